@@ -1,0 +1,1 @@
+"""Starts the engine's child process and turns what it sends into events."""

@@ -1,0 +1,1 @@
+"""What is in every backup: one SQLite file for each repository."""

@@ -1,0 +1,1 @@
+"""The machine around us: folders, keyring, drives, power, network, notifications."""

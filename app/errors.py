@@ -1,0 +1,120 @@
+"""Typed reasons for everything that can go wrong. The front ends word them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Remedy(StrEnum):
+    """What the user does next."""
+
+    FIX = "fix"
+    WAIT = "wait"
+    ACT = "act"
+    REPAIR = "repair"
+    REPORT = "report"
+
+
+class Reason(StrEnum):
+    """The values are stored in the history and printed as JSON, so they never change."""
+
+    NAME_INVALID = "fix.name-invalid"
+    NAME_TAKEN = "fix.name-taken"
+    PLAN_UNKNOWN = "fix.plan-unknown"
+    PLAN_ONLY_RESTORES = "fix.plan-only-restores"
+    NO_SOURCES = "fix.no-sources"
+    SOURCE_MISSING = "fix.source-missing"
+    SOURCE_IN_DESTINATION = "fix.source-in-destination"
+    NO_DESTINATIONS = "fix.no-destinations"
+    DESTINATION_UNKNOWN = "fix.destination-unknown"
+    DESTINATION_NOT_A_FOLDER = "fix.destination-not-a-folder"
+    DESTINATION_NAME = "fix.destination-name"
+    DESTINATION_NESTED = "fix.destination-nested"
+    SERVER_UNSUPPORTED = "fix.server-unsupported"
+    NOT_A_REPOSITORY = "fix.not-a-repository"
+    BORG2_REPOSITORY = "fix.borg2-repository"
+    ATTIC_REPOSITORY = "fix.attic-repository"
+    NOT_ENCRYPTED = "fix.not-encrypted"
+    PATTERN_EMPTY = "fix.pattern-empty"
+    PATTERN_PASTED = "fix.pattern-pasted"
+    PATTERN_INCLUDES = "fix.pattern-includes"
+    PATTERN_MALFORMED = "fix.pattern-malformed"
+    TOO_MANY_EXCLUSIONS = "fix.too-many-exclusions"
+    FILE_UNREADABLE = "fix.file-unreadable"
+    FILE_ENCODING = "fix.file-encoding"
+    FILE_TOO_LARGE = "fix.file-too-large"
+    PASSWORD_EMPTY = "fix.password-empty"
+    PASSWORD_INVALID = "fix.password-invalid"
+    COMPRESSION_INVALID = "fix.compression-invalid"
+    THREADS_INVALID = "fix.threads-invalid"
+    SCHEDULE_INVALID = "fix.schedule-invalid"
+    RETENTION_INVALID = "fix.retention-invalid"
+    NO_BACKUPS = "fix.no-backups"
+    BACKUP_UNKNOWN = "fix.backup-unknown"
+    BACKUP_PROTECTED = "fix.backup-protected"
+    PATH_NOT_IN_BACKUP = "fix.path-not-in-backup"
+    TARGET_UNUSABLE = "fix.target-unusable"
+    MOUNT_FOLDER_UNUSABLE = "fix.mount-folder-unusable"
+
+    DESTINATION_ABSENT = "wait.destination-absent"
+    DESTINATION_BUSY = "wait.destination-busy"
+    KEYRING_NOT_STARTED = "wait.keyring-not-started"
+    ON_BATTERY = "wait.on-battery"
+    METERED_NETWORK = "wait.metered-network"
+    OFFLINE = "wait.offline"
+    STOPPED = "wait.stopped"
+
+    PASSWORD_NEEDED = "act.password-needed"
+    PASSWORD_WRONG = "act.password-wrong"
+    PASSWORD_COMMAND_FAILED = "act.password-command-failed"
+    KEYRING_LOCKED = "act.keyring-locked"
+    KEYRING_ABSENT = "act.keyring-absent"
+    KEY_MISSING = "act.key-missing"
+    DESTINATION_FULL = "act.destination-full"
+    DESTINATION_UNWRITABLE = "act.destination-unwritable"
+    DESTINATION_FAILING = "act.destination-failing"
+    DESTINATION_REPLACED = "act.destination-replaced"
+    DESTINATION_ROLLED_BACK = "act.destination-rolled-back"
+    DRIVE_NOT_YOURS = "act.drive-not-yours"
+    DRIVE_MOUNT_FAILED = "act.drive-mount-failed"
+    DRIVE_EJECT_FAILED = "act.drive-eject-failed"
+    LOCAL_STATE_UNWRITABLE = "act.local-state-unwritable"
+    SETTINGS_TOO_NEW = "act.settings-too-new"
+    SETTINGS_DAMAGED = "act.settings-damaged"
+    TARGET_FULL = "act.target-full"
+    FUSE_MISSING = "act.fuse-missing"
+    MOUNT_FAILED = "act.mount-failed"
+    UNMOUNT_FAILED = "act.unmount-failed"
+    OPEN_FAILED = "act.open-failed"
+    ENGINE_DIED = "act.engine-died"
+
+    REPOSITORY_DAMAGED = "repair.repository-damaged"
+    CATALOG_DAMAGED = "repair.catalog-damaged"
+
+    UNEXPECTED = "report.unexpected"
+
+    @property
+    def remedy(self) -> Remedy:
+        return Remedy(self.value.partition(".")[0])
+
+
+@dataclass(frozen=True)
+class Problem:
+    reason: Reason
+    path: bytes = b""
+    subject: str = ""
+    """What it is about, when that is no file: a plan's name, a pattern, a drive's label."""
+    detail: str = ""
+    """The system's or Borg's own words, untranslated."""
+
+
+class HaypileError(Exception):
+    """An expected failure. Any other exception is a bug."""
+
+    def __init__(self, reason: Reason, path: bytes = b"", subject: str = "", detail: str = ""):
+        super().__init__(reason, path, subject, detail)
+        self.reason = reason
+        self.problem = Problem(reason, path, subject, detail)
+
+    @classmethod
+    def of(cls, problem: Problem) -> "HaypileError":
+        return cls(problem.reason, problem.path, problem.subject, problem.detail)

@@ -1,0 +1,104 @@
+"""Immutable news from the application's threads. Both front ends listen to the same events."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol, TypeVar
+
+from app.errors import Problem
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class JobKind(StrEnum):
+    BACKUP = "backup"
+    RESTORE = "restore"
+    INDEX = "index"
+    READ = "read"
+    PRUNE = "prune"
+    OTHER = "other"
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    WAITING_FOR_LOCK = "waiting-for-lock"
+    PREPARING = "preparing"
+    INDEXING = "indexing"
+    BACKING_UP = "backing-up"
+    RESTORING = "restoring"
+    PRUNING = "pruning"
+    COMPACTING = "compacting"
+    FINISHING = "finishing"
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Phase
+    fraction: float | None = None
+    files: int = 0
+    bytes_done: int = 0
+    bytes_total: int | None = None
+    bytes_per_second: float | None = None
+    seconds_left: float | None = None
+    path: bytes = b""
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A job as it stands."""
+
+    job_id: int
+    kind: JobKind
+    plan_id: str
+    repository_id: str
+    progress: Progress = Progress(Phase.QUEUED)
+    paused: bool = False
+    stopping: bool = False
+
+
+class Job(Protocol[T_co]):
+    """Queued or running work. Only `wait` blocks."""
+
+    @property
+    def activity(self) -> Activity: ...
+
+    def pause(self) -> None: ...
+
+    def resume(self) -> None: ...
+
+    def stop(self) -> None:
+        """Ask it to end in order. A second call ends it by force."""
+
+    def wait(self, timeout: float | None = None) -> T_co:
+        """Its result. Raises HaypileError if it has none, and TimeoutError after the timeout."""
+
+
+class Event:
+    """The base of everything that listeners receive."""
+
+
+@dataclass(frozen=True)
+class JobChanged(Event):
+    activity: Activity
+
+
+@dataclass(frozen=True)
+class JobEnded(Event):
+    activity: Activity
+    result: object = None
+    problem: Problem | None = None
+    """Set when there is no result. A run that failed is a result, and carries its own problem."""
+
+
+@dataclass(frozen=True)
+class PlansChanged(Event):
+    """A plan was added, changed or removed."""
+
+
+@dataclass(frozen=True)
+class CatalogChanged(Event):
+    repository_id: str
+
+
+@dataclass(frozen=True)
+class MountsChanged(Event):
+    """Backups were opened in the file system, or closed."""

@@ -1,0 +1,1 @@
+"""Immutable values that cross threads, processes and layers."""

@@ -1,0 +1,35 @@
+"""Comparing absolute, normalised paths without touching the disk."""
+
+from collections.abc import Iterable, Iterator
+
+
+def is_within(path: bytes, folder: bytes) -> bool:
+    """Whether the path is the folder or lies below it."""
+    return path == folder or path.startswith(prefix_of(folder))
+
+
+def prefix_of(folder: bytes) -> bytes:
+    return folder if folder == b"/" else folder + b"/"
+
+
+def split(path: bytes) -> tuple[bytes, bytes]:
+    parent, _, name = path.rpartition(b"/")
+    return parent or b"/", name
+
+
+def parents(path: bytes) -> Iterator[bytes]:
+    """Nearest first, ending with the root."""
+    while path != b"/":
+        path = split(path)[0]
+        yield path
+
+
+def outermost(paths: Iterable[bytes]) -> list[bytes]:
+    """The paths that lie below none of the others, sorted."""
+    unique = set(paths)
+    return sorted(path for path in unique if unique.isdisjoint(parents(path)))
+
+
+def rebased(path: bytes, old: bytes, new: bytes) -> bytes:
+    """Where a path within `old` lies once `old` is called `new`."""
+    return new if path == old else prefix_of(new) + path[len(prefix_of(old)) :]

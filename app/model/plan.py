@@ -1,0 +1,107 @@
+"""A plan: what is backed up, where to, and how."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from app.model.schedule import Retention, Schedule
+
+MAX_NAME_LENGTH = 100
+MAX_THREADS = 64
+MAX_EXCLUSIONS = 10_000
+
+
+class Preset(StrEnum):
+    CACHES = "caches"
+    TRASH = "trash"
+    CACHEDIR_TAG = "cachedir-tag"
+    NOBACKUP = "nobackup"
+    BUILD_OUTPUT = "build-output"
+    VIRTUAL_MACHINES = "virtual-machines"
+    GAMES = "games"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which files a plan backs up. Every path is absolute."""
+
+    sources: tuple[bytes, ...] = ()
+    excluded_paths: tuple[bytes, ...] = ()
+    """Picked files and folders, never read as patterns."""
+    patterns: tuple[str, ...] = ()
+    presets: tuple[Preset, ...] = (Preset.CACHES, Preset.TRASH, Preset.CACHEDIR_TAG)
+    max_file_size: int | None = None
+    one_file_system: bool = False
+
+
+class PasswordHome(StrEnum):
+    KEYRING = "keyring"
+    FILE = "file"
+    """In clear, readable by the user alone. Only ever by informed choice."""
+    NOWHERE = "nowhere"
+    """Kept until Haypile quits."""
+
+
+@dataclass(frozen=True)
+class OnDrive:
+    uuid: str
+    label: str
+    relative_path: bytes
+
+
+@dataclass(frozen=True)
+class Destination:
+    repository_id: str
+    folder: bytes
+    """Where the repository was last found. With a drive, the drive decides."""
+    encrypted: bool
+    """Whether the repository has a key, and so a password."""
+    password_home: PasswordHome = PasswordHome.KEYRING
+    drive: OnDrive | None = None
+    eject_after_backup: bool = False
+
+    @property
+    def name(self) -> bytes:
+        if self.drive and self.drive.label:
+            return self.drive.label.encode()
+        return os.path.basename(self.folder) or self.folder
+
+
+class Role(StrEnum):
+    ACTIVE = "active"
+    RECOVERED = "recovered"
+    """Read back from a destination. It only restores until the user makes it active."""
+    FOREIGN = "foreign"
+    """Shows the archives that other tools wrote, and never changes them."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The part of a plan that is stored with each of its backups. It holds no secret."""
+
+    name: str
+    selection: Selection = field(default_factory=Selection)
+    schedule: Schedule = field(default_factory=Schedule)
+    retention: Retention = field(default_factory=Retention)
+    compression: str = "auto"
+    threads: int | None = None
+    stock_borg: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    id: str
+    created: datetime
+    settings: Settings
+    destinations: tuple[Destination, ...]
+    role: Role = Role.ACTIVE
+    paused_until: datetime | None = None
+    pinned: tuple[str, ...] = ()
+    """Names of backups that are never pruned."""
+    source_mounts: tuple[bytes, ...] = ()
+    """Mount points that the sources rely on, to tell an absent disk from an empty folder."""
+
+    @property
+    def name(self) -> str:
+        return self.settings.name

@@ -1,0 +1,64 @@
+"""What to bring back, where to, and how it went."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from app.model.backup import Backup
+from app.model.run import FileNote, RunDetails
+
+
+class Existing(StrEnum):
+    """What happens where a different file has the name. An equal one is always left alone."""
+
+    KEEP_BOTH = "keep-both"
+    REPLACE = "replace"
+    SKIP = "skip"
+
+
+@dataclass(frozen=True)
+class Pick:
+    backup: Backup
+    path: bytes | None = None
+    """None picks every source of the backup."""
+
+
+@dataclass(frozen=True)
+class RestoreRequest:
+    picks: tuple[Pick, ...]
+    target: bytes | None
+    """None restores in place."""
+    existing: Existing = Existing.KEEP_BOTH
+
+
+@dataclass(frozen=True)
+class Placement:
+    backup_id: str
+    path: bytes
+    target: bytes
+
+
+@dataclass(frozen=True)
+class RestorePreview:
+    """Judged by size and modification time. The restore itself compares contents."""
+
+    placements: tuple[Placement, ...]
+    files: int
+    size: int
+    unchanged: int
+    different: int
+    newer: int
+    """Of the different files, those that are newer on disk."""
+    space_needed: int
+    space_free: int
+    missing: tuple[FileNote, ...]
+
+    @property
+    def fits(self) -> bool:
+        return self.space_needed <= self.space_free
+
+
+@dataclass(frozen=True)
+class RestoreResult:
+    details: RunDetails
+    paths: tuple[bytes, ...]
+    """Where the picked files and folders are now."""

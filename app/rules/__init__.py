@@ -1,0 +1,1 @@
+"""Pure decisions. Time and every other fact arrive as parameters."""

@@ -1,0 +1,1 @@
+"""Plans, history and preferences, in SQLite through SQLAlchemy."""

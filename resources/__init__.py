@@ -1,0 +1,1 @@
+"""Icons, exclusion presets and translations."""

@@ -1,0 +1,1 @@
+"""The front ends: the window, the tray and the command line."""

@@ -1,0 +1,1 @@
+"""Words for the application's typed values, shared by both front ends."""
