@@ -1,0 +1,206 @@
+"""Every reason for failure in a sentence or two: the cause, then the next step."""
+
+from app.errors import Problem, Reason
+from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
+from ui.wording import formats
+from ui.wording.translate import _
+
+_ABOUT_PLANS = {
+    Reason.NAME_INVALID: _(
+        "A plan needs a name of 1 to {max_name} characters, with no control characters."
+    ),
+    Reason.NAME_TAKEN: _("There is already a plan named “{subject}”. Choose another name."),
+    Reason.PLAN_UNKNOWN: _("There is no plan named “{subject}”."),
+    Reason.PLAN_ONLY_RESTORES: _(
+        "This plan is only for restoring, so it neither makes nor deletes backups."
+    ),
+    Reason.NO_SOURCES: _("There is nothing to back up. Choose at least one folder."),
+    Reason.SOURCE_MISSING: _("{path} does not exist. Check the name, or connect its drive."),
+    Reason.SOURCE_IN_DESTINATION: _(
+        "{path} lies inside the destination, and backups cannot hold themselves. "
+        "Choose another folder."
+    ),
+    Reason.PATTERN_EMPTY: _("The pattern is empty. Type a name, such as *.iso."),
+    Reason.PATTERN_PASTED: _(
+        "“{subject}” seems to be pasted from a configuration file. "
+        "Give the pattern alone, without a leading dash or quotes."
+    ),
+    Reason.PATTERN_INCLUDES: _(
+        "“{subject}” includes files, but only exclusions belong here. "
+        "Add the folder as a source instead."
+    ),
+    Reason.PATTERN_MALFORMED: _(
+        "“{subject}” is not a valid pattern. Patterns look like *.iso or Videos/**/raw."
+    ),
+    Reason.TOO_MANY_EXCLUSIONS: _(
+        "A plan can have at most {max_exclusions} exclusions. Use fewer, broader patterns."
+    ),
+    Reason.FILE_UNREADABLE: _("{path} could not be read. Check its name and permissions."),
+    Reason.FILE_ENCODING: _("{path} is not plain text in UTF-8. Save it as UTF-8 and try again."),
+    Reason.FILE_TOO_LARGE: _("{path} is too large to read. Check that it is the right file."),
+    Reason.COMPRESSION_INVALID: _(
+        "“{subject}” is not a known compression. Use auto, none, lz4, or zstd,1 to zstd,22."
+    ),
+    Reason.THREADS_INVALID: _("The number of threads must be between 1 and {max_threads}."),
+    Reason.SCHEDULE_INVALID: _(
+        "That is not a valid schedule. Use hour, day, week, month, never, "
+        "or a number of hours such as 3h."
+    ),
+    Reason.RETENTION_INVALID: _(
+        "That is not a valid rule for old backups. It must keep at least one backup."
+    ),
+}
+
+_ABOUT_DESTINATIONS = {
+    Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
+    Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
+    Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
+    Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
+    Reason.DESTINATION_NESTED: _(
+        "{path} lies inside a folder of backups. Choose a folder outside it."
+    ),
+    Reason.SERVER_UNSUPPORTED: _(
+        "“{subject}” is a server’s address, and Haypile cannot back up to servers yet. "
+        "Choose a folder or a drive."
+    ),
+    Reason.NOT_A_REPOSITORY: _("There are no backups in {path}. Choose the folder that has them."),
+    Reason.BORG2_REPOSITORY: _(
+        "The backups in {path} were made by Borg 2, which Haypile cannot read. "
+        "Restore them with Borg 2, and choose another folder for new backups."
+    ),
+    Reason.ATTIC_REPOSITORY: _(
+        "The backups in {path} were made by Attic. Convert them with “borg upgrade” first."
+    ),
+    Reason.NOT_ENCRYPTED: _(
+        "The backups in {path} are not encrypted, and a password cannot be added to them. "
+        "Choose another folder, or go on without encryption."
+    ),
+    Reason.DESTINATION_ABSENT: _("Haypile cannot find {place}. Check that it is connected."),
+    Reason.DESTINATION_BUSY: _(
+        "Another program or backup is using {place}. Try again when it has finished."
+    ),
+    Reason.DESTINATION_FULL: _("There is no space left on {place}. Free some, then try again."),
+    Reason.DESTINATION_UNWRITABLE: _(
+        "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
+    ),
+    Reason.DESTINATION_FAILING: _(
+        "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
+    ),
+    Reason.DESTINATION_REPLACED: _(
+        "The backups on {place} are not this plan’s, so nothing was changed. "
+        "Connect the right drive, or set up a new plan for this one."
+    ),
+    Reason.DESTINATION_ROLLED_BACK: _(
+        "The backups on {place} are older than when Haypile last saw them, so nothing was "
+        "changed. Check whether an old copy has taken their place."
+    ),
+    Reason.DRIVE_NOT_YOURS: _(
+        "You may not write to {place}, because it belongs to another user. "
+        "Take ownership of it, or choose another drive."
+    ),
+    Reason.DRIVE_MOUNT_FAILED: _(
+        "Haypile could not open {place}. Plug it in again, or open it in the file manager."
+    ),
+    Reason.DRIVE_EJECT_FAILED: _(
+        "Haypile could not eject {place}. Close whatever is using it, then try again."
+    ),
+    Reason.REPOSITORY_DAMAGED: _(
+        "Some of the backups on {place} are damaged. "
+        "Back up to another destination, then examine this one with “borg check”."
+    ),
+}
+
+_ABOUT_PASSWORDS = {
+    Reason.PASSWORD_EMPTY: _("The password is empty. Type one."),
+    Reason.PASSWORD_INVALID: _(
+        "That password cannot be used. Choose a shorter one, of ordinary text on a single line."
+    ),
+    Reason.PASSWORD_NEEDED: _("Haypile needs the password for {place}."),
+    Reason.PASSWORD_WRONG: _("The password for {place} is wrong."),
+    Reason.PASSWORD_COMMAND_FAILED: _(
+        "The command in BORG_PASSCOMMAND gave no password. Check that it works by itself."
+    ),
+    Reason.KEYRING_NOT_STARTED: _("The keyring that holds the password has not started yet."),
+    Reason.KEYRING_LOCKED: _("The keyring is locked. Unlock it, or enter the password."),
+    Reason.KEYRING_ABSENT: _(
+        "No keyring is running to keep the password. Start one, or keep the password elsewhere."
+    ),
+    Reason.KEY_MISSING: _(
+        "The key file for {place} is not on this computer. "
+        "Copy it into ~/.config/borg/keys from the computer that made the backups."
+    ),
+}
+
+_ABOUT_RESTORING = {
+    Reason.NO_BACKUPS: _("There are no backups yet."),
+    Reason.BACKUP_UNKNOWN: _("No backup matches “{subject}”."),
+    Reason.BACKUP_PROTECTED: _(
+        "That backup cannot be deleted. Haypile keeps the newest complete backup, "
+        "pinned ones, and those that others made."
+    ),
+    Reason.PATH_NOT_IN_BACKUP: _("{path} is not in this backup. Look in another, or search."),
+    Reason.TARGET_UNUSABLE: _(
+        "Haypile cannot restore into {path}. Choose a folder that you may write to."
+    ),
+    Reason.TARGET_FULL: _(
+        "There is not enough space for the restored files. Free some, or restore elsewhere."
+    ),
+    Reason.MOUNT_FOLDER_UNUSABLE: _(
+        "The backups cannot be opened in {path}. Choose an empty folder of your own."
+    ),
+    Reason.FUSE_MISSING: _(
+        "Opening backups as a folder needs FUSE. Install the package fuse3; "
+        "restoring works without it."
+    ),
+    Reason.MOUNT_FAILED: _("The backups could not be opened as a folder. You can still restore."),
+    Reason.UNMOUNT_FAILED: _(
+        "The backups in {path} could not be closed. Close the files that are open there first."
+    ),
+    Reason.OPEN_FAILED: _("No program could open {path}."),
+    Reason.CATALOG_DAMAGED: _(
+        "The list of files was damaged. Haypile rebuilds it from the destination; "
+        "the backups are not affected."
+    ),
+}
+
+_ABOUT_THIS_COMPUTER = {
+    Reason.ON_BATTERY: _("Waiting for mains power."),
+    Reason.METERED_NETWORK: _("Waiting for a network that is not metered."),
+    Reason.OFFLINE: _("Waiting for a network."),
+    Reason.STOPPED: _("Stopped before it was finished."),
+    Reason.LOCAL_STATE_UNWRITABLE: _(
+        "Haypile cannot write its own files. Check the free space and permissions of your "
+        "home folder."
+    ),
+    Reason.SETTINGS_TOO_NEW: _(
+        "These settings were saved by a newer Haypile and have been left as they are. "
+        "Update Haypile to use them."
+    ),
+    Reason.SETTINGS_DAMAGED: _(
+        "Haypile’s settings in {path} are damaged; the backups are not affected. "
+        "Move that file away, then connect to the destination to get your plans back."
+    ),
+    Reason.ENGINE_DIED: _(
+        "The work ended abruptly, perhaps for lack of memory. Earlier backups are safe; try again."
+    ),
+    Reason.UNEXPECTED: _(
+        "Something went wrong inside Haypile. Please report it, with the details."
+    ),
+}
+
+_SENTENCES = (
+    _ABOUT_PLANS | _ABOUT_DESTINATIONS | _ABOUT_PASSWORDS | _ABOUT_RESTORING | _ABOUT_THIS_COMPUTER
+)
+
+
+def describe(problem: Problem) -> str:
+    """Without the problem's detail, which each front end shows in its own way."""
+    path, subject = formats.path(problem.path), formats.text(problem.subject)
+    return _SENTENCES[problem.reason].format(
+        path=path or subject,
+        subject=subject or path,
+        place=subject or path or _("the destination"),
+        max_name=formats.count(MAX_NAME_LENGTH),
+        max_threads=formats.count(MAX_THREADS),
+        max_exclusions=formats.count(MAX_EXCLUSIONS),
+    )
