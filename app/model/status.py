@@ -1,0 +1,106 @@
+"""The answer to "are my files safe?", for a plan and for each of its destinations."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+
+from app.errors import Problem
+from app.model.place import Space
+from app.model.plan import Destination, Plan
+from app.model.run import Run, RunKind
+
+
+class Health(StrEnum):
+    SAFE = "safe"
+    WORKING = "working"
+    WAITING = "waiting"
+    ATTENTION = "attention"
+
+
+class Cause(StrEnum):
+    """Why a plan has its health. The values are printed as JSON, so they never change."""
+
+    BACKED_UP = "safe.backed-up"
+    FOREIGN = "safe.foreign"
+
+    BACKING_UP = "working.backing-up"
+    PRUNING = "working.pruning"
+    RESTORING = "working.restoring"
+
+    NO_BACKUP_YET = "waiting.no-backup-yet"
+    PAUSED = "waiting.paused"
+    BLOCKED = "waiting.blocked"
+    RECOVERED = "waiting.recovered"
+
+    FAILED = "attention.failed"
+    SOURCE_MISSING = "attention.source-missing"
+    OVERDUE = "attention.overdue"
+    PRUNING_FAILED = "attention.pruning-failed"
+    FILLING_UP = "attention.filling-up"
+    FILES_SKIPPED = "attention.files-skipped"
+
+    @property
+    def health(self) -> Health:
+        return Health(self.value.partition(".")[0])
+
+
+@dataclass(frozen=True)
+class DestinationStatus:
+    destination: Destination
+    present: bool = False
+    """Whether it can be reached. A drive that is plugged in counts, mounted or not."""
+    space: Space | None = None
+    last_backup: Run | None = None
+    """The last run that counts as a backup."""
+    last_run: Run | None = None
+    """The last attempt at a backup that has ended, however it ended."""
+    next_run: datetime | None = None
+    """Never in the past: a backup that is due has the present moment. None with no schedule."""
+    working: RunKind | None = None
+    """What this process or another is doing there."""
+    waiting: Problem | None = None
+    """What a backup that is due waits for."""
+    problem: Problem | None = None
+    """Why the last attempt gave no backup, when waiting will not help."""
+    pruning_problem: Problem | None = None
+    overdue: bool = False
+    filling_up: bool = False
+
+
+@dataclass(frozen=True)
+class PlanStatus:
+    plan: Plan
+    cause: Cause
+    destinations: tuple[DestinationStatus, ...]
+    subject: DestinationStatus | None = None
+    """The destination that the cause is about."""
+    problem: Problem | None = None
+    """What went wrong there, or what it waits for."""
+    last_backup: Run | None = None
+    """The last run that counts as a backup, at any destination."""
+    next_run: datetime | None = None
+    paused_until: datetime | None = None
+    """Set only while the pause lasts."""
+    fraction: float | None = None
+    """How far the work is, when this process does it."""
+
+    @property
+    def health(self) -> Health:
+        return self.cause.health
+
+    @property
+    def overdue(self) -> bool:
+        """Holds whatever the cause is, so also during an attempt to catch up."""
+        return any(each.overdue for each in self.destinations)
+
+    @property
+    def skipped_files(self) -> int:
+        """The standing warning. The notes of `last_backup` name the files."""
+        return self.last_backup.shortfalls if self.last_backup else 0
+
+
+@dataclass(frozen=True)
+class Growth:
+    repository_id: str
+    days: tuple[tuple[date, int], ...]
+    """Bytes added on each local day, oldest first and ending today."""

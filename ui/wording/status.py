@@ -1,0 +1,195 @@
+"""A plan's status in words, for the overview, the sidebar, the tray and the command line."""
+
+from datetime import datetime
+
+from app.errors import Problem, Reason
+from app.model.plan import Role
+from app.model.run import RunKind
+from app.model.status import Cause, DestinationStatus, Health, PlanStatus
+from ui.wording import formats
+from ui.wording.problems import describe
+from ui.wording.translate import _, ngettext
+
+_SEPARATOR = " · "
+
+
+def headline(status: PlanStatus, now: datetime) -> str:
+    """The one sentence that answers "are my files safe?"."""
+    name = _name(status.subject)
+    match status.cause:
+        case Cause.BLOCKED:
+            return _waiting(status.problem, name)
+        case Cause.PAUSED:
+            return _paused(status, now)
+        case Cause.OVERDUE:
+            return _overdue(status, now)
+        case Cause.FILES_SKIPPED:
+            return ngettext(
+                "Backed up, except for {count} file",
+                "Backed up, except for {count} files",
+                status.skipped_files,
+            ).format(count=formats.count(status.skipped_files))
+    return {
+        Cause.BACKED_UP: _("Your files are backed up"),
+        Cause.FOREIGN: _("These backups are ready to restore"),
+        Cause.BACKING_UP: _("Backing up to {destination}"),
+        Cause.PRUNING: _("Removing old backups from {destination}"),
+        Cause.RESTORING: _("Restoring from {destination}"),
+        Cause.NO_BACKUP_YET: _("Your files are not backed up yet"),
+        Cause.RECOVERED: _("Your backups are ready to restore"),
+        Cause.FAILED: _("The last backup to {destination} failed"),
+        Cause.SOURCE_MISSING: _("A folder was missing from the last backup"),
+        Cause.PRUNING_FAILED: _("Old backups could not be removed from {destination}"),
+        Cause.FILLING_UP: _("{destination} is filling up"),
+    }[status.cause].format(destination=name)
+
+
+def detail(status: PlanStatus, now: datetime) -> str:
+    """What goes under the headline: a line of facts, after a line of explanation if needed."""
+    lines = [explanation(status)]
+    if status.plan.role is Role.ACTIVE:
+        lines.append(_SEPARATOR.join(_facts(status, now)))
+    return "\n".join(line for line in lines if line)
+
+
+def explanation(status: PlanStatus) -> str:
+    """The cause and the next step, where the headline does not say it all."""
+    if status.cause is Cause.FOREIGN:
+        return _("Another program made them. Haypile never changes them.")
+    if status.cause is Cause.RECOVERED:
+        return _("This computer makes and removes no backups until you take the plan over.")
+    if status.cause is Cause.SOURCE_MISSING:
+        return _("The history names it. Older backups are kept until it is back or removed.")
+    if status.cause is Cause.FILLING_UP and status.subject and status.subject.space:
+        return _("Only {size} is left. Keep fewer backups or delete some to free space.").format(
+            size=formats.size(status.subject.space.free)
+        )
+    if status.health is Health.ATTENTION and status.problem:
+        return describe(status.problem)
+    return ""
+
+
+def short(status: PlanStatus, now: datetime) -> str:
+    """A few words, to stand beside the plan's name."""
+    if status.cause is Cause.BACKED_UP and status.last_backup:
+        return _sentence_case(formats.ago(status.last_backup.started, now))
+    if status.cause is Cause.BLOCKED:
+        return _waiting(status.problem, _name(status.subject))
+    if status.cause is Cause.BACKING_UP and status.fraction is not None:
+        return _("Backing up, {percent}%").format(percent=int(status.fraction * 100))
+    if status.cause is Cause.FILES_SKIPPED:
+        return ngettext(
+            "{count} file skipped", "{count} files skipped", status.skipped_files
+        ).format(count=formats.count(status.skipped_files))
+    return {
+        Cause.FOREIGN: _("Restore only"),
+        Cause.RECOVERED: _("Restore only"),
+        Cause.BACKING_UP: _("Backing up"),
+        Cause.PRUNING: _("Removing old backups"),
+        Cause.RESTORING: _("Restoring"),
+        Cause.NO_BACKUP_YET: _("No backup yet"),
+        Cause.PAUSED: _("Paused"),
+        Cause.FAILED: _("Backup failed"),
+        Cause.SOURCE_MISSING: _("A folder is missing"),
+        Cause.OVERDUE: _("Backup overdue"),
+        Cause.PRUNING_FAILED: _("Clean-up failed"),
+        Cause.FILLING_UP: _("Running out of space"),
+    }[status.cause]
+
+
+def destination_line(status: DestinationStatus, now: datetime) -> str:
+    """What goes under a destination's name: its last backup, and what it is doing or lacks."""
+    parts = [formats.moment(status.last_backup.started, now)] if status.last_backup else []
+    if state := _destination_state(status):
+        parts.append(state)
+    if not parts:
+        return _("Connected")
+    return _SEPARATOR.join(parts)
+
+
+def _destination_state(status: DestinationStatus) -> str:
+    if status.working:
+        return {
+            RunKind.BACKUP: _("Backing up"),
+            RunKind.PRUNE: _("Removing old backups"),
+            RunKind.RESTORE: _("Restoring"),
+        }[status.working]
+    if not status.present:
+        return _("Not plugged in") if status.destination.drive else _("Not connected")
+    if status.problem:
+        missing = status.problem.reason is Reason.SOURCE_MISSING
+        return _("A folder was missing") if missing else _("The last backup failed")
+    if status.waiting:
+        return _waiting(status.waiting, _name(status))
+    if status.overdue:
+        return _("Backup overdue")
+    return _("Filling up") if status.filling_up else ""
+
+
+def _facts(status: PlanStatus, now: datetime) -> list[str]:
+    last = status.last_backup
+    facts = [
+        _("Last backup {ago}").format(ago=formats.ago(last.started, now))
+        if last
+        else _("No backup yet")
+    ]
+    if upcoming := _upcoming(status, now):
+        facts.append(upcoming)
+    if last:
+        facts.append(
+            ngettext("{count} file, {size}", "{count} files, {size}", last.totals.files).format(
+                count=formats.count(last.totals.files), size=formats.size(last.totals.size)
+            )
+        )
+    return facts
+
+
+def _upcoming(status: PlanStatus, now: datetime) -> str:
+    if status.health is Health.WORKING or status.cause in (Cause.BLOCKED, Cause.PAUSED):
+        return ""
+    if status.next_run is None:
+        return _("no schedule")
+    retry = status.subject.next_run if status.subject and status.subject.problem else None
+    if retry and retry > now:
+        return _("next try: {when}").format(when=formats.moment(retry, now))
+    if status.next_run > now:
+        return _("next: {when}").format(when=formats.moment(status.next_run, now))
+    return _("a backup is due")
+
+
+def _waiting(problem: Problem | None, name: str) -> str:
+    reason = problem.reason if problem else Reason.DESTINATION_BUSY
+    return {
+        Reason.DESTINATION_ABSENT: _("Waiting for “{destination}”"),
+        Reason.ON_BATTERY: _("Waiting for mains power"),
+        Reason.METERED_NETWORK: _("Waiting for an unmetered network"),
+        Reason.OFFLINE: _("Waiting for the network"),
+        Reason.KEYRING_NOT_STARTED: _("Waiting for the keyring"),
+    }.get(reason, _("Waiting until “{destination}” is free")).format(destination=name)
+
+
+def _paused(status: PlanStatus, now: datetime) -> str:
+    until = formats.moment(status.paused_until or now, now)
+    return _("Backups are paused until {when}").format(when=until)
+
+
+def _overdue(status: PlanStatus, now: datetime) -> str:
+    last = status.subject.last_backup if status.subject else None
+    days = abs(now - (last.started if last else status.plan.created)).days
+    if all(each.overdue for each in status.destinations):
+        text = ngettext("No backup for {count} day", "No backup for {count} days", days)
+    else:
+        text = ngettext(
+            "No backup to {destination} for {count} day",
+            "No backup to {destination} for {count} days",
+            days,
+        )
+    return text.format(count=formats.count(days), destination=_name(status.subject))
+
+
+def _name(status: DestinationStatus | None) -> str:
+    return formats.name(status.destination.name) if status else ""
+
+
+def _sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
