@@ -11,6 +11,8 @@ from babel import Locale, UnknownLocaleError, dates, numbers, units
 from app.model.paths import is_within, rebased
 from ui.wording.translate import _, ngettext, pgettext
 
+# For the C locale and unknown ones: English, with grouped digits and a 24-hour clock.
+_PLAIN_LOCALE = Locale("en", "GB")
 _SIZE_UNITS = ("kilobyte", "megabyte", "gigabyte", "terabyte", "petabyte")
 # Controls, line breaks, undecodable bytes, and marks that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,9 +27,10 @@ def user_locale(category: str) -> Locale:
 @cache
 def _parsed_locale(setting: str) -> Locale:
     try:
-        return Locale.parse(setting)
+        locale = Locale.parse(setting)
     except (ValueError, UnknownLocaleError):
-        return Locale("en", "GB")
+        return _PLAIN_LOCALE
+    return _PLAIN_LOCALE if locale.variant == "POSIX" else locale
 
 
 def text_locale() -> Locale:
