@@ -1,0 +1,90 @@
+"""UDisks2's objects, read as block devices that know what they sit on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from jeepney import DBusAddress
+
+from app.desktop.bus import Bus
+from app.model.drive import Drive
+
+SERVICE = "org.freedesktop.UDisks2"
+ROOT = "/org/freedesktop/UDisks2"
+NO_OBJECT = "/"
+
+# The first call may have to start the service.
+_LIST_SECONDS = 10.0
+# UDisks2 calls built-in flash storage, and a USB disk that the system runs from, external too.
+_SYSTEM_MOUNTS = frozenset({b"/", b"/boot", b"/boot/efi", b"/home", b"/usr", b"/var"})
+
+
+def address(path: str, interface: str) -> DBusAddress:
+    return DBusAddress(path, SERVICE, f"{SERVICE}.{interface}")
+
+
+def without_nul(paths: list[bytes]) -> list[bytes]:
+    return [path.rstrip(b"\0") for path in paths]
+
+
+@dataclass(frozen=True)
+class Volume:
+    """A block device that holds a file system."""
+
+    path: str
+    drive: Drive
+    mount_points: list[bytes]
+    container: str | None
+    """The LUKS device that it was unlocked from."""
+    hardware: str
+    """The drive object, or the block device itself where there is none."""
+    offered: bool
+    """Whether UDisks2 holds it to be external, and fit to be shown."""
+
+
+class Devices:
+    """All that UDisks2 knows, at one moment."""
+
+    def __init__(self, bus: Bus):
+        manager = DBusAddress(ROOT, SERVICE, "org.freedesktop.DBus.ObjectManager")
+        (self._objects,) = bus.call(manager, "GetManagedObjects", timeout=_LIST_SECONDS)
+        self.volumes = [
+            self._volume(path)
+            for path, interfaces in sorted(self._objects.items())
+            if f"{SERVICE}.Filesystem" in interfaces and f"{SERVICE}.Block" in interfaces
+        ]
+
+    def external(self) -> list[Volume]:
+        system = {v.hardware for v in self.volumes if _SYSTEM_MOUNTS.intersection(v.mount_points)}
+        return [v for v in self.volumes if v.offered and v.drive.uuid and v.hardware not in system]
+
+    def with_uuid(self, uuid: str) -> Volume | None:
+        """Of a drive and its clone, the one that is mounted."""
+        matching = (volume for volume in self.volumes if volume.drive.uuid == uuid)
+        return max(matching, key=lambda volume: bool(volume.mount_points), default=None)
+
+    def properties(self, path: str, interface: str) -> dict[str, Any]:
+        found = self._objects.get(path, {}).get(f"{SERVICE}.{interface}", {})
+        return {name: value for name, (_signature, value) in found.items()}
+
+    def _volume(self, path: str) -> Volume:
+        block = self.properties(path, "Block")
+        container = block["CryptoBackingDevice"]
+        # An unlocked LUKS device has no drive and no hints of its own.
+        outer = self.properties(container, "Block") or block
+        hardware = self.properties(outer["Drive"], "Drive")
+        make = f"{hardware.get('Vendor', '')} {hardware.get('Model', '')}".strip()
+        mount_points = without_nul(self.properties(path, "Filesystem")["MountPoints"])
+        return Volume(
+            path=path,
+            drive=Drive(
+                uuid=block["IdUUID"],
+                label=block["IdLabel"] or make or block["IdUUID"],
+                size=block["Size"],
+                file_system=block["IdType"],
+                mount_point=mount_points[0] if mount_points else None,
+            ),
+            mount_points=mount_points,
+            container=None if container == NO_OBJECT else container,
+            hardware=path if outer["Drive"] == NO_OBJECT else outer["Drive"],
+            offered=not (outer["HintSystem"] or outer["HintIgnore"] or block["HintIgnore"]),
+        )

@@ -1,0 +1,10 @@
+"""News from the desktop."""
+
+from dataclasses import dataclass
+
+from app.events import Event
+
+
+@dataclass(frozen=True)
+class DrivesChanged(Event):
+    """A drive was plugged in, unplugged, mounted or unmounted."""
