@@ -1,0 +1,33 @@
+"""Every window test runs off screen, in the real theme, against the real service."""
+
+import os
+
+import pytest
+from PySide6.QtCore import QEvent
+
+from ui.bridge import Bridge
+from ui.theme import Theme
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+def pytest_itemcollected(item):
+    # The off-screen platform warns of what a window manager would do.
+    item.add_marker(pytest.mark.qt_log_ignore("This plugin does not support", extend=True))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def theme(qapp):
+    return Theme(qapp)
+
+
+@pytest.fixture
+def bridge(qapp, qtbot, service, theme):
+    made = Bridge(service)
+    yield made
+    made.close()
+    for widget in qapp.topLevelWidgets():
+        if widget is not theme:
+            widget.hide()
+            widget.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)

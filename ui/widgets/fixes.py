@@ -1,0 +1,57 @@
+"""The fix for a problem at a destination, as buttons."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.errors import Problem, Reason, Remedy
+from app.model.plan import Plan
+from ui.bridge import Bridge
+from ui.widgets.buttons import Action
+from ui.widgets.dialogs import show_problem
+from ui.widgets.password import ask_password
+from ui.wording.translate import _
+
+_NEEDS_PASSWORD = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+
+
+def fixes_for(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
+) -> list[tuple[str, Action]]:
+    """Each ends by calling `retry`. The best comes last."""
+    service = bridge.service
+    password = (
+        _("Enter password"),
+        partial(ask_password, parent, bridge, plan, repository_id, retry),
+    )
+    drives = [one.drive for one in plan.destinations if one.repository_id == repository_id]
+
+    def unlock() -> None:
+        bridge.call(parent, service.passwords.unlock_keyring, lambda done: done and retry())
+
+    def take_ownership(uuid: str) -> None:
+        bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
+
+    match problem.reason:
+        case reason if reason in _NEEDS_PASSWORD:
+            return [password]
+        case Reason.KEYRING_LOCKED:
+            return [password, (_("Unlock keyring"), unlock)]
+        case Reason.KEYRING_ABSENT | Reason.KEYRING_NOT_STARTED | Reason.PASSWORD_COMMAND_FAILED:
+            return [(_("Try again"), retry), password]
+        case Reason.DRIVE_NOT_YOURS if drives and drives[0]:
+            return [(_("Take ownership"), partial(take_ownership, drives[0].uuid))]
+        case reason if reason.remedy is Remedy.FIX:
+            return []
+    return [(_("Try again"), retry)]
+
+
+def offer_fix(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
+) -> None:
+    """After something that the user asked for failed: say why, and offer the way forward."""
+    if problem.reason in _NEEDS_PASSWORD:
+        ask_password(parent, bridge, plan, repository_id, retry)
+    elif problem.reason is not Reason.STOPPED:
+        fixes = fixes_for(parent, bridge, plan, repository_id, problem, retry)
+        show_problem(parent, problem, fixes)

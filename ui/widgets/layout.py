@@ -1,0 +1,88 @@
+"""Rows, columns, cards and scrolling pages."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLayout,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ui.widgets.labels import heading
+
+GAP = 12
+STRETCH = None
+
+Part = QWidget | QLayout | None
+
+
+def row(*parts: Part, spacing: int = 8, grow: Part = None) -> QHBoxLayout:
+    """`STRETCH` among the parts is empty space that grows; `grow` names a part that does."""
+    layout = QHBoxLayout()
+    _fill(layout, parts, spacing, grow)
+    return layout
+
+
+def column(*parts: Part, spacing: int = 8, grow: Part = None) -> QVBoxLayout:
+    layout = QVBoxLayout()
+    _fill(layout, parts, spacing, grow)
+    return layout
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setProperty("look", "rule")
+    return line
+
+
+class Card(QFrame):
+    """Put its content in `body`."""
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__()
+        self.setProperty("look", "card")
+        self.body = QVBoxLayout(self)
+        self.body.setContentsMargins(16, 14, 16, 14)
+        self.body.setSpacing(10)
+        if title:
+            self.setAccessibleName(title)
+            self.body.addWidget(heading(title))
+
+
+class Scrolling(QScrollArea):
+    """A column, `body`, that scrolls when the window is too low for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        content = QWidget()
+        content.setObjectName("scrolled")
+        self.body = column(spacing=GAP)
+        content.setLayout(self.body)
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, grow: Part) -> None:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QWidget):
+            layout.addWidget(part, int(part is grow))
+        else:
+            layout.addLayout(part, int(part is grow))

@@ -1,0 +1,71 @@
+"""A running job: its bar, its figures, the file in hand, Pause and Stop."""
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from app.events import Activity, Job
+from ui.theme import Tone
+from ui.widgets.buttons import button
+from ui.widgets.labels import SMALL, ElidedLabel
+from ui.widgets.layout import column, row
+from ui.wording import formats, runs
+from ui.wording.translate import _
+
+
+class Meter(QProgressBar):
+    """It never animates: a moving bar would repaint all through a backup."""
+
+    _STEPS = 1000
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setTextVisible(False)
+        self.setRange(0, self._STEPS)
+
+    def set_fraction(self, fraction: float | None) -> None:
+        self.setValue(round(min(max(fraction or 0, 0), 1) * self._STEPS))
+
+
+class ProgressRow(QWidget):
+    """Give it the job with `follow`, and each of its `JobChanged` with `show_activity`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._job: Job[object] | None = None
+        self.meter = Meter(_("Progress"))
+        self.figures = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self.path = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self.pause = button(_("Pause"), self._pause_or_resume)
+        self.stop = button(_("Stop"), self._stop)
+        self.lines = column(self.meter, column(self.figures, self.path, spacing=1), spacing=6)
+        self.setLayout(row(self.lines, row(self.pause, self.stop), spacing=16, grow=self.lines))
+
+    def follow(self, job: Job[object]) -> None:
+        self._job = job
+        self.show_activity(job.activity)
+
+    def show_activity(self, activity: Activity) -> None:
+        if self._job is None or activity.job_id != self._job.activity.job_id:
+            return
+        progress = activity.progress
+        self.meter.set_fraction(progress.fraction)
+        if activity.stopping:
+            self.figures.setText(_("Stopping. What is done so far is kept."))
+        elif activity.paused:
+            self.figures.setText(_("Paused"))
+        else:
+            self.figures.setText(runs.progress_line(progress))
+        self.path.setText(formats.path(progress.path) if progress.path else "")
+        self.pause.setText(_("Resume") if activity.paused else _("Pause"))
+        self.pause.setEnabled(not activity.stopping)
+        self.stop.setText(_("Stop now") if activity.stopping else _("Stop"))
+
+    def _pause_or_resume(self) -> None:
+        if self._job and self._job.activity.paused:
+            self._job.resume()
+        elif self._job:
+            self._job.pause()
+
+    def _stop(self) -> None:
+        if self._job:
+            self._job.stop()
