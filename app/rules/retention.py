@@ -1,7 +1,49 @@
+"""Which of a plan's backups stay, and why.
+
+The rule keeps everything within some hours of the newest backup, then the last few, then the
+newest of each day, week and month. Only periods that have a backup count, and a backup that
+already stays uses up no place in a later step. While a step has places left, the oldest backup
+stays too. Nothing is measured from today, so a long gap removes nothing.
+
+Whatever the rule says, these stay:
+
+- The newest complete backup, the one made last, and pinned ones.
+- Everything, while the latest backup lacks a source. Later, such backups are thinned like the
+  others, but never take the place of a complete one.
+- The last backup that holds a file which has been skipped lately.
+
+Backups dated in the future come from a clock that is or was wrong. The rule is applied to them
+separately, so that neither group can push out the other.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+
 from app.errors import HaypileError, Reason
+from app.model.backup import Backup
+from app.model.paths import parents
+from app.model.retention import Keep, Verdict
 from app.model.schedule import Retention
+from app.rules.schedule import lies_in_future
 
 MAX_COUNT = 100_000
+
+_LATELY = {Keep.NEWEST, Keep.JUST_MADE, Keep.RECENT, Keep.LAST, Keep.DAILY}
+_Kept = Iterator[tuple[Backup, Keep]]
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """One plan's backups at one destination."""
+
+    backups: Sequence[Backup]
+    holds: Callable[[Backup, bytes], bool]
+    """Whether a path is stored in a backup."""
+    pinned: Collection[str] = ()
+    made_last: str | None = None
+    """The name of the backup made last, whatever the clock said."""
 
 
 def check_retention(retention: Retention) -> None:
@@ -17,3 +59,101 @@ def check_retention(retention: Retention) -> None:
             raise HaypileError(Reason.RETENTION_INVALID, subject=str(value))
     if retention.enabled and not any(counts):
         raise HaypileError(Reason.RETENTION_INVALID, subject="0")
+
+
+def judge(
+    shelf: Shelf, retention: Retention, now: datetime, zone: tzinfo | None = None
+) -> list[Verdict]:
+    """A verdict on every backup, oldest first."""
+    check_retention(retention)
+    backups = sorted(shelf.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
+    past = [backup for backup in backups if not lies_in_future(backup.time, now)]
+    future = backups[: len(backups) - len(past)]
+    reasons: defaultdict[str, set[Keep]] = defaultdict(set)
+
+    def keep(kept: _Kept) -> None:
+        for backup, reason in kept:
+            reasons[backup.name].add(reason)
+
+    for group in (past, future):
+        keep(_always(group, shelf))
+        if retention.enabled:
+            keep(_by_rule([backup for backup in group if backup.complete], retention, zone))
+            keep(pair for pair in _by_rule(group, retention, zone) if not pair[0].complete)
+
+    latest = past[:1] + [backup for backup in backups if backup.name == shelf.made_last]
+    if not retention.enabled:
+        keep((backup, Keep.EVERYTHING) for backup in backups)
+    elif not all(backup.complete for backup in latest):
+        keep((backup, Keep.SOURCE_MISSING) for backup in backups)
+    else:
+        lately = {name for name, found in reasons.items() if found & _LATELY}
+        # Either group may be the one that was really made later.
+        for order in [backups, past + future] if future else [backups]:
+            keep(_last_good_copies(order, lately, shelf.holds))
+    return [
+        Verdict(backup, tuple(reason for reason in Keep if reason in reasons[backup.name]))
+        for backup in reversed(backups)
+    ]
+
+
+def _always(newest_first: Sequence[Backup], shelf: Shelf) -> _Kept:
+    newest = next((backup for backup in newest_first if backup.complete), None)
+    for backup in newest_first:
+        if backup is newest:
+            yield backup, Keep.NEWEST
+        elif backup.name == shelf.made_last:
+            yield backup, Keep.JUST_MADE
+        if backup.name in shelf.pinned:
+            yield backup, Keep.PINNED
+
+
+def _by_rule(newest_first: Sequence[Backup], retention: Retention, zone: tzinfo | None) -> _Kept:
+    window = timedelta(hours=retention.within_hours)
+    kept = {
+        index: Keep.RECENT
+        for index, backup in enumerate(newest_first)
+        if newest_first[0].time - backup.time < window
+    }
+    days = [backup.time.astimezone(zone).date() for backup in newest_first]
+    steps: list[tuple[Keep, int, Sequence[object]]] = [
+        (Keep.LAST, retention.last, range(len(days))),
+        (Keep.DAILY, retention.daily, days),
+        (Keep.WEEKLY, retention.weekly, [day.isocalendar()[:2] for day in days]),
+        (Keep.MONTHLY, retention.monthly, [date(day.year, day.month, 1) for day in days]),
+    ]
+    for reason, places, periods in steps:
+        candidates = [
+            index
+            for index, period in enumerate(periods)
+            if index not in kept and (index == 0 or period != periods[index - 1])
+        ]
+        kept.update(dict.fromkeys(candidates[:places], reason))
+        if periods and len(candidates) < places:
+            kept.setdefault(len(periods) - 1, Keep.OLDEST)
+    return ((newest_first[index], reason) for index, reason in kept.items())
+
+
+def _last_good_copies(
+    newest_first: Sequence[Backup], lately: set[str], holds: Callable[[Backup, bytes], bool]
+) -> _Kept:
+    """Follow each skipped path back to the last backup that could read it."""
+    wanted: set[bytes] = set()
+    seen: set[bytes] = set()
+    for backup in newest_first:
+        gaps = set(backup.gaps)
+        roots = {root.path for root in backup.roots}
+        read = {path for path in wanted - gaps if _under(path, roots) and not _under(path, gaps)}
+        if any(holds(backup, path) for path in read):
+            yield backup, Keep.LAST_GOOD_COPY
+        wanted -= read
+        if read:
+            wanted.update(gap for gap in gaps if _under(gap, read))
+        if backup.name in lately and backup.complete:
+            newest = newest_first[0]
+            wanted.update(gap for gap in gaps - seen if backup is newest or not holds(newest, gap))
+            seen |= gaps
+
+
+def _under(path: bytes, folders: set[bytes]) -> bool:
+    return path in folders or not folders.isdisjoint(parents(path))

@@ -58,8 +58,11 @@ def explanation(status: PlanStatus) -> str:
         return _("Another program made them. Haypile never changes them.")
     if status.cause is Cause.RECOVERED:
         return _("This computer makes and removes no backups until you take the plan over.")
-    if status.cause is Cause.SOURCE_MISSING:
-        return _("The history names it. Older backups are kept until it is back or removed.")
+    if status.cause is Cause.SOURCE_MISSING and status.problem:
+        return _(
+            "{path} was not there. Connect its drive, or take it out of the plan. "
+            "Until then, no old backup is removed."
+        ).format(path=formats.path(status.problem.path))
     if status.cause is Cause.FILLING_UP and status.subject and status.subject.space:
         return _("Only {size} is left. Keep fewer backups or delete some to free space.").format(
             size=formats.size(status.subject.space.free)
@@ -76,7 +79,7 @@ def short(status: PlanStatus, now: datetime) -> str:
     if status.cause is Cause.BLOCKED:
         return _waiting(status.problem, _name(status.subject))
     if status.cause is Cause.BACKING_UP and status.fraction is not None:
-        return _("Backing up, {percent}%").format(percent=int(status.fraction * 100))
+        return _("Backing up, {percent}").format(percent=formats.percent(status.fraction))
     if status.cause is Cause.FILES_SKIPPED:
         return ngettext(
             "{count} file skipped", "{count} files skipped", status.skipped_files
@@ -175,7 +178,9 @@ def _paused(status: PlanStatus, now: datetime) -> str:
 
 def _overdue(status: PlanStatus, now: datetime) -> str:
     last = status.subject.last_backup if status.subject else None
-    days = abs(now - (last.started if last else status.plan.created)).days
+    days = (now - (last.started if last else status.plan.created)).days
+    if days < 0:
+        return _("The clock has changed, and a new backup is needed")
     if all(each.overdue for each in status.destinations):
         text = ngettext("No backup for {count} day", "No backup for {count} days", days)
     else:

@@ -1,0 +1,146 @@
+"""One answer to "are my files safe?", from stored facts alone, so that it survives a restart.
+
+The first of these that applies is the answer:
+
+1. Work is under way, in this process or another.
+2. The plan only restores. Such a plan is never overdue.
+3. The last attempt failed or lacked a source. What passes by itself is no failure.
+4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
+   than the schedule allows, and at least three. With no schedule it is 30 days. A destination
+   gets two weeks more while another one is up to date, since a spare drive is often away.
+5. Pruning failed, a destination is filling up, or files were skipped.
+6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
+7. The files are safe.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from app.errors import Problem, Reason
+from app.model.place import Space
+from app.model.plan import Plan, Role
+from app.model.run import Outcome, Run, RunKind
+from app.model.status import Cause, DestinationStatus, PlanStatus
+from app.rules.schedule import interval, is_passing, pause_end
+
+FORECAST = timedelta(days=21)
+"""A destination is filling up if the growth of this long would not fit again."""
+
+_GRACE = timedelta(days=2)
+_SHORTEST_ALLOWANCE = timedelta(days=3)
+_ALLOWANCE_WITHOUT_SCHEDULE = timedelta(days=30)
+_GRACE_FOR_SPARES = timedelta(days=14)
+_RESERVE_SHARE = 0.1
+_LARGEST_RESERVE = 5 * 10**9
+_WORK = {
+    RunKind.BACKUP: Cause.BACKING_UP,
+    RunKind.PRUNE: Cause.PRUNING,
+    RunKind.RESTORE: Cause.RESTORING,
+}
+
+
+def standing_problem(attempts: Sequence[Run]) -> Problem | None:
+    """What the user has to see to, given runs that have ended, the last one made coming first.
+
+    A try that was stopped or cut short does not show that an earlier problem is gone.
+    """
+    for run in attempts:
+        if run.outcome is Outcome.CANCELLED or is_passing(run):
+            continue
+        if run.outcome is Outcome.FAILED:
+            return run.problem or Problem(Reason.UNEXPECTED)
+        return Problem(Reason.SOURCE_MISSING) if run.missing_sources else None
+    return None
+
+
+def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
+    """`changes` are the bytes that each run of the last `FORECAST` added or freed."""
+    # The largest is left out: a first backup or a one-off import is no trend.
+    trend = sum(changes) - max(changes, default=0)
+    return space.free < max(min(space.total * _RESERVE_SHARE, _LARGEST_RESERVE), trend)
+
+
+def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime) -> PlanStatus:
+    """Marks the destinations that are overdue, and sums them up."""
+    marked = _mark_overdue(plan, destinations, now)
+    backups = [each.last_backup for each in marked if each.last_backup]
+    status = PlanStatus(
+        plan,
+        Cause.BACKED_UP,
+        marked,
+        last_backup=max(backups, key=lambda run: run.id, default=None),
+        next_run=_next_run(marked),
+        paused_until=pause_end(plan, now),
+    )
+    return _work(status) or _restores_only(status) or _trouble(status) or _rest(status)
+
+
+def _mark_overdue(
+    plan: Plan, destinations: Sequence[DestinationStatus], now: datetime
+) -> tuple[DestinationStatus, ...]:
+    if plan.role is not Role.ACTIVE:
+        return tuple(destinations)
+    regular = interval(plan.settings.schedule)
+    allowed = max(regular + _GRACE, _SHORTEST_ALLOWANCE) if regular else _ALLOWANCE_WITHOUT_SCHEDULE
+    # A date far in the future proves as little as one far in the past.
+    ages = [
+        abs(now - (each.last_backup.started if each.last_backup else plan.created))
+        for each in destinations
+    ]
+    if any(age <= allowed for age in ages):
+        allowed += _GRACE_FOR_SPARES
+    return tuple(
+        replace(each, overdue=age > allowed) for each, age in zip(destinations, ages, strict=True)
+    )
+
+
+def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:
+    """A destination that is away does not hide when the others run."""
+    able = [each for each in destinations if not each.waiting] or destinations
+    return min((each.next_run for each in able if each.next_run), default=None)
+
+
+def _work(status: PlanStatus) -> PlanStatus | None:
+    for kind, cause in _WORK.items():
+        for each in status.destinations:
+            if each.working is kind:
+                return replace(status, cause=cause, subject=each)
+    return None
+
+
+def _restores_only(status: PlanStatus) -> PlanStatus | None:
+    cause = {Role.FOREIGN: Cause.FOREIGN, Role.RECOVERED: Cause.RECOVERED}.get(status.plan.role)
+    return replace(status, cause=cause) if cause else None
+
+
+def _trouble(status: PlanStatus) -> PlanStatus | None:
+    def first(applies: Callable[[DestinationStatus], object]) -> DestinationStatus | None:
+        return next(filter(applies, freshest_first), None)
+
+    freshest_first = sorted(
+        status.destinations, key=lambda each: -each.last_backup.id if each.last_backup else 0
+    )
+    if (each := first(lambda each: each.problem)) and each.problem:
+        missing = each.problem.reason is Reason.SOURCE_MISSING
+        cause = Cause.SOURCE_MISSING if missing else Cause.FAILED
+        return replace(status, cause=cause, subject=each, problem=each.problem)
+    if each := first(lambda each: each.overdue):
+        return replace(status, cause=Cause.OVERDUE, subject=each, problem=each.waiting)
+    if each := first(lambda each: each.pruning_problem):
+        problem = each.pruning_problem
+        return replace(status, cause=Cause.PRUNING_FAILED, subject=each, problem=problem)
+    if each := first(lambda each: each.filling_up):
+        return replace(status, cause=Cause.FILLING_UP, subject=each)
+    if status.skipped_files:
+        return replace(status, cause=Cause.FILES_SKIPPED, subject=freshest_first[0])
+    return None
+
+
+def _rest(status: PlanStatus) -> PlanStatus:
+    if status.paused_until:
+        return replace(status, cause=Cause.PAUSED)
+    if status.destinations and all(each.waiting for each in status.destinations):
+        each = max(status.destinations, key=lambda each: each.present)
+        return replace(status, cause=Cause.BLOCKED, subject=each, problem=each.waiting)
+    return status if status.last_backup else replace(status, cause=Cause.NO_BACKUP_YET)
