@@ -25,9 +25,9 @@ QUERY_SECONDS = 3.0
 class BusError(Exception):
     """The bus or the service is missing, too slow, or said no."""
 
-    def __init__(self, text: str, name: str = ""):
-        super().__init__(text)
-        self.name = name
+
+class BusTimeoutError(BusError):
+    """The service may yet do what it was asked."""
 
 
 @contextmanager
@@ -35,7 +35,9 @@ def _as_bus_error() -> Iterator[None]:
     try:
         yield
     except DBusErrorResponse as error:
-        raise BusError(str(error.data[0]) if error.data else error.name, error.name) from error
+        raise BusError(str(error.data[0]) if error.data else error.name) from error
+    except TimeoutError as error:
+        raise BusTimeoutError("No answer in time") from error
     # jeepney reports a bus address that is unset, malformed or unsupported with the last three.
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise BusError(str(error) or type(error).__name__) from error

@@ -1,0 +1,82 @@
+"""Starting in the tray at login, through an XDG autostart entry."""
+
+import configparser
+import os
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+import platformdirs
+
+from app.errors import HaypileError, Reason
+
+_SECTION = "Desktop Entry"
+_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\t": r"\t", "\r": r"\r"})
+
+
+def own_program() -> Path:
+    """By its full path, since a checkout's environment is on nobody's PATH at login."""
+    if getattr(sys, "frozen", False):
+        return Path(sys.executable)
+    return Path(sysconfig.get_path("scripts"), "haypile")
+
+
+class Autostart:
+    def __init__(self, program: Path):
+        self._program = program
+        self._entry = platformdirs.user_config_path() / "autostart" / "haypile.desktop"
+
+    def is_enabled(self) -> bool:
+        """The desktop's own settings switch an entry off without removing it."""
+        entry = self._read()
+        return (
+            "exec" in entry
+            and entry.get("hidden") != "true"
+            and entry.get("x-gnome-autostart-enabled") != "false"
+        )
+
+    def set_enabled(self, enabled: bool) -> None:
+        try:
+            if enabled:
+                self._write()
+            else:
+                self._entry.unlink(missing_ok=True)
+        except (OSError, UnicodeEncodeError) as error:
+            raise HaypileError(
+                Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(self._entry), detail=str(error)
+            ) from error
+
+    def follow_program(self) -> None:
+        """An entry whose program has moved would fail at every login, and nobody would hear."""
+        written = self._read().get("tryexec")
+        if written and self.is_enabled() and not os.path.exists(written):
+            self.set_enabled(True)
+
+    def _read(self) -> dict[str, str]:
+        parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters="=")
+        try:
+            parser.read(self._entry, encoding="utf-8")
+            return dict(parser[_SECTION])
+        except (configparser.Error, KeyError, UnicodeDecodeError):
+            return {}
+
+    def _write(self) -> None:
+        # Exec is quoted as a command line first, and then escaped like any other value.
+        quoted = re.sub(r'["`$\\]', r"\\\g<0>", str(self._program)).replace("%", "%%")
+        lines = [
+            f"[{_SECTION}]",
+            "Type=Application",
+            "Name=Haypile",
+            "Icon=haypile",
+            f"TryExec={str(self._program).translate(_ESCAPES)}",
+            f'Exec="{quoted.translate(_ESCAPES)}" --background',
+            "Terminal=false",
+            "StartupNotify=false",
+            "",
+        ]
+        content = "\n".join(lines).encode()
+        self._entry.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = self._entry.with_suffix(".new")
+        unfinished.write_bytes(content)
+        unfinished.replace(self._entry)

@@ -1,0 +1,67 @@
+"""What Haypile tells the user through the desktop's notifications."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from app.errors import Problem
+from app.model.plan import Destination, Plan
+
+
+class NoticeKind(StrEnum):
+    FAILED = "failed"
+    SOURCE_MISSING = "source-missing"
+    FILES_SKIPPED = "files-skipped"
+    PRUNING_FAILED = "pruning-failed"
+    OVERDUE = "overdue"
+    FILLING_UP = "filling-up"
+    PLUG_IN = "plug-in"
+    READY_TO_EJECT = "ready-to-eject"
+    SAFE_TO_UNPLUG = "safe-to-unplug"
+    EJECT_FAILED = "eject-failed"
+
+
+class NoticeAction(StrEnum):
+    OPEN = "default"
+    """The notification protocol's name for a click on the notice itself."""
+    BACK_UP = "back-up"
+    ENTER_PASSWORD = "enter-password"
+    SHOW_FILES = "show-files"
+    FREE_SPACE = "free-space"
+    EJECT = "eject"
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: NoticeKind
+    plan: Plan
+    destination: Destination
+    problem: Problem | None = None
+    amount: int = 0
+    """The files skipped, the days without a backup, or the bytes left."""
+
+
+@dataclass(frozen=True)
+class NoticeText:
+    """Plain text, never markup."""
+
+    title: str
+    body: str
+    actions: tuple[tuple[NoticeAction, str], ...]
+
+
+class Stage(StrEnum):
+    HELD_BACK = "held-back"
+    TOLD = "told"
+    OVER = "over"
+
+
+@dataclass(frozen=True)
+class Memo:
+    """What is remembered of one trouble, so that it is not told again and again."""
+
+    topic: str
+    kind: NoticeKind
+    stage: Stage
+    since: datetime
+    """When it was last told, or else first held back."""

@@ -1,0 +1,108 @@
+"""External drives as the user handles them: list, mount, eject, and make one's own."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+
+from app.desktop import drives
+from app.desktop_events import DrivesChanged
+from app.errors import HaypileError, Reason
+from app.events import JobKind
+from app.model.drive import Drive
+from app.model.paths import is_within
+from app.model.place import Space
+from app.model.plan import Destination
+from app.operations.access import Access
+from app.operations.context import Context
+
+
+class Drives:
+    def __init__(self, context: Context):
+        self._context = context
+        self._access = Access(context)
+
+    def mount(self, uuid: str) -> bytes:
+        mount_point = drives.mount(uuid, interactive=True)
+        if mount_point is None:
+            raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
+        return mount_point
+
+    def eject(self, uuid: str, interactive: bool = True) -> None:
+        """Once this returns, the drive is safe to unplug."""
+        affected = drives.sharing_hardware(uuid)
+        if self._is_in_use(affected):
+            raise HaypileError(Reason.DESTINATION_BUSY, subject=self._label(uuid))
+        if drives.eject(uuid, interactive) is None:
+            raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
+
+    def eject_if_asked(self, destination: Destination) -> bool:
+        """After a backup: whether it was ejected. A drive that is still needed is left alone."""
+        if not (destination.drive and destination.eject_after_backup):
+            return False
+        try:
+            self.eject(destination.drive.uuid, interactive=False)
+        except HaypileError as error:
+            if error.reason in (Reason.DESTINATION_BUSY, Reason.DESTINATION_ABSENT):
+                return False
+            raise
+        return True
+
+    def take_ownership(self, uuid: str) -> None:
+        drives.take_ownership(uuid)
+
+    def uuid_at(self, folder: bytes) -> str | None:
+        drive = drives.drive_of(folder)
+        return drive.uuid if drive else None
+
+    def watch(self, changed: Callable[[], None]) -> Callable[[], None]:
+        """Calls back on another thread. Returns the function that stops it."""
+        return drives.watch_drives(changed)
+
+    def announce_changes(self) -> Callable[[], None]:
+        """Publish DrivesChanged until the returned function is called."""
+        return self.watch(lambda: self._context.publish(DrivesChanged()))
+
+    def _is_in_use(self, affected: list[Drive]) -> bool:
+        """Between two files no file is open, so the system alone would let it be unmounted."""
+        uuids = {drive.uuid for drive in affected}
+        tops = [drive.mount_point for drive in affected if drive.mount_point]
+        plans = self._context.store.plans.all()
+        repositories = {
+            destination.repository_id
+            for plan in plans
+            for destination in plan.destinations
+            if destination.drive and destination.drive.uuid in uuids
+        }
+        reading = {
+            plan.id
+            for plan in plans
+            for source in plan.settings.selection.sources
+            if any(is_within(source, top) for top in tops)
+        }
+        activities = [job.activity for job in self._context.jobs.active()]
+        return any(
+            activity.repository_id in repositories
+            or (activity.kind is JobKind.BACKUP and activity.plan_id in reading)
+            for activity in activities
+        ) or any(map(self._access.is_busy, repositories))
+
+    def _label(self, uuid: str) -> str:
+        known = (
+            each.drive for plan in self._context.store.plans.all() for each in plan.destinations
+        )
+        return next((drive.label for drive in known if drive and drive.uuid == uuid), uuid)
+
+    # Last, because its name hides the built-in from the annotations below it.
+    def list(self) -> list[Drive]:
+        return [replace(drive, space=_space(drive)) for drive in drives.external_drives()]
+
+
+def _space(drive: Drive) -> Space | None:
+    if drive.mount_point is None:
+        return None
+    try:
+        usage = shutil.disk_usage(os.fsdecode(drive.mount_point))
+    except OSError:
+        return None
+    return Space(usage.free, usage.total)

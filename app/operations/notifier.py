@@ -1,0 +1,184 @@
+"""Tells the user when backups stop working, and sees a drive off after its backup."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+
+from app.desktop.drives import mount_point
+from app.desktop.notifications import Notifications
+from app.desktop_events import DrivesChanged
+from app.errors import HaypileError
+from app.events import Event, JobEnded, JobKind, MountsChanged, PlansChanged
+from app.model.notice import Memo, Notice, NoticeAction, NoticeKind, NoticeText
+from app.model.run import Run, RunDetails
+from app.operations.context import Context
+from app.operations.drives import Drives
+from app.operations.drives_finished import FinishedDrives
+from app.operations.preferences import Preferences
+from app.operations.status import Statuses
+from app.rules import notices
+
+log = logging.getLogger(__name__)
+
+Word = Callable[[Notice], NoticeText]
+Act = Callable[[Notice, NoticeAction], None]
+
+# Age, and what other processes do, bring no event.
+_LOOK_SECONDS = 300.0
+_LOOK_SECONDS_BEFORE_EJECT = 10.0
+_MEMOS = "notices-told"
+_ICONS = {
+    NoticeKind.PLUG_IN: "drive-removable-media",
+    NoticeKind.READY_TO_EJECT: "drive-removable-media",
+    NoticeKind.SAFE_TO_UNPLUG: "media-eject",
+}
+
+
+@dataclass(frozen=True)
+class _Memos:
+    all: tuple[Memo, ...] = ()
+
+
+@dataclass(frozen=True)
+class _EjectChosen(Event):
+    uuid: str
+    notice: Notice
+
+
+class Notifier:
+    def __init__(self, context: Context, statuses: Statuses, drives: Drives):
+        self._context = context
+        self._statuses = statuses
+        self._drives = drives
+        self._running = ExitStack()
+
+    def start(self, word: Word, act: Act) -> None:
+        """Returns at once. `act` hears, on another thread, which button the user pressed."""
+        shift = _Shift(self._context, self._statuses, self._drives, word, act)
+        self._running.callback(shift.end)
+        self._running.callback(self._context.subscribe(shift.hear))
+        self._running.callback(self._drives.announce_changes())
+
+    def stop(self) -> None:
+        self._running.close()
+
+
+class _Shift:
+    """The notifier from start to stop. Everything slow happens on its thread."""
+
+    def __init__(self, context: Context, statuses: Statuses, drives: Drives, word: Word, act: Act):
+        self._context = context
+        self._statuses = statuses
+        self._word = word
+        self._act = act
+        self._preferences = Preferences(context)
+        self._finished = FinishedDrives(drives)
+        self._standing: set[str] = set()
+        self._drive_notices: dict[str, NoticeKind] = {}
+        self._news: SimpleQueue[Event | None] = SimpleQueue()
+        self._notifications = Notifications(lambda: self._news.put(Event()))
+        self._thread = threading.Thread(target=self._run, name="notifier", daemon=True)
+        self._news.put(DrivesChanged())
+        self._thread.start()
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, JobEnded | PlansChanged | DrivesChanged | MountsChanged):
+            self._news.put(event)
+
+    def end(self) -> None:
+        self._news.put(None)
+        self._thread.join()
+        self._notifications.close()
+
+    def _run(self) -> None:
+        try:
+            self._preferences.keep_start_at_login_working()
+        except HaypileError as error:
+            log.warning("Start at login could not be repaired: %s", error.problem.detail)
+        while (news := self._wait_for_news()) is not None:
+            try:
+                runs = [run for event in news if (run := _backup_run(event))]
+                self._see_drives_off(news, runs)
+                self._tell_troubles({run.id for run in runs if not run.scheduled})
+            except Exception:
+                log.exception("The notifier could not look at the plans")
+
+    def _wait_for_news(self) -> list[Event] | None:
+        """None when it is time to end."""
+        seconds = _LOOK_SECONDS_BEFORE_EJECT if self._finished.is_waiting else _LOOK_SECONDS
+        try:
+            news = [self._news.get(timeout=seconds)]
+        except Empty:
+            return []
+        while not self._news.empty():
+            news.append(self._news.get())
+        return None if None in news else [event for event in news if event]
+
+    def _see_drives_off(self, news: list[Event], runs: list[Run]) -> None:
+        plans = {plan.id: plan for plan in self._context.store.plans.all()}
+        if any(isinstance(event, DrivesChanged) for event in news):
+            self._finished.note_absences(plans.values())
+            self._withdraw_untrue_drive_notices()
+        for event in news:
+            if isinstance(event, _EjectChosen):
+                self._finished.request(event.uuid, event.notice, by_user=True)
+        for run in runs:
+            if run.counts_as_backup and run.plan_id in plans:
+                self._tell_of_drives(self._finished.after_backup(plans[run.plan_id], run))
+        self._tell_of_drives(self._finished.eject_those_free())
+
+    def _tell_of_drives(self, found: Iterable[tuple[str, Notice]]) -> None:
+        for uuid, notice in found:
+            if notices.is_wanted(notice.kind, self._preferences.notices()):
+                self._show(uuid, notice)
+                self._drive_notices[uuid] = notice.kind
+
+    def _withdraw_untrue_drive_notices(self) -> None:
+        for uuid, kind in list(self._drive_notices.items()):
+            is_mounted = mount_point(uuid) is not None
+            if is_mounted == (kind is NoticeKind.SAFE_TO_UNPLUG):
+                self._notifications.withdraw(uuid)
+                del self._drive_notices[uuid]
+
+    def _tell_troubles(self, asked_for: set[int]) -> None:
+        now, stored = self._context.now(), self._context.store.preferences
+        troubles = notices.troubles(
+            self._statuses.all(), self._preferences.notices(), now, asked_for
+        )
+        standing = {trouble.topic for trouble in troubles}
+        for topic in self._standing - standing:
+            self._notifications.withdraw(topic)
+        # The answer to a click may describe no lasting state, and must outlive the next look.
+        self._standing = {trouble.topic for trouble in troubles if not trouble.asked_for}
+
+        before = stored.get(_MEMOS, _Memos, _Memos()).all
+        decision = notices.decide(troubles, before, now)
+        memos = decision.memos
+        for trouble in decision.tell:
+            if self._show(trouble.topic, trouble.notice):
+                memos = notices.after_telling(memos, trouble, now)
+        if set(memos) != set(before):
+            stored.set(_MEMOS, _Memos(memos))
+
+    def _show(self, topic: str, notice: Notice) -> bool:
+        def chosen(action: NoticeAction) -> None:
+            if action is NoticeAction.EJECT and notice.destination.drive:
+                self._news.put(_EjectChosen(notice.destination.drive.uuid, notice))
+            else:
+                self._act(notice, action)
+
+        icon = _ICONS.get(notice.kind, "dialog-warning")
+        return self._notifications.show(topic, icon, self._word(notice), chosen)
+
+
+def _backup_run(event: Event) -> Run | None:
+    if (
+        isinstance(event, JobEnded)
+        and event.activity.kind is JobKind.BACKUP
+        and isinstance(event.result, RunDetails)
+    ):
+        return event.result.run
+    return None

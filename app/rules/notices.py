@@ -1,0 +1,155 @@
+"""Which troubles the user hears of, and when.
+
+- Success is silent, and so is waiting for less than a day.
+- A trouble is told when it begins, and again only after days, for as long as it lasts.
+- One that comes and goes is told at most once a day.
+- A backup that is overdue gets a little time to catch up first, if nothing holds it back.
+- A backup that the user asked for always gets its answer.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from app.errors import Reason
+from app.model.notice import Memo, Notice, NoticeKind, Stage
+from app.model.plan import Plan, Role
+from app.model.preferences import NoticeChoices
+from app.model.run import Outcome
+from app.model.status import DestinationStatus, PlanStatus
+
+QUIET = timedelta(days=1)
+TIME_TO_CATCH_UP = timedelta(minutes=30)
+REMINDERS = {
+    NoticeKind.FAILED: timedelta(days=7),
+    NoticeKind.SOURCE_MISSING: timedelta(days=7),
+    NoticeKind.FILES_SKIPPED: timedelta(days=30),
+    NoticeKind.PRUNING_FAILED: timedelta(days=7),
+    NoticeKind.OVERDUE: timedelta(days=3),
+    NoticeKind.FILLING_UP: timedelta(days=7),
+    NoticeKind.PLUG_IN: timedelta(days=7),
+}
+
+
+@dataclass(frozen=True)
+class Trouble:
+    notice: Notice
+    may_pass: bool = False
+    asked_for: bool = False
+
+    @property
+    def topic(self) -> str:
+        notice = self.notice
+        # Failing for a new reason is news. Being overdue for a new reason is not.
+        reason = notice.problem.reason if notice.problem else ""
+        cause = reason if notice.kind is NoticeKind.FAILED else ""
+        # Plans that share a destination share its space, and its absence.
+        shared = notice.kind in (NoticeKind.FILLING_UP, NoticeKind.PLUG_IN)
+        plan_id = "" if shared else notice.plan.id
+        return f"{plan_id}/{notice.destination.repository_id}/{notice.kind}/{cause}"
+
+
+@dataclass(frozen=True)
+class Decision:
+    tell: tuple[Trouble, ...]
+    memos: tuple[Memo, ...]
+    """What to remember, before anything is told."""
+
+
+def troubles(
+    statuses: Iterable[PlanStatus],
+    choices: NoticeChoices,
+    now: datetime,
+    asked_for: Collection[int] = (),
+) -> list[Trouble]:
+    """`asked_for` holds the ids of runs that the user started and that have just ended."""
+    found: dict[str, Trouble] = {}
+    for status in statuses:
+        plan = status.plan
+        if plan.role is not Role.ACTIVE:
+            continue
+        for place in status.destinations:
+            asked = place.last_run is not None and place.last_run.id in asked_for
+            for trouble in (*_of_runs(plan, place, asked), *_of_place(plan, place, now)):
+                wanted = is_wanted(trouble.notice.kind, choices)
+                if wanted and (trouble.asked_for or trouble.topic not in found):
+                    found[trouble.topic] = trouble
+    return list(found.values())
+
+
+def is_wanted(kind: NoticeKind, choices: NoticeChoices) -> bool:
+    about_drives = (NoticeKind.PLUG_IN, NoticeKind.READY_TO_EJECT, NoticeKind.SAFE_TO_UNPLUG)
+    return choices.drives if kind in about_drives else choices.problems
+
+
+def decide(current: Iterable[Trouble], memos: Iterable[Memo], now: datetime) -> Decision:
+    known = {memo.topic: memo for memo in memos}
+    tell, kept = [], []
+    for trouble in current:
+        memo = known.pop(trouble.topic, None)
+        if memo is None and trouble.may_pass:
+            memo = Memo(trouble.topic, trouble.notice.kind, Stage.HELD_BACK, now)
+        if memo is None or _is_time(trouble, memo, now):
+            tell.append(trouble)
+        if memo:
+            kept.append(memo)
+    kept += [
+        replace(memo, stage=Stage.OVER)
+        for memo in known.values()
+        if memo.stage is not Stage.HELD_BACK and abs(now - memo.since) < _quiet_after(memo)
+    ]
+    return Decision(tuple(tell), tuple(kept))
+
+
+def after_telling(memos: Iterable[Memo], trouble: Trouble, now: datetime) -> tuple[Memo, ...]:
+    others = (memo for memo in memos if memo.topic != trouble.topic)
+    return (*others, Memo(trouble.topic, trouble.notice.kind, Stage.TOLD, now))
+
+
+def _is_time(trouble: Trouble, memo: Memo, now: datetime) -> bool:
+    if trouble.asked_for:
+        return True
+    # A clock that was set back must not silence anything until it has caught up.
+    age = abs(now - memo.since)
+    match memo.stage:
+        case Stage.HELD_BACK:
+            return not trouble.may_pass or age >= TIME_TO_CATCH_UP
+        case Stage.TOLD:
+            return age >= REMINDERS[trouble.notice.kind]
+        case Stage.OVER:
+            return age >= _quiet_after(memo)
+
+
+def _quiet_after(memo: Memo) -> timedelta:
+    """Free space is unknown while a drive is away, so each return would look like news."""
+    return REMINDERS[memo.kind] if memo.kind is NoticeKind.FILLING_UP else QUIET
+
+
+def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trouble]:
+    destination, run, problem = place.destination, place.last_run, place.problem
+    if asked and run and run.outcome is not Outcome.CANCELLED:
+        problem = problem or run.problem
+    if problem:
+        kind = NoticeKind.FAILED
+        if run and run.missing_sources:
+            kind = NoticeKind.SOURCE_MISSING
+        elif problem.reason is Reason.DESTINATION_ABSENT and destination.drive:
+            kind = NoticeKind.PLUG_IN
+        yield Trouble(Notice(kind, plan, destination, problem), asked_for=asked)
+    if place.last_backup and (skipped := place.last_backup.shortfalls):
+        yield Trouble(Notice(NoticeKind.FILES_SKIPPED, plan, destination, amount=skipped))
+    if place.pruning_problem:
+        yield Trouble(Notice(NoticeKind.PRUNING_FAILED, plan, destination, place.pruning_problem))
+
+
+def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[Trouble]:
+    destination = place.destination
+    age = abs(now - (place.last_backup.started if place.last_backup else plan.created))
+    obstacle = place.waiting or place.problem
+    if place.overdue:
+        notice = Notice(NoticeKind.OVERDUE, plan, destination, obstacle, age.days)
+        yield Trouble(notice, may_pass=place.working is not None or obstacle is None)
+    elif destination.drive and place.waiting and not place.present and age >= QUIET:
+        yield Trouble(Notice(NoticeKind.PLUG_IN, plan, destination))
+    if place.filling_up and place.space:
+        yield Trouble(Notice(NoticeKind.FILLING_UP, plan, destination, amount=place.space.free))

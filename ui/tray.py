@@ -1,0 +1,156 @@
+"""The icon in the system tray. Haypile works the same where there is no tray to show it."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, QSize, QTimer, Signal
+from PySide6.QtDBus import QDBusConnection, QDBusServiceWatcher
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QSystemTrayIcon
+from shiboken6 import delete
+
+from app.desktop_events import DrivesChanged
+from app.errors import Problem
+from app.events import Activity, Event, JobChanged, JobEnded, Phase, PlansChanged
+from app.model.notice import Notice, NoticeAction
+from app.model.status import Health, PlanStatus
+from ui.bridge import Bridge
+from ui.theme import icon
+from ui.tray_menu import SHOWN_JOBS, TrayMenu
+from ui.wording.translate import _
+
+_WATCHER = "org.kde.StatusNotifierWatcher"
+_REFRESH_MS = 60_000
+_SIDES = (16, 22, 24, 32, 48, 64)
+_MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.SAFE)
+
+
+class Tray(QObject):
+    open_requested = Signal(str)
+    """A plan's id, or nothing for the window as it is."""
+    quit_requested = Signal()
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._ask = bridge.latest(self)
+        self._statuses: list[PlanStatus] = []
+        self._phases: dict[int, Phase] = {}
+        self.health = Health.WAITING
+        self._create_icon()
+
+        # On X11, Qt picks StatusNotifier or XEmbed once, as the icon is made.
+        watcher = QDBusServiceWatcher(self)
+        watcher.setConnection(QDBusConnection.sessionBus())
+        watcher.addWatchedService(_WATCHER)
+        watcher.serviceOwnerChanged.connect(self._replace_icon)
+
+        self._timer = QTimer(self, interval=_REFRESH_MS)
+        self._timer.timeout.connect(self._refresh)
+        self._timer.start()
+        bridge.happened.connect(self._hear)
+        self._refresh()
+
+    def act(self, notice: Notice, action: NoticeAction) -> None:
+        """From any thread: the user pressed a button of a notification."""
+        if action is NoticeAction.BACK_UP:
+            repository_id = notice.destination.repository_id
+            self._bridge.post(lambda: self._back_up(notice.plan.id, repository_id))
+        else:
+            self._bridge.post(lambda: self.open_requested.emit(notice.plan.id))
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._ask.cancel()
+        self._icon.hide()
+
+    def _create_icon(self) -> None:
+        self.menu = TrayMenu(self._bridge)
+        self.menu.open_requested.connect(self.open_requested)
+        self.menu.quit_requested.connect(self.quit_requested)
+        self.menu.back_up_requested.connect(self._back_up)
+        self.menu.aboutToShow.connect(self._refresh)
+        self._icon = QSystemTrayIcon(self)
+        self._icon.setContextMenu(self.menu)
+        self._icon.activated.connect(self._activated)
+        self._draw()
+        self._icon.show()
+
+    def _replace_icon(self) -> None:
+        if self._icon.isVisible():
+            # At once, or the old one would take the new one's place on the bus away with it.
+            delete(self._icon)
+            delete(self.menu)
+            self._create_icon()
+            self.menu.show_plans(self._statuses)
+
+    def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason is QSystemTrayIcon.ActivationReason.Trigger:
+            self.open_requested.emit("")
+
+    def _back_up(self, plan_id: str, repository_id: str | None = None) -> None:
+        """The notifier tells how it ended."""
+        service = self._bridge.service
+        self._bridge.call(
+            self,
+            lambda: service.backups.start(service.plans.get(plan_id), repository_id=repository_id),
+        )
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case JobChanged(activity) if activity.kind in SHOWN_JOBS:
+                self._follow(activity)
+            case JobEnded(activity) if activity.kind in SHOWN_JOBS:
+                self._phases.pop(activity.job_id, None)
+                self._refresh()
+            case PlansChanged() | DrivesChanged():
+                self._refresh()
+
+    def _follow(self, activity: Activity) -> None:
+        """Progress comes several times a second, so only a new phase asks the service."""
+        if self._phases.get(activity.job_id) is not activity.progress.phase:
+            self._phases[activity.job_id] = activity.progress.phase
+            self._refresh()
+        self._show(
+            [
+                replace(status, fraction=activity.progress.fraction)
+                if status.plan.id == activity.plan_id
+                and status.subject
+                and status.subject.destination.repository_id == activity.repository_id
+                else status
+                for status in self._statuses
+            ]
+        )
+
+    def _refresh(self) -> None:
+        self._ask(self._bridge.service.status.all, self._show, self._show_unknown)
+
+    def _show(self, statuses: list[PlanStatus]) -> None:
+        self._statuses = statuses
+        self.menu.show_plans(statuses)
+        present = {status.health for status in statuses}
+        self._set_health(next((h for h in _MOST_URGENT_FIRST if h in present), Health.WAITING))
+
+    def _show_unknown(self, _problem: Problem) -> None:
+        """No dialog, which would come back every minute. The window says what is wrong."""
+        self._set_health(Health.ATTENTION)
+
+    def _set_health(self, health: Health) -> None:
+        if health is not self.health:
+            self.health = health
+            self._draw()
+
+    def _draw(self) -> None:
+        # StatusNotifier sends pixels, in the sizes that the icon holds.
+        drawing, sized = icon(f"tray-{self.health}"), QIcon()
+        for side in _SIDES:
+            sized.addPixmap(drawing.pixmap(QSize(side, side), 1.0))
+        self._icon.setIcon(sized)
+        # No names here: some trays read a tooltip as markup.
+        self._icon.setToolTip(
+            {
+                Health.SAFE: _("Haypile: your files are backed up"),
+                Health.WORKING: _("Haypile is working"),
+                Health.WAITING: _("Haypile is waiting"),
+                Health.ATTENTION: _("Haypile needs your attention"),
+            }[self.health]
+        )

@@ -1,0 +1,78 @@
+"""The words of each notification."""
+
+from app.errors import Reason
+from app.model.notice import Notice, NoticeAction, NoticeKind, NoticeText
+from ui.wording import formats
+from ui.wording.problems import describe
+from ui.wording.translate import _, ngettext
+
+
+def word(notice: Notice) -> NoticeText:
+    names = {
+        "plan": formats.text(notice.plan.name),
+        "destination": formats.name(notice.destination.name),
+        "count": formats.count(notice.amount),
+        "size": formats.size(notice.amount),
+    }
+    body = _advice(notice).format(**names) or (describe(notice.problem) if notice.problem else "")
+    actions = ((NoticeAction.OPEN, _("Open Haypile")), *_buttons(notice))
+    return NoticeText(_title(notice).format(**names), body, actions)
+
+
+def _title(notice: Notice) -> str:
+    return {
+        NoticeKind.FAILED: _("The backup of “{plan}” failed"),
+        NoticeKind.SOURCE_MISSING: _("A folder is missing from the backup of “{plan}”"),
+        NoticeKind.FILES_SKIPPED: _("The backup of “{plan}” is incomplete"),
+        NoticeKind.PRUNING_FAILED: _("Old backups could not be removed from “{destination}”"),
+        NoticeKind.OVERDUE: ngettext(
+            "“{plan}” has had no backup to “{destination}” for {count} day",
+            "“{plan}” has had no backup to “{destination}” for {count} days",
+            notice.amount,
+        ),
+        NoticeKind.FILLING_UP: _("“{destination}” is filling up"),
+        NoticeKind.PLUG_IN: _("Plug in “{destination}”"),
+        NoticeKind.READY_TO_EJECT: _("“{plan}” is backed up"),
+        NoticeKind.SAFE_TO_UNPLUG: _("“{destination}” is safe to unplug"),
+        NoticeKind.EJECT_FAILED: _("Do not unplug “{destination}” yet"),
+    }[notice.kind]
+
+
+def _advice(notice: Notice) -> str:
+    """Empty where the problem's own description says it best."""
+    if notice.kind is NoticeKind.OVERDUE and notice.problem is None:
+        return _("Files that changed since then are not protected.")
+    if notice.kind is NoticeKind.PLUG_IN and notice.problem:
+        return _("“{plan}” cannot be backed up without it.")
+    return {
+        NoticeKind.SOURCE_MISSING: _("Older backups are kept until it is back or removed."),
+        NoticeKind.FILES_SKIPPED: ngettext(
+            "{count} file could not be read. Everything else is backed up.",
+            "{count} files could not be read. Everything else is backed up.",
+            notice.amount,
+        ),
+        NoticeKind.FILLING_UP: _("Only {size} is left. Keep fewer backups or delete some."),
+        NoticeKind.PLUG_IN: _("A backup of “{plan}” is due. It starts once the drive is there."),
+        NoticeKind.READY_TO_EJECT: _("Eject “{destination}” before you unplug it."),
+        NoticeKind.SAFE_TO_UNPLUG: _("“{plan}” is backed up."),
+    }.get(notice.kind, "")
+
+
+def _buttons(notice: Notice) -> tuple[tuple[NoticeAction, str], ...]:
+    reason = notice.problem.reason if notice.problem else None
+    if notice.kind is NoticeKind.FILLING_UP or reason is Reason.DESTINATION_FULL:
+        return ((NoticeAction.FREE_SPACE, _("Free space")),)
+    if reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+        return ((NoticeAction.ENTER_PASSWORD, _("Enter password")),)
+    match notice.kind:
+        case NoticeKind.FAILED:
+            return ((NoticeAction.BACK_UP, _("Try again")),)
+        case NoticeKind.OVERDUE if reason is not Reason.DESTINATION_ABSENT:
+            return ((NoticeAction.BACK_UP, _("Back up now")),)
+        case NoticeKind.FILES_SKIPPED | NoticeKind.SOURCE_MISSING:
+            return ((NoticeAction.SHOW_FILES, _("Show files")),)
+        case NoticeKind.READY_TO_EJECT:
+            return ((NoticeAction.EJECT, _("Eject")),)
+        case NoticeKind.EJECT_FAILED:
+            return ((NoticeAction.EJECT, _("Try again")),)
+    return ()
