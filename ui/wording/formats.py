@@ -54,13 +54,14 @@ def size(byte_count: float) -> str:
     value, step = byte_count / 1000, 0
     while abs(value) >= 999.5 and step < len(_SIZE_UNITS) - 1:
         value, step = value / 1000, step + 1
-    return units.format_unit(
-        value,
-        f"digital-{_SIZE_UNITS[step]}",
-        length="short",
-        format="0.#" if abs(value) < 100 else "0",
-        locale=user_locale("LC_NUMERIC"),
-    )
+    rounded = round(value, 1 if abs(value) < 100 else 0)
+    return _amount(rounded, _SIZE_UNITS[step], user_locale("LC_NUMERIC"))
+
+
+@cache
+def _amount(value: float, unit: str, locale: Locale) -> str:
+    # Long lists repeat the same few thousand rounded sizes, and Babel is slow.
+    return units.format_unit(value, f"digital-{unit}", "short", "0.#", locale)
 
 
 def speed(bytes_per_second: float) -> str:

@@ -1,0 +1,1 @@
+"""The command line. It needs no display and never imports Qt."""

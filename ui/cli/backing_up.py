@@ -1,0 +1,34 @@
+"""What `backup` and `run-due` do once their backups have ended."""
+
+from collections.abc import Sequence
+
+from app.errors import HaypileError
+from app.model.plan import Plan
+from app.model.run import RunDetails
+from ui.cli import console, exits, outcomes
+from ui.cli.exits import Exit
+from ui.cli.session import Session, destination_of
+from ui.wording import formats
+from ui.wording.translate import _
+
+
+def conclude(session: Session, backups: Sequence[RunDetails], as_json: bool) -> Exit:
+    """Reports them and ejects drives. The code is for what went wrong after the backups."""
+    plans = {plan.id: plan for plan in session.service.plans.all()}
+    made = [details for details in backups if details.run.counts_as_backup]
+    pruning = [failed for details in made for failed in outcomes.failed_pruning(session, details)]
+    outcomes.print_runs([(plans[each.run.plan_id], each) for each in [*backups, *pruning]], as_json)
+    ejected = [_eject(session, plans[each.run.plan_id], each.run.repository_id) for each in made]
+    return max([Exit.attention_if(pruning), *ejected])
+
+
+def _eject(session: Session, plan: Plan, repository_id: str) -> Exit:
+    destination = destination_of(plan, repository_id)
+    try:
+        if destination.eject_after_backup and session.service.drives.eject_if_asked(destination):
+            text = _("It is safe to unplug “{drive}”.")
+            console.message(text.format(drive=formats.name(destination.name)))
+    except HaypileError as error:
+        exits.explain(error.problem)
+        return Exit.ATTENTION
+    return Exit.SUCCESS

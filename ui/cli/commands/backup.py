@@ -1,0 +1,85 @@
+from functools import partial
+
+import click
+
+from app.model.plan import Plan, Role
+from app.model.run import BackupOptions, RunDetails
+from ui.cli import backing_up, console, exits, listings, passwords, records
+from ui.cli.exits import Exit
+from ui.cli.parameters import json_option, only_option, optional_plan_argument
+from ui.cli.session import NO_PLANS, Session, destination_of
+from ui.cli.waiting import wait, wait_for_all
+from ui.wording import formats
+from ui.wording.translate import _
+
+
+@click.command("backup", help=_("Back up one plan now, or all of them."))
+@optional_plan_argument
+@click.option("--dry-run", is_flag=True, help=_("List what would be stored, and write nothing."))
+@click.option("--reread", is_flag=True, help=_("Read every file, even if it looks unchanged."))
+@click.option("--stock-borg", is_flag=True, help=_("Back up with plain 'borg create' this time."))
+@only_option
+@json_option
+@click.pass_obj
+def command(
+    session: Session,
+    plan_name: str | None,
+    dry_run: bool,
+    reread: bool,
+    stock_borg: bool,
+    folder: bytes | None,
+    as_json: bool,
+) -> Exit:
+    if folder and plan_name is None:
+        raise click.UsageError(_("Name the plan that this destination belongs to."))
+    plans = _chosen_plans(session, plan_name)
+    if dry_run:
+        return _dry_run(session, plans, folder, as_json)
+    service, options = session.service, BackupOptions(reread, stock_borg)
+    only = service.plans.destination(plans[0], folder).repository_id if folder else None
+    jobs = [job for plan in plans for job in service.backups.start(plan, options, only)]
+    ended = [_with_password(session, details, options) for details in wait_for_all(jobs)]
+    return max(
+        backing_up.conclude(session, ended, as_json),
+        *(
+            exits.of_plan([one.run for one in ended if one.run.plan_id == plan.id])
+            for plan in plans
+        ),
+    )
+
+
+def _chosen_plans(session: Session, name: str | None) -> list[Plan]:
+    if name is not None:
+        return [session.plan(name)]
+    if active := [plan for plan in session.service.plans.all() if plan.role is Role.ACTIVE]:
+        return active
+    raise click.ClickException(NO_PLANS)
+
+
+def _with_password(session: Session, details: RunDetails, options: BackupOptions) -> RunDetails:
+    """Backs up again if only the password was lacking."""
+    run, service = details.run, session.service
+    if not (run.problem and passwords.can_solve(run.problem)):
+        return details
+    plan = service.plans.get(run.plan_id)
+    passwords.supply(session, plan, destination_of(plan, run.repository_id), run.problem)
+    return wait(service.backups.start(service.plans.get(plan.id), options, run.repository_id)[0])
+
+
+def _dry_run(session: Session, plans: list[Plan], folder: bytes | None, as_json: bool) -> Exit:
+    found: list[records.Record] = []
+    unread = False
+    for plan in plans:
+        destination = session.service.plans.destination(plan, folder)
+        compare = partial(session.service.backups.dry_run, plan, destination.repository_id)
+        comparison = passwords.retrying(session, plan, destination, compare)
+        unread |= listings.has_unread(comparison)
+        if as_json:
+            found += [records.change(each) | {"name": plan.name} for each in comparison.changes]
+        else:
+            text = _("{plan}: what a backup would store now. Nothing is written.")
+            console.message(text.format(plan=formats.text(plan.name)))
+            listings.print_comparison(comparison)
+    if as_json:
+        console.json_array(found)
+    return Exit.attention_if(unread)

@@ -1,0 +1,32 @@
+import signal
+
+import click
+
+from ui.cli import passwords
+from ui.cli.parameters import from_option, plan_argument
+from ui.cli.session import Session
+from ui.cli.signals import handling
+from ui.wording.translate import _
+
+
+@click.command(
+    "borg",
+    help=_(
+        "Run Borg on a plan's destination, with its password. "
+        "Write '::' for the repository and '::NAME' for a backup."
+    ),
+    context_settings={"allow_interspersed_args": False},
+)
+@from_option
+@plan_argument
+@click.argument("args", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.pass_obj
+def command(session: Session, folder: bytes | None, plan_name: str, args: tuple[str, ...]) -> int:
+    plan, destination = session.plan_at(plan_name, folder)
+
+    def run() -> int:
+        # Ctrl-C reaches Borg too, which ends in its own way.
+        with handling([signal.SIGINT], lambda number, frame: None):
+            return session.service.run_borg(plan, destination.repository_id, list(args))
+
+    return passwords.retrying(session, plan, destination, run)

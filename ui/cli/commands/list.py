@@ -1,0 +1,48 @@
+import click
+
+from app.errors import Problem, Reason
+from app.model.backup import Backup
+from app.model.plan import Plan
+from ui.cli import console, exits, listings, records
+from ui.cli.catalog import Catalog
+from ui.cli.exits import Exit
+from ui.cli.parameters import from_option, json_option, plan_argument
+from ui.cli.session import Session
+from ui.wording import formats, runs
+from ui.wording.translate import _
+
+
+@click.command("list", help=_("List a plan's backups, oldest first."))
+@plan_argument
+@from_option
+@json_option
+@click.pass_obj
+def command(session: Session, plan_name: str, folder: bytes | None, as_json: bool) -> Exit:
+    plan, destination = session.plan_at(plan_name, folder)
+    catalog = Catalog(session, plan, destination)
+    backups = catalog.read(lambda view: view.backups())
+    if as_json:
+        console.json_array(
+            records.backup(backup) | {"pinned": backup.name in plan.pinned} for backup in backups
+        )
+    elif backups:
+        console.table((_row(plan, backup) for backup in backups), right_aligned=[1, 2, 3])
+    else:
+        exits.explain(Problem(Reason.NO_BACKUPS))
+    return catalog.exit
+
+
+def _row(plan: Plan, backup: Backup) -> tuple[str, ...]:
+    marks = {
+        _("incomplete"): not backup.complete,
+        _("files skipped"): backup.complete and bool(backup.gaps),
+        _("pinned"): backup.name in plan.pinned,
+    }
+    return (
+        listings.timestamp(backup.time),
+        runs.files(backup.files),
+        formats.size(backup.size),
+        "" if backup.added is None else "+" + formats.size(backup.added),
+        ", ".join(mark for mark, holds in marks.items() if holds),
+        formats.text(backup.name),
+    )

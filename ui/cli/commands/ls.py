@@ -1,0 +1,52 @@
+import stat
+from collections.abc import Sequence
+
+import click
+
+from app.errors import HaypileError, Reason
+from app.model.backup import Entry, ListingOptions
+from app.service import BackupsView
+from ui.cli import console, listings, records
+from ui.cli.catalog import Catalog
+from ui.cli.exits import Exit
+from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
+from ui.cli.session import Session
+from ui.cli.when import backup_at
+from ui.wording.translate import _
+
+
+@click.command("ls", help=_("List a folder as it was in a backup."))
+@plan_argument
+@click.argument("path", metavar="[FOLDER]", type=absolute_path, required=False)
+@at_option
+@click.option("--deleted", is_flag=True, help=_("Also show what only earlier backups have."))
+@from_option
+@json_option
+@click.pass_obj
+def command(
+    session: Session,
+    plan_name: str,
+    path: bytes | None,
+    when: str | None,
+    deleted: bool,
+    folder: bytes | None,
+    as_json: bool,
+) -> Exit:
+    def query(view: BackupsView) -> Sequence[Entry]:
+        backup = backup_at(view, when, session.service.now())
+        stored = view.stored_path(backup, path) if path else view.top(backup)
+        entry = view.entry(backup, stored)
+        if entry and not stat.S_ISDIR(entry.mode):
+            return [entry]
+        entries = view.listing(backup, stored, ListingOptions(show_deleted=deleted)).entries
+        if path and not entry and not entries:
+            raise HaypileError(Reason.PATH_NOT_IN_BACKUP, path)
+        return entries
+
+    catalog = Catalog(session, *session.plan_at(plan_name, folder))
+    entries = catalog.read(query)
+    if as_json:
+        console.json_array(map(records.entry, entries))
+    else:
+        listings.print_entries(entries)
+    return catalog.exit

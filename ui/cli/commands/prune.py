@@ -1,0 +1,77 @@
+import os
+
+import click
+
+from app.errors import HaypileError, Reason
+from app.model.plan import Destination, Plan, Role
+from app.model.run import RunDetails
+from ui.cli import console, exits, listings, outcomes, passwords, records
+from ui.cli.catalog import Catalog
+from ui.cli.exits import Exit
+from ui.cli.parameters import json_option, only_option, plan_argument
+from ui.cli.session import Session, destination_of
+from ui.cli.waiting import wait, wait_for_all
+from ui.wording import formats, schedule
+from ui.wording.translate import _
+
+
+@click.command("prune", help=_("Remove the old backups that the plan does not keep."))
+@plan_argument
+@click.option("--dry-run", is_flag=True, help=_("Show which backups would stay, and why."))
+@only_option
+@json_option
+@click.pass_obj
+def command(
+    session: Session, plan_name: str, dry_run: bool, folder: bytes | None, as_json: bool
+) -> Exit:
+    plan, service = session.plan(plan_name), session.service
+    if plan.role is not Role.ACTIVE:
+        raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+    only = service.plans.destination(plan, folder) if folder else None
+    if dry_run:
+        return _preview(session, plan, (only,) if only else plan.destinations, as_json)
+    jobs = service.pruning.start(plan, only.repository_id if only else None)
+    ended = [_with_password(session, plan, details) for details in wait_for_all(jobs)]
+    outcomes.print_runs([(plan, details) for details in ended], as_json)
+    return exits.of_plan([details.run for details in ended])
+
+
+def _with_password(session: Session, plan: Plan, details: RunDetails) -> RunDetails:
+    run = details.run
+    if not (run.problem and passwords.can_solve(run.problem)):
+        return details
+    passwords.supply(session, plan, destination_of(plan, run.repository_id), run.problem)
+    return wait(session.service.pruning.start(plan, run.repository_id)[0])
+
+
+def _preview(
+    session: Session, plan: Plan, destinations: tuple[Destination, ...], as_json: bool
+) -> Exit:
+    found: list[records.Record] = []
+    code = Exit.SUCCESS
+    for destination in destinations:
+        catalog = Catalog(session, plan, destination)
+        catalog.read(lambda view: view.backups())
+        code = max(code, catalog.exit)
+        verdicts = session.service.pruning.preview(plan, destination.repository_id)
+        if as_json:
+            where = {"destination": os.fsdecode(destination.folder)}
+            found += [
+                records.backup(each.backup) | where | {"keep": each.stays, "reasons": each.reasons}
+                for each in verdicts
+            ]
+            continue
+        text = _("{destination}: what pruning would do. Nothing is removed.")
+        console.message(text.format(destination=formats.path(destination.folder)))
+        console.table(
+            (
+                _("keep") if each.stays else _("remove"),
+                listings.timestamp(each.backup.time),
+                schedule.verdict(each),
+                formats.text(each.backup.name),
+            )
+            for each in verdicts
+        )
+    if as_json:
+        console.json_array(found)
+    return code

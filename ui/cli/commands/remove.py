@@ -1,0 +1,19 @@
+import click
+
+from ui.cli import console
+from ui.cli.parameters import plan_argument
+from ui.cli.session import Session
+from ui.wording import formats
+from ui.wording.translate import _
+
+
+@click.command("remove", help=_("Forget a plan, and keep its backups."))
+@plan_argument
+@click.pass_obj
+def command(session: Session, plan_name: str) -> None:
+    plan = session.plan(plan_name)
+    session.service.plans.remove(plan.id)
+    console.result(_("Removed the plan “{plan}”.").format(plan=formats.text(plan.name)))
+    for destination in plan.destinations:
+        text = _("Its backups stay in {folder}. “haypile connect” brings them back.")
+        console.result(text.format(folder=formats.path(destination.folder)))

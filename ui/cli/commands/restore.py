@@ -1,0 +1,96 @@
+import os
+
+import click
+
+from app.errors import HaypileError
+from app.model.plan import Destination, Plan
+from app.model.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
+from app.service import BackupsView
+from ui.cli import console, exits, outcomes, passwords
+from ui.cli.catalog import Catalog
+from ui.cli.exits import Exit
+from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
+from ui.cli.session import Session
+from ui.cli.waiting import wait
+from ui.cli.when import backup_at
+from ui.wording import formats, runs
+from ui.wording.translate import _
+
+
+@click.command("restore", help=_("Bring back files, or with no PATH a whole backup."))
+@plan_argument
+@click.argument("paths", metavar="[PATH]...", type=absolute_path, nargs=-1)
+@at_option
+@click.option("--to", "target", type=absolute_path, metavar="DIR", help=_("Restore into DIR."))
+@click.option("--in-place", is_flag=True, help=_("Restore to where the files were."))
+@click.option(
+    "--existing",
+    type=click.Choice([choice.value for choice in Existing]),
+    default=Existing.KEEP_BOTH.value,
+    show_default=True,
+    help=_("What happens where a different file has the name."),
+)
+@click.option("--dry-run", is_flag=True, help=_("Say what would happen, and write nothing."))
+@from_option
+@json_option
+@click.pass_obj
+def command(
+    session: Session,
+    plan_name: str,
+    paths: tuple[bytes, ...],
+    when: str | None,
+    target: bytes | None,
+    in_place: bool,
+    existing: str,
+    dry_run: bool,
+    folder: bytes | None,
+    as_json: bool,
+) -> Exit:
+    if in_place == (target is not None):
+        raise click.UsageError(_("Say where the files go, with either --to DIR or --in-place."))
+
+    def pick(view: BackupsView) -> tuple[Pick, ...]:
+        backup = backup_at(view, when, session.service.now())
+        chosen = tuple(Pick(backup, view.stored_path(backup, path)) for path in paths)
+        return chosen or (Pick(backup),)
+
+    plan, destination = session.plan_at(plan_name, folder)
+    catalog = Catalog(session, plan, destination, needs_destination=not dry_run)
+    request = RestoreRequest(catalog.read(pick), target, Existing(existing))
+    if dry_run:
+        preview = session.service.restores.preview(plan, destination.repository_id, request)
+        _print_preview(preview, request, as_json)
+        return max(catalog.exit, Exit.attention_if(preview.missing or not preview.fits))
+    result = _restore(session, plan, destination, request)
+    outcomes.print_runs([(plan, result.details)], as_json)
+    if not as_json:
+        for path in result.paths:
+            console.result("  " + formats.name(path))
+    return exits.of_run(result.details.run)
+
+
+def _restore(
+    session: Session, plan: Plan, destination: Destination, request: RestoreRequest
+) -> RestoreResult:
+    def attempt() -> RestoreResult:
+        result = wait(session.service.restores.start(plan, destination.repository_id, request))
+        problem = result.details.run.problem
+        if problem and passwords.can_solve(problem):
+            raise HaypileError.of(problem)
+        return result
+
+    return passwords.retrying(session, plan, destination, attempt)
+
+
+def _print_preview(preview: RestorePreview, request: RestoreRequest, as_json: bool) -> None:
+    if as_json:
+        console.json_array(
+            {"path": os.fsdecode(each.path), "target": os.fsdecode(each.target)}
+            for each in preview.placements
+        )
+    else:
+        for each in preview.placements:
+            console.result(f"{formats.name(each.path)} -> {formats.name(each.target)}")
+        for sentence in runs.preview_sentences(preview, request.existing):
+            console.result(sentence)
+    outcomes.print_notes(preview.missing)

@@ -1,0 +1,17 @@
+import click
+
+from ui.cli import backing_up, exits
+from ui.cli.exits import Exit
+from ui.cli.parameters import json_option
+from ui.cli.session import Session
+from ui.cli.waiting import wait_for_all
+from ui.wording.translate import _
+
+
+@click.command("run-due", help=_("Make the backups that are due, from cron or a timer."))
+@json_option
+@click.pass_obj
+def command(session: Session, as_json: bool) -> Exit:
+    ended = wait_for_all(session.service.scheduler.run_due())
+    afterwards = backing_up.conclude(session, ended, as_json)
+    return max([afterwards, *(exits.of_scheduled(details.run) for details in ended)])

@@ -1,0 +1,90 @@
+import os
+from datetime import datetime
+
+import click
+
+from app.model.run import Run
+from app.model.status import Cause, DestinationStatus, Health, PlanStatus
+from ui.cli import console, outcomes, records
+from ui.cli.exits import Exit
+from ui.cli.parameters import json_option, optional_plan_argument
+from ui.cli.session import NO_PLANS, Session
+from ui.wording import formats
+from ui.wording import status as words
+from ui.wording.translate import _
+
+
+@click.command("status", help=_("Say whether your files are safe. Exits 1 if not."))
+@optional_plan_argument
+@json_option
+@click.pass_obj
+def command(session: Session, plan_name: str | None, as_json: bool) -> Exit:
+    service = session.service
+    if plan_name is None:
+        statuses = service.status.all()
+    else:
+        statuses = [service.status.of(session.plan(plan_name).id)]
+    now = service.now()
+    if as_json:
+        console.json_array(_record(status, now) for status in statuses)
+    elif not statuses:
+        console.message(NO_PLANS)
+    else:
+        for status in statuses:
+            _print(status, now)
+            _name_missed_files(session, status)
+    return Exit.attention_if(any(status.health is Health.ATTENTION for status in statuses))
+
+
+def _print(status: PlanStatus, now: datetime) -> None:
+    console.result(f"{formats.text(status.plan.name)}: {words.headline(status, now)}")
+    for line in words.detail(status, now).splitlines():
+        console.result(f"  {line}")
+    for each in status.destinations:
+        facts = [words.destination_line(each, now)]
+        if each.space:
+            facts.append(_("{size} free").format(size=formats.size(each.space.free)))
+        console.result(f"  {formats.path(each.destination.folder)}: {' · '.join(facts)}")
+
+
+def _name_missed_files(session: Session, status: PlanStatus) -> None:
+    run = None
+    if status.cause is Cause.FILES_SKIPPED:
+        run = status.last_backup
+    elif status.cause is Cause.SOURCE_MISSING and status.subject:
+        run = status.subject.last_run
+    if run:
+        notes = session.service.history.details(run.id).notes
+        outcomes.print_notes(note for note in notes if note.kind.is_shortfall)
+
+
+def _record(status: PlanStatus, now: datetime) -> records.Record:
+    return {
+        "name": status.plan.name,
+        "id": status.plan.id,
+        "role": status.plan.role,
+        "health": status.health,
+        "cause": status.cause,
+        "message": words.headline(status, now),
+        "problem": records.problem(status.problem),
+        "last_backup": _started(status.last_backup),
+        "next_backup": records.time(status.next_run),
+        "overdue": status.overdue,
+        "skipped_files": status.skipped_files,
+        "sources": list(map(os.fsdecode, status.plan.settings.selection.sources)),
+        "destinations": list(map(_destination_record, status.destinations)),
+    }
+
+
+def _destination_record(status: DestinationStatus) -> records.Record:
+    return {
+        "path": os.fsdecode(status.destination.folder),
+        "present": status.present,
+        "free": status.space.free if status.space else None,
+        "last_backup": _started(status.last_backup),
+        "problem": records.problem(status.problem or status.waiting),
+    }
+
+
+def _started(run: Run | None) -> str | None:
+    return records.time(run.started if run else None)

@@ -1,0 +1,43 @@
+import click
+
+from app.model.backup import Entry
+from app.service import BackupsView
+from ui.cli import console, listings, records
+from ui.cli.catalog import Catalog
+from ui.cli.exits import Exit
+from ui.cli.parameters import absolute_path, from_option, json_option, plan_argument
+from ui.cli.session import Session
+from ui.wording import formats
+from ui.wording.translate import _
+
+
+@click.command("versions", help=_("List a file's distinct versions, newest first."))
+@plan_argument
+@click.argument("path", type=absolute_path)
+@from_option
+@json_option
+@click.pass_obj
+def command(
+    session: Session, plan_name: str, path: bytes, folder: bytes | None, as_json: bool
+) -> Exit:
+    def query(view: BackupsView) -> list[Entry]:
+        return view.versions(view.stored_path(view.at(None), path))
+
+    catalog = Catalog(session, *session.plan_at(plan_name, folder))
+    entries = catalog.read(query)
+    if not entries:
+        text = _("No backup has {path}. “haypile find” searches by name.")
+        raise click.ClickException(text.format(path=formats.path(path)))
+    if as_json:
+        console.json_array(map(records.entry, entries))
+    else:
+        console.table(map(_row, entries), right_aligned=[1])
+    return catalog.exit
+
+
+def _row(entry: Entry) -> tuple[str, ...]:
+    return (
+        _("modified {time}").format(time=listings.modified(entry)),
+        formats.size(entry.size),
+        _("in {backup}").format(backup=formats.text(entry.backup.name)),
+    )

@@ -1,0 +1,84 @@
+"""Results go to standard output and messages to standard error, in any encoding."""
+
+import codecs
+import errno
+import io
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+_PLAIN_TYPOGRAPHY = str.maketrans(
+    dict(zip("“”‘’–—·\xa0\u202f", "\"\"''---  ", strict=True)) | {"…": "..."}
+)
+
+
+def prepare() -> None:
+    codecs.register_error("haypile-plain", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="haypile-plain")
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    plain = error.object[error.start : error.end].translate(_PLAIN_TYPOGRAPHY)
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+
+def shows_progress() -> bool:
+    return os.isatty(2)
+
+
+def can_ask() -> bool:
+    return os.isatty(0) and os.isatty(2)
+
+
+def result(line: str) -> None:
+    with _writing(sys.stdout):
+        print(line)
+
+
+def message(line: str) -> None:
+    flush()
+    with _writing(sys.stderr):
+        if sys.stderr:
+            print(line, file=sys.stderr)
+
+
+def flush() -> None:
+    with _writing(sys.stdout):
+        print(end="", flush=True)
+
+
+def table(rows: Iterable[Sequence[str]], right_aligned: Sequence[int] = ()) -> None:
+    """The last column is never padded or cut, so a file's name belongs there."""
+    lines = list(rows)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    with _writing(sys.stdout):
+        for *cells, last in lines:
+            padded = [
+                cell.rjust(widths[index]) if index in right_aligned else cell.ljust(widths[index])
+                for index, cell in enumerate(cells)
+                if widths[index]
+            ]
+            print("  ".join([*padded, last]) if last else "  ".join(padded).rstrip())
+
+
+def json_array(objects: Iterable[Mapping[str, object]]) -> None:
+    """Pure ASCII, with an object on each line."""
+    result("[" + ",\n ".join(map(json.dumps, objects)) + "]")
+
+
+@contextmanager
+def _writing(stream: TextIO) -> Iterator[None]:
+    """A reader that has left changes neither the work nor its exit code."""
+    try:
+        yield
+    except OSError as error:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
+            raise

@@ -1,0 +1,93 @@
+"""The one place where errors and outcomes become exit codes."""
+
+import os
+from collections.abc import Sequence
+from enum import IntEnum
+
+import click
+
+from app.errors import HaypileError, Problem, Reason, Remedy
+from app.model.run import Outcome, Run
+from ui.cli import console
+from ui.wording import formats
+from ui.wording.problems import describe
+from ui.wording.translate import _
+
+_GIVE_PASSWORD = _("Run this in a terminal, or set BORG_PASSPHRASE or BORG_PASSCOMMAND.")
+_KEEP_ELSEWHERE = _("Use --password-in file or --password-in nowhere, or set BORG_PASSPHRASE.")
+_HINTS = {
+    Reason.PLAN_UNKNOWN: _("“haypile status” lists the plans."),
+    Reason.BACKUP_UNKNOWN: _(
+        "Give a name from “haypile list”, or a date or time such as “2025-03-31 14:00”."
+    ),
+    Reason.PLAN_ONLY_RESTORES: _("“haypile set PLAN --activate” takes a recovered plan over."),
+    Reason.PASSWORD_NEEDED: _GIVE_PASSWORD,
+    Reason.KEYRING_LOCKED: _GIVE_PASSWORD,
+    Reason.KEYRING_NOT_STARTED: _GIVE_PASSWORD,
+    Reason.KEYRING_ABSENT: _KEEP_ELSEWHERE,
+    Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
+}
+
+
+class Exit(IntEnum):
+    SUCCESS = 0
+    ATTENTION = 1
+    FAILURE = 2
+
+    @classmethod
+    def attention_if(cls, condition: object) -> "Exit":
+        return cls.ATTENTION if condition else cls.SUCCESS
+
+
+def of_run(run: Run) -> Exit:
+    if run.outcome is Outcome.SUCCEEDED:
+        return Exit.SUCCESS
+    return Exit.ATTENTION if run.outcome is Outcome.INCOMPLETE else Exit.FAILURE
+
+
+def of_plan(runs: Sequence[Run]) -> Exit:
+    """The worst of a plan's runs. An absent destination was only skipped if another served."""
+    reached = [run for run in runs if not _found_nothing(run)]
+    worst = max(map(of_run, reached or runs), default=Exit.SUCCESS)
+    return max(worst, Exit.attention_if(len(reached) < len(runs)))
+
+
+def of_scheduled(run: Run) -> Exit:
+    """For a schedule, waiting is no failure: the next call tries again."""
+    problem = run.problem
+    if problem and problem.reason.remedy is Remedy.WAIT and problem.reason is not Reason.STOPPED:
+        return Exit.SUCCESS
+    return of_run(run)
+
+
+def _found_nothing(run: Run) -> bool:
+    return run.problem is not None and run.problem.reason is Reason.DESTINATION_ABSENT
+
+
+def explain(problem: Problem) -> None:
+    console.message(describe(problem))
+    for line in problem.detail.strip().splitlines()[-3:]:
+        console.message("  " + formats.text(line))
+    if hint := _HINTS.get(problem.reason):
+        console.message(hint)
+
+
+def report(error: BaseException) -> Exit:
+    """Say what ended the command."""
+    match error:
+        case HaypileError():
+            explain(error.problem)
+        case click.exceptions.NoArgsIsHelpError():
+            console.message(error.format_message())
+        case click.ClickException():
+            console.message(formats.text(error.format_message()))
+            if isinstance(error, click.UsageError) and error.ctx:
+                console.message(_("See “{command} --help”.").format(command=error.ctx.command_path))
+        case KeyboardInterrupt() | click.Abort():
+            explain(Problem(Reason.STOPPED))
+        case OSError(strerror=str(cause)):
+            name = formats.name(os.fsencode(error.filename)) if error.filename else "haypile"
+            console.message(f"{name}: {cause}")
+        case _:
+            explain(Problem(Reason.UNEXPECTED, detail=repr(error)))
+    return Exit.FAILURE

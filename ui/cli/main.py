@@ -1,0 +1,70 @@
+"""Finds the command and runs it."""
+
+import signal
+from contextlib import closing
+from importlib import import_module
+
+import click
+
+from ui.cli import console, exits
+from ui.cli.session import Session
+from ui.cli.signals import STOP_SIGNALS, handling
+from ui.wording.translate import _
+
+COMMANDS = (
+    "add",
+    "set",
+    "remove",
+    "status",
+    "backup",
+    "run-due",
+    "prune",
+    "list",
+    "ls",
+    "find",
+    "versions",
+    "diff",
+    "restore",
+    "mount",
+    "unmount",
+    "connect",
+    "borg",
+    "demo",
+)
+
+
+class _LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"ui.cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+
+@click.group(
+    cls=_LazyCommands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    help=_(
+        "Back up and restore your files. With no command, Haypile opens its window; "
+        "with --background, it starts in the tray."
+    ),
+    epilog=_("Exit codes: 0 success, 1 something was skipped or needs attention, 2 failure."),
+)
+@click.version_option(package_name="haypile", message="%(prog)s %(version)s")
+def _haypile() -> None:
+    pass
+
+
+def run(argv: list[str]) -> int:
+    console.prepare()
+    try:
+        with handling(STOP_SIGNALS, signal.default_int_handler), closing(Session()) as session:
+            code = _haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=session)
+        console.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        return exits.report(error)
+    return int(code or exits.Exit.SUCCESS)

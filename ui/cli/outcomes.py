@@ -1,0 +1,88 @@
+"""Tells how runs ended."""
+
+from collections.abc import Iterable, Sequence
+
+from app.model.plan import Plan
+from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind
+from ui.cli import console, exits, records
+from ui.cli.session import Session, destination_of
+from ui.wording import formats, runs
+from ui.wording.translate import _, ngettext
+
+_MAX_MINOR_NOTES = 20
+# Pruning follows its backup at once, so it is among the plan's last few runs.
+_RECENT_RUNS = 50
+
+
+def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
+    for plan, details in ended:
+        run = details.run
+        print_notes(details.notes)
+        finished = run.outcome in (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
+        if not finished:
+            console.message(_summary(plan, details, runs.outcome(run)))
+        elif not as_json:
+            console.result(_summary(plan, details, f"{runs.outcome(run)} · {_figures(details)}"))
+        if run.problem:
+            exits.explain(run.problem)
+    if as_json:
+        console.json_array(
+            records.run(details, plan.name, destination_of(plan, details.run.repository_id).folder)
+            for plan, details in ended
+        )
+
+
+def _summary(plan: Plan, details: RunDetails, outcome: str) -> str:
+    return _("{plan} ({destination}): {outcome}").format(
+        plan=formats.text(plan.name),
+        destination=formats.path(destination_of(plan, details.run.repository_id).folder),
+        outcome=outcome,
+    )
+
+
+def _figures(details: RunDetails) -> str:
+    totals = details.run.totals
+    if details.run.kind is RunKind.PRUNE:
+        return ngettext(
+            "{count} backup, {size} freed", "{count} backups, {size} freed", totals.backups_removed
+        ).format(count=formats.count(totals.backups_removed), size=formats.size(-totals.added))
+    if details.run.kind is RunKind.RESTORE:
+        text = _("{files}, {size} · {written} written")
+    else:
+        text = _("{files}, {size} · {added} added")
+    return text.format(
+        files=runs.files(totals.files),
+        size=formats.size(totals.size),
+        written=formats.count(totals.files_read),
+        added=formats.size(totals.added),
+    )
+
+
+def print_notes(notes: Iterable[FileNote]) -> None:
+    """Every file that fell short is named. Of the lesser kinds, only the first few are."""
+    seen = dict.fromkeys(NoteKind, 0)
+    for note in notes:
+        seen[note.kind] += 1
+        if note.kind.is_shortfall or seen[note.kind] <= _MAX_MINOR_NOTES:
+            console.message(f"{formats.name(note.path)}: {runs.note(note)}")
+    for kind, number in seen.items():
+        if not kind.is_shortfall and number > _MAX_MINOR_NOTES:
+            console.message(
+                _("And {count} more, which --json lists: {reason}").format(
+                    count=formats.count(number - _MAX_MINOR_NOTES),
+                    reason=runs.note(FileNote(kind, b"")),
+                )
+            )
+
+
+def failed_pruning(session: Session, backup: RunDetails) -> list[RunDetails]:
+    """The pruning that followed this backup, if it went wrong."""
+    history, run = session.service.history, backup.run
+    return [
+        history.details(later.id)
+        for later in history.runs(run.plan_id, _RECENT_RUNS)
+        if later.kind is RunKind.PRUNE
+        and later.repository_id == run.repository_id
+        and later.id > run.id
+        and later.outcome not in (Outcome.SUCCEEDED, Outcome.RUNNING)
+    ]

@@ -1,0 +1,68 @@
+"""How paths, places and sizes are typed, and the options that many commands share."""
+
+import os
+import re
+from decimal import Decimal
+
+import click
+
+from app.errors import HaypileError, Reason
+from ui.wording.translate import _
+
+# A URL, or scp's [user@]host:path. As with Borg and rsync, "./" in front makes either a folder.
+_SERVER = re.compile(r"[^/]*:")
+_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+def absolute_path(text: str) -> bytes:
+    """Never looks at the disk: the file may be long gone."""
+    if not text:
+        raise click.BadParameter(_("The path is empty."))
+    return b"/" + os.path.abspath(os.path.expanduser(os.fsencode(text))).lstrip(b"/")
+
+
+def place(text: str) -> bytes:
+    if text.startswith("file:///"):
+        return absolute_path(text.removeprefix("file://"))
+    if _SERVER.match(text):
+        raise HaypileError(Reason.SERVER_UNSUPPORTED, subject=text)
+    return absolute_path(text)
+
+
+def size_ceiling(text: str) -> int:
+    """In bytes, and 0 for none."""
+    if text == "none":
+        return 0
+    if match := _SIZE.fullmatch(text):
+        number, prefix, binary = match.groups()
+        power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
+        byte_count = int(Decimal(number) * (1024 if binary else 1000) ** power)
+        if 0 < byte_count < 2**63:
+            return byte_count
+    raise click.BadParameter(_("Give a size such as 500MB or 2GiB, or “none”."))
+
+
+plan_argument = click.argument("plan_name", metavar="PLAN")
+optional_plan_argument = click.argument("plan_name", metavar="[PLAN]", required=False)
+json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
+from_option = click.option(
+    "--from",
+    "folder",
+    type=place,
+    metavar="PLACE",
+    help=_("The destination to use. The default is the nearest one that is there."),
+)
+only_option = click.option(
+    "--from",
+    "--only",
+    "folder",
+    type=place,
+    metavar="PLACE",
+    help=_("Use only this destination of the plan."),
+)
+at_option = click.option(
+    "--at",
+    "when",
+    metavar="WHEN",
+    help=_("A backup's name, or a date or time: the last backup until then."),
+)

@@ -1,0 +1,115 @@
+"""Asks for passwords, and only ever on a terminal."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+
+from app.errors import HaypileError, Problem, Reason
+from app.model.plan import Destination, PasswordHome, Plan
+from ui.cli import console
+from ui.cli.session import Session
+from ui.wording import formats
+from ui.wording.problems import describe
+from ui.wording.translate import _
+
+T = TypeVar("T")
+_TRIES = 3
+_NO_KEYRING = {Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED, Reason.KEYRING_NOT_STARTED}
+_NO_PASSWORD = {Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG} | _NO_KEYRING
+
+home_option = click.option(
+    "--password-in",
+    "home",
+    type=click.Choice([home.value for home in PasswordHome]),
+    callback=lambda context, option, value: value and PasswordHome(value),
+    help=_(
+        "Where the password is kept: the keyring (the default), "
+        "an unencrypted file that only you can read, or nowhere."
+    ),
+)
+
+
+def can_solve(problem: Problem | None) -> bool:
+    """Borg's variables take precedence, so with them set a typed password would not be used."""
+    return (
+        problem is not None
+        and problem.reason in _NO_PASSWORD
+        and console.can_ask()
+        and not {"BORG_PASSPHRASE", "BORG_PASSCOMMAND"} & os.environ.keys()
+    )
+
+
+def retrying(session: Session, plan: Plan, destination: Destination, work: Callable[[], T]) -> T:
+    """Does the work, a second time if it only lacked the password."""
+    try:
+        return work()
+    except HaypileError as error:
+        if not can_solve(error.problem):
+            raise
+        supply(session, plan, destination, error.problem)
+    return work()
+
+
+def supply(session: Session, plan: Plan, destination: Destination, problem: Problem) -> None:
+    """Asks for the password, verifies it and stores it."""
+    if problem.reason is not Reason.PASSWORD_NEEDED:
+        console.message(describe(problem))
+    _ask_until_right(
+        lambda password, home: session.service.passwords.supply(
+            plan.id, destination.repository_id, password, home
+        ),
+        destination.password_home,
+        lambda: ask_existing(destination.folder),
+    )
+
+
+def with_password(
+    work: Callable[[str | None, PasswordHome], T], home: PasswordHome, ask: Callable[[], str]
+) -> T:
+    """Does the work with the password that is known already, or else with a typed one."""
+    try:
+        return work(None, home)
+    except HaypileError as error:
+        if not can_solve(error.problem):
+            raise
+    return _ask_until_right(work, home, ask)
+
+
+def ask_existing(folder: bytes) -> str:
+    prompt = _("Password for {place}").format(place=formats.path(folder))
+    return str(click.prompt(prompt, hide_input=True, err=True))
+
+
+def ask_new() -> str:
+    console.message(_("Without this password, nobody can restore the backups. Write it down."))
+    return str(
+        click.prompt(
+            _("New password"), hide_input=True, confirmation_prompt=_("Type it again"), err=True
+        )
+    )
+
+
+def _ask_until_right(
+    work: Callable[[str, PasswordHome], T], home: PasswordHome, ask: Callable[[], str]
+) -> T:
+    password, tries = ask(), 1
+    while True:
+        try:
+            return work(password, home)
+        except HaypileError as error:
+            if error.reason in _NO_KEYRING and home is PasswordHome.KEYRING:
+                home = _ask_for_another_home(error.problem)
+            elif error.reason is Reason.PASSWORD_WRONG and tries < _TRIES:
+                console.message(describe(error.problem))
+                password, tries = ask(), tries + 1
+            else:
+                raise
+
+
+def _ask_for_another_home(problem: Problem) -> PasswordHome:
+    console.message(describe(problem))
+    console.message(_("Scheduled backups need a stored password; otherwise you type it each time."))
+    question = _("Keep it unencrypted, in a file that only you can read?")
+    return PasswordHome.FILE if click.confirm(question, err=True) else PasswordHome.NOWHERE

@@ -1,0 +1,82 @@
+"""The objects that --json prints. Their keys and values are never translated."""
+
+import os
+import stat
+from datetime import datetime
+
+from app.errors import Problem
+from app.model.backup import Backup, Change, Entry
+from app.model.run import FileNote, RunDetails
+from ui.wording.problems import describe
+
+Record = dict[str, object]
+
+_TYPES = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+
+
+def time(moment: datetime | None) -> str | None:
+    return moment.astimezone().isoformat() if moment else None
+
+
+def problem(failure: Problem | None) -> Record | None:
+    if failure is None:
+        return None
+    return {"reason": failure.reason, "message": describe(failure), "detail": failure.detail}
+
+
+def backup(stored: Backup) -> Record:
+    return {
+        "name": stored.name,
+        "time": time(stored.time),
+        "files": stored.files,
+        "size": stored.size,
+        "added": stored.added,
+        "complete": stored.complete,
+    }
+
+
+def entry(found: Entry) -> Record:
+    return {
+        "path": os.fsdecode(found.path),
+        "type": _TYPES.get(stat.S_IFMT(found.mode), "special"),
+        "size": found.size,
+        "mode": stat.S_IMODE(found.mode),
+        "mtime_ns": found.mtime_ns,
+        "backup": found.backup.name,
+        "time": time(found.backup.time),
+        "presence": found.presence,
+        "deleted": time(found.deleted),
+    }
+
+
+def change(changed: Change) -> Record:
+    return {
+        "path": os.fsdecode(changed.path),
+        "change": changed.kind,
+        "old_size": changed.old_size,
+        "new_size": changed.new_size,
+    }
+
+
+def note(noted: FileNote) -> Record:
+    return {"path": os.fsdecode(noted.path), "kind": noted.kind, "detail": noted.detail}
+
+
+def run(details: RunDetails, plan_name: str, destination: bytes) -> Record:
+    ended = details.run
+    return {
+        "name": plan_name,
+        "destination": os.fsdecode(destination),
+        "kind": ended.kind,
+        "outcome": ended.outcome,
+        "backup": ended.backup_name,
+        "started": time(ended.started),
+        "finished": time(ended.finished),
+        "files": ended.totals.files,
+        "size": ended.totals.size,
+        "files_read": ended.totals.files_read,
+        "added": ended.totals.added,
+        "backups_removed": ended.totals.backups_removed,
+        "problem": problem(ended.problem),
+        "notes": [note(each) for each in details.notes],
+    }

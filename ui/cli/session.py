@@ -1,0 +1,37 @@
+"""What one command line holds open."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from app.model.plan import Destination, Plan
+from ui.cli import console
+from ui.wording.translate import _
+
+if TYPE_CHECKING:
+    from app.service import Service
+
+NO_PLANS = _("No plan backs anything up yet. Make one: haypile add PLAN --source DIR --to DIR")
+
+
+class Session:
+    @cached_property
+    def service(self) -> "Service":
+        # Imported here so that --help and mistyped options are answered at once.
+        from app.service import Service
+
+        return Service(interactive=console.can_ask())
+
+    def plan(self, name: str) -> Plan:
+        return self.service.plans.named(name)
+
+    def plan_at(self, name: str, place: bytes | None) -> tuple[Plan, Destination]:
+        plan = self.plan(name)
+        return plan, self.service.plans.destination(plan, place)
+
+    def close(self) -> None:
+        if service := vars(self).pop("service", None):
+            service.close()
+
+
+def destination_of(plan: Plan, repository_id: str) -> Destination:
+    return next(each for each in plan.destinations if each.repository_id == repository_id)
