@@ -19,13 +19,13 @@ _ACTION_SECONDS = 300.0
 
 
 def external_drives() -> list[Drive]:
-    return [volume.drive for volume in _external_volumes()]
+    return [volume.drive for volume in _devices().external()]
 
 
 def drive_of(folder: bytes) -> OnDrive | None:
     """The external drive that the folder is on, or would be on once created."""
     folder = os.path.realpath(folder)
-    for volume in _external_volumes():
+    for volume in _devices().external():
         top = volume.drive.mount_point
         if top and is_within(folder, top):
             return OnDrive(volume.drive.uuid, volume.drive.label, folder[len(prefix_of(top)) :])
@@ -44,68 +44,51 @@ def mount(uuid: str, interactive: bool = False) -> bytes | None:
     """Where the drive is mounted, after mounting it if need be. None if it is not plugged in."""
     if mounted := mount_point(uuid):
         return mounted
-    try:
-        with Bus("SYSTEM") as bus:
-            volume = Devices(bus).with_uuid(uuid)
-    except BusError:
-        return None
-    if volume is None:
+    if (volume := _devices().with_uuid(uuid)) is None:
         return None
     try:
-        with Bus("SYSTEM") as bus:
-            _act(bus, volume.path, "Filesystem", "Mount", interactive)
+        _act(volume.path, "Filesystem", "Mount", interactive)
     except BusError as error:
         # The desktop may have mounted it first, or the user pulled it out again.
         if _mount_points(uuid) == []:
-            raise _failure(Reason.DRIVE_MOUNT_FAILED, volume.drive.label, error) from error
+            raise _failure(Reason.DRIVE_MOUNT_FAILED, volume, error) from error
     return mount_point(uuid)
 
 
-def eject(uuid: str, interactive: bool = False) -> Drive | None:
-    """Make the whole drive safe to unplug, with its other partitions. None if it is gone."""
-    label = uuid
+def eject(uuid: str, interactive: bool = False) -> bool:
+    """Make the whole drive safe to unplug, with its other partitions. False if it is gone."""
+    devices = _devices()
+    if (volume := devices.with_uuid(uuid)) is None:
+        return False
     try:
-        with Bus("SYSTEM") as bus:
-            devices = Devices(bus)
-            if (volume := devices.with_uuid(uuid)) is None:
-                return None
-            label = volume.drive.label
-            siblings = [other for other in devices.volumes if other.hardware == volume.hardware]
-            for sibling in siblings:
-                for _mounted in sibling.mount_points:
-                    _act(bus, sibling.path, "Filesystem", "Unmount", interactive)
-            # Everything is written by now, so the drive is safe to unplug whatever follows.
-            with suppress(BusError):
-                _shut_down(bus, devices, siblings)
-            return volume.drive
+        for each in devices.beside(volume):
+            for _mounted in each.mount_points:
+                _act(each.path, "Filesystem", "Unmount", interactive)
     except BusError as error:
-        raise _failure(Reason.DRIVE_EJECT_FAILED, label, error) from error
+        raise _failure(Reason.DRIVE_EJECT_FAILED, volume, error) from error
+    # Everything is written by now, so the drive is safe to unplug whatever follows.
+    with suppress(BusError):
+        for step in devices.steps_to_switch_off(volume):
+            _act(*step)
+    return True
 
 
 def sharing_hardware(uuid: str) -> list[Drive]:
     """What ejecting the drive takes away: itself and its other partitions."""
-    try:
-        with Bus("SYSTEM") as bus:
-            devices = Devices(bus)
-    except BusError:
-        return []
+    devices = _devices()
     volume = devices.with_uuid(uuid)
-    return [
-        other.drive for other in devices.volumes if volume and other.hardware == volume.hardware
-    ]
+    return [each.drive for each in devices.beside(volume)] if volume else []
 
 
-def take_ownership(uuid: str) -> None:
-    """Give the drive's top folder to the user. The desktop asks for an administrator."""
-    label = uuid
+def take_ownership(uuid: str) -> bool:
+    """Give the top folder to the user, once an administrator agrees. False if the drive is gone."""
+    if (volume := _devices().with_uuid(uuid)) is None:
+        return False
     try:
-        with Bus("SYSTEM") as bus:
-            if (volume := Devices(bus).with_uuid(uuid)) is None:
-                raise HaypileError(Reason.DESTINATION_ABSENT, subject=label)
-            label = volume.drive.label
-            _act(bus, volume.path, "Filesystem", "TakeOwnership", interactive=True)
+        _act(volume.path, "Filesystem", "TakeOwnership", interactive=True)
     except BusError as error:
-        raise _failure(Reason.DRIVE_NOT_YOURS, label, error) from error
+        raise _failure(Reason.DRIVE_NOT_YOURS, volume, error) from error
+    return True
 
 
 def watch_drives(changed: Callable[[], None]) -> Callable[[], None]:
@@ -133,12 +116,12 @@ def _concerns_a_file_system(signal: Message) -> bool:
     return True
 
 
-def _external_volumes() -> list[Volume]:
+def _devices() -> Devices:
     try:
         with Bus("SYSTEM") as bus:
-            return Devices(bus).external()
+            return Devices.ask(bus)
     except BusError:
-        return []
+        return Devices({})
 
 
 def _mount_points(uuid: str) -> list[bytes] | None:
@@ -153,23 +136,11 @@ def _mount_points(uuid: str) -> list[bytes] | None:
     return [top for tops in found for top in without_nul(tops)] if found else None
 
 
-def _shut_down(bus: Bus, devices: Devices, volumes: list[Volume]) -> None:
-    for volume in volumes:
-        if volume.container:
-            _act(bus, volume.container, "Encrypted", "Lock")
-    path = volumes[0].hardware
-    hardware = devices.properties(path, "Drive")
-    # A card reader that is powered off stays off, so only its card is ejected.
-    if hardware.get("MediaRemovable") and hardware.get("Ejectable"):
-        _act(bus, path, "Drive", "Eject")
-    elif hardware.get("CanPowerOff"):
-        _act(bus, path, "Drive", "PowerOff")
-
-
-def _act(bus: Bus, path: str, interface: str, method: str, interactive: bool = False) -> None:
+def _act(path: str, interface: str, method: str, interactive: bool = False) -> None:
     options = {"auth.no_user_interaction": ("b", not interactive)}
-    bus.call(address(path, interface), method, "a{sv}", (options,), _ACTION_SECONDS)
+    with Bus("SYSTEM") as bus:
+        bus.call(address(path, interface), method, "a{sv}", (options,), _ACTION_SECONDS)
 
 
-def _failure(reason: Reason, label: str, error: BusError) -> HaypileError:
-    return HaypileError(reason, subject=label, detail=str(error))
+def _failure(reason: Reason, volume: Volume, error: BusError) -> HaypileError:
+    return HaypileError(reason, subject=volume.drive.label, detail=str(error))

@@ -44,14 +44,18 @@ class Volume:
 class Devices:
     """All that UDisks2 knows, at one moment."""
 
-    def __init__(self, bus: Bus):
-        manager = DBusAddress(ROOT, SERVICE, "org.freedesktop.DBus.ObjectManager")
-        (self._objects,) = bus.call(manager, "GetManagedObjects", timeout=_LIST_SECONDS)
+    def __init__(self, objects: dict[str, Any]):
+        self._objects = objects
         self.volumes = [
             self._volume(path)
             for path, interfaces in sorted(self._objects.items())
             if f"{SERVICE}.Filesystem" in interfaces and f"{SERVICE}.Block" in interfaces
         ]
+
+    @classmethod
+    def ask(cls, bus: Bus) -> "Devices":
+        manager = DBusAddress(ROOT, SERVICE, "org.freedesktop.DBus.ObjectManager")
+        return cls(*bus.call(manager, "GetManagedObjects", timeout=_LIST_SECONDS))
 
     def external(self) -> list[Volume]:
         system = {v.hardware for v in self.volumes if _SYSTEM_MOUNTS.intersection(v.mount_points)}
@@ -62,18 +66,33 @@ class Devices:
         matching = (volume for volume in self.volumes if volume.drive.uuid == uuid)
         return max(matching, key=lambda volume: bool(volume.mount_points), default=None)
 
-    def properties(self, path: str, interface: str) -> dict[str, Any]:
+    def beside(self, volume: Volume) -> list[Volume]:
+        """The volume and the others on its hardware."""
+        return [other for other in self.volumes if other.hardware == volume.hardware]
+
+    def steps_to_switch_off(self, volume: Volume) -> list[tuple[str, str, str]]:
+        """What follows unmounting, as path, interface and method."""
+        steps = [(v.container, "Encrypted", "Lock") for v in self.beside(volume) if v.container]
+        hardware = self._properties(volume.hardware, "Drive")
+        # A card reader that is powered off stays off, so only its card is ejected.
+        if hardware.get("MediaRemovable") and hardware.get("Ejectable"):
+            steps.append((volume.hardware, "Drive", "Eject"))
+        elif hardware.get("CanPowerOff"):
+            steps.append((volume.hardware, "Drive", "PowerOff"))
+        return steps
+
+    def _properties(self, path: str, interface: str) -> dict[str, Any]:
         found = self._objects.get(path, {}).get(f"{SERVICE}.{interface}", {})
         return {name: value for name, (_signature, value) in found.items()}
 
     def _volume(self, path: str) -> Volume:
-        block = self.properties(path, "Block")
+        block = self._properties(path, "Block")
         container = block["CryptoBackingDevice"]
         # An unlocked LUKS device has no drive and no hints of its own.
-        outer = self.properties(container, "Block") or block
-        hardware = self.properties(outer["Drive"], "Drive")
+        outer = self._properties(container, "Block") or block
+        hardware = self._properties(outer["Drive"], "Drive")
         make = f"{hardware.get('Vendor', '')} {hardware.get('Model', '')}".strip()
-        mount_points = without_nul(self.properties(path, "Filesystem")["MountPoints"])
+        mount_points = without_nul(self._properties(path, "Filesystem")["MountPoints"])
         return Volume(
             path=path,
             drive=Drive(

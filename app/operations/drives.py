@@ -33,7 +33,7 @@ class Drives:
         affected = drives.sharing_hardware(uuid)
         if self._is_in_use(affected):
             raise HaypileError(Reason.DESTINATION_BUSY, subject=self._label(uuid))
-        if drives.eject(uuid, interactive) is None:
+        if not drives.eject(uuid, interactive):
             raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
 
     def eject_if_asked(self, destination: Destination) -> bool:
@@ -49,7 +49,8 @@ class Drives:
         return True
 
     def take_ownership(self, uuid: str) -> None:
-        drives.take_ownership(uuid)
+        if not drives.take_ownership(uuid):
+            raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
 
     def uuid_at(self, folder: bytes) -> str | None:
         drive = drives.drive_of(folder)

@@ -1,0 +1,77 @@
+"""The notifier with a real notification server."""
+
+import shutil
+from datetime import timedelta
+from queue import SimpleQueue
+
+import pytest
+from app.service import Service
+
+from app.desktop.notifications import Notifications
+from app.model.notice import NoticeAction, NoticeKind, NoticeText
+from app.model.run import BackupOptions
+from tests.support.desktop import wait_for
+from tests.support.desktop_notices import Dunst
+from ui.wording.notices import word
+
+SCHEDULED = BackupOptions(scheduled=True)
+
+
+@pytest.mark.parametrize(("markup", "sent"), [("full", "&lt;A&gt; &amp; B"), ("no", "<A> & B")])
+def test_names_are_escaped_where_the_server_reads_markup(
+    desktop, session_bus, screen, markup, sent
+):
+    dunst, notifications = Dunst(desktop, markup), Notifications(lambda: None)
+    text = NoticeText("<A> & B", "<A> & B", ())
+    wait_for(lambda: notifications.show("topic", "", text, print))
+    notifications.close()
+    assert dunst.wait_for("<A> & B").body == sent
+
+
+def test_a_trouble_is_told_once_across_runs_and_restarts_and_withdrawn_when_over(
+    dunst, service, plan, source
+):
+    def back_up(service):
+        for job in service.backups.start(plan, SCHEDULED):
+            job.wait()
+
+    pressed = SimpleQueue()
+    service.notifier.start(word, lambda notice, action: pressed.put((notice.kind, action)))
+    back_up(service)
+    moved = source.rename(source.with_name("moved"))
+    back_up(service)
+    dunst.wait_for(plan.name)
+    dunst.press("Open Haypile")
+    kind, action = pressed.get(timeout=90)
+    assert kind in (NoticeKind.SOURCE_MISSING, NoticeKind.FAILED)
+    assert action is NoticeAction.OPEN
+    service.notifier.stop()
+
+    restarted = Service()
+    try:
+        restarted.notifier.start(word, print)
+        back_up(restarted)
+        assert len(dunst.shown()) == 1
+
+        for job in restarted.backups.start(plan):
+            job.wait()
+        wait_for(lambda: len(dunst.shown()) == 2 and dunst.on_screen())
+        moved.rename(source)
+        back_up(restarted)
+        wait_for(lambda: not dunst.on_screen())
+        assert len(dunst.shown()) == 2
+    finally:
+        restarted.close()
+
+
+def test_an_overdue_backup_is_told_when_the_bus_and_its_server_start_after_us(
+    desktop, screen, service, plan
+):
+    shutil.rmtree(plan.destinations[0].folder)
+    later = Service(clock=lambda: service.now() + timedelta(days=5, hours=1))
+    try:
+        later.notifier.start(word, print)
+        desktop.start_bus("SESSION")
+        assert "for 5 days" in Dunst(desktop).wait_for(plan.name).title
+    finally:
+        later.close()
