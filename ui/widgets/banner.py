@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from PySide6.QtWidgets import QFrame, QSizePolicy
+from PySide6.QtWidgets import QFrame, QWidget
 
 from ui.theme import Tone, restyle
 from ui.widgets.buttons import Action, button
 from ui.widgets.labels import IconLabel, Label
-from ui.widgets.layout import clear, row
+from ui.widgets.layout import clear, column, row
 
 _ICONS = {Tone.ACCENT: "info", Tone.GOOD: "circle-check"}
 
@@ -19,7 +20,6 @@ class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("look", "banner")
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._icon = IconLabel("info")
         self.label = Label(wrap=True)
         self._buttons = row()
@@ -46,3 +46,30 @@ class Banner(QFrame):
 
     def _act(self, name: str) -> None:
         self._actions[name]()
+
+
+class Message(NamedTuple):
+    text: str
+    tone: Tone = Tone.WARNING
+    actions: Sequence[tuple[str, Action]] = ()
+
+
+class Banners(QWidget):
+    """A banner for each message. With none, it takes no room."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._banners: list[Banner] = []
+        self._column = column()
+        self.setLayout(self._column)
+        self.hide()
+
+    def say(self, messages: Sequence[Message]) -> None:
+        while len(self._banners) < len(messages):
+            self._banners.append(Banner())
+            self._column.addWidget(self._banners[-1])
+        for banner, message in zip(self._banners, messages, strict=False):
+            banner.say(*message)
+        for banner in self._banners[len(messages) :]:
+            banner.hide()
+        self.setVisible(bool(messages))

@@ -4,8 +4,35 @@ import os
 from collections.abc import Callable, Iterable
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from PySide6.QtCore import QDir, Qt, QUrl
+from PySide6.QtCore import QDir, Qt, QUrl, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
+
+from ui.widgets.layout import Card
+
+
+class DropCard(Card):
+    """Takes files from a file manager: the one way to pick names that Qt cannot list."""
+
+    dropped = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if local_paths(event.mimeData().urls()):
+            _accept_as_copy(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        _accept_as_copy(event)
+        self.dropped.emit(local_paths(event.mimeData().urls()))
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    """Never as a move, after which the file manager would delete the original."""
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
 
 
 def local_paths(urls: Iterable[QUrl]) -> list[bytes]:

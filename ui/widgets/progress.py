@@ -1,5 +1,7 @@
 """A running job: its bar, its figures, the file in hand, Pause and Stop."""
 
+from dataclasses import replace
+
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from app.events import Activity, Job
@@ -49,13 +51,10 @@ class ProgressRow(QWidget):
             return
         progress = activity.progress
         self.meter.set_fraction(progress.fraction)
-        if activity.stopping:
-            self.figures.setText(_("Stopping. What is done so far is kept."))
-        elif activity.paused:
-            self.figures.setText(_("Paused"))
-        else:
-            self.figures.setText(runs.progress_line(progress))
-        self.path.setText(formats.path(progress.path) if progress.path else "")
+        self.figures.setText(_figures(activity))
+        self.path.setText(
+            formats.path(progress.path) if progress.path else runs.phase(progress.phase)
+        )
         self.pause.setText(_("Resume") if activity.paused else _("Pause"))
         self.pause.setEnabled(not activity.stopping)
         self.stop.setText(_("Stop now") if activity.stopping else _("Stop"))
@@ -69,3 +68,15 @@ class ProgressRow(QWidget):
     def _stop(self) -> None:
         if self._job:
             self._job.stop()
+
+
+def _figures(activity: Activity) -> str:
+    progress = activity.progress
+    if activity.stopping:
+        return _("Stopping. What is done so far is kept.")
+    share = "" if progress.fraction is None else formats.percent(progress.fraction)
+    if activity.paused:
+        return " · ".join(filter(None, (share, _("Paused"))))
+    if progress.bytes_total:
+        progress = replace(progress, files=0)
+    return " · ".join(filter(None, (share, runs.progress_line(progress))))

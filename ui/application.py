@@ -1,0 +1,146 @@
+"""The desktop application: one instance, a tray icon, and a window when it is asked for."""
+
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTranslator
+from PySide6.QtWidgets import QApplication
+
+from app.errors import HaypileError
+from app.events import JobKind
+from ui.bridge import Bridge
+from ui.bug_reports import BugReporter
+from ui.single_instance import SingleInstance
+from ui.theme import Theme, Tone, icon
+from ui.widgets.dialogs import confirm, show_problem
+from ui.wording.translate import _
+
+if TYPE_CHECKING:
+    from ui.window import MainWindow
+
+# Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
+_SWITCH_INTERVAL = 0.0005
+_WORTH_ASKING_ABOUT = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
+
+
+class Shell(QObject):
+    """Builds the window on demand, and is the one way to quit."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self.window: MainWindow | None = None
+
+    def open(self, plan_id: str = "") -> None:
+        if self.window is None:
+            from ui.window import MainWindow
+
+            self.window = MainWindow(self._bridge)
+            self.window.quit_requested.connect(self.quit)
+        if plan_id:
+            self.window.show_plan(plan_id)
+        self.window.present()
+
+    def quit(self) -> None:
+        jobs = self._bridge.service.jobs.active()
+        if not any(job.activity.kind in _WORTH_ASKING_ABOUT for job in jobs):
+            QApplication.exit()
+            return
+        text = _(
+            "Quitting stops the work. What is done so far is kept, but no backups are made "
+            "until Haypile runs again."
+        )
+        parent = self.window if self.window and self.window.isVisible() else None
+        confirm(parent, _("Haypile is still working"), text, _("Stop and quit"), QApplication.exit)
+
+
+def run_window(argv: list[str]) -> int:
+    background = "--background" in argv
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    application = _make_application()
+    with ExitStack() as stack:
+        stack.callback(Theme(application).deleteLater)
+        stack.enter_context(BugReporter())
+        try:
+            _start(stack, background)
+        except HaypileError as error:
+            show_problem(None, error.problem).finished.connect(lambda: application.exit(2))
+            return application.exec()
+    return 0
+
+
+def _start(stack: ExitStack, background: bool) -> None:
+    instance = SingleInstance()
+    if not instance.claim(present=not background):
+        return
+    stack.callback(instance.release)
+
+    # Only now: a second launch has nothing to load.
+    from app.service import Service
+
+    from ui.tray import Tray
+    from ui.wording.notices import word
+
+    service = Service()
+    stack.callback(service.close)
+    bridge = Bridge(service)
+    stack.callback(bridge.close)
+    shell = Shell(bridge)
+    instance.summoned.connect(shell.open)
+    if not background:
+        shell.open()
+    tray = Tray(bridge)
+    tray.open_requested.connect(shell.open)
+    tray.quit_requested.connect(shell.quit)
+    service.notifier.start(word, tray.act)
+    stack.callback(service.notifier.stop)
+    service.scheduler.start()
+    stack.callback(service.scheduler.stop)
+    with _quitting_on_signals():
+        QApplication.exec()
+    # Stopping a job takes a moment, which nobody should watch in a frozen window.
+    for widget in QApplication.topLevelWidgets():
+        widget.hide()
+    tray.close()
+    instance.stop_listening()
+    QApplication.processEvents()
+
+
+def _make_application() -> QApplication:
+    application = QApplication(["haypile"])
+    application.setApplicationName("haypile")
+    application.setApplicationDisplayName("Haypile")
+    application.setDesktopFileName("haypile")
+    application.setWindowIcon(icon("shield-check", Tone.GOOD))
+    application.setQuitOnLastWindowClosed(False)
+    qt_words = QTranslator(application)
+    folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+    if qt_words.load(QLocale(), "qtbase", "_", folder):
+        application.installTranslator(qt_words)
+    return application
+
+
+@contextmanager
+def _quitting_on_signals() -> Iterator[None]:
+    """Python handles a signal only when it runs, so have the signal wake Qt's loop."""
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
+        notifier.activated.connect(lambda: reader.recv(64))
+        signal.set_wakeup_fd(writer.fileno())
+        before = {
+            number: signal.signal(number, lambda *_details: QApplication.exit())
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+            signal.set_wakeup_fd(-1)
+            notifier.setEnabled(False)

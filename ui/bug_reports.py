@@ -1,0 +1,43 @@
+"""An exception that nothing caught is logged and shown, and Haypile carries on."""
+
+import logging
+import sys
+import traceback
+from types import TracebackType
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QApplication
+
+from app.errors import Problem, Reason
+from ui.widgets.dialogs import show_problem
+
+log = logging.getLogger(__name__)
+
+
+class BugReporter(QObject):
+    _caught = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._hook_before = sys.excepthook
+        self._shown: set[str] = set()
+        # Queued: the exception may have come from the middle of a repaint.
+        self._caught.connect(self._show, Qt.ConnectionType.QueuedConnection)
+
+    def __enter__(self) -> None:
+        sys.excepthook = self._catch
+
+    def __exit__(self, *details: object) -> None:
+        sys.excepthook = self._hook_before
+
+    def _catch(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        log.error("Unexpected failure in the window", exc_info=error)
+        self._caught.emit("".join(traceback.format_exception(error)))
+
+    def _show(self, report: str) -> None:
+        # A bug that repeats must not bury the window in dialogs.
+        if report not in self._shown:
+            self._shown.add(report)
+            show_problem(QApplication.activeWindow(), Problem(Reason.UNEXPECTED, detail=report))

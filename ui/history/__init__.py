@@ -1,0 +1,1 @@
+"""Past runs, with their files and logs."""

@@ -1,0 +1,1 @@
+"""Whether the files are safe, and what to do if not."""

@@ -1,0 +1,160 @@
+"""What a plan needs from its user, each thing with its fix."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.errors import Problem, Reason
+from app.model.plan import Plan, Role
+from app.model.run import NoteKind, Run, RunDetails
+from app.model.status import DestinationStatus, PlanStatus
+from ui.bridge import Bridge
+from ui.settings.changes import excluding
+from ui.theme import Tone
+from ui.widgets.banner import Message
+from ui.widgets.buttons import Action
+from ui.widgets.dialogs import confirm
+from ui.widgets.fixes import fixes_for
+from ui.wording import formats
+from ui.wording.problems import describe
+from ui.wording.status import explanation
+from ui.wording.translate import _, ngettext
+
+_PATHS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Ways:
+    """Where the overview leads."""
+
+    restore: Action
+    files: Action
+    free_space: Action
+    run: Callable[[int], object]
+    added: Callable[[str, date], object]
+
+
+class Advice:
+    def __init__(
+        self, page: QWidget, bridge: Bridge, ways: Ways, back_up: Callable[[str, str | None], None]
+    ) -> None:
+        self._page = page
+        self._bridge = bridge
+        self._service = bridge.service
+        self._ways = ways
+        self._back_up = back_up
+
+    def messages(self, status: PlanStatus) -> list[Message]:
+        plan = status.plan
+        if plan.role is Role.FOREIGN:
+            return [Message(explanation(status), Tone.ACCENT)]
+        if plan.role is Role.RECOVERED:
+            take_over = (_("Take over…"), partial(self._offer_take_over, plan))
+            return [
+                Message(
+                    explanation(status) or _("This plan only restores."), Tone.ACCENT, [take_over]
+                )
+            ]
+        messages = [one for each in status.destinations for one in self._about(plan, each)]
+        if status.last_backup and status.skipped_files:
+            messages.append(self._skipped(status.last_backup))
+        if status.paused_until:
+            when = formats.moment(status.paused_until, self._service.now())
+            text = _("No backup starts by itself until {when}.").format(when=when)
+            resume = partial(self._save, partial(self._service.scheduler.pause, plan.id, None))
+            messages.append(Message(text, Tone.ACCENT, [(_("Resume backups"), resume)]))
+        return messages
+
+    def _about(self, plan: Plan, status: DestinationStatus) -> Iterator[Message]:
+        if status.working:
+            return
+        if status.problem:
+            actions = self._fixes(plan, status, status.problem)
+            if status.last_run:
+                actions.insert(0, (_("Details"), partial(self._ways.run, status.last_run.id)))
+            yield Message(describe(status.problem), Tone.BAD, actions)
+        elif status.waiting and status.waiting.reason is Reason.KEYRING_NOT_STARTED:
+            yield Message(
+                describe(status.waiting), Tone.ACCENT, self._fixes(plan, status, status.waiting)
+            )
+        elif status.filling_up and status.space:
+            text = _("Only {size} is left on “{destination}”.").format(
+                size=formats.size(status.space.free),
+                destination=formats.name(status.destination.name),
+            )
+            yield Message(text, Tone.WARNING, [(_("Free space"), self._ways.free_space)])
+        if status.pruning_problem:
+            text = _("Old backups could not be removed. {cause}")
+            retry = partial(self._service.pruning.start, plan, status.destination.repository_id)
+            yield Message(
+                text.format(cause=describe(status.pruning_problem)),
+                Tone.WARNING,
+                [(_("Try again"), partial(self._bridge.call, self._page, retry))],
+            )
+
+    def _fixes(
+        self, plan: Plan, status: DestinationStatus, problem: Problem
+    ) -> list[tuple[str, Action]]:
+        if problem.reason is Reason.DESTINATION_FULL:
+            return [(_("Free space"), self._ways.free_space)]
+        repository_id = status.destination.repository_id
+        retry = partial(self._back_up, plan.id, repository_id)
+        fixes = fixes_for(self._page, self._bridge, plan, repository_id, problem, retry)
+        return fixes or [(_("Change folders"), self._ways.files)]
+
+    def _skipped(self, run: Run) -> Message:
+        text = ngettext(
+            "{count} file could not be read last time.",
+            "{count} files could not be read last time.",
+            run.shortfalls,
+        )
+        details = partial(self._service.history.details, run.id)
+        return Message(
+            text.format(count=formats.count(run.shortfalls)),
+            Tone.WARNING,
+            [
+                (_("Show files"), partial(self._ways.run, run.id)),
+                (
+                    _("Exclude…"),
+                    partial(self._bridge.call, self._page, details, self._offer_exclude),
+                ),
+            ],
+        )
+
+    def _offer_exclude(self, details: RunDetails) -> None:
+        plan_id = details.run.plan_id
+        paths = [note.path for note in details.notes if note.kind is NoteKind.SKIPPED]
+        lines = [formats.path(path) for path in paths[:_PATHS_NAMED]]
+        if (more := len(paths) - _PATHS_NAMED) > 0:
+            text = ngettext("and {count} more", "and {count} more", more)
+            lines.append(text.format(count=formats.count(more)))
+        edit = partial(self._service.plans.edit, plan_id, excluding(paths))
+        confirm(
+            self._page,
+            _("Leave these out of all future backups?"),
+            "\n".join(lines),
+            _("Exclude and back up"),
+            partial(
+                self._bridge.save, self._page, edit, lambda _plan: self._back_up(plan_id, None)
+            ),
+        )
+
+    def _offer_take_over(self, plan: Plan) -> None:
+        text = _(
+            "This computer will then back up the plan’s folders on its schedule, and remove old "
+            "backups by its rule. Restore your files first, and make sure that no other computer "
+            "still runs this plan."
+        )
+
+        def take_over() -> None:
+            self._service.plans.update(plan.id, partial(replace, role=Role.ACTIVE))
+            self._service.preferences.enable_start_at_login()
+
+        title = _("Take over “{plan}”?").format(plan=formats.text(plan.name))
+        confirm(self._page, title, text, _("Take over"), partial(self._save, take_over))
+
+    def _save(self, work: Action) -> None:
+        self._bridge.save(self._page, work)

@@ -1,0 +1,90 @@
+"""The overview: the status, what needs doing, the destinations and their growth."""
+
+from functools import partial
+
+from PySide6.QtGui import QShowEvent
+
+from app.errors import Reason, Remedy
+from app.model.plan import Plan, Role
+from app.model.run import RunDetails
+from app.model.status import PlanStatus
+from ui.bridge import Bridge
+from ui.overview.advice import Advice, Ways
+from ui.overview.destinations import DestinationsCard
+from ui.overview.growth import GrowthCard
+from ui.overview.status_card import StatusCard
+from ui.widgets.banner import Banners
+from ui.widgets.fixes import offer_fix
+from ui.widgets.layout import Scrolling
+
+_ASK_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+
+
+class OverviewPage(Scrolling):
+    def __init__(self, bridge: Bridge, ways: Ways) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._plan: Plan | None = None
+        self._status: PlanStatus | None = None
+        self._ask_growth = bridge.latest(self)
+        self._advice = Advice(self, bridge, ways, self._back_up)
+        self.status = StatusCard(bridge, self._back_up_now, ways.restore)
+        self.banners = Banners()
+        self.destinations = DestinationsCard(bridge)
+        self.growth = GrowthCard(ways.added)
+        for part in (self.status, self.banners, self.destinations):
+            self.body.addWidget(part)
+        self.body.addWidget(self.growth, 100)
+        self.body.addStretch(1)
+
+    def set_plan(self, plan: Plan) -> None:
+        if self._plan is None or plan.id != self._plan.id:
+            self._status = None
+            self._ask_growth.cancel()
+            self.banners.say([])
+            self.destinations.hide()
+            self.growth.hide()
+        self._plan = plan
+        self.status.set_plan(plan)
+
+    def set_status(self, status: PlanStatus) -> None:
+        self._status = status
+        if self.isVisible():
+            self._show_status(status)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._status:
+            self._show_status(self._status)
+
+    def _show_status(self, status: PlanStatus) -> None:
+        service = self._bridge.service
+        self.status.set_status(status)
+        self.banners.say(self._advice.messages(status))
+        self.destinations.set_status(status)
+        self.destinations.show()
+        if status.plan.role is Role.ACTIVE:
+            self._ask_growth(
+                partial(service.status.growth, status.plan),
+                lambda growth: self.growth.show_growth(growth, service.now()),
+            )
+
+    def _back_up_now(self) -> None:
+        if self._plan:
+            self._back_up(self._plan.id, None)
+
+    def _back_up(self, plan_id: str, repository_id: str | None) -> None:
+        service = self._bridge.service
+
+        def start(plan: Plan) -> None:
+            for job in service.backups.start(plan, repository_id=repository_id):
+                self._bridge.watch(self, job, partial(self._ended, plan))
+
+        # Read afresh: the user may have changed a setting a moment ago.
+        self._bridge.save(self, partial(service.plans.get, plan_id), start)
+
+    def _ended(self, plan: Plan, details: RunDetails) -> None:
+        """Most failures get a banner. Waiting gets none, but a click deserves an answer."""
+        problem, repository_id = details.run.problem, details.run.repository_id
+        if problem and (problem.reason in _ASK_AT_ONCE or problem.reason.remedy is Remedy.WAIT):
+            retry = partial(self._back_up, plan.id, repository_id)
+            offer_fix(self, self._bridge, plan, repository_id, problem, retry)

@@ -1,0 +1,105 @@
+"""The one sentence, with the main action beside it, or the work in progress under it."""
+
+from PySide6.QtCore import QTimer
+
+from app.events import Activity, Event, Job, JobChanged, JobEnded, JobKind, Phase
+from app.model.plan import Plan, Role
+from app.model.status import Health, PlanStatus
+from ui.bridge import Bridge
+from ui.theme import Tone
+from ui.widgets.buttons import Action, primary_button
+from ui.widgets.health import health_icon
+from ui.widgets.labels import IconLabel, hint, title
+from ui.widgets.layout import Card, column, row
+from ui.widgets.progress import ProgressRow
+from ui.wording import formats
+from ui.wording.status import facts, headline
+from ui.wording.translate import _
+
+# Faster cannot be read, and costs processor time that the backup wants.
+_REPAINT_MILLISECONDS = 500
+_SHOWN = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
+
+
+class StatusCard(Card):
+    def __init__(self, bridge: Bridge, back_up: Action, restore: Action) -> None:
+        super().__init__()
+        self._service = bridge.service
+        self._plan: Plan | None = None
+        self._status: PlanStatus | None = None
+        self._icon = IconLabel("clock", Tone.FAINT, 44)
+        self.headline = title()
+        self.facts = hint()
+        self.progress = ProgressRow()
+        self._back_up = primary_button(_("Back up now"), back_up)
+        self._restore = primary_button(_("Restore files"), restore)
+        words = column(self.headline, self.facts, self.progress, spacing=4)
+        self.body.setContentsMargins(18, 18, 18, 18)
+        self.body.addLayout(
+            row(self._icon, words, self._back_up, self._restore, spacing=14, grow=words)
+        )
+        self._pace = QTimer(self, singleShot=True, interval=_REPAINT_MILLISECONDS)
+        self._pace.timeout.connect(self._show)
+        self._state: tuple[Phase, bool, bool] | None = None
+        bridge.happened.connect(self._hear)
+
+    def set_plan(self, plan: Plan) -> None:
+        if self._plan is None or plan.id != self._plan.id:
+            self._status = None
+        self._plan = plan
+        self._show()
+
+    def set_status(self, status: PlanStatus) -> None:
+        self._status = status
+        self._show()
+
+    def _hear(self, event: Event) -> None:
+        if not (isinstance(event, JobChanged | JobEnded) and self.isVisible() and self._plan):
+            return
+        activity = event.activity
+        if activity.plan_id != self._plan.id:
+            return
+        state = (activity.progress.phase, activity.paused, activity.stopping)
+        if state != self._state:
+            self._state = state
+            self._show()
+        elif not self._pace.isActive():
+            self._pace.start()
+
+    def _show(self) -> None:
+        if self._plan is None:
+            return
+        job, status, now = self._job(self._plan), self._status, self._service.now()
+        if job:
+            self._icon.set_icon(
+                "circle-pause" if job.activity.paused else "refresh-cw", Tone.ACCENT
+            )
+            self.headline.setText(_working(self._plan, job.activity))
+            self.progress.follow(job)
+        else:
+            self._icon.set_icon(*health_icon(status))
+            self.headline.setText(headline(status, now) if status else _("Checking…"))
+        self.facts.say(facts(status, now) if status and not job else "")
+        self.progress.setVisible(job is not None)
+        active = self._plan.role is Role.ACTIVE
+        self._back_up.setVisible(active and not job)
+        self._back_up.setEnabled(not status or status.health is not Health.WORKING)
+        self._restore.setVisible(not active and not job)
+
+    def _job(self, plan: Plan) -> Job[object] | None:
+        jobs = self._service.jobs.active(plan.id)
+        return next((job for job in jobs if job.activity.kind in _SHOWN), None)
+
+
+def _working(plan: Plan, activity: Activity) -> str:
+    if activity.kind is JobKind.RESTORE:
+        text = _("Restoring from {destination}")
+    elif activity.kind is JobKind.PRUNE or activity.progress.phase in (
+        Phase.PRUNING,
+        Phase.COMPACTING,
+    ):
+        text = _("Removing old backups from {destination}")
+    else:
+        text = _("Backing up to {destination}")
+    names = (one.name for one in plan.destinations if one.repository_id == activity.repository_id)
+    return text.format(destination=formats.name(next(names, b"")))

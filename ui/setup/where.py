@@ -1,0 +1,188 @@
+"""The first step: a drive that is plugged in, or a folder."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Signal
+
+from app.desktop_events import DrivesChanged
+from app.errors import Problem, Reason
+from app.events import Event
+from app.model.drive import Drive
+from app.model.place import Place
+from ui.bridge import Bridge
+from ui.setup import place_words
+from ui.setup.choice import Choice
+from ui.setup.step import Step
+from ui.theme import Tone
+from ui.widgets.banner import Message
+from ui.widgets.labels import hint
+from ui.widgets.layout import GAP, clear, column
+from ui.widgets.pickers import pick_folder
+from ui.wording import formats
+from ui.wording.problems import describe
+from ui.wording.translate import _
+
+
+class WhereStep(Step):
+    """It finds a `place` for new backups. When `restoring`, it only finds a `folder`."""
+
+    back_up_anyway = Signal()
+
+    def __init__(self, bridge: Bridge, sources: Sequence[bytes], restoring: bool) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._service = bridge.service
+        self._ask_drives = bridge.latest(self)
+        self._ask_place = bridge.latest(self)
+        self._restoring = restoring
+        self._drives: dict[str, Drive] = {}
+        self._choices: dict[str, Choice] = {}
+        self._chosen: str | bytes | None = None
+        """A drive's UUID, or a folder."""
+        self._needed: int | None = None
+        self.sources = sources
+        self.folder: bytes | None = None
+        self.place: Place | None = None
+        self.touched = False
+        self.heading = (
+            _("Where is your backup?") if restoring else _("Where should your backups go?")
+        )
+        self._list = column(spacing=GAP)
+        self._other = Choice("folder", self._pick_folder)
+        self._other.confirmed.connect(self.submitted)
+        self._no_drives = hint(_("To use an external drive, plug it in and it will appear here."))
+        self.body.addLayout(self._list)
+        for part in (self._other, self._no_drives, self.banners):
+            self.body.addWidget(part)
+        self.body.addStretch(1)
+        self.setFocusProxy(self._other)
+        self._show()
+        bridge.happened.connect(self._hear)
+        self._ask_drives(self._service.drives.list, self._take_drives)
+
+    @property
+    def holds_backups(self) -> bool:
+        return self._restoring or bool(self.place and self.place.repository_id)
+
+    def set_needed(self, needed: int | None) -> None:
+        self._needed = needed
+        self._show()
+
+    def look_then_submit(self) -> None:
+        """For a drive that was proposed, and so not mounted: only the user's word mounts it."""
+        self._look(then_submit=True)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, DrivesChanged):
+            self._ask_drives(self._service.drives.list, self._take_drives)
+
+    def _take_drives(self, drives: list[Drive]) -> None:
+        self._drives = {drive.uuid: drive for drive in drives}
+        if list(self._drives) != list(self._choices):
+            self._build_choices()
+        if isinstance(self._chosen, str) and self._chosen not in self._drives:
+            self._ask_place.cancel()
+            self._forget()
+            self._chosen = None
+        if self._chosen is None and drives:
+            largest = max(drives, key=lambda drive: drive.size)
+            self._chosen, self.ready = largest.uuid, True
+            if self.isVisible():
+                self._choices[largest.uuid].setFocus()
+            if largest.mount_point:
+                self._look()
+        self._show()
+
+    def _build_choices(self) -> None:
+        clear(self._list)
+        self._choices = {uuid: Choice("usb", partial(self._choose, uuid)) for uuid in self._drives}
+        for choice in self._choices.values():
+            self._list.addWidget(choice)
+            choice.confirmed.connect(self.submitted)
+
+    def _pick_folder(self) -> None:
+        title = (
+            _("Choose the folder of your backup")
+            if self._restoring
+            else _("Choose a folder for your backups")
+        )
+        pick_folder(self, title, self._choose)
+
+    def _choose(self, chosen: str | bytes) -> None:
+        self._chosen, self.touched = chosen, True
+        self._look()
+
+    def _forget(self) -> None:
+        self.folder, self.place, self.ready = None, None, False
+        self.banners.say([])
+
+    def _look(self, then_submit: bool = False) -> None:
+        chosen, sources, service, restoring = (
+            self._chosen,
+            self.sources,
+            self._service,
+            self._restoring,
+        )
+        if chosen is None:
+            return
+
+        def look() -> tuple[bytes, Place | None]:
+            folder = service.drives.mount(chosen) if isinstance(chosen, str) else chosen
+            return folder, None if restoring else service.plans.inspect(folder, sources)
+
+        self._forget()
+        self._show()
+        self._ask_place(look, partial(self._take_place, then_submit), self._refuse)
+
+    def _take_place(self, then_submit: bool, found: tuple[bytes, Place | None]) -> None:
+        self.folder, self.place = found
+        self.ready = True
+        messages = []
+        if self.place and self.place.repository_id:
+            text = _("There are already backups here. You can restore from them.")
+            messages = [
+                Message(text, Tone.ACCENT, [(_("Back up here too"), self.back_up_anyway.emit)])
+            ]
+        elif self.place and self.place.shares_disk_with_sources:
+            messages = [place_words.same_disk()]
+        self.banners.say(messages)
+        self._show()
+        if then_submit and not messages:
+            self.submitted.emit()
+
+    def _refuse(self, problem: Problem) -> None:
+        if problem.reason is Reason.DRIVE_NOT_YOURS:
+            fix = (_("Take ownership"), partial(self._take_ownership, problem.path))
+        else:
+            fix = (_("Try again"), partial(self._look))
+        self.banners.say([Message(describe(problem), Tone.BAD, [fix])])
+
+    def _take_ownership(self, path: bytes) -> None:
+        chosen, drives = self._chosen, self._service.drives
+
+        def take() -> None:
+            if uuid := chosen if isinstance(chosen, str) else drives.uuid_at(path):
+                drives.take_ownership(uuid)
+
+        self._bridge.call(self, take, lambda _none: self._look())
+
+    def _show(self) -> None:
+        space = self.place.space if self.place else None
+        for uuid, choice in self._choices.items():
+            drive, chosen = self._drives[uuid], uuid == self._chosen
+            facts = place_words.drive_facts(
+                drive, drive.space or (space if chosen else None), self._needed
+            )
+            choice.say(formats.text(drive.label), *facts)
+            choice.setChecked(chosen)
+        self._other.setChecked(isinstance(self._chosen, bytes))
+        if isinstance(self._chosen, bytes):
+            facts = place_words.room(space, self._needed) if space else (_("Folder"), Tone.MUTED)
+            self._other.say(formats.path(self._chosen), *facts)
+        else:
+            name = _("Another folder") if self._drives else _("A folder")
+            self._other.say(name, _("On a second disk or a mounted network share"))
+        self._no_drives.setVisible(not self._drives)
+        self.verb = _("Restore") if self.holds_backups and not self._restoring else _("Continue")
+        self.changed.emit()
