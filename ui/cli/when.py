@@ -7,7 +7,7 @@ from app.errors import HaypileError, Reason
 from app.model.backup import Backup
 from app.service import BackupsView
 
-_TIME_ALONE = re.compile(r"[0-9]{2}:")
+_TIME_ALONE = re.compile(r"([0-9]{1,2})(:.*)")
 _CLOCK = re.compile(r"[T ][0-9]{2}(:?[0-9]{2})?(:?[0-9]{2})?([.,])?", re.IGNORECASE)
 _TICK = timedelta(microseconds=1)
 
@@ -29,8 +29,8 @@ def backup_at(view: BackupsView, when: str | None, now: datetime) -> Backup:
 def last_moment_of(text: str, today: date) -> datetime:
     """A day, minute or second includes its end, so a time copied from a list finds its backup."""
     text = {"today": str(today), "yesterday": str(today - timedelta(days=1))}.get(text, text)
-    if _TIME_ALONE.match(text):
-        text = f"{today} {text}"
+    if alone := _TIME_ALONE.fullmatch(text):
+        text = f"{today} {alone[1].zfill(2)}{alone[2]}"
     moment = datetime.fromisoformat(text) + _precision(text) - _TICK
     if moment.tzinfo:
         return moment
