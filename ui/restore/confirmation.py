@@ -1,0 +1,121 @@
+"""Saying beforehand where files go, what happens to today's copies, and whether it fits."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QRadioButton, QWidget
+
+from app.errors import Problem
+from app.model.plan import Plan
+from app.model.restore import Existing, RestorePreview, RestoreRequest
+from ui.bridge import Bridge
+from ui.theme import Tone
+from ui.widgets.buttons import link_button
+from ui.widgets.dialogs import Dialog
+from ui.widgets.labels import ElidedLabel, Label, heading
+from ui.widgets.layout import clear, column, row
+from ui.widgets.pickers import pick_folder
+from ui.wording import formats, runs
+from ui.wording.problems import describe
+from ui.wording.translate import _
+
+_PLACES_NAMED = 3
+_WIDTH = 480
+_EXISTING = {
+    Existing.KEEP_BOTH: _("&Keep both, and give the restored file a new name"),
+    Existing.REPLACE: _("Re&place today’s copy"),
+    Existing.SKIP: _("&Skip it, and keep only today’s copy"),
+}
+
+
+class Confirmation(Dialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        bridge: Bridge,
+        source: tuple[Plan, str],
+        request: RestoreRequest,
+        confirmed: Callable[[RestoreRequest], object],
+    ):
+        backup = request.picks[0].backup
+        if all(pick.backup.id == backup.id for pick in request.picks):
+            moment = formats.moment(backup.time, bridge.service.now())
+            title = _("Restore from the backup of {moment}").format(moment=moment)
+        else:
+            title = _("Restore from several backups")
+        super().__init__(parent, title, width=_WIDTH)
+        self.request = request
+        self._preview = partial(bridge.service.restores.preview, source[0], source[1])
+        self._ask = bridge.latest(self)
+        self.where = heading()
+        self.places = column(spacing=2)
+        self.facts = Label(wrap=True)
+        self.options = {existing: QRadioButton(text) for existing, text in _EXISTING.items()}
+        self.options[request.existing].setChecked(True)
+        for existing, option in self.options.items():
+            option.toggled.connect(partial(self._choose_existing, existing))
+        self._choices = QWidget()
+        question = heading(_("Where today’s copy differs"))
+        self._choices.setLayout(column(question, *self.options.values(), spacing=6))
+        elsewhere = link_button(_("Choose another folder…"), self._pick_target)
+        self.body.addLayout(
+            column(row(self.where, elsewhere, grow=self.where), self.places, spacing=2)
+        )
+        self.body.addWidget(self.facts)
+        self.body.addWidget(self._choices)
+        self._choices.hide()
+        self.cancel = self.add_button(_("Cancel"), self.reject)
+        self.go = self.add_answer(_("Restore"), lambda: confirmed(self.request), primary=True)
+        self.cancel.setFocus()
+        self.facts.setText(_("Checking what is there today…"))
+        self._check()
+
+    def _choose_existing(self, existing: Existing, checked: bool) -> None:
+        if checked:
+            self.request = replace(self.request, existing=existing)
+            self._check()
+
+    def _pick_target(self) -> None:
+        pick_folder(self, _("Restore to"), self.set_target)
+
+    def set_target(self, folder: bytes) -> None:
+        self.request = replace(self.request, target=folder)
+        self._check()
+
+    def _check(self) -> None:
+        self.go.setEnabled(False)
+        in_place = self.request.target is None
+        self.where.setText(_("Back to where it was") if in_place else _("To the folder you chose"))
+        self._ask(partial(self._preview, self.request), self._show, self._refuse)
+
+    def _show(self, preview: RestorePreview) -> None:
+        lines = [formats.path(one.target) for one in preview.placements[:_PLACES_NAMED]]
+        if more := len(preview.placements[_PLACES_NAMED:]):
+            lines.append(_("and {count} more").format(count=formats.count(more)))
+        self._name_places(lines)
+        existing = self.request.existing
+        sentences = runs.preview_sentences(preview, existing)
+        if preview.fits:
+            fits = _("It fits: {free} is free.").format(free=formats.size(preview.space_free))
+            sentences.append(fits)
+        replaces = existing is Existing.REPLACE and bool(preview.different)
+        risky = not preview.fits or (replaces and preview.newer)
+        self.facts.say("\n".join(sentences), Tone.WARNING if risky else Tone.TEXT)
+        # Equal size and time do not prove equal contents, so a chosen answer stays in sight.
+        self._choices.setVisible(bool(preview.different) or existing is not Existing.KEEP_BOTH)
+        self.go.setText(_("Replace") if replaces else _("Restore"))
+        self.go.setEnabled(preview.fits)
+        if self.focusWidget() is self.cancel and preview.fits and not replaces:
+            self.go.setFocus()
+
+    def _refuse(self, problem: Problem) -> None:
+        self._name_places([formats.path(self.request.target)] if self.request.target else [])
+        self.facts.say(describe(problem), Tone.BAD)
+
+    def _name_places(self, lines: list[str]) -> None:
+        clear(self.places)
+        for line in lines:
+            label = ElidedLabel(line, Tone.MUTED)
+            label.setMaximumWidth(_WIDTH)
+            self.places.addWidget(label)

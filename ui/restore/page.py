@@ -1,0 +1,158 @@
+"""The restore page, put together."""
+
+from datetime import date
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QTabBar, QWidget
+
+from app.errors import Reason
+from app.events import JobKind
+from app.model.plan import Plan, Role
+from app.model.restore import Existing
+from ui.bridge import Bridge
+from ui.restore.browser import Browser
+from ui.restore.choice import Choice
+from ui.restore.footer import Footer
+from ui.restore.mounting import MountButton
+from ui.restore.notices import DestinationChooser, Notices
+from ui.restore.pane import shortcut
+from ui.restore.restoring import Restoring
+from ui.restore.shelf import Shelf
+from ui.widgets.empty_state import EmptyState
+from ui.widgets.layout import STRETCH, column, row
+from ui.wording.translate import _
+
+
+class RestorePage(QWidget):
+    def __init__(self, bridge: Bridge):
+        super().__init__()
+        self.shelf = shelf = Shelf(bridge, self)
+        self.browser = Browser(shelf)
+        self.destination = DestinationChooser(shelf)
+        self.notices = Notices(shelf)
+        self.mount_button = MountButton(shelf)
+        self.empty = EmptyState("archive-restore")
+        self.footer = Footer(shelf)
+        self.restoring = Restoring(shelf)
+        self._tools = QWidget()
+        search = self.browser.search
+        self._tools.setLayout(
+            column(
+                row(search, self.mount_button, grow=search),
+                row(self.browser.modes, STRETCH, self.destination),
+                spacing=6,
+            )
+        )
+        parts = (self._tools, self.notices, self.browser, self.empty)
+        layout = column(*parts, self.restoring.report, self.footer, self.restoring, spacing=6)
+        layout.setStretchFactor(self.browser, 1)
+        layout.setStretchFactor(self.empty, 1)
+        self.setLayout(layout)
+        self._connect()
+        self._show_state()
+
+    def set_plan(self, plan: Plan) -> None:
+        self.shelf.set_plan(plan)
+
+    def show_added(self, repository_id: str, day: date) -> None:
+        """What the backups of that day added."""
+        self.shelf.go_to_day(repository_id, day)
+        self.browser.switch_to(self.browser.space)
+        self.browser.space.show_added()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self.shelf.wake()
+            # Whoever walks the tabs with the arrow keys keeps the focus there.
+            on_tabs = isinstance(self.window().focusWidget(), QTabBar)
+            if not on_tabs or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+                QTimer.singleShot(0, self, self._offer_search)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self.shelf.sleep()
+
+    def _connect(self) -> None:
+        footer, restoring, browser = self.footer, self.restoring, self.browser
+        browser.chose.connect(self._take_choice)
+        footer.restore.connect(lambda: restoring.in_place(footer.choice))
+        footer.replace.connect(lambda: restoring.in_place(footer.choice, Existing.REPLACE))
+        footer.restore_elsewhere.connect(lambda: restoring.elsewhere(footer.choice))
+        restoring.started.connect(self._restore_started)
+        restoring.ended.connect(self._restore_ended)
+        self.shelf.state_changed.connect(self._show_state)
+        self.mount_button.clicked.connect(self._open_in_file_manager)
+        shortcut(self, _("Search"), ["Ctrl+F"], self._focus_search)
+        shortcut(self, _("Clear the search"), ["Escape"], browser.search.clear)
+        shortcut(self, _("Older backup"), ["Alt+Left"], lambda: browser.timeline_bar.step(-1))
+        shortcut(self, _("Newer backup"), ["Alt+Right"], lambda: browser.timeline_bar.step(1))
+        for action in (
+            shortcut(self, _("Restore"), ["Ctrl+R"], footer.restore_button.click),
+            shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], footer.elsewhere_button.click),
+        ):
+            for pane in browser.panes:
+                pane.table.addAction(action)
+
+    def _take_choice(self, choice: Choice) -> None:
+        self.shelf.holding = self.isVisible() and choice.count > 0 and not choice.whole_folder
+        self.footer.show_choice(choice)
+
+    def _offer_search(self) -> None:
+        if self.browser.pane is not self.browser.space:
+            self._focus_search()
+
+    def _focus_search(self) -> None:
+        self.browser.search.setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def _open_in_file_manager(self) -> None:
+        browser = self.browser
+        folder = browser.space.folder if browser.pane is browser.space else browser.folders.folder
+        if self.shelf.backup:
+            self.mount_button.open(self.shelf.backup, folder)
+
+    def _restore_started(self) -> None:
+        self.browser.versions.preview.hold()
+        self.browser.compare.side.preview.hold()
+        self._show_state()
+
+    def _restore_ended(self) -> None:
+        self.browser.versions.preview.resume()
+        self.browser.compare.side.preview.resume()
+        self.footer.show_choice(self.footer.choice)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        shelf, busy = self.shelf, self.restoring.job is not None
+        browsing = bool(shelf.backups) or not (shelf.loaded or shelf.problem)
+        self.browser.setVisible(browsing)
+        self.empty.setVisible(not browsing)
+        self.mount_button.setEnabled(bool(shelf.backups))
+        self.restoring.setVisible(busy)
+        self.footer.setVisible(browsing and not busy)
+        self.footer.setEnabled(not busy)
+        if not browsing:
+            self._explain_emptiness()
+
+    def _explain_emptiness(self) -> None:
+        shelf, say = self.shelf, self.empty.say
+        if shelf.running(JobKind.BACKUP):
+            say(_("A backup is running"), _("Its files are listed here as soon as it ends."))
+        elif shelf.refreshing:
+            say(_("Looking for backups…"), _("You can browse as soon as the newest has been read."))
+        elif shelf.problem and shelf.problem.reason is Reason.DESTINATION_ABSENT:
+            say(
+                _("“{destination}” is not connected").format(destination=shelf.name),
+                _("Connect it to see its backups. After that, you can browse them without it."),
+                (_("Look again"), shelf.refresh),
+            )
+        elif shelf.problem:
+            say(_("The backups cannot be listed yet"), _("The message above says what is needed."))
+        elif shelf.plan.role is Role.ACTIVE:
+            say(
+                _("No backups yet"),
+                _("After the first backup, every version of your files can be found here."),
+                (_("Back up now"), lambda: shelf.bridge.service.backups.start(shelf.plan)),
+            )
+        else:
+            say(_("No backups here"), _("This destination holds none for this plan."))

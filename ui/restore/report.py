@@ -1,0 +1,114 @@
+"""How a restore ended, with the name of whatever did not come back."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.errors import Problem, Reason
+from app.model.paths import split
+from app.model.restore import RestoreResult
+from app.model.run import FileNote, NoteKind, Outcome
+from ui.bridge import Bridge
+from ui.restore.rows import Column, Look, Rows
+from ui.restore.table import RowsTable
+from ui.theme import Tone
+from ui.widgets.banner import Banner
+from ui.widgets.buttons import Action, icon_button
+from ui.widgets.dialogs import Dialog, show_problem
+from ui.wording import formats, runs
+from ui.wording.problems import describe
+from ui.wording.translate import _, ngettext
+
+Actions = Sequence[tuple[str, Action]]
+_LONGEST_NAME = 60
+
+
+class NotesDialog(Dialog):
+    def __init__(self, parent: QWidget, notes: Sequence[FileNote]):
+        super().__init__(parent, _("Files with something to note"), width=600)
+        self.table: RowsTable[FileNote] = RowsTable(_("Files"), [Column(_("File"))], _look, 2)
+        self.table.horizontalHeader().hide()
+        self.table.setMinimumHeight(260)
+        self.table.rows_model.show(
+            Rows.of(sorted(notes, key=lambda note: not note.kind.is_shortfall))
+        )
+        self.body.addWidget(self.table)
+        self.add_button(_("Close"), self.reject, primary=True)
+
+
+class Report(Banner):
+    def __init__(self, bridge: Bridge):
+        super().__init__()
+        self._bridge = bridge
+        if layout := self.layout():
+            layout.setContentsMargins(14, 6, 8, 6)
+            layout.addWidget(icon_button("x", _("Close this message"), self.hide))
+
+    def tell(self, result: RestoreResult, fixes: Actions) -> None:
+        run, notes = result.details.run, result.details.notes
+        actions = list(fixes)
+        if [note.kind for note in notes] not in ([], [NoteKind.KEPT_BOTH]):
+            actions.append((_("Show files"), lambda: NotesDialog(self, notes).open()))
+        if result.paths:
+            show = partial(self._bridge.service.file_manager.show, result.paths[0])
+            actions.append((_("Show in folder"), partial(self._bridge.call, self, show)))
+        whole = run.outcome is Outcome.SUCCEEDED
+        self.say(" ".join(_sentences(result)), Tone.GOOD if whole else Tone.WARNING, actions)
+
+    def tell_failure(self, problem: Problem, fixes: Actions) -> None:
+        if problem.reason is Reason.STOPPED:
+            self.say(_("The restore was stopped before it began."), Tone.ACCENT)
+            return
+        details = [(_("Details"), partial(show_problem, self, problem))] if problem.detail else []
+        text = _("Nothing was restored. {cause}").format(cause=describe(problem))
+        self.say(text, Tone.BAD, [*details, *fixes])
+
+
+def _sentences(result: RestoreResult) -> list[str]:
+    run, notes = result.details.run, result.details.notes
+    written = run.totals.files_read
+    if run.outcome is Outcome.CANCELLED:
+        return [
+            _("Stopped after {files}. The rest was not restored.").format(files=runs.files(written))
+        ]
+    lost = [note for note in notes if note.kind.is_shortfall]
+    beside = [note for note in notes if note.kind is NoteKind.KEPT_BOTH]
+    skipped = sum(note.kind in (NoteKind.EXISTING_SKIPPED, NoteKind.PROTECTED) for note in notes)
+    if run.outcome is Outcome.SUCCEEDED and not skipped:
+        if written == len(beside) == 1:
+            beside_it = _("Restored as “{name}”, beside today’s copy.")
+            return [beside_it.format(name=_name(beside[0].path))]
+        if run.totals.files == written == len(result.paths) == 1:
+            return [_("Restored “{name}”.").format(name=_name(result.paths[0]))]
+        if run.totals.files and not written:
+            return [_("Everything was there already, unchanged.")]
+    sentences = [_("Restored {files}.").format(files=runs.files(written))]
+    counted = {
+        ngettext(
+            "{count} is beside today’s copy.", "{count} are beside today’s copies.", len(beside)
+        ): len(beside),
+        ngettext("{count} was skipped.", "{count} were skipped.", skipped): skipped,
+    }
+    sentences += [text.format(count=formats.count(n)) for text, n in counted.items() if n]
+    if lost:
+        missing = ngettext(
+            "“{name}” was not restored.",
+            "{count} files were not restored, among them “{name}”.",
+            len(lost),
+        )
+        sentences.append(missing.format(count=formats.count(len(lost)), name=_name(lost[0].path)))
+    if run.problem:
+        sentences.append(describe(run.problem))
+    return sentences
+
+
+def _name(path: bytes) -> str:
+    """Short, because a label cannot wrap one long word."""
+    name, half = formats.name(split(path)[1]), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
+
+
+def _look(note: FileNote) -> Look:
+    icon_name = "triangle-alert" if note.kind.is_shortfall else "info"
+    return Look((formats.path(note.path),), icon_name, below=runs.note(note))

@@ -1,0 +1,164 @@
+"""One restore, from the click to "Show in folder"."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from app.errors import HaypileError, Problem, Reason, Remedy
+from app.events import Activity, Event, Job, JobChanged, JobKind, Phase
+from app.model.plan import Plan
+from app.model.restore import Existing, RestoreRequest, RestoreResult
+from app.model.run import Outcome
+from ui.restore.choice import Choice
+from ui.restore.confirmation import Confirmation
+from ui.restore.report import Report
+from ui.restore.shelf import Shelf
+from ui.widgets.dialogs import Dialog
+from ui.widgets.fixes import fixes_for, offer_fix
+from ui.widgets.labels import ElidedLabel
+from ui.widgets.layout import column
+from ui.widgets.pickers import pick_folder
+from ui.widgets.progress import ProgressRow
+from ui.wording import formats, runs
+from ui.wording.translate import _
+
+Source = tuple[Plan, str]
+"""A plan and a repository's id. A restore keeps them while the page moves on."""
+
+_ASKS_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+
+
+class Restoring(QWidget):
+    """Shows the progress. Its `report` says how it ended."""
+
+    started = Signal()
+    ended = Signal()
+
+    def __init__(self, shelf: Shelf):
+        super().__init__()
+        self._shelf, self._bridge = shelf, shelf.bridge
+        self._ask = shelf.bridge.latest(self)
+        self.job: Job[RestoreResult] | None = None
+        self.report = Report(shelf.bridge)
+        self.headline = ElidedLabel(bold=True)
+        self.progress = ProgressRow()
+        self.setLayout(column(self.headline, self.progress, spacing=4))
+        shelf.bridge.happened.connect(self._notice)
+
+    def in_place(self, choice: Choice, existing: Existing = Existing.KEEP_BOTH) -> None:
+        self._prepare((self._shelf.plan, self._shelf.repository_id), choice, existing, None)
+
+    def elsewhere(self, choice: Choice) -> None:
+        source = (self._shelf.plan, self._shelf.repository_id)
+        pick_folder(
+            self, _("Restore to"), partial(self._prepare, source, choice, Existing.KEEP_BOTH)
+        )
+
+    def _prepare(
+        self, source: Source, choice: Choice, existing: Existing, target: bytes | None
+    ) -> None:
+        preview = partial(self._bridge.service.restores.preview, *source)
+
+        def weigh() -> tuple[RestoreRequest, bool]:
+            request = RestoreRequest(choice.picks(), target, existing)
+            if target or existing is not Existing.KEEP_BOTH or not choice.is_few_files():
+                return request, False
+            try:
+                return request, preview(request).fits
+            except HaypileError as error:
+                if error.reason.remedy is Remedy.REPAIR:
+                    raise
+                return request, False
+
+        def proceed(weighed: tuple[RestoreRequest, bool]) -> None:
+            request, said_already = weighed
+            start = partial(self._make_way, source)
+            if said_already:
+                start(request)
+            elif request.picks:
+                Confirmation(self, self._bridge, source, request, start).open()
+
+        self._ask(weigh, proceed, self._shelf.fail)
+
+    def _make_way(self, source: Source, request: RestoreRequest) -> None:
+        if not self._shelf.running(JobKind.BACKUP):
+            self._start(source, request)
+            return
+
+        def stop_first() -> None:
+            for backup in self._shelf.running(JobKind.BACKUP):
+                if not backup.activity.stopping:
+                    backup.stop()
+            self._start(source, request)
+
+        text = _(
+            "The restore has to wait for it. If you stop it, the next backup reuses what it has "
+            "stored so far."
+        )
+        dialog = Dialog(self, _("A backup is running"), text)
+        dialog.add_button(_("Cancel"), dialog.reject)
+        dialog.add_answer(_("Restore afterwards"), partial(self._start, source, request))
+        dialog.add_answer(_("Stop it and restore"), stop_first, primary=True).setFocus()
+        dialog.open()
+
+    def _start(self, source: Source, request: RestoreRequest) -> None:
+        if self.job:
+            return
+        self.report.hide()
+        self.job = self._bridge.service.restores.start(*source, request)
+        self.started.emit()
+        self.progress.follow(self.job)
+        self._show(self.job.activity)
+        self._bridge.watch(
+            self,
+            self.job,
+            partial(self._finish, source, request),
+            partial(self._fail, source, request),
+        )
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, JobChanged) and self.job:
+            self._show(self.job.activity)
+
+    def _show(self, activity: Activity) -> None:
+        progress = activity.progress
+        text = runs.phase(progress.phase)
+        if progress.phase is Phase.RESTORING and progress.fraction is not None:
+            text = _("Restoring, {percent}").format(percent=formats.percent(progress.fraction))
+        self.headline.setText(text)
+        self.progress.show_activity(activity)
+
+    def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:
+        run = result.details.run
+        if run.problem and run.outcome is Outcome.FAILED and not run.totals.files_read:
+            self._fail(source, request, run.problem)
+            return
+        self._end()
+        retry = partial(self._make_way, source, request)
+        failed = run.problem and run.outcome is not Outcome.CANCELLED
+        fixes = (
+            fixes_for(self, self._bridge, *source, run.problem, retry)
+            if run.problem and failed
+            else []
+        )
+        self.report.tell(result, fixes[-1:])
+
+    def _fail(self, source: Source, request: RestoreRequest, problem: Problem) -> None:
+        self._end()
+
+        def retry() -> None:
+            self._shelf.refresh()
+            self._make_way(source, request)
+
+        if problem.reason in _ASKS_AT_ONCE:
+            offer_fix(self, self._bridge, *source, problem, retry)
+        if problem.reason is Reason.CATALOG_DAMAGED:
+            self._shelf.fail(problem)
+        stopped = problem.reason is Reason.STOPPED
+        fixes = [] if stopped else fixes_for(self, self._bridge, *source, problem, retry)
+        self.report.tell_failure(problem, fixes[-1:])
+
+    def _end(self) -> None:
+        self.job = None
+        self.ended.emit()

@@ -1,0 +1,151 @@
+"""Table models. Rows arrive a page at a time, and are worded only when they are drawn."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+
+T = TypeVar("T")
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+
+PAGE = 200
+_KEPT_PAGES = 20
+_BULK = 10_000
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    sample: str = ""
+    """Text as wide as the column needs to be. Without it, the column shares the spare width."""
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a row is shown."""
+
+    cells: tuple[str, ...]
+    icon: str = ""
+    below: str = ""
+    """A second, quiet line in the first cell."""
+    faded: bool = False
+    share: float | None = None
+    """Drawn as a bar in the second cell."""
+    link: bool = False
+    """Whether the last cell is an action."""
+
+
+@dataclass(frozen=True)
+class Rows(Generic[T]):
+    """A list that may be too long to hold. `fetch(offset, limit)` blocks."""
+
+    total: int
+    loaded: dict[int, Sequence[T]]
+    """Pages that are at hand, by number."""
+    fetch: Callable[[int, int], Sequence[T]]
+
+    @staticmethod
+    def of(items: Sequence[T]) -> "Rows[T]":
+        return Rows.paged(len(items), 0, items, lambda offset, limit: items[offset:][:limit])
+
+    @staticmethod
+    def paged(
+        total: int, first_page: int, items: Sequence[T], fetch: Callable[[int, int], Sequence[T]]
+    ) -> "Rows[T]":
+        starts = range(0, len(items), PAGE)
+        return Rows(total, {first_page + at // PAGE: items[at : at + PAGE] for at in starts}, fetch)
+
+    def at_hand(self, row: int) -> T | None:
+        page = self.loaded.get(row // PAGE, ())
+        return page[row % PAGE] if row % PAGE < len(page) else None
+
+    def if_at_hand(self, spans: Sequence[range]) -> list[T] | None:
+        items = []
+        for row in chain.from_iterable(spans):
+            if (item := self.at_hand(row)) is None:
+                return None
+            items.append(item)
+        return items
+
+    def read(self, spans: Sequence[range]) -> Iterator[T]:
+        """Blocks, and holds only a slice at a time."""
+        if (items := self.if_at_hand(spans)) is not None:
+            yield from items
+            return
+        for span in spans:
+            for offset in range(span.start, span.stop, _BULK):
+                yield from self.fetch(offset, min(_BULK, span.stop - offset))
+
+
+class RowsModel(QAbstractTableModel, Generic[T]):
+    def __init__(self, columns: Sequence[Column], look: Callable[[T], Look]):
+        super().__init__()
+        self.columns = columns
+        self.rows: Rows[T] = Rows.of(())
+        self._look = look
+        self._looks: dict[int, Look] = {}
+        self._order_marks: dict[int, str] = {}
+
+    def show(self, rows: Rows[T]) -> None:
+        self.beginResetModel()
+        self.rows = rows
+        self._looks.clear()
+        self.endResetModel()
+
+    def add_page(self, number: int, items: Sequence[T]) -> None:
+        loaded = self.rows.loaded
+        loaded[number] = items
+        if len(loaded) > _KEPT_PAGES:
+            del loaded[max(loaded, key=lambda other: abs(other - number))]
+        self.reword()
+
+    def mark_order(self, column: int, descending: bool) -> None:
+        self._order_marks = {column: " ↓" if descending else " ↑"}
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self.columns) - 1)
+
+    def reword(self) -> None:
+        self._looks.clear()
+        if self.rows.total:
+            last = self.index(self.rows.total - 1, len(self.columns) - 1)
+            self.dataChanged.emit(self.index(0, 0), last)
+
+    def look(self, row: int) -> Look | None:
+        if row not in self._looks:
+            item = self.rows.at_hand(row)
+            if item is None:
+                return None
+            self._looks[row] = self._look(item)
+        return self._looks[row]
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else self.rows.total
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role not in (Role.DisplayRole, Role.AccessibleTextRole):
+            return None
+        look = self.look(index.row())
+        if look is None:
+            return None
+        if role == Role.AccessibleTextRole and index.column() == 0:
+            return ", ".join(text for text in (look.cells[0], look.below, *look.cells[1:]) if text)
+        return look.cells[index.column()]
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
+    ) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        column = self.columns[section]
+        if role == Role.TextAlignmentRole:
+            side = Qt.AlignmentFlag.AlignRight if column.numeric else Qt.AlignmentFlag.AlignLeft
+            return side | Qt.AlignmentFlag.AlignVCenter
+        title = column.title + self._order_marks.get(section, "")
+        return title if role == Role.DisplayRole else None

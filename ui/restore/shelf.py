@@ -1,0 +1,222 @@
+"""The backups that the page reads: whose, at which destination, and which one is in view."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from app.desktop_events import DrivesChanged
+from app.errors import HaypileError, Problem, Reason
+from app.events import CatalogChanged, Event, Job, JobChanged, JobEnded, JobKind, Phase, Progress
+from app.model.backup import Backup
+from app.model.plan import Destination, Plan
+from ui.bridge import Bridge
+from ui.wording import formats
+
+if TYPE_CHECKING:
+    from app.service import BackupsView
+
+_MAX_REBUILDS = 2
+
+
+class Shelf(QObject):
+    """It reads nothing while asleep, which is whenever the page is hidden."""
+
+    plan_switched = Signal()
+    moved = Signal()
+    """The backups, or the one in view, are no longer the same."""
+    state_changed = Signal()
+    """The plan's settings, the problem or the indexing changed."""
+
+    def __init__(self, bridge: Bridge, parent: QObject):
+        super().__init__(parent)
+        self.bridge = bridge
+        self.plan: Plan
+        """Set before anything wakes."""
+        self._plan_id = ""
+        self.repository_id = ""
+        self.backups: list[Backup] = []
+        self.position = 0
+        self.loaded = False
+        self.refreshing = False
+        self.problem: Problem | None = None
+        self.indexing: Progress | None = None
+        self.holding = False
+        """Set while files are selected: a new backup must not change what would be restored."""
+        self._awake = False
+        self._at_newest = True
+        self._wanted_day: date | None = None
+        self._rebuilds = 0
+        self._reading = bridge.latest(self)
+        bridge.happened.connect(self._notice)
+
+    @property
+    def backup(self) -> Backup | None:
+        return self.backups[self.position] if self.backups else None
+
+    @property
+    def view(self) -> "BackupsView":
+        return self.bridge.service.browse.view(self.plan, self.repository_id)
+
+    @property
+    def destination(self) -> Destination | None:
+        known = self.plan.destinations
+        return next((one for one in known if one.repository_id == self.repository_id), None)
+
+    @property
+    def name(self) -> str:
+        """The destination's, to be shown."""
+        return formats.name(self.destination.name) if self.destination else ""
+
+    def running(self, kind: JobKind) -> list[Job[object]]:
+        """Jobs of any plan that run or wait at this destination."""
+        return [
+            job
+            for job in self.bridge.service.jobs.active()
+            if (job.activity.kind, job.activity.repository_id) == (kind, self.repository_id)
+        ]
+
+    def set_plan(self, plan: Plan) -> None:
+        switched = plan.id != self._plan_id
+        self.plan, self._plan_id = plan, plan.id
+        if switched:
+            self._at_newest, self.holding, self._wanted_day = True, False, None
+        if switched or (self.repository_id and self.destination is None):
+            self.choose_destination("")
+        if switched:
+            self.plan_switched.emit()
+        self.state_changed.emit()
+
+    def choose_destination(self, repository_id: str) -> None:
+        """With an empty id, the nearest that can be reached."""
+        self._reading.cancel()
+        self.repository_id = repository_id
+        self.backups, self.position = [], 0
+        self.loaded = self.refreshing = False
+        self.problem = self.indexing = None
+        self._at_newest = True
+        self.moved.emit()
+        self.state_changed.emit()
+        if self._awake:
+            self.wake()
+
+    def wake(self) -> None:
+        self._awake = True
+        self._rebuilds = 0
+        if self.repository_id:
+            self._read_backups()
+            self.refresh()
+        elif self._plan_id:
+            self._reading(partial(self._nearest, self.plan), self.choose_destination, self.fail)
+
+    def sleep(self) -> None:
+        self._awake = self.holding = False
+
+    def go_to(self, position: int) -> None:
+        if position != self.position and 0 <= position < len(self.backups):
+            self.position = position
+            self._at_newest = position == len(self.backups) - 1
+            self.moved.emit()
+
+    def go_to_backup(self, backup: Backup) -> None:
+        self.go_to(next((at for at, one in enumerate(self.backups) if one.id == backup.id), -1))
+
+    def go_to_day(self, repository_id: str, day: date) -> None:
+        """To the backup that added most on that day."""
+        self._wanted_day = day
+        if repository_id != self.repository_id:
+            self.choose_destination(repository_id)
+        elif self._awake:
+            self._read_backups()
+
+    def refresh(self) -> None:
+        if self.refreshing or not self.repository_id:
+            return
+        self.refreshing = True
+        job = self.bridge.service.browse.refresh(self.plan, self.repository_id)
+        ended = partial(self._refreshed, self.plan.id, self.repository_id)
+        self.bridge.watch(self, job, ended, ended)
+        self.state_changed.emit()
+
+    def fail(self, problem: Problem) -> None:
+        """For whatever goes wrong in reading the catalog."""
+        if problem.reason is Reason.CATALOG_DAMAGED and self._rebuilds < _MAX_REBUILDS:
+            self._rebuilds += not self.refreshing
+            self.backups, self.position, self.loaded = [], 0, True
+            self.refresh()
+            self.moved.emit()
+        elif problem.reason is Reason.BACKUP_UNKNOWN:
+            self._read_backups()
+        else:
+            self.problem = problem
+        self.state_changed.emit()
+
+    def _nearest(self, plan: Plan) -> str:
+        try:
+            return self.bridge.service.plans.destination(plan, None).repository_id
+        except HaypileError as error:
+            if error.reason is not Reason.DESTINATION_ABSENT:
+                raise
+            return plan.destinations[0].repository_id
+
+    def _refreshed(self, plan_id: str, repository_id: str, problem: Problem | None) -> None:
+        if (plan_id, repository_id) != (self.plan.id, self.repository_id):
+            return
+        self.indexing = self.problem = None
+        self.refreshing = False
+        if problem:
+            self.fail(problem)
+        self._read_backups()
+
+    def _read_backups(self) -> None:
+        self._reading(self.view.backups, self._take_backups, self.fail)
+
+    def _take_backups(self, backups: list[Backup]) -> None:
+        position = self._position_among(backups) if backups else 0
+        unchanged = (backups, position) == (self.backups, self.position)
+        self.backups, self.position, self.loaded = backups, position, True
+        if not unchanged:
+            self.moved.emit()
+        self.state_changed.emit()
+
+    def _position_among(self, backups: list[Backup]) -> int:
+        def best(score: Callable[[Backup], tuple[bool, float]]) -> int:
+            return max(range(len(backups)), key=lambda at: (score(backups[at]), at))
+
+        day, self._wanted_day = self._wanted_day, None
+        if day:
+            self._at_newest = False
+            return best(lambda one: _score_for_day(one, day))
+        before = self.backup
+        if before is None or (self._at_newest and not self.holding):
+            return len(backups) - 1
+        return best(lambda one: (one.id == before.id, -abs(one.time - before.time).total_seconds()))
+
+    def _notice(self, event: Event) -> None:
+        if not self._awake:
+            return
+        match event:
+            case CatalogChanged() if event.repository_id == self.repository_id:
+                self._read_backups()
+            case DrivesChanged():
+                self.refresh()
+            case JobChanged(activity) | JobEnded(activity) if (
+                activity.kind is JobKind.INDEX and activity.repository_id == self.repository_id
+            ):
+                busy = isinstance(event, JobChanged) and activity.progress.phase is Phase.INDEXING
+                self.indexing = activity.progress if busy else None
+                self.state_changed.emit()
+            case JobEnded(activity) if self.problem and activity.kind is JobKind.BACKUP:
+                self.refresh()
+            case JobChanged() | JobEnded() if not self.backups:
+                self.state_changed.emit()
+
+
+def _score_for_day(backup: Backup, day: date) -> tuple[bool, float]:
+    days_later = (backup.time.astimezone().date() - day).days
+    if days_later == 0:
+        return True, backup.added or 0
+    # That day's backups were pruned, so what they added shows in the next one.
+    return False, 1 / days_later if days_later > 0 else days_later
