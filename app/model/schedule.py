@@ -34,3 +34,16 @@ class Retention:
     daily: int = 14
     weekly: int = 8
     monthly: int = 24
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What decides whether a backup that is due can start."""
+
+    present: bool = True
+    remote: bool = False
+    """Whether the destination is a share, reached over the network."""
+    on_battery: bool = False
+    metered: bool = False
+    offline: bool = False
+    keyring_starting: bool = False

@@ -42,8 +42,8 @@ class Shelf:
     holds: Callable[[Backup, bytes], bool]
     """Whether a path is stored in a backup."""
     pinned: Collection[str] = ()
-    made_last: str | None = None
-    """The name of the backup made last, whatever the clock said."""
+    made_lately: Sequence[str] = ()
+    """Names in the order of making, whatever the clock said, the last one coming first."""
 
 
 def check_retention(retention: Retention) -> None:
@@ -69,6 +69,8 @@ def judge(
     backups = sorted(shelf.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
     past = [backup for backup in backups if not lies_in_future(backup.time, now)]
     future = backups[: len(backups) - len(past)]
+    ranks = {name: rank for rank, name in enumerate(shelf.made_lately)}
+    as_made = sorted(past + future, key=lambda backup: ranks.get(backup.name, len(ranks)))
     reasons: defaultdict[str, set[Keep]] = defaultdict(set)
 
     def keep(kept: _Kept) -> None:
@@ -81,15 +83,14 @@ def judge(
             keep(_by_rule([backup for backup in group if backup.complete], retention, zone))
             keep(pair for pair in _by_rule(group, retention, zone) if not pair[0].complete)
 
-    latest = past[:1] + [backup for backup in backups if backup.name == shelf.made_last]
     if not retention.enabled:
         keep((backup, Keep.EVERYTHING) for backup in backups)
-    elif not all(backup.complete for backup in latest):
+    elif not all(backup.complete for backup in past[:1] + as_made[:1]):
         keep((backup, Keep.SOURCE_MISSING) for backup in backups)
     else:
         lately = {name for name, found in reasons.items() if found & _LATELY}
-        # Either group may be the one that was really made later.
-        for order in [backups, past + future] if future else [backups]:
+        # The dates may be wrong, and the history may lack backups, so both orders are heeded.
+        for order in [backups] if as_made == backups else [backups, as_made]:
             keep(_last_good_copies(order, lately, shelf.holds))
     return [
         Verdict(backup, tuple(reason for reason in Keep if reason in reasons[backup.name]))
@@ -102,7 +103,7 @@ def _always(newest_first: Sequence[Backup], shelf: Shelf) -> _Kept:
     for backup in newest_first:
         if backup is newest:
             yield backup, Keep.NEWEST
-        elif backup.name == shelf.made_last:
+        elif backup.name in shelf.made_lately[:1]:
             yield backup, Keep.JUST_MADE
         if backup.name in shelf.pinned:
             yield backup, Keep.PINNED

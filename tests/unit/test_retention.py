@@ -97,7 +97,7 @@ def test_a_missing_source_holds_everything_back():
 
 def test_a_missing_source_holds_back_with_the_clock_set_back_too():
     backups = [*hourly(3), make_backup(NOW - 365 * DAY, complete=False)]
-    assert all(stays(backups, LAST_ONE, made_last=backups[-1].name))
+    assert all(stays(backups, LAST_ONE, made_lately=[backups[-1].name]))
 
 
 def test_incomplete_backups_never_take_the_place_of_complete_ones():
@@ -112,7 +112,10 @@ def test_incomplete_backups_never_take_the_place_of_complete_ones():
 def test_the_backup_just_made_stays_when_the_clock_was_set_back(set_back):
     backups = [*hourly(3), make_backup(NOW - set_back)]
     for now in (NOW - set_back, NOW):
-        assert stays(backups, LAST_ONE, now=now, made_last=backups[-1].name)[-2:] == [True, True]
+        assert stays(backups, LAST_ONE, now=now, made_lately=[backups[-1].name])[-2:] == [
+            True,
+            True,
+        ]
 
 
 def test_a_backup_from_a_wrong_future_does_not_disturb_the_others():

@@ -1,10 +1,12 @@
 """A schedule, a retention rule and its verdicts in words."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from babel import dates, lists
 
 from app.model.retention import Keep, Verdict
+from app.model.run import Totals
 from app.model.schedule import Frequency, Retention, Schedule
 from app.rules.schedule import interval
 from ui.wording import formats
@@ -96,7 +98,7 @@ def survival(retention: Retention, schedule: Schedule) -> str:
 def verdict(judged: Verdict) -> str:
     """The strongest reason why a backup stays, or that it goes."""
     if not judged.stays:
-        return _("Not needed by the rule")
+        return _("To be removed")
     return {
         Keep.PINNED: _("Pinned"),
         Keep.NEWEST: _("Newest complete backup"),
@@ -111,6 +113,51 @@ def verdict(judged: Verdict) -> str:
         Keep.SOURCE_MISSING: _("Held while a folder is missing"),
         Keep.EVERYTHING: _("Every backup is kept"),
     }[judged.reasons[0]]
+
+
+def effect(total: int, going: int, saved: bool) -> str:
+    """What a rule means for the backups that there are."""
+    if not going:
+        stay = ngettext("The {count} backup stays.", "All {count} backups stay.", total)
+        return stay.format(count=formats.count(total)) if total else ""
+    text = (
+        ngettext(
+            "{count} of {total} backups is removed after the next one.",
+            "{count} of {total} backups are removed after the next one.",
+            going,
+        )
+        if saved
+        else ngettext(
+            "{count} of {total} backups would be removed.",
+            "{count} of {total} backups would be removed.",
+            going,
+        )
+    )
+    return text.format(count=formats.count(going), total=formats.count(total))
+
+
+def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tuple[str, str]:
+    """The question and the warning before deleting by hand."""
+    number = len(verdicts)
+    question = (
+        _("Delete the backup made {when}?")
+        if number == 1
+        else ngettext("Delete {count} backup?", "Delete {count} backups?", number)
+    ).format(when=formats.moment(verdicts[0].backup.time, now), count=formats.count(number))
+    warning = _(
+        "Files and versions that no other backup holds will be gone from {destination} for good."
+    ).format(destination=destination)
+    if any(Keep.LAST_GOOD_COPY in each.reasons for each in verdicts):
+        warning += "\n\n" + _("That includes the last copy of a file that was skipped lately.")
+    return question, warning
+
+
+def freed(totals: Totals) -> str:
+    return ngettext(
+        "Deleted {count} backup and freed {size}.",
+        "Deleted {count} backups and freed {size}.",
+        totals.backups_removed,
+    ).format(count=formats.count(totals.backups_removed), size=formats.size(max(-totals.added, 0)))
 
 
 def _times(number: int, period: timedelta) -> timedelta:

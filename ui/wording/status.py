@@ -46,10 +46,12 @@ def headline(status: PlanStatus, now: datetime) -> str:
 
 def detail(status: PlanStatus, now: datetime) -> str:
     """What goes under the headline: a line of facts, after a line of explanation if needed."""
-    lines = [explanation(status)]
-    if status.plan.role is Role.ACTIVE:
-        lines.append(_SEPARATOR.join(_facts(status, now)))
-    return "\n".join(line for line in lines if line)
+    return "\n".join(line for line in (explanation(status), facts(status, now)) if line)
+
+
+def facts(status: PlanStatus, now: datetime) -> str:
+    """The last backup, the next one and their size, for a plan that makes backups."""
+    return _SEPARATOR.join(_facts(status, now)) if status.plan.role is Role.ACTIVE else ""
 
 
 def explanation(status: PlanStatus) -> str:
@@ -110,6 +112,21 @@ def destination_line(status: DestinationStatus, now: datetime) -> str:
     return _SEPARATOR.join(parts)
 
 
+def next_backup(status: PlanStatus, now: datetime) -> str:
+    """What the schedule does next, whatever else the plan's status is about."""
+    if status.paused_until:
+        return _paused(status, now)
+    if status.next_run is None:
+        return _("Backups are made only when you choose “Back up now”")
+    if status.cause is Cause.BACKING_UP:
+        return _("A backup is running")
+    if status.next_run > now:
+        return _("Next backup: {when}").format(when=formats.moment(status.next_run, now))
+    if status.destinations and all(each.waiting for each in status.destinations):
+        return _waiting(status.destinations[0].waiting, _name(status.destinations[0]))
+    return _("A backup is due")
+
+
 def _destination_state(status: DestinationStatus) -> str:
     if status.working:
         return {
@@ -131,20 +148,20 @@ def _destination_state(status: DestinationStatus) -> str:
 
 def _facts(status: PlanStatus, now: datetime) -> list[str]:
     last = status.last_backup
-    facts = [
+    parts = [
         _("Last backup {ago}").format(ago=formats.ago(last.started, now))
         if last
         else _("No backup yet")
     ]
     if upcoming := _upcoming(status, now):
-        facts.append(upcoming)
+        parts.append(upcoming)
     if last:
-        facts.append(
+        parts.append(
             ngettext("{count} file, {size}", "{count} files, {size}", last.totals.files).format(
                 count=formats.count(last.totals.files), size=formats.size(last.totals.size)
             )
         )
-    return facts
+    return parts
 
 
 def _upcoming(status: PlanStatus, now: datetime) -> str:
