@@ -2,25 +2,21 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, QSize, QTimer, Signal
-from PySide6.QtDBus import QDBusConnection, QDBusServiceWatcher
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 from shiboken6 import delete
 
-from app.desktop_events import DrivesChanged
+from app.desktop_events import DrivesChanged, TrayHostChanged
 from app.errors import Problem
 from app.events import Activity, Event, JobChanged, JobEnded, Phase, PlansChanged
 from app.model.notice import Notice, NoticeAction
 from app.model.status import Health, PlanStatus
 from ui.bridge import Bridge
-from ui.theme import icon
-from ui.tray_menu import SHOWN_JOBS, TrayMenu
+from ui.tray_menu import SHOWN_JOBS, TrayMenu, health_icon
 from ui.wording.translate import _
 
-_WATCHER = "org.kde.StatusNotifierWatcher"
+_PATIENCE_MS = 500
 _REFRESH_MS = 60_000
-_SIDES = (16, 22, 24, 32, 48, 64)
 _MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.SAFE)
 
 
@@ -35,14 +31,16 @@ class Tray(QObject):
         self._ask = bridge.latest(self)
         self._statuses: list[PlanStatus] = []
         self._phases: dict[int, Phase] = {}
-        self.health = Health.WAITING
-        self._create_icon()
+        self._health = Health.WAITING
+        self._status_notifier = False
+        self._icon: QSystemTrayIcon | None = None
+        self._menu: TrayMenu | None = None
 
-        # On X11, Qt picks StatusNotifier or XEmbed once, as the icon is made.
-        watcher = QDBusServiceWatcher(self)
-        watcher.setConnection(QDBusConnection.sessionBus())
-        watcher.addWatchedService(_WATCHER)
-        watcher.serviceOwnerChanged.connect(self._replace_icon)
+        # On X11, Qt picks StatusNotifier or XEmbed as the icon is made, so each new tray gets a
+        # new icon. The first word of the tray comes at once, unless there is no bus to bring it.
+        self._renewal = QTimer(self, singleShot=True)
+        self._renewal.timeout.connect(self._renew_icon)
+        self._renewal.start(_PATIENCE_MS)
 
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._refresh)
@@ -61,27 +59,30 @@ class Tray(QObject):
     def close(self) -> None:
         self._timer.stop()
         self._ask.cancel()
-        self._icon.hide()
+        self._bridge.happened.disconnect(self._hear)
+        self._renewal.stop()
+        self._remove_icon()
 
-    def _create_icon(self) -> None:
-        self.menu = TrayMenu(self._bridge)
-        self.menu.open_requested.connect(self.open_requested)
-        self.menu.quit_requested.connect(self.quit_requested)
-        self.menu.back_up_requested.connect(self._back_up)
-        self.menu.aboutToShow.connect(self._refresh)
+    def _renew_icon(self) -> None:
+        self._remove_icon()
+        self._menu = TrayMenu(self._bridge, self._status_notifier)
+        self._menu.open_requested.connect(self.open_requested)
+        self._menu.quit_requested.connect(self.quit_requested)
+        self._menu.back_up_requested.connect(self._back_up)
+        self._menu.aboutToShow.connect(self._refresh)
+        self._menu.show_plans(self._statuses)
         self._icon = QSystemTrayIcon(self)
-        self._icon.setContextMenu(self.menu)
+        self._icon.setContextMenu(self._menu)
         self._icon.activated.connect(self._activated)
         self._draw()
         self._icon.show()
 
-    def _replace_icon(self) -> None:
-        if self._icon.isVisible():
-            # At once, or the old one would take the new one's place on the bus away with it.
+    def _remove_icon(self) -> None:
+        if self._icon and self._menu:
+            # At once: later, it would take its successor's place on the bus away with it.
             delete(self._icon)
-            delete(self.menu)
-            self._create_icon()
-            self.menu.show_plans(self._statuses)
+            delete(self._menu)
+            self._icon = self._menu = None
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason is QSystemTrayIcon.ActivationReason.Trigger:
@@ -102,6 +103,9 @@ class Tray(QObject):
             case JobEnded(activity) if activity.kind in SHOWN_JOBS:
                 self._phases.pop(activity.job_id, None)
                 self._refresh()
+            case TrayHostChanged(status_notifier):
+                self._status_notifier = status_notifier
+                self._renewal.start(0)
             case PlansChanged() | DrivesChanged():
                 self._refresh()
 
@@ -126,7 +130,8 @@ class Tray(QObject):
 
     def _show(self, statuses: list[PlanStatus]) -> None:
         self._statuses = statuses
-        self.menu.show_plans(statuses)
+        if self._menu:
+            self._menu.show_plans(statuses)
         present = {status.health for status in statuses}
         self._set_health(next((h for h in _MOST_URGENT_FIRST if h in present), Health.WAITING))
 
@@ -135,16 +140,14 @@ class Tray(QObject):
         self._set_health(Health.ATTENTION)
 
     def _set_health(self, health: Health) -> None:
-        if health is not self.health:
-            self.health = health
+        if health is not self._health:
+            self._health = health
             self._draw()
 
     def _draw(self) -> None:
-        # StatusNotifier sends pixels, in the sizes that the icon holds.
-        drawing, sized = icon(f"tray-{self.health}"), QIcon()
-        for side in _SIDES:
-            sized.addPixmap(drawing.pixmap(QSize(side, side), 1.0))
-        self._icon.setIcon(sized)
+        if self._icon is None:
+            return
+        self._icon.setIcon(health_icon(self._health))
         # No names here: some trays read a tooltip as markup.
         self._icon.setToolTip(
             {
@@ -152,5 +155,5 @@ class Tray(QObject):
                 Health.WORKING: _("Haypile is working"),
                 Health.WAITING: _("Haypile is waiting"),
                 Health.ATTENTION: _("Haypile needs your attention"),
-            }[self.health]
+            }[self._health]
         )

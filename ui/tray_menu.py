@@ -3,22 +3,31 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QObject, QSize, Signal
+from PySide6.QtGui import QAction, QIcon
 from PySide6.QtWidgets import QMenu
 
 from app.events import Job, JobKind
 from app.model.plan import Role
 from app.model.schedule import Frequency
-from app.model.status import PlanStatus
+from app.model.status import Health, PlanStatus
 from app.rules.schedule import tomorrow_morning
 from ui.bridge import Bridge
+from ui.theme import icon
 from ui.widgets.labels import without_mnemonics
 from ui.wording import formats
 from ui.wording.status import short
 from ui.wording.translate import _
 
 SHOWN_JOBS = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
+
+
+def health_icon(health: Health) -> QIcon:
+    """StatusNotifier sends pixels, in the sizes that the icon holds."""
+    sized = QIcon()
+    for side in (16, 22, 24, 32, 48, 64):
+        sized.addPixmap(icon(f"tray-{health}").pixmap(QSize(side, side), 1.0))
+    return sized
 
 
 class TrayMenu(QMenu):
@@ -28,12 +37,19 @@ class TrayMenu(QMenu):
     back_up_requested = Signal(str)
     quit_requested = Signal()
 
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, bridge: Bridge, status_notifier: bool) -> None:
         super().__init__()
+        self._status_notifier = status_notifier
         self._bridge = bridge
         self._plans: dict[str, _PlanEntries] = {}
         self._open = self.addAction(_("Open Haypile"), lambda: self.open_requested.emit(""))
         self.addAction(_("Quit"), self.quit_requested.emit)
+
+    def literally(self, text: str) -> str:
+        """On the bus it is _ that underlines a letter, and Qt makes one of the first & alone."""
+        if self._status_notifier:
+            return "&" * ("&" in text) + text.replace("_", "__")
+        return without_mnemonics(text)
 
     def show_plans(self, statuses: list[PlanStatus]) -> None:
         ids = [status.plan.id for status in statuses]
@@ -55,6 +71,8 @@ class _PlanEntries(QObject):
         self._bridge = bridge
         self._service = bridge.service
         self._plan_id = plan_id
+        self._menu = menu
+        self._health: Health | None = None
         self.actions: list[QAction] = []
         self._status = self._add("", lambda: menu.open_requested.emit(plan_id))
         self._back_up = self._add(_("Back up now"), lambda: menu.back_up_requested.emit(plan_id))
@@ -79,7 +97,10 @@ class _PlanEntries(QObject):
         stopping = any(activity.stopping for activity in activities)
         state = _("Paused") if paused else short(status, self._service.now())
         line = _("{plan}: {status}").format(plan=formats.text(plan.name), status=state)
-        self._status.setText(without_mnemonics(line))
+        self._status.setText(self._menu.literally(line))
+        if status.health is not self._health:
+            self._health = status.health
+            self._status.setIcon(health_icon(status.health))
 
         active = plan.role is Role.ACTIVE
         backing_up = any(activity.kind is JobKind.BACKUP for activity in activities)

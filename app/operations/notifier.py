@@ -9,7 +9,8 @@ from queue import Empty, SimpleQueue
 
 from app.desktop.drives import mount_point
 from app.desktop.notifications import Notifications
-from app.desktop_events import DrivesChanged
+from app.desktop.tray_host import watch_tray_host
+from app.desktop_events import DrivesChanged, TrayHostChanged
 from app.errors import HaypileError
 from app.events import Event, JobEnded, JobKind, MountsChanged, PlansChanged
 from app.model.notice import Memo, Notice, NoticeAction, NoticeKind, NoticeText
@@ -56,14 +57,21 @@ class Notifier:
         self._running = ExitStack()
 
     def start(self, word: Word, act: Act) -> None:
-        """Returns at once. `act` hears, on another thread, which button the user pressed."""
+        """Returns at once. `act` hears, on another thread, which button the user pressed.
+
+        The desktop's own events are published from here on.
+        """
         shift = _Shift(self._context, self._statuses, self._drives, word, act)
         self._running.callback(shift.end)
         self._running.callback(self._context.subscribe(shift.hear))
         self._running.callback(self._drives.announce_changes())
+        self._running.callback(watch_tray_host(self._announce_tray_host))
 
     def stop(self) -> None:
         self._running.close()
+
+    def _announce_tray_host(self, status_notifier: bool) -> None:
+        self._context.publish(TrayHostChanged(status_notifier))
 
 
 class _Shift:

@@ -67,13 +67,13 @@ class UsbPorts:
             "SYSTEM", "org.freedesktop.UDisks2", "/usr/libexec/udisks2/udisksd"
         )
 
-    def stick(self, label="STICK", file_system="ext4", megabytes=128):
+    def stick(self, label="STICK", file_system="ext4", options=()):
         """Freshly formatted, and not plugged in yet."""
         number = self._free.pop()
         image = self._desktop.folder / f"{number}.img"
         with image.open("wb") as blank:
-            blank.truncate(megabytes << 20)
-        run(f"mkfs.{file_system}", "-L", label, image)
+            blank.truncate(128 << 20)
+        run(f"mkfs.{file_system}", "-L", label, *options, image)
         self._sticks.append(Stick(image, number))
         return self._sticks[-1]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jeepney import DBusAddress
 
-from tests.support.desktop import ask_x, call, wait_for
+from tests.support.desktop import ask_x, call, has_owner, wait_for
 
 WATCHER = DBusAddress(
     "/StatusNotifierWatcher", "org.kde.StatusNotifierWatcher", "org.kde.StatusNotifierWatcher"
@@ -50,7 +50,8 @@ class StatusNotifierTray:
         settings.mkdir(parents=True, exist_ok=True)
         (settings / "xfce4-panel.xml").write_text(_PANEL)
         (xfconfd,) = glob.glob("/usr/lib/*/xfce4/xfconf/xfconfd")
-        desktop.serve("SESSION", "org.xfce.Xfconf", xfconfd)
+        if not has_owner("SESSION", "org.xfce.Xfconf"):
+            desktop.serve("SESSION", "org.xfce.Xfconf", xfconfd)
         command = ("xfce4-panel", "--disable-wm-check", "--sm-client-disable")
         self.process = desktop.serve("SESSION", WATCHER.bus_name, *command)
 

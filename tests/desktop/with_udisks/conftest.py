@@ -1,5 +1,11 @@
-import pytest
+from dataclasses import replace
 
+import pytest
+from tests.support.trees import snapshot
+
+from app.model.plan import PasswordHome, Selection, Settings
+from app.model.restore import Pick, RestoreRequest
+from tests.support import PASSWORD
 from tests.support.desktop_drives import UsbPorts
 
 
@@ -8,3 +14,37 @@ def usb(desktop, system_bus):
     ports = UsbPorts(desktop)
     yield ports
     ports.close()
+
+
+@pytest.fixture
+def stick(usb):
+    made = usb.stick()
+    made.plug_in()
+    return made
+
+
+@pytest.fixture
+def plan_on(service, source):
+    def create(stick, name="Home", eject=False, via=service, **settings):
+        chosen = Settings(name, Selection((bytes(source),)), **settings)
+        folder = bytes(stick.mount() / name)
+        plan = via.plans.create(chosen, [folder], PASSWORD, PasswordHome.NOWHERE)
+        destination = replace(plan.destinations[0], eject_after_backup=eject)
+        return via.plans.update(plan.id, lambda plan: replace(plan, destinations=(destination,)))
+
+    return create
+
+
+@pytest.fixture
+def restored(service, source, tmp_path_factory):
+    """The source as the plan's latest backup holds it."""
+
+    def restore(plan):
+        repository_id, target = plan.destinations[0].repository_id, tmp_path_factory.mktemp("back")
+        service.browse.refresh(plan, repository_id).wait()
+        backup = service.browse.view(plan, repository_id).at(None)
+        request = RestoreRequest((Pick(backup),), bytes(target))
+        service.restores.start(plan, repository_id, request).wait()
+        return snapshot(target / source.name)
+
+    return restore

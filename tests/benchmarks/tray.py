@@ -1,0 +1,155 @@
+"""What Haypile costs in the tray: `python -m tests.benchmarks.tray`. The drive needs root."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+
+import psutil
+from app.service import Service
+
+from app.events import JobEnded, JobKind
+from app.model.plan import PasswordHome, Selection, Settings
+from tests.support.desktop import Desktop, wait_for
+from tests.support.desktop_drives import INSIDE, UsbPorts, in_namespace
+from tests.support.desktop_notices import Dunst
+from tests.support.desktop_trays import StatusNotifierTray
+
+MIB = 1 << 20
+
+
+def start_desktop(desktop):
+    os.environ["HOME"] = str(desktop.folder)
+    for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
+        os.environ[f"XDG_{kind}_HOME"] = str(desktop.folder / kind.lower())
+    os.environ["XDG_RUNTIME_DIR"] = str(desktop.folder)
+    for name in ("BORG_PASSPHRASE", "BORG_PASSCOMMAND", "BORG_BASE_DIR", "WAYLAND_DISPLAY"):
+        os.environ.pop(name, None)
+    desktop.start_bus("SESSION")
+    desktop.start_bus("SYSTEM")
+    desktop.start_screen()
+    desktop.start_keyring()
+    for template in ("upower", "networkmanager", "logind"):
+        desktop.start_mock(template)
+    Dunst(desktop)
+    return StatusNotifierTray(desktop)
+
+
+def make_plan(service, desktop, name, folder):
+    source = desktop.folder / "documents"
+    source.mkdir(exist_ok=True)
+    for number in range(100):
+        (source / f"{number}.txt").write_text(str(number) * 100)
+    settings = Settings(name, Selection((bytes(source),)))
+    return service.plans.create(settings, [bytes(folder)], "benchmark", PasswordHome.KEYRING)
+
+
+def processor_seconds(process):
+    """To the nanosecond, for all its threads, living or not."""
+    # The number that clock_getcpuclockid(3) gives, which Python does not offer.
+    return time.clock_gettime((~process.pid << 3) | 2)
+
+
+def measure_idle(desktop, tray, seconds):
+    haypile = desktop.start_haypile("--background")
+    wait_for(lambda: "backed up" in tray.tooltip())
+    time.sleep(5)
+    before = processor_seconds(haypile)
+    time.sleep(seconds)
+    share = (processor_seconds(haypile) - before) / seconds
+    memory = psutil.Process(haypile.pid).memory_full_info()
+    print(f"Idle after a backup: {memory.rss / MIB:.1f} MiB resident (target 90), ", end="")
+    print(f"{memory.uss / MIB:.1f} MiB unshared; {share:.3%} of a core (target 0.1%)")
+    desktop.end(haypile)
+
+
+def measure_runs(desktop, runs):
+    hurried = desktop.start(sys.executable, "-m", __spec__.name, "--hurry", str(runs))
+    hurried.wait()
+    sizes = [int(line) / MIB for line in desktop.output(hurried).split()]
+    assert len(sizes) == runs, desktop.output(hurried)
+    marks = sorted({1, *(max(1, runs * quarter // 4) for quarter in (1, 2, 3, 4))})
+    print("After scheduled run", ", ".join(f"{n}: {sizes[n - 1]:.1f} MiB" for n in marks))
+
+
+def hurry(runs):
+    """The real program in the tray, whose clock jumps an hour after each backup."""
+    import app.service
+
+    from ui.application import run_window
+
+    class Hurried(Service):
+        hours = 1
+
+        def __init__(self):
+            super().__init__(clock=lambda: datetime.now(UTC) + timedelta(hours=self.hours))
+            self.subscribe(self.jump)
+
+        def jump(self, event):
+            if isinstance(event, JobEnded) and event.activity.kind is JobKind.BACKUP:
+                assert event.result.run.counts_as_backup, event.result
+                print(psutil.Process().memory_info().rss, flush=True)
+                if self.hours == runs:
+                    psutil.Process().terminate()
+                else:
+                    self.hours += 1
+                    self.scheduler.poke()
+
+    app.service.Service = Hurried
+    return run_window(["--background"])
+
+
+def measure_drive(desktop, tray, service, usb):
+    delays = []
+    for number in range(3):
+        stick = usb.stick(f"STICK{number}")
+        stick.plug_in()
+        plan = make_plan(service, desktop, f"Drive {number}", stick.mount())
+        service.drives.eject(stick.uuid)
+        stick.unplug()
+        haypile = desktop.start_haypile("--background")
+        wait_for(lambda: any("Waiting for" in line for line in tray.menu()))
+        time.sleep(2)
+        appeared = time.monotonic()
+        stick.plug_in()
+        # The engine's process starts once the drive is mounted and the password is found.
+        wait_for(psutil.Process(haypile.pid).children)
+        delays.append(time.monotonic() - appeared)
+        wait_for(lambda plan=plan: service.status.of(plan.id).last_backup)
+        desktop.end(haypile)
+        wait_for(lambda: not tray.has_icon())
+    median = statistics.median(delays)
+    print(f"From a drive appearing to its backup starting: {median:.2f} s (target 3)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--idle-seconds", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--hurry", type=int, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.hurry:
+        return hurry(options.hurry)
+    if os.geteuid() == 0 and not os.environ.get(INSIDE):
+        return subprocess.call(in_namespace(sys.executable, "-m", __spec__.name, *sys.argv[1:]))
+
+    with ExitStack() as stack:
+        desktop = stack.enter_context(closing(Desktop(os.environ.__setitem__)))
+        tray = start_desktop(desktop)
+        service = stack.enter_context(closing(Service()))
+        usb = stack.enter_context(closing(UsbPorts(desktop))) if os.geteuid() == 0 else None
+        plan = make_plan(service, desktop, "Home", desktop.folder / "backups")
+        measure_idle(desktop, tray, options.idle_seconds)
+        measure_runs(desktop, options.runs)
+        service.plans.remove(plan.id)
+        if usb:
+            measure_drive(desktop, tray, service, usb)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,179 @@
+"""Passwords in a real gnome-keyring: ready, locked, absent, late, forgetful."""
+
+import os
+import signal
+import sys
+from contextlib import closing
+
+import pytest
+import secretstorage
+from app.service import Service
+
+from app.errors import HaypileError, Reason
+from app.model.keyring import KeyringState
+from app.model.plan import PasswordHome, Selection, Settings
+from app.model.run import BackupOptions, Outcome
+from app.model.status import Health
+from tests.support.desktop import ask_x, wait_for
+
+SECRET = "pïle of hay 🌾"
+SET_UP = """
+import os, sys
+from app.model.plan import PasswordHome, Selection, Settings
+from app.service import Service
+source, folder = map(os.fsencode, sys.argv[1:3])
+settings = Settings("Home", Selection((source,)))
+Service().plans.create(settings, [folder], sys.argv[3], PasswordHome.KEYRING)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _no_password_in_the_environment(home, monkeypatch, session_bus):
+    monkeypatch.delenv("BORG_PASSPHRASE")
+
+
+@pytest.fixture
+def keyring(desktop):
+    return desktop.start_keyring()
+
+
+@pytest.fixture
+def collection(keyring):
+    with closing(secretstorage.dbus_init()) as bus:
+        yield secretstorage.get_default_collection(bus)
+
+
+@pytest.fixture
+def set_up(service, source, tmp_path):
+    def create(home=PasswordHome.KEYRING, password=SECRET):
+        settings = Settings("Home", Selection((bytes(source),)))
+        return service.plans.create(settings, [bytes(tmp_path / "backups")], password, home)
+
+    return create
+
+
+@pytest.fixture
+def restarted():
+    """A Haypile that remembers nothing but what was stored."""
+    made = Service()
+    yield made
+    made.close()
+
+
+def back_up(service, plan, scheduled=True):
+    return service.backups.start(plan, BackupOptions(scheduled=scheduled))[0].wait().run
+
+
+def refusal(action):
+    with pytest.raises(HaypileError) as raised:
+        action()
+    return raised.value.reason
+
+
+def in_clear(*folders):
+    files = (each for folder in folders for each in folder.rglob("*") if each.is_file())
+    return {each for each in files if SECRET.encode() in each.read_bytes()}
+
+
+def test_the_password_is_in_the_keyring_and_nowhere_else(
+    collection, set_up, restarted, home, tmp_path
+):
+    plan = set_up()
+    assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+    assert [item.get_secret() for item in collection.get_all_items()] == [SECRET.encode()]
+    assert not in_clear(home, tmp_path)
+
+
+def test_a_keyring_that_starts_after_us_is_waited_for(desktop, keyring, set_up, restarted):
+    plan = set_up()
+    desktop.end(keyring)
+    assert restarted.passwords.keyring_state() is KeyringState.ABSENT
+    assert back_up(restarted, plan).problem.reason is Reason.KEYRING_NOT_STARTED
+    assert restarted.status.of(plan.id).health is Health.WAITING
+    assert back_up(restarted, plan, scheduled=False).problem.reason is Reason.KEYRING_ABSENT
+
+    desktop.start_keyring()
+    assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+
+
+def test_a_locked_keyring_asks_only_when_the_user_is_there(
+    desktop, screen, collection, set_up, restarted
+):
+    def dialog():
+        return ask_x("xdotool", "search", "--onlyvisible", "--class", "gcr-prompter").split()
+
+    plan = set_up()
+    collection.lock()
+    desktop.start_window_manager()
+    prompter = ("env", "GCR_PERSIST=1", "/usr/libexec/gcr-prompter")
+    desktop.serve("SESSION", "org.gnome.keyring.SystemPrompter", *prompter)
+    assert restarted.passwords.keyring_state() is KeyringState.LOCKED
+    assert back_up(restarted, plan).problem.reason is Reason.KEYRING_LOCKED
+    assert not dialog()
+
+    (job,) = restarted.backups.start(plan)
+    ask_x("xdotool", "windowactivate", "--sync", wait_for(dialog)[0], "type", "login\n")
+    assert job.wait().run.outcome is Outcome.SUCCEEDED
+
+
+def test_a_keyring_that_hangs_does_not_hang_a_backup(keyring, set_up, restarted):
+    plan = set_up()
+    keyring.send_signal(signal.SIGSTOP)
+    try:
+        (job,) = restarted.backups.start(plan, BackupOptions(scheduled=True))
+        assert job.wait(60).run.problem.reason is Reason.KEYRING_NOT_STARTED
+    finally:
+        keyring.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("reason", [Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG])
+def test_a_password_that_is_gone_or_wrong_is_asked_for_and_verified(
+    collection, set_up, restarted, reason
+):
+    def supply(password):
+        repository_id = plan.destinations[0].repository_id
+        restarted.passwords.supply(plan.id, repository_id, password, PasswordHome.KEYRING)
+
+    plan = set_up()
+    (item,) = collection.get_all_items()
+    if reason is Reason.PASSWORD_NEEDED:
+        item.delete()
+    else:
+        item.set_secret(b"an old one")
+    assert back_up(restarted, plan).problem.reason is reason
+
+    assert refusal(lambda: supply("a guess")) is Reason.PASSWORD_WRONG
+    assert b"a guess" not in [item.get_secret() for item in collection.get_all_items()]
+    supply(SECRET)
+    assert [item.get_secret() for item in collection.get_all_items()] == [SECRET.encode()]
+    assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+
+
+def test_set_up_that_is_killed_leaves_no_repository_with_an_unknown_password(
+    desktop, collection, source, set_up, restarted, tmp_path
+):
+    folder = tmp_path / "backups"
+    command = (sys.executable, "-c", SET_UP, source, folder, SECRET)
+    killed = desktop.start(*command, start_new_session=True)
+    wait_for((folder / "config").exists)
+    os.killpg(killed.pid, signal.SIGKILL)
+    killed.wait()
+
+    plan = restarted.plans.all()[0] if restarted.plans.all() else set_up()
+    assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+
+
+def test_with_no_keyring_the_password_is_stored_in_clear_only_by_choice(
+    service, set_up, restarted, home, tmp_path
+):
+    assert refusal(set_up) is Reason.KEYRING_ABSENT
+    assert not (tmp_path / "backups").exists()
+
+    plan = set_up(PasswordHome.NOWHERE)
+    assert back_up(service, plan).outcome is Outcome.SUCCEEDED
+    assert back_up(restarted, plan).problem.reason is Reason.PASSWORD_NEEDED
+    assert not in_clear(home, tmp_path)
+
+    service.passwords.supply(plan.id, plan.destinations[0].repository_id, SECRET, PasswordHome.FILE)
+    assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+    assert [file.stat().st_mode & 0o777 for file in in_clear(home, tmp_path)] == [0o600]
