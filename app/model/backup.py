@@ -29,6 +29,8 @@ class Backup:
     """Paths at or below which something could not be read."""
     complete: bool = True
     """False when a source was missing. Skipped files alone leave a backup complete."""
+    refused: tuple[bytes, ...] = ()
+    """Stored paths that lead through `..` or a symbolic link, and are never restored."""
 
     def covers(self, path: bytes) -> bool:
         """Whether the path would be in this backup, had it existed."""

@@ -1,0 +1,88 @@
+"""What differs between two backups, and what takes the space in one."""
+
+import stat
+from collections import Counter
+
+from app.catalog.reader import IS_FOLDER, Reader
+from app.model.backup import Backup, Change, ChangeKind, Comparison, ListingOptions, SortKey, Usage
+from app.model.paths import parents, prefix_of
+
+_IN_OLD = "(:old BETWEEN first AND last)"
+_IN_NEW = "(:new BETWEEN first AND last)"
+
+
+def compare(reader: Reader, old: Backup, new: Backup, limit: int | None) -> Comparison:
+    """A file changed when its contents or permissions did; a touch alone is no change."""
+    timeline = reader.timeline
+    reader.db.execute(
+        "CREATE TEMP TABLE change AS SELECT folder, name, old_size, new_size,"
+        f" iif(old_size IS NULL, '{ChangeKind.ADDED}',"
+        f" iif(new_size IS NULL, '{ChangeKind.REMOVED}', '{ChangeKind.CHANGED}')) AS kind FROM ("
+        f" SELECT folder, name, max(iif({_IN_OLD}, size, NULL)) AS old_size,"
+        f" max(iif({_IN_NEW}, size, NULL)) AS new_size"
+        f" FROM version WHERE series = :series AND {_IN_OLD} != {_IN_NEW} AND NOT {IS_FOLDER}"
+        " GROUP BY folder, name"
+        " HAVING count(*) = 1 OR min(content) != max(content) OR min(mode) != max(mode))",
+        {"series": timeline.series, "old": timeline.seq(old.id), "new": timeline.seq(new.id)},
+    )
+    _mark_unread(reader, ChangeKind.ADDED, set(old.gaps))
+    _mark_unread(reader, ChangeKind.REMOVED, set(new.gaps))
+    counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
+    for kind, count, size in reader.db.execute(
+        "SELECT kind, count(*), sum(coalesce(new_size, old_size)) FROM change GROUP BY kind"
+    ):
+        counts[ChangeKind(kind)], sizes[ChangeKind(kind)] = count, size
+    rows = reader.db.execute(
+        "SELECT kind, path, name, old_size, new_size FROM change JOIN folder ON id = change.folder"
+        " ORDER BY path, name LIMIT ?",
+        [-1 if limit is None else limit],
+    )
+    changes = (Change(ChangeKind(k), prefix_of(p) + name, a, b) for k, p, name, a, b in rows)
+    return Comparison(tuple(changes), counts, sizes)
+
+
+def _mark_unread(reader: Reader, kind: ChangeKind, gaps: set[bytes]) -> None:
+    def in_gap(folder: bytes, name: bytes) -> bool:
+        path = prefix_of(folder) + name
+        return path in gaps or not gaps.isdisjoint(parents(path))
+
+    if gaps:
+        reader.db.create_function("in_gap", 2, in_gap)
+        reader.db.execute(
+            "UPDATE change SET kind = ? WHERE kind = ?"
+            " AND in_gap((SELECT path FROM folder WHERE id = change.folder), name)",
+            (ChangeKind.UNREAD, kind),
+        )
+
+
+def usage(reader: Reader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
+    options = ListingOptions(sort=SortKey.SIZE, descending=True, folders_first=False, limit=limit)
+    entries = reader.listing(backup.id, folder, options).entries
+    return [Usage(entry.path, stat.S_ISDIR(entry.mode), entry.size) for entry in entries]
+
+
+def added_usage(reader: Reader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
+    """Files whose contents the backup before did not hold. Moving a file adds nothing."""
+    timeline = reader.timeline
+    rank = timeline.rank(backup.id)
+    if rank == 0:
+        return usage(reader, backup, folder, limit)
+    prefix = prefix_of(folder)
+    sizes: Counter[tuple[bytes, bool]] = Counter()
+    for path, name, size in reader.db.execute(
+        "SELECT path, name, sum(size) FROM version JOIN folder ON folder.id = version.folder"
+        f" WHERE version.series = :series AND {_IN_NEW} AND NOT {_IN_OLD} AND NOT {IS_FOLDER}"
+        " AND (path = :folder OR substr(path, 1, length(:prefix)) = :prefix) AND content NOT IN"
+        f" (SELECT content FROM version WHERE series = :series AND {_IN_OLD} AND NOT {_IN_NEW})"
+        " GROUP BY path, iif(path = :folder, name, NULL)",
+        {
+            "series": timeline.series,
+            "old": timeline.seqs[rank - 1],
+            "new": timeline.seqs[rank],
+            "folder": folder,
+            "prefix": prefix,
+        },
+    ):
+        below = path != folder
+        sizes[path[len(prefix) :].partition(b"/")[0] if below else name, below] += size
+    return [Usage(prefix + name, below, size) for (name, below), size in sizes.most_common(limit)]

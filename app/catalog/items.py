@@ -1,0 +1,74 @@
+"""Borg's items as plain dictionaries, which cost a fraction of its `Item` objects."""
+
+import hashlib
+import stat
+import unicodedata
+from typing import Any
+
+import msgpack
+
+Item = dict[bytes, Any]
+
+_STROKES = str.maketrans("øłđħı", "oldhi")
+_LATEST_TIME = 2**63 - 1
+
+
+def pack(item: Item) -> bytes:
+    """Byte for byte as Borg packs it, so that equal items compare and deduplicate as equal."""
+    packed: bytes = msgpack.packb(dict(sorted(item.items())), use_bin_type=False)
+    return packed
+
+
+def unpack(packed: bytes) -> Item:
+    item: Item = msgpack.unpackb(packed, raw=True, use_list=False, strict_map_key=False)
+    return item
+
+
+def implied_folder(path: bytes) -> bytes:
+    """Stands in for a folder that is not stored, though something below it is."""
+    return pack({b"path": path[1:], b"mode": stat.S_IFDIR | 0o755, b"mtime": 0})
+
+
+def is_implied(item: Item) -> bool:
+    return b"uid" not in item
+
+
+def time_of(item: Item, key: bytes = b"mtime") -> int:
+    """Borg packs a time that does not fit 64 bits as little-endian bytes."""
+    value = item[key]
+    number = int.from_bytes(value, "little", signed=True) if isinstance(value, bytes) else value
+    return max(-_LATEST_TIME, min(int(number), _LATEST_TIME))
+
+
+def size_of(item: Item) -> int:
+    return sum(chunk[1] for chunk in item.get(b"chunks", ()))
+
+
+def content_key(item: Item) -> int:
+    chunks = item.get(b"chunks")
+    if chunks and len(chunks) == 1:
+        digest = chunks[0][0]
+    elif chunks:
+        digest = hashlib.sha256(b"".join(chunk[0] for chunk in chunks)).digest()
+    elif stat.S_ISLNK(item[b"mode"]):
+        digest = hashlib.sha256(item[b"source"]).digest()
+    else:
+        return stat.S_IFMT(item[b"mode"])
+    return int.from_bytes(digest[:8], signed=True)
+
+
+def link_group(item: Item) -> bytes | None:
+    """The same for all names of a hard-linked file, within one backup."""
+    if stat.S_ISLNK(item[b"mode"]):
+        return None
+    group: bytes | None = item[b"path"] if item.get(b"hardlink_master") else item.get(b"source")
+    return group
+
+
+def fold(name: bytes) -> bytes:
+    """A name without case and accents."""
+    if name.isascii():
+        return name.lower()
+    text = unicodedata.normalize("NFKD", name.decode("utf-8", "surrogateescape")).casefold()
+    bare = "".join(char for char in text if not unicodedata.combining(char))
+    return bare.translate(_STROKES).encode("utf-8", "surrogateescape")

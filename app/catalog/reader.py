@@ -1,0 +1,121 @@
+"""Folders, versions and items, within one transaction."""
+
+import contextlib
+import sqlite3
+import stat
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from app.catalog import database
+from app.catalog.timeline import NOWHERE, Timeline
+from app.model.backup import Entry, Listing, ListingOptions, SortKey
+from app.model.paths import prefix_of, split
+
+IS_FOLDER = f"(mode & {0o170000} = {stat.S_IFDIR})"
+_IN_FOLDER = "series = :series AND folder = (SELECT id FROM folder WHERE series = :series AND path = :folder)"
+_HELD = ":seq BETWEEN first AND last"
+_ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
+
+Row = tuple[bytes, int, int, int, int]
+"""Name, mode, size, modification time and content key."""
+
+
+class Reader:
+    def __init__(self, connection: sqlite3.Connection, series_key: str):
+        self.db = connection
+        self.timeline = Timeline(connection, series_key)
+        connection.create_function("newest_in", 3, self.timeline.newest_in, deterministic=True)
+
+    def listing(self, backup_id: str, folder: bytes, options: ListingOptions) -> Listing:
+        rank = self.timeline.rank(backup_id)
+        columns = "name, folded, mode, size, mtime"
+        rows = f"SELECT {columns}, :rank AS seen FROM version WHERE {_IN_FOLDER} AND {_HELD}"
+        if options.show_deleted:
+            # With max(), SQLite takes the other columns from the row that has the maximum.
+            rows = (
+                f"SELECT {columns}, max(iif({_HELD}, :rank, newest_in(first, last, :rank))) AS seen"
+                f" FROM version WHERE {_IN_FOLDER} GROUP BY name HAVING seen != {NOWHERE}"
+            )
+        direction = "DESC" if options.descending else "ASC"
+        order = f"{_ORDER[options.sort]} {direction}, name {direction}"
+        values = self._where(backup_id, folder) | {
+            "rank": rank,
+            "limit": -1 if options.limit is None else options.limit,
+            "offset": options.offset,
+        }
+        page = self.db.execute(
+            f"SELECT name, mode, size, mtime, seen FROM ({rows})"
+            f" ORDER BY {f'{IS_FOLDER} DESC, ' * options.folders_first}{order}"
+            " LIMIT :limit OFFSET :offset",
+            values,
+        )
+        prefix = prefix_of(folder)
+        entries = tuple(self._entry(prefix + name, rest, rank) for name, *rest in page)
+        if not options.offset and len(entries) != options.limit:
+            return Listing(entries, len(entries))
+        return Listing(entries, self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()[0])
+
+    def entry(self, backup_id: str, path: bytes) -> Entry | None:
+        rank = self.timeline.rank(backup_id)
+        if path == b"/":
+            return self._entry(path, [stat.S_IFDIR | 0o755, self.timeline.backups[rank].size, 0, rank], rank)
+        folder, name = split(path)
+        row = self.db.execute(
+            f"SELECT mode, size, mtime FROM version WHERE {_IN_FOLDER} AND name = :name AND {_HELD}",
+            self._where(backup_id, folder) | {"name": name},
+        ).fetchone()
+        return self._entry(path, [*row, rank], rank) if row else None
+
+    def versions(self, path: bytes) -> list[Entry]:
+        """Only the newest can be deleted: the others were merely replaced."""
+        folder, name = split(path)
+        now = self.timeline.last_rank
+        rows = self.db.execute(
+            "SELECT mode, size, mtime, max(newest_in(first, last, :now)) AS seen FROM version"
+            f" WHERE {_IN_FOLDER} AND name = :name GROUP BY content HAVING seen != {NOWHERE}"
+            " ORDER BY seen DESC",
+            {"series": self.timeline.series, "folder": folder, "name": name, "now": now},
+        )
+        return [self._entry(path, row, row[3] if older else now) for older, row in enumerate(rows)]
+
+    def children(self, backup_id: str, folder: bytes, after: bytes = b"", limit: int = -1) -> list[Row]:
+        return self.db.execute(
+            f"SELECT name, mode, size, mtime, content FROM version WHERE {_IN_FOLDER} AND {_HELD}"
+            " AND name > :after ORDER BY name LIMIT :limit",
+            self._where(backup_id, folder) | {"after": after, "limit": limit},
+        ).fetchall()
+
+    def items(self, backup_id: str, folder: bytes) -> Iterator[tuple[bytes, int, int, bytes]]:
+        """Name, mode, size and packed item of everything in a folder."""
+        return self._items("", self._where(backup_id, folder))
+
+    def item(self, backup_id: str, path: bytes) -> tuple[bytes, int, int, bytes] | None:
+        folder, name = split(path)
+        values = self._where(backup_id, folder) | {"name": name}
+        return next(self._items("AND name = :name", values), None)
+
+    def _items(self, condition: str, values: dict[str, object]) -> Iterator[tuple[bytes, int, int, bytes]]:
+        for name, mode, size, crc, packed in self.db.execute(
+            "SELECT name, mode, size, crc, packed FROM version LEFT JOIN item ON item.id = item"
+            f" WHERE {_IN_FOLDER} AND {_HELD} {condition}",
+            values,
+        ):
+            if type(packed) is not bytes or zlib.crc32(packed, zlib.crc32(name)) != crc:
+                raise sqlite3.DatabaseError("an item fails its checksum")
+            yield name, mode, size, packed
+
+    def _where(self, backup_id: str, folder: bytes) -> dict[str, object]:
+        return {"series": self.timeline.series, "folder": folder, "seq": self.timeline.seq(backup_id)}
+
+    def _entry(self, path: bytes, row: list[int], now: int) -> Entry:
+        mode, size, mtime, seen = row
+        return Entry(
+            path, mode, size, mtime, self.timeline.backups[seen], *self.timeline.fate(path, seen, now)
+        )
+
+
+@contextlib.contextmanager
+def read(path: Path, series_key: str) -> Iterator[Reader]:
+    with database.reading(path) as connection:
+        yield Reader(connection, series_key)

@@ -1,0 +1,65 @@
+"""Finding paths across all backups of a series."""
+
+from collections import Counter
+
+from app.catalog.items import fold
+from app.catalog.reader import Reader
+from app.catalog.timeline import NOWHERE
+from app.model.backup import Entry, Presence
+from app.model.paths import prefix_of
+
+MAX_WORDS = 20
+SHOWN_FROM_DELETED_FOLDERS = 20
+
+
+def search(reader: Reader, text: str, limit: int) -> list[Entry]:
+    """Names that hold every word, best match first. Text before a `/` is sought in the folder."""
+    folder, _, name = fold(text.encode("utf-8", "surrogateescape")).rstrip(b"/").rpartition(b"/")
+    words = name.split()[:MAX_WORDS] or [name]
+    if not name:
+        return []
+    reader.db.create_function("fold", 1, fold, deterministic=True)
+    # instr() rather than LIKE, so that no character is a wildcard.
+    conditions = " AND ".join(["instr(coalesce(folded, name), ?)"] * len(words))
+    if folder:
+        conditions += " AND folder IN (SELECT id FROM folder WHERE instr(fold(path), ?))"
+    rows = reader.db.execute(
+        "SELECT (SELECT path FROM folder WHERE id = folder), name FROM ("
+        f" SELECT folder, name, folded FROM version WHERE series = ? AND {conditions}"
+        " GROUP BY folder, name"
+        " ORDER BY instr(coalesce(folded, name), ?) != 1, length(name) LIMIT ?)",
+        [reader.timeline.series, *words, *([folder] if folder else []), words[0], limit],
+    ).fetchall()
+    return [entry for path, name in rows for entry in reader.versions(prefix_of(path) + name)[:1]]
+
+
+def recently_deleted(reader: Reader, limit: int) -> list[Entry]:
+    """A deleted folder is listed with only a few of its files, so that it hides nothing else."""
+    timeline = reader.timeline
+    if not timeline.backups:
+        return []
+    rows = reader.db.execute(
+        "SELECT path, v.name, max(newest_in(first, last, :now)) AS seen FROM ("
+        " SELECT folder, name FROM version WHERE series = :series GROUP BY folder, name"
+        " HAVING NOT max(:seq BETWEEN first AND last)) AS gone"
+        " JOIN version AS v ON v.series = :series AND v.folder = gone.folder AND v.name = gone.name"
+        " JOIN folder ON folder.id = v.folder"
+        f" GROUP BY v.folder, v.name HAVING seen != {NOWHERE} ORDER BY seen DESC, path, v.name",
+        {"series": timeline.series, "seq": timeline.seqs[-1], "now": timeline.last_rank},
+    )
+    found: list[Entry] = []
+    folder_deleted: dict[bytes, bool] = {}
+    inside_deleted: Counter[int] = Counter()
+    for folder, name, seen in rows:
+        if folder not in folder_deleted:
+            newest = reader.versions(folder)[:1]
+            folder_deleted[folder] = any(e.presence is Presence.DELETED for e in newest)
+        inside_deleted[seen] += folder_deleted[folder]
+        if folder_deleted[folder] and inside_deleted[seen] > SHOWN_FROM_DELETED_FOLDERS:
+            continue
+        path = prefix_of(folder) + name
+        if timeline.fate(path, seen, timeline.last_rank)[0] is Presence.DELETED:
+            found.append(reader.versions(path)[0])
+            if len(found) == limit:
+                break
+    return found

@@ -1,0 +1,71 @@
+"""The backups of one series in the order of time, and how that maps to their numbers."""
+
+import functools
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+import msgpack
+
+from app.errors import HaypileError, Reason
+from app.model.backup import Backup, Presence, Root
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
+NOWHERE = -1
+
+
+def pack_backup(backup: Backup) -> bytes:
+    time = (backup.time - _EPOCH) // _MICROSECOND
+    roots = [(root.source, root.path) for root in backup.roots]
+    record = {**vars(backup), "time": time, "roots": roots}
+    packed: bytes = msgpack.packb(record, unicode_errors="surrogateescape")
+    return packed
+
+
+def _unpack_backup(packed: bytes) -> Backup:
+    try:
+        record = msgpack.unpackb(packed, use_list=False, unicode_errors="surrogateescape")
+        record["time"] = _EPOCH + record["time"] * _MICROSECOND
+        record["roots"] = tuple(Root(*root) for root in record["roots"])
+        return Backup(**record)
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
+        raise sqlite3.DatabaseError(f"unreadable backup record: {error}") from None
+
+
+class Timeline:
+    def __init__(self, connection: sqlite3.Connection, series_key: str):
+        found = connection.execute("SELECT id, stamp FROM series WHERE key = ?", [series_key])
+        self.series, self.stamp = found.fetchone() or (0, None)
+        rows = connection.execute("SELECT seq, record FROM backup WHERE series = ?", [self.series])
+        numbered = [(seq, _unpack_backup(record)) for seq, record in rows]
+        numbered.sort(key=lambda pair: (pair[1].time, pair[1].name))
+        self.backups = [backup for _, backup in numbered]
+        self.seqs = [seq for seq, _ in numbered]
+        self._ranks = {backup.id: rank for rank, backup in enumerate(self.backups)}
+        self.newest_in = functools.cache(self._newest_in)
+
+    @property
+    def last_rank(self) -> int:
+        return len(self.backups) - 1
+
+    def rank(self, backup_id: str) -> int:
+        if backup_id not in self._ranks:
+            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=backup_id[:12])
+        return self._ranks[backup_id]
+
+    def seq(self, backup_id: str) -> int:
+        return int(self.seqs[self.rank(backup_id)])
+
+    def _newest_in(self, first: int, last: int, up_to: int) -> int:
+        """The rank of the newest backup in a span, no later than the rank `up_to`."""
+        ranks = (rank for rank in range(up_to, -1, -1) if first <= self.seqs[rank] <= last)
+        return next(ranks, NOWHERE)
+
+    def fate(self, path: bytes, last_seen: int, now: int) -> tuple[Presence, datetime | None]:
+        """What became of a path between the backups of those two ranks."""
+        if last_seen == now:
+            return Presence.PRESENT, None
+        for backup in self.backups[last_seen + 1 : now + 1]:
+            if backup.covers(path):
+                return Presence.DELETED, backup.time
+        return Presence.UNREAD, None

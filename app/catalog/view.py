@@ -1,0 +1,86 @@
+"""One plan's backups at one destination, as the front ends browse them."""
+
+import contextlib
+import posixpath
+import stat
+from datetime import datetime
+from pathlib import Path
+
+from app.catalog import changes, search
+from app.catalog.reader import Reader, read
+from app.errors import HaypileError, Reason
+from app.model.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
+from app.model.paths import is_within, rebased, split
+
+
+class BackupsView:
+    """Every call is one short transaction, and needs neither the destination nor a password."""
+
+    def __init__(self, path: Path, series_key: str):
+        self._path = path
+        self._key = series_key
+
+    def reading(self) -> contextlib.AbstractContextManager[Reader]:
+        return read(self._path, self._key)
+
+    def backups(self) -> list[Backup]:
+        """Oldest first."""
+        with self.reading() as reader:
+            return reader.timeline.backups
+
+    def at(self, when: str | datetime | None) -> Backup:
+        """The backup of that name, the last one until that time, or the latest."""
+        backups = self.backups()
+        if not backups:
+            raise HaypileError(Reason.NO_BACKUPS)
+        if isinstance(when, str):
+            backups = [backup for backup in backups if backup.name == when]
+        elif when:
+            backups = [backup for backup in backups if backup.time <= when]
+        if not backups:
+            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(when))
+        return backups[-1]
+
+    def top(self, backup: Backup) -> bytes:
+        """The deepest folder that holds everything in the backup."""
+        folder = posixpath.commonpath([root.path for root in backup.roots] or [b"/"])
+        while not ((entry := self.entry(backup, folder)) and stat.S_ISDIR(entry.mode)):
+            folder = split(folder)[0]
+        return folder
+
+    def stored_path(self, backup: Backup, path: bytes) -> bytes:
+        """A source that is a symbolic link is stored under the path that it points to."""
+        holding = [root for root in backup.roots if is_within(path, root.source)]
+        root = max(holding, key=lambda root: len(root.source), default=None)
+        return rebased(path, root.source, root.path) if root else path
+
+    def entry(self, backup: Backup, path: bytes) -> Entry | None:
+        with self.reading() as reader:
+            return reader.entry(backup.id, path)
+
+    def listing(self, backup: Backup, folder: bytes, options: ListingOptions | None = None) -> Listing:
+        with self.reading() as reader:
+            return reader.listing(backup.id, folder, options or ListingOptions())
+
+    def versions(self, path: bytes) -> list[Entry]:
+        with self.reading() as reader:
+            return reader.versions(path)
+
+    def search(self, text: str, limit: int | None = 500) -> list[Entry]:
+        with self.reading() as reader:
+            return search.search(reader, text, -1 if limit is None else limit)
+
+    def recently_deleted(self, limit: int = 500) -> list[Entry]:
+        with self.reading() as reader:
+            return search.recently_deleted(reader, limit)
+
+    def compare(self, old: Backup, new: Backup, limit: int | None = None) -> Comparison:
+        with self.reading() as reader:
+            return changes.compare(reader, old, new, limit)
+
+    def usage(
+        self, backup: Backup, folder: bytes, added_only: bool = False, limit: int = 200
+    ) -> list[Usage]:
+        measure = changes.added_usage if added_only else changes.usage
+        with self.reading() as reader:
+            return measure(reader, backup, folder, limit)

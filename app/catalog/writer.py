@@ -1,0 +1,175 @@
+"""Adds backups to the catalog and removes them. The caller holds the repository's lock."""
+
+import hashlib
+import sqlite3
+import stat
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+from app.catalog import database, items
+from app.catalog.database import OPEN
+from app.catalog.timeline import Timeline, pack_backup
+from app.model.backup import Backup
+
+Child = tuple[bytes, bytes, int]
+"""A name, its packed item, and its size with everything below it."""
+
+_ROWS_AT_ONCE = 2000
+
+
+class SeriesWriter:
+    """Nothing shows until `publish`, and closing without it leaves the catalog as it was."""
+
+    def __init__(self, path: Path, series_key: str):
+        self._path = path
+        self._key = series_key
+        self._db = database.open_for_writing(path)
+        with database.guarding(path):
+            self._db.execute("INSERT OR IGNORE INTO series (key) VALUES (?)", [series_key])
+            self._series = self._value("SELECT id FROM series WHERE key = ?", series_key)
+        self._seq = self._last_item = 0
+        self._visited: set[int] = set()
+        self._versions: list[tuple[object, ...]] = []
+        self._items: list[tuple[int, int, bytes]] = []
+
+    def close(self) -> None:
+        self._db.close()
+
+    def backup_ids(self) -> set[str]:
+        with database.guarding(self._path):
+            return {backup.id for backup in Timeline(self._db, self._key).backups}
+
+    def begin(self) -> None:
+        with database.guarding(self._path):
+            self._db.execute("BEGIN IMMEDIATE")
+            self._seq = self._value("SELECT next_seq FROM series WHERE id = ?", self._series)
+            self._last_item = self._value("SELECT coalesce(max(id), 0) FROM item")
+        self._visited.clear()
+
+    def put_folder(self, path: bytes, files: list[Child], folders: list[Child]) -> None:
+        """Once for each folder of the backup, the root and implied folders included."""
+        digest = hashlib.sha256(b"".join([child[1] for child in files]))
+        for _, packed, size in folders:
+            digest.update(b"%b%d" % (packed, size))
+        with database.guarding(self._path):
+            query = "SELECT id, digest FROM folder WHERE series = ? AND path = ?"
+            folder, known = self._db.execute(query, (self._series, path)).fetchone() or (None, None)
+            if known != digest.digest():
+                folder = self._db.execute(
+                    "INSERT OR REPLACE INTO folder VALUES (?, ?, ?, ?)",
+                    (folder, self._series, path, digest.digest()),
+                ).lastrowid
+                children = files + folders
+                self._insert(folder, self._close_stale(folder, children) if known is not None else children)
+        self._visited.add(folder)
+
+    def publish(self, backup: Backup) -> None:
+        with database.guarding(self._path):
+            self._flush()
+            query = "SELECT id FROM folder WHERE series = ? AND digest IS NOT NULL"
+            alive = self._db.execute(query, [self._series]).fetchall()
+            gone = [row for row in alive if row[0] not in self._visited]
+            self._db.executemany(
+                f"UPDATE version SET last = {self._seq - 1}"
+                f" WHERE series = {self._series} AND folder = ? AND last = {OPEN}",
+                gone,
+            )
+            self._db.executemany("UPDATE folder SET digest = NULL WHERE id = ?", gone)
+            self._db.execute(
+                "INSERT INTO backup VALUES (?, ?, ?, ?)",
+                (backup.id, self._series, self._seq, pack_backup(backup)),
+            )
+            self._db.execute(
+                "UPDATE series SET next_seq = ?, stamp = NULL WHERE id = ?",
+                (self._seq + 1, self._series),
+            )
+            self._db.execute("COMMIT")
+
+    def remove(self, backup_ids: Collection[str]) -> None:
+        """Also drops every version that no remaining backup holds."""
+        if not backup_ids:
+            return
+        with database.guarding(self._path):
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.executemany("DELETE FROM backup WHERE id = ?", [(i,) for i in backup_ids])
+            self._db.execute("CREATE TEMP TABLE kept (seq INTEGER PRIMARY KEY)")
+            self._db.execute(f"INSERT INTO kept SELECT seq FROM backup WHERE series = {self._series}")
+            self._db.execute(
+                "CREATE TEMP TABLE orphan AS SELECT folder, name, first, last, item FROM version"
+                f" WHERE series = {self._series}"
+                " AND NOT EXISTS (SELECT 1 FROM kept WHERE seq BETWEEN first AND last)"
+            )
+            for statement in (
+                "DELETE FROM item WHERE id IN (SELECT item FROM orphan)",
+                f"DELETE FROM version WHERE series = {self._series}"
+                " AND (folder, name, first) IN (SELECT folder, name, first FROM orphan)",
+                f"UPDATE folder SET digest = x'' WHERE id IN"
+                f" (SELECT folder FROM orphan WHERE last = {OPEN})",
+                "DELETE FROM folder WHERE id IN (SELECT folder FROM orphan) AND NOT EXISTS"
+                f" (SELECT 1 FROM version WHERE series = {self._series} AND folder = folder.id)",
+                "DROP TABLE kept",
+                "DROP TABLE orphan",
+                "COMMIT",
+            ):
+                self._db.execute(statement)
+
+    def mark_current(self, stamp: str) -> None:
+        with database.guarding(self._path):
+            self._db.execute("UPDATE series SET stamp = ? WHERE id = ?", (stamp, self._series))
+
+    def _close_stale(self, folder: int, children: list[Child]) -> list[Child]:
+        """End the versions that this backup no longer holds, and return the new ones."""
+        fresh = {child[0]: child for child in children}
+        stale = []
+        for name, first, size, packed in self._db.execute(
+            "SELECT name, first, size, packed FROM version JOIN item ON item.id = item"
+            f" WHERE series = ? AND folder = ? AND last = {OPEN}",
+            (self._series, folder),
+        ):
+            if fresh.get(name) == (name, packed, size):
+                del fresh[name]
+            else:
+                stale.append((self._seq - 1, self._series, folder, name, first))
+        self._db.executemany(
+            "UPDATE version SET last = ? WHERE series = ? AND folder = ? AND name = ? AND first = ?",
+            stale,
+        )
+        return list(fresh.values())
+
+    def _insert(self, folder: int, children: list[Child]) -> None:
+        for name, packed, size in children:
+            item = items.unpack(packed)
+            folded = items.fold(name)
+            mode = item[b"mode"]
+            self._last_item += 1
+            self._items.append((self._last_item, zlib.crc32(packed, zlib.crc32(name)), packed))
+            self._versions.append(
+                (
+                    folder,
+                    name,
+                    mode,
+                    size,
+                    items.time_of(item),
+                    stat.S_IFDIR if stat.S_ISDIR(mode) else items.content_key(item),
+                    self._last_item,
+                    None if folded == name else folded,
+                )
+            )
+            if len(self._items) >= _ROWS_AT_ONCE:
+                self._flush()
+
+    def _flush(self) -> None:
+        self._db.executemany("INSERT INTO item VALUES (?, ?, ?)", self._items)
+        self._db.executemany(
+            f"INSERT INTO version VALUES ({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)",
+            self._versions,
+        )
+        self._items.clear()
+        self._versions.clear()
+
+    def _value(self, query: str, *parameters: object) -> int:
+        row = self._db.execute(query, parameters).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a series is missing")
+        return int(row[0])

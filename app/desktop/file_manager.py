@@ -1,0 +1,50 @@
+"""Showing files and folders in the user's own programs."""
+
+import os
+import subprocess
+import threading
+from urllib.parse import quote_from_bytes
+
+from app.errors import HaypileError, Reason
+
+_SECONDS_TO_FAIL = 1.5
+_SECONDS_TO_START = 10
+
+
+class FileManager:
+    def open(self, path: bytes) -> None:
+        """Open a folder in the file manager, or a file in its program."""
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("BORG_")}
+        try:
+            opener = subprocess.Popen(
+                [b"xdg-open", path],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise HaypileError(Reason.OPEN_FAILED, path, "xdg-utils", str(error)) from None
+        try:
+            if code := opener.wait(_SECONDS_TO_FAIL):
+                raise HaypileError(Reason.OPEN_FAILED, path, detail=f"xdg-open: exit {code}")
+        except subprocess.TimeoutExpired:
+            # On some desktops xdg-open lives as long as the program that it started.
+            threading.Thread(target=opener.wait, daemon=True).start()
+
+    def show(self, path: bytes) -> None:
+        """Open the path's folder, with the path selected where the file manager can."""
+        from jeepney import DBusAddress, DBusErrorResponse, new_method_call
+        from jeepney.io.blocking import open_dbus_connection
+        from jeepney.wrappers import unwrap_msg
+
+        name = "org.freedesktop.FileManager1"
+        manager = DBusAddress("/org/freedesktop/FileManager1", name, name)
+        call = new_method_call(manager, "ShowItems", "ass", ([f"file://{quote_from_bytes(path)}"], ""))
+        try:
+            with open_dbus_connection("SESSION") as bus:
+                unwrap_msg(bus.send_and_get_reply(call, timeout=_SECONDS_TO_START))
+        except (DBusErrorResponse, OSError, KeyError, ValueError, RuntimeError):
+            self.open(os.path.dirname(path))

@@ -1,0 +1,79 @@
+"""Where Haypile and Borg keep their state."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs.unix import Unix
+
+from app.errors import HaypileError, Reason
+
+
+@dataclass(frozen=True)
+class Folders:
+    home: Path
+    data_home: Path
+    config_home: Path
+    cache_home: Path
+    state_home: Path
+    runtime: Path
+
+    @classmethod
+    def from_environment(cls) -> "Folders":
+        xdg = Unix()
+        # Cron has no runtime folder, and no safe place to make one but our own.
+        runtime = os.environ.get("XDG_RUNTIME_DIR")
+        return cls(
+            Path.home(),
+            xdg.user_data_path,
+            xdg.user_config_path,
+            xdg.user_cache_path,
+            xdg.user_state_path,
+            Path(runtime, "haypile") if runtime else xdg.user_state_path / "haypile" / "run",
+        )
+
+    @property
+    def data(self) -> Path:
+        return self.data_home / "haypile"
+
+    @property
+    def cache(self) -> Path:
+        return self.cache_home / "haypile"
+
+    @property
+    def state(self) -> Path:
+        return self.state_home / "haypile"
+
+    @property
+    def borg_cache(self) -> Path:
+        return self.cache_home / "borg"
+
+    @property
+    def borg_security(self) -> Path:
+        return self.config_home / "borg" / "security"
+
+    @property
+    def catalogs(self) -> Path:
+        return self.cache / "catalog"
+
+    def catalog(self, repository_id: str) -> Path:
+        return self.catalogs / f"{repository_id}.db"
+
+    def seen(self, repository_id: str, plan_id: str) -> Path:
+        return self.catalogs / f"{repository_id}-{plan_id}.seen"
+
+    def lock(self, repository_id: str) -> Path:
+        return self.state / "locks" / repository_id
+
+
+def private_folder(folder: Path) -> Path:
+    """Create the folder if need be, for the user's eyes alone."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise state_unwritable(folder, error) from None
+    return folder
+
+
+def state_unwritable(path: Path, error: Exception) -> HaypileError:
+    return HaypileError(Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(path), detail=str(error))

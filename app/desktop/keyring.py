@@ -1,0 +1,73 @@
+"""Passwords in the desktop's Secret Service, one for each repository."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from app.errors import HaypileError, Reason
+from app.model.keyring import KeyringState
+
+SERVICE = "haypile"
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    from jeepney import DBusErrorResponse
+    from keyring.errors import KeyringError
+    from secretstorage.exceptions import SecretStorageException
+
+    return DBusErrorResponse, KeyringError, SecretStorageException, OSError, RuntimeError
+
+
+def state() -> KeyringState:
+    """Never prompts."""
+    import secretstorage
+
+    try:
+        with contextlib.closing(secretstorage.dbus_init()) as bus:
+            if not secretstorage.check_service_availability(bus):
+                return KeyringState.ABSENT
+            try:
+                locked = secretstorage.Collection(bus).is_locked()
+            except secretstorage.ItemNotFoundException:
+                locked = True  # There is no default keyring yet, and making one needs a dialog.
+            return KeyringState.LOCKED if locked else KeyringState.READY
+    except _failures():
+        return KeyringState.ABSENT
+
+
+@contextlib.contextmanager
+def _backend(may_prompt: bool) -> Iterator[Any]:
+    # A new backend each time: the library's own choice is cached, and stays wrong for good
+    # when we start before the keyring does.
+    from keyring.backends.SecretService import Keyring
+
+    def check(locked_is_fine: bool) -> None:
+        now = state()
+        if now is KeyringState.ABSENT:
+            raise HaypileError(Reason.KEYRING_ABSENT)
+        if now is KeyringState.LOCKED and not locked_is_fine:
+            raise HaypileError(Reason.KEYRING_LOCKED)
+
+    check(locked_is_fine=may_prompt)
+    try:
+        yield Keyring()  # type: ignore[no-untyped-call]
+    except _failures() as error:
+        check(locked_is_fine=False)
+        raise HaypileError(Reason.KEYRING_ABSENT, detail=str(error)) from None
+
+
+def unlock(may_prompt: bool) -> None:
+    """Raises unless the keyring is ready afterwards."""
+    with _backend(may_prompt) as backend:
+        backend.get_preferred_collection().connection.close()
+
+
+def load(repository_id: str, may_prompt: bool) -> str | None:
+    with _backend(may_prompt) as backend:
+        password: str | None = backend.get_password(SERVICE, repository_id)
+        return password
+
+
+def save(repository_id: str, password: str, may_prompt: bool) -> None:
+    with _backend(may_prompt) as backend:
+        backend.set_password(SERVICE, repository_id, password)

@@ -1,0 +1,77 @@
+"""How a plan's archives are named, and what their comments say."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from app.model import codec
+from app.model.backup import Root
+from app.model.paths import outermost, split
+from app.model.plan import Settings
+from app.model.run import FileNote, NoteKind
+
+COMMENT_VERSION = 1
+MAX_GAPS = 1000
+FOREIGN_SERIES = "foreign"
+
+_OURS = re.compile(r"([0-9a-f]{12})-\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")
+_CHECKPOINT = re.compile(r"\.checkpoint(\.\d+)?\Z")
+
+
+def new_plan_id() -> str:
+    return secrets.token_hex(6)
+
+
+def archive_name(plan_id: str, time: datetime) -> str:
+    return f"{plan_id}-{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def is_checkpoint(name: str) -> bool:
+    return _CHECKPOINT.search(name) is not None
+
+
+def series_of(name: str) -> str:
+    """The id of the plan that wrote an archive or checkpoint, or FOREIGN_SERIES."""
+    ours = _OURS.fullmatch(_CHECKPOINT.sub("", name))
+    return ours[1] if ours else FOREIGN_SERIES
+
+
+@dataclass(frozen=True)
+class Comment:
+    settings: Settings
+    roots: tuple[Root, ...]
+    complete: bool
+    gaps: tuple[bytes, ...] = ()
+    added: int | None = None
+
+    @classmethod
+    def of_run(
+        cls, settings: Settings, roots: tuple[Root, ...], notes: list[FileNote], added: int
+    ) -> "Comment":
+        complete = all(note.kind is not NoteKind.SOURCE_MISSING for note in notes)
+        gaps = _at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall))
+        return cls(settings, roots, complete, gaps, added)
+
+    def to_text(self) -> str:
+        return json.dumps({"haypile": COMMENT_VERSION, **codec.encode(self)})
+
+    @classmethod
+    def from_text(cls, text: str) -> "Comment | None":
+        """None for anything but a comment of ours."""
+        try:
+            data = json.loads(text)
+            return codec.decode(data, cls) if data["haypile"] == COMMENT_VERSION else None
+        except (*codec.DECODING_ERRORS, RecursionError):
+            return None
+
+
+def _at_most(limit: int, paths: Iterable[bytes]) -> tuple[bytes, ...]:
+    """Replace the deepest paths by their folders until few enough remain."""
+    kept = outermost(paths)
+    while len(kept) > limit:
+        deepest = max(path.count(b"/") for path in kept)
+        kept = outermost(split(p)[0] if p.count(b"/") == deepest else p for p in kept)
+    return tuple(kept)
