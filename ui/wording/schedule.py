@@ -84,7 +84,7 @@ def survival(retention: Retention, schedule: Schedule) -> str:
     text = (
         _(
             "A deleted file can be restored for about {time}, if you had it for {period} or "
-            "longer. One that you had only briefly can be restored for at least {brief}."
+            "longer. Any file that was backed up can be restored for at least {brief}."
         )
         if dense
         else _(
