@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QWidget
 
-from app.model.backup import Entry
+from app.model.backup import Backup, Entry
 from app.model.paths import split
 from ui.restore.choice import Choice
 from ui.restore.compare import ComparePane
@@ -74,17 +74,15 @@ class Browser(QWidget):
 
     def switch_to(self, pane: Pane[Any]) -> None:
         self._mode = pane
-        self.search.blockSignals(True)
-        self.search.clear()
-        self.search.blockSignals(False)
-        self._show(pane)
+        if self.search.text():
+            self.search.clear()
+        else:
+            self._show(pane)
         pane.table.setFocus()
 
     def reveal(self, entry: Entry) -> None:
         """Among the folders, in a backup that holds it."""
-        self._shelf.go_to_backup(entry.backup)
-        self.switch_to(self.folders)
-        self.folders.open(split(entry.path)[0], entry.path)
+        self._go_among_folders(entry.backup, split(entry.path)[0], entry.path)
 
     def start_over(self) -> None:
         self.folders.folder = self.space.folder = None
@@ -175,8 +173,13 @@ class Browser(QWidget):
     def _open(self, entry: Entry) -> None:
         if not stat.S_ISDIR(entry.mode):
             self.versions.open_copy(entry)
-            return
-        if self.pane is not self.folders:
-            self._shelf.go_to_backup(entry.backup)
-            self.switch_to(self.folders)
-        self.folders.open(entry.path)
+        elif self.pane is self.folders:
+            self.folders.open(entry.path)
+        else:
+            self._go_among_folders(entry.backup, entry.path)
+
+    def _go_among_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
+        self.folders.clear()
+        self.folders.open(folder, *selected)
+        self.switch_to(self.folders)
+        self._shelf.go_to_backup(backup)

@@ -28,7 +28,8 @@ class Cells(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, column, area = index.row(), index.column(), option.rect
-        if option.state & QStyle.StateFlag.State_Selected:
+        selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        if selected:
             painter.fillRect(area, self._colours[Tone.SELECTED])
         if column == 0 and self._table.hasFocus() and row == self._table.currentIndex().row():
             painter.fillRect(area.x(), area.y(), 2, area.height(), self._colours[Tone.ACCENT])
@@ -38,7 +39,7 @@ class Cells(QStyledItemDelegate):
         area = area.adjusted(PADDING, 0, -PADDING, 0)
         painter.setFont(option.font)
         if column == 0:
-            self._paint_name(painter, area, look)
+            self._paint_name(painter, area, look, selected)
         elif column == 1 and look.share is not None:
             self._paint_bar(painter, area, look.share)
         else:
@@ -48,12 +49,12 @@ class Cells(QStyledItemDelegate):
                 painter, area, look.cells[column], tone, self._model.columns[column].numeric
             )
 
-    def _paint_name(self, painter: QPainter, area: QRect, look: Look) -> None:
+    def _paint_name(self, painter: QPainter, area: QRect, look: Look, selected: bool) -> None:
         if look.icon:
             square = QRect(area.x(), area.center().y() - _ICON // 2 + 1, _ICON, _ICON)
             icon(look.icon, Tone.FAINT if look.faded else Tone.MUTED).paint(painter, square)
             area = area.adjusted(_ICON + 8, 0, 0, 0)
-        tone = Tone.MUTED if look.faded else Tone.TEXT
+        tone = Tone.MUTED if look.faded and not selected else Tone.TEXT
         if not look.below:
             self._write(painter, area, look.cells[0], tone)
             return

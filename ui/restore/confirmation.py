@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from PySide6.QtWidgets import QRadioButton, QWidget
@@ -10,6 +11,7 @@ from app.errors import Problem
 from app.model.plan import Plan
 from app.model.restore import Existing, RestorePreview, RestoreRequest
 from ui.bridge import Bridge
+from ui.restore.looks import short_name
 from ui.theme import Tone
 from ui.widgets.buttons import link_button
 from ui.widgets.dialogs import Dialog
@@ -18,7 +20,7 @@ from ui.widgets.layout import clear, column, row
 from ui.widgets.pickers import pick_folder
 from ui.wording import formats, runs
 from ui.wording.problems import describe
-from ui.wording.translate import _
+from ui.wording.translate import _, ngettext
 
 _PLACES_NAMED = 3
 _WIDTH = 480
@@ -38,13 +40,7 @@ class Confirmation(Dialog):
         request: RestoreRequest,
         confirmed: Callable[[RestoreRequest], object],
     ):
-        backup = request.picks[0].backup
-        if all(pick.backup.id == backup.id for pick in request.picks):
-            moment = formats.moment(backup.time, bridge.service.now())
-            title = _("Restore from the backup of {moment}").format(moment=moment)
-        else:
-            title = _("Restore from several backups")
-        super().__init__(parent, title, width=_WIDTH)
+        super().__init__(parent, _title(request), _origin(request, bridge.service.now()), _WIDTH)
         self.request = request
         self._preview = partial(bridge.service.restores.preview, source[0], source[1])
         self._ask = bridge.latest(self)
@@ -119,3 +115,18 @@ class Confirmation(Dialog):
             label = ElidedLabel(line, Tone.MUTED)
             label.setMaximumWidth(_WIDTH)
             self.places.addWidget(label)
+
+
+def _title(request: RestoreRequest) -> str:
+    picks = request.picks
+    if len(picks) == 1 and picks[0].path:
+        return _("Restore “{name}”").format(name=short_name(picks[0].path))
+    several = ngettext("Restore {count} item", "Restore {count} items", len(picks))
+    return several.format(count=formats.count(len(picks)))
+
+
+def _origin(request: RestoreRequest, now: datetime) -> str:
+    backup = request.picks[0].backup
+    if any(pick.backup.id != backup.id for pick in request.picks):
+        return _("They come from several backups, each from one that holds it.")
+    return _("From this backup: {moment}").format(moment=formats.moment(backup.time, now))

@@ -14,7 +14,7 @@ from app.model.paths import split
 from app.model.plan import Plan
 from app.model.restore import Existing, RestorePreview, RestoreRequest
 from ui.restore.breadcrumb import folder_name
-from ui.restore.choice import NOTHING, Choice
+from ui.restore.choice import FEW, NOTHING, Choice
 from ui.restore.looks import modified
 from ui.restore.shelf import Shelf
 from ui.theme import Tone
@@ -67,6 +67,9 @@ class Footer(QWidget):
                 _Words(_("Nothing selected"), _("Select what to bring back."), restorable=False)
             )
             return
+        if choice.count > FEW:
+            adding_up = ngettext("{count} item selected", "{count} items selected", choice.count)
+            self._say(_Words(adding_up.format(count=formats.count(choice.count))))
         self._enable(True)
         shelf = self._shelf
         self._ask(

@@ -1,6 +1,7 @@
 """Lists that cross folders and backups: what a search found, and what was deleted."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from app.model.backup import Backup, Entry
@@ -69,6 +70,9 @@ class DeletedPane(_AcrossFolders):
                 "Until then, search finds it."
             ),
         )
+
+    def look(self, item: Entry) -> Look:
+        return replace(super().look(item), faded=False)
 
     def load(self, backup: Backup) -> None:
         self._list(self.shelf.view.recently_deleted, self._word)

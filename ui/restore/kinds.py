@@ -35,5 +35,5 @@ def kind_of(path: bytes, mode: int = stat.S_IFREG) -> FileKind:
     if not stat.S_ISREG(mode):
         return FileKind.SPECIAL
     suffix = os.fsdecode(os.path.splitext(path)[1]).lower()
-    media_type = mimetypes.types_map.get(suffix, "")
+    media_type = mimetypes.types_map.get(suffix) or mimetypes.common_types.get(suffix, "")
     return _BY_MEDIA_TYPE.get(media_type.partition("/")[0], FileKind.OTHER)

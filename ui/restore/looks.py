@@ -10,6 +10,7 @@ from ui.wording import formats
 from ui.wording.translate import _
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_NAME = 44
 
 
 def entry_columns(last_title: str, now: datetime) -> list[Column]:
@@ -31,6 +32,12 @@ def entry_look(entry: Entry, now: datetime, with_folder: bool = False) -> Look:
         below=formats.path(folder) if with_folder else "",
         faded=entry.presence is not Presence.PRESENT,
     )
+
+
+def short_name(path: bytes) -> str:
+    """Short, because a label cannot wrap one long word."""
+    name, half = formats.name(split(path)[1]), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
 def modified(entry: Entry, now: datetime) -> str:

@@ -45,7 +45,7 @@ class RestorePage(QWidget):
             )
         )
         parts = (self._tools, self.notices, self.browser, self.empty)
-        layout = column(*parts, self.restoring.report, self.footer, self.restoring, spacing=6)
+        layout = column(*parts, self.restoring.report, self.footer, self.restoring, spacing=8)
         layout.setStretchFactor(self.browser, 1)
         layout.setStretchFactor(self.empty, 1)
         self.setLayout(layout)
@@ -114,6 +114,8 @@ class RestorePage(QWidget):
     def _restore_started(self) -> None:
         self.browser.versions.preview.hold()
         self.browser.compare.side.preview.hold()
+        if self.footer.isAncestorOf(self.focusWidget()):
+            self.browser.pane.table.setFocus()
         self._show_state()
 
     def _restore_ended(self) -> None:

@@ -115,7 +115,7 @@ class Pane(Card, Generic[T]):
         self.shelf.bridge.call(
             self,
             lambda: next(iter(entries()), None),
-            lambda entry: entry and self.revealed.emit(entry),
+            lambda entry: self.revealed.emit(entry) if entry else None,
             self.shelf.fail,
         )
 

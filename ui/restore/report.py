@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QWidget
 
 from app.errors import Problem, Reason
-from app.model.paths import split
 from app.model.restore import RestoreResult
 from app.model.run import FileNote, NoteKind, Outcome
 from ui.bridge import Bridge
+from ui.restore.looks import short_name
 from ui.restore.rows import Column, Look, Rows
 from ui.restore.table import RowsTable
 from ui.theme import Tone
@@ -21,7 +22,6 @@ from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
 Actions = Sequence[tuple[str, Action]]
-_LONGEST_NAME = 60
 
 
 class NotesDialog(Dialog):
@@ -44,6 +44,10 @@ class Report(Banner):
         if layout := self.layout():
             layout.setContentsMargins(14, 6, 8, 6)
             layout.addWidget(icon_button("x", _("Close this message"), self.hide))
+
+    def say(self, text: str, tone: Tone = Tone.WARNING, actions: Actions = ()) -> None:
+        super().say(text, tone, actions)
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
 
     def tell(self, result: RestoreResult, fixes: Actions) -> None:
         run, notes = result.details.run, result.details.notes
@@ -78,9 +82,9 @@ def _sentences(result: RestoreResult) -> list[str]:
     if run.outcome is Outcome.SUCCEEDED and not skipped:
         if written == len(beside) == 1:
             beside_it = _("Restored as “{name}”, beside today’s copy.")
-            return [beside_it.format(name=_name(beside[0].path))]
+            return [beside_it.format(name=short_name(beside[0].path))]
         if run.totals.files == written == len(result.paths) == 1:
-            return [_("Restored “{name}”.").format(name=_name(result.paths[0]))]
+            return [_("Restored “{name}”.").format(name=short_name(result.paths[0]))]
         if run.totals.files and not written:
             return [_("Everything was there already, unchanged.")]
     sentences = [_("Restored {files}.").format(files=runs.files(written))]
@@ -97,16 +101,12 @@ def _sentences(result: RestoreResult) -> list[str]:
             "{count} files were not restored, among them “{name}”.",
             len(lost),
         )
-        sentences.append(missing.format(count=formats.count(len(lost)), name=_name(lost[0].path)))
+        sentences.append(
+            missing.format(count=formats.count(len(lost)), name=short_name(lost[0].path))
+        )
     if run.problem:
         sentences.append(describe(run.problem))
     return sentences
-
-
-def _name(path: bytes) -> str:
-    """Short, because a label cannot wrap one long word."""
-    name, half = formats.name(split(path)[1]), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
 def _look(note: FileNote) -> Look:

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.errors import HaypileError, Problem, Reason, Remedy
-from app.events import Activity, Event, Job, JobChanged, JobKind, Phase
+from app.events import Activity, Event, Job, JobChanged, JobKind
 from app.model.plan import Plan
 from app.model.restore import Existing, RestoreRequest, RestoreResult
 from app.model.run import Outcome
@@ -20,7 +20,7 @@ from ui.widgets.labels import ElidedLabel
 from ui.widgets.layout import column
 from ui.widgets.pickers import pick_folder
 from ui.widgets.progress import ProgressRow
-from ui.wording import formats, runs
+from ui.wording import runs
 from ui.wording.translate import _
 
 Source = tuple[Plan, str]
@@ -72,6 +72,7 @@ class Restoring(QWidget):
                 return request, False
 
         def proceed(weighed: tuple[RestoreRequest, bool]) -> None:
+            self.window().unsetCursor()
             request, said_already = weighed
             start = partial(self._make_way, source)
             if said_already:
@@ -79,7 +80,13 @@ class Restoring(QWidget):
             elif request.picks:
                 Confirmation(self, self._bridge, source, request, start).open()
 
-        self._ask(weigh, proceed, self._shelf.fail)
+        def failed(problem: Problem) -> None:
+            self.window().unsetCursor()
+            self._shelf.fail(problem)
+            self.report.tell_failure(problem, [])
+
+        self.window().setCursor(Qt.CursorShape.BusyCursor)
+        self._ask(weigh, proceed, failed)
 
     def _make_way(self, source: Source, request: RestoreRequest) -> None:
         if not self._shelf.running(JobKind.BACKUP):
@@ -122,11 +129,7 @@ class Restoring(QWidget):
             self._show(self.job.activity)
 
     def _show(self, activity: Activity) -> None:
-        progress = activity.progress
-        text = runs.phase(progress.phase)
-        if progress.phase is Phase.RESTORING and progress.fraction is not None:
-            text = _("Restoring, {percent}").format(percent=formats.percent(progress.fraction))
-        self.headline.setText(text)
+        self.headline.setText(runs.phase(activity.progress.phase))
         self.progress.show_activity(activity)
 
     def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:

@@ -14,7 +14,7 @@ _ROOT = QModelIndex()
 
 PAGE = 200
 _KEPT_PAGES = 20
-_BULK = 10_000
+_BULK = 25_000
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,8 @@ class RowsTable(QTableView, Generic[T]):
     def spans(self) -> list[range]:
         """The selected rows, in order."""
         picked = self.selectionModel().selection()
-        return merged(range(part.top(), part.bottom() + 1) for part in picked)
+        parts = map(picked.at, range(picked.count()))
+        return merged(range(part.top(), part.bottom() + 1) for part in parts)
 
     def select_spans(self, spans: Sequence[range]) -> None:
         model, selection = self.rows_model, QItemSelection()

@@ -1,6 +1,6 @@
 """The dated timeline: a tick for each backup, oldest on the left."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
@@ -44,23 +44,25 @@ class Timeline(QSlider):
         share = position / self.maximum() if self.maximum() else 1
         return _EDGE + share * (self.width() - 2 * _EDGE)
 
-    def dates(self) -> Iterator[tuple[float, str]]:
-        """Where each label starts. A day is named at its first backup, as far as room allows."""
+    def dates(self) -> dict[int, tuple[float, str]]:
+        """Labels and where they start, by position: each day at its first backup, where it fits."""
         metrics = QFontMetrics(self._small_font())
         days = [backup.time.astimezone().date() for backup in self._backups]
         one_day = len(set(days)) == 1
-        free_from, previous = 0.0, ""
-        for position, backup in enumerate(self._backups):
-            x = self.x_of(position) - _EDGE
-            if x < free_from or (position and days[position] == days[position - 1] and not one_day):
+        word = formats.moment if one_day else formats.day
+        labels: dict[int, tuple[float, str]] = {}
+        free_until, later = float(self.width()), ""
+        for position in reversed(range(len(days))):
+            starts_day = position == 0 or days[position] != days[position - 1]
+            if self.x_of(position) > free_until or not (starts_day or one_day):
                 continue
-            word = formats.moment if one_day else formats.day
-            text = word(backup.time, self._now)
+            text = word(self._backups[position].time, self._now)
             width = metrics.horizontalAdvance(text)
-            x = min(x, self.width() - width)
-            if x >= free_from and text != previous:
-                yield x, text
-                free_from, previous = x + width + _LABEL_GAP, text
+            start = max(0, min(self.x_of(position) - width / 2, self.width() - width))
+            if start + width <= free_until and text != later:
+                labels[position] = (start, text)
+                free_until, later = start - _LABEL_GAP, text
+        return labels
 
     def sizeHint(self) -> QSize:
         return QSize(200, _TRACK + QFontMetrics(self._small_font()).height())
@@ -89,16 +91,16 @@ class Timeline(QSlider):
                 QRectF(_EDGE, _TRACK / 2, self.width() - 2 * _EDGE, 1), colour(Tone.BORDER)
             )
             plain, warning = colour(Tone.FAINT), colour(Tone.WARNING)
-            free_from = 0.0
+            free_from, dates = 0.0, self.dates()
             for position, backup in enumerate(self._backups):
                 x = round(self.x_of(position))
-                if x >= free_from or not backup.complete:
-                    tick = QRectF(x - 1, 6, 2, _TRACK - 12)
+                if x >= free_from or position in dates or not backup.complete:
+                    tick = QRectF(x - 1, 7, 2, _TRACK - (7 if position in dates else 13))
                     painter.fillRect(tick, plain if backup.complete else warning)
                     free_from = x + _TICK_GAP
             painter.setFont(self._small_font())
             painter.setPen(colour(Tone.MUTED))
-            for start, text in self.dates():
+            for start, text in dates.values():
                 painter.drawText(round(start), _TRACK + painter.fontMetrics().ascent(), text)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(colour(Tone.TEXT if self.hasFocus() else Tone.ACCENT_FILL))

@@ -131,7 +131,7 @@ class Versions(Card):
         is_file = stat.S_ISREG(entry.mode)
         self.open_button.setVisible(is_file)
         self.changes_button.setVisible(is_file)
-        self.changes_button.setText(_("Preview") if self._comparing else _("Changes since"))
+        self.changes_button.setText(_("Preview") if self._comparing else _("What changed?"))
         self.changes_button.setAccessibleDescription(
             ""
             if self._comparing
