@@ -45,7 +45,7 @@ class Sidebar(QFrame):
     def __init__(self, new_plan: Action, preferences: Action, quit_haypile: Action) -> None:
         super().__init__()
         self.setProperty("look", "sidebar")
-        self.setFixedWidth(max(190, self.fontMetrics().averageCharWidth() * 27))
+        self.setFixedWidth(max(200, self.fontMetrics().horizontalAdvance("0") * 24))
         self.plans = QListWidget()
         self.plans.setAccessibleName(_("Plans"))
         self.plans.setItemDelegate(_PlanDelegate(self.plans))

@@ -5,6 +5,7 @@ import os
 import pytest
 from PySide6.QtCore import QEvent
 
+from tests.gui.driving import User
 from ui.bridge import Bridge
 from ui.theme import Theme
 
@@ -31,3 +32,8 @@ def bridge(qapp, qtbot, service, theme):
             widget.hide()
             widget.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def user(qtbot, bridge):
+    return User(qtbot, bridge)

@@ -19,7 +19,8 @@ from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
 _EXCLUDABLE = (NoteKind.SKIPPED, NoteKind.CHANGED_WHILE_READ)
-_LINES_HIGH = 10
+_LOG_LINES = 11
+_NOTE_ROWS = 6
 
 
 class RunDetailsCard(Card):
@@ -51,9 +52,9 @@ class RunDetailsCard(Card):
         words = column(self._title, self._facts, spacing=2)
         self.body.addLayout(row(words, self._exclude, self._show_log, grow=words))
         self.body.addWidget(self._problem)
-        for part in (self.notes, self.log):
-            part.setFixedHeight(self.fontMetrics().height() * _LINES_HIGH)
-            self.body.addWidget(part)
+        self.body.addWidget(self.notes)
+        self.body.addWidget(self.log)
+        self.log.setFixedHeight(self.fontMetrics().height() * _LOG_LINES)
         self.notes.selection_changed.connect(self._arrange)
         self.hide()
 
@@ -76,6 +77,7 @@ class RunDetailsCard(Card):
         self._facts.setText(" · ".join(self._facts_of(run)))
         self._problem.say(describe(run.problem) if run.problem else "")
         self.notes.show_values(sorted(details.notes, key=lambda note: not note.kind.is_shortfall))
+        self.notes.fit_height(_NOTE_ROWS)
         detail = run.problem.detail if run.problem else ""
         self.log.setPlainText(
             "\n".join(filter(None, ("" if detail in details.log else detail, details.log)))

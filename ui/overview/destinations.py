@@ -66,7 +66,7 @@ class DestinationRow(QWidget):
         option = row(self._auto_eject, STRETCH)
         option.setContentsMargins(_ICON_SIDE + _SPACING, 0, 0, 0)
         self._option.setLayout(option)
-        top = row(self._icon, words, measure, self._eject, spacing=_SPACING, grow=words)
+        top = row(self._icon, words, self._eject, measure, spacing=_SPACING, grow=words)
         self.setLayout(column(top, self._option, spacing=6))
 
     def set_status(self, plan: Plan, status: DestinationStatus) -> None:

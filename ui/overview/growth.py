@@ -116,7 +116,7 @@ class GrowthCard(Card):
         self.body.addLayout(
             row(self._first, STRETCH, self._caption, self._link, STRETCH, self._last, spacing=4)
         )
-        self.setMaximumHeight(260)
+        self.setMaximumHeight(220)
         self.bars.moved.connect(self._describe_current)
         self.bars.activated.connect(self._show_current)
 

@@ -15,7 +15,7 @@ from ui.overview.growth import GrowthCard
 from ui.overview.status_card import StatusCard
 from ui.widgets.banner import Banners
 from ui.widgets.fixes import offer_fix
-from ui.widgets.layout import Scrolling
+from ui.widgets.layout import Scrolling, tab_as_laid_out
 
 _ASK_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
 
@@ -62,6 +62,7 @@ class OverviewPage(Scrolling):
         self.banners.say(self._advice.messages(status))
         self.destinations.set_status(status)
         self.destinations.show()
+        tab_as_laid_out(self.body)
         if status.plan.role is Role.ACTIVE:
             self._ask_growth(
                 partial(service.status.growth, status.plan),

@@ -102,9 +102,7 @@ class OwnExclusionsCard(DropCard):
         rows = [Exclusion(what) for what in selection.excluded_paths]
         rows += [Exclusion(what) for what in selection.patterns]
         self.table.show_values(rows)
-        self.table.setFixedHeight(
-            max(self.table.sizeHintForRow(0), 0) * min(len(rows), _MOST_ROWS_HIGH) + 2
-        )
+        self.table.fit_height(_MOST_ROWS_HIGH)
         self.table.setVisible(bool(rows))
         self._empty.setVisible(not rows)
         if survey and self._just_added in selection.patterns:

@@ -17,7 +17,7 @@ from ui.setup.step import Step
 from ui.theme import Tone
 from ui.widgets.banner import Message
 from ui.widgets.labels import hint
-from ui.widgets.layout import GAP, clear, column
+from ui.widgets.layout import GAP, clear, column, tab_as_laid_out
 from ui.widgets.pickers import pick_folder
 from ui.wording import formats
 from ui.wording.problems import describe
@@ -100,6 +100,7 @@ class WhereStep(Step):
         for choice in self._choices.values():
             self._list.addWidget(choice)
             choice.confirmed.connect(self.submitted)
+        tab_as_laid_out(self.body)
 
     def _pick_folder(self) -> None:
         title = (

@@ -1,5 +1,8 @@
 """Rows, columns, cards and scrolling pages."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -39,6 +42,21 @@ def clear(layout: QLayout) -> None:
             widget.deleteLater()
         elif inner := item.layout():
             clear(inner)
+
+
+def tab_as_laid_out(layout: QLayout) -> None:
+    """Qt tabs through controls in the order of their making, which those made later upset."""
+    for one, following in pairwise(_controls(layout)):
+        QWidget.setTabOrder(one, following)
+
+
+def _controls(layout: QLayout) -> Iterator[QWidget]:
+    for item in filter(None, map(layout.itemAt, range(layout.count()))):
+        widget = item.widget()
+        if widget and widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
+            yield widget
+        elif inner := widget.layout() if widget else item.layout():
+            yield from _controls(inner)
 
 
 def rule() -> QFrame:

@@ -118,6 +118,11 @@ class Table(QTreeView, Generic[T]):
             self.setColumnWidth(number, self.columnWidth(number) + 12)
         self.viewport().update()
 
+    def fit_height(self, most_rows: int) -> None:
+        header = 0 if self.isHeaderHidden() else self.header().sizeHint().height()
+        rows = min(len(self.values), most_rows)
+        self.setFixedHeight(header + rows * self.sizeHintForRow(0) + 2)
+
     def selected(self) -> list[T]:
         rows = {
             row
