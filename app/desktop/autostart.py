@@ -12,7 +12,9 @@ import platformdirs
 from app.errors import HaypileError, Reason
 
 _SECTION = "Desktop Entry"
-_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\t": r"\t", "\r": r"\r"})
+_ESCAPED = {"\\": r"\\", "\n": r"\n", "\t": r"\t", "\r": r"\r"}
+_ESCAPES = str.maketrans(_ESCAPED)
+_UNESCAPED = {escaped: plain for plain, escaped in _ESCAPED.items()}
 
 
 def own_program() -> Path:
@@ -49,8 +51,9 @@ class Autostart:
 
     def follow_program(self) -> None:
         """An entry whose program has moved would fail at every login, and nobody would hear."""
-        written = self._read().get("tryexec")
-        if written and self.is_enabled() and not os.path.exists(written):
+        written = self._read().get("tryexec", "")
+        program = re.sub(r"\\.", lambda found: _UNESCAPED.get(found[0], found[0]), written)
+        if program and self.is_enabled() and not os.path.exists(program):
             self.set_enabled(True)
 
     def _read(self) -> dict[str, str]:
@@ -64,13 +67,15 @@ class Autostart:
     def _write(self) -> None:
         # Exec is quoted as a command line first, and then escaped like any other value.
         quoted = re.sub(r'["`$\\]', r"\\\g<0>", str(self._program)).replace("%", "%%")
+        # GLib looks for the first word on disk before it turns %% back into %.
+        launcher = "env " if "%" in quoted else ""
         lines = [
             f"[{_SECTION}]",
             "Type=Application",
             "Name=Haypile",
             "Icon=haypile",
             f"TryExec={str(self._program).translate(_ESCAPES)}",
-            f'Exec="{quoted.translate(_ESCAPES)}" --background',
+            f'Exec={launcher}"{quoted.translate(_ESCAPES)}" --background',
             "Terminal=false",
             "StartupNotify=false",
             "",
