@@ -123,13 +123,17 @@ def _create(path: Path, schema: str) -> sqlite3.Connection:
     return sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None)
 
 
+def connect_existing(path: Path) -> sqlite3.Connection:
+    uri = f"{path.as_uri()}?mode=rw"
+    return sqlite3.connect(uri, _SECONDS_TO_WAIT, isolation_level=None, uri=True)
+
+
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """One short transaction. A catalog that does not exist reads as an empty one."""
     exists = path.exists()
     with guarding(path):
-        uri = f"{path.as_uri()}?mode=rw" if exists else "file::memory:"
-        connection = sqlite3.connect(uri, _SECONDS_TO_WAIT, isolation_level=None, uri=True)
+        connection = connect_existing(path) if exists else sqlite3.connect(":memory:")
         with contextlib.closing(connection):
             if not exists:
                 connection.executescript(_SCHEMA)

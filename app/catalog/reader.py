@@ -17,8 +17,8 @@ _IN_FOLDER = "series = :series AND folder = (SELECT id FROM folder WHERE series 
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
 
-Row = tuple[bytes, int, int, int, int]
-"""Name, mode, size, modification time and content key."""
+Row = tuple[bytes, int, int, int]
+"""Name, mode, size and modification time."""
 
 
 class Reader:
@@ -54,12 +54,16 @@ class Reader:
         entries = tuple(self._entry(prefix + name, rest, rank) for name, *rest in page)
         if not options.offset and len(entries) != options.limit:
             return Listing(entries, len(entries))
-        return Listing(entries, self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()[0])
+        return Listing(
+            entries, self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()[0]
+        )
 
     def entry(self, backup_id: str, path: bytes) -> Entry | None:
         rank = self.timeline.rank(backup_id)
         if path == b"/":
-            return self._entry(path, [stat.S_IFDIR | 0o755, self.timeline.backups[rank].size, 0, rank], rank)
+            return self._entry(
+                path, [stat.S_IFDIR | 0o755, self.timeline.backups[rank].size, 0, rank], rank
+            )
         folder, name = split(path)
         row = self.db.execute(
             f"SELECT mode, size, mtime FROM version WHERE {_IN_FOLDER} AND name = :name AND {_HELD}",
@@ -79,12 +83,25 @@ class Reader:
         )
         return [self._entry(path, row, row[3] if older else now) for older, row in enumerate(rows)]
 
-    def children(self, backup_id: str, folder: bytes, after: bytes = b"", limit: int = -1) -> list[Row]:
+    def children(self, backup_id: str, folder: bytes) -> list[Row]:
         return self.db.execute(
-            f"SELECT name, mode, size, mtime, content FROM version WHERE {_IN_FOLDER} AND {_HELD}"
-            " AND name > :after ORDER BY name LIMIT :limit",
-            self._where(backup_id, folder) | {"after": after, "limit": limit},
+            f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}",
+            self._where(backup_id, folder),
         ).fetchall()
+
+    def amount(self, backup_id: str, path: bytes) -> tuple[int, int]:
+        """The number and size of the files at or below a path."""
+        entry = self.entry(backup_id, path)
+        if entry is None or not stat.S_ISDIR(entry.mode):
+            return (1, entry.size) if entry else (0, 0)
+        prefix = prefix_of(path)
+        files = self.db.execute(
+            f"SELECT count(*) FROM version WHERE series = :series AND {_HELD} AND NOT {IS_FOLDER}"
+            " AND folder IN (SELECT id FROM folder WHERE series = :series"
+            " AND (path = :folder OR path BETWEEN :prefix AND :beyond) AND path != :beyond)",
+            self._where(backup_id, path) | {"prefix": prefix, "beyond": prefix[:-1] + b"0"},
+        )
+        return files.fetchone()[0], entry.size
 
     def items(self, backup_id: str, folder: bytes) -> Iterator[tuple[bytes, int, int, bytes]]:
         """Name, mode, size and packed item of everything in a folder."""
@@ -95,7 +112,9 @@ class Reader:
         values = self._where(backup_id, folder) | {"name": name}
         return next(self._items("AND name = :name", values), None)
 
-    def _items(self, condition: str, values: dict[str, object]) -> Iterator[tuple[bytes, int, int, bytes]]:
+    def _items(
+        self, condition: str, values: dict[str, object]
+    ) -> Iterator[tuple[bytes, int, int, bytes]]:
         for name, mode, size, crc, packed in self.db.execute(
             "SELECT name, mode, size, crc, packed FROM version LEFT JOIN item ON item.id = item"
             f" WHERE {_IN_FOLDER} AND {_HELD} {condition}",
@@ -106,12 +125,21 @@ class Reader:
             yield name, mode, size, packed
 
     def _where(self, backup_id: str, folder: bytes) -> dict[str, object]:
-        return {"series": self.timeline.series, "folder": folder, "seq": self.timeline.seq(backup_id)}
+        return {
+            "series": self.timeline.series,
+            "folder": folder,
+            "seq": self.timeline.seq(backup_id),
+        }
 
     def _entry(self, path: bytes, row: list[int], now: int) -> Entry:
         mode, size, mtime, seen = row
         return Entry(
-            path, mode, size, mtime, self.timeline.backups[seen], *self.timeline.fate(path, seen, now)
+            path,
+            mode,
+            size,
+            mtime,
+            self.timeline.backups[seen],
+            *self.timeline.fate(path, seen, now),
         )
 
 

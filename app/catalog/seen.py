@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from app.catalog import database
+from app.model.paths import parents
 
 _SCHEMA = """
 CREATE TABLE folder (id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE);
@@ -41,7 +42,12 @@ def read_folder(connection: sqlite3.Connection, path: bytes) -> dict[bytes, Reco
 
 def item_if_unchanged(record: Record | None, stamp: bytes) -> bytes | None:
     """The CRC keeps a flipped bit here from ever reaching a backup."""
-    if record and record[1] == stamp and type(record[2]) is bytes and zlib.crc32(record[2]) == record[3]:
+    if (
+        record
+        and record[1] == stamp
+        and type(record[2]) is bytes
+        and zlib.crc32(record[2]) == record[3]
+    ):
         return record[2]
     return None
 
@@ -78,10 +84,16 @@ class Seen:
                 [(folder, name) for name in names],
             )
 
-    def forget_unvisited(self) -> None:
+    def forget_unvisited(self, keeping: Iterable[bytes]) -> None:
+        """Folders within `keeping` could not be read this time, and may well come back."""
+        kept = set(keeping)
         with self._or_start_afresh():
             folders = self._db.execute("SELECT id, path FROM folder").fetchall()
-            gone = [(folder,) for folder, path in folders if path not in self._visited]
+            gone = [
+                (folder,)
+                for folder, path in folders
+                if path not in self._visited and kept.isdisjoint([path, *parents(path)])
+            ]
             self._db.executemany("DELETE FROM seen WHERE folder = ?", gone)
             self._db.executemany("DELETE FROM folder WHERE id = ?", gone)
 

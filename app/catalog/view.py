@@ -58,7 +58,9 @@ class BackupsView:
         with self.reading() as reader:
             return reader.entry(backup.id, path)
 
-    def listing(self, backup: Backup, folder: bytes, options: ListingOptions | None = None) -> Listing:
+    def listing(
+        self, backup: Backup, folder: bytes, options: ListingOptions | None = None
+    ) -> Listing:
         with self.reading() as reader:
             return reader.listing(backup.id, folder, options or ListingOptions())
 

@@ -47,6 +47,11 @@ class SeriesWriter:
             self._last_item = self._value("SELECT coalesce(max(id), 0) FROM item")
         self._visited.clear()
 
+    def abandon(self) -> None:
+        self._db.rollback()
+        self._items.clear()
+        self._versions.clear()
+
     def put_folder(self, path: bytes, files: list[Child], folders: list[Child]) -> None:
         """Once for each folder of the backup, the root and implied folders included."""
         digest = hashlib.sha256(b"".join([child[1] for child in files]))
@@ -61,7 +66,9 @@ class SeriesWriter:
                     (folder, self._series, path, digest.digest()),
                 ).lastrowid
                 children = files + folders
-                self._insert(folder, self._close_stale(folder, children) if known is not None else children)
+                self._insert(
+                    folder, self._close_stale(folder, children) if known is not None else children
+                )
         self._visited.add(folder)
 
     def publish(self, backup: Backup) -> None:
@@ -94,7 +101,9 @@ class SeriesWriter:
             self._db.execute("BEGIN IMMEDIATE")
             self._db.executemany("DELETE FROM backup WHERE id = ?", [(i,) for i in backup_ids])
             self._db.execute("CREATE TEMP TABLE kept (seq INTEGER PRIMARY KEY)")
-            self._db.execute(f"INSERT INTO kept SELECT seq FROM backup WHERE series = {self._series}")
+            self._db.execute(
+                f"INSERT INTO kept SELECT seq FROM backup WHERE series = {self._series}"
+            )
             self._db.execute(
                 "CREATE TEMP TABLE orphan AS SELECT folder, name, first, last, item FROM version"
                 f" WHERE series = {self._series}"

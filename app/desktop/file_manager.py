@@ -42,7 +42,9 @@ class FileManager:
 
         name = "org.freedesktop.FileManager1"
         manager = DBusAddress("/org/freedesktop/FileManager1", name, name)
-        call = new_method_call(manager, "ShowItems", "ass", ([f"file://{quote_from_bytes(path)}"], ""))
+        call = new_method_call(
+            manager, "ShowItems", "ass", ([f"file://{quote_from_bytes(path)}"], "")
+        )
         try:
             with open_dbus_connection("SESSION") as bus:
                 unwrap_msg(bus.send_and_get_reply(call, timeout=_SECONDS_TO_START))

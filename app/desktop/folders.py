@@ -56,6 +56,18 @@ class Folders:
     def catalogs(self) -> Path:
         return self.cache / "catalog"
 
+    @property
+    def copies(self) -> Path:
+        return self.cache / "copies"
+
+    @property
+    def mounts(self) -> Path:
+        return self.runtime / "backups"
+
+    def mount_claim(self, plan_id: str) -> Path:
+        """Holds the id of the process that serves a mount, which keeps it locked."""
+        return self.state / "locks" / f"mount-{plan_id}"
+
     def catalog(self, repository_id: str) -> Path:
         return self.catalogs / f"{repository_id}.db"
 

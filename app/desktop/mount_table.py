@@ -54,7 +54,9 @@ class MountTable:
 
     def relied_on_by(self, path: bytes) -> list[bytes]:
         """The mount that holds the path, and the local ones below it."""
-        below = (e.folder for e in self.entries.values() if e.is_local and is_within(e.folder, path))
+        below = (
+            e.folder for e in self.entries.values() if e.is_local and is_within(e.folder, path)
+        )
         return sorted({self.holding(path).folder, *below} - {b"/"})
 
 

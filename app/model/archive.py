@@ -3,13 +3,12 @@
 import json
 import re
 import secrets
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from app.model import codec
-from app.model.backup import Root
-from app.model.paths import outermost, split
+from app.model.backup import Backup, Root
+from app.model.paths import at_most
 from app.model.plan import Settings
 from app.model.run import FileNote, NoteKind
 
@@ -52,8 +51,13 @@ class Comment:
         cls, settings: Settings, roots: tuple[Root, ...], notes: list[FileNote], added: int
     ) -> "Comment":
         complete = all(note.kind is not NoteKind.SOURCE_MISSING for note in notes)
-        gaps = _at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall))
+        gaps = at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall))
         return cls(settings, roots, complete, gaps, added)
+
+    def describe(self, archive_id: str, name: str, time: datetime, files: int, size: int) -> Backup:
+        return Backup(
+            archive_id, name, time, files, size, self.added, self.roots, self.gaps, self.complete
+        )
 
     def to_text(self) -> str:
         return json.dumps({"haypile": COMMENT_VERSION, **codec.encode(self)})
@@ -66,12 +70,3 @@ class Comment:
             return codec.decode(data, cls) if data["haypile"] == COMMENT_VERSION else None
         except (*codec.DECODING_ERRORS, RecursionError):
             return None
-
-
-def _at_most(limit: int, paths: Iterable[bytes]) -> tuple[bytes, ...]:
-    """Replace the deepest paths by their folders until few enough remain."""
-    kept = outermost(paths)
-    while len(kept) > limit:
-        deepest = max(path.count(b"/") for path in kept)
-        kept = outermost(split(p)[0] if p.count(b"/") == deepest else p for p in kept)
-    return tuple(kept)

@@ -33,3 +33,12 @@ def outermost(paths: Iterable[bytes]) -> list[bytes]:
 def rebased(path: bytes, old: bytes, new: bytes) -> bytes:
     """Where a path within `old` lies once `old` is called `new`."""
     return new if path == old else prefix_of(new) + path[len(prefix_of(old)) :]
+
+
+def at_most(limit: int, paths: Iterable[bytes]) -> tuple[bytes, ...]:
+    """Replace the deepest paths by their folders until few enough remain."""
+    kept = outermost(paths)
+    while len(kept) > limit:
+        deepest = max(path.count(b"/") for path in kept)
+        kept = outermost(split(p)[0] if p.count(b"/") == deepest else p for p in kept)
+    return tuple(kept)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from app.errors import HaypileError, Reason
 from app.model.schedule import Retention, Schedule
 
 MAX_NAME_LENGTH = 100
@@ -105,3 +106,9 @@ class Plan:
     @property
     def name(self) -> str:
         return self.settings.name
+
+    def at(self, repository_id: str) -> Destination:
+        for destination in self.destinations:
+            if destination.repository_id == repository_id:
+                return destination
+        raise HaypileError(Reason.DESTINATION_UNKNOWN, subject=repository_id[:12])

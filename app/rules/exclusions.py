@@ -38,7 +38,9 @@ def check_pattern(text: str) -> str:
     if pattern.startswith(("+ ", "!")):
         raise HaypileError(Reason.PATTERN_INCLUDES, subject=pattern)
     if pasted := _PASTED.fullmatch(pattern):
-        raise HaypileError(Reason.PATTERN_PASTED, subject=pattern, detail=pasted[2] or pasted[3] or "")
+        raise HaypileError(
+            Reason.PATTERN_PASTED, subject=pattern, detail=pasted[2] or pasted[3] or ""
+        )
     if fault := _fault(*split_style(pattern)):
         raise HaypileError(Reason.PATTERN_MALFORMED, subject=pattern, detail=fault)
     return pattern

@@ -105,7 +105,9 @@ class Matcher:
                     yield rebased(path, root.path, b"/")
 
     def _add_path(self, rule: Rule, path: bytes) -> None:
-        spellings = {rebased(path, r.source, r.path) for r in self._roots if is_within(path, r.source)}
+        spellings = {
+            rebased(path, r.source, r.path) for r in self._roots if is_within(path, r.source)
+        }
         for spelling in spellings | {path}:
             self._paths[spelling].append(rule)
 

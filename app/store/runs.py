@@ -91,7 +91,9 @@ class RunStore:
             if row is None:
                 raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(run_id))
             query = tables.run_note.select().where(_note.run_id == run_id).order_by(_note.id)
-            notes = (FileNote(NoteKind(n.kind), n.path, n.detail) for n in connection.execute(query))
+            notes = (
+                FileNote(NoteKind(n.kind), n.path, n.detail) for n in connection.execute(query)
+            )
             return RunDetails(_from_row(row), tuple(notes), row.log)
 
     def _select(self, query: Any) -> list[Run]:

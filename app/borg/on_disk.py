@@ -1,0 +1,73 @@
+"""What a repository's folder tells without a password, a lock or Borg."""
+
+import configparser
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.errors import HaypileError, Reason
+
+_MAX_CONFIG_BYTES = 100_000
+_SEGMENT_MAGIC_BYTES = 8
+_TAG_AT, _KEY_TYPE_AT = _SEGMENT_MAGIC_BYTES + 8, _SEGMENT_MAGIC_BYTES + 41
+_PUT, _NO_KEY = 0, 2
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: str
+    has_key: bool
+
+
+def _config(folder: bytes) -> configparser.SectionProxy | None:
+    parser = configparser.ConfigParser(interpolation=None)
+    path = os.path.join(folder, b"config")
+    try:
+        if not os.path.isfile(path):
+            os.stat(path)  # Raises when we may not look.
+            return None
+        with open(path, encoding="ascii") as file:
+            parser.read_string(file.read(_MAX_CONFIG_BYTES))
+        section = parser["repository"]
+    except PermissionError as error:
+        raise HaypileError(Reason.DESTINATION_UNWRITABLE, folder, detail=str(error)) from None
+    except (OSError, ValueError, KeyError, configparser.Error):
+        return None
+    return section if re.fullmatch("[0-9a-f]{64}", section.get("id", "")) else None
+
+
+def repository_id(folder: bytes) -> str | None:
+    config = _config(folder)
+    return config["id"] if config else None
+
+
+def identify(folder: bytes) -> Identity | None:
+    """None if the folder is no repository. Raises for one that Borg 1 cannot use."""
+    root = Path(os.fsdecode(folder))
+    config = _config(folder)
+    if config is None:
+        if os.path.isfile(root / "config" / "id") and os.path.isfile(root / "config" / "version"):
+            raise HaypileError(Reason.BORG2_REPOSITORY, folder)
+        return None
+    if config.get("version") != "1":
+        raise HaypileError(Reason.BORG2_REPOSITORY, folder)
+    for segment in root.glob("data/*/*"):
+        with segment.open("rb") as file:
+            head = file.read(_KEY_TYPE_AT + 1)
+        if head.startswith(b"ATTICSEG"):
+            raise HaypileError(Reason.ATTIC_REPOSITORY, folder)
+        # Every stored object starts with its key type, which also reveals a key kept elsewhere.
+        if len(head) > _KEY_TYPE_AT and head[_TAG_AT] == _PUT:
+            return Identity(config["id"], "key" in config or head[_KEY_TYPE_AT] != _NO_KEY)
+    return Identity(config["id"], "key" in config)
+
+
+def state_stamp(folder: bytes) -> str:
+    """Changes with every commit, whoever makes it."""
+    indexes = [entry for entry in os.scandir(folder) if entry.name.startswith(b"index.")]
+    return repr(sorted((e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in indexes))
+
+
+def stored_bytes(folder: bytes) -> int:
+    return sum(segment.stat().st_size for segment in Path(os.fsdecode(folder)).glob("data/*/*"))

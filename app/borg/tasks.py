@@ -1,0 +1,179 @@
+"""What a child process can be asked to do, and what it sends back.
+
+These travel pickled over a private socket between two processes of the same program, which is
+also how the password reaches the child.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from typing import Generic, TypeVar
+
+from app.desktop.folders import Folders
+from app.errors import Problem
+from app.model.backup import Comparison
+from app.model.plan import Selection, Settings
+from app.model.restore import Existing, Placement
+from app.model.run import BackupOptions, FileNote, Totals
+from app.model.survey import Survey
+
+T_co = TypeVar("T_co", covariant=True)
+
+CHECKPOINT_SECONDS = 300
+
+
+class Command(Enum):
+    PAUSE = auto()
+    RESUME = auto()
+    STOP = auto()
+
+
+@dataclass(frozen=True)
+class LogLine:
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: object = None
+    problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Repo:
+    folder: bytes
+    id: str
+    has_key: bool
+    folders: Folders
+    password: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What decides which of today's files belong in a backup."""
+
+    selection: Selection
+    folders: Folders
+    repositories: tuple[bytes, ...] = ()
+    source_mounts: tuple[bytes, ...] = ()
+
+
+class Task(Generic[T_co]):
+    """The parameter is the type of its result."""
+
+
+@dataclass(frozen=True)
+class CreateRepository(Task[None]):
+    folder: bytes
+    password: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Contents:
+    protects_with_password: bool
+    plans: dict[str, Settings | None]
+    """By id, from each plan's newest archive. None where its comment cannot be read."""
+    foreign_archives: int
+
+
+@dataclass(frozen=True)
+class Examine(Task[Contents]):
+    repo: Repo
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    totals: Totals
+    notes: tuple[FileNote, ...]
+    source_mounts: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class BackUp(Task[Stored]):
+    repo: Repo
+    scope: Scope
+    plan_id: str
+    settings: Settings
+    time: datetime
+    options: BackupOptions
+    rotation: int = 0
+    """Counts the scheduled runs, to choose the share of files that this one rereads."""
+    checkpoint_seconds: float = CHECKPOINT_SECONDS
+
+
+@dataclass(frozen=True)
+class Index(Task[None]):
+    """Sends CatalogChanged after each archive, and may be stopped between any two."""
+
+    repo: Repo
+    series: str
+
+
+@dataclass(frozen=True)
+class Restored:
+    totals: Totals
+    notes: tuple[FileNote, ...]
+    paths: tuple[bytes, ...]
+    problem: Problem | None
+
+
+@dataclass(frozen=True)
+class Restore(Task[Restored]):
+    repo: Repo
+    series: str
+    placements: tuple[Placement, ...]
+    target: bytes | None
+    existing: Existing
+    protected: tuple[bytes, ...] = ()
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class ReadFile(Task[bytes]):
+    repo: Repo
+    series: str
+    backup_id: str
+    path: bytes
+    limit: int
+
+
+@dataclass(frozen=True)
+class DeleteBackups(Task[int]):
+    """Its result is the number of bytes freed."""
+
+    repo: Repo
+    plan_id: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Measure(Task[Survey]):
+    scope: Scope
+    all_presets: bool
+
+
+@dataclass(frozen=True)
+class CompareWithDisk(Task[Comparison]):
+    scope: Scope
+    repository_id: str
+    series: str
+    backup_id: str | None
+    limit: int | None
+
+
+@dataclass(frozen=True)
+class ServeMount(Task[None]):
+    """Reports that it finished once it is mounted, and then lives until it is unmounted."""
+
+    repo: Repo
+    plan_id: str
+    series: str
+    folder: bytes
+    detached: bool
+
+
+@dataclass(frozen=True)
+class RunBorg(Task[int]):
+    repo: Repo
+    arguments: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Writes an archive: one writer, fed in order by workers that read and compress."""

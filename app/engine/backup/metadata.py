@@ -1,0 +1,69 @@
+"""Builds Borg's item for a file, with the same keys and values as `borg create`."""
+
+import errno
+import functools
+import os
+import stat
+
+from borg import xattr
+from borg.helpers import safe_ns
+from borg.platform import acl_get, get_flags, gid2group, uid2user
+
+from app.catalog.items import Item
+
+
+@functools.cache
+def owner_names(uid: int, gid: int) -> tuple[bytes | None, bytes | None]:
+    user, group = uid2user(uid), gid2group(gid)
+    return user and os.fsencode(user), group and os.fsencode(group)
+
+
+def describe(path: bytes, status: os.stat_result, descriptor: int | None) -> Item:
+    """Everything but a file's contents and its role among hard links."""
+    user, group = owner_names(status.st_uid, status.st_gid)
+    mode = status.st_mode
+    item: Item = {
+        b"ctime": safe_ns(status.st_ctime_ns),
+        b"gid": status.st_gid,
+        b"group": group,
+        b"mode": mode,
+        b"mtime": safe_ns(status.st_mtime_ns),
+        b"path": path[1:] or b".",
+        b"uid": status.st_uid,
+        b"user": user,
+    }
+    if descriptor is not None and (flags := get_flags(path, status, fd=descriptor)):
+        item[b"bsdflags"] = flags
+    # ACLs are attributes too, so one empty answer saves all further calls.
+    if _has_attributes(path, descriptor):
+        _add_attributes(item, path, status, descriptor)
+    if stat.S_ISLNK(mode):
+        item[b"source"] = os.readlink(path)
+    elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
+        item[b"rdev"] = status.st_rdev
+    return item
+
+
+def _has_attributes(path: bytes, descriptor: int | None) -> bool:
+    try:
+        if descriptor is None:
+            return bool(os.listxattr(path, follow_symlinks=False))
+        return bool(os.listxattr(descriptor))
+    except OSError as error:
+        if error.errno in (errno.ENOTSUP, errno.EPERM, errno.ENOSYS):
+            return False
+        raise
+
+
+def _add_attributes(
+    item: Item, path: bytes, status: os.stat_result, descriptor: int | None
+) -> None:
+    if attributes := xattr.get_all(path if descriptor is None else descriptor):
+        item[b"xattrs"] = dict(sorted(attributes.items()))
+    lists: dict[str, bytes] = {}
+    try:
+        acl_get(path, lists, status, fd=descriptor)
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+    item.update((key.encode(), value) for key, value in lists.items())

@@ -1,0 +1,160 @@
+"""One backup from start to finish."""
+
+import contextlib
+import os
+import sys
+import time
+from collections import deque
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from app.borg.tasks import BackUp, Stored
+from app.catalog.seen import Seen
+from app.engine.backup import planner
+from app.engine.backup.archive_writer import ArchiveWriter
+from app.engine.backup.catalog_feed import CatalogFeed
+from app.engine.backup.estimate import Estimate
+from app.engine.backup.file_reader import FileReader
+from app.engine.backup.read_pool import ReadPool
+from app.engine.backup.recorder import Recorder
+from app.engine.keys import KeyCopy
+from app.engine.link import Link
+from app.engine.meter import Meter
+from app.engine.reserve import Reserve
+from app.engine.session import Session, open_session, patience
+from app.engine.source.roots import mounts_now
+from app.engine.source.walk import Walk
+from app.engine.workers import worker_count
+from app.errors import HaypileError, Reason
+from app.events import Phase, Progress
+from app.model.archive import Comment, archive_name
+from app.model.run import Totals
+
+MAX_STEPS_AHEAD = 10_000
+_NICENESS, _LOWEST_DISK_PRIORITY = 10, 7
+
+
+def back_up(task: BackUp, link: Link) -> Stored:
+    sys.argv = ["haypile", "backup", task.settings.name]  # Borg stores it in the archive.
+    if task.options.scheduled:
+        _lower_priority()
+    link.send(Progress(Phase.PREPARING))
+    stored = _back_up(task, link)
+    Reserve(Path(os.fsdecode(task.repo.folder))).keep()
+    return stored
+
+
+def _back_up(task: BackUp, link: Link) -> Stored:
+    if task.options.stock_borg or task.settings.stock_borg:
+        from app.engine.backup.stock import back_up_with_borg_create
+
+        return back_up_with_borg_create(task, link)
+    with (
+        ReadPool(link, worker_count(task.settings.threads)) as pool,
+        Estimate(task, link) as estimate,
+        open_session(task.repo, patience(link), writing=True) as session,
+        contextlib.closing(Seen(task.repo.folders.seen(task.repo.id, task.plan_id))) as seen,
+        contextlib.closing(CatalogFeed(task.repo, task.plan_id)) as feed,
+    ):
+        return _Run(task, link, session, pool, estimate, seen, feed).run()
+
+
+def unused_time(task: BackUp, manifest: Any) -> datetime:
+    """A clock that was set back can give the same microsecond twice."""
+    moment = task.time
+    while archive_name(task.plan_id, moment) in manifest.archives:
+        moment += timedelta(microseconds=1)
+    return moment
+
+
+def _lower_priority() -> None:
+    import psutil
+
+    os.nice(_NICENESS)
+    with contextlib.suppress(OSError, psutil.Error):
+        psutil.Process().ionice(psutil.IOPRIO_CLASS_BE, _LOWEST_DISK_PRIORITY)
+    # With autogrouping, niceness counts only within our own session unless the group gets it.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
+
+
+class _Run:
+    def __init__(
+        self,
+        task: BackUp,
+        link: Link,
+        session: Session,
+        pool: ReadPool,
+        estimate: Estimate,
+        seen: Seen,
+        feed: CatalogFeed,
+    ):
+        self._task, self._link, self._session = task, link, session
+        self._pool, self._estimate, self._seen, self._feed = pool, estimate, seen, feed
+        self._time = unused_time(task, session.manifest)
+        self._name = archive_name(task.plan_id, self._time)
+        self._walk = Walk(task.scope)
+        self._meter = Meter(link, Phase.BACKING_UP)
+        self._writer = ArchiveWriter(session, self._name, task.settings.compression)
+        self._recorder = Recorder(self._writer, feed, seen, self._walk, self._meter)
+        self._last_checkpoint = time.monotonic()
+        self._read_at_checkpoint = 0
+
+    def run(self) -> Stored:
+        key, compression = KeyCopy.for_hashing(self._session.key), self._task.settings.compression
+        self._pool.prepare(key, compression)
+        reader = FileReader(key, compression, threads=1)
+        self._recorder.connect(self._pool.results(self._tick), reader, self._tick)
+        self._record_everything()
+        self._link.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
+        return self._commit()
+
+    def _record_everything(self) -> None:
+        pool, record, tick = self._pool, self._recorder.record, self._tick
+        ahead: deque[planner.Step] = deque()
+        for step in planner.Planner(self._task, self._walk, self._seen, self._writer).steps():
+            if step[0] == planner.ENTER:
+                place = step[1]
+            if step[0] == planner.READ:
+                pool.ask(place, step[1], step[2].st_size)
+            ahead.append(step)
+            while ahead and (
+                ahead[0][0] != planner.READ or pool.is_full or len(ahead) > MAX_STEPS_AHEAD
+            ):
+                record(ahead.popleft())
+            tick()
+        pool.flush()
+        for step in ahead:
+            record(step)
+            tick()
+
+    def _tick(self) -> None:
+        """Called only where every stored chunk belongs to an item or to the file being read."""
+        if not self._meter.is_due():
+            return
+        self._estimate.pass_on(self._meter)
+        self._meter.path = self._recorder.path
+        self._meter.report()
+        self._link.listen(self._pool.brake.pause)
+        overdue = time.monotonic() - self._last_checkpoint >= self._task.checkpoint_seconds
+        if (overdue or self._link.stopping) and self._meter.bytes > self._read_at_checkpoint:
+            self._recorder.checkpoint()
+            self._last_checkpoint, self._read_at_checkpoint = time.monotonic(), self._meter.bytes
+        if self._link.stopping:
+            raise HaypileError(Reason.STOPPED)
+
+    def _commit(self) -> Stored:
+        self._feed.leave_to(0)
+        self._writer.flush()
+        walk, files, size = self._walk, self._feed.files, self._feed.size
+        comment = Comment.of_run(self._task.settings, walk.roots, walk.notes, self._writer.added)
+        archive_id = self._writer.finish(comment.to_text(), self._time)
+        self._feed.publish(
+            comment.describe(archive_id, self._name, self._time, files, size), self._session
+        )
+        self._seen.forget_unvisited(keeping=comment.gaps)
+        self._seen.commit()
+        totals = Totals(files, size, self._recorder.files_read, self._writer.added)
+        mounts = mounts_now(self._task.scope, walk.roots, walk.table)
+        return Stored(self._name, totals, tuple(walk.notes), mounts)

@@ -1,0 +1,48 @@
+"""Borg's own command line, run inside the child so that it has our patches."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+from borg import archiver
+
+from app.borg.tasks import CreateRepository, RunBorg
+from app.engine import patches
+from app.engine.holders import Holders
+from app.engine.session import LOCK_WAIT, require_same_repository
+from app.errors import HaypileError, Reason
+
+log = logging.getLogger(__name__)
+
+
+def run_borg(command: str, *arguments: str, borg: Any = None) -> Any:
+    """Errors arrive as Borg's exceptions, and its messages go to our log."""
+    borg = borg or archiver.Archiver()
+    borg.lock_wait = LOCK_WAIT
+    options = borg.parse_args([command, *arguments])
+    options.progress |= borg.__class__ is not archiver.Archiver
+    logging.getLogger("borg").json = False  # type: ignore[attr-defined]
+    borg.prerun_checks(log, False)
+    options.func(options)
+    return borg
+
+
+def create_repository(task: CreateRepository) -> None:
+    patches.apply(task.password)
+    mode = "none" if task.password is None else "repokey"
+    run_borg("init", f"--encryption={mode}", "--", os.fsdecode(task.folder))
+
+
+def run_for_user(task: RunBorg) -> int:
+    patches.apply(task.repo.password)
+    require_same_repository(task.repo)
+    os.environ["BORG_REPO"] = os.fsdecode(task.repo.folder)
+    logging.getLogger().handlers.clear()
+    sys.argv = ["borg", *task.arguments]
+    with Holders(task.repo.folders.lock(task.repo.id)).recorded():
+        try:
+            archiver.main()
+        except SystemExit as ending:
+            return int(ending.code or 0)
+    raise HaypileError(Reason.UNEXPECTED, detail="Borg's main() returned")

@@ -1,0 +1,92 @@
+"""The child process: receive one task, run it, report, and leave."""
+
+import ctypes
+import logging
+import os
+import signal
+import sys
+from multiprocessing.connection import Connection
+from typing import NoReturn
+
+from app.borg import tasks
+from app.engine.link import Link, LogForwarder
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def main(descriptor: int) -> NoReturn:
+    connection = Connection(descriptor)
+    task = connection.recv()
+    link = Link(connection)
+    for name in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(name, lambda *_: link.request_stop())
+    logging.basicConfig(level=logging.WARNING, handlers=[LogForwarder(link)])
+    _keep_freed_memory()
+    try:
+        link.finish(tasks.Finished(_run(task, link)))
+    except Exception as error:
+        from app.engine.failures import problem_of
+
+        link.finish(tasks.Finished(problem=problem_of(error, task)))
+    sys.stdout.flush()
+    # Tearing down millions of objects takes seconds, and everything of worth is closed.
+    os._exit(0)
+
+
+def _keep_freed_memory() -> None:
+    """Chunks are megabytes large. By default glibc maps and unmaps each, at a fault a page."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 12 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_ARENA_MAX, 1)
+
+
+def _run(task: object, link: Link) -> object:  # noqa: C901 (a table, which imports on demand)
+    match task:
+        case tasks.BackUp():
+            from app.engine.backup.run import back_up
+
+            return back_up(task, link)
+        case tasks.Restore():
+            from app.engine.restore.run import restore
+
+            return restore(task, link)
+        case tasks.ReadFile():
+            from app.engine.restore.read_file import read_file
+
+            return read_file(task, link)
+        case tasks.Index():
+            from app.engine.index import index
+
+            index(task, link)
+        case tasks.Examine():
+            from app.engine.examine import examine
+
+            return examine(task, link)
+        case tasks.CreateRepository():
+            from app.engine.borg_commands import create_repository
+
+            create_repository(task)
+        case tasks.DeleteBackups():
+            from app.engine.delete import delete_backups
+
+            return delete_backups(task, link)
+        case tasks.RunBorg():
+            from app.engine.borg_commands import run_for_user
+
+            return run_for_user(task)
+        case tasks.Measure():
+            from app.engine.source.survey import measure
+
+            return measure(task, link)
+        case tasks.CompareWithDisk():
+            from app.engine.source.compare import compare_with_disk
+
+            return compare_with_disk(task, link)
+        case tasks.ServeMount():
+            from app.engine.mount.run import serve
+
+            serve(task, link)
+        case _:
+            raise TypeError(f"unknown task {type(task)}")
+    return None

@@ -1,0 +1,63 @@
+"""Borg's compressed formats, safe on any number of threads.
+
+Borg's own compressors share one global buffer, so zstd goes through `zstandard`, and the rest
+through Borg one thread at a time.
+"""
+
+import threading
+from typing import Any
+
+import zstandard
+from borg.compress import Compressor
+from borg.constants import MAX_DATA_SIZE
+
+_NONE, _ZSTD = b"\x00\x00", b"\x03\x00"
+_SAMPLES, _SAMPLE_BYTES = 8, 4096
+_SAMPLED_ABOVE = 256 * 1024
+_WORTHWHILE = 0.97
+_borgs_buffer = threading.Lock()
+
+
+class Compression(threading.local):
+    """`auto` is zstd 3, unless samples show that a large chunk will not shrink."""
+
+    def __init__(self, setting: str):
+        self._kind, _, level = setting.partition(",")
+        self._zstd = zstandard.ZstdCompressor(level=int(level or 3), write_content_size=True)
+        self._sampler = zstandard.ZstdCompressor(level=1)
+
+    def compress(self, data: bytes) -> tuple[bytes, bytes]:
+        """The header and the body, apart, to save copying the body once more."""
+        if self._kind == "lz4":
+            with _borgs_buffer:
+                return b"", Compressor("lz4").compress(data)
+        if self._kind == "none" or (
+            len(data) > _SAMPLED_ABOVE and self._kind == "auto" and not self._may_shrink(data)
+        ):
+            return _NONE, data
+        compressed = self._zstd.compress(data)
+        return (_ZSTD, compressed) if len(compressed) < len(data) else (_NONE, data)
+
+    def _may_shrink(self, data: bytes) -> bool:
+        step = len(data) // _SAMPLES
+        sample = b"".join(data[at * step : at * step + _SAMPLE_BYTES] for at in range(_SAMPLES))
+        return len(self._sampler.compress(sample)) < len(sample) * _WORTHWHILE
+
+
+class Decompression:
+    """One for each thread."""
+
+    def __init__(self) -> None:
+        self._zstd = zstandard.ZstdDecompressor()
+
+    def decompress(self, payload: Any) -> bytes | memoryview:
+        view = memoryview(payload)
+        if view[:2] == _NONE:
+            return view[2:]
+        if view[:2] == _ZSTD:
+            if zstandard.frame_content_size(view[2:]) > MAX_DATA_SIZE:
+                raise ValueError("a chunk claims to be larger than Borg allows")
+            return self._zstd.decompress(view[2:])
+        with _borgs_buffer:
+            data: bytes = Compressor("lz4").decompress(bytes(view))
+            return data

@@ -1,0 +1,86 @@
+"""Deletes backups by name and frees their space, even when the destination is full."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from borg.repository import Repository
+
+from app.borg import on_disk
+from app.borg.tasks import DeleteBackups
+from app.catalog.writer import SeriesWriter
+from app.engine.borg_commands import run_borg
+from app.engine.holders import Holders
+from app.engine.index import reconcile
+from app.engine.link import Link
+from app.engine.reserve import Reserve
+from app.engine.session import Session, open_session, patience, when_unlocked
+from app.errors import HaypileError, Reason
+from app.events import CatalogChanged, Phase, Progress
+from app.model.archive import is_checkpoint, series_of
+
+SMALL_SEGMENT_BYTES = 5_000_000
+ROOMY_ABOVE = 2 << 30
+
+
+def delete_backups(task: DeleteBackups, link: Link) -> int:
+    repo, folder = task.repo, os.fsdecode(task.repo.folder)
+    for name in task.names:
+        if series_of(name) != task.plan_id:
+            raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
+    link.send(Progress(Phase.PRUNING))
+    before = on_disk.stored_bytes(repo.folder)
+    with _making_room(Path(folder)) as is_tight:
+        with open_session(repo, patience(link)) as session:
+            names = [name for name in task.names if name in session.manifest.archives]
+            names += _stale_checkpoints(session, task.plan_id)
+        with Holders(repo.folders.lock(repo.id)).recorded():
+            if names:  # Given no names, Borg would offer to delete the repository.
+                first = f"{folder}::{names[0]}"
+                when_unlocked(lambda: run_borg("delete", "--", first, *names[1:]), patience(link))
+            with (
+                open_session(repo, patience(link), key=session.key) as session,
+                contextlib.closing(
+                    SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)
+                ) as writer,
+            ):
+                reconcile(writer, repo, session, task.plan_id)
+            link.send(CatalogChanged(repo.id))
+            link.send(Progress(Phase.COMPACTING))
+            link.check()
+            threshold = "--threshold=0" if is_tight else "--threshold=10"
+            when_unlocked(lambda: run_borg("compact", threshold, "--", folder), patience(link))
+    return before - on_disk.stored_bytes(repo.folder)
+
+
+def _stale_checkpoints(session: Session, plan_id: str) -> list[str]:
+    """Those that a finished backup came after. A later one still saves the next run work."""
+    ours = [name for name in session.manifest.archives if series_of(name) == plan_id]
+    newest = max((name for name in ours if not is_checkpoint(name)), default="")
+    return [name for name in ours if is_checkpoint(name) and name < newest]
+
+
+@contextlib.contextmanager
+def _making_room(folder: Path) -> Iterator[bool]:
+    """Borg wants room for a whole segment before it frees anything, so segments become small."""
+    if shutil.disk_usage(folder).free > ROOMY_ABOVE:
+        yield False
+        return
+    open_repository = Repository.open
+
+    def open_with_small_segments(repository: Any, *arguments: Any, **options: Any) -> None:
+        open_repository(repository, *arguments, **options)
+        repository.max_segment_size = repository.io.limit = SMALL_SEGMENT_BYTES
+        repository.additional_free_space = 0
+
+    Repository.open = open_with_small_segments
+    reserve = Reserve(folder)
+    reserve.release()
+    try:
+        yield True
+    finally:
+        Repository.open = open_repository
+        reserve.keep()

@@ -1,0 +1,117 @@
+"""Brings the catalog into line with the repository, whoever wrote to it."""
+
+import contextlib
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import msgpack
+from borg.archive import Archive
+from borg.crypto.low_level import IntegrityError
+from borg.helpers import Error
+
+from app.borg import on_disk
+from app.borg.tasks import Index, Repo
+from app.catalog.sorter import ItemSorter
+from app.catalog.writer import SeriesWriter
+from app.engine.link import Link
+from app.engine.session import Session, open_session, patience
+from app.errors import HaypileError, Reason
+from app.events import CatalogChanged, Phase, Progress
+from app.model.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
+from app.model.backup import Backup
+
+log = logging.getLogger(__name__)
+
+_DAMAGE = (Error, IntegrityError, ValueError, TypeError, KeyError, msgpack.UnpackException)
+
+
+def archives_of(session: Session, series: str) -> list[Any]:
+    """Newest first, without checkpoints."""
+    archives = session.manifest.archives.list(sort_by=["ts"], reverse=True)
+    return [a for a in archives if series_of(a.name) == series and not is_checkpoint(a.name)]
+
+
+def reconcile(writer: SeriesWriter, repo: Repo, session: Session, series: str) -> list[Any]:
+    """Drop the backups that are gone, and return the archives that are not indexed yet."""
+    archives = archives_of(session, series)
+    known = writer.backup_ids()
+    writer.remove(known - {archive.id.hex() for archive in archives})
+    missing = [archive for archive in archives if archive.id.hex() not in known]
+    if not missing:
+        writer.mark_current(on_disk.state_stamp(repo.folder))
+    return missing
+
+
+def index(task: Index, link: Link) -> None:
+    link.send(Progress(Phase.INDEXING))
+    with open_session(task.repo, patience(link)) as session:
+        try:
+            index_missing(task.repo, session, task.series, link)
+        except HaypileError as error:
+            if error.reason is not Reason.CATALOG_DAMAGED:
+                raise
+            index_missing(task.repo, session, task.series, link)  # It has been dropped.
+
+
+def index_missing(repo: Repo, session: Session, series: str, link: Link) -> None:
+    """An archive that cannot be read holds up no other, and is reported at the end."""
+    with contextlib.closing(SeriesWriter(repo.folders.catalog(repo.id), series)) as writer:
+        missing = _in_order(reconcile(writer, repo, session, series))
+        total = len(archives_of(session, series))
+        unreadable = None
+        for done, info in enumerate(missing, start=total - len(missing)):
+
+            def report(share: float, done: int = done) -> None:
+                link.send(Progress(Phase.INDEXING, (done + share) / total))
+                link.check()
+
+            try:
+                index_archive(writer, session, info, report)
+            except _DAMAGE as error:
+                log.warning("Archive %r cannot be read: %s", info.name, error)
+                writer.abandon()
+                unreadable = HaypileError(
+                    Reason.REPOSITORY_DAMAGED, repo.folder, detail=f"{info.name}: {error}"
+                )
+            link.send(CatalogChanged(repo.id))
+        if unreadable:
+            raise unreadable
+        reconcile(writer, repo, session, series)
+
+
+def _in_order(newest_first: list[Any]) -> list[Any]:
+    """Archives with the same kind of name stay together: neighbours share catalog rows."""
+    families: dict[str, list[Any]] = {}
+    for info in newest_first:
+        family = "".join(char for char in info.name if char not in "0123456789abcdef")
+        families.setdefault(family, []).append(info)
+    return [info for family in families.values() for info in family]
+
+
+def index_archive(
+    writer: SeriesWriter, session: Session, info: Any, report: Callable[[float], None]
+) -> Backup:
+    archive = Archive(session.repository, session.key, session.manifest, info.name)
+    chunk_ids = archive.metadata.items
+    unpacker = msgpack.Unpacker(raw=True, use_list=False, strict_map_key=False, max_buffer_size=0)
+    with contextlib.closing(ItemSorter()) as sorter:
+        for done, data in enumerate(archive.pipeline.fetch_many(chunk_ids)):
+            if done % 20 == 0:
+                report(done / len(chunk_ids))
+            unpacker.feed(data)
+            for item in unpacker:
+                sorter.add(item)
+        writer.begin()
+        size = sorter.pour_into(writer.put_folder)
+        identity = (info.id.hex(), info.name, info.ts, sorter.files, size)
+        if comment := Comment.from_text(archive.comment):
+            backup = comment.describe(*identity)
+        else:
+            # Without our comment, one of our own archives is not known to be complete.
+            is_foreign = series_of(info.name) == FOREIGN_SERIES
+            backup = Backup(*identity, added=None, roots=sorter.roots(), complete=is_foreign)
+        backup = replace(backup, refused=sorter.refused())
+    writer.publish(backup)
+    return backup

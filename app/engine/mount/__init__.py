@@ -1,0 +1,1 @@
+"""Shows the backups as a read-only file system."""

@@ -1,0 +1,49 @@
+"""The changes that every child makes to Borg before it touches a repository."""
+
+import os
+from typing import Any
+
+import borg.logger
+from borg.crypto.key import AESKeyBase, Passphrase
+
+BORG_UMASK = 0o077
+
+
+class _TwoCiphers:
+    """Decrypting moves a cipher's counter. With a single cipher, as in Borg itself, a read
+    between two writes makes the second write reuse counters, which breaks the encryption."""
+
+    def __init__(self, encrypting: Any, decrypting: Any):
+        self._encrypting = encrypting
+        self.encrypt = encrypting.encrypt
+        self.next_iv = encrypting.next_iv
+        self.block_count = encrypting.block_count
+        self.decrypt = decrypting.decrypt
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._encrypting, name)
+
+
+def new_cipher(key: Any) -> Any:
+    return key.CIPHERSUITE(
+        mac_key=key.enc_hmac_key, enc_key=key.enc_key, header_len=1, aad_offset=1
+    )
+
+
+_init_ciphers = AESKeyBase.init_ciphers
+
+
+def _init_two_ciphers(key: Any, manifest_data: bytes | None = None) -> None:
+    _init_ciphers(key, manifest_data)
+    key.cipher = _TwoCiphers(key.cipher, new_cipher(key))
+
+
+def apply(password: str | None) -> None:
+    AESKeyBase.init_ciphers = _init_two_ciphers
+    # Borg's own descriptor can be read only once, and loses trailing line breaks.
+    Passphrase.env_passphrase = classmethod(lambda cls, default=None: cls(password or ""))
+    borg.logger.configured = True
+    os.umask(BORG_UMASK)
+    # Both questions are settled by then: we have compared the repository's id and key type.
+    os.environ["BORG_RELOCATED_REPO_ACCESS_IS_OK"] = "yes"
+    os.environ["BORG_UNKNOWN_UNENCRYPTED_REPO_ACCESS_IS_OK"] = "yes"

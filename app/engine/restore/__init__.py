@@ -1,0 +1,1 @@
+"""Brings files back: one planner, and workers that decrypt and write."""

@@ -1,0 +1,204 @@
+"""Restores one entry that is no folder: under a temporary name first, then under its own."""
+
+import contextlib
+import errno
+import itertools
+import os
+import stat
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from borg.constants import zeros
+
+from app.catalog import items
+from app.engine.restore.attributes import Shortcoming, set_attributes, set_final_flags
+from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
+from app.engine.restore.system import rename_unless_taken
+from app.engine.workers import map_in_order
+from app.model.paths import prefix_of, split
+from app.model.restore import Existing
+from app.model.run import FileNote, NoteKind
+from app.rules.placement import names_beside
+
+TEMPORARY_PREFIX = b".haypile-restoring-"
+THREADS_ABOVE = 16 << 20
+_HOLES_FROM = 4096
+
+
+class Order(NamedTuple):
+    packed: bytes
+    locations: list[Location]
+    target: bytes
+    existing: Existing | None
+    """None in a folder that this restore made, where nothing is expected to exist."""
+
+
+class Written(NamedTuple):
+    path: bytes | None
+    """Where the contents are now, if anywhere."""
+    is_new: bool
+    notes: tuple[FileNote, ...] = ()
+    is_full: bool = False
+
+
+class FileWriter:
+    def __init__(self, source: ChunkSource, threads: int, on_bytes: Callable[[int], None]):
+        """`on_bytes` hears of each chunk, and may raise to stop."""
+        self._chunks = ChunkReader(source)
+        self._id_hash = source.key.build().id_hash
+        self._threads = threads
+        self._executor = ThreadPoolExecutor(threads)
+        self._on_bytes = on_bytes
+        self._temporary_name = TEMPORARY_PREFIX + b"%d" % os.getpid()
+        self._zero_chunks: set[bytes] = set()
+
+    def restore(self, order: Order, link_to: bytes | None = None) -> Written:
+        try:
+            return self._restore(items.unpack(order.packed), order, link_to)
+        except DamagedChunkError as error:
+            return Written(None, False, (FileNote(NoteKind.DAMAGED, order.target, str(error)),))
+        except OSError as error:
+            note = FileNote(NoteKind.NOT_RESTORED, order.target, error.strerror or "")
+            return Written(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
+
+    def _restore(self, item: items.Item, order: Order, link_to: bytes | None) -> Written:
+        target = order.target
+        is_damaged = b"chunks_healthy" in item
+        if is_damaged and not item.get(b"chunks"):
+            raise DamagedChunkError("a hard link to a file that the backup lacks")
+        replacing = False
+        if order.existing and not is_damaged and (today := _status(target)):
+            if self._is_same(item, target, today):
+                return Written(target, False)
+            if order.existing is Existing.SKIP:
+                return Written(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, target),))
+            # A folder is never given up for a file.
+            replacing = order.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
+            if not replacing and (copy := self._earlier_copy(item, target)):
+                return Written(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
+        temporary = prefix_of(split(target)[0]) + self._temporary_name
+        try:
+            shortcoming = self._make(item, order, temporary, link_to, durable=replacing)
+            final = _put_in_place(temporary, target, replacing, is_damaged)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)
+            raise
+        if b"bsdflags" in item:
+            shortcoming = set_final_flags(item, final) or shortcoming
+        notes = [FileNote(shortcoming[0], final, shortcoming[1])] if shortcoming else []
+        if is_damaged:
+            detail = f"a repair put zeros in it; the rest is in {os.fsdecode(split(final)[1])}"
+            return Written(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
+        if final != target:
+            notes.append(FileNote(NoteKind.KEPT_BOTH, final))
+        return Written(final, True, tuple(notes))
+
+    def _make(
+        self, item: items.Item, order: Order, path: bytes, link_to: bytes | None, durable: bool
+    ) -> Shortcoming | None:
+        if link_to:
+            with contextlib.suppress(OSError):  # Where links are impossible, a copy will do.
+                os.link(link_to, path, follow_symlinks=False)
+                return None
+        mode = item[b"mode"]
+        if stat.S_ISLNK(mode):
+            os.symlink(item[b"source"], path)
+        elif not stat.S_ISREG(mode):
+            os.mknod(path, stat.S_IFMT(mode) | 0o600, item.get(b"rdev", 0))
+        else:
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            try:
+                self._write(descriptor, item.get(b"chunks", ()), order.locations)
+                shortcoming = set_attributes(item, path, descriptor)
+                if durable:
+                    os.fsync(descriptor)
+                return shortcoming
+            finally:
+                os.close(descriptor)
+        return set_attributes(item, path, None)
+
+    def _write(self, descriptor: int, chunks: Any, locations: list[Location]) -> None:
+        def write(part: tuple[Any, Location, int]) -> tuple[int, bool]:
+            chunk, location, offset = part
+            if chunk[0] not in self._zero_chunks:
+                data = memoryview(self._chunks.read(chunk, location))
+                if len(data) < _HOLES_FROM or not zeros.startswith(data):
+                    while data:
+                        written = os.pwrite(descriptor, data, offset)
+                        data, offset = data[written:], offset + written
+                    return chunk[1], False
+                self._zero_chunks.add(chunk[0])
+            return chunk[1], True
+
+        offsets = [0, *itertools.accumulate([chunk[1] for chunk in chunks])]
+        parts = zip(chunks, locations, offsets, strict=False)
+        is_hole = False
+        if offsets[-1] > THREADS_ABOVE and self._threads > 1:
+            with contextlib.closing(
+                map_in_order(self._executor, write, parts, self._threads)
+            ) as done:
+                is_hole = self._count(done)
+        else:
+            is_hole = self._count(map(write, parts))
+        if is_hole:
+            os.ftruncate(descriptor, offsets[-1])
+
+    def _count(self, done: Iterable[tuple[int, bool]]) -> bool:
+        """Returns whether the file ends in a hole."""
+        is_hole = False
+        for size, is_hole in done:  # noqa: B007
+            self._on_bytes(size)
+        return is_hole
+
+    def _is_same(self, item: items.Item, path: bytes, today: os.stat_result) -> bool:
+        """Compares by chunk ids, so that nothing has to be fetched."""
+        mode = item[b"mode"]
+        if stat.S_IFMT(mode) != stat.S_IFMT(today.st_mode):
+            return False
+        if stat.S_ISLNK(mode):
+            return bool(os.readlink(path) == item[b"source"])
+        if not stat.S_ISREG(mode):
+            return bool(today.st_rdev == item.get(b"rdev", 0))
+        if today.st_size != items.size_of(item):
+            return False
+        try:
+            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+                for chunk in item.get(b"chunks", ()):
+                    self._on_bytes(0)
+                    if self._id_hash(file.read(chunk[1])) != chunk[0]:
+                        return False
+        except OSError:
+            return False
+        return True
+
+    def _earlier_copy(self, item: items.Item, target: bytes) -> bytes | None:
+        """So that restoring twice does not make a second copy."""
+        folder, name = split(target)
+        for beside in names_beside(name, b"restored", is_folder=False):
+            path = prefix_of(folder) + beside
+            if not (today := _status(path)):
+                break
+            if self._is_same(item, path, today):
+                return path
+        return None
+
+
+def _status(path: bytes) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _put_in_place(temporary: bytes, target: bytes, replacing: bool, is_damaged: bool) -> bytes:
+    if replacing:
+        os.rename(temporary, target)
+        return target
+    if not is_damaged and rename_unless_taken(temporary, target):
+        return target
+    folder, name = split(target)
+    others = names_beside(name, b"damaged" if is_damaged else b"restored", is_folder=False)
+    paths = (prefix_of(folder) + other for other in others)
+    return next(path for path in paths if rename_unless_taken(temporary, path))

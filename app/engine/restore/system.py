@@ -1,0 +1,31 @@
+"""Two system calls that Python lacks."""
+
+import ctypes
+import errno
+import os
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_AT_FDCWD, _RENAME_NOREPLACE = -100, 1
+
+
+def rename_unless_taken(old: bytes, new: bytes) -> bool:
+    if _libc.renameat2(_AT_FDCWD, old, _AT_FDCWD, new, _RENAME_NOREPLACE) == 0:
+        return True
+    code = ctypes.get_errno()
+    if code not in (errno.EEXIST, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+        raise OSError(code, os.strerror(code))
+    # NFS and many FUSE file systems cannot promise it in one step.
+    if code == errno.EEXIST or os.path.lexists(new):
+        return False
+    os.rename(old, new)
+    return True
+
+
+def sync_file_system(folder: bytes) -> None:
+    """Raises if anything written there since the last sync was lost."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if _libc.syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    finally:
+        os.close(descriptor)

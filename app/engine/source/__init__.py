@@ -1,0 +1,1 @@
+"""Looks at the files on today's disk. Needs no repository."""

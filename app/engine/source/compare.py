@@ -1,0 +1,69 @@
+"""Compares a backup with today's disk, by type, permissions, size and modification time."""
+
+import os
+import stat
+from collections.abc import Iterator
+
+from app.borg.tasks import CompareWithDisk
+from app.catalog.reader import Reader, Row, read
+from app.engine.link import Link
+from app.engine.source.walk import Walk
+from app.model.backup import Change, ChangeKind, Comparison
+from app.model.paths import parents, prefix_of
+
+_Gone = tuple[bytes, int]
+
+
+def compare_with_disk(task: CompareWithDisk, link: Link) -> Comparison:
+    counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
+    kept = []
+    with read(task.scope.folders.catalog(task.repository_id), task.series) as reader:
+        for change in _changes(Walk(task.scope), reader, task.backup_id, link):
+            counts[change.kind] += 1
+            sizes[change.kind] += (
+                change.old_size if change.new_size is None else change.new_size
+            ) or 0
+            if task.limit is None or len(kept) < task.limit:
+                kept.append(change)
+    return Comparison(tuple(sorted(kept, key=lambda change: change.path)), counts, sizes)
+
+
+def _changes(walk: Walk, reader: Reader, backup_id: str | None, link: Link) -> Iterator[Change]:
+    gone_files: list[_Gone] = []
+    unvisited: set[bytes] = set()
+    for folder in walk:
+        link.check()
+        unvisited.discard(folder.path)
+        prefix = prefix_of(folder.path)
+        rows = reader.children(backup_id, folder.path) if backup_id else []
+        unvisited.update(prefix + row[0] for row in rows if stat.S_ISDIR(row[1]))
+        stored = {row[0]: row for row in rows if not stat.S_ISDIR(row[1])}
+        for name, status in folder.files:
+            size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+            row = stored.pop(name, None)
+            if row is None:
+                yield Change(ChangeKind.ADDED, prefix + name, None, size)
+            elif _differs(row, status, size):
+                yield Change(ChangeKind.CHANGED, prefix + name, row[2], size)
+        gone_files += [(prefix + row[0], row[2]) for row in stored.values()]
+    unread = {note.path for note in walk.notes if note.kind.is_shortfall}
+    below = _files_below(reader, backup_id, sorted(unvisited)) if backup_id else ()
+    for gone in (gone_files, below):
+        for path, size in gone:
+            known = not unread or unread.isdisjoint([path, *parents(path)])
+            yield Change(ChangeKind.REMOVED if known else ChangeKind.UNREAD, path, size, None)
+
+
+def _differs(row: Row, status: os.stat_result, size: int) -> bool:
+    # Borg stores any time before 1970 as 0.
+    return row[1:4] != (status.st_mode, size, max(status.st_mtime_ns, 0))
+
+
+def _files_below(reader: Reader, backup_id: str, folders: list[bytes]) -> Iterator[_Gone]:
+    while folders:
+        folder = folders.pop()
+        for name, mode, size, _ in reader.children(backup_id, folder):
+            if stat.S_ISDIR(mode):
+                folders.append(prefix_of(folder) + name)
+            else:
+                yield prefix_of(folder) + name, size

@@ -1,0 +1,111 @@
+"""Measures what a selection takes in, and what each of its exclusions leaves out."""
+
+import stat
+from collections import Counter
+from dataclasses import replace
+
+from app.borg.tasks import Measure
+from app.engine.link import Link
+from app.engine.source import roots
+from app.engine.source.walk import Folder, Walk
+from app.model.paths import is_within, prefix_of, split
+from app.model.plan import Preset, Selection
+from app.model.survey import Amount, Survey
+from app.rules.matching import Rule
+
+_TOTAL, _TOO_LARGE, _OTHER_FILE_SYSTEM = "total", "too large", "other file system"
+
+Cause = Rule | str
+
+
+def measure(task: Measure, link: Link) -> Survey:
+    """Walks without exclusions, and credits each file to every one that covers it."""
+    selection = task.scope.selection
+    walk = Walk(replace(task.scope, selection=Selection(selection.sources, presets=())))
+    tally = _Tally(task, walk)
+    for folder in walk:
+        link.check()
+        tally.add(folder)
+    return tally.survey()
+
+
+class _Tally:
+    def __init__(self, task: Measure, walk: Walk):
+        self._selection = task.scope.selection
+        self._walk = walk
+        self._presets = tuple(Preset) if task.all_presets else self._selection.presets
+        self._matcher = roots.matcher_for(task.scope, walk.roots, self._presets)
+        self._sources = {root.path for root in walk.roots}
+        self._causes_by_depth: list[frozenset[Cause]] = []
+        self._left_out: set[bytes] = set()
+        self._entries: Counter[object] = Counter()
+        self._sizes: Counter[object] = Counter()
+
+    def add(self, folder: Folder) -> None:
+        inherited = self._enter(folder)
+        prefix = prefix_of(folder.path)
+        ceiling = self._selection.max_file_size
+        entries: Counter[tuple[frozenset[Cause], bytes]] = Counter()
+        sizes: Counter[tuple[frozenset[Cause], bytes]] = Counter()
+        for name, status in folder.files:
+            path = prefix + name
+            size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+            if path in self._sources:
+                group = (frozenset[Cause](), path)
+            else:
+                own: list[Cause] = [*self._matcher.matching(path, name, False)]
+                own += [_TOO_LARGE] if ceiling is not None and size > ceiling else []
+                group = (inherited.union(own) if own else inherited, folder.path)
+            entries[group] += 1
+            sizes[group] += size
+        for group, count in entries.items():
+            causes, place = group
+            keys: list[object] = [*causes]
+            if not self._excludes(causes):
+                keys += [_TOTAL, *(r.source for r in self._walk.roots if is_within(place, r.path))]
+            for key in keys:
+                self._entries[key] += count
+                self._sizes[key] += sizes[group]
+
+    def survey(self) -> Survey:
+        def amount(key: object) -> Amount:
+            return Amount(self._entries[key], self._sizes[key])
+
+        def is_wanted(path: bytes) -> bool:
+            folder, name = split(path)
+            own = frozenset[Cause](self._matcher.matching(path, name, True))
+            return path in self._sources or not (folder in self._left_out or self._excludes(own))
+
+        selection = self._selection
+        return Survey(
+            total=amount(_TOTAL),
+            sources={source: amount(source) for source in selection.sources},
+            excluded_paths={path: amount(Rule(path=path)) for path in selection.excluded_paths},
+            patterns={pattern: amount(Rule(pattern=pattern)) for pattern in selection.patterns},
+            presets={preset: amount(Rule(preset=preset)) for preset in self._presets},
+            too_large=amount(_TOO_LARGE),
+            other_file_systems=amount(_OTHER_FILE_SYSTEM),
+            notes=tuple(note for note in self._walk.notes if is_wanted(note.path)),
+        )
+
+    def _enter(self, folder: Folder) -> frozenset[Cause]:
+        del self._causes_by_depth[folder.depth :]
+        causes: frozenset[Cause] = frozenset()
+        if folder.status and folder.path not in self._sources:
+            own: list[Cause] = [*self._matcher.matching(folder.path, split(folder.path)[1], True)]
+            own += [Rule(preset=preset) for preset in roots.markers_in(folder.path, folder.names)]
+            own += [_OTHER_FILE_SYSTEM] if folder.mount.folder == folder.path else []
+            self._entries.update(own)
+            causes = self._causes_by_depth[-1].union(own)
+        self._causes_by_depth.append(causes)
+        if self._excludes(causes):
+            self._left_out.add(folder.path)
+        return causes
+
+    def _excludes(self, causes: frozenset[Cause]) -> bool:
+        return any(self._is_on(cause) for cause in causes)
+
+    def _is_on(self, cause: Cause) -> bool:
+        if isinstance(cause, Rule):
+            return cause.preset is None or cause.preset in self._selection.presets
+        return cause == _TOO_LARGE or self._selection.one_file_system

@@ -1,0 +1,171 @@
+"""One pass over everything that a plan backs up: each path once, in a repeatable order.
+
+The walk starts at `/`. Folders that are not backed up but lead to a source are *implied*: they
+are not listed, and only the way to the source is followed. So a source inside another is met
+once, and one inside an excluded folder is still met.
+"""
+
+import errno
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from app.borg.tasks import Scope
+from app.desktop.mount_table import MountEntry, MountTable
+from app.engine.source import roots
+from app.model.paths import is_within, parents, prefix_of, split
+from app.model.run import FileNote, NoteKind
+
+MAX_PATH_BYTES = 4095
+"""Neither Borg nor we could restore a longer one."""
+_VANISHED = (FileNotFoundError, NotADirectoryError)
+
+Identity = tuple[int, int]
+
+
+@dataclass(slots=True)
+class Folder:
+    path: bytes
+    depth: int
+    mount: MountEntry
+    status: os.stat_result | None
+    """None for an implied folder."""
+    descriptor: int | None = None
+    """Open until the walk goes on."""
+    names: list[bytes] = field(default_factory=list)
+    files: list[tuple[bytes, os.stat_result]] = field(default_factory=list)
+    """Everything to back up in it but folders."""
+
+
+def open_folder(path: bytes, expected: Identity | None, flags: int) -> int:
+    """Refuses a path into which a symbolic link was swapped after we had looked at it."""
+    descriptor = os.open(path, flags | os.O_DIRECTORY | os.O_NOFOLLOW)
+    status = os.fstat(descriptor)
+    if expected not in (None, (status.st_dev, status.st_ino)) and os.path.realpath(path) != path:
+        os.close(descriptor)
+        raise OSError(errno.ELOOP, "Replaced by a symbolic link during the backup")
+    return descriptor
+
+
+class Walk:
+    def __init__(self, scope: Scope, on_left_out: Callable[[bytes], None] = lambda _: None):
+        self.roots = roots.resolve(scope)
+        self.table = MountTable()
+        self.notes: list[FileNote] = []
+        self._scope = scope
+        self._selection = selection = scope.selection
+        self._on_left_out = on_left_out
+        self._sources = {root.path for root in self.roots}
+        self._matcher = roots.matcher_for(scope, self.roots, selection.presets)
+        self._own = roots.own_folders(scope)
+        self._absent_mounts = set(scope.source_mounts) - self.table.entries.keys()
+        self._ways: dict[bytes, set[bytes]] = defaultdict(set)
+        for source in self._sources:
+            for path in [source, *parents(source)][:-1]:
+                self._ways[split(path)[0]].add(split(path)[1])
+
+    def __iter__(self) -> Iterator[Folder]:
+        for source in sorted(self._sources):
+            if any(is_within(source, mount) for mount in self._absent_mounts):
+                self.notes.append(FileNote(NoteKind.SOURCE_MISSING, source, "Not mounted"))
+        top = os.stat(b"/") if b"/" in self._sources else None
+        pending = [Folder(b"/", 0, self.table.holding(b"/"), top)]
+        while pending:
+            folder = pending.pop()
+            try:
+                if folder.status:
+                    self._list(folder, folder.status)
+                if folder.status is None and folder.path in self._ways:
+                    folder.names = sorted(self._ways[folder.path])
+                if folder.status or folder.names or not folder.depth:
+                    pending += reversed(self._sort_out(folder))
+                    yield folder
+            finally:
+                if folder.descriptor is not None:
+                    os.close(folder.descriptor)
+
+    def fail(self, path: bytes, error: OSError) -> None:
+        """A file that vanished is simply absent. A source that did is not."""
+        if path in self._sources:
+            if not any(n.path == path and n.kind is NoteKind.SOURCE_MISSING for n in self.notes):
+                self.notes.append(FileNote(NoteKind.SOURCE_MISSING, path, error.strerror or ""))
+        elif not isinstance(error, _VANISHED):
+            self.notes.append(FileNote(NoteKind.SKIPPED, path, error.strerror or ""))
+
+    def _list(self, folder: Folder, seen: os.stat_result) -> None:
+        """Fills in the folder, or makes it an implied one."""
+        folder.status = None
+        try:
+            folder.descriptor = open_folder(folder.path, (seen.st_dev, seen.st_ino), os.O_RDONLY)
+            status = os.fstat(folder.descriptor)
+            listed = {
+                name.encode("utf-8", "surrogateescape") for name in os.listdir(folder.descriptor)
+            }
+        except OSError as error:
+            self.fail(folder.path, error)
+            return
+        names = sorted(listed | self._ways.get(folder.path, set()))
+        if folder.path not in self._sources:
+            if any(p in self._selection.presets for p in roots.markers_in(folder.path, names)):
+                self._on_left_out(folder.path)
+                return
+            if folder.path in self._absent_mounts and not listed:
+                self.notes.append(FileNote(NoteKind.SOURCE_MISSING, folder.path, "Not mounted"))
+        folder.status, folder.names = status, names
+
+    def _sort_out(self, folder: Folder) -> list[Folder]:
+        """Collects the folder's files, and returns its subfolders."""
+        prefix = prefix_of(folder.path)
+        subfolders = []
+        for name in folder.names:
+            path = prefix + name
+            status = (
+                self._look_at(folder, name, path)
+                if folder.status or path in self._sources
+                else None
+            )
+            if status and not stat.S_ISDIR(status.st_mode):
+                folder.files.append((name, status))
+            elif status or path in self._ways:
+                mount = self.table.entries.get(path, folder.mount)
+                subfolders.append(Folder(path, folder.depth + 1, mount, status))
+        return subfolders
+
+    def _look_at(self, folder: Folder, name: bytes, path: bytes) -> os.stat_result | None:
+        """The status of an entry that is to be backed up."""
+        is_source = path in self._sources
+        if path in self.table.entries and not is_source and self._leaves_out_mount(path, name):
+            return None
+        try:
+            if len(path) > MAX_PATH_BYTES:
+                raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+            status = os.lstat(name, dir_fd=folder.descriptor) if folder.status else os.lstat(path)
+        except OSError as error:
+            if is_source or not self._matcher.matching(path, name, True):
+                self.fail(path, error)
+            else:
+                self._on_left_out(path)
+            return None
+        mode = status.st_mode
+        is_folder = stat.S_ISDIR(mode)
+        ceiling = self._selection.max_file_size
+        if not is_source and (
+            self._matcher.matching(path, name, is_folder)
+            or (is_folder and (status.st_dev, status.st_ino) in self._own)
+            or (ceiling is not None and status.st_size > ceiling and stat.S_ISREG(mode))
+        ):
+            self._on_left_out(path)
+            return None
+        return None if stat.S_ISSOCK(mode) else status
+
+    def _leaves_out_mount(self, path: bytes, name: bytes) -> bool:
+        """Decided without touching the mount, which may hang."""
+        mount = self.table.entries[path]
+        if mount.is_local and not self._selection.one_file_system:
+            return False
+        self._on_left_out(path)
+        if not self._matcher.matching(path, name, True):
+            self.notes.append(FileNote(NoteKind.MOUNT_LEFT_OUT, path, mount.kind))
+        return True

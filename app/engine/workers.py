@@ -1,0 +1,148 @@
+"""Worker processes. They are forked before the repository is opened, so they never inherit it."""
+
+import contextlib
+import ctypes
+import mmap
+import os
+import queue
+import signal
+import socket
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from app.engine.link import Link
+from app.errors import HaypileError, Reason
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_DEFAULT_WORKERS = 8
+_PR_SET_PDEATHSIG = 1
+_RUNNING, _PAUSED, _STOPPED = 0, 1, 2
+
+
+def worker_count(threads: int | None) -> int:
+    return threads or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+
+
+class Brake:
+    """Pauses or stops all workers at once, through a shared byte."""
+
+    def __init__(self) -> None:
+        self._state = mmap.mmap(-1, 1)
+
+    def pause(self, paused: bool) -> None:
+        self._state[0] = _PAUSED if paused else _RUNNING
+
+    def stop(self) -> None:
+        self._state[0] = _STOPPED
+
+    def obey(self) -> None:
+        while self._state[0] == _PAUSED:
+            time.sleep(0.05)
+        if self._state[0] == _STOPPED:
+            raise HaypileError(Reason.STOPPED)
+
+
+@dataclass(frozen=True)
+class _Crash:
+    report: str
+
+
+class Mailbox:
+    """A worker's end. Threads keep both directions moving, so a full pipe never deadlocks."""
+
+    def __init__(self, connection: Connection):
+        self._connection = connection
+        self._incoming: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.receive = self._incoming.get
+        self.send = self._outgoing.put
+        for pump in (self._pump_in, self._pump_out):
+            threading.Thread(target=self._until_closed, args=[pump], daemon=True).start()
+
+    def _pump_in(self) -> None:
+        self._incoming.put(self._connection.recv())
+
+    def _pump_out(self) -> None:
+        self._connection.send(self._outgoing.get())
+
+    def _until_closed(self, pump: Callable[[], None]) -> None:
+        try:
+            while True:
+                pump()
+        finally:
+            os._exit(1)
+
+
+class Worker:
+    def __init__(self, link: Link, main: Callable[[Mailbox], None]):
+        ours, theirs = (Connection(end.detach()) for end in socket.socketpair())
+        parent = os.getpid()
+        self._process_id = os.fork()
+        if not self._process_id:
+            try:
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                if os.getppid() == parent:
+                    ours.close()
+                    link.close()
+                    _serve(Mailbox(theirs), main)
+            finally:
+                os._exit(1)
+        theirs.close()
+        self.connection = ours
+
+    def send(self, message: object) -> None:
+        try:
+            self.connection.send(message)
+        except OSError:
+            raise HaypileError(Reason.ENGINE_DIED, detail="a worker process ended") from None
+
+    def receive(self) -> Any:
+        try:
+            message = self.connection.recv()
+        except (EOFError, OSError):
+            raise HaypileError(Reason.ENGINE_DIED, detail="a worker process ended") from None
+        if isinstance(message, _Crash):
+            raise HaypileError(Reason.UNEXPECTED, detail=message.report)
+        return message
+
+    def close(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._process_id, signal.SIGKILL)
+        os.waitpid(self._process_id, 0)
+        self.connection.close()
+
+
+def _serve(mailbox: Mailbox, main: Callable[[Mailbox], None]) -> None:
+    try:
+        main(mailbox)
+    except Exception:
+        mailbox.send(_Crash(traceback.format_exc()))
+    while True:
+        mailbox.receive()
+
+
+def map_in_order(
+    executor: Executor, function: Callable[[T], R], inputs: Iterable[T], ahead: int
+) -> Generator[R, None, None]:
+    """Like `Executor.map`, which would take in all its input at once."""
+    pending: deque[Future[R]] = deque()
+    try:
+        for value in inputs:
+            pending.append(executor.submit(function, value))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            if not future.cancel():
+                future.exception()  # Wait, so that nothing still runs on the caller's resources.

@@ -1,0 +1,141 @@
+"""The way from a plan to its repository: finding it, opening it, and keeping its catalog."""
+
+import contextlib
+import os
+import shutil
+
+from app.borg import on_disk
+from app.borg.locks import RepositoryLock
+from app.borg.tasks import DeleteBackups, Index, Repo, Scope
+from app.catalog.view import BackupsView
+from app.desktop import drives
+from app.errors import HaypileError, Reason
+from app.events import CatalogChanged
+from app.jobs import RunningJob
+from app.model.archive import FOREIGN_SERIES
+from app.model.place import Space
+from app.model.plan import Destination, Plan, Role, Selection
+from app.operations.context import Context
+
+
+def series_for(plan: Plan) -> str:
+    return FOREIGN_SERIES if plan.role is Role.FOREIGN else plan.id
+
+
+def space_at(folder: bytes) -> Space:
+    usage = shutil.disk_usage(os.fsdecode(folder))
+    return Space(usage.free, usage.total)
+
+
+class Access:
+    def __init__(self, context: Context):
+        self._context = context
+
+    def find(self, destination: Destination) -> bytes | None:
+        """Where the repository is now. Mounts nothing, and raises if another is in its place."""
+        drive = destination.drive
+        return self._search(destination, drives.mount_point(drive.uuid) if drive else None)
+
+    def reach(self, destination: Destination) -> bytes:
+        """Like `find`, but it mounts the drive, and raises when the repository is absent."""
+        drive = destination.drive
+        folder = self.find(destination)
+        if not folder and drive:
+            folder = self._search(destination, drives.mount(drive.uuid))
+        if not folder:
+            raise HaypileError(
+                Reason.DESTINATION_ABSENT, destination.folder, drive.label if drive else ""
+            )
+        return folder
+
+    def space(self, destination: Destination) -> Space | None:
+        with contextlib.suppress(OSError):
+            if folder := self.find(destination):
+                return space_at(folder)
+        return None
+
+    def repo(self, destination: Destination, may_prompt: bool = True) -> Repo:
+        folder = self.reach(destination)
+        password = self._context.passwords.get(destination, may_prompt)
+        return Repo(
+            folder,
+            destination.repository_id,
+            destination.encrypted,
+            self._context.folders,
+            password,
+        )
+
+    def scope(self, selection: Selection, source_mounts: tuple[bytes, ...] = ()) -> Scope:
+        return Scope(selection, self._context.folders, self.repositories(), source_mounts)
+
+    def repositories(self) -> tuple[bytes, ...]:
+        """Every folder where one of our repositories may be."""
+        destinations = {d for plan in self._context.store.plans.all() for d in plan.destinations}
+        folders = {destination.folder for destination in destinations}
+        for drive in {destination.drive for destination in destinations if destination.drive}:
+            if top := drives.mount_point(drive.uuid):
+                folders.add(os.path.join(top, drive.relative_path))
+        return tuple(folders)
+
+    def view(self, plan: Plan, repository_id: str) -> BackupsView:
+        return BackupsView(self._context.folders.catalog(repository_id), series_for(plan))
+
+    def is_busy(self, repository_id: str) -> bool:
+        return not RepositoryLock(self._context.folders.lock(repository_id)).is_free(exclusive=True)
+
+    def catalog_is_current(self, plan: Plan, destination: Destination) -> bool:
+        folder = self.reach(destination)
+        try:
+            with self.view(plan, destination.repository_id).reading() as reader:
+                return bool(reader.timeline.stamp == on_disk.state_stamp(folder))
+        except (HaypileError, OSError):
+            return False
+
+    def refresh_catalog(
+        self, job: RunningJob, plan: Plan, destination: Destination, gives_way: bool = False
+    ) -> bool:
+        """False if it gave way: it stopped between two archives, for a job that waits."""
+        if self.catalog_is_current(plan, destination):
+            return True
+        repository_id = destination.repository_id
+        lock = RepositoryLock(self._context.folders.lock(repository_id))
+
+        def others_wait(message: object) -> bool:
+            return (
+                gives_way
+                and isinstance(message, CatalogChanged)
+                and (self._context.jobs.others_wait(repository_id) or lock.is_wanted())
+            )
+
+        task = Index(self.repo(destination), series_for(plan))
+        try:
+            with job.locked(exclusive=True):
+                job.run(task, others_wait)
+        except HaypileError as error:
+            if error.reason is not Reason.STOPPED or job.activity.stopping:
+                raise
+            return False
+        finally:
+            self._context.publish(CatalogChanged(repository_id))
+        return True
+
+    def delete_backups(
+        self, job: RunningJob, plan: Plan, destination: Destination, names: list[str]
+    ) -> int:
+        """With the plan's stale checkpoints. Compacts, and returns the bytes freed."""
+        with job.locked(exclusive=True):
+            return job.run(DeleteBackups(self.repo(destination), plan.id, tuple(names)))
+
+    def _search(self, destination: Destination, mount_point: bytes | None) -> bytes | None:
+        drive = destination.drive
+        on_drive = (
+            drive
+            and mount_point
+            and os.path.normpath(os.path.join(mount_point, drive.relative_path))
+        )
+        # Without UDisks2 a drive is still found where it was. Another drive may be there instead.
+        folder = on_drive or destination.folder
+        found = on_disk.repository_id(folder)
+        if found and found != destination.repository_id and (on_drive or not drive):
+            raise HaypileError(Reason.DESTINATION_REPLACED, folder)
+        return folder if found == destination.repository_id else None

@@ -1,0 +1,98 @@
+"""Backing up a plan to each of its destinations."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from app.borg.tasks import BackUp
+from app.errors import HaypileError, Reason
+from app.events import CatalogChanged, Job, JobKind
+from app.jobs import RunningJob
+from app.model.backup import Comparison
+from app.model.plan import Destination, Plan, Role
+from app.model.run import BackupOptions, RunDetails, RunKind
+from app.operations.access import Access
+from app.operations.browse import Browse
+from app.operations.context import Context
+from app.operations.history import Achieved, History
+
+Around = Callable[[RunningJob, Plan, Destination, Callable[[], RunDetails]], RunDetails]
+
+
+class Backups:
+    def __init__(self, context: Context, around: Around):
+        """`around` wraps each backup, inside its job and its lock."""
+        self._context = context
+        self._around = around
+        self._access = Access(context)
+        self._history = History(context)
+        self._starting = threading.Lock()
+
+    def start(
+        self, plan: Plan, options: BackupOptions | None = None, repository_id: str | None = None
+    ) -> list[Job[RunDetails]]:
+        """One job for each destination. One that is already under way is not doubled."""
+        _require_active(plan)
+        destinations = [plan.at(repository_id)] if repository_id else plan.destinations
+        jobs = self._context.jobs
+        work = partial(self._work, options=options or BackupOptions())
+        with self._starting:
+            under_way = {
+                job.activity.repository_id: job
+                for job in jobs.active(plan.id)
+                if job.activity.kind is JobKind.BACKUP and not job.activity.stopping
+            }
+            return [
+                under_way.get(each.repository_id)
+                or jobs.submit(JobKind.BACKUP, plan.id, each.repository_id, work)
+                for each in destinations
+            ]
+
+    def dry_run(self, plan: Plan, repository_id: str) -> Comparison:
+        _require_active(plan)
+        backups = self._access.view(plan, repository_id).backups()
+        newest = backups[-1] if backups else None
+        return Browse(self._context).compare_with_disk(plan, repository_id, newest).wait()
+
+    def _work(self, job: RunningJob, options: BackupOptions) -> RunDetails:
+        with job.locked(exclusive=True):
+            # The settings may have changed while the job waited.
+            plan = self._context.store.plans.get(job.activity.plan_id)
+            _require_active(plan)
+            destination = plan.at(job.activity.repository_id)
+            work = partial(self._back_up, job, plan, destination, options)
+            record = partial(self._history.recording, job, RunKind.BACKUP, work, options.scheduled)
+            return self._around(job, plan, destination, record)
+
+    def _back_up(
+        self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions
+    ) -> Achieved:
+        context, store = self._context, self._context.store
+        repo = self._access.repo(destination, may_prompt=not options.scheduled)
+        scope = self._access.scope(plan.settings.selection, plan.source_mounts)
+        counter = f"rotation {plan.id} {repo.id}"
+        rotation = store.preferences.get(counter, int, 0) if options.scheduled else 0
+        stored = job.run(
+            BackUp(repo, scope, plan.id, plan.settings, context.now(), options, rotation)
+        )
+        if options.scheduled:
+            store.preferences.set(counter, rotation + 1)
+
+        def remember(now: Plan) -> Plan:
+            if now.settings.selection.sources == plan.settings.selection.sources:
+                now = replace(now, source_mounts=stored.source_mounts)
+            places = (
+                replace(d, folder=repo.folder) if d.repository_id == repo.id else d
+                for d in now.destinations
+            )
+            return replace(now, destinations=tuple(places))
+
+        store.plans.update(plan.id, remember)
+        context.publish(CatalogChanged(repo.id))
+        return Achieved(stored.totals, stored.notes, stored.name)
+
+
+def _require_active(plan: Plan) -> None:
+    if plan.role is not Role.ACTIVE:
+        raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)

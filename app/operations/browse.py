@@ -1,0 +1,88 @@
+"""Looking into backups."""
+
+import os
+import shutil
+import stat
+from dataclasses import replace
+
+from app.borg.tasks import CompareWithDisk, ReadFile
+from app.catalog.view import BackupsView
+from app.errors import HaypileError, Reason
+from app.events import CatalogChanged, Job, JobKind
+from app.jobs import RunningJob
+from app.model.backup import Backup, Comparison, Entry
+from app.model.plan import Plan, Role, Selection
+from app.operations.access import Access, series_for
+from app.operations.context import Context
+
+
+class Browse:
+    def __init__(self, context: Context):
+        self._context = context
+        self._access = Access(context)
+
+    def view(self, plan: Plan, repository_id: str) -> BackupsView:
+        return self._access.view(plan, repository_id)
+
+    def refresh(self, plan: Plan, repository_id: str) -> Job[None]:
+        """Bring the catalog up to date, newest backup first. Other jobs go ahead meanwhile."""
+        jobs = self._context.jobs
+
+        def work(job: RunningJob) -> None:
+            destination = plan.at(repository_id)
+            while not self._access.refresh_catalog(job, plan, destination, gives_way=True):
+                jobs.let_others_run(repository_id)
+
+        for job in jobs.active(plan.id):
+            activity = job.activity
+            if (activity.kind, activity.repository_id, activity.stopping) == (
+                JobKind.INDEX,
+                repository_id,
+                False,
+            ):
+                return job
+        return jobs.submit(JobKind.INDEX, plan.id, repository_id, work)
+
+    def forget(self) -> None:
+        """Delete every list of files, and the copies that were opened."""
+        folders = self._context.folders
+        repositories = {path.stem for path in folders.catalogs.glob("*.db")}
+        if any(map(self._access.is_busy, repositories)):
+            raise HaypileError(Reason.DESTINATION_BUSY)
+        for folder in (folders.catalogs, folders.copies):
+            shutil.rmtree(folder, ignore_errors=True)
+        for repository_id in repositories:
+            self._context.publish(CatalogChanged(repository_id))
+
+    def compare_with_disk(
+        self, plan: Plan, repository_id: str, backup: Backup | None, limit: int | None = None
+    ) -> Job[Comparison]:
+        selection = plan.settings.selection
+        if backup and plan.role is Role.FOREIGN:
+            selection = replace(
+                Selection(presets=()), sources=tuple(r.source for r in backup.roots)
+            )
+
+        def work(job: RunningJob) -> Comparison:
+            scope = self._access.scope(selection, plan.source_mounts)
+            backup_id = backup.id if backup else None
+            return job.run(
+                CompareWithDisk(scope, repository_id, series_for(plan), backup_id, limit)
+            )
+
+        return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
+
+    def read(self, plan: Plan, repository_id: str, entry: Entry, limit: int) -> Job[bytes]:
+        def work(job: RunningJob) -> bytes:
+            repo = self._access.repo(plan.at(repository_id), may_prompt=False)
+            with job.locked(exclusive=False):
+                return job.run(ReadFile(repo, series_for(plan), entry.backup.id, entry.path, limit))
+
+        return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
+
+    def read_disk(self, path: bytes, limit: int) -> bytes:
+        try:
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                return file.read(limit) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
+        except OSError as error:
+            raise HaypileError(Reason.FILE_UNREADABLE, path, detail=error.strerror or "") from None

@@ -1,0 +1,42 @@
+"""What every operation works with."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+
+from app.desktop.folders import Folders
+from app.events import Event
+from app.jobs import Jobs
+from app.operations.vault import Vault
+from app.store.store import Store
+
+log = logging.getLogger(__name__)
+
+Listener = Callable[[Event], None]
+
+
+class Context:
+    def __init__(self, folders: Folders, clock: Callable[[], datetime], interactive: bool):
+        self.folders = folders
+        self.now = clock
+        self.store = Store(folders.data / "settings.db")
+        self.jobs = Jobs(folders, self.publish)
+        self.passwords = Vault(folders, interactive)
+        self._listeners: list[Listener] = []
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        """Listeners are called on any thread, and must not block. Returns the way to leave."""
+        self._listeners.append(listener)
+
+        def leave() -> None:
+            if listener in self._listeners:
+                self._listeners.remove(listener)
+
+        return leave
+
+    def publish(self, event: Event) -> None:
+        for listener in list(self._listeners):
+            try:
+                listener(event)
+            except Exception:
+                log.exception("A listener failed on %s", type(event).__name__)

@@ -1,0 +1,58 @@
+"""Takes a password from the user when the stored one is gone or wrong."""
+
+from dataclasses import replace
+
+from app.borg.child import Child
+from app.borg.tasks import Examine, Repo
+from app.desktop import keyring
+from app.errors import HaypileError, Reason
+from app.events import PlansChanged
+from app.model.keyring import KeyringState
+from app.model.plan import PasswordHome, Plan
+from app.operations.access import Access
+from app.operations.context import Context
+
+
+class Passwords:
+    def __init__(self, context: Context):
+        self._context = context
+        self._access = Access(context)
+
+    def supply(
+        self, plan_id: str, repository_id: str, password: str | None, home: PasswordHome
+    ) -> None:
+        """Verify it, then keep it. None moves the password that we have to another home."""
+        context = self._context
+        destination = context.store.plans.get(plan_id).at(repository_id)
+        if not destination.encrypted:
+            return
+        if password is None:
+            password = context.passwords.get(destination)
+        if password is None:
+            raise HaypileError(Reason.PASSWORD_NEEDED, destination.folder)
+        folder = self._access.reach(destination)
+        Child(Examine(Repo(folder, repository_id, True, context.folders, password))).run()
+        context.passwords.keep(repository_id, password, home)
+
+        def change(plan: Plan) -> Plan:
+            moved = (
+                replace(d, password_home=home) if d.repository_id == repository_id else d
+                for d in plan.destinations
+            )
+            return replace(plan, destinations=tuple(moved))
+
+        for plan in context.store.plans.all():
+            context.store.plans.update(plan.id, change)
+        context.publish(PlansChanged())
+
+    def keyring_state(self) -> KeyringState:
+        return keyring.state()
+
+    def unlock_keyring(self) -> bool:
+        """Waits for the keyring's own dialog."""
+        try:
+            keyring.unlock(may_prompt=True)
+        except HaypileError:
+            return False
+        self._context.publish(PlansChanged())
+        return True

@@ -1,0 +1,165 @@
+"""Making, changing and removing plans."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from app.catalog import database
+from app.desktop.mount_table import MountTable
+from app.errors import HaypileError, Reason
+from app.events import PlansChanged
+from app.model.archive import new_plan_id
+from app.model.paths import is_within
+from app.model.place import Place
+from app.model.plan import Destination, PasswordHome, Plan, Role, Settings
+from app.operations import places
+from app.operations.access import Access
+from app.operations.connect import Connector
+from app.operations.context import Context
+from app.rules.settings import check_settings
+
+
+class Plans:
+    def __init__(self, context: Context):
+        self._context = context
+        self._store = context.store.plans
+        self._access = Access(context)
+        self._connector = Connector(context)
+
+    def all(self) -> list[Plan]:
+        return self._store.all()
+
+    def get(self, plan_id: str) -> Plan:
+        return self._store.get(plan_id)
+
+    def named(self, name: str) -> Plan:
+        for plan in self._store.all():
+            if plan.name == name.strip():
+                return plan
+        raise HaypileError(Reason.PLAN_UNKNOWN, subject=name)
+
+    def inspect(self, folder: bytes, sources: Sequence[bytes] = ()) -> Place:
+        return places.inspect(folder, sources)
+
+    def connect(self, folder: bytes, password: str | None, home: PasswordHome) -> list[Plan]:
+        return self._connector.connect(folder, password, home)
+
+    def create(
+        self,
+        settings: Settings,
+        folders: Sequence[bytes],
+        password: str | None,
+        home: PasswordHome,
+        encrypt: bool = True,
+    ) -> Plan:
+        """All or nothing. With no password, the environment's or a stored one is used."""
+        settings = check_settings(settings)
+        if any(plan.name == settings.name for plan in self._store.all()):
+            raise HaypileError(Reason.NAME_TAKEN, subject=settings.name)
+        sources = settings.selection.sources
+        _check_sources(sources, new=sources)
+        if not folders:
+            raise HaypileError(Reason.NO_DESTINATIONS)
+        chosen = {
+            p.repository_id or p.folder: p for p in (places.inspect(f, sources) for f in folders)
+        }
+        with contextlib.ExitStack() as undo:
+            destinations = tuple(
+                self._connector.prepare(place, password, home, encrypt, undo)
+                for place in chosen.values()
+            )
+            plan = Plan(
+                new_plan_id(),
+                self._context.now(),
+                settings,
+                destinations,
+                source_mounts=_mounts(sources),
+            )
+            self._store.add(plan)
+            undo.pop_all()
+        self._context.publish(PlansChanged())
+        return plan
+
+    def edit(self, plan_id: str, change: Callable[[Settings], Settings]) -> Plan:
+        return self.update(plan_id, lambda plan: replace(plan, settings=change(plan.settings)))
+
+    def update(self, plan_id: str, change: Callable[[Plan], Plan]) -> Plan:
+        def checked(before: Plan) -> Plan:
+            after = change(before)
+            after = replace(after, settings=check_settings(after.settings))
+            if (before.role is Role.FOREIGN) != (after.role is Role.FOREIGN):
+                raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=before.name)
+            old, sources = before.settings.selection.sources, after.settings.selection.sources
+            if sources == old and after.role is before.role:
+                return after
+            _check_sources(sources, new=[source for source in sources if source not in old])
+            for source in sources:
+                if any(is_within(os.path.realpath(source), d.folder) for d in after.destinations):
+                    raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
+            # What is known of the sources that stay is kept: their disk may be absent right now.
+            staying = [os.path.realpath(source) for source in sources if source in old]
+            known = (
+                m
+                for m in before.source_mounts
+                if any(is_within(s, m) or is_within(m, s) for s in staying)
+            )
+            return replace(after, source_mounts=tuple(sorted({*known, *_mounts(sources)})))
+
+        plan = self._store.update(plan_id, checked)
+        self._context.publish(PlansChanged())
+        return plan
+
+    def remove(self, plan_id: str) -> None:
+        """Its backups stay, and so does their password, without which they would be lost."""
+        plan = self._store.get(plan_id)
+        for job in self._context.jobs.active(plan_id)[::-1]:
+            job.stop()
+            with contextlib.suppress(HaypileError):
+                job.wait()
+        self._store.remove(plan_id)
+        in_use = {d.repository_id for other in self._store.all() for d in other.destinations}
+        folders = self._context.folders
+        for destination in plan.destinations:
+            database.discard(folders.seen(destination.repository_id, plan_id))
+            if destination.repository_id not in in_use:
+                database.discard(folders.catalog(destination.repository_id))
+        self._context.publish(PlansChanged())
+
+    def destination(self, plan: Plan, folder: bytes | None) -> Destination:
+        """The one in that folder. With none: the first that is there, or else the first."""
+        real = folder and os.path.realpath(folder)
+        for destination in plan.destinations:
+            try:
+                found = self._access.find(destination)
+            except HaypileError:
+                found = None
+            spellings = {
+                p for each in (destination.folder, found) if each for p in _spellings(each)
+            }
+            if real in spellings if real else found:
+                return destination
+        if folder:
+            raise HaypileError(Reason.DESTINATION_UNKNOWN, folder)
+        return plan.destinations[0]
+
+
+def _spellings(folder: bytes) -> list[bytes]:
+    """A destination is also known by the folder that was chosen, in which we made ours."""
+    parent, name = os.path.split(folder)
+    return [folder, parent] if name.startswith(places.SUBFOLDER) else [folder]
+
+
+def _check_sources(sources: Sequence[bytes], new: Sequence[bytes]) -> None:
+    if not sources:
+        raise HaypileError(Reason.NO_SOURCES)
+    for source in new:
+        if not os.path.exists(source):
+            raise HaypileError(Reason.SOURCE_MISSING, source)
+
+
+def _mounts(sources: Sequence[bytes]) -> tuple[bytes, ...]:
+    table = MountTable()
+    return tuple(
+        sorted({m for source in sources for m in table.relied_on_by(os.path.realpath(source))})
+    )

@@ -1,0 +1,113 @@
+"""Where each repository's password comes from, and where it is kept."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from app.desktop import keyring
+from app.desktop.folders import Folders, private_folder, state_unwritable
+from app.errors import HaypileError, Reason
+from app.model.plan import Destination, PasswordHome
+
+_SECONDS_FOR_THE_COMMAND = 120
+
+
+class Vault:
+    """A password that was typed comes first, then the environment's, then the stored one."""
+
+    def __init__(self, folders: Folders, interactive: bool):
+        self._folder = folders.data / "passwords"
+        self._interactive = interactive
+        self._typed: dict[str, str] = {}
+
+    def get(self, destination: Destination, may_prompt: bool = True) -> str | None:
+        """None if we have none. An empty password is a password."""
+        if not destination.encrypted:
+            return None
+        repository_id = destination.repository_id
+        if repository_id in self._typed:
+            return self._typed[repository_id]
+        if (password := self.from_environment()) is not None:
+            return password
+        if destination.password_home is PasswordHome.FILE:
+            return self._read(repository_id)
+        if destination.password_home is PasswordHome.NOWHERE:
+            return None
+        try:
+            return keyring.load(repository_id, may_prompt and self._interactive)
+        except HaypileError as error:
+            if error.reason is Reason.KEYRING_ABSENT:
+                # There was one when the password was saved, so it has probably not started yet.
+                raise HaypileError(
+                    Reason.KEYRING_NOT_STARTED, detail=error.problem.detail
+                ) from None
+            raise
+
+    def find(self, repository_id: str) -> str | None:
+        """For a repository that no plan knows: wherever it is, without asking or failing."""
+        for home in (PasswordHome.FILE, PasswordHome.KEYRING):
+            try:
+                password = self.get(Destination(repository_id, b"", True, home), may_prompt=False)
+            except HaypileError as error:
+                if error.reason is Reason.PASSWORD_COMMAND_FAILED:
+                    raise
+            else:
+                if password is not None:
+                    return password
+        return None
+
+    def from_environment(self) -> str | None:
+        if (password := os.environ.get("BORG_PASSPHRASE")) is not None:
+            return password
+        if not (command := os.environ.get("BORG_PASSCOMMAND")):
+            return None
+        try:
+            output = subprocess.check_output(shlex.split(command), timeout=_SECONDS_FOR_THE_COMMAND)
+            return output.decode().rstrip("\n")
+        except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
+            # Neither the command nor its output is repeated, as either may hold the password.
+            code = getattr(error, "returncode", None)
+            detail = (
+                f"exit status {code}"
+                if code
+                else getattr(error, "strerror", "") or type(error).__name__
+            )
+            raise HaypileError(Reason.PASSWORD_COMMAND_FAILED, detail=detail) from None
+
+    def require(self, home: PasswordHome) -> None:
+        """Raises unless a password could be kept there now."""
+        if home is PasswordHome.KEYRING:
+            keyring.unlock(self._interactive)
+
+    def keep(self, repository_id: str, password: str, home: PasswordHome) -> None:
+        if home is PasswordHome.KEYRING:
+            keyring.save(repository_id, password, self._interactive)
+        if home is PasswordHome.FILE:
+            self._write(repository_id, password)
+        else:
+            (self._folder / repository_id).unlink(missing_ok=True)
+        if home is PasswordHome.NOWHERE or self.is_overridden():
+            self._typed[repository_id] = password
+        else:
+            self._typed.pop(repository_id, None)
+
+    def is_overridden(self) -> bool:
+        return "BORG_PASSPHRASE" in os.environ or bool(os.environ.get("BORG_PASSCOMMAND"))
+
+    def _read(self, repository_id: str) -> str | None:
+        try:
+            return (self._folder / repository_id).read_bytes().decode()
+        except (OSError, ValueError):
+            return None
+
+    def _write(self, repository_id: str, password: str) -> None:
+        draft = Path(private_folder(self._folder), f"{repository_id}.new")
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                file.write(password.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            draft.rename(self._folder / repository_id)
+        except OSError as error:
+            raise state_unwritable(draft, error) from None

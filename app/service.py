@@ -1,0 +1,125 @@
+"""The front ends' only door to the application.
+
+Every call is safe on any thread, and raises HaypileError. Those that return a Job return at
+once; the others may wait for a disk or the keyring, so the window makes them off its own thread.
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from app.borg.tasks import RunBorg
+from app.catalog.view import BackupsView
+from app.desktop.file_manager import FileManager
+from app.desktop.folders import Folders
+from app.desktop.sleep import holding_off_sleep
+from app.events import JobKind
+from app.jobs import RunningJob
+from app.model.plan import Destination, Plan
+from app.model.run import RunDetails
+from app.operations.access import Access
+from app.operations.backup import Backups
+from app.operations.browse import Browse
+from app.operations.context import Context
+from app.operations.history import History
+from app.operations.mounts import Mounts
+from app.operations.passwords import Passwords
+from app.operations.plans import Plans
+from app.operations.prune import Pruning
+from app.operations.restore import Restores
+from app.operations.survey import Surveys
+
+if TYPE_CHECKING:
+    from app.operations.drives import Drives
+    from app.operations.notifier import Notifier
+    from app.operations.preferences import Preferences
+    from app.operations.scheduler import Scheduler
+    from app.operations.status import Statuses
+
+__all__ = ["BackupsView", "Service"]
+
+
+def _utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Service:
+    def __init__(self, interactive: bool = True, clock: Callable[[], datetime] = _utc_now):
+        """Only an interactive service lets the keyring open its dialog."""
+        self._context = context = Context(Folders.from_environment(), clock, interactive)
+        self.now = clock
+        self.subscribe = context.subscribe
+        self.jobs = context.jobs
+        self.plans = Plans(context)
+        self.passwords = Passwords(context)
+        self.survey = Surveys(context)
+        self.backups = Backups(context, self._around_backup)
+        self.pruning = Pruning(context)
+        self.history = History(context)
+        self.browse = Browse(context)
+        self.restores = Restores(context)
+        self.mounts = Mounts(context)
+        self.file_manager = FileManager()
+
+    # Most commands need none of these, and start sooner without them.
+
+    @cached_property
+    def status(self) -> "Statuses":
+        from app.operations.status import Statuses
+
+        return Statuses(self._context)
+
+    @cached_property
+    def drives(self) -> "Drives":
+        from app.operations.drives import Drives
+
+        return Drives(self._context)
+
+    @cached_property
+    def scheduler(self) -> "Scheduler":
+        from app.operations.scheduler import Scheduler
+
+        return Scheduler(self._context, self.backups, self.status, self.drives)
+
+    @cached_property
+    def notifier(self) -> "Notifier":
+        from app.operations.notifier import Notifier
+
+        return Notifier(self._context, self.status, self.drives)
+
+    @cached_property
+    def preferences(self) -> "Preferences":
+        from app.operations.preferences import Preferences
+
+        return Preferences(self._context)
+
+    def run_borg(self, plan: Plan, repository_id: str, arguments: list[str]) -> int:
+        """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""
+
+        def work(job: RunningJob) -> int:
+            repo = Access(self._context).repo(plan.at(repository_id))
+            return job.run(RunBorg(repo, tuple(arguments)), in_foreground=True)
+
+        return self.jobs.submit(JobKind.OTHER, plan.id, "", work).wait()
+
+    def close(self) -> None:
+        """Stops all work in order, and closes the mounts that this process opened."""
+        for watcher in ("scheduler", "notifier"):
+            if watcher in vars(self):
+                getattr(self, watcher).stop()
+        self.jobs.close()
+        self.mounts.close()
+        self._context.store.close()
+
+    def _around_backup(
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        back_up: Callable[[], RunDetails],
+    ) -> RunDetails:
+        with holding_off_sleep():
+            details = back_up()
+            self.pruning.after_backup(job, plan, destination, details)
+        return details

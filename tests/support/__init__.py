@@ -1,0 +1,3 @@
+"""What the tests share."""
+
+PASSWORD = "correct horse battery staple"

@@ -1,0 +1,43 @@
+"""Stock Borg, unpatched and with state of its own: the judge of what we write."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support import PASSWORD
+
+BORG_1_4 = str(Path(sys.executable).with_name("borg"))
+BORG_1_2 = "/usr/bin/borg"
+
+
+def borg(repository, *arguments, program=BORG_1_4, cwd=None, base=None, password=PASSWORD, **env):
+    """`repository` is BORG_REPO. Each call has a fresh cache, unless it is given a `base`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = {
+            "PATH": os.environ["PATH"],
+            "LC_ALL": "C.UTF-8",
+            "BORG_BASE_DIR": str(base or scratch),
+            "BORG_REPO": os.fsdecode(repository),
+            "BORG_PASSPHRASE": password,
+            "BORG_UNKNOWN_UNENCRYPTED_REPO_ACCESS_IS_OK": "yes",
+            "BORG_RELOCATED_REPO_ACCESS_IS_OK": "yes",
+            **env,
+        }
+        done = subprocess.run(
+            [program, *arguments],
+            env=environment,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
+    return done.stdout
+
+
+def extract(repository, archive, into, source, **options):
+    """Returns where `source` arrived."""
+    into.mkdir(parents=True)
+    borg(repository, "extract", "--sparse", f"::{archive}", cwd=into, **options)
+    return into / Path(source).relative_to("/")
