@@ -1,0 +1,173 @@
+"""Starts the backups that are due. It asks the rule every minute, and when something changes."""
+
+import logging
+import os
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime
+
+from app.desktop.conditions import watch_conditions
+from app.desktop.mount_table import MountTable
+from app.errors import HaypileError, Reason
+from app.events import Event, Job, JobEnded, JobKind, PlansChanged
+from app.model.plan import Destination, Plan
+from app.model.run import BackupOptions, RunDetails
+from app.operations.backup import Backups
+from app.operations.context import Context
+from app.operations.drives import Drives
+from app.operations.scheduler_claims import Claims, Key
+from app.operations.status import Statuses
+from app.rules.schedule import LONGEST_PAUSE, LONGEST_RETRY
+
+log = logging.getLogger(__name__)
+
+_GLANCE_SECONDS = 1.5
+
+
+class Scheduler:
+    def __init__(self, context: Context, backups: Backups, statuses: Statuses, drives: Drives):
+        self._context = context
+        self._backups = backups
+        self._agenda = statuses.agenda
+        self._drives = drives
+        self._claims = Claims(context.folders.state / "claims")
+        self._unrecorded: dict[Key, datetime] = {}
+        self._awaited: list[bytes] = []
+        self._poked = threading.Event()
+        self._running = ExitStack()
+        context.subscribe(self._hear)
+
+    def start(self) -> None:
+        self.stop()
+        ending = threading.Event()
+        thread = threading.Thread(target=self._run, args=(ending,), name="scheduler", daemon=True)
+        thread.start()
+        for step in (thread.join, self.poke, ending.set):
+            self._running.callback(step)
+        self._running.callback(watch_conditions(self.poke))
+        self._running.callback(self._drives.watch(self.poke))
+
+    def stop(self) -> None:
+        """Backups that have started go on."""
+        self._running.close()
+
+    def poke(self) -> None:
+        self._poked.set()
+
+    def pause(self, plan_id: str, until: datetime | None) -> None:
+        """None resumes."""
+        if until and until > self._context.now() + LONGEST_PAUSE:
+            raise HaypileError(Reason.SCHEDULE_INVALID, subject=until.isoformat())
+        self._context.store.plans.update(plan_id, lambda plan: replace(plan, paused_until=until))
+        self._context.publish(PlansChanged())
+
+    def run_due(self) -> list[Job[RunDetails]]:
+        """Start what is due and able to run, once.
+
+        It does not wait for the keyring: under cron none ever starts, and that must be heard of.
+        """
+        return [
+            job
+            for plan, destination in self._places()
+            if self._is_due(plan, destination)
+            and self._obstacle(plan, destination) in (None, Reason.KEYRING_NOT_STARTED)
+            for job in self._claim_and_start(plan, destination)
+        ]
+
+    def _places(self) -> list[tuple[Plan, Destination]]:
+        plans = self._context.store.plans.all()
+        return [(plan, destination) for plan in plans for destination in plan.destinations]
+
+    def _run(self, ending: threading.Event) -> None:
+        while not ending.is_set():
+            try:
+                self._round()
+            except Exception:
+                log.exception("The scheduler could not read the plans")
+            self._rest()
+
+    def _round(self) -> None:
+        time.tzset()  # The computer may have travelled.
+        self._awaited = []
+        for plan, destination in self._places():
+            try:
+                self._consider(plan, destination)
+            except Exception:
+                log.exception("The scheduler could not look at plan %s", plan.id)
+
+    def _rest(self) -> None:
+        """Until the next full minute, a poke, or an awaited folder. Nothing announces the last."""
+        deadline = time.monotonic() + 60 - time.time() % 60
+        while (left := deadline - time.monotonic()) > 0:
+            poked = self._poked.wait(min(left, _GLANCE_SECONDS) if self._awaited else left)
+            if poked or any(map(os.path.exists, self._awaited)):
+                break
+        self._poked.clear()
+
+    def _consider(self, plan: Plan, destination: Destination) -> None:
+        if not self._is_due(plan, destination):
+            return
+        obstacle = self._obstacle(plan, destination)
+        if obstacle is Reason.DESTINATION_ABSENT:
+            self._await(destination)
+        elif not obstacle and not self._is_still_locked(plan, destination):
+            self._claim_and_start(plan, destination)
+
+    def _obstacle(self, plan: Plan, destination: Destination) -> Reason | None:
+        _sighting, problem = self._agenda.look(plan, destination, is_due=True)
+        return problem.reason if problem else None
+
+    def _is_still_locked(self, plan: Plan, destination: Destination) -> bool:
+        """One failed run tells the user about a locked keyring. More would tell nothing new."""
+        problem = self._agenda.entry(plan, destination, self._context.now()).problem
+        return (
+            problem is not None
+            and problem.reason is Reason.KEYRING_LOCKED
+            and self._agenda.keyring_trouble(destination) is Reason.KEYRING_LOCKED
+        )
+
+    def _claim_and_start(self, plan: Plan, destination: Destination) -> list[Job[RunDetails]]:
+        key = (plan.id, destination.repository_id)
+        if not self._claims.take(key):
+            return []
+        jobs = []
+        try:
+            # Another process may have made the backup between the first look and the claim.
+            if self._is_due(plan, destination):
+                options = BackupOptions(scheduled=True)
+                jobs = self._backups.start(plan, options, destination.repository_id)
+        finally:
+            if not jobs:
+                self._claims.release(key)
+        return jobs
+
+    def _is_due(self, plan: Plan, destination: Destination) -> bool:
+        key, now = (plan.id, destination.repository_id), self._context.now()
+        if key in self._unrecorded and abs(now - self._unrecorded[key]) < LONGEST_RETRY:
+            return False
+        activities = (job.activity for job in self._context.jobs.active(plan.id))
+        if any(each.kind is JobKind.BACKUP and each.repository_id == key[1] for each in activities):
+            return False
+        if any((run.plan_id, run.repository_id) == key for run in self._agenda.running()):
+            return False
+        return self._agenda.entry(plan, destination, now).next_run == now
+
+    def _await(self, destination: Destination) -> None:
+        config = os.path.join(destination.folder, b"config")
+        if MountTable().holding(config).is_local and not os.path.exists(config):
+            self._awaited.append(config)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, JobEnded) and event.activity.kind is JobKind.BACKUP:
+            key = (event.activity.plan_id, event.activity.repository_id)
+            if event.problem:
+                # Stopped while queued, or unable to write the history: the rule cannot know.
+                self._unrecorded[key] = self._context.now()
+            else:
+                self._unrecorded.pop(key, None)
+            self._claims.release(key)
+            self.poke()
+        elif isinstance(event, PlansChanged):
+            self.poke()

@@ -1,0 +1,131 @@
+"""Gathers the facts for the health rule. It needs no password and starts no process."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from app.errors import Problem, Reason
+from app.events import Activity, JobKind, Phase
+from app.model.plan import Destination, Plan, Role
+from app.model.run import NoteKind, Run, RunKind
+from app.model.status import DestinationStatus, Growth, PlanStatus
+from app.operations.context import Context
+from app.operations.scheduler_agenda import Agenda
+from app.rules import health
+from app.rules.schedule import RUNS_NEEDED
+
+_WORK = {
+    JobKind.BACKUP: RunKind.BACKUP,
+    JobKind.PRUNE: RunKind.PRUNE,
+    JobKind.RESTORE: RunKind.RESTORE,
+}
+_RUNS_A_DAY = 2 * 24
+"""Of an hourly plan: a backup, and its pruning."""
+
+
+class Statuses:
+    def __init__(self, context: Context):
+        self._context = context
+        self._runs = context.store.runs
+        self.agenda = Agenda(context)
+        self._changes: dict[tuple[str, str], tuple[object, list[int]]] = {}
+
+    def of(self, plan_id: str) -> PlanStatus:
+        return self._status(self._context.store.plans.get(plan_id), self.agenda.running())
+
+    def all(self) -> list[PlanStatus]:
+        running = self.agenda.running()
+        return [self._status(plan, running) for plan in self._context.store.plans.all()]
+
+    def growth(self, plan: Plan, days: int = 30) -> Growth:
+        """At the destination with the most backups in that time."""
+        today = self._context.now().astimezone().date()
+        span = [today - timedelta(days=age) for age in reversed(range(days))]
+        runs = self._runs.recent(plan.id, days * _RUNS_A_DAY, kind=RunKind.BACKUP)
+        runs = [run for run in runs if run.backup_name and _day(run) >= span[0]]
+        counts = Counter(run.repository_id for run in runs)
+        busiest = max((each.repository_id for each in plan.destinations), key=counts.__getitem__)
+        added: Counter[date] = Counter()
+        for run in runs:
+            if run.repository_id == busiest:
+                added[_day(run)] += max(run.totals.added, 0)
+        return Growth(busiest, tuple((day, added[day]) for day in span))
+
+    def _status(self, plan: Plan, running: Sequence[Run]) -> PlanStatus:
+        now = self._context.now()
+        activities = [job.activity for job in self._context.jobs.active(plan.id)]
+        ours = {each.repository_id: each for each in reversed(activities) if each.kind in _WORK}
+        working = {run.repository_id: run.kind for run in running if run.plan_id == plan.id}
+        working |= {repository_id: _work(each) for repository_id, each in ours.items()}
+        places = [
+            self._at(plan, destination, working.get(destination.repository_id), now)
+            for destination in plan.destinations
+        ]
+        status = health.assess(plan, places, now)
+        activity = ours.get(status.subject.destination.repository_id) if status.subject else None
+        return replace(status, fraction=activity.progress.fraction) if activity else status
+
+    def _at(
+        self, plan: Plan, destination: Destination, working: RunKind | None, now: datetime
+    ) -> DestinationStatus:
+        entry = self.agenda.entry(plan, destination, now)
+        is_due = entry.next_run == now and not working
+        sighting, obstacle = self.agenda.look(plan, destination, is_due)
+        entry = replace(entry, present=sighting.present, space=sighting.space, working=working)
+        if plan.role is not Role.ACTIVE:
+            return entry
+        pruned = next(
+            iter(self._runs.recent(plan.id, 1, destination.repository_id, RunKind.PRUNE)), None
+        )
+        pruned_since = pruned and (not entry.last_backup or pruned.id > entry.last_backup.id)
+        return replace(
+            entry,
+            waiting=obstacle,
+            problem=self._with_missing_source(plan, entry),
+            pruning_problem=health.standing_problem([pruned]) if pruned and pruned_since else None,
+            filling_up=self._is_filling_up(plan, entry, pruned, now),
+        )
+
+    def _with_missing_source(self, plan: Plan, entry: DestinationStatus) -> Problem | None:
+        """Only a run's notes tell which source it was."""
+        if entry.problem != Problem(Reason.SOURCE_MISSING):
+            return entry.problem
+        runs = self._runs.recent(
+            plan.id, RUNS_NEEDED, entry.destination.repository_id, RunKind.BACKUP
+        )
+        notes = (
+            note for run in runs if run.missing_sources for note in self._runs.details(run.id).notes
+        )
+        path = next((note.path for note in notes if note.kind is NoteKind.SOURCE_MISSING), b"")
+        return Problem(Reason.SOURCE_MISSING, path)
+
+    def _is_filling_up(
+        self, plan: Plan, entry: DestinationStatus, pruned: Run | None, now: datetime
+    ) -> bool:
+        if entry.space is None:
+            return False
+        # Weeks of history are too much to read every minute.
+        key, stamp = (
+            (plan.id, entry.destination.repository_id),
+            (entry.last_run, pruned, now.date()),
+        )
+        known_at, changes = self._changes.get(key, (None, []))
+        if known_at != stamp:
+            runs = self._runs.recent(plan.id, health.FORECAST.days * _RUNS_A_DAY, key[1])
+            changes = [
+                run.totals.added
+                for run in runs
+                if run.kind is not RunKind.RESTORE and now - run.started < health.FORECAST
+            ]
+            self._changes[key] = stamp, changes
+        return health.is_filling_up(entry.space, changes)
+
+
+def _work(activity: Activity) -> RunKind:
+    is_pruning = activity.progress.phase in (Phase.PRUNING, Phase.COMPACTING)
+    return RunKind.PRUNE if is_pruning else _WORK[activity.kind]
+
+
+def _day(run: Run) -> date:
+    return run.started.astimezone().date()
