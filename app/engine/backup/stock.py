@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import tempfile
+from datetime import UTC
 from typing import Any
 
 from borg.archive import Archive, Statistics
@@ -53,7 +54,6 @@ def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
             f"--compression={'zstd,3' if task.settings.compression == 'auto' else task.settings.compression}",
             f"--checkpoint-interval={max(1, round(task.checkpoint_seconds))}",
             f"--files-cache={'rechunk,ctime' if task.options.reread else 'ctime,size,inode'}",
-            f"--timestamp={time:%Y-%m-%dT%H:%M:%S.%f}+00:00",
             "--comment=" + unfinished.replace("{", "{{").replace("}", "}}"),
             "--",
             f"{os.fsdecode(repo.folder)}::{name}",
@@ -66,6 +66,7 @@ def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
     comment = Comment.of_run(task.settings, walk.roots, notes, borg.added)
     with open_session(repo, patience(link), writing=True) as session:
         archive = Archive(session.repository, session.key, session.manifest, name, session.cache)
+        archive.set_meta("time", f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}")
         archive.set_meta("comment", comment.to_text())
         session.manifest.write()
         session.repository.commit(compact=False)
