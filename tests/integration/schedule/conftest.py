@@ -1,0 +1,33 @@
+from dataclasses import replace
+
+import pytest
+
+from app.model.plan import PasswordHome, Selection, Settings
+from app.service import Service
+from tests.support.clock import Clock
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def service(home, clock):
+    made = Service(interactive=False, clock=clock)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def edit(service):
+    return lambda plan, **fields: service.plans.edit(plan.id, lambda old: replace(old, **fields))
+
+
+@pytest.fixture
+def add_plan(service, source):
+    def add(name, *folders, sources=(source,), **fields):
+        settings = Settings(name, Selection(tuple(map(bytes, sources))), **fields)
+        return service.plans.create(settings, list(map(bytes, folders)), None, PasswordHome.NOWHERE)
+
+    return add
