@@ -33,6 +33,7 @@ from ui.wording.translate import _
 @click.pass_obj
 def command(
     session: Session,
+    /,
     plan_name: str,
     folders: tuple[bytes, ...],
     no_encryption: bool,

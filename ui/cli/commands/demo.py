@@ -34,7 +34,7 @@ def command(session: Session, no_window: bool) -> None:
         finally:
             session.close()
         if not no_window and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-            console.result(_("Opening the window on these backups. Quit it to end the demo."))
+            console.result(_("Opening the window. Close it, or press Ctrl-C, to end the demo."))
             console.flush()
             _show_window()
 
@@ -44,8 +44,8 @@ def _keep_apart(scratch: Path) -> None:
         del os.environ[variable]
     for variable in _XDG_FOLDERS:
         os.environ[variable] = str(scratch / ".state" / variable.lower())
-    # With this set, no keyring is asked, not even for plans made in the demo's window.
-    os.environ["BORG_PASSPHRASE"] = secrets.token_urlsafe()
+    # Without the session's bus there is no keyring, tray or notification to disturb.
+    os.environ["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=/dev/null"
 
 
 def _tell_the_story(session: Session, scratch: Path) -> None:
@@ -53,7 +53,8 @@ def _tell_the_story(session: Session, scratch: Path) -> None:
     samples.create(files)
     original = samples.contents(files)
     settings = Settings("Demo", Selection((bytes(files),)), Schedule(Frequency.NEVER))
-    plan = service.plans.create(settings, [bytes(scratch / "Backups")], None, PasswordHome.NOWHERE)
+    folders = [bytes(scratch / "Backups")]
+    plan = service.plans.create(settings, folders, secrets.token_urlsafe(), PasswordHome.FILE)
     repository_id = plan.destinations[0].repository_id
 
     console.result(_("1. Backing up the sample files, encrypted."))

@@ -31,6 +31,7 @@ from ui.wording.translate import _
 @click.pass_obj
 def command(
     session: Session,
+    /,
     plan_name: str,
     activate: bool,
     home: PasswordHome | None,
