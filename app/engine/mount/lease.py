@@ -1,0 +1,99 @@
+"""Holds the repository open only while the mount is being read, and never against a backup."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from app.borg.locks import RepositoryLock
+from app.borg.tasks import Repo
+from app.engine.restore.chunks import ChunkReader, ChunkSource, locate
+from app.engine.session import Session, open_session
+from app.errors import HaypileError, Reason
+
+IDLE_SECONDS = 2.0
+SECONDS_TO_WAIT_FOR_A_BACKUP = 20.0
+# The kernel repeats a failed read at once, and should not have to wait all over again.
+_SECONDS_TO_STAY_FAILED = 1.0
+
+
+class Lease:
+    def __init__(self, repo: Repo):
+        self._repo = repo
+        self._lock = RepositoryLock(repo.folders.lock(repo.id))
+        self._changed = threading.Condition()
+        self._held = contextlib.ExitStack()
+        self._open: tuple[Session, ChunkReader] | None = None
+        self._key: Any = None
+        self._users = 0
+        self._letting_go = False
+        self._last_used = 0.0
+        self._gave_up = -_SECONDS_TO_STAY_FAILED
+
+    def try_password(self) -> None:
+        """Raises if it is wrong. While a backup runs, that has to wait for the first read."""
+        try:
+            with self._changed:
+                self._acquire(deadline=0)
+        except HaypileError as error:
+            if error.reason is not Reason.DESTINATION_BUSY:
+                raise
+        self.let_go()
+
+    def read(self, chunk: Any) -> bytes | memoryview:
+        with self._using() as (session, reader):
+            return reader.read(chunk, locate(session, [chunk])[0])
+
+    def is_due(self) -> bool:
+        """Whether it is time to let go."""
+        is_idle = not self._users and time.monotonic() - self._last_used > IDLE_SECONDS
+        return self._open is not None and (is_idle or self._lock.is_wanted())
+
+    def let_go(self) -> None:
+        """Reads under way finish first, and new ones wait their turn."""
+        if not self._open:
+            return
+        with self._changed:
+            self._letting_go = True
+            self._changed.wait_for(lambda: not self._users)
+            self._open = None
+            with contextlib.suppress(Exception):  # The drive may be gone, lock and all.
+                self._held.close()
+            self._letting_go = False
+            self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def _using(self) -> Iterator[tuple[Session, ChunkReader]]:
+        now = time.monotonic()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._letting_go)
+            patient = now - self._gave_up > _SECONDS_TO_STAY_FAILED
+            opened = self._open or self._acquire(now + SECONDS_TO_WAIT_FOR_A_BACKUP * patient)
+            self._users += 1
+        try:
+            yield opened
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._last_used = time.monotonic()
+                self._changed.notify_all()
+
+    def _acquire(self, deadline: float) -> tuple[Session, ChunkReader]:
+        def while_waiting() -> None:
+            if time.monotonic() > deadline:
+                if deadline:
+                    self._gave_up = time.monotonic()
+                raise HaypileError(Reason.DESTINATION_BUSY)
+
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self._lock.held(False, while_waiting))
+            session = stack.enter_context(open_session(self._repo, while_waiting, key=self._key))
+            # An open segment would keep the drive from being ejected.
+            segment_readers: list[Any] = []
+            stack.callback(lambda: [each.close() for each in segment_readers])
+            self._key = session.key
+            self._last_used = time.monotonic()
+            self._open = session, ChunkReader(ChunkSource.of(session), segment_readers)
+            self._held = stack.pop_all()
+        return self._open

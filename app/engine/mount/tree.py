@@ -1,0 +1,92 @@
+"""The mount's names and attributes, which all come from the catalog."""
+
+import contextlib
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from app.catalog import items
+from app.catalog.reader import Reader, read
+from app.model.paths import prefix_of
+from app.rules.mount_names import LATEST, folder_names
+
+_FOLDER = stat.S_IFDIR | 0o700
+
+
+class Node(NamedTuple):
+    backup_id: str
+    """Empty for the top of the mount, and for `latest`."""
+    path: bytes
+    mode: int
+    size: int
+    mtime_ns: int
+
+    @property
+    def is_top(self) -> bool:
+        return self is TOP
+
+
+TOP = Node("", b"/", _FOLDER, 0, 0)
+
+
+class Tree:
+    """Each call is one short transaction, so new backups show and old ones go."""
+
+    def __init__(self, catalog: Path, series: str):
+        self._catalog = catalog
+        self._series = series
+
+    def children(self, folder: Node) -> list[tuple[bytes, Node]]:
+        with self._reading() as reader:
+            if folder.is_top:
+                return list(_backups(reader).items())
+            prefix = prefix_of(folder.path)
+            return [
+                (name, _sized(reader, Node(folder.backup_id, prefix + name, mode, size, mtime)))
+                for name, mode, size, mtime in reader.children(folder.backup_id, folder.path)
+            ]
+
+    def child(self, folder: Node, name: bytes) -> Node | None:
+        with self._reading() as reader:
+            if folder.is_top:
+                return _backups(reader).get(name)
+            entry = reader.entry(folder.backup_id, prefix_of(folder.path) + name)
+            if entry is None:
+                return None
+            node = Node(folder.backup_id, entry.path, entry.mode, entry.size, entry.mtime_ns)
+            return _sized(reader, node)
+
+    def item(self, node: Node) -> items.Item:
+        with self._reading() as reader:
+            return _item(reader, node)
+
+    def _reading(self) -> contextlib.AbstractContextManager[Reader]:
+        return read(self._catalog, self._series)
+
+
+def _backups(reader: Reader) -> dict[bytes, Node]:
+    backups = reader.timeline.backups
+    names = folder_names(backups)
+    nodes = {
+        names[backup.id]: Node(backup.id, b"/", _FOLDER, 0, int(backup.time.timestamp()) * 10**9)
+        for backup in backups
+    }
+    if backups:
+        # A link to another backup is another node, so the kernel never keeps a stale one.
+        newest = names[backups[-1].id]
+        nodes[LATEST] = Node("", newest, stat.S_IFLNK | 0o777, len(newest), nodes[newest].mtime_ns)
+    return nodes
+
+
+def _item(reader: Reader, node: Node) -> items.Item:
+    if not node.backup_id:
+        return {b"source": node.path}
+    found = reader.item(node.backup_id, node.path)
+    return items.unpack(found[3]) if found else {}
+
+
+def _sized(reader: Reader, node: Node) -> Node:
+    """Programs expect a link's size to be that of its text."""
+    if stat.S_ISLNK(node.mode):
+        return node._replace(size=len(_item(reader, node)[b"source"]))
+    return node
