@@ -13,7 +13,10 @@ from app.model.backup import Entry, Listing, ListingOptions, SortKey
 from app.model.paths import prefix_of, split
 
 IS_FOLDER = f"(mode & {0o170000} = {stat.S_IFDIR})"
-_IN_FOLDER = "series = :series AND folder = (SELECT id FROM folder WHERE series = :series AND path = :folder)"
+_IN_FOLDER = (
+    "series = :series"
+    " AND folder = (SELECT id FROM folder WHERE series = :series AND path = :folder)"
+)
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
 
@@ -31,12 +34,10 @@ class Reader:
         rank = self.timeline.rank(backup_id)
         columns = "name, folded, mode, size, mtime"
         rows = f"SELECT {columns}, :rank AS seen FROM version WHERE {_IN_FOLDER} AND {_HELD}"
+        total = None
         if options.show_deleted:
-            # With max(), SQLite takes the other columns from the row that has the maximum.
-            rows = (
-                f"SELECT {columns}, max(iif({_HELD}, :rank, newest_in(first, last, :rank))) AS seen"
-                f" FROM version WHERE {_IN_FOLDER} GROUP BY name HAVING seen != {NOWHERE}"
-            )
+            total = self._gather_absent(backup_id, folder)
+            rows += " UNION ALL SELECT * FROM absent"
         direction = "DESC" if options.descending else "ASC"
         order = f"{_ORDER[options.sort]} {direction}, name {direction}"
         values = self._where(backup_id, folder) | {
@@ -54,9 +55,37 @@ class Reader:
         entries = tuple(self._entry(prefix + name, rest, rank) for name, *rest in page)
         if not options.offset and len(entries) != options.limit:
             return Listing(entries, len(entries))
-        return Listing(
-            entries, self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()[0]
+        if total is None:
+            (total,) = self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()
+        return Listing(entries, total)
+
+    def _gather_absent(self, backup_id: str, folder: bytes) -> int:
+        """Put the last version of each name that only earlier backups hold in the table `absent`.
+
+        Returns the number of names, absent or not. A folder may have 100,000, so one pass does
+        both, and calls into Python only for the absent.
+        """
+        rank = self.timeline.rank(backup_id)
+        until_then = self.timeline.seqs[: rank + 1]
+        values = self._where(backup_id, folder) | {"rank": rank}
+        names: list[bytes] = []
+        self.db.create_function("note_absent", 1, names.append)
+        (present,) = self.db.execute(
+            f"SELECT count(*) FROM (SELECT 1 FROM version WHERE {_IN_FOLDER}"
+            " AND first <= :highest AND last >= :lowest"
+            f" GROUP BY name HAVING iif(max({_HELD}), 1, note_absent(name)))",
+            values | {"lowest": min(until_then), "highest": max(until_then)},
+        ).fetchone()
+        self.db.execute("DROP TABLE IF EXISTS temp.absent")
+        self.db.execute("CREATE TEMP TABLE absent (name, folded, mode, size, mtime, seen)")
+        # With max(), SQLite takes the other columns from the row that has the maximum.
+        absent = self.db.executemany(
+            "INSERT INTO absent SELECT name, folded, mode, size, mtime,"
+            f" max(newest_in(first, last, :rank)) AS seen FROM version WHERE {_IN_FOLDER}"
+            f" AND name = :name GROUP BY name HAVING seen != {NOWHERE}",
+            (values | {"name": name} for name in names),
         )
+        return int(present + absent.rowcount)
 
     def entry(self, backup_id: str, path: bytes) -> Entry | None:
         rank = self.timeline.rank(backup_id)
@@ -66,7 +95,8 @@ class Reader:
             )
         folder, name = split(path)
         row = self.db.execute(
-            f"SELECT mode, size, mtime FROM version WHERE {_IN_FOLDER} AND name = :name AND {_HELD}",
+            "SELECT mode, size, mtime FROM version"
+            f" WHERE {_IN_FOLDER} AND name = :name AND {_HELD}",
             self._where(backup_id, folder) | {"name": name},
         ).fetchone()
         return self._entry(path, [*row, rank], rank) if row else None

@@ -6,13 +6,13 @@ from app.catalog.items import fold
 from app.catalog.reader import Reader
 from app.catalog.timeline import NOWHERE
 from app.model.backup import Entry, Presence
-from app.model.paths import prefix_of
+from app.model.paths import outermost, parents, prefix_of
 
 MAX_WORDS = 20
 SHOWN_FROM_DELETED_FOLDERS = 20
 
 
-def search(reader: Reader, text: str, limit: int) -> list[Entry]:
+def search(reader: Reader, text: str, limit: int | None) -> list[Entry]:
     """Names that hold every word, best match first. Text before a `/` is sought in the folder."""
     folder, _, name = fold(text.encode("utf-8", "surrogateescape")).rstrip(b"/").rpartition(b"/")
     words = name.split()[:MAX_WORDS] or [name]
@@ -23,14 +23,21 @@ def search(reader: Reader, text: str, limit: int) -> list[Entry]:
     conditions = " AND ".join(["instr(coalesce(folded, name), ?)"] * len(words))
     if folder:
         conditions += " AND folder IN (SELECT id FROM folder WHERE instr(fold(path), ?))"
+    # Folders such as /home only lead to what was backed up, and are no results.
+    roots = {root.path for backup in reader.timeline.backups for root in backup.roots}
+    leading = {above for root in outermost(roots) for above in parents(root)}
+    most = -1 if limit is None else limit + len(leading)
     rows = reader.db.execute(
-        "SELECT (SELECT path FROM folder WHERE id = folder), name FROM ("
-        f" SELECT folder, name, folded FROM version WHERE series = ? AND {conditions}"
-        " GROUP BY folder, name"
-        " ORDER BY instr(coalesce(folded, name), ?) != 1, length(name) LIMIT ?)",
-        [reader.timeline.series, *words, *([folder] if folder else []), words[0], limit],
+        "SELECT (SELECT path FROM folder WHERE id = folder) AS path, name FROM ("
+        " SELECT folder, name, instr(coalesce(folded, name), ?) != 1 AS within"
+        f" FROM version WHERE series = ? AND {conditions}"
+        " GROUP BY folder, name ORDER BY within, length(name) LIMIT ?)"
+        " ORDER BY within, length(name), name, path",
+        [words[0], reader.timeline.series, *words, *([folder] if folder else []), most],
     ).fetchall()
-    return [entry for path, name in rows for entry in reader.versions(prefix_of(path) + name)[:1]]
+    paths = (prefix_of(path) + name for path, name in rows)
+    newest = [entry for path in paths if path not in leading for entry in reader.versions(path)[:1]]
+    return newest[:limit]
 
 
 def recently_deleted(reader: Reader, limit: int) -> list[Entry]:

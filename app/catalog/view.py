@@ -70,7 +70,7 @@ class BackupsView:
 
     def search(self, text: str, limit: int | None = 500) -> list[Entry]:
         with self.reading() as reader:
-            return search.search(reader, text, -1 if limit is None else limit)
+            return search.search(reader, text, limit)
 
     def recently_deleted(self, limit: int = 500) -> list[Entry]:
         with self.reading() as reader:

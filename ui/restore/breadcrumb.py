@@ -69,7 +69,7 @@ class Breadcrumb(QWidget):
             fitting.insert(0, folder)
         if fitting == self._shown:
             return
-        self._shown, previous = fitting, self.up
+        self._shown = fitting
         clear(self._crumbs)
         for folder in fitting:
             text = without_mnemonics(self._short(folder))
@@ -77,8 +77,6 @@ class Breadcrumb(QWidget):
             crumb.setToolTip(plain_tooltip(formats.path(folder)))
             self._crumbs.addWidget(crumb)
             self._crumbs.addWidget(Label("›", Tone.MUTED))
-            QWidget.setTabOrder(previous, crumb)
-            previous = crumb
 
     def _short(self, folder: bytes) -> str:
         middle = Qt.TextElideMode.ElideMiddle

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from app.model.backup import Backup, Entry
 from app.model.paths import split
@@ -60,11 +60,12 @@ class Browser(QWidget):
         self._mode: Pane[Any] = self.folders
         """Where clearing the search returns to."""
         self._lists = QStackedWidget()
-        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=10)
-        for part, share in ((self._lists, 2), (self.versions, 1), (self.compare.side, 2)):
-            self._splitter.addWidget(part)
-            self._splitter.setStretchFactor(self._splitter.count() - 1, share)
-        self.setLayout(column(self.timeline_bar, self._splitter, spacing=6, grow=self._splitter))
+        cards = row(spacing=10)
+        for card, share in ((self._lists, 13), (self.versions, 7), (self.compare.side, 10)):
+            # By share alone, so that no long name moves the edge between them.
+            card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+            cards.addWidget(card, share)
+        self.setLayout(column(self.timeline_bar, cards, spacing=6, grow=cards))
         self._connect()
         self._show(self.folders)
 
@@ -133,7 +134,6 @@ class Browser(QWidget):
         self._shelf.plan_switched.connect(self.start_over)
 
     def _show(self, pane: Pane[Any]) -> None:
-        resize = (pane is self.compare) != (self.pane is self.compare) or not self.isVisible()
         self.pane = pane
         self._lists.setCurrentWidget(pane)
         for one, button in self.mode_buttons.items():
@@ -141,8 +141,6 @@ class Browser(QWidget):
         self.timeline_bar.setVisible(pane not in (self.results, self.deleted))
         self.versions.setVisible(pane not in (self.compare, self.space))
         self.compare.side.setVisible(pane is self.compare)
-        if resize:
-            self._splitter.setSizes([5600, 0, 4400] if pane is self.compare else [6600, 3400, 0])
         self._chosen(pane, pane.choice())
         self.reload()
 

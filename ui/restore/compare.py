@@ -58,7 +58,6 @@ class ComparePane(Pane[Change]):
         header.setContentsMargins(6, 0, 0, 0)
         self.body.insertLayout(0, header)
         self.body.insertWidget(1, self.summary)
-        self.setTabOrder(self.other, self.table)
         self.other.activated.connect(self.reload)
         self.chose.connect(self._show_side)
         shortcut(self.table, _("Go to its folder"), ["Alt+Up"], self.reveal_selected)

@@ -45,8 +45,6 @@ class FolderPane(Pane[Entry]):
         self.show_deleted = QCheckBox(_("Show deleted"))
         self.show_deleted.setChecked(self._options.show_deleted)
         self.body.insertLayout(0, row(self.breadcrumb, self.show_deleted, grow=self.breadcrumb))
-        self.setTabOrder(self.breadcrumb.up, self.show_deleted)
-        self.setTabOrder(self.show_deleted, self.table)
         self.breadcrumb.opened.connect(self._open_above)
         self.show_deleted.toggled.connect(self._set_show_deleted)
         header = self.table.horizontalHeader()

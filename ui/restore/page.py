@@ -20,7 +20,7 @@ from ui.restore.pane import shortcut
 from ui.restore.restoring import Restoring
 from ui.restore.shelf import Shelf
 from ui.widgets.empty_state import EmptyState
-from ui.widgets.layout import STRETCH, column, row
+from ui.widgets.layout import STRETCH, column, row, tab_as_laid_out
 from ui.wording.translate import _
 
 
@@ -45,7 +45,9 @@ class RestorePage(QWidget):
             )
         )
         parts = (self._tools, self.notices, self.browser, self.empty)
-        layout = column(*parts, self.restoring.report, self.footer, self.restoring, spacing=8)
+        self._layout = layout = column(
+            *parts, self.restoring.report, self.footer, self.restoring, spacing=8
+        )
         layout.setStretchFactor(self.browser, 1)
         layout.setStretchFactor(self.empty, 1)
         self.setLayout(layout)
@@ -72,6 +74,11 @@ class RestorePage(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self.shelf.sleep()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Buttons come and go, so the order is settled when Tab is pressed."""
+        tab_as_laid_out(self._layout)
+        return super().focusNextPrevChild(forward)
 
     def _connect(self) -> None:
         footer, restoring, browser = self.footer, self.restoring, self.browser

@@ -95,7 +95,9 @@ def _sentences(result: RestoreResult) -> list[str]:
         ngettext("{count} was skipped.", "{count} were skipped.", skipped): skipped,
     }
     sentences += [text.format(count=formats.count(n)) for text, n in counted.items() if n]
-    if lost:
+    if run.problem:
+        sentences += [_("The rest was not restored."), describe(run.problem)]
+    elif lost:
         missing = ngettext(
             "“{name}” was not restored.",
             "{count} files were not restored, among them “{name}”.",
@@ -104,8 +106,6 @@ def _sentences(result: RestoreResult) -> list[str]:
         sentences.append(
             missing.format(count=formats.count(len(lost)), name=short_name(lost[0].path))
         )
-    if run.problem:
-        sentences.append(describe(run.problem))
     return sentences
 
 

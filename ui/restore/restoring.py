@@ -74,7 +74,7 @@ class Restoring(QWidget):
         def proceed(weighed: tuple[RestoreRequest, bool]) -> None:
             self.window().unsetCursor()
             request, said_already = weighed
-            start = partial(self._make_way, source)
+            start = partial(self._ask_about_backup, source)
             if said_already:
                 start(request)
             elif request.picks:
@@ -88,7 +88,7 @@ class Restoring(QWidget):
         self.window().setCursor(Qt.CursorShape.BusyCursor)
         self._ask(weigh, proceed, failed)
 
-    def _make_way(self, source: Source, request: RestoreRequest) -> None:
+    def _ask_about_backup(self, source: Source, request: RestoreRequest) -> None:
         if not self._shelf.running(JobKind.BACKUP):
             self._start(source, request)
             return
@@ -138,7 +138,7 @@ class Restoring(QWidget):
             self._fail(source, request, run.problem)
             return
         self._end()
-        retry = partial(self._make_way, source, request)
+        retry = partial(self._ask_about_backup, source, request)
         failed = run.problem and run.outcome is not Outcome.CANCELLED
         fixes = (
             fixes_for(self, self._bridge, *source, run.problem, retry)
@@ -152,7 +152,7 @@ class Restoring(QWidget):
 
         def retry() -> None:
             self._shelf.refresh()
-            self._make_way(source, request)
+            self._ask_about_backup(source, request)
 
         if problem.reason in _ASKS_AT_ONCE:
             offer_fix(self, self._bridge, *source, problem, retry)

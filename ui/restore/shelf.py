@@ -166,7 +166,7 @@ class Shelf(QObject):
             return
         self.indexing = self.problem = None
         self.refreshing = False
-        if problem:
+        if problem and problem.reason is not Reason.STOPPED:
             self.fail(problem)
         self._read_backups()
 
@@ -182,7 +182,7 @@ class Shelf(QObject):
         self.state_changed.emit()
 
     def _position_among(self, backups: list[Backup]) -> int:
-        def best(score: Callable[[Backup], tuple[bool, float]]) -> int:
+        def best(score: Callable[[Backup], tuple[int, float]]) -> int:
             return max(range(len(backups)), key=lambda at: (score(backups[at]), at))
 
         day, self._wanted_day = self._wanted_day, None
@@ -214,9 +214,9 @@ class Shelf(QObject):
                 self.state_changed.emit()
 
 
-def _score_for_day(backup: Backup, day: date) -> tuple[bool, float]:
-    days_later = (backup.time.astimezone().date() - day).days
-    if days_later == 0:
-        return True, backup.added or 0
+def _score_for_day(backup: Backup, day: date) -> tuple[int, float]:
+    made = backup.time.astimezone().date()
+    if made == day:
+        return 2, backup.added or 0
     # That day's backups were pruned, so what they added shows in the next one.
-    return False, 1 / days_later if days_later > 0 else days_later
+    return (1, -backup.time.timestamp()) if made > day else (0, backup.time.timestamp())

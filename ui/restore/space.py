@@ -52,8 +52,6 @@ class SpacePane(Pane[Usage]):
         self.note.setContentsMargins(6, 2, 6, 0)
         self.body.insertLayout(0, row(self.breadcrumb, self.scope, grow=self.breadcrumb))
         self.body.addWidget(self.note)
-        self.setTabOrder(self.breadcrumb.up, self.scope)
-        self.setTabOrder(self.scope, self.table)
         self.breadcrumb.opened.connect(self.open)
         self.scope.activated.connect(self.reload)
         self.table.opened.connect(self._open_row)

@@ -1,0 +1,283 @@
+"""How quickly the restore page answers, measured through the real window.
+
+    python -m tests.benchmarks.restore_page --work DIR
+
+Each time runs from the click or the key to the painted answer. The window runs in a process of
+its own, on the display if there is one. It exits with 1 when a target is missed.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+CHANGING = 0.01
+FILES_PER_FOLDER = 100
+WORDS = ("report", "Résumé", "photo", "invoice", "notes", "draft", "song", "budget")
+WANTED = "the lost letter.txt"
+
+
+def isolate(work):
+    """Before anything reads the environment."""
+    os.environ.setdefault("XAUTHORITY", str(Path.home() / ".Xauthority"))
+    for name in list(os.environ):
+        if name.startswith(("BORG_", "XDG_")):
+            del os.environ[name]
+    (work / "home").mkdir(exist_ok=True)
+    (work / "run").mkdir(0o700, exist_ok=True)
+    no_bus = f"unix:path={work}/run/none"
+    os.environ.update(
+        HOME=str(work / "home"),
+        XDG_RUNTIME_DIR=str(work / "run"),
+        DBUS_SESSION_BUS_ADDRESS=no_bus,
+        DBUS_SYSTEM_BUS_ADDRESS=no_bus,
+        BORG_PASSPHRASE="benchmark",
+        QT_QPA_PLATFORM="xcb" if os.environ.get("DISPLAY") else "offscreen",
+    )
+
+
+def path_of(source, number, big_folder):
+    folder = "Big" if number < big_folder else f"Tree/{number // FILES_PER_FOLDER:04}"
+    return source / folder / f"{WORDS[number % len(WORDS)]} {number:06}.txt"
+
+
+def prepare(work, sizes):
+    """Real backups. An interrupted preparation goes on where it stopped."""
+    from app.model.plan import PasswordHome, Selection, Settings
+    from app.model.schedule import Frequency, Retention, Schedule
+    from app.service import Service
+
+    source, service = work / "source", Service()
+    if not service.plans.all():
+        for number in range(sizes["files"]):
+            path = path_of(source, number, sizes["big_folder"])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"File {number}\n" * 20)
+        (source / "Tree" / WANTED).write_text(WANTED)
+        selection = Selection(sources=(os.fsencode(source),))
+        settings = Settings("Home", selection, Schedule(Frequency.NEVER), Retention(enabled=False))
+        service.plans.create(settings, [os.fsencode(work / "backups")], None, PasswordHome.NOWHERE)
+    (plan,) = service.plans.all()
+    repository_id = plan.destinations[0].repository_id
+    service.browse.refresh(plan, repository_id).wait()
+    for made in range(len(service.browse.view(plan, repository_id).backups()), sizes["backups"]):
+        chance = random.Random(made)
+        for number in chance.sample(range(sizes["files"]), int(sizes["files"] * CHANGING)):
+            path_of(source, number, sizes["big_folder"]).write_text(f"{number} in {made}\n" * 20)
+        (job,) = service.backups.start(plan)
+        run = job.wait().run
+        assert run.counts_as_backup, run
+        print(f"Backup {made + 1} of {sizes['backups']}", end="\r", file=sys.stderr)
+        (source / "Tree" / WANTED).unlink(missing_ok=True)
+    service.close()
+
+
+class Stopwatch:
+    """Times steps, and keeps the longest gap between the ticks of a 2 ms timer during each."""
+
+    def __init__(self, user):
+        from PySide6.QtCore import Qt, QTimer
+
+        self.user = user
+        self.times = defaultdict(list)
+        self.freezes = defaultdict(float)
+        self._step, self._ticked = None, time.perf_counter()
+        self._timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+
+    def _tick(self):
+        before, self._ticked = self._ticked, time.perf_counter()
+        self.freezes[self._step] = max(self.freezes[self._step], self._ticked - before)
+
+    def time(self, name, target, act, done):
+        from tests.gui.restore.user import pause, until
+
+        self._step = name
+        started = self._ticked = time.perf_counter()
+        act()
+        until(done)
+        self.user.window.repaint()
+        self.times[name, target].append(time.perf_counter() - started)
+        self.user.settle()
+        pause(20)
+
+    def time_list(self, name, target, act):
+        """Until the list in view has been answered anew."""
+        panes = self.user.browser.panes
+        before = [pane.rows for pane in panes]
+
+        def answered():
+            pane = self.user.browser.pane
+            return pane.rows.total and all(pane.rows is not rows for rows in before)
+
+        self.time(name, target, act, answered)
+
+
+def browse(user, watch, big_folder):
+    from PySide6.QtCore import Qt
+
+    from tests.gui.restore.user import ALT, CTRL, cells
+
+    keys, footer = Qt.Key, user.page.footer
+
+    def key(*arguments):
+        return lambda: user.key(*arguments)
+
+    user.press("Folders")
+    for folder, name in (("Tree", "Open a folder"), ("Big", f"Open a folder of {big_folder:,}")):
+        user.select(folder)
+        watch.time_list(name, 0.2, key(keys.Key_Return))
+        user.select(cells(user.table)[3])
+        for direction in (keys.Key_Left, keys.Key_Right):
+            watch.time_list(
+                name.replace("Open", "Move on the timeline in"), 0.2, key(direction, ALT)
+            )
+        if folder == "Big":
+            last = big_folder - 1
+            watch.time(
+                "Go to its end",
+                0.2,
+                key(keys.Key_End),
+                lambda n=last: user.table.rows_model.look(n),
+            )
+            watch.time(
+                "Select all of it, and add up its size",
+                None,
+                key(keys.Key_A, CTRL),
+                lambda: footer.what.text().startswith(f"{big_folder:,} items selected,"),
+            )
+        watch.time_list("Open a folder", 0.2, key(keys.Key_Backspace))
+
+    user.key(keys.Key_F, CTRL)
+    for name, text in (
+        ("a rare name", "lost let"),
+        ("a common name", "resume"),
+        ("one letter", "t"),
+    ):
+        watch.time_list(f"Search for {name}", 0.5, lambda t=text: user.browser.search.setText(t))
+    watch.time_list("List recently deleted files", 0.5, lambda: user.press("Recently deleted"))
+    watch.time_list("Show what takes the space", 0.5, lambda: user.press("What takes the space?"))
+    other = user.browser.compare.other
+    other.setCurrentIndex(0)
+    watch.time_list("Compare with the backup before", 0.5, lambda: user.press("Compare"))
+    other.setFocus()
+    watch.time_list("Compare the last backup with the first", 0.5, key(keys.Key_End))
+
+
+def restore(user, watch, work):
+    from tests.gui.restore.user import until
+
+    wanted, footer = work / "source" / "Tree" / WANTED, user.page.footer
+    wanted.unlink(missing_ok=True)
+    user.search("lost letter")
+    user.select(WANTED)
+    until(lambda: footer.outcome.text().startswith("Nothing is replaced"))
+    # The preview has just begun to load, as it has when someone clicks on without waiting.
+    until(user.bridge.service.jobs.active)
+    watch.time(
+        "Restore one small file", 2, lambda: user.click(footer.restore_button), wanted.exists
+    )
+    user.report()
+    assert wanted.read_text() == WANTED
+    wanted.unlink()
+
+
+def measure(work, big_folder, rounds):
+    """Within the whole application, as its launcher starts it."""
+    import psutil
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from tests.gui.restore.user import User, cells
+    from ui.application import run_window
+    from ui.plan_view import Tab
+    from ui.window import MainWindow
+
+    outcome = []
+
+    def use(window):
+        try:
+            user = User(window)
+            user.settle()
+            watch = Stopwatch(user)
+            go_there = partial(user.go_to_tab, Tab.RESTORE)
+            watch.time("Show the page at first", None, go_there, lambda: cells(user.table))
+            for _round in range(rounds):
+                browse(user, watch, big_folder)
+                restore(user, watch, work)
+            outcome.append(report(watch, psutil.Process().memory_info().rss / 2**20))
+        except Exception:
+            traceback.print_exc()
+        QApplication.exit()
+
+    MainWindow.present = lambda window: QTimer.singleShot(0, partial(use, window))
+    run_window([])
+    return outcome[0] if outcome else 2
+
+
+def report(watch, memory):
+    rows = [
+        (name, statistics.median(times), max(times), watch.freezes[name], target, "s")
+        for (name, target), times in watch.times.items()
+    ]
+    freeze = max(watch.freezes.values())
+    rows.append(("Longest freeze of the window", freeze, freeze, None, 0.1, "s"))
+    rows.append(("Its memory afterwards", memory, memory, None, 160, "MiB"))
+    print("| Work | Median | Worst | Longest freeze | Target |\n|---|---|---|---|---|")
+    missed = False
+    for name, median, worst, frozen, target, unit in rows:
+        over = target is not None and median > target
+        missed |= over
+        digits = 3 if unit == "s" else 0
+        figures = [f"{one:.{digits}f} {unit}" if one else "" for one in (median, worst, frozen)]
+        goal = f"{target} {unit}{' MISSED' * over}" if target else ""
+        print(f"| {name} | {' | '.join(figures)} | {goal} |")
+    return int(missed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--files", type=int, default=200_000)
+    parser.add_argument("--big-folder", type=int, help="files in one folder (default: half)")
+    parser.add_argument("--backups", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--work", type=Path, help="keep the data here, and reuse it")
+    parser.add_argument("--prepared", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    big_folder = options.big_folder or options.files // 2
+    if options.prepared:
+        return measure(options.work, big_folder, options.rounds)
+    if not 10 <= big_folder <= options.files - 500 or options.backups < 2 or options.rounds < 1:
+        parser.error("it needs 2 backups, 10 files in the big folder and 500 outside it")
+    sizes = {"files": options.files, "big_folder": big_folder, "backups": options.backups}
+    with tempfile.TemporaryDirectory() as scratch:
+        work = (options.work or Path(scratch)).absolute()
+        work.mkdir(parents=True, exist_ok=True)
+        record = work / "sizes.json"
+        if any(work.iterdir()) and not (
+            record.exists() and json.loads(record.read_text()) == sizes
+        ):
+            parser.error(f"{work} is neither empty nor prepared for these sizes")
+        record.write_text(json.dumps(sizes))
+        isolate(work)
+        prepare(work, sizes)
+        print(
+            f"\n{options.files:,} files, {options.backups} backups, {options.rounds} rounds\n",
+            flush=True,
+        )
+        command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--work", work, "--prepared"]
+        return subprocess.run(command, check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,198 @@
+import os
+from datetime import date
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAccessible, QImage
+from PySide6.QtWidgets import QApplication, QWidget
+
+from tests.gui.restore.test_bringing_back import write
+from tests.gui.restore.user import ALT, CTRL, SHIFT, cells, until
+from ui.restore.rows import PAGE
+
+
+def test_the_timeline_keeps_the_folder_and_the_selection(source, plan, back_up, sit_down):
+    write(source / "Docs/big.txt", b"x" * 3000)
+    gone = write(source / "Docs/gone.txt", b"x" * 20)
+    write(source / "Docs/Sub/inner.txt", b"x" * 500)
+    back_up(plan)
+    gone.unlink()
+    write(source / "Docs/added.txt", b"x")
+    write(source / "Docs/big.txt", b"x" * 4000)
+    write(source / "Later/file", b"x")
+    back_up(plan)
+
+    user = sit_down()
+    folders, bar = user.browser.folders, user.browser.timeline_bar
+    user.enter("Docs")
+    assert cells(user.table) == ["Sub", "added.txt", "big.txt", "gone.txt"]
+    assert cells(user.table, 1) == ["500 bytes", "1 byte", "4 kB", "20 bytes"]
+    assert cells(user.table, 2)[3].startswith("Deleted")
+    user.select("added.txt")
+    user.select("big.txt", CTRL)
+    until(lambda: user.page.footer.what.text() == "2 items selected, 4 kB")
+
+    user.click(bar.timeline, QPoint(round(bar.timeline.x_of(0)), 10))
+    until(lambda: cells(user.table, 1) == ["500 bytes", "3 kB", "20 bytes"])
+    assert (user.selected(), bar.place.text()) == (["big.txt"], "Backup 1 of 2")
+    assert any(bar.moment.text().startswith(text) for _x, text in bar.timeline.dates().values())
+    user.key(Qt.Key.Key_Right)
+    until(lambda: user.selected() == ["added.txt", "big.txt"])
+
+    header = user.table.horizontalHeader()
+    user.click(header.viewport(), QPoint(header.sectionViewportPosition(1) + 20, 8))
+    until(lambda: cells(user.table) == ["Sub", "big.txt", "gone.txt", "added.txt"])
+    assert user.selected() == ["big.txt", "added.txt"]
+    user.press("Show deleted")
+    until(lambda: cells(user.table) == ["Sub", "big.txt", "added.txt"])
+
+    user.table.setFocus()
+    user.key(Qt.Key.Key_Backspace)
+    until(lambda: user.selected() == ["Docs"])
+    user.enter("Later")
+    user.key(Qt.Key.Key_Left, ALT)
+    until(folders.empty.isVisible)
+    assert folders.empty.title.text() == "This folder is not in this backup"
+    assert not user.page.footer.restore_button.isEnabled()
+    user.type("inner")
+    until(lambda: cells(user.table) == ["inner.txt"])
+    user.key(Qt.Key.Key_Escape)
+    assert user.browser.pane is folders
+
+
+def test_a_long_folder_is_read_by_pages_and_select_all_means_all(source, plan, back_up, sit_down):
+    count = 3 * PAGE + 50
+    for number in range(count):
+        write(source / f"Many/{number:04}", b"12")
+    back_up(plan)
+
+    user = sit_down()
+    user.enter("Many")
+    assert len(cells(user.table)) < count
+    user.key(Qt.Key.Key_A, CTRL)
+    until(lambda: user.page.footer.what.text() == f"{count} items selected, 1.3 kB")
+    picked = {os.path.basename(pick.path) for pick in user.page.footer.choice.picks()}
+    assert picked == set(os.listdir(os.fsencode(source / "Many")))
+
+    user.key(Qt.Key.Key_End)
+    user.key(Qt.Key.Key_Up, SHIFT)
+    until(lambda: f"{count - 1:04}" in cells(user.table))
+    assert user.selected() == [f"{count - 2:04}", f"{count - 1:04}"]
+    user.key(Qt.Key.Key_Home)
+    user.browser.folders.sort_by(0)
+    until(lambda: user.table.spans() == [range(count - 1, count)])
+    until(lambda: user.page.footer.what.text().startswith("0000 ·"))
+
+
+def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, back_up, sit_down):
+    notes = write(source / "notes.txt", b"one\n<b>two</b>\nthree\n")
+    removed = write(source / "removed.txt", b"bye")
+    picture = QImage(40, 30, QImage.Format.Format_RGB32)
+    picture.fill(0x00FF00)
+    assert picture.save(str(source / "green.png"))
+    with (source / "huge.png").open("wb") as huge:
+        huge.truncate(25_000_001)
+    back_up(plan)
+    notes.write_bytes(b"one\n2\nthree\n")
+    removed.unlink()
+    write(source / "new.txt", b"hello")
+    back_up(plan)
+    notes.write_bytes(b"one\n2\nthree\nfour\n")
+
+    user = sit_down()
+    versions = user.browser.versions
+    user.select("huge.png")
+    until(
+        lambda: versions.preview.message.text() == "No preview: the picture is larger than 25 MB."
+    )
+    user.select("green.png")
+    until(versions.preview.picture.isVisible)
+    assert versions.preview.picture.image.pixelColor(3, 3).name() == "#00ff00"
+    user.select("notes.txt")
+    until(lambda: versions.count.text() == "2 versions")
+    assert versions.table.spans() == [range(1)]
+    user.click_cell(versions.table, 1)
+    until(versions.preview.text.isVisible)
+    assert versions.preview.text.toPlainText() == "one\n<b>two</b>\nthree"
+
+    user.press("Compare")
+    compare = user.browser.compare
+    until(lambda: cells(user.table) == ["new.txt", "notes.txt", "removed.txt"])
+    assert cells(user.table, 1) == ["Added", "Changed", "Removed"]
+    assert (
+        "1 added (5 bytes) · 1 changed (12 bytes) · 1 removed (3 bytes)" in compare.summary.text()
+    )
+    user.select("notes.txt")
+    lines = compare.side.preview.text
+    until(lines.isVisible)
+    assert lines.toPlainText() == "Line 1\n  one\n− <b>two</b>\n+ 2\n  three"
+
+    compare.other.setFocus()
+    user.key(Qt.Key.Key_Down)
+    until(lambda: cells(user.table) == ["notes.txt"])
+    until(lambda: lines.isVisible() and lines.toPlainText() == "Line 2\n  2\n  three\n+ four")
+
+
+def test_what_took_the_space_can_be_excluded(service, source, plan, back_up, sit_down):
+    write(source / "Old/large.bin", b"o" * 90_000)
+    back_up(plan)
+    junk = write(source / "Videos/[raw]/clip.mov", os.urandom(40_000)).parent
+    write(source / "Videos/keep.txt", b"keep")
+    back_up(plan)
+
+    user = sit_down()
+    user.press("What takes the space?")
+    until(lambda: cells(user.table, 2) == ["90 kB", "40 kB"])
+    today = service.now().astimezone().date()
+    user.window.view.show_added(plan.destinations[0].repository_id, today)
+    until(lambda: cells(user.table) == ["Videos"])
+    user.enter("Videos")
+    assert cells(user.table) == ["[raw]", "keep.txt"]
+
+    def excluded():
+        return service.plans.get(plan.id).settings.selection.excluded_paths
+
+    user.click_cell(user.table, 0, 3)
+    user.click_cell(user.table, 1, 3)
+    until(lambda: cells(user.table, 3) == ["Excluded · Undo"] * 2)
+    user.key(Qt.Key.Key_E, CTRL)
+    until(lambda: cells(user.table, 3) == ["Excluded · Undo", "Exclude"])
+    assert excluded() == (os.fsencode(junk),)
+
+    user.window.view.show_added(plan.destinations[0].repository_id, date(2001, 1, 1))
+    until(lambda: cells(user.table) == ["Old"])
+
+
+def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
+    source, plan, back_up, sit_down
+):
+    write(source / "a.txt", b"text")
+    back_up(plan)
+    user = sit_down()
+    user.key(Qt.Key.Key_Down)
+    until(user.browser.versions.table.isVisible)
+    user.key(Qt.Key.Key_F, CTRL)
+    names = []
+    while user.page.isAncestorOf(QApplication.focusWidget()):
+        control = QAccessible.queryAccessibleInterface(QApplication.focusWidget())
+        names.append(control.text(QAccessible.Text.Name))
+        user.key(Qt.Key.Key_Tab)
+    assert [name for name in names if name != "Preview"] == [
+        "Search all backups",
+        "Open in file manager",
+        "Folders",
+        "Recently deleted",
+        "Compare",
+        "What takes the space?",
+        "Timeline of backups",
+        "Show deleted",
+        "Files in the backup",
+        "Versions",
+        "Open a copy",
+        "What changed?",
+        "Restore to…",
+        "Restore",
+    ]
+    for control in user.page.findChildren(QWidget):
+        if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.window() is user.window:
+            named = QAccessible.queryAccessibleInterface(control).text(QAccessible.Text.Name)
+            assert named or not control.isVisibleTo(control.parentWidget()), control

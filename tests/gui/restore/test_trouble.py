@@ -1,0 +1,105 @@
+import os
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+
+from app.model.plan import PasswordHome, Selection, Settings
+from app.service import Service
+from tests.gui.restore.test_bringing_back import write
+from tests.gui.restore.user import cells, until
+from tests.support import PASSWORD
+from ui.widgets.password import PasswordDialog
+
+
+def test_with_the_drive_unplugged_browsing_works_and_restoring_waits(
+    source, plan, back_up, sit_down, tmp_path
+):
+    lost = write(source / "lost.txt", b"content")
+    back_up(plan)
+    lost.unlink()
+    drive = Path(os.fsdecode(plan.destinations[0].folder))
+    drive.rename(tmp_path / "unplugged")
+
+    user = sit_down()
+    assert "is not connected. You can browse" in user.page.notices.waiting.label.text()
+    assert user.search("lost") == ["lost.txt"]
+    user.select("lost.txt")
+    until(lambda: "to look inside" in user.browser.versions.preview.message.text())
+    user.click(user.page.footer.restore_button)
+    assert user.report().startswith("Nothing was restored.")
+    assert not drive.exists()
+
+    (tmp_path / "unplugged").rename(drive)
+    user.press("Try again", user.page.restoring.report)
+    assert user.report() == "Restored “lost.txt”."
+    assert lost.read_bytes() == b"content"
+    until(user.page.notices.isHidden)
+
+
+def test_a_catalog_damaged_while_browsing_is_rebuilt_unasked(home, source, plan, back_up, sit_down):
+    write(source / "Docs/kept.txt", b"content")
+    back_up(plan)
+    user = sit_down()
+    (catalog,) = home.glob(".cache/haypile/catalog/*.db")
+    catalog.write_bytes(os.urandom(50_000))
+    indexing = []
+    user.page.shelf.state_changed.connect(
+        lambda: indexing.append(user.page.notices.indexing.isVisible())
+    )
+
+    user.enter("Docs")
+    assert cells(user.table) == ["kept.txt"]
+    user.settle()
+    assert any(indexing)
+    assert user.page.notices.isHidden()
+
+
+def test_a_missing_password_is_asked_for_and_the_restore_goes_on(
+    source, sit_down, tmp_path, monkeypatch
+):
+    lost = write(source / "lost.txt", b"content")
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    with closing(Service(interactive=False)) as yesterday:
+        settings = Settings("Home", Selection(sources=(os.fsencode(source),)))
+        folder = os.fsencode(tmp_path / "repository")
+        plan = yesterday.plans.create(settings, [folder], PASSWORD, PasswordHome.NOWHERE)
+        yesterday.backups.start(plan)[0].wait()
+    lost.unlink()
+
+    user = sit_down()
+    user.select("lost.txt")
+    preview = user.browser.versions.preview
+    until(lambda: "password" in preview.message.text())
+    user.click(user.page.footer.restore_button)
+    asked = user.dialog(PasswordDialog)
+    asked.field.edit.setText(PASSWORD)
+    user.press("Continue", asked)
+    until(lambda: user.report() == "Restored “lost.txt”.")
+    assert lost.read_bytes() == b"content"
+    until(lambda: preview.text.toPlainText() == "content")
+
+
+def test_an_empty_plan_offers_a_backup_and_each_destination_can_be_read(
+    service, source, sit_down, tmp_path
+):
+    write(source / "first.txt", b"content")
+    folders = [os.fsencode(tmp_path / name) for name in ("one", "two & more")]
+    settings = Settings("Twice", Selection(sources=(os.fsencode(source),)))
+    plan = service.plans.create(settings, folders, None, PasswordHome.NOWHERE, encrypt=False)
+
+    user = sit_down()
+    assert user.page.empty.title.text() == "No backups yet"
+    user.press("Back up now", user.page)
+    until(lambda: cells(user.table) == ["first.txt"] and not service.jobs.active())
+    shutil.move(source / "first.txt", source / "second.txt")
+    (backup,) = service.backups.start(plan, repository_id=plan.destinations[1].repository_id)
+    backup.wait(60)
+
+    chooser = user.page.destination.several
+    assert chooser.currentText() == "On one"
+    chooser.setFocus()
+    user.key(Qt.Key.Key_Down)
+    until(lambda: cells(user.table) == ["first.txt", "second.txt"])
+    assert chooser.currentText() == "On two & more"

@@ -1,0 +1,138 @@
+"""What the catalog answers about real backups, as it was written and as it is rebuilt."""
+
+import os
+import shutil
+from dataclasses import replace
+from itertools import product
+
+from app.model.backup import ChangeKind, ListingOptions, Presence, SortKey
+
+WITH_DELETED = ListingOptions(show_deleted=True)
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(content)
+
+
+def names(found):
+    return [os.fsdecode(os.path.basename(one.path)) for one in found]
+
+
+def view_of(service, plan):
+    return service.browse.view(plan, plan.destinations[0].repository_id)
+
+
+def every_answer(view, top):
+    backups = view.backups()
+    folders = [top, top + b"/Docs", top + b"/Old"]
+    return (
+        [replace(backup, added=None) for backup in backups],
+        [
+            (one.path, one.mode, one.size, one.backup.id, one.presence, one.deleted)
+            for found in (
+                *(view.listing(b, f, WITH_DELETED).entries for b, f in product(backups, folders)),
+                view.versions(top + b"/Docs/notes"),
+                view.search("o"),
+                view.recently_deleted(),
+            )
+            for one in found
+        ],
+        [view.compare(old, new) for old, new in product(backups, backups)],
+        [view.usage(*question) for question in product(backups, folders, (False, True))],
+    )
+
+
+def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, source, plan, back_up):
+    top = os.fsencode(source)
+    write(source, {"Docs/notes": "one", "Docs/touched": "same", "Docs/gone": "12345"})
+    write(source, {"Old/moved": "m" * 900, "Old/lost": "l" * 70})
+    back_up(plan)
+    write(source, {"Docs/notes": "number two", "Docs/Zebra": "z" * 40})
+    os.utime(source / "Docs/touched", (1, 1))
+    (source / "Docs/gone").unlink()
+    (source / "Old/moved").rename(source / "moved")
+    back_up(plan)
+    write(source, {"Docs/notes": "one", "Docs/late": "x"})
+    shutil.rmtree(source / "Old")
+    back_up(plan)
+    view = view_of(service, plan)
+    first, second, third = view.backups()
+
+    def docs(backup, options=WITH_DELETED):
+        return view.listing(backup, top + b"/Docs", options).entries
+
+    assert view.top(third) == top
+    assert names(docs(first)) == ["gone", "notes", "touched"]
+    assert names(docs(third, ListingOptions())) == ["late", "notes", "touched", "Zebra"]
+    gone = docs(third)[0]
+    assert (gone.presence, gone.deleted, gone.backup) == (Presence.DELETED, second.time, first)
+    assert view.entry(second, top + b"/Docs").size == 10 + 4 + 40
+
+    by_size = replace(WITH_DELETED, sort=SortKey.SIZE, descending=True)
+    assert names(docs(third, by_size)) == ["Zebra", "gone", "touched", "notes", "late"]
+    page = view.listing(third, top + b"/Docs", replace(by_size, offset=1, limit=2))
+    assert (names(page.entries), page.total) == (["gone", "touched"], 5)
+
+    versions = view.versions(top + b"/Docs/notes")
+    assert [(one.size, one.backup) for one in versions] == [(3, third), (10, second)]
+    assert len(view.versions(top + b"/Docs/touched")) == 1
+    assert names(view.recently_deleted()) == ["Old", "lost", "gone", "moved"]
+
+    changes = view.compare(first, second)
+    assert {(one.kind, one.path[len(top) :]) for one in changes.changes} == {
+        (ChangeKind.ADDED, b"/moved"),
+        (ChangeKind.ADDED, b"/Docs/Zebra"),
+        (ChangeKind.CHANGED, b"/Docs/notes"),
+        (ChangeKind.REMOVED, b"/Docs/gone"),
+        (ChangeKind.REMOVED, b"/Old/moved"),
+    }
+    assert changes.sizes[ChangeKind.REMOVED] == 905
+    cut = view.compare(first, second, limit=1)
+    assert (len(cut.changes), cut.counts) == (1, changes.counts)
+
+    assert [one.size for one in view.usage(second, top)] == [900, 70, 54]
+    (added,) = view.usage(second, top, added_only=True)
+    assert (added.path, added.is_folder, added.size) == (top + b"/Docs", True, 50)
+
+    written = every_answer(view, top)
+    service.browse.forget()
+    assert view.backups() == []
+    service.browse.refresh(plan, plan.destinations[0].repository_id).wait()
+    assert every_answer(view, top) == written
+
+
+def test_search_ignores_case_and_accents_and_knows_no_wildcard(service, source, plan, back_up):
+    odd = ["100%", "a_b", "it's", 'say "hi"', "back\\slash", "star*", "Résumé 2024", "ÜBER"]
+    write(source, dict.fromkeys([*odd, "axb", "Tax/return", "Gift/return"], ""))
+    back_up(plan)
+    view = view_of(service, plan)
+
+    texts = ["%", "_", "'", '"', "\\", "*", "2024 RESUME", "uber"]
+    assert [names(view.search(text)) for text in texts] == [[name] for name in odd]
+    assert [one.path for one in view.search("tax/ret")] == [os.fsencode(source / "Tax/return")]
+    assert len(view.search("return")) == 2
+    assert len(view.search("t", limit=3)) == 3
+    assert view.search("") == view.search(source.parent.name) == []
+
+
+def test_files_of_a_missing_source_are_unread_and_not_deleted(
+    service, source, plan, back_up, tmp_path
+):
+    disk = tmp_path / "disk"
+    write(source, {"kept": "k"})
+    write(disk, {"photo": "p"})
+    selection = replace(plan.settings.selection, sources=(os.fsencode(source), os.fsencode(disk)))
+    plan = service.plans.edit(plan.id, lambda settings: replace(settings, selection=selection))
+    back_up(plan)
+    shutil.rmtree(disk)
+    back_up(plan)
+    view = view_of(service, plan)
+    whole, partial = view.backups()
+
+    assert (whole.complete, partial.complete) == (True, False)
+    (photo,) = view.listing(partial, os.fsencode(disk), WITH_DELETED).entries
+    assert (photo.presence, photo.deleted, photo.backup) == (Presence.UNREAD, None, whole)
+    assert view.recently_deleted() == []
+    assert [one.kind for one in view.compare(whole, partial).changes] == [ChangeKind.UNREAD]
