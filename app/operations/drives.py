@@ -15,12 +15,14 @@ from app.model.place import Space
 from app.model.plan import Destination
 from app.operations.access import Access
 from app.operations.context import Context
+from app.operations.mounts import Mounts
 
 
 class Drives:
     def __init__(self, context: Context):
         self._context = context
         self._access = Access(context)
+        self._mounts = Mounts(context)
 
     def mount(self, uuid: str) -> bytes:
         mount_point = drives.mount(uuid, interactive=True)
@@ -69,12 +71,14 @@ class Drives:
         uuids = {drive.uuid for drive in affected}
         tops = [drive.mount_point for drive in affected if drive.mount_point]
         plans = self._context.store.plans.all()
-        repositories = {
-            destination.repository_id
+        places = {
+            (plan.id, destination.repository_id)
             for plan in plans
             for destination in plan.destinations
             if destination.drive and destination.drive.uuid in uuids
         }
+        repositories = {repository_id for _plan_id, repository_id in places}
+        mounted = {mount.plan_id for mount in self._mounts.current()}
         reading = {
             plan.id
             for plan in plans
@@ -82,11 +86,12 @@ class Drives:
             if any(is_within(source, top) for top in tops)
         }
         activities = [job.activity for job in self._context.jobs.active()]
-        return any(
-            activity.repository_id in repositories
-            or (activity.kind is JobKind.BACKUP and activity.plan_id in reading)
-            for activity in activities
-        ) or any(map(self._access.is_busy, repositories))
+        return (
+            any(each.repository_id in repositories for each in activities)
+            or any(each.kind is JobKind.BACKUP and each.plan_id in reading for each in activities)
+            or any(plan_id in mounted for plan_id, _repository_id in places)
+            or any(map(self._access.is_busy, repositories))
+        )
 
     def _label(self, uuid: str) -> str:
         known = (

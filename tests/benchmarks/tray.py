@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import psutil
-from app.service import Service
 
 from app.events import JobEnded, JobKind
 from app.model.plan import PasswordHome, Selection, Settings
+from app.service import Service
 from tests.support.desktop import Desktop, wait_for
 from tests.support.desktop_drives import INSIDE, UsbPorts, in_namespace
 from tests.support.desktop_notices import Dunst
@@ -24,11 +24,10 @@ MIB = 1 << 20
 
 def start_desktop(desktop):
     os.environ["HOME"] = str(desktop.folder)
-    for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
-        os.environ[f"XDG_{kind}_HOME"] = str(desktop.folder / kind.lower())
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "BORG_", "WAYLAND_")):
+            del os.environ[name]
     os.environ["XDG_RUNTIME_DIR"] = str(desktop.folder)
-    for name in ("BORG_PASSPHRASE", "BORG_PASSCOMMAND", "BORG_BASE_DIR", "WAYLAND_DISPLAY"):
-        os.environ.pop(name, None)
     desktop.start_bus("SESSION")
     desktop.start_bus("SYSTEM")
     desktop.start_screen()
@@ -79,7 +78,6 @@ def measure_runs(desktop, runs):
 def hurry(runs):
     """The real program in the tray, whose clock jumps an hour after each backup."""
     import app.service
-
     from ui.application import run_window
 
     class Hurried(Service):

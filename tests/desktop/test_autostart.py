@@ -1,6 +1,5 @@
 """Start at login, launched by GLib as a desktop would launch it."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from tests.support.desktop import HAYPILE, wait_for
 
 @pytest.fixture
 def entry(home):
-    return Path(os.environ["XDG_CONFIG_HOME"], "autostart/haypile.desktop")
+    return home / ".config/autostart/haypile.desktop"
 
 
 def program_in(folder):

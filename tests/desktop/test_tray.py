@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +26,7 @@ def by_hand(service, plan):
 
 
 def is_listening():
-    return os.path.exists(f"{os.environ['XDG_DATA_HOME']}/haypile/window.socket")
+    return (Path.home() / ".local/share/haypile/window.socket").exists()
 
 
 def close_window(process):

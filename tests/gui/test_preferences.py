@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -27,7 +26,7 @@ def open_preferences(bridge, settle):
 
 @pytest.fixture
 def autostart(home):
-    return Path(os.environ["XDG_CONFIG_HOME"], "autostart")
+    return home / ".config/autostart"
 
 
 def test_looking_writes_nothing_and_each_change_is_kept(service, open_preferences, autostart):
@@ -57,7 +56,7 @@ def test_forgetting_the_list_of_files_leaves_no_name_behind_and_keeps_the_backup
     service, plan, source, back_up, open_preferences, settle
 ):
     def name_is_on_this_computer():
-        files = (each for each in Path(os.environ["XDG_CACHE_HOME"]).rglob("*") if each.is_file())
+        files = (each for each in Path.home().rglob("*") if each.is_file())
         return any(b"secret-name" in each.read_bytes() for each in files)
 
     (source / "secret-name").touch()

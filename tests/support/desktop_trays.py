@@ -1,7 +1,6 @@
 """The two kinds of tray: trayer for XEmbed, and Xfce's panel for StatusNotifier."""
 
 import glob
-import os
 from pathlib import Path
 
 from jeepney import DBusAddress
@@ -46,7 +45,7 @@ class StatusNotifierTray:
     """Reads the icon and drives its menu over the bus, as the panel itself does."""
 
     def __init__(self, desktop):
-        settings = Path(os.environ["XDG_CONFIG_HOME"], "xfce4/xfconf/xfce-perchannel-xml")
+        settings = Path.home() / ".config/xfce4/xfconf/xfce-perchannel-xml"
         settings.mkdir(parents=True, exist_ok=True)
         (settings / "xfce4-panel.xml").write_text(_PANEL)
         (xfconfd,) = glob.glob("/usr/lib/*/xfce4/xfconf/xfconfd")

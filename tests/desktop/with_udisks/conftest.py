@@ -1,12 +1,12 @@
 from dataclasses import replace
 
 import pytest
-from tests.support.trees import snapshot
 
 from app.model.plan import PasswordHome, Selection, Settings
 from app.model.restore import Pick, RestoreRequest
 from tests.support import PASSWORD
 from tests.support.desktop_drives import UsbPorts
+from tests.support.trees import snapshot
 
 
 @pytest.fixture
@@ -25,6 +25,10 @@ def stick(usb):
 
 @pytest.fixture
 def plan_on(service, source):
+    (source / "Letters").mkdir()
+    (source / "Letters/to you.txt").write_text("Dear you")
+    (source / "link").symlink_to("Letters")
+
     def create(stick, name="Home", eject=False, via=service, **settings):
         chosen = Settings(name, Selection((bytes(source),)), **settings)
         folder = bytes(stick.mount() / name)

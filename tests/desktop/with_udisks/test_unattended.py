@@ -5,15 +5,15 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from app.service import Service
-from tests.support.stock import borg
-from tests.support.trees import snapshot
 
 from app.errors import HaypileError, Reason
 from app.model.run import BackupOptions, RunKind
 from app.model.schedule import Retention
+from app.service import Service
 from tests.support.desktop import wait_for, windows_of
 from tests.support.desktop_trays import XEmbedTray
+from tests.support.stock import borg
+from tests.support.trees import snapshot
 from ui.wording.notices import word
 
 
@@ -54,7 +54,7 @@ def test_with_only_the_tray_running_a_drive_is_backed_up_pruned_and_ejected(
     assert newest.scheduled
     assert sum(run.totals.backups_removed for run in runs) == 1
     assert stick.mount() != first_path
-    assert borg("list", "--short", stick.mount() / "Home").split() == [newest.backup_name]
+    assert borg(stick.mount() / "Home", "list", "--short").decode().split() == [newest.backup_name]
     assert restored(plan) == snapshot(source)
     assert list(first_path.iterdir()) == []
     first_path.rmdir()
