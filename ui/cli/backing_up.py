@@ -7,7 +7,7 @@ from app.model.plan import Plan
 from app.model.run import RunDetails
 from ui.cli import console, exits, outcomes
 from ui.cli.exits import Exit
-from ui.cli.session import Session, destination_of
+from ui.cli.session import Session
 from ui.wording import formats
 from ui.wording.translate import _
 
@@ -23,7 +23,7 @@ def conclude(session: Session, backups: Sequence[RunDetails], as_json: bool) -> 
 
 
 def _eject(session: Session, plan: Plan, repository_id: str) -> Exit:
-    destination = destination_of(plan, repository_id)
+    destination = plan.at(repository_id)
     try:
         if destination.eject_after_backup and session.service.drives.eject_if_asked(destination):
             text = _("It is safe to unplug “{drive}”.")

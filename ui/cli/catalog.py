@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from app.errors import HaypileError, Problem, Reason, Remedy
+from app.model.backup import Backup
 from app.model.plan import Destination, Plan
 from app.service import BackupsView
 from ui.cli import console, exits, passwords
@@ -30,6 +31,9 @@ class Catalog:
         self.exit = Exit.SUCCESS
         """ATTENTION once the destination was there but could not be read."""
 
+    def backups(self) -> list[Backup]:
+        return self.read(BackupsView.backups)
+
     def read(self, query: Callable[[BackupsView], T]) -> T:
         try:
             return query(self._current_view())
@@ -47,7 +51,8 @@ class Catalog:
             raise HaypileError.of(problem)
         if problem.reason is Reason.DESTINATION_BUSY:
             return view
-        if self._needs_destination:
+        # Damage to one backup must not keep the others from being restored.
+        if self._needs_destination and problem.reason.remedy is not Remedy.REPAIR:
             raise HaypileError.of(problem)
         exits.explain(problem)
         console.message(_("Going by the list of files that is saved on this computer."))

@@ -1,6 +1,7 @@
 """The one place where errors and outcomes become exit codes."""
 
 import os
+import traceback
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -8,7 +9,7 @@ import click
 
 from app.errors import HaypileError, Problem, Reason, Remedy
 from app.model.run import Outcome, Run
-from ui.cli import console
+from ui.cli import bugs, console
 from ui.wording import formats
 from ui.wording.problems import describe
 from ui.wording.translate import _
@@ -66,6 +67,9 @@ def _found_nothing(run: Run) -> bool:
 
 def explain(problem: Problem) -> None:
     console.message(describe(problem))
+    if problem.reason is Reason.UNEXPECTED:
+        bugs.tell(problem.detail)
+        return
     for line in problem.detail.strip().splitlines()[-3:]:
         console.message("  " + formats.text(line))
     if hint := _HINTS.get(problem.reason):
@@ -89,5 +93,5 @@ def report(error: BaseException) -> Exit:
             name = formats.name(os.fsencode(error.filename)) if error.filename else "haypile"
             console.message(f"{name}: {cause}")
         case _:
-            explain(Problem(Reason.UNEXPECTED, detail=repr(error)))
+            explain(Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error))))
     return Exit.FAILURE

@@ -1,5 +1,6 @@
 """Finds the command and runs it."""
 
+import logging
 import signal
 from contextlib import closing
 from importlib import import_module
@@ -61,6 +62,8 @@ def _haypile() -> None:
 
 def run(argv: list[str]) -> int:
     console.prepare()
+    # Without a handler, logging prints tracebacks. What matters reaches us as a Problem.
+    logging.getLogger().addHandler(logging.NullHandler())
     try:
         with handling(STOP_SIGNALS, signal.default_int_handler), closing(Session()) as session:
             code = _haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=session)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from app.model.plan import Plan
 from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind
 from ui.cli import console, exits, records
-from ui.cli.session import Session, destination_of
+from ui.cli.session import Session
 from ui.wording import formats, runs
 from ui.wording.translate import _, ngettext
 
@@ -27,7 +27,7 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
             exits.explain(run.problem)
     if as_json:
         console.json_array(
-            records.run(details, plan.name, destination_of(plan, details.run.repository_id).folder)
+            records.run(details, plan.name, plan.at(details.run.repository_id).folder)
             for plan, details in ended
         )
 
@@ -35,7 +35,7 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
 def _summary(plan: Plan, details: RunDetails, outcome: str) -> str:
     return _("{plan} ({destination}): {outcome}").format(
         plan=formats.text(plan.name),
-        destination=formats.path(destination_of(plan, details.run.repository_id).folder),
+        destination=formats.path(plan.at(details.run.repository_id).folder),
         outcome=outcome,
     )
 

@@ -32,7 +32,7 @@ home_option = click.option(
 
 
 def can_solve(problem: Problem | None) -> bool:
-    """Borg's variables take precedence, so with them set a typed password would not be used."""
+    """Whoever sets Borg's variables runs a script, which should fail rather than wait."""
     return (
         problem is not None
         and problem.reason in _NO_PASSWORD

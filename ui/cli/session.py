@@ -31,7 +31,3 @@ class Session:
     def close(self) -> None:
         if service := vars(self).pop("service", None):
             service.close()
-
-
-def destination_of(plan: Plan, repository_id: str) -> Destination:
-    return next(each for each in plan.destinations if each.repository_id == repository_id)

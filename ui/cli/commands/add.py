@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from app.model.plan import PasswordHome, Settings
+from app.model.schedule import Frequency
 from app.rules.settings import check_settings
 from ui.cli import console, passwords, settings_options
 from ui.cli.parameters import place, plan_argument
@@ -52,6 +53,8 @@ def command(
     )
     print_settings(plan)
     warn_of_idle_changes(session, plan, changes)
+    if plan.settings.schedule.frequency is not Frequency.NEVER:
+        console.message(_("The schedule needs Haypile running, or “haypile run-due” in a timer."))
     text = _("The plan is ready. To back up now: haypile backup {plan}")
     console.message(text.format(plan=formats.text(shlex.quote(plan.name))))
 

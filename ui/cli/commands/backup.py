@@ -7,7 +7,7 @@ from app.model.run import BackupOptions, RunDetails
 from ui.cli import backing_up, console, exits, listings, passwords, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, optional_plan_argument
-from ui.cli.session import NO_PLANS, Session, destination_of
+from ui.cli.session import NO_PLANS, Session
 from ui.cli.waiting import wait, wait_for_all
 from ui.wording import formats
 from ui.wording.translate import _
@@ -62,7 +62,7 @@ def _with_password(session: Session, details: RunDetails, options: BackupOptions
     if not (run.problem and passwords.can_solve(run.problem)):
         return details
     plan = service.plans.get(run.plan_id)
-    passwords.supply(session, plan, destination_of(plan, run.repository_id), run.problem)
+    passwords.supply(session, plan, plan.at(run.repository_id), run.problem)
     return wait(service.backups.start(service.plans.get(plan.id), options, run.repository_id)[0])
 
 

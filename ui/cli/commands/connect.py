@@ -38,7 +38,7 @@ def command(session: Session, folder: bytes, home: PasswordHome | None, as_json:
 def _count_backups(session: Session, plan: Plan, folder: bytes) -> int:
     destination = session.service.plans.destination(plan, folder)
     catalog = Catalog(session, plan, destination, needs_destination=True)
-    return len(catalog.read(lambda view: view.backups()))
+    return len(catalog.backups())
 
 
 def _print(plan: Plan, count: int) -> None:

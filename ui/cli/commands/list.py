@@ -20,7 +20,7 @@ from ui.wording.translate import _
 def command(session: Session, plan_name: str, folder: bytes | None, as_json: bool) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)
     catalog = Catalog(session, plan, destination)
-    backups = catalog.read(lambda view: view.backups())
+    backups = catalog.backups()
     if as_json:
         console.json_array(
             records.backup(backup) | {"pinned": backup.name in plan.pinned} for backup in backups

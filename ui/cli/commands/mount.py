@@ -19,7 +19,7 @@ def command(
     session: Session, plan_name: str, mount_point: bytes | None, folder: bytes | None
 ) -> None:
     plan, destination = session.plan_at(plan_name, folder)
-    Catalog(session, plan, destination, needs_destination=True).read(lambda view: view.backups())
+    Catalog(session, plan, destination, needs_destination=True).backups()
     mounts = session.service.mounts
     mount = passwords.retrying(
         session,

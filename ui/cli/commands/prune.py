@@ -9,7 +9,7 @@ from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
-from ui.cli.session import Session, destination_of
+from ui.cli.session import Session
 from ui.cli.waiting import wait, wait_for_all
 from ui.wording import formats, schedule
 from ui.wording.translate import _
@@ -40,7 +40,7 @@ def _with_password(session: Session, plan: Plan, details: RunDetails) -> RunDeta
     run = details.run
     if not (run.problem and passwords.can_solve(run.problem)):
         return details
-    passwords.supply(session, plan, destination_of(plan, run.repository_id), run.problem)
+    passwords.supply(session, plan, plan.at(run.repository_id), run.problem)
     return wait(session.service.pruning.start(plan, run.repository_id)[0])
 
 
@@ -51,7 +51,7 @@ def _preview(
     code = Exit.SUCCESS
     for destination in destinations:
         catalog = Catalog(session, plan, destination)
-        catalog.read(lambda view: view.backups())
+        catalog.backups()
         code = max(code, catalog.exit)
         verdicts = session.service.pruning.preview(plan, destination.repository_id)
         if as_json:

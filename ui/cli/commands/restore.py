@@ -66,7 +66,7 @@ def command(
     if not as_json:
         for path in result.paths:
             console.result("  " + formats.name(path))
-    return exits.of_run(result.details.run)
+    return max(catalog.exit, exits.of_run(result.details.run))
 
 
 def _restore(
