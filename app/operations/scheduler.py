@@ -81,12 +81,14 @@ class Scheduler:
         return [(plan, destination) for plan in plans for destination in plan.destinations]
 
     def _run(self, ending: threading.Event) -> None:
-        while not ending.is_set():
+        while True:
             try:
                 self._round()
             except Exception:
                 log.exception("The scheduler could not read the plans")
             self._rest()
+            if ending.is_set():
+                return
 
     def _round(self) -> None:
         time.tzset()  # The computer may have travelled.

@@ -8,10 +8,11 @@ from datetime import date, datetime, timedelta
 from app.errors import Problem, Reason
 from app.events import Activity, JobKind, Phase
 from app.model.plan import Destination, Plan, Role
-from app.model.run import NoteKind, Run, RunKind
+from app.model.run import NoteKind, Outcome, Run, RunKind
 from app.model.status import DestinationStatus, Growth, PlanStatus
 from app.operations.context import Context
 from app.operations.scheduler_agenda import Agenda
+from app.operations.status_presence import Sighting
 from app.rules import health
 from app.rules.schedule import RUNS_NEEDED
 
@@ -82,7 +83,7 @@ class Statuses:
         return replace(
             entry,
             waiting=obstacle,
-            problem=self._with_missing_source(plan, entry),
+            problem=self._with_missing_source(plan, entry) or _lost_backups(entry, sighting),
             pruning_problem=health.standing_problem([pruned]) if pruned and pruned_since else None,
             filling_up=self._is_filling_up(plan, entry, pruned, now),
         )
@@ -120,6 +121,13 @@ class Statuses:
             ]
             self._changes[key] = stamp, changes
         return health.is_filling_up(entry.space, changes)
+
+
+def _lost_backups(entry: DestinationStatus, sighting: Sighting) -> Problem | None:
+    """A drive that is there without its backups is nothing to wait for."""
+    tried = entry.last_run is not None and entry.last_run.outcome is Outcome.FAILED
+    is_lost = tried and sighting.lacks_backups
+    return Problem(Reason.NOT_A_REPOSITORY, entry.destination.folder) if is_lost else None
 
 
 def _work(activity: Activity) -> RunKind:

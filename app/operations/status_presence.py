@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from app.desktop.drives import is_plugged_in
+from app.desktop.drives import is_plugged_in, mount_point
 from app.errors import HaypileError
 from app.model.place import Space
 from app.model.plan import Destination
@@ -17,6 +17,8 @@ _PATIENCE_SECONDS = 10.0
 class Sighting:
     present: bool = False
     space: Space | None = None
+    lacks_backups: bool = False
+    """Its drive is mounted, and the repository is not on it."""
 
 
 class Lookout:
@@ -52,4 +54,9 @@ class Lookout:
     def _sight(self, destination: Destination) -> Sighting:
         if space := self._access.space(destination):
             return Sighting(True, space)
-        return Sighting(destination.drive is not None and is_plugged_in(destination.drive.uuid))
+        drive = destination.drive
+        if drive is None or not is_plugged_in(drive.uuid):
+            return Sighting()
+        # Looking again, between two looks at the mount, rules out one that is coming or going.
+        lacks = mount_point(drive.uuid) and not self._access.find(destination)
+        return Sighting(True, lacks_backups=bool(lacks and mount_point(drive.uuid)))

@@ -109,7 +109,7 @@ def test_pausing_and_resuming(service, plan, show, settle):
     timing = show(plan).timing
     timing.pause_day.click()
     settle()
-    assert "paused until Tomorrow" in timing.next.text()
+    assert "paused until tomorrow" in timing.next.text()
     assert (timing.resume.isVisible(), timing.pause_hour.isVisible()) == (True, False)
     timing.resume.click()
     settle()

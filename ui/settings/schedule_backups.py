@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from app.errors import Problem, Reason
 from app.model.plan import Plan
@@ -42,6 +42,8 @@ class BackupsPanel(QWidget):
         self._refreshed: set[tuple[str, str]] = set()
 
         self.destination = choice_field(_("Destination"), [])
+        # A long name must not widen the page.
+        self.destination.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.list = VerdictList()
         self.empty = EmptyState("history")
         self.note = Label(tone=Tone.MUTED, scale=SMALL, wrap=True)
@@ -78,7 +80,8 @@ class BackupsPanel(QWidget):
         chosen = self.repository_id
         self.destination.clear()
         for each in plan.destinations:
-            self.destination.addItem(formats.name(each.name), each.repository_id)
+            text = _("Backups on {destination}").format(destination=formats.name(each.name))
+            self.destination.addItem(text, each.repository_id)
         self.destination.setCurrentIndex(max(self.destination.findData(chosen), 0))
         self.destination.setVisible(len(plan.destinations) > 1)
         self._clear()
@@ -157,9 +160,8 @@ class BackupsPanel(QWidget):
         if not self._plan or not verdicts:
             return
         names = [verdict.backup.name for verdict in verdicts]
-        title, text = wording.deletion(
-            verdicts, self.destination.currentText(), self._bridge.service.now()
-        )
+        destination = formats.name(self._plan.at(self.repository_id).name)
+        title, text = wording.deletion(verdicts, destination, self._bridge.service.now())
         delete = partial(self._delete, self._plan, self.repository_id, names)
         confirm(self, title, text, _("Delete"), delete)
 

@@ -38,8 +38,7 @@ class RetentionCard(Card):
         self.remove_now = button(_("Remove now…"), self.backups.remove_unneeded)
 
         buttons = row(self.save, self.discard, self.remove_now, STRETCH)
-        left = column(self.rule, self.effect, buttons, grow=self.rule)
-        self.rule.setMinimumWidth(self.fontMetrics().averageCharWidth() * 38)
+        left = column(self.rule, self.effect, buttons, STRETCH, spacing=10)
         self.body.addLayout(row(heading(_("Which backups to keep")), STRETCH, self.space))
         self.body.addWidget(self.survival)
         self.body.addLayout(row(left, self.backups, spacing=20, grow=self.backups), 1)

@@ -9,7 +9,7 @@ from app.model.schedule import Retention
 from app.rules.retention import MAX_COUNT
 from ui.settings.schedule_fields import Unit, choice_field, hours, number_field
 from ui.widgets.labels import Label
-from ui.widgets.layout import STRETCH, column
+from ui.widgets.layout import column
 from ui.wording.translate import _, ngettext
 
 _THIN_OUT, _LAST_FEW, _EVERYTHING = range(3)
@@ -49,7 +49,9 @@ class RuleForm(QWidget):
             # Nothing is saved here, so the preview may follow each key.
             field.setKeyboardTracking(True)
             field.valueChanged.connect(self._read_fields)
-        self.setLayout(column(self.kind, grid, STRETCH))
+        self.setLayout(column(self.kind, grid))
+        # The same width whichever fields are shown, so that the list beside them stays put.
+        self.setMinimumWidth(self.sizeHint().width() + self.fontMetrics().height())
         self.kind.currentIndexChanged.connect(self._choose_kind)
 
     def set_retention(self, retention: Retention) -> None:

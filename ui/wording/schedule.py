@@ -118,12 +118,12 @@ def verdict(judged: Verdict) -> str:
 def effect(total: int, going: int, saved: bool) -> str:
     """What a rule means for the backups that there are."""
     if not going:
-        stay = ngettext("The {count} backup stays.", "All {count} backups stay.", total)
+        stay = ngettext("{count} backup, and it stays.", "{count} backups, and all stay.", total)
         return stay.format(count=formats.count(total)) if total else ""
     text = (
         ngettext(
-            "{count} of {total} backups is removed after the next one.",
-            "{count} of {total} backups are removed after the next one.",
+            "{count} of {total} backups is no longer needed.",
+            "{count} of {total} backups are no longer needed.",
             going,
         )
         if saved
@@ -140,7 +140,7 @@ def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tu
     """The question and the warning before deleting by hand."""
     number = len(verdicts)
     question = (
-        _("Delete the backup made {when}?")
+        _("Delete the backup “{when}”?")
         if number == 1
         else ngettext("Delete {count} backup?", "Delete {count} backups?", number)
     ).format(when=formats.moment(verdicts[0].backup.time, now), count=formats.count(number))

@@ -189,8 +189,15 @@ def _waiting(problem: Problem | None, name: str) -> str:
 
 
 def _paused(status: PlanStatus, now: datetime) -> str:
-    until = formats.moment(status.paused_until or now, now)
-    return _("Backups are paused until {when}").format(when=until)
+    until = status.paused_until or now
+    text = {
+        0: _("Backups are paused until {time}"),
+        1: _("Backups are paused until tomorrow at {time}"),
+    }.get(
+        (until.astimezone().date() - now.astimezone().date()).days,
+        _("Backups are paused until {day} at {time}"),
+    )
+    return text.format(day=formats.day(until, now), time=formats.clock(until))
 
 
 def _overdue(status: PlanStatus, now: datetime) -> str:

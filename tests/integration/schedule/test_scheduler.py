@@ -1,5 +1,6 @@
 """The scheduler and the status, over real backups and a clock that the test moves."""
 
+import contextlib
 import os
 import shutil
 import threading
@@ -8,14 +9,12 @@ from datetime import timedelta
 
 import pytest
 
-from app.desktop.conditions import UPOWER
 from app.errors import HaypileError, Reason
-from app.model.plan import PasswordHome, Role
+from app.model.plan import Role
 from app.model.run import Outcome, RunKind
-from app.model.schedule import Schedule
 from app.model.status import Cause, Health
 from app.service import Service
-from tests.support.desktop import Desktop, call, wait_for
+from tests.support.desktop import wait_for
 from ui.wording import status as wording
 
 
@@ -136,11 +135,12 @@ def test_a_plan_that_only_restores_never_runs(service, plan):
 def test_stop_is_not_undone_a_minute_later(service, plan, clock):
     (job,) = service.scheduler.run_due()
     job.stop()
-    wait_for(lambda: not service.jobs.active())
+    with contextlib.suppress(HaypileError):  # Stopped before it began, it has no result.
+        job.wait()
     clock.advance(minutes=30)
     assert run_due(service) == []
     clock.advance(minutes=31)
-    assert [run.outcome for run in wait_for(lambda: run_due(service))] == [Outcome.SUCCEEDED]
+    assert [run.outcome for run in run_due(service)] == [Outcome.SUCCEEDED]
 
 
 def test_the_tray_and_cron_together_make_one_backup(service, plan, other_process):
@@ -182,45 +182,3 @@ def test_an_error_in_one_round_does_not_end_the_thread(service, plan, home, capl
     service.scheduler.poke()
     wait_for(lambda: has_backed_up(service, plan))
     caplog.clear()
-
-
-def test_a_missing_keyring_is_quiet_in_the_tray_but_heard_of_under_cron(
-    service, plan, other_process, monkeypatch
-):
-    in_keyring = (replace(plan.destinations[0], password_home=PasswordHome.KEYRING),)
-    service.plans.update(plan.id, lambda plan: replace(plan, destinations=in_keyring))
-    monkeypatch.delenv("BORG_PASSPHRASE")
-    other_process.scheduler.start()
-    status = other_process.status.of(plan.id)
-    other_process.scheduler.stop()
-    assert (status.health, status.problem.reason) == (Health.WAITING, Reason.KEYRING_NOT_STARTED)
-    assert (other_process.jobs.active(), backups(service, plan)) == ([], [])
-    assert [run.problem.reason for run in run_due(other_process)] == [Reason.KEYRING_NOT_STARTED]
-
-
-@pytest.fixture
-def desktop(home, monkeypatch):
-    made = Desktop(monkeypatch.setenv)
-    made.start_bus("SYSTEM")
-    yield made
-    made.close()
-
-
-def test_a_backup_waits_for_mains_power(desktop, service, plan, edit):
-    def set_on_battery(value):
-        properties = UPOWER.with_interface("org.freedesktop.DBus.Properties")
-        call("SYSTEM", properties, "Set", "ssv", UPOWER.interface, "OnBattery", ("b", value))
-
-    desktop.start_mock("upower")
-    set_on_battery(True)
-    edit(plan, schedule=Schedule(needs_mains=True))
-    service.scheduler.start()
-    assert run_due(service) == []
-    assert service.status.of(plan.id).problem.reason is Reason.ON_BATTERY
-    set_on_battery(False)
-    wait_for(lambda: has_backed_up(service, plan))
-
-
-def test_backups_run_when_power_and_network_cannot_be_asked(desktop, service, plan, edit):
-    edit(plan, schedule=Schedule(needs_mains=True, needs_unmetered=True))
-    assert [run.outcome for run in run_due(service)] == [Outcome.SUCCEEDED]

@@ -1,0 +1,132 @@
+"""What the scheduler waits for: power, the network, a share that hangs, and the keyring."""
+
+import contextlib
+import os
+import subprocess
+
+import pytest
+import secretstorage
+
+from app.desktop.conditions import NETWORK_MANAGER, UPOWER
+from app.errors import Reason
+from app.model.plan import PasswordHome
+from app.model.run import Outcome
+from app.model.schedule import Schedule
+from app.model.status import Cause
+from app.operations import status_presence
+from tests.support import PASSWORD
+from tests.support.desktop import Desktop, call, wait_for
+
+
+@pytest.fixture
+def desktop(home, monkeypatch):
+    made = Desktop(monkeypatch.setenv)
+    made.start_bus("SYSTEM")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def outcomes(service, plan):
+    return lambda: [
+        run.problem.reason if run.problem else run.outcome for run in service.history.runs(plan.id)
+    ]
+
+
+@pytest.fixture
+def waits_for(service, plan):
+    def reason():
+        status = service.status.of(plan.id)
+        assert status.cause is Cause.BLOCKED
+        return status.problem.reason
+
+    return reason
+
+
+def set_property(service, name, value):
+    properties = service.with_interface("org.freedesktop.DBus.Properties")
+    call("SYSTEM", properties, "Set", "ssv", service.interface, name, value)
+
+
+def one_round(service):
+    service.scheduler.start()
+    service.scheduler.stop()
+    for job in service.jobs.active():
+        job.wait()
+
+
+@contextlib.contextmanager
+def dead_share(folder):
+    """A mount that looks like sshfs and never answers."""
+    with open("/dev/fuse", "r+b", buffering=0) as device:
+        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0"
+        command = ["mount", "-i", "-c", "-t", "fuse.sshfs", "-o", options, "share", folder]
+        subprocess.run(command, check=True, pass_fds=[device.fileno()])
+        try:
+            yield
+        finally:
+            device.close()
+            subprocess.run(["umount", "-i", "-c", "--lazy", folder], check=True)
+
+
+def test_a_backup_waits_for_mains_power(desktop, service, plan, edit, outcomes, waits_for):
+    desktop.start_mock("upower")
+    set_property(UPOWER, "OnBattery", ("b", True))
+    edit(plan, schedule=Schedule(needs_mains=True))
+    service.scheduler.start()
+    assert service.scheduler.run_due() == []
+    assert waits_for() is Reason.ON_BATTERY
+    set_property(UPOWER, "OnBattery", ("b", False))
+    wait_for(lambda: outcomes() == [Outcome.SUCCEEDED])
+
+
+def test_backups_run_when_power_and_network_cannot_be_asked(desktop, service, plan, edit, outcomes):
+    edit(plan, schedule=Schedule(needs_mains=True, needs_unmetered=True))
+    one_round(service)
+    assert outcomes() == [Outcome.SUCCEEDED]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
+def test_a_share_is_waited_for_without_a_network_and_while_it_hangs(
+    desktop, service, plan, outcomes, waits_for
+):
+    desktop.start_mock("networkmanager")
+    set_property(NETWORK_MANAGER, "State", ("u", 20))
+    with dead_share(plan.destinations[0].folder), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(status_presence, "_PATIENCE_SECONDS", 0.1)
+        one_round(service)
+        assert waits_for() is Reason.OFFLINE
+        set_property(NETWORK_MANAGER, "State", ("u", 70))
+        one_round(service)
+        assert waits_for() is Reason.DESTINATION_ABSENT
+    wait_for(lambda: service.status.of(plan.id).destinations[0].present)
+    one_round(service)
+    assert outcomes() == [Outcome.SUCCEEDED]
+
+
+def test_a_keyring_that_is_late_or_locked_gives_no_stream_of_failures(
+    desktop, service, plan, clock, monkeypatch, outcomes
+):
+    desktop.start_bus("SESSION")
+    keyring = desktop.start_keyring()
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    service.passwords.supply(
+        plan.id, plan.destinations[0].repository_id, PASSWORD, PasswordHome.KEYRING
+    )
+    with contextlib.closing(secretstorage.dbus_init()) as bus:
+        secretstorage.Collection(bus).lock()
+    for _hour in range(3):
+        one_round(service)
+        clock.advance(hours=1)
+    assert outcomes() == [Reason.KEYRING_LOCKED]
+
+    desktop.end(keyring)
+    one_round(service)
+    assert service.status.of(plan.id).destinations[0].waiting.reason is Reason.KEYRING_NOT_STARTED
+    assert outcomes() == [Reason.KEYRING_LOCKED]
+    (under_cron,) = service.scheduler.run_due()
+    assert under_cron.wait().run.problem.reason is Reason.KEYRING_NOT_STARTED
+
+    desktop.start_keyring()
+    one_round(service)
+    assert outcomes()[0] is Outcome.SUCCEEDED
