@@ -92,6 +92,10 @@ class Vault:
         else:
             self._typed.pop(repository_id, None)
 
+    def remember(self, repository_id: str, password: str) -> None:
+        """Until Haypile quits, leaving any stored copy alone."""
+        self._typed[repository_id] = password
+
     def is_overridden(self) -> bool:
         return "BORG_PASSPHRASE" in os.environ or bool(os.environ.get("BORG_PASSCOMMAND"))
 
