@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from app.errors import HaypileError
 from app.events import JobKind
 from ui.bridge import Bridge
-from ui.bug_reports import BugReporter
+from ui.bug_reports import BugReporter, log_to_file
 from ui.single_instance import SingleInstance
 from ui.theme import Theme, Tone, icon
 from ui.widgets.dialogs import confirm, show_problem
@@ -78,10 +78,10 @@ def _start(stack: ExitStack, background: bool) -> None:
     if not instance.claim(present=not background):
         return
     stack.callback(instance.release)
+    log_to_file()
 
     # Only now: a second launch has nothing to load.
     from app.service import Service
-
     from ui.tray import Tray
     from ui.wording.notices import word
 

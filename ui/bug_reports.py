@@ -3,15 +3,33 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
+from platformdirs import user_state_path
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
 from app.errors import Problem, Reason
 from ui.widgets.dialogs import show_problem
 
+_LOG_BYTES = 1_000_000
+
 log = logging.getLogger(__name__)
+
+
+def log_to_file() -> None:
+    """A window has no terminal, so keep what is logged in the state folder as well."""
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+    with suppress(OSError):
+        folder = user_state_path("haypile")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handler = RotatingFileHandler(
+            folder / "window.log", maxBytes=_LOG_BYTES, backupCount=1, errors="backslashreplace"
+        )
+        handler.setFormatter(logging.root.handlers[0].formatter)
+        logging.root.addHandler(handler)
 
 
 class BugReporter(QObject):

@@ -13,6 +13,8 @@ from ui.bridge import Bridge
 
 # The command line and the clock send no events.
 _POLL_MILLISECONDS = 15_000
+# Progress that came faster could not be read, and would take processor time from the backup.
+_PACE_MILLISECONDS = 700
 _AFFECT_STATUS = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
 
 
@@ -22,7 +24,7 @@ class PlanFeed(QObject):
     plans_changed = Signal()
     statuses_changed = Signal()
     advanced = Signal()
-    """Only a backup's percentage changed."""
+    """Only the progress of a job changed."""
     failed = Signal(object)
 
     def __init__(self, bridge: Bridge, parent: QObject) -> None:
@@ -34,6 +36,8 @@ class PlanFeed(QObject):
         self._problem: Problem | None = None
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self.reload)
+        self._pace = QTimer(self, singleShot=True, interval=_PACE_MILLISECONDS)
+        self._pace.timeout.connect(self._advance)
         self.loaded = False
         self.plans: dict[str, Plan] = {}
         self.statuses: dict[str, PlanStatus] = {}
@@ -67,12 +71,17 @@ class PlanFeed(QObject):
         if self._phases.get(activity.job_id) is not activity.progress.phase:
             self._phases[activity.job_id] = activity.progress.phase
             self.reload()
-        status, fraction = self.statuses.get(activity.plan_id), activity.progress.fraction
-        if not (status and status.cause is Cause.BACKING_UP and fraction):
-            return
-        if int(fraction * 100) != int((status.fraction or 0) * 100):
-            self.statuses[activity.plan_id] = replace(status, fraction=fraction)
-            self.advanced.emit()
+        elif not self._pace.isActive():
+            self._pace.start()
+
+    def _advance(self) -> None:
+        for plan_id, status in self.statuses.items():
+            jobs = self._service.jobs.active(plan_id)
+            if jobs and status.cause is Cause.BACKING_UP:
+                self.statuses[plan_id] = replace(
+                    status, fraction=jobs[0].activity.progress.fraction
+                )
+        self.advanced.emit()
 
     def _take_plans(self, plans: list[Plan]) -> None:
         if not self.loaded or plans != list(self.plans.values()):

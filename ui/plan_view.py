@@ -88,6 +88,10 @@ class PlanView(QWidget):
             if page := self._pages.get(tab):
                 cast("OverviewPage | HistoryPage", page).set_status(status)
 
+    def show_progress(self) -> None:
+        if overview := self._pages.get(Tab.OVERVIEW):
+            cast("OverviewPage", overview).status.refresh()
+
     def show_tab(self, tab: Tab) -> None:
         self.tabs.setCurrentIndex(tab)
         self._show_current()
@@ -114,6 +118,10 @@ class PlanView(QWidget):
             self._stack.addWidget(self._pages[tab])
             if self._status:
                 self.set_status(self._status)
+        left, focused = self._stack.currentWidget(), self.window().focusWidget()
+        if left and focused and left is not self._pages[tab] and left.isAncestorOf(focused):
+            # Qt would hand the focus to the new page's first field, which a stray key then changes.
+            self._stack.setFocus()
         self._stack.setCurrentWidget(self._pages[tab])
 
     def _build(self, tab: Tab) -> "Page":

@@ -48,6 +48,7 @@ class MainWindow(QMainWindow):
         self.feed.plans_changed.connect(self._show_plans)
         self.feed.statuses_changed.connect(self._show_statuses)
         self.feed.advanced.connect(self._fill_sidebar)
+        self.feed.advanced.connect(self.view.show_progress)
         self.feed.failed.connect(self._show_failure)
         for keys, action in (
             ("Ctrl+N", self.new_plan),

@@ -1,15 +1,11 @@
 """Every window test runs off screen, in the real theme, against the real service."""
 
-import os
-
 import pytest
 from PySide6.QtCore import QEvent
 
 from tests.gui.driving import User
 from ui.bridge import Bridge
 from ui.theme import Theme
-
-os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 
 def pytest_itemcollected(item):

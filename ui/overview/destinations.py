@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.errors import Problem
@@ -21,6 +22,8 @@ from ui.wording.translate import _
 
 _ICON_SIDE = 22
 _SPACING = 12
+# Ejecting switches a drive off, after which nothing tells when it is unplugged.
+_SAFE_MILLISECONDS = 60_000
 
 
 class DestinationsCard(Card):
@@ -49,7 +52,7 @@ class DestinationRow(QWidget):
         self._plan_id = plan_id
         self._repository_id = repository_id
         self._drive_uuid = ""
-        self._ejected = False
+        self._just_ejected = QTimer(self, singleShot=True, interval=_SAFE_MILLISECONDS)
         self._icon = IconLabel("folder", side=_ICON_SIDE)
         self._name = ElidedLabel(bold=True)
         self._line = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
@@ -73,7 +76,6 @@ class DestinationRow(QWidget):
         destination, space = status.destination, status.space
         drive = destination.drive
         self._drive_uuid = drive.uuid if drive else ""
-        self._ejected = self._ejected and space is None
         self._icon.set_icon(
             "usb" if drive else "folder", Tone.TEXT if status.present else Tone.FAINT
         )
@@ -81,7 +83,8 @@ class DestinationRow(QWidget):
             formats.name(destination.name) if drive else formats.path(destination.folder)
         )
         line = destination_line(status, self._bridge.service.now())
-        self._line.say(_("Safe to unplug") if self._ejected else line)
+        safe = self._just_ejected.isActive() and space is None and not status.working
+        self._line.say(_("Safe to unplug") if safe else line)
         self._meter.setVisible(space is not None)
         self._free.setVisible(space is not None)
         if space:
@@ -104,7 +107,7 @@ class DestinationRow(QWidget):
         self._bridge.call(self, eject, self._say_ejected, self._say_refused)
 
     def _say_ejected(self, _nothing: None) -> None:
-        self._ejected = True
+        self._just_ejected.start()
         self._eject.hide()
         self._line.say(_("Safe to unplug"))
 

@@ -19,6 +19,7 @@ from ui.wording.translate import _
 
 # A day stands out when it added this many times the usual amount.
 _UNUSUAL = 3
+_TALLEST = 220
 
 
 class Bars(QWidget):
@@ -54,9 +55,11 @@ class Bars(QWidget):
             painter.setPen(Qt.PenStyle.NoPen)
             for day, size in enumerate(self.sizes):
                 ink = colour(Tone.WARNING if size > usual * _UNUSUAL else Tone.ACCENT)
-                if day != self.current:
-                    ink = mix(colour(Tone.CARD), ink, 0.45) if size else colour(Tone.BORDER)
-                elif self.hasFocus():
+                if not size:
+                    ink = colour(Tone.BORDER)
+                if day != self.current and size:
+                    ink = mix(colour(Tone.CARD), ink, 0.45)
+                if day == self.current and self.hasFocus():
                     painter.fillRect(
                         QRectF(day * step, 0, step, self.height()), colour(Tone.SELECTED)
                     )
@@ -116,7 +119,6 @@ class GrowthCard(Card):
         self.body.addLayout(
             row(self._first, STRETCH, self._caption, self._link, STRETCH, self._last, spacing=4)
         )
-        self.setMaximumHeight(220)
         self.bars.moved.connect(self._describe_current)
         self.bars.activated.connect(self._show_current)
 
@@ -127,6 +129,7 @@ class GrowthCard(Card):
             for day, _size in growth.days
         ]
         self.bars.set_sizes([max(size, 0) for _day, size in growth.days])
+        self.setMaximumHeight(_TALLEST if any(self.bars.sizes) else self.minimumSizeHint().height())
         self._first.setText(self._day_names[0])
         self._last.setText(self._day_names[-1])
         self._describe_current()

@@ -1,8 +1,6 @@
 """The one sentence, with the main action beside it, or the work in progress under it."""
 
-from PySide6.QtCore import QTimer
-
-from app.events import Activity, Event, Job, JobChanged, JobEnded, JobKind, Phase
+from app.events import Activity, Event, Job, JobChanged, JobKind, Phase
 from app.model.plan import Plan, Role
 from app.model.status import Health, PlanStatus
 from ui.bridge import Bridge
@@ -16,8 +14,6 @@ from ui.wording import formats
 from ui.wording.status import facts, headline
 from ui.wording.translate import _
 
-# Faster cannot be read, and costs processor time that the backup wants.
-_REPAINT_MILLISECONDS = 500
 _SHOWN = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
 
 
@@ -38,35 +34,30 @@ class StatusCard(Card):
         self.body.addLayout(
             row(self._icon, words, self._back_up, self._restore, spacing=14, grow=words)
         )
-        self._pace = QTimer(self, singleShot=True, interval=_REPAINT_MILLISECONDS)
-        self._pace.timeout.connect(self._show)
-        self._state: tuple[Phase, bool, bool] | None = None
+        self._state: tuple[int, Phase, bool, bool] | None = None
         bridge.happened.connect(self._hear)
 
     def set_plan(self, plan: Plan) -> None:
         if self._plan is None or plan.id != self._plan.id:
             self._status = None
         self._plan = plan
-        self._show()
+        self.refresh()
 
     def set_status(self, status: PlanStatus) -> None:
         self._status = status
-        self._show()
+        self.refresh()
 
     def _hear(self, event: Event) -> None:
-        if not (isinstance(event, JobChanged | JobEnded) and self.isVisible() and self._plan):
+        if not (isinstance(event, JobChanged) and self.isVisible() and self._plan):
             return
         activity = event.activity
-        if activity.plan_id != self._plan.id:
-            return
-        state = (activity.progress.phase, activity.paused, activity.stopping)
-        if state != self._state:
+        state = (activity.job_id, activity.progress.phase, activity.paused, activity.stopping)
+        # Mere progress waits for the window's pace; an answer to a click does not.
+        if activity.plan_id == self._plan.id and state != self._state:
             self._state = state
-            self._show()
-        elif not self._pace.isActive():
-            self._pace.start()
+            self.refresh()
 
-    def _show(self) -> None:
+    def refresh(self) -> None:
         if self._plan is None:
             return
         job, status, now = self._job(self._plan), self._status, self._service.now()

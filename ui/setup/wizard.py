@@ -48,8 +48,8 @@ class Wizard(QWidget):
         self._back = button("", self._go_back)
         self._next = primary_button("", self._submit)
         footer = row(self._existing, STRETCH, self._back, self._next)
-        self._sheet = QWidget()
-        self._sheet.setLayout(
+        sheet = QWidget()
+        sheet.setLayout(
             column(
                 self._counter,
                 self.heading,
@@ -60,11 +60,9 @@ class Wizard(QWidget):
                 grow=self._steps,
             )
         )
-        self._sheet.setFixedWidth(
-            max(540, self.fontMetrics().horizontalAdvance("0") * _WIDTH_IN_DIGITS)
-        )
-        self._sheet.setMaximumHeight(self.fontMetrics().height() * _MOST_LINES_HIGH)
-        layout = row(STRETCH, self._sheet, STRETCH)
+        sheet.setFixedWidth(max(540, self.fontMetrics().horizontalAdvance("0") * _WIDTH_IN_DIGITS))
+        sheet.setMaximumHeight(self.fontMetrics().height() * _MOST_LINES_HIGH)
+        layout = row(STRETCH, sheet, STRETCH)
         layout.setContentsMargins(20, 32, 20, 24)
         self.setLayout(layout)
         QShortcut(QKeySequence(Qt.Key.Key_Escape), self).activated.connect(self._go_back)
@@ -141,8 +139,9 @@ class Wizard(QWidget):
         self._back.setText(_("Cancel") if first else _("Back"))
         self._back.setVisible(not (first and self._first_run))
         self._next.setText(self.step.verb)
-        self._next.setEnabled(self.step.ready)
-        self._sheet.setEnabled(not self.busy)
+        self._next.setEnabled(self.step.ready and not self.busy)
+        for part in (self._steps, self._existing, self._back):
+            part.setEnabled(not self.busy)
 
     def _submit(self) -> None:
         step = self.step
@@ -210,7 +209,7 @@ class Wizard(QWidget):
             )
             return
         self.busy = True
-        self.message.say(doing, Tone.MUTED)
+        self.message.say(doing, Tone.TEXT)
         self._show()
         self._bridge.call(self, partial(work, folder), self._succeed, partial(self._fail, retry))
 

@@ -51,10 +51,9 @@ class ProgressRow(QWidget):
             return
         progress = activity.progress
         self.meter.set_fraction(progress.fraction)
-        self.figures.setText(_figures(activity))
-        self.path.setText(
-            formats.path(progress.path) if progress.path else runs.phase(progress.phase)
-        )
+        figures, phase = _figures(activity), runs.phase(progress.phase)
+        self.figures.setText(figures or phase)
+        self.path.setText(formats.path(progress.path) or (phase if figures else ""))
         self.pause.setText(_("Resume") if activity.paused else _("Pause"))
         self.pause.setEnabled(not activity.stopping)
         self.stop.setText(_("Stop now") if activity.stopping else _("Stop"))

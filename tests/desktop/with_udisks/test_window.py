@@ -1,0 +1,42 @@
+"""Set-up and the overview with a drive that the real udisksd manages."""
+
+import pytest
+
+from tests.gui.conftest import bridge, theme, user
+
+__all__ = ["bridge", "theme", "user"]
+
+pytestmark = pytest.mark.qt_log_ignore("This plugin does not support", extend=True)
+
+PASSWORD = "plough lantern river eight"
+
+
+def test_three_clicks_lead_to_a_backup_on_the_drive(
+    desktop, session_bus, usb, user, service, monkeypatch
+):
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    desktop.start_keyring()
+    stop_announcing = service.drives.announce_changes()
+    user.launch()
+    user.read("plug it in and it will appear here")
+    stick = usb.stick("R&D <b>")
+    stick.plug_in()
+    user.read("R&D <b>")
+    assert stick.mounted_at() is None
+
+    user.click("Continue")
+    user.read("What should be backed up?")
+    user.click("Continue")
+    user.type("Password", PASSWORD)
+    user.type("The same password again", PASSWORD)
+    user.click("Start backing up")
+    user.read("Your files are backed up")
+    assert user.clicks == 3
+
+    user.click("Eject after each backup")
+    user.click("Eject")
+    user.read("Safe to unplug")
+    assert stick.mounted_at() is None
+    (destination,) = service.plans.all()[0].destinations
+    assert (destination.drive.uuid, destination.eject_after_backup) == (stick.uuid, True)
+    stop_announcing()

@@ -1,0 +1,86 @@
+import threading
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication, QWidget
+from shiboken6 import delete
+
+from app.errors import HaypileError, Reason
+from tests.gui.driving import PATIENCE
+from ui.bug_reports import BugReporter
+from ui.widgets.buttons import button
+from ui.widgets.dialogs import ProblemDialog
+
+
+def settle(qtbot, bridge):
+    qtbot.waitUntil(lambda: bridge.idle, timeout=PATIENCE)
+
+
+def problem_dialogs():
+    shown = (one for one in QApplication.topLevelWidgets() if one.isVisible())
+    return [one for one in shown if isinstance(one, ProblemDialog)]
+
+
+def test_work_runs_off_the_gui_thread_and_is_answered_on_it(qtbot, bridge):
+    threads = []
+    bridge.call(
+        bridge, threading.get_ident, lambda one: threads.extend([one, threading.get_ident()])
+    )
+    settle(qtbot, bridge)
+    assert threads[0] != threads[1] == threading.get_ident()
+
+
+def test_an_owner_that_is_gone_gets_no_answer(qtbot, bridge):
+    owner, answers = QObject(), []
+    bridge.call(owner, lambda: 1, answers.append)
+    delete(owner)
+    settle(qtbot, bridge)
+    assert answers == []
+
+
+def test_only_the_latest_call_is_answered_and_those_between_never_run(qtbot, bridge):
+    ask, gate, ran, answers = bridge.latest(bridge), threading.Event(), [], []
+    for number in range(5):
+        ask(lambda n=number: gate.wait() and (ran.append(n) or n), answers.append)
+    gate.set()
+    settle(qtbot, bridge)
+    assert (ran, answers) == ([0, 4], [4])
+
+
+def test_writes_keep_their_order_and_finish_before_closing(bridge):
+    written = []
+    for number in range(50):
+        bridge.save(bridge, lambda n=number: written.append(n))
+    bridge.close()
+    assert written == list(range(50))
+
+
+def test_a_failure_that_nobody_handles_is_shown(qtbot, bridge):
+    def refuse():
+        raise HaypileError(Reason.NAME_TAKEN, subject="<b>Home")
+
+    owner = QWidget()
+    bridge.call(owner, refuse)
+    settle(qtbot, bridge)
+    (dialog,) = problem_dialogs()
+    assert "“<b>Home”" in dialog.text.text()
+
+
+def test_a_bug_in_the_background_is_logged_and_reported(qtbot, bridge, caplog):
+    problems = []
+    bridge.call(bridge, lambda: 1 / 0, failed=problems.append)
+    settle(qtbot, bridge)
+    assert [problem.reason for problem in problems] == [Reason.UNEXPECTED]
+    assert "ZeroDivisionError" in caplog.text
+    caplog.clear()
+
+
+def test_a_bug_in_the_window_is_logged_and_shown_once(qtbot, bridge, caplog):
+    broken = button("Broken", lambda: 1 / 0)
+    with BugReporter():
+        broken.click()
+        broken.click()
+        qtbot.waitUntil(lambda: bool(problem_dialogs()), timeout=PATIENCE)
+    (dialog,) = problem_dialogs()
+    assert "ZeroDivisionError" in dialog.problem.detail
+    assert len(caplog.records) == 2
+    caplog.clear()

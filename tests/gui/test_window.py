@@ -1,0 +1,91 @@
+import os
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel
+
+from app.model.plan import PasswordHome, Selection, Settings
+from app.service import Service
+from tests.support import PASSWORD
+
+
+@pytest.fixture
+def other(service, plan, source):
+    settings = Settings("Other", Selection((bytes(source),)))
+    folder = plan.destinations[0].folder
+    return service.plans.create(settings, [folder], PASSWORD, PasswordHome.NOWHERE)
+
+
+def names_in(window):
+    plans = window.sidebar.plans
+    return [plans.item(row).text() for row in range(plans.count())]
+
+
+def test_a_plan_is_renamed_but_not_to_a_name_in_use(user, service, plan, other):
+    window = user.launch()
+    user.open_plan(plan.name)
+    user.choose_from_plan_menu("Rename…")
+    user.type("Name of the plan", "Other", enter=True)
+    user.read("There is already a plan named “Other”")
+    user.type("Name of the plan", "<b>R&D", enter=True)
+    user.wait(lambda: "<b>R&D" in names_in(window))
+    assert service.plans.get(plan.id).name == "<b>R&D"
+
+
+def test_removing_the_last_plan_keeps_its_backups_and_returns_to_set_up(user, service, plan):
+    user.launch()
+    user.choose_from_plan_menu("Remove…")
+    user.click("Cancel")
+    user.settle()
+    assert service.plans.all() == [plan]
+    user.choose_from_plan_menu("Remove…")
+    user.click("Remove plan")
+    user.read("Where should your backups go?")
+    assert service.plans.all() == []
+    assert b"config" in os.listdir(plan.destinations[0].folder)
+
+
+def test_the_schedule_is_paused_and_resumed_without_a_tray(user, service, plan):
+    user.launch()
+    user.choose_from_plan_menu("Pause for an hour")
+    user.read("Backups are paused until")
+    user.click("Resume backups")
+    user.read("Your files are not backed up yet")
+    assert service.plans.get(plan.id).paused_until is None
+
+
+def test_what_another_process_changed_shows_when_the_window_comes_forward(user, plan):
+    window = user.launch()
+    user.settle()
+    window.hide()
+    command_line = Service()
+    command_line.plans.edit(plan.id, partial(replace, name="Renamed"))
+    command_line.close()
+    window.present()
+    user.wait(lambda: names_in(window) == ["Renamed"])
+
+
+def test_every_page_is_named_fits_and_opens_from_the_keyboard(user, plan, back_up):
+    back_up(plan)
+    window = user.launch()
+    user.wait(window.isActiveWindow)
+    for number in range(window.view.tabs.count()):
+        QTest.keyClick(window, str(number + 1), Qt.AltModifier)
+        user.settle()
+        assert window.view.tabs.currentIndex() == number
+        assert user.nameless_controls() == []
+        assert {label.textFormat() for label in user.visible(QLabel)} == {Qt.PlainText}
+        assert window.size().toTuple() == (900, 580)
+
+
+def test_an_open_mount_is_shown_and_closed(user, service, plan, back_up):
+    back_up(plan)
+    user.launch()
+    mount = service.mounts.mount(plan, plan.destinations[0].repository_id)
+    user.read("are open, read-only")
+    user.click("Close")
+    user.wait(lambda: not user.sees("are open, read-only"))
+    assert not os.path.ismount(mount.folder)
