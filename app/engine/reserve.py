@@ -27,11 +27,11 @@ class Reserve:
             wanted = min(BASE_BYTES + _INDEX_COPIES * index, MAX_BYTES)
             disk = shutil.disk_usage(self._folder)
             held = self._path.stat().st_size if self._path.exists() else 0
+            # On a small or crowded disk, a part of it is often enough.
+            wanted = min(wanted, (disk.free + held) // 2, int(disk.total * _MAX_SHARE_OF_DISK))
             if disk.free > 2 * KEPT_BELOW_FREE_BYTES:
                 self.release()
-            elif disk.free < KEPT_BELOW_FREE_BYTES and held < wanted < min(
-                disk.free / 2, disk.total * _MAX_SHARE_OF_DISK
-            ):
+            elif disk.free < KEPT_BELOW_FREE_BYTES and held < wanted:
                 with self._path.open("ab") as file:
                     os.posix_fallocate(file.fileno(), 0, wanted)
 

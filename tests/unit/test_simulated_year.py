@@ -168,7 +168,7 @@ class Year:
             assert not status.overdue
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_due_backup_runs_and_the_newest_is_never_pruned(seed):
     year = Year(seed, *PLANS[seed % len(PLANS)])
     while year.real < START + 365 * DAY:

@@ -15,6 +15,7 @@ from app.model.retention import Keep
 from app.model.run import Outcome, RunKind
 from app.model.schedule import Retention
 from app.model.status import Cause
+from tests.support.privileges import needs_root
 from tests.support.stock import borg, extract
 from tests.support.trees import snapshot
 
@@ -167,20 +168,19 @@ def test_a_plan_that_was_given_up_while_its_job_waited_deletes_nothing(
 
 @pytest.fixture
 def small_disk(tmp_path):
-    if os.geteuid() != 0:
-        pytest.skip("mounting needs root")
     disk = tmp_path / "disk"
     disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", disk], check=True)
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@needs_root
 def test_old_backups_can_be_deleted_from_a_completely_full_destination(
     small_disk, service, add_plan, source, back_up, backup_name
 ):
     plan = add_plan("Small", small_disk / "backups")
-    (source / "bulk").write_bytes(os.urandom(20_000_000))
+    (source / "bulk").write_bytes(os.urandom(8_000_000))
     old = backup_name(plan)
     (source / "bulk").unlink()
     new = backup_name(plan)
@@ -193,6 +193,6 @@ def test_old_backups_can_be_deleted_from_a_completely_full_destination(
 
     assert service.pruning.delete(plan, id_of(plan), [old]).wait().run.problem is None
     assert stored(plan) == {new}
-    assert shutil.disk_usage(small_disk).free > 19_000_000
+    assert shutil.disk_usage(small_disk).free > 7_000_000
     assert back_up(plan).run.outcome is Outcome.SUCCEEDED
     borg(folder_of(plan), "check", "--verify-data")

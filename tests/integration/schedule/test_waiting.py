@@ -1,7 +1,6 @@
 """What the scheduler waits for: power, the network, a share that hangs, and the keyring."""
 
 import contextlib
-import os
 import subprocess
 
 import pytest
@@ -16,6 +15,7 @@ from app.model.status import Cause
 from app.operations import status_presence
 from tests.support import PASSWORD
 from tests.support.desktop import Desktop, call, wait_for
+from tests.support.privileges import needs_root
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_backups_run_when_power_and_network_cannot_be_asked(desktop, service, pl
     assert outcomes() == [Outcome.SUCCEEDED]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
+@needs_root
 def test_a_share_is_waited_for_without_a_network_and_while_it_hangs(
     desktop, service, plan, outcomes, waits_for
 ):
