@@ -145,6 +145,7 @@ class DeleteBackups(Task[int]):
     repo: Repo
     plan_id: str
     names: tuple[str, ...]
+    scheduled: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from app.engine.borg_commands import run_borg
 from app.engine.holders import Holders
 from app.engine.index import reconcile
 from app.engine.link import Link
+from app.engine.priority import lower_priority
 from app.engine.reserve import Reserve
 from app.engine.session import Session, open_session, patience, when_unlocked
 from app.errors import HaypileError, Reason
@@ -31,6 +32,8 @@ def delete_backups(task: DeleteBackups, link: Link) -> int:
     for name in task.names:
         if series_of(name) != task.plan_id:
             raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
+    if task.scheduled:
+        lower_priority()
     link.send(Progress(Phase.PRUNING))
     before = on_disk.stored_bytes(repo.folder)
     with _making_room(Path(folder)) as is_tight:

@@ -120,11 +120,16 @@ class Access:
         return True
 
     def delete_backups(
-        self, job: RunningJob, plan: Plan, destination: Destination, names: list[str]
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        names: list[str],
+        scheduled: bool = False,
     ) -> int:
         """With the plan's stale checkpoints. Compacts, and returns the bytes freed."""
         with job.locked(exclusive=True):
-            return job.run(DeleteBackups(self.repo(destination), plan.id, tuple(names)))
+            return job.run(DeleteBackups(self.repo(destination), plan.id, tuple(names), scheduled))
 
     def _search(self, destination: Destination, mount_point: bytes | None) -> bytes | None:
         drive = destination.drive

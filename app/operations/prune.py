@@ -70,7 +70,7 @@ class Pruning:
     ) -> None:
         """Inside the backup's job. Trouble here is a run of its own, and the backup stays good."""
         if details.run.counts_as_backup:
-            self._remove(job, plan, destination, None)
+            self._remove(job, plan, destination, None, details.run.scheduled)
 
     def _names(self, plan: Plan) -> set[str]:
         views = (self._access.view(plan, each.repository_id) for each in plan.destinations)
@@ -83,12 +83,17 @@ class Pruning:
         return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
 
     def _remove(
-        self, job: RunningJob, plan: Plan, destination: Destination, names: Sequence[str] | None
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        names: Sequence[str] | None,
+        scheduled: bool = False,
     ) -> RunDetails:
         """Having nothing to delete, a refusal and an absent drive leave no trace in the history."""
 
         def delete() -> Achieved:
-            freed = self._access.delete_backups(job, plan, destination, doomed)
+            freed = self._access.delete_backups(job, plan, destination, doomed, scheduled)
             job.log.extend(f"Deleted {name}" for name in doomed)
             return Achieved(Totals(added=-freed, backups_removed=len(doomed)))
 
@@ -102,11 +107,13 @@ class Pruning:
             except Exception as error:
                 failure = Achieved(Totals(), problem=(problem := problem_of(error)))
                 if problem.reason.remedy not in (Remedy.FIX, Remedy.WAIT):
-                    return self._history.recording(job, RunKind.PRUNE, lambda: failure)
+                    return self._history.recording(job, RunKind.PRUNE, lambda: failure, scheduled)
                 outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
                 return RunDetails(replace(run, outcome=outcome, problem=problem))
             return (
-                self._history.recording(job, RunKind.PRUNE, delete) if doomed else RunDetails(run)
+                self._history.recording(job, RunKind.PRUNE, delete, scheduled)
+                if doomed
+                else RunDetails(run)
             )
 
     def _doomed(

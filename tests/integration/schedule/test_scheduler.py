@@ -12,6 +12,7 @@ import pytest
 from app.errors import HaypileError, Reason
 from app.model.plan import Role
 from app.model.run import Outcome, RunKind
+from app.model.schedule import Retention
 from app.model.status import Cause, Health
 from app.service import Service
 from tests.support.desktop import wait_for
@@ -182,3 +183,18 @@ def test_an_error_in_one_round_does_not_end_the_thread(service, plan, home, capl
     service.scheduler.poke()
     wait_for(lambda: has_backed_up(service, plan))
     caplog.clear()
+
+
+def test_a_scheduled_backup_is_followed_by_pruning(service, plan, edit, clock):
+    edit(plan, retention=Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0))
+    run_due(service)
+    clock.advance(hours=1)
+    (backup,) = run_due(service)
+    pruning = service.history.runs(plan.id)[0]
+    assert (pruning.kind, pruning.outcome, pruning.scheduled) == (
+        RunKind.PRUNE,
+        Outcome.SUCCEEDED,
+        True,
+    )
+    view = service.browse.view(plan, backup.repository_id)
+    assert [each.name for each in view.backups()] == [backup.backup_name]
