@@ -4,14 +4,21 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from jeepney import DBusAddress, DBusErrorResponse
+
+from app.desktop.bus import Bus, BusError
 from app.errors import HaypileError, Reason
 from app.model.keyring import KeyringState
 
 SERVICE = "haypile"
 
+_SECRETS = DBusAddress(
+    "/org/freedesktop/secrets", "org.freedesktop.secrets", "org.freedesktop.Secret.Service"
+)
+_SECONDS_TO_START = 8.0
+
 
 def _failures() -> tuple[type[Exception], ...]:
-    from jeepney import DBusErrorResponse
     from keyring.errors import KeyringError
     from secretstorage.exceptions import SecretStorageException
 
@@ -19,19 +26,18 @@ def _failures() -> tuple[type[Exception], ...]:
 
 
 def state() -> KeyringState:
-    """Never prompts."""
-    import secretstorage
-
+    """Never prompts. It asks by itself, because the keyring library would wait for ever."""
     try:
-        with contextlib.closing(secretstorage.dbus_init()) as bus:
-            if not secretstorage.check_service_availability(bus):
-                return KeyringState.ABSENT
-            try:
-                locked = secretstorage.Collection(bus).is_locked()
-            except secretstorage.ItemNotFoundException:
-                locked = True  # There is no default keyring yet, and making one needs a dialog.
-            return KeyringState.LOCKED if locked else KeyringState.READY
-    except _failures():
+        with Bus("SESSION") as bus:
+            (default,) = bus.call(_SECRETS, "ReadAlias", "s", ("default",), _SECONDS_TO_START)
+            if default == "/":
+                # There is no default keyring yet, and making one needs a dialog.
+                return KeyringState.LOCKED
+            collection = DBusAddress(
+                default, _SECRETS.bus_name, "org.freedesktop.Secret.Collection"
+            )
+            return KeyringState.LOCKED if bus.get(collection, "Locked") else KeyringState.READY
+    except BusError:
         return KeyringState.ABSENT
 
 
