@@ -1,5 +1,7 @@
 """Finds the command and runs it."""
 
+import atexit
+import gc
 import logging
 import signal
 from contextlib import closing
@@ -61,9 +63,17 @@ def _haypile() -> None:
 
 
 def run(argv: list[str]) -> int:
-    console.prepare()
+    """For a process that does nothing else."""
+    # Looking for cycles while importing, and again on exit, is nearly a third of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Without a handler, logging prints tracebacks. What matters reaches us as a Problem.
     logging.getLogger().addHandler(logging.NullHandler())
+    return execute(argv)
+
+
+def execute(argv: list[str]) -> int:
+    console.prepare()
     try:
         with handling(STOP_SIGNALS, signal.default_int_handler), closing(Session()) as session:
             code = _haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=session)

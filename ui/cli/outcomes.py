@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from app.model.plan import Plan
-from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind
+from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
 from ui.cli.session import Session
 from ui.wording import formats, runs
@@ -22,8 +22,8 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
         if not finished:
             console.message(_summary(plan, details, runs.outcome(run)))
         elif not as_json:
-            console.result(_summary(plan, details, f"{runs.outcome(run)} · {_figures(details)}"))
-        if run.problem:
+            console.result(_summary(plan, details, _achievement(run)))
+        if run.problem and run.outcome is not Outcome.CANCELLED:
             exits.explain(run.problem)
     if as_json:
         console.json_array(
@@ -40,13 +40,19 @@ def _summary(plan: Plan, details: RunDetails, outcome: str) -> str:
     )
 
 
-def _figures(details: RunDetails) -> str:
-    totals = details.run.totals
-    if details.run.kind is RunKind.PRUNE:
+def _achievement(run: Run) -> str:
+    if run.kind is RunKind.PRUNE and not run.totals.backups_removed:
+        return _("Nothing to remove")
+    return f"{runs.outcome(run)} · {_figures(run)}"
+
+
+def _figures(run: Run) -> str:
+    totals = run.totals
+    if run.kind is RunKind.PRUNE:
         return ngettext(
             "{count} backup, {size} freed", "{count} backups, {size} freed", totals.backups_removed
         ).format(count=formats.count(totals.backups_removed), size=formats.size(-totals.added))
-    if details.run.kind is RunKind.RESTORE:
+    if run.kind is RunKind.RESTORE:
         text = _("{files}, {size} · {written} written")
     else:
         text = _("{files}, {size} · {added} added")

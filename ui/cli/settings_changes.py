@@ -13,6 +13,7 @@ from app.model.plan import Preset, Selection, Settings
 from app.model.schedule import Retention, Schedule
 from app.rules.exclusions import MAX_EXCLUDE_FILE_BYTES, check_pattern, parse_exclude_file
 from app.rules.schedule import parse_every
+from ui.cli import console
 from ui.cli.parameters import absolute_path
 from ui.wording import formats
 from ui.wording.translate import _
@@ -167,4 +168,7 @@ def _read_patterns(path: bytes) -> list[str]:
             data = file.read(MAX_EXCLUDE_FILE_BYTES + 1)
     except OSError as error:
         raise HaypileError(Reason.FILE_UNREADABLE, path, detail=error.strerror or "") from None
-    return parse_exclude_file(data, path)
+    patterns = parse_exclude_file(data, path)
+    if not patterns:
+        console.message(_("{path} holds no patterns.").format(path=formats.path(path)))
+    return patterns

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from ui.cli.main import run
+from ui.cli.main import execute
 
 PROGRAM = str(Path(sys.executable).with_name("haypile"))
 PATIENCE = 120
@@ -44,7 +44,7 @@ class Ended:
 def haypile(capfd):
     def call(*arguments, code=0):
         capfd.readouterr()
-        return Ended(run(list(map(os.fsdecode, arguments))), *capfd.readouterr()).checked(code)
+        return Ended(execute(list(map(os.fsdecode, arguments))), *capfd.readouterr()).checked(code)
 
     return call
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from tests.support import PASSWORD
@@ -96,7 +97,7 @@ def test_a_terminal_is_asked_for_passwords(terminal, haypile, files, drive, monk
     assert snapshot(files.with_name("out") / "files") == snapshot(files)
 
 
-def test_ctrl_c_and_sigterm_stop_a_backup_in_order(terminal, haypile, docs, files, tmp_path):
+def test_ctrl_c_and_sigterm_stop_a_backup(terminal, haypile, docs, files, tmp_path):
     haypile("backup")
     endless = files / "[bold]endless"
     with endless.open("wb") as file:
@@ -112,6 +113,15 @@ def test_ctrl_c_and_sigterm_stop_a_backup_in_order(terminal, haypile, docs, file
     terminated.expect("Backing up")
     terminated.process.send_signal(signal.SIGTERM)
     assert "Backup stopped" in terminated.finish(code=2)
+
+    stuck = terminal("backup")
+    stuck.expect("[bold]endless")
+    for engine in psutil.Process(stuck.process.pid).children():
+        engine.suspend()
+    stuck.type("\x03")
+    stuck.expect("Ctrl-C again forces it")
+    stuck.type("\x03")
+    assert "Backup stopped" in stuck.finish(code=2)
 
     endless.unlink()
     haypile("backup")

@@ -66,7 +66,8 @@ def test_exclusions_leave_files_out_and_an_idle_one_is_pointed_out(haypile, docs
     haypile("backup")
     haypile("restore", "docs", "--to", tmp_path / "out")
     assert os.listdir(tmp_path / "out" / "files") == ["letters"]
-    assert haypile("set", "docs", "--clear-excludes", "--json").json[0]["patterns"] == []
+    cleared = haypile("set", "docs", "--clear-excludes", "--exclude-from", os.devnull, "--json")
+    assert (cleared.json[0]["patterns"], cleared.err) == ([], "/dev/null holds no patterns.\n")
 
 
 def test_a_stored_password_or_none_at_all_needs_no_variable(haypile, docs, files, monkeypatch):

@@ -82,7 +82,8 @@ def _expect_success(plan: Plan, details: RunDetails) -> None:
 def _show_window() -> None:
     with subprocess.Popen([sys.executable, "-P", "-m", "ui.main"]) as window:
         try:
-            window.wait()
+            if window.wait():
+                raise click.ClickException(_("The window could not be shown."))
         except KeyboardInterrupt:
             window.terminate()
             window.wait()
