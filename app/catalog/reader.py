@@ -17,6 +17,7 @@ _IN_FOLDER = (
     "series = :series"
     " AND folder = (SELECT id FROM folder WHERE series = :series AND path = :folder)"
 )
+_IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
 
@@ -34,12 +35,20 @@ class Reader:
         rank = self.timeline.rank(backup_id)
         columns = "name, folded, mode, size, mtime"
         rows = f"SELECT {columns}, :rank AS seen FROM version WHERE {_IN_FOLDER} AND {_HELD}"
-        total = None
-        if options.show_deleted:
-            total = self._gather_absent(backup_id, folder)
-            rows += " UNION ALL SELECT * FROM absent"
         direction = "DESC" if options.descending else "ASC"
         order = f"{_ORDER[options.sort]} {direction}, name {direction}"
+        if options.folders_first:
+            hidden_last = f"{_IS_HIDDEN}, " if options.sort is SortKey.NAME else ""
+            order = f"{IS_FOLDER} DESC, {hidden_last}{order}"
+        total = None
+        if options.show_deleted:
+            present, absent = self._gather_absent(backup_id, folder)
+            total = present + absent
+            if absent and not options.offset:
+                # A first page is found sooner in the table itself than in a union.
+                rows = f"SELECT * FROM ({rows} ORDER BY {order} LIMIT :limit)"
+            if absent:
+                rows += " UNION ALL SELECT * FROM absent"
         values = self._where(backup_id, folder) | {
             "rank": rank,
             "limit": -1 if options.limit is None else options.limit,
@@ -47,8 +56,7 @@ class Reader:
         }
         page = self.db.execute(
             f"SELECT name, mode, size, mtime, seen FROM ({rows})"
-            f" ORDER BY {f'{IS_FOLDER} DESC, ' * options.folders_first}{order}"
-            " LIMIT :limit OFFSET :offset",
+            f" ORDER BY {order} LIMIT :limit OFFSET :offset",
             values,
         )
         prefix = prefix_of(folder)
@@ -59,10 +67,10 @@ class Reader:
             (total,) = self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()
         return Listing(entries, total)
 
-    def _gather_absent(self, backup_id: str, folder: bytes) -> int:
+    def _gather_absent(self, backup_id: str, folder: bytes) -> tuple[int, int]:
         """Put the last version of each name that only earlier backups hold in the table `absent`.
 
-        Returns the number of names, absent or not. A folder may have 100,000, so one pass does
+        Returns how many names are present and absent. There may be 100,000, so one pass does
         both, and calls into Python only for the absent.
         """
         rank = self.timeline.rank(backup_id)
@@ -85,7 +93,7 @@ class Reader:
             f" AND name = :name GROUP BY name HAVING seen != {NOWHERE}",
             (values | {"name": name} for name in names),
         )
-        return int(present + absent.rowcount)
+        return present, absent.rowcount
 
     def entry(self, backup_id: str, path: bytes) -> Entry | None:
         rank = self.timeline.rank(backup_id)

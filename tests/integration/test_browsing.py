@@ -75,6 +75,8 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
     page = view.listing(third, top + b"/Docs", replace(by_size, offset=1, limit=2))
     assert (names(page.entries), page.total) == (["gone", "touched"], 5)
 
+    assert names(docs(third, replace(by_size, limit=2))) == ["Zebra", "gone"]
+
     versions = view.versions(top + b"/Docs/notes")
     assert [(one.size, one.backup) for one in versions] == [(3, third), (10, second)]
     assert len(view.versions(top + b"/Docs/touched")) == 1
@@ -105,7 +107,7 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
 
 def test_search_ignores_case_and_accents_and_knows_no_wildcard(service, source, plan, back_up):
     odd = ["100%", "a_b", "it's", 'say "hi"', "back\\slash", "star*", "Résumé 2024", "ÜBER"]
-    write(source, dict.fromkeys([*odd, "axb", "Tax/return", "Gift/return"], ""))
+    write(source, dict.fromkeys([*odd, "axb", ".dot", "Tax/return", "Gift/return"], ""))
     back_up(plan)
     view = view_of(service, plan)
 
@@ -114,6 +116,8 @@ def test_search_ignores_case_and_accents_and_knows_no_wildcard(service, source, 
     assert [one.path for one in view.search("tax/ret")] == [os.fsencode(source / "Tax/return")]
     assert len(view.search("return")) == 2
     assert len(view.search("t", limit=3)) == 3
+    in_order = names(view.listing(view.at(None), os.fsencode(source)).entries)
+    assert (in_order[:3], in_order[-2:]) == (["Gift", "Tax", "100%"], ["ÜBER", ".dot"])
     assert view.search("") == view.search(source.parent.name) == []
 
 

@@ -11,6 +11,7 @@ from app.events import Job
 from app.model.backup import Backup, Change, ChangeKind, Comparison, Entry
 from app.model.paths import split
 from ui.restore.changed_file import ChangedFile
+from ui.restore.looks import size_column
 from ui.restore.pane import Pane, shortcut
 from ui.restore.rows import Column, Look, Rows
 from ui.restore.shelf import Shelf
@@ -39,7 +40,7 @@ class ComparePane(Pane[Change]):
         columns = [
             Column(_("Name")),
             Column(_("Change"), longest),
-            Column(_("Size"), formats.size(88.8e6), numeric=True),
+            size_column(),
         ]
         super().__init__(shelf, _("Changes"), "git-compare-arrows", columns, lines=2)
         self.side = ChangedFile(shelf)

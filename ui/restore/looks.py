@@ -13,11 +13,15 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_NAME = 44
 
 
+def size_column() -> Column:
+    return Column(_("Size"), max(formats.size(888), formats.size(88.8e6), key=len), numeric=True)
+
+
 def entry_columns(last_title: str, now: datetime) -> list[Column]:
     long_ago = now.replace(year=now.year - 1, month=12, day=28)
     return [
         Column(_("Name")),
-        Column(_("Size"), formats.size(88.8e6) + "  ", numeric=True),
+        size_column(),
         Column(last_title, _deleted(long_ago, now)),
     ]
 

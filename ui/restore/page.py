@@ -3,7 +3,7 @@
 from datetime import date
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QTabBar, QWidget
 
 from app.errors import Reason
@@ -94,19 +94,24 @@ class RestorePage(QWidget):
         shortcut(self, _("Clear the search"), ["Escape"], browser.search.clear)
         shortcut(self, _("Older backup"), ["Alt+Left"], lambda: browser.timeline_bar.step(-1))
         shortcut(self, _("Newer backup"), ["Alt+Right"], lambda: browser.timeline_bar.step(1))
-        for action in (
+        separator = QAction(self)
+        separator.setSeparator(True)
+        leading = [
             shortcut(self, _("Restore"), ["Ctrl+R"], footer.restore_button.click),
             shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], footer.elsewhere_button.click),
-        ):
-            for pane in browser.panes:
-                pane.table.addAction(action)
+            separator,
+        ]
+        for pane in browser.panes:
+            pane.table.insertActions(pane.table.actions()[0], leading)
 
     def _take_choice(self, choice: Choice) -> None:
         self.shelf.holding = self.isVisible() and choice.count > 0 and not choice.whole_folder
         self.footer.show_choice(choice)
 
     def _offer_search(self) -> None:
-        if self.browser.pane is not self.browser.space:
+        if self.browser.pane is self.browser.space:
+            self.browser.space.table.setFocus()
+        else:
             self._focus_search()
 
     def _focus_search(self) -> None:

@@ -2,26 +2,27 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.errors import HaypileError, Problem, Reason, Remedy
-from app.events import Activity, Event, Job, JobChanged, JobKind
+from app.events import Event, Job, JobChanged, JobKind
 from app.model.plan import Plan
 from app.model.restore import Existing, RestoreRequest, RestoreResult
 from app.model.run import Outcome
 from ui.restore.choice import Choice
 from ui.restore.confirmation import Confirmation
+from ui.restore.looks import short_name
 from ui.restore.report import Report
-from ui.restore.shelf import Shelf
+from ui.restore.shelf import Shelf, jobs_at
 from ui.widgets.dialogs import Dialog
 from ui.widgets.fixes import fixes_for, offer_fix
 from ui.widgets.labels import ElidedLabel
 from ui.widgets.layout import column
 from ui.widgets.pickers import pick_folder
 from ui.widgets.progress import ProgressRow
-from ui.wording import runs
-from ui.wording.translate import _
+from ui.wording import formats
+from ui.wording.translate import _, ngettext
 
 Source = tuple[Plan, str]
 """A plan and a repository's id. A restore keeps them while the page moves on."""
@@ -89,12 +90,13 @@ class Restoring(QWidget):
         self._ask(weigh, proceed, failed)
 
     def _ask_about_backup(self, source: Source, request: RestoreRequest) -> None:
-        if not self._shelf.running(JobKind.BACKUP):
+        backups = partial(jobs_at, self._bridge, source[1], JobKind.BACKUP)
+        if not backups():
             self._start(source, request)
             return
 
         def stop_first() -> None:
-            for backup in self._shelf.running(JobKind.BACKUP):
+            for backup in backups():
                 if not backup.activity.stopping:
                     backup.stop()
             self._start(source, request)
@@ -116,7 +118,10 @@ class Restoring(QWidget):
         self.job = self._bridge.service.restores.start(*source, request)
         self.started.emit()
         self.progress.follow(self.job)
-        self._show(self.job.activity)
+        self.headline.setText(_headline(request))
+        # Stop appears where Restore was, and must not catch the rest of a double click.
+        self.progress.setEnabled(False)
+        QTimer.singleShot(QApplication.doubleClickInterval(), self, self._offer_stop)
         self._bridge.watch(
             self,
             self.job,
@@ -126,11 +131,10 @@ class Restoring(QWidget):
 
     def _notice(self, event: Event) -> None:
         if isinstance(event, JobChanged) and self.job:
-            self._show(self.job.activity)
+            self.progress.show_activity(event.activity)
 
-    def _show(self, activity: Activity) -> None:
-        self.headline.setText(runs.phase(activity.progress.phase))
-        self.progress.show_activity(activity)
+    def _offer_stop(self) -> None:
+        self.progress.setEnabled(True)
 
     def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:
         run = result.details.run
@@ -165,3 +169,11 @@ class Restoring(QWidget):
     def _end(self) -> None:
         self.job = None
         self.ended.emit()
+
+
+def _headline(request: RestoreRequest) -> str:
+    picks = request.picks
+    if len(picks) == 1 and picks[0].path:
+        return _("Restoring “{name}”").format(name=short_name(picks[0].path))
+    several = ngettext("Restoring {count} item", "Restoring {count} items", len(picks))
+    return several.format(count=formats.count(len(picks)))

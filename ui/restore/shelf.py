@@ -71,12 +71,7 @@ class Shelf(QObject):
         return formats.name(self.destination.name) if self.destination else ""
 
     def running(self, kind: JobKind) -> list[Job[object]]:
-        """Jobs of any plan that run or wait at this destination."""
-        return [
-            job
-            for job in self.bridge.service.jobs.active()
-            if (job.activity.kind, job.activity.repository_id) == (kind, self.repository_id)
-        ]
+        return jobs_at(self.bridge, self.repository_id, kind)
 
     def set_plan(self, plan: Plan) -> None:
         switched = plan.id != self._plan_id
@@ -212,6 +207,12 @@ class Shelf(QObject):
                 self.refresh()
             case JobChanged() | JobEnded() if not self.backups:
                 self.state_changed.emit()
+
+
+def jobs_at(bridge: Bridge, repository_id: str, kind: JobKind) -> list[Job[object]]:
+    """Those of any plan that run or wait at a destination."""
+    jobs = bridge.service.jobs.active()
+    return [j for j in jobs if (j.activity.kind, j.activity.repository_id) == (kind, repository_id)]
 
 
 def _score_for_day(backup: Backup, day: date) -> tuple[int, float]:

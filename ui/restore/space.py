@@ -11,6 +11,7 @@ from app.model.paths import is_within, parents, rebased, split
 from app.model.plan import Plan, Role, Settings
 from ui.restore.breadcrumb import Breadcrumb
 from ui.restore.kinds import FileKind, kind_of
+from ui.restore.looks import size_column
 from ui.restore.pane import Pane, shortcut
 from ui.restore.rows import Column, Look, Rows
 from ui.restore.shelf import Shelf
@@ -38,7 +39,7 @@ class SpacePane(Pane[Usage]):
         columns = [
             Column(_("Largest first")),
             Column("", "M" * 11),
-            Column(_("Size"), formats.size(88.8e6) + "  ", numeric=True),
+            size_column(),
             Column("", _("Excluded · Undo") + "  ", numeric=True),
         ]
         super().__init__(shelf, _("What takes the space"), "chart-pie", columns)

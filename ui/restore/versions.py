@@ -8,10 +8,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QAbstractItemView, QStackedWidget, QWidget
 
 from app.errors import Problem
-from app.model.backup import Entry
+from app.model.backup import Backup, Entry
 from app.model.paths import split
 from ui.restore.choice import Choice
-from ui.restore.looks import modified
+from ui.restore.looks import modified, size_column
 from ui.restore.preview import Preview
 from ui.restore.rows import Column, Look, Rows
 from ui.restore.shelf import Shelf
@@ -38,12 +38,14 @@ class Versions(Card):
         self._shelf = shelf
         self._ask = shelf.bridge.latest(self)
         self._entry: Entry | None = None
+        self._picked_at: Backup | None = None
+        """The backup in view when the user picked the version that is shown."""
         self._filling = False
         self._comparing = False
         self.preview = Preview(shelf, _("Preview"))
         self.name = ElidedLabel(bold=True)
         self.count = Label(tone=Tone.MUTED)
-        columns = [Column(_("Modified")), Column(_("Size"), formats.size(88.8e6), numeric=True)]
+        columns = [Column(_("Modified")), size_column()]
         self.table: RowsTable[Entry] = RowsTable(_("Versions"), columns, self._look)
         self.table.horizontalHeader().hide()
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -108,7 +110,12 @@ class Versions(Card):
             )
             return
         if self._entry is None or entry.path != self._entry.path:
-            self._comparing = False
+            self._comparing, self._picked_at = False, None
+        elif self._picked_at != self._shelf.backup:
+            self._picked_at = None
+        elif _position(self._entry, versions) is not None:
+            # The list was only read again, which must not change what Restore brings back.
+            entry = self._entry
         self.name.setText(formats.name(split(entry.path)[1]))
         counted = ngettext("{count} version", "{count} versions", len(versions))
         self.count.setText(counted.format(count=formats.count(len(versions))))
@@ -118,7 +125,10 @@ class Versions(Card):
         self.table.select_spans([] if position is None else [range(position, position + 1)])
         self._filling = False
         self._stack.setCurrentWidget(self._file)
-        self._show_version(entry if position is None else versions[position])
+        shown = entry if position is None else versions[position]
+        self._show_version(shown)
+        if self._picked_at:
+            self.chose.emit(Choice.of(shown))
 
     def _show_no_file(self, title: str, text: str) -> None:
         self._entry = None
@@ -152,6 +162,7 @@ class Versions(Card):
         if self._filling or not spans:
             return
         if version := self.table.rows_model.rows.at_hand(spans[0].start):
+            self._picked_at = self._shelf.backup
             self._show_version(version)
             self.chose.emit(Choice.of(version))
 

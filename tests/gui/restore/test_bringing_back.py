@@ -35,6 +35,9 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     until(lambda: cells(versions.table, 1) == ["16 bytes", "11 bytes"])
     user.click_cell(versions.table, 1)
     until(lambda: "Today’s copy stays" in footer.outcome.text())
+    back_up(plan)
+    until(lambda: len(user.page.shelf.backups) == 3)
+    user.settle()
     assert footer.where.text().endswith("Documents/Money")
     user.click(footer.restore_button)
     report = user.report()
@@ -180,7 +183,8 @@ def test_a_running_backup_can_be_stopped_first_and_a_restore_can_be_stopped(
     user.press("Restore afterwards")
     restoring = user.page.restoring
     assert restoring.job.activity.progress.phase is Phase.QUEUED
-    assert restoring.headline.text() == "Waiting for its turn"
+    assert restoring.headline.text() == "Restoring “lost.txt”"
+    assert restoring.progress.figures.text() == "Waiting for its turn"
     user.press("Stop", restoring)
     assert "stopped" in user.report().lower()
     assert not lost.exists()

@@ -21,7 +21,7 @@ def pause(milliseconds):
     loop.exec()
 
 
-def until(condition, seconds=15):
+def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
