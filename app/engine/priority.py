@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+_NICENESS, _LOWEST_DISK_PRIORITY = 10, 7
+
 
 def lower_priority() -> None:
     import psutil
