@@ -3,14 +3,18 @@
 import configparser
 import os
 import re
+import struct
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from app.errors import HaypileError, Reason
 
 _MAX_CONFIG_BYTES = 100_000
 _SEGMENT_MAGIC_BYTES = 8
-_TAG_AT, _KEY_TYPE_AT = _SEGMENT_MAGIC_BYTES + 8, _SEGMENT_MAGIC_BYTES + 41
+_ENTRY = struct.Struct("<4xIB32xB")
+"""A segment entry's size, its tag, and for a stored object the type of its key."""
+_SMALLEST_ENTRY = 9
 _PUT, _NO_KEY = 0, 2
 
 
@@ -54,13 +58,23 @@ def identify(folder: bytes) -> Identity | None:
         raise HaypileError(Reason.BORG2_REPOSITORY, folder)
     for segment in root.glob("data/*/*"):
         with segment.open("rb") as file:
-            head = file.read(_KEY_TYPE_AT + 1)
-        if head.startswith(b"ATTICSEG"):
-            raise HaypileError(Reason.ATTIC_REPOSITORY, folder)
-        # Every stored object starts with its key type, which also reveals a key kept elsewhere.
-        if len(head) > _KEY_TYPE_AT and head[_TAG_AT] == _PUT:
-            return Identity(config["id"], "key" in config or head[_KEY_TYPE_AT] != _NO_KEY)
+            if file.read(_SEGMENT_MAGIC_BYTES) == b"ATTICSEG":
+                raise HaypileError(Reason.ATTIC_REPOSITORY, folder)
+            if (key_type := _key_type(file)) is not None:
+                return Identity(config["id"], "key" in config or key_type != _NO_KEY)
     return Identity(config["id"], "key" in config)
+
+
+def _key_type(segment: BinaryIO) -> int | None:
+    """Every stored object starts with it, which also reveals a key that is kept elsewhere."""
+    while len(head := segment.read(_ENTRY.size)) == _ENTRY.size:
+        size, tag, key_type = _ENTRY.unpack(head)
+        if tag == _PUT and size >= _ENTRY.size:
+            return int(key_type)
+        if size < _SMALLEST_ENTRY:
+            break
+        segment.seek(size - _ENTRY.size, os.SEEK_CUR)
+    return None
 
 
 def state_stamp(folder: bytes) -> str:

@@ -48,7 +48,7 @@ class ItemSorter:
         if path == b"/":
             return
         mode = item[b"mode"]
-        if b"source" in item and not stat.S_ISLNK(mode):
+        if b"source" in item and b"chunks" not in item and not stat.S_ISLNK(mode):
             self._resolve_link(item)
         packed = items.pack(item)
         if stat.S_ISDIR(mode):
@@ -96,7 +96,7 @@ class ItemSorter:
         return tuple(Root(path, path) for path in at_most(MAX_ROOTS, self._tops))
 
     def refused(self) -> tuple[bytes, ...]:
-        return tuple(self._refused[:MAX_REFUSED])
+        return tuple(dict.fromkeys(self._refused))[:MAX_REFUSED]
 
     def _resolve_link(self, item: items.Item) -> None:
         if item[b"source"] not in self._masters:

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from borg import archiver
+from borg.helpers import Location
 
 from app.borg.tasks import CreateRepository, RunBorg
 from app.engine import patches
@@ -29,7 +30,10 @@ def run_borg(command: str, *arguments: str, borg: Any = None) -> Any:
 
 
 def create_repository(task: CreateRepository) -> None:
+    """It is built in a subfolder of its place. Borg must not take the move for a relocation."""
     patches.apply(task.password)
+    place = os.fsdecode(os.path.dirname(task.folder))
+    Location.canonical_path = lambda _: place
     mode = "none" if task.password is None else "repokey"
     run_borg("init", f"--encryption={mode}", "--", os.fsdecode(task.folder))
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 from dataclasses import replace
+from functools import partial
 
 from app.borg.tasks import CompareWithDisk, ReadFile
 from app.catalog.view import BackupsView
@@ -14,6 +15,7 @@ from app.model.backup import Backup, Comparison, Entry
 from app.model.plan import Plan, Role, Selection
 from app.operations.access import Access, series_for
 from app.operations.context import Context
+from app.operations.rebuild import Rebuilder
 
 
 class Browse:
@@ -73,16 +75,23 @@ class Browse:
         return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
 
     def read(self, plan: Plan, repository_id: str, entry: Entry, limit: int) -> Job[bytes]:
-        def work(job: RunningJob) -> bytes:
+        def read_from(job: RunningJob, backup: Backup) -> bytes:
             repo = self._access.repo(plan.at(repository_id), may_prompt=False)
             with job.locked(exclusive=False):
-                return job.run(ReadFile(repo, series_for(plan), entry.backup.id, entry.path, limit))
+                return job.run(ReadFile(repo, series_for(plan), backup.id, entry.path, limit))
+
+        def work(job: RunningJob) -> bytes:
+            catalog = Rebuilder(self._access, job, plan, repository_id)
+            return catalog.attempt(entry.backup, partial(read_from, job))
 
         return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
 
     def read_disk(self, path: bytes, limit: int) -> bytes:
+        """Nothing for what is no regular file: opening a pipe or a device has effects."""
         try:
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                return file.read(limit) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else b""
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                return b""
+            with open(path, "rb") as file:
+                return file.read(limit)
         except OSError as error:
             raise HaypileError(Reason.FILE_UNREADABLE, path, detail=error.strerror or "") from None

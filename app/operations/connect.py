@@ -3,6 +3,7 @@
 import contextlib
 import os
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from app.borg.child import Child
@@ -22,7 +23,7 @@ from app.model.plan import (
     Settings,
 )
 from app.model.schedule import Frequency, Retention, Schedule
-from app.operations import places
+from app.operations import new_repository, places
 from app.operations.context import Context
 from app.rules.settings import check_password, check_settings
 
@@ -44,7 +45,7 @@ class Connector:
         if place.repository_id:
             if not os.access(place.folder, os.W_OK):
                 raise HaypileError(Reason.DESTINATION_UNWRITABLE, place.folder)
-            return self._adopt(place, place.repository_id, password, home, encrypt)[0]
+            return self._adopt(place, password, home, encrypt)[0]
         secret = None
         if encrypt:
             home = self._home_for(password, home)
@@ -57,18 +58,18 @@ class Connector:
         def keep(repository_id: str) -> None:
             if secret is not None:
                 self._vault.keep(repository_id, secret, home)
+                forget.callback(self._vault.keep, repository_id, secret, PasswordHome.NOWHERE)
 
-        repository_id = places.create_repository(place.folder, secret, keep, undo)
-        return Destination(
-            repository_id, place.folder, encrypt, home, drives.drive_of(place.folder)
-        )
+        forget = undo.enter_context(contextlib.ExitStack())  # Only after the repository is gone.
+        repository_id = new_repository.create(place.folder, secret, keep, undo)
+        return _destination(place, repository_id, encrypt, home)
 
     def connect(self, folder: bytes, password: str | None, home: PasswordHome) -> list[Plan]:
         """A plan for each of ours that backed up there, and one for all other archives."""
         place = places.inspect(folder, for_writing=False)
         if not place.repository_id:
             raise HaypileError(Reason.NOT_A_REPOSITORY, folder)
-        destination, contents = self._adopt(place, place.repository_id, password, home, False)
+        destination, contents = self._adopt(place, password, home, must_protect=False)
         idle = Settings(
             _name_of(destination),
             Selection(presets=()),
@@ -89,32 +90,40 @@ class Connector:
         return plans
 
     def _adopt(
-        self,
-        place: Place,
-        repository_id: str,
-        typed: str | None,
-        home: PasswordHome,
-        must_protect: bool,
+        self, place: Place, typed: str | None, home: PasswordHome, must_protect: bool
     ) -> tuple[Destination, Contents]:
-        password = self._vault.find(repository_id) if typed is None and place.encrypted else typed
+        """Keeps the password only once it has opened the repository."""
+        repository_id = place.repository_id or ""
+        password = None
+        if place.encrypted:
+            password = self._vault.find(repository_id) if typed is None else typed
         repo = Repo(place.folder, repository_id, place.encrypted, self._context.folders, password)
         contents = Child(Examine(repo)).run()
         if must_protect and not contents.protects_with_password:
             raise HaypileError(Reason.NOT_ENCRYPTED, place.folder)
-        known = [
-            d
-            for plan in self._context.store.plans.all()
-            for d in plan.destinations
-            if d.repository_id == repository_id
-        ]
-        home = known[0].password_home if known and typed is None else self._home_for(typed, home)
-        if not password:
+        if password:
+            home = self._keep_password(repository_id, password, typed, home)
+        else:
             home = PasswordHome.NOWHERE  # An empty password needs no keeping: it is always tried.
-        elif place.encrypted and not (known and typed is None):
-            self._vault.keep(repository_id, password, home)
-        return Destination(
-            repository_id, place.folder, place.encrypted, home, drives.drive_of(place.folder)
-        ), contents
+        return _destination(place, repository_id, place.encrypted, home), contents
+
+    def _keep_password(
+        self, repository_id: str, password: str, typed: str | None, wanted: PasswordHome
+    ) -> PasswordHome:
+        """Plans that share a repository share its password, and connecting never discards one."""
+        store = self._context.store.plans
+        sharing = [p for p in store.all() if repository_id in _repository_ids(p)]
+        known = sharing[0].at(repository_id).password_home if sharing else None
+        if known and typed is None:
+            return known
+        home = self._home_for(typed, wanted)
+        if home is PasswordHome.NOWHERE:
+            self._vault.remember(repository_id, password)
+            return known or home
+        self._vault.keep(repository_id, password, home)
+        for plan in sharing:
+            store.update(plan.id, partial(_with_password_home, repository_id, home))
+        return home
 
     def _home_for(self, typed: str | None, home: PasswordHome) -> PasswordHome:
         """A password from the environment needs no keyring."""
@@ -123,10 +132,7 @@ class Connector:
 
     def _foreign_plan_id(self, destination: Destination) -> str:
         for plan in self._context.store.plans.all():
-            if (
-                plan.role is Role.FOREIGN
-                and plan.destinations[0].repository_id == destination.repository_id
-            ):
+            if plan.role is Role.FOREIGN and destination.repository_id in _repository_ids(plan):
                 return plan.id
         return new_plan_id()
 
@@ -146,6 +152,20 @@ class Connector:
         )
         store.add(plan)
         return plan
+
+
+def _destination(
+    place: Place, repository_id: str, encrypted: bool, home: PasswordHome
+) -> Destination:
+    return Destination(repository_id, place.folder, encrypted, home, drives.drive_of(place.folder))
+
+
+def _repository_ids(plan: Plan) -> list[str]:
+    return [destination.repository_id for destination in plan.destinations]
+
+
+def _with_password_home(repository_id: str, home: PasswordHome, plan: Plan) -> Plan:
+    return _with_destination(plan, replace(plan.at(repository_id), password_home=home))
 
 
 def _with_destination(plan: Plan, destination: Destination) -> Plan:

@@ -1,6 +1,7 @@
 """Making, changing and removing plans."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -61,13 +62,10 @@ class Plans:
         _check_sources(sources, new=sources)
         if not folders:
             raise HaypileError(Reason.NO_DESTINATIONS)
-        chosen = {
-            p.repository_id or p.folder: p for p in (places.inspect(f, sources) for f in folders)
-        }
+        chosen = _distinct([places.inspect(folder, sources) for folder in folders])
         with contextlib.ExitStack() as undo:
             destinations = tuple(
-                self._connector.prepare(place, password, home, encrypt, undo)
-                for place in chosen.values()
+                self._connector.prepare(place, password, home, encrypt, undo) for place in chosen
             )
             plan = Plan(
                 new_plan_id(),
@@ -142,6 +140,14 @@ class Plans:
         if folder:
             raise HaypileError(Reason.DESTINATION_UNKNOWN, folder)
         return plan.destinations[0]
+
+
+def _distinct(chosen: list[Place]) -> list[Place]:
+    unique = {place.repository_id or place.folder: place for place in chosen}.values()
+    for inner, outer in itertools.permutations(unique, 2):
+        if is_within(inner.folder, outer.folder):
+            raise HaypileError(Reason.DESTINATION_NESTED, inner.folder)
+    return list(unique)
 
 
 def _spellings(folder: bytes) -> list[bytes]:

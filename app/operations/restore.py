@@ -1,17 +1,20 @@
 """Bringing files back."""
 
+import contextlib
 import os
 import shutil
+import stat
 import tempfile
 import time
+from dataclasses import replace
 
 from app.borg.tasks import Restore, Restored
 from app.desktop.file_manager import FileManager
-from app.desktop.folders import private_folder
+from app.desktop.folders import private_folder, state_unwritable
 from app.errors import HaypileError, Reason
 from app.events import Job, JobKind
 from app.jobs import RunningJob
-from app.model.backup import Entry
+from app.model.backup import Backup, Entry
 from app.model.plan import Plan
 from app.model.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
 from app.model.run import RunKind, Totals
@@ -19,6 +22,7 @@ from app.operations import restore_plan
 from app.operations.access import Access, series_for
 from app.operations.context import Context
 from app.operations.history import Achieved, History
+from app.operations.rebuild import CATALOG_FAULTS, Rebuilder
 
 SECONDS_TO_KEEP_COPIES = 7 * 24 * 3600
 
@@ -35,57 +39,67 @@ class Restores:
             return restore_plan.preview(reader, request)
 
     def start(self, plan: Plan, repository_id: str, request: RestoreRequest) -> Job[RestoreResult]:
-        def attempt(job: RunningJob) -> RestoreResult:
-            paths: list[bytes] = []
-
-            def work() -> Achieved:
-                protected = self._protected()
-                if request.target:
-                    restore_plan.check_target(request.target, protected)
-                restored = self._restore(job, plan, request, protected)
-                paths.extend(restored.paths)
-                return Achieved(
-                    restored.totals, restored.notes, request.picks[0].backup.name, restored.problem
-                )
-
-            return RestoreResult(
-                History(self._context).recording(job, RunKind.RESTORE, work), tuple(paths)
-            )
+        backups = [pick.backup for pick in request.picks]
 
         def work(job: RunningJob) -> RestoreResult:
-            result = attempt(job)
-            problem = result.details.run.problem
-            if problem and problem.reason in (Reason.CATALOG_DAMAGED, Reason.BACKUP_UNKNOWN):
-                self._access.refresh_catalog(job, plan, plan.at(repository_id))
-                return attempt(job)
-            return result
+            catalog = Rebuilder(self._access, job, plan, repository_id)
+            if catalog.knows(backups):
+                result = self._recorded(job, plan, request)
+                problem = result.details.run.problem
+                if not problem or problem.reason not in CATALOG_FAULTS:
+                    return result
+            paths = (pick.path for pick in request.picks)
+            picks = tuple(map(Pick, catalog.rebuild(backups), paths))
+            return self._recorded(job, plan, replace(request, picks=picks))
 
         return self._context.jobs.submit(JobKind.RESTORE, plan.id, repository_id, work)
 
     def open_copy(self, plan: Plan, repository_id: str, entry: Entry) -> Job[bytes]:
-        """The copy is read-only, so that nobody saves work in a folder that we clear."""
-
         def work(job: RunningJob) -> bytes:
-            copies = private_folder(self._context.folders.copies)
-            for old in copies.iterdir():
-                if old.stat().st_mtime < time.time() - SECONDS_TO_KEEP_COPIES:
-                    shutil.rmtree(old, ignore_errors=True)
-            request = RestoreRequest(
-                (Pick(entry.backup, entry.path),), os.fsencode(tempfile.mkdtemp(dir=copies))
-            )
-            with job.locked(exclusive=False):
-                restored = self._restore(job, plan, request, ())
-            if restored.problem:
-                raise HaypileError.of(restored.problem)
-            if not restored.paths:
-                raise HaypileError(Reason.OPEN_FAILED, entry.path, detail=restored.notes[0].detail)
-            copy = restored.paths[0]
-            if os.path.isfile(copy) and not os.path.islink(copy):
-                os.chmod(copy, 0o400)
+            catalog = Rebuilder(self._access, job, plan, repository_id)
+            copy = catalog.attempt(entry.backup, lambda b: self._copy(job, plan, b, entry.path))
             FileManager().open(copy)
             return copy
 
         return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
+
+    def _recorded(self, job: RunningJob, plan: Plan, request: RestoreRequest) -> RestoreResult:
+        paths: list[bytes] = []
+
+        def work() -> Achieved:
+            protected = self._protected()
+            if request.target:
+                restore_plan.check_target(request.target, protected)
+            restored = self._restore(job, plan, request, protected)
+            paths.extend(restored.paths)
+            name = request.picks[0].backup.name
+            return Achieved(restored.totals, restored.notes, name, restored.problem)
+
+        details = History(self._context).recording(job, RunKind.RESTORE, work)
+        return RestoreResult(details, tuple(paths))
+
+    def _copy(self, job: RunningJob, plan: Plan, backup: Backup, path: bytes) -> bytes:
+        """It is read-only, so that nobody saves work in a folder that we clear."""
+        copies = private_folder(self._context.folders.copies)
+        try:
+            for old in copies.iterdir():
+                if old.stat().st_mtime < time.time() - SECONDS_TO_KEEP_COPIES:
+                    shutil.rmtree(old, ignore_errors=True)
+            folder = os.fsencode(tempfile.mkdtemp(dir=copies))
+        except OSError as error:
+            raise state_unwritable(copies, error) from None
+        with job.locked(exclusive=False):
+            restored = self._restore(job, plan, RestoreRequest((Pick(backup, path),), folder), ())
+        if restored.problem:
+            raise HaypileError.of(restored.problem)
+        for note in restored.notes:
+            if note.kind.is_shortfall:
+                raise HaypileError(Reason.OPEN_FAILED, path, detail=note.detail)
+        copy = restored.paths[0]
+        if stat.S_ISREG(os.lstat(copy).st_mode):
+            with contextlib.suppress(PermissionError):  # An immutable file is read-only as it is.
+                os.chmod(copy, 0o400)
+        return copy
 
     def _restore(
         self, job: RunningJob, plan: Plan, request: RestoreRequest, protected: tuple[bytes, ...]

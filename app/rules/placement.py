@@ -5,28 +5,33 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from app.model.paths import is_within
+from app.model.paths import parents
 
 MAX_NAME_BYTES = 255
 
 
 def telling_names(paths: Sequence[bytes]) -> list[bytes]:
     """Each path's name, with as many parent folders as tell it from the others."""
-    parts = [path.split(b"/")[1:] for path in paths]
-    kept = [1] * len(paths)
+    parts = {path: path.split(b"/")[1:] for path in paths}
+    kept = dict.fromkeys(parts, 1)
     while True:
-        names = [b"/".join(part[-n:]) for part, n in zip(parts, kept, strict=True)]
-        uses = Counter(names)
-        clashing = {name for name in uses if uses[name] > 1}
-        for nested in (name for name in uses if b"/" in name):
-            for other in uses:
-                if other != nested and is_within(nested, other):
-                    clashing |= {nested, other}
-        growing = [i for i, n in enumerate(names) if n in clashing and kept[i] < len(parts[i])]
+        names = {path: b"/".join(parts[path][-kept[path] :]) for path in parts}
+        clashing = _clashing(Counter(names.values()))
+        growing = [p for p in parts if names[p] in clashing and kept[p] < len(parts[p])]
         if not growing:
-            return names
-        for index in growing:
-            kept[index] += 1
+            return [names[path] for path in paths]
+        for path in growing:
+            kept[path] += 1
+
+
+def _clashing(uses: Counter[bytes]) -> set[bytes]:
+    """Names that are used twice, or of which one would land inside another."""
+    clashing = {name for name, times in uses.items() if times > 1}
+    for name in uses:
+        for outer in parents(b"/" + name):
+            if outer[1:] in uses:
+                clashing |= {name, outer[1:]}
+    return clashing
 
 
 def names_beside(name: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:

@@ -21,7 +21,9 @@ class Database:
     def __init__(self, path: Path):
         self._path = path
         private_folder(path.parent)
-        self._engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool)
+        self._engine = sa.create_engine(
+            "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1
+        )
         if self._revision() != REVISIONS[-1]:
             self._migrate()
 

@@ -31,8 +31,8 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
     try:
         owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
         os.chown(file, *owner, follow_symlinks=follow)
-    except OSError as error:
-        shortcoming = NoteKind.OWNER_NOT_SET, error.strerror or ""
+    except (OSError, OverflowError) as error:
+        shortcoming = NoteKind.OWNER_NOT_SET, getattr(error, "strerror", None) or ""
         if stat.S_ISREG(mode):  # These would now lend out the rights of whoever restores.
             permissions &= ~(stat.S_ISUID | stat.S_ISGID)
     # After chown, which drops capabilities, and before chmod, which may forbid writing.

@@ -15,6 +15,7 @@ from borg.repository import LoggedIO
 from app.engine.compression import Decompression
 from app.engine.keys import KeyCopy
 from app.engine.session import Session
+from app.errors import HaypileError, Reason
 
 Location = tuple[int, int] | None
 """Segment and offset, or None for a chunk that the repository lacks."""
@@ -36,6 +37,12 @@ class ChunkSource:
         return cls(
             KeyCopy.for_decrypting(session.key), repository.path, repository.segments_per_dir
         )
+
+
+def require_backups(session: Session, backup_ids: set[str]) -> None:
+    """An outdated catalog names chunks that are gone, which would pass for damage."""
+    if gone := backup_ids - {archive.id.hex() for archive in session.manifest.archives.list()}:
+        raise HaypileError(Reason.BACKUP_UNKNOWN, subject=min(gone)[:12])
 
 
 def locate(session: Session, chunks: Any) -> list[Location]:

@@ -14,14 +14,13 @@ from borg.constants import zeros
 from app.catalog import items
 from app.engine.restore.attributes import Shortcoming, set_attributes, set_final_flags
 from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
-from app.engine.restore.system import rename_unless_taken
+from app.engine.restore.temporary import put_in_place, temporary_name
 from app.engine.workers import map_in_order
 from app.model.paths import prefix_of, split
 from app.model.restore import Existing
 from app.model.run import FileNote, NoteKind
 from app.rules.placement import names_beside
 
-TEMPORARY_PREFIX = b".haypile-restoring-"
 THREADS_ABOVE = 16 << 20
 _HOLES_FROM = 4096
 
@@ -50,13 +49,13 @@ class FileWriter:
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._on_bytes = on_bytes
-        self._temporary_name = TEMPORARY_PREFIX + b"%d" % os.getpid()
+        self._temporary_name = temporary_name()
         self._zero_chunks: set[bytes] = set()
 
     def restore(self, order: Order, link_to: bytes | None = None) -> Written:
         try:
             return self._restore(items.unpack(order.packed), order, link_to)
-        except DamagedChunkError as error:
+        except (DamagedChunkError, ValueError, OverflowError) as error:  # Or a malformed item.
             return Written(None, False, (FileNote(NoteKind.DAMAGED, order.target, str(error)),))
         except OSError as error:
             note = FileNote(NoteKind.NOT_RESTORED, order.target, error.strerror or "")
@@ -69,18 +68,14 @@ class FileWriter:
             raise DamagedChunkError("a hard link to a file that the backup lacks")
         replacing = False
         if order.existing and not is_damaged and (today := _status(target)):
-            if self._is_same(item, target, today):
-                return Written(target, False)
-            if order.existing is Existing.SKIP:
-                return Written(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, target),))
             # A folder is never given up for a file.
             replacing = order.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
-            if not replacing and (copy := self._earlier_copy(item, target)):
-                return Written(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
+            if settled := self._without_writing(item, order, today, replacing):
+                return settled
         temporary = prefix_of(split(target)[0]) + self._temporary_name
         try:
             shortcoming = self._make(item, order, temporary, link_to, durable=replacing)
-            final = _put_in_place(temporary, target, replacing, is_damaged)
+            final = put_in_place(temporary, target, replacing, is_damaged)
         except BaseException:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
@@ -94,6 +89,17 @@ class FileWriter:
         if final != target:
             notes.append(FileNote(NoteKind.KEPT_BOTH, final))
         return Written(final, True, tuple(notes))
+
+    def _without_writing(
+        self, item: items.Item, order: Order, today: os.stat_result, replacing: bool
+    ) -> Written | None:
+        if self._is_same(item, order.target, today):
+            return Written(order.target, False)
+        if order.existing is Existing.SKIP:
+            return Written(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, order.target),))
+        if not replacing and (copy := self._earlier_copy(item, order.target)):
+            return Written(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
+        return None
 
     def _make(
         self, item: items.Item, order: Order, path: bytes, link_to: bytes | None, durable: bool
@@ -190,15 +196,3 @@ def _status(path: bytes) -> os.stat_result | None:
         return os.lstat(path)
     except FileNotFoundError:
         return None
-
-
-def _put_in_place(temporary: bytes, target: bytes, replacing: bool, is_damaged: bool) -> bytes:
-    if replacing:
-        os.rename(temporary, target)
-        return target
-    if not is_damaged and rename_unless_taken(temporary, target):
-        return target
-    folder, name = split(target)
-    others = names_beside(name, b"damaged" if is_damaged else b"restored", is_folder=False)
-    paths = (prefix_of(folder) + other for other in others)
-    return next(path for path in paths if rename_unless_taken(temporary, path))

@@ -4,7 +4,13 @@ from app.borg.tasks import ReadFile
 from app.catalog import items
 from app.catalog.reader import read
 from app.engine.link import Link
-from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, locate
+from app.engine.restore.chunks import (
+    ChunkReader,
+    ChunkSource,
+    DamagedChunkError,
+    locate,
+    require_backups,
+)
 from app.engine.session import open_session, patience
 from app.errors import HaypileError, Reason
 
@@ -23,6 +29,7 @@ def read_file(task: ReadFile, link: Link) -> bytes:
     data = bytearray()
     link.check()
     with open_session(task.repo, patience(link)) as session:
+        require_backups(session, {task.backup_id})
         reader = ChunkReader(ChunkSource.of(session))
         for chunk, location in zip(chunks, locate(session, chunks), strict=True):
             if len(data) >= task.limit:

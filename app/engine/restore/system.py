@@ -1,8 +1,9 @@
-"""Two system calls that Python lacks."""
+"""Renaming without replacing, and waiting for the disk."""
 
 import ctypes
 import errno
 import os
+import stat
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _AT_FDCWD, _RENAME_NOREPLACE = -100, 1
@@ -21,9 +22,23 @@ def rename_unless_taken(old: bytes, new: bytes) -> bool:
     return True
 
 
-def sync_file_system(folder: bytes) -> None:
+def sync_entry(path: bytes) -> None:
+    """A link or a device has no contents, and is synced with its folder."""
+    if stat.S_IFMT(os.lstat(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+        return
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Not every file system can.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def sync_file_system(path: bytes) -> None:
     """Raises if anything written there since the last sync was lost."""
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         if _libc.syncfs(descriptor):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -10,8 +10,10 @@ from app.engine.link import Link
 from app.engine.meter import SECONDS_BETWEEN_REPORTS, Meter
 from app.engine.restore.chunks import ChunkSource
 from app.engine.restore.file_writer import FileWriter, Order, Written
+from app.engine.restore.temporary import remove_leftovers
 from app.engine.workers import Brake, Mailbox, Worker
 from app.errors import HaypileError
+from app.model.paths import split
 
 BATCH_WORK = 8 << 20
 WORK_FOR_A_FILE = 25_000
@@ -62,10 +64,13 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             for _ in range(workers)
         }
         self._batch = _Batch()
+        self._abandoned: list[Order] = []
 
     def __exit__(self, *_: object) -> None:
         for worker in self._waiting:
             worker.close()
+        for folder in {split(order.target)[0] for order in self._abandoned}:
+            remove_leftovers(folder)
 
     def prepare(self, source: ChunkSource) -> None:
         for worker in self._waiting:
@@ -110,6 +115,7 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             try:
                 message = worker.receive()
             except HaypileError:
+                self._abandoned += (order for batch in batches for order, _, _ in batch.orders)
                 batches.clear()
                 raise
             if isinstance(message, int):

@@ -1,0 +1,71 @@
+"""Orders each file from the workers, and holds back the later names of a hard link."""
+
+from collections.abc import Callable
+from functools import partial
+
+from app.catalog import items
+from app.engine.meter import Meter
+from app.engine.restore.chunks import ChunkSource, locate
+from app.engine.restore.file_writer import FileWriter, Order, Written
+from app.engine.restore.folders import Made
+from app.engine.restore.ledger import Ledger
+from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
+from app.engine.session import Session
+
+_Group = tuple[str, bytes, int]
+"""A backup, the master's path, and its contents: other tools may store one path twice."""
+
+
+class FileOrders:
+    def __init__(
+        self,
+        session: Session,
+        pool: WritePool,
+        ledger: Ledger,
+        meter: Meter,
+        tick: Callable[[], None],
+    ):
+        self._session = session
+        self._pool = pool
+        self._ledger = ledger
+        self._meter = meter
+        self._tick = tick
+        self._first_names: dict[_Group, bytes | None] = {}
+        self._later_names: list[tuple[_Group, Order, bool]] = []
+
+    def ask(
+        self, backup_id: str, packed: bytes, size: int, target: bytes, folder: Made, is_pick: bool
+    ) -> None:
+        item = items.unpack(packed)
+        order = Order(
+            packed, locate(self._session, item.get(b"chunks", ())), target, folder.existing
+        )
+        master = items.link_group(item)
+        if not (master or is_pick):
+            self._pool.ask(order, size, self._ledger.receive)
+            return
+        group = (backup_id, master, items.content_key(item)) if master else None
+        if group and group in self._first_names:
+            self._later_names.append((group, order, is_pick))
+            self._meter.bytes += size
+            self._meter.work += size
+            return
+        if group:
+            self._first_names[group] = None
+        self._pool.ask(order, size, partial(self._receive, group, is_pick))
+
+    def finish(self) -> None:
+        self._pool.finish()
+        writer = FileWriter(ChunkSource.of(self._session), 1, lambda _: self._tick())
+        for group, order, is_pick in self._later_names:
+            self._receive(group, is_pick, order, writer.restore(order, self._first_names[group]))
+            self._meter.files += 1
+            self._meter.work += WORK_FOR_A_FILE
+            self._tick()
+
+    def _receive(self, group: _Group | None, is_pick: bool, order: Order, written: Written) -> None:
+        self._ledger.receive(order, written)
+        if group and written.path:
+            self._first_names[group] = written.path
+        if is_pick and written.path:
+            self._ledger.paths.append(written.path)

@@ -1,0 +1,103 @@
+"""What a restore has achieved, and where it fell short."""
+
+import contextlib
+import errno
+import os
+from collections import Counter
+
+from app.borg.tasks import Restore, Restored
+from app.engine.restore.file_writer import Order, Written
+from app.engine.restore.system import sync_entry, sync_file_system
+from app.errors import Problem, Reason
+from app.model.paths import split
+from app.model.run import FileNote, NoteKind, Totals
+
+MAX_NOTES_ON_ATTRIBUTES = 100
+FILES_SYNCED_SINGLY = 20
+
+
+class Ledger:
+    def __init__(self, task: Restore):
+        self._task = task
+        self.notes: list[FileNote] = []
+        self.paths: list[bytes] = []
+        """Where the picks are now."""
+        self.bases: set[bytes] = set()
+        """The existing folders below which everything is written."""
+        self._written = 0
+        self._first_written: list[bytes] = []
+        self._problem: Problem | None = None
+
+    def note(self, kind: NoteKind, path: bytes, detail: str = "") -> None:
+        self.notes.append(FileNote(kind, path, detail))
+
+    def receive(self, order: Order, written: Written) -> None:
+        if written.is_new and written.path:
+            self._written += 1
+            if self._written <= FILES_SYNCED_SINGLY:
+                self._first_written.append(written.path)
+        self.notes += written.notes
+        if written.is_full:
+            self._note_full(order.target)
+
+    def fail(self, path: bytes, error: OSError) -> None:
+        self.note(NoteKind.NOT_RESTORED, path, error.strerror or "")
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            self._note_full(path)
+
+    def cut_short(self, problem: Problem) -> None:
+        self._problem = problem
+        if problem.reason is Reason.DESTINATION_ABSENT:
+            self.notes = [
+                FileNote(NoteKind.NOT_RESTORED, note.path, "The destination is gone")
+                if note.kind is NoteKind.DAMAGED
+                else note
+                for note in self.notes
+            ]
+        if problem.reason is not Reason.STOPPED:
+            for placement in self._task.placements:
+                self.note(NoteKind.NOT_RESTORED, placement.target, "Only in part")
+
+    def close(self, files: int, size: int) -> Restored:
+        self._sync()
+        totals = Totals(files, size, self._written)
+        return Restored(totals, self._few_notes(), tuple(self.paths), self._problem)
+
+    def _note_full(self, path: bytes) -> None:
+        self._problem = Problem(Reason.TARGET_FULL, self._task.target or split(path)[0])
+
+    def _sync(self) -> None:
+        """A restore is not done while it is only in memory: a write can still fail.
+
+        A few files are synced by themselves, so as not to wait for other programs' writes.
+        """
+        few = self._first_written
+        if self._written <= FILES_SYNCED_SINGLY:
+            sync, paths = sync_entry, [*few, *{split(path)[0] for path in few}]
+        else:
+            sync, paths = sync_file_system, self._a_base_on_each_device()
+        for path in paths:
+            try:
+                with contextlib.suppress(PermissionError):
+                    sync(path)
+            except OSError as error:
+                self.fail(path, error)
+
+    def _a_base_on_each_device(self) -> list[bytes]:
+        by_device: dict[int | None, bytes] = {}
+        for base in self.bases:
+            try:
+                by_device[os.stat(base).st_dev] = base
+            except OSError:
+                by_device[None] = base  # Its drive was pulled, as syncing will report.
+        return list(by_device.values())
+
+    def _few_notes(self) -> tuple[FileNote, ...]:
+        """Where owners or attributes cannot be set, that holds for every file alike."""
+        counts: Counter[NoteKind] = Counter()
+        kept = []
+        for note in self.notes:
+            counts[note.kind] += note.kind in (NoteKind.OWNER_NOT_SET, NoteKind.ATTRIBUTES_NOT_SET)
+            if counts[note.kind] <= MAX_NOTES_ON_ATTRIBUTES:
+                kept.append(note)
+        return tuple(kept)
