@@ -32,6 +32,21 @@ class Reader:
         connection.create_function("newest_in", 3, self.timeline.newest_in, deterministic=True)
 
     def listing(self, backup_id: str, folder: bytes, options: ListingOptions) -> Listing:
+        found, total = self.entries(backup_id, folder, options)
+        entries = tuple(found)
+        if not options.offset and len(entries) != options.limit:
+            return Listing(entries, len(entries))
+        if total is None:
+            (total,) = self.db.execute(
+                f"SELECT count(*) FROM version WHERE {_IN_FOLDER} AND {_HELD}",
+                self._where(backup_id, folder),
+            ).fetchone()
+        return Listing(entries, total)
+
+    def entries(
+        self, backup_id: str, folder: bytes, options: ListingOptions
+    ) -> tuple[Iterator[Entry], int | None]:
+        """With the folder's total, where that came at no cost."""
         rank = self.timeline.rank(backup_id)
         columns = "name, folded, mode, size, mtime"
         rows = f"SELECT {columns}, :rank AS seen FROM version WHERE {_IN_FOLDER} AND {_HELD}"
@@ -60,12 +75,7 @@ class Reader:
             values,
         )
         prefix = prefix_of(folder)
-        entries = tuple(self._entry(prefix + name, rest, rank) for name, *rest in page)
-        if not options.offset and len(entries) != options.limit:
-            return Listing(entries, len(entries))
-        if total is None:
-            (total,) = self.db.execute(f"SELECT count(*) FROM ({rows})", values).fetchone()
-        return Listing(entries, total)
+        return (self._entry(prefix + name, rest, rank) for name, *rest in page), total
 
     def _gather_absent(self, backup_id: str, folder: bytes) -> tuple[int, int]:
         """Put the last version of each name that only earlier backups hold in the table `absent`.

@@ -3,6 +3,7 @@
 import contextlib
 import posixpath
 import stat
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -63,6 +64,11 @@ class BackupsView:
     ) -> Listing:
         with self.reading() as reader:
             return reader.listing(backup.id, folder, options or ListingOptions())
+
+    def entries(self, backup: Backup, folder: bytes, options: ListingOptions) -> Iterator[Entry]:
+        """A listing that is never held whole. Its transaction lasts while it is read."""
+        with self.reading() as reader:
+            yield from reader.entries(backup.id, folder, options)[0]
 
     def versions(self, path: bytes) -> list[Entry]:
         with self.reading() as reader:

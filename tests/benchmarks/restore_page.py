@@ -113,8 +113,7 @@ class Stopwatch:
 
     def time_list(self, name, target, act):
         """Until the list in view has been answered anew."""
-        panes = self.user.browser.panes
-        before = [pane.rows for pane in panes]
+        before = [pane.rows for pane in self.user.browser.panes.values()]
 
         def answered():
             pane = self.user.browser.pane
@@ -167,11 +166,12 @@ def browse(user, watch, big_folder):
         watch.time_list(f"Search for {name}", 0.5, lambda t=text: user.browser.search.setText(t))
     watch.time_list("List recently deleted files", 0.5, lambda: user.press("Recently deleted"))
     watch.time_list("Show what takes the space", 0.5, lambda: user.press("What takes the space?"))
-    other = user.browser.compare.other
-    other.setCurrentIndex(0)
     watch.time_list("Compare with the backup before", 0.5, lambda: user.press("Compare"))
+    other = user.browser.pane.other
     other.setFocus()
     watch.time_list("Compare the last backup with the first", 0.5, key(keys.Key_End))
+    user.key(keys.Key_Home)
+    user.settle()
 
 
 def restore(user, watch, work):

@@ -2,10 +2,10 @@
 
 import stat
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from app.model.backup import Backup, Entry
@@ -15,6 +15,7 @@ from ui.restore.compare import ComparePane
 from ui.restore.folders import FolderPane
 from ui.restore.found import DeletedPane, SearchPane
 from ui.restore.pane import Pane
+from ui.restore.preview import Preview
 from ui.restore.shelf import Shelf
 from ui.restore.space import SpacePane
 from ui.restore.timeline import TimelineBar
@@ -24,78 +25,94 @@ from ui.widgets.buttons import Button
 from ui.widgets.layout import column, row
 from ui.wording.translate import _
 
+AnyPane = FolderPane | SearchPane | DeletedPane | ComparePane | SpacePane
+P = TypeVar("P", bound=AnyPane)
+
 _MAX_SEARCH_LENGTH = 500
+_MODES: dict[type[AnyPane], str] = {
+    FolderPane: _("Folders"),
+    DeletedPane: _("Recently deleted"),
+    ComparePane: _("Compare"),
+    SpacePane: _("What takes the space?"),
+}
 
 
 class Browser(QWidget):
-    """The page places `search` and `modes` itself."""
+    """The page places `search` and `modes` itself, and gives the `menu` that every list has."""
 
     chose = Signal(object)
 
-    def __init__(self, shelf: Shelf):
-        super().__init__()
+    def __init__(self, shelf: Shelf, menu: list[QAction], parent: QWidget):
+        super().__init__(parent)
         self._shelf = shelf
+        self._menu = menu
         self.search = QLineEdit()
         self.search.setPlaceholderText(_("Search all backups"))
         self.search.setAccessibleName(_("Search all backups"))
         self.search.setMaxLength(_MAX_SEARCH_LENGTH)
         self.search.addAction(icon("search", Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setClearButtonEnabled(True)
+        self._buttons = {
+            kind: Button(title, partial(self.switch_to, kind), "mode")
+            for kind, title in _MODES.items()
+        }
+        for button in self._buttons.values():
+            button.setCheckable(True)
+        self.modes = row(*self._buttons.values(), spacing=2)
         self.timeline_bar = TimelineBar(shelf)
-        self.folders, self.results = FolderPane(shelf), SearchPane(shelf)
-        self.deleted, self.compare = DeletedPane(shelf), ComparePane(shelf)
-        self.space, self.versions = SpacePane(shelf), Versions(shelf)
-        titles: dict[Pane[Any], str] = {
-            self.folders: _("Folders"),
-            self.deleted: _("Recently deleted"),
-            self.compare: _("Compare"),
-            self.space: _("What takes the space?"),
-        }
-        self.mode_buttons = {
-            pane: Button(title, partial(self.switch_to, pane), "mode")
-            for pane, title in titles.items()
-        }
-        self.modes = row(*self.mode_buttons.values(), spacing=2)
-        self.pane: Pane[Any] = self.folders
-        self._mode: Pane[Any] = self.folders
-        """Where clearing the search returns to."""
+        self._cards = row(spacing=10)
+        self.setLayout(column(self.timeline_bar, self._cards, spacing=6, grow=self._cards))
         self._lists = QStackedWidget()
-        cards = row(spacing=10)
-        for card, share in ((self._lists, 13), (self.versions, 7), (self.compare.side, 10)):
-            # By share alone, so that no long name moves the edge between them.
-            card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
-            cards.addWidget(card, share)
-        self.setLayout(column(self.timeline_bar, cards, spacing=6, grow=cards))
-        self._connect()
-        self._show(self.folders)
+        self.versions = Versions(shelf)
+        self._add_card(self._lists, 13)
+        self._add_card(self.versions, 7)
+        self.panes: dict[type[AnyPane], AnyPane] = {}
+        self.folders = self.pane_of(FolderPane)
+        self.pane: AnyPane = self.folders
+        self._mode: type[AnyPane] = FolderPane
+        """Where clearing the search returns to."""
+        self.versions.chose.connect(self.chose)
+        self.versions.table.typed.connect(self._type_on)
+        self.search.textChanged.connect(self._search)
+        self.search.installEventFilter(self)
+        shelf.moved.connect(self.reload)
+        shelf.plan_switched.connect(self._start_over)
+        self._show(FolderPane)
 
     @property
-    def panes(self) -> tuple[Pane[Any], ...]:
-        return (self.results, *self.mode_buttons)
+    def preview(self) -> Preview:
+        """The one in view."""
+        return (
+            self.pane.side.preview if isinstance(self.pane, ComparePane) else self.versions.preview
+        )
 
-    def switch_to(self, pane: Pane[Any]) -> None:
-        self._mode = pane
+    def pane_of(self, kind: type[P]) -> P:
+        """Each is built when it is first wanted, so that the page opens without a pause."""
+        if kind not in self.panes:
+            pane = self.panes[kind] = kind(self._shelf)
+            self._lists.addWidget(pane)
+            pane.chose.connect(partial(self._chosen, pane))
+            pane.revealed.connect(self._reveal)
+            pane.table.typed.connect(self._type_on)
+            pane.table.insertActions(pane.table.actions()[0], self._menu)
+            if isinstance(pane, ComparePane):
+                pane.side.hide()
+                self._add_card(pane.side, 10)
+            elif not isinstance(pane, SpacePane):
+                pane.table.opened.connect(self._open)
+        return cast(P, self.panes[kind])
+
+    def switch_to(self, kind: type[AnyPane]) -> None:
+        self._mode = kind
         if self.search.text():
             self.search.clear()
         else:
-            self._show(pane)
-        pane.table.setFocus()
-
-    def reveal(self, entry: Entry) -> None:
-        """Among the folders, in a backup that holds it."""
-        self._go_among_folders(entry.backup, split(entry.path)[0], entry.path)
-
-    def start_over(self) -> None:
-        self.folders.folder = self.space.folder = None
-        for pane in self.panes:
-            pane.start_over()
-        self._mode = self.folders
-        self.search.clear()
-        self._show(self.folders)
+            self._show(kind)
+        self.pane.table.setFocus()
 
     def reload(self) -> None:
         if self._shelf.backup is None:
-            for pane in self.panes:
+            for pane in self.panes.values():
                 pane.clear()
         elif self.isVisible():
             self.pane.reload()
@@ -110,51 +127,47 @@ class Browser(QWidget):
             return False
         if event.key() not in (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             return False
-        table = self.pane.table
-        table.setFocus()
-        if self.pane.rows.total and not table.spans():
-            table.select_spans([range(1)])
+        self.pane.table.setFocus()
+        self.pane.select_first()
         return True
 
-    def _connect(self) -> None:
-        for pane in self.panes:
-            self._lists.addWidget(pane)
-            pane.chose.connect(partial(self._chosen, pane))
-            pane.revealed.connect(self.reveal)
-            pane.table.typed.connect(self._type_on)
-        for entries in (self.folders, self.results, self.deleted):
-            entries.table.opened.connect(self._open)
-        for button in self.mode_buttons.values():
-            button.setCheckable(True)
-        self.versions.chose.connect(self.chose)
-        self.versions.table.typed.connect(self._type_on)
-        self.search.textChanged.connect(self._search)
-        self.search.installEventFilter(self)
-        self._shelf.moved.connect(self.reload)
-        self._shelf.plan_switched.connect(self.start_over)
+    def _add_card(self, card: QWidget, share: int) -> None:
+        # By share alone, so that no long name moves the edge between two cards.
+        card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        self._cards.addWidget(card, share)
 
-    def _show(self, pane: Pane[Any]) -> None:
-        self.pane = pane
+    def _start_over(self) -> None:
+        for pane in self.panes.values():
+            pane.start_over()
+            if isinstance(pane, FolderPane | SpacePane):
+                pane.folder = None
+        self._mode = FolderPane
+        self.search.clear()
+        self._show(FolderPane)
+
+    def _show(self, kind: type[AnyPane]) -> None:
+        if isinstance(self.pane, ComparePane):
+            self.pane.side.hide()
+        self.pane = pane = self.pane_of(kind)
         self._lists.setCurrentWidget(pane)
-        for one, button in self.mode_buttons.items():
-            button.setChecked(one is pane)
-        self.timeline_bar.setVisible(pane not in (self.results, self.deleted))
-        self.versions.setVisible(pane not in (self.compare, self.space))
-        self.compare.side.setVisible(pane is self.compare)
+        for mode, button in self._buttons.items():
+            button.setChecked(mode is kind)
+        self.timeline_bar.setVisible(kind not in (SearchPane, DeletedPane))
+        self.versions.setVisible(kind not in (ComparePane, SpacePane))
+        if isinstance(pane, ComparePane):
+            pane.side.show()
         self._chosen(pane, pane.choice())
         self.reload()
 
     def _search(self, text: str) -> None:
-        self.results.text = text
-        self.results.start_over()
-        if not text.strip():
-            self.results.clear()
-            self._show(self._mode)
-        elif self.pane is self.results:
+        results = self.pane_of(SearchPane)
+        results.text = text
+        results.start_over()
+        if text.strip() and self.pane is results:
             self.reload()
         else:
-            self.results.clear()
-            self._show(self.results)
+            results.clear()
+            self._show(SearchPane if text.strip() else self._mode)
 
     def _type_on(self, text: str) -> None:
         self.search.setFocus(Qt.FocusReason.OtherFocusReason)
@@ -176,8 +189,11 @@ class Browser(QWidget):
         else:
             self._go_among_folders(entry.backup, entry.path)
 
+    def _reveal(self, entry: Entry) -> None:
+        self._go_among_folders(entry.backup, split(entry.path)[0], entry.path)
+
     def _go_among_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
         self.folders.clear()
         self.folders.open(folder, *selected)
-        self.switch_to(self.folders)
+        self.switch_to(FolderPane)
         self._shelf.go_to_backup(backup)

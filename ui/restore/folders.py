@@ -1,5 +1,6 @@
 """Walking the folders of the backup in view."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -125,8 +126,8 @@ def _read(
     top = view.top(backup)
     path = folder or top
 
-    def fetch(offset: int, limit: int) -> tuple[Entry, ...]:
-        return view.listing(backup, path, replace(options, offset=offset, limit=limit)).entries
+    def fetch(offset: int, limit: int) -> Iterator[Entry]:
+        return view.entries(backup, path, replace(options, offset=offset, limit=limit))
 
     near = replace(options, offset=pages[0] * PAGE, limit=len(pages) * PAGE)
     listing = view.listing(backup, path, near)

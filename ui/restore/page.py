@@ -19,6 +19,7 @@ from ui.restore.notices import DestinationChooser, Notices
 from ui.restore.pane import shortcut
 from ui.restore.restoring import Restoring
 from ui.restore.shelf import Shelf
+from ui.restore.space import SpacePane
 from ui.widgets.empty_state import EmptyState
 from ui.widgets.layout import STRETCH, column, row, tab_as_laid_out
 from ui.wording.translate import _
@@ -28,12 +29,12 @@ class RestorePage(QWidget):
     def __init__(self, bridge: Bridge):
         super().__init__()
         self.shelf = shelf = Shelf(bridge, self)
-        self.browser = Browser(shelf)
+        self.footer = Footer(shelf)
+        self.browser = Browser(shelf, self._menu(), self)
         self.destination = DestinationChooser(shelf)
         self.notices = Notices(shelf)
         self.mount_button = MountButton(shelf)
         self.empty = EmptyState("archive-restore")
-        self.footer = Footer(shelf)
         self.restoring = Restoring(shelf)
         self._tools = QWidget()
         search = self.browser.search
@@ -60,8 +61,8 @@ class RestorePage(QWidget):
     def show_added(self, repository_id: str, day: date) -> None:
         """What the backups of that day added."""
         self.shelf.go_to_day(repository_id, day)
-        self.browser.switch_to(self.browser.space)
-        self.browser.space.show_added()
+        self.browser.switch_to(SpacePane)
+        self.browser.pane_of(SpacePane).show_added()
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
@@ -94,23 +95,23 @@ class RestorePage(QWidget):
         shortcut(self, _("Clear the search"), ["Escape"], browser.search.clear)
         shortcut(self, _("Older backup"), ["Alt+Left"], lambda: browser.timeline_bar.step(-1))
         shortcut(self, _("Newer backup"), ["Alt+Right"], lambda: browser.timeline_bar.step(1))
+
+    def _menu(self) -> list[QAction]:
         separator = QAction(self)
         separator.setSeparator(True)
-        leading = [
-            shortcut(self, _("Restore"), ["Ctrl+R"], footer.restore_button.click),
-            shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], footer.elsewhere_button.click),
+        return [
+            shortcut(self, _("Restore"), ["Ctrl+R"], self.footer.restore_button.click),
+            shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], self.footer.elsewhere_button.click),
             separator,
         ]
-        for pane in browser.panes:
-            pane.table.insertActions(pane.table.actions()[0], leading)
 
     def _take_choice(self, choice: Choice) -> None:
         self.shelf.holding = self.isVisible() and choice.count > 0 and not choice.whole_folder
         self.footer.show_choice(choice)
 
     def _offer_search(self) -> None:
-        if self.browser.pane is self.browser.space:
-            self.browser.space.table.setFocus()
+        if isinstance(self.browser.pane, SpacePane):
+            self.browser.pane.table.setFocus()
         else:
             self._focus_search()
 
@@ -118,21 +119,19 @@ class RestorePage(QWidget):
         self.browser.search.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def _open_in_file_manager(self) -> None:
-        browser = self.browser
-        folder = browser.space.folder if browser.pane is browser.space else browser.folders.folder
+        pane = self.browser.pane
+        folder = pane.folder if isinstance(pane, SpacePane) else self.browser.folders.folder
         if self.shelf.backup:
             self.mount_button.open(self.shelf.backup, folder)
 
     def _restore_started(self) -> None:
-        self.browser.versions.preview.hold()
-        self.browser.compare.side.preview.hold()
+        self.browser.preview.hold()
         if self.footer.isAncestorOf(self.focusWidget()):
             self.browser.pane.table.setFocus()
         self._show_state()
 
     def _restore_ended(self) -> None:
-        self.browser.versions.preview.resume()
-        self.browser.compare.side.preview.resume()
+        self.browser.preview.resume()
         self.footer.show_choice(self.footer.choice)
         self._show_state()
 

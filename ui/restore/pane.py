@@ -71,7 +71,7 @@ class Pane(Card, Generic[T]):
         A function where reading them blocks, and None for all of a long list.
         """
         self._turn = 0
-        self._reselecting = False
+        self._reselecting = self._loading = self._wants_first = False
         self.table.pages_needed.connect(self._load_pages)
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
 
@@ -88,6 +88,7 @@ class Pane(Card, Generic[T]):
 
     def reload(self) -> None:
         if backup := self.shelf.backup:
+            self._loading = True
             self.load(backup)
         else:
             self.clear()
@@ -100,6 +101,7 @@ class Pane(Card, Generic[T]):
     def start_over(self, *selected: bytes) -> None:
         """The next rows are another list, which starts at its top with these paths selected."""
         self._wanted = frozenset(selected)
+        self._wants_first = False
         self.table.scrollToTop()
 
     def choice(self) -> Choice:
@@ -109,6 +111,13 @@ class Pane(Card, Generic[T]):
             return (entry for item in rows.read(spans) if (entry := entry_of(item)))
 
         return Choice(sum(map(len, spans)), entries)
+
+    def select_first(self) -> None:
+        """Unless something is selected. Of the rows to come, if these are about to be replaced."""
+        if self._loading:
+            self._wants_first = True
+        elif self.rows.total and not self.table.spans():
+            self.table.select_spans([range(1)])
 
     def reveal_selected(self) -> None:
         entries = self.choice().entries
@@ -137,6 +146,9 @@ class Pane(Card, Generic[T]):
         else:
             self._reselect([])
             self._finding(partial(self._find, rows, wanted, self._turn), self._reselect, self._lost)
+        first, self._loading, self._wants_first = self._wants_first, False, False
+        if first:
+            self.select_first()
 
     def pages_in_view(self) -> list[int]:
         """Where the view and its selection are likely to be in the next rows."""
@@ -197,9 +209,11 @@ class Pane(Card, Generic[T]):
             return
         self._asked_pages, fetch = numbers, self.rows.fetch
 
-        def add(pages: dict[int, Sequence[T]]) -> None:
+        def add(pages: dict[int, list[T]]) -> None:
             self._asked_pages = []
             for number, items in pages.items():
                 self.table.rows_model.add_page(number, items)
 
-        self._paging(lambda: {n: fetch(n * PAGE, PAGE) for n in numbers}, add, self.shelf.fail)
+        self._paging(
+            lambda: {n: list(fetch(n * PAGE, PAGE)) for n in numbers}, add, self.shelf.fail
+        )

@@ -1,6 +1,6 @@
 """Table models. Rows arrive a page at a time, and are worded only when they are drawn."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
@@ -14,7 +14,6 @@ _ROOT = QModelIndex()
 
 PAGE = 200
 _KEPT_PAGES = 20
-_BULK = 25_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Rows(Generic[T]):
     total: int
     loaded: dict[int, Sequence[T]]
     """Pages that are at hand, by number."""
-    fetch: Callable[[int, int], Sequence[T]]
+    fetch: Callable[[int, int], Iterable[T]]
 
     @staticmethod
     def of(items: Sequence[T]) -> "Rows[T]":
@@ -55,7 +54,7 @@ class Rows(Generic[T]):
 
     @staticmethod
     def paged(
-        total: int, first_page: int, items: Sequence[T], fetch: Callable[[int, int], Sequence[T]]
+        total: int, first_page: int, items: Sequence[T], fetch: Callable[[int, int], Iterable[T]]
     ) -> "Rows[T]":
         starts = range(0, len(items), PAGE)
         return Rows(total, {first_page + at // PAGE: items[at : at + PAGE] for at in starts}, fetch)
@@ -73,13 +72,12 @@ class Rows(Generic[T]):
         return items
 
     def read(self, spans: Sequence[range]) -> Iterator[T]:
-        """Blocks, and holds only a slice at a time."""
+        """Blocks."""
         if (items := self.if_at_hand(spans)) is not None:
             yield from items
             return
         for span in spans:
-            for offset in range(span.start, span.stop, _BULK):
-                yield from self.fetch(offset, min(_BULK, span.stop - offset))
+            yield from self.fetch(span.start, len(span))
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):

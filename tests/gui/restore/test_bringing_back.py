@@ -6,18 +6,12 @@ from PySide6.QtCore import Qt
 
 from app.events import JobKind, Phase
 from app.model.run import Outcome
-from tests.gui.restore.user import ALT, CTRL, cells, until
+from tests.gui.restore.user import ALT, CTRL, cells, until, write
 from tests.support.trees import snapshot
 from ui.plan_view import Tab
 from ui.restore.confirmation import Confirmation
 from ui.restore.report import NotesDialog
 from ui.wording import formats
-
-
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    return path
 
 
 def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan, back_up, sit_down):

@@ -5,8 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tests.gui.restore.test_bringing_back import write
-from tests.gui.restore.user import ALT, CTRL, SHIFT, cells, until
+from tests.gui.restore.user import ALT, CTRL, SHIFT, cells, until, write
 from ui.restore.rows import PAGE
 
 
@@ -115,7 +114,7 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     assert versions.preview.text.toPlainText() == "one\n<b>two</b>\nthree"
 
     user.press("Compare")
-    compare = user.browser.compare
+    compare = user.browser.pane
     until(lambda: cells(user.table) == ["new.txt", "notes.txt", "removed.txt"])
     assert cells(user.table, 1) == ["Added", "Changed", "Removed"]
     assert (

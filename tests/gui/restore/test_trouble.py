@@ -7,8 +7,7 @@ from PySide6.QtCore import Qt
 
 from app.model.plan import PasswordHome, Selection, Settings
 from app.service import Service
-from tests.gui.restore.test_bringing_back import write
-from tests.gui.restore.user import cells, until
+from tests.gui.restore.user import cells, until, write
 from tests.support import PASSWORD
 from ui.widgets.password import PasswordDialog
 

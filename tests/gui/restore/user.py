@@ -15,6 +15,12 @@ ALT = Qt.KeyboardModifier.AltModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
 def pause(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
