@@ -90,10 +90,14 @@ venv_fits() {
 
 build_venv() {
     [[ -w $root ]] || fail "Haypile sets itself up in $venv, and you may not write there."
-    say "Setting up $venv. The first time takes a few minutes, because Borg is compiled."
     cd "$root"
-    venv_fits || { rm -rf "$venv" && "$python" -I -m venv "$venv"; } ||
-        fail "Python could not create $venv."
+    if venv_fits; then
+        say "Updating $venv."
+    else
+        say "Setting up $venv. This takes a few minutes, because Borg is compiled."
+        rm -rf "$venv"
+        "$python" -I -m venv "$venv" || fail "Python could not create $venv."
+    fi
     "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-input \
         --constraint packaging/constraints.txt --editable "$1" ||
         fail "The Python packages could not be installed. Check the network, then try again."

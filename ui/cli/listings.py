@@ -23,6 +23,8 @@ def timestamp(moment: datetime) -> str:
 
 
 def modified(entry: Entry) -> str:
+    if stat.S_ISDIR(entry.mode) and not entry.mtime_ns:
+        return ""  # A folder above the sources, which no backup holds.
     return timestamp(datetime.fromtimestamp(entry.mtime_ns // 10**9, UTC))
 
 

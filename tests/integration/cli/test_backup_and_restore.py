@@ -111,7 +111,7 @@ def test_due_backups_run_once_and_pruning_follows_the_rule(haypile, docs, files,
     assert [verdict["keep"] for verdict in verdicts] == [False, True]
     assert haypile("prune", "docs", "--dry-run").out.startswith("remove")
     assert "1 backup," in haypile("prune", "docs").out
-    assert haypile("borg", "docs", "list", "--short").out.split() == [verdicts[1]["name"]]
+    assert haypile("borg", "docs", "--", "list", "--short").out.split() == [verdicts[1]["name"]]
     haypile("borg", "docs", "info", "::no-such-backup", code=2)
     haypile("restore", "docs", "--to", tmp_path / "out")
     assert snapshot(tmp_path / "out" / "files") == snapshot(files)

@@ -23,10 +23,11 @@ from ui.wording.translate import _
 @click.pass_obj
 def command(session: Session, folder: bytes | None, plan_name: str, args: tuple[str, ...]) -> int:
     plan, destination = session.plan_at(plan_name, folder)
+    arguments = list(args[1:] if args[0] == "--" else args)
 
     def run() -> int:
         # Ctrl-C reaches Borg too, which ends in its own way.
         with handling([signal.SIGINT], lambda number, frame: None):
-            return session.service.run_borg(plan, destination.repository_id, list(args))
+            return session.service.run_borg(plan, destination.repository_id, arguments)
 
     return passwords.retrying(session, plan, destination, run)
