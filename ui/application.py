@@ -1,5 +1,7 @@
 """The desktop application: one instance, a tray icon, and a window when it is asked for."""
 
+import builtins
+import linecache
 import signal
 import socket
 import sys
@@ -60,6 +62,7 @@ class Shell(QObject):
 
 def run_window(argv: list[str]) -> int:
     background = "--background" in argv
+    _unhook_imports()
     sys.setswitchinterval(_SWITCH_INTERVAL)
     application = _make_application()
     with ExitStack() as stack:
@@ -108,6 +111,15 @@ def _start(stack: ExitStack, background: bool) -> None:
     tray.close()
     instance.stop_listening()
     QApplication.processEvents()
+
+
+def _unhook_imports() -> None:
+    """PySide reads and keeps the source of each module imported after it: 18 MiB, for nothing.
+
+    It does so to support `from __feature__ import`, which we never use.
+    """
+    builtins.__import__ = vars(builtins).get("__orig_import__", builtins.__import__)
+    linecache.clearcache()
 
 
 def _make_application() -> QApplication:

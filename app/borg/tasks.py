@@ -63,6 +63,13 @@ class Task(Generic[T_co]):
 
 
 @dataclass(frozen=True)
+class LoadPassword(Task[str | None]):
+    """From the keyring, without its dialog."""
+
+    repository_id: str
+
+
+@dataclass(frozen=True)
 class CreateRepository(Task[None]):
     folder: bytes
     password: str | None = field(repr=False)

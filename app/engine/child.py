@@ -41,7 +41,8 @@ def _keep_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)
 
 
-def _run(task: object, link: Link) -> object:  # noqa: C901 (a table, which imports on demand)
+def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
+    """Imports only what the task needs, so that the child starts sooner."""
     match task:
         case tasks.BackUp():
             from app.engine.backup.run import back_up
@@ -87,6 +88,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table, which impo
             from app.engine.mount.run import serve
 
             serve(task, link)
+        case tasks.LoadPassword():
+            from app.desktop import keyring
+
+            return keyring.load(task.repository_id, may_prompt=False)
         case _:
             raise TypeError(f"unknown task {type(task)}")
     return None

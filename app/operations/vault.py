@@ -5,6 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from app.borg.child import Child
+from app.borg.tasks import LoadPassword
 from app.desktop import keyring
 from app.desktop.folders import Folders, private_folder, state_unwritable
 from app.errors import HaypileError, Reason
@@ -35,7 +37,10 @@ class Vault:
         if destination.password_home is PasswordHome.NOWHERE:
             return None
         try:
-            return keyring.load(repository_id, may_prompt and self._interactive)
+            if may_prompt or not self._interactive:
+                return keyring.load(repository_id, may_prompt and self._interactive)
+            # The keyring's libraries would stay in the tray's memory for good: 18 MiB.
+            return Child(LoadPassword(repository_id)).run()
         except HaypileError as error:
             if error.reason is Reason.KEYRING_ABSENT:
                 # There was one when the password was saved, so it has probably not started yet.
