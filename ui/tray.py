@@ -15,7 +15,7 @@ from ui.bridge import Bridge
 from ui.tray_menu import SHOWN_JOBS, TrayMenu, health_icon
 from ui.wording.translate import _
 
-_PATIENCE_MS = 500
+_PATIENCE_MS = 1000
 _REFRESH_MS = 60_000
 _MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.SAFE)
 
@@ -40,7 +40,7 @@ class Tray(QObject):
         # new icon. The first word of the tray comes at once, unless there is no bus to bring it.
         self._renewal = QTimer(self, singleShot=True)
         self._renewal.timeout.connect(self._renew_icon)
-        self._renewal.start(_PATIENCE_MS)
+        bridge.post(lambda: self._renewal.start(_PATIENCE_MS))
 
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._refresh)
@@ -103,7 +103,9 @@ class Tray(QObject):
             case JobEnded(activity) if activity.kind in SHOWN_JOBS:
                 self._phases.pop(activity.job_id, None)
                 self._refresh()
-            case TrayHostChanged(status_notifier):
+            case TrayHostChanged(status_notifier) if (
+                self._icon is None or status_notifier != self._status_notifier
+            ):
                 self._status_notifier = status_notifier
                 self._renewal.start(0)
             case PlansChanged() | DrivesChanged():

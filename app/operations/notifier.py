@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from app.desktop.drives import mount_point
@@ -85,6 +86,7 @@ class _Shift:
         self._preferences = Preferences(context)
         self._finished = FinishedDrives(drives)
         self._standing: set[str] = set()
+        self._answered: dict[tuple[str, str], int] = {}
         self._drive_notices: dict[str, NoticeKind] = {}
         self._news: SimpleQueue[Event | None] = SimpleQueue()
         self._notifications = Notifications(lambda: self._news.put(Event()))
@@ -110,7 +112,7 @@ class _Shift:
             try:
                 runs = [run for event in news if (run := _backup_run(event))]
                 self._see_drives_off(news, runs)
-                self._tell_troubles({run.id for run in runs if not run.scheduled})
+                self._tell_troubles([run for run in runs if not run.scheduled])
             except Exception:
                 log.exception("The notifier could not look at the plans")
 
@@ -151,16 +153,17 @@ class _Shift:
                 self._notifications.withdraw(uuid)
                 del self._drive_notices[uuid]
 
-    def _tell_troubles(self, asked_for: set[int]) -> None:
+    def _tell_troubles(self, asked_for: list[Run]) -> None:
         now, stored = self._context.now(), self._context.store.preferences
-        troubles = notices.troubles(
-            self._statuses.all(), self._preferences.notices(), now, asked_for
-        )
-        standing = {trouble.topic for trouble in troubles}
+        find = partial(notices.troubles, self._statuses.all(), self._preferences.notices(), now)
+        troubles = find({run.id for run in asked_for})
+
+        # The answer to a click stays up until the next run, though it is told only once.
+        self._answered |= {(run.plan_id, run.repository_id): run.id for run in asked_for}
+        standing = {trouble.topic for trouble in find(self._answered.values())}
         for topic in self._standing - standing:
             self._notifications.withdraw(topic)
-        # The answer to a click may describe no lasting state, and must outlive the next look.
-        self._standing = {trouble.topic for trouble in troubles if not trouble.asked_for}
+        self._standing = standing
 
         before = stored.get(_MEMOS, _Memos, _Memos()).all
         decision = notices.decide(troubles, before, now)

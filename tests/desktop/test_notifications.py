@@ -5,11 +5,11 @@ from datetime import timedelta
 from queue import SimpleQueue
 
 import pytest
-from app.service import Service
 
 from app.desktop.notifications import Notifications
 from app.model.notice import NoticeAction, NoticeKind, NoticeText
 from app.model.run import BackupOptions
+from app.service import Service
 from tests.support.desktop import wait_for
 from tests.support.desktop_notices import Dunst
 from ui.wording.notices import word
@@ -41,11 +41,10 @@ def test_a_trouble_is_told_once_across_runs_and_restarts_and_withdrawn_when_over
     moved = source.rename(source.with_name("moved"))
     back_up(service)
     dunst.wait_for(plan.name)
-    dunst.press("Open Haypile")
-    kind, action = pressed.get(timeout=90)
-    assert kind in (NoticeKind.SOURCE_MISSING, NoticeKind.FAILED)
-    assert action is NoticeAction.OPEN
+    dunst.press("Show files")
+    assert pressed.get(timeout=90) == (NoticeKind.SOURCE_MISSING, NoticeAction.SHOW_FILES)
     service.notifier.stop()
+    dunst.dismiss()
 
     restarted = Service()
     try:

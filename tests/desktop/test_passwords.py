@@ -109,8 +109,9 @@ def test_a_locked_keyring_asks_only_when_the_user_is_there(
     assert not dialog()
 
     (job,) = restarted.backups.start(plan)
-    ask_x("xdotool", "windowactivate", "--sync", wait_for(dialog)[0], "type", "login\n")
-    assert job.wait().run.outcome is Outcome.SUCCEEDED
+    ask_x("xdotool", "windowactivate", "--sync", wait_for(dialog)[0], "type", "login")
+    ask_x("xdotool", "key", "Return")
+    assert job.wait(60).run.outcome is Outcome.SUCCEEDED
 
 
 def test_a_keyring_that_hangs_does_not_hang_a_backup(keyring, set_up, restarted):

@@ -54,6 +54,9 @@ class Dunst:
         with Bus("SESSION") as bus:
             return bus.get(_CONTROL, "displayedLength")
 
+    def dismiss(self):
+        call("SESSION", _CONTROL, "NotificationCloseAll")
+
     def press(self, button):
         """dunst lists the buttons in a menu program, which here picks the wanted line."""
         wait_for(self.on_screen)

@@ -6,12 +6,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.support.trees import snapshot
 
 from app.errors import HaypileError, Reason
 from app.model.run import Outcome
 from app.model.status import Cause
 from tests.support.desktop import HAYPILE, wait_for
+from tests.support.trees import snapshot
 
 
 @pytest.mark.parametrize("file_system", ["ext4", "exfat"])
@@ -120,3 +120,12 @@ def test_a_drive_that_cannot_be_mounted_is_named(service, stick):
         service.drives.mount(stick.uuid)
     assert raised.value.reason is Reason.DRIVE_MOUNT_FAILED
     assert raised.value.problem.subject == "STICK"
+
+
+def test_a_drive_that_is_there_without_its_backups_is_not_waited_for(service, stick, plan_on):
+    plan = plan_on(stick)
+    os.rename(plan.destinations[0].folder, stick.mounted_at() / "Renamed")
+    (job,) = service.scheduler.run_due()
+    assert job.wait().run.outcome is Outcome.FAILED
+    status = service.status.of(plan.id)
+    assert (status.cause, status.problem.reason) == (Cause.FAILED, Reason.NOT_A_REPOSITORY)
