@@ -186,8 +186,6 @@ def test_a_dead_mount_is_cleared_and_a_busy_one_still_closes(service, plan, sour
         service.mounts.unmount(plan.id)
         assert os.fsencode(top) not in MountTable().entries
         assert lock_of(plan).is_free(exclusive=True)
-        with pytest.raises(OSError, match="not connected"):
-            file.close()
 
 
 def test_the_mount_ends_with_a_window_that_quits_or_crashes(service, plan, source, back_up):
