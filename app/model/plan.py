@@ -11,6 +11,8 @@ from app.model.schedule import Retention, Schedule
 MAX_NAME_LENGTH = 100
 MAX_THREADS = 64
 MAX_EXCLUSIONS = 10_000
+SUBFOLDER = b"Haypile"
+"""Holds the repository, in a chosen folder that is not empty."""
 
 
 class Preset(StrEnum):
@@ -66,7 +68,9 @@ class Destination:
     def name(self) -> bytes:
         if self.drive and self.drive.label:
             return self.drive.label.encode()
-        return os.path.basename(self.folder) or self.folder
+        parent, name = os.path.split(self.folder)
+        # Our own subfolder's name says nothing about the place.
+        return (os.path.basename(parent) if name == SUBFOLDER else name) or self.folder
 
 
 class Role(StrEnum):
