@@ -9,6 +9,9 @@ from app.events import Event
 class DrivesChanged(Event):
     """A drive was plugged in, unplugged, mounted or unmounted."""
 
+    came_or_went: bool = True
+    """False after mere mounting or unmounting, which must not be answered by mounting again."""
+
 
 @dataclass(frozen=True)
 class TrayHostChanged(Event):

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.errors import HaypileError
 from app.events import JobKind
+from app.model.notice import NoticeAction
 from ui.bridge import Bridge
 from ui.bug_reports import BugReporter, log_to_file
 from ui.single_instance import SingleInstance
@@ -46,6 +47,15 @@ class Shell(QObject):
         if plan_id:
             self.window.show_plan(plan_id)
         self.window.present()
+
+    def follow(self, plan_id: str, action: NoticeAction) -> None:
+        """Open the page that a notification's button promised."""
+        from ui.plan_view import Tab
+
+        tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
+        self.open()
+        if self.window:
+            self.window.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
 
     def quit(self) -> None:
         jobs = self._bridge.service.jobs.active()
@@ -98,6 +108,7 @@ def _start(stack: ExitStack, background: bool) -> None:
         shell.open()
     tray = Tray(bridge)
     tray.open_requested.connect(shell.open)
+    tray.notice_followed.connect(shell.follow)
     tray.quit_requested.connect(shell.quit)
     service.notifier.start(word, tray.act)
     stack.callback(service.notifier.stop)

@@ -23,6 +23,8 @@ _MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.S
 class Tray(QObject):
     open_requested = Signal(str)
     """A plan's id, or nothing for the window as it is."""
+    notice_followed = Signal(str, object)
+    """A plan's id, and the NoticeAction that the window is to lead to."""
     quit_requested = Signal()
 
     def __init__(self, bridge: Bridge) -> None:
@@ -40,7 +42,7 @@ class Tray(QObject):
         # new icon. The first word of the tray comes at once, unless there is no bus to bring it.
         self._renewal = QTimer(self, singleShot=True)
         self._renewal.timeout.connect(self._renew_icon)
-        bridge.post(lambda: self._renewal.start(_PATIENCE_MS))
+        bridge.post(self._await_tray)
 
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._refresh)
@@ -54,7 +56,7 @@ class Tray(QObject):
             repository_id = notice.destination.repository_id
             self._bridge.post(lambda: self._back_up(notice.plan.id, repository_id))
         else:
-            self._bridge.post(lambda: self.open_requested.emit(notice.plan.id))
+            self._bridge.post(lambda: self.notice_followed.emit(notice.plan.id, action))
 
     def close(self) -> None:
         self._timer.stop()
@@ -62,6 +64,10 @@ class Tray(QObject):
         self._bridge.happened.disconnect(self._hear)
         self._renewal.stop()
         self._remove_icon()
+
+    def _await_tray(self) -> None:
+        if self._timer.isActive():
+            self._renewal.start(_PATIENCE_MS)
 
     def _renew_icon(self) -> None:
         self._remove_icon()

@@ -64,9 +64,10 @@ class MainWindow(QMainWindow):
         self.raise_()
         self.activateWindow()
 
-    def show_plan(self, plan_id: str) -> None:
+    def show_plan(self, plan_id: str, tab: Tab | None = None) -> None:
         """The plan may be one that the window has yet to hear of."""
         self._plan_id = plan_id
+        self._first_tab = tab
         if plan_id in self.feed.plans:
             self._show_plans()
         else:

@@ -91,15 +91,15 @@ def take_ownership(uuid: str) -> bool:
     return True
 
 
-def watch_drives(changed: Callable[[], None]) -> Callable[[], None]:
+def watch_drives(changed: Callable[[bool], None]) -> Callable[[], None]:
     """Calls back, on another thread, when a file system comes, goes, is mounted or unmounted.
 
-    Returns the function that stops it.
+    The argument is whether one may have come or gone. Returns the function that stops it.
     """
 
     def heard(signals: list[Message]) -> None:
-        if any(map(_concerns_a_file_system, signals)):
-            changed()
+        if kinds := {member_of(signal) for signal in signals if _concerns_a_file_system(signal)}:
+            changed(kinds != {"PropertiesChanged"})
 
     objects = MatchRule(type="signal", sender=SERVICE, path=ROOT)
     mounts = MatchRule(type="signal", sender=SERVICE, member="PropertiesChanged")

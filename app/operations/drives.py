@@ -60,11 +60,11 @@ class Drives:
 
     def watch(self, changed: Callable[[], None]) -> Callable[[], None]:
         """Calls back on another thread. Returns the function that stops it."""
-        return drives.watch_drives(changed)
+        return drives.watch_drives(lambda _came_or_went: changed())
 
     def announce_changes(self) -> Callable[[], None]:
         """Publish DrivesChanged until the returned function is called."""
-        return self.watch(lambda: self._context.publish(DrivesChanged()))
+        return drives.watch_drives(lambda moved: self._context.publish(DrivesChanged(moved)))
 
     def _is_in_use(self, affected: list[Drive]) -> bool:
         """Between two files no file is open, so the system alone would let it be unmounted."""

@@ -195,7 +195,7 @@ class Shelf(QObject):
         match event:
             case CatalogChanged() if event.repository_id == self.repository_id:
                 self._read_backups()
-            case DrivesChanged():
+            case DrivesChanged(came_or_went=True):
                 self.refresh()
             case JobChanged(activity) | JobEnded(activity) if (
                 activity.kind is JobKind.INDEX and activity.repository_id == self.repository_id
