@@ -94,9 +94,14 @@ def test_waking_is_heard(desktop, system_bus, changed):
     wait_for(changed.is_set)
 
 
-def test_sleep_is_held_off_during_a_backup_and_no_longer(desktop, system_bus, service, plan):
+def test_sleep_is_held_off_during_a_backup_and_no_longer(
+    desktop, system_bus, service, plan, source
+):
+    with (source / "endless").open("wb") as file:
+        file.truncate(1 << 38)
     desktop.start_mock("logind")
     (job,) = service.backups.start(plan)
     assert wait_for(inhibitors) == [("sleep", "Haypile")]
-    assert job.wait().run.outcome is Outcome.SUCCEEDED
+    job.stop()
+    assert job.wait().run.outcome is Outcome.CANCELLED
     wait_for(lambda: not inhibitors())

@@ -63,7 +63,6 @@ def test_the_icon_and_menu_follow_a_plan_and_a_notification_tries_again(
     icons = {shows("waiting")}
 
     tray.choose("Back up now")
-    icons.add(shows("working"))
     icons.add(shows("backed up"))
     assert dunst.shown() == []
 
@@ -74,7 +73,7 @@ def test_the_icon_and_menu_follow_a_plan_and_a_notification_tries_again(
         file.write(intact.replace(by_hand.destinations[0].repository_id, "0" * 64))
     tray.choose("Back up now")
     icons.add(shows("attention"))
-    assert len(icons) == 4
+    assert len(icons) == 3
     dunst.wait_for("failed")
 
     with open(settings, "w") as file:
@@ -92,12 +91,14 @@ def test_the_menu_pauses_and_stops_a_backup_and_pauses_the_schedule(desktop, ser
     tray = StatusNotifierTray(desktop)
     desktop.start_haypile("--background")
 
+    wait_for(lambda: service.history.runs(plan.id))
     tray.choose("Pause")
     wait_for(lambda: f"{plan.name}: Paused" in tray.menu())
+    wait_for(lambda: "working" in tray.tooltip())
     tray.choose("Resume")
     tray.choose("Pause the schedule for an hour")
     tray.choose("Stop")
-    wait_for(lambda: service.history.runs(plan.id)[0].outcome is Outcome.CANCELLED)
+    wait_for(lambda: [run.outcome for run in service.history.runs(plan.id)] == [Outcome.CANCELLED])
     assert wait_for(lambda: service.status.of(plan.id).paused_until) > service.now()
     tray.choose("Resume the schedule")
     wait_for(lambda: service.status.of(plan.id).paused_until is None)
