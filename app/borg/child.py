@@ -77,11 +77,8 @@ class Child(Generic[T]):
             self.reap()
 
     def result(self, on_message: Callable[[object], None] = lambda _: None) -> T:
-        try:
-            while not isinstance(message := self._connection.recv(), Finished):
-                on_message(message)
-        except (EOFError, ConnectionError):
-            raise self._death() from None
+        while not isinstance(message := self._receive(), Finished):
+            on_message(message)
         if message.problem:
             raise HaypileError.of(message.problem)
         return cast(T, message.result)
@@ -99,6 +96,12 @@ class Child(Generic[T]):
         with self._guard:
             self._process.wait()
         self._stderr.close()
+
+    def _receive(self) -> object:
+        try:
+            return self._connection.recv()
+        except (EOFError, OSError):  # The second is an end in the middle of a message.
+            raise self._death() from None
 
     def _death(self) -> HaypileError:
         self.kill()

@@ -58,6 +58,8 @@ CREATE TABLE item (
     packed BLOB NOT NULL  -- Borg's item, with hard links resolved to chunks
 );
 """
+FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
+"""SQLite's complaint about a damaged schema quotes it, and so may not be text."""
 _SECONDS_TO_WAIT = 30
 _UNWRITABLE = {
     sqlite3.SQLITE_FULL,
@@ -66,6 +68,10 @@ _UNWRITABLE = {
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_BUSY,
 }
+
+
+def _is_unwritable(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNWRITABLE
 
 
 def discard(path: Path) -> None:
@@ -83,8 +89,8 @@ def damaged(path: Path, detail: str) -> HaypileError:
 def guarding(path: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNWRITABLE:
+    except FAILURES as error:
+        if _is_unwritable(error):
             raise state_unwritable(path, error) from None
         raise damaged(path, str(error)) from None
 
@@ -96,8 +102,8 @@ def open_for_writing(path: Path, schema: str = _SCHEMA) -> sqlite3.Connection:
         connection = sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None)
         try:
             current = connection.execute("PRAGMA user_version").fetchone()[0] == VERSION
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF in _UNWRITABLE:
+        except FAILURES as error:
+            if _is_unwritable(error):
                 raise
             current = False
         if not current:

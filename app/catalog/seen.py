@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from app.catalog import database
+from app.errors import HaypileError
 from app.model.paths import parents
 
 _SCHEMA = """
@@ -52,11 +53,20 @@ def item_if_unchanged(record: Record | None, stamp: bytes) -> bytes | None:
     return None
 
 
+def _begin(path: Path) -> sqlite3.Connection:
+    try:
+        connection = database.open_for_writing(path, _SCHEMA)
+    except (HaypileError, OSError):
+        connection = sqlite3.connect("", isolation_level=None)  # Lasts for this run alone.
+        connection.executescript(_SCHEMA)
+    connection.execute("BEGIN")
+    return connection
+
+
 class Seen:
     def __init__(self, path: Path):
         self._path = path
-        self._db = database.open_for_writing(path, _SCHEMA)
-        self._db.execute("BEGIN")
+        self._db = _begin(path)
         self._rows: list[tuple[int, bytes, bytes, bytes, int]] = []
         self._visited: set[bytes] = set()
         self._folder = (b"", 0)
@@ -80,7 +90,8 @@ class Seen:
     def forget(self, folder: bytes, names: Iterable[bytes]) -> None:
         with self._or_start_afresh():
             self._db.executemany(
-                "DELETE FROM seen WHERE folder = (SELECT id FROM folder WHERE path = ?) AND name = ?",
+                "DELETE FROM seen"
+                " WHERE folder = (SELECT id FROM folder WHERE path = ?) AND name = ?",
                 [(folder, name) for name in names],
             )
 
@@ -88,7 +99,7 @@ class Seen:
         """Folders within `keeping` could not be read this time, and may well come back."""
         kept = set(keeping)
         with self._or_start_afresh():
-            folders = self._db.execute("SELECT id, path FROM folder").fetchall()
+            folders = self._db.execute("SELECT id, path FROM folder WHERE typeof(path) = 'blob'")
             gone = [
                 (folder,)
                 for folder, path in folders
@@ -115,10 +126,10 @@ class Seen:
     def _or_start_afresh(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.DatabaseError:
+        except database.FAILURES:
             self._db.close()
-            database.discard(self._path)
-            self._db = database.open_for_writing(self._path, _SCHEMA)
-            self._db.execute("BEGIN")
+            with contextlib.suppress(OSError):
+                database.discard(self._path)
+            self._db = _begin(self._path)
             self._rows.clear()
             self._folder = (b"", 0)

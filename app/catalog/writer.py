@@ -141,7 +141,8 @@ class SeriesWriter:
             else:
                 stale.append((self._seq - 1, self._series, folder, name, first))
         self._db.executemany(
-            "UPDATE version SET last = ? WHERE series = ? AND folder = ? AND name = ? AND first = ?",
+            "UPDATE version SET last = ?"
+            " WHERE series = ? AND folder = ? AND name = ? AND first = ?",
             stale,
         )
         return list(fresh.values())
@@ -171,7 +172,8 @@ class SeriesWriter:
     def _flush(self) -> None:
         self._db.executemany("INSERT INTO item VALUES (?, ?, ?)", self._items)
         self._db.executemany(
-            f"INSERT INTO version VALUES ({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO version"
+            f" VALUES ({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)",
             self._versions,
         )
         self._items.clear()

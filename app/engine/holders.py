@@ -48,6 +48,9 @@ class Holders:
         host, process_id, _ = platform.get_process_id()
         birth = _birth(process_id)
         path = self._folder / f"{process_id} {birth}"
+        if path.exists():  # An outer block made it, and needs it for longer.
+            yield
+            return
         with path.open("w") as file:
             json.dump([host, process_id, birth], file)
             file.flush()

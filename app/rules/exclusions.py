@@ -54,7 +54,7 @@ def _fault(style: str, body: str) -> str | None:
     if style == "re":
         try:
             return "it matches everything" if re.compile(body).search("") else None
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             return str(error)
     if body == "." or not body.removeprefix("./").strip("*/"):
         return "it matches everything"
@@ -75,7 +75,8 @@ def parse_exclude_file(data: bytes, path: bytes) -> list[str]:
         raise HaypileError(Reason.FILE_ENCODING, path, detail=str(error)) from None
     if "\0" in text:
         raise HaypileError(Reason.FILE_ENCODING, path, detail="NUL bytes, as in UTF-16")
-    lines = (line.strip() for line in text.splitlines())
+    # Not splitlines(), which also splits at characters that a name may hold.
+    lines = (line.strip() for line in re.split("[\r\n]", text))
     patterns: dict[str, None] = {}
     for line in lines:
         if line and not line.startswith(("#", ";")):

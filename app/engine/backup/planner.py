@@ -26,8 +26,8 @@ Step = tuple[Any, ...]
 
 
 def link_key(status: os.stat_result) -> tuple[int, ...]:
-    """With size and time, so that a reused inode number never links two different files."""
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+    """With size and times, so that a reused inode number never links two different files."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Planner:
@@ -56,13 +56,10 @@ class Planner:
                     yield LINK, name, status
                 elif not stat.S_ISREG(status.st_mode):
                     yield OTHER, name, status
+                elif record and (keep := self._keep(place, name, status, record)):
+                    yield keep
                 else:
-                    yield (record and self._keep(place, name, status, record)) or (
-                        READ,
-                        name,
-                        status,
-                        record,
-                    )
+                    yield READ, name, status, record is not None
             if records:
                 self._seen.forget(folder.path, records)
 
@@ -86,9 +83,9 @@ class Planner:
         packed = item_if_unchanged(record, place.stamper.stamp(status))
         if not packed or self._reread_all or self._is_due_for_rereading(place, name):
             return None
-        item = items.unpack(packed)
-        chunks = item[b"chunks"]
-        if b"chunks_healthy" in item or not self._writer.holds(chunks):
+        # Items come from our own reads, never from an archive, where a repair may have put zeros.
+        chunks = items.unpack(packed)[b"chunks"]
+        if not self._writer.holds(chunks):
             return None
         if not place.stamper.stable_inodes:
             try:

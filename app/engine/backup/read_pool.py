@@ -23,6 +23,8 @@ BATCHES_FOR_EACH_WORKER = 4
 SLOTS = 4
 SLOT_IS_FULL_AT = 3 << 20
 SLOT_BYTES = SLOT_IS_FULL_AT + (1 << CHUNK_MAX_EXP) + 4096
+# Keeps progress and checkpoints moving through data that shrinks to nothing.
+_SLOT_STANDS_FOR_AT_MOST = 64 << 20
 _SECONDS_BETWEEN_TICKS = 0.2
 
 Chunk = tuple[bytes, int, bytes | memoryview]
@@ -52,7 +54,7 @@ class _Lane:
 
     def _fill(self, start: int, results: Iterator[Piece | Ending]) -> tuple[list[Any], bool]:
         records: list[Any] = []
-        at = start
+        at, bytes_read = start, 0
         for result in results:
             # Plain tuples and lists pickle several times faster than named ones.
             if type(result) is Piece:
@@ -64,8 +66,8 @@ class _Lane:
                 self.memory[middle:end] = result[3]
                 records.append((result[0], result[1], at, end))
                 at = end
-                # The second test keeps progress moving through data that shrinks to nothing.
-                if at - start >= SLOT_IS_FULL_AT or len(records) > 2 * BATCH_FILES:
+                bytes_read += result[1]
+                if at - start >= SLOT_IS_FULL_AT or bytes_read >= _SLOT_STANDS_FOR_AT_MOST:
                     return records, False
             else:
                 records.append(list(result) if type(result) is Read else result)

@@ -3,9 +3,12 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from typing import cast
+
+from borg.helpers import safe_ns
 
 from app.catalog import items
-from app.catalog.seen import Record, Seen
+from app.catalog.seen import Seen
 from app.catalog.writer import Child
 from app.engine.backup import planner
 from app.engine.backup.archive_writer import ArchiveWriter, Reference
@@ -64,7 +67,7 @@ class Recorder:
         elif kind == planner.LINK and planner.link_key(step[2]) in self._masters:
             self._link(self._masters[planner.link_key(step[2])])
         elif stat.S_ISREG(step[2].st_mode):  # Its first name could not be stored.
-            self._store(self._read_here(), step[2], True)
+            self._store(self._read_here(), step[2], was_seen=True)
         else:
             self._other(step[2])
 
@@ -72,8 +75,10 @@ class Recorder:
         unfinished = None
         if self._reading:
             path, status = self._reading
-            unfinished = {b"path": path[1:], b"mode": status.st_mode, b"mtime": 0}
-            unfinished |= {
+            unfinished = {
+                b"path": path[1:],
+                b"mode": status.st_mode,
+                b"mtime": safe_ns(status.st_mtime_ns),
                 b"uid": status.st_uid,
                 b"gid": status.st_gid,
                 b"user": None,
@@ -93,19 +98,14 @@ class Recorder:
     def _keep(self, status: os.stat_result, packed: bytes, chunks: tuple[Reference, ...]) -> None:
         counted = self._writer.refer_to(chunks)
         if counted is None:
-            self._store(self._read_here(), status, True)
-        else:
-            self._add_file(
-                status,
-                packed if counted == chunks else _with_chunks(packed, counted),
-                status.st_size,
-            )
+            self._store(self._read_here(), status, was_seen=True)
+            return
+        if counted != chunks:
+            packed = _with_chunks(packed, counted)
+        self._add_file(status, packed, status.st_size)
 
     def _store(
-        self,
-        results: Iterator[Chunk | Ending],
-        status: os.stat_result,
-        was_seen: Record | bool | None,
+        self, results: Iterator[Chunk | Ending], status: os.stat_result, was_seen: bool
     ) -> None:
         meter, chunks = self._meter, self._chunks
         meter.work += WORK_TO_READ_A_FILE
@@ -113,12 +113,13 @@ class Recorder:
         size, as_assumed = 0, True
         for result in results:
             if type(result) is tuple:
-                reference = self._writer.store(*result)
+                chunk_id, chunk_size, payload = cast(Chunk, result)
+                reference = self._writer.store(chunk_id, chunk_size, payload)
                 chunks.append(reference)
-                as_assumed = as_assumed and reference[2] == len(result[2]) + self._writer.overhead
-                size += reference[1]
-                meter.bytes += reference[1]
-                meter.work += reference[1]
+                as_assumed = as_assumed and reference[2] == len(payload) + self._writer.overhead
+                size += chunk_size
+                meter.bytes += chunk_size
+                meter.work += chunk_size
                 self._tick()
             elif type(result) is Read:
                 packed = result.packed if as_assumed else _with_chunks(result.packed, chunks)
@@ -161,7 +162,8 @@ class Recorder:
         # Only now may other names point here: a link without its master restores as nothing.
         if status.st_nlink > 1:
             item = items.unpack(packed)
-            if item.get(b"hardlink_master") and item[b"mtime"] == max(status.st_mtime_ns, 0):
+            # A file that changed after it was listed may no longer be the one with other names.
+            if item.get(b"hardlink_master") and item[b"ctime"] == safe_ns(status.st_ctime_ns):
                 self._masters[planner.link_key(status)] = packed
 
     def _link(self, master: bytes) -> None:

@@ -21,6 +21,7 @@ from app.engine.backup.recorder import Recorder
 from app.engine.keys import KeyCopy
 from app.engine.link import Link
 from app.engine.meter import Meter
+from app.engine.priority import lower_priority
 from app.engine.reserve import Reserve
 from app.engine.session import Session, open_session, patience
 from app.engine.source.roots import mounts_now
@@ -38,7 +39,7 @@ _NICENESS, _LOWEST_DISK_PRIORITY = 10, 7
 def back_up(task: BackUp, link: Link) -> Stored:
     sys.argv = ["haypile", "backup", task.settings.name]  # Borg stores it in the archive.
     if task.options.scheduled:
-        _lower_priority()
+        lower_priority()
     link.send(Progress(Phase.PREPARING))
     stored = _back_up(task, link)
     Reserve(Path(os.fsdecode(task.repo.folder))).keep()
@@ -66,17 +67,6 @@ def unused_time(task: BackUp, manifest: Any) -> datetime:
     while archive_name(task.plan_id, moment) in manifest.archives:
         moment += timedelta(microseconds=1)
     return moment
-
-
-def _lower_priority() -> None:
-    import psutil
-
-    os.nice(_NICENESS)
-    with contextlib.suppress(OSError, psutil.Error):
-        psutil.Process().ionice(psutil.IOPRIO_CLASS_BE, _LOWEST_DISK_PRIORITY)
-    # With autogrouping, niceness counts only within our own session unless the group gets it.
-    with contextlib.suppress(OSError):
-        Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
 
 class _Run:
@@ -107,6 +97,7 @@ class _Run:
         reader = FileReader(key, compression, threads=1)
         self._recorder.connect(self._pool.results(self._tick), reader, self._tick)
         self._record_everything()
+        self._walk.confirm_sources()
         self._link.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
         return self._commit()
 

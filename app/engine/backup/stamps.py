@@ -48,5 +48,9 @@ class Stampers:
 
     def on(self, mount: MountEntry) -> Stamper:
         if mount not in self._known:
-            self._known[mount] = Stamper(file_system_identity(mount), mount.has_stable_inodes)
+            try:
+                identity = file_system_identity(mount)
+            except OSError:
+                identity = os.urandom(16)  # Equal to no other, so its files are read.
+            self._known[mount] = Stamper(identity, mount.has_stable_inodes)
         return self._known[mount]

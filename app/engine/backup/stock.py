@@ -1,11 +1,12 @@
 """Backs up through Borg's own `create`, for whoever prefers it to our engine."""
 
 import contextlib
+import logging
 import os
-import re
+import resource
 import stat
-import tempfile
-from datetime import UTC
+import sys
+from datetime import UTC, datetime
 from typing import Any
 
 from borg.archive import Archive, Statistics
@@ -21,13 +22,15 @@ from app.engine.holders import Holders
 from app.engine.index import index_archive, reconcile
 from app.engine.link import Link
 from app.engine.meter import Meter
-from app.engine.session import open_session, patience, when_unlocked
+from app.engine.session import Session, open_session, patience, when_unlocked
 from app.engine.source.roots import mounts_now
-from app.engine.source.walk import Walk
+from app.engine.source.walk import MAX_PATH_BYTES, Walk
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
 from app.model.archive import Comment, archive_name
 from app.model.run import FileNote, NoteKind, Totals
+
+log = logging.getLogger(__name__)
 
 
 def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
@@ -36,47 +39,21 @@ def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
         time = unused_time(task, session.manifest)
     name = archive_name(task.plan_id, time)
     meter = Meter(link, Phase.BACKING_UP)
-    left_out: list[bytes] = []
-    walk = Walk(task.scope, left_out.append)
+    left_out: set[bytes] = set()
+    walk = Walk(task.scope, left_out.add)
     tops = _survey(walk, meter, link)
-    borg = _WatchedBorg(walk, meter, link)
-    # The comment is fixed before Borg runs, so until it is replaced it admits to nothing.
-    unfinished = Comment(task.settings, walk.roots, complete=False).to_text()
-    os.environ["BORG_FILES_CACHE_SUFFIX"] = task.plan_id
-    with (
-        tempfile.NamedTemporaryFile("w") as patterns,
-        Holders(repo.folders.lock(repo.id)).recorded(),
-    ):
-        patterns.writelines(f"! {_exact_pattern(path)}\n" for path in left_out)
-        patterns.flush()
-        arguments = [
-            f"--patterns-from={patterns.name}",
-            f"--compression={'zstd,3' if task.settings.compression == 'auto' else task.settings.compression}",
-            f"--checkpoint-interval={max(1, round(task.checkpoint_seconds))}",
-            f"--files-cache={'rechunk,ctime' if task.options.reread else 'ctime,size,inode'}",
-            "--comment=" + unfinished.replace("{", "{{").replace("}", "}}"),
-            "--",
-            f"{os.fsdecode(repo.folder)}::{name}",
-            *map(os.fsdecode, tops or [root.path for root in walk.roots]),
-        ]
-        with borg.watching():
-            when_unlocked(lambda: run_borg("create", *arguments, borg=borg), patience(link))
+    borg = _WatchedBorg(walk, left_out, meter, link)
+    with Holders(repo.folders.lock(repo.id)).recorded():
+        borg.create(task, name, tops or [root.path for root in walk.roots])
+    walk.confirm_sources()
     link.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
+    # Our walk and Borg's both meet a folder that cannot be read.
     notes = list({(note.kind, note.path): note for note in walk.notes}.values())
     comment = Comment.of_run(task.settings, walk.roots, notes, borg.added)
     with open_session(repo, patience(link), writing=True) as session:
-        archive = Archive(session.repository, session.key, session.manifest, name, session.cache)
-        archive.set_meta("time", f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}")
-        archive.set_meta("comment", comment.to_text())
-        session.manifest.write()
-        session.repository.commit(compact=False)
-        session.cache.commit()
-        with contextlib.closing(
-            SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)
-        ) as writer:
-            backup = index_archive(writer, session, session.manifest.archives[name], lambda _: None)
-            reconcile(writer, repo, session, task.plan_id)
-    totals = Totals(backup.files, backup.size, borg.files_read, borg.added)
+        _amend(session, name, time, comment)
+        files, size = _index(task, session, name) or (meter.files, meter.bytes)
+    totals = Totals(files, size, borg.files_read, borg.added)
     return Stored(name, totals, tuple(notes), mounts_now(task.scope, walk.roots, walk.table))
 
 
@@ -101,25 +78,71 @@ def _survey(walk: Walk, meter: Meter, link: Link) -> list[bytes]:
     return tops
 
 
-def _exact_pattern(path: bytes) -> str:
-    """Borg's pattern files lose trailing spaces and cannot hold every name, but escapes can."""
-    text = os.fsdecode(path[1:])
-    if re.fullmatch(r"[ -~]*[!-~]", text):
-        return f"pf:{text}"
-    return (
-        "re:^"
-        + "".join(c if c.isascii() and c.isalnum() else f"\\U{ord(c):08x}" for c in text)
-        + r"\Z"
-    )
+def _amend(session: Session, name: str, time: datetime, comment: Comment) -> None:
+    archive = Archive(session.repository, session.key, session.manifest, name, session.cache)
+    archive.set_meta("time", f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}")
+    archive.set_meta("comment", comment.to_text())
+    session.manifest.write()
+    session.repository.commit(compact=False)
+    session.cache.commit()
+
+
+def _index(task: BackUp, session: Session, name: str) -> tuple[int, int] | None:
+    """Its number of files and its size. A catalog that cannot be written never fails a backup."""
+    repo = task.repo
+    try:
+        writer = SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)
+        with contextlib.closing(writer):
+            backup = index_archive(writer, session, session.manifest.archives[name], lambda _: None)
+            reconcile(writer, repo, session, task.plan_id)
+    except (HaypileError, OSError) as error:
+        log.warning("The list of files will be rebuilt: %s", error)
+        return None
+    return backup.files, backup.size
+
+
+def _allow_deep_folders() -> None:
+    """Borg recurses into each folder, and holds it open meanwhile."""
+    sys.setrecursionlimit(sys.getrecursionlimit() + MAX_PATH_BYTES)
+    _, most_open_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_open_files, most_open_files))
 
 
 class _WatchedBorg(Archiver):  # type: ignore[misc]
-    """Takes warnings and progress as objects: Borg's JSON mangles names that are not UTF-8."""
+    """Exchanges paths as objects: Borg's JSON and pattern files cannot hold every name."""
 
-    def __init__(self, walk: Walk, meter: Meter, link: Link):
+    def __init__(self, walk: Walk, left_out: set[bytes], meter: Meter, link: Link):
         super().__init__()
-        self._walk, self._meter, self._link = walk, meter, link
+        self._walk, self._left_out, self._meter, self._link = walk, left_out, meter, link
         self.files_read = self.added = 0
+
+    def create(self, task: BackUp, name: str, paths: list[bytes]) -> None:
+        compression = task.settings.compression
+        # The comment is fixed before Borg runs, so until it is replaced it admits to nothing.
+        unfinished = Comment(task.settings, self._walk.roots, complete=False).to_text()
+        arguments = [
+            f"--compression={'zstd,3' if compression == 'auto' else compression}",
+            f"--checkpoint-interval={max(1, round(task.checkpoint_seconds))}",
+            f"--files-cache={'rechunk,ctime' if task.options.reread else 'ctime,size,inode'}",
+            "--comment=" + unfinished.replace("{", "{{").replace("}", "}}"),
+            "--",
+            f"{os.fsdecode(task.repo.folder)}::{name}",
+            *map(os.fsdecode, paths),
+        ]
+        os.environ["BORG_FILES_CACHE_SUFFIX"] = task.plan_id
+        Statistics.show_progress = lambda stats, item=None, **_: self._show(stats, item)
+        _allow_deep_folders()
+        try:
+            when_unlocked(lambda: run_borg("create", *arguments, borg=self), patience(self._link))
+        except Exception:
+            if self._link.stopping:
+                raise HaypileError(Reason.STOPPED) from None
+            raise
+
+    def _rec_walk(self, *, path: str, skip_inodes: object, **details: Any) -> None:
+        # Borg's own `skip_inodes` would silently drop the other names of a file that is a source.
+        if os.fsencode(path) not in self._left_out:
+            super()._rec_walk(path=path, skip_inodes=(), **details)
 
     def print_warning_instance(self, warning: Any) -> None:
         path = os.fsencode(warning.args[0])
@@ -132,31 +155,19 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
     def print_file_status(self, status: str | None, path: str) -> None:
         self.files_read += status in ("A", "M")
 
-    @contextlib.contextmanager
-    def watching(self) -> Any:
-        Statistics.show_progress = lambda stats, item=None, **_: self._show(stats, item)
-        try:
-            yield
-        except Exception:
-            if self._link.stopping:
-                raise HaypileError(Reason.STOPPED) from None
-            raise
-
     def _show(self, stats: Any, item: Any) -> None:
-        self.added = max(self.added, stats.usize)
         if sig_int.action_done():
             raise HaypileError(Reason.STOPPED)  # Its checkpoint is written; skip the file's rest.
-        if item is not None and self._meter.is_due():
-            meter = self._meter
-            meter.files, meter.bytes, meter.path = (
-                stats.nfiles,
-                stats.osize,
-                b"/" + os.fsencode(item.path),
-            )
+        if item is None:
+            return
+        meter = self._meter
+        meter.files, meter.bytes, self.added = stats.nfiles, stats.osize, stats.usize
+        if meter.is_due():
+            meter.path = b"/" + os.fsencode(item.path)
             meter.work = meter.bytes + meter.files * WORK_TO_READ_A_FILE
             meter.report()
             self._link.listen()
             if self._link.stopping:
-                if sig_int:  # No chunk came by to take the checkpoint with, so nothing is lost.
+                if sig_int:  # Borg checkpoints only while it reads, and has read nothing since.
                     raise HaypileError(Reason.STOPPED)
                 sig_int._sig_int_triggered = sig_int._action_triggered = True

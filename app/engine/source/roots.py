@@ -42,17 +42,20 @@ def markers_in(folder: bytes, names: list[bytes]) -> list[Preset]:
     found = [Preset.NOBACKUP] if b".nobackup" in names else []
     if b"CACHEDIR.TAG" in names:
         with contextlib.suppress(OSError):
-            tag = os.open(folder + b"/CACHEDIR.TAG", os.O_RDONLY | os.O_NONBLOCK)
-            with open(tag, "rb") as file:
-                if file.read(len(_CACHE_SIGNATURE)) == _CACHE_SIGNATURE:
+            tag = os.open(folder + b"/CACHEDIR.TAG", os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            try:
+                if os.pread(tag, len(_CACHE_SIGNATURE), 0) == _CACHE_SIGNATURE:
                     found.append(Preset.CACHEDIR_TAG)
+            finally:
+                os.close(tag)
     return found
 
 
 def own_folders(scope: Scope) -> set[tuple[int, int]]:
     """Device and inode of what changes with every backup, and must never be in one."""
     found = set()
-    for folder in (*scope.repositories, scope.folders.borg_cache, scope.folders.cache):
+    caches = map(os.fsencode, (scope.folders.borg_cache, scope.folders.cache))
+    for folder in (*scope.repositories, *caches):
         with contextlib.suppress(OSError):
             status = os.stat(folder)
             found.add((status.st_dev, status.st_ino))

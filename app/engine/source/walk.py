@@ -21,6 +21,7 @@ from app.model.run import FileNote, NoteKind
 MAX_PATH_BYTES = 4095
 """Neither Borg nor we could restore a longer one."""
 _VANISHED = (FileNotFoundError, NotADirectoryError)
+_NOT_MOUNTED = "Not mounted"
 
 Identity = tuple[int, int]
 
@@ -61,6 +62,8 @@ class Walk:
         self._matcher = roots.matcher_for(scope, self.roots, selection.presets)
         self._own = roots.own_folders(scope)
         self._absent_mounts = set(scope.source_mounts) - self.table.entries.keys()
+        self._entered_mounts: set[bytes] = set()
+        self._missing: set[bytes] = set()
         self._ways: dict[bytes, set[bytes]] = defaultdict(set)
         for source in self._sources:
             for path in [source, *parents(source)][:-1]:
@@ -69,7 +72,7 @@ class Walk:
     def __iter__(self) -> Iterator[Folder]:
         for source in sorted(self._sources):
             if any(is_within(source, mount) for mount in self._absent_mounts):
-                self.notes.append(FileNote(NoteKind.SOURCE_MISSING, source, "Not mounted"))
+                self._note_missing(source, _NOT_MOUNTED)
         top = os.stat(b"/") if b"/" in self._sources else None
         pending = [Folder(b"/", 0, self.table.holding(b"/"), top)]
         while pending:
@@ -80,6 +83,7 @@ class Walk:
                 if folder.status is None and folder.path in self._ways:
                     folder.names = sorted(self._ways[folder.path])
                 if folder.status or folder.names or not folder.depth:
+                    self._entered_mounts.add(folder.mount.folder)
                     pending += reversed(self._sort_out(folder))
                     yield folder
             finally:
@@ -89,10 +93,26 @@ class Walk:
     def fail(self, path: bytes, error: OSError) -> None:
         """A file that vanished is simply absent. A source that did is not."""
         if path in self._sources:
-            if not any(n.path == path and n.kind is NoteKind.SOURCE_MISSING for n in self.notes):
-                self.notes.append(FileNote(NoteKind.SOURCE_MISSING, path, error.strerror or ""))
+            self._note_missing(path, error.strerror or "")
         elif not isinstance(error, _VANISHED):
             self.notes.append(FileNote(NoteKind.SKIPPED, path, error.strerror or ""))
+
+    def confirm_sources(self) -> None:
+        """Call after the last read. A disk that went away meanwhile looked like deleted files."""
+        for source in sorted(self._sources):
+            try:
+                os.lstat(source)
+            except OSError as error:
+                self.fail(source, error)
+        gone = self.table.entries.keys() - MountTable().entries.keys()
+        for mount in sorted(gone & self._entered_mounts):
+            for path in sorted(s for s in self._sources if is_within(s, mount)) or [mount]:
+                self._note_missing(path, _NOT_MOUNTED)
+
+    def _note_missing(self, path: bytes, detail: str) -> None:
+        if path not in self._missing:
+            self._missing.add(path)
+            self.notes.append(FileNote(NoteKind.SOURCE_MISSING, path, detail))
 
     def _list(self, folder: Folder, seen: os.stat_result) -> None:
         """Fills in the folder, or makes it an implied one."""
@@ -112,7 +132,7 @@ class Walk:
                 self._on_left_out(folder.path)
                 return
             if folder.path in self._absent_mounts and not listed:
-                self.notes.append(FileNote(NoteKind.SOURCE_MISSING, folder.path, "Not mounted"))
+                self._note_missing(folder.path, _NOT_MOUNTED)
         folder.status, folder.names = status, names
 
     def _sort_out(self, folder: Folder) -> list[Folder]:
@@ -145,8 +165,7 @@ class Walk:
         except OSError as error:
             if is_source or not self._matcher.matching(path, name, True):
                 self.fail(path, error)
-            else:
-                self._on_left_out(path)
+            self._on_left_out(path)
             return None
         mode = status.st_mode
         is_folder = stat.S_ISDIR(mode)
