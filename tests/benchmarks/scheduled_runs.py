@@ -14,6 +14,7 @@ import psutil
 
 from app.events import JobChanged, JobEnded
 from app.model.plan import PasswordHome, Selection, Settings
+from app.model.status import Cause
 from app.service import Service
 from tests.support.clock import Clock
 
@@ -47,9 +48,10 @@ def measure(scratch, runs):
         service.scheduler.poke()
         ended.wait()
         (status,) = service.status.all()
+        assert status.cause is Cause.BACKED_UP, status.problem
         if run % (runs // 5 or 1) == 0:
             memory = process.memory_info().rss / 2**20
-            print(f"Run {run}: {memory:.1f} MiB, {process.num_fds()} descriptors, {status.cause}")
+            print(f"Run {run}: {memory:.1f} MiB, {process.num_fds()} descriptors")
 
     before = time.process_time()
     for _ in range(100):
