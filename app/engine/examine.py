@@ -1,25 +1,32 @@
 """Proves a password, and finds out whose archives a repository holds."""
 
-from borg.archive import Archive
+import contextlib
+from typing import Any
 
 from app.borg.tasks import Contents, Examine
-from app.engine.index import archives_of
+from app.engine.index import DAMAGE, archives_of, load_archive
 from app.engine.link import Link
-from app.engine.session import open_session, patience
+from app.engine.session import Session, open_session, patience
 from app.model.archive import FOREIGN_SERIES, Comment, series_of
 from app.model.plan import Settings
 
 
 def examine(task: Examine, link: Link) -> Contents:
-    plans: dict[str, Settings | None] = {}
     with open_session(task.repo, patience(link)) as session:
-        for series in sorted({series_of(name) for name in session.manifest.archives}):
-            archives = archives_of(session, series)
-            if archives and series != FOREIGN_SERIES:
-                newest = Archive(
-                    session.repository, session.key, session.manifest, archives[0].name
-                )
-                comment = Comment.from_text(newest.comment)
-                plans[series] = comment.settings if comment else None
+        ours = {series_of(name) for name in session.manifest.archives} - {FOREIGN_SERIES}
+        plans = {
+            series: _newest_settings(session, archives)
+            for series in sorted(ours)
+            if (archives := archives_of(session, series))
+        }
         foreign = len(archives_of(session, FOREIGN_SERIES))
         return Contents(session.key.logically_encrypted, plans, foreign)
+
+
+def _newest_settings(session: Session, archives: list[Any]) -> Settings | None:
+    """One damaged archive must not keep a new computer from the others."""
+    for info in archives:
+        with contextlib.suppress(*DAMAGE):
+            if comment := Comment.from_text(load_archive(session, info.name).comment):
+                return comment.settings
+    return None

@@ -9,7 +9,7 @@ from typing import Any
 import msgpack
 from borg.archive import Archive
 from borg.crypto.low_level import IntegrityError
-from borg.helpers import Error
+from borg.helpers import Error, ignore_invalid_archive_tam
 
 from app.borg import on_disk
 from app.borg.tasks import Index, Repo
@@ -24,13 +24,22 @@ from app.model.backup import Backup
 
 log = logging.getLogger(__name__)
 
-_DAMAGE = (Error, IntegrityError, ValueError, TypeError, KeyError, msgpack.UnpackException)
+DAMAGE = (Error, IntegrityError, ValueError, TypeError, KeyError, msgpack.UnpackException)
 
 
 def archives_of(session: Session, series: str) -> list[Any]:
     """Newest first, without checkpoints."""
     archives = session.manifest.archives.list(sort_by=["ts"], reverse=True)
     return [a for a in archives if series_of(a.name) == series and not is_checkpoint(a.name)]
+
+
+def load_archive(session: Session, name: str) -> Any:
+    """Borg 1.2.4 leaves a stale signature on an archive that it renames.
+
+    That is no worse than none, which Borg reads too: the signed manifest names the archive's id.
+    """
+    with ignore_invalid_archive_tam():
+        return Archive(session.repository, session.key, session.manifest, name)
 
 
 def reconcile(writer: SeriesWriter, repo: Repo, session: Session, series: str) -> list[Any]:
@@ -69,7 +78,7 @@ def index_missing(repo: Repo, session: Session, series: str, link: Link) -> None
 
             try:
                 index_archive(writer, session, info, report)
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 log.warning("Archive %r cannot be read: %s", info.name, error)
                 writer.abandon()
                 unreadable = HaypileError(
@@ -93,7 +102,7 @@ def _in_order(newest_first: list[Any]) -> list[Any]:
 def index_archive(
     writer: SeriesWriter, session: Session, info: Any, report: Callable[[float], None]
 ) -> Backup:
-    archive = Archive(session.repository, session.key, session.manifest, info.name)
+    archive = load_archive(session, info.name)
     chunk_ids = archive.metadata.items
     unpacker = msgpack.Unpacker(raw=True, use_list=False, strict_map_key=False, max_buffer_size=0)
     with contextlib.closing(ItemSorter()) as sorter:

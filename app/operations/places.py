@@ -10,10 +10,9 @@ from app.desktop.mount_table import MountTable, disks_under
 from app.errors import HaypileError, Reason
 from app.model.paths import is_within, parents
 from app.model.place import Place
+from app.model.plan import SUBFOLDER
 from app.operations.access import space_at
 from app.operations.new_repository import is_free
-
-SUBFOLDER = b"Haypile"
 
 
 def inspect(chosen: bytes, sources: Sequence[bytes] = (), for_writing: bool = True) -> Place:

@@ -13,7 +13,7 @@ from app.events import PlansChanged
 from app.model.archive import new_plan_id
 from app.model.paths import is_within
 from app.model.place import Place
-from app.model.plan import Destination, PasswordHome, Plan, Role, Settings
+from app.model.plan import SUBFOLDER, Destination, PasswordHome, Plan, Role, Settings
 from app.operations import places
 from app.operations.access import Access
 from app.operations.connect import Connector
@@ -153,7 +153,7 @@ def _distinct(chosen: list[Place]) -> list[Place]:
 def _spellings(folder: bytes) -> list[bytes]:
     """A destination is also known by the folder that was chosen, in which we made ours."""
     parent, name = os.path.split(folder)
-    return [folder, parent] if name.startswith(places.SUBFOLDER) else [folder]
+    return [folder, parent] if name.startswith(SUBFOLDER) else [folder]
 
 
 def _check_sources(sources: Sequence[bytes], new: Sequence[bytes]) -> None:

@@ -18,7 +18,7 @@ from app.model.backup import Backup, Entry
 from app.model.plan import Plan
 from app.model.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
 from app.model.run import RunKind, Totals
-from app.operations import restore_plan
+from app.operations import restore_plan, restore_preview
 from app.operations.access import Access, series_for
 from app.operations.context import Context
 from app.operations.history import Achieved, History
@@ -36,7 +36,7 @@ class Restores:
         if request.target:
             restore_plan.check_target(request.target, self._protected())
         with self._access.view(plan, repository_id).reading() as reader:
-            return restore_plan.preview(reader, request)
+            return restore_preview.preview(reader, request)
 
     def start(self, plan: Plan, repository_id: str, request: RestoreRequest) -> Job[RestoreResult]:
         backups = [pick.backup for pick in request.picks]

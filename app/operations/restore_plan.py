@@ -1,22 +1,17 @@
-"""Works out, from the catalog and the disk, what a restore will do before it does it."""
+"""Where a restore puts each pick, and whether it may write there."""
 
 import os
 import stat
-from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.catalog.reader import Reader
 from app.errors import HaypileError, Reason
 from app.model.backup import Backup
 from app.model.paths import is_within, parents, prefix_of
-from app.model.restore import Existing, Pick, Placement, RestorePreview, RestoreRequest
+from app.model.restore import Pick, Placement, RestoreRequest
 from app.model.run import FileNote, NoteKind
-from app.operations.access import space_at
 from app.rules.placement import telling_names
 from app.rules.settings import normalised
-
-_BLOCK = 4096
 
 
 class _Wanted(NamedTuple):
@@ -36,7 +31,7 @@ def lay_out(reader: Reader, request: RestoreRequest) -> tuple[list[Placement], l
         if not any((backup_id, outer) in held for outer in parents(path))
     ]
     absent = [(each.backup, each.path) for key, each in wanted.items() if key not in held]
-    absent += [(w.backup, gap) for w in found for gap in w.backup.gaps if is_within(gap, w.path)]
+    absent += [(w.backup, gap) for w in found for gap in _gaps(reader, w)]
     missing = [_lack(reader, backup, path) for backup, path in absent]
     missing += [
         FileNote(NoteKind.UNSAFE_PATH, path)
@@ -60,6 +55,20 @@ def _wanted(pick: Pick) -> list[_Wanted]:
 
 def _is_plain(path: bytes) -> bool:
     return path == normalised(path) != b"/" and b"\0" not in path
+
+
+def _gaps(reader: Reader, wanted: _Wanted) -> list[bytes]:
+    """Very many gaps are stored as a folder above them, and may then be in any folder below."""
+    backup, path, _ = wanted
+    if not backup.gaps:
+        return []
+    source = max((r.path for r in backup.roots if is_within(path, r.path)), key=len, default=b"/")
+    is_folder = (entry := reader.entry(backup.id, path)) and stat.S_ISDIR(entry.mode)
+    return [
+        gap
+        for gap in backup.gaps
+        if is_within(gap, path) or (is_folder and is_within(path, gap) and is_within(gap, source))
+    ]
 
 
 def _with_names(reader: Reader, wanted: _Wanted) -> list[_Wanted]:
@@ -103,55 +112,3 @@ def check_target(target: bytes, protected: tuple[bytes, ...]) -> None:
         raise HaypileError(Reason.TARGET_UNUSABLE, target, detail="It belongs to the backups")
     if not os.access(_existing_folder(target), os.W_OK | os.X_OK):
         raise HaypileError(Reason.TARGET_UNUSABLE, target, detail="Permission denied")
-
-
-def preview(reader: Reader, request: RestoreRequest) -> RestorePreview:
-    placements, missing = lay_out(reader, request)
-    counts: Counter[str] = Counter()
-    for placement in placements:
-        files, size = reader.amount(placement.backup_id, placement.path)
-        counts.update(files=files, size=size, needed=size + files * _BLOCK // 2)
-        for mode, size, mtime, today in _in_the_way(reader, placement):
-            same = stat.S_IFMT(mode) == stat.S_IFMT(today.st_mode) and today.st_mtime_ns == mtime
-            same = same and (today.st_size == size or not stat.S_ISREG(mode))
-            counts["unchanged" if same else "different"] += 1
-            counts["newer"] += not same and today.st_mtime_ns > mtime
-            if same or request.existing is Existing.SKIP:
-                counts["needed"] -= size + _BLOCK // 2
-            elif request.existing is Existing.REPLACE and not stat.S_ISDIR(mode):
-                counts["needed"] -= min(size, today.st_size)
-                counts["spare"] = max(counts["spare"], min(size, today.st_size))
-    first = request.target or (placements[0].target if placements else b"/")
-    disk = next(folder for folder in (first, *parents(first)) if os.path.isdir(folder))
-    return RestorePreview(
-        tuple(placements),
-        files=counts["files"],
-        size=counts["size"],
-        unchanged=counts["unchanged"],
-        different=counts["different"],
-        newer=counts["newer"],
-        space_needed=max(0, counts["needed"]) + counts["spare"],
-        space_free=space_at(disk).free,
-        missing=tuple(missing),
-    )
-
-
-def _in_the_way(
-    reader: Reader, placement: Placement
-) -> Iterator[tuple[int, int, int, os.stat_result]]:
-    """Mode, size and time of each stored entry whose name is taken, with what has that name."""
-    top = reader.entry(placement.backup_id, placement.path)
-    pending = [(placement.path, placement.target, top.mode, top.size, top.mtime_ns)] if top else []
-    while pending:
-        path, target, mode, size, mtime = pending.pop()
-        try:
-            today = os.lstat(target)
-        except OSError:
-            continue
-        if not (stat.S_ISDIR(mode) and stat.S_ISDIR(today.st_mode)):
-            yield mode, size, mtime, today
-        else:
-            pending += [
-                (prefix_of(path) + name, prefix_of(target) + name, mode, size, mtime)
-                for name, mode, size, mtime in reader.children(placement.backup_id, path)
-            ]

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from app.model.paths import parents
+from app.model.backup import Backup
+from app.model.paths import is_within, parents, split
 
 MAX_NAME_BYTES = 255
 
@@ -32,6 +33,13 @@ def _clashing(uses: Counter[bytes]) -> set[bytes]:
             if outer[1:] in uses:
                 clashing |= {name, outer[1:]}
     return clashing
+
+
+def chosen_folder(target: bytes, folder: bytes | None, backup: Backup) -> bytes:
+    """Symbolic links are followed only this far: to the folder, or in place to the source."""
+    parent = split(target)[0]
+    sources = (root.path for root in backup.roots if is_within(parent, root.path))
+    return folder or max(sources, key=len, default=parent)
 
 
 def names_beside(name: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:

@@ -104,8 +104,6 @@ class RunStore:
 def _values(run: Run) -> dict[str, object]:
     values = {**vars(run), "totals": codec.encode(run.totals), "problem": codec.encode(run.problem)}
     del values["id"]
-    if run.backup_name:  # That of another tool's archive need not be UTF-8, as SQLite demands.
-        values["backup_name"] = run.backup_name.encode(errors="backslashreplace").decode()
     return values
 
 

@@ -23,7 +23,7 @@ class Ledger:
         self.paths: list[bytes] = []
         """Where the picks are now."""
         self.bases: set[bytes] = set()
-        """The existing folders below which everything is written."""
+        """The folders below which everything is written."""
         self._written = 0
         self._first_written: list[bytes] = []
         self._problem: Problem | None = None

@@ -13,6 +13,7 @@ from app.engine.restore.temporary import remove_leftovers
 from app.model.paths import is_within, parents, prefix_of, rebased, split
 from app.model.restore import Placement
 from app.model.run import NoteKind
+from app.rules.placement import chosen_folder
 
 
 class TreeWalk:
@@ -32,6 +33,7 @@ class TreeWalk:
         self._ledger = ledger
         self._tick = tick
         self._protected = {*task.protected, *map(os.path.realpath, task.protected)}
+        self._parents: dict[bytes, Made | None] = {}
 
     def run(self) -> None:
         # All parents first, so that none can be a symbolic link that this restore makes.
@@ -41,9 +43,9 @@ class TreeWalk:
                 self._restore_pick(placement, parent)
 
     def _make_parent(self, placement: Placement) -> Made | None:
-        """Links are followed as far as the user chose the way: to the target, or to what exists."""
-        folder = split(placement.target)[0]
-        chosen = self._task.target or folder
+        timeline = self._catalog.timeline
+        backup = timeline.backups[timeline.rank(placement.backup_id)]
+        chosen = chosen_folder(placement.target, self._task.target, backup)
         base = next(path for path in (chosen, *parents(chosen)) if os.path.isdir(path))
         real_base = os.path.realpath(base)
         target = rebased(placement.target, base, real_base)
@@ -55,9 +57,16 @@ class TreeWalk:
             self._ledger.bases.add(real_base)
             remove_leftovers(real_base)
         made: Made | None = Made(real_base, self._task.existing)
-        for path in reversed([p for p in (folder, *parents(folder)) if len(p) > len(base)]):
-            stored = None if self._task.target else self._catalog.item(placement.backup_id, path)
-            made = made and self._folders.make(made, split(path)[1], stored[3] if stored else None)
+        for path in reversed([p for p in parents(placement.target) if len(p) > len(base)]):
+            if made and path not in self._parents:
+                # A parent that exists was not picked, and keeps today's attributes.
+                is_lost = not (self._task.target or os.path.isdir(path))
+                stored = self._catalog.item(backup.id, path) if is_lost else None
+                packed = stored[3] if stored else None
+                self._parents[path] = self._folders.make(made, split(path)[1], packed)
+            made = made and self._parents[path]
+        if made:
+            self._ledger.bases.add(made.path)
         return made
 
     def _restore_pick(self, placement: Placement, parent: Made) -> None:

@@ -1,0 +1,74 @@
+"""Says from the catalog and the disk what a restore will do, before it does it."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator
+
+from app.catalog.reader import Reader
+from app.model.paths import parents, prefix_of
+from app.model.restore import Existing, Placement, RestorePreview, RestoreRequest
+from app.operations.access import space_at
+from app.operations.restore_plan import lay_out
+from app.rules.placement import chosen_folder
+
+_BLOCK = 4096
+
+
+def preview(reader: Reader, request: RestoreRequest) -> RestorePreview:
+    placements, missing = lay_out(reader, request)
+    counts: Counter[str] = Counter()
+    for placement in placements:
+        files, size = reader.amount(placement.backup_id, placement.path)
+        counts.update(files=files, size=size, needed=size + files * _BLOCK // 2)
+        for mode, size, mtime, today in _in_the_way(reader, placement, request.target):
+            same = stat.S_IFMT(mode) == stat.S_IFMT(today.st_mode) and today.st_mtime_ns == mtime
+            same = same and (today.st_size == size or not stat.S_ISREG(mode))
+            counts["unchanged" if same else "different"] += 1
+            counts["newer"] += not same and today.st_mtime_ns > mtime
+            if same or request.existing is Existing.SKIP:
+                counts["needed"] -= size + _BLOCK // 2
+            elif request.existing is Existing.REPLACE and not stat.S_ISDIR(mode):
+                counts["needed"] -= min(size, today.st_size)
+                counts["spare"] = max(counts["spare"], min(size, today.st_size))
+    first = request.target or (placements[0].target if placements else b"/")
+    disk = next(folder for folder in (first, *parents(first)) if os.path.isdir(folder))
+    return RestorePreview(
+        tuple(placements),
+        files=counts["files"],
+        size=counts["size"],
+        unchanged=counts["unchanged"],
+        different=counts["different"],
+        newer=counts["newer"],
+        space_needed=max(0, counts["needed"]) + counts["spare"],
+        space_free=space_at(disk).free,
+        missing=tuple(missing),
+    )
+
+
+def _in_the_way(
+    reader: Reader, placement: Placement, folder: bytes | None
+) -> Iterator[tuple[int, int, int, os.stat_result]]:
+    """Mode, size and time of each stored entry whose name is taken, with what has that name."""
+    top = reader.entry(placement.backup_id, placement.path)
+    if top is None:
+        return
+    chosen = chosen_folder(placement.target, folder, top.backup)
+    for parent in parents(placement.target):
+        if len(parent) > len(chosen) and os.path.islink(parent):
+            yield stat.S_IFDIR, top.size, top.mtime_ns, os.lstat(parent)
+            return
+    pending = [(placement.path, placement.target, top.mode, top.size, top.mtime_ns)]
+    while pending:
+        path, target, mode, size, mtime = pending.pop()
+        try:
+            today = os.lstat(target)
+        except OSError:
+            continue
+        if not (stat.S_ISDIR(mode) and stat.S_ISDIR(today.st_mode)):
+            yield mode, size, mtime, today
+        else:
+            pending += [
+                (prefix_of(path) + name, prefix_of(target) + name, mode, size, mtime)
+                for name, mode, size, mtime in reader.children(placement.backup_id, path)
+            ]
