@@ -1,0 +1,189 @@
+"""The settings database: its migrations, its trouble, and its history."""
+
+import contextlib
+import shutil
+import sqlite3
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from app.errors import Problem, Reason
+from app.model.plan import Destination, OnDrive, PasswordHome, Plan, Role, Selection, Settings
+from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind, Totals
+from app.store import migrations, runs, tables
+from app.store.database import REVISIONS
+from app.store.store import Store
+from tests.support.shelf import refused
+
+NOW = datetime(2026, 3, 29, 2, 30, 1, 5, timezone(timedelta(hours=9)))
+PLAN = Plan(
+    "0123456789ab",
+    NOW,
+    Settings("'; DROP TABLE plan --", Selection((b"/caf\xe9",), (b"/a\nb",), ("*.o",))),
+    (
+        Destination("b" * 64, b"/\xff", True, PasswordHome.FILE, OnDrive("1-2", "Stick", b"x")),
+        Destination("a" * 64, b"/other", False),
+    ),
+    Role.RECOVERED,
+    datetime(2027, 1, 1, tzinfo=UTC),
+    ("pinned",),
+    (b"/mnt/\xfe",),
+)
+MIGRATIONS = Path(migrations.__file__).parent
+
+NEXT_REVISION = f"""
+import os, signal
+from alembic import op
+revision, down_revision = "next", {REVISIONS[-1]!r}
+
+def upgrade():
+    op.execute("DELETE FROM destination")
+    op.drop_table("preference")
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+NEXT_VERSION = """
+import pathlib, sys
+from app.store import database
+database.REVISIONS += ("next",)
+database.Database(pathlib.Path(sys.argv[1]))
+"""
+WRITER = """
+import dataclasses, pathlib, sys
+from app.store.store import Store
+print(flush=True)
+sys.stdin.read()
+store = Store(pathlib.Path(sys.argv[1]))
+for number in range(20):
+    store.preferences.set(sys.argv[2], number)
+    for plan in store.plans.all():
+        store.plans.update(plan.id, lambda p: dataclasses.replace(p, pinned=(*p.pinned, "x")))
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "state/settings.db"
+
+
+@pytest.fixture
+def store(path):
+    with contextlib.closing(Store(path)) as store:
+        store.plans.add(PLAN)
+        yield store
+
+
+def record(store, outcome, repository="a" * 64, **more):
+    run = store.runs.begin(PLAN.id, repository, RunKind.BACKUP, NOW)
+    notes = (FileNote(NoteKind.SKIPPED, b"/\xff", "caf\udce9"),)
+    details = RunDetails(replace(run, finished=NOW, outcome=outcome, **more), notes, "log")
+    store.runs.finish(details)
+    return details
+
+
+def test_the_migrations_give_the_tables_that_the_code_uses(store, path):
+    engine = sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool)
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    newest_first = [each.revision for each in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
+    assert tuple(reversed(newest_first)) == REVISIONS
+
+
+def test_every_field_of_a_plan_and_a_run_survives(store):
+    problem = Problem(Reason.DESTINATION_FULL, b"/\xff", "Stick", "no space")
+    details = record(store, Outcome.INCOMPLETE, totals=Totals(1, 2, 3, -4, 5), problem=problem)
+    assert store.plans.all() == [PLAN]
+    assert store.runs.details(details.run.id) == details
+
+
+def test_names_are_unique_and_a_removed_plan_takes_its_history_along(store):
+    with refused(Reason.NAME_TAKEN):
+        store.plans.add(replace(PLAN, id="other"))
+    details = record(store, Outcome.SUCCEEDED)
+
+    store.plans.remove(PLAN.id)
+
+    store.runs.finish(details)
+    assert store.runs.recent(PLAN.id, 10) == []
+    with refused(Reason.PLAN_UNKNOWN):
+        record(store, Outcome.SUCCEEDED)
+
+
+def test_settings_from_a_newer_version_are_refused_and_left_alone(store, path):
+    store.close()
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = path.read_bytes()
+    with refused(Reason.SETTINGS_TOO_NEW):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("intact", [0, 4096], ids=["all of it", "after the first page"])
+def test_a_damaged_file_is_named_and_left_alone(store, path, intact):
+    store.close()
+    damaged = path.read_bytes()[:intact].ljust(path.stat().st_size, b"?")
+    path.write_bytes(damaged)
+    with refused(Reason.SETTINGS_DAMAGED) as caught:
+        Store(path).plans.all()
+    assert caught.value.problem.path == bytes(path)
+    assert path.read_bytes() == damaged
+
+
+def test_a_killed_migration_leaves_everything_and_a_copy(store, path, tmp_path):
+    store.preferences.set("key", 7)
+    store.close()
+    shutil.copytree(MIGRATIONS.parents[1], tmp_path / "app")
+    (tmp_path / "app/store/migrations/versions/next.py").write_text(NEXT_REVISION)
+
+    assert subprocess.run([sys.executable, "-c", NEXT_VERSION, path], cwd=tmp_path).returncode == -9
+
+    for survivor in (path, path.with_suffix(f".{REVISIONS[-1]}.db")):
+        with contextlib.closing(Store(survivor)) as again:
+            assert (again.plans.all(), again.preferences.get("key", int, 0)) == ([PLAN], 7)
+
+
+def write_at_once(path, names):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with contextlib.ExitStack() as stack:
+        writers = [
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", WRITER, path, n], **pipes))
+            for n in names
+        ]
+        for writer in writers:
+            writer.stdout.readline()
+        for writer in writers:
+            writer.stdin.close()
+        assert [writer.wait() for writer in writers] == [0] * len(names)
+
+
+def test_several_processes_may_be_the_first_to_start(path):
+    write_at_once(path, "abc")
+    with contextlib.closing(Store(path)) as store:
+        assert [store.preferences.get(name, int, 0) for name in "abc"] == [19] * 3
+
+
+def test_several_processes_lose_none_of_each_others_changes(store, path):
+    write_at_once(path, "abc")
+    assert store.plans.get(PLAN.id).pinned == PLAN.pinned + ("x",) * 60
+
+
+def test_trimming_the_history_keeps_each_destinations_last_backup_whole(store, monkeypatch):
+    monkeypatch.setattr(runs, "RUNS_KEPT", 5)
+    monkeypatch.setattr(runs, "RUNS_KEPT_WITH_FILES", 2)
+    record(store, Outcome.SUCCEEDED)
+    last = [record(store, Outcome.INCOMPLETE, repository=letter * 64) for letter in "ab"]
+    record(store, Outcome.INCOMPLETE, missing_sources=1)
+    failures = [record(store, Outcome.FAILED) for _ in range(8)]
+
+    kept = [store.runs.details(run.id) for run in reversed(store.runs.recent(PLAN.id, 100))]
+
+    assert kept == [*last, *(replace(d, notes=()) for d in failures[3:6]), *failures[6:]]
+    assert store.runs.last_backup(PLAN.id, "a" * 64) == last[0].run
