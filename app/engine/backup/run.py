@@ -33,7 +33,6 @@ from app.model.archive import Comment, archive_name
 from app.model.run import Totals
 
 MAX_STEPS_AHEAD = 10_000
-_NICENESS, _LOWEST_DISK_PRIORITY = 10, 7
 
 
 def back_up(task: BackUp, link: Link) -> Stored:

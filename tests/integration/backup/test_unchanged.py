@@ -1,0 +1,206 @@
+"""A file that has not changed is not opened, and one that may have changed always is."""
+
+import mmap
+import os
+import sqlite3
+import time
+from types import SimpleNamespace
+
+import pytest
+from borg.crypto.key import PlaintextKey
+
+from app.engine.backup import file_reader
+from app.engine.backup.file_reader import Again, FileReader, Place
+from app.engine.backup.stamps import Stamper
+from app.engine.keys import KeyCopy
+from tests.integration.backup.rig import MIB, fill, let_settle, noise, watching_opens
+from tests.support import segments
+from tests.support.mirror import mirrored
+
+SECOND = 10**9
+
+
+def test_only_changed_files_are_opened(rig):
+    fill(rig.source, "same", "rewritten", "replaced", "marked", "moved", "linked", "gone")
+    os.setxattr(rig.source / "same", "user.tag", b"kept")
+    rig.create()
+    let_settle()
+    rig.back_up()
+    folder, replaced = rig.source.stat(), (rig.source / "replaced").stat()
+    before = (rig.source / "rewritten").stat()
+    (rig.source / "rewritten").write_text("REWRITTEN")
+    os.utime(rig.source / "rewritten", ns=(0, before.st_mtime_ns))
+    (rig.source / "draft").write_text("REPLACED")
+    os.utime(rig.source / "draft", ns=(0, replaced.st_mtime_ns))
+    (rig.source / "draft").replace(rig.source / "replaced")
+    os.setxattr(rig.source / "marked", "user.tag", b"new")
+    (rig.source / "moved").rename(rig.source / "renamed")
+    os.link(rig.source / "linked", rig.source / "linked too")
+    (rig.source / "gone").unlink()
+    os.utime(rig.source, ns=(0, folder.st_mtime_ns))  # A folder is listed whatever its time says.
+
+    with watching_opens(rig.source) as opened:
+        rig.back_up()
+
+    assert opened == {"rewritten", "replaced", "marked", "renamed", "linked"}
+    rig.assert_restores()
+    rig.assert_sound()
+
+
+def reading(path, monkeypatch, seconds_later):
+    now = path.stat().st_ctime_ns + int(seconds_later * SECOND)
+    monkeypatch.setattr(file_reader, "time", SimpleNamespace(time_ns=lambda: now))
+    place = Place(os.fsencode(path.parent), None, Stamper(b"disk", stable_inodes=True))
+    reader = FileReader(KeyCopy.for_hashing(PlaintextKey(None)), "none", threads=1)
+    return reader.read(place, os.fsencode(path.name))
+
+
+@pytest.mark.parametrize(("age", "trusted"), [(-60, False), (0, False), (1.9, False), (2.1, True)])
+def test_a_change_time_near_the_read_or_after_it_is_distrusted(source, monkeypatch, age, trusted):
+    fill(source, "file")
+
+    *_, ending = reading(source / "file", monkeypatch, age)
+
+    assert (ending.stamp is not None) == trusted
+
+
+def test_a_file_that_changed_once_while_read_is_read_again(source, monkeypatch):
+    fill(source, "file")
+    results = reading(source / "file", monkeypatch, 3600)
+    next(results)
+    (source / "file").write_text("the second version")
+
+    again, piece, ending = results
+
+    assert (type(again), piece.body, ending.changed) == (Again, b"the second version", False)
+
+
+def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
+    fill(source, "file")
+    for number, result in enumerate(reading(source / "file", monkeypatch, 3600)):
+        os.utime(source / "file", (0, number))
+        ending = result
+
+    assert (ending.changed, ending.stamp) == (True, None)
+
+
+def test_without_stable_inodes_size_and_time_decide_until_the_file_system_is_another(rig):
+    share = rig.scratch / "share"
+    fill(share, "same", "edited", "future")
+
+    def write(name, text, time=1_000_000_000):
+        (share / name).write_text(text)
+        os.utime(share / name, (0, time))
+
+    write("same", "first")
+    write("edited", "first")
+    write("future", "first", time.time() + 3600)
+    with mirrored(share, rig.source):
+        rig.create()
+        rig.back_up()
+    write("edited", "later", 1_000_000_002)
+    (share / "same").chmod(0o600)
+    with mirrored(share, rig.source), watching_opens(rig.source) as opened:
+        rig.back_up()
+
+    assert opened == {"edited", "future"}
+    assert rig.item(rig.source / "same")[b"mode"] & 0o777 == 0o600
+
+    write("same", "other")
+    with mirrored(share, rig.source, name="another share"):
+        rig.back_up()
+
+    assert (rig.extract() / "same").read_text() == "other"
+
+
+def test_scheduled_runs_take_turns_at_rereading_and_reread_takes_all(rig):
+    # More than the planner may run ahead, with dozens in each share.
+    for number in range(10_500):
+        (rig.source / str(number)).touch()
+    (rig.source / "mapped").write_bytes(bytes(4096))
+    rig.create(encrypt=False)
+    with (rig.source / "mapped").open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        memory[:5] = b"first"
+        let_settle()
+        rig.back_up()
+        with watching_opens(rig.source) as one_share:
+            rig.back_up(scheduled=True)
+        with watching_opens(rig.source) as next_share:
+            rig.back_up(scheduled=True)
+        memory[:5] = b"later"  # The page is dirty already, so no time moves.
+        totals = rig.back_up(reread=True).run.totals
+
+    assert 0 < len(one_share) < 100
+    assert 0 < len(next_share) < 100
+    assert one_share.isdisjoint(next_share)
+    assert totals.files_read == totals.files == 10_501
+    mapped = os.fsencode(rig.source / "mapped")[1:]
+    assert rig.borg("extract", "--stdout", f"::{rig.newest}", mapped).startswith(b"later")
+
+
+def test_a_file_that_a_repair_filled_with_zeros_is_read_again(rig):
+    (rig.source / "photo").write_bytes(noise(MIB // 4))
+    rig.create()
+    let_settle()
+    rig.back_up()
+    segments.damage_largest_chunk(rig.repository)
+    rig.borg("check", "--repair", BORG_CHECK_I_KNOW_WHAT_I_AM_DOING="YES")
+    assert b"chunks_healthy" in rig.item(rig.source / "photo")
+
+    rig.back_up()
+
+    assert b"chunks_healthy" not in rig.item(rig.source / "photo")
+    rig.assert_restores()
+
+
+def lose(path):
+    path.unlink()
+
+
+def overwrite_pages(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:16384] + noise(len(data) - 16384))
+
+
+def garble_schema(path):
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE folder", b"CREATE \xffABLE folder"))
+
+
+def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(rig, stock_borg):
+    fill(rig.source, "one", "folder/two")
+    rig.create(encrypt=False)
+    let_settle()
+    rig.back_up()
+    seen, catalog = rig.folders.seen(rig.id, rig.plan.id), rig.folders.catalog(rig.id)
+    for harm in [overwrite_pages] if stock_borg else [lose, overwrite_pages, garble_schema]:
+        harm(seen)
+        harm(catalog)
+        (rig.folders.borg_cache / rig.id / "chunks").write_bytes(b"torn by a power cut")
+
+        totals = rig.back_up(stock_borg=stock_borg).run.totals
+
+        assert (totals.files, totals.files_read) == (2, 2), harm
+        backups = rig.view().backups()
+        assert [backup.name for backup in backups] == rig.archives(), harm
+        assert rig.view().entry(backups[-1], os.fsencode(rig.source / "folder/two")).size == 10
+    rig.assert_sound()
+
+
+def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
+    fill(rig.source, "one", "two")
+    rig.create(encrypt=False)
+    let_settle()
+    rig.back_up()
+    seen = rig.folders.seen(rig.id, rig.plan.id)
+    connection = sqlite3.connect(seen, isolation_level=None)
+    (packed,) = connection.execute("SELECT packed FROM seen WHERE name = ?", [b"one"]).fetchone()
+    wrong = packed.replace(b"source/one", b"source/onf")
+    connection.execute("UPDATE seen SET packed = ? WHERE name = ?", [wrong, b"one"])
+    connection.close()
+
+    assert rig.back_up().run.totals.files_read == 1
+    assert rig.stored() == ["one", "two"]
+
+    seen.unlink()
+    seen.mkdir()  # So that it cannot be written at all.
+    assert rig.back_up().run.totals.files_read == 2

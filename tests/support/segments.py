@@ -1,0 +1,38 @@
+"""Reads a repository's segment files directly, without Borg."""
+
+import os
+import struct
+from pathlib import Path
+
+_MAGIC_BYTES = 8
+_HEADER = struct.Struct("<IIB")
+_PUT, _ID_BYTES = 0, 32
+_COUNTER = slice(33, 41)
+
+
+def payloads(repository):
+    """File, offset and bytes of everything ever stored that is not compacted away yet."""
+    for segment in Path(os.fsdecode(repository)).glob("data/*/*"):
+        data, at = segment.read_bytes(), _MAGIC_BYTES
+        while at < len(data):
+            _, size, tag = _HEADER.unpack_from(data, at)
+            if tag == _PUT:
+                start = at + _HEADER.size + _ID_BYTES
+                yield segment, start, data[start : at + size]
+            at += size
+
+
+def counter_ranges(repository):
+    """The AES counters that each ciphertext used up. A copy made by compaction counts once."""
+    ranges = []
+    for payload in {payload for _, _, payload in payloads(repository)}:
+        first = int.from_bytes(payload[_COUNTER])
+        ranges.append(range(first, first + (len(payload) - _COUNTER.stop + 15) // 16))
+    return sorted(ranges, key=lambda used: used.start)
+
+
+def damage_largest_chunk(repository):
+    segment, start, payload = max(payloads(repository), key=lambda found: len(found[2]))
+    with segment.open("r+b") as file:
+        file.seek(start + len(payload) // 2)
+        file.write(bytes([payload[len(payload) // 2] ^ 0xFF]))

@@ -1,0 +1,87 @@
+import os
+
+import pytest
+
+from app.model.backup import Root
+from app.rules.matching import Matcher, Rule
+
+HOME = Root(b"/home/me", b"/home/me")
+LINKED_HOME = Root(b"/home/me", b"/var/home/me")
+
+
+def matching(path, patterns=(), paths=(), root=HOME, home=b"/home/me"):
+    """A path that ends with a slash is a folder."""
+    rules = [(Rule(pattern=pattern), pattern) for pattern in patterns]
+    matcher = Matcher(rules, paths, [root], {"~": [home]})
+    raw = os.fsencode(path.rstrip("/"))
+    return matcher.matching(raw, os.path.basename(raw), path.endswith("/"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched", "spared"),
+    [
+        ("name", ["name", "a/b/name/"], ["names", "a/my name", "Name"]),
+        ("*.o", ["x.o", ".o", "a/new\nline.o", "\udcff.o"], ["x.old", "x.o\n", "x.o/inside"]),
+        ("?.txt", ["é.txt"], ["ab.txt", ".txt"]),
+        ("[ab].txt", ["a.txt"], ["c.txt", "[ab].txt"]),
+        ("[!ab].txt", ["c.txt"], ["a.txt"]),
+        (r"\[ab].txt", ["[ab].txt"], ["a.txt"]),
+        (r"what\?", ["what?"], ["whats"]),
+        ("a.b+(c)", ["a.b+(c)"], ["axbbc"]),
+        ("build/", ["build/", "a/build/"], ["build"]),
+        ("a/b", ["a/b", "x/a/b"], ["a/x/b", "xa/b", "b"]),
+        ("a/*/c", ["a/b/c"], ["a/c", "a/b/b/c"]),
+        ("a/**/c", ["a/c", "a/b/b/c"], ["b/c"]),
+        ("a/**", ["a/b"], ["a/"]),
+        ("/top", ["top"], ["a/top"]),
+        ("./top", ["top"], ["a/top"]),
+        ("/home/me/top", ["top"], ["a/top"]),
+        ("./home/me/top", ["home/me/top"], ["top"]),
+        ("~/top", ["top"], ["a/top"]),
+        ("me/*", ["me/file"], ["file"]),
+        ("fm:home/*.o", ["x.o", "a/x.o"], ["x.c"]),
+        ("fm:*/junk/", ["a/junk/file"], ["a/junk/"]),
+        ("sh:home/*/*.o", ["x.o"], ["a/x.o"]),
+        ("sh:**/*.o", ["x.o", "a/x.o"], ["x.c"]),
+        (r"re:^home/me/\d+$", ["12"], ["12a", "a/12"]),
+        ("pp:home/me/[a]", ["[a]"], ["a", "[a]b"]),
+        ("pf:/home/me/a/", ["a"], ["b/a"]),
+    ],
+)
+def test_a_pattern_matches_what_its_syntax_says(pattern, matched, spared):
+    found = [path for path in matched + spared if matching(f"/home/me/{path}", [pattern])]
+
+    assert found == matched
+
+
+def test_a_picked_path_is_never_a_pattern():
+    picked = [b"/home/me/[abc].txt", b"/home/me/*"]
+
+    assert matching("/home/me/[abc].txt", paths=picked) == [Rule(path=picked[0])]
+    assert matching("/home/me/a.txt", paths=picked) == []
+
+
+def test_a_home_folders_name_is_never_a_pattern():
+    root = Root(b"/", b"/")
+
+    assert matching("/[ab]*/x", ["~/x"], root=root, home=b"/[ab]*")
+    assert not matching("/a/x", ["~/x"], root=root, home=b"/[ab]*")
+
+
+@pytest.mark.parametrize("spelling", ["/home/me/x", "/var/home/me/x"])
+def test_both_spellings_of_a_linked_source_work(spelling):
+    for pattern in (spelling, f"pp:{spelling}", f"re:^{spelling[1:]}$", "~/x"):
+        assert matching("/var/home/me/x", [pattern], root=LINKED_HOME), pattern
+    assert matching("/var/home/me/x", paths=[spelling.encode()], root=LINKED_HOME)
+
+
+def test_every_rule_that_matches_is_reported():
+    found = matching("/home/me/x.o", ["*.o", "x.*", "x.o", "y.o"])
+
+    assert sorted(rule.pattern for rule in found) == ["*.o", "x.*", "x.o"]
+
+
+def test_many_wildcards_do_not_multiply_the_work():
+    """With backtracking, neither of these would end in a lifetime."""
+    assert not matching("/home/me" + "/a" * 200, ["**/a/" * 30 + "b/a"])
+    assert not matching("/home/me/" + "a" * 250, ["*a" * 40 + "*b"])
