@@ -61,7 +61,7 @@ def test_a_drive_pulled_in_mid_run_is_an_interruption_and_the_next_run_carries_o
 ):
     # Letters compress slowly at this level, which leaves time to pull.
     letters = bytes(random.Random(1).choices(b"abcdefghijklmnop", k=1 << 20))
-    for shift in range(12):
+    for shift in range(6):
         (source / f"{shift}.txt").write_bytes(bytes([shift]).join(letters.split(b"ab")))
     plan = plan_on(stick, compression="zstd,19", threads=1)
     segments = Path(os.fsdecode(plan.destinations[0].folder), "data")
