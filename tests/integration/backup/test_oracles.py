@@ -3,10 +3,12 @@
 import os
 import random
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from borg.constants import ITEM_KEYS
 
+from app.engine.compression import Compression, Decompression
 from app.model.restore import Pick, RestoreRequest
 from app.model.run import Outcome
 from tests.integration.backup.rig import MIB, let_settle, noise
@@ -111,6 +113,18 @@ def test_every_compression_gives_the_right_bytes_on_many_threads(rig):
         assert max(added, key=len)[1] == marker, setting
     rig.assert_restores()
     rig.borg("check", "--verify-data", program=stock.BORG_1_2)
+
+
+@pytest.mark.parametrize("setting", ["lz4", "auto"])
+def test_threads_never_share_a_compressors_buffer(setting):
+    chunks = [noise(64, seed) * 16384 for seed in range(8)] * 50
+    compression = Compression(setting)
+
+    def survives(chunk):
+        return Decompression().decompress(b"".join(compression.compress(chunk))) == chunk
+
+    with ThreadPoolExecutor(8) as threads:
+        assert all(threads.map(survives, chunks))
 
 
 def test_chunks_that_borg_compressed_in_other_ways_are_reused(rig):
