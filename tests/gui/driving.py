@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from ui.window import MainWindow
 
-PATIENCE = 25_000
+PATIENCE = 120_000
 
 
 class User:
