@@ -41,7 +41,10 @@ def search(reader: Reader, text: str, limit: int | None) -> list[Entry]:
 
 
 def recently_deleted(reader: Reader, limit: int) -> list[Entry]:
-    """A deleted folder is listed with only a few of its files, so that it hides nothing else."""
+    """Newest first, but hidden paths last: programs delete files there all day.
+
+    A deleted folder is listed with only a few of its files, so that it hides nothing else.
+    """
     timeline = reader.timeline
     if not timeline.backups:
         return []
@@ -51,7 +54,9 @@ def recently_deleted(reader: Reader, limit: int) -> list[Entry]:
         " HAVING NOT max(:seq BETWEEN first AND last)) AS gone"
         " JOIN version AS v ON v.series = :series AND v.folder = gone.folder AND v.name = gone.name"
         " JOIN folder ON folder.id = v.folder"
-        f" GROUP BY v.folder, v.name HAVING seen != {NOWHERE} ORDER BY seen DESC, path, v.name",
+        f" GROUP BY v.folder, v.name HAVING seen != {NOWHERE}"
+        " ORDER BY instr(path, x'2f2e') > 0 OR substr(v.name, 1, 1) = x'2e',"
+        " seen DESC, path, v.name",
         {"series": timeline.series, "seq": timeline.seqs[-1], "now": timeline.last_rank},
     )
     found: list[Entry] = []

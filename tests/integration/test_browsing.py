@@ -47,7 +47,7 @@ def every_answer(view, top):
 def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, source, plan, back_up):
     top = os.fsencode(source)
     write(source, {"Docs/notes": "one", "Docs/touched": "same", "Docs/gone": "12345"})
-    write(source, {"Old/moved": "m" * 900, "Old/lost": "l" * 70})
+    write(source, {"Old/moved": "m" * 900, "Old/lost": "l" * 70, "Old/.lock": ""})
     back_up(plan)
     write(source, {"Docs/notes": "number two", "Docs/Zebra": "z" * 40})
     os.utime(source / "Docs/touched", (1, 1))
@@ -80,7 +80,7 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
     versions = view.versions(top + b"/Docs/notes")
     assert [(one.size, one.backup) for one in versions] == [(3, third), (10, second)]
     assert len(view.versions(top + b"/Docs/touched")) == 1
-    assert names(view.recently_deleted()) == ["Old", "lost", "gone", "moved"]
+    assert names(view.recently_deleted()) == ["Old", "lost", "gone", "moved", ".lock"]
 
     changes = view.compare(first, second)
     assert {(one.kind, one.path[len(top) :]) for one in changes.changes} == {

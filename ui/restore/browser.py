@@ -66,7 +66,7 @@ class Browser(QWidget):
         self.versions = Versions(shelf)
         self._add_card(self._lists, 13)
         self._add_card(self.versions, 7)
-        self.panes: dict[type[AnyPane], AnyPane] = {}
+        self.panes: dict[type, AnyPane] = {}
         self.folders = self.pane_of(FolderPane)
         self.pane: AnyPane = self.folders
         self._mode: type[AnyPane] = FolderPane

@@ -81,5 +81,5 @@ class DeletedPane(_AcrossFolders):
         if found > MAX_FOUND:
             summary = _("The last {count} deletions. Search finds older ones.")
         else:
-            summary = _("Deleted from any folder, newest first")
+            summary = _("From any folder, newest first; hidden files last")
         self.summary.setText(summary.format(count=formats.count(MAX_FOUND)))

@@ -78,7 +78,8 @@ def _sentences(result: RestoreResult) -> list[str]:
         ]
     lost = [note for note in notes if note.kind.is_shortfall]
     beside = [note for note in notes if note.kind is NoteKind.KEPT_BOTH]
-    skipped = sum(note.kind in (NoteKind.EXISTING_SKIPPED, NoteKind.PROTECTED) for note in notes)
+    left_alone = (NoteKind.EXISTING_SKIPPED, NoteKind.PROTECTED)
+    skipped = sum(note.kind in left_alone and not note.kind.is_shortfall for note in notes)
     if run.outcome is Outcome.SUCCEEDED and not skipped:
         if written == len(beside) == 1:
             beside_it = _("Restored as “{name}”, beside today’s copy.")
