@@ -70,6 +70,7 @@ def test_a_missing_password_is_asked_for_and_verified(user, source, tmp_path, mo
     user.type("Password", "not it", enter=True)
     user.read("That is not the password")
     user.type("Password", PASSWORD, enter=True)
+    user.click("Ask each time")
     user.read("Your files are backed up")
 
 
