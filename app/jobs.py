@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from dataclasses import replace
 from typing import Any, Generic, TypeVar, cast
 
@@ -24,6 +25,7 @@ R = TypeVar("R")
 
 MAX_LOG_LINES = 2000
 _SECONDS_TO_STOP = 30
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 
 def problem_of(error: Exception) -> Problem:
@@ -54,6 +56,21 @@ class RunningJob:
     def check(self) -> None:
         if self.activity.stopping:
             raise HaypileError(Reason.STOPPED)
+
+    def unless_stopped(self, call: Callable[[], R]) -> R:
+        """For a call that cannot be interrupted. If the job is stopped, it is left to itself."""
+        answer: futures.Future[R] = futures.Future()
+
+        def make_call() -> None:
+            try:
+                answer.set_result(call())
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=make_call, daemon=True).start()
+        while not futures.wait([answer], _SECONDS_BETWEEN_CHECKS).done:
+            self.check()
+        return answer.result()
 
     @contextlib.contextmanager
     def locked(self, exclusive: bool) -> Iterator[None]:

@@ -4,9 +4,17 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.desktop_events import DrivesChanged
 from app.errors import Problem
-from app.events import Activity, Event, JobChanged, JobEnded, JobKind, Phase, PlansChanged
+from app.events import (
+    Activity,
+    DrivesChanged,
+    Event,
+    JobChanged,
+    JobEnded,
+    JobKind,
+    Phase,
+    PlansChanged,
+)
 from app.model.plan import Plan
 from app.model.status import Cause, PlanStatus
 from ui.bridge import Bridge

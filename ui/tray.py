@@ -6,9 +6,17 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 from shiboken6 import delete
 
-from app.desktop_events import DrivesChanged, TrayHostChanged
 from app.errors import Problem
-from app.events import Activity, Event, JobChanged, JobEnded, Phase, PlansChanged
+from app.events import (
+    Activity,
+    DrivesChanged,
+    Event,
+    JobChanged,
+    JobEnded,
+    Phase,
+    PlansChanged,
+    TrayHostChanged,
+)
 from app.model.notice import Notice, NoticeAction
 from app.model.status import Health, PlanStatus
 from ui.bridge import Bridge

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 from app.desktop.folders import Folders
 from app.errors import Problem
+from app.model.archive import Comment
 from app.model.backup import Comparison
 from app.model.plan import Selection, Settings
 from app.model.restore import Existing, Placement
@@ -78,7 +79,7 @@ class CreateRepository(Task[None]):
 @dataclass(frozen=True)
 class Contents:
     protects_with_password: bool
-    plans: dict[str, Settings | None]
+    plans: dict[str, Comment | None]
     """By id, from each plan's newest archive. None where its comment cannot be read."""
     foreign_archives: int
 
@@ -107,6 +108,7 @@ class BackUp(Task[Stored]):
     rotation: int = 0
     """Counts the scheduled runs, to choose the share of files that this one rereads."""
     checkpoint_seconds: float = CHECKPOINT_SECONDS
+    pinned: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

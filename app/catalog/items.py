@@ -11,11 +11,13 @@ Item = dict[bytes, Any]
 
 _STROKES = str.maketrans("øłđħı", "oldhi")
 _LATEST_TIME = 2**63 - 1
+_LATEST_STORED_TIME = (2**31 - 1 - 48 * 3600) * 10**9
+_packer = msgpack.Packer(use_bin_type=False)  # Making one costs more than using it.
 
 
 def pack(item: Item) -> bytes:
     """Byte for byte as Borg packs it, so that equal items compare and deduplicate as equal."""
-    packed: bytes = msgpack.packb(dict(sorted(item.items())), use_bin_type=False)
+    packed: bytes = _packer.pack({key: item[key] for key in sorted(item)})
     return packed
 
 
@@ -38,6 +40,11 @@ def time_of(item: Item, key: bytes = b"mtime") -> int:
     value = item[key]
     number = int.from_bytes(value, "little", signed=True) if isinstance(value, bytes) else value
     return max(-_LATEST_TIME, min(int(number), _LATEST_TIME))
+
+
+def as_stored(time_ns: int) -> int:
+    """Borg keeps times between 1970 and 2038."""
+    return max(0, min(time_ns, _LATEST_STORED_TIME))
 
 
 def size_of(item: Item) -> int:

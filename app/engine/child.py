@@ -1,6 +1,7 @@
 """The child process: receive one task, run it, report, and leave."""
 
 import ctypes
+import gc
 import logging
 import os
 import signal
@@ -15,6 +16,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def main(descriptor: int) -> NoReturn:
+    gc.set_threshold(200_000)  # Nearly all that we allocate lives on, or goes by its count.
     connection = Connection(descriptor)
     task = connection.recv()
     link = Link(connection)

@@ -8,14 +8,13 @@ from app.engine.index import DAMAGE, archives_of, load_archive
 from app.engine.link import Link
 from app.engine.session import Session, open_session, patience
 from app.model.archive import FOREIGN_SERIES, Comment, series_of
-from app.model.plan import Settings
 
 
 def examine(task: Examine, link: Link) -> Contents:
     with open_session(task.repo, patience(link)) as session:
         ours = {series_of(name) for name in session.manifest.archives} - {FOREIGN_SERIES}
         plans = {
-            series: _newest_settings(session, archives)
+            series: _newest_comment(session, archives)
             for series in sorted(ours)
             if (archives := archives_of(session, series))
         }
@@ -23,10 +22,10 @@ def examine(task: Examine, link: Link) -> Contents:
         return Contents(session.key.logically_encrypted, plans, foreign)
 
 
-def _newest_settings(session: Session, archives: list[Any]) -> Settings | None:
+def _newest_comment(session: Session, archives: list[Any]) -> Comment | None:
     """One damaged archive must not keep a new computer from the others."""
     for info in archives:
         with contextlib.suppress(*DAMAGE):
             if comment := Comment.from_text(load_archive(session, info.name).comment):
-                return comment.settings
+                return comment
     return None

@@ -45,14 +45,20 @@ class Comment:
     complete: bool
     gaps: tuple[bytes, ...] = ()
     added: int | None = None
+    pinned: tuple[str, ...] = ()
 
     @classmethod
     def of_run(
-        cls, settings: Settings, roots: tuple[Root, ...], notes: list[FileNote], added: int
+        cls,
+        settings: Settings,
+        roots: tuple[Root, ...],
+        notes: list[FileNote],
+        added: int,
+        pinned: tuple[str, ...] = (),
     ) -> "Comment":
         complete = all(note.kind is not NoteKind.SOURCE_MISSING for note in notes)
         gaps = at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall))
-        return cls(settings, roots, complete, gaps, added)
+        return cls(settings, roots, complete, gaps, added, pinned)
 
     def describe(self, archive_id: str, name: str, time: datetime, files: int, size: int) -> Backup:
         return Backup(

@@ -65,6 +65,10 @@ class Access:
             password,
         )
 
+    def repo_for(self, job: RunningJob, destination: Destination, may_prompt: bool = True) -> Repo:
+        """The job can be stopped while this waits for the keyring's dialog or a hung disk."""
+        return job.unless_stopped(lambda: self.repo(destination, may_prompt))
+
     def scope(self, selection: Selection, source_mounts: tuple[bytes, ...] = ()) -> Scope:
         return Scope(selection, self._context.folders, self.repositories(), source_mounts)
 
@@ -107,7 +111,7 @@ class Access:
                 and (self._context.jobs.others_wait(repository_id) or lock.is_wanted())
             )
 
-        task = Index(self.repo(destination), series_for(plan))
+        task = Index(self.repo_for(job, destination), series_for(plan))
         try:
             with job.locked(exclusive=True):
                 job.run(task, others_wait)
@@ -129,7 +133,9 @@ class Access:
     ) -> int:
         """With the plan's stale checkpoints. Compacts, and returns the bytes freed."""
         with job.locked(exclusive=True):
-            return job.run(DeleteBackups(self.repo(destination), plan.id, tuple(names), scheduled))
+            return job.run(
+                DeleteBackups(self.repo_for(job, destination), plan.id, tuple(names), scheduled)
+            )
 
     def _search(self, destination: Destination, mount_point: bytes | None) -> bytes | None:
         drive = destination.drive

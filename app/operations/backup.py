@@ -69,12 +69,21 @@ class Backups:
         self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions
     ) -> Achieved:
         context, store = self._context, self._context.store
-        repo = self._access.repo(destination, may_prompt=not options.scheduled)
+        repo = self._access.repo_for(job, destination, may_prompt=not options.scheduled)
         scope = self._access.scope(plan.settings.selection, plan.source_mounts)
         counter = f"rotation {plan.id} {repo.id}"
         rotation = store.preferences.get(counter, int, 0) if options.scheduled else 0
         stored = job.run(
-            BackUp(repo, scope, plan.id, plan.settings, context.now(), options, rotation)
+            BackUp(
+                repo,
+                scope,
+                plan.id,
+                plan.settings,
+                context.now(),
+                options,
+                rotation,
+                pinned=plan.pinned,
+            )
         )
         if options.scheduled:
             store.preferences.set(counter, rotation + 1)

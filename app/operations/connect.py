@@ -11,7 +11,7 @@ from app.borg.tasks import Contents, Examine, Repo
 from app.desktop import drives
 from app.errors import HaypileError, Reason
 from app.events import PlansChanged
-from app.model.archive import new_plan_id
+from app.model.archive import Comment, new_plan_id
 from app.model.place import Place
 from app.model.plan import (
     MAX_NAME_LENGTH,
@@ -77,8 +77,14 @@ class Connector:
             Retention(enabled=False),
         )
         plans = [
-            self._recover(plan_id, _trusted(settings) or idle, destination, Role.RECOVERED)
-            for plan_id, settings in contents.plans.items()
+            self._recover(
+                plan_id,
+                _trusted(comment) or idle,
+                destination,
+                Role.RECOVERED,
+                comment.pinned if comment else (),
+            )
+            for plan_id, comment in contents.plans.items()
         ]
         if contents.foreign_archives:
             plans.append(
@@ -137,7 +143,12 @@ class Connector:
         return new_plan_id()
 
     def _recover(
-        self, plan_id: str, settings: Settings, destination: Destination, role: Role
+        self,
+        plan_id: str,
+        settings: Settings,
+        destination: Destination,
+        role: Role,
+        pinned: tuple[str, ...] = (),
     ) -> Plan:
         """A plan that we already have learns where its destination is now, and keeps the rest."""
         store = self._context.store.plans
@@ -148,7 +159,12 @@ class Connector:
         names = (settings.name if number == 1 else f"{stem} {number}" for number in count(1))
         name = next(name for name in names if all(plan.name != name for plan in plans))
         plan = Plan(
-            plan_id, self._context.now(), replace(settings, name=name), (destination,), role
+            plan_id,
+            self._context.now(),
+            replace(settings, name=name),
+            (destination,),
+            role,
+            pinned=pinned,
         )
         store.add(plan)
         return plan
@@ -176,10 +192,10 @@ def _with_destination(plan: Plan, destination: Destination) -> Plan:
     return replace(plan, destinations=tuple(destinations.values()))
 
 
-def _trusted(settings: Settings | None) -> Settings | None:
+def _trusted(comment: Comment | None) -> Settings | None:
     """Settings read from a repository are checked like typed ones."""
     try:
-        return settings and check_settings(settings)
+        return check_settings(comment.settings) if comment else None
     except HaypileError:
         return None
 

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from app.desktop import drives
-from app.desktop_events import DrivesChanged
 from app.errors import HaypileError, Reason
-from app.events import JobKind
+from app.events import DrivesChanged, JobKind
 from app.model.drive import Drive
 from app.model.paths import is_within
 from app.model.place import Space

@@ -11,9 +11,16 @@ from queue import Empty, SimpleQueue
 from app.desktop.drives import mount_point
 from app.desktop.notifications import Notifications
 from app.desktop.tray_host import watch_tray_host
-from app.desktop_events import DrivesChanged, TrayHostChanged
 from app.errors import HaypileError
-from app.events import Event, JobEnded, JobKind, MountsChanged, PlansChanged
+from app.events import (
+    DrivesChanged,
+    Event,
+    JobEnded,
+    JobKind,
+    MountsChanged,
+    PlansChanged,
+    TrayHostChanged,
+)
 from app.model.notice import Memo, Notice, NoticeAction, NoticeKind, NoticeText
 from app.model.run import Run, RunDetails
 from app.operations.context import Context

@@ -110,7 +110,7 @@ class Restores:
         if not placements:
             return Restored(Totals(), tuple(missing), (), None)
         task = Restore(
-            self._access.repo(destination),
+            self._access.repo_for(job, destination),
             series_for(plan),
             tuple(placements),
             request.target,

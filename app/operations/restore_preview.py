@@ -5,6 +5,7 @@ import stat
 from collections import Counter
 from collections.abc import Iterator
 
+from app.catalog.items import as_stored
 from app.catalog.reader import Reader
 from app.model.paths import parents, prefix_of
 from app.model.restore import Existing, Placement, RestorePreview, RestoreRequest
@@ -22,10 +23,11 @@ def preview(reader: Reader, request: RestoreRequest) -> RestorePreview:
         files, size = reader.amount(placement.backup_id, placement.path)
         counts.update(files=files, size=size, needed=size + files * _BLOCK // 2)
         for mode, size, mtime, today in _in_the_way(reader, placement, request.target):
-            same = stat.S_IFMT(mode) == stat.S_IFMT(today.st_mode) and today.st_mtime_ns == mtime
+            modified = as_stored(today.st_mtime_ns)
+            same = stat.S_IFMT(mode) == stat.S_IFMT(today.st_mode) and modified == mtime
             same = same and (today.st_size == size or not stat.S_ISREG(mode))
             counts["unchanged" if same else "different"] += 1
-            counts["newer"] += not same and today.st_mtime_ns > mtime
+            counts["newer"] += not same and modified > mtime
             if same or request.existing is Existing.SKIP:
                 counts["needed"] -= size + _BLOCK // 2
             elif request.existing is Existing.REPLACE and not stat.S_ISDIR(mode):

@@ -2,9 +2,11 @@ import json
 from datetime import datetime, timedelta, timezone
 
 import pytest
+from borg.helpers import safe_ns
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.catalog.items import as_stored
 from app.model.archive import (
     FOREIGN_SERIES,
     MAX_GAPS,
@@ -79,3 +81,8 @@ def test_only_a_missing_source_makes_a_backup_incomplete():
 def test_too_many_gaps_become_their_folder():
     notes = [FileNote(NoteKind.SKIPPED, b"/real/a/%d" % n) for n in range(MAX_GAPS + 1)]
     assert Comment.of_run(Settings("Home"), ROOTS, notes, 0).gaps == (b"/real/a",)
+
+
+@pytest.mark.parametrize("time_ns", [-5, 0, 1_700_000_000_123_456_789, 2**31 * 10**9, 2**70])
+def test_times_are_clamped_as_borg_clamps_them(time_ns):
+    assert as_stored(time_ns) == safe_ns(time_ns)

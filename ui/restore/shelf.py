@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from app.desktop_events import DrivesChanged
 from app.errors import HaypileError, Problem, Reason
-from app.events import CatalogChanged, Event, Job, JobChanged, JobEnded, JobKind, Phase, Progress
+from app.events import (
+    CatalogChanged,
+    DrivesChanged,
+    Event,
+    Job,
+    JobChanged,
+    JobEnded,
+    JobKind,
+    Phase,
+    Progress,
+)
 from app.model.backup import Backup
 from app.model.plan import Destination, Plan
 from ui.bridge import Bridge

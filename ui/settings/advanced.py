@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 from app.model.plan import MAX_THREADS, Settings
 from app.rules.settings import ZSTD_LEVELS
 from ui.settings.changes import Change
-from ui.settings.schedule_fields import choice_field, number_field
 from ui.theme import Tone, icon
 from ui.widgets.buttons import link_button
+from ui.widgets.fields import choice_field, number_field
 from ui.widgets.labels import hint
 from ui.widgets.layout import STRETCH, Card, column, row
 from ui.wording.translate import _

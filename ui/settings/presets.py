@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from app.model.plan import Preset, Selection
 from app.model.survey import Amount, Survey
 from ui.settings.changes import Change, adding, removing, selecting
-from ui.settings.schedule_fields import number_field
 from ui.theme import Tone
+from ui.widgets.fields import number_field
 from ui.widgets.labels import Label, plain_tooltip
 from ui.widgets.layout import STRETCH, Card, row
 from ui.wording import formats

@@ -13,12 +13,12 @@ from app.model.retention import Keep, Verdict
 from app.model.run import RunDetails
 from app.model.schedule import Retention
 from ui.bridge import Bridge
-from ui.settings.schedule_fields import choice_field
 from ui.settings.schedule_verdicts import VerdictList
 from ui.theme import Tone
 from ui.widgets.buttons import button
 from ui.widgets.dialogs import confirm
 from ui.widgets.empty_state import EmptyState
+from ui.widgets.fields import choice_field
 from ui.widgets.fixes import offer_fix
 from ui.widgets.labels import SMALL, Label
 from ui.widgets.layout import column, row

@@ -6,8 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
-from app.desktop_events import DrivesChanged
-from app.events import CatalogChanged, Event, JobEnded
+from app.events import CatalogChanged, DrivesChanged, Event, JobEnded
 from app.model.plan import Plan, Role
 from app.model.status import PlanStatus
 from ui.bridge import Bridge

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.model.schedule import Retention
 from app.rules.retention import MAX_COUNT
-from ui.settings.schedule_fields import Unit, choice_field, hours, number_field
+from ui.widgets.fields import Unit, choice_field, hours, number_field
 from ui.widgets.labels import Label
 from ui.widgets.layout import column
 from ui.wording.translate import _, ngettext

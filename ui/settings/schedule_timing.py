@@ -15,10 +15,10 @@ from app.model.schedule import Frequency, Schedule
 from app.model.status import PlanStatus
 from app.rules.schedule import MAX_HOURS, tomorrow_morning
 from ui.bridge import Bridge
-from ui.settings.schedule_fields import choice_field, hours, number_field, time_field
 from ui.theme import Tone
 from ui.widgets.buttons import link_button
 from ui.widgets.dialogs import show_problem
+from ui.widgets.fields import choice_field, hours, number_field, time_field
 from ui.widgets.labels import ElidedLabel, Label, heading
 from ui.widgets.layout import STRETCH, Card, row
 from ui.wording import schedule as wording

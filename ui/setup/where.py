@@ -5,9 +5,8 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
-from app.desktop_events import DrivesChanged
 from app.errors import Problem, Reason
-from app.events import Event
+from app.events import DrivesChanged, Event
 from app.model.drive import Drive
 from app.model.place import Place
 from ui.bridge import Bridge

@@ -36,7 +36,10 @@ _ABOUT_PLANS = {
         "A plan can have at most {max_exclusions} exclusions. Use fewer, broader patterns."
     ),
     Reason.FILE_UNREADABLE: _("{path} could not be read. Check its name and permissions."),
-    Reason.FILE_ENCODING: _("{path} is not plain text in UTF-8. Save it as UTF-8 and try again."),
+    Reason.FILE_ENCODING: _(
+        "{path} is in an encoding such as UTF-16 or Latin-1, or is no text. "
+        "Save it as UTF-8 and try again."
+    ),
     Reason.FILE_TOO_LARGE: _("{path} is too large to read. Check that it is the right file."),
     Reason.COMPRESSION_INVALID: _(
         "“{subject}” is not a known compression. Use auto, none, lz4, or zstd,1 to zstd,22."

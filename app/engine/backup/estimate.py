@@ -13,30 +13,37 @@ from app.engine.link import Link
 from app.engine.meter import Meter
 from app.engine.source.walk import Walk
 from app.engine.workers import Mailbox, Worker
+from app.errors import HaypileError
 
 WORK_TO_READ_A_FILE = 20_000
 WORK_TO_KEEP_A_FILE = 2_000
-# A backup that is over by then needs no total, and is not slowed by a second walk.
-_SECONDS_BEFORE_COUNTING = 0.5
+# A backup with little to read is over soon, needs no total, and is spared a second walk.
+_COUNT_AFTER_BYTES, _COUNT_AFTER_SECONDS = 8 << 20, 5
 
 
 class Estimate(contextlib.AbstractContextManager["Estimate"]):
     def __init__(self, task: BackUp, link: Link):
         self._worker = Worker(link, lambda mailbox: _count(task, mailbox))
-        self._waiting = True
+        self._begun = time.monotonic()
+        self._counting = self._counted = False
 
     def __exit__(self, *_: object) -> None:
         self._worker.close()
 
     def pass_on(self, meter: Meter) -> None:
-        if self._waiting and self._worker.connection.poll():
-            self._waiting = False
-            with contextlib.suppress(Exception):  # A backup does without its total.
+        with contextlib.suppress(HaypileError):  # A backup does without its total.
+            if not self._counting:
+                is_slow = time.monotonic() - self._begun > _COUNT_AFTER_SECONDS
+                if is_slow or meter.bytes > _COUNT_AFTER_BYTES:
+                    self._counting = True
+                    self._worker.send(None)
+            elif not self._counted and self._worker.connection.poll():
+                self._counted = True
                 meter.total_bytes, meter.total_work = self._worker.receive()
 
 
 def _count(task: BackUp, mailbox: Mailbox) -> None:
-    time.sleep(_SECONDS_BEFORE_COUNTING)
+    mailbox.receive()
     records_of = _earlier_reads(task)
     stampers = Stampers()
     linked: set[tuple[int, int]] = set()

@@ -138,7 +138,9 @@ class _Run:
         self._feed.leave_to(0)
         self._writer.flush()
         walk, files, size = self._walk, self._feed.files, self._feed.size
-        comment = Comment.of_run(self._task.settings, walk.roots, walk.notes, self._writer.added)
+        comment = Comment.of_run(
+            self._task.settings, walk.roots, walk.notes, self._writer.added, self._task.pinned
+        )
         archive_id = self._writer.finish(comment.to_text(), self._time)
         self._feed.publish(
             comment.describe(archive_id, self._name, self._time, files, size), self._session

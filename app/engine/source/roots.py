@@ -54,7 +54,7 @@ def markers_in(folder: bytes, names: list[bytes]) -> list[Preset]:
 def own_folders(scope: Scope) -> set[tuple[int, int]]:
     """Device and inode of what changes with every backup, and must never be in one."""
     found = set()
-    caches = map(os.fsencode, (scope.folders.borg_cache, scope.folders.cache))
+    caches = map(os.fsencode, (scope.folders.borg_cache, scope.folders.cache, scope.folders.state))
     for folder in (*scope.repositories, *caches):
         with contextlib.suppress(OSError):
             status = os.stat(folder)
