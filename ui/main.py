@@ -19,12 +19,8 @@ def main() -> int:
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         from ui.wording.translate import _
 
-        print(
-            _(
-                "There is no display to open the window on. For the command line, run: haypile --help"
-            ),
-            file=sys.stderr,
-        )
+        advice = _("There is no display for the window. For the command line, run: haypile --help")
+        print(advice, file=sys.stderr)
         return 2
     from ui.application import run_window
 

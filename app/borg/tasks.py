@@ -7,16 +7,18 @@ also how the password reaches the child.
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from app.desktop.folders import Folders
 from app.errors import Problem
-from app.model.archive import Comment
 from app.model.backup import Comparison
 from app.model.plan import Selection, Settings
 from app.model.restore import Existing, Placement
 from app.model.run import BackupOptions, FileNote, Totals
 from app.model.survey import Survey
+
+if TYPE_CHECKING:  # Most children never need the libraries behind it.
+    from app.model.archive import Comment
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -79,7 +81,7 @@ class CreateRepository(Task[None]):
 @dataclass(frozen=True)
 class Contents:
     protects_with_password: bool
-    plans: dict[str, Comment | None]
+    plans: "dict[str, Comment | None]"
     """By id, from each plan's newest archive. None where its comment cannot be read."""
     foreign_archives: int
 

@@ -3,7 +3,7 @@
 import stat
 from collections import Counter
 
-from app.catalog.reader import IS_FOLDER, Reader
+from app.catalog.reader import IS_FOLDER, IS_HIDDEN, Reader
 from app.model.backup import Backup, Change, ChangeKind, Comparison, ListingOptions, SortKey, Usage
 from app.model.paths import parents, prefix_of
 
@@ -34,7 +34,7 @@ def compare(reader: Reader, old: Backup, new: Backup, limit: int | None) -> Comp
         counts[ChangeKind(kind)], sizes[ChangeKind(kind)] = count, size
     rows = reader.db.execute(
         "SELECT kind, path, name, old_size, new_size FROM change JOIN folder ON id = change.folder"
-        " ORDER BY path, name LIMIT ?",
+        f" ORDER BY instr(path, x'2f2e') OR {IS_HIDDEN}, path, name LIMIT ?",  # Hidden ones last.
         [-1 if limit is None else limit],
     )
     changes = (Change(ChangeKind(k), prefix_of(p) + name, a, b) for k, p, name, a, b in rows)

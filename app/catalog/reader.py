@@ -17,7 +17,7 @@ _IN_FOLDER = (
     "series = :series"
     " AND folder = (SELECT id FROM folder WHERE series = :series AND path = :folder)"
 )
-_IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
+IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
 
@@ -53,7 +53,7 @@ class Reader:
         direction = "DESC" if options.descending else "ASC"
         order = f"{_ORDER[options.sort]} {direction}, name {direction}"
         if options.folders_first:
-            hidden_last = f"{_IS_HIDDEN}, " if options.sort is SortKey.NAME else ""
+            hidden_last = f"{IS_HIDDEN}, " if options.sort is SortKey.NAME else ""
             order = f"{IS_FOLDER} DESC, {hidden_last}{order}"
         total = None
         if options.show_deleted:

@@ -53,6 +53,13 @@ class Folders:
         return self.config_home / "borg" / "security"
 
     @property
+    def live_state(self) -> tuple[bytes, ...]:
+        """Never backed up, since it changes with every run and may hold passwords. Never
+        restored, since an old copy would undo settings, or make Borg reuse encryption counters."""
+        own = (self.data, self.state, self.cache, self.borg_cache, self.borg_security)
+        return tuple(map(os.fsencode, own))
+
+    @property
     def catalogs(self) -> Path:
         return self.cache / "catalog"
 

@@ -124,13 +124,4 @@ class Restores:
         )
 
     def _protected(self) -> tuple[bytes, ...]:
-        """An old copy of these would undo settings, or make Borg reuse encryption counters."""
-        folders = self._context.folders
-        own = (
-            folders.data,
-            folders.state,
-            folders.cache,
-            folders.borg_cache,
-            folders.borg_security,
-        )
-        return (*map(os.fsencode, own), *self._access.repositories())
+        return (*self._context.folders.live_state, *self._access.repositories())

@@ -108,6 +108,13 @@ def test_a_locked_keyring_asks_only_when_the_user_is_there(
     assert back_up(restarted, plan).problem.reason is Reason.KEYRING_LOCKED
     assert not dialog()
 
+    (stopped,) = restarted.backups.start(plan)
+    wait_for(dialog)
+    stopped.stop()
+    assert stopped.wait(60).run.outcome is Outcome.CANCELLED
+    ask_x("xdotool", "windowactivate", "--sync", dialog()[0], "key", "Escape")
+    wait_for(lambda: not dialog())
+
     (job,) = restarted.backups.start(plan)
     ask_x("xdotool", "windowactivate", "--sync", wait_for(dialog)[0], "type", "login")
     ask_x("xdotool", "key", "Return")

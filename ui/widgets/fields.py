@@ -1,4 +1,4 @@
-"""Fields of the Schedule page. Scrolling past them or typing half a number changes nothing."""
+"""Fields for settings. Scrolling past them or typing half a number changes nothing."""
 
 from collections.abc import Callable
 from functools import partial

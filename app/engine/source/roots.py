@@ -54,8 +54,7 @@ def markers_in(folder: bytes, names: list[bytes]) -> list[Preset]:
 def own_folders(scope: Scope) -> set[tuple[int, int]]:
     """Device and inode of what changes with every backup, and must never be in one."""
     found = set()
-    caches = map(os.fsencode, (scope.folders.borg_cache, scope.folders.cache, scope.folders.state))
-    for folder in (*scope.repositories, *caches):
+    for folder in (*scope.repositories, *scope.folders.live_state):
         with contextlib.suppress(OSError):
             status = os.stat(folder)
             found.add((status.st_dev, status.st_ino))

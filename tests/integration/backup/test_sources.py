@@ -113,6 +113,8 @@ def test_repositories_and_caches_inside_a_source_are_skipped_under_any_name(rig,
     stored = set(rig.stored(home))
     assert {"letter", ".cache/other program"} <= stored
     assert stored.isdisjoint({"ours", "others", ".cache/borg", ".cache/haypile"})
+    assert stored.isdisjoint({".local/state/haypile", ".local/share/haypile"})
+    assert ".config/borg/security" not in stored
 
 
 @pytest.mark.skipif(not RSYNC_LIST.exists(), reason="the sample is not part of the checkout")

@@ -89,6 +89,8 @@ def test_an_empty_computer_recovers_plans_that_wait_to_be_made_active(
 ):
     changed = {"name": "Renamed", "compression": "lz4", "retention": Retention(enabled=False)}
     original = service.plans.edit(shelf.plan.id, lambda settings: replace(settings, **changed))
+    pinned = shelf.back_up().name
+    service.pruning.pin(original.id, pinned, True)
     shelf.back_up()
     stock.borg(shelf.folder, "create", "::by hand", source)
     service = new_computer()
@@ -100,6 +102,7 @@ def test_an_empty_computer_recovers_plans_that_wait_to_be_made_active(
     ours, theirs = service.plans.connect(shelf.folder, PASSWORD, PasswordHome.FILE)
 
     assert (ours.id, ours.settings, ours.role) == (original.id, original.settings, Role.RECOVERED)
+    assert ours.pinned == (pinned,)
     assert theirs.role is Role.FOREIGN
     assert service.scheduler.run_due() == []
     for plan in (ours, theirs):

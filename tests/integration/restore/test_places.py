@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from app.errors import Reason
+from app.model.plan import Selection
 from app.model.restore import Existing, Pick, RestoreRequest
 from app.model.run import NoteKind, Outcome
 from tests.support.privileges import obey_permissions
@@ -146,14 +147,17 @@ def test_a_folder_that_cannot_be_written_costs_only_its_files(
 def test_restoring_the_home_folder_spares_live_state(service, home):
     write(home, {"letter": b"old", ".config/borg/security/mark": b"old"})
     shelf = Shelf.new(service, home / "Backups", home)
-    first = shelf.back_up()
     state = home / ".local/share/haypile"
+    # Only as sources of their own do these get into a backup, as they do in other tools' backups.
+    sources = Selection(tuple(map(bytes, (home, state, home / ".config/borg/security"))))
+    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, selection=sources))
+    first = shelf.back_up()
     assert shelf.view.listing(first, bytes(state)).entries
     write(home, {"letter": b"new", ".config/borg/security/mark": b"new"})
     service.plans.edit(shelf.plan.id, lambda settings: replace(settings, name="Renamed"))
     databases = {path: path.stat().st_ino for path in state.glob("*.db")}
 
-    result = shelf.restore(to=None, existing=Existing.REPLACE)
+    result = shelf.restore(home, to=None, existing=Existing.REPLACE)
 
     assert (home / "letter").read_bytes() == b"old"
     assert (home / ".config/borg/security/mark").read_bytes() == b"new"
