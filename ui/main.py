@@ -3,7 +3,7 @@
 import os
 import sys
 
-_WINDOW_ARGUMENTS = ([], ["--background"])
+_WINDOW_ARGUMENTS: tuple[list[str], ...] = ([], ["--background"])
 
 
 def main() -> int:

@@ -35,6 +35,8 @@ def _unpack_backup(packed: bytes) -> Backup:
 class Timeline:
     def __init__(self, connection: sqlite3.Connection, series_key: str):
         found = connection.execute("SELECT id, stamp FROM series WHERE key = ?", [series_key])
+        self.series: int
+        self.stamp: str | None
         self.series, self.stamp = found.fetchone() or (0, None)
         rows = connection.execute("SELECT seq, record FROM backup WHERE series = ?", [self.series])
         numbered = [(seq, _unpack_backup(record)) for seq, record in rows]

@@ -6,6 +6,7 @@ import stat
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from typing import cast
 
 from app.catalog import database, items
 from app.catalog.database import OPEN
@@ -61,10 +62,11 @@ class SeriesWriter:
             query = "SELECT id, digest FROM folder WHERE series = ? AND path = ?"
             folder, known = self._db.execute(query, (self._series, path)).fetchone() or (None, None)
             if known != digest.digest():
-                folder = self._db.execute(
+                inserted = self._db.execute(
                     "INSERT OR REPLACE INTO folder VALUES (?, ?, ?, ?)",
                     (folder, self._series, path, digest.digest()),
-                ).lastrowid
+                )
+                folder = cast(int, inserted.lastrowid)
                 children = files + folders
                 self._insert(
                     folder, self._close_stale(folder, children) if known is not None else children

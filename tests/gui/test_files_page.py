@@ -64,7 +64,7 @@ def test_a_list_is_imported_unless_it_cannot_be_read(user, page, stored, tmp_pat
     listing.write_text("*.iso\n", "utf-16")
     user.click("Import a list…")
     user.pick(listing)
-    user.read("not plain text in UTF-8")
+    user.read("such as UTF-16")
     listing.write_bytes(b"\xef\xbb\xbf# films\r\n*.iso\r\n\r\n- .Trash\r\n")
     user.click("Import a list…")
     user.pick(listing)

@@ -84,7 +84,8 @@ class VerdictList(QTreeView):
         self.header().setSectionResizeMode(Column.TIME, QHeaderView.ResizeMode.ResizeToContents)
 
     def chosen(self) -> list[Verdict]:
-        ranges = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        ranges = [selection.at(number) for number in range(selection.count())]
         rows = {row for part in ranges for row in range(part.top(), part.bottom() + 1)}
         return [self.rows.verdicts[row] for row in sorted(rows)]
 

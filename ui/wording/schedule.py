@@ -17,7 +17,7 @@ _CENTURY = timedelta(days=36_500)
 
 
 def weekday(number: int) -> str:
-    return dates.get_day_names("wide", locale=formats.text_locale())[number]
+    return str(dates.get_day_names("wide", locale=formats.text_locale())[number])
 
 
 def frequency(schedule: Schedule) -> str:
