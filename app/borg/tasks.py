@@ -15,6 +15,7 @@ from app.model.backup import Comparison
 from app.model.plan import Selection, Settings
 from app.model.restore import Existing, Placement
 from app.model.run import BackupOptions, FileNote, Totals
+from app.model.server import Server
 from app.model.survey import Survey
 
 if TYPE_CHECKING:  # Most children never need the libraries behind it.
@@ -49,6 +50,7 @@ class Repo:
     has_key: bool
     folders: Folders
     password: str | None = field(repr=False)
+    server: Server | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from app.errors import HaypileError, Reason
 from app.model.schedule import Retention, Schedule
+from app.model.server import Server
 
 MAX_NAME_LENGTH = 100
 MAX_THREADS = 64
@@ -57,15 +58,19 @@ class OnDrive:
 class Destination:
     repository_id: str
     folder: bytes
-    """Where the repository was last found. With a drive, the drive decides."""
+    """Where the repository was last found. With a drive, the drive decides. On a server, this
+    is the address, and serves only to be shown."""
     encrypted: bool
     """Whether the repository has a key, and so a password."""
     password_home: PasswordHome = PasswordHome.KEYRING
     drive: OnDrive | None = None
     eject_after_backup: bool = False
+    server: Server | None = None
 
     @property
     def name(self) -> bytes:
+        if self.server:
+            return self.server.host.encode()
         if self.drive and self.drive.label:
             return self.drive.label.encode()
         parent, name = os.path.split(self.folder)

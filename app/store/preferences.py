@@ -25,3 +25,7 @@ class PreferenceStore:
         insert = tables.preference.insert().prefix_with("OR REPLACE")
         with self._database.writing() as connection:
             connection.execute(insert.values(key=key, value=codec.encode(value)))
+
+    def remove(self, key: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(tables.preference.delete().where(tables.preference.c.key == key))
