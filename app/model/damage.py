@@ -1,0 +1,80 @@
+"""What a check found wrong in a repository, and the files and backups that it affects."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+MAX_LISTED_FILES = 100_000
+
+
+class Harm(StrEnum):
+    """The values are printed as JSON, so they never change."""
+
+    DAMAGED = "damaged"
+    """Some of its data is damaged or missing."""
+    ZEROED = "zeroed"
+    """A repair has put zeros where data was lost."""
+    DIFFERENT = "different"
+    """Its test restore differs from the source, which shows no sign of a change."""
+
+
+@dataclass(frozen=True)
+class HarmedBackup:
+    name: str
+    time: datetime
+    files: int = 0
+    """How many of its files are harmed."""
+    unreadable: bool = False
+    """Its own record or its list of files is damaged, so any of its files may be lost."""
+    unsigned: bool = False
+    """Its signature (TAM) is missing or wrong. It restores, but Borg's repair would delete it."""
+
+
+@dataclass(frozen=True)
+class HarmedFiles:
+    """Files that are harmed in the same way, in the same backups."""
+
+    harm: Harm
+    backups: tuple[str, ...]
+    paths: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Damage:
+    segments: tuple[int, ...] = ()
+    """Segment files that are damaged, cut short or missing. Never known on a server."""
+    chunks: tuple[str, ...] = ()
+    """In hex: chunks that cannot be read, and those that an archive needs and the index lacks."""
+    index: bool = False
+    """The index is missing or damaged, or disagrees with the segments."""
+    manifest: bool = False
+    """The list of backups cannot be read, so it is unknown what else is affected."""
+    commit: bool = False
+    """The last commit is lost. Opening the repository with Borg would undo that transaction."""
+    backups: tuple[HarmedBackup, ...] = ()
+    """Oldest first, of every plan and tool that writes to the repository."""
+    files: tuple[HarmedFiles, ...] = ()
+    is_cut_off: bool = False
+    """More than MAX_LISTED_FILES files are harmed."""
+    is_traced: bool = True
+    """False if the check was stopped before it knew which files and backups are affected."""
+
+    @property
+    def needs_repair(self) -> bool:
+        return bool(
+            self.segments
+            or self.chunks
+            or self.index
+            or self.forbids_opening
+            or not self.is_traced
+            or any(backup.unreadable for backup in self.backups)
+        )
+
+    @property
+    def forbids_opening(self) -> bool:
+        return self.manifest or self.commit
+
+    def paths(self, *harms: Harm) -> list[bytes]:
+        """Sorted. With no argument, for every kind of harm."""
+        groups = (each for each in self.files if not harms or each.harm in harms)
+        return sorted({path for group in groups for path in group.paths})
