@@ -1,0 +1,38 @@
+"""A repository's key outside the repository, and what is remembered about it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from app.errors import Problem
+from app.model.plan import Destination, PasswordHome
+
+
+@dataclass(frozen=True)
+class KeyState:
+    exported: datetime | None = None
+    """When a key file was last saved, or a recovery sheet made."""
+    export_outdated: bool = False
+    """The password has changed since, and that export still opens with the old one."""
+    pending: PasswordHome | None = None
+    """Where a new password waits that the repository has yet to get."""
+
+
+@dataclass(frozen=True)
+class ExportedKey:
+    """Both forms are Borg's, and are still encrypted with the password."""
+
+    file_text: str = field(repr=False)
+    paper_text: str = field(repr=False)
+    in_repository: bool
+    """False where the only other copy is a file on this computer."""
+
+
+@dataclass(frozen=True)
+class PasswordChange:
+    destination: Destination
+    problem: Problem | None
+    """Why it still has its old password."""
+    will_follow: bool
+    """Whether the new password is stored, so that the destination gets it when it is next used."""
+    shared_with: tuple[str, ...]
+    """The names of the other plans that use this destination."""

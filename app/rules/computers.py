@@ -1,0 +1,23 @@
+"""Whose backups a computer may thin out, when several have run the same plan.
+
+Each thins out its own. Those of another computer stay, unless that one is evidently gone: it has
+made no backup since this computer got the plan, and that was a long time ago.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from app.model.backup import Backup
+
+DAYS_UNTIL_GONE = 90
+
+
+def of_other_computers(
+    backups: Sequence[Backup], computer: str, connected: datetime, now: datetime
+) -> set[str]:
+    """The names of the backups that this computer leaves alone."""
+    others = [backup for backup in backups if backup.computer not in ("", computer)]
+    if now - connected >= timedelta(days=DAYS_UNTIL_GONE):
+        alive = {backup.computer for backup in others if backup.time > connected}
+        others = [backup for backup in others if backup.computer in alive]
+    return {backup.name for backup in others}
