@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from app.errors import Problem
+from app.errors import Problem, Reason, Remedy
+
+_NO_PASSWORD = (
+    Reason.PASSWORD_NEEDED,
+    Reason.PASSWORD_WRONG,
+    Reason.PASSWORD_COMMAND_FAILED,
+    Reason.KEYRING_LOCKED,
+    Reason.KEYRING_ABSENT,
+)
 
 
 @dataclass(frozen=True, order=True)
@@ -29,6 +37,8 @@ class Alarm:
     backups: int = 0
     needs_repair: bool = True
     """False if a test restore differed, and nothing else is wrong."""
+    in_newest: bool = False
+    """The latest backup is affected, so the next one may mend something."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,16 @@ class Proof:
     """When a check last ended, in whatever way."""
     problem: Problem | None = None
     """Why that one did not finish."""
-    is_outdated: bool = False
-    """A backup may have mended the damage since."""
 
     round_began: datetime | None = None
     position: Position = Position()
     share_read: float = 0.0
     seconds_spent: float = 0.0
     """On this round."""
+
+    @property
+    def failure(self) -> Problem | None:
+        """Waiting helps by itself, and a backup already tells of a missing password."""
+        reason = self.problem.reason if self.problem else None
+        is_news = reason and reason.remedy is not Remedy.WAIT and reason not in _NO_PASSWORD
+        return self.problem if is_news else None
