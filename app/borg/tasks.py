@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from app.desktop.folders import Folders
 from app.errors import Problem
 from app.model.backup import Comparison
+from app.model.origin import Origin
 from app.model.plan import Selection, Settings
 from app.model.restore import Existing, Placement
 from app.model.run import BackupOptions, FileNote, Totals
@@ -113,6 +114,7 @@ class BackUp(Task[Stored]):
     """Counts the scheduled runs, to choose the share of files that this one rereads."""
     checkpoint_seconds: float = CHECKPOINT_SECONDS
     pinned: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
 
 @dataclass(frozen=True)

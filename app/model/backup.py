@@ -31,6 +31,10 @@ class Backup:
     """False when a source was missing. Skipped files alone leave a backup complete."""
     refused: tuple[bytes, ...] = ()
     """Stored paths that lead through `..` or a symbolic link, and are never restored."""
+    computer: str = ""
+    """The id of the computer that made it, where known."""
+    home: bytes = b""
+    """That computer's home folder, as the backup stores it."""
 
     def covers(self, path: bytes) -> bool:
         """Whether the path would be in this backup, had it existed."""

@@ -10,6 +10,7 @@ class Keep(StrEnum):
     """Strongest first. The values are printed as JSON, so they never change."""
 
     PINNED = "pinned"
+    OTHER_COMPUTER = "other-computer"
     NEWEST = "newest"
     JUST_MADE = "just-made"
     RECENT = "recent"

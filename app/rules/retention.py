@@ -11,6 +11,7 @@ Whatever the rule says, these stay:
 - Everything, while the latest backup lacks a source. Later, such backups are thinned like the
   others, but never take the place of a complete one.
 - The last backup that holds a file which has been skipped lately.
+- Those of another computer, which also take no place from this one's.
 
 Backups dated in the future come from a clock that is or was wrong. The rule is applied to them
 separately, so that neither group can push out the other.
@@ -18,7 +19,7 @@ separately, so that neither group can push out the other.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta, tzinfo
 
 from app.errors import HaypileError, Reason
@@ -44,6 +45,8 @@ class Shelf:
     pinned: Collection[str] = ()
     made_lately: Sequence[str] = ()
     """Names in the order of making, whatever the clock said, the last one coming first."""
+    of_others: Collection[str] = ()
+    """Names of the backups that other computers made."""
 
 
 def check_retention(retention: Retention) -> None:
@@ -66,6 +69,20 @@ def judge(
 ) -> list[Verdict]:
     """A verdict on every backup, oldest first."""
     check_retention(retention)
+    own = [backup for backup in shelf.backups if backup.name not in shelf.of_others]
+    others = [backup for backup in shelf.backups if backup.name in shelf.of_others]
+    others.sort(key=lambda backup: backup.time, reverse=True)
+    reasons = {backup.name: {Keep.OTHER_COMPUTER} for backup in others}
+    for backup, reason in _always(others, shelf):
+        reasons[backup.name].add(reason)
+    verdicts = _judge_own(replace(shelf, backups=own), retention, now, zone)
+    verdicts += [Verdict(b, tuple(r for r in Keep if r in reasons[b.name])) for b in others]
+    return sorted(verdicts, key=lambda verdict: (verdict.backup.time, verdict.backup.name))
+
+
+def _judge_own(
+    shelf: Shelf, retention: Retention, now: datetime, zone: tzinfo | None
+) -> list[Verdict]:
     backups = sorted(shelf.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
     past = [backup for backup in backups if not lies_in_future(backup.time, now)]
     future = backups[: len(backups) - len(past)]

@@ -26,6 +26,7 @@ _HINTS = {
     Reason.KEYRING_LOCKED: _GIVE_PASSWORD,
     Reason.KEYRING_NOT_STARTED: _GIVE_PASSWORD,
     Reason.KEYRING_ABSENT: _KEEP_ELSEWHERE,
+    Reason.KEY_MISSING: _("Use “haypile key import PLAN FILE”, or “connect PLACE --key FILE”."),
     Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
 }
 

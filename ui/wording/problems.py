@@ -129,9 +129,24 @@ _ABOUT_PASSWORDS = {
         "No keyring is running to keep the password. Start one, or keep the password elsewhere."
     ),
     Reason.KEY_MISSING: _(
-        "The key file for {place} is not on this computer. "
-        "Copy it into ~/.config/borg/keys from the computer that made the backups."
+        "The key for {place} is missing. Import it from an exported key file or a recovery sheet."
     ),
+    Reason.NO_KEY: _("The backups on {place} are not encrypted, so they have no key or password."),
+    Reason.NOT_A_KEY: _(
+        "{path} holds no key. Choose an exported key, or a text file with the key’s lines from "
+        "a recovery sheet."
+    ),
+    Reason.KEY_FOREIGN: _("The key in {path} belongs to other backups. Nothing was changed."),
+    Reason.KEY_DAMAGED: _("The key in {path} is incomplete or damaged. Nothing was changed."),
+    Reason.KEY_MISTYPED: _(
+        "The key’s line “{subject}” is missing or mistyped in {path}. Nothing was changed."
+    ),
+    Reason.KEY_PASSWORD_NEEDED: _(
+        "The password does not open the key in {path}. Either the key was exported under another "
+        "password, or it is damaged. Nothing was changed."
+    ),
+    Reason.FILE_IN_THE_WAY: _("{path} exists already. Choose another name."),
+    Reason.KEY_NOT_SAVED: _("Haypile cannot write {path}. Choose a folder that you may write to."),
 }
 
 _ABOUT_RESTORING = {

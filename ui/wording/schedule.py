@@ -101,6 +101,7 @@ def verdict(judged: Verdict) -> str:
         return _("To be removed")
     return {
         Keep.PINNED: _("Pinned"),
+        Keep.OTHER_COMPUTER: _("Made by another computer"),
         Keep.NEWEST: _("Newest complete backup"),
         Keep.JUST_MADE: _("Made last"),
         Keep.RECENT: _("Recent"),

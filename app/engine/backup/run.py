@@ -139,7 +139,12 @@ class _Run:
         self._writer.flush()
         walk, files, size = self._walk, self._feed.files, self._feed.size
         comment = Comment.of_run(
-            self._task.settings, walk.roots, walk.notes, self._writer.added, self._task.pinned
+            self._task.settings,
+            walk.roots,
+            walk.notes,
+            self._writer.added,
+            self._task.pinned,
+            self._task.origin,
         )
         archive_id = self._writer.finish(comment.to_text(), self._time)
         self._feed.publish(
