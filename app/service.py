@@ -31,6 +31,7 @@ from app.operations.restore import Restores
 from app.operations.survey import Surveys
 
 if TYPE_CHECKING:
+    from app.operations.destinations import Destinations
     from app.operations.drives import Drives
     from app.operations.notifier import Notifier
     from app.operations.preferences import Preferences
@@ -69,6 +70,12 @@ class Service:
         from app.operations.status import Statuses
 
         return Statuses(self._context)
+
+    @cached_property
+    def destinations(self) -> "Destinations":
+        from app.operations.destinations import Destinations
+
+        return Destinations(self._context)
 
     @cached_property
     def drives(self) -> "Drives":

@@ -66,6 +66,8 @@ class Destination:
     drive: OnDrive | None = None
     eject_after_backup: bool = False
     server: Server | None = None
+    added: datetime | None = None
+    """When it joined the plan, if later than the plan was made."""
 
     @property
     def name(self) -> bytes:

@@ -70,6 +70,8 @@ class Totals:
     added: int = 0
     """Bytes by which the destination grew. Negative after pruning."""
     backups_removed: int = 0
+    stored: int = 0
+    """Bytes that all backups at the destination take after a backup."""
 
 
 @dataclass(frozen=True)

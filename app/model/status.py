@@ -50,6 +50,8 @@ class DestinationStatus:
     present: bool = False
     """Whether it can be reached. A drive that is plugged in counts, mounted or not."""
     space: Space | None = None
+    stored: int | None = None
+    """Bytes that all backups there take, as of our last one."""
     last_backup: Run | None = None
     """The last run that counts as a backup."""
     last_run: Run | None = None
@@ -65,6 +67,12 @@ class DestinationStatus:
     pruning_problem: Problem | None = None
     overdue: bool = False
     filling_up: bool = False
+
+    def unchanged_since(self, plan: Plan) -> datetime:
+        """Its last backup or, with none, when it joined the plan."""
+        if self.last_backup:
+            return self.last_backup.started
+        return self.destination.added or plan.created
 
 
 @dataclass(frozen=True)

@@ -187,7 +187,9 @@ def _with_password_home(repository_id: str, home: PasswordHome, plan: Plan) -> P
 def _with_destination(plan: Plan, destination: Destination) -> Plan:
     destinations = {each.repository_id: each for each in plan.destinations}
     if old := destinations.get(destination.repository_id):
-        destination = replace(destination, eject_after_backup=old.eject_after_backup)
+        destination = replace(
+            destination, eject_after_backup=old.eject_after_backup, added=old.added
+        )
     destinations[destination.repository_id] = destination
     return replace(plan, destinations=tuple(destinations.values()))
 

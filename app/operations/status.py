@@ -83,6 +83,7 @@ class Statuses:
         return replace(
             entry,
             waiting=obstacle,
+            stored=_stored(entry.last_backup, pruned if pruned_since else None),
             problem=self._with_missing_source(plan, entry) or _lost_backups(entry, sighting),
             pruning_problem=health.standing_problem([pruned]) if pruned and pruned_since else None,
             filling_up=self._is_filling_up(plan, entry, pruned, now),
@@ -121,6 +122,12 @@ class Statuses:
             ]
             self._changes[key] = stamp, changes
         return health.is_filling_up(entry.space, changes)
+
+
+def _stored(backup: Run | None, pruned_since: Run | None) -> int | None:
+    if backup is None:
+        return None
+    return max(backup.totals.stored + (pruned_since.totals.added if pruned_since else 0), 0)
 
 
 def _lost_backups(entry: DestinationStatus, sighting: Sighting) -> Problem | None:

@@ -7,7 +7,8 @@ The first of these that applies is the answer:
 3. The last attempt failed or lacked a source. What passes by itself is no failure.
 4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
    than the schedule allows, and at least three. With no schedule it is 30 days. A destination
-   gets two weeks more while another one is up to date, since a spare drive is often away.
+   gets two weeks more while another one is up to date. Drives are used in turn, so one that is
+   away is never overdue while another drive is up to date.
 5. Pruning failed, a destination is filling up, or files were skipped.
 6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
 7. The files are safe.
@@ -83,16 +84,21 @@ def _mark_overdue(
         return tuple(destinations)
     regular = interval(plan.settings.schedule)
     allowed = max(regular + _GRACE, _SHORTEST_ALLOWANCE) if regular else _ALLOWANCE_WITHOUT_SCHEDULE
-    # A date far in the future proves as little as one far in the past.
-    ages = [
-        abs(now - (each.last_backup.started if each.last_backup else plan.created))
-        for each in destinations
+
+    def age(each: DestinationStatus) -> timedelta:
+        # A date far in the future proves as little as one far in the past.
+        return abs(now - each.unchanged_since(plan))
+
+    recent = [
+        each.destination for each in destinations if each.last_backup and age(each) <= allowed
     ]
-    if any(age <= allowed for age in ages):
-        allowed += _GRACE_FOR_SPARES
-    return tuple(
-        replace(each, overdue=age > allowed) for each, age in zip(destinations, ages, strict=True)
-    )
+    limit = allowed + _GRACE_FOR_SPARES if recent else allowed
+
+    def is_overdue(each: DestinationStatus) -> bool:
+        off_duty = each.destination.drive and not each.present and any(d.drive for d in recent)
+        return age(each) > limit and not off_duty
+
+    return tuple(replace(each, overdue=is_overdue(each)) for each in destinations)
 
 
 def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:

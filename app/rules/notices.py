@@ -144,7 +144,7 @@ def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trou
 
 def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[Trouble]:
     destination = place.destination
-    age = abs(now - (place.last_backup.started if place.last_backup else plan.created))
+    age = abs(now - place.unchanged_since(plan))
     obstacle = place.waiting or place.problem
     if place.overdue:
         notice = Notice(NoticeKind.OVERDUE, plan, destination, obstacle, age.days)

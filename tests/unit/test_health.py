@@ -4,7 +4,7 @@ import pytest
 
 from app.errors import Problem, Reason
 from app.model.place import Space
-from app.model.plan import Role
+from app.model.plan import OnDrive, Role
 from app.model.run import Outcome, RunKind
 from app.model.schedule import Frequency, Schedule
 from app.model.status import Cause, DestinationStatus, Health
@@ -21,7 +21,9 @@ FULL = Problem(Reason.DESTINATION_FULL, DISK.folder)
 def place(age=12 * MINUTE, destination=DISK, shortfalls=0, **fields):
     last = None if age is None else make_run(NOW - age, shortfalls=shortfalls)
     fields.setdefault("next_run", NOW + 48 * MINUTE)
-    return DestinationStatus(destination, True, Space(GB, 100 * GB), last, last, **fields)
+    return DestinationStatus(
+        destination, True, Space(GB, 100 * GB), last_backup=last, last_run=last, **fields
+    )
 
 
 def status_of(*places, **plan_fields):
@@ -111,7 +113,22 @@ def test_a_plan_that_only_restores_is_never_overdue(role):
     assert status.health is not Health.ATTENTION
 
 
-def test_a_spare_drive_may_be_away_for_a_while_but_not_for_ever():
+def test_two_drives_used_in_turn_are_healthy_while_either_is_recent():
+    red, blue = (replace(d, drive=OnDrive(d.repository_id, "", b"")) for d in (DISK, SPARE))
+    in_the_safe = replace(place(200 * DAY, blue, waiting=ABSENT), present=False)
+    assert status_of(in_the_safe, place(destination=red)).cause is Cause.BACKED_UP
+    assert status_of(in_the_safe, place(4 * DAY, red)).cause is Cause.OVERDUE
+    assert status_of(in_the_safe, place(destination=DISK)).cause is Cause.OVERDUE
+
+
+def test_a_new_destination_is_not_overdue_and_excuses_no_other():
+    new, long_ago = place(None, replace(SPARE, added=NOW - HOUR)), NOW - 100 * DAY
+    assert not status_of(place(), new, created=long_ago).overdue
+    stale = status_of(place(4 * DAY), new, created=long_ago)
+    assert [each.overdue for each in stale.destinations] == [True, False]
+
+
+def test_a_second_destination_may_be_away_for_a_while_but_not_for_ever():
     away = status_of(place(10 * DAY, SPARE, waiting=ABSENT, next_run=NOW), place())
     assert (away.cause, away.next_run) == (Cause.BACKED_UP, NOW + 48 * MINUTE)
     forgotten = status_of(place(20 * DAY, SPARE, waiting=ABSENT), place())

@@ -59,6 +59,17 @@ _ABOUT_DESTINATIONS = {
     Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
     Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
     Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
+    Reason.DESTINATION_DUPLICATE: _(
+        "{path} is already a destination of this plan, or a copy of one. "
+        "For a second set of backups, choose an empty folder."
+    ),
+    Reason.DESTINATION_OTHER: _(
+        "{path} holds other backups than this destination’s, so nothing was changed. "
+        "To back up there, add it as a new destination."
+    ),
+    Reason.DESTINATION_LAST: _(
+        "{path} is the plan’s only destination. Add another one first, or remove the plan."
+    ),
     Reason.DESTINATION_NESTED: _(
         "{path} lies inside a folder of backups. Choose a folder outside it."
     ),
@@ -91,7 +102,7 @@ _ABOUT_DESTINATIONS = {
     ),
     Reason.DESTINATION_REPLACED: _(
         "The backups on {place} are not this plan’s, so nothing was changed. "
-        "Connect the right drive, or set up a new plan for this one."
+        "Connect the right drive, or add this one as a new destination."
     ),
     Reason.DESTINATION_ROLLED_BACK: _(
         "The backups on {place} are older than when Haypile last saw them, so nothing was "

@@ -38,6 +38,11 @@ class _Compressor:
         return b"".join(self._compression.compress(bytes(chunk)))
 
 
+def stored_bytes(session: Session) -> int:
+    _size, _compressed, _unique, unique_compressed, *_counts = session.cache.chunks.summarize()
+    return int(unique_compressed)
+
+
 class ArchiveWriter:
     def __init__(self, session: Session, name: str, compression: str):
         session.key.compressor = _Compressor(compression)

@@ -12,7 +12,7 @@ from typing import Any
 from app.borg.tasks import BackUp, Stored
 from app.catalog.seen import Seen
 from app.engine.backup import planner
-from app.engine.backup.archive_writer import ArchiveWriter
+from app.engine.backup.archive_writer import ArchiveWriter, stored_bytes
 from app.engine.backup.catalog_feed import CatalogFeed
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.file_reader import FileReader
@@ -152,6 +152,7 @@ class _Run:
         )
         self._seen.forget_unvisited(keeping=comment.gaps)
         self._seen.commit()
-        totals = Totals(files, size, self._recorder.files_read, self._writer.added)
+        stored = stored_bytes(self._session)
+        totals = Totals(files, size, self._recorder.files_read, self._writer.added, stored=stored)
         mounts = mounts_now(self._task.scope, walk.roots, walk.table)
         return Stored(self._name, totals, tuple(walk.notes), mounts)

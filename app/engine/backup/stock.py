@@ -15,6 +15,7 @@ from borg.helpers import FileChangedWarning, sig_int
 
 from app.borg.tasks import BackUp, Stored
 from app.catalog.writer import SeriesWriter
+from app.engine.backup.archive_writer import stored_bytes
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
 from app.engine.backup.run import unused_time
 from app.engine.borg_commands import run_borg
@@ -53,7 +54,8 @@ def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
     with open_session(repo, patience(link), writing=True) as session:
         _amend(session, name, time, comment)
         files, size = _index(task, session, name) or (meter.files, meter.bytes)
-    totals = Totals(files, size, borg.files_read, borg.added)
+        stored = stored_bytes(session)
+    totals = Totals(files, size, borg.files_read, borg.added, stored=stored)
     return Stored(name, totals, tuple(notes), mounts_now(task.scope, walk.roots, walk.table))
 
 
