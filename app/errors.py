@@ -99,6 +99,7 @@ class Reason(StrEnum):
     ENGINE_DIED = "act.engine-died"
 
     REPOSITORY_DAMAGED = "repair.repository-damaged"
+    DAMAGE_UNREPAIRED = "repair.damage-unrepaired"
     CATALOG_DAMAGED = "repair.catalog-damaged"
 
     UNEXPECTED = "report.unexpected"

@@ -15,6 +15,7 @@ class JobKind(StrEnum):
     INDEX = "index"
     READ = "read"
     PRUNE = "prune"
+    CHECK = "check"
     OTHER = "other"
 
 
@@ -27,6 +28,9 @@ class Phase(StrEnum):
     RESTORING = "restoring"
     PRUNING = "pruning"
     COMPACTING = "compacting"
+    CHECKING_DATA = "checking-data"
+    CHECKING_LISTS = "checking-lists"
+    TRYING_RESTORE = "trying-restore"
     FINISHING = "finishing"
 
 

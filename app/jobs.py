@@ -214,10 +214,10 @@ class Jobs:
         return job
 
     def active(self, plan_id: str | None = None) -> list[Job[Any]]:
-        """Those that run come before those that wait their turn."""
+        """Those that run come before those that wait their turn, and checks last of them."""
         with self._guard:
             jobs = [job for job in self._unfinished if job.activity.repository_id]
-            jobs.sort(key=self._is_queued)
+            jobs.sort(key=lambda job: (self._is_queued(job), job.activity.kind is JobKind.CHECK))
         return [job for job in jobs if plan_id in (None, job.activity.plan_id)]
 
     def others_wait(self, repository_id: str) -> bool:

@@ -13,6 +13,8 @@ class NoticeKind(StrEnum):
     SOURCE_MISSING = "source-missing"
     FILES_SKIPPED = "files-skipped"
     PRUNING_FAILED = "pruning-failed"
+    DAMAGED = "damaged"
+    CHECK_FAILED = "check-failed"
     OVERDUE = "overdue"
     FILLING_UP = "filling-up"
     PLUG_IN = "plug-in"

@@ -99,6 +99,7 @@ class Settings:
     compression: str = "auto"
     threads: int | None = None
     stock_borg: bool = False
+    checks: bool = True
 
 
 @dataclass(frozen=True)

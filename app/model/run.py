@@ -11,6 +11,7 @@ class RunKind(StrEnum):
     BACKUP = "backup"
     RESTORE = "restore"
     PRUNE = "prune"
+    CHECK = "check"
 
 
 class Outcome(StrEnum):
@@ -40,6 +41,11 @@ class NoteKind(StrEnum):
     """Live state of Haypile or Borg, which a restore leaves alone."""
     OWNER_NOT_SET = "owner-not-set"
     ATTRIBUTES_NOT_SET = "attributes-not-set"
+
+    ZEROED = "zeroed"
+    DIFFERENT = "different"
+    LIST_DAMAGED = "list-damaged"
+    """Its path is a backup's name."""
 
     @property
     def is_shortfall(self) -> bool:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from app.errors import Problem
 from app.model.place import Space
 from app.model.plan import Destination, Plan
+from app.model.proof import Proof
 from app.model.run import Run, RunKind
 
 
@@ -21,6 +22,7 @@ class Cause(StrEnum):
     """Why a plan has its health. The values are printed as JSON, so they never change."""
 
     BACKED_UP = "safe.backed-up"
+    CHECKING = "safe.checking"
     FOREIGN = "safe.foreign"
 
     BACKING_UP = "working.backing-up"
@@ -32,6 +34,8 @@ class Cause(StrEnum):
     BLOCKED = "waiting.blocked"
     RECOVERED = "waiting.recovered"
 
+    DAMAGED = "attention.damaged"
+    CHECK_FAILED = "attention.check-failed"
     FAILED = "attention.failed"
     SOURCE_MISSING = "attention.source-missing"
     OVERDUE = "attention.overdue"
@@ -67,6 +71,9 @@ class DestinationStatus:
     pruning_problem: Problem | None = None
     overdue: bool = False
     filling_up: bool = False
+    proof: Proof = Proof()
+    checking: bool = False
+    """In this process. A check gives way, so it does not count as `working`."""
 
     def unchanged_since(self, plan: Plan) -> datetime:
         """Its last backup or, with none, when it joined the plan."""

@@ -13,6 +13,7 @@ from app.model.status import DestinationStatus, Growth, PlanStatus
 from app.operations.context import Context
 from app.operations.scheduler_agenda import Agenda
 from app.operations.status_presence import Sighting
+from app.operations.verify_findings import Findings
 from app.rules import health
 from app.rules.schedule import RUNS_NEEDED
 
@@ -63,6 +64,10 @@ class Statuses:
             self._at(plan, destination, working.get(destination.repository_id), now)
             for destination in plan.destinations
         ]
+        checking = {each.repository_id for each in activities if each.kind is JobKind.CHECK}
+        places = [
+            replace(each, checking=each.destination.repository_id in checking) for each in places
+        ]
         status = health.assess(plan, places, now)
         activity = ours.get(status.subject.destination.repository_id) if status.subject else None
         return replace(status, fraction=activity.progress.fraction) if activity else status
@@ -74,6 +79,7 @@ class Statuses:
         is_due = entry.next_run == now and not working
         sighting, obstacle = self.agenda.look(plan, destination, is_due)
         entry = replace(entry, present=sighting.present, space=sighting.space, working=working)
+        entry = replace(entry, proof=Findings(self._context).proof(destination.repository_id))
         if plan.role is not Role.ACTIVE:
             return entry
         pruned = next(

@@ -2,14 +2,14 @@
 
 The first of these that applies is the answer:
 
-1. Work is under way, in this process or another.
+1. Work is under way, in this process or another. Or else a check has found damage.
 2. The plan only restores. Such a plan is never overdue.
 3. The last attempt failed or lacked a source. What passes by itself is no failure.
 4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
    than the schedule allows, and at least three. With no schedule it is 30 days. A destination
    gets two weeks more while another one is up to date. Drives are used in turn, so one that is
    away is never overdue while another drive is up to date.
-5. Pruning failed, a destination is filling up, or files were skipped.
+5. Pruning or a check failed, a destination is filling up, or files were skipped.
 6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
 7. The files are safe.
 """
@@ -74,7 +74,13 @@ def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime)
         next_run=_next_run(marked),
         paused_until=pause_end(plan, now),
     )
-    return _work(status) or _restores_only(status) or _trouble(status) or _rest(status)
+    return (
+        _work(status)
+        or _damage(status)
+        or _restores_only(status)
+        or _trouble(status)
+        or _rest(status)
+    )
 
 
 def _mark_overdue(
@@ -115,6 +121,11 @@ def _work(status: PlanStatus) -> PlanStatus | None:
     return None
 
 
+def _damage(status: PlanStatus) -> PlanStatus | None:
+    each = next((each for each in status.destinations if each.proof.alarm), None)
+    return replace(status, cause=Cause.DAMAGED, subject=each) if each else None
+
+
 def _restores_only(status: PlanStatus) -> PlanStatus | None:
     cause = {Role.FOREIGN: Cause.FOREIGN, Role.RECOVERED: Cause.RECOVERED}.get(status.plan.role)
     return replace(status, cause=cause) if cause else None
@@ -136,6 +147,8 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
     if each := first(lambda each: each.pruning_problem):
         problem = each.pruning_problem
         return replace(status, cause=Cause.PRUNING_FAILED, subject=each, problem=problem)
+    if each := first(lambda each: each.proof.failure):
+        return replace(status, cause=Cause.CHECK_FAILED, subject=each, problem=each.proof.failure)
     if each := first(lambda each: each.filling_up):
         return replace(status, cause=Cause.FILLING_UP, subject=each)
     if status.skipped_files:
@@ -149,4 +162,6 @@ def _rest(status: PlanStatus) -> PlanStatus:
     if status.destinations and all(each.waiting for each in status.destinations):
         each = max(status.destinations, key=lambda each: each.present)
         return replace(status, cause=Cause.BLOCKED, subject=each, problem=each.waiting)
+    if status.last_backup and any(each.checking for each in status.destinations):
+        return replace(status, cause=Cause.CHECKING)
     return status if status.last_backup else replace(status, cause=Cause.NO_BACKUP_YET)

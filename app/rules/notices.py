@@ -25,6 +25,8 @@ REMINDERS = {
     NoticeKind.SOURCE_MISSING: timedelta(days=7),
     NoticeKind.FILES_SKIPPED: timedelta(days=30),
     NoticeKind.PRUNING_FAILED: timedelta(days=7),
+    NoticeKind.DAMAGED: timedelta(days=3),
+    NoticeKind.CHECK_FAILED: timedelta(days=7),
     NoticeKind.OVERDUE: timedelta(days=3),
     NoticeKind.FILLING_UP: timedelta(days=7),
     NoticeKind.PLUG_IN: timedelta(days=7),
@@ -44,7 +46,7 @@ class Trouble:
         reason = notice.problem.reason if notice.problem else ""
         cause = reason if notice.kind is NoticeKind.FAILED else ""
         # Plans that share a destination share its space, and its absence.
-        shared = notice.kind in (NoticeKind.FILLING_UP, NoticeKind.PLUG_IN)
+        shared = notice.kind in (NoticeKind.FILLING_UP, NoticeKind.PLUG_IN, NoticeKind.DAMAGED)
         plan_id = "" if shared else notice.plan.id
         return f"{plan_id}/{notice.destination.repository_id}/{notice.kind}/{cause}"
 
@@ -151,5 +153,9 @@ def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[T
         yield Trouble(notice, may_pass=place.working is not None or obstacle is None)
     elif destination.drive and place.waiting and not place.present and age >= QUIET:
         yield Trouble(Notice(NoticeKind.PLUG_IN, plan, destination))
+    if place.proof.alarm:
+        yield Trouble(Notice(NoticeKind.DAMAGED, plan, destination))
+    elif place.proof.failure:
+        yield Trouble(Notice(NoticeKind.CHECK_FAILED, plan, destination, place.proof.failure))
     if place.filling_up and place.space:
         yield Trouble(Notice(NoticeKind.FILLING_UP, plan, destination, amount=place.space.free))

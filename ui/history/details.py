@@ -14,7 +14,7 @@ from ui.widgets.buttons import button
 from ui.widgets.labels import Label, heading, hint
 from ui.widgets.layout import Card, column, row
 from ui.widgets.table import Column, Table
-from ui.wording import formats, runs
+from ui.wording import checks, formats, runs
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -92,6 +92,8 @@ class RunDetailsCard(Card):
             removed = run.totals.backups_removed
             text = ngettext("{count} backup removed", "{count} backups removed", removed)
             facts.append(text.format(count=formats.count(removed)))
+        elif run.kind is RunKind.CHECK:
+            facts += checks.figures(run)
         elif run.totals.files:
             facts += [runs.files(run.totals.files), formats.size(run.totals.size)]
         if run.finished:

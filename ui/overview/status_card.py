@@ -14,7 +14,7 @@ from ui.wording import formats
 from ui.wording.status import facts, headline
 from ui.wording.translate import _
 
-_SHOWN = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
+_SHOWN = (JobKind.BACKUP, JobKind.CHECK, JobKind.RESTORE, JobKind.PRUNE)
 
 
 class StatusCard(Card):
@@ -73,7 +73,7 @@ class StatusCard(Card):
         self.facts.say(facts(status, now) if status and not job else "")
         self.progress.setVisible(job is not None)
         active = self._plan.role is Role.ACTIVE
-        self._back_up.setVisible(active and not job)
+        self._back_up.setVisible(active and (not job or job.activity.kind is JobKind.CHECK))
         self._back_up.setEnabled(not status or status.health is not Health.WORKING)
         self._restore.setVisible(not active and not job)
 
@@ -85,6 +85,8 @@ class StatusCard(Card):
 def _working(plan: Plan, activity: Activity) -> str:
     if activity.kind is JobKind.RESTORE:
         text = _("Restoring from {destination}")
+    elif activity.kind is JobKind.CHECK:
+        text = _("Checking the backups on {destination}")
     elif activity.kind is JobKind.PRUNE or activity.progress.phase in (
         Phase.PRUNING,
         Phase.COMPACTING,

@@ -14,6 +14,7 @@ _BY_CAUSE = {
     Cause.RECOVERED: ("archive-restore", Tone.ACCENT),
     Cause.PAUSED: ("circle-pause", Tone.WARNING),
     Cause.FILES_SKIPPED: ("shield-alert", Tone.WARNING),
+    Cause.CHECK_FAILED: ("shield-alert", Tone.WARNING),
     Cause.FILLING_UP: ("shield-alert", Tone.WARNING),
     Cause.PRUNING_FAILED: ("shield-alert", Tone.WARNING),
 }

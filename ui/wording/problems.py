@@ -118,9 +118,13 @@ _ABOUT_DESTINATIONS = {
     Reason.DRIVE_EJECT_FAILED: _(
         "Haypile could not eject {place}. Close whatever is using it, then try again."
     ),
+    Reason.DAMAGE_UNREPAIRED: _(
+        "A check found damage on {place}. Until it is repaired, nothing is removed there, "
+        "since an old backup may hold the last good copy of a file."
+    ),
     Reason.REPOSITORY_DAMAGED: _(
         "Some of the backups on {place} are damaged. "
-        "Back up to another destination, then examine this one with “borg check”."
+        "A check shows what is affected, and leads to the repair."
     ),
 }
 

@@ -15,6 +15,9 @@ _PHASES = {
     Phase.RESTORING: _("Restoring"),
     Phase.PRUNING: _("Removing old backups"),
     Phase.COMPACTING: _("Freeing space"),
+    Phase.CHECKING_DATA: _("Checking the stored data"),
+    Phase.CHECKING_LISTS: _("Checking the lists of files"),
+    Phase.TRYING_RESTORE: _("Making a test restore"),
     Phase.FINISHING: _("Finishing"),
 }
 
@@ -25,6 +28,9 @@ _NOTES = {
     NoteKind.MOUNT_LEFT_OUT: _("Another file system, left out"),
     NoteKind.NOT_RESTORED: _("Could not be restored"),
     NoteKind.DAMAGED: _("Damaged in the backup"),
+    NoteKind.ZEROED: _("Partly zeros since a repair"),
+    NoteKind.DIFFERENT: _("Its test restore differs from the original"),
+    NoteKind.LIST_DAMAGED: _("This backup’s list of files is damaged"),
     NoteKind.NOT_IN_BACKUP: _("Not in this backup"),
     NoteKind.UNSAFE_PATH: _("Not restored, because it leads outside the chosen folder"),
     NoteKind.KEPT_BOTH: _("Restored under this name, beside today’s copy"),
@@ -50,6 +56,14 @@ _OUTCOMES = {
         Outcome.CANCELLED: _("Restore stopped"),
         Outcome.INTERRUPTED: _("Restore interrupted"),
         Outcome.FAILED: _("Restore failed"),
+    },
+    RunKind.CHECK: {
+        Outcome.RUNNING: _("Checking"),
+        Outcome.SUCCEEDED: _("Check passed"),
+        Outcome.INCOMPLETE: _("Check found damage"),
+        Outcome.CANCELLED: _("Check stopped"),
+        Outcome.INTERRUPTED: _("Check interrupted"),
+        Outcome.FAILED: _("Check failed"),
     },
     RunKind.PRUNE: {
         Outcome.RUNNING: _("Removing old backups"),

@@ -7,6 +7,7 @@ from app.model.plan import Role
 from app.model.run import RunKind
 from app.model.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.wording import formats
+from ui.wording.checks import alarm_sentence
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -31,6 +32,9 @@ def headline(status: PlanStatus, now: datetime) -> str:
             ).format(count=formats.count(status.skipped_files))
     return {
         Cause.BACKED_UP: _("Your files are backed up"),
+        Cause.CHECKING: _("Your files are backed up"),
+        Cause.DAMAGED: _("Backups on {destination} are damaged"),
+        Cause.CHECK_FAILED: _("The backups on {destination} could not be checked"),
         Cause.FOREIGN: _("These backups are ready to restore"),
         Cause.BACKING_UP: _("Backing up to {destination}"),
         Cause.PRUNING: _("Removing old backups from {destination}"),
@@ -56,6 +60,8 @@ def facts(status: PlanStatus, now: datetime) -> str:
 
 def explanation(status: PlanStatus) -> str:
     """The cause and the next step, where the headline does not say it all."""
+    if status.cause is Cause.DAMAGED and status.subject and status.subject.proof.alarm:
+        return alarm_sentence(status.subject.proof.alarm)
     if status.cause is Cause.FOREIGN:
         return _("Another program made them. Haypile never changes them.")
     if status.cause is Cause.RECOVERED:
@@ -94,6 +100,9 @@ def short(status: PlanStatus, now: datetime) -> str:
         Cause.RESTORING: _("Restoring"),
         Cause.NO_BACKUP_YET: _("No backup yet"),
         Cause.PAUSED: _("Paused"),
+        Cause.CHECKING: _("Checking backups"),
+        Cause.DAMAGED: _("Damage found"),
+        Cause.CHECK_FAILED: _("Check failed"),
         Cause.FAILED: _("Backup failed"),
         Cause.SOURCE_MISSING: _("A folder is missing"),
         Cause.OVERDUE: _("Backup overdue"),
