@@ -3,11 +3,12 @@
 import json
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from app.model import codec
 from app.model.backup import Backup, Root
+from app.model.origin import Origin
 from app.model.paths import at_most
 from app.model.plan import Settings
 from app.model.run import FileNote, NoteKind
@@ -46,6 +47,7 @@ class Comment:
     gaps: tuple[bytes, ...] = ()
     added: int | None = None
     pinned: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def of_run(
@@ -55,10 +57,12 @@ class Comment:
         notes: list[FileNote],
         added: int,
         pinned: tuple[str, ...] = (),
+        origin: Origin | None = None,
     ) -> "Comment":
+        roots += tuple(Root(each.path, each.path) for each in settings.commands.outputs)
         complete = all(note.kind is not NoteKind.SOURCE_MISSING for note in notes)
         gaps = at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall))
-        return cls(settings, roots, complete, gaps, added, pinned)
+        return cls(settings, roots, complete, gaps, added, pinned, origin or Origin())
 
     def describe(self, archive_id: str, name: str, time: datetime, files: int, size: int) -> Backup:
         return Backup(

@@ -16,6 +16,7 @@ from app.engine.backup.archive_writer import ArchiveWriter, stored_bytes
 from app.engine.backup.catalog_feed import CatalogFeed
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.file_reader import FileReader
+from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
 from app.engine.keys import KeyCopy
@@ -95,7 +96,10 @@ class _Run:
         self._pool.prepare(key, compression)
         reader = FileReader(key, compression, threads=1)
         self._recorder.connect(self._pool.results(self._tick), reader, self._tick)
+        outputs = Outputs(self._task, self._link, self._meter, self._walk.notes)
+        outputs.store(self._session.key, self._writer)
         self._record_everything()
+        outputs.list_in(self._feed)
         self._walk.confirm_sources()
         self._link.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
         return self._commit()

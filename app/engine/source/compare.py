@@ -11,6 +11,7 @@ from app.catalog.reader import Reader, Row, read
 from app.engine.link import Link
 from app.engine.source.walk import Walk
 from app.model.backup import Change, ChangeKind, Comparison
+from app.model.commands import OUTPUT_FOLDER
 from app.model.paths import parents, prefix_of
 
 _Gone = tuple[bytes, int]
@@ -48,6 +49,7 @@ def _changes(walk: Walk, reader: Reader, backup_id: str | None, link: Link) -> I
             elif _differs(row, status, size):
                 yield Change(ChangeKind.CHANGED, prefix + name, row[2], size)
         gone_files += [(prefix + row[0], row[2]) for row in stored.values()]
+    unvisited.discard(OUTPUT_FOLDER)  # Only running the commands would tell.
     unread = {note.path for note in walk.notes if note.kind.is_shortfall}
     below = _files_below(reader, backup_id, sorted(unvisited)) if backup_id else ()
     for gone in (gone_files, below):
