@@ -23,6 +23,7 @@ class Phase(StrEnum):
     QUEUED = "queued"
     WAITING_FOR_LOCK = "waiting-for-lock"
     PREPARING = "preparing"
+    RUNNING_COMMAND = "running-command"
     INDEXING = "indexing"
     BACKING_UP = "backing-up"
     RESTORING = "restoring"

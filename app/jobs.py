@@ -44,6 +44,8 @@ class RunningJob:
         self.log: deque[str] = deque(maxlen=MAX_LOG_LINES)
         self.interrupted = False
         """Stopped because Haypile is quitting, not because the user wanted it."""
+        self.forced = False
+        """Stopped a second time, which also ends the command after a backup."""
         self._jobs = jobs
         self._announce = announce
         self._guard = threading.RLock()
@@ -127,7 +129,8 @@ class RunningJob:
 
     def _command(self, command: Command, **changes: bool) -> None:
         with self._guard:
-            if self._child and command is Command.STOP and self.activity.stopping:
+            self.forced |= command is Command.STOP and self.activity.stopping
+            if self._child and self.forced:
                 self._child.kill()
             elif self._child:
                 self._child.send(command)

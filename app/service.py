@@ -19,10 +19,12 @@ from app.jobs import RunningJob
 from app.model.plan import Destination, Plan
 from app.model.run import RunDetails
 from app.operations.access import Access
+from app.operations.approvals import Approvals
 from app.operations.backup import Backups
 from app.operations.browse import Browse
 from app.operations.context import Context
 from app.operations.history import History
+from app.operations.mass_changes import MassChanges
 from app.operations.mounts import Mounts
 from app.operations.passwords import Passwords
 from app.operations.plans import Plans
@@ -56,6 +58,8 @@ class Service:
         self.passwords = Passwords(context)
         self.survey = Surveys(context)
         self.backups = Backups(context, self._around_backup)
+        self.commands = Approvals(context)
+        self.mass_changes = MassChanges(context)
         self.pruning = Pruning(context)
         self.history = History(context)
         self.browse = Browse(context)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from app.desktop.folders import Folders
 from app.errors import Problem
-from app.model.backup import Comparison
+from app.model.backup import Backup, Comparison
+from app.model.mass_change import Losses
 from app.model.origin import Origin
 from app.model.plan import Selection, Settings
 from app.model.restore import Existing, Placement
@@ -161,6 +162,15 @@ class DeleteBackups(Task[int]):
     plan_id: str
     names: tuple[str, ...]
     scheduled: bool = False
+
+
+@dataclass(frozen=True)
+class CountLosses(Task[Losses]):
+    repo: Repo
+    scope: Scope
+    plan_id: str
+    old: Backup
+    new: Backup
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from app.errors import HaypileError, Reason
+from app.model.commands import Commands
 from app.model.schedule import Retention, Schedule
 from app.model.server import Server
 
@@ -99,6 +100,7 @@ class Settings:
     compression: str = "auto"
     threads: int | None = None
     stock_borg: bool = False
+    commands: Commands = field(default_factory=Commands)
     checks: bool = True
 
 

@@ -21,6 +21,7 @@ class Keep(StrEnum):
     OLDEST = "oldest"
     LAST_GOOD_COPY = "last-good-copy"
     SOURCE_MISSING = "source-missing"
+    MASS_CHANGE = "mass-change"
     EVERYTHING = "everything"
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from app.errors import HaypileError, Reason
 from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS, Selection, Settings
+from app.rules.commands import check_commands
 from app.rules.exclusions import check_pattern
 from app.rules.retention import check_retention
 from app.rules.schedule import check_schedule
@@ -46,6 +47,7 @@ def check_settings(settings: Settings) -> Settings:
         name=name,
         selection=_check_selection(settings.selection),
         compression=check_compression(settings.compression),
+        commands=check_commands(settings.commands),
     )
 
 

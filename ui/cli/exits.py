@@ -22,6 +22,8 @@ _HINTS = {
         "Give a name from “haypile list”, or a date or time such as “2025-03-31 14:00”."
     ),
     Reason.PLAN_ONLY_RESTORES: _("“haypile set PLAN --activate” takes a recovered plan over."),
+    Reason.COMMANDS_UNAPPROVED: _("“haypile approve PLAN” shows them, and asks."),
+    Reason.PRUNING_HELD: _("“haypile status PLAN” says what happened, and what you can do."),
     Reason.PASSWORD_NEEDED: _GIVE_PASSWORD,
     Reason.KEYRING_LOCKED: _GIVE_PASSWORD,
     Reason.KEYRING_NOT_STARTED: _GIVE_PASSWORD,
@@ -43,7 +45,7 @@ class Exit(IntEnum):
 
 def of_run(run: Run) -> Exit:
     if run.outcome is Outcome.SUCCEEDED:
-        return Exit.SUCCESS
+        return Exit.attention_if(run.problem)  # The command after a good backup may fail.
     return Exit.ATTENTION if run.outcome is Outcome.INCOMPLETE else Exit.FAILURE
 
 

@@ -3,9 +3,14 @@
 from app.errors import Problem, Reason
 from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
 from ui.wording import formats
+from ui.wording.commands import PROBLEMS as _ABOUT_COMMANDS
 from ui.wording.translate import _
 
-_ABOUT_PLANS = {
+_ABOUT_PLANS = _ABOUT_COMMANDS | {
+    Reason.PRUNING_HELD: _(
+        "Many files were deleted or rewritten lately, so no old backup is removed "
+        "until you say that the change was yours."
+    ),
     Reason.NAME_INVALID: _(
         "A plan needs a name of 1 to {max_name} characters, with no control characters."
     ),

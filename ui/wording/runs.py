@@ -1,5 +1,6 @@
 """How work is going, what it will do, and how it ended."""
 
+from app.errors import Reason
 from app.events import Phase, Progress
 from app.model.restore import Existing, RestorePreview
 from app.model.run import FileNote, NoteKind, Outcome, Run, RunKind
@@ -10,6 +11,7 @@ _PHASES = {
     Phase.QUEUED: _("Waiting for its turn"),
     Phase.WAITING_FOR_LOCK: _("Waiting for the destination to be free"),
     Phase.PREPARING: _("Preparing"),
+    Phase.RUNNING_COMMAND: _("Running a command"),
     Phase.INDEXING: _("Reading the list of files"),
     Phase.BACKING_UP: _("Backing up"),
     Phase.RESTORING: _("Restoring"),
@@ -82,6 +84,10 @@ def phase(current: Phase) -> str:
 
 def outcome(run: Run) -> str:
     """A short phrase. A failure's cause is in `run.problem`."""
+    if run.problem and run.problem.reason is Reason.OUTPUT_FAILED:
+        return _("Backup incomplete: a command failed")
+    if run.problem and run.counts_as_backup:
+        return _("Backed up, but a command failed")
     if run.kind is RunKind.BACKUP and run.outcome is Outcome.INCOMPLETE:
         if lost := run.missing_sources:
             return ngettext(

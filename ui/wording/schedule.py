@@ -112,6 +112,7 @@ def verdict(judged: Verdict) -> str:
         Keep.OLDEST: _("Oldest backup"),
         Keep.LAST_GOOD_COPY: _("Last copy of a skipped file"),
         Keep.SOURCE_MISSING: _("Held while a folder is missing"),
+        Keep.MASS_CHANGE: _("Held since many files changed"),
         Keep.EVERYTHING: _("Every backup is kept"),
     }[judged.reasons[0]]
 
