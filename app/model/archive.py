@@ -66,7 +66,17 @@ class Comment:
 
     def describe(self, archive_id: str, name: str, time: datetime, files: int, size: int) -> Backup:
         return Backup(
-            archive_id, name, time, files, size, self.added, self.roots, self.gaps, self.complete
+            archive_id,
+            name,
+            time,
+            files,
+            size,
+            self.added,
+            self.roots,
+            self.gaps,
+            self.complete,
+            computer=self.origin.computer,
+            home=self.origin.real_home,
         )
 
     def to_text(self) -> str:

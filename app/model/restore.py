@@ -35,6 +35,8 @@ class Placement:
     backup_id: str
     path: bytes
     target: bytes
+    base: bytes | None = None
+    """In place but in another home folder: how far symbolic links are followed."""
 
 
 @dataclass(frozen=True)
