@@ -1,0 +1,63 @@
+"""The files of one backup that a later one lacks, or holds with other contents."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from app.catalog.reader import IS_FOLDER, Reader
+from app.model.backup import Backup
+
+_IN_OLD = "(:old BETWEEN first AND last)"
+_IN_NEW = "(:new BETWEEN first AND last)"
+
+
+class Loss(NamedTuple):
+    folder: bytes
+    name: bytes
+    size: int
+    successor: bytes | None
+    """The file in its place: of the same name, or of a longer one such as `x.txt.locked`."""
+
+
+def count_replaced(reader: Reader, old: Backup, new: Backup) -> int:
+    """No fewer than the losses, from one pass that sorts nothing and reads no item."""
+    (count,) = reader.db.execute(
+        f"SELECT count(*) FROM version WHERE series = :series AND NOT {_IN_NEW} AND {_IN_OLD}"
+        f" AND NOT {IS_FOLDER}",
+        _between(reader, old, new),
+    ).fetchone()
+    return int(count)
+
+
+def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
+    """Contents that turn up elsewhere were moved, and are no loss."""
+    reader.db.execute(
+        "CREATE TEMP TABLE difference AS SELECT folder, name,"
+        f" max(iif({_IN_OLD}, size, NULL)) AS size,"
+        f" max(iif({_IN_OLD}, content, NULL)) AS was, max(iif({_IN_NEW}, content, NULL)) AS is_now"
+        f" FROM version WHERE series = :series AND {_IN_OLD} != {_IN_NEW} AND NOT {IS_FOLDER}"
+        " GROUP BY folder, name HAVING was IS NOT is_now",
+        _between(reader, old, new),
+    )
+    reader.db.execute("CREATE INDEX temp.added ON difference (folder, name) WHERE was IS NULL")
+    arrivals = Counter(
+        content
+        for (content,) in reader.db.execute(
+            "SELECT is_now FROM difference WHERE is_now IN (SELECT was FROM difference)"
+        )
+    )
+    for folder, name, size, content, successor in reader.db.execute(
+        "SELECT path, name, size, was, iif(is_now IS NOT NULL, name,"
+        " (SELECT min(name) FROM difference WHERE folder = lost.folder AND name > lost.name"
+        " AND was IS NULL))"
+        " FROM difference AS lost JOIN folder ON folder.id = lost.folder WHERE was IS NOT NULL"
+    ):
+        if arrivals[content]:
+            arrivals[content] -= 1
+        else:
+            yield Loss(folder, name, size, successor if (successor or b"").startswith(name) else None)
+
+
+def _between(reader: Reader, old: Backup, new: Backup) -> dict[str, int]:
+    timeline = reader.timeline
+    return {"series": timeline.series, "old": timeline.seq(old.id), "new": timeline.seq(new.id)}

@@ -1,0 +1,1 @@
+"""Counts the files that were destroyed between two backups."""

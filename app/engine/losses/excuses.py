@@ -1,0 +1,90 @@
+"""Why a file may leave the backups with nothing wrong: the user's exclusions, and Git at work."""
+
+import functools
+import os
+import re
+
+from app.borg.tasks import CountLosses
+from app.catalog.losses import Loss
+from app.catalog.reader import Reader
+from app.desktop.mount_table import MountTable
+from app.engine.losses.contents import Contents
+from app.engine.source.roots import matcher_for
+from app.model.paths import parents, prefix_of, split
+from app.model.plan import Preset
+
+_MARKERS = {Preset.NOBACKUP: b".nobackup", Preset.CACHEDIR_TAG: b"CACHEDIR.TAG"}
+_GIT_HEAD = re.compile(rb"ref: refs/\S+\n|[0-9a-f]{40,64}\n")
+_GIT_LINK = re.compile(rb"gitdir: (.+)\n")
+
+
+class Excuses:
+    def __init__(self, task: CountLosses, catalog: Reader, contents: Contents):
+        self._old, self._new = task.old, task.new
+        self._catalog, self._contents = catalog, contents
+        self._selection = selection = task.scope.selection
+        self._matcher = matcher_for(task.scope, task.new.roots, selection.presets)
+        self._sources = {root.path for root in task.new.roots}
+        self._gaps = set(task.new.gaps)
+        self._left_out = set(task.scope.repositories)
+        if selection.one_file_system:
+            self._left_out |= MountTable().entries.keys()
+        self._markers = [name for preset, name in _MARKERS.items() if preset in selection.presets]
+        self._is_left_out = functools.cache(self._folder_is_left_out)
+        self._is_gits_doing = functools.cache(self._folder_is_gits_doing)
+
+    def hold_for(self, loss: Loss) -> bool:
+        path, ceiling = prefix_of(loss.folder) + loss.name, self._selection.max_file_size
+        is_gone = loss.successor != loss.name
+        return (
+            path in self._gaps
+            or (self._is_left_out(loss.folder) and path not in self._sources)
+            or (is_gone and bool(self._matcher.matching(path, loss.name, False)))
+            or (is_gone and ceiling is not None and loss.size > ceiling)
+            or self._is_gits_doing(loss.folder)
+        )
+
+    def _folder_is_left_out(self, folder: bytes) -> bool:
+        """The old backup held it, so whatever setting leaves it out now is new."""
+        for path in (folder, *parents(folder)):
+            if path in self._gaps:
+                return True
+            if path in self._sources:
+                return False
+            if (
+                path in self._left_out
+                or self._matcher.matching(path, split(path)[1], True)
+                or self._had_a_marker(path)
+            ):
+                return True
+        return True
+
+    def _had_a_marker(self, folder: bytes) -> bool:
+        """A marker that was backed up is old, and heeding it is the user's new choice."""
+        return any(
+            self._catalog.item(self._old.id, prefix_of(folder) + name)
+            and not self._catalog.item(self._new.id, folder)
+            for name in self._markers
+        )
+
+    def _folder_is_gits_doing(self, folder: bytes) -> bool:
+        """Git packs its own files away, and replaces a work tree when the branch is switched."""
+        if folder.endswith(b".git") and self._is_intact(folder + b"/HEAD"):
+            return True
+        if head := self._head_of(folder):
+            before = self._contents.first_chunk(self._old, head)
+            after = self._contents.first_chunk(self._new, head)
+            if before and after and before[0] != after[0] and self._is_intact(head):
+                return True
+        return folder != b"/" and self._is_gits_doing(split(folder)[0])
+
+    def _head_of(self, folder: bytes) -> bytes | None:
+        git = prefix_of(folder) + b".git"
+        if not self._catalog.item(self._new.id, git):
+            return None
+        if link := _GIT_LINK.fullmatch(self._contents.beginning(self._new, git)):
+            git = os.path.normpath(os.path.join(folder, link[1]))
+        return git + b"/HEAD"
+
+    def _is_intact(self, head: bytes) -> bool:
+        return _GIT_HEAD.fullmatch(self._contents.beginning(self._new, head)) is not None

@@ -1,0 +1,52 @@
+"""Which commands the user has approved on this computer. No other command is ever run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from app.events import PlansChanged
+from app.model.commands import Commands, Script
+from app.model.plan import Plan
+from app.operations.context import Context
+from app.rules.commands import check_commands
+
+
+@dataclass(frozen=True)
+class _Approved:
+    digests: tuple[str, ...] = ()
+    version: int = 1
+
+
+class Approvals:
+    def __init__(self, context: Context):
+        self._context = context
+
+    def unapproved(self, plan: Plan) -> tuple[Script, ...]:
+        scripts = plan.settings.commands.scripts
+        approved = self._approved(plan.id) if scripts else ()
+        return tuple(script for script in scripts if script.digest not in approved)
+
+    def approve(self, plan_id: str, scripts: Iterable[Script]) -> None:
+        """For commands that the user has typed or read. Those that left the plan are forgotten."""
+        store = self._context.store
+        in_plan = {script.digest for script in store.plans.get(plan_id).settings.commands.scripts}
+        digests = in_plan.intersection(self._approved(plan_id)) | {s.digest for s in scripts}
+        store.preferences.set(_key(plan_id), _Approved(tuple(sorted(digests))))
+        self._context.publish(PlansChanged())
+
+    def save_typed(self, plan_id: str, shown: Commands, typed: Commands) -> Plan:
+        """The user changed `shown` into `typed`. What they left as it was is not approved by it."""
+        typed = check_commands(typed)
+        known = {script.digest for script in shown.scripts}
+        self.approve(plan_id, (script for script in typed.scripts if script.digest not in known))
+        plan = self._context.store.plans.update(
+            plan_id, lambda plan: replace(plan, settings=replace(plan.settings, commands=typed))
+        )
+        self._context.publish(PlansChanged())
+        return plan
+
+    def _approved(self, plan_id: str) -> tuple[str, ...]:
+        return self._context.store.preferences.get(_key(plan_id), _Approved, _Approved()).digests
+
+
+def _key(plan_id: str) -> str:
+    return f"approved commands {plan_id}"

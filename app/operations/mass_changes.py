@@ -1,0 +1,150 @@
+"""Compares each backup with the one checked last, and keeps the warning until it is answered.
+
+Pruning calls `check` itself before it decides anything. So a backup that was never checked,
+because Haypile was killed or the catalog was lost, is checked before anything can go.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from app.borg.tasks import CountLosses
+from app.catalog.losses import count_replaced
+from app.events import PlansChanged
+from app.jobs import RunningJob
+from app.model.backup import Backup
+from app.model.mass_change import Losses, MassChange
+from app.model.plan import Destination, Plan
+from app.operations.access import Access
+from app.operations.context import Context
+from app.rules.mass_change import fewest_that_matter, is_unusual
+from app.rules.schedule import lies_in_future
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """The backup that the next is compared with. Without a name, when watching began."""
+
+    time: datetime
+    name: str = ""
+    accepted: Losses = Losses()
+    """What the user has answered for at another destination, and this one has yet to meet."""
+    version: int = 1
+
+
+@dataclass(frozen=True)
+class _Standing:
+    change: MassChange | None = None
+    version: int = 1
+
+
+class MassChanges:
+    def __init__(self, context: Context):
+        self._context = context
+        self._access = Access(context)
+        self._stored = context.store.preferences
+
+    def at(self, plan_id: str, repository_id: str) -> MassChange | None:
+        key = _standing_key(plan_id, repository_id)
+        return self._stored.get(key, _Standing, _Standing()).change
+
+    def standing(self, plan: Plan) -> list[MassChange]:
+        found = (self.at(plan.id, each.repository_id) for each in plan.destinations)
+        return [change for change in found if change]
+
+    def acknowledge(self, plan_id: str) -> list[MassChange]:
+        """The change was the user's own: pruning goes on, and our pins are taken out."""
+        plan = self._context.store.plans.get(plan_id)
+        changes = self.standing(plan)
+        ours = {name for change in changes for name in change.pins}
+        self._context.store.plans.update(
+            plan_id, lambda now: replace(now, pinned=tuple(n for n in now.pinned if n not in ours))
+        )
+        for change in changes:
+            self._accept_elsewhere(plan, change, {each.repository_id for each in changes})
+            self._stored.remove(_standing_key(plan_id, change.repository_id))
+        self._context.publish(PlansChanged())
+        return changes
+
+    def begin_watching(self, plan_id: str, repository_id: str) -> None:
+        """Before a backup, so that even the first cannot go unchecked."""
+        if self._checked(plan_id, repository_id) is None:
+            self._stored.set(_checked_key(plan_id, repository_id), _Checked(self._context.now()))
+
+    def check(
+        self, job: RunningJob, plan: Plan, destination: Destination, made: str | None = None
+    ) -> None:
+        """Under the lock, with the catalog up to date. `made` names a backup of this job."""
+        repository_id = destination.repository_id
+        checked = self._checked(plan.id, repository_id)
+        backups = self._access.view(plan, repository_id).backups()
+        new = checked and self._unchecked(backups, checked, made)
+        if not (checked and new):
+            return
+        if old := _last_good([each for each in backups if each != new], checked):
+            losses = self._count(job, plan, destination, old, new) - checked.accepted
+            if is_unusual(losses, old.files):
+                change = MassChange(repository_id, old.name, old.time, new.name, new.time, losses)
+                self._warn(plan.id, change)
+            elif not new.complete:
+                return  # What it lacks is compared once it is back.
+        self._stored.set(_checked_key(plan.id, repository_id), _Checked(new.time, new.name))
+
+    def _unchecked(self, backups: list[Backup], checked: _Checked, made: str | None) -> Backup | None:
+        if made:
+            return next((each for each in backups if each.name == made), None)
+        now = self._context.now()
+        later = (b for b in reversed(backups) if b.time >= checked.time and b.name != checked.name)
+        return next((each for each in later if not lies_in_future(each.time, now)), None)
+
+    def _count(
+        self, job: RunningJob, plan: Plan, destination: Destination, old: Backup, new: Backup
+    ) -> Losses:
+        with self._access.view(plan, destination.repository_id).reading() as reader:
+            if count_replaced(reader, old, new) < fewest_that_matter(old.files):
+                return Losses()
+        repo = self._access.repo_for(job, destination, may_prompt=False)
+        scope = self._access.scope(plan.settings.selection)
+        return job.run(CountLosses(repo, scope, plan.id, old, new))
+
+    def _warn(self, plan_id: str, change: MassChange) -> None:
+        """The warning comes first, since it holds all pruning even if the pin is never made."""
+        plans, good = self._context.store.plans, change.good
+        pins = () if good in plans.get(plan_id).pinned else (good,)
+        if earlier := self.at(plan_id, change.repository_id):
+            repeated = earlier.good == good or earlier.changed == change.changed
+            losses = change.losses if repeated else earlier.losses + change.losses
+            change = replace(change, good=earlier.good, good_time=earlier.good_time, losses=losses)
+            pins += earlier.pins
+        key = _standing_key(plan_id, change.repository_id)
+        self._stored.set(key, _Standing(replace(change, pins=pins)))
+        plans.update(plan_id, lambda now: replace(now, pinned=tuple(sorted({*now.pinned, good}))))
+        self._context.publish(PlansChanged())
+
+    def _accept_elsewhere(self, plan: Plan, change: MassChange, warned: set[str]) -> None:
+        """A drive that was away must not ask about the same change again."""
+        for repository_id in {each.repository_id for each in plan.destinations} - warned:
+            checked = self._checked(plan.id, repository_id)
+            if checked and checked.time < change.changed_time:
+                self._stored.set(
+                    _checked_key(plan.id, repository_id), replace(checked, accepted=change.losses)
+                )
+
+    def _checked(self, plan_id: str, repository_id: str) -> _Checked | None:
+        never = _Checked(datetime.min)
+        checked = self._stored.get(_checked_key(plan_id, repository_id), _Checked, never)
+        return None if checked is never else checked
+
+
+def _last_good(backups: list[Backup], checked: _Checked) -> Backup | None:
+    """The one checked last. If that is gone, the nearest before it, or else after it."""
+    complete = [each for each in backups if each.complete or each.name == checked.name]
+    until_then = [each for each in complete if each.time <= checked.time]
+    return until_then[-1] if until_then else next(iter(complete), None)
+
+
+def _checked_key(plan_id: str, repository_id: str) -> str:
+    return f"checked for mass change {plan_id} {repository_id}"
+
+
+def _standing_key(plan_id: str, repository_id: str) -> str:
+    return f"mass change {plan_id} {repository_id}"

@@ -1,0 +1,30 @@
+"""Words for the warning of mass change."""
+
+from datetime import datetime
+
+from app.model.mass_change import Losses, MassChange
+from ui.wording import formats
+from ui.wording.translate import _, ngettext
+
+_MENTIONED_FROM_ONE_IN = 10
+
+
+def headline(losses: Losses) -> str:
+    if losses.scrambled * _MENTIONED_FROM_ONE_IN < losses.total:
+        text = ngettext("{count} file has disappeared", "{count} files have disappeared", losses.total)
+    elif losses.deleted * _MENTIONED_FROM_ONE_IN < losses.total:
+        text = ngettext("{count} file looks encrypted", "{count} files look encrypted", losses.total)
+    else:
+        text = ngettext(
+            "{count} file is gone or looks encrypted",
+            "{count} files are gone or look encrypted",
+            losses.total,
+        )
+    return text.format(count=formats.count(losses.total))
+
+
+def explanation(change: MassChange, now: datetime) -> str:
+    return _(
+        "The backup from before the change ({when}) is pinned. "
+        "No old backup is removed until you say that the change was yours."
+    ).format(when=formats.moment(change.good_time, now))
