@@ -1,5 +1,6 @@
 """Where each repository's password comes from, and where it is kept."""
 
+import contextlib
 import os
 import shlex
 import subprocess
@@ -32,15 +33,19 @@ class Vault:
             return self._typed[repository_id]
         if (password := self.from_environment()) is not None:
             return password
-        if destination.password_home is PasswordHome.FILE:
-            return self._read(repository_id)
-        if destination.password_home is PasswordHome.NOWHERE:
-            return None
+        return self.stored(repository_id, destination.password_home, may_prompt)
+
+    def stored(self, name: str, home: PasswordHome, may_prompt: bool = False) -> str | None:
+        """Whatever the environment says."""
+        if home is PasswordHome.FILE:
+            return self._read(name)
+        if home is PasswordHome.NOWHERE:
+            return self._typed.get(name)
         try:
             if may_prompt or not self._interactive:
-                return keyring.load(repository_id, may_prompt and self._interactive)
+                return keyring.load(name, may_prompt and self._interactive)
             # The keyring's libraries would stay in the tray's memory for good: 18 MiB.
-            return Child(LoadPassword(repository_id)).run()
+            return Child(LoadPassword(name)).run()
         except HaypileError as error:
             if error.reason is Reason.KEYRING_ABSENT:
                 # There was one when the password was saved, so it has probably not started yet.
@@ -48,6 +53,13 @@ class Vault:
                     Reason.KEYRING_NOT_STARTED, detail=error.problem.detail
                 ) from None
             raise
+
+    def candidates(self, destination: Destination) -> tuple[str, ...]:
+        """The password in use, and the stored one where that differs and is at hand."""
+        found = [self.get(destination)]
+        with contextlib.suppress(HaypileError):
+            found.append(self.stored(destination.repository_id, destination.password_home))
+        return tuple(dict.fromkeys(each for each in found if each is not None))
 
     def find(self, repository_id: str) -> str | None:
         """For a repository that no plan knows: wherever it is, without asking or failing."""
@@ -97,6 +109,12 @@ class Vault:
         else:
             self._typed.pop(repository_id, None)
 
+    def discard(self, name: str, home: PasswordHome) -> None:
+        self._typed.pop(name, None)
+        (self._folder / name).unlink(missing_ok=True)
+        if home is PasswordHome.KEYRING:
+            keyring.delete(name)
+
     def remember(self, repository_id: str, password: str) -> None:
         """Until Haypile quits, leaving any stored copy alone."""
         self._typed[repository_id] = password
@@ -118,5 +136,15 @@ class Vault:
                 file.flush()
                 os.fsync(file.fileno())
             draft.rename(self._folder / repository_id)
+            sync_folder(self._folder)
         except OSError as error:
             raise state_unwritable(draft, error) from None
+
+
+def sync_folder(folder: Path) -> None:
+    """A rename survives a power cut only once its folder is synced."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
