@@ -4,6 +4,7 @@ from datetime import datetime
 
 from app.model.damage import Damage, Harm, HarmedBackup
 from app.model.proof import Alarm, Proof
+from app.model.run import Run
 from ui.wording import formats
 from ui.wording.translate import _, ngettext
 
@@ -19,6 +20,14 @@ def proof_phrase(proof: Proof, now: datetime) -> str:
     if proof.restored and proof.restored >= proof.checked:
         return _("Test restore passed {ago}").format(ago=formats.ago(proof.restored, now))
     return _("Check passed {ago}").format(ago=formats.ago(proof.checked, now))
+
+
+def figures(run: Run) -> list[str]:
+    parts = [_("{size} read").format(size=formats.size(run.totals.size))] if run.totals.size else []
+    if tried := run.totals.files:
+        text = ngettext("{count} file test-restored", "{count} files test-restored", tried)
+        parts.append(text.format(count=formats.count(tried)))
+    return parts
 
 
 def coverage(proof: Proof, now: datetime) -> str:

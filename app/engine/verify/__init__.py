@@ -1,0 +1,1 @@
+"""Checks a repository without changing it."""

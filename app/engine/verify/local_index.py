@@ -1,0 +1,73 @@
+"""Loads a repository's index. Where Borg would rebuild it on the disk, this does so in memory."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from borg.crypto.file_integrity import IntegrityCheckedFile
+from borg.hashindex import NSIndex
+from borg.helpers import Error, IntegrityError, msgpack
+from borg.repository import TAG_DELETE, TAG_PUT
+
+log = logging.getLogger(__name__)
+
+_DAMAGE = (Error, OSError, ValueError, KeyError, AttributeError, TypeError, msgpack.UnpackException)
+
+
+@dataclass(frozen=True)
+class LocalIndex:
+    places: Any
+    """The segment and offset of each chunk."""
+    segments: dict[int, str]
+    """The files up to the last commit. Later ones are what an interrupted run left."""
+    is_damaged: bool
+    lost_commit: int | None
+
+
+def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
+    indexed = repository.get_index_transaction_id()
+    committed = repository.io.get_segments_transaction_id()
+    files = dict(repository.io.segment_iterator())
+    last = max(
+        (each for each in (indexed, committed) if each is not None), default=max(files, default=0)
+    )
+    segments = {number: path for number, path in files.items() if number <= last}
+    places = _read(repository, indexed)
+    is_damaged = places is None
+    if is_damaged:
+        places, indexed = NSIndex(), -1
+    # An index that is merely behind comes from a crash just after a commit, and is no damage.
+    for number in segments:
+        if number > indexed:
+            _replay(repository, number, places, tick)
+    return LocalIndex(places, segments, is_damaged, None if committed == last else last)
+
+
+def _read(repository: Any, transaction: int | None) -> Any:
+    if transaction is None:
+        log.warning("The index is missing")
+        return None
+    path = os.path.join(repository.path, f"index.{transaction}")
+    try:
+        integrity = repository._read_integrity(transaction, b"index")
+        with IntegrityCheckedFile(path, write=False, integrity_data=integrity) as file:
+            return NSIndex.read(file)
+    except PermissionError:
+        raise
+    except _DAMAGE as error:
+        log.warning("The index is damaged: %s", error)
+        return None
+
+
+def _replay(repository: Any, segment: int, places: Any, tick: Callable[[], None]) -> None:
+    try:
+        for tag, chunk_id, offset, _ in repository.io.iter_objects(segment, read_data=False):
+            if tag == TAG_PUT:
+                places[chunk_id] = segment, offset
+            elif tag == TAG_DELETE:
+                places.pop(chunk_id, None)
+            tick()
+    except IntegrityError as error:
+        log.warning("%s", error)

@@ -1,0 +1,79 @@
+"""A check's time budget, its progress, and how far it has come."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from app.borg.verify_tasks import Check, Reached
+from app.engine.link import Link
+from app.engine.meter import Meter
+from app.errors import HaypileError, Reason
+from app.events import Phase
+from app.model.proof import Position
+
+T = TypeVar("T")
+
+_STEPS = 10**9
+_NEARLY_ALL = 0.99
+
+
+class Pace:
+    def __init__(self, task: Check, link: Link):
+        self._task, self._link = task, link
+        self._began = time.monotonic()
+        self._reached: tuple[Position | None, float] | None = None
+        self._first_share: float | None = None
+        self._size = 0
+        self.meter = Meter(link, Phase.PREPARING)
+        self.is_held = False
+        """Set once there is damage to report, which must not be left behind if this one dies."""
+
+    def enter(self, phase: Phase) -> None:
+        self.meter, self._first_share = Meter(self._link, phase), None
+        self.meter.total_work = _STEPS
+
+    def tick(self) -> None:
+        if self.meter.is_due():
+            self.meter.report()
+            if not self.is_held:
+                self.tell_position()
+            # A check that waited here would keep its lock, and so hold up backups.
+            self._link.listen(lambda _: self._link.request_stop())
+            if self._link.stopping:
+                raise HaypileError(Reason.STOPPED)
+
+    @property
+    def is_over(self) -> bool:
+        """Never before the first step, so that every check gets further."""
+        return self._reached is not None and self._share_of_time >= 1
+
+    def in_time(self, steps: Iterable[T]) -> Iterator[T]:
+        for number, step in enumerate(steps):
+            if self._share_of_time >= 1 and (number or self._reached):
+                return
+            yield step
+
+    def count(self, size: int) -> None:
+        self._size += size
+
+    def show(self, share: float) -> None:
+        """With a budget, the bar fills with whichever runs out first: the time or the data."""
+        if self._first_share is None:
+            self._first_share = share
+        if self._task.seconds is not None and share < 1:
+            share = (share - self._first_share) / (1 - self._first_share)
+        self.meter.work = int(max(share, self._share_of_time) * _STEPS)
+
+    def reach(self, position: Position | None, share: float = _NEARLY_ALL) -> None:
+        self._reached = position, min(share, _NEARLY_ALL)
+
+    def tell_position(self) -> None:
+        if self._reached:
+            self._link.send(Reached(*self._reached, time.monotonic() - self._began, self._size))
+
+    @property
+    def _share_of_time(self) -> float:
+        if self._task.seconds is None:
+            return 0
+        used = self._task.seconds_used + time.monotonic() - self._began
+        return used / self._task.seconds

@@ -1,0 +1,97 @@
+"""Reads the stored data of a folder or drive, and compares it with the index."""
+
+import logging
+from collections.abc import Iterable, Iterator
+
+from app.engine.verify import pieces
+from app.engine.verify.local_index import LocalIndex
+from app.engine.verify.pace import Pace
+from app.engine.verify.pieces import Piece, Reading
+from app.engine.verify.pool import PiecePool
+from app.engine.verify.store import Store
+from app.model.proof import Position
+
+log = logging.getLogger(__name__)
+
+
+class SegmentScan:
+    def __init__(self, store: Store, index: LocalIndex, pool: PiecePool, pace: Pace):
+        self._store, self._pool, self._pace = store, pool, pace
+        self._places = index.places
+        self._pieces = pieces.cut(index)
+        self._spoilt: set[tuple[int, int]] = set()
+        self._undeleted: set[bytes] = set()
+        self._read_already: set[int] = set()
+        self.segments: set[int] = set()
+        self.disagrees_with_index = False
+        pool.prepare(store.key_copy)
+
+    def read_suspects(self, segments: Iterable[int]) -> None:
+        """These, those of bad chunks, and those that are missing or too short."""
+        suspects = {
+            *segments,
+            *(self._places[bad][0] for bad in self._store.bad if bad in self._places),
+            *(piece.segment for piece in self._pieces if piece.is_cut_off),
+        }
+        wanted = (piece for piece in self._pieces if piece.segment in suspects)
+        for piece, reading in self._pool.read(wanted, self._pace.tick):
+            self._judge(piece, reading)
+        self._read_already = suspects
+
+    def read_on(self, start: Position) -> bool:
+        """Whether it came to the end."""
+        pace = self._pace
+        ahead = [
+            piece
+            for piece in self._pieces
+            if Position(False, piece.segment, piece.end) > start
+            and piece.segment not in self._read_already
+        ]
+        is_whole_log = len(ahead) == len(self._pieces)
+        pace.meter.total_bytes = total = _size(self._pieces) or 1
+        pace.meter.bytes = total - _size(ahead)
+        left = len(ahead)
+        for piece, reading in self._pool.read(pace.in_time(ahead), pace.tick):
+            self._judge(piece, reading)
+            left -= 1
+            pace.meter.bytes += piece.end - piece.start
+            pace.show(pace.meter.bytes / total)
+            pace.reach(Position(False, piece.segment, piece.end), pace.meter.bytes / total)
+        if is_whole_log and not left and not self.segments and self._undeleted:
+            log.warning("The index lacks %d chunks that were never deleted", len(self._undeleted))
+            self.disagrees_with_index = True
+        return not left
+
+    def doubted(self) -> Iterator[bytes]:
+        """The chunks in spoilt pieces. Most are still good, since each is found by the index."""
+        if self._spoilt:
+            for chunk_id, (segment, offset) in self._places.iteritems():
+                if (segment, offset // pieces.SPAN) in self._spoilt:
+                    yield chunk_id
+
+    def _judge(self, piece: Piece, reading: Reading) -> None:
+        if reading.refusal:
+            raise reading.refusal
+        self._pace.count(piece.end - piece.start)
+        find, good = self._places.get, 0
+        for chunk_id, offset, kind in pieces.ENTRY.iter_unpack(reading.entries):
+            place, indexed = (piece.segment, offset), find(chunk_id)
+            if indexed == place:
+                good += kind == pieces.STORED
+            elif indexed is None and kind == pieces.DELETED:
+                self._undeleted.discard(chunk_id)
+            elif indexed is None:
+                self._undeleted.add(chunk_id)
+            elif indexed < place:
+                log.warning("The index names an outdated place for chunk %s", chunk_id.hex())
+                self.disagrees_with_index = self._pace.is_held = True
+        if reading.fault or good != piece.live:
+            fault = reading.fault or f"{piece.live - good} chunks are absent or not authentic"
+            log.warning("Segment %d: %s", piece.segment, fault)
+            self.segments.add(piece.segment)
+            self._spoilt.add((piece.segment, piece.span))
+            self._pace.is_held = True
+
+
+def _size(some: Iterable[Piece]) -> int:
+    return sum(piece.end - piece.start for piece in some)

@@ -1,0 +1,1 @@
+"""Checks in the window: starting one, its setting, and what it found."""
