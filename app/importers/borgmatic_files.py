@@ -1,0 +1,107 @@
+"""Which files a borgmatic configuration backs up."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from app.errors import HaypileError, Reason
+from app.importers.borgmatic_yaml import Loader
+from app.importers.draft import MAX_SOURCES, Draft
+from app.importers.fields import Fields
+from app.importers.patterns import BorgRule
+from app.model.importing import Caveat
+from app.model.plan import Preset
+from app.rules.exclusions import BORG_STYLES
+
+
+def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> None:
+    """`base` is borgmatic's working directory, if it has one."""
+
+    def lines_in(option: str, if_unreadable: Caveat) -> Iterator[str]:
+        for name in config.texts(option):
+            for path in _expanded(name, base) or [os.path.join(base, name)]:
+                # Without a working directory, the likeliest place is beside the configuration.
+                beside = os.path.join(os.path.dirname(config.path), os.fsencode(path))
+                try:
+                    yield from _meant(loader.read(beside).split("\n"))
+                except HaypileError as error:
+                    if error.reason is not Reason.FILE_UNREADABLE:
+                        raise
+                    draft.note(if_unreadable, name)
+
+    roots = config.texts("source_directories")
+    lines = [
+        *_meant(config.texts("patterns")),
+        *map(_excluding, config.texts("exclude_patterns")),
+        *lines_in("patterns_from", Caveat.DATA_NOT_COVERED),
+        *map(_excluding, lines_in("exclude_from", Caveat.EXCLUSION_FILE)),
+    ]
+    rules = _rules(draft, lines, roots)
+    for root in roots:
+        _add_source(draft, root, base)
+    draft.rules = _as_absolute(draft, rules, list(map(os.path.expanduser, roots)), base)
+    if config.flag("exclude_caches"):
+        draft.presets.append(Preset.CACHEDIR_TAG)
+    for name in config.texts("exclude_if_present"):
+        draft.add_marker(name)
+    draft.one_file_system = config.flag("one_file_system")
+
+
+def _meant(lines: Iterable[str]) -> Iterator[str]:
+    return (line for line in map(str.strip, lines) if line and not line.startswith("#"))
+
+
+def _excluding(pattern: str) -> str:
+    pattern = pattern.strip()
+    styled = pattern.partition(":")[0] in BORG_STYLES
+    return f"! {pattern}" if styled else f"! fm:{pattern}"
+
+
+def _rules(draft: Draft, lines: list[str], roots: list[str]) -> list[BorgRule]:
+    """Adds the roots that the lines name to `roots`."""
+    rules = []
+    style = "sh"
+    for line in lines:
+        action, text = line[0].upper(), line[1:].strip()
+        if action == "R" and line[1:2].isspace():
+            roots.append(text)
+        elif action == "P" and text in BORG_STYLES:
+            style = text
+        elif action in "+-!" and text:
+            rule = BorgRule.parse(action, text, style, line.removeprefix("! fm:"))
+            rules.append(replace(rule, body=os.path.expanduser(rule.body)))
+        else:
+            draft.note(Caveat.OPTION, f"patterns: {line}")
+    return rules
+
+
+def _expanded(path: str, base: str) -> list[str]:
+    pattern = os.path.join(glob.escape(base), os.path.expanduser(path))
+    return sorted(islice(glob.iglob(pattern), MAX_SOURCES + 1)) if os.path.isabs(pattern) else []
+
+
+def _add_source(draft: Draft, root: str, base: str) -> None:
+    path = os.path.join(base, os.path.expanduser(root))
+    if glob.escape(root) == root or os.path.lexists(path) or not os.path.isabs(path):
+        draft.add_source(path)
+        return
+    draft.note(Caveat.SOURCE_WILDCARD, root)
+    for match in _expanded(root, base):
+        draft.add_source(match)
+
+
+def _as_absolute(
+    draft: Draft, rules: list[BorgRule], roots: list[str], base: str
+) -> list[BorgRule]:
+    """Borg tries its rules on paths as they were given, which may be relative to `base`."""
+    relative = [root for root in roots if base and not os.path.isabs(root)]
+    if not relative:
+        return rules
+    if relative == roots and not any(".." in root.split("/") for root in roots):
+        return [rule.below(base) for rule in rules]
+    for rule in rules:
+        if rule.action != "+":
+            draft.note(Caveat.EXCLUSION, rule.written)
+    return []

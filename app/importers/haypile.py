@@ -1,0 +1,95 @@
+"""Our own export: plans with every field, and no password."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import cattrs
+
+from app.errors import HaypileError, Reason
+from app.importers.files import damaged
+from app.model import codec
+from app.model.importing import Candidate, Tool
+from app.model.plan import UNOPENED, Destination, Plan, Role
+from app.rules.addresses import check_server
+from app.rules.settings import check_settings
+
+VERSION = 1
+_KEY = "haypile-export"
+_REPOSITORY_ID = re.compile(f"[0-9a-f]{{64}}|{UNOPENED}[0-9a-f]{{32}}")
+
+
+def write(plans: Sequence[Plan]) -> str:
+    """In ASCII, so that no terminal or editor can change a name's bytes."""
+    return json.dumps({_KEY: VERSION, "plans": list(map(codec.encode, plans))}, indent=2)
+
+
+def recognises(data: object) -> bool:
+    return isinstance(data, dict) and _KEY in data
+
+
+def read(data: object, path: bytes) -> list[Candidate]:
+    assert isinstance(data, dict)
+    version, entries = data[_KEY], data.get("plans")
+    if isinstance(version, int) and version > VERSION:
+        raise HaypileError(Reason.IMPORT_TOO_NEW, path)
+    if version != VERSION or not isinstance(entries, list):
+        raise damaged(path, "no version, or no list of plans")
+    plans = [_plan(entry, path) for entry in entries]
+    if len({plan.id for plan in plans}) < len(plans):
+        raise damaged(path, "two plans have the same id")
+    return [Candidate(Tool.HAYPILE, path, plan) for plan in plans]
+
+
+def _plan(entry: object, path: bytes) -> Plan:
+    try:
+        plan = codec.decode(entry, Plan)
+    except (*codec.DECODING_ERRORS, OverflowError, RecursionError) as error:
+        raise damaged(path, cattrs.transform_error(error, "plan")[0]) from None
+    # Decoding bends what it can, such as "no" to True, and passes over what it does not know.
+    if field := next(_misread(entry, codec.encode(plan), "plan"), None) or _unsound(plan):
+        raise damaged(path, f"{field} is not valid")
+    try:
+        destinations = tuple(map(_checked, plan.destinations))
+        return replace(plan, settings=check_settings(plan.settings), destinations=destinations)
+    except HaypileError as error:
+        raise damaged(path, f"{error.reason.value} {error.problem.subject}") from None
+
+
+def _checked(destination: Destination) -> Destination:
+    return replace(destination, server=destination.server and check_server(destination.server))
+
+
+def _misread(given: object, understood: object, name: str) -> Iterator[str]:
+    if isinstance(given, dict) and isinstance(understood, dict):
+        for key, value in given.items():
+            yield from _misread(value, understood[key], key) if key in understood else [key]
+    elif isinstance(given, list) and isinstance(understood, list | tuple):
+        for one, other in zip(given, understood, strict=True):
+            yield from _misread(one, other, name)
+    elif given != understood or (isinstance(given, str) and "\0" in given):
+        yield name
+
+
+def _unsound(plan: Plan) -> str | None:
+    """Ids become the names of files, so they are checked before anything uses them."""
+    ids = [destination.repository_id for destination in plan.destinations]
+    selection = plan.settings.selection
+    folders = [each.folder for each in plan.destinations if not each.server]
+    paths = (*selection.sources, *selection.excluded_paths, *plan.source_mounts, *folders)
+    has_work = selection.sources or plan.settings.commands.outputs or plan.role is not Role.ACTIVE
+    checks = {
+        "id": re.fullmatch("[0-9a-f]{12}", plan.id),
+        "destinations": ids and len(set(ids)) == len(ids),
+        "repository_id": all(map(_REPOSITORY_ID.fullmatch, ids)),
+        "sources": has_work,
+        "a path": all(path.startswith(b"/") for path in paths),
+        "a time": all(
+            when.tzinfo and 1970 <= when.year < 9000
+            for when in (plan.created, plan.paused_until)
+            if when
+        )
+        and not plan.settings.schedule.at.tzinfo,
+    }
+    return next((name for name, sound in checks.items() if not sound), None)

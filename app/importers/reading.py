@@ -1,0 +1,57 @@
+"""Finds settings files, and tells by its content which program wrote one."""
+
+import os
+from pathlib import Path
+
+from app.desktop.folders import Folders
+from app.errors import HaypileError, Reason
+from app.importers import haypile, pika, vorta, vorta_database
+from app.importers.fields import Fields
+from app.importers.files import open_regular, parse_json, read_text
+from app.model.importing import Candidate
+
+MAX_JSON_BYTES = 10_000_000
+MAX_PLANS = 200
+SYSTEM_CONFIG = Path("/etc")
+
+
+def usual_files(folders: Folders) -> list[bytes]:
+    flatpak = folders.home / ".var/app"
+    files = [
+        folders.data_home / "Vorta/settings.db",
+        flatpak / "com.borgbase.Vorta/data/Vorta/settings.db",
+        folders.config_home / "pika-backup/backup.json",
+        flatpak / "org.gnome.World.PikaBackup/config/pika-backup/backup.json",
+    ]
+    for top in (folders.config_home, SYSTEM_CONFIG):
+        files.append(top / "borgmatic/config.yaml")
+        if os.access(top / "borgmatic.d", os.R_OK | os.X_OK):
+            files += sorted(f for f in (top / "borgmatic.d").glob("*") if f.suffix in (".yaml", ".yml"))
+    return [os.fsencode(file) for file in files if os.path.isfile(file)]
+
+
+def read(path: bytes, folders: Folders) -> list[Candidate]:
+    with open_regular(path, vorta_database.MAX_BYTES) as file:
+        start = file.read(len(vorta_database.MAGIC))
+    if start == vorta_database.MAGIC:
+        return list(map(vorta.read, _limited(vorta_database.profiles(path), path)))
+    text = read_text(path, MAX_JSON_BYTES)
+    if not text.lstrip().startswith(("{", "[")):
+        from app.importers import borgmatic  # Spares the others the YAML library.
+
+        return [borgmatic.read(path)]
+    data = parse_json(text, path)
+    if haypile.recognises(data):
+        return haypile.read(data, path)
+    if vorta.recognises(data):
+        return [vorta.read(Fields(data, path))]
+    if pika.recognises(data):
+        entries = _limited(Fields({"backup": data}, path).groups("backup"), path)
+        return [pika.read(entry, folders) for entry in entries]
+    raise HaypileError(Reason.IMPORT_FOREIGN, path)
+
+
+def _limited(plans: list[Fields], path: bytes) -> list[Fields]:
+    if len(plans) > MAX_PLANS:
+        raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path)
+    return plans

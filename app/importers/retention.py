@@ -1,0 +1,40 @@
+"""The options of `borg prune` as our rule, which then keeps backups at least as long."""
+
+import re
+from collections.abc import Mapping
+
+from app.importers.draft import Draft
+from app.model.importing import Caveat
+from app.model.schedule import Retention
+from app.rules.retention import MAX_COUNT
+
+_HOURS_IN = {"H": 1, "d": 24, "w": 7 * 24, "m": 31 * 24, "y": 365 * 24}
+PERIODS = {
+    "secondly": ("last", 1),
+    "minutely": ("last", 1),
+    "hourly": ("last", 1),
+    "daily": ("daily", 1),
+    "weekly": ("weekly", 1),
+    "13weekly": ("weekly", 13),
+    "monthly": ("monthly", 1),
+    "3monthly": ("monthly", 3),
+    "yearly": ("monthly", 12),
+}
+"""Each of Borg's periods, with the one of ours that stands in, and how many of those it takes."""
+
+
+def carry_retention(draft: Draft, within: str, counts: Mapping[str, int]) -> None:
+    """A negative count has no limit. A rule that cannot be followed keeps everything."""
+    span = re.fullmatch(r"([0-9]{1,9}) ?([Hdwmy])", within.strip() or "0H")
+    hours = int(span[1]) * _HOURS_IN[span[2]] if span else MAX_COUNT + 1
+    if hours > MAX_COUNT:
+        draft.note(Caveat.KEEPS_EVERYTHING, within)
+        return
+    ours = dict.fromkeys(("last", "daily", "weekly", "monthly"), 0)
+    for period, count in counts.items():
+        step, factor = PERIODS[period]
+        ours[step] = min(MAX_COUNT, ours[step] + (MAX_COUNT if count < 0 else count * factor))
+    if replaced := [f"{n} {name}" for name, n in counts.items() if n and name not in ours]:
+        draft.note(Caveat.RETENTION, ", ".join(replaced))
+    if hours or any(ours.values()):
+        draft.retention = Retention(True, hours, **ours)

@@ -1,0 +1,106 @@
+"""A Vorta profile, in the shape of its export."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import time
+
+from app.importers.draft import Draft
+from app.importers.fields import Fields
+from app.importers.patterns import BorgRule
+from app.importers.retention import carry_retention
+from app.importers.ssh_options import with_borg_options
+from app.importers.vorta_presets import installed_presets
+from app.model.importing import Candidate, Caveat, Lead, Tool
+from app.model.schedule import Frequency, Schedule
+from app.model.server import Server
+from app.rules.schedule import MAX_HOURS
+
+_MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60, "weeks": 7 * 24 * 60}
+_KEEP = {
+    "hourly": ("prune_hour", 2),
+    "daily": ("prune_day", 7),
+    "weekly": ("prune_week", 4),
+    "monthly": ("prune_month", 6),
+    "yearly": ("prune_year", 2),
+}
+"""Each with the number that Vorta takes when it is missing."""
+
+
+def recognises(data: object) -> bool:
+    return isinstance(data, dict) and not {"SourceFileModel", "SchemaVersion"}.isdisjoint(data)
+
+
+def read(profile: Fields) -> Candidate:
+    draft = Draft(Tool.VORTA, profile.path, profile.text("name"))
+    for source in profile.groups("SourceFileModel"):
+        if "dir" in source:
+            draft.add_source(source.text("dir"))
+    _destination(draft, profile)
+    for line in _exclusions(draft, profile):
+        if (line := line.strip()) and not line.startswith("#"):
+            draft.rules.append(BorgRule.parse("!", os.path.expanduser(line), "fm", line))
+    for line in profile.text("exclude_if_present").split("\n"):
+        name = line.strip().removeprefix("[x]").strip()
+        if name and not name.startswith(("[]", "[ ]")):
+            draft.add_marker(name)
+    metered = profile.flag("dont_run_on_metered_networks", True)
+    draft.schedule = replace(_schedule(draft, profile), needs_unmetered=metered)
+    if profile.flag("prune_on"):
+        counts = {period: profile.number(*field) for period, field in _KEEP.items()}
+        carry_retention(draft, profile.text("prune_keep_within"), counts)
+    draft.set_compression(profile.text("compression"))
+    draft.set_commands(profile.text("pre_backup_cmd"), profile.text("post_backup_cmd"))
+    for network in profile.groups("WifiSettingModel"):
+        if not network.flag("allowed", True):
+            draft.note(Caveat.OPTION, f"Wi-Fi: {network.text('ssid')}")
+    return draft.finish()
+
+
+def _destination(draft: Draft, profile: Fields) -> None:
+    repo = profile.group("repo")
+    url = repo.text("url")
+    if not url or not (where := draft.locate(url)):
+        return
+    if isinstance(where, Server) and (key := profile.text("ssh_key")):
+        key = os.path.join(os.path.expanduser("~/.ssh"), key)
+        where = replace(where, key_file=os.fsencode(key))
+    where = with_borg_options(draft, where, repo.text("extra_borg_arguments"))
+    if options := repo.text("create_backup_cmd"):
+        # These can add files, or bring back excluded ones.
+        draft.note(Caveat.DATA_NOT_COVERED, options)
+    item = (("service", "vorta-repo"), ("repo_url", url))
+    draft.add_destination(where, Lead(password=profile.text("password") or None, keyring=item))
+
+
+def _exclusions(draft: Draft, profile: Fields) -> Iterator[str]:
+    rows = [row for row in profile.groups("ExclusionModel") if row.flag("enabled", True)]
+    slugs = [row.text("name") for row in rows if row.text("source") == "preset"]
+    yield from (row.text("name") for row in rows if row.text("source") != "preset")
+    yield from profile.text("exclude_patterns").split("\n")
+    presets = installed_presets() if slugs else {}
+    for slug in dict.fromkeys(filter(None, slugs)):
+        if slug in presets:
+            yield from presets[slug]
+        else:
+            draft.note(Caveat.PRESET, slug)
+
+
+def _schedule(draft: Draft, profile: Fields) -> Schedule:
+    mode = profile.text("schedule_mode", "off")
+    count = profile.number("schedule_interval_count", profile.number("schedule_interval_hours", 3))
+    unit = profile.text("schedule_interval_unit", "hours")
+    hour = profile.number("schedule_fixed_hour", 3)
+    minute = profile.number("schedule_fixed_minute", 42)
+    if mode == "off":
+        return Schedule(Frequency.NEVER)
+    if mode == "fixed" and hour in range(24) and minute in range(60):
+        return Schedule(Frequency.DAILY, at=time(hour, minute))
+    if mode == "interval" and unit in _MINUTES_IN:
+        minutes = count * _MINUTES_IN[unit]
+        hours = min(max(minutes // 60, 1), MAX_HOURS)
+        if hours * 60 != minutes:
+            draft.note(Caveat.SCHEDULE, f"{count} {unit}")
+        return Schedule(Frequency.HOURS, hours)
+    draft.note(Caveat.SCHEDULE, mode)
+    return Schedule(Frequency.DAILY)
