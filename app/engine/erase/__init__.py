@@ -1,0 +1,1 @@
+"""Takes files out of the archives of one plan."""

@@ -1,0 +1,68 @@
+"""What erasing a path means for a plan's settings, and for text that names it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from app.model.backup import Root
+from app.model.paths import is_within, outermost, prefix_of, rebased, split
+from app.model.plan import Selection
+
+UNNAMED = "…".encode()
+"""Stands in the history for a name that was erased."""
+
+
+def is_erased(path: bytes, erased: Iterable[bytes]) -> bool:
+    return any(is_within(path, each) for each in erased)
+
+
+def as_stored(paths: Sequence[bytes], roots: Iterable[Root]) -> list[bytes]:
+    """A source that is a symbolic link is stored under the path that it points to."""
+    resolved = (
+        rebased(path, root.source, root.path)
+        for root in roots
+        for path in paths
+        if is_within(path, root.source)
+    )
+    return outermost([*paths, *resolved])
+
+
+def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root]) -> Selection:
+    """A selection that no longer backs the paths up. `roots` are its sources, resolved."""
+    stored = as_stored(paths, roots)
+    kept = [r for r in roots if not is_erased(r.source, paths) and not is_erased(r.path, stored)]
+    known = as_stored(selection.excluded_paths, roots)
+    new = [
+        rebased(path, root.path, root.source)
+        for path in stored
+        for root in kept
+        if is_within(path, root.path) and not is_erased(path, known)
+    ]
+    return replace(
+        selection,
+        sources=tuple(root.source for root in kept),
+        excluded_paths=(*selection.excluded_paths, *outermost(new)),
+    )
+
+
+def unnamed(path: bytes, erased: Iterable[bytes]) -> bytes:
+    for each in erased:
+        if is_within(path, each):
+            return prefix_of(split(each)[0]) + UNNAMED
+    return path
+
+
+class Mentions:
+    """Finds the lines of a log that have one of the names, however Python has spelled it."""
+
+    def __init__(self, paths: Iterable[bytes]):
+        spellings = set()
+        for name in (split(path)[1] for path in paths):
+            text = name.decode(errors="surrogateescape")
+            escaped = text.encode(errors="backslashreplace").decode()
+            spellings |= {text, escaped, repr(text)[1:-1], repr(name)[2:-1]}
+        names = "|".join(map(re.escape, spellings))
+        self._lines = re.compile(rf"^.*(?<![\w.-])(?:{names})(?!\w).*\n?", re.MULTILINE)
+
+    def removed_from(self, text: str) -> str:
+        return self._lines.sub("", text)

@@ -1,0 +1,148 @@
+import os
+from collections.abc import Callable, Sequence
+
+import click
+
+from app.errors import HaypileError, Problem, Reason
+from app.events import Job
+from app.model.erase import EraseReport
+from app.model.plan import Plan
+from ui.cli import console, exits, passwords
+from ui.cli.exits import Exit
+from ui.cli.parameters import absolute_path, json_option, plan_argument
+from ui.cli.session import Session
+from ui.cli.waiting import wait_for_all
+from ui.wording import erasing, formats
+from ui.wording.translate import _
+
+
+@click.command("erase", help=_("Remove a file or folder from every backup, for good."))
+@plan_argument
+@click.argument("path", type=absolute_path)
+@click.option("--yes", is_flag=True, help=_("Do not ask."))
+@click.option("--exclude", is_flag=True, help=_("Also leave it out of future backups."))
+@click.option("--dry-run", is_flag=True, help=_("Only show what would be erased, and what stays."))
+@click.option("--cancel", is_flag=True, help=_("Give up erasing it where that is still pending."))
+@json_option
+@click.pass_obj
+def command(
+    session: Session,
+    plan_name: str,
+    path: bytes,
+    yes: bool,
+    exclude: bool,
+    dry_run: bool,
+    cancel: bool,
+    as_json: bool,
+) -> Exit:
+    plan, service = session.plan(plan_name), session.service.erasing
+    if cancel:
+        if yes or exclude or dry_run:
+            raise click.UsageError(_("--cancel goes with no other option."))
+        return _cancel(session, plan, path)
+    if dry_run or not yes:
+        reports = _reports(session, plan, lambda: service.preview(plan, [path]))
+        _print(session, reports, erasing.foreseen, as_json and dry_run, to_results=dry_run)
+        if dry_run:
+            return Exit.attention_if(any(report.problem for report in reports))
+        exclude |= _confirm(plan, path, not exclude and service.is_still_backed_up(plan, [path]))
+    try:
+        reports = _reports(session, plan, lambda: service.start(plan, [path], exclude))
+    except (HaypileError, click.Abort) as error:
+        if isinstance(error, click.Abort) or error.reason is Reason.STOPPED:
+            service.withdraw(plan.id, [path])
+        raise
+    _print(session, reports, erasing.achieved, as_json, to_results=True)
+    if os.path.lexists(path) and service.is_still_backed_up(session.plan(plan_name), [path]):
+        console.message(_("It is not excluded, so the next backup stores it again."))
+    return _exit(reports)
+
+
+def _reports(
+    session: Session, plan: Plan, start: Callable[[], Sequence[Job[EraseReport]]]
+) -> list[EraseReport]:
+    """A second time only if a password was lacking."""
+    reports = _unless_stopped(wait_for_all(start()))
+    locked = [report for report in reports if passwords.can_solve(report.problem)]
+    for report in locked:
+        assert report.problem
+        passwords.supply(session, plan, report.destination, report.problem)
+    if not locked:
+        return reports
+    again = _unless_stopped(wait_for_all(start()))
+    return [new if old.problem else old for old, new in zip(reports, again, strict=True)]
+
+
+def _unless_stopped(reports: list[EraseReport]) -> list[EraseReport]:
+    if any(report.problem == Problem(Reason.STOPPED) for report in reports):
+        raise HaypileError(Reason.STOPPED)
+    return reports
+
+
+def _confirm(plan: Plan, path: bytes, offers_exclusion: bool) -> bool:
+    """Returns whether to exclude it too."""
+    if not console.can_ask():
+        raise click.ClickException(_("Nothing was erased. Add --yes to go ahead."))
+    question = _("Erase {path} from every backup of “{plan}”? This cannot be undone.")
+    question = question.format(path=formats.path(path), plan=formats.text(plan.name))
+    if not click.confirm(question, err=True):
+        raise click.ClickException(_("Nothing was erased."))
+    return offers_exclusion and click.confirm(
+        _("Leave it out of future backups too?"), default=True, err=True
+    )
+
+
+def _cancel(session: Session, plan: Plan, path: bytes) -> Exit:
+    service = session.service.erasing
+    before = service.pending(plan.id)
+    service.withdraw(plan.id, [path])
+    if service.pending(plan.id) == before:
+        text = _("Erasing {path} is not pending anywhere.")
+        raise click.ClickException(text.format(path=formats.path(path)))
+    console.result(_("It stays in the backups that still hold it."))
+    return Exit.SUCCESS
+
+
+def _print(
+    session: Session,
+    reports: Sequence[EraseReport],
+    word: Callable[[EraseReport], str],
+    as_json: bool,
+    to_results: bool,
+) -> None:
+    if as_json:
+        console.json_array(map(_record, reports))
+        return
+    say = console.result if to_results else console.message
+    for report in reports:
+        say(f"{formats.path(report.destination.folder)}: {word(report)}")
+        if report.problem and report.problem.detail:
+            exits.explain(report.problem)
+    names = {plan.id: plan.name for plan in session.service.plans.all()}
+    if lines := erasing.remains(reports, names):
+        say(_("What remains:"))
+        for line in lines:
+            say(f"  {line}")
+
+
+def _record(report: EraseReport) -> dict[str, object]:
+    traces = report.traces
+    return {
+        "destination": os.fsdecode(report.destination.folder),
+        "problem": report.problem and report.problem.reason,
+        "backups": traces.backups,
+        "checkpoints": traces.checkpoints,
+        "other_paths": [{"path": os.fsdecode(t.path), "kind": t.kinship} for t in traces.twins],
+        "other_archives": traces.other_archives,
+        "unread_archives": traces.unread_archives,
+        "append_only": traces.append_only,
+    }
+
+
+def _exit(reports: Sequence[EraseReport]) -> Exit:
+    problems = [report.problem for report in reports if report.problem]
+    if any(problem.reason is not Reason.DESTINATION_ABSENT for problem in problems):
+        return Exit.FAILURE
+    traces = [report.traces for report in reports]
+    is_clean = any(t.found for t in traces) and not any(t.leaves_something for t in traces)
+    return Exit.attention_if(problems or not is_clean)

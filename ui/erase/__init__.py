@@ -1,0 +1,1 @@
+"""Erasing files from every backup."""
