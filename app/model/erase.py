@@ -42,6 +42,8 @@ class Traces:
     """Of other plans and other programs, with one of the paths or some of their contents."""
     unread_archives: tuple[str, ...] = ()
     append_only: bool = False
+    in_settings: bool = False
+    """The settings that are stored with a backup have the name, as a source or an exclusion."""
 
     @property
     def found(self) -> bool:

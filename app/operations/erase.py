@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from app.borg.tasks import Erase
+from app.borg.erase_tasks import Erase
 from app.desktop.sleep import holding_off_sleep
 from app.errors import HaypileError, Reason
 from app.events import Job, JobKind, PlansChanged
@@ -26,6 +26,7 @@ from app.operations.context import Context
 from app.operations.erase_here import erase_here
 from app.operations.history import Achieved, History
 from app.operations.status_presence import Lookout
+from app.operations.verify_findings import Findings
 from app.rules.erasing import is_erased, without
 
 RETRY_AFTER = timedelta(hours=1)
@@ -150,11 +151,11 @@ class Erasing:
     ) -> Traces:
         if plan.role is not Role.ACTIVE:
             raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+        Findings(self._context).require_undamaged(destination)
         traces = job.run(self._task(job, plan, destination, paths, may_prompt=not scheduled))
         erase_here(self._context, plan.id, destination.repository_id, traces.stored_paths)
-        self._store.sweep()
         self.withdraw(plan.id, paths, destination.repository_id)
-        self._store.sweep()  # The record of the erasure named the paths too.
+        self._store.sweep()  # Last, since the record of the erasure had the paths too.
         return traces
 
     def _task(

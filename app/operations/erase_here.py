@@ -11,7 +11,8 @@ from app.catalog.erasing import erase_from_seen
 from app.desktop.folders import state_unwritable
 from app.events import CatalogChanged
 from app.operations.context import Context
-from app.rules.erasing import Mentions, unnamed
+from app.operations.verify_findings import Findings
+from app.rules.erasing import Mentions, unlisted, unnamed
 
 _LOGS = ("window.log", "window.log.1", "last-bug.txt")
 
@@ -27,10 +28,16 @@ def erase_here(context: Context, plan_id: str, repository_id: str, paths: Sequen
             shutil.rmtree(folders.copies)
         for name in _LOGS:
             _clean_log(folders.state / name, mentions)
+        for copy in folders.data.glob("settings.*.db"):  # Made before a migration.
+            database.discard(copy)
     except OSError as error:
         raise state_unwritable(Path(error.filename or folders.cache), error) from None
     finally:
         context.publish(CatalogChanged(repository_id))
+    findings = Findings(context)
+    damage = findings.damage(repository_id)
+    if (rest := unlisted(damage, paths)) != damage:
+        findings.keep_damage(repository_id, rest)
     context.store.erasures.reword_history(
         plan_id, partial(unnamed, erased=paths), mentions.removed_from
     )

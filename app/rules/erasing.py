@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from app.model.backup import Root
+from app.model.damage import Damage
 from app.model.paths import is_within, outermost, prefix_of, rebased, split
 from app.model.plan import Selection
 
@@ -14,6 +15,10 @@ UNNAMED = "…".encode()
 
 def is_erased(path: bytes, erased: Iterable[bytes]) -> bool:
     return any(is_within(path, each) for each in erased)
+
+
+def is_named_in(selection: Selection, erased: Sequence[bytes]) -> bool:
+    return any(is_erased(path, erased) for path in (*selection.sources, *selection.excluded_paths))
 
 
 def as_stored(paths: Sequence[bytes], roots: Iterable[Root]) -> list[bytes]:
@@ -50,6 +55,14 @@ def unnamed(path: bytes, erased: Iterable[bytes]) -> bytes:
         if is_within(path, each):
             return prefix_of(split(each)[0]) + UNNAMED
     return path
+
+
+def unlisted(damage: Damage, erased: Sequence[bytes]) -> Damage:
+    groups = (
+        replace(group, paths=tuple(path for path in group.paths if not is_erased(path, erased)))
+        for group in damage.files
+    )
+    return replace(damage, files=tuple(group for group in groups if group.paths))
 
 
 class Mentions:

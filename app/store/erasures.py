@@ -46,6 +46,7 @@ class ErasureStore:
                         connection.execute(tables.run_note.update().filter_by(id=note.id), new)
 
     def sweep(self) -> None:
+        """Leaves no copy of deleted rows in the file or its log."""
         self._database.sweep()
 
 

@@ -45,7 +45,9 @@ def achieved(report: EraseReport) -> str:
     if report.problem:
         return _postponed(report)
     if traces.backups:
-        text = ngettext("Erased from {count} backup.", "Erased from {count} backups.", traces.backups)
+        text = ngettext(
+            "Erased from {count} backup.", "Erased from {count} backups.", traces.backups
+        )
         return text.format(count=formats.count(traces.backups))
     return _("Erased from an unfinished backup.") if traces.found else _("No backup held it.")
 
@@ -74,6 +76,8 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
             "{count} more file shares its contents.", "{count} more files share its contents.", more
         )
         lines.append(text.format(count=formats.count(more)))
+    if any(report.traces.in_settings for report in reports):
+        lines.append(_("The plan’s settings, which are stored with each backup, have its name."))
     return lines
 
 
@@ -112,5 +116,6 @@ def pending(place: bytes, paths: Sequence[bytes]) -> str:
     return text.format(
         count=formats.count(len(paths)),
         destination=formats.name(place),
-        paths=", ".join(map(formats.path, paths[:_PATHS_NAMED])) + "…" * (len(paths) > _PATHS_NAMED),
+        paths=", ".join(map(formats.path, paths[:_PATHS_NAMED]))
+        + "…" * (len(paths) > _PATHS_NAMED),
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from borg.compress import CompressionSpec
 from borg.helpers import Manifest
 
-from app.borg.tasks import Erase
+from app.borg.erase_tasks import Erase
 from app.engine.delete import _making_room
 from app.engine.erase.archives import Reading
 from app.engine.erase.rewrite import Rewrite

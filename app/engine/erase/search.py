@@ -7,7 +7,7 @@ from typing import Any
 
 from borg.hashindex import ChunkIndex
 
-from app.borg.tasks import Erase
+from app.borg.erase_tasks import Erase
 from app.catalog import items
 from app.engine.erase.archives import Doomed, Reading, master_of, path_of
 from app.engine.index import DAMAGE, load_archive
@@ -17,7 +17,7 @@ from app.errors import HaypileError, Reason
 from app.events import Phase
 from app.model.archive import Comment, is_checkpoint, series_of
 from app.model.erase import Kinship, Traces, Twin
-from app.rules.erasing import as_stored
+from app.rules.erasing import as_stored, is_named_in
 
 MAX_TWINS = 1000
 
@@ -45,8 +45,9 @@ class Search:
 
     def run(self) -> Traces:
         try:
-            comments = (Comment.from_text(self._load(name).comment) for name in self.own)
-            roots = {root for comment in comments if comment for root in comment.roots}
+            texts = (self._load(name).comment for name in self.own)
+            comments = list(filter(None, map(Comment.from_text, texts)))
+            roots = {root for comment in comments for root in comment.roots}
             stored = as_stored(self._task.paths, roots)
             doomed = Doomed(stored)
             for name in self.own:
@@ -70,6 +71,7 @@ class Search:
             other_archives=others,
             unread_archives=unread,
             append_only=server.append_only if server else self._session.repository.append_only,
+            in_settings=any(is_named_in(each.settings.selection, stored) for each in comments),
         )
 
     def _load(self, name: str) -> Any:
