@@ -15,6 +15,7 @@ from app.model.server import Location
 from app.operations import places
 from app.operations.connect import Connector
 from app.operations.context import Context
+from app.operations.plans import end_jobs
 
 Change = Callable[[Destination], Destination]
 
@@ -79,6 +80,8 @@ class Destinations:
                 old, folder=place.folder, drive=drive, server=place.server, eject_after_backup=eject
             )
 
+        # Work at the old place would hold the lock, and afterwards record that place again.
+        self._end_work(repository_id)
         # Plans that share the repository have all lost it.
         for other in self._store.all():
             self._store.update(other.id, partial(_with_changed, repository_id, moved))
@@ -94,17 +97,17 @@ class Destinations:
     def remove(self, plan_id: str, repository_id: str) -> None:
         """Its backups stay, and so does their password, without which they would be lost."""
         _without(repository_id, self._store.get(plan_id))
-        for job in self._context.jobs.active(plan_id)[::-1]:
-            if job.activity.repository_id == repository_id:
-                job.stop()
-                with contextlib.suppress(HaypileError):
-                    job.wait()
+        self._end_work(repository_id, plan_id)
         self._store.update(plan_id, partial(_without, repository_id))
         folders = self._context.folders
         database.discard(folders.seen(repository_id, plan_id))
         if not any(_has(plan, repository_id) for plan in self._store.all()):
             database.discard(folders.catalog(repository_id))
         self._context.publish(PlansChanged())
+
+    def _end_work(self, repository_id: str, plan_id: str | None = None) -> None:
+        jobs = self._context.jobs.active(plan_id)
+        end_jobs([job for job in jobs if job.activity.repository_id == repository_id])
 
     def _protected(self, plan: Plan) -> list[Destination]:
         """Those with a password, the one that has worked most recently first."""

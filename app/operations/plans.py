@@ -9,23 +9,27 @@ from dataclasses import replace
 from app.catalog import database
 from app.desktop.mount_table import MountTable
 from app.errors import HaypileError, Reason
-from app.events import PlansChanged
+from app.events import Job, PlansChanged
 from app.model.archive import new_plan_id
 from app.model.paths import is_within
 from app.model.place import Place
-from app.model.plan import SUBFOLDER, Destination, PasswordHome, Plan, Role, Settings
+from app.model.plan import Destination, PasswordHome, Plan, Role, Settings
+from app.model.run import Run
+from app.model.server import Location
 from app.operations import places
-from app.operations.access import Access
 from app.operations.connect import Connector
 from app.operations.context import Context
+from app.operations.destination_choice import DestinationChoice
 from app.rules.settings import check_settings
+
+_SECONDS_TO_STOP = 30
 
 
 class Plans:
     def __init__(self, context: Context):
         self._context = context
         self._store = context.store.plans
-        self._access = Access(context)
+        self._choice = DestinationChoice(context)
         self._connector = Connector(context)
 
     def all(self) -> list[Plan]:
@@ -40,16 +44,16 @@ class Plans:
                 return plan
         raise HaypileError(Reason.PLAN_UNKNOWN, subject=name)
 
-    def inspect(self, folder: bytes, sources: Sequence[bytes] = ()) -> Place:
-        return places.inspect(folder, sources)
+    def inspect(self, location: Location, sources: Sequence[bytes] = ()) -> Place:
+        return places.inspect(location, sources)
 
-    def connect(self, folder: bytes, password: str | None, home: PasswordHome) -> list[Plan]:
-        return self._connector.connect(folder, password, home)
+    def connect(self, location: Location, password: str | None, home: PasswordHome) -> list[Plan]:
+        return self._connector.connect(location, password, home)
 
     def create(
         self,
         settings: Settings,
-        folders: Sequence[bytes],
+        locations: Sequence[Location],
         password: str | None,
         home: PasswordHome,
         encrypt: bool = True,
@@ -60,9 +64,9 @@ class Plans:
             raise HaypileError(Reason.NAME_TAKEN, subject=settings.name)
         sources = settings.selection.sources
         _check_sources(sources, new=sources)
-        if not folders:
+        if not locations:
             raise HaypileError(Reason.NO_DESTINATIONS)
-        chosen = _distinct([places.inspect(folder, sources) for folder in folders])
+        chosen = _distinct([places.inspect(location, sources) for location in locations])
         with contextlib.ExitStack() as undo:
             destinations = tuple(
                 self._connector.prepare(place, password, home, encrypt, undo) for place in chosen
@@ -111,10 +115,7 @@ class Plans:
     def remove(self, plan_id: str) -> None:
         """Its backups stay, and so does their password, without which they would be lost."""
         plan = self._store.get(plan_id)
-        for job in self._context.jobs.active(plan_id)[::-1]:
-            job.stop()
-            with contextlib.suppress(HaypileError):
-                job.wait()
+        end_jobs(self._context.jobs.active(plan_id))
         self._store.remove(plan_id)
         in_use = {d.repository_id for other in self._store.all() for d in other.destinations}
         folders = self._context.folders
@@ -124,22 +125,25 @@ class Plans:
                 database.discard(folders.catalog(destination.repository_id))
         self._context.publish(PlansChanged())
 
-    def destination(self, plan: Plan, folder: bytes | None) -> Destination:
-        """The one in that folder. With none: the first that is there, or else the first."""
-        real = folder and os.path.realpath(folder)
-        for destination in plan.destinations:
-            try:
-                found = self._access.find(destination)
-            except HaypileError:
-                found = None
-            spellings = {
-                p for each in (destination.folder, found) if each for p in _spellings(each)
-            }
-            if real in spellings if real else found:
-                return destination
-        if folder:
-            raise HaypileError(Reason.DESTINATION_UNKNOWN, folder)
-        return plan.destinations[0]
+    def destination(self, plan: Plan, location: Location | None) -> Destination:
+        """The one at that place. With none, the nearest that is there."""
+        return self._choice.at(plan, location) if location else self._choice.nearest(plan)
+
+    def fresher(self, plan: Plan, than: Destination) -> Run | None:
+        """A backup at another destination that is newer than any here."""
+        return self._choice.fresher(plan, than)
+
+
+def end_jobs(jobs: Sequence[Job[object]]) -> None:
+    """In order, and by force if need be: their destination may have hung."""
+    for job in reversed(jobs):
+        job.stop()
+    for job in [*jobs, *jobs]:
+        try:
+            with contextlib.suppress(HaypileError):
+                job.wait(_SECONDS_TO_STOP)
+        except TimeoutError:
+            job.stop()
 
 
 def _distinct(chosen: list[Place]) -> list[Place]:
@@ -148,12 +152,6 @@ def _distinct(chosen: list[Place]) -> list[Place]:
         if is_within(inner.folder, outer.folder):
             raise HaypileError(Reason.DESTINATION_NESTED, inner.folder)
     return list(unique)
-
-
-def _spellings(folder: bytes) -> list[bytes]:
-    """A destination is also known by the folder that was chosen, in which we made ours."""
-    parent, name = os.path.split(folder)
-    return [folder, parent] if name.startswith(SUBFOLDER) else [folder]
 
 
 def _check_sources(sources: Sequence[bytes], new: Sequence[bytes]) -> None:
