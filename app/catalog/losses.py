@@ -1,9 +1,9 @@
 """The files of one backup that a later one lacks, or holds with other contents."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, Reader
 from app.model.backup import Backup
 
@@ -20,17 +20,21 @@ class Loss(NamedTuple):
 
 
 def count_replaced(reader: Reader, old: Backup, new: Backup) -> int:
-    """No fewer than the losses, from one pass that sorts nothing and reads no item."""
+    """No fewer than the losses. It takes time in proportion to them, and not to all files."""
+    between = _between(reader, old, new)
+    # Only a catalog that was rebuilt numbers the newer backup lower, and has to be read whole.
+    ended = f"last < {OPEN} AND last >= :old AND last < :new"
+    lacking = ended if between["old"] < between["new"] else "first > :new AND last >= :old"
     (count,) = reader.db.execute(
-        f"SELECT count(*) FROM version WHERE series = :series AND NOT {_IN_NEW} AND {_IN_OLD}"
+        f"SELECT count(*) FROM version WHERE series = :series AND {lacking} AND first <= :old"
         f" AND NOT {IS_FOLDER}",
-        _between(reader, old, new),
+        between,
     ).fetchone()
     return int(count)
 
 
 def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
-    """Contents that turn up elsewhere were moved, and are no loss."""
+    """A folder at a time. Contents that turn up elsewhere were moved, and are no loss."""
     reader.db.execute(
         "CREATE TEMP TABLE difference AS SELECT folder, name,"
         f" max(iif({_IN_OLD}, size, NULL)) AS size,"
@@ -40,22 +44,16 @@ def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
         _between(reader, old, new),
     )
     reader.db.execute("CREATE INDEX temp.added ON difference (folder, name) WHERE was IS NULL")
-    arrivals = Counter(
-        content
-        for (content,) in reader.db.execute(
-            "SELECT is_now FROM difference WHERE is_now IN (SELECT was FROM difference)"
-        )
-    )
-    for folder, name, size, content, successor in reader.db.execute(
-        "SELECT path, name, size, was, iif(is_now IS NOT NULL, name,"
+    for folder, name, size, following in reader.db.execute(
+        "SELECT path, name, size, iif(is_now IS NOT NULL, name,"
         " (SELECT min(name) FROM difference WHERE folder = lost.folder AND name > lost.name"
         " AND was IS NULL))"
-        " FROM difference AS lost JOIN folder ON folder.id = lost.folder WHERE was IS NOT NULL"
+        " FROM difference AS lost CROSS JOIN folder ON folder.id = lost.folder"
+        " WHERE was IS NOT NULL"
+        " AND was NOT IN (SELECT is_now FROM difference WHERE is_now IS NOT NULL)"
     ):
-        if arrivals[content]:
-            arrivals[content] -= 1
-        else:
-            yield Loss(folder, name, size, successor if (successor or b"").startswith(name) else None)
+        is_successor = following is not None and following.startswith(name)
+        yield Loss(folder, name, size, following if is_successor else None)
 
 
 def _between(reader: Reader, old: Backup, new: Backup) -> dict[str, int]:

@@ -6,16 +6,21 @@ from dataclasses import replace
 from functools import partial
 
 from app.borg.tasks import BackUp
-from app.errors import HaypileError, Reason
+from app.errors import HaypileError, Problem, Reason
 from app.events import CatalogChanged, Job, JobKind
 from app.jobs import RunningJob
 from app.model.backup import Comparison
+from app.model.commands import is_output
+from app.model.paths import split
 from app.model.plan import Destination, Plan, Role
-from app.model.run import BackupOptions, RunDetails, RunKind
+from app.model.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
 from app.operations.access import Access
 from app.operations.browse import Browse
 from app.operations.context import Context
 from app.operations.history import Achieved, History
+from app.operations.hooks import Hooks
+from app.operations.mass_changes import MassChanges
+from app.operations.origin import origin_of
 
 Around = Callable[[RunningJob, Plan, Destination, Callable[[], RunDetails]], RunDetails]
 
@@ -61,9 +66,15 @@ class Backups:
             plan = self._context.store.plans.get(job.activity.plan_id)
             _require_active(plan)
             destination = plan.at(job.activity.repository_id)
-            work = partial(self._back_up, job, plan, destination, options)
+            hooks = Hooks(self._context, job, plan, destination)
+
+            def work() -> Achieved:
+                hooks.before()
+                return self._back_up(job, plan, destination, options)
+
             record = partial(self._history.recording, job, RunKind.BACKUP, work, options.scheduled)
-            return self._around(job, plan, destination, record)
+            # The command after comes last of all, since it may unmount the destination.
+            return hooks.around(partial(self._around, job, plan, destination, record))
 
     def _back_up(
         self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions
@@ -73,6 +84,7 @@ class Backups:
         scope = self._access.scope(plan.settings.selection, plan.source_mounts)
         counter = f"rotation {plan.id} {repo.id}"
         rotation = store.preferences.get(counter, int, 0) if options.scheduled else 0
+        MassChanges(context).begin_watching(plan.id, repo.id)
         stored = job.run(
             BackUp(
                 repo,
@@ -83,6 +95,7 @@ class Backups:
                 options,
                 rotation,
                 pinned=plan.pinned,
+                origin=origin_of(context, plan),
             )
         )
         if options.scheduled:
@@ -99,7 +112,14 @@ class Backups:
 
         store.plans.update(plan.id, remember)
         context.publish(CatalogChanged(repo.id))
-        return Achieved(stored.totals, stored.notes, stored.name)
+        return Achieved(stored.totals, stored.notes, stored.name, _failed_output(stored.notes))
+
+
+def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:
+    for note in notes:
+        if note.kind is NoteKind.SOURCE_MISSING and is_output(note.path):
+            return Problem(Reason.OUTPUT_FAILED, subject=split(note.path)[1].decode())
+    return None
 
 
 def _require_active(plan: Plan) -> None:

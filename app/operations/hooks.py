@@ -4,7 +4,8 @@
   another's "before" had prepared.
 - If "before" fails, nothing is backed up.
 - Once "before" was due, "after" runs however the run ended. If it fails, the backup stays good.
-- "On failure" comes last. Stopping is no failure, and neither are skipped files.
+- "On failure" comes last. Stopping is no failure, and neither are skipped files, nor a
+  scheduled run that has to wait.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ from dataclasses import replace
 
 from app.borg import locks
 from app.desktop.shell import Shell
-from app.errors import HaypileError, Problem, Reason
+from app.errors import HaypileError, Problem, Reason, Remedy
 from app.events import Phase, Progress
 from app.jobs import RunningJob
 from app.model.commands import Purpose, Script, variables
@@ -35,13 +36,15 @@ class Hooks:
 
     def around(self, back_up: Callable[[], RunDetails]) -> RunDetails:
         """`back_up` calls `before` once its run is in the history."""
+        if not self._commands.scripts:
+            return back_up()
         with self._turn():
             try:
                 details = back_up()
             except Exception:
                 self._afterwards({"HAYPILE_OUTCOME": Outcome.FAILED}, True, [])
                 raise
-            run, log = details.run, details.log.splitlines()
+            run, log = details.run, [details.log] if details.log else []
             problem = self._afterwards(_ending(run), _has_failed(run), log)
         details = RunDetails(
             replace(run, problem=run.problem or problem), details.notes, "\n".join(log)
@@ -92,7 +95,8 @@ class Hooks:
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         with locks.opened(self._context.folders.lock(f"commands-{self._plan.id}")) as lock:
-            while (self._commands.before or self._commands.after) and not locks.try_lock(lock, True):
+            takes_turns = self._commands.before or self._commands.after
+            while takes_turns and not locks.try_lock(lock, True):
                 if self._job.activity.progress.phase is not Phase.QUEUED:
                     self._job.report(Progress(Phase.QUEUED))
                 self._job.check()
@@ -102,8 +106,9 @@ class Hooks:
 
 
 def _has_failed(run: Run) -> bool:
-    stopped = run.problem is not None and run.problem.reason is Reason.STOPPED
-    return not (run.counts_as_backup or stopped)
+    reason = run.problem.reason if run.problem else None
+    waits = run.scheduled and reason is not None and reason.remedy is Remedy.WAIT
+    return not (run.counts_as_backup or waits or reason is Reason.STOPPED)
 
 
 def _ending(run: Run) -> dict[str, str]:

@@ -16,6 +16,7 @@ from app.model.mass_change import Losses, MassChange
 from app.model.plan import Destination, Plan
 from app.operations.access import Access
 from app.operations.context import Context
+from app.operations.origin import computer_id
 from app.rules.mass_change import fewest_that_matter, is_unusual
 from app.rules.schedule import lies_in_future
 
@@ -59,8 +60,9 @@ class MassChanges:
         self._context.store.plans.update(
             plan_id, lambda now: replace(now, pinned=tuple(n for n in now.pinned if n not in ours))
         )
+        if changes:
+            self._accept_elsewhere(plan, changes)
         for change in changes:
-            self._accept_elsewhere(plan, change, {each.repository_id for each in changes})
             self._stored.remove(_standing_key(plan_id, change.repository_id))
         self._context.publish(PlansChanged())
         return changes
@@ -76,7 +78,10 @@ class MassChanges:
         """Under the lock, with the catalog up to date. `made` names a backup of this job."""
         repository_id = destination.repository_id
         checked = self._checked(plan.id, repository_id)
-        backups = self._access.view(plan, repository_id).backups()
+        ours = ("", computer_id(self._context))
+        backups = [
+            b for b in self._access.view(plan, repository_id).backups() if b.computer in ours
+        ]
         new = checked and self._unchecked(backups, checked, made)
         if not (checked and new):
             return
@@ -89,7 +94,9 @@ class MassChanges:
                 return  # What it lacks is compared once it is back.
         self._stored.set(_checked_key(plan.id, repository_id), _Checked(new.time, new.name))
 
-    def _unchecked(self, backups: list[Backup], checked: _Checked, made: str | None) -> Backup | None:
+    def _unchecked(
+        self, backups: list[Backup], checked: _Checked, made: str | None
+    ) -> Backup | None:
         if made:
             return next((each for each in backups if each.name == made), None)
         now = self._context.now()
@@ -120,14 +127,15 @@ class MassChanges:
         plans.update(plan_id, lambda now: replace(now, pinned=tuple(sorted({*now.pinned, good}))))
         self._context.publish(PlansChanged())
 
-    def _accept_elsewhere(self, plan: Plan, change: MassChange, warned: set[str]) -> None:
+    def _accept_elsewhere(self, plan: Plan, changes: list[MassChange]) -> None:
         """A drive that was away must not ask about the same change again."""
+        change = max(changes, key=lambda each: each.losses.total)
+        warned = {each.repository_id for each in changes}
         for repository_id in {each.repository_id for each in plan.destinations} - warned:
             checked = self._checked(plan.id, repository_id)
             if checked and checked.time < change.changed_time:
-                self._stored.set(
-                    _checked_key(plan.id, repository_id), replace(checked, accepted=change.losses)
-                )
+                checked = replace(checked, accepted=checked.accepted + change.losses)
+                self._stored.set(_checked_key(plan.id, repository_id), checked)
 
     def _checked(self, plan_id: str, repository_id: str) -> _Checked | None:
         never = _Checked(datetime.min)

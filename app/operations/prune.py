@@ -8,15 +8,21 @@ from app.errors import HaypileError, Reason, Remedy
 from app.events import Job, JobKind, PlansChanged
 from app.jobs import RunningJob, problem_of
 from app.model.plan import Destination, Plan, Role
-from app.model.retention import Verdict
+from app.model.retention import Keep, Verdict
 from app.model.run import Outcome, Run, RunDetails, RunKind, Totals
 from app.model.schedule import Retention
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.history import Achieved, History
+from app.operations.mass_changes import MassChanges
+from app.operations.origin import computer_id
+from app.operations.verify_findings import Findings
+from app.rules.computers import of_other_computers
 from app.rules.retention import Shelf, judge
 
 _RUNS_FOR_ORDER = 200
+_HELD = (Keep.MASS_CHANGE,)
+_HOLDS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
 
 
 class Pruning:
@@ -24,6 +30,7 @@ class Pruning:
         self._context = context
         self._access = Access(context)
         self._history = History(context)
+        self._mass_changes = MassChanges(context)
 
     def preview(
         self, plan: Plan, repository_id: str, retention: Retention | None = None
@@ -36,13 +43,18 @@ class Pruning:
         runs = self._context.store.runs.recent(
             plan.id, _RUNS_FOR_ORDER, repository_id, RunKind.BACKUP
         )
+        backups, now = view.backups(), self._context.now()
         shelf = Shelf(
-            view.backups(),
+            backups,
             holds=lambda backup, path: view.entry(backup, path) is not None,
             pinned=plan.pinned,
             made_lately=[run.backup_name for run in runs if run.backup_name],
+            of_others=of_other_computers(backups, computer_id(self._context), plan.created, now),
         )
-        return judge(shelf, retention or plan.settings.retention, self._context.now())
+        verdicts = judge(shelf, retention or plan.settings.retention, now)
+        if self._mass_changes.standing(plan):
+            return [each if each.stays else replace(each, reasons=_HELD) for each in verdicts]
+        return verdicts
 
     def start(self, plan: Plan, repository_id: str | None = None) -> list[Job[RunDetails]]:
         """Apply the rule at one destination, or at all."""
@@ -69,8 +81,11 @@ class Pruning:
         self, job: RunningJob, plan: Plan, destination: Destination, details: RunDetails
     ) -> None:
         """Inside the backup's job. Trouble here is a run of its own, and the backup stays good."""
-        if details.run.counts_as_backup:
-            self._remove(job, plan, destination, None, details.run.scheduled)
+        run = details.run
+        if run.backup_name:
+            # One that lacks a source removes nothing, but is looked at for a mass change too.
+            names = None if run.counts_as_backup else ()
+            self._remove(job, plan, destination, names, run.scheduled, run.backup_name)
 
     def _names(self, plan: Plan) -> set[str]:
         views = (self._access.view(plan, each.repository_id) for each in plan.destinations)
@@ -89,8 +104,9 @@ class Pruning:
         destination: Destination,
         names: Sequence[str] | None,
         scheduled: bool = False,
+        made: str | None = None,
     ) -> RunDetails:
-        """Having nothing to delete, a refusal and an absent drive leave no trace in the history."""
+        """Nothing to delete, a refusal, a hold and an absent drive leave nothing in the history."""
 
         def delete() -> Achieved:
             freed = self._access.delete_backups(job, plan, destination, doomed, scheduled)
@@ -103,10 +119,13 @@ class Pruning:
             try:
                 # The rule must not count on a backup that another program has deleted.
                 self._access.refresh_catalog(job, plan, destination)
-                doomed = self._doomed(plan, destination, names)
+                self._mass_changes.check(job, plan, destination, made)
+                if doomed := self._doomed(plan, destination, names):
+                    Findings(self._context).require_undamaged(destination)
             except Exception as error:
                 failure = Achieved(Totals(), problem=(problem := problem_of(error)))
-                if problem.reason.remedy not in (Remedy.FIX, Remedy.WAIT):
+                is_refusal = problem.reason.remedy in (Remedy.FIX, Remedy.WAIT)
+                if not (is_refusal or problem.reason in _HOLDS):
                     return self._history.recording(job, RunKind.PRUNE, lambda: failure, scheduled)
                 outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
                 return RunDetails(replace(run, outcome=outcome, problem=problem))
@@ -125,6 +144,8 @@ class Pruning:
             each.backup.name: each for each in self.preview(plan, destination.repository_id)
         }
         if names is None:
+            if any(verdict.reasons == _HELD for verdict in verdicts.values()):
+                raise HaypileError(Reason.PRUNING_HELD)
             return [name for name, verdict in verdicts.items() if not verdict.stays]
         for name in names:
             if name not in verdicts:

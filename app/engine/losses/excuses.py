@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections.abc import Callable
 
 from app.borg.tasks import CountLosses
 from app.catalog.losses import Loss
@@ -16,6 +17,7 @@ from app.model.plan import Preset
 _MARKERS = {Preset.NOBACKUP: b".nobackup", Preset.CACHEDIR_TAG: b"CACHEDIR.TAG"}
 _GIT_HEAD = re.compile(rb"ref: refs/\S+\n|[0-9a-f]{40,64}\n")
 _GIT_LINK = re.compile(rb"gitdir: (.+)\n")
+_FOLDERS_REMEMBERED = 4096
 
 
 class Excuses:
@@ -30,8 +32,12 @@ class Excuses:
         if selection.one_file_system:
             self._left_out |= MountTable().entries.keys()
         self._markers = [name for preset, name in _MARKERS.items() if preset in selection.presets]
-        self._is_left_out = functools.cache(self._folder_is_left_out)
-        self._is_gits_doing = functools.cache(self._folder_is_gits_doing)
+        remember = functools.lru_cache(_FOLDERS_REMEMBERED)
+        self._is_left_out = remember(self._folder_is_left_out)
+        self._is_newly_excluded = remember(self._folder_is_newly_excluded)
+        self._is_git = remember(self._folder_is_git)
+        self._was_switched = remember(self._folder_was_switched)
+        self._lies_in = remember(_lies_in)
 
     def hold_for(self, loss: Loss) -> bool:
         path, ceiling = prefix_of(loss.folder) + loss.name, self._selection.max_file_size
@@ -41,7 +47,8 @@ class Excuses:
             or (self._is_left_out(loss.folder) and path not in self._sources)
             or (is_gone and bool(self._matcher.matching(path, loss.name, False)))
             or (is_gone and ceiling is not None and loss.size > ceiling)
-            or self._is_gits_doing(loss.folder)
+            or self._lies_in(loss.folder, self._is_git)
+            or (is_gone and self._lies_in(loss.folder, self._was_switched))
         )
 
     def _folder_is_left_out(self, folder: bytes) -> bool:
@@ -51,13 +58,16 @@ class Excuses:
                 return True
             if path in self._sources:
                 return False
-            if (
-                path in self._left_out
-                or self._matcher.matching(path, split(path)[1], True)
-                or self._had_a_marker(path)
-            ):
+            if self._is_newly_excluded(path):
                 return True
         return True
+
+    def _folder_is_newly_excluded(self, folder: bytes) -> bool:
+        return (
+            folder in self._left_out
+            or bool(self._matcher.matching(folder, split(folder)[1], True))
+            or self._had_a_marker(folder)
+        )
 
     def _had_a_marker(self, folder: bytes) -> bool:
         """A marker that was backed up is old, and heeding it is the user's new choice."""
@@ -67,16 +77,17 @@ class Excuses:
             for name in self._markers
         )
 
-    def _folder_is_gits_doing(self, folder: bytes) -> bool:
-        """Git packs its own files away, and replaces a work tree when the branch is switched."""
-        if folder.endswith(b".git") and self._is_intact(folder + b"/HEAD"):
-            return True
-        if head := self._head_of(folder):
-            before = self._contents.first_chunk(self._old, head)
-            after = self._contents.first_chunk(self._new, head)
-            if before and after and before[0] != after[0] and self._is_intact(head):
-                return True
-        return folder != b"/" and self._is_gits_doing(split(folder)[0])
+    def _folder_is_git(self, folder: bytes) -> bool:
+        """Git packs its own files away."""
+        return folder.endswith(b".git") and self._is_intact(folder + b"/HEAD")
+
+    def _folder_was_switched(self, folder: bytes) -> bool:
+        """Whether it is a work tree that is on another branch now."""
+        if not (head := self._head_of(folder)):
+            return False
+        before = self._contents.first_chunk(self._old, head)
+        after = self._contents.first_chunk(self._new, head)
+        return bool(before and after and before[0] != after[0] and self._is_intact(head))
 
     def _head_of(self, folder: bytes) -> bytes | None:
         git = prefix_of(folder) + b".git"
@@ -88,3 +99,7 @@ class Excuses:
 
     def _is_intact(self, head: bytes) -> bool:
         return _GIT_HEAD.fullmatch(self._contents.beginning(self._new, head)) is not None
+
+
+def _lies_in(folder: bytes, is_such: Callable[[bytes], bool]) -> bool:
+    return any(map(is_such, (folder, *parents(folder))))

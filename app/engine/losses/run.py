@@ -57,7 +57,9 @@ def count_losses(task: CountLosses, link: Link) -> Losses:
         if gone + in_place.of < fewest_that_matter(task.old.files):
             return Losses(gone)
         under_new_names = _scrambled(renamed, task, contents)
-        return Losses(gone - under_new_names, under_new_names + _scrambled(in_place, task, contents))
+        return Losses(
+            gone - under_new_names, under_new_names + _scrambled(in_place, task, contents)
+        )
 
 
 def _scrambled(sample: _Sample, task: CountLosses, contents: Contents) -> int:
