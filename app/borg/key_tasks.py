@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from app.borg.tasks import Repo, Task
-from app.model.keys import ExportedKey
+from app.model.keys import ExportedKey, ImportedKey
 
 
 @dataclass(frozen=True)
@@ -12,15 +12,13 @@ class ExportKey(Task[ExportedKey]):
 
 
 @dataclass(frozen=True)
-class ImportKey(Task[str | None]):
-    """Its result is the password of the key that it wrote, or None if the key there is good."""
+class ImportKey(Task[ImportedKey]):
+    """The key is written under the repository's password, or with none under its own."""
 
     repo: Repo
     key: bytes = field(repr=False)
-    known: tuple[str, ...] = field(repr=False)
-    """What we take for the repository's password. The first is the one to stay."""
-    typed: str | None = field(repr=False)
-    """The password at the time of the export."""
+    passwords: tuple[str, ...] = field(repr=False)
+    """Those that may open it."""
 
 
 @dataclass(frozen=True)

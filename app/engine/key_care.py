@@ -4,28 +4,28 @@ A key is proven in memory before anything is written, and Borg writes it by rena
 """
 
 import base64
-import contextlib
-import io
 from collections.abc import Iterable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from borg.crypto.key import (
     KeyBlobStorage,
+    KeyfileKey,
     KeyfileNotFoundError,
     Passphrase,
-    RepoKeyNotFoundError,
     identify_key,
 )
-from borg.crypto.keymanager import KeyManager
 from borg.helpers import IntegrityError, Manifest, get_limited_unpacker
 from borg.item import EncryptedKey
 
 from app.borg.key_tasks import ChangePassword, ExportKey, ImportKey, KeyTask
+from app.borg.parity_folder import ParityFolder
+from app.borg.tasks import Repo
 from app.engine.link import Link
-from app.engine.session import open_repository, open_session, patience
+from app.engine.session import open_repository, patience
 from app.errors import HaypileError, Reason
-from app.model.keys import ExportedKey
+from app.model.keys import ExportedKey, ImportedKey
 
 _MAX_ITERATIONS = 10_000_000
 
@@ -40,114 +40,121 @@ def care_for_key(task: KeyTask, link: Link) -> object:
 
 
 def _export(task: ExportKey, link: Link) -> ExportedKey:
-    """Opening the session shows that this is a key that works."""
-    with open_session(task.repo, patience(link)) as session:
-        manager = KeyManager(session.repository)
-        manager.load_keyblob()
-    with contextlib.redirect_stdout(io.StringIO()) as paper:
-        manager.export_paperkey("-")
-    lines = paper.getvalue()
-    return ExportedKey(
-        manager.get_keyfile_data(),
-        lines[lines.index("BORG PAPER KEY") :],
-        manager.keyblob_storage == KeyBlobStorage.REPO,
-    )
+    """It takes no lock, so that nobody has to wait for the first backup to end."""
+    repo = task.repo
+    with open_repository(repo, patience(link), exclusive=False, lock=False) as repository:
+        stored = _stored(repository)
+        if not stored:
+            raise HaypileError(Reason.KEY_MISSING, repo.folder)
+        if _opening(KeyfileKey(repository), stored.encrypted, [repo.password or ""]) is None:
+            reason = Reason.PASSWORD_NEEDED if repo.password is None else Reason.PASSWORD_WRONG
+            raise HaypileError(reason, repo.folder)
+        return stored
 
 
-def _import(task: ImportKey, link: Link) -> str | None:
-    _require_whole(task.key)
-    passwords = (*task.known, "" if task.typed is None else task.typed)
+def _import(task: ImportKey, link: Link) -> ImportedKey:
+    if not _is_whole(task.key):
+        raise HaypileError(Reason.KEY_DAMAGED)
     with open_repository(task.repo, patience(link), exclusive=True) as repository:
-        slot = _Slot(repository)
-        opened = slot.open(base64.b64encode(task.key).decode(), passwords)
-        if not opened:
+        manifest = repository.get(Manifest.MANIFEST_ID)
+        kind = identify_key(manifest)
+        imported, present = kind(repository), kind(repository)
+        opener = _opening(imported, task.key, task.passwords)
+        if opener is None:
             raise HaypileError(Reason.KEY_PASSWORD_NEEDED)
-        key, password = opened
-        if not slot.fits(key):
+        if not _fits(imported, repository, manifest):
             raise HaypileError(Reason.KEY_FOREIGN)
-        try:
-            present = slot.open(slot.read(), task.known or passwords)
-        except HaypileError:
-            present = None
-        if present and slot.fits(present[0]):
-            return None
+        stored = _stored(repository)
+        in_use = _opening(present, stored.encrypted, task.passwords) if stored else None
+        if in_use is not None and _secrets(present) == _secrets(imported):
+            return ImportedKey(in_use, written=False)
         # An older export must not bring an older password back.
-        password = task.known[0] if task.known else password
-        slot.write(key, password)
-        return password
+        password = opener if task.repo.password is None else task.repo.password
+        _write(imported, task.repo, repository, password)
+        return ImportedKey(password, written=True)
 
 
 def _change_password(task: ChangePassword, link: Link) -> None:
+    repo = task.repo
     waiting = patience(link) if task.patient else _give_up
-    with open_repository(task.repo, waiting, exclusive=True) as repository:
-        slot = _Slot(repository)
-        opened = slot.open(slot.read(), (task.new, *task.old, ""))
-        if not opened:
+    # Finishing a change that was cut short must not depend on a lock.
+    with open_repository(repo, waiting, exclusive=False, lock=False) as repository:
+        stored = _stored(repository)
+        if stored and _opening(KeyfileKey(repository), stored.encrypted, [task.new]):
+            _refresh_copy(repo)
+            return
+    with open_repository(repo, waiting, exclusive=True) as repository:
+        stored = _stored(repository)
+        if not stored:
+            raise HaypileError(Reason.KEY_MISSING, repo.folder)
+        key = identify_key(repository.get(Manifest.MANIFEST_ID))(repository)
+        if _opening(key, stored.encrypted, (*task.old, "", task.new)) is None:
             reason = Reason.PASSWORD_WRONG if task.old else Reason.PASSWORD_NEEDED
-            raise HaypileError(reason, task.repo.folder)
-        key, password = opened
-        if password != task.new:
-            slot.write(key, task.new)
-            if not slot.open(slot.read(), [task.new]):
-                raise HaypileError(Reason.DESTINATION_FAILING, task.repo.folder)
+            raise HaypileError(reason, repo.folder)
+        _write(key, repo, repository, task.new)
 
 
 def _give_up() -> None:
     raise HaypileError(Reason.DESTINATION_BUSY)
 
 
-def _require_whole(encrypted: bytes) -> None:
+def _stored(repository: Any) -> ExportedKey | None:
+    """From the repository's configuration, or a file on this computer. None unless it is whole."""
+    try:
+        inside = repository.load_key()
+        text = inside or Path(KeyfileKey(repository).find_key()).read_bytes().partition(b"\n")[2]
+        encrypted = base64.b64decode(text)
+    except (KeyfileNotFoundError, ValueError):
+        return None
+    whole = _is_whole(encrypted)
+    return ExportedKey(repository.id.hex(), encrypted, bool(inside)) if whole else None
+
+
+def _is_whole(encrypted: bytes) -> bool:
     try:
         unpacker = get_limited_unpacker("key")
         unpacker.feed(encrypted)
         key = EncryptedKey(internal_dict=unpacker.unpack())
-        whole = (
+        return (
             (key.version, key.algorithm) == (1, "sha256")
             and 0 < key.iterations <= _MAX_ITERATIONS
             and all((key.salt, key.hash, key.data))
         )
     except Exception:  # Borg and msgpack raise a dozen kinds.
-        whole = False
-    if not whole:
-        raise HaypileError(Reason.KEY_DAMAGED)
+        return False
 
 
-class _Slot:
-    """Where a repository's key belongs: in its configuration, or in a file on this computer."""
+def _opening(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
+    """Fills the key, and returns the password that did it."""
+    text = base64.b64encode(encrypted)
+    tries = dict.fromkeys(passwords)
+    return next((password for password in tries if key._load(text, Passphrase(password))), None)
 
-    def __init__(self, repository: Any):
-        self._repository = repository
-        self._manager = KeyManager(repository)
-        self._manifest = repository.get(Manifest.MANIFEST_ID)
-        self._kind = identify_key(self._manifest)
 
-    def read(self) -> str:
-        try:
-            self._manager.load_keyblob()
-            _require_whole(base64.b64decode(self._manager.keyblob))
-        except (HaypileError, ValueError, KeyfileNotFoundError, RepoKeyNotFoundError):
-            raise HaypileError(Reason.KEY_MISSING) from None
-        return str(self._manager.keyblob)
+def _secrets(key: Any) -> tuple[object, ...]:
+    return key.enc_key, key.enc_hmac_key, key.id_key, key.chunk_seed
 
-    def open(self, text: str, passwords: Iterable[str]) -> tuple[Any, str] | None:
-        key = self._kind(self._repository)
-        for password in dict.fromkeys(passwords):
-            if key._load(text, Passphrase(password)):
-                return key, password
-        return None
 
-    def fits(self, key: Any) -> bool:
-        key.init_ciphers(self._manifest)
-        try:
-            Manifest.load(self._repository, Manifest.NO_OPERATION_CHECK, key=key)
-        except IntegrityError:
-            # A key with the right id is the right one, and a repair will need it.
-            return bool(key.repository_id == self._repository.id)
-        return True
+def _fits(key: Any, repository: Any, manifest: bytes) -> bool:
+    key.init_ciphers(manifest)
+    try:
+        Manifest.load(repository, Manifest.NO_OPERATION_CHECK, key=key)
+    except IntegrityError:
+        # A key with the right id is the right one, and a repair will need it.
+        return bool(key.repository_id == repository.id)
+    return True
 
-    def write(self, key: Any, password: str) -> None:
-        target = self._repository
-        if self._kind.STORAGE == KeyBlobStorage.KEYFILE:
-            key.repository_id = self._repository.id
-            target = key.get_existing_or_new_target(SimpleNamespace(location=target._location))
-        key.save(target, Passphrase(password))
+
+def _write(key: Any, repo: Repo, repository: Any, password: str) -> None:
+    target = repository
+    if key.STORAGE == KeyBlobStorage.KEYFILE:
+        key.repository_id = repository.id
+        target = key.get_existing_or_new_target(SimpleNamespace(location=repository._location))
+    key.save(target, Passphrase(password))
+    _refresh_copy(repo)
+
+
+def _refresh_copy(repo: Repo) -> None:
+    """Parity keeps a copy of the key, which the old password would still open."""
+    if not repo.server:
+        ParityFolder(repo.folder).refresh_config()

@@ -15,16 +15,24 @@ class KeyState:
     """The password has changed since, and that export still opens with the old one."""
     pending: PasswordHome | None = None
     """Where a new password waits that the repository has yet to get."""
+    version: int = 1
 
 
 @dataclass(frozen=True)
 class ExportedKey:
-    """Both forms are Borg's, and are still encrypted with the password."""
-
-    file_text: str = field(repr=False)
-    paper_text: str = field(repr=False)
+    repository_id: str
+    encrypted: bytes = field(repr=False)
+    """It opens only with the password."""
     in_repository: bool
     """False where the only other copy is a file on this computer."""
+
+
+@dataclass(frozen=True)
+class ImportedKey:
+    password: str = field(repr=False)
+    """The one that opens the repository now."""
+    written: bool
+    """False where the key that was there is good."""
 
 
 @dataclass(frozen=True)

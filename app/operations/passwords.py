@@ -31,7 +31,8 @@ class Passwords:
         if password is None:
             raise HaypileError(Reason.PASSWORD_NEEDED, destination.folder)
         folder = self._access.reach(destination)
-        Child(Examine(Repo(folder, repository_id, True, context.folders, password))).run()
+        repo = Repo(folder, repository_id, True, context.folders, password, destination.server)
+        Child(Examine(repo)).run()
         context.passwords.keep(repository_id, password, home)
 
         def change(plan: Plan) -> Plan:

@@ -16,7 +16,7 @@ from app.borg.locks import RepositoryLock
 from app.borg.tasks import Repo
 from app.errors import HaypileError
 from app.events import PlansChanged
-from app.model.plan import Destination
+from app.model.plan import Destination, PasswordHome
 from app.operations import key_states
 from app.operations.context import Context
 
@@ -28,6 +28,7 @@ def caught_up(context: Context, destination: Destination, repo: Repo) -> Repo:
     with contextlib.suppress(HaypileError):
         pending = PendingPassword(context, destination)
         pending.apply(repo, lambda task: Child(task).run(), patient=False)
+        # It may be another process that has finished the change, a moment ago.
         return replace(repo, password=context.passwords.get(destination, may_prompt=False))
     return repo
 
@@ -56,8 +57,9 @@ class PendingPassword:
             if not (waiting := self._waiting()):
                 return
             *earlier, new = waiting
-            known = self._vault.candidates(self._destination)
-            run(ChangePassword(repo, (*known, *earlier), new, patient))
+            known = (repo.password, self._vault.proven(self._destination), *earlier)
+            old = tuple(each for each in known if each is not None)
+            run(ChangePassword(repo, old, new, patient))
             self._vault.remember(self._id, new)
             self._vault.keep(self._id, new, self._destination.password_home)
             if key_states.key_state(self._context, self._id).exported:
@@ -70,11 +72,12 @@ class PendingPassword:
 
     def _waiting(self) -> list[str]:
         home = key_states.key_state(self._context, self._id).pending
-        return list(json.loads(home and self._vault.stored(self._name, home) or "[]"))
+        return list(json.loads((home and self._vault.stored(self._name, home)) or "[]"))
 
     def _store(self, passwords: list[str]) -> None:
         before = key_states.key_state(self._context, self._id).pending
-        home = self._destination.password_home if passwords else None
+        is_stored = before not in (None, PasswordHome.NOWHERE)
+        home = (before if is_stored else self._destination.password_home) if passwords else None
         if home:
             self._vault.keep(self._name, json.dumps(passwords), home)
         key_states.note(self._context, self._id, pending=home)

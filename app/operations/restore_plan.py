@@ -10,8 +10,8 @@ from app.model.backup import Backup
 from app.model.paths import is_within, parents, prefix_of
 from app.model.restore import Pick, Placement, RestoreRequest
 from app.model.run import FileNote, NoteKind
-from app.rules.placement import telling_names
-from app.rules.settings import normalised
+from app.rules.moving import is_plain
+from app.rules.placement import in_place, telling_names
 
 
 class _Wanted(NamedTuple):
@@ -44,17 +44,11 @@ def lay_out(reader: Reader, request: RestoreRequest) -> tuple[list[Placement], l
 
 
 def _wanted(pick: Pick) -> list[_Wanted]:
-    # Sources come from an archive's comment, where anyone may have written `..`.
     sources = {
-        root.path: root.source if _is_plain(root.source) else root.path
-        for root in pick.backup.roots
+        root.path: root.source if is_plain(root.source) else root.path for root in pick.backup.roots
     }
     paths = list(sources) if pick.path is None else [pick.path]
     return [_Wanted(pick.backup, path, sources.get(path, path)) for path in paths]
-
-
-def _is_plain(path: bytes) -> bool:
-    return path == normalised(path) != b"/" and b"\0" not in path
 
 
 def _gaps(reader: Reader, wanted: _Wanted) -> list[bytes]:
@@ -81,7 +75,8 @@ def _with_names(reader: Reader, wanted: _Wanted) -> list[_Wanted]:
 
 def _placements(found: list[_Wanted], folder: bytes | None) -> list[Placement]:
     if folder is None:
-        return [Placement(each.backup.id, each.path, each.path) for each in found]
+        home = os.path.realpath(os.path.expanduser(b"~"))
+        return [in_place(each.backup, each.path, home) for each in found]
     names = telling_names([each.known_as for each in found])
     return [
         Placement(each.backup.id, each.path, prefix_of(folder) + name)

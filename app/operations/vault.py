@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 import subprocess
-from pathlib import Path
 
 from app.borg.child import Child
 from app.borg.tasks import LoadPassword
@@ -12,6 +11,7 @@ from app.desktop import keyring
 from app.desktop.folders import Folders, private_folder, state_unwritable
 from app.errors import HaypileError, Reason
 from app.model.plan import Destination, PasswordHome
+from app.operations.private_file import write_privately
 
 _SECONDS_FOR_THE_COMMAND = 120
 
@@ -54,12 +54,14 @@ class Vault:
                 ) from None
             raise
 
-    def candidates(self, destination: Destination) -> tuple[str, ...]:
-        """The password in use, and the stored one where that differs and is at hand."""
-        found = [self.get(destination)]
+    def proven(self, destination: Destination) -> str | None:
+        """The typed or stored password, if it is at hand. Either has opened the repository."""
+        repository_id = destination.repository_id
+        if repository_id in self._typed:
+            return self._typed[repository_id]
         with contextlib.suppress(HaypileError):
-            found.append(self.stored(destination.repository_id, destination.password_home))
-        return tuple(dict.fromkeys(each for each in found if each is not None))
+            return self.stored(repository_id, destination.password_home)
+        return None
 
     def find(self, repository_id: str) -> str | None:
         """For a repository that no plan knows: wherever it is, without asking or failing."""
@@ -129,22 +131,8 @@ class Vault:
             return None
 
     def _write(self, repository_id: str, password: str) -> None:
-        draft = Path(private_folder(self._folder), f"{repository_id}.new")
+        path = private_folder(self._folder) / repository_id
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(password.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.rename(self._folder / repository_id)
-            sync_folder(self._folder)
+            write_privately(os.fsencode(path), password.encode())
         except OSError as error:
-            raise state_unwritable(draft, error) from None
-
-
-def sync_folder(folder: Path) -> None:
-    """A rename survives a power cut only once its folder is synced."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+            raise state_unwritable(path, error) from None

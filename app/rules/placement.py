@@ -6,7 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from app.model.backup import Backup
+from app.model.commands import is_output
 from app.model.paths import is_within, parents, split
+from app.model.restore import Pick, Placement
+from app.rules.moving import moved
 
 MAX_NAME_BYTES = 255
 
@@ -40,6 +43,31 @@ def chosen_folder(target: bytes, folder: bytes | None, backup: Backup) -> bytes:
     parent = split(target)[0]
     sources = (root.path for root in backup.roots if is_within(parent, root.path))
     return folder or max(sources, key=len, default=parent)
+
+
+def in_place(backup: Backup, path: bytes, home: bytes) -> Placement:
+    """What lay in the home folder goes to today's, as does the output of commands."""
+    if is_output(path):
+        return Placement(backup.id, path, home.rstrip(b"/") + path, home)
+    target = moved(path, [backup.home], home)
+    if target == path:
+        return Placement(backup.id, path, path)
+    chosen = chosen_folder(path, None, backup)
+    base = moved(chosen, [backup.home], home) if is_within(chosen, backup.home) else home
+    return Placement(backup.id, path, target, split(home)[0] if target == home else base)
+
+
+def everything(backups: Sequence[Backup]) -> tuple[Pick, ...]:
+    """The newest backup. A source that it lacks comes from the last one that had it."""
+    newest = backups[-1]
+    if newest.complete or not newest.roots:
+        return (Pick(newest),)
+    return tuple(
+        Pick(
+            next((each for each in reversed(backups) if each.covers(root.path)), newest), root.path
+        )
+        for root in newest.roots
+    )
 
 
 def names_beside(name: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:

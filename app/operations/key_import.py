@@ -1,0 +1,36 @@
+"""Puts an exported key back where Borg looks for it."""
+
+from collections.abc import Callable, Sequence
+
+from app.borg.key_tasks import ImportKey
+from app.borg.tasks import Repo
+from app.errors import HaypileError, Reason
+from app.model.keys import ImportedKey
+from app.rules.key_text import MAX_KEY_FILE_BYTES, read_key
+
+_ABOUT_THE_FILE = (Reason.KEY_DAMAGED, Reason.KEY_FOREIGN, Reason.KEY_PASSWORD_NEEDED)
+
+
+def contents_of(path: bytes) -> bytes:
+    """Enough of it to tell that it is too large."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(MAX_KEY_FILE_BYTES + 1)
+    except OSError as error:
+        raise HaypileError(Reason.FILE_UNREADABLE, path, detail=error.strerror or "") from None
+
+
+def import_key(
+    repo: Repo,
+    path: bytes,
+    contents: bytes,
+    passwords: Sequence[str | None],
+    run: Callable[[ImportKey], ImportedKey],
+) -> ImportedKey:
+    key = read_key(contents, path, repo.id)
+    try:
+        return run(ImportKey(repo, key, (*(each for each in passwords if each is not None), "")))
+    except HaypileError as error:
+        if error.reason in _ABOUT_THE_FILE:
+            raise HaypileError(error.reason, path) from None
+        raise

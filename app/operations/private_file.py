@@ -1,0 +1,28 @@
+"""Writes a secret to a file: whole or not at all, and for the user's eyes alone."""
+
+import contextlib
+import os
+import tempfile
+
+
+def write_privately(path: bytes, data: bytes) -> None:
+    folder = os.path.dirname(path)
+    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=b".haypile-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        os.rename(draft, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+    _sync_folder(folder)
+
+
+def _sync_folder(folder: bytes) -> None:
+    """A rename survives a power cut only once its folder is synced, which some shares refuse."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    with contextlib.suppress(OSError):
+        os.fsync(descriptor)
+    os.close(descriptor)

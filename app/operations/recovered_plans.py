@@ -1,0 +1,143 @@
+"""Makes plans from what a repository's archives say of themselves. All of that is untrusted."""
+
+import os
+import re
+from dataclasses import replace
+from itertools import count
+
+from app.borg.tasks import Contents
+from app.errors import HaypileError, Reason
+from app.events import PlansChanged
+from app.model.archive import Comment, new_plan_id
+from app.model.origin import Origin
+from app.model.plan import MAX_NAME_LENGTH, Destination, Plan, Role, Selection, Settings
+from app.model.schedule import Frequency, Retention, Schedule
+from app.operations.context import Context
+from app.rules.addresses import check_server
+from app.rules.moving import is_plain, selection_at
+from app.rules.settings import check_settings
+
+_MAX_DESTINATIONS = 20
+
+
+class RecoveredPlans:
+    def __init__(self, context: Context):
+        self._context = context
+        self._store = context.store.plans
+
+    def add(self, destination: Destination, contents: Contents) -> list[Plan]:
+        """A plan for each of ours that backed up there, and one for all other archives."""
+        known = {plan.id: plan for plan in self._store.all()}
+        # Joining a plan that runs here would start backups and pruning there, unasked.
+        running = [
+            plan
+            for plan in known.values()
+            if plan.id in contents.plans and plan.role is Role.ACTIVE and not has(plan, destination)
+        ]
+        plans = [
+            self._recover(plan_id, comment, destination, Role.RECOVERED)
+            for plan_id, comment in contents.plans.items()
+            if known.get(plan_id) not in running
+        ]
+        if contents.foreign_archives:
+            foreign = (
+                p.id for p in known.values() if p.role is Role.FOREIGN and has(p, destination)
+            )
+            plans.append(
+                self._recover(next(foreign, new_plan_id()), None, destination, Role.FOREIGN)
+            )
+        if running and not plans:
+            raise HaypileError(Reason.PLAN_RUNS_HERE, destination.folder, running[0].name)
+        if not plans:
+            raise HaypileError(Reason.NO_BACKUPS, destination.folder)
+        self._context.publish(PlansChanged())
+        return plans
+
+    def origin(self, plan: Plan) -> Origin:
+        """Its destinations are those that the plan once had, and does not have here."""
+        origin = self._context.store.preferences.get(_origin_key(plan.id), Origin, Origin())
+        others = (each for each in origin.destinations if not has(plan, each))
+        return replace(origin, destinations=tuple(others))
+
+    def _recover(
+        self, plan_id: str, comment: Comment | None, destination: Destination, role: Role
+    ) -> Plan:
+        """A plan that we already have learns where its destination is now, and keeps the rest."""
+        plans = self._store.all()
+        if any(plan.id == plan_id for plan in plans):
+            return self._store.update(plan_id, lambda plan: with_destination(plan, destination))
+        settings = self._trusted(comment) or _idle(destination)
+        stem = settings.name[: MAX_NAME_LENGTH - 5]
+        names = (settings.name if number == 1 else f"{stem} {number}" for number in count(1))
+        name = next(name for name in names if all(plan.name != name for plan in plans))
+        if comment:
+            listed = filter(_is_sound, comment.origin.destinations[:_MAX_DESTINATIONS])
+            origin = replace(comment.origin, destinations=tuple(listed))
+            self._context.store.preferences.set(_origin_key(plan_id), origin)
+        plan = Plan(
+            plan_id,
+            self._context.now(),
+            replace(settings, name=name),
+            (destination,),
+            role,
+            pinned=comment.pinned if comment else (),
+        )
+        self._store.add(plan)
+        return plan
+
+    def _trusted(self, comment: Comment | None) -> Settings | None:
+        """Settings read from a repository are checked like typed ones."""
+        if comment is None:
+            return None
+        home = os.fsencode(self._context.folders.home)
+        try:
+            settings = check_settings(comment.settings)
+            selection = selection_at(home, settings.selection, comment.origin)
+            return check_settings(replace(settings, selection=selection))
+        except HaypileError:
+            return None
+
+
+def has(plan: Plan, destination: Destination) -> bool:
+    return any(each.repository_id == destination.repository_id for each in plan.destinations)
+
+
+def with_destination(plan: Plan, destination: Destination) -> Plan:
+    destinations = {each.repository_id: each for each in plan.destinations}
+    if old := destinations.get(destination.repository_id):
+        destination = replace(
+            destination, eject_after_backup=old.eject_after_backup, added=old.added
+        )
+    destinations[destination.repository_id] = destination
+    return replace(plan, destinations=tuple(destinations.values()))
+
+
+def _origin_key(plan_id: str) -> str:
+    return f"origin {plan_id}"
+
+
+def _is_sound(destination: Destination) -> bool:
+    """The id becomes part of file names, and the address an argument of ssh."""
+    if not re.fullmatch("[0-9a-f]{64}", destination.repository_id):
+        return False
+    server, drive = destination.server, destination.drive
+    if server:
+        try:
+            shown = os.fsencode(check_server(server).address)
+        except HaypileError:
+            return False
+        return destination.folder == shown and not drive
+    on_drive = not drive or (
+        bool(re.fullmatch(r"[\w-]{1,100}", drive.uuid))
+        and drive.label.isprintable()
+        and (not drive.relative_path or is_plain(b"/" + drive.relative_path))
+    )
+    return on_drive and is_plain(destination.folder)
+
+
+def _idle(destination: Destination) -> Settings:
+    text = destination.name.decode(errors="replace")
+    name = "".join(filter(str.isprintable, text)).strip()[:MAX_NAME_LENGTH] or "Borg"
+    return Settings(
+        name, Selection(presets=()), Schedule(Frequency.NEVER), Retention(enabled=False)
+    )
