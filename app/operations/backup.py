@@ -21,6 +21,7 @@ from app.operations.history import Achieved, History
 from app.operations.hooks import Hooks
 from app.operations.mass_changes import MassChanges
 from app.operations.origin import origin_of
+from app.operations.verify_findings import Findings
 
 Around = Callable[[RunningJob, Plan, Destination, Callable[[], RunDetails]], RunDetails]
 
@@ -80,6 +81,7 @@ class Backups:
         self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions
     ) -> Achieved:
         context, store = self._context, self._context.store
+        Findings(context).before_backup(destination)
         repo = self._access.repo_for(job, destination, may_prompt=not options.scheduled)
         scope = self._access.scope(plan.settings.selection, plan.source_mounts)
         counter = f"rotation {plan.id} {repo.id}"

@@ -4,7 +4,7 @@ Pruning calls `check` itself before it decides anything. So a backup that was ne
 because Haypile was killed or the catalog was lost, is checked before anything can go.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from app.borg.tasks import CountLosses
@@ -27,7 +27,7 @@ class _Checked:
 
     time: datetime
     name: str = ""
-    accepted: Losses = Losses()
+    accepted: Losses = field(default_factory=Losses)
     """What the user has answered for at another destination, and this one has yet to meet."""
     version: int = 1
 
@@ -138,7 +138,7 @@ class MassChanges:
                 self._stored.set(_checked_key(plan.id, repository_id), checked)
 
     def _checked(self, plan_id: str, repository_id: str) -> _Checked | None:
-        never = _Checked(datetime.min)
+        never = _Checked(self._context.now())
         checked = self._stored.get(_checked_key(plan_id, repository_id), _Checked, never)
         return None if checked is never else checked
 

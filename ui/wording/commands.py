@@ -39,3 +39,13 @@ def purpose(script: Script) -> str:
         Purpose.AFTER: _("After each backup"),
         Purpose.ON_FAILURE: _("If a backup fails"),
     }[script.purpose].format(name=formats.text(script.name))
+
+
+def lines(script: Script) -> list[str]:
+    """Tabs become spaces, and nothing else can be invisible."""
+    return [formats.text(line) for line in script.text.expandtabs(4).split("\n")]
+
+
+def listing(script: Script) -> list[str]:
+    """Indented, so that no command can pass for a heading, and with no blank lines to hide in."""
+    return [purpose(script), *(f"    {line}" for line in lines(script) if line.strip())]

@@ -8,12 +8,20 @@ from ui.wording.translate import _, ngettext
 
 _MENTIONED_FROM_ONE_IN = 10
 
+SHOW_CHANGES = _("Show changes")
+RESTORE_FROM_BEFORE = _("Restore from before")
+THAT_WAS_ME = _("That was me")
+
 
 def headline(losses: Losses) -> str:
     if losses.scrambled * _MENTIONED_FROM_ONE_IN < losses.total:
-        text = ngettext("{count} file has disappeared", "{count} files have disappeared", losses.total)
+        text = ngettext(
+            "{count} file has disappeared", "{count} files have disappeared", losses.total
+        )
     elif losses.deleted * _MENTIONED_FROM_ONE_IN < losses.total:
-        text = ngettext("{count} file looks encrypted", "{count} files look encrypted", losses.total)
+        text = ngettext(
+            "{count} file looks encrypted", "{count} files look encrypted", losses.total
+        )
     else:
         text = ngettext(
             "{count} file is gone or looks encrypted",
@@ -25,6 +33,6 @@ def headline(losses: Losses) -> str:
 
 def explanation(change: MassChange, now: datetime) -> str:
     return _(
-        "The backup from before the change ({when}) is pinned. "
-        "No old backup is removed until you say that the change was yours."
+        "Your backup from before the change ({when}) is kept. "
+        "No old backup is removed until you answer."
     ).format(when=formats.moment(change.good_time, now))

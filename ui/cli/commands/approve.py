@@ -1,0 +1,30 @@
+import click
+
+from ui.cli import console
+from ui.cli.exits import Exit
+from ui.cli.parameters import plan_argument
+from ui.cli.session import Session
+from ui.wording import commands as words
+from ui.wording.translate import _
+
+
+@click.command("approve", help=_("Show a plan's imported commands, and let them run."))
+@plan_argument
+@click.option("--yes", is_flag=True, help=_("Approve them without asking."))
+@click.pass_obj
+def command(session: Session, plan_name: str, yes: bool) -> Exit:
+    plan, approvals = session.plan(plan_name), session.service.commands
+    if not (scripts := approvals.unapproved(plan)):
+        console.message(_("No command of this plan waits for approval."))
+        return Exit.SUCCESS
+    for script in scripts:
+        for line in words.listing(script):
+            console.result(line)
+    console.flush()
+    question = _("These commands can do anything that you can. Let them run?")
+    if not (yes or (console.can_ask() and click.confirm(question, err=True))):
+        console.message(_("Nothing was approved. --yes approves them; “haypile set” changes them."))
+        return Exit.ATTENTION
+    approvals.approve(plan.id, scripts)
+    console.message(_("They are approved, and run with the next backup."))
+    return Exit.SUCCESS

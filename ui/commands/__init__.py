@@ -1,0 +1,1 @@
+"""The dialogs for the commands around a backup."""

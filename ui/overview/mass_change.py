@@ -1,0 +1,43 @@
+"""The warning of mass change, with its three answers."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.model.mass_change import MassChange
+from app.model.status import Cause, PlanStatus
+from ui.bridge import Bridge
+from ui.theme import Tone
+from ui.widgets.banner import Message
+from ui.widgets.dialogs import confirm
+from ui.wording import mass_change as words
+from ui.wording.translate import _
+
+Show = Callable[[MassChange], object]
+
+
+def warning(
+    page: QWidget, bridge: Bridge, status: PlanStatus, show_changes: Show, restore: Show
+) -> list[Message]:
+    if not (change := status.mass_change):
+        return []
+    text = words.explanation(change, bridge.service.now())
+    if status.cause is not Cause.MASS_CHANGE:
+        text = f"{words.headline(change.losses)}\n{text}"
+    actions = [
+        (words.SHOW_CHANGES, partial(show_changes, change)),
+        (words.RESTORE_FROM_BEFORE, partial(restore, change)),
+        (words.THAT_WAS_ME, partial(_offer_to_go_on, page, bridge, status.plan.id)),
+    ]
+    return [Message(text, Tone.WARNING, actions)]
+
+
+def _offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
+    text = _(
+        "The backup from before the change is then no longer pinned, and in time it is removed "
+        "like any other. Restore what you still need first."
+    )
+    acknowledge = partial(bridge.service.mass_changes.acknowledge, plan_id)
+    title = _("Go on removing old backups?")
+    confirm(page, title, text, _("Go on"), partial(bridge.save, page, acknowledge))
