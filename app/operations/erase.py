@@ -13,14 +13,14 @@ from functools import partial
 
 from app.borg.erase_tasks import Erase
 from app.desktop.sleep import holding_off_sleep
-from app.errors import HaypileError, Reason
+from app.errors import HaypileError, Reason, Remedy
 from app.events import Job, JobKind, PlansChanged
 from app.jobs import RunningJob, problem_of
 from app.model.backup import Root
 from app.model.erase import MAX_PATHS, EraseReport, PendingErase, Traces
 from app.model.paths import outermost
 from app.model.plan import Destination, Plan, Role, Selection
-from app.model.run import FileNote, NoteKind, Outcome, RunKind, Totals
+from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind, Totals
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.erase_here import erase_here
@@ -113,6 +113,15 @@ class Erasing:
                 self._note_attempt(plan_id, repository_id)
                 jobs.append(self.resume(plan, repository_id, scheduled=True))
         return jobs
+
+    def around_backup(self, job: RunningJob, back_up: Callable[[], RunDetails]) -> RunDetails:
+        """Erasing comes first, so that it spares a new file of the same name."""
+        is_pending = job.activity.repository_id in self.pending(job.activity.plan_id)
+        problem = self.catch_up(job, scheduled=True).problem if is_pending else None
+        details = back_up()
+        if problem and problem.reason.remedy is not Remedy.REPAIR and details.run.counts_as_backup:
+            self.catch_up(job, scheduled=True)  # The backup has had it mounted, or unlocked.
+        return details
 
     def catch_up(self, job: RunningJob, scheduled: bool = False) -> EraseReport:
         """Erases what is pending at the job's destination. A failure is part of the report."""

@@ -29,10 +29,8 @@ _LONGEST_NAME = 40
 
 class EraseDialog(Dialog):
     def __init__(self, parent: QWidget, bridge: Bridge, plan: Plan, paths: Sequence[bytes]):
-        warning = _("Every version leaves every backup of “{plan}”. This cannot be undone.")
-        super().__init__(
-            parent, _title(paths), warning.format(plan=formats.text(plan.name)), _WIDTH
-        )
+        text = _("Every version is removed from every backup of “{plan}”. This cannot be undone.")
+        super().__init__(parent, _title(paths), text.format(plan=formats.text(plan.name)), _WIDTH)
         self._bridge, self._plan, self._paths = bridge, plan, paths
         self._erasing = bridge.service.erasing
         self._jobs: list[Job[EraseReport]] = []

@@ -113,9 +113,9 @@ def pending(place: bytes, paths: Sequence[bytes]) -> str:
         "{count} items are still to be erased from “{destination}”: {paths}",
         len(paths),
     )
+    named = [formats.path(path) for path in paths[:_PATHS_NAMED]]
     return text.format(
         count=formats.count(len(paths)),
         destination=formats.name(place),
-        paths=", ".join(map(formats.path, paths[:_PATHS_NAMED]))
-        + "…" * (len(paths) > _PATHS_NAMED),
+        paths=", ".join(named + ["…"] * (len(paths) > len(named))),
     )
