@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import shlex
 import socket
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ _ONLY_ABOUT_BORGMATIC = re.compile(
     r"archive_name_format|match_archives|prefix|color|.*verbosity|log_.*|progress|.*statistics"
     r"|list_details|.*_list_format|lock_wait|retries|retry_wait|source_directories_must_exist"
 )
+_LONGEST_PASSWORD_COMMAND = 1000
 _AROUND = ("everything", "actions", "backup")
 
 
@@ -37,17 +39,18 @@ def read(path: bytes) -> Candidate:
     skipped = config.texts("skip_actions")
     if "create" not in skipped:
         draft.schedule = Schedule(Frequency.DAILY)
-        draft.note(Caveat.SCHEDULE)
+        draft.note(Caveat.NO_SCHEDULE)
     within = config.text("keep_within")
     counts = {period: config.number(f"keep_{period}") for period in PERIODS}
     if "prune" not in skipped:
         carry_retention(draft, within, counts)
     draft.set_compression(config.text("compression"))
-    _commands(draft, config)
+    _commands(draft, config, base)
     for option in config.unread():
         if config.raw(option) in ("false", "False") or _ONLY_ABOUT_BORGMATIC.fullmatch(option):
             continue
-        draft.note(Caveat.DATA_NOT_COVERED if _HOLDS_DATA.fullmatch(option) else Caveat.OPTION, option)
+        holds_data = _HOLDS_DATA.fullmatch(option)
+        draft.note(Caveat.DATA_NOT_COVERED if holds_data else Caveat.OPTION, option)
     return draft.finish()
 
 
@@ -56,7 +59,12 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
     if password.startswith("{credential "):
         draft.note(Caveat.OPTION, "encryption_passphrase: {credential}")
         password = ""
-    lead = Lead(password=password or None, password_command=config.text("encryption_passcommand"))
+    command = config.text("encryption_passcommand").strip()
+    # What the user approves must be in plain view.
+    if not command.isprintable() or len(command) > _LONGEST_PASSWORD_COMMAND:
+        draft.note(Caveat.OPTION, "encryption_passcommand")
+        command = ""
+    lead = Lead(password=password) if password else Lead(password_command=command)
     ssh_command, remote_borg = config.text("ssh_command"), config.text("remote_path")
     limit = config.number("upload_rate_limit", config.number("remote_rate_limit"))
     for item in config.items("repositories"):
@@ -81,9 +89,10 @@ def _with_placeholders(address: str) -> str:
     return address.replace("{user}", getpass.getuser()) if "{user}" in address else address
 
 
-def _commands(draft: Draft, config: Fields) -> None:
+def _commands(draft: Draft, config: Fields, base: str) -> None:
     before = [line for step in _AROUND for line in config.texts(f"before_{step}")]
-    after = [line for step in reversed(_AROUND) for line in config.texts(f"after_{step}")]
+    after = _unless_failed([*config.texts("after_backup"), *config.texts("after_actions")])
+    after += config.texts("after_everything")
     on_failure = config.texts("on_error")
     for hook in config.groups("commands"):
         lines, actions, states = hook.texts("run"), hook.texts("when"), hook.texts("states")
@@ -94,5 +103,11 @@ def _commands(draft: Draft, config: Fields) -> None:
         elif hook.text("after") == "error" or states == ["fail"]:
             on_failure += lines
         else:
-            after += lines
-    draft.set_commands("\n".join(before), "\n".join(after), "\n".join(on_failure))
+            after += _unless_failed(lines) if states == ["finish"] else lines
+    start = [f"cd {shlex.quote(base)}"] if base else []
+    draft.set_commands(*("\n".join(c and start + c) for c in (before, after, on_failure)))
+
+
+def _unless_failed(lines: list[str]) -> list[str]:
+    """Ours runs however the backup ended. These may tell a monitor that all is well."""
+    return lines and ['if [ "$HAYPILE_OUTCOME" = succeeded ]; then', *lines, "fi"]

@@ -86,16 +86,16 @@ class Draft:
         try:
             where = check_server(where) if isinstance(where, Server) else where
         except HaypileError:
-            self.note(Caveat.DESTINATION, os.fsdecode(unopened(where).folder))
+            self.note(Caveat.DESTINATION, where.address if isinstance(where, Server) else "")
             return
-        destination = unopened(where, drive)
+        destination = replace(unopened(where, drive, lead.repository_id), encrypted=lead.encrypted)
         self._destinations[destination.repository_id] = destination, lead
         if len(self._destinations) > MAX_DESTINATIONS:
             raise HaypileError(Reason.IMPORT_TOO_COMPLEX, self._file)
 
     def set_compression(self, text: str) -> None:
         try:
-            self._compression = check_compression(text or "auto")
+            self._compression = check_compression(text.removeprefix("auto,") or "auto")
         except HaypileError:
             self.note(Caveat.COMPRESSION, text)
 
@@ -134,4 +134,4 @@ class Draft:
             tuple(destination for destination, _ in self._destinations.values()),
         )
         leads = tuple((key, lead) for key, (_, lead) in self._destinations.items())
-        return Candidate(self._tool, self._file, plan, tuple(self._notes), leads)
+        return Candidate(self._tool, self._file, plan, leads=leads).noting(*self._notes)

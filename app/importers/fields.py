@@ -7,7 +7,7 @@ from app.importers.files import damaged
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}
-_IN_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+IN_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 def is_blank(value: object) -> bool:
@@ -68,7 +68,7 @@ class Fields:
     def as_text(self, key: str, value: object) -> str:
         if value is None:
             return ""
-        if type(value) not in (str, int) or _IN_NO_FILE_NAME.search(str(value)):
+        if type(value) not in (str, int) or IN_NO_FILE_NAME.search(str(value)):
             raise self.wrong(key, "text")
         return str(value)
 

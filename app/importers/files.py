@@ -3,9 +3,12 @@
 import json
 import os
 import stat
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from app.errors import HaypileError, Reason
+
+T = TypeVar("T")
+MAX_PLANS = 200
 
 
 def open_regular(path: bytes, limit: int) -> BinaryIO:
@@ -45,6 +48,12 @@ def parse_json(text: str, path: bytes) -> object:
         raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path) from None
     except ValueError as error:
         raise damaged(path, str(error)) from None
+
+
+def limited(plans: list[T], path: bytes) -> list[T]:
+    if len(plans) > MAX_PLANS:
+        raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path)
+    return plans
 
 
 def damaged(path: bytes, detail: str) -> HaypileError:

@@ -8,7 +8,8 @@ from dataclasses import replace
 import cattrs
 
 from app.errors import HaypileError, Reason
-from app.importers.files import damaged
+from app.importers.fields import IN_NO_FILE_NAME
+from app.importers.files import damaged, limited
 from app.model import codec
 from app.model.importing import Candidate, Tool
 from app.model.plan import UNOPENED, Destination, Plan, Role
@@ -17,7 +18,7 @@ from app.rules.settings import check_settings
 
 VERSION = 1
 _KEY = "haypile-export"
-_REPOSITORY_ID = re.compile(f"[0-9a-f]{{64}}|{UNOPENED}[0-9a-f]{{32}}")
+_REPOSITORY_ID = re.compile(f"[0-9a-f]{{64}}|{UNOPENED}([0-9a-f]{{32}}){{1,2}}")
 
 
 def write(plans: Sequence[Plan]) -> str:
@@ -36,7 +37,7 @@ def read(data: object, path: bytes) -> list[Candidate]:
         raise HaypileError(Reason.IMPORT_TOO_NEW, path)
     if version != VERSION or not isinstance(entries, list):
         raise damaged(path, "no version, or no list of plans")
-    plans = [_plan(entry, path) for entry in entries]
+    plans = [_plan(entry, path) for entry in limited(entries, path)]
     if len({plan.id for plan in plans}) < len(plans):
         raise damaged(path, "two plans have the same id")
     return [Candidate(Tool.HAYPILE, path, plan) for plan in plans]
@@ -58,7 +59,11 @@ def _plan(entry: object, path: bytes) -> Plan:
 
 
 def _checked(destination: Destination) -> Destination:
-    return replace(destination, server=destination.server and check_server(destination.server))
+    """What is shown of a server must be where the backups go."""
+    if not destination.server:
+        return destination
+    server = check_server(destination.server)
+    return replace(destination, server=server, folder=server.address.encode())
 
 
 def _misread(given: object, understood: object, name: str) -> Iterator[str]:
@@ -68,7 +73,7 @@ def _misread(given: object, understood: object, name: str) -> Iterator[str]:
     elif isinstance(given, list) and isinstance(understood, list | tuple):
         for one, other in zip(given, understood, strict=True):
             yield from _misread(one, other, name)
-    elif given != understood or (isinstance(given, str) and "\0" in given):
+    elif given != understood or (isinstance(given, str) and IN_NO_FILE_NAME.search(given)):
         yield name
 
 
@@ -78,6 +83,7 @@ def _unsound(plan: Plan) -> str | None:
     selection = plan.settings.selection
     folders = [each.folder for each in plan.destinations if not each.server]
     paths = (*selection.sources, *selection.excluded_paths, *plan.source_mounts, *folders)
+    times = (plan.created, plan.paused_until, *(each.added for each in plan.destinations))
     has_work = selection.sources or plan.settings.commands.outputs or plan.role is not Role.ACTIVE
     checks = {
         "id": re.fullmatch("[0-9a-f]{12}", plan.id),
@@ -85,11 +91,8 @@ def _unsound(plan: Plan) -> str | None:
         "repository_id": all(map(_REPOSITORY_ID.fullmatch, ids)),
         "sources": has_work,
         "a path": all(path.startswith(b"/") for path in paths),
-        "a time": all(
-            when.tzinfo and 1970 <= when.year < 9000
-            for when in (plan.created, plan.paused_until)
-            if when
-        )
+        "max_file_size": selection.max_file_size is None or 0 < selection.max_file_size < 2**63,
+        "a time": all(when.tzinfo and 1970 <= when.year < 9000 for when in times if when)
         and not plan.settings.schedule.at.tzinfo,
     }
     return next((name for name, sound in checks.items() if not sound), None)

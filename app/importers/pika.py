@@ -31,12 +31,11 @@ def recognises(data: object) -> bool:
 
 
 def read(entry: Fields, folders: Folders) -> Candidate:
-    repo = entry.group("repo")
-    draft = Draft(Tool.PIKA, entry.path, entry.text("title") or _name(repo))
+    draft = Draft(Tool.PIKA, entry.path, entry.text("title") or _name(entry.group("repo")))
     for item in entry.items("include"):
         if item is not None:  # An empty path is the home folder itself.
             draft.add_source(os.path.join(folders.home, entry.as_text("include", item)))
-    _destination(draft, repo, entry.text("repo_id"))
+    _destination(draft, entry)
     for item in entry.items("exclude"):
         if isinstance(item, dict):
             _exclude_by_pattern(draft, Fields(item, entry.path), folders)
@@ -66,7 +65,10 @@ def _label(repo: Fields) -> str:
     return repo.text("mount_name") or repo.text("label")
 
 
-def _destination(draft: Draft, repo: Fields, repository_id: str) -> None:
+def _destination(draft: Draft, entry: Fields) -> None:
+    repo, repository_id = entry.group("repo"), entry.text("repo_id")
+    # Real files contradict themselves here. The repository has the last word.
+    encrypted = entry.flag("encrypted", True) or entry.text("encryption_mode", "none") != "none"
     where: Location | None = None
     drive = None
     if repo.text("type") == "Remote":
@@ -81,7 +83,7 @@ def _destination(draft: Draft, repo: Fields, repository_id: str) -> None:
     if where:
         where = with_borg_options(draft, where, repo.group("settings").texts("command_line_args"))
         item = (("repo-id", repository_id),) if repository_id else ()
-        draft.add_destination(where, Lead(repository_id, keyring=item), drive)
+        draft.add_destination(where, Lead(repository_id, encrypted, keyring=item), drive)
 
 
 def _exclude_by_pattern(draft: Draft, exclusion: Fields, folders: Folders) -> None:
@@ -90,7 +92,8 @@ def _exclude_by_pattern(draft: Draft, exclusion: Fields, folders: Folders) -> No
         if not style:
             draft.note(Caveat.EXCLUSION, kind)
             continue
-        text = _text(exclusion, kind)
+        if not (text := _text(exclusion, kind)):
+            continue
         body = os.path.join(folders.home, text) if style == "pp" else text
         draft.rules.append(BorgRule("!", style, body, text))
 
@@ -144,5 +147,5 @@ def _frequency(draft: Draft, schedule: Fields) -> Schedule:
             return Schedule(Frequency.WEEKLY, weekday=_WEEKDAYS.index(weekday))
         if 1 <= day <= 31:
             return Schedule(Frequency.MONTHLY, day_of_month=day)
-    draft.note(Caveat.SCHEDULE)
+    draft.note(Caveat.NO_SCHEDULE)
     return Schedule(Frequency.DAILY)

@@ -7,11 +7,10 @@ from app.desktop.folders import Folders
 from app.errors import HaypileError, Reason
 from app.importers import haypile, pika, vorta, vorta_database
 from app.importers.fields import Fields
-from app.importers.files import open_regular, parse_json, read_text
+from app.importers.files import limited, open_regular, parse_json, read_text
 from app.model.importing import Candidate
 
 MAX_JSON_BYTES = 10_000_000
-MAX_PLANS = 200
 SYSTEM_CONFIG = Path("/etc")
 
 
@@ -26,15 +25,23 @@ def usual_files(folders: Folders) -> list[bytes]:
     for top in (folders.config_home, SYSTEM_CONFIG):
         files.append(top / "borgmatic/config.yaml")
         if os.access(top / "borgmatic.d", os.R_OK | os.X_OK):
-            files += sorted(f for f in (top / "borgmatic.d").glob("*") if f.suffix in (".yaml", ".yml"))
+            listed = (top / "borgmatic.d").glob("*")
+            files += sorted(file for file in listed if file.suffix in (".yaml", ".yml"))
     return [os.fsencode(file) for file in files if os.path.isfile(file)]
 
 
 def read(path: bytes, folders: Folders) -> list[Candidate]:
+    """At least one."""
+    if not (candidates := _read(path, folders)):
+        raise HaypileError(Reason.IMPORT_EMPTY, path)
+    return candidates
+
+
+def _read(path: bytes, folders: Folders) -> list[Candidate]:
     with open_regular(path, vorta_database.MAX_BYTES) as file:
         start = file.read(len(vorta_database.MAGIC))
     if start == vorta_database.MAGIC:
-        return list(map(vorta.read, _limited(vorta_database.profiles(path), path)))
+        return list(map(vorta.read, limited(vorta_database.profiles(path), path)))
     text = read_text(path, MAX_JSON_BYTES)
     if not text.lstrip().startswith(("{", "[")):
         from app.importers import borgmatic  # Spares the others the YAML library.
@@ -45,13 +52,7 @@ def read(path: bytes, folders: Folders) -> list[Candidate]:
         return haypile.read(data, path)
     if vorta.recognises(data):
         return [vorta.read(Fields(data, path))]
-    if pika.recognises(data):
-        entries = _limited(Fields({"backup": data}, path).groups("backup"), path)
+    if data == [] or pika.recognises(data):
+        entries = limited(Fields({"backup": data}, path).groups("backup"), path)
         return [pika.read(entry, folders) for entry in entries]
     raise HaypileError(Reason.IMPORT_FOREIGN, path)
-
-
-def _limited(plans: list[Fields], path: bytes) -> list[Fields]:
-    if len(plans) > MAX_PLANS:
-        raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path)
-    return plans

@@ -70,7 +70,10 @@ def _destination(draft: Draft, profile: Fields) -> None:
         # These can add files, or bring back excluded ones.
         draft.note(Caveat.DATA_NOT_COVERED, options)
     item = (("service", "vorta-repo"), ("repo_url", url))
-    draft.add_destination(where, Lead(password=profile.text("password") or None, keyring=item))
+    encrypted = repo.text("encryption") != "none"
+    draft.add_destination(
+        where, Lead("", encrypted, profile.text("password") or None, keyring=item)
+    )
 
 
 def _exclusions(draft: Draft, profile: Fields) -> Iterator[str]:
@@ -102,5 +105,5 @@ def _schedule(draft: Draft, profile: Fields) -> Schedule:
         if hours * 60 != minutes:
             draft.note(Caveat.SCHEDULE, f"{count} {unit}")
         return Schedule(Frequency.HOURS, hours)
-    draft.note(Caveat.SCHEDULE, mode)
+    draft.note(Caveat.NO_SCHEDULE)
     return Schedule(Frequency.DAILY)

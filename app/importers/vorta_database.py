@@ -51,9 +51,7 @@ def _read_copy(path: bytes) -> dict[str, list[_Row]]:
                 copy = os.fsencode(folder) + b"/copy"
                 before = _stamps(real)
                 for suffix in before:
-                    with open_regular(real + suffix, MAX_BYTES) as theirs:
-                        with open(copy + suffix, "wb") as ours:
-                            shutil.copyfileobj(theirs, ours)
+                    _copy(real + suffix, copy + suffix)
                 if _stamps(real) == before:
                     return _tables(copy, path)
     except OSError as error:
@@ -61,6 +59,11 @@ def _read_copy(path: bytes) -> dict[str, list[_Row]]:
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise damaged(path, str(error)) from None
     raise HaypileError(Reason.FILE_UNREADABLE, path, detail="it keeps changing; quit Vorta")
+
+
+def _copy(original: bytes, copy: bytes) -> None:
+    with open_regular(original, MAX_BYTES) as theirs, open(copy, "wb") as ours:
+        shutil.copyfileobj(theirs, ours)
 
 
 def _stamps(path: bytes) -> dict[bytes, tuple[int, int]]:
@@ -81,7 +84,12 @@ def _tables(copy: bytes, path: bytes) -> dict[str, list[_Row]]:
         if os.path.getsize(copy) % database.execute("PRAGMA page_size").fetchone()[0]:
             raise damaged(path, "its last page is incomplete")
         tables: dict[str, list[_Row]] = defaultdict(list)
-        for table in present & {"backupprofilemodel", "repomodel", "repopassword", *_LISTS.values()}:
+        for table in present & {
+            "backupprofilemodel",
+            "repomodel",
+            "repopassword",
+            *_LISTS.values(),
+        }:
             rows = database.execute(f"SELECT * FROM {table}").fetchmany(_MAX_ROWS + 1)
             if len(rows) > _MAX_ROWS:
                 raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path)

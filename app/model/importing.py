@@ -1,7 +1,8 @@
 """Plans as a settings file describes them, and what did not survive the move."""
 
 import hashlib
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from app.model.plan import UNOPENED, Destination, OnDrive, PasswordHome, Plan
@@ -28,6 +29,11 @@ class Caveat(StrEnum):
     SOURCE_MISSING = "source-missing"
     SOURCE_WILDCARD = "source-wildcard"
     DESTINATION = "destination"
+    DESTINATION_ABSENT = "destination-absent"
+    PASSWORD = "password"
+    PASSWORD_NOT_KEPT = "password-not-kept"
+    PASSWORD_COMMAND = "password-command"
+    REMOTE_PROGRAM = "remote-program"
     COMMAND = "command"
     EXCLUSION = "exclusion"
     EXCLUSION_FILE = "exclusion-file"
@@ -36,6 +42,7 @@ class Caveat(StrEnum):
     KEEPS_EVERYTHING = "keeps-everything"
     RETENTION = "retention"
     SCHEDULE = "schedule"
+    NO_SCHEDULE = "no-schedule"
     COMPRESSION = "compression"
     COMMANDS = "commands"
     OPTION = "option"
@@ -53,6 +60,7 @@ class Lead:
     """What the other program knows of a destination. Never stored by us."""
 
     repository_id: str = ""
+    encrypted: bool = True
     password: str | None = field(default=None, repr=False)
     password_command: str = field(default="", repr=False)
     keyring: tuple[tuple[str, str], ...] = ()
@@ -75,20 +83,23 @@ class Candidate:
         obstacles = {Caveat.NO_SOURCES, Caveat.NO_DESTINATION, Caveat.ALREADY_HERE}
         return obstacles.isdisjoint(note.caveat for note in self.notes)
 
+    @property
+    def to_approve(self) -> tuple[tuple[Caveat, str], ...]:
+        """Commands outside the plan's own, each with the note that says it was not approved."""
+        asked = [(Caveat.PASSWORD_COMMAND, lead.password_command) for _, lead in self.leads]
+        asked += [(n.caveat, n.subject) for n in self.notes if n.caveat is Caveat.REMOTE_PROGRAM]
+        return tuple(dict.fromkeys(pair for pair in asked if pair[1]))
 
-@dataclass(frozen=True)
-class Origin:
-    """Where an imported plan came from."""
-
-    tool: Tool
-    file: bytes
-    identity: str
-    """Recognises the same plan in a second import, whatever was changed here since."""
+    def noting(self, *notes: Note) -> "Candidate":
+        order = list(Caveat)
+        distinct = dict.fromkeys((*self.notes, *notes))
+        return replace(self, notes=tuple(sorted(distinct, key=lambda n: order.index(n.caveat))))
 
 
-def unopened(location: Location, drive: OnDrive | None = None) -> Destination:
-    """A destination of which only the address is known."""
+def unopened(location: Location, drive: OnDrive | None = None, expected: str = "") -> Destination:
+    """A destination of which only the address is known, and perhaps the id to expect there."""
     server = location if isinstance(location, Server) else None
     folder = location.address.encode() if isinstance(location, Server) else location
-    stand_in = UNOPENED + hashlib.sha256(folder + repr(drive).encode()).hexdigest()[:32]
+    digest = hashlib.sha256(folder + ascii(drive).encode()).hexdigest()[:32]
+    stand_in = UNOPENED + (expected if re.fullmatch("[0-9a-f]{64}", expected) else digest)
     return Destination(stand_in, folder, True, PasswordHome.NOWHERE, drive, server=server)

@@ -1,0 +1,50 @@
+"""Fetches a password from where another program keeps it, and leaves it there."""
+
+import shlex
+import subprocess
+from collections.abc import Collection
+from contextlib import closing
+
+from app.desktop import keyring
+from app.errors import HaypileError, Reason
+from app.model.importing import Lead
+from app.model.keyring import KeyringState
+
+_SECONDS_FOR_THE_COMMAND = 120
+
+
+def fetch(lead: Lead, approved_commands: Collection[str], may_prompt: bool) -> str | None:
+    if lead.password is not None:
+        return lead.password
+    if lead.password_command and lead.password_command in approved_commands:
+        return _from_command(lead.password_command)
+    return _from_keyring(dict(lead.keyring), may_prompt) if lead.keyring else None
+
+
+def _from_keyring(attributes: dict[str, str], may_prompt: bool) -> str | None:
+    import secretstorage
+    from jeepney import DBusErrorResponse
+
+    if keyring.state() is KeyringState.ABSENT:
+        return None
+    try:
+        with closing(secretstorage.dbus_init()) as bus:
+            for item in secretstorage.search_items(bus, attributes):
+                if item.is_locked() and may_prompt:
+                    item.unlock()
+                if not item.is_locked():
+                    return item.get_secret().decode()
+    except (secretstorage.SecretStorageException, DBusErrorResponse, OSError, UnicodeError):
+        pass  # The user is told that the password did not come along.
+    return None
+
+
+def _from_command(command: str) -> str:
+    """Without a shell, as borgmatic and Borg run it."""
+    try:
+        output = subprocess.check_output(shlex.split(command), timeout=_SECONDS_FOR_THE_COMMAND)
+        return output.decode().rstrip("\n")
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        # Not the error's own words: they repeat the command, which may hold the password.
+        detail = getattr(error, "strerror", "") or type(error).__name__
+        raise HaypileError(Reason.IMPORT_PASSWORD_COMMAND, detail=detail) from None
