@@ -69,6 +69,8 @@ class Reason(StrEnum):
     BACKUP_UNKNOWN = "fix.backup-unknown"
     BACKUP_PROTECTED = "fix.backup-protected"
     PATH_NOT_IN_BACKUP = "fix.path-not-in-backup"
+    ERASE_TOO_MANY = "fix.erase-too-many"
+    ERASE_EVERYTHING = "fix.erase-everything"
     TARGET_UNUSABLE = "fix.target-unusable"
     MOUNT_FOLDER_UNUSABLE = "fix.mount-folder-unusable"
 

@@ -16,6 +16,7 @@ class JobKind(StrEnum):
     READ = "read"
     PRUNE = "prune"
     CHECK = "check"
+    ERASE = "erase"
     OTHER = "other"
 
 
@@ -28,6 +29,8 @@ class Phase(StrEnum):
     BACKING_UP = "backing-up"
     RESTORING = "restoring"
     PRUNING = "pruning"
+    SEARCHING = "searching"
+    ERASING = "erasing"
     COMPACTING = "compacting"
     CHECKING_DATA = "checking-data"
     CHECKING_LISTS = "checking-lists"

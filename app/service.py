@@ -23,6 +23,7 @@ from app.operations.approvals import Approvals
 from app.operations.backup import Backups
 from app.operations.browse import Browse
 from app.operations.context import Context
+from app.operations.erase import Erasing
 from app.operations.history import History
 from app.operations.mass_changes import MassChanges
 from app.operations.mounts import Mounts
@@ -61,6 +62,7 @@ class Service:
         self.commands = Approvals(context)
         self.mass_changes = MassChanges(context)
         self.pruning = Pruning(context)
+        self.erasing = Erasing(context)
         self.history = History(context)
         self.browse = Browse(context)
         self.restores = Restores(context)

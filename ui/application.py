@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
 _SWITCH_INTERVAL = 0.0005
-_WORTH_ASKING_ABOUT = (JobKind.BACKUP, JobKind.RESTORE, JobKind.PRUNE)
+_WORTH_ASKING_ABOUT = (JobKind.BACKUP, JobKind.RESTORE, JobKind.ERASE, JobKind.PRUNE)
 
 
 class Shell(QObject):

@@ -19,7 +19,7 @@ from ui.wording import formats
 from ui.wording.status import short
 from ui.wording.translate import _
 
-SHOWN_JOBS = (JobKind.BACKUP, JobKind.CHECK, JobKind.RESTORE, JobKind.PRUNE)
+SHOWN_JOBS = (JobKind.BACKUP, JobKind.CHECK, JobKind.RESTORE, JobKind.ERASE, JobKind.PRUNE)
 
 
 def health_icon(health: Health) -> QIcon:

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from app.borg import tasks
+from app.borg.erase_tasks import Erase
 from app.engine.link import Link, LogForwarder
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
@@ -74,6 +75,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.delete import delete_backups
 
             return delete_backups(task, link)
+        case Erase():
+            from app.engine.erase.run import erase
+
+            return erase(task, link)
         case tasks.RunBorg():
             from app.engine.borg_commands import run_for_user
 

@@ -11,6 +11,7 @@ class RunKind(StrEnum):
     BACKUP = "backup"
     RESTORE = "restore"
     PRUNE = "prune"
+    ERASE = "erase"
     CHECK = "check"
 
 
@@ -41,6 +42,9 @@ class NoteKind(StrEnum):
     """Live state of Haypile or Borg, which a restore leaves alone."""
     OWNER_NOT_SET = "owner-not-set"
     ATTRIBUTES_NOT_SET = "attributes-not-set"
+
+    STILL_HELD = "still-held"
+    """After an erasure. Its path is a file's, an archive's name, or the destination."""
 
     ZEROED = "zeroed"
     DIFFERENT = "different"

@@ -28,6 +28,7 @@ class Cause(StrEnum):
     BACKING_UP = "working.backing-up"
     PRUNING = "working.pruning"
     RESTORING = "working.restoring"
+    ERASING = "working.erasing"
 
     NO_BACKUP_YET = "waiting.no-backup-yet"
     PAUSED = "waiting.paused"

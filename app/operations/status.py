@@ -21,6 +21,7 @@ _WORK = {
     JobKind.BACKUP: RunKind.BACKUP,
     JobKind.PRUNE: RunKind.PRUNE,
     JobKind.RESTORE: RunKind.RESTORE,
+    JobKind.ERASE: RunKind.ERASE,
 }
 _RUNS_A_DAY = 2 * 24
 """Of an hourly plan: a backup, and its pruning."""
@@ -144,6 +145,8 @@ def _lost_backups(entry: DestinationStatus, sighting: Sighting) -> Problem | Non
 
 
 def _work(activity: Activity) -> RunKind:
+    if activity.kind is JobKind.ERASE:
+        return RunKind.ERASE
     is_pruning = activity.progress.phase in (Phase.PRUNING, Phase.COMPACTING)
     return RunKind.PRUNE if is_pruning else _WORK[activity.kind]
 

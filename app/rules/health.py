@@ -38,6 +38,7 @@ _WORK = {
     RunKind.BACKUP: Cause.BACKING_UP,
     RunKind.PRUNE: Cause.PRUNING,
     RunKind.RESTORE: Cause.RESTORING,
+    RunKind.ERASE: Cause.ERASING,
 }
 
 

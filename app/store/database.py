@@ -34,6 +34,11 @@ class Database:
         # A reader that later upgrades fails at once with "database is locked"; this waits.
         return self._transaction("BEGIN IMMEDIATE")
 
+    def sweep(self) -> None:
+        with self._worded_errors(), contextlib.closing(self._connect()) as connection:
+            connection.execute("VACUUM")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._engine.dispose()
 

@@ -30,6 +30,7 @@ COMMANDS = (
     "restore",
     "mount",
     "unmount",
+    "erase",
     "connect",
     "borg",
     "demo",

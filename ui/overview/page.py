@@ -9,6 +9,7 @@ from app.model.plan import Plan, Role
 from app.model.run import RunDetails
 from app.model.status import PlanStatus
 from ui.bridge import Bridge
+from ui.erase.pending import PendingErasures
 from ui.overview.advice import Advice, Ways
 from ui.overview.destinations import DestinationsCard
 from ui.overview.growth import GrowthCard
@@ -30,9 +31,10 @@ class OverviewPage(Scrolling):
         self._advice = Advice(self, bridge, ways, self._back_up)
         self.status = StatusCard(bridge, self._back_up_now, ways.restore)
         self.banners = Banners()
+        self.erasures = PendingErasures(bridge)
         self.destinations = DestinationsCard(bridge)
         self.growth = GrowthCard(ways.added)
-        for part in (self.status, self.banners, self.destinations):
+        for part in (self.status, self.banners, self.erasures, self.destinations):
             self.body.addWidget(part)
         self.body.addWidget(self.growth, 100)
         self.body.addStretch(1)
@@ -46,6 +48,7 @@ class OverviewPage(Scrolling):
             self.growth.hide()
         self._plan = plan
         self.status.set_plan(plan)
+        self.erasures.set_plan(plan)
 
     def set_status(self, status: PlanStatus) -> None:
         self._status = status

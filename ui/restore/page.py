@@ -11,6 +11,7 @@ from app.events import JobKind
 from app.model.plan import Plan, Role
 from app.model.restore import Existing
 from ui.bridge import Bridge
+from ui.erase.action import EraseAction
 from ui.restore.browser import Browser
 from ui.restore.choice import Choice
 from ui.restore.footer import Footer
@@ -30,6 +31,7 @@ class RestorePage(QWidget):
         super().__init__()
         self.shelf = shelf = Shelf(bridge, self)
         self.footer = Footer(shelf)
+        self.erase = EraseAction(self, shelf)
         self.browser = Browser(shelf, self._menu(), self)
         self.destination = DestinationChooser(shelf)
         self.notices = Notices(shelf)
@@ -84,6 +86,7 @@ class RestorePage(QWidget):
     def _connect(self) -> None:
         footer, restoring, browser = self.footer, self.restoring, self.browser
         browser.chose.connect(self._take_choice)
+        browser.chose.connect(self.erase.take_choice)
         footer.restore.connect(lambda: restoring.in_place(footer.choice))
         footer.replace.connect(lambda: restoring.in_place(footer.choice, Existing.REPLACE))
         footer.restore_elsewhere.connect(lambda: restoring.elsewhere(footer.choice))
@@ -102,6 +105,7 @@ class RestorePage(QWidget):
         return [
             shortcut(self, _("Restore"), ["Ctrl+R"], self.footer.restore_button.click),
             shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], self.footer.elsewhere_button.click),
+            self.erase,
             separator,
         ]
 

@@ -177,6 +177,13 @@ _ABOUT_RESTORING = {
         "pinned ones, and those that others made."
     ),
     Reason.PATH_NOT_IN_BACKUP: _("{path} is not in this backup. Look in another, or search."),
+    Reason.ERASE_TOO_MANY: _(
+        "At most {subject} items can be erased at once. Select fewer, or the folder that has them."
+    ),
+    Reason.ERASE_EVERYTHING: _(
+        "That is all that this plan backs up. To be rid of all its backups, "
+        "remove the plan and delete the destination’s folder."
+    ),
     Reason.TARGET_UNUSABLE: _(
         "Haypile cannot restore into {path}. Choose a folder that you may write to."
     ),
