@@ -55,6 +55,10 @@ class RunningJob:
     def report(self, progress: Progress) -> None:
         self._change(progress=progress)
 
+    def learn_repository(self, repository_id: str) -> None:
+        """For a job that was queued under a stand-in, before it takes the repository's lock."""
+        self._change(repository_id=repository_id)
+
     def check(self) -> None:
         if self.activity.stopping:
             raise HaypileError(Reason.STOPPED)

@@ -13,6 +13,8 @@ from app.model.server import Server
 MAX_NAME_LENGTH = 100
 MAX_THREADS = 64
 MAX_EXCLUSIONS = 10_000
+UNOPENED = "unopened-"
+"""Starts the stand-in for a repository's id: then comes the id to expect, or a shorter digest."""
 SUBFOLDER = b"Haypile"
 """Holds the repository, in a chosen folder that is not empty."""
 
@@ -69,6 +71,15 @@ class Destination:
     server: Server | None = None
     added: datetime | None = None
     """When it joined the plan, if later than the plan was made."""
+
+    @property
+    def is_unopened(self) -> bool:
+        """Imported, and known by its address alone until its first backup."""
+        return self.repository_id.startswith(UNOPENED)
+
+    def accepts(self, repository_id: str) -> bool:
+        expected = self.repository_id.removeprefix(UNOPENED)
+        return repository_id == expected or (self.is_unopened and len(expected) < 64)
 
     @property
     def name(self) -> bytes:

@@ -4,6 +4,7 @@ from app.errors import Problem, Reason
 from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
 from ui.wording import formats
 from ui.wording.commands import PROBLEMS as _ABOUT_COMMANDS
+from ui.wording.importing import PROBLEMS as _ABOUT_IMPORTING
 from ui.wording.translate import _
 
 _ABOUT_PLANS = _ABOUT_COMMANDS | {
@@ -208,7 +209,7 @@ _ABOUT_RESTORING = {
     ),
 }
 
-_ABOUT_THIS_COMPUTER = {
+_ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
     Reason.ON_BATTERY: _("Waiting for mains power."),
     Reason.METERED_NETWORK: _("Waiting for a network that is not metered."),
     Reason.OFFLINE: _("Waiting for a network."),
