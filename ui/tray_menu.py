@@ -103,8 +103,8 @@ class _PlanEntries(QObject):
             self._status.setIcon(health_icon(status.health))
 
         active = plan.role is Role.ACTIVE
-        backing_up = any(activity.kind is JobKind.BACKUP for activity in activities)
-        self._back_up.setVisible(active and not backing_up)
+        backups = sum(activity.kind is JobKind.BACKUP for activity in activities)
+        self._back_up.setVisible(active and backups < len(plan.destinations))
         self._pause.setVisible(bool(activities) and not stopping)
         self._pause.setText(_("Resume") if paused else _("Pause"))
         self._stop.setVisible(bool(activities))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from app.desktop.folders import Folders
+from app.desktop.shares import Shares
 from app.events import Event
 from app.jobs import Jobs
 from app.operations.vault import Vault
@@ -22,6 +23,7 @@ class Context:
         self.store = Store(folders.data / "settings.db")
         self.jobs = Jobs(folders, self.publish)
         self.passwords = Vault(folders, interactive)
+        self.shares = Shares()
         self._listeners: list[Listener] = []
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:

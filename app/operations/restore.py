@@ -124,4 +124,7 @@ class Restores:
         )
 
     def _protected(self) -> tuple[bytes, ...]:
-        return (*self._context.folders.live_state, *self._access.repositories())
+        # Nothing is restored into a share that has hung, and resolving a path there never ends.
+        answers = self._context.shares.answers
+        reachable = [each for each in self._access.repositories() if answers(each, seconds=2)]
+        return (*self._context.folders.live_state, *reachable)

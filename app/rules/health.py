@@ -63,6 +63,23 @@ def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
     return space.free < max(min(space.total * _RESERVE_SHARE, _LARGEST_RESERVE), trend)
 
 
+def is_off_duty(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
+    """A drive that is away while another, used in turn with it, does the work."""
+    return _is_away(each) and any(
+        other.destination.drive
+        and other.last_backup
+        and not other.overdue
+        and (
+            other.present or other.last_backup.id > (each.last_backup.id if each.last_backup else 0)
+        )
+        for other in among
+    )
+
+
+def _is_away(each: DestinationStatus) -> bool:
+    return bool(each.destination.drive) and not each.present
+
+
 def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime) -> PlanStatus:
     """Marks the destinations that are overdue, and sums them up."""
     marked = _mark_overdue(plan, destinations, now)
@@ -102,7 +119,7 @@ def _mark_overdue(
     limit = allowed + _GRACE_FOR_SPARES if recent else allowed
 
     def is_overdue(each: DestinationStatus) -> bool:
-        off_duty = each.destination.drive and not each.present and any(d.drive for d in recent)
+        off_duty = _is_away(each) and any(d.drive for d in recent)
         return age(each) > limit and not off_duty
 
     return tuple(replace(each, overdue=is_overdue(each)) for each in destinations)

@@ -5,6 +5,7 @@
 - One that comes and goes is told at most once a day.
 - A backup that is overdue gets a little time to catch up first, if nothing holds it back.
 - A backup that the user asked for always gets its answer.
+- Of drives that are used in turn, nobody asks for the one that is away.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -17,6 +18,7 @@ from app.model.plan import Plan, Role
 from app.model.preferences import NoticeChoices
 from app.model.run import Outcome
 from app.model.status import DestinationStatus, PlanStatus
+from app.rules.health import is_off_duty
 
 QUIET = timedelta(days=1)
 TIME_TO_CATCH_UP = timedelta(minutes=30)
@@ -73,7 +75,9 @@ def troubles(
         for place in status.destinations:
             asked = place.last_run is not None and place.last_run.id in asked_for
             for trouble in (*_of_runs(plan, place, asked), *_of_place(plan, place, now)):
-                wanted = is_wanted(trouble.notice.kind, choices)
+                kind = trouble.notice.kind
+                spared = kind is NoticeKind.PLUG_IN and is_off_duty(place, status.destinations)
+                wanted = is_wanted(kind, choices) and not spared
                 if wanted and (trouble.asked_for or trouble.topic not in found):
                     found[trouble.topic] = trouble
     return list(found.values())

@@ -6,7 +6,7 @@ from PySide6.QtGui import QShowEvent
 
 from app.errors import Reason, Remedy
 from app.model.plan import Plan, Role
-from app.model.run import RunDetails
+from app.model.run import Run, RunDetails
 from app.model.status import PlanStatus
 from ui.bridge import Bridge
 from ui.erase.pending import PendingErasures
@@ -80,15 +80,23 @@ class OverviewPage(Scrolling):
         service = self._bridge.service
 
         def start(plan: Plan) -> None:
-            for job in service.backups.start(plan, repository_id=repository_id):
-                self._bridge.watch(self, job, partial(self._ended, plan))
+            jobs = service.backups.start(plan, repository_id=repository_id)
+            waiting: list[Run] = []
+            for job in jobs:
+                self._bridge.watch(self, job, partial(self._ended, plan, waiting, len(jobs)))
 
         # Read afresh: the user may have changed a setting a moment ago.
         self._bridge.save(self, partial(service.plans.get, plan_id), start)
 
-    def _ended(self, plan: Plan, details: RunDetails) -> None:
-        """Most failures get a banner. Waiting gets none, but a click deserves an answer."""
+    def _ended(self, plan: Plan, waiting: list[Run], started: int, details: RunDetails) -> None:
+        """Most failures get a banner. Waiting gets none, but a click that no destination served
+        deserves an answer."""
         problem, repository_id = details.run.problem, details.run.repository_id
-        if problem and (problem.reason in _ASK_AT_ONCE or problem.reason.remedy is Remedy.WAIT):
-            retry = partial(self._back_up, plan.id, repository_id)
+        if problem and problem.reason.remedy is Remedy.WAIT:
+            waiting.append(details.run)
+        unserved = len(waiting) == started
+        if problem and (problem.reason in _ASK_AT_ONCE or unserved):
+            retry = partial(
+                self._back_up, plan.id, None if started > 1 and unserved else repository_id
+            )
             offer_fix(self, self._bridge, plan, repository_id, problem, retry)

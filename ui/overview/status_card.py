@@ -66,7 +66,7 @@ class StatusCard(Card):
                 "circle-pause" if job.activity.paused else "refresh-cw", Tone.ACCENT
             )
             self.headline.setText(_working(self._plan, job.activity))
-            self.progress.follow(job)
+            self.progress.follow(job, self._backups_beside(job))
         else:
             self._icon.set_icon(*health_icon(status))
             self.headline.setText(headline(status, now) if status else _("Checking…"))
@@ -76,6 +76,10 @@ class StatusCard(Card):
         self._back_up.setVisible(active and (not job or job.activity.kind is JobKind.CHECK))
         self._back_up.setEnabled(not status or status.health is not Health.WORKING)
         self._restore.setVisible(not active and not job)
+
+    def _backups_beside(self, job: Job[object]) -> list[Job[object]]:
+        jobs = self._service.jobs.active(job.activity.plan_id)
+        return [each for each in jobs if each.activity.kind is job.activity.kind is JobKind.BACKUP]
 
     def _job(self, plan: Plan) -> Job[object] | None:
         jobs = self._service.jobs.active(plan.id)

@@ -1,5 +1,6 @@
 """A running job: its bar, its figures, the file in hand, Pause and Stop."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtWidgets import QProgressBar, QWidget
@@ -34,6 +35,7 @@ class ProgressRow(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._job: Job[object] | None = None
+        self._steered: Sequence[Job[object]] = ()
         self.meter = Meter(_("Progress"))
         self.figures = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.path = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
@@ -42,8 +44,9 @@ class ProgressRow(QWidget):
         self.lines = column(self.meter, column(self.figures, self.path, spacing=1), spacing=6)
         self.setLayout(row(self.lines, row(self.pause, self.stop), spacing=16, grow=self.lines))
 
-    def follow(self, job: Job[object]) -> None:
-        self._job = job
+    def follow(self, job: Job[object], together: Sequence[Job[object]] = ()) -> None:
+        """Pause and Stop reach all that run `together`, such as backups to several places."""
+        self._job, self._steered = job, together or [job]
         self.show_activity(job.activity)
 
     def show_activity(self, activity: Activity) -> None:
@@ -59,14 +62,16 @@ class ProgressRow(QWidget):
         self.stop.setText(_("Stop now") if activity.stopping else _("Stop"))
 
     def _pause_or_resume(self) -> None:
-        if self._job and self._job.activity.paused:
-            self._job.resume()
-        elif self._job:
-            self._job.pause()
+        paused = self._job and self._job.activity.paused
+        for job in self._steered:
+            if paused:
+                job.resume()
+            else:
+                job.pause()
 
     def _stop(self) -> None:
-        if self._job:
-            self._job.stop()
+        for job in self._steered:
+            job.stop()
 
 
 def _figures(activity: Activity) -> str:

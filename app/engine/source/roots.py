@@ -54,7 +54,10 @@ def markers_in(folder: bytes, names: list[bytes]) -> list[Preset]:
 def own_folders(scope: Scope) -> set[tuple[int, int]]:
     """Device and inode of what changes with every backup, and must never be in one."""
     found = set()
-    for folder in (*scope.repositories, *scope.folders.live_state):
+    # A share may hang and has no stable inodes, so a repository there is known by its path.
+    table = MountTable()
+    on_disks = [folder for folder in scope.repositories if table.holding(folder).is_local]
+    for folder in (*on_disks, *scope.folders.live_state):
         with contextlib.suppress(OSError):
             status = os.stat(folder)
             found.add((status.st_dev, status.st_ino))
