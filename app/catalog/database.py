@@ -18,7 +18,7 @@ VERSION = 1
 OPEN = 2**31 - 1
 """The `last` of a version that the backup indexed last still holds."""
 
-_SCHEMA = """
+_SCHEMA = f"""
 CREATE TABLE series (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -52,6 +52,7 @@ CREATE TABLE version (
     folded BLOB,  -- the name as it is searched, where that differs
     PRIMARY KEY (series, folder, name, first)
 ) WITHOUT ROWID;
+CREATE INDEX ended ON version (series, last) WHERE last < {OPEN};
 CREATE TABLE item (
     id INTEGER PRIMARY KEY,
     crc INTEGER NOT NULL,

@@ -83,6 +83,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.borg_commands import run_for_user
 
             return run_for_user(task)
+        case tasks.CountLosses():
+            from app.engine.losses.run import count_losses
+
+            return count_losses(task, link)
         case tasks.Measure():
             from app.engine.source.survey import measure
 
