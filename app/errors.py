@@ -65,6 +65,7 @@ class Reason(StrEnum):
     KEY_NOT_SAVED = "fix.key-not-saved"
     COMPRESSION_INVALID = "fix.compression-invalid"
     THREADS_INVALID = "fix.threads-invalid"
+    PARITY_INVALID = "fix.parity-invalid"
     SCHEDULE_INVALID = "fix.schedule-invalid"
     RETENTION_INVALID = "fix.retention-invalid"
     COMMAND_INVALID = "fix.command-invalid"
@@ -109,6 +110,11 @@ class Reason(StrEnum):
     SETTINGS_TOO_NEW = "act.settings-too-new"
     SETTINGS_DAMAGED = "act.settings-damaged"
     TARGET_FULL = "act.target-full"
+    PAR2_MISSING = "act.par2-missing"
+    PAR2_FAILED = "act.par2-failed"
+    PARITY_TOO_NEW = "act.parity-too-new"
+    REPAIR_APPEND_ONLY = "act.repair-append-only"
+    REPAIR_UNSIGNED = "act.repair-unsigned"
     FUSE_MISSING = "act.fuse-missing"
     MOUNT_FAILED = "act.mount-failed"
     UNMOUNT_FAILED = "act.unmount-failed"
@@ -122,6 +128,7 @@ class Reason(StrEnum):
 
     REPOSITORY_DAMAGED = "repair.repository-damaged"
     DAMAGE_UNREPAIRED = "repair.damage-unrepaired"
+    REPAIR_UNFINISHED = "repair.repair-unfinished"
     CATALOG_DAMAGED = "repair.catalog-damaged"
 
     UNEXPECTED = "report.unexpected"

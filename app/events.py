@@ -17,6 +17,8 @@ class JobKind(StrEnum):
     PRUNE = "prune"
     CHECK = "check"
     ERASE = "erase"
+    PARITY = "parity"
+    REPAIR = "repair"
     OTHER = "other"
 
 
@@ -35,6 +37,10 @@ class Phase(StrEnum):
     CHECKING_DATA = "checking-data"
     CHECKING_LISTS = "checking-lists"
     TRYING_RESTORE = "trying-restore"
+    ADDING_PARITY = "adding-parity"
+    USING_PARITY = "using-parity"
+    FINDING_COPIES = "finding-copies"
+    REBUILDING = "rebuilding"
     FINISHING = "finishing"
 
 

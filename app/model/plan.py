@@ -12,6 +12,7 @@ from app.model.server import Server
 
 MAX_NAME_LENGTH = 100
 MAX_THREADS = 64
+MAX_PARITY = 100
 MAX_EXCLUSIONS = 10_000
 UNOPENED = "unopened-"
 """Starts the stand-in for a repository's id: then comes the id to expect, or a shorter digest."""
@@ -113,6 +114,8 @@ class Settings:
     stock_borg: bool = False
     commands: Commands = field(default_factory=Commands)
     checks: bool = True
+    parity: int = 0
+    """In percent of the stored data, at folders and drives."""
 
 
 @dataclass(frozen=True)

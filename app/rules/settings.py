@@ -5,7 +5,14 @@ import re
 from dataclasses import replace
 
 from app.errors import HaypileError, Reason
-from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS, Selection, Settings
+from app.model.plan import (
+    MAX_EXCLUSIONS,
+    MAX_NAME_LENGTH,
+    MAX_PARITY,
+    MAX_THREADS,
+    Selection,
+    Settings,
+)
 from app.rules.commands import check_commands
 from app.rules.exclusions import check_pattern
 from app.rules.retention import check_retention
@@ -40,6 +47,8 @@ def check_settings(settings: Settings) -> Settings:
         raise HaypileError(Reason.NAME_INVALID, subject=name[:MAX_NAME_LENGTH])
     if settings.threads is not None and not 1 <= settings.threads <= MAX_THREADS:
         raise HaypileError(Reason.THREADS_INVALID, subject=str(settings.threads))
+    if not 0 <= settings.parity <= MAX_PARITY:
+        raise HaypileError(Reason.PARITY_INVALID, subject=str(settings.parity))
     check_schedule(settings.schedule)
     check_retention(settings.retention)
     return replace(

@@ -124,6 +124,27 @@ _ABOUT_DESTINATIONS = {
     Reason.DRIVE_EJECT_FAILED: _(
         "Haypile could not eject {place}. Close whatever is using it, then try again."
     ),
+    Reason.PARITY_INVALID: _(
+        "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
+    ),
+    Reason.PAR2_MISSING: _(
+        "Parity needs the program par2. Install the package “par2”. Backups go on without it."
+    ),
+    Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
+    Reason.PARITY_TOO_NEW: _(
+        "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
+    ),
+    Reason.REPAIR_APPEND_ONLY: _(
+        "The backups on {place} are append-only, which forbids the rest of the repair. "
+        "Switch that off, then repair again."
+    ),
+    Reason.REPAIR_UNSIGNED: _(
+        "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
+        "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
+    ),
+    Reason.REPAIR_UNFINISHED: _(
+        "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
+    ),
     Reason.DAMAGE_UNREPAIRED: _(
         "A check found damage on {place}. Until it is repaired, nothing is removed there, "
         "since an old backup may hold the last good copy of a file."
