@@ -133,6 +133,6 @@ class Service:
         back_up: Callable[[], RunDetails],
     ) -> RunDetails:
         with holding_off_sleep():
-            details = back_up()
+            details = self.erasing.around_backup(job, back_up)
             self.pruning.after_backup(job, plan, destination, details)
         return details
