@@ -36,6 +36,7 @@ from app.operations.survey import Surveys
 if TYPE_CHECKING:
     from app.operations.destinations import Destinations
     from app.operations.drives import Drives
+    from app.operations.importing import Imports
     from app.operations.notifier import Notifier
     from app.operations.preferences import Preferences
     from app.operations.scheduler import Scheduler
@@ -52,6 +53,7 @@ class Service:
     def __init__(self, interactive: bool = True, clock: Callable[[], datetime] = _utc_now):
         """Only an interactive service lets the keyring open its dialog."""
         self._context = context = Context(Folders.from_environment(), clock, interactive)
+        self._interactive = interactive
         self.now = clock
         self.subscribe = context.subscribe
         self.jobs = context.jobs
@@ -82,6 +84,12 @@ class Service:
         from app.operations.destinations import Destinations
 
         return Destinations(self._context)
+
+    @cached_property
+    def imports(self) -> "Imports":
+        from app.operations.importing import Imports
+
+        return Imports(self._context, self._interactive)
 
     @cached_property
     def drives(self) -> "Drives":

@@ -10,6 +10,7 @@ from app.model.plan import MAX_NAME_LENGTH, Plan, Role
 from app.model.schedule import Frequency
 from app.rules.schedule import tomorrow_morning
 from ui.bridge import Bridge
+from ui.importing.export import export_plan
 from ui.theme import Tone
 from ui.widgets.dialogs import Dialog, confirm
 from ui.widgets.labels import hint
@@ -36,6 +37,7 @@ class PlanMenu(QMenu):
             self.addAction(_("Pause until tomorrow"), lambda: pause(tomorrow_morning(now())))
             self.addSeparator()
         self.addAction(_("Rename…"), lambda: RenameDialog(self._owner, self._bridge, plan).open())
+        self.addAction(_("Export settings…"), partial(export_plan, self._owner, self._bridge, plan))
         self.addAction(_("Remove…"), lambda: self._remove(plan))
 
     def _pause(self, plan: Plan, until: datetime | None) -> None:

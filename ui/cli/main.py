@@ -32,6 +32,8 @@ COMMANDS = (
     "unmount",
     "erase",
     "connect",
+    "import",
+    "export",
     "borg",
     "demo",
 )

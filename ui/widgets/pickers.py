@@ -63,6 +63,13 @@ def pick_files(
     _pick(parent, title, QFileDialog.FileMode.ExistingFiles, chosen, start, hidden=True)
 
 
+def pick_new_file(
+    parent: QWidget, title: str, name: str, chosen: Callable[[bytes], object]
+) -> None:
+    """The dialog asks before an existing file is chosen."""
+    _pick(parent, title, QFileDialog.FileMode.AnyFile, lambda p: chosen(p[0]), None, False, name)
+
+
 def _pick(
     parent: QWidget,
     title: str,
@@ -70,6 +77,7 @@ def _pick(
     chosen: Callable[[list[bytes]], object],
     start: bytes | None,
     hidden: bool,
+    new_name: str = "",
 ) -> None:
     dialog = QFileDialog(parent, title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -80,6 +88,9 @@ def _pick(
         dialog.setFilter(dialog.filter() | QDir.Filter.Hidden)
     dialog.setSupportedSchemes(["file"])
     dialog.setDirectoryUrl(QUrl("file://" + quote_from_bytes(start or os.path.expanduser(b"~"))))
+    if new_name:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.selectFile(new_name)
 
     def accepted() -> None:
         if paths := local_paths(dialog.selectedUrls()):
