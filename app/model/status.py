@@ -1,6 +1,6 @@
 """The answer to "are my files safe?", for a plan and for each of its destinations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 
@@ -72,7 +72,7 @@ class DestinationStatus:
     pruning_problem: Problem | None = None
     overdue: bool = False
     filling_up: bool = False
-    proof: Proof = Proof()
+    proof: Proof = field(default_factory=Proof)
     checking: bool = False
     """In this process. A check gives way, so it does not count as `working`."""
 
