@@ -28,12 +28,12 @@ def warning(
     actions = [
         (words.SHOW_CHANGES, partial(show_changes, change)),
         (words.RESTORE_FROM_BEFORE, partial(restore, change)),
-        (words.THAT_WAS_ME, partial(_offer_to_go_on, page, bridge, status.plan.id)),
+        (words.THAT_WAS_ME, partial(offer_to_go_on, page, bridge, status.plan.id)),
     ]
     return [Message(text, Tone.WARNING, actions)]
 
 
-def _offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
+def offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
     text = _(
         "The backup from before the change is then no longer pinned, and in time it is removed "
         "like any other. Restore what you still need first."
