@@ -1,0 +1,1 @@
+"""Repositories on a server, through ssh and `borg serve`."""

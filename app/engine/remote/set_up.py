@@ -1,0 +1,107 @@
+"""Finds or makes a repository on a server, where Borg shows no files."""
+
+import contextlib
+import os
+from dataclasses import replace
+from types import SimpleNamespace
+
+from borg.cache import Cache
+from borg.crypto.key import Passphrase, PlaintextKey, RepoKey, key_creator, tam_required_file
+from borg.helpers import Location, Manifest
+from borg.locking import LockFailed, LockTimeout
+from borg.remote import PathNotAllowed
+from borg.repository import Repository
+
+from app.borg.server_tasks import Claim, Probe, ServerTask
+from app.borg.tasks import Repo
+from app.engine import patches
+from app.engine.link import Link
+from app.engine.remote.connection import Connection, connect
+from app.engine.session import patience
+from app.errors import HaypileError, Reason
+from app.model.place import Place
+from app.model.plan import SUBFOLDER
+from app.model.server import Server
+
+_NO_REPOSITORY = (Repository.DoesNotExist, Repository.InvalidRepository)
+
+
+def set_up(task: ServerTask, link: Link) -> Place:
+    repo, server = task.repo, task.repo.server
+    assert server
+    patches.apply(repo.password)
+    if isinstance(task, Probe | Claim):
+        with Connection(repo) as connection:
+            return (_probe if isinstance(task, Probe) else _claim)(connection, server)
+    with connect(repo, patience(link), exclusive=True) as connection:
+        _initialise(connection, repo)
+    return _place(server, repo.id, repo.has_key)
+
+
+def _place(server: Server, repository_id: str | None = None, encrypted: bool = False) -> Place:
+    return Place(os.fsencode(server.address), repository_id, encrypted, None, False, server)
+
+
+def _subfolder(server: Server) -> Server:
+    return replace(server, path=f"{server.path}/{SUBFOLDER.decode()}")
+
+
+def _probe(connection: Connection, server: Server) -> Place:
+    with contextlib.suppress(*_NO_REPOSITORY):
+        return _identify(connection, server)
+    with contextlib.suppress(*_NO_REPOSITORY, PathNotAllowed, Connection.RPCError):
+        return _identify(connection, _subfolder(server))
+    return _place(server)
+
+
+def _identify(connection: Connection, server: Server) -> Place:
+    connection.open_at(server.path)
+    has_key = bool(connection.load_key())
+    try:
+        connection.open_at(server.path, lock=True)
+    except (LockTimeout, LockFailed):  # Nothing but the key may be read without the lock.
+        connection.open_at(server.path)
+        return _place(server, connection.id_str, has_key)
+    if not len(connection):
+        return _place(server)  # Left by a set-up that was killed.
+    if not has_key:
+        with contextlib.suppress(Repository.ObjectNotFound):
+            has_key = connection.get(Manifest.MANIFEST_ID)[0] != PlaintextKey.TYPE
+    return _place(server, connection.id_str, has_key)
+
+
+def _claim(connection: Connection, server: Server) -> Place:
+    for candidate in (server, _subfolder(server)):
+        try:
+            with contextlib.suppress(*_NO_REPOSITORY):
+                connection.open_at(candidate.path)
+                return _place(candidate, connection.id_str)
+            connection.open_at(candidate.path, lock=True, create=True, make_parent_dirs=True)
+            return _place(candidate, connection.id_str)
+        except Repository.PathAlreadyExists:
+            continue
+        except Repository.AlreadyExists:
+            raise HaypileError(Reason.DESTINATION_NESTED, _place(candidate).folder) from None
+    raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, _place(server).folder)
+
+
+def _initialise(connection: Connection, repo: Repo) -> None:
+    """What `borg init` does once the repository exists."""
+    if len(connection):  # Another computer was faster.
+        raise HaypileError(Reason.DESTINATION_BUSY)
+    if connection.load_key():  # No key is ever overwritten.
+        key = RepoKey(connection)
+        if not key.load(connection, Passphrase(repo.password or "")):
+            raise HaypileError(Reason.PASSWORD_WRONG, repo.folder)
+        key.init_ciphers()
+    else:
+        mode = "repokey" if repo.has_key else "none"
+        location = Location(os.fsdecode(repo.folder))
+        key = key_creator(connection, SimpleNamespace(encryption=mode, location=location))
+    manifest = Manifest(key, connection)
+    manifest.write()
+    connection.commit(compact=False)
+    with Cache(connection, key, manifest, warn_if_unencrypted=False):
+        pass
+    if key.tam_required:
+        open(tam_required_file(connection), "w").close()
