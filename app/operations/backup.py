@@ -12,7 +12,7 @@ from app.jobs import RunningJob
 from app.model.backup import Comparison
 from app.model.commands import is_output
 from app.model.paths import split
-from app.model.plan import Destination, Plan, Role
+from app.model.plan import UNOPENED, Destination, Plan, Role
 from app.model.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
 from app.operations.access import Access
 from app.operations.browse import Browse
@@ -62,6 +62,11 @@ class Backups:
         return Browse(self._context).compare_with_disk(plan, repository_id, newest).wait()
 
     def _work(self, job: RunningJob, options: BackupOptions) -> RunDetails:
+        if job.activity.repository_id.startswith(UNOPENED):
+            from app.operations.first_contact import FirstContact
+
+            if failed := FirstContact(self._context).make(job, options.scheduled):
+                return failed
         with job.locked(exclusive=True):
             # The settings may have changed while the job waited.
             plan = self._context.store.plans.get(job.activity.plan_id)
