@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from app.model.origin import Origin
 from app.model.plan import Plan
-from app.model.run import Run
+from app.model.run import Outcome, Run
 
 
 @dataclass(frozen=True)
@@ -16,3 +16,9 @@ class Takeover:
     missing_sources: tuple[bytes, ...]
     has_commands: bool
     """Whether the plan has commands that nobody has approved on this computer."""
+
+    @property
+    def is_restored(self) -> bool:
+        ended_well = (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
+        run = self.last_restore
+        return run is not None and run.outcome in ended_well and not run.problem

@@ -71,7 +71,7 @@ class RecoveredPlans:
         names = (settings.name if number == 1 else f"{stem} {number}" for number in count(1))
         name = next(name for name in names if all(plan.name != name for plan in plans))
         if comment:
-            listed = filter(_is_sound, comment.origin.destinations[:_MAX_DESTINATIONS])
+            listed = filter(None, map(_checked, comment.origin.destinations[:_MAX_DESTINATIONS]))
             origin = replace(comment.origin, destinations=tuple(listed))
             self._context.store.preferences.set(_origin_key(plan_id), origin)
         plan = Plan(
@@ -116,23 +116,23 @@ def _origin_key(plan_id: str) -> str:
     return f"origin {plan_id}"
 
 
-def _is_sound(destination: Destination) -> bool:
+def _checked(destination: Destination) -> Destination | None:
     """The id becomes part of file names, and the address an argument of ssh."""
     if not re.fullmatch("[0-9a-f]{64}", destination.repository_id):
-        return False
-    server, drive = destination.server, destination.drive
-    if server:
+        return None
+    if destination.server:
         try:
-            shown = os.fsencode(check_server(server).address)
+            server = check_server(destination.server)
         except HaypileError:
-            return False
-        return destination.folder == shown and not drive
+            return None
+        return replace(destination, folder=server.address.encode(), server=server, drive=None)
+    drive = destination.drive
     on_drive = not drive or (
         bool(re.fullmatch(r"[\w-]{1,100}", drive.uuid))
         and drive.label.isprintable()
         and (not drive.relative_path or is_plain(b"/" + drive.relative_path))
     )
-    return on_drive and is_plain(destination.folder)
+    return destination if on_drive and is_plain(destination.folder) else None
 
 
 def _idle(destination: Destination) -> Settings:

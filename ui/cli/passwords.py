@@ -17,7 +17,8 @@ from ui.wording.translate import _
 T = TypeVar("T")
 _TRIES = 3
 _NO_KEYRING = {Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED, Reason.KEYRING_NOT_STARTED}
-_NO_PASSWORD = {Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG} | _NO_KEYRING
+_REFUSED = {Reason.PASSWORD_WRONG, Reason.KEY_PASSWORD_NEEDED}
+_NO_PASSWORD = {Reason.PASSWORD_NEEDED} | _REFUSED | _NO_KEYRING
 
 home_option = click.option(
     "--password-in",
@@ -37,8 +38,12 @@ def can_solve(problem: Problem | None) -> bool:
         problem is not None
         and problem.reason in _NO_PASSWORD
         and console.can_ask()
-        and not {"BORG_PASSPHRASE", "BORG_PASSCOMMAND"} & os.environ.keys()
+        and not is_scripted()
     )
+
+
+def is_scripted() -> bool:
+    return bool({"BORG_PASSPHRASE", "BORG_PASSCOMMAND"} & os.environ.keys())
 
 
 def retrying(session: Session, plan: Plan, destination: Destination, work: Callable[[], T]) -> T:
@@ -82,6 +87,11 @@ def ask_existing(folder: bytes) -> str:
     return str(click.prompt(prompt, hide_input=True, err=True))
 
 
+def ask_for_key() -> str:
+    prompt = _("The password at the time when the key was saved")
+    return str(click.prompt(prompt, hide_input=True, err=True))
+
+
 def ask_new() -> str:
     console.message(_("Without this password, nobody can restore the backups. Write it down."))
     return str(
@@ -101,7 +111,7 @@ def _ask_until_right(
         except HaypileError as error:
             if error.reason in _NO_KEYRING and home is PasswordHome.KEYRING:
                 home = _ask_for_another_home(error.problem)
-            elif error.reason is Reason.PASSWORD_WRONG and tries < _TRIES:
+            elif error.reason in _REFUSED and tries < _TRIES:
                 console.message(describe(error.problem))
                 password, tries = ask(), tries + 1
             else:

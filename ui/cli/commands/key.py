@@ -1,0 +1,76 @@
+from functools import partial
+
+import click
+
+from app.errors import HaypileError, Reason
+from app.model.keys import ImportedKey
+from app.model.server import Location
+from app.rules.key_text import as_file
+from ui.cli import console, passwords
+from ui.cli.parameters import absolute_path, from_option, plan_argument
+from ui.cli.session import Session
+from ui.cli.waiting import wait
+from ui.wording import formats, keys, sheet
+from ui.wording.translate import _
+
+
+@click.group("key", help=_("Export or import the key of a destination."))
+def command() -> None:
+    pass
+
+
+@command.command("export", help=_("Save the key in FILE, or with “-” print it."))
+@plan_argument
+@click.argument("file", metavar="FILE")
+@click.option("--sheet", "as_sheet", is_flag=True, help=_("Save the recovery sheet, as text."))
+@click.option("--force", is_flag=True, help=_("Replace FILE, whatever it holds."))
+@from_option
+@click.pass_obj
+def _export(
+    session: Session,
+    plan_name: str,
+    file: str,
+    as_sheet: bool,
+    force: bool,
+    folder: Location | None,
+) -> None:
+    service = session.service
+    plan, destination = session.plan_at(plan_name, folder)
+    if folder is None and not destination.encrypted:
+        destination = next((each for each in plan.destinations if each.encrypted), destination)
+    key = passwords.retrying(session, plan, destination, partial(service.keys.read, destination))
+    blocks = sheet.sheet(plan, destination, key, service.now())
+    text = sheet.as_text(blocks) if as_sheet else as_file(key)
+    if file == "-":
+        console.result(text.rstrip("\n"))
+        console.flush()
+        service.keys.note_export(key)
+    else:
+        service.keys.save(key, absolute_path(file), text.encode(), force)
+    saved = _("This is the key for {place}.").format(place=formats.path(destination.folder))
+    console.message(f"{saved} {keys.NEEDS_BOTH}")
+    for other in plan.destinations:
+        if folder is None and other.encrypted and other != destination:
+            text = _("{place} has a key of its own. Choose it with --from.")
+            console.message(text.format(place=formats.path(other.folder)))
+
+
+@command.command("import", help=_("Put back a key that was exported, or typed from a sheet."))
+@plan_argument
+@click.argument("file", metavar="FILE", type=absolute_path)
+@from_option
+@click.pass_obj
+def _import(session: Session, plan_name: str, file: bytes, folder: Location | None) -> None:
+    plan = session.plan(plan_name)
+    chosen = session.service.plans.destination(plan, folder).repository_id if folder else None
+
+    def attempt(typed: str | None) -> ImportedKey:
+        return wait(session.service.keys.import_key(plan, file, typed, chosen))
+
+    try:
+        imported = attempt(None)
+    except HaypileError as error:
+        if not passwords.can_solve(error.problem) or error.reason is not Reason.KEY_PASSWORD_NEEDED:
+            raise
+        imported = attempt(passwords.ask_for_key())
+    console.result(keys.imported(imported))

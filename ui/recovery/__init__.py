@@ -1,0 +1,1 @@
+"""A new computer: restoring everything, then taking the plan over."""
