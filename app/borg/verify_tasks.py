@@ -1,4 +1,7 @@
-"""What a child process is asked to do for a check, and what it sends back."""
+"""What a child process is asked to do for a check, and what it sends back.
+
+Both tasks take a pause as a request to stop: waiting with the lock would hold up backups.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +12,7 @@ from app.model.proof import Position
 
 @dataclass(frozen=True)
 class Reached:
-    """Sent along the way, so that a drive that is pulled costs little of the work."""
+    """Also sent along the way, so that a drive that is pulled costs little of the work."""
 
     position: Position | None
     """None at the end of the round."""
@@ -21,12 +24,13 @@ class Reached:
 @dataclass(frozen=True)
 class Found:
     damage: Damage
+    reached: Reached | None
     was_stopped: bool
 
 
 @dataclass(frozen=True)
 class Check(Task[Found]):
-    """Looks at the known damage again, then reads on. It takes a pause as a request to stop."""
+    """Looks at the known damage again, then reads on."""
 
     repo: Repo
     known: Damage
@@ -40,8 +44,9 @@ class Check(Task[Found]):
 
 @dataclass(frozen=True)
 class Tried:
-    backup_id: str = ""
-    equal: int = 0
+    backup_name: str = ""
+    restored: int = 0
+    compared: int = 0
     different: tuple[bytes, ...] = ()
     doubted_chunks: tuple[str, ...] = ()
     """Those of the files that could not be restored because of damage."""
@@ -51,5 +56,6 @@ class Tried:
 class TryRestore(Task[Tried]):
     repo: Repo
     series: str
+    scratch: bytes
     include: tuple[bytes, ...] = ()
     scheduled: bool = False

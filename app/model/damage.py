@@ -1,6 +1,6 @@
 """What a check found wrong in a repository, and the files and backups that it affects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -51,6 +51,12 @@ class Damage:
     """The list of backups cannot be read, so it is unknown what else is affected."""
     commit: bool = False
     """The last commit is lost. Opening the repository with Borg would undo that transaction."""
+    config: bool = False
+    """The file with the repository's id and key is damaged, or that with its counter."""
+    on_server: bool = False
+    """The server's own check of its segments and its index has failed."""
+    orphans: int = 0
+    """Chunks that no archive needs. They only take up space."""
     backups: tuple[HarmedBackup, ...] = ()
     """Oldest first, of every plan and tool that writes to the repository."""
     files: tuple[HarmedFiles, ...] = ()
@@ -65,6 +71,7 @@ class Damage:
             self.segments
             or self.chunks
             or self.index
+            or self.on_server
             or self.forbids_opening
             or not self.is_traced
             or any(backup.unreadable for backup in self.backups)
@@ -72,9 +79,23 @@ class Damage:
 
     @property
     def forbids_opening(self) -> bool:
-        return self.manifest or self.commit
+        return self.manifest or self.commit or self.config
 
     def paths(self, *harms: Harm) -> list[bytes]:
         """Sorted. With no argument, for every kind of harm."""
         groups = (each for each in self.files if not harms or each.harm in harms)
         return sorted({path for group in groups for path in group.paths})
+
+    def joined(self, news: "Damage") -> "Damage":
+        """With what a check found that was stopped before it could trace anything."""
+        both = replace(
+            self,
+            segments=tuple(sorted({*self.segments, *news.segments})),
+            chunks=tuple(sorted({*self.chunks, *news.chunks})),
+            index=self.index or news.index,
+            manifest=self.manifest or news.manifest,
+            commit=self.commit or news.commit,
+            config=self.config or news.config,
+            on_server=self.on_server or news.on_server,
+        )
+        return self if both == self else replace(both, is_traced=False)

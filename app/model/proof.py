@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from app.errors import Problem, Reason, Remedy
+from app.model.damage import Damage
+from app.model.run import RunDetails
 
 _NO_PASSWORD = (
     Reason.PASSWORD_NEEDED,
@@ -37,8 +39,6 @@ class Alarm:
     backups: int = 0
     needs_repair: bool = True
     """False if a test restore differed, and nothing else is wrong."""
-    in_newest: bool = False
-    """The latest backup is affected, so the next one may mend something."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +68,12 @@ class Proof:
         reason = self.problem.reason if self.problem else None
         is_news = reason and reason.remedy is not Remedy.WAIT and reason not in _NO_PASSWORD
         return self.problem if is_news else None
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A check that has ended, and all that is known since."""
+
+    details: RunDetails
+    damage: Damage
+    proof: Proof

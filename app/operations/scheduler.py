@@ -1,4 +1,4 @@
-"""Starts the backups that are due. It asks the rule every minute, and when something changes."""
+"""Starts the backups and checks that are due. It asks every minute, and when something changes."""
 
 import logging
 import os
@@ -7,16 +7,21 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from app.desktop.conditions import watch_conditions
 from app.desktop.mount_table import MountTable
+from app.desktop.shares import is_on_share
 from app.errors import HaypileError, Reason
 from app.events import Event, Job, JobEnded, JobKind, PlansChanged
 from app.model.plan import Destination, Plan
+from app.model.proof import Checked
 from app.model.run import BackupOptions, RunDetails
 from app.operations.backup import Backups
 from app.operations.context import Context
 from app.operations.drives import Drives
+from app.operations.erase import Erasing
+from app.operations.scheduler_checks import DueChecks
 from app.operations.scheduler_claims import Claims, Key
 from app.operations.status import Statuses
 from app.rules.schedule import LONGEST_PAUSE, LONGEST_RETRY
@@ -32,6 +37,8 @@ class Scheduler:
         self._backups = backups
         self._agenda = statuses.agenda
         self._drives = drives
+        self._erasing = Erasing(context)
+        self._checks = DueChecks(context, statuses.agenda)
         self._claims = Claims(context.folders.state / "claims")
         self._unrecorded: dict[Key, datetime] = {}
         self._awaited: list[bytes] = []
@@ -76,9 +83,14 @@ class Scheduler:
             for job in self._claim_and_start(plan, destination)
         ]
 
+    def run_due_checks(self) -> list[Job[Checked]]:
+        return self._checks.start()
+
     def _places(self) -> list[tuple[Plan, Destination]]:
+        """Shares last, since looking at one that has hung takes long."""
         plans = self._context.store.plans.all()
-        return [(plan, destination) for plan in plans for destination in plan.destinations]
+        places = [(plan, destination) for plan in plans for destination in plan.destinations]
+        return sorted(places, key=lambda place: is_on_share(place[1].folder))
 
     def _run(self, ending: threading.Event) -> None:
         while True:
@@ -93,11 +105,12 @@ class Scheduler:
     def _round(self) -> None:
         time.tzset()  # The computer may have travelled.
         self._awaited = []
-        for plan, destination in self._places():
+        backups = (partial(self._consider, *place) for place in self._places())
+        for step in (self._erasing.run_due, *backups, self._checks.start):
             try:
-                self._consider(plan, destination)
+                step()
             except Exception:
-                log.exception("The scheduler could not look at plan %s", plan.id)
+                log.exception("The scheduler could not look at a plan")
 
     def _rest(self) -> None:
         """Until the next full minute, a poke, or an awaited folder. Nothing announces the last."""
@@ -112,7 +125,7 @@ class Scheduler:
         if not self._is_due(plan, destination):
             return
         obstacle = self._obstacle(plan, destination)
-        if obstacle is Reason.DESTINATION_ABSENT:
+        if obstacle is Reason.DESTINATION_ABSENT and not destination.server:
             self._await(destination)
         elif not obstacle and not self._is_still_locked(plan, destination):
             self._claim_and_start(plan, destination)

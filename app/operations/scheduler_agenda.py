@@ -53,7 +53,9 @@ class Agenda:
     ) -> tuple[Sighting, Problem | None]:
         """What is at the destination, and what a backup that is due there waits for."""
         schedule = plan.settings.schedule
-        remote = not destination.drive and MountTable().holding(destination.folder).kind in _SHARES
+        is_folder = not (destination.drive or destination.server)
+        is_share = is_folder and MountTable().holding(destination.folder).kind in _SHARES
+        remote = is_share or destination.server is not None
         matter = remote or (is_due and (schedule.needs_mains or schedule.needs_unmetered))
         conditions = read_conditions() if matter else Conditions()
         # Touching a share without a network can hang.
@@ -61,7 +63,8 @@ class Agenda:
         if not is_due:
             return sighting, None
         around = Surroundings(
-            present=sighting.present,
+            # The command before a backup may be what mounts the folder.
+            present=sighting.present or (is_folder and bool(plan.settings.commands.before)),
             remote=remote,
             on_battery=conditions.on_battery,
             metered=conditions.metered,

@@ -17,7 +17,7 @@ def proof_phrase(proof: Proof, now: datetime) -> str:
         return _("The last check failed")
     if proof.checked is None:
         return _("Not checked yet")
-    if proof.restored and proof.restored >= proof.checked:
+    if proof.restored:
         return _("Test restore passed {ago}").format(ago=formats.ago(proof.restored, now))
     return _("Check passed {ago}").format(ago=formats.ago(proof.checked, now))
 
@@ -35,7 +35,7 @@ def coverage(proof: Proof, now: datetime) -> str:
     if proof.round_began:
         return _("{share} of the data is read, and the next check carries on.").format(share=share)
     if proof.all_read:
-        return _("The last of the data was read {ago}.").format(
+        return _("All the data has been read, the last of it {ago}.").format(
             ago=formats.ago(proof.all_read, now)
         )
     return ""
@@ -77,6 +77,13 @@ def damage_sentence(damage: Damage) -> str:
             unsigned,
         )
         sentences.append(text.format(count=formats.count(unsigned)))
+    if damage.orphans:
+        text = ngettext(
+            "{count} piece of data belongs to no backup. It only takes up space.",
+            "{count} pieces of data belong to no backup. They only take up space.",
+            damage.orphans,
+        )
+        sentences.append(text.format(count=formats.count(damage.orphans)))
     if damage.is_cut_off:
         sentences.append(_("More files are affected than can be listed."))
     return " ".join(sentences) or _("No damage was found.")
@@ -106,6 +113,8 @@ def backups(number: int) -> str:
 def _damaged(damage: Damage) -> str:
     if not damage.is_traced:
         return _("Some data is damaged. Check again to learn which files this affects.")
+    if damage.config:
+        return _("The file with the backups’ key or counter is damaged, so backups have to wait.")
     if damage.manifest:
         return _("The list of backups is damaged, so every backup is affected.")
     sentences = []
@@ -114,6 +123,8 @@ def _damaged(damage: Damage) -> str:
         sentences.append(_extent(len(damage.paths(Harm.DAMAGED)), len(holding)))
     if unreadable := sum(backup.unreadable for backup in damage.backups):
         sentences.append(_extent(0, unreadable))
+    if damage.index:
+        sentences.append(_("The index of the stored data is damaged, and has to be rebuilt."))
     if damage.commit:
         sentences.append(_("The record of the latest change is damaged, so backups have to wait."))
     return " ".join(sentences) or _("Some stored data is damaged, but no file is affected.")

@@ -31,15 +31,17 @@ class ArchiveScan:
         """A bit for each archive in which the file is harmed."""
         self._is_cut_off = False
 
-    def read_on(self, start: Position) -> None:
+    def read_on(self, start: Position) -> Position | None:
+        """How far it came. None is the end."""
         ahead = [n for n, info in enumerate(self._archives) if _position(info) >= start]
-        left = len(ahead)
+        left, reached = len(ahead), start
         for number in self._pace.in_time(ahead):
             self._visit(number)
             left -= 1
-            self._pace.reach(replace(_position(self._archives[number]), minor=1))
-        if not left:
-            self._pace.reach(None)
+            reached = replace(_position(self._archives[number]), minor=1)
+            if not self._backups:  # Or else a stop would leave what was found behind.
+                self._pace.reach(reached)
+        return reached if left else None
 
     def trace(self, names: Collection[str] | None) -> None:
         """Those archives, or all, whatever the time. So too all, once any chunk is bad."""
@@ -57,12 +59,19 @@ class ArchiveScan:
         backups = sorted(self._backups.items())
         files = (
             HarmedFiles(
-                harm, tuple(each.name for n, each in backups if holders >> n & 1), tuple(sorted(paths))
+                harm,
+                tuple(each.name for n, each in backups if holders >> n & 1),
+                tuple(sorted(paths)),
             )
             for (harm, holders), paths in groups.items()
         )
+        knows_all = len(self._visited) == len(self._archives) and not damage.needs_repair
+        knows_all &= not any(backup.unreadable for _, backup in backups)
+        # The manifest is the one chunk that no archive names.
+        orphans = len(self._store.present) - 1 - len(self._streams.needed) if knows_all else 0
         return replace(
             damage,
+            orphans=orphans,
             backups=tuple(backup for _, backup in backups),
             files=tuple(files),
             is_cut_off=self._is_cut_off,
@@ -77,6 +86,7 @@ class ArchiveScan:
         files, unreadable, unsigned = 0, False, False
         try:
             lists, unsigned = self._record(info)
+            self._streams.need([info.id, *lists])
             for hit in self._streams.hits(lists):
                 files += 1
                 if is_backup:

@@ -10,12 +10,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgpack
+from borg.hashindex import NSIndex
 
 from app.engine.verify.decoding import UnreadableError
 from app.engine.verify.store import Store
 from app.model.damage import Harm
 
-_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, msgpack.UnpackException)
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    AssertionError,
+    msgpack.UnpackException,
+)
 
 
 class Hit(NamedTuple):
@@ -42,6 +50,12 @@ class ItemStreams:
         self._steps: dict[tuple[bytes, int], _Step] = {}
         # Attic put a meaningless "acl" in every item.
         self._allowed = {key.encode() for key in store.manifest.item_keys} | {b"acl"}
+        self.needed = NSIndex()
+        """The chunks that the archives name, in a fraction of the memory of a set."""
+
+    def need(self, ids: Sequence[bytes]) -> None:
+        for chunk_id in ids:
+            self.needed[chunk_id] = 0, 0
 
     def hits(self, ids: Sequence[bytes]) -> Iterator[Hit]:
         """Raises UnreadableError where the list is damaged."""
@@ -88,8 +102,9 @@ class ItemStreams:
         if not (item.keys() <= self._allowed and b"path" in item and b"mtime" in item):
             raise ValueError(f"keys {sorted(item)}")
         harm = Harm.ZEROED if b"chunks_healthy" in item else None
-        present, bad = self._store.present, self._store.bad
+        present, bad, needed = self._store.present, self._store.bad, self.needed
         for chunk in item.get(b"chunks", ()):
+            needed[chunk[0]] = 0, 0
             if chunk[0] in bad or chunk[0] not in present:
                 bad.add(chunk[0])
                 harm = Harm.DAMAGED

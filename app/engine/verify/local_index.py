@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from borg.crypto.file_integrity import IntegrityCheckedFile
@@ -43,6 +45,20 @@ def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
         if number > indexed:
             _replay(repository, number, places, tick)
     return LocalIndex(places, segments, is_damaged, None if committed == last else last)
+
+
+def agrees_with_log(repository: Any, index: LocalIndex, tick: Callable[[], None]) -> bool:
+    logged = NSIndex()
+    for number in index.segments:
+        _replay(repository, number, logged, tick)
+    places = index.places
+    return len(logged) == len(places) and all(places.get(k) == v for k, v in logged.iteritems())
+
+
+def has_damaged_counter(repository: Any) -> bool:
+    """Borg's own check overlooks this file, though no backup can be made without it."""
+    path = Path(repository.path, "nonce")
+    return path.exists() and not re.fullmatch(rb"[0-9a-f]{16}", path.read_bytes())
 
 
 def _read(repository: Any, transaction: int | None) -> Any:

@@ -15,12 +15,13 @@ T = TypeVar("T")
 
 _STEPS = 10**9
 _NEARLY_ALL = 0.99
+_SECONDS_BETWEEN_POSITIONS = 10
 
 
 class Pace:
     def __init__(self, task: Check, link: Link):
         self._task, self._link = task, link
-        self._began = time.monotonic()
+        self._began = self._told = time.monotonic()
         self._reached: tuple[Position | None, float] | None = None
         self._first_share: float | None = None
         self._size = 0
@@ -35,9 +36,10 @@ class Pace:
     def tick(self) -> None:
         if self.meter.is_due():
             self.meter.report()
-            if not self.is_held:
-                self.tell_position()
-            # A check that waited here would keep its lock, and so hold up backups.
+            is_time = time.monotonic() - self._told >= _SECONDS_BETWEEN_POSITIONS
+            if is_time and not self.is_held and self._reached:
+                self._told = time.monotonic()
+                self._link.send(self.reached)
             self._link.listen(lambda _: self._link.request_stop())
             if self._link.stopping:
                 raise HaypileError(Reason.STOPPED)
@@ -67,9 +69,10 @@ class Pace:
     def reach(self, position: Position | None, share: float = _NEARLY_ALL) -> None:
         self._reached = position, min(share, _NEARLY_ALL)
 
-    def tell_position(self) -> None:
-        if self._reached:
-            self._link.send(Reached(*self._reached, time.monotonic() - self._began, self._size))
+    @property
+    def reached(self) -> Reached | None:
+        seconds = time.monotonic() - self._began
+        return Reached(*self._reached, seconds, self._size) if self._reached else None
 
     @property
     def _share_of_time(self) -> float:

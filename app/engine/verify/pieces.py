@@ -64,9 +64,10 @@ def read(piece: Piece, decoder: Decoder | None) -> Reading:
     try:
         with open(piece.path, "rb", _BUFFER_BYTES) as file:
             # Before, so that it is the disk that is checked. After, to spare others' caches.
-            _evict(file, piece)
+            _advise(file, piece, os.POSIX_FADV_DONTNEED)
+            _advise(file, piece, os.POSIX_FADV_SEQUENTIAL)
             fault = _read_entries(file, piece, decoder, entries)
-            _evict(file, piece)
+            _advise(file, piece, os.POSIX_FADV_DONTNEED)
     except PermissionError as error:
         return Reading(b"", refusal=error)
     except OSError as error:
@@ -74,8 +75,8 @@ def read(piece: Piece, decoder: Decoder | None) -> Reading:
     return Reading(bytes(entries), fault)
 
 
-def _evict(file: BinaryIO, piece: Piece) -> None:
-    os.posix_fadvise(file.fileno(), piece.start, piece.end - piece.start, os.POSIX_FADV_DONTNEED)
+def _advise(file: BinaryIO, piece: Piece, advice: int) -> None:
+    os.posix_fadvise(file.fileno(), piece.start, piece.end - piece.start, advice)
 
 
 def _read_entries(file: BinaryIO, piece: Piece, decoder: Decoder | None, into: bytearray) -> str:

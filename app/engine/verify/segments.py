@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from app.engine.verify import pieces
-from app.engine.verify.local_index import LocalIndex
+from app.engine.verify.local_index import LocalIndex, agrees_with_log, has_damaged_counter
 from app.engine.verify.pace import Pace
 from app.engine.verify.pieces import Piece, Reading
 from app.engine.verify.pool import PiecePool
 from app.engine.verify.store import Store
+from app.model.damage import Damage
 from app.model.proof import Position
 
 log = logging.getLogger(__name__)
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 class SegmentScan:
     def __init__(self, store: Store, index: LocalIndex, pool: PiecePool, pace: Pace):
         self._store, self._pool, self._pace = store, pool, pace
-        self._places = index.places
+        self._index, self._places = index, index.places
         self._pieces = pieces.cut(index)
         self._spoilt: set[tuple[int, int]] = set()
         self._undeleted: set[bytes] = set()
@@ -26,10 +27,22 @@ class SegmentScan:
         self.disagrees_with_index = False
         pool.prepare(store.key_copy)
 
-    def read_suspects(self, segments: Iterable[int]) -> None:
-        """These, those of bad chunks, and those that are missing or too short."""
+    def damage(self) -> Damage:
+        lost = self._index.lost_commit
+        return Damage(
+            segments=tuple(sorted(self.segments if lost is None else {*self.segments, lost})),
+            index=self._index.is_damaged or self.disagrees_with_index,
+            commit=lost is not None,
+            config=has_damaged_counter(self._store.repository),
+        )
+
+    def read_suspects(self, known: Damage) -> None:
+        """The segments that were damaged, those of bad chunks, and the missing or short ones."""
+        if known.index and not self._index.is_damaged:
+            agrees = agrees_with_log(self._store.repository, self._index, self._pace.tick)
+            self.disagrees_with_index = not agrees
         suspects = {
-            *segments,
+            *known.segments,
             *(self._places[bad][0] for bad in self._store.bad if bad in self._places),
             *(piece.segment for piece in self._pieces if piece.is_cut_off),
         }
@@ -86,6 +99,7 @@ class SegmentScan:
                 log.warning("The index names an outdated place for chunk %s", chunk_id.hex())
                 self.disagrees_with_index = self._pace.is_held = True
         if reading.fault or good != piece.live:
+            self._store.require_presence()
             fault = reading.fault or f"{piece.live - good} chunks are absent or not authentic"
             log.warning("Segment %d: %s", piece.segment, fault)
             self.segments.add(piece.segment)

@@ -2,68 +2,111 @@
 
 import contextlib
 import logging
-import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from borg.cache import assert_secure
+from borg.constants import LIST_SCAN_LIMIT
 from borg.crypto.key import PlaintextKey, UnsupportedPayloadError, key_factory
 from borg.crypto.low_level import CryptoError
+from borg.hashindex import NSIndex
 from borg.helpers import IntegrityError, Manifest
 from borg.repository import Repository
 
 from app.borg.tasks import Repo
-from app.engine import patches
-from app.engine.holders import Holders
 from app.engine.keys import KeyCopy
-from app.engine.session import LOCK_WAIT, require_same_repository, when_unlocked
+from app.engine.session import LOCK_WAIT, open_repository, require_same_repository, when_unlocked
 from app.engine.verify.decoding import Decoder, UnreadableError
 from app.engine.verify.local_index import LocalIndex, load_index
 from app.errors import HaypileError, Reason
 
 log = logging.getLogger(__name__)
 
-UNREADABLE = (IntegrityError, Repository.ObjectNotFound)
-_UNREADABLE_HERE = (*UNREADABLE, OSError)
 
-
-@dataclass
 class Store:
-    repository: Any
-    present: Any
-    """The ids that the index holds."""
-    key: Any
-    """None if no chunk is left that tells its kind."""
-    manifest: Any
-    """None if it is damaged."""
-    bad: set[bytes] = field(default_factory=set)
-    """Chunks that turned out damaged or missing."""
-
-    def __post_init__(self) -> None:
+    def __init__(self, repo: Repo, repository: Any, present: Any):
+        self._repo, self.repository = repo, repository
+        self.present = present
+        """The ids that the index holds."""
+        self.bad: set[bytes] = set()
+        """Chunks that turned out damaged or missing."""
+        self.key = self._find_key()
+        """None if no chunk is left that tells its kind."""
+        if repo.has_key and isinstance(self.key, PlaintextKey):
+            raise HaypileError(
+                Reason.DESTINATION_REPLACED, repo.folder, detail="no longer encrypted"
+            )
         self.key_copy = KeyCopy.for_decrypting(self.key) if self.key else None
         self.decoder = Decoder(self.key_copy) if self.key_copy else None
+        self.manifest = self._load_manifest()
+        """None if it is damaged."""
 
     def read(self, chunk_id: bytes) -> bytes | memoryview:
         """Raises UnreadableError, and notes the chunk as bad."""
-        is_local = isinstance(self.repository, Repository)
         try:
-            if chunk_id not in self.present:
-                raise UnreadableError(f"chunk {chunk_id.hex()} is missing")
-            try:
-                stored: bytes = self.repository.get(chunk_id)
-            except _UNREADABLE_HERE if is_local else UNREADABLE as error:
-                raise UnreadableError(f"chunk {chunk_id.hex()}: {error}") from None
+            stored = fetch(self.repository, chunk_id) if chunk_id in self.present else None
+            if stored is None:
+                raise UnreadableError(f"chunk {chunk_id.hex()} is damaged or missing")
             return self.decoder.decode(chunk_id, stored) if self.decoder else stored
         except UnreadableError:
             self.bad.add(chunk_id)
             raise
 
-    def examine(self, chunk_id: bytes) -> None:
+    def examine(self, ids: Iterable[bytes], tick: Callable[[], None]) -> None:
         """What the index lacks is bad only if an archive turns out to need it."""
-        if chunk_id in self.present:
-            with contextlib.suppress(UnreadableError):
-                self.read(chunk_id)
+        for chunk_id in ids:
+            tick()
+            if chunk_id in self.present:
+                with contextlib.suppress(UnreadableError):
+                    self.read(chunk_id)
+
+    def require_presence(self) -> None:
+        """A drive that was pulled looks like damage. A server that is gone does not."""
+        if not self._repo.server:
+            require_same_repository(self._repo)
+
+    def require_fresh(self, while_waiting: Callable[[], None]) -> None:
+        if manifest := self.manifest:
+            when_unlocked(
+                lambda: assert_secure(self.repository, manifest, LOCK_WAIT), while_waiting
+            )
+
+    def _find_key(self) -> Any:
+        """Every chunk starts with the kind of its key."""
+        for chunk_id, _ in self.present.iteritems():
+            if stored := fetch(self.repository, chunk_id):
+                with contextlib.suppress(UnsupportedPayloadError):
+                    return key_factory(self.repository, stored)
+        return None
+
+    def _load_manifest(self) -> Any:
+        if self.key and Manifest.MANIFEST_ID in self.present:
+            try:
+                return Manifest.load(self.repository, (Manifest.Operation.CHECK,), key=self.key)[0]
+            except Exception as error:
+                if not (is_unreadable(error) or isinstance(error, CryptoError | ValueError)):
+                    raise
+                log.warning("The manifest is damaged: %s", error)
+        return None
+
+
+def is_unreadable(error: Exception) -> bool:
+    """Whether reading one object failed, as opposed to the way to the repository."""
+    if on_server := getattr(error, "exception_class", None):
+        return on_server in ("FileNotFoundError", "OSError")
+    if isinstance(error, OSError):
+        return not isinstance(error, PermissionError | ConnectionError | TimeoutError)
+    return isinstance(error, IntegrityError | Repository.ObjectNotFound)
+
+
+def fetch(repository: Any, chunk_id: bytes) -> bytes | None:
+    try:
+        stored: bytes = repository.get(chunk_id)
+    except Exception as error:
+        if not is_unreadable(error):
+            raise
+        return None
+    return stored
 
 
 @contextlib.contextmanager
@@ -71,44 +114,23 @@ def open_untouched(
     repo: Repo, while_waiting: Callable[[], None], tick: Callable[[], None]
 ) -> Iterator[tuple[Store, LocalIndex]]:
     """Borg's own way replaces a damaged index, and undoes a transaction whose commit is lost."""
-    patches.apply(repo.password)
-    require_same_repository(repo)
-    can_lock = not os.statvfs(repo.folder).f_flag & os.ST_RDONLY
-    with Holders(repo.folders.lock(repo.id)).recorded(), contextlib.ExitStack() as stack:
-        repository = Repository(os.fsdecode(repo.folder), lock_wait=LOCK_WAIT, lock=can_lock)
-        when_unlocked(lambda: stack.enter_context(repository), while_waiting)
+    with open_repository(repo, while_waiting) as repository:
         index = load_index(repository, tick)
         repository.index = index.places
-        key = _key(repository)
-        if repo.has_key and isinstance(key, PlaintextKey):
-            raise HaypileError(
-                Reason.DESTINATION_REPLACED, repo.folder, detail="no longer encrypted"
-            )
-        manifest = _manifest(repository, key)
+        store = Store(repo, repository, index.places)
         # With a damaged index, an older manifest may stand in for one that cannot be reached.
-        if manifest and not index.is_damaged:
-            when_unlocked(lambda: assert_secure(repository, manifest, LOCK_WAIT), while_waiting)
-        yield Store(repository, index.places, key, manifest), index
+        if not index.is_damaged:
+            store.require_fresh(while_waiting)
+        yield store, index
 
 
-def _key(repository: Any) -> Any:
-    """Every chunk starts with the kind of its key."""
-    for chunk_id, _ in repository.index.iteritems():
-        try:
-            stored = repository.get(chunk_id)
-        except _UNREADABLE_HERE as error:
-            if isinstance(error, PermissionError):
-                raise
-            continue
-        with contextlib.suppress(UnsupportedPayloadError):
-            return key_factory(repository, stored)
-    return None
-
-
-def _manifest(repository: Any, key: Any) -> Any:
-    if key and Manifest.MANIFEST_ID in repository.index:
-        try:
-            return Manifest.load(repository, (Manifest.Operation.CHECK,), key=key)[0]
-        except (*_UNREADABLE_HERE, CryptoError, ValueError) as error:
-            log.warning("The manifest is damaged: %s", error)
-    return None
+@contextlib.contextmanager
+def open_remote(repo: Repo, while_waiting: Callable[[], None]) -> Iterator[Store]:
+    with open_repository(repo, while_waiting) as repository:
+        present, marker = NSIndex(), None
+        while ids := repository.list(limit=LIST_SCAN_LIMIT, marker=marker):
+            for marker in ids:
+                present[marker] = 0, 0
+        store = Store(repo, repository, present)
+        store.require_fresh(while_waiting)
+        yield store

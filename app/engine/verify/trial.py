@@ -1,0 +1,102 @@
+"""The test restore: a random sample is really restored, and compared with its source."""
+
+import contextlib
+import filecmp
+import os
+import shutil
+import stat
+from collections.abc import Callable
+from dataclasses import replace
+from typing import cast
+
+from app.borg.tasks import Restore
+from app.borg.verify_tasks import Tried, TryRestore
+from app.catalog import items
+from app.catalog.reader import read
+from app.engine.link import Link
+from app.engine.priority import lower_priority
+from app.engine.restore.run import restore
+from app.engine.verify.sample import draw, looks_unchanged
+from app.errors import HaypileError, Reason
+from app.events import Phase, Progress
+from app.model.backup import Backup
+from app.model.restore import Existing, Placement
+from app.model.run import NoteKind
+
+_SETTLING_SECONDS = 4
+"""A file that changed this close to its backup may have changed again within the same tick."""
+
+
+class _TrialLink:
+    """Lets a restore pass for part of a check."""
+
+    def __init__(self, link: Link):
+        self._link = link
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._link, name)
+
+    def send(self, message: object) -> None:
+        if isinstance(message, Progress) and message.phase is not Phase.WAITING_FOR_LOCK:
+            message = replace(message, phase=Phase.TRYING_RESTORE, path=b"")
+        self._link.send(message)
+
+    def listen(self, on_pause: Callable[[bool], None] | None = None) -> None:
+        self._link.listen(lambda _: self._link.request_stop())
+
+
+def try_restore(task: TryRestore, link: Link) -> Tried:
+    if task.scheduled:
+        lower_priority()
+    link.send(Progress(Phase.TRYING_RESTORE))
+    with read(task.repo.folders.catalog(task.repo.id), task.series) as catalog:
+        if not catalog.timeline.backups:
+            return Tried()
+        backup = catalog.timeline.backups[-1]
+        room = shutil.disk_usage(os.fsdecode(task.scratch)).free // 2
+        sample = draw(catalog, backup, task.include, room)
+    try:
+        return _try(task, cast(Link, _TrialLink(link)), backup, sample) if sample else Tried()
+    finally:
+        shutil.rmtree(task.scratch, ignore_errors=True)
+
+
+def _try(task: TryRestore, link: Link, backup: Backup, sample: dict[bytes, items.Item]) -> Tried:
+    copies = {path: os.path.join(task.scratch, b"%d" % n) for n, path in enumerate(sample)}
+    placements = tuple(Placement(backup.id, path, copy) for path, copy in copies.items())
+    restored = restore(
+        Restore(task.repo, task.series, placements, task.scratch, Existing.REPLACE, threads=1), link
+    )
+    if restored.problem:
+        raise HaypileError.of(restored.problem)
+    for note in restored.notes:
+        if note.kind.is_shortfall and note.kind is not NoteKind.DAMAGED:
+            raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE, task.scratch, detail=note.detail)
+    damaged = {note.path for note in restored.notes if note.kind is NoteKind.DAMAGED}
+    doubted = [sample[path] for path, copy in copies.items() if copy in damaged]
+    verdicts = {
+        path: _equals_source(copy, path, sample[path], backup)
+        for path, copy in copies.items()
+        if copy not in damaged
+    }
+    return Tried(
+        backup.name,
+        restored=len(verdicts),
+        compared=sum(verdict is not None for verdict in verdicts.values()),
+        different=tuple(sorted(path for path, verdict in verdicts.items() if verdict is False)),
+        doubted_chunks=tuple(chunk[0].hex() for item in doubted for chunk in item[b"chunks"]),
+    )
+
+
+def _equals_source(copy: bytes, source: bytes, item: items.Item, backup: Backup) -> bool | None:
+    """None if the source cannot tell."""
+    os.chmod(copy, stat.S_IRUSR)
+    with contextlib.suppress(OSError):
+        if looks_unchanged(source, item):
+            if filecmp.cmp(copy, source, shallow=False):
+                return True
+            changed = os.lstat(source).st_ctime
+            has_settled = changed < backup.time.timestamp() - _SETTLING_SECONDS
+            if has_settled and looks_unchanged(source, item):
+                return False
+    return None

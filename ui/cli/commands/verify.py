@@ -1,0 +1,146 @@
+import contextlib
+import os
+import sys
+from dataclasses import replace
+
+import click
+
+from app.model.damage import Damage, Harm
+from app.model.plan import Plan
+from app.model.proof import Checked
+from app.model.run import Outcome
+from ui.cli import console, exits, listings, outcomes, passwords, records
+from ui.cli.exits import Exit
+from ui.cli.parameters import json_option, only_option, plan_argument
+from ui.cli.session import Session
+from ui.cli.waiting import wait, wait_for_all
+from ui.wording import checks, formats
+from ui.wording.translate import _
+
+_FINISHED = (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
+
+
+@click.command("verify", help=_("Check the backups for damage, and make a test restore."))
+@plan_argument
+@click.option("--full", is_flag=True, help=_("Read all the data, not just today’s share."))
+@click.option("--repair", is_flag=True, help=_("Repair what is damaged, least harmful first."))
+@click.option("--yes", is_flag=True, help=_("Agree to a repair that loses data."))
+@only_option
+@json_option
+@click.pass_obj
+def command(
+    session: Session,
+    plan_name: str,
+    full: bool,
+    repair: bool,
+    yes: bool,
+    folder: bytes | None,
+    as_json: bool,
+) -> Exit:
+    if yes and not repair:
+        raise click.UsageError(_("--yes goes with --repair."))
+    plan, service = session.plan(plan_name), session.service
+    only = service.plans.destination(plan, folder).repository_id if folder else None
+    jobs = service.checks.start(plan, only, full)
+    ended = [_with_password(session, plan, checked, full) for checked in wait_for_all(jobs)]
+    # With --json, the array is all that standard output gets.
+    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        for checked in ended:
+            _print(session, plan, checked, hint=not repair)
+        repaired = [_repair(session, plan, checked, yes) if repair else None for checked in ended]
+    pairs = list(zip(ended, repaired, strict=True))
+    if as_json:
+        console.json_array(_record(plan, checked, after) for checked, after in pairs)
+    return _exit([after or checked for checked, after in pairs])
+
+
+def _with_password(session: Session, plan: Plan, checked: Checked, full: bool) -> Checked:
+    run = checked.details.run
+    if not (run.problem and passwords.can_solve(run.problem)):
+        return checked
+    passwords.supply(session, plan, plan.at(run.repository_id), run.problem)
+    return wait(session.service.checks.start(plan, run.repository_id, full)[0])
+
+
+def _print(session: Session, plan: Plan, checked: Checked, hint: bool) -> None:
+    details, damage = checked.details, checked.damage
+    outcomes.print_runs([(plan, replace(details, notes=()))], as_json=False)
+    if details.run.outcome not in _FINISHED:
+        return
+    if checked.proof.round_began:
+        console.result(f"  {checks.coverage(checked.proof, session.service.now())}")
+    if damage != Damage():
+        console.result(f"  {checks.damage_sentence(damage)}")
+    console.table(
+        ("  " + listings.timestamp(each.time), checks.backup_state(each), formats.text(each.name))
+        for each in damage.backups
+    )
+    console.table(
+        (f"  {checks.harm(each.harm)}", checks.backups(len(each.backups)), formats.name(path))
+        for each in damage.files
+        for path in each.paths
+    )
+    if hint and damage.needs_repair:
+        console.message(_("“haypile verify PLAN --repair” repairs it."))
+
+
+def _repair(session: Session, plan: Plan, checked: Checked, yes: bool) -> Checked | None:
+    """How things stand afterwards, if there was something to repair."""
+    run, alarm = checked.details.run, checked.proof.alarm
+    is_needed = (alarm and alarm.needs_repair) or checked.damage.paths(Harm.ZEROED)
+    if run.outcome not in _FINISHED or not is_needed:
+        return None
+    from ui.cli import repairing
+
+    repairing.repair(session, plan, plan.at(run.repository_id), yes)
+    found = session.service.checks
+    proof = found.proof(run.repository_id)
+    run = replace(run, outcome=Outcome.INCOMPLETE if proof.alarm else Outcome.SUCCEEDED)
+    return Checked(replace(checked.details, run=run), found.damage(run.repository_id), proof)
+
+
+def _exit(ended: list[Checked]) -> Exit:
+    unsigned = any(backup.unsigned for each in ended for backup in each.damage.backups)
+    return max(exits.of_plan([each.details.run for each in ended]), Exit.attention_if(unsigned))
+
+
+def _record(plan: Plan, checked: Checked, repaired: Checked | None) -> records.Record:
+    run, now = checked.details.run, repaired or checked
+    return {
+        "name": plan.name,
+        "destination": os.fsdecode(plan.at(run.repository_id).folder),
+        "outcome": now.details.run.outcome,
+        "problem": records.problem(run.problem),
+        "started": records.time(run.started),
+        "finished": records.time(run.finished),
+        "bytes_read": run.totals.size,
+        "share_read": now.proof.share_read
+        if now.proof.round_began
+        else float(bool(now.proof.all_read)),
+        "all_read": records.time(now.proof.all_read),
+        "files_restored": run.totals.files,
+        "files_compared": run.totals.files_read,
+        "damage": _damage_record(now.damage),
+        "before_repair": _damage_record(checked.damage) if repaired else None,
+    }
+
+
+def _damage_record(damage: Damage) -> records.Record | None:
+    if damage == Damage():
+        return None
+    parts = ("index", "manifest", "commit", "config", "on_server")
+    return {
+        "message": checks.damage_sentence(damage),
+        "needs_repair": damage.needs_repair,
+        "complete": damage.is_traced and not damage.is_cut_off,
+        "parts": [part for part in parts if getattr(damage, part)],
+        "segments": damage.segments,
+        "chunks": len(damage.chunks),
+        "orphans": damage.orphans,
+        "backups": [vars(each) | {"time": records.time(each.time)} for each in damage.backups],
+        "files": [
+            {"path": os.fsdecode(path), "harm": each.harm, "backups": each.backups}
+            for each in damage.files
+            for path in each.paths
+        ],
+    }
