@@ -11,6 +11,7 @@ from app.model.keyring import KeyringState
 from app.model.plan import PasswordHome, Plan
 from app.operations.access import Access
 from app.operations.context import Context
+from app.operations.first_contact import FirstContact
 
 
 class Passwords:
@@ -30,9 +31,12 @@ class Passwords:
             password = context.passwords.get(destination)
         if password is None:
             raise HaypileError(Reason.PASSWORD_NEEDED, destination.folder)
-        folder = self._access.reach(destination)
-        repo = Repo(folder, repository_id, True, context.folders, password, destination.server)
-        Child(Examine(repo)).run()
+        if destination.is_unopened:
+            FirstContact(context).try_password(destination, password)
+        else:
+            folder = self._access.reach(destination)
+            repo = Repo(folder, repository_id, True, context.folders, password, destination.server)
+            Child(Examine(repo)).run()
         context.passwords.keep(repository_id, password, home)
 
         def change(plan: Plan) -> Plan:

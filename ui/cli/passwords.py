@@ -110,7 +110,7 @@ def _ask_until_right(
             return work(password, home)
         except HaypileError as error:
             if error.reason in _NO_KEYRING and home is PasswordHome.KEYRING:
-                home = _ask_for_another_home(error.problem)
+                home = ask_for_another_home(error.problem)
             elif error.reason in _REFUSED and tries < _TRIES:
                 console.message(describe(error.problem))
                 password, tries = ask(), tries + 1
@@ -118,7 +118,7 @@ def _ask_until_right(
                 raise
 
 
-def _ask_for_another_home(problem: Problem) -> PasswordHome:
+def ask_for_another_home(problem: Problem) -> PasswordHome:
     console.message(describe(problem))
     console.message(_("Scheduled backups need a stored password; otherwise you type it each time."))
     question = _("Keep it unencrypted, in a file that only you can read?")

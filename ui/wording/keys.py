@@ -31,9 +31,7 @@ def password_change(change: PasswordChange) -> str:
 
 def pending(destination: bytes, will_follow: bool) -> str:
     text = (
-        _(
-            "“{destination}” still has its old password. The new one is pending until it is next used."
-        )
+        _("“{destination}” still has its old password. The change is pending until its next use.")
         if will_follow
         else _("“{destination}” still has its old password. Change it again once it can be opened.")
     )
@@ -53,9 +51,7 @@ def lacking_copy(status: DestinationStatus) -> str:
     if status.key.export_outdated:
         text = _("Your copy of the key for “{destination}” still has the old password.")
     elif is_exposed and not status.key.exported:
-        text = _(
-            "You have no copy of the key for “{destination}”, and append-only does not protect it."
-        )
+        text = _("Save the key for “{destination}”: append-only mode does not protect it.")
     return text.format(destination=formats.name(destination.name))
 
 
