@@ -135,9 +135,10 @@ class ParityFolder:
     def refresh_config(self) -> None:
         """Also after a change of password, since the old one would still open the copy."""
         text = self._config()
-        if self.path.is_dir() and read_config(text) and not self.has_damaged_config():
-            if text != self.config_copy():
-                self._keep_only("config_", f"{zlib.crc32(text):08x}", text)
+        is_copied = text == self.config_copy() and len(list(self.path.glob("config_*"))) == 1
+        is_sound = read_config(text) and not self.has_damaged_config()
+        if self.path.is_dir() and is_sound and not is_copied:
+            self._keep_only("config_", f"{zlib.crc32(text):08x}", text)
 
     def forget_gone(self) -> None:
         """After erasing: nothing here may bring back a segment that compaction removed."""
