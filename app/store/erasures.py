@@ -56,7 +56,7 @@ def _pending(connection: sa.Connection) -> Pending:
     if not value:
         return ()
     columns = tables.destination.c
-    places = set(connection.execute(sa.select(columns.plan_id, columns.repository_id)).tuples())
+    places = set(map(tuple, connection.execute(sa.select(columns.plan_id, columns.repository_id))))
     return tuple(p for p in codec.decode(value, Pending) if (p.plan_id, p.repository_id) in places)
 
 

@@ -7,6 +7,7 @@ from borg.compress import CompressionSpec
 from borg.helpers import Manifest
 
 from app.borg.erase_tasks import Erase
+from app.borg.parity_folder import ParityFolder
 from app.engine.delete import _making_room
 from app.engine.erase.archives import Reading
 from app.engine.erase.rewrite import Rewrite
@@ -36,6 +37,8 @@ def erase(task: Erase, link: Link) -> Traces:
         link.check()
         link.send(Progress(Phase.COMPACTING))
         _commit_and_compact(session)
+        if not task.repo.server:
+            ParityFolder(task.repo.folder).forget_gone()
     return traces
 
 
