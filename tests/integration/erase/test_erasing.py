@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -113,7 +114,7 @@ def test_other_names_keep_their_contents_and_are_named(rig):
     shutil.rmtree(rig.source / "a")
     assert restored == snapshot(rig.source)
     ranges = counter_ranges(rig.repository)
-    assert all(a.stop <= b.start for a, b in zip(ranges, ranges[1:], strict=False))
+    assert all(a.stop <= b.start for a, b in pairwise(ranges))
 
 
 def test_an_absent_destination_is_pending_until_it_is_back(service, source, tmp_path, home):
