@@ -1,12 +1,11 @@
 """Saving or printing the recovery sheet, and saving the key."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.errors import Problem
 from app.model.keys import ExportedKey
@@ -20,7 +19,7 @@ from ui.widgets.buttons import Action, link_button
 from ui.widgets.dialogs import Dialog, confirm
 from ui.widgets.fixes import fixes_for
 from ui.widgets.labels import Label
-from ui.widgets.pickers import local_paths
+from ui.widgets.pickers import pick_new_file
 from ui.wording import formats
 from ui.wording.keys import NEEDS_BOTH
 from ui.wording.problems import describe
@@ -115,23 +114,14 @@ class ExportDialog(Dialog):
 
     def _ask_where(self, name: str, suffix: str, contents: Callable[[ExportedKey], bytes]) -> None:
         name = name.format(destination=formats.name(self._destination.name).replace("/", " "))
-        picker = QFileDialog(self, name, os.path.expanduser("~"))
-        picker.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        picker.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        picker.setSupportedSchemes(["file"])
-        picker.selectFile(f"{name}.{suffix}")
+        pick_new_file(self, name, f"{name}.{suffix}", partial(self._save, contents))
 
-        def save() -> None:
-            paths = local_paths(picker.selectedUrls())
-            if paths and self._key:
-                # The picker has asked about a file that is in the way.
-                work = partial(self._keys.save, self._key, paths[0], contents(self._key), True)
-                saved = _("Saved as {path}. Now copy it to a place away from this computer.")
-                saved = saved.format(path=formats.path(paths[0]))
-                self._bridge.save(self, work, lambda _none: self._succeed(saved), self._fail)
-
-        picker.accepted.connect(save)
-        picker.open()
+    def _save(self, contents: Callable[[ExportedKey], bytes], path: bytes) -> None:
+        if self._key:
+            work = partial(self._keys.save, self._key, path, contents(self._key), replacing=True)
+            saved = _("Saved as {path}. Now copy it to a place away from this computer.")
+            saved = saved.format(path=formats.path(path))
+            self._bridge.save(self, work, lambda _none: self._succeed(saved), self._fail)
 
     def _ask_printer(self) -> None:
         printer = QPrinter(QPrinter.PrinterMode.HighResolution)

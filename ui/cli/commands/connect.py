@@ -1,49 +1,79 @@
+import os
 import shlex
 from functools import partial
 
 import click
 
+from app.model.backup import Backup
 from app.model.plan import PasswordHome, Plan, Role
+from app.model.server import Location, Server
 from ui.cli import console, passwords
 from ui.cli.catalog import Catalog
-from ui.cli.parameters import json_option, place
+from ui.cli.exits import Exit
+from ui.cli.parameters import absolute_path, json_option, place
+from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
 from ui.cli.settings_report import settings_record
-from ui.wording import formats
+from ui.wording import formats, recovery
 from ui.wording.translate import _, ngettext
 
 
-@click.command("connect", help=_("Recover the plans in a folder of Borg backups."))
-@click.argument("folder", metavar="PLACE", type=place)
+@click.command("connect", help=_("Recover the plans in a folder or on a server."))
+@click.argument("location", metavar="PLACE", type=place)
+@click.option(
+    "--key",
+    "exported_key",
+    type=absolute_path,
+    metavar="FILE",
+    help=_("An exported key, for backups that do not hold theirs."),
+)
+@server_options
 @passwords.home_option
 @json_option
 @click.pass_obj
-def command(session: Session, folder: bytes, home: PasswordHome | None, as_json: bool) -> None:
+def command(
+    session: Session,
+    location: Location,
+    exported_key: bytes | None,
+    server: ServerOptions,
+    home: PasswordHome | None,
+    as_json: bool,
+) -> Exit:
+    (location,) = server.at([location])
+    shown = location.address.encode() if isinstance(location, Server) else location
     plans = passwords.with_password(
-        partial(session.service.plans.connect, folder),
+        partial(session.service.recovery.connect, location, key_file=exported_key),
         home or PasswordHome.KEYRING,
-        partial(passwords.ask_existing, folder),
+        partial(passwords.ask_existing, shown),
     )
-    counts = [_count_backups(session, plan, folder) for plan in plans]
+    catalogs = [
+        Catalog(session, plan, session.service.plans.destination(plan, location), True)
+        for plan in plans
+    ]
+    found = [(plan, catalog.backups()) for plan, catalog in zip(plans, catalogs, strict=True)]
     if as_json:
-        console.json_array(
-            settings_record(plan) | {"backups": count}
-            for plan, count in zip(plans, counts, strict=True)
-        )
+        console.json_array(settings_record(plan) | {"backups": len(each)} for plan, each in found)
+    else:
+        for plan, backups in found:
+            _print(session, plan, backups)
+    return max(catalog.exit for catalog in catalogs)
+
+
+def _print(session: Session, plan: Plan, backups: list[Backup]) -> None:
+    text = ngettext("{plan}: {count} backup", "{plan}: {count} backups", len(backups))
+    console.result(text.format(plan=formats.text(plan.name), count=formats.count(len(backups))))
+    if plan.role is not Role.RECOVERED or not backups:
         return
-    for plan, count in zip(plans, counts, strict=True):
-        _print(plan, count)
-
-
-def _count_backups(session: Session, plan: Plan, folder: bytes) -> int:
-    destination = session.service.plans.destination(plan, folder)
-    catalog = Catalog(session, plan, destination, needs_destination=True)
-    return len(catalog.backups())
-
-
-def _print(plan: Plan, count: int) -> None:
-    text = ngettext("{plan}: {count} backup", "{plan}: {count} backups", count)
-    console.result(text.format(plan=formats.text(plan.name), count=formats.count(count)))
-    if plan.role is Role.RECOVERED:
-        text = _("  It only restores. To back up from here too: haypile set {plan} --activate")
-        console.message(text.format(plan=formats.text(shlex.quote(plan.name))))
+    origin, now = session.service.recovery.origin(plan), session.service.now()
+    name = formats.text(shlex.quote(plan.name))
+    also = _("It also backed up to {place}. “haypile connect” adds that again.")
+    for line in (
+        *recovery.found(backups[-1], origin, os.path.expanduser(b"~"), now),
+        *(also.format(place=recovery.former_destination(each)) for each in origin.destinations),
+        _("To bring everything back: haypile restore {plan} --in-place").format(plan=name),
+        _("It only restores. To back up from here too: haypile set {plan} --activate").format(
+            plan=name
+        ),
+        recovery.other_computer(origin, backups[-1], now),
+    ):
+        console.message("  " + line)

@@ -5,6 +5,7 @@ import click
 from app.errors import HaypileError
 from app.model.plan import Destination, Plan
 from app.model.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
+from app.model.server import Location
 from app.service import BackupsView
 from ui.cli import console, exits, outcomes, passwords
 from ui.cli.catalog import Catalog
@@ -22,7 +23,9 @@ from ui.wording.translate import _
 @click.argument("paths", metavar="[PATH]...", type=absolute_path, nargs=-1)
 @at_option
 @click.option("--to", "target", type=absolute_path, metavar="DIR", help=_("Restore into DIR."))
-@click.option("--in-place", is_flag=True, help=_("Restore to where the files were."))
+@click.option(
+    "--in-place", is_flag=True, help=_("Restore to where the files were, in today’s home folder.")
+)
 @click.option(
     "--existing",
     type=click.Choice([choice.value for choice in Existing]),
@@ -43,7 +46,7 @@ def command(
     in_place: bool,
     existing: str,
     dry_run: bool,
-    folder: bytes | None,
+    folder: Location | None,
     as_json: bool,
 ) -> Exit:
     if in_place == (target is not None):
