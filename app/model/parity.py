@@ -23,6 +23,6 @@ class ParityState:
 
     @property
     def failure(self) -> Problem | None:
-        """Waiting helps by itself."""
-        is_news = self.problem and self.problem.reason.remedy is not Remedy.WAIT
+        """Waiting helps by itself, and damage has its own alarm."""
+        is_news = self.problem and self.problem.reason.remedy not in (Remedy.WAIT, Remedy.REPAIR)
         return self.problem if is_news else None

@@ -1,0 +1,1 @@
+"""Parity for the segments of a folder or drive."""

@@ -1,0 +1,79 @@
+"""Runs par2."""
+
+import logging
+import os
+import re
+import select
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from app.borg.parity_folder import stamp_of
+from app.errors import HaypileError, Reason
+from app.rules.parity import RECOVERY_BLOCKS, block_bytes
+
+log = logging.getLogger(__name__)
+
+Report = Callable[[float], None]
+"""Hears the share that is done, and stops the work by raising."""
+
+_MEMORY = "-m64"
+_SECONDS_BETWEEN_REPORTS = 0.1
+_SHARE = re.compile(rb"(?:Processing|Repairing): ([0-9.]+)%")
+_METERS = re.compile(rb"[^\r\n]*%\r")
+_KEPT_OUTPUT_BYTES = 2000
+_SLACK_BYTES = 1 << 20
+
+
+def require_program() -> str:
+    if program := shutil.which("par2"):
+        return program
+    raise HaypileError(Reason.PAR2_MISSING)
+
+
+def create(repository: Path, segment: Path, percent: int, work: Path, report: Report) -> Path:
+    """One file, which repeats the set's description and so needs no index file."""
+    block = block_bytes(stamp_of(segment)[0], percent)
+    amount = (f"-s{block}", f"-c{RECOVERY_BLOCKS}", "-n1")
+    failure = _run("create", repository, [*amount, "--", work / "set.par2", segment], report)
+    made = list(work.glob("set.vol*.par2"))
+    if failure or len(made) != 1 or made[0].stat().st_size < block * RECOVERY_BLOCKS:
+        is_full = shutil.disk_usage(work).free < block * RECOVERY_BLOCKS + _SLACK_BYTES
+        reason = Reason.DESTINATION_FULL if is_full else Reason.PAR2_FAILED
+        raise HaypileError(reason, os.fsencode(repository), detail=failure)
+    return made[0]
+
+
+def repair(work: Path, parity: Path, report: Report) -> bool:
+    """The segment lies below `work` as it does in the repository."""
+    if failure := _run("repair", work, ["--", parity], report):
+        log.warning("%s", failure)
+    return not failure
+
+
+def _run(command: str, base: Path, arguments: list[str | Path], report: Report) -> str:
+    """Its last words, if it failed. Should we die, its next write to the pipe ends it."""
+    output, share = b"", 0.0
+    with subprocess.Popen(
+        [require_program(), command, _MEMORY, f"-B{base}", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        bufsize=0,
+    ) as process:
+        assert process.stdout
+        try:
+            while True:
+                if select.select([process.stdout], [], [], _SECONDS_BETWEEN_REPORTS)[0]:
+                    if not (news := process.stdout.read(1 << 16)):
+                        break
+                    share = max([share, *(float(each) / 100 for each in _SHARE.findall(news))])
+                    output = _METERS.sub(b"", output + news)[-_KEPT_OUTPUT_BYTES:]
+                report(share)
+        except BaseException:
+            process.kill()
+            raise
+    if not process.returncode:
+        return ""
+    return f"par2 ended with {process.returncode}: {output.decode(errors='replace').strip()}"

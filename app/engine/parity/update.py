@@ -1,0 +1,137 @@
+"""Brings a repository's parity up to date. Each finished set stays, so stopping loses little."""
+
+import logging
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+from app.borg.parity_folder import ParityFolder, ParitySet, checksum_of, put_in_place, stamp_of
+from app.borg.repair_tasks import Covered, UpdateParity
+from app.engine.link import Link
+from app.engine.parity import par2
+from app.engine.parity.pace import Pace
+from app.engine.parity.segments import Segments
+from app.engine.priority import lower_priority
+from app.engine.reserve import BASE_BYTES
+from app.engine.session import open_repository, patience
+from app.errors import HaypileError, Reason
+from app.events import Phase
+from app.model.damage import Damage
+from app.rules.parity import SMALLEST_BYTES
+
+log = logging.getLogger(__name__)
+
+PROOFREAD_BYTES = 16 << 20
+
+
+def update_parity(task: UpdateParity, link: Link) -> Covered:
+    lower_priority()
+    folder, pace = ParityFolder(task.repo.folder), Pace(link, Phase.ADDING_PARITY)
+    with open_repository(task.repo, patience(link), exclusive=False) as repository:
+        if not task.percent:
+            folder.remove()
+            return Covered()
+        folder.require_known_version()
+        par2.require_program()
+        segments = Segments(repository, pace.tick)
+        index = segments.index
+        damage = Damage(
+            index=index.is_damaged,
+            commit=index.lost_commit is not None or bool(segments.undone(folder)),
+            config=folder.has_damaged_config(),
+        )
+        if damage.needs_repair:
+            return Covered(folder.size(), task.proofread_to, damage)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.refresh_config()
+        return _Update(task, folder, segments, pace).run()
+
+
+class _Update:
+    def __init__(self, task: UpdateParity, folder: ParityFolder, segments: Segments, pace: Pace):
+        self._task, self._folder, self._segments, self._pace = task, folder, segments, pace
+        self._files = {number: Path(path) for number, path in segments.index.segments.items()}
+        self._sets: dict[int, list[ParitySet]] = defaultdict(list)
+        self._rotten: set[ParitySet] = set()
+
+    def run(self) -> Covered:
+        self._drop_the_obsolete()
+        proofread_to = self._proofread()
+        stamps = {number: stamp_of(path) for number, path in self._files.items()}
+        due = [number for number, stamp in stamps.items() if not self._is_covered(number, stamp)]
+        self._pace.expect(sum(stamps[number][0] for number in due))
+        damaged = set(self._segments.live) - set(self._files)
+        # Newest first: the commit and the list of backups are small, and everything needs them.
+        for number in sorted(due, reverse=True):
+            self._pace.begin(stamps[number][0])
+            if not self._cover(number, stamps[number]):
+                damaged.add(number)
+        return Covered(self._folder.size(), proofread_to, Damage(tuple(sorted(damaged))))
+
+    def _drop_the_obsolete(self) -> None:
+        """A segment that is gone though the index needs it was lost, not compacted."""
+        for each in self._folder.sets():
+            if each.segment in self._files or self._segments.live[each.segment]:
+                self._sets[each.segment].append(each)
+            else:
+                self._folder.file(each).unlink()
+        self._folder.note_commit(max(self._files))
+
+    def _proofread(self) -> int:
+        """Parity rots too."""
+        last, read = self._task.proofread_to, 0
+        sets = [each for some in self._sets.values() for each in some]
+        for each in sorted(sets, key=lambda each: (each.segment <= last, each.segment)):
+            if read > PROOFREAD_BYTES and not self._task.thorough:
+                break
+            path, last = self._folder.file(each), each.segment
+            try:
+                read += max(path.stat().st_size, SMALLEST_BYTES)
+                is_whole = checksum_of(path, self._pace.tick) == each.checksum
+            except OSError:
+                is_whole = False
+            if not is_whole:
+                log.warning("The parity of segment %d is damaged", each.segment)
+                self._rotten.add(each)
+        return last
+
+    def _usable(self, number: int) -> list[ParitySet]:
+        percent = self._task.percent
+        return [s for s in self._sets[number] if s.percent == percent and s not in self._rotten]
+
+    def _is_covered(self, number: int, stamp: tuple[int, int]) -> bool:
+        stamps = [(each.size, each.mtime) for each in self._usable(number)]
+        return stamps == [stamp] and len(self._sets[number]) == 1
+
+    def _cover(self, number: int, stamp: tuple[int, int]) -> bool:
+        """False if the segment is damaged. Then whatever parity it has is kept for the repair."""
+        content = self._segments.content(number)
+        if content is None:
+            return False
+        size, mtime = stamp
+        same = [s for s in self._usable(number) if (s.size, s.content) == (size, content)]
+        if same:  # The repository was copied, or the segment repaired.
+            new = same[0]._replace(mtime=mtime)
+            self._folder.file(same[0]).replace(self._folder.file(new))
+        else:
+            is_copy = size <= SMALLEST_BYTES
+            new = self._make(
+                ParitySet(number, size, mtime, content, self._task.percent, 0, is_copy)
+            )
+        for old in set(self._sets[number]) - {new}:
+            self._folder.file(old).unlink(missing_ok=True)
+        return True
+
+    def _make(self, new: ParitySet) -> ParitySet:
+        folder, segment = self._folder, self._files[new.segment]
+        # Parity must never be what keeps the next backup or a pruning from being written.
+        if shutil.disk_usage(folder.path).free < new.size * new.percent // 100 + BASE_BYTES:
+            raise HaypileError(Reason.DESTINATION_FULL, self._task.repo.folder)
+        with folder.workshop() as work:
+            if new.is_copy:
+                made = shutil.copyfile(segment, work / "copy")
+            else:
+                made = par2.create(folder.repository, segment, new.percent, work, self._pace.show)
+            new = new._replace(checksum=checksum_of(made, self._pace.tick))
+            put_in_place(made, folder.file(new))
+        return new

@@ -1,0 +1,1 @@
+"""Repairs a repository, least harmful first."""

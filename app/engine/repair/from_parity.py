@@ -1,0 +1,148 @@
+"""Puts damaged files of a repository back as they were. Each is replaced in a single step."""
+
+import logging
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from borg.platform import SaveFile
+from borg.repository import MAGIC, LoggedIO
+
+from app.borg.config_damage import read_config
+from app.borg.parity_folder import ParityFolder, ParitySet, put_in_place, stamp_of
+from app.borg.repair_tasks import Mended, UseParity
+from app.engine.link import Link
+from app.engine.parity import par2
+from app.engine.parity.pace import Pace
+from app.engine.parity.segments import Segments
+from app.engine.repair.counter import mend_counter_file
+from app.engine.reserve import Reserve
+from app.engine.session import open_repository, patience
+from app.errors import HaypileError, Reason
+from app.events import Phase
+
+log = logging.getLogger(__name__)
+
+_COMMIT_SEGMENT = MAGIC + LoggedIO.COMMIT
+_STRIDE_BYTES = 64 << 10
+
+
+def use_parity(task: UseParity, link: Link) -> Mended:
+    folder, pace = ParityFolder(task.repo.folder), Pace(link, Phase.USING_PARITY)
+    folder.require_known_version()
+    mended = _mend_config(folder, task.repo.id)
+    with open_repository(task.repo, patience(link), exclusive=True) as repository:
+        segments = Segments(repository, pace.tick)
+        damaged = _damaged(folder, segments, set(task.segments))
+        pace.expect(sum(sets[0].size for sets in damaged.values()))
+        lacks_par2 = False
+        for number, sets in sorted(damaged.items()):
+            pace.begin(sets[0].size)
+            try:
+                is_mended = any(_mend(folder, segments, each, pace) for each in sets)
+            except HaypileError as error:
+                if error.reason is not Reason.PAR2_MISSING:
+                    raise
+                is_mended, lacks_par2 = False, True
+            mended += is_mended
+            if not is_mended and number > segments.last:
+                break  # A commit must not follow a gap.
+        mended += _mend_commit(segments)
+        repository.index = segments.index.places
+        mended += mend_counter_file(repository, pace.tick)
+    return Mended(mended, lacks_par2)
+
+
+def _mend_config(folder: ParityFolder, repository_id: str) -> bool:
+    """No Borg can be at work with a damaged one."""
+    copy = folder.config_copy()
+    if not copy or read_config(copy)["id"] != repository_id or not folder.has_damaged_config():
+        return False
+    _write(folder.repository / "config", copy)
+    log.warning("The configuration is back from its copy")
+    return True
+
+
+def _mend_commit(segments: Segments) -> bool:
+    """Borg writes an index only after its commit, which has a segment to itself."""
+    number = segments.index.lost_commit
+    if number is None or number != segments.indexed or segments.live[number]:
+        return False
+    path = segments.path(number)
+    if path.exists() and (
+        path.stat().st_size > len(_COMMIT_SEGMENT) or segments.content(number) is not None
+    ):
+        return False
+    path.parent.mkdir(exist_ok=True)
+    _write(path, _COMMIT_SEGMENT)
+    log.warning("The commit in segment %d is written again", number)
+    return True
+
+
+def _write(path: Path, content: bytes) -> None:
+    with SaveFile(str(path), binary=True) as file:
+        file.write(content)
+
+
+def _damaged(
+    folder: ParityFolder, segments: Segments, suspects: set[int]
+) -> dict[int, list[ParitySet]]:
+    """Never a sound segment, nor one that compaction removed: either would turn time back."""
+    nothing_since = folder.last_commit() == segments.last
+    undone = segments.undone(folder)
+    by_segment: dict[int, list[ParitySet]] = defaultdict(list)
+    for each in folder.sets():
+        if each.segment <= segments.last or each in undone:
+            by_segment[each.segment].append(each)
+
+    def is_damaged(number: int, sets: list[ParitySet]) -> bool:
+        path, is_last = segments.path(number), number >= segments.last
+        if not path.exists():
+            return bool(segments.live[number]) or is_last or nothing_since
+        is_touched = stamp_of(path) not in [(each.size, each.mtime) for each in sets]
+        return (is_touched or is_last or number in suspects) and segments.content(number) is None
+
+    return {number: sets for number, sets in by_segment.items() if is_damaged(number, sets)}
+
+
+def _mend(folder: ParityFolder, segments: Segments, parity: ParitySet, pace: Pace) -> bool:
+    number, place = parity.segment, segments.path(parity.segment)
+    if not parity.is_copy:
+        par2.require_program()
+    with folder.workshop() as work:
+        # par2 writes a new file beside the damaged one.
+        if shutil.disk_usage(work).free < 2 * parity.size:
+            Reserve(folder.repository).release()
+        if shutil.disk_usage(work).free < 2 * parity.size:
+            raise HaypileError(Reason.DESTINATION_FULL, os.fsencode(folder.repository))
+        new = segments.path(number, work)
+        new.parent.mkdir(parents=True)
+        _salvage(folder.file(parity) if parity.is_copy else place, new, parity.size, pace.tick)
+        if not parity.is_copy:
+            readable = work / "set.par2"
+            _salvage(folder.file(parity), readable, stamp_of(folder.file(parity))[0], pace.tick)
+            if not par2.repair(work, readable, pace.show):
+                return False
+        if segments.content(number, work) != parity.content:
+            return False
+        place.parent.mkdir(exist_ok=True)
+        put_in_place(new, place)
+    log.warning("Segment %d is repaired from parity", number)
+    return True
+
+
+def _salvage(damaged: Path, copy: Path, size: int, tick: Callable[[], None]) -> None:
+    """par2 gives up at a sector that cannot be read. In the copy, those are zeros."""
+    with copy.open("wb") as target:
+        if damaged.exists():
+            with damaged.open("rb", buffering=0) as source:
+                for offset in range(0, size, _STRIDE_BYTES):
+                    tick()
+                    try:
+                        data = os.pread(source.fileno(), _STRIDE_BYTES, offset)
+                    except OSError:
+                        data = b""
+                    target.write(data.ljust(_STRIDE_BYTES, b"\0"))
+        target.truncate(size)
