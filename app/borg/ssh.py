@@ -4,6 +4,7 @@ import glob
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from app.desktop.folders import Folders, private_folder, state_unwritable
@@ -24,14 +25,15 @@ _ALWAYS = (
 _UNLESS_CONFIGURED = ("ConnectTimeout=15", "ServerAliveInterval=15", "ServerAliveCountMax=4")
 
 
-def program(server: Server, folders: Folders) -> list[str]:
+def program(server: Server, folders: Folders, overriding: Sequence[str] = ()) -> list[str]:
     """Without the port and the host. Of two values for an option, ssh takes the first."""
     options = [*_ALWAYS, *_key_options(server.key_file)]
     if words := shlex.split(os.environ.get("BORG_RSH", "")):
         options += _UNLESS_CONFIGURED
     else:
         words = ["ssh", "-F", str(_configuration(folders))]
-    return [*words, *(f"-o{option}" for option in options)]
+    first, last = ([f"-o{option}" for option in each] for each in (overriding, options))
+    return [words[0], *first, *words[1:], *last]
 
 
 def target(server: Server) -> list[str]:

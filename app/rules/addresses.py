@@ -45,6 +45,12 @@ def parse_location(text: str) -> Location:
         raise
 
 
+def parse_server(text: str) -> Server:
+    if isinstance(location := parse_location(text), Server):
+        return location
+    raise HaypileError(Reason.ADDRESS_INVALID, subject=text.strip()[:MAX_ADDRESS_LENGTH])
+
+
 def check_server(server: Server) -> Server:
     """Returns it in the one spelling that is stored."""
     is_valid = (

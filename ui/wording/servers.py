@@ -72,3 +72,13 @@ STEPS = {
     ConnectionStep.START_BORG: _("Start Borg there"),
     ConnectionStep.OPEN: _("Open the folder"),
 }
+
+APPEND_ONLY = _("Append-only: the server keeps whatever this computer deletes")
+APPEND_ONLY_MEANS = _(
+    "Deleted backups can then be brought back until the server compacts. The backups’ own key is "
+    "not protected in this way, so you must keep a copy of it."
+)
+
+
+def failed_at(step: ConnectionStep) -> str:
+    return _("The step “{step}” failed.").format(step=STEPS[step])

@@ -1,0 +1,49 @@
+import click
+
+from app.errors import HaypileError
+from app.rules.addresses import parse_server
+from ui.cli import console
+from ui.cli.server_options import ServerOptions, server_options
+from ui.cli.servers import connection_report
+from ui.cli.session import Session
+from ui.wording import formats
+from ui.wording.servers import APPEND_ONLY_MEANS, STEPS
+from ui.wording.translate import _
+
+
+@click.group("server", help=_("Make an SSH key for a server, or test the connection."))
+def command() -> None:
+    pass
+
+
+@command.command("key", help=_("Make a key, and print its line for authorized_keys."))
+@click.argument("address")
+@server_options
+@click.pass_obj
+def _key(session: Session, address: str, server: ServerOptions) -> None:
+    key = session.service.servers.client_key(server.applied_to(parse_server(address)))
+    console.result(key.append_only_line if server.append_only else key.line)
+    console.flush()
+    text = _("Add this line to ~/.ssh/authorized_keys on the server. Then use --ssh-key {path}")
+    console.message(text.format(path=formats.path(key.file)))
+    if server.append_only:
+        console.message(APPEND_ONLY_MEANS)
+
+
+@command.command("test", help=_("Try each step of a connection, and change nothing there."))
+@click.argument("address")
+@server_options
+@click.pass_obj
+def _test(session: Session, address: str, server: ServerOptions) -> None:
+    chosen = server.applied_to(parse_server(address))
+    report = connection_report(session, chosen, server.fingerprint)
+    for step, name in STEPS.items():
+        if step is report.failed and report.problem:
+            console.result(_("{step}: failed").format(step=name))
+            console.flush()
+            raise HaypileError.of(report.problem)
+        console.result(_("{step}: done").format(step=name))
+    if report.place and report.place.repository_id:
+        console.result(_("There are backups here."))
+    else:
+        console.result(_("There are no backups here yet."))

@@ -1,0 +1,48 @@
+"""Gets to know a server before a command uses it."""
+
+import click
+
+from app.errors import HaypileError, Reason
+from app.model.connection import ConnectionReport
+from app.model.server import Server
+from ui.cli import console
+from ui.cli.session import Session
+from ui.wording.problems import describe
+from ui.wording.servers import failed_at
+from ui.wording.translate import _
+
+fingerprint_option = click.option(
+    "--fingerprint",
+    metavar="SHA256:…",
+    help=_("Trust a server that is new, or was reinstalled, if it has this fingerprint."),
+)
+
+
+def connection_report(
+    session: Session, server: Server, fingerprint: str | None
+) -> ConnectionReport:
+    """A new server is asked about on a terminal. A changed one takes the exact fingerprint."""
+    servers = session.service.servers
+    report = servers.test(server)
+    if not (report.host_key and report.problem):
+        return report
+    if fingerprint:
+        given = fingerprint.strip().removeprefix("SHA256:").rstrip("=")
+        is_trusted = f"SHA256:{given}" == report.host_key.fingerprint
+        if not is_trusted:
+            console.message(_("The server’s fingerprint is not the one that you gave."))
+    elif is_trusted := report.problem.reason is Reason.HOST_KEY_UNKNOWN and console.can_ask():
+        console.message(describe(report.problem))
+        is_trusted = click.confirm(_("Trust this server?"), err=True, abort=True)
+    if not is_trusted:
+        return report
+    servers.trust(server, report.host_key)
+    return servers.test(server)
+
+
+def ensure_trusted(session: Session, server: Server, fingerprint: str | None) -> None:
+    """Raises unless the connection works."""
+    report = connection_report(session, server, fingerprint)
+    if report.failed and report.problem:
+        console.message(failed_at(report.failed))
+        raise HaypileError.of(report.problem)
