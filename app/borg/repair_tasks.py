@@ -1,6 +1,6 @@
 """What a child process is asked to do for parity and repair, and what it sends back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.borg.tasks import Repo, Task
 from app.model.damage import Damage
@@ -11,7 +11,7 @@ from app.model.repair import Loss
 class Covered:
     size: int = 0
     proofread_to: int = -1
-    damage: Damage = Damage()
+    damage: Damage = field(default_factory=Damage)
     """Damaged segments get no new parity. With any other damage, nothing does."""
 
 
