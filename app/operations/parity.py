@@ -33,7 +33,6 @@ class Parity:
         self._starting = threading.Lock()
         self.outcomes: dict[str, ParityState] = {}
         """How this process's last job for each repository ended."""
-        context.subscribe(self._hear)
 
     def state(self, repository_id: str) -> ParityState:
         return self._stored.get(f"parity {repository_id}", ParityState, ParityState())
@@ -92,7 +91,7 @@ class Parity:
         )
         return max(asked, default=0)
 
-    def _hear(self, event: Event) -> None:
+    def hear(self, event: Event) -> None:
         """The job that ended has not yet told those who wait for it, so they find ours."""
         if isinstance(event, JobEnded) and event.activity.kind in _WRITERS:
             activity = event.activity
