@@ -8,6 +8,7 @@ import ipaddress
 import os
 import posixpath
 import re
+import string
 from dataclasses import replace
 
 from app.errors import HaypileError, Reason
@@ -16,6 +17,7 @@ from app.model.server import Location, Server
 MAX_ADDRESS_LENGTH = 2000
 MIN_UPLOAD_LIMIT = 1000
 
+_AROUND_A_PASTE = string.whitespace + "\ufeff\u200b\u00a0'\""
 _LOGIN = r"(?:(?P<user>[^@:/]*)@)?(?:\[(?P<ipv6>[^\]/]*)\]|(?P<host>[^:/]*))"
 _URL = re.compile(rf"(?i:ssh)://{_LOGIN}(?::(?P<port>[0-9]{{1,9}}))?(?P<path>/.*)")
 _SHORT = re.compile(rf"{_LOGIN}:(?P<path>.*)")
@@ -28,8 +30,8 @@ _NOT_IN_PATH = re.compile(r"[{}\\]|::|:$")
 
 def parse_location(text: str) -> Location:
     """A folder comes back absolute. One with a colon or @ in its first part needs `./`."""
-    address = text.strip()
-    if address.startswith("file:///"):
+    address = text.strip(_AROUND_A_PASTE)
+    if text.lstrip().startswith("file:///"):
         return os.fsencode(os.path.normpath(text.lstrip().removeprefix("file://")))
     if not address or "\0" in address:
         raise HaypileError(Reason.ADDRESS_INVALID, subject=address)
