@@ -34,10 +34,11 @@ class Approvals:
         self._context.publish(PlansChanged())
 
     def save_typed(self, plan_id: str, shown: Commands, typed: Commands) -> Plan:
-        """The user changed `shown` into `typed`. What they left as it was is not approved by it."""
-        typed = check_commands(typed)
-        known = {script.digest for script in shown.scripts}
-        self.approve(plan_id, (script for script in typed.scripts if script.digest not in known))
+        """The user changed `shown` into `typed`. Editing a command that waits for approval does
+        not approve it, since they may have seen only a part."""
+        typed, approved = check_commands(typed), self._approved(plan_id)
+        waiting = {script.purpose for script in shown.scripts if script.digest not in approved}
+        self.approve(plan_id, (script for script in typed.scripts if script.purpose not in waiting))
         plan = self._context.store.plans.update(
             plan_id, lambda plan: replace(plan, settings=replace(plan.settings, commands=typed))
         )

@@ -35,7 +35,7 @@ class _CommandField(QPlainTextEdit):
 
     @property
     def command(self) -> str:
-        """Qt alters some characters, and a command that was altered would count as typed."""
+        """Qt alters some characters, even in a field that nobody touched."""
         return self._given if self.toPlainText() == self._shown else self.toPlainText()
 
 

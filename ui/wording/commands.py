@@ -21,7 +21,9 @@ PROBLEMS = {
         "This plan has commands that were not typed on this computer. "
         "It makes no backup until you approve or remove them."
     ),
-    Reason.COMMAND_FAILED: _("The command “{subject}” failed. The history has what it printed."),
+    Reason.COMMAND_FAILED: _(
+        "The command “{subject}” failed. What it printed is in the history’s log."
+    ),
     Reason.COMMAND_TIMED_OUT: _(
         "The command “{subject}” was ended at its time limit. Check it, or raise the limit."
     ),
