@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from app.operations.preferences import Preferences
     from app.operations.scheduler import Scheduler
     from app.operations.status import Statuses
+    from app.operations.verify import Checks
 
 __all__ = ["BackupsView", "Service"]
 
@@ -90,6 +91,12 @@ class Service:
         from app.operations.importing import Imports
 
         return Imports(self._context, self._interactive)
+
+    @cached_property
+    def checks(self) -> "Checks":
+        from app.operations.verify import Checks
+
+        return Checks(self._context)
 
     @cached_property
     def drives(self) -> "Drives":

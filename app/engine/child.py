@@ -9,7 +9,7 @@ import sys
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from app.borg import tasks
+from app.borg import tasks, verify_tasks
 from app.borg.erase_tasks import Erase
 from app.engine.link import Link, LogForwarder
 
@@ -55,6 +55,14 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.restore.run import restore
 
             return restore(task, link)
+        case verify_tasks.Check():
+            from app.engine.verify.run import check
+
+            return check(task, link)
+        case verify_tasks.TryRestore():
+            from app.engine.verify.trial import try_restore
+
+            return try_restore(task, link)
         case tasks.ReadFile():
             from app.engine.restore.read_file import read_file
 

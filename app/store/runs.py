@@ -38,9 +38,18 @@ class RunStore:
         scheduled: bool = False,
     ) -> Run:
         run = Run(0, plan_id, repository_id, kind, started, None, Outcome.RUNNING, scheduled)
+        return self._insert(run)
+
+    def record(self, details: RunDetails) -> RunDetails:
+        """For a run that lets go of its lock at times, and so must never be seen as unfinished."""
+        details = replace(details, run=self._insert(details.run))
+        self.finish(details)
+        return details
+
+    def _insert(self, run: Run) -> Run:
         with self._database.writing() as connection:
-            if not connection.execute(tables.plan.select().filter_by(id=plan_id)).first():
-                raise HaypileError(Reason.PLAN_UNKNOWN, subject=plan_id)
+            if not connection.execute(tables.plan.select().filter_by(id=run.plan_id)).first():
+                raise HaypileError(Reason.PLAN_UNKNOWN, subject=run.plan_id)
             insert = tables.run.insert().values(**_values(run), log="")
             return replace(run, id=connection.execute(insert).lastrowid)
 
