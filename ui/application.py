@@ -50,12 +50,15 @@ class Shell(QObject):
 
     def follow(self, plan_id: str, action: NoticeAction) -> None:
         """Open the page that a notification's button promised."""
+        from ui.mass_change_answers import ANSWERS, answer
         from ui.plan_view import Tab
 
         tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
         self.open()
         if self.window:
             self.window.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
+            if action in ANSWERS:
+                answer(self.window, self._bridge, plan_id, action)
 
     def quit(self) -> None:
         jobs = self._bridge.service.jobs.active()

@@ -36,6 +36,8 @@ class PlanMenu(QMenu):
             self.addAction(_("Pause for an hour"), lambda: pause(now() + timedelta(hours=1)))
             self.addAction(_("Pause until tomorrow"), lambda: pause(tomorrow_morning(now())))
             self.addSeparator()
+        if plan.role is not Role.FOREIGN:
+            self.addAction(_("Commands…"), lambda: self._edit_commands(plan))
         self.addAction(_("Rename…"), lambda: RenameDialog(self._owner, self._bridge, plan).open())
         self.addAction(_("Export settings…"), partial(export_plan, self._owner, self._bridge, plan))
         self.addAction(_("Remove…"), lambda: self._remove(plan))
@@ -44,6 +46,11 @@ class PlanMenu(QMenu):
         self._bridge.save(
             self._owner, partial(self._bridge.service.scheduler.pause, plan.id, until)
         )
+
+    def _edit_commands(self, plan: Plan) -> None:
+        from ui.commands.editor import CommandsDialog
+
+        CommandsDialog(self._owner, self._bridge, plan).open()
 
     def _remove(self, plan: Plan) -> None:
         text = _(

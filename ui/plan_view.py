@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
+from app.model.mass_change import MassChange
 from app.model.plan import Plan, Role
 from app.model.status import PlanStatus
 from ui.bridge import Bridge
@@ -104,6 +105,15 @@ class PlanView(QWidget):
         self.show_tab(Tab.RESTORE)
         cast("RestorePage", self.page).show_added(repository_id, day)
 
+    def show_changes(self, change: MassChange) -> None:
+        self.show_tab(Tab.RESTORE)
+        page = cast("RestorePage", self.page)
+        page.show_changes(change.repository_id, change.good, change.changed)
+
+    def show_before(self, change: MassChange) -> None:
+        self.show_tab(Tab.RESTORE)
+        cast("RestorePage", self.page).show_backup(change.repository_id, change.good)
+
     def _jump(self, tab: Tab) -> None:
         if self.tabs.isTabVisible(tab):
             self.show_tab(tab)
@@ -136,6 +146,8 @@ class PlanView(QWidget):
                     free_space=partial(self.show_tab, Tab.SCHEDULE),
                     run=self.show_run,
                     added=self.show_added,
+                    changes=self.show_changes,
+                    before=self.show_before,
                 )
                 return OverviewPage(self._bridge, ways)
             case Tab.RESTORE:

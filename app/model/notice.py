@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from app.errors import Problem
+from app.model.mass_change import MassChange
 from app.model.plan import Destination, Plan
 
 
@@ -15,6 +16,8 @@ class NoticeKind(StrEnum):
     PRUNING_FAILED = "pruning-failed"
     DAMAGED = "damaged"
     CHECK_FAILED = "check-failed"
+    MASS_CHANGE = "mass-change"
+    COMMAND_FAILED = "command-failed"
     OVERDUE = "overdue"
     FILLING_UP = "filling-up"
     PLUG_IN = "plug-in"
@@ -31,6 +34,9 @@ class NoticeAction(StrEnum):
     SHOW_FILES = "show-files"
     FREE_SPACE = "free-space"
     EJECT = "eject"
+    SHOW_CHANGES = "show-changes"
+    RESTORE_FROM_BEFORE = "restore-from-before"
+    THAT_WAS_ME = "that-was-me"
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Notice:
     problem: Problem | None = None
     amount: int = 0
     """The files skipped, the days without a backup, or the bytes left."""
+    change: MassChange | None = None
 
 
 @dataclass(frozen=True)

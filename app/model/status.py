@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 
-from app.errors import Problem
+from app.errors import Problem, Reason
+from app.model.mass_change import MassChange
 from app.model.place import Space
 from app.model.plan import Destination, Plan
 from app.model.proof import Proof
@@ -37,7 +38,11 @@ class Cause(StrEnum):
 
     DAMAGED = "attention.damaged"
     CHECK_FAILED = "attention.check-failed"
+    MASS_CHANGE = "attention.mass-change"
     FAILED = "attention.failed"
+    COMMANDS_UNAPPROVED = "attention.commands-unapproved"
+    OUTPUT_FAILED = "attention.output-failed"
+    COMMAND_FAILED = "attention.command-failed"
     SOURCE_MISSING = "attention.source-missing"
     OVERDUE = "attention.overdue"
     PRUNING_FAILED = "attention.pruning-failed"
@@ -75,6 +80,15 @@ class DestinationStatus:
     proof: Proof = field(default_factory=Proof)
     checking: bool = False
     """In this process. A check gives way, so it does not count as `working`."""
+    mass_change: MassChange | None = None
+
+    @property
+    def command_problem(self) -> Problem | None:
+        """Why the command after the last backup failed, though that backup is good."""
+        run = self.last_run
+        problem = run.problem if run and run.counts_as_backup else None
+        about_commands = (Reason.COMMAND_FAILED, Reason.COMMAND_TIMED_OUT)
+        return problem if problem and problem.reason in about_commands else None
 
     def unchanged_since(self, plan: Plan) -> datetime:
         """Its last backup or, with none, when it joined the plan."""
@@ -108,6 +122,12 @@ class PlanStatus:
     def overdue(self) -> bool:
         """Holds whatever the cause is, so also during an attempt to catch up."""
         return any(each.overdue for each in self.destinations)
+
+    @property
+    def mass_change(self) -> MassChange | None:
+        """The standing warning, from a destination that is there if possible."""
+        places = sorted(self.destinations, key=lambda each: not each.present)
+        return next((each.mass_change for each in places if each.mass_change), None)
 
     @property
     def skipped_files(self) -> int:

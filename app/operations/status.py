@@ -10,7 +10,9 @@ from app.events import Activity, JobKind, Phase
 from app.model.plan import Destination, Plan, Role
 from app.model.run import NoteKind, Outcome, Run, RunKind
 from app.model.status import DestinationStatus, Growth, PlanStatus
+from app.operations.approvals import Approvals
 from app.operations.context import Context
+from app.operations.mass_changes import MassChanges
 from app.operations.scheduler_agenda import Agenda
 from app.operations.status_presence import Sighting
 from app.operations.verify_findings import Findings
@@ -83,6 +85,11 @@ class Statuses:
         entry = replace(entry, proof=Findings(self._context).proof(destination.repository_id))
         if plan.role is not Role.ACTIVE:
             return entry
+        entry = replace(
+            entry,
+            problem=self._with_approvals(plan, entry.problem),
+            mass_change=MassChanges(self._context).at(plan.id, destination.repository_id),
+        )
         pruned = next(
             iter(self._runs.recent(plan.id, 1, destination.repository_id, RunKind.PRUNE)), None
         )
@@ -95,6 +102,12 @@ class Statuses:
             pruning_problem=health.standing_problem([pruned]) if pruned and pruned_since else None,
             filling_up=self._is_filling_up(plan, entry, pruned, now),
         )
+
+    def _with_approvals(self, plan: Plan, problem: Problem | None) -> Problem | None:
+        """It is known before any backup is tried, and over as soon as the user has approved."""
+        if Approvals(self._context).unapproved(plan):
+            return Problem(Reason.COMMANDS_UNAPPROVED, subject=plan.name)
+        return None if problem and problem.reason is Reason.COMMANDS_UNAPPROVED else problem
 
     def _with_missing_source(self, plan: Plan, entry: DestinationStatus) -> Problem | None:
         """Only a run's notes tell which source it was."""

@@ -2,14 +2,15 @@
 
 The first of these that applies is the answer:
 
-1. Work is under way, in this process or another. Or else a check has found damage.
+1. Work is under way, in this process or another. Or else a check has found damage, or a
+   backup has found a mass change.
 2. The plan only restores. Such a plan is never overdue.
 3. The last attempt failed or lacked a source. What passes by itself is no failure.
 4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
    than the schedule allows, and at least three. With no schedule it is 30 days. A destination
    gets two weeks more while another one is up to date. Drives are used in turn, so one that is
    away is never overdue while another drive is up to date.
-5. Pruning or a check failed, a destination is filling up, or files were skipped.
+5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
 6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
 7. The files are safe.
 """
@@ -40,6 +41,11 @@ _WORK = {
     RunKind.RESTORE: Cause.RESTORING,
     RunKind.ERASE: Cause.ERASING,
 }
+_FAILURES = {
+    Reason.SOURCE_MISSING: Cause.SOURCE_MISSING,
+    Reason.OUTPUT_FAILED: Cause.OUTPUT_FAILED,
+    Reason.COMMANDS_UNAPPROVED: Cause.COMMANDS_UNAPPROVED,
+}
 
 
 def standing_problem(attempts: Sequence[Run]) -> Problem | None:
@@ -52,6 +58,8 @@ def standing_problem(attempts: Sequence[Run]) -> Problem | None:
             continue
         if run.outcome is Outcome.FAILED:
             return run.problem or Problem(Reason.UNEXPECTED)
+        if run.problem and run.problem.reason is Reason.OUTPUT_FAILED:
+            return run.problem
         return Problem(Reason.SOURCE_MISSING) if run.missing_sources else None
     return None
 
@@ -95,6 +103,7 @@ def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime)
     return (
         _work(status)
         or _damage(status)
+        or (replace(status, cause=Cause.MASS_CHANGE) if status.mass_change else None)
         or _restores_only(status)
         or _trouble(status)
         or _rest(status)
@@ -157,8 +166,7 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
         status.destinations, key=lambda each: -each.last_backup.id if each.last_backup else 0
     )
     if (each := first(lambda each: each.problem)) and each.problem:
-        missing = each.problem.reason is Reason.SOURCE_MISSING
-        cause = Cause.SOURCE_MISSING if missing else Cause.FAILED
+        cause = _FAILURES.get(each.problem.reason, Cause.FAILED)
         return replace(status, cause=cause, subject=each, problem=each.problem)
     if each := first(lambda each: each.overdue):
         return replace(status, cause=Cause.OVERDUE, subject=each, problem=each.waiting)
@@ -167,6 +175,9 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
         return replace(status, cause=Cause.PRUNING_FAILED, subject=each, problem=problem)
     if each := first(lambda each: each.proof.failure):
         return replace(status, cause=Cause.CHECK_FAILED, subject=each, problem=each.proof.failure)
+    if each := first(lambda each: each.command_problem):
+        problem = each.command_problem
+        return replace(status, cause=Cause.COMMAND_FAILED, subject=each, problem=problem)
     if each := first(lambda each: each.filling_up):
         return replace(status, cause=Cause.FILLING_UP, subject=each)
     if status.skipped_files:

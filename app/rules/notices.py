@@ -29,6 +29,8 @@ REMINDERS = {
     NoticeKind.PRUNING_FAILED: timedelta(days=7),
     NoticeKind.DAMAGED: timedelta(days=3),
     NoticeKind.CHECK_FAILED: timedelta(days=7),
+    NoticeKind.MASS_CHANGE: timedelta(days=1),
+    NoticeKind.COMMAND_FAILED: timedelta(days=7),
     NoticeKind.OVERDUE: timedelta(days=3),
     NoticeKind.FILLING_UP: timedelta(days=7),
     NoticeKind.PLUG_IN: timedelta(days=7),
@@ -44,6 +46,8 @@ class Trouble:
     @property
     def topic(self) -> str:
         notice = self.notice
+        if notice.change:
+            return f"{notice.plan.id}/{notice.kind}/{notice.change.good}"
         # Failing for a new reason is news. Being overdue for a new reason is not.
         reason = notice.problem.reason if notice.problem else ""
         cause = reason if notice.kind is NoticeKind.FAILED else ""
@@ -74,7 +78,8 @@ def troubles(
             continue
         for place in status.destinations:
             asked = place.last_run is not None and place.last_run.id in asked_for
-            for trouble in (*_of_runs(plan, place, asked), *_of_place(plan, place, now)):
+            here = (*_of_runs(plan, place, asked), *_of_place(plan, place, now))
+            for trouble in (*here, *_of_mass_change(status, place)):
                 kind = trouble.notice.kind
                 spared = kind is NoticeKind.PLUG_IN and is_off_duty(place, status.destinations)
                 wanted = is_wanted(kind, choices) and not spared
@@ -133,11 +138,14 @@ def _quiet_after(memo: Memo) -> timedelta:
 
 def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trouble]:
     destination, run, problem = place.destination, place.last_run, place.problem
-    if asked and run and run.outcome is not Outcome.CANCELLED:
+    if failure := place.command_problem:
+        notice = Notice(NoticeKind.COMMAND_FAILED, plan, destination, failure)
+        yield Trouble(notice, asked_for=asked)
+    elif asked and run and run.outcome is not Outcome.CANCELLED:
         problem = problem or run.problem
     if problem:
         kind = NoticeKind.FAILED
-        if run and run.missing_sources:
+        if run and run.missing_sources and problem.reason is Reason.SOURCE_MISSING:
             kind = NoticeKind.SOURCE_MISSING
         elif problem.reason is Reason.DESTINATION_ABSENT and destination.drive:
             kind = NoticeKind.PLUG_IN
@@ -146,6 +154,13 @@ def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trou
         yield Trouble(Notice(NoticeKind.FILES_SKIPPED, plan, destination, amount=skipped))
     if place.pruning_problem:
         yield Trouble(Notice(NoticeKind.PRUNING_FAILED, plan, destination, place.pruning_problem))
+
+
+def _of_mass_change(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
+    """Every destination finds the same change, and only the first to do so tells of it."""
+    changes = [each.mass_change for each in status.destinations if each.mass_change]
+    if (change := place.mass_change) and change is min(changes, key=lambda c: c.changed_time):
+        yield Trouble(Notice(NoticeKind.MASS_CHANGE, status.plan, place.destination, change=change))
 
 
 def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[Trouble]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from app.errors import HaypileError
 from app.model.plan import Plan
 from app.model.run import RunDetails
-from ui.cli import console, exits, outcomes
+from ui.cli import console, exits, mass_change, outcomes
 from ui.cli.exits import Exit
 from ui.cli.session import Session
 from ui.wording import formats
@@ -19,7 +19,9 @@ def conclude(session: Session, backups: Sequence[RunDetails], as_json: bool) -> 
     pruning = [failed for details in made for failed in outcomes.failed_pruning(session, details)]
     outcomes.print_runs([(plans[each.run.plan_id], each) for each in [*backups, *pruning]], as_json)
     ejected = [_eject(session, plans[each.run.plan_id], each.run.repository_id) for each in made]
-    return max([Exit.attention_if(pruning), *ejected])
+    tried = {each.run.plan_id for each in backups}
+    warned = mass_change.warn(session, (plan for plan in plans.values() if plan.id in tried))
+    return max([Exit.attention_if(pruning), warned, *ejected])
 
 
 def _eject(session: Session, plan: Plan, repository_id: str) -> Exit:

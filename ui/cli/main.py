@@ -22,6 +22,8 @@ COMMANDS = (
     "backup",
     "run-due",
     "prune",
+    "approve",
+    "that-was-me",
     "list",
     "ls",
     "find",

@@ -8,10 +8,12 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from app.errors import Problem, Reason
+from app.model.mass_change import MassChange
 from app.model.plan import Plan, Role
 from app.model.run import NoteKind, Run, RunDetails
 from app.model.status import DestinationStatus, PlanStatus
 from ui.bridge import Bridge
+from ui.overview.mass_change import warning
 from ui.settings.changes import excluding
 from ui.theme import Tone
 from ui.widgets.banner import Message
@@ -35,6 +37,12 @@ class Ways:
     free_space: Action
     run: Callable[[int], object]
     added: Callable[[str, date], object]
+    changes: Callable[[MassChange], object]
+    before: Callable[[MassChange], object]
+
+
+def _awaits_approval(status: DestinationStatus) -> bool:
+    return status.problem is not None and status.problem.reason is Reason.COMMANDS_UNAPPROVED
 
 
 class Advice:
@@ -59,6 +67,11 @@ class Advice:
                 )
             ]
         messages = [one for each in status.destinations for one in self._about(plan, each)]
+        messages[:0] = warning(
+            self._page, self._bridge, status, self._ways.changes, self._ways.before
+        )
+        if any(_awaits_approval(each) for each in status.destinations):
+            messages.append(self._unapproved(plan))
         if status.last_backup and status.skipped_files:
             messages.append(self._skipped(status.last_backup))
         if status.paused_until:
@@ -69,8 +82,11 @@ class Advice:
         return messages
 
     def _about(self, plan: Plan, status: DestinationStatus) -> Iterator[Message]:
-        if status.working:
+        if status.working or _awaits_approval(status):
             return
+        if status.command_problem and status.last_run:
+            details = (_("Details"), partial(self._ways.run, status.last_run.id))
+            yield Message(describe(status.command_problem), Tone.WARNING, [details])
         if status.problem:
             actions = self._fixes(plan, status, status.problem)
             if status.last_run:
@@ -104,6 +120,13 @@ class Advice:
         retry = partial(self._back_up, plan.id, repository_id)
         fixes = fixes_for(self._page, self._bridge, plan, repository_id, problem, retry)
         return fixes or [(_("Change folders"), self._ways.files)]
+
+    def _unapproved(self, plan: Plan) -> Message:
+        from ui.commands.approval import review
+
+        ask = partial(review, self._page, self._bridge, plan.id)
+        text = describe(Problem(Reason.COMMANDS_UNAPPROVED))
+        return Message(text, Tone.WARNING, [(_("Review commands…"), ask)])
 
     def _skipped(self, run: Run) -> Message:
         text = ngettext(

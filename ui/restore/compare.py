@@ -48,6 +48,8 @@ class ComparePane(Pane[Change]):
         """The older and the newer. None for the newer is today's disk."""
         self._disk_job: Job[Comparison] | None = None
         self._offered: list[Backup] | None = None
+        self.wanted = ""
+        """The name of the backup to compare with at the next load."""
         self.other = QComboBox()
         self.other.setAccessibleName(_("Compare with"))
         self.other.setSizeAdjustPolicy(
@@ -73,6 +75,9 @@ class ComparePane(Pane[Change]):
         shelf = self.shelf
         self._stop_reading_disk()
         self._offer(shelf.backups)
+        if wanted := [one.id for one in shelf.backups if one.name == self.wanted]:
+            self.other.setCurrentIndex(self.other.findData(wanted[0]))
+            self.wanted = ""
         if self.other.currentData() == _DISK:
             self._say(_("Comparing…"), _("Looking through today’s files."))
             job = self._disk_job = shelf.bridge.service.browse.compare_with_disk(

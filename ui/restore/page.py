@@ -14,6 +14,8 @@ from ui.bridge import Bridge
 from ui.erase.action import EraseAction
 from ui.restore.browser import Browser
 from ui.restore.choice import Choice
+from ui.restore.compare import ComparePane
+from ui.restore.folders import FolderPane
 from ui.restore.footer import Footer
 from ui.restore.mounting import MountButton
 from ui.restore.notices import DestinationChooser, Notices
@@ -65,6 +67,15 @@ class RestorePage(QWidget):
         self.shelf.go_to_day(repository_id, day)
         self.browser.switch_to(SpacePane)
         self.browser.pane_of(SpacePane).show_added()
+
+    def show_backup(self, repository_id: str, name: str) -> None:
+        self.shelf.go_to_named(repository_id, name)
+        self.browser.switch_to(FolderPane)
+
+    def show_changes(self, repository_id: str, old: str, new: str) -> None:
+        self.shelf.go_to_named(repository_id, new)
+        self.browser.pane_of(ComparePane).wanted = old
+        self.browser.switch_to(ComparePane)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():

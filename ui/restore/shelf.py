@@ -56,7 +56,7 @@ class Shelf(QObject):
         """Set while files are selected: a new backup must not change what would be restored."""
         self._awake = False
         self._at_newest = True
-        self._wanted_day: date | None = None
+        self._wanted: Callable[[Backup], tuple[int, float]] | None = None
         self._rebuilds = 0
         self._reading = bridge.latest(self)
         bridge.happened.connect(self._notice)
@@ -86,7 +86,7 @@ class Shelf(QObject):
         switched = plan.id != self._plan_id
         self.plan, self._plan_id = plan, plan.id
         if switched:
-            self._at_newest, self.holding, self._wanted_day = True, False, None
+            self._at_newest, self.holding, self._wanted = True, False, None
         if switched or (self.repository_id and self.destination is None):
             self.choose_destination("")
         if switched:
@@ -129,7 +129,13 @@ class Shelf(QObject):
 
     def go_to_day(self, repository_id: str, day: date) -> None:
         """To the backup that added most on that day."""
-        self._wanted_day = day
+        self._go_to_best(repository_id, partial(_score_for_day, day=day))
+
+    def go_to_named(self, repository_id: str, name: str) -> None:
+        self._go_to_best(repository_id, lambda one: (one.name == name, 0))
+
+    def _go_to_best(self, repository_id: str, score: Callable[[Backup], tuple[int, float]]) -> None:
+        self._wanted = score
         if repository_id != self.repository_id:
             self.choose_destination(repository_id)
         elif self._awake:
@@ -189,10 +195,10 @@ class Shelf(QObject):
         def best(score: Callable[[Backup], tuple[int, float]]) -> int:
             return max(range(len(backups)), key=lambda at: (score(backups[at]), at))
 
-        day, self._wanted_day = self._wanted_day, None
-        if day:
+        wanted, self._wanted = self._wanted, None
+        if wanted:
             self._at_newest = False
-            return best(lambda one: _score_for_day(one, day))
+            return best(wanted)
         before = self.backup
         if before is None or (self._at_newest and not self.holding):
             return len(backups) - 1

@@ -15,6 +15,8 @@ _BY_CAUSE = {
     Cause.PAUSED: ("circle-pause", Tone.WARNING),
     Cause.FILES_SKIPPED: ("shield-alert", Tone.WARNING),
     Cause.CHECK_FAILED: ("shield-alert", Tone.WARNING),
+    Cause.COMMAND_FAILED: ("shield-alert", Tone.WARNING),
+    Cause.COMMANDS_UNAPPROVED: ("shield-alert", Tone.WARNING),
     Cause.FILLING_UP: ("shield-alert", Tone.WARNING),
     Cause.PRUNING_FAILED: ("shield-alert", Tone.WARNING),
 }

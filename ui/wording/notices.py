@@ -2,7 +2,7 @@
 
 from app.errors import Reason
 from app.model.notice import Notice, NoticeAction, NoticeKind, NoticeText
-from ui.wording import formats
+from ui.wording import formats, mass_change
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -14,6 +14,8 @@ def word(notice: Notice) -> NoticeText:
         "count": formats.count(notice.amount),
         "size": formats.size(notice.amount),
     }
+    if notice.change:
+        names["losses"] = mass_change.headline(notice.change.losses)
     body = _advice(notice).format(**names) or (describe(notice.problem) if notice.problem else "")
     actions = ((NoticeAction.OPEN, _("Open Haypile")), *_buttons(notice))
     return NoticeText(_title(notice).format(**names), body, actions)
@@ -25,6 +27,8 @@ def _title(notice: Notice) -> str:
         NoticeKind.SOURCE_MISSING: _("A folder is missing from the backup of “{plan}”"),
         NoticeKind.FILES_SKIPPED: _("The backup of “{plan}” is incomplete"),
         NoticeKind.PRUNING_FAILED: _("Old backups could not be removed from “{destination}”"),
+        NoticeKind.MASS_CHANGE: _("{plan}: {losses}"),
+        NoticeKind.COMMAND_FAILED: _("“{plan}” is backed up, but a command failed"),
         NoticeKind.OVERDUE: ngettext(
             "“{plan}” has had no backup to “{destination}” for {count} day",
             "“{plan}” has had no backup to “{destination}” for {count} days",
@@ -54,6 +58,7 @@ def _advice(notice: Notice) -> str:
             notice.amount,
         ),
         NoticeKind.DAMAGED: _("Open Haypile to see which files are affected, and to repair them."),
+        NoticeKind.MASS_CHANGE: _("Your backup from before the change is kept until you answer."),
         NoticeKind.FILLING_UP: _("Only {size} is left. Keep fewer backups or delete some."),
         NoticeKind.PLUG_IN: _("A backup of “{plan}” is due. It starts once the drive is there."),
         NoticeKind.READY_TO_EJECT: _("Eject “{destination}” before you unplug it."),
@@ -68,7 +73,13 @@ def _buttons(notice: Notice) -> tuple[tuple[NoticeAction, str], ...]:
     if reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
         return ((NoticeAction.ENTER_PASSWORD, _("Enter password")),)
     match notice.kind:
-        case NoticeKind.FAILED:
+        case NoticeKind.MASS_CHANGE:
+            return (
+                (NoticeAction.SHOW_CHANGES, mass_change.SHOW_CHANGES),
+                (NoticeAction.RESTORE_FROM_BEFORE, mass_change.RESTORE_FROM_BEFORE),
+                (NoticeAction.THAT_WAS_ME, mass_change.THAT_WAS_ME),
+            )
+        case NoticeKind.FAILED if reason is not Reason.COMMANDS_UNAPPROVED:
             return ((NoticeAction.BACK_UP, _("Try again")),)
         case NoticeKind.OVERDUE if reason is not Reason.DESTINATION_ABSENT:
             return ((NoticeAction.BACK_UP, _("Back up now")),)

@@ -2,6 +2,7 @@
 
 from app.errors import Reason
 from app.events import Phase, Progress
+from app.model.commands import is_output
 from app.model.restore import Existing, RestorePreview
 from app.model.run import FileNote, NoteKind, Outcome, Run, RunKind
 from ui.wording import formats
@@ -118,6 +119,8 @@ def outcome(run: Run) -> str:
 def note(file_note: FileNote) -> str:
     """The reason, without the path."""
     reason, detail = _NOTES[file_note.kind], formats.text(file_note.detail)
+    if file_note.kind is NoteKind.SOURCE_MISSING and is_output(file_note.path):
+        reason = _("Its command failed")
     if not detail:
         return reason
     if file_note.kind is NoteKind.NOT_IN_BACKUP:

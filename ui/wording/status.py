@@ -6,7 +6,7 @@ from app.errors import Problem, Reason
 from app.model.plan import Role
 from app.model.run import RunKind
 from app.model.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.wording import formats
+from ui.wording import formats, mass_change
 from ui.wording.checks import alarm_sentence
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
@@ -22,6 +22,8 @@ def headline(status: PlanStatus, now: datetime) -> str:
             return _waiting(status.problem, name)
         case Cause.PAUSED:
             return _paused(status, now)
+        case Cause.MASS_CHANGE if status.mass_change:
+            return mass_change.headline(status.mass_change.losses)
         case Cause.OVERDUE:
             return _overdue(status, now)
         case Cause.FILES_SKIPPED:
@@ -43,6 +45,9 @@ def headline(status: PlanStatus, now: datetime) -> str:
         Cause.NO_BACKUP_YET: _("Your files are not backed up yet"),
         Cause.RECOVERED: _("Your backups are ready to restore"),
         Cause.FAILED: _("The last backup to {destination} failed"),
+        Cause.COMMANDS_UNAPPROVED: _("Commands are waiting for your approval"),
+        Cause.OUTPUT_FAILED: _("A command’s output is missing from the last backup"),
+        Cause.COMMAND_FAILED: _("Backed up, but a command failed"),
         Cause.SOURCE_MISSING: _("A folder was missing from the last backup"),
         Cause.PRUNING_FAILED: _("Old backups could not be removed from {destination}"),
         Cause.FILLING_UP: _("{destination} is filling up"),
@@ -105,7 +110,11 @@ def short(status: PlanStatus, now: datetime) -> str:
         Cause.CHECKING: _("Checking backups"),
         Cause.DAMAGED: _("Damage found"),
         Cause.CHECK_FAILED: _("Check failed"),
+        Cause.MASS_CHANGE: _("Many files changed"),
         Cause.FAILED: _("Backup failed"),
+        Cause.COMMANDS_UNAPPROVED: _("Approval needed"),
+        Cause.OUTPUT_FAILED: _("A command failed"),
+        Cause.COMMAND_FAILED: _("A command failed"),
         Cause.SOURCE_MISSING: _("A folder is missing"),
         Cause.OVERDUE: _("Backup overdue"),
         Cause.PRUNING_FAILED: _("Clean-up failed"),
@@ -149,8 +158,11 @@ def _destination_state(status: DestinationStatus) -> str:
     if not status.present:
         return _("Not plugged in") if status.destination.drive else _("Not connected")
     if status.problem:
-        missing = status.problem.reason is Reason.SOURCE_MISSING
-        return _("A folder was missing") if missing else _("The last backup failed")
+        return {
+            Reason.SOURCE_MISSING: _("A folder was missing"),
+            Reason.OUTPUT_FAILED: _("A command failed"),
+            Reason.COMMANDS_UNAPPROVED: _("Approval needed"),
+        }.get(status.problem.reason, _("The last backup failed"))
     if status.waiting:
         return _waiting(status.waiting, _name(status))
     if status.overdue:

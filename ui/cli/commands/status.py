@@ -5,7 +5,7 @@ import click
 
 from app.model.run import Run
 from app.model.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.cli import console, outcomes, records
+from ui.cli import console, mass_change, outcomes, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
@@ -38,7 +38,10 @@ def command(session: Session, plan_name: str | None, as_json: bool) -> Exit:
 
 def _print(status: PlanStatus, now: datetime) -> None:
     console.result(f"{formats.text(status.plan.name)}: {words.headline(status, now)}")
-    for line in words.detail(status, now).splitlines():
+    lines = words.detail(status, now).splitlines()
+    if change := status.mass_change:
+        lines[:0] = mass_change.advice(status.plan, change, now)
+    for line in lines:
         console.result(f"  {line}")
     for each in status.destinations:
         facts = [words.destination_line(each, now)]
@@ -70,6 +73,7 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
         "last_backup": _started(status.last_backup),
         "next_backup": records.time(status.next_run),
         "overdue": status.overdue,
+        "mass_change": mass_change.record(status.mass_change),
         "skipped_files": status.skipped_files,
         "sources": list(map(os.fsdecode, status.plan.settings.selection.sources)),
         "destinations": list(map(_destination_record, status.destinations)),
