@@ -25,6 +25,7 @@ class JobKind(StrEnum):
 class Phase(StrEnum):
     QUEUED = "queued"
     WAITING_FOR_LOCK = "waiting-for-lock"
+    RECONNECTING = "reconnecting"
     PREPARING = "preparing"
     RUNNING_COMMAND = "running-command"
     INDEXING = "indexing"

@@ -8,6 +8,7 @@ from hypothesis import settings
 from app.model.plan import PasswordHome, Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
+from tests.support.sshd import Sshd
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 # A shell starts background jobs with Ctrl-C ignored, and every child would inherit that.
@@ -72,3 +73,11 @@ def back_up(service):
         return job.wait()
 
     return back_up
+
+
+@pytest.fixture
+def sshd(tmp_path, home):
+    """A server that the user's ssh already knows and signs in to."""
+    with Sshd(tmp_path / "server") as sshd:
+        sshd.introduce(home)
+        yield sshd

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 ENGINE_ARGUMENT = "--engine"
 _CRASH_REPORT_BYTES = 8000
+_FOR_SSH = ("BORG_RSH", "BORG_REMOTE_PATH")
 _ALWAYS_OURS = ("BORG_PASS", "BORG_REPO", "BORG_BASE_DIR", "BORG_CACHE_DIR", "BORG_SECURITY_DIR")
 
 
@@ -55,7 +56,11 @@ class Child(Generic[T]):
                     str(theirs.fileno()),
                 ],
                 pass_fds=[theirs.fileno(), *([] if lock is None else [lock])],
-                env={k: v for k, v in os.environ.items() if not k.startswith(dropped)},
+                env={
+                    k: v
+                    for k, v in os.environ.items()
+                    if k in _FOR_SSH or not k.startswith(dropped)
+                },
                 **({} if in_foreground else background),
             )
         self.send(task)

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from app.borg import tasks, verify_tasks
 from app.borg.erase_tasks import Erase
+from app.borg.server_tasks import ServerTask
 from app.engine.link import Link, LogForwarder
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
@@ -79,6 +80,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.borg_commands import create_repository
 
             create_repository(task)
+        case ServerTask():
+            from app.engine.remote.set_up import set_up
+
+            return set_up(task, link)
         case tasks.DeleteBackups():
             from app.engine.delete import delete_backups
 

@@ -5,6 +5,7 @@ from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
 from ui.wording import formats
 from ui.wording.commands import PROBLEMS as _ABOUT_COMMANDS
 from ui.wording.importing import PROBLEMS as _ABOUT_IMPORTING
+from ui.wording.servers import PROBLEMS as _ABOUT_SERVERS
 from ui.wording.translate import _
 
 _ABOUT_PLANS = _ABOUT_COMMANDS | {
@@ -60,7 +61,7 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
     ),
 }
 
-_ABOUT_DESTINATIONS = {
+_ABOUT_DESTINATIONS = _ABOUT_SERVERS | {
     Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
     Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
     Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),

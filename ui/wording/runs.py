@@ -10,6 +10,7 @@ from ui.wording.translate import _, ngettext
 
 _PHASES = {
     Phase.QUEUED: _("Waiting for its turn"),
+    Phase.RECONNECTING: _("The connection was lost. Trying again"),
     Phase.WAITING_FOR_LOCK: _("Waiting for the destination to be free"),
     Phase.PREPARING: _("Preparing"),
     Phase.RUNNING_COMMAND: _("Running a command"),
