@@ -17,6 +17,7 @@ from app.borg.tasks import BackUp, Stored
 from app.catalog.writer import SeriesWriter
 from app.engine.backup.archive_writer import stored_bytes
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
+from app.engine.backup.outputs import Outputs
 from app.engine.backup.run import unused_time
 from app.engine.borg_commands import run_borg
 from app.engine.holders import Holders
@@ -32,6 +33,9 @@ from app.model.archive import Comment, archive_name
 from app.model.run import FileNote, NoteKind, Totals
 
 log = logging.getLogger(__name__)
+
+_CUE_FOR_OUTPUTS = os.devnull
+"""Borg's first path, which is never stored. Its archive is open by then, even with no source."""
 
 
 def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
@@ -117,9 +121,13 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
         super().__init__()
         self._walk, self._left_out, self._meter, self._link = walk, left_out, meter, link
         self.files_read = self.added = 0
+        self._outputs: Outputs | None = None
 
     def create(self, task: BackUp, name: str, paths: list[bytes]) -> None:
         compression = task.settings.compression
+        if task.settings.commands.outputs:
+            self._outputs = Outputs(task, self._link, self._meter, self._walk.notes)
+            paths = [os.fsencode(_CUE_FOR_OUTPUTS), *paths]
         # The comment is fixed before Borg runs, so until it is replaced it admits to nothing.
         unfinished = Comment(task.settings, self._walk.roots, complete=False).to_text()
         arguments = [
@@ -142,6 +150,10 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
             raise
 
     def _rec_walk(self, *, path: str, skip_inodes: object, **details: Any) -> None:
+        if outputs := self._outputs:
+            self._outputs = None
+            outputs.store_through_borg(details["fso"], details["cache"])
+            return
         # Borg's own `skip_inodes` would silently drop the other names of a file that is a source.
         if os.fsencode(path) not in self._left_out:
             super()._rec_walk(path=path, skip_inodes=(), **details)
