@@ -1,0 +1,191 @@
+"""Checks as they come day by day: in time, bit by bit, and never in a backup's way."""
+
+import mmap
+import os
+import threading
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from app.borg.locks import RepositoryLock
+from app.errors import Reason
+from app.events import JobChanged, JobEnded, JobKind, Phase
+from app.model.damage import Damage, Harm
+from app.model.run import NoteKind, Outcome, RunKind
+from app.model.status import Cause
+from app.operations.verify_steps import Steps
+from app.operations.verify_turns import Turns
+from app.rules import checks
+from tests.support import damage, segments
+from tests.support.shelf import PATIENCE, Shelf, small_disk, wait_until, write
+
+
+@pytest.fixture
+def shelf(service, plan, source):
+    write(source, {"letter": b"Dear all", "photos/cat": Random(0).randbytes(100_000)})
+    return Shelf(service, plan)
+
+
+@pytest.fixture
+def no_time(monkeypatch):
+    """Each check gets through one step."""
+    monkeypatch.setattr(checks, "budget", lambda *_: 1e-9)
+
+
+def check(shelf, **options):
+    (job,) = shelf.service.checks.start(shelf.plan, **options)
+    return job.wait(PATIENCE)
+
+
+def due(service):
+    return [job.wait(PATIENCE) for job in service.scheduler.run_due_checks()]
+
+
+def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, source, home):
+    clock.advance(hours=2)
+    assert due(service) == []
+    backup = shelf.back_up()
+    (source / "letter").write_bytes(b"Changed since")
+    (first,) = due(service)
+    run = first.details.run
+    assert (run.outcome, run.scheduled) == (Outcome.SUCCEEDED, True)
+    assert (run.totals.files, run.totals.files_read) == (2, 1)
+    assert first.proof.restored and first.proof.all_read
+    assert service.history.runs(shelf.plan.id)[0] == run
+    assert not list(home.glob(".cache/haypile/test-restore*"))
+
+    segments.damage_largest_chunk(shelf.folder)
+    clock.advance(hours=23)
+    assert due(service) == []
+    clock.advance(hours=1)
+    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, checks=False))
+    assert due(service) == []
+    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, checks=True))
+    service.scheduler.start()
+    wait_until(lambda: service.checks.proof(shelf.id).checked > first.proof.checked)
+    wait_until(lambda: not service.jobs.active())
+    service.scheduler.stop()
+
+    latest, *earlier = service.history.runs(shelf.plan.id)
+    assert (latest.kind, latest.outcome) == (RunKind.CHECK, Outcome.INCOMPLETE)
+    assert earlier[0].kind is RunKind.BACKUP, "the backup that was due went first"
+    notes = service.history.details(latest.id).notes
+    assert [(n.kind, n.path) for n in notes] == [(NoteKind.DAMAGED, bytes(source / "photos/cat"))]
+    found = service.checks.damage(shelf.id)
+    assert [each.name for each in found.backups] == [backup.name, earlier[0].backup_name]
+    status = service.status.of(shelf.plan.id)
+    assert status.cause is Cause.DAMAGED
+    assert status.subject.proof.restored == first.proof.restored
+
+
+def test_each_check_carries_on_until_all_is_read(service, shelf):
+    shelf.back_up()
+    folder = Path(os.fsdecode(shelf.folder))
+    stored = sum(path.stat().st_size for path in damage.segment_files(folder))
+    read, positions = 0, []
+
+    def step(job):
+        steps = Steps(service._context, job, shelf.plan, shelf.plan.at(shelf.id))
+        Turns(service._context, job).take(lambda turns: steps.read_on(1e-9, turns))
+        return steps.totals.size
+
+    while not service.checks.proof(shelf.id).all_read:
+        job = service.jobs.submit(JobKind.CHECK, shelf.plan.id, shelf.id, step)
+        read += job.wait(PATIENCE)
+        positions.append(service.checks.proof(shelf.id).position)
+        assert len(positions) < 10
+    assert read == stored
+    assert len(positions) > 3
+    assert positions[:-1] == sorted(set(positions[:-1]))
+
+
+def test_the_test_restore_finds_damage_that_the_round_has_not_reached(shelf, source, no_time):
+    shelf.back_up()
+    segments.damage_largest_chunk(shelf.folder)
+    checked = check(shelf)
+    assert checked.proof.round_began and checked.proof.share_read < 0.5
+    assert checked.damage.paths(Harm.DAMAGED) == [bytes(source / "photos/cat")]
+    assert checked.damage.segments
+    assert checked.proof.restored is None
+
+
+@pytest.fixture
+def letter(tmp_path):
+    """In memory, where no writing back makes a second write through `mmap` move a timestamp."""
+    with small_disk(tmp_path / "memory", "1m") as disk:
+        yield write(disk, {"letter": b"Dear all"}) / "letter"
+
+
+def test_a_change_that_moved_no_timestamp_is_noticed(service, letter, tmp_path, clock):
+    shelf = Shelf.new(service, tmp_path / "repository", letter.parent)
+    clock.now = datetime.now(UTC) + timedelta(minutes=1)
+    with letter.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[:4] = b"Dear"
+        shelf.back_up()
+        mapped[:4] = b"Darn"
+    checked = check(shelf)
+    assert checked.damage.paths() == checked.damage.paths(Harm.DIFFERENT) == [bytes(letter)]
+    assert not checked.proof.alarm.needs_repair
+    assert not service._context.folders.seen(shelf.id, shelf.plan.id).exists()
+
+    shelf.back_up()
+    checked = check(shelf)
+    assert (checked.damage, checked.proof.alarm) == (Damage(), None)
+
+
+def test_a_check_gives_way_and_goes_on(service, shelf):
+    shelf.back_up()
+    ended, started = [], []
+
+    def hear(event):
+        activity = getattr(event, "activity", None)
+        if isinstance(event, JobEnded):
+            ended.append(activity.kind)
+        elif isinstance(event, JobChanged) and activity.progress.phase is Phase.CHECKING_DATA:
+            started.append(started or service.backups.start(shelf.plan))
+
+    service.subscribe(hear)
+    checked = check(shelf, full=True)
+    assert ended == [JobKind.BACKUP, JobKind.CHECK]
+    assert checked.details.run.outcome is Outcome.SUCCEEDED
+    assert checked.proof.all_read and checked.proof.restored
+
+
+def test_a_paused_check_holds_no_lock_and_a_stop_is_no_failure(service, shelf):
+    shelf.back_up()
+    lock = RepositoryLock(service._context.folders.lock(shelf.id))
+    reading = threading.Event()
+
+    def hear(event):
+        is_reading = isinstance(event, JobChanged) and event.activity.progress.phase
+        if is_reading is Phase.CHECKING_DATA and not reading.is_set():
+            reading.set()
+            service.jobs.active()[0].pause()
+
+    service.subscribe(hear)
+    (job,) = service.checks.start(shelf.plan, full=True)
+    assert reading.wait(PATIENCE)
+    wait_until(lambda: lock.is_free(exclusive=True))
+    assert service.checks.start(shelf.plan, full=True) == [job]
+    job.stop()
+    checked = job.wait(PATIENCE)
+    assert checked.details.run.outcome is Outcome.CANCELLED
+    assert (checked.proof.checked, checked.proof.failure) == (None, None)
+
+
+def test_a_drive_that_is_pulled_is_not_damaged(service, shelf, tmp_path):
+    shelf.back_up()
+    folder = tmp_path / "repository"
+
+    def hear(event):
+        is_reading = isinstance(event, JobChanged) and event.activity.progress.phase
+        if is_reading is Phase.CHECKING_DATA and folder.exists():
+            folder.rename(tmp_path / "away")
+
+    service.subscribe(hear)
+    checked = check(shelf, full=True)
+    assert checked.details.run.problem.reason is Reason.DESTINATION_ABSENT
+    assert (checked.damage, checked.proof.alarm, checked.proof.failure) == (Damage(), None, None)
