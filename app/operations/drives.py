@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from app.desktop import drives
@@ -15,6 +16,8 @@ from app.model.plan import Destination
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.mounts import Mounts
+
+_SECONDS_FOR_A_CHECK_TO_STOP = 10
 
 
 class Drives:
@@ -31,11 +34,24 @@ class Drives:
 
     def eject(self, uuid: str, interactive: bool = True) -> None:
         """Once this returns, the drive is safe to unplug."""
+        if interactive:
+            self.stop_checks(uuid)
         affected = drives.sharing_hardware(uuid)
         if self._is_in_use(affected):
             raise HaypileError(Reason.DESTINATION_BUSY, subject=self._label(uuid))
         if not drives.eject(uuid, interactive):
             raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
+
+    def stop_checks(self, uuid: str) -> None:
+        """A check gives way to the user who wants the drive. It keeps its place."""
+        uuids = {drive.uuid for drive in drives.sharing_hardware(uuid)}
+        places = (each for plan in self._context.store.plans.all() for each in plan.destinations)
+        held = {each.repository_id for each in places if each.drive and each.drive.uuid in uuids}
+        for job in self._context.jobs.active():
+            if job.activity.kind is JobKind.CHECK and job.activity.repository_id in held:
+                job.stop()
+                with suppress(HaypileError, TimeoutError):
+                    job.wait(_SECONDS_FOR_A_CHECK_TO_STOP)
 
     def eject_if_asked(self, destination: Destination) -> bool:
         """After a backup: whether it was ejected. A drive that is still needed is left alone."""

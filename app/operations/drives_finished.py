@@ -19,6 +19,7 @@ class FinishedDrives:
 
     def __init__(self, drives: Drives):
         self._drives = drives
+        self.stop_checks = drives.stop_checks
         self._to_eject: dict[str, Notice] = {}
         self._seen_away: set[str] = set()
         self._announced: set[str] = set()

@@ -141,6 +141,7 @@ class _Shift:
             self._withdraw_untrue_drive_notices()
         for event in news:
             if isinstance(event, _EjectChosen):
+                self._finished.stop_checks(event.uuid)
                 self._finished.request(event.uuid, event.notice, by_user=True)
         for run in runs:
             if run.counts_as_backup and run.plan_id in plans:

@@ -21,6 +21,7 @@ COMMANDS = (
     "status",
     "backup",
     "run-due",
+    "verify",
     "prune",
     "approve",
     "that-was-me",

@@ -6,7 +6,7 @@ from app.model.plan import Plan
 from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
 from ui.cli.session import Session
-from ui.wording import formats, runs
+from ui.wording import checks, formats, runs
 from ui.wording.translate import _, ngettext
 
 _MAX_MINOR_NOTES = 20
@@ -43,6 +43,8 @@ def _summary(plan: Plan, details: RunDetails, outcome: str) -> str:
 def _achievement(run: Run) -> str:
     if run.kind is RunKind.PRUNE and not run.totals.backups_removed:
         return _("Nothing to remove")
+    if run.kind is RunKind.CHECK:
+        return " · ".join([runs.outcome(run), *checks.figures(run)])
     return f"{runs.outcome(run)} · {_figures(run)}"
 
 

@@ -11,7 +11,7 @@ from app.errors import Problem, Reason
 from app.model.mass_change import MassChange
 from app.model.plan import Plan, Role
 from app.model.run import NoteKind, Run, RunDetails
-from app.model.status import DestinationStatus, PlanStatus
+from app.model.status import Cause, DestinationStatus, PlanStatus
 from ui.bridge import Bridge
 from ui.overview.mass_change import warning
 from ui.settings.changes import excluding
@@ -57,6 +57,8 @@ class Advice:
 
     def messages(self, status: PlanStatus) -> list[Message]:
         plan = status.plan
+        if plan.role is not Role.ACTIVE and status.cause is Cause.DAMAGED:
+            return []  # The check's own banner says it.
         if plan.role is Role.FOREIGN:
             return [Message(explanation(status), Tone.ACCENT)]
         if plan.role is Role.RECOVERED:

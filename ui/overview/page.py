@@ -14,6 +14,7 @@ from ui.overview.advice import Advice, Ways
 from ui.overview.destinations import DestinationsCard
 from ui.overview.growth import GrowthCard
 from ui.overview.status_card import StatusCard
+from ui.verify import actions as verify
 from ui.widgets.banner import Banners
 from ui.widgets.fixes import offer_fix
 from ui.widgets.layout import Scrolling, tab_as_laid_out
@@ -62,7 +63,9 @@ class OverviewPage(Scrolling):
     def _show_status(self, status: PlanStatus) -> None:
         service = self._bridge.service
         self.status.set_status(status)
-        self.banners.say(self._advice.messages(status))
+        self.banners.say(
+            [*verify.messages(self, self._bridge, status), *self._advice.messages(status)]
+        )
         self.destinations.set_status(status)
         self.destinations.show()
         tab_as_laid_out(self.body)

@@ -12,6 +12,7 @@ from app.model.status import PlanStatus
 from ui.bridge import Bridge
 from ui.settings.schedule_retention import RetentionCard
 from ui.settings.schedule_timing import TimingCard
+from ui.verify.setting import ChecksCard
 from ui.widgets.empty_state import EmptyState
 from ui.widgets.layout import Scrolling
 from ui.wording.translate import _
@@ -30,6 +31,8 @@ class SchedulePage(QStackedWidget):
         self._cards = Scrolling()
         self._cards.body.addWidget(self.timing)
         self._cards.body.addWidget(self.retention, 1)
+        self.checks = ChecksCard(bridge)
+        self._cards.body.addWidget(self.checks)
         self._restores_only = EmptyState(
             "archive-restore",
             _("This plan only restores"),
@@ -48,6 +51,7 @@ class SchedulePage(QStackedWidget):
         self.setCurrentWidget(self._cards if plan.role is Role.ACTIVE else self._restores_only)
         self.timing.set_plan(plan)
         self.retention.set_plan(plan)
+        self.checks.set_plan(plan)
         self._load()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -71,3 +75,4 @@ class SchedulePage(QStackedWidget):
     def _show_status(self, status: PlanStatus) -> None:
         self.timing.show_status(status, self._bridge.service.now())
         self.retention.show_status(status)
+        self.checks.show_status(status, self._bridge.service.now())

@@ -7,7 +7,7 @@ from app.model.plan import Role
 from app.model.run import RunKind
 from app.model.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.wording import formats, mass_change
-from ui.wording.checks import alarm_sentence
+from ui.wording.checks import alarm_sentence, proof_phrase
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -20,6 +20,11 @@ def headline(status: PlanStatus, now: datetime) -> str:
     match status.cause:
         case Cause.BLOCKED:
             return _waiting(status.problem, name)
+        case Cause.DAMAGED if not any(
+            each.proof.alarm and each.proof.alarm.needs_repair for each in status.destinations
+        ):
+            text = _("A test restore from {destination} differs from your files")
+            return text.format(destination=name)
         case Cause.PAUSED:
             return _paused(status, now)
         case Cause.MASS_CHANGE if status.mass_change:
@@ -127,6 +132,10 @@ def destination_line(status: DestinationStatus, now: datetime) -> str:
     parts = [formats.moment(status.last_backup.started, now)] if status.last_backup else []
     if state := _destination_state(status):
         parts.append(state)
+    if status.checking and not status.working:
+        parts.append(_("Checking"))
+    elif status.last_backup or status.proof.tried:
+        parts.append(proof_phrase(status.proof, now))
     if not parts:
         return _("Connected")
     return _SEPARATOR.join(parts)

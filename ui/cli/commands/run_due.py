@@ -1,5 +1,6 @@
 import click
 
+from app.model.run import Outcome
 from ui.cli import backing_up, exits
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option
@@ -8,10 +9,13 @@ from ui.cli.waiting import wait_for_all
 from ui.wording.translate import _
 
 
-@click.command("run-due", help=_("Make the backups that are due, from cron or a timer."))
+@click.command("run-due", help=_("Make the backups and checks that are due, from a timer."))
 @json_option
 @click.pass_obj
 def command(session: Session, as_json: bool) -> Exit:
     ended = wait_for_all(session.service.scheduler.run_due())
+    if all(details.run.outcome is not Outcome.CANCELLED for details in ended):
+        checks = wait_for_all(session.service.scheduler.run_due_checks())
+        ended += [checked.details for checked in checks if checked.details.run.id]
     afterwards = backing_up.conclude(session, ended, as_json)
     return max([afterwards, *(exits.of_scheduled(details.run) for details in ended)])

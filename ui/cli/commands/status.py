@@ -84,6 +84,10 @@ def _destination_record(status: DestinationStatus) -> records.Record:
     return {
         "path": os.fsdecode(status.destination.folder),
         "present": status.present,
+        "checked": records.time(status.proof.checked),
+        "test_restored": records.time(status.proof.restored),
+        "all_read": records.time(status.proof.all_read),
+        "damaged": status.proof.alarm is not None,
         "free": status.space.free if status.space else None,
         "last_backup": _started(status.last_backup),
         "problem": records.problem(status.problem or status.waiting),
