@@ -27,6 +27,7 @@ from app.operations.erase import Erasing
 from app.operations.history import History
 from app.operations.mass_changes import MassChanges
 from app.operations.mounts import Mounts
+from app.operations.parity import Parity
 from app.operations.passwords import Passwords
 from app.operations.plans import Plans
 from app.operations.prune import Pruning
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from app.operations.importing import Imports
     from app.operations.notifier import Notifier
     from app.operations.preferences import Preferences
+    from app.operations.repair import Repairs
     from app.operations.scheduler import Scheduler
     from app.operations.status import Statuses
     from app.operations.verify import Checks
@@ -66,6 +68,8 @@ class Service:
         self.mass_changes = MassChanges(context)
         self.pruning = Pruning(context)
         self.erasing = Erasing(context)
+        self.parity = Parity(context)
+        context.subscribe(self.parity.hear)  # First, so that no drive is ejected before it.
         self.history = History(context)
         self.browse = Browse(context)
         self.restores = Restores(context)
@@ -97,6 +101,12 @@ class Service:
         from app.operations.verify import Checks
 
         return Checks(self._context)
+
+    @cached_property
+    def repairs(self) -> "Repairs":
+        from app.operations.repair import Repairs
+
+        return Repairs(self._context)
 
     @cached_property
     def drives(self) -> "Drives":

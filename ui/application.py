@@ -27,7 +27,13 @@ if TYPE_CHECKING:
 
 # Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
 _SWITCH_INTERVAL = 0.0005
-_WORTH_ASKING_ABOUT = (JobKind.BACKUP, JobKind.RESTORE, JobKind.ERASE, JobKind.PRUNE)
+_WORTH_ASKING_ABOUT = (
+    JobKind.BACKUP,
+    JobKind.RESTORE,
+    JobKind.ERASE,
+    JobKind.REPAIR,
+    JobKind.PRUNE,
+)
 
 
 class Shell(QObject):

@@ -23,7 +23,15 @@ from ui.bridge import Bridge
 _POLL_MILLISECONDS = 15_000
 # Progress that came faster could not be read, and would take processor time from the backup.
 _PACE_MILLISECONDS = 700
-_AFFECT_STATUS = (JobKind.BACKUP, JobKind.CHECK, JobKind.RESTORE, JobKind.ERASE, JobKind.PRUNE)
+_AFFECT_STATUS = (
+    JobKind.BACKUP,
+    JobKind.CHECK,
+    JobKind.RESTORE,
+    JobKind.ERASE,
+    JobKind.REPAIR,
+    JobKind.PARITY,
+    JobKind.PRUNE,
+)
 
 
 class PlanFeed(QObject):

@@ -19,7 +19,14 @@ from ui.wording import formats
 from ui.wording.status import short
 from ui.wording.translate import _
 
-SHOWN_JOBS = (JobKind.BACKUP, JobKind.CHECK, JobKind.RESTORE, JobKind.ERASE, JobKind.PRUNE)
+SHOWN_JOBS = (
+    JobKind.BACKUP,
+    JobKind.CHECK,
+    JobKind.RESTORE,
+    JobKind.ERASE,
+    JobKind.REPAIR,
+    JobKind.PRUNE,
+)
 
 
 def health_icon(health: Health) -> QIcon:

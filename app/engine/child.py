@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from app.borg import tasks, verify_tasks
 from app.borg.erase_tasks import Erase
+from app.borg.repair_tasks import Rebuild, Refill, UpdateParity, UseParity
 from app.borg.server_tasks import ServerTask
 from app.engine.link import Link, LogForwarder
 
@@ -92,6 +93,22 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.erase.run import erase
 
             return erase(task, link)
+        case UpdateParity():
+            from app.engine.parity.update import update_parity
+
+            return update_parity(task, link)
+        case UseParity():
+            from app.engine.repair.from_parity import use_parity
+
+            return use_parity(task, link)
+        case Refill():
+            from app.engine.repair.run import refill
+
+            return refill(task, link)
+        case Rebuild():
+            from app.engine.repair.run import rebuild
+
+            return rebuild(task, link)
         case tasks.RunBorg():
             from app.engine.borg_commands import run_for_user
 

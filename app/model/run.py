@@ -13,6 +13,7 @@ class RunKind(StrEnum):
     PRUNE = "prune"
     ERASE = "erase"
     CHECK = "check"
+    REPAIR = "repair"
 
 
 class Outcome(StrEnum):

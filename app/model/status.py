@@ -30,6 +30,7 @@ class Cause(StrEnum):
     PRUNING = "working.pruning"
     RESTORING = "working.restoring"
     ERASING = "working.erasing"
+    REPAIRING = "working.repairing"
 
     NO_BACKUP_YET = "waiting.no-backup-yet"
     PAUSED = "waiting.paused"

@@ -24,6 +24,7 @@ _WORK = {
     JobKind.PRUNE: RunKind.PRUNE,
     JobKind.RESTORE: RunKind.RESTORE,
     JobKind.ERASE: RunKind.ERASE,
+    JobKind.REPAIR: RunKind.REPAIR,
 }
 _RUNS_A_DAY = 2 * 24
 """Of an hourly plan: a backup, and its pruning."""

@@ -40,6 +40,7 @@ _WORK = {
     RunKind.PRUNE: Cause.PRUNING,
     RunKind.RESTORE: Cause.RESTORING,
     RunKind.ERASE: Cause.ERASING,
+    RunKind.REPAIR: Cause.REPAIRING,
 }
 _FAILURES = {
     Reason.SOURCE_MISSING: Cause.SOURCE_MISSING,

@@ -7,6 +7,7 @@ from app.model.plan import Plan
 from app.model.run import RunDetails
 from ui.cli import console, exits, mass_change, outcomes
 from ui.cli.exits import Exit
+from ui.cli.repairing import wait_for_parity
 from ui.cli.session import Session
 from ui.wording import formats
 from ui.wording.translate import _
@@ -18,10 +19,11 @@ def conclude(session: Session, backups: Sequence[RunDetails], as_json: bool) -> 
     made = [details for details in backups if details.run.counts_as_backup]
     pruning = [failed for details in made for failed in outcomes.failed_pruning(session, details)]
     outcomes.print_runs([(plans[each.run.plan_id], each) for each in [*backups, *pruning]], as_json)
+    parity = wait_for_parity(session)
     ejected = [_eject(session, plans[each.run.plan_id], each.run.repository_id) for each in made]
     tried = {each.run.plan_id for each in backups}
     warned = mass_change.warn(session, (plan for plan in plans.values() if plan.id in tried))
-    return max([Exit.attention_if(pruning), warned, *ejected])
+    return max([Exit.attention_if(pruning), warned, parity, *ejected])
 
 
 def _eject(session: Session, plan: Plan, repository_id: str) -> Exit:

@@ -14,6 +14,7 @@ from ui.overview.advice import Advice, Ways
 from ui.overview.destinations import DestinationsCard
 from ui.overview.growth import GrowthCard
 from ui.overview.status_card import StatusCard
+from ui.repair.parity_notes import ParityNotes
 from ui.verify import actions as verify
 from ui.widgets.banner import Banners
 from ui.widgets.fixes import offer_fix
@@ -33,9 +34,10 @@ class OverviewPage(Scrolling):
         self.status = StatusCard(bridge, self._back_up_now, ways.restore)
         self.banners = Banners()
         self.erasures = PendingErasures(bridge)
+        self.parity = ParityNotes(bridge)
         self.destinations = DestinationsCard(bridge)
         self.growth = GrowthCard(ways.added)
-        for part in (self.status, self.banners, self.erasures, self.destinations):
+        for part in (self.status, self.banners, self.erasures, self.parity, self.destinations):
             self.body.addWidget(part)
         self.body.addWidget(self.growth, 100)
         self.body.addStretch(1)
@@ -50,6 +52,7 @@ class OverviewPage(Scrolling):
         self._plan = plan
         self.status.set_plan(plan)
         self.erasures.set_plan(plan)
+        self.parity.set_plan(plan)
 
     def set_status(self, status: PlanStatus) -> None:
         self._status = status

@@ -14,7 +14,14 @@ from ui.wording import formats
 from ui.wording.status import facts, headline
 from ui.wording.translate import _
 
-_SHOWN = (JobKind.BACKUP, JobKind.CHECK, JobKind.RESTORE, JobKind.ERASE, JobKind.PRUNE)
+_SHOWN = (
+    JobKind.BACKUP,
+    JobKind.CHECK,
+    JobKind.RESTORE,
+    JobKind.ERASE,
+    JobKind.REPAIR,
+    JobKind.PRUNE,
+)
 
 
 class StatusCard(Card):
@@ -89,6 +96,8 @@ class StatusCard(Card):
 def _working(plan: Plan, activity: Activity) -> str:
     if activity.kind is JobKind.RESTORE:
         text = _("Restoring from {destination}")
+    elif activity.kind is JobKind.REPAIR:
+        text = _("Repairing the backups on {destination}")
     elif activity.kind is JobKind.ERASE or activity.progress.phase is Phase.ERASING:
         text = _("Erasing from the backups on {destination}")
     elif activity.kind is JobKind.CHECK:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from app.model.plan import MAX_THREADS, Settings
 from app.rules.settings import ZSTD_LEVELS
+from ui.repair.choice import ParityChoice
 from ui.settings.changes import Change
 from ui.theme import Tone, icon
 from ui.widgets.buttons import link_button
@@ -40,6 +41,9 @@ class AdvancedCard(QWidget):
         form.addRow(_("Threads"), self._threads)
         self._card = Card()
         self._card.body.addLayout(form)
+        self.parity = ParityChoice()
+        self.parity.changed.connect(lambda percent: change(partial(replace, parity=percent)))
+        self._card.body.addWidget(self.parity)
         self._card.body.addWidget(self._stock_borg)
         self._card.body.addWidget(
             hint(
@@ -54,6 +58,7 @@ class AdvancedCard(QWidget):
 
     def show_settings(self, settings: Settings) -> None:
         self._compression.setCurrentIndex(list(_COMPRESSIONS).index(settings.compression))
+        self.parity.percent = settings.parity
         self._stock_borg.setChecked(settings.stock_borg)
         with QSignalBlocker(self._threads):
             self._threads.setValue(settings.threads or 0)

@@ -61,6 +61,7 @@ class FilesPage(Scrolling):
             selection, survey = self._plan.settings.selection, self._surveyor.survey
             self.sources.show_sources(selection.sources, survey, self._surveyor.total)
             self.presets.show_sizes(selection, survey)
+            self.advanced.parity.set_size(survey.total.size if survey else None)
             self.own.show_exclusions(selection, survey)
 
     def _change(self, change: Change) -> None:

@@ -24,6 +24,10 @@ _PHASES = {
     Phase.CHECKING_DATA: _("Checking the stored data"),
     Phase.CHECKING_LISTS: _("Checking the lists of files"),
     Phase.TRYING_RESTORE: _("Making a test restore"),
+    Phase.ADDING_PARITY: _("Adding parity"),
+    Phase.USING_PARITY: _("Repairing from parity"),
+    Phase.FINDING_COPIES: _("Looking for other copies of the lost data"),
+    Phase.REBUILDING: _("Clearing the damage away"),
     Phase.FINISHING: _("Finishing"),
 }
 
@@ -71,6 +75,14 @@ _OUTCOMES = {
         Outcome.CANCELLED: _("Check stopped"),
         Outcome.INTERRUPTED: _("Check interrupted"),
         Outcome.FAILED: _("Check failed"),
+    },
+    RunKind.REPAIR: {
+        Outcome.RUNNING: _("Repairing"),
+        Outcome.SUCCEEDED: _("Repaired"),
+        Outcome.INCOMPLETE: _("Not all could be repaired"),
+        Outcome.CANCELLED: _("Repair stopped"),
+        Outcome.INTERRUPTED: _("Repair interrupted"),
+        Outcome.FAILED: _("Repair failed"),
     },
     RunKind.ERASE: {
         Outcome.RUNNING: _("Erasing"),

@@ -46,6 +46,7 @@ def headline(status: PlanStatus, now: datetime) -> str:
         Cause.BACKING_UP: _("Backing up to {destination}"),
         Cause.PRUNING: _("Removing old backups from {destination}"),
         Cause.RESTORING: _("Restoring from {destination}"),
+        Cause.REPAIRING: _("Repairing the backups on {destination}"),
         Cause.ERASING: _("Erasing from the backups on {destination}"),
         Cause.NO_BACKUP_YET: _("Your files are not backed up yet"),
         Cause.RECOVERED: _("Your backups are ready to restore"),
@@ -110,6 +111,7 @@ def short(status: PlanStatus, now: datetime) -> str:
         Cause.PRUNING: _("Removing old backups"),
         Cause.RESTORING: _("Restoring"),
         Cause.ERASING: _("Erasing"),
+        Cause.REPAIRING: _("Repairing"),
         Cause.NO_BACKUP_YET: _("No backup yet"),
         Cause.PAUSED: _("Paused"),
         Cause.CHECKING: _("Checking backups"),
@@ -163,6 +165,7 @@ def _destination_state(status: DestinationStatus) -> str:
             RunKind.PRUNE: _("Removing old backups"),
             RunKind.RESTORE: _("Restoring"),
             RunKind.ERASE: _("Erasing"),
+            RunKind.REPAIR: _("Repairing"),
         }[status.working]
     if not status.present:
         return _("Not plugged in") if status.destination.drive else _("Not connected")

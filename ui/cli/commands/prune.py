@@ -9,6 +9,7 @@ from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
+from ui.cli.repairing import wait_for_parity
 from ui.cli.session import Session
 from ui.cli.waiting import wait, wait_for_all
 from ui.wording import formats, schedule
@@ -33,7 +34,7 @@ def command(
     jobs = service.pruning.start(plan, only.repository_id if only else None)
     ended = [_with_password(session, plan, details) for details in wait_for_all(jobs)]
     outcomes.print_runs([(plan, details) for details in ended], as_json)
-    return exits.of_plan([details.run for details in ended])
+    return max(exits.of_plan([details.run for details in ended]), wait_for_parity(session))
 
 
 def _with_password(session: Session, plan: Plan, details: RunDetails) -> RunDetails:

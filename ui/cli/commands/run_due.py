@@ -17,5 +17,6 @@ def command(session: Session, as_json: bool) -> Exit:
     if all(details.run.outcome is not Outcome.CANCELLED for details in ended):
         checks = wait_for_all(session.service.scheduler.run_due_checks())
         ended += [checked.details for checked in checks if checked.details.run.id]
+    session.service.parity.run_due()
     afterwards = backing_up.conclude(session, ended, as_json)
     return max([afterwards, *(exits.of_scheduled(details.run) for details in ended)])
