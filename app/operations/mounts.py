@@ -52,14 +52,17 @@ class Mounts:
     ) -> Mount:
         """A plan has one mount. A detached one outlives this process."""
         with self._guard:
+            preferences, shown = self._context.store.preferences, f"mounted {plan.id}"
             if mount := self._find(plan.id):
-                if folder is None or os.path.realpath(folder) == mount.folder:
+                is_there = folder is None or os.path.realpath(folder) == mount.folder
+                if is_there and preferences.get(shown, str, "") == repository_id:
                     return mount
                 self.unmount(plan.id)
             if not shutil.which("fusermount3") or not os.path.exists("/dev/fuse"):
                 raise HaypileError(Reason.FUSE_MISSING, subject="fuse3")
             repo = self._access.repo(plan.at(repository_id))
             mount = Mount(plan.id, self._prepare(folder or self._default_folder(plan)))
+            preferences.set(shown, repository_id)
             child = Child(ServeMount(repo, plan.id, series_for(plan), mount.folder, detached))
             try:
                 child.result()

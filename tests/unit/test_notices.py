@@ -47,6 +47,22 @@ class User:
         return self.heard
 
 
+def test_of_two_drives_in_turn_only_the_one_in_use_is_asked_for():
+    spare = replace(STICK, repository_id="spare", drive=OnDrive("5678", "Spare", b"backups"))
+    plan, now = replace(PLAN, destinations=(STICK, spare)), START + 30 * DAY
+    old = replace(make_run(START), id=1)
+    in_the_safe = DestinationStatus(spare, waiting=ABSENT, last_backup=old)
+
+    def asked_for(age, **facts):
+        recent = replace(make_run(now - age), id=2)
+        places = [in_the_safe, DestinationStatus(STICK, last_backup=recent, **facts)]
+        found = notices.troubles([assess(plan, places, now)], NoticeChoices(), now)
+        return [trouble.notice.destination for trouble in found]
+
+    assert asked_for(HOUR, present=True) == []
+    assert asked_for(2 * DAY, waiting=ABSENT) == [STICK]
+
+
 def test_success_is_silent():
     assert User().live(10, lambda hour: {}) == []
 

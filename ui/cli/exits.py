@@ -65,7 +65,10 @@ def of_scheduled(run: Run) -> Exit:
 
 
 def _found_nothing(run: Run) -> bool:
-    return run.problem is not None and run.problem.reason is Reason.DESTINATION_ABSENT
+    return run.problem is not None and run.problem.reason in (
+        Reason.DESTINATION_ABSENT,
+        Reason.SERVER_UNREACHABLE,
+    )
 
 
 def explain(problem: Problem) -> None:

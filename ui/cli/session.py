@@ -1,10 +1,13 @@
 """What one command line holds open."""
 
+import shlex
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from app.model.plan import Destination, Plan
+from app.model.server import Location
 from ui.cli import console
+from ui.wording import formats
 from ui.wording.translate import _
 
 if TYPE_CHECKING:
@@ -24,9 +27,15 @@ class Session:
     def plan(self, name: str) -> Plan:
         return self.service.plans.named(name)
 
-    def plan_at(self, name: str, place: bytes | None) -> tuple[Plan, Destination]:
+    def plan_at(self, name: str, place: Location | None) -> tuple[Plan, Destination]:
         plan = self.plan(name)
-        return plan, self.service.plans.destination(plan, place)
+        destination = self.service.plans.destination(plan, place)
+        if place is None and (newer := self.service.plans.fresher(plan, destination)):
+            there = formats.name(plan.at(newer.repository_id).folder)
+            text = _("Using {place}. For a newer backup: --from {there}")
+            here = formats.path(destination.folder)
+            console.message(text.format(place=here, there=shlex.quote(there)))
+        return plan, destination
 
     def close(self) -> None:
         if service := vars(self).pop("service", None):

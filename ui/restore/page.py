@@ -17,6 +17,7 @@ from ui.restore.choice import Choice
 from ui.restore.compare import ComparePane
 from ui.restore.folders import FolderPane
 from ui.restore.footer import Footer
+from ui.restore.fresher import FresherLine
 from ui.restore.mounting import MountButton
 from ui.restore.notices import DestinationChooser, Notices
 from ui.restore.pane import shortcut
@@ -49,7 +50,7 @@ class RestorePage(QWidget):
                 spacing=6,
             )
         )
-        parts = (self._tools, self.notices, self.browser, self.empty)
+        parts = (self._tools, FresherLine(shelf), self.notices, self.browser, self.empty)
         self._layout = layout = column(
             *parts, self.restoring.report, self.footer, self.restoring, spacing=8
         )

@@ -13,6 +13,21 @@ from ui.widgets.password import ask_password
 from ui.wording.translate import _
 
 _NEEDS_PASSWORD = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+_MAY_HAVE_MOVED = (
+    Reason.DESTINATION_ABSENT,
+    Reason.DESTINATION_REPLACED,
+    Reason.NOT_A_REPOSITORY,
+    Reason.SERVER_UNREACHABLE,
+    Reason.SERVER_LACKS_BACKUPS,
+)
+_SERVER_SETTINGS = (
+    Reason.HOST_KEY_UNKNOWN,
+    Reason.HOST_KEY_CHANGED,
+    Reason.SIGN_IN_REFUSED,
+    Reason.SSH_KEY_UNUSABLE,
+    Reason.REMOTE_BORG_FAILED,
+    Reason.SERVER_PATH_REFUSED,
+)
 
 
 def fixes_for(
@@ -32,7 +47,16 @@ def fixes_for(
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
 
+    def find_again() -> None:
+        from ui.setup.edit_destination import edit_destination
+
+        edit_destination(parent, bridge, plan, repository_id, retry)
+
     match problem.reason:
+        case reason if reason in _MAY_HAVE_MOVED:
+            return [(_("It has moved…"), find_again), (_("Try again"), retry)]
+        case reason if reason in _SERVER_SETTINGS:
+            return [(_("Try again"), retry), (_("Edit the server…"), find_again)]
         case reason if reason in _NEEDS_PASSWORD:
             return [password]
         case Reason.KEYRING_LOCKED:

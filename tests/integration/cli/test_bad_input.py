@@ -43,8 +43,8 @@ def test_an_unknown_plan_is_named_safely(haypile, line):
     [
         (["--source", "/no/such/folder"], "/no/such/folder does not exist"),
         (["--source", ""], "The path is empty"),
-        (["--to", "me@127.0.0.1:backups"], "server’s address"),
-        (["--to", "ssh://me@127.0.0.1/./backups"], "server’s address"),
+        (["--to", "me@127.0.0.1:"], "address"),
+        (["--ssh-key", "key"], "for a server"),
         (["--to", "files/disk.iso"], "is not a folder"),
         (["--exclude", "- '**/Library'"], "pasted"),
         (["--exclude", "re:("], "not a valid pattern"),

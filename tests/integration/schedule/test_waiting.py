@@ -1,7 +1,6 @@
 """What the scheduler waits for: power, the network, a share that hangs, and the keyring."""
 
 import contextlib
-import subprocess
 
 import pytest
 import secretstorage
@@ -16,6 +15,7 @@ from app.operations import status_presence
 from tests.support import PASSWORD
 from tests.support.desktop import Desktop, call, wait_for
 from tests.support.privileges import needs_root
+from tests.support.shares import dead_share
 
 
 @pytest.fixture
@@ -53,20 +53,6 @@ def one_round(service):
     service.scheduler.stop()
     for job in service.jobs.active():
         job.wait()
-
-
-@contextlib.contextmanager
-def dead_share(folder):
-    """A mount that looks like sshfs and never answers."""
-    with open("/dev/fuse", "r+b", buffering=0) as device:
-        options = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0"
-        command = ["mount", "-i", "-c", "-t", "fuse.sshfs", "-o", options, "share", folder]
-        subprocess.run(command, check=True, pass_fds=[device.fileno()])
-        try:
-            yield
-        finally:
-            device.close()
-            subprocess.run(["umount", "-i", "-c", "--lazy", folder], check=True)
 
 
 def test_a_backup_waits_for_mains_power(desktop, service, plan, edit, outcomes, waits_for):
