@@ -32,6 +32,8 @@ class Destinations:
             raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
         place = places.inspect(location, plan.settings.selection.sources)
         _refuse_twin(plan, place.repository_id, place.folder)
+        if any(each.is_unopened and each.folder == place.folder for each in plan.destinations):
+            raise HaypileError(Reason.DESTINATION_DUPLICATE, place.folder)
         return place
 
     def add(
@@ -65,12 +67,12 @@ class Destinations:
     def move(self, plan_id: str, repository_id: str, location: Location) -> Destination:
         """Accepts the new place only if the same repository is there. Moves no file."""
         plan = self._store.get(plan_id)
-        plan.at(repository_id)
+        known = plan.at(repository_id)
         place = places.inspect(location, plan.settings.selection.sources, for_writing=False)
         if not place.repository_id:
             shown = location if isinstance(location, bytes) else place.folder
             raise HaypileError(Reason.NOT_A_REPOSITORY, shown)
-        if place.repository_id != repository_id:
+        if not known.accepts(place.repository_id):
             raise HaypileError(Reason.DESTINATION_OTHER, place.folder)
         drive = None if place.server else drives.drive_of(place.folder)
 

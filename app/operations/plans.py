@@ -63,7 +63,7 @@ class Plans:
         if any(plan.name == settings.name for plan in self._store.all()):
             raise HaypileError(Reason.NAME_TAKEN, subject=settings.name)
         sources = settings.selection.sources
-        _check_sources(sources, new=sources)
+        _check_sources(settings, new=sources)
         if not locations:
             raise HaypileError(Reason.NO_DESTINATIONS)
         chosen = _distinct([places.inspect(location, sources) for location in locations])
@@ -93,9 +93,10 @@ class Plans:
             if (before.role is Role.FOREIGN) != (after.role is Role.FOREIGN):
                 raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=before.name)
             old, sources = before.settings.selection.sources, after.settings.selection.sources
-            if sources == old and after.role is before.role:
+            same_outputs = after.settings.commands.outputs == before.settings.commands.outputs
+            if sources == old and after.role is before.role and (sources or same_outputs):
                 return after
-            _check_sources(sources, new=[source for source in sources if source not in old])
+            _check_sources(after.settings, new=[source for source in sources if source not in old])
             for source in sources:
                 if any(is_within(os.path.realpath(source), d.folder) for d in after.destinations):
                     raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
@@ -154,8 +155,8 @@ def _distinct(chosen: list[Place]) -> list[Place]:
     return list(unique)
 
 
-def _check_sources(sources: Sequence[bytes], new: Sequence[bytes]) -> None:
-    if not sources:
+def _check_sources(settings: Settings, new: Sequence[bytes]) -> None:
+    if not (settings.selection.sources or settings.commands.outputs):
         raise HaypileError(Reason.NO_SOURCES)
     for source in new:
         if not os.path.exists(source):

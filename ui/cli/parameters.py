@@ -6,11 +6,10 @@ from decimal import Decimal
 
 import click
 
-from app.errors import HaypileError, Reason
+from app.model.server import Location
+from app.rules.addresses import parse_location
 from ui.wording.translate import _
 
-# A URL, or scp's [user@]host:path. As with Borg and rsync, "./" in front makes either a folder.
-_SERVER = re.compile(r"[^/]*:")
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
@@ -21,12 +20,10 @@ def absolute_path(text: str) -> bytes:
     return b"/" + os.path.abspath(os.path.expanduser(os.fsencode(text))).lstrip(b"/")
 
 
-def place(text: str) -> bytes:
-    if text.startswith("file:///"):
-        return absolute_path(text.removeprefix("file://"))
-    if _SERVER.match(text):
-        raise HaypileError(Reason.SERVER_UNSUPPORTED, subject=text)
-    return absolute_path(text)
+def place(text: str) -> Location:
+    if not text:
+        raise click.BadParameter(_("The path is empty."))
+    return parse_location(text)
 
 
 def size_ceiling(text: str) -> int:

@@ -55,6 +55,8 @@ class Changes:
     compression: str | None = None
     threads: int | None = None
     stock_borg: bool | None = None
+    checks: bool | None = None
+    parity: int | None = None
 
     @cached_property
     def typed_patterns(self) -> tuple[str, ...]:
@@ -74,6 +76,7 @@ class Changes:
             retention=self._retention(settings.retention),
             threads=_limit(self.threads, settings.threads),
             **_given(name=self.rename, compression=self.compression, stock_borg=self.stock_borg),
+            **_given(checks=self.checks, parity=self.parity),
         )
 
     def _selection(self, old: Selection) -> Selection:

@@ -6,6 +6,7 @@ from typing import TypeVar
 import click
 
 from app.model.plan import Preset
+from app.rules.parity import parse_percent
 from ui.cli.parameters import absolute_path, size_ceiling
 from ui.cli.settings_changes import WEEKDAYS
 from ui.wording.translate import _
@@ -121,4 +122,11 @@ def engine_options(function: F) -> F:
             "--threads", type=_threads, metavar="N|auto", help=_("How many cores to use.")
         ),
         _switch("--stock-borg/--no-stock-borg", _("Always back up with plain 'borg create'.")),
+        _switch("--checks/--no-checks", _("Check the backups every day, and make a test restore.")),
+        click.option(
+            "--parity",
+            type=parse_percent,
+            metavar="PERCENT",
+            help=_("Keep this much repair data on drives and in folders. 0 keeps none."),
+        ),
     )(function)

@@ -8,11 +8,13 @@ from app.model.paths import is_within
 from app.model.plan import Destination, PasswordHome, Plan, Role
 from app.model.schedule import Frequency
 from ui.cli import console
+from ui.cli.command_options import command_rows
 from ui.cli.records import Record
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
 from ui.cli.waiting import wait
 from ui.wording import formats, schedule
+from ui.wording.repairs import parity_words
 from ui.wording.translate import _
 
 
@@ -29,18 +31,34 @@ def print_settings(plan: Plan) -> None:
     rows = [
         (_("Plan"), formats.text(plan.name)),
         *((_("Source"), formats.name(source)) for source in selection.sources),
-        *((_("Destination"), _destination(each)) for each in plan.destinations),
+        *(row for each in plan.destinations for row in _destination_rows(each)),
         *((_("Excluded pattern"), formats.text(pattern)) for pattern in selection.patterns),
         *((_("Excluded path"), formats.name(path)) for path in selection.excluded_paths),
         (_("Presets"), ", ".join(selection.presets)),
         (_("Largest file"), formats.size(ceiling) if ceiling else ""),
         (_("Schedule"), schedule.frequency(settings.schedule) if active else _("Restore only")),
         (_("Old backups"), schedule.rule(settings.retention) if active else ""),
+        (_("Checks"), _("On") if settings.checks else _("Off")),
+        (_("Parity"), parity_words(settings.parity) if settings.parity else ""),
+        *command_rows(settings.commands),
         (_("Compression"), settings.compression),
         (_("Threads"), str(settings.threads or "auto")),
         (_("Options"), " ".join(name for name, on in switches.items() if on)),
     ]
     console.table(row for row in rows if row[1])
+
+
+def _destination_rows(destination: Destination) -> list[tuple[str, str]]:
+    options = ["--eject"] if destination.eject_after_backup else []
+    if server := destination.server:
+        values = {
+            "--ssh-key": formats.name(server.key_file or b""),
+            "--remote-borg": server.remote_borg,
+            "--upload-limit": server.upload_limit and f"{formats.size(server.upload_limit)}/s",
+        }
+        options += [f"{name} {value}" for name, value in values.items() if value]
+        options += ["--append-only"] if server.append_only else []
+    return [(_("Destination"), _destination(destination)), ("", " ".join(options))]
 
 
 def _destination(destination: Destination) -> str:
@@ -62,14 +80,7 @@ def settings_record(plan: Plan) -> Record:
         "id": plan.id,
         "role": plan.role,
         "sources": list(map(os.fsdecode, selection.sources)),
-        "destinations": [
-            {
-                "path": os.fsdecode(each.folder),
-                "encrypted": each.encrypted,
-                "password_in": each.password_home,
-            }
-            for each in plan.destinations
-        ],
+        "destinations": list(map(_destination_record, plan.destinations)),
         "patterns": selection.patterns,
         "excluded_paths": list(map(os.fsdecode, selection.excluded_paths)),
         "presets": selection.presets,
@@ -80,7 +91,25 @@ def settings_record(plan: Plan) -> Record:
         "compression": settings.compression,
         "threads": settings.threads,
         "stock_borg": settings.stock_borg,
+        "checks": settings.checks,
+        "parity": settings.parity,
+        "commands": asdict(settings.commands),
     }
+
+
+def _destination_record(destination: Destination) -> Record:
+    record: Record = {
+        "path": os.fsdecode(destination.folder),
+        "encrypted": destination.encrypted,
+        "password_in": destination.password_home,
+    }
+    if destination.drive:
+        record["eject"] = destination.eject_after_backup
+    if server := destination.server:
+        record["server"] = asdict(server) | {
+            "key_file": server.key_file and os.fsdecode(server.key_file)
+        }
+    return record
 
 
 def warn_of_idle_changes(session: Session, plan: Plan, changes: Changes) -> None:

@@ -8,14 +8,19 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from app.errors import Problem
-from app.model.server import Location
+from app.errors import Problem, Reason
+from app.model.plan import Destination, PasswordHome, Plan
+from app.model.server import Location, Server
 from ui.bridge import Bridge, Failed
-from ui.setup.step import PlaceStep, Step
+from ui.setup.password import KnownPasswordStep, step_for
+from ui.setup.step import Aim, PlaceStep, Step
+from ui.setup.where import WhereStep
 from ui.theme import Tone
 from ui.widgets.buttons import Button, button, primary_button
+from ui.widgets.dialogs import show_problem
 from ui.widgets.labels import hint, title
 from ui.widgets.layout import GAP, STRETCH, column, row
+from ui.widgets.password import KEYRING_REASONS, choose_password_home
 from ui.wording.translate import _
 
 T = TypeVar("T")
@@ -23,13 +28,16 @@ S = TypeVar("S", bound=Step)
 
 _WIDTH_IN_DIGITS = 70
 _MOST_LINES_HIGH = 42
+_PASSWORD_REFUSED = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG, Reason.PASSWORD_COMMAND_FAILED)
 
 
 class Flow(QWidget):
+    finished = Signal(object)
+    """With the plan to show."""
     cancelled = Signal()
 
-    def __init__(self, bridge: Bridge, aside: Button, can_cancel: bool = True) -> None:
-        """`aside` is the other way on, left of the buttons."""
+    def __init__(self, bridge: Bridge, aside: Button | None = None, can_cancel: bool = True):
+        """`aside` is the first step's other way on, left of the buttons."""
         super().__init__()
         self._bridge = bridge
         self._service = bridge.service
@@ -42,10 +50,10 @@ class Flow(QWidget):
         self.heading = title()
         self.message = hint()
         self._steps = QStackedWidget()
-        self._aside = aside
+        self._aside = aside or QWidget()
         self._back = button("", self._go_back)
         self._next = primary_button("", self._submit)
-        self._foot = column(self.message, row(aside, STRETCH, self._back, self._next), spacing=GAP)
+        self._foot = column(self.message, row(self._aside, STRETCH, self._back, self._next))
         sheet = QWidget()
         sheet.setLayout(
             column(
@@ -71,7 +79,21 @@ class Flow(QWidget):
         """From a step that is complete."""
         raise NotImplementedError
 
+    def _position(self) -> str:
+        """The line above the heading."""
+        raise NotImplementedError
+
+    def _ask_password(self) -> None:
+        self._go_to(self._adopt(step_for(self._chosen.place)))
+
+    def _ask_server(self, aim: Aim, known: Server | None = None) -> None:
+        from ui.setup.remote import ServerStep
+
+        self._go_to(self._adopt(ServerStep(self._bridge, aim, known)))
+
     def _adopt(self, step: S) -> S:
+        if isinstance(step, WhereStep):
+            step.server_wanted.connect(partial(self._ask_server, step.aim))
         step.changed.connect(self._show)
         step.submitted.connect(self._submit)
         self._steps.addWidget(step)
@@ -114,11 +136,8 @@ class Flow(QWidget):
         self._next.setEnabled(self.step.ready and not self.busy)
         for part in (self._steps, self._aside, self._back):
             part.setEnabled(not self.busy)
-        self._show_position()
-
-    def _show_position(self) -> None:
-        """The line above the heading, and whether the other way on is offered."""
-        raise NotImplementedError
+        self._aside.setVisible(first)
+        self._counter.setText(self._position())
 
     def _submit(self) -> None:
         step = self.step
@@ -152,3 +171,23 @@ class Flow(QWidget):
         self.message.say(doing, Tone.TEXT)
         self._show()
         self._bridge.call(self, partial(work, location), done, fail)
+
+    def _fail(self, retry: Callable[[PasswordHome], None], problem: Problem) -> None:
+        step, reason = self.step, problem.reason
+        if isinstance(step, PlaceStep) and reason in (*_PASSWORD_REFUSED, *KEYRING_REASONS):
+            self._ask_password()
+        elif reason in KEYRING_REASONS:
+            choose_password_home(self, self._bridge, reason, retry)
+        elif isinstance(step, KnownPasswordStep) and reason in _PASSWORD_REFUSED:
+            step.refuse()
+        else:
+            show_problem(self, problem)
+
+    def _finish(self, plan: Plan, protect: Destination | None = None) -> None:
+        """A server that is append-only keeps everything but the key, so that must be saved."""
+        window = self.window().parentWidget() or self.window()
+        self.finished.emit(plan)
+        if protect and protect.encrypted and protect.server and protect.server.append_only:
+            from ui.keys.export import offer_key_export
+
+            offer_key_export(window, self._bridge, plan, protect.repository_id, insist=True)

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from app.errors import HaypileError
+from app.model.place import Place
 from app.rules.settings import check_password
 from ui.setup.step import Step
 from ui.setup.strength import strength
@@ -10,22 +11,32 @@ from ui.theme import Tone
 from ui.widgets.banner import Message
 from ui.widgets.buttons import link_button
 from ui.widgets.labels import Label, hint
-from ui.widgets.layout import STRETCH, column, row
+from ui.widgets.layout import GAP, STRETCH, column, row
 from ui.widgets.password import PasswordField
 from ui.wording.problems import describe
 from ui.wording.translate import _
 
 
-def _what_follows() -> Label:
-    return hint(
-        _(
-            "The first backup starts now. After that Haypile backs up every hour, thins out old "
-            "backups, and starts when you log in."
-        )
-    )
+class PasswordStep(Step):
+    def __init__(self) -> None:
+        super().__init__()
+        self.more = column(spacing=GAP)
+        """For what else the last step has to say or ask."""
+
+    @property
+    def password(self) -> str | None:
+        """None for backups that are not encrypted."""
+        raise NotImplementedError
 
 
-class NewPasswordStep(Step):
+def step_for(place: Place | None) -> PasswordStep:
+    """The step before backing up to that place."""
+    if place and place.repository_id:
+        return KnownPasswordStep(restoring=False, encrypted=place.encrypted)
+    return NewPasswordStep()
+
+
+class NewPasswordStep(PasswordStep):
     def __init__(self) -> None:
         super().__init__()
         self.heading, self.verb = _("Choose a password"), _("Start backing up")
@@ -51,8 +62,9 @@ class NewPasswordStep(Step):
             )
         )
         self.advice.setContentsMargins(0, 0, 0, 8)
-        for part in (self._fields, self.banners, _what_follows()):
-            self.body.addWidget(part)
+        self.body.addWidget(self._fields)
+        self.body.addWidget(self.banners)
+        self.body.addLayout(self.more)
         self.body.addLayout(row(self._advanced, self._unencrypted, STRETCH))
         self.body.addStretch(1)
         self._unencrypted.hide()
@@ -109,7 +121,7 @@ class NewPasswordStep(Step):
         self.mismatch.set_tone(Tone.BAD)
 
 
-class KnownPasswordStep(Step):
+class KnownPasswordStep(PasswordStep):
     """For backups that exist. Their password is never judged, and may even be empty."""
 
     def __init__(self, restoring: bool, encrypted: bool = True) -> None:
@@ -133,8 +145,7 @@ class KnownPasswordStep(Step):
             )
             self.banners.say([Message(warning)])
         self.body.addWidget(self.banners)
-        if not restoring:
-            self.body.addWidget(_what_follows())
+        self.body.addLayout(self.more)
         self.body.addStretch(1)
         self.field.edit.returnPressed.connect(self.submitted)
 

@@ -38,7 +38,7 @@ def same_disk() -> Message:
 
 def warnings(place: Place, needed: int | None) -> list[Message]:
     found = [same_disk()] if place.shares_disk_with_sources else []
-    if needed is not None and needed > place.space.free:
+    if place.space and needed is not None and needed > place.space.free:
         text = _(
             "These files take {size}, and the destination has {free} free. "
             "Unless they compress well, the backup will not fit."

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit
 from app.errors import HaypileError, Problem, Reason
 from app.model.place import Place
 from app.model.plan import MAX_NAME_LENGTH, Selection, Settings
+from app.model.server import Location
 from app.rules.settings import check_settings
 from ui.bridge import Bridge
 from ui.settings.sources import SourcesCard, is_home
@@ -61,8 +62,9 @@ class WhatStep(Step):
     def needed(self) -> int | None:
         return self.surveyor.survey.total.size if self.surveyor.survey else None
 
-    def set_folder(self, folder: bytes) -> None:
-        self._folder = folder
+    def set_location(self, location: Location | None) -> None:
+        """Only a folder can hold a source, or share its disk."""
+        self._folder = location if isinstance(location, bytes) else b""
         self._inspect()
 
     def _add(self, paths: Sequence[bytes]) -> None:

@@ -1,6 +1,6 @@
-"""The first step: a drive that is plugged in, or a folder."""
+"""The first step: a drive that is plugged in, a folder, or the way on to a server."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -12,7 +12,7 @@ from app.model.place import Place
 from ui.bridge import Bridge
 from ui.setup import place_words
 from ui.setup.choice import Choice
-from ui.setup.step import Step
+from ui.setup.step import Aim, PlaceStep
 from ui.theme import Tone
 from ui.widgets.banner import Message
 from ui.widgets.labels import hint
@@ -23,36 +23,43 @@ from ui.wording.problems import describe
 from ui.wording.translate import _
 
 
-class WhereStep(Step):
-    """It finds a `place` for new backups. When `restoring`, it only finds a `folder`."""
+class WhereStep(PlaceStep):
+    server_wanted = Signal()
 
-    back_up_anyway = Signal()
-
-    def __init__(self, bridge: Bridge, sources: Sequence[bytes], restoring: bool) -> None:
-        super().__init__()
+    def __init__(
+        self,
+        bridge: Bridge,
+        aim: Aim,
+        inspect: Callable[[bytes], Place] | None = None,
+        without_drives: Collection[str] = (),
+    ) -> None:
+        super().__init__(aim)
         self._bridge = bridge
         self._service = bridge.service
         self._ask_drives = bridge.latest(self)
         self._ask_place = bridge.latest(self)
-        self._restoring = restoring
+        self._inspect = inspect
+        self._without_drives = without_drives
         self._drives: dict[str, Drive] = {}
         self._choices: dict[str, Choice] = {}
         self._chosen: str | bytes | None = None
         """A drive's UUID, or a folder."""
         self._needed: int | None = None
-        self.sources = sources
-        self.folder: bytes | None = None
-        self.place: Place | None = None
         self.touched = False
-        self.heading = (
-            _("Where is your backup?") if restoring else _("Where should your backups go?")
-        )
+        self.heading = {
+            Aim.NEW_PLAN: _("Where should your backups go?"),
+            Aim.ADD: _("Where else should your backups go?"),
+            Aim.RESTORE: _("Where is your backup?"),
+            Aim.MOVE: _("Where are these backups now?"),
+        }[aim]
         self._list = column(spacing=GAP)
         self._other = Choice("folder", self._pick_folder)
         self._other.confirmed.connect(self.submitted)
+        server = Choice("server", self.server_wanted.emit)
+        server.say(_("A server"), _("Any machine with Borg that you reach over SSH"))
         self._no_drives = hint(_("To use an external drive, plug it in and it will appear here."))
         self.body.addLayout(self._list)
-        for part in (self._other, self._no_drives, self.banners):
+        for part in (self._other, server, self._no_drives, self.banners):
             self.body.addWidget(part)
         self.body.addStretch(1)
         self.setFocusProxy(self._other)
@@ -60,16 +67,11 @@ class WhereStep(Step):
         bridge.happened.connect(self._hear)
         self._ask_drives(self._service.drives.list, self._take_drives)
 
-    @property
-    def holds_backups(self) -> bool:
-        return self._restoring or bool(self.place and self.place.repository_id)
-
     def set_needed(self, needed: int | None) -> None:
         self._needed = needed
         self._show()
 
     def look_then_submit(self) -> None:
-        """For a drive that was proposed, and so not mounted: only the user's word mounts it."""
         self._look(then_submit=True)
 
     def _hear(self, event: Event) -> None:
@@ -77,6 +79,7 @@ class WhereStep(Step):
             self._ask_drives(self._service.drives.list, self._take_drives)
 
     def _take_drives(self, drives: list[Drive]) -> None:
+        drives = [drive for drive in drives if drive.uuid not in self._without_drives]
         self._drives = {drive.uuid: drive for drive in drives}
         if list(self._drives) != list(self._choices):
             self._build_choices()
@@ -104,7 +107,7 @@ class WhereStep(Step):
     def _pick_folder(self) -> None:
         title = (
             _("Choose the folder of your backup")
-            if self._restoring
+            if self.aim.finds_backups
             else _("Choose a folder for your backups")
         )
         pick_folder(self, title, self._choose)
@@ -114,37 +117,27 @@ class WhereStep(Step):
         self._look()
 
     def _forget(self) -> None:
-        self.folder, self.place, self.ready = None, None, False
+        self.location, self.place, self.ready = None, None, False
         self.banners.say([])
 
     def _look(self, then_submit: bool = False) -> None:
-        chosen, sources, service, restoring = (
-            self._chosen,
-            self.sources,
-            self._service,
-            self._restoring,
-        )
+        chosen, drives, inspect = self._chosen, self._service.drives, self._inspect
         if chosen is None:
             return
 
         def look() -> tuple[bytes, Place | None]:
-            folder = service.drives.mount(chosen) if isinstance(chosen, str) else chosen
-            return folder, None if restoring else service.plans.inspect(folder, sources)
+            folder = drives.mount(chosen) if isinstance(chosen, str) else chosen
+            return folder, inspect(folder) if inspect else None
 
         self._forget()
         self._show()
         self._ask_place(look, partial(self._take_place, then_submit), self._refuse)
 
     def _take_place(self, then_submit: bool, found: tuple[bytes, Place | None]) -> None:
-        self.folder, self.place = found
+        self.location, self.place = found
         self.ready = True
-        messages = []
-        if self.place and self.place.repository_id:
-            text = _("There are already backups here. You can restore from them.")
-            messages = [
-                Message(text, Tone.ACCENT, [(_("Back up here too"), self.back_up_anyway.emit)])
-            ]
-        elif self.place and self.place.shares_disk_with_sources:
+        messages = self._about_backups_here()
+        if not messages and self.place and self.place.shares_disk_with_sources:
             messages = [place_words.same_disk()]
         self.banners.say(messages)
         self._show()
@@ -184,5 +177,5 @@ class WhereStep(Step):
             name = _("Another folder") if self._drives else _("A folder")
             self._other.say(name, _("On a second disk or a mounted network share"))
         self._no_drives.setVisible(not self._drives)
-        self.verb = _("Restore") if self.holds_backups and not self._restoring else _("Continue")
+        self.verb = self._verb()
         self.changed.emit()

@@ -5,9 +5,12 @@ from typing import Any
 import click
 
 from app.errors import HaypileError, Reason
-from app.model.plan import PasswordHome, Plan, Role
+from app.model.plan import PasswordHome, Plan, Role, Settings
 from ui.cli import console, passwords, settings_options
+from ui.cli.command_options import CommandChanges, command_options
+from ui.cli.destination_changes import DestinationChanges, destination_options
 from ui.cli.parameters import json_option, plan_argument
+from ui.cli.server_options import server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
 from ui.cli.settings_report import print_settings, settings_record, warn_of_idle_changes
@@ -21,6 +24,9 @@ from ui.wording.translate import _
 @settings_options.removal_options
 @settings_options.schedule_options
 @settings_options.engine_options
+@command_options
+@destination_options
+@server_options
 @click.option(
     "--activate",
     is_flag=True,
@@ -38,16 +44,24 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
+    commands = CommandChanges.taken_from(options)
+    destinations = DestinationChanges.taken_from(options)
     changes, plan, plans = Changes(**options), session.plan(plan_name), session.service.plans
     if activate and plan.role is Role.FOREIGN:
         raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+
+    def changed(settings: Settings) -> Settings:
+        return commands.applied_to(changes.applied_to(settings))
+
     # Trying the changes first reads the exclude files before the settings are locked.
-    if changes.applied_to(plan.settings) != plan.settings:
-        plans.edit(plan.id, changes.applied_to)
-    if home:
+    if changed(plan.settings) != plan.settings:
+        plans.edit(plan.id, changed)
+    commands.approve(session, plan)
+    if home and not destinations.to:
         _move_passwords(session, plan, home)
     if activate:
         plans.update(plan.id, lambda current: replace(current, role=Role.ACTIVE))
+    destinations.apply(session, plans.get(plan.id), home)
     plan = plans.get(plan.id)
     if as_json:
         console.json_array([settings_record(plan)])

@@ -1,0 +1,138 @@
+"""The options of `set` that add, move, change and remove destinations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import click
+
+from app.errors import HaypileError, Reason
+from app.model.plan import Destination, PasswordHome, Plan
+from app.model.server import Location, Server
+from ui.cli import console, passwords
+from ui.cli.parameters import place
+from ui.cli.server_options import ServerOptions
+from ui.cli.session import Session
+from ui.wording import formats
+from ui.wording.translate import _
+
+F = TypeVar("F", bound=Callable[..., object])
+
+no_encryption_option = click.option(
+    "--no-encryption", is_flag=True, help=_("Anyone with the drive can read the files.")
+)
+
+
+def destination_options(function: F) -> F:
+    def placed(name: str, description: str, **more: Any) -> Callable[[F], F]:
+        return click.option(name, type=place, help=description, **{"metavar": "PLACE"} | more)
+
+    options = [
+        placed("--to", _("Back up there too. Can be repeated."), multiple=True),
+        no_encryption_option,
+        placed("--remove-to", _("Stop backing up there. Its backups stay."), multiple=True),
+        placed(
+            "--moved",
+            _("The backups that were at OLD are now at NEW."),
+            nargs=2,
+            metavar="OLD NEW",
+        ),
+        placed("--only", _("Change only this destination’s server settings, or its ejecting.")),
+        click.option("--eject/--no-eject", default=None, help=_("Eject drives after each backup.")),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@dataclass(frozen=True)
+class DestinationChanges:
+    server: ServerOptions
+    to: tuple[Location, ...]
+    no_encryption: bool
+    remove_to: tuple[Location, ...]
+    moved: tuple[Location, Location] | None
+    only: Location | None
+    eject: bool | None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> Self:
+        return cls(**{each.name: options.pop(each.name) for each in fields(cls)})
+
+    def apply(self, session: Session, plan: Plan, home: PasswordHome | None) -> None:
+        """Removing comes last, so that nothing is lost if its replacement is refused."""
+        destinations = session.service.destinations
+        find = partial(session.service.plans.destination, plan)
+        unwanted = list(dict.fromkeys(map(find, self.remove_to)))
+        chosen = [find(self.only)] if self.only else list(plan.destinations)
+        self._check(plan, unwanted, chosen)
+        moving, arriving = None, list(self.to)
+        if self.moved:
+            moving = find(self.moved[0])
+            arriving.append(_like(moving, self.moved[1]))
+        # A server's settings are meant for the places that are named anew, if there are any.
+        if arriving:
+            arriving = self.server.ready(session, arriving)
+        else:
+            self._adjust_servers(session, plan, chosen)
+        if moving:
+            destinations.move(plan.id, moving.repository_id, arriving.pop())
+        added = [self._add(session, plan, location, home) for location in arriving]
+        if self.eject is not None:
+            for each in added or chosen:
+                destinations.change(plan.id, each.repository_id, self._with_ejecting)
+        for each in unwanted:
+            destinations.remove(plan.id, each.repository_id)
+            text = _("The backups in {folder} stay there.")
+            console.message(text.format(folder=formats.path(each.folder)))
+
+    def _check(self, plan: Plan, unwanted: list[Destination], chosen: list[Destination]) -> None:
+        if len(unwanted) == len(plan.destinations) and not self.to:
+            raise HaypileError(Reason.DESTINATION_LAST, unwanted[-1].folder)
+        if self.no_encryption and not self.to:
+            raise click.UsageError(_("--no-encryption is for a new destination, given with --to."))
+        if self.eject and not (self.to or any(each.drive for each in chosen)):
+            raise click.UsageError(_("Only an external drive can be ejected."))
+
+    def _adjust_servers(self, session: Session, plan: Plan, chosen: list[Destination]) -> None:
+        if self.server == ServerOptions():
+            return
+        places = [each.server or each.folder for each in chosen]
+        # Only a new fingerprint needs the server itself.
+        trusting = self.server.fingerprint
+        adjusted = self.server.ready(session, places) if trusting else self.server.at(places)
+        for each, server in zip(chosen, adjusted, strict=True):
+            if isinstance(server, Server):
+                change = partial(replace, server=server)
+                session.service.destinations.change(plan.id, each.repository_id, change)
+
+    def _with_ejecting(self, destination: Destination) -> Destination:
+        return replace(destination, eject_after_backup=bool(self.eject and destination.drive))
+
+    def _add(
+        self, session: Session, plan: Plan, location: Location, home: PasswordHome | None
+    ) -> Destination:
+        add = partial(session.service.destinations.add, plan.id, location)
+        # Files go to somebody else's machine unencrypted only when that is asked for.
+        encrypt = False if self.no_encryption else isinstance(location, Server) or None
+        usual = (each.password_home for each in plan.destinations if each.encrypted)
+        return passwords.with_password(
+            lambda password, kept: add(password, kept, encrypt),
+            home or next(usual, PasswordHome.KEYRING),
+            partial(ask_password_for, session, [location]),
+        )
+
+
+def ask_password_for(session: Session, locations: list[Location]) -> str:
+    for found in map(session.service.plans.inspect, locations):
+        if found.repository_id and found.encrypted:
+            return passwords.ask_existing(found.folder)
+    return passwords.ask_new()
+
+
+def _like(old: Destination, new: Location) -> Location:
+    """A server under another name keeps its key and its limits."""
+    if old.server and isinstance(new, Server):
+        return replace(old.server, host=new.host, path=new.path, user=new.user, port=new.port)
+    return new

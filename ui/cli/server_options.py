@@ -1,0 +1,84 @@
+"""The options that say how a server is reached, for every command that takes a new PLACE."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import wraps
+from typing import Any
+
+import click
+
+from app.model.server import Location, Server
+from app.rules.addresses import check_server
+from ui.cli.parameters import absolute_path, size_ceiling
+from ui.cli.servers import ensure_trusted, fingerprint_option
+from ui.cli.session import Session
+from ui.wording.translate import _
+
+_DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    """None leaves a setting as it is. An empty value, or 0, clears it."""
+
+    key_file: bytes | None = None
+    remote_borg: str | None = None
+    upload_limit: int | None = None
+    append_only: bool | None = None
+    fingerprint: str | None = None
+
+    def applied_to(self, server: Server) -> Server:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        given.pop("fingerprint", None)
+        return check_server(replace(server, **given))
+
+    def at(self, locations: Sequence[Location]) -> list[Location]:
+        if self != ServerOptions() and not any(isinstance(each, Server) for each in locations):
+            raise click.UsageError(
+                _("One of these options is for a server, and no destination here is on one.")
+            )
+        return [self.applied_to(each) if isinstance(each, Server) else each for each in locations]
+
+    def ready(self, session: Session, locations: Sequence[Location]) -> list[Location]:
+        """With these settings, and every server known and answering."""
+        located = self.at(locations)
+        for each in located:
+            if isinstance(each, Server):
+                ensure_trusted(session, each, self.fingerprint)
+        return located
+
+
+def server_options(command: Callable[..., object]) -> Callable[..., object]:
+    """The command gets them together, as `server`."""
+
+    @click.option(
+        "--ssh-key",
+        "key_file",
+        type=lambda text: b"" if text == _DEFAULT else absolute_path(text),
+        metavar="FILE|default",
+        help=_("The key with which to sign in to the server."),
+    )
+    @click.option(
+        "--remote-borg",
+        type=lambda text: "" if text == _DEFAULT else text,
+        metavar="PROGRAM|default",
+        help=_("Borg’s name or path on the server."),
+    )
+    @click.option(
+        "--upload-limit",
+        type=lambda text: size_ceiling(text.removesuffix("/s")),
+        metavar="SIZE|none",
+        help=_("Send the server at most this much a second, such as 2MB."),
+    )
+    @click.option(
+        "--append-only/--no-append-only",
+        default=None,
+        help=_("The server keeps whatever this computer deletes."),
+    )
+    @fingerprint_option
+    @wraps(command)
+    def gathering(*arguments: object, **options: Any) -> object:
+        given = {field.name: options.pop(field.name) for field in fields(ServerOptions)}
+        return command(*arguments, server=ServerOptions(**given), **options)
+
+    return gathering
