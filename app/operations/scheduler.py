@@ -21,6 +21,7 @@ from app.operations.backup import Backups
 from app.operations.context import Context
 from app.operations.drives import Drives
 from app.operations.erase import Erasing
+from app.operations.parity import Parity
 from app.operations.scheduler_checks import DueChecks
 from app.operations.scheduler_claims import Claims, Key
 from app.operations.status import Statuses
@@ -38,6 +39,7 @@ class Scheduler:
         self._agenda = statuses.agenda
         self._drives = drives
         self._erasing = Erasing(context)
+        self._parity = Parity(context)
         self._checks = DueChecks(context, statuses.agenda)
         self._claims = Claims(context.folders.state / "claims")
         self._unrecorded: dict[Key, datetime] = {}
@@ -106,7 +108,7 @@ class Scheduler:
         time.tzset()  # The computer may have travelled.
         self._awaited = []
         backups = (partial(self._consider, *place) for place in self._places())
-        for step in (self._erasing.run_due, *backups, self._checks.start):
+        for step in (self._erasing.run_due, *backups, self._parity.run_due, self._checks.start):
             try:
                 step()
             except Exception:

@@ -37,6 +37,8 @@ class Turns:
     def take(self, step: Callable[["Turns"], T], locked: bool = True) -> T:
         """Runs the step again each time it ends as stopped, unless the job itself was stopped."""
         while True:
+            if self._gives_way:
+                self._jobs.let_others_run(self._id)
             try:
                 with contextlib.ExitStack() as locks:
                     if locked and self._gives_way:

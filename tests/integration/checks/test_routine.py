@@ -53,7 +53,8 @@ def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, 
     run = first.details.run
     assert (run.outcome, run.scheduled) == (Outcome.SUCCEEDED, True)
     assert (run.totals.files, run.totals.files_read) == (2, 1)
-    assert first.proof.restored and first.proof.all_read
+    assert first.proof.restored
+    assert first.proof.all_read
     assert service.history.runs(shelf.plan.id)[0] == run
     assert not list(home.glob(".cache/haypile/test-restore*"))
 
@@ -106,7 +107,8 @@ def test_the_test_restore_finds_damage_that_the_round_has_not_reached(shelf, sou
     shelf.back_up()
     segments.damage_largest_chunk(shelf.folder)
     checked = check(shelf)
-    assert checked.proof.round_began and checked.proof.share_read < 0.5
+    assert checked.proof.round_began
+    assert checked.proof.share_read < 0.5
     assert checked.damage.paths(Harm.DAMAGED) == [bytes(source / "photos/cat")]
     assert checked.damage.segments
     assert checked.proof.restored is None
@@ -151,7 +153,8 @@ def test_a_check_gives_way_and_goes_on(service, shelf):
     checked = check(shelf, full=True)
     assert ended == [JobKind.BACKUP, JobKind.CHECK]
     assert checked.details.run.outcome is Outcome.SUCCEEDED
-    assert checked.proof.all_read and checked.proof.restored
+    assert checked.proof.all_read
+    assert checked.proof.restored
 
 
 def test_a_paused_check_holds_no_lock_and_a_stop_is_no_failure(service, shelf):

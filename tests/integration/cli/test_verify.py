@@ -1,0 +1,39 @@
+import os
+from datetime import timedelta
+
+from app.rules import checks
+from tests.support import segments
+
+
+def test_verify_passes_then_names_the_damage(haypile, docs, files, drive, monkeypatch):
+    odd = files / os.fsdecode(b"bad \xff\nname")
+    odd.write_bytes(os.urandom(50_000))
+    haypile("backup", "docs")
+    assert "Not checked yet" in haypile("status").out
+    monkeypatch.setattr(checks, "SOON", timedelta(0))
+    (run,) = haypile("run-due", "--json").json
+    assert (run["kind"], run["outcome"], run["files"]) == ("check", "succeeded", 4)
+    assert "Test restore passed" in haypile("status").out
+
+    segments.damage_largest_chunk(drive)
+    (found,) = haypile("verify", "docs", "--full", "--json", code=1).json
+    (backup,) = haypile("list", "docs", "--json").json
+    assert found["damage"]["files"] == [
+        {"path": str(odd), "harm": "damaged", "backups": [backup["name"]]}
+    ]
+    assert (found["share_read"], found["files_restored"], found["files_compared"]) == (1, 3, 3)
+    said = haypile("verify", "docs", code=1)
+    assert "1 file is damaged, in 1 backup." in said.out
+    assert "--repair" in said.err
+    assert haypile("status", "--json", code=1).json[0]["cause"] == "attention.damaged"
+
+
+def test_verify_says_why_it_cannot(haypile, docs, drive, monkeypatch):
+    assert "--repair" in haypile("verify", "docs", "--yes", code=2).err
+    assert "Check passed" in haypile("verify", "docs").out
+    monkeypatch.setenv("BORG_PASSPHRASE", "wrong")
+    (refused,) = haypile("verify", "docs", "--json", code=2).json
+    assert (refused["problem"]["reason"], refused["damage"]) == ("act.password-wrong", None)
+    drive.rename(drive.with_name("away"))
+    (absent,) = haypile("verify", "docs", "--json", code=2).json
+    assert absent["problem"]["reason"] == "wait.destination-absent"
