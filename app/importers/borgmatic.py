@@ -12,6 +12,7 @@ from app.importers.borgmatic_files import carry_selection
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import Draft
 from app.importers.fields import Fields
+from app.importers.files import from_path
 from app.importers.retention import PERIODS, carry_retention
 from app.importers.ssh_options import with_ssh_command
 from app.model.importing import Candidate, Caveat, Lead, Tool
@@ -30,7 +31,7 @@ _AROUND = ("everything", "actions", "backup")
 def read(path: bytes) -> Candidate:
     loader = Loader(path)
     config = borgmatic_config.load(loader, path)
-    stem = os.path.splitext(os.path.basename(os.fsdecode(path)))[0]
+    stem = os.path.splitext(os.path.basename(from_path(path)))[0]
     draft = Draft(Tool.BORGMATIC, path, "" if stem == "config" else stem)
     base = os.path.expanduser(config.text("working_directory"))
     base = os.path.normpath(base) if os.path.isabs(base) else ""

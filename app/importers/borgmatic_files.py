@@ -10,6 +10,7 @@ from app.errors import HaypileError, Reason
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import MAX_SOURCES, Draft
 from app.importers.fields import Fields
+from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
 from app.model.importing import Caveat
 from app.model.plan import Preset
@@ -23,7 +24,7 @@ def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> 
         for name in config.texts(option):
             for path in _expanded(name, base) or [os.path.join(base, name)]:
                 # Without a working directory, the likeliest place is beside the configuration.
-                beside = os.path.join(os.path.dirname(config.path), os.fsencode(path))
+                beside = os.path.join(os.path.dirname(config.path), to_path(path))
                 try:
                     yield from _meant(loader.read(beside).split("\n"))
                 except HaypileError as error:
@@ -79,12 +80,13 @@ def _rules(draft: Draft, lines: list[str], roots: list[str]) -> list[BorgRule]:
 
 def _expanded(path: str, base: str) -> list[str]:
     pattern = os.path.join(glob.escape(base), os.path.expanduser(path))
-    return sorted(islice(glob.iglob(pattern), MAX_SOURCES + 1)) if os.path.isabs(pattern) else []
+    matches = glob.iglob(to_path(pattern)) if os.path.isabs(pattern) else iter(())
+    return sorted(map(from_path, islice(matches, MAX_SOURCES + 1)))
 
 
 def _add_source(draft: Draft, root: str, base: str) -> None:
     path = os.path.join(base, os.path.expanduser(root))
-    if glob.escape(root) == root or os.path.lexists(path) or not os.path.isabs(path):
+    if glob.escape(root) == root or os.path.lexists(to_path(path)) or not os.path.isabs(path):
         draft.add_source(path)
         return
     draft.note(Caveat.SOURCE_WILDCARD, root)

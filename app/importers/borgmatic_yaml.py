@@ -5,11 +5,12 @@ number, and would let a few aliases stand for gigabytes.
 """
 
 import os
+import re
 
 import yaml
 
 from app.errors import HaypileError, Reason
-from app.importers.files import damaged, read_text
+from app.importers.files import damaged, read_text, to_path
 
 MAX_BYTES = 500_000
 _MAX_INCLUDES = 50
@@ -58,7 +59,7 @@ class Loader:
         except RecursionError:
             raise HaypileError(Reason.IMPORT_TOO_COMPLEX, self._path) from None
         except yaml.YAMLError as error:
-            if not depth and "repositories" not in text:
+            if not depth and not re.search("(repositories|source_directories):", text):
                 raise HaypileError(Reason.IMPORT_FOREIGN, path) from None
             # Not the library's message, which quotes the line: that may hold a password.
             mark = getattr(error, "problem_mark", None)
@@ -86,7 +87,7 @@ class Loader:
         def one(name: yaml.Node) -> object:
             if not isinstance(name, yaml.ScalarNode) or not name.value.isprintable():
                 raise damaged(path, "!include should name a file")
-            named = os.path.expanduser(os.fsencode(name.value))
+            named = os.path.expanduser(to_path(name.value))
             return self._file(os.path.join(os.path.dirname(path), named), depth)
 
         return list(map(one, node.value)) if isinstance(node, yaml.SequenceNode) else one(node)

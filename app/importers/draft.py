@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from app.errors import HaypileError, Reason
+from app.importers.files import to_path
 from app.importers.patterns import BorgRule, convert
 from app.model.archive import new_plan_id
 from app.model.commands import Commands
@@ -37,7 +38,7 @@ class Draft:
     def __init__(self, tool: Tool, file: bytes, name: str):
         self._tool = tool
         self._file = file
-        self._name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+        self._name = " ".join(re.sub("[\0-\x1f\x7f\ud800-\udfff]", " ", name).split())
         self._notes: dict[Note, None] = {}
         self._destinations: dict[str, tuple[Destination, Lead]] = {}
         self._compression = "auto"
@@ -58,7 +59,7 @@ class Draft:
         if not os.path.isabs(path):
             self.note(Caveat.SOURCE, path)
             return
-        self.sources.append(normalised(os.fsencode(path)))
+        self.sources.append(normalised(to_path(path)))
         if len(self.sources) > MAX_SOURCES:
             raise HaypileError(Reason.IMPORT_TOO_COMPLEX, self._file)
 
@@ -75,7 +76,7 @@ class Draft:
             if re.match("[^/]*:", address):
                 return parse_location(address)
             if os.path.isabs(path := os.path.join(base, address)):
-                return normalised(os.fsencode(path))
+                return normalised(to_path(path))
         except HaypileError:
             pass
         # Some addresses carry a password.

@@ -38,7 +38,7 @@ class Fields:
         return self.as_text(key, self.raw(key)) or default
 
     def number(self, key: str, default: int = 0) -> int:
-        text = self.text(key).strip()
+        text = str(self.raw(key)).strip().removesuffix(".0") if key in self else ""
         if text and not re.fullmatch(r"[-+]?[0-9]{1,18}", text):
             raise self.wrong(key, "a whole number")
         return int(text) if text else default

@@ -73,7 +73,9 @@ def _misread(given: object, understood: object, name: str) -> Iterator[str]:
     elif isinstance(given, list) and isinstance(understood, list | tuple):
         for one, other in zip(given, understood, strict=True):
             yield from _misread(one, other, name)
-    elif given != understood or (isinstance(given, str) and IN_NO_FILE_NAME.search(given)):
+    elif isinstance(given, str) and isinstance(understood, str):
+        yield from [name] if IN_NO_FILE_NAME.search(given) else []  # A time has many spellings.
+    elif given != understood:
         yield name
 
 

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from app.errors import HaypileError
+from app.importers.files import from_path, to_path
 from app.model.paths import is_within, parents
 from app.rules.exclusions import BORG_STYLES, check_pattern
 from app.rules.matching import Matcher, Rule
@@ -39,6 +40,8 @@ class BorgRule:
     def parse(cls, action: str, text: str, default_style: str, written: str = "") -> "BorgRule":
         styled = len(text) > 2 and text[2] == ":" and text[:2].isalnum()
         style, body = (text[:2], text[3:]) if styled else (default_style, text)
+        if style == "sh" and body.strip("/*"):
+            body = body.removesuffix("/**")  # To Borg, a/** also matches a itself.
         return cls(action, style, body, written or text)
 
     @property
@@ -53,7 +56,7 @@ class BorgRule:
         fixed = self.body
         if not self.is_literal:
             fixed = _WILDCARD.split(posixpath.normpath(fixed))[0].rpartition("/")[0]
-        return os.fsencode(posixpath.normpath("/" + fixed.lstrip("/")))
+        return to_path(posixpath.normpath("/" + fixed.lstrip("/")))
 
     def below(self, folder: str) -> "BorgRule":
         """For a Borg that ran in that folder, and saw paths relative to it."""
@@ -77,8 +80,13 @@ def convert(rules: Sequence[BorgRule], sources: Sequence[bytes]) -> Exclusions:
     whole_paths = sorted((r for r in rules if r.style == "pf"), key=lambda r: r.action != "+")
     ordered = whole_paths + [rule for rule in rules if rule.style != "pf"]
     includes: list[tuple[bytes, bool]] = []
+    opens_folders = False
     for rule in ordered:
         stem = rule.stem
+        if opens_folders and rule.action == "!":
+            # An earlier rule may match the same folder first, and let Borg look inside.
+            rule = replace(rule, action="-")
+        opens_folders |= rule.action == "-" and not _is_sound(rule)
         if rule.action == "+":
             includes.append((stem, rule.is_literal and rule.style != "pf"))
             continue
@@ -110,7 +118,7 @@ def _plain(rule: BorgRule) -> str:
         return "re:" + rule.body
     contents_only = rule.body.endswith("/") and rule.style in ("fm", "sh")
     if rule.is_literal and not contents_only:
-        return "pp:" + os.fsdecode(rule.stem)
+        return "pp:" + from_path(rule.stem)
     if rule.style == "sh" and _OTHERWISE_IN_SHELL_STYLE.search(rule.body):
         return ""
     return f"{rule.style}:{posixpath.normpath(rule.body)}{'/' * contents_only}"
@@ -130,7 +138,7 @@ def _with_exceptions(rule: BorgRule, includes: Sequence[tuple[bytes, bool]]) -> 
 
 
 def _any_of(paths: Sequence[bytes]) -> str:
-    return "|".join(re.escape(os.fsdecode(path[1:])) for path in paths)
+    return "|".join(re.escape(from_path(path[1:])) for path in paths)
 
 
 def _as_regex(rule: BorgRule) -> str:

@@ -8,6 +8,7 @@ from datetime import time
 from app.desktop.folders import Folders
 from app.importers.draft import Draft
 from app.importers.fields import Fields, is_blank
+from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
@@ -79,7 +80,7 @@ def _destination(draft: Draft, entry: Fields) -> None:
         # The inner volume is the file system; the outer one may be its encrypted container.
         uuid = repo.text("volume_uuid_identifier") or repo.text("volume_uuid")
         if uuid and not os.path.isabs(path):
-            drive = OnDrive(uuid, _label(repo), os.fsencode(path))
+            drive = OnDrive(uuid, _label(repo), to_path(path))
     if where:
         where = with_borg_options(draft, where, repo.group("settings").texts("command_line_args"))
         item = (("repo-id", repository_id),) if repository_id else ()
@@ -106,7 +107,7 @@ def _text(exclusion: Fields, kind: str) -> str:
         raw = bytes(map(int, exclusion.group(kind).texts("Unix")))
     except ValueError:
         raise exclusion.wrong(kind, "a list of bytes") from None
-    return exclusion.as_text(kind, os.fsdecode(raw))
+    return exclusion.as_text(kind, from_path(raw))
 
 
 def _exclude_by_name(draft: Draft, name: str, folders: Folders) -> None:

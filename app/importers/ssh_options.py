@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from app.importers.draft import Draft
+from app.importers.files import to_path
 from app.model.importing import Caveat
 from app.model.server import Location, Server
 
@@ -36,7 +37,7 @@ def with_ssh_command(draft: Draft, server: Server, command: str) -> Server:
         return server
     for name, value in options:
         if name == "-i" and os.path.isabs(key := os.path.expanduser(value)):
-            server = replace(server, key_file=os.fsencode(key))
+            server = replace(server, key_file=to_path(key))
         elif name == "-p" and _is_number(value):
             server = replace(server, port=int(value))
         elif name == "-l" and value:

@@ -7,6 +7,7 @@ from datetime import time
 
 from app.importers.draft import Draft
 from app.importers.fields import Fields
+from app.importers.files import to_path
 from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
@@ -64,7 +65,7 @@ def _destination(draft: Draft, profile: Fields) -> None:
         return
     if isinstance(where, Server) and (key := profile.text("ssh_key")):
         key = os.path.join(os.path.expanduser("~/.ssh"), key)
-        where = replace(where, key_file=os.fsencode(key))
+        where = replace(where, key_file=to_path(key))
     where = with_borg_options(draft, where, repo.text("extra_borg_arguments"))
     if options := repo.text("create_backup_cmd"):
         # These can add files, or bring back excluded ones.
