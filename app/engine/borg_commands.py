@@ -2,16 +2,20 @@
 
 import logging
 import os
+import shlex
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from borg import archiver
 from borg.helpers import Location
 
-from app.borg.tasks import CreateRepository, RunBorg
+from app.borg import ssh
+from app.borg.tasks import CreateRepository, Repo, RunBorg
 from app.engine import patches
 from app.engine.holders import Holders
-from app.engine.session import LOCK_WAIT, require_same_repository
+from app.engine.remote.connection import connect
+from app.engine.session import LOCK_WAIT, require_same_repository, when_unlocked
 from app.errors import HaypileError, Reason
 
 log = logging.getLogger(__name__)
@@ -29,6 +33,14 @@ def run_borg(command: str, *arguments: str, borg: Any = None) -> Any:
     return borg
 
 
+def run_borg_on(
+    repo: Repo, while_waiting: Callable[[], None], *arguments: str, borg: Any = None
+) -> None:
+    """Waits for the repository's lock, and reaches a server through our own connection."""
+    archiver.RemoteRepository = lambda _, exclusive, **__: connect(repo, while_waiting, exclusive)
+    when_unlocked(lambda: run_borg(*arguments, borg=borg), while_waiting)
+
+
 def create_repository(task: CreateRepository) -> None:
     """It is built in a subfolder of its place. Borg must not take the move for a relocation."""
     patches.apply(task.password)
@@ -43,10 +55,21 @@ def run_for_user(task: RunBorg) -> int:
     require_same_repository(task.repo)
     os.environ["BORG_REPO"] = os.fsdecode(task.repo.folder)
     logging.getLogger().handlers.clear()
-    sys.argv = ["borg", *task.arguments]
+    sys.argv = ["borg", *_server_options(task.repo), *task.arguments]
     with Holders(task.repo.folders.lock(task.repo.id)).recorded():
         try:
             archiver.main()
         except SystemExit as ending:
             return int(ending.code or 0)
     raise HaypileError(Reason.UNEXPECTED, detail="Borg's main() returned")
+
+
+def _server_options(repo: Repo) -> list[str]:
+    if not (server := repo.server):
+        return []
+    options = [f"--rsh={shlex.join(ssh.program(server, repo.folders))}"]
+    if server.remote_borg:
+        options.append(f"--remote-path={server.remote_borg}")
+    if server.upload_limit:
+        options.append(f"--upload-ratelimit={max(1, server.upload_limit // 1024)}")
+    return options

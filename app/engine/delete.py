@@ -7,18 +7,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from borg.archive import Archive, Statistics
 from borg.repository import Repository
 
 from app.borg import on_disk
-from app.borg.tasks import DeleteBackups
+from app.borg.tasks import DeleteBackups, Repo
 from app.catalog.writer import SeriesWriter
-from app.engine.borg_commands import run_borg
+from app.engine.borg_commands import run_borg_on
 from app.engine.holders import Holders
 from app.engine.index import reconcile
 from app.engine.link import Link
 from app.engine.priority import lower_priority
 from app.engine.reserve import Reserve
-from app.engine.session import Session, open_session, patience, when_unlocked
+from app.engine.session import Session, open_session, patience
 from app.errors import HaypileError, Reason
 from app.events import CatalogChanged, Phase, Progress
 from app.model.archive import is_checkpoint, series_of
@@ -35,28 +36,61 @@ def delete_backups(task: DeleteBackups, link: Link) -> int:
     if task.scheduled:
         lower_priority()
     link.send(Progress(Phase.PRUNING))
+    if repo.server:
+        return _delete_on_server(task, link)
     before = on_disk.stored_bytes(repo.folder)
-    with _making_room(Path(folder)) as is_tight:
+    with making_room(repo) as is_tight:
         with open_session(repo, patience(link)) as session:
-            names = [name for name in task.names if name in session.manifest.archives]
-            names += _stale_checkpoints(session, task.plan_id)
+            names = _doomed(task, session)
         with Holders(repo.folders.lock(repo.id)).recorded():
             if names:  # Given no names, Borg would offer to delete the repository.
                 first = f"{folder}::{names[0]}"
-                when_unlocked(lambda: run_borg("delete", "--", first, *names[1:]), patience(link))
-            with (
-                open_session(repo, patience(link), key=session.key) as session,
-                contextlib.closing(
-                    SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)
-                ) as writer,
-            ):
-                reconcile(writer, repo, session, task.plan_id)
-            link.send(CatalogChanged(repo.id))
+                run_borg_on(repo, patience(link), "delete", "--", first, *names[1:])
+            with open_session(repo, patience(link), key=session.key) as session:
+                _update_catalog(task, session, link)
             link.send(Progress(Phase.COMPACTING))
             link.check()
             threshold = "--threshold=0" if is_tight else "--threshold=10"
-            when_unlocked(lambda: run_borg("compact", threshold, "--", folder), patience(link))
+            run_borg_on(repo, patience(link), "compact", threshold, "--", folder)
     return before - on_disk.stored_bytes(repo.folder)
+
+
+def _delete_on_server(task: DeleteBackups, link: Link) -> int:
+    """What `borg delete` and `borg compact` do, in one connection.
+
+    A server tells no sizes, so this returns that of the chunks which no backup needs any more.
+    """
+    is_append_only = task.repo.server and task.repo.server.append_only
+    with open_session(task.repo, patience(link), writing=True) as session:
+        repository, manifest, stats = session.repository, session.manifest, Statistics()
+        manifest.check_repository_compatibility((manifest.Operation.DELETE,))
+        for name in _doomed(task, session):
+            link.check()
+            Archive(repository, session.key, manifest, name, cache=session.cache).delete(stats)
+        manifest.write()
+        repository.commit(compact=False)
+        session.cache.commit()
+        _update_catalog(task, session, link)
+        if is_append_only:
+            return 0
+        link.send(Progress(Phase.COMPACTING))
+        link.check()
+        # Borg compacts only as part of a commit, which must hold something.
+        repository.put(manifest.MANIFEST_ID, repository.get(manifest.MANIFEST_ID))
+        repository.commit(compact=True, threshold=0.1)
+    return -int(stats.usize)
+
+
+def _doomed(task: DeleteBackups, session: Session) -> list[str]:
+    names = [name for name in task.names if name in session.manifest.archives]
+    return names + _stale_checkpoints(session, task.plan_id)
+
+
+def _update_catalog(task: DeleteBackups, session: Session, link: Link) -> None:
+    repo = task.repo
+    with contextlib.closing(SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)) as writer:
+        reconcile(writer, repo, session, task.plan_id)
+    link.send(CatalogChanged(repo.id))
 
 
 def _stale_checkpoints(session: Session, plan_id: str) -> list[str]:
@@ -67,9 +101,10 @@ def _stale_checkpoints(session: Session, plan_id: str) -> list[str]:
 
 
 @contextlib.contextmanager
-def _making_room(folder: Path) -> Iterator[bool]:
+def making_room(repo: Repo) -> Iterator[bool]:
     """Borg wants room for a whole segment before it frees anything, so segments become small."""
-    if shutil.disk_usage(folder).free > ROOMY_ABOVE:
+    folder = Path(os.fsdecode(repo.folder))
+    if repo.server or shutil.disk_usage(folder).free > ROOMY_ABOVE:
         yield False
         return
     open_repository = Repository.open

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import traceback
 from dataclasses import replace
@@ -36,6 +37,14 @@ _BY_BORG_NAME = {
     "UnsupportedPayloadError": Reason.REPOSITORY_DAMAGED,
     "ChunksIndexError": Reason.REPOSITORY_DAMAGED,
 }
+_ON_A_SERVER = {
+    "DoesNotExist": Reason.SERVER_LACKS_BACKUPS,
+    "InvalidRepository": Reason.SERVER_LACKS_BACKUPS,
+    "PathNotAllowed": Reason.SERVER_PATH_REFUSED,
+    "RPCServerOutdated": Reason.SERVER_FAILING,
+    "UnexpectedRPCDataFormatFromServer": Reason.SERVER_TALKS,
+}
+_NO_PERMISSION = (errno.EACCES, errno.EPERM, errno.EROFS)
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _NEARLY_FULL = 1 << 20
 
@@ -46,6 +55,8 @@ def problem_of(error: Exception, task: object) -> Problem:
     if isinstance(error, HaypileError):
         at_destination = error.reason is Reason.DESTINATION_BUSY
         return replace(error.problem, path=folder) if at_destination else error.problem
+    if repo and repo.server and (problem := _problem_of_server(error, repo)):
+        return problem
     if repo and is_gone(repo):
         return Problem(Reason.DESTINATION_ABSENT, folder, detail=str(error))
     for kind in type(error).__mro__:
@@ -59,10 +70,28 @@ def problem_of(error: Exception, task: object) -> Problem:
 
 
 def is_gone(repo: Repo) -> bool:
+    """Of a folder. A server's loss is told by its connection."""
     try:
-        return on_disk.repository_id(repo.folder) != repo.id
+        return not repo.server and on_disk.repository_id(repo.folder) != repo.id
     except HaypileError:
         return False
+
+
+def _problem_of_server(error: Exception, repo: Repo) -> Problem | None:
+    """The server's system errors arrive as text."""
+    kind = type(error).__name__
+    if kind not in ("RPCError", "LockFailed"):
+        reason = _ON_A_SERVER.get(kind)
+        return Problem(reason, repo.folder, detail=str(error)) if reason else None
+    text: str = error.get_message()  # type: ignore[attr-defined]
+    number = re.search(r"\[Errno (\d+)\]", text)
+    code = int(number[1]) if number else None
+    reason = _BY_BORG_NAME.get(getattr(error, "exception_class", ""), Reason.SERVER_FAILING)
+    if code in _NO_SPACE:
+        reason = Reason.DESTINATION_FULL
+    elif code in _NO_PERMISSION:
+        reason = Reason.DESTINATION_UNWRITABLE
+    return Problem(reason, repo.folder, detail=text)
 
 
 def _system_error(error: BaseException | None) -> OSError | None:
@@ -77,13 +106,13 @@ def _system_error(error: BaseException | None) -> OSError | None:
 
 def _problem_of_disk(error: OSError, folder: bytes, repo: Repo | None) -> Problem:
     named = os.fsencode(error.filename) if isinstance(error.filename, str | bytes) else None
-    if named and not is_within(named, folder):
-        return Problem(Reason.LOCAL_STATE_UNWRITABLE, named, detail=str(error))
+    if (repo and repo.server) or (named and not is_within(named, folder)):
+        return Problem(Reason.LOCAL_STATE_UNWRITABLE, named or b"", detail=str(error))
     if error.errno in _NO_SPACE:
         cache = repo and repo.folders.borg_cache
         if cache and not named and cache.exists() and shutil.disk_usage(cache).free < _NEARLY_FULL:
             return Problem(Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(cache), detail=str(error))
         return Problem(Reason.DESTINATION_FULL, folder, detail=str(error))
-    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+    if error.errno in _NO_PERMISSION:
         return Problem(Reason.DESTINATION_UNWRITABLE, folder, detail=str(error))
     return Problem(Reason.DESTINATION_FAILING, folder, detail=str(error))

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -49,7 +50,8 @@ def reconcile(writer: SeriesWriter, repo: Repo, session: Session, series: str) -
     writer.remove(known - {archive.id.hex() for archive in archives})
     missing = [archive for archive in archives if archive.id.hex() not in known]
     if not missing:
-        writer.mark_current(on_disk.state_stamp(repo.folder))
+        # A server does not show whether it has changed, so its stamp is when we last looked.
+        writer.mark_current(str(time.time()) if repo.server else on_disk.state_stamp(repo.folder))
     return missing
 
 

@@ -18,12 +18,15 @@ from app.borg.tasks import Repo
 from app.engine import patches
 from app.engine.holders import Holders
 from app.engine.link import Link
+from app.engine.remote.connection import connect
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
 
 T = TypeVar("T")
 
 SECONDS_TO_WAIT_FOR_BORG = 60
+SECONDS_TO_WAIT_FOR_A_TURN = 3600
+"""For a backup, which may be next after another computer's."""
 LOCK_WAIT = 1
 
 
@@ -39,15 +42,18 @@ class Session:
 
 def require_same_repository(repo: Repo) -> None:
     """Before Borg takes its lock, which writes into whatever folder is there."""
+    if repo.server:
+        connect(repo, None).close()
+        return
     found = on_disk.repository_id(repo.folder)
     if found != repo.id:
         reason = Reason.DESTINATION_REPLACED if found else Reason.DESTINATION_ABSENT
         raise HaypileError(reason, repo.folder)
 
 
-def patience(link: Link) -> Callable[[], None]:
+def patience(link: Link, seconds: float = SECONDS_TO_WAIT_FOR_BORG) -> Callable[[], None]:
     """What a job does while another Borg has the repository."""
-    deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_BORG
+    deadline = time.monotonic() + seconds
 
     def wait() -> None:
         link.send(Progress(Phase.WAITING_FOR_LOCK))
@@ -67,23 +73,35 @@ def when_unlocked(attempt: Callable[[], T], while_waiting: Callable[[], None]) -
 
 
 @contextlib.contextmanager
-def open_session(
-    repo: Repo, while_waiting: Callable[[], None], writing: bool = False, key: Any = None
-) -> Iterator[Session]:
-    """Passing the key of an earlier session saves deriving it again."""
+def open_repository(
+    repo: Repo, while_waiting: Callable[[], None], exclusive: bool = False, lock: bool = True
+) -> Iterator[Any]:
+    """Borg's bare repository, here or on a server. Neither its key nor its manifest is read."""
     patches.apply(repo.password)
-    require_same_repository(repo)
-    holders = Holders(repo.folders.lock(repo.id))
-    # Nobody can lock a read-only disk, nor change it under us.
-    needs_lock = writing or not os.statvfs(repo.folder).f_flag & os.ST_RDONLY
-    operations = (Manifest.Operation.WRITE if writing else Manifest.Operation.READ,)
-    with holders.recorded(), contextlib.ExitStack() as stack:
+    with Holders(repo.folders.lock(repo.id)).recorded(), contextlib.ExitStack() as stack:
+        if repo.server:
+            yield stack.enter_context(connect(repo, while_waiting if lock else None, exclusive))
+            return
+        require_same_repository(repo)
+        # Nobody can lock a read-only disk, nor change it under us.
+        lock = lock and (exclusive or not os.statvfs(repo.folder).f_flag & os.ST_RDONLY)
         repository = Repository(
-            os.fsdecode(repo.folder), exclusive=writing, lock_wait=LOCK_WAIT, lock=needs_lock
+            os.fsdecode(repo.folder), exclusive=exclusive, lock_wait=LOCK_WAIT, lock=lock
         )
         when_unlocked(lambda: stack.enter_context(repository), while_waiting)
         if repository.id_str != repo.id:
             raise HaypileError(Reason.DESTINATION_REPLACED, repo.folder)
+        yield repository
+
+
+@contextlib.contextmanager
+def open_session(
+    repo: Repo, while_waiting: Callable[[], None], writing: bool = False, key: Any = None
+) -> Iterator[Session]:
+    """Passing the key of an earlier session saves deriving it again."""
+    operations = (Manifest.Operation.WRITE if writing else Manifest.Operation.READ,)
+    with contextlib.ExitStack() as stack:
+        repository = stack.enter_context(open_repository(repo, while_waiting, writing))
         manifest, key = Manifest.load(repository, operations, key=key)
         if repo.has_key and isinstance(key, PlaintextKey):
             raise HaypileError(
@@ -98,5 +116,5 @@ def open_session(
                     while_waiting,
                 )
             )
-            holders.forget_the_dead()
+            Holders(repo.folders.lock(repo.id)).forget_the_dead()
         yield session

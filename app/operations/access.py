@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import time
 
 from app.borg import on_disk
 from app.borg.locks import RepositoryLock
@@ -10,12 +11,15 @@ from app.borg.tasks import DeleteBackups, Index, Repo, Scope
 from app.catalog.view import BackupsView
 from app.desktop import drives
 from app.errors import HaypileError, Reason
-from app.events import CatalogChanged
+from app.events import CatalogChanged, JobKind
 from app.jobs import RunningJob
 from app.model.archive import FOREIGN_SERIES
 from app.model.place import Space
 from app.model.plan import Destination, Plan, Role, Selection
+from app.operations import pending_password
 from app.operations.context import Context
+
+_SECONDS_FRESH = 30
 
 
 def series_for(plan: Plan) -> str:
@@ -32,7 +36,12 @@ class Access:
         self._context = context
 
     def find(self, destination: Destination) -> bytes | None:
-        """Where the repository is now. Mounts nothing, and raises if another is in its place."""
+        """Where the repository is now. Mounts nothing, and raises if another is in its place.
+
+        A server is taken to be at its address: only a task finds out.
+        """
+        if destination.server:
+            return destination.folder
         drive = destination.drive
         return self._search(destination, drives.mount_point(drive.uuid) if drive else None)
 
@@ -50,11 +59,18 @@ class Access:
 
     def space(self, destination: Destination) -> Space | None:
         with contextlib.suppress(OSError):
-            if folder := self.find(destination):
+            if not destination.server and (folder := self.find(destination)):
                 return space_at(folder)
         return None
 
     def repo(self, destination: Destination, may_prompt: bool = True) -> Repo:
+        repo = self.repo_as_it_is(destination, may_prompt)
+        return pending_password.caught_up(self._context, destination, repo)
+
+    def repo_as_it_is(self, destination: Destination, may_prompt: bool = True) -> Repo:
+        """Without first giving it a new password that it has missed."""
+        if destination.is_unopened:
+            raise HaypileError(Reason.DESTINATION_UNOPENED, destination.folder)
         folder = self.reach(destination)
         password = self._context.passwords.get(destination, may_prompt)
         return Repo(
@@ -63,6 +79,7 @@ class Access:
             destination.encrypted,
             self._context.folders,
             password,
+            destination.server,
         )
 
     def repo_for(self, job: RunningJob, destination: Destination, may_prompt: bool = True) -> Repo:
@@ -75,7 +92,7 @@ class Access:
     def repositories(self) -> tuple[bytes, ...]:
         """Every folder where one of our repositories may be."""
         destinations = {d for plan in self._context.store.plans.all() for d in plan.destinations}
-        folders = {destination.folder for destination in destinations}
+        folders = {destination.folder for destination in destinations if not destination.server}
         for drive in {destination.drive for destination in destinations if destination.drive}:
             if top := drives.mount_point(drive.uuid):
                 folders.add(os.path.join(top, drive.relative_path))
@@ -88,18 +105,19 @@ class Access:
         return not RepositoryLock(self._context.folders.lock(repository_id)).is_free(exclusive=True)
 
     def catalog_is_current(self, plan: Plan, destination: Destination) -> bool:
+        """Never on a server, which has to be asked."""
         folder = self.reach(destination)
         try:
-            with self.view(plan, destination.repository_id).reading() as reader:
-                return bool(reader.timeline.stamp == on_disk.state_stamp(folder))
-        except (HaypileError, OSError):
+            stamp = self._stamp(plan, destination)
+            return not destination.server and stamp == on_disk.state_stamp(folder)
+        except OSError:
             return False
 
     def refresh_catalog(
         self, job: RunningJob, plan: Plan, destination: Destination, gives_way: bool = False
     ) -> bool:
         """False if it gave way: it stopped between two archives, for a job that waits."""
-        if self.catalog_is_current(plan, destination):
+        if self.catalog_is_current(plan, destination) or self._just_looked(job, plan, destination):
             return True
         repository_id = destination.repository_id
         lock = RepositoryLock(self._context.folders.lock(repository_id))
@@ -137,6 +155,22 @@ class Access:
                 DeleteBackups(self.repo_for(job, destination), plan.id, tuple(names), scheduled)
             )
 
+    def _stamp(self, plan: Plan, destination: Destination) -> str | None:
+        try:
+            with self.view(plan, destination.repository_id).reading() as reader:
+                return reader.timeline.stamp
+        except (HaypileError, OSError):
+            return None
+
+    def _just_looked(self, job: RunningJob, plan: Plan, destination: Destination) -> bool:
+        """A backup brings the catalog up to date, so what follows it need not connect again."""
+        if not destination.server or job.activity.kind is not JobKind.BACKUP:
+            return False
+        try:
+            return 0 <= time.time() - float(self._stamp(plan, destination) or "") < _SECONDS_FRESH
+        except ValueError:
+            return False
+
     def _search(self, destination: Destination, mount_point: bytes | None) -> bytes | None:
         drive = destination.drive
         on_drive = (
@@ -146,7 +180,9 @@ class Access:
         )
         # Without UDisks2 a drive is still found where it was. Another drive may be there instead.
         folder = on_drive or destination.folder
+        if not self._context.shares.answers(folder):
+            return None
         found = on_disk.repository_id(folder)
-        if found and found != destination.repository_id and (on_drive or not drive):
+        if found and not destination.accepts(found) and (on_drive or not drive):
             raise HaypileError(Reason.DESTINATION_REPLACED, folder)
-        return folder if found == destination.repository_id else None
+        return folder if found and destination.accepts(found) else None

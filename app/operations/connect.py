@@ -54,7 +54,11 @@ class Connector:
                 self._vault.keep(repository_id, secret, home)
                 forget.callback(self._vault.keep, repository_id, secret, PasswordHome.NOWHERE)
 
-        forget = undo.enter_context(contextlib.ExitStack())  # Only after the repository is gone.
+        forget = contextlib.ExitStack()
+        if place.server:  # Its repository stays whatever happens next, and so does the password.
+            made = new_repository.create_on_server(place, secret, keep, self._context.folders)
+            return _destination(made, made.repository_id or "", encrypt, home)
+        undo.enter_context(forget)  # Only after the repository is gone.
         repository_id = new_repository.create(place.folder, secret, keep, undo)
         return _destination(place, repository_id, encrypt, home)
 

@@ -10,12 +10,16 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from app.borg import on_disk
 from app.borg.child import Child
-from app.borg.tasks import CreateRepository
+from app.borg.server_tasks import Claim, Initialise
+from app.borg.tasks import CreateRepository, Repo
+from app.desktop.folders import Folders
 from app.errors import HaypileError, Reason
 from app.model.paths import parents
+from app.model.place import Place
 
 STAGING = b".haypile-set-up"
 _MADE_BY_BORG = re.compile(rb"README|data|nonce|(index|hints|integrity)\.\d+")
@@ -61,6 +65,22 @@ def create(
         raise
     undo.callback(_clear, folder)
     return repository_id
+
+
+def create_on_server(
+    place: Place, password: str | None, keep_password: Callable[[str], None], folders: Folders
+) -> Place:
+    """Returns where it is, which may be a subfolder. It gets its key once the password is kept.
+
+    Nothing undoes this: Borg would remove the folder too, which may be the host's.
+    """
+    repo = Repo(place.folder, "", password is not None, folders, password, place.server)
+    claimed = Child(Claim(repo)).run()
+    repo = replace(
+        repo, folder=claimed.folder, id=claimed.repository_id or "", server=claimed.server
+    )
+    keep_password(repo.id)
+    return Child(Initialise(repo)).run()
 
 
 @contextlib.contextmanager

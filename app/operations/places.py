@@ -1,22 +1,39 @@
-"""Finds the repository in a chosen folder, or the place for a new one."""
+"""Finds the repository in a chosen folder or on a server, or the place for a new one."""
 
 import contextlib
 import os
 from collections.abc import Sequence
 
 from app.borg import on_disk
+from app.borg.child import Child
+from app.borg.server_tasks import Probe
+from app.borg.tasks import Repo
 from app.desktop import drives
+from app.desktop.folders import Folders
 from app.desktop.mount_table import MountTable, disks_under
+from app.desktop.shares import Shares
 from app.errors import HaypileError, Reason
 from app.model.paths import is_within, parents
 from app.model.place import Place
 from app.model.plan import SUBFOLDER
+from app.model.server import Location, Server
 from app.operations.access import space_at
 from app.operations.new_repository import is_free
+from app.rules.addresses import check_server
 
 
-def inspect(chosen: bytes, sources: Sequence[bytes] = (), for_writing: bool = True) -> Place:
+def inspect(chosen: Location, sources: Sequence[bytes] = (), for_writing: bool = True) -> Place:
     """Writes nothing."""
+    if isinstance(chosen, Server):
+        server = check_server(chosen)
+        address, folders = os.fsencode(server.address), Folders.from_environment()
+        return Child(Probe(Repo(address, "", False, folders, None, server))).run()
+    if not Shares().answers(chosen):
+        raise HaypileError(Reason.DESTINATION_ABSENT, chosen)
+    return _inspect_folder(chosen, sources, for_writing)
+
+
+def _inspect_folder(chosen: bytes, sources: Sequence[bytes], for_writing: bool) -> Place:
     folder = os.path.realpath(chosen)
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, chosen)

@@ -31,7 +31,9 @@ class Contents:
 
     def __init__(self, lease: Lease):
         self._lease = lease
-        self._executor = ThreadPoolExecutor(worker_count(None))
+        # Threads that wait for a server have their requests sent together.
+        threads = 1 + MAX_CHUNKS_AHEAD if lease.is_remote else worker_count(None)
+        self._executor = ThreadPoolExecutor(threads)
         self._cache: OrderedDict[bytes, tuple[int, Future[Data]]] = OrderedDict()
         self._cached_bytes = 0
 

@@ -13,6 +13,7 @@ from app.engine.session import Session, open_session
 from app.errors import HaypileError, Reason
 
 IDLE_SECONDS = 2.0
+IDLE_SECONDS_ON_A_SERVER = 10.0
 SECONDS_TO_WAIT_FOR_A_BACKUP = 20.0
 # The kernel repeats a failed read at once, and should not have to wait all over again.
 _SECONDS_TO_STAY_FAILED = 1.0
@@ -21,6 +22,7 @@ _SECONDS_TO_STAY_FAILED = 1.0
 class Lease:
     def __init__(self, repo: Repo):
         self._repo = repo
+        self.is_remote = repo.server is not None
         self._lock = RepositoryLock(repo.folders.lock(repo.id))
         self._changed = threading.Condition()
         self._held = contextlib.ExitStack()
@@ -42,19 +44,28 @@ class Lease:
         self.let_go()
 
     def read(self, chunk: Any) -> bytes | memoryview:
-        with self._using() as (session, reader):
-            return reader.read(chunk, locate(session, [chunk])[0])
+        try:
+            return self._read(chunk)
+        except HaypileError as error:
+            if error.reason is not Reason.CONNECTION_LOST:
+                raise
+        self.let_go(only_if_lost=True)
+        return self._read(chunk)
 
     def is_due(self) -> bool:
         """Whether it is time to let go."""
-        is_idle = not self._users and time.monotonic() - self._last_used > IDLE_SECONDS
+        seconds = IDLE_SECONDS_ON_A_SERVER if self.is_remote else IDLE_SECONDS
+        is_idle = not self._users and time.monotonic() - self._last_used > seconds
         return self._open is not None and (is_idle or self._lock.is_wanted())
 
-    def let_go(self) -> None:
+    def let_go(self, only_if_lost: bool = False) -> None:
         """Reads under way finish first, and new ones wait their turn."""
         if not self._open:
             return
         with self._changed:
+            self._changed.wait_for(lambda: not self._letting_go)
+            if not self._open or (only_if_lost and not self._open[0].repository.is_lost):
+                return
             self._letting_go = True
             self._changed.wait_for(lambda: not self._users)
             self._open = None
@@ -62,6 +73,10 @@ class Lease:
                 self._held.close()
             self._letting_go = False
             self._changed.notify_all()
+
+    def _read(self, chunk: Any) -> bytes | memoryview:
+        with self._using() as (session, reader):
+            return reader.read(chunk, locate(session, [chunk])[0])
 
     @contextlib.contextmanager
     def _using(self) -> Iterator[tuple[Session, ChunkReader]]:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
+import borg.logger
 from borg import remote
 from borg.helpers import Location, msgpack
 from borg.locking import LockTimeout
@@ -52,7 +53,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         assert repo.server
         self.p: Any = None
         self.responses: dict[int, Any] = {}
-        self._repo, self._server = repo, check_server(repo.server)
+        self.repo, self._server = repo, check_server(repo.server)
         self._bulk = bytearray()
         self._is_connected = self._awaits_answer = False
         self._loss: Problem | None = None
@@ -61,6 +62,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed with the connection)
         self._log_text = ""
         logging.getLogger("borg").json = False  # type: ignore[attr-defined]
+        borg.logger.configured = True  # A worker has opened no session that would say so.
         remote.handle_remote_line = _hear
         _said.clear()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -80,9 +82,13 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
             with contextlib.suppress(OSError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
+    @property
+    def is_lost(self) -> bool:
+        return self._loss is not None
+
     def ssh_cmd(self, location: object) -> list[str]:
         log = ["-oLogLevel=DEBUG1", "-E", self._log.name]
-        return [*ssh.program(self._server, self._repo.folders), *log, *ssh.target(self._server)]
+        return [*ssh.program(self._server, self.repo.folders), *log, *ssh.target(self._server)]
 
     def borg_cmd(self, args: object, testing: bool) -> list[str]:
         return [self._server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve"]
@@ -97,14 +103,14 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         """Opens the repository, and locks it unless there is no `while_waiting`."""
         path, append_only = self._server.path, self._server.append_only
         self.open_at(path)
-        while while_waiting and self.id_str == self._repo.id:
+        while while_waiting and self.id_str == self.repo.id:
             try:
                 self.open_at(path, lock=True, exclusive=exclusive, append_only=append_only)
                 break
             except LockTimeout:
                 while_waiting()
-        if self.id_str != self._repo.id:
-            raise HaypileError(Reason.DESTINATION_REPLACED, self._repo.folder)
+        if self.id_str != self.repo.id:
+            raise HaypileError(Reason.DESTINATION_REPLACED, self.repo.folder)
 
     def put(self, id: bytes, data: bytes, wait: bool = True) -> None:
         if wait or len(self._bulk) + len(self.to_send) + len(data) > _BULK_BYTES:
@@ -178,7 +184,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         return self._loss
 
     def _error(self, reason: Reason, detail: str) -> HaypileError:
-        return HaypileError(reason, self._repo.folder, self._server.host, detail)
+        return HaypileError(reason, self.repo.folder, self._server.host, detail)
 
     def _read_log(self) -> str:
         return os.pread(self._log.fileno(), _LOG_BYTES, 0).decode(errors="replace")

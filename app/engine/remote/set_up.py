@@ -74,7 +74,8 @@ def _claim(connection: Connection, server: Server) -> Place:
     for candidate in (server, _subfolder(server)):
         try:
             with contextlib.suppress(*_NO_REPOSITORY):
-                connection.open_at(candidate.path)
+                if _identify(connection, candidate).repository_id:  # Another computer was faster.
+                    raise HaypileError(Reason.DESTINATION_BUSY)
                 return _place(candidate, connection.id_str)
             connection.open_at(candidate.path, lock=True, create=True, make_parent_dirs=True)
             return _place(candidate, connection.id_str)
@@ -87,7 +88,7 @@ def _claim(connection: Connection, server: Server) -> Place:
 
 def _initialise(connection: Connection, repo: Repo) -> None:
     """What `borg init` does once the repository exists."""
-    if len(connection):  # Another computer was faster.
+    if len(connection):
         raise HaypileError(Reason.DESTINATION_BUSY)
     if connection.load_key():  # No key is ever overwritten.
         key = RepoKey(connection)

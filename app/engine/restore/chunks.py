@@ -1,4 +1,4 @@
-"""Fetches and verifies chunks straight from the segment files, on any thread or process.
+"""Fetches and verifies chunks from the segment files or a server, on any thread or process.
 
 Whoever uses this must hold Borg's lock, since compaction moves chunks.
 """
@@ -14,11 +14,14 @@ from borg.repository import LoggedIO
 
 from app.engine.compression import Decompression
 from app.engine.keys import KeyCopy
+from app.engine.remote.connection import Connection
+from app.engine.remote.fetcher import Fetcher, UnavailableError
 from app.engine.session import Session
 from app.errors import HaypileError, Reason
 
 Location = tuple[int, int] | None
-"""Segment and offset, or None for a chunk that the repository lacks."""
+"""Segment and offset, or None for a chunk that the repository lacks. On a server, which finds
+its chunks itself, it is None or the number under which the chunk is expected."""
 
 
 class DamagedChunkError(Exception):
@@ -30,13 +33,24 @@ class ChunkSource:
     key: KeyCopy
     folder: str
     segments_per_dir: int
+    fetcher: Fetcher | None = None
 
     @classmethod
     def of(cls, session: Session) -> "ChunkSource":
         repository = session.repository
-        return cls(
-            KeyCopy.for_decrypting(session.key), repository.path, repository.segments_per_dir
-        )
+        key = KeyCopy.for_decrypting(session.key)
+        if isinstance(repository, Connection):
+            return cls(key, "", 1, Fetcher(repository.repo, repository))
+        return cls(key, repository.path, repository.segments_per_dir)
+
+    def expect(self, chunks: Any, locations: list[Location]) -> list[Location]:
+        """Has a server send them ahead. Returns the locations to read them by."""
+        return [(n, 0) for n in self.fetcher.expect(chunks)] if self.fetcher else locations
+
+    def drop(self, locations: list[Location]) -> None:
+        """Those that were expected and not read."""
+        if self.fetcher:
+            self.fetcher.drop(location[0] for location in locations if location)
 
 
 def require_backups(session: Session, backup_ids: set[str]) -> None:
@@ -46,6 +60,8 @@ def require_backups(session: Session, backup_ids: set[str]) -> None:
 
 
 def locate(session: Session, chunks: Any) -> list[Location]:
+    if isinstance(session.repository, Connection):
+        return [None] * len(chunks)
     # Loading the manifest has opened the index.
     find = session.repository.index.get
     return [find(chunk[0]) for chunk in chunks]
@@ -56,16 +72,15 @@ class ChunkReader(threading.local):
         """Each thread's segment reader is added to `opened`, for a caller that must close them."""
         self._key = source.key.build()
         self._segments = LoggedIO(source.folder, 0, source.segments_per_dir, capacity=20)
+        self._fetcher = source.fetcher
         self._decompression = Decompression()
         if opened is not None:
             opened.append(self._segments)
 
     def read(self, chunk: Any, location: Location) -> bytes | memoryview:
         chunk_id, size = chunk[0], chunk[1]
-        if location is None:
-            raise DamagedChunkError(f"chunk {chunk_id.hex()} is missing")
         try:
-            stored = self._segments.read(location[0], location[1], chunk_id)
+            stored = self._stored(chunk, location)
             data = self._decompression.decompress(
                 self._key.decrypt(chunk_id, stored, decompress=False)
             )
@@ -75,3 +90,13 @@ class ChunkReader(threading.local):
         if len(data) != size:
             raise DamagedChunkError(f"chunk {chunk_id.hex()} has the wrong size")
         return data
+
+    def _stored(self, chunk: Any, location: Location) -> Any:
+        if self._fetcher:
+            try:
+                return self._fetcher.fetch(chunk, location[0] if location else None)
+            except UnavailableError as error:
+                raise DamagedChunkError(str(error)) from None
+        if location is None:
+            raise DamagedChunkError(f"chunk {chunk[0].hex()} is missing")
+        return self._segments.read(location[0], location[1], chunk[0])

@@ -44,6 +44,7 @@ class Written(NamedTuple):
 class FileWriter:
     def __init__(self, source: ChunkSource, threads: int, on_bytes: Callable[[int], None]):
         """`on_bytes` hears of each chunk, and may raise to stop."""
+        self._source = source
         self._chunks = ChunkReader(source)
         self._id_hash = source.key.build().id_hash
         self._threads = threads
@@ -51,6 +52,19 @@ class FileWriter:
         self._on_bytes = on_bytes
         self._temporary_name = temporary_name()
         self._zero_chunks: set[bytes] = set()
+
+    def expect(self, order: Order) -> Order:
+        """Has a server send its chunks ahead, unless the file is likely to be left alone."""
+        item = items.unpack(order.packed)
+        with contextlib.suppress(OSError):
+            if order.existing and (today := _status(order.target)):
+                looks_same = (today.st_size, today.st_mtime_ns) == (
+                    items.size_of(item),
+                    item.get(b"mtime"),
+                )
+                if looks_same or order.existing is Existing.SKIP:
+                    return order
+        return order._replace(locations=self._source.expect(item.get(b"chunks", ()), []))
 
     def restore(self, order: Order, link_to: bytes | None = None) -> Written:
         try:
@@ -60,6 +74,8 @@ class FileWriter:
         except OSError as error:
             note = FileNote(NoteKind.NOT_RESTORED, order.target, error.strerror or "")
             return Written(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
+        finally:
+            self._source.drop(order.locations)
 
     def _restore(self, item: items.Item, order: Order, link_to: bytes | None) -> Written:
         target = order.target
@@ -136,6 +152,7 @@ class FileWriter:
                         data, offset = data[written:], offset + written
                     return chunk[1], False
                 self._zero_chunks.add(chunk[0])
+            self._source.drop([location])
             return chunk[1], True
 
         offsets = [0, *itertools.accumulate([chunk[1] for chunk in chunks])]

@@ -1,5 +1,7 @@
 """The beginning of one stored file, for a preview."""
 
+import itertools
+
 from app.borg.tasks import ReadFile
 from app.catalog import items
 from app.catalog.reader import read
@@ -25,15 +27,16 @@ def read_file(task: ReadFile, link: Link) -> bytes:
         raise HaypileError(
             Reason.REPOSITORY_DAMAGED, task.repo.folder, detail="repaired with zeros"
         )
-    chunks = item.get(b"chunks", ())
+    stored = item.get(b"chunks", ())
+    starts = itertools.accumulate((chunk[1] for chunk in stored), initial=0)
+    chunks = [chunk for chunk, start in zip(stored, starts, strict=False) if start < task.limit]
     data = bytearray()
     link.check()
     with open_session(task.repo, patience(link)) as session:
         require_backups(session, {task.backup_id})
-        reader = ChunkReader(ChunkSource.of(session))
-        for chunk, location in zip(chunks, locate(session, chunks), strict=True):
-            if len(data) >= task.limit:
-                break
+        source = ChunkSource.of(session)
+        reader, locations = ChunkReader(source), source.expect(chunks, locate(session, chunks))
+        for chunk, location in zip(chunks, locations, strict=True):
             link.check()
             try:
                 data += reader.read(chunk, location)

@@ -19,6 +19,9 @@ from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
 from app.model.run import NoteKind
 
+MOST_CONNECTIONS = 3
+"""Each worker has its own, and hosts allow about ten."""
+
 
 def restore(task: Restore, link: Link) -> Restored:
     link.send(Progress(Phase.PREPARING))
@@ -31,7 +34,10 @@ class _Run:
         self._meter = Meter(link, Phase.RESTORING)
         self._ledger = Ledger(task)
         self._folders = FolderMaker(os.umask(0o077), self._ledger)
-        self._pool = WritePool(link, worker_count(task.threads), self._meter, self._tick)
+        workers = worker_count(task.threads)
+        if task.repo.server:
+            workers = min(workers, MOST_CONNECTIONS)
+        self._pool = WritePool(link, workers, self._meter, self._tick)
 
     def run(self) -> Restored:
         repo, meter = self._task.repo, self._meter

@@ -1,23 +1,26 @@
 """Spreads the writing of restored files over worker processes."""
 
 import contextlib
+import queue
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import wait
 
 from app.engine.link import Link
 from app.engine.meter import SECONDS_BETWEEN_REPORTS, Meter
+from app.engine.remote.fetcher import BYTES_UNDER_WAY
 from app.engine.restore.chunks import ChunkSource
 from app.engine.restore.file_writer import FileWriter, Order, Written
 from app.engine.restore.temporary import remove_leftovers
 from app.engine.workers import Brake, Mailbox, Worker
-from app.errors import HaypileError
+from app.errors import HaypileError, Problem, Reason
 from app.model.paths import split
 
 BATCH_WORK = 8 << 20
 WORK_FOR_A_FILE = 25_000
 BATCHES_FOR_EACH_WORKER = 2
+MOST_BATCHES_FROM_A_SERVER = 40
 
 Receipt = Callable[[Order, Written], None]
 
@@ -36,22 +39,45 @@ def _serve(mailbox: Mailbox, brake: Brake) -> None:
 
     source, threads = mailbox.receive()
     writer = FileWriter(source, threads, on_bytes)
-    while True:
-        batch = mailbox.receive()
+    batches = _expecting(mailbox, writer) if source.fetcher else _as_they_come(mailbox)
+    failure = None
+    for batch in batches:
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
         results: list[Written | None] = []
-        with contextlib.suppress(HaypileError):  # Stopped: report what was done.
-            for plain in batch:
+        try:
+            for order in batch:
                 brake.obey()
-                written = writer.restore(Order(*plain))
-                results.append(None if written == (plain[2], True, (), False) else written)
+                if failure:
+                    break
+                written = writer.restore(order)
+                results.append(None if written == (order.target, True, (), False) else written)
+        except HaypileError as error:  # Either way, report what was done.
+            if error.reason is not Reason.STOPPED:
+                mailbox.send(error.problem)
+                failure = error
         mailbox.send(results)
+
+
+def _as_they_come(mailbox: Mailbox) -> Iterator[list[Order]]:
+    while True:
+        yield [Order(*plain) for plain in mailbox.receive()]
+
+
+def _expecting(mailbox: Mailbox, writer: FileWriter) -> Iterator[list[Order]]:
+    """Takes in every batch that waits, so that the server is asked for them all at once."""
+    ahead: deque[list[Order]] = deque()
+    while True:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                batch = mailbox.receive(block=not ahead)
+                ahead.append([writer.expect(Order(*plain)) for plain in batch])
+        yield ahead.popleft()
 
 
 class _Batch:
     def __init__(self) -> None:
         self.orders: list[tuple[Order, int, Receipt]] = []
-        self.work = self.reported = 0
+        self.work = self.size = self.reported = 0
 
 
 class WritePool(contextlib.AbstractContextManager["WritePool"]):
@@ -65,6 +91,7 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
         }
         self._batch = _Batch()
         self._abandoned: list[Order] = []
+        self._is_remote = False
 
     def __exit__(self, *_: object) -> None:
         for worker in self._waiting:
@@ -73,11 +100,13 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             remove_leftovers(folder)
 
     def prepare(self, source: ChunkSource) -> None:
+        self._is_remote = source.fetcher is not None
         for worker in self._waiting:
             worker.send((source, len(self._waiting)))
 
     def ask(self, order: Order, size: int, receipt: Receipt) -> None:
         self._batch.orders.append((order, size, receipt))
+        self._batch.size += size
         self._batch.work += size + WORK_FOR_A_FILE
         if self._batch.work >= BATCH_WORK:
             self._send()
@@ -96,16 +125,24 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
                 self._collect()
 
     def _send(self) -> None:
-        while min(map(len, self._waiting.values())) >= BATCHES_FOR_EACH_WORKER:
+        while not (free := [w for w, batches in self._waiting.items() if self._fits(batches)]):
             self._collect()
             self._tick()
         worker = min(
-            self._waiting,
+            free,
             key=lambda w: (len(self._waiting[w]), sum(b.work for b in self._waiting[w])),
         )
         worker.send([tuple(order) for order, _, _ in self._batch.orders])
         self._waiting[worker].append(self._batch)
         self._batch = _Batch()
+
+    def _fits(self, batches: deque[_Batch]) -> bool:
+        """From a server, what is asked for ahead is measured in bytes, however small the files."""
+        return len(batches) < BATCHES_FOR_EACH_WORKER or (
+            self._is_remote
+            and len(batches) < MOST_BATCHES_FROM_A_SERVER
+            and sum(batch.size for batch in batches) < BYTES_UNDER_WAY
+        )
 
     def _collect(self) -> None:
         busy = {worker.connection: worker for worker, batches in self._waiting.items() if batches}
@@ -118,6 +155,8 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
                 self._abandoned += (order for batch in batches for order, _, _ in batch.orders)
                 batches.clear()
                 raise
+            if isinstance(message, Problem):
+                raise HaypileError.of(message)
             if isinstance(message, int):
                 batches[0].reported += message
                 self._advance(message, 0, batches[0].orders[-1][0])
