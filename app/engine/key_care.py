@@ -55,7 +55,7 @@ def _export(task: ExportKey, link: Link) -> ExportedKey:
 def _import(task: ImportKey, link: Link) -> ImportedKey:
     if not _is_whole(task.key):
         raise HaypileError(Reason.KEY_DAMAGED)
-    with open_repository(task.repo, patience(link), exclusive=True) as repository:
+    with open_repository(task.repo, patience(link), exclusive=False) as repository:
         manifest = repository.get(Manifest.MANIFEST_ID)
         kind = identify_key(manifest)
         imported, present = kind(repository), kind(repository)

@@ -21,7 +21,12 @@ from app.operations.private_file import write_privately
 from app.rules.key_text import read_key
 from app.rules.settings import check_password
 
-_NEVER_WRITTEN = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG, Reason.KEY_MISSING)
+_NEVER_WRITTEN = (
+    Reason.PASSWORD_NEEDED,
+    Reason.PASSWORD_WRONG,
+    Reason.KEY_MISSING,
+    Reason.DESTINATION_UNOPENED,
+)
 
 
 class Keys:

@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 
 from ui.wording.sheet import Block, Look
 
-_WIDTH = 2000
+_WIDTH = 1750
 """Of the layout, in pixels. Small fonts would get uneven spaces."""
 _MARGIN_IN_MM = 18
 _MARKUP = {
@@ -45,6 +45,7 @@ def draw(blocks: list[Block], page: QPagedPaintDevice) -> bool:
     document = QTextDocument()
     font = QFont()
     font.setPixelSize(38)
+    font.setFeature(QFont.Tag("liga"), 0)  # Copied from the PDF, “ff” must be two digits.
     document.setDefaultFont(font)
     document.setHtml("".join(_MARKUP[look].format(html.escape(text)) for look, text in blocks))
     document.setTextWidth(_WIDTH)

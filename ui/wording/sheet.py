@@ -36,7 +36,8 @@ def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime)
         else _("The backups do not hold this key. Before you restore, you have to import it.")
     )
     typing = _(
-        "In Haypile, choose a text file with the lines below. With Borg, run this and type them in:"
+        "For Haypile, type the lines below into a text file. For Borg, run the “export” above "
+        "and then this command, which asks for them:"
     )
     return [
         Block(Look.TITLE, _("Haypile recovery sheet")),
@@ -54,7 +55,7 @@ def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime)
         Block(Look.HEADING, _("The key")),
         Block(Look.TEXT, f"{about_key} {typing}"),
         Block(Look.CODE, "borg key import --paper ::"),
-        Block(Look.CODE, "\n".join(as_paper(key))),
+        Block(Look.CODE, "\n".join(["", *as_paper(key)])),
     ]
 
 
