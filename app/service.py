@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from app.operations.preferences import Preferences
     from app.operations.repair import Repairs
     from app.operations.scheduler import Scheduler
+    from app.operations.servers import Servers
     from app.operations.status import Statuses
     from app.operations.verify import Checks
 
@@ -107,6 +108,12 @@ class Service:
         from app.operations.repair import Repairs
 
         return Repairs(self._context)
+
+    @cached_property
+    def servers(self) -> "Servers":
+        from app.operations.servers import Servers
+
+        return Servers(self._context)
 
     @cached_property
     def drives(self) -> "Drives":

@@ -42,6 +42,7 @@ class Tool:
     def __init__(self, folder, source):
         self.source = source
         self.repository = folder / "repository"
+        self.place = self.repository
         self.target = folder / "restored"
         (folder / "home").mkdir(parents=True)
         self.target.mkdir()
@@ -90,7 +91,7 @@ class Tool:
 class Haypile(Tool):
     def create(self):
         # With no preset, so that both tools take exactly the same files.
-        options = ["--source", self.source, "--to", self.repository, "--no-preset", "cachedir-tag"]
+        options = ["--source", self.source, "--to", self.place, "--no-preset", "cachedir-tag"]
         self.run(BIN / "haypile", "add", "bench", *options)
 
     def back_up(self, name):

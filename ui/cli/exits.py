@@ -29,6 +29,10 @@ _HINTS = {
     Reason.KEYRING_NOT_STARTED: _GIVE_PASSWORD,
     Reason.KEYRING_ABSENT: _KEEP_ELSEWHERE,
     Reason.KEY_MISSING: _("Use “haypile key import PLAN FILE”, or “connect PLACE --key FILE”."),
+    Reason.HOST_KEY_UNKNOWN: _("“haypile server test ADDRESS” asks; a script gives --fingerprint."),
+    Reason.HOST_KEY_CHANGED: _("If it is: haypile server test ADDRESS --fingerprint SHA256:…"),
+    Reason.SIGN_IN_REFUSED: _("“haypile server key ADDRESS” makes a key; --ssh-key chooses one."),
+    Reason.REMOTE_BORG_FAILED: _("--remote-borg gives its name."),
     Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
 }
 

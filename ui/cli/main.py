@@ -37,6 +37,7 @@ COMMANDS = (
     "connect",
     "import",
     "export",
+    "server",
     "borg",
     "demo",
 )

@@ -24,7 +24,7 @@ from app.engine.link import Link
 from app.engine.meter import Meter
 from app.engine.priority import lower_priority
 from app.engine.reserve import Reserve
-from app.engine.session import Session, open_session, patience
+from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
 from app.engine.source.roots import mounts_now
 from app.engine.source.walk import Walk
 from app.engine.workers import worker_count
@@ -42,7 +42,8 @@ def back_up(task: BackUp, link: Link) -> Stored:
         lower_priority()
     link.send(Progress(Phase.PREPARING))
     stored = _back_up(task, link)
-    Reserve(Path(os.fsdecode(task.repo.folder))).keep()
+    if not task.repo.server:
+        Reserve(Path(os.fsdecode(task.repo.folder))).keep()
     return stored
 
 
@@ -54,7 +55,9 @@ def _back_up(task: BackUp, link: Link) -> Stored:
     with (
         ReadPool(link, worker_count(task.settings.threads)) as pool,
         Estimate(task, link) as estimate,
-        open_session(task.repo, patience(link), writing=True) as session,
+        open_session(
+            task.repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
+        ) as session,
         contextlib.closing(Seen(task.repo.folders.seen(task.repo.id, task.plan_id))) as seen,
         contextlib.closing(CatalogFeed(task.repo, task.plan_id)) as feed,
     ):

@@ -19,12 +19,12 @@ from app.engine.backup.archive_writer import stored_bytes
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.run import unused_time
-from app.engine.borg_commands import run_borg
+from app.engine.borg_commands import run_borg_on
 from app.engine.holders import Holders
 from app.engine.index import index_archive, reconcile
 from app.engine.link import Link
 from app.engine.meter import Meter
-from app.engine.session import Session, open_session, patience, when_unlocked
+from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
 from app.engine.source.roots import mounts_now
 from app.engine.source.walk import MAX_PATH_BYTES, Walk
 from app.errors import HaypileError, Reason
@@ -40,7 +40,7 @@ _CUE_FOR_OUTPUTS = os.devnull
 
 def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
     repo = task.repo
-    with open_session(repo, patience(link)) as session:
+    with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN)) as session:
         time = unused_time(task, session.manifest)
     name = archive_name(task.plan_id, time)
     meter = Meter(link, Phase.BACKING_UP)
@@ -55,7 +55,7 @@ def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
     # Our walk and Borg's both meet a folder that cannot be read.
     notes = list({(note.kind, note.path): note for note in walk.notes}.values())
     comment = Comment.of_run(task.settings, walk.roots, notes, borg.added, task.pinned)
-    with open_session(repo, patience(link), writing=True) as session:
+    with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True) as session:
         _amend(session, name, time, comment)
         files, size = _index(task, session, name) or (meter.files, meter.bytes)
         stored = stored_bytes(session)
@@ -143,7 +143,8 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
         Statistics.show_progress = lambda stats, item=None, **_: self._show(stats, item)
         _allow_deep_folders()
         try:
-            when_unlocked(lambda: run_borg("create", *arguments, borg=self), patience(self._link))
+            waiting = patience(self._link, SECONDS_TO_WAIT_FOR_A_TURN)
+            run_borg_on(task.repo, waiting, "create", *arguments, borg=self)
         except Exception:
             if self._link.stopping:
                 raise HaypileError(Reason.STOPPED) from None
