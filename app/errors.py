@@ -21,6 +21,7 @@ class Reason(StrEnum):
     NAME_TAKEN = "fix.name-taken"
     PLAN_UNKNOWN = "fix.plan-unknown"
     PLAN_ONLY_RESTORES = "fix.plan-only-restores"
+    PLAN_RUNS_HERE = "fix.plan-runs-here"
     NO_SOURCES = "fix.no-sources"
     SOURCE_MISSING = "fix.source-missing"
     SOURCE_IN_DESTINATION = "fix.source-in-destination"

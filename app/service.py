@@ -38,8 +38,10 @@ if TYPE_CHECKING:
     from app.operations.destinations import Destinations
     from app.operations.drives import Drives
     from app.operations.importing import Imports
+    from app.operations.keys import Keys
     from app.operations.notifier import Notifier
     from app.operations.preferences import Preferences
+    from app.operations.recovery import Recovery
     from app.operations.repair import Repairs
     from app.operations.scheduler import Scheduler
     from app.operations.servers import Servers
@@ -114,6 +116,18 @@ class Service:
         from app.operations.servers import Servers
 
         return Servers(self._context)
+
+    @cached_property
+    def recovery(self) -> "Recovery":
+        from app.operations.recovery import Recovery
+
+        return Recovery(self._context)
+
+    @cached_property
+    def keys(self) -> "Keys":
+        from app.operations.keys import Keys
+
+        return Keys(self._context)
 
     @cached_property
     def drives(self) -> "Drives":

@@ -11,6 +11,7 @@ from app.model.schedule import Frequency
 from app.rules.schedule import tomorrow_morning
 from ui.bridge import Bridge
 from ui.importing.export import export_plan
+from ui.keys.menu import add_password_actions
 from ui.theme import Tone
 from ui.widgets.dialogs import Dialog, confirm
 from ui.widgets.labels import hint
@@ -38,6 +39,7 @@ class PlanMenu(QMenu):
             self.addSeparator()
         if plan.role is not Role.FOREIGN:
             self.addAction(_("Commands…"), lambda: self._edit_commands(plan))
+        add_password_actions(self, self._owner, self._bridge, plan)
         self.addAction(_("Rename…"), lambda: RenameDialog(self._owner, self._bridge, plan).open())
         self.addAction(_("Export settings…"), partial(export_plan, self._owner, self._bridge, plan))
         self.addAction(_("Remove…"), lambda: self._remove(plan))

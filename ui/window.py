@@ -130,7 +130,7 @@ class MainWindow(QMainWindow):
     def _finish_set_up(self, plan: Plan) -> None:
         self.feed.plans[plan.id] = plan
         self._plan_id = plan.id
-        self._first_tab = Tab.OVERVIEW if plan.role is Role.ACTIVE else Tab.RESTORE
+        self._first_tab = Tab.RESTORE if plan.role is Role.FOREIGN else Tab.OVERVIEW
         self._leave_set_up()
         self.feed.reload()
 

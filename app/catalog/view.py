@@ -1,6 +1,7 @@
 """One plan's backups at one destination, as the front ends browse them."""
 
 import contextlib
+import os
 import posixpath
 import stat
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from app.catalog.reader import Reader, read
 from app.errors import HaypileError, Reason
 from app.model.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
 from app.model.paths import is_within, rebased, split
+from app.rules.moving import moved
 
 
 class BackupsView:
@@ -50,7 +52,14 @@ class BackupsView:
         return folder
 
     def stored_path(self, backup: Backup, path: bytes) -> bytes:
-        """A source that is a symbolic link is stored under the path that it points to."""
+        """A source that is a symbolic link is stored under the path that it points to, and
+        another computer's files under its home folder."""
+        tops = [top for root in backup.roots for top in (root.source, root.path)]
+        then = moved(path, [os.path.expanduser(b"~")], backup.home)
+        if not any(is_within(path, top) for top in tops) and any(
+            is_within(then, top) or is_within(top, then) for top in tops
+        ):
+            path = then
         holding = [root for root in backup.roots if is_within(path, root.source)]
         root = max(holding, key=lambda root: len(root.source), default=None)
         return rebased(path, root.source, root.path) if root else path

@@ -77,3 +77,9 @@ def load(repository_id: str, may_prompt: bool) -> str | None:
 def save(repository_id: str, password: str, may_prompt: bool) -> None:
     with _backend(may_prompt) as backend:
         backend.set_password(SERVICE, repository_id, password)
+
+
+def delete(repository_id: str) -> None:
+    with _backend(may_prompt=False) as backend:
+        if backend.get_password(SERVICE, repository_id) is not None:
+            backend.delete_password(SERVICE, repository_id)

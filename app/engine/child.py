@@ -9,7 +9,7 @@ import sys
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from app.borg import tasks, verify_tasks
+from app.borg import key_tasks, tasks, verify_tasks
 from app.borg.erase_tasks import Erase
 from app.borg.repair_tasks import Rebuild, Refill, UpdateParity, UseParity
 from app.borg.server_tasks import ServerTask
@@ -129,6 +129,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.mount.run import serve
 
             serve(task, link)
+        case key_tasks.ExportKey() | key_tasks.ImportKey() | key_tasks.ChangePassword():
+            from app.engine.key_care import care_for_key
+
+            return care_for_key(task, link)
         case tasks.LoadPassword():
             from app.desktop import keyring
 

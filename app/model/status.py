@@ -5,6 +5,7 @@ from datetime import date, datetime
 from enum import StrEnum
 
 from app.errors import Problem, Reason
+from app.model.keys import KeyState
 from app.model.mass_change import MassChange
 from app.model.place import Space
 from app.model.plan import Destination, Plan
@@ -79,6 +80,7 @@ class DestinationStatus:
     overdue: bool = False
     filling_up: bool = False
     proof: Proof = field(default_factory=Proof)
+    key: KeyState = field(default_factory=KeyState)
     checking: bool = False
     """In this process. A check gives way, so it does not count as `working`."""
     mass_change: MassChange | None = None

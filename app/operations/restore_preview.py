@@ -55,7 +55,7 @@ def _in_the_way(
     top = reader.entry(placement.backup_id, placement.path)
     if top is None:
         return
-    chosen = chosen_folder(placement.target, folder, top.backup)
+    chosen = placement.base or chosen_folder(placement.target, folder, top.backup)
     for parent in parents(placement.target):
         if len(parent) > len(chosen) and os.path.islink(parent):
             yield stat.S_IFDIR, top.size, top.mtime_ns, os.lstat(parent)

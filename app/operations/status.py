@@ -12,6 +12,7 @@ from app.model.run import NoteKind, Outcome, Run, RunKind
 from app.model.status import DestinationStatus, Growth, PlanStatus
 from app.operations.approvals import Approvals
 from app.operations.context import Context
+from app.operations.key_states import key_state
 from app.operations.mass_changes import MassChanges
 from app.operations.scheduler_agenda import Agenda
 from app.operations.status_presence import Sighting
@@ -84,6 +85,7 @@ class Statuses:
         sighting, obstacle = self.agenda.look(plan, destination, is_due)
         entry = replace(entry, present=sighting.present, space=sighting.space, working=working)
         entry = replace(entry, proof=Findings(self._context).proof(destination.repository_id))
+        entry = replace(entry, key=key_state(self._context, destination.repository_id))
         if plan.role is not Role.ACTIVE:
             return entry
         entry = replace(

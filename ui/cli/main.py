@@ -35,6 +35,8 @@ COMMANDS = (
     "unmount",
     "erase",
     "connect",
+    "key",
+    "passwd",
     "import",
     "export",
     "server",

@@ -1,7 +1,7 @@
 """What a plan needs from its user, each thing with its fix."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 
@@ -62,12 +62,7 @@ class Advice:
         if plan.role is Role.FOREIGN:
             return [Message(explanation(status), Tone.ACCENT)]
         if plan.role is Role.RECOVERED:
-            take_over = (_("Take over…"), partial(self._offer_take_over, plan))
-            return [
-                Message(
-                    explanation(status) or _("This plan only restores."), Tone.ACCENT, [take_over]
-                )
-            ]
+            return []  # Its guide says what to do.
         messages = [one for each in status.destinations for one in self._about(plan, each)]
         messages[:0] = warning(
             self._page, self._bridge, status, self._ways.changes, self._ways.before
@@ -166,20 +161,6 @@ class Advice:
                 self._bridge.save, self._page, edit, lambda _plan: self._back_up(plan_id, None)
             ),
         )
-
-    def _offer_take_over(self, plan: Plan) -> None:
-        text = _(
-            "This computer will then back up the plan’s folders on its schedule, and remove old "
-            "backups by its rule. Restore your files first, and make sure that no other computer "
-            "still runs this plan."
-        )
-
-        def take_over() -> None:
-            self._service.plans.update(plan.id, partial(replace, role=Role.ACTIVE))
-            self._service.preferences.enable_start_at_login()
-
-        title = _("Take over “{plan}”?").format(plan=formats.text(plan.name))
-        confirm(self._page, title, text, _("Take over"), partial(self._save, take_over))
 
     def _save(self, work: Action) -> None:
         self._bridge.save(self._page, work)

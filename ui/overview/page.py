@@ -1,6 +1,7 @@
 """The overview: the status, what needs doing, the destinations and their growth."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 
@@ -10,6 +11,7 @@ from app.model.run import Run, RunDetails
 from app.model.status import PlanStatus
 from ui.bridge import Bridge
 from ui.erase.pending import PendingErasures
+from ui.keys.advice import key_messages
 from ui.overview.advice import Advice, Ways
 from ui.overview.destinations import DestinationsCard
 from ui.overview.growth import GrowthCard
@@ -19,6 +21,9 @@ from ui.verify import actions as verify
 from ui.widgets.banner import Banners
 from ui.widgets.fixes import offer_fix
 from ui.widgets.layout import Scrolling, tab_as_laid_out
+
+if TYPE_CHECKING:
+    from ui.recovery.guide import Guides
 
 _ASK_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
 
@@ -35,6 +40,8 @@ class OverviewPage(Scrolling):
         self.banners = Banners()
         self.erasures = PendingErasures(bridge)
         self.parity = ParityNotes(bridge)
+        self._browse = ways.restore
+        self._guides: Guides | None = None
         self.destinations = DestinationsCard(bridge)
         self.growth = GrowthCard(ways.added)
         for part in (self.status, self.banners, self.erasures, self.parity, self.destinations):
@@ -51,6 +58,13 @@ class OverviewPage(Scrolling):
             self.growth.hide()
         self._plan = plan
         self.status.set_plan(plan)
+        if plan.role is Role.RECOVERED and self._guides is None:
+            from ui.recovery.guide import Guides
+
+            self._guides = Guides(self._bridge, self._browse)
+            self.body.insertWidget(1, self._guides)
+        if self._guides:
+            self._guides.set_plan(plan)
         self.erasures.set_plan(plan)
         self.parity.set_plan(plan)
 
@@ -67,7 +81,11 @@ class OverviewPage(Scrolling):
         service = self._bridge.service
         self.status.set_status(status)
         self.banners.say(
-            [*verify.messages(self, self._bridge, status), *self._advice.messages(status)]
+            [
+                *verify.messages(self, self._bridge, status),
+                *self._advice.messages(status),
+                *key_messages(self, self._bridge, status),
+            ]
         )
         self.destinations.set_status(status)
         self.destinations.show()

@@ -82,7 +82,7 @@ class StatusCard(Card):
         active = self._plan.role is Role.ACTIVE
         self._back_up.setVisible(active and (not job or job.activity.kind is JobKind.CHECK))
         self._back_up.setEnabled(not status or status.health is not Health.WORKING)
-        self._restore.setVisible(not active and not job)
+        self._restore.setVisible(self._plan.role is Role.FOREIGN and not job)
 
     def _backups_beside(self, job: Job[object]) -> list[Job[object]]:
         jobs = self._service.jobs.active(job.activity.plan_id)

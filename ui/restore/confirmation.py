@@ -86,6 +86,8 @@ class Confirmation(Dialog):
         self._ask(partial(self._preview, self.request), self._show, self._refuse)
 
     def _show(self, preview: RestorePreview) -> None:
+        if any(one.base for one in preview.placements):
+            self.where.setText(_("Into your home folder"))
         lines = [formats.path(one.target) for one in preview.placements[:_PLACES_NAMED]]
         if more := len(preview.placements[_PLACES_NAMED:]):
             lines.append(_("and {count} more").format(count=formats.count(more)))
@@ -119,6 +121,8 @@ class Confirmation(Dialog):
 
 def _title(request: RestoreRequest) -> str:
     picks = request.picks
+    if picks[0].path is None:
+        return _("Restore everything")
     if len(picks) == 1 and picks[0].path:
         return _("Restore “{name}”").format(name=short_name(picks[0].path))
     several = ngettext("Restore {count} item", "Restore {count} items", len(picks))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from app.errors import Problem, Reason, Remedy
 from app.model.plan import Plan
 from ui.bridge import Bridge
+from ui.keys.menu import import_key
 from ui.widgets.buttons import Action
 from ui.widgets.dialogs import show_problem
 from ui.widgets.password import ask_password
@@ -59,6 +60,10 @@ def fixes_for(
             return [(_("Try again"), retry), (_("Edit the server…"), find_again)]
         case reason if reason in _NEEDS_PASSWORD:
             return [password]
+        case Reason.KEY_MISSING:
+            return [
+                (_("Import key…"), partial(import_key, parent, bridge, plan, repository_id, retry))
+            ]
         case Reason.KEYRING_LOCKED:
             return [password, (_("Unlock keyring"), unlock)]
         case Reason.KEYRING_ABSENT | Reason.KEYRING_NOT_STARTED | Reason.PASSWORD_COMMAND_FAILED:

@@ -18,6 +18,10 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
     ),
     Reason.NAME_TAKEN: _("There is already a plan named “{subject}”. Choose another name."),
     Reason.PLAN_UNKNOWN: _("There is no plan named “{subject}”."),
+    Reason.PLAN_RUNS_HERE: _(
+        "The backups in {path} belong to “{subject}”, which this computer runs already. "
+        "To use them, add that place to the plan as a destination."
+    ),
     Reason.PLAN_ONLY_RESTORES: _(
         "This plan is only for restoring, so it neither makes nor deletes backups."
     ),

@@ -45,7 +45,7 @@ class TreeWalk:
     def _make_parent(self, placement: Placement) -> Made | None:
         timeline = self._catalog.timeline
         backup = timeline.backups[timeline.rank(placement.backup_id)]
-        chosen = chosen_folder(placement.target, self._task.target, backup)
+        chosen = placement.base or chosen_folder(placement.target, self._task.target, backup)
         base = next(path for path in (chosen, *parents(chosen)) if os.path.isdir(path))
         real_base = os.path.realpath(base)
         target = rebased(placement.target, base, real_base)
@@ -56,12 +56,13 @@ class TreeWalk:
         if real_base not in self._ledger.bases:
             self._ledger.bases.add(real_base)
             remove_leftovers(real_base)
+        stored_as = dict(zip(parents(placement.target), parents(placement.path), strict=False))
         made: Made | None = Made(real_base, self._task.existing)
         for path in reversed([p for p in parents(placement.target) if len(p) > len(base)]):
             if made and path not in self._parents:
                 # A parent that exists was not picked, and keeps today's attributes.
                 is_lost = not (self._task.target or os.path.isdir(path))
-                stored = self._catalog.item(backup.id, path) if is_lost else None
+                stored = self._catalog.item(backup.id, stored_as[path]) if is_lost else None
                 packed = stored[3] if stored else None
                 self._parents[path] = self._folders.make(made, split(path)[1], packed)
             made = made and self._parents[path]

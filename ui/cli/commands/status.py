@@ -11,6 +11,7 @@ from ui.cli.parameters import json_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
 from ui.wording import formats
 from ui.wording import status as words
+from ui.wording.keys import key_note
 from ui.wording.translate import _
 
 
@@ -48,6 +49,8 @@ def _print(status: PlanStatus, now: datetime) -> None:
         if each.space:
             facts.append(_("{size} free").format(size=formats.size(each.space.free)))
         console.result(f"  {formats.path(each.destination.folder)}: {' · '.join(facts)}")
+        if note := key_note(each):
+            console.result(f"    {note}")
 
 
 def _name_missed_files(session: Session, status: PlanStatus) -> None:
@@ -84,6 +87,7 @@ def _destination_record(status: DestinationStatus) -> records.Record:
     return {
         "path": os.fsdecode(status.destination.folder),
         "present": status.present,
+        "password_pending": status.key.pending is not None,
         "checked": records.time(status.proof.checked),
         "test_restored": records.time(status.proof.restored),
         "all_read": records.time(status.proof.all_read),
