@@ -21,6 +21,7 @@ from app.operations.history import Achieved, History
 from app.operations.hooks import Hooks
 from app.operations.mass_changes import MassChanges
 from app.operations.origin import origin_of
+from app.operations.reconnecting import run_reconnecting
 from app.operations.verify_findings import Findings
 
 Around = Callable[[RunningJob, Plan, Destination, Callable[[], RunDetails]], RunDetails]
@@ -92,7 +93,8 @@ class Backups:
         counter = f"rotation {plan.id} {repo.id}"
         rotation = store.preferences.get(counter, int, 0) if options.scheduled else 0
         MassChanges(context).begin_watching(plan.id, repo.id)
-        stored = job.run(
+        stored = run_reconnecting(
+            job,
             BackUp(
                 repo,
                 scope,
@@ -103,7 +105,7 @@ class Backups:
                 rotation,
                 pinned=plan.pinned,
                 origin=origin_of(context, plan),
-            )
+            ),
         )
         if options.scheduled:
             store.preferences.set(counter, rotation + 1)
