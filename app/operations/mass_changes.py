@@ -116,7 +116,7 @@ class MassChanges:
     def _warn(self, plan_id: str, change: MassChange) -> None:
         """The warning comes first, since it holds all pruning even if the pin is never made."""
         plans, good = self._context.store.plans, change.good
-        pins = () if good in plans.get(plan_id).pinned else (good,)
+        pins: tuple[str, ...] = () if good in plans.get(plan_id).pinned else (good,)
         if earlier := self.at(plan_id, change.repository_id):
             repeated = earlier.good == good or earlier.changed == change.changed
             losses = change.losses if repeated else earlier.losses + change.losses

@@ -10,6 +10,7 @@ from app.model.status import Cause, PlanStatus
 from ui.bridge import Bridge
 from ui.theme import Tone
 from ui.widgets.banner import Message
+from ui.widgets.buttons import Action
 from ui.widgets.dialogs import confirm
 from ui.wording import mass_change as words
 from ui.wording.translate import _
@@ -25,7 +26,7 @@ def warning(
     text = words.explanation(change, bridge.service.now())
     if status.cause is not Cause.MASS_CHANGE:
         text = f"{words.headline(change.losses)}\n{text}"
-    actions = [
+    actions: list[tuple[str, Action]] = [
         (words.SHOW_CHANGES, partial(show_changes, change)),
         (words.RESTORE_FROM_BEFORE, partial(restore, change)),
         (words.THAT_WAS_ME, partial(offer_to_go_on, page, bridge, status.plan.id)),
