@@ -58,9 +58,7 @@ def main():
     parser.add_argument("--work", type=Path, required=True, help="needs 3.5 times the largest size")
     parser.add_argument("--megabytes", type=int, nargs="+", default=[200, 2000])
     options = parser.parse_args()
-    print(
-        "| MB | First backup, s without / with | Small backup | Space | Repair, s | Its peak, MB |"
-    )
+    print("| MB | First backup, s without / with | Small backup | Space | Repair, s | Peak, MB |")
     print("|---|---|---|---|---|---|", flush=True)
     for megabytes in options.megabytes:
         with tempfile.TemporaryDirectory(dir=options.work) as scratch:

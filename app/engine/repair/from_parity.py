@@ -32,7 +32,7 @@ _STRIDE_BYTES = 64 << 10
 def use_parity(task: UseParity, link: Link) -> Mended:
     folder, pace = ParityFolder(task.repo.folder), Pace(link, Phase.USING_PARITY)
     folder.require_known_version()
-    mended = _mend_config(folder, task.repo.id)
+    mended: int = _mend_config(folder, task.repo.id)
     with open_repository(task.repo, patience(link), exclusive=True) as repository:
         segments = Segments(repository, pace.tick)
         damaged = _damaged(folder, segments, set(task.segments))

@@ -87,9 +87,8 @@ class Needs:
 
     def _lost_in(self, item: Item) -> frozenset[bytes]:
         lost, offset, now = [], 0, item[b"chunks"]
-        for current, (chunk_id, size, *_) in zip(
-            now, item.get(b"chunks_healthy", now), strict=False
-        ):
+        healthy = item.get(b"chunks_healthy") or now
+        for current, (chunk_id, size, *_) in zip(now, healthy, strict=False):
             is_zeroed = current[0] != chunk_id
             if chunk_id in self._good:
                 self.can_heal |= is_zeroed
