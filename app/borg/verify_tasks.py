@@ -48,8 +48,8 @@ class Tried:
     restored: int = 0
     compared: int = 0
     different: tuple[bytes, ...] = ()
-    doubted_chunks: tuple[str, ...] = ()
-    """Those of the files that could not be restored because of damage."""
+    doubted: tuple[tuple[str, ...], ...] = ()
+    """The chunks of each file that could not be restored because of damage."""
 
 
 @dataclass(frozen=True)

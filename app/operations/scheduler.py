@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -108,7 +109,8 @@ class Scheduler:
         time.tzset()  # The computer may have travelled.
         self._awaited = []
         backups = (partial(self._consider, *place) for place in self._places())
-        for step in (self._erasing.run_due, *backups, self._parity.run_due, self._checks.start):
+        steps: list[Callable[[], object]] = [self._erasing.run_due, *backups]
+        for step in (*steps, self._parity.run_due, self._checks.start):
             try:
                 step()
             except Exception:

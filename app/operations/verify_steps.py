@@ -68,8 +68,9 @@ class Steps:
                 if error.reason not in CATALOG_FAULTS:
                     raise
                 tried = self._try_restore(turns)
-            if tried.doubted_chunks:
-                doubts = Damage(chunks=tried.doubted_chunks)
+            known = set(damage.chunks)
+            if news := [each for file in tried.doubted if known.isdisjoint(file) for each in file]:
+                doubts = Damage(chunks=tuple(news))
         except HaypileError as error:
             if error.reason is not Reason.REPOSITORY_DAMAGED:
                 raise
@@ -160,7 +161,7 @@ class Steps:
             files.append(HarmedFiles(Harm.DIFFERENT, (tried.backup_name,), tried.different))
             # Timestamps have misled us, so the next backup must trust none.
             database.discard(folders.seen(self._id, self._plan.id))
-        elif tried.restored and not tried.doubted_chunks:
+        elif tried.restored and not tried.doubted:
             now = self._context.now()
             self._findings.change_proof(self._id, lambda proof: replace(proof, restored=now))
         self._findings.keep_damage(self._id, replace(damage, files=tuple(files)))

@@ -137,10 +137,9 @@ def test_a_place_that_holds_backups_offers_to_restore(user, service, plan, back_
     user.type("Password", PASSWORD, enter=True)
     user.click("Ask each time")
     user.wait(lambda: window.wizard is None)
-    assert window.view.tabs.currentIndex() == Tab.RESTORE
+    assert window.view.tabs.currentIndex() == Tab.OVERVIEW
     assert [one.role for one in service.plans.all()] == [Role.RECOVERED]
 
-    user.open_tab("Overview")
     user.read("makes and removes no backups")
     assert not user.sees("Back up now")
     user.click("Take over…")

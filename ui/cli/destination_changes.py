@@ -25,8 +25,8 @@ no_encryption_option = click.option(
 
 
 def destination_options(function: F) -> F:
-    def placed(name: str, description: str, **more: Any) -> Callable[[F], F]:
-        return click.option(name, type=place, help=description, **{"metavar": "PLACE"} | more)
+    def placed(name: str, description: str, metavar: str = "PLACE", **more: Any) -> Callable[[F], F]:
+        return click.option(name, type=place, help=description, metavar=metavar, **more)
 
     options = [
         placed("--to", _("Back up there too. Can be repeated."), multiple=True),

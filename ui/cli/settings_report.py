@@ -1,6 +1,8 @@
 """Shows a plan's settings, and warns of those that will have no effect."""
 
 import os
+import shlex
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
 from app.errors import HaypileError, Reason
@@ -110,6 +112,24 @@ def _destination_record(destination: Destination) -> Record:
             "key_file": server.key_file and os.fsdecode(server.key_file)
         }
     return record
+
+
+def urge_key_export(before: Plan | None, plan: Plan) -> None:
+    """For servers that have just become append-only."""
+
+    def at_risk(destinations: Iterable[Destination]) -> dict[str, Destination]:
+        on_servers = (each for each in destinations if each.server and each.server.append_only)
+        return {each.repository_id: each for each in on_servers if each.encrypted}
+
+    known = at_risk(before.destinations if before else ())
+    text = _(
+        "An append-only server protects your backups, but not their key. Save a copy now, and keep "
+        "it elsewhere: haypile key export {plan} FILE --from {place}"
+    )
+    for repository_id, each in at_risk(plan.destinations).items():
+        if repository_id not in known:
+            name, place = formats.text(plan.name), formats.name(each.folder)
+            console.message(text.format(plan=shlex.quote(name), place=shlex.quote(place)))
 
 
 def warn_of_idle_changes(session: Session, plan: Plan, changes: Changes) -> None:

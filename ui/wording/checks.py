@@ -50,7 +50,7 @@ def alarm_sentence(alarm: Alarm) -> str:
             "The next backup reads every file again.",
             alarm.files,
         ).format(count=formats.count(alarm.files))
-    held = _("Until it is repaired, no old backup is removed.")
+    held = _("No old backup is removed before the repair.")
     return f"{_extent(alarm.files, alarm.backups) or _('A check found damage.')} {held}"
 
 

@@ -14,6 +14,9 @@ from app.model.restore import Existing
 from app.model.run import NoteKind
 from app.rules.placement import names_beside
 
+_UNFINISHED = stat.S_ISVTX | 0o700
+"""A mode that nobody chooses, by which a restore knows the folders of one that was killed."""
+
 
 class Made(NamedTuple):
     path: bytes
@@ -26,6 +29,8 @@ class FolderMaker:
         self._default_mode = 0o777 & ~umask
         self._ledger = ledger
         self._unfinished: list[tuple[bytes, bytes | None]] = []
+        self._times: list[tuple[bytes, tuple[int, int]]] = []
+        """Of folders that have the backup's time already, as after a restore that was stopped."""
 
     def make(self, parent: Made, name: bytes, packed: bytes | None) -> Made | None:
         """Uses a real folder of that name. Anything else there stays, and gets a neighbour."""
@@ -48,6 +53,9 @@ class FolderMaker:
 
     def finish(self) -> None:
         """Last, and deepest first: writing moves a folder's time, and its mode may forbid it."""
+        for path, times in self._times:
+            with contextlib.suppress(OSError):
+                os.utime(path, ns=times, follow_symlinks=False)
         for path, packed in reversed(self._unfinished):
             item = items.unpack(packed) if packed else {}
             if items.is_implied(item):
@@ -62,13 +70,18 @@ class FolderMaker:
 
     def _try(self, path: bytes, packed: bytes | None, existing: Existing) -> Made | None:
         try:
-            os.mkdir(path, 0o700)
+            os.mkdir(path, _UNFINISHED)
         except FileExistsError:
-            if not stat.S_ISDIR(os.lstat(path).st_mode):
+            status = os.lstat(path)
+            if not stat.S_ISDIR(status.st_mode):
                 return None
-            is_stored = packed and not items.is_implied(items.unpack(packed))
-            if is_stored and existing is Existing.REPLACE:
+            item = items.unpack(packed) if packed else {}
+            is_stored = not items.is_implied(item)
+            was_begun = stat.S_IMODE(status.st_mode) & ~stat.S_ISGID == _UNFINISHED
+            if was_begun or (is_stored and existing is Existing.REPLACE):
                 self._unfinished.append((path, packed))
+            elif is_stored and status.st_mtime_ns == items.time_of(item):
+                self._times.append((path, (status.st_atime_ns, status.st_mtime_ns)))
             remove_leftovers(path)
             return Made(path, existing)
         self._unfinished.append((path, packed))

@@ -25,7 +25,7 @@ def draw(
     )
     paths = [*include, *(prefix_of(folder) + name for folder, name in rows)]
     found = {path: items.unpack(row[3]) for path in paths if (row := catalog.item(backup.id, path))}
-    sample = {}
+    sample: dict[bytes, items.Item] = {}
     for path in sorted(found, key=lambda path: not looks_unchanged(path, found[path])):
         item, size = found[path], items.size_of(found[path])
         # Zeros from a repair are known of already, and an immutable copy could not be removed.

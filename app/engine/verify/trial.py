@@ -65,7 +65,7 @@ def _try(task: TryRestore, link: Link, backup: Backup, sample: dict[bytes, items
     copies = {path: os.path.join(task.scratch, b"%d" % n) for n, path in enumerate(sample)}
     placements = tuple(Placement(backup.id, path, copy) for path, copy in copies.items())
     restored = restore(
-        Restore(task.repo, task.series, placements, task.scratch, Existing.REPLACE, threads=1), link
+        Restore(task.repo, task.series, placements, task.scratch, Existing.REPLACE), link
     )
     if restored.problem:
         raise HaypileError.of(restored.problem)
@@ -84,7 +84,7 @@ def _try(task: TryRestore, link: Link, backup: Backup, sample: dict[bytes, items
         restored=len(verdicts),
         compared=sum(verdict is not None for verdict in verdicts.values()),
         different=tuple(sorted(path for path, verdict in verdicts.items() if verdict is False)),
-        doubted_chunks=tuple(chunk[0].hex() for item in doubted for chunk in item[b"chunks"]),
+        doubted=tuple(tuple(chunk[0].hex() for chunk in item[b"chunks"]) for item in doubted),
     )
 
 

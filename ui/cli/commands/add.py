@@ -11,10 +11,11 @@ from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
 from ui.cli.parameters import place, plan_argument
+from ui.cli.repairing import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
-from ui.cli.settings_report import print_settings, warn_of_idle_changes
+from ui.cli.settings_report import print_settings, urge_key_export, warn_of_idle_changes
 from ui.wording import formats
 from ui.wording.translate import _
 
@@ -62,6 +63,8 @@ def command(
     )
     commands.approve(session, plan)
     print_settings(plan)
+    urge_key_export(None, plan)
+    note_missing_par2(session, plan)
     warn_of_idle_changes(session, plan, changes)
     if plan.settings.schedule.frequency is not Frequency.NEVER:
         console.message(_("The schedule needs Haypile running, or “haypile run-due” in a timer."))

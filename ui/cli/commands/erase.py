@@ -7,7 +7,7 @@ from app.errors import HaypileError, Problem, Reason
 from app.events import Job
 from app.model.erase import EraseReport
 from app.model.plan import Plan
-from ui.cli import console, exits, passwords
+from ui.cli import console, exits, passwords, repairing
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.session import Session
@@ -55,7 +55,7 @@ def command(
     _print(session, reports, erasing.achieved, as_json, to_results=True)
     if os.path.lexists(path) and service.is_still_backed_up(session.plan(plan_name), [path]):
         console.message(_("It is not excluded, so the next backup stores it again."))
-    return _exit(reports)
+    return max(_exit(reports), repairing.wait_for_parity(session))
 
 
 def _reports(

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +9,11 @@ from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import DestinationChanges, destination_options
 from ui.cli.parameters import json_option, plan_argument
+from ui.cli.repairing import note_missing_par2
 from ui.cli.server_options import server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
-from ui.cli.settings_report import print_settings, settings_record, warn_of_idle_changes
+from ui.cli.settings_report import print_settings, settings_record, urge_key_export, warn_of_idle_changes
 from ui.wording.translate import _
 
 
@@ -60,13 +60,16 @@ def command(
     if home and not destinations.to:
         _move_passwords(session, plan, home)
     if activate:
-        plans.update(plan.id, lambda current: replace(current, role=Role.ACTIVE))
+        session.service.recovery.take_over(plan.id)
     destinations.apply(session, plans.get(plan.id), home)
-    plan = plans.get(plan.id)
+    before, plan = plan, plans.get(plan.id)
     if as_json:
         console.json_array([settings_record(plan)])
     else:
         print_settings(plan)
+    urge_key_export(before, plan)
+    if changes.parity:
+        note_missing_par2(session, plan)
     warn_of_idle_changes(session, plan, changes)
 
 

@@ -1,0 +1,97 @@
+"""Tells damaged settings from sound ones, and keeps a spare copy of all but the history.
+
+SQLite does not notice a flipped bit in a value, and one in a rule for old backups could delete
+them. So each change also stores a checksum, the seal, in the database's `user_version`.
+"""
+
+import contextlib
+import os
+import sqlite3
+import zlib
+from pathlib import Path
+
+_UNSEALED = 0
+_HISTORY = ("run", "run_note", "sqlite_sequence")
+_SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
+
+
+def _kept_rows(connection: sqlite3.Connection) -> dict[str, list[tuple[object, ...]]]:
+    return {
+        name: connection.execute(f'SELECT * FROM "{name}"').fetchall()
+        for kind, name, _ in connection.execute(_SCHEMA).fetchall()
+        if kind == "table" and name not in _HISTORY
+    }
+
+
+def _checksum(connection: sqlite3.Connection) -> int:
+    contents = connection.execute(_SCHEMA).fetchall(), _kept_rows(connection)
+    return zlib.crc32(ascii(contents).encode()) >> 1 or 1
+
+
+def _seal_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def require_seal(connection: sqlite3.Connection) -> None:
+    if _seal_of(connection) not in (_UNSEALED, _checksum(connection)):
+        raise sqlite3.DatabaseError("the checksum is wrong")
+
+
+def require_sound_indexes(connection: sqlite3.Connection) -> None:
+    """With a damaged one, a plan would seem not to exist."""
+    for name in _kept_rows(connection):
+        (verdict,) = connection.execute(f'PRAGMA integrity_check("{name}")').fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(verdict)
+
+
+def seal(connection: sqlite3.Connection) -> bool:
+    """Returns whether anything but the history has changed."""
+    if has_changed := (checksum := _checksum(connection)) != _seal_of(connection):
+        connection.execute(f"PRAGMA user_version = {checksum}")
+    return has_changed
+
+
+class Spare:
+    """A database of the same revision, compressed by zlib, which adds a checksum of its own."""
+
+    def __init__(self, original: Path):
+        self._path = original.with_suffix(".spare")
+
+    def read(self) -> bytes | None:
+        try:
+            return zlib.decompress(self._path.read_bytes())
+        except (OSError, zlib.error):
+            return None
+
+    def matches(self, connection: sqlite3.Connection) -> bool:
+        if not (image := self.read()):
+            return False
+        with contextlib.closing(sqlite3.connect(":memory:")) as copy:
+            copy.deserialize(image)
+            return _seal_of(copy) == _seal_of(connection)
+
+    def keep(self, connection: sqlite3.Connection) -> None:
+        """Call while writing. If the disk is full, the next start tries again."""
+        with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            for _, name, statement in connection.execute(_SCHEMA).fetchall():
+                if name != "sqlite_sequence":
+                    copy.execute(statement)
+            for name, rows in _kept_rows(connection).items():
+                for row in rows:
+                    copy.execute(f'INSERT INTO "{name}" VALUES ({",".join("?" * len(row))})', row)
+            seal(copy)
+            with contextlib.suppress(OSError):
+                write_whole(self._path, zlib.compress(copy.serialize(), 1))
+
+
+def write_whole(path: Path, contents: bytes) -> None:
+    draft = path.with_name(path.name + ".new")
+    try:
+        with draft.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,83 @@
+"""Runs faults, as root: python -m tests.faults --seeds 0-499 --log FILE. See docs/reliability.md."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+_INSIDE = "HAYPILE_FAULTS_IN"
+
+
+def _options():
+    parser = argparse.ArgumentParser(prog="python -m tests.faults")
+    parser.add_argument("cases", nargs="*", metavar="OPERATION:FAULT:SEED")
+    parser.add_argument("--seeds", metavar="FIRST-LAST", help="each seed picks its own case")
+    parser.add_argument("--log", type=Path, help="gets a line a fault; what passed is not run again")
+    return parser.parse_args()
+
+
+def _read(log):
+    """The last result of each seed."""
+    lines = log.read_text().splitlines() if log and log.exists() else []
+    return {facts["seed"]: facts for facts in map(json.loads, lines)}
+
+
+def _chosen(options):
+    from tests.faults.trial import cases
+
+    for case in options.cases:
+        operation, fault, seed = case.split(":")
+        yield int(seed), operation, fault
+    if options.seeds:
+        first, last = map(int, options.seeds.split("-"))
+        passed = {seed for seed, facts in _read(options.log).items() if not facts["finding"]}
+        for seed in sorted(set(range(first, last + 1)) - passed):
+            yield seed, *cases()[seed % len(cases())]
+
+
+def _run(options, root):
+    from tests.faults import processes
+    from tests.faults.trial import Trial
+    from tests.faults.world import World
+
+    processes.prepare()
+    world, results = World(root), []
+    for case in _chosen(options):
+        trial, finding, start = Trial(world, *case), None, time.monotonic()
+        try:
+            trial.run()
+        except Exception as error:
+            finding = str(error) if type(error) is AssertionError else traceback.format_exc()
+            finding = finding or traceback.format_exc()
+        world.reaper.end_all()
+        results.append(trial.facts | {"seconds": round(time.monotonic() - start, 1), "finding": finding})
+        print("{operation}:{fault}:{seed}".format(**trial.facts), finding or "passed", flush=True)
+        if options.log:
+            with options.log.open("a") as log:
+                print(json.dumps(results[-1]), file=log)
+    return list(_read(options.log).values()) if options.log else results
+
+
+def main():
+    options = _options()
+    if _INSIDE not in os.environ:
+        with tempfile.TemporaryDirectory(prefix="faults-") as root:
+            # With its first process go all the others, and with them the mounts.
+            alone = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+            again = [sys.executable, "-Xutf8", "-m", "tests.faults", *sys.argv[1:]]
+            return subprocess.run([*alone, *again], env=os.environ | {_INSIDE: root}).returncode
+    results = _run(options, Path(os.environ[_INSIDE]))
+    for key in ("operation", "fault", "recovery"):
+        print(dict(sorted(Counter(each.get(key, "none") for each in results).items())))
+    findings = sum(bool(each["finding"]) for each in results)
+    print(f"{len(results)} faults, {findings} findings")
+    return int(findings > 0)
+
+
+sys.exit(main())

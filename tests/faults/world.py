@@ -1,0 +1,121 @@
+"""A computer with one plan and four backups on a drive. It is made once, and copied for each trial."""
+
+import os
+import random
+import time
+
+import borg.logger
+from borg.archive import Archive
+from borg.helpers import Manifest
+from borg.repository import Repository
+
+from app.engine.backup.stamps import SETTLING_NS
+from tests.faults import disks
+from tests.faults.front import Front
+from tests.faults.processes import Reaper
+from tests.support.shelf import write
+from tests.support.trees import snapshot
+
+PLAN = "home"
+PASSWORD = "a password that must stay secret"
+PRIVATE = "private-matters"
+_BACKUPS = 4
+
+
+class World:
+    def __init__(self, root):
+        disks.in_memory(root, "600m")
+        self.root, self.reaper = root, Reaper()
+        self.source, self.home, self.target = root / "source", root / "home", root / "target"
+        self.cache, self.data = self.home / ".cache", self.home / ".local/share"
+        self.settings = self.data / "haypile/settings.db"
+        self.scratch, self.shown = root / "scratch", root / "shown"
+        self.drive = disks.Drive(root / "drive", root / "drive.img")
+        self.repository = self.drive.folder / "backups"
+        self.upgraded = False
+        self.made = {}
+        """What each of the first backups holds, by name."""
+        for folder in (self.cache, self.data, self.target):
+            disks.in_memory(folder, "24m")
+        self._settle_in()
+        self._make_backups()
+        self.today = snapshot(self.source)
+        self._look_inside()
+        self.drive.eject()
+        disks.run("cp", "-a", "--sparse=always", self.home, self.drive.image, self._template)
+
+    def reset(self):
+        self.reaper.end_all()
+        self.drive.eject()
+        self.drive.image.unlink()
+        self.upgraded = False
+        folders = (self.home, self.target, self.scratch, self.shown)
+        disks.run("find", *folders, "-mindepth", "1", "(", "-type", "d", "-empty", "-o", "!",
+                  "-type", "d", ")", "!", "-path", self.cache, "!", "-path", self.data, "-delete")  # fmt: skip
+        disks.run("cp", "-a", "--sparse=always", *self._template.iterdir(), self.root)
+        self.drive.plug_in()
+
+    def haypile(self, *arguments, codes=(0,), **options):
+        ended = Front.of_command(self, arguments, **options).wait()
+        self.reaper.wait_for_all()
+        assert codes is None or ended.code in codes, f"{arguments[0]}: {ended}"
+        return ended
+
+    def _settle_in(self):
+        self._template = self.root / "template"
+        for folder in (self._template, self.scratch, self.shown, self.root / "run"):
+            folder.mkdir(mode=0o700)
+        for name in list(os.environ):
+            if name.startswith(("XDG_", "BORG_", "LC_")) or name.endswith("DISPLAY"):
+                del os.environ[name]
+        os.environ.update(
+            HOME=str(self.home),
+            XDG_RUNTIME_DIR=str(self.root / "run"),
+            LANG="C.UTF-8",
+            LANGUAGE="en",
+            QT_QPA_PLATFORM="offscreen",
+            DBUS_SESSION_BUS_ADDRESS=f"unix:path={self.root}/no-bus",
+            DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={self.root}/no-bus",
+        )
+        self.drive.plug_in()
+
+    def _make_backups(self):
+        rng = random.Random(0)
+        write(self.source, {f"notes/{n % 3}/{n}": b"note %d. " % n * 9 * n for n in range(18)})
+        write(self.source, {f"photos/{n}": rng.randbytes(300_000) for n in range(2)})
+        os.link(self.source / "notes/1/1", self.source / "notes/link")
+        (self.source / "shortcut").symlink_to("notes")
+        places = ("--source", self.source, "--to", self.repository, "--password-in", "file")
+        options = ("--keep-all", "--parity", "10", "--threads", "2", "--every", "never")
+        self.haypile("add", PLAN, *places, *options, password=PASSWORD)
+        for number in range(_BACKUPS):
+            self._edit(rng, number)
+            if number == _BACKUPS - 1:
+                time.sleep(SETTLING_NS / 1e9)  # So that the next backup trusts what this one saw.
+            (run,) = self.haypile("backup", "--json").json
+            self.made[run["backup"]] = snapshot(self.source)
+        self._edit(rng, _BACKUPS)
+        write(self.source, {f"new/{n}": rng.randbytes(40_000) for n in range(12)})
+
+    def _edit(self, rng, number):
+        changed = {"draft": 150_000, f"{PRIVATE}/diary": 20_000, f"inbox/{number}": 30_000}
+        write(self.source, {name: rng.randbytes(size) for name, size in changed.items()})
+        (self.source / f"notes/0/{3 * number}").unlink()
+
+    def _look_inside(self):
+        """This also derives the key, which is slow on purpose, once for all forks."""
+        os.environ["BORG_PASSPHRASE"] = PASSWORD
+        borg.logger.configured = True
+        self.chunks, self.private_chunks = {}, set()
+        """The ids of each file's oldest version, and a piece of each ciphertext to be erased."""
+        with Repository(str(self.repository), lock=False) as repository:
+            self.repository_id = repository.id_str
+            manifest, key = Manifest.load(repository, Manifest.NO_OPERATION_CHECK)
+            for name in self.made:
+                for item in Archive(repository, key, manifest, name).iter_items():
+                    path = os.fsencode(os.path.relpath("/" + item.path, self.source))
+                    ids = [chunk.id for chunk in item.get("chunks", [])]
+                    self.chunks.setdefault(path, ids)
+                    if PRIVATE in item.path:
+                        self.private_chunks |= {repository.get(each)[-32:] for each in ids}
+        del os.environ["BORG_PASSPHRASE"]

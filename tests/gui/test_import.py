@@ -1,0 +1,62 @@
+"""Importing and exporting in the window."""
+
+from app.model.plan import PasswordHome
+from app.model.run import Outcome
+from tests.support import PASSWORD, stock
+from tests.support.settings_files import pika_backup, save, vorta_profile
+
+
+def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monkeypatch):
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    away, drive = tmp_path / "away", tmp_path / "drive"
+    stock.borg(away, "init", "--encryption=repokey")
+    backups = [pika_backup(source, drive), pika_backup(source, "/nowhere", title="Old & <b>")]
+    save(home / ".config/pika-backup/backup.json", backups)
+    user.launch()
+    user.read("Found on this computer: Pika Backup")
+    user.click("Import settings…")
+    user.read("in place of these: “6 hourly, 1 yearly”")
+    assert not user.nameless_controls()
+    user.click("Old && <b>")
+    user.click("Import")
+    user.read("The password did not come along")
+    user.click("Continue")
+    (plan,) = service.plans.all()
+    assert plan.name == "Données"
+    assert (home / ".config/autostart").is_dir()
+
+    away.rename(drive)
+    user.click("Back up now")
+    user.click("Enter password")
+    user.type("Password", "wrong", enter=True)
+    user.read("That is not the password")
+    user.type("Password", PASSWORD, enter=True)
+    user.wait(lambda: service.history.runs(plan.id)[0].outcome is Outcome.SUCCEEDED)
+
+    user.choose_from_plan_menu("Export settings…")
+    user.pick(tmp_path / "plan.json")
+    user.settle()
+    (exported,) = service.imports.read(bytes(tmp_path / "plan.json"))
+    assert exported.plan.settings == plan.settings
+    assert not exported.plan.destinations[0].is_unopened
+
+
+def test_a_chosen_file_is_refused_by_name_or_imported(user, service, source, tmp_path, monkeypatch):
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    save(tmp_path / "cut.json", '{"SourceFileModel": [')
+    save(tmp_path / "vorta.json", vorta_profile(source, tmp_path / "drive", password=PASSWORD))
+    user.launch()
+    user.click("Import settings…")
+    user.click("Choose a file…")
+    user.pick(tmp_path / "cut.json")
+    user.read("cut.json is cut short or damaged")
+    user.click("Close")
+    user.click("Choose a file…")
+    user.pick(tmp_path / "vorta.json")
+    user.read("Turn off the schedule in Vorta")
+    user.click("Import")
+    user.read("No keyring is running")
+    assert service.plans.all() == []
+    user.click("Keep in a file")
+    user.wait(lambda: user.window.wizard is None)
+    assert service.plans.named("Café").destinations[0].password_home is PasswordHome.FILE

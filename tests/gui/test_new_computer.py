@@ -1,0 +1,78 @@
+"""After a total loss, the window brings back the plan and every file from a server."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from app.model.plan import PasswordHome, Role, Selection, Settings
+from app.service import Service
+from tests.support import PASSWORD
+from tests.support.trees import snapshot
+
+
+@pytest.fixture
+def lost(sshd, tmp_path, monkeypatch):
+    """The plan and the files of a computer that is gone, along with its drive."""
+    old, drive = tmp_path / "old home", tmp_path / "drive"
+    (old / "Documents").mkdir(parents=True)
+    (old / "Documents" / "Café.txt").write_text("menu")
+    (old / "notes").symlink_to("Documents/Café.txt")
+    (old / ".bashrc").write_text("alias ll='ls -l'")
+    sshd.introduce(old)
+    with monkeypatch.context() as patch:
+        patch.setenv("HOME", str(old))
+        service = Service(interactive=False)
+        settings = Settings("Home", Selection((bytes(old),)), compression="lz4")
+        places = [bytes(drive), sshd.server()]
+        plan = service.plans.create(settings, places, None, PasswordHome.FILE)
+        assert all(job.wait().run.counts_as_backup for job in service.backups.start(plan))
+        service.close()
+    files = {name: each for name, each in snapshot(old).items() if not name.startswith(b".")}
+    shutil.rmtree(old)
+    shutil.rmtree(drive)
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    return plan, files
+
+
+def test_everything_comes_back_under_another_home_folder(lost, user, service, sshd, home):
+    plan, files = lost
+    sshd.introduce(home)
+    (home / ".bashrc").write_text("the distribution's")
+    user.launch()
+    user.click("I already have a backup")
+    user.click("A server")
+    user.type("Address", sshd.address(), enter=True)
+    user.type("Password", PASSWORD, enter=True)
+    user.click("Keep in a file")
+    user.read(f"goes to your home folder, {home}")
+    assert not user.sees("Back up now")
+    assert not user.nameless_controls()
+    user.click("Take over…")
+    user.read("No restore has finished here yet")
+    user.click("Not now")
+
+    user.click("Restore everything…")
+    user.read("Into your home folder")
+    user.click("Restore")
+    user.read("Restored ")
+
+    assert files.items() <= snapshot(home).items()
+    assert (home / ".bashrc").read_text() == "the distribution's"
+    assert (home / ".bashrc (restored)").read_text() == "alias ll='ls -l'"
+    assert service.plans.get(plan.id).role is Role.RECOVERED
+    assert service.scheduler.run_due() == []
+
+    user.click("Take over…")
+    user.read("neither removes the other’s backups")
+    assert not user.sees("No restore has finished")
+    user.click("drive")
+    user.click("Take over")
+    user.read("Back up now")
+    back = service.plans.get(plan.id)
+    assert back.settings == replace(plan.settings, selection=Selection((bytes(home),)))
+    assert [each.folder for each in back.destinations[::-1]] == [
+        each.folder for each in plan.destinations
+    ]
+    (job,) = service.backups.start(back, repository_id=back.destinations[0].repository_id)
+    assert job.wait().run.counts_as_backup

@@ -1,0 +1,39 @@
+from random import Random
+
+from app.model.damage import Damage, Harm
+from app.model.plan import PasswordHome, Selection, Settings
+from app.model.run import Outcome
+from app.rules import checks
+from tests.support import damage, segments
+from tests.support.shelf import PATIENCE, Shelf, write
+
+
+def test_a_server_is_checked_bit_by_bit_and_its_damage_named(
+    service, sshd, source, monkeypatch
+):
+    def check(**options):
+        return service.checks.start(plan, **options)[0].wait(PATIENCE)
+
+    write(source, {"cat": Random(0).randbytes(100_000)} | {f"{n}": b"%d" % n for n in range(9)})
+    folder = sshd.home / "repository"
+    settings = Settings("Home", Selection((bytes(source),)))
+    plan = service.plans.create(settings, [sshd.server()], None, PasswordHome.NOWHERE)
+    backup = Shelf(service, plan).back_up()
+    with monkeypatch.context() as patch:
+        patch.setattr(checks, "budget", lambda *_: 1e-9)
+        first = check()
+    assert first.details.run.outcome is Outcome.SUCCEEDED
+    assert first.details.run.totals.files_read == 10
+    assert 0 < first.proof.share_read < 1
+    assert not first.proof.all_read
+
+    segments.damage_largest_chunk(folder)
+    found = check(full=True).damage
+    assert found.on_server
+    assert found.paths(Harm.DAMAGED) == [bytes(source / "cat")]
+    assert [each.name for each in found.backups] == [backup.name]
+    segments.damage_largest_chunk(folder)  # The same bits, back again.
+    assert check().damage == Damage()
+
+    damage.segment_file(folder, damage.places(folder)[bytes.fromhex(backup.id)][0]).unlink()
+    assert check().proof.alarm.needs_repair

@@ -1,0 +1,93 @@
+"""Connections that are distant, narrow, broken or frozen, and a repository that is shared."""
+
+import os
+import random
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+
+from app.events import Phase
+from app.model.run import Outcome
+from app.operations import backup, reconnecting
+from tests.support import stock
+from tests.support.relay import Relay
+from tests.support.trees import snapshot
+
+
+def test_round_trips_do_not_grow_with_the_number_of_files(
+    sshd, source, plan_on, back_up, restore, tmp_path
+):
+    trips = {}
+    with Relay(sshd.port, delay=0.05) as relay:
+        plan = plan_on(sshd.server(port=relay.port))
+        for count in (400, 4000):  # Either keeps two workers busy.
+            for number in range(count):
+                (source / str(number)).write_text(f"{number} of {count}")
+            relay.take_round_trips()
+            assert back_up(plan).run.outcome is Outcome.SUCCEEDED
+            trips["backup", count] = relay.take_round_trips()
+            assert restore(plan, tmp_path / str(count)).run.outcome is Outcome.SUCCEEDED
+            trips["restore", count] = relay.take_round_trips()
+    assert snapshot(tmp_path / "4000/source") == snapshot(source)
+    # Asking for a hundred at a time, as Borg does, would take 36 more.
+    assert 0 < trips["backup", 4000] <= trips["backup", 400] + 15, trips
+    assert 0 < trips["restore", 4000] <= trips["restore", 400] + 25, trips
+
+
+@pytest.mark.parametrize("freeze", [False, True], ids=["dropped", "frozen"])
+def test_a_lost_connection_is_taken_up_from_the_last_checkpoint(
+    sshd, home, source, plan_on, back_up, restore, tmp_path, monkeypatch, freeze
+):
+    def with_checkpoints(job, task):
+        return reconnecting.run_reconnecting(job, replace(task, checkpoint_seconds=0))
+
+    monkeypatch.setattr(backup, "run_reconnecting", with_checkpoints)
+    monkeypatch.setattr(reconnecting, "PAUSES", (0.1, 1, 1))
+    if freeze:
+        sshd.introduce(home, settings="ServerAliveInterval 1\nServerAliveCountMax 2")
+    noise, size = random.Random(1), 8_000_000
+    for number in range(16):
+        (source / str(number)).write_bytes(noise.randbytes(size // 16))
+    with Relay(sshd.port) as relay:
+        # The limit leaves time for checkpoints.
+        plan = plan_on(sshd.server(port=relay.port, upload_limit=4_000_000))
+        relay.fail_when(lambda: relay.moved["up"] > size * 0.7, freeze)
+        details = back_up(plan)
+        assert (relay.faults, details.run.outcome) == (1, Outcome.SUCCEEDED), details
+        assert size < relay.moved["up"] < size * 1.5
+        if not freeze:
+            relay.fail_when(lambda: relay.moved["down"] > size / 2)
+        assert restore(plan, tmp_path / "back").run.outcome is Outcome.SUCCEEDED
+        assert relay.faults == (1 if freeze else 2)
+    assert snapshot(tmp_path / "back/source") == snapshot(source)
+    stock.borg(sshd.home / "repository", "check")
+
+
+def test_a_backup_waits_for_another_computer_and_keeps_to_its_limit(
+    service, sshd, source, plan_on, tmp_path
+):
+    (source / "noise").write_bytes(random.Random(1).randbytes(1_500_000))
+    with Relay(sshd.port) as relay:
+        plan = plan_on(sshd.server(port=relay.port, upload_limit=1_000_000))
+        holding = [sys.executable, "-c", "print(flush=True); input()"]
+        with subprocess.Popen(
+            [stock.BORG_1_4, "with-lock", sshd.home / "repository", *holding],
+            env=os.environ | {"BORG_BASE_DIR": str(tmp_path), "BORG_HOST_ID": "other@1"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        ) as other:
+            other.stdout.readline()
+            (job,) = service.backups.start(plan)
+            while job.activity.progress.phase is not Phase.WAITING_FOR_LOCK:
+                with pytest.raises(TimeoutError):
+                    job.wait(0.05)
+            other.communicate(b"\n")
+        assert other.returncode == 0
+        while relay.moved["up"] < 100_000:
+            time.sleep(0.01)
+        began, sent = time.monotonic(), relay.moved["up"]
+        assert job.wait().run.outcome is Outcome.SUCCEEDED
+        assert time.monotonic() - began > (1_500_000 - sent - 200_000) / 1_000_000

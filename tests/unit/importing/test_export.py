@@ -1,0 +1,128 @@
+"""An export brings back every field, and is as untrusted as any other file."""
+
+import json
+from dataclasses import MISSING, fields, is_dataclass, replace
+from datetime import UTC, datetime, time
+
+import pytest
+
+from app.errors import HaypileError, Reason
+from app.model.commands import Commands, Output
+from app.model.importing import Caveat
+from app.model.plan import (
+    Destination,
+    OnDrive,
+    PasswordHome,
+    Plan,
+    Preset,
+    Role,
+    Selection,
+    Settings,
+)
+from app.model.schedule import Frequency, Retention, Schedule
+from app.model.server import Server
+from tests.support.settings_files import save
+
+WHEN = datetime(2025, 3, 1, 8, 30, 15, 123456, UTC)
+SERVER = Server("nas.invalid", "/./bórg", "me", 2222, b"/keys/\xff", "/opt/borg-1.4", 50_000, True)
+EVERYTHING = Plan(
+    "0123456789ab",
+    WHEN,
+    Settings(
+        "Café <b>",
+        Selection((b"/data/\xff\n",), (b"/data/[x]",), ("*.é",), (Preset.GAMES,), 1000, True),
+        Schedule(Frequency.WEEKLY, 5, time(3, 15), 4, 28, True, True),
+        Retention(False, 1, 2, 3, 4, 5),
+        compression="zstd,7",
+        threads=3,
+        stock_borg=True,
+        commands=Commands("one\ntwo", "after", "failed", (Output("shop.sql", "dump"),), 60),
+        checks=False,
+        parity=7,
+    ),
+    (
+        Destination(
+            "a" * 64,
+            b"/media/\xfe/borg",
+            True,
+            PasswordHome.FILE,
+            drive=OnDrive("1234-ABCD", "Clé", b"borg"),
+            eject_after_backup=True,
+            added=WHEN,
+        ),
+        Destination("b" * 64, SERVER.address.encode(), False, PasswordHome.NOWHERE, server=SERVER),
+    ),
+    role=Role.RECOVERED,
+    paused_until=WHEN,
+    pinned=("0123456789ab-2025-01-01T00:00:00.000000Z",),
+    source_mounts=(b"/data",),
+)
+
+
+def fields_of(value):
+    """Each field at any depth, and whether it differs from its default."""
+    for item in value if isinstance(value, tuple) else ():
+        yield from fields_of(item)
+    for field in fields(value) if is_dataclass(value) else ():
+        default = field.default if field.default_factory is MISSING else field.default_factory()
+        given = getattr(value, field.name)
+        yield f"{type(value).__name__}.{field.name}", given != default
+        yield from fields_of(given)
+
+
+def test_the_sample_sets_every_field():
+    """A new field needs a value above, so that the next test shows that it survives."""
+    found = list(fields_of(EVERYTHING))
+    assert {name for name, _ in found} - {name for name, is_set in found if is_set} == set()
+
+
+def test_every_field_survives_export_and_import(service, tmp_path):
+    text = service.imports.export([EVERYTHING])
+    path = save(tmp_path / "plans.json", "\ufeff" + text.replace("\n", "\r\n"))
+    service.imports.take(service.imports.read(path))
+    assert service.plans.all() == [EVERYTHING]
+    assert service.imports.export(service.plans.all()) == text
+    assert len(service.commands.unapproved(EVERYTHING)) == 4
+    assert not service.imports.read(path)[0].importable
+
+
+def test_a_strange_program_for_the_server_needs_approval(service, tmp_path):
+    strange = replace(EVERYTHING.destinations[1], server=replace(SERVER, remote_borg="reboot"))
+    text = service.imports.export([replace(EVERYTHING, destinations=(strange,))])
+    candidates = service.imports.read(save(tmp_path / "plans.json", text))
+    assert candidates[0].to_approve == ((Caveat.REMOTE_PROGRAM, "reboot"),)
+    for approved, program in (((), None), (["reboot"], "reboot")):
+        service.imports.take(candidates, approved=approved)
+        assert service.plans.get(EVERYTHING.id).destinations[0].server.remote_borg == program
+        service.plans.remove(EVERYTHING.id)
+
+
+@pytest.mark.parametrize(
+    ("way", "value"),
+    [
+        ("id", "../../escape"),
+        ("created", "2025-03-01T08:30:15"),
+        ("destinations", []),
+        ("destinations 0 repository_id", "../passwords/x"),
+        ("destinations 0 folder", "relative"),
+        ("destinations 0 encrypted", "no"),
+        ("destinations 1 server host", "-oProxyCommand=x"),
+        ("settings name", "\n"),
+        ("settings unknown", 1),
+        ("settings retention daily", -1),
+        ("settings schedule hours", 10**30),
+        ("settings selection sources", "/data"),
+        ("settings selection patterns", ["\ud800"]),
+        ("settings selection max_file_size", -1),
+    ],
+)
+def test_one_bad_value_refuses_the_whole_file(service, read, way, value):
+    data = json.loads(service.imports.export([replace(EVERYTHING, id="f" * 12), EVERYTHING]))
+    *steps, last = (int(step) if step.isdigit() else step for step in way.split())
+    part = data["plans"][1]
+    for step in steps:
+        part = part[step]
+    part[last] = value
+    with pytest.raises(HaypileError) as raised:
+        read(json.dumps(data))
+    assert raised.value.reason is Reason.IMPORT_DAMAGED
