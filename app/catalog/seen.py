@@ -3,54 +3,99 @@
 It has a file of its own beside the catalog, because it is committed at every checkpoint, while
 the catalog only learns of finished backups. Losing it costs one full read, so it is dropped
 rather than ever failing a backup.
+
+A row holds a block: the files of one folder whose names lie in a range. So a folder in which
+nothing changed costs one row and a few comparisons of whole lists.
 """
 
 import contextlib
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import msgpack
 
 from app.catalog import database
 from app.errors import HaypileError
 from app.model.paths import parents
 
 _SCHEMA = """
-CREATE TABLE folder (id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE);
 CREATE TABLE seen (
-    folder INTEGER NOT NULL,
-    name BLOB NOT NULL,
-    stamp BLOB NOT NULL,
-    packed BLOB NOT NULL,
+    folder BLOB NOT NULL,
+    last BLOB NOT NULL,  -- the end of its range of names, which starts after the row before
     crc INTEGER NOT NULL,
-    PRIMARY KEY (folder, name)
-) WITHOUT ROWID;
+    block BLOB NOT NULL,
+    UNIQUE (folder, last)
+);
 """
-_ROWS_AT_ONCE = 2000
-
-Record = tuple[bytes, bytes, bytes, int]
-"""Name, stamp, packed item, and the item's CRC."""
+UNTRUSTED = b""
+"""The stamp of a file that has to be read again. It equals no real one."""
 
 
-def read_folder(connection: sqlite3.Connection, path: bytes) -> dict[bytes, Record]:
-    rows = connection.execute(
-        "SELECT name, stamp, packed, crc FROM seen"
-        " WHERE folder = (SELECT id FROM folder WHERE path = ?)",
-        [path],
-    )
-    return {row[0]: row for row in rows}
+class Block(NamedTuple):
+    """Finished items of one folder, in columns. The last two have an entry for each chunk."""
+
+    names: list[bytes]
+    stamps: list[bytes]
+    packed: list[bytes]
+    sizes: list[int]
+    chunk_ids: list[bytes]
+    stored_sizes: list[int]
+
+    @classmethod
+    def empty(cls) -> "Block":
+        return cls([], [], [], [], [], [])
+
+    def add(
+        self, name: bytes, stamp: bytes, packed: bytes, chunks: Sequence[tuple[bytes, int, int]]
+    ) -> "Block":
+        self.names.append(name)
+        self.stamps.append(stamp)
+        self.packed.append(packed)
+        size = 0
+        for chunk_id, chunk_size, stored_size in chunks:
+            size += chunk_size
+            self.chunk_ids.append(chunk_id)
+            self.stored_sizes.append(stored_size)
+        self.sizes.append(size)
+        return self
+
+    def extend(self, other: "Block") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours += theirs  # type: ignore[arg-type]
 
 
-def item_if_unchanged(record: Record | None, stamp: bytes) -> bytes | None:
-    """The CRC keeps a flipped bit here from ever reaching a backup."""
-    if (
-        record
-        and record[1] == stamp
-        and type(record[2]) is bytes
-        and zlib.crc32(record[2]) == record[3]
-    ):
-        return record[2]
-    return None
+class SeenReader:
+    """The file as it was when the backup began. What cannot be read counts as never seen."""
+
+    def __init__(self, path: Path):
+        self._db: sqlite3.Connection | None = None
+        with contextlib.suppress(*database.FAILURES):
+            db = database.connect_existing(path)
+            db.execute("BEGIN")
+            is_current = db.execute("PRAGMA user_version").fetchone()[0] == database.VERSION
+            if is_current and db.execute("SELECT 1 FROM seen").fetchone():
+                self._db = db
+
+    def blocks(self, folder: bytes, after: bytes, last: bytes) -> list[Block]:
+        """Those that overlap a range of names. Of two with the same name, the first is newer."""
+        found: list[Block] = []
+        if self._db:
+            query = "SELECT last, crc, block FROM seen WHERE folder = ? AND last > ? ORDER BY last"
+            try:
+                for end, crc, block in self._db.execute(query, (folder, after)):
+                    # The CRC keeps a flipped bit here from ever reaching a backup.
+                    is_sound = zlib.crc32(block, zlib.crc32(folder)) == crc
+                    found.append(Block(*msgpack.unpackb(block)) if is_sound else Block.empty())
+                    if end > last:
+                        found.append(Block.empty())  # So that the range gets a row of its own.
+                    if end >= last:
+                        break
+            except (*database.FAILURES, TypeError):
+                found.append(Block.empty())  # So that the range is written again.
+        return found
 
 
 def _begin(path: Path) -> sqlite3.Connection:
@@ -67,60 +112,39 @@ class Seen:
     def __init__(self, path: Path):
         self._path = path
         self._db = _begin(path)
-        self._rows: list[tuple[int, bytes, bytes, bytes, int]] = []
         self._visited: set[bytes] = set()
-        self._folder = (b"", 0)
+        self.visit = self._visited.add
 
-    def folder(self, path: bytes) -> dict[bytes, Record]:
-        self._visited.add(path)
+    def put(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
+        data = msgpack.packb(block)
         with self._or_start_afresh():
-            return read_folder(self._db, path)
-        return {}
-
-    def record(self, folder: bytes, name: bytes, stamp: bytes, packed: bytes) -> None:
-        if self._folder[0] != folder:
-            with self._or_start_afresh():
-                self._db.execute("INSERT OR IGNORE INTO folder (path) VALUES (?)", [folder])
-                found = self._db.execute("SELECT id FROM folder WHERE path = ?", [folder])
-                self._folder = (folder, found.fetchone()[0])
-        self._rows.append((self._folder[1], name, stamp, packed, zlib.crc32(packed)))
-        if len(self._rows) >= _ROWS_AT_ONCE:
-            self._flush()
-
-    def forget(self, folder: bytes, names: Iterable[bytes]) -> None:
-        with self._or_start_afresh():
-            self._db.executemany(
-                "DELETE FROM seen"
-                " WHERE folder = (SELECT id FROM folder WHERE path = ?) AND name = ?",
-                [(folder, name) for name in names],
+            self._db.execute(
+                "DELETE FROM seen WHERE folder = ? AND last > ? AND last <= ?",
+                (folder, after, last),
             )
+            if block.names:
+                crc = zlib.crc32(data, zlib.crc32(folder))
+                self._db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", (folder, last, crc, data))
 
     def forget_unvisited(self, keeping: Iterable[bytes]) -> None:
         """Folders within `keeping` could not be read this time, and may well come back."""
         kept = set(keeping)
         with self._or_start_afresh():
-            folders = self._db.execute("SELECT id, path FROM folder WHERE typeof(path) = 'blob'")
+            query = "SELECT DISTINCT folder FROM seen WHERE typeof(folder) = 'blob'"
             gone = [
-                (folder,)
-                for folder, path in folders
+                (path,)
+                for (path,) in self._db.execute(query)
                 if path not in self._visited and kept.isdisjoint([path, *parents(path)])
             ]
             self._db.executemany("DELETE FROM seen WHERE folder = ?", gone)
-            self._db.executemany("DELETE FROM folder WHERE id = ?", gone)
 
     def commit(self) -> None:
-        self._flush()
         with self._or_start_afresh():
             self._db.execute("COMMIT")
             self._db.execute("BEGIN")
 
     def close(self) -> None:
         self._db.close()
-
-    def _flush(self) -> None:
-        with self._or_start_afresh():
-            self._db.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", self._rows)
-        self._rows.clear()
 
     @contextlib.contextmanager
     def _or_start_afresh(self) -> Iterator[None]:
@@ -131,5 +155,3 @@ class Seen:
             with contextlib.suppress(OSError):
                 database.discard(self._path)
             self._db = _begin(self._path)
-            self._rows.clear()
-            self._folder = (b"", 0)

@@ -55,7 +55,9 @@ class SeriesWriter:
 
     def put_folder(self, path: bytes, files: list[Child], folders: list[Child]) -> None:
         """Once for each folder of the backup, the root and implied folders included."""
-        digest = hashlib.sha256(b"".join([child[1] for child in files]))
+        digest = hashlib.sha256()
+        for start in range(0, len(files), _ROWS_AT_ONCE):
+            digest.update(b"".join([child[1] for child in files[start : start + _ROWS_AT_ONCE]]))
         for _, packed, size in folders:
             digest.update(b"%b%d" % (packed, size))
         with database.guarding(self._path):
@@ -71,7 +73,7 @@ class SeriesWriter:
                 self._insert(
                     folder, self._close_stale(folder, children) if known is not None else children
                 )
-        self._visited.add(folder)
+        self._visited.add(cast(int, folder))
 
     def publish(self, backup: Backup) -> None:
         with database.guarding(self._path):

@@ -1,5 +1,7 @@
 """The kernel's mount table. Reading it never touches a mounted file system, which might hang."""
 
+import contextlib
+import functools
 import os
 import re
 from dataclasses import dataclass
@@ -85,3 +87,14 @@ def disks_under(entry: MountEntry) -> set[str]:
         else:
             disks.add((device.parent if (device / "partition").exists() else device).name)
     return disks
+
+
+@functools.cache
+def spins(entry: MountEntry) -> bool:
+    """Virtual disks claim to spin, whatever is behind them."""
+    for disk in disks_under(entry):
+        with contextlib.suppress(OSError):
+            flag = Path("/sys/block", disk, "queue/rotational").read_bytes()
+            if flag.strip() == b"1" and not disk.startswith(("vd", "xvd", "loop")):
+                return True
+    return False

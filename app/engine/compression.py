@@ -11,7 +11,7 @@ import zstandard
 from borg.compress import Compressor
 from borg.constants import MAX_DATA_SIZE
 
-_NONE, _ZSTD = b"\x00\x00", b"\x03\x00"
+UNCOMPRESSED, _ZSTD = b"\x00\x00", b"\x03\x00"
 _SAMPLES, _SAMPLE_BYTES = 8, 4096
 _SAMPLED_ABOVE = 256 * 1024
 _WORTHWHILE = 0.97
@@ -34,9 +34,9 @@ class Compression(threading.local):
         if self._kind == "none" or (
             len(data) > _SAMPLED_ABOVE and self._kind == "auto" and not self._may_shrink(data)
         ):
-            return _NONE, data
+            return UNCOMPRESSED, data
         compressed = self._zstd.compress(data)
-        return (_ZSTD, compressed) if len(compressed) < len(data) else (_NONE, data)
+        return (_ZSTD, compressed) if len(compressed) < len(data) else (UNCOMPRESSED, data)
 
     def _may_shrink(self, data: bytes) -> bool:
         step = len(data) // _SAMPLES
@@ -52,7 +52,7 @@ class Decompression:
 
     def decompress(self, payload: Any) -> bytes | memoryview:
         view = memoryview(payload)
-        if view[:2] == _NONE:
+        if view[:2] == UNCOMPRESSED:
             return view[2:]
         if view[:2] == _ZSTD:
             if zstandard.frame_content_size(view[2:]) > MAX_DATA_SIZE:

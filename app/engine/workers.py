@@ -17,19 +17,16 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from app.engine.capacity import worker_count as worker_count
 from app.engine.link import Link
 from app.errors import HaypileError, Reason
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-MAX_DEFAULT_WORKERS = 8
+_SECONDS_BETWEEN_TICKS = 0.2
 _PR_SET_PDEATHSIG = 1
 _RUNNING, _PAUSED, _STOPPED = 0, 1, 2
-
-
-def worker_count(threads: int | None) -> int:
-    return threads or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
 
 
 class Brake:
@@ -98,6 +95,7 @@ class Worker:
                 os._exit(1)
         theirs.close()
         self.connection = ours
+        self.seconds_waited = 0.0
 
     def send(self, message: object) -> None:
         try:
@@ -113,6 +111,21 @@ class Worker:
         if isinstance(message, _Crash):
             raise HaypileError(Reason.UNEXPECTED, detail=message.report)
         return message
+
+    def wait(self, meanwhile: Callable[[], None]) -> Any:
+        """Like `receive`, but calls `meanwhile` a few times a second."""
+        while True:
+            began = time.monotonic()
+            has_come = self.connection.poll(_SECONDS_BETWEEN_TICKS)
+            self.seconds_waited += time.monotonic() - began
+            if has_come:
+                return self.receive()
+            meanwhile()
+
+    def cpu_seconds(self) -> float:
+        clock = ctypes.c_int()
+        failed = ctypes.CDLL(None).clock_getcpuclockid(self._process_id, ctypes.byref(clock))
+        return 0.0 if failed else time.clock_gettime(clock.value)
 
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError):

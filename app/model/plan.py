@@ -111,6 +111,8 @@ class Settings:
     retention: Retention = field(default_factory=Retention)
     compression: str = "auto"
     threads: int | None = None
+    gentle: bool = False
+    """Half the cores, at low priority."""
     stock_borg: bool = False
     commands: Commands = field(default_factory=Commands)
     checks: bool = True

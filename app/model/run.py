@@ -72,6 +72,27 @@ class FileNote:
     detail: str = ""
 
 
+class Limit(StrEnum):
+    """What kept a backup from being faster."""
+
+    SCANNING = "scanning"
+    SOURCE = "source"
+    PROCESSOR = "processor"
+    DESTINATION = "destination"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds that add up to the backup's own time, without pauses and waiting for a lock."""
+
+    scanning: float
+    reading: float
+    writing: float
+    limit: Limit
+    writer_share: float
+    """Of all processor time, the part that more cores cannot spread."""
+
+
 @dataclass(frozen=True)
 class Totals:
     files: int = 0
@@ -83,6 +104,7 @@ class Totals:
     backups_removed: int = 0
     stored: int = 0
     """Bytes that all backups at the destination take after a backup."""
+    timing: Timing | None = None
 
 
 @dataclass(frozen=True)

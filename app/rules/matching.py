@@ -1,6 +1,7 @@
 """Which exclusions match a path. `exclusions.py` has the syntax."""
 
 import fnmatch
+import itertools
 import posixpath
 import re
 from collections import defaultdict
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from app.model.backup import Root
-from app.model.paths import is_within, rebased
+from app.model.paths import is_within, rebased, split
 from app.model.plan import Preset
 from app.rules.exclusions import split_style
 
@@ -67,6 +68,7 @@ class Matcher:
         self._roots = roots
         self._variables = variables
         self._paths: dict[bytes, list[Rule]] = defaultdict(list)
+        self._names_in: dict[bytes, set[bytes]] = defaultdict(set)
         self._by_name: dict[bytes, list[_Glob]] = defaultdict(list)
         self._by_wildcard: dict[str, list[_Glob]] = defaultdict(list)
         self._whole_path: list[tuple[Rule, Test]] = []
@@ -76,6 +78,16 @@ class Matcher:
             self._add(rule, *split_style(pattern))
         self._any_wildcard = re.compile("|".join(self._by_wildcard)).match
         self._wildcards = [(re.compile(r).match, globs) for r, globs in self._by_wildcard.items()]
+
+    def suspects(self, folder: bytes, names: list[bytes]) -> set[bytes]:
+        """Of a folder's names, at least those for which `matching` finds something."""
+        if self._whole_path:
+            return set(names)
+        found = (self._by_name.keys() & names) | self._names_in.get(folder, set())
+        if self._wildcards and names:
+            texts = _text(b"/".join(names)).split("/")
+            found.update(itertools.compress(names, map(self._any_wildcard, texts)))
+        return found
 
     def matching(self, path: bytes, name: bytes, is_folder: bool) -> list[Rule]:
         """The rules that name this very path. Its parents are the caller's business."""
@@ -110,6 +122,7 @@ class Matcher:
         }
         for spelling in spellings | {path}:
             self._paths[spelling].append(rule)
+            self._names_in[split(spelling)[0]].add(split(spelling)[1])
 
     def _add(self, rule: Rule, style: str, body: str) -> None:
         if style in ("pp", "pf"):

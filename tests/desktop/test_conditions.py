@@ -15,6 +15,7 @@ from app.desktop.conditions import (
 from app.desktop.sleep import LOGIND, holding_off_sleep
 from app.model.run import Outcome
 from tests.support.desktop import call, wait_for
+from tests.support.endless import make_endless
 
 MOCK = "org.freedesktop.DBus.Mock"
 
@@ -97,8 +98,7 @@ def test_waking_is_heard(desktop, system_bus, changed):
 def test_sleep_is_held_off_during_a_backup_and_no_longer(
     desktop, system_bus, service, plan, source
 ):
-    with (source / "endless").open("wb") as file:
-        file.truncate(1 << 38)
+    make_endless(source / "endless")
     desktop.start_mock("logind")
     (job,) = service.backups.start(plan)
     assert wait_for(inhibitors) == [("sleep", "Haypile")]

@@ -10,6 +10,7 @@ from app.model.run import Outcome
 from app.model.schedule import Frequency, Schedule
 from tests.support.desktop import ask_x, wait_for, windows_of
 from tests.support.desktop_trays import StatusNotifierTray, XEmbedTray, click_first_icon
+from tests.support.endless import make_endless
 
 
 @pytest.fixture(autouse=True)
@@ -86,8 +87,7 @@ def test_the_icon_and_menu_follow_a_plan_and_a_notification_tries_again(
 
 
 def test_the_menu_pauses_and_stops_a_backup_and_pauses_the_schedule(desktop, service, plan, source):
-    with (source / "endless").open("wb") as file:
-        file.truncate(1 << 38)
+    make_endless(source / "endless")
     tray = StatusNotifierTray(desktop)
     desktop.start_haypile("--background")
 

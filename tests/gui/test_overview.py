@@ -9,6 +9,7 @@ from app.model.run import Outcome
 from tests.gui.driving import cells
 from tests.support import PASSWORD
 from tests.support.desktop import HAYPILE
+from tests.support.endless import make_endless
 from ui.application import Shell
 from ui.plan_view import Tab
 from ui.wording import formats
@@ -39,8 +40,7 @@ def test_a_backup_by_hand_shows_in_the_status_the_chart_and_the_history(user, pl
 def test_a_backup_is_paused_and_stopped_and_quitting_asks_first(
     user, bridge, service, plan, source
 ):
-    with (source / "endless").open("wb") as endless:
-        endless.truncate(1 << 40)
+    make_endless(source / "endless")
     shell = Shell(bridge)
     shell.open()
     user.window = shell.window

@@ -1,5 +1,6 @@
 """The one place that writes to the repository, and counts every reference to a chunk."""
 
+import stat
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from borg.archive import Archive
 
 from app.catalog import items
+from app.catalog.seen import Block
 from app.engine.compression import Compression
 from app.engine.keys import KeyCopy
 from app.engine.session import Session
@@ -14,27 +16,19 @@ from app.engine.session import Session
 Reference = tuple[bytes, int, int]
 """A chunk's id, size and stored size."""
 
-
-class _Compressed:
-    """Looks to Borg's cache like the chunk, and hands its key the finished bytes."""
-
-    __slots__ = ("payload", "size")
-
-    def __init__(self, size: int, payload: bytes | memoryview):
-        self.size = size
-        self.payload = payload
-
-    def __len__(self) -> int:
-        return self.size
+_COMPRESSED: Any = object()
 
 
 class _Compressor:
+    """Borg's key compresses what it encrypts. Given `_COMPRESSED`, it gets the finished bytes."""
+
     def __init__(self, setting: str):
         self._compression = Compression(setting)
+        self.finished: bytes | memoryview = b""
 
     def compress(self, chunk: Any) -> bytes | memoryview:
-        if type(chunk) is _Compressed:
-            return chunk.payload
+        if chunk is _COMPRESSED:
+            return self.finished
         return b"".join(self._compression.compress(bytes(chunk)))
 
 
@@ -45,7 +39,8 @@ def stored_bytes(session: Session) -> int:
 
 class ArchiveWriter:
     def __init__(self, session: Session, name: str, compression: str):
-        session.key.compressor = _Compressor(compression)
+        self._compressor = session.key.compressor = _Compressor(compression)
+        self._encrypt = session.key.encrypt
         self._repository = session.repository
         self._cache = session.cache
         self._archive = Archive(
@@ -58,60 +53,85 @@ class ArchiveWriter:
         )
         self._stream = self._archive.items_buffer
         self._unflushed = 0
-        self.stats = self._archive.stats
+        self._stats = self._archive.stats
         self.overhead = KeyCopy.for_hashing(session.key).overhead
 
     @property
     def added(self) -> int:
-        return int(self.stats.usize + self._archive.meta_stats.usize)
+        return int(self._stats.usize + self._archive.meta_stats.usize)
 
     def store(self, chunk_id: bytes, size: int, payload: bytes | memoryview) -> Reference:
-        reference = self._cache.add_chunk(
-            chunk_id, _Compressed(size, payload), self.stats, wait=False
-        )
-        self._repository.async_response(wait=False)
-        return reference  # type: ignore[no-any-return]
+        return chunk_id, size, self._store([(chunk_id, size, len(payload))], payload)[0]
 
-    def holds(self, chunks: Iterable[Reference]) -> bool:
-        known = self._cache.chunks
-        for chunk in chunks:  # noqa: SIM110 (runs for every unchanged file)
-            if chunk[0] not in known:
-                return False
-        return True
+    def store_all(self, block: Block, payloads: bytes | memoryview) -> list[int]:
+        """For files of at most one chunk. Returns how large each chunk is in the repository."""
+        lengths = [stored_size - self.overhead for stored_size in block.stored_sizes]
+        chunks = zip(block.chunk_ids, filter(None, block.sizes), lengths, strict=True)
+        return self._store(chunks, payloads)
 
-    def refer_to(self, chunks: Iterable[Reference]) -> tuple[Reference, ...] | None:
+    def _store(
+        self, chunks: Iterable[tuple[bytes, int, int]], payloads: bytes | memoryview
+    ) -> list[int]:
+        """What `Cache.add_chunk` does, at half its cost for a small chunk."""
+        known, stats, repository = self._counts(), self._stats, self._repository
+        stored_sizes, start = [], 0
+        for chunk_id, size, length in chunks:
+            if chunk_id in known:
+                _, known_size, stored_size = known.incref(chunk_id)
+                if known_size != size:
+                    raise ValueError(f"chunk {chunk_id.hex()} is known with another size")
+            else:
+                self._compressor.finished = payloads[start : start + length]
+                data = self._encrypt(_COMPRESSED)
+                repository.put(chunk_id, data, wait=False)
+                repository.async_response(wait=False)
+                stored_size = len(data)
+                known.add(chunk_id, 1, size, stored_size)
+                stats.usize += stored_size
+            stats.osize += size
+            stored_sizes.append(stored_size)
+            start += length
+        stats.csize += sum(stored_sizes)
+        return stored_sizes
+
+    def refer_to_all(self, block: Block) -> bool:
+        """False, with nothing counted, unless the repository holds them as their items say."""
+        known = self._counts()
+        if not all(map(known.__contains__, block.chunk_ids)):
+            return False
+        entries = list(map(known.incref, block.chunk_ids))
+        stored_sizes = [entry[2] for entry in entries]
+        self._stats.update(sum([entry[1] for entry in entries]), sum(stored_sizes), False)
+        if stored_sizes != block.stored_sizes:
+            self.release(block.chunk_ids)
+        return stored_sizes == block.stored_sizes
+
+    def refer_to(self, chunks: Sequence[Reference]) -> list[Reference] | None:
         """None, with nothing counted, if the repository lacks one of them."""
-        counted: list[Reference] = []
-        try:
-            for chunk in chunks:
-                counted.append(self._cache.chunk_incref(chunk[0], self.stats))
-        except KeyError:
-            self.release(counted)
+        if not all(chunk[0] in self._counts() for chunk in chunks):
             return None
-        return tuple(counted)
+        return [tuple(self._cache.chunk_incref(chunk[0], self._stats)) for chunk in chunks]
 
-    def release(self, chunks: Iterable[Reference]) -> None:
-        for chunk in chunks:
-            self._cache.chunk_decref(chunk[0], self.stats)
+    def release(self, chunk_ids: Iterable[bytes]) -> None:
+        for chunk_id in chunk_ids:
+            self._cache.chunk_decref(chunk_id, self._stats)
 
-    def add_item(self, packed: bytes) -> None:
+    def add_items(self, packed: bytes, files: int) -> None:
+        self._stats.nfiles += files
         self._unflushed += self._stream.buffer.write(packed)
         if self._unflushed > self._stream.BUFFER_SIZE:
             self._stream.flush()
             self._unflushed = 0
 
-    def checkpoint(self, unfinished: items.Item | None, chunks: Sequence[Reference]) -> None:
+    def checkpoint(self, path: bytes, unfinished: Sequence[Reference]) -> None:
         """The chunks of a file that is still being read are held by a part item.
 
         That item is in the checkpoint alone, and its references pass on to the finished file.
         """
         self._stream.flush(flush=True)
         lasting = len(self._stream.chunks)
-        if unfinished and chunks:
-            part = {**unfinished, b"part": 1, b"chunks": chunks, b"hardlink_master": False}
-            part[b"path"] += b".borg_part_1"
-            part[b"size"] = items.size_of(part)
-            self._stream.buffer.write(items.pack(part))
+        if unfinished:
+            self._stream.buffer.write(_part_item(path, unfinished))
         self._archive.write_checkpoint()
         for chunk_id in self._stream.chunks[lasting:]:
             self._cache.chunk_decref(chunk_id, self._archive.meta_stats)
@@ -124,3 +144,25 @@ class ArchiveWriter:
 
     def flush(self) -> None:
         self._stream.flush(flush=True)
+
+    def _counts(self) -> Any:
+        """Borg's reference counts, inside the transaction that each commit ends."""
+        if not self._cache.txn_active:
+            self._cache.begin_txn()
+        return self._cache.chunks
+
+
+def _part_item(path: bytes, chunks: Sequence[Reference]) -> bytes:
+    item: items.Item = {
+        b"path": path[1:] + b".borg_part_1",
+        b"part": 1,
+        b"chunks": chunks,
+        b"hardlink_master": False,
+        b"mode": stat.S_IFREG | 0o600,
+        b"mtime": 0,
+        b"uid": 0,
+        b"gid": 0,
+        b"user": None,
+        b"group": None,
+    }
+    return items.pack(item | {b"size": items.size_of(item)})

@@ -1,14 +1,10 @@
 """Counts what a backup has to read, in a process of its own, to give its progress a total."""
 
 import contextlib
-import sqlite3
-import stat
 import time
-from collections.abc import Callable
 
 from app.borg.tasks import BackUp
-from app.catalog import database, seen
-from app.engine.backup.stamps import Stampers
+from app.engine.backup import planner
 from app.engine.link import Link
 from app.engine.meter import Meter
 from app.engine.source.walk import Walk
@@ -42,32 +38,18 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
                 meter.total_bytes, meter.total_work = self._worker.receive()
 
 
+class _CountingPlanner(planner.Planner):
+    def _item(self, *_: object, **__: object) -> bytes:
+        return b"not needed"
+
+
 def _count(task: BackUp, mailbox: Mailbox) -> None:
     mailbox.receive()
-    records_of = _earlier_reads(task)
-    stampers = Stampers()
-    linked: set[tuple[int, int]] = set()
     size = work = 0
-    for folder in Walk(task.scope):
-        records = records_of(folder.path) if folder.files else {}
-        stamp = stampers.on(folder.mount).stamp
-        for name, status in folder.files:
-            record = records.get(name)
-            is_read = stat.S_ISREG(status.st_mode) and not (record and record[1] == stamp(status))
-            if status.st_nlink > 1:
-                is_read = is_read and (status.st_dev, status.st_ino) not in linked
-                linked.add((status.st_dev, status.st_ino))
-            size += status.st_size if is_read else 0
-            work += WORK_TO_READ_A_FILE if is_read else WORK_TO_KEEP_A_FILE
+    for step in _CountingPlanner(task, Walk(task.scope)).steps():
+        if step[0] == planner.READ:
+            size += sum(step[2])
+            work += len(step[2]) * WORK_TO_READ_A_FILE
+        elif step[0] == planner.READY:
+            work += len(step[1].names) * WORK_TO_KEEP_A_FILE
     mailbox.send((size, size + work))
-
-
-def _earlier_reads(task: BackUp) -> Callable[[bytes], dict[bytes, seen.Record]]:
-    path = task.repo.folders.seen(task.repo.id, task.plan_id)
-    with contextlib.suppress(sqlite3.Error):
-        if not task.options.reread:
-            connection = database.connect_existing(path)
-            connection.execute("BEGIN")
-            if connection.execute("SELECT 1 FROM seen").fetchone():
-                return lambda folder: seen.read_folder(connection, folder)
-    return lambda _: {}

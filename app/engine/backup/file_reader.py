@@ -1,40 +1,42 @@
-"""Reads one file into hashed, compressed chunks and a finished item."""
+"""Reads files into hashed, compressed chunks and finished items."""
 
 import errno
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from borg.chunker import get_chunker
-from borg.constants import CHUNK_MIN_EXP, CHUNKER_PARAMS
+from borg.constants import CHUNKER_PARAMS
 
 from app.catalog import items
+from app.catalog.seen import UNTRUSTED, Block
+from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, SmallFiles, Turn
+from app.engine.backup.held import WORTH_IT_FROM
 from app.engine.backup.metadata import describe
 from app.engine.backup.stamps import Stamper
-from app.engine.compression import Compression
+from app.engine.compression import UNCOMPRESSED, Compression
 from app.engine.keys import KeyCopy
 from app.engine.source.walk import Identity, open_folder
 from app.engine.workers import map_in_order
 from app.model.paths import prefix_of
 
-ONE_CHUNK_UP_TO = 1 << CHUNK_MIN_EXP
 THREADS_ABOVE = 16 << 20
 ATTEMPTS = 3
 ONE_ATTEMPT_ABOVE = 64 << 20
+SMALL_FILES_UP_TO = 1 << 20
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
-@dataclass(frozen=True, eq=False)
-class Place:
+class Place(NamedTuple):
     """A folder whose files are to be read."""
 
     path: bytes
     identity: Identity | None
     stamper: Stamper
+    spins: bool = False
 
 
 class Piece(NamedTuple):
@@ -47,8 +49,7 @@ class Piece(NamedTuple):
 class Read(NamedTuple):
     packed: bytes
     """Assumes that its chunks are stored as they were just compressed."""
-    stamp: bytes | None
-    """None when the file must be read again next time."""
+    stamp: bytes
     changed: bool
 
 
@@ -56,20 +57,52 @@ class Again(NamedTuple):
     """The file changed. Its pieces so far are void, and new ones follow."""
 
 
+class Small(NamedTuple):
+    """Several whole files of at most one chunk each, with those chunks one after the other."""
+
+    block: Block
+    payloads: bytes | memoryview
+
+
 Ending = Read | Again | OSError
 
 
 class FileReader:
-    def __init__(self, key: KeyCopy, compression: str, threads: int):
-        self._key = key.build()
+    def __init__(
+        self,
+        key: KeyCopy,
+        compression: str,
+        threads: int,
+        held: Container[bytes] = (),
+        turn: Turn | None = None,
+    ):
+        built = key.build()
+        self._id_hash = built.id_hash
         self._overhead = key.overhead
-        self._compression = Compression(compression)
-        self._chunker = get_chunker(*CHUNKER_PARAMS, seed=self._key.chunk_seed, sparse=False)
+        self._compress = Compression(compression).compress
+        self._chunker = get_chunker(*CHUNKER_PARAMS, seed=built.chunk_seed, sparse=False)
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
+        self._held, self._turn = held, turn
+        self._small_files = SmallFiles()
         self._place: Place | None = None
         self._folder = -1
         self._zeros = Piece(b"", 0, b"", b"")
+
+    def read_all(
+        self, place: Place, names: list[bytes], sizes: list[int]
+    ) -> Iterator[Small | Piece | Ending]:
+        """Small files that give no trouble are gathered. Any other is as in `read`."""
+        gathered = _Gathered()
+        for name, size in zip(names, sizes, strict=True):
+            is_done = size <= ONE_CHUNK_UP_TO and self._read_small(place, name, gathered)
+            if gathered.statuses and (not is_done or gathered.size >= SMALL_FILES_UP_TO):
+                yield gathered.finish(place.stamper)
+                gathered = _Gathered()
+            if not is_done:
+                yield from self.read(place, name)
+        if gathered.statuses:
+            yield gathered.finish(place.stamper)
 
     def read(self, place: Place, name: bytes) -> Iterator[Piece | Ending]:
         """Ends with a Read or an OSError."""
@@ -82,10 +115,8 @@ class FileReader:
                         raise OSError(errno.EAGAIN, "Replaced during the backup")
                     item = describe(prefix_of(place.path) + name, before, descriptor)
                     chunks = item[b"chunks"] = []
-                    for piece in self._pieces(descriptor, before.st_size):
-                        chunks.append(
-                            (piece[0], piece[1], len(piece[2]) + len(piece[3]) + self._overhead)
-                        )
+                    for piece in self._pieces(descriptor, before):
+                        chunks.append(self.reference(piece))
                         yield piece
                     changed = _differ(before, os.fstat(descriptor))
                     if not (changed and attempts_left) or before.st_size > ONE_ATTEMPT_ABOVE:
@@ -100,42 +131,111 @@ class FileReader:
         item[b"hardlink_master"] = before.st_nlink > 1
         trusted = not changed and item[b"size"] == before.st_size
         trusted = trusted and place.stamper.has_settled(before, read_at)
-        yield Read(items.pack(item), place.stamper.stamp(before) if trusted else None, changed)
+        stamp = place.stamper.stamps([before])[0] if trusted else UNTRUSTED
+        yield Read(items.pack(item), stamp, changed)
+
+    def reference(self, piece: Piece) -> tuple[bytes, int, int]:
+        return piece[0], piece[1], len(piece[2]) + len(piece[3]) + self._overhead
+
+    def pieces_of(self, stream: object) -> Iterator[Piece]:
+        """For anything with a `read` method."""
+        return map(self._piece, self._chunks(stream))
+
+    def _read_small(self, place: Place, name: bytes, gathered: "_Gathered") -> bool:
+        """The cost of a backup of small files is this method. False leaves the file to `read`."""
+        try:
+            descriptor = self._open(place, name)
+            try:
+                status = os.fstat(descriptor)
+                size = status.st_size
+                if size > ONE_CHUNK_UP_TO or not stat.S_ISREG(status.st_mode):
+                    return False
+                item = describe(self._prefix + name, status, descriptor)
+                data = self._small_files.read(descriptor, size, self._before_disk)
+                if len(data) != size or _differ(status, os.fstat(descriptor)):
+                    return False
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return False
+        names, _, packed, sizes, chunk_ids, stored_sizes = gathered.block
+        if data:
+            chunk_id = self._id_hash(data)
+            is_held = size >= WORTH_IT_FROM and chunk_id in self._held
+            parts = (UNCOMPRESSED, data) if is_held else self._compress(data)
+            stored_size = len(parts[0]) + len(parts[1]) + self._overhead
+            gathered.payloads += parts
+            gathered.size += size
+            chunk_ids.append(chunk_id)
+            stored_sizes.append(stored_size)
+        item[b"chunks"] = [(chunk_id, size, stored_size)] if data else []
+        item[b"size"] = size
+        item[b"hardlink_master"] = status.st_nlink > 1
+        names.append(name)
+        packed.append(items.pack(item))
+        sizes.append(size)
+        gathered.statuses.append(status)
+        return True
 
     def _open(self, place: Place, name: bytes) -> int:
         if place is not self._place:
             folder = open_folder(place.path, place.identity, os.O_PATH)
             if self._place:
                 os.close(self._folder)
-            self._place, self._folder = place, folder
+            self._place, self._folder, self._prefix = place, folder, prefix_of(place.path)
+            self._before_disk: Callable[[], None] = (
+                self._turn.take if self._turn and place.spins else lambda: None
+            )
         try:
             return os.open(name, _OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
         except PermissionError:  # Only a file's owner may keep its access time still.
             return os.open(name, _OPEN_FLAGS, dir_fd=self._folder)
 
-    def _pieces(self, descriptor: int, size: int) -> Iterable[Piece]:
-        if size <= ONE_CHUNK_UP_TO:
-            data = os.pread(descriptor, size + 1, 0)
-            if len(data) == size:
+    def _pieces(self, descriptor: int, status: os.stat_result) -> Iterable[Piece]:
+        if status.st_size <= ONE_CHUNK_UP_TO:
+            data = self._small_files.read(descriptor, status.st_size, self._before_disk)
+            if len(data) == status.st_size:
                 return [self._piece(data)] if data else []
-        os.lseek(descriptor, 0, os.SEEK_SET)
-        # The chunker reuses its buffer, so each chunk is copied before the next is taken.
-        chunks = (
-            chunk.meta["size"] if chunk.data is None else bytes(chunk.data)
-            for chunk in self._chunker.chunkify(None, descriptor)
-        )
-        if size > THREADS_ABOVE and self._threads > 1:
+        file = LargeFile(descriptor, status, self._before_disk)
+        chunks = (c for data in file.stretches() for c in (self._chunks(file) if data else [HOLE]))
+        if status.st_size > THREADS_ABOVE and self._threads > 1:
             return map_in_order(self._executor, self._piece, chunks, self._threads + 1)
         return map(self._piece, chunks)
+
+    def _chunks(self, stream: object) -> Iterator[bytes | int]:
+        # The chunker reuses its buffer, so each chunk is copied before the next is taken.
+        for chunk in self._chunker.chunkify(stream):
+            yield chunk.meta["size"] if chunk.data is None else bytes(chunk.data)
 
     def _piece(self, data: bytes | int) -> Piece:
         """A number stands for that many zeros, which come in long runs of one size."""
         if isinstance(data, int):
             zeros = self._zeros
             if zeros.size != data:
-                zeros = self._zeros = self._piece(bytes(data))
+                data = bytes(data)
+                zeros = self._zeros = Piece(self._id_hash(data), len(data), *self._compress(data))
             return zeros
-        return Piece(self._key.id_hash(data), len(data), *self._compression.compress(data))
+        chunk_id = self._id_hash(data)
+        parts = (UNCOMPRESSED, data) if chunk_id in self._held else self._compress(data)
+        return Piece(chunk_id, len(data), *parts)
+
+
+class _Gathered:
+    __slots__ = ("block", "payloads", "read_at", "size", "statuses")
+
+    def __init__(self) -> None:
+        self.read_at = time.time_ns()
+        self.block = Block.empty()
+        self.statuses: list[os.stat_result] = []
+        self.payloads: list[bytes] = []
+        self.size = 0
+
+    def finish(self, stamper: Stamper) -> Small:
+        self.block.stamps.extend(
+            stamp if stamper.has_settled(status, self.read_at) else UNTRUSTED
+            for stamp, status in zip(stamper.stamps(self.statuses), self.statuses, strict=True)
+        )
+        return Small(self.block, b"".join(self.payloads))
 
 
 def _differ(before: os.stat_result, after: os.stat_result) -> bool:

@@ -1,107 +1,194 @@
-"""Decides for each file whether it has to be read. It runs ahead of the recorder."""
+"""Decides for each file whether it has to be read. It runs in a process of its own.
+
+Its steps cover runs of files, so that the writer spends next to nothing on an unchanged one.
+"""
 
 import os
 import stat
+import time
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
 from app.borg.tasks import BackUp
 from app.catalog import items
-from app.catalog.seen import Record, Seen, item_if_unchanged
-from app.engine.backup.archive_writer import ArchiveWriter
+from app.catalog.seen import UNTRUSTED, Block, SeenReader
+from app.desktop.mount_table import spins
 from app.engine.backup.file_reader import Place
 from app.engine.backup.metadata import describe
-from app.engine.backup.stamps import Stampers
-from app.engine.source.walk import Folder, Walk
+from app.engine.backup.stamps import stamper_on
+from app.engine.source.walk import Batch, Walk
 from app.model.paths import prefix_of
 
 # Writes through mmap can leave every timestamp alone. Each scheduled run rereads one of this
 # many shares of the files, so an hourly plan reads everything in about three weeks.
 REREAD_SHARES = 500
 
-ENTER, KEEP, READ, LINK, OTHER = range(5)
+ENTER, READY, READ, MASTER, LINK, END = range(6)
 Step = tuple[Any, ...]
-"""ENTER, place, depth, packed item or None; or another kind, name, status, and its details."""
+"""One of:
+
+    ENTER, place, depth, the folder's packed item or None
+    READY, a block of finished items, how many of them are regular files
+    READ, names, sizes
+    MASTER, name, link key: the file just before has further names
+    LINK, name, link key, its own packed item unless it is a regular file
+    END, the range of names that the steps since the last one covered, whether `seen` is outdated
+"""
+LinkKey = tuple[int, int, int, int, int]
 
 
-def link_key(status: os.stat_result) -> tuple[int, ...]:
+def link_key(status: os.stat_result) -> LinkKey:
     """With size and times, so that a reused inode number never links two different files."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Planner:
-    def __init__(self, task: BackUp, walk: Walk, seen: Seen, writer: ArchiveWriter):
+    def __init__(self, task: BackUp, walk: Walk):
         self._walk = walk
-        self._seen = seen
-        self._writer = writer
+        self._seen = SeenReader(task.repo.folders.seen(task.repo.id, task.plan_id))
         self._reread_all = task.options.reread
         self._share = task.rotation % REREAD_SHARES if task.options.scheduled else None
-        self._stampers = Stampers()
-        self._linked: set[tuple[int, ...]] = set()
+        self._linked: set[LinkKey] = set()
 
     def steps(self) -> Iterator[Step]:
         for folder in self._walk:
-            identity = (folder.status.st_dev, folder.status.st_ino) if folder.status else None
-            place = Place(folder.path, identity, self._stampers.on(folder.mount))
-            yield ENTER, place, folder.depth, self._folder_item(folder)
-            records = self._seen.folder(folder.path)
-            for name, status in folder.files:
-                record = records.pop(name, None)
-                if (
-                    status.st_nlink > 1
-                    and not stat.S_ISLNK(status.st_mode)
-                    and self._is_later_name(status)
-                ):
-                    yield LINK, name, status
-                elif not stat.S_ISREG(status.st_mode):
-                    yield OTHER, name, status
-                elif record and (keep := self._keep(place, name, status, record)):
-                    yield keep
-                else:
-                    yield READ, name, status, record is not None
-            if records:
-                self._seen.forget(folder.path, records)
+            status = folder.status
+            identity = (status.st_dev, status.st_ino) if status else None
+            place = Place(folder.path, identity, stamper_on(folder.mount), spins(folder.mount))
+            packed = status and self._item(folder.path, status, folder.descriptor)
+            yield ENTER, place, folder.depth, packed
+            after = b""
+            for batch in folder.batches:
+                yield from self._steps_for(place, after, batch)
+                after = batch.last
 
-    def _folder_item(self, folder: Folder) -> bytes | None:
+    def _item(
+        self, path: bytes, status: os.stat_result, descriptor: int | None = None, chunks: Any = None
+    ) -> bytes | None:
         try:
-            return folder.status and items.pack(
-                describe(folder.path, folder.status, folder.descriptor)
-            )
+            item = describe(path, status, descriptor)
         except OSError as error:
-            self._walk.fail(folder.path, error)
+            if chunks is None:  # Otherwise it is read, which will tell.
+                self._walk.fail(path, error)
             return None
+        if not (stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+            item[b"hardlink_master"] = status.st_nlink > 1
+        if chunks is not None:
+            item |= {b"chunks": chunks, b"size": status.st_size}
+        return items.pack(item)
 
-    def _is_later_name(self, status: os.stat_result) -> bool:
-        before = len(self._linked)
-        self._linked.add(link_key(status))
-        return len(self._linked) == before
-
-    def _keep(
-        self, place: Place, name: bytes, status: os.stat_result, record: Record
-    ) -> Step | None:
-        packed = item_if_unchanged(record, place.stamper.stamp(status))
-        if not packed or self._reread_all or self._is_due_for_rereading(place, name):
-            return None
-        # Items come from our own reads, never from an archive, where a repair may have put zeros.
-        chunks = items.unpack(packed)[b"chunks"]
-        if not self._writer.holds(chunks):
-            return None
-        if not place.stamper.stable_inodes:
-            try:
-                item = describe(prefix_of(place.path) + name, status, None)
-            except OSError:
-                return None
-            item |= {
-                b"chunks": chunks,
-                b"size": status.st_size,
-                b"hardlink_master": status.st_nlink > 1,
+    def _steps_for(self, place: Place, after: bytes, batch: Batch) -> Iterator[Step]:
+        names, statuses = batch.names, batch.statuses
+        old = self._seen.blocks(place.path, after, batch.last)
+        if not (names or old):
+            return
+        stamps = place.stamper.stamps(statuses) if old else [UNTRUSTED] * len(names)
+        due = self._due_for_rereading(place, names)
+        has_links = any(status.st_nlink > 1 for status in statuses)
+        regular = [stat.S_ISREG(status.st_mode) for status in statuses].count(True)
+        is_as_before = len(old) == 1 and old[0].names == names and old[0].stamps == stamps
+        is_as_before = is_as_before and bool(names) and not due
+        if is_as_before and place.stamper.stable_inodes and not has_links:
+            yield READY, old[0], regular
+        elif not old and regular == len(names) and not has_links:
+            yield READ, names, [status.st_size for status in statuses]
+        else:
+            known = {
+                name: (stamp, packed)
+                for block in reversed(old)
+                for name, stamp, packed in zip(*block[:3], strict=True)
+                if stamp and name not in due
             }
-            packed = items.pack(item)
-        return KEEP, name, status, packed, chunks
+            yield from self._file_by_file(place, batch, stamps, known)
+        yield END, after, batch.last, not is_as_before
 
-    def _is_due_for_rereading(self, place: Place, name: bytes) -> bool:
-        return (
-            self._share is not None
-            and zlib.crc32(name, zlib.crc32(place.path)) % REREAD_SHARES == self._share
-        )
+    def _file_by_file(
+        self,
+        place: Place,
+        batch: Batch,
+        stamps: list[bytes],
+        known: dict[bytes, tuple[bytes, bytes]],
+    ) -> Iterator[Step]:
+        run = _Run()
+        for name, status, stamp in zip(batch.names, batch.statuses, stamps, strict=True):
+            path, is_regular = prefix_of(place.path) + name, stat.S_ISREG(status.st_mode)
+            key = status.st_nlink > 1 and not stat.S_ISLNK(status.st_mode) and link_key(status)
+            if key in self._linked:
+                yield from run.close()
+                if is_regular or (packed := self._item(path, status)):
+                    yield LINK, name, key, None if is_regular else packed
+                continue
+            record = known.get(name)
+            packed = record[1] if record and record[0] == stamp else None
+            if is_regular:
+                yield from self._regular(run, place, name, status, stamp, packed)
+            else:
+                yield from self._other(run, place, name, status, packed)
+            if key:
+                self._linked.add(key)
+                yield from run.close()
+                yield MASTER, name, key
+        yield from run.close()
+
+    def _regular(
+        self,
+        run: "_Run",
+        place: Place,
+        name: bytes,
+        status: os.stat_result,
+        stamp: bytes,
+        packed: bytes | None,
+    ) -> list[Step]:
+        # Items come from our own reads, never from an archive, where a repair may have put zeros.
+        chunks = items.unpack(packed)[b"chunks"] if packed else ()
+        if packed and not place.stamper.stable_inodes:
+            packed = self._item(prefix_of(place.path) + name, status, chunks=chunks)
+        if packed:
+            return run.ready(name, stamp, packed, chunks, is_regular=True)
+        return run.read(name, status.st_size)
+
+    def _other(
+        self, run: "_Run", place: Place, name: bytes, status: os.stat_result, packed: bytes | None
+    ) -> list[Step]:
+        stamper = place.stamper
+        is_trusted = stamper.stable_inodes and stamper.has_settled(status, time.time_ns())
+        if not (packed and is_trusted):
+            packed = self._item(prefix_of(place.path) + name, status)
+        stamp = stamper.stamps([status])[0] if is_trusted else UNTRUSTED
+        return run.ready(name, stamp, packed, (), is_regular=False) if packed else []
+
+    def _due_for_rereading(self, place: Place, names: list[bytes]) -> set[bytes]:
+        if self._share is None or self._reread_all:
+            return set(names if self._reread_all else ())
+        seed, share = zlib.crc32(place.path), self._share
+        return {name for name in names if zlib.crc32(name, seed) % REREAD_SHARES == share}
+
+
+class _Run:
+    """Gathers neighbours that share a fate into one step. Each call returns a finished step."""
+
+    def __init__(self) -> None:
+        self._step: list[Any] = []
+
+    def ready(
+        self, name: bytes, stamp: bytes, packed: bytes, chunks: Any, is_regular: bool
+    ) -> list[Step]:
+        finished = self.close(unless=READY)
+        step = self._step = self._step or [READY, Block.empty(), 0]
+        step[1].add(name, stamp, packed, chunks)
+        step[2] += is_regular
+        return finished
+
+    def read(self, name: bytes, size: int) -> list[Step]:
+        finished = self.close(unless=READ)
+        step = self._step = self._step or [READ, [], []]
+        step[1].append(name)
+        step[2].append(size)
+        return finished
+
+    def close(self, unless: int | None = None) -> list[Step]:
+        if not self._step or self._step[0] == unless:
+            return []
+        finished, self._step = tuple(self._step), []
+        return [finished]

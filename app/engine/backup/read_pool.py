@@ -13,124 +13,154 @@ from typing import Any
 
 from borg.constants import CHUNK_MAX_EXP
 
-from app.engine.backup.file_reader import Ending, FileReader, Piece, Place, Read
+from app.engine.backup.contents import Turn
+from app.engine.backup.file_reader import Ending, FileReader, Piece, Place, Small
+from app.engine.backup.held import BYTES_TO_COMPRESS_FOR_ONE_ENTRY, HeldChunks
 from app.engine.keys import KeyCopy
 from app.engine.link import Link
 from app.engine.workers import Brake, Mailbox, Worker
 
-BATCH_FILES, BATCH_BYTES = 400, 4 << 20
+BATCH_BYTES = 4 << 20
+BYTES_FOR_A_FILE = 8000
 BATCHES_FOR_EACH_WORKER = 4
 SLOTS = 4
 SLOT_IS_FULL_AT = 3 << 20
 SLOT_BYTES = SLOT_IS_FULL_AT + (1 << CHUNK_MAX_EXP) + 4096
 # Keeps progress and checkpoints moving through data that shrinks to nothing.
 _SLOT_STANDS_FOR_AT_MOST = 64 << 20
-_SECONDS_BETWEEN_TICKS = 0.2
 
 Chunk = tuple[bytes, int, bytes | memoryview]
-"""Id, size and compressed bytes, which are valid until the next result is taken."""
+"""Id, size and compressed bytes."""
+Result = Small | Chunk | Ending
+"""Its bytes are valid until the next result is taken."""
+_Order = tuple[Place, list[bytes], list[int]]
 
 
 class _Lane:
     """One worker with its slots."""
 
-    def __init__(self, link: Link, brake: Brake):
+    def __init__(self, link: Link, brake: Brake, held: HeldChunks, turn: Turn):
         self.memory = memoryview(mmap.mmap(-1, SLOTS * SLOT_BYTES))
         self.free_slots = os.eventfd(SLOTS, os.EFD_SEMAPHORE)
         self.bytes_waiting = 0
-        self.worker = Worker(link, lambda mailbox: self._serve(mailbox, brake))
+        self._brake, self._held, self._turn = brake, held, turn
+        self.worker = Worker(link, self._serve)
 
-    def _serve(self, mailbox: Mailbox, brake: Brake) -> None:
-        reader = FileReader(*mailbox.receive())
+    def _serve(self, mailbox: Mailbox) -> None:
+        key, compression, threads = mailbox.receive()
+        reader = FileReader(key, compression, threads, self._held, self._turn)
         slot = 0
         while True:
-            results = _results(reader, mailbox.receive(), brake)
+            results = (result for order in mailbox.receive() for result in reader.read_all(*order))
             last = False
             while not last:
                 os.eventfd_read(self.free_slots)
-                records, last = self._fill(slot * SLOT_BYTES, results)
+                try:
+                    records, last = self._fill(slot * SLOT_BYTES, results)
+                finally:
+                    self._turn.give_back()
                 mailbox.send((records, last))
                 slot = (slot + 1) % SLOTS
 
-    def _fill(self, start: int, results: Iterator[Piece | Ending]) -> tuple[list[Any], bool]:
+    def _fill(
+        self, start: int, results: Iterator[Small | Piece | Ending]
+    ) -> tuple[list[Any], bool]:
+        """Each record is what a result is but for its bytes, and where those lie."""
         records: list[Any] = []
         at, bytes_read = start, 0
         for result in results:
-            # Plain tuples and lists pickle several times faster than named ones.
-            if type(result) is Piece:
-                if at - start + len(result[2]) + len(result[3]) > SLOT_BYTES:
-                    raise ValueError("a chunk is larger than the chunker allows")
-                middle = at + len(result[2])
-                end = middle + len(result[3])
-                self.memory[at:middle] = result[2]
-                self.memory[middle:end] = result[3]
-                records.append((result[0], result[1], at, end))
-                at = end
-                bytes_read += result[1]
-                if at - start >= SLOT_IS_FULL_AT or bytes_read >= _SLOT_STANDS_FOR_AT_MOST:
-                    return records, False
+            self._brake.obey()
+            begin = at
+            if type(result) is Small:
+                at = self._copy(start, at, result.payloads)
+                records.append((result.block, begin, at))
+                bytes_read += sum(result.block.sizes)
+            elif type(result) is Piece:
+                at = self._copy(start, self._copy(start, at, result.header), result.body)
+                records.append((result[:2], begin, at))
+                bytes_read += result.size
             else:
-                records.append(list(result) if type(result) is Read else result)
+                records.append((result, None, None))
+            if at - start >= SLOT_IS_FULL_AT or bytes_read >= _SLOT_STANDS_FOR_AT_MOST:
+                return records, False
         return records, True
 
-
-def _results(
-    reader: FileReader, batch: list[tuple[Place, bytes]], brake: Brake
-) -> Iterator[Piece | Ending]:
-    for place, name in batch:
-        for result in reader.read(place, name):
-            brake.obey()
-            yield result
+    def _copy(self, slot_start: int, at: int, data: bytes | memoryview) -> int:
+        end = at + len(data)
+        if end > slot_start + SLOT_BYTES:
+            raise ValueError("a chunk is larger than the chunker allows")
+        self.memory[at:end] = data
+        return end
 
 
 class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
     def __init__(self, link: Link, workers: int):
         self.brake = Brake()
-        self._lanes = [_Lane(link, self.brake) for _ in range(workers)]
-        self._batch: list[tuple[Place, bytes]] = []
+        self._held, turn = HeldChunks(), Turn()
+        self._lanes = [_Lane(link, self.brake, self._held, turn) for _ in range(workers)]
+        self.workers = [lane.worker for lane in self._lanes]
+        self._batch: list[_Order] = []
         self._batch_bytes = 0
         self._in_flight: deque[tuple[_Lane, int]] = deque()
         self.is_full = False
 
     def __exit__(self, *_: object) -> None:
-        for lane in self._lanes:
-            lane.worker.close()
+        for worker in self.workers:
+            worker.close()
 
-    def prepare(self, key: KeyCopy, compression: str) -> None:
-        for lane in self._lanes:
-            lane.worker.send((key, compression, len(self._lanes)))
+    def prepare(self, key: KeyCopy, compression: str, chunks: Any) -> None:
+        """`chunks` is Borg's index of what the repository holds."""
+        self._chunks = chunks
+        self._bytes_until_hints = len(chunks) * BYTES_TO_COMPRESS_FOR_ONE_ENTRY
+        for worker in self.workers:
+            worker.send((key, compression, len(self.workers)))
 
-    def ask(self, place: Place, name: bytes, size: int) -> None:
-        self._batch.append((place, name))
-        self._batch_bytes += size + BATCH_BYTES // BATCH_FILES
-        if self._batch_bytes >= BATCH_BYTES or len(self._batch) >= BATCH_FILES:
-            self.flush()
+    def ask(self, place: Place, names: list[bytes], sizes: list[int]) -> None:
+        if self._bytes_until_hints > 0:
+            self._bytes_until_hints -= sum(sizes)
+            if self._bytes_until_hints <= 0:
+                self._held.fill(self._chunks)
+        start = 0
+        for end, size in enumerate(sizes, 1):
+            self._batch_bytes += size + BYTES_FOR_A_FILE
+            if self._batch_bytes >= BATCH_BYTES:
+                self._batch.append((place, names[start:end], sizes[start:end]))
+                self._close_batch()
+                start = end
+        if start < len(names):
+            self._batch.append((place, names[start:], sizes[start:]))
 
     def flush(self) -> None:
         if self._batch:
-            lane = min(self._lanes, key=lambda lane: lane.bytes_waiting)
-            lane.worker.send(self._batch)
-            lane.bytes_waiting += self._batch_bytes
-            self._in_flight.append((lane, self._batch_bytes))
-            self._batch, self._batch_bytes = [], 0
-            self.is_full = len(self._in_flight) >= BATCHES_FOR_EACH_WORKER * len(self._lanes)
+            self._close_batch()
 
-    def results(self, while_waiting: Callable[[], None]) -> Iterator[Chunk | Ending]:
-        """For each file asked for, its chunks and then how its reading ended."""
+    def results(self, while_waiting: Callable[[], None]) -> Iterator[Result]:
+        """For the files asked for: several small ones, or one's chunks and how it ended."""
         while True:
             if not self._in_flight:
                 self.flush()
             lane, size = self._in_flight[0]
-            while not lane.worker.connection.poll(_SECONDS_BETWEEN_TICKS):
-                while_waiting()
-            records, last = lane.worker.receive()
+            records, last = lane.worker.wait(while_waiting)
             if last:
                 self._in_flight.popleft()
                 lane.bytes_waiting -= size
-                self.is_full = False
-            for record in records:
-                if type(record) is tuple:
-                    yield record[0], record[1], lane.memory[record[2] : record[3]]
+                self._note_fullness()
+            for head, start, end in records:
+                if start is None:
+                    yield head
+                elif type(head) is tuple:
+                    yield *head, lane.memory[start:end]
                 else:
-                    yield Read(*record) if type(record) is list else record
+                    yield Small(head, lane.memory[start:end])
             os.eventfd_write(lane.free_slots, 1)
+
+    def _close_batch(self) -> None:
+        lane = min(self._lanes, key=lambda lane: lane.bytes_waiting)
+        lane.worker.send(self._batch)
+        lane.bytes_waiting += self._batch_bytes
+        self._in_flight.append((lane, self._batch_bytes))
+        self._batch, self._batch_bytes = [], 0
+        self._note_fullness()
+
+    def _note_fullness(self) -> None:
+        self.is_full = len(self._in_flight) >= BATCHES_FOR_EACH_WORKER * len(self._lanes)

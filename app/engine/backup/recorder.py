@@ -1,22 +1,20 @@
 """Carries out the planner's steps in order: into the archive, the catalog and `seen`."""
 
-import os
-import stat
-from collections.abc import Callable, Iterator, Sequence
-from typing import cast
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, cast
 
 from borg.helpers import safe_ns
 
 from app.catalog import items
-from app.catalog.seen import Seen
+from app.catalog.seen import UNTRUSTED, Block, Seen
 from app.catalog.writer import Child
 from app.engine.backup import planner
 from app.engine.backup.archive_writer import ArchiveWriter, Reference
 from app.engine.backup.catalog_feed import CatalogFeed
 from app.engine.backup.estimate import WORK_TO_KEEP_A_FILE, WORK_TO_READ_A_FILE
-from app.engine.backup.file_reader import Ending, FileReader, Piece, Place, Read
-from app.engine.backup.metadata import describe
-from app.engine.backup.read_pool import Chunk
+from app.engine.backup.file_reader import FileReader, Piece, Place, Read, Small
+from app.engine.backup.read_pool import Chunk, Result
 from app.engine.meter import Meter
 from app.engine.source.walk import Walk
 from app.model.paths import prefix_of
@@ -33,14 +31,25 @@ class Recorder:
         self._walk = walk
         self._meter = meter
         self._files: list[Child] = []
-        self._masters: dict[tuple[int, ...], bytes] = {}
-        self._reading: tuple[bytes, os.stat_result] | None = None
+        self._masters: dict[planner.LinkKey, bytes] = {}
         self._chunks: list[Reference] = []
-        self._name = b""
+        """Of the file that is being read."""
+        self._block = Block.empty()
+        """What `seen` is to learn of the names after `_after`."""
+        self._folder = self._name = self._after = b""
+        self._has_read = False
         self.files_read = 0
+        self._handlers: dict[int, Callable[..., None]] = {
+            planner.ENTER: self._enter,
+            planner.READY: self._keep,
+            planner.READ: self._take,
+            planner.MASTER: self._note_master,
+            planner.LINK: self._link,
+            planner.END: self._end,
+        }
 
     def connect(
-        self, results: Iterator[Chunk | Ending], reader: FileReader, tick: Callable[[], None]
+        self, results: Iterator[Result], reader: FileReader, tick: Callable[[], None]
     ) -> None:
         """`reader` serves the rare file that turns out to need reading only here."""
         self._results = results
@@ -49,141 +58,145 @@ class Recorder:
 
     @property
     def path(self) -> bytes:
-        return prefix_of(self._place.path) + self._name
+        return prefix_of(self._folder) + self._name
 
     def record(self, step: planner.Step) -> None:
-        kind = step[0]
-        if kind == planner.ENTER:
-            self._enter(*step[1:])
-            return
-        self._name = step[1]
-        self._meter.files += 1
-        if kind == planner.READ:
-            self._store(self._results, step[2], step[3])
-            return
-        self._meter.work += WORK_TO_KEEP_A_FILE
-        if kind == planner.KEEP:
-            self._keep(*step[2:])
-        elif kind == planner.LINK and planner.link_key(step[2]) in self._masters:
-            self._link(self._masters[planner.link_key(step[2])])
-        elif stat.S_ISREG(step[2].st_mode):  # Its first name could not be stored.
-            self._store(self._read_here(), step[2], was_seen=True)
-        else:
-            self._other(step[2])
+        self._handlers[step[0]](*step[1:])
 
     def checkpoint(self) -> None:
-        unfinished = None
-        if self._reading:
-            path, status = self._reading
-            unfinished = {
-                b"path": path[1:],
-                b"mode": status.st_mode,
-                b"mtime": safe_ns(status.st_mtime_ns),
-                b"uid": status.st_uid,
-                b"gid": status.st_gid,
-                b"user": None,
-                b"group": None,
-            }
-        self._writer.checkpoint(unfinished, self._chunks)
+        self._writer.checkpoint(self.path, self._chunks)
+        if self._block.names:
+            self._seen.put(self._folder, self._after, self._block.names[-1], self._block)
         self._seen.commit()
 
     def _enter(self, place: Place, depth: int, packed: bytes | None) -> None:
-        self._place, self._name = place, b""
+        self._place, self._folder, self._name, self._after = place, place.path, b"", b""
+        self._seen.visit(place.path)
         self._files = self._feed.enter(
             place.path, depth, packed or items.implied_folder(place.path)
         )
         if packed:
-            self._writer.add_item(packed)
+            self._writer.add_items(packed, files=0)
 
-    def _keep(self, status: os.stat_result, packed: bytes, chunks: tuple[Reference, ...]) -> None:
-        counted = self._writer.refer_to(chunks)
-        if counted is None:
-            self._store(self._read_here(), status, was_seen=True)
+    def _end(self, after: bytes, last: bytes, is_outdated: bool) -> None:
+        if is_outdated or self._has_read:
+            self._seen.put(self._folder, after, last, self._block)
+        self._block, self._after, self._has_read = Block.empty(), last, False
+
+    def _keep(self, block: Block, regular: int) -> None:
+        self._meter.files += len(block.names)
+        self._meter.work += len(block.names) * WORK_TO_KEEP_A_FILE
+        if self._writer.refer_to_all(block):
+            self._add(block, regular)
             return
-        if counted != chunks:
-            packed = _with_chunks(packed, counted)
-        self._add_file(status, packed, status.st_size)
+        for name, stamp, packed in zip(*block[:3], strict=True):
+            chunks = items.unpack(packed).get(b"chunks")
+            counted = self._writer.refer_to(chunks or ())
+            if counted is None:
+                self._store(name, self._read_here(name))
+            else:
+                packed = _with_chunks(packed, counted) if chunks else packed
+                self._add(Block.empty().add(name, stamp, packed, counted), chunks is not None)
 
-    def _store(
-        self, results: Iterator[Chunk | Ending], status: os.stat_result, was_seen: bool
-    ) -> None:
-        meter, chunks = self._meter, self._chunks
-        meter.work += WORK_TO_READ_A_FILE
-        self._reading = (self.path, status)
-        size, as_assumed = 0, True
+    def _take(self, names: list[bytes], _sizes: list[int]) -> None:
+        done = 0
+        while done < len(names):
+            self._name = names[done]
+            result = next(self._results)
+            if type(result) is Small:
+                count = self._store_small(result)
+            else:
+                count = 1
+                self._store(names[done], itertools.chain([result], self._results))
+            done += count
+            self._meter.files += count
+            self._meter.work += count * WORK_TO_READ_A_FILE
+            self._tick()
+
+    def _store_small(self, small: Small) -> int:
+        block = small.block
+        stored_sizes = self._writer.store_all(block, small.payloads)
+        if stored_sizes != block.stored_sizes:
+            with_a_chunk = (at for at, size in enumerate(block.sizes) if size)
+            for chunk, at in enumerate(with_a_chunk):
+                if stored_sizes[chunk] != block.stored_sizes[chunk]:
+                    reference = (block.chunk_ids[chunk], block.sizes[at], stored_sizes[chunk])
+                    block.packed[at] = _with_chunks(block.packed[at], [reference])
+            block.stored_sizes[:] = stored_sizes
+        self._count_read(sum(block.sizes))
+        self.files_read += len(block.names)
+        self._add(block, len(block.names))
+        return len(block.names)
+
+    def _store(self, name: bytes, results: Iterable[Result]) -> None:
+        chunks, as_assumed = self._chunks, True
+        self._name, self._has_read = name, True
         for result in results:
             if type(result) is tuple:
-                chunk_id, chunk_size, payload = cast(Chunk, result)
-                reference = self._writer.store(chunk_id, chunk_size, payload)
-                chunks.append(reference)
-                as_assumed = as_assumed and reference[2] == len(payload) + self._writer.overhead
-                size += chunk_size
-                meter.bytes += chunk_size
-                meter.work += chunk_size
+                chunk_id, size, payload = cast(Chunk, result)
+                chunks.append(self._writer.store(chunk_id, size, payload))
+                as_assumed = as_assumed and chunks[-1][2] == len(payload) + self._writer.overhead
+                self._count_read(size)
                 self._tick()
             elif type(result) is Read:
                 packed = result.packed if as_assumed else _with_chunks(result.packed, chunks)
-                self._finish_reading(result, status, packed, size)
+                self.files_read += 1
+                self._add(Block.empty().add(name, result.stamp, packed, chunks), regular=1)
+                if result.changed:
+                    self._walk.notes.append(FileNote(NoteKind.CHANGED_WHILE_READ, self.path))
                 break
             else:
-                self._writer.release(chunks)
+                self._writer.release(chunk[0] for chunk in chunks)
                 chunks.clear()
-                size, as_assumed = 0, True
+                as_assumed = True
                 if isinstance(result, OSError):
                     self._walk.fail(self.path, result)
                     break
-        if was_seen and not (type(result) is Read and result.stamp):
-            self._seen.forget(self._place.path, [self._name])
-        self._reading = None
         chunks.clear()
 
-    def _finish_reading(self, read: Read, status: os.stat_result, packed: bytes, size: int) -> None:
-        self.files_read += 1
-        self._add_file(status, packed, size)
-        if read.stamp:
-            self._seen.record(self._place.path, self._name, read.stamp, packed)
-        if read.changed:
-            self._walk.notes.append(FileNote(NoteKind.CHANGED_WHILE_READ, self.path))
+    def _count_read(self, size: int) -> None:
+        self._has_read = True
+        self._meter.bytes += size
+        self._meter.work += size
 
-    def _read_here(self) -> Iterator[Chunk | Ending]:
-        for result in self._reader.read(self._place, self._name):
+    def _read_here(self, name: bytes) -> Iterator[Any]:
+        for result in self._reader.read(self._place, name):
             if isinstance(result, Piece):
-                yield result.id, result.size, result.header + result.body
+                yield result.id, result.size, memoryview(result.header + result.body)
             else:
                 yield result
 
-    def _add_file(self, status: os.stat_result, packed: bytes, size: int) -> None:
-        self._writer.stats.nfiles += 1
-        self._add(status, packed, size)
+    def _add(self, block: Block, regular: int) -> None:
+        self._writer.add_items(b"".join(block.packed), regular)
+        self._files += zip(block.names, block.packed, block.sizes, strict=True)
+        self._block.extend(block)
+        self._name = block.names[-1]
 
-    def _add(self, status: os.stat_result, packed: bytes, size: int) -> None:
-        self._writer.add_item(packed)
-        self._files.append((self._name, packed, size))
-        # Only now may other names point here: a link without its master restores as nothing.
-        if status.st_nlink > 1:
-            item = items.unpack(packed)
+    def _note_master(self, name: bytes, key: planner.LinkKey) -> None:
+        """Only now may other names point here: a link without its master restores as nothing."""
+        if self._files and self._files[-1][0] == name:
+            item = items.unpack(packed := self._files[-1][1])
             # A file that changed after it was listed may no longer be the one with other names.
-            if item.get(b"hardlink_master") and item[b"ctime"] == safe_ns(status.st_ctime_ns):
-                self._masters[planner.link_key(status)] = packed
+            if item.get(b"hardlink_master") and item[b"ctime"] == safe_ns(key[-1]):
+                self._masters[key] = packed
 
-    def _link(self, master: bytes) -> None:
-        item = items.unpack(master)
-        del item[b"hardlink_master"]
-        item |= {b"source": item[b"path"], b"path": self.path[1:]}
-        self._files.append((self._name, items.pack(item), item.get(b"size", 0)))
-        item.pop(b"chunks", None)
-        item.pop(b"size", None)
-        self._writer.add_item(items.pack(item))
-
-    def _other(self, status: os.stat_result) -> None:
-        try:
-            item = describe(self.path, status, None)
-        except OSError as error:
-            self._walk.fail(self.path, error)
+    def _link(self, name: bytes, key: planner.LinkKey, own: bytes | None) -> None:
+        self._name = name
+        self._meter.files += 1
+        if key in self._masters:
+            item = items.unpack(self._masters[key])
+            del item[b"hardlink_master"]
+            item |= {b"source": item[b"path"], b"path": self.path[1:]}
+            self._files.append((name, items.pack(item), item.get(b"size", 0)))
+            item.pop(b"chunks", None)
+            item.pop(b"size", None)
+            self._writer.add_items(items.pack(item), files=0)
             return
-        if not stat.S_ISLNK(status.st_mode):
-            item[b"hardlink_master"] = status.st_nlink > 1
-        self._add(status, items.pack(item), 0)
+        if own:  # Its first name could not be stored.
+            self._add(Block.empty().add(name, UNTRUSTED, own, ()), regular=0)
+        else:
+            self._store(name, self._read_here(name))
+        self._note_master(name, key)
 
 
 def _with_chunks(packed: bytes, chunks: Sequence[Reference]) -> bytes:

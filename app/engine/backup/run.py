@@ -19,6 +19,9 @@ from app.engine.backup.file_reader import FileReader
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
+from app.engine.backup.scanner import Scanner
+from app.engine.backup.stopwatch import Stopwatch
+from app.engine.capacity import worker_count
 from app.engine.keys import KeyCopy
 from app.engine.link import Link
 from app.engine.meter import Meter
@@ -26,19 +29,17 @@ from app.engine.priority import lower_priority
 from app.engine.reserve import Reserve
 from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
 from app.engine.source.roots import mounts_now
-from app.engine.source.walk import Walk
-from app.engine.workers import worker_count
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
 from app.model.archive import Comment, archive_name
 from app.model.run import Totals
 
-MAX_STEPS_AHEAD = 10_000
+MAX_FILES_AHEAD = 20_000
 
 
 def back_up(task: BackUp, link: Link) -> Stored:
     sys.argv = ["haypile", "backup", task.settings.name]  # Borg stores it in the archive.
-    if task.options.scheduled:
+    if task.options.scheduled or task.settings.gentle:
         lower_priority()
     link.send(Progress(Phase.PREPARING))
     stored = _back_up(task, link)
@@ -53,7 +54,8 @@ def _back_up(task: BackUp, link: Link) -> Stored:
 
         return back_up_with_borg_create(task, link)
     with (
-        ReadPool(link, worker_count(task.settings.threads)) as pool,
+        Scanner(task, link) as scanner,
+        ReadPool(link, worker_count(task.settings.threads, task.settings.gentle)) as pool,
         Estimate(task, link) as estimate,
         open_session(
             task.repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
@@ -61,7 +63,7 @@ def _back_up(task: BackUp, link: Link) -> Stored:
         contextlib.closing(Seen(task.repo.folders.seen(task.repo.id, task.plan_id))) as seen,
         contextlib.closing(CatalogFeed(task.repo, task.plan_id)) as feed,
     ):
-        return _Run(task, link, session, pool, estimate, seen, feed).run()
+        return _Run(task, link, session, scanner, pool, estimate, seen, feed).run()
 
 
 def unused_time(task: BackUp, manifest: Any) -> datetime:
@@ -72,12 +74,17 @@ def unused_time(task: BackUp, manifest: Any) -> datetime:
     return moment
 
 
+def _files_in(step: planner.Step) -> int:
+    return len(step[1].names) if step[0] == planner.READY else 1
+
+
 class _Run:
     def __init__(
         self,
         task: BackUp,
         link: Link,
         session: Session,
+        scanner: Scanner,
         pool: ReadPool,
         estimate: Estimate,
         seen: Seen,
@@ -87,7 +94,8 @@ class _Run:
         self._pool, self._estimate, self._seen, self._feed = pool, estimate, seen, feed
         self._time = unused_time(task, session.manifest)
         self._name = archive_name(task.plan_id, self._time)
-        self._walk = Walk(task.scope)
+        self._scanner, self._walk = scanner, scanner.walk
+        self._stopwatch = Stopwatch(link, scanner.worker, pool.workers)
         self._meter = Meter(link, Phase.BACKING_UP)
         self._writer = ArchiveWriter(session, self._name, task.settings.compression)
         self._recorder = Recorder(self._writer, feed, seen, self._walk, self._meter)
@@ -96,7 +104,7 @@ class _Run:
 
     def run(self) -> Stored:
         key, compression = KeyCopy.for_hashing(self._session.key), self._task.settings.compression
-        self._pool.prepare(key, compression)
+        self._pool.prepare(key, compression, self._session.cache.chunks)
         reader = FileReader(key, compression, threads=1)
         self._recorder.connect(self._pool.results(self._tick), reader, self._tick)
         outputs = Outputs(self._task, self._link, self._meter, self._walk.notes)
@@ -110,15 +118,18 @@ class _Run:
     def _record_everything(self) -> None:
         pool, record, tick = self._pool, self._recorder.record, self._tick
         ahead: deque[planner.Step] = deque()
-        for step in planner.Planner(self._task, self._walk, self._seen, self._writer).steps():
+        files_ahead = 0
+        for step in self._scanner.steps(tick):
             if step[0] == planner.ENTER:
                 place = step[1]
-            if step[0] == planner.READ:
-                pool.ask(place, step[1], step[2].st_size)
+            elif step[0] == planner.READ:
+                pool.ask(place, step[1], step[2])
             ahead.append(step)
+            files_ahead += _files_in(step)
             while ahead and (
-                ahead[0][0] != planner.READ or pool.is_full or len(ahead) > MAX_STEPS_AHEAD
+                ahead[0][0] != planner.READ or pool.is_full or files_ahead > MAX_FILES_AHEAD
             ):
+                files_ahead -= _files_in(ahead[0])
                 record(ahead.popleft())
             tick()
         pool.flush()
@@ -159,7 +170,8 @@ class _Run:
         )
         self._seen.forget_unvisited(keeping=comment.gaps)
         self._seen.commit()
-        stored = stored_bytes(self._session)
-        totals = Totals(files, size, self._recorder.files_read, self._writer.added, stored=stored)
+        read, added = self._recorder.files_read, self._writer.added
+        stored, timing = stored_bytes(self._session), self._stopwatch.timing()
+        totals = Totals(files, size, read, added, stored=stored, timing=timing)
         mounts = mounts_now(self._task.scope, walk.roots, walk.table)
         return Stored(self._name, totals, tuple(walk.notes), mounts)

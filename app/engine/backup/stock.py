@@ -73,13 +73,14 @@ def _survey(walk: Walk, meter: Meter, link: Link) -> list[bytes]:
     for folder in walk:
         link.check()
         del is_stored[folder.depth + 1 :]
+        found = list(folder.files)
         if not folder.status:
-            tops += [os.path.join(folder.path, name) for name, _ in folder.files]
+            tops += [os.path.join(folder.path, name) for name, _ in found]
         elif not is_stored[-1]:
             tops.append(folder.path)
         is_stored.append(folder.status is not None)
-        files += len(folder.files)
-        size += sum(status.st_size for _, status in folder.files if stat.S_ISREG(status.st_mode))
+        files += len(found)
+        size += sum(status.st_size for _, status in found if stat.S_ISREG(status.st_mode))
     meter.total_bytes, meter.total_work = size, size + files * WORK_TO_READ_A_FILE
     return tops
 

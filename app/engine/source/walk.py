@@ -8,9 +8,11 @@ once, and one inside an excluded folder is still met.
 import errno
 import os
 import stat
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from app.borg.tasks import Scope
 from app.desktop.mount_table import MountEntry, MountTable
@@ -20,10 +22,26 @@ from app.model.run import FileNote, NoteKind
 
 MAX_PATH_BYTES = 4095
 """Neither Borg nor we could restore a longer one."""
+MAX_FOLDER_ENTRIES = 2_000_000
+"""A folder's items are in memory together, at about 500 bytes each."""
+_BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 512, 64, 4096
+_AFTER_ALL_NAMES = b"\xff" * 256
 _VANISHED = (FileNotFoundError, NotADirectoryError)
 _NOT_MOUNTED = "Not mounted"
 
 Identity = tuple[int, int]
+
+
+class Batch(NamedTuple):
+    """Everything to back up but folders, from a range of a folder's sorted names."""
+
+    last: bytes
+    """The end of the range."""
+    names: list[bytes]
+    statuses: list[os.stat_result]
+
+
+Findings = tuple[list[FileNote], set[bytes]]
 
 
 @dataclass(slots=True)
@@ -36,8 +54,13 @@ class Folder:
     descriptor: int | None = None
     """Open until the walk goes on."""
     names: list[bytes] = field(default_factory=list)
-    files: list[tuple[bytes, os.stat_result]] = field(default_factory=list)
-    """Everything to back up in it but folders."""
+    batches: Iterable[Batch] = ()
+    """Looked at as they are taken, which is possible once, until the walk goes on."""
+
+    @property
+    def files(self) -> Iterator[tuple[bytes, os.stat_result]]:
+        for batch in self.batches:
+            yield from zip(batch.names, batch.statuses, strict=True)
 
 
 def open_folder(path: bytes, expected: Identity | None, flags: int) -> int:
@@ -48,6 +71,28 @@ def open_folder(path: bytes, expected: Identity | None, flags: int) -> int:
         os.close(descriptor)
         raise OSError(errno.ELOOP, "Replaced by a symbolic link during the backup")
     return descriptor
+
+
+def _names_in(descriptor: int) -> list[bytes]:
+    names = os.listdir(descriptor)
+    if len(names) > MAX_FOLDER_ENTRIES:
+        raise OSError(errno.E2BIG, f"More than {MAX_FOLDER_ENTRIES:,} entries in one folder")
+    # A folder that changes while it is listed can show a name twice.
+    return "/".join(set(names)).encode("utf-8", "surrogateescape").split(b"/") if names else []
+
+
+def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
+    """The names decide where a large folder is cut, so that a new file moves no other cut."""
+    start = 0
+    if len(names) > _BATCH:
+        for end, name in enumerate(names, 1):
+            count = end - start
+            if count == _LARGEST_BATCH or (
+                count >= _SMALLEST_BATCH and not zlib.crc32(name) % _BATCH
+            ):
+                yield name, names[start:end]
+                start = end
+    yield _AFTER_ALL_NAMES, names[start:]
 
 
 class Walk:
@@ -68,6 +113,9 @@ class Walk:
         for source in self._sources:
             for path in [source, *parents(source)][:-1]:
                 self._ways[split(path)[0]].add(split(path)[1])
+        self._mounts_in: dict[bytes, set[bytes]] = defaultdict(set)
+        for path in self.table.entries:
+            self._mounts_in[split(path)[0]].add(split(path)[1])
 
     def __iter__(self) -> Iterator[Folder]:
         for source in sorted(self._sources):
@@ -84,11 +132,27 @@ class Walk:
                     folder.names = sorted(self._ways[folder.path])
                 if folder.status or folder.names or not folder.depth:
                     self._entered_mounts.add(folder.mount.folder)
-                    pending += reversed(self._sort_out(folder))
+                    subfolders: list[Folder] = []
+                    folder.batches = self._batches(folder, subfolders)
                     yield folder
+                    deque(folder.batches, maxlen=0)
+                    pending += reversed(subfolders)
             finally:
                 if folder.descriptor is not None:
                     os.close(folder.descriptor)
+
+    @property
+    def findings(self) -> Findings:
+        return self.notes, self._entered_mounts
+
+    def adopt(self, findings: Findings) -> None:
+        """From a copy of this walk that ran in another process."""
+        notes, self._entered_mounts = findings
+        for note in notes:
+            if note.kind is NoteKind.SOURCE_MISSING:
+                self._note_missing(note.path, note.detail)
+            else:
+                self.notes.append(note)
 
     def fail(self, path: bytes, error: OSError) -> None:
         """A file that vanished is simply absent. A source that did is not."""
@@ -120,13 +184,12 @@ class Walk:
         try:
             folder.descriptor = open_folder(folder.path, (seen.st_dev, seen.st_ino), os.O_RDONLY)
             status = os.fstat(folder.descriptor)
-            listed = {
-                name.encode("utf-8", "surrogateescape") for name in os.listdir(folder.descriptor)
-            }
+            listed = _names_in(folder.descriptor)
         except OSError as error:
             self.fail(folder.path, error)
             return
-        names = sorted(listed | self._ways.get(folder.path, set()))
+        ways = self._ways.get(folder.path)
+        names = sorted(ways.union(listed) if ways else listed)
         if folder.path not in self._sources:
             if any(p in self._selection.presets for p in roots.markers_in(folder.path, names)):
                 self._on_left_out(folder.path)
@@ -135,25 +198,49 @@ class Walk:
                 self._note_missing(folder.path, _NOT_MOUNTED)
         folder.status, folder.names = status, names
 
-    def _sort_out(self, folder: Folder) -> list[Folder]:
-        """Collects the folder's files, and returns its subfolders."""
-        prefix = prefix_of(folder.path)
-        subfolders = []
-        for name in folder.names:
-            path = prefix + name
-            status = (
-                self._look_at(folder, name, path)
-                if folder.status or path in self._sources
-                else None
-            )
-            if status and not stat.S_ISDIR(status.st_mode):
-                folder.files.append((name, status))
-            elif status or path in self._ways:
-                mount = self.table.entries.get(path, folder.mount)
-                subfolders.append(Folder(path, folder.depth + 1, mount, status))
-        return subfolders
+    def _batches(self, folder: Folder, subfolders: list[Folder]) -> Iterator[Batch]:
+        prefix, descriptor = prefix_of(folder.path), folder.descriptor
+        ceiling = self._selection.max_file_size
+        for last, names in _ranges(folder.names):
+            special = self._special(folder, names)
+            batch = Batch(last, [], [])
+            for name in names:
+                status = None
+                if name not in special:  # Most names end here.
+                    try:
+                        status = os.lstat(name, dir_fd=descriptor)
+                    except OSError:
+                        pass
+                    else:
+                        if stat.S_ISREG(status.st_mode) and (
+                            ceiling is None or status.st_size <= ceiling
+                        ):
+                            batch.names.append(name)
+                            batch.statuses.append(status)
+                            continue
+                path = prefix + name
+                if folder.status or path in self._sources:
+                    status = self._look_at(folder, name, path, status)
+                if status and not stat.S_ISDIR(status.st_mode):
+                    batch.names.append(name)
+                    batch.statuses.append(status)
+                elif status or path in self._ways:
+                    mount = self.table.entries.get(path, folder.mount)
+                    subfolders.append(Folder(path, folder.depth + 1, mount, status))
+            yield batch
 
-    def _look_at(self, folder: Folder, name: bytes, path: bytes) -> os.stat_result | None:
+    def _special(self, folder: Folder, names: list[bytes]) -> set[bytes]:
+        """The names that need more thought than one `lstat`."""
+        longest = len(folder.path) + 1 + max(map(len, names), default=0)
+        if not folder.status or longest > MAX_PATH_BYTES:
+            return set(names)
+        return self._matcher.suspects(folder.path, names).union(
+            self._ways.get(folder.path, ()), self._mounts_in.get(folder.path, ())
+        )
+
+    def _look_at(
+        self, folder: Folder, name: bytes, path: bytes, status: os.stat_result | None
+    ) -> os.stat_result | None:
         """The status of an entry that is to be backed up."""
         is_source = path in self._sources
         if path in self.table.entries and not is_source and self._leaves_out_mount(path, name):
@@ -161,7 +248,9 @@ class Walk:
         try:
             if len(path) > MAX_PATH_BYTES:
                 raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
-            status = os.lstat(name, dir_fd=folder.descriptor) if folder.status else os.lstat(path)
+            status = status or (
+                os.lstat(name, dir_fd=folder.descriptor) if folder.status else os.lstat(path)
+            )
         except OSError as error:
             if is_source or not self._matcher.matching(path, name, True):
                 self.fail(path, error)

@@ -25,6 +25,7 @@ from app.engine.backup.stamps import SETTLING_NS
 from app.model.plan import PasswordHome, Selection, Settings
 from app.model.run import BackupOptions, Outcome
 from tests.support import PASSWORD, stock
+from tests.support.endless import make_endless
 from tests.support.trees import snapshot
 
 MIB = 1 << 20
@@ -168,7 +169,7 @@ class Endless:
     def __init__(self, path):
         self.path = path
         path.write_bytes(noise(ENDLESS_HEAD, seed=99))
-        os.truncate(path, 1 << 40)
+        make_endless(path, ENDLESS_HEAD)
 
     def is_reached_by(self, progress):
         return progress.path == os.fsencode(self.path) and progress.bytes_done > ENDLESS_HEAD

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from borg.crypto.key import PlaintextKey
 
+from app.catalog.seen import UNTRUSTED
 from app.engine.backup import file_reader
 from app.engine.backup.file_reader import Again, FileReader, Place
 from app.engine.backup.stamps import Stamper
@@ -61,7 +62,7 @@ def test_a_change_time_near_the_read_or_after_it_is_distrusted(source, monkeypat
 
     *_, ending = reading(source / "file", monkeypatch, age)
 
-    assert (ending.stamp is not None) == trusted
+    assert (ending.stamp != UNTRUSTED) == trusted
 
 
 def test_a_file_that_changed_once_while_read_is_read_again(source, monkeypatch):
@@ -81,7 +82,7 @@ def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
         os.utime(source / "file", (0, number))
         ending = result
 
-    assert (ending.changed, ending.stamp) == (True, None)
+    assert (ending.changed, ending.stamp) == (True, UNTRUSTED)
 
 
 def test_without_stable_inodes_size_and_time_decide_until_the_file_system_is_another(rig):
@@ -187,19 +188,20 @@ def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(rig, sto
 
 
 def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
-    fill(rig.source, "one", "two")
+    fill(rig.source, "one", "other/two")
     rig.create(encrypt=False)
     let_settle()
     rig.back_up()
     seen = rig.folders.seen(rig.id, rig.plan.id)
     connection = sqlite3.connect(seen, isolation_level=None)
-    (packed,) = connection.execute("SELECT packed FROM seen WHERE name = ?", [b"one"]).fetchone()
-    wrong = packed.replace(b"source/one", b"source/onf")
-    connection.execute("UPDATE seen SET packed = ? WHERE name = ?", [wrong, b"one"])
+    folder = os.fsencode(rig.source)
+    (block,) = connection.execute("SELECT block FROM seen WHERE folder = ?", [folder]).fetchone()
+    wrong = block.replace(b"source/one", b"source/onf")
+    connection.execute("UPDATE seen SET block = ? WHERE folder = ?", [wrong, folder])
     connection.close()
 
     assert rig.back_up().run.totals.files_read == 1
-    assert rig.stored() == ["one", "two"]
+    assert rig.stored() == ["one", "other", "other/two"]
 
     seen.unlink()
     seen.mkdir()  # So that it cannot be written at all.

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.support import PASSWORD
+from tests.support.endless import make_endless
 from tests.support.trees import snapshot
 
 NAMES = [
@@ -100,8 +101,7 @@ def test_a_terminal_is_asked_for_passwords(terminal, haypile, files, drive, monk
 def test_ctrl_c_and_sigterm_stop_a_backup(terminal, haypile, docs, files, tmp_path):
     haypile("backup")
     endless = files / "[bold]endless"
-    with endless.open("wb") as file:
-        file.truncate(2**40)
+    make_endless(endless)
 
     interrupted = terminal("backup")
     interrupted.expect("[bold]endless")

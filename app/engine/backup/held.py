@@ -1,0 +1,42 @@
+"""Tells the workers which chunks the repository holds, so that they need not compress them.
+
+It is a hint. Such a chunk still reaches the writer, uncompressed, and the writer alone decides.
+"""
+
+import mmap
+import struct
+from typing import Any
+
+WORTH_IT_FROM = 4096
+BYTES_TO_COMPRESS_FOR_ONE_ENTRY = 250
+"""Listing a chunk takes about as long as compressing this much."""
+_MAX_PLACES = 1 << 24
+_place_and_mark = struct.Struct("<II").unpack_from
+
+
+class HeldChunks:
+    """A hash table in shared memory, with 32 bits of each id. Its first word is its size."""
+
+    def __init__(self) -> None:
+        self._table = memoryview(mmap.mmap(-1, 4 * (_MAX_PLACES + 1))).cast("I")
+
+    def fill(self, chunks: Any) -> None:
+        table, places = self._table, min(2 * len(chunks) + 1, _MAX_PLACES)
+        room = places * 3 // 4
+        for chunk_id, entry in chunks.iteritems():
+            if entry[1] >= WORTH_IT_FROM and (room := room - 1) >= 0:
+                place, mark = _place_and_mark(chunk_id)
+                while table[1 + place % places]:
+                    place += 1
+                table[1 + place % places] = mark
+        table[0] = places
+
+    def __contains__(self, chunk_id: bytes) -> bool:
+        table = self._table
+        if places := table[0]:
+            place, mark = _place_and_mark(chunk_id)
+            while found := table[1 + place % places]:
+                if found == mark:
+                    return True
+                place += 1
+        return False

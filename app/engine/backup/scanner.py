@@ -1,0 +1,57 @@
+"""Runs the walk and the planner beside the writer, a little ahead of it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from app.borg.tasks import BackUp
+from app.engine.backup import planner
+from app.engine.backup.planner import Planner, Step
+from app.engine.link import Link
+from app.engine.source.walk import Walk
+from app.engine.workers import Mailbox, Worker
+
+# A listing that is old when its files are read misses a folder that was renamed meanwhile.
+_MESSAGES_AHEAD = 12
+_WEIGHT_OF_A_MESSAGE, _WEIGHT_OF_A_FILE, _WEIGHT_OF_A_FOLDER = 8 << 20, 4096, 16384
+_SECONDS_BETWEEN_MESSAGES = 0.2
+
+
+class Scanner(contextlib.AbstractContextManager["Scanner"]):
+    def __init__(self, task: BackUp, link: Link):
+        self.walk = Walk(task.scope)
+        """Learns what the real walk found once all steps have been taken."""
+        self.worker = Worker(link, lambda mailbox: _scan(task, self.walk, mailbox))
+
+    def __exit__(self, *_: object) -> None:
+        self.worker.close()
+
+    def steps(self, while_waiting: Callable[[], None]) -> Iterator[Step]:
+        while isinstance(message := self.worker.wait(while_waiting), list):
+            self.worker.send(None)
+            yield from message
+        self.walk.adopt(message)
+
+
+def _scan(task: BackUp, walk: Walk, mailbox: Mailbox) -> None:
+    steps: list[Step] = []
+    weight, unanswered, due = 0, 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
+    for step in Planner(task, walk).steps():
+        steps.append(step)
+        weight += _weight(step)
+        if weight >= _WEIGHT_OF_A_MESSAGE or time.monotonic() > due:
+            mailbox.send(steps)
+            if (unanswered := unanswered + 1) >= _MESSAGES_AHEAD:
+                mailbox.receive()
+                unanswered -= 1
+            steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
+    mailbox.send(steps)
+    mailbox.send(walk.findings)
+
+
+def _weight(step: Step) -> int:
+    if step[0] == planner.READ:
+        return int(sum(step[2]) + len(step[2]) * _WEIGHT_OF_A_FILE)
+    if step[0] == planner.READY:
+        return (len(step[1].names) + len(step[1].chunk_ids) // 8) * _WEIGHT_OF_A_FILE
+    return _WEIGHT_OF_A_FOLDER if step[0] == planner.ENTER else _WEIGHT_OF_A_FILE

@@ -1,0 +1,35 @@
+"""Where a backup's time went, as the writer saw it: every second is in exactly one share."""
+
+import time
+from collections.abc import Sequence
+
+from app.engine.link import Link
+from app.engine.workers import Worker
+from app.model.run import Limit, Timing
+
+_SATURATED = 0.75
+
+
+class Stopwatch:
+    def __init__(self, link: Link, scanner: Worker, readers: Sequence[Worker]):
+        self._link, self._scanner, self._readers = link, scanner, readers
+        self._began, self._cpu_before = time.monotonic(), time.process_time()
+
+    def timing(self) -> Timing:
+        """Writing is the time in which the writer waited neither for the scan nor for reads."""
+        total = max(time.monotonic() - self._began - self._link.seconds_paused, 1e-6)
+        scanning = self._scanner.seconds_waited
+        reading = sum(reader.seconds_waited for reader in self._readers)
+        writing = max(0.0, total - scanning - reading)
+        writer_cpu = time.process_time() - self._cpu_before
+        reader_cpu = sum(reader.cpu_seconds() for reader in self._readers)
+        cpu = writer_cpu + reader_cpu + self._scanner.cpu_seconds()
+        if scanning >= max(reading, writing):
+            limit = Limit.SCANNING
+        elif cpu >= _SATURATED * total * len(self._readers):
+            limit = Limit.PROCESSOR
+        elif reading >= writing:
+            limit = Limit.PROCESSOR if reader_cpu >= _SATURATED * total else Limit.SOURCE
+        else:
+            limit = Limit.PROCESSOR if writer_cpu >= _SATURATED * writing else Limit.DESTINATION
+        return Timing(scanning, reading, writing, limit, writer_cpu / cpu)
