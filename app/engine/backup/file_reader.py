@@ -116,7 +116,7 @@ class FileReader:
                     item = describe(prefix_of(place.path) + name, before, descriptor)
                     chunks = item[b"chunks"] = []
                     for piece in self._pieces(descriptor, before):
-                        chunks.append(self.reference(piece))
+                        chunks.append((*piece[:2], len(piece[2]) + len(piece[3]) + self._overhead))
                         yield piece
                     changed = _differ(before, os.fstat(descriptor))
                     if not (changed and attempts_left) or before.st_size > ONE_ATTEMPT_ABOVE:
@@ -133,13 +133,6 @@ class FileReader:
         trusted = trusted and place.stamper.has_settled(before, read_at)
         stamp = place.stamper.stamps([before])[0] if trusted else UNTRUSTED
         yield Read(items.pack(item), stamp, changed)
-
-    def reference(self, piece: Piece) -> tuple[bytes, int, int]:
-        return piece[0], piece[1], len(piece[2]) + len(piece[3]) + self._overhead
-
-    def pieces_of(self, stream: object) -> Iterator[Piece]:
-        """For anything with a `read` method."""
-        return map(self._piece, self._chunks(stream))
 
     def _read_small(self, place: Place, name: bytes, gathered: "_Gathered") -> bool:
         """The cost of a backup of small files is this method. False leaves the file to `read`."""
