@@ -262,6 +262,7 @@ class Walk:
         if not is_source and (
             self._matcher.matching(path, name, is_folder)
             or (is_folder and (status.st_dev, status.st_ino) in self._own)
+            or (is_folder and path in self._scope.repositories)
             or (ceiling is not None and status.st_size > ceiling and stat.S_ISREG(mode))
         ):
             self._on_left_out(path)
