@@ -1,8 +1,10 @@
 """The programs that take turns, each with fresh state, and how a command is measured."""
 
 import contextlib
+import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import threading
@@ -22,6 +24,7 @@ class Cost:
     cpu_seconds: float
     peak_bytes: int
     """The highest sampled sum of PSS over the process and all below it."""
+    output: bytes = b""
 
 
 def _memory(process):
@@ -39,6 +42,12 @@ def _cpu_of_children():
 
 
 class Tool:
+    name = program = ""
+
+    @classmethod
+    def is_installed(cls):
+        return bool(shutil.which(cls.program))
+
     def __init__(self, folder, source):
         self.source = source
         self.repository = folder / "repository"
@@ -52,6 +61,12 @@ class Tool:
             "HOME": str(folder / "home"),
             "LANG": "C.UTF-8",
             "BORG_PASSPHRASE": "benchmark",
+            "RESTIC_PASSWORD": "benchmark",
+            "KOPIA_PASSWORD": "benchmark",
+            "KOPIA_CHECK_FOR_UPDATES": "false",
+            "RESTIC_REPOSITORY": str(self.repository),
+            "BUPSTASH_REPOSITORY": str(self.repository),
+            "BUPSTASH_KEY": str(folder / "home/key"),
             "BORG_REPO": str(self.repository),
             "DBUS_SESSION_BUS_ADDRESS": nowhere,
             "DBUS_SYSTEM_BUS_ADDRESS": nowhere,
@@ -67,7 +82,7 @@ class Tool:
             env=self.environment,
             cwd=self.target,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE,
         )
 
         def sample():
@@ -76,48 +91,56 @@ class Tool:
 
         sampler = threading.Thread(target=sample)
         sampler.start()
-        output, _ = process.communicate()
+        output, errors = process.communicate()
         seconds = time.monotonic() - start
         done.set()
         sampler.join()
         if process.returncode:
-            raise SystemExit(f"{command} failed:\n{output.decode(errors='replace')}")
-        return Cost(seconds, _cpu_of_children() - cpu, max(samples))
+            raise SystemExit(f"{command} failed:\n{(output + errors).decode(errors='replace')}")
+        return Cost(seconds, _cpu_of_children() - cpu, max(samples), output)
 
     def stored_bytes(self):
         return sum(path.stat().st_size for path in self.repository.rglob("*") if path.is_file())
 
 
 class Haypile(Tool):
+    name = "Haypile"
+    program = os.environ.get("HAYPILE", str(BIN / "haypile"))
+
     def create(self):
-        # With no preset, so that both tools take exactly the same files.
+        # With no preset, so that all tools take exactly the same files.
         options = ["--source", self.source, "--to", self.place, "--no-preset", "cachedir-tag"]
-        self.run(BIN / "haypile", "add", "bench", *options)
+        self.run(self.program, "add", "bench", *options)
 
     def back_up(self, name):
-        return self.run(BIN / "haypile", "backup", "bench")
+        return self.run(self.program, "backup", "bench", "--json")
 
     def restore(self):
-        return self.run(BIN / "haypile", "restore", "bench", "--to", self.target)
+        return self.run(self.program, "restore", "bench", "--to", self.target)
 
     @property
     def restored(self):
         return self.target / self.source.name
 
+    @staticmethod
+    def writer_share(cost):
+        """Of the CPU time of the engine's processes."""
+        return json.loads(cost.output)[0]["timing"]["writer_share"]
+
 
 class Borg(Tool):
-    compression = "lz4"
+    name, program, compression = "Borg lz4", str(BIN / "borg"), "lz4"
 
     def create(self):
-        self.run(BIN / "borg", "init", "--encryption=repokey")
+        self.run(self.program, "init", "--encryption=repokey")
 
     def back_up(self, name):
-        return self.run(
-            BIN / "borg", "create", f"--compression={self.compression}", f"::{name}", self.source
-        )
+        self.newest = f"::{name}"
+        compression = f"--compression={self.compression}"
+        return self.run(self.program, "create", compression, self.newest, self.source)
 
     def restore(self):
-        return self.run(BIN / "borg", "extract", "::again")
+        return self.run(self.program, "extract", "--sparse", self.newest)
 
     @property
     def restored(self):
@@ -125,4 +148,58 @@ class Borg(Tool):
 
 
 class BorgZstd(Borg):
-    compression = "zstd,3"
+    name, compression = "Borg zstd,3", "zstd,3"
+
+
+class Restic(Tool):
+    name = program = "restic"
+
+    def create(self):
+        self.run("restic", "init")
+
+    def back_up(self, name):
+        return self.run("restic", "backup", "--quiet", self.source)
+
+    def restore(self):
+        return self.run("restic", "restore", "latest", "--sparse", "--quiet", "--target", ".")
+
+    restored = Borg.restored
+
+
+class Bupstash(Tool):
+    name = program = "bupstash"
+
+    def create(self):
+        self.run("bupstash", "init")
+        self.run("bupstash", "new-key", "-o", self.environment["BUPSTASH_KEY"])
+
+    def back_up(self, name):
+        self.newest = f"name={name}"
+        return self.run("bupstash", "put", "--quiet", "--xattrs", self.newest, self.source)
+
+    def restore(self):
+        options = ["--quiet", "--ownership", "--xattrs", "--into", self.target]
+        return self.run("bupstash", "restore", *options, self.newest)
+
+    @property
+    def restored(self):
+        return self.target
+
+
+class Kopia(Tool):
+    name, program = "Kopia", "kopia"
+
+    def create(self):
+        self.run("kopia", "repository", "create", "filesystem", "--path", self.repository)
+        policy = ["--compression=zstd", "--ignore-cache-dirs=false"]
+        self.run("kopia", "policy", "set", "--global", *policy)
+
+    def back_up(self, name):
+        cost = self.run("kopia", "snapshot", "create", "--json", "--no-progress", self.source)
+        self.newest = json.loads(cost.output)["id"]
+        return cost
+
+    def restore(self):
+        return self.run("kopia", "restore", "--write-sparse-files", self.newest, self.target)
+
+    restored = Bupstash.restored

@@ -1,9 +1,11 @@
 """The files that the benchmarks back up. Each is built once in the work folder."""
 
+import os
 import random
 import shutil
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 
@@ -24,15 +26,40 @@ def _media(folder, work):
         (folder / f"photo {number}.jpg").write_bytes(noise.randbytes(4_000_000))
 
 
-def _tiny(folder, work):
+def _tiny(folder, work, folders=4000, files=50):
     noise = random.Random(2)
-    for number in range(4000):
+    for number in range(folders):
         (folder / str(number)).mkdir()
-        for name in range(50):
-            (folder / str(number) / f"{name}.txt").write_text(noise.randbytes(50).hex())
+        for name in range(files):
+            with open(f"{folder}/{number}/{name}.txt", "wb", buffering=0) as file:
+                file.write(noise.randbytes(50).hex().encode())
 
 
-BUILDERS = {"home": _home, "tar": _tar, "media": _media, "tiny": _tiny}
+def _image(folder, work):
+    """4 GB, of which every eighth stretch of 32 MB holds data."""
+    with open(build("tar", work) / "home.tar", "rb") as data, open(folder / "disk.img", "wb") as to:
+        for offset in range(0, 4 << 30, 256 << 20):
+            os.pwrite(to.fileno(), data.read(32 << 20), offset)
+        to.truncate(4 << 30)
+
+
+def _huge(folder, work):
+    noise = random.Random(3)
+    with open(folder / "huge.bin", "wb") as file:
+        for _ in range(20_000):  # Distinct, and a tenth of it does not compress.
+            file.write(noise.randbytes(100_000) * 10)
+
+
+BUILDERS = {
+    "home": _home,
+    "tar": _tar,
+    "media": _media,
+    "tiny": _tiny,
+    "image": _image,
+    "millions": partial(_tiny, folders=40_000),
+    "flat": partial(_tiny, folders=1, files=1_000_000),
+    "huge": _huge,
+}
 
 
 def build(name, work):
@@ -43,11 +70,40 @@ def build(name, work):
         draft.mkdir(parents=True)
         BUILDERS[name](draft, work)
         draft.rename(folder)
-        time.sleep(3)  # A file that has only just changed is read again by the next backup.
+        _let_settle()
     return folder
 
 
+def edit(folder):
+    """Overwrites a few bytes in 1% of the files, or 100 scattered pages of a disk image."""
+    noise = random.Random()
+    if (image := folder / "disk.img").exists():
+        offsets = [
+            noise.randrange(16) * (256 << 20) + noise.randrange(32 << 20) for _ in range(100)
+        ]
+        edits = [(image, offset, 4096) for offset in offsets]
+    else:
+        files = [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
+        edits = [(path, 0, 16) for path in noise.sample(files, len(files) // 100)]
+    for path, offset, size in edits:
+        with open(path, "r+b") as file:
+            os.pwrite(file.fileno(), noise.randbytes(size), offset)
+    _let_settle()
+
+
 def warm(folder):
-    """Into the page cache. Borg's chunker evicts what it reads, so this comes before each run."""
+    """Into the page cache, and how long that took. Borg evicts what it reads."""
+    began = time.monotonic()
     find = ["find", folder, "-type", "f", "-exec", "cat", "{}", "+"]
     subprocess.run(find, stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - began
+
+
+def chill():
+    """Empties the page cache, which only root may do."""
+    os.sync()
+    Path("/proc/sys/vm/drop_caches").write_text("3")
+
+
+def _let_settle():
+    time.sleep(3)  # A file that has only just changed is read again by the next backup.

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from dataclasses import asdict
 from datetime import datetime
 
 from app.errors import Problem
@@ -77,6 +78,7 @@ def run(details: RunDetails, plan_name: str, destination: bytes) -> Record:
         "files_read": ended.totals.files_read,
         "added": ended.totals.added,
         "backups_removed": ended.totals.backups_removed,
+        "timing": ended.totals.timing and asdict(ended.totals.timing),
         "problem": problem(ended.problem),
         "notes": [note(each) for each in details.notes],
     }

@@ -1,0 +1,86 @@
+"""The benchmark's results, as Markdown tables and one chart."""
+
+from statistics import median
+
+from tests.benchmarks.tools import Borg, BorgZstd, Haypile
+
+TARGETS = {
+    ("home", "first"): 0.45,
+    ("home", "again"): 0.25,
+    ("home", "restore"): 0.35,
+    ("tar", "first"): 0.95,
+    ("tar", "restore"): 0.90,
+    ("media", "first"): 0.75,
+    ("media", "restore"): 0.75,
+    ("tiny", "first"): 0.24,
+    ("tiny", "again"): 0.14,
+    ("tiny", "restore"): 0.28,
+}
+_COLOURS = ("#2a78d6", "#8a8f98", "#e08a2e", "#3a9e6f", "#a266c9")
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _middle(costs, field="seconds"):
+    return median(getattr(cost, field) for cost in costs)
+
+
+def _complete(results, kinds):
+    return {row: costs for row, costs in results.costs.items() if len(costs) == len(kinds)}
+
+
+def tables(results, kinds):
+    names = [kind.name for kind in kinds]
+    wall, effort, sizes = [], [], []
+    for row, costs in _complete(results, kinds).items():
+        seconds = [_middle(costs[kind]) for kind in kinds]
+        ratio, target = _middle(costs[Haypile]) / _middle(costs[Borg]), TARGETS.get(row)
+        cells = [f"**{each:.1f}**" if each == min(seconds) else f"{each:.1f}" for each in seconds]
+        floor = f"{median(results.floors[row[0]]):.1f}" if row[1] == "first" else ""
+        verdict = f"{target:.2f}{' (missed)' if ratio > target else ''}" if target else ""
+        wall.append([", ".join(row), *cells, floor, f"{ratio:.2f}", verdict])
+        cells = [
+            f"{_middle(each, 'cpu_seconds'):.1f} / {max(c.peak_bytes for c in each) / 1e6:.0f}"
+            for each in map(costs.get, kinds)
+        ]
+        share = row[1] == "first" and median(map(Haypile.writer_share, costs[Haypile]))
+        effort.append([", ".join(row), *cells, f"{share:.0%}" if share else ""])
+    for name, stored in results.stored.items():
+        cells = [f"{stored[k] / 1e6:.0f}" if k in stored else "" for k in (*kinds, BorgZstd)]
+        sizes.append([name, *cells])
+    return "\n".join(
+        [
+            table(["Wall seconds", *names, "Reading alone", "Ours over Borg's", "Target"], wall),
+            table(["CPU seconds / peak MB", *names, "Our writer's share of CPU"], effort),
+            table(["MB stored", *names, BorgZstd.name], sizes),
+        ]
+    )
+
+
+def chart(results, kinds):
+    """A group of bars for each row, scaled to its slowest tool."""
+    rows = _complete(results, kinds)
+    group = 12 * len(kinds) + 14
+    parts = [
+        f'<rect x="{130 + 110 * at}" y="12" width="10" height="10" fill="{_COLOURS[at]}"/>'
+        f'<text x="{145 + 110 * at}" y="21">{kind.name}</text>'
+        for at, kind in enumerate(kinds)
+    ]
+    for number, (row, costs) in enumerate(rows.items()):
+        top, seconds = 40 + number * group, [_middle(costs[kind]) for kind in kinds]
+        parts.append(f'<text x="120" y="{top + group / 2 - 4}" text-anchor="end">')
+        parts.append(f"{', '.join(row)}</text>")
+        for at, each in enumerate(seconds):
+            y, width = top + 12 * at, round(500 * each / max(seconds))
+            parts.append(
+                f'<rect x="130" y="{y}" width="{width}" height="10" fill="{_COLOURS[at]}"/>'
+                f'<text x="{135 + width}" y="{y + 9}" font-size="10">{each:.1f} s</text>'
+            )
+    size = f'width="700" height="{40 + len(rows) * group}"'
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+        f'<rect {size} fill="white"/>\n' + "\n".join(parts) + "\n</svg>\n"
+    )
