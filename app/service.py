@@ -61,6 +61,7 @@ class Service:
         self._context = context = Context(Folders.from_environment(), clock, interactive)
         self._interactive = interactive
         self.now = clock
+        self.settings_recovery = context.store.recovery
         self.subscribe = context.subscribe
         self.jobs = context.jobs
         self.plans = Plans(context)

@@ -115,6 +115,8 @@ def _start(stack: ExitStack, background: bool) -> None:
     instance.summoned.connect(shell.open)
     if not background:
         shell.open()
+    if service.settings_recovery:
+        show_problem(shell.window, service.settings_recovery)
     tray = Tray(bridge)
     tray.open_requested.connect(shell.open)
     tray.notice_followed.connect(shell.follow)

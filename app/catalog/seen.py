@@ -64,7 +64,7 @@ class Block(NamedTuple):
 
     def extend(self, other: "Block") -> None:
         for ours, theirs in zip(self, other, strict=True):
-            ours += theirs  # type: ignore[arg-type]
+            ours += theirs  # type: ignore[operator]
 
 
 class SeenReader:

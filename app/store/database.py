@@ -6,11 +6,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import sqlalchemy as sa
 
 from app.desktop.folders import private_folder, state_unwritable
-from app.errors import HaypileError, Reason
+from app.errors import HaypileError, Problem, Reason
+from app.model.codec import DECODING_ERRORS
+from app.store import spare
 
 # Listed here so that a current database never costs the import of Alembic.
 REVISIONS = ("0001",)
@@ -20,27 +23,65 @@ _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 class Database:
     def __init__(self, path: Path):
         self._path = path
+        self._spare = spare.Spare(path)
+        self.recovery: Problem | None = None
+        """Set when it could only be opened from its spare copy."""
         private_folder(path.parent)
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1
         )
-        if self._revision() != REVISIONS[-1]:
-            self._migrate()
+        try:
+            self._open()
+        except HaypileError as error:
+            if error.reason is not Reason.SETTINGS_RECOVERED:
+                raise
+            self.recovery = error.problem
+            self._open()
 
     def reading(self) -> contextlib.AbstractContextManager[sa.Connection]:
         return self._transaction("BEGIN")
 
-    def writing(self) -> contextlib.AbstractContextManager[sa.Connection]:
+    @contextlib.contextmanager
+    def reading_history(self) -> Iterator[sa.Connection]:
+        """The seal does not cover it, so damage may show only as a value that makes no sense."""
+        with self.reading() as connection:
+            try:
+                yield connection
+            except DECODING_ERRORS as error:
+                raise sqlite3.DatabaseError(repr(error)) from None
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
         # A reader that later upgrades fails at once with "database is locked"; this waits.
-        return self._transaction("BEGIN IMMEDIATE")
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            raw = _raw(connection)
+            spare.require_seal(raw)
+            self._known_revision(raw)  # A newer Haypile may have come while this one runs.
+            yield connection
+            if spare.seal(raw):
+                self._spare.keep(raw)
 
     def sweep(self) -> None:
+        self._spare.damaged_copy.unlink(missing_ok=True)
         with self._worded_errors(), contextlib.closing(self._connect()) as connection:
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _open(self) -> None:
+        with self.reading() as connection:
+            raw = _raw(connection)
+            spare.require_seal(raw)
+            spare.require_sound_indexes(raw)
+            revision = self._known_revision(raw)
+            lacks_spare = revision and not self._spare.matches(raw)
+        if revision != REVISIONS[-1]:
+            self._migrate()
+        elif lacks_spare:
+            with contextlib.suppress(HaypileError), self.writing() as connection:
+                self._spare.keep(_raw(connection))
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -59,20 +100,29 @@ class Database:
     def _worded_errors(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged text.
+            raise self._recover(str(error)) from None
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            if type(cause) is sqlite3.DatabaseError:
-                path = os.fsencode(self._path)
-                raise HaypileError(Reason.SETTINGS_DAMAGED, path, detail=str(cause)) from None
+            if spare.tells_of_damage(cause):
+                raise self._recover(str(cause)) from None
             if isinstance(cause, sqlite3.OperationalError):
                 raise state_unwritable(self._path, cause) from None
             raise
 
-    def _revision(self) -> str | None:
-        with self.reading() as connection:
-            if not sa.inspect(connection).has_table("alembic_version"):
-                return None
-            revision = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    def _recover(self, detail: str) -> HaypileError:
+        self._engine.dispose()
+        try:
+            is_back = self._spare.put_back()
+        except (OSError, sqlite3.Error) as error:
+            return state_unwritable(self._path, error)
+        reason = Reason.SETTINGS_RECOVERED if is_back else Reason.SETTINGS_DAMAGED
+        return HaypileError(reason, os.fsencode(self._path), detail=detail)
+
+    def _known_revision(self, connection: sqlite3.Connection) -> str | None:
+        if not connection.execute("PRAGMA table_info(alembic_version)").fetchall():
+            return None
+        (revision,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
         if revision not in REVISIONS:
             raise HaypileError(Reason.SETTINGS_TOO_NEW, os.fsencode(self._path))
         return str(revision)
@@ -83,10 +133,12 @@ class Database:
 
         with self._path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            revision = self._revision()
-            if revision == REVISIONS[-1]:
-                return
             with self._worded_errors(), contextlib.closing(self._connect()) as original:
+                revision = self._known_revision(original)
+                if revision == REVISIONS[-1]:
+                    return
+                if not revision and self._spare.read():
+                    raise sqlite3.DatabaseError("the file is missing or empty")
                 original.execute("PRAGMA journal_mode = WAL")
                 if revision:
                     copy = sqlite3.connect(self._path.with_suffix(f".{revision}.db"))
@@ -97,3 +149,7 @@ class Database:
                 config = Config(attributes={"connection": connection})
                 config.set_main_option("script_location", "app.store:migrations")
                 command.upgrade(config, "head")
+
+
+def _raw(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)

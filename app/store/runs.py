@@ -95,7 +95,7 @@ class RunStore:
         return next(iter(self._select(_summary.where(here & _counts_as_backup).limit(1))), None)
 
     def details(self, run_id: int) -> RunDetails:
-        with self._database.reading() as connection:
+        with self._database.reading_history() as connection:
             row = connection.execute(tables.run.select().where(_run.id == run_id)).first()
             if row is None:
                 raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(run_id))
@@ -106,7 +106,7 @@ class RunStore:
             return RunDetails(_from_row(row), tuple(notes), row.log)
 
     def _select(self, query: Any) -> list[Run]:
-        with self._database.reading() as connection:
+        with self._database.reading_history() as connection:
             return [_from_row(row) for row in connection.execute(query.order_by(_run.id.desc()))]
 
 

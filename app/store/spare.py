@@ -6,13 +6,20 @@ them. So each change also stores a checksum, the seal, in the database's `user_v
 
 import contextlib
 import os
+import shutil
 import sqlite3
 import zlib
 from pathlib import Path
 
 _UNSEALED = 0
 _HISTORY = ("run", "run_note", "sqlite_sequence")
+_SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or blob too big")
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
+
+
+def tells_of_damage(error: BaseException) -> bool:
+    text = str(error).lower()
+    return type(error) is sqlite3.DatabaseError or text.startswith(_SIGNS_OF_DAMAGE)
 
 
 def _kept_rows(connection: sqlite3.Connection) -> dict[str, list[tuple[object, ...]]]:
@@ -56,7 +63,9 @@ class Spare:
     """A database of the same revision, compressed by zlib, which adds a checksum of its own."""
 
     def __init__(self, original: Path):
+        self._original = original
         self._path = original.with_suffix(".spare")
+        self.damaged_copy = original.with_suffix(".damaged")
 
     def read(self) -> bytes | None:
         try:
@@ -70,6 +79,28 @@ class Spare:
         with contextlib.closing(sqlite3.connect(":memory:")) as copy:
             copy.deserialize(image)
             return _seal_of(copy) == _seal_of(connection)
+
+    def put_back(self) -> bool:
+        """False if there is no spare. Through SQLite if possible, as others may have it open."""
+        if not (image := self.read()):
+            return False
+        shutil.copyfile(self._original, self.damaged_copy)
+        with contextlib.closing(sqlite3.connect(":memory:")) as copy:
+            copy.deserialize(image)
+            try:
+                self._overwrite_with(copy)
+            except sqlite3.Error as error:
+                if not tells_of_damage(error):
+                    raise
+                for ending in ("-wal", "-shm", ""):
+                    Path(f"{self._original}{ending}").unlink(missing_ok=True)
+                self._overwrite_with(copy)
+        return True
+
+    def _overwrite_with(self, copy: sqlite3.Connection) -> None:
+        with contextlib.closing(sqlite3.connect(self._original)) as original:
+            copy.backup(original)
+            original.execute("PRAGMA journal_mode = WAL")
 
     def keep(self, connection: sqlite3.Connection) -> None:
         """Call while writing. If the disk is full, the next start tries again."""

@@ -12,6 +12,7 @@ from app.store.runs import RunStore
 class Store:
     def __init__(self, path: Path):
         self._database = Database(path)
+        self.recovery = self._database.recovery
         self.plans = PlanStore(self._database)
         self.erasures = ErasureStore(self._database)
         self.runs = RunStore(self._database)

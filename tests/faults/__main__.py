@@ -1,4 +1,4 @@
-"""Runs faults, as root: python -m tests.faults --seeds 0-499 --log FILE. See docs/reliability.md."""
+"""Runs faults, as root: python -m tests.faults --seeds 0-499 --log FILE."""
 
 import argparse
 import json
@@ -18,7 +18,9 @@ def _options():
     parser = argparse.ArgumentParser(prog="python -m tests.faults")
     parser.add_argument("cases", nargs="*", metavar="OPERATION:FAULT:SEED")
     parser.add_argument("--seeds", metavar="FIRST-LAST", help="each seed picks its own case")
-    parser.add_argument("--log", type=Path, help="gets a line a fault; what passed is not run again")
+    parser.add_argument(
+        "--log", type=Path, help="gets a line a fault; what passed is not run again"
+    )
     return parser.parse_args()
 
 
@@ -56,7 +58,9 @@ def _run(options, root):
             finding = str(error) if type(error) is AssertionError else traceback.format_exc()
             finding = finding or traceback.format_exc()
         world.reaper.end_all()
-        results.append(trial.facts | {"seconds": round(time.monotonic() - start, 1), "finding": finding})
+        results.append(
+            trial.facts | {"seconds": round(time.monotonic() - start, 1), "finding": finding}
+        )
         print("{operation}:{fault}:{seed}".format(**trial.facts), finding or "passed", flush=True)
         if options.log:
             with options.log.open("a") as log:

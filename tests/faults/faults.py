@@ -124,7 +124,9 @@ class Crowd(Fault):
             try:
                 photos = next(mount.glob("*/**/photos"))
                 for name in os.listdir(photos):
-                    if (photos / name).read_bytes() != (world.source / "photos" / name).read_bytes():
+                    if (photos / name).read_bytes() != (
+                        world.source / "photos" / name
+                    ).read_bytes():
                         return 3
             except (OSError, StopIteration):
                 return 1  # A read may fail, and must not lie.

@@ -55,7 +55,9 @@ class Front:
             if password:
                 os.environ["BORG_PASSPHRASE"] = password
             if forks_engines:
-                processes.Engines(world.shown / "engines", lambda: moment and moment.count_in(CHILD))
+                processes.Engines(
+                    world.shown / "engines", lambda: moment and moment.count_in(CHILD)
+                )
             if moment:
                 moment.count_in(FRONT)
             return main()

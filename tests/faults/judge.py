@@ -48,7 +48,9 @@ def pending_erasures(world):
 
 
 def reported_backups(world):
-    return {name for path in world.shown.glob("*.out") for name in _REPORTED.findall(path.read_text())}
+    return {
+        name for path in world.shown.glob("*.out") for name in _REPORTED.findall(path.read_text())
+    }
 
 
 def compare(found, expected, what, excused=()):
@@ -153,7 +155,9 @@ def check_nothing_is_left(world):
     for folder in (world.repository, world.cache / "borg" / world.repository_id):
         assert not (folder / "lock.exclusive").exists(), f"{folder} is still locked"
         with contextlib.suppress(FileNotFoundError):
-            assert not any(json.loads((folder / "lock.roster").read_text()).values()), "a lock is left"
+            assert not any(json.loads((folder / "lock.roster").read_text()).values()), (
+                "a lock is left"
+            )
     unfinished = in_store(world, lambda store: store.runs.unfinished())
     assert not unfinished, f"the history still shows {unfinished}"
 

@@ -147,7 +147,9 @@ class Trial:
         for file in damage["files"] if damage else ():
             path = os.fsencode(os.path.relpath(file["path"], self._world.source))
             self._lost_files |= {(backup, path) for backup in file["backups"]}
-        self._lost_backups |= {b["name"] for b in (damage or {}).get("backups", ()) if b["unreadable"]}
+        self._lost_backups |= {
+            b["name"] for b in (damage or {}).get("backups", ()) if b["unreadable"]
+        }
 
     def _judge(self):
         world = self._world

@@ -1,4 +1,4 @@
-"""A computer with one plan and four backups on a drive. It is made once, and copied for each trial."""
+"""A computer with one plan and four backups on a drive. Made once, and copied for each trial."""
 
 import os
 import random
@@ -50,8 +50,9 @@ class World:
         self.drive.image.unlink()
         self.upgraded = False
         folders = (self.home, self.target, self.scratch, self.shown)
-        disks.run("find", *folders, "-mindepth", "1", "(", "-type", "d", "-empty", "-o", "!",
-                  "-type", "d", ")", "!", "-path", self.cache, "!", "-path", self.data, "-delete")  # fmt: skip
+        removable = ("(", "-type", "d", "-empty", "-o", "!", "-type", "d", ")")
+        no_mount = ("!", "-path", self.cache, "!", "-path", self.data)
+        disks.run("find", *folders, "-mindepth", "1", *removable, *no_mount, "-delete")
         disks.run("cp", "-a", "--sparse=always", *self._template.iterdir(), self.root)
         self.drive.plug_in()
 

@@ -53,7 +53,9 @@ def test_a_destination_is_added_missed_found_again_and_removed(user, service, pl
 
     user.open_tab("Restore")
     user.wait(lambda: window.view.page.shelf.backups)
-    window.view.page.shelf.choose_destination(service.plans.get(plan.id).destinations[1].repository_id)
+    window.view.page.shelf.choose_destination(
+        service.plans.get(plan.id).destinations[1].repository_id
+    )
     user.read("“moved” has a newer backup")
     user.click("Read from there")
     assert window.view.page.shelf.destination.folder == bytes(moved)

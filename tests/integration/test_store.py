@@ -18,7 +18,7 @@ from alembic.script import ScriptDirectory
 from app.errors import Problem, Reason
 from app.model.plan import Destination, OnDrive, PasswordHome, Plan, Role, Selection, Settings
 from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind, Totals
-from app.store import migrations, runs, tables
+from app.store import migrations, runs, spare, tables
 from app.store.database import REVISIONS
 from app.store.store import Store
 from tests.support.shelf import refused
@@ -120,6 +120,7 @@ def test_settings_from_a_newer_version_are_refused_and_left_alone(store, path):
     store.close()
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        spare.seal(connection)
     before = path.read_bytes()
     with refused(Reason.SETTINGS_TOO_NEW):
         Store(path)
@@ -127,14 +128,51 @@ def test_settings_from_a_newer_version_are_refused_and_left_alone(store, path):
 
 
 @pytest.mark.parametrize("intact", [0, 4096], ids=["all of it", "after the first page"])
-def test_a_damaged_file_is_named_and_left_alone(store, path, intact):
+def test_a_damaged_file_with_no_spare_is_named_and_left_alone(store, path, intact):
     store.close()
+    path.with_suffix(".spare").unlink()
     damaged = path.read_bytes()[:intact].ljust(path.stat().st_size, b"?")
     path.write_bytes(damaged)
     with refused(Reason.SETTINGS_DAMAGED) as caught:
         Store(path).plans.all()
     assert caught.value.problem.path == bytes(path)
     assert path.read_bytes() == damaged
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: b"",
+        lambda data: b"?" * len(data),
+        lambda data: data[:5000],
+        lambda data: data.replace(b'"daily": 14', b'"daily": 10'),
+        lambda data: data.replace(b"CREATE TABLE plan", b"CREATE TABL\xc5 plan"),
+    ],
+    ids=["empty", "overwritten", "truncated", "a bit in a rule", "a bit in the schema"],
+)
+def test_damaged_settings_come_back_from_the_spare(store, path, spoil):
+    store.preferences.set("key", 7)
+    store.close()
+    path.write_bytes(damaged := spoil(path.read_bytes()))
+
+    with contextlib.closing(Store(path)) as again:
+        assert again.recovery.reason is Reason.SETTINGS_RECOVERED
+        assert (again.plans.all(), again.preferences.get("key", int, 0)) == ([PLAN], 7)
+        record(again, Outcome.SUCCEEDED)
+    assert not damaged or path.with_suffix(".damaged").read_bytes() == damaged
+    with contextlib.closing(Store(path)) as later:
+        assert (later.recovery, len(later.runs.recent(PLAN.id, 9))) == (None, 1)
+
+
+def test_damage_in_the_history_costs_the_history_and_one_try(store, path):
+    record(store, Outcome.SUCCEEDED)
+    store.close()
+    path.write_bytes(path.read_bytes().replace(b"succeeded", b"succeedee"))
+
+    with refused(Reason.SETTINGS_RECOVERED):
+        store.runs.recent(PLAN.id, 9)
+
+    assert (store.plans.all(), store.runs.recent(PLAN.id, 9)) == ([PLAN], [])
 
 
 def test_a_killed_migration_leaves_everything_and_a_copy(store, path, tmp_path):

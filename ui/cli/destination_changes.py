@@ -25,7 +25,9 @@ no_encryption_option = click.option(
 
 
 def destination_options(function: F) -> F:
-    def placed(name: str, description: str, metavar: str = "PLACE", **more: Any) -> Callable[[F], F]:
+    def placed(
+        name: str, description: str, metavar: str = "PLACE", **more: Any
+    ) -> Callable[[F], F]:
         return click.option(name, type=place, help=description, metavar=metavar, **more)
 
     options = [

@@ -8,6 +8,7 @@ from app.model.plan import Destination, Plan
 from app.model.server import Location
 from ui.cli import console
 from ui.wording import formats
+from ui.wording.problems import describe
 from ui.wording.translate import _
 
 if TYPE_CHECKING:
@@ -22,7 +23,10 @@ class Session:
         # Imported here so that --help and mistyped options are answered at once.
         from app.service import Service
 
-        return Service(interactive=console.can_ask())
+        service = Service(interactive=console.can_ask())
+        if service.settings_recovery:
+            console.message(describe(service.settings_recovery))
+        return service
 
     def plan(self, name: str) -> Plan:
         return self.service.plans.named(name)

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from app.errors import Problem, Reason
 from app.model.connection import ConnectionReport, ConnectionStep
-from ui.theme import SMALL, Tone
+from ui.theme import Tone
 from ui.widgets.banner import Banner
 from ui.widgets.buttons import Action, button, link_button
 from ui.widgets.dialogs import show_problem
-from ui.widgets.labels import IconLabel, Label
+from ui.widgets.labels import SMALL, IconLabel, Label
 from ui.widgets.layout import STRETCH, clear, column, row
 from ui.wording.problems import describe
 from ui.wording.servers import STEPS, failed_at

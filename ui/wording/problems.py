@@ -84,10 +84,6 @@ _ABOUT_DESTINATIONS = _ABOUT_SERVERS | {
     Reason.DESTINATION_NESTED: _(
         "{path} lies inside a folder of backups. Choose a folder outside it."
     ),
-    Reason.SERVER_UNSUPPORTED: _(
-        "“{subject}” is a server’s address, and Haypile cannot back up to servers yet. "
-        "Choose a folder or a drive."
-    ),
     Reason.NOT_A_REPOSITORY: _("There are no backups in {path}. Choose the folder that has them."),
     Reason.BORG2_REPOSITORY: _(
         "The backups in {path} were made by Borg 2, which Haypile cannot read. "
@@ -173,7 +169,8 @@ _ABOUT_PASSWORDS = {
     Reason.KEYRING_NOT_STARTED: _("The keyring that holds the password has not started yet."),
     Reason.KEYRING_LOCKED: _("The keyring is locked. Unlock it, or enter the password."),
     Reason.KEYRING_ABSENT: _(
-        "No keyring is running to keep the password. Start one, or keep the password elsewhere."
+        "No keyring is running to keep the password. Install or start one, such as the package "
+        "gnome-keyring, or keep the password elsewhere."
     ),
     Reason.KEY_MISSING: _(
         "The key for {place} is missing. Import it from an exported key file or a recovery sheet."
@@ -251,6 +248,10 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
     Reason.SETTINGS_DAMAGED: _(
         "Haypile’s settings in {path} are damaged; the backups are not affected. "
         "Move that file away, then connect to the destination to get your plans back."
+    ),
+    Reason.SETTINGS_RECOVERED: _(
+        "Haypile’s settings were damaged or missing, and have been brought back from their spare "
+        "copy. Your plans and backups are whole, but the history starts anew."
     ),
     Reason.ENGINE_DIED: _(
         "The work ended abruptly, perhaps for lack of memory. Earlier backups are safe; try again."

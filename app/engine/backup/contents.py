@@ -104,7 +104,7 @@ class LargeFile:
             data = os.lseek(self._descriptor, self._at, os.SEEK_DATA)
         except OSError as error:
             data = os.fstat(self._descriptor).st_size if error.errno == errno.ENXIO else 0
-        return data >= self._at + HOLE
+        return bool(data >= self._at + HOLE)
 
     def _look_at_cache(self) -> None:
         """Long before reading, since the kernel's reading ahead blurs the picture."""

@@ -31,7 +31,7 @@ class HeldChunks:
                 table[1 + place % places] = mark
         table[0] = places
 
-    def __contains__(self, chunk_id: bytes) -> bool:
+    def __contains__(self, chunk_id: Any) -> bool:
         table = self._table
         if places := table[0]:
             place, mark = _place_and_mark(chunk_id)

@@ -121,11 +121,10 @@ class _OurSink:
         return self._writer.store(chunk_id, len(data), b"".join(self._compression.compress(data)))
 
     def release(self, chunks: Iterable[Reference]) -> None:
-        self._writer.release(chunks)
+        self._writer.release(chunk[0] for chunk in chunks)
 
     def add_file(self, item: items.Item) -> None:
-        self._writer.stats.nfiles += 1
-        self._writer.add_item(items.pack(item))
+        self._writer.add_items(items.pack(item), files=1)
 
 
 class _BorgsSink:

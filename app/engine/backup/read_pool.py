@@ -149,7 +149,7 @@ class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
                 if start is None:
                     yield head
                 elif type(head) is tuple:
-                    yield *head, lane.memory[start:end]
+                    yield head[0], head[1], lane.memory[start:end]
                 else:
                     yield Small(head, lane.memory[start:end])
             os.eventfd_write(lane.free_slots, 1)

@@ -1,14 +1,11 @@
 """One erasure at one destination: all of the plan's archives change in a single commit."""
 
-import os
-from pathlib import Path
-
 from borg.compress import CompressionSpec
 from borg.helpers import Manifest
 
 from app.borg.erase_tasks import Erase
 from app.borg.parity_folder import ParityFolder
-from app.engine.delete import _making_room
+from app.engine.delete import making_room
 from app.engine.erase.archives import Reading
 from app.engine.erase.rewrite import Rewrite
 from app.engine.erase.search import Search
@@ -23,7 +20,7 @@ def erase(task: Erase, link: Link) -> Traces:
         with open_session(task.repo, patience(link)) as session:
             return Search(task, session, link).run()
     with (
-        _making_room(Path(os.fsdecode(task.repo.folder))),
+        making_room(task.repo),
         open_session(task.repo, patience(link), writing=True) as session,
     ):
         search = Search(task, session, link)

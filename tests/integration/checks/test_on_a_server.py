@@ -8,9 +8,7 @@ from tests.support import damage, segments
 from tests.support.shelf import PATIENCE, Shelf, write
 
 
-def test_a_server_is_checked_bit_by_bit_and_its_damage_named(
-    service, sshd, source, monkeypatch
-):
+def test_a_server_is_checked_bit_by_bit_and_its_damage_named(service, sshd, source, monkeypatch):
     def check(**options):
         return service.checks.start(plan, **options)[0].wait(PATIENCE)
 

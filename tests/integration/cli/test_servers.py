@@ -4,7 +4,9 @@ import subprocess
 def test_a_server_is_set_up_from_nothing(haypile, terminal, sshd, home, files, tmp_path):
     sshd.introduce(home, key=False, known=False)
     address = sshd.address()
-    fingerprint = subprocess.check_output(["ssh-keygen", "-lf", sshd.host_key], text=True).split()[1]
+    fingerprint = subprocess.check_output(["ssh-keygen", "-lf", sshd.host_key], text=True).split()[
+        1
+    ]
     assert "ssh://me@nas:23/./b" in haypile("server", "test", "me@nas:23/./b", code=2).err
     made = haypile("server", "key", address, "--append-only")
     (public,) = (home / ".ssh").glob("haypile-*.pub")

@@ -70,7 +70,9 @@ def test_lost_data_comes_from_another_destination(service, source, home, tmp_pat
         sshd.introduce(home)
         places = [os.fsencode(tmp_path / "repository"), sshd.server()]
         settings = Settings("Home", Selection(sources=(os.fsencode(source),)))
-        ward = Ward(service, service.plans.create(settings, places, None, PasswordHome.NOWHERE), source)
+        ward = Ward(
+            service, service.plans.create(settings, places, None, PasswordHome.NOWHERE), source
+        )
         ward.id = ward.plan.destinations[damaged].repository_id
         ward.folder = [ward.folder, sshd.home / "repository"][damaged]
         ward.write("film", 6_000_000)

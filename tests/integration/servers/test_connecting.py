@@ -41,9 +41,15 @@ def test_each_step_fails_by_name(service, sshd, home, failure, monkeypatch, tmp_
     assert failure(server) == (Step.SIGN_IN, Reason.SIGN_IN_REFUSED)
 
     server = replace(server, key_file=os.fsencode(sshd.key))
-    assert failure(replace(server, remote_borg="none")) == (Step.START_BORG, Reason.REMOTE_BORG_FAILED)
+    assert failure(replace(server, remote_borg="none")) == (
+        Step.START_BORG,
+        Reason.REMOTE_BORG_FAILED,
+    )
     sshd.add_program("greeting", 'echo Welcome; exec borg "$@"')
-    assert failure(replace(server, remote_borg="greeting")) == (Step.START_BORG, Reason.SERVER_TALKS)
+    assert failure(replace(server, remote_borg="greeting")) == (
+        Step.START_BORG,
+        Reason.SERVER_TALKS,
+    )
     sshd.authorized_keys.write_text(service.servers.client_key(server).line)
     assert failure(replace(server, path="/./other")) == (Step.OPEN, Reason.SERVER_PATH_REFUSED)
     assert service.servers.test(server).place.repository_id is None
@@ -85,7 +91,9 @@ def test_the_chosen_key_is_used_while_the_agent_holds_others(sshd, failure, tmp_
             assert failure(server) == (None, None)
         finally:
             agent.terminate()
-    accepted = [line for line in (sshd.folder / "log").read_text().splitlines() if "Accepted" in line]
+    accepted = [
+        line for line in (sshd.folder / "log").read_text().splitlines() if "Accepted" in line
+    ]
     assert accepted[-1].endswith(fingerprint_of(chosen))
 
 

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,7 @@ def test_a_plan_lives_on_a_server(
     )
     assert snapshot(extracted) == snapshot(source)
     counters = segments.counter_ranges(folder)
-    assert all(a.stop <= b.start for a, b in zip(counters, counters[1:], strict=False))
+    assert all(a.stop <= b.start for a, b in pairwise(counters))
 
     segments.damage_largest_chunk(folder)
     damaged = restore(plan, tmp_path / "damaged")
@@ -96,7 +97,7 @@ def test_a_server_is_known_by_its_repository(service, sshd, source, plan_on, bac
 def test_an_append_only_server_rolls_back_as_the_manual_says(
     service, sshd, source, plan_on, back_up, view, restore, tmp_path
 ):
-    folder = sshd.home / "it's \"mine\""
+    folder = sshd.home / 'it\'s "mine"'
     server = replace(sshd.server(), path=f"/~/{folder.name}")
     key = service.servers.client_key(server)
     sshd.authorized_keys.write_text(key.append_only_line + "\n")

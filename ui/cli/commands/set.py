@@ -13,7 +13,12 @@ from ui.cli.repairing import note_missing_par2
 from ui.cli.server_options import server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
-from ui.cli.settings_report import print_settings, settings_record, urge_key_export, warn_of_idle_changes
+from ui.cli.settings_report import (
+    print_settings,
+    settings_record,
+    urge_key_export,
+    warn_of_idle_changes,
+)
 from ui.wording.translate import _
 
 
