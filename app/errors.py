@@ -82,6 +82,7 @@ class Reason(StrEnum):
     BACKUP_UNKNOWN = "fix.backup-unknown"
     BACKUP_PROTECTED = "fix.backup-protected"
     PATH_NOT_IN_BACKUP = "fix.path-not-in-backup"
+    PATH_IN_NO_PLAN = "fix.path-in-no-plan"
     ERASE_TOO_MANY = "fix.erase-too-many"
     ERASE_EVERYTHING = "fix.erase-everything"
     TARGET_UNUSABLE = "fix.target-unusable"

@@ -1,4 +1,4 @@
-# Sourced by run and test, which set $root. Builds .venv and installs what that needs.
+# Sourced by the scripts beside it, which set $root. Builds .venv and installs what that needs.
 
 venv=$root/.venv
 # The distribution's own Python, whose headers match the packages below.
@@ -10,8 +10,11 @@ product_packages=(
     libssl-dev libacl1-dev liblz4-dev libzstd-dev libxxhash-dev libfuse3-dev fuse3
     libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon0 fonts-dejavu-core
     libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0
-    libwayland-client0 libwayland-cursor0 xdg-utils par2
+    libwayland-client0 libwayland-cursor0 xdg-utils par2 openssh-client
 )
+
+# PyInstaller needs Python as a library, which comes with its headers.
+build_packages=(binutils dpkg xz-utils gzip librsvg2-bin)
 
 say() { printf '%s\n' "$@" >&2; }
 
@@ -113,7 +116,8 @@ prepare() {
     interpreter=$(readlink -m "$python")
     wanted="$root $interpreter ${packages[*]}
 $(<"$root/packaging/constraints.txt")
-$(<"$root/pyproject.toml")"
+$(<"$root/pyproject.toml")
+$(cat "$root"/resources/locale/*/LC_MESSAGES/*.po | cksum)"
     is_current && return
     (
         flock 9

@@ -18,7 +18,7 @@ from app.model.notice import NoticeAction
 from ui.bridge import Bridge
 from ui.bug_reports import BugReporter, log_to_file
 from ui.single_instance import SingleInstance
-from ui.theme import Theme, Tone, icon
+from ui.theme import Theme, logo
 from ui.widgets.dialogs import confirm, show_problem
 from ui.wording.translate import _
 
@@ -54,6 +54,11 @@ class Shell(QObject):
             self.window.show_plan(plan_id)
         self.window.present()
 
+    def open_at(self, path: bytes) -> None:
+        self.open()
+        if self.window and path:
+            self.window.show_file(path)
+
     def follow(self, plan_id: str, action: NoticeAction) -> None:
         """Open the page that a notification's button promised."""
         from ui.mass_change_answers import ANSWERS, answer
@@ -79,8 +84,8 @@ class Shell(QObject):
         confirm(parent, _("Haypile is still working"), text, _("Stop and quit"), QApplication.exit)
 
 
-def run_window(argv: list[str]) -> int:
-    background = "--background" in argv
+def run_window(background: bool, path: bytes) -> int:
+    """With a `path`, it opens on that file's earlier versions."""
     _unhook_imports()
     sys.setswitchinterval(_SWITCH_INTERVAL)
     application = _make_application()
@@ -88,16 +93,16 @@ def run_window(argv: list[str]) -> int:
         stack.callback(Theme(application).deleteLater)
         stack.enter_context(BugReporter())
         try:
-            _start(stack, background)
+            _start(stack, background, path)
         except HaypileError as error:
             show_problem(None, error.problem).finished.connect(lambda: application.exit(2))
             return application.exec()
     return 0
 
 
-def _start(stack: ExitStack, background: bool) -> None:
+def _start(stack: ExitStack, background: bool, path: bytes) -> None:
     instance = SingleInstance()
-    if not instance.claim(present=not background):
+    if not instance.claim(not background, path):
         return
     stack.callback(instance.release)
     log_to_file()
@@ -112,9 +117,9 @@ def _start(stack: ExitStack, background: bool) -> None:
     bridge = Bridge(service)
     stack.callback(bridge.close)
     shell = Shell(bridge)
-    instance.summoned.connect(shell.open)
+    instance.summoned.connect(shell.open_at)
     if not background:
-        shell.open()
+        shell.open_at(path)
     if service.settings_recovery:
         show_problem(shell.window, service.settings_recovery)
     tray = Tray(bridge)
@@ -149,7 +154,7 @@ def _make_application() -> QApplication:
     application.setApplicationName("haypile")
     application.setApplicationDisplayName("Haypile")
     application.setDesktopFileName("haypile")
-    application.setWindowIcon(icon("shield-check", Tone.GOOD))
+    application.setWindowIcon(logo())
     application.setQuitOnLastWindowClosed(False)
     qt_words = QTranslator(application)
     folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)

@@ -3,28 +3,36 @@
 import os
 import sys
 
-_WINDOW_ARGUMENTS: tuple[list[str], ...] = ([], ["--background"])
+from app.program import restore_environment
 
 
 def main() -> int:
-    arguments = sys.argv[1:]
-    if len(arguments) == 2 and arguments[0] == "--engine" and arguments[1].isdigit():
-        from app.engine.child import main as run_child
+    restore_environment()
+    match sys.argv[1:]:
+        case ["--engine", descriptor] if descriptor.isdigit():
+            from app.engine.child import main as run_child
 
-        run_child(int(arguments[1]))
-    if arguments not in _WINDOW_ARGUMENTS:
-        from ui.cli.main import run
+            run_child(int(descriptor))
+        case [] if "_HAYPILE_COMPLETE" not in os.environ:
+            return _open_window()
+        case ["--background"]:
+            return _open_window(background=True)
+        case ["--show", path, *_] if path:  # A file manager passes all that is selected.
+            return _open_window(path=os.path.abspath(os.fsencode(path)))
+    from ui.cli.main import run
 
-        return run(arguments)
-    if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        from ui.wording.translate import _
+    return run(sys.argv[1:])
 
-        advice = _("There is no display for the window. For the command line, run: haypile --help")
+
+def _open_window(background: bool = False, path: bytes = b"") -> int:
+    from ui.requirements import what_the_window_lacks
+
+    if advice := what_the_window_lacks():
         print(advice, file=sys.stderr)
         return 2
     from ui.application import run_window
 
-    return run_window(arguments)
+    return run_window(background, path)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
+from app.model.backup import Located
 from app.model.mass_change import MassChange
 from app.model.plan import Plan, Role
 from app.model.status import PlanStatus
@@ -104,6 +105,10 @@ class PlanView(QWidget):
     def show_added(self, repository_id: str, day: date) -> None:
         self.show_tab(Tab.RESTORE)
         cast("RestorePage", self.page).show_added(repository_id, day)
+
+    def show_file(self, found: Located) -> None:
+        self.show_tab(Tab.RESTORE)
+        cast("RestorePage", self.page).show_file(found)
 
     def show_changes(self, change: MassChange) -> None:
         self.show_tab(Tab.RESTORE)

@@ -42,7 +42,9 @@ _Index = QModelIndex | QPersistentModelIndex
 class Sidebar(QFrame):
     chosen = Signal(str)
 
-    def __init__(self, new_plan: Action, preferences: Action, quit_haypile: Action) -> None:
+    def __init__(
+        self, new_plan: Action, preferences: Action, about: Action, quit_haypile: Action
+    ) -> None:
         super().__init__()
         self.setProperty("look", "sidebar")
         self.setFixedWidth(max(200, self.fontMetrics().horizontalAdvance("0") * 24))
@@ -55,6 +57,7 @@ class Sidebar(QFrame):
         for icon_name, text, action in (
             ("plus", _("New plan"), new_plan),
             ("settings", _("Preferences"), preferences),
+            ("info", _("About"), about),
             ("power", _("Quit"), quit_haypile),
         ):
             # The space parts the text from the icon, for which Qt has no setting.

@@ -12,14 +12,15 @@ from PySide6.QtCore import QObject, QSocketNotifier, Signal
 from app.errors import HaypileError, Reason
 
 _TOKEN = "XDG_ACTIVATION_TOKEN"
-_LONGEST_TOKEN = 1024
+_LONGEST_SUMMONS = 8192
 _RETRY_SECONDS = 0.1
 
 
 class SingleInstance(QObject):
     """A lock decides who is first, so a crash leaves nothing in the way."""
 
-    summoned = Signal()
+    summoned = Signal(object)
+    """With the path of the file to show, which may be empty."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,7 +28,7 @@ class SingleInstance(QObject):
         self._held = ExitStack()
         self._listening = ExitStack()
 
-    def claim(self, present: bool) -> bool:
+    def claim(self, present: bool, path: bytes = b"") -> bool:
         """Whether this process is the one. If not, and `present`, the other's window is raised."""
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -39,7 +40,7 @@ class SingleInstance(QObject):
             address = f"/proc/self/fd/{folder}/window.socket"
             # Whoever holds the lock and does not listen is starting or quitting.
             while not _lock(lock):
-                if _reach(address, present):
+                if _reach(address, present, path):
                     self.release()
                     return False
                 time.sleep(_RETRY_SECONDS)
@@ -69,10 +70,11 @@ class SingleInstance(QObject):
         self._listening.callback(notifier.setEnabled, False)
 
     def _answer(self) -> None:
+        token, _, path = self._socket.recv(_LONGEST_SUMMONS).partition(b"\0")
         # Wayland lets a window come forward only with the token that the launcher gave out.
-        if token := self._socket.recv(_LONGEST_TOKEN).partition(b"\0")[0]:
+        if token:
             os.environ[_TOKEN] = os.fsdecode(token)
-        self.summoned.emit()
+        self.summoned.emit(path)
 
 
 def _new_socket() -> socket.socket:
@@ -87,12 +89,12 @@ def _lock(descriptor: int) -> bool:
     return True
 
 
-def _reach(address: str, present: bool) -> bool:
+def _reach(address: str, present: bool, path: bytes) -> bool:
     with _new_socket() as sender:
         try:
             sender.connect(address)
             if present:
-                sender.send(os.fsencode(os.environ.get(_TOKEN, "")) + b"\0")
+                sender.send(os.fsencode(os.environ.get(_TOKEN, "")) + b"\0" + path)
         except (FileNotFoundError, ConnectionRefusedError):
             return False
         except BlockingIOError:

@@ -1,5 +1,6 @@
 """The main window: the plans beside one plan's pages, or set-up in their place."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -7,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QShortcut, QSho
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from app.errors import Problem
+from app.model.backup import Located
 from app.model.plan import Plan, Role
 from ui.bridge import Bridge
 from ui.mount_bar import MountBar
@@ -28,9 +30,12 @@ class MainWindow(QMainWindow):
         self._bridge = bridge
         self._plan_id = ""
         self._first_tab: Tab | None = None
+        self._first_file: Located | None = None
         self.wizard: Wizard | None = None
         self.feed = PlanFeed(bridge, self)
-        self.sidebar = Sidebar(self.new_plan, self._open_preferences, self.quit_requested.emit)
+        self.sidebar = Sidebar(
+            self.new_plan, self._open_preferences, self._open_about, self.quit_requested.emit
+        )
         self.view = PlanView(bridge)
         self.mounts = MountBar(bridge, self.feed)
 
@@ -53,6 +58,7 @@ class MainWindow(QMainWindow):
         for keys, action in (
             ("Ctrl+N", self.new_plan),
             ("Ctrl+,", self._open_preferences),
+            ("F1", self._open_about),
             ("Ctrl+W", self.close),
             ("Ctrl+Q", self.quit_requested.emit),
         ):
@@ -72,6 +78,13 @@ class MainWindow(QMainWindow):
             self._show_plans()
         else:
             self.feed.reload()
+
+    def show_file(self, path: bytes) -> None:
+        def show(found: Located) -> None:
+            self._first_file = found
+            self.show_plan(found.plan_id, Tab.RESTORE)
+
+        self._bridge.call(self, partial(self._bridge.service.browse.locate, path), show)
 
     def new_plan(self) -> None:
         if self.wizard is None:
@@ -109,7 +122,9 @@ class MainWindow(QMainWindow):
         if self._plan_id not in plans:
             self._plan_id = next(iter(plans))
         self.view.set_plan(plans[self._plan_id], self._first_tab)
-        self._first_tab = None
+        if self._first_file:
+            self.view.show_file(self._first_file)
+        self._first_tab = self._first_file = None
         self._show_statuses()
         if self.wizard is None and self._screens.currentWidget() is not self._plans:
             self._screens.setCurrentWidget(self._plans)
@@ -149,3 +164,8 @@ class MainWindow(QMainWindow):
         from ui.settings.preferences import PreferencesDialog
 
         PreferencesDialog(self._bridge, self).open()
+
+    def _open_about(self) -> None:
+        from ui.about import AboutDialog
+
+        AboutDialog(self._bridge, self).open()

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from app.borg.tasks import Command, Finished, Task
 from app.errors import HaypileError, Reason
+from app.program import own_command
 
 T = TypeVar("T")
 
@@ -43,18 +43,8 @@ class Child(Generic[T]):
             "start_new_session": True,
         }
         with theirs:
-            # -I keeps the working directory off the import path. UTF-8 mode makes Borg's
-            # encoding of names the identity on bytes, whatever the locale.
             self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-I",
-                    "-Xutf8",
-                    "-m",
-                    "ui.main",
-                    ENGINE_ARGUMENT,
-                    str(theirs.fileno()),
-                ],
+                [*own_command(), ENGINE_ARGUMENT, str(theirs.fileno())],
                 pass_fds=[theirs.fileno(), *([] if lock is None else [lock])],
                 env={
                     k: v

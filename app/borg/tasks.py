@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from app.desktop.folders import Folders
 from app.errors import Problem
+from app.model.advice import Advice
 from app.model.backup import Backup, Comparison
 from app.model.mass_change import Losses
 from app.model.origin import Origin
@@ -177,6 +178,15 @@ class CountLosses(Task[Losses]):
 class Measure(Task[Survey]):
     scope: Scope
     all_presets: bool
+
+
+@dataclass(frozen=True)
+class Advise(Task[Advice]):
+    scope: Scope
+    repo: Repo | None
+    """None if the destination is absent. It needs no password."""
+    threads: int | None
+    gentle: bool
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,6 @@
 import configparser
 import os
 import re
-import sys
-import sysconfig
 from pathlib import Path
 
 import platformdirs
@@ -15,13 +13,6 @@ _SECTION = "Desktop Entry"
 _ESCAPED = {"\\": r"\\", "\n": r"\n", "\t": r"\t", "\r": r"\r"}
 _ESCAPES = str.maketrans(_ESCAPED)
 _UNESCAPED = {escaped: plain for plain, escaped in _ESCAPED.items()}
-
-
-def own_program() -> Path:
-    """By its full path, since a checkout's environment is on nobody's PATH at login."""
-    if getattr(sys, "frozen", False):
-        return Path(sys.executable)
-    return Path(sysconfig.get_path("scripts"), "haypile")
 
 
 class Autostart:

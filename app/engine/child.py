@@ -121,6 +121,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.source.survey import measure
 
             return measure(task, link)
+        case tasks.Advise():
+            from app.engine.advisor.run import advise
+
+            return advise(task, link)
         case tasks.CompareWithDisk():
             from app.engine.source.compare import compare_with_disk
 

@@ -121,3 +121,11 @@ class Usage:
 class Mount:
     plan_id: str
     folder: bytes
+
+
+@dataclass(frozen=True)
+class Located:
+    plan_id: str
+    path: bytes
+    """As backups store it."""
+    is_folder: bool

@@ -11,7 +11,8 @@ from app.catalog.view import BackupsView
 from app.errors import HaypileError, Reason
 from app.events import CatalogChanged, Job, JobKind
 from app.jobs import RunningJob
-from app.model.backup import Backup, Comparison, Entry
+from app.model.backup import Backup, Comparison, Entry, Located
+from app.model.paths import is_within
 from app.model.plan import Plan, Role, Selection
 from app.operations.access import Access, series_for
 from app.operations.context import Context
@@ -25,6 +26,22 @@ class Browse:
 
     def view(self, plan: Plan, repository_id: str) -> BackupsView:
         return self._access.view(plan, repository_id)
+
+    def locate(self, path: bytes) -> Located:
+        """Where today's file or folder is found among the backups."""
+        folder, name = os.path.split(path)
+        spellings = (os.path.join(os.path.realpath(folder), name), os.path.realpath(path))
+        found = [
+            (plan.role is Role.ACTIVE, stored == spellings[0], len(top), plan.id, stored)
+            for plan in self._context.store.plans.all()
+            for top in map(os.path.realpath, plan.settings.selection.sources)
+            for stored in spellings
+            if is_within(stored, top)
+        ]
+        if not found:
+            raise HaypileError(Reason.PATH_IN_NO_PLAN, path)
+        *_, plan_id, stored = max(found)
+        return Located(plan_id, stored, os.path.isdir(stored) and not os.path.islink(stored))
 
     def refresh(self, plan: Plan, repository_id: str) -> Job[None]:
         """Bring the catalog up to date, newest backup first. Other jobs go ahead meanwhile."""

@@ -1,8 +1,9 @@
 """Choices that hold for Haypile as a whole."""
 
-from app.desktop.autostart import Autostart, own_program
+from app.desktop.autostart import Autostart
 from app.model.preferences import NoticeChoices
 from app.operations.context import Context
+from app.program import own_program
 
 _NOTICES = "notices"
 _LOGIN_CHOSEN = "start-at-login-chosen"

@@ -221,7 +221,7 @@ def measure(work, big_folder, rounds):
         QApplication.exit()
 
     MainWindow.present = lambda window: QTimer.singleShot(0, partial(use, window))
-    run_window([])
+    run_window(False, b"")
     return outcome[0] if outcome else 2
 
 

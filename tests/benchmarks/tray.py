@@ -98,7 +98,7 @@ def hurry(runs):
                     self.scheduler.poke()
 
     app.service.Service = Hurried
-    return run_window(["--background"])
+    return run_window(True, b"")
 
 
 def measure_drive(desktop, tray, service, usb):

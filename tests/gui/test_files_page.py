@@ -108,7 +108,7 @@ def test_the_size_ceiling_and_advanced_settings_are_saved(user, page, stored, se
     user.read("leaves out 3 MB")
     user.click("Other disks mounted inside these folders")
     user.click("Advanced")
-    QTest.keyClick(user.control("Compression", QComboBox), Qt.Key_Down)
+    QTest.keyClick(user.control("Compression method", QComboBox), Qt.Key_Down)
     QTest.keyClick(user.control("Threads", QAbstractSpinBox), Qt.Key_Up)
     user.click("Back up with plain “borg create”")
     assert (stored().max_file_size, stored().one_file_system) == (2_000_000, True)

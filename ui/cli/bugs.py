@@ -3,18 +3,20 @@
 import os
 from contextlib import suppress
 
+from app.errors import Problem, Reason
 from ui.cli import console
 from ui.wording import formats
 from ui.wording.translate import _
 
 
 def tell(details: str) -> None:
-    import platformdirs
+    from ui.details import log_file, report
 
     console.message("  " + formats.text(details.strip().rpartition("\n")[2]))
     with suppress(OSError):
-        report = platformdirs.user_state_path("haypile", ensure_exists=True) / "last-bug.txt"
-        report.touch(mode=0o600)
-        report.write_text(details, "utf-8", "backslashreplace")
+        file = log_file().with_name("last-bug.txt")
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(report(Problem(Reason.UNEXPECTED, detail=details)), "utf-8", "replace")
         text = _("The details are in {path}.")
-        console.message(text.format(path=formats.path(os.fsencode(report))))
+        console.message(text.format(path=formats.path(os.fsencode(file))))

@@ -9,10 +9,12 @@ from importlib import import_module
 
 import click
 
-from ui.cli import console, exits
+from ui.cli import click_words, console, exits
 from ui.cli.session import Session
 from ui.cli.signals import STOP_SIGNALS, handling
 from ui.wording.translate import _
+
+click_words.lend_our_catalog()
 
 COMMANDS = (
     "add",
@@ -23,6 +25,7 @@ COMMANDS = (
     "run-due",
     "verify",
     "prune",
+    "advise",
     "approve",
     "that-was-me",
     "list",
@@ -62,12 +65,13 @@ class _LazyCommands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
     help=_(
         "Back up and restore your files. With no command, Haypile opens its window; "
-        "with --background, it starts in the tray."
+        "with --background, it starts in the tray; with --show FILE, it shows that file’s "
+        "earlier versions."
     ),
     epilog=_("Exit codes: 0 success, 1 something was skipped or needs attention, 2 failure."),
 )
 @click.version_option(package_name="haypile", message="%(prog)s %(version)s")
-def _haypile() -> None:
+def haypile() -> None:
     pass
 
 
@@ -85,7 +89,7 @@ def execute(argv: list[str]) -> int:
     console.prepare()
     try:
         with handling(STOP_SIGNALS, signal.default_int_handler), closing(Session()) as session:
-            code = _haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=session)
+            code = haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=session)
         console.flush()
     except (Exception, KeyboardInterrupt) as error:
         return exits.report(error)

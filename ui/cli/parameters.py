@@ -1,11 +1,13 @@
 """How paths, places and sizes are typed, and the options that many commands share."""
 
+import contextlib
 import os
 import re
 from decimal import Decimal
 
 import click
 
+from app.errors import HaypileError
 from app.model.server import Location
 from app.rules.addresses import parse_location
 from ui.wording.translate import _
@@ -39,8 +41,17 @@ def size_ceiling(text: str) -> int:
     raise click.BadParameter(_("Give a size such as 500MB or 2GiB, or “none”."))
 
 
-plan_argument = click.argument("plan_name", metavar="PLAN")
-optional_plan_argument = click.argument("plan_name", metavar="[PLAN]", required=False)
+def _plan_names(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    with contextlib.suppress(HaypileError):
+        names = (plan.name for plan in context.obj.service.plans.all())
+        return [name for name in names if name.startswith(typed)]
+    return []
+
+
+plan_argument = click.argument("plan_name", metavar="PLAN", shell_complete=_plan_names)
+optional_plan_argument = click.argument(
+    "plan_name", metavar="[PLAN]", required=False, shell_complete=_plan_names
+)
 json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
 from_option = click.option(
     "--from",

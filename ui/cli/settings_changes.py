@@ -54,6 +54,7 @@ class Changes:
     keep_all: bool = False
     compression: str | None = None
     threads: int | None = None
+    gentle: bool | None = None
     stock_borg: bool | None = None
     checks: bool | None = None
     parity: int | None = None
@@ -76,7 +77,7 @@ class Changes:
             retention=self._retention(settings.retention),
             threads=_limit(self.threads, settings.threads),
             **_given(name=self.rename, compression=self.compression, stock_borg=self.stock_borg),
-            **_given(checks=self.checks, parity=self.parity),
+            **_given(gentle=self.gentle, checks=self.checks, parity=self.parity),
         )
 
     def _selection(self, old: Selection) -> Selection:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import click
 
-from app.model.plan import Preset
+from app.model.plan import MAX_THREADS, Preset
 from app.rules.parity import parse_percent
 from ui.cli.parameters import absolute_path, size_ceiling
 from ui.cli.settings_changes import WEEKDAYS
@@ -21,7 +21,8 @@ def _threads(text: str) -> int:
     if text == "auto":
         return 0
     if not text.isdecimal() or not int(text):
-        raise click.BadParameter(_("Give a number from 1 up, or “auto”."))
+        advice = _("Give a number from 1 to {highest}, or “auto”.")
+        raise click.BadParameter(advice.format(highest=MAX_THREADS))
     return int(text)
 
 
@@ -121,6 +122,7 @@ def engine_options(function: F) -> F:
         click.option(
             "--threads", type=_threads, metavar="N|auto", help=_("How many cores to use.")
         ),
+        _switch("--gentle/--fast", _("Use half the cores, at low priority; or all of them.")),
         _switch("--stock-borg/--no-stock-borg", _("Always back up with plain 'borg create'.")),
         _switch("--checks/--no-checks", _("Check the backups every day, and make a test restore.")),
         click.option(

@@ -27,6 +27,7 @@ def print_settings(plan: Plan) -> None:
         "--one-file-system": selection.one_file_system,
         "--wait-for-mains": settings.schedule.needs_mains,
         "--wait-for-unmetered": settings.schedule.needs_unmetered,
+        "--gentle": settings.gentle,
         "--stock-borg": settings.stock_borg,
     }
     active = plan.role is Role.ACTIVE
@@ -92,6 +93,7 @@ def settings_record(plan: Plan) -> Record:
         "retention": asdict(settings.retention),
         "compression": settings.compression,
         "threads": settings.threads,
+        "gentle": settings.gentle,
         "stock_borg": settings.stock_borg,
         "checks": settings.checks,
         "parity": settings.parity,

@@ -14,7 +14,7 @@ from ui.widgets.buttons import button
 from ui.widgets.labels import Label, heading, hint
 from ui.widgets.layout import Card, column, row
 from ui.widgets.table import Column, Table
-from ui.wording import checks, formats, runs
+from ui.wording import checks, formats, runs, speed
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -33,6 +33,7 @@ class RunDetailsCard(Card):
         self._title = heading()
         self._title.setWordWrap(True)
         self._facts = hint()
+        self._timing = hint()
         self._problem = Label(wrap=True)
         self._exclude = button("", self._exclude_files)
         self._show_log = button(_("Log"), self._arrange)
@@ -49,7 +50,7 @@ class RunDetailsCard(Card):
         self.log.setAccessibleName(_("Log"))
         self.log.setPlaceholderText(_("Nothing was logged."))
         self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        words = column(self._title, self._facts, spacing=2)
+        words = column(self._title, self._facts, self._timing, spacing=2)
         self.body.addLayout(row(words, self._exclude, self._show_log, grow=words))
         self.body.addWidget(self._problem)
         self.body.addWidget(self.notes)
@@ -75,6 +76,8 @@ class RunDetailsCard(Card):
         run = details.run
         self._title.setText(runs.outcome(run))
         self._facts.setText(" · ".join(self._facts_of(run)))
+        timing = run.totals.timing
+        self._timing.say(speed.where_the_time_went(timing) if timing else "")
         self._problem.say(describe(run.problem) if run.problem else "")
         self.notes.show_values(sorted(details.notes, key=lambda note: not note.kind.is_shortfall))
         self.notes.fit_height(_NOTE_ROWS)

@@ -103,7 +103,8 @@ class HistoryPage(QWidget):
 
 
 def _icon(run: Run) -> QIcon:
-    return icon(*_ICONS[run.outcome])
+    has_a_flaw = run.outcome is Outcome.SUCCEEDED and run.problem
+    return icon(*_ICONS[Outcome.INCOMPLETE if has_a_flaw else run.outcome])
 
 
 def _added(run: Run) -> str:

@@ -110,6 +110,13 @@ class Browser(QWidget):
             self._show(kind)
         self.pane.table.setFocus()
 
+    def show_path(self, path: bytes, is_folder: bool) -> None:
+        """A folder's contents, or a file selected among its neighbours, in the newest backup."""
+        self._shelf.go_to(len(self._shelf.backups) - 1)
+        self.folders.clear()
+        self.folders.open(*([path] if is_folder else [split(path)[0], path]))
+        self.switch_to(FolderPane)
+
     def reload(self) -> None:
         if self._shelf.backup is None:
             for pane in self.panes.values():

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QTabBar, QWidget
 
 from app.errors import Reason
 from app.events import JobKind
+from app.model.backup import Located
 from app.model.plan import Plan, Role
 from app.model.restore import Existing
 from ui.bridge import Bridge
@@ -72,6 +73,9 @@ class RestorePage(QWidget):
     def show_backup(self, repository_id: str, name: str) -> None:
         self.shelf.go_to_named(repository_id, name)
         self.browser.switch_to(FolderPane)
+
+    def show_file(self, found: Located) -> None:
+        self.browser.show_path(found.path, found.is_folder)
 
     def show_changes(self, repository_id: str, old: str, new: str) -> None:
         self.shelf.go_to_named(repository_id, new)

@@ -12,6 +12,7 @@ from ui.settings.changes import Change, adding, removing
 from ui.settings.own_exclusions import OwnExclusionsCard
 from ui.settings.presets import PresetsCard
 from ui.settings.sources import SourcesCard
+from ui.settings.speed import SpeedCard
 from ui.settings.surveyor import Surveyor
 from ui.widgets.dialogs import show_problem
 from ui.widgets.layout import Scrolling
@@ -27,8 +28,9 @@ class FilesPage(Scrolling):
         self.sources = SourcesCard(keep_one=True)
         self.presets = PresetsCard(self._change)
         self.own = OwnExclusionsCard(bridge, self._change)
+        self.speed = SpeedCard(bridge, self._change)
         self.advanced = AdvancedCard(self._change)
-        for card in (self.sources, self.presets, self.own, self.advanced):
+        for card in (self.sources, self.presets, self.own, self.speed, self.advanced):
             self.body.addWidget(card)
         self.body.addStretch(1)
         self.sources.added.connect(lambda paths: self._change(adding("sources", paths)))
@@ -52,6 +54,7 @@ class FilesPage(Scrolling):
     def _show(self) -> None:
         if self._plan and self.isVisible():
             self.presets.show_selection(self._plan.settings.selection)
+            self.speed.show_plan(self._plan)
             self.advanced.show_settings(self._plan.settings)
             self._surveyor.measure(self._plan.settings.selection, self._plan.id)
             self._show_sizes()

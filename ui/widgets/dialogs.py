@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QLayout, QPlainTextEdit, QWidget
 
 from app.errors import Problem
 from ui.widgets.buttons import Action, Button, button, link_button, primary_button
@@ -44,6 +44,15 @@ class Dialog(QDialog):
         """A button that closes the dialog, then acts."""
         return self.add_button(text, partial(self._answer, action), primary)
 
+    def add_copy_button(self, problem: Problem | None) -> None:
+        def copy() -> None:
+            from ui.details import report
+
+            QApplication.clipboard().setText(report(problem))
+            added.setText(_("Copied"))
+
+        added = self.add_button(_("Copy details"), copy)
+
     def _answer(self, action: Action) -> None:
         self.accept()
         action()
@@ -65,6 +74,7 @@ class ProblemDialog(Dialog):
             details.hide()
             reveal = link_button(_("Details"), lambda: details.setVisible(details.isHidden()))
             self.buttons.insertWidget(0, reveal)
+            self.add_copy_button(problem)
         self.add_button(_("Close"), self.reject, primary=not actions).setFocus()
         for index, (text, action) in enumerate(actions, 1):
             self.add_answer(text, action, primary=index == len(actions)).setFocus()

@@ -74,6 +74,12 @@ def duration(seconds: float) -> str:
     return dates.format_timedelta(span, threshold=1.5, locale=text_locale())
 
 
+def stopwatch(seconds: float) -> str:
+    """Like `duration`, but short and to a tenth of a second."""
+    value, unit = (seconds, "second") if seconds < 90 else (seconds / 60, "minute")
+    return units.format_unit(value, f"duration-{unit}", "short", "0.#", user_locale("LC_NUMERIC"))
+
+
 def time_left(seconds: float) -> str:
     if seconds < 10:
         return _("a few seconds left")

@@ -201,6 +201,10 @@ _ABOUT_RESTORING = {
         "pinned ones, and those that others made."
     ),
     Reason.PATH_NOT_IN_BACKUP: _("{path} is not in this backup. Look in another, or search."),
+    Reason.PATH_IN_NO_PLAN: _(
+        "No plan backs up {path}, so there are no earlier versions. "
+        "You can add it under “Files to back up”."
+    ),
     Reason.ERASE_TOO_MANY: _(
         "At most {subject} items can be erased at once. Select fewer, or the folder that has them."
     ),

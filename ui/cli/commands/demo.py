@@ -1,7 +1,6 @@
 import os
 import secrets
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from app.model.plan import PasswordHome, Plan, Selection, Settings
 from app.model.restore import Pick, RestoreRequest
 from app.model.run import Outcome, RunDetails
 from app.model.schedule import Frequency, Schedule
+from app.program import own_command
 from ui.cli import console, outcomes, samples
 from ui.cli.session import Session
 from ui.cli.waiting import wait, wait_for_all
@@ -80,7 +80,7 @@ def _expect_success(plan: Plan, details: RunDetails) -> None:
 
 
 def _show_window() -> None:
-    with subprocess.Popen([sys.executable, "-P", "-m", "ui.main"]) as window:
+    with subprocess.Popen(own_command()) as window:
         try:
             if window.wait():
                 raise click.ClickException(_("The window could not be shown."))

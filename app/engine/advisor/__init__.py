@@ -1,0 +1,1 @@
+"""Forecasts the size and time of a full backup under each compression."""

@@ -1,0 +1,85 @@
+"""Compresses a sample in each way, and scales the result up to the whole plan."""
+
+import hmac
+import time
+from collections import defaultdict
+
+from app.borg.tasks import Advise
+from app.engine.advisor.destination import speed_of
+from app.engine.advisor.sample import Sample
+from app.engine.capacity import worker_count
+from app.engine.compression import Compression
+from app.engine.link import Link
+from app.model.advice import BALANCED, COMPARED, SMALLER, Advice, Forecast
+from app.rules.advice import recommend
+
+_SECONDS_TO_SAMPLE, _FEWEST_PIECES = 4, 100
+_SLOWEST_TRIES_ONE_IN = 5
+# A chunk's headers, its entry in the index, and the file's compressed item.
+_BYTES_FOR_A_FILE = 170
+# Borg's other costs, as multiples of two that are measured here: hashing, and walking.
+_CHUNKING, _ENCRYPTING, _HANDLING_A_FILE, _WRITERS_SHARE_OF_A_FILE = 1.75, 2.5, 8, 0.35
+_HASHING = "hashing"
+
+
+class _Trials:
+    """Sums for each byte of the source, over all pieces."""
+
+    def __init__(self) -> None:
+        self._compressions = {name: Compression(name) for name in COMPARED}
+        self.pieces = 0
+        self._stored = defaultdict[str, float](float)
+        self._seconds = defaultdict[str, float](float)
+        self._balanced_beside_smaller = 0.0
+
+    def add(self, data: bytes, share: float) -> None:
+        began = time.process_time()
+        hmac.digest(b"key", data, "sha256")
+        self._note(_HASHING, 0, (time.process_time() - began) / len(data))
+        tries_all = not self.pieces % _SLOWEST_TRIES_ONE_IN
+        self.pieces += 1
+        for name in COMPARED if tries_all else COMPARED[:-1]:
+            began = time.process_time()
+            stored = share * sum(map(len, self._compressions[name].compress(data))) / len(data)
+            self._note(name, stored, (time.process_time() - began) / len(data) if share else 0)
+            if tries_all and name == BALANCED:
+                self._balanced_beside_smaller += stored
+
+    def ratio(self, name: str) -> float:
+        if name == SMALLER and self._balanced_beside_smaller:
+            return self.ratio(BALANCED) * self._stored[name] / self._balanced_beside_smaller
+        return self._stored[name] / max(self.pieces, 1)
+
+    def seconds_a_byte(self, name: str) -> float:
+        tried = self.pieces / (_SLOWEST_TRIES_ONE_IN if name == SMALLER else 1)
+        return self._seconds[name] / max(tried, 1)
+
+    def _note(self, name: str, stored: float, seconds: float) -> None:
+        self._stored[name] += stored
+        self._seconds[name] += seconds
+
+
+def advise(task: Advise, link: Link) -> Advice:
+    sample, trials = Sample(task.scope, link), _Trials()
+    deadline = time.monotonic() + _SECONDS_TO_SAMPLE
+    for piece in sample.pieces():
+        trials.add(*piece)
+        if trials.pieces >= _FEWEST_PIECES and time.monotonic() > deadline:
+            break
+    speed = speed_of(task.repo, link) if task.repo else None
+    workers = min(worker_count(task.threads, task.gentle), worker_count(None))
+    forecasts = tuple(_forecast(name, sample, trials, workers, speed) for name in COMPARED)
+    return Advice(sample.files, sample.size, speed, forecasts, recommend(forecasts))
+
+
+def _forecast(
+    name: str, sample: Sample, trials: _Trials, workers: int, speed: float | None
+) -> Forecast:
+    size = sample.size * trials.ratio(name) + sample.entries * _BYTES_FOR_A_FILE
+    hashing, handling = trials.seconds_a_byte(_HASHING), sample.seconds_to_walk * _HANDLING_A_FILE
+    encrypting = size * hashing * _ENCRYPTING
+    reading = sample.size * (hashing + trials.seconds_a_byte(name))
+    chunking = sample.size_of_large_files * hashing * _CHUNKING
+    all_cores = (handling + reading + chunking + encrypting) / workers
+    the_writer = handling * _WRITERS_SHARE_OF_A_FILE + encrypting
+    return Forecast(name, round(size), max(all_cores, the_writer, size / speed if speed else 0))

@@ -1,0 +1,101 @@
+"""Pieces from evenly spaced places among a plan's bytes, each weighted for its duplicates."""
+
+import contextlib
+import os
+import random
+import stat
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from app.borg.tasks import Scope
+from app.engine.backup.contents import ONE_CHUNK_UP_TO
+from app.engine.link import Link
+from app.engine.source.walk import Walk
+from app.model.paths import prefix_of
+
+_MOST_SPOTS = 1000
+_TWINS_TO_TRY, _BYTES_TO_COMPARE = 12, 4096
+
+
+class _Spot(NamedTuple):
+    path: bytes
+    size: int
+    offset: int
+
+
+class Sample:
+    def __init__(self, scope: Scope, link: Link):
+        self._scope, self._link = scope, link
+        self._random = random.Random(0)
+        self.entries = self.files = self.size = self.size_of_large_files = 0
+        began = time.process_time()
+        self._spots = self._choose_spots()
+        self.seconds_to_walk = time.process_time() - began
+        self._find_files_of_their_sizes()
+
+    def pieces(self) -> Iterator[tuple[bytes, float]]:
+        """In random order, each with the share of it that a backup would really store."""
+        for spot in self._random.sample(self._spots, len(self._spots)):
+            self._link.check()
+            if data := _read(spot.path, spot.offset, ONE_CHUNK_UP_TO):
+                yield data, 1 / self._copies(spot, data) if data.strip(b"\0") else 0.0
+
+    def _regular_files(self) -> Iterator[tuple[bytes, int]]:
+        linked = set()
+        self.entries = 0
+        for folder in Walk(self._scope):
+            self._link.check()
+            self.entries += len(folder.names)
+            prefix = prefix_of(folder.path)
+            for name, status in folder.files:
+                if status.st_nlink > 1:
+                    if (inode := (status.st_dev, status.st_ino)) in linked:
+                        continue
+                    linked.add(inode)
+                if stat.S_ISREG(status.st_mode):
+                    yield prefix + name, status.st_size
+
+    def _choose_spots(self) -> list[_Spot]:
+        """One every `step` bytes. The total is not known in advance, so the step doubles."""
+        spots: list[_Spot] = []
+        step = 1024
+        for path, size in self._regular_files():
+            while (offset := len(spots) * step - self.size) < size:
+                spots.append(_Spot(path, size, offset - offset % ONE_CHUNK_UP_TO))
+                if len(spots) == _MOST_SPOTS:
+                    spots, step = spots[::2], step * 2
+            self.files += 1
+            self.size += size
+            self.size_of_large_files += size if size > ONE_CHUNK_UP_TO else 0
+        return spots
+
+    def _find_files_of_their_sizes(self) -> None:
+        sizes = {spot.size for spot in self._spots}
+        self._counts = counts = Counter[int]()
+        self._examples: dict[int, list[bytes]] = defaultdict(list)
+        for path, size in self._regular_files():
+            if size in sizes:
+                counts[size] += 1
+                if counts[size] <= _TWINS_TO_TRY:
+                    self._examples[size].append(path)
+                elif (place := self._random.randrange(counts[size])) < _TWINS_TO_TRY:
+                    self._examples[size][place] = path
+
+    def _copies(self, spot: _Spot, data: bytes) -> float:
+        others = [path for path in self._examples[spot.size] if path != spot.path]
+        start = max(0, (len(data) - _BYTES_TO_COMPARE) // 2)
+        middle = data[start : start + _BYTES_TO_COMPARE]
+        same = sum(_read(path, spot.offset + start, len(middle)) == middle for path in others)
+        return 1 + (self._counts[spot.size] - 1) * same / len(others) if others else 1
+
+
+def _read(path: bytes, offset: int, size: int) -> bytes:
+    with contextlib.suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            return os.pread(descriptor, size, offset)
+        finally:
+            os.close(descriptor)
+    return b""
