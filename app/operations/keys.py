@@ -8,6 +8,7 @@ from functools import partial
 
 from app.borg.child import Child
 from app.borg.key_tasks import ExportKey
+from app.desktop.private_file import write_privately
 from app.errors import HaypileError, Reason
 from app.events import Job, JobKind, PlansChanged
 from app.jobs import RunningJob
@@ -17,7 +18,6 @@ from app.operations import key_import, key_states
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.pending_password import PendingPassword
-from app.operations.private_file import write_privately
 from app.rules.key_text import read_key
 from app.rules.settings import check_password
 

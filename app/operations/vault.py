@@ -9,9 +9,9 @@ from app.borg.child import Child
 from app.borg.tasks import LoadPassword
 from app.desktop import keyring
 from app.desktop.folders import Folders, private_folder, state_unwritable
+from app.desktop.private_file import write_privately
 from app.errors import HaypileError, Reason
 from app.model.plan import Destination, PasswordHome
-from app.operations.private_file import write_privately
 
 _SECONDS_FOR_THE_COMMAND = 120
 

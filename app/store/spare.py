@@ -11,6 +11,8 @@ import sqlite3
 import zlib
 from pathlib import Path
 
+from app.desktop.private_file import write_privately
+
 _UNSEALED = 0
 _HISTORY = ("run", "run_note", "sqlite_sequence")
 _SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or blob too big")
@@ -113,16 +115,4 @@ class Spare:
                     copy.execute(f'INSERT INTO "{name}" VALUES ({",".join("?" * len(row))})', row)
             seal(copy)
             with contextlib.suppress(OSError):
-                write_whole(self._path, zlib.compress(copy.serialize(), 1))
-
-
-def write_whole(path: Path, contents: bytes) -> None:
-    draft = path.with_name(path.name + ".new")
-    try:
-        with draft.open("wb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+                write_privately(os.fsencode(self._path), zlib.compress(copy.serialize(), 1))

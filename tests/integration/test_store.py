@@ -146,7 +146,7 @@ def test_a_damaged_file_with_no_spare_is_named_and_left_alone(store, path, intac
         lambda data: b"?" * len(data),
         lambda data: data[:5000],
         lambda data: data.replace(b'"daily": 14', b'"daily": 10'),
-        lambda data: data.replace(b"CREATE TABLE plan", b"CREATE TABL\xc5 plan"),
+        lambda data: data.replace(b"CREATE TABLE run ", b"CREATE TABL\xc5 run "),
     ],
     ids=["empty", "overwritten", "truncated", "a bit in a rule", "a bit in the schema"],
 )

@@ -121,8 +121,9 @@ class Desktop:
         typed = self.folder / "login-password"
         typed.write_text(password)
         command = ("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
+        control = f"--control-directory={self.folder / 'keyring'}"
         with typed.open() as keys:
-            return self.serve("SESSION", "org.freedesktop.secrets", *command, stdin=keys)
+            return self.serve("SESSION", "org.freedesktop.secrets", *command, control, stdin=keys)
 
     def start_mock(self, template):
         """For the hardware that a test machine lacks: a battery, a changing network, sleep."""

@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 
 from app.errors import Problem, Reason
+from app.model.mass_change import Losses, MassChange
 from app.model.place import Space
 from app.model.plan import OnDrive, Role
+from app.model.proof import Alarm, Proof
 from app.model.run import Outcome, RunKind
 from app.model.schedule import Frequency, Schedule
 from app.model.status import Cause, DestinationStatus, Health
@@ -50,6 +52,31 @@ EXAMPLES = {
     Cause.PRUNING_FAILED: (status_of(place(pruning_problem=FULL)), "could not be removed"),
     Cause.FILLING_UP: (status_of(place(filling_up=True)), "Disk is filling up"),
     Cause.FILES_SKIPPED: (status_of(place(shortfalls=3)), "except for 3 files"),
+    Cause.CHECKING: (status_of(place(checking=True)), "Your files are backed up"),
+    Cause.ERASING: (status_of(place(working=RunKind.ERASE)), "Erasing from the backups"),
+    Cause.REPAIRING: (status_of(place(working=RunKind.REPAIR)), "Repairing the backups"),
+    Cause.DAMAGED: (status_of(place(proof=Proof(alarm=Alarm(NOW, 2, 1)))), "are damaged"),
+    Cause.CHECK_FAILED: (status_of(place(proof=Proof(problem=FULL))), "could not be checked"),
+    Cause.MASS_CHANGE: (
+        status_of(place(mass_change=MassChange("", "old", NOW, "new", NOW, Losses(300)))),
+        "300 files have disappeared",
+    ),
+    Cause.COMMANDS_UNAPPROVED: (
+        status_of(place(problem=Problem(Reason.COMMANDS_UNAPPROVED))),
+        "waiting for your approval",
+    ),
+    Cause.OUTPUT_FAILED: (
+        status_of(place(problem=Problem(Reason.OUTPUT_FAILED))),
+        "output is missing",
+    ),
+    Cause.COMMAND_FAILED: (
+        status_of(
+            replace(
+                place(), last_run=replace(make_run(NOW), problem=Problem(Reason.COMMAND_FAILED))
+            )
+        ),
+        "but a command failed",
+    ),
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from app.errors import Problem, Reason
+from app.model.mass_change import Losses, MassChange
 from app.model.notice import Notice, NoticeAction, NoticeKind
 from app.model.place import Space
 from app.model.plan import OnDrive, Role, Settings
@@ -154,8 +155,10 @@ def test_what_is_switched_off_is_not_told(user, kinds):
 @pytest.mark.parametrize("kind", NoticeKind)
 def test_every_notice_names_its_plan_or_drive_exactly(kind):
     plan = replace(PLAN, settings=Settings("{plan} <b>"))
-    text = word(Notice(kind, plan, STICK, Problem(Reason.DESTINATION_FAILING, b"/{odd}"), 2))
-    assert "“{plan} <b>”" in text.title or "“Stick”" in text.title
+    problem = Problem(Reason.DESTINATION_FAILING, b"/{odd}")
+    change = MassChange("", "old", START, "new", START, Losses(300))
+    text = word(Notice(kind, plan, STICK, problem, 2, change=change))
+    assert "{plan} <b>" in text.title or "“Stick”" in text.title
     assert text.body
     assert text.actions[0][0] is NoticeAction.OPEN
 

@@ -28,8 +28,11 @@ def berlin_in_the_c_locale(monkeypatch):
 def test_every_reason_has_sentences_of_its_own():
     said = {problems.describe(Problem(reason, b"/a/{b}", "{c}")) for reason in Reason}
     assert len(said) == len(Reason)
-    assert all(sentence.endswith(".") for sentence in said)
-    assert not any(jargon in " ".join(said) for jargon in ("repositor", "archive", "passphrase"))
+    assert all(sentence.endswith((".", "?")) for sentence in said)
+    # These two are about Borg's and ssh's own things, and use their words.
+    experts = (Reason.REPAIR_UNSIGNED, Reason.SIGN_IN_REFUSED)
+    plain = " ".join(problems.describe(Problem(each)) for each in Reason if each not in experts)
+    assert not any(jargon in plain for jargon in ("repositor", "archive", "passphrase"))
 
 
 def test_a_problem_names_its_file_safely():

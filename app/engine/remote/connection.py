@@ -132,7 +132,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         if remote.RESULT in self.responses.get(ticket, ()):
             return self.responses.pop(ticket)[remote.RESULT]  # type: ignore[no-any-return]
         self.chunkid_to_msgids[chunk_id] = [ticket]
-        return self.get(chunk_id)  # type: ignore[no-any-return]
+        return next(self.get_many([chunk_id], is_preloaded=True))  # type: ignore[no-any-return]
 
     def call_many(self, cmd: str, calls: Any, **options: Any) -> Iterator[Any]:
         if self._loss:

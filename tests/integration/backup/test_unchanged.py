@@ -164,7 +164,7 @@ def overwrite_pages(path):
 
 
 def garble_schema(path):
-    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE folder", b"CREATE \xffABLE folder"))
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE ", b"CREATE \xffABLE "))
 
 
 def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(rig, stock_borg):

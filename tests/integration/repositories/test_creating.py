@@ -22,7 +22,7 @@ from app.service import Service
 source, folder, fatal = sys.argv[1:]
 
 def die_before_renaming(event, arguments):
-    if event == "os.rename" and os.fsdecode(arguments[0]).endswith(fatal):
+    if event == "os.rename" and fatal in os.fsdecode(arguments[1]):
         os.kill(os.getpid(), signal.SIGKILL)
 
 sys.addaudithook(die_before_renaming)
@@ -141,7 +141,9 @@ def kill_set_up(source, folder, before_renaming):
     assert subprocess.run(command).returncode == -9
 
 
-@pytest.mark.parametrize("moment", [".new", "/config"], ids=["saving the password", "moving in"])
+@pytest.mark.parametrize(
+    "moment", ["/passwords/", "/config"], ids=["saving the password", "moving in"]
+)
 def test_a_killed_set_up_leaves_no_repository_and_can_be_repeated(
     create, service, source, places, moment
 ):
@@ -157,7 +159,7 @@ def test_a_killed_set_up_leaves_no_repository_and_can_be_repeated(
 
 
 def test_the_users_files_are_never_taken_for_leftovers(create, source, places):
-    kill_set_up(source, places, ".new")
+    kill_set_up(source, places, "/passwords/")
     mine = {"data/thesis": b"years of work", "README": b"mine"}
     write(places, mine)
 

@@ -35,6 +35,7 @@ EVERYTHING = Plan(
         Retention(False, 1, 2, 3, 4, 5),
         compression="zstd,7",
         threads=3,
+        gentle=True,
         stock_borg=True,
         commands=Commands("one\ntwo", "after", "failed", (Output("shop.sql", "dump"),), 60),
         checks=False,

@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QComboBox
+
+from tests.support.shelf import write
+
+
+def test_the_advice_is_taken_and_the_history_says_where_the_time_went(
+    user, service, plan, source, back_up
+):
+    write(source, {"notes": b"the same old words " * 50_000})
+    service.plans.edit(plan.id, lambda settings: replace(settings, compression="none"))
+    user.launch()
+    user.open_tab("Files to back up")
+    user.click("Compare on my files…")
+    user.read("Smaller (zstd-10)")
+    user.click(next(words for words in user.words() if words.startswith("Use “")))
+    QTest.keyClick(user.control("Pace", QComboBox), Qt.Key_Down)
+    user.settle()
+
+    plan = service.plans.get(plan.id)
+    assert plan.settings.gentle
+    assert back_up(plan).run.totals.added < 10_000
+    user.open_tab("History")
+    user.read("Scanning ")
+    assert user.sees("set the pace") or user.sees("took longest")
+
+
+def test_a_file_managers_action_leads_to_the_files_versions(user, plan, source, back_up, tmp_path):
+    for text in (b"first", b"second draft"):
+        write(source, {"letters/a & b.txt": text, "letters/other": b""})
+        back_up(plan)
+    (tmp_path / "shortcut").symlink_to(source)
+    window = user.launch()
+
+    window.show_file(bytes(tmp_path / "shortcut/letters/a & b.txt"))
+    user.read("2 versions")
+
+    window.show_file(bytes(tmp_path / "elsewhere"))
+    user.read("No plan backs up")
+
+
+def test_the_about_box_has_the_versions_and_copies_them(user, plan):
+    user.launch()
+    user.click("About")
+    user.read("1.4.5")
+    user.click("Copy details")
+    assert "Borg: 1.4.5" in QApplication.clipboard().text()

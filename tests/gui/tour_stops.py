@@ -1,0 +1,274 @@
+"""The screens of the tour, and what is noted at each."""
+
+import os
+import random
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QScrollArea,
+    QTabBar,
+    QWidget,
+)
+
+from app.errors import Problem, Reason
+from app.model.plan import PasswordHome, Selection, Settings
+from app.service import Service
+from tests.gui.driving import User
+from tests.support.clock import Clock
+from tests.support.repairs import overwrite
+from ui.application import _make_application
+from ui.bridge import Bridge
+from ui.cli import samples
+from ui.plan_view import Tab
+from ui.theme import Theme
+from ui.widgets.dialogs import show_problem
+from ui.widgets.labels import ElidedLabel
+from ui.wording.translate import _
+
+PASSWORD = "plough lantern river eight"
+_DARK = {"Window": "#323232", "Button": "#3c3c3c", "Base": "#242424", "Highlight": "#3584e4"}
+_DARK |= dict.fromkeys(("Text", "WindowText", "ButtonText"), "#f0f0f0")
+_DARK["PlaceholderText"] = "#9a9a9a"
+
+
+def _wait_until(check, timeout):
+    deadline = time.monotonic() + timeout / 4000
+    while True:
+        try:
+            return check()
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+        QApplication.processEvents()
+        time.sleep(0.01)
+
+
+def _texts(widget):
+    yield from (widget.accessibleName(), widget.toolTip())
+    if isinstance(widget, QLabel | QAbstractButton):
+        yield widget.text()
+    elif isinstance(widget, QLineEdit):
+        yield widget.placeholderText()
+    elif isinstance(widget, QComboBox):
+        yield from map(widget.itemText, range(widget.count()))
+    elif isinstance(widget, QTabBar):
+        yield from map(widget.tabText, range(widget.count()))
+    yield from (action.text() for action in widget.actions())
+
+
+def _is_cut_off(widget):
+    if isinstance(widget, QScrollArea):
+        return widget.widget().minimumSizeHint().width() > widget.viewport().width()
+    if isinstance(widget, QLabel) and widget.wordWrap():
+        return widget.heightForWidth(widget.width()) > widget.height() + 1
+    has_text = isinstance(widget, QLabel | QAbstractButton) and widget.text()
+    if (has_text and not isinstance(widget, ElidedLabel)) or isinstance(widget, QTabBar):
+        return widget.sizeHint().width() > widget.width() + 1
+    return False
+
+
+def _keyboard_skips(front):
+    """The controls at which Tab never stops. Arrow keys reach all of a group but one."""
+    controls = (QAbstractButton, QLineEdit, QComboBox, QAbstractItemView)
+    return [
+        one.accessibleName() or one.property("text")
+        for kind in controls
+        for one in front.findChildren(kind)
+        if one.isVisible() and one.isEnabled() and (one.accessibleName() or one.property("text"))
+        if not (one.focusPolicy() & Qt.FocusPolicy.TabFocus or one.property("autoExclusive"))
+        if not isinstance(one.parent(), QLineEdit)
+    ]
+
+
+class Tour:
+    def __init__(self, home, options):
+        self._home, self._options = home, options
+        self._drive = home.with_name("Backup drive")
+        self._clock, self._seen = Clock(), {}
+        self._clock.now = datetime.now(UTC) - timedelta(days=options.days, minutes=12)
+
+    def walk(self):
+        application = _make_application()
+        if self._options.dark:
+            palette = QPalette(QColor(_DARK["Button"]), QColor(_DARK["Window"]))
+            for role, colour in _DARK.items():
+                palette.setColor(QPalette.ColorRole[role], QColor(colour))
+            application.setPalette(palette)
+        theme = Theme(application)
+        samples.create(self._home)
+        self._drive.mkdir()
+        with (
+            closing(Service(interactive=False, clock=self._clock)) as self._service,
+            closing(Bridge(self._service)) as bridge,
+        ):
+            self.user = User(SimpleNamespace(waitUntil=_wait_until), bridge)
+            for leg in (self._set_up, self._pages, self._restore, self._dialogs, self._damage):
+                leg()
+        theme.deleteLater()
+        return self._seen
+
+    def _launch(self):
+        if self.user.window:
+            self.user.window.hide()
+        window = self.user.launch()
+        if self._options.maximised:
+            window.showMaximized()
+        return window
+
+    def _note(self, name):
+        for _round in range(3):
+            self.user.settle()
+            QTest.qWait(15)
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        front = self.user.front
+        widgets = [front, *self.user.visible(QWidget)]
+        self._seen[name] = {
+            "size": [front.width(), front.height()],
+            "texts": sorted({text for one in widgets for text in _texts(one) if text}),
+            "cut off": [one.property("text") or str(one) for one in widgets if _is_cut_off(one)],
+            "nameless": list(map(str, self.user.nameless_controls())),
+            "no keyboard": _keyboard_skips(front),
+        }
+        if folder := self._options.pictures:
+            folder.mkdir(parents=True, exist_ok=True)
+            front.grab().save(str(folder / f"{name}.png"))
+
+    def _note_and_close(self, name):
+        self.user.wait(QApplication.activeModalWidget)
+        self._note(name)
+        self.user.front.reject()
+
+    def _set_up(self):
+        user = self.user
+        self._launch()
+        self._note("set-up")
+        user.click(_("A server"))
+        user.click(_("Advanced"))
+        self._note("set-up-server")
+        user.click(_("Back"))
+        user.click(_("A folder"))
+        user.pick(self._drive)
+        user.click(_("Continue"))
+        self._note("set-up-what")
+        user.click(_("Continue"))
+        user.type(_("Password"), PASSWORD)
+        self._note("set-up-password")
+        user.type(_("The same password again"), PASSWORD, enter=True)
+        self._note_and_close("no-keyring")
+
+    def _make_backups(self):
+        service, rng = self._service, random.Random(1)
+        settings = Settings("Home", Selection((bytes(self._home),), patterns=("*.iso",)))
+        self._plan = service.plans.create(
+            settings, [bytes(self._drive)], PASSWORD, PasswordHome.FILE
+        )
+        for day in range(self._options.days):
+            self._clock.advance(days=1)
+            if day == self._options.days - 1:
+                samples.change(self._home)
+            take = self._home / f"Recordings/Take {day + 1}.raw"
+            take.write_bytes(rng.randbytes(rng.randrange(300_000, 4_000_000)))
+            self._date_new_files()
+            service.backups.start(self._plan)[0].wait()
+        service.checks.start(self._plan, full=True)[0].wait()
+        self._clock.advance(minutes=12)
+
+    def _date_new_files(self):
+        moment = self._clock.now.timestamp() - 600
+        for path in self._home.glob("[A-Z]*/**/*"):
+            if path.stat().st_mtime > moment:
+                os.utime(path, (moment, moment))
+
+    def _pages(self):
+        self._make_backups()
+        view = self._launch().view
+        self._note("overview")
+        for tab in (Tab.HISTORY, Tab.SCHEDULE, Tab.FILES):
+            view.show_tab(tab)
+            self._note(tab.name.lower())
+            if tab is Tab.FILES:
+                self.user.click(_("Advanced"))
+            if tab is not Tab.HISTORY:
+                self._note(f"{tab.name.lower()}-end")
+                for area in self.user.visible(QScrollArea):
+                    area.verticalScrollBar().setValue(area.verticalScrollBar().maximum())
+                self._note(f"{tab.name.lower()}-end")
+        self.user.click(_("Compare on my files…"))
+        self._note_and_close("advisor")
+
+    def _restore(self):
+        user = self.user
+        user.window.show_file(bytes(self._home / "Documents/Letter to the landlord.txt"))
+        user.control(_("What changed?"))
+        self._note("restore")
+        user.window.view.page.erase.trigger()
+        self._note_and_close("erase")
+        for name, mode in (
+            ("deleted", _("Recently deleted")),
+            ("compare", _("Compare")),
+            ("space", _("What takes the space?")),
+            ("folders", _("Folders")),
+        ):
+            user.click(mode)
+            self._note(f"restore-{name}")
+        user.window.show_file(bytes(self._home / "Documents"))
+        user.click(_("Restore folder…"))
+        self._note_and_close("restore-confirmation")
+        user.type(_("Search all backups"), "budget", enter=True)
+        user.click_row("Budget.csv")
+        self._note("restore-search")
+        user.click(_("Restore"))
+        user.control(_("Show in folder"))
+        self._note("restored")
+
+    def _dialogs(self):
+        user = self.user
+        user.window.view.show_tab(Tab.OVERVIEW)
+        for name, text in (
+            ("commands", _("Commands…")),
+            ("key", _("Recovery sheet and key…")),
+            ("password", _("Change password…")),
+            ("rename", _("Rename…")),
+            ("remove", _("Remove…")),
+        ):
+            user.choose_from_plan_menu(text)
+            self._note_and_close(name)
+        for name, text in (
+            ("preferences", _("Preferences")),
+            ("about", _("About")),
+            ("add-destination", _("Add destination")),
+        ):
+            user.click(text)
+            self._note_and_close(name)
+        show_problem(user.window, Problem(Reason.UNEXPECTED, detail="ValueError"))
+        self._note_and_close("problem")
+
+    def _damage(self):
+        user = self.user
+        overwrite(max(self._drive.glob("data/*/*"), key=os.path.getsize), 5_000_000, 10)
+        (self._home / "Recordings/Rain.raw").unlink()
+        self._service.checks.start(self._plan, full=True)[0].wait()
+        user.control(_("Repair"))
+        self._note("damaged")
+        user.click(_("Repair"))
+        user.control(_("Give up this data"))
+        self._note_and_close("repair")
+        self._service.plans.remove(self._plan.id)
+        self._service.plans.connect(bytes(self._drive), PASSWORD, PasswordHome.FILE)
+        self._launch()
+        user.control(_("Restore everything…"))
+        self._note("new-computer")
+        user.click(_("Take over…"))
+        self._note_and_close("take-over")
