@@ -24,6 +24,7 @@ UNUSED = [
     *("pytest", "_pytest", "hypothesis", "mypy", "setuptools", "pkg_resources", "pip"),
     *("tkinter", "readline", "curses", "borg.testsuite.archiver", "sqlalchemy.testing"),
     *("PySide6.QtNetwork", "PySide6.QtOpenGL", "PySide6.QtQml", "PySide6.QtTest"),
+    "zstandard._cffi",
 ]
 
 analysis = Analysis(

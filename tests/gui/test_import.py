@@ -27,7 +27,7 @@ def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monk
 
     away.rename(drive)
     user.click("Back up now")
-    user.click("Enter password")
+    user.read("Password needed")
     user.type("Password", "wrong", enter=True)
     user.read("That is not the password")
     user.type("Password", PASSWORD, enter=True)

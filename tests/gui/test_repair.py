@@ -51,7 +51,7 @@ def test_a_loss_is_shown_before_it_is_accepted(user, ward):
     user.launch()
     user.click("Repair")
     user.read("1 file gets zeros where its data is lost.")
-    assert user.front().lost.values == [(str(ward.source / "thesis.odt"), "In 1 backup")]
+    assert user.front.lost.values == [(str(ward.source / "thesis.odt"), "In 1 backup")]
     assert ward.segments() == before
     user.click("Give up this data")
     user.read("The backups are usable again, but some data was lost.")

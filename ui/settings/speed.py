@@ -11,7 +11,7 @@ from ui.bridge import Bridge
 from ui.settings.changes import Change
 from ui.widgets.buttons import link_button
 from ui.widgets.fields import choice_field
-from ui.widgets.labels import hint
+from ui.widgets.labels import Label, hint
 from ui.widgets.layout import STRETCH, Card, row
 from ui.wording import speed
 from ui.wording.translate import _
@@ -29,8 +29,8 @@ class SpeedCard(Card):
         self.pace = choice_field(_("Pace"), [_("As fast as possible"), _("Gentle")])
         advise = link_button(_("Compare on my files…"), self._advise)
         form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.ExpandingFieldsGrow)
-        form.addRow(_("Compression"), row(self.compression, advise, STRETCH))
-        form.addRow(_("Pace"), row(self.pace, STRETCH))
+        form.addRow(Label(_("Compression")), row(self.compression, advise, STRETCH))
+        form.addRow(Label(_("Pace")), row(self.pace, STRETCH))
         self.body.addLayout(form)
         self.body.addWidget(hint(_("A gentle backup uses half the cores, at low priority.")))
         self.compression.activated.connect(lambda number: self._choose(_PLAIN[number]))
