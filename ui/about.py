@@ -10,7 +10,7 @@ from ui.bridge import Bridge
 from ui.theme import Tone
 from ui.widgets.buttons import link_button
 from ui.widgets.dialogs import Dialog
-from ui.widgets.labels import IconLabel, Label, hint
+from ui.widgets.labels import ElidedLabel, IconLabel, Label, hint
 from ui.widgets.layout import row
 from ui.wording.translate import _
 
@@ -19,7 +19,7 @@ class AboutDialog(Dialog):
     def __init__(self, bridge: Bridge, parent: QWidget) -> None:
         text = _("Backups for the Linux desktop, in plain Borg repositories.")
         super().__init__(parent, _("About Haypile"), text)
-        self._versions = QFormLayout()
+        self._versions = QFormLayout(verticalSpacing=2)
         logo = IconLabel("haypile", side=96)
         self.body.addLayout(row(logo, self._versions, spacing=20, grow=self._versions))
         terms = _(
@@ -37,4 +37,4 @@ class AboutDialog(Dialog):
 
     def _show(self, versions: dict[str, str]) -> None:
         for name, version in versions.items():
-            self._versions.addRow(Label(name, Tone.MUTED), Label(version, wrap=True))
+            self._versions.addRow(Label(name, Tone.MUTED), ElidedLabel(version))

@@ -101,6 +101,8 @@ class Trial:
 
     def _recover(self):
         world, operation = self._world, self._operation
+        if operation.optional:  # A crowd's backups push more of the old ones out of the rule.
+            operation.optional = set(sorted(world.made.keys() | judge.reported_backups(world))[:-2])
         self._lost_files, self._lost_backups = set(), set(operation.optional)
         self.facts["recovery"] = "alone"
         if self._fault.spoils == "settings":

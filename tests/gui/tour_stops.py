@@ -95,7 +95,7 @@ def _keyboard_skips(front):
 class Tour:
     def __init__(self, home, options):
         self._home, self._options = home, options
-        self._drive = home.with_name("Backup drive")
+        self._drive = home / "Backup drive"
         self._clock, self._seen = Clock(), {}
         self._clock.now = datetime.now(UTC) - timedelta(days=options.days, minutes=12)
 
@@ -132,6 +132,8 @@ class Tour:
             self.user.settle()
             QTest.qWait(15)
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        if self._options.pictures:
+            self.user.wait(lambda: not self.user.sees(_("Loading…")))
         front = self.user.front
         widgets = [front, *self.user.visible(QWidget)]
         self._seen[name] = {
@@ -187,7 +189,7 @@ class Tour:
 
     def _date_new_files(self):
         moment = self._clock.now.timestamp() - 600
-        for path in self._home.glob("[A-Z]*/**/*"):
+        for path in self._home.glob("[DNPR]*/**/*"):
             if path.stat().st_mtime > moment:
                 os.utime(path, (moment, moment))
 

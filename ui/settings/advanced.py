@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.model.plan import MAX_THREADS, Settings
 from app.rules.settings import ZSTD_LEVELS
@@ -15,7 +15,7 @@ from ui.theme import Tone, icon
 from ui.widgets.buttons import link_button
 from ui.widgets.fields import choice_field, number_field
 from ui.widgets.labels import hint
-from ui.widgets.layout import STRETCH, Card, column, row
+from ui.widgets.layout import STRETCH, Card, column, form, row
 from ui.wording.translate import _
 
 _COMPRESSIONS = {
@@ -36,11 +36,13 @@ class AdvancedCard(QWidget):
         self._threads = number_field(_("Threads"), 0, MAX_THREADS)
         self._threads.setSpecialValueText(_("Automatic"))
         self._stock_borg = QCheckBox(_("Back up with plain “borg create”"))
-        form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
-        form.addRow(_("Compression method"), self._compression)
-        form.addRow(_("Threads"), self._threads)
         self._card = Card()
-        self._card.body.addLayout(form)
+        self._card.body.addLayout(
+            form(
+                (_("Compression method"), row(self._compression, STRETCH)),
+                (_("Threads"), row(self._threads, STRETCH)),
+            )
+        )
         self.parity = ParityChoice()
         self.parity.changed.connect(lambda percent: change(partial(replace, parity=percent)))
         self._card.body.addWidget(self.parity)

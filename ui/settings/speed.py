@@ -4,15 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QFormLayout
-
 from app.model.plan import Plan
 from ui.bridge import Bridge
 from ui.settings.changes import Change
 from ui.widgets.buttons import link_button
 from ui.widgets.fields import choice_field
-from ui.widgets.labels import Label, hint
-from ui.widgets.layout import STRETCH, Card, row
+from ui.widgets.labels import hint
+from ui.widgets.layout import STRETCH, Card, form, row
 from ui.wording import speed
 from ui.wording.translate import _
 
@@ -28,10 +26,11 @@ class SpeedCard(Card):
         self.compression.setPlaceholderText(_("Set under Advanced"))
         self.pace = choice_field(_("Pace"), [_("As fast as possible"), _("Gentle")])
         advise = link_button(_("Compare on my files…"), self._advise)
-        form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.ExpandingFieldsGrow)
-        form.addRow(Label(_("Compression")), row(self.compression, advise, STRETCH))
-        form.addRow(Label(_("Pace")), row(self.pace, STRETCH))
-        self.body.addLayout(form)
+        rows = (
+            (_("Compression"), row(self.compression, advise, STRETCH)),
+            (_("Pace"), row(self.pace, STRETCH)),
+        )
+        self.body.addLayout(form(*rows))
         self.body.addWidget(hint(_("A gentle backup uses half the cores, at low priority.")))
         self.compression.activated.connect(lambda number: self._choose(_PLAIN[number]))
         self.pace.activated.connect(lambda number: change(partial(replace, gentle=bool(number))))

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLayout,
     QScrollArea,
@@ -14,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ui.widgets.labels import heading
+from ui.widgets.labels import Label, heading
 
 GAP = 12
 STRETCH = None
@@ -33,6 +34,16 @@ def column(*parts: Part, spacing: int = 8, grow: Part = None) -> QVBoxLayout:
     layout = QVBoxLayout()
     _fill(layout, parts, spacing, grow)
     return layout
+
+
+def form(*rows: tuple[str, QLayout]) -> QGridLayout:
+    """Unlike Qt's own, it puts each label at the height of its field's text."""
+    grid = QGridLayout()
+    grid.setColumnStretch(1, 1)
+    for line, (label, field) in enumerate(rows):
+        grid.addWidget(Label(label), line, 0)
+        grid.addLayout(field, line, 1)
+    return grid
 
 
 def clear(layout: QLayout) -> None:
