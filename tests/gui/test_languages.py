@@ -15,7 +15,7 @@ from tests.gui.tour import MARK
 NO_SENTENCE = re.compile(
     r"[~/]\S*.*|\S+\.(txt|csv|iso|raw)|Letter to .*|.*\bHome\b.*|Backup drive|Documents|Recordings"
     r"|[\d.,]+ ?(kB|MB|GB|sec|secs|min)|\d+ [A-Z][a-z]{2,3}( \d+)?|[A-Z][a-z]+day|zstd-\d+.*"
-    r"|Haypile|Borg|Qt|Python|Linux|.*Linux.*|ssh://.*|borg|\W*|[\d\W]+"
+    r"|Haypile|Borg|Qt|Python|Linux|.*Linux.*|user@host:backups|borg|\W*|[\d\W]+"
 )
 
 
@@ -38,7 +38,7 @@ def findings(screens, kind):
 
 def test_no_text_escapes_translation():
     screens = tour("--marked")
-    texts = {text for screen in screens.values() for text in screen["texts"]}
+    texts = {re.sub("</?p.*?>", "", text) for screen in screens.values() for text in screen["texts"]}
     assert len(texts) > 200
     assert {text for text in texts if MARK not in text and not NO_SENTENCE.fullmatch(text)} == set()
     assert findings(screens, "nameless") == findings(screens, "no keyboard") == {}

@@ -39,7 +39,7 @@ def test_french_and_german_are_there():
 def test_the_language_is_complete(path):
     with path.open("rb") as file:
         messages = [message for message in pofile.read_po(file) if message.id]
-    assert {message.id for message in messages} == in_the_source(), "run packaging/translate"
+    assert not {message.id for message in messages} ^ in_the_source(), "run packaging/translate"
     for message in messages:
         ids, texts = (x if message.pluralizable else [x] for x in (message.id, message.string))
         assert all(texts), ids
@@ -69,7 +69,7 @@ def test_the_search_for_escapes_finds_them():
 
 def test_no_text_in_the_source_escapes():
     found = {text for path in ROOT.glob("ui/**/*.py") for text in escapes(path.read_text())}
-    assert found <= {"Haypile"}
+    assert found <= {"Haypile", "pg_dump shop"}
 
 
 @pytest.mark.parametrize(

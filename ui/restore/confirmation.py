@@ -90,7 +90,8 @@ class Confirmation(Dialog):
             self.where.setText(_("Into your home folder"))
         lines = [formats.path(one.target) for one in preview.placements[:_PLACES_NAMED]]
         if more := len(preview.placements[_PLACES_NAMED:]):
-            lines.append(_("and {count} more").format(count=formats.count(more)))
+            text = ngettext("and {count} more", "and {count} more", more)
+            lines.append(text.format(count=formats.count(more)))
         self._name_places(lines)
         existing = self.request.existing
         sentences = runs.preview_sentences(preview, existing)

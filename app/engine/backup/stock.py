@@ -54,7 +54,7 @@ def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
     link.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
     # Our walk and Borg's both meet a folder that cannot be read.
     notes = list({(note.kind, note.path): note for note in walk.notes}.values())
-    comment = Comment.of_run(task.settings, walk.roots, notes, borg.added, task.pinned)
+    comment = Comment.of_run(task.settings, walk.roots, notes, borg.added, task.pinned, task.origin)
     with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True) as session:
         _amend(session, name, time, comment)
         files, size = _index(task, session, name) or (meter.files, meter.bytes)

@@ -82,6 +82,10 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
             with contextlib.suppress(OSError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
+    def __bool__(self) -> bool:
+        """Or Python would ask the server for its length, at a round trip each time."""
+        return True
+
     @property
     def is_lost(self) -> bool:
         return self._loss is not None
@@ -132,7 +136,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         if remote.RESULT in self.responses.get(ticket, ()):
             return self.responses.pop(ticket)[remote.RESULT]  # type: ignore[no-any-return]
         self.chunkid_to_msgids[chunk_id] = [ticket]
-        return next(self.get_many([chunk_id], is_preloaded=True))  # type: ignore[no-any-return]
+        return self.get(chunk_id)  # type: ignore[no-any-return]
 
     def call_many(self, cmd: str, calls: Any, **options: Any) -> Iterator[Any]:
         if self._loss:

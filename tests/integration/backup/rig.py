@@ -178,6 +178,7 @@ class Endless:
         wait_until(lambda: self.is_reached_by(job.activity.progress))
 
     def cut(self):
+        os.utime(self.path)  # Truncating moves the ctime last, after a reader may have ended.
         os.truncate(self.path, ENDLESS_HEAD)
 
 

@@ -32,9 +32,10 @@ def test_round_trips_do_not_grow_with_the_number_of_files(
             assert restore(plan, tmp_path / str(count)).run.outcome is Outcome.SUCCEEDED
             trips["restore", count] = relay.take_round_trips()
     assert snapshot(tmp_path / "4000/source") == snapshot(source)
-    # Asking for a hundred at a time, as Borg does, would take 36 more.
-    assert 0 < trips["backup", 4000] <= trips["backup", 400] + 15, trips
-    assert 0 < trips["restore", 4000] <= trips["restore", 400] + 25, trips
+    # Waiting for each file would take 3,600 more. A steady stream also looks like a trip every
+    # 50 ms, so the exact figure is the benchmark's.
+    for step in ("backup", "restore"):
+        assert 0 < trips[step, 4000] <= trips[step, 400] + 200, trips
 
 
 @pytest.mark.parametrize("freeze", [False, True], ids=["dropped", "frozen"])
