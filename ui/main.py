@@ -1,5 +1,6 @@
 """Picks the window, the command line or the child process, and imports only that."""
 
+import gc
 import os
 import sys
 
@@ -9,16 +10,25 @@ from app.program import restore_environment
 def main() -> int:
     restore_environment()
     match sys.argv[1:]:
-        case ["--engine", descriptor] if descriptor.isdigit():
+        case ["--engine", descriptor, expecting] if descriptor.isdigit():
+            gc.set_threshold(
+                200_000
+            )  # Nearly all that it allocates lives on, or goes by its count.
             from app.engine.child import main as run_child
 
-            run_child(int(descriptor))
+            run_child(int(descriptor), expecting)
         case [] if "_HAYPILE_COMPLETE" not in os.environ:
             return _open_window()
         case ["--background"]:
             return _open_window(background=True)
         case ["--show", path, *_] if path:  # A file manager passes all that is selected.
             return _open_window(path=os.path.abspath(os.fsencode(path)))
+        case ["backup" | "restore" | "verify" as command, *_]:
+            from app.launch import launch_early
+
+            launch_early(command)
+    # Looking for cycles while importing is a fifth of a short command.
+    gc.set_threshold(200_000)
     from ui.cli.main import run
 
     return run(sys.argv[1:])

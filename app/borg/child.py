@@ -4,55 +4,30 @@ import contextlib
 import os
 import signal
 import socket
-import subprocess
-import tempfile
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
+from app import launch
 from app.borg.tasks import Command, Finished, Task
 from app.errors import HaypileError, Reason
-from app.program import own_command
 
 T = TypeVar("T")
 
-ENGINE_ARGUMENT = "--engine"
 _CRASH_REPORT_BYTES = 8000
-_FOR_SSH = ("BORG_RSH", "BORG_REMOTE_PATH")
-_ALWAYS_OURS = ("BORG_PASS", "BORG_REPO", "BORG_BASE_DIR", "BORG_CACHE_DIR", "BORG_SECURITY_DIR")
 
 
 class Child(Generic[T]):
     def __init__(self, task: Task[T], lock: int | None = None, in_foreground: bool = False):
-        """The child inherits `lock`, so that it is held even if this process dies.
-
-        In the foreground it shares our terminal, and the user's answers to Borg's questions.
-        """
-        ours, theirs = socket.socketpair()
-        self._connection = Connection(ours.detach())
+        """The child shares `lock`, so that it is held even if this process dies."""
+        launched = launch.take(in_foreground)
+        self._process, self._stderr = launched.process, launched.output
         self._guard = threading.Lock()
         self._in_foreground = in_foreground
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed by reap)
-        dropped = _ALWAYS_OURS if in_foreground else "BORG_"
-        background: dict[str, Any] = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": self._stderr,
-            "stderr": self._stderr,
-            "cwd": "/",
-            "start_new_session": True,
-        }
-        with theirs:
-            self._process = subprocess.Popen(
-                [*own_command(), ENGINE_ARGUMENT, str(theirs.fileno())],
-                pass_fds=[theirs.fileno(), *([] if lock is None else [lock])],
-                env={
-                    k: v
-                    for k, v in os.environ.items()
-                    if k in _FOR_SSH or not k.startswith(dropped)
-                },
-                **({} if in_foreground else background),
-            )
+        with contextlib.suppress(OSError):  # One that has died says so when it is waited for.
+            socket.send_fds(launched.socket, [b"!"], [] if lock is None else [lock])
+        self._connection = Connection(launched.socket.detach())
         self.send(task)
 
     def send(self, message: Task[T] | Command) -> None:

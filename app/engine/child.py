@@ -1,11 +1,12 @@
 """The child process: receive one task, run it, report, and leave."""
 
 import ctypes
-import gc
 import logging
 import os
 import signal
+import socket
 import sys
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
@@ -18,9 +19,13 @@ from app.engine.link import Link, LogForwarder
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def main(descriptor: int) -> NoReturn:
-    gc.set_threshold(200_000)  # Nearly all that we allocate lives on, or goes by its count.
-    connection = Connection(descriptor)
+def main(descriptor: int, expecting: str = "") -> NoReturn:
+    if expecting in ("backup", "restore", "verify"):
+        import_module(f"app.engine.{expecting}.run")
+    parent = socket.socket(fileno=descriptor)
+    if not socket.recv_fds(parent, 1, 1)[0]:  # Brings the lock, which stays open from now on.
+        os._exit(0)
+    connection = Connection(parent.detach())
     task = connection.recv()
     link = Link(connection)
     for name in (signal.SIGTERM, signal.SIGHUP):

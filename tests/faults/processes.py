@@ -21,7 +21,7 @@ import psutil
 
 import app
 import ui
-from app.borg import child
+from app import launch
 from app.engine.child import main as run_engine
 
 PATIENCE = 150
@@ -84,7 +84,7 @@ class Engines:
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         fork(lambda: self._serve(theirs, begin))
         theirs.close()
-        child.subprocess = SimpleNamespace(Popen=self._start, DEVNULL=subprocess.DEVNULL)
+        launch.subprocess = SimpleNamespace(Popen=self._start, DEVNULL=subprocess.DEVNULL)
 
     def _start(self, arguments, pass_fds, env, stderr, **_):
         with self._record.open("a") as record:

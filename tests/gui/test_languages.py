@@ -38,7 +38,9 @@ def findings(screens, kind):
 
 def test_no_text_escapes_translation():
     screens = tour("--marked")
-    texts = {re.sub("</?p.*?>", "", text) for screen in screens.values() for text in screen["texts"]}
+    texts = {
+        re.sub("</?p.*?>", "", text) for screen in screens.values() for text in screen["texts"]
+    }
     assert len(texts) > 200
     assert {text for text in texts if MARK not in text and not NO_SENTENCE.fullmatch(text)} == set()
     assert findings(screens, "nameless") == findings(screens, "no keyboard") == {}

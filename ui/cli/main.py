@@ -77,9 +77,7 @@ def haypile() -> None:
 
 def run(argv: list[str]) -> int:
     """For a process that does nothing else."""
-    # Looking for cycles while importing, and again on exit, is nearly a third of a short command.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # Spares a last search for cycles.
     # Without a handler, logging prints tracebacks. What matters reaches us as a Problem.
     logging.getLogger().addHandler(logging.NullHandler())
     return execute(argv)

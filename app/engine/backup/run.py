@@ -11,7 +11,7 @@ from typing import Any
 
 from app.borg.tasks import BackUp, Stored
 from app.catalog.seen import Seen
-from app.engine.backup import planner
+from app.engine.backup import planner, segment_file
 from app.engine.backup.archive_writer import ArchiveWriter, stored_bytes
 from app.engine.backup.catalog_feed import CatalogFeed
 from app.engine.backup.estimate import Estimate
@@ -53,6 +53,8 @@ def _back_up(task: BackUp, link: Link) -> Stored:
         from app.engine.backup.stock import back_up_with_borg_create
 
         return back_up_with_borg_create(task, link)
+    if not task.repo.server:
+        segment_file.use_for(task.repo.folder)
     with (
         Scanner(task, link) as scanner,
         ReadPool(link, worker_count(task.settings.threads, task.settings.gentle)) as pool,

@@ -10,6 +10,7 @@ from typing import Any
 import zstandard
 from borg.crypto.low_level import CryptoError
 from borg.helpers import Error
+from borg.platform import safe_fadvise
 from borg.repository import LoggedIO
 
 from app.engine.compression import Decompression
@@ -18,6 +19,9 @@ from app.engine.remote.connection import Connection
 from app.engine.remote.fetcher import Fetcher, UnavailableError
 from app.engine.session import Session
 from app.errors import HaypileError, Reason
+
+# What lies this far behind a large chunk has been read, and need not stay in the page cache.
+_FORGOTTEN_FROM, _FORGOTTEN_AFTER = 256 << 10, 32 << 20
 
 Location = tuple[int, int] | None
 """Segment and offset, or None for a chunk that the repository lacks. On a server, which finds
@@ -99,4 +103,14 @@ class ChunkReader(threading.local):
                 raise DamagedChunkError(str(error)) from None
         if location is None:
             raise DamagedChunkError(f"chunk {chunk[0].hex()} is missing")
-        return self._segments.read(location[0], location[1], chunk[0])
+        stored = self._segments.read(location[0], location[1], chunk[0])
+        if len(stored) >= _FORGOTTEN_FROM:
+            segment = self._segments.get_fd(location[0]).fileno()
+            behind = max(0, location[1] - _FORGOTTEN_AFTER)
+            safe_fadvise(
+                segment,
+                max(0, behind - _FORGOTTEN_AFTER),
+                min(behind, _FORGOTTEN_AFTER) or 1,
+                "DONTNEED",
+            )
+        return stored

@@ -12,7 +12,13 @@ from typing import Any, NamedTuple
 from borg.constants import zeros
 
 from app.catalog import items
-from app.engine.restore.attributes import Shortcoming, set_attributes, set_final_flags
+from app.engine.restore.attributes import (
+    Shortcoming,
+    is_plain_and_ours,
+    set_attributes,
+    set_final_flags,
+    set_only_times,
+)
 from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
 from app.engine.restore.temporary import put_in_place, temporary_name
 from app.engine.workers import map_in_order
@@ -23,6 +29,8 @@ from app.rules.placement import names_beside
 
 THREADS_ABOVE = 16 << 20
 _HOLES_FROM = 4096
+_HURRIED_FROM = 256 << 10
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 class Order(NamedTuple):
@@ -75,7 +83,8 @@ class FileWriter:
             note = FileNote(NoteKind.NOT_RESTORED, order.target, error.strerror or "")
             return Written(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
         finally:
-            self._source.drop(order.locations)
+            if self._source.fetcher:
+                self._source.drop(order.locations)
 
     def _restore(self, item: items.Item, order: Order, link_to: bytes | None) -> Written:
         target = order.target
@@ -88,7 +97,7 @@ class FileWriter:
             replacing = order.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
             if settled := self._without_writing(item, order, today, replacing):
                 return settled
-        temporary = prefix_of(split(target)[0]) + self._temporary_name
+        temporary = target[: target.rfind(b"/") + 1] + self._temporary_name
         try:
             shortcoming = self._make(item, order, temporary, link_to, durable=replacing)
             final = put_in_place(temporary, target, replacing, is_damaged)
@@ -130,10 +139,13 @@ class FileWriter:
         elif not stat.S_ISREG(mode):
             os.mknod(path, stat.S_IFMT(mode) | 0o600, item.get(b"rdev", 0))
         else:
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            # Nobody else can enter a folder that this restore made until it has ended.
+            is_plain = not order.existing and is_plain_and_ours(item)
+            descriptor = os.open(path, _NEW_FILE, mode & 0o777 if is_plain else 0o600)
             try:
                 self._write(descriptor, item.get(b"chunks", ()), order.locations)
-                shortcoming = set_attributes(item, path, descriptor)
+                is_done = is_plain and set_only_times(item, descriptor)
+                shortcoming = None if is_done else set_attributes(item, path, descriptor)
                 if durable:
                     os.fsync(descriptor)
                 return shortcoming
@@ -141,19 +153,32 @@ class FileWriter:
                 os.close(descriptor)
         return set_attributes(item, path, None)
 
+    def _write_chunk(self, descriptor: int, chunk: Any, location: Location, offset: int) -> bool:
+        """Returns whether it was left as a hole."""
+        if chunk[0] not in self._zero_chunks:
+            data = self._chunks.read(chunk, location)
+            if chunk[1] < _HOLES_FROM or not zeros.startswith(data):
+                written = os.pwrite(descriptor, data, offset)
+                while written < chunk[1]:
+                    written += os.pwrite(descriptor, data[written:], offset + written)
+                if written >= _HURRIED_FROM:
+                    # Starts the disk on it now, and frees the memory of what has arrived there.
+                    with contextlib.suppress(OSError):
+                        os.posix_fadvise(descriptor, 0, offset + written, os.POSIX_FADV_DONTNEED)
+                return False
+            self._zero_chunks.add(chunk[0])
+        self._source.drop([location])
+        return True
+
     def _write(self, descriptor: int, chunks: Any, locations: list[Location]) -> None:
+        if len(chunks) == 1:  # Most files.
+            if self._write_chunk(descriptor, chunks[0], locations[0], 0):
+                os.ftruncate(descriptor, chunks[0][1])
+            self._on_bytes(chunks[0][1])
+            return
+
         def write(part: tuple[Any, Location, int]) -> tuple[int, bool]:
-            chunk, location, offset = part
-            if chunk[0] not in self._zero_chunks:
-                data = memoryview(self._chunks.read(chunk, location))
-                if len(data) < _HOLES_FROM or not zeros.startswith(data):
-                    while data:
-                        written = os.pwrite(descriptor, data, offset)
-                        data, offset = data[written:], offset + written
-                    return chunk[1], False
-                self._zero_chunks.add(chunk[0])
-            self._source.drop([location])
-            return chunk[1], True
+            return part[0][1], self._write_chunk(descriptor, *part)
 
         offsets = [0, *itertools.accumulate([chunk[1] for chunk in chunks])]
         parts = zip(chunks, locations, offsets, strict=False)

@@ -1,6 +1,7 @@
 """Spreads the writing of restored files over worker processes."""
 
 import contextlib
+import os
 import queue
 import time
 from collections import deque
@@ -38,6 +39,7 @@ def _serve(mailbox: Mailbox, brake: Brake) -> None:
             unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
 
     source, threads = mailbox.receive()
+    os.umask(0)  # Each file is made with the very mode that is meant.
     writer = FileWriter(source, threads, on_bytes)
     batches = _expecting(mailbox, writer) if source.fetcher else _as_they_come(mailbox)
     failure = None

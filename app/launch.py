@@ -1,0 +1,61 @@
+"""Starts a child process that waits for its task. It imports little, so that it can come first."""
+
+import atexit
+import os
+import socket
+import subprocess
+import tempfile
+from typing import Any
+
+from app.program import own_command
+
+_FOR_SSH = ("BORG_RSH", "BORG_REMOTE_PATH")
+_ALWAYS_OURS = ("BORG_PASS", "BORG_REPO", "BORG_BASE_DIR", "BORG_CACHE_DIR", "BORG_SECURITY_DIR")
+
+
+class Launch:
+    def __init__(self, in_foreground: bool = False, expecting: str = "any"):
+        """In the foreground it shares our terminal, and the user's answers to Borg's questions."""
+        self.socket, theirs = socket.socketpair()
+        self.output = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the child is reaped)
+        dropped = _ALWAYS_OURS if in_foreground else "BORG_"
+        background: dict[str, Any] = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": self.output,
+            "stderr": self.output,
+            "cwd": "/",
+            "start_new_session": True,
+        }
+        with theirs:
+            self.process = subprocess.Popen(
+                [*own_command(), "--engine", str(theirs.fileno()), expecting],
+                pass_fds=[theirs.fileno()],
+                env={
+                    k: v
+                    for k, v in os.environ.items()
+                    if k in _FOR_SSH or not k.startswith(dropped)
+                },
+                **({} if in_foreground else background),
+            )
+
+
+_early: list[Launch] = []
+
+
+def launch_early(expecting: str) -> None:
+    """So that a command and its child load their code side by side."""
+    _early.append(Launch(expecting=expecting))
+    atexit.register(_dismiss)
+
+
+def take(in_foreground: bool) -> Launch:
+    try:
+        return Launch(in_foreground) if in_foreground else _early.pop()
+    except IndexError:
+        return Launch()
+
+
+def _dismiss() -> None:
+    for unused in _early:
+        unused.process.kill()
+        unused.process.wait()
