@@ -1,12 +1,13 @@
 """Adds backups to the catalog and removes them. The caller holds the repository's lock."""
 
 import hashlib
+import itertools
 import sqlite3
 import stat
 import zlib
 from collections.abc import Collection
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from app.catalog import database, items
 from app.catalog.database import OPEN
@@ -16,7 +17,7 @@ from app.model.backup import Backup
 Child = tuple[bytes, bytes, int]
 """A name, its packed item, and its size with everything below it."""
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2000, 100
 
 
 class SeriesWriter:
@@ -174,14 +175,18 @@ class SeriesWriter:
                 self._flush()
 
     def _flush(self) -> None:
-        self._db.executemany("INSERT INTO item VALUES (?, ?, ?)", self._items)
-        self._db.executemany(
-            "INSERT INTO version"
-            f" VALUES ({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)",
-            self._versions,
-        )
+        self._insert_rows("item", "(?, ?, ?)", self._items)
+        version = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)"
+        self._insert_rows("version", version, self._versions)
         self._items.clear()
         self._versions.clear()
+
+    def _insert_rows(self, table: str, row: str, rows: list[Any]) -> None:
+        """Many to a statement take half the time of `executemany`."""
+        for start in range(0, len(rows), _ROWS_IN_A_STATEMENT):
+            some = rows[start : start + _ROWS_IN_A_STATEMENT]
+            statement = f"INSERT OR FAIL INTO {table} VALUES {','.join([row] * len(some))}"
+            self._db.execute(statement, list(itertools.chain.from_iterable(some)))
 
     def _value(self, query: str, *parameters: object) -> int:
         row = self._db.execute(query, parameters).fetchone()

@@ -1,9 +1,13 @@
 """The changes that every child makes to Borg before it touches a repository."""
 
+import functools
+import hmac
 import os
+from types import SimpleNamespace
 from typing import Any
 
 import borg.logger
+from borg.crypto import low_level
 from borg.crypto.key import AESKeyBase, Passphrase
 
 BORG_UMASK = 0o077
@@ -29,6 +33,21 @@ def new_cipher(key: Any) -> Any:
         mac_key=key.enc_hmac_key, enc_key=key.enc_key, header_len=1, aad_offset=1
     )
 
+
+@functools.lru_cache(8)
+def _keyed(key: bytes, name: str) -> hmac.HMAC:
+    return hmac.new(key, digestmod=name)
+
+
+def _digest(key: bytes, message: Any, name: str) -> bytes:
+    """Equal to `hmac.digest`, where setting up the key costs more than a small file does."""
+    mac = _keyed(key, name).copy()
+    mac.update(message)
+    return mac.digest()
+
+
+# On import, because workers are forked before `apply`.
+low_level.hmac = SimpleNamespace(**vars(hmac) | {"digest": _digest})
 
 _init_ciphers = AESKeyBase.init_ciphers
 

@@ -33,7 +33,13 @@ class Results:
 
 
 def one_round(name, source, tools, results):
-    prepare = workloads.chill if name == "cold" else lambda: workloads.warm(source)
+    def prepare():
+        if name == "cold":
+            workloads.chill()
+        else:  # Twice, since a machine may drop pages again during a slow first pass.
+            workloads.warm(source)
+            workloads.warm(source)
+
     prepare()
     results.floors[name].append(workloads.warm(source))
     for tool in tools:

@@ -32,12 +32,12 @@ def _complete(results, kinds):
     return {row: costs for row, costs in results.costs.items() if len(costs) == len(kinds)}
 
 
-def tables(results, kinds):
+def tables(results, kinds, targets=TARGETS):
     names = [kind.name for kind in kinds]
     wall, effort, sizes = [], [], []
     for row, costs in _complete(results, kinds).items():
         seconds = [_middle(costs[kind]) for kind in kinds]
-        ratio, target = _middle(costs[Haypile]) / _middle(costs[Borg]), TARGETS.get(row)
+        ratio, target = _middle(costs[Haypile]) / _middle(costs[Borg]), targets.get(row)
         cells = [f"**{each:.1f}**" if each == min(seconds) else f"{each:.1f}" for each in seconds]
         floor = f"{median(results.floors[row[0]]):.1f}" if row[1] == "first" else ""
         verdict = f"{target:.2f}{' (missed)' if ratio > target else ''}" if target else ""

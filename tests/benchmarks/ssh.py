@@ -1,4 +1,4 @@
-"""First backup, unchanged backup and restore over SSH on loopback, beside stock Borg.
+"""Over SSH on loopback, beside stock Borg; then how many round trips a distant server costs.
 
 python -m tests.benchmarks.ssh --work DIR [--rounds 3] [home] [tar] [media] [tiny]
 
@@ -8,62 +8,61 @@ Memory and CPU are the client's, ssh included. Both tools are served by the same
 import argparse
 import shutil
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
-from tests.benchmarks import workloads
-from tests.benchmarks.backup import one_round, report
+from tests.benchmarks import report, workloads
+from tests.benchmarks.backup import Results, one_round
 from tests.benchmarks.tools import Borg, Haypile
+from tests.support.relay import Relay
+from tests.support.shelf import write
 from tests.support.sshd import Sshd
 
-TARGETS = {
-    "home": {"first": 1.0, "again": 0.35, "restore": 1.0},
-    "tar": {"first": 1.0, "restore": 1.0},
-    "media": {"first": 1.0, "restore": 1.0},
-    "tiny": {"first": 1.0, "again": 0.35, "restore": 1.0},
-}
+TARGETS = {"first": 1.0, "again": 0.35, "restore": 1.0}
+DELAYS = (0.05, 0.3)
 
 
-def served_by(sshd, kind):
-    def tool(folder, source):
-        made = kind(folder, source)
-        sshd.introduce(made.environment["HOME"])
-        made.place = sshd.address(made.repository)
-        if kind is Borg:
-            made.environment |= {"BORG_REPO": made.place, "BORG_RSH": sshd.rsh()}
-        return made
-
+def served(tool, sshd, port=None):
+    sshd.introduce(tool.environment["HOME"], port=port)
+    tool.place = sshd.address(tool.repository, port=port)
+    if isinstance(tool, Borg):
+        tool.environment |= {"BORG_REPO": tool.place, "BORG_RSH": sshd.rsh()}
     return tool
 
 
-def measure(name, source, scratch, sshd, rounds):
-    costs = defaultdict(list)
-    for number in range(rounds):
-        for kind in (Borg, Haypile) if number % 2 else (Haypile, Borg):
-            folder = scratch / f"{name}-{kind.__name__}-{number}"
-            measured, _ = one_round(served_by(sshd, kind), source, folder, TARGETS[name])
-            for step, cost in measured.items():
-                costs[kind, step].append(cost)
-    for step, target in TARGETS[name].items():
-        report(f"{name}, {step}", costs[Haypile, step], costs[Borg, step], target)
+def round_trips(count, scratch, sshd):
+    """What more delay adds to the time, over that delay."""
+    source, costs = scratch / f"{count} files", []
+    write(source, {f"{n // 50}/{n}": b"%d" % n for n in range(count)})
+    for delay in DELAYS:
+        with Relay(sshd.port, delay) as relay:
+            tool = served(Haypile(scratch / f"{count}-{delay}", source), sshd, relay.port)
+            tool.create()
+            costs.append((tool.back_up("first").seconds, tool.restore().seconds))
+    trips = [(far - near) / (DELAYS[1] - DELAYS[0]) for near, far in zip(*costs, strict=True)]
+    return [str(count), *(f"{each:.0f}" for each in trips)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(TARGETS))
+    parser.add_argument("workloads", nargs="*", default=["home", "tar", "media", "tiny"])
     parser.add_argument("--work", type=Path, required=True, help="needs about 45 GB")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    work = options.work.resolve()
+    work, results = options.work.resolve(), Results()
     sources = {name: workloads.build(name, work) for name in options.workloads}
     scratch = Path(tempfile.mkdtemp(dir=work))
-    print(
-        "| Work | Ours, s | Borg, s | Ratio | Target | Our CPU, s | Borg's CPU, s | Our peak, MB |"
-    )
-    print("|---|---|---|---|---|---|---|---|", flush=True)
     with Sshd(scratch / "server") as sshd:
         for name, source in sources.items():
-            measure(name, source, scratch, sshd, options.rounds)
+            for number in range(options.rounds):
+                kinds = (Borg, Haypile) if number % 2 else (Haypile, Borg)
+                tools = [
+                    kind(scratch / f"{name}-{kind.__name__}-{number}", source) for kind in kinds
+                ]
+                one_round(name, source, [served(tool, sshd) for tool in tools], results)
+        targets = {row: TARGETS.get(row[1]) for row in results.costs}
+        print(report.tables(results, [Haypile, Borg], targets), flush=True)
+        rows = [round_trips(count, scratch, sshd) for count in (1000, 20_000)]
+        print(report.table(["Files", "Round trips to back up", "To restore"], rows))
     shutil.rmtree(scratch)
 
 

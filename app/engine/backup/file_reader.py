@@ -161,11 +161,9 @@ class FileReader:
             gathered.size += size
             chunk_ids.append(chunk_id)
             stored_sizes.append(stored_size)
-        item[b"chunks"] = [(chunk_id, size, stored_size)] if data else []
-        item[b"size"] = size
-        item[b"hardlink_master"] = status.st_nlink > 1
+        chunks = [(chunk_id, size, stored_size)] if data else []
         names.append(name)
-        packed.append(items.pack(item))
+        packed.append(items.pack_file(item, chunks, size, status.st_nlink > 1))
         sizes.append(size)
         gathered.statuses.append(status)
         return True
