@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTranslator
+from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTimer, QTranslator
 from PySide6.QtWidgets import QApplication
 
 from app.errors import HaypileError
@@ -105,6 +105,7 @@ def _start(stack: ExitStack, background: bool, path: bytes) -> None:
     if not instance.claim(not background, path):
         return
     stack.callback(instance.release)
+    stack.enter_context(_quitting_on_signals())
     log_to_file()
 
     # Only now: a second launch has nothing to load.
@@ -130,8 +131,7 @@ def _start(stack: ExitStack, background: bool, path: bytes) -> None:
     stack.callback(service.notifier.stop)
     service.scheduler.start()
     stack.callback(service.scheduler.stop)
-    with _quitting_on_signals():
-        QApplication.exec()
+    QApplication.exec()
     # Stopping a job takes a moment, which nobody should watch in a frozen window.
     for widget in QApplication.topLevelWidgets():
         widget.hide()
@@ -173,7 +173,7 @@ def _quitting_on_signals() -> Iterator[None]:
         notifier.activated.connect(lambda: reader.recv(64))
         signal.set_wakeup_fd(writer.fileno())
         before = {
-            number: signal.signal(number, lambda *_details: QApplication.exit())
+            number: signal.signal(number, lambda *_details: QTimer.singleShot(0, QApplication.exit))
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         }
         try:

@@ -14,7 +14,7 @@ from app.operations.context import Context
 from app.operations.verify_findings import Findings
 from app.rules.erasing import Mentions, unlisted, unnamed
 
-_LOGS = ("window.log", "window.log.1", "last-bug.txt")
+_LOGS = ("window.log", "window.log.1", "window.log.2", "last-bug.txt")
 
 
 def erase_here(context: Context, plan_id: str, repository_id: str, paths: Sequence[bytes]) -> None:

@@ -22,8 +22,8 @@ DELAYS = (0.05, 0.3)
 
 
 def served(tool, sshd, port=None):
-    sshd.introduce(tool.environment["HOME"], port=port)
-    tool.place = sshd.address(tool.repository, port=port)
+    sshd.introduce(tool.environment["HOME"])
+    tool.place = sshd.server(tool.repository, port=port or sshd.port).address
     if isinstance(tool, Borg):
         tool.environment |= {"BORG_REPO": tool.place, "BORG_RSH": sshd.rsh()}
     return tool

@@ -8,9 +8,9 @@ Haypile always reads from the disk, whereas Borg gets the repository in the page
 import argparse
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from tests.benchmarks import workloads
-from tests.benchmarks.backup import report
 from tests.benchmarks.tools import BIN, Haypile
 
 TARGET = 0.7
@@ -32,7 +32,11 @@ def measure(name, work, rounds, backups):
             for costs, command in turns[:: -1 if number % 2 else 1]:
                 workloads.warm(tool.repository)
                 costs.append(tool.run(*command))
-        report(f"{name}, {tool.stored_bytes() / 1e6:.0f} MB stored", ours, theirs, TARGET)
+    we, they = (median(cost.seconds for cost in costs) for costs in (ours, theirs))
+    peak = max(cost.peak_bytes for cost in ours) / 1e6
+    print(
+        f"| {name} | {we:.1f} | {they:.1f} | {we / they:.2f} | {TARGET} | {peak:.0f} |", flush=True
+    )
 
 
 def main():
@@ -42,10 +46,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--backups", type=int, default=1, help="more favour Haypile")
     options = parser.parse_args()
-    print(
-        "| Work | Ours, s | Borg, s | Ratio | Target | Our CPU, s | Borg's CPU, s | Our peak, MB |"
-    )
-    print("|---|---|---|---|---|---|---|---|", flush=True)
+    print("| Work | Ours, s | Borg, s | Ratio | Target | Our peak, MB |\n|---|---|---|---|---|---|")
     for name in options.workloads:
         measure(name, options.work.resolve(), options.rounds, options.backups)
 

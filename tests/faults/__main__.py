@@ -57,6 +57,7 @@ def _run(options, root):
         except Exception as error:
             finding = str(error) if type(error) is AssertionError else traceback.format_exc()
             finding = finding or traceback.format_exc()
+            trial.facts["said"] = world.last_words()
         world.reaper.end_all()
         results.append(
             trial.facts | {"seconds": round(time.monotonic() - start, 1), "finding": finding}

@@ -62,6 +62,10 @@ class World:
         assert codes is None or ended.code in codes, f"{arguments[0]}: {ended}"
         return ended
 
+    def last_words(self):
+        outputs = sorted(self.shown.glob("*.[oe]??"), key=lambda path: int(path.stem))
+        return [text[-3000:] for path in outputs if (text := path.read_text(errors="replace"))]
+
     def _settle_in(self):
         self._template = self.root / "template"
         for folder in (self._template, self.scratch, self.shown, self.root / "run"):

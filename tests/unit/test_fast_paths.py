@@ -57,5 +57,6 @@ def test_a_write_that_fails_on_the_thread_fails_the_segment(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     with pytest.raises(OSError, match=str(errno.EFBIG)):
-        file.close()
+        file.write(bytes(BUFFER_BYTES))
+    file.close()
     assert (tmp_path / "0").stat().st_size == BUFFER_BYTES // 2

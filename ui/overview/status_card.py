@@ -94,6 +94,8 @@ class StatusCard(Card):
 
 
 def _working(plan: Plan, activity: Activity) -> str:
+    if activity.paused:
+        return _("Paused")
     if activity.kind is JobKind.RESTORE:
         text = _("Restoring from {destination}")
     elif activity.kind is JobKind.REPAIR:

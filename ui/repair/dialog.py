@@ -25,12 +25,6 @@ _WIDTH = 540
 _MOST_ROWS = 7
 
 
-def open_repair(parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str) -> "RepairDialog":
-    dialog = RepairDialog(parent, bridge, plan, repository_id)
-    dialog.open()
-    return dialog
-
-
 class RepairDialog(Dialog):
     """Closing it lets the repair go on, and the overview shows it."""
 

@@ -30,7 +30,7 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
     def __init__(self, path: str, **options: Any):
         super().__init__(path, **options)
         self._filling, self._leaving = (memoryview(mmap.mmap(-1, BUFFER_BYTES)) for _ in range(2))
-        self._filled = 0
+        self._filled, self._has_failed = 0, False
         self._thread = ThreadPoolExecutor(1)
         self._last_write: Future[None] | None = None
 
@@ -52,13 +52,18 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
         super().sync()
 
     def close(self) -> None:
+        """After a failure that Borg knows of, it must get on to deleting the segment."""
         with self._thread:
-            super().close()
+            if self._has_failed:
+                self.f.close()
+            else:
+                super().close()
 
     def _wait(self) -> None:
-        """A write that failed fails every later call, so nothing follows a gap."""
-        if self._last_write:
-            self._last_write.result()
+        """A write that failed fails every later one, so nothing follows a gap."""
+        if self._last_write and (failure := self._last_write.exception()):
+            self._has_failed = True
+            raise failure
 
     def _send_off(self, data: memoryview, is_direct: bool) -> None:
         self._wait()

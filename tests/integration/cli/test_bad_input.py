@@ -109,7 +109,7 @@ def test_mistakes_about_an_existing_plan_change_nothing(haypile, docs, files, dr
         (["restore", "docs", "--to", files / "disk.iso"], "cannot restore into"),
         (["mount", "docs", files], "empty folder"),
         (["connect", files], "no backups in"),
-        (["connect", "127.0.0.1:backups"], "server’s address"),
+        (["connect", "me@127.0.0.1:23/./backups"], "port is in the wrong place"),
         (["borg", "docs"], "Missing argument"),
     ]:
         assert cause in haypile(*arguments, code=2).err

@@ -136,4 +136,6 @@ def test_a_repository_whose_key_was_on_the_lost_computer(haypile, files, drive, 
     assert snapshot(tmp_path / "out" / "files") == snapshot(files)
     sheet = haypile("key", "export", "drive", "-", "--sheet").out
     assert "do not hold this key" in sheet
-    assert paper.read_text().partition("\n\n")[2] in sheet
+    lines = paper.read_text().partition("\n\n")[2].splitlines()
+    assert len(lines) > 20
+    assert [line for line in lines if line.strip() not in sheet] == []

@@ -39,7 +39,7 @@ def test_names_keep_their_bytes_in_every_locale(haypile, program, docs, files, l
     for path in paths:
         with open(path, "wb") as file:
             file.write(path)
-    assert "Backed up · " in program("backup", env=latin1, encoding="latin-1").out
+    assert "Gesichert · " in program("backup", env=latin1, encoding="latin-1").out
 
     assert sorted(haypile("ls", "docs", odd, "--json").paths) == paths
     as_latin1 = program("ls", "docs", odd, "--json", env=latin1).json
