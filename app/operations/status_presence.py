@@ -28,6 +28,8 @@ class Lookout:
         self._hung: dict[Destination, Future[Sighting]] = {}
 
     def look(self, destination: Destination) -> Sighting:
+        if destination.server:
+            return Sighting(present=True)  # Only trying tells, and a failed try backs off.
         with self._lock:
             self._hung = {key: look for key, look in self._hung.items() if not look.done()}
             if destination in self._hung:

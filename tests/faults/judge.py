@@ -28,9 +28,11 @@ def borg(*arguments):
     """Stock Borg's command line, unpatched. Call it in a fork."""
     logging.getLogger().handlers.clear()
     sys.argv = ["borg", *map(str, arguments)]
-    with contextlib.suppress(SystemExit):
+    try:
         archiver.main()
-    return archiver.get_ec()
+    except SystemExit as ending:
+        return ending.code
+    raise AssertionError("Borg's main() returned")
 
 
 def in_store(world, ask):

@@ -123,7 +123,7 @@ def test_only_the_right_key_is_imported_and_it_keeps_todays_password(
     assert (opens(drive, NEW), opens(drive, PASSWORD)) == (True, False)
 
 
-def test_a_repository_whose_key_was_on_the_lost_computer(haypile, files, drive, tmp_path):
+def test_a_repository_whose_key_was_on_the_lost_computer(haypile, files, drive, home, tmp_path):
     lost, paper = tmp_path / "lost", tmp_path / "paper"
     stock.borg(drive, "init", "--encryption=keyfile-blake2", base=lost)
     stock.borg(drive, "create", "::old", files, base=lost)
@@ -136,6 +136,7 @@ def test_a_repository_whose_key_was_on_the_lost_computer(haypile, files, drive, 
     assert snapshot(tmp_path / "out" / "files") == snapshot(files)
     sheet = haypile("key", "export", "drive", "-", "--sheet").out
     assert "do not hold this key" in sheet
+    stock.borg(drive, "key", "export", "--paper", "::", paper, base=home)  # Locked anew by now.
     lines = paper.read_text().partition("\n\n")[2].splitlines()
     assert len(lines) > 20
     assert [line for line in lines if line.strip() not in sheet] == []
