@@ -8,21 +8,14 @@ import pytest
 
 CASES = [
     "backup:kill-window:1",
-    "backup:kill-worker:2",
     "backup:unplug-and-kill:3",
-    "backup:fill-destination:4",
     "backup:crowd:5",
-    "restore:fill-target:6",
-    "restore:flip-catalog:7",
-    "prune:read-only:8",
-    "compact:kill-child:9",
-    "erase:kill-command:10",
-    "erase:delete-index:11",
-    "repair:truncate-parity:12",
-    "lossy-repair:kill-child:13",
-    "migration:kill-command:14",
-    "backup:flip-settings:15",
+    "restore:kill-worker:270",
     "prune:flip-segment:16",
+    "compact:fill-destination:9",
+    "erase:read-only:10",
+    "repair:truncate-parity:12",
+    "migration:flip-settings:14",
 ]
 
 

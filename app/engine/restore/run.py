@@ -79,6 +79,7 @@ class _Run:
                 raise
             self._ledger.cut_short(error.problem)
         finally:
+            self._pool.close()  # First, since removing a dead worker's file moves a folder's time.
             self._folders.finish()
 
     def _tick(self) -> None:

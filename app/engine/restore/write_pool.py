@@ -96,10 +96,14 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
         self._is_remote = False
 
     def __exit__(self, *_: object) -> None:
-        for worker in self._waiting:
-            worker.close()
+        self.close()
+
+    def close(self) -> None:
+        while self._waiting:
+            self._waiting.popitem()[0].close()
         for folder in {split(order.target)[0] for order in self._abandoned}:
             remove_leftovers(folder)
+        self._abandoned.clear()
 
     def prepare(self, source: ChunkSource) -> None:
         self._is_remote = source.fetcher is not None
