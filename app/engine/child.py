@@ -32,6 +32,7 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
         signal.signal(name, lambda *_: link.request_stop())
     logging.basicConfig(level=logging.WARNING, handlers=[LogForwarder(link)])
     _keep_freed_memory()
+    _spare_borg_needless_imports(task)
     try:
         link.finish(tasks.Finished(_run(task, link)))
     except Exception as error:
@@ -49,6 +50,13 @@ def _keep_freed_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, 12 << 20)
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
         mallopt(_M_ARENA_MAX, 1)
+
+
+def _spare_borg_needless_imports(task: object) -> None:
+    """Its self-test runs without FUSE and pytest, but loads both if it can: a quarter second."""
+    if not isinstance(task, tasks.RunBorg):
+        os.environ["BORG_FUSE_IMPL"] = "none"
+    sys.modules.setdefault("pytest", None)  # type: ignore[arg-type]
 
 
 def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.stock import QUICK_START
+
 BIN = Path(sys.executable).parent
 SECONDS_BETWEEN_SAMPLES = 0.3
 
@@ -60,6 +62,7 @@ class Tool:
             "PATH": os.environ["PATH"],
             "HOME": str(folder / "home"),
             "LANG": "C.UTF-8",
+            "PYTHONPATH": QUICK_START["PYTHONPATH"],
             "BORG_PASSPHRASE": "benchmark",
             "RESTIC_PASSWORD": "benchmark",
             "KOPIA_PASSWORD": "benchmark",

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from app.model.server import Server
-from tests.support.stock import BORG_1_2, BORG_1_4
+from tests.support.stock import BORG_1_2, BORG_1_4, QUICK_START
 
 HOST = "127.0.0.1"
 
@@ -89,7 +89,8 @@ class Sshd:
             f"ListenAddress {HOST}:{self.port}\nHostKey {self.host_key}\nPidFile none\n"
             f"AuthorizedKeysFile {self.authorized_keys}\nStrictModes no\nUsePAM no\n"
             "AuthenticationMethods publickey\nPermitUserRC no\nKexAlgorithms curve25519-sha256\n"
-            f"SetEnv HOME={self.home} PATH={self.programs}:/usr/bin:/bin LANG=C.UTF-8\n"
+            f"SetEnv HOME={self.home} PATH={self.programs}:/usr/bin:/bin LANG=C.UTF-8 "
+            + " ".join(f"{name}={value}" for name, value in QUICK_START.items())
         )
         log = self.folder / "log"
         log.write_text("")

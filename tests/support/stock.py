@@ -10,6 +10,10 @@ from tests.support import PASSWORD
 
 BORG_1_4 = str(Path(sys.executable).with_name("borg"))
 BORG_1_2 = "/usr/bin/borg"
+QUICK_START = {
+    "PYTHONPATH": str(Path(__file__).with_name("as_users_have_it")),
+    "BORG_FUSE_IMPL": "none",
+}
 
 
 def borg(repository, *arguments, program=BORG_1_4, cwd=None, base=None, password=PASSWORD, **env):
@@ -23,6 +27,7 @@ def borg(repository, *arguments, program=BORG_1_4, cwd=None, base=None, password
             "BORG_PASSPHRASE": password,
             "BORG_UNKNOWN_UNENCRYPTED_REPO_ACCESS_IS_OK": "yes",
             "BORG_RELOCATED_REPO_ACCESS_IS_OK": "yes",
+            **QUICK_START,
             **env,
         }
         done = subprocess.run(
