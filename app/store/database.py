@@ -74,7 +74,7 @@ class Database:
         with self.reading() as connection:
             raw = _raw(connection)
             spare.require_seal(raw)
-            spare.require_sound_indexes(raw)
+            spare.require_sound_structure(raw)
             revision = self._known_revision(raw)
             lacks_spare = revision and not self._spare.matches(raw)
         if revision != REVISIONS[-1]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from app.desktop.private_file import write_privately
 
 _UNSEALED = 0
+_PAGES_CHECKED_AT_START = 2000
 _HISTORY = ("run", "run_note", "sqlite_sequence")
 _SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or blob too big")
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
@@ -46,10 +47,11 @@ def require_seal(connection: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError("the checksum is wrong")
 
 
-def require_sound_indexes(connection: sqlite3.Connection) -> None:
-    """With a damaged one, a plan would seem not to exist."""
-    for name in _kept_rows(connection):
-        (verdict,) = connection.execute(f'PRAGMA integrity_check("{name}")').fetchone()
+def require_sound_structure(connection: sqlite3.Connection) -> None:
+    """With a damaged index, a plan would seem not to exist. A huge history is not looked at."""
+    is_small = connection.execute("PRAGMA page_count").fetchone()[0] <= _PAGES_CHECKED_AT_START
+    for tables in [""] if is_small else [f'("{name}")' for name in _kept_rows(connection)]:
+        (verdict,) = connection.execute(f"PRAGMA integrity_check{tables}").fetchone()
         if verdict != "ok":
             raise sqlite3.DatabaseError(verdict)
 
