@@ -76,6 +76,7 @@ class RestorePage(QWidget):
 
     def show_file(self, found: Located) -> None:
         self.browser.show_path(found.path, found.is_folder)
+        QTimer.singleShot(0, self, self.browser.folders.table.setFocus)  # After the search's turn.
 
     def show_changes(self, repository_id: str, old: str, new: str) -> None:
         self.shelf.go_to_named(repository_id, new)
