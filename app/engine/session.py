@@ -18,6 +18,7 @@ from app.borg.tasks import Repo
 from app.engine import patches
 from app.engine.holders import Holders
 from app.engine.link import Link
+from app.engine.local_index import has_lost_commit, load_index
 from app.engine.remote.connection import connect
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
@@ -74,9 +75,14 @@ def when_unlocked(attempt: Callable[[], T], while_waiting: Callable[[], None]) -
 
 @contextlib.contextmanager
 def open_repository(
-    repo: Repo, while_waiting: Callable[[], None], exclusive: bool = False, lock: bool = True
+    repo: Repo,
+    while_waiting: Callable[[], None],
+    exclusive: bool = False,
+    lock: bool = True,
+    as_found: bool = False,
 ) -> Iterator[Any]:
-    """Borg's bare repository, here or on a server. Neither its key nor its manifest is read."""
+    """Borg's bare repository, here or on a server. Neither its key nor its manifest is read.
+    `as_found` is for those who deal with damage themselves."""
     patches.apply(repo.password)
     with Holders(repo.folders.lock(repo.id)).recorded(), contextlib.ExitStack() as stack:
         if repo.server:
@@ -91,6 +97,11 @@ def open_repository(
         when_unlocked(lambda: stack.enter_context(repository), while_waiting)
         if repository.id_str != repo.id:
             raise HaypileError(Reason.DESTINATION_REPLACED, repo.folder)
+        # Borg would go back to the commit before, and drop what a repair can still save.
+        if not as_found and has_lost_commit(repository):
+            if exclusive:
+                raise HaypileError(Reason.REPOSITORY_DAMAGED, repo.folder, detail="lost commit")
+            repository.index = load_index(repository, lambda: None).places
         yield repository
 
 

@@ -11,7 +11,7 @@ CASES = [
     "backup:unplug-and-kill:3",
     "backup:crowd:5",
     "restore:kill-worker:270",
-    "prune:flip-segment:16",
+    "prune:delete-segment:138",
     "compact:fill-destination:9",
     "erase:read-only:10",
     "repair:truncate-parity:12",

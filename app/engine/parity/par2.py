@@ -61,6 +61,8 @@ def _run(command: str, base: Path, arguments: list[str | Path], report: Report) 
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         bufsize=0,
+        # Its threads would spin for each other, which on a busy computer takes most of the time.
+        env=os.environ | {"OMP_WAIT_POLICY": "passive"},
     ) as process:
         assert process.stdout
         try:

@@ -11,7 +11,7 @@ from borg.helpers import IntegrityError
 from borg.repository import TAG_COMMIT, TAG_PUT, LoggedIO
 
 from app.borg.parity_folder import ParityFolder, ParitySet
-from app.engine.verify.local_index import load_index
+from app.engine.local_index import load_index
 
 log = logging.getLogger(__name__)
 

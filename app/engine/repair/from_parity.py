@@ -33,7 +33,7 @@ def use_parity(task: UseParity, link: Link) -> Mended:
     folder, pace = ParityFolder(task.repo.folder), Pace(link, Phase.USING_PARITY)
     folder.require_known_version()
     mended: int = _mend_config(folder, task.repo.id)
-    with open_repository(task.repo, patience(link), exclusive=True) as repository:
+    with open_repository(task.repo, patience(link), exclusive=True, as_found=True) as repository:
         segments = Segments(repository, pace.tick)
         damaged = _damaged(folder, segments, set(task.segments))
         pace.expect(sum(sets[0].size for sets in damaged.values()))

@@ -17,9 +17,9 @@ from borg.helpers import Error, Manifest
 from borg.repository import Repository
 
 from app.borg.tasks import Repo
+from app.engine.local_index import load_index
 from app.engine.repair.counter import secure_counter
 from app.engine.repair.reading import DAMAGE, Reader, chunk_ids, stored_chunk
-from app.engine.verify.local_index import load_index
 from app.errors import HaypileError, Reason
 
 log = logging.getLogger(__name__)
@@ -61,13 +61,13 @@ class Patient:
         self._has_begun = True
 
     def store(self, chunk_id: bytes, data: bytes) -> None:
-        """Borg reads the head of the entry that it replaces. If that is damaged too, a server
-        takes the chunk only after its own repair."""
+        """Borg reads the head of the entry that it replaces, and counts down its segment. If one
+        is damaged or forgotten, a server takes the chunk only after its own repair."""
         self.begin()
         stored = self.key.encrypt(data)
         try:
             self.repository.put(chunk_id, stored)
-        except (*DAMAGE, OSError):
+        except (*DAMAGE, OSError, KeyError):
             if chunk_id not in self.spoilt:
                 raise
             if not self._is_local:

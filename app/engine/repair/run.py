@@ -23,7 +23,7 @@ from app.model.repair import Loss
 
 def refill(task: Refill, link: Link) -> Outlook:
     tick = _ticker(Meter(link, Phase.FINDING_COPIES), link)
-    with open_repository(task.repo, patience(link), exclusive=True) as repository:
+    with open_repository(task.repo, patience(link), exclusive=True, as_found=True) as repository:
         patient = Patient(task.repo, repository, task.doubted, tick)
         outlook = Outlook(Loss(manifest=True))
         if patient.manifest:
@@ -36,7 +36,7 @@ def rebuild(task: Rebuild, link: Link) -> Outlook:
     meter = Meter(link, Phase.REBUILDING)
     tick = _ticker(meter, link)
     _follow_borg(meter, tick)
-    with open_repository(task.repo, patience(link), exclusive=True) as repository:
+    with open_repository(task.repo, patience(link), exclusive=True, as_found=True) as repository:
         tick()
         _repair_segments(task, repository)
         patient = Patient(task.repo, repository, task.doubted, tick)

@@ -43,14 +43,15 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
         functools.partial(os.setxattr, file, name, value or b"", follow_symlinks=follow)
         for name, value in item.get(b"xattrs", {}).items()
     ]
+    modified = items.time_of(item)
+    accessed = items.time_of(item, b"atime") if b"atime" in item else modified
+    # Before the mode, which is what tells the next restore that a folder is finished.
+    steps.append(lambda: os.utime(file, ns=(accessed, modified), follow_symlinks=follow))
     if not stat.S_ISLNK(mode):
         steps.append(lambda: os.chmod(file, permissions))
     if b"acl_access" in item or b"acl_default" in item:
         lists = {key: item.get(key.encode()) for key in ("acl_access", "acl_default", "mode")}
         steps.append(lambda: acl_set(path, lists, fd=descriptor))
-    modified = items.time_of(item)
-    accessed = items.time_of(item, b"atime") if b"atime" in item else modified
-    steps.append(lambda: os.utime(file, ns=(accessed, modified), follow_symlinks=follow))
     for step in steps:
         try:
             step()

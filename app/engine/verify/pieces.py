@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple
 from borg.constants import MAX_OBJECT_SIZE
 from borg.repository import MAGIC, TAG_COMMIT, TAG_DELETE, TAG_PUT
 
+from app.engine.local_index import LocalIndex
 from app.engine.verify.decoding import Decoder
-from app.engine.verify.local_index import LocalIndex
 
 SPAN = 8 << 20
 ENTRY = struct.Struct("<32sIB")

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator
 
+from app.engine.local_index import LocalIndex, agrees_with_log, has_damaged_counter
 from app.engine.verify import pieces
-from app.engine.verify.local_index import LocalIndex, agrees_with_log, has_damaged_counter
 from app.engine.verify.pace import Pace
 from app.engine.verify.pieces import Piece, Reading
 from app.engine.verify.pool import PiecePool

@@ -15,9 +15,9 @@ from borg.repository import Repository
 
 from app.borg.tasks import Repo
 from app.engine.keys import KeyCopy
+from app.engine.local_index import LocalIndex, load_index
 from app.engine.session import LOCK_WAIT, open_repository, require_same_repository, when_unlocked
 from app.engine.verify.decoding import Decoder, UnreadableError
-from app.engine.verify.local_index import LocalIndex, load_index
 from app.errors import HaypileError, Reason
 
 log = logging.getLogger(__name__)
@@ -114,7 +114,7 @@ def open_untouched(
     repo: Repo, while_waiting: Callable[[], None], tick: Callable[[], None]
 ) -> Iterator[tuple[Store, LocalIndex]]:
     """Borg's own way replaces a damaged index, and undoes a transaction whose commit is lost."""
-    with open_repository(repo, while_waiting) as repository:
+    with open_repository(repo, while_waiting, as_found=True) as repository:
         index = load_index(repository, tick)
         repository.index = index.places
         store = Store(repo, repository, index.places)

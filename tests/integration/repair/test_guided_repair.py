@@ -6,6 +6,7 @@ from app.errors import Reason
 from app.events import JobChanged, Phase
 from app.model.plan import PasswordHome, Selection, Settings
 from app.model.repair import LostFile
+from app.model.restore import Pick, RestoreRequest
 from app.model.run import Outcome
 from tests.support import damage, stock
 from tests.support.repairs import Ward, overwrite
@@ -101,4 +102,25 @@ def test_a_lost_list_of_backups_is_rebuilt_only_after_asking(ward):
     assert ward.repair(asked.at_stake).is_sound
     assert ward.extracted(name) == snapshot(ward.source)
     assert ward.back_up().outcome is Outcome.SUCCEEDED
+    ward.assert_sound()
+
+
+def test_no_job_lets_borg_undo_the_backup_whose_commit_is_lost(ward, service, tmp_path):
+    ward.write("first", 1000)
+    ward.back_up()
+    ward.write("second", 1000)
+    name, expected = ward.back_up().backup_name, snapshot(ward.source)
+    damage.delete_the_last_commit(ward.folder, None)
+    before = sorted(ward.folder.glob("index.*")), ward.segments()
+
+    newest = service.browse.view(ward.plan, ward.id).backups()[-1]
+    request = RestoreRequest((Pick(newest, bytes(ward.source)),), bytes(tmp_path / "back"))
+    service.restores.start(ward.plan, ward.id, request).wait()
+    assert snapshot(tmp_path / "back" / ward.source.name) == expected
+    assert ward.back_up().problem.reason is Reason.REPOSITORY_DAMAGED
+    assert (sorted(ward.folder.glob("index.*")), ward.segments()) == before
+
+    assert ward.check().commit
+    assert ward.repair(ward.repair().at_stake).is_sound
+    assert ward.extracted(name) == expected
     ward.assert_sound()

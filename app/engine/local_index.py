@@ -28,6 +28,13 @@ class LocalIndex:
     lost_commit: int | None
 
 
+def has_lost_commit(repository: Any) -> bool:
+    """An index is written only after its commit is on the disk."""
+    indexed = repository.get_index_transaction_id()
+    committed = repository.io.get_segments_transaction_id()
+    return indexed is not None and (committed is None or committed < indexed)
+
+
 def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
     indexed = repository.get_index_transaction_id()
     committed = repository.io.get_segments_transaction_id()
