@@ -54,9 +54,10 @@ class Restore(Operation):
     has_workers = True
 
     def prepare(self):
-        self.arguments = ("restore", PLAN, "--to", self.world.target)
+        newest = max(self.world.made)  # By name, since a crowd makes newer ones.
+        self.arguments = ("restore", PLAN, "--at", newest, "--to", self.world.target)
         self._restored = self.world.target / "source"
-        self._files = self.world.made[max(self.world.made)]
+        self._files = self.world.made[newest]
 
     def in_window(self, service, plan):
         place = plan.destinations[0].repository_id
