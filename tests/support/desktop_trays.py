@@ -45,6 +45,8 @@ class StatusNotifierTray:
     """Reads the icon and drives its menu over the bus, as the panel itself does."""
 
     def __init__(self, desktop):
+        # The tray of a panel that was ended is a process of its own, and goes a little later.
+        wait_for(lambda: not has_owner("SESSION", WATCHER.bus_name))
         settings = Path.home() / ".config/xfce4/xfconf/xfce-perchannel-xml"
         settings.mkdir(parents=True, exist_ok=True)
         (settings / "xfce4-panel.xml").write_text(_PANEL)
