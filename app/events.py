@@ -83,6 +83,9 @@ class Job(Protocol[T_co]):
     def stop(self) -> None:
         """Ask it to end in order. A second call ends it by force."""
 
+    def interrupt(self) -> None:
+        """Like a first `stop`, but the work is not given up: it is taken up again later."""
+
     def wait(self, timeout: float | None = None) -> T_co:
         """Its result. Raises HaypileError if it has none, and TimeoutError after the timeout."""
 

@@ -41,9 +41,11 @@ class RunningJob:
 
     def __init__(self, jobs: "Jobs", activity: Activity, announce: Callable[[Event], None]):
         self.activity = activity
+        self.scheduled = False
+        """Nobody is there to answer a dialog."""
         self.log: deque[str] = deque(maxlen=MAX_LOG_LINES)
         self.interrupted = False
-        """Stopped because Haypile is quitting, not because the user wanted it."""
+        """Stopped to make way for something else, such as quitting, and not given up."""
         self.forced = False
         """Stopped a second time, which also ends the command after a backup."""
         self._jobs = jobs
@@ -106,14 +108,18 @@ class RunningJob:
     ) -> R:
         """Run a task in a child process. After a message for which it `gives_way`, it stops."""
 
+        has_given_way = False
+
         def hear(message: object) -> None:
+            nonlocal has_given_way
             if isinstance(message, Progress):
                 self.report(message)
             elif isinstance(message, LogLine):
                 self.log.append(message.text.encode(errors="backslashreplace").decode())
             elif isinstance(message, Event):
                 self._announce(message)
-            if gives_way(message):
+            # Once: a child that only talks would let its socket fill up, and both would wait.
+            if not has_given_way and (has_given_way := gives_way(message)):
                 child.send(Command.STOP)
 
         self.check()
@@ -153,9 +159,10 @@ class _Job(RunningJob, Generic[T]):
         activity: Activity,
         announce: Callable[[Event], None],
         work: Callable[[RunningJob], T],
+        give_up: Callable[[], None],
     ):
         super().__init__(jobs, activity, announce)
-        self._work = work
+        self._work, self._give_up = work, give_up
         self._ending: JobEnded | None = None
         self.ended = threading.Event()
 
@@ -171,6 +178,11 @@ class _Job(RunningJob, Generic[T]):
         if self._jobs.withdraw(self):
             self.execute()
 
+    def interrupt(self) -> None:
+        if not self.activity.stopping:
+            self.interrupted = True
+            self.stop()
+
     def wait(self, timeout: float | None = None) -> T:
         if not self.ended.wait(timeout) or not self._ending:
             raise TimeoutError
@@ -181,8 +193,12 @@ class _Job(RunningJob, Generic[T]):
     def execute(self) -> None:
         result = problem = None
         try:
-            self.check()
-            result = self._work(self)
+            try:
+                self.check()
+                result = self._work(self)
+            finally:
+                if self.activity.stopping and not self.interrupted:
+                    self._give_up()
         except Exception as error:
             problem = problem_of(error)
         with self._guard:
@@ -204,11 +220,23 @@ class Jobs:
         self._closing = False
 
     def submit(
-        self, kind: JobKind, plan_id: str, repository_id: str, work: Callable[[RunningJob], T]
+        self,
+        kind: JobKind,
+        plan_id: str,
+        repository_id: str,
+        work: Callable[[RunningJob], T],
+        scheduled: bool = False,
+        give_up: Callable[[], None] = lambda: None,
     ) -> Job[T]:
-        """Without a repository, a job starts at once and is announced to nobody."""
+        """Without a repository, a job starts at once and is announced to nobody.
+
+        `give_up` is called if the user stops it, even before its turn.
+        """
         activity = Activity(next(self._ids), kind, plan_id, repository_id, stopping=self._closing)
-        job = _Job(self, activity, self._publish if repository_id else lambda _: None, work)
+        job = _Job(
+            self, activity, self._publish if repository_id else lambda _: None, work, give_up
+        )
+        job.scheduled, job.interrupted = scheduled, self._closing
         key = repository_id or str(activity.job_id)
         with job._guard:
             with self._guard:
@@ -255,9 +283,7 @@ class Jobs:
             self._closing = True
             jobs = self._unfinished[::-1]
         for job in jobs:
-            if not job.activity.stopping:
-                job.interrupted = True
-                job.stop()
+            job.interrupt()
         for job in jobs:
             if not job.ended.wait(_SECONDS_TO_STOP):
                 job.stop()

@@ -140,7 +140,9 @@ class Service:
     def scheduler(self) -> "Scheduler":
         from app.operations.scheduler import Scheduler
 
-        return Scheduler(self._context, self.backups, self.status, self.drives)
+        return Scheduler(
+            self._context, self.backups, self.erasing, self.parity, self.status, self.drives
+        )
 
     @cached_property
     def notifier(self) -> "Notifier":

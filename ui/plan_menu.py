@@ -66,7 +66,7 @@ class PlanMenu(QMenu):
             _("Remove “{plan}”?").format(plan=formats.text(plan.name)),
             text,
             _("Remove plan"),
-            partial(self._bridge.save, self._owner, remove),
+            partial(self._bridge.call, self._owner, remove),
         )
 
 

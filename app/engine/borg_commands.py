@@ -41,6 +41,11 @@ def run_borg_on(
     when_unlocked(lambda: run_borg(*arguments, borg=borg), while_waiting)
 
 
+def archive_argument(repo: Repo, name: str) -> str:
+    """The slash keeps a colon at the end of the folder's name apart from the two that follow."""
+    return f"{os.fsdecode(repo.folder)}{'' if repo.server else '/'}::{name}"
+
+
 def create_repository(task: CreateRepository) -> None:
     """It is built in a subfolder of its place. Borg must not take the move for a relocation."""
     patches.apply(task.password)

@@ -11,9 +11,9 @@ from borg.archive import Archive, Statistics
 from borg.repository import Repository
 
 from app.borg import on_disk
-from app.borg.tasks import DeleteBackups, Repo
+from app.borg.tasks import DeleteBackups, LogLine, Repo
 from app.catalog.writer import SeriesWriter
-from app.engine.borg_commands import run_borg_on
+from app.engine.borg_commands import archive_argument, run_borg_on
 from app.engine.holders import Holders
 from app.engine.index import reconcile
 from app.engine.link import Link
@@ -44,8 +44,9 @@ def delete_backups(task: DeleteBackups, link: Link) -> int:
             names = _doomed(task, session)
         with Holders(repo.folders.lock(repo.id)).recorded():
             if names:  # Given no names, Borg would offer to delete the repository.
-                first = f"{folder}::{names[0]}"
+                first = archive_argument(repo, names[0])
                 run_borg_on(repo, patience(link), "delete", "--", first, *names[1:])
+                _tell_of(names, link)
             with open_session(repo, patience(link), key=session.key) as session:
                 _update_catalog(task, session, link)
             link.send(Progress(Phase.COMPACTING))
@@ -64,11 +65,12 @@ def _delete_on_server(task: DeleteBackups, link: Link) -> int:
     with open_session(task.repo, patience(link), writing=True) as session:
         repository, manifest, stats = session.repository, session.manifest, Statistics()
         manifest.check_repository_compatibility((manifest.Operation.DELETE,))
-        for name in _doomed(task, session):
+        for name in (names := _doomed(task, session)):
             link.check()
             Archive(repository, session.key, manifest, name, cache=session.cache).delete(stats)
         manifest.write()
         repository.commit(compact=False)
+        _tell_of(names, link)
         session.cache.commit()
         _update_catalog(task, session, link)
         if is_append_only:
@@ -84,6 +86,12 @@ def _delete_on_server(task: DeleteBackups, link: Link) -> int:
 def _doomed(task: DeleteBackups, session: Session) -> list[str]:
     names = [name for name in task.names if name in session.manifest.archives]
     return names + _stale_checkpoints(session, task.plan_id)
+
+
+def _tell_of(names: list[str], link: Link) -> None:
+    """At once, so that the history has them even if freeing their space fails."""
+    for name in names:
+        link.send(LogLine(f"Deleted {name}"))
 
 
 def _update_catalog(task: DeleteBackups, session: Session, link: Link) -> None:

@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from app.engine.capacity import worker_count as worker_count
 from app.engine.link import Link
 from app.errors import HaypileError, Reason
 

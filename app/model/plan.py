@@ -1,7 +1,8 @@
 """A plan: what is backed up, where to, and how."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -98,7 +99,7 @@ class Role(StrEnum):
     RECOVERED = "recovered"
     """Read back from a destination. It only restores until the user makes it active."""
     FOREIGN = "foreign"
-    """Shows the archives that other tools wrote, and never changes them."""
+    """Shows the archives that other tools wrote, and neither prunes nor erases them."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,18 @@ class Plan:
     @property
     def name(self) -> str:
         return self.settings.name
+
+    def require_active(self) -> None:
+        if self.role is not Role.ACTIVE:
+            raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=self.name)
+
+    def has(self, repository_id: str | None) -> bool:
+        return any(each.repository_id == repository_id for each in self.destinations)
+
+    def changing(self, repository_id: str, change: Callable[[Destination], Destination]) -> "Plan":
+        """With that destination changed, if it has it."""
+        changed = (change(d) if d.repository_id == repository_id else d for d in self.destinations)
+        return replace(self, destinations=tuple(changed))
 
     def at(self, repository_id: str) -> Destination:
         for destination in self.destinations:

@@ -7,7 +7,7 @@ import time
 
 from app.borg import on_disk
 from app.borg.locks import RepositoryLock
-from app.borg.tasks import DeleteBackups, Index, Repo, Scope
+from app.borg.tasks import Index, Repo, Scope
 from app.catalog.view import BackupsView
 from app.desktop import drives
 from app.errors import HaypileError, Reason
@@ -84,7 +84,7 @@ class Access:
 
     def repo_for(self, job: RunningJob, destination: Destination, may_prompt: bool = True) -> Repo:
         """The job can be stopped while this waits for the keyring's dialog or a hung disk."""
-        return job.unless_stopped(lambda: self.repo(destination, may_prompt))
+        return job.unless_stopped(lambda: self.repo(destination, may_prompt and not job.scheduled))
 
     def scope(self, selection: Selection, source_mounts: tuple[bytes, ...] = ()) -> Scope:
         return Scope(selection, self._context.folders, self.repositories(), source_mounts)
@@ -140,20 +140,6 @@ class Access:
         finally:
             self._context.publish(CatalogChanged(repository_id))
         return True
-
-    def delete_backups(
-        self,
-        job: RunningJob,
-        plan: Plan,
-        destination: Destination,
-        names: list[str],
-        scheduled: bool = False,
-    ) -> int:
-        """With the plan's stale checkpoints. Compacts, and returns the bytes freed."""
-        with job.locked(exclusive=True):
-            return job.run(
-                DeleteBackups(self.repo_for(job, destination), plan.id, tuple(names), scheduled)
-            )
 
     def _stamp(self, plan: Plan, destination: Destination) -> str | None:
         try:

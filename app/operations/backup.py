@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from app.borg.tasks import BackUp
-from app.errors import HaypileError, Problem, Reason
+from app.errors import Problem, Reason
 from app.events import CatalogChanged, Job, JobKind
 from app.jobs import RunningJob
 from app.model.backup import Comparison
 from app.model.commands import is_output
 from app.model.paths import split
-from app.model.plan import UNOPENED, Destination, Plan, Role
+from app.model.plan import UNOPENED, Destination, Plan
 from app.model.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
 from app.operations.access import Access
 from app.operations.browse import Browse
@@ -40,10 +40,11 @@ class Backups:
         self, plan: Plan, options: BackupOptions | None = None, repository_id: str | None = None
     ) -> list[Job[RunDetails]]:
         """One job for each destination. One that is already under way is not doubled."""
-        _require_active(plan)
+        plan.require_active()
         destinations = [plan.at(repository_id)] if repository_id else plan.destinations
         jobs = self._context.jobs
-        work = partial(self._work, options=options or BackupOptions())
+        options = options or BackupOptions()
+        work = partial(self._work, options=options)
         with self._starting:
             under_way = {
                 job.activity.repository_id: job
@@ -52,12 +53,12 @@ class Backups:
             }
             return [
                 under_way.get(each.repository_id)
-                or jobs.submit(JobKind.BACKUP, plan.id, each.repository_id, work)
+                or jobs.submit(JobKind.BACKUP, plan.id, each.repository_id, work, options.scheduled)
                 for each in destinations
             ]
 
     def dry_run(self, plan: Plan, repository_id: str) -> Comparison:
-        _require_active(plan)
+        plan.require_active()
         backups = self._access.view(plan, repository_id).backups()
         newest = backups[-1] if backups else None
         return Browse(self._context).compare_with_disk(plan, repository_id, newest).wait()
@@ -71,7 +72,7 @@ class Backups:
         with job.locked(exclusive=True):
             # The settings may have changed while the job waited.
             plan = self._context.store.plans.get(job.activity.plan_id)
-            _require_active(plan)
+            plan.require_active()
             destination = plan.at(job.activity.repository_id)
             hooks = Hooks(self._context, job, plan, destination)
 
@@ -88,7 +89,7 @@ class Backups:
     ) -> Achieved:
         context, store = self._context, self._context.store
         Findings(context).before_backup(destination)
-        repo = self._access.repo_for(job, destination, may_prompt=not options.scheduled)
+        repo = self._access.repo_for(job, destination)
         scope = self._access.scope(plan.settings.selection, plan.source_mounts)
         counter = f"rotation {plan.id} {repo.id}"
         rotation = store.preferences.get(counter, int, 0) if options.scheduled else 0
@@ -113,11 +114,7 @@ class Backups:
         def remember(now: Plan) -> Plan:
             if now.settings.selection.sources == plan.settings.selection.sources:
                 now = replace(now, source_mounts=stored.source_mounts)
-            places = (
-                replace(d, folder=repo.folder) if d.repository_id == repo.id else d
-                for d in now.destinations
-            )
-            return replace(now, destinations=tuple(places))
+            return now.changing(repo.id, partial(replace, folder=repo.folder))
 
         store.plans.update(plan.id, remember)
         context.publish(CatalogChanged(repo.id))
@@ -129,8 +126,3 @@ def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:
         if note.kind is NoteKind.SOURCE_MISSING and is_output(note.path):
             return Problem(Reason.OUTPUT_FAILED, subject=split(note.path)[1].decode())
     return None
-
-
-def _require_active(plan: Plan) -> None:
-    if plan.role is not Role.ACTIVE:
-        raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)

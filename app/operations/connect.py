@@ -18,7 +18,7 @@ from app.model.plan import (
 from app.model.server import Location
 from app.operations import key_import, new_repository, places
 from app.operations.context import Context
-from app.operations.recovered_plans import RecoveredPlans, with_destination
+from app.operations.recovered_plans import RecoveredPlans
 from app.rules.settings import check_password
 
 
@@ -52,7 +52,7 @@ class Connector:
         def keep(repository_id: str) -> None:
             if secret is not None:
                 self._vault.keep(repository_id, secret, home)
-                forget.callback(self._vault.keep, repository_id, secret, PasswordHome.NOWHERE)
+                forget.callback(self._vault.discard_if_possible, repository_id, home)
 
         forget = contextlib.ExitStack()
         if place.server:  # Its repository stays whatever happens next, and so does the password.
@@ -112,7 +112,7 @@ class Connector:
     ) -> PasswordHome:
         """Plans that share a repository share its password, and connecting never discards one."""
         store = self._context.store.plans
-        sharing = [p for p in store.all() if repository_id in _repository_ids(p)]
+        sharing = [p for p in store.all() if p.has(repository_id)]
         known = sharing[0].at(repository_id).password_home if sharing else None
         if known and typed is None:
             return known
@@ -121,8 +121,9 @@ class Connector:
             self._vault.remember(repository_id, password)
             return known or home
         self._vault.keep(repository_id, password, home)
+        moved = partial(replace, password_home=home)
         for plan in sharing:
-            store.update(plan.id, partial(_with_password_home, repository_id, home))
+            store.update(plan.id, lambda now: now.changing(repository_id, moved))
         return home
 
     def _home_for(self, typed: str | None, home: PasswordHome) -> PasswordHome:
@@ -136,11 +137,3 @@ def _destination(
 ) -> Destination:
     drive = None if place.server else drives.drive_of(place.folder)
     return Destination(repository_id, place.folder, encrypted, home, drive, server=place.server)
-
-
-def _repository_ids(plan: Plan) -> list[str]:
-    return [destination.repository_id for destination in plan.destinations]
-
-
-def _with_password_home(repository_id: str, home: PasswordHome, plan: Plan) -> Plan:
-    return with_destination(plan, replace(plan.at(repository_id), password_home=home))

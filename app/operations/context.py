@@ -27,7 +27,7 @@ class Context:
         self._listeners: list[Listener] = []
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
-        """Listeners are called on any thread, and must not block. Returns the way to leave."""
+        """Listeners are called on any thread, and must be quick. Returns the way to leave."""
         self._listeners.append(listener)
 
         def leave() -> None:

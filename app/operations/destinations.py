@@ -10,7 +10,7 @@ from app.desktop import drives
 from app.errors import HaypileError, Reason
 from app.events import PlansChanged
 from app.model.place import Place
-from app.model.plan import Destination, PasswordHome, Plan, Role
+from app.model.plan import Destination, PasswordHome, Plan
 from app.model.server import Location
 from app.operations import places
 from app.operations.connect import Connector
@@ -28,8 +28,7 @@ class Destinations:
 
     def inspect(self, plan: Plan, location: Location) -> Place:
         """What adding it would use. Writes nothing."""
-        if plan.role is not Role.ACTIVE:
-            raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+        plan.require_active()
         place = places.inspect(location, plan.settings.selection.sources)
         _refuse_twin(plan, place.repository_id, place.folder)
         if any(each.is_unopened and each.folder == place.folder for each in plan.destinations):
@@ -86,13 +85,13 @@ class Destinations:
         self._end_work(repository_id)
         # Plans that share the repository have all lost it.
         for other in self._store.all():
-            self._store.update(other.id, partial(_with_changed, repository_id, moved))
+            self._store.update(other.id, lambda now: now.changing(repository_id, moved))
         self._context.publish(PlansChanged())
         return self._store.get(plan_id).at(repository_id)
 
     def change(self, plan_id: str, repository_id: str, change: Change) -> Destination:
         """For what leaves it in its place, and so needs no look at it."""
-        plan = self._store.update(plan_id, partial(_with_changed, repository_id, change))
+        plan = self._store.update(plan_id, lambda now: now.changing(repository_id, change))
         self._context.publish(PlansChanged())
         return plan.at(repository_id)
 
@@ -101,9 +100,10 @@ class Destinations:
         _without(repository_id, self._store.get(plan_id))
         self._end_work(repository_id, plan_id)
         self._store.update(plan_id, partial(_without, repository_id))
+        self._context.store.erasures.forget_orphans()
         folders = self._context.folders
         database.discard(folders.seen(repository_id, plan_id))
-        if not any(_has(plan, repository_id) for plan in self._store.all()):
+        if not any(plan.has(repository_id) for plan in self._store.all()):
             database.discard(folders.catalog(repository_id))
         self._context.publish(PlansChanged())
 
@@ -133,24 +133,15 @@ class Destinations:
         raise lack
 
 
-def _has(plan: Plan, repository_id: str | None) -> bool:
-    return any(each.repository_id == repository_id for each in plan.destinations)
-
-
 def _refuse_twin(plan: Plan, repository_id: str | None, folder: bytes) -> None:
     """A copy has the original's id and key, and writing to both would reuse cipher counters."""
-    if _has(plan, repository_id):
+    if plan.has(repository_id):
         raise HaypileError(Reason.DESTINATION_DUPLICATE, folder)
 
 
 def _with_one_more(added: Destination, plan: Plan) -> Plan:
     _refuse_twin(plan, added.repository_id, added.folder)
     return replace(plan, destinations=(*plan.destinations, added))
-
-
-def _with_changed(repository_id: str, change: Change, plan: Plan) -> Plan:
-    changed = (change(d) if d.repository_id == repository_id else d for d in plan.destinations)
-    return replace(plan, destinations=tuple(changed))
 
 
 def _without(repository_id: str, plan: Plan) -> Plan:

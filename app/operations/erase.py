@@ -19,8 +19,8 @@ from app.jobs import RunningJob, problem_of
 from app.model.backup import Root
 from app.model.erase import MAX_PATHS, EraseReport, PendingErase, Traces
 from app.model.paths import outermost
-from app.model.plan import Destination, Plan, Role, Selection
-from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind, Totals
+from app.model.plan import Destination, Plan, Selection
+from app.model.run import FileNote, NoteKind, RunDetails, RunKind, Totals
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.erase_here import erase_here
@@ -77,7 +77,13 @@ class Erasing:
 
     def resume(self, plan: Plan, repository_id: str, scheduled: bool = False) -> Job[EraseReport]:
         work = partial(self.catch_up, scheduled=scheduled)
-        return self._context.jobs.submit(JobKind.ERASE, plan.id, repository_id, work)
+
+        def give_up() -> None:
+            if paths := self.pending(plan.id).get(repository_id):
+                self.withdraw(plan.id, paths, repository_id)
+
+        jobs = self._context.jobs
+        return jobs.submit(JobKind.ERASE, plan.id, repository_id, work, scheduled, give_up)
 
     def pending(self, plan_id: str) -> dict[str, tuple[bytes, ...]]:
         """The paths that are still to be erased, by repository id."""
@@ -144,9 +150,7 @@ class Erasing:
                 return Achieved(Totals(traces.files, traces.size), _notes(destination, traces))
 
             run = self._history.recording(job, RunKind.ERASE, work, scheduled).run
-            if run.outcome is Outcome.CANCELLED and job.activity.kind is JobKind.ERASE:
-                self.withdraw(plan_id, paths, repository_id)
-            elif not run.problem:
+            if not run.problem:
                 self._list_files_again(job, repository_id)
             return replace(report, problem=run.problem)
 
@@ -158,8 +162,7 @@ class Erasing:
         paths: tuple[bytes, ...],
         scheduled: bool,
     ) -> Traces:
-        if plan.role is not Role.ACTIVE:
-            raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+        plan.require_active()
         Findings(self._context).require_undamaged(destination)
         traces = job.run(self._task(job, plan, destination, paths, may_prompt=not scheduled))
         erase_here(self._context, plan.id, destination.repository_id, traces.stored_paths)
@@ -209,8 +212,7 @@ def _without(plan: Plan, paths: Sequence[bytes]) -> Selection:
 
 
 def _checked(plan: Plan, paths: Sequence[bytes]) -> tuple[bytes, ...]:
-    if plan.role is not Role.ACTIVE:
-        raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+    plan.require_active()
     if len(paths) > MAX_PATHS:
         raise HaypileError(Reason.ERASE_TOO_MANY, subject=str(MAX_PATHS))
     if not _without(plan, paths).sources:

@@ -70,8 +70,7 @@ class FirstContact:
         self._context.publish(PlansChanged())
         in_use = {d.repository_id for other in self._store.all() for d in other.destinations}
         if given.repository_id not in in_use:
-            with contextlib.suppress(HaypileError):
-                self._vault.discard(given.repository_id, given.password_home)
+            self._vault.discard_if_possible(given.repository_id, given.password_home)
 
     def _place(self, destination: Destination) -> Place:
         if destination.server:
@@ -118,5 +117,5 @@ class FirstContact:
 
 
 def _refuse_twin(plan: Plan, place: Place) -> None:
-    if any(each.repository_id == place.repository_id for each in plan.destinations):
+    if plan.has(place.repository_id):
         raise HaypileError(Reason.DESTINATION_DUPLICATE, place.folder)

@@ -1,14 +1,15 @@
 """Takes a password from the user when the stored one is gone or wrong."""
 
+import contextlib
 from dataclasses import replace
+from functools import partial
 
 from app.borg.child import Child
 from app.borg.tasks import Examine, Repo
 from app.desktop import keyring
 from app.errors import HaypileError, Reason
 from app.events import PlansChanged
-from app.model.keyring import KeyringState
-from app.model.plan import PasswordHome, Plan
+from app.model.plan import PasswordHome
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.first_contact import FirstContact
@@ -27,7 +28,10 @@ class Passwords:
         destination = context.store.plans.get(plan_id).at(repository_id)
         if not destination.encrypted:
             return
-        if password is None:
+        # The only stored copy is given up only by somebody who knows the password.
+        if password is None and home is PasswordHome.NOWHERE:
+            password = context.passwords.from_environment()
+        elif password is None:
             password = context.passwords.get(destination)
         if password is None:
             raise HaypileError(Reason.PASSWORD_NEEDED, destination.folder)
@@ -38,20 +42,13 @@ class Passwords:
             repo = Repo(folder, repository_id, True, context.folders, password, destination.server)
             Child(Examine(repo)).run()
         context.passwords.keep(repository_id, password, home)
-
-        def change(plan: Plan) -> Plan:
-            moved = (
-                replace(d, password_home=home) if d.repository_id == repository_id else d
-                for d in plan.destinations
-            )
-            return replace(plan, destinations=tuple(moved))
-
+        moved = partial(replace, password_home=home)
         for plan in context.store.plans.all():
-            context.store.plans.update(plan.id, change)
+            context.store.plans.update(plan.id, lambda now: now.changing(repository_id, moved))
+        if destination.password_home is PasswordHome.KEYRING and home is not PasswordHome.KEYRING:
+            with contextlib.suppress(HaypileError):  # The keyring may be why the user had to type.
+                keyring.delete(repository_id)
         context.publish(PlansChanged())
-
-    def keyring_state(self) -> KeyringState:
-        return keyring.state()
 
     def unlock_keyring(self) -> bool:
         """Waits for the keyring's own dialog."""

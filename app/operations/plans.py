@@ -118,6 +118,7 @@ class Plans:
         plan = self._store.get(plan_id)
         end_jobs(self._context.jobs.active(plan_id))
         self._store.remove(plan_id)
+        self._context.store.erasures.forget_orphans()
         in_use = {d.repository_id for other in self._store.all() for d in other.destinations}
         folders = self._context.folders
         for destination in plan.destinations:
@@ -138,7 +139,7 @@ class Plans:
 def end_jobs(jobs: Sequence[Job[object]]) -> None:
     """In order, and by force if need be: their destination may have hung."""
     for job in reversed(jobs):
-        job.stop()
+        job.interrupt()
     for job in [*jobs, *jobs]:
         try:
             with contextlib.suppress(HaypileError):

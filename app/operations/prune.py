@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from app.borg.tasks import DeleteBackups
 from app.errors import HaypileError, Reason, Remedy
 from app.events import Job, JobKind, PlansChanged
 from app.jobs import RunningJob, problem_of
@@ -58,14 +59,24 @@ class Pruning:
 
     def start(self, plan: Plan, repository_id: str | None = None) -> list[Job[RunDetails]]:
         """Apply the rule at one destination, or at all."""
-        _check_active(plan)
+        plan.require_active()
         places = [plan.at(repository_id)] if repository_id else plan.destinations
         return [self._submit(plan, destination, None) for destination in places]
 
     def delete(self, plan: Plan, repository_id: str, names: Sequence[str]) -> Job[RunDetails]:
         """All of them or none: a pinned backup and the newest complete one are refused."""
-        _check_active(plan)
+        plan.require_active()
         return self._submit(plan, plan.at(repository_id), names)
+
+    def delete_unneeded(
+        self, plan: Plan, repository_id: str, names: Sequence[str]
+    ) -> Job[RunDetails]:
+        """Those of them that the saved rule lets go when their turn comes."""
+        plan.require_active()
+        work = partial(
+            self._remove, plan=plan, destination=plan.at(repository_id), names=None, among=names
+        )
+        return self._context.jobs.submit(JobKind.PRUNE, plan.id, repository_id, work)
 
     def pin(self, plan_id: str, name: str, pinned: bool) -> None:
         def change(plan: Plan) -> Plan:
@@ -105,12 +116,13 @@ class Pruning:
         names: Sequence[str] | None,
         scheduled: bool = False,
         made: str | None = None,
+        among: Sequence[str] | None = None,
     ) -> RunDetails:
         """Nothing to delete, a refusal, a hold and an absent drive leave nothing in the history."""
 
         def delete() -> Achieved:
-            freed = self._access.delete_backups(job, plan, destination, doomed, scheduled)
-            job.log.extend(f"Deleted {name}" for name in doomed)
+            repo = self._access.repo_for(job, destination)
+            freed = job.run(DeleteBackups(repo, plan.id, tuple(doomed), scheduled))
             return Achieved(Totals(added=-freed, backups_removed=len(doomed)))
 
         now = self._context.now()
@@ -120,7 +132,8 @@ class Pruning:
                 # The rule must not count on a backup that another program has deleted.
                 self._access.refresh_catalog(job, plan, destination)
                 self._mass_changes.check(job, plan, destination, made)
-                if doomed := self._doomed(plan, destination, names):
+                doomed = self._doomed(plan, destination, names)
+                if doomed := [name for name in doomed if among is None or name in among]:
                     Findings(self._context).require_undamaged(destination)
             except Exception as error:
                 failure = Achieved(Totals(), problem=(problem := problem_of(error)))
@@ -139,7 +152,7 @@ class Pruning:
         self, plan: Plan, destination: Destination, names: Sequence[str] | None
     ) -> list[str]:
         """Decided at the last moment: pins, rule and role may change while a job waits."""
-        _check_active(self._context.store.plans.get(plan.id))
+        self._context.store.plans.get(plan.id).require_active()
         verdicts = {
             each.backup.name: each for each in self.preview(plan, destination.repository_id)
         }
@@ -153,8 +166,3 @@ class Pruning:
             if verdicts[name].protected:
                 raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
         return sorted(set(names))
-
-
-def _check_active(plan: Plan) -> None:
-    if plan.role is not Role.ACTIVE:
-        raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)

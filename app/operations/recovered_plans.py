@@ -1,10 +1,12 @@
 """Makes plans from what a repository's archives say of themselves. All of that is untrusted."""
 
+import contextlib
 import os
 import re
 from dataclasses import replace
 from itertools import count
 
+from app.borg import on_disk
 from app.borg.tasks import Contents
 from app.errors import HaypileError, Reason
 from app.events import PlansChanged
@@ -13,7 +15,7 @@ from app.model.origin import Origin
 from app.model.plan import MAX_NAME_LENGTH, Destination, Plan, Role, Selection, Settings
 from app.model.schedule import Frequency, Retention, Schedule
 from app.operations.context import Context
-from app.rules.addresses import check_server
+from app.rules.addresses import check_server, is_same_place
 from app.rules.moving import is_plain, selection_at
 from app.rules.settings import check_settings
 
@@ -28,11 +30,14 @@ class RecoveredPlans:
     def add(self, destination: Destination, contents: Contents) -> list[Plan]:
         """A plan for each of ours that backed up there, and one for all other archives."""
         known = {plan.id: plan for plan in self._store.all()}
-        # Joining a plan that runs here would start backups and pruning there, unasked.
+        # Joining a plan that runs here would start backups and pruning there, unasked. So would
+        # taking a copy of its repository for the repository itself.
         running = [
             plan
             for plan in known.values()
-            if plan.id in contents.plans and plan.role is Role.ACTIVE and not has(plan, destination)
+            if plan.id in contents.plans
+            and plan.role is Role.ACTIVE
+            and not _uses(plan, destination)
         ]
         plans = [
             self._recover(plan_id, comment, destination, Role.RECOVERED)
@@ -41,7 +46,9 @@ class RecoveredPlans:
         ]
         if contents.foreign_archives:
             foreign = (
-                p.id for p in known.values() if p.role is Role.FOREIGN and has(p, destination)
+                p.id
+                for p in known.values()
+                if p.role is Role.FOREIGN and p.has(destination.repository_id)
             )
             plans.append(
                 self._recover(next(foreign, new_plan_id()), None, destination, Role.FOREIGN)
@@ -56,7 +63,7 @@ class RecoveredPlans:
     def origin(self, plan: Plan) -> Origin:
         """Its destinations are those that the plan once had, and does not have here."""
         origin = self._context.store.preferences.get(_origin_key(plan.id), Origin, Origin())
-        others = (each for each in origin.destinations if not has(plan, each))
+        others = (each for each in origin.destinations if not plan.has(each.repository_id))
         return replace(origin, destinations=tuple(others))
 
     def _recover(
@@ -64,7 +71,9 @@ class RecoveredPlans:
     ) -> Plan:
         """A plan that we already have learns where its destination is now, and keeps the rest."""
         plans = self._store.all()
-        if any(plan.id == plan_id for plan in plans):
+        if known := next((plan for plan in plans if plan.id == plan_id), None):
+            if known.role is Role.ACTIVE and destination.server:
+                return known  # With its key and limits.
             return self._store.update(plan_id, lambda plan: with_destination(plan, destination))
         settings = self._trusted(comment) or _idle(destination)
         stem = settings.name[: MAX_NAME_LENGTH - 5]
@@ -98,8 +107,23 @@ class RecoveredPlans:
             return None
 
 
-def has(plan: Plan, destination: Destination) -> bool:
-    return any(each.repository_id == destination.repository_id for each in plan.destinations)
+def _uses(plan: Plan, found: Destination) -> bool:
+    if not plan.has(found.repository_id):
+        return False
+    known = plan.at(found.repository_id)
+    if known.server and found.server:
+        return is_same_place(known.server, found.server)
+    if known.server or found.server:
+        return False
+    if known.drive:
+        return known.drive == found.drive
+    with contextlib.suppress(HaypileError):
+        if (
+            known.folder != found.folder
+            and on_disk.repository_id(known.folder) == known.repository_id
+        ):
+            return False
+    return True  # It is where it was, or has moved.
 
 
 def with_destination(plan: Plan, destination: Destination) -> Plan:

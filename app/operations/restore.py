@@ -72,7 +72,7 @@ class Restores:
                 restore_plan.check_target(request.target, protected)
             restored = self._restore(job, plan, request, protected)
             paths.extend(restored.paths)
-            name = request.picks[0].backup.name
+            name = os.fsencode(request.picks[0].backup.name).decode(errors="backslashreplace")
             return Achieved(restored.totals, restored.notes, name, restored.problem)
 
         details = History(self._context).recording(job, RunKind.RESTORE, work)

@@ -34,13 +34,21 @@ _GLANCE_SECONDS = 1.5
 
 
 class Scheduler:
-    def __init__(self, context: Context, backups: Backups, statuses: Statuses, drives: Drives):
+    def __init__(
+        self,
+        context: Context,
+        backups: Backups,
+        erasing: Erasing,
+        parity: Parity,
+        statuses: Statuses,
+        drives: Drives,
+    ):
         self._context = context
         self._backups = backups
         self._agenda = statuses.agenda
         self._drives = drives
-        self._erasing = Erasing(context)
-        self._parity = Parity(context)
+        self._erasing = erasing
+        self._parity = parity
         self._checks = DueChecks(context, statuses.agenda)
         self._claims = Claims(context.folders.state / "claims")
         self._unrecorded: dict[Key, datetime] = {}

@@ -117,6 +117,10 @@ class Vault:
         if home is PasswordHome.KEYRING:
             keyring.delete(name)
 
+    def discard_if_possible(self, name: str, home: PasswordHome) -> None:
+        with contextlib.suppress(HaypileError):
+            self.discard(name, home)
+
     def remember(self, repository_id: str, password: str) -> None:
         """Until Haypile quits, leaving any stored copy alone."""
         self._typed[repository_id] = password

@@ -50,7 +50,9 @@ class Checks:
             self._started = {key: job for key, job in self._started.items() if job in active}
             for key in keys:
                 if key not in self._started:
-                    self._started[key] = jobs.submit(JobKind.CHECK, plan.id, key[1], work)
+                    self._started[key] = jobs.submit(
+                        JobKind.CHECK, plan.id, key[1], work, scheduled
+                    )
             return [self._started[key] for key in keys]
 
     def examine(

@@ -31,6 +31,10 @@ class ErasureStore:
             insert = tables.preference.insert().prefix_with("OR REPLACE")
             connection.execute(insert.values(key=_KEY, value=value))
 
+    def forget_orphans(self) -> None:
+        """Or they would be carried out if their plan or destination came back."""
+        self.update(lambda pending: pending)
+
     def reword_history(
         self, plan_id: str, path: Callable[[bytes], bytes], text: Callable[[str], str]
     ) -> None:

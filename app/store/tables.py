@@ -1,4 +1,8 @@
-"""The current schema. A change here needs a migration, and `database.REVISIONS` extended."""
+"""The current schema. A change here needs a migration, and `database.REVISIONS` extended.
+
+So does a new value of a stored enum, such as a Reason: an older Haypile that is still running
+would take it for damage, whereas it refuses a newer revision.
+"""
 
 from datetime import UTC, datetime
 

@@ -4,14 +4,19 @@ import os
 import signal
 import sys
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
 import pytest
 import secretstorage
 
+from app.desktop.keyring import state as keyring_state
 from app.errors import HaypileError, Reason
+from app.events import CatalogChanged
 from app.model.keyring import KeyringState
 from app.model.plan import PasswordHome, Selection, Settings
 from app.model.run import BackupOptions, Outcome
+from app.model.schedule import Retention
 from app.model.status import Health
 from app.service import Service
 from tests.support.desktop import ask_x, wait_for
@@ -85,7 +90,7 @@ def test_the_password_is_in_the_keyring_and_nowhere_else(collection, set_up, res
 def test_a_keyring_that_starts_after_us_is_waited_for(desktop, keyring, set_up, restarted):
     plan = set_up()
     desktop.end(keyring)
-    assert restarted.passwords.keyring_state() is KeyringState.ABSENT
+    assert keyring_state() is KeyringState.ABSENT
     assert back_up(restarted, plan).problem.reason is Reason.KEYRING_NOT_STARTED
     assert restarted.status.of(plan.id).health is Health.WAITING
 
@@ -104,7 +109,7 @@ def test_a_locked_keyring_asks_only_when_the_user_is_there(
     desktop.start_window_manager()
     prompter = ("env", "GCR_PERSIST=1", "/usr/libexec/gcr-prompter")
     desktop.serve("SESSION", "org.gnome.keyring.SystemPrompter", *prompter)
-    assert restarted.passwords.keyring_state() is KeyringState.LOCKED
+    assert keyring_state() is KeyringState.LOCKED
     assert back_up(restarted, plan).problem.reason is Reason.KEYRING_LOCKED
     assert not dialog()
 
@@ -182,3 +187,27 @@ def test_with_no_keyring_the_password_is_stored_in_clear_only_by_choice(
     service.passwords.supply(plan.id, plan.destinations[0].repository_id, SECRET, PasswordHome.FILE)
     assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
     assert [file.stat().st_mode & 0o777 for file in in_clear(tmp_path)] == [0o600]
+
+
+def test_a_password_that_moves_leaves_the_keyring(collection, set_up, service):
+    plan = set_up()
+    supply = partial(service.passwords.supply, plan.id, plan.destinations[0].repository_id)
+    assert refusal(lambda: supply(None, PasswordHome.NOWHERE)) is Reason.PASSWORD_NEEDED
+    assert len(list(collection.get_all_items())) == 1
+    supply(None, PasswordHome.FILE)
+    assert list(collection.get_all_items()) == []
+    assert back_up(service, plan).outcome is Outcome.SUCCEEDED
+
+
+def test_pruning_after_a_scheduled_backup_opens_no_dialog(screen, collection, set_up, restarted):
+    def lock_when_stored(event):
+        if isinstance(event, CatalogChanged):
+            collection.lock()
+
+    only_one = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
+    plan = restarted.plans.edit(set_up().id, partial(replace, retention=only_one))
+    back_up(restarted, plan)
+    restarted.subscribe(lock_when_stored)
+    (job,) = restarted.backups.start(plan, BackupOptions(scheduled=True))
+    assert job.wait(60).run.outcome is Outcome.SUCCEEDED
+    assert restarted.history.runs(plan.id)[0].problem.reason is Reason.KEYRING_LOCKED

@@ -2,7 +2,7 @@ import shutil
 from dataclasses import replace
 
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit, QSpinBox
 
 from app.model.commands import Commands, Output
 from app.model.notice import NoticeAction
@@ -87,3 +87,15 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     user.click("Go on")
     user.read("Your files are backed up")
     assert not service.plans.get(plan.id).pinned
+
+
+def test_a_number_that_is_still_being_typed_is_saved(user, service, plan):
+    window = user.launch()
+    user.choose_from_plan_menu("Commands…")
+    (minutes,) = user.visible(QSpinBox)
+    minutes.setFocus()
+    minutes.selectAll()
+    QTest.keyClicks(minutes, "240")
+    user.click("Save")
+    user.wait(lambda: user.front is window)
+    assert service.plans.get(plan.id).settings.commands.seconds == 240 * 60

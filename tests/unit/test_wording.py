@@ -106,3 +106,7 @@ def test_a_preview_warns_of_replacing_and_of_space():
         "1 file on this computer is newer than its backup.",
         "It does not fit: it needs 5 kB, and only 1 kB is free.",
     ]
+
+
+def test_every_whole_percentage_is_itself():
+    assert [formats.percent(n / 100) for n in range(101)] == [f"{n}%" for n in range(101)]

@@ -7,7 +7,7 @@ from app.model.plan import Plan
 from app.model.run import RunDetails
 from ui.cli import console, exits, mass_change, outcomes
 from ui.cli.exits import Exit
-from ui.cli.repairing import wait_for_parity
+from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
 from ui.wording import formats
 from ui.wording.translate import _

@@ -5,6 +5,7 @@ import errno
 import io
 import json
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -78,7 +79,9 @@ def _writing(stream: TextIO) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        # A terminal that has hung up gives EIO, and so does a failing disk.
+        is_file = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
-        if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EIO):
+        if stream is sys.stdout and (is_file or error.errno not in (errno.EPIPE, errno.EIO)):
             raise

@@ -66,9 +66,7 @@ class DestinationChanges:
         """Removing comes last, so that nothing is lost if its replacement is refused."""
         destinations = session.service.destinations
         find = partial(session.service.plans.destination, plan)
-        unwanted = list(dict.fromkeys(map(find, self.remove_to)))
-        chosen = [find(self.only)] if self.only else list(plan.destinations)
-        self._check(plan, unwanted, chosen)
+        unwanted, chosen = self.check(session, plan)
         moving, arriving = None, list(self.to)
         if self.moved:
             moving = find(self.moved[0])
@@ -89,13 +87,18 @@ class DestinationChanges:
             text = _("The backups in {folder} stay there.")
             console.message(text.format(folder=formats.path(each.folder)))
 
-    def _check(self, plan: Plan, unwanted: list[Destination], chosen: list[Destination]) -> None:
+    def check(self, session: Session, plan: Plan) -> tuple[list[Destination], list[Destination]]:
+        """Changes nothing. Returns the destinations to remove, and those to change."""
+        find = partial(session.service.plans.destination, plan)
+        unwanted = list(dict.fromkeys(map(find, self.remove_to)))
+        chosen = [find(self.only)] if self.only else list(plan.destinations)
         if len(unwanted) == len(plan.destinations) and not self.to:
             raise HaypileError(Reason.DESTINATION_LAST, unwanted[-1].folder)
         if self.no_encryption and not self.to:
             raise click.UsageError(_("--no-encryption is for a new destination, given with --to."))
         if self.eject and not (self.to or any(each.drive for each in chosen)):
             raise click.UsageError(_("Only an external drive can be ejected."))
+        return unwanted, chosen
 
     def _adjust_servers(self, session: Session, plan: Plan, chosen: list[Destination]) -> None:
         if self.server == ServerOptions():

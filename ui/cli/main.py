@@ -9,7 +9,8 @@ from importlib import import_module
 
 import click
 
-from ui.cli import click_words, console, exits
+from app.errors import HaypileError, Reason
+from ui.cli import click_words, console, exits, waiting
 from ui.cli.session import Session
 from ui.cli.signals import STOP_SIGNALS, handling
 from ui.wording.translate import _
@@ -73,6 +74,13 @@ class _LazyCommands(click.Group):
 @click.version_option(package_name="haypile", message="%(prog)s %(version)s")
 def haypile() -> None:
     pass
+
+
+@haypile.result_callback()
+def _unless_cut_short(code: exits.Exit | None) -> exits.Exit | None:
+    if waiting.left_undone():
+        raise HaypileError(Reason.STOPPED)
+    return code
 
 
 def run(argv: list[str]) -> int:

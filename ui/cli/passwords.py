@@ -8,8 +8,10 @@ import click
 
 from app.errors import HaypileError, Problem, Reason
 from app.model.plan import Destination, PasswordHome, Plan
+from app.model.run import Run
 from ui.cli import console
 from ui.cli.session import Session
+from ui.cli.waiting import was_stopped
 from ui.wording import formats
 from ui.wording.problems import describe
 from ui.wording.translate import _
@@ -123,3 +125,12 @@ def ask_for_another_home(problem: Problem) -> PasswordHome:
     console.message(_("Scheduled backups need a stored password; otherwise you type it each time."))
     question = _("Keep it unencrypted, in a file that only you can read?")
     return PasswordHome.FILE if click.confirm(question, err=True) else PasswordHome.NOWHERE
+
+
+def was_supplied_for(session: Session, run: Run) -> bool:
+    """Asks for the password, if the run lacked nothing else. It is then worth another try."""
+    if not (run.problem and can_solve(run.problem)) or was_stopped():
+        return False
+    plan = session.service.plans.get(run.plan_id)
+    supply(session, plan, plan.at(run.repository_id), run.problem)
+    return True

@@ -1,4 +1,4 @@
-"""Parity and repair on the command line."""
+"""Repair on the command line."""
 
 import click
 
@@ -6,45 +6,21 @@ from app.errors import HaypileError, Problem, Reason
 from app.model.plan import Destination, Plan
 from app.model.repair import Loss, Repaired
 from ui.cli import console, exits
-from ui.cli.exits import Exit
 from ui.cli.session import Session
-from ui.cli.waiting import wait, wait_for_all
+from ui.cli.waiting import wait, was_stopped
 from ui.wording import formats, repairs
 from ui.wording.translate import _
 
 
-def wait_for_parity(session: Session) -> Exit:
-    """After a command that wrote to a destination."""
-    parity = session.service.parity
-    wait_for_all(parity.under_way())
-    failures = {
-        each.repository_id: repairs.parity_failure(each.name, state)
-        for plan in session.service.plans.all()
-        for each in plan.destinations
-        if (state := parity.outcomes.get(each.repository_id)) and state.failure
-    }
-    parity.outcomes.clear()
-    for sentence in failures.values():
-        console.message(sentence)
-    return Exit.attention_if(failures)
-
-
-def note_missing_par2(session: Session, plan: Plan) -> None:
-    if plan.settings.parity and session.service.parity.lacks_program():
-        exits.explain(Problem(Reason.PAR2_MISSING))
-
-
-def repair(session: Session, plan: Plan, destination: Destination, yes: bool) -> bool:
-    """Whether nothing is left to repair."""
+def repair(session: Session, plan: Plan, destination: Destination, yes: bool) -> Repaired:
     accepted = Loss()
     while True:
         result = wait(session.service.repairs.start(plan, destination.repository_id, accepted))
         if result.problem == Problem(Reason.STOPPED):
             raise HaypileError(Reason.STOPPED)
         _print(destination, result)
-        if not (result.at_stake and (yes or _confirm())):
-            wait_for_parity(session)
-            return result.is_sound
+        if not (result.at_stake and not was_stopped() and (yes or _confirm())):
+            return result
         accepted = result.at_stake
 
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import TypeVar
 
+import click
+
 from app.errors import HaypileError, Reason
 from app.events import Activity, Job, Phase
 from ui.cli import console
@@ -15,6 +17,7 @@ from ui.wording.translate import _
 T = TypeVar("T")
 _Show = Callable[[Sequence[Activity]], None]
 _POLL_SECONDS = 0.1
+_STOPPED, _LEFT_UNDONE = "haypile.stopped", "haypile.left-undone"
 
 
 def wait(job: Job[T]) -> T:
@@ -22,16 +25,39 @@ def wait(job: Job[T]) -> T:
 
 
 def wait_for_all(jobs: Sequence[Job[T]]) -> list[T]:
-    """Their results, in order."""
+    """Their results, in order. One that was stopped before it began hides no other's."""
     _Watch(jobs, unless_busy=False).until_ended()
-    return [job.wait() for job in jobs]
+    results = []
+    for job in jobs:
+        try:
+            results.append(job.wait())
+        except HaypileError as error:
+            if error.reason is not Reason.STOPPED:
+                raise
+            _memory()[_LEFT_UNDONE] = True
+    if jobs and not results:
+        raise HaypileError(Reason.STOPPED)
+    return results
+
+
+def was_stopped() -> bool:
+    """After a Ctrl-C the command reports what it did, and begins nothing new."""
+    return _STOPPED in _memory()
+
+
+def left_undone() -> bool:
+    return _LEFT_UNDONE in _memory()
+
+
+def _memory() -> dict[str, object]:
+    """Lasts as long as the command."""
+    return click.get_current_context().meta
 
 
 def wait_unless_busy(job: Job[None]) -> None:
     """For a step before the command's real work, which must not start after a Ctrl-C."""
-    watch = _Watch([job], unless_busy=True)
-    watch.until_ended()
-    if watch.signals:
+    _Watch([job], unless_busy=True).until_ended()
+    if was_stopped():
         raise HaypileError(Reason.STOPPED)
     job.wait()
 
@@ -41,20 +67,22 @@ class _Watch:
         self._open = list(jobs)
         self._unless_busy = unless_busy
         self._stops = 0
-        self.signals = 0
+        self._signals = int(was_stopped())
 
     def until_ended(self) -> None:
         with handling(STOP_SIGNALS, self._note_signal), _display() as show:
             while self._open:
                 self._follow(self._open[0], show)
+        if self._signals:
+            _memory()[_STOPPED] = True
 
     def _note_signal(self, number: int, frame: FrameType | None) -> None:
         # Only counts: the interrupted code may hold a lock that stopping needs.
-        self.signals += 1
+        self._signals += 1
 
     def _follow(self, job: Job[object], show: _Show) -> None:
         while not _has_ended(job):
-            if self._stops < self.signals:
+            if self._stops < self._signals:
                 self._stop()
             if self._unless_busy and job.activity.progress.phase is Phase.WAITING_FOR_LOCK:
                 job.stop()

@@ -20,5 +20,5 @@ def export_plan(parent: QWidget, bridge: Bridge, plan: Plan) -> None:
         parent,
         _("Export the settings, without passwords"),
         f"{plan.name.replace('/', '-')}.haypile.json",
-        lambda path: bridge.save(parent, partial(write, path)),
+        lambda path: bridge.call(parent, partial(write, path)),
     )

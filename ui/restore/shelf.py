@@ -57,6 +57,7 @@ class Shelf(QObject):
         self._awake = False
         self._at_newest = True
         self._wanted: Callable[[Backup], tuple[int, float]] | None = None
+        self._wanted_name = ""
         self._rebuilds = 0
         self._reading = bridge.latest(self)
         bridge.happened.connect(self._notice)
@@ -87,6 +88,7 @@ class Shelf(QObject):
         self.plan, self._plan_id = plan, plan.id
         if switched:
             self._at_newest, self.holding, self._wanted = True, False, None
+            self._wanted_name = ""
         if switched or (self.repository_id and self.destination is None):
             self.choose_destination("")
         if switched:
@@ -133,9 +135,12 @@ class Shelf(QObject):
 
     def go_to_named(self, repository_id: str, name: str) -> None:
         self._go_to_best(repository_id, lambda one: (one.name == name, 0))
+        self._wanted_name = name
+        if self._awake:
+            self.refresh()
 
     def _go_to_best(self, repository_id: str, score: Callable[[Backup], tuple[int, float]]) -> None:
-        self._wanted = score
+        self._wanted, self._wanted_name = score, ""
         if repository_id != self.repository_id:
             self.choose_destination(repository_id)
         elif self._awake:
@@ -184,6 +189,11 @@ class Shelf(QObject):
         self._reading(self.view.backups, self._take_backups, self.fail)
 
     def _take_backups(self, backups: list[Backup]) -> None:
+        if self._wanted_name and all(one.name != self._wanted_name for one in backups):
+            if self.refreshing:
+                backups = []  # Newer ones are indexed first, and must not pass for the wanted one.
+            elif backups:
+                self.problem = Problem(Reason.BACKUP_UNKNOWN, subject=self._wanted_name)
         position = self._position_among(backups) if backups else 0
         unchanged = (backups, position) == (self.backups, self.position)
         self.backups, self.position, self.loaded = backups, position, True
@@ -195,7 +205,7 @@ class Shelf(QObject):
         def best(score: Callable[[Backup], tuple[int, float]]) -> int:
             return max(range(len(backups)), key=lambda at: (score(backups[at]), at))
 
-        wanted, self._wanted = self._wanted, None
+        wanted, self._wanted, self._wanted_name = self._wanted, None, ""
         if wanted:
             self._at_newest = False
             return best(wanted)

@@ -1,6 +1,6 @@
 """The backups that a rule would keep, with pinning and deleting by hand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from app.errors import Problem, Reason
+from app.events import Job
 from app.model.plan import Plan
 from app.model.retention import Keep, Verdict
 from app.model.run import RunDetails
@@ -26,6 +27,8 @@ from ui.wording import formats
 from ui.wording import schedule as wording
 from ui.wording.problems import describe
 from ui.wording.translate import _
+
+_Deleting = Callable[[Plan, str, list[str]], Job[RunDetails]]
 
 
 class BackupsPanel(QWidget):
@@ -95,7 +98,8 @@ class BackupsPanel(QWidget):
 
     def remove_unneeded(self) -> None:
         """Those that are listed as going, and no others."""
-        self._ask([verdict for verdict in self.verdicts if not verdict.stays])
+        going = [verdict for verdict in self.verdicts if not verdict.stays]
+        self._ask(going, self._bridge.service.pruning.delete_unneeded)
 
     def _switch(self) -> None:
         self._clear()
@@ -154,19 +158,19 @@ class BackupsPanel(QWidget):
             self._bridge.save(self, lambda: [pin(verdict.backup.name) for verdict in chosen])
 
     def _ask_to_delete(self) -> None:
-        self._ask(self.list.chosen())
+        self._ask(self.list.chosen(), self._bridge.service.pruning.delete)
 
-    def _ask(self, verdicts: list[Verdict]) -> None:
+    def _ask(self, verdicts: list[Verdict], start: _Deleting) -> None:
         if not self._plan or not verdicts:
             return
         names = [verdict.backup.name for verdict in verdicts]
         destination = formats.name(self._plan.at(self.repository_id).name)
         title, text = wording.deletion(verdicts, destination, self._bridge.service.now())
-        delete = partial(self._delete, self._plan, self.repository_id, names)
+        delete = partial(self._delete, start, self._plan, self.repository_id, names)
         confirm(self, title, text, _("Delete"), delete)
 
-    def _delete(self, plan: Plan, repository_id: str, names: list[str]) -> None:
-        retry = partial(self._delete, plan, repository_id, names)
+    def _delete(self, start: _Deleting, plan: Plan, repository_id: str, names: list[str]) -> None:
+        retry = partial(self._delete, start, plan, repository_id, names)
 
         def failed(problem: Problem) -> None:
             self._set_removing(plan, False, "")
@@ -178,11 +182,8 @@ class BackupsPanel(QWidget):
             else:
                 self._set_removing(plan, False, wording.freed(details.run.totals))
 
-        pruning = self._bridge.service.pruning
         self._set_removing(plan, True, _("Deleting…"))
-        self._bridge.call(
-            self, lambda: pruning.delete(plan, repository_id, names).wait(), done, failed
-        )
+        self._bridge.call(self, lambda: start(plan, repository_id, names).wait(), done, failed)
 
     def _set_removing(self, plan: Plan, removing: bool, note: str) -> None:
         (self._removing.add if removing else self._removing.discard)(plan.id)

@@ -95,7 +95,7 @@ class Flow(QWidget):
         if isinstance(step, WhereStep):
             step.server_wanted.connect(partial(self._ask_server, step.aim))
         step.changed.connect(self._show)
-        step.submitted.connect(self._submit)
+        step.submitted.connect(partial(self._submit_if_current, step))
         self._steps.addWidget(step)
         return step
 
@@ -117,6 +117,8 @@ class Flow(QWidget):
         self._arrive()
 
     def _arrive(self) -> None:
+        for step in self._trail:
+            step.is_behind = step is not self.step
         self._steps.setCurrentWidget(self.step)
         self.message.say("")
         self._show()
@@ -138,6 +140,11 @@ class Flow(QWidget):
             part.setEnabled(not self.busy)
         self._aside.setVisible(first)
         self._counter.setText(self._position())
+
+    def _submit_if_current(self, step: Step) -> None:
+        """A slow drive may answer after the user has gone elsewhere."""
+        if step is self.step:
+            self._submit()
 
     def _submit(self) -> None:
         step = self.step

@@ -23,6 +23,8 @@ class Step(Scrolling):
         self.heading = ""
         self.verb = ""
         self.ready = False
+        self.is_behind = False
+        """The user has gone on to a later step."""
 
 
 class Aim(Enum):

@@ -87,6 +87,7 @@ class WhatStep(Step):
         return next(name for name in names if name.casefold() not in self._taken)
 
     def _inspect(self) -> None:
+        self._ask_place.cancel()
         self._take(None)
         if self._folder:
             inspect = partial(self._service.plans.inspect, self._folder, self.sources)

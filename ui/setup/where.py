@@ -87,7 +87,8 @@ class WhereStep(PlaceStep):
             self._ask_place.cancel()
             self._forget()
             self._chosen = None
-        if self._chosen is None and drives:
+        # Never behind the user's back: a later step would go on with a drive that nobody chose.
+        if self._chosen is None and drives and not self.is_behind:
             largest = max(drives, key=lambda drive: drive.size)
             self._chosen, self.ready = largest.uuid, True
             if self.isVisible():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QAbstractSpinBox, QPushButton
 
 from ui.theme import Tone, icon
 from ui.widgets.labels import plain_tooltip
@@ -29,6 +29,9 @@ class Button(QPushButton):
             super().keyPressEvent(event)
 
     def _act(self) -> None:
+        # A click leaves the focus where it is, so a number that is being typed has not counted yet.
+        if isinstance(field := self.window().focusWidget(), QAbstractSpinBox):
+            field.interpretText()
         if self._action:
             self._action()
 

@@ -44,7 +44,8 @@ def count(number: int) -> str:
 
 def percent(fraction: float) -> str:
     """Rounded down, so that 100% means done."""
-    return numbers.format_percent(int(fraction * 100) / 100, locale=user_locale("LC_NUMERIC"))
+    whole = int(round(fraction * 100, 6))  # 0.29 * 100 is a little under 29.
+    return numbers.format_percent(whole / 100, locale=user_locale("LC_NUMERIC"))
 
 
 def size(byte_count: float) -> str:

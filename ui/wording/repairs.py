@@ -8,7 +8,7 @@ from ui.wording.translate import _, ngettext
 
 
 def parity_words(percent: int) -> str:
-    return formats.percent(percent / 100) if percent else _("none")
+    return formats.percent(percent / 100)
 
 
 def parity_cost(percent: int, size: int | None) -> str:

@@ -19,7 +19,7 @@ from app.engine.backup.archive_writer import stored_bytes
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.run import unused_time
-from app.engine.borg_commands import run_borg_on
+from app.engine.borg_commands import archive_argument, run_borg_on
 from app.engine.holders import Holders
 from app.engine.index import index_archive, reconcile
 from app.engine.link import Link
@@ -137,7 +137,7 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
             f"--files-cache={'rechunk,ctime' if task.options.reread else 'ctime,size,inode'}",
             "--comment=" + unfinished.replace("{", "{{").replace("}", "}}"),
             "--",
-            f"{os.fsdecode(task.repo.folder)}::{name}",
+            archive_argument(task.repo, name),
             *map(os.fsdecode, paths),
         ]
         os.environ["BORG_FILES_CACHE_SUFFIX"] = task.plan_id

@@ -9,8 +9,8 @@ from typing import Any
 
 import trio
 
+from app.engine.capacity import worker_count
 from app.engine.mount.lease import Lease
-from app.engine.workers import worker_count
 
 MAX_CACHED_BYTES = 64 << 20
 MAX_CACHED_CHUNKS = 256

@@ -4,6 +4,7 @@ import os
 
 from app.borg.tasks import Restore, Restored
 from app.catalog.reader import Reader, read
+from app.engine.capacity import worker_count
 from app.engine.failures import is_gone
 from app.engine.link import Link
 from app.engine.meter import Meter
@@ -14,7 +15,6 @@ from app.engine.restore.ledger import Ledger
 from app.engine.restore.tree import TreeWalk
 from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.session import Session, open_session, patience
-from app.engine.workers import worker_count
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
 from app.model.run import NoteKind

@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import replace
 
 from app.borg.verify_tasks import Check, Found
+from app.engine.capacity import worker_count
 from app.engine.link import Link
 from app.engine.priority import lower_priority
 from app.engine.session import patience
@@ -13,7 +14,6 @@ from app.engine.verify.pool import PiecePool
 from app.engine.verify.remote import ChunkScan, server_finds_fault
 from app.engine.verify.segments import SegmentScan
 from app.engine.verify.store import Store, open_remote, open_untouched
-from app.engine.workers import worker_count
 from app.errors import HaypileError, Reason
 from app.events import Phase
 from app.model.damage import Damage

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gui.conftest import bridge, theme, user
+from ui.setup.where import WhereStep
 
 __all__ = ["bridge", "theme", "user"]
 
@@ -39,4 +40,28 @@ def test_three_clicks_lead_to_a_backup_on_the_drive(
     assert stick.mounted_at() is None
     (destination,) = service.plans.all()[0].destinations
     assert (destination.drive.uuid, destination.eject_after_backup) == (stick.uuid, True)
+    stop_announcing()
+
+
+def test_no_other_drive_stands_in_for_one_that_is_unplugged(session_bus, usb, user, service):
+    stop_announcing = service.drives.announce_changes()
+    chosen, other = usb.stick("Chosen"), usb.stick("Other")
+    chosen.plug_in()
+    user.launch()
+    user.read("Chosen")
+    user.click("Continue")
+    user.read("What should be backed up?")
+    other.plug_in()
+    other.mount()
+    chosen.unplug()
+    (where,) = user.window.findChildren(WhereStep)
+    user.wait(lambda: list(where._drives) == [other.uuid])
+    user.settle()
+
+    user.click("Continue")
+    user.type("Password", PASSWORD)
+    user.type("The same password again", PASSWORD)
+    user.click("Start backing up")
+    user.read("The drive was unplugged")
+    assert service.plans.all() == []
     stop_announcing()

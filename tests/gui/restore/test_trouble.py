@@ -102,3 +102,20 @@ def test_an_empty_plan_offers_a_backup_and_each_destination_can_be_read(
     user.key(Qt.Key.Key_Down)
     until(lambda: cells(user.table) == ["first.txt", "second.txt"])
     assert chooser.currentText() == "On two & more"
+
+
+def test_a_wanted_backup_is_waited_for_while_newer_ones_are_indexed(
+    service, home, source, plan, back_up, sit_down
+):
+    names = [back_up(plan).run.backup_name for _ in range(3)]
+    user, place = sit_down(), plan.destinations[0].repository_id
+    shelf, shown = user.page.shelf, set()
+    shutil.rmtree(home / ".cache/haypile/catalog")
+    user.page.show_backup(place, names[0])
+    shelf.moved.connect(lambda: shown.add(shelf.backup and shelf.backup.name))
+    until(lambda: not shelf.refreshing)
+    user.settle()
+    assert shown - {None} == {names[0]}
+
+    user.page.show_backup(place, "pruned long ago")
+    until(lambda: "pruned long ago" in user.page.notices.banner.label.text())

@@ -7,7 +7,11 @@ import subprocess
 import psutil
 import pytest
 
+from app.borg import on_disk
+from app.borg.locks import RepositoryLock
+from app.desktop.folders import Folders
 from tests.support import PASSWORD
+from tests.support.desktop import wait_for
 from tests.support.endless import make_endless
 from tests.support.trees import snapshot
 
@@ -128,3 +132,16 @@ def test_ctrl_c_and_sigterm_stop_a_backup(terminal, haypile, docs, files, tmp_pa
     assert len(haypile("list", "docs", "--json").json) == 2
     haypile("restore", "docs", "--to", tmp_path / "out")
     assert snapshot(tmp_path / "out" / "files") == snapshot(files)
+
+
+def test_a_stop_hides_no_backup_that_was_made(haypile, terminal, docs, drive):
+    haypile("set", "docs", "--to", drive.with_name("busy"))
+    busy = on_disk.repository_id(bytes(drive.with_name("busy")))
+    with RepositoryLock(Folders.from_environment().lock(busy)).held(True, lambda: None):
+        backing_up = terminal("backup")
+        wait_for(lambda: haypile("list", "docs", "--from", drive, "--json").json)
+        wait_for(lambda: not psutil.Process(backing_up.process.pid).children())
+        backing_up.type("\x03")
+        said = backing_up.finish(code=2)
+    assert "Backed up" in said
+    assert "Stopped before" in said

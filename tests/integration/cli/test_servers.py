@@ -26,3 +26,8 @@ def test_a_server_is_set_up_from_nothing(haypile, terminal, sshd, home, files, t
     haypile("restore", "docs", "--to", tmp_path / "back")
     assert (tmp_path / "back/files/letters/dear.txt").read_text() == "first draft"
     assert (sshd.home / "repository/transactions").exists()
+
+    haypile("remove", "docs")
+    (home / ".ssh/known_hosts").unlink()
+    found = haypile("connect", address, "--ssh-key", key, "--fingerprint", fingerprint)
+    assert "docs: 1 backup" in found.out

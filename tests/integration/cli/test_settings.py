@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -77,3 +78,14 @@ def test_a_stored_password_or_none_at_all_needs_no_variable(haypile, docs, files
     assert [run["outcome"] for run in haypile("backup", "--json").json] == ["succeeded"] * 2
     haypile("set", "docs", "--password-in", "nowhere")
     assert "BORG_PASSPHRASE" in haypile("backup", "docs", code=2).err
+
+
+def test_a_mistyped_destination_saves_nothing_and_a_copy_is_no_destination(haypile, docs, drive):
+    haypile("backup")
+    before = haypile("set", "docs", "--json").json
+    haypile("set", "docs", "--keep-last", "1", "--remove-to", "typo", code=2)
+    copy = shutil.copytree(drive, drive.with_name("copy"))
+    assert "docs" in haypile("connect", copy, code=2).err
+    assert haypile("set", "docs", "--json").json == before
+    refused = haypile("set", "docs", "--keep-last", "1", "--to", drive / "inside", code=2)
+    assert "The other settings were saved." in refused.err

@@ -37,3 +37,13 @@ def test_verify_says_why_it_cannot(haypile, docs, drive, monkeypatch):
     drive.rename(drive.with_name("away"))
     (absent,) = haypile("verify", "docs", "--json", code=2).json
     assert absent["problem"]["reason"] == "wait.destination-absent"
+
+
+def test_a_repair_that_gives_data_up_is_no_success(haypile, docs, files, drive):
+    (files / "gone").write_bytes(os.urandom(50_000))
+    haypile("backup")
+    (files / "gone").unlink()
+    segments.damage_largest_chunk(drive)
+    (after,) = haypile("verify", "docs", "--full", "--repair", "--yes", "--json", code=1).json
+    assert after["outcome"] == "incomplete"
+    assert [each["harm"] for each in after["damage"]["files"]] == ["zeroed"]

@@ -8,6 +8,8 @@ from itertools import pairwise
 import pytest
 
 from app.borg.child import Child
+from app.borg.locks import RepositoryLock
+from app.desktop.folders import Folders
 from app.errors import HaypileError, Reason
 from app.events import Progress
 from app.model.erase import MAX_PATHS, Kinship, Twin
@@ -170,3 +172,26 @@ def test_everything_and_too_much_are_refused(service, plan, source):
         service.erasing.start(plan, [b"/%d" % number for number in range(MAX_PATHS + 1)], True)
     assert service.erasing.pending(plan.id) == {}
     assert service.plans.get(plan.id) == plan
+
+
+def test_stop_gives_up_an_erasure_that_waits_and_a_move_does_not(service, plan, source):
+    (destination,), path = plan.destinations, bytes(source / NAME)
+    with RepositoryLock(Folders.from_environment().lock(destination.repository_id)).held(
+        True, lambda: None
+    ):
+        for is_queued in (False, True):
+            ahead = service.backups.start(plan) if is_queued else []
+            (job,) = service.erasing.start(plan, [path], False)
+            for each in (job, *ahead):
+                each.stop()
+                with refused(Reason.STOPPED):
+                    each.wait()
+            assert service.erasing.pending(plan.id) == {}
+
+        service.erasing.start(plan, [path], False)
+        service.destinations.move(plan.id, destination.repository_id, destination.folder)
+        assert service.erasing.pending(plan.id) == {destination.repository_id: (path,)}
+
+    service.plans.remove(plan.id)
+    service._context.store.plans.add(plan)
+    assert service.erasing.pending(plan.id) == {}

@@ -196,3 +196,14 @@ def test_old_backups_can_be_deleted_from_a_completely_full_destination(
     assert shutil.disk_usage(small_disk).free > 7_000_000
     assert back_up(plan).run.outcome is Outcome.SUCCEEDED
     borg(folder_of(plan), "check", "--verify-data")
+
+
+def test_only_what_the_saved_rule_lets_go_is_unneeded(
+    service, add_plan, edit, backup_name, tmp_path
+):
+    plan = add_plan("Colon", tmp_path / "Backups:")
+    names = [backup_name(plan) for _ in range(4)]
+    edit(plan, retention=last(2))
+    details = service.pruning.delete_unneeded(plan, id_of(plan), names[1:]).wait()
+    assert details.log == f"Deleted {names[1]}"
+    assert stored(plan) == {names[0], *names[2:]}

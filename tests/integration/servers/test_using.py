@@ -11,6 +11,7 @@ import pytest
 
 from app.desktop.folders import Folders
 from app.errors import HaypileError, Reason
+from app.model.plan import PasswordHome
 from app.model.run import BackupOptions, NoteKind, Outcome
 from tests.support import segments, stock
 from tests.support.trees import snapshot
@@ -129,3 +130,11 @@ def test_an_append_only_server_rolls_back_as_the_manual_says(
     assert restore(plan, tmp_path / "back").run.outcome is Outcome.SUCCEEDED
     assert (tmp_path / "back/source/note").read_text() == "precious"
     assert back_up(plan).run.outcome is Outcome.SUCCEEDED
+
+
+def test_connecting_again_leaves_a_running_plan_as_it_is(service, sshd, plan_on, back_up):
+    plan = plan_on(replace(sshd.server(), upload_limit=50_000_000, append_only=True))
+    back_up(plan)
+    before = service.plans.get(plan.id)
+    assert service.plans.connect(sshd.server(), None, PasswordHome.NOWHERE) == [before]
+    assert service.plans.get(plan.id) == before

@@ -11,7 +11,7 @@ from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
 from ui.cli.parameters import place, plan_argument
-from ui.cli.repairing import note_missing_par2
+from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes

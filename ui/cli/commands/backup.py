@@ -4,6 +4,7 @@ import click
 
 from app.model.plan import Plan, Role
 from app.model.run import BackupOptions, RunDetails
+from app.model.server import Location
 from ui.cli import backing_up, console, exits, listings, passwords, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, optional_plan_argument
@@ -27,7 +28,7 @@ def command(
     dry_run: bool,
     reread: bool,
     stock_borg: bool,
-    folder: bytes | None,
+    folder: Location | None,
     as_json: bool,
 ) -> Exit:
     if folder and plan_name is None:
@@ -59,14 +60,14 @@ def _chosen_plans(session: Session, name: str | None) -> list[Plan]:
 def _with_password(session: Session, details: RunDetails, options: BackupOptions) -> RunDetails:
     """Backs up again if only the password was lacking."""
     run, service = details.run, session.service
-    if not (run.problem and passwords.can_solve(run.problem)):
+    if not passwords.was_supplied_for(session, run):
         return details
-    plan = service.plans.get(run.plan_id)
-    passwords.supply(session, plan, plan.at(run.repository_id), run.problem)
-    return wait(service.backups.start(service.plans.get(plan.id), options, run.repository_id)[0])
+    return wait(
+        service.backups.start(service.plans.get(run.plan_id), options, run.repository_id)[0]
+    )
 
 
-def _dry_run(session: Session, plans: list[Plan], folder: bytes | None, as_json: bool) -> Exit:
+def _dry_run(session: Session, plans: list[Plan], folder: Location | None, as_json: bool) -> Exit:
     found: list[records.Record] = []
     unread = False
     for plan in plans:

@@ -39,7 +39,7 @@ def command(
     home: PasswordHome | None,
     as_json: bool,
 ) -> Exit:
-    (location,) = server.at([location])
+    (location,) = server.ready(session, [location])
     shown = location.address.encode() if isinstance(location, Server) else location
     plans = passwords.with_password(
         partial(session.service.recovery.connect, location, key_file=exported_key),

@@ -34,7 +34,7 @@ def command(session: Session, no_window: bool) -> None:
         finally:
             session.close()
         if not no_window and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-            console.result(_("Opening the window. Close it, or press Ctrl-C, to end the demo."))
+            console.result(_("Opening the window. Ctrl+Q there, or Ctrl-C here, ends the demo."))
             console.flush()
             _show_window()
 

@@ -1,6 +1,7 @@
 import click
 
 from app.model.backup import Comparison
+from app.model.server import Location
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
@@ -20,7 +21,12 @@ from ui.wording.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, old: str, new: str | None, folder: bytes | None, as_json: bool
+    session: Session,
+    plan_name: str,
+    old: str,
+    new: str | None,
+    folder: Location | None,
+    as_json: bool,
 ) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)
     service = session.service
@@ -37,4 +43,4 @@ def command(
         console.json_array(map(records.change, comparison.changes))
     else:
         listings.print_comparison(comparison)
-    return catalog.exit
+    return max(catalog.exit, Exit.attention_if(new is None and listings.has_unread(comparison)))

@@ -3,15 +3,16 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from app.errors import HaypileError, Problem, Reason
+from app.errors import HaypileError, Reason
 from app.events import Job
 from app.model.erase import EraseReport
 from app.model.plan import Plan
-from ui.cli import console, exits, passwords, repairing
+from ui.cli import console, exits, passwords
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, plan_argument
+from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
-from ui.cli.waiting import wait_for_all
+from ui.cli.waiting import left_undone, wait_for_all, was_stopped
 from ui.wording import erasing, formats
 from ui.wording.translate import _
 
@@ -42,12 +43,18 @@ def command(
         return _cancel(session, plan, path)
     if dry_run or not yes:
         reports = _reports(session, plan, lambda: service.preview(plan, [path]))
+        if was_stopped():
+            raise HaypileError(Reason.STOPPED)
         _print(session, reports, erasing.foreseen, as_json and dry_run, to_results=dry_run)
         if dry_run:
             return Exit.attention_if(any(report.problem for report in reports))
         exclude |= _confirm(plan, path, not exclude and service.is_still_backed_up(plan, [path]))
     try:
         reports = _reports(session, plan, lambda: service.start(plan, [path], exclude))
+        if was_stopped() and (left_undone() or any(report.problem for report in reports)):
+            erased = [report for report in reports if not report.problem]
+            _print(session, erased, erasing.achieved, as_json, to_results=True)
+            raise HaypileError(Reason.STOPPED)
     except (HaypileError, click.Abort) as error:
         if isinstance(error, click.Abort) or error.reason is Reason.STOPPED:
             service.withdraw(plan.id, [path])
@@ -55,28 +62,26 @@ def command(
     _print(session, reports, erasing.achieved, as_json, to_results=True)
     if os.path.lexists(path) and service.is_still_backed_up(session.plan(plan_name), [path]):
         console.message(_("It is not excluded, so the next backup stores it again."))
-    return max(_exit(reports), repairing.wait_for_parity(session))
+    return max(_exit(reports), wait_for_parity(session))
 
 
 def _reports(
     session: Session, plan: Plan, start: Callable[[], Sequence[Job[EraseReport]]]
 ) -> list[EraseReport]:
     """A second time only if a password was lacking."""
-    reports = _unless_stopped(wait_for_all(start()))
+    reports = wait_for_all(start())
+    if was_stopped():
+        return reports
     locked = [report for report in reports if passwords.can_solve(report.problem)]
     for report in locked:
         assert report.problem
         passwords.supply(session, plan, report.destination, report.problem)
     if not locked:
         return reports
-    again = _unless_stopped(wait_for_all(start()))
-    return [new if old.problem else old for old, new in zip(reports, again, strict=True)]
-
-
-def _unless_stopped(reports: list[EraseReport]) -> list[EraseReport]:
-    if any(report.problem == Problem(Reason.STOPPED) for report in reports):
-        raise HaypileError(Reason.STOPPED)
-    return reports
+    again = {each.destination.repository_id: each for each in wait_for_all(start())}
+    return [
+        again.get(old.destination.repository_id, old) if old.problem else old for old in reports
+    ]
 
 
 def _confirm(plan: Plan, path: bytes, offers_exclusion: bool) -> bool:

@@ -1,5 +1,6 @@
 import click
 
+from app.model.server import Location
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
@@ -21,7 +22,7 @@ def command(
     plan_name: str,
     text: str,
     limit: int | None,
-    folder: bytes | None,
+    folder: Location | None,
     as_json: bool,
 ) -> Exit:
     if not text:

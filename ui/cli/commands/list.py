@@ -3,6 +3,7 @@ import click
 from app.errors import Problem, Reason
 from app.model.backup import Backup
 from app.model.plan import Plan
+from app.model.server import Location
 from ui.cli import console, exits, listings, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
@@ -17,7 +18,7 @@ from ui.wording.translate import _
 @from_option
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str, folder: bytes | None, as_json: bool) -> Exit:
+def command(session: Session, plan_name: str, folder: Location | None, as_json: bool) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)
     catalog = Catalog(session, plan, destination)
     backups = catalog.backups()

@@ -5,6 +5,7 @@ import click
 
 from app.errors import HaypileError, Reason
 from app.model.backup import Entry, ListingOptions
+from app.model.server import Location
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
@@ -29,7 +30,7 @@ def command(
     path: bytes | None,
     when: str | None,
     deleted: bool,
-    folder: bytes | None,
+    folder: Location | None,
     as_json: bool,
 ) -> Exit:
     def query(view: BackupsView) -> Sequence[Entry]:

@@ -2,8 +2,10 @@ import shlex
 
 import click
 
+from app.model.server import Location
 from ui.cli import console, passwords
 from ui.cli.catalog import Catalog
+from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, from_option, plan_argument
 from ui.cli.session import Session
 from ui.wording import formats
@@ -16,10 +18,11 @@ from ui.wording.translate import _
 @from_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, mount_point: bytes | None, folder: bytes | None
-) -> None:
+    session: Session, plan_name: str, mount_point: bytes | None, folder: Location | None
+) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)
-    Catalog(session, plan, destination, needs_destination=True).backups()
+    catalog = Catalog(session, plan, destination, needs_destination=True)
+    catalog.backups()
     mounts = session.service.mounts
     mount = passwords.retrying(
         session,
@@ -30,3 +33,4 @@ def command(
     console.result(formats.name(mount.folder))
     text = _("To close it: haypile unmount {plan}")
     console.message(text.format(plan=formats.text(shlex.quote(plan.name))))
+    return catalog.exit

@@ -2,14 +2,14 @@ import os
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.plan import Destination, Plan, Role
+from app.model.plan import Destination, Plan
 from app.model.run import RunDetails
+from app.model.server import Location
 from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
-from ui.cli.repairing import wait_for_parity
+from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
 from ui.cli.waiting import wait, wait_for_all
 from ui.wording import formats, schedule
@@ -23,11 +23,10 @@ from ui.wording.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, dry_run: bool, folder: bytes | None, as_json: bool
+    session: Session, plan_name: str, dry_run: bool, folder: Location | None, as_json: bool
 ) -> Exit:
     plan, service = session.plan(plan_name), session.service
-    if plan.role is not Role.ACTIVE:
-        raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+    plan.require_active()
     only = service.plans.destination(plan, folder) if folder else None
     if dry_run:
         return _preview(session, plan, (only,) if only else plan.destinations, as_json)
@@ -39,9 +38,8 @@ def command(
 
 def _with_password(session: Session, plan: Plan, details: RunDetails) -> RunDetails:
     run = details.run
-    if not (run.problem and passwords.can_solve(run.problem)):
+    if not passwords.was_supplied_for(session, run):
         return details
-    passwords.supply(session, plan, plan.at(run.repository_id), run.problem)
     return wait(session.service.pruning.start(plan, run.repository_id)[0])
 
 

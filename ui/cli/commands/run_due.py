@@ -1,11 +1,10 @@
 import click
 
-from app.model.run import Outcome
 from ui.cli import backing_up, exits
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option
 from ui.cli.session import Session
-from ui.cli.waiting import wait_for_all
+from ui.cli.waiting import wait_for_all, was_stopped
 from ui.wording.translate import _
 
 
@@ -14,9 +13,10 @@ from ui.wording.translate import _
 @click.pass_obj
 def command(session: Session, as_json: bool) -> Exit:
     ended = wait_for_all(session.service.scheduler.run_due())
-    if all(details.run.outcome is not Outcome.CANCELLED for details in ended):
+    if not was_stopped():
         checks = wait_for_all(session.service.scheduler.run_due_checks())
         ended += [checked.details for checked in checks if checked.details.run.id]
-    session.service.parity.run_due()
+    if not was_stopped():
+        session.service.parity.run_due()
     afterwards = backing_up.conclude(session, ended, as_json)
     return max([afterwards, *(exits.of_scheduled(details.run) for details in ended)])

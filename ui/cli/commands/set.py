@@ -9,7 +9,7 @@ from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import DestinationChanges, destination_options
 from ui.cli.parameters import json_option, plan_argument
-from ui.cli.repairing import note_missing_par2
+from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
@@ -58,15 +58,21 @@ def command(
     def changed(settings: Settings) -> Settings:
         return commands.applied_to(changes.applied_to(settings))
 
+    destinations.check(session, plan)
     # Trying the changes first reads the exclude files before the settings are locked.
-    if changed(plan.settings) != plan.settings:
+    if is_edited := changed(plan.settings) != plan.settings:
         plans.edit(plan.id, changed)
     commands.approve(session, plan)
-    if home and not destinations.to:
-        _move_passwords(session, plan, home)
-    if activate:
-        session.service.recovery.take_over(plan.id)
-    destinations.apply(session, plans.get(plan.id), home)
+    try:
+        if home and not destinations.to:
+            _move_passwords(session, plan, home)
+        if activate:
+            session.service.recovery.take_over(plan.id)
+        destinations.apply(session, plans.get(plan.id), home)
+    except Exception:
+        if is_edited:
+            console.message(_("The other settings were saved."))
+        raise
     before, plan = plan, plans.get(plan.id)
     if as_json:
         console.json_array([settings_record(plan)])

@@ -9,11 +9,13 @@ from app.model.damage import Damage, Harm
 from app.model.plan import Plan
 from app.model.proof import Checked
 from app.model.run import Outcome
-from ui.cli import console, exits, listings, outcomes, passwords, records
+from app.model.server import Location
+from ui.cli import console, exits, listings, outcomes, passwords, records, repairing
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
+from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
-from ui.cli.waiting import wait, wait_for_all
+from ui.cli.waiting import wait, wait_for_all, was_stopped
 from ui.wording import checks, formats
 from ui.wording.translate import _
 
@@ -34,7 +36,7 @@ def command(
     full: bool,
     repair: bool,
     yes: bool,
-    folder: bytes | None,
+    folder: Location | None,
     as_json: bool,
 ) -> Exit:
     if yes and not repair:
@@ -48,17 +50,17 @@ def command(
         for checked in ended:
             _print(session, plan, checked, hint=not repair)
         repaired = [_repair(session, plan, checked, yes) if repair else None for checked in ended]
+        parity = wait_for_parity(session)
     pairs = list(zip(ended, repaired, strict=True))
     if as_json:
         console.json_array(_record(plan, checked, after) for checked, after in pairs)
-    return _exit([after or checked for checked, after in pairs])
+    return max(parity, _exit([after or checked for checked, after in pairs]))
 
 
 def _with_password(session: Session, plan: Plan, checked: Checked, full: bool) -> Checked:
     run = checked.details.run
-    if not (run.problem and passwords.can_solve(run.problem)):
+    if not passwords.was_supplied_for(session, run):
         return checked
-    passwords.supply(session, plan, plan.at(run.repository_id), run.problem)
     return wait(session.service.checks.start(plan, run.repository_id, full)[0])
 
 
@@ -88,14 +90,15 @@ def _repair(session: Session, plan: Plan, checked: Checked, yes: bool) -> Checke
     """How things stand afterwards, if there was something to repair."""
     run, alarm = checked.details.run, checked.proof.alarm
     is_needed = (alarm and alarm.needs_repair) or checked.damage.paths(Harm.ZEROED)
-    if run.outcome not in _FINISHED or not is_needed:
+    if run.outcome not in _FINISHED or not is_needed or was_stopped():
         return None
-    from ui.cli import repairing
-
-    repairing.repair(session, plan, plan.at(run.repository_id), yes)
+    result = repairing.repair(session, plan, plan.at(run.repository_id), yes)
     found = session.service.checks
     proof = found.proof(run.repository_id)
-    run = replace(run, outcome=Outcome.INCOMPLETE if proof.alarm else Outcome.SUCCEEDED)
+    outcome = Outcome.INCOMPLETE if proof.alarm or result.given_up else Outcome.SUCCEEDED
+    run = replace(
+        run, outcome=Outcome.FAILED if result.problem else outcome, problem=result.problem
+    )
     return Checked(replace(checked.details, run=run), found.damage(run.repository_id), proof)
 
 
@@ -110,7 +113,7 @@ def _record(plan: Plan, checked: Checked, repaired: Checked | None) -> records.R
         "name": plan.name,
         "destination": os.fsdecode(plan.at(run.repository_id).folder),
         "outcome": now.details.run.outcome,
-        "problem": records.problem(run.problem),
+        "problem": records.problem(now.details.run.problem),
         "started": records.time(run.started),
         "finished": records.time(run.finished),
         "bytes_read": run.totals.size,

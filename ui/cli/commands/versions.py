@@ -1,6 +1,7 @@
 import click
 
 from app.model.backup import Entry
+from app.model.server import Location
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
@@ -18,7 +19,7 @@ from ui.wording.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, path: bytes, folder: bytes | None, as_json: bool
+    session: Session, plan_name: str, path: bytes, folder: Location | None, as_json: bool
 ) -> Exit:
     def query(view: BackupsView) -> list[Entry]:
         return view.versions(view.stored_path(view.at(None), path))

@@ -1,0 +1,30 @@
+"""Parity on the command line."""
+
+from app.errors import Problem, Reason
+from app.model.plan import Plan
+from ui.cli import console, exits
+from ui.cli.exits import Exit
+from ui.cli.session import Session
+from ui.cli.waiting import wait_for_all
+from ui.wording import repairs
+
+
+def wait_for_parity(session: Session) -> Exit:
+    """After a command that wrote to a destination."""
+    parity = session.service.parity
+    wait_for_all(parity.under_way())
+    failures = {
+        each.repository_id: repairs.parity_failure(each.name, state)
+        for plan in session.service.plans.all()
+        for each in plan.destinations
+        if (state := parity.outcomes.get(each.repository_id)) and state.failure
+    }
+    parity.outcomes.clear()
+    for sentence in failures.values():
+        console.message(sentence)
+    return Exit.attention_if(failures)
+
+
+def note_missing_par2(session: Session, plan: Plan) -> None:
+    if plan.settings.parity and session.service.parity.lacks_program():
+        exits.explain(Problem(Reason.PAR2_MISSING))
