@@ -9,6 +9,9 @@ def change(haypile, docs):
     return lambda *options: haypile("set", "docs", "--json", *options).json[0]
 
 
+from tests.support import PASSWORD
+
+
 def test_every_setting_can_be_changed_and_changed_back(change, files, tmp_path):
     before = change()
     after = change(
@@ -76,7 +79,10 @@ def test_a_stored_password_or_none_at_all_needs_no_variable(haypile, docs, files
     monkeypatch.delenv("BORG_PASSPHRASE")
     haypile("add", "open", "--source", files, "--to", files.with_name("open"), "--no-encryption")
     assert [run["outcome"] for run in haypile("backup", "--json").json] == ["succeeded"] * 2
-    haypile("set", "docs", "--password-in", "nowhere")
+    haypile("set", "docs", "--password-in", "nowhere", code=2)  # The only copy, for all we know.
+    with monkeypatch.context() as knowing:
+        knowing.setenv("BORG_PASSPHRASE", PASSWORD)
+        haypile("set", "docs", "--password-in", "nowhere")
     assert "BORG_PASSPHRASE" in haypile("backup", "docs", code=2).err
 
 
