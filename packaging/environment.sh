@@ -4,7 +4,7 @@ venv=$root/.venv
 # The distribution's own Python, whose headers match the packages below.
 python=/usr/bin/python3
 
-# Borg and pyfuse3 are compiled here; the rest is for Qt, mounts and opening files.
+# Borg, pyfuse3 and one module of ours are compiled here; the rest is for Qt, mounts and opening files.
 product_packages=(
     python3-venv python3-dev gcc libc6-dev pkg-config
     libssl-dev libacl1-dev liblz4-dev libzstd-dev libxxhash-dev libfuse3-dev fuse3
@@ -117,7 +117,7 @@ prepare() {
     wanted="$root $interpreter ${packages[*]}
 $(<"$root/packaging/constraints.txt")
 $(<"$root/pyproject.toml")
-$(cat "$root"/resources/locale/*/LC_MESSAGES/*.po | cksum)"
+$(cat "$root"/resources/locale/*/LC_MESSAGES/*.po "$root"/app/engine/*.pyx | cksum)"
     is_current && return
     (
         flock 9

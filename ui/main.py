@@ -11,9 +11,8 @@ def main() -> int:
     restore_environment()
     match sys.argv[1:]:
         case ["--engine", descriptor, expecting] if descriptor.isdigit():
-            gc.set_threshold(
-                200_000
-            )  # Nearly all that it allocates lives on, or goes by its count.
+            # Nearly all that it allocates lives on, or goes by its count.
+            gc.set_threshold(200_000)
             from app.engine.child import main as run_child
 
             run_child(int(descriptor), expecting)
@@ -28,7 +27,7 @@ def main() -> int:
 
             launch_early(command)
     # Looking for cycles while importing is a fifth of a short command.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     from ui.cli.main import run
 
     return run(sys.argv[1:])

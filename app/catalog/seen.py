@@ -48,6 +48,10 @@ class Block(NamedTuple):
     def empty(cls) -> "Block":
         return cls([], [], [], [], [], [])
 
+    @classmethod
+    def unpack(cls, stored: bytes) -> "Block":
+        return cls(*msgpack.unpackb(stored)) if stored else cls.empty()
+
     def add(
         self, name: bytes, stamp: bytes, packed: bytes, chunks: Sequence[tuple[bytes, int, int]]
     ) -> "Block":
@@ -67,6 +71,11 @@ class Block(NamedTuple):
             ours += theirs  # type: ignore[operator]
 
 
+def is_of(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
+    """Whether a stored block has exactly these, without unpacking it."""
+    return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
+
+
 class SeenReader:
     """The file as it was when the backup began. What cannot be read counts as never seen."""
 
@@ -79,22 +88,22 @@ class SeenReader:
             if is_current and db.execute("SELECT 1 FROM seen").fetchone():
                 self._db = db
 
-    def blocks(self, folder: bytes, after: bytes, last: bytes) -> list[Block]:
-        """Those that overlap a range of names. Of two with the same name, the first is newer."""
-        found: list[Block] = []
+    def blocks(self, folder: bytes, after: bytes, last: bytes) -> list[bytes]:
+        """Those that overlap a range of names, as stored. Where two overlap, the first is newer."""
+        found: list[bytes] = []
         if self._db:
             query = "SELECT last, crc, block FROM seen WHERE folder = ? AND last > ? ORDER BY last"
             try:
                 for end, crc, block in self._db.execute(query, (folder, after)):
                     # The CRC keeps a flipped bit here from ever reaching a backup.
                     is_sound = zlib.crc32(block, zlib.crc32(folder)) == crc
-                    found.append(Block(*msgpack.unpackb(block)) if is_sound else Block.empty())
+                    found.append(block if is_sound else b"")
                     if end > last:
-                        found.append(Block.empty())  # So that the range gets a row of its own.
+                        found.append(b"")  # So that the range gets a row of its own.
                     if end >= last:
                         break
             except (*database.FAILURES, TypeError):
-                found.append(Block.empty())  # So that the range is written again.
+                found.append(b"")  # So that the range is written again.
         return found
 
 

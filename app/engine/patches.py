@@ -1,5 +1,6 @@
 """The changes that every child makes to Borg before it touches a repository."""
 
+import _hashlib
 import functools
 import hmac
 import os
@@ -35,8 +36,8 @@ def new_cipher(key: Any) -> Any:
 
 
 @functools.lru_cache(8)
-def _keyed(key: bytes, name: str) -> hmac.HMAC:
-    return hmac.new(key, digestmod=name)
+def _keyed(key: bytes, name: str) -> _hashlib.HMAC:
+    return _hashlib.hmac_new(key, digestmod=name)  # What `hmac.new` wraps in Python.
 
 
 def _digest(key: bytes, message: Any, name: str) -> bytes:

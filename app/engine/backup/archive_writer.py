@@ -9,6 +9,7 @@ from borg.archive import Archive
 
 from app.catalog import items
 from app.catalog.seen import Block
+from app.engine.backup.held import WORTH_IT_FROM, HeldChunks
 from app.engine.compression import Compression
 from app.engine.keys import KeyCopy
 from app.engine.session import Session
@@ -38,7 +39,8 @@ def stored_bytes(session: Session) -> int:
 
 
 class ArchiveWriter:
-    def __init__(self, session: Session, name: str, compression: str):
+    def __init__(self, session: Session, name: str, compression: str, held: HeldChunks):
+        self._held = held
         self._compressor = session.key.compressor = _Compressor(compression)
         self._encrypt = session.key.encrypt
         self._repository = session.repository
@@ -88,6 +90,8 @@ class ArchiveWriter:
                 stored_size = len(data)
                 known.add(chunk_id, 1, size, stored_size)
                 stats.usize += stored_size
+                if size >= WORTH_IT_FROM:
+                    self._held.add(chunk_id)
             stats.osize += size
             stored_sizes.append(stored_size)
             start += length

@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterator
 
 from borg.constants import CHUNK_MAX_EXP, CHUNK_MIN_EXP
 
+from app.engine.syscalls import Status
+
 ONE_CHUNK_UP_TO = 1 << CHUNK_MIN_EXP
 HOLE = 1 << CHUNK_MAX_EXP
 """Holes are skipped in aligned units of this size, each of which is one chunk of zeros."""
@@ -43,25 +45,8 @@ class Turn:
             os.eventfd_write(self._token, 1)
 
 
-class SmallFiles:
-    def __init__(self) -> None:
-        self._buffer = memoryview(bytearray(ONE_CHUNK_UP_TO + 1))
-
-    def read(self, descriptor: int, size: int, before_disk: Callable[[], None]) -> bytes:
-        """One byte more than `size`, if the file has it."""
-        try:
-            if os.preadv(descriptor, [self._buffer[: size + 1]], 0, os.RWF_NOWAIT) == size:
-                return bytes(self._buffer[:size])
-        except OSError:
-            pass  # Not cached, or the file system will not tell.
-        before_disk()
-        data = os.pread(descriptor, size + 1, 0)
-        _drop(descriptor, 0, 0)
-        return data
-
-
 class LargeFile:
-    def __init__(self, descriptor: int, status: os.stat_result, before_disk: Callable[[], None]):
+    def __init__(self, descriptor: int, status: Status, before_disk: Callable[[], None]):
         self._descriptor = descriptor
         self._size = status.st_size
         self._has_holes = status.st_blocks * 512 + HOLE <= status.st_size

@@ -50,6 +50,6 @@ def _count(task: BackUp, mailbox: Mailbox) -> None:
         if step[0] == planner.READ:
             size += sum(step[2])
             work += len(step[2]) * WORK_TO_READ_A_FILE
-        elif step[0] == planner.READY:
-            work += len(step[1].names) * WORK_TO_KEEP_A_FILE
+        else:
+            work += planner.files_in(step) * WORK_TO_KEEP_A_FILE
     mailbox.send((size, size + work))

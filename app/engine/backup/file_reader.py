@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from borg.chunker import get_chunker
@@ -13,13 +14,15 @@ from borg.constants import CHUNKER_PARAMS
 
 from app.catalog import items
 from app.catalog.seen import UNTRUSTED, Block
-from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, SmallFiles, Turn
+from app.engine import syscalls
+from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, Turn
 from app.engine.backup.held import WORTH_IT_FROM
-from app.engine.backup.metadata import describe
+from app.engine.backup.metadata import basics, describe, extras
 from app.engine.backup.stamps import Stamper
 from app.engine.compression import UNCOMPRESSED, Compression
 from app.engine.keys import KeyCopy
 from app.engine.source.walk import Identity, open_folder
+from app.engine.syscalls import Status
 from app.engine.workers import map_in_order
 from app.model.paths import prefix_of
 
@@ -84,7 +87,6 @@ class FileReader:
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._held, self._turn = held, turn
-        self._small_files = SmallFiles()
         self._place: Place | None = None
         self._folder = -1
         self._zeros = Piece(b"", 0, b"", b"")
@@ -110,15 +112,17 @@ class FileReader:
             descriptor = self._open(place, name)
             try:
                 for attempts_left in range(ATTEMPTS - 1, -1, -1):
-                    read_at, before = time.time_ns(), os.fstat(descriptor)
+                    read_at, before = time.time_ns(), syscalls.fstat(descriptor)
                     if not stat.S_ISREG(before.st_mode):
                         raise OSError(errno.EAGAIN, "Replaced during the backup")
                     item = describe(prefix_of(place.path) + name, before, descriptor)
                     chunks = item[b"chunks"] = []
-                    for piece in self._pieces(descriptor, before):
+                    # What an earlier attempt stored is released again, whatever the hints say.
+                    held = self._held if attempts_left == ATTEMPTS - 1 else ()
+                    for piece in self._pieces(descriptor, before, held):
                         chunks.append((*piece[:2], len(piece[2]) + len(piece[3]) + self._overhead))
                         yield piece
-                    changed = _differ(before, os.fstat(descriptor))
+                    changed = _differ(before, syscalls.fstat(descriptor))
                     if not (changed and attempts_left) or before.st_size > ONE_ATTEMPT_ABOVE:
                         break
                     yield Again()
@@ -137,20 +141,19 @@ class FileReader:
     def _read_small(self, place: Place, name: bytes, gathered: "_Gathered") -> bool:
         """The cost of a backup of small files is this method. False leaves the file to `read`."""
         try:
-            descriptor = self._open(place, name)
-            try:
-                status = os.fstat(descriptor)
-                size = status.st_size
-                if size > ONE_CHUNK_UP_TO or not stat.S_ISREG(status.st_mode):
-                    return False
-                item = describe(self._prefix + name, status, descriptor)
-                data = self._small_files.read(descriptor, size, self._before_disk)
-                if len(data) != size or _differ(status, os.fstat(descriptor)):
-                    return False
-            finally:
-                os.close(descriptor)
+            if place is not self._place:
+                self._enter(place)
+            found = syscalls.read_whole(
+                self._folder, name, ONE_CHUNK_UP_TO, self._before_disk, self._extras
+            )
         except OSError:
             return False
+        if found is None:
+            return False
+        status, data, more = found
+        item, size = basics(self._prefix + name, status), len(data)
+        if more:
+            item |= more
         names, _, packed, sizes, chunk_ids, stored_sizes = gathered.block
         if data:
             chunk_id = self._id_hash(data)
@@ -168,37 +171,40 @@ class FileReader:
         gathered.statuses.append(status)
         return True
 
+    def _extras(self, name: bytes, status: Status, descriptor: int) -> items.Item:
+        return extras(self._prefix + name, status, descriptor)
+
+    def _enter(self, place: Place) -> None:
+        folder = open_folder(place.path, place.identity, os.O_PATH)
+        if self._place:
+            os.close(self._folder)
+        self._place, self._folder, self._prefix = place, folder, prefix_of(place.path)
+        self._before_disk: Callable[[], None] = (
+            self._turn.take if self._turn and place.spins else lambda: None
+        )
+
     def _open(self, place: Place, name: bytes) -> int:
         if place is not self._place:
-            folder = open_folder(place.path, place.identity, os.O_PATH)
-            if self._place:
-                os.close(self._folder)
-            self._place, self._folder, self._prefix = place, folder, prefix_of(place.path)
-            self._before_disk: Callable[[], None] = (
-                self._turn.take if self._turn and place.spins else lambda: None
-            )
+            self._enter(place)
         try:
             return os.open(name, _OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
         except PermissionError:  # Only a file's owner may keep its access time still.
             return os.open(name, _OPEN_FLAGS, dir_fd=self._folder)
 
-    def _pieces(self, descriptor: int, status: os.stat_result) -> Iterable[Piece]:
-        if status.st_size <= ONE_CHUNK_UP_TO:
-            data = self._small_files.read(descriptor, status.st_size, self._before_disk)
-            if len(data) == status.st_size:
-                return [self._piece(data)] if data else []
+    def _pieces(self, descriptor: int, status: Status, held: Container[bytes]) -> Iterable[Piece]:
+        piece = partial(self._piece, held)
         file = LargeFile(descriptor, status, self._before_disk)
         chunks = (c for data in file.stretches() for c in (self._chunks(file) if data else [HOLE]))
         if status.st_size > THREADS_ABOVE and self._threads > 1:
-            return map_in_order(self._executor, self._piece, chunks, self._threads + 1)
-        return map(self._piece, chunks)
+            return map_in_order(self._executor, piece, chunks, self._threads + 1)
+        return map(piece, chunks)
 
     def _chunks(self, stream: object) -> Iterator[bytes | int]:
         # The chunker reuses its buffer, so each chunk is copied before the next is taken.
         for chunk in self._chunker.chunkify(stream):
             yield chunk.meta["size"] if chunk.data is None else bytes(chunk.data)
 
-    def _piece(self, data: bytes | int) -> Piece:
+    def _piece(self, held: Container[bytes], data: bytes | int) -> Piece:
         """A number stands for that many zeros, which come in long runs of one size."""
         if isinstance(data, int):
             zeros = self._zeros
@@ -207,7 +213,7 @@ class FileReader:
                 zeros = self._zeros = Piece(self._id_hash(data), len(data), *self._compress(data))
             return zeros
         chunk_id = self._id_hash(data)
-        parts = (UNCOMPRESSED, data) if chunk_id in self._held else self._compress(data)
+        parts = (UNCOMPRESSED, data) if chunk_id in held else self._compress(data)
         return Piece(chunk_id, len(data), *parts)
 
 
@@ -217,7 +223,7 @@ class _Gathered:
     def __init__(self) -> None:
         self.read_at = time.time_ns()
         self.block = Block.empty()
-        self.statuses: list[os.stat_result] = []
+        self.statuses: list[Status] = []
         self.payloads: list[bytes] = []
         self.size = 0
 
@@ -229,7 +235,7 @@ class _Gathered:
         return Small(self.block, b"".join(self.payloads))
 
 
-def _differ(before: os.stat_result, after: os.stat_result) -> bool:
+def _differ(before: Status, after: Status) -> bool:
     return (
         before.st_ctime_ns != after.st_ctime_ns
         or before.st_mtime_ns != after.st_mtime_ns

@@ -10,7 +10,7 @@ from typing import Any
 WORTH_IT_FROM = 4096
 BYTES_TO_COMPRESS_FOR_ONE_ENTRY = 250
 """Listing a chunk takes about as long as compressing this much."""
-_MAX_PLACES = 1 << 24
+_MAX_PLACES, _PLACES_FOR_NEW_ONES = 1 << 24, 1 << 19
 _place_and_mark = struct.Struct("<II").unpack_from
 
 
@@ -19,17 +19,26 @@ class HeldChunks:
 
     def __init__(self) -> None:
         self._table = memoryview(mmap.mmap(-1, 4 * (_MAX_PLACES + 1))).cast("I")
+        self._room = 0
+
+    def make_room(self, chunks: int) -> None:
+        """For that many, and for those that the backup will add."""
+        self._table[0] = places = min(2 * chunks + _PLACES_FOR_NEW_ONES, _MAX_PLACES)
+        self._room = places * 3 // 4
 
     def fill(self, chunks: Any) -> None:
-        table, places = self._table, min(2 * len(chunks) + 1, _MAX_PLACES)
-        room = places * 3 // 4
         for chunk_id, entry in chunks.iteritems():
-            if entry[1] >= WORTH_IT_FROM and (room := room - 1) >= 0:
-                place, mark = _place_and_mark(chunk_id)
-                while table[1 + place % places]:
-                    place += 1
-                table[1 + place % places] = mark
-        table[0] = places
+            if entry[1] >= WORTH_IT_FROM:
+                self.add(chunk_id)
+
+    def add(self, chunk_id: bytes) -> None:
+        if self._room:
+            self._room -= 1
+            table = self._table
+            places, (place, mark) = table[0], _place_and_mark(chunk_id)
+            while table[1 + place % places] not in (0, mark):
+                place += 1
+            table[1 + place % places] = mark
 
     def __contains__(self, chunk_id: Any) -> bool:
         table = self._table

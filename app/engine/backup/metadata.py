@@ -10,6 +10,7 @@ from borg.helpers import safe_ns
 from borg.platform import acl_get, get_flags, gid2group, uid2user
 
 from app.catalog.items import Item
+from app.engine.syscalls import Status
 
 
 @functools.cache
@@ -18,29 +19,40 @@ def owner_names(uid: int, gid: int) -> tuple[bytes | None, bytes | None]:
     return user and os.fsencode(user), group and os.fsencode(group)
 
 
-def describe(path: bytes, status: os.stat_result, descriptor: int | None) -> Item:
+def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
     """Everything but a file's contents and its role among hard links."""
-    user, group = owner_names(status.st_uid, status.st_gid)
+    item = basics(path, status) | extras(path, status, descriptor)
     mode = status.st_mode
-    item: Item = {
+    if stat.S_ISLNK(mode):
+        item[b"source"] = os.readlink(path)
+    elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
+        item[b"rdev"] = status.st_rdev
+    return item
+
+
+def basics(path: bytes, status: Status) -> Item:
+    uid, gid = status.st_uid, status.st_gid
+    user, group = owner_names(uid, gid)
+    return {
         b"ctime": safe_ns(status.st_ctime_ns),
-        b"gid": status.st_gid,
+        b"gid": gid,
         b"group": group,
-        b"mode": mode,
+        b"mode": status.st_mode,
         b"mtime": safe_ns(status.st_mtime_ns),
         b"path": path[1:] or b".",
-        b"uid": status.st_uid,
+        b"uid": uid,
         b"user": user,
     }
+
+
+def extras(path: bytes, status: Status, descriptor: int | None) -> Item:
+    """Flags, extended attributes and ACLs, which most files lack."""
+    item: Item = {}
     if descriptor is not None and (flags := get_flags(path, status, fd=descriptor)):
         item[b"bsdflags"] = flags
     # ACLs are attributes too, so one empty answer saves all further calls.
     if _has_attributes(path, descriptor):
         _add_attributes(item, path, status, descriptor)
-    if stat.S_ISLNK(mode):
-        item[b"source"] = os.readlink(path)
-    elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
-        item[b"rdev"] = status.st_rdev
     return item
 
 
@@ -55,9 +67,7 @@ def _has_attributes(path: bytes, descriptor: int | None) -> bool:
         raise
 
 
-def _add_attributes(
-    item: Item, path: bytes, status: os.stat_result, descriptor: int | None
-) -> None:
+def _add_attributes(item: Item, path: bytes, status: Status, descriptor: int | None) -> None:
     if attributes := xattr.get_all(path if descriptor is None else descriptor):
         item[b"xattrs"] = dict(sorted(attributes.items()))
     lists: dict[str, bytes] = {}

@@ -3,32 +3,34 @@
 Its steps cover runs of files, so that the writer spends next to nothing on an unchanged one.
 """
 
-import os
 import stat
 import time
 import zlib
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from app.borg.tasks import BackUp
 from app.catalog import items
-from app.catalog.seen import UNTRUSTED, Block, SeenReader
+from app.catalog.seen import UNTRUSTED, Block, SeenReader, is_of
 from app.desktop.mount_table import spins
 from app.engine.backup.file_reader import Place
 from app.engine.backup.metadata import describe
 from app.engine.backup.stamps import stamper_on
 from app.engine.source.walk import Batch, Walk
+from app.engine.syscalls import Status
 from app.model.paths import prefix_of
 
 # Writes through mmap can leave every timestamp alone. Each scheduled run rereads one of this
 # many shares of the files, so an hourly plan reads everything in about three weeks.
 REREAD_SHARES = 500
 
-ENTER, READY, READ, MASTER, LINK, END = range(6)
+ENTER, AS_BEFORE, READY, READ, MASTER, LINK, END = range(7)
 Step = tuple[Any, ...]
 """One of:
 
     ENTER, place, depth, the folder's packed item or None
+    AS_BEFORE, a block as `seen` stores it, how many are regular files, how many in all
     READY, a block of finished items, how many of them are regular files
     READ, names, sizes
     MASTER, name, link key: the file just before has further names
@@ -38,7 +40,17 @@ Step = tuple[Any, ...]
 LinkKey = tuple[int, int, int, int, int]
 
 
-def link_key(status: os.stat_result) -> LinkKey:
+_links_of, _mode_of = attrgetter("st_nlink"), attrgetter("st_mode")
+
+
+def files_in(step: Step) -> int:
+    """Of a step that needs no reading."""
+    if step[0] == AS_BEFORE:
+        return int(step[3])
+    return len(step[1].names) if step[0] == READY else 0
+
+
+def link_key(status: Status) -> LinkKey:
     """With size and times, so that a reused inode number never links two different files."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -64,7 +76,7 @@ class Planner:
                 after = batch.last
 
     def _item(
-        self, path: bytes, status: os.stat_result, descriptor: int | None = None, chunks: Any = None
+        self, path: bytes, status: Status, descriptor: int | None = None, chunks: Any = None
     ) -> bytes | None:
         try:
             item = describe(path, status, descriptor)
@@ -85,18 +97,17 @@ class Planner:
             return
         stamps = place.stamper.stamps(statuses) if old else [UNTRUSTED] * len(names)
         due = self._due_for_rereading(place, names)
-        has_links = any(status.st_nlink > 1 for status in statuses)
-        regular = [stat.S_ISREG(status.st_mode) for status in statuses].count(True)
-        is_as_before = len(old) == 1 and old[0].names == names and old[0].stamps == stamps
-        is_as_before = is_as_before and bool(names) and not due
+        has_links = max(map(_links_of, statuses), default=1) > 1
+        regular = sum(map(stat.S_ISREG, map(_mode_of, statuses)))
+        is_as_before = len(old) == 1 and bool(names) and not due and is_of(old[0], names, stamps)
         if is_as_before and place.stamper.stable_inodes and not has_links:
-            yield READY, old[0], regular
+            yield AS_BEFORE, old[0], regular, len(names)
         elif not old and regular == len(names) and not has_links:
             yield READ, names, [status.st_size for status in statuses]
         else:
             known = {
                 name: (stamp, packed)
-                for block in reversed(old)
+                for block in map(Block.unpack, reversed(old))
                 for name, stamp, packed in zip(*block[:3], strict=True)
                 if stamp and name not in due
             }
@@ -136,7 +147,7 @@ class Planner:
         run: "_Run",
         place: Place,
         name: bytes,
-        status: os.stat_result,
+        status: Status,
         stamp: bytes,
         packed: bytes | None,
     ) -> list[Step]:
@@ -149,7 +160,7 @@ class Planner:
         return run.read(name, status.st_size)
 
     def _other(
-        self, run: "_Run", place: Place, name: bytes, status: os.stat_result, packed: bytes | None
+        self, run: "_Run", place: Place, name: bytes, status: Status, packed: bytes | None
     ) -> list[Step]:
         stamper = place.stamper
         is_trusted = stamper.stable_inodes and stamper.has_settled(status, time.time_ns())

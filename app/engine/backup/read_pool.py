@@ -96,8 +96,8 @@ class _Lane:
 class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
     def __init__(self, link: Link, workers: int):
         self.brake = Brake()
-        self._held, turn = HeldChunks(), Turn()
-        self._lanes = [_Lane(link, self.brake, self._held, turn) for _ in range(workers)]
+        self.held, turn = HeldChunks(), Turn()
+        self._lanes = [_Lane(link, self.brake, self.held, turn) for _ in range(workers)]
         self.workers = [lane.worker for lane in self._lanes]
         self._batch: list[_Order] = []
         self._batch_bytes = 0
@@ -111,6 +111,7 @@ class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
     def prepare(self, key: KeyCopy, compression: str, chunks: Any) -> None:
         """`chunks` is Borg's index of what the repository holds."""
         self._chunks = chunks
+        self.held.make_room(len(chunks))
         self._bytes_until_hints = len(chunks) * BYTES_TO_COMPRESS_FOR_ONE_ENTRY
         for worker in self.workers:
             worker.send((key, compression, len(self.workers)))
@@ -119,7 +120,7 @@ class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
         if self._bytes_until_hints > 0:
             self._bytes_until_hints -= sum(sizes)
             if self._bytes_until_hints <= 0:
-                self._held.fill(self._chunks)
+                self.held.fill(self._chunks)
         start = 0
         for end, size in enumerate(sizes, 1):
             self._batch_bytes += size + BYTES_FOR_A_FILE

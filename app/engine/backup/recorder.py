@@ -41,6 +41,7 @@ class Recorder:
         self.files_read = 0
         self._handlers: dict[int, Callable[..., None]] = {
             planner.ENTER: self._enter,
+            planner.AS_BEFORE: lambda stored, regular, _: self._keep(Block.unpack(stored), regular),
             planner.READY: self._keep,
             planner.READ: self._take,
             planner.MASTER: self._note_master,

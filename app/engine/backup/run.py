@@ -77,7 +77,7 @@ def unused_time(task: BackUp, manifest: Any) -> datetime:
 
 
 def _files_in(step: planner.Step) -> int:
-    return len(step[1].names) if step[0] == planner.READY else 1
+    return planner.files_in(step) or 1
 
 
 class _Run:
@@ -99,7 +99,7 @@ class _Run:
         self._scanner, self._walk = scanner, scanner.walk
         self._stopwatch = Stopwatch(link, scanner.worker, pool.workers)
         self._meter = Meter(link, Phase.BACKING_UP)
-        self._writer = ArchiveWriter(session, self._name, task.settings.compression)
+        self._writer = ArchiveWriter(session, self._name, task.settings.compression, pool.held)
         self._recorder = Recorder(self._writer, feed, seen, self._walk, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0

@@ -14,6 +14,7 @@ from app.engine.workers import Mailbox, Worker
 # A listing that is old when its files are read misses a folder that was renamed meanwhile.
 _MESSAGES_AHEAD = 12
 _WEIGHT_OF_A_MESSAGE, _WEIGHT_OF_A_FILE, _WEIGHT_OF_A_FOLDER = 8 << 20, 4096, 16384
+_BYTES_FOR_A_FILE = 300
 _SECONDS_BETWEEN_MESSAGES = 0.2
 
 
@@ -52,6 +53,8 @@ def _scan(task: BackUp, walk: Walk, mailbox: Mailbox) -> None:
 def _weight(step: Step) -> int:
     if step[0] == planner.READ:
         return int(sum(step[2]) + len(step[2]) * _WEIGHT_OF_A_FILE)
+    if step[0] == planner.AS_BEFORE:
+        return len(step[1]) * _WEIGHT_OF_A_FILE // _BYTES_FOR_A_FILE
     if step[0] == planner.READY:
         return (len(step[1].names) + len(step[1].chunk_ids) // 8) * _WEIGHT_OF_A_FILE
     return _WEIGHT_OF_A_FOLDER if step[0] == planner.ENTER else _WEIGHT_OF_A_FILE

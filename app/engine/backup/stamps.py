@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from app.desktop.mount_table import MountEntry, file_system_identity
+from app.engine import syscalls
 from app.engine.backup.metadata import owner_names
+from app.engine.syscalls import Status
 
 # A change in the same tick of the file system's clock as our read would go unseen.
 SETTLING_NS = 2_000_000_000
@@ -22,24 +24,13 @@ class Stamper(NamedTuple):
     file_system: bytes
     stable_inodes: bool
 
-    def stamps(self, statuses: Iterable[os.stat_result]) -> list[bytes]:
+    def stamps(self, statuses: Iterable[Status]) -> list[bytes]:
         where = self.file_system
         if not self.stable_inodes:
             return [b"%d %d %d" % (s.st_size, s.st_mtime_ns, zlib.crc32(where)) for s in statuses]
-        return [
-            b"%d %d %d %d %d %d"
-            % (
-                s.st_ino,
-                s.st_size,
-                s.st_mtime_ns,
-                s.st_ctime_ns,
-                s.st_nlink,
-                _context(where, s.st_uid, s.st_gid),
-            )
-            for s in statuses
-        ]
+        return syscalls.stamps(statuses, functools.partial(_context, where))
 
-    def has_settled(self, status: os.stat_result, read_at_ns: int) -> bool:
+    def has_settled(self, status: Status, read_at_ns: int) -> bool:
         """False for a time in the future, too."""
         if self.stable_inodes:
             return status.st_ctime_ns < read_at_ns - SETTLING_NS

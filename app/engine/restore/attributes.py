@@ -12,8 +12,7 @@ from app.model.run import NoteKind
 
 Shortcoming = tuple[NoteKind, str]
 
-_OURS = os.geteuid(), os.getegid()
-_EXTRAS = frozenset((b"xattrs", b"acl_access", b"acl_default", b"atime"))
+OURS = os.geteuid(), os.getegid()
 
 
 @functools.cache
@@ -61,21 +60,9 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
 
 
 def is_plain_and_ours(item: items.Item) -> bool:
-    """Such a file can be made with its final mode, and as a rule then needs only its times."""
+    """Such a file can be born with its final mode and owner."""
     owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
-    return owner == _OURS and not item[b"mode"] & 0o7000 and _EXTRAS.isdisjoint(item)
-
-
-def set_only_times(item: items.Item, descriptor: int) -> bool:
-    """False if the new file needs more, as below a default ACL or a set-group-ID folder."""
-    status, modified = os.fstat(descriptor), items.time_of(item)
-    if status.st_mode != item[b"mode"] or (status.st_uid, status.st_gid) != _OURS:
-        return False
-    try:
-        os.utime(descriptor, ns=(modified, modified))
-    except OSError:
-        return False
-    return True
+    return owner == OURS and not item[b"mode"] & 0o7000
 
 
 def set_final_flags(item: items.Item, path: bytes) -> Shortcoming | None:

@@ -14,10 +14,8 @@ from borg.constants import zeros
 from app.catalog import items
 from app.engine.restore.attributes import (
     Shortcoming,
-    is_plain_and_ours,
     set_attributes,
     set_final_flags,
-    set_only_times,
 )
 from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
 from app.engine.restore.temporary import put_in_place, temporary_name
@@ -28,8 +26,8 @@ from app.model.run import FileNote, NoteKind
 from app.rules.placement import names_beside
 
 THREADS_ABOVE = 16 << 20
-_HOLES_FROM = 4096
-_HURRIED_FROM = 256 << 10
+HOLES_FROM = 4096
+HURRIED_FROM = 256 << 10
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -53,7 +51,7 @@ class FileWriter:
     def __init__(self, source: ChunkSource, threads: int, on_bytes: Callable[[int], None]):
         """`on_bytes` hears of each chunk, and may raise to stop."""
         self._source = source
-        self._chunks = ChunkReader(source)
+        self.chunks = ChunkReader(source)
         self._id_hash = source.key.build().id_hash
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
@@ -139,13 +137,10 @@ class FileWriter:
         elif not stat.S_ISREG(mode):
             os.mknod(path, stat.S_IFMT(mode) | 0o600, item.get(b"rdev", 0))
         else:
-            # Nobody else can enter a folder that this restore made until it has ended.
-            is_plain = not order.existing and is_plain_and_ours(item)
-            descriptor = os.open(path, _NEW_FILE, mode & 0o777 if is_plain else 0o600)
+            descriptor = os.open(path, _NEW_FILE, 0o600)
             try:
                 self._write(descriptor, item.get(b"chunks", ()), order.locations)
-                is_done = is_plain and set_only_times(item, descriptor)
-                shortcoming = None if is_done else set_attributes(item, path, descriptor)
+                shortcoming = set_attributes(item, path, descriptor)
                 if durable:
                     os.fsync(descriptor)
                 return shortcoming
@@ -156,12 +151,12 @@ class FileWriter:
     def _write_chunk(self, descriptor: int, chunk: Any, location: Location, offset: int) -> bool:
         """Returns whether it was left as a hole."""
         if chunk[0] not in self._zero_chunks:
-            data = self._chunks.read(chunk, location)
-            if chunk[1] < _HOLES_FROM or not zeros.startswith(data):
+            data = self.chunks.read(chunk, location)
+            if chunk[1] < HOLES_FROM or not zeros.startswith(data):
                 written = os.pwrite(descriptor, data, offset)
                 while written < chunk[1]:
                     written += os.pwrite(descriptor, data[written:], offset + written)
-                if written >= _HURRIED_FROM:
+                if written >= HURRIED_FROM:
                     # Starts the disk on it now, and frees the memory of what has arrived there.
                     with contextlib.suppress(OSError):
                         os.posix_fadvise(descriptor, 0, offset + written, os.POSIX_FADV_DONTNEED)

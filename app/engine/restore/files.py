@@ -37,16 +37,14 @@ class FileOrders:
         self, backup_id: str, packed: bytes, size: int, target: bytes, folder: Made, is_pick: bool
     ) -> None:
         item = items.unpack(packed)
-        order = Order(
-            packed, locate(self._session, item.get(b"chunks", ())), target, folder.existing
-        )
+        order = packed, locate(self._session, item.get(b"chunks", ())), target, folder.existing
         master = items.link_group(item)
         if not (master or is_pick):
-            self._pool.ask(order, size, self._ledger.receive)
+            self._pool.ask(order, size)
             return
         group = (backup_id, master, items.content_key(item)) if master else None
         if group and group in self._first_names:
-            self._later_names.append((group, order, is_pick))
+            self._later_names.append((group, Order(*order), is_pick))
             self._meter.bytes += size
             self._meter.work += size
             return
@@ -58,13 +56,14 @@ class FileOrders:
         self._pool.finish()
         writer = FileWriter(ChunkSource.of(self._session), 1, lambda _: self._tick())
         for group, order, is_pick in self._later_names:
-            self._receive(group, is_pick, order, writer.restore(order, self._first_names[group]))
+            written = writer.restore(order, self._first_names[group])
+            self._ledger.receive(order.target, written)
+            self._receive(group, is_pick, written)
             self._meter.files += 1
             self._meter.work += WORK_FOR_A_FILE
             self._tick()
 
-    def _receive(self, group: _Group | None, is_pick: bool, order: Order, written: Written) -> None:
-        self._ledger.receive(order, written)
+    def _receive(self, group: _Group | None, is_pick: bool, written: Written) -> None:
         if group and written.path:
             self._first_names[group] = written.path
         if is_pick and written.path:

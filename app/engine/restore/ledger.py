@@ -4,9 +4,11 @@ import contextlib
 import errno
 import os
 from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from app.borg.tasks import Restore, Restored
-from app.engine.restore.file_writer import Order, Written
+from app.engine.restore.file_writer import Written
 from app.engine.restore.system import sync_entry, sync_file_system
 from app.errors import Problem, Reason
 from app.model.paths import split
@@ -27,18 +29,28 @@ class Ledger:
         self._written = 0
         self._first_written: list[bytes] = []
         self._problem: Problem | None = None
+        self._thread = ThreadPoolExecutor(1)
+        self._syncing: Future[None] | None = None
+        self._lost_writes: dict[bytes, OSError] = {}
 
     def note(self, kind: NoteKind, path: bytes, detail: str = "") -> None:
         self.notes.append(FileNote(kind, path, detail))
 
-    def receive(self, order: Order, written: Written) -> None:
+    def count(self, written: list[bytes]) -> None:
+        self._written += len(written)
+        self._first_written += written[: FILES_SYNCED_SINGLY - len(self._first_written)]
+
+    def receive(self, target: bytes, written: Written) -> None:
         if written.is_new and written.path:
-            self._written += 1
-            if self._written <= FILES_SYNCED_SINGLY:
-                self._first_written.append(written.path)
+            self.count([written.path])
         self.notes += written.notes
         if written.is_full:
-            self._note_full(order.target)
+            self._note_full(target)
+
+    def hurry_the_disk(self) -> None:
+        """So that it works while we do, and the last sync finds little left."""
+        if self._written > FILES_SYNCED_SINGLY and (not self._syncing or self._syncing.done()):
+            self._syncing = self._thread.submit(self._sync_early, list(self.bases))
 
     def fail(self, path: bytes, error: OSError) -> None:
         self.note(NoteKind.NOT_RESTORED, path, error.strerror or "")
@@ -72,25 +84,26 @@ class Ledger:
         A few files are synced by themselves, so as not to wait for other programs' writes.
         """
         few = self._first_written
+        if self._syncing:
+            self._syncing.result()
         if self._written <= FILES_SYNCED_SINGLY:
-            sync, paths = sync_entry, [*few, *{split(path)[0] for path in few}]
+            self._try(sync_entry, [*few, *{split(path)[0] for path in few}])
         else:
-            sync, paths = sync_file_system, self._a_base_on_each_device()
+            self._try(sync_file_system, _one_on_each_device(self.bases))
+        for path, error in self._lost_writes.items():
+            self.fail(path, error)
+
+    def _sync_early(self, bases: list[bytes]) -> None:
+        self._try(sync_file_system, _one_on_each_device(bases))
+
+    def _try(self, sync: Callable[[bytes], None], paths: list[bytes]) -> None:
+        """The kernel tells of a lost write only once, so every sync's failure is kept."""
         for path in paths:
             try:
                 with contextlib.suppress(PermissionError):
                     sync(path)
             except OSError as error:
-                self.fail(path, error)
-
-    def _a_base_on_each_device(self) -> list[bytes]:
-        by_device: dict[int | None, bytes] = {}
-        for base in self.bases:
-            try:
-                by_device[os.stat(base).st_dev] = base
-            except OSError:
-                by_device[None] = base  # Its drive was pulled, as syncing will report.
-        return list(by_device.values())
+                self._lost_writes.setdefault(path, error)
 
     def _few_notes(self) -> tuple[FileNote, ...]:
         """Where owners or attributes cannot be set, that holds for every file alike."""
@@ -101,3 +114,13 @@ class Ledger:
             if counts[note.kind] <= MAX_NOTES_ON_ATTRIBUTES:
                 kept.append(note)
         return tuple(kept)
+
+
+def _one_on_each_device(bases: Iterable[bytes]) -> list[bytes]:
+    by_device: dict[int | None, bytes] = {}
+    for base in sorted(bases):
+        try:
+            by_device[os.stat(base).st_dev] = base
+        except OSError:
+            by_device[None] = base  # Its drive was pulled, as syncing will report.
+    return list(by_device.values())

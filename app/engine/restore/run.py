@@ -37,7 +37,7 @@ class _Run:
         workers = worker_count(task.threads)
         if task.repo.server:
             workers = min(workers, MOST_CONNECTIONS)
-        self._pool = WritePool(link, workers, self._meter, self._tick)
+        self._pool = WritePool(link, workers, self._meter, self._ledger, self._tick)
 
     def run(self) -> Restored:
         repo, meter = self._task.repo, self._meter
@@ -85,6 +85,7 @@ class _Run:
     def _tick(self) -> None:
         if self._meter.is_due():
             self._meter.report()
+            self._ledger.hurry_the_disk()
             self._link.listen(self._pool.brake.pause)
             if self._link.stopping:
                 raise HaypileError(Reason.STOPPED)

@@ -11,23 +11,29 @@ from multiprocessing.connection import wait
 from app.engine.link import Link
 from app.engine.meter import SECONDS_BETWEEN_REPORTS, Meter
 from app.engine.remote.fetcher import BYTES_UNDER_WAY
-from app.engine.restore.chunks import ChunkSource
+from app.engine.restore.chunks import ChunkSource, Location
 from app.engine.restore.file_writer import FileWriter, Order, Written
+from app.engine.restore.ledger import Ledger
+from app.engine.restore.new_files import NewFiles
 from app.engine.restore.temporary import remove_leftovers
 from app.engine.workers import Brake, Mailbox, Worker
 from app.errors import HaypileError, Problem, Reason
 from app.model.paths import split
+from app.model.restore import Existing
 
 BATCH_WORK = 8 << 20
 WORK_FOR_A_FILE = 25_000
 BATCHES_FOR_EACH_WORKER = 2
 MOST_BATCHES_FROM_A_SERVER = 40
 
-Receipt = Callable[[Order, Written], None]
+PlainOrder = tuple[bytes, list[Location], bytes, Existing | None]
+"""An Order that costs less to make and to send."""
+Receipt = Callable[[Written], None]
 
 
 def _serve(mailbox: Mailbox, brake: Brake) -> None:
-    """Sends numbers of bytes while a batch takes long, and then a result for each order."""
+    """Sends numbers of bytes while a batch takes long, and then a result for each order:
+    None for a file that was written under its name with nothing to remark."""
     unreported, next_report = 0, 0.0
 
     def on_bytes(size: int) -> None:
@@ -41,28 +47,24 @@ def _serve(mailbox: Mailbox, brake: Brake) -> None:
     source, threads = mailbox.receive()
     os.umask(0)  # Each file is made with the very mode that is meant.
     writer = FileWriter(source, threads, on_bytes)
-    batches = _expecting(mailbox, writer) if source.fetcher else _as_they_come(mailbox)
+    new_files = NewFiles(writer.chunks)
+    batches = _expecting(mailbox, writer) if source.fetcher else iter(mailbox.receive, None)
     failure = None
     for batch in batches:
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
         results: list[Written | None] = []
         try:
-            for order in batch:
+            for packed, locations, target, existing in () if failure else batch:
                 brake.obey()
-                if failure:
-                    break
-                written = writer.restore(order)
-                results.append(None if written == (order.target, True, (), False) else written)
+                written = None
+                if existing or not new_files.write(packed, locations, target):
+                    written = writer.restore(Order(packed, locations, target, existing))
+                results.append(None if written == (target, True, (), False) else written)
         except HaypileError as error:  # Either way, report what was done.
             if error.reason is not Reason.STOPPED:
                 mailbox.send(error.problem)
                 failure = error
         mailbox.send(results)
-
-
-def _as_they_come(mailbox: Mailbox) -> Iterator[list[Order]]:
-    while True:
-        yield [Order(*plain) for plain in mailbox.receive()]
 
 
 def _expecting(mailbox: Mailbox, writer: FileWriter) -> Iterator[list[Order]]:
@@ -78,21 +80,25 @@ def _expecting(mailbox: Mailbox, writer: FileWriter) -> Iterator[list[Order]]:
 
 class _Batch:
     def __init__(self) -> None:
-        self.orders: list[tuple[Order, int, Receipt]] = []
+        self.orders: list[PlainOrder] = []
+        self.sizes: list[int] = []
+        self.receipts: dict[int, Receipt] = {}
         self.work = self.size = self.reported = 0
 
 
 class WritePool(contextlib.AbstractContextManager["WritePool"]):
-    def __init__(self, link: Link, workers: int, meter: Meter, tick: Callable[[], None]):
+    def __init__(
+        self, link: Link, workers: int, meter: Meter, ledger: Ledger, tick: Callable[[], None]
+    ):
         self.brake = Brake()
-        self._meter = meter
+        self._meter, self._ledger = meter, ledger
         self._tick = tick
         self._waiting: dict[Worker, deque[_Batch]] = {
             Worker(link, lambda mailbox: _serve(mailbox, self.brake)): deque()
             for _ in range(workers)
         }
         self._batch = _Batch()
-        self._abandoned: list[Order] = []
+        self._abandoned: list[bytes] = []
         self._is_remote = False
 
     def __exit__(self, *_: object) -> None:
@@ -101,7 +107,7 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
     def close(self) -> None:
         while self._waiting:
             self._waiting.popitem()[0].close()
-        for folder in {split(order.target)[0] for order in self._abandoned}:
+        for folder in {split(target)[0] for target in self._abandoned}:
             remove_leftovers(folder)
         self._abandoned.clear()
 
@@ -110,11 +116,15 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
         for worker in self._waiting:
             worker.send((source, len(self._waiting)))
 
-    def ask(self, order: Order, size: int, receipt: Receipt) -> None:
-        self._batch.orders.append((order, size, receipt))
-        self._batch.size += size
-        self._batch.work += size + WORK_FOR_A_FILE
-        if self._batch.work >= BATCH_WORK:
+    def ask(self, order: PlainOrder, size: int, receipt: Receipt | None = None) -> None:
+        """The ledger hears how it went, and so does `receipt`."""
+        batch = self._batch
+        if receipt:
+            batch.receipts[len(batch.orders)] = receipt
+        batch.orders.append(order)
+        batch.sizes.append(size)
+        batch.work += size + WORK_FOR_A_FILE
+        if batch.work >= BATCH_WORK:
             self._send()
 
     def finish(self) -> None:
@@ -138,7 +148,8 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             free,
             key=lambda w: (len(self._waiting[w]), sum(b.work for b in self._waiting[w])),
         )
-        worker.send([tuple(order) for order, _, _ in self._batch.orders])
+        worker.send(self._batch.orders)
+        self._batch.size = sum(self._batch.sizes)
         self._waiting[worker].append(self._batch)
         self._batch = _Batch()
 
@@ -158,26 +169,31 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             try:
                 message = worker.receive()
             except HaypileError:
-                self._abandoned += (order for batch in batches for order, _, _ in batch.orders)
+                self._abandoned += (order[2] for batch in batches for order in batch.orders)
                 batches.clear()
                 raise
             if isinstance(message, Problem):
                 raise HaypileError.of(message)
             if isinstance(message, int):
                 batches[0].reported += message
-                self._advance(message, 0, batches[0].orders[-1][0])
-                continue
-            batch = batches.popleft()
-            done = batch.orders[: len(message)]
-            for (order, _, receipt), written in zip(done, message, strict=True):
-                receipt(order, written or Written(order.target, True))
-            if done:
-                self._advance(
-                    sum(size for _, size, _ in done) - batch.reported, len(done), done[-1][0]
-                )
+                self._advance(message, 0, batches[0].orders[-1][2])
+            else:
+                self._take_in(batches.popleft(), message)
 
-    def _advance(self, size: int, files: int, order: Order) -> None:
+    def _take_in(self, batch: _Batch, results: list[Written | None]) -> None:
+        targets = [order[2] for order in batch.orders[: len(results)]]
+        self._ledger.count([t for t, written in zip(targets, results, strict=True) if not written])
+        for at, written in enumerate(results):
+            if written:
+                self._ledger.receive(targets[at], written)
+            if at in batch.receipts:
+                batch.receipts[at](written or Written(targets[at], True))
+        if targets:
+            size = sum(batch.sizes[: len(targets)]) - batch.reported
+            self._advance(size, len(targets), targets[-1])
+
+    def _advance(self, size: int, files: int, path: bytes) -> None:
         self._meter.bytes += size
         self._meter.files += files
         self._meter.work += size + files * WORK_FOR_A_FILE
-        self._meter.path = order.target
+        self._meter.path = path

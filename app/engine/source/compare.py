@@ -1,6 +1,5 @@
 """Compares a backup with today's disk, by type, permissions, size and modification time."""
 
-import os
 import stat
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from app.borg.tasks import CompareWithDisk
 from app.catalog.reader import Reader, Row, read
 from app.engine.link import Link
 from app.engine.source.walk import Walk
+from app.engine.syscalls import Status
 from app.model.backup import Change, ChangeKind, Comparison
 from app.model.commands import OUTPUT_FOLDER
 from app.model.paths import parents, prefix_of
@@ -58,7 +58,7 @@ def _changes(walk: Walk, reader: Reader, backup_id: str | None, link: Link) -> I
             yield Change(ChangeKind.REMOVED if known else ChangeKind.UNREAD, path, size, None)
 
 
-def _differs(row: Row, status: os.stat_result, size: int) -> bool:
+def _differs(row: Row, status: Status, size: int) -> bool:
     # Borg stores no time before 1970 or after 2038, but the nearest one that it can.
     return row[1:4] != (status.st_mode, size, safe_ns(status.st_mtime_ns))
 

@@ -8,15 +8,19 @@ once, and one inside an excluded folder is still met.
 import errno
 import os
 import stat
+import sys
 import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 from app.borg.tasks import Scope
 from app.desktop.mount_table import MountEntry, MountTable
+from app.engine import syscalls
 from app.engine.source import roots
+from app.engine.syscalls import Status
 from app.model.paths import is_within, parents, prefix_of, split
 from app.model.run import FileNote, NoteKind
 
@@ -38,7 +42,7 @@ class Batch(NamedTuple):
     last: bytes
     """The end of the range."""
     names: list[bytes]
-    statuses: list[os.stat_result]
+    statuses: list[Status]
 
 
 Findings = tuple[list[FileNote], set[bytes]]
@@ -49,7 +53,7 @@ class Folder:
     path: bytes
     depth: int
     mount: MountEntry
-    status: os.stat_result | None
+    status: Status | None
     """None for an implied folder."""
     descriptor: int | None = None
     """Open until the walk goes on."""
@@ -58,7 +62,7 @@ class Folder:
     """Looked at as they are taken, which is possible once, until the walk goes on."""
 
     @property
-    def files(self) -> Iterator[tuple[bytes, os.stat_result]]:
+    def files(self) -> Iterator[tuple[bytes, Status]]:
         for batch in self.batches:
             yield from zip(batch.names, batch.statuses, strict=True)
 
@@ -66,19 +70,19 @@ class Folder:
 def open_folder(path: bytes, expected: Identity | None, flags: int) -> int:
     """Refuses a path into which a symbolic link was swapped after we had looked at it."""
     descriptor = os.open(path, flags | os.O_DIRECTORY | os.O_NOFOLLOW)
-    status = os.fstat(descriptor)
+    status = syscalls.fstat(descriptor)
     if expected not in (None, (status.st_dev, status.st_ino)) and os.path.realpath(path) != path:
         os.close(descriptor)
         raise OSError(errno.ELOOP, "Replaced by a symbolic link during the backup")
     return descriptor
 
 
-def _names_in(descriptor: int) -> list[bytes]:
-    names = os.listdir(descriptor)
+def _names_in(descriptor: int) -> set[bytes]:
+    """A set, since a folder that changes while it is listed can show a name twice."""
+    names = syscalls.names_in(descriptor, MAX_FOLDER_ENTRIES)
     if len(names) > MAX_FOLDER_ENTRIES:
         raise OSError(errno.E2BIG, f"More than {MAX_FOLDER_ENTRIES:,} entries in one folder")
-    # A folder that changes while it is listed can show a name twice.
-    return "/".join(set(names)).encode("utf-8", "surrogateescape").split(b"/") if names else []
+    return names
 
 
 def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
@@ -102,6 +106,8 @@ class Walk:
         self.notes: list[FileNote] = []
         self._scope = scope
         self._selection = selection = scope.selection
+        largest = selection.max_file_size
+        self._ceiling = sys.maxsize if largest is None else min(largest, sys.maxsize)
         self._on_left_out = on_left_out
         self._sources = {root.path for root in self.roots}
         self._matcher = roots.matcher_for(scope, self.roots, selection.presets)
@@ -121,7 +127,7 @@ class Walk:
         for source in sorted(self._sources):
             if any(is_within(source, mount) for mount in self._absent_mounts):
                 self._note_missing(source, _NOT_MOUNTED)
-        top = os.stat(b"/") if b"/" in self._sources else None
+        top = syscalls.lstat(b"/") if b"/" in self._sources else None
         pending = [Folder(b"/", 0, self.table.holding(b"/"), top)]
         while pending:
             folder = pending.pop()
@@ -178,12 +184,12 @@ class Walk:
             self._missing.add(path)
             self.notes.append(FileNote(NoteKind.SOURCE_MISSING, path, detail))
 
-    def _list(self, folder: Folder, seen: os.stat_result) -> None:
+    def _list(self, folder: Folder, seen: Status) -> None:
         """Fills in the folder, or makes it an implied one."""
         folder.status = None
         try:
             folder.descriptor = open_folder(folder.path, (seen.st_dev, seen.st_ino), os.O_RDONLY)
-            status = os.fstat(folder.descriptor)
+            status = syscalls.fstat(folder.descriptor)
             listed = _names_in(folder.descriptor)
         except OSError as error:
             self.fail(folder.path, error)
@@ -200,34 +206,24 @@ class Walk:
 
     def _batches(self, folder: Folder, subfolders: list[Folder]) -> Iterator[Batch]:
         prefix, descriptor = prefix_of(folder.path), folder.descriptor
-        ceiling = self._selection.max_file_size
         for last, names in _ranges(folder.names):
-            special = self._special(folder, names)
-            batch = Batch(last, [], [])
-            for name in names:
-                status = None
-                if name not in special:  # Most names end here.
-                    try:
-                        status = os.lstat(name, dir_fd=descriptor)
-                    except OSError:
-                        pass
-                    else:
-                        if stat.S_ISREG(status.st_mode) and (
-                            ceiling is None or status.st_size <= ceiling
-                        ):
-                            batch.names.append(name)
-                            batch.statuses.append(status)
-                            continue
+            statuses, odd = syscalls.lstat_all(
+                -1 if descriptor is None else descriptor,
+                names,
+                self._special(folder, names),
+                self._ceiling,
+            )
+            for at in odd:  # Most names need no more than that.
+                name, status = names[at], statuses[at]
                 path = prefix + name
                 if folder.status or path in self._sources:
                     status = self._look_at(folder, name, path, status)
-                if status and not stat.S_ISDIR(status.st_mode):
-                    batch.names.append(name)
-                    batch.statuses.append(status)
-                elif status or path in self._ways:
+                is_file = status and not stat.S_ISDIR(status.st_mode)
+                statuses[at] = status if is_file else None
+                if not is_file and (status or path in self._ways):
                     mount = self.table.entries.get(path, folder.mount)
                     subfolders.append(Folder(path, folder.depth + 1, mount, status))
-            yield batch
+            yield Batch(last, list(compress(names, statuses)), list(filter(None, statuses)))
 
     def _special(self, folder: Folder, names: list[bytes]) -> set[bytes]:
         """The names that need more thought than one `lstat`."""
@@ -239,8 +235,8 @@ class Walk:
         )
 
     def _look_at(
-        self, folder: Folder, name: bytes, path: bytes, status: os.stat_result | None
-    ) -> os.stat_result | None:
+        self, folder: Folder, name: bytes, path: bytes, status: Status | None
+    ) -> Status | None:
         """The status of an entry that is to be backed up."""
         is_source = path in self._sources
         if path in self.table.entries and not is_source and self._leaves_out_mount(path, name):
@@ -249,7 +245,9 @@ class Walk:
             if len(path) > MAX_PATH_BYTES:
                 raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
             status = status or (
-                os.lstat(name, dir_fd=folder.descriptor) if folder.status else os.lstat(path)
+                syscalls.lstat(name, folder.descriptor)
+                if folder.status and folder.descriptor is not None
+                else syscalls.lstat(path)
             )
         except OSError as error:
             if is_source or not self._matcher.matching(path, name, True):
@@ -258,12 +256,11 @@ class Walk:
             return None
         mode = status.st_mode
         is_folder = stat.S_ISDIR(mode)
-        ceiling = self._selection.max_file_size
         if not is_source and (
             self._matcher.matching(path, name, is_folder)
             or (is_folder and (status.st_dev, status.st_ino) in self._own)
             or (is_folder and path in self._scope.repositories)
-            or (ceiling is not None and status.st_size > ceiling and stat.S_ISREG(mode))
+            or (status.st_size > self._ceiling and stat.S_ISREG(mode))
         ):
             self._on_left_out(path)
             return None

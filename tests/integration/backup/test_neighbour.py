@@ -78,7 +78,10 @@ def test_held_chunks_are_found_and_others_are_not():
     ids = [noise(32, seed) for seed in range(2000)]
     held = HeldChunks()
     assert ids[0] not in held
-    held.fill(Index.fromkeys(ids[:1000], (1, 5000, 100)))
+    held.make_room(500)
+    held.fill(Index.fromkeys(ids[:500], (1, 5000, 100)))
+    for each in ids[400:1000]:
+        held.add(each)
     assert [each in held for each in ids] == [True] * 1000 + [False] * 1000
 
 

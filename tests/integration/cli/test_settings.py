@@ -3,13 +3,12 @@ import shutil
 
 import pytest
 
+from tests.support import PASSWORD
+
 
 @pytest.fixture
 def change(haypile, docs):
     return lambda *options: haypile("set", "docs", "--json", *options).json[0]
-
-
-from tests.support import PASSWORD
 
 
 def test_every_setting_can_be_changed_and_changed_back(change, files, tmp_path):

@@ -1,0 +1,75 @@
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+class Status:
+    """Like `os.stat_result`, at a tenth of the cost."""
+
+    @property
+    def st_mode(self) -> int: ...
+    @property
+    def st_dev(self) -> int: ...
+    @property
+    def st_ino(self) -> int: ...
+    @property
+    def st_nlink(self) -> int: ...
+    @property
+    def st_uid(self) -> int: ...
+    @property
+    def st_gid(self) -> int: ...
+    @property
+    def st_rdev(self) -> int: ...
+    @property
+    def st_size(self) -> int: ...
+    @property
+    def st_blocks(self) -> int: ...
+    @property
+    def st_mtime_ns(self) -> int: ...
+    @property
+    def st_ctime_ns(self) -> int: ...
+
+def lstat(name: bytes, folder: int = ...) -> Status: ...
+def fstat(descriptor: int) -> Status: ...
+def names_in(folder: int, most: int) -> set[bytes]:
+    """Of a freshly opened folder. It stops soon after it has more than `most`."""
+
+def lstat_all(
+    folder: int, names: list[bytes], untouched: set[bytes], largest: int
+) -> tuple[list[Status | None], list[int]]:
+    """A status for each name, and the positions of all but regular files up to `largest` bytes.
+
+    The status is None where that failed, and for the `untouched` names.
+    """
+
+def stamps(statuses: Iterable[Status], context_of: Callable[[int, int], int]) -> list[bytes]:
+    """Inode, size, links, mtime and ctime, with a number that stands for the owner and group."""
+
+def read_whole(
+    folder: int,
+    name: bytes,
+    largest: int,
+    before_disk: Callable[[], None],
+    extras_of: Callable[[bytes, Status, int], _T],
+) -> tuple[Status, bytes, _T | None] | None:
+    """None unless it is a regular file that is small enough, readable, and holds still.
+
+    What was not in the page cache is dropped again. `extras_of` gets the name and the open file,
+    and is asked only if there may be flags or extended attributes.
+    """
+
+def write_new(
+    folder: int,
+    temporary: bytes,
+    name: bytes,
+    data: bytes | memoryview,
+    mode: int,
+    uid: int,
+    gid: int,
+    modified: int,
+) -> bool:
+    """Writes a file under the temporary name, and renames it unless the name is taken.
+
+    False, with nothing left behind, if a step fails or the file is not born with that very mode
+    and owner, as below a default ACL or a set-group-ID folder.
+    """

@@ -1,0 +1,251 @@
+# cython: language_level=3, auto_pickle=False
+"""The system calls that are made for every file. From Python, each costs twice what it does.
+
+It knows nothing of Borg. Whatever is not the common case is left to its callers.
+`syscalls.pyi` says what each function does.
+"""
+
+import os
+
+from cpython.bytes cimport PyBytes_AsString, PyBytes_FromString, PyBytes_FromStringAndSize
+from libc.errno cimport EINTR, EPERM, errno
+from libc.stdint cimport uint64_t
+from libc.string cimport strcmp
+from posix.fcntl cimport AT_SYMLINK_NOFOLLOW, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY
+from posix.stat cimport S_ISREG, fstat as c_fstat, fstatat, futimens, struct_stat
+from posix.time cimport timespec
+from posix.uio cimport iovec
+from posix.unistd cimport close, write
+
+cdef extern from "<fcntl.h>" nogil:
+    enum: O_CLOEXEC, O_NOATIME, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, POSIX_FADV_DONTNEED
+    int openat(int, const char *, int, ...)
+    int posix_fadvise(int, long long, long long, int)
+
+cdef extern from "<dirent.h>" nogil:
+    struct dirent64:
+        unsigned short d_reclen
+        char d_name[256]
+    ssize_t getdents64(int, void *, size_t)
+
+cdef extern from "<stdio.h>" nogil:
+    enum: RENAME_NOREPLACE
+    int renameat2(int, const char *, int, const char *, unsigned int)
+
+cdef extern from "<unistd.h>" nogil:
+    int unlinkat(int, const char *, int)
+
+cdef extern from "<sys/uio.h>" nogil:
+    enum: RWF_NOWAIT
+    ssize_t preadv2(int, const iovec *, int, long long, int)
+
+cdef extern from "<sys/xattr.h>" nogil:
+    ssize_t flistxattr(int, char *, size_t)
+
+cdef extern from "<sys/ioctl.h>" nogil:
+    int ioctl(int, unsigned long, ...)
+
+cdef extern from "<linux/fs.h>":
+    enum: FS_APPEND_FL, FS_COMPR_FL, FS_IMMUTABLE_FL, FS_NODUMP_FL
+    unsigned long FS_IOC_GETFLAGS
+
+cdef enum:
+    READING = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC
+    BILLION = 1000000000
+
+
+cdef class Status:
+    cdef struct_stat raw
+
+    @property
+    def st_mode(self): return self.raw.st_mode
+    @property
+    def st_dev(self): return <uint64_t>self.raw.st_dev
+    @property
+    def st_ino(self): return <uint64_t>self.raw.st_ino
+    @property
+    def st_nlink(self): return self.raw.st_nlink
+    @property
+    def st_uid(self): return self.raw.st_uid
+    @property
+    def st_gid(self): return self.raw.st_gid
+    @property
+    def st_rdev(self): return <uint64_t>self.raw.st_rdev
+    @property
+    def st_size(self): return self.raw.st_size
+    @property
+    def st_blocks(self): return self.raw.st_blocks
+    @property
+    def st_mtime_ns(self): return _nanoseconds(self.raw.st_mtim)
+    @property
+    def st_ctime_ns(self): return _nanoseconds(self.raw.st_ctim)
+
+
+cdef object _nanoseconds(timespec time):
+    if -9 * <long long>BILLION < time.tv_sec < 9 * <long long>BILLION:
+        return <long long>time.tv_sec * BILLION + time.tv_nsec
+    return <object>time.tv_sec * <object>BILLION + <object>time.tv_nsec
+
+
+cdef int _fail() except -1:
+    code = errno
+    raise OSError(code, os.strerror(code))
+
+
+cdef int _lstat(int folder, const char *name, struct_stat *into) noexcept nogil:
+    while fstatat(folder, name, into, AT_SYMLINK_NOFOLLOW):
+        if errno != EINTR:
+            return -1
+    return 0
+
+
+def lstat(bytes name not None, int folder=-100):
+    cdef Status status = Status.__new__(Status)
+    if b"\0" in name:
+        raise ValueError("embedded null byte")
+    if _lstat(folder, name, &status.raw):
+        _fail()
+    return status
+
+
+def fstat(int descriptor):
+    cdef Status status = Status.__new__(Status)
+    while c_fstat(descriptor, &status.raw):
+        if errno != EINTR:
+            _fail()
+    return status
+
+
+def names_in(int folder, Py_ssize_t most):
+    cdef uint64_t buffer[4096]
+    cdef ssize_t filled, at
+    cdef dirent64 *entry
+    cdef set names = set()
+    while len(names) <= most:
+        with nogil:
+            filled = getdents64(folder, buffer, sizeof(buffer))
+        if filled == 0:
+            break
+        if filled < 0 and errno != EINTR:
+            _fail()
+        at = 0
+        while at < filled:
+            entry = <dirent64 *>(<char *>buffer + at)
+            if strcmp(entry.d_name, ".") and strcmp(entry.d_name, ".."):
+                names.add(PyBytes_FromString(entry.d_name))
+            at += entry.d_reclen
+    return names
+
+
+def lstat_all(int folder, list names not None, set untouched not None, long long largest):
+    cdef Status status
+    cdef bytes name
+    cdef Py_ssize_t at
+    cdef list statuses = [], odd = []
+    for at, name in enumerate(names):
+        status = Status.__new__(Status)
+        if (untouched and name in untouched) or _lstat(folder, name, &status.raw):
+            status = None
+        if status is None or not S_ISREG(status.raw.st_mode) or status.raw.st_size > largest:
+            odd.append(at)
+        statuses.append(status)
+    return statuses, odd
+
+
+def stamps(statuses, context_of):
+    cdef Status status
+    cdef uint64_t words[7]
+    cdef long long uid = -1, gid = -1
+    cdef list made = []
+    for each in statuses:
+        status = <Status?>each
+        if status is None:
+            raise TypeError("a status is missing")
+        if status.raw.st_uid != uid or status.raw.st_gid != gid:
+            uid, gid = status.raw.st_uid, status.raw.st_gid
+            words[0] = context_of(uid, gid)
+        words[1], words[2], words[3] = status.raw.st_ino, status.raw.st_size, status.raw.st_nlink
+        words[4], words[5] = status.raw.st_mtim.tv_sec, status.raw.st_ctim.tv_sec
+        words[6] = <uint64_t>status.raw.st_mtim.tv_nsec << 32 | <uint64_t>status.raw.st_ctim.tv_nsec
+        made.append(PyBytes_FromStringAndSize(<char *>words, sizeof(words)))
+    return made
+
+
+def read_whole(int folder, bytes name not None, Py_ssize_t largest, before_disk, extras_of):
+    cdef int file = openat(folder, name, READING | O_NOATIME)
+    if file < 0 and errno == EPERM:  # Only a file's owner may keep its access time still.
+        file = openat(folder, name, READING)
+    if file < 0:
+        return None
+    try:
+        return _read_whole(file, name, largest, before_disk, extras_of)
+    finally:
+        close(file)
+
+
+cdef _read_whole(int file, bytes name, Py_ssize_t largest, before_disk, extras_of):
+    cdef Status status = Status.__new__(Status)
+    cdef struct_stat after
+    cdef struct_stat *before = &status.raw
+    cdef iovec parts[2]
+    cdef char beyond
+    cdef ssize_t count
+    cdef unsigned int flags[2]
+    if c_fstat(file, before) or not S_ISREG(before.st_mode) or not 0 <= before.st_size <= largest:
+        return None
+    flags[0] = 0
+    ioctl(file, FS_IOC_GETFLAGS, flags)
+    flags[0] &= FS_APPEND_FL | FS_COMPR_FL | FS_IMMUTABLE_FL | FS_NODUMP_FL
+    extras = extras_of(name, status, file) if flags[0] or flistxattr(file, NULL, 0) else None
+    data = PyBytes_FromStringAndSize(NULL, before.st_size)
+    parts[0].iov_base, parts[0].iov_len = PyBytes_AsString(data), before.st_size
+    parts[1].iov_base, parts[1].iov_len = &beyond, 1  # Shows a file that is longer than it says.
+    count = preadv2(file, parts, 2, 0, RWF_NOWAIT)
+    if count != before.st_size:  # Not cached, or the file system will not tell.
+        before_disk()
+        with nogil:
+            count = preadv2(file, parts, 2, 0, 0)
+            posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED)
+    if count != before.st_size or c_fstat(file, &after) or after.st_size != before.st_size:
+        return None
+    if _differ(after.st_mtim, before.st_mtim) or _differ(after.st_ctim, before.st_ctim):
+        return None
+    return status, data, extras
+
+
+cdef inline bint _differ(timespec one, timespec other) noexcept:
+    return one.tv_sec != other.tv_sec or one.tv_nsec != other.tv_nsec
+
+
+def write_new(
+    int folder,
+    bytes temporary not None,
+    bytes name not None,
+    const unsigned char[::1] data not None,
+    unsigned int mode,
+    unsigned int uid,
+    unsigned int gid,
+    long long modified,
+):
+    cdef struct_stat made
+    cdef timespec times[2]
+    cdef bint is_whole
+    cdef Py_ssize_t size = data.shape[0]
+    if modified < 0 or not S_ISREG(mode) or b"\0" in name or b"/" in name:
+        return False
+    cdef int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0o777)
+    if file < 0:
+        return False
+    times[0].tv_sec, times[0].tv_nsec = modified // BILLION, modified % BILLION
+    times[1] = times[0]
+    is_whole = (
+        not c_fstat(file, &made)
+        and made.st_mode == mode and made.st_uid == uid and made.st_gid == gid
+        and (size == 0 or write(file, &data[0], size) == size)
+        and not futimens(file, times)
+    )
+    if not close(file) and is_whole:
+        if not renameat2(folder, temporary, folder, name, RENAME_NOREPLACE):
+            return True
+    unlinkat(folder, temporary, 0)
+    return False
