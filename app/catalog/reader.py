@@ -25,6 +25,15 @@ Row = tuple[bytes, int, int, int]
 """Name, mode, size and modification time."""
 
 
+def _order(options: ListingOptions, backwards: bool) -> str:
+    terms = [(_ORDER[options.sort], options.descending), ("name", options.descending)]
+    if options.folders_first and options.sort is SortKey.NAME:
+        terms.insert(0, (IS_HIDDEN, False))
+    if options.folders_first:
+        terms.insert(0, (IS_FOLDER, True))
+    return ", ".join(f"{term} {'DESC' if down != backwards else 'ASC'}" for term, down in terms)
+
+
 class Reader:
     def __init__(self, connection: sqlite3.Connection, series_key: str):
         self.db = connection
@@ -36,12 +45,7 @@ class Reader:
         entries = tuple(found)
         if not options.offset and len(entries) != options.limit:
             return Listing(entries, len(entries))
-        if total is None:
-            (total,) = self.db.execute(
-                f"SELECT count(*) FROM version WHERE {_IN_FOLDER} AND {_HELD}",
-                self._where(backup_id, folder),
-            ).fetchone()
-        return Listing(entries, total)
+        return Listing(entries, self._count(backup_id, folder) if total is None else total)
 
     def entries(
         self, backup_id: str, folder: bytes, options: ListingOptions
@@ -50,32 +54,34 @@ class Reader:
         rank = self.timeline.rank(backup_id)
         columns = "name, folded, mode, size, mtime"
         rows = f"SELECT {columns}, :rank AS seen FROM version WHERE {_IN_FOLDER} AND {_HELD}"
-        direction = "DESC" if options.descending else "ASC"
-        order = f"{_ORDER[options.sort]} {direction}, name {direction}"
-        if options.folders_first:
-            hidden_last = f"{IS_HIDDEN}, " if options.sort is SortKey.NAME else ""
-            order = f"{IS_FOLDER} DESC, {hidden_last}{order}"
-        total = None
+        total, absent = None, 0
         if options.show_deleted:
             present, absent = self._gather_absent(backup_id, folder)
             total = present + absent
-            if absent and not options.offset:
-                # A first page is found sooner in the table itself than in a union.
-                rows = f"SELECT * FROM ({rows} ORDER BY {order} LIMIT :limit)"
-            if absent:
-                rows += " UNION ALL SELECT * FROM absent"
-        values = self._where(backup_id, folder) | {
-            "rank": rank,
-            "limit": -1 if options.limit is None else options.limit,
-            "offset": options.offset,
-        }
+        elif options.offset and options.limit:
+            total = self._count(backup_id, folder)
+        offset, limit = options.offset, -1 if options.limit is None else options.limit
+        # SQLite sorts all that it skips, so a late page is found from the other end.
+        if backwards := bool(total and limit > 0 and 2 * offset > total):
+            after = (total or 0) - offset - limit
+            offset, limit = max(after, 0), max(limit + min(after, 0), 0)
+        order = _order(options, backwards)
+        if absent and limit >= 0:  # A page is found sooner in the table itself than in a union.
+            rows = f"SELECT * FROM ({rows} ORDER BY {order} LIMIT :offset + :limit)"
+        if absent:
+            rows += " UNION ALL SELECT * FROM absent"
+        values = self._where(backup_id, folder) | {"rank": rank, "limit": limit, "offset": offset}
         page = self.db.execute(
             f"SELECT name, mode, size, mtime, seen FROM ({rows})"
             f" ORDER BY {order} LIMIT :limit OFFSET :offset",
             values,
         )
-        prefix = prefix_of(folder)
-        return (self._entry(prefix + name, rest, rank) for name, *rest in page), total
+        prefix, found = prefix_of(folder), reversed(page.fetchall()) if backwards else page
+        return (self._entry(prefix + name, rest, rank) for name, *rest in found), total
+
+    def _count(self, backup_id: str, folder: bytes) -> int:
+        query = f"SELECT count(*) FROM version WHERE {_IN_FOLDER} AND {_HELD}"
+        return int(self.db.execute(query, self._where(backup_id, folder)).fetchone()[0])
 
     def _gather_absent(self, backup_id: str, folder: bytes) -> tuple[int, int]:
         """Put the last version of each name that only earlier backups hold in the table `absent`.

@@ -16,11 +16,15 @@ _SAMPLES, _SAMPLE_BYTES = 8, 4096
 _SAMPLED_ABOVE = 256 * 1024
 _WORTHWHILE = 0.97
 _SMALL_UP_TO = 512 * 1024
-# Tables that fit the processor's cache: on real files a tenth faster, and 0.4% larger.
-_SMALL_TABLES = zstandard.ZstdCompressionParameters(
-    compression_level=3, hash_log=15, chain_log=14, write_content_size=True
-)
 _borgs_buffer = threading.Lock()
+
+
+def _with_tables_of(bits: int) -> zstandard.ZstdCompressor:
+    """Level 3 with tables that fit the processor's cache: up to a tenth faster, and 1% larger."""
+    tuned = zstandard.ZstdCompressionParameters(
+        compression_level=3, hash_log=bits, chain_log=bits - 1, write_content_size=True
+    )
+    return zstandard.ZstdCompressor(compression_params=tuned)
 
 
 class Compression(threading.local):
@@ -28,12 +32,12 @@ class Compression(threading.local):
 
     def __init__(self, setting: str):
         self._kind, _, level = setting.partition(",")
-        self._zstd = zstandard.ZstdCompressor(level=int(level or 3), write_content_size=True)
-        self._zstd_for_small = (
-            zstandard.ZstdCompressor(compression_params=_SMALL_TABLES)
-            if self._kind == "auto"
-            else self._zstd
-        )
+        if self._kind == "auto":
+            self._zstd_for_small, self._zstd = _with_tables_of(15), _with_tables_of(16)
+        else:
+            self._zstd_for_small = self._zstd = zstandard.ZstdCompressor(
+                level=int(level or 3), write_content_size=True
+            )
         self._sampler = zstandard.ZstdCompressor(level=1)
 
     def compress(self, data: bytes) -> tuple[bytes, bytes]:

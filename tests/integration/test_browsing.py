@@ -75,7 +75,15 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
     page = view.listing(third, top + b"/Docs", replace(by_size, offset=1, limit=2))
     assert (names(page.entries), page.total) == (["gone", "touched"], 5)
 
-    assert names(docs(third, replace(by_size, limit=2))) == ["Zebra", "gone"]
+    for sort, *flags in product(SortKey, *[(False, True)] * 3):
+        options = ListingOptions(
+            sort=sort, descending=flags[0], folders_first=flags[1], show_deleted=flags[2]
+        )
+        for folder in (top, top + b"/Docs"):
+            whole = view.listing(third, folder, options).entries
+            for at in range(len(whole) + 2):
+                page = view.listing(third, folder, replace(options, offset=at, limit=2))
+                assert (page.entries, page.total) == (whole[at : at + 2], len(whole))
 
     versions = view.versions(top + b"/Docs/notes")
     assert [(one.size, one.backup) for one in versions] == [(3, third), (10, second)]

@@ -18,6 +18,7 @@ from app.engine.restore.attributes import (
     set_final_flags,
 )
 from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
+from app.engine.restore.system import write_uncached
 from app.engine.restore.temporary import put_in_place, temporary_name
 from app.engine.workers import map_in_order
 from app.model.paths import prefix_of, split
@@ -27,7 +28,7 @@ from app.rules.placement import names_beside
 
 THREADS_ABOVE = 16 << 20
 HOLES_FROM = 4096
-HURRIED_FROM = 256 << 10
+HURRIED_FROM = 128 << 10
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -153,13 +154,10 @@ class FileWriter:
         if chunk[0] not in self._zero_chunks:
             data = self.chunks.read(chunk, location)
             if chunk[1] < HOLES_FROM or not zeros.startswith(data):
-                written = os.pwrite(descriptor, data, offset)
+                write = write_uncached if chunk[1] >= HURRIED_FROM else os.pwrite
+                written = write(descriptor, data, offset)
                 while written < chunk[1]:
-                    written += os.pwrite(descriptor, data[written:], offset + written)
-                if written >= HURRIED_FROM:
-                    # Starts the disk on it now, and frees the memory of what has arrived there.
-                    with contextlib.suppress(OSError):
-                        os.posix_fadvise(descriptor, 0, offset + written, os.POSIX_FADV_DONTNEED)
+                    written += write(descriptor, data[written:], offset + written)
                 return False
             self._zero_chunks.add(chunk[0])
         self._source.drop([location])

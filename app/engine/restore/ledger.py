@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +17,7 @@ from app.model.run import FileNote, NoteKind, Totals
 
 MAX_NOTES_ON_ATTRIBUTES = 100
 FILES_SYNCED_SINGLY = 20
+_SECONDS_BETWEEN_SYNCS = 0.7
 
 
 class Ledger:
@@ -31,6 +33,7 @@ class Ledger:
         self._problem: Problem | None = None
         self._thread = ThreadPoolExecutor(1)
         self._syncing: Future[None] | None = None
+        self._next_sync = 0.0
         self._lost_writes: dict[bytes, OSError] = {}
 
     def note(self, kind: NoteKind, path: bytes, detail: str = "") -> None:
@@ -49,7 +52,9 @@ class Ledger:
 
     def hurry_the_disk(self) -> None:
         """So that it works while we do, and the last sync finds little left."""
-        if self._written > FILES_SYNCED_SINGLY and (not self._syncing or self._syncing.done()):
+        is_due = time.monotonic() > self._next_sync and (not self._syncing or self._syncing.done())
+        if is_due and self._written > FILES_SYNCED_SINGLY:
+            self._next_sync = time.monotonic() + _SECONDS_BETWEEN_SYNCS
             self._syncing = self._thread.submit(self._sync_early, list(self.bases))
 
     def fail(self, path: bytes, error: OSError) -> None:

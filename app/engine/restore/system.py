@@ -1,5 +1,6 @@
-"""Renaming without replacing, and waiting for the disk."""
+"""Renaming without replacing, writing past the cache, and waiting for the disk."""
 
+import contextlib
 import ctypes
 import errno
 import os
@@ -7,6 +8,7 @@ import stat
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _AT_FDCWD, _RENAME_NOREPLACE = -100, 1
+_RWF_DONTCACHE = 0x80
 
 
 def rename_unless_taken(old: bytes, new: bytes) -> bool:
@@ -20,6 +22,19 @@ def rename_unless_taken(old: bytes, new: bytes) -> bool:
         return False
     os.rename(old, new)
     return True
+
+
+def write_uncached(descriptor: int, data: bytes | memoryview, offset: int) -> int:
+    """Starts the disk on it now, and frees the memory of what has arrived there."""
+    try:
+        return os.pwritev(descriptor, [data], offset, _RWF_DONTCACHE)
+    except OSError as error:
+        if error.errno != errno.EOPNOTSUPP:  # Before Linux 6.14, and on some file systems.
+            raise
+    written = os.pwrite(descriptor, data, offset)
+    with contextlib.suppress(OSError):
+        os.posix_fadvise(descriptor, 0, offset + written, os.POSIX_FADV_DONTNEED)
+    return written
 
 
 def sync_entry(path: bytes) -> None:

@@ -2,10 +2,10 @@
 
 import os
 import struct
-import zlib
 from collections import defaultdict
 from typing import BinaryIO, NamedTuple
 
+from borg.algorithms.checksums import crc32
 from borg.constants import MAX_OBJECT_SIZE
 from borg.repository import MAGIC, TAG_COMMIT, TAG_DELETE, TAG_PUT
 
@@ -94,7 +94,7 @@ def _read_entries(file: BinaryIO, piece: Piece, decoder: Decoder | None, into: b
         if tag > TAG_COMMIT or not smallest <= size <= min(MAX_OBJECT_SIZE, piece.end - offset):
             return f"the entry at {offset} is malformed or cut short"
         body = file.read(size - _HEADER.size)
-        if zlib.crc32(body, zlib.crc32(header[4:])) != checksum:
+        if crc32(body, crc32(header[4:])) & 0xFFFFFFFF != checksum:
             return f"the entry at {offset} fails its checksum"
         chunk_id = body[:_ID_BYTES]
         if tag == TAG_PUT:
