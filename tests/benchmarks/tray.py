@@ -112,16 +112,14 @@ def measure_drive(desktop, tray, service, usb):
         haypile = desktop.start_haypile("--background")
         wait_for(lambda: any("Waiting for" in line for line in tray.menu()))
         time.sleep(2)
-        appeared = time.monotonic()
+        appeared = datetime.now(UTC)
         stick.plug_in()
-        # The engine's process starts once the drive is mounted and the password is found.
-        wait_for(psutil.Process(haypile.pid).children)
-        delays.append(time.monotonic() - appeared)
-        wait_for(lambda plan=plan: service.status.of(plan.id).last_backup)
+        run = wait_for(lambda plan=plan: service.status.of(plan.id).last_backup)
+        delays.append((run.finished - appeared).total_seconds())
         desktop.end(haypile)
         wait_for(lambda: not tray.has_icon())
     median = statistics.median(delays)
-    print(f"From a drive appearing to its backup starting: {median:.2f} s (target 3)")
+    print(f"From a drive appearing to the end of a small backup: {median:.2f} s (3 to start)")
 
 
 def main():
