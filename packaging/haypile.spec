@@ -22,6 +22,7 @@ QT_PLUGINS = re.compile(
 )
 UNUSED = [
     *("pytest", "_pytest", "hypothesis", "mypy", "setuptools", "pkg_resources", "pip"),
+    *("cython", "Cython", "pyximport"),
     *("tkinter", "readline", "curses", "borg.testsuite.archiver", "sqlalchemy.testing"),
     *("PySide6.QtNetwork", "PySide6.QtOpenGL", "PySide6.QtQml", "PySide6.QtTest"),
     "zstandard._cffi",
