@@ -112,12 +112,13 @@ is_current() { [[ -x $venv/bin/haypile && -f $stamp && $(<"$stamp") == "$wanted"
 # prepare NAME REQUIREMENT [PACKAGE]... leaves standard input and output untouched.
 prepare() {
     local stamp=$venv/.ready-$1 requirement=$2 packages=("${product_packages[@]}" "${@:3}")
-    local interpreter wanted
+    local interpreter built wanted
     interpreter=$(readlink -m "$python")
-    wanted="$root $interpreter ${packages[*]}
+    built="$root $interpreter $requirement
 $(<"$root/packaging/constraints.txt")
 $(<"$root/pyproject.toml")
 $(cat "$root"/resources/locale/*/LC_MESSAGES/*.po "$root"/app/engine/*.pyx | cksum)"
+    wanted="${packages[*]} $built"
     is_current && return
     (
         flock 9
@@ -130,7 +131,11 @@ $(cat "$root"/resources/locale/*/LC_MESSAGES/*.po "$root"/app/engine/*.pyx | cks
             can_compile || explain_other_distribution
         fi
         rm -f "$stamp"
-        build_venv "$requirement"
+        if ! stamp=$venv/.built wanted=$built is_current; then
+            rm -f "$venv/.built"
+            build_venv "$requirement"
+            printf '%s' "$built" >"$venv/.built"
+        fi
         printf '%s' "$wanted" >"$stamp"
     ) 9<"$root/packaging" </dev/null >&2
 }
