@@ -3,10 +3,8 @@
 from datetime import date
 from enum import IntEnum
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
@@ -39,7 +37,6 @@ class Tab(IntEnum):
 
 
 _SETTINGS = (Tab.FILES, Tab.SCHEDULE)
-_MILLISECONDS_TO_SETTLE = 500
 
 
 class PlanView(QWidget):
@@ -68,8 +65,6 @@ class PlanView(QWidget):
         header = column(row(self.tabs, STRETCH, more), rule(), spacing=0)
         self.setLayout(column(header, self._stack, spacing=GAP))
         self.tabs.currentChanged.connect(self._show_current)
-        # Importing and building the largest page in one go would be a freeze that is felt.
-        QTimer.singleShot(_MILLISECONDS_TO_SETTLE, self, lambda: import_module("ui.restore.page"))
 
     @property
     def page(self) -> "Page":

@@ -21,7 +21,7 @@ from tests.benchmarks.tools import BIN, Haypile
 def ours(tool, folder):
     tool.run(BIN / "haypile", "mount", "bench", folder)
     try:
-        yield folder / "latest"
+        yield (folder / "latest").resolve()  # Like Borg's, a backup's own folder.
     finally:
         tool.run(BIN / "haypile", "unmount", "bench")
 

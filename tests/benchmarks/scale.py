@@ -35,7 +35,7 @@ def measure(name, work):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=["tiny", "millions", "flat", "huge"])
-    parser.add_argument("--work", type=Path, required=True, help="needs about 75 GB")
+    parser.add_argument("--work", type=Path, required=True, help="needs about 90 GB")
     options = parser.parse_args()
     print("| Wall s / CPU s / peak MB | First | Again | Browse | Search | Restore |")
     print("|---|---|---|---|---|---|", flush=True)

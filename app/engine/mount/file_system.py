@@ -17,7 +17,8 @@ from app.errors import HaypileError, Reason
 
 _BLOCK = 512
 _PREFERRED_READ = 1 << 20
-_SECONDS_IN_A_BACKUP, _SECONDS_AT_THE_TOP = 300, 0
+# Every path leads through the top, so with no time at all each `stat` would ask the catalog.
+_SECONDS_IN_A_BACKUP, _SECONDS_AT_THE_TOP = 300, 0.2
 _NOT_FOR_COPIES = stat.S_ISUID | stat.S_ISGID
 
 

@@ -57,6 +57,8 @@ class Tree:
             return _sized(reader, node)
 
     def item(self, node: Node) -> items.Item:
+        if not node.backup_id:
+            return {b"source": node.path}
         with self._reading() as reader:
             return _item(reader, node)
 
@@ -79,8 +81,6 @@ def _backups(reader: Reader) -> dict[bytes, Node]:
 
 
 def _item(reader: Reader, node: Node) -> items.Item:
-    if not node.backup_id:
-        return {b"source": node.path}
     found = reader.item(node.backup_id, node.path)
     return items.unpack(found[3]) if found else {}
 
