@@ -66,9 +66,6 @@ class Reader:
             after = (total or 0) - offset - limit
             offset, limit = max(after, 0), max(limit + min(after, 0), 0)
         order = _order(options, backwards)
-        if options.sort is SortKey.NAME and options.descending != backwards:
-            # Met in the wrong order, every row would displace another from the page.
-            rows = f"SELECT * FROM ({rows} ORDER BY name DESC LIMIT -1)"
         if absent and limit >= 0:  # A page is found sooner in the table itself than in a union.
             rows = f"SELECT * FROM ({rows} ORDER BY {order} LIMIT :offset + :limit)"
         if absent:
