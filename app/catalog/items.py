@@ -12,7 +12,7 @@ Item = dict[bytes, Any]
 _STROKES = str.maketrans("øłđħı", "oldhi")
 _LATEST_TIME = 2**63 - 1
 _LATEST_STORED_TIME = (2**31 - 1 - 48 * 3600) * 10**9
-_PLAIN_FILE = dict.fromkeys(
+PLAIN_FILE = dict.fromkeys(
     b"chunks ctime gid group hardlink_master mode mtime path size uid user".split()
 )
 _packer = msgpack.Packer(use_bin_type=False)  # Making one costs more than using it.
@@ -26,9 +26,9 @@ def pack(item: Item) -> bytes:
 
 def pack_file(metadata: Item, chunks: Any, size: int, has_links: bool) -> bytes:
     """Like `pack`. A file with no flags or attributes is spared the sorting."""
-    item = _PLAIN_FILE | metadata
+    item = PLAIN_FILE | metadata
     item[b"chunks"], item[b"size"], item[b"hardlink_master"] = chunks, size, has_links
-    return _packer.pack(item) if len(item) == len(_PLAIN_FILE) else pack(item)
+    return _packer.pack(item) if len(item) == len(PLAIN_FILE) else pack(item)
 
 
 def unpack(packed: bytes) -> Item:

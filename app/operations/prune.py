@@ -73,10 +73,7 @@ class Pruning:
     ) -> Job[RunDetails]:
         """Those of them that the saved rule lets go when their turn comes."""
         plan.require_active()
-        work = partial(
-            self._remove, plan=plan, destination=plan.at(repository_id), names=None, among=names
-        )
-        return self._context.jobs.submit(JobKind.PRUNE, plan.id, repository_id, work)
+        return self._submit(plan, plan.at(repository_id), None, among=names)
 
     def pin(self, plan_id: str, name: str, pinned: bool) -> None:
         def change(plan: Plan) -> Plan:
@@ -103,9 +100,13 @@ class Pruning:
         return {backup.name for view in views for backup in view.backups()}
 
     def _submit(
-        self, plan: Plan, destination: Destination, names: Sequence[str] | None
+        self,
+        plan: Plan,
+        destination: Destination,
+        names: Sequence[str] | None,
+        among: Sequence[str] | None = None,
     ) -> Job[RunDetails]:
-        work = partial(self._remove, plan=plan, destination=destination, names=names)
+        work = partial(self._remove, plan=plan, destination=destination, names=names, among=among)
         return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
 
     def _remove(

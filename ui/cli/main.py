@@ -10,9 +10,9 @@ from importlib import import_module
 import click
 
 from app.errors import HaypileError, Reason
-from ui.cli import click_words, console, exits, waiting
+from ui.cli import click_words, console, exits
 from ui.cli.session import Session
-from ui.cli.signals import STOP_SIGNALS, handling
+from ui.cli.signals import STOP_SIGNALS, handling, left_undone
 from ui.wording.translate import _
 
 click_words.lend_our_catalog()
@@ -78,7 +78,7 @@ def haypile() -> None:
 
 @haypile.result_callback()
 def _unless_cut_short(code: exits.Exit | None) -> exits.Exit | None:
-    if waiting.left_undone():
+    if left_undone():
         raise HaypileError(Reason.STOPPED)
     return code
 

@@ -11,7 +11,7 @@ from app.model.plan import Destination, PasswordHome, Plan
 from app.model.run import Run
 from ui.cli import console
 from ui.cli.session import Session
-from ui.cli.waiting import was_stopped
+from ui.cli.signals import was_stopped
 from ui.wording import formats
 from ui.wording.problems import describe
 from ui.wording.translate import _

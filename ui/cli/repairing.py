@@ -7,7 +7,8 @@ from app.model.plan import Destination, Plan
 from app.model.repair import Loss, Repaired
 from ui.cli import console, exits
 from ui.cli.session import Session
-from ui.cli.waiting import wait, was_stopped
+from ui.cli.signals import was_stopped
+from ui.cli.waiting import wait
 from ui.wording import formats, repairs
 from ui.wording.translate import _
 

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+import click
+
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOPPED, LEFT_UNDONE = "haypile.stopped", "haypile.left-undone"
 
 
 @contextmanager
@@ -23,3 +26,17 @@ def handling(
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)
+
+
+def was_stopped() -> bool:
+    """After a Ctrl-C the command reports what it did, and begins nothing new."""
+    return STOPPED in memory()
+
+
+def left_undone() -> bool:
+    return LEFT_UNDONE in memory()
+
+
+def memory() -> dict[str, object]:
+    """Lasts as long as the command."""
+    return click.get_current_context().meta

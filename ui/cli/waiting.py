@@ -5,19 +5,16 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import TypeVar
 
-import click
-
 from app.errors import HaypileError, Reason
 from app.events import Activity, Job, Phase
 from ui.cli import console
-from ui.cli.signals import STOP_SIGNALS, handling
+from ui.cli.signals import LEFT_UNDONE, STOP_SIGNALS, STOPPED, handling, memory, was_stopped
 from ui.wording import runs
 from ui.wording.translate import _
 
 T = TypeVar("T")
 _Show = Callable[[Sequence[Activity]], None]
 _POLL_SECONDS = 0.1
-_STOPPED, _LEFT_UNDONE = "haypile.stopped", "haypile.left-undone"
 
 
 def wait(job: Job[T]) -> T:
@@ -34,24 +31,10 @@ def wait_for_all(jobs: Sequence[Job[T]]) -> list[T]:
         except HaypileError as error:
             if error.reason is not Reason.STOPPED:
                 raise
-            _memory()[_LEFT_UNDONE] = True
+            memory()[LEFT_UNDONE] = True
     if jobs and not results:
         raise HaypileError(Reason.STOPPED)
     return results
-
-
-def was_stopped() -> bool:
-    """After a Ctrl-C the command reports what it did, and begins nothing new."""
-    return _STOPPED in _memory()
-
-
-def left_undone() -> bool:
-    return _LEFT_UNDONE in _memory()
-
-
-def _memory() -> dict[str, object]:
-    """Lasts as long as the command."""
-    return click.get_current_context().meta
 
 
 def wait_unless_busy(job: Job[None]) -> None:
@@ -74,7 +57,7 @@ class _Watch:
             while self._open:
                 self._follow(self._open[0], show)
         if self._signals:
-            _memory()[_STOPPED] = True
+            memory()[STOPPED] = True
 
     def _note_signal(self, number: int, frame: FrameType | None) -> None:
         # Only counts: the interrupted code may hold a lock that stopping needs.

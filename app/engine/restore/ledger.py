@@ -55,7 +55,7 @@ class Ledger:
         is_due = time.monotonic() > self._next_sync and (not self._syncing or self._syncing.done())
         if is_due and self._written > FILES_SYNCED_SINGLY:
             self._next_sync = time.monotonic() + _SECONDS_BETWEEN_SYNCS
-            self._syncing = self._thread.submit(self._sync_early, list(self.bases))
+            self._syncing = self._thread.submit(self._sync_file_systems, list(self.bases))
 
     def fail(self, path: bytes, error: OSError) -> None:
         self.note(NoteKind.NOT_RESTORED, path, error.strerror or "")
@@ -94,11 +94,11 @@ class Ledger:
         if self._written <= FILES_SYNCED_SINGLY:
             self._try(sync_entry, [*few, *{split(path)[0] for path in few}])
         else:
-            self._try(sync_file_system, _one_on_each_device(self.bases))
+            self._sync_file_systems(self.bases)
         for path, error in self._lost_writes.items():
             self.fail(path, error)
 
-    def _sync_early(self, bases: list[bytes]) -> None:
+    def _sync_file_systems(self, bases: Iterable[bytes]) -> None:
         self._try(sync_file_system, _one_on_each_device(bases))
 
     def _try(self, sync: Callable[[bytes], None], paths: list[bytes]) -> None:

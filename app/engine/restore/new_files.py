@@ -11,9 +11,7 @@ from app.engine.restore.chunks import ChunkReader, DamagedChunkError, Location
 from app.engine.restore.file_writer import HOLES_FROM, HURRIED_FROM
 from app.engine.restore.temporary import temporary_name
 
-_ORDINARY = frozenset(
-    b"chunks ctime gid group hardlink_master mode mtime path size uid user".split()
-)
+_ORDINARY = frozenset(items.PLAIN_FILE)
 
 
 class NewFiles:

@@ -12,7 +12,8 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
-from ui.cli.waiting import left_undone, wait_for_all, was_stopped
+from ui.cli.signals import left_undone, was_stopped
+from ui.cli.waiting import wait_for_all
 from ui.wording import erasing, formats
 from ui.wording.translate import _
 

@@ -4,7 +4,8 @@ from ui.cli import backing_up, exits
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option
 from ui.cli.session import Session
-from ui.cli.waiting import wait_for_all, was_stopped
+from ui.cli.signals import was_stopped
+from ui.cli.waiting import wait_for_all
 from ui.wording.translate import _
 
 

@@ -15,7 +15,8 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
-from ui.cli.waiting import wait, wait_for_all, was_stopped
+from ui.cli.signals import was_stopped
+from ui.cli.waiting import wait, wait_for_all
 from ui.wording import checks, formats
 from ui.wording.translate import _
 
