@@ -61,6 +61,7 @@ class Footer(QWidget):
 
     def show_choice(self, choice: Choice) -> None:
         self.choice = choice
+        self.restore_button.setText(_("Restore folder…") if choice.whole_folder else _("Restore"))
         if not choice.count:
             self._ask.cancel()
             self._say(
@@ -82,9 +83,6 @@ class Footer(QWidget):
         self.outcome.setText(words.outcome)
         self.outcome.set_tone(Tone.WARNING if words.troubled else Tone.MUTED)
         self.replace_button.setVisible(words.replaceable)
-        self.restore_button.setText(
-            _("Restore folder…") if self.choice.whole_folder else _("Restore")
-        )
         said = (words.what, words.where, words.outcome)
         self.restore_button.setAccessibleDescription("\n".join(said))
         self._enable(words.restorable)

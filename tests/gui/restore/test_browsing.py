@@ -169,6 +169,7 @@ def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
     user = sit_down()
     user.key(Qt.Key.Key_Down)
     until(user.browser.versions.table.isVisible)
+    user.settle()
     user.key(Qt.Key.Key_F, CTRL)
     names = []
     while user.page.isAncestorOf(QApplication.focusWidget()):
