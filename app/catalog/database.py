@@ -100,7 +100,7 @@ def open_for_writing(path: Path, schema: str = _SCHEMA) -> sqlite3.Connection:
     """Starts afresh when the file is of another version, or no database at all."""
     private_folder(path.parent)
     with guarding(path):
-        connection = sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None)
+        connection = _connect(path)
         try:
             current = connection.execute("PRAGMA user_version").fetchone()[0] == VERSION
         except FAILURES as error:
@@ -127,7 +127,11 @@ def _create(path: Path, schema: str) -> sqlite3.Connection:
         )
     discard(path)
     draft.rename(path)
-    return sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None)
+    return _connect(path)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
 
 
 def connect_existing(path: Path) -> sqlite3.Connection:

@@ -3,18 +3,18 @@
 import hashlib
 import stat
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import msgpack
+
+from app.catalog import plain
 
 Item = dict[bytes, Any]
 
 _STROKES = str.maketrans("øłđħı", "oldhi")
 _LATEST_TIME = 2**63 - 1
-_LATEST_STORED_TIME = (2**31 - 1 - 48 * 3600) * 10**9
-PLAIN_FILE = dict.fromkeys(
-    b"chunks ctime gid group hardlink_master mode mtime path size uid user".split()
-)
+LATEST_STORED = (2**31 - 1 - 48 * 3600) * 10**9
 _packer = msgpack.Packer(use_bin_type=False)  # Making one costs more than using it.
 
 
@@ -22,13 +22,6 @@ def pack(item: Item) -> bytes:
     """Byte for byte as Borg packs it, so that equal items compare and deduplicate as equal."""
     packed: bytes = _packer.pack({key: item[key] for key in sorted(item)})
     return packed
-
-
-def pack_file(metadata: Item, chunks: Any, size: int, has_links: bool) -> bytes:
-    """Like `pack`. A file with no flags or attributes is spared the sorting."""
-    item = PLAIN_FILE | metadata
-    item[b"chunks"], item[b"size"], item[b"hardlink_master"] = chunks, size, has_links
-    return _packer.pack(item) if len(item) == len(PLAIN_FILE) else pack(item)
 
 
 def unpack(packed: bytes) -> Item:
@@ -54,7 +47,7 @@ def time_of(item: Item, key: bytes = b"mtime") -> int:
 
 def as_stored(time_ns: int) -> int:
     """Borg keeps times between 1970 and 2038."""
-    return max(0, min(time_ns, _LATEST_STORED_TIME))
+    return max(0, min(time_ns, LATEST_STORED))
 
 
 def size_of(item: Item) -> int:
@@ -72,6 +65,18 @@ def content_key(item: Item) -> int:
     else:
         return stat.S_IFMT(item[b"mode"])
     return int.from_bytes(digest[:8], signed=True)
+
+
+def summarise(packed: bytes) -> tuple[int, int, int]:
+    """Mode, time and content key."""
+    item = unpack(packed)
+    mode = item[b"mode"]
+    return mode, time_of(item), stat.S_IFDIR if stat.S_ISDIR(mode) else content_key(item)
+
+
+def chunks_of(packed: bytes) -> Sequence[tuple[bytes, int, int]]:
+    file = plain.read(packed)
+    return file.chunks if file else unpack(packed).get(b"chunks", ())
 
 
 def link_group(item: Item) -> bytes | None:

@@ -111,7 +111,8 @@ def _begin(path: Path) -> sqlite3.Connection:
     try:
         connection = database.open_for_writing(path, _SCHEMA)
     except (HaypileError, OSError):
-        connection = sqlite3.connect("", isolation_level=None)  # Lasts for this run alone.
+        # Lasts for this run alone.
+        connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
         connection.executescript(_SCHEMA)
     connection.execute("BEGIN")
     return connection
@@ -121,8 +122,6 @@ class Seen:
     def __init__(self, path: Path):
         self._path = path
         self._db = _begin(path)
-        self._visited: set[bytes] = set()
-        self.visit = self._visited.add
 
     def put(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
         data = msgpack.packb(block)
@@ -135,7 +134,7 @@ class Seen:
                 crc = zlib.crc32(data, zlib.crc32(folder))
                 self._db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", (folder, last, crc, data))
 
-    def forget_unvisited(self, keeping: Iterable[bytes]) -> None:
+    def forget_unvisited(self, visited: set[bytes], keeping: Iterable[bytes]) -> None:
         """Folders within `keeping` could not be read this time, and may well come back."""
         kept = set(keeping)
         with self._or_start_afresh():
@@ -143,7 +142,7 @@ class Seen:
             gone = [
                 (path,)
                 for (path,) in self._db.execute(query)
-                if path not in self._visited and kept.isdisjoint([path, *parents(path)])
+                if path not in visited and kept.isdisjoint([path, *parents(path)])
             ]
             self._db.executemany("DELETE FROM seen WHERE folder = ?", gone)
 

@@ -3,13 +3,12 @@
 import hashlib
 import itertools
 import sqlite3
-import stat
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
-from app.catalog import database, items
+from app.catalog import database, items, plain
 from app.catalog.database import OPEN
 from app.catalog.timeline import Timeline, pack_backup
 from app.model.backup import Backup
@@ -18,6 +17,22 @@ Child = tuple[bytes, bytes, int]
 """A name, its packed item, and its size with everything below it."""
 
 _ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2000, 100
+
+
+class Digest:
+    """Of a folder's path and all that is in it, so no two folders share one."""
+
+    def __init__(self, path: bytes):
+        self._hash = hashlib.sha256(path + b"\0")
+
+    def add(self, files: list[Child]) -> None:
+        for start in range(0, len(files), _ROWS_AT_ONCE):
+            self._hash.update(b"".join([file[1] for file in files[start : start + _ROWS_AT_ONCE]]))
+
+    def finish(self, folders: list[Child]) -> bytes:
+        for _, packed, size in folders:
+            self._hash.update(b"%b%d" % (packed, size))
+        return self._hash.digest()
 
 
 class SeriesWriter:
@@ -31,9 +46,9 @@ class SeriesWriter:
             self._db.execute("INSERT OR IGNORE INTO series (key) VALUES (?)", [series_key])
             self._series = self._value("SELECT id FROM series WHERE key = ?", series_key)
         self._seq = self._last_item = 0
-        self._visited: set[int] = set()
-        self._versions: list[tuple[object, ...]] = []
-        self._items: list[tuple[int, int, bytes]] = []
+        self._visited: set[bytes] = set()
+        self._new: list[Child] = []
+        self._folders_of_new: list[int] = []
 
     def close(self) -> None:
         self._db.close()
@@ -51,37 +66,42 @@ class SeriesWriter:
 
     def abandon(self) -> None:
         self._db.rollback()
-        self._items.clear()
-        self._versions.clear()
+        self._new.clear()
+        self._folders_of_new.clear()
+
+    def digests(self) -> set[bytes]:
+        """Of the folders in the backup that was indexed last."""
+        with database.guarding(self._path):
+            return {digest for _, digest in self._open_folders()}
+
+    def keep(self, digests: Iterable[bytes]) -> None:
+        """Stands in for `put_folder`, for those among `digests()`."""
+        self._visited.update(digests)
 
     def put_folder(self, path: bytes, files: list[Child], folders: list[Child]) -> None:
         """Once for each folder of the backup, the root and implied folders included."""
-        digest = hashlib.sha256()
-        for start in range(0, len(files), _ROWS_AT_ONCE):
-            digest.update(b"".join([child[1] for child in files[start : start + _ROWS_AT_ONCE]]))
-        for _, packed, size in folders:
-            digest.update(b"%b%d" % (packed, size))
+        summing = Digest(path)
+        summing.add(files)
+        digest = summing.finish(folders)
         with database.guarding(self._path):
             query = "SELECT id, digest FROM folder WHERE series = ? AND path = ?"
             folder, known = self._db.execute(query, (self._series, path)).fetchone() or (None, None)
-            if known != digest.digest():
+            if known != digest:
                 inserted = self._db.execute(
                     "INSERT OR REPLACE INTO folder VALUES (?, ?, ?, ?)",
-                    (folder, self._series, path, digest.digest()),
+                    (folder, self._series, path, digest),
                 )
                 folder = cast(int, inserted.lastrowid)
                 children = files + folders
                 self._insert(
                     folder, self._close_stale(folder, children) if known is not None else children
                 )
-        self._visited.add(cast(int, folder))
+        self._visited.add(digest)
 
     def publish(self, backup: Backup) -> None:
         with database.guarding(self._path):
             self._flush()
-            query = "SELECT id FROM folder WHERE series = ? AND digest IS NOT NULL"
-            alive = self._db.execute(query, [self._series]).fetchall()
-            gone = [row for row in alive if row[0] not in self._visited]
+            gone = [row[:1] for row in self._open_folders() if row[1] not in self._visited]
             self._db.executemany(
                 f"UPDATE version SET last = {self._seq - 1}"
                 f" WHERE series = {self._series} AND folder = ? AND last = {OPEN}",
@@ -132,6 +152,10 @@ class SeriesWriter:
         with database.guarding(self._path):
             self._db.execute("UPDATE series SET stamp = ? WHERE id = ?", (stamp, self._series))
 
+    def _open_folders(self) -> Iterable[tuple[int, bytes]]:
+        query = "SELECT id, digest FROM folder WHERE series = ? AND digest IS NOT NULL"
+        return self._db.execute(query, [self._series])
+
     def _close_stale(self, folder: int, children: list[Child]) -> list[Child]:
         """End the versions that this backup no longer holds, and return the new ones."""
         fresh = {child[0]: child for child in children}
@@ -153,40 +177,39 @@ class SeriesWriter:
         return list(fresh.values())
 
     def _insert(self, folder: int, children: list[Child]) -> None:
-        for name, packed, size in children:
-            item = items.unpack(packed)
-            folded = items.fold(name)
-            mode = item[b"mode"]
-            self._last_item += 1
-            self._items.append((self._last_item, zlib.crc32(packed, zlib.crc32(name)), packed))
-            self._versions.append(
-                (
-                    folder,
-                    name,
-                    mode,
-                    size,
-                    items.time_of(item),
-                    stat.S_IFDIR if stat.S_ISDIR(mode) else items.content_key(item),
-                    self._last_item,
-                    None if folded == name else folded,
-                )
-            )
-            if len(self._items) >= _ROWS_AT_ONCE:
+        start = 0
+        while some := children[start : start + _ROWS_AT_ONCE - len(self._new)]:
+            start += len(some)
+            self._new += some
+            self._folders_of_new += [folder] * len(some)
+            if len(self._new) == _ROWS_AT_ONCE:  # Always as many, so its statements are reused.
                 self._flush()
 
     def _flush(self) -> None:
-        self._insert_rows("item", "(?, ?, ?)", self._items)
-        version = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)"
-        self._insert_rows("version", version, self._versions)
-        self._items.clear()
-        self._versions.clear()
+        """In columns, and without `bytes` or None, for which `sqlite3` looks for an adapter."""
+        if not self._new:
+            return
+        names, packed, sizes = zip(*self._new, strict=True)
+        ids = range(self._last_item + 1, self._last_item + 1 + len(names))
+        crcs = map(zlib.crc32, packed, map(zlib.crc32, names))
+        self._insert_rows("item", "(?, ?, ?)", ids, crcs, map(bytearray, packed))
+        modes, times, contents = plain.summarise_all(packed, items.summarise)
+        folded = [0 if (bare := items.fold(name)) == name else bytearray(bare) for name in names]
+        row = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, nullif(?, 0))"
+        columns = map(bytearray, names), modes, sizes, times, contents, ids, folded
+        self._insert_rows("version", row, self._folders_of_new, *columns)
+        self._last_item = ids[-1]
+        self._new.clear()
+        self._folders_of_new.clear()
 
-    def _insert_rows(self, table: str, row: str, rows: list[Any]) -> None:
+    def _insert_rows(self, table: str, row: str, *columns: Iterable[object]) -> None:
         """Many to a statement take half the time of `executemany`."""
-        for start in range(0, len(rows), _ROWS_IN_A_STATEMENT):
-            some = rows[start : start + _ROWS_IN_A_STATEMENT]
-            statement = f"INSERT OR FAIL INTO {table} VALUES {','.join([row] * len(some))}"
-            self._db.execute(statement, list(itertools.chain.from_iterable(some)))
+        values = list(itertools.chain.from_iterable(zip(*columns, strict=True)))
+        at_once = _ROWS_IN_A_STATEMENT * len(columns)
+        for start in range(0, len(values), at_once):
+            some = values[start : start + at_once]
+            rows = ",".join([row] * (len(some) // len(columns)))
+            self._db.execute(f"INSERT OR FAIL INTO {table} VALUES {rows}", some)
 
     def _value(self, query: str, *parameters: object) -> int:
         row = self._db.execute(query, parameters).fetchone()

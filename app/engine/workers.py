@@ -89,6 +89,7 @@ class Worker:
                 if os.getppid() == parent:
                     ours.close()
                     link.close()
+                    _wake_quietly()
                     _serve(Mailbox(theirs), main)
             finally:
                 os._exit(1)
@@ -131,6 +132,13 @@ class Worker:
             os.kill(self._process_id, signal.SIGKILL)
         os.waitpid(self._process_id, 0)
         self.connection.close()
+
+
+def _wake_quietly() -> None:
+    """A worker that gets an order should not take the processor from the one who gave it."""
+    with contextlib.suppress(OSError):
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _serve(mailbox: Mailbox, main: Callable[[Mailbox], None]) -> None:

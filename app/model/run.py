@@ -146,3 +146,5 @@ class BackupOptions:
     stock_borg: bool = False
     scheduled: bool = False
     """Runs at low priority, never opens the keyring's dialog, and rereads a share of files."""
+    shows_progress: bool = True
+    """Otherwise the second walk, which only gives the progress its total, is spared."""

@@ -7,14 +7,15 @@ import random
 import resource
 import signal
 
+import borg.logger
 import pytest
 from borg.crypto import low_level
+from borg.repository import Repository
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.catalog import items
 from app.engine import patches
-from app.engine.backup.metadata import describe
+from app.engine.backup.putting import put_all
 from app.engine.backup.segment_file import BUFFER_BYTES, SegmentFile
 from app.engine.restore.system import write_uncached
 
@@ -26,11 +27,43 @@ def test_a_key_that_is_set_up_once_gives_the_same_mac(key, messages):
         assert low_level.hmac_sha256(key, message) == hmac.digest(key, message, "sha256")
 
 
-@pytest.mark.parametrize("extra", [{}, {b"xattrs": {b"user.a": b"1"}}, {b"bsdflags": 1}])
-def test_a_file_is_packed_as_any_item(source, extra):
-    metadata, chunks = describe(bytes(source), source.stat(), None) | extra, [(b"i" * 32, 5, 46)]
-    whole = metadata | {b"chunks": chunks, b"size": 5, b"hardlink_master": False}
-    assert items.pack_file(metadata, chunks, 5, False) == items.pack(whole)
+def put_each(repository, chunk_ids, stored):
+    for chunk_id, data in zip(chunk_ids, stored, strict=True):
+        repository.put(chunk_id, data)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_putting_many_leaves_the_very_files_that_putting_each_does(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(borg.logger, "configured", True)
+    left = []
+    for put in (put_each, put_all):
+        rng, folder, ids = random.Random(seed), tmp_path / put.__name__, []
+        with Repository(str(folder), create=True, exclusive=True) as repository:
+            repository.io.limit = 20_000
+            for _ in range(60):
+                some = [rng.randbytes(32) for _ in range(rng.choice([0, 1, 2, 20]))]
+                ids += some
+                if ids and rng.random() < 0.1 and ids[0] not in some:
+                    some.append(ids[0])  # As after a cache that lost track of a chunk.
+                put(repository, some, [rng.randbytes(rng.randrange(1, 300)) for _ in some])
+                if some and rng.random() < 0.1:
+                    repository.commit(compact=False)
+            put(repository, [b"z" * 32], [b"last"])
+            repository.commit(compact=False)
+            assert repository.check()
+        files = [path for path in folder.rglob("*") if path.is_file() and path.name != "config"]
+        left.append({path.relative_to(folder): path.read_bytes() for path in files})
+    assert left[0] == left[1]
+
+
+def test_putting_many_keeps_to_a_quota(tmp_path, monkeypatch):
+    monkeypatch.setattr(borg.logger, "configured", True)
+    ids = [bytes([number]) * 32 for number in range(1, 9)]
+    with (
+        Repository(str(tmp_path / "r"), create=True, exclusive=True, storage_quota=500) as full,
+        pytest.raises(Repository.StorageQuotaExceeded),
+    ):
+        put_all(full, ids, [bytes(100)] * len(ids))
 
 
 @pytest.mark.parametrize("seed", range(4))

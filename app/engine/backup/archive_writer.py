@@ -10,6 +10,7 @@ from borg.archive import Archive
 from app.catalog import items
 from app.catalog.seen import Block
 from app.engine.backup.held import WORTH_IT_FROM, HeldChunks
+from app.engine.backup.putting import put_all
 from app.engine.compression import Compression
 from app.engine.keys import KeyCopy
 from app.engine.session import Session
@@ -75,26 +76,29 @@ class ArchiveWriter:
         self, chunks: Iterable[tuple[bytes, int, int]], payloads: bytes | memoryview
     ) -> list[int]:
         """What `Cache.add_chunk` does, at half its cost for a small chunk."""
-        known, stats, repository = self._counts(), self._stats, self._repository
+        known, stats, compressor = self._counts(), self._stats, self._compressor
         stored_sizes, start = [], 0
+        new_ids, new_data = [], []
         for chunk_id, size, length in chunks:
             if chunk_id in known:
                 _, known_size, stored_size = known.incref(chunk_id)
                 if known_size != size:
                     raise ValueError(f"chunk {chunk_id.hex()} is known with another size")
             else:
-                self._compressor.finished = payloads[start : start + length]
+                compressor.finished = payloads[start : start + length]
                 data = self._encrypt(_COMPRESSED)
-                repository.put(chunk_id, data, wait=False)
-                repository.async_response(wait=False)
+                new_ids.append(chunk_id)
+                new_data.append(data)
                 stored_size = len(data)
+                # Counted before it is put. Any failure from here on ends the run uncommitted.
                 known.add(chunk_id, 1, size, stored_size)
-                stats.usize += stored_size
                 if size >= WORTH_IT_FROM:
                     self._held.add(chunk_id)
             stats.osize += size
             stored_sizes.append(stored_size)
             start += length
+        put_all(self._repository, new_ids, new_data)
+        stats.usize += sum(map(len, new_data))
         stats.csize += sum(stored_sizes)
         return stored_sizes
 

@@ -1,74 +1,83 @@
-"""Passes a backup's items on to the catalog, a folder at a time."""
+"""Passes a backup's items on to the catalog, a folder at a time, unless it has them already."""
 
 import contextlib
-import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from app.borg.tasks import Repo
-from app.catalog.writer import Child, SeriesWriter
+from app.borg.tasks import BackUp
+from app.catalog.writer import Child, Digest, SeriesWriter
+from app.engine.backup.books import Books
+from app.engine.backup.clerk import Clerk
 from app.engine.index import reconcile
 from app.engine.session import Session
 from app.errors import HaypileError
 from app.model.backup import Backup
 from app.model.paths import split
 
-log = logging.getLogger(__name__)
+MOST_FILES_HELD = 10_000
 
 
 @dataclass(slots=True)
 class _OpenFolder:
     path: bytes
     packed: bytes
+    digest: Digest
     files: list[Child] = field(default_factory=list)
     folders: list[Child] = field(default_factory=list)
+    size: int = 0
+    has_early_files: bool = False
 
 
 class CatalogFeed:
-    """A catalog that cannot be written never fails a backup: it is indexed again later."""
-
-    def __init__(self, repo: Repo, series: str):
-        self._repo = repo
-        self._series = series
+    def __init__(self, task: BackUp, clerk: Clerk):
+        self._task, self._clerk = task, clerk
+        self._known = clerk.open()
+        self._unchanged: list[bytes] = []
         self._open: list[_OpenFolder] = []
-        self._writer: SeriesWriter | None = None
         self.files = self.size = 0
-        with self._or_give_up():
-            self._writer = SeriesWriter(repo.folders.catalog(repo.id), series)
-            self._writer.begin()
 
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[Child]:
         """Returns the list to which the folder's files are to be appended."""
         self.leave_to(depth)
-        self._open.append(_OpenFolder(path, packed))
+        self._open.append(_OpenFolder(path, packed, Digest(path)))
         return self._open[-1].files
+
+    def lighten(self) -> None:
+        """So that a huge folder is neither one huge message, nor in memory twice."""
+        folder = self._open[-1]
+        if len(folder.files) > MOST_FILES_HELD:
+            self._count(folder)
+            files = folder.files.copy()
+            self._clerk.tell(len(files), Books.add_early_files, folder.path, files)
+            folder.files.clear()
+            folder.has_early_files = True
 
     def leave_to(self, depth: int) -> None:
         while len(self._open) > depth:
             folder = self._open.pop()
-            self.files += len(folder.files)
-            self.size = sum([child[2] for child in folder.files + folder.folders])
+            path, files, folders = folder.path, folder.files, folder.folders
+            self._count(folder)
+            self.size = folder.size
             if self._open:
-                self._open[-1].folders.append((split(folder.path)[1], folder.packed, self.size))
-            if self._writer:
-                with self._or_give_up():
-                    self._writer.put_folder(folder.path, folder.files, folder.folders)
+                self._open[-1].folders.append((split(path)[1], folder.packed, folder.size))
+                self._open[-1].size += folder.size
+            digest = folder.digest.finish(folders)
+            if digest not in self._known:
+                self._clerk.tell(len(files) + len(folders), Books.put_folder, path, files, folders)
+                continue
+            self._unchanged.append(digest)
+            if folder.has_early_files:
+                self._clerk.tell(0, Books.drop_early_files, path)
 
     def publish(self, backup: Backup, session: Session) -> None:
-        if self._writer:
-            with self._or_give_up():
-                self._writer.publish(backup)
-                reconcile(self._writer, self._repo, session, self._series)
+        repo, series = self._task.repo, self._task.plan_id
+        if self._clerk.ask(Books.publish, backup, self._unchanged):
+            try:
+                with contextlib.closing(SeriesWriter(repo.folders.catalog(repo.id), series)) as it:
+                    reconcile(it, repo, session, series)
+            except (HaypileError, OSError) as error:
+                self._clerk.complain(str(error))
 
-    def close(self) -> None:
-        if self._writer:
-            self._writer.close()
-        self._writer = None
-
-    @contextlib.contextmanager
-    def _or_give_up(self) -> Iterator[None]:
-        try:
-            yield
-        except (HaypileError, OSError) as error:
-            log.warning("The list of files will be rebuilt: %s", error)
-            self.close()
+    def _count(self, folder: _OpenFolder) -> None:
+        folder.digest.add(folder.files)
+        self.files += len(folder.files)
+        folder.size += sum([child[2] for child in folder.files])

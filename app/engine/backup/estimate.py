@@ -19,14 +19,18 @@ _COUNT_AFTER_BYTES, _COUNT_AFTER_SECONDS = 8 << 20, 5
 
 class Estimate(contextlib.AbstractContextManager["Estimate"]):
     def __init__(self, task: BackUp, link: Link):
-        self._worker = Worker(link, lambda mailbox: _count(task, mailbox))
+        is_wanted = task.options.shows_progress
+        self._worker = Worker(link, lambda mailbox: _count(task, mailbox)) if is_wanted else None
         self._begun = time.monotonic()
         self._counting = self._counted = False
 
     def __exit__(self, *_: object) -> None:
-        self._worker.close()
+        if self._worker:
+            self._worker.close()
 
     def pass_on(self, meter: Meter) -> None:
+        if not self._worker:
+            return
         with contextlib.suppress(HaypileError):  # A backup does without its total.
             if not self._counting:
                 is_slow = time.monotonic() - self._begun > _COUNT_AFTER_SECONDS

@@ -13,11 +13,11 @@ from borg.chunker import get_chunker
 from borg.constants import CHUNKER_PARAMS
 
 from app.catalog import items
-from app.catalog.seen import UNTRUSTED, Block
+from app.catalog.seen import UNTRUSTED
 from app.engine import syscalls
 from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, Turn
-from app.engine.backup.held import WORTH_IT_FROM
-from app.engine.backup.metadata import basics, describe, extras
+from app.engine.backup.metadata import describe, extras
+from app.engine.backup.small_files import Small, SmallFilePacker, Whole
 from app.engine.backup.stamps import Stamper
 from app.engine.compression import UNCOMPRESSED, Compression
 from app.engine.keys import KeyCopy
@@ -30,6 +30,7 @@ THREADS_ABOVE = 16 << 20
 ATTEMPTS = 3
 ONE_ATTEMPT_ABOVE = 64 << 20
 SMALL_FILES_UP_TO = 1 << 20
+_CHUNKS_AHEAD = 3  # So that one that is slow to compress does not hold up the chunker.
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
@@ -60,13 +61,6 @@ class Again(NamedTuple):
     """The file changed. Its pieces so far are void, and new ones follow."""
 
 
-class Small(NamedTuple):
-    """Several whole files of at most one chunk each, with those chunks one after the other."""
-
-    block: Block
-    payloads: bytes | memoryview
-
-
 Ending = Read | Again | OSError
 
 
@@ -82,7 +76,9 @@ class FileReader:
         built = key.build()
         self._id_hash = built.id_hash
         self._overhead = key.overhead
-        self._compress = Compression(compression).compress
+        compressor = Compression(compression)
+        self._compress = compressor.compress
+        self._packer = SmallFilePacker(key, compressor, held)
         self._chunker = get_chunker(*CHUNKER_PARAMS, seed=built.chunk_seed, sparse=False)
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
@@ -95,16 +91,18 @@ class FileReader:
         self, place: Place, names: list[bytes], sizes: list[int]
     ) -> Iterator[Small | Piece | Ending]:
         """Small files that give no trouble are gathered. Any other is as in `read`."""
-        gathered = _Gathered()
-        for name, size in zip(names, sizes, strict=True):
-            is_done = size <= ONE_CHUNK_UP_TO and self._read_small(place, name, gathered)
-            if gathered.statuses and (not is_done or gathered.size >= SMALL_FILES_UP_TO):
-                yield gathered.finish(place.stamper)
-                gathered = _Gathered()
-            if not is_done:
-                yield from self.read(place, name)
-        if gathered.statuses:
-            yield gathered.finish(place.stamper)
+        at = 0
+        while at < len(names):
+            start, read_at = at, time.time_ns()
+            files, is_held_up = self._read_small(place, names, sizes, start)
+            if files:
+                at += len(files)
+                yield self._packer.pack(
+                    self._prefix, place.stamper, names[start:at], files, read_at
+                )
+            if is_held_up:
+                yield from self.read(place, names[at])
+                at += 1
 
     def read(self, place: Place, name: bytes) -> Iterator[Piece | Ending]:
         """Ends with a Read or an OSError."""
@@ -138,38 +136,26 @@ class FileReader:
         stamp = place.stamper.stamps([before])[0] if trusted else UNTRUSTED
         yield Read(items.pack(item), stamp, changed)
 
-    def _read_small(self, place: Place, name: bytes, gathered: "_Gathered") -> bool:
-        """The cost of a backup of small files is this method. False leaves the file to `read`."""
+    def _read_small(
+        self, place: Place, names: list[bytes], sizes: list[int], start: int
+    ) -> tuple[list[Whole], bool]:
+        """The files from `start` on, and whether the one after them is for `read`."""
+        files: list[Whole] = []
+        size = 0
         try:
             if place is not self._place:
                 self._enter(place)
-            found = syscalls.read_whole(
-                self._folder, name, ONE_CHUNK_UP_TO, self._before_disk, self._extras
-            )
+            how = ONE_CHUNK_UP_TO, self._before_disk, self._extras
+            for at in range(start, len(names)):
+                file = sizes[at] <= how[0] and syscalls.read_whole(self._folder, names[at], *how)
+                if not file:
+                    return files, True
+                files.append(file)
+                if (size := size + len(file[1])) >= SMALL_FILES_UP_TO:
+                    break
         except OSError:
-            return False
-        if found is None:
-            return False
-        status, data, more = found
-        item, size = basics(self._prefix + name, status), len(data)
-        if more:
-            item |= more
-        names, _, packed, sizes, chunk_ids, stored_sizes = gathered.block
-        if data:
-            chunk_id = self._id_hash(data)
-            is_held = size >= WORTH_IT_FROM and chunk_id in self._held
-            parts = (UNCOMPRESSED, data) if is_held else self._compress(data)
-            stored_size = len(parts[0]) + len(parts[1]) + self._overhead
-            gathered.payloads += parts
-            gathered.size += size
-            chunk_ids.append(chunk_id)
-            stored_sizes.append(stored_size)
-        chunks = [(chunk_id, size, stored_size)] if data else []
-        names.append(name)
-        packed.append(items.pack_file(item, chunks, size, status.st_nlink > 1))
-        sizes.append(size)
-        gathered.statuses.append(status)
-        return True
+            return files, True
+        return files, False
 
     def _extras(self, name: bytes, status: Status, descriptor: int) -> items.Item:
         return extras(self._prefix + name, status, descriptor)
@@ -196,7 +182,7 @@ class FileReader:
         file = LargeFile(descriptor, status, self._before_disk)
         chunks = (c for data in file.stretches() for c in (self._chunks(file) if data else [HOLE]))
         if status.st_size > THREADS_ABOVE and self._threads > 1:
-            return map_in_order(self._executor, piece, chunks, self._threads + 1)
+            return map_in_order(self._executor, piece, chunks, self._threads + _CHUNKS_AHEAD)
         return map(piece, chunks)
 
     def _chunks(self, stream: object) -> Iterator[bytes | int]:
@@ -215,24 +201,6 @@ class FileReader:
         chunk_id = self._id_hash(data)
         parts = (UNCOMPRESSED, data) if chunk_id in held else self._compress(data)
         return Piece(chunk_id, len(data), *parts)
-
-
-class _Gathered:
-    __slots__ = ("block", "payloads", "read_at", "size", "statuses")
-
-    def __init__(self) -> None:
-        self.read_at = time.time_ns()
-        self.block = Block.empty()
-        self.statuses: list[Status] = []
-        self.payloads: list[bytes] = []
-        self.size = 0
-
-    def finish(self, stamper: Stamper) -> Small:
-        self.block.stamps.extend(
-            stamp if stamper.has_settled(status, self.read_at) else UNTRUSTED
-            for stamp, status in zip(stamper.stamps(self.statuses), self.statuses, strict=True)
-        )
-        return Small(self.block, b"".join(self.payloads))
 
 
 def _differ(before: Status, after: Status) -> bool:

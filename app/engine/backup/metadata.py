@@ -21,7 +21,7 @@ def owner_names(uid: int, gid: int) -> tuple[bytes | None, bytes | None]:
 
 def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
     """Everything but a file's contents and its role among hard links."""
-    item = basics(path, status) | extras(path, status, descriptor)
+    item = _basics(path, status) | extras(path, status, descriptor)
     mode = status.st_mode
     if stat.S_ISLNK(mode):
         item[b"source"] = os.readlink(path)
@@ -30,7 +30,7 @@ def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
     return item
 
 
-def basics(path: bytes, status: Status) -> Item:
+def _basics(path: bytes, status: Status) -> Item:
     uid, gid = status.st_uid, status.st_gid
     user, group = owner_names(uid, gid)
     return {

@@ -152,7 +152,7 @@ class Planner:
         packed: bytes | None,
     ) -> list[Step]:
         # Items come from our own reads, never from an archive, where a repair may have put zeros.
-        chunks = items.unpack(packed)[b"chunks"] if packed else ()
+        chunks = items.chunks_of(packed) if packed else ()
         if packed and not place.stamper.stable_inodes:
             packed = self._item(prefix_of(place.path) + name, status, chunks=chunks)
         if packed:

@@ -14,8 +14,9 @@ from typing import Any
 from borg.constants import CHUNK_MAX_EXP
 
 from app.engine.backup.contents import Turn
-from app.engine.backup.file_reader import Ending, FileReader, Piece, Place, Small
+from app.engine.backup.file_reader import Ending, FileReader, Piece, Place
 from app.engine.backup.held import BYTES_TO_COMPRESS_FOR_ONE_ENTRY, HeldChunks
+from app.engine.backup.small_files import Small
 from app.engine.keys import KeyCopy
 from app.engine.link import Link
 from app.engine.workers import Brake, Mailbox, Worker

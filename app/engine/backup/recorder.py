@@ -7,14 +7,17 @@ from typing import Any, cast
 from borg.helpers import safe_ns
 
 from app.catalog import items
-from app.catalog.seen import UNTRUSTED, Block, Seen
+from app.catalog.seen import UNTRUSTED, Block
 from app.catalog.writer import Child
 from app.engine.backup import planner
 from app.engine.backup.archive_writer import ArchiveWriter, Reference
+from app.engine.backup.books import Books
 from app.engine.backup.catalog_feed import CatalogFeed
+from app.engine.backup.clerk import Clerk
 from app.engine.backup.estimate import WORK_TO_KEEP_A_FILE, WORK_TO_READ_A_FILE
-from app.engine.backup.file_reader import FileReader, Piece, Place, Read, Small
+from app.engine.backup.file_reader import FileReader, Piece, Place, Read
 from app.engine.backup.read_pool import Chunk, Result
+from app.engine.backup.small_files import Small
 from app.engine.meter import Meter
 from app.engine.source.walk import Walk
 from app.model.paths import prefix_of
@@ -23,11 +26,11 @@ from app.model.run import FileNote, NoteKind
 
 class Recorder:
     def __init__(
-        self, writer: ArchiveWriter, feed: CatalogFeed, seen: Seen, walk: Walk, meter: Meter
+        self, writer: ArchiveWriter, feed: CatalogFeed, clerk: Clerk, walk: Walk, meter: Meter
     ):
         self._writer = writer
         self._feed = feed
-        self._seen = seen
+        self._clerk = clerk
         self._walk = walk
         self._meter = meter
         self._files: list[Child] = []
@@ -39,6 +42,7 @@ class Recorder:
         self._folder = self._name = self._after = b""
         self._has_read = False
         self.files_read = 0
+        self.visited: set[bytes] = set()
         self._handlers: dict[int, Callable[..., None]] = {
             planner.ENTER: self._enter,
             planner.AS_BEFORE: lambda stored, regular, _: self._keep(Block.unpack(stored), regular),
@@ -67,12 +71,12 @@ class Recorder:
     def checkpoint(self) -> None:
         self._writer.checkpoint(self.path, self._chunks)
         if self._block.names:
-            self._seen.put(self._folder, self._after, self._block.names[-1], self._block)
-        self._seen.commit()
+            self._put_seen(self._after, self._block.names[-1])
+        self._clerk.ask(Books.commit_seen)
 
     def _enter(self, place: Place, depth: int, packed: bytes | None) -> None:
         self._place, self._folder, self._name, self._after = place, place.path, b"", b""
-        self._seen.visit(place.path)
+        self.visited.add(place.path)
         self._files = self._feed.enter(
             place.path, depth, packed or items.implied_folder(place.path)
         )
@@ -81,8 +85,13 @@ class Recorder:
 
     def _end(self, after: bytes, last: bytes, is_outdated: bool) -> None:
         if is_outdated or self._has_read:
-            self._seen.put(self._folder, after, last, self._block)
+            self._put_seen(after, last)
         self._block, self._after, self._has_read = Block.empty(), last, False
+        self._feed.lighten()
+
+    def _put_seen(self, after: bytes, last: bytes) -> None:
+        block = self._block
+        self._clerk.tell(len(block.names), Books.put_seen, self._folder, after, last, block)
 
     def _keep(self, block: Block, regular: int) -> None:
         self._meter.files += len(block.names)

@@ -1,6 +1,5 @@
 """One backup from start to finish."""
 
-import contextlib
 import os
 import sys
 import time
@@ -10,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from app.borg.tasks import BackUp, Stored
-from app.catalog.seen import Seen
 from app.engine.backup import planner, segment_file
 from app.engine.backup.archive_writer import ArchiveWriter, stored_bytes
+from app.engine.backup.books import Books
 from app.engine.backup.catalog_feed import CatalogFeed
+from app.engine.backup.clerk import Clerk
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.file_reader import FileReader
 from app.engine.backup.outputs import Outputs
@@ -59,13 +59,12 @@ def _back_up(task: BackUp, link: Link) -> Stored:
         Scanner(task, link) as scanner,
         ReadPool(link, worker_count(task.settings.threads, task.settings.gentle)) as pool,
         Estimate(task, link) as estimate,
+        Clerk(task, link) as clerk,
         open_session(
             task.repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
         ) as session,
-        contextlib.closing(Seen(task.repo.folders.seen(task.repo.id, task.plan_id))) as seen,
-        contextlib.closing(CatalogFeed(task.repo, task.plan_id)) as feed,
     ):
-        return _Run(task, link, session, scanner, pool, estimate, seen, feed).run()
+        return _Run(task, link, session, scanner, pool, estimate, clerk).run()
 
 
 def unused_time(task: BackUp, manifest: Any) -> datetime:
@@ -89,18 +88,18 @@ class _Run:
         scanner: Scanner,
         pool: ReadPool,
         estimate: Estimate,
-        seen: Seen,
-        feed: CatalogFeed,
+        clerk: Clerk,
     ):
         self._task, self._link, self._session = task, link, session
-        self._pool, self._estimate, self._seen, self._feed = pool, estimate, seen, feed
+        self._pool, self._estimate, self._clerk = pool, estimate, clerk
+        self._feed = CatalogFeed(task, clerk)
         self._time = unused_time(task, session.manifest)
         self._name = archive_name(task.plan_id, self._time)
         self._scanner, self._walk = scanner, scanner.walk
-        self._stopwatch = Stopwatch(link, scanner.worker, pool.workers)
+        self._stopwatch = Stopwatch(link, scanner.worker, pool.workers, clerk.worker)
         self._meter = Meter(link, Phase.BACKING_UP)
         self._writer = ArchiveWriter(session, self._name, task.settings.compression, pool.held)
-        self._recorder = Recorder(self._writer, feed, seen, self._walk, self._meter)
+        self._recorder = Recorder(self._writer, self._feed, clerk, self._walk, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
@@ -166,12 +165,12 @@ class _Run:
             self._task.pinned,
             self._task.origin,
         )
+        self._clerk.tell(0, Books.forget_seen, self._recorder.visited, comment.gaps)
+        self._clerk.hand_over()
         archive_id = self._writer.finish(comment.to_text(), self._time)
         self._feed.publish(
             comment.describe(archive_id, self._name, self._time, files, size), self._session
         )
-        self._seen.forget_unvisited(keeping=comment.gaps)
-        self._seen.commit()
         read, added = self._recorder.files_read, self._writer.added
         stored, timing = stored_bytes(self._session), self._stopwatch.timing()
         totals = Totals(files, size, read, added, stored=stored, timing=timing)

@@ -11,8 +11,9 @@ _SATURATED = 0.75
 
 
 class Stopwatch:
-    def __init__(self, link: Link, scanner: Worker, readers: Sequence[Worker]):
+    def __init__(self, link: Link, scanner: Worker, readers: Sequence[Worker], clerk: Worker):
         self._link, self._scanner, self._readers = link, scanner, readers
+        self._clerk = clerk
         self._began, self._cpu_before = time.monotonic(), time.process_time()
 
     def timing(self) -> Timing:
@@ -23,7 +24,8 @@ class Stopwatch:
         writing = max(0.0, total - scanning - reading)
         writer_cpu = time.process_time() - self._cpu_before
         reader_cpu = sum(reader.cpu_seconds() for reader in self._readers)
-        cpu = writer_cpu + reader_cpu + self._scanner.cpu_seconds()
+        clerk_cpu = self._clerk.cpu_seconds()
+        cpu = writer_cpu + reader_cpu + clerk_cpu + self._scanner.cpu_seconds()
         if scanning >= max(reading, writing):
             limit = Limit.SCANNING
         elif cpu >= _SATURATED * total * len(self._readers):
@@ -31,5 +33,6 @@ class Stopwatch:
         elif reading >= writing:
             limit = Limit.PROCESSOR if reader_cpu >= _SATURATED * total else Limit.SOURCE
         else:
-            limit = Limit.PROCESSOR if writer_cpu >= _SATURATED * writing else Limit.DESTINATION
+            is_busy = max(writer_cpu, clerk_cpu) >= _SATURATED * writing
+            limit = Limit.PROCESSOR if is_busy else Limit.DESTINATION
         return Timing(scanning, reading, writing, limit, writer_cpu / cpu)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from borg.platform import acl_set, group2gid, set_flags, user2uid
 
-from app.catalog import items
+from app.catalog import items, plain
 from app.model.run import NoteKind
 
 Shortcoming = tuple[NoteKind, str]
@@ -59,10 +59,8 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
     return shortcoming
 
 
-def is_plain_and_ours(item: items.Item) -> bool:
-    """Such a file can be born with its final mode and owner."""
-    owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
-    return owner == OURS and not item[b"mode"] & 0o7000
+def is_ours(file: plain.File) -> bool:
+    return _owner(file.user, file.uid, file.group, file.gid) == OURS
 
 
 def set_final_flags(item: items.Item, path: bytes) -> Shortcoming | None:

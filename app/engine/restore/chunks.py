@@ -20,8 +20,8 @@ from app.engine.remote.fetcher import Fetcher, UnavailableError
 from app.engine.session import Session
 from app.errors import HaypileError, Reason
 
-# What lies this far behind a large chunk has been read, and need not stay in the page cache.
-_FORGOTTEN_FROM, _FORGOTTEN_AFTER = 256 << 10, 32 << 20
+# What lies this far behind a chunk has been read, and need not stay in the page cache.
+_FORGOTTEN_AFTER, _FORGOTTEN_EVERY = 32 << 20, 1 << 20
 
 Location = tuple[int, int] | None
 """Segment and offset, or None for a chunk that the repository lacks. On a server, which finds
@@ -78,6 +78,7 @@ class ChunkReader(threading.local):
         self._segments = LoggedIO(source.folder, 0, source.segments_per_dir, capacity=20)
         self._fetcher = source.fetcher
         self._decompression = Decompression()
+        self._unforgotten = 0
         if opened is not None:
             opened.append(self._segments)
 
@@ -104,7 +105,9 @@ class ChunkReader(threading.local):
         if location is None:
             raise DamagedChunkError(f"chunk {chunk[0].hex()} is missing")
         stored = self._segments.read(location[0], location[1], chunk[0])
-        if len(stored) >= _FORGOTTEN_FROM:
+        self._unforgotten += len(stored)
+        if self._unforgotten >= _FORGOTTEN_EVERY:
+            self._unforgotten = 0
             segment = self._segments.get_fd(location[0]).fileno()
             behind = max(0, location[1] - _FORGOTTEN_AFTER)
             safe_fadvise(

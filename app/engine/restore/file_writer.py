@@ -40,6 +40,10 @@ class Order(NamedTuple):
     """None in a folder that this restore made, where nothing is expected to exist."""
 
 
+PlainOrder = tuple[bytes, list[Location], bytes, Existing | None]
+"""An Order that costs less to make and to send."""
+
+
 class Written(NamedTuple):
     path: bytes | None
     """Where the contents are now, if anywhere."""
@@ -178,7 +182,7 @@ class FileWriter:
         is_hole = False
         if offsets[-1] > THREADS_ABOVE and self._threads > 1:
             with contextlib.closing(
-                map_in_order(self._executor, write, parts, self._threads)
+                map_in_order(self._executor, write, parts, 4 * self._threads)
             ) as done:
                 is_hole = self._count(done)
         else:

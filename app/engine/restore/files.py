@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from app.catalog import items
+from app.catalog import items, plain
 from app.engine.meter import Meter
 from app.engine.restore.chunks import ChunkSource, locate
 from app.engine.restore.file_writer import FileWriter, Order, Written
@@ -36,12 +36,13 @@ class FileOrders:
     def ask(
         self, backup_id: str, packed: bytes, size: int, target: bytes, folder: Made, is_pick: bool
     ) -> None:
+        if not is_pick and (file := plain.read(packed)) and not file.has_links:
+            locations = locate(self._session, file.chunks)
+            self._pool.ask((packed, locations, target, folder.existing), size)
+            return
         item = items.unpack(packed)
         order = packed, locate(self._session, item.get(b"chunks", ())), target, folder.existing
         master = items.link_group(item)
-        if not (master or is_pick):
-            self._pool.ask(order, size)
-            return
         group = (backup_id, master, items.content_key(item)) if master else None
         if group and group in self._first_names:
             self._later_names.append((group, Order(*order), is_pick))

@@ -1,17 +1,23 @@
 """The short way for most files: small, plain, ours, and in a folder that this restore made."""
 
+import contextlib
 import os
+from collections.abc import Sequence
 
 from borg.constants import zeros
 
-from app.catalog import items
+from app.catalog import plain
 from app.engine import syscalls
-from app.engine.restore.attributes import OURS, is_plain_and_ours
-from app.engine.restore.chunks import ChunkReader, DamagedChunkError, Location
-from app.engine.restore.file_writer import HOLES_FROM, HURRIED_FROM
+from app.engine.restore.attributes import OURS, is_ours
+from app.engine.restore.chunks import ChunkReader, DamagedChunkError
+from app.engine.restore.file_writer import HOLES_FROM, HURRIED_FROM, PlainOrder
 from app.engine.restore.temporary import temporary_name
 
-_ORDINARY = frozenset(items.PLAIN_FILE)
+# Several are fetched and then written, which keeps each stage's code in the processor's cache.
+FILES_AT_ONCE, _BYTES_AT_ONCE = 64, 256 << 10
+
+_Fetched = tuple[bytes, bytes | memoryview, int, int]
+"""Name, contents, mode and time."""
 
 
 class NewFiles:
@@ -22,32 +28,41 @@ class NewFiles:
         self._descriptor: int | None = None
         """None in a folder where the short way has failed."""
 
-    def write(self, packed: bytes, locations: list[Location], target: bytes) -> bool:
-        """False, with nothing written, leaves the file and any complaint to FileWriter."""
-        folder, _, name = target.rpartition(b"/")
-        try:
-            if folder != self._folder:
-                self._enter(folder)
-            item = items.unpack(packed)
-            if self._descriptor is None or item.keys() != _ORDINARY or len(locations) > 1:
-                return False
-            chunk = item[b"chunks"][0] if locations else None
-            if (chunk and chunk[1] >= HURRIED_FROM) or not is_plain_and_ours(item):
-                return False
-            data = self._read(chunk, locations[0]) if chunk else b""
-            if len(data) >= HOLES_FROM and zeros.startswith(data):
-                return False
+    def write(self, orders: Sequence[PlainOrder]) -> int:
+        """How many of the first it wrote. 0 leaves the first, and any complaint, to FileWriter."""
+        fetched: list[_Fetched] = []
+        with contextlib.suppress(DamagedChunkError, OSError):
+            self._fetch(orders, fetched)
+        folder, temporary, (uid, gid) = self._descriptor, self._temporary_name, OURS
+        if folder is not None:
             # Nobody else can enter the folder until the restore has ended.
-            uid, gid = OURS
-            mode, modified = item[b"mode"], item[b"mtime"]
-            if syscalls.write_new(
-                self._descriptor, self._temporary_name, name, data, mode, uid, gid, modified
-            ):
-                return True
-        except (DamagedChunkError, OSError, ValueError, OverflowError, TypeError):
-            return False
-        self._leave()
-        return False
+            for done, (name, data, mode, time) in enumerate(fetched):
+                if not syscalls.write_new(folder, temporary, name, data, mode, uid, gid, time):
+                    self._leave()
+                    return done
+        return len(fetched)
+
+    def _fetch(self, orders: Sequence[PlainOrder], fetched: list[_Fetched]) -> None:
+        size = 0
+        for packed, locations, target, existing in orders:
+            if existing or size >= _BYTES_AT_ONCE or not (file := plain.read(packed)):
+                return
+            folder, _, name = target.rpartition(b"/")
+            if folder != self._folder:
+                if fetched:
+                    return
+                self._enter(folder)
+            if self._descriptor is None or file.mode & 0o7000 or not is_ours(file):
+                return
+            data: bytes | memoryview = b""
+            for chunk in file.chunks:
+                if chunk[1] >= HURRIED_FROM:
+                    return
+                data = self._read(chunk, locations[0])
+            if len(data) >= HOLES_FROM and zeros.startswith(data):
+                return
+            fetched.append((name, data, file.mode, file.mtime))
+            size += len(data)
 
     def _enter(self, folder: bytes) -> None:
         self._leave()

@@ -11,23 +11,20 @@ from multiprocessing.connection import wait
 from app.engine.link import Link
 from app.engine.meter import SECONDS_BETWEEN_REPORTS, Meter
 from app.engine.remote.fetcher import BYTES_UNDER_WAY
-from app.engine.restore.chunks import ChunkSource, Location
-from app.engine.restore.file_writer import FileWriter, Order, Written
+from app.engine.restore.chunks import ChunkSource
+from app.engine.restore.file_writer import FileWriter, Order, PlainOrder, Written
 from app.engine.restore.ledger import Ledger
-from app.engine.restore.new_files import NewFiles
+from app.engine.restore.new_files import FILES_AT_ONCE, NewFiles
 from app.engine.restore.temporary import remove_leftovers
 from app.engine.workers import Brake, Mailbox, Worker
 from app.errors import HaypileError, Problem, Reason
 from app.model.paths import split
-from app.model.restore import Existing
 
 BATCH_WORK = 8 << 20
 WORK_FOR_A_FILE = 25_000
 BATCHES_FOR_EACH_WORKER = 2
 MOST_BATCHES_FROM_A_SERVER = 40
 
-PlainOrder = tuple[bytes, list[Location], bytes, Existing | None]
-"""An Order that costs less to make and to send."""
 Receipt = Callable[[Written], None]
 
 
@@ -54,12 +51,13 @@ def _serve(mailbox: Mailbox, brake: Brake) -> None:
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
         results: list[Written | None] = []
         try:
-            for packed, locations, target, existing in () if failure else batch:
+            while not failure and (at := len(results)) < len(batch):
                 brake.obey()
-                written = None
-                if existing or not new_files.write(packed, locations, target):
-                    written = writer.restore(Order(packed, locations, target, existing))
-                results.append(None if written == (target, True, (), False) else written)
+                if done := new_files.write(batch[at : at + FILES_AT_ONCE]):
+                    results += [None] * done
+                else:
+                    written = writer.restore(order := Order(*batch[at]))
+                    results.append(None if written == (order.target, True, (), False) else written)
         except HaypileError as error:  # Either way, report what was done.
             if error.reason is not Reason.STOPPED:
                 mailbox.send(error.problem)

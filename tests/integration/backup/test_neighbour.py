@@ -90,11 +90,12 @@ def test_threads_are_exact_and_gentle_is_nice(rig, threads, gentle):
     endless = Endless(rig.source / "endless")
     rig.create(threads=threads)
     rig.change(gentle=gentle)
-    job = rig.start()
+    job = rig.start(shows_progress=gentle)
     endless.wait_for(job)
 
     engine = engine_process()
-    assert len(engine.children()) == threads + 2  # With the scan and the count.
+    # With the scan, the clerk, and the count if anyone sees it.
+    assert len(engine.children()) == threads + 2 + gentle
     assert {each.nice() > psutil.Process().nice() for each in engine.children()} == {gentle}
 
     endless.cut()

@@ -36,7 +36,8 @@ def command(
     plans = _chosen_plans(session, plan_name)
     if dry_run:
         return _dry_run(session, plans, folder, as_json)
-    service, options = session.service, BackupOptions(reread, stock_borg)
+    service = session.service
+    options = BackupOptions(reread, stock_borg, shows_progress=console.shows_progress())
     only = service.plans.destination(plans[0], folder).repository_id if folder else None
     jobs = [job for plan in plans for job in service.backups.start(plan, options, only)]
     ended = [_with_password(session, details, options) for details in wait_for_all(jobs)]
