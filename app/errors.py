@@ -24,6 +24,7 @@ class Reason(StrEnum):
     PLAN_RUNS_HERE = "fix.plan-runs-here"
     NO_SOURCES = "fix.no-sources"
     SOURCE_MISSING = "fix.source-missing"
+    SOURCE_SILENT = "fix.source-silent"
     SOURCE_IN_DESTINATION = "fix.source-in-destination"
     NO_DESTINATIONS = "fix.no-destinations"
     DESTINATION_UNKNOWN = "fix.destination-unknown"

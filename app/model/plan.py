@@ -145,6 +145,11 @@ class Plan:
     def has(self, repository_id: str | None) -> bool:
         return any(each.repository_id == repository_id for each in self.destinations)
 
+    def refuse_twin(self, repository_id: str | None, folder: bytes) -> None:
+        """A copy has the original's id and key, and writing to both would reuse cipher counters."""
+        if self.has(repository_id):
+            raise HaypileError(Reason.DESTINATION_DUPLICATE, folder)
+
     def changing(self, repository_id: str, change: Callable[[Destination], Destination]) -> "Plan":
         """With that destination changed, if it has it."""
         changed = (change(d) if d.repository_id == repository_id else d for d in self.destinations)

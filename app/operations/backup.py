@@ -67,7 +67,7 @@ class Backups:
         if job.activity.repository_id.startswith(UNOPENED):
             from app.operations.first_contact import FirstContact
 
-            if failed := FirstContact(self._context).make(job, options.scheduled):
+            if failed := FirstContact(self._context).make(job):
                 return failed
         with job.locked(exclusive=True):
             # The settings may have changed while the job waited.
@@ -80,7 +80,7 @@ class Backups:
                 hooks.before()
                 return self._back_up(job, plan, destination, options)
 
-            record = partial(self._history.recording, job, RunKind.BACKUP, work, options.scheduled)
+            record = partial(self._history.recording, job, RunKind.BACKUP, work)
             # The command after comes last of all, since it may unmount the destination.
             return hooks.around(partial(self._around, job, plan, destination, record))
 

@@ -30,7 +30,7 @@ class Destinations:
         """What adding it would use. Writes nothing."""
         plan.require_active()
         place = places.inspect(location, plan.settings.selection.sources)
-        _refuse_twin(plan, place.repository_id, place.folder)
+        plan.refuse_twin(place.repository_id, place.folder)
         if any(each.is_unopened and each.folder == place.folder for each in plan.destinations):
             raise HaypileError(Reason.DESTINATION_DUPLICATE, place.folder)
         return place
@@ -133,14 +133,8 @@ class Destinations:
         raise lack
 
 
-def _refuse_twin(plan: Plan, repository_id: str | None, folder: bytes) -> None:
-    """A copy has the original's id and key, and writing to both would reuse cipher counters."""
-    if plan.has(repository_id):
-        raise HaypileError(Reason.DESTINATION_DUPLICATE, folder)
-
-
 def _with_one_more(added: Destination, plan: Plan) -> Plan:
-    _refuse_twin(plan, added.repository_id, added.folder)
+    plan.refuse_twin(added.repository_id, added.folder)
     return replace(plan, destinations=(*plan.destinations, added))
 
 

@@ -76,14 +76,12 @@ class Erasing:
         return [self.resume(plan, each.repository_id) for each in plan.destinations]
 
     def resume(self, plan: Plan, repository_id: str, scheduled: bool = False) -> Job[EraseReport]:
-        work = partial(self.catch_up, scheduled=scheduled)
-
         def give_up() -> None:
             if paths := self.pending(plan.id).get(repository_id):
                 self.withdraw(plan.id, paths, repository_id)
 
         jobs = self._context.jobs
-        return jobs.submit(JobKind.ERASE, plan.id, repository_id, work, scheduled, give_up)
+        return jobs.submit(JobKind.ERASE, plan.id, repository_id, self.catch_up, scheduled, give_up)
 
     def pending(self, plan_id: str) -> dict[str, tuple[bytes, ...]]:
         """The paths that are still to be erased, by repository id."""
@@ -123,13 +121,13 @@ class Erasing:
     def around_backup(self, job: RunningJob, back_up: Callable[[], RunDetails]) -> RunDetails:
         """Erasing comes first, so that it spares a new file of the same name."""
         is_pending = job.activity.repository_id in self.pending(job.activity.plan_id)
-        problem = self.catch_up(job, scheduled=True).problem if is_pending else None
+        problem = self.catch_up(job, unasked=True).problem if is_pending else None
         details = back_up()
         if problem and problem.reason.remedy is not Remedy.REPAIR and details.run.counts_as_backup:
-            self.catch_up(job, scheduled=True)  # The backup has had it mounted, or unlocked.
+            self.catch_up(job, unasked=True)  # The backup has had it mounted, or unlocked.
         return details
 
-    def catch_up(self, job: RunningJob, scheduled: bool = False) -> EraseReport:
+    def catch_up(self, job: RunningJob, unasked: bool = False) -> EraseReport:
         """Erases what is pending at the job's destination. A failure is part of the report."""
         plan_id, repository_id = job.activity.plan_id, job.activity.repository_id
         with job.locked(exclusive=True), holding_off_sleep():
@@ -145,11 +143,11 @@ class Erasing:
 
             def work() -> Achieved:
                 nonlocal report
-                traces = self._erase(job, plan, destination, paths, scheduled)
+                traces = self._erase(job, plan, destination, paths, may_prompt=not unasked)
                 report = replace(report, traces=traces)
                 return Achieved(Totals(traces.files, traces.size), _notes(destination, traces))
 
-            run = self._history.recording(job, RunKind.ERASE, work, scheduled).run
+            run = self._history.recording(job, RunKind.ERASE, work, unasked).run
             if not run.problem:
                 self._list_files_again(job, repository_id)
             return replace(report, problem=run.problem)
@@ -160,11 +158,11 @@ class Erasing:
         plan: Plan,
         destination: Destination,
         paths: tuple[bytes, ...],
-        scheduled: bool,
+        may_prompt: bool,
     ) -> Traces:
         plan.require_active()
         Findings(self._context).require_undamaged(destination)
-        traces = job.run(self._task(job, plan, destination, paths, may_prompt=not scheduled))
+        traces = job.run(self._task(job, plan, destination, paths, may_prompt))
         erase_here(self._context, plan.id, destination.repository_id, traces.stored_paths)
         self.withdraw(plan.id, paths, destination.repository_id)
         self._store.sweep()  # Last, since the record of the erasure had the paths too.

@@ -26,10 +26,10 @@ class FirstContact:
         self._store = context.store.plans
         self._vault = context.passwords
 
-    def make(self, job: RunningJob, scheduled: bool) -> RunDetails | None:
+    def make(self, job: RunningJob) -> RunDetails | None:
         """Turns the job to the real repository. Otherwise, returns the failure as a run."""
         try:
-            self._make(job, may_prompt=not scheduled)
+            self._make(job, may_prompt=not job.scheduled)
         except HaypileError as error:
             problem = error.problem
         else:
@@ -38,7 +38,7 @@ class FirstContact:
         def fail() -> Achieved:
             raise HaypileError.of(problem)
 
-        return History(self._context).recording(job, RunKind.BACKUP, fail, scheduled)
+        return History(self._context).recording(job, RunKind.BACKUP, fail)
 
     def try_password(self, destination: Destination, password: str) -> None:
         self._open(self._place(destination), password, PasswordHome.NOWHERE)
@@ -47,7 +47,7 @@ class FirstContact:
         plan = self._store.get(job.activity.plan_id)
         given = plan.at(job.activity.repository_id)
         place = job.unless_stopped(partial(self._place, given))
-        _refuse_twin(plan, place)
+        plan.refuse_twin(place.repository_id, place.folder)
         found = job.unless_stopped(partial(self._open_as, given, place, may_prompt))
         found = replace(
             given,
@@ -59,7 +59,7 @@ class FirstContact:
         )
 
         def learn(plan: Plan) -> Plan:
-            _refuse_twin(plan, place)
+            plan.refuse_twin(place.repository_id, place.folder)
             known = plan.at(given.repository_id)
             return replace(
                 plan, destinations=tuple(found if d == known else d for d in plan.destinations)
@@ -114,8 +114,3 @@ class FirstContact:
         """With no password, it tries the environment's, or one that is kept for the real id."""
         with contextlib.ExitStack() as nothing_to_undo:
             return Connector(self._context).prepare(place, password, home, False, nothing_to_undo)
-
-
-def _refuse_twin(plan: Plan, place: Place) -> None:
-    if plan.has(place.repository_id):
-        raise HaypileError(Reason.DESTINATION_DUPLICATE, place.folder)

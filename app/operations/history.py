@@ -40,9 +40,12 @@ class History:
                 self._runs.mark_interrupted(run.id)
 
     def recording(
-        self, job: RunningJob, kind: RunKind, work: Callable[[], Achieved], scheduled: bool = False
+        self, job: RunningJob, kind: RunKind, work: Callable[[], Achieved], unasked: bool = False
     ) -> RunDetails:
-        """Run `work` under the repository's lock. A failure is an outcome, not an exception."""
+        """Run `work` under the repository's lock. A failure is an outcome, not an exception.
+
+        `unasked` work counts as scheduled, even within a job that the user started.
+        """
         plan_id, repository_id = job.activity.plan_id, job.activity.repository_id
         exclusive = kind is not RunKind.RESTORE
         with job.locked(exclusive):
@@ -50,6 +53,7 @@ class History:
                 if run.repository_id == repository_id and (exclusive or run.kind is not kind):
                     self._runs.mark_interrupted(run.id)
             job.log.clear()
+            scheduled = job.scheduled or unasked
             run = self._runs.begin(plan_id, repository_id, kind, self._context.now(), scheduled)
             try:
                 achieved = work()

@@ -18,6 +18,7 @@ from app.model.plan import MAX_NAME_LENGTH, Destination, PasswordHome, Plan
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.import_review import review, strange_program
+from app.operations.origin import note_import
 
 
 class Imports:
@@ -114,6 +115,8 @@ class Imports:
             settings=replace(plan.settings, name=self._free_name(plan.name)),
             destinations=tuple(destinations),
         )
+        if is_ours:
+            note_import(self._context, plan)
         self._store.add(plan)
         undo.callback(self._store.remove, plan.id)
         return Candidate(candidate.tool, candidate.file, plan).noting(*notes)

@@ -51,12 +51,14 @@ class Parity:
         if not (self._wanted(repository_id) or self.state(repository_id).percent):
             return None
         self._change(repository_id, is_behind=True)
-        work = partial(self._work, plan=plan, thorough=thorough, scheduled=scheduled)
+        work = partial(self._work, plan=plan, thorough=thorough)
         with self._starting:
             for job in self.under_way():
                 if job.activity.repository_id == repository_id and not job.activity.stopping:
                     return job
-            return self._context.jobs.submit(JobKind.PARITY, plan.id, repository_id, work)
+            return self._context.jobs.submit(
+                JobKind.PARITY, plan.id, repository_id, work, scheduled
+            )
 
     def run_due(self) -> list[Job[ParityState]]:
         """Goes on with what was interrupted, and follows a change of the setting."""
@@ -103,11 +105,11 @@ class Parity:
                 if plan.id == activity.plan_id:
                     self.start(plan, activity.repository_id, activity.kind is JobKind.REPAIR)
 
-    def _work(self, job: RunningJob, plan: Plan, thorough: bool, scheduled: bool) -> ParityState:
+    def _work(self, job: RunningJob, plan: Plan, thorough: bool) -> ParityState:
         repository_id, problem = job.activity.repository_id, None
         try:
             update = partial(self._update, job, plan, thorough)
-            Turns(self._context, job, scheduled=scheduled).take(update)
+            Turns(self._context, job).take(update)
         except Exception as error:
             problem = problem_of(error)
         if problem == Problem(Reason.STOPPED) and job.interrupted:

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from app.catalog import database
@@ -63,7 +63,7 @@ class Plans:
         if any(plan.name == settings.name for plan in self._store.all()):
             raise HaypileError(Reason.NAME_TAKEN, subject=settings.name)
         sources = settings.selection.sources
-        _check_sources(settings, new=sources)
+        self._check_sources(settings, new=sources)
         if not locations:
             raise HaypileError(Reason.NO_DESTINATIONS)
         chosen = _distinct([places.inspect(location, sources) for location in locations])
@@ -76,7 +76,7 @@ class Plans:
                 self._context.now(),
                 settings,
                 destinations,
-                source_mounts=_mounts(sources),
+                source_mounts=_mounts(map(self._real, sources)),
             )
             self._store.add(plan)
             undo.pop_all()
@@ -96,18 +96,19 @@ class Plans:
             same_outputs = after.settings.commands.outputs == before.settings.commands.outputs
             if sources == old and after.role is before.role and (sources or same_outputs):
                 return after
-            _check_sources(after.settings, new=[source for source in sources if source not in old])
+            self._check_sources(after.settings, new=[each for each in sources if each not in old])
+            real = {source: self._real(source) for source in sources}
             for source in sources:
-                if any(is_within(os.path.realpath(source), d.folder) for d in after.destinations):
+                if any(is_within(real[source], d.folder) for d in after.destinations):
                     raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
             # What is known of the sources that stay is kept: their disk may be absent right now.
-            staying = [os.path.realpath(source) for source in sources if source in old]
+            staying = [real[source] for source in sources if source in old]
             known = (
                 m
                 for m in before.source_mounts
                 if any(is_within(s, m) or is_within(m, s) for s in staying)
             )
-            return replace(after, source_mounts=tuple(sorted({*known, *_mounts(sources)})))
+            return replace(after, source_mounts=tuple(sorted({*known, *_mounts(real.values())})))
 
         plan = self._store.update(plan_id, checked)
         self._context.publish(PlansChanged())
@@ -135,6 +136,19 @@ class Plans:
         """A backup at another destination that is newer than any here."""
         return self._choice.fresher(plan, than)
 
+    def _check_sources(self, settings: Settings, new: Sequence[bytes]) -> None:
+        if not (settings.selection.sources or settings.commands.outputs):
+            raise HaypileError(Reason.NO_SOURCES)
+        for source in new:
+            if not self._context.shares.answers(source):
+                raise HaypileError(Reason.SOURCE_SILENT, source)
+            if not os.path.exists(source):
+                raise HaypileError(Reason.SOURCE_MISSING, source)
+
+    def _real(self, source: bytes) -> bytes:
+        """A share that has hung would keep the settings locked, and every later change waiting."""
+        return os.path.realpath(source) if self._context.shares.answers(source) else source
+
 
 def end_jobs(jobs: Sequence[Job[object]]) -> None:
     """In order, and by force if need be: their destination may have hung."""
@@ -156,16 +170,6 @@ def _distinct(chosen: list[Place]) -> list[Place]:
     return list(unique)
 
 
-def _check_sources(settings: Settings, new: Sequence[bytes]) -> None:
-    if not (settings.selection.sources or settings.commands.outputs):
-        raise HaypileError(Reason.NO_SOURCES)
-    for source in new:
-        if not os.path.exists(source):
-            raise HaypileError(Reason.SOURCE_MISSING, source)
-
-
-def _mounts(sources: Sequence[bytes]) -> tuple[bytes, ...]:
+def _mounts(real_sources: Iterable[bytes]) -> tuple[bytes, ...]:
     table = MountTable()
-    return tuple(
-        sorted({m for source in sources for m in table.relied_on_by(os.path.realpath(source))})
-    )
+    return tuple(sorted({mount for source in real_sources for mount in table.relied_on_by(source)}))

@@ -16,7 +16,7 @@ from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.history import Achieved, History
 from app.operations.mass_changes import MassChanges
-from app.operations.origin import computer_id
+from app.operations.origin import computer_id, here_since
 from app.operations.verify_findings import Findings
 from app.rules.computers import of_other_computers
 from app.rules.retention import Shelf, judge
@@ -45,12 +45,13 @@ class Pruning:
             plan.id, _RUNS_FOR_ORDER, repository_id, RunKind.BACKUP
         )
         backups, now = view.backups(), self._context.now()
+        computer, since = computer_id(self._context), here_since(self._context, plan)
         shelf = Shelf(
             backups,
             holds=lambda backup, path: view.entry(backup, path) is not None,
             pinned=plan.pinned,
             made_lately=[run.backup_name for run in runs if run.backup_name],
-            of_others=of_other_computers(backups, computer_id(self._context), plan.created, now),
+            of_others=of_other_computers(backups, computer, since, now),
         )
         verdicts = judge(shelf, retention or plan.settings.retention, now)
         if self._mass_changes.standing(plan):
@@ -93,7 +94,7 @@ class Pruning:
         if run.backup_name:
             # One that lacks a source removes nothing, but is looked at for a mass change too.
             names = None if run.counts_as_backup else ()
-            self._remove(job, plan, destination, names, run.scheduled, run.backup_name)
+            self._remove(job, plan, destination, names, run.backup_name)
 
     def _names(self, plan: Plan) -> set[str]:
         views = (self._access.view(plan, each.repository_id) for each in plan.destinations)
@@ -115,7 +116,6 @@ class Pruning:
         plan: Plan,
         destination: Destination,
         names: Sequence[str] | None,
-        scheduled: bool = False,
         made: str | None = None,
         among: Sequence[str] | None = None,
     ) -> RunDetails:
@@ -123,7 +123,7 @@ class Pruning:
 
         def delete() -> Achieved:
             repo = self._access.repo_for(job, destination)
-            freed = job.run(DeleteBackups(repo, plan.id, tuple(doomed), scheduled))
+            freed = job.run(DeleteBackups(repo, plan.id, tuple(doomed), job.scheduled))
             return Achieved(Totals(added=-freed, backups_removed=len(doomed)))
 
         now = self._context.now()
@@ -140,13 +140,11 @@ class Pruning:
                 failure = Achieved(Totals(), problem=(problem := problem_of(error)))
                 is_refusal = problem.reason.remedy in (Remedy.FIX, Remedy.WAIT)
                 if not (is_refusal or problem.reason in _HOLDS):
-                    return self._history.recording(job, RunKind.PRUNE, lambda: failure, scheduled)
+                    return self._history.recording(job, RunKind.PRUNE, lambda: failure)
                 outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
                 return RunDetails(replace(run, outcome=outcome, problem=problem))
             return (
-                self._history.recording(job, RunKind.PRUNE, delete, scheduled)
-                if doomed
-                else RunDetails(run)
+                self._history.recording(job, RunKind.PRUNE, delete) if doomed else RunDetails(run)
             )
 
     def _doomed(

@@ -43,7 +43,7 @@ class Checks:
     ) -> list[Job[Checked]]:
         """One job for each destination. One that is already under way is not doubled."""
         destinations = [plan.at(repository_id)] if repository_id else plan.destinations
-        jobs, work = self._context.jobs, partial(self._work, full=full, scheduled=scheduled)
+        jobs, work = self._context.jobs, partial(self._work, full=full)
         keys = [(plan.id, each.repository_id, full) for each in destinations]
         with self._starting:
             active = [job for job in jobs.active() if not job.activity.stopping]
@@ -65,12 +65,12 @@ class Checks:
         )
         return self.damage(destination.repository_id)
 
-    def _work(self, job: RunningJob, full: bool, scheduled: bool) -> Checked:
+    def _work(self, job: RunningJob, full: bool) -> Checked:
         context, repository_id = self._context, job.activity.repository_id
         plan = context.store.plans.get(job.activity.plan_id)
         destination, began = plan.at(repository_id), context.now()
-        steps = Steps(context, job, plan, destination, scheduled)
-        turns = Turns(context, job, scheduled=scheduled)
+        steps = Steps(context, job, plan, destination)
+        turns = Turns(context, job)
         seconds = checks.budget(self.proof(repository_id), destination, began)
         problem = None
         try:
@@ -83,7 +83,7 @@ class Checks:
         outcome = _outcome(job, problem, proof)
         notes = _notes(damage) if outcome in (Outcome.SUCCEEDED, Outcome.INCOMPLETE) else ()
         run = Run(
-            0, plan.id, repository_id, RunKind.CHECK, began, context.now(), outcome, scheduled
+            0, plan.id, repository_id, RunKind.CHECK, began, context.now(), outcome, job.scheduled
         )
         run = replace(
             run,
@@ -93,7 +93,7 @@ class Checks:
         )
         details = RunDetails(run, notes, "\n".join(job.log))
         # Waiting is quiet.
-        if not (scheduled and outcome is Outcome.FAILED and not proof.failure):
+        if not (job.scheduled and outcome is Outcome.FAILED and not proof.failure):
             details = context.store.runs.record(details)
         return Checked(details, damage, proof)
 

@@ -25,17 +25,9 @@ from app.operations.verify_turns import Turns
 
 
 class Steps:
-    def __init__(
-        self,
-        context: Context,
-        job: RunningJob,
-        plan: Plan,
-        destination: Destination,
-        scheduled: bool = False,
-    ):
+    def __init__(self, context: Context, job: RunningJob, plan: Plan, destination: Destination):
         self._context, self._job, self._plan = context, job, plan
         self._destination, self._id = destination, destination.repository_id
-        self._scheduled = scheduled
         self._access, self._findings = Access(context), Findings(context)
         self._seconds_used = 0.0
         self._has_begun = False
@@ -82,7 +74,7 @@ class Steps:
 
     @cached_property
     def _repo(self) -> Repo:
-        return self._access.repo_for(self._job, self._destination, may_prompt=not self._scheduled)
+        return self._access.repo_for(self._job, self._destination)
 
     def _read(
         self,
@@ -120,7 +112,7 @@ class Steps:
 
         start, threads = round_.position if round_ else None, self._plan.settings.threads
         task = Check(
-            self._repo, suspected, start, seconds, seconds_before, threads, self._scheduled
+            self._repo, suspected, start, seconds, seconds_before, threads, self._job.scheduled
         )
         found = self._job.run(task, hear)
         # The damage first: were we to die in between, the data would only be read again.
@@ -150,7 +142,7 @@ class Steps:
         ]
         scratch = private_folder(folders.cache / f"test-restore-{self._id}")
         include = tuple(path for each in earlier for path in each.paths)
-        task = TryRestore(self._repo, series, os.fsencode(scratch), include, self._scheduled)
+        task = TryRestore(self._repo, series, os.fsencode(scratch), include, self._job.scheduled)
         try:
             tried = self._job.run(task, turns.is_wanted)
         finally:

@@ -17,11 +17,9 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class Turns:
-    def __init__(
-        self, context: Context, job: RunningJob, gives_way: bool = True, scheduled: bool = False
-    ):
+    def __init__(self, context: Context, job: RunningJob, gives_way: bool = True):
         self._jobs, self._job = context.jobs, job
-        self._gives_way, self._scheduled = gives_way, scheduled
+        self._gives_way = gives_way
         self._id = job.activity.repository_id
         self._repository = RepositoryLock(context.folders.lock(self._id))
         # The repository's lock is shared, and two checks would overwrite each other's findings.
@@ -31,7 +29,7 @@ class Turns:
         return self._gives_way and (
             self._jobs.others_wait(self._id)
             or self._repository.is_wanted()
-            or (self._scheduled and self._checking.is_wanted())
+            or (self._job.scheduled and self._checking.is_wanted())
         )
 
     def take(self, step: Callable[["Turns"], T], locked: bool = True) -> T:
@@ -51,7 +49,7 @@ class Turns:
             self._stand_back()
 
     def _wait_for_a_check(self) -> None:
-        if self._scheduled:
+        if self._job.scheduled:
             raise HaypileError(Reason.DESTINATION_BUSY)
         self._job.report(Progress(Phase.WAITING_FOR_LOCK))
         if self._job.activity.stopping or self._jobs.others_wait(self._id):

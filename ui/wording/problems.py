@@ -27,6 +27,9 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
     ),
     Reason.NO_SOURCES: _("There is nothing to back up. Choose at least one folder."),
     Reason.SOURCE_MISSING: _("{path} does not exist. Check the name, or connect its drive."),
+    Reason.SOURCE_SILENT: _(
+        "{path} is on a network share that does not answer. Add it when it does."
+    ),
     Reason.SOURCE_IN_DESTINATION: _(
         "{path} lies inside the destination, and backups cannot hold themselves. "
         "Choose another folder."

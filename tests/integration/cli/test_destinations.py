@@ -138,3 +138,16 @@ def test_a_hung_share_holds_up_no_other_destination(
         hung, healthy = service.status.all()[0].destinations
         assert hung.waiting.reason is Reason.DESTINATION_ABSENT
         assert healthy.present
+
+
+@needs_root
+def test_a_source_on_a_hung_share_holds_up_no_change(haypile, files, drive, tmp_path, monkeypatch):
+    monkeypatch.setattr(shares, "PATIENCE_SECONDS", 0.1)
+    nas = tmp_path / "nas"
+    (nas / "old").mkdir(parents=True)
+    haypile("add", "docs", "--source", nas / "old", "--to", drive)
+    with dead_share(nas):
+        assert "does not answer" in haypile("set", "docs", "--source", nas / "new", code=2).err
+        shown = haypile("set", "docs", "--source", files).out
+    assert str(files) in shown
+    assert str(nas / "old") in shown

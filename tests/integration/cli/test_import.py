@@ -3,9 +3,13 @@
 import os
 import shlex
 import shutil
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from app.rules.computers import DAYS_UNTIL_GONE
+from app.service import Service
 from tests.support import PASSWORD, stock
 from tests.support.settings_files import borgmatic_config, pika_backup, save, vorta_profile
 from tests.support.sshd import Sshd
@@ -131,3 +135,26 @@ def test_an_export_holds_no_password_and_works_on_a_new_computer(
     assert haypile("export").out == exported
     haypile("backup", "docs")
     assert len(archives(drive)) == 1
+
+
+def test_an_imported_plan_thins_out_the_old_computers_backups_in_time(
+    haypile, files, drive, home, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("BORG_PASSPHRASE", PASSWORD)
+    haypile("add", "docs", "--source", files, "--to", drive, "--keep-last", "1")
+    haypile("backup")
+    exported = save(tmp_path / "docs.json", haypile("export").out)
+    shutil.rmtree(home)
+    home.mkdir()
+    haypile("import", exported)
+    haypile("backup")
+
+    def staying(days_later):
+        later = datetime.now(UTC) + timedelta(days=days_later)
+        with closing(Service(interactive=False, clock=lambda: later)) as service:
+            (plan,) = service.plans.all()
+            verdicts = service.pruning.preview(plan, plan.destinations[0].repository_id)
+        return [verdict.stays for verdict in verdicts]
+
+    assert staying(DAYS_UNTIL_GONE - 1) == [True, True]
+    assert staying(DAYS_UNTIL_GONE + 1) == [False, True]
