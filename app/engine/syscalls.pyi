@@ -45,17 +45,20 @@ def lstat_all(
 def stamps(statuses: Iterable[Status], context_of: Callable[[int, int], int]) -> list[bytes]:
     """Inode, size, links, mtime and ctime, with a number that stands for the owner and group."""
 
-def read_whole(
+def read_small(
     folder: int,
-    name: bytes,
+    names: Iterable[bytes],
     largest: int,
+    room: int,
     before_disk: Callable[[], None],
     extras_of: Callable[[bytes, Status, int], _T],
-) -> tuple[Status, bytes, _T | None] | None:
-    """None unless it is a regular file that is small enough, readable, and holds still.
+) -> list[tuple[Status, bytes, _T | None]]:
+    """Ends before the first that is no regular file, too large or unreadable, or that changes.
+    All together are at most `room` bytes, however they have grown since they were listed.
 
-    What was not in the page cache is dropped again. `extras_of` gets the name and the open file,
-    and is asked only if there may be flags or extended attributes.
+    The disk is asked for all that are not in the page cache at once, so they may all be open
+    together, and they are dropped from it again. `extras_of` gets the name and the open file, and
+    is asked only if there may be flags or extended attributes.
     """
 
 def write_new(

@@ -18,7 +18,8 @@ from posix.uio cimport iovec
 from posix.unistd cimport close, write
 
 cdef extern from "<fcntl.h>" nogil:
-    enum: O_CLOEXEC, O_NOATIME, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK, POSIX_FADV_DONTNEED
+    enum: O_CLOEXEC, O_NOATIME, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK
+    enum: POSIX_FADV_DONTNEED, POSIX_FADV_WILLNEED
     int openat(int, const char *, int, ...)
     int posix_fadvise(int, long long, long long, int)
 
@@ -171,46 +172,90 @@ def stamps(statuses, context_of):
     return made
 
 
-def read_whole(int folder, bytes name not None, Py_ssize_t largest, before_disk, extras_of):
-    cdef int file = openat(folder, name, READING | O_NOATIME)
-    if file < 0 and errno == EPERM:  # Only a file's owner may keep its access time still.
-        file = openat(folder, name, READING)
-    if file < 0:
-        return None
-    try:
-        return _read_whole(file, name, largest, before_disk, extras_of)
-    finally:
-        close(file)
-
-
-cdef _read_whole(int file, bytes name, Py_ssize_t largest, before_disk, extras_of):
-    cdef Status status = Status.__new__(Status)
-    cdef struct_stat after
-    cdef struct_stat *before = &status.raw
-    cdef iovec parts[2]
-    cdef char beyond
+cdef class _SmallFile:
+    cdef int descriptor
+    cdef Status status
+    cdef bytes data
+    cdef object extras
     cdef ssize_t count
-    cdef unsigned int flags[2]
-    if c_fstat(file, before) or not S_ISREG(before.st_mode) or not 0 <= before.st_size <= largest:
-        return None
-    flags[0] = 0
-    ioctl(file, FS_IOC_GETFLAGS, flags)
-    flags[0] &= FS_APPEND_FL | FS_COMPR_FL | FS_IMMUTABLE_FL | FS_NODUMP_FL
-    extras = extras_of(name, status, file) if flags[0] or flistxattr(file, NULL, 0) else None
-    data = PyBytes_FromStringAndSize(NULL, before.st_size)
-    parts[0].iov_base, parts[0].iov_len = PyBytes_AsString(data), before.st_size
-    parts[1].iov_base, parts[1].iov_len = &beyond, 1  # Shows a file that is longer than it says.
-    count = preadv2(file, parts, 2, 0, RWF_NOWAIT)
-    if count != before.st_size:  # Not cached, or the file system will not tell.
-        before_disk()
-        with nogil:
-            count = preadv2(file, parts, 2, 0, 0)
-            posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED)
-    if count != before.st_size or c_fstat(file, &after) or after.st_size != before.st_size:
-        return None
-    if _differ(after.st_mtim, before.st_mtim) or _differ(after.st_ctim, before.st_ctim):
-        return None
-    return status, data, extras
+
+    def __cinit__(self):
+        self.descriptor = -1
+
+    def __dealloc__(self):
+        self.close()
+
+    cdef void close(self) noexcept:
+        if self.descriptor >= 0:
+            close(self.descriptor)
+        self.descriptor = -1
+
+    cdef bint open(self, int folder, bytes name, Py_ssize_t largest, extras_of) except -1:
+        cdef unsigned int flags[2]
+        self.descriptor = openat(folder, name, READING | O_NOATIME)
+        if self.descriptor < 0 and errno == EPERM:  # Only its owner may keep its access time still.
+            self.descriptor = openat(folder, name, READING)
+        self.status = Status.__new__(Status)
+        if self.descriptor < 0 or c_fstat(self.descriptor, &self.status.raw):
+            return False
+        if not S_ISREG(self.status.raw.st_mode) or not 0 <= self.status.raw.st_size <= largest:
+            return False
+        flags[0] = 0
+        ioctl(self.descriptor, FS_IOC_GETFLAGS, flags)
+        flags[0] &= FS_APPEND_FL | FS_COMPR_FL | FS_IMMUTABLE_FL | FS_NODUMP_FL
+        if flags[0] or flistxattr(self.descriptor, NULL, 0):
+            try:
+                self.extras = extras_of(name, self.status, self.descriptor)
+            except OSError:
+                return False
+        self.data = PyBytes_FromStringAndSize(NULL, self.status.raw.st_size)
+        return True
+
+    cdef bint read(self, int flags) noexcept:
+        cdef iovec parts[2]
+        cdef char beyond  # Shows a file that is longer than it says.
+        parts[0].iov_base, parts[0].iov_len = PyBytes_AsString(self.data), self.status.raw.st_size
+        parts[1].iov_base, parts[1].iov_len = &beyond, 1
+        if flags & RWF_NOWAIT:
+            self.count = preadv2(self.descriptor, parts, 2, 0, flags)
+        else:
+            with nogil:
+                self.count = preadv2(self.descriptor, parts, 2, 0, flags)
+                posix_fadvise(self.descriptor, 0, 0, POSIX_FADV_DONTNEED)
+        return self.count == self.status.raw.st_size
+
+    cdef bint end_unchanged(self) noexcept:
+        cdef struct_stat after
+        cdef struct_stat *before = &self.status.raw
+        cdef bint failed = c_fstat(self.descriptor, &after)
+        self.close()
+        return not (
+            failed
+            or after.st_size != before.st_size
+            or _differ(after.st_mtim, before.st_mtim)
+            or _differ(after.st_ctim, before.st_ctim)
+        )
+
+
+def read_small(int folder, names, Py_ssize_t largest, Py_ssize_t room, before_disk, extras_of):
+    cdef _SmallFile file
+    cdef list begun = [], whole = []
+    for name in names:
+        file = _SmallFile.__new__(_SmallFile)
+        if not file.open(folder, name, min(largest, room), extras_of):
+            break
+        room -= file.status.raw.st_size
+        if not file.read(RWF_NOWAIT):  # Not cached, or the file system will not tell.
+            before_disk()
+            posix_fadvise(file.descriptor, 0, 0, POSIX_FADV_WILLNEED)
+        elif not file.end_unchanged():
+            break
+        begun.append(file)
+    for file in begun:
+        if file.descriptor >= 0 and not (file.read(0) and file.end_unchanged()):
+            break
+        whole.append((file.status, file.data, file.extras))
+    return whole
 
 
 cdef inline bint _differ(timespec one, timespec other) noexcept:

@@ -27,8 +27,12 @@ def values(status):
     return {name: getattr(status, name) for name in FIELDS}
 
 
-def read(folder, name, largest=100, extras_of=lambda *_: "asked"):
-    return syscalls.read_whole(folder, name, largest, lambda: None, extras_of)
+def read_all(folder, names, room=1000, extras_of=lambda *_: "asked"):
+    return syscalls.read_small(folder, names, 100, room, lambda: None, extras_of)
+
+
+def read(folder, name, **how):
+    return next(iter(read_all(folder, [name], **how)), None)
 
 
 @given(st.sets(NAMES, max_size=8))
@@ -99,6 +103,30 @@ def test_only_a_plain_small_steady_file_is_read_whole(source, folder):
         assert read(folder, b"full", extras_of=lambda *_, do=change: do(source / "full")) is None
     with pytest.raises(ZeroDivisionError):
         read(folder, b"full", extras_of=lambda *_: 1 / 0)
+    assert os.listdir("/proc/self/fd") == open_before
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_a_run_of_files_ends_where_one_changes_or_the_room_does(source, folder, is_cached):
+    names = [b"%d" % number for number in range(6)]
+    for name in names:
+        (source / name.decode()).write_bytes(name * 50)
+    open_before = os.listdir("/proc/self/fd")
+
+    def contents(names, **how):
+        for path in () if is_cached else source.iterdir():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return [data for _, data, _ in read_all(folder, names, **how)]
+
+    whole = [name * 50 for name in names]
+    assert contents(names) == whole
+    assert contents(names, room=149) == whole[:2]
+    assert contents([*names[:3], b"absent", *names[3:]]) == whole[:3]
+    os.setxattr(source / "4", "user.tag", b"1")
+    assert contents(names, extras_of=lambda *_: os.utime(source / "4", (1, 1))) == whole[:4]
+    assert contents(names, extras_of=lambda *_: os.stat(source / "absent")) == whole[:4]
     assert os.listdir("/proc/self/fd") == open_before
 
 

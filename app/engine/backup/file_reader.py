@@ -29,7 +29,7 @@ from app.model.paths import prefix_of
 THREADS_ABOVE = 16 << 20
 ATTEMPTS = 3
 ONE_ATTEMPT_ABOVE = 64 << 20
-SMALL_FILES_UP_TO = 1 << 20
+SMALL_FILES_UP_TO, SMALL_FILES_AT_ONCE = 1 << 20, 64
 _CHUNKS_AHEAD = 3  # So that one that is slow to compress does not hold up the chunker.
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
@@ -93,14 +93,12 @@ class FileReader:
         """Small files that give no trouble are gathered. Any other is as in `read`."""
         at = 0
         while at < len(names):
-            start, read_at = at, time.time_ns()
-            files, is_held_up = self._read_small(place, names, sizes, start)
-            if files:
+            read_at, run = time.time_ns(), names[at : at + _length_of_run(sizes, at)]
+            if files := self._read_small(place, run):
+                done = run[: len(files)]
+                yield self._packer.pack(self._prefix, place.stamper, done, files, read_at)
                 at += len(files)
-                yield self._packer.pack(
-                    self._prefix, place.stamper, names[start:at], files, read_at
-                )
-            if is_held_up:
+            if len(files) < len(run) or not run:
                 yield from self.read(place, names[at])
                 at += 1
 
@@ -136,26 +134,16 @@ class FileReader:
         stamp = place.stamper.stamps([before])[0] if trusted else UNTRUSTED
         yield Read(items.pack(item), stamp, changed)
 
-    def _read_small(
-        self, place: Place, names: list[bytes], sizes: list[int], start: int
-    ) -> tuple[list[Whole], bool]:
-        """The files from `start` on, and whether the one after them is for `read`."""
-        files: list[Whole] = []
-        size = 0
+    def _read_small(self, place: Place, names: list[bytes]) -> list[Whole]:
         try:
             if place is not self._place:
                 self._enter(place)
-            how = ONE_CHUNK_UP_TO, self._before_disk, self._extras
-            for at in range(start, len(names)):
-                file = sizes[at] <= how[0] and syscalls.read_whole(self._folder, names[at], *how)
-                if not file:
-                    return files, True
-                files.append(file)
-                if (size := size + len(file[1])) >= SMALL_FILES_UP_TO:
-                    break
         except OSError:
-            return files, True
-        return files, False
+            return []
+        room = SMALL_FILES_UP_TO + ONE_CHUNK_UP_TO
+        return syscalls.read_small(
+            self._folder, names, ONE_CHUNK_UP_TO, room, self._before_disk, self._extras
+        )
 
     def _extras(self, name: bytes, status: Status, descriptor: int) -> items.Item:
         return extras(self._prefix + name, status, descriptor)
@@ -201,6 +189,16 @@ class FileReader:
         chunk_id = self._id_hash(data)
         parts = (UNCOMPRESSED, data) if chunk_id in held else self._compress(data)
         return Piece(chunk_id, len(data), *parts)
+
+
+def _length_of_run(sizes: list[int], start: int) -> int:
+    """How many small files to read together."""
+    count = total = 0
+    for size in sizes[start : start + SMALL_FILES_AT_ONCE]:
+        if size > ONE_CHUNK_UP_TO or total >= SMALL_FILES_UP_TO:
+            break
+        count, total = count + 1, total + size
+    return count
 
 
 def _differ(before: Status, after: Status) -> bool:
