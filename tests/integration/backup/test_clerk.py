@@ -41,7 +41,7 @@ def test_a_huge_folder_is_listed_whole_whether_or_not_it_changed(rig):
         assert bool(listed(rig, backup, rig.source / "gone")) == ("gone" in top)
 
 
-def test_a_killed_clerk_costs_the_list_of_files_until_it_is_rebuilt(rig):
+def test_after_a_killed_clerk_the_backup_is_whole_and_its_files_are_listed_again(rig):
     fill(rig.source, "a", "z")
     endless = Endless(rig.source / "endless")
     rig.create()
@@ -59,6 +59,4 @@ def test_a_killed_clerk_costs_the_list_of_files_until_it_is_rebuilt(rig):
     assert "will be rebuilt" in rig.finish(job).log
     rig.assert_sound()
     assert (rig.extract() / "z").read_bytes() == b"z"
-    assert not rig.view().backups()
-    rig.service.browse.refresh(rig.plan, rig.id).wait()
     assert listed(rig, rig.view().backups()[0], rig.source).keys() == {"a", "endless", "z"}
