@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import mmap
 import os
 import queue
@@ -82,6 +83,7 @@ class Worker:
     def __init__(self, link: Link, main: Callable[[Mailbox], None]):
         ours, theirs = (Connection(end.detach()) for end in socket.socketpair())
         parent = os.getpid()
+        gc.freeze()  # Or its first search for cycles would copy every page that it shares.
         self._process_id = os.fork()
         if not self._process_id:
             try:
