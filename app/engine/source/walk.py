@@ -27,7 +27,7 @@ from app.model.run import FileNote, NoteKind
 MAX_PATH_BYTES = 4095
 """Neither Borg nor we could restore a longer one."""
 MAX_FOLDER_ENTRIES = 2_000_000
-"""A folder's items are in memory together, at about 500 bytes each."""
+"""A folder's items are in memory together, at about 800 bytes each."""
 _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 512, 64, 4096
 _AFTER_ALL_NAMES = b"\xff" * 256
 _VANISHED = (FileNotFoundError, NotADirectoryError)
