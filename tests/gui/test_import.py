@@ -23,7 +23,7 @@ def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monk
     user.click("Continue")
     (plan,) = service.plans.all()
     assert plan.name == "Données"
-    assert (home / ".config/autostart").is_dir()
+    user.wait((home / ".config/autostart").is_dir)
 
     away.rename(drive)
     user.click("Back up now")

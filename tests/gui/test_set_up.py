@@ -80,7 +80,7 @@ def test_from_first_launch_to_a_restored_file(
     assert plan.settings.schedule.frequency is Frequency.HOURS
     assert plan.destinations[0].encrypted
     assert plan.destinations[0].password_home is PasswordHome.KEYRING
-    assert list((home / ".config" / "autostart").iterdir())
+    user.wait((home / ".config/autostart/haypile.desktop").exists)
 
     user.open_tab("Restore")
     user.type("Search all backups", "<B>YOU")
