@@ -136,8 +136,7 @@ class FileReader:
 
     def _read_small(self, place: Place, names: list[bytes]) -> list[Whole]:
         try:
-            if place is not self._place:
-                self._enter(place)
+            self._enter(place)
         except OSError:
             return []
         room = SMALL_FILES_UP_TO + ONE_CHUNK_UP_TO
@@ -149,6 +148,8 @@ class FileReader:
         return extras(self._prefix + name, status, descriptor)
 
     def _enter(self, place: Place) -> None:
+        if place is self._place:
+            return
         folder = open_folder(place.path, place.identity, os.O_PATH)
         if self._place:
             os.close(self._folder)
@@ -158,8 +159,7 @@ class FileReader:
         )
 
     def _open(self, place: Place, name: bytes) -> int:
-        if place is not self._place:
-            self._enter(place)
+        self._enter(place)
         try:
             return os.open(name, _OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
         except PermissionError:  # Only a file's owner may keep its access time still.

@@ -21,19 +21,9 @@ def owner_names(uid: int, gid: int) -> tuple[bytes | None, bytes | None]:
 
 def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
     """Everything but a file's contents and its role among hard links."""
-    item = _basics(path, status) | extras(path, status, descriptor)
-    mode = status.st_mode
-    if stat.S_ISLNK(mode):
-        item[b"source"] = os.readlink(path)
-    elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
-        item[b"rdev"] = status.st_rdev
-    return item
-
-
-def _basics(path: bytes, status: Status) -> Item:
     uid, gid = status.st_uid, status.st_gid
     user, group = owner_names(uid, gid)
-    return {
+    item: Item = {
         b"ctime": safe_ns(status.st_ctime_ns),
         b"gid": gid,
         b"group": group,
@@ -43,6 +33,13 @@ def _basics(path: bytes, status: Status) -> Item:
         b"uid": uid,
         b"user": user,
     }
+    item |= extras(path, status, descriptor)
+    mode = status.st_mode
+    if stat.S_ISLNK(mode):
+        item[b"source"] = os.readlink(path)
+    elif stat.S_ISCHR(mode) or stat.S_ISBLK(mode):
+        item[b"rdev"] = status.st_rdev
+    return item
 
 
 def extras(path: bytes, status: Status, descriptor: int | None) -> Item:

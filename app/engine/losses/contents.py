@@ -20,7 +20,7 @@ class Contents(contextlib.ExitStack):
 
     def first_chunk(self, backup: Backup, path: bytes) -> Reference | None:
         found = self._catalog.item(backup.id, path)
-        chunks = items.unpack(found[3]).get(b"chunks") if found else None
+        chunks = items.chunks_of(found[3]) if found else ()
         return chunks[0] if chunks else None
 
     def beginning(self, backup: Backup, path: bytes) -> bytes:
