@@ -26,6 +26,7 @@ class Reason(StrEnum):
     SOURCE_MISSING = "fix.source-missing"
     SOURCE_SILENT = "fix.source-silent"
     SOURCE_IN_DESTINATION = "fix.source-in-destination"
+    SOURCE_IS_BACKUP = "fix.source-is-backup"
     NO_DESTINATIONS = "fix.no-destinations"
     DESTINATION_UNKNOWN = "fix.destination-unknown"
     DESTINATION_NOT_A_FOLDER = "fix.destination-not-a-folder"

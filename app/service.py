@@ -76,8 +76,8 @@ class Service:
         context.subscribe(self.parity.hear)  # First, so that no drive is ejected before it.
         self.history = History(context)
         self.browse = Browse(context)
-        self.restores = Restores(context)
         self.mounts = Mounts(context)
+        self.restores = Restores(context, self.mounts)
         self.file_manager = FileManager()
 
     # Most commands need none of these, and start sooner without them.
@@ -160,7 +160,7 @@ class Service:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""
 
         def work(job: RunningJob) -> int:
-            repo = Access(self._context).repo(plan.at(repository_id))
+            repo = Access(self._context).repo_for_borg(plan.at(repository_id))
             return job.run(RunBorg(repo, tuple(arguments)), in_foreground=True)
 
         return self.jobs.submit(JobKind.OTHER, plan.id, "", work).wait()

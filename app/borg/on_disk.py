@@ -16,6 +16,16 @@ _ENTRY = struct.Struct("<4xIB32xB")
 """A segment entry's size, its tag, and for a stored object the type of its key."""
 _SMALLEST_ENTRY = 9
 _PUT, _NO_KEY = 0, 2
+_OWN_ENTRY = re.compile(
+    rb"README|data|parity|transactions|haypile-reserve|\.haypile-set-up|lock\.(exclusive|roster)"
+    rb"|config\.old|(config|nonce|(index|hints|integrity)\.\d+)(-\w{8})?(\.tmp)?"
+    rb"|lock\.exclusive\.\w+\.tmp"
+)
+
+
+def is_own_entry(name: bytes) -> bool:
+    """Of the names in a repository's folder. The user may have saved other files there."""
+    return _OWN_ENTRY.fullmatch(name) is not None
 
 
 @dataclass(frozen=True)

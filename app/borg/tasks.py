@@ -9,12 +9,16 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from app.borg.on_disk import is_own_entry
+from app.catalog.database import DatabaseFile
+from app.catalog.local_files import LocalFiles
 from app.desktop.folders import Folders
-from app.errors import Problem
+from app.errors import HaypileError, Problem, Reason
 from app.model.advice import Advice
 from app.model.backup import Backup, Comparison
-from app.model.mass_change import Losses
+from app.model.mass_change import MassChange, SourceLosses
 from app.model.origin import Origin
+from app.model.paths import is_within, parents, split
 from app.model.plan import Selection, Settings
 from app.model.restore import Existing, Placement
 from app.model.run import BackupOptions, FileNote, Totals
@@ -54,6 +58,14 @@ class Repo:
     folders: Folders
     password: str | None = field(repr=False)
     server: Server | None = None
+    local_key: bytes | None = field(default=None, repr=False)
+    """Encrypts what this computer keeps of the repository. Unknown if its own key is unusable."""
+
+    @property
+    def local(self) -> LocalFiles:
+        if self.has_key and not self.local_key:
+            raise HaypileError(Reason.KEY_MISSING, self.folder)
+        return LocalFiles.of(self.folders, self.id, self.local_key)
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,8 @@ class Scope:
     folders: Folders
     repositories: tuple[bytes, ...] = ()
     source_mounts: tuple[bytes, ...] = ()
+    is_encrypted: bool = True
+    """Of the destination. Otherwise a vault inside a source is not backed up unasked."""
 
 
 class Task(Generic[T_co]):
@@ -81,6 +95,12 @@ class LoadPassword(Task[str | None]):
 class CreateRepository(Task[None]):
     folder: bytes
     password: str | None = field(repr=False)
+    folders: Folders
+
+
+@dataclass(frozen=True)
+class DeriveLocalKey(Task[bytes]):
+    repo: Repo
 
 
 @dataclass(frozen=True)
@@ -102,6 +122,8 @@ class Stored:
     totals: Totals
     notes: tuple[FileNote, ...]
     source_mounts: tuple[bytes, ...]
+    healed: tuple[str, ...] = ()
+    """The damaged chunks that it stored again."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +139,9 @@ class BackUp(Task[Stored]):
     checkpoint_seconds: float = CHECKPOINT_SECONDS
     pinned: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
+    warning: MassChange | None = None
+    damaged: tuple[str, ...] = ()
+    """In hex: chunks that must be stored again before anything relies on them."""
 
 
 @dataclass(frozen=True)
@@ -136,14 +161,38 @@ class Restored:
 
 
 @dataclass(frozen=True)
+class Protected:
+    """What no restore may write to. Symbolic links are resolved."""
+
+    folders: frozenset[bytes] = frozenset()
+    repositories: frozenset[bytes] = frozenset()
+    """Only their own entries: the user may have saved files beside them."""
+
+    def has(self, path: bytes) -> bool:
+        folder, name = split(path)
+        return path in self.folders or (folder in self.repositories and is_own_entry(name))
+
+    def covers(self, path: bytes) -> bool:
+        return any(map(self.has, (path, *parents(path))))
+
+    def lies_in(self, folder: bytes) -> bool:
+        return any(is_within(each, folder) for each in self.folders | self.repositories)
+
+
+@dataclass(frozen=True)
 class Restore(Task[Restored]):
     repo: Repo
     series: str
     placements: tuple[Placement, ...]
     target: bytes | None
     existing: Existing
-    protected: tuple[bytes, ...] = ()
+    protected: Protected = field(default_factory=Protected)
     threads: int | None = None
+    absent_mounts: tuple[bytes, ...] = ()
+    """Nothing is written into these."""
+    nearer: Repo | None = None
+    """Its latest backup gives the files that it has unchanged."""
+    keeps_units_whole: bool = True
 
 
 @dataclass(frozen=True)
@@ -166,12 +215,24 @@ class DeleteBackups(Task[int]):
 
 
 @dataclass(frozen=True)
-class CountLosses(Task[Losses]):
+class CountLosses(Task[list[SourceLosses]]):
     repo: Repo
     scope: Scope
     plan_id: str
     old: Backup
     new: Backup
+    keeps_deleted_files: bool = False
+
+
+@dataclass(frozen=True)
+class RecordWarning(Task[None]):
+    """Writes a warning of mass change, or that there is none, into a backup's comment."""
+
+    repo: Repo
+    plan_id: str
+    name: str
+    warning: MassChange | None
+    pinned: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -192,7 +253,7 @@ class Advise(Task[Advice]):
 @dataclass(frozen=True)
 class CompareWithDisk(Task[Comparison]):
     scope: Scope
-    repository_id: str
+    catalog: DatabaseFile
     series: str
     backup_id: str | None
     limit: int | None

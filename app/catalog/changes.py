@@ -47,7 +47,7 @@ def _mark_unread(reader: Reader, kind: ChangeKind, gaps: set[bytes]) -> None:
         return path in gaps or not gaps.isdisjoint(parents(path))
 
     if gaps:
-        reader.db.create_function("in_gap", 2, in_gap)
+        reader.db.create_scalar_function("in_gap", in_gap, 2)
         reader.db.execute(
             "UPDATE change SET kind = ? WHERE kind = ?"
             " AND in_gap((SELECT path FROM folder WHERE id = change.folder), name)",

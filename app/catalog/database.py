@@ -1,4 +1,4 @@
-"""The catalog's file and schema.
+"""The catalog's schema, and how it and its fellow files are opened and encrypted.
 
 A `version` row is one state of one path, alive from the backup numbered `first` to the one
 numbered `last`, so an unchanged file costs no write. Backups are numbered in the order in which
@@ -7,9 +7,13 @@ they were indexed, which need not be that of their times.
 
 import contextlib
 import os
-import sqlite3
+import tempfile
+import threading
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import apsw
 
 from app.desktop.folders import private_folder, state_unwritable
 from app.errors import HaypileError, Reason
@@ -18,7 +22,7 @@ VERSION = 1
 OPEN = 2**31 - 1
 """The `last` of a version that the backup indexed last still holds."""
 
-_SCHEMA = f"""
+SCHEMA = f"""
 CREATE TABLE series (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -59,20 +63,23 @@ CREATE TABLE item (
     packed BLOB NOT NULL  -- Borg's item, with hard links resolved to chunks
 );
 """
-FAILURES = (sqlite3.DatabaseError, UnicodeDecodeError)
+FAILURES = (apsw.Error, UnicodeDecodeError)
 """SQLite's complaint about a damaged schema quotes it, and so may not be text."""
-_SECONDS_TO_WAIT = 30
-_UNWRITABLE = {
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_BUSY,
-}
+_MILLISECONDS_TO_WAIT = 30_000
+_UNWRITABLE = (
+    apsw.FullError,
+    apsw.IOError,
+    apsw.CantOpenError,
+    apsw.ReadOnlyError,
+    apsw.BusyError,
+)
 
 
-def _is_unwritable(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNWRITABLE
+@dataclass(frozen=True)
+class DatabaseFile:
+    path: Path
+    key: bytes | None = field(default=None, repr=False)
+    """None where it is not encrypted."""
 
 
 def discard(path: Path) -> None:
@@ -90,65 +97,99 @@ def damaged(path: Path, detail: str) -> HaypileError:
 def guarding(path: Path) -> Iterator[None]:
     try:
         yield
+    except _UNWRITABLE as error:
+        raise state_unwritable(path, error) from None
     except FAILURES as error:
-        if _is_unwritable(error):
-            raise state_unwritable(path, error) from None
         raise damaged(path, str(error)) from None
 
 
-def open_for_writing(path: Path, schema: str = _SCHEMA) -> sqlite3.Connection:
+def connect(file: DatabaseFile, create: bool = False) -> apsw.Connection:
+    flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
+    connection = apsw.Connection(_uri(file.path), flags | apsw.SQLITE_OPEN_URI)
+    connection.set_busy_timeout(_MILLISECONDS_TO_WAIT)
+    if file.key:
+        connection.pragma("cipher", "aegis")
+        connection.pragma("key", f"raw:{file.key.hex()}")
+    return connection
+
+
+def _uri(path: Path) -> str:
+    """Unlike a plain name, it can hold bytes that are not UTF-8."""
+    return path.absolute().as_uri()
+
+
+def run_script(connection: apsw.Connection, script: str) -> None:
+    """Execution pauses at each statement that gives a row, until that is fetched."""
+    connection.execute(script).fetchall()
+
+
+def open_for_writing(file: DatabaseFile, schema: str = SCHEMA) -> apsw.Connection:
     """Starts afresh when the file is of another version, or no database at all."""
-    private_folder(path.parent)
-    with guarding(path):
-        connection = _connect(path)
-        try:
-            current = connection.execute("PRAGMA user_version").fetchone()[0] == VERSION
-        except FAILURES as error:
-            if _is_unwritable(error):
-                raise
-            current = False
-        if not current:
-            connection.close()
-            connection = _create(path, schema)
+    private_folder(file.path.parent)
+    with guarding(file.path):
+        if not is_current(file):
+            with creating(file, schema):
+                pass
+        connection = connect(file)
         # Losing the last commits to a power cut is harmless: they are indexed again.
-        connection.execute("PRAGMA synchronous = NORMAL")
-        connection.execute("PRAGMA journal_size_limit = 4000000")
+        run_script(connection, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000")
         return connection
 
 
-def _create(path: Path, schema: str) -> sqlite3.Connection:
-    # Built under another name, so that no reader meets a database without tables.
-    draft = path.with_name(path.name + ".new")
-    discard(draft)
-    with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        connection.executescript(
-            f"PRAGMA page_size = 16384; BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT;"
-            "PRAGMA journal_mode = WAL;"
-        )
-    discard(path)
-    draft.rename(path)
-    return _connect(path)
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
-
-
-def connect_existing(path: Path) -> sqlite3.Connection:
-    uri = f"{path.as_uri()}?mode=rw"
-    return sqlite3.connect(uri, _SECONDS_TO_WAIT, isolation_level=None, uri=True)
+def is_current(file: DatabaseFile) -> bool:
+    """Whether it exists, opens with its key, and is of this version."""
+    if not file.path.exists():
+        return False
+    try:
+        with contextlib.closing(connect(file)) as connection:
+            return bool(connection.pragma("user_version") == VERSION)
+    except _UNWRITABLE:
+        raise
+    except FAILURES:
+        return False
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """One short transaction. A catalog that does not exist reads as an empty one."""
-    exists = path.exists()
-    with guarding(path):
-        connection = connect_existing(path) if exists else sqlite3.connect(":memory:")
+def creating(file: DatabaseFile, schema: str) -> Iterator[apsw.Connection]:
+    """Built under another name, so that no reader meets a database without its tables."""
+    draft = replace(
+        file, path=file.path.with_name(f"{file.path.name}.{threading.get_native_id()}.new")
+    )
+    for abandoned in file.path.parent.glob(f"{file.path.name}.*.new"):
+        if not Path("/proc", abandoned.suffixes[-2][1:]).exists():
+            discard(abandoned)
+    discard(draft.path)
+    try:
+        with contextlib.closing(connect(draft, create=True)) as connection:
+            run_script(connection, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF")
+            run_script(connection, f"BEGIN; {schema} PRAGMA user_version = {VERSION}")
+            yield connection
+            run_script(connection, "COMMIT; PRAGMA journal_mode = WAL")
+        discard(file.path)
+        draft.path.rename(file.path)
+    finally:
+        discard(draft.path)
+
+
+def scratch(schema: str) -> apsw.Connection:
+    """Has no name, and a key that is forgotten with it. It may outgrow the memory."""
+    with tempfile.NamedTemporaryFile(prefix="haypile-") as file:
+        connection = connect(DatabaseFile(Path(file.name), os.urandom(32)))
+        run_script(connection, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        run_script(connection, f"BEGIN; {schema}")
+    return connection
+
+
+@contextlib.contextmanager
+def reading(file: DatabaseFile, schema: str = SCHEMA) -> Iterator[apsw.Connection]:
+    """One short transaction. A file that does not exist reads as an empty one."""
+    exists = file.path.exists()
+    with guarding(file.path):
+        connection = connect(file) if exists else apsw.Connection(":memory:")
         with contextlib.closing(connection):
             if not exists:
-                connection.executescript(_SCHEMA)
-            elif connection.execute("PRAGMA user_version").fetchone()[0] != VERSION:
-                raise damaged(path, "written by another version")
+                run_script(connection, schema)
+            elif connection.pragma("user_version") != VERSION:
+                raise damaged(file.path, "written by another version")
             connection.execute("BEGIN")
             yield connection

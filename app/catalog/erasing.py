@@ -2,27 +2,27 @@
 
 import contextlib
 from collections.abc import Sequence
-from pathlib import Path
 
 from app.catalog import database
+from app.catalog.database import DatabaseFile
 from app.model.paths import split
 
 
-def erase_from_seen(file: Path, paths: Sequence[bytes]) -> None:
+def erase_from_seen(file: DatabaseFile, paths: Sequence[bytes]) -> None:
     """Their neighbours go too, and are read again. A file that cannot be cleaned is dropped."""
     with contextlib.suppress(*database.FAILURES):
         if _cleaned(file, paths):
             return
-    database.discard(file)
+    database.discard(file.path)
 
 
-def _cleaned(file: Path, paths: Sequence[bytes]) -> bool:
-    with contextlib.closing(database.connect_existing(file)) as connection:
+def _cleaned(file: DatabaseFile, paths: Sequence[bytes]) -> bool:
+    """This build of SQLite overwrites what it deletes."""
+    with contextlib.closing(database.connect(file)) as connection:
         for path in paths:
             # An item has its own path, and a hard link's that of its master, without the slash.
             connection.execute(
                 "DELETE FROM seen WHERE folder = ? OR instr(block, ?)", (split(path)[0], path[1:])
             )
-        connection.execute("VACUUM")
-        is_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        is_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
         return not is_blocked

@@ -14,7 +14,6 @@ Item = dict[bytes, Any]
 
 _STROKES = str.maketrans("øłđħı", "oldhi")
 _LATEST_TIME = 2**63 - 1
-LATEST_STORED = (2**31 - 1 - 48 * 3600) * 10**9
 _packer = msgpack.Packer(use_bin_type=False)  # Making one costs more than using it.
 
 
@@ -39,15 +38,19 @@ def is_implied(item: Item) -> bool:
 
 
 def time_of(item: Item, key: bytes = b"mtime") -> int:
-    """Borg packs a time that does not fit 64 bits as little-endian bytes."""
     value = item[key]
-    number = int.from_bytes(value, "little", signed=True) if isinstance(value, bytes) else value
-    return max(-_LATEST_TIME, min(int(number), _LATEST_TIME))
+    return int.from_bytes(value, "little", signed=True) if isinstance(value, bytes) else int(value)
 
 
-def as_stored(time_ns: int) -> int:
-    """Borg keeps times between 1970 and 2038."""
-    return max(0, min(time_ns, LATEST_STORED))
+def packed_time(time_ns: int) -> int | bytes:
+    """Borg packs a time that does not fit 64 bits as little-endian bytes."""
+    bits = time_ns.bit_length()
+    return time_ns.to_bytes((bits + 9) // 8, "little", signed=True) if bits > 63 else time_ns
+
+
+def as_listed(time_ns: int) -> int:
+    """The catalog's column holds the years 1678 to 2262. The item has the true time."""
+    return max(-_LATEST_TIME, min(time_ns, _LATEST_TIME))
 
 
 def size_of(item: Item) -> int:
@@ -71,7 +74,8 @@ def summarise(packed: bytes) -> tuple[int, int, int]:
     """Mode, time and content key."""
     item = unpack(packed)
     mode = item[b"mode"]
-    return mode, time_of(item), stat.S_IFDIR if stat.S_ISDIR(mode) else content_key(item)
+    content = stat.S_IFDIR if stat.S_ISDIR(mode) else content_key(item)
+    return mode, as_listed(time_of(item)), content
 
 
 def chunks_of(packed: bytes) -> Sequence[tuple[bytes, int, int]]:

@@ -1,11 +1,14 @@
 """The files of one backup that a later one lacks, or holds with other contents."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, Reader
 from app.model.backup import Backup
+from app.model.paths import is_within
+from app.rules.mass_change import FEWEST, FEWEST_ALIKE, SMALLEST_SOURCE, fewest_that_matter
 
 _IN_OLD = "(:old BETWEEN first AND last)"
 _IN_NEW = "(:new BETWEEN first AND last)"
@@ -17,20 +20,37 @@ class Loss(NamedTuple):
     size: int
     successor: bytes | None
     """The file in its place: of the same name, or of a longer one such as `x.txt.locked`."""
+    is_blanked: bool
+    """Emptied, or given the same contents as many others."""
 
 
-def count_replaced(reader: Reader, old: Backup, new: Backup) -> int:
-    """No fewer than the losses. It takes time in proportion to them, and not to all files."""
+def may_be_unusual(reader: Reader, old: Backup, new: Backup) -> bool:
+    """It takes time in proportion to what was replaced, and not to all files."""
     between = _between(reader, old, new)
     # Only a catalog that was rebuilt numbers the newer backup lower, and has to be read whole.
     ended = f"last < {OPEN} AND last >= :old AND last < :new"
     lacking = ended if between["old"] < between["new"] else "first > :new AND last >= :old"
-    (count,) = reader.db.execute(
-        f"SELECT count(*) FROM version WHERE series = :series AND {lacking} AND first <= :old"
-        f" AND NOT {IS_FOLDER}",
+    replaced: Counter[bytes] = Counter()
+    for folder, count in reader.db.execute(
+        "SELECT (SELECT path FROM folder WHERE id = version.folder), count(*) FROM version"
+        f" WHERE series = :series AND {lacking} AND first <= :old AND NOT {IS_FOLDER}"
+        " GROUP BY +folder",
         between,
-    ).fetchone()
-    return int(count)
+    ):
+        replaced[source_of(old, folder)] += count
+    return replaced.total() >= fewest_that_matter(old.files) or any(
+        count >= FEWEST
+        or (
+            count * 2 >= SMALLEST_SOURCE
+            and reader.count_files(old.id, source, 2 * count + 1) <= 2 * count
+        )
+        for source, count in replaced.items()
+    )
+
+
+def source_of(backup: Backup, folder: bytes) -> bytes:
+    """The innermost. Sources that are single files have the root."""
+    return max((r.path for r in backup.roots if is_within(folder, r.path)), key=len, default=b"/")
 
 
 def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
@@ -38,14 +58,20 @@ def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
     reader.db.execute(
         "CREATE TEMP TABLE difference AS SELECT folder, name,"
         f" max(iif({_IN_OLD}, size, NULL)) AS size,"
+        f" max(iif({_IN_NEW}, size, NULL)) AS new_size,"
         f" max(iif({_IN_OLD}, content, NULL)) AS was, max(iif({_IN_NEW}, content, NULL)) AS is_now"
         f" FROM version WHERE series = :series AND {_IN_OLD} != {_IN_NEW} AND NOT {IS_FOLDER}"
         " GROUP BY folder, name HAVING was IS NOT is_now",
         _between(reader, old, new),
     )
     reader.db.execute("CREATE INDEX temp.added ON difference (folder, name) WHERE was IS NULL")
-    for folder, name, size, following in reader.db.execute(
-        "SELECT path, name, size, iif(is_now IS NOT NULL, name,"
+    reader.db.execute(
+        "CREATE TEMP TABLE alike AS SELECT is_now FROM difference WHERE is_now IS NOT NULL"
+        f" GROUP BY is_now HAVING count(DISTINCT was) >= {FEWEST_ALIKE}"
+    )
+    for folder, name, size, is_blanked, following in reader.db.execute(
+        "SELECT path, name, size, (size AND NOT new_size) OR is_now IN alike,"
+        " iif(is_now IS NOT NULL, name,"
         " (SELECT min(name) FROM difference WHERE folder = lost.folder AND name > lost.name"
         " AND was IS NULL))"
         " FROM difference AS lost CROSS JOIN folder ON folder.id = lost.folder"
@@ -53,7 +79,7 @@ def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
         " AND was NOT IN (SELECT is_now FROM difference WHERE is_now IS NOT NULL)"
     ):
         is_successor = following is not None and following.startswith(name)
-        yield Loss(folder, name, size, following if is_successor else None)
+        yield Loss(folder, name, size, following if is_successor else None, bool(is_blanked))
 
 
 def _between(reader: Reader, old: Backup, new: Backup) -> dict[str, int]:

@@ -25,9 +25,11 @@ def pack_all(
     chunk_ids: list[bytes],
     stored_sizes: list[int],
     owner_names: Callable[[int, int], tuple[bytes | None, bytes | None]],
-    latest_time: int,
 ) -> list[bytes]:
-    """What `items.pack` gives for each file. Every file that is not empty takes the next chunk."""
+    """What `items.pack` gives for each file. Every file that is not empty takes the next chunk.
+
+    Their times lie between 1970 and 2262.
+    """
 
 def read(packed: bytes) -> File | None:
     """None for any other item, which is for `items.unpack`."""

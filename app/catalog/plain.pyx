@@ -75,13 +75,9 @@ cdef int _put_text(Cursor *to, bytes text) except -1:
     return 0
 
 
-cdef inline uint64_t _time(nanoseconds, latest) except? 0:
-    return 0 if nanoseconds < 0 else latest if nanoseconds > latest else nanoseconds
-
-
 def pack_all(
     bytes prefix not None, names, statuses, list chunk_ids not None, list stored_sizes not None,
-    owner_names, latest_time,
+    owner_names,
 ):
     cdef unsigned char buffer[LONGEST_ITEM]
     cdef Cursor to
@@ -105,7 +101,7 @@ def pack_all(
             _put_number(&to, stored_sizes[chunk])
             chunk += 1
         _put_key(&to, "ctime")
-        _put_number(&to, _time(status.st_ctime_ns, latest_time))
+        _put_number(&to, status.st_ctime_ns)
         _put_key(&to, "gid")
         _put_number(&to, gid)
         _put_key(&to, "group")
@@ -115,7 +111,7 @@ def pack_all(
         _put_key(&to, "mode")
         _put_number(&to, status.st_mode)
         _put_key(&to, "mtime")
-        _put_number(&to, _time(status.st_mtime_ns, latest_time))
+        _put_number(&to, status.st_mtime_ns)
         _put_key(&to, "path")
         _put_text(&to, prefix + name)
         _put_key(&to, "size")

@@ -1,16 +1,19 @@
 """Folders, versions and items, within one transaction."""
 
 import contextlib
-import sqlite3
 import stat
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
+
+import apsw
 
 from app.catalog import database
+from app.catalog.database import DatabaseFile
 from app.catalog.timeline import NOWHERE, Timeline
 from app.model.backup import Entry, Listing, ListingOptions, SortKey
 from app.model.paths import prefix_of, split
+from app.rules import units
 
 IS_FOLDER = f"(mode & {0o170000} = {stat.S_IFDIR})"
 _IN_FOLDER = (
@@ -20,6 +23,7 @@ _IN_FOLDER = (
 IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
+_MARKS = ",".join({f"x'{mark.hex()}'" for kind in units.STORES for mark in kind.marks})
 
 Row = tuple[bytes, int, int, int]
 """Name, mode, size and modification time."""
@@ -35,10 +39,13 @@ def _order(options: ListingOptions, backwards: bool) -> str:
 
 
 class Reader:
-    def __init__(self, connection: sqlite3.Connection, series_key: str):
-        self.db = connection
+    def __init__(self, connection: apsw.Connection, series_key: str):
+        self.db: Any = connection
+        """Untyped, since only each query knows what its columns hold."""
         self.timeline = Timeline(connection, series_key)
-        connection.create_function("newest_in", 3, self.timeline.newest_in, deterministic=True)
+        connection.create_scalar_function(
+            "newest_in", self.timeline.newest_in, 3, deterministic=True
+        )
 
     def listing(self, backup_id: str, folder: bytes, options: ListingOptions) -> Listing:
         found, total = self.entries(backup_id, folder, options)
@@ -81,7 +88,7 @@ class Reader:
 
     def _count(self, backup_id: str, folder: bytes) -> int:
         query = f"SELECT count(*) FROM version WHERE {_IN_FOLDER} AND {_HELD}"
-        return int(self.db.execute(query, self._where(backup_id, folder)).fetchone()[0])
+        return int(self.db.execute(query, self._where(backup_id, folder)).get)
 
     def _gather_absent(self, backup_id: str, folder: bytes) -> tuple[int, int]:
         """Put the last version of each name that only earlier backups hold in the table `absent`.
@@ -93,23 +100,23 @@ class Reader:
         until_then = self.timeline.seqs[: rank + 1]
         values = self._where(backup_id, folder) | {"rank": rank}
         names: list[bytes] = []
-        self.db.create_function("note_absent", 1, names.append)
-        (present,) = self.db.execute(
+        self.db.create_scalar_function("note_absent", names.append, 1)
+        present = self.db.execute(
             f"SELECT count(*) FROM (SELECT 1 FROM version WHERE {_IN_FOLDER}"
             " AND first <= :highest AND last >= :lowest"
             f" GROUP BY name HAVING iif(max({_HELD}), 1, note_absent(name)))",
             values | {"lowest": min(until_then), "highest": max(until_then)},
-        ).fetchone()
+        ).get
         self.db.execute("DROP TABLE IF EXISTS temp.absent")
         self.db.execute("CREATE TEMP TABLE absent (name, folded, mode, size, mtime, seen)")
         # With max(), SQLite takes the other columns from the row that has the maximum.
-        absent = self.db.executemany(
+        self.db.executemany(
             "INSERT INTO absent SELECT name, folded, mode, size, mtime,"
             f" max(newest_in(first, last, :rank)) AS seen FROM version WHERE {_IN_FOLDER}"
             f" AND name = :name GROUP BY name HAVING seen != {NOWHERE}",
             (values | {"name": name} for name in names),
         )
-        return present, absent.rowcount
+        return present, self.db.execute("SELECT count(*) FROM absent").get
 
     def entry(self, backup_id: str, path: bytes) -> Entry | None:
         rank = self.timeline.rank(backup_id)
@@ -138,24 +145,34 @@ class Reader:
         return [self._entry(path, row, row[3] if older else now) for older, row in enumerate(rows)]
 
     def children(self, backup_id: str, folder: bytes) -> list[Row]:
-        return self.db.execute(
-            f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}",
-            self._where(backup_id, folder),
-        ).fetchall()
+        query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}"
+        return list(self.db.execute(query, self._where(backup_id, folder)))
+
+    def is_store(self, backup_id: str, folder: bytes) -> bool:
+        """Whether the folder is a Git repository or the like."""
+        values = self._where(backup_id, folder)
+        query = f"SELECT name FROM version WHERE {_IN_FOLDER} AND {_HELD} AND name IN ({_MARKS})"
+        return units.store_kind([name for (name,) in self.db.execute(query, values)]) is not None
 
     def amount(self, backup_id: str, path: bytes) -> tuple[int, int]:
         """The number and size of the files at or below a path."""
         entry = self.entry(backup_id, path)
         if entry is None or not stat.S_ISDIR(entry.mode):
             return (1, entry.size) if entry else (0, 0)
-        prefix = prefix_of(path)
+        return self.count_files(backup_id, path), entry.size
+
+    def count_files(self, backup_id: str, folder: bytes, at_most: int = -1) -> int:
+        """At any depth."""
+        prefix = prefix_of(folder)
+        more = {"prefix": prefix, "beyond": prefix[:-1] + b"0", "most": at_most}
         files = self.db.execute(
-            f"SELECT count(*) FROM version WHERE series = :series AND {_HELD} AND NOT {IS_FOLDER}"
-            " AND folder IN (SELECT id FROM folder WHERE series = :series"
-            " AND (path = :folder OR path BETWEEN :prefix AND :beyond) AND path != :beyond)",
-            self._where(backup_id, path) | {"prefix": prefix, "beyond": prefix[:-1] + b"0"},
+            "SELECT count(*) FROM (SELECT 1 FROM folder CROSS JOIN version"
+            " ON version.series = :series AND version.folder = id WHERE folder.series = :series"
+            " AND path >= :folder AND path < :beyond AND (path = :folder OR path >= :prefix)"
+            f" AND {_HELD} AND NOT {IS_FOLDER} LIMIT :most)",
+            self._where(backup_id, folder) | more,
         )
-        return files.fetchone()[0], entry.size
+        return int(files.get)
 
     def items(self, backup_id: str, folder: bytes) -> Iterator[tuple[bytes, int, int, bytes]]:
         """Name, mode, size and packed item of everything in a folder."""
@@ -167,7 +184,7 @@ class Reader:
         return next(self._items("AND name = :name", values), None)
 
     def _items(
-        self, condition: str, values: dict[str, object]
+        self, condition: str, values: dict[str, Any]
     ) -> Iterator[tuple[bytes, int, int, bytes]]:
         for name, mode, size, crc, packed in self.db.execute(
             "SELECT name, mode, size, crc, packed FROM version LEFT JOIN item ON item.id = item"
@@ -175,10 +192,10 @@ class Reader:
             values,
         ):
             if type(packed) is not bytes or zlib.crc32(packed, zlib.crc32(name)) != crc:
-                raise sqlite3.DatabaseError("an item fails its checksum")
+                raise apsw.CorruptError("an item fails its checksum")
             yield name, mode, size, packed
 
-    def _where(self, backup_id: str, folder: bytes) -> dict[str, object]:
+    def _where(self, backup_id: str, folder: bytes) -> dict[str, Any]:
         return {
             "series": self.timeline.series,
             "folder": folder,
@@ -198,6 +215,6 @@ class Reader:
 
 
 @contextlib.contextmanager
-def read(path: Path, series_key: str) -> Iterator[Reader]:
-    with database.reading(path) as connection:
+def read(file: DatabaseFile, series_key: str) -> Iterator[Reader]:
+    with database.reading(file) as connection:
         yield Reader(connection, series_key)

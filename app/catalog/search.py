@@ -18,7 +18,7 @@ def search(reader: Reader, text: str, limit: int | None) -> list[Entry]:
     words = name.split()[:MAX_WORDS] or [name]
     if not name:
         return []
-    reader.db.create_function("fold", 1, fold, deterministic=True)
+    reader.db.create_scalar_function("fold", fold, 1, deterministic=True)
     # instr() rather than LIKE, so that no character is a wildcard.
     conditions = " AND ".join(["instr(coalesce(folded, name), ?)"] * len(words))
     if folder:

@@ -9,19 +9,19 @@ nothing changed costs one row and a few comparisons of whole lists.
 """
 
 import contextlib
-import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
+import apsw
 import msgpack
 
 from app.catalog import database
+from app.catalog.database import DatabaseFile
 from app.errors import HaypileError
 from app.model.paths import parents
 
-_SCHEMA = """
+SCHEMA = """
 CREATE TABLE seen (
     folder BLOB NOT NULL,
     last BLOB NOT NULL,  -- the end of its range of names, which starts after the row before
@@ -76,17 +76,29 @@ def is_of(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
     return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
 
 
+def forget_clamped_times(file: DatabaseFile) -> None:
+    """Version 0.1.0 moved times into the years 1970 to 2038, so those files are read again."""
+    marks = [b"\xa5mtime" + msgpack.packb(time) for time in (0, (2**31 - 1 - 48 * 3600) * 10**9)]
+    with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
+        db.execute("DELETE FROM seen WHERE instr(block, ?) OR instr(block, ?)", marks)
+
+
 class SeenReader:
     """The file as it was when the backup began. What cannot be read counts as never seen."""
 
-    def __init__(self, path: Path):
-        self._db: sqlite3.Connection | None = None
+    def __init__(self, file: DatabaseFile):
+        self._db: apsw.Connection | None = None
         with contextlib.suppress(*database.FAILURES):
-            db = database.connect_existing(path)
+            db = database.connect(file)
             db.execute("BEGIN")
-            is_current = db.execute("PRAGMA user_version").fetchone()[0] == database.VERSION
-            if is_current and db.execute("SELECT 1 FROM seen").fetchone():
+            is_current = db.pragma("user_version") == database.VERSION
+            if is_current and db.execute("SELECT 1 FROM seen LIMIT 1").get:
                 self._db = db
+
+    def close(self) -> None:
+        """While it is open, the writer cannot empty its log, which would grow with every run."""
+        if self._db:
+            self._db.close()
 
     def blocks(self, folder: bytes, after: bytes, last: bytes) -> list[bytes]:
         """Those that overlap a range of names, as stored. Where two overlap, the first is newer."""
@@ -107,59 +119,53 @@ class SeenReader:
         return found
 
 
-def _begin(path: Path) -> sqlite3.Connection:
+def _begin(file: DatabaseFile) -> apsw.Connection | None:
     try:
-        connection = database.open_for_writing(path, _SCHEMA)
+        connection = database.open_for_writing(file, SCHEMA)
     except (HaypileError, OSError):
-        # Lasts for this run alone.
-        connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        connection.executescript(_SCHEMA)
+        return None
     connection.execute("BEGIN")
     return connection
 
 
 class Seen:
-    def __init__(self, path: Path):
-        self._path = path
-        self._db = _begin(path)
+    def __init__(self, file: DatabaseFile):
+        self._file = file
+        self._db = _begin(file)
 
     def put(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
-        data = msgpack.packb(block)
-        with self._or_start_afresh():
-            self._db.execute(
-                "DELETE FROM seen WHERE folder = ? AND last > ? AND last <= ?",
-                (folder, after, last),
-            )
-            if block.names:
-                crc = zlib.crc32(data, zlib.crc32(folder))
-                self._db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", (folder, last, crc, data))
+        query = "DELETE FROM seen WHERE folder = ? AND last > ? AND last <= ?"
+        self._execute(query, [(folder, after, last)])
+        if block.names:
+            data = msgpack.packb(block)
+            crc = zlib.crc32(data, zlib.crc32(folder))
+            self._execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [(folder, last, crc, data)])
 
     def forget_unvisited(self, visited: set[bytes], keeping: Iterable[bytes]) -> None:
         """Folders within `keeping` could not be read this time, and may well come back."""
         kept = set(keeping)
-        with self._or_start_afresh():
-            query = "SELECT DISTINCT folder FROM seen WHERE typeof(folder) = 'blob'"
-            gone = [
-                (path,)
-                for (path,) in self._db.execute(query)
-                if path not in visited and kept.isdisjoint([path, *parents(path)])
-            ]
-            self._db.executemany("DELETE FROM seen WHERE folder = ?", gone)
+        query = "SELECT DISTINCT folder FROM seen WHERE typeof(folder) = 'blob'"
+        gone = [
+            (path,)
+            for (path,) in self._execute(query, [()])
+            if path not in visited and kept.isdisjoint([path, *parents(path)])
+        ]
+        self._execute("DELETE FROM seen WHERE folder = ?", gone)
 
     def commit(self) -> None:
-        with self._or_start_afresh():
-            self._db.execute("COMMIT")
-            self._db.execute("BEGIN")
+        self._execute("COMMIT; BEGIN", [()])
 
     def close(self) -> None:
-        self._db.close()
-
-    @contextlib.contextmanager
-    def _or_start_afresh(self) -> Iterator[None]:
-        try:
-            yield
-        except database.FAILURES:
+        if self._db:
             self._db.close()
+
+    def _execute(self, statement: str, values: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """After a failure, it starts afresh."""
+        try:
+            return self._db.executemany(statement, values).fetchall() if self._db else []
+        except database.FAILURES:
+            self.close()
             with contextlib.suppress(OSError):
-                database.discard(self._path)
-            self._db = _begin(self._path)
+                database.discard(self._file.path)
+            self._db = _begin(self._file)
+            return []

@@ -1,12 +1,11 @@
 """Sorts an archive's items into folders. Other tools write them in any order, even twice."""
 
 import marshal
-import sqlite3
 import stat
 from collections import defaultdict
 from collections.abc import Callable
 
-from app.catalog import items
+from app.catalog import database, items
 from app.catalog.writer import Child
 from app.model.backup import Root
 from app.model.paths import at_most, is_within, parents, prefix_of, split
@@ -15,14 +14,14 @@ MAX_ROOTS = 100
 MAX_REFUSED = 100
 _ITEMS_IN_MEMORY = 20_000
 
+_SPOOL = "CREATE TABLE spool (folder BLOB, entries BLOB); CREATE INDEX by_folder ON spool (folder);"
+
 _Entry = tuple[bytes, bytes, int, bool]
 
 
 class ItemSorter:
     def __init__(self) -> None:
-        self._spool = sqlite3.connect("")  # A private file, once it outgrows SQLite's cache.
-        self._spool.execute("CREATE TABLE spool (folder BLOB, entries BLOB)")
-        self._spool.execute("CREATE INDEX by_folder ON spool (folder)")
+        self._spool = database.scratch(_SPOOL)
         self._pending: dict[bytes, list[_Entry]] = defaultdict(list)
         self._count = 0
         self._folders = {b"/"}

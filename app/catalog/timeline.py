@@ -1,21 +1,20 @@
-"""The backups of one series in the order of time, and how that maps to their numbers."""
+"""The backups of one series in the order of their making, and how that maps to their numbers."""
 
 import functools
-import sqlite3
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
+import apsw
 import msgpack
 
 from app.errors import HaypileError, Reason
-from app.model.backup import Backup, Presence, Root
+from app.model.backup import EPOCH, Backup, Presence, Root, microseconds
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 NOWHERE = -1
 
 
 def pack_backup(backup: Backup) -> bytes:
-    time = (backup.time - _EPOCH) // _MICROSECOND
+    time = microseconds(backup.time)
     roots = [(root.source, root.path) for root in backup.roots]
     record = {**vars(backup), "time": time, "roots": roots}
     packed: bytes = msgpack.packb(record, unicode_errors="surrogateescape")
@@ -25,22 +24,22 @@ def pack_backup(backup: Backup) -> bytes:
 def _unpack_backup(packed: bytes) -> Backup:
     try:
         record = msgpack.unpackb(packed, use_list=False, unicode_errors="surrogateescape")
-        record["time"] = _EPOCH + record["time"] * _MICROSECOND
+        record["time"] = EPOCH + timedelta(microseconds=record["time"])
         record["roots"] = tuple(Root(*root) for root in record["roots"])
         return Backup(**record)
     except (ValueError, TypeError, KeyError, OverflowError) as error:
-        raise sqlite3.DatabaseError(f"unreadable backup record: {error}") from None
+        raise apsw.CorruptError(f"unreadable backup record: {error}") from None
 
 
 class Timeline:
-    def __init__(self, connection: sqlite3.Connection, series_key: str):
+    def __init__(self, connection: Any, series_key: str):
         found = connection.execute("SELECT id, stamp FROM series WHERE key = ?", [series_key])
         self.series: int
         self.stamp: str | None
         self.series, self.stamp = found.fetchone() or (0, None)
         rows = connection.execute("SELECT seq, record FROM backup WHERE series = ?", [self.series])
         numbered = [(seq, _unpack_backup(record)) for seq, record in rows]
-        numbered.sort(key=lambda pair: (pair[1].time, pair[1].name))
+        numbered.sort(key=lambda pair: pair[1].made)
         self.backups = [backup for _, backup in numbered]
         self.seqs = [seq for seq, _ in numbered]
         self._ranks = {backup.id: rank for rank, backup in enumerate(self.backups)}

@@ -4,11 +4,11 @@ import contextlib
 import os
 import posixpath
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from pathlib import Path
 
 from app.catalog import changes, search
+from app.catalog.database import DatabaseFile
 from app.catalog.reader import Reader, read
 from app.errors import HaypileError, Reason
 from app.model.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
@@ -17,14 +17,15 @@ from app.rules.moving import moved
 
 
 class BackupsView:
-    """Every call is one short transaction, and needs neither the destination nor a password."""
+    """Every call is one short transaction, and works while the destination is away."""
 
-    def __init__(self, path: Path, series_key: str):
-        self._path = path
+    def __init__(self, unlock: Callable[[], DatabaseFile], series_key: str):
+        """`unlock` may wait for the keyring, so it is called only once something is read."""
+        self._unlock = unlock
         self._key = series_key
 
     def reading(self) -> contextlib.AbstractContextManager[Reader]:
-        return read(self._path, self._key)
+        return read(self._unlock(), self._key)
 
     def backups(self) -> list[Backup]:
         """Oldest first."""

@@ -2,14 +2,15 @@
 
 import hashlib
 import itertools
-import sqlite3
 import zlib
 from collections.abc import Collection, Iterable
-from pathlib import Path
-from typing import cast
+from dataclasses import replace
+from typing import Any
+
+import apsw
 
 from app.catalog import database, items, plain
-from app.catalog.database import OPEN
+from app.catalog.database import OPEN, DatabaseFile
 from app.catalog.timeline import Timeline, pack_backup
 from app.model.backup import Backup
 
@@ -38,11 +39,11 @@ class Digest:
 class SeriesWriter:
     """Nothing shows until `publish`, and closing without it leaves the catalog as it was."""
 
-    def __init__(self, path: Path, series_key: str):
-        self._path = path
+    def __init__(self, file: DatabaseFile, series_key: str):
+        self._path = file.path
         self._key = series_key
-        self._db = database.open_for_writing(path)
-        with database.guarding(path):
+        self._db: Any = database.open_for_writing(file)
+        with database.guarding(file.path):
             self._db.execute("INSERT OR IGNORE INTO series (key) VALUES (?)", [series_key])
             self._series = self._value("SELECT id FROM series WHERE key = ?", series_key)
         self._seq = self._last_item = 0
@@ -65,7 +66,8 @@ class SeriesWriter:
         self._visited.clear()
 
     def abandon(self) -> None:
-        self._db.rollback()
+        if self._db.in_transaction:
+            self._db.execute("ROLLBACK")
         self._new.clear()
         self._folders_of_new.clear()
 
@@ -87,11 +89,11 @@ class SeriesWriter:
             query = "SELECT id, digest FROM folder WHERE series = ? AND path = ?"
             folder, known = self._db.execute(query, (self._series, path)).fetchone() or (None, None)
             if known != digest:
-                inserted = self._db.execute(
+                self._db.execute(
                     "INSERT OR REPLACE INTO folder VALUES (?, ?, ?, ?)",
                     (folder, self._series, path, digest),
                 )
-                folder = cast(int, inserted.lastrowid)
+                folder = self._db.last_insert_rowid()
                 children = files + folders
                 self._insert(
                     folder, self._close_stale(folder, children) if known is not None else children
@@ -148,13 +150,21 @@ class SeriesWriter:
             ):
                 self._db.execute(statement)
 
+    def change_id(self, old: str, new: str) -> None:
+        """Of an archive whose items are the same."""
+        with database.guarding(self._path):
+            for backup in Timeline(self._db, self._key).backups:
+                if backup.id == old:
+                    values = new, pack_backup(replace(backup, id=new)), old
+                    self._db.execute("UPDATE backup SET id = ?, record = ? WHERE id = ?", values)
+
     def mark_current(self, stamp: str) -> None:
         with database.guarding(self._path):
             self._db.execute("UPDATE series SET stamp = ? WHERE id = ?", (stamp, self._series))
 
     def _open_folders(self) -> Iterable[tuple[int, bytes]]:
         query = "SELECT id, digest FROM folder WHERE series = ? AND digest IS NOT NULL"
-        return self._db.execute(query, [self._series])
+        return list(self._db.execute(query, [self._series]))
 
     def _close_stale(self, folder: int, children: list[Child]) -> list[Child]:
         """End the versions that this backup no longer holds, and return the new ones."""
@@ -186,17 +196,16 @@ class SeriesWriter:
                 self._flush()
 
     def _flush(self) -> None:
-        """In columns, and without `bytes` or None, for which `sqlite3` looks for an adapter."""
         if not self._new:
             return
         names, packed, sizes = zip(*self._new, strict=True)
         ids = range(self._last_item + 1, self._last_item + 1 + len(names))
         crcs = map(zlib.crc32, packed, map(zlib.crc32, names))
-        self._insert_rows("item", "(?, ?, ?)", ids, crcs, map(bytearray, packed))
+        self._insert_rows("item", "(?, ?, ?)", ids, crcs, packed)
         modes, times, contents = plain.summarise_all(packed, items.summarise)
-        folded = [0 if (bare := items.fold(name)) == name else bytearray(bare) for name in names]
-        row = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, nullif(?, 0))"
-        columns = map(bytearray, names), modes, sizes, times, contents, ids, folded
+        folded = [None if (bare := items.fold(name)) == name else bare for name in names]
+        row = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)"
+        columns = names, modes, sizes, times, contents, ids, folded
         self._insert_rows("version", row, self._folders_of_new, *columns)
         self._last_item = ids[-1]
         self._new.clear()
@@ -212,7 +221,7 @@ class SeriesWriter:
             self._db.execute(f"INSERT OR FAIL INTO {table} VALUES {rows}", some)
 
     def _value(self, query: str, *parameters: object) -> int:
-        row = self._db.execute(query, parameters).fetchone()
+        row = self._db.execute(query, parameters).get
         if row is None:
-            raise sqlite3.DatabaseError("a series is missing")
-        return int(row[0])
+            raise apsw.CorruptError("a series is missing")
+        return int(row)

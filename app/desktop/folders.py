@@ -1,12 +1,16 @@
 """Where Haypile and Borg keep their state."""
 
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
 from app.errors import HaypileError, Reason
+
+COPIES = "copies"
+"""The folder in memory for files that were opened from a backup."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class Folders:
     cache_home: Path
     state_home: Path
     runtime: Path
+    memory: Path
+    """For decrypted content, which must reach no disk."""
 
     @classmethod
     def from_environment(cls) -> "Folders":
@@ -30,6 +36,7 @@ class Folders:
             xdg.user_cache_path,
             xdg.user_state_path,
             Path(runtime, "haypile") if runtime else xdg.user_state_path / "haypile" / "run",
+            Path(runtime, "haypile") if runtime else Path(f"/dev/shm/haypile-{os.getuid()}"),
         )
 
     @property
@@ -64,8 +71,8 @@ class Folders:
         return self.cache / "catalog"
 
     @property
-    def copies(self) -> Path:
-        return self.cache / "copies"
+    def names(self) -> Path:
+        return self.data / "names"
 
     @property
     def mounts(self) -> Path:
@@ -74,12 +81,6 @@ class Folders:
     def mount_claim(self, plan_id: str) -> Path:
         """Holds the id of the process that serves a mount, which keeps it locked."""
         return self.state / "locks" / f"mount-{plan_id}"
-
-    def catalog(self, repository_id: str) -> Path:
-        return self.catalogs / f"{repository_id}.db"
-
-    def seen(self, repository_id: str, plan_id: str) -> Path:
-        return self.catalogs / f"{repository_id}-{plan_id}.seen"
 
     def lock(self, repository_id: str) -> Path:
         return self.state / "locks" / repository_id
@@ -92,6 +93,14 @@ def private_folder(folder: Path) -> Path:
     except OSError as error:
         raise state_unwritable(folder, error) from None
     return folder
+
+
+def folder_in_memory(folders: Folders, name: str) -> Path:
+    """Anybody may write in /dev/shm, so a folder that is there already may be somebody else's."""
+    status = os.lstat(private_folder(folders.memory))
+    if status.st_uid != os.geteuid() or not stat.S_ISDIR(status.st_mode):
+        raise state_unwritable(folders.memory, PermissionError("It belongs to another user"))
+    return private_folder(folders.memory / name)
 
 
 def state_unwritable(path: Path, error: Exception) -> HaypileError:

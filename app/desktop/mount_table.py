@@ -5,9 +5,11 @@ import functools
 import os
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from app.model.paths import is_within, parents
+from app.rules.mount_names import MOUNT_KIND
 
 _KERNEL = {
     *("proc", "sysfs", "devtmpfs", "devpts", "cgroup", "cgroup2", "securityfs", "debugfs"),
@@ -15,7 +17,33 @@ _KERNEL = {
     *("autofs", "efivarfs", "selinuxfs", "nsfs", "rpc_pipefs", "nfsd"),
 }
 _NETWORK = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "ceph", "9p", "afs", "vboxsf", "virtiofs"}
-_WITHOUT_INODES = {"vfat", "msdos", "exfat"}
+_WITHOUT_CHANGE_TIMES = {"vfat", "msdos", "exfat"}
+VAULTS = {
+    *("ecryptfs", "fuse.gocryptfs", "fuse.cryfs", "fuse.encfs", "fuse.securefs"),
+    *("fuse.fuse-nio-adapter", "fuse.cryptomator"),
+}
+_LOCAL_THROUGH_FUSE = {
+    *("fuse.mergerfs", "fuse.bindfs", "fuse.unionfs", "fuse.unionfs-fuse", "fuse.mhddfs"),
+    *("fuse.fuse-overlayfs", "fuse.ext4", "fuse.lklfuse", "fuse.zfs", "fuse.exfat"),
+}
+# Other ways to data that lies elsewhere: the desktop's, and images, archives and backups.
+_VIEWS = {
+    *("fuse.gvfsd-fuse", "fuse.portal", "fuse.kio-fuse", "fuse.lxcfs", "fuse.doc"),
+    *("iso9660", "squashfs", "erofs", "fuse.fuseiso", "fuse.snapfuse", "fuse.squashfuse"),
+    *("fuse.squashfuse_ll", "fuse.gocryptfs-reverse", "fuse.borgfs", "fuse.restic", MOUNT_KIND),
+}
+_BACKUP_PROGRAMS = (b"borgfs", b"restic")
+
+
+class Nature(Enum):
+    """What a mount inside a source means for a backup."""
+
+    LOCAL = auto()
+    VAULT = auto()
+    """Decrypted data that is encrypted on the disk."""
+    SHARE = auto()
+    """Also any FUSE file system that we do not know, and an automount that is idle."""
+    PSEUDO = auto()
 
 
 @dataclass(frozen=True)
@@ -23,15 +51,27 @@ class MountEntry:
     folder: bytes
     kind: str
     source: bytes
+    is_read_only: bool = False
 
     @property
     def is_local(self) -> bool:
-        """`fuseblk` is a disk driven from user space, such as NTFS, and so is local."""
+        """Whether it never hangs. `fuseblk` is a disk driven from user space, such as NTFS."""
         return self.kind not in _KERNEL | _NETWORK and self.kind.partition(".")[0] != "fuse"
 
     @property
-    def has_stable_inodes(self) -> bool:
-        return self.is_local and self.kind not in _WITHOUT_INODES and self.kind != "fuseblk"
+    def nature(self) -> Nature:
+        kind = self.kind
+        if kind in VAULTS:
+            return Nature.VAULT
+        # An AppImage's mount is named after its file.
+        is_image = self.is_read_only and (kind == "udf" or kind.lower().endswith(".appimage"))
+        is_backup = kind == "fuse" and self.source.startswith(_BACKUP_PROGRAMS)
+        if kind in _VIEWS or kind in _KERNEL - {"autofs"} or is_image or is_backup:
+            return Nature.PSEUDO
+        # bindfs, unless told a name, gives only the folder that it shows.
+        shows_a_folder = kind == "fuse" and self.source.startswith(b"/")
+        is_local = self.is_local or kind in _LOCAL_THROUGH_FUSE or shows_a_folder
+        return Nature.LOCAL if is_local else Nature.SHARE
 
 
 def _unescaped(field: bytes) -> bytes:
@@ -46,7 +86,9 @@ class MountTable:
             kind, source = fields[fields.index(b"-") + 1 :][:2]
             folder = _unescaped(fields[4])
             # A later mount hides an earlier one.
-            self.entries[folder] = MountEntry(folder, os.fsdecode(kind), _unescaped(source))
+            self.entries[folder] = MountEntry(
+                folder, os.fsdecode(_unescaped(kind)), _unescaped(source), fields[5][:2] == b"ro"
+            )
 
     def holding(self, path: bytes) -> MountEntry:
         for folder in (path, *parents(path)):
@@ -54,12 +96,42 @@ class MountTable:
                 return self.entries[folder]
         return MountEntry(b"/", "unknown", b"")  # Inside a chroot.
 
+    def is_mounted(self, folder: bytes) -> bool:
+        return folder in self.entries and self.entries[folder].kind != "autofs"
+
     def relied_on_by(self, path: bytes) -> list[bytes]:
-        """The mount that holds the path, and the local ones below it."""
-        below = (
-            e.folder for e in self.entries.values() if e.is_local and is_within(e.folder, path)
-        )
+        """The mount that holds the path, and the disks below it."""
+        disks = (e.folder for e in self.entries.values() if e.nature is Nature.LOCAL)
+        below = (folder for folder in disks if is_within(folder, path))
         return sorted({self.holding(path).folder, *below} - {b"/"})
+
+    def has_change_times(self, entry: MountEntry) -> bool:
+        """Whether inodes stay, and every change moves a time that no program can set back."""
+        if entry.kind in ("nfs", "nfs4"):
+            return True
+        if entry.kind == "fuseblk":
+            return bool(_attribute(entry.folder, "system.ntfs_attrib"))  # Only ntfs-3g has it.
+        if entry.is_local:
+            return entry.kind not in _WITHOUT_CHANGE_TIMES
+        shown = [self.holding(folder) for folder in _folders_shown_by(entry)]
+        return bool(shown) and all(e.is_local and self.has_change_times(e) for e in shown)
+
+
+def _folders_shown_by(entry: MountEntry) -> list[bytes]:
+    """For file systems that pass inodes and times through."""
+    if entry.kind == "fuse.gocryptfs" and entry.source.startswith(b"/"):
+        return [entry.source]
+    if entry.kind == "fuse.mergerfs":
+        branches = _attribute(entry.folder + b"/.mergerfs", "user.mergerfs.branches").split(b":")
+        return [each.rpartition(b"=")[0] for each in branches if each.startswith(b"/")]
+    return []
+
+
+def _attribute(path: bytes, name: str) -> bytes:
+    try:
+        return os.getxattr(path, name)
+    except OSError:
+        return b""
 
 
 def file_system_identity(entry: MountEntry) -> bytes:

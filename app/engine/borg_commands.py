@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from borg import archiver
-from borg.helpers import Location
+from borg.helpers import Location, Manifest
+from borg.repository import Repository
 
 from app.borg import ssh
 from app.borg.tasks import CreateRepository, Repo, RunBorg
-from app.engine import patches
+from app.engine import local_key, patches
 from app.engine.holders import Holders
 from app.engine.remote.connection import connect
 from app.engine.session import LOCK_WAIT, require_same_repository, when_unlocked
@@ -53,6 +54,10 @@ def create_repository(task: CreateRepository) -> None:
     Location.canonical_path = lambda _: place
     mode = "none" if task.password is None else "repokey"
     run_borg("init", f"--encryption={mode}", "--", os.fsdecode(task.folder))
+    if task.password is not None:
+        with Repository(os.fsdecode(task.folder), lock=False) as repository:
+            _, key = Manifest.load(repository, Manifest.NO_OPERATION_CHECK)
+            local_key.remember(task.folders, repository.id_str, task.password, key)
 
 
 def run_for_user(task: RunBorg) -> int:

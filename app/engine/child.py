@@ -130,6 +130,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.losses.run import count_losses
 
             return count_losses(task, link)
+        case tasks.RecordWarning():
+            from app.engine.losses.record import record_warning
+
+            record_warning(task, link)
         case tasks.Measure():
             from app.engine.source.survey import measure
 
@@ -150,6 +154,10 @@ def _run(task: object, link: Link) -> object:  # noqa: C901 (a table)
             from app.engine.key_care import care_for_key
 
             return care_for_key(task, link)
+        case tasks.DeriveLocalKey():
+            from app.engine.key_care import derive_local_key
+
+            return derive_local_key(task, link)
         case tasks.LoadPassword():
             from app.desktop import keyring
 

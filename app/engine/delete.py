@@ -96,7 +96,7 @@ def _tell_of(names: list[str], link: Link) -> None:
 
 def _update_catalog(task: DeleteBackups, session: Session, link: Link) -> None:
     repo = task.repo
-    with contextlib.closing(SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)) as writer:
+    with contextlib.closing(SeriesWriter(repo.local.catalog, task.plan_id)) as writer:
         reconcile(writer, repo, session, task.plan_id)
     link.send(CatalogChanged(repo.id))
 

@@ -4,7 +4,7 @@ import contextlib
 from typing import Any
 
 from app.borg.tasks import Contents, Examine
-from app.engine.index import DAMAGE, archives_of, load_archive
+from app.engine.index import DAMAGE, archives_of, last_made_first, load_archive
 from app.engine.link import Link
 from app.engine.session import Session, open_session, patience
 from app.model.archive import FOREIGN_SERIES, Comment, series_of
@@ -14,7 +14,7 @@ def examine(task: Examine, link: Link) -> Contents:
     with open_session(task.repo, patience(link)) as session:
         ours = {series_of(name) for name in session.manifest.archives} - {FOREIGN_SERIES}
         plans = {
-            series: _newest_comment(session, archives)
+            series: _newest_comment(session, last_made_first(session, archives))
             for series in sorted(ours)
             if (archives := archives_of(session, series))
         }

@@ -1,15 +1,16 @@
 """Brings the catalog into line with the repository, whoever wrote to it."""
 
 import contextlib
+import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import msgpack
 from borg.archive import Archive
-from borg.crypto.low_level import IntegrityError
+from borg.crypto.low_level import CryptoError, IntegrityError
 from borg.helpers import Error, ignore_invalid_archive_tam
 
 from app.borg import on_disk
@@ -17,11 +18,12 @@ from app.borg.tasks import Index, Repo
 from app.catalog.sorter import ItemSorter
 from app.catalog.writer import SeriesWriter
 from app.engine.link import Link
+from app.engine.repair.reading import stored_chunk
 from app.engine.session import Session, open_session, patience
 from app.errors import HaypileError, Reason
 from app.events import CatalogChanged, Phase, Progress
 from app.model.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
-from app.model.backup import Backup
+from app.model.backup import Backup, microseconds
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,27 @@ def archives_of(session: Session, series: str) -> list[Any]:
     """Newest first, without checkpoints."""
     archives = session.manifest.archives.list(sort_by=["ts"], reverse=True)
     return [a for a in archives if series_of(a.name) == series and not is_checkpoint(a.name)]
+
+
+def last_made_first(session: Session, archives: list[Any]) -> list[Any]:
+    """By the order in their comments. Their dates may come from a wrong clock."""
+    orders = {info.id: microseconds(info.ts) for info in archives}
+    if len(archives) > 1 and series_of(archives[0].name) != FOREIGN_SERIES:
+        for archive_id, stored in zip(orders, _fetch_all(session, list(orders)), strict=False):
+            with contextlib.suppress(*DAMAGE, CryptoError):
+                record = msgpack.unpackb(session.key.decrypt(archive_id, stored), raw=True)
+                orders[archive_id] = (
+                    int(json.loads(record[b"comment"])["order"]) or orders[archive_id]
+                )
+    return sorted(archives, key=lambda info: orders[info.id], reverse=True)
+
+
+def _fetch_all(session: Session, chunk_ids: list[bytes]) -> Iterator[bytes]:
+    """A server is asked for all at once. One that is lost gives nothing."""
+    try:
+        return iter(list(session.repository.get_many(chunk_ids)))
+    except (*DAMAGE, OSError):
+        return (stored_chunk(session.repository, chunk_id) or b"" for chunk_id in chunk_ids)
 
 
 def load_archive(session: Session, name: str) -> Any:
@@ -68,8 +91,8 @@ def index(task: Index, link: Link) -> None:
 
 def index_missing(repo: Repo, session: Session, series: str, link: Link) -> None:
     """An archive that cannot be read holds up no other, and is reported at the end."""
-    with contextlib.closing(SeriesWriter(repo.folders.catalog(repo.id), series)) as writer:
-        missing = _in_order(reconcile(writer, repo, session, series))
+    with contextlib.closing(SeriesWriter(repo.local.catalog, series)) as writer:
+        missing = _in_order(last_made_first(session, reconcile(writer, repo, session, series)))
         total = len(archives_of(session, series))
         unreadable = None
         for done, info in enumerate(missing, start=total - len(missing)):

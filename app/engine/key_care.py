@@ -21,7 +21,8 @@ from borg.item import EncryptedKey
 
 from app.borg.key_tasks import ChangePassword, ExportKey, ImportKey, KeyTask
 from app.borg.parity_folder import ParityFolder
-from app.borg.tasks import Repo
+from app.borg.tasks import DeriveLocalKey, Repo
+from app.engine import local_key
 from app.engine.link import Link
 from app.engine.session import open_repository, patience
 from app.errors import HaypileError, Reason
@@ -32,24 +33,29 @@ _MAX_ITERATIONS = 10_000_000
 
 def care_for_key(task: KeyTask, link: Link) -> object:
     if isinstance(task, ExportKey):
-        return _export(task, link)
+        return _open_key(task.repo, link)[0]
     if isinstance(task, ImportKey):
         return _import(task, link)
     _change_password(task, link)
     return None
 
 
-def _export(task: ExportKey, link: Link) -> ExportedKey:
+def derive_local_key(task: DeriveLocalKey, link: Link) -> bytes:
+    repo, key = task.repo, _open_key(task.repo, link)[1]
+    local_key.remember(repo.folders, repo.id, repo.password, key)
+    return local_key.derive(key)
+
+
+def _open_key(repo: Repo, link: Link) -> tuple[ExportedKey, Any]:
     """It takes no lock, so that nobody has to wait for the first backup to end."""
-    repo = task.repo
     with open_repository(repo, patience(link), exclusive=False, lock=False) as repository:
-        stored = _stored(repository)
+        stored, key = _stored(repository), KeyfileKey(repository)
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.folder)
-        if _opening(KeyfileKey(repository), stored.encrypted, [repo.password or ""]) is None:
+        if _opening(key, stored.encrypted, [repo.password or ""]) is None:
             reason = Reason.PASSWORD_NEEDED if repo.password is None else Reason.PASSWORD_WRONG
             raise HaypileError(reason, repo.folder)
-        return stored
+        return stored, key
 
 
 def _import(task: ImportKey, link: Link) -> ImportedKey:
@@ -80,8 +86,8 @@ def _change_password(task: ChangePassword, link: Link) -> None:
     # Finishing a change that was cut short must not depend on a lock.
     with open_repository(repo, waiting, exclusive=False, lock=False) as repository:
         stored = _stored(repository)
-        if stored and _opening(KeyfileKey(repository), stored.encrypted, [task.new]):
-            _refresh_copy(repo)
+        if stored and _opening(key := KeyfileKey(repository), stored.encrypted, [task.new]):
+            _refresh_copies(repo, key, task.new)
             return
     with open_repository(repo, waiting, exclusive=True) as repository:
         stored = _stored(repository)
@@ -151,10 +157,11 @@ def _write(key: Any, repo: Repo, repository: Any, password: str) -> None:
         key.repository_id = repository.id
         target = key.get_existing_or_new_target(SimpleNamespace(location=repository._location))
     key.save(target, Passphrase(password))
-    _refresh_copy(repo)
+    _refresh_copies(repo, key, password)
 
 
-def _refresh_copy(repo: Repo) -> None:
-    """Parity keeps a copy of the key, which the old password would still open."""
+def _refresh_copies(repo: Repo, key: Any, password: str) -> None:
+    """Parity and this computer keep keys, which the old password would still open."""
+    local_key.remember(repo.folders, repo.id, password, key)
     if not repo.server:
         ParityFolder(repo.folder).refresh_config()

@@ -15,7 +15,7 @@ from borg.repository import Repository
 
 from app.borg import on_disk
 from app.borg.tasks import Repo
-from app.engine import patches
+from app.engine import local_key, patches
 from app.engine.holders import Holders
 from app.engine.link import Link
 from app.engine.local_index import has_lost_commit, load_index
@@ -119,6 +119,8 @@ def open_session(
                 Reason.DESTINATION_REPLACED, repo.folder, detail="no longer encrypted"
             )
         when_unlocked(lambda: assert_secure(repository, manifest, LOCK_WAIT), while_waiting)
+        if repo.has_key and repo.local_key != local_key.derive(key):
+            local_key.remember(repo.folders, repo.id, repo.password, key)
         session = Session(repository, manifest, key)
         if writing:
             session.cache = stack.enter_context(

@@ -31,6 +31,12 @@ class Status:
 
 def lstat(name: bytes, folder: int = ...) -> Status: ...
 def fstat(descriptor: int) -> Status: ...
+def birth_time(path: bytes) -> int | None:
+    """In nanoseconds. None where the file system does not tell."""
+
+def expose_mapped_writes(descriptor: int) -> None:
+    """Has the kernel write the file out. Only then does a write through `mmap` move its times."""
+
 def names_in(folder: int, most: int) -> set[bytes]:
     """Of a freshly opened folder. It stops soon after it has more than `most`."""
 
@@ -50,10 +56,12 @@ def read_small(
     names: Iterable[bytes],
     largest: int,
     room: int,
+    unwanted: bytes,
     before_disk: Callable[[], None],
     extras_of: Callable[[bytes, Status, int], _T],
 ) -> list[tuple[Status, bytes, _T | None]]:
-    """Ends before the first that is no regular file, too large or unreadable, or that changes.
+    """Ends before the first that is no regular file, too large or unreadable, that changes, is
+    dated before 1970 or after 2255, or begins with `unwanted`.
     All together are at most `room` bytes, however they have grown since they were listed.
 
     The disk is asked for all that are not in the page cache at once, so they may all be open

@@ -10,7 +10,7 @@ import os
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromString, PyBytes_FromStringAndSize
 from libc.errno cimport EINTR, EPERM, errno
 from libc.stdint cimport uint64_t
-from libc.string cimport strcmp
+from libc.string cimport memcmp, strcmp
 from posix.fcntl cimport AT_SYMLINK_NOFOLLOW, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY
 from posix.stat cimport S_ISREG, fstat as c_fstat, fstatat, futimens, struct_stat
 from posix.time cimport timespec
@@ -20,6 +20,8 @@ from posix.unistd cimport close, write
 cdef extern from "<fcntl.h>" nogil:
     enum: O_CLOEXEC, O_NOATIME, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK
     enum: POSIX_FADV_DONTNEED, POSIX_FADV_WILLNEED
+    enum: SYNC_FILE_RANGE_WAIT_BEFORE, SYNC_FILE_RANGE_WRITE
+    int sync_file_range(int, long long, long long, unsigned int)
     int openat(int, const char *, int, ...)
     int posix_fadvise(int, long long, long long, int)
 
@@ -35,6 +37,16 @@ cdef extern from "<stdio.h>" nogil:
 
 cdef extern from "<unistd.h>" nogil:
     int unlinkat(int, const char *, int)
+
+cdef extern from "<sys/stat.h>" nogil:
+    enum: STATX_BTIME
+    struct statx_timestamp:
+        long long tv_sec
+        unsigned int tv_nsec
+    struct statx_result "statx":
+        unsigned int stx_mask
+        statx_timestamp stx_btime
+    int statx(int, const char *, int, unsigned int, statx_result *)
 
 cdef extern from "<sys/uio.h>" nogil:
     enum: RWF_NOWAIT
@@ -115,6 +127,19 @@ def fstat(int descriptor):
         if errno != EINTR:
             _fail()
     return status
+
+
+def birth_time(bytes path not None):
+    cdef statx_result found
+    if statx(-100, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &found):
+        _fail()
+    if found.stx_mask & STATX_BTIME and found.stx_btime.tv_sec:
+        return <object>found.stx_btime.tv_sec * <object>BILLION + found.stx_btime.tv_nsec
+
+
+cpdef void expose_mapped_writes(int descriptor) noexcept:
+    with nogil:
+        sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE)
 
 
 def names_in(int folder, Py_ssize_t most):
@@ -200,6 +225,9 @@ cdef class _SmallFile:
             return False
         if not S_ISREG(self.status.raw.st_mode) or not 0 <= self.status.raw.st_size <= largest:
             return False
+        if not (_is_usual(self.status.raw.st_mtim) and _is_usual(self.status.raw.st_ctim)):
+            return False
+        expose_mapped_writes(self.descriptor)
         flags[0] = 0
         ioctl(self.descriptor, FS_IOC_GETFLAGS, flags)
         flags[0] &= FS_APPEND_FL | FS_COMPR_FL | FS_IMMUTABLE_FL | FS_NODUMP_FL
@@ -224,6 +252,10 @@ cdef class _SmallFile:
                 posix_fadvise(self.descriptor, 0, 0, POSIX_FADV_DONTNEED)
         return self.count == self.status.raw.st_size
 
+    cdef bint starts_with(self, bytes start) noexcept:
+        cdef Py_ssize_t size = len(start)
+        return self.count >= size and not memcmp(<char *>self.data, <char *>start, size)
+
     cdef bint end_unchanged(self) noexcept:
         cdef struct_stat after
         cdef struct_stat *before = &self.status.raw
@@ -237,7 +269,10 @@ cdef class _SmallFile:
         )
 
 
-def read_small(int folder, names, Py_ssize_t largest, Py_ssize_t room, before_disk, extras_of):
+def read_small(
+    int folder, names, Py_ssize_t largest, Py_ssize_t room, bytes unwanted not None,
+    before_disk, extras_of,
+):
     cdef _SmallFile file
     cdef list begun = [], whole = []
     for name in names:
@@ -248,14 +283,20 @@ def read_small(int folder, names, Py_ssize_t largest, Py_ssize_t room, before_di
         if not file.read(RWF_NOWAIT):  # Not cached, or the file system will not tell.
             before_disk()
             posix_fadvise(file.descriptor, 0, 0, POSIX_FADV_WILLNEED)
-        elif not file.end_unchanged():
+        elif not file.end_unchanged() or file.starts_with(unwanted):
             break
         begun.append(file)
     for file in begun:
         if file.descriptor >= 0 and not (file.read(0) and file.end_unchanged()):
             break
+        if file.starts_with(unwanted):
+            break
         whole.append((file.status, file.data, file.extras))
     return whole
+
+
+cdef inline bint _is_usual(timespec time) noexcept:
+    return 0 <= time.tv_sec < 9 * <long long>BILLION
 
 
 cdef inline bint _differ(timespec one, timespec other) noexcept:

@@ -5,9 +5,11 @@ import re
 import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from app.model import codec
 from app.model.backup import Backup, Root
+from app.model.mass_change import MassChange
 from app.model.origin import Origin
 from app.model.paths import at_most
 from app.model.plan import Settings
@@ -48,21 +50,31 @@ class Comment:
     added: int | None = None
     pinned: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
+    order: int = 0
+    mounts: tuple[bytes, ...] = ()
+    absent: tuple[bytes, ...] = ()
+    inconsistent: tuple[bytes, ...] = ()
+    unsettled: tuple[bytes, ...] = ()
+    warning: MassChange | None = None
+    """One that nobody had answered."""
 
     @classmethod
     def of_run(
-        cls,
-        settings: Settings,
-        roots: tuple[Root, ...],
-        notes: list[FileNote],
-        added: int,
-        pinned: tuple[str, ...] = (),
-        origin: Origin | None = None,
+        cls, settings: Settings, roots: tuple[Root, ...], notes: list[FileNote], **more: Any
     ) -> "Comment":
-        roots += tuple(Root(each.path, each.path) for each in settings.commands.outputs)
-        complete = all(note.kind is not NoteKind.SOURCE_MISSING for note in notes)
-        gaps = at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall))
-        return cls(settings, roots, complete, gaps, added, pinned, origin or Origin())
+        def noted(kind: NoteKind) -> tuple[bytes, ...]:
+            return tuple(note.path for note in notes if note.kind is kind)[:MAX_GAPS]
+
+        return cls(
+            settings,
+            roots + tuple(Root(each.path, each.path) for each in settings.commands.outputs),
+            complete=not noted(NoteKind.SOURCE_MISSING),
+            gaps=at_most(MAX_GAPS, (note.path for note in notes if note.kind.is_shortfall)),
+            absent=noted(NoteKind.MOUNT_ABSENT),
+            inconsistent=noted(NoteKind.INCONSISTENT),
+            unsettled=noted(NoteKind.CHANGED_WHILE_READ),
+            **more,
+        )
 
     def describe(self, archive_id: str, name: str, time: datetime, files: int, size: int) -> Backup:
         return Backup(
@@ -77,6 +89,11 @@ class Comment:
             self.complete,
             computer=self.origin.computer,
             home=self.origin.real_home,
+            order=self.order if 0 < self.order < 2**63 else 0,
+            mounts=self.mounts,
+            absent=self.absent,
+            inconsistent=self.inconsistent,
+            unsettled=self.unsettled,
         )
 
     def to_text(self) -> str:

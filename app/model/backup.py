@@ -1,10 +1,16 @@
 """A stored backup, and what browsing it shows. Every path is absolute."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from app.model.paths import is_within
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def microseconds(time: datetime) -> int:
+    return (time - EPOCH) // timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,22 @@ class Backup:
     """The id of the computer that made it, where known."""
     home: bytes = b""
     """That computer's home folder, as the backup stores it."""
+
+    order: int = 0
+    """Rises with each backup in a repository, whatever the clock says. 0 where it is unknown."""
+    mounts: tuple[bytes, ...] = ()
+    """The mount points that its sources relied on."""
+    absent: tuple[bytes, ...] = ()
+    """Of the gaps, the mounts inside a source that were away."""
+    inconsistent: tuple[bytes, ...] = ()
+    """Of the gaps, the databases and stores that it holds, but not as of one moment."""
+    unsettled: tuple[bytes, ...] = ()
+    """Other files that changed while they were read."""
+
+    @property
+    def made(self) -> tuple[int, datetime, str]:
+        """Sorts a destination's backups in the order of their making."""
+        return self.order or microseconds(self.time), self.time, self.name
 
     def covers(self, path: bytes) -> bool:
         """Whether the path would be in this backup, had it existed."""

@@ -7,8 +7,9 @@ from datetime import datetime
 @dataclass(frozen=True)
 class Losses:
     deleted: int = 0
+    """Or emptied, or overwritten with the same contents as many others."""
     scrambled: int = 0
-    """Rewritten into data that no longer compresses, under the same name or a longer one."""
+    """Rewritten into noise, wholly or in part, under the same name or a longer one."""
 
     def __add__(self, other: "Losses") -> "Losses":
         return Losses(self.deleted + other.deleted, self.scrambled + other.scrambled)
@@ -21,6 +22,13 @@ class Losses:
     @property
     def total(self) -> int:
         return self.deleted + self.scrambled
+
+
+@dataclass(frozen=True)
+class SourceLosses:
+    losses: Losses
+    files: int
+    """That the source had."""
 
 
 @dataclass(frozen=True)

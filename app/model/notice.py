@@ -7,12 +7,14 @@ from enum import StrEnum
 from app.errors import Problem
 from app.model.mass_change import MassChange
 from app.model.plan import Destination, Plan
+from app.model.status import LackedMount
 
 
 class NoticeKind(StrEnum):
     FAILED = "failed"
     SOURCE_MISSING = "source-missing"
     FILES_SKIPPED = "files-skipped"
+    MOUNT_LACKED = "mount-lacked"
     PRUNING_FAILED = "pruning-failed"
     DAMAGED = "damaged"
     CHECK_FAILED = "check-failed"
@@ -48,6 +50,7 @@ class Notice:
     amount: int = 0
     """The files skipped, the days without a backup, or the bytes left."""
     change: MassChange | None = None
+    mount: LackedMount | None = None
 
 
 @dataclass(frozen=True)

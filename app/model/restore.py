@@ -28,6 +28,10 @@ class RestoreRequest:
     target: bytes | None
     """None restores in place."""
     existing: Existing = Existing.KEEP_BOTH
+    without_disk: bool = False
+    """Also writes into mount points whose disk or vault is not there."""
+    from_nearest: bool = False
+    """What a nearer destination has unchanged comes from there."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Placement:
     target: bytes
     base: bytes | None = None
     """In place but in another home folder: how far symbolic links are followed."""
+    older: tuple[tuple[str, bytes], ...] = ()
+    """Paths below it of which this backup has no sound copy, each after a backup that has."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +59,18 @@ class RestorePreview:
     space_needed: int
     space_free: int
     missing: tuple[FileNote, ...]
+    absent_mounts: tuple[bytes, ...] = ()
+    """Mount points that it would write into, and leaves alone."""
+    remarks: tuple[FileNote, ...] = ()
 
     @property
     def fits(self) -> bool:
         return self.space_needed <= self.space_free
+
+    def needs_a_look(self, request: RestoreRequest) -> bool:
+        """Whether it is other than the picks suggest, as when one brings a whole Git repository."""
+        is_wider = not {each.path for each in self.placements} <= {p.path for p in request.picks}
+        return bool(is_wider or self.absent_mounts)
 
 
 @dataclass(frozen=True)

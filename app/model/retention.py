@@ -20,6 +20,7 @@ class Keep(StrEnum):
     MONTHLY = "monthly"
     OLDEST = "oldest"
     LAST_GOOD_COPY = "last-good-copy"
+    DELETED_FILE = "deleted-file"
     SOURCE_MISSING = "source-missing"
     MASS_CHANGE = "mass-change"
     EVERYTHING = "everything"

@@ -1,5 +1,6 @@
 """One plan at one destination, once, and how it ended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -29,7 +30,12 @@ class NoteKind(StrEnum):
     SKIPPED = "skipped"
     SOURCE_MISSING = "source-missing"
     CHANGED_WHILE_READ = "changed-while-read"
+    INCONSISTENT = "inconsistent"
+    """A database or the like, which never held still long enough to be read as of one moment."""
     MOUNT_LEFT_OUT = "mount-left-out"
+    MOUNT_UNDECIDED = "mount-undecided"
+    """A share or a vault inside a source, which the user has neither added nor excluded."""
+    MOUNT_ABSENT = "mount-absent"
 
     NOT_RESTORED = "not-restored"
     DAMAGED = "damaged"
@@ -41,6 +47,18 @@ class NoteKind(StrEnum):
     EXISTING_SKIPPED = "existing-skipped"
     PROTECTED = "protected"
     """Live state of Haypile or Borg, which a restore leaves alone."""
+    FROM_OLDER_BACKUP = "from-older-backup"
+    """The chosen backup has no sound copy. Its detail names the backup that had one."""
+    NEEDS_DISK = "needs-disk"
+    """Its path is a mount point at which nothing is mounted."""
+    IN_USE = "in-use"
+    """Not replaced, because a program has it open. The restored copy is beside it."""
+    REPLACED_KEPT = "replaced-kept"
+    """There is no trash there. Its path is the name that the replaced file has now."""
+    MADE_PRIVATE = "made-private"
+    """A folder that gave others more access than it had in the backup."""
+    LINK_NOT_MADE = "link-not-made"
+    """A hard link came back as a copy."""
     OWNER_NOT_SET = "owner-not-set"
     ATTRIBUTES_NOT_SET = "attributes-not-set"
 
@@ -52,12 +70,24 @@ class NoteKind(StrEnum):
     LIST_DAMAGED = "list-damaged"
     """Its path is a backup's name."""
 
+    NAMES_LOCKED = "names-locked"
+    """Stands for the notes on stored files, which need the password. Its detail counts them."""
+
+    @property
+    def is_about_mount(self) -> bool:
+        return self in (NoteKind.MOUNT_UNDECIDED, NoteKind.MOUNT_ABSENT)
+
     @property
     def is_shortfall(self) -> bool:
         """Whether the run did less than was asked."""
         return self in {
             NoteKind.SKIPPED,
             NoteKind.SOURCE_MISSING,
+            NoteKind.INCONSISTENT,
+            NoteKind.MOUNT_UNDECIDED,
+            NoteKind.MOUNT_ABSENT,
+            NoteKind.NEEDS_DISK,
+            NoteKind.IN_USE,
             NoteKind.NOT_RESTORED,
             NoteKind.DAMAGED,
             NoteKind.NOT_IN_BACKUP,
@@ -70,6 +100,26 @@ class FileNote:
     kind: NoteKind
     path: bytes
     detail: str = ""
+
+
+_NAMING_NO_STORED_FILE = {
+    NoteKind.SKIPPED,
+    NoteKind.SOURCE_MISSING,
+    NoteKind.MOUNT_LEFT_OUT,
+    NoteKind.MOUNT_UNDECIDED,
+    NoteKind.MOUNT_ABSENT,
+    NoteKind.NEEDS_DISK,
+    NoteKind.LIST_DAMAGED,
+    NoteKind.NAMES_LOCKED,
+}
+
+
+def split_notes(notes: Sequence[FileNote]) -> tuple[tuple[FileNote, ...], tuple[FileNote, ...]]:
+    """Those that may lie in clear, with a stand-in for the others, and those others."""
+    public = tuple(note for note in notes if note.kind in _NAMING_NO_STORED_FILE)
+    private = tuple(note for note in notes if note.kind not in _NAMING_NO_STORED_FILE)
+    stand_in = FileNote(NoteKind.NAMES_LOCKED, b"", str(len(private)))
+    return (*public, stand_in) if private else public, private
 
 
 class Limit(StrEnum):
@@ -105,6 +155,10 @@ class Totals:
     stored: int = 0
     """Bytes that all backups at the destination take after a backup."""
     timing: Timing | None = None
+    trashed: int = 0
+    """Files and folders that a restore replaced, and moved to the trash."""
+    mounts: int = 0
+    """Of a backup's shortfalls, those that are mounts inside a source."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +176,10 @@ class Run:
     shortfalls: int = 0
     missing_sources: int = 0
     problem: Problem | None = None
+
+    @property
+    def skipped(self) -> int:
+        return self.shortfalls - self.totals.mounts
 
     @property
     def counts_as_backup(self) -> bool:

@@ -49,11 +49,28 @@ class Cause(StrEnum):
     OVERDUE = "attention.overdue"
     PRUNING_FAILED = "attention.pruning-failed"
     FILLING_UP = "attention.filling-up"
+    MOUNT_UNDECIDED = "attention.mount-undecided"
+    MOUNT_ABSENT = "attention.mount-absent"
     FILES_SKIPPED = "attention.files-skipped"
 
     @property
     def health(self) -> Health:
         return Health(self.value.partition(".")[0])
+
+
+@dataclass(frozen=True)
+class LackedMount:
+    """A mount inside a source that the last backup lacks."""
+
+    path: bytes
+    absent_since: datetime | None = None
+    """None for one that is there, and waits to be added or excluded."""
+    is_vault: bool = False
+    overdue: bool = False
+
+    @property
+    def needs_an_answer(self) -> bool:
+        return self.overdue or self.absent_since is None
 
 
 @dataclass(frozen=True)
@@ -84,6 +101,7 @@ class DestinationStatus:
     checking: bool = False
     """In this process. A check gives way, so it does not count as `working`."""
     mass_change: MassChange | None = None
+    mounts: tuple[LackedMount, ...] = ()
 
     @property
     def command_problem(self) -> Problem | None:
@@ -133,9 +151,17 @@ class PlanStatus:
         return next((each.mass_change for each in places if each.mass_change), None)
 
     @property
+    def mounts(self) -> tuple[LackedMount, ...]:
+        """A drive that is away has only old news of them."""
+        here = [each for each in self.destinations if each.present] or [
+            each for each in self.destinations if each.last_backup == self.last_backup
+        ]
+        return tuple({mount.path: mount for each in here for mount in each.mounts}.values())
+
+    @property
     def skipped_files(self) -> int:
         """The standing warning. The notes of `last_backup` name the files."""
-        return self.last_backup.shortfalls if self.last_backup else 0
+        return self.last_backup.skipped if self.last_backup else 0
 
 
 @dataclass(frozen=True)

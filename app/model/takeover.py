@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from app.model.mass_change import MassChange
 from app.model.origin import Origin
 from app.model.plan import Plan
 from app.model.run import Outcome, Run
@@ -16,6 +17,7 @@ class Takeover:
     missing_sources: tuple[bytes, ...]
     has_commands: bool
     """Whether the plan has commands that nobody has approved on this computer."""
+    mass_change: MassChange | None = None
 
     @property
     def is_restored(self) -> bool:

@@ -8,6 +8,7 @@ import time
 from app.borg import on_disk
 from app.borg.locks import RepositoryLock
 from app.borg.tasks import Index, Repo, Scope
+from app.catalog.local_files import LocalFiles
 from app.catalog.view import BackupsView
 from app.desktop import drives
 from app.errors import HaypileError, Reason
@@ -64,6 +65,10 @@ class Access:
         return None
 
     def repo(self, destination: Destination, may_prompt: bool = True) -> Repo:
+        return self._context.local_keys.for_repo(self.repo_for_borg(destination, may_prompt))
+
+    def repo_for_borg(self, destination: Destination, may_prompt: bool = True) -> Repo:
+        """Without the key to our own files."""
         repo = self.repo_as_it_is(destination, may_prompt)
         return pending_password.caught_up(self._context, destination, repo)
 
@@ -86,8 +91,11 @@ class Access:
         """The job can be stopped while this waits for the keyring's dialog or a hung disk."""
         return job.unless_stopped(lambda: self.repo(destination, may_prompt and not job.scheduled))
 
-    def scope(self, selection: Selection, source_mounts: tuple[bytes, ...] = ()) -> Scope:
-        return Scope(selection, self._context.folders, self.repositories(), source_mounts)
+    def scope(
+        self, selection: Selection, source_mounts: tuple[bytes, ...] = (), is_encrypted: bool = True
+    ) -> Scope:
+        folders = self._context.folders
+        return Scope(selection, folders, self.repositories(), source_mounts, is_encrypted)
 
     def repositories(self) -> tuple[bytes, ...]:
         """Every folder where one of our repositories may be."""
@@ -99,7 +107,13 @@ class Access:
         return tuple(folders)
 
     def view(self, plan: Plan, repository_id: str) -> BackupsView:
-        return BackupsView(self._context.folders.catalog(repository_id), series_for(plan))
+        return BackupsView(
+            lambda: self.local_files(plan.at(repository_id)).catalog, series_for(plan)
+        )
+
+    def local_files(self, destination: Destination) -> LocalFiles:
+        """Raises without the password."""
+        return self._context.local_keys.files(destination, lambda: self.repo(destination, False))
 
     def is_busy(self, repository_id: str) -> bool:
         return not RepositoryLock(self._context.folders.lock(repository_id)).is_free(exclusive=True)

@@ -22,6 +22,7 @@ from app.operations.hooks import Hooks
 from app.operations.mass_changes import MassChanges
 from app.operations.origin import origin_of
 from app.operations.reconnecting import run_reconnecting
+from app.operations.source_mounts import note_absent_mounts
 from app.operations.verify_findings import Findings
 
 Around = Callable[[RunningJob, Plan, Destination, Callable[[], RunDetails]], RunDetails]
@@ -88,12 +89,15 @@ class Backups:
         self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions
     ) -> Achieved:
         context, store = self._context, self._context.store
-        Findings(context).before_backup(destination)
+        findings, changes = Findings(context), MassChanges(context)
+        findings.before_backup(destination)
         repo = self._access.repo_for(job, destination)
-        scope = self._access.scope(plan.settings.selection, plan.source_mounts)
+        scope = self._access.scope(
+            plan.settings.selection, plan.source_mounts, destination.encrypted
+        )
         counter = f"rotation {plan.id} {repo.id}"
         rotation = store.preferences.get(counter, int, 0) if options.scheduled else 0
-        MassChanges(context).begin_watching(plan.id, repo.id)
+        changes.begin_watching(plan.id, repo.id)
         stored = run_reconnecting(
             job,
             BackUp(
@@ -106,19 +110,27 @@ class Backups:
                 rotation,
                 pinned=plan.pinned,
                 origin=origin_of(context, plan),
+                warning=changes.at(plan.id, repo.id),
+                damaged=findings.damaged_chunks(repo.id),
             ),
         )
+        findings.note_healed(repo.id, stored.healed)
+        note_absent_mounts(context, plan.id, repo.id, stored.notes)
         if options.scheduled:
             store.preferences.set(counter, rotation + 1)
 
         def remember(now: Plan) -> Plan:
             if now.settings.selection.sources == plan.settings.selection.sources:
-                now = replace(now, source_mounts=stored.source_mounts)
+                # The user, or the backup to another destination, may have changed them meanwhile.
+                before, after = set(plan.source_mounts), set(stored.source_mounts)
+                mounts = {*now.source_mounts, *(after - before)} - (before - after)
+                now = replace(now, source_mounts=tuple(sorted(mounts)))
             return now.changing(repo.id, partial(replace, folder=repo.folder))
 
         store.plans.update(plan.id, remember)
         context.publish(CatalogChanged(repo.id))
-        return Achieved(stored.totals, stored.notes, stored.name, _failed_output(stored.notes))
+        totals = replace(stored.totals, mounts=sum(n.kind.is_about_mount for n in stored.notes))
+        return Achieved(totals, stored.notes, stored.name, _failed_output(stored.notes))
 
 
 def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:

@@ -8,6 +8,7 @@ from functools import partial
 
 from app.borg.tasks import CompareWithDisk, ReadFile
 from app.catalog.view import BackupsView
+from app.desktop.folders import COPIES
 from app.errors import HaypileError, Reason
 from app.events import CatalogChanged, Job, JobKind
 from app.jobs import RunningJob
@@ -65,10 +66,10 @@ class Browse:
     def forget(self) -> None:
         """Delete every list of files, and the copies that were opened."""
         folders = self._context.folders
-        repositories = {path.stem for path in folders.catalogs.glob("*.db")}
+        repositories = {path.name.partition(".")[0] for path in folders.catalogs.glob("*.db*")}
         if any(map(self._access.is_busy, repositories)):
             raise HaypileError(Reason.DESTINATION_BUSY)
-        for folder in (folders.catalogs, folders.copies):
+        for folder in (folders.catalogs, folders.memory / COPIES):
             shutil.rmtree(folder, ignore_errors=True)
         for repository_id in repositories:
             self._context.publish(CatalogChanged(repository_id))
@@ -85,9 +86,8 @@ class Browse:
         def work(job: RunningJob) -> Comparison:
             scope = self._access.scope(selection, plan.source_mounts)
             backup_id = backup.id if backup else None
-            return job.run(
-                CompareWithDisk(scope, repository_id, series_for(plan), backup_id, limit)
-            )
+            catalog = self._access.local_files(plan.at(repository_id)).catalog
+            return job.run(CompareWithDisk(scope, catalog, series_for(plan), backup_id, limit))
 
         return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
 

@@ -59,7 +59,9 @@ class Connector:
             made = new_repository.create_on_server(place, secret, keep, self._context.folders)
             return _destination(made, made.repository_id or "", encrypt, home)
         undo.enter_context(forget)  # Only after the repository is gone.
-        repository_id = new_repository.create(place.folder, secret, keep, undo)
+        repository_id = new_repository.create(
+            place.folder, secret, keep, self._context.folders, undo
+        )
         return _destination(place, repository_id, encrypt, home)
 
     def connect(

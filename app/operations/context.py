@@ -8,6 +8,7 @@ from app.desktop.folders import Folders
 from app.desktop.shares import Shares
 from app.events import Event
 from app.jobs import Jobs
+from app.operations.local_keys import LocalKeys
 from app.operations.vault import Vault
 from app.store.store import Store
 
@@ -23,6 +24,7 @@ class Context:
         self.store = Store(folders.data / "settings.db")
         self.jobs = Jobs(folders, self.publish)
         self.passwords = Vault(folders, interactive)
+        self.local_keys = LocalKeys(folders, self.store, self.passwords)
         self.shares = Shares()
         self._listeners: list[Listener] = []
 

@@ -1,18 +1,24 @@
 """Which of a plan's destinations the user means, or is best read from."""
 
+import contextlib
 import os
 import posixpath
 from dataclasses import replace
+from datetime import datetime, timedelta
 
+from app.catalog.view import BackupsView
 from app.desktop.drives import is_plugged_in
 from app.desktop.shares import is_on_share
 from app.errors import HaypileError, Reason
 from app.model.plan import SUBFOLDER, Destination, Plan
 from app.model.run import Run
 from app.model.server import Location, Server
-from app.operations.access import Access
+from app.operations import places
+from app.operations.access import Access, series_for
 from app.operations.context import Context
 from app.rules.addresses import is_same_place
+
+_SIDE_BY_SIDE = timedelta(milliseconds=100)
 
 
 def distance(destination: Destination) -> int:
@@ -22,6 +28,7 @@ def distance(destination: Destination) -> int:
 
 class DestinationChoice:
     def __init__(self, context: Context):
+        self._context = context
         self._runs = context.store.runs
         self._access = Access(context)
 
@@ -41,39 +48,68 @@ class DestinationChoice:
                     return each
         raise HaypileError(Reason.DESTINATION_UNKNOWN, location)
 
-    def nearest(self, plan: Plan) -> Destination:
-        """The nearest that is there, though one that has backups goes before one that has none.
+    def best(self, plan: Plan) -> Destination:
+        """The one with the newest backup that can be reached, and of those the nearest.
 
-        A server is taken to be there. With none there, it is the one with the newest backup.
+        With none there, it is the one with the newest backup.
         """
         if len(plan.destinations) == 1:
             return plan.destinations[0]
-        newest = {each: self._last_backup_id(plan, each) for each in plan.destinations}
-        ranked = sorted(newest, key=lambda each: (not newest[each], distance(each)))
-        return next(filter(self._is_there, ranked), max(ranked, key=newest.__getitem__))
+        latest = {each: self._latest(plan, each) for each in plan.destinations}
+        there = sorted(filter(self._seems_there, latest), key=distance)
+        while True:
+            among = there or list(latest)
+            unbeaten = (d for d in among if not any(_is_newer(latest[o], latest[d]) for o in among))
+            best = next(unbeaten, among[0])
+            if len(there) < 2 or not best.server or self._answers(best):
+                return best
+            there.remove(best)
 
     def fresher(self, plan: Plan, than: Destination) -> Run | None:
-        """The newest backup elsewhere, if it began after the last one here had ended."""
+        """The newest backup elsewhere, if that is newer than any here."""
         backups = {d: self._runs.last_backup(plan.id, d.repository_id) for d in plan.destinations}
         ours = backups.pop(than, None)
-        best = max(filter(None, backups.values()), key=lambda run: run.started, default=None)
-        return best if best and ours and best.started > (ours.finished or ours.started) else None
+        best = max(filter(None, backups.values()), key=lambda run: run.id, default=None)
+        return best if ours and _is_newer(best, ours) else None
 
-    def _last_backup_id(self, plan: Plan, destination: Destination) -> int:
-        run = self._runs.last_backup(plan.id, destination.repository_id)
-        return run.id if run else 0
+    def _latest(self, plan: Plan, destination: Destination) -> Run | datetime | None:
+        """A new computer has no history, but may have listed the backups."""
+        if run := self._runs.last_backup(plan.id, destination.repository_id):
+            return run
+        with contextlib.suppress(HaypileError):
+            files = self._context.local_keys.files(destination)
+            return BackupsView(lambda: files.catalog, series_for(plan)).at(None).time
+        return None
 
-    def _is_there(self, destination: Destination) -> bool:
+    def _seems_there(self, destination: Destination) -> bool:
         drive = destination.drive
         return bool(
             destination.server or (drive and is_plugged_in(drive.uuid)) or self._find(destination)
         )
+
+    def _answers(self, destination: Destination) -> bool:
+        try:
+            place = places.inspect(destination.server or b"", for_writing=False)
+        except HaypileError:
+            return False
+        return place.repository_id == destination.repository_id
 
     def _find(self, destination: Destination) -> bytes | None:
         try:
             return self._access.find(destination)
         except HaypileError:
             return None
+
+
+def _is_newer(one: Run | datetime | None, other: Run | datetime | None) -> bool:
+    """Backups that ran side by side are equally new. The history's order knows no wrong clock."""
+    if one is None or other is None:
+        return one is not None
+    if isinstance(one, Run) and isinstance(other, Run):
+        ended = (other.finished or other.started) + _SIDE_BY_SIDE
+        return one.id > other.id and not other.started - _SIDE_BY_SIDE <= one.started <= ended
+    first, second = (each.started if isinstance(each, Run) else each for each in (one, other))
+    return first > second + _SIDE_BY_SIDE
 
 
 def _spellings(folder: bytes) -> list[bytes]:

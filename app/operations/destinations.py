@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from app.catalog import database
+from app.catalog import local_files
 from app.desktop import drives
 from app.errors import HaypileError, Reason
 from app.events import PlansChanged
@@ -101,10 +101,8 @@ class Destinations:
         self._end_work(repository_id, plan_id)
         self._store.update(plan_id, partial(_without, repository_id))
         self._context.store.erasures.forget_orphans()
-        folders = self._context.folders
-        database.discard(folders.seen(repository_id, plan_id))
-        if not any(plan.has(repository_id) for plan in self._store.all()):
-            database.discard(folders.catalog(repository_id))
+        is_shared = any(plan.has(repository_id) for plan in self._store.all())
+        local_files.forget(self._context.folders, repository_id, plan_id if is_shared else None)
         self._context.publish(PlansChanged())
 
     def _end_work(self, repository_id: str, plan_id: str | None = None) -> None:

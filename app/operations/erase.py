@@ -162,8 +162,8 @@ class Erasing:
     ) -> Traces:
         plan.require_active()
         Findings(self._context).require_undamaged(destination)
-        traces = job.run(self._task(job, plan, destination, paths, may_prompt))
-        erase_here(self._context, plan.id, destination.repository_id, traces.stored_paths)
+        traces = job.run(task := self._task(job, plan, destination, paths, may_prompt))
+        erase_here(self._context, plan.id, task.repo.local, traces.stored_paths)
         self.withdraw(plan.id, paths, destination.repository_id)
         self._store.sweep()  # Last, since the record of the erasure had the paths too.
         return traces

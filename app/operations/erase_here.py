@@ -8,8 +8,11 @@ from pathlib import Path
 
 from app.catalog import database
 from app.catalog.erasing import erase_from_seen
-from app.desktop.folders import state_unwritable
+from app.catalog.local_files import LocalFiles
+from app.catalog.names import Names
+from app.desktop.folders import COPIES, state_unwritable
 from app.events import CatalogChanged
+from app.model.run import FileNote
 from app.operations.context import Context
 from app.operations.verify_findings import Findings
 from app.rules.erasing import Mentions, unlisted, unnamed
@@ -17,19 +20,17 @@ from app.rules.erasing import Mentions, unlisted, unnamed
 _LOGS = ("window.log", "window.log.1", "window.log.2", "last-bug.txt")
 
 
-def erase_here(context: Context, plan_id: str, repository_id: str, paths: Sequence[bytes]) -> None:
+def erase_here(context: Context, plan_id: str, files: LocalFiles, paths: Sequence[bytes]) -> None:
     """Call with the repository's exclusive lock. The catalog is dropped, to be built again."""
     folders, mentions = context.folders, Mentions(paths)
-    catalog, seen = folders.catalog(repository_id), folders.seen(repository_id, plan_id)
+    repository_id = files.repository_id
     try:
-        database.discard(catalog)
-        erase_from_seen(seen, paths)
+        database.discard(files.catalog.path)
+        erase_from_seen(files.seen(plan_id), paths)
         with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(folders.copies)
+            shutil.rmtree(folders.memory / COPIES)
         for name in _LOGS:
             _clean_log(folders.state / name, mentions)
-        for copy in folders.data.glob("settings.*.db"):  # Made before a migration.
-            database.discard(copy)
     except OSError as error:
         raise state_unwritable(Path(error.filename or folders.cache), error) from None
     finally:
@@ -38,6 +39,11 @@ def erase_here(context: Context, plan_id: str, repository_id: str, paths: Sequen
     damage = findings.damage(repository_id)
     if (rest := unlisted(damage, paths)) != damage:
         findings.keep_damage(repository_id, rest)
+    Names(files.names).change_notes(
+        lambda note: FileNote(
+            note.kind, unnamed(note.path, paths), mentions.removed_from(note.detail)
+        )
+    )
     context.store.erasures.reword_history(
         plan_id, partial(unnamed, erased=paths), mentions.removed_from
     )

@@ -1,12 +1,13 @@
 """Records runs, and tells which unfinished ones are dead."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from app.borg.locks import RepositoryLock
-from app.errors import Problem, Reason
+from app.errors import HaypileError, Problem, Reason
 from app.jobs import RunningJob, problem_of
-from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
+from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals, split_notes
 from app.operations.context import Context
 
 
@@ -29,8 +30,30 @@ class History:
         self.settle()
         return self._runs.recent(plan_id, limit)
 
-    def details(self, run_id: int) -> RunDetails:
-        return self._runs.details(run_id)
+    def details(self, run_id: int, unlocks: bool = True) -> RunDetails:
+        """Without the password, one note stands for those that name stored files."""
+        details = self._runs.details(run_id)
+        public = tuple(note for note in details.notes if note.kind is not NoteKind.NAMES_LOCKED)
+        if unlocks and public != details.notes:
+            with contextlib.suppress(HaypileError):
+                names = self._context.local_keys.names(details.run.repository_id)
+                if private := names.notes(details.run):
+                    return replace(details, notes=public + private)
+        return details
+
+    def finish(self, details: RunDetails) -> None:
+        public, private = split_notes(details.notes)
+        if private:
+            with contextlib.suppress(HaypileError):
+                names = self._context.local_keys.names(details.run.repository_id)
+                names.keep_notes(details.run, private)
+        self._runs.finish(replace(details, notes=public))
+
+    def record(self, details: RunDetails) -> RunDetails:
+        """For a run that was never begun here."""
+        details = replace(details, run=self._runs.record(details.run))
+        self.finish(details)
+        return details
 
     def settle(self) -> None:
         """An unfinished run whose lock is free was interrupted."""
@@ -71,7 +94,7 @@ class History:
                 problem=achieved.problem,
             )
             details = RunDetails(run, achieved.notes, "\n".join(job.log))
-            self._runs.finish(details)
+            self.finish(details)
         return details
 
 

@@ -41,7 +41,7 @@ class Keys:
     def read(self, destination: Destination) -> ExportedKey:
         """Only a key that opens with the password. It waits for no backup."""
         _require_key([destination])
-        return Child(ExportKey(self._access.repo(destination))).run()
+        return Child(ExportKey(self._access.repo_for_borg(destination))).run()
 
     def save(self, key: ExportedKey, path: bytes, contents: bytes, replacing: bool) -> None:
         """Unless `replacing`, only an earlier export of the same key may be in the way."""

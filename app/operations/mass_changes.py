@@ -4,20 +4,25 @@ Pruning calls `check` itself before it decides anything. So a backup that was ne
 because Haypile was killed or the catalog was lost, is checked before anything can go.
 """
 
+import contextlib
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
-from app.borg.tasks import CountLosses
-from app.catalog.losses import count_replaced
-from app.events import PlansChanged
+from app.borg.tasks import CountLosses, RecordWarning
+from app.catalog.losses import may_be_unusual
+from app.errors import HaypileError
+from app.events import Job, JobKind, PlansChanged
 from app.jobs import RunningJob
 from app.model.backup import Backup
-from app.model.mass_change import Losses, MassChange
+from app.model.mass_change import Losses, MassChange, SourceLosses
 from app.model.plan import Destination, Plan
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.origin import computer_id
-from app.rules.mass_change import fewest_that_matter, is_unusual
+from app.operations.verify_findings import Findings
+from app.rules.deleted_files import keeps_deleted_files
+from app.rules.mass_change import is_unusual
 from app.rules.schedule import lies_in_future
 
 
@@ -67,6 +72,27 @@ class MassChanges:
         self._context.publish(PlansChanged())
         return changes
 
+    def record_answer(self, plan_id: str, changes: list[MassChange]) -> list[Job[None]]:
+        """At the destinations that are there. The others learn of it with their next backup."""
+        submit = partial(self._context.jobs.submit, JobKind.OTHER, plan_id)
+
+        def work(job: RunningJob) -> None:
+            plan = self._context.store.plans.get(plan_id)
+            with contextlib.suppress(HaypileError), job.locked(exclusive=True):
+                plan.require_active()
+                self._record(job, plan, plan.at(job.activity.repository_id))
+
+        return [submit(change.repository_id, work) for change in changes]
+
+    def adopt(self, plan_id: str, change: MassChange) -> None:
+        """One that another computer found, and nobody answered."""
+        self._stored.set(_standing_key(plan_id, change.repository_id), _Standing(change))
+
+    def about(self, plan: Plan, backup: Backup) -> MassChange | None:
+        """The warning, if the backup is from after the change."""
+        after = (each for each in self.standing(plan) if backup.name != each.good)
+        return next((each for each in after if backup.time > each.good_time), None)
+
     def begin_watching(self, plan_id: str, repository_id: str) -> None:
         """Before a backup, so that even the first cannot go unchecked."""
         if self._checked(plan_id, repository_id) is None:
@@ -86,10 +112,15 @@ class MassChanges:
         if not (checked and new):
             return
         if old := _last_good([each for each in backups if each != new], checked):
-            losses = self._count(job, plan, destination, old, new) - checked.accepted
-            if is_unusual(losses, old.files):
+            sources = self._count(job, plan, destination, old, new)
+            losses = sum((each.losses for each in sources), Losses()) - checked.accepted
+            if is_unusual(losses, old.files) or any(
+                is_unusual(each.losses - checked.accepted, each.files) for each in sources
+            ):
                 change = MassChange(repository_id, old.name, old.time, new.name, new.time, losses)
                 self._warn(plan.id, change)
+                with contextlib.suppress(HaypileError):  # The next backup records it too.
+                    self._record(job, plan, destination)
             elif not new.complete:
                 return  # What it lacks is compared once it is back.
         self._stored.set(_checked_key(plan.id, repository_id), _Checked(new.time, new.name))
@@ -99,19 +130,31 @@ class MassChanges:
     ) -> Backup | None:
         if made:
             return next((each for each in backups if each.name == made), None)
+        if backups and backups[-1].order:
+            is_new = checked.name or backups[-1].time >= checked.time
+            return backups[-1] if is_new and backups[-1].name != checked.name else None
         now = self._context.now()
         later = (b for b in reversed(backups) if b.time >= checked.time and b.name != checked.name)
         return next((each for each in later if not lies_in_future(each.time, now)), None)
 
     def _count(
         self, job: RunningJob, plan: Plan, destination: Destination, old: Backup, new: Backup
-    ) -> Losses:
+    ) -> list[SourceLosses]:
         with self._access.view(plan, destination.repository_id).reading() as reader:
-            if count_replaced(reader, old, new) < fewest_that_matter(old.files):
-                return Losses()
+            if not may_be_unusual(reader, old, new):
+                return []
         repo = self._access.repo_for(job, destination, may_prompt=False)
         scope = self._access.scope(plan.settings.selection)
-        return job.run(CountLosses(repo, scope, plan.id, old, new))
+        are_kept = keeps_deleted_files(plan.settings.retention)
+        return job.run(CountLosses(repo, scope, plan.id, old, new, are_kept))
+
+    def _record(self, job: RunningJob, plan: Plan, destination: Destination) -> None:
+        repository_id = destination.repository_id
+        Findings(self._context).before_backup(destination)
+        repo = self._access.repo_for(job, destination, may_prompt=False)
+        latest = self._access.view(plan, repository_id).at(None)
+        pinned = self._context.store.plans.get(plan.id).pinned
+        job.run(RecordWarning(repo, plan.id, latest.name, self.at(plan.id, repository_id), pinned))
 
     def _warn(self, plan_id: str, change: MassChange) -> None:
         """The warning comes first, since it holds all pruning even if the pin is never made."""
@@ -145,7 +188,9 @@ class MassChanges:
 
 def _last_good(backups: list[Backup], checked: _Checked) -> Backup | None:
     """The one checked last. If that is gone, the nearest before it, or else after it."""
-    complete = [each for each in backups if each.complete or each.name == checked.name]
+    if itself := next((each for each in backups if each.name == checked.name), None):
+        return itself
+    complete = [each for each in backups if each.complete]
     until_then = [each for each in complete if each.time <= checked.time]
     return until_then[-1] if until_then else next(iter(complete), None)
 

@@ -79,15 +79,18 @@ class Mounts:
 
     def open(self, plan: Plan, repository_id: str, backup: Backup, folder: bytes) -> Mount:
         """Mount, and show that folder of that backup in the file manager."""
-        name = folder_names(self._access.view(plan, repository_id).backups()).get(backup.id)
-        if name is None:
-            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=backup.name)
-        mount = self.mount(plan, repository_id)
-        path = os.path.normpath(mount.folder + b"/" + name + folder)
+        path = self.path_in(plan, repository_id, backup, folder)
         while not os.path.isdir(path):  # The folder in view may be one that was deleted.
             path = os.path.dirname(path)
         FileManager().open(path)
-        return mount
+        return self.mount(plan, repository_id)
+
+    def path_in(self, plan: Plan, repository_id: str, backup: Backup, path: bytes) -> bytes:
+        """Mounts, and says where that path of that backup shows."""
+        name = folder_names(self._access.view(plan, repository_id).backups()).get(backup.id)
+        if name is None:
+            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=backup.name)
+        return os.path.normpath(self.mount(plan, repository_id).folder + b"/" + name + path)
 
     def unmount(self, plan_id: str) -> None:
         """Even while a program has a file open in it."""

@@ -45,6 +45,7 @@ def create(
     folder: bytes,
     password: str | None,
     keep_password: Callable[[str], None],
+    folders: Folders,
     undo: contextlib.ExitStack,
 ) -> str:
     """Returns its id. `undo` removes it again."""
@@ -54,7 +55,9 @@ def create(
             os.mkdir(missing, 0o700 if missing == folder else 0o777)
             undo.callback(_remove_if_empty, missing)
         with _alone_in(folder):
-            repository_id = _build(folder, staging, password, keep_password)
+            repository_id = _build(
+                folder, CreateRepository(staging, password, folders), keep_password
+            )
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         reason = Reason.DESTINATION_FULL if full else Reason.DESTINATION_UNWRITABLE
@@ -97,12 +100,11 @@ def _alone_in(folder: bytes) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _build(
-    folder: bytes, staging: bytes, password: str | None, keep_password: Callable[[str], None]
-) -> str:
+def _build(folder: bytes, task: CreateRepository, keep_password: Callable[[str], None]) -> str:
+    staging = task.folder
     _clear(folder)
     try:
-        Child(CreateRepository(staging, password)).run()
+        Child(task).run()
         repository_id = on_disk.repository_id(staging) or ""
         keep_password(repository_id)
         for name in sorted(os.listdir(staging), key=lambda name: (name == b"config", name)):

@@ -6,10 +6,11 @@ from functools import partial
 
 from app.borg.child import Child
 from app.borg.tasks import Examine, Repo
+from app.catalog import local_files
 from app.desktop import keyring
-from app.errors import HaypileError, Reason
+from app.errors import HaypileError, Reason, Remedy
 from app.events import PlansChanged
-from app.model.plan import PasswordHome
+from app.model.plan import Destination, PasswordHome
 from app.operations.access import Access
 from app.operations.context import Context
 from app.operations.first_contact import FirstContact
@@ -38,9 +39,7 @@ class Passwords:
         if destination.is_unopened:
             FirstContact(context).try_password(destination, password)
         else:
-            folder = self._access.reach(destination)
-            repo = Repo(folder, repository_id, True, context.folders, password, destination.server)
-            Child(Examine(repo)).run()
+            self._verify(destination, password)
         context.passwords.keep(repository_id, password, home)
         moved = partial(replace, password_home=home)
         for plan in context.store.plans.all():
@@ -49,6 +48,21 @@ class Passwords:
             with contextlib.suppress(HaypileError):  # The keyring may be why the user had to type.
                 keyring.delete(repository_id)
         context.publish(PlansChanged())
+
+    def _verify(self, destination: Destination, password: str) -> None:
+        """While the repository is away, the list of its files can tell."""
+        folders, repository_id = self._context.folders, destination.repository_id
+        try:
+            folder = self._access.reach(destination)
+            repo = Repo(folder, repository_id, True, folders, password, destination.server)
+            Child(Examine(repo)).run()
+        except HaypileError as error:
+            if error.reason.remedy is not Remedy.WAIT:
+                raise
+            if not self._context.local_keys.open_with(destination, password):
+                can_tell = local_files.key_path(folders, repository_id).exists()
+                wrong = HaypileError(Reason.PASSWORD_WRONG, destination.folder)
+                raise (wrong if can_tell else error) from None
 
     def unlock_keyring(self) -> bool:
         """Waits for the keyring's own dialog."""

@@ -59,6 +59,8 @@ class PendingPassword:
             *earlier, new = waiting
             known = (repo.password, self._vault.proven(self._destination), *earlier)
             old = tuple(each for each in known if each is not None)
+            with contextlib.suppress(HaypileError):  # Files may still lie under the old password.
+                self._context.local_keys.for_repo(repo)
             run(ChangePassword(repo, old, new, patient))
             self._vault.remember(self._id, new)
             self._vault.keep(self._id, new, self._destination.password_home)

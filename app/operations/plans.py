@@ -3,15 +3,15 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
-from app.catalog import database
+from app.catalog import local_files
 from app.desktop.mount_table import MountTable
 from app.errors import HaypileError, Reason
 from app.events import Job, PlansChanged
 from app.model.archive import new_plan_id
-from app.model.paths import is_within
+from app.model.paths import is_within, parents
 from app.model.place import Place
 from app.model.plan import Destination, PasswordHome, Plan, Role, Settings
 from app.model.run import Run
@@ -20,6 +20,7 @@ from app.operations import places
 from app.operations.connect import Connector
 from app.operations.context import Context
 from app.operations.destination_choice import DestinationChoice
+from app.rules.mount_names import MOUNT_KIND
 from app.rules.settings import check_settings
 
 _SECONDS_TO_STOP = 30
@@ -114,6 +115,25 @@ class Plans:
         self._context.publish(PlansChanged())
         return plan
 
+    def forget_mounts(self, plan_id: str, mounts: Collection[bytes]) -> Plan:
+        """They are gone for good, and whatever is in their folders now is backed up as it is."""
+
+        def change(plan: Plan) -> Plan:
+            kept = tuple(mount for mount in plan.source_mounts if mount not in mounts)
+            selection = plan.settings.selection
+            # A share that was added is a source too.
+            sources = tuple(
+                source
+                for source in selection.sources
+                if source not in mounts or set(parents(source)).isdisjoint(selection.sources)
+            )
+            settings = replace(plan.settings, selection=replace(selection, sources=sources))
+            return replace(plan, settings=settings, source_mounts=kept)
+
+        plan = self._store.update(plan_id, change)
+        self._context.publish(PlansChanged())
+        return plan
+
     def remove(self, plan_id: str) -> None:
         """Its backups stay, and so does their password, without which they would be lost."""
         plan = self._store.get(plan_id)
@@ -123,14 +143,13 @@ class Plans:
         in_use = {d.repository_id for other in self._store.all() for d in other.destinations}
         folders = self._context.folders
         for destination in plan.destinations:
-            database.discard(folders.seen(destination.repository_id, plan_id))
-            if destination.repository_id not in in_use:
-                database.discard(folders.catalog(destination.repository_id))
+            is_shared = destination.repository_id in in_use
+            local_files.forget(folders, destination.repository_id, plan_id if is_shared else None)
         self._context.publish(PlansChanged())
 
     def destination(self, plan: Plan, location: Location | None) -> Destination:
-        """The one at that place. With none, the nearest that is there."""
-        return self._choice.at(plan, location) if location else self._choice.nearest(plan)
+        """The one at that place. With none, the best to restore from."""
+        return self._choice.at(plan, location) if location else self._choice.best(plan)
 
     def fresher(self, plan: Plan, than: Destination) -> Run | None:
         """A backup at another destination that is newer than any here."""
@@ -144,6 +163,8 @@ class Plans:
                 raise HaypileError(Reason.SOURCE_SILENT, source)
             if not os.path.exists(source):
                 raise HaypileError(Reason.SOURCE_MISSING, source)
+            if MountTable().holding(os.path.realpath(source)).kind == MOUNT_KIND:
+                raise HaypileError(Reason.SOURCE_IS_BACKUP, source)
 
     def _real(self, source: bytes) -> bytes:
         """A share that has hung would keep the settings locked, and every later change waiting."""

@@ -1,10 +1,13 @@
 """Removing backups: by the plan's rule, or by hand. Always by name, and only the plan's own."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from app.borg.tasks import DeleteBackups
+from app.catalog.deletions import Deletions
+from app.desktop.presets import documents_of
 from app.errors import HaypileError, Reason, Remedy
 from app.events import Job, JobKind, PlansChanged
 from app.jobs import RunningJob, problem_of
@@ -19,6 +22,7 @@ from app.operations.mass_changes import MassChanges
 from app.operations.origin import computer_id, here_since
 from app.operations.verify_findings import Findings
 from app.rules.computers import of_other_computers
+from app.rules.deleted_files import are_over, is_full, keeps_deleted_files
 from app.rules.retention import Shelf, judge
 
 _RUNS_FOR_ORDER = 200
@@ -53,7 +57,10 @@ class Pruning:
             made_lately=[run.backup_name for run in runs if run.backup_name],
             of_others=of_other_computers(backups, computer, since, now),
         )
-        verdicts = judge(shelf, retention or plan.settings.retention, now)
+        retention = retention or plan.settings.retention
+        verdicts = judge(shelf, retention, now)
+        if keeps_deleted_files(retention) and not all(each.stays for each in verdicts):
+            verdicts = self._with_deleted_files(plan, repository_id, shelf, verdicts, runs)
         if self._mass_changes.standing(plan):
             return [each if each.stays else replace(each, reasons=_HELD) for each in verdicts]
         return verdicts
@@ -91,10 +98,29 @@ class Pruning:
     ) -> None:
         """Inside the backup's job. Trouble here is a run of its own, and the backup stays good."""
         run = details.run
-        if run.backup_name:
+        if _was_full(run):  # The backups that stay only for deleted files give way.
+            self._remove(job, plan, destination, None)
+        elif run.backup_name:
             # One that lacks a source removes nothing, but is looked at for a mass change too.
             names = None if run.counts_as_backup else ()
             self._remove(job, plan, destination, names, run.backup_name)
+
+    def _with_deleted_files(
+        self, plan: Plan, repository_id: str, shelf: Shelf, verdicts: list[Verdict], runs: list[Run]
+    ) -> list[Verdict]:
+        space = None
+        with contextlib.suppress(HaypileError):
+            space = self._access.space(plan.at(repository_id))
+        if any(map(_was_full, runs[:1])) or (space and is_full(space)):
+            return verdicts
+        own = [backup for backup in shelf.backups if backup.name not in shelf.of_others]
+        documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
+        with self._access.view(plan, repository_id).reading() as reader:
+            deletions = Deletions(reader, own, are_over(own, self._context.now()), documents.is_one)
+            more = deletions.to_keep({each.backup.id for each in verdicts if each.stays})
+        return [
+            Verdict(v.backup, (Keep.DELETED_FILE,)) if v.backup.id in more else v for v in verdicts
+        ]
 
     def _names(self, plan: Plan) -> set[str]:
         views = (self._access.view(plan, each.repository_id) for each in plan.destinations)
@@ -165,3 +191,7 @@ class Pruning:
             if verdicts[name].protected:
                 raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
         return sorted(set(names))
+
+
+def _was_full(run: Run) -> bool:
+    return run.problem is not None and run.problem.reason is Reason.DESTINATION_FULL

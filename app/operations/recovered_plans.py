@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from dataclasses import replace
+from datetime import datetime
 from itertools import count
 
 from app.borg import on_disk
@@ -12,11 +13,13 @@ from app.errors import HaypileError, Reason
 from app.events import PlansChanged
 from app.model.archive import Comment, new_plan_id
 from app.model.origin import Origin
+from app.model.paths import is_within
 from app.model.plan import MAX_NAME_LENGTH, Destination, Plan, Role, Selection, Settings
 from app.model.schedule import Frequency, Retention, Schedule
 from app.operations.context import Context
+from app.operations.mass_changes import MassChanges
 from app.rules.addresses import check_server, is_same_place
-from app.rules.moving import is_plain, selection_at
+from app.rules.moving import is_plain, moved, selection_at
 from app.rules.settings import check_settings
 
 _MAX_DESTINATIONS = 20
@@ -74,6 +77,8 @@ class RecoveredPlans:
         if known := next((plan for plan in plans if plan.id == plan_id), None):
             if known.role is Role.ACTIVE and destination.server:
                 return known  # With its key and limits.
+            if known.role is Role.RECOVERED:
+                self._adopt_warning(plan_id, comment, destination)
             return self._store.update(plan_id, lambda plan: with_destination(plan, destination))
         settings = self._trusted(comment) or _idle(destination)
         stem = settings.name[: MAX_NAME_LENGTH - 5]
@@ -90,9 +95,28 @@ class RecoveredPlans:
             (destination,),
             role,
             pinned=comment.pinned if comment else (),
+            source_mounts=self._mounts_inside(comment) if comment else (),
         )
         self._store.add(plan)
+        self._adopt_warning(plan_id, comment, destination)
         return plan
+
+    def _mounts_inside(self, comment: Comment) -> tuple[bytes, ...]:
+        """So that the last backup of a disk stays until that is here too, or forgotten."""
+        home, tops = os.path.realpath(os.fsencode(self._context.folders.home)), comment.roots
+        return tuple(
+            moved(mount, [comment.origin.real_home], home)
+            for mount in filter(is_plain, comment.mounts)
+            if any(is_within(mount, top.path) and mount != top.path for top in tops)
+            and not is_within(comment.origin.real_home, mount)
+        )
+
+    def _adopt_warning(self, plan_id: str, comment: Comment | None, at: Destination) -> None:
+        change = comment.warning if comment else None
+        if change and all(_is_a_date(time) for time in (change.good_time, change.changed_time)):
+            MassChanges(self._context).adopt(
+                plan_id, replace(change, repository_id=at.repository_id)
+            )
 
     def _trusted(self, comment: Comment | None) -> Settings | None:
         """Settings read from a repository are checked like typed ones."""
@@ -105,6 +129,10 @@ class RecoveredPlans:
             return check_settings(replace(settings, selection=selection))
         except HaypileError:
             return None
+
+
+def _is_a_date(time: datetime) -> bool:
+    return time.tzinfo is not None and 1970 <= time.year < 9000
 
 
 def _uses(plan: Plan, found: Destination) -> bool:

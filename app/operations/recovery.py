@@ -14,6 +14,7 @@ from app.model.takeover import Takeover
 from app.operations.approvals import Approvals
 from app.operations.connect import Connector
 from app.operations.context import Context
+from app.operations.mass_changes import MassChanges
 from app.operations.plans import Plans
 from app.operations.recovered_plans import RecoveredPlans, with_destination
 
@@ -48,6 +49,7 @@ class Recovery:
             restores[0] if restores else None,
             tuple(source for source in sources if not os.path.exists(source)),
             bool(Approvals(self._context).unapproved(plan)),
+            next(iter(MassChanges(self._context).standing(plan)), None),
         )
 
     def take_over(self, plan_id: str, also_to: Collection[str] = ()) -> Plan:

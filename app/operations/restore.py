@@ -7,36 +7,41 @@ import stat
 import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
-from app.borg.tasks import Restore, Restored
+from app.borg.tasks import Protected, Repo, Restore, Restored
 from app.desktop.file_manager import FileManager
-from app.desktop.folders import private_folder, state_unwritable
+from app.desktop.folders import COPIES, folder_in_memory, state_unwritable
 from app.errors import HaypileError, Reason
 from app.events import Job, JobKind
 from app.jobs import RunningJob
 from app.model.backup import Backup, Entry
-from app.model.plan import Plan
+from app.model.plan import Destination, Plan
 from app.model.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
 from app.model.run import RunKind, Totals
 from app.operations import restore_plan, restore_preview
 from app.operations.access import Access, series_for
 from app.operations.context import Context
+from app.operations.destination_choice import distance
 from app.operations.history import Achieved, History
+from app.operations.mounts import Mounts
+from app.operations.plans import Plans
 from app.operations.rebuild import CATALOG_FAULTS, Rebuilder
 
-SECONDS_TO_KEEP_COPIES = 7 * 24 * 3600
+SECONDS_TO_KEEP_COPIES = 24 * 3600
 
 
 class Restores:
-    def __init__(self, context: Context):
+    def __init__(self, context: Context, mounts: Mounts):
         self._context = context
+        self._mounts = mounts
         self._access = Access(context)
 
     def preview(self, plan: Plan, repository_id: str, request: RestoreRequest) -> RestorePreview:
         if request.target:
             restore_plan.check_target(request.target, self._protected())
         with self._access.view(plan, repository_id).reading() as reader:
-            return restore_preview.preview(reader, request)
+            return restore_preview.preview(reader, request, self._known_mounts(plan))
 
     def start(self, plan: Plan, repository_id: str, request: RestoreRequest) -> Job[RestoreResult]:
         backups = [pick.backup for pick in request.picks]
@@ -55,9 +60,16 @@ class Restores:
         return self._context.jobs.submit(JobKind.RESTORE, plan.id, repository_id, work)
 
     def open_copy(self, plan: Plan, repository_id: str, entry: Entry) -> Job[bytes]:
+        """It lies in memory. A file that is too large for that is opened in the mount."""
+
         def work(job: RunningJob) -> bytes:
             catalog = Rebuilder(self._access, job, plan, repository_id)
-            copy = catalog.attempt(entry.backup, lambda b: self._copy(job, plan, b, entry.path))
+            if entry.size > _room_for_copies(folder_in_memory(self._context.folders, COPIES)):
+                copy = self._mounts.path_in(plan, repository_id, entry.backup, entry.path)
+            else:
+                copy = catalog.attempt(
+                    entry.backup, lambda b: self._copy(job, plan, b, entry.path, entry.size)
+                )
             FileManager().open(copy)
             return copy
 
@@ -78,18 +90,18 @@ class Restores:
         details = History(self._context).recording(job, RunKind.RESTORE, work)
         return RestoreResult(details, tuple(paths))
 
-    def _copy(self, job: RunningJob, plan: Plan, backup: Backup, path: bytes) -> bytes:
+    def _copy(self, job: RunningJob, plan: Plan, backup: Backup, path: bytes, size: int) -> bytes:
         """It is read-only, so that nobody saves work in a folder that we clear."""
-        copies = private_folder(self._context.folders.copies)
+        copies = folder_in_memory(self._context.folders, COPIES)
         try:
-            for old in copies.iterdir():
-                if old.stat().st_mtime < time.time() - SECONDS_TO_KEEP_COPIES:
-                    shutil.rmtree(old, ignore_errors=True)
+            _make_room(copies, size)
             folder = os.fsencode(tempfile.mkdtemp(dir=copies))
         except OSError as error:
             raise state_unwritable(copies, error) from None
         with job.locked(exclusive=False):
-            restored = self._restore(job, plan, RestoreRequest((Pick(backup, path),), folder), ())
+            restored = self._restore(
+                job, plan, RestoreRequest((Pick(backup, path),), folder), Protected()
+            )
         if restored.problem:
             raise HaypileError.of(restored.problem)
         for note in restored.notes:
@@ -102,11 +114,13 @@ class Restores:
         return copy
 
     def _restore(
-        self, job: RunningJob, plan: Plan, request: RestoreRequest, protected: tuple[bytes, ...]
+        self, job: RunningJob, plan: Plan, request: RestoreRequest, protected: Protected
     ) -> Restored:
         destination = plan.at(job.activity.repository_id)
         with self._access.view(plan, destination.repository_id).reading() as reader:
-            placements, missing = restore_plan.lay_out(reader, request)
+            placements, missing, bare = restore_plan.lay_out(
+                reader, request, self._known_mounts(plan)
+            )
         if not placements:
             return Restored(Totals(), tuple(missing), (), None)
         task = Restore(
@@ -117,14 +131,43 @@ class Restores:
             request.existing,
             protected,
             plan.settings.threads,
+            () if request.without_disk else tuple(bare),
+            self._nearer(job, plan, destination) if request.from_nearest else None,
         )
         restored = job.run(task)
+        if request.without_disk and bare and not (request.target or restored.problem):
+            Plans(self._context).forget_mounts(plan.id, bare)
         return Restored(
             restored.totals, (*missing, *restored.notes), restored.paths, restored.problem
         )
 
-    def _protected(self) -> tuple[bytes, ...]:
+    def _known_mounts(self, plan: Plan) -> tuple[bytes, ...]:
+        return self._context.store.plans.get(plan.id).source_mounts
+
+    def _nearer(self, job: RunningJob, plan: Plan, than: Destination) -> Repo | None:
+        for other in sorted(plan.destinations, key=distance):
+            with contextlib.suppress(HaypileError):
+                if distance(other) < distance(than) and self._access.find(other):
+                    return self._access.repo_for(job, other, may_prompt=False)
+        return None
+
+    def _protected(self) -> Protected:
         # Nothing is restored into a share that has hung, and resolving a path there never ends.
         answers = self._context.shares.answers
         reachable = [each for each in self._access.repositories() if answers(each, seconds=2)]
-        return (*self._context.folders.live_state, *reachable)
+        own = (self._context.folders.live_state, reachable)
+        return Protected(*(frozenset({*each, *map(os.path.realpath, each)}) for each in own))
+
+
+def _room_for_copies(copies: Path) -> int:
+    """The desktop needs its runtime folder too."""
+    return shutil.disk_usage(copies).total // 4
+
+
+def _make_room(copies: Path, size: int) -> None:
+    """Removes earlier copies: those that are old, and as many more as it takes."""
+    for old in sorted(copies.iterdir(), key=os.path.getmtime, reverse=True):
+        size += sum(file.lstat().st_size for file in old.rglob("*"))
+        is_old = old.stat().st_mtime < time.time() - SECONDS_TO_KEEP_COPIES
+        if is_old or size > _room_for_copies(copies):
+            shutil.rmtree(old, ignore_errors=True)

@@ -1,16 +1,21 @@
 """Where a restore puts each pick, and whether it may write there."""
 
+import functools
 import os
 import stat
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from app.borg.tasks import Protected
 from app.catalog.reader import Reader
+from app.desktop.mount_table import MountTable
 from app.errors import HaypileError, Reason
 from app.model.backup import Backup
-from app.model.paths import is_within, parents, prefix_of
+from app.model.paths import is_within, outermost, parents, prefix_of, rebased
 from app.model.restore import Pick, Placement, RestoreRequest
 from app.model.run import FileNote, NoteKind
-from app.rules.moving import is_plain
+from app.rules.moving import is_plain, moved
 from app.rules.placement import in_place, telling_names
 
 
@@ -21,26 +26,114 @@ class _Wanted(NamedTuple):
     """Differs from the stored path for a source that is a symbolic link."""
 
 
-def lay_out(reader: Reader, request: RestoreRequest) -> tuple[list[Placement], list[FileNote]]:
-    """Where each pick goes, and what was asked for that its backup lacks."""
-    wanted = {(w.backup.id, w.path): w for pick in request.picks for w in _wanted(pick)}
+class Layout(NamedTuple):
+    placements: list[Placement]
+    notes: list[FileNote]
+    """What was asked for that its backup lacks, or has only in doubt."""
+    absent_mounts: list[bytes]
+
+
+def lay_out(
+    reader: Reader, request: RestoreRequest, known_mounts: Collection[bytes] = ()
+) -> Layout:
+    """Where each pick goes. `known_mounts` are those that the plan relies on."""
+    asked: Iterable[_Wanted] = (each for pick in request.picks for each in _wanted(pick))
+    if request.target is None:
+        asked = _whole_stores(reader, asked)
+    wanted = {(w.backup.id, w.path): w for w in asked}
     held = {key: each for key, each in wanted.items() if reader.entry(*key)}
     found = [
         each
         for (backup_id, path), each in held.items()
         if not any((backup_id, outer) in held for outer in parents(path))
     ]
-    absent = [(each.backup, each.path) for key, each in wanted.items() if key not in held]
-    absent += [(w.backup, gap) for w in found for gap in _gaps(reader, w)]
-    missing = [_lack(reader, backup, path) for backup, path in absent]
-    missing += [
+    notes = [_lack(reader, w.backup, w.path) for key, w in wanted.items() if key not in held]
+    named = [each for outer in found for each in _with_names(reader, outer)]
+    placements = []
+    for each, placement in zip(named, _placements(named, request.target), strict=True):
+        placements.append(_with_older_copies(reader, each, placement, notes))
+        notes += _doubts(reader, each, placements[-1])
+    notes += [
         FileNote(NoteKind.UNSAFE_PATH, path)
         for pick in request.picks
         for path in pick.backup.refused
         if is_within(path, pick.path or b"/")
     ]
-    named = [each for outer in found for each in _with_names(reader, outer)]
-    return _placements(named, request.target), list(dict.fromkeys(missing))
+    bare = _bare_mount_points(reader, request, placements, known_mounts)
+    if not request.without_disk:
+        placements = [p for p in placements if not any(is_within(p.target, m) for m in bare)]
+        notes += [FileNote(NoteKind.NEEDS_DISK, mount) for mount in bare]
+    return Layout(placements, list(dict.fromkeys(notes)), bare)
+
+
+def _whole_stores(reader: Reader, asked: Iterable[_Wanted]) -> Iterator[_Wanted]:
+    """Putting part of a Git repository or the like back would mix it with today's."""
+    is_store = functools.cache(reader.is_store)
+    for each in asked:
+        stores = [path for path in parents(each.path) if is_store(each.backup.id, path)]
+        is_part = stores and reader.entry(each.backup.id, each.path)
+        yield _Wanted(each.backup, stores[-1], stores[-1]) if is_part else each
+
+
+def _with_older_copies(
+    reader: Reader, wanted: _Wanted, placement: Placement, notes: list[FileNote]
+) -> Placement:
+    """A disk that was away, and a database that never held still, come from an earlier backup."""
+    backup, older = wanted.backup, []
+    for path in (*backup.absent, *backup.inconsistent):
+        if not (is_within(path, wanted.path) and is_plain(path)):
+            continue
+        earlier = reversed(reader.timeline.backups[: reader.timeline.rank(backup.id)])
+        if good := next((b for b in earlier if b.covers(path) and reader.entry(b.id, path)), None):
+            notes.append(FileNote(NoteKind.FROM_OLDER_BACKUP, path, good.name))
+            if path == wanted.path and path in backup.inconsistent:
+                return replace(placement, backup_id=good.id)
+            older.append((good.id, path))
+    return replace(placement, older=tuple(older))
+
+
+def _doubts(reader: Reader, wanted: _Wanted, placement: Placement) -> list[FileNote]:
+    backup = wanted.backup
+    if placement.backup_id != backup.id:
+        return []
+    filled = {path for _, path in placement.older}
+    torn = [
+        path
+        for path in backup.inconsistent
+        if path not in filled and (is_within(path, wanted.path) or is_within(wanted.path, path))
+    ]
+    notes = [FileNote(NoteKind.INCONSISTENT, path) for path in torn]
+    gaps = (gap for gap in _gaps(reader, wanted) if gap not in filled and gap not in torn)
+    notes += [_lack(reader, backup, gap) for gap in gaps]
+    for path in backup.unsettled:
+        if is_within(path, wanted.path):
+            quiet = _lack(reader, backup, path).detail
+            notes.append(FileNote(NoteKind.CHANGED_WHILE_READ, path, quiet))
+    return notes
+
+
+def _bare_mount_points(
+    reader: Reader, request: RestoreRequest, placements: list[Placement], known: Collection[bytes]
+) -> list[bytes]:
+    """Files written there would be hidden once the disk is back, and a vault's lie in clear."""
+    home, mounted = os.path.realpath(os.path.expanduser(b"~")), MountTable().entries
+    backups = {pick.backup.id: pick.backup for pick in request.picks}.values()
+    stored = (
+        moved(mount, [backup.home], home)
+        for backup in backups
+        for mount in backup.mounts
+        if is_plain(mount) and not is_within(backup.home, mount)
+    )
+    absent = {m for m in (*known, *stored) if m not in mounted and not is_within(home, m)}
+
+    def is_written(mount: bytes, placement: Placement) -> bool:
+        if not is_within(mount, placement.target):
+            return is_within(placement.target, mount)
+        path = rebased(mount, placement.target, placement.path)
+        is_older = any(is_within(path, older) for _, older in placement.older)
+        return is_older or reader.entry(placement.backup_id, path) is not None
+
+    return outermost(m for m in absent if any(is_written(m, each) for each in placements))
 
 
 def _wanted(pick: Pick) -> list[_Wanted]:
@@ -87,7 +180,7 @@ def _placements(found: list[_Wanted], folder: bytes | None) -> list[Placement]:
 def _lack(reader: Reader, backup: Backup, path: bytes) -> FileNote:
     """Names the last good copy. Most paths that were skipped once were skipped every time."""
     others = reversed(reader.timeline.backups) if reader.versions(path) else ()
-    good = (b for b in others if b.id != backup.id and path not in b.gaps)
+    good = (b for b in others if b.id != backup.id and path not in (*b.gaps, *b.unsettled))
     name = next((b.name for b in good if reader.entry(b.id, path)), "")
     return FileNote(NoteKind.NOT_IN_BACKUP, path, name)
 
@@ -102,8 +195,9 @@ def _existing_folder(path: bytes) -> bytes:
     raise HaypileError(Reason.TARGET_UNUSABLE, path, detail="Not a folder")
 
 
-def check_target(target: bytes, protected: tuple[bytes, ...]) -> None:
-    if any(is_within(os.path.realpath(target), os.path.realpath(own)) for own in protected):
+def check_target(target: bytes, protected: Protected) -> None:
+    own = protected.folders | protected.repositories
+    if any(is_within(os.path.realpath(target), folder) for folder in own):
         raise HaypileError(Reason.TARGET_UNUSABLE, target, detail="It belongs to the backups")
     if not os.access(_existing_folder(target), os.W_OK | os.X_OK):
         raise HaypileError(Reason.TARGET_UNUSABLE, target, detail="Permission denied")

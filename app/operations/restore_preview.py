@@ -3,12 +3,13 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from app.catalog.items import as_stored
+from app.catalog.items import as_listed
 from app.catalog.reader import Reader
 from app.model.paths import parents, prefix_of
 from app.model.restore import Existing, Placement, RestorePreview, RestoreRequest
+from app.model.run import NoteKind
 from app.operations.access import space_at
 from app.operations.restore_plan import lay_out
 from app.rules.placement import chosen_folder
@@ -16,23 +17,24 @@ from app.rules.placement import chosen_folder
 _BLOCK = 4096
 
 
-def preview(reader: Reader, request: RestoreRequest) -> RestorePreview:
-    placements, missing = lay_out(reader, request)
+def preview(
+    reader: Reader, request: RestoreRequest, known_mounts: Collection[bytes]
+) -> RestorePreview:
+    placements, notes, bare = lay_out(reader, request, known_mounts)
+    notes = [note for note in notes if note.kind is not NoteKind.NEEDS_DISK]
     counts: Counter[str] = Counter()
     for placement in placements:
-        files, size = reader.amount(placement.backup_id, placement.path)
-        counts.update(files=files, size=size, needed=size + files * _BLOCK // 2)
+        for part in ((placement.backup_id, placement.path), *placement.older):
+            files, size = reader.amount(*part)
+            counts.update(files=files, size=size, needed=size + files * _BLOCK // 2)
         for mode, size, mtime, today in _in_the_way(reader, placement, request.target):
-            modified = as_stored(today.st_mtime_ns)
+            modified = as_listed(today.st_mtime_ns)
             same = stat.S_IFMT(mode) == stat.S_IFMT(today.st_mode) and modified == mtime
             same = same and (today.st_size == size or not stat.S_ISREG(mode))
             counts["unchanged" if same else "different"] += 1
             counts["newer"] += not same and modified > mtime
             if same or request.existing is Existing.SKIP:
                 counts["needed"] -= size + _BLOCK // 2
-            elif request.existing is Existing.REPLACE and not stat.S_ISDIR(mode):
-                counts["needed"] -= min(size, today.st_size)
-                counts["spare"] = max(counts["spare"], min(size, today.st_size))
     first = request.target or (placements[0].target if placements else b"/")
     disk = next(folder for folder in (first, *parents(first)) if os.path.isdir(folder))
     return RestorePreview(
@@ -42,9 +44,11 @@ def preview(reader: Reader, request: RestoreRequest) -> RestorePreview:
         unchanged=counts["unchanged"],
         different=counts["different"],
         newer=counts["newer"],
-        space_needed=max(0, counts["needed"]) + counts["spare"],
+        space_needed=max(0, counts["needed"]),
         space_free=space_at(disk).free,
-        missing=tuple(missing),
+        missing=tuple(note for note in notes if note.kind.is_shortfall),
+        absent_mounts=tuple(bare),
+        remarks=tuple(note for note in notes if not note.kind.is_shortfall),
     )
 
 

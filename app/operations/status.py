@@ -15,6 +15,7 @@ from app.operations.context import Context
 from app.operations.key_states import key_state
 from app.operations.mass_changes import MassChanges
 from app.operations.scheduler_agenda import Agenda
+from app.operations.source_mounts import lacked_mounts
 from app.operations.status_presence import Sighting
 from app.operations.verify_findings import Findings
 from app.rules import health
@@ -86,12 +87,14 @@ class Statuses:
         entry = replace(entry, present=sighting.present, space=sighting.space, working=working)
         entry = replace(entry, proof=Findings(self._context).proof(destination.repository_id))
         entry = replace(entry, key=key_state(self._context, destination.repository_id))
+        change = MassChanges(self._context).at(plan.id, destination.repository_id)
+        entry = replace(entry, mass_change=change)
         if plan.role is not Role.ACTIVE:
             return entry
         entry = replace(
             entry,
             problem=self._with_approvals(plan, entry.problem),
-            mass_change=MassChanges(self._context).at(plan.id, destination.repository_id),
+            mounts=lacked_mounts(self._context, plan, entry.last_backup),
         )
         pruned = next(
             iter(self._runs.recent(plan.id, 1, destination.repository_id, RunKind.PRUNE)), None

@@ -12,6 +12,7 @@ from app.model.plan import Destination, Plan
 from app.model.proof import Checked, Proof
 from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from app.operations.context import Context
+from app.operations.history import History
 from app.operations.verify_findings import Findings
 from app.operations.verify_steps import Steps
 from app.operations.verify_turns import Turns
@@ -94,7 +95,7 @@ class Checks:
         details = RunDetails(run, notes, "\n".join(job.log))
         # Waiting is quiet.
         if not (job.scheduled and outcome is Outcome.FAILED and not proof.failure):
-            details = context.store.runs.record(details)
+            details = History(context).record(details)
         return Checked(details, damage, proof)
 
     def _ended(self, job: RunningJob, problem: Problem | None, proof: Proof) -> Proof:

@@ -1,6 +1,7 @@
 """What checks have found out about each repository, and what that forbids."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from app.errors import HaypileError, Reason
@@ -14,19 +15,42 @@ from app.rules.checks import alarm_for
 class Findings:
     def __init__(self, context: Context):
         self._stored, self._now = context.store.preferences, context.now
+        self._names = context.local_keys.names
 
     def proof(self, repository_id: str) -> Proof:
         return self._stored.get(f"proof {repository_id}", Proof, Proof())
 
     def damage(self, repository_id: str) -> Damage:
-        return self._stored.get(f"damage {repository_id}", Damage, Damage())
+        """Which files are harmed is known only with the password."""
+        damage = self._stored.get(f"damage {repository_id}", Damage, Damage())
+        if (damage != Damage() or self.proof(repository_id).alarm) and not damage.files:
+            with contextlib.suppress(HaypileError):
+                return replace(damage, files=self._names(repository_id).harmed_files())
+        return damage
+
+    def damaged_chunks(self, repository_id: str) -> tuple[str, ...]:
+        return self._stored.get(f"damage {repository_id}", Damage, Damage()).chunks
+
+    def note_healed(self, repository_id: str, chunks: Collection[str]) -> None:
+        """A backup has stored them again. The next check finds out what is still affected."""
+        if healed := set(chunks):
+            self._stored.update(
+                f"damage {repository_id}",
+                Damage,
+                Damage(),
+                lambda old: replace(
+                    old, chunks=tuple(c for c in old.chunks if c not in healed), is_traced=False
+                ),
+            )
 
     def change_proof(self, repository_id: str, change: Callable[[Proof], Proof]) -> Proof:
         return self._stored.update(f"proof {repository_id}", Proof, Proof(), change)
 
     def keep_damage(self, repository_id: str, damage: Damage) -> None:
         """Raises or clears the alarm, too."""
-        self._stored.set(f"damage {repository_id}", damage)
+        with contextlib.suppress(HaypileError):
+            self._names(repository_id).keep_harmed_files(damage.files)
+        self._stored.set(f"damage {repository_id}", replace(damage, files=()))
         self._set_alarm(repository_id, damage)
 
     def is_mid_repair(self, repository_id: str) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from app.borg.tasks import Repo
 from app.borg.verify_tasks import Check, Reached, Tried, TryRestore
 from app.catalog import database
-from app.desktop.folders import private_folder
+from app.desktop.folders import folder_in_memory
 from app.errors import HaypileError, Reason
 from app.jobs import RunningJob
 from app.model.archive import series_of
@@ -140,7 +140,7 @@ class Steps:
             for each in damage.files
             if each.harm is Harm.DIFFERENT and series_of(each.backups[0]) == series
         ]
-        scratch = private_folder(folders.cache / f"test-restore-{self._id}")
+        scratch = folder_in_memory(folders, f"test-restore-{self._id}")
         include = tuple(path for each in earlier for path in each.paths)
         task = TryRestore(self._repo, series, os.fsencode(scratch), include, self._job.scheduled)
         try:
@@ -152,7 +152,7 @@ class Steps:
         if tried.different:
             files.append(HarmedFiles(Harm.DIFFERENT, (tried.backup_name,), tried.different))
             # Timestamps have misled us, so the next backup must trust none.
-            database.discard(folders.seen(self._id, self._plan.id))
+            database.discard(self._repo.local.seen(self._plan.id).path)
         elif tried.restored and not tried.doubted:
             now = self._context.now()
             self._findings.change_proof(self._id, lambda proof: replace(proof, restored=now))

@@ -1,13 +1,14 @@
 """What erasing a path means for a plan's settings, and for text that names it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from app.model.backup import Root
 from app.model.damage import Damage
 from app.model.paths import is_within, outermost, prefix_of, rebased, split
 from app.model.plan import Selection
+from app.rules.moving import moved
 
 UNNAMED = "…".encode()
 """Stands in the history for a name that was erased."""
@@ -30,6 +31,12 @@ def as_stored(paths: Sequence[bytes], roots: Iterable[Root]) -> list[bytes]:
         if is_within(path, root.source)
     )
     return outermost([*paths, *resolved])
+
+
+def in_every_home(paths: Sequence[bytes], homes: Collection[bytes]) -> list[bytes]:
+    """As in a restore, a file in an earlier home folder is the same as the one in today's."""
+    innermost_first = sorted(homes, key=len, reverse=True)
+    return [*paths, *(moved(path, innermost_first, home) for path in paths for home in homes)]
 
 
 def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root]) -> Selection:

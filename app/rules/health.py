@@ -11,6 +11,7 @@ The first of these that applies is the answer:
    gets two weeks more while another one is up to date. Drives are used in turn, so one that is
    away is never overdue while another drive is up to date.
 5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
+   Or a share inside a source waits for an answer, or a disk inside one is overdue.
 6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
 7. The files are safe.
 """
@@ -23,7 +24,7 @@ from app.errors import Problem, Reason
 from app.model.place import Space
 from app.model.plan import Plan, Role
 from app.model.run import Outcome, Run, RunKind
-from app.model.status import Cause, DestinationStatus, PlanStatus
+from app.model.status import Cause, DestinationStatus, LackedMount, PlanStatus
 from app.rules.schedule import interval, is_passing, pause_end
 
 FORECAST = timedelta(days=21)
@@ -132,7 +133,13 @@ def _mark_overdue(
         off_duty = _is_away(each) and any(d.drive for d in recent)
         return age(each) > limit and not off_duty
 
-    return tuple(replace(each, overdue=is_overdue(each)) for each in destinations)
+    def marked(mount: LackedMount) -> LackedMount:
+        return replace(mount, overdue=abs(now - (mount.absent_since or now)) > allowed)
+
+    return tuple(
+        replace(each, overdue=is_overdue(each), mounts=tuple(map(marked, each.mounts)))
+        for each in destinations
+    )
 
 
 def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:
@@ -181,6 +188,10 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
         return replace(status, cause=Cause.COMMAND_FAILED, subject=each, problem=problem)
     if each := first(lambda each: each.filling_up):
         return replace(status, cause=Cause.FILLING_UP, subject=each)
+    for mount in status.mounts:
+        if mount.needs_an_answer:
+            cause = Cause.MOUNT_ABSENT if mount.overdue else Cause.MOUNT_UNDECIDED
+            return replace(status, cause=cause, subject=freshest_first[0])
     if status.skipped_files:
         return replace(status, cause=Cause.FILES_SKIPPED, subject=freshest_first[0])
     return None

@@ -26,6 +26,7 @@ REMINDERS = {
     NoticeKind.FAILED: timedelta(days=7),
     NoticeKind.SOURCE_MISSING: timedelta(days=7),
     NoticeKind.FILES_SKIPPED: timedelta(days=30),
+    NoticeKind.MOUNT_LACKED: timedelta(days=30),
     NoticeKind.PRUNING_FAILED: timedelta(days=7),
     NoticeKind.DAMAGED: timedelta(days=3),
     NoticeKind.CHECK_FAILED: timedelta(days=7),
@@ -48,6 +49,8 @@ class Trouble:
         notice = self.notice
         if notice.change:
             return f"{notice.plan.id}/{notice.kind}/{notice.change.good}"
+        if notice.mount:
+            return f"{notice.plan.id}/{notice.kind}/{notice.mount.path.hex()}"
         # Failing for a new reason is news. Being overdue for a new reason is not.
         reason = notice.problem.reason if notice.problem else ""
         cause = reason if notice.kind is NoticeKind.FAILED else ""
@@ -79,7 +82,7 @@ def troubles(
         for place in status.destinations:
             asked = place.last_run is not None and place.last_run.id in asked_for
             here = (*_of_runs(plan, place, asked), *_of_place(plan, place, now))
-            for trouble in (*here, *_of_mass_change(status, place)):
+            for trouble in (*here, *_of_mass_change(status, place), *_of_mounts(status, place)):
                 kind = trouble.notice.kind
                 spared = kind is NoticeKind.PLUG_IN and is_off_duty(place, status.destinations)
                 wanted = is_wanted(kind, choices) and not spared
@@ -150,7 +153,7 @@ def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trou
         elif problem.reason is Reason.DESTINATION_ABSENT and destination.drive:
             kind = NoticeKind.PLUG_IN
         yield Trouble(Notice(kind, plan, destination, problem), asked_for=asked)
-    if place.last_backup and (skipped := place.last_backup.shortfalls):
+    if place.last_backup and (skipped := place.last_backup.skipped):
         yield Trouble(Notice(NoticeKind.FILES_SKIPPED, plan, destination, amount=skipped))
     if place.pruning_problem:
         yield Trouble(Notice(NoticeKind.PRUNING_FAILED, plan, destination, place.pruning_problem))
@@ -161,6 +164,14 @@ def _of_mass_change(status: PlanStatus, place: DestinationStatus) -> Iterator[Tr
     changes = [each.mass_change for each in status.destinations if each.mass_change]
     if (change := place.mass_change) and change is min(changes, key=lambda c: c.changed_time):
         yield Trouble(Notice(NoticeKind.MASS_CHANGE, status.plan, place.destination, change=change))
+
+
+def _of_mounts(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
+    for mount in place.mounts:
+        if mount.needs_an_answer and mount in status.mounts:
+            yield Trouble(
+                Notice(NoticeKind.MOUNT_LACKED, status.plan, place.destination, mount=mount)
+            )
 
 
 def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[Trouble]:

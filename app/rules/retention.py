@@ -1,17 +1,19 @@
 """Which of a plan's backups stay, and why.
 
-The rule keeps everything within some hours of the newest backup, then the last few, then the
-newest of each day, week and month. Only periods that have a backup count, and a backup that
-already stays uses up no place in a later step. While a step has places left, the oldest backup
-stays too. Nothing is measured from today, so a long gap removes nothing.
+The rule keeps everything from the last hours, then the last few, then the newest of each day, week
+and month. Only periods that have a backup count, though the hours reach back a week at most. A
+backup that already stays uses up no place in a later step. While a step has places left, the oldest
+backup stays too. Nothing is measured from today, so a long gap removes nothing.
 
 Whatever the rule says, these stay:
 
 - The newest complete backup, the one made last, and pinned ones.
 - Everything, while the latest backup lacks a source. Later, such backups are thinned like the
   others, but never take the place of a complete one.
-- The last backup that holds a file which has been skipped lately.
+- The last backup that holds a sound copy of a file which has been skipped lately, or kept changing.
 - Those of another computer, which also take no place from this one's.
+
+`deleted_files.py` adds those that hold a file which was deleted lately.
 
 Backups dated in the future come from a clock that is or was wrong. The rule is applied to them
 separately, so that neither group can push out the other.
@@ -31,6 +33,7 @@ from app.rules.schedule import lies_in_future
 
 MAX_COUNT = 100_000
 
+_HOURS_REACH_BACK = timedelta(days=7)
 _LATELY = {Keep.NEWEST, Keep.JUST_MADE, Keep.RECENT, Keep.LAST, Keep.DAILY}
 _Kept = Iterator[tuple[Backup, Keep]]
 
@@ -44,7 +47,7 @@ class Shelf:
     """Whether a path is stored in a backup."""
     pinned: Collection[str] = ()
     made_lately: Sequence[str] = ()
-    """Names in the order of making, whatever the clock said, the last one coming first."""
+    """Names in the order of making, the last one first, for backups that do not record it."""
     of_others: Collection[str] = ()
     """Names of the backups that other computers made."""
 
@@ -71,13 +74,15 @@ def judge(
     check_retention(retention)
     own = [backup for backup in shelf.backups if backup.name not in shelf.of_others]
     others = [backup for backup in shelf.backups if backup.name in shelf.of_others]
-    others.sort(key=lambda backup: backup.time, reverse=True)
+    others.sort(key=lambda backup: backup.made, reverse=True)
     reasons = {backup.name: {Keep.OTHER_COMPUTER} for backup in others}
     for backup, reason in _always(others, shelf):
-        reasons[backup.name].add(reason)
+        # Once this computer has a complete backup, the user may delete the other's last.
+        if reason is not Keep.NEWEST or not any(each.complete for each in own):
+            reasons[backup.name].add(reason)
     verdicts = _judge_own(replace(shelf, backups=own), retention, now, zone)
     verdicts += [Verdict(b, tuple(r for r in Keep if r in reasons[b.name])) for b in others]
-    return sorted(verdicts, key=lambda verdict: (verdict.backup.time, verdict.backup.name))
+    return sorted(verdicts, key=lambda verdict: verdict.backup.made)
 
 
 def _judge_own(
@@ -86,6 +91,10 @@ def _judge_own(
     backups = sorted(shelf.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
     past = [backup for backup in backups if not lies_in_future(backup.time, now)]
     future = backups[: len(backups) - len(past)]
+    ordered = sorted((b for b in backups if b.order), key=lambda b: b.made, reverse=True)
+    shelf = replace(
+        shelf, made_lately=[*dict.fromkeys([*(b.name for b in ordered), *shelf.made_lately])]
+    )
     ranks = {name: rank for rank, name in enumerate(shelf.made_lately)}
     as_made = sorted(past + future, key=lambda backup: ranks.get(backup.name, len(ranks)))
     reasons: defaultdict[str, set[Keep]] = defaultdict(set)
@@ -94,6 +103,7 @@ def _judge_own(
         for backup, reason in kept:
             reasons[backup.name].add(reason)
 
+    keep((backup, Keep.NEWEST) for backup in [b for b in ordered if b.complete][:1])
     for group in (past, future):
         keep(_always(group, shelf))
         if retention.enabled:
@@ -128,10 +138,13 @@ def _always(newest_first: Sequence[Backup], shelf: Shelf) -> _Kept:
 
 def _by_rule(newest_first: Sequence[Backup], retention: Retention, zone: tzinfo | None) -> _Kept:
     window = timedelta(hours=retention.within_hours)
+    hours = [backup.time.timestamp() // 3600 for backup in newest_first]
+    last_hours = set([*dict.fromkeys(hours)][: retention.within_hours])
     kept = {
         index: Keep.RECENT
         for index, backup in enumerate(newest_first)
-        if newest_first[0].time - backup.time < window
+        if (age := newest_first[0].time - backup.time) < window
+        or (hours[index] in last_hours and age < _HOURS_REACH_BACK)
     }
     days = [backup.time.astimezone(zone).date() for backup in newest_first]
     steps: list[tuple[Keep, int, Sequence[object]]] = [
@@ -159,7 +172,7 @@ def _last_good_copies(
     wanted: set[bytes] = set()
     seen: set[bytes] = set()
     for backup in newest_first:
-        gaps = set(backup.gaps)
+        gaps = {*backup.gaps, *backup.unsettled}
         roots = {root.path for root in backup.roots}
         read = {path for path in wanted - gaps if _under(path, roots) and not _under(path, gaps)}
         if any(holds(backup, path) for path in read):

@@ -16,7 +16,7 @@ from app.model.codec import DECODING_ERRORS
 from app.store import spare
 
 # Listed here so that a current database never costs the import of Alembic.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 
@@ -63,6 +63,9 @@ class Database:
 
     def sweep(self) -> None:
         self._spare.damaged_copy.unlink(missing_ok=True)
+        for revision in REVISIONS:  # Made before a migration.
+            for suffix in ("", "-wal", "-shm"):
+                self._path.with_suffix(f".{revision}.db{suffix}").unlink(missing_ok=True)
         with self._worded_errors(), contextlib.closing(self._connect()) as connection:
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

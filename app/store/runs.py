@@ -1,5 +1,6 @@
 """The history. Runs are ordered by id, since the clock may have been changed between them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -40,11 +41,9 @@ class RunStore:
         run = Run(0, plan_id, repository_id, kind, started, None, Outcome.RUNNING, scheduled)
         return self._insert(run)
 
-    def record(self, details: RunDetails) -> RunDetails:
+    def record(self, run: Run) -> Run:
         """For a run that lets go of its lock at times, and so must never be seen as unfinished."""
-        details = replace(details, run=self._insert(details.run))
-        self.finish(details)
-        return details
+        return self._insert(run)
 
     def _insert(self, run: Run) -> Run:
         with self._database.writing() as connection:
@@ -59,13 +58,17 @@ class RunStore:
             update = tables.run.update().where(_run.id == run.id)
             if not connection.execute(update.values(**_values(run), log=details.log)).rowcount:
                 return  # The plan was removed meanwhile.
-            if details.notes:
-                notes = [
-                    {"run_id": run.id, "kind": note.kind, "path": note.path, "detail": note.detail}
-                    for note in details.notes
-                ]
-                connection.execute(tables.run_note.insert(), notes)
+            _insert_notes(connection, run.id, details.notes)
             _trim(connection, run.plan_id)
+
+    def replace_notes(self, run_id: int, notes: Sequence[FileNote]) -> None:
+        with self._database.writing() as connection:
+            connection.execute(tables.run_note.delete().where(_note.run_id == run_id))
+            _insert_notes(connection, run_id, notes)
+
+    def with_notes(self, repository_id: str) -> Iterator[RunDetails]:
+        noted = (_run.repository_id == repository_id) & _run.id.in_(sa.select(_note.run_id))
+        return (self.details(run.id) for run in reversed(self._select(_summary.where(noted))))
 
     def mark_interrupted(self, run_id: int) -> None:
         unfinished = (_run.id == run_id) & (_run.outcome == Outcome.RUNNING)
@@ -108,6 +111,12 @@ class RunStore:
     def _select(self, query: Any) -> list[Run]:
         with self._database.reading_history() as connection:
             return [_from_row(row) for row in connection.execute(query.order_by(_run.id.desc()))]
+
+
+def _insert_notes(connection: sa.Connection, run_id: int, notes: Sequence[FileNote]) -> None:
+    rows = [{"run_id": run_id, "kind": n.kind, "path": n.path, "detail": n.detail} for n in notes]
+    if rows:
+        connection.execute(tables.run_note.insert(), rows)
 
 
 def _values(run: Run) -> dict[str, object]:

@@ -18,5 +18,13 @@ class Store:
         self.runs = RunStore(self._database)
         self.preferences = PreferenceStore(self._database)
 
+    def has_names_in_clear(self, repository_id: str) -> bool:
+        """Whether version 0.1.0 may have left names of stored files here."""
+        return self.preferences.get(f"names in clear {repository_id}", bool, False)
+
+    def note_names_moved(self, repository_id: str) -> None:
+        self._database.sweep()
+        self.preferences.remove(f"names in clear {repository_id}")
+
     def close(self) -> None:
         self._database.close()

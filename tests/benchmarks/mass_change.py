@@ -16,7 +16,8 @@ from multiprocessing import Pipe
 
 from app.borg.tasks import CountLosses, Repo, Scope
 from app.catalog import items
-from app.catalog.losses import count_replaced
+from app.catalog.local_files import LocalFiles
+from app.catalog.losses import may_be_unusual
 from app.catalog.reader import read
 from app.catalog.writer import SeriesWriter
 from app.desktop.folders import Folders
@@ -58,12 +59,12 @@ def timed(name, work):
 
 def measure(folders):
     own = Folders.from_environment()
-    catalog, scope = own.catalog("0"), Scope(Selection((SOURCE,)), own, (), ())
+    catalog, scope = LocalFiles(own, "0").catalog, Scope(Selection((SOURCE,)), own, (), ())
     ours, _theirs = Pipe()
 
     def glance(old, new):
         with read(catalog, "plan") as reader:
-            return count_replaced(reader, old, new)
+            return may_be_unusual(reader, old, new)
 
     def count(old, new):
         task = CountLosses(Repo(b"", "0", False, own, None), scope, "plan", old, new)

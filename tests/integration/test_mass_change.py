@@ -135,7 +135,7 @@ def test_a_backup_that_went_unchecked_is_checked_before_pruning_and_asked_about_
     with monkeypatch.context() as killed_after_the_commit:
         killed_after_the_commit.setattr(service.pruning, "after_backup", lambda *_: None)
         service.backups.start(plan, None, drive)[0].wait()
-    shutil.rmtree(service._context.folders.catalog(drive).parent)
+    shutil.rmtree(service._context.folders.catalogs)
 
     assert service.pruning.start(plan, drive)[0].wait().run.totals.backups_removed == 0
     (change,) = service.mass_changes.acknowledge(plan.id)

@@ -2,11 +2,11 @@ import json
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from borg.helpers import safe_ns
+from borg.item import Item
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.catalog.items import as_stored
+from app.catalog.items import packed_time, time_of
 from app.model.archive import (
     FOREIGN_SERIES,
     MAX_GAPS,
@@ -70,7 +70,7 @@ def test_any_other_comment_is_not_ours(text):
 
 def test_only_a_missing_source_makes_a_backup_incomplete():
     def of(kind):
-        comment = Comment.of_run(Settings("Home"), ROOTS, [FileNote(kind, b"/real/x")], 0)
+        comment = Comment.of_run(Settings("Home"), ROOTS, [FileNote(kind, b"/real/x")], added=0)
         return comment.complete, comment.gaps
 
     assert of(NoteKind.CHANGED_WHILE_READ) == (True, ())
@@ -80,9 +80,10 @@ def test_only_a_missing_source_makes_a_backup_incomplete():
 
 def test_too_many_gaps_become_their_folder():
     notes = [FileNote(NoteKind.SKIPPED, b"/real/a/%d" % n) for n in range(MAX_GAPS + 1)]
-    assert Comment.of_run(Settings("Home"), ROOTS, notes, 0).gaps == (b"/real/a",)
+    assert Comment.of_run(Settings("Home"), ROOTS, notes, added=0).gaps == (b"/real/a",)
 
 
-@pytest.mark.parametrize("time_ns", [-5, 0, 1_700_000_000_123_456_789, 2**31 * 10**9, 2**70])
-def test_times_are_clamped_as_borg_clamps_them(time_ns):
-    assert as_stored(time_ns) == safe_ns(time_ns)
+@pytest.mark.parametrize("time_ns", [-(2**70), -5, 0, 2**31 * 10**9, 2**63 - 1, 2**63, 2**70])
+def test_times_are_packed_as_borg_reads_them(time_ns):
+    assert Item(internal_dict={b"mtime": packed_time(time_ns)}).mtime == time_ns
+    assert time_of({b"mtime": packed_time(time_ns)}) == time_ns

@@ -4,7 +4,6 @@ import stat
 from types import SimpleNamespace
 
 import pytest
-from borg.helpers import safe_ns
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +14,7 @@ NUMBERS = st.sampled_from([2**n - less for n in (0, 7, 8, 16, 32, 62) for less i
 TEXTS = st.sampled_from([0, 1, 31, 32, 255, 256, 4095]).flatmap(
     lambda size: st.binary(min_size=1, max_size=3).map(lambda seed: (seed * size)[:size])
 )
-TIMES = NUMBERS | st.integers(-(2**70), 2**70) | st.just(items.LATEST_STORED + 1)
+TIMES = st.integers(0, 2**63 - 1) | st.integers(0, 70_000)
 STATUSES = st.builds(
     SimpleNamespace,
     st_mode=st.integers(0, 0o7777).map(lambda bits: stat.S_IFREG | bits),
@@ -44,8 +43,8 @@ def item_of(name, status, chunk_id, stored_size):
         b"gid": status.st_gid,
         b"user": user,
         b"group": group,
-        b"ctime": safe_ns(status.st_ctime_ns),
-        b"mtime": safe_ns(status.st_mtime_ns),
+        b"ctime": status.st_ctime_ns,
+        b"mtime": status.st_mtime_ns,
         b"hardlink_master": status.st_nlink > 1,
     }
 
@@ -54,7 +53,7 @@ def pack_all(files, more_ids=()):
     filled = [file for file in files if file[1].st_size]
     names, statuses = [file[0] for file in files], [file[1] for file in files]
     ids, sizes = [*(file[2] for file in filled), *more_ids], [file[3] for file in filled]
-    return plain.pack_all(b"home/", names, statuses, ids, sizes, owner_names, items.LATEST_STORED)
+    return plain.pack_all(b"home/", names, statuses, ids, sizes, owner_names)
 
 
 def assert_agrees(file, item):

@@ -47,7 +47,11 @@ class Catalog:
         view = self._session.service.browse.view(self._plan, self._destination.repository_id)
         if problem is None:
             return view
-        if problem.reason is Reason.STOPPED or not view.backups():
+        if problem.reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+            view.backups()  # The user has been asked already. This may be locked too.
+        if problem.reason is Reason.STOPPED or not passwords.retrying(
+            self._session, self._plan, self._destination, view.backups
+        ):
             raise HaypileError.of(problem)
         if problem.reason is Reason.DESTINATION_BUSY:
             return view

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable
 from datetime import datetime
 
+from app.model.backup import Backup
 from app.model.mass_change import MassChange
 from app.model.plan import Plan
 from ui.cli import console, records
@@ -23,6 +24,14 @@ def warn(session: Session, plans: Iterable[Plan]) -> Exit:
                 console.message(f"  {line}")
             code = Exit.ATTENTION
     return code
+
+
+def warn_of_restoring(session: Session, plan: Plan, backup: Backup) -> Exit:
+    if change := session.service.mass_changes.about(plan, backup):
+        now = session.service.now()
+        for line in (words.restoring_after(change, now), *advice(plan, change, now)[1:]):
+            console.message(line)
+    return Exit.attention_if(change)
 
 
 def advice(plan: Plan, change: MassChange, now: datetime) -> list[str]:

@@ -23,6 +23,8 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
             console.message(_summary(plan, details, runs.outcome(run)))
         elif not as_json:
             console.result(_summary(plan, details, _achievement(run)))
+        if run.totals.trashed:
+            console.message(runs.trashed(run.totals.trashed))
         if run.problem and run.outcome is not Outcome.CANCELLED:
             exits.explain(run.problem)
     if as_json:
@@ -72,7 +74,7 @@ def print_notes(notes: Iterable[FileNote]) -> None:
     for note in notes:
         seen[note.kind] += 1
         if note.kind.is_shortfall or seen[note.kind] <= _MAX_MINOR_NOTES:
-            console.message(f"{formats.name(note.path)}: {runs.note(note)}")
+            console.message(": ".join(filter(None, (formats.name(note.path), runs.note(note)))))
     for kind, number in seen.items():
         if not kind.is_shortfall and number > _MAX_MINOR_NOTES:
             console.message(

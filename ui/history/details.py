@@ -18,7 +18,13 @@ from ui.wording import checks, formats, runs, speed
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
-_EXCLUDABLE = (NoteKind.SKIPPED, NoteKind.CHANGED_WHILE_READ)
+_EXCLUDABLE = (
+    NoteKind.SKIPPED,
+    NoteKind.CHANGED_WHILE_READ,
+    NoteKind.INCONSISTENT,
+    NoteKind.MOUNT_UNDECIDED,
+    NoteKind.MOUNT_ABSENT,
+)
 _LOG_LINES = 11
 _NOTE_ROWS = 6
 

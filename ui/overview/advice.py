@@ -11,21 +11,22 @@ from app.errors import Problem, Reason
 from app.model.mass_change import MassChange
 from app.model.plan import Plan, Role
 from app.model.run import NoteKind, Run, RunDetails
-from app.model.status import Cause, DestinationStatus, PlanStatus
+from app.model.status import Cause, DestinationStatus, LackedMount, PlanStatus
 from ui.bridge import Bridge
 from ui.overview.mass_change import warning
-from ui.settings.changes import excluding
+from ui.settings.changes import adding, excluding
 from ui.theme import Tone
 from ui.widgets.banner import Message
 from ui.widgets.buttons import Action
 from ui.widgets.dialogs import confirm
 from ui.widgets.fixes import fixes_for
-from ui.wording import formats
+from ui.wording import formats, mounts
 from ui.wording.problems import describe
 from ui.wording.status import explanation
 from ui.wording.translate import _, ngettext
 
 _PATHS_NAMED = 5
+_UNREAD = (NoteKind.SKIPPED, NoteKind.INCONSISTENT)
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,15 @@ class Advice:
         if plan.role is Role.FOREIGN:
             return [Message(explanation(status), Tone.ACCENT)]
         if plan.role is Role.RECOVERED:
-            return []  # Its guide says what to do.
+            # Its guide says what else to do.
+            return warning(self._page, self._bridge, status, self._ways.changes, self._ways.before)
         messages = [one for each in status.destinations for one in self._about(plan, each)]
         messages[:0] = warning(
             self._page, self._bridge, status, self._ways.changes, self._ways.before
         )
         if any(_awaits_approval(each) for each in status.destinations):
             messages.append(self._unapproved(plan))
+        messages += (self._lacked(plan, each) for each in status.mounts if each.needs_an_answer)
         if status.last_backup and status.skipped_files:
             messages.append(self._skipped(status.last_backup))
         if status.paused_until:
@@ -125,15 +128,47 @@ class Advice:
         text = describe(Problem(Reason.COMMANDS_UNAPPROVED))
         return Message(text, Tone.WARNING, [(_("Review commands…"), ask)])
 
+    def _lacked(self, plan: Plan, mount: LackedMount) -> Message:
+        plans, paths = self._service.plans, [mount.path]
+
+        def exclude() -> None:
+            plans.forget_mounts(plan.id, paths)
+            plans.edit(plan.id, excluding(paths))
+
+        def then_back_up(change: Action) -> Action:
+            return partial(
+                self._bridge.save, self._page, change, lambda _: self._back_up(plan.id, None)
+            )
+
+        actions = [(mounts.EXCLUDE, then_back_up(exclude))]
+        if mount.absent_since:
+            forget = then_back_up(partial(plans.forget_mounts, plan.id, paths))
+            text = _(
+                "Haypile then no longer waits for it, and its backups are removed in time like any "
+                "others. Restore what you still need first."
+            )
+            ask = partial(
+                confirm, self._page, _("Forget this folder’s disk?"), text, _("Forget it"), forget
+            )
+            actions += [
+                (mounts.FORGET, ask),
+                (_("It is back"), partial(self._back_up, plan.id, None)),
+            ]
+        else:
+            actions.append(
+                (mounts.ADD, then_back_up(partial(plans.edit, plan.id, adding("sources", paths))))
+            )
+        return Message(mounts.explanation(mount, self._service.now()), Tone.WARNING, actions)
+
     def _skipped(self, run: Run) -> Message:
         text = ngettext(
             "{count} file could not be read last time.",
             "{count} files could not be read last time.",
-            run.shortfalls,
+            run.skipped,
         )
         details = partial(self._service.history.details, run.id)
         return Message(
-            text.format(count=formats.count(run.shortfalls)),
+            text.format(count=formats.count(run.skipped)),
             Tone.WARNING,
             [
                 (_("Show files"), partial(self._ways.run, run.id)),
@@ -146,7 +181,7 @@ class Advice:
 
     def _offer_exclude(self, details: RunDetails) -> None:
         plan_id = details.run.plan_id
-        paths = [note.path for note in details.notes if note.kind is NoteKind.SKIPPED]
+        paths = [note.path for note in details.notes if note.kind in _UNREAD]
         lines = [formats.path(path) for path in paths[:_PATHS_NAMED]]
         if (more := len(paths) - _PATHS_NAMED) > 0:
             text = ngettext("and {count} more", "and {count} more", more)

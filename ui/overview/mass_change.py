@@ -39,6 +39,10 @@ def offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
         "The backup from before the change is then no longer pinned, and in time it is removed "
         "like any other. Restore what you still need first."
     )
-    acknowledge = partial(bridge.service.mass_changes.acknowledge, plan_id)
+
+    def acknowledge() -> None:
+        mass_changes = bridge.service.mass_changes
+        mass_changes.record_answer(plan_id, mass_changes.acknowledge(plan_id))
+
     title = _("Go on removing old backups?")
     confirm(page, title, text, _("Go on"), partial(bridge.save, page, acknowledge))

@@ -8,6 +8,7 @@ from functools import partial
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from app.events import Event, PlansChanged
 from app.model.backup import Backup
 from app.model.plan import Plan, Role
 from app.model.restore import Pick
@@ -88,6 +89,7 @@ class Guide(QWidget):
         second.body.addLayout(row(words, self._take_over, spacing=16, grow=words))
         self.setLayout(column(first, second, spacing=GAP))
         self.shelf.state_changed.connect(self._show)
+        bridge.happened.connect(self._notice)
         self._restoring.started.connect(self._show)
         self._restoring.ended.connect(self._look)
 
@@ -97,6 +99,10 @@ class Guide(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.shelf.sleep()
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, PlansChanged) and self.isVisible():
+            self._look()
 
     def _look(self) -> None:
         look = partial(self._bridge.service.recovery.before_taking_over, self.shelf.plan.id)
@@ -109,12 +115,16 @@ class Guide(QWidget):
 
     def _show(self) -> None:
         shelf, is_idle = self.shelf, self._restoring.job is None
-        newest = shelf.backups[-1] if shelf.backups else None
+        trusted = self._trusted()
+        newest = trusted[-1] if trusted and self._known else None
         # What an incomplete backup lacks is in older ones, which may not be listed yet.
-        is_ready = newest is not None and (newest.complete or not shelf.refreshing)
+        is_ready = newest is not None and not (newest.gaps and shelf.refreshing)
         if newest and is_ready and self._known:
             home, now = os.path.expanduser(b"~"), self._bridge.service.now()
-            self.facts.say(" ".join(recovery.found(newest, self._known.origin, home, now)))
+            facts = list(recovery.found(newest, self._known.origin, home, now))
+            if len(trusted) < len(shelf.backups):
+                facts.append(_("That is the last backup from before the change."))
+            self.facts.say(" ".join(facts))
         else:
             fraction = shelf.indexing.fraction if shelf.indexing else None
             done = "" if fraction is None else formats.percent(fraction)
@@ -127,6 +137,14 @@ class Guide(QWidget):
         restyle(self._restore, "look", "plain" if is_restored else "primary")
         restyle(self._take_over, "look", "primary" if is_restored else "plain")
 
+    def _trusted(self) -> list[Backup]:
+        """The backups until a mass change that nobody has answered."""
+        backups, change = self.shelf.backups, self._known.mass_change if self._known else None
+        names = [backup.name for backup in backups]
+        if change and change.good in names:
+            return backups[: names.index(change.good) + 1]
+        return [] if change and self.shelf.refreshing else backups
+
     def _show_trouble(self) -> None:
         shelf = self.shelf
         if shelf.problem is None:
@@ -137,7 +155,7 @@ class Guide(QWidget):
         self._trouble.say(describe(shelf.problem), Tone.WARNING, fixes[-1:])
 
     def _restore_everything(self) -> None:
-        self._restoring.in_place(_Everything(0, tuple, backups=self.shelf.backups))
+        self._restoring.in_place(_Everything(0, tuple, backups=self._trusted()))
 
     def _offer_take_over(self) -> None:
         newest = self.shelf.backups[-1] if self.shelf.backups else None

@@ -18,7 +18,7 @@ from ui.widgets.dialogs import Dialog
 from ui.widgets.labels import ElidedLabel, Label, heading
 from ui.widgets.layout import clear, column, row
 from ui.widgets.pickers import pick_folder
-from ui.wording import formats, runs
+from ui.wording import formats, mounts, runs
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -26,7 +26,7 @@ _PLACES_NAMED = 3
 _WIDTH = 480
 _EXISTING = {
     Existing.KEEP_BOTH: _("&Keep both, and give the restored file a new name"),
-    Existing.REPLACE: _("Re&place today’s copy"),
+    Existing.REPLACE: _("Re&place it, and move today’s copy to the trash"),
     Existing.SKIP: _("&Skip it, and keep only today’s copy"),
 }
 
@@ -62,6 +62,10 @@ class Confirmation(Dialog):
         self.body.addWidget(self._choices)
         self._choices.hide()
         self.cancel = self.add_button(_("Cancel"), self.reject)
+        self.anyway = self.add_answer(
+            mounts.HERE_ANYWAY, lambda: confirmed(replace(self.request, without_disk=True))
+        )
+        self.again = self.add_button(_("Look again"), self._check)
         self.go = self.add_answer(_("Restore"), lambda: confirmed(self.request), primary=True)
         self.cancel.setFocus()
         self.facts.setText(_("Checking what is there today…"))
@@ -81,6 +85,8 @@ class Confirmation(Dialog):
 
     def _check(self) -> None:
         self.go.setEnabled(False)
+        self.anyway.hide()
+        self.again.hide()
         in_place = self.request.target is None
         self.where.setText(_("Back to where it was") if in_place else _("To the folder you chose"))
         self._ask(partial(self._preview, self.request), self._show, self._refuse)
@@ -95,17 +101,19 @@ class Confirmation(Dialog):
         self._name_places(lines)
         existing = self.request.existing
         sentences = runs.preview_sentences(preview, existing)
-        if preview.fits:
+        if preview.fits and preview.placements:
             fits = _("It fits: {free} is free.").format(free=formats.size(preview.space_free))
             sentences.append(fits)
         replaces = existing is Existing.REPLACE and bool(preview.different)
-        risky = not preview.fits or (replaces and preview.newer)
+        risky = not preview.fits or preview.absent_mounts or (replaces and preview.newer)
         self.facts.say("\n".join(sentences), Tone.WARNING if risky else Tone.TEXT)
         # Equal size and time do not prove equal contents, so a chosen answer stays in sight.
         self._choices.setVisible(bool(preview.different) or existing is not Existing.KEEP_BOTH)
         self.go.setText(_("Replace") if replaces else _("Restore"))
-        self.go.setEnabled(preview.fits)
-        if self.focusWidget() is self.cancel and preview.fits and not replaces:
+        self.go.setEnabled(preview.fits and bool(preview.placements or not preview.absent_mounts))
+        for each in (self.anyway, self.again):
+            each.setVisible(bool(preview.absent_mounts))
+        if self.focusWidget() is self.cancel and self.go.isEnabled() and not replaces:
             self.go.setFocus()
 
     def _refuse(self, problem: Problem) -> None:

@@ -21,7 +21,7 @@ from ui.theme import Tone
 from ui.widgets.buttons import button, link_button, primary_button
 from ui.widgets.labels import SMALL, ElidedLabel
 from ui.widgets.layout import column, row
-from ui.wording import formats, runs
+from ui.wording import formats, mounts, runs
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
@@ -117,6 +117,10 @@ class Footer(QWidget):
             if error.reason is Reason.CATALOG_DAMAGED:
                 raise
             return _Words(what, where, describe(error.problem), troubled=True)
+        if preview.absent_mounts:
+            return _Words(what, where, mounts.needed(preview.absent_mounts[0]), troubled=True)
+        if preview.needs_a_look(request):
+            return _Words(what, where, _("It comes with the files that belong to it."))
         return _Words(what, where, _outcome(preview), not preview.fits, bool(preview.different))
 
 

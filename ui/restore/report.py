@@ -21,6 +21,8 @@ from ui.wording import formats, runs
 from ui.wording.problems import describe
 from ui.wording.translate import _, ngettext
 
+_SPEAK_FOR_THEMSELVES = (NoteKind.IN_USE, NoteKind.NEEDS_DISK, NoteKind.INCONSISTENT)
+
 Actions = Sequence[tuple[str, Action]]
 
 
@@ -58,7 +60,10 @@ class Report(Banner):
             show = partial(self._bridge.service.file_manager.show, result.paths[0])
             actions.append((_("Show in folder"), partial(self._bridge.call, self, show)))
         whole = run.outcome is Outcome.SUCCEEDED
-        self.say(" ".join(_sentences(result)), Tone.GOOD if whole else Tone.WARNING, actions)
+        trashed = [runs.trashed(run.totals.trashed)] if run.totals.trashed else []
+        self.say(
+            " ".join(_sentences(result) + trashed), Tone.GOOD if whole else Tone.WARNING, actions
+        )
 
     def tell_failure(self, problem: Problem, fixes: Actions) -> None:
         if problem.reason is Reason.STOPPED:
@@ -81,7 +86,7 @@ def _sentences(result: RestoreResult) -> list[str]:
     left_alone = (NoteKind.EXISTING_SKIPPED, NoteKind.PROTECTED)
     skipped = sum(note.kind in left_alone and not note.kind.is_shortfall for note in notes)
     if run.outcome is Outcome.SUCCEEDED and not skipped:
-        if written == len(beside) == 1:
+        if written and len(beside) == 1 and (written == 1 or result.paths == (beside[0].path,)):
             beside_it = _("Restored as “{name}”, beside today’s copy.")
             return [beside_it.format(name=short_name(beside[0].path))]
         if run.totals.files == written == len(result.paths) == 1:
@@ -98,6 +103,9 @@ def _sentences(result: RestoreResult) -> list[str]:
     sentences += [text.format(count=formats.count(n)) for text, n in counted.items() if n]
     if run.problem:
         sentences += [_("The rest was not restored."), describe(run.problem)]
+    elif lost and lost[0].kind in _SPEAK_FOR_THEMSELVES:
+        said = _("{path}: {remark}.")
+        sentences.append(said.format(path=short_name(lost[0].path), remark=runs.note(lost[0])))
     elif lost:
         missing = ngettext(
             "“{name}” was not restored.",

@@ -60,13 +60,15 @@ class Restoring(QWidget):
         self, source: Source, choice: Choice, existing: Existing, target: bytes | None
     ) -> None:
         preview = partial(self._bridge.service.restores.preview, *source)
+        is_chosen = self._shelf.is_chosen
 
         def weigh() -> tuple[RestoreRequest, bool]:
-            request = RestoreRequest(choice.picks(), target, existing)
+            request = RestoreRequest(choice.picks(), target, existing, from_nearest=not is_chosen)
             if target or existing is not Existing.KEEP_BOTH or not choice.is_few_files():
                 return request, False
             try:
-                return request, preview(request).fits
+                foreseen = preview(request)
+                return request, foreseen.fits and not foreseen.needs_a_look(request)
             except HaypileError as error:
                 if error.reason.remedy is Remedy.REPAIR:
                     raise

@@ -46,6 +46,8 @@ class Shelf(QObject):
         """Set before anything wakes."""
         self._plan_id = ""
         self.repository_id = ""
+        self.is_chosen = False
+        """Whether the user picked that destination. Otherwise it is whichever is best."""
         self.backups: list[Backup] = []
         self.position = 0
         self.loaded = False
@@ -60,6 +62,7 @@ class Shelf(QObject):
         self._wanted_name = ""
         self._rebuilds = 0
         self._reading = bridge.latest(self)
+        self._choosing = bridge.latest(self)
         bridge.happened.connect(self._notice)
 
     @property
@@ -96,8 +99,13 @@ class Shelf(QObject):
         self.state_changed.emit()
 
     def choose_destination(self, repository_id: str) -> None:
-        """With an empty id, the nearest that can be reached."""
+        """With an empty id, the best that can be reached."""
+        self.is_chosen = bool(repository_id)
+        self._switch_to(repository_id)
+
+    def _switch_to(self, repository_id: str) -> None:
         self._reading.cancel()
+        self._choosing.cancel()
         self.repository_id = repository_id
         self.backups, self.position = [], 0
         self.loaded = self.refreshing = False
@@ -106,16 +114,26 @@ class Shelf(QObject):
         self.moved.emit()
         self.state_changed.emit()
         if self._awake:
-            self.wake()
+            self._load()
 
     def wake(self) -> None:
         self._awake = True
+        self._load()
+        if self.repository_id and not self.is_chosen and len(self.plan.destinations) > 1:
+            self._choosing(partial(self._nearest, self.plan), self._take_best, self.fail)
+
+    def _take_best(self, repository_id: str) -> None:
+        """Another may have got ahead, or come back, while the page was hidden."""
+        if repository_id != self.repository_id and not (self.is_chosen or self.holding):
+            self._switch_to(repository_id)
+
+    def _load(self) -> None:
         self._rebuilds = 0
         if self.repository_id:
             self._read_backups()
             self.refresh()
         elif self._plan_id:
-            self._reading(partial(self._nearest, self.plan), self.choose_destination, self.fail)
+            self._reading(partial(self._nearest, self.plan), self._switch_to, self.fail)
 
     def sleep(self) -> None:
         self._awake = self.holding = False
@@ -140,7 +158,7 @@ class Shelf(QObject):
             self.refresh()
 
     def _go_to_best(self, repository_id: str, score: Callable[[Backup], tuple[int, float]]) -> None:
-        self._wanted, self._wanted_name = score, ""
+        self._wanted, self._wanted_name, self.is_chosen = score, "", True
         if repository_id != self.repository_id:
             self.choose_destination(repository_id)
         elif self._awake:
@@ -157,7 +175,9 @@ class Shelf(QObject):
 
     def fail(self, problem: Problem) -> None:
         """For whatever goes wrong in reading the catalog."""
-        if problem.reason is Reason.CATALOG_DAMAGED and self._rebuilds < _MAX_REBUILDS:
+        if problem.reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+            self.problem, self.loaded = problem, True
+        elif problem.reason is Reason.CATALOG_DAMAGED and self._rebuilds < _MAX_REBUILDS:
             self._rebuilds += not self.refreshing
             self.backups, self.position, self.loaded = [], 0, True
             self.refresh()

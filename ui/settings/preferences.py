@@ -44,8 +44,9 @@ class PreferencesDialog(Dialog):
         privacy.body.addWidget(
             hint(
                 _(
-                    "Haypile keeps the names of your backed-up files on this computer, "
-                    "unencrypted, so that you can search them with the drive unplugged."
+                    "Haypile keeps the names of your backed-up files on this computer, so that "
+                    "you can search them with the drive unplugged. They are encrypted if the "
+                    "backups are."
                 )
             )
         )

@@ -31,6 +31,11 @@ def headline(losses: Losses) -> str:
     return text.format(count=formats.count(losses.total))
 
 
+def restoring_after(change: MassChange, now: datetime) -> str:
+    text = _("The latest backup is from after the change. The last one before it is from {when}.")
+    return f"{headline(change.losses)}. {text.format(when=formats.moment(change.good_time, now))}"
+
+
 def explanation(change: MassChange, now: datetime) -> str:
     return _(
         "Your backup from before the change ({when}) is kept. "

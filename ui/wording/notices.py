@@ -14,6 +14,8 @@ def word(notice: Notice) -> NoticeText:
         "count": formats.count(notice.amount),
         "size": formats.size(notice.amount),
     }
+    if notice.mount:
+        names["path"] = formats.path(notice.mount.path)
     if notice.change:
         names["losses"] = mass_change.headline(notice.change.losses)
     body = _advice(notice).format(**names) or (describe(notice.problem) if notice.problem else "")
@@ -26,6 +28,7 @@ def _title(notice: Notice) -> str:
         NoticeKind.FAILED: _("The backup of “{plan}” failed"),
         NoticeKind.SOURCE_MISSING: _("A folder is missing from the backup of “{plan}”"),
         NoticeKind.FILES_SKIPPED: _("The backup of “{plan}” is incomplete"),
+        NoticeKind.MOUNT_LACKED: _("The backup of “{plan}” is incomplete"),
         NoticeKind.PRUNING_FAILED: _("Old backups could not be removed from “{destination}”"),
         NoticeKind.MASS_CHANGE: _("{plan}: {losses}"),
         NoticeKind.COMMAND_FAILED: _("“{plan}” is backed up, but a command failed"),
@@ -57,6 +60,7 @@ def _advice(notice: Notice) -> str:
             "{count} files could not be read. Everything else is backed up.",
             notice.amount,
         ),
+        NoticeKind.MOUNT_LACKED: _("{path} is not backed up. Open Haypile to decide about it."),
         NoticeKind.DAMAGED: _("Open Haypile to see which files are affected, and to repair them."),
         NoticeKind.MASS_CHANGE: _("Your backup from before the change is kept until you answer."),
         NoticeKind.FILLING_UP: _("Only {size} is left. Keep fewer backups or delete some."),

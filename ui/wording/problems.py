@@ -30,6 +30,7 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
     Reason.SOURCE_SILENT: _(
         "{path} is on a network share that does not answer. Add it when it does."
     ),
+    Reason.SOURCE_IS_BACKUP: _("{path} shows backups. Choose the folder with your own files."),
     Reason.SOURCE_IN_DESTINATION: _(
         "{path} lies inside the destination, and backups cannot hold themselves. "
         "Choose another folder."

@@ -5,8 +5,10 @@ from app.events import Phase, Progress
 from app.model.commands import is_output
 from app.model.restore import Existing, RestorePreview
 from app.model.run import FileNote, NoteKind, Outcome, Run, RunKind
-from ui.wording import formats
+from ui.wording import formats, mounts
 from ui.wording.translate import _, ngettext
+
+_REMARKS_SHOWN = 3
 
 _PHASES = {
     Phase.QUEUED: _("Waiting for its turn"),
@@ -36,6 +38,16 @@ _NOTES = {
     NoteKind.SOURCE_MISSING: _("Missing, so it was not backed up"),
     NoteKind.CHANGED_WHILE_READ: _("Kept changing while it was read"),
     NoteKind.MOUNT_LEFT_OUT: _("Another file system, left out"),
+    NoteKind.INCONSISTENT: _("Never held still, so this copy of it may be unusable"),
+    NoteKind.MOUNT_UNDECIDED: _("Not backed up until you add or exclude it"),
+    NoteKind.MOUNT_ABSENT: _("Not mounted, so it was not backed up"),
+    NoteKind.FROM_OLDER_BACKUP: _("Taken from an earlier backup"),
+    NoteKind.NEEDS_DISK: _("Not restored, because the disk that belongs here is not mounted"),
+    NoteKind.IN_USE: _("Not replaced, because a program has it open"),
+    NoteKind.REPLACED_KEPT: _("The replaced copy, kept under this name since there is no trash"),
+    NoteKind.MADE_PRIVATE: _("Closed to other users, as it was in the backup"),
+    NoteKind.LINK_NOT_MADE: _("Restored as a copy, not as a hard link"),
+    NoteKind.NAMES_LOCKED: _("Notes on files, which show only with the backups’ password"),
     NoteKind.NOT_RESTORED: _("Could not be restored"),
     NoteKind.DAMAGED: _("Damaged in the backup"),
     NoteKind.STILL_HELD: _("Still holds what was erased"),
@@ -120,7 +132,13 @@ def outcome(run: Run) -> str:
                 "Backup incomplete: {count} folders are missing",
                 lost,
             ).format(count=formats.count(lost))
-        if skipped := run.shortfalls:
+        if not run.skipped:
+            return ngettext(
+                "Backed up, except for {count} mounted folder",
+                "Backed up, except for {count} mounted folders",
+                run.totals.mounts,
+            ).format(count=formats.count(run.totals.mounts))
+        if skipped := run.skipped:
             return ngettext(
                 "Backed up, but {count} file was skipped",
                 "Backed up, but {count} files were skipped",
@@ -138,6 +156,9 @@ def note(file_note: FileNote) -> str:
         return reason
     if file_note.kind is NoteKind.NOT_IN_BACKUP:
         return _("Not in this backup; its last copy is in {backup}").format(backup=detail)
+    if file_note.kind is NoteKind.CHANGED_WHILE_READ:
+        text = _("Kept changing while it was backed up; its last quiet copy is in {backup}")
+        return text.format(backup=detail)
     return _("{reason}: {detail}").format(reason=reason, detail=detail)
 
 
@@ -172,6 +193,8 @@ def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
             files=files(preview.files), size=formats.size(preview.size)
         )
     ]
+    if preview.absent_mounts and not preview.placements:
+        sentences.clear()
     counted = [
         (preview.unchanged, _unchanged(preview.unchanged)),
         (preview.different, _different(preview.different, existing)),
@@ -179,6 +202,11 @@ def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
         (len(preview.missing), _missing(len(preview.missing))),
     ]
     sentences += [text.format(count=formats.count(number)) for number, text in counted if number]
+    sentences += [
+        _("{path}: {remark}.").format(path=formats.path(each.path), remark=_NOTES[each.kind])
+        for each in preview.remarks[:_REMARKS_SHOWN]
+    ]
+    sentences += map(mounts.needed, preview.absent_mounts)
     if not preview.fits:
         sentences.append(
             _("It does not fit: it needs {needed}, and only {free} is free.").format(
@@ -186,6 +214,12 @@ def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
             )
         )
     return sentences
+
+
+def trashed(number: int) -> str:
+    return ngettext(
+        "{count} replaced item is in the trash.", "{count} replaced items are in the trash.", number
+    ).format(count=formats.count(number))
 
 
 def _unchanged(number: int) -> str:
@@ -199,8 +233,8 @@ def _unchanged(number: int) -> str:
 def _different(number: int, existing: Existing) -> str:
     if existing is Existing.REPLACE:
         return ngettext(
-            "{count} file differs from today’s copy, which will be replaced.",
-            "{count} files differ from today’s copies, which will be replaced.",
+            "{count} file differs from today’s copy, which goes to the trash.",
+            "{count} files differ from today’s copies, which go to the trash.",
             number,
         )
     if existing is Existing.SKIP:

@@ -110,7 +110,8 @@ def verdict(judged: Verdict) -> str:
         Keep.WEEKLY: _("Last of its week"),
         Keep.MONTHLY: _("Last of its month"),
         Keep.OLDEST: _("Oldest backup"),
-        Keep.LAST_GOOD_COPY: _("Last copy of a skipped file"),
+        Keep.LAST_GOOD_COPY: _("Last sound copy of a file"),
+        Keep.DELETED_FILE: _("Last copy of a deleted file"),
         Keep.SOURCE_MISSING: _("Held while a folder is missing"),
         Keep.MASS_CHANGE: _("Held since many files changed"),
         Keep.EVERYTHING: _("Every backup is kept"),
@@ -151,6 +152,8 @@ def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tu
     ).format(destination=destination)
     if any(Keep.LAST_GOOD_COPY in each.reasons for each in verdicts):
         warning += "\n\n" + _("That includes the last copy of a file that was skipped lately.")
+    if any(Keep.DELETED_FILE in each.reasons for each in verdicts):
+        warning += "\n\n" + _("That includes the last copy of a file that was deleted lately.")
     return question, warning
 
 

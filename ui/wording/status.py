@@ -55,6 +55,8 @@ def headline(status: PlanStatus, now: datetime) -> str:
         Cause.OUTPUT_FAILED: _("A command’s output is missing from the last backup"),
         Cause.COMMAND_FAILED: _("Backed up, but a command failed"),
         Cause.SOURCE_MISSING: _("A folder was missing from the last backup"),
+        Cause.MOUNT_UNDECIDED: _("Backed up, except for a mounted folder"),
+        Cause.MOUNT_ABSENT: _("A mounted folder is missing from the backups"),
         Cause.PRUNING_FAILED: _("Old backups could not be removed from {destination}"),
         Cause.FILLING_UP: _("{destination} is filling up"),
     }[status.cause].format(destination=name)
@@ -123,6 +125,8 @@ def short(status: PlanStatus, now: datetime) -> str:
         Cause.OUTPUT_FAILED: _("A command failed"),
         Cause.COMMAND_FAILED: _("A command failed"),
         Cause.SOURCE_MISSING: _("A folder is missing"),
+        Cause.MOUNT_UNDECIDED: _("A folder is left out"),
+        Cause.MOUNT_ABSENT: _("A folder is missing"),
         Cause.OVERDUE: _("Backup overdue"),
         Cause.PRUNING_FAILED: _("Clean-up failed"),
         Cause.FILLING_UP: _("Running out of space"),

@@ -7,16 +7,22 @@ from typing import Any
 
 from borg.archive import Archive
 
+from app.borg.tasks import BackUp
 from app.catalog import items
 from app.catalog.seen import Block
 from app.engine.backup.held import WORTH_IT_FROM, HeldChunks
 from app.engine.backup.putting import put_all
 from app.engine.compression import Compression
 from app.engine.keys import KeyCopy
+from app.engine.repair.reading import replace_chunk
 from app.engine.session import Session
+from app.errors import HaypileError, Reason
 
 Reference = tuple[bytes, int, int]
 """A chunk's id, size and stored size."""
+
+Part = tuple[bytes, Sequence[Reference]]
+"""A path, and chunks of it that belong to no item yet."""
 
 _COMPRESSED: Any = object()
 
@@ -40,8 +46,9 @@ def stored_bytes(session: Session) -> int:
 
 
 class ArchiveWriter:
-    def __init__(self, session: Session, name: str, compression: str, held: HeldChunks):
-        self._held = held
+    def __init__(self, session: Session, name: str, task: BackUp, held: HeldChunks):
+        self._held, self._folder = held, task.repo.folder
+        compression, damaged = task.settings.compression, map(bytes.fromhex, task.damaged)
         self._compressor = session.key.compressor = _Compressor(compression)
         self._encrypt = session.key.encrypt
         self._repository = session.repository
@@ -55,6 +62,12 @@ class ArchiveWriter:
             create=True,
         )
         self._stream = self._archive.items_buffer
+        self._damaged = {chunk_id for chunk_id in damaged if chunk_id in self._cache.chunks}
+        self.healed: set[bytes] = set()
+        if self._damaged:
+            self._write_list = self._stream.write_chunk
+            self._stream.write_chunk = self._heal_and_write_list
+        self._id_hash = session.key.id_hash
         self._unflushed = 0
         self._stats = self._archive.stats
         self.overhead = KeyCopy.for_hashing(session.key).overhead
@@ -84,6 +97,9 @@ class ArchiveWriter:
                 _, known_size, stored_size = known.incref(chunk_id)
                 if known_size != size:
                     raise ValueError(f"chunk {chunk_id.hex()} is known with another size")
+                if chunk_id in self._damaged:
+                    compressor.finished = payloads[start : start + length]
+                    self._heal(chunk_id, self._encrypt(_COMPRESSED))
             else:
                 compressor.finished = payloads[start : start + length]
                 data = self._encrypt(_COMPRESSED)
@@ -107,6 +123,8 @@ class ArchiveWriter:
         known = self._counts()
         if not all(map(known.__contains__, block.chunk_ids)):
             return False
+        if self._damaged and not self._damaged.isdisjoint(block.chunk_ids):
+            return False
         entries = list(map(known.incref, block.chunk_ids))
         stored_sizes = [entry[2] for entry in entries]
         self._stats.update(sum([entry[1] for entry in entries]), sum(stored_sizes), False)
@@ -115,8 +133,8 @@ class ArchiveWriter:
         return stored_sizes == block.stored_sizes
 
     def refer_to(self, chunks: Sequence[Reference]) -> list[Reference] | None:
-        """None, with nothing counted, if the repository lacks one of them."""
-        if not all(chunk[0] in self._counts() for chunk in chunks):
+        """None, with nothing counted, if one of them is missing or damaged."""
+        if not all(c[0] in self._counts() and c[0] not in self._damaged for c in chunks):
             return None
         return [tuple(self._cache.chunk_incref(chunk[0], self._stats)) for chunk in chunks]
 
@@ -131,15 +149,16 @@ class ArchiveWriter:
             self._stream.flush()
             self._unflushed = 0
 
-    def checkpoint(self, path: bytes, unfinished: Sequence[Reference]) -> None:
+    def checkpoint(self, unfinished: Iterable[Part]) -> None:
         """The chunks of a file that is still being read are held by a part item.
 
         That item is in the checkpoint alone, and its references pass on to the finished file.
         """
         self._stream.flush(flush=True)
         lasting = len(self._stream.chunks)
-        if unfinished:
-            self._stream.buffer.write(_part_item(path, unfinished))
+        for path, chunks in unfinished:
+            if chunks:
+                self._stream.buffer.write(_part_item(path, chunks))
         self._archive.write_checkpoint()
         for chunk_id in self._stream.chunks[lasting:]:
             self._cache.chunk_decref(chunk_id, self._archive.meta_stats)
@@ -152,6 +171,21 @@ class ArchiveWriter:
 
     def flush(self) -> None:
         self._stream.flush(flush=True)
+
+    def _heal(self, chunk_id: bytes, stored: bytes) -> None:
+        """Under the same id, so the older backups are whole again too."""
+        while self._repository.async_response(wait=True) is not None:
+            pass
+        if not replace_chunk(self._repository, chunk_id, stored):
+            raise HaypileError(Reason.DAMAGE_UNREPAIRED, self._folder)
+        self._damaged.remove(chunk_id)
+        self.healed.add(chunk_id)
+
+    def _heal_and_write_list(self, data: bytes) -> bytes:
+        """Pieces of the list of files are shared with older backups, as contents are."""
+        if (chunk_id := self._id_hash(data)) in self._damaged:
+            self._heal(chunk_id, self._encrypt(data))
+        return bytes(self._write_list(data))
 
     def _counts(self) -> Any:
         """Borg's reference counts, inside the transaction that each commit ends."""

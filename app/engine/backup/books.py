@@ -26,9 +26,9 @@ class Books:
     def open(self) -> set[bytes]:
         """Returns the digests of the folders as the last backup left them."""
         repo, plan_id = self._task.repo, self._task.plan_id
-        self._seen = Seen(repo.folders.seen(repo.id, plan_id))
+        self._seen = Seen(repo.local.seen(plan_id))
         with self._or_give_up():
-            self._catalog = SeriesWriter(repo.folders.catalog(repo.id), plan_id)
+            self._catalog = SeriesWriter(repo.local.catalog, plan_id)
             self._catalog.begin()
             return self._catalog.digests()
         return set()

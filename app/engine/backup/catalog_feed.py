@@ -72,7 +72,7 @@ class CatalogFeed:
         repo, series = self._task.repo, self._task.plan_id
         if self._clerk.ask(Books.publish, backup, self._unchanged):
             try:
-                with contextlib.closing(SeriesWriter(repo.folders.catalog(repo.id), series)) as it:
+                with contextlib.closing(SeriesWriter(repo.local.catalog, series)) as it:
                     reconcile(it, repo, session, series)
             except (HaypileError, OSError) as error:
                 self._clerk.complain(str(error))

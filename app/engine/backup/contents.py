@@ -55,6 +55,12 @@ class LargeFile:
         self._cached = b""
         self._ended = False
 
+    def head(self, count: int) -> bytes:
+        self._look_at_cache()
+        if self._cached.startswith(b"\0"):
+            self._before_disk()
+        return os.pread(self._descriptor, count, 0)
+
     def stretches(self) -> Iterator[bool]:
         """True for a stretch of data, to be taken with `read`. False for one HOLE."""
         while not self._ended:
@@ -63,6 +69,10 @@ class LargeFile:
                 yield False
             else:
                 yield True
+        self.forget()
+
+    def forget(self) -> None:
+        """Drops from the page cache what was not there at first."""
         self._drop_behind(self._window_end)
 
     def read(self, wanted: int) -> bytes:

@@ -25,8 +25,12 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
         self._counting = self._counted = False
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._worker:
             self._worker.close()
+        self._worker = None
 
     def pass_on(self, meter: Meter) -> None:
         if not self._worker:

@@ -1,37 +1,45 @@
 """Reads files into hashed, compressed chunks and finished items."""
 
+import contextlib
 import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from itertools import takewhile
+from typing import NamedTuple, TypeVar
 
 from borg.chunker import get_chunker
 from borg.constants import CHUNKER_PARAMS
 
 from app.catalog import items
 from app.catalog.seen import UNTRUSTED
+from app.desktop.mount_table import spins
 from app.engine import syscalls
+from app.engine.backup import databases, snapshots
 from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, Turn
+from app.engine.backup.databases import Member
 from app.engine.backup.metadata import describe, extras
 from app.engine.backup.small_files import Small, SmallFilePacker, Whole
-from app.engine.backup.stamps import Stamper
+from app.engine.backup.stamps import Stamper, stamper_on
 from app.engine.compression import UNCOMPRESSED, Compression
 from app.engine.keys import KeyCopy
-from app.engine.source.walk import Identity, open_folder
+from app.engine.source.walk import Folder, Identity, open_folder
 from app.engine.syscalls import Status
 from app.engine.workers import map_in_order
 from app.model.paths import prefix_of
+from app.model.run import NoteKind
+from app.rules import units
 
 THREADS_ABOVE = 16 << 20
 ATTEMPTS = 3
 ONE_ATTEMPT_ABOVE = 64 << 20
 SMALL_FILES_UP_TO, SMALL_FILES_AT_ONCE = 1 << 20, 64
 _CHUNKS_AHEAD = 3  # So that one that is slow to compress does not hold up the chunker.
-_OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
 class Place(NamedTuple):
@@ -41,6 +49,21 @@ class Place(NamedTuple):
     identity: Identity | None
     stamper: Stamper
     spins: bool = False
+    can_clone: bool = False
+    with_logs: frozenset[bytes] = frozenset()
+    """Names beside which there seems to be a database's log."""
+
+    @classmethod
+    def of(cls, folder: Folder, now: datetime) -> "Place":
+        status, mount = folder.status, folder.mount
+        return cls(
+            folder.path,
+            (status.st_dev, status.st_ino) if status else None,
+            stamper_on(mount, int(now.timestamp())),
+            spins(mount),
+            mount.kind in snapshots.CAN_CLONE,
+            units.with_logs(folder.names),
+        )
 
 
 class Piece(NamedTuple):
@@ -50,11 +73,19 @@ class Piece(NamedTuple):
     body: bytes
 
 
-class Read(NamedTuple):
+class ReadFile(NamedTuple):
+    name: bytes
     packed: bytes
     """Assumes that its chunks are stored as they were just compressed."""
     stamp: bytes
-    changed: bool
+    pieces: int
+
+
+class Read(NamedTuple):
+    files: list[ReadFile]
+    """In the order of their pieces. A database brings its logs."""
+    doubt: NoteKind | None = None
+    is_database: bool = False
 
 
 class Again(NamedTuple):
@@ -62,6 +93,8 @@ class Again(NamedTuple):
 
 
 Ending = Read | Again | OSError
+_T = TypeVar("_T")
+_Reading = Generator[Piece | Again, None, _T]
 
 
 class FileReader:
@@ -104,44 +137,114 @@ class FileReader:
 
     def read(self, place: Place, name: bytes) -> Iterator[Piece | Ending]:
         """Ends with a Read or an OSError."""
+        ending: Ending
         try:
-            descriptor = self._open(place, name)
-            try:
-                for attempts_left in range(ATTEMPTS - 1, -1, -1):
-                    read_at, before = time.time_ns(), syscalls.fstat(descriptor)
-                    if not stat.S_ISREG(before.st_mode):
-                        raise OSError(errno.EAGAIN, "Replaced during the backup")
-                    item = describe(prefix_of(place.path) + name, before, descriptor)
-                    chunks = item[b"chunks"] = []
-                    # What an earlier attempt stored is released again, whatever the hints say.
-                    held = self._held if attempts_left == ATTEMPTS - 1 else ()
-                    for piece in self._pieces(descriptor, before, held):
-                        chunks.append((*piece[:2], len(piece[2]) + len(piece[3]) + self._overhead))
-                        yield piece
-                    changed = _differ(before, syscalls.fstat(descriptor))
-                    if not (changed and attempts_left) or before.st_size > ONE_ATTEMPT_ABOVE:
-                        break
-                    yield Again()
-            finally:
-                os.close(descriptor)
+            self._enter(place)
+            with contextlib.ExitStack() as closing:
+                descriptor = self._open(name)
+                closing.callback(os.close, descriptor)
+                ending = yield from self._read_open(place, name, descriptor)
         except OSError as error:
-            yield error
-            return
+            ending = error
+        yield ending
+
+    def _read_open(self, place: Place, name: bytes, descriptor: int) -> _Reading[Read]:
+        status = syscalls.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EAGAIN, "Replaced during the backup")
+        contents = LargeFile(descriptor, status, self._before_disk)
+        if contents.head(len(units.DATABASE_START)) == units.DATABASE_START or (
+            name in place.with_logs and databases.has_a_log(self._open, name)
+        ):
+            read = yield from self._read_database(place, name)
+            contents.forget()
+            return read
+        return (yield from self._read_plain(place, name, descriptor, contents))
+
+    def _read_plain(
+        self, place: Place, name: bytes, descriptor: int, contents: LargeFile
+    ) -> _Reading[Read]:
+        for attempt in range(ATTEMPTS):
+            with contextlib.ExitStack() as closing:
+                before, clone = syscalls.fstat(descriptor), None
+                is_large = before.st_size > ONE_ATTEMPT_ABOVE
+                if place.can_clone and (attempt or (is_large and snapshots.is_busy(before))):
+                    clone = snapshots.clone(descriptor, self._folder, closing)
+                if attempt:
+                    yield Again()
+                member = Member(name, before, descriptor, clone or descriptor)
+                first = None if attempt or clone else contents
+                file = yield from self._read_once(place, member, not attempt, first)
+            after = syscalls.fstat(descriptor)
+            if clone or not _differ(before, after):
+                return Read([file])
+            if after.st_size > before.st_size and self._begins_with(descriptor, file):
+                return Read([file])  # It only grew.
+            if is_large and (attempt or not place.can_clone):
+                break
+        return Read([file], NoteKind.CHANGED_WHILE_READ)
+
+    def _read_database(self, place: Place, name: bytes) -> _Reading[Read]:
+        readings = databases.readings(self._open, self._folder, name, place.can_clone)
+        with contextlib.closing(readings):
+            for attempt, reading in enumerate(readings):
+                if attempt:
+                    yield Again()
+                files = []
+                for member in reading.members:
+                    files.append((yield from self._read_once(place, member, not attempt)))
+                if reading.is_sound():
+                    return Read(files, is_database=True)
+        doubted = [file._replace(stamp=UNTRUSTED) for file in files]
+        return Read(doubted, NoteKind.INCONSISTENT, is_database=True)
+
+    def _read_once(
+        self, place: Place, member: Member, is_first: bool, contents: LargeFile | None = None
+    ) -> _Reading[ReadFile]:
+        name, before, descriptor, _ = member
+        read_at, size = time.time_ns(), before.st_size
+        syscalls.expose_mapped_writes(descriptor)
+        stamp = place.stamper.stamp(before, descriptor)
+        item = describe(self._prefix + name, before, descriptor)
+        chunks = item[b"chunks"] = []
+        contents = contents or LargeFile(
+            member.contents, syscalls.fstat(member.contents), self._before_disk
+        )
+        # What an earlier attempt stored is released again, whatever the hints say.
+        for piece in self._pieces(contents, size, self._held if is_first else ()):
+            chunks.append((*piece[:2], len(piece[2]) + len(piece[3]) + self._overhead))
+            yield piece
         item[b"size"] = items.size_of(item)
         item[b"hardlink_master"] = before.st_nlink > 1
-        trusted = not changed and item[b"size"] == before.st_size
-        trusted = trusted and place.stamper.has_settled(before, read_at)
-        stamp = place.stamper.stamps([before])[0] if trusted else UNTRUSTED
-        yield Read(items.pack(item), stamp, changed)
+        is_trusted = item[b"size"] == size and place.stamper.has_settled(before, read_at)
+        if not is_trusted or _differ(before, syscalls.fstat(descriptor)):
+            stamp = UNTRUSTED
+        return ReadFile(name, items.pack(item), stamp, len(chunks))
+
+    def _begins_with(self, descriptor: int, file: ReadFile) -> bool:
+        offset = 0
+        for chunk_id, size, _ in items.chunks_of(file.packed):
+            if self._id_hash(os.pread(descriptor, size, offset)) != chunk_id:
+                return False
+            offset += size
+        return True
 
     def _read_small(self, place: Place, names: list[bytes]) -> list[Whole]:
         try:
             self._enter(place)
         except OSError:
             return []
-        room = SMALL_FILES_UP_TO + ONE_CHUNK_UP_TO
+        if place.with_logs:
+            names = list(takewhile(lambda name: name not in place.with_logs, names))
+        largest, room = ONE_CHUNK_UP_TO, SMALL_FILES_UP_TO + ONE_CHUNK_UP_TO
         return syscalls.read_small(
-            self._folder, names, ONE_CHUNK_UP_TO, room, self._before_disk, self._extras
+            self._folder,
+            names,
+            largest,
+            room,
+            units.DATABASE_START,
+            self._before_disk,
+            self._extras,
         )
 
     def _extras(self, name: bytes, status: Status, descriptor: int) -> items.Item:
@@ -158,18 +261,16 @@ class FileReader:
             self._turn.take if self._turn and place.spins else lambda: None
         )
 
-    def _open(self, place: Place, name: bytes) -> int:
-        self._enter(place)
+    def _open(self, name: bytes) -> int:
         try:
-            return os.open(name, _OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
+            return os.open(name, OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
         except PermissionError:  # Only a file's owner may keep its access time still.
-            return os.open(name, _OPEN_FLAGS, dir_fd=self._folder)
+            return os.open(name, OPEN_FLAGS, dir_fd=self._folder)
 
-    def _pieces(self, descriptor: int, status: Status, held: Container[bytes]) -> Iterable[Piece]:
+    def _pieces(self, file: LargeFile, size: int, held: Container[bytes]) -> Iterable[Piece]:
         piece = partial(self._piece, held)
-        file = LargeFile(descriptor, status, self._before_disk)
         chunks = (c for data in file.stretches() for c in (self._chunks(file) if data else [HOLE]))
-        if status.st_size > THREADS_ABOVE and self._threads > 1:
+        if size > THREADS_ABOVE and self._threads > 1:
             return map_in_order(self._executor, piece, chunks, self._threads + _CHUNKS_AHEAD)
         return map(piece, chunks)
 

@@ -1,4 +1,7 @@
-"""Builds Borg's item for a file, with the same keys and values as `borg create`."""
+"""Builds Borg's item for a file, with the same keys and values as `borg create`.
+
+Only times differ: that moves them into the years 1970 to 2038, though Borg restores any.
+"""
 
 import errno
 import functools
@@ -6,10 +9,9 @@ import os
 import stat
 
 from borg import xattr
-from borg.helpers import safe_ns
 from borg.platform import acl_get, get_flags, gid2group, uid2user
 
-from app.catalog.items import Item
+from app.catalog.items import Item, packed_time
 from app.engine.syscalls import Status
 
 
@@ -24,11 +26,11 @@ def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
     uid, gid = status.st_uid, status.st_gid
     user, group = owner_names(uid, gid)
     item: Item = {
-        b"ctime": safe_ns(status.st_ctime_ns),
+        b"ctime": packed_time(status.st_ctime_ns),
         b"gid": gid,
         b"group": group,
         b"mode": status.st_mode,
-        b"mtime": safe_ns(status.st_mtime_ns),
+        b"mtime": packed_time(status.st_mtime_ns),
         b"path": path[1:] or b".",
         b"uid": uid,
         b"user": user,

@@ -96,7 +96,7 @@ class Outputs:
 def _item(path: bytes, chunks: list[Reference]) -> items.Item:
     uid, gid = os.getuid(), os.getgid()
     user, group = owner_names(uid, gid)
-    now = items.as_stored(time.time_ns())
+    now = time.time_ns()
     return {
         b"chunks": chunks,
         b"ctime": now,

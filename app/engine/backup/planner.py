@@ -3,9 +3,12 @@
 Its steps cover runs of files, so that the writer spends next to nothing on an unchanged one.
 """
 
+import contextlib
+import os
 import stat
 import time
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
@@ -13,19 +16,20 @@ from typing import Any
 from app.borg.tasks import BackUp
 from app.catalog import items
 from app.catalog.seen import UNTRUSTED, Block, SeenReader, is_of
-from app.desktop.mount_table import spins
-from app.engine.backup.file_reader import Place
+from app.engine.backup.file_reader import OPEN_FLAGS, Place
 from app.engine.backup.metadata import describe
-from app.engine.backup.stamps import stamper_on
-from app.engine.source.walk import Batch, Walk
+from app.engine.backup.stamps import SETTLING_NS
+from app.engine.source.moves import Moves
+from app.engine.source.walk import Batch, Folder, Walk
 from app.engine.syscalls import Status
 from app.model.paths import prefix_of
+from app.rules import units
 
-# Writes through mmap can leave every timestamp alone. Each scheduled run rereads one of this
-# many shares of the files, so an hourly plan reads everything in about three weeks.
+# A failing disk changes files and leaves every timestamp alone. Each scheduled run rereads one
+# of this many shares of the files, so an hourly plan reads everything in about three weeks.
 REREAD_SHARES = 500
 
-ENTER, AS_BEFORE, READY, READ, MASTER, LINK, END = range(7)
+ENTER, AS_BEFORE, READY, READ, MASTER, LINK, END, OPEN_STORE, CLOSE_STORE = range(9)
 Step = tuple[Any, ...]
 """One of:
 
@@ -36,6 +40,8 @@ Step = tuple[Any, ...]
     MASTER, name, link key: the file just before has further names
     LINK, name, link key, its own packed item unless it is a regular file
     END, the range of names that the steps since the last one covered, whether `seen` is outdated
+    OPEN_STORE, path, depth, kind: the steps until CLOSE_STORE are of a store that has changed
+    CLOSE_STORE
 """
 LinkKey = tuple[int, int, int, int, int]
 
@@ -50,57 +56,92 @@ def files_in(step: Step) -> int:
     return len(step[1].names) if step[0] == READY else 0
 
 
-def link_key(status: Status) -> LinkKey:
+def link_key(status: Status) -> LinkKey | None:
     """With size and times, so that a reused inode number never links two different files."""
+    if status.st_nlink < 2 or stat.S_ISLNK(status.st_mode):
+        return None
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def unread_item(
+    walk: Walk, path: bytes, status: Status, descriptor: int | None = None, chunks: Any = None
+) -> bytes | None:
+    """Of what has no contents, or whose `chunks` are known."""
+    try:
+        item = describe(path, status, descriptor)
+    except OSError as error:
+        if chunks is None:  # Otherwise it is read, which will tell.
+            walk.fail(path, error)
+        return None
+    if not (stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+        item[b"hardlink_master"] = status.st_nlink > 1
+    if chunks is not None:
+        item |= {b"chunks": chunks, b"size": status.st_size}
+    return items.pack(item)
 
 
 class Planner:
     def __init__(self, task: BackUp, walk: Walk):
-        self._walk = walk
-        self._seen = SeenReader(task.repo.folders.seen(task.repo.id, task.plan_id))
+        self._walk, self._now = walk, task.time
+        self.moves = Moves(walk)
+        self._seen = SeenReader(task.repo.local.seen(task.plan_id))
         self._reread_all = task.options.reread
         self._share = task.rotation % REREAD_SHARES if task.options.scheduled else None
         self._linked: set[LinkKey] = set()
 
     def steps(self) -> Iterator[Step]:
+        with contextlib.closing(self._seen):
+            yield from self._steps()
+
+    def _steps(self) -> Iterator[Step]:
+        store: _Store | None = None
         for folder in self._walk:
-            status = folder.status
-            identity = (status.st_dev, status.st_ino) if status else None
-            place = Place(folder.path, identity, stamper_on(folder.mount), spins(folder.mount))
-            packed = status and self._item(folder.path, status, folder.descriptor)
-            yield ENTER, place, folder.depth, packed
-            after = b""
-            for batch in folder.batches:
-                yield from self._steps_for(place, after, batch)
-                after = batch.last
+            self.moves.remember(folder)
+            if store and folder.depth <= store.depth:
+                yield from store.close()
+                store = None
+            if not store and folder.status and (kind := units.store_kind(folder.names)):
+                store = _Store(folder, kind)
+            steps = self._steps_in(folder)
+            yield from store.pass_on(folder, steps) if store else steps
+        yield from store.close() if store else ()
+
+    def _steps_in(self, folder: Folder) -> Iterator[Step]:
+        place, status = Place.of(folder, self._now), folder.status
+        yield (
+            ENTER,
+            place,
+            folder.depth,
+            status and self._item(folder.path, status, folder.descriptor),
+        )
+        after = b""
+        for batch in folder.batches:
+            yield from self._steps_for(place, folder.names, after, batch)
+            after = batch.last
 
     def _item(
         self, path: bytes, status: Status, descriptor: int | None = None, chunks: Any = None
     ) -> bytes | None:
-        try:
-            item = describe(path, status, descriptor)
-        except OSError as error:
-            if chunks is None:  # Otherwise it is read, which will tell.
-                self._walk.fail(path, error)
-            return None
-        if not (stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode)):
-            item[b"hardlink_master"] = status.st_nlink > 1
-        if chunks is not None:
-            item |= {b"chunks": chunks, b"size": status.st_size}
-        return items.pack(item)
+        return unread_item(self._walk, path, status, descriptor, chunks)
 
-    def _steps_for(self, place: Place, after: bytes, batch: Batch) -> Iterator[Step]:
+    def _steps_for(
+        self, place: Place, folder_names: list[bytes], after: bytes, batch: Batch
+    ) -> Iterator[Step]:
         names, statuses = batch.names, batch.statuses
         old = self._seen.blocks(place.path, after, batch.last)
         if not (names or old):
             return
-        stamps = place.stamper.stamps(statuses) if old else [UNTRUSTED] * len(names)
+        stamps = _stamps(place, batch) if old else [UNTRUSTED] * len(names)
         due = self._due_for_rereading(place, names)
+        if place.with_logs and old:
+            due |= {units.database_of(name, units.LOGS) for name in due}
+            due |= _with_changed_logs(
+                place, folder_names, dict(zip(names, stamps, strict=True)), old
+            )
         has_links = max(map(_links_of, statuses), default=1) > 1
         regular = sum(map(stat.S_ISREG, map(_mode_of, statuses)))
         is_as_before = len(old) == 1 and bool(names) and not due and is_of(old[0], names, stamps)
-        if is_as_before and place.stamper.stable_inodes and not has_links:
+        if is_as_before and place.stamper.has_change_times and not has_links:
             yield AS_BEFORE, old[0], regular, len(names)
         elif not old and regular == len(names) and not has_links:
             yield READ, names, [status.st_size for status in statuses]
@@ -124,7 +165,7 @@ class Planner:
         run = _Run()
         for name, status, stamp in zip(batch.names, batch.statuses, stamps, strict=True):
             path, is_regular = prefix_of(place.path) + name, stat.S_ISREG(status.st_mode)
-            key = status.st_nlink > 1 and not stat.S_ISLNK(status.st_mode) and link_key(status)
+            key = link_key(status)
             if key in self._linked:
                 yield from run.close()
                 if is_regular or (packed := self._item(path, status)):
@@ -153,7 +194,7 @@ class Planner:
     ) -> list[Step]:
         # Items come from our own reads, never from an archive, where a repair may have put zeros.
         chunks = items.chunks_of(packed) if packed else ()
-        if packed and not place.stamper.stable_inodes:
+        if packed and not place.stamper.has_change_times:
             packed = self._item(prefix_of(place.path) + name, status, chunks=chunks)
         if packed:
             return run.ready(name, stamp, packed, chunks, is_regular=True)
@@ -163,7 +204,7 @@ class Planner:
         self, run: "_Run", place: Place, name: bytes, status: Status, packed: bytes | None
     ) -> list[Step]:
         stamper = place.stamper
-        is_trusted = stamper.stable_inodes and stamper.has_settled(status, time.time_ns())
+        is_trusted = stamper.has_change_times and stamper.has_settled(status, time.time_ns())
         if not (packed and is_trusted):
             packed = self._item(prefix_of(place.path) + name, status)
         stamp = stamper.stamps([status])[0] if is_trusted else UNTRUSTED
@@ -174,6 +215,63 @@ class Planner:
             return set(names if self._reread_all else ())
         seed, share = zlib.crc32(place.path), self._share
         return {name for name in names if zlib.crc32(name, seed) % REREAD_SHARES == share}
+
+
+def _stamps(place: Place, batch: Batch) -> list[bytes]:
+    stamper = place.stamper
+    stamps = stamper.stamps(batch.statuses)
+    for at, status in enumerate(() if stamper.has_change_times else batch.statuses):
+        if stamper.needs_samples(status) and stat.S_ISREG(status.st_mode):
+            with contextlib.suppress(OSError):
+                descriptor = os.open(prefix_of(place.path) + batch.names[at], OPEN_FLAGS)
+                try:
+                    stamps[at] = stamper.stamp(status, descriptor)
+                finally:
+                    os.close(descriptor)
+    return stamps
+
+
+def _with_changed_logs(
+    place: Place, listed: list[bytes], stamps: dict[bytes, bytes], old: list[bytes]
+) -> set[bytes]:
+    """A database is read again with its log, unless that is known to be as it was."""
+    before = {
+        name: stamp
+        for block in map(Block.unpack, reversed(old))
+        for name, stamp in zip(block.names, block.stamps, strict=True)
+    }
+    return {
+        name
+        for name in place.with_logs & stamps.keys()
+        for log in (name + ending for ending in units.LOGS)
+        if listed[(at := bisect_left(listed, log)) : at + 1] == [log]
+        and not (stamps.get(log) and stamps[log] == before.get(log))
+    }
+
+
+class _Store:
+    """Holds a store's steps back until it is clear whether anything in it has changed."""
+
+    def __init__(self, top: Folder, kind: units.StoreKind):
+        self.depth = top.depth
+        self._opening: Step = OPEN_STORE, top.path, top.depth, kind
+        self._held: list[Step] | None = []
+
+    def pass_on(self, folder: Folder, steps: Iterator[Step]) -> Iterator[Step]:
+        # A subfolder that was just removed shows in nothing but its parent's time.
+        is_fresh = folder.status and folder.status.st_ctime_ns > time.time_ns() - SETTLING_NS
+        for step in steps:
+            is_same = step[0] in (ENTER, AS_BEFORE) or (step[0] == END and not step[3])
+            if self._held is not None and (is_fresh or not is_same):
+                yield from (self._opening, *self._held)
+                self._held = None
+            if self._held is None:
+                yield step
+            else:
+                self._held.append(step)
+
+    def close(self) -> list[Step]:
+        return [(CLOSE_STORE,)] if self._held is None else self._held
 
 
 class _Run:

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections import deque
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,16 @@ from app.engine.backup.archive_writer import ArchiveWriter, stored_bytes
 from app.engine.backup.books import Books
 from app.engine.backup.catalog_feed import CatalogFeed
 from app.engine.backup.clerk import Clerk
+from app.engine.backup.comments import comment_for, next_order
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.file_reader import FileReader
+from app.engine.backup.intake import Intake
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
 from app.engine.backup.scanner import Scanner
 from app.engine.backup.stopwatch import Stopwatch
+from app.engine.backup.stores import Tools
 from app.engine.capacity import worker_count
 from app.engine.keys import KeyCopy
 from app.engine.link import Link
@@ -28,13 +32,14 @@ from app.engine.meter import Meter
 from app.engine.priority import lower_priority
 from app.engine.reserve import Reserve
 from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
-from app.engine.source.roots import mounts_now
+from app.engine.source.moves import moved_notes
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
-from app.model.archive import Comment, archive_name
+from app.model.archive import archive_name
 from app.model.run import Totals
 
 MAX_FILES_AHEAD = 20_000
+MAX_PASSES = 3
 
 
 def back_up(task: BackUp, link: Link) -> Stored:
@@ -49,12 +54,32 @@ def back_up(task: BackUp, link: Link) -> Stored:
 
 
 def _back_up(task: BackUp, link: Link) -> Stored:
-    if task.options.stock_borg or task.settings.stock_borg:
+    # Borg would rely on damaged chunks.
+    if (task.options.stock_borg or task.settings.stock_borg) and not task.damaged:
         from app.engine.backup.stock import back_up_with_borg_create
 
         return back_up_with_borg_create(task, link)
     if not task.repo.server:
         segment_file.use_for(task.repo.folder)
+    so_far = _Passes()
+    while not (stored := _one_pass(task, link, so_far)):
+        # Later than its checkpoint, and without reading everything once more.
+        options = replace(task.options, reread=False)
+        task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
+    return stored
+
+
+@dataclass
+class _Passes:
+    """A backup during which something was moved ends in a checkpoint, and begins again."""
+
+    count: int = 0
+    files_read: int = 0
+    added: int = 0
+    healed: set[bytes] = field(default_factory=set)
+
+
+def _one_pass(task: BackUp, link: Link, so_far: _Passes) -> Stored | None:
     with (
         Scanner(task, link) as scanner,
         ReadPool(link, worker_count(task.settings.threads, task.settings.gentle)) as pool,
@@ -64,7 +89,7 @@ def _back_up(task: BackUp, link: Link) -> Stored:
             task.repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
         ) as session,
     ):
-        return _Run(task, link, session, scanner, pool, estimate, clerk).run()
+        return _Run(task, link, session, scanner, pool, estimate, clerk).run(so_far)
 
 
 def unused_time(task: BackUp, manifest: Any) -> datetime:
@@ -98,23 +123,35 @@ class _Run:
         self._scanner, self._walk = scanner, scanner.walk
         self._stopwatch = Stopwatch(link, scanner.worker, pool.workers, clerk.worker)
         self._meter = Meter(link, Phase.BACKING_UP)
-        self._writer = ArchiveWriter(session, self._name, task.settings.compression, pool.held)
-        self._recorder = Recorder(self._writer, self._feed, clerk, self._walk, self._meter)
+        self._order = next_order(task, session)
+        self._writer = ArchiveWriter(session, self._name, task, pool.held)
+        key, compression = KeyCopy.for_hashing(session.key), task.settings.compression
+        pool.prepare(key, compression, session.cache.chunks)
+        reader = FileReader(key, compression, threads=1)
+        self._intake = Intake(self._writer, reader, self._walk, self._meter, self._tick)
+        tools = Tools(self._walk, self._intake, self._writer, (), task.time, self._tick)
+        self._recorder = Recorder(tools, pool.results(self._tick), self._feed, clerk, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
-    def run(self) -> Stored:
-        key, compression = KeyCopy.for_hashing(self._session.key), self._task.settings.compression
-        self._pool.prepare(key, compression, self._session.cache.chunks)
-        reader = FileReader(key, compression, threads=1)
-        self._recorder.connect(self._pool.results(self._tick), reader, self._tick)
+    def run(self, so_far: _Passes) -> Stored | None:
         outputs = Outputs(self._task, self._link, self._meter, self._walk.notes)
         outputs.store(self._session.key, self._writer)
         self._record_everything()
+        self._estimate.close()  # It reads `seen` too.
+        moved = self._scanner.moved(self._tick)
+        so_far.count += 1
+        so_far.files_read += self._intake.files_read
+        if moved and so_far.count < MAX_PASSES:
+            self._recorder.checkpoint()
+            so_far.added += self._writer.added
+            so_far.healed |= self._writer.healed
+            return None
+        self._walk.notes += moved_notes(moved)
         outputs.list_in(self._feed)
         self._walk.confirm_sources()
         self._link.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
-        return self._commit()
+        return self._commit(so_far)
 
     def _record_everything(self) -> None:
         pool, record, tick = self._pool, self._recorder.record, self._tick
@@ -153,26 +190,19 @@ class _Run:
         if self._link.stopping:
             raise HaypileError(Reason.STOPPED)
 
-    def _commit(self) -> Stored:
+    def _commit(self, so_far: _Passes) -> Stored:
         self._feed.leave_to(0)
         self._writer.flush()
         walk, files, size = self._walk, self._feed.files, self._feed.size
-        comment = Comment.of_run(
-            self._task.settings,
-            walk.roots,
-            walk.notes,
-            self._writer.added,
-            self._task.pinned,
-            self._task.origin,
-        )
+        comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
         self._clerk.tell(0, Books.forget_seen, self._recorder.visited, comment.gaps)
         self._clerk.hand_over()
         archive_id = self._writer.finish(comment.to_text(), self._time)
         self._feed.publish(
             comment.describe(archive_id, self._name, self._time, files, size), self._session
         )
-        read, added = self._recorder.files_read, self._writer.added
+        read, added = so_far.files_read, so_far.added + self._writer.added
         stored, timing = stored_bytes(self._session), self._stopwatch.timing()
         totals = Totals(files, size, read, added, stored=stored, timing=timing)
-        mounts = mounts_now(self._task.scope, walk.roots, walk.table)
-        return Stored(self._name, totals, tuple(walk.notes), mounts)
+        healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.healed)
+        return Stored(self._name, totals, tuple(walk.notes), comment.mounts, healed)

@@ -11,11 +11,12 @@ from app.engine.link import Link
 from app.engine.source.walk import Walk
 from app.engine.workers import Mailbox, Worker
 
-# A listing that is old when its files are read misses a folder that was renamed meanwhile.
+# A listing that is old when its files are read has more of them gone or renamed.
 _MESSAGES_AHEAD = 12
 _WEIGHT_OF_A_MESSAGE, _WEIGHT_OF_A_FILE, _WEIGHT_OF_A_FOLDER = 8 << 20, 4096, 16384
 _BYTES_FOR_A_FILE = 300
 _SECONDS_BETWEEN_MESSAGES = 0.2
+_LOOK_AGAIN = "look again"
 
 
 class Scanner(contextlib.AbstractContextManager["Scanner"]):
@@ -33,11 +34,20 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
             yield from message
         self.walk.adopt(message)
 
+    def moved(self, while_waiting: Callable[[], None]) -> list[bytes]:
+        """After the last read: what the walk may have missed, because it was moved meanwhile."""
+        moved: list[bytes] = self.worker.wait(while_waiting)
+        if self.walk.has_lost_something and not moved:  # Perhaps after the scanner had looked.
+            self.worker.send(_LOOK_AGAIN)
+            moved = self.worker.wait(while_waiting)
+        return moved
+
 
 def _scan(task: BackUp, walk: Walk, mailbox: Mailbox) -> None:
     steps: list[Step] = []
     weight, unanswered, due = 0, 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
-    for step in Planner(task, walk).steps():
+    planned = Planner(task, walk)
+    for step in planned.steps():
         steps.append(step)
         weight += _weight(step)
         if weight >= _WEIGHT_OF_A_MESSAGE or time.monotonic() > due:
@@ -47,7 +57,12 @@ def _scan(task: BackUp, walk: Walk, mailbox: Mailbox) -> None:
                 unanswered -= 1
             steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
     mailbox.send(steps)
-    mailbox.send(walk.findings)
+    notes, entered = walk.findings
+    mailbox.send((notes.copy(), entered.copy()))  # They are pickled later, on another thread.
+    while True:
+        mailbox.send(planned.moves.find())
+        while mailbox.receive() != _LOOK_AGAIN:
+            pass
 
 
 def _weight(step: Step) -> int:

@@ -49,9 +49,7 @@ class SmallFilePacker:
             for data, chunk_id in zip(chunks, chunk_ids, strict=True)
         ]
         stored_sizes = [len(header) + len(body) + overhead for header, body in parts]
-        packed = plain.pack_all(
-            prefix[1:], names, statuses, chunk_ids, stored_sizes, owner_names, items.LATEST_STORED
-        )
+        packed = plain.pack_all(prefix[1:], names, statuses, chunk_ids, stored_sizes, owner_names)
         if any(extras):
             packed = [
                 items.pack(items.unpack(item) | more) if more else item

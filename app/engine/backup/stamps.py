@@ -1,18 +1,23 @@
-"""A stamp stands for a file as it was read. While its stamp is the same, it is not opened."""
+"""A stamp stands for a file as it was read. While its stamp is the same, it is not read again."""
 
 import functools
+import hashlib
 import os
 import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from app.desktop.mount_table import MountEntry, file_system_identity
+from app.catalog.seen import UNTRUSTED
+from app.desktop.mount_table import MountEntry, MountTable, file_system_identity
 from app.engine import syscalls
 from app.engine.backup.metadata import owner_names
 from app.engine.syscalls import Status
 
 # A change in the same tick of the file system's clock as our read would go unseen.
 SETTLING_NS = 2_000_000_000
+SAMPLED_ABOVE = 512 << 10
+_SAMPLE_BYTES = 32 << 10
+_WEEK = 7 * 24 * 3600
 
 
 @functools.cache
@@ -22,25 +27,41 @@ def _context(file_system: bytes, uid: int, gid: int) -> int:
 
 class Stamper(NamedTuple):
     file_system: bytes
-    stable_inodes: bool
+    has_change_times: bool
+    """Without them only contents tell. Small files are then always read, and others sampled."""
+    now: int = 0
+    """In seconds."""
 
     def stamps(self, statuses: Iterable[Status]) -> list[bytes]:
-        where = self.file_system
-        if not self.stable_inodes:
-            return [b"%d %d %d" % (s.st_size, s.st_mtime_ns, zlib.crc32(where)) for s in statuses]
-        return syscalls.stamps(statuses, functools.partial(_context, where))
+        if not self.has_change_times:
+            return [UNTRUSTED for _ in statuses]
+        return syscalls.stamps(statuses, functools.partial(_context, self.file_system))
+
+    def needs_samples(self, status: Status) -> bool:
+        return not self.has_change_times and status.st_size > SAMPLED_ABOVE
+
+    def stamp(self, status: Status, descriptor: int) -> bytes:
+        """One from samples runs out once a week, at an hour of its own, so that all is read."""
+        if not self.needs_samples(status):
+            return self.stamps([status])[0]
+        size = status.st_size
+        digest = hashlib.sha256(b"%b %d %d" % (self.file_system, size, status.st_mtime_ns))
+        for start in (0, _SAMPLE_BYTES, size // 2, size - _SAMPLE_BYTES):
+            digest.update(os.pread(descriptor, _SAMPLE_BYTES, start))
+        week = (self.now + zlib.crc32(digest.digest())) // _WEEK
+        return b"%b %d" % (digest.digest()[:16], week)
 
     def has_settled(self, status: Status, read_at_ns: int) -> bool:
         """False for a time in the future, too."""
-        if self.stable_inodes:
+        if self.has_change_times:
             return status.st_ctime_ns < read_at_ns - SETTLING_NS
         return status.st_mtime_ns < read_at_ns - 2 * SETTLING_NS  # FAT rounds to two seconds.
 
 
 @functools.cache
-def stamper_on(mount: MountEntry) -> Stamper:
+def stamper_on(mount: MountEntry, now: int) -> Stamper:
     try:
         identity = file_system_identity(mount)
     except OSError:
         identity = os.urandom(16)  # Equal to no other, so its files are read.
-    return Stamper(identity, mount.has_stable_inodes)
+    return Stamper(identity, MountTable().has_change_times(mount), now)

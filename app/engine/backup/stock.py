@@ -6,9 +6,11 @@ import os
 import resource
 import stat
 import sys
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import borg.archive
 from borg.archive import Archive, Statistics
 from borg.archiver import Archiver
 from borg.helpers import FileChangedWarning, sig_int
@@ -16,17 +18,19 @@ from borg.helpers import FileChangedWarning, sig_int
 from app.borg.tasks import BackUp, Stored
 from app.catalog.writer import SeriesWriter
 from app.engine.backup.archive_writer import stored_bytes
+from app.engine.backup.comments import comment_for, next_order
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.run import unused_time
+from app.engine.backup.unit_watch import UnitWatch
 from app.engine.borg_commands import archive_argument, run_borg_on
 from app.engine.holders import Holders
 from app.engine.index import index_archive, reconcile
 from app.engine.link import Link
 from app.engine.meter import Meter
 from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
-from app.engine.source.roots import mounts_now
-from app.engine.source.walk import MAX_PATH_BYTES, Walk
+from app.engine.source.moves import Moves, moved_notes
+from app.engine.source.walk import MAX_PATH_BYTES, Folder, Walk
 from app.errors import HaypileError, Reason
 from app.events import Phase, Progress
 from app.model.archive import Comment, archive_name
@@ -41,29 +45,33 @@ _CUE_FOR_OUTPUTS = os.devnull
 def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
     repo = task.repo
     with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN)) as session:
-        time = unused_time(task, session.manifest)
+        time, order = unused_time(task, session.manifest), next_order(task, session)
     name = archive_name(task.plan_id, time)
     meter = Meter(link, Phase.BACKING_UP)
     left_out: set[bytes] = set()
     walk = Walk(task.scope, left_out.add)
-    tops = _survey(walk, meter, link)
+    moves, units = Moves(walk), UnitWatch(walk)
+    tops = _survey(walk, meter, link, (moves.remember, units.remember))
     borg = _WatchedBorg(walk, left_out, meter, link)
     with Holders(repo.folders.lock(repo.id)).recorded():
         borg.create(task, name, tops or [root.path for root in walk.roots])
+    walk.notes += [*moved_notes(moves.find()), *units.changed()]
     walk.confirm_sources()
     link.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
     # Our walk and Borg's both meet a folder that cannot be read.
-    notes = list({(note.kind, note.path): note for note in walk.notes}.values())
-    comment = Comment.of_run(task.settings, walk.roots, notes, borg.added, task.pinned, task.origin)
+    walk.notes[:] = {(note.kind, note.path): note for note in walk.notes}.values()
+    comment = comment_for(task, walk, order, borg.added)
     with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True) as session:
         _amend(session, name, time, comment)
         files, size = _index(task, session, name) or (meter.files, meter.bytes)
         stored = stored_bytes(session)
     totals = Totals(files, size, borg.files_read, borg.added, stored=stored)
-    return Stored(name, totals, tuple(notes), mounts_now(task.scope, walk.roots, walk.table))
+    return Stored(name, totals, tuple(walk.notes), comment.mounts)
 
 
-def _survey(walk: Walk, meter: Meter, link: Link) -> list[bytes]:
+def _survey(
+    walk: Walk, meter: Meter, link: Link, watchers: Sequence[Callable[[Folder], None]]
+) -> list[bytes]:
     """Our own walk finds what to leave out, so both ways of backing up take the same files.
 
     Returns the paths to give Borg: the sources that it would not reach from another.
@@ -72,6 +80,8 @@ def _survey(walk: Walk, meter: Meter, link: Link) -> list[bytes]:
     size = files = 0
     for folder in walk:
         link.check()
+        for remember in watchers:
+            remember(folder)
         del is_stored[folder.depth + 1 :]
         found = list(folder.files)
         if not folder.status:
@@ -98,7 +108,7 @@ def _index(task: BackUp, session: Session, name: str) -> tuple[int, int] | None:
     """Its number of files and its size. A catalog that cannot be written never fails a backup."""
     repo = task.repo
     try:
-        writer = SeriesWriter(repo.folders.catalog(repo.id), task.plan_id)
+        writer = SeriesWriter(repo.local.catalog, task.plan_id)
         with contextlib.closing(writer):
             backup = index_archive(writer, session, session.manifest.archives[name], lambda _: None)
             reconcile(writer, repo, session, task.plan_id)
@@ -142,6 +152,7 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
         ]
         os.environ["BORG_FILES_CACHE_SUFFIX"] = task.plan_id
         Statistics.show_progress = lambda stats, item=None, **_: self._show(stats, item)
+        borg.archive.safe_ns = int  # It would move times into the years 1970 to 2038.
         _allow_deep_folders()
         try:
             waiting = patience(self._link, SECONDS_TO_WAIT_FOR_A_TURN)

@@ -111,8 +111,10 @@ def _without(text: str, paths: Sequence[bytes]) -> str:
     comment = Comment.from_text(text)
     if comment is None:
         return text
-    gaps = tuple(gap for gap in comment.gaps if not is_erased(gap, paths))
-    roots = tuple(root for root in comment.roots if not is_erased(root.path, paths))
-    if (gaps, roots) == (comment.gaps, comment.roots):
-        return text
-    return json.dumps(json.loads(text) | {"gaps": codec.encode(gaps), "roots": codec.encode(roots)})
+    roots = [root for root in comment.roots if not is_erased(root.path, paths)]
+    changes = {"roots": codec.encode(roots)} if len(roots) < len(comment.roots) else {}
+    for key in ("gaps", "mounts", "absent", "inconsistent", "unsettled"):
+        listed = getattr(comment, key)
+        if len(rest := [path for path in listed if not is_erased(path, paths)]) < len(listed):
+            changes[key] = codec.encode(rest)
+    return json.dumps(json.loads(text) | changes) if changes else text

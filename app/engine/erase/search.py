@@ -1,5 +1,6 @@
 """Finds the paths in a plan's archives, and whatever else holds the same contents."""
 
+import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from app.errors import HaypileError, Reason
 from app.events import Phase
 from app.model.archive import Comment, is_checkpoint, series_of
 from app.model.erase import Kinship, Traces, Twin
-from app.rules.erasing import as_stored, is_named_in
+from app.rules.erasing import as_stored, in_every_home, is_named_in
 
 MAX_TWINS = 1000
 
@@ -48,7 +49,11 @@ class Search:
             texts = (self._load(name).comment for name in self.own)
             comments = list(filter(None, map(Comment.from_text, texts)))
             roots = {root for comment in comments for root in comment.roots}
-            stored = as_stored(self._task.paths, roots)
+            home = os.fsencode(self._task.repo.folders.home)
+            homes = {old for each in comments for old in (each.origin.home, each.origin.real_home)}
+            stored = as_stored(
+                in_every_home(self._task.paths, {home, os.path.realpath(home), *homes}), roots
+            )
             doomed = Doomed(stored)
             for name in self.own:
                 if (holding := self._find(name, doomed)).items:

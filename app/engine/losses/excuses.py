@@ -1,4 +1,4 @@
-"""Why a file may leave the backups with nothing wrong: the user's exclusions, and Git at work."""
+"""Why a file may leave the backups with nothing wrong: exclusions, builds, caches and Git."""
 
 import functools
 import os
@@ -9,8 +9,8 @@ from app.borg.tasks import CountLosses
 from app.catalog.losses import Loss
 from app.catalog.reader import Reader
 from app.desktop.mount_table import MountTable
+from app.desktop.presets import documents_of, matcher_for
 from app.engine.losses.contents import Contents
-from app.engine.source.roots import matcher_for
 from app.model.paths import parents, prefix_of, split
 from app.model.plan import Preset
 
@@ -25,10 +25,13 @@ class Excuses:
         self._old, self._new = task.old, task.new
         self._catalog, self._contents = catalog, contents
         self._selection = selection = task.scope.selection
-        self._matcher = matcher_for(task.scope, task.new.roots, selection.presets)
+        self._matcher = matcher_for(
+            selection, task.scope.folders, task.new.roots, selection.presets
+        )
+        self._documents = documents_of(selection, task.scope.folders, task.new.roots)
         self._sources = {root.path for root in task.new.roots}
         self._gaps = set(task.new.gaps)
-        self._left_out = set(task.scope.repositories)
+        self._left_out: set[bytes] = set()
         if selection.one_file_system:
             self._left_out |= MountTable().entries.keys()
         self._markers = [name for preset, name in _MARKERS.items() if preset in selection.presets]
@@ -45,7 +48,8 @@ class Excuses:
         return (
             path in self._gaps
             or (self._is_left_out(loss.folder) and path not in self._sources)
-            or (is_gone and bool(self._matcher.matching(path, loss.name, False)))
+            or (path not in self._sources and self._documents.is_disposable(path))
+            or (b"cache" in loss.folder.lower() and self._documents.is_hidden(path))
             or (is_gone and ceiling is not None and loss.size > ceiling)
             or self._lies_in(loss.folder, self._is_git)
             or (is_gone and self._lies_in(loss.folder, self._was_switched))

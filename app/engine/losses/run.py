@@ -1,17 +1,26 @@
 """Deleted files are counted. Of the rewritten ones, a sample is looked into."""
 
+import functools
 import random
+import stat
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 from app.borg.tasks import CountLosses
-from app.catalog.losses import Loss, losses
-from app.catalog.reader import read
+from app.catalog.losses import Loss, losses, source_of
+from app.catalog.reader import Reader, read
 from app.engine.link import Link
-from app.engine.losses.contents import Contents
+from app.engine.losses.contents import Contents, Difference
 from app.engine.losses.excuses import Excuses
 from app.events import Phase, Progress
-from app.model.mass_change import Losses
-from app.model.paths import prefix_of
-from app.rules.mass_change import fewest_that_matter, is_noise, shrank
+from app.model.mass_change import Losses, SourceLosses
+from app.model.paths import parents, prefix_of, split
+from app.rules.mass_change import (
+    MANY_FOLDERS,
+    is_packed,
+    is_scrambled,
+)
 
 _LARGEST_SAMPLE = 1000
 _BYTES_TO_READ = 64 << 20
@@ -38,11 +47,23 @@ class _Sample:
         return self._random.sample(self._kept, len(self._kept))
 
 
-def count_losses(task: CountLosses, link: Link) -> Losses:
+@dataclass
+class _Source:
+    """What one source has lost."""
+
+    in_place: _Sample = field(default_factory=_Sample)
+    renamed: _Sample = field(default_factory=_Sample)
+    gone: Counter[bytes] = field(default_factory=Counter)
+    """By folder."""
+    blanked: int = 0
+
+
+def count_losses(task: CountLosses, link: Link) -> list[SourceLosses]:
     link.send(Progress(Phase.FINISHING))
-    in_place, renamed, gone = _Sample(), _Sample(), 0
+    sources: dict[bytes, _Source] = defaultdict(_Source)
+    source_holding = functools.lru_cache(1)(functools.partial(source_of, task.old))
     with (
-        read(task.repo.folders.catalog(task.repo.id), task.plan_id) as catalog,
+        read(task.repo.local.catalog, task.plan_id) as catalog,
         Contents(task.repo, catalog, link) as contents,
     ):
         excuses = Excuses(task, catalog, contents)
@@ -51,33 +72,63 @@ def count_losses(task: CountLosses, link: Link) -> Losses:
                 link.check()
             if excuses.hold_for(loss):
                 continue
-            gone += loss.successor != loss.name
-            if loss.successor:
-                (in_place if loss.successor == loss.name else renamed).offer(loss)
-        if gone + in_place.of < fewest_that_matter(task.old.files):
-            return Losses(gone)
-        under_new_names = _scrambled(renamed, task, contents)
-        return Losses(
-            gone - under_new_names, under_new_names + _scrambled(in_place, task, contents)
-        )
+            source = sources[source_holding(loss.folder)]
+            if loss.is_blanked:
+                source.blanked += 1
+            elif loss.successor:
+                (source.in_place if loss.successor == loss.name else source.renamed).offer(loss)
+            else:
+                source.gone[loss.folder] += 1
+        return [_judge(task, catalog, contents, *each) for each in sources.items()]
 
 
-def _scrambled(sample: _Sample, task: CountLosses, contents: Contents) -> int:
-    """A chunk that was stored smaller compresses. One that was not may just not have been tried."""
-    suspects: list[tuple[bytes | None, bytes]] = []
+def _judge(
+    task: CountLosses, catalog: Reader, contents: Contents, top: bytes, source: _Source
+) -> SourceLosses:
+    tidied = _one_folder(task, catalog, top, source.gone) if task.keeps_deleted_files else 0
+    deleted = source.gone.total() - tidied + source.blanked + source.renamed.of
+    packed, hidden = _look_into(source.renamed, task, contents)
+    scrambled = hidden + _look_into(source.in_place, task, contents)[1]
+    files = catalog.count_files(task.old.id, top) - tidied
+    return SourceLosses(Losses(max(0, deleted - packed - hidden), scrambled), files)
+
+
+def _one_folder(task: CountLosses, catalog: Reader, top: bytes, gone: Counter[bytes]) -> int:
+    """The files of the largest folder that was deleted whole, if it was one among many."""
+
+    @functools.cache
+    def is_there(folder: bytes) -> bool:
+        return folder == top or catalog.entry(task.new.id, folder) is not None
+
+    def folders_in(folder: bytes) -> int:
+        return sum(stat.S_ISDIR(row[1]) for row in catalog.children(task.new.id, folder))
+
+    deleted: Counter[bytes] = Counter()
+    for folder, count in gone.items():
+        if missing := list(takewhile(lambda path: not is_there(path), (folder, *parents(folder)))):
+            deleted[missing[-1]] += count
+    for folder, count in deleted.most_common(1):
+        if max(folders_in(top), folders_in(split(folder)[0])) >= MANY_FOLDERS:
+            return count
+    return 0
+
+
+def _look_into(sample: _Sample, task: CountLosses, contents: Contents) -> tuple[int, int]:
+    """Estimates how many were packed into archives, and how many scrambled."""
+    changes: list[tuple[bytes, Difference]] = []
     looked_at = size = 0
     for loss in sample.shuffled():
-        if size > _BYTES_TO_READ and len(suspects) >= _FEWEST_TO_READ:
+        if size > _BYTES_TO_READ and len(changes) >= _FEWEST_TO_READ:
             break
         looked_at += 1
-        prefix = prefix_of(loss.folder)
-        old = contents.first_chunk(task.old, prefix + loss.name)
-        new = contents.first_chunk(task.new, prefix + (loss.successor or b""))
-        if old and new and not shrank(*new[1:]):
-            in_doubt = not shrank(*old[1:])
-            suspects.append((old[0] if in_doubt else None, new[0]))
-            size += new[2] + old[2] * in_doubt
-    now = contents.read([new for _, new in suspects])
-    noisy = [old for (old, _), data in zip(suspects, now, strict=True) if is_noise(data)]
-    noisy_before = sum(map(is_noise, contents.read([old for old in noisy if old])))
-    return round((len(noisy) - noisy_before) * sample.of / looked_at) if looked_at else 0
+        prefix, name = prefix_of(loss.folder), loss.successor or b""
+        if change := contents.difference(task.old, prefix + loss.name, task.new, prefix + name):
+            changes.append((name if name != loss.name else b"", change))
+            size += change.old[1] + change.new[1]
+    data = contents.read([chunk[0] for _, change in changes for chunk in (change.old, change.new)])
+    packed = scrambled = 0
+    for (name, change), old, new in zip(changes, data, data, strict=False):
+        packed += (is_archive := is_packed(name, new))
+        scrambled += not is_archive and is_scrambled(old, new, change.growth, change.is_beginning)
+    scale = sample.of / max(looked_at, 1)
+    return round(packed * scale), round(scrambled * scale)

@@ -26,7 +26,7 @@ def serve(task: ServeMount, link: Link) -> None:
     lease = Lease(task.repo)
     lease.try_password()
     contents = Contents(lease)
-    file_system = BackupsFileSystem(Tree(folders.catalog(task.repo.id), task.series), contents)
+    file_system = BackupsFileSystem(Tree(task.repo.local.catalog, task.series), contents)
     # Without allow_other, the kernel keeps everybody but the owner out, root included.
     options = {
         *("ro", "nosuid", "nodev", "noatime"),

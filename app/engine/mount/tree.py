@@ -2,10 +2,10 @@
 
 import contextlib
 import stat
-from pathlib import Path
 from typing import NamedTuple
 
 from app.catalog import items
+from app.catalog.database import DatabaseFile
 from app.catalog.reader import Reader, read
 from app.model.paths import prefix_of
 from app.rules.mount_names import LATEST, folder_names
@@ -32,7 +32,7 @@ TOP = Node("", b"/", _FOLDER, 0, 0)
 class Tree:
     """Each call is one short transaction, so new backups show and old ones go."""
 
-    def __init__(self, catalog: Path, series: str):
+    def __init__(self, catalog: DatabaseFile, series: str):
         self._catalog = catalog
         self._series = series
 

@@ -14,7 +14,7 @@ from borg.repository import Repository
 
 from app.borg.server_tasks import Claim, Probe, ServerTask
 from app.borg.tasks import Repo
-from app.engine import patches
+from app.engine import local_key, patches
 from app.engine.link import Link
 from app.engine.remote.connection import Connection, connect
 from app.engine.session import patience
@@ -104,5 +104,7 @@ def _initialise(connection: Connection, repo: Repo) -> None:
     connection.commit(compact=False)
     with Cache(connection, key, manifest, warn_if_unencrypted=False):
         pass
+    if repo.has_key:
+        local_key.remember(repo.folders, repo.id, repo.password, key)
     if key.tam_required:
         open(tam_required_file(connection), "w").close()

@@ -19,7 +19,7 @@ from borg.repository import Repository
 from app.borg.tasks import Repo
 from app.engine.local_index import load_index
 from app.engine.repair.counter import secure_counter
-from app.engine.repair.reading import DAMAGE, Reader, chunk_ids, stored_chunk
+from app.engine.repair.reading import DAMAGE, Reader, chunk_ids, replace_chunk, stored_chunk
 from app.errors import HaypileError, Reason
 
 log = logging.getLogger(__name__)
@@ -61,20 +61,12 @@ class Patient:
         self._has_begun = True
 
     def store(self, chunk_id: bytes, data: bytes) -> None:
-        """Borg reads the head of the entry that it replaces, and counts down its segment. If one
-        is damaged or forgotten, a server takes the chunk only after its own repair."""
         self.begin()
         stored = self.key.encrypt(data)
-        try:
+        if chunk_id not in self.spoilt:
             self.repository.put(chunk_id, stored)
-        except (*DAMAGE, OSError, KeyError):
-            if chunk_id not in self.spoilt:
-                raise
-            if not self._is_local:
-                return
-            self.repository.index.pop(chunk_id, None)
-            self.repository.put(chunk_id, stored)
-        self.spoilt.discard(chunk_id)
+        elif replace_chunk(self.repository, chunk_id, stored):
+            self.spoilt.remove(chunk_id)
 
     def commit(self) -> None:
         """Compaction would stop at the first damaged segment."""

@@ -39,6 +39,19 @@ def stored_chunk(repository: Any, chunk_id: bytes) -> bytes | None:
         return None
 
 
+def replace_chunk(repository: Any, chunk_id: bytes, stored: bytes) -> bool:
+    """Borg reads the head of the entry that it replaces, and counts down its segment. If one is
+    damaged or forgotten, a server takes the chunk only after its own repair."""
+    try:
+        repository.put(chunk_id, stored)
+    except (*DAMAGE, OSError, KeyError):
+        if not isinstance(repository, Repository):
+            return False
+        repository.index.pop(chunk_id, None)
+        repository.put(chunk_id, stored)
+    return True
+
+
 class Reader:
     """For the one thread that may use Borg's compressors."""
 

@@ -1,17 +1,22 @@
 """Gives a restored file its owner, permissions, attributes, times and flags."""
 
+import contextlib
+import errno
 import functools
 import os
+import re
 import stat
 from collections.abc import Callable
 
-from borg.platform import acl_set, group2gid, set_flags, user2uid
+from borg.platform import acl_set, gid2group, group2gid, set_flags, uid2user, user2uid
 
 from app.catalog import items, plain
 from app.model.run import NoteKind
 
 Shortcoming = tuple[NoteKind, str]
 
+_ACLS = ("system.posix_acl_access", "system.posix_acl_default")
+_GROUP_ENTRY = re.compile(rb"^group::([r-][w-][x-])", re.MULTILINE)
 OURS = os.geteuid(), os.getegid()
 
 
@@ -37,6 +42,11 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
         shortcoming = NoteKind.OWNER_NOT_SET, getattr(error, "strerror", None) or ""
         if stat.S_ISREG(mode):  # These would now lend out the rights of whoever restores.
             permissions &= ~(stat.S_ISUID | stat.S_ISGID)
+        if not _set_group(item, file, follow):
+            permissions &= ~stat.S_IRWXG | (permissions & stat.S_IRWXO) << 3
+    # With an ACL, the group's bits are its mask. They must not apply should the ACL fail.
+    if group := _GROUP_ENTRY.search(item.get(b"acl_access", b"")):
+        permissions &= ~stat.S_IRWXG | sum(8 << n for n in range(3) if group[1][2 - n] != ord("-"))
     # After chown, which drops capabilities, and before chmod, which may forbid writing.
     steps: list[Callable[[], None]] = [
         functools.partial(os.setxattr, file, name, value or b"", follow_symlinks=follow)
@@ -47,6 +57,7 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
     # Before the mode, which is what tells the next restore that a folder is finished.
     steps.append(lambda: os.utime(file, ns=(accessed, modified), follow_symlinks=follow))
     if not stat.S_ISLNK(mode):
+        steps.append(lambda: drop_acls(file, stat.S_ISDIR(mode)))
         steps.append(lambda: os.chmod(file, permissions))
     if b"acl_access" in item or b"acl_default" in item:
         lists = {key: item.get(key.encode()) for key in ("acl_access", "acl_default", "mode")}
@@ -57,6 +68,39 @@ def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Sho
         except OSError as error:
             shortcoming = NoteKind.ATTRIBUTES_NOT_SET, error.strerror or ""
     return shortcoming
+
+
+def _set_group(item: items.Item, file: bytes | int, follow: bool) -> bool:
+    """Whether the group's rights go to no more people than the backup gave them to."""
+    with contextlib.suppress(OSError, OverflowError):
+        gid = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])[1]
+        os.chown(file, -1, gid, follow_symlinks=follow)
+        return True
+    with contextlib.suppress(OSError):
+        status = os.stat(file, follow_symlinks=follow)
+        return bool(gid2group(status.st_gid, "") == uid2user(status.st_uid))  # The user's alone.
+    return False
+
+
+def drop_acls(file: bytes | int, is_folder: bool) -> None:
+    """Those that it has inherited, or got since the backup."""
+    for name in _ACLS[: 1 + is_folder]:
+        try:
+            os.removexattr(file, name)
+        except OSError as error:
+            if error.errno not in (errno.ENODATA, errno.ENOTSUP):
+                raise
+
+
+def has_attributes(item: items.Item, path: bytes, today: os.stat_result) -> bool:
+    """Whether setting them would be sure to change nothing."""
+    owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
+    with contextlib.suppress(OSError):
+        if not set(_ACLS).isdisjoint(os.listxattr(path, follow_symlinks=False)):
+            return False
+    stored = item[b"mode"], *owner, items.time_of(item)
+    is_plain = item.keys().isdisjoint((b"xattrs", b"acl_access"))
+    return is_plain and stored == (today.st_mode, today.st_uid, today.st_gid, today.st_mtime_ns)
 
 
 def is_ours(file: plain.File) -> bool:

@@ -12,24 +12,28 @@ from typing import Any, NamedTuple
 from borg.constants import zeros
 
 from app.catalog import items
+from app.desktop.trash import Trash
 from app.engine.restore.attributes import (
     Shortcoming,
+    has_attributes,
     set_attributes,
     set_final_flags,
 )
 from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
 from app.engine.restore.system import write_uncached
-from app.engine.restore.temporary import put_in_place, temporary_name
+from app.engine.restore.temporary import paths_beside, put_in_place, set_aside, temporary_name
 from app.engine.workers import map_in_order
-from app.model.paths import prefix_of, split
+from app.model.paths import split
 from app.model.restore import Existing
 from app.model.run import FileNote, NoteKind
-from app.rules.placement import names_beside
 
 THREADS_ABOVE = 16 << 20
 HOLES_FROM = 4096
 HURRIED_FROM = 128 << 10
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+Chunks = tuple[Any, list[Location]]
 
 
 class Order(NamedTuple):
@@ -38,9 +42,11 @@ class Order(NamedTuple):
     target: bytes
     existing: Existing | None
     """None in a folder that this restore made, where nothing is expected to exist."""
+    nearer: Chunks | None = None
+    """What is probably the same file, in a nearer repository."""
 
 
-PlainOrder = tuple[bytes, list[Location], bytes, Existing | None]
+PlainOrder = tuple[bytes, list[Location], bytes, Existing | None, Chunks | None]
 """An Order that costs less to make and to send."""
 
 
@@ -50,25 +56,37 @@ class Written(NamedTuple):
     is_new: bool
     notes: tuple[FileNote, ...] = ()
     is_full: bool = False
+    trashed: int = 0
+
+
+class Means(NamedTuple):
+    source: ChunkSource
+    nearer: ChunkSource | None
+    trash: Trash
 
 
 class FileWriter:
-    def __init__(self, source: ChunkSource, threads: int, on_bytes: Callable[[int], None]):
+    def __init__(self, means: Means, threads: int, on_bytes: Callable[[int], None]):
         """`on_bytes` hears of each chunk, and may raise to stop."""
-        self._source = source
-        self.chunks = ChunkReader(source)
-        self._id_hash = source.key.build().id_hash
+        self._source, self._trash = means.source, means.trash
+        self.chunks = ChunkReader(means.source)
+        self._id_hash = means.source.key.build().id_hash
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._on_bytes = on_bytes
         self._temporary_name = temporary_name()
         self._zero_chunks: set[bytes] = set()
+        self._nearer = means.nearer and FileWriter(
+            Means(means.nearer, None, means.trash), threads, lambda _: on_bytes(0)
+        )
 
     def expect(self, order: Order) -> Order:
         """Has a server send its chunks ahead, unless the file is likely to be left alone."""
+        if order.nearer:
+            return order
         item = items.unpack(order.packed)
         with contextlib.suppress(OSError):
-            if order.existing and (today := _status(order.target)):
+            if order.existing and (today := status_of(order.target)):
                 looks_same = (today.st_size, today.st_mtime_ns) == (
                     items.size_of(item),
                     item.get(b"mtime"),
@@ -78,6 +96,7 @@ class FileWriter:
         return order._replace(locations=self._source.expect(item.get(b"chunks", ()), []))
 
     def restore(self, order: Order, link_to: bytes | None = None) -> Written:
+        self._on_bytes(0)
         try:
             return self._restore(items.unpack(order.packed), order, link_to)
         except (DamagedChunkError, ValueError, OverflowError) as error:  # Or a malformed item.
@@ -94,8 +113,8 @@ class FileWriter:
         is_damaged = b"chunks_healthy" in item
         if is_damaged and not item.get(b"chunks"):
             raise DamagedChunkError("a hard link to a file that the backup lacks")
-        replacing = False
-        if order.existing and not is_damaged and (today := _status(target)):
+        replacing, kept = False, None
+        if order.existing and not is_damaged and (today := status_of(target)):
             # A folder is never given up for a file.
             replacing = order.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
             if settled := self._without_writing(item, order, today, replacing):
@@ -103,7 +122,11 @@ class FileWriter:
         temporary = target[: target.rfind(b"/") + 1] + self._temporary_name
         try:
             shortcoming = self._make(item, order, temporary, link_to, durable=replacing)
-            final = put_in_place(temporary, target, replacing, is_damaged)
+            if replacing:
+                final, kept = target, set_aside(target, self._trash, keeps_name=True)
+                os.rename(temporary, target)
+            else:
+                final = put_in_place(temporary, target, is_damaged)
         except BaseException:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
@@ -116,13 +139,17 @@ class FileWriter:
             return Written(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
         if final != target:
             notes.append(FileNote(NoteKind.KEPT_BOTH, final))
-        return Written(final, True, tuple(notes))
+        notes += [FileNote(NoteKind.REPLACED_KEPT, kept)] if kept else []
+        return Written(final, True, tuple(notes), trashed=replacing and not kept)
 
     def _without_writing(
         self, item: items.Item, order: Order, today: os.stat_result, replacing: bool
     ) -> Written | None:
-        if self._is_same(item, order.target, today):
-            return Written(order.target, False)
+        if self.is_same(item, order.target, today):
+            is_outdated = replacing and not has_attributes(item, order.target, today)
+            lack = set_attributes(item, order.target, None) if is_outdated else None
+            notes = (FileNote(lack[0], order.target, lack[1]),) if lack else ()
+            return Written(order.target, False, notes)
         if order.existing is Existing.SKIP:
             return Written(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, order.target),))
         if not replacing and (copy := self._earlier_copy(item, order.target)):
@@ -133,9 +160,12 @@ class FileWriter:
         self, item: items.Item, order: Order, path: bytes, link_to: bytes | None, durable: bool
     ) -> Shortcoming | None:
         if link_to:
-            with contextlib.suppress(OSError):  # Where links are impossible, a copy will do.
+            try:
                 os.link(link_to, path, follow_symlinks=False)
-                return None
+            except OSError as error:
+                self._make(item, order, path, None, durable)
+                return NoteKind.LINK_NOT_MADE, error.strerror or ""
+            return None
         mode = item[b"mode"]
         if stat.S_ISLNK(mode):
             os.symlink(item[b"source"], path)
@@ -144,7 +174,8 @@ class FileWriter:
         else:
             descriptor = os.open(path, _NEW_FILE, 0o600)
             try:
-                self._write(descriptor, item.get(b"chunks", ()), order.locations)
+                if not self._wrote_from_nearer(descriptor, path, item, order):
+                    self._write(descriptor, item.get(b"chunks", ()), order.locations)
                 shortcoming = set_attributes(item, path, descriptor)
                 if durable:
                     os.fsync(descriptor)
@@ -152,6 +183,20 @@ class FileWriter:
             finally:
                 os.close(descriptor)
         return set_attributes(item, path, None)
+
+    def _wrote_from_nearer(
+        self, descriptor: int, path: bytes, item: items.Item, order: Order
+    ) -> bool:
+        """What it wrote counts only if it is, chunk for chunk, the file that was asked for."""
+        if not (self._nearer and order.nearer):
+            return False
+        with contextlib.suppress(DamagedChunkError):
+            self._nearer._write(descriptor, *order.nearer)
+            if self.is_same(item, path, os.fstat(descriptor)):
+                self._on_bytes(items.size_of(item))
+                return True
+        os.ftruncate(descriptor, 0)
+        return False
 
     def _write_chunk(self, descriptor: int, chunk: Any, location: Location, offset: int) -> bool:
         """Returns whether it was left as a hole."""
@@ -197,7 +242,7 @@ class FileWriter:
             self._on_bytes(size)
         return is_hole
 
-    def _is_same(self, item: items.Item, path: bytes, today: os.stat_result) -> bool:
+    def is_same(self, item: items.Item, path: bytes, today: os.stat_result) -> bool:
         """Compares by chunk ids, so that nothing has to be fetched."""
         mode = item[b"mode"]
         if stat.S_IFMT(mode) != stat.S_IFMT(today.st_mode):
@@ -220,17 +265,15 @@ class FileWriter:
 
     def _earlier_copy(self, item: items.Item, target: bytes) -> bytes | None:
         """So that restoring twice does not make a second copy."""
-        folder, name = split(target)
-        for beside in names_beside(name, b"restored", is_folder=False):
-            path = prefix_of(folder) + beside
-            if not (today := _status(path)):
+        for path in paths_beside(target, b"restored", is_folder=False):
+            if not (today := status_of(path)):
                 break
-            if self._is_same(item, path, today):
+            if self.is_same(item, path, today):
                 return path
         return None
 
 
-def _status(path: bytes) -> os.stat_result | None:
+def status_of(path: bytes) -> os.stat_result | None:
     try:
         return os.lstat(path)
     except FileNotFoundError:

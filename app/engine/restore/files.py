@@ -1,68 +1,122 @@
-"""Orders each file from the workers, and holds back the later names of a hard link."""
+"""Orders each file from the workers, and holds back those that must wait for another."""
 
-from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from app.catalog import items, plain
 from app.engine.meter import Meter
-from app.engine.restore.chunks import ChunkSource, locate
+from app.engine.restore.attributes import set_final_flags
+from app.engine.restore.chunks import locate
 from app.engine.restore.file_writer import FileWriter, Order, Written
-from app.engine.restore.folders import Made
 from app.engine.restore.ledger import Ledger
+from app.engine.restore.nearer import Nearer
+from app.engine.restore.twins import is_taken_by
 from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.session import Session
+from app.model.restore import Existing
 
 _Group = tuple[str, bytes, int]
 """A backup, the master's path, and its contents: other tools may store one path twice."""
+
+
+class Stored(NamedTuple):
+    backup_id: str
+    path: bytes
+    packed: bytes
+    size: int
+
+
+class _Later(NamedTuple):
+    group: _Group | None
+    order: Order
+    is_pick: bool
+    twin: bytes | None
 
 
 class FileOrders:
     def __init__(
         self,
         session: Session,
+        nearer: Nearer | None,
         pool: WritePool,
+        writer: FileWriter,
         ledger: Ledger,
         meter: Meter,
-        tick: Callable[[], None],
     ):
-        self._session = session
-        self._pool = pool
-        self._ledger = ledger
-        self._meter = meter
-        self._tick = tick
+        """`writer` is this process's own."""
+        self._session, self._nearer = session, nearer
+        self._pool, self.writer = pool, writer
+        self._ledger, self._meter = ledger, meter
         self._first_names: dict[_Group, bytes | None] = {}
-        self._later_names: list[tuple[_Group, Order, bool]] = []
+        self._flags: dict[_Group, items.Item] = {}
+        self._later: list[_Later] = []
 
     def ask(
-        self, backup_id: str, packed: bytes, size: int, target: bytes, folder: Made, is_pick: bool
+        self,
+        file: Stored,
+        target: bytes,
+        existing: Existing | None,
+        is_pick: bool = False,
+        twin: bytes | None = None,
     ) -> None:
-        if not is_pick and (file := plain.read(packed)) and not file.has_links:
-            locations = locate(self._session, file.chunks)
-            self._pool.ask((packed, locations, target, folder.existing), size)
+        """`twin` is an earlier name in the folder that may turn out to be the same."""
+        is_simple = not (is_pick or twin or self._nearer)
+        if is_simple and (simple := plain.read(file.packed)) and not simple.has_links:
+            locations = locate(self._session, simple.chunks)
+            self._pool.ask((file.packed, locations, target, existing, None), file.size)
             return
-        item = items.unpack(packed)
-        order = packed, locate(self._session, item.get(b"chunks", ())), target, folder.existing
+        item = items.unpack(file.packed)
         master = items.link_group(item)
-        group = (backup_id, master, items.content_key(item)) if master else None
-        if group and group in self._first_names:
-            self._later_names.append((group, Order(*order), is_pick))
-            self._meter.bytes += size
-            self._meter.work += size
+        group = (file.backup_id, master, items.content_key(item)) if master else None
+        if group and b"bsdflags" in item:  # Some forbid making a link, so they come last.
+            self._flags[group] = {b"bsdflags": item.pop(b"bsdflags")}
+            file = file._replace(packed=items.pack(item))
+        order = self._order(file, item, target, existing)
+        if twin or group in self._first_names:
+            self._later.append(_Later(group, order, is_pick, twin))
             return
         if group:
             self._first_names[group] = None
-        self._pool.ask(order, size, partial(self._receive, group, is_pick))
+        self._pool.ask(order, file.size, partial(self._receive, group, is_pick))
+
+    def write_now(self, file: Stored, target: bytes) -> Written:
+        """Under a name that is free. The ledger hears of it."""
+        return self._write(self._order(file, items.unpack(file.packed), target, None), None)
+
+    def head(self, file: Stored) -> bytes:
+        """Its first chunk. Raises if that is damaged."""
+        chunks = items.chunks_of(file.packed)[:1]
+        located = zip(chunks, locate(self._session, chunks), strict=True)
+        return b"".join(self.writer.chunks.read(*each) for each in located)
 
     def finish(self) -> None:
         self._pool.finish()
-        writer = FileWriter(ChunkSource.of(self._session), 1, lambda _: self._tick())
-        for group, order, is_pick in self._later_names:
-            written = writer.restore(order, self._first_names[group])
-            self._ledger.receive(order.target, written)
+        for group, order, is_pick, twin in self._later:
+            if twin and order.existing and is_taken_by(twin, order.target):
+                order = order._replace(existing=Existing.KEEP_BOTH)
+            written = self._write(order, self._first_names.get(group) if group else None)
             self._receive(group, is_pick, written)
-            self._meter.files += 1
-            self._meter.work += WORK_FOR_A_FILE
-            self._tick()
+        for group, flags in self._flags.items():
+            if (path := self._first_names.get(group)) and (lack := set_final_flags(flags, path)):
+                self._ledger.note(lack[0], path, lack[1])
+
+    def count_as_done(self, size: int) -> None:
+        self._meter.files += 1
+        self._meter.bytes += size
+        self._meter.work += size + WORK_FOR_A_FILE
+
+    def _order(
+        self, file: Stored, item: items.Item, target: bytes, existing: Existing | None
+    ) -> Order:
+        locations = locate(self._session, item.get(b"chunks", ()))
+        nearer = self._nearer.chunks_for(file.path, item) if self._nearer else None
+        return Order(file.packed, locations, target, existing, nearer)
+
+    def _write(self, order: Order, link_to: bytes | None) -> Written:
+        written = self.writer.restore(order, link_to)
+        self._ledger.receive(order.target, written)
+        self.count_as_done(items.size_of(items.unpack(order.packed)))
+        return written
 
     def _receive(self, group: _Group | None, is_pick: bool, written: Written) -> None:
         if group and written.path:

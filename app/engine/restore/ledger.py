@@ -7,17 +7,19 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 from app.borg.tasks import Restore, Restored
 from app.engine.restore.file_writer import Written
 from app.engine.restore.system import sync_entry, sync_file_system
 from app.errors import Problem, Reason
-from app.model.paths import split
+from app.model.paths import is_within, parents, rebased, split
 from app.model.run import FileNote, NoteKind, Totals
 
 MAX_NOTES_ON_ATTRIBUTES = 100
 FILES_SYNCED_SINGLY = 20
 _SECONDS_BETWEEN_SYNCS = 0.7
+_ABOUT_ATTRIBUTES = (NoteKind.OWNER_NOT_SET, NoteKind.ATTRIBUTES_NOT_SET, NoteKind.LINK_NOT_MADE)
 
 
 class Ledger:
@@ -28,7 +30,9 @@ class Ledger:
         """Where the picks are now."""
         self.bases: set[bytes] = set()
         """The folders below which everything is written."""
-        self._written = 0
+        self.unwritten: set[bytes] = set()
+        """Folders that are taken out once something is written below them."""
+        self._written = self._trashed = 0
         self._first_written: list[bytes] = []
         self._problem: Problem | None = None
         self._thread = ThreadPoolExecutor(1)
@@ -40,6 +44,8 @@ class Ledger:
         self.notes.append(FileNote(kind, path, detail))
 
     def count(self, written: list[bytes]) -> None:
+        for folder in {split(path)[0] for path in written} if self.unwritten else ():
+            self.unwritten -= {folder, *parents(folder)}
         self._written += len(written)
         self._first_written += written[: FILES_SYNCED_SINGLY - len(self._first_written)]
 
@@ -47,8 +53,19 @@ class Ledger:
         if written.is_new and written.path:
             self.count([written.path])
         self.notes += written.notes
+        self._trashed += written.trashed
         if written.is_full:
             self._note_full(target)
+
+    def rename(self, old: bytes, new: bytes) -> None:
+        """What was restored beside today's copy has taken its place."""
+
+        def now(path: bytes) -> bytes:
+            return rebased(path, old, new) if is_within(path, old) else path
+
+        self.paths[:] = map(now, self.paths)
+        self._first_written[:] = map(now, self._first_written)
+        self.notes[:] = (replace(note, path=now(note.path)) for note in self.notes)
 
     def hurry_the_disk(self) -> None:
         """So that it works while we do, and the last sync finds little left."""
@@ -77,7 +94,7 @@ class Ledger:
 
     def close(self, files: int, size: int) -> Restored:
         self._sync()
-        totals = Totals(files, size, self._written)
+        totals = Totals(files, size, self._written, trashed=self._trashed)
         return Restored(totals, self._few_notes(), tuple(self.paths), self._problem)
 
     def _note_full(self, path: bytes) -> None:
@@ -115,7 +132,7 @@ class Ledger:
         counts: Counter[NoteKind] = Counter()
         kept = []
         for note in self.notes:
-            counts[note.kind] += note.kind in (NoteKind.OWNER_NOT_SET, NoteKind.ATTRIBUTES_NOT_SET)
+            counts[note.kind] += note.kind in _ABOUT_ATTRIBUTES
             if counts[note.kind] <= MAX_NOTES_ON_ATTRIBUTES:
                 kept.append(note)
         return tuple(kept)

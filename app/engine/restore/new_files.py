@@ -44,8 +44,8 @@ class NewFiles:
 
     def _fetch(self, orders: Sequence[PlainOrder], fetched: list[_Fetched]) -> None:
         size = 0
-        for packed, locations, target, existing in orders:
-            if existing or size >= _BYTES_AT_ONCE or not (file := plain.read(packed)):
+        for packed, locations, target, existing, nearer in orders:
+            if existing or nearer or size >= _BYTES_AT_ONCE or not (file := plain.read(packed)):
                 return
             folder, _, name = target.rpartition(b"/")
             if folder != self._folder:

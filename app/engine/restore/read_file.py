@@ -18,7 +18,7 @@ from app.errors import HaypileError, Reason
 
 
 def read_file(task: ReadFile, link: Link) -> bytes:
-    with read(task.repo.folders.catalog(task.repo.id), task.series) as catalog:
+    with read(task.repo.local.catalog, task.series) as catalog:
         found = catalog.item(task.backup_id, task.path)
     if found is None:
         raise HaypileError(Reason.PATH_NOT_IN_BACKUP, task.path)

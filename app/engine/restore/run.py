@@ -1,17 +1,21 @@
 """One restore from start to finish."""
 
+import contextlib
 import os
 
 from app.borg.tasks import Restore, Restored
 from app.catalog.reader import Reader, read
+from app.desktop.trash import Trash
 from app.engine.capacity import worker_count
 from app.engine.failures import is_gone
 from app.engine.link import Link
 from app.engine.meter import Meter
 from app.engine.restore.chunks import ChunkSource, require_backups
+from app.engine.restore.file_writer import FileWriter, Means
 from app.engine.restore.files import FileOrders
 from app.engine.restore.folders import FolderMaker
 from app.engine.restore.ledger import Ledger
+from app.engine.restore.nearer import Nearer, open_nearer
 from app.engine.restore.tree import TreeWalk
 from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.session import Session, open_session, patience
@@ -46,10 +50,12 @@ class _Run:
             with (
                 self._pool,
                 open_session(repo, patience(self._link)) as session,
-                read(repo.folders.catalog(repo.id), self._task.series) as catalog,
+                read(repo.local.catalog, self._task.series) as catalog,
+                contextlib.ExitStack() as closing,
             ):
                 self._prepare(catalog, session)
-                self._write_what_can_be(catalog, session)
+                nearer = open_nearer(self._task.nearer, self._task.series, closing)
+                self._write_what_can_be(catalog, session, nearer)
                 is_accounted_for = True
         except Exception:
             # Once the drive is gone, even Borg's lock cannot be released. The result still counts.
@@ -60,17 +66,22 @@ class _Run:
 
     def _prepare(self, catalog: Reader, session: Session) -> None:
         placements = self._task.placements
-        require_backups(session, {placement.backup_id for placement in placements})
-        self._pool.prepare(ChunkSource.of(session))
-        amounts = [catalog.amount(p.backup_id, p.path) for p in placements]
+        parts = [part for p in placements for part in ((p.backup_id, p.path), *p.older)]
+        require_backups(session, {backup_id for backup_id, _ in parts})
+        amounts = [catalog.amount(*part) for part in parts]
         self._meter.total_bytes = sum(size for _, size in amounts)
         self._meter.total_work = sum(size + files * WORK_FOR_A_FILE for files, size in amounts)
 
-    def _write_what_can_be(self, catalog: Reader, session: Session) -> None:
-        files = FileOrders(session, self._pool, self._ledger, self._meter, self._tick)
+    def _write_what_can_be(self, catalog: Reader, session: Session, nearer: Nearer | None) -> None:
+        task, ledger = self._task, self._ledger
+        trash = Trash(os.fsencode(task.repo.folders.data_home))
+        means = Means(ChunkSource.of(session), nearer.source if nearer else None, trash)
+        self._pool.prepare(means)
+        own = means._replace(source=ChunkSource.of(session))
+        writer = FileWriter(own, 1, lambda _: self._tick())
+        files = FileOrders(session, nearer, self._pool, writer, ledger, self._meter)
         try:
-            TreeWalk(self._task, catalog, self._folders, files, self._ledger, self._tick).run()
-            files.finish()
+            TreeWalk(task, catalog, self._folders, files, ledger, trash, self._tick).run()
             if any(note.kind is NoteKind.DAMAGED for note in self._ledger.notes):
                 self._require_destination()
         except BaseException as error:

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+from collections.abc import Iterator, Sequence
 
+from app.desktop.trash import Trash
 from app.engine.restore.system import rename_unless_taken
 from app.model.paths import prefix_of, split
 from app.rules.placement import names_beside
@@ -24,14 +26,44 @@ def remove_leftovers(folder: bytes) -> None:
                 os.unlink(prefix_of(folder) + name)
 
 
-def put_in_place(temporary: bytes, target: bytes, replacing: bool, is_damaged: bool) -> bytes:
-    """Returns the name that it got. A damaged file never gets its own."""
-    if replacing:
-        os.rename(temporary, target)
-        return target
+def is_temporary(name: bytes) -> bool:
+    return name.startswith(_PREFIX)
+
+
+def put_in_place(temporary: bytes, target: bytes, is_damaged: bool) -> bytes:
+    """Returns the name that it got, which was free. A damaged file never gets its own."""
     if not is_damaged and rename_unless_taken(temporary, target):
         return target
-    folder, name = split(target)
-    others = names_beside(name, b"damaged" if is_damaged else b"restored", is_folder=False)
-    paths = (prefix_of(folder) + other for other in others)
-    return next(path for path in paths if rename_unless_taken(temporary, path))
+    others = paths_beside(target, b"damaged" if is_damaged else b"restored", is_folder=False)
+    return next(path for path in others if rename_unless_taken(temporary, path))
+
+
+def paths_beside(path: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:
+    folder, name = split(path)
+    return (prefix_of(folder) + other for other in names_beside(name, label, is_folder))
+
+
+def set_aside(
+    path: bytes, trash: Trash, endings: Sequence[bytes] = (b"",), keeps_name: bool = False
+) -> bytes | None:
+    """Into the trash. Where there is none it gets a name beside its own, which is returned.
+
+    `endings` make several names of it, which stay alike. With `keeps_name`, it also stays where
+    it is if it can, so that the name is never missing.
+    """
+    if trash.put(path, endings, _link_or_move if keeps_name else os.rename):
+        return None
+    for other in paths_beside(path, b"replaced", os.path.isdir(path)):
+        is_free = not any(os.path.lexists(other + ending) for ending in endings)
+        if is_free and rename_unless_taken(path + endings[0], other + endings[0]):
+            for ending in endings[1:]:
+                os.rename(path + ending, other + ending)
+            break
+    return other
+
+
+def _link_or_move(old: bytes, new: bytes) -> None:
+    try:
+        os.link(old, new, follow_symlinks=False)
+    except OSError:
+        os.rename(old, new)

@@ -1,18 +1,26 @@
 """Walks the picked parts of the catalog, making each folder and ordering each file."""
 
+import contextlib
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Callable
 
 from app.borg.tasks import Restore
 from app.catalog.reader import Reader
-from app.engine.restore.files import FileOrders
+from app.desktop.open_files import OpenFiles
+from app.desktop.trash import Trash
+from app.engine.restore.databases import ENDINGS, Databases, Members, has_traces, suspects
+from app.engine.restore.files import FileOrders, Stored
 from app.engine.restore.folders import FolderMaker, Made
 from app.engine.restore.ledger import Ledger
+from app.engine.restore.stores import Stores
 from app.engine.restore.temporary import remove_leftovers
+from app.engine.restore.twins import Twins, is_taken_by
 from app.model.paths import is_within, parents, prefix_of, rebased, split
-from app.model.restore import Placement
+from app.model.restore import Existing, Placement
 from app.model.run import NoteKind
+from app.rules import units
 from app.rules.placement import chosen_folder
 
 
@@ -24,6 +32,7 @@ class TreeWalk:
         folders: FolderMaker,
         files: FileOrders,
         ledger: Ledger,
+        trash: Trash,
         tick: Callable[[], None],
     ):
         self._task = task
@@ -32,15 +41,32 @@ class TreeWalk:
         self._files = files
         self._ledger = ledger
         self._tick = tick
-        self._protected = {*task.protected, *map(os.path.realpath, task.protected)}
+        self._open_files = OpenFiles()
+        self._databases = Databases(files, ledger, trash, self._open_files)
+        self._stores = Stores(catalog, folders, files.writer, ledger, trash, self._open_files)
+        protected = task.protected
+        self._guarded = {
+            *protected.repositories,
+            *(split(path)[0] for path in (*protected.folders, *task.absent_mounts)),
+        }
+        """The folders in which something must be left alone."""
+        self._doubtful = {(b.id, p) for b in catalog.timeline.backups for p in b.inconsistent}
         self._parents: dict[bytes, Made | None] = {}
+        self._picked: dict[bytes, Twins] = defaultdict(Twins)
+        self._picked_databases: set[tuple[str, bytes]] = set()
+        self._passed_over: set[bytes] = set()
+        """Paths in the pick at hand that come from an older backup instead."""
+        self._on_the_way: dict[bytes, Made | None] = {}
+        """The folders above those, by their stored paths."""
 
     def run(self) -> None:
         # All parents first, so that none can be a symbolic link that this restore makes.
         starts = [(each, self._make_parent(each)) for each in self._task.placements]
         for placement, parent in starts:
             if parent:
-                self._restore_pick(placement, parent)
+                self._restore_placement(placement, parent)
+        self._files.finish()
+        self._stores.finish()
 
     def _make_parent(self, placement: Placement) -> Made | None:
         timeline = self._catalog.timeline
@@ -49,54 +75,151 @@ class TreeWalk:
         base = next(path for path in (chosen, *parents(chosen)) if os.path.isdir(path))
         real_base = os.path.realpath(base)
         target = rebased(placement.target, base, real_base)
-        if any(is_within(target, protected) for protected in self._protected):
+        if self._task.protected.covers(target):
             self._ledger.note(NoteKind.PROTECTED, target)
             self._ledger.note(NoteKind.NOT_RESTORED, target)  # It was asked for by name.
             return None
         if real_base not in self._ledger.bases:
             self._ledger.bases.add(real_base)
+            self._folders.open_up(real_base)
             remove_leftovers(real_base)
         stored_as = dict(zip(parents(placement.target), parents(placement.path), strict=False))
         made: Made | None = Made(real_base, self._task.existing)
         for path in reversed([p for p in parents(placement.target) if len(p) > len(base)]):
             if made and path not in self._parents:
-                # A parent that exists was not picked, and keeps today's attributes.
-                is_lost = not (self._task.target or os.path.isdir(path))
-                stored = self._catalog.item(backup.id, stored_as[path]) if is_lost else None
+                is_in_place = not self._task.target and path in stored_as
+                stored = self._catalog.item(backup.id, stored_as[path]) if is_in_place else None
                 packed = stored[3] if stored else None
-                self._parents[path] = self._folders.make(made, split(path)[1], packed)
+                self._parents[path] = self._folders.make(made, split(path)[1], packed, False)
             made = made and self._parents[path]
         if made:
             self._ledger.bases.add(made.path)
         return made
 
-    def _restore_pick(self, placement: Placement, parent: Made) -> None:
-        found = self._catalog.item(placement.backup_id, placement.path)
+    def _restore_placement(self, placement: Placement, parent: Made) -> None:
+        backup_id, top = placement.backup_id, placement.path
+        self._passed_over = {
+            path + ending
+            for _, path in placement.older
+            if (backup_id, path) in self._doubtful
+            for ending in ENDINGS
+        }
+        self._on_the_way = {above: None for _, path in placement.older for above in parents(path)}
+        if arrived := self._restore_pick(backup_id, top, parent, split(placement.target)[1]):
+            self._ledger.paths.append(arrived)
+        self._passed_over = set()
+        for older_id, path in placement.older:
+            folder = parent if path == top else self._folder_for(split(path)[0], top)
+            if folder and not self._is_left_alone(prefix_of(folder.path) + split(path)[1]):
+                self._restore_pick(older_id, path, folder, split(path)[1], is_asked_for=False)
+
+    def _folder_for(self, path: bytes, top: bytes) -> Made | None:
+        """The backup may lack the folders that lead to a disk that was away."""
+        is_lacking = self._on_the_way[path] is None and path != top
+        if is_lacking and (parent := self._folder_for(split(path)[0], top)):
+            self._on_the_way[path] = self._folders.make(parent, split(path)[1], None)
+        return self._on_the_way[path]
+
+    def _restore_pick(
+        self, backup_id: str, path: bytes, parent: Made, name: bytes, is_asked_for: bool = True
+    ) -> bytes | None:
+        """Returns where it is now, if that is known yet."""
+        found = self._catalog.item(backup_id, path)
         if found is None:
-            self._ledger.note(NoteKind.NOT_IN_BACKUP, placement.path)
-            return
-        _, mode, size, packed = found
-        name = split(placement.target)[1]
-        if not stat.S_ISDIR(mode):
-            target = prefix_of(parent.path) + name
-            self._files.ask(placement.backup_id, packed, size, target, parent, True)
-        elif made := self._folders.make(parent, name, packed):
-            self._ledger.paths.append(made.path)
-            self._restore_folder(placement.backup_id, placement.path, made)
+            self._ledger.note(NoteKind.NOT_IN_BACKUP, path)
+            return None
+        stored, target = Stored(backup_id, path, found[3], found[2]), prefix_of(parent.path) + name
+        twin = self._picked[parent.path].earlier(name)
+        if stat.S_ISDIR(found[1]):
+            if made := self._make_folder(stored, parent, name, twin):
+                self._restore_folder(backup_id, path, made)
+            return made.path if made else None
+        database = units.database_of(name)
+        source, there = path[: len(path) - len(name)] + database, target[: -len(name)] + database
+        if (backup_id, source) in self._picked_databases:
+            return None
+        members = self._members(backup_id, source, there) if self._task.keeps_units_whole else {}
+        if not members:
+            self._files.ask(stored, target, parent.existing, is_asked_for, twin)
+            return None
+        self._picked_databases.add((backup_id, source))
+        return self._databases.restore(members, there, self._existing(backup_id, source, parent))
 
     def _restore_folder(self, backup_id: str, top: bytes, into: Made) -> None:
         pending = [(top, into)]
         while pending:
             path, folder = pending.pop()
-            prefix = prefix_of(folder.path)
+            if path in self._on_the_way:
+                self._on_the_way[path] = folder
+            source, prefix, twins = prefix_of(path), prefix_of(folder.path), Twins()
+            is_guarded = folder.path in self._guarded
+            done = self._restore_databases(backup_id, path, folder) if folder.existing else ()
             subfolders = []
             for name, mode, size, packed in self._catalog.items(backup_id, path):
-                target = prefix + name
-                if target in self._protected:
-                    self._ledger.note(NoteKind.PROTECTED, target)
-                elif not stat.S_ISDIR(mode):
-                    self._files.ask(backup_id, packed, size, target, folder, False)
-                elif made := self._folders.make(folder, name, packed):
-                    subfolders.append((prefix_of(path) + name, made))
+                stored, target = Stored(backup_id, source + name, packed, size), prefix + name
+                if name in done or stored.path in self._passed_over:
+                    continue
+                if is_guarded and self._is_left_alone(target):
+                    continue
+                if not stat.S_ISDIR(mode):
+                    self._files.ask(stored, target, folder.existing, False, twins.earlier(name))
+                elif made := self._make_folder(stored, folder, name, twins.earlier(name)):
+                    subfolders.append((stored.path, made))
             pending += reversed(subfolders)
             self._tick()
+
+    def _is_left_alone(self, target: bytes) -> bool:
+        if is_protected := self._task.protected.has(target):
+            self._ledger.note(NoteKind.PROTECTED, target)
+        return is_protected or any(is_within(target, each) for each in self._task.absent_mounts)
+
+    def _make_folder(
+        self, stored: Stored, parent: Made, name: bytes, twin: bytes | None
+    ) -> Made | None:
+        target = prefix_of(parent.path) + name
+        if twin and is_taken_by(twin, target):
+            return self._folders.make_beside(target, stored.packed, lambda _: True)
+        may_mix = parent.existing and not self._task.protected.lies_in(target)
+        if may_mix and self._stores.would_mix(stored, target):
+            existing = self._existing(stored.backup_id, stored.path, parent)
+            return self._stores.make_beside(stored, target, existing)
+        return self._folders.make(parent, name, stored.packed)
+
+    def _restore_databases(self, backup_id: str, path: bytes, folder: Made) -> set[bytes]:
+        """Those that need care, in a folder that was there already. Returns their files' names."""
+        source, prefix = prefix_of(path), prefix_of(folder.path)
+        stored = {row[0] for row in self._catalog.children(backup_id, path)}
+        names = suspects(stored)
+        with contextlib.suppress(OSError):
+            names |= suspects(os.listdir(folder.path))
+        if folder.existing is Existing.REPLACE:
+            in_use = self._open_files.paths()
+            names.update(name for name in stored if prefix + name in in_use)
+            names.update(name for name in stored if (backup_id, source + name) in self._doubtful)
+        done: set[bytes] = set()
+        for name in sorted(names):
+            if source + name not in self._passed_over and (
+                members := self._members(backup_id, source + name, prefix + name, True)
+            ):
+                existing = self._existing(backup_id, source + name, folder)
+                self._databases.restore(members, prefix + name, existing)
+                done.update(name + ending for ending in members)
+        return done
+
+    def _members(
+        self, backup_id: str, path: bytes, target: bytes, is_suspect: bool = False
+    ) -> Members:
+        """Empty unless it is a database."""
+        members = {
+            ending: Stored(backup_id, path + ending, found[3], found[2])
+            for ending in ENDINGS
+            if (found := self._catalog.item(backup_id, path + ending))
+        }
+        # Looking into a stored file costs a read, which most picks are spared.
+        is_suspect = is_suspect or members.keys() != {b""} or has_traces(target)
+        return members if members and is_suspect and self._databases.is_one(members, target) else {}
+
+    def _existing(self, backup_id: str, path: bytes, parent: Made) -> Existing:
+        """A unit that may be unsound replaces nothing."""
+        is_spared = parent.existing is Existing.REPLACE and (backup_id, path) in self._doubtful
+        return Existing.KEEP_BOTH if is_spared or not parent.existing else parent.existing

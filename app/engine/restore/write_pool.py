@@ -11,8 +11,7 @@ from multiprocessing.connection import wait
 from app.engine.link import Link
 from app.engine.meter import SECONDS_BETWEEN_REPORTS, Meter
 from app.engine.remote.fetcher import BYTES_UNDER_WAY
-from app.engine.restore.chunks import ChunkSource
-from app.engine.restore.file_writer import FileWriter, Order, PlainOrder, Written
+from app.engine.restore.file_writer import FileWriter, Means, Order, PlainOrder, Written
 from app.engine.restore.ledger import Ledger
 from app.engine.restore.new_files import FILES_AT_ONCE, NewFiles
 from app.engine.restore.temporary import remove_leftovers
@@ -41,11 +40,11 @@ def _serve(mailbox: Mailbox, brake: Brake) -> None:
             mailbox.send(unreported)
             unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
 
-    source, threads = mailbox.receive()
+    means, threads = mailbox.receive()
     os.umask(0)  # Each file is made with the very mode that is meant.
-    writer = FileWriter(source, threads, on_bytes)
+    writer = FileWriter(means, threads, on_bytes)
     new_files = NewFiles(writer.chunks)
-    batches = _expecting(mailbox, writer) if source.fetcher else iter(mailbox.receive, None)
+    batches = _expecting(mailbox, writer) if means.source.fetcher else iter(mailbox.receive, None)
     failure = None
     for batch in batches:
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
@@ -57,7 +56,7 @@ def _serve(mailbox: Mailbox, brake: Brake) -> None:
                     results += [None] * done
                 else:
                     written = writer.restore(order := Order(*batch[at]))
-                    results.append(None if written == (order.target, True, (), False) else written)
+                    results.append(None if written == Written(order.target, True) else written)
         except HaypileError as error:  # Either way, report what was done.
             if error.reason is not Reason.STOPPED:
                 mailbox.send(error.problem)
@@ -109,10 +108,10 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             remove_leftovers(folder)
         self._abandoned.clear()
 
-    def prepare(self, source: ChunkSource) -> None:
-        self._is_remote = source.fetcher is not None
+    def prepare(self, means: Means) -> None:
+        self._is_remote = means.source.fetcher is not None
         for worker in self._waiting:
-            worker.send((source, len(self._waiting)))
+            worker.send((means, len(self._waiting)))
 
     def ask(self, order: PlainOrder, size: int, receipt: Receipt | None = None) -> None:
         """The ledger hears how it went, and so does `receipt`."""

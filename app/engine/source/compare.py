@@ -3,9 +3,8 @@
 import stat
 from collections.abc import Iterator
 
-from borg.helpers import safe_ns
-
 from app.borg.tasks import CompareWithDisk
+from app.catalog.items import as_listed
 from app.catalog.reader import Reader, Row, read
 from app.engine.link import Link
 from app.engine.source.walk import Walk
@@ -20,7 +19,7 @@ _Gone = tuple[bytes, int]
 def compare_with_disk(task: CompareWithDisk, link: Link) -> Comparison:
     counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
     kept: list[Change] = []
-    with read(task.scope.folders.catalog(task.repository_id), task.series) as reader:
+    with read(task.catalog, task.series) as reader:
         for change in _changes(Walk(task.scope), reader, task.backup_id, link):
             counts[change.kind] += 1
             sizes[change.kind] += (
@@ -59,8 +58,7 @@ def _changes(walk: Walk, reader: Reader, backup_id: str | None, link: Link) -> I
 
 
 def _differs(row: Row, status: Status, size: int) -> bool:
-    # Borg stores no time before 1970 or after 2038, but the nearest one that it can.
-    return row[1:4] != (status.st_mode, size, safe_ns(status.st_mtime_ns))
+    return row[1:4] != (status.st_mode, size, as_listed(status.st_mtime_ns))
 
 
 def _files_below(reader: Reader, backup_id: str, folders: list[bytes]) -> Iterator[_Gone]:

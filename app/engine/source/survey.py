@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from app.borg.tasks import Measure
+from app.desktop.presets import matcher_for
 from app.engine.link import Link
 from app.engine.source import roots
 from app.engine.source.walk import Folder, Walk
@@ -34,7 +35,7 @@ class _Tally:
         self._selection = task.scope.selection
         self._walk = walk
         self._presets = tuple(Preset) if task.all_presets else self._selection.presets
-        self._matcher = roots.matcher_for(task.scope, walk.roots, self._presets)
+        self._matcher = matcher_for(self._selection, task.scope.folders, walk.roots, self._presets)
         self._sources = {root.path for root in walk.roots}
         self._causes_by_depth: list[frozenset[Cause]] = []
         self._left_out: set[bytes] = set()

@@ -13,16 +13,20 @@ import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, takewhile
 from typing import NamedTuple
 
+from app.borg.on_disk import is_own_entry
 from app.borg.tasks import Scope
-from app.desktop.mount_table import MountEntry, MountTable
+from app.desktop.mount_table import MountEntry
+from app.desktop.presets import matcher_for
 from app.engine import syscalls
 from app.engine.source import roots
+from app.engine.source.mounts import SourceMounts
 from app.engine.syscalls import Status
-from app.model.paths import is_within, parents, prefix_of, split
+from app.model.paths import is_within, outermost, parents, prefix_of, split
 from app.model.run import FileNote, NoteKind
+from app.rules.mount_names import MOUNT_KIND
 
 MAX_PATH_BYTES = 4095
 """Neither Borg nor we could restore a longer one."""
@@ -102,18 +106,22 @@ def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
 class Walk:
     def __init__(self, scope: Scope, on_left_out: Callable[[bytes], None] = lambda _: None):
         self.roots = roots.resolve(scope)
-        self.table = MountTable()
         self.notes: list[FileNote] = []
+        self.has_lost_something = False
+        """Whether something that was listed was gone when its turn came."""
         self._scope = scope
         self._selection = selection = scope.selection
         largest = selection.max_file_size
         self._ceiling = sys.maxsize if largest is None else min(largest, sys.maxsize)
         self._on_left_out = on_left_out
         self._sources = {root.path for root in self.roots}
-        self._matcher = roots.matcher_for(scope, self.roots, selection.presets)
-        self._own = roots.own_folders(scope)
-        self._absent_mounts = set(scope.source_mounts) - self.table.entries.keys()
-        self._entered_mounts: set[bytes] = set()
+        self._matcher = matcher_for(selection, scope.folders, self.roots, selection.presets)
+        self._own_state = roots.identities(scope.folders.live_state)
+        self.mounts = SourceMounts(scope, self._sources, self._is_excluded_mount)
+        self.table = table = self.mounts.table
+        # A share may hang and has no stable inodes, so a repository there is known by its path.
+        on_disks = (folder for folder in scope.repositories if table.holding(folder).is_local)
+        self._repositories = roots.identities(on_disks)
         self._missing: set[bytes] = set()
         self._ways: dict[bytes, set[bytes]] = defaultdict(set)
         for source in self._sources:
@@ -124,11 +132,21 @@ class Walk:
             self._mounts_in[split(path)[0]].add(split(path)[1])
 
     def __iter__(self) -> Iterator[Folder]:
-        for source in sorted(self._sources):
-            if any(is_within(source, mount) for mount in self._absent_mounts):
-                self._note_missing(source, _NOT_MOUNTED)
+        self._note_absent(self.mounts.absent)
         top = syscalls.lstat(b"/") if b"/" in self._sources else None
-        pending = [Folder(b"/", 0, self.table.holding(b"/"), top)]
+        return self._from(Folder(b"/", 0, self.table.holding(b"/"), top), lambda _: False)
+
+    def below(self, path: bytes, depth: int, skips: Callable[[bytes], bool]) -> Iterator[Folder]:
+        """One more pass over a folder that the walk has met, without the subfolders it `skips`."""
+        try:
+            status = syscalls.lstat(path)
+        except OSError as error:
+            self.fail(path, error)
+            return iter(())
+        return self._from(Folder(path, depth, self.table.holding(path), status), skips)
+
+    def _from(self, top: Folder, skips: Callable[[bytes], bool]) -> Iterator[Folder]:
+        pending = [top]
         while pending:
             folder = pending.pop()
             try:
@@ -137,23 +155,23 @@ class Walk:
                 if folder.status is None and folder.path in self._ways:
                     folder.names = sorted(self._ways[folder.path])
                 if folder.status or folder.names or not folder.depth:
-                    self._entered_mounts.add(folder.mount.folder)
+                    self.mounts.entered.add(folder.mount.folder)
                     subfolders: list[Folder] = []
                     folder.batches = self._batches(folder, subfolders)
                     yield folder
                     deque(folder.batches, maxlen=0)
-                    pending += reversed(subfolders)
+                    pending += [each for each in reversed(subfolders) if not skips(each.path)]
             finally:
                 if folder.descriptor is not None:
                     os.close(folder.descriptor)
 
     @property
     def findings(self) -> Findings:
-        return self.notes, self._entered_mounts
+        return self.notes, self.mounts.entered
 
     def adopt(self, findings: Findings) -> None:
         """From a copy of this walk that ran in another process."""
-        notes, self._entered_mounts = findings
+        notes, self.mounts.entered = findings
         for note in notes:
             if note.kind is NoteKind.SOURCE_MISSING:
                 self._note_missing(note.path, note.detail)
@@ -164,45 +182,78 @@ class Walk:
         """A file that vanished is simply absent. A source that did is not."""
         if path in self._sources:
             self._note_missing(path, error.strerror or "")
-        elif not isinstance(error, _VANISHED):
+        elif isinstance(error, _VANISHED):
+            self.has_lost_something = True
+        else:
             self.notes.append(FileNote(NoteKind.SKIPPED, path, error.strerror or ""))
 
     def confirm_sources(self) -> None:
         """Call after the last read. A disk that went away meanwhile looked like deleted files."""
+        self.mounts.absent |= self.mounts.gone_meanwhile()
         for source in sorted(self._sources):
             try:
                 os.lstat(source)
             except OSError as error:
                 self.fail(source, error)
-        gone = self.table.entries.keys() - MountTable().entries.keys()
-        for mount in sorted(gone & self._entered_mounts):
-            for path in sorted(s for s in self._sources if is_within(s, mount)) or [mount]:
-                self._note_missing(path, _NOT_MOUNTED)
+        self._note_absent(self.mounts.absent)
+        self.notes[:] = dict.fromkeys(self.notes)
+
+    def _note_absent(self, mounts: set[bytes]) -> None:
+        for mount in outermost(mounts):
+            if self.mounts.is_inside(mount):
+                self.notes.append(FileNote(NoteKind.MOUNT_ABSENT, mount))
+            for source in sorted(self._sources):
+                if is_within(source, mount):
+                    self._note_missing(source, _NOT_MOUNTED)
 
     def _note_missing(self, path: bytes, detail: str) -> None:
-        if path not in self._missing:
+        """A source on a mount inside another source is missed as that mount."""
+        away = filter(self.mounts.is_inside, outermost(self.mounts.absent))
+        if path not in self._missing and not any(is_within(path, mount) for mount in away):
             self._missing.add(path)
             self.notes.append(FileNote(NoteKind.SOURCE_MISSING, path, detail))
+
+    def _is_excluded_mount(self, mount: bytes) -> bool:
+        """Its mount point may be gone, so the walk itself cannot tell."""
+        for path in takewhile(lambda path: path not in self._sources, (mount, *parents(mount))):
+            folder, name = split(path)
+            if self._matcher.matching(path, name, True):
+                return True
+            marks = [n for n in roots.MARKERS if os.path.lexists(prefix_of(folder) + n)]
+            if folder not in self._sources and self._is_marked(folder, marks):
+                return True
+        return self._selection.one_file_system
+
+    def _is_marked(self, folder: bytes, names: list[bytes]) -> bool:
+        return any(preset in self._selection.presets for preset in roots.markers_in(folder, names))
 
     def _list(self, folder: Folder, seen: Status) -> None:
         """Fills in the folder, or makes it an implied one."""
         folder.status = None
         try:
+            if folder.mount.kind == MOUNT_KIND:
+                raise OSError(errno.EPERM, "Backups are mounted there")
             folder.descriptor = open_folder(folder.path, (seen.st_dev, seen.st_ino), os.O_RDONLY)
             status = syscalls.fstat(folder.descriptor)
             listed = _names_in(folder.descriptor)
         except OSError as error:
             self.fail(folder.path, error)
             return
+        is_repository = b"config" in listed and (
+            (status.st_dev, status.st_ino) in self._repositories
+            or folder.path in self._scope.repositories
+        )
+        for name in list(filter(is_own_entry, listed)) if is_repository else ():
+            listed.remove(name)
+            self._on_left_out(prefix_of(folder.path) + name)
         ways = self._ways.get(folder.path)
         names = sorted(ways.union(listed) if ways else listed)
-        if folder.path not in self._sources:
-            if any(p in self._selection.presets for p in roots.markers_in(folder.path, names)):
-                self._on_left_out(folder.path)
-                return
-            if folder.path in self._absent_mounts and not listed:
-                self._note_missing(folder.path, _NOT_MOUNTED)
-        folder.status, folder.names = status, names
+        if folder.path not in self._sources and (
+            (is_repository and not names) or self._is_marked(folder.path, names)
+        ):
+            self._on_left_out(folder.path)
+        else:
+            folder.status, folder.names = status, names
 
     def _batches(self, folder: Folder, subfolders: list[Folder]) -> Iterator[Batch]:
         prefix, descriptor = prefix_of(folder.path), folder.descriptor
@@ -258,8 +309,7 @@ class Walk:
         is_folder = stat.S_ISDIR(mode)
         if not is_source and (
             self._matcher.matching(path, name, is_folder)
-            or (is_folder and (status.st_dev, status.st_ino) in self._own)
-            or (is_folder and path in self._scope.repositories)
+            or (is_folder and (status.st_dev, status.st_ino) in self._own_state)
             or (status.st_size > self._ceiling and stat.S_ISREG(mode))
         ):
             self._on_left_out(path)
@@ -267,11 +317,9 @@ class Walk:
         return None if stat.S_ISSOCK(mode) else status
 
     def _leaves_out_mount(self, path: bytes, name: bytes) -> bool:
-        """Decided without touching the mount, which may hang."""
-        mount = self.table.entries[path]
-        if mount.is_local and not self._selection.one_file_system:
-            return False
-        self._on_left_out(path)
-        if not self._matcher.matching(path, name, True):
-            self.notes.append(FileNote(NoteKind.MOUNT_LEFT_OUT, path, mount.kind))
-        return True
+        is_left_out, note = self.mounts.is_left_out(path)
+        if is_left_out:
+            self._on_left_out(path)
+        if note and not self._matcher.matching(path, name, True):
+            self.notes.append(note)
+        return is_left_out

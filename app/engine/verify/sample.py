@@ -44,7 +44,7 @@ def looks_unchanged(path: bytes, item: items.Item) -> bool:
     return (
         stat.S_ISREG(status.st_mode)
         and status.st_size == items.size_of(item)
-        and items.as_stored(status.st_mtime_ns) == items.time_of(item)
+        and status.st_mtime_ns == items.time_of(item)
         and b"ctime" in item
-        and items.as_stored(status.st_ctime_ns) == items.time_of(item, b"ctime")
+        and status.st_ctime_ns == items.time_of(item, b"ctime")
     )

@@ -49,7 +49,7 @@ def try_restore(task: TryRestore, link: Link) -> Tried:
     if task.scheduled:
         lower_priority()
     link.send(Progress(Phase.TRYING_RESTORE))
-    with read(task.repo.folders.catalog(task.repo.id), task.series) as catalog:
+    with read(task.repo.local.catalog, task.series) as catalog:
         if not catalog.timeline.backups:
             return Tried()
         backup = catalog.timeline.backups[-1]
@@ -65,7 +65,15 @@ def _try(task: TryRestore, link: Link, backup: Backup, sample: dict[bytes, items
     copies = {path: os.path.join(task.scratch, b"%d" % n) for n, path in enumerate(sample)}
     placements = tuple(Placement(backup.id, path, copy) for path, copy in copies.items())
     restored = restore(
-        Restore(task.repo, task.series, placements, task.scratch, Existing.REPLACE), link
+        Restore(
+            task.repo,
+            task.series,
+            placements,
+            task.scratch,
+            Existing.KEEP_BOTH,
+            keeps_units_whole=False,
+        ),
+        link,
     )
     if restored.problem:
         raise HaypileError.of(restored.problem)

@@ -26,6 +26,7 @@ from app.model.plan import PasswordHome, Selection, Settings
 from app.model.run import BackupOptions, Outcome
 from tests.support import PASSWORD, stock
 from tests.support.endless import make_endless
+from tests.support.local_files import local_files
 from tests.support.trees import snapshot
 
 MIB = 1 << 20
@@ -70,10 +71,21 @@ class Rig:
 
     def task(self, **fields):
         plan, folder = self.plan, os.fsencode(self.repository)
-        repo = Repo(folder, self.id, plan.destinations[0].encrypted, self.folders, PASSWORD)
+        repo = Repo(
+            folder,
+            self.id,
+            plan.destinations[0].encrypted,
+            self.folders,
+            PASSWORD,
+            local_key=self.local.key,
+        )
         scope = Scope(plan.settings.selection, self.folders, (folder,))
         now = self.service.now()
         return BackUp(repo, scope, plan.id, plan.settings, now, BackupOptions(), **fields)
+
+    @property
+    def local(self):
+        return local_files(self.service, self.plan)
 
     def view(self):
         return self.service.browse.view(self.plan, self.id)

@@ -47,7 +47,7 @@ def test_after_a_killed_clerk_the_backup_is_whole_and_its_files_are_listed_again
     rig.create()
     job = rig.start()
     endless.wait_for(job)
-    catalog = str(rig.folders.catalog(rig.id))
+    catalog = str(rig.local.catalog.path)
     (clerk,) = (
         worker
         for worker in engine_process().children()

@@ -2,13 +2,13 @@
 
 import mmap
 import os
-import sqlite3
 import time
 from types import SimpleNamespace
 
 import pytest
 from borg.crypto.key import PlaintextKey
 
+from app.catalog import database
 from app.catalog.seen import UNTRUSTED
 from app.engine.backup import file_reader
 from app.engine.backup.file_reader import Again, FileReader, Place
@@ -172,7 +172,7 @@ def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(rig, sto
     rig.create(encrypt=False)
     let_settle()
     rig.back_up()
-    seen, catalog = rig.folders.seen(rig.id, rig.plan.id), rig.folders.catalog(rig.id)
+    seen, catalog = rig.local.seen(rig.plan.id).path, rig.local.catalog.path
     for harm in [overwrite_pages] if stock_borg else [lose, overwrite_pages, garble_schema]:
         harm(seen)
         harm(catalog)
@@ -192,8 +192,7 @@ def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
     rig.create(encrypt=False)
     let_settle()
     rig.back_up()
-    seen = rig.folders.seen(rig.id, rig.plan.id)
-    connection = sqlite3.connect(seen, isolation_level=None)
+    connection = database.connect(rig.local.seen(rig.plan.id))
     folder = os.fsencode(rig.source)
     (block,) = connection.execute("SELECT block FROM seen WHERE folder = ?", [folder]).fetchone()
     wrong = block.replace(b"source/one", b"source/onf")

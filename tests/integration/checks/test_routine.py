@@ -20,6 +20,7 @@ from app.operations.verify_steps import Steps
 from app.operations.verify_turns import Turns
 from app.rules import checks
 from tests.support import damage, segments
+from tests.support.local_files import local_files
 from tests.support.shelf import PATIENCE, Shelf, small_disk, wait_until, write
 
 
@@ -131,7 +132,7 @@ def test_a_change_that_moved_no_timestamp_is_noticed(service, letter, tmp_path, 
     checked = check(shelf)
     assert checked.damage.paths() == checked.damage.paths(Harm.DIFFERENT) == [bytes(letter)]
     assert not checked.proof.alarm.needs_repair
-    assert not service._context.folders.seen(shelf.id, shelf.plan.id).exists()
+    assert not local_files(service, shelf.plan).seen(shelf.plan.id).path.exists()
 
     shelf.back_up()
     checked = check(shelf)

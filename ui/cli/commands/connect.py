@@ -7,7 +7,7 @@ import click
 from app.model.backup import Backup
 from app.model.plan import PasswordHome, Plan, Role
 from app.model.server import Location, Server
-from ui.cli import console, passwords
+from ui.cli import console, mass_change, passwords
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, place
@@ -56,6 +56,7 @@ def command(
     else:
         for plan, backups in found:
             _print(session, plan, backups)
+    mass_change.warn(session, plans)
     return max(catalog.exit for catalog in catalogs)
 
 

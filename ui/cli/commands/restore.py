@@ -5,9 +5,10 @@ import click
 from app.errors import HaypileError
 from app.model.plan import Destination, Plan
 from app.model.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
+from app.model.run import NoteKind
 from app.model.server import Location
 from app.service import BackupsView
-from ui.cli import console, exits, outcomes, passwords
+from ui.cli import console, exits, mass_change, outcomes, passwords
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
@@ -31,7 +32,12 @@ from ui.wording.translate import _
     type=click.Choice([choice.value for choice in Existing]),
     default=Existing.KEEP_BOTH.value,
     show_default=True,
-    help=_("What happens where a different file has the name."),
+    help=_("What happens where a different file has the name. What is replaced goes to the trash."),
+)
+@click.option(
+    "--here-anyway",
+    is_flag=True,
+    help=_("Also restore into a folder whose disk is not mounted, because that is gone for good."),
 )
 @click.option("--dry-run", is_flag=True, help=_("Say what would happen, and write nothing."))
 @from_option
@@ -45,6 +51,7 @@ def command(
     target: bytes | None,
     in_place: bool,
     existing: str,
+    here_anyway: bool,
     dry_run: bool,
     folder: Location | None,
     as_json: bool,
@@ -59,17 +66,25 @@ def command(
 
     plan, destination = session.plan_at(plan_name, folder)
     catalog = Catalog(session, plan, destination, needs_destination=not dry_run)
-    request = RestoreRequest(catalog.read(pick), target, Existing(existing))
+    request = RestoreRequest(
+        catalog.read(pick), target, Existing(existing), here_anyway, not folder
+    )
+    code = catalog.exit
+    if when in (None, "latest"):
+        code = max(code, mass_change.warn_of_restoring(session, plan, request.picks[0].backup))
     if dry_run:
         preview = session.service.restores.preview(plan, destination.repository_id, request)
         _print_preview(preview, request, as_json)
-        return max(catalog.exit, Exit.attention_if(preview.missing or not preview.fits))
+        is_held_up = preview.absent_mounts and not here_anyway
+        return max(code, Exit.attention_if(preview.missing or is_held_up or not preview.fits))
     result = _restore(session, plan, destination, request)
     outcomes.print_runs([(plan, result.details)], as_json)
     if not as_json:
         for path in result.paths:
             console.result("  " + formats.name(path))
-    return max(catalog.exit, exits.of_run(result.details.run))
+    if any(note.kind is NoteKind.NEEDS_DISK for note in result.details.notes):
+        console.message(_("Mount it and try again. If it is gone for good, add --here-anyway."))
+    return max(code, exits.of_run(result.details.run))
 
 
 def _restore(

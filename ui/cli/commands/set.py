@@ -8,7 +8,7 @@ from app.model.plan import PasswordHome, Plan, Role, Settings
 from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import DestinationChanges, destination_options
-from ui.cli.parameters import json_option, plan_argument
+from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import server_options
 from ui.cli.session import Session
@@ -19,6 +19,7 @@ from ui.cli.settings_report import (
     urge_key_export,
     warn_of_idle_changes,
 )
+from ui.wording import formats
 from ui.wording.translate import _
 
 
@@ -33,6 +34,13 @@ from ui.wording.translate import _
 @destination_options
 @server_options
 @click.option(
+    "--forget-mount",
+    type=absolute_path,
+    metavar="DIR",
+    multiple=True,
+    help=_("Stop missing the disk or share that was mounted there."),
+)
+@click.option(
     "--activate",
     is_flag=True,
     help=_("Take a recovered plan over: this computer then makes and removes its backups."),
@@ -44,6 +52,7 @@ def command(
     session: Session,
     /,
     plan_name: str,
+    forget_mount: tuple[bytes, ...],
     activate: bool,
     home: PasswordHome | None,
     as_json: bool,
@@ -59,9 +68,14 @@ def command(
         return commands.applied_to(changes.applied_to(settings))
 
     destinations.check(session, plan)
+    for mount in set(forget_mount) - set(plan.source_mounts):
+        text = _("This plan expects nothing to be mounted at {path}.")
+        raise click.ClickException(text.format(path=formats.path(mount)))
     # Trying the changes first reads the exclude files before the settings are locked.
     if is_edited := changed(plan.settings) != plan.settings:
         plans.edit(plan.id, changed)
+    if forget_mount:
+        plans.forget_mounts(plan.id, forget_mount)
     commands.approve(session, plan)
     try:
         if home and not destinations.to:

@@ -3,9 +3,9 @@ from datetime import datetime
 
 import click
 
-from app.model.run import Run
+from app.model.run import NoteKind, Run
 from app.model.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.cli import console, mass_change, outcomes, records
+from ui.cli import console, mass_change, mounts, outcomes, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
@@ -42,6 +42,7 @@ def _print(status: PlanStatus, now: datetime) -> None:
     lines = words.detail(status, now).splitlines()
     if change := status.mass_change:
         lines[:0] = mass_change.advice(status.plan, change, now)
+    lines[:0] = mounts.advice(status.plan, status.mounts, now)
     for line in lines:
         console.result(f"  {line}")
     for each in status.destinations:
@@ -60,8 +61,10 @@ def _name_missed_files(session: Session, status: PlanStatus) -> None:
     elif status.cause is Cause.SOURCE_MISSING and status.subject:
         run = status.subject.last_run
     if run:
-        notes = session.service.history.details(run.id).notes
-        outcomes.print_notes(note for note in notes if note.kind.is_shortfall)
+        notes = session.service.history.details(run.id, unlocks=False).notes
+        outcomes.print_notes(
+            note for note in notes if note.kind.is_shortfall or note.kind is NoteKind.NAMES_LOCKED
+        )
 
 
 def _record(status: PlanStatus, now: datetime) -> records.Record:
@@ -78,6 +81,14 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
         "overdue": status.overdue,
         "mass_change": mass_change.record(status.mass_change),
         "skipped_files": status.skipped_files,
+        "mounts": [
+            {
+                "path": os.fsdecode(mount.path),
+                "absent_since": records.time(mount.absent_since),
+                "needs_answer": mount.needs_an_answer,
+            }
+            for mount in status.mounts
+        ],
         "sources": list(map(os.fsdecode, status.plan.settings.selection.sources)),
         "destinations": list(map(_destination_record, status.destinations)),
     }

@@ -3,6 +3,7 @@ import click
 from ui.cli import console
 from ui.cli.parameters import plan_argument
 from ui.cli.session import Session
+from ui.cli.waiting import wait_for_all
 from ui.wording.translate import _
 
 
@@ -10,7 +11,9 @@ from ui.wording.translate import _
 @plan_argument
 @click.pass_obj
 def command(session: Session, plan_name: str) -> None:
-    if session.service.mass_changes.acknowledge(session.plan(plan_name).id):
+    plan, mass_changes = session.plan(plan_name), session.service.mass_changes
+    if changes := mass_changes.acknowledge(plan.id):
+        wait_for_all(mass_changes.record_answer(plan.id, changes))
         console.message(_("The warning is answered, and old backups are removed as usual again."))
     else:
         console.message(_("This plan has no warning of mass change."))

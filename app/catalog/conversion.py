@@ -1,0 +1,36 @@
+"""Moves a repository's files under another key, which spares reading every source again."""
+
+import contextlib
+
+from app.catalog import database, names, seen
+from app.catalog.database import DatabaseFile
+from app.catalog.local_files import LocalFiles
+
+
+def exist(files: LocalFiles) -> bool:
+    return files.catalog.path.exists() or files.names.path.exists() or bool(files.plans_seen())
+
+
+def convert(old: LocalFiles, new: LocalFiles) -> None:
+    """The old files go, even those that cannot be converted: they are rebuilt."""
+    _move(old.catalog, new.catalog, database.SCHEMA)
+    _move(old.names, new.names, names.SCHEMA)
+    for plan_id in old.plans_seen():
+        _move(old.seen(plan_id), new.seen(plan_id), seen.SCHEMA)
+
+
+def _move(old: DatabaseFile, new: DatabaseFile, schema: str) -> None:
+    with contextlib.suppress(*database.FAILURES):
+        if database.is_current(old) and not new.path.exists():
+            with (
+                contextlib.closing(database.connect(old)) as source,
+                database.creating(new, schema) as target,
+            ):
+                query = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+                for (table,) in target.execute(query).fetchall():
+                    columns = target.execute(f"PRAGMA table_info({table!s})").fetchall()
+                    target.executemany(
+                        f"INSERT INTO {table!s} VALUES ({','.join('?' * len(columns))})",
+                        source.execute(f"SELECT * FROM {table!s}"),
+                    )
+    database.discard(old.path)

@@ -1,0 +1,118 @@
+"""Finds the backups without which a deleted file's last version would be in none."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import pairwise
+
+from app.catalog.database import OPEN
+from app.catalog.reader import IS_FOLDER, Reader
+from app.model.backup import Backup
+from app.model.paths import prefix_of
+
+Span = tuple[int, int]
+
+
+class Deletions:
+    def __init__(
+        self,
+        reader: Reader,
+        as_made: Sequence[Backup],
+        are_over: Sequence[bool],
+        counts: Callable[[bytes], bool],
+    ):
+        """`are_over` says for each backup whether what it first lacked may go."""
+        self._db, self._series = reader.db, reader.timeline.series
+        self._backups, self._are_over, self._counts = as_made, are_over, counts
+        self._seqs = [reader.timeline.seq(backup.id) for backup in as_made]
+        self._ranks = functools.cache(self._ranks_in)
+
+    def to_keep(self, staying: Collection[str]) -> set[str]:
+        """The ids of as few more backups as it takes."""
+        kept = {rank for rank, backup in enumerate(self._backups) if backup.id in staying}
+        spans = sorted(filter(self._ranks, self._spans_without(kept)), key=self._last_rank)
+        more = set()
+        for span in spans:
+            if kept.isdisjoint(self._ranks(span)) and self._has_a_deleted_file(span, kept):
+                kept.add(rank := self._last_rank(span))
+                more.add(self._backups[rank].id)
+        return more
+
+    def _ranks_in(self, span: Span) -> list[int]:
+        return [rank for rank, seq in enumerate(self._seqs) if span[0] <= seq <= span[1]]
+
+    def _last_rank(self, span: Span) -> int:
+        return self._ranks(span)[-1]
+
+    def _spans_without(self, kept: set[int]) -> Iterator[Span]:
+        """Of the versions that lie between two backups that stay."""
+        bounds = [0, *sorted(self._seqs[rank] for rank in kept), OPEN + 1]
+        going = [seq for rank, seq in enumerate(self._seqs) if rank not in kept]
+        for low, high in pairwise(bounds):
+            if between := [seq for seq in going if low < seq < high]:
+                yield from self._db.execute(
+                    "SELECT DISTINCT first, last FROM version WHERE series = ?"
+                    f" AND last >= ? AND last < ? AND first > ? {_indexed(high)}",
+                    (self._series, min(between), high, low),
+                )
+
+    def _has_a_deleted_file(self, span: Span, kept: set[int]) -> bool:
+        last = self._last_rank(span)
+        for folder_id, folder, name, content in self._db.execute(
+            "SELECT v.folder, path, name, content FROM version AS v"
+            " CROSS JOIN folder ON folder.id = v.folder WHERE v.series = :series"
+            f" AND first = :first AND last = :last {_indexed(span[1])} AND NOT {IS_FOLDER}"
+            " AND NOT EXISTS (SELECT 1 FROM version WHERE series = :series AND folder = v.folder"
+            " AND name = v.name AND :newest BETWEEN first AND last)",
+            {"series": self._series, "first": span[0], "last": span[1], "newest": self._seqs[-1]},
+        ):
+            path = prefix_of(folder) + name
+            if (
+                self._counts(path)
+                and self._was_deleted_lately(path, last)
+                and self._is_only_copy(folder_id, name, content, last, kept)
+                and not self._was_moved(content, last)
+            ):
+                return True
+        return False
+
+    def _was_deleted_lately(self, path: bytes, last: int) -> bool:
+        later = range(last + 1, len(self._backups))
+        rank = next((rank for rank in later if self._backups[rank].covers(path)), None)
+        return rank is not None and not self._are_over[rank]
+
+    def _is_only_copy(
+        self, folder: int, name: bytes, content: int, last: int, kept: set[int]
+    ) -> bool:
+        """Whether it is the last version, and no backup that stays has the same contents."""
+        query = (
+            "SELECT first, last, content FROM version WHERE series = ? AND folder = ? AND name = ?"
+        )
+        for *span, other in self._db.execute(query, (self._series, folder, name)).fetchall():
+            ranks = self._ranks(tuple(span))
+            if ranks and (ranks[-1] > last or (other == content and not kept.isdisjoint(ranks))):
+                return False
+        return True
+
+    def _was_moved(self, content: int, last: int) -> bool:
+        arrivals = self._arrivals.get(content, ())
+        return any(last not in self._ranks(span) and self._counts(path) for span, path in arrivals)
+
+    @functools.cached_property
+    def _arrivals(self) -> dict[int, list[tuple[Span, bytes]]]:
+        """By contents, the newest backup's files that have come while the time is not yet up."""
+        since = max((rank for rank, is_over in enumerate(self._are_over) if is_over), default=0)
+        found = defaultdict(list)
+        for content, first, last, folder, name in self._db.execute(
+            "SELECT content, first, last, path, name FROM version"
+            " CROSS JOIN folder ON folder.id = version.folder WHERE version.series = ?"
+            f" AND ? BETWEEN first AND last AND NOT ? BETWEEN first AND last AND NOT {IS_FOLDER}",
+            (self._series, self._seqs[-1], self._seqs[since]),
+        ):
+            found[content].append(((first, last), prefix_of(folder) + name))
+        return found
+
+
+def _indexed(last: int) -> str:
+    """Only this very condition lets SQLite use its index of ended versions."""
+    return f"AND last < {OPEN}" if last < OPEN else ""

@@ -1,0 +1,84 @@
+"""The files in which this computer keeps names from one repository."""
+
+import contextlib
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from app.catalog import database
+from app.catalog.database import DatabaseFile
+from app.desktop.folders import Folders, private_folder
+
+ENCRYPTED = ".encrypted"
+_KEY_SCHEMA = "CREATE TABLE secret (key BLOB NOT NULL);"
+_ITERATIONS = 100_000  # As for Borg's own key, so this is no easier way to the password.
+
+
+@dataclass(frozen=True)
+class LocalFiles:
+    folders: Folders
+    repository_id: str
+    key: bytes | None = field(default=None, repr=False)
+    suffix: str = ""
+    """Keeps files apart that have different keys."""
+
+    @classmethod
+    def of(cls, folders: Folders, repository_id: str, key: bytes | None) -> "LocalFiles":
+        return cls(folders, repository_id, key, ENCRYPTED if key else "")
+
+    @property
+    def catalog(self) -> DatabaseFile:
+        return self._file(self.folders.catalogs, ".db")
+
+    @property
+    def names(self) -> DatabaseFile:
+        return self._file(self.folders.names, ".db")
+
+    def seen(self, plan_id: str) -> DatabaseFile:
+        return self._file(self.folders.catalogs, f"-{plan_id}.seen")
+
+    def plans_seen(self) -> list[str]:
+        """The ids of the plans that have such a file."""
+        found = self.folders.catalogs.glob(self.seen("*").path.name)
+        return [path.name.partition("-")[2].partition(".")[0] for path in found]
+
+    def _file(self, folder: Path, ending: str) -> DatabaseFile:
+        return DatabaseFile(folder / f"{self.repository_id}{ending}{self.suffix}", self.key)
+
+
+def forget(folders: Folders, repository_id: str, plan_id: str | None = None) -> None:
+    """One plan's files, or with no plan all of them, under whatever key."""
+    pattern = f"{repository_id}-{plan_id}.*" if plan_id else f"{repository_id}*"
+    for folder in (folders.catalogs, folders.names):
+        for path in folder.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
+def key_from_password(repository_id: str, password: str) -> bytes:
+    secret = password.encode(errors="surrogateescape")
+    return hashlib.pbkdf2_hmac("sha256", secret, repository_id.encode(), _ITERATIONS)
+
+
+def key_path(folders: Folders, repository_id: str) -> Path:
+    return folders.catalogs / f"{repository_id}.key"
+
+
+def load_key(folders: Folders, repository_id: str, password: str) -> bytes | None:
+    """None if there is no copy of the files' key here, or the password does not open it."""
+    if (path := key_path(folders, repository_id)).exists():
+        file = DatabaseFile(path, key_from_password(repository_id, password))
+        with (
+            contextlib.suppress(*database.FAILURES),
+            contextlib.closing(database.connect(file)) as connection,
+        ):
+            return bytes(connection.execute("SELECT key FROM secret").get)
+    return None
+
+
+def save_key(folders: Folders, repository_id: str, password: str, key: bytes) -> None:
+    """Under the password, so that the files open while the repository is out of reach."""
+    private_folder(folders.catalogs)
+    path = key_path(folders, repository_id)
+    file = DatabaseFile(path, key_from_password(repository_id, password))
+    with database.creating(file, _KEY_SCHEMA) as connection:
+        connection.execute("INSERT INTO secret VALUES (?)", [key])

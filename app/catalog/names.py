@@ -1,0 +1,72 @@
+"""What the history and the checks say of stored files, encrypted like the catalog.
+
+The settings are read without a password, so they must not name what is in a backup.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable
+from typing import TypeVar
+
+from app.catalog import database
+from app.catalog.database import DatabaseFile
+from app.model import codec
+from app.model.damage import HarmedFiles
+from app.model.run import FileNote, Run
+
+T = TypeVar("T")
+
+SCHEMA = "CREATE TABLE record (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);"
+RUNS_KEPT = 200
+_DAMAGE = "damage"
+
+Notes = tuple[FileNote, ...]
+
+
+class Names:
+    def __init__(self, file: DatabaseFile):
+        self._file = file
+
+    def notes(self, run: Run) -> Notes:
+        return self._get(_key_of(run), Notes) or ()
+
+    def keep_notes(self, run: Run, notes: Notes) -> None:
+        self._set(_key_of(run), notes)
+
+    def harmed_files(self) -> tuple[HarmedFiles, ...]:
+        return self._get(_DAMAGE, tuple[HarmedFiles, ...]) or ()
+
+    def keep_harmed_files(self, files: tuple[HarmedFiles, ...]) -> None:
+        if files != self.harmed_files():
+            self._set(_DAMAGE, files)
+
+    def change_notes(self, change: Callable[[FileNote], FileNote]) -> None:
+        with database.reading(self._file, SCHEMA) as connection:
+            query = "SELECT key FROM record WHERE key != ? ORDER BY rowid"
+            keys = connection.execute(query, [_DAMAGE]).fetchall()
+        for (key,) in keys:
+            old = self._get(str(key), Notes) or ()
+            if (new := tuple(map(change, old))) != old:
+                self._set(str(key), new)
+
+    def _get(self, key: str, kind: type[T]) -> T | None:
+        with database.reading(self._file, SCHEMA) as connection:
+            text = connection.execute("SELECT value FROM record WHERE key = ?", [key]).get
+        return codec.decode(json.loads(text), kind) if text else None
+
+    def _set(self, key: str, value: object) -> None:
+        connection = database.open_for_writing(self._file, SCHEMA)
+        with database.guarding(self._file.path), contextlib.closing(connection):
+            connection.pragma("synchronous", "FULL")
+            text = json.dumps(codec.encode(value))
+            connection.execute("INSERT OR REPLACE INTO record VALUES (?, ?)", (key, text))
+            connection.execute(
+                "DELETE FROM record WHERE rowid IN"
+                " (SELECT rowid FROM record WHERE key != ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                (_DAMAGE, RUNS_KEPT),
+            )
+
+
+def _key_of(run: Run) -> str:
+    """With its time, since ids start afresh when the history is lost."""
+    return f"run {run.id} {run.started.timestamp()}"

@@ -1,0 +1,176 @@
+"""Reads an SQLite database and its logs as of one moment, without SQLite and without writing.
+
+The database is read first, and then its log. The pair is what a power cut could have left, and so
+is sound, if one of these held from before until after:
+
+- The write-ahead log kept its header. Then it has every page that was copied into the database.
+- The rollback journal kept its header. Then it undoes whatever was written to the database.
+- There was neither, and the database did not change.
+"""
+
+import contextlib
+import fcntl
+import functools
+import os
+import stat
+import struct
+import time
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import NamedTuple
+
+from app.engine import syscalls
+from app.engine.backup import snapshots
+from app.engine.syscalls import Status
+from app.rules import units
+
+LARGEST_IN_MEMORY = 256 << 20
+SECONDS_TO_TRY = 8
+_SECONDS_BETWEEN_TRIES = 0.001
+_TRIES_BEFORE_HOLDING_CHECKPOINTS = 3
+_CLOCK_REALTIME_COARSE = 5
+_READ_LOCK_0 = struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, 123, 1, 0)
+
+Open = Callable[[bytes], int]
+"""Opens a name in the database's folder."""
+
+
+class Member(NamedTuple):
+    name: bytes
+    status: Status
+    descriptor: int
+    contents: int
+    """The same descriptor, or that of a copy."""
+
+
+class Reading(NamedTuple):
+    members: Iterable[Member]
+    """Each is to be read to its end before the next is taken."""
+    is_sound: Callable[[], bool]
+    """To be asked afterwards."""
+
+
+def has_a_log(open_file: Open, name: bytes) -> bool:
+    heads = (head_of(open_file, name + ending) for ending in units.LOGS)
+    return any(head.startswith(units.DATABASE_SIGNS) for head in heads)
+
+
+def readings(
+    open_file: Open, folder: int, name: bytes, can_clone: bool
+) -> Generator[Reading, None, None]:
+    """Attempts, until the caller has had a sound one."""
+    live = functools.partial(_Live, open_file, folder, name)
+    with live() as quiet:
+        if not quiet.is_busy():
+            yield Reading(quiet.members(), quiet.held_still)
+    with contextlib.ExitStack() as copies:
+        if members := _copied(live, copies, can_clone):
+            yield Reading(members, lambda: True)
+    with contextlib.ExitStack() as lock:
+        for _ in range(2):  # The log may start afresh once more.
+            with live() as last_resort:
+                last_resort.hold_checkpoints(lock)
+                yield Reading(last_resort.members(), last_resort.held_still)
+
+
+def _copied(
+    live: Callable[[], "_Live"], closing: contextlib.ExitStack, can_clone: bool
+) -> list[Member]:
+    """A copy takes a fraction of the time of a backup's read, and so fits between two commits."""
+    memory: dict[bytes, snapshots.MemoryCopy] = defaultdict(lambda: snapshots.MemoryCopy(closing))
+    deadline, tries = time.monotonic() + SECONDS_TO_TRY, 0
+    with contextlib.ExitStack() as lock:
+        while time.monotonic() < deadline:
+            with live() as attempt:
+                if not attempt.is_too_fresh:
+                    if (tries := tries + 1) == _TRIES_BEFORE_HOLDING_CHECKPOINTS:
+                        attempt.hold_checkpoints(lock)
+                    copies = []
+                    for member in attempt.members():
+                        clone = attempt.clone(member) if can_clone else None
+                        if clone is None and member.status.st_size > LARGEST_IN_MEMORY:
+                            return []
+                        if clone is None:
+                            memory[member.name].fill(member.descriptor, member.status.st_size)
+                        copies.append((member, clone))
+                    if attempt.held_still():
+                        closing.enter_context(attempt.opened.pop_all())
+                        return [
+                            m._replace(contents=c or memory[m.name].finish()) for m, c in copies
+                        ]
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+    return []
+
+
+class _Live(contextlib.AbstractContextManager["_Live"]):
+    """The files themselves, from now on."""
+
+    def __init__(self, open_file: Open, folder: int, name: bytes):
+        self.opened = contextlib.ExitStack()
+        self._open, self._folder, self._name = open_file, folder, name
+        tick = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
+        self._before, changed = self._state()
+        self.is_too_fresh = changed is not None and tick <= changed < tick + 10**9
+        """Another write in the same tick of the clock would leave the same time."""
+
+    def __exit__(self, *_: object) -> None:
+        self.opened.close()
+
+    def is_busy(self) -> bool:
+        for ending in (b"", *units.LOGS):
+            with contextlib.suppress(FileNotFoundError):
+                if snapshots.is_busy(syscalls.lstat(self._name + ending, self._folder)):
+                    return True
+        return False
+
+    def members(self) -> Iterator[Member]:
+        for ending in (b"", *units.LOGS):
+            try:
+                descriptor = self._open(self._name + ending)
+            except FileNotFoundError:
+                if ending:
+                    continue
+                raise
+            self.opened.callback(os.close, descriptor)
+            if stat.S_ISREG((status := syscalls.fstat(descriptor)).st_mode):
+                yield Member(self._name + ending, status, descriptor, descriptor)
+
+    def held_still(self) -> bool:
+        return self._state()[0] == self._before
+
+    def clone(self, member: Member) -> int | None:
+        return snapshots.clone(member.descriptor, self._folder, self.opened)
+
+    def hold_checkpoints(self, closing: contextlib.ExitStack) -> None:
+        """With the lock of an ordinary reader. Commits go on, and stay in the log meanwhile."""
+        with contextlib.suppress(OSError):
+            descriptor = self._open(self._name + units.WAL_INDEX)
+            closing.callback(os.close, descriptor)
+            for _ in range(1000):
+                with contextlib.suppress(BlockingIOError):  # A checkpoint is under way.
+                    fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _READ_LOCK_0)
+                    return
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+
+    def _state(self) -> tuple[object, int | None]:
+        """What has to stay the same, and the database's change time if that is part of it."""
+        wal = head_of(self._open, self._name + units.WAL)
+        journal = head_of(self._open, self._name + units.JOURNAL)
+        status = syscalls.lstat(self._name, self._folder)
+        if wal.startswith(units.WAL_STARTS):
+            return (status.st_ino, wal[:32]), None
+        if journal.startswith(units.JOURNAL_START):
+            return (status.st_ino, journal[12:28]), None  # Without its count of pages.
+        times = status.st_mtime_ns, status.st_ctime_ns
+        header = head_of(self._open, self._name)  # It counts commits, where times are coarse.
+        return (status.st_ino, status.st_size, times, header), status.st_ctime_ns
+
+
+def head_of(open_file: Open, name: bytes) -> bytes:
+    with contextlib.suppress(OSError):
+        descriptor = open_file(name)
+        try:
+            return os.pread(descriptor, 100, 0)
+        finally:
+            os.close(descriptor)
+    return b""

@@ -1,0 +1,68 @@
+"""`borg create` reads each file by itself, so we can only tell which units did not hold still."""
+
+import contextlib
+import os
+import zlib
+
+from app.engine import syscalls
+from app.engine.backup.databases import head_of
+from app.engine.backup.file_reader import OPEN_FLAGS
+from app.engine.source.walk import Folder, Walk
+from app.model.paths import is_within, prefix_of
+from app.model.run import FileNote, NoteKind
+from app.rules import units
+
+
+class UnitWatch:
+    def __init__(self, walk: Walk):
+        self._walk = walk
+        self._stores: dict[tuple[bytes, int], int] = {}
+        self._databases: dict[bytes, int] = {}
+        self._last_store = b"\0"
+
+    def remember(self, folder: Folder) -> None:
+        if is_within(folder.path, self._last_store):
+            return
+        if folder.status and units.store_kind(folder.names):
+            self._last_store = folder.path
+            self._stores[folder.path, folder.depth] = self._state_of_store(
+                folder.path, folder.depth
+            )
+        for name in units.with_logs(folder.names):
+            path = prefix_of(folder.path) + name
+            self._databases[path] = _state_of_database(path)
+
+    def changed(self) -> list[FileNote]:
+        torn = [n.path for n in self._walk.notes if n.kind is NoteKind.CHANGED_WHILE_READ]
+        torn += [path for path, was in self._databases.items() if _state_of_database(path) != was]
+        paths = [path for path in torn if _is_database(path)]
+        paths += [top[0] for top, was in self._stores.items() if self._state_of_store(*top) != was]
+        return [FileNote(NoteKind.INCONSISTENT, path) for path in paths]
+
+    def _state_of_store(self, top: bytes, depth: int) -> int:
+        state = 0
+        for folder in self._walk.below(top, depth, lambda _: False):
+            for name, status in folder.files:
+                state = zlib.crc32(name + _times(status), state)
+        return state
+
+
+def _state_of_database(path: bytes) -> int:
+    state = 0
+    for ending in (b"", *units.LOGS):
+        with contextlib.suppress(OSError):
+            state = zlib.crc32(_times(syscalls.lstat(path + ending)), state)
+    return state
+
+
+def _times(status: syscalls.Status) -> bytes:
+    return b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _is_database(path: bytes) -> bool:
+    return any(
+        head_of(lambda name: os.open(name, OPEN_FLAGS), path + ending).startswith(
+            units.DATABASE_SIGNS
+        )
+        for ending in (b"", *units.LOGS)
+    )

@@ -1,0 +1,137 @@
+"""Restores an SQLite database with its logs, never beside another moment's.
+
+SQLite replays whatever log has a database's name, so a stray one destroys it.
+"""
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Iterable
+
+from app.catalog import items
+from app.desktop.open_files import OpenFiles
+from app.desktop.trash import Trash
+from app.engine.restore.chunks import DamagedChunkError
+from app.engine.restore.file_writer import Written, status_of
+from app.engine.restore.files import FileOrders, Stored
+from app.engine.restore.ledger import Ledger
+from app.engine.restore.temporary import paths_beside, set_aside
+from app.model.restore import Existing
+from app.model.run import FileNote, NoteKind
+from app.rules import units
+
+Members = dict[bytes, Stored]
+"""By the ending of their names, which is empty for the database itself."""
+
+ENDINGS = (*units.COMPANIONS, b"")
+_CONTENTS = (*units.LOGS, b"")
+"""In the order of writing: a database without its log could be opened, and be out of date."""
+_RESTORED = re.compile(rb" \(restored(?: \d+)?\)")
+
+
+def suspects(names: Iterable[bytes]) -> set[bytes]:
+    """The databases to which some of the names could belong, or to whose restored copies."""
+    found = {units.database_of(name) for name in names if name.endswith(units.COMPANIONS)}
+    return found | {_RESTORED.sub(b"", name) for name in found}
+
+
+def has_traces(path: bytes) -> bool:
+    """Whether today's file is a database, or a log lies where its own would."""
+    has_log = any(os.path.lexists(path + ending) for ending in units.COMPANIONS)
+    return has_log or _head(path) == units.DATABASE_START
+
+
+class Databases:
+    def __init__(self, files: FileOrders, ledger: Ledger, trash: Trash, open_files: OpenFiles):
+        self._files, self._ledger = files, ledger
+        self._trash, self._open_files = trash, open_files
+
+    def is_one(self, members: Members, target: bytes) -> bool:
+        """By the contents, stored or today's. What cannot be read may be one."""
+        if not all(stat.S_ISREG(items.unpack(m.packed)[b"mode"]) for m in members.values()):
+            return False
+        try:
+            heads = [_head(target + ending) for ending in _CONTENTS]
+            return any(head.startswith(units.DATABASE_SIGNS) for head in heads) or any(
+                self._files.head(member).startswith(units.DATABASE_SIGNS)
+                for member in members.values()
+            )
+        except DamagedChunkError:
+            return True
+
+    def restore(self, members: Members, target: bytes, existing: Existing) -> bytes | None:
+        """Returns where the database is now."""
+        try:
+            return self._restore(members, target, existing)
+        except OSError as error:
+            self._ledger.fail(target, error)
+            return None
+
+    def _restore(self, members: Members, target: bytes, existing: Existing) -> bytes | None:
+        if self._can_complete(members, target):
+            self._complete(members, target)
+            return target
+        if existing is Existing.SKIP:
+            self._ledger.note(NoteKind.EXISTING_SKIPPED, target)
+            return None
+        others = paths_beside(target, b"restored", is_folder=False)
+        beside = next(other for other in others if self._can_complete(members, other))
+        is_whole = self._complete(members, beside)
+        today = status_of(target)
+        may_replace = is_whole and b"" in members and not (today and stat.S_ISDIR(today.st_mode))
+        if existing is Existing.REPLACE and may_replace:
+            if not self._is_in_use(target):
+                self._replace(target, beside)
+                return target
+            self._ledger.note(NoteKind.IN_USE, target)
+        self._ledger.note(NoteKind.KEPT_BOTH, beside)
+        return beside
+
+    def _can_complete(self, members: Members, path: bytes) -> bool:
+        """Whether all that has these names is of the stored moment."""
+        present = {ending: today for ending in _CONTENTS if (today := status_of(path + ending))}
+        if not present.keys() <= members.keys():
+            return False
+        lacking = members.keys() - present.keys() - {units.WAL_INDEX}
+        # A journal that is gone was committed, and would now be undone.
+        if lacking and b"" in present and (units.JOURNAL in lacking or self._is_in_use(path)):
+            return False
+        is_same = self._files.writer.is_same
+        return all(
+            is_same(items.unpack(members[ending].packed), path + ending, today)
+            for ending, today in present.items()
+        )
+
+    def _complete(self, members: Members, path: bytes) -> bool:
+        """Whether all of it is there now. SQLite makes its index anew, so any will do."""
+        is_whole, is_new = True, not os.path.lexists(path)
+        for ending in filter(members.__contains__, ENDINGS):
+            if os.path.lexists(path + ending) or (ending == units.WAL_INDEX and not is_new):
+                self._files.count_as_done(members[ending].size)
+            else:
+                written = self._files.write_now(members[ending], path + ending)
+                is_whole &= written.path == path + ending or ending == units.WAL_INDEX
+        return is_whole
+
+    def _is_in_use(self, path: bytes) -> bool:
+        return self._open_files.any_within(*(path + ending for ending in ENDINGS))
+
+    def _replace(self, target: bytes, beside: bytes) -> None:
+        """At no step does a database lie beside a log that is not its own."""
+        present = [ending for ending in reversed(ENDINGS) if os.path.lexists(target + ending)]
+        kept = set_aside(target, self._trash, present)
+        notes = (FileNote(NoteKind.REPLACED_KEPT, kept),) if kept else ()
+        self._ledger.receive(target, Written(None, False, notes, trashed=not kept))
+        for ending in ENDINGS:
+            with contextlib.suppress(FileNotFoundError):
+                os.rename(beside + ending, target + ending)
+                self._ledger.rename(beside + ending, target + ending)
+
+
+def _head(path: bytes) -> bytes:
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            with open(path, "rb") as file:
+                return file.read(len(units.DATABASE_START))
+    return b""

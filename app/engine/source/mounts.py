@@ -1,0 +1,76 @@
+"""The mounts that a plan's sources rely on: which are entered, asked about, or missed."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Collection
+
+from app.borg.tasks import Scope
+from app.desktop.mount_table import MountTable, Nature
+from app.desktop.shares import PATIENCE_SECONDS
+from app.model.paths import is_within
+from app.model.run import FileNote, NoteKind
+
+
+class SourceMounts:
+    def __init__(
+        self, scope: Scope, sources: Collection[bytes], is_excluded: Callable[[bytes], bool]
+    ):
+        self._scope, self._sources = scope, sources
+        self._expected = {
+            mount
+            for mount in scope.source_mounts
+            if self._holds_a_source(mount) or (self.is_inside(mount) and not is_excluded(mount))
+        }
+        self.table = _with_automounts({*self._expected, *sources})
+        self.absent = {mount for mount in self._expected if not self.table.is_mounted(mount)}
+        self.entered: set[bytes] = set()
+
+    def is_inside(self, mount: bytes) -> bool:
+        return any(is_within(mount, source) and mount != source for source in self._sources)
+
+    def is_left_out(self, mount: bytes) -> tuple[bool, FileNote | None]:
+        """Of one inside a source, decided without touching it, since it may hang."""
+        entry = self.table.entries[mount]
+        if entry.nature is Nature.PSEUDO or mount in self.absent:
+            return True, None
+        if self._scope.selection.one_file_system:
+            return True, FileNote(NoteKind.MOUNT_LEFT_OUT, mount, entry.kind)
+        if entry.nature is Nature.LOCAL or (
+            entry.nature is Nature.VAULT and self._scope.is_encrypted
+        ):
+            return False, None
+        return True, FileNote(NoteKind.MOUNT_UNDECIDED, mount, entry.kind)
+
+    def gone_meanwhile(self) -> set[bytes]:
+        return self.entered - MountTable().entries.keys() - {b"/"}
+
+    def to_expect(self) -> tuple[bytes, ...]:
+        """Next time. One stays expected until it is excluded or forgotten."""
+        holding = {self.table.holding(source).folder for source in self._sources}
+        found = {*self._expected, *holding, *filter(self.is_inside, self.entered)} - {b"/"}
+        entries = self.table.entries
+        views = {m for m in found if m in entries and entries[m].nature is Nature.PSEUDO}
+        idle = {m for m in found - self._expected if not self.table.is_mounted(m)}
+        return tuple(sorted(found - (views - holding) - idle))
+
+    def _holds_a_source(self, mount: bytes) -> bool:
+        return any(is_within(source, mount) for source in self._sources)
+
+
+def _with_automounts(wanted: Collection[bytes]) -> MountTable:
+    """An automount that is idle is mounted by a look into it."""
+    table = MountTable()
+    idle = [path for path in wanted if table.holding(path).kind == "autofs"]
+    # Daemons, since a call that waits for a dead server can be neither interrupted nor ended.
+    looks = [threading.Thread(target=_look_into, args=[path], daemon=True) for path in idle]
+    for look in looks:
+        look.start()
+    for look in looks:
+        look.join(PATIENCE_SECONDS)
+    return MountTable() if idle else table
+
+
+def _look_into(folder: bytes) -> None:
+    with contextlib.suppress(OSError):
+        os.stat(folder + b"/.")

@@ -1,0 +1,64 @@
+"""Finds what was moved or renamed during a walk, which may have passed it by in both places."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+from app.engine import syscalls
+from app.engine.source.walk import Folder, Walk
+from app.engine.syscalls import Status
+from app.model.paths import outermost, prefix_of, split
+from app.model.run import FileNote, NoteKind
+
+
+class Moves:
+    def __init__(self, walk: Walk):
+        self._walk = walk
+        self._began = time.time_ns()
+        self._listings: list[tuple[bytes, int, tuple[int, int], bytes]] = []
+
+    def remember(self, folder: Folder) -> None:
+        if folder.status:
+            names = b"/".join(folder.names)
+            self._listings.append((folder.path, folder.depth, _times(folder.status), names))
+
+    def find(self) -> list[bytes]:
+        """Names that came after their folder was listed, of things older than the walk."""
+        found: list[bytes] = []
+        noted = len(self._walk.notes)
+        for path, depth, times, names in self._listings:
+            try:
+                if _times(syscalls.lstat(path)) == times:
+                    continue
+            except OSError:
+                continue
+            found += self._arrivals(path, depth, set(names.split(b"/")))
+        del self._walk.notes[noted:]
+        return outermost(found)
+
+    def _arrivals(self, top: bytes, depth: int, known: set[bytes]) -> Iterator[bytes]:
+        def was_listed(path: bytes) -> bool:
+            folder, name = split(path)
+            return folder == top and name in known
+
+        for folder in self._walk.below(top, depth, was_listed):
+            if folder.path != top and folder.status and self._is_old(folder.path, folder.status):
+                yield folder.path
+            for name, status in folder.files:
+                path = prefix_of(folder.path) + name
+                # A new hard link is no move: its other name is still there.
+                if not was_listed(path) and status.st_nlink == 1 and self._is_old(path, status):
+                    yield path
+
+    def _is_old(self, path: bytes, status: Status) -> bool:
+        with contextlib.suppress(OSError):
+            return (syscalls.birth_time(path) or status.st_mtime_ns) < self._began
+        return False
+
+
+def moved_notes(paths: list[bytes]) -> list[FileNote]:
+    return [FileNote(NoteKind.SKIPPED, path, "Moved during the backup") for path in paths]
+
+
+def _times(status: Status) -> tuple[int, int]:
+    return status.st_mtime_ns, status.st_ctime_ns

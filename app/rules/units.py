@@ -1,0 +1,67 @@
+"""Files that belong together: mixing two moments of them breaks them.
+
+Such a *unit* is backed up as of one moment, and restored whole. It is an SQLite database with its
+logs, or a *store*: a folder that a version-control system or a database keeps.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+DATABASE_START = b"SQLite format 3\0"
+WAL, JOURNAL, WAL_INDEX = b"-wal", b"-journal", b"-shm"
+LOGS = (JOURNAL, WAL)
+COMPANIONS = (*LOGS, WAL_INDEX)
+WAL_STARTS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
+JOURNAL_START = b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
+DATABASE_SIGNS = (DATABASE_START, *WAL_STARTS, JOURNAL_START)
+"""An encrypted database has no beginning to tell it by, but its logs have."""
+
+
+class StoreKind(NamedTuple):
+    name: str
+    marks: tuple[bytes, ...]
+    """Names that its top folder always has, the rarest first."""
+    immutable: bytes = b""
+    """Folders of this name hold files that never change, and to which the others refer."""
+    lock_ending: bytes = b""
+    """Of files that would make a restored store look busy."""
+
+
+STORES = (
+    StoreKind("Git", (b"HEAD", b"objects", b"refs"), b"objects", b".lock"),
+    StoreKind("Mercurial", (b"00changelog.i", b"requires")),
+    StoreKind("Subversion working copy", (b"wc.db", b"pristine")),
+    StoreKind("Subversion repository", (b"locks", b"format", b"db", b"hooks")),
+    StoreKind("Bazaar", (b"branch-format", b"branch-lock")),
+    StoreKind("Darcs", (b"hashed_inventory", b"patches")),
+    StoreKind("Jujutsu", (b"working_copy", b"repo")),
+    StoreKind("LevelDB, RocksDB", (b"CURRENT", b"LOCK")),
+    StoreKind("LMDB", (b"data.mdb", b"lock.mdb")),
+    StoreKind("Xapian", (b"iamglass",)),
+    StoreKind("PostgreSQL", (b"PG_VERSION", b"base", b"global")),
+    StoreKind("MySQL, MariaDB", (b"ibdata1", b"mysql")),
+    StoreKind("MongoDB", (b"WiredTiger.turtle",)),
+    StoreKind("Borg", (b"nonce", b"config", b"data", b"README")),
+    StoreKind("restic", (b"snapshots", b"config", b"data", b"index", b"keys")),
+)
+STORE_MARKS = frozenset(kind.marks[0] for kind in STORES)
+
+
+def store_kind(names: Collection[bytes]) -> StoreKind | None:
+    """Of the folder that has these names."""
+    if STORE_MARKS.isdisjoint(names):
+        return None
+    return next((kind for kind in STORES if all(mark in names for mark in kind.marks)), None)
+
+
+def database_of(name: bytes, endings: tuple[bytes, ...] = COMPANIONS) -> bytes:
+    """The name of the database to which a file would belong. Otherwise its own."""
+    return (name.endswith(endings) and name.rpartition(b"-")[0]) or name
+
+
+def with_logs(names: Iterable[bytes]) -> frozenset[bytes]:
+    """The names beside which there is one that could be a database's log."""
+    joined = b"/".join(names) + b"/"
+    if WAL + b"/" not in joined and JOURNAL + b"/" not in joined:
+        return frozenset()
+    return frozenset(database_of(name) for name in joined.split(b"/") if name.endswith(LOGS))
