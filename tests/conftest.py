@@ -11,6 +11,8 @@ from tests.support import PASSWORD
 from tests.support.sshd import Sshd
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# Qt is started before any test has its own environment, and warns of the C locale.
+os.environ["LC_ALL"] = "C.UTF-8"
 # A shell starts background jobs with Ctrl-C ignored, and every child would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtWidgets import QPushButton
 
 from app.model.preferences import NoticeChoices
+from tests.support.shelf import Shelf
 from ui.settings.preferences import PreferencesDialog
 from ui.widgets.dialogs import Dialog, ProblemDialog
 
@@ -53,8 +54,10 @@ def test_a_change_that_cannot_be_saved_is_explained_and_undone(open_preferences,
 
 
 def test_forgetting_the_list_of_files_leaves_no_name_behind_and_keeps_the_backups(
-    service, plan, source, back_up, open_preferences, settle
+    service, source, tmp_path, back_up, open_preferences, settle
 ):
+    plan = Shelf.new(service, tmp_path / "repository", source, encrypt=False).plan
+
     def name_is_on_this_computer():
         files = (each for each in Path.home().rglob("*") if each.is_file())
         return any(b"secret-name" in each.read_bytes() for each in files)

@@ -21,7 +21,7 @@ def dead_share(folder):
 @contextlib.contextmanager
 def share(exported, folder):
     """The real sshfs, talking to an SFTP server over pipes. Its inodes are made up anew."""
-    server = f"{folder}.sftp"
+    server = f"{exported}.sftp"
     with open(server, "w") as script:
         script.write("#!/bin/sh\nexec /usr/lib/openssh/sftp-server\n")
     subprocess.run(["chmod", "+x", server], check=True)

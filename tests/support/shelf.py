@@ -7,14 +7,17 @@ import time
 
 import pytest
 
+from app.catalog import items
 from app.errors import HaypileError
 from app.model.plan import PasswordHome, Selection, Settings
 from app.model.restore import Existing, Pick, RestoreRequest
 from app.model.run import Outcome
+from app.model.schedule import Retention
 from app.service import Service
 from tests.support import PASSWORD
 
 PATIENCE = 200
+KEEP_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
 
 
 class Shelf:
@@ -116,6 +119,12 @@ def contents(folder):
     """Of every regular file below the folder."""
     files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def first_chunk(view, path):
+    """Its id, in the latest backup."""
+    with view.reading() as reader:
+        return items.chunks_of(reader.item(view.at(None).id, bytes(path))[3])[0][0]
 
 
 def noted(result, kind):

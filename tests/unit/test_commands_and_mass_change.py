@@ -15,8 +15,12 @@ NOISE = random.Random(1).randbytes(5000)
 @pytest.mark.parametrize(
     ("deleted", "scrambled", "files", "unusual"),
     [
-        (199, 0, 199, False),
-        (0, 199, 199, False),
+        (19, 0, 19, False),
+        (18, 0, 20, True),
+        (179, 0, 199, False),
+        (199, 0, 199, True),
+        (0, 99, 199, False),
+        (0, 100, 199, True),
         (100, 100, 2000, True),
         (200, 0, 2001, False),
         (199_999, 0, 2_000_000, False),

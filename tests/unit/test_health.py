@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -9,7 +10,7 @@ from app.model.plan import OnDrive, Role
 from app.model.proof import Alarm, Proof
 from app.model.run import Outcome, RunKind
 from app.model.schedule import Frequency, Schedule
-from app.model.status import Cause, DestinationStatus, Health
+from app.model.status import Cause, DestinationStatus, Health, LackedMount
 from app.rules.health import assess, is_filling_up, standing_problem
 from tests.support.timeline import DAY, DISK, HOUR, MINUTE, SPARE, berlin, make_plan, make_run
 from ui.wording import status as wording
@@ -51,6 +52,14 @@ EXAMPLES = {
     Cause.OVERDUE: (status_of(place(5 * DAY)), "No backup for 5 days"),
     Cause.PRUNING_FAILED: (status_of(place(pruning_problem=FULL)), "could not be removed"),
     Cause.FILLING_UP: (status_of(place(filling_up=True)), "Disk is filling up"),
+    Cause.MOUNT_UNDECIDED: (
+        status_of(place(mounts=(LackedMount(b"/nas"),))),
+        "except for a mounted",
+    ),
+    Cause.MOUNT_ABSENT: (
+        status_of(place(mounts=(LackedMount(b"/disk", NOW - timedelta(days=4)),))),
+        "A mounted folder is missing",
+    ),
     Cause.FILES_SKIPPED: (status_of(place(shortfalls=3)), "except for 3 files"),
     Cause.CHECKING: (status_of(place(checking=True)), "Your files are backed up"),
     Cause.ERASING: (status_of(place(working=RunKind.ERASE)), "Erasing from the backups"),

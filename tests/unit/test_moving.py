@@ -59,9 +59,14 @@ def test_everything_includes_a_source_that_the_newest_backup_lacks():
 
 
 def test_another_computers_backups_stay_unless_it_is_long_gone():
-    backups = [backup(0, computer="lost"), backup(1, computer="busy"), backup(2, computer="")]
+    backups = [
+        backup(-1, computer="lost"),
+        backup(0, computer="lost"),
+        backup(1, computer="busy"),
+        backup(2, computer=""),
+    ]
     backups += [backup(20, computer="busy"), backup(21, computer="this")]
     connected = START + timedelta(days=10)
-    for days, left_alone in ((89, {"0", "1", "20"}), (90, {"1", "20"})):
+    for days, left_alone in ((89, {"-1", "0", "1", "20"}), (90, {"0", "1", "20"})):
         now = connected + timedelta(days=days)
         assert of_other_computers(backups, "this", connected, now) == left_alone

@@ -11,7 +11,7 @@ from app.model.place import Space
 from app.model.plan import OnDrive, Role, Settings
 from app.model.preferences import NoticeChoices
 from app.model.run import Outcome, RunKind
-from app.model.status import DestinationStatus
+from app.model.status import DestinationStatus, LackedMount
 from app.rules import notices
 from app.rules.health import assess
 from tests.support.timeline import DAY, DISK, HOUR, MINUTE, berlin, make_plan, make_run
@@ -157,7 +157,7 @@ def test_every_notice_names_its_plan_or_drive_exactly(kind):
     plan = replace(PLAN, settings=Settings("{plan} <b>"))
     problem = Problem(Reason.DESTINATION_FAILING, b"/{odd}")
     change = MassChange("", "old", START, "new", START, Losses(300))
-    text = word(Notice(kind, plan, STICK, problem, 2, change=change))
+    text = word(Notice(kind, plan, STICK, problem, 2, change, LackedMount(b"/{odd}")))
     assert "{plan} <b>" in text.title or "“Stick”" in text.title
     assert text.body
     assert text.actions[0][0] is NoticeAction.OPEN

@@ -28,7 +28,7 @@ def values(status):
 
 
 def read_all(folder, names, room=1000, extras_of=lambda *_: "asked"):
-    return syscalls.read_small(folder, names, 100, room, lambda: None, extras_of)
+    return syscalls.read_small(folder, names, 100, room, b"unwanted", lambda: None, extras_of)
 
 
 def read(folder, name, **how):

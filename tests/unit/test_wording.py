@@ -102,7 +102,7 @@ def test_a_preview_warns_of_replacing_and_of_space():
     preview = RestorePreview((), 3, 5000, 0, 2, 1, 5000, 1000, ())
     assert runs.preview_sentences(preview, Existing.REPLACE) == [
         "This restores 3 files (5 kB).",
-        "2 files differ from today’s copies, which will be replaced.",
+        "2 files differ from today’s copies, which go to the trash.",
         "1 file on this computer is newer than its backup.",
         "It does not fit: it needs 5 kB, and only 1 kB is free.",
     ]

@@ -130,7 +130,7 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     user.press("Replace…")
     asked = user.dialog(Confirmation)
     until(asked.go.isEnabled)
-    assert "will be replaced" in asked.facts.text()
+    assert "goes to the trash" in asked.facts.text()
     assert "newer than its backup" in asked.facts.text()
     assert asked.focusWidget() is asked.cancel
     assert notes.read_bytes() == b"today's newer work"

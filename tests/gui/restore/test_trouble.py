@@ -41,7 +41,7 @@ def test_a_catalog_damaged_while_browsing_is_rebuilt_unasked(home, source, plan,
     write(source / "Docs/kept.txt", b"content")
     back_up(plan)
     user = sit_down()
-    (catalog,) = home.glob(".cache/haypile/catalog/*.db")
+    (catalog,) = home.glob(".cache/haypile/catalog/*.db.encrypted")
     catalog.write_bytes(os.urandom(50_000))
     indexing = []
     user.page.shelf.state_changed.connect(
@@ -55,7 +55,7 @@ def test_a_catalog_damaged_while_browsing_is_rebuilt_unasked(home, source, plan,
     assert user.page.notices.isHidden()
 
 
-def test_a_missing_password_is_asked_for_and_the_restore_goes_on(
+def test_a_missing_password_is_asked_for_before_any_name_shows(
     source, sit_down, tmp_path, monkeypatch
 ):
     lost = write(source / "lost.txt", b"content")
@@ -68,13 +68,14 @@ def test_a_missing_password_is_asked_for_and_the_restore_goes_on(
     lost.unlink()
 
     user = sit_down()
-    user.select("lost.txt")
-    preview = user.browser.versions.preview
-    until(lambda: "password" in preview.message.text())
-    user.click(user.page.footer.restore_button)
+    assert not cells(user.table)
+    user.press("Enter password")
     asked = user.dialog(PasswordDialog)
     asked.field.edit.setText(PASSWORD)
     user.press("Continue", asked)
+    user.select("lost.txt")
+    preview = user.browser.versions.preview
+    user.click(user.page.footer.restore_button)
     until(lambda: user.report() == "Restored “lost.txt”.")
     assert lost.read_bytes() == b"content"
     until(lambda: preview.text.toPlainText() == "content")

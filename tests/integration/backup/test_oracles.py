@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from borg.constants import ITEM_KEYS
+from borg.helpers import safe_ns
 
 from app.engine.compression import Compression, Decompression
 from app.model.restore import Pick, RestoreRequest
@@ -35,7 +36,8 @@ def by_file(items):
 def assert_items_equal_borgs(rig, **environment):
     """In the same repository, so that the chunks are cut and named by the same key."""
     rig.borg("create", "::theirs", rig.source, **environment)
-    assert by_file(rig.items()) == by_file(rig.items("theirs"))
+    clamped = [item | {b"mtime": safe_ns(item[b"mtime"])} for item in rig.items()]
+    assert by_file(clamped) == by_file(rig.items("theirs"))
 
 
 @pytest.mark.parametrize(("seed", "threads"), [(1, 1), (2, 3)])

@@ -173,7 +173,7 @@ def test_local_mounts_are_followed_and_others_listed_and_an_absent_one_is_missed
     with small_disk(disk), mirrored(rig.scratch / "share", share):
         fill(disk, "local")
         rig.create()
-        assert notes_of(rig.back_up()) == [(NoteKind.MOUNT_LEFT_OUT, share)]
+        assert notes_of(rig.back_up(Outcome.INCOMPLETE)) == [(NoteKind.MOUNT_UNDECIDED, share)]
         assert rig.stored() == ["disk", "disk/local"]
 
         rig.select(one_file_system=True)
@@ -181,8 +181,9 @@ def test_local_mounts_are_followed_and_others_listed_and_an_absent_one_is_missed
         assert left_out == [(NoteKind.MOUNT_LEFT_OUT, disk), (NoteKind.MOUNT_LEFT_OUT, share)]
         assert rig.stored() == []
         rig.select(one_file_system=False)
+        rig.back_up(Outcome.INCOMPLETE)
 
-    assert notes_of(rig.back_up(Outcome.INCOMPLETE)) == [(NoteKind.SOURCE_MISSING, disk)]
+    assert notes_of(rig.back_up(Outcome.INCOMPLETE)) == [(NoteKind.MOUNT_ABSENT, disk)]
 
 
 def test_a_source_unmounted_during_a_backup_or_before_it_is_missing(rig):

@@ -12,8 +12,9 @@ from app.catalog import database
 from app.catalog.seen import UNTRUSTED
 from app.engine.backup import file_reader
 from app.engine.backup.file_reader import Again, FileReader, Place
-from app.engine.backup.stamps import Stamper
+from app.engine.backup.stamps import SAMPLED_ABOVE, Stamper
 from app.engine.keys import KeyCopy
+from app.model.run import NoteKind
 from tests.integration.backup.rig import MIB, fill, let_settle, noise, watching_opens
 from tests.support import segments
 from tests.support.mirror import mirrored
@@ -51,7 +52,7 @@ def test_only_changed_files_are_opened(rig):
 def reading(path, monkeypatch, seconds_later):
     now = path.stat().st_ctime_ns + int(seconds_later * SECOND)
     monkeypatch.setattr(file_reader, "time", SimpleNamespace(time_ns=lambda: now))
-    place = Place(os.fsencode(path.parent), None, Stamper(b"disk", stable_inodes=True))
+    place = Place(os.fsencode(path.parent), None, Stamper(b"disk", has_change_times=True))
     reader = FileReader(KeyCopy.for_hashing(PlaintextKey(None)), "none", threads=1)
     return reader.read(place, os.fsencode(path.name))
 
@@ -62,7 +63,7 @@ def test_a_change_time_near_the_read_or_after_it_is_distrusted(source, monkeypat
 
     *_, ending = reading(source / "file", monkeypatch, age)
 
-    assert (ending.stamp != UNTRUSTED) == trusted
+    assert (ending.files[0].stamp != UNTRUSTED) == trusted
 
 
 def test_a_file_that_changed_once_while_read_is_read_again(source, monkeypatch):
@@ -73,7 +74,7 @@ def test_a_file_that_changed_once_while_read_is_read_again(source, monkeypatch):
 
     again, piece, ending = results
 
-    assert (type(again), piece.body, ending.changed) == (Again, b"the second version", False)
+    assert (type(again), piece.body, ending.doubt) == (Again, b"the second version", None)
 
 
 def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
@@ -82,15 +83,15 @@ def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
         os.utime(source / "file", (0, number))
         ending = result
 
-    assert (ending.changed, ending.stamp) == (True, UNTRUSTED)
+    assert (ending.doubt, ending.files[0].stamp) == (NoteKind.CHANGED_WHILE_READ, UNTRUSTED)
 
 
-def test_without_stable_inodes_size_and_time_decide_until_the_file_system_is_another(rig):
+def test_without_change_times_large_files_are_sampled_until_the_file_system_is_another(rig):
     share = rig.scratch / "share"
     fill(share, "same", "edited", "future")
 
     def write(name, text, time=1_000_000_000):
-        (share / name).write_text(text)
+        (share / name).write_text("." * (SAMPLED_ABOVE // 3) + text + "." * SAMPLED_ABOVE)
         os.utime(share / name, (0, time))
 
     write("same", "first")
@@ -101,17 +102,16 @@ def test_without_stable_inodes_size_and_time_decide_until_the_file_system_is_ano
         rig.back_up()
     write("edited", "later", 1_000_000_002)
     (share / "same").chmod(0o600)
-    with mirrored(share, rig.source), watching_opens(rig.source) as opened:
-        rig.back_up()
+    with mirrored(share, rig.source):
+        assert rig.back_up().run.totals.files_read == len(["edited", "future"])
 
-    assert opened == {"edited", "future"}
     assert rig.item(rig.source / "same")[b"mode"] & 0o777 == 0o600
 
     write("same", "other")
     with mirrored(share, rig.source, name="another share"):
         rig.back_up()
 
-    assert (rig.extract() / "same").read_text() == "other"
+    assert (rig.extract() / "same").read_text().strip(".") == "other"
 
 
 def test_scheduled_runs_take_turns_at_rereading_and_reread_takes_all(rig):
@@ -202,6 +202,6 @@ def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
     assert rig.back_up().run.totals.files_read == 1
     assert rig.stored() == ["one", "other", "other/two"]
 
-    seen.unlink()
+    (seen := rig.local.seen(rig.plan.id).path).unlink()
     seen.mkdir()  # So that it cannot be written at all.
     assert rig.back_up().run.totals.files_read == 2

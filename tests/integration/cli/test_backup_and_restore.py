@@ -63,7 +63,7 @@ def test_todays_copy_is_replaced_only_when_asked(haypile, docs, files):
         return sorted(path.read_text() for path in letter.parent.iterdir())
 
     said = haypile("restore", "docs", letter, "--in-place", "--existing", "replace", "--dry-run")
-    assert "which will be replaced" in said.out
+    assert "which goes to the trash" in said.out
     haypile("restore", "docs", letter, "--in-place", "--existing", "skip")
     assert texts() == ["today's work"]
     haypile("restore", "docs", letter, "--in-place")

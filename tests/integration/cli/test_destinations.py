@@ -51,9 +51,12 @@ def test_a_destination_is_added_read_moved_and_removed(
     assert "other backups" in haypile("set", "docs", "--moved", drive, spare, code=2).err
     assert "no backups in" in haypile("set", "docs", "--moved", drive, files, code=2).err
     assert places(haypile, "--moved", drive, moved) == [str(moved), str(spare)]
+    assert restored() == snapshot(files) != old
+    assert len(haypile("list", "docs", "--from", moved, "--json").json) == 1
+    spare.rename(away := tmp_path / "away")
     assert f"--from {spare}" in haypile("list", "docs").err
     assert restored() == old
-    assert len(haypile("list", "docs", "--from", spare, "--json").json) == 2
+    away.rename(spare)
 
     assert places(haypile, "--remove-to", spare) == [str(moved)]
     assert "not one of this plan’s" in haypile("list", "docs", "--from", spare, code=2).err

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from app.model.schedule import Retention
 from app.rules.computers import DAYS_UNTIL_GONE
 from app.service import Service
 from tests.support import PASSWORD, stock
@@ -141,7 +142,8 @@ def test_an_imported_plan_thins_out_the_old_computers_backups_in_time(
     haypile, files, drive, home, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("BORG_PASSPHRASE", PASSWORD)
-    haypile("add", "docs", "--source", files, "--to", drive, "--keep-last", "1")
+    haypile("add", "docs", "--source", files, "--to", drive, "--keep-last", "2")
+    haypile("backup")
     haypile("backup")
     exported = save(tmp_path / "docs.json", haypile("export").out)
     shutil.rmtree(home)
@@ -149,12 +151,14 @@ def test_an_imported_plan_thins_out_the_old_computers_backups_in_time(
     haypile("import", exported)
     haypile("backup")
 
+    one = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
+
     def staying(days_later):
         later = datetime.now(UTC) + timedelta(days=days_later)
         with closing(Service(interactive=False, clock=lambda: later)) as service:
             (plan,) = service.plans.all()
-            verdicts = service.pruning.preview(plan, plan.destinations[0].repository_id)
+            verdicts = service.pruning.preview(plan, plan.destinations[0].repository_id, one)
         return [verdict.stays for verdict in verdicts]
 
-    assert staying(DAYS_UNTIL_GONE - 1) == [True, True]
-    assert staying(DAYS_UNTIL_GONE + 1) == [False, True]
+    assert staying(DAYS_UNTIL_GONE - 1) == [True, True, True]
+    assert staying(DAYS_UNTIL_GONE + 1) == [False, True, True]

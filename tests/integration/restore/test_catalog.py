@@ -2,14 +2,15 @@
 
 import contextlib
 import os
-import sqlite3
 import stat
 
 import pytest
 
+from app.catalog import database
 from app.errors import Reason
 from app.model.backup import ChangeKind
 from app.model.run import Outcome, RunKind
+from tests.support.local_files import local_files
 from tests.support.shelf import Shelf, contents, refused, wait_until, write
 from tests.support.trees import snapshot
 
@@ -35,18 +36,18 @@ def note(shelf, tree):
 
 
 @pytest.fixture
-def catalog(shelf, scratch):
-    return scratch / "home/.cache/haypile/catalog" / f"{shelf.id}.db"
+def catalog(shelf):
+    return local_files(shelf.service, shelf.plan).catalog
 
 
 def change(catalog, statement):
-    with contextlib.closing(sqlite3.connect(catalog, isolation_level=None)) as connection:
+    with contextlib.closing(database.connect(catalog)) as connection:
         connection.execute(statement)
 
 
 HARMS = {
-    "lost": lambda catalog: catalog.unlink(),
-    "garbage": lambda catalog: catalog.write_bytes(b"garbage" * 1000),
+    "lost": lambda catalog: catalog.path.unlink(),
+    "garbage": lambda catalog: catalog.path.write_bytes(b"garbage" * 1000),
     "another version": lambda catalog: change(catalog, "PRAGMA user_version = 99"),
     "wrong items": lambda catalog: change(catalog, "UPDATE item SET crc = crc + 1"),
 }
@@ -73,7 +74,7 @@ def test_a_lost_catalog_leaves_no_failure_in_the_history(shelf, note, target):
 
 def test_reading_stops_at_its_limit_and_rebuilds_the_catalog_too(shelf, note, catalog):
     assert shelf.read(note, 5) == b"first"
-    catalog.unlink()
+    catalog.path.unlink()
     assert shelf.read(note) == FILES["note.txt"]
 
 

@@ -11,7 +11,7 @@ from app.errors import Reason
 from app.model.plan import Selection
 from app.model.restore import Existing, Pick, RestoreRequest
 from app.model.run import NoteKind, Outcome
-from tests.support.privileges import obey_permissions
+from tests.support.privileges import needs_root, obey_permissions
 from tests.support.shelf import Shelf, contents, noted, refused, write
 from tests.support.trees import snapshot
 
@@ -132,10 +132,12 @@ def test_an_unusable_target_is_refused(shelf, tmp_path):
     assert (tmp_path / "file").read_text() == "mine"
 
 
+@needs_root
 def test_a_folder_that_cannot_be_written_costs_only_its_files(
     shelf, scratch, target, tmp_path, monkeypatch
 ):
     (target / "deep/er").mkdir(parents=True, mode=0o555)
+    os.chown(target / "deep/er", 1234, 1234)
     obey_permissions(monkeypatch, tmp_path)
 
     result = shelf.restore(scratch / "b/Docs/deep", to=target, outcome=Outcome.INCOMPLETE)

@@ -1,0 +1,126 @@
+"""Changes that no timestamp shows, and those that happen behind the walk's back."""
+
+import mmap
+import os
+
+import pytest
+
+from app.engine.backup.stamps import SAMPLED_ABOVE
+from app.model.run import Outcome
+from tests.integration.backup.rig import Endless, Rig, fill, let_settle, noise
+from tests.support import stock
+from tests.support.file_systems import Vault
+from tests.support.privileges import needs_root
+from tests.support.shares import share
+from tests.support.shelf import Shelf, contents
+from tests.support.trees import snapshot
+
+LONG_AGO = (10**9, 10**9)
+
+
+@pytest.fixture
+def rig(service, source, tmp_path):
+    return Rig(service, source, tmp_path)
+
+
+def overwrite(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+    os.utime(path, LONG_AGO)
+
+
+@needs_root
+def test_writes_through_mmap_are_in_the_next_backup(rig, source, disk):
+    disk(source)
+    rig.create()
+    views = []
+    for name, size in (("small", 5000), ("large", 2 << 20)):
+        with open(source / name, "w+b") as file:
+            file.write(bytes(size))
+            file.flush()
+            views.append(mmap.mmap(file.fileno(), 0))
+        views[-1][:3] = b"OLD"
+    let_settle()
+    rig.back_up()
+    for view in views:
+        view[:3] = b"NEW"
+        view.close()
+    rig.back_up()
+    assert [data[:3] for data in contents(rig.extract()).values()] == [b"NEW", b"NEW"]
+
+
+@needs_root
+def test_a_change_that_keeps_size_and_time_is_noticed_on_any_file_system(
+    rig, source, tmp_path, disk, mounts, clock
+):
+    disk(source / "exfat", "exfat")
+    disk(source / "ntfs", "ntfs")
+    mounts(Vault(tmp_path / "vault")).mount(source / "vault")
+    for folder in (tmp_path / "far", source / "share"):
+        folder.mkdir()
+    mounts(share(tmp_path / "far", source / "share"))
+    places = [source / name for name in ("exfat", "ntfs", "vault", "share")]
+    rig.create(source, source / "share")
+    for folder in places:
+        for number, name in enumerate(("scan1", "scan2", "tag", "tagged.mp3", "video")):
+            (folder / name).write_bytes(noise(10 if number < 3 else 4 * SAMPLED_ABOVE, number))
+            os.utime(folder / name, LONG_AGO)
+    let_settle()
+    rig.back_up()
+    # Only where contents alone can tell are the small files read again.
+    assert rig.back_up().run.totals.files_read == 2 * 3
+
+    for folder in places:
+        (folder / "scan2").rename(folder / "scan1")
+        overwrite(folder / "tag", 0, b"new")
+        overwrite(folder / "tagged.mp3", 100, b"another title")
+        overwrite(folder / "video", SAMPLED_ABOVE, b"between the samples")
+    rig.back_up()
+    restored, today = contents(rig.extract()), contents(source)
+    assert {name for name in today if restored[name] != today[name]} <= {
+        "exfat/video",
+        "share/video",
+    }
+    clock.advance(days=7)
+    rig.back_up()
+    assert contents(rig.extract()) == today
+
+
+def test_what_is_moved_in_mid_run_is_followed_and_what_is_deleted_is_no_alarm(rig, source):
+    fill(source, "a/early", "thesis/chapter", "z/photos/one", "z/letter", "build/output")
+    endless = Endless(source / "a/endless")
+    rig.create()
+    job = rig.start()
+    endless.wait_for(job)
+    (source / "thesis").rename(source / "thesis-final")
+    (source / "a/new").mkdir()
+    (source / "z/photos").rename(source / "a/new/photos")
+    (source / "z/letter").rename(source / "a/letter")
+    (source / "build/output").unlink()
+    (source / "build").rmdir()
+    endless.cut()
+    rig.finish(job, Outcome.SUCCEEDED)
+    assert contents(rig.extract()) == contents(source)
+    assert len(rig.view().backups()) == 1
+    rig.assert_sound()
+
+
+@pytest.mark.parametrize("stock_borg", [False, True])
+def test_dates_before_1970_and_after_2038_come_back(service, source, tmp_path, stock_borg):
+    shelf = Shelf.new(service, tmp_path / "repository", source, stock_borg=stock_borg)
+    fill(source, "old", "far", "farther", "folder/file")
+    (source / "link").symlink_to("old")
+    years = {"old": 1965, "far": 2100, "farther": 2300, "folder": 1950, "link": 1960}
+    for name, year in years.items():
+        time = (year - 1970) * 31_557_600 * 10**9 + 123
+        os.utime(source / name, ns=(time, time), follow_symlinks=False)
+    backup = shelf.back_up()
+    shelf.restore(to=tmp_path / "out")
+    assert snapshot(tmp_path / "out/source") == snapshot(source)
+    assert not service.backups.dry_run(shelf.plan, shelf.id).changes
+    for number, program in enumerate(() if stock_borg else (stock.BORG_1_2, stock.BORG_1_4)):
+        assert b"farther" in stock.borg(shelf.folder, "list", f"::{backup.name}", program=program)
+        into = tmp_path / str(number)
+        extracted = stock.extract(shelf.folder, backup.name, into, source, program=program)
+        assert snapshot(extracted) == snapshot(source)

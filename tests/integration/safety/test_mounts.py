@@ -1,0 +1,158 @@
+"""Disks, vaults and shares inside a source."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from app.desktop.mount_table import MountEntry, Nature
+from app.errors import Reason
+from app.model.notice import NoticeKind
+from app.model.preferences import NoticeChoices
+from app.model.run import NoteKind, Outcome
+from app.model.status import Cause
+from app.rules.notices import troubles
+from tests.support.file_systems import Vault, run
+from tests.support.privileges import needs_root
+from tests.support.shares import share
+from tests.support.shelf import KEEP_ONE, Shelf, contents, noted, refused, write
+
+pytestmark = needs_root
+
+
+def news(shelf):
+    status = shelf.service.status.of(shelf.plan.id)
+    found = troubles([status], NoticeChoices(), shelf.service.now())
+    return status.cause, [each.notice.kind for each in found]
+
+
+@pytest.mark.parametrize(
+    ("kind", "device", "nature"),
+    [
+        ("fuse.mergerfs", b"a:b", Nature.LOCAL),
+        ("fuseblk", b"/dev/sdb1", Nature.LOCAL),
+        ("fuse.cryfs", b"cryfs@/x", Nature.VAULT),
+        ("nfs4", b"nas:/", Nature.SHARE),
+        ("fuse.unheard-of", b"x", Nature.SHARE),
+        ("autofs", b"systemd-1", Nature.SHARE),
+        ("fuse.gvfsd-fuse", b"gvfsd-fuse", Nature.PSEUDO),
+        ("fuse.Krita.AppImage", b"Krita.AppImage", Nature.PSEUDO),
+        ("iso9660", b"/dev/loop0", Nature.PSEUDO),
+        ("fuse", b"borgfs", Nature.PSEUDO),
+    ],
+)
+def test_only_views_of_other_data_pass_in_silence(kind, device, nature):
+    assert MountEntry(b"/home/x", kind, device, is_read_only=True).nature is nature
+
+
+def test_an_absent_disk_is_missed_kept_and_never_restored_into(
+    service, source, tmp_path, disk, clock
+):
+    shelf = Shelf.new(service, tmp_path / "repository", source, retention=KEEP_ONE)
+    point = source / "media/disk"
+    mounted = disk(point)
+    write(source, {"letter": b"letter", "media/disk/photo": b"photo"})
+    whole = shelf.back_up()
+    mounted.unmount()
+    write(point, {".directory": b"icon"})
+    shelf.back_up(Outcome.INCOMPLETE)
+    assert news(shelf) == (Cause.BACKED_UP, [])
+    shelf.restore(to=tmp_path / "merged")
+    assert sorted(contents(tmp_path / "merged/source/media/disk")) == [".directory", "photo"]
+
+    shutil.rmtree(source / "media")
+    clock.advance(days=4)
+    latest = shelf.back_up(Outcome.INCOMPLETE)
+    assert latest.absent == (bytes(point),)
+    assert news(shelf) == (Cause.MOUNT_ABSENT, [NoticeKind.MOUNT_LACKED])
+    assert shelf.names() == [whole.name, latest.name]
+    shelf.restore(to=tmp_path / "out")
+    assert contents(tmp_path / "out/source") == {"letter": b"letter", "media/disk/photo": b"photo"}
+
+    for paths, backup in (((), latest), ((point / "photo",), whole)):
+        result = shelf.restore(*paths, to=None, backup=backup, outcome=Outcome.INCOMPLETE)
+        assert noted(result, NoteKind.NEEDS_DISK) == [bytes(point)]
+        assert not point.exists()
+    anyway = replace(shelf.request(to=None), without_disk=True)
+    service.restores.start(shelf.plan, shelf.id, anyway).wait()
+    assert (point / "photo").read_bytes() == b"photo"
+    shelf.back_up()
+    assert news(shelf) == (Cause.BACKED_UP, [])
+
+
+def test_a_share_is_asked_about_and_each_answer_ends_that(haypile, source, tmp_path, mounts):
+    far, point = write(tmp_path / "far", {"thesis": b"x"}), source / "Documents"
+    point.mkdir()
+    haypile("add", "p", "--source", source, "--to", tmp_path / "r", "--keep-last", "1")
+    with share(far, point):
+        assert f"--source {point}" in haypile("backup", code=1).err
+        assert haypile("status", "--json", code=1).json[0]["cause"] == Cause.MOUNT_UNDECIDED
+        haypile("backup", code=1)
+        assert len(haypile("list", "p", "--json").json) == 1
+        haypile("set", "p", "--source", point)
+        haypile("backup")
+        assert haypile("find", "p", "thesis", "--json").paths == [bytes(point / "thesis")]
+    (ended,) = haypile("backup", "--json", code=1).json
+    assert [note["kind"] for note in ended["notes"]] == [NoteKind.MOUNT_ABSENT]
+    haypile("status")
+    haypile("set", "p", "--forget-mount", tmp_path, code=2)
+    haypile("set", "p", "--forget-mount", point)
+    haypile("backup")
+    with share(far, point):
+        haypile("set", "p", "--exclude-path", point)
+        haypile("backup")
+
+
+def test_a_vault_goes_only_into_encrypted_backups_and_an_excluded_one_is_not_missed(
+    service, source, tmp_path, mounts
+):
+    vault = mounts(Vault(tmp_path / "vault")).mount(source / "Private")
+    write(source, {"Private/diary": b"secret"})
+    safe = Shelf.new(service, tmp_path / "safe", source)
+    open_to_all = Shelf.new(service, tmp_path / "open", source, name="Open", encrypt=False)
+    safe.back_up()
+    open_to_all.back_up(Outcome.INCOMPLETE)
+    assert (len(safe.view.search("diary")), open_to_all.view.search("diary")) == (1, [])
+    assert service.status.of(open_to_all.plan.id).mounts[0].is_vault
+
+    vault.unmount()
+    safe.restore(to=None, outcome=Outcome.INCOMPLETE)
+    assert not os.listdir(source / "Private")
+    safe.back_up(Outcome.INCOMPLETE)
+    selection = replace(safe.plan.settings.selection, patterns=("Private/",))
+    service.plans.edit(safe.plan.id, lambda settings: replace(settings, selection=selection))
+    safe.back_up()
+
+
+def test_a_pool_of_local_disks_is_backed_up(shelf, source, tmp_path, mounts):
+    branches = [write(tmp_path / name, {name: b"x"}) for name in ("one", "two")]
+    (source / "pool").mkdir()
+    run("mergerfs", ":".join(map(str, branches)), source / "pool")
+    try:
+        shelf.back_up()
+    finally:
+        run("umount", source / "pool")
+    shelf.restore(to=tmp_path / "out")
+    assert sorted(contents(tmp_path / "out/source")) == ["pool/one", "pool/two"]
+
+
+def test_files_beside_a_repository_are_backed_up_and_come_back(service, source, tmp_path):
+    other = Shelf.new(service, source / "Sync", write(tmp_path / "x", {"x": b""}), name="Other")
+    mine = {"Sync/thesis": b"x", "Sync/index.html": b"y"}
+    shelf = Shelf.new(service, tmp_path / "repository", write(source, mine))
+    shelf.back_up()
+    shelf.restore(to=tmp_path / "out")
+    assert contents(tmp_path / "out/source") == mine
+    (source / "Sync/thesis").unlink()
+    shelf.restore(to=None)
+    assert (source / "Sync/thesis").exists()
+    other.back_up()
+
+
+def test_our_own_mount_is_no_source_and_passes_in_silence_inside_one(shelf, source, tmp_path):
+    shelf.back_up()
+    shelf.service.mounts.mount(shelf.plan, shelf.id, bytes(source / "backups"))
+    with refused(Reason.SOURCE_IS_BACKUP):
+        Shelf.new(shelf.service, tmp_path / "other", source / "backups/latest", name="Other")
+    assert shelf.back_up().files == 0

@@ -1,0 +1,200 @@
+"""Which backup is the latest, and how long each stays."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from app.model.plan import PasswordHome, Selection, Settings
+from app.model.restore import Pick, RestoreRequest
+from app.model.retention import Keep
+from app.model.run import Outcome
+from app.model.schedule import Retention
+from tests.integration.backup.rig import let_settle, noise
+from tests.support import stock
+from tests.support.damage import places, segment_file, spoil_chunk
+from tests.support.shelf import Shelf, contents, first_chunk, write
+
+DAILY = Retention(within_hours=0, last=0, daily=1, weekly=0, monthly=0)
+
+
+def reasons(shelf):
+    verdicts = shelf.service.pruning.preview(shelf.plan, shelf.id)
+    return {each.backup.name: each.reasons[0] for each in verdicts}
+
+
+@pytest.mark.parametrize("days", [365, -365])
+def test_the_latest_is_the_one_made_last_whatever_the_clock_said(shelf, clock, new_computer, days):
+    shelf.back_up()
+    for shift, name in ((days, "Wrong"), (-days - 1, "Last")):
+        clock.advance(days=shift)
+        shelf.service.plans.edit(shelf.plan.id, lambda old, name=name: replace(old, name=name))
+        last = shelf.back_up()
+        assert shelf.view.at(None) == last
+    there = new_computer()
+    assert (there.plan.name, there.view.at(None).name) == ("Last", last.name)
+
+
+def test_a_deleted_document_stays_30_days_and_nothing_else_does(service, source, tmp_path, clock):
+    shelf = Shelf.new(service, tmp_path / "repository", source, retention=DAILY)
+    write(source, {"report": b"work", "sketch": b"lines"})
+    shelf.back_up()
+    (source / "sketch").write_bytes(b"more lines")
+    friday = shelf.back_up()
+    for name in ("report", "sketch"):
+        (source / name).unlink()
+    others = {".hidden": b"1", "main.o": b"2", "node_modules/x": b"3", "x.iso": b"4", "moved": b"5"}
+    write(source, others)
+    shelf.back_up()
+    (source / "moved").rename(source / "elsewhere")
+    for name in (".hidden", "main.o", "node_modules/x"):
+        (source / name).unlink()
+    selection = replace(shelf.plan.settings.selection, patterns=("*.iso",))
+    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, selection=selection))
+    latest = shelf.back_up()
+    assert reasons(shelf) == {friday.name: Keep.DELETED_FILE, latest.name: Keep.NEWEST}
+
+    shutil.rmtree(service._context.folders.catalogs)  # A rebuilt one numbers them backwards.
+    shelf.refresh()
+    for days in (400, -371):
+        clock.advance(days=days)
+        shelf.back_up()
+        assert friday.name in shelf.names()
+    clock.advance(days=2)
+    shelf.back_up()
+    assert friday.name not in shelf.names()
+
+
+def test_the_lost_computers_last_backup_stays_until_it_is_deleted(
+    service, source, tmp_path, clock, new_computer
+):
+    old = Shelf.new(service, tmp_path / "repository", source, retention=DAILY)
+    write(source, {".thesis": b"x"})
+    last = old.back_up()
+    clock.advance(days=1)
+    shelf = new_computer()
+    (source / ".thesis").unlink()
+    shelf.plan = shelf.service.recovery.take_over(shelf.plan.id)
+    clock.advance(days=200)
+    shelf.back_up()
+    assert reasons(shelf)[last.name] is Keep.OTHER_COMPUTER
+    shelf.service.pruning.delete(shelf.plan, shelf.id, [last.name]).wait()
+    assert last.name not in shelf.names()
+
+
+def test_the_newest_backup_is_restored_and_a_nearer_destination_gives_what_it_has(
+    service, source, tmp_path, sshd, clock
+):
+    drive, far = tmp_path / "drive", tmp_path / "server/repository"
+    write(source, {"doc": b"old", "photo": noise(3 << 20), "rotten here": noise(9000, 1)})
+    settings = Settings("Home", Selection((bytes(source),)))
+    plan = service.plans.create(settings, [bytes(drive), sshd.server()], None, PasswordHome.NOWHERE)
+    near, server = plan.destinations
+    for job in service.backups.start(plan):
+        job.wait()
+    assert service.plans.destination(plan, None) == near
+    clock.advance(days=-3)
+    write(source, {"doc": b"new"})
+    service.backups.start(plan, None, server.repository_id)[0].wait()
+    assert service.plans.destination(plan, None) == server
+
+    view, view_here = (service.browse.view(plan, each.repository_id) for each in (server, near))
+    spoil_chunk(far, first_chunk(view, source / "photo"))
+    spoil_chunk(drive, first_chunk(view_here, source / "rotten here"))
+    request = RestoreRequest((Pick(view.at(None)),), bytes(tmp_path / "out"), from_nearest=True)
+    result = service.restores.start(plan, server.repository_id, request).wait()
+    assert result.details.run.outcome is Outcome.SUCCEEDED
+    assert contents(tmp_path / "out/source") == contents(source)
+
+    sshd.stop()
+    assert service.plans.destination(plan, None) == near
+
+
+@pytest.mark.parametrize("harm", ["chunks", "segment"])
+def test_known_damage_is_stored_again_which_heals_older_backups(shelf, source, tmp_path, harm):
+    folder = tmp_path / "repository"
+    write(source, {"photo": noise(3 << 20), "note": b"small"})
+    let_settle()
+    first = shelf.back_up()
+    chunks = [first_chunk(shelf.view, source / name) for name in ("photo", "note")]
+    if harm == "segment":  # With the list of files, which the next backup would share.
+        shelf.back_up()
+        segment_file(folder, places(folder)[chunks[0]][0]).unlink()
+    else:
+        for chunk in chunks:
+            spoil_chunk(folder, chunk)
+    assert shelf.service.checks.start(shelf.plan, full=True)[0].wait().damage.chunks
+
+    latest = shelf.back_up()
+    for backup in (latest, first) if harm == "chunks" else (latest,):
+        extracted = stock.extract(folder, backup.name, tmp_path / backup.id, source)
+        assert contents(extracted) == contents(source)
+    assert shelf.service.backups.start(shelf.plan)[0].wait().run.totals.files_read == 0
+    assert not shelf.service.checks.start(shelf.plan)[0].wait().damage.files
+
+
+def test_a_new_computer_knows_of_an_unanswered_warning(haypile, source, tmp_path, monkeypatch):
+    def connect(name):
+        (tmp_path / name).mkdir()
+        monkeypatch.setenv("HOME", str(tmp_path / name))
+        haypile("connect", tmp_path / "r")
+
+    home = os.environ["HOME"]
+    write(source, {f"docs/{n}": b"%d" % n for n in range(20)})
+    haypile("add", "p", "--source", source, "--to", tmp_path / "r")
+    good = haypile("backup", "--json").json[0]["backup"]
+    shutil.rmtree(source / "docs")
+    haypile("backup", code=1)
+
+    connect("second")
+    assert haypile("status", "--json", code=1).json[0]["mass_change"]["before"] == good
+    assert f"--at {good}" in haypile("restore", "p", "--to", tmp_path / "out", code=1).err
+    haypile("restore", "p", "--at", good, "--to", tmp_path / "out")
+    assert len(contents(tmp_path / "out")) == 20
+
+    monkeypatch.setenv("HOME", home)
+    haypile("that-was-me", "p")
+    connect("third")
+    haypile("status")
+    stock.borg(tmp_path / "r", "check")
+
+
+def test_each_source_is_judged_by_itself_and_every_way_of_spoiling_counts(service, tmp_path):
+    def text(number):
+        return b"Letter %d, which says much the same again and again.\n" % number * 200
+
+    def photo(number):
+        return b"\xff\xd8\xff\xe0" + noise(20_000, number)
+
+    spoilers = {
+        "emptied": (text, lambda old: b""),
+        "zeroed": (text, lambda old: bytes(len(old))),
+        "ransom note": (text, lambda old: b"Pay us."),
+        "head": (text, lambda old: noise(64, old) + old[64:]),
+        "tail": (text, lambda old: old[:-1024] + noise(1024, old) + b"footer"),
+        "photos": (photo, lambda old: old[:5000] + noise(8000, old) + old[13000:]),
+    }
+    large = write(tmp_path / "large", {str(n): b"%d" % n for n in range(2000)})
+    for name, (make, _) in spoilers.items():
+        write(tmp_path / name, {str(n): make(n) for n in range(20)})
+    shelf = Shelf.new(service, tmp_path / "r", large, *(tmp_path / name for name in spoilers))
+    shelf.back_up()
+    for name, (_, spoil) in spoilers.items():
+        for file in (tmp_path / name).iterdir():
+            file.write_bytes(spoil(file.read_bytes()))
+    shelf.back_up()
+    assert service.status.of(shelf.plan.id).mass_change.losses.total == 20 * len(spoilers)
+
+
+def test_one_deleted_folder_among_many_and_a_cleaned_build_raise_no_alarm(shelf, source):
+    write(source, {f"{top}/{n}.txt": f"{top} {n}".encode() for top in "abc" for n in range(9)})
+    doomed = ("old project/{}.c", "a/{}.o", "b/node_modules/{}.js", ".browser/Code Cache/{}")
+    files = {name.format(n): name.format(n).encode() for name in doomed for n in range(210)}
+    write(source, files)
+    shelf.back_up()
+    for name in files:
+        (source / name).unlink()
+    (source / "old project").rmdir()
+    shelf.back_up()
+    assert not shelf.service.status.of(shelf.plan.id).mass_change
