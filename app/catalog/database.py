@@ -22,6 +22,16 @@ VERSION = 1
 OPEN = 2**31 - 1
 """The `last` of a version that the backup indexed last still holds."""
 
+REMOVED = """
+CREATE TABLE IF NOT EXISTS removed (  -- the last of each day, to tell when files were deleted
+    series INTEGER NOT NULL,
+    day TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    record BLOB NOT NULL,
+    UNIQUE (series, day)
+);
+"""
+"""Made when it is first needed."""
 SCHEMA = f"""
 CREATE TABLE series (
     id INTEGER PRIMARY KEY,

@@ -3,51 +3,64 @@
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime
 from itertools import pairwise
 
 from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, Reader
 from app.model.backup import Backup
 from app.model.paths import prefix_of
+from app.rules.deleted_files import are_over
 
 Span = tuple[int, int]
 
 
 class Deletions:
     def __init__(
-        self,
-        reader: Reader,
-        as_made: Sequence[Backup],
-        are_over: Sequence[bool],
-        counts: Callable[[bytes], bool],
+        self, reader: Reader, own: Sequence[Backup], now: datetime, counts: Callable[[bytes], bool]
     ):
-        """`are_over` says for each backup whether what it first lacked may go."""
-        self._db, self._series = reader.db, reader.timeline.series
-        self._backups, self._are_over, self._counts = as_made, are_over, counts
-        self._seqs = [reader.timeline.seq(backup.id) for backup in as_made]
+        """`own` are the backups that this computer thins out, in the order of their making.
+
+        Those that were removed still tell when a file went. Forgetting one only makes that later.
+        """
+        timeline = reader.timeline
+        self._db, self._series, self._counts = reader.db, timeline.series, counts
+        computers = {backup.computer for backup in own}
+        numbered = [(timeline.seq(backup.id), backup) for backup in own]
+        numbered += (
+            (seq, backup)
+            for seq, backup in timeline.removed()
+            if backup.computer in computers and backup.made < own[-1].made
+        )
+        numbered.sort(key=lambda pair: pair[1].made)
+        self._seqs, self._backups = [seq for seq, _ in numbered], [each for _, each in numbered]
+        real = {(timeline.seq(backup.id), backup.id) for backup in own}
+        self._real = {rank for rank, (seq, each) in enumerate(numbered) if (seq, each.id) in real}
+        self._are_over = are_over(self._backups, now)
         self._ranks = functools.cache(self._ranks_in)
 
     def to_keep(self, staying: Collection[str]) -> set[str]:
         """The ids of as few more backups as it takes."""
-        kept = {rank for rank, backup in enumerate(self._backups) if backup.id in staying}
-        spans = sorted(filter(self._ranks, self._spans_without(kept)), key=self._last_rank)
+        kept = {rank for rank in self._real if self._backups[rank].id in staying}
+        holders = {
+            span: max(ranks)
+            for span in self._spans_without(kept)
+            if (ranks := self._real.intersection(self._ranks(span)))
+        }
         more = set()
-        for span in spans:
+        for span in sorted(holders, key=holders.__getitem__):
             if kept.isdisjoint(self._ranks(span)) and self._has_a_deleted_file(span, kept):
-                kept.add(rank := self._last_rank(span))
-                more.add(self._backups[rank].id)
+                kept.add(holders[span])
+                more.add(self._backups[holders[span]].id)
         return more
 
     def _ranks_in(self, span: Span) -> list[int]:
         return [rank for rank, seq in enumerate(self._seqs) if span[0] <= seq <= span[1]]
 
-    def _last_rank(self, span: Span) -> int:
-        return self._ranks(span)[-1]
-
     def _spans_without(self, kept: set[int]) -> Iterator[Span]:
         """Of the versions that lie between two backups that stay."""
         bounds = [0, *sorted(self._seqs[rank] for rank in kept), OPEN + 1]
-        going = [seq for rank, seq in enumerate(self._seqs) if rank not in kept]
+        going = [self._seqs[rank] for rank in self._real - kept]
         for low, high in pairwise(bounds):
             if between := [seq for seq in going if low < seq < high]:
                 yield from self._db.execute(
@@ -57,7 +70,7 @@ class Deletions:
                 )
 
     def _has_a_deleted_file(self, span: Span, kept: set[int]) -> bool:
-        last = self._last_rank(span)
+        last = self._ranks(span)[-1]
         for folder_id, folder, name, content in self._db.execute(
             "SELECT v.folder, path, name, content FROM version AS v"
             " CROSS JOIN folder ON folder.id = v.folder WHERE v.series = :series"
@@ -101,7 +114,7 @@ class Deletions:
     @functools.cached_property
     def _arrivals(self) -> dict[int, list[tuple[Span, bytes]]]:
         """By contents, the newest backup's files that have come while the time is not yet up."""
-        since = max((rank for rank, is_over in enumerate(self._are_over) if is_over), default=0)
+        since = max((rank for rank in self._real if self._are_over[rank]), default=min(self._real))
         found = defaultdict(list)
         for content, first, last, folder, name in self._db.execute(
             "SELECT content, first, last, path, name FROM version"

@@ -33,6 +33,7 @@ def _unpack_backup(packed: bytes) -> Backup:
 
 class Timeline:
     def __init__(self, connection: Any, series_key: str):
+        self._db = connection
         found = connection.execute("SELECT id, stamp FROM series WHERE key = ?", [series_key])
         self.series: int
         self.stamp: str | None
@@ -44,6 +45,13 @@ class Timeline:
         self.seqs = [seq for seq, _ in numbered]
         self._ranks = {backup.id: rank for rank, backup in enumerate(self.backups)}
         self.newest_in = functools.cache(self._newest_in)
+
+    def removed(self) -> list[tuple[int, Backup]]:
+        """Some of the backups that are gone, with their numbers."""
+        if not self._db.table_exists(None, "removed"):
+            return []
+        rows = self._db.execute("SELECT seq, record FROM removed WHERE series = ?", [self.series])
+        return [(seq, _unpack_backup(record)) for seq, record in rows]
 
     @property
     def last_rank(self) -> int:

@@ -17,6 +17,7 @@ from app.model.backup import Backup
 Child = tuple[bytes, bytes, int]
 """A name, its packed item, and its size with everything below it."""
 
+_REMOVED_DAYS_KEPT = 100
 _ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2000, 100
 
 
@@ -126,6 +127,7 @@ class SeriesWriter:
             return
         with database.guarding(self._path):
             self._db.execute("BEGIN IMMEDIATE")
+            self._remember(backup_ids)
             self._db.executemany("DELETE FROM backup WHERE id = ?", [(i,) for i in backup_ids])
             self._db.execute("CREATE TEMP TABLE kept (seq INTEGER PRIMARY KEY)")
             self._db.execute(
@@ -161,6 +163,20 @@ class SeriesWriter:
     def mark_current(self, stamp: str) -> None:
         with database.guarding(self._path):
             self._db.execute("UPDATE series SET stamp = ? WHERE id = ?", (stamp, self._series))
+
+    def _remember(self, backup_ids: Collection[str]) -> None:
+        database.run_script(self._db, database.REMOVED)
+        timeline = Timeline(self._db, self._key)
+        for seq, backup in zip(timeline.seqs, timeline.backups, strict=True):
+            if backup.id in backup_ids:
+                record = pack_backup(replace(backup, unsettled=(), refused=()))
+                values = self._series, f"{backup.time:%F}", seq, record
+                self._db.execute("INSERT OR REPLACE INTO removed VALUES (?, ?, ?, ?)", values)
+        self._db.execute(
+            "DELETE FROM removed WHERE rowid IN"
+            " (SELECT rowid FROM removed WHERE series = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            (self._series, _REMOVED_DAYS_KEPT),
+        )
 
     def _open_folders(self) -> Iterable[tuple[int, bytes]]:
         query = "SELECT id, digest FROM folder WHERE series = ? AND digest IS NOT NULL"

@@ -41,7 +41,7 @@ def last_made_first(session: Session, archives: list[Any]) -> list[Any]:
     orders = {info.id: microseconds(info.ts) for info in archives}
     if len(archives) > 1 and series_of(archives[0].name) != FOREIGN_SERIES:
         for archive_id, stored in zip(orders, _fetch_all(session, list(orders)), strict=False):
-            with contextlib.suppress(*DAMAGE, CryptoError):
+            with contextlib.suppress(*DAMAGE, CryptoError, IndexError):
                 record = msgpack.unpackb(session.key.decrypt(archive_id, stored), raw=True)
                 orders[archive_id] = (
                     int(json.loads(record[b"comment"])["order"]) or orders[archive_id]

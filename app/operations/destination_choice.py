@@ -18,7 +18,7 @@ from app.operations.access import Access, series_for
 from app.operations.context import Context
 from app.rules.addresses import is_same_place
 
-_SIDE_BY_SIDE = timedelta(milliseconds=100)
+_SIDE_BY_SIDE = timedelta(seconds=1)
 
 
 def distance(destination: Destination) -> int:
@@ -106,7 +106,7 @@ def _is_newer(one: Run | datetime | None, other: Run | datetime | None) -> bool:
     if one is None or other is None:
         return one is not None
     if isinstance(one, Run) and isinstance(other, Run):
-        ended = (other.finished or other.started) + _SIDE_BY_SIDE
+        ended = other.finished or other.started
         return one.id > other.id and not other.started - _SIDE_BY_SIDE <= one.started <= ended
     first, second = (each.started if isinstance(each, Run) else each for each in (one, other))
     return first > second + _SIDE_BY_SIDE

@@ -22,7 +22,7 @@ from app.operations.mass_changes import MassChanges
 from app.operations.origin import computer_id, here_since
 from app.operations.verify_findings import Findings
 from app.rules.computers import of_other_computers
-from app.rules.deleted_files import are_over, is_full, keeps_deleted_files
+from app.rules.deleted_files import is_full, keeps_deleted_files
 from app.rules.retention import Shelf, judge
 
 _RUNS_FOR_ORDER = 200
@@ -116,7 +116,7 @@ class Pruning:
         own = [backup for backup in shelf.backups if backup.name not in shelf.of_others]
         documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
         with self._access.view(plan, repository_id).reading() as reader:
-            deletions = Deletions(reader, own, are_over(own, self._context.now()), documents.is_one)
+            deletions = Deletions(reader, own, self._context.now(), documents.is_one)
             more = deletions.to_keep({each.backup.id for each in verdicts if each.stays})
         return [
             Verdict(v.backup, (Keep.DELETED_FILE,)) if v.backup.id in more else v for v in verdicts

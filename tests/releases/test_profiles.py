@@ -46,7 +46,7 @@ def test_it_opens_whole_and_goes_on(profile, haypile, tmp_path):
     haypile("restore", "Home", "--at", listed[0]["name"], "--to", tmp_path / "out")
     restored = contents(tmp_path / "out")
     assert restored["files/letters/PRIVATE-letter.txt"] == b"first draft\n"
-    assert (restored["dump.txt"], len(restored)) == (b"dumped\n", 305)
+    assert (restored["dump.txt"], len(restored)) == (b"dumped\n", 304)
 
     (TOP / "unplugged").rename(TOP / "spare")
     hooks = (TOP / "home/hooks.log").read_text()
@@ -79,6 +79,6 @@ def test_its_parity_repairs_and_its_export_is_imported(profile, haypile, tmp_pat
     (TOP / "home/lost").rename(TOP / "home/files")
     (tmp_path / "new").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "new"))
-    haypile("import", TOP / "export.json")
+    haypile("import", TOP / "export.json", code=1)  # Its commands wait for approval.
     (plan,) = haypile("export").json["plans"]
     assert plan["settings"] == profile("export")["plans"][0]["settings"]

@@ -71,4 +71,4 @@ def commit(folder, name, text):
 def commits(store):
     """Of a repository that has passed Git's own check."""
     git(store, "--git-dir=.", "fsck", "--full")
-    return int(git(store, "--git-dir=.", "rev-list", "--count", "HEAD"))
+    return int(git(store, "--git-dir=.", "rev-list", "--count", "HEAD", "--"))

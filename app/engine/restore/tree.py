@@ -194,7 +194,7 @@ class TreeWalk:
             names |= suspects(os.listdir(folder.path))
         if folder.existing is Existing.REPLACE:
             in_use = self._open_files.paths()
-            names.update(name for name in stored if prefix + name in in_use)
+            names.update(units.database_of(name) for name in stored if prefix + name in in_use)
             names.update(name for name in stored if (backup_id, source + name) in self._doubtful)
         done: set[bytes] = set()
         for name in sorted(names):

@@ -135,7 +135,7 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     assert asked.focusWidget() is asked.cancel
     assert notes.read_bytes() == b"today's newer work"
     user.click(asked.go)
-    assert user.report() == "Restored “notes.txt”."
+    assert user.report() == "Restored “notes.txt”. 1 replaced item is in the trash."
     assert notes.read_bytes() == b"as backed up"
 
 

@@ -2,17 +2,23 @@
 
 import mmap
 import os
+import time
 
 import pytest
 
+from app.borg.tasks import Scope
+from app.desktop.folders import Folders
 from app.engine.backup.stamps import SAMPLED_ABOVE
+from app.engine.source.moves import Moves
+from app.engine.source.walk import Walk
+from app.model.plan import Selection
 from app.model.run import Outcome
 from tests.integration.backup.rig import Endless, Rig, fill, let_settle, noise
 from tests.support import stock
 from tests.support.file_systems import Vault
 from tests.support.privileges import needs_root
 from tests.support.shares import share
-from tests.support.shelf import Shelf, contents
+from tests.support.shelf import Shelf, contents, wait_until
 from tests.support.trees import snapshot
 
 LONG_AGO = (10**9, 10**9)
@@ -90,7 +96,7 @@ def test_a_change_that_keeps_size_and_time_is_noticed_on_any_file_system(
 def test_what_is_moved_in_mid_run_is_followed_and_what_is_deleted_is_no_alarm(rig, source):
     fill(source, "a/early", "thesis/chapter", "z/photos/one", "z/letter", "build/output")
     endless = Endless(source / "a/endless")
-    rig.create()
+    rig.create(threads=1)  # So that all else waits for it.
     job = rig.start()
     endless.wait_for(job)
     (source / "thesis").rename(source / "thesis-final")
@@ -101,9 +107,26 @@ def test_what_is_moved_in_mid_run_is_followed_and_what_is_deleted_is_no_alarm(ri
     (source / "build").rmdir()
     endless.cut()
     rig.finish(job, Outcome.SUCCEEDED)
-    assert contents(rig.extract()) == contents(source)
+    assert rig.stored() == sorted(map(os.fsdecode, snapshot(source)))
+    assert snapshot(rig.extract()) == snapshot(source)
     assert len(rig.view().backups()) == 1
     rig.assert_sound()
+
+
+def test_a_move_from_where_the_walk_has_yet_to_go_to_where_it_was_is_found(source):
+    fill(source, "a/kept", "z/photos/one", "z/letter")
+    wait_until(lambda: time.time() - (source / "z/letter").stat().st_ctime > 0.02)
+    walk = Walk(Scope(Selection((bytes(source),)), Folders.from_environment()))
+    moves = Moves(walk)
+    began = time.time()
+    for folder in walk:
+        moves.remember(folder)
+        if folder.path == bytes(source / "a"):
+            wait_until(lambda: time.time() - began > 0.02)  # Files get a coarser clock's time.
+            fill(source, "a/new/fresh")
+            (source / "z/photos").rename(source / "a/new/photos")
+            (source / "z/letter").rename(source / "a/letter")
+    assert moves.find() == [bytes(source / "a/letter"), bytes(source / "a/new/photos")]
 
 
 @pytest.mark.parametrize("stock_borg", [False, True])
@@ -113,8 +136,8 @@ def test_dates_before_1970_and_after_2038_come_back(service, source, tmp_path, s
     (source / "link").symlink_to("old")
     years = {"old": 1965, "far": 2100, "farther": 2300, "folder": 1950, "link": 1960}
     for name, year in years.items():
-        time = (year - 1970) * 31_557_600 * 10**9 + 123
-        os.utime(source / name, ns=(time, time), follow_symlinks=False)
+        when = (year - 1970) * 31_557_600 * 10**9 + 123
+        os.utime(source / name, ns=(when, when), follow_symlinks=False)
     backup = shelf.back_up()
     shelf.restore(to=tmp_path / "out")
     assert snapshot(tmp_path / "out/source") == snapshot(source)

@@ -86,7 +86,7 @@ def test_the_lost_computers_last_backup_stays_until_it_is_deleted(
 def test_the_newest_backup_is_restored_and_a_nearer_destination_gives_what_it_has(
     service, source, tmp_path, sshd, clock
 ):
-    drive, far = tmp_path / "drive", tmp_path / "server/repository"
+    drive, far = tmp_path / "drive", sshd.home / "repository"
     write(source, {"doc": b"old", "photo": noise(3 << 20), "rotten here": noise(9000, 1)})
     settings = Settings("Home", Selection((bytes(source),)))
     plan = service.plans.create(settings, [bytes(drive), sshd.server()], None, PasswordHome.NOWHERE)
