@@ -8,7 +8,7 @@ from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, Reader
 from app.model.backup import Backup
 from app.model.paths import is_within
-from app.rules.mass_change import FEWEST, FEWEST_ALIKE, SMALLEST_SOURCE, fewest_that_matter
+from app.rules.mass_change import FEWEST_ALIKE, fewest_that_matter, most_files_for
 
 _IN_OLD = "(:old BETWEEN first AND last)"
 _IN_NEW = "(:new BETWEEN first AND last)"
@@ -38,12 +38,10 @@ def may_be_unusual(reader: Reader, old: Backup, new: Backup) -> bool:
         between,
     ):
         replaced[source_of(old, folder)] += count
-    return replaced.total() >= fewest_that_matter(old.files) or any(
-        count >= FEWEST
-        or (
-            count * 2 >= SMALLEST_SOURCE
-            and reader.count_files(old.id, source, 2 * count + 1) <= 2 * count
-        )
+    if replaced.total() >= fewest_that_matter(old.files):
+        return True
+    return len(old.roots) > 1 and any(
+        count >= fewest_that_matter(reader.count_files(old.id, source, most_files_for(count) + 1))
         for source, count in replaced.items()
     )
 

@@ -37,6 +37,11 @@ def fewest_that_matter(files: int) -> int:
     return min(many, -(-files // 2)) if files >= SMALLEST_SOURCE else many
 
 
+def most_files_for(lost: int) -> int:
+    """Among more files than this, so few losses are never unusual."""
+    return lost * (_ONE_SCRAMBLED_IN if lost >= FEWEST else 2)
+
+
 def is_unusual(losses: Losses, files: int) -> bool:
     many_lost = losses.total >= max(FEWEST, files / _ONE_LOST_IN)
     is_wiped = files >= SMALLEST_SOURCE and losses.total * 10 >= files * 9
