@@ -4,9 +4,9 @@ import contextlib
 import functools
 import os
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from app.model.paths import is_within, parents
 from app.rules.mount_names import MOUNT_KIND
@@ -46,8 +46,7 @@ class Nature(Enum):
     PSEUDO = auto()
 
 
-@dataclass(frozen=True)
-class MountEntry:
+class MountEntry(NamedTuple):
     folder: bytes
     kind: str
     source: bytes

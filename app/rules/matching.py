@@ -83,7 +83,8 @@ class Matcher:
         """Of a folder's names, at least those for which `matching` finds something."""
         if self._whole_path:
             return set(names)
-        found = (self._by_name.keys() & names) | self._names_in.get(folder, set())
+        found = self._by_name.keys() & names
+        found.update(self._names_in.get(folder, ()))
         if self._wildcards and names:
             texts = _text(b"/".join(names)).split("/")
             found.update(itertools.compress(names, map(self._any_wildcard, texts)))

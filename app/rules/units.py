@@ -4,6 +4,7 @@ Such a *unit* is backed up as of one moment, and restored whole. It is an SQLite
 logs, or a *store*: a folder that a version-control system or a database keeps.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ LOGS = (JOURNAL, WAL)
 COMPANIONS = (*LOGS, WAL_INDEX)
 WAL_STARTS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
 JOURNAL_START = b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
+_LOG_ENDING = re.compile(b"|".join(LOGS))
+_NONE: frozenset[bytes] = frozenset()
 DATABASE_SIGNS = (DATABASE_START, *WAL_STARTS, JOURNAL_START)
 """An encrypted database has no beginning to tell it by, but its logs have."""
 
@@ -61,7 +64,7 @@ def database_of(name: bytes, endings: tuple[bytes, ...] = COMPANIONS) -> bytes:
 
 def with_logs(names: Iterable[bytes]) -> frozenset[bytes]:
     """The names beside which there is one that could be a database's log."""
-    joined = b"/".join(names) + b"/"
-    if WAL + b"/" not in joined and JOURNAL + b"/" not in joined:
-        return frozenset()
+    joined = b"/".join(names)
+    if not _LOG_ENDING.search(joined):
+        return _NONE
     return frozenset(database_of(name) for name in joined.split(b"/") if name.endswith(LOGS))

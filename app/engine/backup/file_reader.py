@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
@@ -17,7 +17,7 @@ from borg.constants import CHUNKER_PARAMS
 
 from app.catalog import items
 from app.catalog.seen import UNTRUSTED
-from app.desktop.mount_table import spins
+from app.desktop.mount_table import MountEntry, spins
 from app.engine import syscalls
 from app.engine.backup import databases, snapshots
 from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, Turn
@@ -55,15 +55,15 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, folder: Folder, now: datetime) -> "Place":
-        status, mount = folder.status, folder.mount
-        return cls(
-            folder.path,
-            (status.st_dev, status.st_ino) if status else None,
-            stamper_on(mount, int(now.timestamp())),
-            spins(mount),
-            mount.kind in snapshots.CAN_CLONE,
-            units.with_logs(folder.names),
-        )
+        status = folder.status
+        identity = (status.st_dev, status.st_ino) if status else None
+        traits = _traits_of(folder.mount, now)
+        return cls._make((folder.path, identity, *traits, units.with_logs(folder.names)))
+
+
+@cache
+def _traits_of(mount: MountEntry, now: datetime) -> tuple[Stamper, bool, bool]:
+    return stamper_on(mount, int(now.timestamp())), spins(mount), mount.kind in snapshots.CAN_CLONE
 
 
 class Piece(NamedTuple):

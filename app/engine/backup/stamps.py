@@ -58,7 +58,6 @@ class Stamper(NamedTuple):
         return status.st_mtime_ns < read_at_ns - 2 * SETTLING_NS  # FAT rounds to two seconds.
 
 
-@functools.cache
 def stamper_on(mount: MountEntry, now: int) -> Stamper:
     try:
         identity = file_system_identity(mount)

@@ -33,6 +33,7 @@ MAX_PATH_BYTES = 4095
 MAX_FOLDER_ENTRIES = 2_000_000
 """A folder's items are in memory together, at about 800 bytes each."""
 _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 512, 64, 4096
+_LONGEST_NAME = 1024  # On FUSE. Other file systems allow less.
 _AFTER_ALL_NAMES = b"\xff" * 256
 _VANISHED = (FileNotFoundError, NotADirectoryError)
 _NOT_MOUNTED = "Not mounted"
@@ -278,8 +279,7 @@ class Walk:
 
     def _special(self, folder: Folder, names: list[bytes]) -> set[bytes]:
         """The names that need more thought than one `lstat`."""
-        longest = len(folder.path) + 1 + max(map(len, names), default=0)
-        if not folder.status or longest > MAX_PATH_BYTES:
+        if not folder.status or len(folder.path) + 1 + _LONGEST_NAME > MAX_PATH_BYTES:
             return set(names)
         return self._matcher.suspects(folder.path, names).union(
             self._ways.get(folder.path, ()), self._mounts_in.get(folder.path, ())
@@ -290,6 +290,7 @@ class Walk:
     ) -> Status | None:
         """The status of an entry that is to be backed up."""
         is_source = path in self._sources
+        may_match = status is None  # Those that came with a status are no suspects.
         if path in self.table.entries and not is_source and self._leaves_out_mount(path, name):
             return None
         try:
@@ -308,7 +309,7 @@ class Walk:
         mode = status.st_mode
         is_folder = stat.S_ISDIR(mode)
         if not is_source and (
-            self._matcher.matching(path, name, is_folder)
+            (may_match and self._matcher.matching(path, name, is_folder))
             or (is_folder and (status.st_dev, status.st_ino) in self._own_state)
             or (status.st_size > self._ceiling and stat.S_ISREG(mode))
         ):
