@@ -71,7 +71,7 @@ class Advice:
         )
         if any(_awaits_approval(each) for each in status.destinations):
             messages.append(self._unapproved(plan))
-        messages += (self._lacked(plan, each) for each in status.mounts if each.needs_an_answer)
+        messages += (self._lacked(plan, each) for each in status.mounts)
         if status.last_backup and status.skipped_files:
             messages.append(self._skipped(status.last_backup))
         if status.paused_until:
@@ -158,7 +158,8 @@ class Advice:
             actions.append(
                 (mounts.ADD, then_back_up(partial(plans.edit, plan.id, adding("sources", paths))))
             )
-        return Message(mounts.explanation(mount, self._service.now()), Tone.WARNING, actions)
+        tone = Tone.WARNING if mount.needs_an_answer else Tone.ACCENT
+        return Message(mounts.explanation(mount, self._service.now()), tone, actions)
 
     def _skipped(self, run: Run) -> Message:
         text = ngettext(

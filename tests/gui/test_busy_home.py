@@ -1,0 +1,145 @@
+"""A home folder with programs at work and disks inside it, through the window."""
+
+import contextlib
+import shutil
+
+import pytest
+
+from app.service import Service
+from tests.gui.driving import User
+from tests.integration.safety.conftest import disk, mounts  # noqa: F401
+from tests.support import PASSWORD
+from tests.support.privileges import needs_root
+from tests.support.programs import Browser, commit, commits, git, visits
+from tests.support.shares import share
+from tests.support.shelf import Shelf, contents, write
+from ui.bridge import Bridge
+
+
+@pytest.fixture
+def start_again(qtbot, user, bridge, service, monkeypatch):
+    """Quits, and gives the user of a new window, with that home folder."""
+    with contextlib.ExitStack() as stack:
+
+        def start(home):
+            user.window.hide()
+            user.settle()
+            bridge.close()
+            service.close()
+            home.mkdir(exist_ok=True)
+            monkeypatch.setenv("HOME", str(home))
+            fresh = stack.enter_context(contextlib.closing(Service(interactive=False)))
+            later = User(qtbot, stack.enter_context(contextlib.closing(Bridge(fresh))))
+            later.launch()
+            return later
+
+        yield start
+
+
+def connect(user, folder):
+    user.click("I already have a backup")
+    user.click("A folder")
+    user.pick(folder)
+    user.click("Continue")
+
+
+def test_a_database_and_a_project_come_back_sound_here_and_on_a_new_computer(
+    user, service, home, tmp_path, start_again
+):
+    places, project = home / "places.sqlite", write(home / "project", {"a": b""})
+    git(project, "init")
+    commit(project, "a", "first")
+    Shelf.new(service, tmp_path / "drive", home)
+    user.launch()
+    with Browser(places) as browser:
+        first = browser.keep_busy()
+        user.click("Back up now")
+        user.read("Your files are backed up")
+        browser.rest()
+        last = browser.commit()
+    commit(project, "a", "second")
+
+    page = user.open_tab("Restore")
+    user.click("Restore folder…")
+    user.click("Re&place it, and move today’s copy to the trash")
+    user.click("Replace")
+    user.read("replaced items are in the trash")
+    assert page.restoring.job is None
+    assert first <= (then := visits(places)) < last
+    trash = home / ".local/share/Trash/files"
+    assert (commits(project / ".git"), commits(trash / ".git")) == (1, 2)
+    assert visits(trash / "places.sqlite") == last
+
+    later = start_again(new := tmp_path / "new home")
+    connect(later, tmp_path / "drive")
+    later.click("Restore everything…")
+    later.click("Restore")
+    later.read("Restored ")
+    assert (visits(new / "places.sqlite"), commits(new / "project/.git")) == (then, 1)
+
+
+def test_a_new_computer_is_warned_and_restores_from_before_the_change(
+    user, service, home, tmp_path, start_again
+):
+    letters = {f"{number}.txt": b"Dear %d" % number for number in range(30)}
+    shelf = Shelf.new(service, tmp_path / "drive", write(home / "Letters", letters))
+    shelf.back_up()
+    write(home / "Letters", dict.fromkeys(letters, b""))
+    shelf.back_up()
+    user.launch()
+    later = start_again(new := tmp_path / "new home")
+    connect(later, tmp_path / "drive")
+    later.read("That is the last backup from before the change")
+    later.click("Restore everything…")
+    later.click("Restore")
+    later.read("Restored ")
+    assert contents(new / "Letters") == letters
+
+
+def test_browsing_asks_for_a_password_that_is_stored_nowhere(
+    user, plan, source, home, tmp_path, back_up, start_again, monkeypatch
+):
+    write(source, {"diary": b"x"})
+    back_up(plan)
+    user.launch()
+    monkeypatch.delenv("BORG_PASSPHRASE")
+    shutil.move(tmp_path / "repository", tmp_path / "unplugged")
+    later = start_again(home)
+    later.open_tab("Restore")
+    later.click("Enter password")
+    later.type("Password", PASSWORD, enter=True)
+    later.click_row("diary")
+    later.read("diary")
+
+
+@needs_root
+def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, disk):  # noqa: F811
+    shelf = Shelf.new(service, tmp_path / "drive", source)
+    for name in ("wanted", "unwanted"):
+        (source / name).mkdir()
+    far = write(tmp_path / "far", {"thesis": b"x"})
+    photos = disk(source / "Photos")
+    write(source, {"Photos/one": b"1"})
+    user.launch()
+
+    def is_complete():
+        return not service.jobs.active() and not shelf.view.at(None).gaps
+
+    with share(far, source / "unwanted"):
+        user.click("Back up now")
+        user.click("Leave it out")
+        user.wait(is_complete)
+    with share(far, source / "wanted"):
+        user.click("Back up now")
+        user.click("Back it up")
+        user.wait(lambda: shelf.view.search("thesis") and is_complete())
+
+        photos.unmount()
+        user.click("Back up now")
+        user.read(f"Nothing is mounted at {source}/Photos")
+        user.open_tab("Restore")
+        user.click("Restore folder…")
+        user.read("Connect its disk or open its vault first")
+        user.click("Restore here anyway")
+        user.read("Restored ")
+    assert contents(source / "Photos") == {"one": b"1"}
