@@ -10,6 +10,7 @@ import os
 import socket
 import sys
 
+import apsw
 import sqlalchemy as sa
 from borg.repository import LoggedIO
 
@@ -57,6 +58,7 @@ class Moment:
         self._role, self._owner = role, os.getpid()
         self._counter = os.open(self._steps, os.O_WRONLY | os.O_APPEND)
         sys.addaudithook(self._hear)
+        apsw.connection_hooks.append(lambda _: self._step())
         sa.event.listen(sa.Engine, "before_cursor_execute", self._statement)
         for owner, name in (
             (LoggedIO, "write_put"),

@@ -39,6 +39,7 @@ class Moment:
     home: Path
     documents: dict
     """Size and digest by path, of those on the disks that were there."""
+    absent: set
     databases: dict
     commits: range
 
@@ -98,7 +99,9 @@ class Life(contextlib.ExitStack):
         backups = shelf.view.backups()
         assert backups[-1].name == details.run.backup_name
         by_name = dict(zip(DATABASES, databases, strict=True))
-        self._moments[backups[-1].name] = Moment(desktop.home, documents, by_name, history)
+        self._moments[backups[-1].name] = Moment(
+            desktop.home, documents, desktop.absent(), by_name, history
+        )
         self._moments = {each.name: self._moments[each.name] for each in backups}
         self._check_deleted(documents)
         if self._random.random() < 0.4:
@@ -169,8 +172,12 @@ class Life(contextlib.ExitStack):
 
     def _check_restore(self, backup):
         out = self._scratch / "out"
-        self.shelf.restore(to=out, backup=backup)
-        then = self._moments[backup.name]
+        shelf, then = self.shelf, self._moments[backup.name]
+        request = RestoreRequest((Pick(backup, None),), bytes(out), Existing.KEEP_BOTH)
+        details = shelf.service.restores.start(shelf.plan, shelf.id, request).wait().details
+        assert not details.run.problem, details
+        lacks = {(note.kind, note.path) for note in details.notes if note.kind.is_shortfall}
+        assert lacks <= {(NoteKind.NOT_IN_BACKUP, bytes(each)) for each in then.absent}, details
         self._compare(then, out / then.home.name)
         shutil.rmtree(out)
 

@@ -108,7 +108,8 @@ def test_what_is_moved_in_mid_run_is_followed_and_what_is_deleted_is_no_alarm(ri
     endless.cut()
     rig.finish(job, Outcome.SUCCEEDED)
     assert rig.stored() == sorted(map(os.fsdecode, snapshot(source)))
-    assert snapshot(rig.extract()) == snapshot(source)
+    cut = {b"a/endless": None}  # Truncating may set its time after the read has ended.
+    assert snapshot(rig.extract()) | cut == snapshot(source) | cut
     assert len(rig.view().backups()) == 1
     rig.assert_sound()
 
