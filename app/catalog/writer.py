@@ -144,7 +144,8 @@ class SeriesWriter:
                 " AND (folder, name, first) IN (SELECT folder, name, first FROM orphan)",
                 f"UPDATE folder SET digest = x'' WHERE id IN"
                 f" (SELECT folder FROM orphan WHERE last = {OPEN})",
-                "DELETE FROM folder WHERE id IN (SELECT folder FROM orphan) AND NOT EXISTS"
+                f"DELETE FROM folder WHERE series = {self._series}"
+                " AND (digest IS NULL OR id IN (SELECT folder FROM orphan)) AND NOT EXISTS"
                 f" (SELECT 1 FROM version WHERE series = {self._series} AND folder = folder.id)",
                 "DROP TABLE kept",
                 "DROP TABLE orphan",

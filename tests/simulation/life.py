@@ -54,7 +54,7 @@ class Life(contextlib.ExitStack):
         self.shelf = Shelf.new(self._start(), scratch / "drive", self.desktop.home)
         self._moments, self._last_seen, self._deleted = {}, {}, {}
         self._paths_by_size = defaultdict(set)
-        self.done, self.state_sizes = Counter(), []
+        self.done, self.state_sizes, self._most_backups = Counter(), [], 0
 
     def live(self, operations):
         weights = WORK | BACKUPS
@@ -107,7 +107,9 @@ class Life(contextlib.ExitStack):
         if self._random.random() < 0.4:
             self._check_restore(self._random.choice([backups[-1], self._random.choice(backups)]))
         self.state_sizes.append(size := sum(map(len, self._state().values())))
-        assert size < _STATE_BYTES + len(backups) * _STATE_BYTES_FOR_A_BACKUP, (size, len(backups))
+        # A database uses its free pages again, but keeps the size that it once needed.
+        self._most_backups = most = max(self._most_backups, len(backups))
+        assert size < _STATE_BYTES + most * _STATE_BYTES_FOR_A_BACKUP, (size, most)
 
     def restore(self):
         """In place, over whatever is there."""

@@ -14,7 +14,7 @@ from tests.support import PASSWORD, stock
 from tests.support.damage import spoil_chunk
 from tests.support.file_systems import run
 from tests.support.privileges import needs_root
-from tests.support.shelf import Shelf, contents, first_chunk, refused, write
+from tests.support.shelf import KEEP_ONE, Shelf, contents, first_chunk, refused, write
 
 
 def test_names_lie_nowhere_in_clear_and_open_only_with_the_password(
@@ -103,3 +103,15 @@ def test_the_cache_does_not_grow_while_nothing_changes(shelf, source, home):
         shelf.service.backups.start(shelf.plan, BackupOptions(scheduled=True))[0].wait()
         sizes.append(sum(map(len, contents(home / ".cache/haypile").values())))
     assert sizes[-1] < sizes[1] * 1.05
+
+
+def test_empty_folders_that_come_and_go_leave_nothing_in_the_catalog(service, source, tmp_path):
+    shelf = Shelf.new(service, tmp_path / "repository", source, retention=KEEP_ONE)
+    counts = []
+    for number in range(3):
+        (folder := source / f"scratch {number}").mkdir()
+        shelf.back_up()
+        folder.rmdir()
+        with shelf.view.reading() as reader:
+            counts.append(reader.db.execute("SELECT count(*) FROM folder").get)
+    assert counts == counts[:1] * 3
