@@ -56,6 +56,12 @@ def _name_regex(part: str) -> str:
     return fnmatch.translate(literal)
 
 
+def _required_text(part: str) -> str:
+    """A stretch that every matching name contains."""
+    before_escapes = re.split(r"[\[\\]", part)[0]
+    return max(re.split(r"[*?]", before_escapes), key=len)
+
+
 class Matcher:
     def __init__(
         self,
@@ -72,10 +78,12 @@ class Matcher:
         self._by_name: dict[bytes, list[_Glob]] = defaultdict(list)
         self._by_wildcard: dict[str, list[_Glob]] = defaultdict(list)
         self._whole_path: list[tuple[Rule, Test]] = []
+        self._required: set[str] = set()
         for path in paths:
             self._add_path(Rule(path=path), path)
         for rule, pattern in rules:
             self._add(rule, *split_style(pattern))
+        self._any_required = re.compile("|".join(map(re.escape, self._required))).search
         self._any_wildcard = re.compile("|".join(self._by_wildcard)).match
         self._wildcards = [(re.compile(r).match, globs) for r, globs in self._by_wildcard.items()]
 
@@ -85,9 +93,8 @@ class Matcher:
             return set(names)
         found = self._by_name.keys() & names
         found.update(self._names_in.get(folder, ()))
-        if self._wildcards and names:
-            texts = _text(b"/".join(names)).split("/")
-            found.update(itertools.compress(names, map(self._any_wildcard, texts)))
+        if self._wildcards and self._any_required(joined := _text(b"/".join(names))):
+            found.update(itertools.compress(names, map(self._any_wildcard, joined.split("/"))))
         return found
 
     def matching(self, path: bytes, name: bytes, is_folder: bool) -> list[Rule]:
@@ -161,5 +168,6 @@ class Matcher:
         glob = _Glob(rule, parts, at_disk_root, at_sources, pattern.endswith("/"))
         if re.search(r"[*?\[\\]", names[-1]):
             self._by_wildcard[_name_regex(names[-1])].append(glob)
+            self._required.add(_required_text(names[-1]))
         else:
             self._by_name[names[-1].encode("utf-8", "surrogateescape")].append(glob)

@@ -1,6 +1,8 @@
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from app.model.backup import Root
 from app.rules.matching import Matcher, Rule
@@ -85,3 +87,13 @@ def test_many_wildcards_do_not_multiply_the_work():
     """With backtracking, neither of these would end in a lifetime."""
     assert not matching("/home/me" + "/a" * 200, ["**/a/" * 30 + "b/a"])
     assert not matching("/home/me/" + "a" * 250, ["*a" * 40 + "*b"])
+
+
+@given(
+    st.lists(st.text("ab*?[]!\\é", min_size=1, max_size=5), max_size=3),
+    st.lists(st.text("ab*[]\\é", min_size=1, max_size=3).map(os.fsencode), max_size=30),
+)
+def test_every_name_that_matches_is_a_suspect(patterns, names):
+    matcher = Matcher([(Rule(pattern=each), each) for each in patterns], (), [HOME], {})
+    matched = {name for name in names if matcher.matching(b"/home/me/" + name, name, True)}
+    assert matched <= matcher.suspects(b"/home/me", names)

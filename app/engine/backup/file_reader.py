@@ -253,7 +253,7 @@ class FileReader:
     def _enter(self, place: Place) -> None:
         if place is self._place:
             return
-        folder = open_folder(place.path, place.identity, os.O_PATH)
+        folder, _ = open_folder(place.path, place.identity, os.O_PATH)
         if self._place:
             os.close(self._folder)
         self._place, self._folder, self._prefix = place, folder, prefix_of(place.path)

@@ -90,20 +90,17 @@ class Planner:
         self._linked: set[LinkKey] = set()
 
     def steps(self) -> Iterator[Step]:
-        with contextlib.closing(self._seen):
-            yield from self._steps()
-
-    def _steps(self) -> Iterator[Step]:
         store: _Store | None = None
-        for folder in self._walk:
-            self.moves.remember(folder)
-            if store and folder.depth <= store.depth:
-                yield from store.close()
-                store = None
-            if not store and folder.status and (kind := units.store_kind(folder.names)):
-                store = _Store(folder, kind)
-            steps = self._steps_in(folder)
-            yield from store.pass_on(folder, steps) if store else steps
+        with contextlib.closing(self._seen):
+            for folder in self._walk:
+                self.moves.remember(folder)
+                if store and folder.depth <= store.depth:
+                    yield from store.close()
+                    store = None
+                if not store and folder.status and (kind := units.store_kind(folder.names)):
+                    store = _Store(folder, kind)
+                steps = self._steps_in(folder)
+                yield from store.pass_on(folder, steps) if store else steps
         yield from store.close() if store else ()
 
     def _steps_in(self, folder: Folder) -> Iterator[Step]:

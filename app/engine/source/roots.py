@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from app.borg.tasks import Scope
 from app.model.backup import Root
@@ -16,7 +16,7 @@ def resolve(scope: Scope) -> tuple[Root, ...]:
     return tuple(Root(source, os.path.realpath(source)) for source in scope.selection.sources)
 
 
-def markers_in(folder: bytes, names: list[bytes]) -> list[Preset]:
+def markers_in(folder: bytes, names: Container[bytes]) -> list[Preset]:
     """The presets whose marker file lies in a folder."""
     found = [Preset.NOBACKUP] if b".nobackup" in names else []
     if b"CACHEDIR.TAG" in names:

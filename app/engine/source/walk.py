@@ -11,7 +11,7 @@ import stat
 import sys
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import compress, takewhile
 from typing import NamedTuple
@@ -72,14 +72,14 @@ class Folder:
             yield from zip(batch.names, batch.statuses, strict=True)
 
 
-def open_folder(path: bytes, expected: Identity | None, flags: int) -> int:
+def open_folder(path: bytes, expected: Identity | None, flags: int) -> tuple[int, Status]:
     """Refuses a path into which a symbolic link was swapped after we had looked at it."""
     descriptor = os.open(path, flags | os.O_DIRECTORY | os.O_NOFOLLOW)
     status = syscalls.fstat(descriptor)
     if expected not in (None, (status.st_dev, status.st_ino)) and os.path.realpath(path) != path:
         os.close(descriptor)
         raise OSError(errno.ELOOP, "Replaced by a symbolic link during the backup")
-    return descriptor
+    return descriptor, status
 
 
 def _names_in(descriptor: int) -> set[bytes]:
@@ -115,6 +115,7 @@ class Walk:
         largest = selection.max_file_size
         self._ceiling = sys.maxsize if largest is None else min(largest, sys.maxsize)
         self._on_left_out = on_left_out
+        self._presets = frozenset(selection.presets)
         self._sources = {root.path for root in self.roots}
         self._matcher = matcher_for(selection, scope.folders, self.roots, selection.presets)
         self._own_state = roots.identities(scope.folders.live_state)
@@ -225,8 +226,8 @@ class Walk:
                 return True
         return self._selection.one_file_system
 
-    def _is_marked(self, folder: bytes, names: list[bytes]) -> bool:
-        return any(preset in self._selection.presets for preset in roots.markers_in(folder, names))
+    def _is_marked(self, folder: bytes, names: Container[bytes]) -> bool:
+        return not self._presets.isdisjoint(roots.markers_in(folder, names))
 
     def _list(self, folder: Folder, seen: Status) -> None:
         """Fills in the folder, or makes it an implied one."""
@@ -234,8 +235,8 @@ class Walk:
         try:
             if folder.mount.kind == MOUNT_KIND:
                 raise OSError(errno.EPERM, "Backups are mounted there")
-            folder.descriptor = open_folder(folder.path, (seen.st_dev, seen.st_ino), os.O_RDONLY)
-            status = syscalls.fstat(folder.descriptor)
+            identity = seen.st_dev, seen.st_ino
+            folder.descriptor, status = open_folder(folder.path, identity, os.O_RDONLY)
             listed = _names_in(folder.descriptor)
         except OSError as error:
             self.fail(folder.path, error)
@@ -250,7 +251,7 @@ class Walk:
         ways = self._ways.get(folder.path)
         names = sorted(ways.union(listed) if ways else listed)
         if folder.path not in self._sources and (
-            (is_repository and not names) or self._is_marked(folder.path, names)
+            (is_repository and not names) or self._is_marked(folder.path, listed)
         ):
             self._on_left_out(folder.path)
         else:
