@@ -139,6 +139,7 @@ class _Run:
         outputs.store(self._session.key, self._writer)
         self._record_everything()
         self._estimate.close()  # It reads `seen` too.
+        self._writer.flush()  # While the scanner looks for moves.
         moved = self._scanner.moved(self._tick)
         so_far.count += 1
         so_far.files_read += self._intake.files_read
@@ -192,7 +193,6 @@ class _Run:
 
     def _commit(self, so_far: _Passes) -> Stored:
         self._feed.leave_to(0)
-        self._writer.flush()
         walk, files, size = self._walk, self._feed.files, self._feed.size
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
         self._clerk.tell(0, Books.forget_seen, self._recorder.visited, comment.gaps)
