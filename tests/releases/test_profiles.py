@@ -62,7 +62,8 @@ def test_it_opens_whole_and_goes_on(profile, haypile, tmp_path):
 
     haypile("that-was-me", "Home")
     haypile("verify", "Home", "--full")
-    pinned = [each["name"] for each in haypile("list", "Home", "--json").json if each["pinned"]]
+    on_drive = haypile("list", "Home", "--from", "/mnt/drive", "--json").json
+    pinned = [each["name"] for each in on_drive if each["pinned"]]
     assert pinned == [listed[0]["name"]]
     assert not names_in_clear()
 
