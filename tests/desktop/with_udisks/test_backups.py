@@ -1,7 +1,6 @@
 """Backing up to drives that come, go, move and belong to someone else."""
 
 import os
-import random
 import subprocess
 from pathlib import Path
 
@@ -10,7 +9,8 @@ import pytest
 from app.errors import HaypileError, Reason
 from app.model.run import Outcome
 from app.model.status import Cause
-from tests.support.desktop import HAYPILE, wait_for
+from tests.integration.backup.rig import Endless
+from tests.support.desktop import HAYPILE
 from tests.support.trees import snapshot
 
 
@@ -59,17 +59,14 @@ def test_nothing_is_written_to_the_folder_that_a_drive_left_behind(
 def test_a_drive_pulled_in_mid_run_is_an_interruption_and_the_next_run_carries_on(
     service, source, stick, plan_on, back_up, restored
 ):
-    # Letters compress slowly at this level, which leaves time to pull.
-    letters = bytes(random.Random(1).choices(b"abcdefghijklmnop", k=1 << 20))
-    for shift in range(6):
-        (source / f"{shift}.txt").write_bytes(bytes([shift]).join(letters.split(b"ab")))
-    plan = plan_on(stick, compression="zstd,19", threads=1)
-    segments = Path(os.fsdecode(plan.destinations[0].folder), "data")
+    endless = Endless(source / "endless")
+    plan = plan_on(stick)
     os.sync()
 
     (job,) = service.backups.start(plan)
-    wait_for(lambda: any(each.stat().st_size > 200_000 for each in segments.glob("*/*")))
+    endless.wait_for(job)
     stick.pull()
+    endless.cut()
     run = job.wait().run
     stick.unplug()
     assert (run.outcome, run.problem.reason) == (Outcome.INTERRUPTED, Reason.DESTINATION_ABSENT)
