@@ -114,8 +114,10 @@ class Desktop:
         self._set("GDK_BACKEND", "x11")
 
     def start_window_manager(self):
-        self.start("openbox", "--sm-disable")
-        wait_for(lambda: "window id" in ask_x("xprop", "-root", "_NET_SUPPORTING_WM_CHECK"))
+        # Openbox names itself on the root window early, and may miss a window that opens then.
+        ready = self.folder / f"{len(self._started)}.ready"
+        self.start("openbox", "--sm-disable", "--startup", f"touch {ready}")
+        wait_for(ready.exists)
 
     def start_keyring(self, password="login"):
         typed = self.folder / "login-password"
