@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, Reader
 from app.model.backup import Backup
-from app.model.paths import is_within
+from app.model.paths import innermost_holding
 from app.rules.mass_change import FEWEST_ALIKE, fewest_that_matter, most_files_for
 
 _IN_OLD = "(:old BETWEEN first AND last)"
@@ -48,7 +48,7 @@ def may_be_unusual(reader: Reader, old: Backup, new: Backup) -> bool:
 
 def source_of(backup: Backup, folder: bytes) -> bytes:
     """The innermost. Sources that are single files have the root."""
-    return max((r.path for r in backup.roots if is_within(folder, r.path)), key=len, default=b"/")
+    return innermost_holding(folder, (root.path for root in backup.roots))
 
 
 def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:

@@ -42,3 +42,8 @@ def at_most(limit: int, paths: Iterable[bytes]) -> tuple[bytes, ...]:
         deepest = max(path.count(b"/") for path in kept)
         kept = outermost(split(p)[0] if p.count(b"/") == deepest else p for p in kept)
     return tuple(kept)
+
+
+def innermost_holding(path: bytes, folders: Iterable[bytes]) -> bytes:
+    """The root if none of them holds it."""
+    return max((folder for folder in folders if is_within(path, folder)), key=len, default=b"/")

@@ -19,7 +19,7 @@ from app.model.schedule import Frequency, Retention, Schedule
 from app.operations.context import Context
 from app.operations.mass_changes import MassChanges
 from app.rules.addresses import check_server, is_same_place
-from app.rules.moving import is_plain, moved, selection_at
+from app.rules.moving import is_plain, mounts_at, selection_at
 from app.rules.settings import check_settings
 
 _MAX_DESTINATIONS = 20
@@ -104,12 +104,12 @@ class RecoveredPlans:
     def _mounts_inside(self, comment: Comment) -> tuple[bytes, ...]:
         """So that the last backup of a disk stays until that is here too, or forgotten."""
         home, tops = os.path.realpath(os.fsencode(self._context.folders.home)), comment.roots
-        return tuple(
-            moved(mount, [comment.origin.real_home], home)
-            for mount in filter(is_plain, comment.mounts)
+        inside = (
+            mount
+            for mount in comment.mounts
             if any(is_within(mount, top.path) and mount != top.path for top in tops)
-            and not is_within(comment.origin.real_home, mount)
         )
+        return tuple(mounts_at(home, inside, comment.origin.real_home))
 
     def _adopt_warning(self, plan_id: str, comment: Comment | None, at: Destination) -> None:
         change = comment.warning if comment else None

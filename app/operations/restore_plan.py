@@ -15,7 +15,7 @@ from app.model.backup import Backup
 from app.model.paths import is_within, outermost, parents, prefix_of, rebased
 from app.model.restore import Pick, Placement, RestoreRequest
 from app.model.run import FileNote, NoteKind
-from app.rules.moving import is_plain, moved
+from app.rules.moving import is_plain, mounts_at
 from app.rules.placement import in_place, telling_names
 
 
@@ -118,12 +118,7 @@ def _bare_mount_points(
     """Files written there would be hidden once the disk is back, and a vault's lie in clear."""
     home, mounted = os.path.realpath(os.path.expanduser(b"~")), MountTable().entries
     backups = {pick.backup.id: pick.backup for pick in request.picks}.values()
-    stored = (
-        moved(mount, [backup.home], home)
-        for backup in backups
-        for mount in backup.mounts
-        if is_plain(mount) and not is_within(backup.home, mount)
-    )
+    stored = (mount for each in backups for mount in mounts_at(home, each.mounts, each.home))
     absent = {m for m in (*known, *stored) if m not in mounted and not is_within(home, m)}
 
     def is_written(mount: bytes, placement: Placement) -> bool:

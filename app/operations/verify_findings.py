@@ -22,20 +22,20 @@ class Findings:
 
     def damage(self, repository_id: str) -> Damage:
         """Which files are harmed is known only with the password."""
-        damage = self._stored.get(f"damage {repository_id}", Damage, Damage())
+        damage = self._stored.get(_damage_key(repository_id), Damage, Damage())
         if (damage != Damage() or self.proof(repository_id).alarm) and not damage.files:
             with contextlib.suppress(HaypileError):
                 return replace(damage, files=self._names(repository_id).harmed_files())
         return damage
 
     def damaged_chunks(self, repository_id: str) -> tuple[str, ...]:
-        return self._stored.get(f"damage {repository_id}", Damage, Damage()).chunks
+        return self._stored.get(_damage_key(repository_id), Damage, Damage()).chunks
 
     def note_healed(self, repository_id: str, chunks: Collection[str]) -> None:
         """A backup has stored them again. The next check finds out what is still affected."""
         if healed := set(chunks):
             self._stored.update(
-                f"damage {repository_id}",
+                _damage_key(repository_id),
                 Damage,
                 Damage(),
                 lambda old: replace(
@@ -50,7 +50,7 @@ class Findings:
         """Raises or clears the alarm, too."""
         with contextlib.suppress(HaypileError):
             self._names(repository_id).keep_harmed_files(damage.files)
-        self._stored.set(f"damage {repository_id}", replace(damage, files=()))
+        self._stored.set(_damage_key(repository_id), replace(damage, files=()))
         self._set_alarm(repository_id, damage)
 
     def is_mid_repair(self, repository_id: str) -> bool:
@@ -86,3 +86,7 @@ class Findings:
         self.change_proof(
             repository_id, lambda proof: replace(proof, alarm=alarm_for(damage, proof.alarm, now))
         )
+
+
+def _damage_key(repository_id: str) -> str:
+    return f"damage {repository_id}"

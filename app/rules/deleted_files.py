@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from app.model.backup import Backup, Root
-from app.model.paths import is_within, parents, prefix_of, split
+from app.model.paths import innermost_holding, parents, prefix_of, split
 from app.model.place import Space
 from app.model.schedule import Retention
 from app.rules.matching import Matcher
@@ -73,7 +73,7 @@ class Documents:
 
     def is_hidden(self, path: bytes) -> bool:
         """Below its source: whoever picks a hidden folder wants what is in it."""
-        source = max((s for s in self._sources if is_within(path, s)), key=len, default=b"/")
+        source = innermost_holding(path, self._sources)
         return b"/." in path[len(prefix_of(source)) - 1 :]
 
     def is_disposable(self, path: bytes) -> bool:

@@ -23,6 +23,15 @@ def moved(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
     return path
 
 
+def mounts_at(home: bytes, mounts: Iterable[bytes], old_home: bytes) -> list[bytes]:
+    """Where a backup's mount points are now, without those that held the old home folder."""
+    return [
+        moved(mount, [old_home], home)
+        for mount in mounts
+        if is_plain(mount) and not is_within(old_home, mount)
+    ]
+
+
 def selection_at(home: bytes, selection: Selection, origin: Origin) -> Selection:
     old = (origin.home, origin.real_home)
     return replace(

@@ -50,8 +50,9 @@ class Reading(NamedTuple):
     """To be asked afterwards."""
 
 
-def has_a_log(open_file: Open, name: bytes) -> bool:
-    heads = (head_of(open_file, name + ending) for ending in units.LOGS)
+def has_signs(open_file: Open, name: bytes, endings: Iterable[bytes]) -> bool:
+    """Whether the name with one of the endings begins as a database or its log does."""
+    heads = (_head_of(open_file, name + ending) for ending in endings)
     return any(head.startswith(units.DATABASE_SIGNS) for head in heads)
 
 
@@ -154,19 +155,19 @@ class _Live(contextlib.AbstractContextManager["_Live"]):
 
     def _state(self) -> tuple[object, int | None]:
         """What has to stay the same, and the database's change time if that is part of it."""
-        wal = head_of(self._open, self._name + units.WAL)
-        journal = head_of(self._open, self._name + units.JOURNAL)
+        wal = _head_of(self._open, self._name + units.WAL)
+        journal = _head_of(self._open, self._name + units.JOURNAL)
         status = syscalls.lstat(self._name, self._folder)
         if wal.startswith(units.WAL_STARTS):
             return (status.st_ino, wal[:32]), None
         if journal.startswith(units.JOURNAL_START):
             return (status.st_ino, journal[12:28]), None  # Without its count of pages.
         times = status.st_mtime_ns, status.st_ctime_ns
-        header = head_of(self._open, self._name)  # It counts commits, where times are coarse.
+        header = _head_of(self._open, self._name)  # It counts commits, where times are coarse.
         return (status.st_ino, status.st_size, times, header), status.st_ctime_ns
 
 
-def head_of(open_file: Open, name: bytes) -> bytes:
+def _head_of(open_file: Open, name: bytes) -> bytes:
     with contextlib.suppress(OSError):
         descriptor = open_file(name)
         try:

@@ -154,7 +154,7 @@ class FileReader:
             raise OSError(errno.EAGAIN, "Replaced during the backup")
         contents = LargeFile(descriptor, status, self._before_disk)
         if contents.head(len(units.DATABASE_START)) == units.DATABASE_START or (
-            name in place.with_logs and databases.has_a_log(self._open, name)
+            name in place.with_logs and databases.has_signs(self._open, name, units.LOGS)
         ):
             read = yield from self._read_database(place, name)
             contents.forget()

@@ -5,7 +5,7 @@ import os
 import zlib
 
 from app.engine import syscalls
-from app.engine.backup.databases import head_of
+from app.engine.backup.databases import has_signs
 from app.engine.backup.file_reader import OPEN_FLAGS
 from app.engine.source.walk import Folder, Walk
 from app.model.paths import is_within, prefix_of
@@ -60,9 +60,4 @@ def _times(status: syscalls.Status) -> bytes:
 
 
 def _is_database(path: bytes) -> bool:
-    return any(
-        head_of(lambda name: os.open(name, OPEN_FLAGS), path + ending).startswith(
-            units.DATABASE_SIGNS
-        )
-        for ending in (b"", *units.LOGS)
-    )
+    return has_signs(lambda name: os.open(name, OPEN_FLAGS), path, (b"", *units.LOGS))

@@ -13,12 +13,12 @@ from app.catalog import items
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
 from app.engine.restore.chunks import DamagedChunkError
-from app.engine.restore.file_writer import Written, status_of
+from app.engine.restore.file_writer import status_of
 from app.engine.restore.files import FileOrders, Stored
 from app.engine.restore.ledger import Ledger
 from app.engine.restore.temporary import paths_beside, set_aside
 from app.model.restore import Existing
-from app.model.run import FileNote, NoteKind
+from app.model.run import NoteKind
 from app.rules import units
 
 Members = dict[bytes, Stored]
@@ -120,9 +120,7 @@ class Databases:
     def _replace(self, target: bytes, beside: bytes) -> None:
         """At no step does a database lie beside a log that is not its own."""
         present = [ending for ending in reversed(ENDINGS) if os.path.lexists(target + ending)]
-        kept = set_aside(target, self._trash, present)
-        notes = (FileNote(NoteKind.REPLACED_KEPT, kept),) if kept else ()
-        self._ledger.receive(target, Written(None, False, notes, trashed=not kept))
+        self._ledger.note_replaced(set_aside(target, self._trash, present))
         for ending in ENDINGS:
             with contextlib.suppress(FileNotFoundError):
                 os.rename(beside + ending, target + ending)

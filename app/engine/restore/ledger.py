@@ -57,6 +57,13 @@ class Ledger:
         if written.is_full:
             self._note_full(target)
 
+    def note_replaced(self, kept: bytes | None) -> None:
+        """Today's copy has the name `kept` now, or else is in the trash."""
+        if kept:
+            self.note(NoteKind.REPLACED_KEPT, kept)
+        else:
+            self._trashed += 1
+
     def rename(self, old: bytes, new: bytes) -> None:
         """What was restored beside today's copy has taken its place."""
 

@@ -8,7 +8,7 @@ from app.catalog import items
 from app.catalog.reader import Reader
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
-from app.engine.restore.file_writer import FileWriter, Written
+from app.engine.restore.file_writer import FileWriter
 from app.engine.restore.files import Stored
 from app.engine.restore.folders import FolderMaker, Made
 from app.engine.restore.ledger import Ledger
@@ -73,8 +73,7 @@ class Stores:
                 continue
             ledger.notes.remove(FileNote(NoteKind.KEPT_BOTH, beside))
             ledger.rename(beside, target)
-            notes = (FileNote(NoteKind.REPLACED_KEPT, kept),) if kept else ()
-            ledger.receive(target, Written(None, False, notes, trashed=not kept))
+            ledger.note_replaced(kept)
 
     def _is_part_of(self, folder: Stored, target: bytes) -> bool:
         """Then filling in the rest gives the stored moment, as after a restore that was stopped."""
