@@ -120,7 +120,7 @@ class Shelf(QObject):
         self._awake = True
         self._load()
         if self.repository_id and not self.is_chosen and len(self.plan.destinations) > 1:
-            self._choosing(partial(self._nearest, self.plan), self._take_best, self.fail)
+            self._choosing(partial(self._best, self.plan), self._take_best, self.fail)
 
     def _take_best(self, repository_id: str) -> None:
         """Another may have got ahead, or come back, while the page was hidden."""
@@ -133,7 +133,7 @@ class Shelf(QObject):
             self._read_backups()
             self.refresh()
         elif self._plan_id:
-            self._reading(partial(self._nearest, self.plan), self._switch_to, self.fail)
+            self._reading(partial(self._best, self.plan), self._switch_to, self.fail)
 
     def sleep(self) -> None:
         self._awake = self.holding = False
@@ -188,7 +188,7 @@ class Shelf(QObject):
             self.problem = problem
         self.state_changed.emit()
 
-    def _nearest(self, plan: Plan) -> str:
+    def _best(self, plan: Plan) -> str:
         try:
             return self.bridge.service.plans.destination(plan, None).repository_id
         except HaypileError as error:

@@ -132,18 +132,17 @@ def outcome(run: Run) -> str:
                 "Backup incomplete: {count} folders are missing",
                 lost,
             ).format(count=formats.count(lost))
-        if not run.skipped:
-            return ngettext(
-                "Backed up, except for {count} mounted folder",
-                "Backed up, except for {count} mounted folders",
-                run.totals.mounts,
-            ).format(count=formats.count(run.totals.mounts))
         if skipped := run.skipped:
             return ngettext(
                 "Backed up, but {count} file was skipped",
                 "Backed up, but {count} files were skipped",
                 skipped,
             ).format(count=formats.count(skipped))
+        return ngettext(
+            "Backed up, except for {count} mounted folder",
+            "Backed up, except for {count} mounted folders",
+            run.totals.mounts,
+        ).format(count=formats.count(run.totals.mounts))
     return _OUTCOMES[run.kind][run.outcome]
 
 

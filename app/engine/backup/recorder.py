@@ -34,8 +34,7 @@ class Recorder:
         clerk: Clerk,
         meter: Meter,
     ):
-        self._masters: dict[planner.LinkKey, bytes] = {}
-        self._tools = tools._replace(masters=self._masters)
+        self._tools, self._masters = tools, tools.masters
         self._writer, self._intake, self._tick = tools.writer, tools.intake, tools.tick
         self._results = results
         self._feed = feed

@@ -129,7 +129,7 @@ class _Run:
         pool.prepare(key, compression, session.cache.chunks)
         reader = FileReader(key, compression, threads=1)
         self._intake = Intake(self._writer, reader, self._walk, self._meter, self._tick)
-        tools = Tools(self._walk, self._intake, self._writer, (), task.time, self._tick)
+        tools = Tools(self._walk, self._intake, self._writer, {}, task.time, self._tick)
         self._recorder = Recorder(tools, pool.results(self._tick), self._feed, clerk, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0

@@ -18,7 +18,7 @@ from app.catalog.seen import UNTRUSTED, Block
 from app.engine.backup.archive_writer import ArchiveWriter, Part
 from app.engine.backup.file_reader import Place
 from app.engine.backup.intake import Intake
-from app.engine.backup.planner import link_key, unread_item
+from app.engine.backup.planner import LinkKey, link_key, unread_item
 from app.engine.source.walk import Batch, Folder, Walk
 from app.engine.syscalls import Status
 from app.model.paths import is_within, prefix_of
@@ -46,8 +46,8 @@ class Tools(NamedTuple):
     walk: Walk
     intake: Intake
     writer: ArchiveWriter
-    masters: Container[object]
-    """The link keys of the files that the archive has already."""
+    masters: dict[LinkKey, bytes]
+    """The packed items of the files with further names that the archive has already."""
     now: datetime
     tick: Callable[[], None]
 

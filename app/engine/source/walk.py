@@ -134,7 +134,7 @@ class Walk:
             self._mounts_in[split(path)[0]].add(split(path)[1])
 
     def __iter__(self) -> Iterator[Folder]:
-        self._note_absent(self.mounts.absent)
+        self._note_absent()
         top = syscalls.lstat(b"/") if b"/" in self._sources else None
         return self._from(Folder(b"/", 0, self.table.holding(b"/"), top), lambda _: False)
 
@@ -197,11 +197,11 @@ class Walk:
                 os.lstat(source)
             except OSError as error:
                 self.fail(source, error)
-        self._note_absent(self.mounts.absent)
+        self._note_absent()
         self.notes[:] = dict.fromkeys(self.notes)
 
-    def _note_absent(self, mounts: set[bytes]) -> None:
-        for mount in outermost(mounts):
+    def _note_absent(self) -> None:
+        for mount in outermost(self.mounts.absent):
             if self.mounts.is_inside(mount):
                 self.notes.append(FileNote(NoteKind.MOUNT_ABSENT, mount))
             for source in sorted(self._sources):
