@@ -21,7 +21,7 @@ from app.model.backup import Backup, Mount
 from app.model.plan import Plan
 from app.operations.access import Access, series_for
 from app.operations.context import Context
-from app.rules.mount_names import MOUNT_KIND, folder_names, mount_source
+from app.rules.mount_names import MOUNT_KIND, mount_source
 
 _SECONDS_TO_END = 10
 
@@ -87,10 +87,14 @@ class Mounts:
 
     def path_in(self, plan: Plan, repository_id: str, backup: Backup, path: bytes) -> bytes:
         """Mounts, and says where that path of that backup shows."""
-        name = folder_names(self._access.view(plan, repository_id).backups()).get(backup.id)
-        if name is None:
-            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=backup.name)
-        return os.path.normpath(self.mount(plan, repository_id).folder + b"/" + name + path)
+        top = self.mount(plan, repository_id).folder
+        try:
+            name = os.readlink(os.path.join(top, backup.id.encode()))
+        except FileNotFoundError:
+            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=backup.name) from None
+        except OSError as error:
+            raise HaypileError(Reason.MOUNT_FAILED, top, detail=error.strerror or "") from None
+        return os.path.normpath(os.path.join(top, name) + path)
 
     def unmount(self, plan_id: str) -> None:
         """Even while a program has a file open in it."""

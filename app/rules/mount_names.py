@@ -3,7 +3,6 @@
 import os
 import zlib
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from app.model.backup import Backup
@@ -17,12 +16,21 @@ def mount_source(state_folder: Path, plan_id: str) -> bytes:
     return b"haypile-%08x-%s" % (zlib.crc32(os.fsencode(state_folder)), plan_id.encode())
 
 
-def folder_names(backups: Sequence[Backup]) -> dict[str, bytes]:
-    """By backup id. Local time, without colons, so that a folder can be copied to any drive."""
-    uses: Counter[str] = Counter()
-    names = {}
-    for backup in backups:
-        name = f"{backup.time.astimezone():%Y-%m-%d %H.%M.%S}"
-        uses[name] += 1
-        names[backup.id] = (name if uses[name] == 1 else f"{name} ({uses[name]})").encode()
-    return names
+class FolderNames:
+    """Names backups by local time, without colons, so that a folder can be copied to any drive.
+
+    Two backups can share a time, as when summer time ends. A name is never changed or given out
+    again, so a path in an open mount keeps its meaning when one of the two is deleted.
+    """
+
+    def __init__(self) -> None:
+        self._uses: Counter[str] = Counter()
+        self._by_id: dict[str, bytes] = {}
+
+    def of(self, backup: Backup) -> bytes:
+        if backup.id not in self._by_id:
+            time = f"{backup.time.astimezone():%Y-%m-%d %H.%M.%S}"
+            self._uses[time] += 1
+            uses = self._uses[time]
+            self._by_id[backup.id] = (time if uses == 1 else f"{time} ({uses})").encode()
+        return self._by_id[backup.id]

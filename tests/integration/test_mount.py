@@ -1,5 +1,6 @@
 """The mount, on real FUSE."""
 
+import contextlib
 import errno
 import os
 import random
@@ -19,6 +20,9 @@ from app.desktop.folders import Folders
 from app.desktop.mount_table import MountTable
 from app.errors import HaypileError, Reason
 from app.model.run import Outcome
+from app.service import Service
+from tests.support.clock import Clock
+from tests.support.shelf import Shelf, refused
 from tests.support.trees import snapshot
 
 ODD_NAMES = [b"new\nline", b"trailing ", b"-dash", b"[a]", b"{now}", b"<b>", b"bad\xff\xfe"]
@@ -88,6 +92,33 @@ def test_a_mount_left_open_serves_exact_files_across_backups_and_pruning(
     assert folders[1] not in os.listdir(top)
     large = read_from_the_repository(within(top, folders[0], source) / "folder/large")
     assert large == (source / "folder/large").read_bytes()
+
+
+def test_backups_of_the_same_second_keep_their_folders_when_one_is_deleted(home, source, tmp_path):
+    with contextlib.closing(Service(interactive=False, clock=Clock())) as service:
+        shelf = Shelf.new(service, tmp_path / "repository", source)
+        letter = source / "letter"
+
+        def back_up(text):
+            letter.write_text(text)
+            return shelf.back_up()
+
+        def shown(backup):
+            path = service.mounts.path_in(shelf.plan, shelf.id, backup, bytes(letter))
+            return Path(os.fsdecode(path))
+
+        first, second = back_up("first"), back_up("second")
+        paths = [shown(first), shown(second)]
+        assert [path.read_text() for path in paths] == ["first", "second"]
+
+        service.pruning.delete(shelf.plan, shelf.id, [first.name]).wait()
+        third = back_up("third")
+        until(lambda: not paths[0].exists())
+        assert shown(second) == paths[1]
+        assert [shown(each).read_text() for each in (second, third)] == ["second", "third"]
+        assert len(os.listdir(mounted(service, shelf.plan))) == 3
+        with refused(Reason.BACKUP_UNKNOWN):
+            shown(first)
 
 
 def test_attributes_ranges_and_read_only(service, plan, source, back_up):

@@ -8,14 +8,14 @@ from app.catalog import items
 from app.catalog.database import DatabaseFile
 from app.catalog.reader import Reader, read
 from app.model.paths import prefix_of
-from app.rules.mount_names import LATEST, folder_names
+from app.rules.mount_names import LATEST, FolderNames
 
 _FOLDER = stat.S_IFDIR | 0o700
 
 
 class Node(NamedTuple):
     backup_id: str
-    """Empty for the top of the mount, and for `latest`."""
+    """Empty for the top of the mount, and for the links in it."""
     path: bytes
     mode: int
     size: int
@@ -35,11 +35,12 @@ class Tree:
     def __init__(self, catalog: DatabaseFile, series: str):
         self._catalog = catalog
         self._series = series
+        self._names = FolderNames()
 
     def children(self, folder: Node) -> list[tuple[bytes, Node]]:
         with self._reading() as reader:
             if folder.is_top:
-                return list(_backups(reader).items())
+                return list(self._top(reader).items())
             prefix = prefix_of(folder.path)
             return [
                 (name, _sized(reader, Node(folder.backup_id, prefix + name, mode, size, mtime)))
@@ -49,7 +50,10 @@ class Tree:
     def child(self, folder: Node, name: bytes) -> Node | None:
         with self._reading() as reader:
             if folder.is_top:
-                return _backups(reader).get(name)
+                top = self._top(reader)
+                # Unlisted: a link named by each backup's id tells other processes its folder.
+                links = (_link_to(*e) for e in top.items() if e[1].backup_id.encode() == name)
+                return top.get(name) or next(links, None)
             entry = reader.entry(folder.backup_id, prefix_of(folder.path) + name)
             if entry is None:
                 return None
@@ -62,22 +66,24 @@ class Tree:
         with self._reading() as reader:
             return _item(reader, node)
 
+    def _top(self, reader: Reader) -> dict[bytes, Node]:
+        nodes = {
+            self._names.of(each): Node(
+                each.id, b"/", _FOLDER, 0, int(each.time.timestamp()) * 10**9
+            )
+            for each in reader.timeline.backups
+        }
+        if nodes:
+            nodes[LATEST] = _link_to(*next(reversed(nodes.items())))
+        return nodes
+
     def _reading(self) -> contextlib.AbstractContextManager[Reader]:
         return read(self._catalog, self._series)
 
 
-def _backups(reader: Reader) -> dict[bytes, Node]:
-    backups = reader.timeline.backups
-    names = folder_names(backups)
-    nodes = {
-        names[backup.id]: Node(backup.id, b"/", _FOLDER, 0, int(backup.time.timestamp()) * 10**9)
-        for backup in backups
-    }
-    if backups:
-        # A link to another backup is another node, so the kernel never keeps a stale one.
-        newest = names[backups[-1].id]
-        nodes[LATEST] = Node("", newest, stat.S_IFLNK | 0o777, len(newest), nodes[newest].mtime_ns)
-    return nodes
+def _link_to(name: bytes, folder: Node) -> Node:
+    # A link to another backup is another node, so the kernel never keeps a stale one.
+    return Node("", name, stat.S_IFLNK | 0o777, len(name), folder.mtime_ns)
 
 
 def _item(reader: Reader, node: Node) -> items.Item:
