@@ -33,9 +33,11 @@ class UnitWatch:
             self._databases[path] = _state_of_database(path)
 
     def changed(self) -> list[FileNote]:
-        torn = [n.path for n in self._walk.notes if n.kind is NoteKind.CHANGED_WHILE_READ]
-        torn += [path for path, was in self._databases.items() if _state_of_database(path) != was]
-        paths = [path for path in torn if _is_database(path)]
+        """A note for each unit, under the name of its database or its top folder."""
+        files = [n.path for n in self._walk.notes if n.kind is NoteKind.CHANGED_WHILE_READ]
+        torn = {units.database_of(path, units.LOGS) for path in files}
+        torn |= {path for path, was in self._databases.items() if _state_of_database(path) != was}
+        paths = sorted(filter(_is_database, torn))
         paths += [top[0] for top, was in self._stores.items() if self._state_of_store(*top) != was]
         return [FileNote(NoteKind.INCONSISTENT, path) for path in paths]
 

@@ -9,6 +9,7 @@ from app.engine.backup import databases
 from app.model.restore import Existing
 from app.model.retention import Keep
 from app.model.run import BackupOptions, NoteKind, Outcome
+from app.rules import units
 from tests.integration.backup.rig import Rig, let_settle, noise
 from tests.support import stock
 from tests.support.damage import spoil_chunk
@@ -242,6 +243,19 @@ def test_plain_borg_create_says_which_database_did_not_hold_still(shelf, source)
         details = job.wait()
     assert details.run.outcome is Outcome.INCOMPLETE
     assert shelf.view.at(None).inconsistent == (bytes(source / "busy"),)
+
+
+def test_plain_borg_create_names_a_database_once_when_its_log_changes_under_it(shelf, source):
+    (source / "db").write_bytes(units.DATABASE_START + noise(4096))
+    (source / "db-wal").write_bytes(units.WAL_STARTS[0] + noise(20 << 20))
+
+    def back_up():
+        return shelf.service.backups.start(shelf.plan, BackupOptions(stock_borg=True))[0].wait()
+
+    while_changing(source / "db-wal", "rewrites", back_up)
+    backup = shelf.view.at(None)
+    assert backup.unsettled == (bytes(source / "db-wal"),)
+    assert backup.inconsistent == (bytes(source / "db"),)
 
 
 def test_a_file_that_keeps_changing_keeps_its_last_quiet_copy_and_one_that_grows_is_fine(
