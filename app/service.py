@@ -1,4 +1,4 @@
-"""The front ends' only door to the application.
+"""The front ends' only door to the application, and the one place where its parts are built.
 
 Every call is safe on any thread, and raises HaypileError. Those that return a Job return at
 once; the others may wait for a disk or the keyring, so the window makes them off its own thread.
@@ -9,44 +9,49 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from app.borg.tasks import RunBorg
 from app.catalog.view import BackupsView
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import Folders
-from app.desktop.sleep import holding_off_sleep
-from app.events import JobKind
-from app.jobs import RunningJob
-from app.model.plan import Destination, Plan
-from app.model.run import RunDetails
-from app.operations.access import Access
-from app.operations.approvals import Approvals
-from app.operations.backup import Backups
-from app.operations.browse import Browse
-from app.operations.context import Context
-from app.operations.erase import Erasing
-from app.operations.history import History
-from app.operations.mass_changes import MassChanges
-from app.operations.mounts import Mounts
-from app.operations.parity import Parity
-from app.operations.passwords import Passwords
-from app.operations.plans import Plans
-from app.operations.prune import Pruning
-from app.operations.restore import Restores
-from app.operations.survey import Surveys
+from app.domain.events import JobKind
+from app.domain.plan import Plan
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import RunBorg
+from app.operations.backup.mass_changes import MassChanges
+from app.operations.backup.prune import Pruning
+from app.operations.backup.run import Backups
+from app.operations.destinations.choice import DestinationChoice
+from app.operations.destinations.connect import Connector
+from app.operations.destinations.edit import Destinations
+from app.operations.destinations.imported import ImportedDestinations
+from app.operations.destinations.passwords import Passwords
+from app.operations.integrity.parity import Parity
+from app.operations.plans.approvals import Approvals
+from app.operations.plans.edit import Plans
+from app.operations.plans.erase import Erasing
+from app.operations.plans.survey import Surveys
+from app.operations.restore.browse import Browse
+from app.operations.restore.mounts import Mounts
+from app.operations.restore.run import Restores
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.availability import AvailabilityProbe
+from app.operations.shared.catalogs import Catalogs
+from app.operations.shared.check_state import CheckStateStore
+from app.operations.shared.context import Context
+from app.operations.shared.history import History
 
 if TYPE_CHECKING:
-    from app.operations.destinations import Destinations
-    from app.operations.drives import Drives
-    from app.operations.importing import Imports
-    from app.operations.keys import Keys
-    from app.operations.notifier import Notifier
-    from app.operations.preferences import Preferences
-    from app.operations.recovery import Recovery
-    from app.operations.repair import Repairs
-    from app.operations.scheduler import Scheduler
-    from app.operations.servers import Servers
-    from app.operations.status import Statuses
-    from app.operations.verify import Checks
+    from app.operations.destinations.drives import Drives
+    from app.operations.destinations.keys import Keys
+    from app.operations.destinations.servers import Servers
+    from app.operations.integrity.checks import Checks
+    from app.operations.integrity.repair import Repairs
+    from app.operations.plans.importing import Imports
+    from app.operations.plans.recovery import Recovery
+    from app.operations.scheduling.agenda import Agenda
+    from app.operations.scheduling.notifier import Notifier
+    from app.operations.scheduling.preferences import Preferences
+    from app.operations.scheduling.scheduler import Scheduler
+    from app.operations.scheduling.status import Statuses
 
 __all__ = ["BackupsView", "Service"]
 
@@ -64,95 +69,109 @@ class Service:
         self.settings_recovery = context.store.recovery
         self.subscribe = context.subscribe
         self.jobs = context.jobs
-        self.plans = Plans(context)
-        self.passwords = Passwords(context)
-        self.survey = Surveys(context)
-        self.backups = Backups(context, self._around_backup)
-        self.commands = Approvals(context)
-        self.mass_changes = MassChanges(context)
-        self.pruning = Pruning(context)
-        self.erasing = Erasing(context)
-        self.parity = Parity(context)
-        context.subscribe(self.parity.hear)  # First, so that no drive is ejected before it.
-        self.history = History(context)
-        self.browse = Browse(context)
-        self.mounts = Mounts(context)
-        self.restores = Restores(context, self.mounts)
         self.file_manager = FileManager()
 
-    # Most commands need none of these, and start sooner without them.
+        self._access = access = RepositoryAccess(context)
+        self._catalogs = catalogs = Catalogs(context, access)
+        check_states = CheckStateStore(context)
+        self._availability = availability = AvailabilityProbe(access)
+        self._connector = connector = Connector(context)
+        self.history = History(context)
+        self._shared = shared = context, access, catalogs, self.history, check_states
+        imported = ImportedDestinations(context, access, connector)
 
-    @cached_property
-    def status(self) -> "Statuses":
-        from app.operations.status import Statuses
+        self.destinations = Destinations(context, connector)
+        self.destination_choice = DestinationChoice(context, access)
+        self.passwords = Passwords(context, access, imported)
+        self.plans = Plans(context, connector, self.destinations)
+        self.commands = Approvals(context)
+        self.survey = Surveys(context, access)
+        self.parity = Parity(context, access, check_states, availability)
+        self.erasing = Erasing(*shared, availability, self.parity)
+        self.mass_changes = MassChanges(context, access, catalogs, check_states)
+        self.pruning = Pruning(*shared, self.mass_changes, self.parity)
+        steps = imported, self.commands, self.erasing, self.mass_changes, self.pruning, self.parity
+        self.backups = Backups(context, access, self.history, check_states, *steps)
+        self.browse = Browse(context, access, catalogs)
+        self.mounts = Mounts(context, access)
+        self.restores = Restores(context, access, catalogs, self.history, self.plans, self.mounts)
 
-        return Statuses(self._context)
-
-    @cached_property
-    def destinations(self) -> "Destinations":
-        from app.operations.destinations import Destinations
-
-        return Destinations(self._context)
+    # These are imported and built on first use, so that most commands start sooner.
 
     @cached_property
     def imports(self) -> "Imports":
-        from app.operations.importing import Imports
+        from app.operations.plans.importing import Imports
 
-        return Imports(self._context, self._interactive)
+        return Imports(self._context, self._access, self._interactive)
 
     @cached_property
     def checks(self) -> "Checks":
-        from app.operations.verify import Checks
+        from app.operations.integrity.checks import Checks
 
-        return Checks(self._context)
+        return Checks(*self._shared)
 
     @cached_property
     def repairs(self) -> "Repairs":
-        from app.operations.repair import Repairs
+        from app.operations.integrity.repair import Repairs
 
-        return Repairs(self._context)
+        return Repairs(*self._shared, self.checks, self.parity)
 
     @cached_property
     def servers(self) -> "Servers":
-        from app.operations.servers import Servers
+        from app.operations.destinations.servers import Servers
 
         return Servers(self._context)
 
     @cached_property
     def recovery(self) -> "Recovery":
-        from app.operations.recovery import Recovery
+        from app.operations.plans.recovered import RecoveredPlans
+        from app.operations.plans.recovery import Recovery
 
-        return Recovery(self._context)
+        recovered = RecoveredPlans(self._context)
+        return Recovery(self._context, self.plans, self._connector, recovered, self.commands)
 
     @cached_property
     def keys(self) -> "Keys":
-        from app.operations.keys import Keys
+        from app.operations.destinations.keys import Keys
 
-        return Keys(self._context)
+        return Keys(self._context, self._access)
 
     @cached_property
     def drives(self) -> "Drives":
-        from app.operations.drives import Drives
+        from app.operations.destinations.drives import Drives
 
-        return Drives(self._context)
+        return Drives(self._context, self._access, self.mounts.current)
+
+    @cached_property
+    def _agenda(self) -> "Agenda":
+        from app.operations.scheduling.agenda import Agenda
+
+        return Agenda(self._context, self.history, self._availability)
+
+    @cached_property
+    def status(self) -> "Statuses":
+        from app.operations.scheduling.status import Statuses
+
+        return Statuses(self._context, self._agenda, self.commands)
 
     @cached_property
     def scheduler(self) -> "Scheduler":
-        from app.operations.scheduler import Scheduler
+        from app.operations.scheduling.due_checks import DueChecks
+        from app.operations.scheduling.scheduler import Scheduler
 
-        return Scheduler(
-            self._context, self.backups, self.erasing, self.parity, self.status, self.drives
-        )
+        checks = DueChecks(self._context, self._agenda, self.checks)
+        work = self.backups, self.erasing, self.parity, checks
+        return Scheduler(self._context, self._agenda, *work, self.drives)
 
     @cached_property
     def notifier(self) -> "Notifier":
-        from app.operations.notifier import Notifier
+        from app.operations.scheduling.notifier import Notifier
 
-        return Notifier(self._context, self.status, self.drives)
+        return Notifier(self._context, self.status, self.drives, self.preferences)
 
     @cached_property
     def preferences(self) -> "Preferences":
-        from app.operations.preferences import Preferences
+        from app.operations.scheduling.preferences import Preferences
 
         return Preferences(self._context)
 
@@ -160,7 +179,7 @@ class Service:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""
 
         def work(job: RunningJob) -> int:
-            repo = Access(self._context).repo_for_borg(plan.at(repository_id))
+            repo = self._access.repo_for_borg(plan.at(repository_id))
             return job.run(RunBorg(repo, tuple(arguments)), in_foreground=True)
 
         return self.jobs.submit(JobKind.OTHER, plan.id, "", work).wait()
@@ -173,15 +192,3 @@ class Service:
         self.jobs.close()
         self.mounts.close()
         self._context.store.close()
-
-    def _around_backup(
-        self,
-        job: RunningJob,
-        plan: Plan,
-        destination: Destination,
-        back_up: Callable[[], RunDetails],
-    ) -> RunDetails:
-        with holding_off_sleep():
-            details = self.erasing.around_backup(job, back_up)
-            self.pruning.after_backup(job, plan, destination, details)
-        return details

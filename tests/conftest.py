@@ -5,7 +5,8 @@ import signal
 import pytest
 from hypothesis import settings
 
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
 from tests.support.sshd import Sshd
@@ -65,7 +66,7 @@ def source(tmp_path):
 def plan(service, source, tmp_path):
     settings = Settings("Home", Selection(sources=(os.fsencode(source),)))
     folder = os.fsencode(tmp_path / "repository")
-    return service.plans.create(settings, [folder], None, PasswordHome.NOWHERE)
+    return service.plans.create(settings, [folder], None, PasswordStorage.NOWHERE)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ def main() -> int:
         case ["--engine", descriptor, expecting] if descriptor.isdigit():
             # Nearly all that it allocates lives on, or goes by its count.
             gc.set_threshold(200_000)
-            from app.engine.child import main as run_child
+            from app.engine.main import main as run_child
 
             run_child(int(descriptor), expecting)
         case [] if "_HAYPILE_COMPLETE" not in os.environ:
@@ -25,7 +25,7 @@ def main() -> int:
         case ["backup" | "restore" | "verify" as command, *_]:
             from app.launch import launch_early
 
-            launch_early(command)
+            launch_early("check" if command == "verify" else command)
     # Looking for cycles while importing is a fifth of a short command.
     gc.set_threshold(1_000_000)
     from ui.cli.main import run
@@ -34,12 +34,12 @@ def main() -> int:
 
 
 def _open_window(background: bool = False, path: bytes = b"") -> int:
-    from ui.requirements import what_the_window_lacks
+    from ui.gui.requirements import what_the_window_lacks
 
     if advice := what_the_window_lacks():
         print(advice, file=sys.stderr)
         return 2
-    from ui.application import run_window
+    from ui.gui.application import run_window
 
     return run_window(background, path)
 

@@ -3,15 +3,15 @@
 import stat
 from collections import Counter
 
-from app.catalog.reader import IS_FOLDER, IS_HIDDEN, Reader
-from app.model.backup import Backup, Change, ChangeKind, Comparison, ListingOptions, SortKey, Usage
-from app.model.paths import parents, prefix_of
+from app.catalog.reader import IS_FOLDER, IS_HIDDEN, CatalogReader
+from app.domain.backup import Backup, Change, ChangeKind, Comparison, ListingOptions, SortKey, Usage
+from app.domain.paths import parents, prefix_of
 
 _IN_OLD = "(:old BETWEEN first AND last)"
 _IN_NEW = "(:new BETWEEN first AND last)"
 
 
-def compare(reader: Reader, old: Backup, new: Backup, limit: int | None) -> Comparison:
+def compare(reader: CatalogReader, old: Backup, new: Backup, limit: int | None) -> Comparison:
     """A file changed when its contents or permissions did; a touch alone is no change."""
     timeline = reader.timeline
     reader.db.execute(
@@ -41,7 +41,7 @@ def compare(reader: Reader, old: Backup, new: Backup, limit: int | None) -> Comp
     return Comparison(tuple(changes), counts, sizes)
 
 
-def _mark_unread(reader: Reader, kind: ChangeKind, gaps: set[bytes]) -> None:
+def _mark_unread(reader: CatalogReader, kind: ChangeKind, gaps: set[bytes]) -> None:
     def in_gap(folder: bytes, name: bytes) -> bool:
         path = prefix_of(folder) + name
         return path in gaps or not gaps.isdisjoint(parents(path))
@@ -55,13 +55,13 @@ def _mark_unread(reader: Reader, kind: ChangeKind, gaps: set[bytes]) -> None:
         )
 
 
-def usage(reader: Reader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
+def usage(reader: CatalogReader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
     options = ListingOptions(sort=SortKey.SIZE, descending=True, folders_first=False, limit=limit)
     entries = reader.listing(backup.id, folder, options).entries
     return [Usage(entry.path, stat.S_ISDIR(entry.mode), entry.size) for entry in entries]
 
 
-def added_usage(reader: Reader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
+def added_usage(reader: CatalogReader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
     """Files whose contents the backup before did not hold. Moving a file adds nothing."""
     timeline = reader.timeline
     rank = timeline.rank(backup.id)

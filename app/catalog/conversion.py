@@ -2,21 +2,25 @@
 
 import contextlib
 
-from app.catalog import database, names, seen
+from app.catalog import database, files_cache, names
 from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
 
 
 def exist(files: LocalFiles) -> bool:
-    return files.catalog.path.exists() or files.names.path.exists() or bool(files.plans_seen())
+    return (
+        files.catalog.path.exists()
+        or files.names.path.exists()
+        or bool(files.plans_with_files_cache())
+    )
 
 
 def convert(old: LocalFiles, new: LocalFiles) -> None:
     """The old files go, even those that cannot be converted: they are rebuilt."""
     _move(old.catalog, new.catalog, database.SCHEMA)
     _move(old.names, new.names, names.SCHEMA)
-    for plan_id in old.plans_seen():
-        _move(old.seen(plan_id), new.seen(plan_id), seen.SCHEMA)
+    for plan_id in old.plans_with_files_cache():
+        _move(old.files_cache(plan_id), new.files_cache(plan_id), files_cache.SCHEMA)
 
 
 def _move(old: DatabaseFile, new: DatabaseFile, schema: str) -> None:

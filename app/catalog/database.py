@@ -16,7 +16,7 @@ from pathlib import Path
 import apsw
 
 from app.desktop.folders import private_folder, state_unwritable
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 
 VERSION = 1
 OPEN = 2**31 - 1

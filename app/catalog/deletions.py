@@ -7,17 +7,21 @@ from datetime import datetime
 from itertools import pairwise
 
 from app.catalog.database import OPEN
-from app.catalog.reader import IS_FOLDER, Reader
-from app.model.backup import Backup
-from app.model.paths import prefix_of
-from app.rules.deleted_files import are_over
+from app.catalog.reader import IS_FOLDER, CatalogReader
+from app.domain.backup import Backup
+from app.domain.deleted_files import are_over
+from app.domain.paths import prefix_of
 
 Span = tuple[int, int]
 
 
 class Deletions:
     def __init__(
-        self, reader: Reader, own: Sequence[Backup], now: datetime, counts: Callable[[bytes], bool]
+        self,
+        reader: CatalogReader,
+        own: Sequence[Backup],
+        now: datetime,
+        counts: Callable[[bytes], bool],
     ):
         """`own` are the backups that this computer thins out, in the order of their making.
 

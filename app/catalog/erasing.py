@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from app.catalog import database
 from app.catalog.database import DatabaseFile
-from app.model.paths import split
+from app.domain.paths import split
 
 
-def erase_from_seen(file: DatabaseFile, paths: Sequence[bytes]) -> None:
+def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:
     """Their neighbours go too, and are read again. A file that cannot be cleaned is dropped."""
     with contextlib.suppress(*database.FAILURES):
         if _cleaned(file, paths):

@@ -34,12 +34,12 @@ class LocalFiles:
     def names(self) -> DatabaseFile:
         return self._file(self.folders.names, ".db")
 
-    def seen(self, plan_id: str) -> DatabaseFile:
+    def files_cache(self, plan_id: str) -> DatabaseFile:
         return self._file(self.folders.catalogs, f"-{plan_id}.seen")
 
-    def plans_seen(self) -> list[str]:
+    def plans_with_files_cache(self) -> list[str]:
         """The ids of the plans that have such a file."""
-        found = self.folders.catalogs.glob(self.seen("*").path.name)
+        found = self.folders.catalogs.glob(self.files_cache("*").path.name)
         return [path.name.partition("-")[2].partition(".")[0] for path in found]
 
     def _file(self, folder: Path, ending: str) -> DatabaseFile:

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.catalog.database import OPEN
-from app.catalog.reader import IS_FOLDER, Reader
-from app.model.backup import Backup
-from app.model.paths import innermost_holding
-from app.rules.mass_change import FEWEST_ALIKE, fewest_that_matter, most_files_for
+from app.catalog.reader import IS_FOLDER, CatalogReader
+from app.domain.backup import Backup
+from app.domain.mass_change import FEWEST_ALIKE, fewest_that_matter, most_files_for
+from app.domain.paths import innermost_holding
 
 _IN_OLD = "(:old BETWEEN first AND last)"
 _IN_NEW = "(:new BETWEEN first AND last)"
 
 
-class Loss(NamedTuple):
+class LostVersion(NamedTuple):
     folder: bytes
     name: bytes
     size: int
@@ -24,7 +24,7 @@ class Loss(NamedTuple):
     """Emptied, or given the same contents as many others."""
 
 
-def may_be_unusual(reader: Reader, old: Backup, new: Backup) -> bool:
+def may_be_unusual(reader: CatalogReader, old: Backup, new: Backup) -> bool:
     """It takes time in proportion to what was replaced, and not to all files."""
     between = _between(reader, old, new)
     # Only a catalog that was rebuilt numbers the newer backup lower, and has to be read whole.
@@ -51,7 +51,7 @@ def source_of(backup: Backup, folder: bytes) -> bytes:
     return innermost_holding(folder, (root.path for root in backup.roots))
 
 
-def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
+def losses(reader: CatalogReader, old: Backup, new: Backup) -> Iterator[LostVersion]:
     """A folder at a time. Contents that turn up elsewhere were moved, and are no loss."""
     reader.db.execute(
         "CREATE TEMP TABLE difference AS SELECT folder, name,"
@@ -77,9 +77,9 @@ def losses(reader: Reader, old: Backup, new: Backup) -> Iterator[Loss]:
         " AND was NOT IN (SELECT is_now FROM difference WHERE is_now IS NOT NULL)"
     ):
         is_successor = following is not None and following.startswith(name)
-        yield Loss(folder, name, size, following if is_successor else None, bool(is_blanked))
+        yield LostVersion(folder, name, size, following if is_successor else None, bool(is_blanked))
 
 
-def _between(reader: Reader, old: Backup, new: Backup) -> dict[str, int]:
+def _between(reader: CatalogReader, old: Backup, new: Backup) -> dict[str, int]:
     timeline = reader.timeline
     return {"series": timeline.series, "old": timeline.seq(old.id), "new": timeline.seq(new.id)}

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from app.catalog import database
 from app.catalog.database import DatabaseFile
-from app.model import codec
-from app.model.damage import HarmedFiles
-from app.model.run import FileNote, Run
+from app.domain import codec
+from app.domain.damage import HarmedFiles
+from app.domain.run import FileNote, Run
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _DAMAGE = "damage"
 Notes = tuple[FileNote, ...]
 
 
-class Names:
+class PrivateNames:
     def __init__(self, file: DatabaseFile):
         self._file = file
 

@@ -11,9 +11,9 @@ import apsw
 from app.catalog import database
 from app.catalog.database import DatabaseFile
 from app.catalog.timeline import NOWHERE, Timeline
-from app.model.backup import Entry, Listing, ListingOptions, SortKey
-from app.model.paths import prefix_of, split
-from app.rules import units
+from app.domain import units
+from app.domain.backup import Entry, Listing, ListingOptions, SortKey
+from app.domain.paths import prefix_of, split
 
 IS_FOLDER = f"(mode & {0o170000} = {stat.S_IFDIR})"
 _IN_FOLDER = (
@@ -23,7 +23,7 @@ _IN_FOLDER = (
 IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
-_MARKS = ",".join({f"x'{mark.hex()}'" for kind in units.STORES for mark in kind.marks})
+_MARKS = ",".join({f"x'{mark.hex()}'" for kind in units.ATOMIC_FOLDERS for mark in kind.marks})
 
 Row = tuple[bytes, int, int, int]
 """Name, mode, size and modification time."""
@@ -38,7 +38,7 @@ def _order(options: ListingOptions, backwards: bool) -> str:
     return ", ".join(f"{term} {'DESC' if down != backwards else 'ASC'}" for term, down in terms)
 
 
-class Reader:
+class CatalogReader:
     def __init__(self, connection: apsw.Connection, series_key: str):
         self.db: Any = connection
         """Untyped, since only each query knows what its columns hold."""
@@ -148,11 +148,14 @@ class Reader:
         query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}"
         return list(self.db.execute(query, self._where(backup_id, folder)))
 
-    def is_store(self, backup_id: str, folder: bytes) -> bool:
+    def is_atomic_folder(self, backup_id: str, folder: bytes) -> bool:
         """Whether the folder is a Git repository or the like."""
         values = self._where(backup_id, folder)
         query = f"SELECT name FROM version WHERE {_IN_FOLDER} AND {_HELD} AND name IN ({_MARKS})"
-        return units.store_kind([name for (name,) in self.db.execute(query, values)]) is not None
+        return (
+            units.atomic_folder_kind([name for (name,) in self.db.execute(query, values)])
+            is not None
+        )
 
     def amount(self, backup_id: str, path: bytes) -> tuple[int, int]:
         """The number and size of the files at or below a path."""
@@ -215,6 +218,6 @@ class Reader:
 
 
 @contextlib.contextmanager
-def read(file: DatabaseFile, series_key: str) -> Iterator[Reader]:
+def read(file: DatabaseFile, series_key: str) -> Iterator[CatalogReader]:
     with database.reading(file) as connection:
-        yield Reader(connection, series_key)
+        yield CatalogReader(connection, series_key)

@@ -3,16 +3,16 @@
 from collections import Counter
 
 from app.catalog.items import fold
-from app.catalog.reader import Reader
+from app.catalog.reader import CatalogReader
 from app.catalog.timeline import NOWHERE
-from app.model.backup import Entry, Presence
-from app.model.paths import outermost, parents, prefix_of
+from app.domain.backup import Entry, Presence
+from app.domain.paths import outermost, parents, prefix_of
 
 MAX_WORDS = 20
 SHOWN_FROM_DELETED_FOLDERS = 20
 
 
-def search(reader: Reader, text: str, limit: int | None) -> list[Entry]:
+def search(reader: CatalogReader, text: str, limit: int | None) -> list[Entry]:
     """Names that hold every word, best match first. Text before a `/` is sought in the folder."""
     folder, _, name = fold(text.encode("utf-8", "surrogateescape")).rstrip(b"/").rpartition(b"/")
     words = name.split()[:MAX_WORDS] or [name]
@@ -40,7 +40,7 @@ def search(reader: Reader, text: str, limit: int | None) -> list[Entry]:
     return newest[:limit]
 
 
-def recently_deleted(reader: Reader, limit: int) -> list[Entry]:
+def recently_deleted(reader: CatalogReader, limit: int) -> list[Entry]:
     """Newest first, but hidden paths last: programs delete files there all day.
 
     A deleted folder is listed with only a few of its files, so that it hides nothing else.

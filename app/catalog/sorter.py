@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from app.catalog import database, items
-from app.catalog.writer import Child
-from app.model.backup import Root
-from app.model.paths import at_most, is_within, parents, prefix_of, split
+from app.catalog.writer import FolderEntry
+from app.domain.backup import Root
+from app.domain.paths import at_most, is_within, parents, prefix_of, split
 
 MAX_ROOTS = 100
 MAX_REFUSED = 100
@@ -61,7 +61,9 @@ class ItemSorter:
         if self._count % _ITEMS_IN_MEMORY == 0:
             self._spill()
 
-    def pour_into(self, put_folder: Callable[[bytes, list[Child], list[Child]], None]) -> int:
+    def pour_into(
+        self, put_folder: Callable[[bytes, list[FolderEntry], list[FolderEntry]], None]
+    ) -> int:
         """Each folder after everything in it. Returns the size of it all."""
         self._spill()
         for folder in list(self._folders):

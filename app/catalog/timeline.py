@@ -7,8 +7,8 @@ from typing import Any
 import apsw
 import msgpack
 
-from app.errors import HaypileError, Reason
-from app.model.backup import EPOCH, Backup, Presence, Root, microseconds
+from app.domain.backup import EPOCH, Backup, Presence, Root, microseconds
+from app.domain.errors import HaypileError, Reason
 
 NOWHERE = -1
 

@@ -9,11 +9,11 @@ from datetime import datetime
 
 from app.catalog import changes, search
 from app.catalog.database import DatabaseFile
-from app.catalog.reader import Reader, read
-from app.errors import HaypileError, Reason
-from app.model.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
-from app.model.paths import is_within, rebased, split
-from app.rules.moving import moved
+from app.catalog.reader import CatalogReader, read
+from app.domain.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
+from app.domain.errors import HaypileError, Reason
+from app.domain.new_home import moved
+from app.domain.paths import is_within, rebased, split
 
 
 class BackupsView:
@@ -24,7 +24,7 @@ class BackupsView:
         self._unlock = unlock
         self._key = series_key
 
-    def reading(self) -> contextlib.AbstractContextManager[Reader]:
+    def reading(self) -> contextlib.AbstractContextManager[CatalogReader]:
         return read(self._unlock(), self._key)
 
     def backups(self) -> list[Backup]:

@@ -12,9 +12,9 @@ import apsw
 from app.catalog import database, items, plain
 from app.catalog.database import OPEN, DatabaseFile
 from app.catalog.timeline import Timeline, pack_backup
-from app.model.backup import Backup
+from app.domain.backup import Backup
 
-Child = tuple[bytes, bytes, int]
+FolderEntry = tuple[bytes, bytes, int]
 """A name, its packed item, and its size with everything below it."""
 
 _REMOVED_DAYS_KEPT = 100
@@ -27,11 +27,11 @@ class Digest:
     def __init__(self, path: bytes):
         self._hash = hashlib.sha256(path + b"\0")
 
-    def add(self, files: list[Child]) -> None:
+    def add(self, files: list[FolderEntry]) -> None:
         for start in range(0, len(files), _ROWS_AT_ONCE):
             self._hash.update(b"".join([file[1] for file in files[start : start + _ROWS_AT_ONCE]]))
 
-    def finish(self, folders: list[Child]) -> bytes:
+    def finish(self, folders: list[FolderEntry]) -> bytes:
         for _, packed, size in folders:
             self._hash.update(b"%b%d" % (packed, size))
         return self._hash.digest()
@@ -49,7 +49,7 @@ class SeriesWriter:
             self._series = self._value("SELECT id FROM series WHERE key = ?", series_key)
         self._seq = self._last_item = 0
         self._visited: set[bytes] = set()
-        self._new: list[Child] = []
+        self._new: list[FolderEntry] = []
         self._folders_of_new: list[int] = []
 
     def close(self) -> None:
@@ -81,7 +81,7 @@ class SeriesWriter:
         """Stands in for `put_folder`, for those among `digests()`."""
         self._visited.update(digests)
 
-    def put_folder(self, path: bytes, files: list[Child], folders: list[Child]) -> None:
+    def put_folder(self, path: bytes, files: list[FolderEntry], folders: list[FolderEntry]) -> None:
         """Once for each folder of the backup, the root and implied folders included."""
         summing = Digest(path)
         summing.add(files)
@@ -183,7 +183,7 @@ class SeriesWriter:
         query = "SELECT id, digest FROM folder WHERE series = ? AND digest IS NOT NULL"
         return list(self._db.execute(query, [self._series]))
 
-    def _close_stale(self, folder: int, children: list[Child]) -> list[Child]:
+    def _close_stale(self, folder: int, children: list[FolderEntry]) -> list[FolderEntry]:
         """End the versions that this backup no longer holds, and return the new ones."""
         fresh = {child[0]: child for child in children}
         stale = []
@@ -203,7 +203,7 @@ class SeriesWriter:
         )
         return list(fresh.values())
 
-    def _insert(self, folder: int, children: list[Child]) -> None:
+    def _insert(self, folder: int, children: list[FolderEntry]) -> None:
         start = 0
         while some := children[start : start + _ROWS_AT_ONCE - len(self._new)]:
             start += len(some)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 
 _SECTION = "Desktop Entry"
 _ESCAPED = {"\\": r"\\", "\n": r"\n", "\t": r"\t", "\r": r"\r"}

@@ -9,10 +9,9 @@ from jeepney import MatchRule, Message
 from app.desktop.bus import Bus, BusError
 from app.desktop.listener import Listener, member_of, owner_changes
 from app.desktop.udisks import ROOT, SERVICE, Devices, Volume, address, without_nul
-from app.errors import HaypileError, Reason
-from app.model.drive import Drive
-from app.model.paths import is_within, prefix_of
-from app.model.plan import OnDrive
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Drive, DriveFolder
+from app.domain.paths import is_within, prefix_of
 
 # Long enough to replay a journal, flush a slow stick, or type an administrator's password.
 _ACTION_SECONDS = 300.0
@@ -22,13 +21,15 @@ def external_drives() -> list[Drive]:
     return [volume.drive for volume in _devices().external()]
 
 
-def drive_of(folder: bytes) -> OnDrive | None:
+def drive_of(folder: bytes) -> DriveFolder | None:
     """The external drive that the folder is on, or would be on once created."""
     folder = os.path.realpath(folder)
     for volume in _devices().external():
         top = volume.drive.mount_point
         if top and is_within(folder, top):
-            return OnDrive(volume.drive.uuid, volume.drive.label, folder[len(prefix_of(top)) :])
+            return DriveFolder(
+                folder, volume.drive.uuid, volume.drive.label, folder[len(prefix_of(top)) :]
+            )
     return None
 
 

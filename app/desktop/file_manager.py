@@ -5,7 +5,7 @@ import subprocess
 import threading
 from urllib.parse import quote_from_bytes
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 
 _SECONDS_TO_FAIL = 1.5
 _SECONDS_TO_START = 10

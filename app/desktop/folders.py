@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 
 COPIES = "copies"
 """The folder in memory for files that were opened from a backup."""

@@ -7,8 +7,8 @@ from typing import Any
 from jeepney import DBusAddress, DBusErrorResponse
 
 from app.desktop.bus import Bus, BusError
-from app.errors import HaypileError, Reason
-from app.model.keyring import KeyringState
+from app.domain.errors import HaypileError, Reason
+from app.domain.keys import KeyringState
 
 SERVICE = "haypile"
 

@@ -8,8 +8,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from app.model.paths import is_within, parents
-from app.rules.mount_names import MOUNT_KIND
+from app.domain.mount_names import MOUNT_KIND
+from app.domain.paths import is_within, parents
 
 _KERNEL = {
     *("proc", "sysfs", "devtmpfs", "devpts", "cgroup", "cgroup2", "securityfs", "debugfs"),

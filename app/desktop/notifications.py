@@ -11,7 +11,7 @@ from jeepney import DBusAddress, MatchRule, Message
 
 from app.desktop.bus import BusError, BusTimeoutError
 from app.desktop.listener import Listener, member_of, owner_changes
-from app.model.notice import NoticeAction, NoticeText
+from app.domain.notices import NoticeAction, NoticeText
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 
-from app.model.paths import is_within
+from app.domain.paths import is_within
 
 _SECONDS_FRESH = 2
 

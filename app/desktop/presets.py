@@ -7,10 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from app.desktop.folders import Folders
-from app.model.backup import Root
-from app.model.plan import Preset, Selection
-from app.rules.deleted_files import Documents
-from app.rules.matching import Matcher, Rule
+from app.domain.backup import Root
+from app.domain.deleted_files import Documents
+from app.domain.matching import Matcher, Rule
+from app.domain.plan import Preset, Selection
 
 
 def matcher_for(

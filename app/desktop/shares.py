@@ -2,12 +2,9 @@
 
 import contextlib
 import os
-import threading
-import time
 
+from app.desktop.hanging import HangGuard
 from app.desktop.mount_table import MountTable
-
-PATIENCE_SECONDS = 10.0
 
 
 def is_on_share(folder: bytes) -> bool:
@@ -15,27 +12,18 @@ def is_on_share(folder: bytes) -> bool:
 
 
 class Shares:
-    """One question to each share is open at a time, so a hung one costs its wait only once."""
-
     def __init__(self) -> None:
-        self._guard = threading.Lock()
-        self._questions: dict[bytes, tuple[threading.Thread, float]] = {}
+        self._guard = HangGuard()
 
     def answers(self, folder: bytes, seconds: float | None = None) -> bool:
         """True at once for a folder that is on no share. An error is an answer too."""
         mount = MountTable().holding(folder)
-        if mount.is_local:
-            return True
-        with self._guard:
-            question, asked = self._questions.get(mount.folder, (None, 0.0))
-            if question is None or not question.is_alive():
-                # A daemon, since it can be neither interrupted nor waited for.
-                question = threading.Thread(target=_ask, args=(folder,), daemon=True)
-                asked = time.monotonic()
-                self._questions[mount.folder] = question, asked
-                question.start()
-        question.join(max(asked + (seconds or PATIENCE_SECONDS) - time.monotonic(), 0))
-        return not question.is_alive()
+        try:
+            if not mount.is_local:
+                self._guard.call(mount.folder, lambda: _ask(folder), seconds)
+        except TimeoutError:
+            return False
+        return True
 
 
 def _ask(folder: bytes) -> None:

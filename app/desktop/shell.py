@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO, Self, cast
 
-from app.errors import HaypileError, Reason
-from app.model.commands import Purpose, Script
+from app.domain.commands import Purpose, Script
+from app.domain.errors import HaypileError, Reason
 
 # Without pipefail, `pg_dump | gzip` would pass a truncated dump off as a good one.
 _SHELL = ("bash", "-e", "-o", "pipefail", "-c")

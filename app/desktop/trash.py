@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote
 
 from app.desktop.mount_table import MountTable
-from app.model.paths import prefix_of, split
+from app.domain.paths import prefix_of, split
 
 _LONGEST_NAME = 200
 

@@ -6,7 +6,7 @@ from typing import Any
 from jeepney import DBusAddress
 
 from app.desktop.bus import Bus
-from app.model.drive import Drive
+from app.domain.location import Drive
 
 SERVICE = "org.freedesktop.UDisks2"
 ROOT = "/org/freedesktop/UDisks2"

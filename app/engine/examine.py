@@ -3,15 +3,15 @@
 import contextlib
 from typing import Any
 
-from app.borg.tasks import Contents, Examine
+from app.domain.archive import FOREIGN_SERIES, Comment, series_of
 from app.engine.index import DAMAGE, archives_of, last_made_first, load_archive
-from app.engine.link import Link
-from app.engine.session import Session, open_session, patience
-from app.model.archive import FOREIGN_SERIES, Comment, series_of
+from app.engine.repository.session import Session, open_session, patience
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import ExamineRepository, RepositorySummary
 
 
-def examine(task: Examine, link: Link) -> Contents:
-    with open_session(task.repo, patience(link)) as session:
+def examine(task: ExamineRepository, parent: ParentConnection) -> RepositorySummary:
+    with open_session(task.repo, patience(parent)) as session:
         ours = {series_of(name) for name in session.manifest.archives} - {FOREIGN_SERIES}
         plans = {
             series: _newest_comment(session, last_made_first(session, archives))
@@ -19,7 +19,7 @@ def examine(task: Examine, link: Link) -> Contents:
             if (archives := archives_of(session, series))
         }
         foreign = len(archives_of(session, FOREIGN_SERIES))
-        return Contents(session.key.logically_encrypted, plans, foreign)
+        return RepositorySummary(session.key.logically_encrypted, plans, foreign)
 
 
 def _newest_comment(session: Session, archives: list[Any]) -> Comment | None:

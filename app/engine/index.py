@@ -13,17 +13,17 @@ from borg.archive import Archive
 from borg.crypto.low_level import CryptoError, IntegrityError
 from borg.helpers import Error, ignore_invalid_archive_tam
 
-from app.borg import on_disk
-from app.borg.tasks import Index, Repo
 from app.catalog.sorter import ItemSorter
 from app.catalog.writer import SeriesWriter
-from app.engine.link import Link
+from app.domain.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
+from app.domain.backup import Backup, microseconds
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import CatalogChanged, Phase, Progress
 from app.engine.repair.reading import stored_chunk
-from app.engine.session import Session, open_session, patience
-from app.errors import HaypileError, Reason
-from app.events import CatalogChanged, Phase, Progress
-from app.model.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
-from app.model.backup import Backup, microseconds
+from app.engine.repository.session import Session, open_session, patience
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import IndexArchives, RepoSpec
+from app.locations import on_disk
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def load_archive(session: Session, name: str) -> Any:
         return Archive(session.repository, session.key, session.manifest, name)
 
 
-def reconcile(writer: SeriesWriter, repo: Repo, session: Session, series: str) -> list[Any]:
+def reconcile(writer: SeriesWriter, repo: RepoSpec, session: Session, series: str) -> list[Any]:
     """Drop the backups that are gone, and return the archives that are not indexed yet."""
     archives = archives_of(session, series)
     known = writer.backup_ids()
@@ -74,22 +74,22 @@ def reconcile(writer: SeriesWriter, repo: Repo, session: Session, series: str) -
     missing = [archive for archive in archives if archive.id.hex() not in known]
     if not missing:
         # A server does not show whether it has changed, so its stamp is when we last looked.
-        writer.mark_current(str(time.time()) if repo.server else on_disk.state_stamp(repo.folder))
+        writer.mark_current(str(time.time()) if repo.server else on_disk.state_stamp(repo.address))
     return missing
 
 
-def index(task: Index, link: Link) -> None:
-    link.send(Progress(Phase.INDEXING))
-    with open_session(task.repo, patience(link)) as session:
+def index(task: IndexArchives, parent: ParentConnection) -> None:
+    parent.send(Progress(Phase.INDEXING))
+    with open_session(task.repo, patience(parent)) as session:
         try:
-            index_missing(task.repo, session, task.series, link)
+            index_missing(task.repo, session, task.series, parent)
         except HaypileError as error:
             if error.reason is not Reason.CATALOG_DAMAGED:
                 raise
-            index_missing(task.repo, session, task.series, link)  # It has been dropped.
+            index_missing(task.repo, session, task.series, parent)  # It has been dropped.
 
 
-def index_missing(repo: Repo, session: Session, series: str, link: Link) -> None:
+def index_missing(repo: RepoSpec, session: Session, series: str, parent: ParentConnection) -> None:
     """An archive that cannot be read holds up no other, and is reported at the end."""
     with contextlib.closing(SeriesWriter(repo.local.catalog, series)) as writer:
         missing = _in_order(last_made_first(session, reconcile(writer, repo, session, series)))
@@ -98,8 +98,8 @@ def index_missing(repo: Repo, session: Session, series: str, link: Link) -> None
         for done, info in enumerate(missing, start=total - len(missing)):
 
             def report(share: float, done: int = done) -> None:
-                link.send(Progress(Phase.INDEXING, (done + share) / total))
-                link.check()
+                parent.send(Progress(Phase.INDEXING, (done + share) / total))
+                parent.check()
 
             try:
                 index_archive(writer, session, info, report)
@@ -107,9 +107,9 @@ def index_missing(repo: Repo, session: Session, series: str, link: Link) -> None
                 log.warning("Archive %r cannot be read: %s", info.name, error)
                 writer.abandon()
                 unreadable = HaypileError(
-                    Reason.REPOSITORY_DAMAGED, repo.folder, detail=f"{info.name}: {error}"
+                    Reason.REPOSITORY_DAMAGED, repo.address, detail=f"{info.name}: {error}"
                 )
-            link.send(CatalogChanged(repo.id))
+            parent.send(CatalogChanged(repo.id))
         if unreadable:
             raise unreadable
         reconcile(writer, repo, session, series)

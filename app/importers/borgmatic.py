@@ -7,6 +7,9 @@ import shlex
 import socket
 from dataclasses import replace
 
+from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
+from app.domain.location import Server
+from app.domain.schedule import Frequency, Schedule
 from app.importers import borgmatic_config
 from app.importers.borgmatic_files import carry_selection
 from app.importers.borgmatic_yaml import Loader
@@ -15,9 +18,6 @@ from app.importers.fields import Fields
 from app.importers.files import from_path
 from app.importers.retention import PERIODS, carry_retention
 from app.importers.ssh_options import with_ssh_command
-from app.model.importing import Candidate, Caveat, Lead, Tool
-from app.model.schedule import Frequency, Schedule
-from app.model.server import Server
 
 _HOLDS_DATA = re.compile(r".*_databases|btrfs|zfs|lvm|read_special|keep_exclude_tags")
 _ONLY_ABOUT_BORGMATIC = re.compile(
@@ -28,7 +28,7 @@ _LONGEST_PASSWORD_COMMAND = 1000
 _AROUND = ("everything", "actions", "backup")
 
 
-def read(path: bytes) -> Candidate:
+def read(path: bytes) -> ImportCandidate:
     loader = Loader(path)
     config = borgmatic_config.load(loader, path)
     stem = os.path.splitext(os.path.basename(from_path(path)))[0]
@@ -65,7 +65,11 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
     if not command.isprintable() or len(command) > _LONGEST_PASSWORD_COMMAND:
         draft.note(Caveat.OPTION, "encryption_passcommand")
         command = ""
-    lead = Lead(password=password) if password else Lead(password_command=command)
+    hint = (
+        DestinationHint(password=password)
+        if password
+        else DestinationHint(password_command=command)
+    )
     ssh_command, remote_borg = config.text("ssh_command"), config.text("remote_path")
     limit = config.number("upload_rate_limit", config.number("remote_rate_limit"))
     for item in config.items("repositories"):
@@ -81,7 +85,7 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
                     remote_borg=remote_borg or None,
                     upload_limit=limit * 1024 if limit > 0 else None,
                 )
-            draft.add_destination(where, lead)
+            draft.add_destination(where, hint)
 
 
 def _with_placeholders(address: str) -> str:

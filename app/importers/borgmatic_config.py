@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from app.importers.borgmatic_yaml import Loader
 from app.importers.fields import Fields
 

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
+from app.domain.exclusions import BORG_STYLES
+from app.domain.importing import Caveat
+from app.domain.plan import Preset
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import MAX_SOURCES, Draft
 from app.importers.fields import Fields
 from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
-from app.model.importing import Caveat
-from app.model.plan import Preset
-from app.rules.exclusions import BORG_STYLES
 
 
 def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> None:

@@ -9,7 +9,7 @@ import re
 
 import yaml
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from app.importers.files import damaged, read_text, to_path
 
 MAX_BYTES = 500_000

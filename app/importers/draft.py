@@ -5,27 +5,24 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from app.errors import HaypileError, Reason
+from app.domain.addresses import check_location, parse_address
+from app.domain.archive import new_plan_id
+from app.domain.commands import Commands, check_commands
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.importing import (
+    Caveat,
+    DestinationHint,
+    ImportCandidate,
+    ImportNote,
+    Tool,
+)
+from app.domain.location import Address, Folder, Location, Server
+from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, Plan, Preset, Selection, Settings
+from app.domain.schedule import Frequency, Retention, Schedule
+from app.domain.settings import check_compression, check_settings, normalised
 from app.importers.files import to_path
 from app.importers.patterns import BorgRule, convert
-from app.model.archive import new_plan_id
-from app.model.commands import Commands
-from app.model.importing import Candidate, Caveat, Lead, Note, Tool, unopened
-from app.model.plan import (
-    MAX_EXCLUSIONS,
-    MAX_NAME_LENGTH,
-    Destination,
-    OnDrive,
-    Plan,
-    Preset,
-    Selection,
-    Settings,
-)
-from app.model.schedule import Frequency, Retention, Schedule
-from app.model.server import Location, Server
-from app.rules.addresses import check_server, parse_location
-from app.rules.commands import check_commands
-from app.rules.settings import check_compression, check_settings, normalised
 
 MAX_SOURCES = 10_000
 MAX_DESTINATIONS = 100
@@ -39,8 +36,8 @@ class Draft:
         self._tool = tool
         self._file = file
         self._name = " ".join(re.sub("[\0-\x1f\x7f\ud800-\udfff]", " ", name).split())
-        self._notes: dict[Note, None] = {}
-        self._destinations: dict[str, tuple[Destination, Lead]] = {}
+        self._notes: dict[ImportNote, None] = {}
+        self._destinations: dict[str, tuple[Destination, DestinationHint]] = {}
         self._compression = "auto"
         self._commands = Commands()
         self.sources: list[bytes] = []
@@ -53,7 +50,7 @@ class Draft:
         self.retention = Retention(enabled=False)
 
     def note(self, caveat: Caveat, subject: str = "") -> None:
-        self._notes[Note(caveat, subject[:_LONGEST_SUBJECT])] = None
+        self._notes[ImportNote(caveat, subject[:_LONGEST_SUBJECT])] = None
 
     def add_source(self, path: str) -> None:
         if not os.path.isabs(path):
@@ -69,12 +66,12 @@ class Draft:
         else:
             self.note(Caveat.MARKER, name)
 
-    def locate(self, address: str, base: str = "") -> Location | None:
+    def locate(self, address: str, base: str = "") -> Address | None:
         """`base` is the folder in which a relative path starts, if that is known."""
         address = os.path.expanduser(address.strip().removeprefix("file://"))
         try:
             if re.match("[^/]*:", address):
-                return parse_location(address)
+                return parse_address(address)
             if os.path.isabs(path := os.path.join(base, address)):
                 return normalised(to_path(path))
         except HaypileError:
@@ -83,14 +80,15 @@ class Draft:
         self.note(Caveat.DESTINATION, re.sub(r"(?<=://)([^/@:]*):.*@", r"\1@", address))
         return None
 
-    def add_destination(self, where: Location, lead: Lead, drive: OnDrive | None = None) -> None:
+    def add_destination(self, where: Address | Location, hint: DestinationHint) -> None:
         try:
-            where = check_server(where) if isinstance(where, Server) else where
+            location = Folder(where) if isinstance(where, bytes) else check_location(where)
         except HaypileError:
-            self.note(Caveat.DESTINATION, where.address if isinstance(where, Server) else "")
+            self.note(Caveat.DESTINATION, where.url if isinstance(where, Server) else "")
             return
-        destination = replace(unopened(where, drive, lead.repository_id), encrypted=lead.encrypted)
-        self._destinations[destination.repository_id] = destination, lead
+        destination = Destination.unopened(location, hint.repository_id)
+        destination = replace(destination, encrypted=hint.encrypted)
+        self._destinations[destination.repository_id] = destination, hint
         if len(self._destinations) > MAX_DESTINATIONS:
             raise HaypileError(Reason.IMPORT_TOO_COMPLEX, self._file)
 
@@ -108,7 +106,7 @@ class Draft:
         if self._commands.scripts:
             self.note(Caveat.COMMANDS)
 
-    def finish(self) -> Candidate:
+    def finish(self) -> ImportCandidate:
         includes = sum(rule.action == "+" for rule in self.rules)
         if len(self.rules) > MAX_EXCLUSIONS or includes > MAX_INCLUDES:
             raise HaypileError(Reason.IMPORT_TOO_COMPLEX, self._file)
@@ -134,5 +132,5 @@ class Draft:
             check_settings(replace(settings, commands=self._commands)),
             tuple(destination for destination, _ in self._destinations.values()),
         )
-        leads = tuple((key, lead) for key, (_, lead) in self._destinations.items())
-        return Candidate(self._tool, self._file, plan, leads=leads).noting(*self._notes)
+        hints = tuple((key, hint) for key, (_, hint) in self._destinations.items())
+        return ImportCandidate(self._tool, self._file, plan, hints=hints).noting(*self._notes)

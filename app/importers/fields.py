@@ -2,7 +2,7 @@
 
 import re
 
-from app.errors import HaypileError
+from app.domain.errors import HaypileError
 from app.importers.files import damaged
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}

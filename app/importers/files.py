@@ -5,7 +5,7 @@ import os
 import stat
 from typing import BinaryIO, TypeVar
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 
 T = TypeVar("T")
 MAX_PLANS = 200

@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import cattrs
 
-from app.errors import HaypileError, Reason
+from app.domain import codec
+from app.domain.addresses import check_location
+from app.domain.destination import is_repository_id
+from app.domain.errors import HaypileError, Reason
+from app.domain.importing import ImportCandidate, Tool
+from app.domain.plan import Plan, Role
+from app.domain.settings import check_settings
 from app.importers.fields import IN_NO_FILE_NAME
 from app.importers.files import damaged, limited
-from app.model import codec
-from app.model.importing import Candidate, Tool
-from app.model.plan import UNOPENED, Destination, Plan, Role
-from app.rules.addresses import check_server
-from app.rules.settings import check_settings
 
 VERSION = 1
 _KEY = "haypile-export"
-_REPOSITORY_ID = re.compile(f"[0-9a-f]{{64}}|{UNOPENED}([0-9a-f]{{32}}){{1,2}}")
 
 
 def write(plans: Sequence[Plan]) -> str:
@@ -30,7 +30,7 @@ def recognises(data: object) -> bool:
     return isinstance(data, dict) and _KEY in data
 
 
-def read(data: object, path: bytes) -> list[Candidate]:
+def read(data: object, path: bytes) -> list[ImportCandidate]:
     assert isinstance(data, dict)
     version, entries = data[_KEY], data.get("plans")
     if isinstance(version, int) and version > VERSION:
@@ -40,7 +40,7 @@ def read(data: object, path: bytes) -> list[Candidate]:
     plans = [_plan(entry, path) for entry in limited(entries, path)]
     if len({plan.id for plan in plans}) < len(plans):
         raise damaged(path, "two plans have the same id")
-    return [Candidate(Tool.HAYPILE, path, plan) for plan in plans]
+    return [ImportCandidate(Tool.HAYPILE, path, plan) for plan in plans]
 
 
 def _plan(entry: object, path: bytes) -> Plan:
@@ -52,18 +52,12 @@ def _plan(entry: object, path: bytes) -> Plan:
     if field := next(_misread(entry, codec.encode(plan), "plan"), None) or _unsound(plan):
         raise damaged(path, f"{field} is not valid")
     try:
-        destinations = tuple(map(_checked, plan.destinations))
+        destinations = tuple(
+            replace(d, location=check_location(d.location)) for d in plan.destinations
+        )
         return replace(plan, settings=check_settings(plan.settings), destinations=destinations)
     except HaypileError as error:
         raise damaged(path, f"{error.reason.value} {error.problem.subject}") from None
-
-
-def _checked(destination: Destination) -> Destination:
-    """What is shown of a server must be where the backups go."""
-    if not destination.server:
-        return destination
-    server = check_server(destination.server)
-    return replace(destination, server=server, folder=server.address.encode())
 
 
 def _misread(given: object, understood: object, name: str) -> Iterator[str]:
@@ -83,14 +77,16 @@ def _unsound(plan: Plan) -> str | None:
     """Ids become the names of files, so they are checked before anything uses them."""
     ids = [destination.repository_id for destination in plan.destinations]
     selection = plan.settings.selection
-    folders = [each.folder for each in plan.destinations if not each.server]
+    folders = [each.address for each in plan.destinations if not each.location.is_remote]
     paths = (*selection.sources, *selection.excluded_paths, *plan.source_mounts, *folders)
     times = (plan.created, plan.paused_until, *(each.added for each in plan.destinations))
     has_work = selection.sources or plan.settings.commands.outputs or plan.role is not Role.ACTIVE
     checks = {
         "id": re.fullmatch("[0-9a-f]{12}", plan.id),
         "destinations": ids and len(set(ids)) == len(ids),
-        "repository_id": all(map(_REPOSITORY_ID.fullmatch, ids)),
+        "repository_id": all(
+            d.is_unopened or is_repository_id(d.repository_id) for d in plan.destinations
+        ),
         "sources": has_work,
         "a path": all(path.startswith(b"/") for path in paths),
         "max_file_size": selection.max_file_size is None or 0 < selection.max_file_size < 2**63,

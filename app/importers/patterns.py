@@ -15,11 +15,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from app.errors import HaypileError
+from app.domain.errors import HaypileError
+from app.domain.exclusions import BORG_STYLES, check_pattern
+from app.domain.matching import Matcher, Rule
+from app.domain.paths import is_within, parents
 from app.importers.files import from_path, to_path
-from app.model.paths import is_within, parents
-from app.rules.exclusions import BORG_STYLES, check_pattern
-from app.rules.matching import Matcher, Rule
 
 _MOST_STARS = 4
 """With more, a regular expression could take minutes on one path."""

@@ -6,16 +6,16 @@ from dataclasses import replace
 from datetime import time
 
 from app.desktop.folders import Folders
+from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
+from app.domain.location import Address, DriveFolder
+from app.domain.plan import Preset
+from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields, is_blank
 from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
-from app.model.importing import Candidate, Caveat, Lead, Tool
-from app.model.plan import OnDrive, Preset
-from app.model.schedule import Frequency, Schedule
-from app.model.server import Location
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _KEEP = {"hourly": 48, "daily": 14, "weekly": 4, "monthly": 12, "yearly": 10}
@@ -31,7 +31,7 @@ def recognises(data: object) -> bool:
     )
 
 
-def read(entry: Fields, folders: Folders) -> Candidate:
+def read(entry: Fields, folders: Folders) -> ImportCandidate:
     draft = Draft(Tool.PIKA, entry.path, entry.text("title") or _name(entry.group("repo")))
     for item in entry.items("include"):
         if item is not None:  # An empty path is the home folder itself.
@@ -70,7 +70,7 @@ def _destination(draft: Draft, entry: Fields) -> None:
     repo, repository_id = entry.group("repo"), entry.text("repo_id")
     # Real files contradict themselves here. The repository has the last word.
     encrypted = entry.flag("encrypted", True) or entry.text("encryption_mode", "none") != "none"
-    where: Location | None = None
+    where: Address | None = None
     drive = None
     if repo.text("type") == "Remote":
         where = draft.locate(repo.text("uri")) if "uri" in repo else None
@@ -79,12 +79,14 @@ def _destination(draft: Draft, entry: Fields) -> None:
         where = draft.locate(os.path.join(repo.text("mount_path", "/"), path))
         # The inner volume is the file system; the outer one may be its encrypted container.
         uuid = repo.text("volume_uuid_identifier") or repo.text("volume_uuid")
-        if uuid and not os.path.isabs(path):
-            drive = OnDrive(uuid, _label(repo), to_path(path))
+        if uuid and isinstance(where, bytes) and not os.path.isabs(path):
+            drive = DriveFolder(where, uuid, _label(repo), to_path(path))
     if where:
         where = with_borg_options(draft, where, repo.group("settings").texts("command_line_args"))
         item = (("repo-id", repository_id),) if repository_id else ()
-        draft.add_destination(where, Lead(repository_id, encrypted, keyring=item), drive)
+        draft.add_destination(
+            drive or where, DestinationHint(repository_id, encrypted, keyring=item)
+        )
 
 
 def _exclude_by_pattern(draft: Draft, exclusion: Fields, folders: Folders) -> None:

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from app.desktop.folders import Folders
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
+from app.domain.importing import ImportCandidate
 from app.importers import haypile, pika, vorta, vorta_database
 from app.importers.fields import Fields
 from app.importers.files import limited, open_regular, parse_json, read_text
-from app.model.importing import Candidate
 
 MAX_JSON_BYTES = 10_000_000
 SYSTEM_CONFIG = Path("/etc")
@@ -30,14 +30,14 @@ def usual_files(folders: Folders) -> list[bytes]:
     return [os.fsencode(file) for file in files if os.path.isfile(file)]
 
 
-def read(path: bytes, folders: Folders) -> list[Candidate]:
+def read(path: bytes, folders: Folders) -> list[ImportCandidate]:
     """At least one."""
     if not (candidates := _read(path, folders)):
         raise HaypileError(Reason.IMPORT_EMPTY, path)
     return candidates
 
 
-def _read(path: bytes, folders: Folders) -> list[Candidate]:
+def _read(path: bytes, folders: Folders) -> list[ImportCandidate]:
     with open_regular(path, vorta_database.MAX_BYTES) as file:
         start = file.read(len(vorta_database.MAGIC))
     if start == vorta_database.MAGIC:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from app.domain.importing import Caveat
+from app.domain.retention import MAX_COUNT
+from app.domain.schedule import Retention
 from app.importers.draft import Draft
-from app.model.importing import Caveat
-from app.model.schedule import Retention
-from app.rules.retention import MAX_COUNT
 
 _HOURS_IN = {"H": 1, "d": 24, "w": 7 * 24, "m": 31 * 24, "y": 365 * 24}
 PERIODS = {

@@ -6,15 +6,15 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from app.domain.importing import Caveat
+from app.domain.location import Address, Server
 from app.importers.draft import Draft
 from app.importers.files import to_path
-from app.model.importing import Caveat
-from app.model.server import Location, Server
 
 _WITH_VALUE = re.compile(r"(--[a-z-]+)=(.*)|(-[ipl])(.+)", re.DOTALL)
 
 
-def with_borg_options(draft: Draft, where: Location, options: str | Sequence[str]) -> Location:
+def with_borg_options(draft: Draft, where: Address, options: str | Sequence[str]) -> Address:
     for name, value in _options(draft, options):
         if isinstance(where, bytes) or not value:
             _note(draft, name, value)

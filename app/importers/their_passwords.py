@@ -6,19 +6,21 @@ from collections.abc import Collection
 from contextlib import closing
 
 from app.desktop import keyring
-from app.errors import HaypileError, Reason
-from app.model.importing import Lead
-from app.model.keyring import KeyringState
+from app.domain.errors import HaypileError, Reason
+from app.domain.importing import DestinationHint
+from app.domain.keys import KeyringState
 
 _SECONDS_FOR_THE_COMMAND = 120
 
 
-def fetch(lead: Lead, approved_commands: Collection[str], may_prompt: bool) -> str | None:
-    if lead.password is not None:
-        return lead.password
-    if lead.password_command and lead.password_command in approved_commands:
-        return _from_command(lead.password_command)
-    return _from_keyring(dict(lead.keyring), may_prompt) if lead.keyring else None
+def fetch(
+    hint: DestinationHint, approved_commands: Collection[str], may_prompt: bool
+) -> str | None:
+    if hint.password is not None:
+        return hint.password
+    if hint.password_command and hint.password_command in approved_commands:
+        return _from_command(hint.password_command)
+    return _from_keyring(dict(hint.keyring), may_prompt) if hint.keyring else None
 
 
 def _from_keyring(attributes: dict[str, str], may_prompt: bool) -> str | None:

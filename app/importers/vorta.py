@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import time
 
+from app.domain.due import MAX_HOURS
+from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
+from app.domain.location import Server
+from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields
 from app.importers.files import to_path
@@ -12,10 +16,6 @@ from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
 from app.importers.vorta_presets import installed_presets
-from app.model.importing import Candidate, Caveat, Lead, Tool
-from app.model.schedule import Frequency, Schedule
-from app.model.server import Server
-from app.rules.schedule import MAX_HOURS
 
 _MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60, "weeks": 7 * 24 * 60}
 _KEEP = {
@@ -32,7 +32,7 @@ def recognises(data: object) -> bool:
     return isinstance(data, dict) and not {"SourceFileModel", "SchemaVersion"}.isdisjoint(data)
 
 
-def read(profile: Fields) -> Candidate:
+def read(profile: Fields) -> ImportCandidate:
     draft = Draft(Tool.VORTA, profile.path, profile.text("name"))
     for source in profile.groups("SourceFileModel"):
         if "dir" in source:
@@ -73,7 +73,7 @@ def _destination(draft: Draft, profile: Fields) -> None:
     item = (("service", "vorta-repo"), ("repo_url", url))
     encrypted = repo.text("encryption") != "none"
     draft.add_destination(
-        where, Lead("", encrypted, profile.text("password") or None, keyring=item)
+        where, DestinationHint("", encrypted, profile.text("password") or None, keyring=item)
     )
 
 

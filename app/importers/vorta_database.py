@@ -7,7 +7,7 @@ import tempfile
 from collections import defaultdict
 from contextlib import closing
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from app.importers.fields import Fields
 from app.importers.files import damaged, open_regular, unreadable
 

@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 
-from app.errors import HaypileError
+from app.domain.errors import HaypileError
 from app.importers.fields import Fields
 from app.importers.files import parse_json, read_text
 

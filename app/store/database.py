@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
@@ -11,21 +12,22 @@ from typing import cast
 import sqlalchemy as sa
 
 from app.desktop.folders import private_folder, state_unwritable
-from app.errors import HaypileError, Problem, Reason
-from app.model.codec import DECODING_ERRORS
-from app.store import spare
+from app.domain.codec import DECODING_ERRORS
+from app.domain.errors import HaypileError, Problem, Reason
+from app.store import settings_backup
 
 # Listed here so that a current database never costs the import of Alembic.
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 
 class Database:
     def __init__(self, path: Path):
         self._path = path
-        self._spare = spare.Spare(path)
+        self._backup = settings_backup.SettingsBackup(path)
         self.recovery: Problem | None = None
         """Set when it could only be opened from its spare copy."""
+        self._writer = threading.local()
         private_folder(path.parent)
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1
@@ -39,11 +41,12 @@ class Database:
             self._open()
 
     def reading(self) -> contextlib.AbstractContextManager[sa.Connection]:
-        return self._transaction("BEGIN")
+        outer = getattr(self._writer, "connection", None)
+        return contextlib.nullcontext(outer) if outer else self._transaction("BEGIN")
 
     @contextlib.contextmanager
-    def reading_history(self) -> Iterator[sa.Connection]:
-        """The seal does not cover it, so damage may show only as a value that makes no sense."""
+    def reading_unchecked(self) -> Iterator[sa.Connection]:
+        """For tables outside the checksum, where damage shows only as a value that won't decode."""
         with self.reading() as connection:
             try:
                 yield connection
@@ -52,21 +55,30 @@ class Database:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sa.Connection]:
+        """Whatever this thread reads or writes inside the block joins its transaction."""
+        if outer := getattr(self._writer, "connection", None):
+            yield outer
+            return
         # A reader that later upgrades fails at once with "database is locked"; this waits.
         with self._transaction("BEGIN IMMEDIATE") as connection:
             raw = _raw(connection)
-            spare.require_seal(raw)
+            settings_backup.require_checksum(raw)
             self._known_revision(raw)  # A newer Haypile may have come while this one runs.
-            yield connection
-            if spare.seal(raw):
-                self._spare.keep(raw)
+            self._writer.connection = connection
+            try:
+                yield connection
+            finally:
+                self._writer.connection = None
+            if settings_backup.update_checksum(raw):
+                self._backup.save(raw)
 
-    def sweep(self) -> None:
-        self._spare.damaged_copy.unlink(missing_ok=True)
+    def wipe_deleted(self) -> None:
+        """Leaves no copy of deleted rows in the file, its log, or older copies of it."""
+        self._backup.damaged_copy.unlink(missing_ok=True)
         for revision in REVISIONS:  # Made before a migration.
             for suffix in ("", "-wal", "-shm"):
                 self._path.with_suffix(f".{revision}.db{suffix}").unlink(missing_ok=True)
-        with self._worded_errors(), contextlib.closing(self._connect()) as connection:
+        with self._typed_errors(), contextlib.closing(self._connect()) as connection:
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -76,15 +88,15 @@ class Database:
     def _open(self) -> None:
         with self.reading() as connection:
             raw = _raw(connection)
-            spare.require_seal(raw)
-            spare.require_sound_structure(raw)
+            settings_backup.require_checksum(raw)
+            settings_backup.require_sound_structure(raw)
             revision = self._known_revision(raw)
-            lacks_spare = revision and not self._spare.matches(raw)
+            lacks_spare = revision and not self._backup.matches(raw)
         if revision != REVISIONS[-1]:
             self._migrate()
         elif lacks_spare:
             with contextlib.suppress(HaypileError), self.writing() as connection:
-                self._spare.keep(_raw(connection))
+                self._backup.save(_raw(connection))
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -95,19 +107,19 @@ class Database:
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
-        with self._worded_errors(), self._engine.begin() as connection:
+        with self._typed_errors(), self._engine.begin() as connection:
             connection.exec_driver_sql(begin)
             yield connection
 
     @contextlib.contextmanager
-    def _worded_errors(self) -> Iterator[None]:
+    def _typed_errors(self) -> Iterator[None]:
         try:
             yield
         except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged text.
             raise self._recover(str(error)) from None
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            if spare.tells_of_damage(cause):
+            if settings_backup.is_damage(cause):
                 raise self._recover(str(cause)) from None
             if isinstance(cause, sqlite3.OperationalError):
                 raise state_unwritable(self._path, cause) from None
@@ -116,7 +128,7 @@ class Database:
     def _recover(self, detail: str) -> HaypileError:
         self._engine.dispose()
         try:
-            is_back = self._spare.put_back()
+            is_back = self._backup.restore()
         except (OSError, sqlite3.Error) as error:
             return state_unwritable(self._path, error)
         reason = Reason.SETTINGS_RECOVERED if is_back else Reason.SETTINGS_DAMAGED
@@ -136,11 +148,11 @@ class Database:
 
         with self._path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            with self._worded_errors(), contextlib.closing(self._connect()) as original:
+            with self._typed_errors(), contextlib.closing(self._connect()) as original:
                 revision = self._known_revision(original)
                 if revision == REVISIONS[-1]:
                     return
-                if not revision and self._spare.read():
+                if not revision and self._backup.read():
                     raise sqlite3.DatabaseError("the file is missing or empty")
                 original.execute("PRAGMA journal_mode = WAL")
                 if revision:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
 
-from app.errors import HaypileError, Reason
-from app.model import codec
-from app.model.plan import Destination, Plan, Role, Settings
+from app.domain import codec
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Plan, Role, Settings
 from app.store import tables
 from app.store.database import Database
 
@@ -24,6 +26,17 @@ class PlanStore:
     def get(self, plan_id: str) -> Plan:
         with self._database.reading() as connection:
             return _get(connection, plan_id)
+
+    def using(self, repository_id: str) -> list[Plan]:
+        return [plan for plan in self.all() if plan.has(repository_id)]
+
+    def change_destination(
+        self, repository_id: str, change: Callable[[Destination], Destination]
+    ) -> None:
+        """In every plan that has it."""
+        with self._database.writing():
+            for plan in self.using(repository_id):
+                self.update(plan.id, lambda now: now.changing(repository_id, change))
 
     def add(self, plan: Plan) -> None:
         with self._database.writing() as connection:
@@ -82,13 +95,13 @@ def _write(connection: sa.Connection, statement: sa.Insert | sa.Update, plan: Pl
             source_mounts=codec.encode(plan.source_mounts),
         )
     )
-    connection.execute(tables.destination.delete().where(tables.destination.c.plan_id == plan.id))
+    # The others are updated in place: deleting a destination also deletes its state.
+    columns, ids = tables.destination.c, [each.repository_id for each in plan.destinations]
+    removed = (columns.plan_id == plan.id) & columns.repository_id.not_in(ids)
+    connection.execute(tables.destination.delete().where(removed))
     for position, destination in enumerate(plan.destinations):
+        values = {"position": position, "description": codec.encode(destination)}
+        insert = sqlite.insert(tables.destination).on_conflict_do_update(set_=values)
         connection.execute(
-            tables.destination.insert().values(
-                plan_id=plan.id,
-                repository_id=destination.repository_id,
-                position=position,
-                description=codec.encode(destination),
-            )
+            insert.values(plan_id=plan.id, repository_id=destination.repository_id, **values)
         )

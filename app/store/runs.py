@@ -1,15 +1,14 @@
 """The history. Runs are ordered by id, since the clock may have been changed between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from app.errors import HaypileError, Problem, Reason
-from app.model import codec
-from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
+from app.domain import codec
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
 from app.store import tables
 from app.store.database import Database
 
@@ -30,22 +29,8 @@ class RunStore:
     def __init__(self, database: Database):
         self._database = database
 
-    def begin(
-        self,
-        plan_id: str,
-        repository_id: str,
-        kind: RunKind,
-        started: datetime,
-        scheduled: bool = False,
-    ) -> Run:
-        run = Run(0, plan_id, repository_id, kind, started, None, Outcome.RUNNING, scheduled)
-        return self._insert(run)
-
-    def record(self, run: Run) -> Run:
-        """For a run that lets go of its lock at times, and so must never be seen as unfinished."""
-        return self._insert(run)
-
-    def _insert(self, run: Run) -> Run:
+    def add(self, run: Run) -> Run:
+        """Returns it with its id."""
         with self._database.writing() as connection:
             if not connection.execute(tables.plan.select().filter_by(id=run.plan_id)).first():
                 raise HaypileError(Reason.PLAN_UNKNOWN, subject=run.plan_id)
@@ -98,7 +83,7 @@ class RunStore:
         return next(iter(self._select(_summary.where(here & _counts_as_backup).limit(1))), None)
 
     def details(self, run_id: int) -> RunDetails:
-        with self._database.reading_history() as connection:
+        with self._database.reading_unchecked() as connection:
             row = connection.execute(tables.run.select().where(_run.id == run_id)).first()
             if row is None:
                 raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(run_id))
@@ -108,8 +93,22 @@ class RunStore:
             )
             return RunDetails(_from_row(row), tuple(notes), row.log)
 
+    def redact(
+        self, plan_id: str, path: Callable[[bytes], bytes], text: Callable[[str], str]
+    ) -> None:
+        """Passes every path and every text of the plan's runs through these."""
+        ours = _run.plan_id == plan_id
+        with self._database.writing() as connection:
+            for run_id in connection.scalars(sa.select(_run.id).where(ours)).all():
+                _redact_run(connection, run_id, path, text)
+                query = tables.run_note.select().where(_note.run_id == run_id)
+                for note in connection.execute(query).all():
+                    new = {"path": path(note.path), "detail": text(note.detail)}
+                    if new != {"path": note.path, "detail": note.detail}:
+                        connection.execute(tables.run_note.update().filter_by(id=note.id), new)
+
     def _select(self, query: Any) -> list[Run]:
-        with self._database.reading_history() as connection:
+        with self._database.reading_unchecked() as connection:
             return [_from_row(row) for row in connection.execute(query.order_by(_run.id.desc()))]
 
 
@@ -156,3 +155,21 @@ def _trim(connection: sa.Connection, plan_id: str) -> None:
         tables.run_note.delete().where(_note.run_id.in_(older.offset(RUNS_KEPT_WITH_FILES)))
     )
     connection.execute(tables.run.delete().where(_run.id.in_(older.offset(RUNS_KEPT))))
+
+
+def _redact_run(
+    connection: sa.Connection,
+    run_id: int,
+    path: Callable[[bytes], bytes],
+    text: Callable[[str], str],
+) -> None:
+    run = connection.execute(sa.select(_run.log, _run.problem).where(_run.id == run_id)).one()
+    new = {"log": text(run.log), "problem": None}
+    if run.problem:
+        old = codec.decode(run.problem, Problem)
+        problem = replace(
+            old, path=path(old.path), subject=text(old.subject), detail=text(old.detail)
+        )
+        new["problem"] = codec.encode(problem)
+    if new != {"log": run.log, "problem": run.problem}:
+        connection.execute(tables.run.update().filter_by(id=run_id), new)

@@ -76,9 +76,43 @@ run_note = sa.Table(
     sa.Index("note_by_run", "run_id"),
 )
 
-preference = sa.Table(
-    "preference",
-    metadata,
-    sa.Column("key", sa.String, primary_key=True),
-    sa.Column("value", sa.JSON, nullable=False),
-)
+
+def _state(name: str, *keys: str) -> sa.Table:
+    """One value for each owner. `state.py` gives its type, and says what it is for."""
+    columns = [sa.Column(key, sa.String, primary_key=True) for key in keys]
+    owners = {_PLAN: [plan.c.id], _DESTINATION: [destination.c[key] for key in _DESTINATION]}
+    cascade = (
+        [sa.ForeignKeyConstraint(keys, owners[keys], ondelete="CASCADE")] if keys in owners else []
+    )
+    value = sa.Column("value", sa.JSON, nullable=False)
+    return sa.Table(name, metadata, *columns, value, *cascade, sqlite_with_rowid=not keys)
+
+
+_PLAN, _DESTINATION, _REPOSITORY = ("plan_id",), ("plan_id", "repository_id"), ("repository_id",)
+
+computer_id = _state("computer_id")
+notice_choices = _state("notice_choices")
+notice_records = _state("notice_records")
+autostart_chosen = _state("autostart_chosen")
+
+approved_commands = _state("approved_commands", *_PLAN)
+imported_at = _state("imported_at", *_PLAN)
+origin = _state("origin", *_PLAN)
+absent_mounts = _state("absent_mounts", *_PLAN)
+mounted_repository = _state("mounted_repository", *_PLAN)
+
+rotation = _state("rotation", *_DESTINATION)
+baseline = _state("baseline", *_DESTINATION)
+mass_change = _state("mass_change", *_DESTINATION)
+pending_erase = _state("pending_erase", *_DESTINATION)
+
+key_state = _state("key_state", *_REPOSITORY)
+check_state = _state("check_state", *_REPOSITORY)
+damage = _state("damage", *_REPOSITORY)
+unfinished_repair = _state("unfinished_repair", *_REPOSITORY)
+parity_state = _state("parity_state", *_REPOSITORY)
+names_in_clear = _state("names_in_clear", *_REPOSITORY)
+
+UNCHECKED = (run, run_note, notice_records, mounted_repository, rotation, baseline, parity_state)
+"""These change with every backup, and losing them harms none. The checksum and the spare copy
+leave them out."""

@@ -10,8 +10,9 @@ import random
 from contextlib import closing
 from pathlib import Path
 
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.schedule import Retention
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
+from app.domain.schedule import Retention
 from app.service import Service
 from tests.benchmarks.restore_page import isolate
 from tests.benchmarks.tools import Haypile
@@ -27,7 +28,7 @@ def prepare(work, source):
             settings = Settings(
                 "bench", Selection((bytes(source),)), retention=Retention(enabled=False)
             )
-            service.plans.create(settings, [bytes(work / "backups")], None, PasswordHome.NOWHERE)
+            service.plans.create(settings, [bytes(work / "backups")], None, PasswordStorage.NOWHERE)
         (plan,) = service.plans.all()
         view = service.browse.view(plan, plan.destinations[0].repository_id)
         for made in range(len(view.backups()), BACKUPS):

@@ -14,17 +14,18 @@ import time
 from datetime import UTC, datetime
 from multiprocessing import Pipe
 
-from app.borg.tasks import CountLosses, Repo, Scope
 from app.catalog import items
 from app.catalog.local_files import LocalFiles
 from app.catalog.losses import may_be_unusual
 from app.catalog.reader import read
 from app.catalog.writer import SeriesWriter
 from app.desktop.folders import Folders
-from app.engine.link import Link
-from app.engine.losses.run import count_losses
-from app.model.backup import Backup, Root
-from app.model.plan import Selection
+from app.domain.backup import Backup, Root
+from app.domain.location import Folder
+from app.domain.plan import Selection
+from app.engine.mass_change.run import count_losses
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import CountLosses, RepoSpec, SourceScope
 
 FILES_IN_A_FOLDER = 20
 SOURCE = b"/home/someone"
@@ -59,7 +60,7 @@ def timed(name, work):
 
 def measure(folders):
     own = Folders.from_environment()
-    catalog, scope = LocalFiles(own, "0").catalog, Scope(Selection((SOURCE,)), own, (), ())
+    catalog, scope = LocalFiles(own, "0").catalog, SourceScope(Selection((SOURCE,)), own, (), ())
     ours, _theirs = Pipe()
 
     def glance(old, new):
@@ -67,8 +68,8 @@ def measure(folders):
             return may_be_unusual(reader, old, new)
 
     def count(old, new):
-        task = CountLosses(Repo(b"", "0", False, own, None), scope, "plan", old, new)
-        return count_losses(task, Link(ours))
+        task = CountLosses(RepoSpec(Folder(b""), "0", False, own, None), scope, "plan", old, new)
+        return count_losses(task, ParentConnection(ours))
 
     first = publish(catalog, "first", folders)
     ordinary = publish(catalog, "ordinary", folders, edition=lambda number: number < 5)

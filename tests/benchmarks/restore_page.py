@@ -52,8 +52,9 @@ def path_of(source, number, big_folder):
 
 def prepare(work, sizes):
     """Real backups. An interrupted preparation goes on where it stopped."""
-    from app.model.plan import PasswordHome, Selection, Settings
-    from app.model.schedule import Frequency, Retention, Schedule
+    from app.domain.destination import PasswordStorage
+    from app.domain.plan import Selection, Settings
+    from app.domain.schedule import Frequency, Retention, Schedule
     from app.service import Service
 
     source, service = work / "source", Service()
@@ -65,7 +66,9 @@ def prepare(work, sizes):
         (source / "Tree" / WANTED).write_text(WANTED)
         selection = Selection(sources=(os.fsencode(source),))
         settings = Settings("Home", selection, Schedule(Frequency.NEVER), Retention(enabled=False))
-        service.plans.create(settings, [os.fsencode(work / "backups")], None, PasswordHome.NOWHERE)
+        service.plans.create(
+            settings, [os.fsencode(work / "backups")], None, PasswordStorage.NOWHERE
+        )
     (plan,) = service.plans.all()
     repository_id = plan.destinations[0].repository_id
     service.browse.refresh(plan, repository_id).wait()
@@ -199,9 +202,9 @@ def measure(work, big_folder, rounds):
     from PySide6.QtWidgets import QApplication
 
     from tests.gui.restore.user import User, cells
-    from ui.application import run_window
-    from ui.plan_view import Tab
-    from ui.window import MainWindow
+    from ui.gui.application import run_window
+    from ui.gui.plan_view import Tab
+    from ui.gui.window import MainWindow
 
     outcome = []
 

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from app.events import JobChanged, JobEnded
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.status import Cause
+from app.domain.destination import PasswordStorage
+from app.domain.events import JobChanged, JobEnded
+from app.domain.plan import Selection, Settings
+from app.domain.status import Cause
 from app.service import Service
 from tests.support.clock import Clock
 
@@ -27,7 +28,7 @@ def measure(scratch, runs):
     (source := scratch / "source").mkdir()
     settings = Settings("Home", Selection((bytes(source),)))
     folder, away = scratch / "backups", scratch / "away"
-    service.plans.create(settings, [bytes(folder)], "benchmark", PasswordHome.NOWHERE)
+    service.plans.create(settings, [bytes(folder)], "benchmark", PasswordStorage.NOWHERE)
 
     folder.rename(away)
     service.scheduler.start()

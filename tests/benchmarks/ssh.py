@@ -23,7 +23,7 @@ DELAYS = (0.05, 0.3)
 
 def served(tool, sshd, port=None):
     sshd.introduce(tool.environment["HOME"])
-    tool.place = sshd.server(tool.repository, port=port or sshd.port).address
+    tool.place = sshd.server(tool.repository, port=port or sshd.port).url
     if isinstance(tool, Borg):
         tool.environment |= {"BORG_REPO": tool.place, "BORG_RSH": sshd.rsh()}
     return tool

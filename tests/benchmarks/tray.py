@@ -11,8 +11,9 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 
-from app.events import JobEnded, JobKind
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.events import JobEnded, JobKind
+from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support.desktop import Desktop, wait_for
 from tests.support.desktop_drives import INSIDE, UsbPorts, in_namespace
@@ -44,7 +45,7 @@ def make_plan(service, desktop, name, folder):
     for number in range(100):
         (source / f"{number}.txt").write_text(str(number) * 100)
     settings = Settings(name, Selection((bytes(source),)))
-    return service.plans.create(settings, [bytes(folder)], "benchmark", PasswordHome.KEYRING)
+    return service.plans.create(settings, [bytes(folder)], "benchmark", PasswordStorage.KEYRING)
 
 
 def processor_seconds(process):
@@ -78,7 +79,7 @@ def measure_runs(desktop, runs):
 def hurry(runs):
     """The real program in the tray, whose clock jumps an hour after each backup."""
     import app.service
-    from ui.application import run_window
+    from ui.gui.application import run_window
 
     class Hurried(Service):
         hours = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from app.desktop.autostart import Autostart
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from tests.support.desktop import HAYPILE, wait_for
 
 

@@ -13,7 +13,7 @@ from app.desktop.conditions import (
     watch_conditions,
 )
 from app.desktop.sleep import LOGIND, holding_off_sleep
-from app.model.run import Outcome
+from app.domain.run import Outcome
 from tests.support.desktop import call, wait_for
 from tests.support.endless import make_endless
 

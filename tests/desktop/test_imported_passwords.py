@@ -4,10 +4,10 @@ from contextlib import closing
 
 import secretstorage
 
-from app.borg import on_disk
-from app.model.importing import Caveat
-from app.model.plan import PasswordHome
-from app.model.run import Outcome
+from app.domain.destination import PasswordStorage
+from app.domain.importing import Caveat
+from app.domain.run import Outcome
+from app.locations import on_disk
 from tests.support import stock
 from tests.support.settings_files import open_vorta_database, pika_backup, save, vorta_profile
 
@@ -41,7 +41,10 @@ def test_they_are_copied_and_left_in_place(
         away.rename(later)
         for name in ("Café", "Données"):
             assert back_up(service.plans.named(name)).run.outcome is Outcome.SUCCEEDED
-            assert service.plans.named(name).destinations[0].password_home is PasswordHome.KEYRING
+            assert (
+                service.plans.named(name).destinations[0].password_storage
+                is PasswordStorage.KEYRING
+            )
         assert [item.get_secret().decode() for item in items] == [SECRET, SECRET]
         ours = collection.search_items({"service": "haypile"})
         assert {item.get_attributes()["username"] for item in ours} == {

@@ -7,12 +7,12 @@ from queue import SimpleQueue
 import pytest
 
 from app.desktop.notifications import Notifications
-from app.model.notice import NoticeAction, NoticeKind, NoticeText
-from app.model.run import BackupOptions
+from app.domain.notices import NoticeAction, NoticeKind, NoticeText
+from app.domain.run import BackupOptions
 from app.service import Service
 from tests.support.desktop import wait_for
 from tests.support.desktop_notices import Dunst
-from ui.wording.notices import word
+from ui.text.notices import word
 
 SCHEDULED = BackupOptions(scheduled=True)
 
@@ -66,7 +66,7 @@ def test_a_trouble_is_told_once_across_runs_and_restarts_and_withdrawn_when_over
 def test_an_overdue_backup_is_told_when_the_bus_and_its_server_start_after_us(
     desktop, screen, service, plan
 ):
-    shutil.rmtree(plan.destinations[0].folder)
+    shutil.rmtree(plan.destinations[0].address)
     later = Service(clock=lambda: service.now() + timedelta(days=5, hours=1))
     try:
         later.notifier.start(word, print)

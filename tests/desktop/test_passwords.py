@@ -11,24 +11,26 @@ import pytest
 import secretstorage
 
 from app.desktop.keyring import state as keyring_state
-from app.errors import HaypileError, Reason
-from app.events import CatalogChanged
-from app.model.keyring import KeyringState
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.run import BackupOptions, Outcome
-from app.model.schedule import Retention
-from app.model.status import Health
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import CatalogChanged
+from app.domain.keys import KeyringState
+from app.domain.plan import Selection, Settings
+from app.domain.run import BackupOptions, Outcome
+from app.domain.schedule import Retention
+from app.domain.status import Health
 from app.service import Service
 from tests.support.desktop import ask_x, wait_for
 
 SECRET = "pïle of hay 🌾"
 SET_UP = """
 import os, sys
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from app.service import Service
 source, folder = map(os.fsencode, sys.argv[1:3])
 settings = Settings("Home", Selection((source,)))
-Service().plans.create(settings, [folder], sys.argv[3], PasswordHome.KEYRING)
+Service().plans.create(settings, [folder], sys.argv[3], PasswordStorage.KEYRING)
 """
 
 
@@ -50,7 +52,7 @@ def collection(keyring):
 
 @pytest.fixture
 def set_up(service, source, tmp_path):
-    def create(home=PasswordHome.KEYRING, password=SECRET):
+    def create(home=PasswordStorage.KEYRING, password=SECRET):
         settings = Settings("Home", Selection((bytes(source),)))
         return service.plans.create(settings, [bytes(tmp_path / "backups")], password, home)
 
@@ -142,7 +144,7 @@ def test_a_password_that_is_gone_or_wrong_is_asked_for_and_verified(
 ):
     def supply(password):
         repository_id = plan.destinations[0].repository_id
-        restarted.passwords.supply(plan.id, repository_id, password, PasswordHome.KEYRING)
+        restarted.passwords.supply(plan.id, repository_id, password, PasswordStorage.KEYRING)
 
     plan = set_up()
     (item,) = collection.get_all_items()
@@ -179,12 +181,14 @@ def test_with_no_keyring_the_password_is_stored_in_clear_only_by_choice(
     assert refusal(set_up) is Reason.KEYRING_ABSENT
     assert not (tmp_path / "backups").exists()
 
-    plan = set_up(PasswordHome.NOWHERE)
+    plan = set_up(PasswordStorage.NOWHERE)
     assert back_up(service, plan).outcome is Outcome.SUCCEEDED
     assert back_up(restarted, plan).problem.reason is Reason.PASSWORD_NEEDED
     assert not in_clear(tmp_path)
 
-    service.passwords.supply(plan.id, plan.destinations[0].repository_id, SECRET, PasswordHome.FILE)
+    service.passwords.supply(
+        plan.id, plan.destinations[0].repository_id, SECRET, PasswordStorage.FILE
+    )
     assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
     assert [file.stat().st_mode & 0o777 for file in in_clear(tmp_path)] == [0o600]
 
@@ -192,9 +196,9 @@ def test_with_no_keyring_the_password_is_stored_in_clear_only_by_choice(
 def test_a_password_that_moves_leaves_the_keyring(collection, set_up, service):
     plan = set_up()
     supply = partial(service.passwords.supply, plan.id, plan.destinations[0].repository_id)
-    assert refusal(lambda: supply(None, PasswordHome.NOWHERE)) is Reason.PASSWORD_NEEDED
+    assert refusal(lambda: supply(None, PasswordStorage.NOWHERE)) is Reason.PASSWORD_NEEDED
     assert len(list(collection.get_all_items())) == 1
-    supply(None, PasswordHome.FILE)
+    supply(None, PasswordStorage.FILE)
     assert list(collection.get_all_items()) == []
     assert back_up(service, plan).outcome is Outcome.SUCCEEDED
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from app.model.run import Outcome
-from app.model.schedule import Frequency, Schedule
+from app.domain.run import Outcome
+from app.domain.schedule import Frequency, Schedule
 from tests.support.desktop import ask_x, wait_for, windows_of
 from tests.support.desktop_trays import StatusNotifierTray, XEmbedTray, click_first_icon
 from tests.support.endless import make_endless
@@ -67,7 +67,7 @@ def test_the_icon_and_menu_follow_a_plan_and_a_notification_tries_again(
     icons.add(shows("backed up"))
     assert dunst.shown() == []
 
-    settings = os.path.join(by_hand.destinations[0].folder, b"config")
+    settings = os.path.join(by_hand.destinations[0].address, b"config")
     with open(settings, "r+") as file:
         intact = file.read()
         file.seek(0)

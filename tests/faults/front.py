@@ -11,16 +11,16 @@ from pathlib import Path
 from alembic.config import Config
 from PySide6.QtWidgets import QApplication
 
-from app.errors import HaypileError
+from app.domain.errors import HaypileError
 from app.service import Service
 from app.store import database, migrations
 from tests.faults import processes
 from tests.faults.moments import CHILD, FRONT
-from ui.bridge import Bridge
-from ui.bug_reports import log_to_file
 from ui.cli.main import run
-from ui.theme import Theme
-from ui.window import MainWindow
+from ui.gui.bridge import Bridge
+from ui.gui.bug_reports import log_to_file
+from ui.gui.theme import Theme
+from ui.gui.window import MainWindow
 
 _numbers = itertools.count()
 

@@ -46,7 +46,13 @@ def in_store(world, ask):
 
 
 def pending_erasures(world):
-    return in_store(world, lambda store: store.erasures.pending())
+    def pending(store):
+        places = (
+            (plan.id, d.repository_id) for plan in store.plans.all() for d in plan.destinations
+        )
+        return [path for place in places for path in store.state.pending_erase(*place).get().paths]
+
+    return in_store(world, pending)
 
 
 def reported_backups(world):

@@ -2,7 +2,7 @@
 
 import shutil
 
-from app.model.restore import Existing, Pick, RestoreRequest
+from app.domain.restore import Existing, Pick, RestoreRequest
 from tests.faults import judge
 from tests.faults.world import PLAN, PRIVATE
 from tests.support import damage

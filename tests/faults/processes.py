@@ -22,7 +22,7 @@ import psutil
 import app
 import ui
 from app import launch
-from app.engine.child import main as run_engine
+from app.engine.main import main as run_engine
 
 PATIENCE = 150
 _PR_SET_CHILD_SUBREAPER = 36

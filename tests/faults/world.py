@@ -9,7 +9,7 @@ from borg.archive import Archive
 from borg.helpers import Manifest
 from borg.repository import Repository
 
-from app.engine.backup.stamps import SETTLING_NS
+from app.domain.run import BackupOptions
 from tests.faults import disks
 from tests.faults.front import Front
 from tests.faults.processes import Reaper
@@ -96,7 +96,9 @@ class World:
         for number in range(_BACKUPS):
             self._edit(rng, number)
             if number == _BACKUPS - 1:
-                time.sleep(SETTLING_NS / 1e9)  # So that the next backup trusts what this one saw.
+                time.sleep(
+                    BackupOptions().settling_seconds
+                )  # So that the next backup trusts what this one saw.
             (run,) = self.haypile("backup", "--json").json
             self.made[run["backup"]] = snapshot(self.source)
         self._edit(rng, _BACKUPS)

@@ -4,8 +4,8 @@ import pytest
 from PySide6.QtCore import QEvent
 
 from tests.gui.driving import User
-from ui.bridge import Bridge
-from ui.theme import Theme
+from ui.gui.bridge import Bridge
+from ui.gui.theme import Theme
 
 
 def pytest_itemcollected(item):

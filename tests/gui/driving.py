@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ui.window import MainWindow
+from ui.gui.window import MainWindow
 
 PATIENCE = 120_000
 

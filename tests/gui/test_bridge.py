@@ -4,11 +4,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QWidget
 from shiboken6 import delete
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from tests.gui.driving import PATIENCE
-from ui.bug_reports import BugReporter
-from ui.widgets.buttons import button
-from ui.widgets.dialogs import ProblemDialog
+from ui.gui.bug_reports import BugReporter
+from ui.gui.widgets.buttons import button
+from ui.gui.widgets.dialogs import ProblemDialog
 
 
 def settle(qtbot, bridge):

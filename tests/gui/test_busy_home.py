@@ -13,7 +13,7 @@ from tests.support.privileges import needs_root
 from tests.support.programs import Browser, commit, commits, git, visits
 from tests.support.shares import share
 from tests.support.shelf import Shelf, contents, write
-from ui.bridge import Bridge
+from ui.gui.bridge import Bridge
 
 
 @pytest.fixture

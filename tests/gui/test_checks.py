@@ -15,7 +15,7 @@ def test_checking_in_the_window(user, service, plan, source, back_up):
     user.click("Check now")
     user.read("Test restore passed")
 
-    segments.damage_largest_chunk(plan.destinations[0].folder)
+    segments.damage_largest_chunk(plan.destinations[0].address)
     user.click("Check now")
     user.read("Backups on repository are damaged")
     user.read("1 file is damaged, in 1 backup.")

@@ -4,10 +4,10 @@ from dataclasses import replace
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPlainTextEdit, QSpinBox
 
-from app.model.commands import Commands, Output
-from app.model.notice import NoticeAction
-from ui.application import Shell
-from ui.restore.compare import ComparePane
+from app.domain.commands import Commands, Output
+from app.domain.notices import NoticeAction
+from ui.gui.application import Shell
+from ui.gui.pages.restore.compare import ComparePane
 
 
 def test_imported_commands_are_approved_and_more_are_typed(user, service, plan, home):

@@ -1,8 +1,8 @@
 from PySide6.QtWidgets import QPushButton, QSpinBox
 
 from tests.support import PASSWORD, stock
-from ui.wording import formats
-from ui.wording.servers import APPEND_ONLY
+from ui.text import formats
+from ui.text.servers import APPEND_ONLY
 
 
 def choose(user, destination, text):
@@ -58,13 +58,13 @@ def test_a_destination_is_added_missed_found_again_and_removed(user, service, pl
     )
     user.read("“moved” has a newer backup")
     user.click("Read from there")
-    assert window.view.page.shelf.destination.folder == bytes(moved)
+    assert window.view.page.shelf.destination.address == bytes(moved)
 
     user.open_tab("Overview")
     choose(user, spare, "Remove…")
     user.click("Remove destination")
     user.wait(lambda: not user.sees(str(spare)))
-    assert [each.folder for each in service.plans.get(plan.id).destinations] == [bytes(moved)]
+    assert [each.address for each in service.plans.get(plan.id).destinations] == [bytes(moved)]
     assert len(stock.borg(spare, "list", "--short").split()) == 2
     user.open_tab("History")
     user.settle()
@@ -117,4 +117,4 @@ def test_a_plan_on_an_append_only_server_is_set_up_and_edited(user, service, hom
     user.click("Save")
     user.wait(lambda: user.front is user.window)
     (destination,) = service.plans.all()[0].destinations
-    assert destination.server == sshd.server("new", upload_limit=500_000, append_only=True)
+    assert destination.location == sshd.server("new", upload_limit=500_000, append_only=True)

@@ -6,11 +6,12 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox
 
-from app.events import PlansChanged
-from app.model.plan import PasswordHome, Preset, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.events import PlansChanged
+from app.domain.plan import Preset, Selection, Settings
 from tests.gui.driving import cells
 from tests.support import PASSWORD
-from ui.wording import formats
+from ui.text import formats
 
 
 @pytest.fixture
@@ -120,7 +121,9 @@ def test_the_size_ceiling_and_advanced_settings_are_saved(user, page, stored, se
 def test_looking_scrolling_and_switching_plans_write_nothing(user, page, service, plan, source):
     selection = Selection((bytes(source),), presets=(), max_file_size=1_234_567)
     settings = Settings("Other", selection, compression="zstd,7", threads=3)
-    service.plans.create(settings, [plan.destinations[0].folder], PASSWORD, PasswordHome.NOWHERE)
+    service.plans.create(
+        settings, [plan.destinations[0].address], PASSWORD, PasswordStorage.NOWHERE
+    )
     before, events = service.plans.all(), []
     service.subscribe(events.append)
     user.click("Advanced")

@@ -1,7 +1,7 @@
 """Importing and exporting in the window."""
 
-from app.model.plan import PasswordHome
-from app.model.run import Outcome
+from app.domain.destination import PasswordStorage
+from app.domain.run import Outcome
 from tests.support import PASSWORD, stock
 from tests.support.settings_files import pika_backup, save, vorta_profile
 
@@ -59,4 +59,4 @@ def test_a_chosen_file_is_refused_by_name_or_imported(user, service, source, tmp
     assert service.plans.all() == []
     user.click("Keep in a file")
     user.wait(lambda: user.window.wizard is None)
-    assert service.plans.named("Café").destinations[0].password_home is PasswordHome.FILE
+    assert service.plans.named("Café").destinations[0].password_storage is PasswordStorage.FILE

@@ -7,15 +7,16 @@ from dataclasses import replace
 
 from PySide6.QtPrintSupport import QPrinter
 
-from app.model.keys import ExportedKey
-from app.model.plan import PasswordHome, Selection, Settings
-from app.rules.key_text import read_key
+from app.domain.destination import PasswordStorage
+from app.domain.key_text import read_key
+from app.domain.keys import ExportedKey
+from app.domain.plan import Selection, Settings
 from tests.support import PASSWORD
 from tests.support.keys import lose_key, opens
 from tests.support.trees import snapshot
-from ui.keys.export import offer_key_export
-from ui.keys.sheet import as_pdf
-from ui.wording.sheet import sheet
+from ui.gui.dialogs.keys.export import offer_key_export
+from ui.gui.dialogs.keys.sheet import as_pdf
+from ui.text.sheet import sheet
 
 
 def pages_of(pdf):
@@ -30,7 +31,10 @@ def test_the_sheet_alone_brings_the_files_back_with_stock_borg(
     (source / "letter").write_text("first draft")
     mine, other = (
         service.plans.create(
-            Settings(name, Selection((bytes(source),))), [bytes(drive)], None, PasswordHome.NOWHERE
+            Settings(name, Selection((bytes(source),))),
+            [bytes(drive)],
+            None,
+            PasswordStorage.NOWHERE,
         )
         for name in ("<i>Home</i>", "Other")
     )
@@ -86,7 +90,9 @@ def test_the_password_is_changed_and_a_lost_key_put_back(
     monkeypatch.delenv("BORG_PASSPHRASE")
     first, second, key = tmp_path / "first", tmp_path / "second", tmp_path / "key.txt"
     settings = Settings("Home", Selection((bytes(source),)))
-    plan = service.plans.create(settings, [bytes(first), bytes(second)], "old", PasswordHome.FILE)
+    plan = service.plans.create(
+        settings, [bytes(first), bytes(second)], "old", PasswordStorage.FILE
+    )
     second.rename(tmp_path / "away")
     window = user.launch()
     offer_key_export(window, bridge, plan, plan.destinations[0].repository_id, insist=True)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from app.model.plan import PasswordHome, Role, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Role, Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
 from tests.support.trees import snapshot
@@ -25,7 +26,7 @@ def lost(sshd, tmp_path, monkeypatch):
         service = Service(interactive=False)
         settings = Settings("Home", Selection((bytes(old),)), compression="lz4")
         places = [bytes(drive), sshd.server()]
-        plan = service.plans.create(settings, places, None, PasswordHome.FILE)
+        plan = service.plans.create(settings, places, None, PasswordStorage.FILE)
         assert all(job.wait().run.counts_as_backup for job in service.backups.start(plan))
         service.close()
     files = {name: each for name, each in snapshot(old).items() if not name.startswith(b".")}
@@ -71,8 +72,8 @@ def test_everything_comes_back_under_another_home_folder(lost, user, service, ss
     user.read("Back up now")
     back = service.plans.get(plan.id)
     assert back.settings == replace(plan.settings, selection=Selection((bytes(home),)))
-    assert [each.folder for each in back.destinations[::-1]] == [
-        each.folder for each in plan.destinations
+    assert [each.address for each in back.destinations[::-1]] == [
+        each.address for each in plan.destinations
     ]
     (job,) = service.backups.start(back, repository_id=back.destinations[0].repository_id)
     assert job.wait().run.counts_as_backup

@@ -1,9 +1,9 @@
 import pytest
 
-from app.model.notice import Notice, NoticeAction, NoticeKind
-from ui.application import Shell
-from ui.plan_view import Tab
-from ui.tray import Tray
+from app.domain.notices import Notice, NoticeAction, NoticeKind
+from ui.gui.application import Shell
+from ui.gui.plan_view import Tab
+from ui.gui.tray import Tray
 
 
 @pytest.mark.parametrize(

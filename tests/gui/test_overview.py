@@ -5,14 +5,14 @@ import subprocess
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from app.model.run import Outcome
+from app.domain.run import Outcome
 from tests.gui.driving import cells
 from tests.support import PASSWORD
 from tests.support.desktop import HAYPILE
 from tests.support.endless import make_endless
-from ui.application import Shell
-from ui.plan_view import Tab
-from ui.wording import formats
+from ui.gui.application import Shell
+from ui.gui.plan_view import Tab
+from ui.text import formats
 
 
 def haypile(*arguments, status=0):
@@ -97,7 +97,7 @@ def test_skipped_files_are_listed_and_excluded(user, service, plan, source):
 
 
 def test_an_absent_destination_is_a_quiet_wait_but_a_click_gets_an_answer(user, plan, tmp_path):
-    folder = plan.destinations[0].folder
+    folder = plan.destinations[0].address
     os.rename(folder, tmp_path / "away")
     user.launch()
     user.read("Waiting for")

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QPushButton
 
-from app.model.preferences import NoticeChoices
+from app.domain.notices import NoticeChoices
 from tests.support.shelf import Shelf
-from ui.settings.preferences import PreferencesDialog
-from ui.widgets.dialogs import Dialog, ProblemDialog
+from ui.gui.pages.settings.preferences import PreferencesDialog
+from ui.gui.widgets.dialogs import Dialog, ProblemDialog
 
 
 @pytest.fixture

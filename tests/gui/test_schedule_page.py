@@ -8,11 +8,12 @@ from PySide6.QtCore import QPoint, QPointF, Qt, QTime
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QPushButton, QWidget
 
-from app.events import PlansChanged
-from app.model.plan import PasswordHome, Role
-from app.model.schedule import Frequency, Retention, Schedule
-from ui.settings.schedule_page import SchedulePage
-from ui.widgets.dialogs import Dialog
+from app.domain.destination import PasswordStorage
+from app.domain.events import PlansChanged
+from app.domain.plan import Role
+from app.domain.schedule import Frequency, Retention, Schedule
+from ui.gui.pages.settings.schedule_page import SchedulePage
+from ui.gui.widgets.dialogs import Dialog
 
 LONG = 120_000
 LAST_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
@@ -72,7 +73,9 @@ def test_looking_scrolling_and_switching_change_no_plan(service, plan, show, set
         schedule=Schedule(Frequency.MONTHLY, 7, time(3, 4), 5, 31, needs_mains=True),
         retention=LAST_ONE,
     )
-    other = service.plans.create(settings, [bytes(tmp_path / "other")], None, PasswordHome.NOWHERE)
+    other = service.plans.create(
+        settings, [bytes(tmp_path / "other")], None, PasswordStorage.NOWHERE
+    )
     before = service.plans.all()
     page = show(plan)
     page.retention.rule.fields["daily"].setValue(3)

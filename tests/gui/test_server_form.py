@@ -1,6 +1,6 @@
 from PySide6.QtGui import QGuiApplication
 
-from ui.setup.server import ServerForm
+from ui.gui.pages.setup.server import ServerForm
 
 
 def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, sshd, home):
@@ -30,8 +30,8 @@ def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, ss
     user.read("The connection works.")
 
     assert passed == [form.place]
-    assert form.place.server == form.server()
-    assert form.place.server.append_only
+    assert form.place.location == form.server()
+    assert form.place.location.append_only
     assert not user.nameless_controls()
     user.type("Borg on the server", "borg-1.2")
     assert form.place is None

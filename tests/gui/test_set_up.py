@@ -3,14 +3,15 @@ import os
 import pytest
 from PySide6.QtWidgets import QLineEdit
 
-from app.model.plan import PasswordHome, Role
-from app.model.schedule import Frequency
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Role
+from app.domain.schedule import Frequency
 from tests.support import PASSWORD
 from tests.support.desktop import Desktop
 from tests.support.trees import snapshot
-from ui.plan_view import Tab
-from ui.setup.strength import strength
-from ui.theme import Tone
+from ui.gui.pages.setup.strength import strength
+from ui.gui.plan_view import Tab
+from ui.gui.theme import Tone
 
 NEW_PASSWORD = "plough lantern river eight"
 
@@ -79,7 +80,7 @@ def test_from_first_launch_to_a_restored_file(
     (plan,) = service.plans.all()
     assert plan.settings.schedule.frequency is Frequency.HOURS
     assert plan.destinations[0].encrypted
-    assert plan.destinations[0].password_home is PasswordHome.KEYRING
+    assert plan.destinations[0].password_storage is PasswordStorage.KEYRING
     user.wait((home / ".config/autostart/haypile.desktop").exists)
 
     user.open_tab("Restore")
@@ -119,7 +120,7 @@ def test_with_no_keyring_nothing_is_written_until_the_user_chooses(
     user.click("Start backing up")
     user.click("Ask each time")
     user.read("Your files are backed up")
-    assert service.plans.all()[0].destinations[0].password_home is PasswordHome.NOWHERE
+    assert service.plans.all()[0].destinations[0].password_storage is PasswordStorage.NOWHERE
     written = (path for path in home.rglob("*") if path.is_file())
     assert not any(NEW_PASSWORD.encode() in path.read_bytes() for path in written)
 
@@ -129,7 +130,7 @@ def test_a_place_that_holds_backups_offers_to_restore(user, service, plan, back_
     service.plans.remove(plan.id)
     monkeypatch.delenv("BORG_PASSPHRASE")
     window = user.launch()
-    choose(user, os.fsdecode(plan.destinations[0].folder))
+    choose(user, os.fsdecode(plan.destinations[0].address))
     user.read("There are already backups here")
     user.click("Restore")
     user.type("Password", "not it", enter=True)

@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtGui import QColor, QPalette
 
 from tests.gui.driving import PATIENCE
-from ui.colours import contrast
-from ui.theme import Tone, colour, icon
+from ui.gui.colours import contrast
+from ui.gui.theme import Tone, colour, icon
 
 PALETTES = {
     "light": ("#efefef", "#ffffff", "#000000", "#308cc6"),

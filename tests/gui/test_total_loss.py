@@ -5,12 +5,12 @@ import shutil
 
 from PySide6.QtWidgets import QPlainTextEdit
 
-from app.model.plan import Role
+from app.domain.plan import Role
 from app.service import Service
 from tests.gui.driving import User
 from tests.support.sshd import Sshd
 from tests.support.trees import snapshot
-from ui.bridge import Bridge
+from ui.gui.bridge import Bridge
 
 PASSWORD = "plough lantern river eight"
 

@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
 
@@ -15,8 +16,8 @@ from tests.support import PASSWORD
 @pytest.fixture
 def other(service, plan, source):
     settings = Settings("Other", Selection((bytes(source),)))
-    folder = plan.destinations[0].folder
-    return service.plans.create(settings, [folder], PASSWORD, PasswordHome.NOWHERE)
+    folder = plan.destinations[0].address
+    return service.plans.create(settings, [folder], PASSWORD, PasswordStorage.NOWHERE)
 
 
 def names_in(window):
@@ -45,7 +46,7 @@ def test_removing_the_last_plan_keeps_its_backups_and_returns_to_set_up(user, se
     user.click("Remove plan")
     user.read("Where should your backups go?")
     assert service.plans.all() == []
-    assert b"config" in os.listdir(plan.destinations[0].folder)
+    assert b"config" in os.listdir(plan.destinations[0].address)
 
 
 def test_the_schedule_is_paused_and_resumed_without_a_tray(user, service, plan):

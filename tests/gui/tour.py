@@ -15,7 +15,7 @@ MARK = "\u2063"
 
 def _mark_translations():
     """An invisible character on whatever goes through gettext."""
-    from ui.wording import translate
+    from ui.text import translate
 
     translate._ = lambda text: MARK + text
     translate.ngettext = lambda one, many, count: MARK + (one if count == 1 else many)

@@ -22,20 +22,21 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.errors import Problem, Reason
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Problem, Reason
+from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.gui.driving import User
 from tests.support.clock import Clock
 from tests.support.repairs import overwrite
-from ui.application import _make_application
-from ui.bridge import Bridge
 from ui.cli import samples
-from ui.plan_view import Tab
-from ui.theme import Theme
-from ui.widgets.dialogs import show_problem
-from ui.widgets.labels import ElidedLabel
-from ui.wording.translate import _
+from ui.gui.application import _make_application
+from ui.gui.bridge import Bridge
+from ui.gui.plan_view import Tab
+from ui.gui.theme import Theme
+from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.labels import ElidedLabel
+from ui.text.translate import _
 
 PASSWORD = "plough lantern river eight"
 _DARK = {"Window": "#323232", "Button": "#3c3c3c", "Base": "#242424", "Highlight": "#3584e4"}
@@ -174,7 +175,7 @@ class Tour:
         service, rng = self._service, random.Random(1)
         settings = Settings("Home", Selection((bytes(self._home),), patterns=("*.iso",)))
         self._plan = service.plans.create(
-            settings, [bytes(self._drive)], PASSWORD, PasswordHome.FILE
+            settings, [bytes(self._drive)], PASSWORD, PasswordStorage.FILE
         )
         for day in range(self._options.days):
             self._clock.advance(days=1)
@@ -268,7 +269,7 @@ class Tour:
         user.control(_("Give up this data"))
         self._note_and_close("repair")
         self._service.plans.remove(self._plan.id)
-        self._service.plans.connect(bytes(self._drive), PASSWORD, PasswordHome.FILE)
+        self._service.recovery.connect(bytes(self._drive), PASSWORD, PasswordStorage.FILE)
         self._launch()
         user.control(_("Restore everything…"))
         self._note("new-computer")

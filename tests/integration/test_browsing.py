@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 from itertools import product
 
-from app.model.backup import ChangeKind, ListingOptions, Presence, SortKey
+from app.domain.backup import ChangeKind, ListingOptions, Presence, SortKey
 
 WITH_DELETED = ListingOptions(show_deleted=True)
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from app.errors import Reason
-from app.events import Phase
-from app.model.commands import Commands, Output
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.run import BackupOptions, NoteKind, Outcome
-from app.model.schedule import Retention
-from app.model.status import Cause
+from app.domain.commands import Commands, Output
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.events import Phase
+from app.domain.plan import Selection, Settings
+from app.domain.run import BackupOptions, NoteKind, Outcome
+from app.domain.schedule import Retention
+from app.domain.status import Cause
 from tests.support import stock
 
 KEEP_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
@@ -22,7 +23,7 @@ KEEP_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
 def plan(service, source, tmp_path):
     settings = Settings("Home $(id)", Selection((os.fsencode(source),)), retention=KEEP_ONE)
     folder = os.fsencode(tmp_path / "repository")
-    return service.plans.create(settings, [folder], None, PasswordHome.NOWHERE, encrypt=False)
+    return service.plans.create(settings, [folder], None, PasswordStorage.NOWHERE, encrypt=False)
 
 
 @pytest.fixture
@@ -109,7 +110,7 @@ def test_an_output_is_a_file_only_if_its_command_succeeds(
     outputs = (Output("shop é.sql", "cat dump; echo dumped >&2"), Output("empty", "true"))
     options = BackupOptions(stock_borg=stock_borg)
     plan = typed(outputs=outputs)
-    folder = plan.destinations[0].folder
+    folder = plan.destinations[0].address
     view = service.browse.view(plan, plan.destinations[0].repository_id)
 
     good = back_up(plan, options)

@@ -6,17 +6,16 @@ from dataclasses import replace
 
 import pytest
 
-from app.errors import Reason
-from app.model.mass_change import Losses
-from app.model.notice import NoticeKind
-from app.model.plan import PasswordHome, Preset, Selection, Settings
-from app.model.preferences import NoticeChoices
-from app.model.restore import Pick, RestoreRequest
-from app.model.retention import Keep
-from app.model.run import Outcome
-from app.model.schedule import Retention
-from app.model.status import Cause
-from app.rules.notices import troubles
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.mass_change import Losses
+from app.domain.notices import NoticeChoices, NoticeKind, troubles
+from app.domain.plan import Preset, Selection, Settings
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.retention import Keep
+from app.domain.run import Outcome
+from app.domain.schedule import Retention
+from app.domain.status import Cause
 from tests.support.trees import snapshot
 
 KEEP_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
@@ -45,7 +44,7 @@ def make_plan(service, source, tmp_path):
         selection = Selection((os.fsencode(source),), presets=(Preset.NOBACKUP,))
         settings = Settings("Home", selection, retention=retention)
         folders = [os.fsencode(tmp_path / place) for place in places]
-        return service.plans.create(settings, folders, None, PasswordHome.NOWHERE, encrypt=False)
+        return service.plans.create(settings, folders, None, PasswordStorage.NOWHERE, encrypt=False)
 
     return make
 
@@ -133,7 +132,8 @@ def test_a_backup_that_went_unchecked_is_checked_before_pruning_and_asked_about_
     good, _spare = [job.wait().run.backup_name for job in service.backups.start(plan)]
     shutil.rmtree(source / "letters")
     with monkeypatch.context() as killed_after_the_commit:
-        killed_after_the_commit.setattr(service.pruning, "after_backup", lambda *_: None)
+        killed_after_the_commit.setattr(service.mass_changes, "check", lambda *_: None)
+        killed_after_the_commit.setattr(service.pruning, "apply_rule", lambda *_: None)
         service.backups.start(plan, None, drive)[0].wait()
     shutil.rmtree(service._context.folders.catalogs)
 

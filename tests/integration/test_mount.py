@@ -15,11 +15,11 @@ from pathlib import Path
 
 import pytest
 
-from app.borg.locks import RepositoryLock
 from app.desktop.folders import Folders
 from app.desktop.mount_table import MountTable
-from app.errors import HaypileError, Reason
-from app.model.run import Outcome
+from app.domain.errors import HaypileError, Reason
+from app.domain.run import Outcome
+from app.jobs.locks import RepositoryLock
 from app.service import Service
 from tests.support.clock import Clock
 from tests.support.shelf import Shelf, refused
@@ -171,7 +171,7 @@ def test_a_backup_wins_over_a_reader_that_never_rests(service, plan, source, bac
     assert outcomes
     assert all(outcomes)
     until(lambda: lock_of(plan).is_free(exclusive=True))
-    assert not list(Path(os.fsdecode(plan.destinations[0].folder)).glob("lock.*"))
+    assert not list(Path(os.fsdecode(plan.destinations[0].address)).glob("lock.*"))
 
 
 def test_names_show_while_a_backup_writes_and_reads_wait_only_so_long(
@@ -191,7 +191,7 @@ def test_a_damaged_chunk_costs_only_its_own_file(service, plan, source, back_up)
     (source / "hit").write_bytes(random.Random(5).randbytes(400_000))
     (source / "spared").write_text("fine")
     back_up(plan)
-    segments = Path(os.fsdecode(plan.destinations[0].folder)).glob("data/*/*")
+    segments = Path(os.fsdecode(plan.destinations[0].address)).glob("data/*/*")
     with max(segments, key=lambda path: path.stat().st_size).open("r+b") as segment:
         segment.seek(200_000)
         segment.write(b"rot" * 4)

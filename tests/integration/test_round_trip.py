@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from app.model.restore import Pick, RestoreRequest
-from app.model.run import BackupOptions, Outcome
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.run import BackupOptions, Outcome
 from tests.support import stock
 from tests.support.trees import snapshot
 
@@ -29,6 +29,6 @@ def test_a_backup_restores_through_us_and_stock_borg(
     result = service.restores.start(plan, destination.repository_id, request).wait()
     assert result.details.run.outcome is Outcome.SUCCEEDED, result
     assert snapshot(tmp_path / "ours/source") == snapshot(source)
-    stock.borg(destination.folder, "check", "--verify-data")
-    extracted = stock.extract(destination.folder, backup.name, tmp_path / "theirs", source)
+    stock.borg(destination.address, "check", "--verify-data")
+    extracted = stock.extract(destination.address, backup.name, tmp_path / "theirs", source)
     assert snapshot(extracted) == snapshot(source)

@@ -15,10 +15,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from app.errors import Problem, Reason
-from app.model.plan import Destination, OnDrive, PasswordHome, Plan, Role, Selection, Settings
-from app.model.run import FileNote, NoteKind, Outcome, RunDetails, RunKind, Totals
-from app.store import migrations, runs, spare, tables
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import Problem, Reason
+from app.domain.location import DriveFolder, Folder
+from app.domain.plan import Plan, Role, Selection, Settings
+from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
+from app.store import migrations, runs, settings_backup, tables
 from app.store.database import REVISIONS
 from app.store.store import Store
 from tests.support.shelf import refused
@@ -29,8 +31,10 @@ PLAN = Plan(
     NOW,
     Settings("'; DROP TABLE plan --", Selection((b"/caf\xe9",), (b"/a\nb",), ("*.o",))),
     (
-        Destination("b" * 64, b"/\xff", True, PasswordHome.FILE, OnDrive("1-2", "Stick", b"x")),
-        Destination("a" * 64, b"/other", False),
+        Destination(
+            "b" * 64, DriveFolder(b"/\xff", "1-2", "Stick", b"x"), True, PasswordStorage.FILE
+        ),
+        Destination("a" * 64, Folder(b"/other"), False),
     ),
     Role.RECOVERED,
     datetime(2027, 1, 1, tzinfo=UTC),
@@ -46,7 +50,7 @@ revision, down_revision = "next", {REVISIONS[-1]!r}
 
 def upgrade():
     op.execute("DELETE FROM destination")
-    op.drop_table("preference")
+    op.drop_table("computer_id")
     os.kill(os.getpid(), signal.SIGKILL)
 """
 NEXT_VERSION = """
@@ -62,7 +66,7 @@ print(flush=True)
 sys.stdin.read()
 store = Store(pathlib.Path(sys.argv[1]))
 for number in range(20):
-    store.preferences.set(sys.argv[2], number)
+    store.state.parity(sys.argv[2]).change(size=number)
     for plan in store.plans.all():
         store.plans.update(plan.id, lambda p: dataclasses.replace(p, pinned=(*p.pinned, "x")))
 """
@@ -81,7 +85,7 @@ def store(path):
 
 
 def record(store, outcome, repository="a" * 64, **more):
-    run = store.runs.begin(PLAN.id, repository, RunKind.BACKUP, NOW)
+    run = store.runs.add(Run(0, PLAN.id, repository, RunKind.BACKUP, NOW, None, Outcome.RUNNING))
     notes = (FileNote(NoteKind.SKIPPED, b"/\xff", "caf\udce9"),)
     details = RunDetails(replace(run, finished=NOW, outcome=outcome, **more), notes, "log")
     store.runs.finish(details)
@@ -120,7 +124,7 @@ def test_settings_from_a_newer_version_are_refused_and_left_alone(store, path):
     store.close()
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
-        spare.seal(connection)
+        settings_backup.update_checksum(connection)
     before = path.read_bytes()
     with refused(Reason.SETTINGS_TOO_NEW):
         Store(path)
@@ -151,13 +155,13 @@ def test_a_damaged_file_with_no_spare_is_named_and_left_alone(store, path, intac
     ids=["empty", "overwritten", "truncated", "a bit in a rule", "a bit in the schema"],
 )
 def test_damaged_settings_come_back_from_the_spare(store, path, spoil):
-    store.preferences.set("key", 7)
+    store.state.computer_id().set("7")
     store.close()
     path.write_bytes(damaged := spoil(path.read_bytes()))
 
     with contextlib.closing(Store(path)) as again:
         assert again.recovery.reason is Reason.SETTINGS_RECOVERED
-        assert (again.plans.all(), again.preferences.get("key", int, 0)) == ([PLAN], 7)
+        assert (again.plans.all(), again.state.computer_id().get()) == ([PLAN], "7")
         record(again, Outcome.SUCCEEDED)
     assert not damaged or path.with_suffix(".damaged").read_bytes() == damaged
     with contextlib.closing(Store(path)) as later:
@@ -176,7 +180,7 @@ def test_damage_in_the_history_costs_the_history_and_one_try(store, path):
 
 
 def test_a_killed_migration_leaves_everything_and_a_copy(store, path, tmp_path):
-    store.preferences.set("key", 7)
+    store.state.computer_id().set("7")
     store.close()
     shutil.copytree(MIGRATIONS.parents[1], tmp_path / "app")
     (tmp_path / "app/store/migrations/versions/next.py").write_text(NEXT_REVISION)
@@ -185,7 +189,7 @@ def test_a_killed_migration_leaves_everything_and_a_copy(store, path, tmp_path):
 
     for survivor in (path, path.with_suffix(f".{REVISIONS[-1]}.db")):
         with contextlib.closing(Store(survivor)) as again:
-            assert (again.plans.all(), again.preferences.get("key", int, 0)) == ([PLAN], 7)
+            assert (again.plans.all(), again.state.computer_id().get()) == ([PLAN], "7")
 
 
 def write_at_once(path, names):
@@ -205,7 +209,7 @@ def write_at_once(path, names):
 def test_several_processes_may_be_the_first_to_start(path):
     write_at_once(path, "abc")
     with contextlib.closing(Store(path)) as store:
-        assert [store.preferences.get(name, int, 0) for name in "abc"] == [19] * 3
+        assert [store.state.parity(name).get().size for name in "abc"] == [19] * 3
 
 
 def test_several_processes_lose_none_of_each_others_changes(store, path):

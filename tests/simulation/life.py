@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from app.model.restore import Existing, Pick, RestoreRequest
-from app.model.run import BackupOptions, NoteKind, Outcome
-from app.model.status import Cause, Health
+from app.domain.restore import Existing, Pick, RestoreRequest
+from app.domain.run import BackupOptions, NoteKind, Outcome
+from app.domain.status import Cause, Health
 from app.service import Service
 from tests.simulation.desktop import DATABASES, MARK, Desktop, digest
 from tests.support import stock

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from app.borg.parity_folder import ParityFolder
+from app.locations.parity_folder import ParityFolder
 from tests.support import damage, stock
 from tests.support.segments import counter_ranges
 from tests.support.trees import snapshot
@@ -16,7 +16,7 @@ class Ward:
     def __init__(self, service, plan, source):
         self.service, self.plan, self.source = service, plan, source
         self.id = plan.destinations[0].repository_id
-        self.folder = Path(os.fsdecode(plan.destinations[0].folder))
+        self.folder = Path(os.fsdecode(plan.destinations[0].address))
         self.parity = ParityFolder(os.fsencode(self.folder))
         self.random = random.Random(1)
         self._extractions = 0
@@ -63,7 +63,7 @@ class Ward:
 
     def assert_sound(self):
         stock.borg(self.folder, "check", "--verify-data")
-        assert not self.service.checks.proof(self.id).alarm
+        assert not self.service.checks.state(self.id).alarm
         used = counter_ranges(self.folder)
         assert all(one.stop <= following.start for one, following in pairwise(used))
 

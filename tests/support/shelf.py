@@ -8,11 +8,12 @@ import time
 import pytest
 
 from app.catalog import items
-from app.errors import HaypileError
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.restore import Existing, Pick, RestoreRequest
-from app.model.run import Outcome
-from app.model.schedule import Retention
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError
+from app.domain.plan import Selection, Settings
+from app.domain.restore import Existing, Pick, RestoreRequest
+from app.domain.run import Outcome
+from app.domain.schedule import Retention
 from app.service import Service
 from tests.support import PASSWORD
 
@@ -24,19 +25,19 @@ class Shelf:
     def __init__(self, service, plan):
         self.service, self.plan = service, plan
         self.id = plan.destinations[0].repository_id
-        self.folder = plan.destinations[0].folder
+        self.folder = plan.destinations[0].address
         self.view = service.browse.view(plan, self.id)
 
     @classmethod
     def new(cls, service, folder, *sources, name="Home", encrypt=True, **settings):
         selection = Selection(sources=tuple(map(os.fsencode, sources)))
         chosen = Settings(name, selection, **settings)
-        plan = service.plans.create(chosen, [bytes(folder)], None, PasswordHome.NOWHERE, encrypt)
+        plan = service.plans.create(chosen, [bytes(folder)], None, PasswordStorage.NOWHERE, encrypt)
         return cls(service, plan)
 
     @classmethod
     def connected(cls, service, folder, password=None):
-        (plan,) = service.plans.connect(os.fsencode(folder), password, PasswordHome.NOWHERE)
+        (plan,) = service.recovery.connect(os.fsencode(folder), password, PasswordStorage.NOWHERE)
         shelf = cls(service, plan)
         shelf.refresh()
         return shelf

@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from app.model.server import Server
+from app.domain.location import Server
 from tests.support.stock import BORG_1_2, BORG_1_4, QUICK_START
 
 HOST = "127.0.0.1"
@@ -57,7 +57,7 @@ class Sshd:
         return Server(HOST, str(self.home / name), **options)
 
     def address(self, name="repository"):
-        return self.server(name).address
+        return self.server(name).url
 
     def introduce(self, home, key=True, known=True, settings=""):
         """Sets up the ~/.ssh of a user who already signs in there."""

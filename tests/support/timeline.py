@@ -4,16 +4,18 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
-from app.errors import Problem
-from app.model.backup import Backup, Root
-from app.model.plan import Destination, Plan, Settings
-from app.model.run import Outcome, Run, RunKind
-from app.model.schedule import Schedule
+from app.domain.backup import Backup, Root
+from app.domain.destination import Destination
+from app.domain.errors import Problem
+from app.domain.location import Folder
+from app.domain.plan import Plan, Settings
+from app.domain.run import Outcome, Run, RunKind
+from app.domain.schedule import Schedule
 
 BERLIN = ZoneInfo("Europe/Berlin")
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
-DISK = Destination("a" * 64, b"/backups/Disk", encrypted=True)
-SPARE = Destination("b" * 64, b"/backups/Spare", encrypted=True)
+DISK = Destination("a" * 64, Folder(b"/backups/Disk"), encrypted=True)
+SPARE = Destination("b" * 64, Folder(b"/backups/Spare"), encrypted=True)
 
 _ids = count(1)
 

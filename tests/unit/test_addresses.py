@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import HaypileError, Reason
-from app.model.server import Server
-from app.rules.addresses import check_server, parse_location, parse_server
+from app.domain.addresses import check_server, parse_address, parse_server
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Server
 
 
 def refusal(call, *arguments):
@@ -30,13 +30,13 @@ def refusal(call, *arguments):
     ],
 )
 def test_addresses_as_hosts_print_them(typed, stored):
-    assert parse_server(typed).address == stored
+    assert parse_server(typed).url == stored
     assert parse_server(stored) == parse_server(typed)
 
 
 @pytest.mark.parametrize("typed", ["user@host:23/./repo", "user@host:23:repo"])
 def test_a_misplaced_port_is_noticed(typed):
-    problem = refusal(parse_location, typed)
+    problem = refusal(parse_address, typed)
     assert (problem.reason, problem.subject) == (Reason.ADDRESS_PORT, "ssh://user@host:23/./repo")
 
 
@@ -60,11 +60,11 @@ def test_a_misplaced_port_is_noticed(typed):
     ],
 )
 def test_what_is_no_address_is_refused(typed):
-    assert refusal(parse_location, typed).reason is Reason.ADDRESS_INVALID
+    assert refusal(parse_address, typed).reason is Reason.ADDRESS_INVALID
 
 
 def test_a_folder_stays_a_folder():
-    assert parse_location("/mnt/a:b@c") == b"/mnt/a:b@c"
+    assert parse_address("/mnt/a:b@c") == b"/mnt/a:b@c"
     assert refusal(parse_server, "/mnt/backups").reason is Reason.ADDRESS_INVALID
 
 

@@ -1,7 +1,6 @@
 import pytest
 
-from app.model.advice import BALANCED, FASTER, SMALLER, Forecast
-from app.rules.advice import recommend
+from app.domain.advice import BALANCED, FASTER, SMALLER, Forecast, recommend
 
 
 @pytest.mark.parametrize(

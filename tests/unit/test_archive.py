@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.catalog.items import packed_time, time_of
-from app.model.archive import (
+from app.domain.archive import (
     FOREIGN_SERIES,
     MAX_GAPS,
     Comment,
@@ -15,9 +15,9 @@ from app.model.archive import (
     is_checkpoint,
     series_of,
 )
-from app.model.backup import Root
-from app.model.plan import Selection, Settings
-from app.model.run import FileNote, NoteKind
+from app.domain.backup import Root
+from app.domain.plan import Selection, Settings
+from app.domain.run import FileNote, NoteKind
 
 PLAN = "0123456789ab"
 NAME = f"{PLAN}-2026-01-01T22:00:00.000000Z"

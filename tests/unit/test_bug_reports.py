@@ -4,21 +4,24 @@ import sys
 
 import pytest
 
-from app.errors import Problem, Reason
+from app.domain.errors import Problem, Reason
 from tests.support import PASSWORD
-from ui import details, requirements
+from ui.gui import requirements
+from ui.text import bug_report
 
 
 def test_details_have_versions_and_the_log_but_no_secret(home):
-    details.log_file().parent.mkdir(parents=True)
-    details.log_file().write_text(f"failed in {home}/notes\nPGPASSWORD=hunter2 pg_dump\n")
+    bug_report.log_file().parent.mkdir(parents=True)
+    bug_report.log_file().write_text(f"failed in {home}/notes\nPGPASSWORD=hunter2 pg_dump\n")
     said = f"ValueError: {PASSWORD} at https://me:p@ss@host/x"
 
-    text = details.report(Problem(Reason.UNEXPECTED, detail=said))
+    text = bug_report.report(Problem(Reason.UNEXPECTED, detail=said))
 
     assert all(part in text for part in ("Borg: 1.4", "Qt: 6", "ValueError", "failed in ~/notes"))
     assert not any(secret in text for secret in (PASSWORD, "hunter2", "p@ss", str(home)))
-    assert "-pSesame" not in details.report(Problem(Reason.COMMAND_FAILED, detail="mysql -pSesame"))
+    assert "-pSesame" not in bug_report.report(
+        Problem(Reason.COMMAND_FAILED, detail="mysql -pSesame")
+    )
 
 
 @pytest.mark.parametrize(

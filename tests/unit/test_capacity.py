@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from app.engine.capacity import worker_count
+from app.engine.runtime.capacity import worker_count
 from tests.support.shelf import write
 
 PLENTY = b"MemAvailable: 64000000 kB\n"

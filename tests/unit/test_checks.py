@@ -3,15 +3,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.errors import Problem, Reason
-from app.model.damage import Damage, Harm, HarmedBackup, HarmedFiles
-from app.model.plan import Destination, Plan, Role, Settings
-from app.model.proof import Alarm, Proof
-from app.rules import checks
-from ui.wording.checks import alarm_sentence, damage_sentence
+from app.domain import checks
+from app.domain.checks import CheckState, DamageAlarm
+from app.domain.damage import Damage, Harm, HarmedBackup, HarmedFiles
+from app.domain.destination import Destination
+from app.domain.errors import Problem, Reason
+from app.domain.location import Folder
+from app.domain.plan import Plan, Role, Settings
+from ui.text.checks import alarm_sentence, damage_sentence
 
 NOW = datetime(2025, 6, 10, 12, tzinfo=UTC)
-PLACE = Destination("id", b"/backups", True)
+PLACE = Destination("id", Folder(b"/backups"), True)
 PLAN = Plan("plan", NOW - timedelta(days=100), Settings("Home"), (PLACE,))
 
 
@@ -20,32 +22,34 @@ def ago(**amount):
 
 
 @pytest.mark.parametrize(
-    ("plan", "proof", "is_due"),
+    ("plan", "check_state", "is_due"),
     [
-        (PLAN, Proof(), True),
-        (replace(PLAN, created=ago(minutes=59)), Proof(), False),
-        (replace(PLAN, role=Role.FOREIGN), Proof(), False),
-        (replace(PLAN, paused_until=ago(hours=-1)), Proof(), False),
-        (PLAN, Proof(tried=ago(hours=23)), False),
-        (PLAN, Proof(tried=ago(hours=24)), True),
-        (PLAN, Proof(tried=ago(days=-400)), True),
-        (PLAN, Proof(tried=ago(hours=1), problem=Problem(Reason.DESTINATION_ABSENT)), True),
-        (PLAN, Proof(tried=ago(hours=1), problem=Problem(Reason.DESTINATION_FAILING)), False),
+        (PLAN, CheckState(), True),
+        (replace(PLAN, created=ago(minutes=59)), CheckState(), False),
+        (replace(PLAN, role=Role.FOREIGN), CheckState(), False),
+        (replace(PLAN, paused_until=ago(hours=-1)), CheckState(), False),
+        (PLAN, CheckState(tried=ago(hours=23)), False),
+        (PLAN, CheckState(tried=ago(hours=24)), True),
+        (PLAN, CheckState(tried=ago(days=-400)), True),
+        (PLAN, CheckState(tried=ago(hours=1), problem=Problem(Reason.DESTINATION_ABSENT)), True),
+        (PLAN, CheckState(tried=ago(hours=1), problem=Problem(Reason.DESTINATION_FAILING)), False),
     ],
 )
-def test_when_a_check_is_due(plan, proof, is_due):
-    assert checks.is_due(plan, PLACE, proof, NOW) == is_due
+def test_when_a_check_is_due(plan, check_state, is_due):
+    assert checks.is_due(plan, PLACE, check_state, NOW) == is_due
 
 
 def a_round(hours_of_reading, days_apart, place=PLACE):
     """The days that it takes, and the longest check in minutes."""
-    proof, now, work, longest = Proof(), NOW, hours_of_reading * 3600, 0
+    check_state, now, work, longest = CheckState(), NOW, hours_of_reading * 3600, 0
     while True:
-        longest = max(longest, seconds := checks.budget(proof, place, now))
-        spent = proof.seconds_spent + seconds
+        longest = max(longest, seconds := checks.budget(check_state, place, now))
+        spent = check_state.seconds_spent + seconds
         if spent >= work - 1e-6:
             return (now - NOW).days, longest / 60
-        proof = Proof(checked=now, round_began=NOW, share_read=spent / work, seconds_spent=spent)
+        check_state = CheckState(
+            checked=now, round_began=NOW, share_read=spent / work, seconds_spent=spent
+        )
         now += timedelta(days=days_apart)
 
 
@@ -67,11 +71,11 @@ def test_only_what_can_be_acted_on_raises_the_alarm():
         files = HarmedFiles(harm, ("a", "b"), (b"/x", b"/y", b"/z"))
         return Damage(files=(files,), backups=(HarmedBackup("a", NOW, 3),), **more)
 
-    earlier = Alarm(ago(days=3))
+    earlier = DamageAlarm(ago(days=3))
     assert checks.alarm_for(harmed(Harm.ZEROED, orphans=4), earlier, NOW) is None
     assert not checks.alarm_for(harmed(Harm.DIFFERENT), None, NOW).needs_repair
     alarm = checks.alarm_for(harmed(Harm.DAMAGED, chunks=("00",)), earlier, NOW)
-    assert alarm == Alarm(earlier.since, 3, 2)
+    assert alarm == DamageAlarm(earlier.since, 3, 2)
     assert alarm_sentence(alarm).startswith("3 files are damaged, in 2 backups.")
 
 

@@ -3,11 +3,9 @@ import random
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.commands import Commands, Output
-from app.model.mass_change import Losses
-from app.rules.commands import check_commands
-from app.rules.mass_change import is_noise, is_unusual
+from app.domain.commands import Commands, Output, check_commands
+from app.domain.errors import HaypileError, Reason
+from app.domain.mass_change import Losses, is_noise, is_unusual
 
 NOISE = random.Random(1).randbytes(5000)
 

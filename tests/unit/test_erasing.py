@@ -1,7 +1,7 @@
-from app.model.backup import Root
-from app.model.damage import Damage, Harm, HarmedFiles
-from app.model.plan import Selection
-from app.rules.erasing import Mentions, unlisted, unnamed, without
+from app.domain.backup import Root
+from app.domain.damage import Damage, Harm, HarmedFiles
+from app.domain.erase import PathMentions, unlisted, unnamed, without
+from app.domain.plan import Selection
 
 
 def test_excluding_drops_erased_sources_and_names_the_rest_as_the_plan_does():
@@ -21,7 +21,7 @@ def test_a_log_loses_the_lines_with_the_name_in_any_spelling():
     kept = "/home/my-caf\udce9 (1).txt\n"
     log = f"{path!r}\n{kept}cannot read {text}: no\n{text!r}"
 
-    assert Mentions([path]).removed_from(log) == kept
+    assert PathMentions([path]).removed_from(log) == kept
 
 
 def test_the_history_and_a_damage_report_lose_only_what_was_erased():

@@ -2,16 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import HaypileError, Reason
-from app.model.backup import Root
-from app.model.plan import MAX_EXCLUSIONS
-from app.rules.exclusions import (
+from app.domain.backup import Root
+from app.domain.errors import HaypileError, Reason
+from app.domain.exclusions import (
     MAX_EXCLUDE_FILE_BYTES,
     MAX_PATTERN_LENGTH,
     check_pattern,
     parse_exclude_file,
 )
-from app.rules.matching import Matcher, Rule
+from app.domain.matching import Matcher, Rule
+from app.domain.plan import MAX_EXCLUSIONS
 
 
 def refusal(function, *arguments):

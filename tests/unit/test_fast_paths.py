@@ -14,9 +14,9 @@ from borg.repository import Repository
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.engine import patches
-from app.engine.backup.putting import put_all
-from app.engine.backup.segment_file import BUFFER_BYTES, SegmentFile
+from app.engine.repository import patches
+from app.engine.repository.batch_put import put_all
+from app.engine.repository.direct_io import BUFFER_BYTES, SegmentFile
 from app.engine.restore.system import write_uncached
 
 

@@ -3,22 +3,22 @@ from datetime import timedelta
 
 import pytest
 
-from app.errors import Problem, Reason
-from app.model.mass_change import Losses, MassChange
-from app.model.place import Space
-from app.model.plan import OnDrive, Role
-from app.model.proof import Alarm, Proof
-from app.model.run import Outcome, RunKind
-from app.model.schedule import Frequency, Schedule
-from app.model.status import Cause, DestinationStatus, Health, LackedMount
-from app.rules.health import assess, is_filling_up, standing_problem
+from app.domain.checks import CheckState, DamageAlarm
+from app.domain.errors import Problem, Reason
+from app.domain.health import assess, is_filling_up, standing_problem
+from app.domain.location import DriveFolder, Space
+from app.domain.mass_change import Losses, MassChange
+from app.domain.plan import Role
+from app.domain.run import Outcome, RunKind
+from app.domain.schedule import Frequency, Schedule
+from app.domain.status import Cause, DestinationStatus, Health, MissingMount
 from tests.support.timeline import DAY, DISK, HOUR, MINUTE, SPARE, berlin, make_plan, make_run
-from ui.wording import status as wording
+from ui.text import status as wording
 
 NOW = berlin("2025-06-10 12:00")
 GB = 10**9
-ABSENT = Problem(Reason.DESTINATION_ABSENT, DISK.folder)
-FULL = Problem(Reason.DESTINATION_FULL, DISK.folder)
+ABSENT = Problem(Reason.DESTINATION_ABSENT, DISK.address)
+FULL = Problem(Reason.DESTINATION_FULL, DISK.address)
 
 
 def place(age=12 * MINUTE, destination=DISK, shortfalls=0, **fields):
@@ -53,19 +53,25 @@ EXAMPLES = {
     Cause.PRUNING_FAILED: (status_of(place(pruning_problem=FULL)), "could not be removed"),
     Cause.FILLING_UP: (status_of(place(filling_up=True)), "Disk is filling up"),
     Cause.MOUNT_UNDECIDED: (
-        status_of(place(mounts=(LackedMount(b"/nas"),))),
+        status_of(place(mounts=(MissingMount(b"/nas"),))),
         "except for a mounted",
     ),
     Cause.MOUNT_ABSENT: (
-        status_of(place(mounts=(LackedMount(b"/disk", NOW - timedelta(days=4)),))),
+        status_of(place(mounts=(MissingMount(b"/disk", NOW - timedelta(days=4)),))),
         "A mounted folder is missing",
     ),
     Cause.FILES_SKIPPED: (status_of(place(shortfalls=3)), "except for 3 files"),
     Cause.CHECKING: (status_of(place(checking=True)), "Your files are backed up"),
     Cause.ERASING: (status_of(place(working=RunKind.ERASE)), "Erasing from the backups"),
     Cause.REPAIRING: (status_of(place(working=RunKind.REPAIR)), "Repairing the backups"),
-    Cause.DAMAGED: (status_of(place(proof=Proof(alarm=Alarm(NOW, 2, 1)))), "are damaged"),
-    Cause.CHECK_FAILED: (status_of(place(proof=Proof(problem=FULL))), "could not be checked"),
+    Cause.DAMAGED: (
+        status_of(place(check_state=CheckState(alarm=DamageAlarm(NOW, 2, 1)))),
+        "are damaged",
+    ),
+    Cause.CHECK_FAILED: (
+        status_of(place(check_state=CheckState(problem=FULL))),
+        "could not be checked",
+    ),
     Cause.MASS_CHANGE: (
         status_of(place(mass_change=MassChange("", "old", NOW, "new", NOW, Losses(300)))),
         "300 files have disappeared",
@@ -150,7 +156,9 @@ def test_a_plan_that_only_restores_is_never_overdue(role):
 
 
 def test_two_drives_used_in_turn_are_healthy_while_either_is_recent():
-    red, blue = (replace(d, drive=OnDrive(d.repository_id, "", b"")) for d in (DISK, SPARE))
+    red, blue = (
+        replace(d, location=DriveFolder(d.address, d.repository_id, "", b"")) for d in (DISK, SPARE)
+    )
     in_the_safe = replace(place(200 * DAY, blue, waiting=ABSENT), present=False)
     assert status_of(in_the_safe, place(destination=red)).cause is Cause.BACKED_UP
     assert status_of(in_the_safe, place(4 * DAY, red)).cause is Cause.OVERDUE

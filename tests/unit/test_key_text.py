@@ -1,8 +1,8 @@
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.keys import ExportedKey
-from app.rules.key_text import MAX_KEY_FILE_BYTES, as_file, as_paper, read_key
+from app.domain.errors import HaypileError, Reason
+from app.domain.key_text import MAX_KEY_FILE_BYTES, as_file, as_paper, read_key
+from app.domain.keys import ExportedKey
 
 ID = "ab12" * 16
 KEY = ExportedKey(ID, bytes(range(256)) + b"rest of the key", True)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.model.backup import Root
-from app.rules.matching import Matcher, Rule
+from app.domain.backup import Root
+from app.domain.matching import Matcher, Rule
 
 HOME = Root(b"/home/me", b"/home/me")
 LINKED_HOME = Root(b"/home/me", b"/var/home/me")

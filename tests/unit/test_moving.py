@@ -2,13 +2,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.model.backup import Backup, Root
-from app.model.origin import Origin
-from app.model.plan import Selection
-from app.model.restore import Pick
-from app.rules.computers import of_other_computers
-from app.rules.moving import selection_at
-from app.rules.placement import everything, in_place
+from app.domain.backup import Backup, Root
+from app.domain.new_home import selection_at
+from app.domain.origin import Origin
+from app.domain.placement import everything, in_place
+from app.domain.plan import Selection
+from app.domain.restore import Pick
+from app.domain.retention import of_other_computers
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

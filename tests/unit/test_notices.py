@@ -4,21 +4,20 @@ from dataclasses import replace
 
 import pytest
 
-from app.errors import Problem, Reason
-from app.model.mass_change import Losses, MassChange
-from app.model.notice import Notice, NoticeAction, NoticeKind
-from app.model.place import Space
-from app.model.plan import OnDrive, Role, Settings
-from app.model.preferences import NoticeChoices
-from app.model.run import Outcome, RunKind
-from app.model.status import DestinationStatus, LackedMount
-from app.rules import notices
-from app.rules.health import assess
+from app.domain import notices
+from app.domain.errors import Problem, Reason
+from app.domain.health import assess
+from app.domain.location import DriveFolder, Space
+from app.domain.mass_change import Losses, MassChange
+from app.domain.notices import Notice, NoticeAction, NoticeChoices, NoticeKind
+from app.domain.plan import Role, Settings
+from app.domain.run import Outcome, RunKind
+from app.domain.status import DestinationStatus, MissingMount
 from tests.support.timeline import DAY, DISK, HOUR, MINUTE, berlin, make_plan, make_run
-from ui.wording.notices import word
+from ui.text.notices import word
 
 START = berlin("2025-03-01 09:00")
-STICK = replace(DISK, drive=OnDrive("1234", "Stick", b"backups"))
+STICK = replace(DISK, location=DriveFolder(DISK.address, "1234", "Stick", b"backups"))
 PLAN = replace(make_plan(created=START), destinations=(STICK,))
 ABSENT = Problem(Reason.DESTINATION_ABSENT)
 FULL = Problem(Reason.DESTINATION_FULL)
@@ -37,7 +36,7 @@ class User:
         statuses = [assess(plan, [DestinationStatus(STICK, **facts)], now) for plan in self._plans]
         found = notices.troubles(statuses, self._choices, now, asked_for)
         decision = notices.decide(found, self._memos, now)
-        self._memos = decision.memos
+        self._memos = decision.records
         for trouble in decision.tell:
             self.heard.append((trouble.notice.kind, after))
             self._memos = notices.after_telling(self._memos, trouble, now)
@@ -49,7 +48,11 @@ class User:
 
 
 def test_of_two_drives_in_turn_only_the_one_in_use_is_asked_for():
-    spare = replace(STICK, repository_id="spare", drive=OnDrive("5678", "Spare", b"backups"))
+    spare = replace(
+        STICK,
+        repository_id="spare",
+        location=DriveFolder(STICK.address, "5678", "Spare", b"backups"),
+    )
     plan, now = replace(PLAN, destinations=(STICK, spare)), START + 30 * DAY
     old = replace(make_run(START), id=1)
     in_the_safe = DestinationStatus(spare, waiting=ABSENT, last_backup=old)
@@ -157,7 +160,7 @@ def test_every_notice_names_its_plan_or_drive_exactly(kind):
     plan = replace(PLAN, settings=Settings("{plan} <b>"))
     problem = Problem(Reason.DESTINATION_FAILING, b"/{odd}")
     change = MassChange("", "old", START, "new", START, Losses(300))
-    text = word(Notice(kind, plan, STICK, problem, 2, change, LackedMount(b"/{odd}")))
+    text = word(Notice(kind, plan, STICK, problem, 2, change, MissingMount(b"/{odd}")))
     assert "{plan} <b>" in text.title or "“Stick”" in text.title
     assert text.body
     assert text.actions[0][0] is NoticeAction.OPEN

@@ -3,9 +3,9 @@ import base64
 import msgpack
 import pytest
 
-from app.borg.config_damage import is_damaged
-from app.errors import HaypileError
-from app.rules.parity import RECOVERY_BLOCKS, block_bytes, parse_percent
+from app.domain.errors import HaypileError
+from app.domain.parity import RECOVERY_BLOCKS, block_bytes, parse_percent
+from app.locations.config_damage import is_damaged
 
 
 def config(id="0123456789abcdef" * 4, size="524288000", per_dir="1000", **key):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.model.paths import is_within, outermost
-from app.rules.placement import MAX_NAME_BYTES, names_beside, telling_names
+from app.domain.paths import is_within, outermost
+from app.domain.placement import MAX_NAME_BYTES, names_beside, telling_names
 
 paths = st.lists(st.sampled_from([b"/a", b"/b", b"/ab"]), min_size=1, max_size=4).map(b"".join)
 

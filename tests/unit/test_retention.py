@@ -6,12 +6,11 @@ from types import SimpleNamespace
 import pytest
 from borg.helpers.misc import prune_split
 
-from app.errors import HaypileError, Reason
-from app.model.retention import Keep
-from app.model.schedule import Frequency, Retention, Schedule
-from app.rules.retention import Shelf, check_retention, judge
+from app.domain.errors import HaypileError, Reason
+from app.domain.retention import Keep, RetentionInput, check_retention, judge
+from app.domain.schedule import Frequency, Retention, Schedule
 from tests.support.timeline import BERLIN, DAY, HOUR, MINUTE, berlin, make_backup
-from ui.wording import schedule as wording
+from ui.text import schedule as wording
 
 NOW = berlin("2025-06-10 12:00")
 NOTHING = Retention(within_hours=0, daily=0, weekly=0, monthly=0)
@@ -24,7 +23,7 @@ def readable(backup, path):
 
 def reasons(backups, retention, now=NOW, holds=readable, zone=BERLIN, **shelf):
     """The reasons of each backup, in the order given."""
-    verdicts = judge(Shelf(backups, holds, **shelf), retention, now, zone)
+    verdicts = judge(RetentionInput(backups, holds, **shelf), retention, now, zone)
     found = {verdict.backup.name: verdict.reasons for verdict in verdicts}
     return [found[backup.name] for backup in backups]
 

@@ -5,11 +5,11 @@ from time import tzset
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.plan import Role
-from app.model.run import Outcome
-from app.model.schedule import Frequency, Schedule
-from app.rules.schedule import check_schedule, next_run, parse_every, tomorrow_morning
+from app.domain.due import check_schedule, next_run, parse_every, tomorrow_morning
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Role
+from app.domain.run import Outcome
+from app.domain.schedule import Frequency, Schedule
 from tests.support.timeline import BERLIN, DAY, HOUR, MINUTE, berlin, make_plan, make_run
 
 NOON = berlin("2025-06-10 12:00")

@@ -1,8 +1,8 @@
 import pytest
 
-from app.errors import Reason
-from app.model.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS, Selection, Settings
-from app.rules.settings import (
+from app.domain.errors import Reason
+from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS, Selection, Settings
+from app.domain.settings import (
     MAX_PASSWORD_LENGTH,
     check_compression,
     check_password,

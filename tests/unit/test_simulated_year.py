@@ -10,14 +10,13 @@ from datetime import time, timedelta
 
 import pytest
 
-from app.errors import Reason
-from app.model.run import Outcome
-from app.model.schedule import Frequency, Retention, Schedule, Surroundings
-from app.model.status import DestinationStatus, Health
-from app.rules.health import assess, standing_problem
-from app.rules.retention import Shelf, judge
-from app.rules.schedule import RUNS_NEEDED, next_run
-from app.rules.schedule_obstacles import obstacle
+from app.domain.due import RUNS_NEEDED, next_run, obstacle
+from app.domain.errors import Reason
+from app.domain.health import assess, standing_problem
+from app.domain.retention import RetentionInput, judge
+from app.domain.run import Outcome
+from app.domain.schedule import Frequency, Retention, Schedule, StartConditions
+from app.domain.status import DestinationStatus, Health
 from tests.support.timeline import (
     BERLIN,
     DAY,
@@ -88,7 +87,7 @@ class Year:
 
     def tick(self):
         due = self.due()
-        around = Surroundings(not self.during("unplugged"), on_battery=self.during("battery"))
+        around = StartConditions(not self.during("unplugged"), on_battery=self.during("battery"))
         waiting = obstacle(self.plan.settings.schedule, DISK, around) if due == self.now else None
         self.check_nothing_is_put_off(due)
         self.check_health(due, waiting)
@@ -131,7 +130,9 @@ class Year:
 
     def prune(self, made):
         names = [backup.name for backup in reversed(self.backups)]
-        shelf = Shelf(self.backups, lambda backup, path: backup.covers(path), self.pinned, names)
+        shelf = RetentionInput(
+            self.backups, lambda backup, path: backup.covers(path), self.pinned, names
+        )
         verdicts = judge(shelf, self.retention, self.now, BERLIN)
         gone = {verdict.backup.name for verdict in verdicts if not verdict.stays}
         complete = [backup for backup in self.backups if backup.complete]

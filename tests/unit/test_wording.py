@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import Problem, Reason
-from app.events import Phase, Progress
-from app.model.restore import Existing, RestorePreview
-from app.model.run import FileNote, NoteKind, Outcome, Run, RunKind
-from ui.wording import formats, problems, runs
+from app.domain.errors import Problem, Reason
+from app.domain.events import Phase, Progress
+from app.domain.restore import Existing, RestorePreview
+from app.domain.run import FileNote, NoteKind, Outcome, Run, RunKind
+from ui.text import formats, problems, runs
 
 NOW = datetime(2026, 12, 25, 15, 0, tzinfo=UTC)
 

@@ -1,7 +1,7 @@
 """Tells of commands that wait for the user's approval."""
 
-from app.errors import Problem, Reason
-from app.model.plan import Plan
+from app.domain.errors import Problem, Reason
+from app.domain.plan import Plan
 from ui.cli import exits
 from ui.cli.session import Session
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from app.errors import HaypileError
-from app.model.plan import Plan
-from app.model.run import RunDetails
+from app.domain.errors import HaypileError
+from app.domain.plan import Plan
+from app.domain.run import RunDetails
 from ui.cli import console, exits, mass_change, mounts, outcomes
 from ui.cli.exits import Exit
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 def conclude(session: Session, backups: Sequence[RunDetails], as_json: bool) -> Exit:

@@ -3,14 +3,14 @@
 import os
 from contextlib import suppress
 
-from app.errors import Problem, Reason
+from app.domain.errors import Problem, Reason
 from ui.cli import console
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 def tell(details: str) -> None:
-    from ui.details import log_file, report
+    from ui.text.bug_report import log_file, report
 
     console.message("  " + formats.text(details.strip().rpartition("\n")[2]))
     with suppress(OSError):

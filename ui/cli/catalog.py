@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from app.errors import HaypileError, Problem, Reason, Remedy
-from app.model.backup import Backup
-from app.model.plan import Destination, Plan
+from app.domain.backup import Backup
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.plan import Plan
 from app.service import BackupsView
 from ui.cli import console, exits, passwords
 from ui.cli.exits import Exit
 from ui.cli.session import Session
 from ui.cli.waiting import wait_unless_busy
-from ui.wording.translate import _
+from ui.text.translate import _
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import gettext
 from importlib.resources import files
 
-from ui.wording.translate import _, ngettext
+from ui.text.translate import _, ngettext
 
 
 def lend_our_catalog() -> None:

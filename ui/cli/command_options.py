@@ -7,13 +7,12 @@ from typing import Any, Self, TypeVar
 
 import click
 
-from app.model.commands import Commands, Output
-from app.model.plan import Plan, Settings
-from app.rules.commands import check_commands
+from app.domain.commands import Commands, Output, check_commands
+from app.domain.plan import Plan, Settings
 from ui.cli.session import Session
-from ui.wording import commands as words
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import commands as words
+from ui.text import formats
+from ui.text.translate import _
 
 F = TypeVar("F", bound=Callable[..., object])
 

@@ -7,15 +7,16 @@ from typing import Any, Self, TypeVar
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.plan import Destination, PasswordHome, Plan
-from app.model.server import Location, Server
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Address, Server, address_of
+from app.domain.plan import Plan
 from ui.cli import console, passwords
 from ui.cli.parameters import place
 from ui.cli.server_options import ServerOptions
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -51,21 +52,21 @@ def destination_options(function: F) -> F:
 @dataclass(frozen=True)
 class DestinationChanges:
     server: ServerOptions
-    to: tuple[Location, ...]
+    to: tuple[Address, ...]
     no_encryption: bool
-    remove_to: tuple[Location, ...]
-    moved: tuple[Location, Location] | None
-    only: Location | None
+    remove_to: tuple[Address, ...]
+    moved: tuple[Address, Address] | None
+    only: Address | None
     eject: bool | None
 
     @classmethod
     def taken_from(cls, options: dict[str, Any]) -> Self:
         return cls(**{each.name: options.pop(each.name) for each in fields(cls)})
 
-    def apply(self, session: Session, plan: Plan, home: PasswordHome | None) -> None:
+    def apply(self, session: Session, plan: Plan, home: PasswordStorage | None) -> None:
         """Removing comes last, so that nothing is lost if its replacement is refused."""
         destinations = session.service.destinations
-        find = partial(session.service.plans.destination, plan)
+        find = partial(session.service.destination_choice.pick, plan)
         unwanted, chosen = self.check(session, plan)
         moving, arriving = None, list(self.to)
         if self.moved:
@@ -85,15 +86,15 @@ class DestinationChanges:
         for each in unwanted:
             destinations.remove(plan.id, each.repository_id)
             text = _("The backups in {folder} stay there.")
-            console.message(text.format(folder=formats.path(each.folder)))
+            console.message(text.format(folder=formats.path(each.address)))
 
     def check(self, session: Session, plan: Plan) -> tuple[list[Destination], list[Destination]]:
         """Changes nothing. Returns the destinations to remove, and those to change."""
-        find = partial(session.service.plans.destination, plan)
+        find = partial(session.service.destination_choice.pick, plan)
         unwanted = list(dict.fromkeys(map(find, self.remove_to)))
         chosen = [find(self.only)] if self.only else list(plan.destinations)
         if len(unwanted) == len(plan.destinations) and not self.to:
-            raise HaypileError(Reason.DESTINATION_LAST, unwanted[-1].folder)
+            raise HaypileError(Reason.DESTINATION_LAST, unwanted[-1].address)
         if self.no_encryption and not self.to:
             raise click.UsageError(_("--no-encryption is for a new destination, given with --to."))
         if self.eject and not (self.to or any(each.drive for each in chosen)):
@@ -103,41 +104,41 @@ class DestinationChanges:
     def _adjust_servers(self, session: Session, plan: Plan, chosen: list[Destination]) -> None:
         if self.server == ServerOptions():
             return
-        places = [each.server or each.folder for each in chosen]
+        places = [address_of(each.location) for each in chosen]
         # Only a new fingerprint needs the server itself.
         trusting = self.server.fingerprint
         adjusted = self.server.ready(session, places) if trusting else self.server.at(places)
         for each, server in zip(chosen, adjusted, strict=True):
             if isinstance(server, Server):
-                change = partial(replace, server=server)
+                change = partial(replace, location=server)
                 session.service.destinations.change(plan.id, each.repository_id, change)
 
     def _with_ejecting(self, destination: Destination) -> Destination:
         return replace(destination, eject_after_backup=bool(self.eject and destination.drive))
 
     def _add(
-        self, session: Session, plan: Plan, location: Location, home: PasswordHome | None
+        self, session: Session, plan: Plan, location: Address, home: PasswordStorage | None
     ) -> Destination:
         add = partial(session.service.destinations.add, plan.id, location)
         # Files go to somebody else's machine unencrypted only when that is asked for.
         encrypt = False if self.no_encryption else isinstance(location, Server) or None
-        usual = (each.password_home for each in plan.destinations if each.encrypted)
+        usual = (each.password_storage for each in plan.destinations if each.encrypted)
         return passwords.with_password(
             lambda password, kept: add(password, kept, encrypt),
-            home or next(usual, PasswordHome.KEYRING),
+            home or next(usual, PasswordStorage.KEYRING),
             partial(ask_password_for, session, [location]),
         )
 
 
-def ask_password_for(session: Session, locations: list[Location]) -> str:
+def ask_password_for(session: Session, locations: list[Address]) -> str:
     for found in map(session.service.plans.inspect, locations):
         if found.repository_id and found.encrypted:
-            return passwords.ask_existing(found.folder)
+            return passwords.ask_existing(found.address)
     return passwords.ask_new()
 
 
-def _like(old: Destination, new: Location) -> Location:
+def _like(old: Destination, new: Address) -> Address:
     """A server under another name keeps its key and its limits."""
-    if old.server and isinstance(new, Server):
-        return replace(old.server, host=new.host, path=new.path, user=new.user, port=new.port)
+    if isinstance(old.location, Server) and isinstance(new, Server):
+        return replace(old.location, host=new.host, path=new.path, user=new.user, port=new.port)
     return new

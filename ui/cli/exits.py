@@ -7,12 +7,12 @@ from enum import IntEnum
 
 import click
 
-from app.errors import HaypileError, Problem, Reason, Remedy
-from app.model.run import Outcome, Run
+from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.run import Outcome, Run
 from ui.cli import bugs, console
-from ui.wording import formats
-from ui.wording.problems import describe
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.problems import describe
+from ui.text.translate import _
 
 _GIVE_PASSWORD = _("Run this in a terminal, or set BORG_PASSPHRASE or BORG_PASSCOMMAND.")
 _KEEP_ELSEWHERE = _("Use --password-in file or --password-in nowhere, or set BORG_PASSPHRASE.")

@@ -4,10 +4,10 @@ import stat
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from app.model.backup import Change, ChangeKind, Comparison, Entry, Presence
+from app.domain.backup import Change, ChangeKind, Comparison, Entry, Presence
 from ui.cli import console
-from ui.wording import formats, runs
-from ui.wording.translate import _
+from ui.text import formats, runs
+from ui.text.translate import _
 
 _CHANGES = {
     ChangeKind.ADDED: _("added"),

@@ -9,11 +9,11 @@ from importlib import import_module
 
 import click
 
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from ui.cli import click_words, console, exits
 from ui.cli.session import Session
 from ui.cli.signals import STOP_SIGNALS, handling, left_undone
-from ui.wording.translate import _
+from ui.text.translate import _
 
 click_words.lend_our_catalog()
 

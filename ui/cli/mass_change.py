@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Iterable
 from datetime import datetime
 
-from app.model.backup import Backup
-from app.model.mass_change import MassChange
-from app.model.plan import Plan
+from app.domain.backup import Backup
+from app.domain.mass_change import MassChange
+from app.domain.plan import Plan
 from ui.cli import console, records
 from ui.cli.exits import Exit
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording import mass_change as words
+from ui.text import formats
+from ui.text import mass_change as words
 
 
 def warn(session: Session, plans: Iterable[Plan]) -> Exit:
@@ -35,7 +35,7 @@ def warn_of_restoring(session: Session, plan: Plan, backup: Backup) -> Exit:
 
 
 def advice(plan: Plan, change: MassChange, now: datetime) -> list[str]:
-    folder = os.fsdecode(plan.at(change.repository_id).folder)
+    folder = os.fsdecode(plan.at(change.repository_id).address)
     at = ["--from", folder] if len(plan.destinations) > 1 else []
     answers = {
         words.SHOW_CHANGES: ["diff", plan.name, change.good, change.changed, *at],

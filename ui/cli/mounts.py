@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from app.model.plan import Plan
-from app.model.status import LackedMount
-from ui.wording import formats
-from ui.wording import mounts as words
+from app.domain.plan import Plan
+from app.domain.status import MissingMount
+from ui.text import formats
+from ui.text import mounts as words
 
 
-def advice(plan: Plan, mounts: Iterable[LackedMount], now: datetime) -> Iterator[str]:
+def advice(plan: Plan, mounts: Iterable[MissingMount], now: datetime) -> Iterator[str]:
     for mount in mounts:
         yield words.explanation(mount, now)
         other = {words.FORGET: "--forget-mount"} if mount.absent_since else {words.ADD: "--source"}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from app.model.plan import Plan
-from app.model.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
+from app.domain.plan import Plan
+from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
 from ui.cli.session import Session
-from ui.wording import checks, formats, runs
-from ui.wording.translate import _, ngettext
+from ui.text import checks, formats, runs
+from ui.text.translate import _, ngettext
 
 _MAX_MINOR_NOTES = 20
 # Pruning follows its backup at once, so it is among the plan's last few runs.
@@ -29,7 +29,7 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
             exits.explain(run.problem)
     if as_json:
         console.json_array(
-            records.run(details, plan.name, plan.at(details.run.repository_id).folder)
+            records.run(details, plan.name, plan.at(details.run.repository_id).address)
             for plan, details in ended
         )
 
@@ -37,7 +37,7 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
 def _summary(plan: Plan, details: RunDetails, outcome: str) -> str:
     return _("{plan} ({destination}): {outcome}").format(
         plan=formats.text(plan.name),
-        destination=formats.path(plan.at(details.run.repository_id).folder),
+        destination=formats.path(plan.at(details.run.repository_id).address),
         outcome=outcome,
     )
 

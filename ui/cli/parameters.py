@@ -7,10 +7,10 @@ from decimal import Decimal
 
 import click
 
-from app.errors import HaypileError
-from app.model.server import Location
-from app.rules.addresses import parse_location
-from ui.wording.translate import _
+from app.domain.addresses import parse_address
+from app.domain.errors import HaypileError
+from app.domain.location import Address
+from ui.text.translate import _
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
@@ -22,10 +22,10 @@ def absolute_path(text: str) -> bytes:
     return b"/" + os.path.abspath(os.path.expanduser(os.fsencode(text))).lstrip(b"/")
 
 
-def place(text: str) -> Location:
+def place(text: str) -> Address:
     if not text:
         raise click.BadParameter(_("The path is empty."))
-    return parse_location(text)
+    return parse_address(text)
 
 
 def size_ceiling(text: str) -> int:

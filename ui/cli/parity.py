@@ -1,12 +1,12 @@
 """Parity on the command line."""
 
-from app.errors import Problem, Reason
-from app.model.plan import Plan
+from app.domain.errors import Problem, Reason
+from app.domain.plan import Plan
 from ui.cli import console, exits
 from ui.cli.exits import Exit
 from ui.cli.session import Session
 from ui.cli.waiting import wait_for_all
-from ui.wording import repairs
+from ui.text import repairs
 
 
 def wait_for_parity(session: Session) -> Exit:

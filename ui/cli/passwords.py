@@ -6,15 +6,16 @@ from typing import TypeVar
 
 import click
 
-from app.errors import HaypileError, Problem, Reason
-from app.model.plan import Destination, PasswordHome, Plan
-from app.model.run import Run
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.plan import Plan
+from app.domain.run import Run
 from ui.cli import console
 from ui.cli.session import Session
 from ui.cli.signals import was_stopped
-from ui.wording import formats
-from ui.wording.problems import describe
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.problems import describe
+from ui.text.translate import _
 
 T = TypeVar("T")
 _TRIES = 3
@@ -25,8 +26,8 @@ _NO_PASSWORD = {Reason.PASSWORD_NEEDED} | _REFUSED | _NO_KEYRING
 home_option = click.option(
     "--password-in",
     "home",
-    type=click.Choice([home.value for home in PasswordHome]),
-    callback=lambda context, option, value: value and PasswordHome(value),
+    type=click.Choice([home.value for home in PasswordStorage]),
+    callback=lambda context, option, value: value and PasswordStorage(value),
     help=_(
         "Where the password is kept: the keyring (the default), "
         "an unencrypted file that only you can read, or nowhere."
@@ -67,13 +68,13 @@ def supply(session: Session, plan: Plan, destination: Destination, problem: Prob
         lambda password, home: session.service.passwords.supply(
             plan.id, destination.repository_id, password, home
         ),
-        destination.password_home,
-        lambda: ask_existing(destination.folder),
+        destination.password_storage,
+        lambda: ask_existing(destination.address),
     )
 
 
 def with_password(
-    work: Callable[[str | None, PasswordHome], T], home: PasswordHome, ask: Callable[[], str]
+    work: Callable[[str | None, PasswordStorage], T], home: PasswordStorage, ask: Callable[[], str]
 ) -> T:
     """Does the work with the password that is known already, or else with a typed one."""
     try:
@@ -104,14 +105,14 @@ def ask_new() -> str:
 
 
 def _ask_until_right(
-    work: Callable[[str, PasswordHome], T], home: PasswordHome, ask: Callable[[], str]
+    work: Callable[[str, PasswordStorage], T], home: PasswordStorage, ask: Callable[[], str]
 ) -> T:
     password, tries = ask(), 1
     while True:
         try:
             return work(password, home)
         except HaypileError as error:
-            if error.reason in _NO_KEYRING and home is PasswordHome.KEYRING:
+            if error.reason in _NO_KEYRING and home is PasswordStorage.KEYRING:
                 home = ask_for_another_home(error.problem)
             elif error.reason in _REFUSED and tries < _TRIES:
                 console.message(describe(error.problem))
@@ -120,11 +121,11 @@ def _ask_until_right(
                 raise
 
 
-def ask_for_another_home(problem: Problem) -> PasswordHome:
+def ask_for_another_home(problem: Problem) -> PasswordStorage:
     console.message(describe(problem))
     console.message(_("Scheduled backups need a stored password; otherwise you type it each time."))
     question = _("Keep it unencrypted, in a file that only you can read?")
-    return PasswordHome.FILE if click.confirm(question, err=True) else PasswordHome.NOWHERE
+    return PasswordStorage.FILE if click.confirm(question, err=True) else PasswordStorage.NOWHERE
 
 
 def was_supplied_for(session: Session, run: Run) -> bool:

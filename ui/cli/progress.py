@@ -9,9 +9,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from app.events import Activity, Phase
-from ui.wording import formats, runs
-from ui.wording.translate import _
+from app.domain.events import Activity, Phase
+from ui.text import formats, runs
+from ui.text.translate import _
 
 _BAR_WIDTH = 36
 

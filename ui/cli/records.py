@@ -5,10 +5,10 @@ import stat
 from dataclasses import asdict
 from datetime import datetime
 
-from app.errors import Problem
-from app.model.backup import Backup, Change, Entry
-from app.model.run import FileNote, RunDetails
-from ui.wording.problems import describe
+from app.domain.backup import Backup, Change, Entry
+from app.domain.errors import Problem
+from app.domain.run import FileNote, RunDetails
+from ui.text.problems import describe
 
 Record = dict[str, object]
 

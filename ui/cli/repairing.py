@@ -2,19 +2,20 @@
 
 import click
 
-from app.errors import HaypileError, Problem, Reason
-from app.model.plan import Destination, Plan
-from app.model.repair import Loss, Repaired
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.plan import Plan
+from app.domain.repair import DataLoss, RepairResult
 from ui.cli import console, exits
 from ui.cli.session import Session
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait
-from ui.wording import formats, repairs
-from ui.wording.translate import _
+from ui.text import formats, repairs
+from ui.text.translate import _
 
 
-def repair(session: Session, plan: Plan, destination: Destination, yes: bool) -> Repaired:
-    accepted = Loss()
+def repair(session: Session, plan: Plan, destination: Destination, yes: bool) -> RepairResult:
+    accepted = DataLoss()
     while True:
         result = wait(session.service.repairs.start(plan, destination.repository_id, accepted))
         if result.problem == Problem(Reason.STOPPED):
@@ -25,11 +26,11 @@ def repair(session: Session, plan: Plan, destination: Destination, yes: bool) ->
         accepted = result.at_stake
 
 
-def _print(destination: Destination, result: Repaired) -> None:
+def _print(destination: Destination, result: RepairResult) -> None:
     if result.problem:
         exits.explain(result.problem)
     else:
-        console.result(f"{formats.path(destination.folder)}: {repairs.verdict(result)}")
+        console.result(f"{formats.path(destination.address)}: {repairs.verdict(result)}")
     for line in (*repairs.steps(result), *repairs.given_up(result.given_up)):
         console.result(f"  {line}")
     if result.at_stake:

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from app.model.server import Location, Server
-from app.rules.addresses import check_server
+from app.domain.addresses import check_server
+from app.domain.location import Address, Server
 from ui.cli.parameters import absolute_path, size_ceiling
 from ui.cli.servers import ensure_trusted, fingerprint_option
 from ui.cli.session import Session
-from ui.wording.translate import _
+from ui.text.translate import _
 
 _DEFAULT = "default"
 
@@ -32,14 +32,14 @@ class ServerOptions:
         given.pop("fingerprint", None)
         return check_server(replace(server, **given))
 
-    def at(self, locations: Sequence[Location]) -> list[Location]:
+    def at(self, locations: Sequence[Address]) -> list[Address]:
         if self != ServerOptions() and not any(isinstance(each, Server) for each in locations):
             raise click.UsageError(
                 _("One of these options is for a server, and no destination here is on one.")
             )
         return [self.applied_to(each) if isinstance(each, Server) else each for each in locations]
 
-    def ready(self, session: Session, locations: Sequence[Location]) -> list[Location]:
+    def ready(self, session: Session, locations: Sequence[Address]) -> list[Address]:
         """With these settings, and every server known and answering."""
         located = self.at(locations)
         for each in located:

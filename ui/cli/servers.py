@@ -2,14 +2,14 @@
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.connection import ConnectionReport
-from app.model.server import Server
+from app.domain.connection import ConnectionReport
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Server
 from ui.cli import console
 from ui.cli.session import Session
-from ui.wording.problems import describe
-from ui.wording.servers import failed_at
-from ui.wording.translate import _
+from ui.text.problems import describe
+from ui.text.servers import failed_at
+from ui.text.translate import _
 
 fingerprint_option = click.option(
     "--fingerprint",

@@ -4,12 +4,13 @@ import shlex
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from app.model.plan import Destination, Plan
-from app.model.server import Location
+from app.domain.destination import Destination
+from app.domain.location import Address
+from app.domain.plan import Plan
 from ui.cli import console
-from ui.wording import formats
-from ui.wording.problems import describe
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.problems import describe
+from ui.text.translate import _
 
 if TYPE_CHECKING:
     from app.service import Service
@@ -31,13 +32,15 @@ class Session:
     def plan(self, name: str) -> Plan:
         return self.service.plans.named(name)
 
-    def plan_at(self, name: str, place: Location | None) -> tuple[Plan, Destination]:
+    def plan_at(self, name: str, place: Address | None) -> tuple[Plan, Destination]:
         plan = self.plan(name)
-        destination = self.service.plans.destination(plan, place)
-        if place is None and (newer := self.service.plans.fresher(plan, destination)):
-            there = formats.name(plan.at(newer.repository_id).folder)
+        destination = self.service.destination_choice.pick(plan, place)
+        if place is None and (
+            newer := self.service.destination_choice.newer_elsewhere(plan, destination)
+        ):
+            there = formats.name(plan.at(newer.repository_id).address)
             text = _("Using {place}. For a newer backup: --from {there}")
-            here = formats.path(destination.folder)
+            here = formats.path(destination.address)
             console.message(text.format(place=here, there=shlex.quote(there)))
         return plan, destination
 

@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.plan import Preset, Selection, Settings
-from app.model.schedule import Retention, Schedule
-from app.rules.exclusions import MAX_EXCLUDE_FILE_BYTES, check_pattern, parse_exclude_file
-from app.rules.schedule import parse_every
+from app.domain.due import parse_every
+from app.domain.errors import HaypileError, Reason
+from app.domain.exclusions import MAX_EXCLUDE_FILE_BYTES, check_pattern, parse_exclude_file
+from app.domain.plan import Preset, Selection, Settings
+from app.domain.schedule import Retention, Schedule
 from ui.cli import console
 from ui.cli.parameters import absolute_path
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 T = TypeVar("T")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

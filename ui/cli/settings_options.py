@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import click
 
-from app.model.plan import MAX_THREADS, Preset
-from app.rules.parity import parse_percent
+from app.domain.parity import parse_percent
+from app.domain.plan import MAX_THREADS, Preset
 from ui.cli.parameters import absolute_path, size_ceiling
 from ui.cli.settings_changes import WEEKDAYS
-from ui.wording.translate import _
+from ui.text.translate import _
 
 F = TypeVar("F", bound=Callable[..., object])
 

@@ -5,19 +5,21 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from app.errors import HaypileError, Reason
-from app.model.paths import is_within
-from app.model.plan import Destination, PasswordHome, Plan, Role
-from app.model.schedule import Frequency
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Server
+from app.domain.paths import is_within
+from app.domain.plan import Plan, Role
+from app.domain.schedule import Frequency
 from ui.cli import console
 from ui.cli.command_options import command_rows
 from ui.cli.records import Record
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
 from ui.cli.waiting import wait
-from ui.wording import formats, schedule
-from ui.wording.repairs import parity_words
-from ui.wording.translate import _
+from ui.text import formats, schedule
+from ui.text.repairs import parity_words
+from ui.text.translate import _
 
 
 def print_settings(plan: Plan) -> None:
@@ -53,7 +55,7 @@ def print_settings(plan: Plan) -> None:
 
 def _destination_rows(destination: Destination) -> list[tuple[str, str]]:
     options = ["--eject"] if destination.eject_after_backup else []
-    if server := destination.server:
+    if isinstance(server := destination.location, Server):
         values = {
             "--ssh-key": formats.name(server.key_file or b""),
             "--remote-borg": server.remote_borg,
@@ -66,14 +68,16 @@ def _destination_rows(destination: Destination) -> list[tuple[str, str]]:
 
 def _destination(destination: Destination) -> str:
     homes = {
-        PasswordHome.KEYRING: _("{folder} (password in the keyring)"),
-        PasswordHome.FILE: _("{folder} (password in a file)"),
-        PasswordHome.NOWHERE: _("{folder} (password not stored)"),
+        PasswordStorage.KEYRING: _("{folder} (password in the keyring)"),
+        PasswordStorage.FILE: _("{folder} (password in a file)"),
+        PasswordStorage.NOWHERE: _("{folder} (password not stored)"),
     }
     text = (
-        homes[destination.password_home] if destination.encrypted else _("{folder} (no password)")
+        homes[destination.password_storage]
+        if destination.encrypted
+        else _("{folder} (no password)")
     )
-    return text.format(folder=formats.name(destination.folder))
+    return text.format(folder=formats.name(destination.address))
 
 
 def settings_record(plan: Plan) -> Record:
@@ -103,13 +107,13 @@ def settings_record(plan: Plan) -> Record:
 
 def _destination_record(destination: Destination) -> Record:
     record: Record = {
-        "path": os.fsdecode(destination.folder),
+        "path": os.fsdecode(destination.address),
         "encrypted": destination.encrypted,
-        "password_in": destination.password_home,
+        "password_in": destination.password_storage,
     }
     if destination.drive:
         record["eject"] = destination.eject_after_backup
-    if server := destination.server:
+    if isinstance(server := destination.location, Server):
         record["server"] = asdict(server) | {
             "key_file": server.key_file and os.fsdecode(server.key_file)
         }
@@ -120,7 +124,7 @@ def urge_key_export(before: Plan | None, plan: Plan) -> None:
     """For servers that have just become append-only."""
 
     def at_risk(destinations: Iterable[Destination]) -> dict[str, Destination]:
-        on_servers = (each for each in destinations if each.server and each.server.append_only)
+        on_servers = (each for each in destinations if each.location.append_only)
         return {each.repository_id: each for each in on_servers if each.encrypted}
 
     known = at_risk(before.destinations if before else ())
@@ -130,7 +134,7 @@ def urge_key_export(before: Plan | None, plan: Plan) -> None:
     )
     for repository_id, each in at_risk(plan.destinations).items():
         if repository_id not in known:
-            name, place = formats.text(plan.name), formats.name(each.folder)
+            name, place = formats.text(plan.name), formats.name(each.address)
             console.message(text.format(plan=shlex.quote(name), place=shlex.quote(place)))
 
 

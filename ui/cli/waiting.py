@@ -5,12 +5,12 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import TypeVar
 
-from app.errors import HaypileError, Reason
-from app.events import Activity, Job, Phase
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Activity, Job, Phase
 from ui.cli import console
 from ui.cli.signals import LEFT_UNDONE, STOP_SIGNALS, STOPPED, handling, memory, was_stopped
-from ui.wording import runs
-from ui.wording.translate import _
+from ui.text import runs
+from ui.text.translate import _
 
 T = TypeVar("T")
 _Show = Callable[[Sequence[Activity]], None]

@@ -3,8 +3,8 @@
 import re
 from datetime import date, datetime, timedelta
 
-from app.errors import HaypileError, Reason
-from app.model.backup import Backup
+from app.domain.backup import Backup
+from app.domain.errors import HaypileError, Reason
 from app.service import BackupsView
 
 _TIME_ALONE = re.compile(r"([0-9]{1,2})(:.*)")

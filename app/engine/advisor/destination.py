@@ -8,18 +8,18 @@ import tempfile
 import time
 from collections.abc import Callable
 
-from app.borg.tasks import Repo
-from app.engine.link import Link
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import RepoSpec
 
 _SECONDS, _MOST_BYTES, _LARGEST_WRITE = 1.5, 128 << 20, 16 << 20
 
 log = logging.getLogger(__name__)
 
 
-def speed_of(repo: Repo, link: Link) -> float | None:
+def speed_of(repo: RepoSpec, parent: ParentConnection) -> float | None:
     try:
-        return _to_server(repo, link) if repo.server else _to_folder(repo, link)
+        return _to_server(repo, parent) if repo.server else _to_folder(repo, parent)
     except (OSError, HaypileError) as error:
         if isinstance(error, HaypileError) and error.reason is Reason.STOPPED:
             raise
@@ -27,8 +27,8 @@ def speed_of(repo: Repo, link: Link) -> float | None:
         return None
 
 
-def _to_folder(repo: Repo, link: Link) -> float | None:
-    if shutil.disk_usage(folder := os.fsdecode(repo.folder)).free < 4 * _MOST_BYTES:
+def _to_folder(repo: RepoSpec, parent: ParentConnection) -> float | None:
+    if shutil.disk_usage(folder := os.fsdecode(repo.address)).free < 4 * _MOST_BYTES:
         return None
     with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
 
@@ -36,14 +36,14 @@ def _to_folder(repo: Repo, link: Link) -> float | None:
             file.write(data)
             os.fsync(file.fileno())
 
-        return _time(write, link)
+        return _time(write, parent)
 
 
-def _to_server(repo: Repo, link: Link) -> float:
+def _to_server(repo: RepoSpec, parent: ParentConnection) -> float:
     """Pads the greeting, which `borg serve` reads and drops. So this measures the line alone."""
     from borg.remote import BORG_VERSION
 
-    from app.engine.remote.connection import Connection
+    from app.engine.repository.ssh_connection import Connection
 
     with contextlib.closing(Connection(repo)) as connection:
 
@@ -51,14 +51,14 @@ def _to_server(repo: Repo, link: Link) -> float:
             greeting = {b"client_version": BORG_VERSION, b"padding": data}
             connection.call("negotiate", {"client_data": greeting})
 
-        return _time(write, link)
+        return _time(write, parent)
 
 
-def _time(write: Callable[[bytes], None], link: Link) -> float:
+def _time(write: Callable[[bytes], None], parent: ParentConnection) -> float:
     """Writes grow, so that a slow line is not held up and a fast disk shows its real speed."""
     size, written, seconds = 64 << 10, 0, 0.0
     while True:
-        link.check()
+        parent.check()
         data, began = os.urandom(size), time.monotonic()
         write(data)
         took = time.monotonic() - began

@@ -4,14 +4,13 @@ import hmac
 import time
 from collections import defaultdict
 
-from app.borg.tasks import Advise
+from app.domain.advice import BALANCED, COMPARED, SMALLER, CompressionAdvice, Forecast, recommend
 from app.engine.advisor.destination import speed_of
 from app.engine.advisor.sample import Sample
-from app.engine.capacity import worker_count
-from app.engine.compression import Compression
-from app.engine.link import Link
-from app.model.advice import BALANCED, COMPARED, SMALLER, Advice, Forecast
-from app.rules.advice import recommend
+from app.engine.repository.compression import Compression
+from app.engine.runtime.capacity import worker_count
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import AdviseCompression
 
 _SECONDS_TO_SAMPLE, _FEWEST_PIECES = 4, 100
 _SLOWEST_TRIES_ONE_IN = 5
@@ -59,17 +58,17 @@ class _Trials:
         self._seconds[name] += seconds
 
 
-def advise(task: Advise, link: Link) -> Advice:
-    sample, trials = Sample(task.scope, link), _Trials()
+def advise(task: AdviseCompression, parent: ParentConnection) -> CompressionAdvice:
+    sample, trials = Sample(task.scope, parent), _Trials()
     deadline = time.monotonic() + _SECONDS_TO_SAMPLE
     for piece in sample.pieces():
         trials.add(*piece)
         if trials.pieces >= _FEWEST_PIECES and time.monotonic() > deadline:
             break
-    speed = speed_of(task.repo, link) if task.repo else None
+    speed = speed_of(task.repo, parent) if task.repo else None
     workers = min(worker_count(task.threads, task.gentle), worker_count(None))
     forecasts = tuple(_forecast(name, sample, trials, workers, speed) for name in COMPARED)
-    return Advice(sample.files, sample.size, speed, forecasts, recommend(forecasts))
+    return CompressionAdvice(sample.files, sample.size, speed, forecasts, recommend(forecasts))
 
 
 def _forecast(

@@ -9,11 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.borg.tasks import Scope
+from app.domain.paths import prefix_of
 from app.engine.backup.contents import ONE_CHUNK_UP_TO
-from app.engine.link import Link
+from app.engine.runtime.parent import ParentConnection
 from app.engine.source.walk import Walk
-from app.model.paths import prefix_of
+from app.jobs.tasks import SourceScope
 
 _MOST_SPOTS = 1000
 _TWINS_TO_TRY, _BYTES_TO_COMPARE = 12, 4096
@@ -26,8 +26,8 @@ class _Spot(NamedTuple):
 
 
 class Sample:
-    def __init__(self, scope: Scope, link: Link):
-        self._scope, self._link = scope, link
+    def __init__(self, scope: SourceScope, parent: ParentConnection):
+        self._scope, self._parent = scope, parent
         self._random = random.Random(0)
         self.entries = self.files = self.size = self.size_of_large_files = 0
         began = time.process_time()
@@ -38,7 +38,7 @@ class Sample:
     def pieces(self) -> Iterator[tuple[bytes, float]]:
         """In random order, each with the share of it that a backup would really store."""
         for spot in self._random.sample(self._spots, len(self._spots)):
-            self._link.check()
+            self._parent.check()
             if data := _read(spot.path, spot.offset, ONE_CHUNK_UP_TO):
                 yield data, 1 / self._copies(spot, data) if data.strip(b"\0") else 0.0
 
@@ -46,7 +46,7 @@ class Sample:
         linked = set()
         self.entries = 0
         for folder in Walk(self._scope):
-            self._link.check()
+            self._parent.check()
             self.entries += len(folder.names)
             prefix = prefix_of(folder.path)
             for name, status in folder.files:

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from app.borg.tasks import BackUp
-from app.engine.backup.books import Books
-from app.engine.link import Link
-from app.engine.workers import Mailbox, Worker
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
+from app.engine.backup.catalog_worker import Books
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Channel, Worker
+from app.jobs.tasks import BackUp
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,8 +22,8 @@ _FILES_IN_A_MESSAGE, _MESSAGES_AHEAD = 2000, 4
 class Clerk(contextlib.AbstractContextManager["Clerk"]):
     """One that dies fails no backup: its transactions are undone, and the rest goes on."""
 
-    def __init__(self, task: BackUp, link: Link):
-        self.worker = Worker(link, lambda mailbox: _serve(Books(task), mailbox))
+    def __init__(self, task: BackUp, parent: ParentConnection):
+        self.worker = Worker(parent, lambda channel: _serve(Books(task), channel))
         self._calls: list[tuple[Callable[..., object], tuple[object, ...]]] = []
         self._files = self._unanswered = 0
         self._is_open = self._has_complained = False
@@ -89,9 +89,9 @@ class Clerk(contextlib.AbstractContextManager["Clerk"]):
             log.warning("The list of files will be rebuilt: %s", about_the_catalog)
 
 
-def _serve(books: Books, mailbox: Mailbox) -> None:
+def _serve(books: Books, channel: Channel) -> None:
     while True:
         answer = None
-        for method, args in mailbox.receive():
+        for method, args in channel.receive():
             answer = method(books, *args)
-        mailbox.send((answer, books.complaint))
+        channel.send((answer, books.complaint))

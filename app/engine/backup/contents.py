@@ -27,7 +27,7 @@ _libc.mmap.restype = ctypes.c_void_p
 _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
 
 
-class Turn:
+class DiskReadLock:
     """At a spinning disk. Made before the workers are forked; each holds it for a few megabytes."""
 
     def __init__(self) -> None:

@@ -19,10 +19,10 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
+from app.domain import units
 from app.engine import syscalls
 from app.engine.backup import snapshots
 from app.engine.syscalls import Status
-from app.rules import units
 
 LARGEST_IN_MEMORY = 256 << 20
 SECONDS_TO_TRY = 8
@@ -43,7 +43,7 @@ class Member(NamedTuple):
     """The same descriptor, or that of a copy."""
 
 
-class Reading(NamedTuple):
+class ReadAttempt(NamedTuple):
     members: Iterable[Member]
     """Each is to be read to its end before the next is taken."""
     is_sound: Callable[[], bool]
@@ -56,26 +56,26 @@ def has_signs(open_file: Open, name: bytes, endings: Iterable[bytes]) -> bool:
     return any(head.startswith(units.DATABASE_SIGNS) for head in heads)
 
 
-def readings(
+def read_attempts(
     open_file: Open, folder: int, name: bytes, can_clone: bool
-) -> Generator[Reading, None, None]:
+) -> Generator[ReadAttempt, None, None]:
     """Attempts, until the caller has had a sound one."""
-    live = functools.partial(_Live, open_file, folder, name)
+    live = functools.partial(_LiveDatabase, open_file, folder, name)
     with live() as quiet:
         if not quiet.is_busy():
-            yield Reading(quiet.members(), quiet.held_still)
+            yield ReadAttempt(quiet.members(), quiet.held_still)
     with contextlib.ExitStack() as copies:
         if members := _copied(live, copies, can_clone):
-            yield Reading(members, lambda: True)
+            yield ReadAttempt(members, lambda: True)
     with contextlib.ExitStack() as lock:
         for _ in range(2):  # The log may start afresh once more.
             with live() as last_resort:
                 last_resort.hold_checkpoints(lock)
-                yield Reading(last_resort.members(), last_resort.held_still)
+                yield ReadAttempt(last_resort.members(), last_resort.held_still)
 
 
 def _copied(
-    live: Callable[[], "_Live"], closing: contextlib.ExitStack, can_clone: bool
+    live: Callable[[], "_LiveDatabase"], closing: contextlib.ExitStack, can_clone: bool
 ) -> list[Member]:
     """A copy takes a fraction of the time of a backup's read, and so fits between two commits."""
     memory: dict[bytes, snapshots.MemoryCopy] = defaultdict(lambda: snapshots.MemoryCopy(closing))
@@ -103,7 +103,7 @@ def _copied(
     return []
 
 
-class _Live(contextlib.AbstractContextManager["_Live"]):
+class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
     """The files themselves, from now on."""
 
     def __init__(self, open_file: Open, folder: int, name: bytes):

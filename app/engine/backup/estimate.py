@@ -3,13 +3,13 @@
 import contextlib
 import time
 
-from app.borg.tasks import BackUp
+from app.domain.errors import HaypileError
 from app.engine.backup import planner
-from app.engine.link import Link
-from app.engine.meter import Meter
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Channel, Worker
 from app.engine.source.walk import Walk
-from app.engine.workers import Mailbox, Worker
-from app.errors import HaypileError
+from app.jobs.tasks import BackUp
 
 WORK_TO_READ_A_FILE = 20_000
 WORK_TO_KEEP_A_FILE = 2_000
@@ -18,9 +18,9 @@ _COUNT_AFTER_BYTES, _COUNT_AFTER_SECONDS = 8 << 20, 5
 
 
 class Estimate(contextlib.AbstractContextManager["Estimate"]):
-    def __init__(self, task: BackUp, link: Link):
+    def __init__(self, task: BackUp, parent: ParentConnection):
         is_wanted = task.options.shows_progress
-        self._worker = Worker(link, lambda mailbox: _count(task, mailbox)) if is_wanted else None
+        self._worker = Worker(parent, lambda channel: _count(task, channel)) if is_wanted else None
         self._begun = time.monotonic()
         self._counting = self._counted = False
 
@@ -32,7 +32,7 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
             self._worker.close()
         self._worker = None
 
-    def pass_on(self, meter: Meter) -> None:
+    def pass_on(self, meter: ProgressMeter) -> None:
         if not self._worker:
             return
         with contextlib.suppress(HaypileError):  # A backup does without its total.
@@ -51,8 +51,8 @@ class _CountingPlanner(planner.Planner):
         return b"not needed"
 
 
-def _count(task: BackUp, mailbox: Mailbox) -> None:
-    mailbox.receive()
+def _count(task: BackUp, channel: Channel) -> None:
+    channel.receive()
     size = work = 0
     for step in _CountingPlanner(task, Walk(task.scope)).steps():
         if step[0] == planner.READ:
@@ -60,4 +60,4 @@ def _count(task: BackUp, mailbox: Mailbox) -> None:
             work += len(step[2]) * WORK_TO_READ_A_FILE
         else:
             work += planner.files_in(step) * WORK_TO_KEEP_A_FILE
-    mailbox.send((size, size + work))
+    channel.send((size, size + work))

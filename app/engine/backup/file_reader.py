@@ -16,23 +16,24 @@ from borg.chunker import get_chunker
 from borg.constants import CHUNKER_PARAMS
 
 from app.catalog import items
-from app.catalog.seen import UNTRUSTED
+from app.catalog.files_cache import UNTRUSTED
 from app.desktop.mount_table import MountEntry, spins
+from app.domain import units
+from app.domain.paths import prefix_of
+from app.domain.run import NoteKind
 from app.engine import syscalls
 from app.engine.backup import databases, snapshots
-from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, LargeFile, Turn
+from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, DiskReadLock, LargeFile
 from app.engine.backup.databases import Member
 from app.engine.backup.metadata import describe, extras
-from app.engine.backup.small_files import Small, SmallFilePacker, Whole
+from app.engine.backup.small_files import SmallFilePacker, SmallFiles, WholeFile
 from app.engine.backup.stamps import Stamper, stamper_on
-from app.engine.compression import UNCOMPRESSED, Compression
-from app.engine.keys import KeyCopy
-from app.engine.source.walk import Folder, Identity, open_folder
+from app.engine.repository.compression import UNCOMPRESSED, Compression
+from app.engine.repository.key_copy import KeyCopy
+from app.engine.runtime.workers import map_in_order
+from app.engine.source.walk import Identity, SourceFolder, open_folder
 from app.engine.syscalls import Status
-from app.engine.workers import map_in_order
-from app.model.paths import prefix_of
-from app.model.run import NoteKind
-from app.rules import units
+from app.jobs.tasks import BackUp
 
 THREADS_ABOVE = 16 << 20
 ATTEMPTS = 3
@@ -42,7 +43,7 @@ _CHUNKS_AHEAD = 3  # So that one that is slow to compress does not hold up the c
 OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
-class Place(NamedTuple):
+class FolderToRead(NamedTuple):
     """A folder whose files are to be read."""
 
     path: bytes
@@ -54,26 +55,27 @@ class Place(NamedTuple):
     """Names beside which there seems to be a database's log."""
 
     @classmethod
-    def of(cls, folder: Folder, now: datetime) -> "Place":
+    def of(cls, folder: SourceFolder, task: BackUp) -> "FolderToRead":
         status = folder.status
         identity = (status.st_dev, status.st_ino) if status else None
-        traits = _traits_of(folder.mount, now)
+        traits = _traits_of(folder.mount, task.time, task.options.settling_seconds)
         return cls._make((folder.path, identity, *traits, units.with_logs(folder.names)))
 
 
 @cache
-def _traits_of(mount: MountEntry, now: datetime) -> tuple[Stamper, bool, bool]:
-    return stamper_on(mount, int(now.timestamp())), spins(mount), mount.kind in snapshots.CAN_CLONE
+def _traits_of(mount: MountEntry, now: datetime, settling: float) -> tuple[Stamper, bool, bool]:
+    stamper = stamper_on(mount, int(now.timestamp()), settling)
+    return stamper, spins(mount), mount.kind in snapshots.CAN_CLONE
 
 
-class Piece(NamedTuple):
+class CompressedChunk(NamedTuple):
     id: bytes
     size: int
     header: bytes
     body: bytes
 
 
-class ReadFile(NamedTuple):
+class FileItem(NamedTuple):
     name: bytes
     packed: bytes
     """Assumes that its chunks are stored as they were just compressed."""
@@ -81,20 +83,20 @@ class ReadFile(NamedTuple):
     pieces: int
 
 
-class Read(NamedTuple):
-    files: list[ReadFile]
+class ReadFinished(NamedTuple):
+    files: list[FileItem]
     """In the order of their pieces. A database brings its logs."""
     doubt: NoteKind | None = None
     is_database: bool = False
 
 
-class Again(NamedTuple):
+class ReadRestarted(NamedTuple):
     """The file changed. Its pieces so far are void, and new ones follow."""
 
 
-Ending = Read | Again | OSError
+ReadEvent = ReadFinished | ReadRestarted | OSError
 _T = TypeVar("_T")
-_Reading = Generator[Piece | Again, None, _T]
+_Reading = Generator[CompressedChunk | ReadRestarted, None, _T]
 
 
 class FileReader:
@@ -104,7 +106,7 @@ class FileReader:
         compression: str,
         threads: int,
         held: Container[bytes] = (),
-        turn: Turn | None = None,
+        turn: DiskReadLock | None = None,
     ):
         built = key.build()
         self._id_hash = built.id_hash
@@ -116,13 +118,13 @@ class FileReader:
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._held, self._turn = held, turn
-        self._place: Place | None = None
+        self._place: FolderToRead | None = None
         self._folder = -1
-        self._zeros = Piece(b"", 0, b"", b"")
+        self._zeros = CompressedChunk(b"", 0, b"", b"")
 
     def read_all(
-        self, place: Place, names: list[bytes], sizes: list[int]
-    ) -> Iterator[Small | Piece | Ending]:
+        self, place: FolderToRead, names: list[bytes], sizes: list[int]
+    ) -> Iterator[SmallFiles | CompressedChunk | ReadEvent]:
         """Small files that give no trouble are gathered. Any other is as in `read`."""
         at = 0
         while at < len(names):
@@ -135,9 +137,9 @@ class FileReader:
                 yield from self.read(place, names[at])
                 at += 1
 
-    def read(self, place: Place, name: bytes) -> Iterator[Piece | Ending]:
+    def read(self, place: FolderToRead, name: bytes) -> Iterator[CompressedChunk | ReadEvent]:
         """Ends with a Read or an OSError."""
-        ending: Ending
+        ending: ReadEvent
         try:
             self._enter(place)
             with contextlib.ExitStack() as closing:
@@ -148,7 +150,9 @@ class FileReader:
             ending = error
         yield ending
 
-    def _read_open(self, place: Place, name: bytes, descriptor: int) -> _Reading[Read]:
+    def _read_open(
+        self, place: FolderToRead, name: bytes, descriptor: int
+    ) -> _Reading[ReadFinished]:
         status = syscalls.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EAGAIN, "Replaced during the backup")
@@ -162,8 +166,8 @@ class FileReader:
         return (yield from self._read_plain(place, name, descriptor, contents))
 
     def _read_plain(
-        self, place: Place, name: bytes, descriptor: int, contents: LargeFile
-    ) -> _Reading[Read]:
+        self, place: FolderToRead, name: bytes, descriptor: int, contents: LargeFile
+    ) -> _Reading[ReadFinished]:
         for attempt in range(ATTEMPTS):
             with contextlib.ExitStack() as closing:
                 before, clone = syscalls.fstat(descriptor), None
@@ -171,36 +175,36 @@ class FileReader:
                 if place.can_clone and (attempt or (is_large and snapshots.is_busy(before))):
                     clone = snapshots.clone(descriptor, self._folder, closing)
                 if attempt:
-                    yield Again()
+                    yield ReadRestarted()
                 member = Member(name, before, descriptor, clone or descriptor)
                 first = None if attempt or clone else contents
                 file = yield from self._read_once(place, member, not attempt, first)
             after = syscalls.fstat(descriptor)
             if clone or not _differ(before, after):
-                return Read([file])
+                return ReadFinished([file])
             if after.st_size > before.st_size and self._begins_with(descriptor, file):
-                return Read([file])  # It only grew.
+                return ReadFinished([file])  # It only grew.
             if is_large and (attempt or not place.can_clone):
                 break
-        return Read([file], NoteKind.CHANGED_WHILE_READ)
+        return ReadFinished([file], NoteKind.CHANGED_WHILE_READ)
 
-    def _read_database(self, place: Place, name: bytes) -> _Reading[Read]:
-        readings = databases.readings(self._open, self._folder, name, place.can_clone)
+    def _read_database(self, place: FolderToRead, name: bytes) -> _Reading[ReadFinished]:
+        readings = databases.read_attempts(self._open, self._folder, name, place.can_clone)
         with contextlib.closing(readings):
             for attempt, reading in enumerate(readings):
                 if attempt:
-                    yield Again()
+                    yield ReadRestarted()
                 files = []
                 for member in reading.members:
                     files.append((yield from self._read_once(place, member, not attempt)))
                 if reading.is_sound():
-                    return Read(files, is_database=True)
+                    return ReadFinished(files, is_database=True)
         doubted = [file._replace(stamp=UNTRUSTED) for file in files]
-        return Read(doubted, NoteKind.INCONSISTENT, is_database=True)
+        return ReadFinished(doubted, NoteKind.INCONSISTENT, is_database=True)
 
     def _read_once(
-        self, place: Place, member: Member, is_first: bool, contents: LargeFile | None = None
-    ) -> _Reading[ReadFile]:
+        self, place: FolderToRead, member: Member, is_first: bool, contents: LargeFile | None = None
+    ) -> _Reading[FileItem]:
         name, before, descriptor, _ = member
         read_at, size = time.time_ns(), before.st_size
         syscalls.expose_mapped_writes(descriptor)
@@ -219,9 +223,9 @@ class FileReader:
         is_trusted = item[b"size"] == size and place.stamper.has_settled(before, read_at)
         if not is_trusted or _differ(before, syscalls.fstat(descriptor)):
             stamp = UNTRUSTED
-        return ReadFile(name, items.pack(item), stamp, len(chunks))
+        return FileItem(name, items.pack(item), stamp, len(chunks))
 
-    def _begins_with(self, descriptor: int, file: ReadFile) -> bool:
+    def _begins_with(self, descriptor: int, file: FileItem) -> bool:
         offset = 0
         for chunk_id, size, _ in items.chunks_of(file.packed):
             if self._id_hash(os.pread(descriptor, size, offset)) != chunk_id:
@@ -229,7 +233,7 @@ class FileReader:
             offset += size
         return True
 
-    def _read_small(self, place: Place, names: list[bytes]) -> list[Whole]:
+    def _read_small(self, place: FolderToRead, names: list[bytes]) -> list[WholeFile]:
         try:
             self._enter(place)
         except OSError:
@@ -250,7 +254,7 @@ class FileReader:
     def _extras(self, name: bytes, status: Status, descriptor: int) -> items.Item:
         return extras(self._prefix + name, status, descriptor)
 
-    def _enter(self, place: Place) -> None:
+    def _enter(self, place: FolderToRead) -> None:
         if place is self._place:
             return
         folder, _ = open_folder(place.path, place.identity, os.O_PATH)
@@ -267,7 +271,9 @@ class FileReader:
         except PermissionError:  # Only a file's owner may keep its access time still.
             return os.open(name, OPEN_FLAGS, dir_fd=self._folder)
 
-    def _pieces(self, file: LargeFile, size: int, held: Container[bytes]) -> Iterable[Piece]:
+    def _pieces(
+        self, file: LargeFile, size: int, held: Container[bytes]
+    ) -> Iterable[CompressedChunk]:
         piece = partial(self._piece, held)
         chunks = (c for data in file.stretches() for c in (self._chunks(file) if data else [HOLE]))
         if size > THREADS_ABOVE and self._threads > 1:
@@ -279,17 +285,19 @@ class FileReader:
         for chunk in self._chunker.chunkify(stream):
             yield chunk.meta["size"] if chunk.data is None else bytes(chunk.data)
 
-    def _piece(self, held: Container[bytes], data: bytes | int) -> Piece:
+    def _piece(self, held: Container[bytes], data: bytes | int) -> CompressedChunk:
         """A number stands for that many zeros, which come in long runs of one size."""
         if isinstance(data, int):
             zeros = self._zeros
             if zeros.size != data:
                 data = bytes(data)
-                zeros = self._zeros = Piece(self._id_hash(data), len(data), *self._compress(data))
+                zeros = self._zeros = CompressedChunk(
+                    self._id_hash(data), len(data), *self._compress(data)
+                )
             return zeros
         chunk_id = self._id_hash(data)
         parts = (UNCOMPRESSED, data) if chunk_id in held else self._compress(data)
-        return Piece(chunk_id, len(data), *parts)
+        return CompressedChunk(chunk_id, len(data), *parts)
 
 
 def _length_of_run(sizes: list[int], start: int) -> int:

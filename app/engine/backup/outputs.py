@@ -13,33 +13,35 @@ from borg.chunker import get_chunker
 from borg.constants import CHUNKER_PARAMS
 from borg.item import Item
 
-from app.borg.tasks import BackUp, LogLine
 from app.catalog import items
-from app.catalog.writer import Child
+from app.catalog.writer import FolderEntry
 from app.desktop.shell import Shell
-from app.engine.backup.archive_writer import ArchiveWriter, Reference
-from app.engine.backup.catalog_feed import CatalogFeed
+from app.domain.commands import OUTPUT_FOLDER, Output, Purpose, Script, variables
+from app.domain.errors import HaypileError, Reason
+from app.domain.run import FileNote, NoteKind
+from app.engine.backup.catalog_updater import CatalogFeed
 from app.engine.backup.metadata import owner_names
-from app.engine.compression import Compression
-from app.engine.link import Link
-from app.engine.meter import Meter
-from app.errors import HaypileError, Reason
-from app.model.commands import OUTPUT_FOLDER, Output, Purpose, Script, variables
-from app.model.run import FileNote, NoteKind
+from app.engine.repository.archive_writer import ArchiveWriter, ChunkRef
+from app.engine.repository.compression import Compression
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import BackUp, LogLine
 
 
 class _Sink(Protocol):
-    def store(self, chunk_id: bytes, data: bytes) -> Reference: ...
+    def store(self, chunk_id: bytes, data: bytes) -> ChunkRef: ...
 
-    def release(self, chunks: Iterable[Reference]) -> None: ...
+    def release(self, chunks: Iterable[ChunkRef]) -> None: ...
 
     def add_file(self, item: items.Item) -> None: ...
 
 
 class Outputs:
-    def __init__(self, task: BackUp, link: Link, meter: Meter, notes: list[FileNote]):
-        self._task, self._link, self._meter, self._notes = task, link, meter, notes
-        self.stored: list[Child] = []
+    def __init__(
+        self, task: BackUp, parent: ParentConnection, meter: ProgressMeter, notes: list[FileNote]
+    ):
+        self._task, self._parent, self._meter, self._notes = task, parent, meter, notes
+        self.stored: list[FolderEntry] = []
 
     def store(self, key: Any, writer: ArchiveWriter) -> None:
         self._store_all(key, _OurSink(writer, self._task.settings.compression))
@@ -55,7 +57,7 @@ class Outputs:
 
     def _store_all(self, key: Any, sink: _Sink) -> None:
         for output in sorted(self._task.settings.commands.outputs, key=lambda each: each.path):
-            chunks: list[Reference] = []
+            chunks: list[ChunkRef] = []
             try:
                 self._stream(output, key, sink, chunks)
             except HaypileError as error:
@@ -70,16 +72,16 @@ class Outputs:
                 self._meter.files += 1
                 self.stored.append((output.name.encode(), items.pack(item), item[b"size"]))
 
-    def _stream(self, output: Output, key: Any, sink: _Sink, chunks: list[Reference]) -> None:
+    def _stream(self, output: Output, key: Any, sink: _Sink, chunks: list[ChunkRef]) -> None:
         settings = self._task.settings
         self._meter.path = output.path
         chunker = get_chunker(*CHUNKER_PARAMS, seed=key.chunk_seed, sparse=False)
         with Shell(
             Script(Purpose.OUTPUT, output.command, output.name),
             settings.commands.seconds,
-            variables(settings.name, self._task.repo.folder),
+            variables(settings.name, self._task.repo.address),
             self._tick,
-            lambda line: self._link.send(LogLine(line)),
+            lambda line: self._parent.send(LogLine(line)),
         ) as shell:
             for chunk in chunker.chunkify(shell):
                 data = bytes(chunk.meta["size"] if chunk.data is None else chunk.data)
@@ -90,10 +92,10 @@ class Outputs:
     def _tick(self) -> None:
         if self._meter.is_due():
             self._meter.report()
-            self._link.check()
+            self._parent.check()
 
 
-def _item(path: bytes, chunks: list[Reference]) -> items.Item:
+def _item(path: bytes, chunks: list[ChunkRef]) -> items.Item:
     uid, gid = os.getuid(), os.getgid()
     user, group = owner_names(uid, gid)
     now = time.time_ns()
@@ -117,10 +119,10 @@ class _OurSink:
         self._writer = writer
         self._compression = Compression(compression)
 
-    def store(self, chunk_id: bytes, data: bytes) -> Reference:
+    def store(self, chunk_id: bytes, data: bytes) -> ChunkRef:
         return self._writer.store(chunk_id, len(data), b"".join(self._compression.compress(data)))
 
-    def release(self, chunks: Iterable[Reference]) -> None:
+    def release(self, chunks: Iterable[ChunkRef]) -> None:
         self._writer.release(chunk[0] for chunk in chunks)
 
     def add_file(self, item: items.Item) -> None:
@@ -131,12 +133,12 @@ class _BorgsSink:
     def __init__(self, processors: Any, cache: Any):
         self._processors, self._cache = processors, cache
 
-    def store(self, chunk_id: bytes, data: bytes) -> Reference:
+    def store(self, chunk_id: bytes, data: bytes) -> ChunkRef:
         reference = self._cache.add_chunk(chunk_id, data, self._processors.stats, wait=False)
         self._cache.repository.async_response(wait=False)
         return reference  # type: ignore[no-any-return]
 
-    def release(self, chunks: Iterable[Reference]) -> None:
+    def release(self, chunks: Iterable[ChunkRef]) -> None:
         for chunk in chunks:
             self._cache.chunk_decref(chunk[0], self._processors.stats)
 

@@ -13,17 +13,16 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
-from app.borg.tasks import BackUp
 from app.catalog import items
-from app.catalog.seen import UNTRUSTED, Block, SeenReader, is_of
-from app.engine.backup.file_reader import OPEN_FLAGS, Place
+from app.catalog.files_cache import UNTRUSTED, Block, FilesCacheReader, is_of
+from app.domain import units
+from app.domain.paths import prefix_of
+from app.engine.backup.file_reader import OPEN_FLAGS, FolderToRead
 from app.engine.backup.metadata import describe
-from app.engine.backup.stamps import SETTLING_NS
 from app.engine.source.moves import Moves
-from app.engine.source.walk import Batch, Folder, Walk
+from app.engine.source.walk import Batch, SourceFolder, Walk
 from app.engine.syscalls import Status
-from app.model.paths import prefix_of
-from app.rules import units
+from app.jobs.tasks import BackUp
 
 # A failing disk changes files and leaves every timestamp alone. Each scheduled run rereads one
 # of this many shares of the files, so an hourly plan reads everything in about three weeks.
@@ -82,9 +81,9 @@ def unread_item(
 
 class Planner:
     def __init__(self, task: BackUp, walk: Walk):
-        self._walk, self._now = walk, task.time
+        self._task, self._walk = task, walk
         self.moves = Moves(walk)
-        self._seen = SeenReader(task.repo.local.seen(task.plan_id))
+        self._seen = FilesCacheReader(task.repo.local.files_cache(task.plan_id))
         self._reread_all = task.options.reread
         self._share = task.rotation % REREAD_SHARES if task.options.scheduled else None
         self._linked: set[LinkKey] = set()
@@ -97,14 +96,14 @@ class Planner:
                 if store and folder.depth <= store.depth:
                     yield from store.close()
                     store = None
-                if not store and folder.status and (kind := units.store_kind(folder.names)):
-                    store = _Store(folder, kind)
+                if not store and folder.status and (kind := units.atomic_folder_kind(folder.names)):
+                    store = _Store(folder, kind, self._task.options.settling_seconds)
                 steps = self._steps_in(folder)
                 yield from store.pass_on(folder, steps) if store else steps
         yield from store.close() if store else ()
 
-    def _steps_in(self, folder: Folder) -> Iterator[Step]:
-        place, status = Place.of(folder, self._now), folder.status
+    def _steps_in(self, folder: SourceFolder) -> Iterator[Step]:
+        place, status = FolderToRead.of(folder, self._task), folder.status
         yield (
             ENTER,
             place,
@@ -122,7 +121,7 @@ class Planner:
         return unread_item(self._walk, path, status, descriptor, chunks)
 
     def _steps_for(
-        self, place: Place, folder_names: list[bytes], after: bytes, batch: Batch
+        self, place: FolderToRead, folder_names: list[bytes], after: bytes, batch: Batch
     ) -> Iterator[Step]:
         names, statuses = batch.names, batch.statuses
         old = self._seen.blocks(place.path, after, batch.last)
@@ -154,7 +153,7 @@ class Planner:
 
     def _file_by_file(
         self,
-        place: Place,
+        place: FolderToRead,
         batch: Batch,
         stamps: list[bytes],
         known: dict[bytes, tuple[bytes, bytes]],
@@ -183,7 +182,7 @@ class Planner:
     def _regular(
         self,
         run: "_Run",
-        place: Place,
+        place: FolderToRead,
         name: bytes,
         status: Status,
         stamp: bytes,
@@ -198,7 +197,7 @@ class Planner:
         return run.read(name, status.st_size)
 
     def _other(
-        self, run: "_Run", place: Place, name: bytes, status: Status, packed: bytes | None
+        self, run: "_Run", place: FolderToRead, name: bytes, status: Status, packed: bytes | None
     ) -> list[Step]:
         stamper = place.stamper
         is_trusted = stamper.has_change_times and stamper.has_settled(status, time.time_ns())
@@ -207,14 +206,14 @@ class Planner:
         stamp = stamper.stamps([status])[0] if is_trusted else UNTRUSTED
         return run.ready(name, stamp, packed, (), is_regular=False) if packed else []
 
-    def _due_for_rereading(self, place: Place, names: list[bytes]) -> set[bytes]:
+    def _due_for_rereading(self, place: FolderToRead, names: list[bytes]) -> set[bytes]:
         if self._share is None or self._reread_all:
             return set(names if self._reread_all else ())
         seed, share = zlib.crc32(place.path), self._share
         return {name for name in names if zlib.crc32(name, seed) % REREAD_SHARES == share}
 
 
-def _stamps(place: Place, batch: Batch) -> list[bytes]:
+def _stamps(place: FolderToRead, batch: Batch) -> list[bytes]:
     stamper = place.stamper
     stamps = stamper.stamps(batch.statuses)
     for at, status in enumerate(() if stamper.has_change_times else batch.statuses):
@@ -229,7 +228,7 @@ def _stamps(place: Place, batch: Batch) -> list[bytes]:
 
 
 def _with_changed_logs(
-    place: Place, listed: list[bytes], stamps: dict[bytes, bytes], old: list[bytes]
+    place: FolderToRead, listed: list[bytes], stamps: dict[bytes, bytes], old: list[bytes]
 ) -> set[bytes]:
     """A database is read again with its log, unless that is known to be as it was."""
     before = {
@@ -249,14 +248,15 @@ def _with_changed_logs(
 class _Store:
     """Holds a store's steps back until it is clear whether anything in it has changed."""
 
-    def __init__(self, top: Folder, kind: units.StoreKind):
+    def __init__(self, top: SourceFolder, kind: units.AtomicFolderKind, settling: float):
+        self._settling_ns = settling * 1e9
         self.depth = top.depth
         self._opening: Step = OPEN_STORE, top.path, top.depth, kind
         self._held: list[Step] | None = []
 
-    def pass_on(self, folder: Folder, steps: Iterator[Step]) -> Iterator[Step]:
+    def pass_on(self, folder: SourceFolder, steps: Iterator[Step]) -> Iterator[Step]:
         # A subfolder that was just removed shows in nothing but its parent's time.
-        is_fresh = folder.status and folder.status.st_ctime_ns > time.time_ns() - SETTLING_NS
+        is_fresh = folder.status and folder.status.st_ctime_ns > time.time_ns() - self._settling_ns
         for step in steps:
             is_same = step[0] in (ENTER, AS_BEFORE) or (step[0] == END and not step[3])
             if self._held is not None and (is_fresh or not is_same):

@@ -13,13 +13,13 @@ from typing import Any
 
 from borg.constants import CHUNK_MAX_EXP
 
-from app.engine.backup.contents import Turn
-from app.engine.backup.file_reader import Ending, FileReader, Piece, Place
-from app.engine.backup.held import BYTES_TO_COMPRESS_FOR_ONE_ENTRY, HeldChunks
-from app.engine.backup.small_files import Small
-from app.engine.keys import KeyCopy
-from app.engine.link import Link
-from app.engine.workers import Brake, Mailbox, Worker
+from app.engine.backup.contents import DiskReadLock
+from app.engine.backup.file_reader import CompressedChunk, FileReader, FolderToRead, ReadEvent
+from app.engine.backup.small_files import SmallFiles
+from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.known_chunks import BYTES_TO_COMPRESS_FOR_ONE_ENTRY, KnownChunks
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Channel, PauseFlag, Worker
 
 BATCH_BYTES = 4 << 20
 BYTES_FOR_A_FILE = 8000
@@ -32,27 +32,29 @@ _SLOT_STANDS_FOR_AT_MOST = 64 << 20
 
 Chunk = tuple[bytes, int, bytes | memoryview]
 """Id, size and compressed bytes."""
-Result = Small | Chunk | Ending
+Result = SmallFiles | Chunk | ReadEvent
 """Its bytes are valid until the next result is taken."""
-_Order = tuple[Place, list[bytes], list[int]]
+_Order = tuple[FolderToRead, list[bytes], list[int]]
 
 
 class _Lane:
     """One worker with its slots."""
 
-    def __init__(self, link: Link, brake: Brake, held: HeldChunks, turn: Turn):
+    def __init__(
+        self, parent: ParentConnection, pause_flag: PauseFlag, held: KnownChunks, turn: DiskReadLock
+    ):
         self.memory = memoryview(mmap.mmap(-1, SLOTS * SLOT_BYTES))
         self.free_slots = os.eventfd(SLOTS, os.EFD_SEMAPHORE)
         self.bytes_waiting = 0
-        self._brake, self._held, self._turn = brake, held, turn
-        self.worker = Worker(link, self._serve)
+        self._pause_flag, self._held, self._turn = pause_flag, held, turn
+        self.worker = Worker(parent, self._serve)
 
-    def _serve(self, mailbox: Mailbox) -> None:
-        key, compression, threads = mailbox.receive()
+    def _serve(self, channel: Channel) -> None:
+        key, compression, threads = channel.receive()
         reader = FileReader(key, compression, threads, self._held, self._turn)
         slot = 0
         while True:
-            results = (result for order in mailbox.receive() for result in reader.read_all(*order))
+            results = (result for order in channel.receive() for result in reader.read_all(*order))
             last = False
             while not last:
                 os.eventfd_read(self.free_slots)
@@ -60,23 +62,23 @@ class _Lane:
                     records, last = self._fill(slot * SLOT_BYTES, results)
                 finally:
                     self._turn.give_back()
-                mailbox.send((records, last))
+                channel.send((records, last))
                 slot = (slot + 1) % SLOTS
 
     def _fill(
-        self, start: int, results: Iterator[Small | Piece | Ending]
+        self, start: int, results: Iterator[SmallFiles | CompressedChunk | ReadEvent]
     ) -> tuple[list[Any], bool]:
         """Each record is what a result is but for its bytes, and where those lie."""
         records: list[Any] = []
         at, bytes_read = start, 0
         for result in results:
-            self._brake.obey()
+            self._pause_flag.wait_or_stop()
             begin = at
-            if type(result) is Small:
+            if type(result) is SmallFiles:
                 at = self._copy(start, at, result.payloads)
                 records.append((result.block, begin, at))
                 bytes_read += sum(result.block.sizes)
-            elif type(result) is Piece:
+            elif type(result) is CompressedChunk:
                 at = self._copy(start, self._copy(start, at, result.header), result.body)
                 records.append((result[:2], begin, at))
                 bytes_read += result.size
@@ -95,10 +97,10 @@ class _Lane:
 
 
 class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
-    def __init__(self, link: Link, workers: int):
-        self.brake = Brake()
-        self.held, turn = HeldChunks(), Turn()
-        self._lanes = [_Lane(link, self.brake, self.held, turn) for _ in range(workers)]
+    def __init__(self, parent: ParentConnection, workers: int):
+        self.pause_flag = PauseFlag()
+        self.held, turn = KnownChunks(), DiskReadLock()
+        self._lanes = [_Lane(parent, self.pause_flag, self.held, turn) for _ in range(workers)]
         self.workers = [lane.worker for lane in self._lanes]
         self._batch: list[_Order] = []
         self._batch_bytes = 0
@@ -117,7 +119,7 @@ class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
         for worker in self.workers:
             worker.send((key, compression, len(self.workers)))
 
-    def ask(self, place: Place, names: list[bytes], sizes: list[int]) -> None:
+    def ask(self, place: FolderToRead, names: list[bytes], sizes: list[int]) -> None:
         if self._bytes_until_hints > 0:
             self._bytes_until_hints -= sum(sizes)
             if self._bytes_until_hints <= 0:
@@ -153,7 +155,7 @@ class ReadPool(contextlib.AbstractContextManager["ReadPool"]):
                 elif type(head) is tuple:
                     yield head[0], head[1], lane.memory[start:end]
                 else:
-                    yield Small(head, lane.memory[start:end])
+                    yield SmallFiles(head, lane.memory[start:end])
             os.eventfd_write(lane.free_slots, 1)
 
     def _close_batch(self) -> None:

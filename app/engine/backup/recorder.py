@@ -6,48 +6,48 @@ from collections.abc import Callable, Iterator
 from typing import cast
 
 from app.catalog import items
-from app.catalog.seen import UNTRUSTED, Block
-from app.catalog.writer import Child
+from app.catalog.files_cache import UNTRUSTED, Block
+from app.catalog.writer import FolderEntry
+from app.domain import units
+from app.domain.paths import prefix_of
+from app.domain.run import FileNote, NoteKind
 from app.engine.backup import planner
-from app.engine.backup.books import Books
-from app.engine.backup.catalog_feed import CatalogFeed
+from app.engine.backup.atomic_folders import BackupContext, PendingAtomicFolder, PendingItem
+from app.engine.backup.catalog_updater import CatalogFeed
+from app.engine.backup.catalog_worker import Books
 from app.engine.backup.clerk import Clerk
 from app.engine.backup.estimate import WORK_TO_KEEP_A_FILE, WORK_TO_READ_A_FILE
-from app.engine.backup.file_reader import Place, Read
-from app.engine.backup.intake import with_chunks
+from app.engine.backup.file_reader import FolderToRead, ReadFinished
+from app.engine.backup.item_builder import with_chunks
 from app.engine.backup.read_pool import Result
-from app.engine.backup.small_files import Small
-from app.engine.backup.stores import Held, HeldStore, Tools
-from app.engine.meter import Meter
+from app.engine.backup.small_files import SmallFiles
+from app.engine.runtime.meter import ProgressMeter
 from app.engine.syscalls import Status
-from app.model.paths import prefix_of
-from app.model.run import FileNote, NoteKind
-from app.rules import units
 
 
 class Recorder:
     def __init__(
         self,
-        tools: Tools,
+        tools: BackupContext,
         results: Iterator[Result],
         feed: CatalogFeed,
         clerk: Clerk,
-        meter: Meter,
+        meter: ProgressMeter,
     ):
         self._tools, self._masters = tools, tools.masters
-        self._writer, self._intake, self._tick = tools.writer, tools.intake, tools.tick
+        self._writer, self._builder, self._tick = tools.writer, tools.builder, tools.tick
         self._results = results
         self._feed = feed
         self._clerk = clerk
         self._meter = meter
-        self._files: list[Child] = []
+        self._files: list[FolderEntry] = []
         self._block = Block.empty()
         """What `seen` is to learn of the names after `_after`."""
         self._folder = self._name = self._after = b""
         self._has_read = False
         self._logs: set[bytes] = set()
         """Of the databases that were read in this folder. They came with those, or not at all."""
-        self._store: HeldStore | None = None
+        self._store: PendingAtomicFolder | None = None
         self.visited: set[bytes] = set()
         self._handlers: dict[int, Callable[..., None]] = {
             planner.ENTER: self._enter,
@@ -72,12 +72,12 @@ class Recorder:
 
     def checkpoint(self) -> None:
         held = self._store.parts() if self._store else ()
-        self._writer.checkpoint([*held, (self._intake.path, self._intake.chunks)])
+        self._writer.checkpoint([*held, (self._builder.path, self._builder.chunks)])
         if self._block.names:
             self._put_seen(self._after, max(self._block.names))
         self._clerk.ask(Books.commit_seen)
 
-    def _enter(self, place: Place, depth: int, packed: bytes | None) -> None:
+    def _enter(self, place: FolderToRead, depth: int, packed: bytes | None) -> None:
         self._place, self._folder, self._name, self._after = place, place.path, b"", b""
         self._logs.clear()
         if self._store:
@@ -122,14 +122,14 @@ class Recorder:
             self._name, self._has_read, count = names[done], True, 1
             result = next(self._results)
             results = itertools.chain([result], self._results)
-            if type(result) is Small:
+            if type(result) is SmallFiles:
                 count = len(result.block.names)
-                block = self._without_logs(self._intake.small(result))
+                block = self._without_logs(self._builder.small(result))
                 self._add(block, len(block.names))
             elif self._name in self._logs:
-                next(each for each in results if isinstance(each, Read | OSError))
+                next(each for each in results if isinstance(each, ReadFinished | OSError))
             else:
-                self._add_read(*self._intake.file(self.path, results))
+                self._add_read(*self._builder.file(self.path, results))
             done += count
             self._meter.files += count
             self._meter.work += count * WORK_TO_READ_A_FILE
@@ -137,7 +137,7 @@ class Recorder:
 
     def _read_here(self, name: bytes, stamp: bytes = UNTRUSTED) -> None:
         self._name, self._has_read = name, True
-        block, is_database = self._intake.read(self._place, name)
+        block, is_database = self._builder.read(self._place, name)
         owner = units.database_of(name, units.LOGS)
         if owner != name and stamp and block.stamps != [stamp]:  # That was kept as it was before.
             note = FileNote(NoteKind.INCONSISTENT, prefix_of(self._folder) + owner)
@@ -200,11 +200,11 @@ class Recorder:
         item.pop(b"size", None)
         self._writer.add_items(items.pack(item), files=0)
 
-    def _open_store(self, top: bytes, depth: int, kind: units.StoreKind) -> None:
-        self._store = HeldStore(self._tools, top, depth, kind)
+    def _open_store(self, top: bytes, depth: int, kind: units.AtomicFolderKind) -> None:
+        self._store = PendingAtomicFolder(self._tools, top, depth, kind)
 
     def _close_store(self) -> None:
-        store = cast(HeldStore, self._store)
+        store = cast(PendingAtomicFolder, self._store)
         folders = store.settle()
         self._store = None
         for place, depth, packed, batches in folders:
@@ -215,7 +215,7 @@ class Recorder:
                 self._end(self._after, batch.last, is_outdated=True)
         store.release()
 
-    def _add_held(self, held: dict[bytes, Held], name: bytes, status: Status) -> None:
+    def _add_held(self, held: dict[bytes, PendingItem], name: bytes, status: Status) -> None:
         key = planner.link_key(status)
         if key and key in self._masters:
             self._add_link(name, key)

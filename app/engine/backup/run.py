@@ -9,60 +9,65 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from app.borg.tasks import BackUp, Stored
-from app.engine.backup import planner, segment_file
-from app.engine.backup.archive_writer import ArchiveWriter, stored_bytes
-from app.engine.backup.books import Books
-from app.engine.backup.catalog_feed import CatalogFeed
+from app.domain.archive import archive_name
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase, Progress
+from app.domain.run import Totals
+from app.engine.backup import planner
+from app.engine.backup.atomic_folders import BackupContext
+from app.engine.backup.catalog_updater import CatalogFeed
+from app.engine.backup.catalog_worker import Books
 from app.engine.backup.clerk import Clerk
-from app.engine.backup.comments import comment_for, next_order
+from app.engine.backup.comment import comment_for, next_order
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.file_reader import FileReader
-from app.engine.backup.intake import Intake
+from app.engine.backup.item_builder import ItemBuilder
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
 from app.engine.backup.scanner import Scanner
 from app.engine.backup.stopwatch import Stopwatch
-from app.engine.backup.stores import Tools
-from app.engine.capacity import worker_count
-from app.engine.keys import KeyCopy
-from app.engine.link import Link
-from app.engine.meter import Meter
-from app.engine.priority import lower_priority
-from app.engine.reserve import Reserve
-from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
+from app.engine.repository import direct_io
+from app.engine.repository.archive_writer import ArchiveWriter, stored_bytes
+from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.reserve import SpaceReserve
+from app.engine.repository.session import (
+    SECONDS_TO_WAIT_FOR_A_TURN,
+    Session,
+    open_session,
+    patience,
+)
+from app.engine.runtime.capacity import lower_priority, worker_count
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.runtime.parent import ParentConnection
 from app.engine.source.moves import moved_notes
-from app.errors import HaypileError, Reason
-from app.events import Phase, Progress
-from app.model.archive import archive_name
-from app.model.run import Totals
+from app.jobs.tasks import BackUp, BackupResult
 
 MAX_FILES_AHEAD = 20_000
 MAX_PASSES = 3
 
 
-def back_up(task: BackUp, link: Link) -> Stored:
+def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     sys.argv = ["haypile", "backup", task.settings.name]  # Borg stores it in the archive.
     if task.options.scheduled or task.settings.gentle:
         lower_priority()
-    link.send(Progress(Phase.PREPARING))
-    stored = _back_up(task, link)
+    parent.send(Progress(Phase.PREPARING))
+    stored = _back_up(task, parent)
     if not task.repo.server:
-        Reserve(Path(os.fsdecode(task.repo.folder))).keep()
+        SpaceReserve(Path(os.fsdecode(task.repo.address))).keep()
     return stored
 
 
-def _back_up(task: BackUp, link: Link) -> Stored:
+def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     # Borg would rely on damaged chunks.
     if (task.options.stock_borg or task.settings.stock_borg) and not task.damaged:
         from app.engine.backup.stock import back_up_with_borg_create
 
-        return back_up_with_borg_create(task, link)
+        return back_up_with_borg_create(task, parent)
     if not task.repo.server:
-        segment_file.use_for(task.repo.folder)
+        direct_io.use_for(task.repo.address)
     so_far = _Passes()
-    while not (stored := _one_pass(task, link, so_far)):
+    while not (stored := _one_pass(task, parent, so_far)):
         # Later than its checkpoint, and without reading everything once more.
         options = replace(task.options, reread=False)
         task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
@@ -79,17 +84,17 @@ class _Passes:
     healed: set[bytes] = field(default_factory=set)
 
 
-def _one_pass(task: BackUp, link: Link, so_far: _Passes) -> Stored | None:
+def _one_pass(task: BackUp, parent: ParentConnection, so_far: _Passes) -> BackupResult | None:
     with (
-        Scanner(task, link) as scanner,
-        ReadPool(link, worker_count(task.settings.threads, task.settings.gentle)) as pool,
-        Estimate(task, link) as estimate,
-        Clerk(task, link) as clerk,
+        Scanner(task, parent) as scanner,
+        ReadPool(parent, worker_count(task.settings.threads, task.settings.gentle)) as pool,
+        Estimate(task, parent) as estimate,
+        Clerk(task, parent) as clerk,
         open_session(
-            task.repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
+            task.repo, patience(parent, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
         ) as session,
     ):
-        return _Run(task, link, session, scanner, pool, estimate, clerk).run(so_far)
+        return _Run(task, parent, session, scanner, pool, estimate, clerk).run(so_far)
 
 
 def unused_time(task: BackUp, manifest: Any) -> datetime:
@@ -108,41 +113,41 @@ class _Run:
     def __init__(
         self,
         task: BackUp,
-        link: Link,
+        parent: ParentConnection,
         session: Session,
         scanner: Scanner,
         pool: ReadPool,
         estimate: Estimate,
         clerk: Clerk,
     ):
-        self._task, self._link, self._session = task, link, session
+        self._task, self._parent, self._session = task, parent, session
         self._pool, self._estimate, self._clerk = pool, estimate, clerk
         self._feed = CatalogFeed(task, clerk)
         self._time = unused_time(task, session.manifest)
         self._name = archive_name(task.plan_id, self._time)
         self._scanner, self._walk = scanner, scanner.walk
-        self._stopwatch = Stopwatch(link, scanner.worker, pool.workers, clerk.worker)
-        self._meter = Meter(link, Phase.BACKING_UP)
+        self._stopwatch = Stopwatch(parent, scanner.worker, pool.workers, clerk.worker)
+        self._meter = ProgressMeter(parent, Phase.BACKING_UP)
         self._order = next_order(task, session)
         self._writer = ArchiveWriter(session, self._name, task, pool.held)
         key, compression = KeyCopy.for_hashing(session.key), task.settings.compression
         pool.prepare(key, compression, session.cache.chunks)
         reader = FileReader(key, compression, threads=1)
-        self._intake = Intake(self._writer, reader, self._walk, self._meter, self._tick)
-        tools = Tools(self._walk, self._intake, self._writer, {}, task.time, self._tick)
+        self._builder = ItemBuilder(self._writer, reader, self._walk, self._meter, self._tick)
+        tools = BackupContext(self._walk, self._builder, self._writer, {}, task, self._tick)
         self._recorder = Recorder(tools, pool.results(self._tick), self._feed, clerk, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
-    def run(self, so_far: _Passes) -> Stored | None:
-        outputs = Outputs(self._task, self._link, self._meter, self._walk.notes)
+    def run(self, so_far: _Passes) -> BackupResult | None:
+        outputs = Outputs(self._task, self._parent, self._meter, self._walk.notes)
         outputs.store(self._session.key, self._writer)
         self._record_everything()
         self._estimate.close()  # It reads `seen` too.
         self._writer.flush()  # While the scanner looks for moves.
         moved = self._scanner.moved(self._tick)
         so_far.count += 1
-        so_far.files_read += self._intake.files_read
+        so_far.files_read += self._builder.files_read
         if moved and so_far.count < MAX_PASSES:
             self._recorder.checkpoint()
             so_far.added += self._writer.added
@@ -151,7 +156,7 @@ class _Run:
         self._walk.notes += moved_notes(moved)
         outputs.list_in(self._feed)
         self._walk.confirm_sources()
-        self._link.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
+        self._parent.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
         return self._commit(so_far)
 
     def _record_everything(self) -> None:
@@ -183,15 +188,15 @@ class _Run:
         self._estimate.pass_on(self._meter)
         self._meter.path = self._recorder.path
         self._meter.report()
-        self._link.listen(self._pool.brake.pause)
+        self._parent.listen(self._pool.pause_flag.pause)
         overdue = time.monotonic() - self._last_checkpoint >= self._task.checkpoint_seconds
-        if (overdue or self._link.stopping) and self._meter.bytes > self._read_at_checkpoint:
+        if (overdue or self._parent.stopping) and self._meter.bytes > self._read_at_checkpoint:
             self._recorder.checkpoint()
             self._last_checkpoint, self._read_at_checkpoint = time.monotonic(), self._meter.bytes
-        if self._link.stopping:
+        if self._parent.stopping:
             raise HaypileError(Reason.STOPPED)
 
-    def _commit(self, so_far: _Passes) -> Stored:
+    def _commit(self, so_far: _Passes) -> BackupResult:
         self._feed.leave_to(0)
         walk, files, size = self._walk, self._feed.files, self._feed.size
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
@@ -205,4 +210,4 @@ class _Run:
         stored, timing = stored_bytes(self._session), self._stopwatch.timing()
         totals = Totals(files, size, read, added, stored=stored, timing=timing)
         healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.healed)
-        return Stored(self._name, totals, tuple(walk.notes), comment.mounts, healed)
+        return BackupResult(self._name, totals, tuple(walk.notes), comment.mounts, healed)

@@ -4,12 +4,12 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator
 
-from app.borg.tasks import BackUp
 from app.engine.backup import planner
 from app.engine.backup.planner import Planner, Step
-from app.engine.link import Link
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Channel, Worker
 from app.engine.source.walk import Walk
-from app.engine.workers import Mailbox, Worker
+from app.jobs.tasks import BackUp
 
 # A listing that is old when its files are read has more of them gone or renamed.
 _MESSAGES_AHEAD = 12
@@ -20,10 +20,10 @@ _LOOK_AGAIN = "look again"
 
 
 class Scanner(contextlib.AbstractContextManager["Scanner"]):
-    def __init__(self, task: BackUp, link: Link):
+    def __init__(self, task: BackUp, parent: ParentConnection):
         self.walk = Walk(task.scope)
         """Learns what the real walk found once all steps have been taken."""
-        self.worker = Worker(link, lambda mailbox: _scan(task, self.walk, mailbox))
+        self.worker = Worker(parent, lambda channel: _scan(task, self.walk, channel))
 
     def __exit__(self, *_: object) -> None:
         self.worker.close()
@@ -43,7 +43,7 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
         return moved
 
 
-def _scan(task: BackUp, walk: Walk, mailbox: Mailbox) -> None:
+def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
     steps: list[Step] = []
     weight, unanswered, due = 0, 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
     planned = Planner(task, walk)
@@ -51,17 +51,17 @@ def _scan(task: BackUp, walk: Walk, mailbox: Mailbox) -> None:
         steps.append(step)
         weight += _weight(step)
         if weight >= _WEIGHT_OF_A_MESSAGE or time.monotonic() > due:
-            mailbox.send(steps)
+            channel.send(steps)
             if (unanswered := unanswered + 1) >= _MESSAGES_AHEAD:
-                mailbox.receive()
+                channel.receive()
                 unanswered -= 1
             steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
-    mailbox.send(steps)
+    channel.send(steps)
     notes, entered = walk.findings
-    mailbox.send((notes.copy(), entered.copy()))  # They are pickled later, on another thread.
+    channel.send((notes.copy(), entered.copy()))  # They are pickled later, on another thread.
     while True:
-        mailbox.send(planned.moves.find())
-        while mailbox.receive() != _LOOK_AGAIN:
+        channel.send(planned.moves.find())
+        while channel.receive() != _LOOK_AGAIN:
             pass
 
 

@@ -8,19 +8,19 @@ from itertools import chain
 from typing import NamedTuple
 
 from app.catalog import items, plain
-from app.catalog.seen import UNTRUSTED, Block
-from app.engine.backup.held import WORTH_IT_FROM
+from app.catalog.files_cache import UNTRUSTED, Block
 from app.engine.backup.metadata import owner_names
 from app.engine.backup.stamps import Stamper
-from app.engine.compression import UNCOMPRESSED, Compression
-from app.engine.keys import KeyCopy
+from app.engine.repository.compression import UNCOMPRESSED, Compression
+from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.known_chunks import MIN_HINTED_BYTES
 from app.engine.syscalls import Status
 
-Whole = tuple[Status, bytes, items.Item | None]
+WholeFile = tuple[Status, bytes, items.Item | None]
 """A file's status, its contents, and its flags and attributes if it may have any."""
 
 
-class Small(NamedTuple):
+class SmallFiles(NamedTuple):
     """Several whole files of at most one chunk each, with those chunks one after the other."""
 
     block: Block
@@ -35,8 +35,13 @@ class SmallFilePacker:
         self._held = held
 
     def pack(
-        self, prefix: bytes, stamper: Stamper, names: list[bytes], files: list[Whole], read_at: int
-    ) -> Small:
+        self,
+        prefix: bytes,
+        stamper: Stamper,
+        names: list[bytes],
+        files: list[WholeFile],
+        read_at: int,
+    ) -> SmallFiles:
         """`read_at` is a time before the first of them was opened."""
         compress, held, overhead = self._compress, self._held, self._overhead
         statuses, contents, extras = zip(*files, strict=True)
@@ -44,7 +49,7 @@ class SmallFilePacker:
         chunk_ids = list(map(self._id_hash, chunks))
         parts = [
             (UNCOMPRESSED, data)
-            if len(data) >= WORTH_IT_FROM and chunk_id in held
+            if len(data) >= MIN_HINTED_BYTES and chunk_id in held
             else compress(data)
             for data, chunk_id in zip(chunks, chunk_ids, strict=True)
         ]
@@ -60,4 +65,4 @@ class SmallFilePacker:
             for stamp, status in zip(stamper.stamps(statuses), statuses, strict=True)
         ]
         block = Block(names, stamps, packed, list(map(len, contents)), chunk_ids, stored_sizes)
-        return Small(block, b"".join(chain.from_iterable(parts)))
+        return SmallFiles(block, b"".join(chain.from_iterable(parts)))

@@ -7,14 +7,12 @@ import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from app.catalog.seen import UNTRUSTED
+from app.catalog.files_cache import UNTRUSTED
 from app.desktop.mount_table import MountEntry, MountTable, file_system_identity
 from app.engine import syscalls
 from app.engine.backup.metadata import owner_names
 from app.engine.syscalls import Status
 
-# A change in the same tick of the file system's clock as our read would go unseen.
-SETTLING_NS = 2_000_000_000
 SAMPLED_ABOVE = 512 << 10
 _SAMPLE_BYTES = 32 << 10
 _WEEK = 7 * 24 * 3600
@@ -31,6 +29,7 @@ class Stamper(NamedTuple):
     """Without them only contents tell. Small files are then always read, and others sampled."""
     now: int = 0
     """In seconds."""
+    settling_ns: int = 0
 
     def stamps(self, statuses: Iterable[Status]) -> list[bytes]:
         if not self.has_change_times:
@@ -54,13 +53,13 @@ class Stamper(NamedTuple):
     def has_settled(self, status: Status, read_at_ns: int) -> bool:
         """False for a time in the future, too."""
         if self.has_change_times:
-            return status.st_ctime_ns < read_at_ns - SETTLING_NS
-        return status.st_mtime_ns < read_at_ns - 2 * SETTLING_NS  # FAT rounds to two seconds.
+            return status.st_ctime_ns < read_at_ns - self.settling_ns
+        return status.st_mtime_ns < read_at_ns - 2 * self.settling_ns  # FAT rounds to two seconds.
 
 
-def stamper_on(mount: MountEntry, now: int) -> Stamper:
+def stamper_on(mount: MountEntry, now: int, settling_seconds: float) -> Stamper:
     try:
         identity = file_system_identity(mount)
     except OSError:
         identity = os.urandom(16)  # Equal to no other, so its files are read.
-    return Stamper(identity, MountTable().has_change_times(mount), now)
+    return Stamper(identity, MountTable().has_change_times(mount), now, int(settling_seconds * 1e9))

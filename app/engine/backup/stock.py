@@ -15,26 +15,31 @@ from borg.archive import Archive, Statistics
 from borg.archiver import Archiver
 from borg.helpers import FileChangedWarning, sig_int
 
-from app.borg.tasks import BackUp, Stored
 from app.catalog.writer import SeriesWriter
-from app.engine.backup.archive_writer import stored_bytes
-from app.engine.backup.comments import comment_for, next_order
+from app.domain.archive import Comment, archive_name
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase, Progress
+from app.domain.run import FileNote, NoteKind, Totals
+from app.engine.backup.comment import comment_for, next_order
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.run import unused_time
 from app.engine.backup.unit_watch import UnitWatch
-from app.engine.borg_commands import archive_argument, run_borg_on
-from app.engine.holders import Holders
 from app.engine.index import index_archive, reconcile
-from app.engine.link import Link
-from app.engine.meter import Meter
-from app.engine.session import SECONDS_TO_WAIT_FOR_A_TURN, Session, open_session, patience
+from app.engine.repository.archive_writer import stored_bytes
+from app.engine.repository.commands import archive_argument, run_borg_on
+from app.engine.repository.lock_owners import LockOwners
+from app.engine.repository.session import (
+    SECONDS_TO_WAIT_FOR_A_TURN,
+    Session,
+    open_session,
+    patience,
+)
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.runtime.parent import ParentConnection
 from app.engine.source.moves import Moves, moved_notes
-from app.engine.source.walk import MAX_PATH_BYTES, Folder, Walk
-from app.errors import HaypileError, Reason
-from app.events import Phase, Progress
-from app.model.archive import Comment, archive_name
-from app.model.run import FileNote, NoteKind, Totals
+from app.engine.source.walk import MAX_PATH_BYTES, SourceFolder, Walk
+from app.jobs.tasks import BackUp, BackupResult
 
 log = logging.getLogger(__name__)
 
@@ -42,35 +47,38 @@ _CUE_FOR_OUTPUTS = os.devnull
 """Borg's first path, which is never stored. Its archive is open by then, even with no source."""
 
 
-def back_up_with_borg_create(task: BackUp, link: Link) -> Stored:
+def back_up_with_borg_create(task: BackUp, parent: ParentConnection) -> BackupResult:
     repo = task.repo
-    with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN)) as session:
+    with open_session(repo, patience(parent, SECONDS_TO_WAIT_FOR_A_TURN)) as session:
         time, order = unused_time(task, session.manifest), next_order(task, session)
     name = archive_name(task.plan_id, time)
-    meter = Meter(link, Phase.BACKING_UP)
+    meter = ProgressMeter(parent, Phase.BACKING_UP)
     left_out: set[bytes] = set()
     walk = Walk(task.scope, left_out.add)
     moves, units = Moves(walk), UnitWatch(walk)
-    tops = _survey(walk, meter, link, (moves.remember, units.remember))
-    borg = _WatchedBorg(walk, left_out, meter, link)
-    with Holders(repo.folders.lock(repo.id)).recorded():
+    tops = _survey(walk, meter, parent, (moves.remember, units.remember))
+    borg = _WatchedBorg(walk, left_out, meter, parent)
+    with LockOwners(repo.folders.lock(repo.id)).recorded():
         borg.create(task, name, tops or [root.path for root in walk.roots])
     walk.notes += [*moved_notes(moves.find()), *units.changed()]
     walk.confirm_sources()
-    link.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
+    parent.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
     # Our walk and Borg's both meet a folder that cannot be read.
     walk.notes[:] = {(note.kind, note.path): note for note in walk.notes}.values()
     comment = comment_for(task, walk, order, borg.added)
-    with open_session(repo, patience(link, SECONDS_TO_WAIT_FOR_A_TURN), writing=True) as session:
+    with open_session(repo, patience(parent, SECONDS_TO_WAIT_FOR_A_TURN), writing=True) as session:
         _amend(session, name, time, comment)
         files, size = _index(task, session, name) or (meter.files, meter.bytes)
         stored = stored_bytes(session)
     totals = Totals(files, size, borg.files_read, borg.added, stored=stored)
-    return Stored(name, totals, tuple(walk.notes), comment.mounts)
+    return BackupResult(name, totals, tuple(walk.notes), comment.mounts)
 
 
 def _survey(
-    walk: Walk, meter: Meter, link: Link, watchers: Sequence[Callable[[Folder], None]]
+    walk: Walk,
+    meter: ProgressMeter,
+    parent: ParentConnection,
+    watchers: Sequence[Callable[[SourceFolder], None]],
 ) -> list[bytes]:
     """Our own walk finds what to leave out, so both ways of backing up take the same files.
 
@@ -79,7 +87,7 @@ def _survey(
     tops, is_stored = [], [False]
     size = files = 0
     for folder in walk:
-        link.check()
+        parent.check()
         for remember in watchers:
             remember(folder)
         del is_stored[folder.depth + 1 :]
@@ -128,16 +136,18 @@ def _allow_deep_folders() -> None:
 class _WatchedBorg(Archiver):  # type: ignore[misc]
     """Exchanges paths as objects: Borg's JSON and pattern files cannot hold every name."""
 
-    def __init__(self, walk: Walk, left_out: set[bytes], meter: Meter, link: Link):
+    def __init__(
+        self, walk: Walk, left_out: set[bytes], meter: ProgressMeter, parent: ParentConnection
+    ):
         super().__init__()
-        self._walk, self._left_out, self._meter, self._link = walk, left_out, meter, link
+        self._walk, self._left_out, self._meter, self._parent = walk, left_out, meter, parent
         self.files_read = self.added = 0
         self._outputs: Outputs | None = None
 
     def create(self, task: BackUp, name: str, paths: list[bytes]) -> None:
         compression = task.settings.compression
         if task.settings.commands.outputs:
-            self._outputs = Outputs(task, self._link, self._meter, self._walk.notes)
+            self._outputs = Outputs(task, self._parent, self._meter, self._walk.notes)
             paths = [os.fsencode(_CUE_FOR_OUTPUTS), *paths]
         # The comment is fixed before Borg runs, so until it is replaced it admits to nothing.
         unfinished = Comment(task.settings, self._walk.roots, complete=False).to_text()
@@ -155,10 +165,10 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
         borg.archive.safe_ns = int  # It would move times into the years 1970 to 2038.
         _allow_deep_folders()
         try:
-            waiting = patience(self._link, SECONDS_TO_WAIT_FOR_A_TURN)
+            waiting = patience(self._parent, SECONDS_TO_WAIT_FOR_A_TURN)
             run_borg_on(task.repo, waiting, "create", *arguments, borg=self)
         except Exception:
-            if self._link.stopping:
+            if self._parent.stopping:
                 raise HaypileError(Reason.STOPPED) from None
             raise
 
@@ -193,8 +203,8 @@ class _WatchedBorg(Archiver):  # type: ignore[misc]
             meter.path = b"/" + os.fsencode(item.path)
             meter.work = meter.bytes + meter.files * WORK_TO_READ_A_FILE
             meter.report()
-            self._link.listen()
-            if self._link.stopping:
+            self._parent.listen()
+            if self._parent.stopping:
                 if sig_int:  # Borg checkpoints only while it reads, and has read nothing since.
                     raise HaypileError(Reason.STOPPED)
                 sig_int._sig_int_triggered = sig_int._action_triggered = True

@@ -3,22 +3,24 @@
 import time
 from collections.abc import Sequence
 
-from app.engine.link import Link
-from app.engine.workers import Worker
-from app.model.run import Limit, Timing
+from app.domain.run import Bottleneck, Timing
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Worker
 
 _SATURATED = 0.75
 
 
 class Stopwatch:
-    def __init__(self, link: Link, scanner: Worker, readers: Sequence[Worker], clerk: Worker):
-        self._link, self._scanner, self._readers = link, scanner, readers
+    def __init__(
+        self, parent: ParentConnection, scanner: Worker, readers: Sequence[Worker], clerk: Worker
+    ):
+        self._parent, self._scanner, self._readers = parent, scanner, readers
         self._clerk = clerk
         self._began, self._cpu_before = time.monotonic(), time.process_time()
 
     def timing(self) -> Timing:
         """Writing is the time in which the writer waited neither for the scan nor for reads."""
-        total = max(time.monotonic() - self._began - self._link.seconds_paused, 1e-6)
+        total = max(time.monotonic() - self._began - self._parent.seconds_paused, 1e-6)
         scanning = self._scanner.seconds_waited
         reading = sum(reader.seconds_waited for reader in self._readers)
         writing = max(0.0, total - scanning - reading)
@@ -27,12 +29,12 @@ class Stopwatch:
         clerk_cpu = self._clerk.cpu_seconds()
         cpu = writer_cpu + reader_cpu + clerk_cpu + self._scanner.cpu_seconds()
         if scanning >= max(reading, writing):
-            limit = Limit.SCANNING
+            limit = Bottleneck.SCANNING
         elif cpu >= _SATURATED * total * len(self._readers):
-            limit = Limit.PROCESSOR
+            limit = Bottleneck.PROCESSOR
         elif reading >= writing:
-            limit = Limit.PROCESSOR if reader_cpu >= _SATURATED * total else Limit.SOURCE
+            limit = Bottleneck.PROCESSOR if reader_cpu >= _SATURATED * total else Bottleneck.SOURCE
         else:
             is_busy = max(writer_cpu, clerk_cpu) >= _SATURATED * writing
-            limit = Limit.PROCESSOR if is_busy else Limit.DESTINATION
+            limit = Bottleneck.PROCESSOR if is_busy else Bottleneck.DESTINATION
         return Timing(scanning, reading, writing, limit, writer_cpu / cpu)

@@ -4,13 +4,13 @@ import contextlib
 import os
 import zlib
 
+from app.domain import units
+from app.domain.paths import is_within, prefix_of
+from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
 from app.engine.backup.databases import has_signs
 from app.engine.backup.file_reader import OPEN_FLAGS
-from app.engine.source.walk import Folder, Walk
-from app.model.paths import is_within, prefix_of
-from app.model.run import FileNote, NoteKind
-from app.rules import units
+from app.engine.source.walk import SourceFolder, Walk
 
 
 class UnitWatch:
@@ -20,10 +20,10 @@ class UnitWatch:
         self._databases: dict[bytes, int] = {}
         self._last_store = b"\0"
 
-    def remember(self, folder: Folder) -> None:
+    def remember(self, folder: SourceFolder) -> None:
         if is_within(folder.path, self._last_store):
             return
-        if folder.status and units.store_kind(folder.names):
+        if folder.status and units.atomic_folder_kind(folder.names):
             self._last_store = folder.path
             self._stores[folder.path, folder.depth] = self._state_of_store(
                 folder.path, folder.depth

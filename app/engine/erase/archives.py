@@ -8,15 +8,15 @@ from typing import Any
 import msgpack
 
 from app.catalog.items import Item
-from app.engine.link import Link
-from app.engine.meter import Meter
-from app.events import Phase
-from app.model.paths import prefix_of
+from app.domain.events import Phase
+from app.domain.paths import prefix_of
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.runtime.parent import ParentConnection
 
 _PART = re.compile(rb"\.borg_part_\d+\Z")
 
 
-class Doomed:
+class PathsToErase:
     """Compares with paths as Borg stores them, which is without the first slash."""
 
     def __init__(self, paths: Sequence[bytes]):
@@ -38,12 +38,12 @@ def master_of(item: Item) -> bytes | None:
     return item[b"source"] if b"source" in item and not stat.S_ISLNK(item[b"mode"]) else None
 
 
-class Reading:
+class ItemReader:
     """Reports progress over a known number of passes through archives, and can be stopped."""
 
-    def __init__(self, link: Link, phase: Phase, passes: int):
-        self._link = link
-        self._meter = Meter(link, phase)
+    def __init__(self, parent: ParentConnection, phase: Phase, passes: int):
+        self._parent = parent
+        self._meter = ProgressMeter(parent, phase)
         self._meter.total_work = passes * 1000
 
     def items(self, archive: Any) -> Iterator[Item]:
@@ -55,7 +55,7 @@ class Reading:
         for done, data in enumerate(archive.pipeline.fetch_many(chunk_ids), start=1):
             if meter.is_due():
                 meter.report()
-                self._link.check()
+                self._parent.check()
             unpacker.feed(data)
             yield from unpacker
             meter.work = start + 1000 * done // len(chunk_ids)

@@ -8,12 +8,12 @@ from typing import Any
 from borg.archive import CacheChunkBuffer, Statistics
 
 from app.catalog import items
-from app.engine.erase.archives import Doomed, Reading, master_of, path_of
+from app.domain import codec
+from app.domain.archive import Comment
+from app.domain.erase import is_erased
+from app.engine.erase.archives import ItemReader, PathsToErase, master_of, path_of
 from app.engine.index import load_archive
-from app.engine.session import Session
-from app.model import codec
-from app.model.archive import Comment
-from app.rules.erasing import is_erased
+from app.engine.repository.session import Session
 
 _CONTENTS = (b"chunks", b"chunks_healthy", b"size")
 
@@ -30,7 +30,7 @@ class Rewrite:
         """Erased masters of hard links, whose contents another name may yet need."""
         self._heirs: dict[bytes, bytes] = {}
 
-    def run(self, reading: Reading | None) -> None:
+    def run(self, reading: ItemReader | None) -> None:
         """Without a `reading`, no item goes, and only the comment may change."""
         session, metadata = self._session, self._archive.metadata
         comment = _without(self._archive.comment, self._paths)
@@ -51,11 +51,11 @@ class Rewrite:
         while session.repository.async_response(wait=True) is not None:
             pass
 
-    def _filtered(self, reading: Reading) -> list[bytes]:
-        doomed = Doomed(self._paths)
+    def _filtered(self, reading: ItemReader) -> list[bytes]:
+        erased = PathsToErase(self._paths)
         stream = CacheChunkBuffer(self._session.cache, self._session.key, self._uncounted)
         for item in reading.items(self._archive):
-            if doomed.has(path_of(item)):
+            if erased.has(path_of(item)):
                 self._drop(item)
                 continue
             if master := master_of(item):

@@ -3,40 +3,40 @@
 from borg.compress import CompressionSpec
 from borg.helpers import Manifest
 
-from app.borg.erase_tasks import Erase
-from app.borg.parity_folder import ParityFolder
+from app.domain.erase import Occurrences
+from app.domain.events import Phase, Progress
 from app.engine.delete import making_room
-from app.engine.erase.archives import Reading
+from app.engine.erase.archives import ItemReader
 from app.engine.erase.rewrite import Rewrite
 from app.engine.erase.search import Search
-from app.engine.link import Link
-from app.engine.session import Session, open_session, patience
-from app.events import Phase, Progress
-from app.model.erase import Traces
+from app.engine.repository.session import Session, open_session, patience
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import Erase
+from app.locations.parity_folder import ParityFolder
 
 
-def erase(task: Erase, link: Link) -> Traces:
+def erase(task: Erase, parent: ParentConnection) -> Occurrences:
     if task.preview:
-        with open_session(task.repo, patience(link)) as session:
-            return Search(task, session, link).run()
+        with open_session(task.repo, patience(parent)) as session:
+            return Search(task, session, parent).run()
     with (
         making_room(task.repo),
-        open_session(task.repo, patience(link), writing=True) as session,
+        open_session(task.repo, patience(parent), writing=True) as session,
     ):
-        search = Search(task, session, link)
-        traces = search.run()
+        search = Search(task, session, parent)
+        occurrences = search.run()
         compression = "none" if task.compression == "none" else "zstd,3"
         session.key.compressor = CompressionSpec(compression).compressor
-        reading = Reading(link, Phase.ERASING, len(search.holding))
+        reading = ItemReader(parent, Phase.ERASING, len(search.holding))
         for name in search.own:
-            rewrite = Rewrite(session, name, traces.stored_paths)
+            rewrite = Rewrite(session, name, occurrences.stored_paths)
             rewrite.run(reading if name in search.holding else None)
-        link.check()
-        link.send(Progress(Phase.COMPACTING))
+        parent.check()
+        parent.send(Progress(Phase.COMPACTING))
         _commit_and_compact(session)
         if not task.repo.server:
-            ParityFolder(task.repo.folder).forget_gone()
-    return traces
+            ParityFolder(task.repo.address).forget_gone()
+    return occurrences
 
 
 def _commit_and_compact(session: Session) -> None:

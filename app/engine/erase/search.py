@@ -8,23 +8,29 @@ from typing import Any
 
 from borg.hashindex import ChunkIndex
 
-from app.borg.erase_tasks import Erase
 from app.catalog import items
-from app.engine.erase.archives import Doomed, Reading, master_of, path_of
+from app.domain.archive import Comment, is_checkpoint, series_of
+from app.domain.erase import (
+    Occurrences,
+    RelatedFile,
+    Relation,
+    as_stored,
+    in_every_home,
+    is_named_in,
+)
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase
+from app.engine.erase.archives import ItemReader, PathsToErase, master_of, path_of
 from app.engine.index import DAMAGE, load_archive
-from app.engine.link import Link
-from app.engine.session import Session
-from app.errors import HaypileError, Reason
-from app.events import Phase
-from app.model.archive import Comment, is_checkpoint, series_of
-from app.model.erase import Kinship, Traces, Twin
-from app.rules.erasing import as_stored, in_every_home, is_named_in
+from app.engine.repository.session import Session
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import Erase
 
-MAX_TWINS = 1000
+MAX_RELATED_FILES = 1000
 
 
 @dataclass
-class _Holding:
+class _Matches:
     """What one archive has of the paths."""
 
     items: int = 0
@@ -35,16 +41,16 @@ class _Holding:
 
 
 class Search:
-    def __init__(self, task: Erase, session: Session, link: Link):
+    def __init__(self, task: Erase, session: Session, parent: ParentConnection):
         self._task, self._session = task, session
         names = [info.name for info in session.manifest.archives.list(sort_by=["ts"])]
         self.own = [name for name in names if series_of(name) == task.plan_id]
         self._others = [name for name in names if series_of(name) != task.plan_id]
-        self._reading = Reading(link, Phase.SEARCHING, len(self.own) + len(names))
+        self._reading = ItemReader(parent, Phase.SEARCHING, len(self.own) + len(names))
         self._chunks = ChunkIndex()
-        self.holding: dict[str, _Holding] = {}
+        self.holding: dict[str, _Matches] = {}
 
-    def run(self) -> Traces:
+    def run(self) -> Occurrences:
         try:
             texts = (self._load(name).comment for name in self.own)
             comments = list(filter(None, map(Comment.from_text, texts)))
@@ -54,25 +60,28 @@ class Search:
             stored = as_stored(
                 in_every_home(self._task.paths, {home, os.path.realpath(home), *homes}), roots
             )
-            doomed = Doomed(stored)
+            erased = PathsToErase(stored)
             for name in self.own:
-                if (holding := self._find(name, doomed)).items:
+                if (holding := self._find(name, erased)).items:
                     self.holding[name] = holding
-            twins = self._twins(doomed) if self.holding else {}
+            related = self._twins(erased) if self.holding else {}
         except DAMAGE as error:
-            folder = self._task.repo.folder
+            folder = self._task.repo.address
             raise HaypileError(Reason.REPOSITORY_DAMAGED, folder, detail=str(error)) from None
-        others, unread = self._other_archives(doomed)
+        others, unread = self._other_archives(erased)
         checkpoints = sum(map(is_checkpoint, self.holding))
         server = self._task.repo.server
-        return Traces(
+        return Occurrences(
             tuple(stored),
             backups=len(self.holding) - checkpoints,
             checkpoints=checkpoints,
             files=max((each.files for each in self.holding.values()), default=0),
             size=max((each.size for each in self.holding.values()), default=0),
-            twins=tuple(Twin(b"/" + path, twins[path]) for path in sorted(twins)[:MAX_TWINS]),
-            twin_count=len(twins),
+            related=tuple(
+                RelatedFile(b"/" + path, related[path])
+                for path in sorted(related)[:MAX_RELATED_FILES]
+            ),
+            related_count=len(related),
             other_archives=others,
             unread_archives=unread,
             append_only=server.append_only if server else self._session.repository.append_only,
@@ -82,57 +91,57 @@ class Search:
     def _load(self, name: str) -> Any:
         return load_archive(self._session, name)
 
-    def _find(self, name: str, doomed: Doomed) -> _Holding:
-        holding = _Holding()
+    def _find(self, name: str, erased: PathsToErase) -> _Matches:
+        holding = _Matches()
         for item in self._reading.items(self._load(name)):
-            if not doomed.has(path_of(item)):
+            if not erased.has(path_of(item)):
                 continue
             holding.items += 1
             if b"part" not in item and not stat.S_ISDIR(item[b"mode"]):
                 holding.files += 1
                 holding.size += items.size_of(item)
-            if (master := master_of(item)) and not doomed.has(master):
+            if (master := master_of(item)) and not erased.has(master):
                 holding.masters.add(master)
             for chunk_id, size, stored_size in item.get(b"chunks", ()):
                 self._chunks[chunk_id] = (1, size, stored_size)
         return holding
 
-    def _twins(self, doomed: Doomed) -> dict[bytes, Kinship]:
+    def _twins(self, erased: PathsToErase) -> dict[bytes, Relation]:
         """A name that is several things, in different backups, counts as the closest."""
-        closest = list(Kinship).index
-        twins: dict[bytes, Kinship] = {}
+        closest = list(Relation).index
+        related: dict[bytes, Relation] = {}
         for name in self.own:
-            masters = self.holding.get(name, _Holding()).masters
-            for path, kinship in self._kin(name, doomed, masters):
-                if not doomed.has(path):
-                    twins[path] = min(kinship, twins.get(path, kinship), key=closest)
-        return twins
+            masters = self.holding.get(name, _Matches()).masters
+            for path, relation in self._kin(name, erased, masters):
+                if not erased.has(path):
+                    related[path] = min(relation, related.get(path, relation), key=closest)
+        return related
 
-    def _other_archives(self, doomed: Doomed) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def _other_archives(self, erased: PathsToErase) -> tuple[tuple[str, ...], tuple[str, ...]]:
         holding, unread = [], []
         for name in self._others:
             try:
-                if sum(1 for _ in self._kin(name, doomed, set())):
+                if sum(1 for _ in self._kin(name, erased, set())):
                     holding.append(name)
             except DAMAGE:
                 unread.append(name)
         return tuple(holding), tuple(unread)
 
     def _kin(
-        self, name: str, doomed: Doomed, masters: set[bytes]
-    ) -> Iterator[tuple[bytes, Kinship]]:
+        self, name: str, erased: PathsToErase, masters: set[bytes]
+    ) -> Iterator[tuple[bytes, Relation]]:
         """The items that have one of the paths, or share contents with one."""
         known = self._chunks
-        related = dict.fromkeys(masters, Kinship.HARD_LINK)
+        related = dict.fromkeys(masters, Relation.HARD_LINK)
         for item in self._reading.items(self._load(name)):
-            path, kinship = path_of(item), None
-            if path in masters or doomed.has(path):
-                kinship = Kinship.HARD_LINK
+            path, relation = path_of(item), None
+            if path in masters or erased.has(path):
+                relation = Relation.HARD_LINK
             elif master := master_of(item):
-                kinship = related.get(master)
+                relation = related.get(master)
             elif shared := sum(chunk[0] in known for chunk in item.get(b"chunks", ())):
-                kinship = Kinship.COPY if shared == len(item[b"chunks"]) else Kinship.PART
-            if kinship:
+                relation = Relation.COPY if shared == len(item[b"chunks"]) else Relation.PART
+            if relation:
                 if item.get(b"hardlink_master"):
-                    related[path] = kinship
-                yield path, kinship
+                    related[path] = relation
+                yield path, relation

@@ -9,8 +9,8 @@ from typing import Any
 
 import trio
 
-from app.engine.capacity import worker_count
-from app.engine.mount.lease import Lease
+from app.engine.mount.lease import RepositoryLease
+from app.engine.runtime.capacity import worker_count
 
 MAX_CACHED_BYTES = 64 << 20
 MAX_CACHED_CHUNKS = 256
@@ -26,10 +26,10 @@ class OpenFile:
         self.last_chunk = 0
 
 
-class Contents:
+class ChunkCache:
     """Belongs to the file system's thread."""
 
-    def __init__(self, lease: Lease):
+    def __init__(self, lease: RepositoryLease):
         self._lease = lease
         # Threads that wait for a server have their requests sent together.
         threads = 1 + MAX_CHUNKS_AHEAD if lease.is_remote else worker_count(None)

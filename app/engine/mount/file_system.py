@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 import pyfuse3
 from pyfuse3 import EntryAttributes, FileHandleT, FileNameT, FUSEError, InodeT, RequestContext
 
-from app.engine.mount.contents import Contents, OpenFile
+from app.domain.errors import HaypileError, Reason
+from app.engine.mount.contents import ChunkCache, OpenFile
 from app.engine.mount.tree import TOP, Node, Tree
-from app.errors import HaypileError, Reason
 
 _BLOCK = 512
 _PREFERRED_READ = 1 << 20
@@ -36,7 +36,7 @@ def _failing_alone() -> Iterator[None]:
 class BackupsFileSystem(pyfuse3.Operations):
     supports_dot_lookup = False
 
-    def __init__(self, tree: Tree, contents: Contents):
+    def __init__(self, tree: Tree, contents: ChunkCache):
         super().__init__()
         self._tree = tree
         self._contents = contents

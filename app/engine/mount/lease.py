@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from app.borg.locks import RepositoryLock
-from app.borg.tasks import Repo
-from app.engine.restore.chunks import ChunkReader, ChunkSource, locate
-from app.engine.session import Session, open_session
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
+from app.engine.repository.chunks import ChunkReader, ChunkSource, locate
+from app.engine.repository.session import Session, open_session
+from app.jobs.locks import RepositoryLock
+from app.jobs.tasks import RepoSpec
 
 IDLE_SECONDS = 2.0
 IDLE_SECONDS_ON_A_SERVER = 10.0
@@ -19,8 +19,8 @@ SECONDS_TO_WAIT_FOR_A_BACKUP = 20.0
 _SECONDS_TO_STAY_FAILED = 1.0
 
 
-class Lease:
-    def __init__(self, repo: Repo):
+class RepositoryLease:
+    def __init__(self, repo: RepoSpec):
         self._repo = repo
         self.is_remote = repo.server is not None
         self._lock = RepositoryLock(repo.folders.lock(repo.id))

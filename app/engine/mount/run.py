@@ -7,25 +7,25 @@ import time
 import pyfuse3
 import trio
 
-from app.borg import locks
-from app.borg.tasks import Finished, ServeMount
-from app.engine.link import Link
-from app.engine.mount.contents import Contents
+from app.domain.errors import HaypileError, Reason
+from app.domain.mount_names import MOUNT_KIND, mount_source
+from app.engine.mount.contents import ChunkCache
 from app.engine.mount.file_system import BackupsFileSystem
-from app.engine.mount.lease import Lease
+from app.engine.mount.lease import RepositoryLease
 from app.engine.mount.tree import Tree
-from app.errors import HaypileError, Reason
-from app.rules.mount_names import MOUNT_KIND, mount_source
+from app.engine.runtime.parent import ParentConnection
+from app.jobs import locks
+from app.jobs.tasks import ServeMount, TaskResult
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _TRIES_FOR_THE_CLAIM = 40
 
 
-def serve(task: ServeMount, link: Link) -> None:
+def serve(task: ServeMount, parent: ParentConnection) -> None:
     folders = task.repo.folders
-    lease = Lease(task.repo)
+    lease = RepositoryLease(task.repo)
     lease.try_password()
-    contents = Contents(lease)
+    contents = ChunkCache(lease)
     file_system = BackupsFileSystem(Tree(task.repo.local.catalog, task.series), contents)
     # Without allow_other, the kernel keeps everybody but the owner out, root included.
     options = {
@@ -39,10 +39,10 @@ def serve(task: ServeMount, link: Link) -> None:
             pyfuse3.init(file_system, os.fsdecode(task.folder), options)
         except RuntimeError as error:
             raise HaypileError(Reason.MOUNT_FAILED, task.folder, detail=str(error)) from None
-        link.finish(Finished())
+        parent.finish(TaskResult())
         logging.disable()  # Nobody listens any more.
         try:
-            trio.run(_serve, task, link, lease, contents)
+            trio.run(_serve, task, parent, lease, contents)
         finally:
             pyfuse3.close()
             lease.let_go()
@@ -58,15 +58,17 @@ def _take(claim: int, folder: bytes) -> None:
     raise HaypileError(Reason.MOUNT_FAILED, folder, detail="It is already mounted")
 
 
-async def _serve(task: ServeMount, link: Link, lease: Lease, contents: Contents) -> None:
+async def _serve(
+    task: ServeMount, parent: ParentConnection, lease: RepositoryLease, contents: ChunkCache
+) -> None:
     async def keep_house() -> None:
-        while not link.stopping:
+        while not parent.stopping:
             await trio.sleep(_SECONDS_BETWEEN_LOOKS)
             if lease.is_due():
                 await trio.to_thread.run_sync(lease.let_go)
                 contents.forget()
             if not task.detached:
-                link.listen()  # It ends with the window, even if that crashes.
+                parent.listen()  # It ends with the window, even if that crashes.
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from app.catalog import items
 from app.catalog.database import DatabaseFile
-from app.catalog.reader import Reader, read
-from app.model.paths import prefix_of
-from app.rules.mount_names import LATEST, FolderNames
+from app.catalog.reader import CatalogReader, read
+from app.domain.mount_names import LATEST, FolderNames
+from app.domain.paths import prefix_of
 
 _FOLDER = stat.S_IFDIR | 0o700
 
@@ -66,7 +66,7 @@ class Tree:
         with self._reading() as reader:
             return _item(reader, node)
 
-    def _top(self, reader: Reader) -> dict[bytes, Node]:
+    def _top(self, reader: CatalogReader) -> dict[bytes, Node]:
         nodes = {
             self._names.of(each): Node(
                 each.id, b"/", _FOLDER, 0, int(each.time.timestamp()) * 10**9
@@ -77,7 +77,7 @@ class Tree:
             nodes[LATEST] = _link_to(*next(reversed(nodes.items())))
         return nodes
 
-    def _reading(self) -> contextlib.AbstractContextManager[Reader]:
+    def _reading(self) -> contextlib.AbstractContextManager[CatalogReader]:
         return read(self._catalog, self._series)
 
 
@@ -86,12 +86,12 @@ def _link_to(name: bytes, folder: Node) -> Node:
     return Node("", name, stat.S_IFLNK | 0o777, len(name), folder.mtime_ns)
 
 
-def _item(reader: Reader, node: Node) -> items.Item:
+def _item(reader: CatalogReader, node: Node) -> items.Item:
     found = reader.item(node.backup_id, node.path)
     return items.unpack(found[3]) if found else {}
 
 
-def _sized(reader: Reader, node: Node) -> Node:
+def _sized(reader: CatalogReader, node: Node) -> Node:
     """Programs expect a link's size to be that of its text."""
     if stat.S_ISLNK(node.mode):
         return node._replace(size=len(_item(reader, node)[b"source"]))

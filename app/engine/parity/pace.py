@@ -1,14 +1,14 @@
 """Progress over a list of files, each of which takes a while."""
 
-from app.engine.link import Link
-from app.engine.meter import Meter
-from app.events import Phase
+from app.domain.events import Phase
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.runtime.parent import ParentConnection
 
 
 class Pace:
-    def __init__(self, link: Link, phase: Phase):
-        self._link = link
-        self._meter = Meter(link, phase)
+    def __init__(self, parent: ParentConnection, phase: Phase):
+        self._parent = parent
+        self._meter = ProgressMeter(parent, phase)
         self._done = self._in_hand = 0
 
     def expect(self, size: int) -> None:
@@ -27,4 +27,4 @@ class Pace:
         """Raises if the job is to stop."""
         if self._meter.is_due():
             self._meter.report()
-            self._link.check()
+            self._parent.check()

@@ -9,9 +9,9 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from app.borg.parity_folder import stamp_of
-from app.errors import HaypileError, Reason
-from app.rules.parity import RECOVERY_BLOCKS, block_bytes
+from app.domain.errors import HaypileError, Reason
+from app.domain.parity import RECOVERY_BLOCKS, block_bytes
+from app.locations.parity_folder import stamp_of
 
 log = logging.getLogger(__name__)
 

@@ -5,32 +5,32 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
-from app.borg.parity_folder import ParityFolder, ParitySet, checksum_of, put_in_place, stamp_of
-from app.borg.repair_tasks import Covered, UpdateParity
-from app.engine.link import Link
+from app.domain.damage import Damage
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase
+from app.domain.parity import SMALLEST_BYTES
 from app.engine.parity import par2
 from app.engine.parity.pace import Pace
-from app.engine.parity.segments import Segments
-from app.engine.priority import lower_priority
-from app.engine.reserve import BASE_BYTES
-from app.engine.session import open_repository, patience
-from app.errors import HaypileError, Reason
-from app.events import Phase
-from app.model.damage import Damage
-from app.rules.parity import SMALLEST_BYTES
+from app.engine.repository.reserve import BASE_BYTES
+from app.engine.repository.segments import Segments
+from app.engine.repository.session import open_repository, patience
+from app.engine.runtime.capacity import lower_priority
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import ParityResult, UpdateParity
+from app.locations.parity_folder import ParityFolder, ParitySet, checksum_of, put_in_place, stamp_of
 
 log = logging.getLogger(__name__)
 
 PROOFREAD_BYTES = 16 << 20
 
 
-def update_parity(task: UpdateParity, link: Link) -> Covered:
+def update_parity(task: UpdateParity, parent: ParentConnection) -> ParityResult:
     lower_priority()
-    folder, pace = ParityFolder(task.repo.folder), Pace(link, Phase.ADDING_PARITY)
-    with open_repository(task.repo, patience(link), exclusive=False) as repository:
+    folder, pace = ParityFolder(task.repo.address), Pace(parent, Phase.ADDING_PARITY)
+    with open_repository(task.repo, patience(parent), exclusive=False) as repository:
         if not task.percent:
             folder.remove()
-            return Covered()
+            return ParityResult()
         folder.require_known_version()
         par2.require_program()
         segments = Segments(repository, pace.tick)
@@ -41,7 +41,7 @@ def update_parity(task: UpdateParity, link: Link) -> Covered:
             config=folder.has_damaged_config(),
         )
         if damage.needs_repair:
-            return Covered(folder.size(), task.proofread_to, damage)
+            return ParityResult(folder.size(), task.proofread_to, damage)
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.refresh_config()
         return _Update(task, folder, segments, pace).run()
@@ -54,7 +54,7 @@ class _Update:
         self._sets: dict[int, list[ParitySet]] = defaultdict(list)
         self._rotten: set[ParitySet] = set()
 
-    def run(self) -> Covered:
+    def run(self) -> ParityResult:
         self._drop_the_obsolete()
         proofread_to = self._proofread()
         stamps = {number: stamp_of(path) for number, path in self._files.items()}
@@ -66,7 +66,7 @@ class _Update:
             self._pace.begin(stamps[number][0])
             if not self._cover(number, stamps[number]):
                 damaged.add(number)
-        return Covered(self._folder.size(), proofread_to, Damage(tuple(sorted(damaged))))
+        return ParityResult(self._folder.size(), proofread_to, Damage(tuple(sorted(damaged))))
 
     def _drop_the_obsolete(self) -> None:
         """A segment that is gone though the index needs it was lost, not compacted."""
@@ -126,7 +126,7 @@ class _Update:
         folder, segment = self._folder, self._files[new.segment]
         # Parity must never be what keeps the next backup or a pruning from being written.
         if shutil.disk_usage(folder.path).free < new.size * new.percent // 100 + BASE_BYTES:
-            raise HaypileError(Reason.DESTINATION_FULL, self._task.repo.folder)
+            raise HaypileError(Reason.DESTINATION_FULL, self._task.repo.address)
         with folder.workshop() as work:
             if new.is_copy:
                 made = shutil.copyfile(segment, work / "copy")

@@ -10,18 +10,18 @@ from pathlib import Path
 from borg.platform import SaveFile
 from borg.repository import MAGIC, LoggedIO
 
-from app.borg.config_damage import read_config
-from app.borg.parity_folder import ParityFolder, ParitySet, put_in_place, stamp_of
-from app.borg.repair_tasks import Mended, UseParity
-from app.engine.link import Link
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase
 from app.engine.parity import par2
 from app.engine.parity.pace import Pace
-from app.engine.parity.segments import Segments
-from app.engine.repair.counter import mend_counter_file
-from app.engine.reserve import Reserve
-from app.engine.session import open_repository, patience
-from app.errors import HaypileError, Reason
-from app.events import Phase
+from app.engine.repository.counter import mend_counter_file
+from app.engine.repository.reserve import SpaceReserve
+from app.engine.repository.segments import Segments
+from app.engine.repository.session import open_repository, patience
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import ParityRepairResult, RepairFromParity
+from app.locations.config_damage import read_config
+from app.locations.parity_folder import ParityFolder, ParitySet, put_in_place, stamp_of
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +29,11 @@ _COMMIT_SEGMENT = MAGIC + LoggedIO.COMMIT
 _STRIDE_BYTES = 64 << 10
 
 
-def use_parity(task: UseParity, link: Link) -> Mended:
-    folder, pace = ParityFolder(task.repo.folder), Pace(link, Phase.USING_PARITY)
+def use_parity(task: RepairFromParity, parent: ParentConnection) -> ParityRepairResult:
+    folder, pace = ParityFolder(task.repo.address), Pace(parent, Phase.USING_PARITY)
     folder.require_known_version()
     mended: int = _mend_config(folder, task.repo.id)
-    with open_repository(task.repo, patience(link), exclusive=True, as_found=True) as repository:
+    with open_repository(task.repo, patience(parent), exclusive=True, as_found=True) as repository:
         segments = Segments(repository, pace.tick)
         damaged = _damaged(folder, segments, set(task.segments))
         pace.expect(sum(sets[0].size for sets in damaged.values()))
@@ -52,7 +52,7 @@ def use_parity(task: UseParity, link: Link) -> Mended:
         mended += _mend_commit(segments)
         repository.index = segments.index.places
         mended += mend_counter_file(repository, pace.tick)
-    return Mended(mended, lacks_par2)
+    return ParityRepairResult(mended, lacks_par2)
 
 
 def _mend_config(folder: ParityFolder, repository_id: str) -> bool:
@@ -114,7 +114,7 @@ def _mend(folder: ParityFolder, segments: Segments, parity: ParitySet, pace: Pac
     with folder.workshop() as work:
         # par2 writes a new file beside the damaged one.
         if shutil.disk_usage(work).free < 2 * parity.size:
-            Reserve(folder.repository).release()
+            SpaceReserve(folder.repository).release()
         if shutil.disk_usage(work).free < 2 * parity.size:
             raise HaypileError(Reason.DESTINATION_FULL, os.fsencode(folder.repository))
         new = segments.path(number, work)

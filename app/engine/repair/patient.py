@@ -16,11 +16,11 @@ from borg.hashindex import NSIndex
 from borg.helpers import Error, Manifest
 from borg.repository import Repository
 
-from app.borg.tasks import Repo
-from app.engine.local_index import load_index
-from app.engine.repair.counter import secure_counter
+from app.domain.errors import HaypileError, Reason
 from app.engine.repair.reading import DAMAGE, Reader, chunk_ids, replace_chunk, stored_chunk
-from app.errors import HaypileError, Reason
+from app.engine.repository.counter import secure_counter
+from app.engine.repository.local_index import load_index
+from app.jobs.tasks import RepoSpec
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _OUTDATED = (Cache.RepositoryReplay, Cache.RepositoryIDNotUnique)
 
 class Patient:
     def __init__(
-        self, repo: Repo, repository: Any, doubted: Iterable[str], tick: Callable[[], None]
+        self, repo: RepoSpec, repository: Any, doubted: Iterable[str], tick: Callable[[], None]
     ):
         self.repository, self._tick = repository, tick
         self._is_local = isinstance(repository, Repository)
@@ -92,17 +92,17 @@ class Patient:
             return False
         return True
 
-    def _key(self, repo: Repo) -> Any:
+    def _key(self, repo: RepoSpec) -> Any:
         """The manifest comes first, since it has the latest counter."""
         for chunk_id in chain([Manifest.MANIFEST_ID], chunk_ids(self.repository)):
             if stored := stored_chunk(self.repository, chunk_id):
                 with contextlib.suppress(UnsupportedPayloadError):
                     key = key_factory(self.repository, stored)
                     if repo.has_key and isinstance(key, PlaintextKey):
-                        raise HaypileError(Reason.DESTINATION_REPLACED, repo.folder)
+                        raise HaypileError(Reason.DESTINATION_REPLACED, repo.address)
                     key.compressor = CompressionSpec("zstd,3").compressor
                     return key
-        raise HaypileError(Reason.REPOSITORY_DAMAGED, repo.folder, detail="no chunk can be read")
+        raise HaypileError(Reason.REPOSITORY_DAMAGED, repo.address, detail="no chunk can be read")
 
     def _manifest(self) -> Any:
         """An older one can come to light when the newest is lost. To Borg's repair, every

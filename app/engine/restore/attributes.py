@@ -11,13 +11,13 @@ from collections.abc import Callable
 from borg.platform import acl_set, gid2group, group2gid, set_flags, uid2user, user2uid
 
 from app.catalog import items, plain
-from app.model.run import NoteKind
+from app.domain.run import NoteKind
 
-Shortcoming = tuple[NoteKind, str]
+AttributeFailure = tuple[NoteKind, str]
 
 _ACLS = ("system.posix_acl_access", "system.posix_acl_default")
 _GROUP_ENTRY = re.compile(rb"^group::([r-][w-][x-])", re.MULTILINE)
-OURS = os.geteuid(), os.getegid()
+OWN_IDS = os.geteuid(), os.getegid()
 
 
 @functools.cache
@@ -28,7 +28,9 @@ def _owner(user: bytes | None, uid: int, group: bytes | None, gid: int) -> tuple
     return max(uid, 0), max(gid, 0)
 
 
-def set_attributes(item: items.Item, path: bytes, descriptor: int | None) -> Shortcoming | None:
+def set_attributes(
+    item: items.Item, path: bytes, descriptor: int | None
+) -> AttributeFailure | None:
     """Sets all that it can. Flags are apart, since some forbid the rename that follows."""
     file = path if descriptor is None else descriptor
     follow = descriptor is not None
@@ -103,11 +105,11 @@ def has_attributes(item: items.Item, path: bytes, today: os.stat_result) -> bool
     return is_plain and stored == (today.st_mode, today.st_uid, today.st_gid, today.st_mtime_ns)
 
 
-def is_ours(file: plain.File) -> bool:
-    return _owner(file.user, file.uid, file.group, file.gid) == OURS
+def has_own_ids(file: plain.File) -> bool:
+    return _owner(file.user, file.uid, file.group, file.gid) == OWN_IDS
 
 
-def set_final_flags(item: items.Item, path: bytes) -> Shortcoming | None:
+def set_final_flags(item: items.Item, path: bytes) -> AttributeFailure | None:
     try:
         set_flags(path, item[b"bsdflags"])
     except OSError as error:

@@ -12,16 +12,16 @@ from collections.abc import Iterable
 from app.catalog import items
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
-from app.engine.restore.chunks import DamagedChunkError
+from app.domain import units
+from app.domain.restore import Existing
+from app.domain.run import NoteKind
+from app.engine.repository.chunks import DamagedChunkError
 from app.engine.restore.file_writer import status_of
-from app.engine.restore.files import FileOrders, Stored
-from app.engine.restore.ledger import Ledger
+from app.engine.restore.files import FileRestorer, StoredEntry
+from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, set_aside
-from app.model.restore import Existing
-from app.model.run import NoteKind
-from app.rules import units
 
-Members = dict[bytes, Stored]
+Members = dict[bytes, StoredEntry]
 """By the ending of their names, which is empty for the database itself."""
 
 ENDINGS = (*units.COMPANIONS, b"")
@@ -30,21 +30,21 @@ _CONTENTS = (*units.LOGS, b"")
 _RESTORED = re.compile(rb" \(restored(?: \d+)?\)")
 
 
-def suspects(names: Iterable[bytes]) -> set[bytes]:
+def possible_databases(names: Iterable[bytes]) -> set[bytes]:
     """The databases to which some of the names could belong, or to whose restored copies."""
     found = {units.database_of(name) for name in names if name.endswith(units.COMPANIONS)}
     return found | {_RESTORED.sub(b"", name) for name in found}
 
 
-def has_traces(path: bytes) -> bool:
+def looks_like_database(path: bytes) -> bool:
     """Whether today's file is a database, or a log lies where its own would."""
     has_log = any(os.path.lexists(path + ending) for ending in units.COMPANIONS)
     return has_log or _head(path) == units.DATABASE_START
 
 
-class Databases:
-    def __init__(self, files: FileOrders, ledger: Ledger, trash: Trash, open_files: OpenFiles):
-        self._files, self._ledger = files, ledger
+class DatabaseRestorer:
+    def __init__(self, files: FileRestorer, log: RestoreLog, trash: Trash, open_files: OpenFiles):
+        self._files, self._log = files, log
         self._trash, self._open_files = trash, open_files
 
     def is_one(self, members: Members, target: bytes) -> bool:
@@ -65,7 +65,7 @@ class Databases:
         try:
             return self._restore(members, target, existing)
         except OSError as error:
-            self._ledger.fail(target, error)
+            self._log.fail(target, error)
             return None
 
     def _restore(self, members: Members, target: bytes, existing: Existing) -> bytes | None:
@@ -73,7 +73,7 @@ class Databases:
             self._complete(members, target)
             return target
         if existing is Existing.SKIP:
-            self._ledger.note(NoteKind.EXISTING_SKIPPED, target)
+            self._log.note(NoteKind.EXISTING_SKIPPED, target)
             return None
         others = paths_beside(target, b"restored", is_folder=False)
         beside = next(other for other in others if self._can_complete(members, other))
@@ -84,8 +84,8 @@ class Databases:
             if not self._is_in_use(target):
                 self._replace(target, beside)
                 return target
-            self._ledger.note(NoteKind.IN_USE, target)
-        self._ledger.note(NoteKind.KEPT_BOTH, beside)
+            self._log.note(NoteKind.IN_USE, target)
+        self._log.note(NoteKind.KEPT_BOTH, beside)
         return beside
 
     def _can_complete(self, members: Members, path: bytes) -> bool:
@@ -120,11 +120,11 @@ class Databases:
     def _replace(self, target: bytes, beside: bytes) -> None:
         """At no step does a database lie beside a log that is not its own."""
         present = [ending for ending in reversed(ENDINGS) if os.path.lexists(target + ending)]
-        self._ledger.note_replaced(set_aside(target, self._trash, present))
+        self._log.note_replaced(set_aside(target, self._trash, present))
         for ending in ENDINGS:
             with contextlib.suppress(FileNotFoundError):
                 os.rename(beside + ending, target + ending)
-                self._ledger.rename(beside + ending, target + ending)
+                self._log.rename(beside + ending, target + ending)
 
 
 def _head(path: bytes) -> bytes:

@@ -13,32 +13,32 @@ from borg.constants import zeros
 
 from app.catalog import items
 from app.desktop.trash import Trash
+from app.domain.paths import split
+from app.domain.restore import Existing
+from app.domain.run import FileNote, NoteKind
+from app.engine.repository.chunks import ChunkPosition, ChunkReader, ChunkSource, DamagedChunkError
 from app.engine.restore.attributes import (
-    Shortcoming,
+    AttributeFailure,
     has_attributes,
     set_attributes,
     set_final_flags,
 )
-from app.engine.restore.chunks import ChunkReader, ChunkSource, DamagedChunkError, Location
 from app.engine.restore.system import write_uncached
 from app.engine.restore.temporary import paths_beside, put_in_place, set_aside, temporary_name
-from app.engine.workers import map_in_order
-from app.model.paths import split
-from app.model.restore import Existing
-from app.model.run import FileNote, NoteKind
+from app.engine.runtime.workers import map_in_order
 
 THREADS_ABOVE = 16 << 20
 HOLES_FROM = 4096
-HURRIED_FROM = 128 << 10
+UNCACHED_FROM = 128 << 10
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
-Chunks = tuple[Any, list[Location]]
+Chunks = tuple[Any, list[ChunkPosition]]
 
 
-class Order(NamedTuple):
+class WriteRequest(NamedTuple):
     packed: bytes
-    locations: list[Location]
+    locations: list[ChunkPosition]
     target: bytes
     existing: Existing | None
     """None in a folder that this restore made, where nothing is expected to exist."""
@@ -46,11 +46,11 @@ class Order(NamedTuple):
     """What is probably the same file, in a nearer repository."""
 
 
-PlainOrder = tuple[bytes, list[Location], bytes, Existing | None, Chunks | None]
+PlainWriteRequest = tuple[bytes, list[ChunkPosition], bytes, Existing | None, Chunks | None]
 """An Order that costs less to make and to send."""
 
 
-class Written(NamedTuple):
+class WriteResult(NamedTuple):
     path: bytes | None
     """Where the contents are now, if anywhere."""
     is_new: bool
@@ -59,14 +59,14 @@ class Written(NamedTuple):
     trashed: int = 0
 
 
-class Means(NamedTuple):
+class WriterSetup(NamedTuple):
     source: ChunkSource
     nearer: ChunkSource | None
     trash: Trash
 
 
 class FileWriter:
-    def __init__(self, means: Means, threads: int, on_bytes: Callable[[int], None]):
+    def __init__(self, means: WriterSetup, threads: int, on_bytes: Callable[[int], None]):
         """`on_bytes` hears of each chunk, and may raise to stop."""
         self._source, self._trash = means.source, means.trash
         self.chunks = ChunkReader(means.source)
@@ -77,10 +77,10 @@ class FileWriter:
         self._temporary_name = temporary_name()
         self._zero_chunks: set[bytes] = set()
         self._nearer = means.nearer and FileWriter(
-            Means(means.nearer, None, means.trash), threads, lambda _: on_bytes(0)
+            WriterSetup(means.nearer, None, means.trash), threads, lambda _: on_bytes(0)
         )
 
-    def expect(self, order: Order) -> Order:
+    def expect(self, order: WriteRequest) -> WriteRequest:
         """Has a server send its chunks ahead, unless the file is likely to be left alone."""
         if order.nearer:
             return order
@@ -95,20 +95,20 @@ class FileWriter:
                     return order
         return order._replace(locations=self._source.expect(item.get(b"chunks", ()), []))
 
-    def restore(self, order: Order, link_to: bytes | None = None) -> Written:
+    def restore(self, order: WriteRequest, link_to: bytes | None = None) -> WriteResult:
         self._on_bytes(0)
         try:
             return self._restore(items.unpack(order.packed), order, link_to)
         except (DamagedChunkError, ValueError, OverflowError) as error:  # Or a malformed item.
-            return Written(None, False, (FileNote(NoteKind.DAMAGED, order.target, str(error)),))
+            return WriteResult(None, False, (FileNote(NoteKind.DAMAGED, order.target, str(error)),))
         except OSError as error:
             note = FileNote(NoteKind.NOT_RESTORED, order.target, error.strerror or "")
-            return Written(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
+            return WriteResult(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
         finally:
             if self._source.fetcher:
                 self._source.drop(order.locations)
 
-    def _restore(self, item: items.Item, order: Order, link_to: bytes | None) -> Written:
+    def _restore(self, item: items.Item, order: WriteRequest, link_to: bytes | None) -> WriteResult:
         target = order.target
         is_damaged = b"chunks_healthy" in item
         if is_damaged and not item.get(b"chunks"):
@@ -136,29 +136,34 @@ class FileWriter:
         notes = [FileNote(shortcoming[0], final, shortcoming[1])] if shortcoming else []
         if is_damaged:
             detail = f"a repair put zeros in it; the rest is in {os.fsdecode(split(final)[1])}"
-            return Written(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
+            return WriteResult(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
         if final != target:
             notes.append(FileNote(NoteKind.KEPT_BOTH, final))
         notes += [FileNote(NoteKind.REPLACED_KEPT, kept)] if kept else []
-        return Written(final, True, tuple(notes), trashed=replacing and not kept)
+        return WriteResult(final, True, tuple(notes), trashed=replacing and not kept)
 
     def _without_writing(
-        self, item: items.Item, order: Order, today: os.stat_result, replacing: bool
-    ) -> Written | None:
+        self, item: items.Item, order: WriteRequest, today: os.stat_result, replacing: bool
+    ) -> WriteResult | None:
         if self.is_same(item, order.target, today):
             is_outdated = replacing and not has_attributes(item, order.target, today)
             lack = set_attributes(item, order.target, None) if is_outdated else None
             notes = (FileNote(lack[0], order.target, lack[1]),) if lack else ()
-            return Written(order.target, False, notes)
+            return WriteResult(order.target, False, notes)
         if order.existing is Existing.SKIP:
-            return Written(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, order.target),))
+            return WriteResult(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, order.target),))
         if not replacing and (copy := self._earlier_copy(item, order.target)):
-            return Written(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
+            return WriteResult(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
         return None
 
     def _make(
-        self, item: items.Item, order: Order, path: bytes, link_to: bytes | None, durable: bool
-    ) -> Shortcoming | None:
+        self,
+        item: items.Item,
+        order: WriteRequest,
+        path: bytes,
+        link_to: bytes | None,
+        durable: bool,
+    ) -> AttributeFailure | None:
         if link_to:
             try:
                 os.link(link_to, path, follow_symlinks=False)
@@ -185,7 +190,7 @@ class FileWriter:
         return set_attributes(item, path, None)
 
     def _wrote_from_nearer(
-        self, descriptor: int, path: bytes, item: items.Item, order: Order
+        self, descriptor: int, path: bytes, item: items.Item, order: WriteRequest
     ) -> bool:
         """What it wrote counts only if it is, chunk for chunk, the file that was asked for."""
         if not (self._nearer and order.nearer):
@@ -198,12 +203,14 @@ class FileWriter:
         os.ftruncate(descriptor, 0)
         return False
 
-    def _write_chunk(self, descriptor: int, chunk: Any, location: Location, offset: int) -> bool:
+    def _write_chunk(
+        self, descriptor: int, chunk: Any, location: ChunkPosition, offset: int
+    ) -> bool:
         """Returns whether it was left as a hole."""
         if chunk[0] not in self._zero_chunks:
             data = self.chunks.read(chunk, location)
             if chunk[1] < HOLES_FROM or not zeros.startswith(data):
-                write = write_uncached if chunk[1] >= HURRIED_FROM else os.pwrite
+                write = write_uncached if chunk[1] >= UNCACHED_FROM else os.pwrite
                 written = write(descriptor, data, offset)
                 while written < chunk[1]:
                     written += write(descriptor, data[written:], offset + written)
@@ -212,14 +219,14 @@ class FileWriter:
         self._source.drop([location])
         return True
 
-    def _write(self, descriptor: int, chunks: Any, locations: list[Location]) -> None:
+    def _write(self, descriptor: int, chunks: Any, locations: list[ChunkPosition]) -> None:
         if len(chunks) == 1:  # Most files.
             if self._write_chunk(descriptor, chunks[0], locations[0], 0):
                 os.ftruncate(descriptor, chunks[0][1])
             self._on_bytes(chunks[0][1])
             return
 
-        def write(part: tuple[Any, Location, int]) -> tuple[int, bool]:
+        def write(part: tuple[Any, ChunkPosition, int]) -> tuple[int, bool]:
             return part[0][1], self._write_chunk(descriptor, *part)
 
         offsets = [0, *itertools.accumulate([chunk[1] for chunk in chunks])]

@@ -4,56 +4,56 @@ from functools import partial
 from typing import NamedTuple
 
 from app.catalog import items, plain
-from app.engine.meter import Meter
+from app.domain.restore import Existing
+from app.engine.repository.chunks import locate
+from app.engine.repository.session import Session
 from app.engine.restore.attributes import set_final_flags
-from app.engine.restore.chunks import locate
-from app.engine.restore.file_writer import FileWriter, Order, Written
-from app.engine.restore.ledger import Ledger
-from app.engine.restore.nearer import Nearer
-from app.engine.restore.twins import is_taken_by
+from app.engine.restore.file_writer import FileWriter, WriteRequest, WriteResult
+from app.engine.restore.log import RestoreLog
+from app.engine.restore.name_collisions import is_taken_by
+from app.engine.restore.nearer_destination import NearerDestination
 from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
-from app.engine.session import Session
-from app.model.restore import Existing
+from app.engine.runtime.meter import ProgressMeter
 
 _Group = tuple[str, bytes, int]
 """A backup, the master's path, and its contents: other tools may store one path twice."""
 
 
-class Stored(NamedTuple):
+class StoredEntry(NamedTuple):
     backup_id: str
     path: bytes
     packed: bytes
     size: int
 
 
-class _Later(NamedTuple):
+class _Deferred(NamedTuple):
     group: _Group | None
-    order: Order
+    order: WriteRequest
     is_pick: bool
     twin: bytes | None
 
 
-class FileOrders:
+class FileRestorer:
     def __init__(
         self,
         session: Session,
-        nearer: Nearer | None,
+        nearer: NearerDestination | None,
         pool: WritePool,
         writer: FileWriter,
-        ledger: Ledger,
-        meter: Meter,
+        log: RestoreLog,
+        meter: ProgressMeter,
     ):
         """`writer` is this process's own."""
         self._session, self._nearer = session, nearer
         self._pool, self.writer = pool, writer
-        self._ledger, self._meter = ledger, meter
+        self._log, self._meter = log, meter
         self._first_names: dict[_Group, bytes | None] = {}
         self._flags: dict[_Group, items.Item] = {}
-        self._later: list[_Later] = []
+        self._later: list[_Deferred] = []
 
     def ask(
         self,
-        file: Stored,
+        file: StoredEntry,
         target: bytes,
         existing: Existing | None,
         is_pick: bool = False,
@@ -73,17 +73,17 @@ class FileOrders:
             file = file._replace(packed=items.pack(item))
         order = self._order(file, item, target, existing)
         if twin or group in self._first_names:
-            self._later.append(_Later(group, order, is_pick, twin))
+            self._later.append(_Deferred(group, order, is_pick, twin))
             return
         if group:
             self._first_names[group] = None
         self._pool.ask(order, file.size, partial(self._receive, group, is_pick))
 
-    def write_now(self, file: Stored, target: bytes) -> Written:
+    def write_now(self, file: StoredEntry, target: bytes) -> WriteResult:
         """Under a name that is free. The ledger hears of it."""
         return self._write(self._order(file, items.unpack(file.packed), target, None), None)
 
-    def head(self, file: Stored) -> bytes:
+    def head(self, file: StoredEntry) -> bytes:
         """Its first chunk. Raises if that is damaged."""
         chunks = items.chunks_of(file.packed)[:1]
         located = zip(chunks, locate(self._session, chunks), strict=True)
@@ -98,7 +98,7 @@ class FileOrders:
             self._receive(group, is_pick, written)
         for group, flags in self._flags.items():
             if (path := self._first_names.get(group)) and (lack := set_final_flags(flags, path)):
-                self._ledger.note(lack[0], path, lack[1])
+                self._log.note(lack[0], path, lack[1])
 
     def count_as_done(self, size: int) -> None:
         self._meter.files += 1
@@ -106,20 +106,20 @@ class FileOrders:
         self._meter.work += size + WORK_FOR_A_FILE
 
     def _order(
-        self, file: Stored, item: items.Item, target: bytes, existing: Existing | None
-    ) -> Order:
+        self, file: StoredEntry, item: items.Item, target: bytes, existing: Existing | None
+    ) -> WriteRequest:
         locations = locate(self._session, item.get(b"chunks", ()))
         nearer = self._nearer.chunks_for(file.path, item) if self._nearer else None
-        return Order(file.packed, locations, target, existing, nearer)
+        return WriteRequest(file.packed, locations, target, existing, nearer)
 
-    def _write(self, order: Order, link_to: bytes | None) -> Written:
+    def _write(self, order: WriteRequest, link_to: bytes | None) -> WriteResult:
         written = self.writer.restore(order, link_to)
-        self._ledger.receive(order.target, written)
+        self._log.receive(order.target, written)
         self.count_as_done(items.size_of(items.unpack(order.packed)))
         return written
 
-    def _receive(self, group: _Group | None, is_pick: bool, written: Written) -> None:
+    def _receive(self, group: _Group | None, is_pick: bool, written: WriteResult) -> None:
         if group and written.path:
             self._first_names[group] = written.path
         if is_pick and written.path:
-            self._ledger.paths.append(written.path)
+            self._log.paths.append(written.path)

@@ -7,27 +7,27 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from app.catalog import items
+from app.domain.paths import is_within, prefix_of, split
+from app.domain.restore import Existing
+from app.domain.run import NoteKind
 from app.engine.restore.attributes import drop_acls, set_attributes, set_final_flags
-from app.engine.restore.ledger import Ledger
+from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, remove_leftovers
-from app.model.paths import is_within, prefix_of, split
-from app.model.restore import Existing
-from app.model.run import NoteKind
 
 _UNFINISHED = stat.S_ISVTX | 0o700
 """A mode that nobody chooses, by which a restore knows the folders of one that was killed."""
 
 
-class Made(NamedTuple):
+class TargetFolder(NamedTuple):
     path: bytes
     existing: Existing | None
     """What to do about the files in it. None if it is new, and so empty."""
 
 
 class FolderMaker:
-    def __init__(self, umask: int, ledger: Ledger):
+    def __init__(self, umask: int, log: RestoreLog):
         self._default_mode = 0o777 & ~umask
-        self._ledger = ledger
+        self._log = log
         self._unfinished: dict[bytes, bytes | None] = {}
         self._new: set[bytes] = set()
         self._times: list[tuple[bytes, tuple[int, int]]] = []
@@ -37,33 +37,33 @@ class FolderMaker:
         something is restored into them."""
 
     def make(
-        self, parent: Made, name: bytes, packed: bytes | None, is_picked: bool = True
-    ) -> Made | None:
+        self, parent: TargetFolder, name: bytes, packed: bytes | None, is_picked: bool = True
+    ) -> TargetFolder | None:
         """Uses a real folder of that name. Anything else there stays, and gets a neighbour."""
         path, existing = prefix_of(parent.path) + name, parent.existing or Existing.KEEP_BOTH
         try:
             if made := self._try(path, packed, existing, is_picked):
                 return made
         except OSError as error:
-            self._ledger.fail(path, error)
+            self._log.fail(path, error)
             return None
         if existing is Existing.SKIP:
-            self._ledger.note(NoteKind.EXISTING_SKIPPED, path)
+            self._log.note(NoteKind.EXISTING_SKIPPED, path)
             return None
         return self.make_beside(path, packed, lambda _: True)
 
     def make_beside(
         self, path: bytes, packed: bytes | None, is_usable: Callable[[bytes], bool]
-    ) -> Made | None:
+    ) -> TargetFolder | None:
         """A neighbour may exist already, and nobody asked for its files to be replaced."""
         others = paths_beside(path, b"restored", is_folder=True)
         usable = (other for other in others if not os.path.lexists(other) or is_usable(other))
         try:
             made = next(filter(None, (self._try(p, packed, Existing.KEEP_BOTH) for p in usable)))
         except OSError as error:
-            self._ledger.fail(path, error)
+            self._log.fail(path, error)
             return None
-        self._ledger.note(NoteKind.KEPT_BOTH, made.path)
+        self._log.note(NoteKind.KEPT_BOTH, made.path)
         return made
 
     def open_up(self, path: bytes, stored_mode: int = 0o777) -> None:
@@ -78,7 +78,7 @@ class FolderMaker:
             if private != mode or is_closed:
                 os.chmod(path, private | stat.S_IRWXU)
                 self._modes[path] = self._modes.get(path, (mode,))[0], private
-                self._ledger.unwritten.add(path)
+                self._log.unwritten.add(path)
 
     def finish(self, top: bytes = b"/") -> None:
         """Last, and deepest first: writing moves a folder's time, and its mode may forbid it."""
@@ -104,17 +104,17 @@ class FolderMaker:
         if b"bsdflags" in item:
             shortcoming = set_final_flags(item, path) or shortcoming
         if shortcoming:
-            self._ledger.note(shortcoming[0], path, shortcoming[1])
+            self._log.note(shortcoming[0], path, shortcoming[1])
 
     def _close(self, path: bytes, mode: int, private: int) -> None:
         with contextlib.suppress(OSError):
-            os.chmod(path, mode if path in self._ledger.unwritten else private)
+            os.chmod(path, mode if path in self._log.unwritten else private)
             if stat.S_IMODE(os.lstat(path).st_mode) != mode:
-                self._ledger.note(NoteKind.MADE_PRIVATE, path)
+                self._log.note(NoteKind.MADE_PRIVATE, path)
 
     def _try(
         self, path: bytes, packed: bytes | None, existing: Existing, is_picked: bool = True
-    ) -> Made | None:
+    ) -> TargetFolder | None:
         try:
             os.mkdir(path, _UNFINISHED)
         except FileExistsError:
@@ -122,13 +122,13 @@ class FolderMaker:
             if not stat.S_ISDIR(status.st_mode):
                 return None
             self._use(path, status, packed, is_picked and existing is Existing.REPLACE)
-            return Made(path, existing)
+            return TargetFolder(path, existing)
         if split(path)[0] not in self._new:
             with contextlib.suppress(OSError):
                 drop_acls(path, is_folder=True)  # Or all that is restored would inherit them.
         self._new.add(path)
         self._unfinished[path] = packed
-        return Made(path, None)
+        return TargetFolder(path, None)
 
     def _use(
         self, path: bytes, status: os.stat_result, packed: bytes | None, replacing: bool

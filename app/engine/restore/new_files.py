@@ -8,9 +8,9 @@ from borg.constants import zeros
 
 from app.catalog import plain
 from app.engine import syscalls
-from app.engine.restore.attributes import OURS, is_ours
-from app.engine.restore.chunks import ChunkReader, DamagedChunkError
-from app.engine.restore.file_writer import HOLES_FROM, HURRIED_FROM, PlainOrder
+from app.engine.repository.chunks import ChunkReader, DamagedChunkError
+from app.engine.restore.attributes import OWN_IDS, has_own_ids
+from app.engine.restore.file_writer import HOLES_FROM, UNCACHED_FROM, PlainWriteRequest
 from app.engine.restore.temporary import temporary_name
 
 # Several are fetched and then written, which keeps each stage's code in the processor's cache.
@@ -28,12 +28,12 @@ class NewFiles:
         self._descriptor: int | None = None
         """None in a folder where the short way has failed."""
 
-    def write(self, orders: Sequence[PlainOrder]) -> int:
+    def write(self, orders: Sequence[PlainWriteRequest]) -> int:
         """How many of the first it wrote. 0 leaves the first, and any complaint, to FileWriter."""
         fetched: list[_Fetched] = []
         with contextlib.suppress(DamagedChunkError, OSError):
             self._fetch(orders, fetched)
-        folder, temporary, (uid, gid) = self._descriptor, self._temporary_name, OURS
+        folder, temporary, (uid, gid) = self._descriptor, self._temporary_name, OWN_IDS
         if folder is not None:
             # Nobody else can enter the folder until the restore has ended.
             for done, (name, data, mode, time) in enumerate(fetched):
@@ -42,7 +42,7 @@ class NewFiles:
                     return done
         return len(fetched)
 
-    def _fetch(self, orders: Sequence[PlainOrder], fetched: list[_Fetched]) -> None:
+    def _fetch(self, orders: Sequence[PlainWriteRequest], fetched: list[_Fetched]) -> None:
         size = 0
         for packed, locations, target, existing, nearer in orders:
             if existing or nearer or size >= _BYTES_AT_ONCE or not (file := plain.read(packed)):
@@ -52,11 +52,11 @@ class NewFiles:
                 if fetched:
                     return
                 self._enter(folder)
-            if self._descriptor is None or file.mode & 0o7000 or not is_ours(file):
+            if self._descriptor is None or file.mode & 0o7000 or not has_own_ids(file):
                 return
             data: bytes | memoryview = b""
             for chunk in file.chunks:
-                if chunk[1] >= HURRIED_FROM:
+                if chunk[1] >= UNCACHED_FROM:
                     return
                 data = self._read(chunk, locations[0])
             if len(data) >= HOLES_FROM and zeros.startswith(data):

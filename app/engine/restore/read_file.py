@@ -2,22 +2,22 @@
 
 import itertools
 
-from app.borg.tasks import ReadFile
 from app.catalog import items
 from app.catalog.reader import read
-from app.engine.link import Link
-from app.engine.restore.chunks import (
+from app.domain.errors import HaypileError, Reason
+from app.engine.repository.chunks import (
     ChunkReader,
     ChunkSource,
     DamagedChunkError,
     locate,
     require_backups,
 )
-from app.engine.session import open_session, patience
-from app.errors import HaypileError, Reason
+from app.engine.repository.session import open_session, patience
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import ReadFile
 
 
-def read_file(task: ReadFile, link: Link) -> bytes:
+def read_file(task: ReadFile, parent: ParentConnection) -> bytes:
     with read(task.repo.local.catalog, task.series) as catalog:
         found = catalog.item(task.backup_id, task.path)
     if found is None:
@@ -25,23 +25,23 @@ def read_file(task: ReadFile, link: Link) -> bytes:
     item = items.unpack(found[3])
     if b"chunks_healthy" in item:
         raise HaypileError(
-            Reason.REPOSITORY_DAMAGED, task.repo.folder, detail="repaired with zeros"
+            Reason.REPOSITORY_DAMAGED, task.repo.address, detail="repaired with zeros"
         )
     stored = item.get(b"chunks", ())
     starts = itertools.accumulate((chunk[1] for chunk in stored), initial=0)
     chunks = [chunk for chunk, start in zip(stored, starts, strict=False) if start < task.limit]
     data = bytearray()
-    link.check()
-    with open_session(task.repo, patience(link)) as session:
+    parent.check()
+    with open_session(task.repo, patience(parent)) as session:
         require_backups(session, {task.backup_id})
         source = ChunkSource.of(session)
         reader, locations = ChunkReader(source), source.expect(chunks, locate(session, chunks))
         for chunk, location in zip(chunks, locations, strict=True):
-            link.check()
+            parent.check()
             try:
                 data += reader.read(chunk, location)
             except DamagedChunkError as error:
                 raise HaypileError(
-                    Reason.REPOSITORY_DAMAGED, task.repo.folder, detail=str(error)
+                    Reason.REPOSITORY_DAMAGED, task.repo.address, detail=str(error)
                 ) from None
     return bytes(data[: task.limit])

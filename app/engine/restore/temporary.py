@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Sequence
 
 from app.desktop.trash import Trash
+from app.domain.paths import prefix_of, split
+from app.domain.placement import names_beside
 from app.engine.restore.system import rename_unless_taken
-from app.model.paths import prefix_of, split
-from app.rules.placement import names_beside
 
 _PREFIX = b".haypile-restoring-"
 

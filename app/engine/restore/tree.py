@@ -6,32 +6,38 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable
 
-from app.borg.tasks import Restore
-from app.catalog.reader import Reader
+from app.catalog.reader import CatalogReader
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
-from app.engine.restore.databases import ENDINGS, Databases, Members, has_traces, suspects
-from app.engine.restore.files import FileOrders, Stored
-from app.engine.restore.folders import FolderMaker, Made
-from app.engine.restore.ledger import Ledger
-from app.engine.restore.stores import Stores
+from app.domain import units
+from app.domain.paths import is_within, parents, prefix_of, rebased, split
+from app.domain.placement import chosen_folder
+from app.domain.restore import Existing, Placement
+from app.domain.run import NoteKind
+from app.engine.restore.atomic_folders import AtomicFolderRestorer
+from app.engine.restore.databases import (
+    ENDINGS,
+    DatabaseRestorer,
+    Members,
+    looks_like_database,
+    possible_databases,
+)
+from app.engine.restore.files import FileRestorer, StoredEntry
+from app.engine.restore.folders import FolderMaker, TargetFolder
+from app.engine.restore.log import RestoreLog
+from app.engine.restore.name_collisions import NameCollisions, is_taken_by
 from app.engine.restore.temporary import remove_leftovers
-from app.engine.restore.twins import Twins, is_taken_by
-from app.model.paths import is_within, parents, prefix_of, rebased, split
-from app.model.restore import Existing, Placement
-from app.model.run import NoteKind
-from app.rules import units
-from app.rules.placement import chosen_folder
+from app.jobs.tasks import Restore
 
 
 class TreeWalk:
     def __init__(
         self,
         task: Restore,
-        catalog: Reader,
+        catalog: CatalogReader,
         folders: FolderMaker,
-        files: FileOrders,
-        ledger: Ledger,
+        files: FileRestorer,
+        log: RestoreLog,
         trash: Trash,
         tick: Callable[[], None],
     ):
@@ -39,11 +45,13 @@ class TreeWalk:
         self._catalog = catalog
         self._folders = folders
         self._files = files
-        self._ledger = ledger
+        self._log = log
         self._tick = tick
         self._open_files = OpenFiles()
-        self._databases = Databases(files, ledger, trash, self._open_files)
-        self._stores = Stores(catalog, folders, files.writer, ledger, trash, self._open_files)
+        self._databases = DatabaseRestorer(files, log, trash, self._open_files)
+        self._stores = AtomicFolderRestorer(
+            catalog, folders, files.writer, log, trash, self._open_files
+        )
         protected = task.protected
         self._guarded = {
             *protected.repositories,
@@ -51,12 +59,12 @@ class TreeWalk:
         }
         """The folders in which something must be left alone."""
         self._doubtful = {(b.id, p) for b in catalog.timeline.backups for p in b.inconsistent}
-        self._parents: dict[bytes, Made | None] = {}
-        self._picked: dict[bytes, Twins] = defaultdict(Twins)
+        self._parents: dict[bytes, TargetFolder | None] = {}
+        self._picked: dict[bytes, NameCollisions] = defaultdict(NameCollisions)
         self._picked_databases: set[tuple[str, bytes]] = set()
         self._passed_over: set[bytes] = set()
         """Paths in the pick at hand that come from an older backup instead."""
-        self._on_the_way: dict[bytes, Made | None] = {}
+        self._on_the_way: dict[bytes, TargetFolder | None] = {}
         """The folders above those, by their stored paths."""
 
     def run(self) -> None:
@@ -68,7 +76,7 @@ class TreeWalk:
         self._files.finish()
         self._stores.finish()
 
-    def _make_parent(self, placement: Placement) -> Made | None:
+    def _make_parent(self, placement: Placement) -> TargetFolder | None:
         timeline = self._catalog.timeline
         backup = timeline.backups[timeline.rank(placement.backup_id)]
         chosen = placement.base or chosen_folder(placement.target, self._task.target, backup)
@@ -76,15 +84,15 @@ class TreeWalk:
         real_base = os.path.realpath(base)
         target = rebased(placement.target, base, real_base)
         if self._task.protected.covers(target):
-            self._ledger.note(NoteKind.PROTECTED, target)
-            self._ledger.note(NoteKind.NOT_RESTORED, target)  # It was asked for by name.
+            self._log.note(NoteKind.PROTECTED, target)
+            self._log.note(NoteKind.NOT_RESTORED, target)  # It was asked for by name.
             return None
-        if real_base not in self._ledger.bases:
-            self._ledger.bases.add(real_base)
+        if real_base not in self._log.bases:
+            self._log.bases.add(real_base)
             self._folders.open_up(real_base)
             remove_leftovers(real_base)
         stored_as = dict(zip(parents(placement.target), parents(placement.path), strict=False))
-        made: Made | None = Made(real_base, self._task.existing)
+        made: TargetFolder | None = TargetFolder(real_base, self._task.existing)
         for path in reversed([p for p in parents(placement.target) if len(p) > len(base)]):
             if made and path not in self._parents:
                 is_in_place = not self._task.target and path in stored_as
@@ -93,10 +101,10 @@ class TreeWalk:
                 self._parents[path] = self._folders.make(made, split(path)[1], packed, False)
             made = made and self._parents[path]
         if made:
-            self._ledger.bases.add(made.path)
+            self._log.bases.add(made.path)
         return made
 
-    def _restore_placement(self, placement: Placement, parent: Made) -> None:
+    def _restore_placement(self, placement: Placement, parent: TargetFolder) -> None:
         backup_id, top = placement.backup_id, placement.path
         self._passed_over = {
             path + ending
@@ -106,14 +114,14 @@ class TreeWalk:
         }
         self._on_the_way = {above: None for _, path in placement.older for above in parents(path)}
         if arrived := self._restore_pick(backup_id, top, parent, split(placement.target)[1]):
-            self._ledger.paths.append(arrived)
+            self._log.paths.append(arrived)
         self._passed_over = set()
         for older_id, path in placement.older:
             folder = parent if path == top else self._folder_for(split(path)[0], top)
             if folder and not self._is_left_alone(prefix_of(folder.path) + split(path)[1]):
                 self._restore_pick(older_id, path, folder, split(path)[1], is_asked_for=False)
 
-    def _folder_for(self, path: bytes, top: bytes) -> Made | None:
+    def _folder_for(self, path: bytes, top: bytes) -> TargetFolder | None:
         """The backup may lack the folders that lead to a disk that was away."""
         is_lacking = self._on_the_way[path] is None and path != top
         if is_lacking and (parent := self._folder_for(split(path)[0], top)):
@@ -121,14 +129,22 @@ class TreeWalk:
         return self._on_the_way[path]
 
     def _restore_pick(
-        self, backup_id: str, path: bytes, parent: Made, name: bytes, is_asked_for: bool = True
+        self,
+        backup_id: str,
+        path: bytes,
+        parent: TargetFolder,
+        name: bytes,
+        is_asked_for: bool = True,
     ) -> bytes | None:
         """Returns where it is now, if that is known yet."""
         found = self._catalog.item(backup_id, path)
         if found is None:
-            self._ledger.note(NoteKind.NOT_IN_BACKUP, path)
+            self._log.note(NoteKind.NOT_IN_BACKUP, path)
             return None
-        stored, target = Stored(backup_id, path, found[3], found[2]), prefix_of(parent.path) + name
+        stored, target = (
+            StoredEntry(backup_id, path, found[3], found[2]),
+            prefix_of(parent.path) + name,
+        )
         twin = self._picked[parent.path].earlier(name)
         if stat.S_ISDIR(found[1]):
             if made := self._make_folder(stored, parent, name, twin):
@@ -145,18 +161,18 @@ class TreeWalk:
         self._picked_databases.add((backup_id, source))
         return self._databases.restore(members, there, self._existing(backup_id, source, parent))
 
-    def _restore_folder(self, backup_id: str, top: bytes, into: Made) -> None:
+    def _restore_folder(self, backup_id: str, top: bytes, into: TargetFolder) -> None:
         pending = [(top, into)]
         while pending:
             path, folder = pending.pop()
             if path in self._on_the_way:
                 self._on_the_way[path] = folder
-            source, prefix, twins = prefix_of(path), prefix_of(folder.path), Twins()
+            source, prefix, twins = prefix_of(path), prefix_of(folder.path), NameCollisions()
             is_guarded = folder.path in self._guarded
             done = self._restore_databases(backup_id, path, folder) if folder.existing else ()
             subfolders = []
             for name, mode, size, packed in self._catalog.items(backup_id, path):
-                stored, target = Stored(backup_id, source + name, packed, size), prefix + name
+                stored, target = StoredEntry(backup_id, source + name, packed, size), prefix + name
                 if name in done or stored.path in self._passed_over:
                     continue
                 if is_guarded and self._is_left_alone(target):
@@ -170,12 +186,12 @@ class TreeWalk:
 
     def _is_left_alone(self, target: bytes) -> bool:
         if is_protected := self._task.protected.has(target):
-            self._ledger.note(NoteKind.PROTECTED, target)
+            self._log.note(NoteKind.PROTECTED, target)
         return is_protected or any(is_within(target, each) for each in self._task.absent_mounts)
 
     def _make_folder(
-        self, stored: Stored, parent: Made, name: bytes, twin: bytes | None
-    ) -> Made | None:
+        self, stored: StoredEntry, parent: TargetFolder, name: bytes, twin: bytes | None
+    ) -> TargetFolder | None:
         target = prefix_of(parent.path) + name
         if twin and is_taken_by(twin, target):
             return self._folders.make_beside(target, stored.packed, lambda _: True)
@@ -185,13 +201,13 @@ class TreeWalk:
             return self._stores.make_beside(stored, target, existing)
         return self._folders.make(parent, name, stored.packed)
 
-    def _restore_databases(self, backup_id: str, path: bytes, folder: Made) -> set[bytes]:
+    def _restore_databases(self, backup_id: str, path: bytes, folder: TargetFolder) -> set[bytes]:
         """Those that need care, in a folder that was there already. Returns their files' names."""
         source, prefix = prefix_of(path), prefix_of(folder.path)
         stored = {row[0] for row in self._catalog.children(backup_id, path)}
-        names = suspects(stored)
+        names = possible_databases(stored)
         with contextlib.suppress(OSError):
-            names |= suspects(os.listdir(folder.path))
+            names |= possible_databases(os.listdir(folder.path))
         if folder.existing is Existing.REPLACE:
             in_use = self._open_files.paths()
             names.update(units.database_of(name) for name in stored if prefix + name in in_use)
@@ -211,15 +227,15 @@ class TreeWalk:
     ) -> Members:
         """Empty unless it is a database."""
         members = {
-            ending: Stored(backup_id, path + ending, found[3], found[2])
+            ending: StoredEntry(backup_id, path + ending, found[3], found[2])
             for ending in ENDINGS
             if (found := self._catalog.item(backup_id, path + ending))
         }
         # Looking into a stored file costs a read, which most picks are spared.
-        is_suspect = is_suspect or members.keys() != {b""} or has_traces(target)
+        is_suspect = is_suspect or members.keys() != {b""} or looks_like_database(target)
         return members if members and is_suspect and self._databases.is_one(members, target) else {}
 
-    def _existing(self, backup_id: str, path: bytes, parent: Made) -> Existing:
+    def _existing(self, backup_id: str, path: bytes, parent: TargetFolder) -> Existing:
         """A unit that may be unsound replaces nothing."""
         is_spared = parent.existing is Existing.REPLACE and (backup_id, path) in self._doubtful
         return Existing.KEEP_BOTH if is_spared or not parent.existing else parent.existing

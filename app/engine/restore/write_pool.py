@@ -8,76 +8,82 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import wait
 
-from app.engine.link import Link
-from app.engine.meter import SECONDS_BETWEEN_REPORTS, Meter
-from app.engine.remote.fetcher import BYTES_UNDER_WAY
-from app.engine.restore.file_writer import FileWriter, Means, Order, PlainOrder, Written
-from app.engine.restore.ledger import Ledger
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.paths import split
+from app.engine.repository.fetcher import BYTES_UNDER_WAY
+from app.engine.restore.file_writer import (
+    FileWriter,
+    PlainWriteRequest,
+    WriteRequest,
+    WriteResult,
+    WriterSetup,
+)
+from app.engine.restore.log import RestoreLog
 from app.engine.restore.new_files import FILES_AT_ONCE, NewFiles
 from app.engine.restore.temporary import remove_leftovers
-from app.engine.workers import Brake, Mailbox, Worker
-from app.errors import HaypileError, Problem, Reason
-from app.model.paths import split
+from app.engine.runtime.meter import SECONDS_BETWEEN_REPORTS, ProgressMeter
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Channel, PauseFlag, Worker
 
 BATCH_WORK = 8 << 20
 WORK_FOR_A_FILE = 25_000
 BATCHES_FOR_EACH_WORKER = 2
 MOST_BATCHES_FROM_A_SERVER = 40
 
-Receipt = Callable[[Written], None]
+Receipt = Callable[[WriteResult], None]
 
 
-def _serve(mailbox: Mailbox, brake: Brake) -> None:
+def _serve(channel: Channel, pause_flag: PauseFlag) -> None:
     """Sends numbers of bytes while a batch takes long, and then a result for each order:
     None for a file that was written under its name with nothing to remark."""
     unreported, next_report = 0, 0.0
 
     def on_bytes(size: int) -> None:
         nonlocal unreported, next_report
-        brake.obey()
+        pause_flag.wait_or_stop()
         unreported += size
         if time.monotonic() > next_report:
-            mailbox.send(unreported)
+            channel.send(unreported)
             unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
 
-    means, threads = mailbox.receive()
+    means, threads = channel.receive()
     os.umask(0)  # Each file is made with the very mode that is meant.
     writer = FileWriter(means, threads, on_bytes)
     new_files = NewFiles(writer.chunks)
-    batches = _expecting(mailbox, writer) if means.source.fetcher else iter(mailbox.receive, None)
+    batches = _expecting(channel, writer) if means.source.fetcher else iter(channel.receive, None)
     failure = None
     for batch in batches:
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
-        results: list[Written | None] = []
+        results: list[WriteResult | None] = []
         try:
             while not failure and (at := len(results)) < len(batch):
-                brake.obey()
+                pause_flag.wait_or_stop()
                 if done := new_files.write(batch[at : at + FILES_AT_ONCE]):
                     results += [None] * done
                 else:
-                    written = writer.restore(order := Order(*batch[at]))
-                    results.append(None if written == Written(order.target, True) else written)
+                    written = writer.restore(order := WriteRequest(*batch[at]))
+                    results.append(None if written == WriteResult(order.target, True) else written)
         except HaypileError as error:  # Either way, report what was done.
             if error.reason is not Reason.STOPPED:
-                mailbox.send(error.problem)
+                channel.send(error.problem)
                 failure = error
-        mailbox.send(results)
+        channel.send(results)
 
 
-def _expecting(mailbox: Mailbox, writer: FileWriter) -> Iterator[list[Order]]:
+def _expecting(channel: Channel, writer: FileWriter) -> Iterator[list[WriteRequest]]:
     """Takes in every batch that waits, so that the server is asked for them all at once."""
-    ahead: deque[list[Order]] = deque()
+    ahead: deque[list[WriteRequest]] = deque()
     while True:
         with contextlib.suppress(queue.Empty):
             while True:
-                batch = mailbox.receive(block=not ahead)
-                ahead.append([writer.expect(Order(*plain)) for plain in batch])
+                batch = channel.receive(block=not ahead)
+                ahead.append([writer.expect(WriteRequest(*plain)) for plain in batch])
         yield ahead.popleft()
 
 
 class _Batch:
     def __init__(self) -> None:
-        self.orders: list[PlainOrder] = []
+        self.orders: list[PlainWriteRequest] = []
         self.sizes: list[int] = []
         self.receipts: dict[int, Receipt] = {}
         self.work = self.size = self.reported = 0
@@ -85,13 +91,18 @@ class _Batch:
 
 class WritePool(contextlib.AbstractContextManager["WritePool"]):
     def __init__(
-        self, link: Link, workers: int, meter: Meter, ledger: Ledger, tick: Callable[[], None]
+        self,
+        parent: ParentConnection,
+        workers: int,
+        meter: ProgressMeter,
+        log: RestoreLog,
+        tick: Callable[[], None],
     ):
-        self.brake = Brake()
-        self._meter, self._ledger = meter, ledger
+        self.pause_flag = PauseFlag()
+        self._meter, self._log = meter, log
         self._tick = tick
         self._waiting: dict[Worker, deque[_Batch]] = {
-            Worker(link, lambda mailbox: _serve(mailbox, self.brake)): deque()
+            Worker(parent, lambda channel: _serve(channel, self.pause_flag)): deque()
             for _ in range(workers)
         }
         self._batch = _Batch()
@@ -108,12 +119,12 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             remove_leftovers(folder)
         self._abandoned.clear()
 
-    def prepare(self, means: Means) -> None:
+    def prepare(self, means: WriterSetup) -> None:
         self._is_remote = means.source.fetcher is not None
         for worker in self._waiting:
             worker.send((means, len(self._waiting)))
 
-    def ask(self, order: PlainOrder, size: int, receipt: Receipt | None = None) -> None:
+    def ask(self, order: PlainWriteRequest, size: int, receipt: Receipt | None = None) -> None:
         """The ledger hears how it went, and so does `receipt`."""
         batch = self._batch
         if receipt:
@@ -132,7 +143,7 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
 
     def stop(self) -> None:
         """Lets the workers remove their temporary files, and takes in what they had done."""
-        self.brake.stop()
+        self.pause_flag.stop()
         while any(self._waiting.values()):
             with contextlib.suppress(HaypileError):
                 self._collect()
@@ -177,14 +188,14 @@ class WritePool(contextlib.AbstractContextManager["WritePool"]):
             else:
                 self._take_in(batches.popleft(), message)
 
-    def _take_in(self, batch: _Batch, results: list[Written | None]) -> None:
+    def _take_in(self, batch: _Batch, results: list[WriteResult | None]) -> None:
         targets = [order[2] for order in batch.orders[: len(results)]]
-        self._ledger.count([t for t, written in zip(targets, results, strict=True) if not written])
+        self._log.count([t for t, written in zip(targets, results, strict=True) if not written])
         for at, written in enumerate(results):
             if written:
-                self._ledger.receive(targets[at], written)
+                self._log.receive(targets[at], written)
             if at in batch.receipts:
-                batch.receipts[at](written or Written(targets[at], True))
+                batch.receipts[at](written or WriteResult(targets[at], True))
         if targets:
             size = sum(batch.sizes[: len(targets)]) - batch.reported
             self._advance(size, len(targets), targets[-1])

@@ -3,24 +3,24 @@
 import stat
 from collections.abc import Iterator
 
-from app.borg.tasks import CompareWithDisk
 from app.catalog.items import as_listed
-from app.catalog.reader import Reader, Row, read
-from app.engine.link import Link
+from app.catalog.reader import CatalogReader, Row, read
+from app.domain.backup import Change, ChangeKind, Comparison
+from app.domain.commands import OUTPUT_FOLDER
+from app.domain.paths import parents, prefix_of
+from app.engine.runtime.parent import ParentConnection
 from app.engine.source.walk import Walk
 from app.engine.syscalls import Status
-from app.model.backup import Change, ChangeKind, Comparison
-from app.model.commands import OUTPUT_FOLDER
-from app.model.paths import parents, prefix_of
+from app.jobs.tasks import CompareWithDisk
 
 _Gone = tuple[bytes, int]
 
 
-def compare_with_disk(task: CompareWithDisk, link: Link) -> Comparison:
+def compare_with_disk(task: CompareWithDisk, parent: ParentConnection) -> Comparison:
     counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
     kept: list[Change] = []
     with read(task.catalog, task.series) as reader:
-        for change in _changes(Walk(task.scope), reader, task.backup_id, link):
+        for change in _changes(Walk(task.scope), reader, task.backup_id, parent):
             counts[change.kind] += 1
             sizes[change.kind] += (
                 change.old_size if change.new_size is None else change.new_size
@@ -30,11 +30,13 @@ def compare_with_disk(task: CompareWithDisk, link: Link) -> Comparison:
     return Comparison(tuple(sorted(kept, key=lambda change: change.path)), counts, sizes)
 
 
-def _changes(walk: Walk, reader: Reader, backup_id: str | None, link: Link) -> Iterator[Change]:
+def _changes(
+    walk: Walk, reader: CatalogReader, backup_id: str | None, parent: ParentConnection
+) -> Iterator[Change]:
     gone_files: list[_Gone] = []
     unvisited: set[bytes] = set()
     for folder in walk:
-        link.check()
+        parent.check()
         unvisited.discard(folder.path)
         prefix = prefix_of(folder.path)
         rows = reader.children(backup_id, folder.path) if backup_id else []
@@ -61,7 +63,7 @@ def _differs(row: Row, status: Status, size: int) -> bool:
     return row[1:4] != (status.st_mode, size, as_listed(status.st_mtime_ns))
 
 
-def _files_below(reader: Reader, backup_id: str, folders: list[bytes]) -> Iterator[_Gone]:
+def _files_below(reader: CatalogReader, backup_id: str, folders: list[bytes]) -> Iterator[_Gone]:
     while folders:
         folder = folders.pop()
         for name, mode, size, _ in reader.children(backup_id, folder):

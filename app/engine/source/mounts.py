@@ -1,20 +1,20 @@
 """The mounts that a plan's sources rely on: which are entered, asked about, or missed."""
 
-import contextlib
 import os
-import threading
 from collections.abc import Callable, Collection
+from concurrent import futures
+from functools import partial
 
-from app.borg.tasks import Scope
+from app.desktop.hanging import TIMEOUT_SECONDS, in_background
 from app.desktop.mount_table import MountTable, Nature
-from app.desktop.shares import PATIENCE_SECONDS
-from app.model.paths import is_within
-from app.model.run import FileNote, NoteKind
+from app.domain.paths import is_within
+from app.domain.run import FileNote, NoteKind
+from app.jobs.tasks import SourceScope
 
 
 class SourceMounts:
     def __init__(
-        self, scope: Scope, sources: Collection[bytes], is_excluded: Callable[[bytes], bool]
+        self, scope: SourceScope, sources: Collection[bytes], is_excluded: Callable[[bytes], bool]
     ):
         self._scope, self._sources = scope, sources
         self._expected = {
@@ -62,15 +62,6 @@ def _with_automounts(wanted: Collection[bytes]) -> MountTable:
     """An automount that is idle is mounted by a look into it."""
     table = MountTable()
     idle = [path for path in wanted if table.holding(path).kind == "autofs"]
-    # Daemons, since a call that waits for a dead server can be neither interrupted nor ended.
-    looks = [threading.Thread(target=_look_into, args=[path], daemon=True) for path in idle]
-    for look in looks:
-        look.start()
-    for look in looks:
-        look.join(PATIENCE_SECONDS)
+    looks = [in_background(partial(os.stat, path + b"/.")) for path in idle]
+    futures.wait(looks, TIMEOUT_SECONDS)
     return MountTable() if idle else table
-
-
-def _look_into(folder: bytes) -> None:
-    with contextlib.suppress(OSError):
-        os.stat(folder + b"/.")

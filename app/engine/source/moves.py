@@ -4,11 +4,11 @@ import contextlib
 import time
 from collections.abc import Iterator
 
+from app.domain.paths import outermost, prefix_of, split
+from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
-from app.engine.source.walk import Folder, Walk
+from app.engine.source.walk import SourceFolder, Walk
 from app.engine.syscalls import Status
-from app.model.paths import outermost, prefix_of, split
-from app.model.run import FileNote, NoteKind
 
 
 class Moves:
@@ -17,7 +17,7 @@ class Moves:
         self._began = time.time_ns()
         self._listings: list[tuple[bytes, int, tuple[int, int], bytes]] = []
 
-    def remember(self, folder: Folder) -> None:
+    def remember(self, folder: SourceFolder) -> None:
         if folder.status:
             names = b"/".join(folder.names)
             self._listings.append((folder.path, folder.depth, _times(folder.status), names))

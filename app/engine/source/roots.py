@@ -4,15 +4,15 @@ import contextlib
 import os
 from collections.abc import Container, Iterable
 
-from app.borg.tasks import Scope
-from app.model.backup import Root
-from app.model.plan import Preset
+from app.domain.backup import Root
+from app.domain.plan import Preset
+from app.jobs.tasks import SourceScope
 
 MARKERS = (b".nobackup", b"CACHEDIR.TAG")
 _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 
 
-def resolve(scope: Scope) -> tuple[Root, ...]:
+def resolve(scope: SourceScope) -> tuple[Root, ...]:
     return tuple(Root(source, os.path.realpath(source)) for source in scope.selection.sources)
 
 

@@ -4,34 +4,34 @@ import stat
 from collections import Counter
 from dataclasses import replace
 
-from app.borg.tasks import Measure
 from app.desktop.presets import matcher_for
-from app.engine.link import Link
+from app.domain.matching import Rule
+from app.domain.paths import is_within, prefix_of, split
+from app.domain.plan import Preset, Selection
+from app.domain.survey import Amount, Survey
+from app.engine.runtime.parent import ParentConnection
 from app.engine.source import roots
-from app.engine.source.walk import Folder, Walk
-from app.model.paths import is_within, prefix_of, split
-from app.model.plan import Preset, Selection
-from app.model.survey import Amount, Survey
-from app.rules.matching import Rule
+from app.engine.source.walk import SourceFolder, Walk
+from app.jobs.tasks import MeasureSources
 
 _TOTAL, _TOO_LARGE, _OTHER_FILE_SYSTEM = "total", "too large", "other file system"
 
 Cause = Rule | str
 
 
-def measure(task: Measure, link: Link) -> Survey:
+def measure(task: MeasureSources, parent: ParentConnection) -> Survey:
     """Walks without exclusions, and credits each file to every one that covers it."""
     selection = task.scope.selection
     walk = Walk(replace(task.scope, selection=Selection(selection.sources, presets=())))
     tally = _Tally(task, walk)
     for folder in walk:
-        link.check()
+        parent.check()
         tally.add(folder)
     return tally.survey()
 
 
 class _Tally:
-    def __init__(self, task: Measure, walk: Walk):
+    def __init__(self, task: MeasureSources, walk: Walk):
         self._selection = task.scope.selection
         self._walk = walk
         self._presets = tuple(Preset) if task.all_presets else self._selection.presets
@@ -42,7 +42,7 @@ class _Tally:
         self._entries: Counter[object] = Counter()
         self._sizes: Counter[object] = Counter()
 
-    def add(self, folder: Folder) -> None:
+    def add(self, folder: SourceFolder) -> None:
         inherited = self._enter(folder)
         prefix = prefix_of(folder.path)
         ceiling = self._selection.max_file_size
@@ -89,7 +89,7 @@ class _Tally:
             notes=tuple(note for note in self._walk.notes if is_wanted(note.path)),
         )
 
-    def _enter(self, folder: Folder) -> frozenset[Cause]:
+    def _enter(self, folder: SourceFolder) -> frozenset[Cause]:
         del self._causes_by_depth[folder.depth :]
         causes: frozenset[Cause] = frozenset()
         if folder.status and folder.path not in self._sources:

@@ -16,17 +16,17 @@ from dataclasses import dataclass, field
 from itertools import compress, takewhile
 from typing import NamedTuple
 
-from app.borg.on_disk import is_own_entry
-from app.borg.tasks import Scope
 from app.desktop.mount_table import MountEntry
 from app.desktop.presets import matcher_for
+from app.domain.mount_names import MOUNT_KIND
+from app.domain.paths import is_within, outermost, parents, prefix_of, split
+from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
 from app.engine.source import roots
 from app.engine.source.mounts import SourceMounts
 from app.engine.syscalls import Status
-from app.model.paths import is_within, outermost, parents, prefix_of, split
-from app.model.run import FileNote, NoteKind
-from app.rules.mount_names import MOUNT_KIND
+from app.jobs.tasks import SourceScope
+from app.locations.on_disk import is_own_entry
 
 MAX_PATH_BYTES = 4095
 """Neither Borg nor we could restore a longer one."""
@@ -50,11 +50,11 @@ class Batch(NamedTuple):
     statuses: list[Status]
 
 
-Findings = tuple[list[FileNote], set[bytes]]
+WalkResult = tuple[list[FileNote], set[bytes]]
 
 
 @dataclass(slots=True)
-class Folder:
+class SourceFolder:
     path: bytes
     depth: int
     mount: MountEntry
@@ -105,7 +105,7 @@ def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
 
 
 class Walk:
-    def __init__(self, scope: Scope, on_left_out: Callable[[bytes], None] = lambda _: None):
+    def __init__(self, scope: SourceScope, on_left_out: Callable[[bytes], None] = lambda _: None):
         self.roots = roots.resolve(scope)
         self.notes: list[FileNote] = []
         self.has_lost_something = False
@@ -133,21 +133,23 @@ class Walk:
         for path in self.table.entries:
             self._mounts_in[split(path)[0]].add(split(path)[1])
 
-    def __iter__(self) -> Iterator[Folder]:
+    def __iter__(self) -> Iterator[SourceFolder]:
         self._note_absent()
         top = syscalls.lstat(b"/") if b"/" in self._sources else None
-        return self._from(Folder(b"/", 0, self.table.holding(b"/"), top), lambda _: False)
+        return self._from(SourceFolder(b"/", 0, self.table.holding(b"/"), top), lambda _: False)
 
-    def below(self, path: bytes, depth: int, skips: Callable[[bytes], bool]) -> Iterator[Folder]:
+    def below(
+        self, path: bytes, depth: int, skips: Callable[[bytes], bool]
+    ) -> Iterator[SourceFolder]:
         """One more pass over a folder that the walk has met, without the subfolders it `skips`."""
         try:
             status = syscalls.lstat(path)
         except OSError as error:
             self.fail(path, error)
             return iter(())
-        return self._from(Folder(path, depth, self.table.holding(path), status), skips)
+        return self._from(SourceFolder(path, depth, self.table.holding(path), status), skips)
 
-    def _from(self, top: Folder, skips: Callable[[bytes], bool]) -> Iterator[Folder]:
+    def _from(self, top: SourceFolder, skips: Callable[[bytes], bool]) -> Iterator[SourceFolder]:
         pending = [top]
         while pending:
             folder = pending.pop()
@@ -158,7 +160,7 @@ class Walk:
                     folder.names = sorted(self._ways[folder.path])
                 if folder.status or folder.names or not folder.depth:
                     self.mounts.entered.add(folder.mount.folder)
-                    subfolders: list[Folder] = []
+                    subfolders: list[SourceFolder] = []
                     folder.batches = self._batches(folder, subfolders)
                     yield folder
                     deque(folder.batches, maxlen=0)
@@ -168,10 +170,10 @@ class Walk:
                     os.close(folder.descriptor)
 
     @property
-    def findings(self) -> Findings:
+    def findings(self) -> WalkResult:
         return self.notes, self.mounts.entered
 
-    def adopt(self, findings: Findings) -> None:
+    def adopt(self, findings: WalkResult) -> None:
         """From a copy of this walk that ran in another process."""
         notes, self.mounts.entered = findings
         for note in notes:
@@ -229,7 +231,7 @@ class Walk:
     def _is_marked(self, folder: bytes, names: Container[bytes]) -> bool:
         return not self._presets.isdisjoint(roots.markers_in(folder, names))
 
-    def _list(self, folder: Folder, seen: Status) -> None:
+    def _list(self, folder: SourceFolder, seen: Status) -> None:
         """Fills in the folder, or makes it an implied one."""
         folder.status = None
         try:
@@ -257,7 +259,7 @@ class Walk:
         else:
             folder.status, folder.names = status, names
 
-    def _batches(self, folder: Folder, subfolders: list[Folder]) -> Iterator[Batch]:
+    def _batches(self, folder: SourceFolder, subfolders: list[SourceFolder]) -> Iterator[Batch]:
         prefix, descriptor = prefix_of(folder.path), folder.descriptor
         for last, names in _ranges(folder.names):
             statuses, odd = syscalls.lstat_all(
@@ -275,10 +277,10 @@ class Walk:
                 statuses[at] = status if is_file else None
                 if not is_file and (status or path in self._ways):
                     mount = self.table.entries.get(path, folder.mount)
-                    subfolders.append(Folder(path, folder.depth + 1, mount, status))
+                    subfolders.append(SourceFolder(path, folder.depth + 1, mount, status))
             yield Batch(last, list(compress(names, statuses)), list(filter(None, statuses)))
 
-    def _special(self, folder: Folder, names: list[bytes]) -> set[bytes]:
+    def _special(self, folder: SourceFolder, names: list[bytes]) -> set[bytes]:
         """The names that need more thought than one `lstat`."""
         if not folder.status or len(folder.path) + 1 + _LONGEST_NAME > MAX_PATH_BYTES:
             return set(names)
@@ -287,7 +289,7 @@ class Walk:
         )
 
     def _look_at(
-        self, folder: Folder, name: bytes, path: bytes, status: Status | None
+        self, folder: SourceFolder, name: bytes, path: bytes, status: Status | None
     ) -> Status | None:
         """The status of an entry that is to be backed up."""
         is_source = path in self._sources

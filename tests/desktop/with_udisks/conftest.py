@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.restore import Pick, RestoreRequest
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
+from app.domain.restore import Pick, RestoreRequest
 from tests.support import PASSWORD
 from tests.support.desktop_drives import UsbPorts
 from tests.support.trees import snapshot
@@ -32,7 +33,7 @@ def plan_on(service, source):
     def create(stick, name="Home", eject=False, via=service, **settings):
         chosen = Settings(name, Selection((bytes(source),)), **settings)
         folder = bytes(stick.mount() / name)
-        plan = via.plans.create(chosen, [folder], PASSWORD, PasswordHome.NOWHERE)
+        plan = via.plans.create(chosen, [folder], PASSWORD, PasswordStorage.NOWHERE)
         destination = replace(plan.destinations[0], eject_after_backup=eject)
         return via.plans.update(plan.id, lambda plan: replace(plan, destinations=(destination,)))
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.run import Outcome
-from app.model.status import Cause
+from app.domain.errors import HaypileError, Reason
+from app.domain.run import Outcome
+from app.domain.status import Cause
 from tests.integration.backup.rig import Endless
 from tests.support.desktop import HAYPILE
 from tests.support.trees import snapshot
@@ -47,7 +47,7 @@ def test_nothing_is_written_to_the_folder_that_a_drive_left_behind(
     plan = plan_on(stick, "Left")
     service.drives.eject(stick.uuid)
     stick.unplug()
-    leftover = Path(os.fsdecode(plan.destinations[0].folder))
+    leftover = Path(os.fsdecode(plan.destinations[0].address))
     leftover.mkdir(parents=True)
 
     assert service.scheduler.run_due() == []
@@ -121,7 +121,7 @@ def test_a_drive_that_cannot_be_mounted_is_named(service, stick):
 
 def test_a_drive_that_is_there_without_its_backups_is_not_waited_for(service, stick, plan_on):
     plan = plan_on(stick)
-    os.rename(plan.destinations[0].folder, stick.mounted_at() / "Renamed")
+    os.rename(plan.destinations[0].address, stick.mounted_at() / "Renamed")
     (job,) = service.scheduler.run_due()
     assert job.wait().run.outcome is Outcome.FAILED
     status = service.status.of(plan.id)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.run import BackupOptions, RunKind
-from app.model.schedule import Retention
+from app.domain.errors import HaypileError, Reason
+from app.domain.run import BackupOptions, RunKind
+from app.domain.schedule import Retention
 from app.service import Service
 from tests.support.desktop import wait_for, windows_of
 from tests.support.desktop_trays import XEmbedTray
 from tests.support.stock import borg
 from tests.support.trees import snapshot
-from ui.wording.notices import word
+from ui.text.notices import word
 
 
 def back_up_on_schedule(service, plan):

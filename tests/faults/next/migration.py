@@ -3,12 +3,13 @@
 from alembic import op
 
 from app.store.database import REVISIONS
+from app.store.tables import metadata
 
 revision, down_revision = "next", REVISIONS[-2]
 
 
 def upgrade():
-    tables = ("plan", "destination", "run", "run_note", "preference")
+    tables = [table.name for table in metadata.sorted_tables]
     for table in tables:
         op.execute(f"CREATE TABLE old_{table} AS SELECT * FROM {table}")
     for table in tables:

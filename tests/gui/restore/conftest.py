@@ -1,7 +1,7 @@
 import pytest
 
 from tests.gui.restore.user import User
-from ui.window import MainWindow
+from ui.gui.window import MainWindow
 
 
 @pytest.fixture

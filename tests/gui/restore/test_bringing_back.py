@@ -4,14 +4,14 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 
-from app.events import JobKind, Phase
-from app.model.run import Outcome
+from app.domain.events import JobKind, Phase
+from app.domain.run import Outcome
 from tests.gui.restore.user import ALT, CTRL, cells, until, write
 from tests.support.trees import snapshot
-from ui.plan_view import Tab
-from ui.restore.confirmation import Confirmation
-from ui.restore.report import NotesDialog
-from ui.wording import formats
+from ui.gui.pages.restore.confirmation import Confirmation
+from ui.gui.pages.restore.report import NotesDialog
+from ui.gui.plan_view import Tab
+from ui.text import formats
 
 
 def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan, back_up, sit_down):
@@ -143,7 +143,7 @@ def test_a_damaged_file_is_named_and_the_rest_comes_back(source, plan, back_up, 
     harmed = write(source / "Album/harmed.bin", os.urandom(400_000))
     sound = write(source / "Album/sound.txt", b"fine")
     back_up(plan)
-    segments = Path(os.fsdecode(plan.destinations[0].folder)).glob("data/*/*")
+    segments = Path(os.fsdecode(plan.destinations[0].address)).glob("data/*/*")
     with max(segments, key=lambda one: one.stat().st_size).open("r+b") as segment:
         segment.seek(200_000)
         segment.write(bytes(64))

@@ -6,7 +6,7 @@ from PySide6.QtGui import QAccessible, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from tests.gui.restore.user import ALT, CTRL, SHIFT, cells, until, write
-from ui.restore.rows import PAGE
+from ui.gui.pages.restore.rows import PAGE
 
 
 def test_the_timeline_keeps_the_folder_and_the_selection(source, plan, back_up, sit_down):

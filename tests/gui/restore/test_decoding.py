@@ -5,9 +5,9 @@ import zlib
 import pytest
 from PySide6.QtGui import QImage
 
-from ui.restore import decoding, line_diff
-from ui.restore.decoding import Unshown
-from ui.restore.line_diff import LineKind, changed_lines
+from ui.gui.pages.restore import decoding, line_diff
+from ui.gui.pages.restore.decoding import Unshown
+from ui.gui.pages.restore.line_diff import LineKind, changed_lines
 
 
 def encoded(tmp_path, suffix, width, height):

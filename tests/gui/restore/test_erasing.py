@@ -2,10 +2,11 @@ import os
 
 from PySide6.QtWidgets import QLabel
 
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from tests.gui.restore.user import cells, until, write
-from ui.erase.dialog import EraseDialog
-from ui.plan_view import Tab
+from ui.gui.dialogs.erase.dialog import EraseDialog
+from ui.gui.plan_view import Tab
 
 
 def says(widget, text):
@@ -19,7 +20,7 @@ def test_a_file_is_erased_from_its_menu_and_an_absent_drive_catches_up(
     write(source / "copy", b"secret")
     places = [bytes(tmp_path / "folder"), bytes(drive := tmp_path / "drive")]
     settings = Settings("Home", Selection((bytes(source),)))
-    plan = service.plans.create(settings, places, None, PasswordHome.NOWHERE, False)
+    plan = service.plans.create(settings, places, None, PasswordStorage.NOWHERE, False)
     for job in service.backups.start(plan):
         job.wait()
     drive.rename(tmp_path / "away")

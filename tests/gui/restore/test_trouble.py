@@ -5,11 +5,12 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.gui.restore.user import cells, until, write
 from tests.support import PASSWORD
-from ui.widgets.password import PasswordDialog
+from ui.gui.widgets.password import PasswordDialog
 
 
 def test_with_the_drive_unplugged_browsing_works_and_restoring_waits(
@@ -18,7 +19,7 @@ def test_with_the_drive_unplugged_browsing_works_and_restoring_waits(
     lost = write(source / "lost.txt", b"content")
     back_up(plan)
     lost.unlink()
-    drive = Path(os.fsdecode(plan.destinations[0].folder))
+    drive = Path(os.fsdecode(plan.destinations[0].address))
     drive.rename(tmp_path / "unplugged")
 
     user = sit_down()
@@ -63,7 +64,7 @@ def test_a_missing_password_is_asked_for_before_any_name_shows(
     with closing(Service(interactive=False)) as yesterday:
         settings = Settings("Home", Selection(sources=(os.fsencode(source),)))
         folder = os.fsencode(tmp_path / "repository")
-        plan = yesterday.plans.create(settings, [folder], PASSWORD, PasswordHome.NOWHERE)
+        plan = yesterday.plans.create(settings, [folder], PASSWORD, PasswordStorage.NOWHERE)
         yesterday.backups.start(plan)[0].wait()
     lost.unlink()
 
@@ -87,7 +88,7 @@ def test_an_empty_plan_offers_a_backup_and_each_destination_can_be_read(
     write(source / "first.txt", b"content")
     folders = [os.fsencode(tmp_path / name) for name in ("one", "two & more")]
     settings = Settings("Twice", Selection(sources=(os.fsencode(source),)))
-    plan = service.plans.create(settings, folders, None, PasswordHome.NOWHERE, encrypt=False)
+    plan = service.plans.create(settings, folders, None, PasswordStorage.NOWHERE, encrypt=False)
 
     user = sit_down()
     assert user.page.empty.title.text() == "No backups yet"

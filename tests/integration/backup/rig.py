@@ -19,11 +19,12 @@ from borg.hashindex import ChunkIndex
 from borg.helpers import Manifest
 from borg.repository import Repository
 
-from app.borg.tasks import BackUp, Repo, Scope
 from app.desktop.folders import Folders
-from app.engine.backup.stamps import SETTLING_NS
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.run import BackupOptions, Outcome
+from app.domain.destination import PasswordStorage
+from app.domain.location import Folder
+from app.domain.plan import Selection, Settings
+from app.domain.run import BackupOptions, Outcome
+from app.jobs.tasks import BackUp, RepoSpec, SourceScope
 from tests.support import PASSWORD, stock
 from tests.support.endless import make_endless
 from tests.support.local_files import local_files
@@ -46,7 +47,7 @@ class Rig:
             "Home", Selection(sources, **selection), compression=compression, threads=threads
         )
         self.plan = self.service.plans.create(
-            settings, [os.fsencode(self.repository)], None, PasswordHome.NOWHERE, encrypt
+            settings, [os.fsencode(self.repository)], None, PasswordStorage.NOWHERE, encrypt
         )
         self.id = self.plan.destinations[0].repository_id
 
@@ -71,15 +72,15 @@ class Rig:
 
     def task(self, **fields):
         plan, folder = self.plan, os.fsencode(self.repository)
-        repo = Repo(
-            folder,
+        repo = RepoSpec(
+            Folder(folder),
             self.id,
             plan.destinations[0].encrypted,
             self.folders,
             PASSWORD,
             local_key=self.local.key,
         )
-        scope = Scope(plan.settings.selection, self.folders, (folder,))
+        scope = SourceScope(plan.settings.selection, self.folders, (folder,))
         now = self.service.now()
         return BackUp(repo, scope, plan.id, plan.settings, now, BackupOptions(), **fields)
 
@@ -165,7 +166,7 @@ def notes_of(details):
 
 def let_settle():
     """Until what has been written so far is old enough to be trusted as unchanged."""
-    time.sleep(SETTLING_NS / 1e9 + 0.05)
+    time.sleep(BackupOptions().settling_seconds + 0.05)
 
 
 def wait_until(condition):

@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from app.engine.backup.catalog_feed import MOST_FILES_HELD
-from app.model.backup import ListingOptions
+from app.domain.backup import ListingOptions
+from app.engine.backup.catalog_updater import MOST_FILES_HELD
 from tests.integration.backup.rig import Endless, engine_process, fill
 
 

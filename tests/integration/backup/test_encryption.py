@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from borg.crypto.key import RepoKey
 
-from app.engine.keys import KeyCopy
-from app.errors import Reason
-from app.model.run import Outcome
+from app.domain.errors import Reason
+from app.domain.run import Outcome
+from app.engine.repository.key_copy import KeyCopy
 from app.service import Service
 from tests.integration.backup.rig import MIB, Endless, engine_process, fill, noise
 from tests.support import PASSWORD, segments

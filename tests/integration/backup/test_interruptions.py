@@ -8,11 +8,11 @@ import psutil
 import pytest
 from borg.platform import get_process_id
 
-from app.borg.child import Child
-from app.errors import HaypileError, Reason
-from app.events import JobChanged, Phase, Progress
-from app.model.archive import is_checkpoint
-from app.model.run import Outcome
+from app.domain.archive import is_checkpoint
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import JobChanged, Phase, Progress
+from app.domain.run import Outcome
+from app.jobs.process import EngineProcess
 from tests.integration.backup.rig import (
     ENDLESS_HEAD,
     MIB,
@@ -52,7 +52,7 @@ def run_with_checkpoints(rig, endless, then):
             if (before, len(positions)) == (2, 3):
                 then(child)
 
-    child = Child(rig.task(checkpoint_seconds=0))
+    child = EngineProcess(rig.task(checkpoint_seconds=0))
     return child.run(hear)
 
 
@@ -74,7 +74,7 @@ def test_checkpoints_inside_a_file_leave_no_trace_in_the_finished_backup(rig, en
 
 def test_a_checkpoint_survives_a_kill_and_holds_every_stored_chunk(rig, endless):
     with pytest.raises(HaypileError) as death:
-        run_with_checkpoints(rig, endless, Child.kill)
+        run_with_checkpoints(rig, endless, EngineProcess.kill)
 
     assert death.value.reason is Reason.ENGINE_DIED
     (checkpoint,) = rig.archives()

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from app.engine.backup.contents import HOLE
-from app.engine.backup.held import HeldChunks
+from app.engine.repository.known_chunks import KnownChunks
 from tests.integration.backup.rig import MIB, Endless, engine_process, let_settle, noise
 
 
@@ -76,7 +76,7 @@ def test_held_chunks_are_found_and_others_are_not():
         iteritems = dict.items
 
     ids = [noise(32, seed) for seed in range(2000)]
-    held = HeldChunks()
+    held = KnownChunks()
     assert ids[0] not in held
     held.make_room(500)
     held.fill(Index.fromkeys(ids[:500], (1, 5000, 100)))

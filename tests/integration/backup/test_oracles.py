@@ -9,9 +9,9 @@ import pytest
 from borg.constants import ITEM_KEYS
 from borg.helpers import safe_ns
 
-from app.engine.compression import Compression, Decompression
-from app.model.restore import Pick, RestoreRequest
-from app.model.run import Outcome
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.run import Outcome
+from app.engine.repository.compression import Compression, Decompression
 from tests.integration.backup.rig import MIB, let_settle, noise
 from tests.support import generated, segments, stock
 from tests.support.trees import snapshot

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from app.domain.destination import PasswordStorage
+from app.domain.exclusions import parse_exclude_file
+from app.domain.plan import Preset, Selection, Settings
+from app.domain.run import NoteKind, Outcome
 from app.engine.source.walk import MAX_PATH_BYTES
-from app.model.plan import PasswordHome, Preset, Selection, Settings
-from app.model.run import NoteKind, Outcome
-from app.rules.exclusions import parse_exclude_file
 from tests.integration.backup.rig import Endless, fill, notes_of, small_disk
 from tests.support import generated, stock
 from tests.support.mirror import mirrored, unmount
@@ -106,7 +107,7 @@ def test_repositories_and_caches_inside_a_source_are_skipped_under_any_name(rig,
     rig.repository = rig.scratch / "shortcut/ours"
     rig.create(home, presets=())
     other = Settings("Other", Selection((os.fsencode(rig.source),)))
-    rig.service.plans.create(other, [os.fsencode(home / "others")], None, PasswordHome.NOWHERE)
+    rig.service.plans.create(other, [os.fsencode(home / "others")], None, PasswordStorage.NOWHERE)
 
     rig.back_up(stock_borg=stock_borg)
 

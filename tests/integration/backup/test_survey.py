@@ -2,10 +2,10 @@
 
 import os
 
-from app.model.backup import ChangeKind
-from app.model.plan import Preset, Selection
-from app.model.run import NoteKind
-from app.model.survey import Amount
+from app.domain.backup import ChangeKind
+from app.domain.plan import Preset, Selection
+from app.domain.run import NoteKind
+from app.domain.survey import Amount
 from tests.integration.backup.rig import fill
 from tests.support import segments
 
@@ -52,7 +52,7 @@ def test_a_dry_run_lists_the_changes_and_writes_nothing(rig):
     (rig.source / "folder/removed").unlink()
     (rig.source / "folder").rmdir()
 
-    comparison = rig.service.backups.dry_run(rig.plan, rig.id)
+    comparison = rig.service.browse.dry_run(rig.plan, rig.id)
 
     assert [(change.kind, os.path.basename(change.path)) for change in comparison.changes] == [
         (ChangeKind.ADDED, b"added"),

@@ -9,12 +9,12 @@ import pytest
 from borg.crypto.key import PlaintextKey
 
 from app.catalog import database
-from app.catalog.seen import UNTRUSTED
+from app.catalog.files_cache import UNTRUSTED
+from app.domain.run import BackupOptions, NoteKind
 from app.engine.backup import file_reader
-from app.engine.backup.file_reader import Again, FileReader, Place
+from app.engine.backup.file_reader import FileReader, FolderToRead, ReadRestarted
 from app.engine.backup.stamps import SAMPLED_ABOVE, Stamper
-from app.engine.keys import KeyCopy
-from app.model.run import NoteKind
+from app.engine.repository.key_copy import KeyCopy
 from tests.integration.backup.rig import MIB, fill, let_settle, noise, watching_opens
 from tests.support import segments
 from tests.support.mirror import mirrored
@@ -52,7 +52,9 @@ def test_only_changed_files_are_opened(rig):
 def reading(path, monkeypatch, seconds_later):
     now = path.stat().st_ctime_ns + int(seconds_later * SECOND)
     monkeypatch.setattr(file_reader, "time", SimpleNamespace(time_ns=lambda: now))
-    place = Place(os.fsencode(path.parent), None, Stamper(b"disk", has_change_times=True))
+    settling = int(BackupOptions().settling_seconds * SECOND)
+    stamper = Stamper(b"disk", has_change_times=True, settling_ns=settling)
+    place = FolderToRead(os.fsencode(path.parent), None, stamper)
     reader = FileReader(KeyCopy.for_hashing(PlaintextKey(None)), "none", threads=1)
     return reader.read(place, os.fsencode(path.name))
 
@@ -74,7 +76,7 @@ def test_a_file_that_changed_once_while_read_is_read_again(source, monkeypatch):
 
     again, piece, ending = results
 
-    assert (type(again), piece.body, ending.doubt) == (Again, b"the second version", None)
+    assert (type(again), piece.body, ending.doubt) == (ReadRestarted, b"the second version", None)
 
 
 def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
@@ -172,7 +174,7 @@ def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(rig, sto
     rig.create(encrypt=False)
     let_settle()
     rig.back_up()
-    seen, catalog = rig.local.seen(rig.plan.id).path, rig.local.catalog.path
+    seen, catalog = rig.local.files_cache(rig.plan.id).path, rig.local.catalog.path
     for harm in [overwrite_pages] if stock_borg else [lose, overwrite_pages, garble_schema]:
         harm(seen)
         harm(catalog)
@@ -192,7 +194,7 @@ def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
     rig.create(encrypt=False)
     let_settle()
     rig.back_up()
-    connection = database.connect(rig.local.seen(rig.plan.id))
+    connection = database.connect(rig.local.files_cache(rig.plan.id))
     folder = os.fsencode(rig.source)
     (block,) = connection.execute("SELECT block FROM seen WHERE folder = ?", [folder]).fetchone()
     wrong = block.replace(b"source/one", b"source/onf")
@@ -202,6 +204,6 @@ def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
     assert rig.back_up().run.totals.files_read == 1
     assert rig.stored() == ["one", "other", "other/two"]
 
-    (seen := rig.local.seen(rig.plan.id).path).unlink()
+    (seen := rig.local.files_cache(rig.plan.id).path).unlink()
     seen.mkdir()  # So that it cannot be written at all.
     assert rig.back_up().run.totals.files_read == 2

@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 
-from app.errors import Reason
-from app.model.archive import Comment
-from app.model.run import NoteKind, Outcome
+from app.domain.archive import Comment
+from app.domain.errors import Reason
+from app.domain.run import NoteKind, Outcome
 from tests.integration.backup.rig import (
     MIB,
     Endless,

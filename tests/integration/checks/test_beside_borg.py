@@ -12,9 +12,9 @@ from random import Random
 import pytest
 
 from app.catalog import items
-from app.events import JobKind
-from app.model.damage import Damage, Harm
-from app.operations.verify_findings import Findings
+from app.domain.damage import Damage, Harm
+from app.domain.events import JobKind
+from app.operations.shared.check_state import CheckStateStore
 from tests.support import crafted, damage, stock, trees
 from tests.support.shelf import PATIENCE, Shelf, service_of_its_own, write
 
@@ -49,7 +49,7 @@ def shelf(made):
     shelf, top = made
     shutil.rmtree(top / "repository")
     shutil.copytree(top / "pristine", top / "repository")
-    Findings(shelf.service._context).keep_damage(shelf.id, Damage())
+    CheckStateStore(shelf.service._context).save_damage(shelf.id, Damage())
     return shelf
 
 
@@ -113,7 +113,7 @@ def test_damage_is_found_and_named_and_nothing_is_touched(shelf, folder, harm, s
 
     assert trees.snapshot(folder, metadata=False) == before
     assert found.needs_repair
-    assert shelf.service.checks.proof(shelf.id).alarm
+    assert shelf.service.checks.state(shelf.id).alarm
     lost = {
         chunk_id
         for chunk_id, place in damage.places(pristine).items()
@@ -143,7 +143,7 @@ def test_a_damaged_archive_stays_known_until_it_is_mended(shelf, folder):
 
     shutil.copytree(folder.with_name("pristine"), folder, dirs_exist_ok=True)
     assert examine(shelf, full=False) == Damage()
-    assert shelf.service.checks.proof(shelf.id).alarm is None
+    assert shelf.service.checks.state(shelf.id).alarm is None
 
 
 def test_a_wrong_index_and_a_damaged_counter_stay_known(shelf, folder):

@@ -1,9 +1,10 @@
 from random import Random
 
-from app.model.damage import Damage, Harm
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.run import Outcome
-from app.rules import checks
+from app.domain import checks
+from app.domain.damage import Damage, Harm
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
+from app.domain.run import Outcome
 from tests.support import damage, segments
 from tests.support.shelf import PATIENCE, Shelf, write
 
@@ -15,15 +16,15 @@ def test_a_server_is_checked_bit_by_bit_and_its_damage_named(service, sshd, sour
     write(source, {"cat": Random(0).randbytes(100_000)} | {f"{n}": b"%d" % n for n in range(9)})
     folder = sshd.home / "repository"
     settings = Settings("Home", Selection((bytes(source),)))
-    plan = service.plans.create(settings, [sshd.server()], None, PasswordHome.NOWHERE)
+    plan = service.plans.create(settings, [sshd.server()], None, PasswordStorage.NOWHERE)
     backup = Shelf(service, plan).back_up()
     with monkeypatch.context() as patch:
         patch.setattr(checks, "budget", lambda *_: 1e-9)
         first = check()
     assert first.details.run.outcome is Outcome.SUCCEEDED
     assert first.details.run.totals.files_read == 10
-    assert 0 < first.proof.share_read < 1
-    assert not first.proof.all_read
+    assert 0 < first.check_state.share_read < 1
+    assert not first.check_state.all_read
 
     segments.damage_largest_chunk(folder)
     found = check(full=True).damage
@@ -34,4 +35,4 @@ def test_a_server_is_checked_bit_by_bit_and_its_damage_named(service, sshd, sour
     assert check().damage == Damage()
 
     damage.segment_file(folder, damage.places(folder)[bytes.fromhex(backup.id)][0]).unlink()
-    assert check().proof.alarm.needs_repair
+    assert check().check_state.alarm.needs_repair

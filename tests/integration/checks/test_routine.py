@@ -10,15 +10,15 @@ from random import Random
 
 import pytest
 
-from app.borg.locks import RepositoryLock
-from app.errors import Reason
-from app.events import JobChanged, JobEnded, JobKind, Phase
-from app.model.damage import Damage, Harm
-from app.model.run import NoteKind, Outcome, RunKind
-from app.model.status import Cause
-from app.operations.verify_steps import Steps
-from app.operations.verify_turns import Turns
-from app.rules import checks
+from app.domain import checks
+from app.domain.damage import Damage, Harm
+from app.domain.errors import Reason
+from app.domain.events import JobChanged, JobEnded, JobKind, Phase
+from app.domain.run import NoteKind, Outcome, RunKind
+from app.domain.status import Cause
+from app.jobs.locks import RepositoryLock
+from app.jobs.preemption import Preemption
+from app.operations.integrity.check_run import CheckRun
 from tests.support import damage, segments
 from tests.support.local_files import local_files
 from tests.support.shelf import PATIENCE, Shelf, small_disk, wait_until, write
@@ -54,8 +54,8 @@ def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, 
     run = first.details.run
     assert (run.outcome, run.scheduled) == (Outcome.SUCCEEDED, True)
     assert (run.totals.files, run.totals.files_read) == (2, 1)
-    assert first.proof.restored
-    assert first.proof.all_read
+    assert first.check_state.restored
+    assert first.check_state.all_read
     assert service.history.runs(shelf.plan.id)[0] == run
     assert not list(home.glob(".cache/haypile/test-restore*"))
 
@@ -67,7 +67,7 @@ def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, 
     assert due(service) == []
     service.plans.edit(shelf.plan.id, lambda settings: replace(settings, checks=True))
     service.scheduler.start()
-    wait_until(lambda: service.checks.proof(shelf.id).checked > first.proof.checked)
+    wait_until(lambda: service.checks.state(shelf.id).checked > first.check_state.checked)
     wait_until(lambda: not service.jobs.active())
     service.scheduler.stop()
 
@@ -80,7 +80,7 @@ def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, 
     assert [each.name for each in found.backups] == [backup.name, earlier[0].backup_name]
     status = service.status.of(shelf.plan.id)
     assert status.cause is Cause.DAMAGED
-    assert status.subject.proof.restored == first.proof.restored
+    assert status.subject.check_state.restored == first.check_state.restored
 
 
 def test_each_check_carries_on_until_all_is_read(service, shelf):
@@ -90,14 +90,14 @@ def test_each_check_carries_on_until_all_is_read(service, shelf):
     read, positions = 0, []
 
     def step(job):
-        steps = Steps(service._context, job, shelf.plan, shelf.plan.at(shelf.id))
-        Turns(service._context, job).take(lambda turns: steps.read_on(1e-9, turns))
+        steps = CheckRun(service._context, job, shelf.plan, shelf.plan.at(shelf.id))
+        Preemption(service._context, job).take(lambda turns: steps.read_on(1e-9, turns))
         return steps.totals.size
 
-    while not service.checks.proof(shelf.id).all_read:
+    while not service.checks.state(shelf.id).all_read:
         job = service.jobs.submit(JobKind.CHECK, shelf.plan.id, shelf.id, step)
         read += job.wait(PATIENCE)
-        positions.append(service.checks.proof(shelf.id).position)
+        positions.append(service.checks.state(shelf.id).position)
         assert len(positions) < 10
     assert read == stored
     assert len(positions) > 3
@@ -108,11 +108,11 @@ def test_the_test_restore_finds_damage_that_the_round_has_not_reached(shelf, sou
     shelf.back_up()
     segments.damage_largest_chunk(shelf.folder)
     checked = check(shelf)
-    assert checked.proof.round_began
-    assert checked.proof.share_read < 0.5
+    assert checked.check_state.round_began
+    assert checked.check_state.share_read < 0.5
     assert checked.damage.paths(Harm.DAMAGED) == [bytes(source / "photos/cat")]
     assert checked.damage.segments
-    assert checked.proof.restored is None
+    assert checked.check_state.restored is None
 
 
 @pytest.fixture
@@ -131,12 +131,12 @@ def test_a_change_that_moved_no_timestamp_is_noticed(service, letter, tmp_path, 
         mapped[:4] = b"Darn"
     checked = check(shelf)
     assert checked.damage.paths() == checked.damage.paths(Harm.DIFFERENT) == [bytes(letter)]
-    assert not checked.proof.alarm.needs_repair
-    assert not local_files(service, shelf.plan).seen(shelf.plan.id).path.exists()
+    assert not checked.check_state.alarm.needs_repair
+    assert not local_files(service, shelf.plan).files_cache(shelf.plan.id).path.exists()
 
     shelf.back_up()
     checked = check(shelf)
-    assert (checked.damage, checked.proof.alarm) == (Damage(), None)
+    assert (checked.damage, checked.check_state.alarm) == (Damage(), None)
 
 
 def test_a_check_gives_way_and_goes_on(service, shelf):
@@ -154,8 +154,8 @@ def test_a_check_gives_way_and_goes_on(service, shelf):
     checked = check(shelf, full=True)
     assert ended == [JobKind.BACKUP, JobKind.CHECK]
     assert checked.details.run.outcome is Outcome.SUCCEEDED
-    assert checked.proof.all_read
-    assert checked.proof.restored
+    assert checked.check_state.all_read
+    assert checked.check_state.restored
 
 
 def test_a_paused_check_holds_no_lock_and_a_stop_is_no_failure(service, shelf):
@@ -177,7 +177,7 @@ def test_a_paused_check_holds_no_lock_and_a_stop_is_no_failure(service, shelf):
     job.stop()
     checked = job.wait(PATIENCE)
     assert checked.details.run.outcome is Outcome.CANCELLED
-    assert (checked.proof.checked, checked.proof.failure) == (None, None)
+    assert (checked.check_state.checked, checked.check_state.failure) == (None, None)
 
 
 def test_a_drive_that_is_pulled_is_not_damaged(service, shelf, tmp_path):
@@ -192,4 +192,8 @@ def test_a_drive_that_is_pulled_is_not_damaged(service, shelf, tmp_path):
     service.subscribe(hear)
     checked = check(shelf, full=True)
     assert checked.details.run.problem.reason is Reason.DESTINATION_ABSENT
-    assert (checked.damage, checked.proof.alarm, checked.proof.failure) == (Damage(), None, None)
+    assert (checked.damage, checked.check_state.alarm, checked.check_state.failure) == (
+        Damage(),
+        None,
+        None,
+    )

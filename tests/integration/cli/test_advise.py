@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from app.borg.on_disk import stored_bytes
+from app.locations.on_disk import stored_bytes
 from tests.support.shelf import write
 from tests.support.trees import snapshot
 

@@ -6,9 +6,8 @@ import subprocess
 
 import pytest
 
-from app.desktop import shares
-from app.errors import Reason
-from app.operations import status_presence
+from app.desktop import hanging
+from app.domain.errors import Reason
 from tests.support import PASSWORD, stock
 from tests.support.desktop import wait_for
 from tests.support.privileges import needs_root
@@ -129,8 +128,7 @@ def test_a_share_holds_backups_and_is_waited_for(haypile, restored, files, tmp_p
 def test_a_hung_share_holds_up_no_other_destination(
     haypile, service, files, drive, restored, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(shares, "PATIENCE_SECONDS", 0.1)
-    monkeypatch.setattr(status_presence, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(hanging, "TIMEOUT_SECONDS", 0.5)
     haypile("add", "docs", "--source", files, "--to", tmp_path / "nas", "--to", drive)
     with dead_share(tmp_path / "nas"):
         (scheduled,) = service.scheduler.run_due()
@@ -145,7 +143,7 @@ def test_a_hung_share_holds_up_no_other_destination(
 
 @needs_root
 def test_a_source_on_a_hung_share_holds_up_no_change(haypile, files, drive, tmp_path, monkeypatch):
-    monkeypatch.setattr(shares, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(hanging, "TIMEOUT_SECONDS", 0.1)
     nas = tmp_path / "nas"
     (nas / "old").mkdir(parents=True)
     haypile("add", "docs", "--source", nas / "old", "--to", drive)

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from app.model.schedule import Retention
-from app.rules.computers import DAYS_UNTIL_GONE
+from app.domain.retention import DAYS_UNTIL_GONE
+from app.domain.schedule import Retention
 from app.service import Service
 from tests.support import PASSWORD, stock
 from tests.support.settings_files import borgmatic_config, pika_backup, save, vorta_profile

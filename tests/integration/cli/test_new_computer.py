@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from app.model.archive import archive_name
-from app.model.plan import PasswordHome
+from app.domain.archive import archive_name
+from app.domain.destination import PasswordStorage
 from tests.support import PASSWORD, stock
 from tests.support.trees import snapshot
 
@@ -65,7 +65,7 @@ def test_two_computers_run_one_plan_and_prune_only_their_own(
 
 
 def test_what_a_repository_says_is_not_trusted(service, plan, back_up, source, tmp_path, haypile):
-    folder, ran = plan.destinations[0].folder, tmp_path / "ran"
+    folder, ran = plan.destinations[0].address, tmp_path / "ran"
     name = back_up(plan).run.backup_name
     (info,) = json.loads(stock.borg(folder, "info", "--json", f"::{name}"))["archives"]
     comment = json.loads(info["comment"])
@@ -87,15 +87,15 @@ def test_what_a_repository_says_is_not_trusted(service, plan, back_up, source, t
     assert told.count("It also backed up to") == 1
     assert "other · not encrypted" in told
     haypile("set", "Home", "--activate")
-    assert [each.folder for each in service.plans.get(plan.id).destinations] == [folder]
+    assert [each.address for each in service.plans.get(plan.id).destinations] == [folder]
     assert "approve" in haypile("backup", code=2).err
     assert not ran.exists()
 
     elsewhere = os.fsencode(tmp_path / "elsewhere")
-    service.destinations.add(plan.id, elsewhere, PASSWORD, PasswordHome.NOWHERE)
+    service.destinations.add(plan.id, elsewhere, PASSWORD, PasswordStorage.NOWHERE)
     service.destinations.remove(plan.id, plan.destinations[0].repository_id)
     assert "runs already" in haypile("connect", folder, code=2).err
-    assert [each.folder for each in service.plans.get(plan.id).destinations] == [elsewhere]
+    assert [each.address for each in service.plans.get(plan.id).destinations] == [elsewhere]
 
 
 def test_settings_are_changed_while_a_scheduled_run_writes(service, plan, start, finish):

@@ -7,9 +7,9 @@ import subprocess
 import psutil
 import pytest
 
-from app.borg import on_disk
-from app.borg.locks import RepositoryLock
 from app.desktop.folders import Folders
+from app.jobs.locks import RepositoryLock
+from app.locations import on_disk
 from tests.support import PASSWORD
 from tests.support.desktop import wait_for
 from tests.support.endless import make_endless

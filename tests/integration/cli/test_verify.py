@@ -1,7 +1,7 @@
 import os
 from datetime import timedelta
 
-from app.rules import checks
+from app.domain import checks
 from tests.support import segments
 
 

@@ -7,14 +7,15 @@ from itertools import pairwise
 
 import pytest
 
-from app.borg.child import Child
-from app.borg.locks import RepositoryLock
 from app.desktop.folders import Folders
-from app.errors import HaypileError, Reason
-from app.events import Progress
-from app.model.erase import MAX_PATHS, Kinship, Twin
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.run import NoteKind, Outcome, RunKind
+from app.domain.destination import PasswordStorage
+from app.domain.erase import MAX_PATHS, RelatedFile, Relation
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Progress
+from app.domain.plan import Selection, Settings
+from app.domain.run import NoteKind, Outcome, RunKind
+from app.jobs.locks import RepositoryLock
+from app.jobs.process import EngineProcess
 from tests.integration.backup.rig import Endless, Rig, noise
 from tests.support import stock
 from tests.support.privileges import obey_permissions
@@ -46,7 +47,7 @@ def leave_a_checkpoint_inside(rig, path):
             if len(positions) == 3:
                 child.kill()
 
-    child = Child(rig.task(checkpoint_seconds=0))
+    child = EngineProcess(rig.task(checkpoint_seconds=0))
     with pytest.raises(HaypileError):
         child.run(hear)
     path.unlink()
@@ -75,8 +76,12 @@ def test_nothing_of_a_folder_survives_and_all_else_restores(rig, home, monkeypat
     (report,) = erase(rig, secret)
 
     assert preview == report
-    assert (report.problem, report.traces.backups, report.traces.checkpoints) == (None, 2, 1)
-    assert not report.traces.leaves_something
+    assert (report.problem, report.occurrences.backups, report.occurrences.checkpoints) == (
+        None,
+        2,
+        1,
+    )
+    assert not report.occurrences.leaves_something
     assert holding(needles, rig.repository, home) == []
     assert (log / "window.log").read_text() == "kept\n"
     now = json.loads(rig.borg("list", "--json"))["archives"]
@@ -101,9 +106,11 @@ def test_other_names_keep_their_contents_and_are_named(rig):
 
     (report,) = erase(rig, rig.source / "a", exclude=True)
 
-    kin = {"b": Kinship.HARD_LINK, "c": Kinship.HARD_LINK, "copy": Kinship.COPY}
-    assert report.traces.twins == tuple(Twin(bytes(rig.source / n), k) for n, k in kin.items())
-    assert report.traces.other_archives == ("theirs",)
+    kin = {"b": Relation.HARD_LINK, "c": Relation.HARD_LINK, "copy": Relation.COPY}
+    assert report.occurrences.related == tuple(
+        RelatedFile(bytes(rig.source / n), k) for n, k in kin.items()
+    )
+    assert report.occurrences.other_archives == ("theirs",)
     run = rig.service.history.runs(rig.plan.id)[0]
     assert (run.kind, run.outcome) == (RunKind.ERASE, Outcome.SUCCEEDED)
     assert [note.kind for note in rig.service.history.details(run.id).notes] == [
@@ -125,7 +132,7 @@ def test_an_absent_destination_is_pending_until_it_is_back(service, source, tmp_
     here, drive, away = (tmp_path / name for name in ("here", "drive", "away"))
     settings = Settings("Home", Selection((bytes(tmp_path / "link"),)), compression="none")
     plan = service.plans.create(
-        settings, [bytes(here), bytes(drive)], None, PasswordHome.NOWHERE, False
+        settings, [bytes(here), bytes(drive)], None, PasswordStorage.NOWHERE, False
     )
     for job in service.backups.start(plan):
         job.wait()
@@ -135,7 +142,7 @@ def test_an_absent_destination_is_pending_until_it_is_back(service, source, tmp_
 
     first, second = (job.wait() for job in service.erasing.start(plan, [path], False))
 
-    assert (first.traces.backups, first.traces.append_only) == (1, True)
+    assert (first.occurrences.backups, first.occurrences.append_only) == (1, True)
     assert holding(VERSIONS, here)
     assert second.problem.reason is Reason.DESTINATION_ABSENT
     assert service.erasing.pending(plan.id) == {plan.destinations[1].repository_id: (path,)}
@@ -143,7 +150,7 @@ def test_an_absent_destination_is_pending_until_it_is_back(service, source, tmp_
 
     away.rename(drive)
     (job,) = service.erasing.run_due()
-    assert job.wait().traces.backups == 1
+    assert job.wait().occurrences.backups == 1
     assert service.erasing.pending(plan.id) == {}
     assert holding([NAME.encode(), *VERSIONS], drive, home) == []
 
@@ -189,7 +196,7 @@ def test_stop_gives_up_an_erasure_that_waits_and_a_move_does_not(service, plan, 
             assert service.erasing.pending(plan.id) == {}
 
         service.erasing.start(plan, [path], False)
-        service.destinations.move(plan.id, destination.repository_id, destination.folder)
+        service.destinations.move(plan.id, destination.repository_id, destination.address)
         assert service.erasing.pending(plan.id) == {destination.repository_id: (path,)}
 
     service.plans.remove(plan.id)

@@ -2,12 +2,13 @@ import os
 
 import pytest
 
-from app.errors import Reason
-from app.events import JobChanged, Phase
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.repair import LostFile
-from app.model.restore import Pick, RestoreRequest
-from app.model.run import Outcome
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.events import JobChanged, Phase
+from app.domain.plan import Selection, Settings
+from app.domain.repair import LostFile
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.run import Outcome
 from tests.support import damage, stock
 from tests.support.repairs import Ward, overwrite
 from tests.support.sshd import Sshd
@@ -72,7 +73,7 @@ def test_lost_data_comes_from_another_destination(service, source, home, tmp_pat
         places = [os.fsencode(tmp_path / "repository"), sshd.server()]
         settings = Settings("Home", Selection(sources=(os.fsencode(source),)))
         ward = Ward(
-            service, service.plans.create(settings, places, None, PasswordHome.NOWHERE), source
+            service, service.plans.create(settings, places, None, PasswordStorage.NOWHERE), source
         )
         ward.id = ward.plan.destinations[damaged].repository_id
         ward.folder = [ward.folder, sshd.home / "repository"][damaged]

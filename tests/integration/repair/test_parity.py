@@ -1,9 +1,10 @@
 import os
 import shutil
 
-from app.errors import Reason
-from app.events import JobChanged, JobKind, Phase
-from app.model.run import Outcome
+from app.domain.errors import Reason
+from app.domain.events import JobChanged, JobKind, Phase
+from app.domain.parity import ParityState
+from app.domain.run import Outcome
 from tests.support import damage, stock
 from tests.support.repairs import overwrite
 from tests.support.trees import snapshot
@@ -46,7 +47,7 @@ def test_damaged_data_gets_no_parity_and_a_lost_segment_keeps_its_own(ward, serv
     ward.back_up()
     lost = ward.largest()
     ward.set_parity(0)
-    service._context.store.preferences.remove(f"parity {ward.id}")
+    service._context.store.state.parity(ward.id).set(ParityState())
     ward.write("two", 300_000)
     ward.back_up()
     spoilt = ward.largest()
@@ -54,10 +55,10 @@ def test_damaged_data_gets_no_parity_and_a_lost_segment_keeps_its_own(ward, serv
     lost.unlink()
 
     ward.set_parity(5)
-    service.parity.start(ward.plan, ward.id).wait()
+    service.parity.start(ward.plan.id, ward.id).wait()
     assert set(ward.covered()) == {*ward.segments(), int(lost.name)} - {int(spoilt.name)}
     assert service.checks.damage(ward.id).segments == (int(lost.name), int(spoilt.name))
-    assert service.checks.proof(ward.id).alarm
+    assert service.checks.state(ward.id).alarm
 
 
 def test_without_par2_backups_go_on_and_parity_resumes_later(ward, service, monkeypatch, tmp_path):
@@ -79,7 +80,7 @@ def test_without_par2_backups_go_on_and_parity_resumes_later(ward, service, monk
             job.stop()
 
     leave = service.subscribe(quit_in_the_middle)
-    assert service.parity.start(ward.plan, ward.id).wait().is_behind
+    assert service.parity.start(ward.plan.id, ward.id).wait().is_behind
     (job,) = service.parity.run_due()
     assert not job.wait().is_behind
     assert ward.covered() == list(ward.segments())

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Selection, Settings
 from tests.support import PASSWORD, stock
 from tests.support.privileges import needs_root, obey_permissions
 from tests.support.shelf import Shelf, contents, refused, small_disk, write
@@ -16,7 +17,8 @@ from tests.support.trees import snapshot
 
 KILLED_SET_UP = """
 import os, signal, sys
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from app.service import Service
 
 source, folder, fatal = sys.argv[1:]
@@ -27,7 +29,7 @@ def die_before_renaming(event, arguments):
 
 sys.addaudithook(die_before_renaming)
 settings = Settings("Home", Selection((os.fsencode(source),)))
-Service().plans.create(settings, [os.fsencode(folder)], "first try", PasswordHome.FILE)
+Service().plans.create(settings, [os.fsencode(folder)], "first try", PasswordStorage.FILE)
 """
 
 
@@ -43,7 +45,7 @@ def create(service, source, monkeypatch):
 
     def create(*folders, password=PASSWORD, name="Home", sources=(source,), **options):
         settings = Settings(name, Selection(tuple(map(bytes, sources))))
-        options = {"home": PasswordHome.FILE} | options
+        options = {"home": PasswordStorage.FILE} | options
         return service.plans.create(settings, list(map(bytes, folders)), password, **options)
 
     return create
@@ -81,7 +83,7 @@ def test_bad_input_is_refused_before_anything_is_written(fails, places, source):
     fails(Reason.NAME_INVALID, new, name=" ")
     fails(Reason.PASSWORD_EMPTY, new, password="")
     fails(Reason.PASSWORD_NEEDED, new, password=None)
-    fails(Reason.KEYRING_ABSENT, new, home=PasswordHome.KEYRING)
+    fails(Reason.KEYRING_ABSENT, new, home=PasswordStorage.KEYRING)
 
 
 def test_an_existing_repository_is_adopted_only_with_its_password(create, fails, places):
@@ -119,21 +121,21 @@ def test_a_folder_in_use_gets_a_subfolder_that_stock_borg_opens_unasked(create, 
 
     (destination,) = create(places).destinations
 
-    assert destination.folder == bytes(places / "Haypile 2")
+    assert destination.address == bytes(places / "Haypile 2")
     assert mine.items() <= contents(places).items()
-    stock.borg(destination.folder, "info", base=home, BORG_RELOCATED_REPO_ACCESS_IS_OK="no")
+    stock.borg(destination.address, "info", base=home, BORG_RELOCATED_REPO_ACCESS_IS_OK="no")
 
 
 def test_several_destinations_each_get_a_repository(create, service, places):
     plan = create(places / "one", places / "two", places / "one", encrypt=False)
 
-    assert [d.folder for d in plan.destinations] == [bytes(places / n) for n in ("one", "two")]
+    assert [d.address for d in plan.destinations] == [bytes(places / n) for n in ("one", "two")]
     assert len({d.repository_id for d in plan.destinations}) == 2
     (places / "one").rename(places / "away")
-    assert service.plans.destination(plan, None) == plan.destinations[1]
-    assert service.plans.destination(plan, bytes(places / "one")) == plan.destinations[0]
+    assert service.destination_choice.pick(plan, None) == plan.destinations[1]
+    assert service.destination_choice.pick(plan, bytes(places / "one")) == plan.destinations[0]
     with refused(Reason.DESTINATION_UNKNOWN):
-        service.plans.destination(plan, bytes(places))
+        service.destination_choice.pick(plan, bytes(places))
 
 
 def kill_set_up(source, folder, before_renaming):
@@ -153,7 +155,7 @@ def test_a_killed_set_up_leaves_no_repository_and_can_be_repeated(
 
     plan = create(places)
 
-    assert plan.destinations[0].folder == bytes(places)
+    assert plan.destinations[0].address == bytes(places)
     assert not list(places.glob(".*"))
     Shelf(service, plan).back_up()
 
@@ -163,7 +165,7 @@ def test_the_users_files_are_never_taken_for_leftovers(create, source, places):
     mine = {"data/thesis": b"years of work", "README": b"mine"}
     write(places, mine)
 
-    assert create(places).destinations[0].folder == bytes(places / "Haypile")
+    assert create(places).destinations[0].address == bytes(places / "Haypile")
     assert mine.items() <= contents(places).items()
 
 

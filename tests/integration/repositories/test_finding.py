@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from app.errors import Reason
-from app.model.plan import PasswordHome, Role
-from app.model.run import Outcome
-from app.model.schedule import Retention
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.plan import Role
+from app.domain.run import Outcome
+from app.domain.schedule import Retention
 from app.service import Service
 from tests.support import PASSWORD, stock
 from tests.support.privileges import needs_root
@@ -79,7 +80,7 @@ def test_read_only_media_can_be_restored_from(shelf, source, tmp_path, new_compu
                     replace(shelf.plan.settings, name="New"),
                     [bytes(folder)],
                     "x",
-                    PasswordHome.FILE,
+                    PasswordStorage.FILE,
                 )
     assert contents(tmp_path / "target/source") == FILES
 
@@ -96,10 +97,10 @@ def test_an_empty_computer_recovers_plans_that_wait_to_be_made_active(
     service = new_computer()
     for password, reason in ((None, Reason.PASSWORD_NEEDED), ("wrong", Reason.PASSWORD_WRONG)):
         with refused(reason):
-            service.plans.connect(shelf.folder, password, PasswordHome.FILE)
+            service.recovery.connect(shelf.folder, password, PasswordStorage.FILE)
     assert service.plans.all() == []
 
-    ours, theirs = service.plans.connect(shelf.folder, PASSWORD, PasswordHome.FILE)
+    ours, theirs = service.recovery.connect(shelf.folder, PASSWORD, PasswordStorage.FILE)
 
     assert (ours.id, ours.settings, ours.role) == (original.id, original.settings, Role.RECOVERED)
     assert ours.pinned == (pinned,)
@@ -136,7 +137,7 @@ def test_a_damaged_newest_backup_does_not_keep_a_plan_from_being_recovered(
     segment.write_bytes(stored)
     service = new_computer()
 
-    (plan,) = service.plans.connect(bytes(folder), None, PasswordHome.NOWHERE)
+    (plan,) = service.recovery.connect(bytes(folder), None, PasswordStorage.NOWHERE)
 
     assert plan.settings == shelf.plan.settings
     recovered = Shelf(service, plan)
@@ -147,13 +148,13 @@ def test_a_damaged_newest_backup_does_not_keep_a_plan_from_being_recovered(
 
 def test_removing_and_connecting_again_never_loses_the_password(shelf, new_computer):
     service = new_computer()
-    (plan,) = service.plans.connect(shelf.folder, PASSWORD, PasswordHome.FILE)
-    assert service.plans.connect(shelf.folder, PASSWORD, PasswordHome.NOWHERE) == [plan]
+    (plan,) = service.recovery.connect(shelf.folder, PASSWORD, PasswordStorage.FILE)
+    assert service.recovery.connect(shelf.folder, PASSWORD, PasswordStorage.NOWHERE) == [plan]
     service.plans.remove(plan.id)
     assert service.plans.all() == []
-    service.plans.connect(shelf.folder, None, PasswordHome.NOWHERE)
+    service.recovery.connect(shelf.folder, None, PasswordStorage.NOWHERE)
 
-    (again,) = new_computer().plans.connect(shelf.folder, None, PasswordHome.FILE)
+    (again,) = new_computer().recovery.connect(shelf.folder, None, PasswordStorage.FILE)
 
     assert again.id == plan.id
 
@@ -175,5 +176,5 @@ CONFIG = "[repository]\nversion = {}\nsegments_per_dir = 1000\nid = " + "ab" * 3
 def test_what_is_no_borg_1_repository_is_told_apart(service, source, files, reason):
     before = snapshot(write(source, {name: text.encode() for name, text in files.items()}))
     with refused(reason):
-        service.plans.connect(bytes(source), PASSWORD, PasswordHome.NOWHERE)
+        service.recovery.connect(bytes(source), PASSWORD, PasswordStorage.NOWHERE)
     assert (snapshot(source), service.plans.all()) == (before, [])

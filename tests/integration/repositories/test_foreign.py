@@ -8,9 +8,10 @@ import subprocess
 
 import pytest
 
-from app.errors import Reason
-from app.events import CatalogChanged, JobEnded, JobKind
-from app.model.plan import PasswordHome, Role
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.events import CatalogChanged, JobEnded, JobKind
+from app.domain.plan import Role
 from tests.support import PASSWORD, crafted, stock
 from tests.support.shelf import Shelf, contents, refused, write
 from tests.support.stock import BORG_1_2, BORG_1_4
@@ -130,7 +131,7 @@ def test_a_key_file_is_noticed_in_a_compacted_repository_and_missed_by_name(
 
     (home / ".config/borg/keys").rename(home / "lost keys")
     with refused(Reason.KEY_MISSING):
-        service.plans.connect(bytes(repository), PASSWORD, PasswordHome.NOWHERE)
+        service.recovery.connect(bytes(repository), PASSWORD, PasswordStorage.NOWHERE)
 
 
 def test_the_newest_is_indexed_first_and_a_restore_goes_ahead_of_the_rest(
@@ -139,7 +140,7 @@ def test_the_newest_is_indexed_first_and_a_restore_goes_ahead_of_the_rest(
     borg("init", "--encryption=none")
     names = [f"day-{number:02}" for number in range(30)]
     crafted.write_archives(repository, {n: [crafted.file("diary", n.encode())] for n in names})
-    (plan,) = service.plans.connect(bytes(repository), None, PasswordHome.NOWHERE)
+    (plan,) = service.recovery.connect(bytes(repository), None, PasswordStorage.NOWHERE)
     shelf, first_seen, ended = Shelf(service, plan), [], []
 
     def listen(event):
@@ -161,7 +162,7 @@ def test_the_newest_is_indexed_first_and_a_restore_goes_ahead_of_the_rest(
 def test_an_unreadable_archive_holds_up_no_other(service, borg, repository, tmp_path):
     borg("init", "--encryption=none")
     crafted.write_archives(repository, {"good": [crafted.file("file")], "broken": None})
-    (plan,) = service.plans.connect(bytes(repository), None, PasswordHome.NOWHERE)
+    (plan,) = service.recovery.connect(bytes(repository), None, PasswordStorage.NOWHERE)
     shelf = Shelf(service, plan)
 
     with refused(Reason.REPOSITORY_DAMAGED) as caught:

@@ -7,9 +7,9 @@ import stat
 import pytest
 
 from app.catalog import database
-from app.errors import Reason
-from app.model.backup import ChangeKind
-from app.model.run import Outcome, RunKind
+from app.domain.backup import ChangeKind
+from app.domain.errors import Reason
+from app.domain.run import Outcome, RunKind
 from tests.support.local_files import local_files
 from tests.support.shelf import Shelf, contents, refused, wait_until, write
 from tests.support.trees import snapshot

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from app.model.archive import Comment
-from app.model.backup import Root
-from app.model.plan import Settings
-from app.model.restore import Existing
-from app.model.run import NoteKind, Outcome
+from app.domain.archive import Comment
+from app.domain.backup import Root
+from app.domain.plan import Settings
+from app.domain.restore import Existing
+from app.domain.run import NoteKind, Outcome
 from tests.support import stock
 from tests.support.crafted import file, folder, hard_link, symlink, write_archives
 from tests.support.shelf import Shelf, contents, noted, write

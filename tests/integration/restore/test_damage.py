@@ -5,9 +5,9 @@ import zlib
 
 import pytest
 
-from app.errors import Reason
-from app.model.restore import Existing
-from app.model.run import NoteKind, Outcome
+from app.domain.errors import Reason
+from app.domain.restore import Existing
+from app.domain.run import NoteKind, Outcome
 from tests.support import stock
 from tests.support.privileges import obey_permissions
 from tests.support.shelf import Shelf, contents, noted, refused, write

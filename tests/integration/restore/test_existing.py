@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from app.model.restore import Existing
-from app.model.run import NoteKind
+from app.domain.restore import Existing
+from app.domain.run import NoteKind
 from tests.support.shelf import Shelf, contents, noted, write
 from tests.support.trees import snapshot
 

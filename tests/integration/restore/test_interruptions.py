@@ -7,10 +7,10 @@ import subprocess
 import psutil
 import pytest
 
-from app.errors import Reason
-from app.events import Phase
-from app.model.restore import Existing
-from app.model.run import NoteKind, Outcome
+from app.domain.errors import Reason
+from app.domain.events import Phase
+from app.domain.restore import Existing
+from app.domain.run import NoteKind, Outcome
 from tests.support.privileges import needs_root
 from tests.support.shelf import PATIENCE, Shelf, contents, noted, small_disk, wait_until, write
 

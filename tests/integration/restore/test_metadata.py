@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from app.model.run import NoteKind, Outcome
+from app.domain.run import NoteKind, Outcome
 from tests.support.privileges import needs_root
 from tests.support.shelf import Shelf, contents, noted, write
 from tests.support.trees import snapshot

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from app.errors import Reason
-from app.model.plan import Selection
-from app.model.restore import Existing, Pick, RestoreRequest
-from app.model.run import NoteKind, Outcome
+from app.domain.errors import Reason
+from app.domain.plan import Selection
+from app.domain.restore import Existing, Pick, RestoreRequest
+from app.domain.run import NoteKind, Outcome
 from tests.support.privileges import needs_root, obey_permissions
 from tests.support.shelf import Shelf, contents, noted, refused, write
 from tests.support.trees import snapshot

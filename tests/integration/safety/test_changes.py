@@ -6,13 +6,13 @@ import time
 
 import pytest
 
-from app.borg.tasks import Scope
 from app.desktop.folders import Folders
+from app.domain.plan import Selection
+from app.domain.run import Outcome
 from app.engine.backup.stamps import SAMPLED_ABOVE
 from app.engine.source.moves import Moves
 from app.engine.source.walk import Walk
-from app.model.plan import Selection
-from app.model.run import Outcome
+from app.jobs.tasks import SourceScope
 from tests.integration.backup.rig import Endless, Rig, fill, let_settle, noise
 from tests.support import stock
 from tests.support.file_systems import Vault
@@ -117,7 +117,7 @@ def test_what_is_moved_in_mid_run_is_followed_and_what_is_deleted_is_no_alarm(ri
 def test_a_move_from_where_the_walk_has_yet_to_go_to_where_it_was_is_found(source):
     fill(source, "a/kept", "z/photos/one", "z/letter")
     wait_until(lambda: time.time() - (source / "z/letter").stat().st_ctime > 0.02)
-    walk = Walk(Scope(Selection((bytes(source),)), Folders.from_environment()))
+    walk = Walk(SourceScope(Selection((bytes(source),)), Folders.from_environment()))
     moves = Moves(walk)
     began = time.time()
     for folder in walk:
@@ -142,7 +142,7 @@ def test_dates_before_1970_and_after_2038_come_back(service, source, tmp_path, s
     backup = shelf.back_up()
     shelf.restore(to=tmp_path / "out")
     assert snapshot(tmp_path / "out/source") == snapshot(source)
-    assert not service.backups.dry_run(shelf.plan, shelf.id).changes
+    assert not service.browse.dry_run(shelf.plan, shelf.id).changes
     for number, program in enumerate(() if stock_borg else (stock.BORG_1_2, stock.BORG_1_4)):
         assert b"farther" in stock.borg(shelf.folder, "list", f"::{backup.name}", program=program)
         into = tmp_path / str(number)

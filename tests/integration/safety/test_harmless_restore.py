@@ -4,8 +4,8 @@ import os
 import stat
 from urllib.parse import unquote_to_bytes
 
-from app.model.restore import Existing
-from app.model.run import NoteKind
+from app.domain.restore import Existing
+from app.domain.run import NoteKind
 from tests.support.file_systems import run
 from tests.support.privileges import needs_root, obey_permissions
 from tests.support.shelf import Shelf, contents, noted, write

@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 
-from app.errors import Reason
-from app.model.plan import PasswordHome
-from app.model.run import BackupOptions, NoteKind
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.run import BackupOptions, NoteKind
 from app.service import Service
 from tests.integration.backup.rig import let_settle, noise
 from tests.support import PASSWORD, stock
@@ -34,13 +34,13 @@ def test_names_lie_nowhere_in_clear_and_open_only_with_the_password(
     monkeypatch.delenv("BORG_PASSPHRASE")
     with contextlib.closing(Service(interactive=False)) as later:
         view = later.browse.view(shelf.plan, shelf.id)
-        assert later.status.of(shelf.plan.id).destinations[0].proof.alarm.files == 1
+        assert later.status.of(shelf.plan.id).destinations[0].check_state.alarm.files == 1
         assert [n.kind for n in later.history.details(restore.id).notes] == [NoteKind.NAMES_LOCKED]
         with refused(Reason.PASSWORD_NEEDED):
             view.search("secret")
         with refused(Reason.PASSWORD_WRONG):
-            later.passwords.supply(shelf.plan.id, shelf.id, "guess", PasswordHome.NOWHERE)
-        later.passwords.supply(shelf.plan.id, shelf.id, PASSWORD, PasswordHome.NOWHERE)
+            later.passwords.supply(shelf.plan.id, shelf.id, "guess", PasswordStorage.NOWHERE)
+        later.passwords.supply(shelf.plan.id, shelf.id, PASSWORD, PasswordStorage.NOWHERE)
         assert len(view.search("secret")) == 1
         assert b"SECRETNAME" in later.history.details(restore.id).notes[0].path
         assert later.checks.damage(shelf.id).paths() == [bytes(source / "SECRETNAME")]

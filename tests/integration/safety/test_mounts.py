@@ -7,12 +7,10 @@ from dataclasses import replace
 import pytest
 
 from app.desktop.mount_table import MountEntry, Nature
-from app.errors import Reason
-from app.model.notice import NoticeKind
-from app.model.preferences import NoticeChoices
-from app.model.run import NoteKind, Outcome
-from app.model.status import Cause
-from app.rules.notices import troubles
+from app.domain.errors import Reason
+from app.domain.notices import NoticeChoices, NoticeKind, troubles
+from app.domain.run import NoteKind, Outcome
+from app.domain.status import Cause
 from tests.support.file_systems import Vault, run
 from tests.support.privileges import needs_root
 from tests.support.shares import share

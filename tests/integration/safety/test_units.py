@@ -5,11 +5,11 @@ import subprocess
 import sys
 import threading
 
+from app.domain import units
+from app.domain.restore import Existing
+from app.domain.retention import Keep
+from app.domain.run import BackupOptions, NoteKind, Outcome
 from app.engine.backup import databases
-from app.model.restore import Existing
-from app.model.retention import Keep
-from app.model.run import BackupOptions, NoteKind, Outcome
-from app.rules import units
 from tests.integration.backup.rig import Rig, let_settle, noise
 from tests.support import stock
 from tests.support.damage import spoil_chunk
@@ -94,7 +94,7 @@ def test_a_database_too_large_for_memory_is_read_while_checkpoints_wait(source, 
     folder = os.open(source, os.O_PATH)
     with Browser(source / "db", rows=2000, pause=0.001) as browser:
         browser.keep_busy()
-        ways = databases.readings(
+        ways = databases.read_attempts(
             lambda name: os.open(name, 0, dir_fd=folder), folder, b"db", False
         )
         for reading in ways:

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.restore import Pick, RestoreRequest
-from app.model.retention import Keep
-from app.model.run import Outcome
-from app.model.schedule import Retention
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.retention import Keep
+from app.domain.run import Outcome
+from app.domain.schedule import Retention
 from tests.integration.backup.rig import let_settle, noise
 from tests.support import stock
 from tests.support.damage import places, segment_file, spoil_chunk
@@ -89,15 +90,17 @@ def test_the_newest_backup_is_restored_and_a_nearer_destination_gives_what_it_ha
     drive, far = tmp_path / "drive", sshd.home / "repository"
     write(source, {"doc": b"old", "photo": noise(3 << 20), "rotten here": noise(9000, 1)})
     settings = Settings("Home", Selection((bytes(source),)))
-    plan = service.plans.create(settings, [bytes(drive), sshd.server()], None, PasswordHome.NOWHERE)
+    plan = service.plans.create(
+        settings, [bytes(drive), sshd.server()], None, PasswordStorage.NOWHERE
+    )
     near, server = plan.destinations
     for job in service.backups.start(plan):
         job.wait()
-    assert service.plans.destination(plan, None) == near
+    assert service.destination_choice.pick(plan, None) == near
     clock.advance(days=-3)
     write(source, {"doc": b"new"})
     service.backups.start(plan, None, server.repository_id)[0].wait()
-    assert service.plans.destination(plan, None) == server
+    assert service.destination_choice.pick(plan, None) == server
 
     view, view_here = (service.browse.view(plan, each.repository_id) for each in (server, near))
     spoil_chunk(far, first_chunk(view, source / "photo"))
@@ -108,7 +111,7 @@ def test_the_newest_backup_is_restored_and_a_nearer_destination_gives_what_it_ha
     assert contents(tmp_path / "out/source") == contents(source)
 
     sshd.stop()
-    assert service.plans.destination(plan, None) == near
+    assert service.destination_choice.pick(plan, None) == near
 
 
 @pytest.mark.parametrize("harm", ["chunks", "segment"])

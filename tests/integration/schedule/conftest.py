@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from app.model.plan import PasswordHome, Selection, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support.clock import Clock
 
@@ -28,6 +29,8 @@ def edit(service):
 def add_plan(service, source):
     def add(name, *folders, sources=(source,), **fields):
         settings = Settings(name, Selection(tuple(map(bytes, sources))), **fields)
-        return service.plans.create(settings, list(map(bytes, folders)), None, PasswordHome.NOWHERE)
+        return service.plans.create(
+            settings, list(map(bytes, folders)), None, PasswordStorage.NOWHERE
+        )
 
     return add

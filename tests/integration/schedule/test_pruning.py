@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.plan import Role
-from app.model.restore import Pick, RestoreRequest
-from app.model.retention import Keep
-from app.model.run import Outcome, RunKind
-from app.model.schedule import Retention
-from app.model.status import Cause
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Role
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.retention import Keep
+from app.domain.run import Outcome, RunKind
+from app.domain.schedule import Retention
+from app.domain.status import Cause
 from tests.support.privileges import needs_root
 from tests.support.stock import borg, extract
 from tests.support.trees import snapshot
@@ -25,7 +25,7 @@ def last(count):
 
 
 def folder_of(plan):
-    return os.fsdecode(plan.destinations[0].folder)
+    return os.fsdecode(plan.destinations[0].address)
 
 
 def id_of(plan):

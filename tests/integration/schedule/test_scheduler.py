@@ -9,14 +9,14 @@ from datetime import timedelta
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.plan import Role
-from app.model.run import Outcome, RunKind
-from app.model.schedule import Retention
-from app.model.status import Cause, Health
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Role
+from app.domain.run import Outcome, RunKind
+from app.domain.schedule import Retention
+from app.domain.status import Cause, Health
 from app.service import Service
 from tests.support.desktop import wait_for
-from ui.wording import status as wording
+from ui.text import status as wording
 
 
 def run_due(service):
@@ -43,7 +43,7 @@ def other_process(home, clock):
 @pytest.fixture
 def away(plan):
     """The destination is gone and its folder remains. Call it to bring the destination back."""
-    folder = plan.destinations[0].folder
+    folder = plan.destinations[0].address
     os.rename(folder, folder + b".away")
     os.mkdir(folder)
     return lambda: os.rename(folder + b".away", folder)
@@ -75,7 +75,7 @@ def test_an_absent_destination_is_one_quiet_wait_until_it_is_overdue(service, pl
     status = service.status.of(plan.id)
     assert (status.health, status.problem.reason) == (Health.WAITING, Reason.DESTINATION_ABSENT)
     assert service.history.runs(plan.id) == []
-    assert os.listdir(plan.destinations[0].folder) == []
+    assert os.listdir(plan.destinations[0].address) == []
     clock.advance(days=3)
     assert service.status.of(plan.id).cause is Cause.OVERDUE
 
@@ -102,7 +102,7 @@ def test_another_repository_at_the_same_path_is_refused_and_tried_again_later(
 ):
     stranger = add_plan("Stranger", tmp_path / "stranger")
     service.plans.remove(stranger.id)
-    os.rename(stranger.destinations[0].folder, plan.destinations[0].folder)
+    os.rename(stranger.destinations[0].address, plan.destinations[0].address)
     (run,) = run_due(service)
     assert run.problem.reason is Reason.DESTINATION_REPLACED
     status = service.status.of(plan.id)
@@ -112,7 +112,7 @@ def test_another_repository_at_the_same_path_is_refused_and_tried_again_later(
     assert run_due(service) == []
 
     clock.advance(minutes=2)
-    shutil.rmtree(plan.destinations[0].folder)
+    shutil.rmtree(plan.destinations[0].address)
     away()
     assert [run.outcome for run in run_due(service)] == [Outcome.SUCCEEDED]
 

@@ -5,13 +5,13 @@ import contextlib
 import pytest
 import secretstorage
 
+from app.desktop import hanging
 from app.desktop.conditions import NETWORK_MANAGER, UPOWER
-from app.errors import Reason
-from app.model.plan import PasswordHome
-from app.model.run import Outcome
-from app.model.schedule import Schedule
-from app.model.status import Cause
-from app.operations import status_presence
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Reason
+from app.domain.run import Outcome
+from app.domain.schedule import Schedule
+from app.domain.status import Cause
 from tests.support import PASSWORD
 from tests.support.desktop import Desktop, call, wait_for
 from tests.support.privileges import needs_root
@@ -78,8 +78,8 @@ def test_a_share_is_waited_for_without_a_network_and_while_it_hangs(
 ):
     desktop.start_mock("networkmanager")
     set_property(NETWORK_MANAGER, "State", ("u", 20))
-    with dead_share(plan.destinations[0].folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(status_presence, "_PATIENCE_SECONDS", 0.1)
+    with dead_share(plan.destinations[0].address), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hanging, "TIMEOUT_SECONDS", 0.1)
         one_round(service)
         assert waits_for() is Reason.OFFLINE
         set_property(NETWORK_MANAGER, "State", ("u", 70))
@@ -97,7 +97,7 @@ def test_a_keyring_that_is_late_or_locked_gives_no_stream_of_failures(
     keyring = desktop.start_keyring()
     monkeypatch.delenv("BORG_PASSPHRASE")
     service.passwords.supply(
-        plan.id, plan.destinations[0].repository_id, PASSWORD, PasswordHome.KEYRING
+        plan.id, plan.destinations[0].repository_id, PASSWORD, PasswordStorage.KEYRING
     )
     with contextlib.closing(secretstorage.dbus_init()) as bus:
         secretstorage.Collection(bus).lock()

@@ -2,15 +2,16 @@ import os
 
 import pytest
 
-from app.model.plan import PasswordHome, Selection, Settings
-from app.model.restore import Pick, RestoreRequest
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Selection, Settings
+from app.domain.restore import Pick, RestoreRequest
 
 
 @pytest.fixture
 def plan_on(service, source):
     def create(server, name="Home"):
         settings = Settings(name, Selection(sources=(os.fsencode(source),)))
-        return service.plans.create(settings, [server], None, PasswordHome.NOWHERE)
+        return service.plans.create(settings, [server], None, PasswordStorage.NOWHERE)
 
     return create
 

@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from app.borg.child import Child
-from app.borg.server_tasks import Claim
-from app.borg.tasks import Repo
 from app.desktop.folders import Folders
-from app.errors import Reason
-from app.model.connection import ConnectionStep as Step
-from app.model.run import Outcome
+from app.domain.connection import ConnectionStep as Step
+from app.domain.errors import Reason
+from app.domain.run import Outcome
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import RepoSpec, ReserveRepository
 from tests.support.sshd import make_key
 
 
@@ -99,8 +98,8 @@ def test_the_chosen_key_is_used_while_the_agent_holds_others(sshd, failure, tmp_
 
 def test_a_set_up_that_was_killed_before_its_password_was_kept_resumes(sshd, plan_on, back_up):
     server = sshd.server("deep/repository")
-    repo = Repo(server.address.encode(), "", True, Folders.from_environment(), "lost", server)
-    claimed = Child(Claim(repo)).run()
+    repo = RepoSpec(server, "", True, Folders.from_environment(), "lost")
+    claimed = EngineProcess(ReserveRepository(repo)).run()
 
     plan = plan_on(server)
 

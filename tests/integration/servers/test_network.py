@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from app.events import Phase
-from app.model.run import Outcome
-from app.operations import backup, reconnecting
+from app.domain.events import Phase
+from app.domain.run import Outcome
+from app.operations.backup import reconnect, run
 from tests.support import stock
 from tests.support.relay import Relay
 from tests.support.trees import snapshot
@@ -43,10 +43,10 @@ def test_a_lost_connection_is_taken_up_from_the_last_checkpoint(
     sshd, home, source, plan_on, back_up, restore, tmp_path, monkeypatch, freeze
 ):
     def with_checkpoints(job, task):
-        return reconnecting.run_reconnecting(job, replace(task, checkpoint_seconds=0))
+        return reconnect.run_reconnecting(job, replace(task, checkpoint_seconds=0))
 
-    monkeypatch.setattr(backup, "run_reconnecting", with_checkpoints)
-    monkeypatch.setattr(reconnecting, "PAUSES", (0.1, 1, 1))
+    monkeypatch.setattr(run, "run_reconnecting", with_checkpoints)
+    monkeypatch.setattr(reconnect, "PAUSES", (0.1, 1, 1))
     if freeze:
         sshd.introduce(home, settings="ServerAliveInterval 1\nServerAliveCountMax 2")
     noise, size = random.Random(1), 8_000_000

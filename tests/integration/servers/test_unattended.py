@@ -2,9 +2,9 @@
 
 import pytest
 
-from app.errors import Reason
-from app.model.run import Outcome
-from app.model.status import Cause
+from app.domain.errors import Reason
+from app.domain.run import Outcome
+from app.domain.status import Cause
 from app.service import Service
 from tests.support.clock import Clock
 from tests.support.shelf import write
@@ -47,7 +47,7 @@ def test_the_schedule_reaches_a_server_and_backs_off_while_it_is_down(
     clock.advance(hours=2)
     assert [job.wait().problem for job in service.erasing.run_due()] == [None]
     (checked,) = (job.wait() for job in service.scheduler.run_due_checks())
-    assert checked.proof.restored
+    assert checked.check_state.restored
     restore(plan, tmp_path / "back")
     assert snapshot(tmp_path / "back/source")[b"letter"] == snapshot(source)[b"letter"]
     assert not (tmp_path / "back/source/diary").exists()

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from app.desktop.folders import Folders
-from app.errors import HaypileError, Reason
-from app.model.plan import PasswordHome
-from app.model.run import BackupOptions, NoteKind, Outcome
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.run import BackupOptions, NoteKind, Outcome
 from tests.support import segments, stock
 from tests.support.trees import snapshot
 
@@ -74,7 +74,7 @@ def test_a_server_is_known_by_its_repository(service, sshd, source, plan_on, bac
     (sshd.home / "files/theirs").write_text("stays")
     plan = plan_on(sshd.server("files"))
     place = plan.destinations[0].repository_id
-    assert plan.destinations[0].server == sshd.server("files/Haypile")
+    assert plan.destinations[0].location == sshd.server("files/Haypile")
 
     (sshd.home / "files").rename(sshd.home / "renamed")
     assert back_up(plan).run.problem.reason is Reason.SERVER_LACKS_BACKUPS
@@ -136,5 +136,5 @@ def test_connecting_again_leaves_a_running_plan_as_it_is(service, sshd, plan_on,
     plan = plan_on(replace(sshd.server(), upload_limit=50_000_000, append_only=True))
     back_up(plan)
     before = service.plans.get(plan.id)
-    assert service.plans.connect(sshd.server(), None, PasswordHome.NOWHERE) == [before]
+    assert service.recovery.connect(sshd.server(), None, PasswordStorage.NOWHERE) == [before]
     assert service.plans.get(plan.id) == before

@@ -6,21 +6,13 @@ from datetime import UTC, datetime, time
 
 import pytest
 
-from app.errors import HaypileError, Reason
-from app.model.commands import Commands, Output
-from app.model.importing import Caveat
-from app.model.plan import (
-    Destination,
-    OnDrive,
-    PasswordHome,
-    Plan,
-    Preset,
-    Role,
-    Selection,
-    Settings,
-)
-from app.model.schedule import Frequency, Retention, Schedule
-from app.model.server import Server
+from app.domain.commands import Commands, Output
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.importing import Caveat
+from app.domain.location import DriveFolder, Server
+from app.domain.plan import Plan, Preset, Role, Selection, Settings
+from app.domain.schedule import Frequency, Retention, Schedule
 from tests.support.settings_files import save
 
 WHEN = datetime(2025, 3, 1, 8, 30, 15, 123456, UTC)
@@ -44,14 +36,13 @@ EVERYTHING = Plan(
     (
         Destination(
             "a" * 64,
-            b"/media/\xfe/borg",
+            DriveFolder(b"/media/\xfe/borg", "1234-ABCD", "Clé", b"borg"),
             True,
-            PasswordHome.FILE,
-            drive=OnDrive("1234-ABCD", "Clé", b"borg"),
+            PasswordStorage.FILE,
             eject_after_backup=True,
             added=WHEN,
         ),
-        Destination("b" * 64, SERVER.address.encode(), False, PasswordHome.NOWHERE, server=SERVER),
+        Destination("b" * 64, SERVER, False, PasswordStorage.NOWHERE),
     ),
     role=Role.RECOVERED,
     paused_until=WHEN,
@@ -88,13 +79,13 @@ def test_every_field_survives_export_and_import(service, tmp_path):
 
 
 def test_a_strange_program_for_the_server_needs_approval(service, tmp_path):
-    strange = replace(EVERYTHING.destinations[1], server=replace(SERVER, remote_borg="reboot"))
+    strange = replace(EVERYTHING.destinations[1], location=replace(SERVER, remote_borg="reboot"))
     text = service.imports.export([replace(EVERYTHING, destinations=(strange,))])
     candidates = service.imports.read(save(tmp_path / "plans.json", text))
     assert candidates[0].to_approve == ((Caveat.REMOTE_PROGRAM, "reboot"),)
     for approved, program in (((), None), (["reboot"], "reboot")):
         service.imports.take(candidates, approved=approved)
-        assert service.plans.get(EVERYTHING.id).destinations[0].server.remote_borg == program
+        assert service.plans.get(EVERYTHING.id).destinations[0].location.remote_borg == program
         service.plans.remove(EVERYTHING.id)
 
 

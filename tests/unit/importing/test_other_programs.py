@@ -10,11 +10,11 @@ from datetime import time
 import pytest
 
 from app.desktop.folders import Folders
+from app.domain.importing import Caveat, ImportNote
+from app.domain.location import DriveFolder, Server
+from app.domain.plan import Preset, Selection
+from app.domain.schedule import Frequency, Retention, Schedule
 from app.importers import reading
-from app.model.importing import Caveat, Note
-from app.model.plan import OnDrive, Preset, Selection
-from app.model.schedule import Frequency, Retention, Schedule
-from app.model.server import Server
 from tests.support.settings_files import (
     borgmatic_config,
     open_vorta_database,
@@ -30,7 +30,7 @@ BORGMATIC = borgmatic_config("/data/Élèves", "/media/usb/borg")
 
 
 def meaning(candidates):
-    return [(c.plan.settings, c.plan.destinations, c.notes, c.leads) for c in candidates]
+    return [(c.plan.settings, c.plan.destinations, c.notes, c.hints) for c in candidates]
 
 
 def subjects(candidate, caveat):
@@ -48,7 +48,7 @@ def test_vorta(read):
     )
     assert settings.schedule == Schedule(Frequency.HOURS, 48, needs_unmetered=True)
     assert settings.retention == Retention(True, 48, 0, 10, 3, 5)
-    assert [each.folder for each in found.plan.destinations] == [b"/media/usb/borg"]
+    assert [each.address for each in found.plan.destinations] == [b"/media/usb/borg"]
 
 
 def test_vorta_on_a_server_with_presets_and_what_is_lost(read, home):
@@ -71,17 +71,17 @@ def test_vorta_on_a_server_with_presets_and_what_is_lost(read, home):
     (found,) = read(profile)
     settings, key = found.plan.settings, bytes(home / ".ssh/id_backup")
     server = Server("backup.invalid", "/./borg", "u1", 23, key, "borg-1.2", 102_400)
-    assert found.plan.destinations[0].server == server
+    assert found.plan.destinations[0].location == server
     assert settings.selection.patterns == ("fm:*/.hay",)
     assert settings.selection.presets == (Preset.CACHEDIR_TAG,)
     assert (settings.schedule.frequency, settings.schedule.at) == (Frequency.DAILY, time(0, 5))
     assert (settings.retention.enabled, settings.commands.before) == (False, "sync")
     assert found.notes == (
-        Note(Caveat.PRESET, "unknown"),
-        Note(Caveat.MARKER, ".skip"),
-        Note(Caveat.COMPRESSION, "lzma,6"),
-        Note(Caveat.COMMANDS),
-        Note(Caveat.OPTION, "--umask 027"),
+        ImportNote(Caveat.PRESET, "unknown"),
+        ImportNote(Caveat.MARKER, ".skip"),
+        ImportNote(Caveat.COMPRESSION, "lzma,6"),
+        ImportNote(Caveat.COMMANDS),
+        ImportNote(Caveat.OPTION, "--umask 027"),
     )
 
 
@@ -116,15 +116,15 @@ def test_pika(read, home):
         Frequency.DAILY, at=time(17, 30), needs_mains=True, needs_unmetered=True
     )
     assert settings.retention == Retention(True, 1, 6, 7, 4, 15)
-    assert found.notes == (Note(Caveat.RETENTION, "6 hourly, 1 yearly"),)
-    assert (destination.folder, destination.drive) == (
+    assert found.notes == (ImportNote(Caveat.RETENTION, "6 hourly, 1 yearly"),)
+    assert (destination.address, destination.drive) == (
         b"/media/usb/borg",
-        OnDrive("inner", "USB", b"borg"),
+        DriveFolder(b"/media/usb/borg", "inner", "USB", b"borg"),
     )
     assert destination.accepts("ab" * 32)
     assert not destination.accepts("cd" * 32)
     assert other.plan.name == "nas.invalid"
-    assert other.plan.destinations[0].server == Server("nas.invalid", "/./b", "me")
+    assert other.plan.destinations[0].location == Server("nas.invalid", "/./b", "me")
     assert other.plan.settings.schedule.weekday == 2
 
 
@@ -158,10 +158,10 @@ def test_borgmatic_with_sections_includes_constants_and_variables(read, tmp_path
         (b"/srv/sam",), (), ("fm:*.bak",), (Preset.CACHEDIR_TAG,), one_file_system=True
     )
     assert settings.retention == Retention(True, 168, 0, 5, 2, 0)
-    assert [each.server for each in found.plan.destinations] == [
+    assert [each.location for each in found.plan.destinations] == [
         Server("nas.invalid", "/./borg", "me", 2222, b"/keys/id")
     ]
-    assert found.leads[0][1].password == "0123"
+    assert found.hints[0][1].password == "0123"
     assert settings.commands.before == "echo $TOKEN ${WHO}"
     assert settings.commands.after == 'if [ "$HAYPILE_OUTCOME" = succeeded ]; then\nreport\nfi'
     assert subjects(found, Caveat.DATA_NOT_COVERED) == ["postgresql_databases"]
@@ -170,7 +170,7 @@ def test_borgmatic_with_sections_includes_constants_and_variables(read, tmp_path
     assert subjects(found, Caveat.DESTINATION) == ["sftp://me@nas.invalid/b"]
     assert subjects(found, Caveat.OPTION) == ["ssh -o ProxyCommand=jump", "healthchecks"]
     assert "secret" not in repr(found)
-    assert "0123" not in repr(found.leads[0][1])
+    assert "0123" not in repr(found.hints[0][1])
 
 
 @pytest.mark.parametrize("address", ["-oProxyCommand=x:repo", "ssh://-F/repo", "a b@c:repo"])

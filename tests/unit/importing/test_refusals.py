@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from app.desktop.folders import Folders
-from app.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason
 from app.importers import reading
 from tests.support.settings_files import (
     borgmatic_config,
@@ -16,7 +16,7 @@ from tests.support.settings_files import (
     pika_backup,
     vorta_profile,
 )
-from ui.wording.problems import describe
+from ui.text.problems import describe
 
 BORGMATIC = borgmatic_config("/data", "/borg")
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))

@@ -8,9 +8,9 @@ from borg.patterns import PatternMatcher, ShellPattern, parse_inclexcl_command
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from app.domain.backup import Root
+from app.domain.matching import Matcher, Rule
 from app.importers.patterns import BorgRule, convert
-from app.model.backup import Root
-from app.rules.matching import Matcher, Rule
 
 TOP = "/nowhere/top"
 FOLDERS = ("a", "ab", "é b")

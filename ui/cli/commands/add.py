@@ -3,10 +3,11 @@ from typing import Any
 
 import click
 
-from app.model.plan import PasswordHome, Settings
-from app.model.schedule import Frequency
-from app.model.server import Location
-from app.rules.settings import check_settings
+from app.domain.destination import PasswordStorage
+from app.domain.location import Address
+from app.domain.plan import Settings
+from app.domain.schedule import Frequency
+from app.domain.settings import check_settings
 from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
@@ -16,8 +17,8 @@ from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
 from ui.cli.settings_changes import Changes
 from ui.cli.settings_report import print_settings, urge_key_export, warn_of_idle_changes
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("add", help=_("Make a plan. It needs --source and --to."))
@@ -43,10 +44,10 @@ def command(
     session: Session,
     /,
     plan_name: str,
-    places: tuple[Location, ...],
+    places: tuple[Address, ...],
     server: ServerOptions,
     no_encryption: bool,
-    home: PasswordHome | None,
+    home: PasswordStorage | None,
     **options: Any,
 ) -> None:
     commands = CommandChanges.taken_from(options)
@@ -58,7 +59,7 @@ def command(
     plans = session.service.plans
     plan = passwords.with_password(
         lambda password, kept: plans.create(settings, locations, password, kept, not no_encryption),
-        home or PasswordHome.KEYRING,
+        home or PasswordStorage.KEYRING,
         lambda: ask_password_for(session, locations),
     )
     commands.approve(session, plan)

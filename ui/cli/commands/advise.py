@@ -1,13 +1,13 @@
 import click
 
-from app.model.advice import BALANCED, Advice
-from app.model.server import Location
+from app.domain.advice import BALANCED, CompressionAdvice
+from app.domain.location import Address
 from ui.cli import console
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.cli.session import Session
 from ui.cli.waiting import wait
-from ui.wording import formats, speed
-from ui.wording.translate import _
+from ui.text import formats, speed
+from ui.text.translate import _
 
 _BAR = 24
 
@@ -17,9 +17,9 @@ _BAR = 24
 @from_option
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str, folder: Location | None, as_json: bool) -> None:
+def command(session: Session, plan_name: str, folder: Address | None, as_json: bool) -> None:
     plan, service = session.plan(plan_name), session.service
-    advice = wait(service.survey.advise(plan, service.plans.destination(plan, folder)))
+    advice = wait(service.survey.advise(plan, service.destination_choice.pick(plan, folder)))
     if as_json:
         console.json_array(
             {
@@ -38,7 +38,7 @@ def command(session: Session, plan_name: str, folder: Location | None, as_json: 
     console.result(f"{speed.recommendation(advice)} (--compression {advice.recommended})")
 
 
-def _print_chart(advice: Advice) -> None:
+def _print_chart(advice: CompressionAdvice) -> None:
     largest = max(each.size for each in advice.forecasts) or 1
     longest = max(each.seconds for each in advice.forecasts) or 1
     rows = [

@@ -4,8 +4,8 @@ from ui.cli import console
 from ui.cli.exits import Exit
 from ui.cli.parameters import plan_argument
 from ui.cli.session import Session
-from ui.wording import commands as words
-from ui.wording.translate import _
+from ui.text import commands as words
+from ui.text.translate import _
 
 
 @click.command("approve", help=_("Show a plan's imported commands, and let them run."))

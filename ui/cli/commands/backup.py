@@ -2,16 +2,16 @@ from functools import partial
 
 import click
 
-from app.model.plan import Plan, Role
-from app.model.run import BackupOptions, RunDetails
-from app.model.server import Location
+from app.domain.location import Address
+from app.domain.plan import Plan, Role
+from app.domain.run import BackupOptions, RunDetails
 from ui.cli import backing_up, console, exits, listings, passwords, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
 from ui.cli.waiting import wait, wait_for_all
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("backup", help=_("Back up one plan now, or all of them."))
@@ -28,7 +28,7 @@ def command(
     dry_run: bool,
     reread: bool,
     stock_borg: bool,
-    folder: Location | None,
+    folder: Address | None,
     as_json: bool,
 ) -> Exit:
     if folder and plan_name is None:
@@ -38,7 +38,7 @@ def command(
         return _dry_run(session, plans, folder, as_json)
     service = session.service
     options = BackupOptions(reread, stock_borg, shows_progress=console.shows_progress())
-    only = service.plans.destination(plans[0], folder).repository_id if folder else None
+    only = service.destination_choice.pick(plans[0], folder).repository_id if folder else None
     jobs = [job for plan in plans for job in service.backups.start(plan, options, only)]
     ended = [_with_password(session, details, options) for details in wait_for_all(jobs)]
     return max(
@@ -68,12 +68,12 @@ def _with_password(session: Session, details: RunDetails, options: BackupOptions
     )
 
 
-def _dry_run(session: Session, plans: list[Plan], folder: Location | None, as_json: bool) -> Exit:
+def _dry_run(session: Session, plans: list[Plan], folder: Address | None, as_json: bool) -> Exit:
     found: list[records.Record] = []
     unread = False
     for plan in plans:
-        destination = session.service.plans.destination(plan, folder)
-        compare = partial(session.service.backups.dry_run, plan, destination.repository_id)
+        destination = session.service.destination_choice.pick(plan, folder)
+        compare = partial(session.service.browse.dry_run, plan, destination.repository_id)
         comparison = passwords.retrying(session, plan, destination, compare)
         unread |= listings.has_unread(comparison)
         if as_json:

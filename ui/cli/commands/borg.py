@@ -2,12 +2,12 @@ import signal
 
 import click
 
-from app.model.server import Location
+from app.domain.location import Address
 from ui.cli import passwords
 from ui.cli.parameters import from_option, plan_argument
 from ui.cli.session import Session
 from ui.cli.signals import handling
-from ui.wording.translate import _
+from ui.text.translate import _
 
 
 @click.command(
@@ -22,9 +22,7 @@ from ui.wording.translate import _
 @plan_argument
 @click.argument("args", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.pass_obj
-def command(
-    session: Session, folder: Location | None, plan_name: str, args: tuple[str, ...]
-) -> int:
+def command(session: Session, folder: Address | None, plan_name: str, args: tuple[str, ...]) -> int:
     plan, destination = session.plan_at(plan_name, folder)
     arguments = list(args[1:] if args[0] == "--" else args)
 

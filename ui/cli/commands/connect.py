@@ -4,9 +4,10 @@ from functools import partial
 
 import click
 
-from app.model.backup import Backup
-from app.model.plan import PasswordHome, Plan, Role
-from app.model.server import Location, Server
+from app.domain.backup import Backup
+from app.domain.destination import PasswordStorage
+from app.domain.location import Address, Server
+from app.domain.plan import Plan, Role
 from ui.cli import console, mass_change, passwords
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
@@ -14,8 +15,8 @@ from ui.cli.parameters import absolute_path, json_option, place
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
 from ui.cli.settings_report import settings_record
-from ui.wording import formats, recovery
-from ui.wording.translate import _, ngettext
+from ui.text import formats, recovery
+from ui.text.translate import _, ngettext
 
 
 @click.command("connect", help=_("Recover the plans in a folder or on a server."))
@@ -33,21 +34,21 @@ from ui.wording.translate import _, ngettext
 @click.pass_obj
 def command(
     session: Session,
-    location: Location,
+    location: Address,
     exported_key: bytes | None,
     server: ServerOptions,
-    home: PasswordHome | None,
+    home: PasswordStorage | None,
     as_json: bool,
 ) -> Exit:
     (location,) = server.ready(session, [location])
-    shown = location.address.encode() if isinstance(location, Server) else location
+    shown = location.address if isinstance(location, Server) else location
     plans = passwords.with_password(
         partial(session.service.recovery.connect, location, key_file=exported_key),
-        home or PasswordHome.KEYRING,
+        home or PasswordStorage.KEYRING,
         partial(passwords.ask_existing, shown),
     )
     catalogs = [
-        Catalog(session, plan, session.service.plans.destination(plan, location), True)
+        Catalog(session, plan, session.service.destination_choice.pick(plan, location), True)
         for plan in plans
     ]
     found = [(plan, catalog.backups()) for plan, catalog in zip(plans, catalogs, strict=True)]

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import click
 
-from app.model.plan import PasswordHome, Plan, Selection, Settings
-from app.model.restore import Pick, RestoreRequest
-from app.model.run import Outcome, RunDetails
-from app.model.schedule import Frequency, Schedule
+from app.domain.destination import PasswordStorage
+from app.domain.plan import Plan, Selection, Settings
+from app.domain.restore import Pick, RestoreRequest
+from app.domain.run import Outcome, RunDetails
+from app.domain.schedule import Frequency, Schedule
 from app.program import own_command
 from ui.cli import console, outcomes, samples
 from ui.cli.session import Session
 from ui.cli.waiting import wait, wait_for_all
-from ui.wording import formats, runs
-from ui.wording.translate import _
+from ui.text import formats, runs
+from ui.text.translate import _
 
 _XDG_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 
@@ -54,7 +55,7 @@ def _tell_the_story(session: Session, scratch: Path) -> None:
     original = samples.contents(files)
     settings = Settings("Demo", Selection((bytes(files),)), Schedule(Frequency.NEVER))
     folders = [bytes(scratch / "Backups")]
-    plan = service.plans.create(settings, folders, secrets.token_urlsafe(), PasswordHome.FILE)
+    plan = service.plans.create(settings, folders, secrets.token_urlsafe(), PasswordStorage.FILE)
     repository_id = plan.destinations[0].repository_id
 
     console.result(_("1. Backing up the sample files, encrypted."))

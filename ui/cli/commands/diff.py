@@ -1,7 +1,7 @@
 import click
 
-from app.model.backup import Comparison
-from app.model.server import Location
+from app.domain.backup import Comparison
+from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
@@ -10,7 +10,7 @@ from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.cli.session import Session
 from ui.cli.waiting import wait
 from ui.cli.when import backup_at
-from ui.wording.translate import _
+from ui.text.translate import _
 
 
 @click.command("diff", help=_("Compare two backups, or one with today's files."))
@@ -25,7 +25,7 @@ def command(
     plan_name: str,
     old: str,
     new: str | None,
-    folder: Location | None,
+    folder: Address | None,
     as_json: bool,
 ) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)

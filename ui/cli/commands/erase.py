@@ -3,10 +3,10 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.events import Job
-from app.model.erase import EraseReport
-from app.model.plan import Plan
+from app.domain.erase import EraseReport
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Job
+from app.domain.plan import Plan
 from ui.cli import console, exits, passwords
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, plan_argument
@@ -14,8 +14,8 @@ from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
 from ui.cli.signals import left_undone, was_stopped
 from ui.cli.waiting import wait_for_all
-from ui.wording import erasing, formats
-from ui.wording.translate import _
+from ui.text import erasing, formats
+from ui.text.translate import _
 
 
 @click.command("erase", help=_("Remove a file or folder from every backup, for good."))
@@ -121,7 +121,7 @@ def _print(
         return
     say = console.result if to_results else console.message
     for report in reports:
-        say(f"{formats.path(report.destination.folder)}: {word(report)}")
+        say(f"{formats.path(report.destination.address)}: {word(report)}")
         if report.problem and report.problem.detail:
             exits.explain(report.problem)
     names = {plan.id: plan.name for plan in session.service.plans.all()}
@@ -132,16 +132,18 @@ def _print(
 
 
 def _record(report: EraseReport) -> dict[str, object]:
-    traces = report.traces
+    occurrences = report.occurrences
     return {
-        "destination": os.fsdecode(report.destination.folder),
+        "destination": os.fsdecode(report.destination.address),
         "problem": report.problem and report.problem.reason,
-        "backups": traces.backups,
-        "checkpoints": traces.checkpoints,
-        "other_paths": [{"path": os.fsdecode(t.path), "kind": t.kinship} for t in traces.twins],
-        "other_archives": traces.other_archives,
-        "unread_archives": traces.unread_archives,
-        "append_only": traces.append_only,
+        "backups": occurrences.backups,
+        "checkpoints": occurrences.checkpoints,
+        "other_paths": [
+            {"path": os.fsdecode(t.path), "kind": t.relation} for t in occurrences.related
+        ],
+        "other_archives": occurrences.other_archives,
+        "unread_archives": occurrences.unread_archives,
+        "append_only": occurrences.append_only,
     }
 
 
@@ -149,6 +151,8 @@ def _exit(reports: Sequence[EraseReport]) -> Exit:
     problems = [report.problem for report in reports if report.problem]
     if any(problem.reason is not Reason.DESTINATION_ABSENT for problem in problems):
         return Exit.FAILURE
-    traces = [report.traces for report in reports]
-    is_clean = any(t.found for t in traces) and not any(t.leaves_something for t in traces)
+    occurrences = [report.occurrences for report in reports]
+    is_clean = any(t.found for t in occurrences) and not any(
+        t.leaves_something for t in occurrences
+    )
     return Exit.attention_if(problems or not is_clean)

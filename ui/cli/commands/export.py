@@ -3,7 +3,7 @@ import click
 from ui.cli import console
 from ui.cli.parameters import optional_plan_argument
 from ui.cli.session import Session
-from ui.wording.translate import _
+from ui.text.translate import _
 
 
 @click.command("export", help=_("Print the settings of one plan or all, without passwords."))

@@ -1,13 +1,13 @@
 import click
 
-from app.model.server import Location
+from app.domain.location import Address
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("find", help=_("Search the names in all backups, ignoring case and accents."))
@@ -22,7 +22,7 @@ def command(
     plan_name: str,
     text: str,
     limit: int | None,
-    folder: Location | None,
+    folder: Address | None,
     as_json: bool,
 ) -> Exit:
     if not text:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.importing import Candidate, Caveat
-from app.model.plan import PasswordHome
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.importing import Caveat, ImportCandidate
 from ui.cli import console, exits, passwords
 from ui.cli.approving import mention_unapproved
 from ui.cli.exits import Exit
@@ -14,8 +14,8 @@ from ui.cli.parameters import absolute_path, json_option
 from ui.cli.records import Record
 from ui.cli.session import Session
 from ui.cli.settings_report import print_settings, settings_record
-from ui.wording import formats, import_notes
-from ui.wording.translate import _
+from ui.text import formats, import_notes
+from ui.text.translate import _
 
 _NO_KEYRING = (Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED)
 
@@ -45,7 +45,7 @@ def command(
     only: tuple[str, ...],
     dry_run: bool,
     approve: tuple[str, ...],
-    home: PasswordHome | None,
+    home: PasswordStorage | None,
     as_json: bool,
 ) -> Exit:
     if file is None:
@@ -69,7 +69,7 @@ def command(
     return Exit.attention_if(caveats) if wanted or Caveat.ALREADY_HERE in caveats else Exit.FAILURE
 
 
-def _chosen(candidates: list[Candidate], names: Sequence[str]) -> list[Candidate]:
+def _chosen(candidates: list[ImportCandidate], names: Sequence[str]) -> list[ImportCandidate]:
     for name in names:
         if all(each.plan.name != name for each in candidates):
             text = _("The file has no plan named “{plan}”. --dry-run shows its plans.")
@@ -78,20 +78,23 @@ def _chosen(candidates: list[Candidate], names: Sequence[str]) -> list[Candidate
 
 
 def _take(
-    session: Session, wanted: list[Candidate], home: PasswordHome | None, allowed: Sequence[str]
-) -> list[Candidate]:
+    session: Session,
+    wanted: list[ImportCandidate],
+    home: PasswordStorage | None,
+    allowed: Sequence[str],
+) -> list[ImportCandidate]:
     asked = dict.fromkeys(pair for each in wanted for pair in each.to_approve)
     approved = [text for caveat, text in asked if text in allowed or _approves(caveat, text)]
     take = session.service.imports.take
     try:
-        return take(wanted, home or PasswordHome.KEYRING, approved)
+        return take(wanted, home or PasswordStorage.KEYRING, approved)
     except HaypileError as error:
         if home or error.reason not in _NO_KEYRING:
             raise
         if console.can_ask():
             return take(wanted, passwords.ask_for_another_home(error.problem), approved)
         console.message(_("No keyring can keep a password now. See --password-in."))
-        return take(wanted, PasswordHome.NOWHERE, approved)
+        return take(wanted, PasswordStorage.NOWHERE, approved)
 
 
 def _approves(caveat: Caveat, text: str) -> bool:
@@ -120,7 +123,7 @@ def _list_found(session: Session, as_json: bool) -> Exit:
     return Exit.attention_if(problems)
 
 
-def _report(candidate: Candidate, with_settings: bool) -> None:
+def _report(candidate: ImportCandidate, with_settings: bool) -> None:
     if with_settings:
         print_settings(candidate.plan)
     for sentence in import_notes.sentences(candidate, in_full=True):
@@ -128,7 +131,7 @@ def _report(candidate: Candidate, with_settings: bool) -> None:
         console.message(text.format(plan=formats.text(candidate.plan.name), note=sentence))
 
 
-def _record(candidate: Candidate) -> Record:
+def _record(candidate: ImportCandidate) -> Record:
     return settings_record(candidate.plan) | {
         "tool": candidate.tool,
         "file": os.fsdecode(candidate.file),

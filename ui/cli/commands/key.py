@@ -2,16 +2,16 @@ from functools import partial
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.keys import ImportedKey
-from app.model.server import Location
-from app.rules.key_text import as_file
+from app.domain.errors import HaypileError, Reason
+from app.domain.key_text import as_file
+from app.domain.keys import ImportedKey
+from app.domain.location import Address
 from ui.cli import console, passwords
 from ui.cli.parameters import absolute_path, from_option, plan_argument
 from ui.cli.session import Session
 from ui.cli.waiting import wait
-from ui.wording import formats, keys, sheet
-from ui.wording.translate import _
+from ui.text import formats, keys, sheet
+from ui.text.translate import _
 
 
 @click.group("key", help=_("Export or import the key of a destination."))
@@ -32,7 +32,7 @@ def _export(
     file: str,
     as_sheet: bool,
     force: bool,
-    folder: Location | None,
+    folder: Address | None,
 ) -> None:
     service = session.service
     plan, destination = session.plan_at(plan_name, folder)
@@ -47,12 +47,12 @@ def _export(
         service.keys.note_export(key)
     else:
         service.keys.save(key, absolute_path(file), text.encode(), force)
-    saved = _("This is the key for {place}.").format(place=formats.path(destination.folder))
+    saved = _("This is the key for {place}.").format(place=formats.path(destination.address))
     console.message(f"{saved} {keys.NEEDS_BOTH}")
     for other in plan.destinations:
         if folder is None and other.encrypted and other != destination:
             text = _("{place} has a key of its own. Choose it with --from.")
-            console.message(text.format(place=formats.path(other.folder)))
+            console.message(text.format(place=formats.path(other.address)))
 
 
 @command.command("import", help=_("Put back a key that was exported, or typed from a sheet."))
@@ -60,9 +60,9 @@ def _export(
 @click.argument("file", metavar="FILE", type=absolute_path)
 @from_option
 @click.pass_obj
-def _import(session: Session, plan_name: str, file: bytes, folder: Location | None) -> None:
+def _import(session: Session, plan_name: str, file: bytes, folder: Address | None) -> None:
     plan = session.plan(plan_name)
-    chosen = session.service.plans.destination(plan, folder).repository_id if folder else None
+    chosen = session.service.destination_choice.pick(plan, folder).repository_id if folder else None
 
     def attempt(typed: str | None) -> ImportedKey:
         return wait(session.service.keys.import_key(plan, file, typed, chosen))

@@ -1,16 +1,16 @@
 import click
 
-from app.errors import Problem, Reason
-from app.model.backup import Backup
-from app.model.plan import Plan
-from app.model.server import Location
+from app.domain.backup import Backup
+from app.domain.errors import Problem, Reason
+from app.domain.location import Address
+from app.domain.plan import Plan
 from ui.cli import console, exits, listings, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.cli.session import Session
-from ui.wording import formats, runs
-from ui.wording.translate import _
+from ui.text import formats, runs
+from ui.text.translate import _
 
 
 @click.command("list", help=_("List a plan's backups, oldest first."))
@@ -18,7 +18,7 @@ from ui.wording.translate import _
 @from_option
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str, folder: Location | None, as_json: bool) -> Exit:
+def command(session: Session, plan_name: str, folder: Address | None, as_json: bool) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)
     catalog = Catalog(session, plan, destination)
     backups = catalog.backups()

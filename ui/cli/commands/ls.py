@@ -3,9 +3,9 @@ from collections.abc import Sequence
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.backup import Entry, ListingOptions
-from app.model.server import Location
+from app.domain.backup import Entry, ListingOptions
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
@@ -13,7 +13,7 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
 from ui.cli.session import Session
 from ui.cli.when import backup_at
-from ui.wording.translate import _
+from ui.text.translate import _
 
 
 @click.command("ls", help=_("List a folder as it was in a backup."))
@@ -30,7 +30,7 @@ def command(
     path: bytes | None,
     when: str | None,
     deleted: bool,
-    folder: Location | None,
+    folder: Address | None,
     as_json: bool,
 ) -> Exit:
     def query(view: BackupsView) -> Sequence[Entry]:

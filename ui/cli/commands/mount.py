@@ -2,14 +2,14 @@ import shlex
 
 import click
 
-from app.model.server import Location
+from app.domain.location import Address
 from ui.cli import console, passwords
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, from_option, plan_argument
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("mount", help=_("Open all backups as a read-only folder, and print its path."))
@@ -18,7 +18,7 @@ from ui.wording.translate import _
 @from_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, mount_point: bytes | None, folder: Location | None
+    session: Session, plan_name: str, mount_point: bytes | None, folder: Address | None
 ) -> Exit:
     plan, destination = session.plan_at(plan_name, folder)
     catalog = Catalog(session, plan, destination, needs_destination=True)

@@ -2,16 +2,16 @@ import os
 
 import click
 
-from app.errors import Remedy
-from app.model.keys import PasswordChange
-from app.model.plan import Plan
+from app.domain.errors import Remedy
+from app.domain.keys import PasswordChange
+from app.domain.plan import Plan
 from ui.cli import console, passwords, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, plan_argument
 from ui.cli.session import Session
 from ui.cli.waiting import wait_for_all
-from ui.wording import keys
-from ui.wording.translate import _
+from ui.text import keys
+from ui.text.translate import _
 
 
 @click.command("passwd", help=_("Change the password at all of a plan's destinations."))
@@ -61,7 +61,7 @@ def _change(session: Session, plan: Plan, new: str) -> list[PasswordChange]:
 def _record(change: PasswordChange) -> records.Record:
     waits = change.problem and (change.will_follow or change.problem.reason.remedy is Remedy.WAIT)
     return {
-        "path": os.fsdecode(change.destination.folder),
+        "path": os.fsdecode(change.destination.address),
         "changed": change.problem is None,
         "pending": bool(waits),
         "problem": records.problem(change.problem),

@@ -2,9 +2,10 @@ import os
 
 import click
 
-from app.model.plan import Destination, Plan
-from app.model.run import RunDetails
-from app.model.server import Location
+from app.domain.destination import Destination
+from app.domain.location import Address
+from app.domain.plan import Plan
+from app.domain.run import RunDetails
 from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
@@ -12,8 +13,8 @@ from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
 from ui.cli.waiting import wait, wait_for_all
-from ui.wording import formats, schedule
-from ui.wording.translate import _
+from ui.text import formats, schedule
+from ui.text.translate import _
 
 
 @click.command("prune", help=_("Remove the old backups that the plan does not keep."))
@@ -23,11 +24,11 @@ from ui.wording.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, dry_run: bool, folder: Location | None, as_json: bool
+    session: Session, plan_name: str, dry_run: bool, folder: Address | None, as_json: bool
 ) -> Exit:
     plan, service = session.plan(plan_name), session.service
     plan.require_active()
-    only = service.plans.destination(plan, folder) if folder else None
+    only = service.destination_choice.pick(plan, folder) if folder else None
     if dry_run:
         return _preview(session, plan, (only,) if only else plan.destinations, as_json)
     jobs = service.pruning.start(plan, only.repository_id if only else None)
@@ -54,14 +55,14 @@ def _preview(
         code = max(code, catalog.exit)
         verdicts = session.service.pruning.preview(plan, destination.repository_id)
         if as_json:
-            where = {"destination": os.fsdecode(destination.folder)}
+            where = {"destination": os.fsdecode(destination.address)}
             found += [
                 records.backup(each.backup) | where | {"keep": each.stays, "reasons": each.reasons}
                 for each in verdicts
             ]
             continue
         text = _("{destination}: what pruning would do. Nothing is removed.")
-        console.message(text.format(destination=formats.path(destination.folder)))
+        console.message(text.format(destination=formats.path(destination.address)))
         console.table(
             (
                 _("keep") if each.stays else _("remove"),

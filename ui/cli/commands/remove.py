@@ -3,8 +3,8 @@ import click
 from ui.cli import console
 from ui.cli.parameters import plan_argument
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("remove", help=_("Forget a plan, and keep its backups."))
@@ -16,4 +16,4 @@ def command(session: Session, plan_name: str) -> None:
     console.result(_("Removed the plan “{plan}”.").format(plan=formats.text(plan.name)))
     for destination in plan.destinations:
         text = _("Its backups stay in {folder}. “haypile connect” brings them back.")
-        console.result(text.format(folder=formats.path(destination.folder)))
+        console.result(text.format(folder=formats.path(destination.address)))

@@ -2,11 +2,12 @@ import os
 
 import click
 
-from app.errors import HaypileError
-from app.model.plan import Destination, Plan
-from app.model.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
-from app.model.run import NoteKind
-from app.model.server import Location
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError
+from app.domain.location import Address
+from app.domain.plan import Plan
+from app.domain.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
+from app.domain.run import NoteKind
 from app.service import BackupsView
 from ui.cli import console, exits, mass_change, outcomes, passwords
 from ui.cli.catalog import Catalog
@@ -15,8 +16,8 @@ from ui.cli.parameters import absolute_path, at_option, from_option, json_option
 from ui.cli.session import Session
 from ui.cli.waiting import wait
 from ui.cli.when import backup_at
-from ui.wording import formats, runs
-from ui.wording.translate import _
+from ui.text import formats, runs
+from ui.text.translate import _
 
 
 @click.command("restore", help=_("Bring back files, or with no PATH a whole backup."))
@@ -53,7 +54,7 @@ def command(
     existing: str,
     here_anyway: bool,
     dry_run: bool,
-    folder: Location | None,
+    folder: Address | None,
     as_json: bool,
 ) -> Exit:
     if in_place == (target is not None):

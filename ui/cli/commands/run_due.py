@@ -6,7 +6,7 @@ from ui.cli.parameters import json_option
 from ui.cli.session import Session
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait_for_all
-from ui.wording.translate import _
+from ui.text.translate import _
 
 
 @click.command("run-due", help=_("Make the backups and checks that are due, from a timer."))

@@ -1,14 +1,14 @@
 import click
 
-from app.errors import HaypileError
-from app.rules.addresses import parse_server
+from app.domain.addresses import parse_server
+from app.domain.errors import HaypileError
 from ui.cli import console
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.servers import connection_report
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.servers import APPEND_ONLY_MEANS, STEPS
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.servers import APPEND_ONLY_MEANS, STEPS
+from ui.text.translate import _
 
 
 @click.group("server", help=_("Make an SSH key for a server, or test the connection."))

@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
-from app.errors import HaypileError, Reason
-from app.model.plan import PasswordHome, Plan, Role, Settings
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Plan, Role, Settings
 from ui.cli import console, passwords, settings_options
 from ui.cli.command_options import CommandChanges, command_options
 from ui.cli.destination_changes import DestinationChanges, destination_options
@@ -19,8 +20,8 @@ from ui.cli.settings_report import (
     urge_key_export,
     warn_of_idle_changes,
 )
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("set", help=_("Change a plan's settings, and show them."))
@@ -54,7 +55,7 @@ def command(
     plan_name: str,
     forget_mount: tuple[bytes, ...],
     activate: bool,
-    home: PasswordHome | None,
+    home: PasswordStorage | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -98,11 +99,11 @@ def command(
     warn_of_idle_changes(session, plan, changes)
 
 
-def _move_passwords(session: Session, plan: Plan, home: PasswordHome) -> None:
+def _move_passwords(session: Session, plan: Plan, home: PasswordStorage) -> None:
     for destination in plan.destinations:
         if destination.encrypted:
             passwords.with_password(
                 partial(session.service.passwords.supply, plan.id, destination.repository_id),
                 home,
-                partial(passwords.ask_existing, destination.folder),
+                partial(passwords.ask_existing, destination.address),
             )

@@ -3,16 +3,16 @@ from datetime import datetime
 
 import click
 
-from app.model.run import NoteKind, Run
-from app.model.status import Cause, DestinationStatus, Health, PlanStatus
+from app.domain.run import NoteKind, Run
+from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.cli import console, mass_change, mounts, outcomes, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
-from ui.wording import formats
-from ui.wording import status as words
-from ui.wording.keys import key_note
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text import status as words
+from ui.text.keys import key_note
+from ui.text.translate import _
 
 
 @click.command("status", help=_("Say whether your files are safe. Exits 1 if not."))
@@ -49,7 +49,7 @@ def _print(status: PlanStatus, now: datetime) -> None:
         facts = [words.destination_line(each, now)]
         if each.space:
             facts.append(_("{size} free").format(size=formats.size(each.space.free)))
-        console.result(f"  {formats.path(each.destination.folder)}: {' · '.join(facts)}")
+        console.result(f"  {formats.path(each.destination.address)}: {' · '.join(facts)}")
         if note := key_note(each):
             console.result(f"    {note}")
 
@@ -96,13 +96,13 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
 
 def _destination_record(status: DestinationStatus) -> records.Record:
     return {
-        "path": os.fsdecode(status.destination.folder),
+        "path": os.fsdecode(status.destination.address),
         "present": status.present,
         "password_pending": status.key.pending is not None,
-        "checked": records.time(status.proof.checked),
-        "test_restored": records.time(status.proof.restored),
-        "all_read": records.time(status.proof.all_read),
-        "damaged": status.proof.alarm is not None,
+        "checked": records.time(status.check_state.checked),
+        "test_restored": records.time(status.check_state.restored),
+        "all_read": records.time(status.check_state.all_read),
+        "damaged": status.check_state.alarm is not None,
         "free": status.space.free if status.space else None,
         "last_backup": _started(status.last_backup),
         "problem": records.problem(status.problem or status.waiting),

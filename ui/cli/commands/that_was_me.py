@@ -4,7 +4,7 @@ from ui.cli import console
 from ui.cli.parameters import plan_argument
 from ui.cli.session import Session
 from ui.cli.waiting import wait_for_all
-from ui.wording.translate import _
+from ui.text.translate import _
 
 
 @click.command("that-was-me", help=_("Answer a warning of mass change, so that pruning goes on."))

@@ -3,8 +3,8 @@ import click
 from ui.cli import console
 from ui.cli.parameters import plan_argument
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("unmount", help=_("Close the folder that 'mount' opened."))

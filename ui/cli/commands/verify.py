@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import click
 
-from app.model.damage import Damage, Harm
-from app.model.plan import Plan
-from app.model.proof import Checked
-from app.model.run import Outcome
-from app.model.server import Location
+from app.domain.checks import CheckResult
+from app.domain.damage import Damage, Harm
+from app.domain.location import Address
+from app.domain.plan import Plan
+from app.domain.run import Outcome
 from ui.cli import console, exits, listings, outcomes, passwords, records, repairing
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
@@ -17,8 +17,8 @@ from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait, wait_for_all
-from ui.wording import checks, formats
-from ui.wording.translate import _
+from ui.text import checks, formats
+from ui.text.translate import _
 
 _FINISHED = (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
 
@@ -37,13 +37,13 @@ def command(
     full: bool,
     repair: bool,
     yes: bool,
-    folder: Location | None,
+    folder: Address | None,
     as_json: bool,
 ) -> Exit:
     if yes and not repair:
         raise click.UsageError(_("--yes goes with --repair."))
     plan, service = session.plan(plan_name), session.service
-    only = service.plans.destination(plan, folder).repository_id if folder else None
+    only = service.destination_choice.pick(plan, folder).repository_id if folder else None
     jobs = service.checks.start(plan, only, full)
     ended = [_with_password(session, plan, checked, full) for checked in wait_for_all(jobs)]
     # With --json, the array is all that standard output gets.
@@ -58,20 +58,20 @@ def command(
     return max(parity, _exit([after or checked for checked, after in pairs]))
 
 
-def _with_password(session: Session, plan: Plan, checked: Checked, full: bool) -> Checked:
+def _with_password(session: Session, plan: Plan, checked: CheckResult, full: bool) -> CheckResult:
     run = checked.details.run
     if not passwords.was_supplied_for(session, run):
         return checked
     return wait(session.service.checks.start(plan, run.repository_id, full)[0])
 
 
-def _print(session: Session, plan: Plan, checked: Checked, hint: bool) -> None:
+def _print(session: Session, plan: Plan, checked: CheckResult, hint: bool) -> None:
     details, damage = checked.details, checked.damage
     outcomes.print_runs([(plan, replace(details, notes=()))], as_json=False)
     if details.run.outcome not in _FINISHED:
         return
-    if checked.proof.round_began:
-        console.result(f"  {checks.coverage(checked.proof, session.service.now())}")
+    if checked.check_state.round_began:
+        console.result(f"  {checks.coverage(checked.check_state, session.service.now())}")
     if damage != Damage():
         console.result(f"  {checks.damage_sentence(damage)}")
     console.table(
@@ -87,41 +87,43 @@ def _print(session: Session, plan: Plan, checked: Checked, hint: bool) -> None:
         console.message(_("“haypile verify PLAN --repair” repairs it."))
 
 
-def _repair(session: Session, plan: Plan, checked: Checked, yes: bool) -> Checked | None:
+def _repair(session: Session, plan: Plan, checked: CheckResult, yes: bool) -> CheckResult | None:
     """How things stand afterwards, if there was something to repair."""
-    run, alarm = checked.details.run, checked.proof.alarm
+    run, alarm = checked.details.run, checked.check_state.alarm
     is_needed = (alarm and alarm.needs_repair) or checked.damage.paths(Harm.ZEROED)
     if run.outcome not in _FINISHED or not is_needed or was_stopped():
         return None
     result = repairing.repair(session, plan, plan.at(run.repository_id), yes)
     found = session.service.checks
-    proof = found.proof(run.repository_id)
-    outcome = Outcome.INCOMPLETE if proof.alarm or result.given_up else Outcome.SUCCEEDED
+    check_state = found.state(run.repository_id)
+    outcome = Outcome.INCOMPLETE if check_state.alarm or result.given_up else Outcome.SUCCEEDED
     run = replace(
         run, outcome=Outcome.FAILED if result.problem else outcome, problem=result.problem
     )
-    return Checked(replace(checked.details, run=run), found.damage(run.repository_id), proof)
+    return CheckResult(
+        replace(checked.details, run=run), found.damage(run.repository_id), check_state
+    )
 
 
-def _exit(ended: list[Checked]) -> Exit:
+def _exit(ended: list[CheckResult]) -> Exit:
     unsigned = any(backup.unsigned for each in ended for backup in each.damage.backups)
     return max(exits.of_plan([each.details.run for each in ended]), Exit.attention_if(unsigned))
 
 
-def _record(plan: Plan, checked: Checked, repaired: Checked | None) -> records.Record:
+def _record(plan: Plan, checked: CheckResult, repaired: CheckResult | None) -> records.Record:
     run, now = checked.details.run, repaired or checked
     return {
         "name": plan.name,
-        "destination": os.fsdecode(plan.at(run.repository_id).folder),
+        "destination": os.fsdecode(plan.at(run.repository_id).address),
         "outcome": now.details.run.outcome,
         "problem": records.problem(now.details.run.problem),
         "started": records.time(run.started),
         "finished": records.time(run.finished),
         "bytes_read": run.totals.size,
-        "share_read": now.proof.share_read
-        if now.proof.round_began
-        else float(bool(now.proof.all_read)),
-        "all_read": records.time(now.proof.all_read),
+        "share_read": now.check_state.share_read
+        if now.check_state.round_began
+        else float(bool(now.check_state.all_read)),
+        "all_read": records.time(now.check_state.all_read),
         "files_restored": run.totals.files,
         "files_compared": run.totals.files_read,
         "damage": _damage_record(now.damage),

@@ -1,15 +1,15 @@
 import click
 
-from app.model.backup import Entry
-from app.model.server import Location
+from app.domain.backup import Entry
+from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, from_option, json_option, plan_argument
 from ui.cli.session import Session
-from ui.wording import formats
-from ui.wording.translate import _
+from ui.text import formats
+from ui.text.translate import _
 
 
 @click.command("versions", help=_("List a file's distinct versions, newest first."))
@@ -19,7 +19,7 @@ from ui.wording.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, path: bytes, folder: Location | None, as_json: bool
+    session: Session, plan_name: str, path: bytes, folder: Address | None, as_json: bool
 ) -> Exit:
     def query(view: BackupsView) -> list[Entry]:
         return view.versions(view.stored_path(view.at(None), path))

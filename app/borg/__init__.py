@@ -1,1 +1,0 @@
-"""Starts the engine's child process and turns what it sends into events."""

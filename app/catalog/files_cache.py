@@ -1,0 +1,171 @@
+"""How each file looked when it was last read, and the item that this gave.
+
+It has a file of its own beside the catalog, because it is committed at every checkpoint, while
+the catalog only learns of finished backups. Losing it costs one full read, so it is dropped
+rather than ever failing a backup.
+
+A row holds a block: the files of one folder whose names lie in a range. So a folder in which
+nothing changed costs one row and a few comparisons of whole lists.
+"""
+
+import contextlib
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import apsw
+import msgpack
+
+from app.catalog import database
+from app.catalog.database import DatabaseFile
+from app.domain.errors import HaypileError
+from app.domain.paths import parents
+
+SCHEMA = """
+CREATE TABLE seen (
+    folder BLOB NOT NULL,
+    last BLOB NOT NULL,  -- the end of its range of names, which starts after the row before
+    crc INTEGER NOT NULL,
+    block BLOB NOT NULL,
+    UNIQUE (folder, last)
+);
+"""
+UNTRUSTED = b""
+"""The stamp of a file that has to be read again. It equals no real one."""
+
+
+class Block(NamedTuple):
+    """Finished items of one folder, in columns. The last two have an entry for each chunk."""
+
+    names: list[bytes]
+    stamps: list[bytes]
+    packed: list[bytes]
+    sizes: list[int]
+    chunk_ids: list[bytes]
+    stored_sizes: list[int]
+
+    @classmethod
+    def empty(cls) -> "Block":
+        return cls([], [], [], [], [], [])
+
+    @classmethod
+    def unpack(cls, stored: bytes) -> "Block":
+        return cls(*msgpack.unpackb(stored)) if stored else cls.empty()
+
+    def add(
+        self, name: bytes, stamp: bytes, packed: bytes, chunks: Sequence[tuple[bytes, int, int]]
+    ) -> "Block":
+        self.names.append(name)
+        self.stamps.append(stamp)
+        self.packed.append(packed)
+        size = 0
+        for chunk_id, chunk_size, stored_size in chunks:
+            size += chunk_size
+            self.chunk_ids.append(chunk_id)
+            self.stored_sizes.append(stored_size)
+        self.sizes.append(size)
+        return self
+
+    def extend(self, other: "Block") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours += theirs  # type: ignore[operator]
+
+
+def is_of(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
+    """Whether a stored block has exactly these, without unpacking it."""
+    return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
+
+
+def forget_clamped_times(file: DatabaseFile) -> None:
+    """Version 0.1.0 moved times into the years 1970 to 2038, so those files are read again."""
+    marks = [b"\xa5mtime" + msgpack.packb(time) for time in (0, (2**31 - 1 - 48 * 3600) * 10**9)]
+    with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
+        db.execute("DELETE FROM seen WHERE instr(block, ?) OR instr(block, ?)", marks)
+
+
+class FilesCacheReader:
+    """The file as it was when the backup began. What cannot be read counts as never seen."""
+
+    def __init__(self, file: DatabaseFile):
+        self._db: apsw.Connection | None = None
+        with contextlib.suppress(*database.FAILURES):
+            db = database.connect(file)
+            db.execute("BEGIN")
+            is_current = db.pragma("user_version") == database.VERSION
+            if is_current and db.execute("SELECT 1 FROM seen LIMIT 1").get:
+                self._db = db
+
+    def close(self) -> None:
+        """While it is open, the writer cannot empty its log, which would grow with every run."""
+        if self._db:
+            self._db.close()
+
+    def blocks(self, folder: bytes, after: bytes, last: bytes) -> list[bytes]:
+        """Those that overlap a range of names, as stored. Where two overlap, the first is newer."""
+        found: list[bytes] = []
+        if self._db:
+            query = "SELECT last, crc, block FROM seen WHERE folder = ? AND last > ? ORDER BY last"
+            try:
+                for end, crc, block in self._db.execute(query, (folder, after)):
+                    # The CRC keeps a flipped bit here from ever reaching a backup.
+                    is_sound = zlib.crc32(block, zlib.crc32(folder)) == crc
+                    found.append(block if is_sound else b"")
+                    if end > last:
+                        found.append(b"")  # So that the range gets a row of its own.
+                    if end >= last:
+                        break
+            except (*database.FAILURES, TypeError):
+                found.append(b"")  # So that the range is written again.
+        return found
+
+
+def _begin(file: DatabaseFile) -> apsw.Connection | None:
+    try:
+        connection = database.open_for_writing(file, SCHEMA)
+    except (HaypileError, OSError):
+        return None
+    connection.execute("BEGIN")
+    return connection
+
+
+class FilesCacheWriter:
+    def __init__(self, file: DatabaseFile):
+        self._file = file
+        self._db = _begin(file)
+
+    def put(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
+        query = "DELETE FROM seen WHERE folder = ? AND last > ? AND last <= ?"
+        self._execute(query, [(folder, after, last)])
+        if block.names:
+            data = msgpack.packb(block)
+            crc = zlib.crc32(data, zlib.crc32(folder))
+            self._execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [(folder, last, crc, data)])
+
+    def forget_unvisited(self, visited: set[bytes], keeping: Iterable[bytes]) -> None:
+        """Folders within `keeping` could not be read this time, and may well come back."""
+        kept = set(keeping)
+        query = "SELECT DISTINCT folder FROM seen WHERE typeof(folder) = 'blob'"
+        gone = [
+            (path,)
+            for (path,) in self._execute(query, [()])
+            if path not in visited and kept.isdisjoint([path, *parents(path)])
+        ]
+        self._execute("DELETE FROM seen WHERE folder = ?", gone)
+
+    def commit(self) -> None:
+        self._execute("COMMIT; BEGIN", [()])
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+
+    def _execute(self, statement: str, values: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """After a failure, it starts afresh."""
+        try:
+            return self._db.executemany(statement, values).fetchall() if self._db else []
+        except database.FAILURES:
+            self.close()
+            with contextlib.suppress(OSError):
+                database.discard(self._file.path)
+            self._db = _begin(self._file)
+            return []

@@ -1,0 +1,131 @@
+"""Reads a place as people type it and as hosts print it: a folder, or a server's address.
+
+Every part of an address is held to a short list of characters, so that none can become an
+option of ssh, a placeholder of Borg, or a second command in a shell at either end.
+"""
+
+import ipaddress
+import os
+import posixpath
+import re
+import string
+from dataclasses import replace
+
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Address, Location, Server
+
+MAX_ADDRESS_LENGTH = 2000
+MIN_UPLOAD_LIMIT = 1000
+
+_AROUND_A_PASTE = string.whitespace + "\ufeff\u200b\u00a0'\""
+_LOGIN = r"(?:(?P<user>[^@:/]*)@)?(?:\[(?P<ipv6>[^\]/]*)\]|(?P<host>[^:/]*))"
+_URL = re.compile(rf"(?i:ssh)://{_LOGIN}(?::(?P<port>[0-9]{{1,9}}))?(?P<path>/.*)")
+_SHORT = re.compile(rf"{_LOGIN}:(?P<path>.*)")
+_PORT_IN_PATH = re.compile(r"(?P<port>[0-9]{1,5})(?::|(?=/))(?P<path>.+)")
+_MEANT_AS_ADDRESS = re.compile(r"(?!\.{0,2}/|~)[^/]*[:@]")
+_NAME = re.compile(r"\w[\w.+-]{0,252}", re.ASCII)
+_PROGRAM = re.compile(r"[\w/~.][\w/.+-]{0,500}", re.ASCII)
+_NOT_IN_PATH = re.compile(r"[{}\\]|::|:$")
+
+
+def parse_address(text: str) -> Address:
+    """A folder comes back absolute. One with a colon or @ in its first part needs `./`."""
+    address = text.strip(_AROUND_A_PASTE)
+    if text.lstrip().startswith("file:///"):
+        return os.fsencode(os.path.normpath(text.lstrip().removeprefix("file://")))
+    if not address or "\0" in address:
+        raise HaypileError(Reason.ADDRESS_INVALID, subject=address)
+    if not _MEANT_AS_ADDRESS.match(address):
+        return os.fsencode(os.path.abspath(os.path.expanduser(text)))
+    if len(address) > MAX_ADDRESS_LENGTH:
+        raise HaypileError(Reason.ADDRESS_INVALID, subject=address[:100])
+    try:
+        return _server(address)
+    except HaypileError as error:
+        if error.reason is Reason.ADDRESS_INVALID:
+            raise HaypileError(Reason.ADDRESS_INVALID, subject=address) from None
+        raise
+
+
+def parse_server(text: str) -> Server:
+    if isinstance(location := parse_address(text), Server):
+        return location
+    raise HaypileError(Reason.ADDRESS_INVALID, subject=text.strip()[:MAX_ADDRESS_LENGTH])
+
+
+def check_server(server: Server) -> Server:
+    """Returns it in the one spelling that is stored."""
+    is_valid = (
+        (_NAME.fullmatch(server.host) or _is_ipv6(server.host))
+        and (server.user is None or _NAME.fullmatch(server.user))
+        and (server.port is None or 0 < server.port < 1 << 16)
+        and server.path.startswith("/")
+        and server.path.strip("/")
+        and server.path.isprintable()
+        and len(server.path) <= MAX_ADDRESS_LENGTH
+        and not _NOT_IN_PATH.search(server.path.rstrip("/"))
+        and ".." not in server.path.split("/")
+    )
+    if not is_valid:
+        raise HaypileError(Reason.ADDRESS_INVALID, subject=server.url[:MAX_ADDRESS_LENGTH])
+    program = (server.remote_borg or "").strip() or None
+    if program and not _PROGRAM.fullmatch(program):
+        raise HaypileError(Reason.REMOTE_BORG_INVALID, subject=program[:MAX_ADDRESS_LENGTH])
+    limit = server.upload_limit or None
+    if limit and not MIN_UPLOAD_LIMIT <= limit < 1 << 50:
+        raise HaypileError(Reason.UPLOAD_LIMIT_INVALID)
+    key = server.key_file or None
+    # ssh would put a variable's value in the place of ${NAME}, and has no way to escape it.
+    if key and (not key.startswith(b"/") or re.search(rb"[\0-\x1f]|\$\{", key)):
+        raise HaypileError(Reason.SSH_KEY_UNUSABLE, key)
+    return replace(
+        server,
+        path=_normal(server.path),
+        remote_borg=program,
+        upload_limit=limit,
+        key_file=key and key.removesuffix(b".pub"),
+    )
+
+
+def check_location(location: Location) -> Location:
+    """For one that was typed, or read from a file or a repository."""
+    return check_server(location) if isinstance(location, Server) else location
+
+
+def _server(address: str) -> Server:
+    if match := _URL.fullmatch(address):
+        return _of(match, match["path"], match["port"])
+    mixed_up = address.lower().startswith("ssh://")
+    match = _SHORT.fullmatch(address[len("ssh://") :] if mixed_up else address)
+    if not match or not match["path"] or match["path"].startswith("//"):
+        raise HaypileError(Reason.ADDRESS_INVALID)
+    # To Borg, the 23 in user@host:23/./repo is a folder.
+    if misplaced := _PORT_IN_PATH.fullmatch(match["path"]):
+        meant = _of(match, _rooted(misplaced["path"]), misplaced["port"])
+        raise HaypileError(Reason.ADDRESS_PORT, subject=meant.url)
+    if match["path"].isdigit():
+        raise HaypileError(Reason.ADDRESS_INVALID)
+    return _of(match, _rooted(match["path"]), None)
+
+
+def _of(login: re.Match[str], path: str, port: str | None) -> Server:
+    host = login["ipv6"] or login["host"] or ""
+    return check_server(Server(host, path, login["user"], int(port) if port else None))
+
+
+def _rooted(path: str) -> str:
+    if path.startswith("/"):
+        return path
+    return "/" + path if path.startswith("~") else "/./" + path
+
+
+def _normal(path: str) -> str:
+    plain = posixpath.normpath("/" + path.lstrip("/"))
+    return "/." + plain if (path + "/").startswith("/./") else plain
+
+
+def _is_ipv6(host: str) -> bool:
+    try:
+        return ipaddress.IPv6Address(host).scope_id is None
+    except ValueError:
+        return False

@@ -1,0 +1,153 @@
+"""A stored backup, and what browsing it shows. Every path is absolute."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+
+from app.domain.paths import is_within
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def microseconds(time: datetime) -> int:
+    return (time - EPOCH) // timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Root:
+    source: bytes
+    """As the plan names it."""
+    path: bytes
+    """As it is stored, with symbolic links resolved."""
+
+
+@dataclass(frozen=True)
+class Backup:
+    id: str
+    name: str
+    time: datetime
+    files: int
+    size: int
+    added: int | None
+    """Bytes that it added to the destination, where known."""
+    roots: tuple[Root, ...]
+    gaps: tuple[bytes, ...] = ()
+    """Paths at or below which something could not be read."""
+    complete: bool = True
+    """False when a source was missing. Skipped files alone leave a backup complete."""
+    refused: tuple[bytes, ...] = ()
+    """Stored paths that lead through `..` or a symbolic link, and are never restored."""
+    computer: str = ""
+    """The id of the computer that made it, where known."""
+    home: bytes = b""
+    """That computer's home folder, as the backup stores it."""
+
+    order: int = 0
+    """Rises with each backup in a repository, whatever the clock says. 0 where it is unknown."""
+    mounts: tuple[bytes, ...] = ()
+    """The mount points that its sources relied on."""
+    absent: tuple[bytes, ...] = ()
+    """Of the gaps, the mounts inside a source that were away."""
+    inconsistent: tuple[bytes, ...] = ()
+    """Of the gaps, the databases and stores that it holds, but not as of one moment."""
+    unsettled: tuple[bytes, ...] = ()
+    """Other files that changed while they were read."""
+
+    @property
+    def made(self) -> tuple[int, datetime, str]:
+        """Sorts a destination's backups in the order of their making."""
+        return self.order or microseconds(self.time), self.time, self.name
+
+    def covers(self, path: bytes) -> bool:
+        """Whether the path would be in this backup, had it existed."""
+        return any(is_within(path, root.path) for root in self.roots) and not any(
+            is_within(path, gap) for gap in self.gaps
+        )
+
+
+class Presence(StrEnum):
+    PRESENT = "present"
+    DELETED = "deleted"
+    UNREAD = "unread"
+    """Not in this backup because it was skipped, or its source was absent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: bytes
+    mode: int
+    size: int
+    """For a folder, that of everything in it."""
+    mtime_ns: int
+    backup: Backup
+    """A backup that holds this version: the one to restore it from."""
+    presence: Presence = Presence.PRESENT
+    deleted: datetime | None = None
+    """The time of the first backup without it."""
+
+
+class SortKey(StrEnum):
+    NAME = "name"
+    SIZE = "size"
+    MODIFIED = "modified"
+
+
+@dataclass(frozen=True)
+class ListingOptions:
+    show_deleted: bool = False
+    sort: SortKey = SortKey.NAME
+    descending: bool = False
+    folders_first: bool = True
+    offset: int = 0
+    limit: int | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: tuple[Entry, ...]
+    total: int
+
+
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    CHANGED = "changed"
+    REMOVED = "removed"
+    UNREAD = "unread"
+    """On one side it could not be read, so nothing is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    kind: ChangeKind
+    path: bytes
+    old_size: int | None
+    new_size: int | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: tuple[Change, ...]
+    """Of everything but folders, and no more than were asked for."""
+    counts: dict[ChangeKind, int]
+    sizes: dict[ChangeKind, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    path: bytes
+    is_folder: bool
+    size: int
+
+
+@dataclass(frozen=True)
+class Mount:
+    plan_id: str
+    folder: bytes
+
+
+@dataclass(frozen=True)
+class Located:
+    plan_id: str
+    path: bytes
+    """As backups store it."""
+    is_folder: bool

@@ -1,0 +1,69 @@
+"""Values as JSON and back, for the settings, exports and archive comments."""
+
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Any, TypeVar
+
+import cattrs
+
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.location import DriveFolder, Folder, Server
+
+T = TypeVar("T")
+
+_converter = cattrs.Converter()
+# Bytes that are not UTF-8 become lone surrogates, which `json` writes as escapes.
+_converter.register_unstructure_hook(bytes, lambda raw: raw.decode("utf-8", "surrogateescape"))
+_converter.register_structure_hook(bytes, lambda text, _: text.encode("utf-8", "surrogateescape"))
+_converter.register_unstructure_hook(datetime, datetime.isoformat)
+_converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
+_converter.register_unstructure_hook(time, time.isoformat)
+_converter.register_structure_hook(time, lambda text, _: time.fromisoformat(text))
+
+DECODING_ERRORS = (cattrs.BaseValidationError, ValueError, TypeError, AttributeError, KeyError)
+
+
+def encode(value: object) -> Any:
+    return _converter.unstructure(value)
+
+
+def decode(data: object, kind: type[T]) -> T:
+    return _converter.structure(data, kind)
+
+
+@dataclass(frozen=True)
+class _StoredDrive:
+    uuid: str
+    label: str
+    relative_path: bytes
+
+
+@dataclass(frozen=True)
+class _StoredDestination:
+    """The released format, which has a field for each kind of location."""
+
+    repository_id: str
+    folder: bytes
+    encrypted: bool
+    password_home: PasswordStorage = PasswordStorage.KEYRING
+    drive: _StoredDrive | None = None
+    eject_after_backup: bool = False
+    server: Server | None = None
+    added: datetime | None = None
+
+
+@_converter.register_unstructure_hook
+def _encode_destination(it: Destination) -> Any:
+    on = it.drive
+    drive = _StoredDrive(on.uuid, on.label, on.relative_path) if on else None
+    server = it.location if isinstance(it.location, Server) else None
+    head = it.repository_id, it.address, it.encrypted, it.password_storage
+    return encode(_StoredDestination(*head, drive, it.eject_after_backup, server, it.added))
+
+
+@_converter.register_structure_hook
+def _decode_destination(data: object, _: type) -> Destination:
+    it = decode(data, _StoredDestination)
+    folder = DriveFolder(it.folder, **vars(it.drive)) if it.drive else Folder(it.folder)
+    rest = it.encrypted, it.password_home, it.eject_after_backup, it.added
+    return Destination(it.repository_id, it.server or folder, *rest)

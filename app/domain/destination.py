@@ -1,0 +1,70 @@
+"""A repository that a plan backs up to."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from app.domain.location import DriveFolder, Location
+
+_REPOSITORY_ID = re.compile("[0-9a-f]{64}")
+_UNOPENED = "unopened-"
+_PLACEHOLDER_ID = re.compile(_UNOPENED + "([0-9a-f]{32}){1,2}")
+
+
+def is_repository_id(text: str) -> bool:
+    return _REPOSITORY_ID.fullmatch(text) is not None
+
+
+class PasswordStorage(StrEnum):
+    KEYRING = "keyring"
+    FILE = "file"
+    """In clear, readable by the user alone. Only ever by informed choice."""
+    NOWHERE = "nowhere"
+    """Kept until Haypile quits."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    repository_id: str
+    """Names its lock, its job queue and its local files. See `unopened` for the one exception."""
+    location: Location
+    encrypted: bool
+    """Whether the repository has a key, and so a password."""
+    password_storage: PasswordStorage = PasswordStorage.KEYRING
+    eject_after_backup: bool = False
+    added: datetime | None = None
+    """When it joined the plan, if later than the plan was made."""
+
+    @classmethod
+    def unopened(cls, location: Location, expected_id: str = "") -> "Destination":
+        """An imported one, of which only the location is known until its first backup.
+
+        Until then it has a placeholder id, made from the id to expect or else from the location.
+        """
+        drive = location.uuid if isinstance(location, DriveFolder) else None
+        digest = hashlib.sha256(location.address + ascii(drive).encode()).hexdigest()[:32]
+        placeholder = _UNOPENED + (expected_id if is_repository_id(expected_id) else digest)
+        return cls(placeholder, location, True, PasswordStorage.NOWHERE)
+
+    @property
+    def is_unopened(self) -> bool:
+        return _PLACEHOLDER_ID.fullmatch(self.repository_id) is not None
+
+    def accepts(self, repository_id: str) -> bool:
+        expected = self.repository_id.removeprefix(_UNOPENED)
+        return repository_id == expected or (self.is_unopened and not is_repository_id(expected))
+
+    @property
+    def address(self) -> bytes:
+        return self.location.address
+
+    @property
+    def name(self) -> bytes:
+        return self.location.name
+
+    @property
+    def drive(self) -> DriveFolder | None:
+        """Its location, if that can be mounted and ejected."""
+        return self.location if isinstance(self.location, DriveFolder) else None

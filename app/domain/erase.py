@@ -1,0 +1,156 @@
+"""Taking files out of every backup of a plan: what that finds, and what it leaves."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+
+from app.domain.backup import Root
+from app.domain.damage import Damage
+from app.domain.destination import Destination
+from app.domain.errors import Problem
+from app.domain.new_home import moved
+from app.domain.paths import is_within, outermost, prefix_of, rebased, split
+from app.domain.plan import Selection
+
+MAX_PATHS = 200
+
+
+class Relation(StrEnum):
+    """How a file that stays is related to one that is erased."""
+
+    HARD_LINK = "hard-link"
+    COPY = "copy"
+    PART = "part"
+
+
+@dataclass(frozen=True)
+class RelatedFile:
+    path: bytes
+    relation: Relation
+
+
+@dataclass(frozen=True)
+class Occurrences:
+    """Where the paths are in one repository."""
+
+    stored_paths: tuple[bytes, ...] = ()
+    """As they were asked for, and as a source that is a symbolic link has stored them."""
+    backups: int = 0
+    checkpoints: int = 0
+    files: int = 0
+    """The most that one backup holds."""
+    size: int = 0
+    related: tuple[RelatedFile, ...] = ()
+    """In the plan's own backups. The first few of `related_count`."""
+    related_count: int = 0
+    other_archives: tuple[str, ...] = ()
+    """Of other plans and other programs, with one of the paths or some of their contents."""
+    unread_archives: tuple[str, ...] = ()
+    append_only: bool = False
+    in_settings: bool = False
+    """The settings that are stored with a backup have the name, as a source or an exclusion."""
+
+    @property
+    def found(self) -> bool:
+        return bool(self.backups or self.checkpoints)
+
+    @property
+    def leaves_something(self) -> bool:
+        return bool(self.related or self.other_archives or self.unread_archives or self.append_only)
+
+
+@dataclass(frozen=True)
+class EraseReport:
+    """A preview or a result. With a problem, the traces are unknown."""
+
+    destination: Destination
+    occurrences: Occurrences = Occurrences()
+    problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class PendingErase:
+    """Recorded before the work starts, and removed once nothing is left to do."""
+
+    paths: tuple[bytes, ...] = ()
+    tried: datetime | None = None
+
+
+UNNAMED = "…".encode()
+"""Stands in the history for a name that was erased."""
+
+
+def is_erased(path: bytes, erased: Iterable[bytes]) -> bool:
+    return any(is_within(path, each) for each in erased)
+
+
+def is_named_in(selection: Selection, erased: Sequence[bytes]) -> bool:
+    return any(is_erased(path, erased) for path in (*selection.sources, *selection.excluded_paths))
+
+
+def as_stored(paths: Sequence[bytes], roots: Iterable[Root]) -> list[bytes]:
+    """A source that is a symbolic link is stored under the path that it points to."""
+    resolved = (
+        rebased(path, root.source, root.path)
+        for root in roots
+        for path in paths
+        if is_within(path, root.source)
+    )
+    return outermost([*paths, *resolved])
+
+
+def in_every_home(paths: Sequence[bytes], homes: Collection[bytes]) -> list[bytes]:
+    """As in a restore, a file in an earlier home folder is the same as the one in today's."""
+    innermost_first = sorted(homes, key=len, reverse=True)
+    return [*paths, *(moved(path, innermost_first, home) for path in paths for home in homes)]
+
+
+def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root]) -> Selection:
+    """A selection that no longer backs the paths up. `roots` are its sources, resolved."""
+    stored = as_stored(paths, roots)
+    kept = [r for r in roots if not is_erased(r.source, paths) and not is_erased(r.path, stored)]
+    known = as_stored(selection.excluded_paths, roots)
+    new = [
+        rebased(path, root.path, root.source)
+        for path in stored
+        for root in kept
+        if is_within(path, root.path) and not is_erased(path, known)
+    ]
+    return replace(
+        selection,
+        sources=tuple(root.source for root in kept),
+        excluded_paths=(*selection.excluded_paths, *outermost(new)),
+    )
+
+
+def unnamed(path: bytes, erased: Iterable[bytes]) -> bytes:
+    for each in erased:
+        if is_within(path, each):
+            return prefix_of(split(each)[0]) + UNNAMED
+    return path
+
+
+def unlisted(damage: Damage, erased: Sequence[bytes]) -> Damage:
+    groups = (
+        replace(group, paths=tuple(path for path in group.paths if not is_erased(path, erased)))
+        for group in damage.files
+    )
+    return replace(damage, files=tuple(group for group in groups if group.paths))
+
+
+class PathMentions:
+    """Finds the lines of a log that have one of the names, however Python has spelled it."""
+
+    def __init__(self, paths: Iterable[bytes]):
+        spellings = set()
+        for name in (split(path)[1] for path in paths):
+            text = name.decode(errors="surrogateescape")
+            escaped = text.encode(errors="backslashreplace").decode()
+            spellings |= {text, escaped, repr(text)[1:-1], repr(name)[2:-1]}
+        names = "|".join(map(re.escape, spellings))
+        self._lines = re.compile(rf"^.*(?<![\w.-])(?:{names})(?!\w).*\n?", re.MULTILINE)
+
+    def removed_from(self, text: str) -> str:
+        return self._lines.sub("", text)

@@ -1,0 +1,187 @@
+"""Typed reasons for everything that can go wrong. The front ends word them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Remedy(StrEnum):
+    """What the user does next."""
+
+    FIX = "fix"
+    WAIT = "wait"
+    ACT = "act"
+    REPAIR = "repair"
+    REPORT = "report"
+
+
+class Reason(StrEnum):
+    """The values are stored in the history and printed as JSON, so they never change."""
+
+    NAME_INVALID = "fix.name-invalid"
+    NAME_TAKEN = "fix.name-taken"
+    PLAN_UNKNOWN = "fix.plan-unknown"
+    PLAN_ONLY_RESTORES = "fix.plan-only-restores"
+    PLAN_RUNS_HERE = "fix.plan-runs-here"
+    NO_SOURCES = "fix.no-sources"
+    SOURCE_MISSING = "fix.source-missing"
+    SOURCE_SILENT = "fix.source-silent"
+    SOURCE_IN_DESTINATION = "fix.source-in-destination"
+    SOURCE_IS_BACKUP = "fix.source-is-backup"
+    NO_DESTINATIONS = "fix.no-destinations"
+    DESTINATION_UNKNOWN = "fix.destination-unknown"
+    DESTINATION_NOT_A_FOLDER = "fix.destination-not-a-folder"
+    DESTINATION_NAME = "fix.destination-name"
+    DESTINATION_NESTED = "fix.destination-nested"
+    DESTINATION_DUPLICATE = "fix.destination-duplicate"
+    DESTINATION_OTHER = "fix.destination-other"
+    DESTINATION_LAST = "fix.destination-last"
+    ADDRESS_INVALID = "fix.address-invalid"
+    ADDRESS_PORT = "fix.address-port"
+    REMOTE_BORG_INVALID = "fix.remote-borg-invalid"
+    UPLOAD_LIMIT_INVALID = "fix.upload-limit-invalid"
+    NOT_A_REPOSITORY = "fix.not-a-repository"
+    BORG2_REPOSITORY = "fix.borg2-repository"
+    ATTIC_REPOSITORY = "fix.attic-repository"
+    NOT_ENCRYPTED = "fix.not-encrypted"
+    PATTERN_EMPTY = "fix.pattern-empty"
+    PATTERN_PASTED = "fix.pattern-pasted"
+    PATTERN_INCLUDES = "fix.pattern-includes"
+    PATTERN_MALFORMED = "fix.pattern-malformed"
+    TOO_MANY_EXCLUSIONS = "fix.too-many-exclusions"
+    FILE_UNREADABLE = "fix.file-unreadable"
+    FILE_ENCODING = "fix.file-encoding"
+    FILE_TOO_LARGE = "fix.file-too-large"
+    IMPORT_FOREIGN = "fix.import-foreign"
+    IMPORT_DAMAGED = "fix.import-damaged"
+    IMPORT_TOO_COMPLEX = "fix.import-too-complex"
+    IMPORT_TOO_NEW = "fix.import-too-new"
+    IMPORT_VARIABLE = "fix.import-variable"
+    IMPORT_EMPTY = "fix.import-empty"
+    IMPORT_PASSWORD_COMMAND = "fix.import-password-command"
+    EXPORT_NOT_SAVED = "fix.export-not-saved"
+    PASSWORD_EMPTY = "fix.password-empty"
+    PASSWORD_INVALID = "fix.password-invalid"
+    NO_KEY = "fix.no-key"
+    NOT_A_KEY = "fix.not-a-key"
+    KEY_FOREIGN = "fix.key-foreign"
+    KEY_DAMAGED = "fix.key-damaged"
+    KEY_MISTYPED = "fix.key-mistyped"
+    KEY_PASSWORD_NEEDED = "fix.key-password-needed"
+    FILE_IN_THE_WAY = "fix.file-in-the-way"
+    KEY_NOT_SAVED = "fix.key-not-saved"
+    COMPRESSION_INVALID = "fix.compression-invalid"
+    THREADS_INVALID = "fix.threads-invalid"
+    PARITY_INVALID = "fix.parity-invalid"
+    SCHEDULE_INVALID = "fix.schedule-invalid"
+    RETENTION_INVALID = "fix.retention-invalid"
+    COMMAND_INVALID = "fix.command-invalid"
+    COMMAND_LIMIT_INVALID = "fix.command-limit-invalid"
+    OUTPUT_NAME_INVALID = "fix.output-name-invalid"
+    OUTPUT_NAME_TAKEN = "fix.output-name-taken"
+    OUTPUT_WITHOUT_COMMAND = "fix.output-without-command"
+    TOO_MANY_OUTPUTS = "fix.too-many-outputs"
+    NO_BACKUPS = "fix.no-backups"
+    BACKUP_UNKNOWN = "fix.backup-unknown"
+    BACKUP_PROTECTED = "fix.backup-protected"
+    PATH_NOT_IN_BACKUP = "fix.path-not-in-backup"
+    PATH_IN_NO_PLAN = "fix.path-in-no-plan"
+    ERASE_TOO_MANY = "fix.erase-too-many"
+    ERASE_EVERYTHING = "fix.erase-everything"
+    TARGET_UNUSABLE = "fix.target-unusable"
+    MOUNT_FOLDER_UNUSABLE = "fix.mount-folder-unusable"
+
+    DESTINATION_ABSENT = "wait.destination-absent"
+    DESTINATION_BUSY = "wait.destination-busy"
+    SERVER_UNREACHABLE = "wait.server-unreachable"
+    CONNECTION_LOST = "wait.connection-lost"
+    KEYRING_NOT_STARTED = "wait.keyring-not-started"
+    ON_BATTERY = "wait.on-battery"
+    METERED_NETWORK = "wait.metered-network"
+    OFFLINE = "wait.offline"
+    STOPPED = "wait.stopped"
+
+    PASSWORD_NEEDED = "act.password-needed"
+    PASSWORD_WRONG = "act.password-wrong"
+    PASSWORD_COMMAND_FAILED = "act.password-command-failed"
+    KEYRING_LOCKED = "act.keyring-locked"
+    KEYRING_ABSENT = "act.keyring-absent"
+    KEY_MISSING = "act.key-missing"
+    DESTINATION_UNOPENED = "act.destination-unopened"
+    DESTINATION_FULL = "act.destination-full"
+    DESTINATION_UNWRITABLE = "act.destination-unwritable"
+    DESTINATION_FAILING = "act.destination-failing"
+    DESTINATION_REPLACED = "act.destination-replaced"
+    DESTINATION_ROLLED_BACK = "act.destination-rolled-back"
+    SSH_MISSING = "act.ssh-missing"
+    SSH_MISCONFIGURED = "act.ssh-misconfigured"
+    SSH_KEY_UNUSABLE = "act.ssh-key-unusable"
+    HOST_KEY_UNKNOWN = "act.host-key-unknown"
+    HOST_KEY_CHANGED = "act.host-key-changed"
+    SIGN_IN_REFUSED = "act.sign-in-refused"
+    REMOTE_BORG_FAILED = "act.remote-borg-failed"
+    SERVER_TALKS = "act.server-talks"
+    SERVER_PATH_REFUSED = "act.server-path-refused"
+    SERVER_LACKS_BACKUPS = "act.server-lacks-backups"
+    SERVER_FAILING = "act.server-failing"
+    DRIVE_NOT_YOURS = "act.drive-not-yours"
+    DRIVE_MOUNT_FAILED = "act.drive-mount-failed"
+    DRIVE_EJECT_FAILED = "act.drive-eject-failed"
+    LOCAL_STATE_UNWRITABLE = "act.local-state-unwritable"
+    SETTINGS_TOO_NEW = "act.settings-too-new"
+    SETTINGS_DAMAGED = "act.settings-damaged"
+    SETTINGS_RECOVERED = "act.settings-recovered"
+    TARGET_FULL = "act.target-full"
+    PAR2_MISSING = "act.par2-missing"
+    PAR2_FAILED = "act.par2-failed"
+    PARITY_TOO_NEW = "act.parity-too-new"
+    REPAIR_APPEND_ONLY = "act.repair-append-only"
+    REPAIR_UNSIGNED = "act.repair-unsigned"
+    FUSE_MISSING = "act.fuse-missing"
+    MOUNT_FAILED = "act.mount-failed"
+    UNMOUNT_FAILED = "act.unmount-failed"
+    OPEN_FAILED = "act.open-failed"
+    ENGINE_DIED = "act.engine-died"
+    COMMANDS_UNAPPROVED = "act.commands-unapproved"
+    COMMAND_FAILED = "act.command-failed"
+    COMMAND_TIMED_OUT = "act.command-timed-out"
+    OUTPUT_FAILED = "act.output-failed"
+    PRUNING_HELD = "act.pruning-held"
+
+    REPOSITORY_DAMAGED = "repair.repository-damaged"
+    DAMAGE_UNREPAIRED = "repair.damage-unrepaired"
+    REPAIR_UNFINISHED = "repair.repair-unfinished"
+    CATALOG_DAMAGED = "repair.catalog-damaged"
+
+    UNEXPECTED = "report.unexpected"
+
+    @property
+    def remedy(self) -> Remedy:
+        return Remedy(self.value.partition(".")[0])
+
+    @property
+    def needs_password(self) -> bool:
+        """Whether typing the right password would help."""
+        return self in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+
+
+@dataclass(frozen=True)
+class Problem:
+    reason: Reason
+    path: bytes = b""
+    subject: str = ""
+    """What it is about, when that is no file: a plan's name, a pattern, a drive's label."""
+    detail: str = ""
+    """The system's or Borg's own words, untranslated."""
+
+
+class HaypileError(Exception):
+    """An expected failure. Any other exception is a bug."""
+
+    def __init__(self, reason: Reason, path: bytes = b"", subject: str = "", detail: str = ""):
+        super().__init__(reason, path, subject, detail)
+        self.reason = reason
+        self.problem = Problem(reason, path, subject, detail)
+
+    @classmethod
+    def of(cls, problem: Problem) -> "HaypileError":
+        return cls(problem.reason, problem.path, problem.subject, problem.detail)

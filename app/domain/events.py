@@ -1,0 +1,148 @@
+"""Immutable news from the application's threads. Both front ends listen to the same events."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol, TypeVar
+
+from app.domain.errors import Problem
+from app.domain.run import RunKind
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class JobKind(StrEnum):
+    BACKUP = "backup"
+    RESTORE = "restore"
+    INDEX = "index"
+    READ = "read"
+    PRUNE = "prune"
+    CHECK = "check"
+    ERASE = "erase"
+    PARITY = "parity"
+    REPAIR = "repair"
+    OTHER = "other"
+
+    @property
+    def is_run(self) -> bool:
+        """Whether the history records it, and the front ends show its progress."""
+        return self.value in set(RunKind)
+
+    @property
+    def writes(self) -> bool:
+        """Whether it changes backups or the user's files, so that quitting should ask first."""
+        return self.is_run and self is not JobKind.CHECK
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    WAITING_FOR_LOCK = "waiting-for-lock"
+    RECONNECTING = "reconnecting"
+    PREPARING = "preparing"
+    RUNNING_COMMAND = "running-command"
+    INDEXING = "indexing"
+    BACKING_UP = "backing-up"
+    RESTORING = "restoring"
+    PRUNING = "pruning"
+    SEARCHING = "searching"
+    ERASING = "erasing"
+    COMPACTING = "compacting"
+    CHECKING_DATA = "checking-data"
+    CHECKING_LISTS = "checking-lists"
+    TRYING_RESTORE = "trying-restore"
+    ADDING_PARITY = "adding-parity"
+    USING_PARITY = "using-parity"
+    FINDING_COPIES = "finding-copies"
+    REBUILDING = "rebuilding"
+    FINISHING = "finishing"
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Phase
+    fraction: float | None = None
+    files: int = 0
+    bytes_done: int = 0
+    bytes_total: int | None = None
+    bytes_per_second: float | None = None
+    seconds_left: float | None = None
+    path: bytes = b""
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A job as it stands."""
+
+    job_id: int
+    kind: JobKind
+    plan_id: str
+    repository_id: str
+    progress: Progress = Progress(Phase.QUEUED)
+    paused: bool = False
+    stopping: bool = False
+
+
+class Job(Protocol[T_co]):
+    """Queued or running work. Only `wait` blocks."""
+
+    @property
+    def activity(self) -> Activity: ...
+
+    def pause(self) -> None: ...
+
+    def resume(self) -> None: ...
+
+    def stop(self) -> None:
+        """Ask it to end in order. A second call ends it by force."""
+
+    def interrupt(self) -> None:
+        """Like a first `stop`, but the work is not given up: it is taken up again later."""
+
+    def wait(self, timeout: float | None = None) -> T_co:
+        """Its result. Raises HaypileError if it has none, and TimeoutError after the timeout."""
+
+
+class Event:
+    """The base of everything that listeners receive."""
+
+
+@dataclass(frozen=True)
+class JobChanged(Event):
+    activity: Activity
+
+
+@dataclass(frozen=True)
+class JobEnded(Event):
+    activity: Activity
+    result: object = None
+    problem: Problem | None = None
+    """Set when there is no result. A run that failed is a result, and carries its own problem."""
+
+
+@dataclass(frozen=True)
+class PlansChanged(Event):
+    """A plan was added, changed or removed."""
+
+
+@dataclass(frozen=True)
+class CatalogChanged(Event):
+    repository_id: str
+
+
+@dataclass(frozen=True)
+class MountsChanged(Event):
+    """Backups were opened in the file system, or closed."""
+
+
+@dataclass(frozen=True)
+class DrivesChanged(Event):
+    """A drive was plugged in, unplugged, mounted or unmounted."""
+
+    came_or_went: bool = True
+    """False after mere mounting or unmounting, which must not be answered by mounting again."""
+
+
+@dataclass(frozen=True)
+class TrayHostChanged(Event):
+    """The desktop's tray may have started or ended."""
+
+    status_notifier: bool

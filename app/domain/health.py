@@ -1,0 +1,210 @@
+"""One answer to "are my files safe?", from stored facts alone, so that it survives a restart.
+
+The first of these that applies is the answer:
+
+1. Work is under way, in this process or another. Or else a check has found damage, or a
+   backup has found a mass change.
+2. The plan only restores. Such a plan is never overdue.
+3. The last attempt failed or lacked a source. What passes by itself is no failure.
+4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
+   than the schedule allows, and at least three. With no schedule it is 30 days. A destination
+   gets two weeks more while another one is up to date. Drives are used in turn, so one that is
+   away is never overdue while another drive is up to date.
+5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
+   Or a share inside a source waits for an answer, or a disk inside one is overdue.
+6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
+7. The files are safe.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from app.domain.due import interval, is_passing, pause_end
+from app.domain.errors import Problem, Reason
+from app.domain.location import Space
+from app.domain.plan import Plan, Role
+from app.domain.run import Outcome, Run, RunKind
+from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
+
+FORECAST = timedelta(days=21)
+"""A destination is filling up if the growth of this long would not fit again."""
+
+_GRACE = timedelta(days=2)
+_SHORTEST_ALLOWANCE = timedelta(days=3)
+_ALLOWANCE_WITHOUT_SCHEDULE = timedelta(days=30)
+_GRACE_FOR_SPARES = timedelta(days=14)
+_RESERVE_SHARE = 0.1
+_LARGEST_RESERVE = 5 * 10**9
+_WORK = {
+    RunKind.BACKUP: Cause.BACKING_UP,
+    RunKind.PRUNE: Cause.PRUNING,
+    RunKind.RESTORE: Cause.RESTORING,
+    RunKind.ERASE: Cause.ERASING,
+    RunKind.REPAIR: Cause.REPAIRING,
+}
+_FAILURES = {
+    Reason.SOURCE_MISSING: Cause.SOURCE_MISSING,
+    Reason.OUTPUT_FAILED: Cause.OUTPUT_FAILED,
+    Reason.COMMANDS_UNAPPROVED: Cause.COMMANDS_UNAPPROVED,
+}
+
+
+def standing_problem(attempts: Sequence[Run]) -> Problem | None:
+    """What the user has to see to, given runs that have ended, the last one made coming first.
+
+    A try that was stopped or cut short does not show that an earlier problem is gone.
+    """
+    for run in attempts:
+        if run.outcome is Outcome.CANCELLED or is_passing(run):
+            continue
+        if run.outcome is Outcome.FAILED:
+            return run.problem or Problem(Reason.UNEXPECTED)
+        if run.problem and run.problem.reason is Reason.OUTPUT_FAILED:
+            return run.problem
+        return Problem(Reason.SOURCE_MISSING) if run.missing_sources else None
+    return None
+
+
+def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
+    """`changes` are the bytes that each run of the last `FORECAST` added or freed."""
+    # The largest is left out: a first backup or a one-off import is no trend.
+    trend = sum(changes) - max(changes, default=0)
+    return space.free < max(min(space.total * _RESERVE_SHARE, _LARGEST_RESERVE), trend)
+
+
+def is_off_duty(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
+    """A drive that is away while another, used in turn with it, does the work."""
+    return _is_away(each) and any(
+        other.destination.drive
+        and other.last_backup
+        and not other.overdue
+        and (
+            other.present or other.last_backup.id > (each.last_backup.id if each.last_backup else 0)
+        )
+        for other in among
+    )
+
+
+def _is_away(each: DestinationStatus) -> bool:
+    return bool(each.destination.drive) and not each.present
+
+
+def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime) -> PlanStatus:
+    """Marks the destinations that are overdue, and sums them up."""
+    marked = _mark_overdue(plan, destinations, now)
+    backups = [each.last_backup for each in marked if each.last_backup]
+    status = PlanStatus(
+        plan,
+        Cause.BACKED_UP,
+        marked,
+        last_backup=max(backups, key=lambda run: run.id, default=None),
+        next_run=_next_run(marked),
+        paused_until=pause_end(plan, now),
+    )
+    return (
+        _work(status)
+        or _damage(status)
+        or (replace(status, cause=Cause.MASS_CHANGE) if status.mass_change else None)
+        or _restores_only(status)
+        or _trouble(status)
+        or _rest(status)
+    )
+
+
+def _mark_overdue(
+    plan: Plan, destinations: Sequence[DestinationStatus], now: datetime
+) -> tuple[DestinationStatus, ...]:
+    if plan.role is not Role.ACTIVE:
+        return tuple(destinations)
+    regular = interval(plan.settings.schedule)
+    allowed = max(regular + _GRACE, _SHORTEST_ALLOWANCE) if regular else _ALLOWANCE_WITHOUT_SCHEDULE
+
+    def age(each: DestinationStatus) -> timedelta:
+        # A date far in the future proves as little as one far in the past.
+        return abs(now - each.unchanged_since(plan))
+
+    recent = [
+        each.destination for each in destinations if each.last_backup and age(each) <= allowed
+    ]
+    limit = allowed + _GRACE_FOR_SPARES if recent else allowed
+
+    def is_overdue(each: DestinationStatus) -> bool:
+        off_duty = _is_away(each) and any(d.drive for d in recent)
+        return age(each) > limit and not off_duty
+
+    def marked(mount: MissingMount) -> MissingMount:
+        return replace(mount, overdue=abs(now - (mount.absent_since or now)) > allowed)
+
+    return tuple(
+        replace(each, overdue=is_overdue(each), mounts=tuple(map(marked, each.mounts)))
+        for each in destinations
+    )
+
+
+def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:
+    """A destination that is away does not hide when the others run."""
+    able = [each for each in destinations if not each.waiting] or destinations
+    return min((each.next_run for each in able if each.next_run), default=None)
+
+
+def _work(status: PlanStatus) -> PlanStatus | None:
+    for kind, cause in _WORK.items():
+        for each in status.destinations:
+            if each.working is kind:
+                return replace(status, cause=cause, subject=each)
+    return None
+
+
+def _damage(status: PlanStatus) -> PlanStatus | None:
+    each = next((each for each in status.destinations if each.check_state.alarm), None)
+    return replace(status, cause=Cause.DAMAGED, subject=each) if each else None
+
+
+def _restores_only(status: PlanStatus) -> PlanStatus | None:
+    cause = {Role.FOREIGN: Cause.FOREIGN, Role.RECOVERED: Cause.RECOVERED}.get(status.plan.role)
+    return replace(status, cause=cause) if cause else None
+
+
+def _trouble(status: PlanStatus) -> PlanStatus | None:
+    def first(applies: Callable[[DestinationStatus], object]) -> DestinationStatus | None:
+        return next(filter(applies, freshest_first), None)
+
+    freshest_first = sorted(
+        status.destinations, key=lambda each: -each.last_backup.id if each.last_backup else 0
+    )
+    if (each := first(lambda each: each.problem)) and each.problem:
+        cause = _FAILURES.get(each.problem.reason, Cause.FAILED)
+        return replace(status, cause=cause, subject=each, problem=each.problem)
+    if each := first(lambda each: each.overdue):
+        return replace(status, cause=Cause.OVERDUE, subject=each, problem=each.waiting)
+    if each := first(lambda each: each.pruning_problem):
+        problem = each.pruning_problem
+        return replace(status, cause=Cause.PRUNING_FAILED, subject=each, problem=problem)
+    if each := first(lambda each: each.check_state.failure):
+        return replace(
+            status, cause=Cause.CHECK_FAILED, subject=each, problem=each.check_state.failure
+        )
+    if each := first(lambda each: each.command_problem):
+        problem = each.command_problem
+        return replace(status, cause=Cause.COMMAND_FAILED, subject=each, problem=problem)
+    if each := first(lambda each: each.filling_up):
+        return replace(status, cause=Cause.FILLING_UP, subject=each)
+    for mount in status.mounts:
+        if mount.needs_an_answer:
+            cause = Cause.MOUNT_ABSENT if mount.overdue else Cause.MOUNT_UNDECIDED
+            return replace(status, cause=cause, subject=freshest_first[0])
+    if status.skipped_files:
+        return replace(status, cause=Cause.FILES_SKIPPED, subject=freshest_first[0])
+    return None
+
+
+def _rest(status: PlanStatus) -> PlanStatus:
+    if status.paused_until:
+        return replace(status, cause=Cause.PAUSED)
+    if status.destinations and all(each.waiting for each in status.destinations):
+        each = max(status.destinations, key=lambda each: each.present)
+        return replace(status, cause=Cause.BLOCKED, subject=each, problem=each.waiting)
+    if status.last_backup and any(each.checking for each in status.destinations):
+        return replace(status, cause=Cause.CHECKING)
+    return status if status.last_backup else replace(status, cause=Cause.NO_BACKUP_YET)

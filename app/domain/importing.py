@@ -1,0 +1,93 @@
+"""Plans as a settings file describes them, and what did not survive the move."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from app.domain.plan import Plan
+
+
+class Tool(StrEnum):
+    """The values are the programs' names, as they are shown."""
+
+    HAYPILE = "Haypile"
+    VORTA = "Vorta"
+    PIKA = "Pika Backup"
+    BORGMATIC = "borgmatic"
+
+
+class Caveat(StrEnum):
+    """The gravest first. The values are stored and printed as JSON, so they never change."""
+
+    NO_SOURCES = "no-sources"
+    NO_DESTINATION = "no-destination"
+    ALREADY_HERE = "already-here"
+    DATA_NOT_COVERED = "data-not-covered"
+    SOURCE = "source"
+    SOURCE_MISSING = "source-missing"
+    SOURCE_WILDCARD = "source-wildcard"
+    DESTINATION = "destination"
+    DESTINATION_ABSENT = "destination-absent"
+    PASSWORD = "password"
+    PASSWORD_NOT_KEPT = "password-not-kept"
+    PASSWORD_COMMAND = "password-command"
+    REMOTE_PROGRAM = "remote-program"
+    COMMAND = "command"
+    EXCLUSION = "exclusion"
+    EXCLUSION_FILE = "exclusion-file"
+    PRESET = "preset"
+    MARKER = "marker"
+    KEEPS_EVERYTHING = "keeps-everything"
+    RETENTION = "retention"
+    SCHEDULE = "schedule"
+    NO_SCHEDULE = "no-schedule"
+    COMPRESSION = "compression"
+    COMMANDS = "commands"
+    OPTION = "option"
+
+
+@dataclass(frozen=True)
+class ImportNote:
+    caveat: Caveat
+    subject: str = ""
+    """In the other program's words. Never a password."""
+
+
+@dataclass(frozen=True)
+class DestinationHint:
+    """What the other program knows of a destination. Never stored by us."""
+
+    repository_id: str = ""
+    encrypted: bool = True
+    password: str | None = field(default=None, repr=False)
+    password_command: str = field(default="", repr=False)
+    keyring: tuple[tuple[str, str], ...] = ()
+    """The attributes of its item in the Secret Service."""
+
+
+@dataclass(frozen=True)
+class ImportCandidate:
+    """One plan of a settings file."""
+
+    tool: Tool
+    file: bytes
+    plan: Plan
+    notes: tuple[ImportNote, ...] = ()
+    hints: tuple[tuple[str, DestinationHint], ...] = ()
+    """By the id of the plan's destination."""
+
+    @property
+    def importable(self) -> bool:
+        obstacles = {Caveat.NO_SOURCES, Caveat.NO_DESTINATION, Caveat.ALREADY_HERE}
+        return obstacles.isdisjoint(note.caveat for note in self.notes)
+
+    @property
+    def to_approve(self) -> tuple[tuple[Caveat, str], ...]:
+        """Commands outside the plan's own, each with the note that says it was not approved."""
+        asked = [(Caveat.PASSWORD_COMMAND, hint.password_command) for _, hint in self.hints]
+        asked += [(n.caveat, n.subject) for n in self.notes if n.caveat is Caveat.REMOTE_PROGRAM]
+        return tuple(dict.fromkeys(pair for pair in asked if pair[1]))
+
+    def noting(self, *notes: ImportNote) -> "ImportCandidate":
+        order = list(Caveat)
+        distinct = dict.fromkeys((*self.notes, *notes))
+        return replace(self, notes=tuple(sorted(distinct, key=lambda n: order.index(n.caveat))))

@@ -1,0 +1,157 @@
+"""Where a repository lies. Callers ask a location what it can do, rather than what kind it is."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+SUBFOLDER = b"Haypile"
+"""Holds the repository, in a chosen folder that is not empty."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """On a built-in disk or a mounted share."""
+
+    path: bytes
+
+    is_remote = False
+    """Remote storage is reached only by the engine. Otherwise `address` is a folder's path."""
+    may_use_network = True
+    supports_parity = True
+    append_only = False
+
+    @property
+    def address(self) -> bytes:
+        return self.path
+
+    @property
+    def name(self) -> bytes:
+        parent, name = os.path.split(self.path)
+        # Our own subfolder's name says nothing about the place.
+        return (os.path.basename(parent) if name == SUBFOLDER else name) or self.path
+
+    def found_at(self, address: bytes) -> Self:
+        return replace(self, path=address)
+
+    def is_same_place(self, other: "Location") -> bool:
+        return other == self
+
+
+@dataclass(frozen=True)
+class DriveFolder(Folder):
+    """On an external drive, which is found by its UUID. `path` is where it was last mounted."""
+
+    uuid: str
+    label: str
+    relative_path: bytes
+
+    may_use_network = False
+
+    @property
+    def name(self) -> bytes:
+        return self.label.encode() or super().name
+
+    def path_below(self, mount_point: bytes) -> bytes:
+        return os.path.normpath(os.path.join(mount_point, self.relative_path))
+
+    def is_same_place(self, other: "Location") -> bool:
+        return other.found_at(self.path) == self
+
+
+@dataclass(frozen=True)
+class Server:
+    """Reached over SSH, with Borg at the other end."""
+
+    host: str
+    path: str
+    """As in Borg's ssh:// addresses: `/absolute`, `/./relative` or `/~/below-home`."""
+    user: str | None = None
+    port: int | None = None
+    key_file: bytes | None = None
+    """None leaves the choice to ssh: its configuration and its agent."""
+    remote_borg: str | None = None
+    upload_limit: int | None = None
+    """Bytes a second."""
+    append_only: bool = False
+
+    is_remote = True
+    may_use_network = True
+    supports_parity = False
+
+    @property
+    def url(self) -> str:
+        user = f"{self.user}@" if self.user else ""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        port = f":{self.port}" if self.port else ""
+        return f"ssh://{user}{host}{port}{self.path}"
+
+    @property
+    def address(self) -> bytes:
+        return self.url.encode(errors="replace")
+
+    @property
+    def name(self) -> bytes:
+        return self.host.encode()
+
+    def found_at(self, address: bytes) -> Self:
+        return self
+
+    def is_same_place(self, other: "Location") -> bool:
+        def place(server: Server) -> tuple[object, ...]:
+            return server.host.lower(), server.port or 22, server.user, server.path
+
+        return isinstance(other, Server) and place(other) == place(self)
+
+    def subfolder(self) -> Self:
+        return replace(self, path=f"{self.path}/{SUBFOLDER.decode()}")
+
+
+Remote = Server
+"""The union of the kinds that only the engine reaches. A new kind of storage joins it."""
+
+Location = Folder | DriveFolder | Remote
+
+Address = bytes | Remote
+"""Where a user points. Looking at a path tells whether it is a Folder or a DriveFolder."""
+
+
+def address_of(location: Location) -> Address:
+    return location.path if isinstance(location, Folder) else location
+
+
+@dataclass(frozen=True)
+class Space:
+    free: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What is found at an address, before it becomes a destination."""
+
+    location: Location
+    """Where the repository is or would be: at the address, or in a subfolder of it."""
+    repository_id: str | None = None
+    """Set when there are backups already."""
+    encrypted: bool = False
+    space: Space | None = None
+    """Borg does not tell how much room a server has."""
+    shares_disk_with_sources: bool = False
+
+    @property
+    def address(self) -> bytes:
+        return self.location.address
+
+
+@dataclass(frozen=True)
+class Drive:
+    """One file system of an external drive that is plugged in."""
+
+    uuid: str
+    label: str
+    """The file system's label, else the drive's make and model, else the UUID."""
+    size: int
+    file_system: str
+    mount_point: bytes | None = None
+    space: Space | None = None
+    """Known only while it is mounted."""

@@ -1,0 +1,58 @@
+"""What changes when a plan or a backup comes to a computer with another home folder."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from app.domain.origin import Origin
+from app.domain.paths import is_within, rebased
+from app.domain.plan import Selection
+from app.domain.settings import normalised
+
+
+def is_plain(path: bytes) -> bool:
+    """Paths come from an archive's comment, where anyone may have written `..`."""
+    return path == normalised(path) != b"/" and b"\0" not in path
+
+
+def moved(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
+    """What lay outside the old home folder stays where it was."""
+    for old in old_homes:
+        if is_plain(old) and is_plain(home) and is_within(path, old):
+            return rebased(path, old, home)
+    return path
+
+
+def mounts_at(home: bytes, mounts: Iterable[bytes], old_home: bytes) -> list[bytes]:
+    """Where a backup's mount points are now, without those that held the old home folder."""
+    return [
+        moved(mount, [old_home], home)
+        for mount in mounts
+        if is_plain(mount) and not is_within(old_home, mount)
+    ]
+
+
+def selection_at(home: bytes, selection: Selection, origin: Origin) -> Selection:
+    old = (origin.home, origin.real_home)
+    return replace(
+        selection,
+        sources=tuple(moved(path, old, home) for path in selection.sources),
+        excluded_paths=tuple(moved(path, old, home) for path in selection.excluded_paths),
+        patterns=tuple(_pattern_at(home, each, old) for each in selection.patterns),
+    )
+
+
+def _pattern_at(home: bytes, pattern: str, old_homes: Iterable[bytes]) -> str:
+    """Regular expressions stay as they are: nobody can tell what part of one is the folder."""
+    new = _text(home)
+    for old in filter(is_plain, old_homes):
+        start = rf"(?:(fm|sh|pp|pf):/?|/){re.escape(_text(old)[1:])}(?=/|\Z)"
+        if found := re.match(start, pattern):
+            style = f"{found[1]}:" if found[1] else ""
+            literal = new if found[1] in ("pp", "pf") else re.sub(r"[*?\[]", r"[\g<0>]", new)
+            return pattern if old == home else style + literal + pattern[found.end() :]
+    return pattern
+
+
+def _text(path: bytes) -> str:
+    return path.decode("utf-8", "surrogateescape")

@@ -1,0 +1,273 @@
+"""Which troubles the user hears of, and when.
+
+- Success is silent, and so is waiting for less than a day.
+- A trouble is told when it begins, and again only after days, for as long as it lasts.
+- One that comes and goes is told at most once a day.
+- A backup that is overdue gets a little time to catch up first, if nothing holds it back.
+- A backup that the user asked for always gets its answer.
+- Of drives that are used in turn, nobody asks for the one that is away.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from app.domain.destination import Destination
+from app.domain.errors import Problem, Reason
+from app.domain.health import is_off_duty
+from app.domain.mass_change import MassChange
+from app.domain.plan import Plan, Role
+from app.domain.run import Outcome
+from app.domain.status import DestinationStatus, MissingMount, PlanStatus
+
+
+class NoticeKind(StrEnum):
+    FAILED = "failed"
+    SOURCE_MISSING = "source-missing"
+    FILES_SKIPPED = "files-skipped"
+    MOUNT_LACKED = "mount-lacked"
+    PRUNING_FAILED = "pruning-failed"
+    DAMAGED = "damaged"
+    CHECK_FAILED = "check-failed"
+    MASS_CHANGE = "mass-change"
+    COMMAND_FAILED = "command-failed"
+    OVERDUE = "overdue"
+    FILLING_UP = "filling-up"
+    PLUG_IN = "plug-in"
+    READY_TO_EJECT = "ready-to-eject"
+    SAFE_TO_UNPLUG = "safe-to-unplug"
+    EJECT_FAILED = "eject-failed"
+
+
+class NoticeAction(StrEnum):
+    OPEN = "default"
+    """The notification protocol's name for a click on the notice itself."""
+    BACK_UP = "back-up"
+    ENTER_PASSWORD = "enter-password"
+    SHOW_FILES = "show-files"
+    FREE_SPACE = "free-space"
+    EJECT = "eject"
+    SHOW_CHANGES = "show-changes"
+    RESTORE_FROM_BEFORE = "restore-from-before"
+    THAT_WAS_ME = "that-was-me"
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: NoticeKind
+    plan: Plan
+    destination: Destination
+    problem: Problem | None = None
+    amount: int = 0
+    """The files skipped, the days without a backup, or the bytes left."""
+    change: MassChange | None = None
+    mount: MissingMount | None = None
+
+
+@dataclass(frozen=True)
+class NoticeText:
+    """Plain text, never markup."""
+
+    title: str
+    body: str
+    actions: tuple[tuple[NoticeAction, str], ...]
+
+
+class NoticeStage(StrEnum):
+    HELD_BACK = "held-back"
+    TOLD = "told"
+    OVER = "over"
+
+
+@dataclass(frozen=True)
+class NoticeRecord:
+    """What is remembered of one trouble, so that it is not told again and again."""
+
+    topic: str
+    kind: NoticeKind
+    stage: NoticeStage
+    since: datetime
+    """When it was last told, or else first held back."""
+
+
+@dataclass(frozen=True)
+class NoticeChoices:
+    problems: bool = True
+    """Failed, incomplete and overdue backups, and destinations that fill up."""
+    drives: bool = True
+    """When to plug a drive in, and when it is safe to unplug."""
+
+
+QUIET = timedelta(days=1)
+TIME_TO_CATCH_UP = timedelta(minutes=30)
+REMINDERS = {
+    NoticeKind.FAILED: timedelta(days=7),
+    NoticeKind.SOURCE_MISSING: timedelta(days=7),
+    NoticeKind.FILES_SKIPPED: timedelta(days=30),
+    NoticeKind.MOUNT_LACKED: timedelta(days=30),
+    NoticeKind.PRUNING_FAILED: timedelta(days=7),
+    NoticeKind.DAMAGED: timedelta(days=3),
+    NoticeKind.CHECK_FAILED: timedelta(days=7),
+    NoticeKind.MASS_CHANGE: timedelta(days=1),
+    NoticeKind.COMMAND_FAILED: timedelta(days=7),
+    NoticeKind.OVERDUE: timedelta(days=3),
+    NoticeKind.FILLING_UP: timedelta(days=7),
+    NoticeKind.PLUG_IN: timedelta(days=7),
+}
+
+
+@dataclass(frozen=True)
+class Trouble:
+    notice: Notice
+    may_pass: bool = False
+    asked_for: bool = False
+
+    @property
+    def topic(self) -> str:
+        notice = self.notice
+        if notice.change:
+            return f"{notice.plan.id}/{notice.kind}/{notice.change.good}"
+        if notice.mount:
+            return f"{notice.plan.id}/{notice.kind}/{notice.mount.path.hex()}"
+        # Failing for a new reason is news. Being overdue for a new reason is not.
+        reason = notice.problem.reason if notice.problem else ""
+        cause = reason if notice.kind is NoticeKind.FAILED else ""
+        # Plans that share a destination share its space, and its absence.
+        shared = notice.kind in (NoticeKind.FILLING_UP, NoticeKind.PLUG_IN, NoticeKind.DAMAGED)
+        plan_id = "" if shared else notice.plan.id
+        return f"{plan_id}/{notice.destination.repository_id}/{notice.kind}/{cause}"
+
+
+@dataclass(frozen=True)
+class Decision:
+    tell: tuple[Trouble, ...]
+    records: tuple[NoticeRecord, ...]
+    """What to remember, before anything is told."""
+
+
+def troubles(
+    statuses: Iterable[PlanStatus],
+    choices: NoticeChoices,
+    now: datetime,
+    asked_for: Collection[int] = (),
+) -> list[Trouble]:
+    """`asked_for` holds the ids of runs that the user started and that have just ended."""
+    found: dict[str, Trouble] = {}
+    for status in statuses:
+        plan = status.plan
+        if plan.role is not Role.ACTIVE:
+            continue
+        for place in status.destinations:
+            asked = place.last_run is not None and place.last_run.id in asked_for
+            here = (*_of_runs(plan, place, asked), *_of_place(plan, place, now))
+            for trouble in (*here, *_of_mass_change(status, place), *_of_mounts(status, place)):
+                kind = trouble.notice.kind
+                spared = kind is NoticeKind.PLUG_IN and is_off_duty(place, status.destinations)
+                wanted = is_wanted(kind, choices) and not spared
+                if wanted and (trouble.asked_for or trouble.topic not in found):
+                    found[trouble.topic] = trouble
+    return list(found.values())
+
+
+def is_wanted(kind: NoticeKind, choices: NoticeChoices) -> bool:
+    about_drives = (NoticeKind.PLUG_IN, NoticeKind.READY_TO_EJECT, NoticeKind.SAFE_TO_UNPLUG)
+    return choices.drives if kind in about_drives else choices.problems
+
+
+def decide(current: Iterable[Trouble], records: Iterable[NoticeRecord], now: datetime) -> Decision:
+    known = {record.topic: record for record in records}
+    tell, kept = [], []
+    for trouble in current:
+        record = known.pop(trouble.topic, None)
+        if record is None and trouble.may_pass:
+            record = NoticeRecord(trouble.topic, trouble.notice.kind, NoticeStage.HELD_BACK, now)
+        if record is None or _is_time(trouble, record, now):
+            tell.append(trouble)
+        if record:
+            kept.append(record)
+    kept += [
+        replace(record, stage=NoticeStage.OVER)
+        for record in known.values()
+        if record.stage is not NoticeStage.HELD_BACK
+        and abs(now - record.since) < _quiet_after(record)
+    ]
+    return Decision(tuple(tell), tuple(kept))
+
+
+def after_telling(
+    records: Iterable[NoticeRecord], trouble: Trouble, now: datetime
+) -> tuple[NoticeRecord, ...]:
+    others = (record for record in records if record.topic != trouble.topic)
+    return (*others, NoticeRecord(trouble.topic, trouble.notice.kind, NoticeStage.TOLD, now))
+
+
+def _is_time(trouble: Trouble, record: NoticeRecord, now: datetime) -> bool:
+    if trouble.asked_for:
+        return True
+    # A clock that was set back must not silence anything until it has caught up.
+    age = abs(now - record.since)
+    match record.stage:
+        case NoticeStage.HELD_BACK:
+            return not trouble.may_pass or age >= TIME_TO_CATCH_UP
+        case NoticeStage.TOLD:
+            return age >= REMINDERS[trouble.notice.kind]
+        case NoticeStage.OVER:
+            return age >= _quiet_after(record)
+
+
+def _quiet_after(record: NoticeRecord) -> timedelta:
+    """Free space is unknown while a drive is away, so each return would look like news."""
+    return REMINDERS[record.kind] if record.kind is NoticeKind.FILLING_UP else QUIET
+
+
+def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trouble]:
+    destination, run, problem = place.destination, place.last_run, place.problem
+    if failure := place.command_problem:
+        notice = Notice(NoticeKind.COMMAND_FAILED, plan, destination, failure)
+        yield Trouble(notice, asked_for=asked)
+    elif asked and run and run.outcome is not Outcome.CANCELLED:
+        problem = problem or run.problem
+    if problem:
+        kind = NoticeKind.FAILED
+        if run and run.missing_sources and problem.reason is Reason.SOURCE_MISSING:
+            kind = NoticeKind.SOURCE_MISSING
+        elif problem.reason is Reason.DESTINATION_ABSENT and destination.drive:
+            kind = NoticeKind.PLUG_IN
+        yield Trouble(Notice(kind, plan, destination, problem), asked_for=asked)
+    if place.last_backup and (skipped := place.last_backup.skipped):
+        yield Trouble(Notice(NoticeKind.FILES_SKIPPED, plan, destination, amount=skipped))
+    if place.pruning_problem:
+        yield Trouble(Notice(NoticeKind.PRUNING_FAILED, plan, destination, place.pruning_problem))
+
+
+def _of_mass_change(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
+    """Every destination finds the same change, and only the first to do so tells of it."""
+    changes = [each.mass_change for each in status.destinations if each.mass_change]
+    if (change := place.mass_change) and change is min(changes, key=lambda c: c.changed_time):
+        yield Trouble(Notice(NoticeKind.MASS_CHANGE, status.plan, place.destination, change=change))
+
+
+def _of_mounts(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
+    for mount in place.mounts:
+        if mount.needs_an_answer and mount in status.mounts:
+            yield Trouble(
+                Notice(NoticeKind.MOUNT_LACKED, status.plan, place.destination, mount=mount)
+            )
+
+
+def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[Trouble]:
+    destination = place.destination
+    age = abs(now - place.unchanged_since(plan))
+    obstacle = place.waiting or place.problem
+    if place.overdue:
+        notice = Notice(NoticeKind.OVERDUE, plan, destination, obstacle, age.days)
+        yield Trouble(notice, may_pass=place.working is not None or obstacle is None)
+    elif destination.drive and place.waiting and not place.present and age >= QUIET:
+        yield Trouble(Notice(NoticeKind.PLUG_IN, plan, destination))
+    if place.check_state.alarm:
+        yield Trouble(Notice(NoticeKind.DAMAGED, plan, destination))
+    elif place.check_state.failure:
+        yield Trouble(Notice(NoticeKind.CHECK_FAILED, plan, destination, place.check_state.failure))
+    if place.filling_up and place.space:
+        yield Trouble(Notice(NoticeKind.FILLING_UP, plan, destination, amount=place.space.free))

@@ -1,0 +1,80 @@
+"""What to bring back, where to, and how it went."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from app.domain.backup import Backup
+from app.domain.run import FileNote, RunDetails
+
+
+class Existing(StrEnum):
+    """What happens where a different file has the name. An equal one is always left alone."""
+
+    KEEP_BOTH = "keep-both"
+    REPLACE = "replace"
+    SKIP = "skip"
+
+
+@dataclass(frozen=True)
+class Pick:
+    backup: Backup
+    path: bytes | None = None
+    """None picks every source of the backup."""
+
+
+@dataclass(frozen=True)
+class RestoreRequest:
+    picks: tuple[Pick, ...]
+    target: bytes | None
+    """None restores in place."""
+    existing: Existing = Existing.KEEP_BOTH
+    without_disk: bool = False
+    """Also writes into mount points whose disk or vault is not there."""
+    from_nearest: bool = False
+    """What a nearer destination has unchanged comes from there."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    backup_id: str
+    path: bytes
+    target: bytes
+    base: bytes | None = None
+    """In place but in another home folder: how far symbolic links are followed."""
+    older: tuple[tuple[str, bytes], ...] = ()
+    """Paths below it of which this backup has no sound copy, each after a backup that has."""
+
+
+@dataclass(frozen=True)
+class RestorePreview:
+    """Judged by size and modification time. The restore itself compares contents."""
+
+    placements: tuple[Placement, ...]
+    files: int
+    size: int
+    unchanged: int
+    different: int
+    newer: int
+    """Of the different files, those that are newer on disk."""
+    space_needed: int
+    space_free: int
+    missing: tuple[FileNote, ...]
+    absent_mounts: tuple[bytes, ...] = ()
+    """Mount points that it would write into, and leaves alone."""
+    remarks: tuple[FileNote, ...] = ()
+
+    @property
+    def fits(self) -> bool:
+        return self.space_needed <= self.space_free
+
+    def needs_a_look(self, request: RestoreRequest) -> bool:
+        """Whether it is other than the picks suggest, as when one brings a whole Git repository."""
+        is_wider = not {each.path for each in self.placements} <= {p.path for p in request.picks}
+        return bool(is_wider or self.absent_mounts)
+
+
+@dataclass(frozen=True)
+class RestoreResult:
+    details: RunDetails
+    paths: tuple[bytes, ...]
+    """Where the picked files and folders are now."""

@@ -1,0 +1,230 @@
+"""Whose backups a computer may thin out, when several have run the same plan.
+
+Each thins out its own. Those of another computer stay, unless that one is evidently gone: it has
+made no backup since this computer got the plan, and that was a long time ago. Even then its
+last backup stays, and its last complete one.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta, tzinfo
+from enum import StrEnum
+
+from app.domain.backup import Backup
+from app.domain.due import lies_in_future
+from app.domain.errors import HaypileError, Reason
+from app.domain.paths import parents
+from app.domain.schedule import Retention
+
+
+class Keep(StrEnum):
+    """Strongest first. The values are printed as JSON, so they never change."""
+
+    PINNED = "pinned"
+    OTHER_COMPUTER = "other-computer"
+    NEWEST = "newest"
+    JUST_MADE = "just-made"
+    RECENT = "recent"
+    LAST = "last"
+    DAILY = "daily"
+    WEEKLY = "weekly"
+    MONTHLY = "monthly"
+    OLDEST = "oldest"
+    LAST_GOOD_COPY = "last-good-copy"
+    DELETED_FILE = "deleted-file"
+    SOURCE_MISSING = "source-missing"
+    MASS_CHANGE = "mass-change"
+    EVERYTHING = "everything"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    backup: Backup
+    reasons: tuple[Keep, ...]
+    """Strongest first, and empty for a backup that goes."""
+
+    @property
+    def stays(self) -> bool:
+        return bool(self.reasons)
+
+    @property
+    def protected(self) -> bool:
+        """Whether even deleting it by hand is refused."""
+        return not {Keep.PINNED, Keep.NEWEST}.isdisjoint(self.reasons)
+
+
+MAX_COUNT = 100_000
+
+_HOURS_REACH_BACK = timedelta(days=7)
+_LATELY = {Keep.NEWEST, Keep.JUST_MADE, Keep.RECENT, Keep.LAST, Keep.DAILY}
+_Kept = Iterator[tuple[Backup, Keep]]
+
+
+@dataclass(frozen=True)
+class RetentionInput:
+    """One plan's backups at one destination."""
+
+    backups: Sequence[Backup]
+    holds: Callable[[Backup, bytes], bool]
+    """Whether a path is stored in a backup."""
+    pinned: Collection[str] = ()
+    made_lately: Sequence[str] = ()
+    """Names in the order of making, the last one first, for backups that do not record it."""
+    of_others: Collection[str] = ()
+    """Names of the backups that other computers made."""
+
+
+def check_retention(retention: Retention) -> None:
+    counts = (
+        retention.within_hours,
+        retention.last,
+        retention.daily,
+        retention.weekly,
+        retention.monthly,
+    )
+    for value in counts:
+        if not 0 <= value <= MAX_COUNT:
+            raise HaypileError(Reason.RETENTION_INVALID, subject=str(value))
+    if retention.enabled and not any(counts):
+        raise HaypileError(Reason.RETENTION_INVALID, subject="0")
+
+
+def judge(
+    shelf: RetentionInput, retention: Retention, now: datetime, zone: tzinfo | None = None
+) -> list[Verdict]:
+    """A verdict on every backup, oldest first."""
+    check_retention(retention)
+    own = [backup for backup in shelf.backups if backup.name not in shelf.of_others]
+    others = [backup for backup in shelf.backups if backup.name in shelf.of_others]
+    others.sort(key=lambda backup: backup.made, reverse=True)
+    reasons = {backup.name: {Keep.OTHER_COMPUTER} for backup in others}
+    for backup, reason in _always(others, shelf):
+        # Once this computer has a complete backup, the user may delete the other's last.
+        if reason is not Keep.NEWEST or not any(each.complete for each in own):
+            reasons[backup.name].add(reason)
+    verdicts = _judge_own(replace(shelf, backups=own), retention, now, zone)
+    verdicts += [Verdict(b, tuple(r for r in Keep if r in reasons[b.name])) for b in others]
+    return sorted(verdicts, key=lambda verdict: verdict.backup.made)
+
+
+def _judge_own(
+    shelf: RetentionInput, retention: Retention, now: datetime, zone: tzinfo | None
+) -> list[Verdict]:
+    backups = sorted(shelf.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
+    past = [backup for backup in backups if not lies_in_future(backup.time, now)]
+    future = backups[: len(backups) - len(past)]
+    ordered = sorted((b for b in backups if b.order), key=lambda b: b.made, reverse=True)
+    shelf = replace(
+        shelf, made_lately=[*dict.fromkeys([*(b.name for b in ordered), *shelf.made_lately])]
+    )
+    ranks = {name: rank for rank, name in enumerate(shelf.made_lately)}
+    as_made = sorted(past + future, key=lambda backup: ranks.get(backup.name, len(ranks)))
+    reasons: defaultdict[str, set[Keep]] = defaultdict(set)
+
+    def keep(kept: _Kept) -> None:
+        for backup, reason in kept:
+            reasons[backup.name].add(reason)
+
+    keep((backup, Keep.NEWEST) for backup in [b for b in ordered if b.complete][:1])
+    for group in (past, future):
+        keep(_always(group, shelf))
+        if retention.enabled:
+            keep(_by_rule([backup for backup in group if backup.complete], retention, zone))
+            keep(pair for pair in _by_rule(group, retention, zone) if not pair[0].complete)
+
+    if not retention.enabled:
+        keep((backup, Keep.EVERYTHING) for backup in backups)
+    elif not all(backup.complete for backup in past[:1] + as_made[:1]):
+        keep((backup, Keep.SOURCE_MISSING) for backup in backups)
+    else:
+        lately = {name for name, found in reasons.items() if found & _LATELY}
+        # The dates may be wrong, and the history may lack backups, so both orders are heeded.
+        for order in [backups] if as_made == backups else [backups, as_made]:
+            keep(_last_good_copies(order, lately, shelf.holds))
+    return [
+        Verdict(backup, tuple(reason for reason in Keep if reason in reasons[backup.name]))
+        for backup in reversed(backups)
+    ]
+
+
+def _always(newest_first: Sequence[Backup], shelf: RetentionInput) -> _Kept:
+    newest = next((backup for backup in newest_first if backup.complete), None)
+    for backup in newest_first:
+        if backup is newest:
+            yield backup, Keep.NEWEST
+        elif backup.name in shelf.made_lately[:1]:
+            yield backup, Keep.JUST_MADE
+        if backup.name in shelf.pinned:
+            yield backup, Keep.PINNED
+
+
+def _by_rule(newest_first: Sequence[Backup], retention: Retention, zone: tzinfo | None) -> _Kept:
+    window = timedelta(hours=retention.within_hours)
+    hours = [backup.time.timestamp() // 3600 for backup in newest_first]
+    last_hours = set([*dict.fromkeys(hours)][: retention.within_hours])
+    kept = {
+        index: Keep.RECENT
+        for index, backup in enumerate(newest_first)
+        if (age := newest_first[0].time - backup.time) < window
+        or (hours[index] in last_hours and age < _HOURS_REACH_BACK)
+    }
+    days = [backup.time.astimezone(zone).date() for backup in newest_first]
+    steps: list[tuple[Keep, int, Sequence[object]]] = [
+        (Keep.LAST, retention.last, range(len(days))),
+        (Keep.DAILY, retention.daily, days),
+        (Keep.WEEKLY, retention.weekly, [day.isocalendar()[:2] for day in days]),
+        (Keep.MONTHLY, retention.monthly, [date(day.year, day.month, 1) for day in days]),
+    ]
+    for reason, places, periods in steps:
+        candidates = [
+            index
+            for index, period in enumerate(periods)
+            if index not in kept and (index == 0 or period != periods[index - 1])
+        ]
+        kept.update(dict.fromkeys(candidates[:places], reason))
+        if periods and len(candidates) < places:
+            kept.setdefault(len(periods) - 1, Keep.OLDEST)
+    return ((newest_first[index], reason) for index, reason in kept.items())
+
+
+def _last_good_copies(
+    newest_first: Sequence[Backup], lately: set[str], holds: Callable[[Backup, bytes], bool]
+) -> _Kept:
+    """Follow each skipped path back to the last backup that could read it."""
+    wanted: set[bytes] = set()
+    seen: set[bytes] = set()
+    for backup in newest_first:
+        gaps = {*backup.gaps, *backup.unsettled}
+        roots = {root.path for root in backup.roots}
+        read = {path for path in wanted - gaps if _under(path, roots) and not _under(path, gaps)}
+        if any(holds(backup, path) for path in read):
+            yield backup, Keep.LAST_GOOD_COPY
+        wanted -= read
+        if read:
+            wanted.update(gap for gap in gaps if _under(gap, read))
+        if backup.name in lately and backup.complete:
+            newest = newest_first[0]
+            wanted.update(gap for gap in gaps - seen if backup is newest or not holds(newest, gap))
+            seen |= gaps
+
+
+def _under(path: bytes, folders: set[bytes]) -> bool:
+    return path in folders or not folders.isdisjoint(parents(path))
+
+
+DAYS_UNTIL_GONE = 90
+
+
+def of_other_computers(
+    backups: Sequence[Backup], computer: str, connected: datetime, now: datetime
+) -> set[str]:
+    """The names of the backups that this computer leaves alone."""
+    others = [backup for backup in backups if backup.computer not in ("", computer)]
+    if now - connected >= timedelta(days=DAYS_UNTIL_GONE):
+        alive = {backup.computer for backup in others if backup.time > connected}
+        as_made = sorted(others, key=lambda backup: backup.made)
+        last = {(backup.computer, backup.complete): backup for backup in as_made}
+        others = [backup for backup in others if backup.computer in alive]
+        others += (b for b in last.values() if b.made >= last.get((b.computer, True), b).made)
+    return {backup.name for backup in others}

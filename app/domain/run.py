@@ -1,0 +1,215 @@
+"""One plan at one destination, once, and how it ended."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from app.domain.errors import Problem, Reason
+
+
+class RunKind(StrEnum):
+    BACKUP = "backup"
+    RESTORE = "restore"
+    PRUNE = "prune"
+    ERASE = "erase"
+    CHECK = "check"
+    REPAIR = "repair"
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    INCOMPLETE = "incomplete"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class NoteKind(StrEnum):
+    SKIPPED = "skipped"
+    SOURCE_MISSING = "source-missing"
+    CHANGED_WHILE_READ = "changed-while-read"
+    INCONSISTENT = "inconsistent"
+    """A database or the like, which never held still long enough to be read as of one moment."""
+    MOUNT_LEFT_OUT = "mount-left-out"
+    MOUNT_UNDECIDED = "mount-undecided"
+    """A share or a vault inside a source, which the user has neither added nor excluded."""
+    MOUNT_ABSENT = "mount-absent"
+
+    NOT_RESTORED = "not-restored"
+    DAMAGED = "damaged"
+    NOT_IN_BACKUP = "not-in-backup"
+    """Its detail names the last backup that holds the path, if there is one."""
+    UNSAFE_PATH = "unsafe-path"
+    KEPT_BOTH = "kept-both"
+    """Its path is the name that the restored copy got."""
+    EXISTING_SKIPPED = "existing-skipped"
+    PROTECTED = "protected"
+    """Live state of Haypile or Borg, which a restore leaves alone."""
+    FROM_OLDER_BACKUP = "from-older-backup"
+    """The chosen backup has no sound copy. Its detail names the backup that had one."""
+    NEEDS_DISK = "needs-disk"
+    """Its path is a mount point at which nothing is mounted."""
+    IN_USE = "in-use"
+    """Not replaced, because a program has it open. The restored copy is beside it."""
+    REPLACED_KEPT = "replaced-kept"
+    """There is no trash there. Its path is the name that the replaced file has now."""
+    MADE_PRIVATE = "made-private"
+    """A folder that gave others more access than it had in the backup."""
+    LINK_NOT_MADE = "link-not-made"
+    """A hard link came back as a copy."""
+    OWNER_NOT_SET = "owner-not-set"
+    ATTRIBUTES_NOT_SET = "attributes-not-set"
+
+    STILL_HELD = "still-held"
+    """After an erasure. Its path is a file's, an archive's name, or the destination."""
+
+    ZEROED = "zeroed"
+    DIFFERENT = "different"
+    LIST_DAMAGED = "list-damaged"
+    """Its path is a backup's name."""
+
+    NAMES_LOCKED = "names-locked"
+    """Stands for the notes on stored files, which need the password. Its detail counts them."""
+
+    @property
+    def is_about_mount(self) -> bool:
+        return self in (NoteKind.MOUNT_UNDECIDED, NoteKind.MOUNT_ABSENT)
+
+    @property
+    def is_shortfall(self) -> bool:
+        """Whether the run did less than was asked."""
+        return self in {
+            NoteKind.SKIPPED,
+            NoteKind.SOURCE_MISSING,
+            NoteKind.INCONSISTENT,
+            NoteKind.MOUNT_UNDECIDED,
+            NoteKind.MOUNT_ABSENT,
+            NoteKind.NEEDS_DISK,
+            NoteKind.IN_USE,
+            NoteKind.NOT_RESTORED,
+            NoteKind.DAMAGED,
+            NoteKind.NOT_IN_BACKUP,
+            NoteKind.UNSAFE_PATH,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class FileNote:
+    kind: NoteKind
+    path: bytes
+    detail: str = ""
+
+
+_NAMING_NO_STORED_FILE = {
+    NoteKind.SKIPPED,
+    NoteKind.SOURCE_MISSING,
+    NoteKind.MOUNT_LEFT_OUT,
+    NoteKind.MOUNT_UNDECIDED,
+    NoteKind.MOUNT_ABSENT,
+    NoteKind.NEEDS_DISK,
+    NoteKind.LIST_DAMAGED,
+    NoteKind.NAMES_LOCKED,
+}
+
+
+def split_notes(notes: Sequence[FileNote]) -> tuple[tuple[FileNote, ...], tuple[FileNote, ...]]:
+    """Those that may lie in clear, with a stand-in for the others, and those others."""
+    public = tuple(note for note in notes if note.kind in _NAMING_NO_STORED_FILE)
+    private = tuple(note for note in notes if note.kind not in _NAMING_NO_STORED_FILE)
+    stand_in = FileNote(NoteKind.NAMES_LOCKED, b"", str(len(private)))
+    return (*public, stand_in) if private else public, private
+
+
+class Bottleneck(StrEnum):
+    """What kept a backup from being faster."""
+
+    SCANNING = "scanning"
+    SOURCE = "source"
+    PROCESSOR = "processor"
+    DESTINATION = "destination"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds that add up to the backup's own time, without pauses and waiting for a lock."""
+
+    scanning: float
+    reading: float
+    writing: float
+    limit: Bottleneck
+    writer_share: float
+    """Of all processor time, the part that more cores cannot spread."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    files: int = 0
+    size: int = 0
+    files_read: int = 0
+    """For a restore, the files written."""
+    added: int = 0
+    """Bytes by which the destination grew. Negative after pruning."""
+    backups_removed: int = 0
+    stored: int = 0
+    """Bytes that all backups at the destination take after a backup."""
+    timing: Timing | None = None
+    trashed: int = 0
+    """Files and folders that a restore replaced, and moved to the trash."""
+    mounts: int = 0
+    """Of a backup's shortfalls, those that are mounts inside a source."""
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    plan_id: str
+    repository_id: str
+    kind: RunKind
+    started: datetime
+    finished: datetime | None
+    outcome: Outcome
+    scheduled: bool = False
+    backup_name: str | None = None
+    totals: Totals = Totals()
+    shortfalls: int = 0
+    missing_sources: int = 0
+    problem: Problem | None = None
+
+    @property
+    def skipped(self) -> int:
+        return self.shortfalls - self.totals.mounts
+
+    @property
+    def found_destination_full(self) -> bool:
+        return self.problem is not None and self.problem.reason is Reason.DESTINATION_FULL
+
+    @property
+    def counts_as_backup(self) -> bool:
+        """Skipped files leave a warning; a missing source means there is no backup."""
+        return (
+            self.kind is RunKind.BACKUP
+            and self.outcome in (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
+            and not self.missing_sources
+        )
+
+
+@dataclass(frozen=True)
+class RunDetails:
+    run: Run
+    notes: tuple[FileNote, ...] = ()
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class BackupOptions:
+    reread: bool = False
+    stock_borg: bool = False
+    scheduled: bool = False
+    """Runs at low priority, never opens the keyring's dialog, and rereads a share of files."""
+    shows_progress: bool = True
+    """Otherwise the second walk, which only gives the progress its total, is spared."""
+    settling_seconds: float = 2.0
+    """A file that changed this shortly before it was read is read again next time: a second
+    change in the same tick of the file system's clock would not show."""

@@ -1,0 +1,49 @@
+"""When a plan runs, and which of its backups stay."""
+
+from dataclasses import dataclass
+from datetime import time
+from enum import StrEnum
+
+
+class Frequency(StrEnum):
+    NEVER = "never"
+    HOURS = "hours"
+    DAILY = "daily"
+    WEEKLY = "weekly"
+    MONTHLY = "monthly"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    frequency: Frequency = Frequency.HOURS
+    hours: int = 1
+    at: time = time(12, 0)
+    """The preferred local time."""
+    weekday: int = 0
+    """Monday is 0."""
+    day_of_month: int = 1
+    needs_mains: bool = False
+    needs_unmetered: bool = False
+
+
+@dataclass(frozen=True)
+class Retention:
+    enabled: bool = True
+    within_hours: int = 24
+    last: int = 0
+    daily: int = 14
+    weekly: int = 8
+    monthly: int = 24
+
+
+@dataclass(frozen=True)
+class StartConditions:
+    """What decides whether a backup that is due can start."""
+
+    present: bool = True
+    remote: bool = False
+    """Whether the destination is a share, reached over the network."""
+    on_battery: bool = False
+    metered: bool = False
+    offline: bool = False
+    keyring_starting: bool = False

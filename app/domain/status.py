@@ -1,0 +1,172 @@
+"""The answer to "are my files safe?", for a plan and for each of its destinations."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum
+
+from app.domain.checks import CheckState
+from app.domain.destination import Destination
+from app.domain.errors import Problem, Reason
+from app.domain.keys import KeyState
+from app.domain.location import Space
+from app.domain.mass_change import MassChange
+from app.domain.plan import Plan
+from app.domain.run import Run, RunKind
+
+
+class Health(StrEnum):
+    SAFE = "safe"
+    WORKING = "working"
+    WAITING = "waiting"
+    ATTENTION = "attention"
+
+
+class Cause(StrEnum):
+    """Why a plan has its health. The values are printed as JSON, so they never change."""
+
+    BACKED_UP = "safe.backed-up"
+    CHECKING = "safe.checking"
+    FOREIGN = "safe.foreign"
+
+    BACKING_UP = "working.backing-up"
+    PRUNING = "working.pruning"
+    RESTORING = "working.restoring"
+    ERASING = "working.erasing"
+    REPAIRING = "working.repairing"
+
+    NO_BACKUP_YET = "waiting.no-backup-yet"
+    PAUSED = "waiting.paused"
+    BLOCKED = "waiting.blocked"
+    RECOVERED = "waiting.recovered"
+
+    DAMAGED = "attention.damaged"
+    CHECK_FAILED = "attention.check-failed"
+    MASS_CHANGE = "attention.mass-change"
+    FAILED = "attention.failed"
+    COMMANDS_UNAPPROVED = "attention.commands-unapproved"
+    OUTPUT_FAILED = "attention.output-failed"
+    COMMAND_FAILED = "attention.command-failed"
+    SOURCE_MISSING = "attention.source-missing"
+    OVERDUE = "attention.overdue"
+    PRUNING_FAILED = "attention.pruning-failed"
+    FILLING_UP = "attention.filling-up"
+    MOUNT_UNDECIDED = "attention.mount-undecided"
+    MOUNT_ABSENT = "attention.mount-absent"
+    FILES_SKIPPED = "attention.files-skipped"
+
+    @property
+    def health(self) -> Health:
+        return Health(self.value.partition(".")[0])
+
+
+@dataclass(frozen=True)
+class MissingMount:
+    """A mount inside a source that the last backup lacks."""
+
+    path: bytes
+    absent_since: datetime | None = None
+    """None for one that is there, and waits to be added or excluded."""
+    is_vault: bool = False
+    overdue: bool = False
+
+    @property
+    def needs_an_answer(self) -> bool:
+        return self.overdue or self.absent_since is None
+
+
+@dataclass(frozen=True)
+class DestinationStatus:
+    destination: Destination
+    present: bool = False
+    """Whether it can be reached. A drive that is plugged in counts, mounted or not."""
+    space: Space | None = None
+    stored: int | None = None
+    """Bytes that all backups there take, as of our last one."""
+    last_backup: Run | None = None
+    """The last run that counts as a backup."""
+    last_run: Run | None = None
+    """The last attempt at a backup that has ended, however it ended."""
+    next_run: datetime | None = None
+    """Never in the past: a backup that is due has the present moment. None with no schedule."""
+    working: RunKind | None = None
+    """What this process or another is doing there."""
+    waiting: Problem | None = None
+    """What a backup that is due waits for."""
+    problem: Problem | None = None
+    """Why the last attempt gave no backup, when waiting will not help."""
+    pruning_problem: Problem | None = None
+    overdue: bool = False
+    filling_up: bool = False
+    check_state: CheckState = field(default_factory=CheckState)
+    key: KeyState = field(default_factory=KeyState)
+    checking: bool = False
+    """In this process. A check gives way, so it does not count as `working`."""
+    mass_change: MassChange | None = None
+    mounts: tuple[MissingMount, ...] = ()
+
+    @property
+    def command_problem(self) -> Problem | None:
+        """Why the command after the last backup failed, though that backup is good."""
+        run = self.last_run
+        problem = run.problem if run and run.counts_as_backup else None
+        about_commands = (Reason.COMMAND_FAILED, Reason.COMMAND_TIMED_OUT)
+        return problem if problem and problem.reason in about_commands else None
+
+    def unchanged_since(self, plan: Plan) -> datetime:
+        """Its last backup or, with none, when it joined the plan."""
+        if self.last_backup:
+            return self.last_backup.started
+        return self.destination.added or plan.created
+
+
+@dataclass(frozen=True)
+class PlanStatus:
+    plan: Plan
+    cause: Cause
+    destinations: tuple[DestinationStatus, ...]
+    subject: DestinationStatus | None = None
+    """The destination that the cause is about."""
+    problem: Problem | None = None
+    """What went wrong there, or what it waits for."""
+    last_backup: Run | None = None
+    """The last run that counts as a backup, at any destination."""
+    next_run: datetime | None = None
+    paused_until: datetime | None = None
+    """Set only while the pause lasts."""
+    fraction: float | None = None
+    """How far the work is, when this process does it."""
+
+    @property
+    def health(self) -> Health:
+        return self.cause.health
+
+    @property
+    def overdue(self) -> bool:
+        """Holds whatever the cause is, so also during an attempt to catch up."""
+        return any(each.overdue for each in self.destinations)
+
+    @property
+    def mass_change(self) -> MassChange | None:
+        """The standing warning, from a destination that is there if possible."""
+        places = sorted(self.destinations, key=lambda each: not each.present)
+        return next((each.mass_change for each in places if each.mass_change), None)
+
+    @property
+    def mounts(self) -> tuple[MissingMount, ...]:
+        """A drive that is away has only old news of them."""
+        here = [each for each in self.destinations if each.present] or [
+            each for each in self.destinations if each.last_backup == self.last_backup
+        ]
+        return tuple({mount.path: mount for each in here for mount in each.mounts}.values())
+
+    @property
+    def skipped_files(self) -> int:
+        """The standing warning. The notes of `last_backup` name the files."""
+        return self.last_backup.skipped if self.last_backup else 0
+
+
+@dataclass(frozen=True)
+class Growth:
+    repository_id: str
+    days: tuple[tuple[date, int], ...]
+    """Bytes added on each local day, oldest first and ending today."""

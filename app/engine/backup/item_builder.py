@@ -1,0 +1,98 @@
+"""Turns what was read, or is known from before, into items whose chunks are stored and counted."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, cast
+
+from app.catalog import items
+from app.catalog.files_cache import Block
+from app.domain.paths import prefix_of
+from app.domain.run import FileNote
+from app.engine.backup.file_reader import CompressedChunk, FileReader, FolderToRead, ReadFinished
+from app.engine.backup.read_pool import Chunk, Result
+from app.engine.backup.small_files import SmallFiles
+from app.engine.repository.archive_writer import ArchiveWriter, ChunkRef
+from app.engine.runtime.meter import ProgressMeter
+from app.engine.source.walk import Walk
+
+
+class ItemBuilder:
+    def __init__(
+        self,
+        writer: ArchiveWriter,
+        reader: FileReader,
+        walk: Walk,
+        meter: ProgressMeter,
+        tick: Callable[[], None],
+    ):
+        """`reader` serves the rare file that turns out to need reading only here."""
+        self._writer, self._reader, self._walk = writer, reader, walk
+        self._meter, self._tick = meter, tick
+        self.path = b""
+        """Of the file that is being read."""
+        self.chunks: list[ChunkRef] = []
+        """Of that file, so far."""
+        self.files_read = 0
+
+    def small(self, small: SmallFiles) -> Block:
+        block = small.block
+        stored_sizes = self._writer.store_all(block, small.payloads)
+        if stored_sizes != block.stored_sizes:
+            with_a_chunk = (at for at, size in enumerate(block.sizes) if size)
+            for chunk, at in enumerate(with_a_chunk):
+                if stored_sizes[chunk] != block.stored_sizes[chunk]:
+                    reference = (block.chunk_ids[chunk], block.sizes[at], stored_sizes[chunk])
+                    block.packed[at] = with_chunks(block.packed[at], [reference])
+            block.stored_sizes[:] = stored_sizes
+        self._count_read(sum(block.sizes))
+        self.files_read += len(block.names)
+        return block
+
+    def file(self, path: bytes, results: Iterable[Result]) -> tuple[Block, bool]:
+        """Empty if it could not be read. Also says whether it is a database, with its logs."""
+        self.path, as_assumed = path, True
+        for result in results:
+            if type(result) is tuple:
+                chunk_id, size, payload = cast(Chunk, result)
+                self.chunks.append(chunk := self._writer.store(chunk_id, size, payload))
+                as_assumed = as_assumed and chunk[2] == len(payload) + self._writer.overhead
+                self._count_read(size)
+                self._tick()
+            elif type(result) is ReadFinished:
+                return self._finish(result, as_assumed), result.is_database
+            else:
+                self._writer.release(chunk[0] for chunk in self.chunks)
+                self.chunks, as_assumed = [], True
+                if isinstance(result, OSError):
+                    self._walk.fail(path, result)
+                    break
+        return Block.empty(), False
+
+    def read(self, place: FolderToRead, name: bytes) -> tuple[Block, bool]:
+        return self.file(prefix_of(place.path) + name, self._results_of(place, name))
+
+    def _finish(self, read: ReadFinished, as_assumed: bool) -> Block:
+        block, start = Block.empty(), 0
+        for name, packed, stamp, pieces in read.files:
+            chunks = self.chunks[start : (start := start + pieces)]
+            block.add(name, stamp, packed if as_assumed else with_chunks(packed, chunks), chunks)
+        if read.doubt:
+            self._walk.notes.append(FileNote(read.doubt, self.path))
+        self.files_read += len(read.files)
+        self.chunks = []
+        return block
+
+    def _results_of(self, place: FolderToRead, name: bytes) -> Iterator[Any]:
+        for result in self._reader.read(place, name):
+            if isinstance(result, CompressedChunk):
+                yield result.id, result.size, memoryview(result.header + result.body)
+            else:
+                yield result
+
+    def _count_read(self, size: int) -> None:
+        self._meter.bytes += size
+        self._meter.work += size
+
+
+def with_chunks(packed: bytes, chunks: Sequence[ChunkRef]) -> bytes:
+    """For chunks that the repository already held, compressed in another way."""
+    return items.pack(items.unpack(packed) | {b"chunks": chunks})

@@ -1,1 +1,0 @@
-"""Repositories on a server, through ssh and `borg serve`."""

@@ -1,0 +1,129 @@
+"""Asks a server for chunks long before they are needed, so that distance costs no time."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Iterable
+from typing import Any
+
+from borg.helpers import Error
+from borg.remote import RemoteRepository
+
+from app.domain.errors import HaypileError, Reason
+from app.engine.repository.ssh_connection import Connection, connect
+from app.jobs.tasks import RepoSpec
+
+BYTES_UNDER_WAY = 16 << 20
+_BYTES_FOR_A_REQUEST = 400
+_PAUSES_BEFORE_RECONNECTING = (0, 2, 5)
+_PASSING = (Reason.CONNECTION_LOST, Reason.SERVER_UNREACHABLE, Reason.DESTINATION_BUSY)
+
+
+class UnavailableError(Exception):
+    """The server answered, and lacks the chunk or cannot read it."""
+
+
+class Fetcher:
+    """For any thread. Sent to a worker, it makes a connection of its own, under our lock."""
+
+    def __init__(self, repo: RepoSpec, connection: Connection | None = None):
+        self._repo = repo
+        self._connection = connection
+        self._is_borrowed = connection is not None
+        self._guard = threading.Lock()
+        self._numbers = itertools.count()
+        self._announced: deque[tuple[int, Any]] = deque()
+        self._unasked: OrderedDict[int, Any] = OrderedDict()
+        self._asked: dict[int, tuple[Any, int]] = {}
+        self._bytes_under_way = 0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Fetcher, (self._repo,)
+
+    def expect(self, chunks: Iterable[Any]) -> list[int]:
+        """Never waits. Returns a number for each, to `fetch` or `drop` it by."""
+        numbered = [(next(self._numbers), chunk) for chunk in chunks]
+        self._announced += numbered
+        return [number for number, _ in numbered]
+
+    def fetch(self, chunk: Any, number: int | None = None) -> bytes:
+        """The chunk as it is stored. A HaypileError means that the server is lost."""
+        if number is None:
+            (number,) = self.expect([chunk])
+        with self._guard:
+            pauses = iter(() if self._is_borrowed else _PAUSES_BEFORE_RECONNECTING)
+            is_retry = False
+            while True:
+                try:
+                    return self._fetch(self._connected(is_retry), chunk, number)
+                except HaypileError as error:
+                    if error.reason not in _PASSING or (pause := next(pauses, None)) is None:
+                        raise
+                    self._start_over()
+                    time.sleep(pause)
+                    is_retry = True
+
+    def drop(self, numbers: Iterable[int]) -> None:
+        """Those that were not fetched are not needed after all."""
+        with self._guard:
+            self._take_in_announced()
+            for number in numbers:
+                self._unasked.pop(number, None)
+                if number in self._asked and self._connection:
+                    with contextlib.suppress(UnavailableError, HaypileError):
+                        self._collect(self._connection, number)
+
+    def close(self) -> None:
+        if self._connection and not self._is_borrowed:
+            self._connection.close()
+
+    def _connected(self, is_retry: bool) -> Connection:
+        """Whatever broke our connection has broken the one that held the lock, too."""
+
+        def give_up() -> None:
+            raise HaypileError(Reason.DESTINATION_BUSY, self._repo.address)
+
+        self._connection = self._connection or connect(self._repo, give_up if is_retry else None)
+        return self._connection
+
+    def _fetch(self, connection: Connection, chunk: Any, number: int) -> bytes:
+        self._take_in_announced()
+        if number not in self._asked:
+            self._unasked.pop(number, None)
+            self._ask(connection, number, chunk)
+        if self._unasked and self._bytes_under_way < BYTES_UNDER_WAY * 3 // 4:
+            while self._unasked and self._bytes_under_way < BYTES_UNDER_WAY:
+                self._ask(connection, *self._unasked.popitem(last=False))
+            connection.send_requests()
+        return self._collect(connection, number)
+
+    def _take_in_announced(self) -> None:
+        while self._announced:
+            number, chunk = self._announced.popleft()
+            self._unasked[number] = chunk
+
+    def _ask(self, connection: Connection, number: int, chunk: Any) -> None:
+        self._asked[number] = chunk, connection.request(chunk[0])
+        self._bytes_under_way += _weight(chunk)
+
+    def _collect(self, connection: Connection, number: int) -> bytes:
+        chunk, ticket = self._asked.pop(number)
+        self._bytes_under_way -= _weight(chunk)
+        try:
+            return connection.collect(chunk[0], ticket)
+        except (Error, RemoteRepository.RPCError) as error:
+            raise UnavailableError(error.get_message()) from None
+
+    def _start_over(self) -> None:
+        for number in sorted(self._asked, reverse=True):
+            self._unasked[number] = self._asked.pop(number)[0]
+            self._unasked.move_to_end(number, last=False)
+        self._bytes_under_way = 0
+        self._connection = None
+
+
+def _weight(chunk: Any) -> int:
+    """By its plain size: the stored size in an item may be missing or outdated."""
+    return int(chunk[1]) + _BYTES_FOR_A_REQUEST

@@ -1,0 +1,43 @@
+"""Copies of the key for other processes and threads, which can never encrypt."""
+
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+from borg.crypto.key import AESKeyBase, AuthenticatedKeyBase
+
+from app.engine.repository.patches import new_cipher
+
+
+@dataclass(frozen=True)
+class KeyCopy:
+    kind: type
+    secrets: dict[str, Any] = field(repr=False)
+
+    @classmethod
+    def for_hashing(cls, key: Any) -> "KeyCopy":
+        return cls._of(key, "id_key", "chunk_seed")
+
+    @classmethod
+    def for_decrypting(cls, key: Any) -> "KeyCopy":
+        return cls._of(key, "id_key", "enc_key", "enc_hmac_key")
+
+    @classmethod
+    def _of(cls, key: Any, *names: str) -> "KeyCopy":
+        return cls(type(key), {name: getattr(key, name, None) for name in names})
+
+    @property
+    def overhead(self) -> int:
+        """How many bytes storing adds to a compressed chunk."""
+        return int(AESKeyBase.PAYLOAD_OVERHEAD if self._encrypts else 1)
+
+    @property
+    def _encrypts(self) -> bool:
+        return issubclass(self.kind, AESKeyBase) and not issubclass(self.kind, AuthenticatedKeyBase)
+
+    def build(self) -> Any:
+        key = self.kind(None)
+        vars(key).update(self.secrets)
+        if self._encrypts and "enc_key" in self.secrets:
+            key.cipher = SimpleNamespace(decrypt=new_cipher(key).decrypt)
+        return key

@@ -1,0 +1,166 @@
+"""Exports and imports a key, and changes its password.
+
+A key is proven in memory before anything is written, and Borg writes it by renaming.
+"""
+
+import base64
+from collections.abc import Iterable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from borg.crypto.key import (
+    KeyBlobStorage,
+    KeyfileKey,
+    KeyfileNotFoundError,
+    Passphrase,
+    identify_key,
+)
+from borg.helpers import IntegrityError, Manifest, get_limited_unpacker
+from borg.item import EncryptedKey
+
+from app.domain.errors import HaypileError, Reason
+from app.domain.keys import ExportedKey, ImportedKey
+from app.engine.repository import local_key
+from app.engine.repository.session import open_repository, patience
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import ChangePassword, DeriveLocalKey, ExportKey, ImportKey, KeyTask, RepoSpec
+from app.locations.parity_folder import ParityFolder
+
+_MAX_ITERATIONS = 10_000_000
+
+
+def care_for_key(task: KeyTask, parent: ParentConnection) -> object:
+    if isinstance(task, ExportKey):
+        return _open_key(task.repo, parent)[0]
+    if isinstance(task, ImportKey):
+        return _import(task, parent)
+    _change_password(task, parent)
+    return None
+
+
+def derive_local_key(task: DeriveLocalKey, parent: ParentConnection) -> bytes:
+    repo, key = task.repo, _open_key(task.repo, parent)[1]
+    local_key.remember(repo.folders, repo.id, repo.password, key)
+    return local_key.derive(key)
+
+
+def _open_key(repo: RepoSpec, parent: ParentConnection) -> tuple[ExportedKey, Any]:
+    """It takes no lock, so that nobody has to wait for the first backup to end."""
+    with open_repository(repo, patience(parent), exclusive=False, lock=False) as repository:
+        stored, key = _stored(repository), KeyfileKey(repository)
+        if not stored:
+            raise HaypileError(Reason.KEY_MISSING, repo.address)
+        if _opening(key, stored.encrypted, [repo.password or ""]) is None:
+            reason = Reason.PASSWORD_NEEDED if repo.password is None else Reason.PASSWORD_WRONG
+            raise HaypileError(reason, repo.address)
+        return stored, key
+
+
+def _import(task: ImportKey, parent: ParentConnection) -> ImportedKey:
+    if not _is_whole(task.key):
+        raise HaypileError(Reason.KEY_DAMAGED)
+    with open_repository(task.repo, patience(parent), exclusive=False) as repository:
+        manifest = repository.get(Manifest.MANIFEST_ID)
+        kind = identify_key(manifest)
+        imported, present = kind(repository), kind(repository)
+        opener = _opening(imported, task.key, task.passwords)
+        if opener is None:
+            raise HaypileError(Reason.KEY_PASSWORD_NEEDED)
+        if not _fits(imported, repository, manifest):
+            raise HaypileError(Reason.KEY_FOREIGN)
+        stored = _stored(repository)
+        in_use = _opening(present, stored.encrypted, task.passwords) if stored else None
+        if in_use is not None and _secrets(present) == _secrets(imported):
+            return ImportedKey(in_use, written=False)
+        # An older export must not bring an older password back.
+        password = opener if task.repo.password is None else task.repo.password
+        _write(imported, task.repo, repository, password)
+        return ImportedKey(password, written=True)
+
+
+def _change_password(task: ChangePassword, parent: ParentConnection) -> None:
+    repo = task.repo
+    waiting = patience(parent) if task.may_wait else _give_up
+    # Finishing a change that was cut short must not depend on a lock.
+    with open_repository(repo, waiting, exclusive=False, lock=False) as repository:
+        stored = _stored(repository)
+        if stored and _opening(key := KeyfileKey(repository), stored.encrypted, [task.new]):
+            _refresh_copies(repo, key, task.new)
+            return
+    with open_repository(repo, waiting, exclusive=True) as repository:
+        stored = _stored(repository)
+        if not stored:
+            raise HaypileError(Reason.KEY_MISSING, repo.address)
+        key = identify_key(repository.get(Manifest.MANIFEST_ID))(repository)
+        if _opening(key, stored.encrypted, (*task.old, "", task.new)) is None:
+            reason = Reason.PASSWORD_WRONG if task.old else Reason.PASSWORD_NEEDED
+            raise HaypileError(reason, repo.address)
+        _write(key, repo, repository, task.new)
+
+
+def _give_up() -> None:
+    raise HaypileError(Reason.DESTINATION_BUSY)
+
+
+def _stored(repository: Any) -> ExportedKey | None:
+    """From the repository's configuration, or a file on this computer. None unless it is whole."""
+    try:
+        inside = repository.load_key()
+        text = inside or Path(KeyfileKey(repository).find_key()).read_bytes().partition(b"\n")[2]
+        encrypted = base64.b64decode(text)
+    except (KeyfileNotFoundError, ValueError):
+        return None
+    whole = _is_whole(encrypted)
+    return ExportedKey(repository.id.hex(), encrypted, bool(inside)) if whole else None
+
+
+def _is_whole(encrypted: bytes) -> bool:
+    try:
+        unpacker = get_limited_unpacker("key")
+        unpacker.feed(encrypted)
+        key = EncryptedKey(internal_dict=unpacker.unpack())
+        return (
+            (key.version, key.algorithm) == (1, "sha256")
+            and 0 < key.iterations <= _MAX_ITERATIONS
+            and all((key.salt, key.hash, key.data))
+        )
+    except Exception:  # Borg and msgpack raise a dozen kinds.
+        return False
+
+
+def _opening(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
+    """Fills the key, and returns the password that did it."""
+    text = base64.b64encode(encrypted)
+    tries = dict.fromkeys(passwords)
+    return next((password for password in tries if key._load(text, Passphrase(password))), None)
+
+
+def _secrets(key: Any) -> tuple[object, ...]:
+    return key.enc_key, key.enc_hmac_key, key.id_key, key.chunk_seed
+
+
+def _fits(key: Any, repository: Any, manifest: bytes) -> bool:
+    key.init_ciphers(manifest)
+    try:
+        Manifest.load(repository, Manifest.NO_OPERATION_CHECK, key=key)
+    except IntegrityError:
+        # A key with the right id is the right one, and a repair will need it.
+        return bool(key.repository_id == repository.id)
+    return True
+
+
+def _write(key: Any, repo: RepoSpec, repository: Any, password: str) -> None:
+    target = repository
+    if key.STORAGE == KeyBlobStorage.KEYFILE:
+        key.repository_id = repository.id
+        target = key.get_existing_or_new_target(SimpleNamespace(location=repository._location))
+    key.save(target, Passphrase(password))
+    _refresh_copies(repo, key, password)
+
+
+def _refresh_copies(repo: RepoSpec, key: Any, password: str) -> None:
+    """Parity and this computer keep keys, which the old password would still open."""
+    local_key.remember(repo.folders, repo.id, password, key)
+    if not repo.server:
+        ParityFolder(repo.address).refresh_config()

@@ -1,0 +1,51 @@
+"""Tells the workers which chunks the repository holds, so that they need not compress them.
+
+It is a hint. Such a chunk still reaches the writer, uncompressed, and the writer alone decides.
+"""
+
+import mmap
+import struct
+from typing import Any
+
+MIN_HINTED_BYTES = 4096
+BYTES_TO_COMPRESS_FOR_ONE_ENTRY = 250
+"""Listing a chunk takes about as long as compressing this much."""
+_MAX_PLACES, _PLACES_FOR_NEW_ONES = 1 << 24, 1 << 19
+_place_and_mark = struct.Struct("<II").unpack_from
+
+
+class KnownChunks:
+    """A hash table in shared memory, with 32 bits of each id. Its first word is its size."""
+
+    def __init__(self) -> None:
+        self._table = memoryview(mmap.mmap(-1, 4 * (_MAX_PLACES + 1))).cast("I")
+        self._room = 0
+
+    def make_room(self, chunks: int) -> None:
+        """For that many, and for those that the backup will add."""
+        self._table[0] = places = min(2 * chunks + _PLACES_FOR_NEW_ONES, _MAX_PLACES)
+        self._room = places * 3 // 4
+
+    def fill(self, chunks: Any) -> None:
+        for chunk_id, entry in chunks.iteritems():
+            if entry[1] >= MIN_HINTED_BYTES:
+                self.add(chunk_id)
+
+    def add(self, chunk_id: bytes) -> None:
+        if self._room:
+            self._room -= 1
+            table = self._table
+            places, (place, mark) = table[0], _place_and_mark(chunk_id)
+            while table[1 + place % places] not in (0, mark):
+                place += 1
+            table[1 + place % places] = mark
+
+    def __contains__(self, chunk_id: Any) -> bool:
+        table = self._table
+        if places := table[0]:
+            place, mark = _place_and_mark(chunk_id)
+            while found := table[1 + place % places]:
+                if found == mark:
+                    return True
+                place += 1
+        return False

@@ -1,0 +1,79 @@
+"""Recognises Borg locks that one of our own children left when it died.
+
+Borg clears a dead process's lock itself, unless the host name has changed since or another
+process has the same id, as can happen after a power cut. Setting BORG_HOST_ID would cure the
+first, but then neither stock Borg nor we could clear the other's locks. So each child leaves a
+record while it may hold a lock, and only a lock with such a record is judged here.
+"""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from borg import platform
+
+from app.desktop.folders import private_folder
+
+_borg_says_alive = platform.process_alive
+
+
+def _birth(process_id: int) -> str | None:
+    """Tells a process from every other that had or will have its id."""
+    try:
+        state, *fields = Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return None
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return None if state == b"Z" else f"{boot} {int(fields[18])}"
+
+
+def _may_be_stock_borg(process_id: int) -> bool:
+    try:
+        words = Path(f"/proc/{process_id}/cmdline").read_bytes().split(b"\0")
+    except OSError:
+        return False
+    return any(b"borg" in os.path.basename(word) or word == b"--engine" for word in words[:6])
+
+
+class LockOwners:
+    def __init__(self, lock: Path):
+        self._folder = private_folder(lock.with_suffix(".holders"))
+        platform.process_alive = self._is_alive
+
+    @contextlib.contextmanager
+    def recorded(self) -> Iterator[None]:
+        """The record outlives a failure, which may have left the lock on an unplugged drive."""
+        host, process_id, _ = platform.get_process_id()
+        birth = _birth(process_id)
+        path = self._folder / f"{process_id} {birth}"
+        if path.exists():  # An outer block made it, and needs it for longer.
+            yield
+            return
+        with path.open("w") as file:
+            json.dump([host, process_id, birth], file)
+            file.flush()
+            os.fsync(file.fileno())
+        yield
+        path.unlink(missing_ok=True)
+
+    def forget_the_dead(self) -> None:
+        """Call with Borg's exclusive locks in hand, which proves that no others remain."""
+        for path, _, process_id, birth in self._records():
+            if _birth(process_id) != birth:
+                path.unlink(missing_ok=True)
+
+    def _records(self) -> Iterator[tuple[Path, str, int, str]]:
+        for path in self._folder.iterdir():
+            with contextlib.suppress(OSError, ValueError):
+                host, process_id, birth = json.loads(path.read_text())
+                yield path, host, process_id, birth
+
+    def _is_alive(self, host: str, process_id: int, thread: int) -> bool:
+        births = [birth for _, h, p, birth in self._records() if (h, p) == (host, process_id)]
+        if not births:
+            return bool(_borg_says_alive(host, process_id, thread))
+        return _birth(process_id) in births or (
+            process_id != os.getpid() and _may_be_stock_borg(process_id)
+        )

@@ -1,0 +1,110 @@
+"""Cuts the segments into pieces that workers can read side by side, and reads one."""
+
+import os
+import struct
+from collections import defaultdict
+from typing import BinaryIO, NamedTuple
+
+from borg.algorithms.checksums import crc32
+from borg.constants import MAX_OBJECT_SIZE
+from borg.repository import MAGIC, TAG_COMMIT, TAG_DELETE, TAG_PUT
+
+from app.engine.check.decoding import Decoder
+from app.engine.repository.local_index import LocalIndex
+
+SPAN = 8 << 20
+ENTRY = struct.Struct("<32sIB")
+"""How a worker reports an entry: its id, its offset, and one of these kinds."""
+STORED, REFUSED, DELETED = range(3)
+
+_HEADER = struct.Struct("<IIB")
+_ID_BYTES = 32
+_BUFFER_BYTES = 256 << 10
+
+
+class SegmentRange(NamedTuple):
+    segment: int
+    path: str
+    start: int
+    end: int
+    span: int
+    """The live chunks in it are those whose offset, divided by SPAN, gives this."""
+    live: int
+    is_cut_off: bool
+    """The index names a place beyond the end of the file."""
+
+
+class RangeResult(NamedTuple):
+    entries: bytes
+    fault: str = ""
+    refusal: PermissionError | None = None
+
+
+def cut(index: LocalIndex) -> list[SegmentRange]:
+    """In the order of the log. The index tells where entries begin, whatever is damaged."""
+    spans: dict[int, dict[int, list[int]]] = defaultdict(dict)
+    for _, (segment, offset) in index.places.iteritems():
+        first_and_count = spans[segment].setdefault(offset // SPAN, [offset, 0])
+        first_and_count[0] = min(first_and_count[0], offset)
+        first_and_count[1] += 1
+    pieces = []
+    for segment in sorted({*spans, *index.segments}):
+        path = index.segments.get(segment, "")
+        size = os.path.getsize(path) if path else 0
+        here = sorted(spans[segment].items()) or [(0, [0, 0])]
+        cuts = [0, *(first for _, (first, _) in here[1:])]
+        for (span, (first, live)), start, end in zip(here, cuts, [*cuts[1:], size], strict=True):
+            pieces.append(
+                SegmentRange(segment, path, start, max(start, end), span, live, first >= size)
+            )
+    return pieces
+
+
+def read(piece: SegmentRange, decoder: Decoder | None) -> RangeResult:
+    """Without a key, only checksums can be compared."""
+    entries = bytearray()
+    try:
+        with open(piece.path, "rb", _BUFFER_BYTES) as file:
+            # Before, so that it is the disk that is checked. After, to spare others' caches.
+            _advise(file, piece, os.POSIX_FADV_DONTNEED)
+            _advise(file, piece, os.POSIX_FADV_SEQUENTIAL)
+            fault = _read_entries(file, piece, decoder, entries)
+            _advise(file, piece, os.POSIX_FADV_DONTNEED)
+    except PermissionError as error:
+        return RangeResult(b"", refusal=error)
+    except OSError as error:
+        fault = error.strerror or repr(error)
+    return RangeResult(bytes(entries), fault)
+
+
+def _advise(file: BinaryIO, piece: SegmentRange, advice: int) -> None:
+    os.posix_fadvise(file.fileno(), piece.start, piece.end - piece.start, advice)
+
+
+def _read_entries(
+    file: BinaryIO, piece: SegmentRange, decoder: Decoder | None, into: bytearray
+) -> str:
+    offset = file.seek(piece.start)
+    if not offset:
+        if file.read(len(MAGIC)) != MAGIC:
+            return "it does not begin as a segment"
+        offset = len(MAGIC)
+    while offset < piece.end:
+        header = file.read(_HEADER.size)
+        if len(header) < _HEADER.size:
+            return f"it ends early, at {offset}"
+        checksum, size, tag = _HEADER.unpack(header)
+        smallest = _HEADER.size + (0 if tag == TAG_COMMIT else _ID_BYTES)
+        if tag > TAG_COMMIT or not smallest <= size <= min(MAX_OBJECT_SIZE, piece.end - offset):
+            return f"the entry at {offset} is malformed or cut short"
+        body = file.read(size - _HEADER.size)
+        if crc32(body, crc32(header[4:])) & 0xFFFFFFFF != checksum:
+            return f"the entry at {offset} fails its checksum"
+        chunk_id = body[:_ID_BYTES]
+        if tag == TAG_PUT:
+            is_good = not decoder or decoder.accepts(chunk_id, memoryview(body)[_ID_BYTES:])
+            into += ENTRY.pack(chunk_id, offset, STORED if is_good else REFUSED)
+        elif tag == TAG_DELETE:
+            into += ENTRY.pack(chunk_id, offset, DELETED)
+        offset += size
+    return ""

@@ -1,0 +1,82 @@
+"""Judges whether a segment file is whole, and is the one that the index means."""
+
+import logging
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from borg.helpers import IntegrityError
+from borg.repository import TAG_COMMIT, TAG_PUT, LoggedIO
+
+from app.engine.repository.local_index import load_index
+from app.locations.parity_folder import ParityFolder, ParitySet
+
+log = logging.getLogger(__name__)
+
+
+class Segments:
+    """Reads the repository's files, and changes none. It needs no key."""
+
+    def __init__(self, repository: Any, tick: Callable[[], None]):
+        self._repository, self._tick = repository, tick
+        self.index = load_index(repository, tick)
+        self.indexed: int | None = repository.get_index_transaction_id()
+        places = () if self.index.is_damaged else self.index.places.iteritems()
+        self.live = Counter(segment for _, (segment, _) in places)
+        """How many chunks in use each one holds. Empty without an index."""
+        self.last = max([*self.index.segments, self.indexed or 0])
+        """Borg takes later ones for the remains of an interrupted run."""
+
+    def undone(self, folder: ParityFolder) -> list[ParitySet]:
+        """The parity of commits that Borg has gone back on, since their last segment was lost.
+
+        Some of their segments are then still there, which no deliberate rollback leaves.
+        """
+        sets = [each for each in folder.sets() if each.segment > self.last]
+        if not sets or sets[-1].segment != folder.last_commit():
+            return []
+        found = ((each, self.content(each.segment)) for each in sets)
+        agreements = {content == each.content for each, content in found if content is not None}
+        return sets if agreements == {True} else []
+
+    def path(self, segment: int, root: Path | None = None) -> Path:
+        return Path(self._log(root).segment_filename(segment))
+
+    def content(self, segment: int, root: Path | None = None) -> int | None:
+        """A checksum of its entries, or None if it is damaged or missing.
+
+        With `root`, the file is the one below that folder.
+        """
+        files = self._log(root)
+        try:
+            return self._read(files, segment)
+        except PermissionError:
+            raise
+        except (IntegrityError, OSError) as error:
+            log.warning("Segment %d: %s", segment, error)
+            return None
+        finally:
+            files.close()
+
+    def _read(self, files: Any, segment: int) -> int:
+        is_indexed = not self.index.is_damaged and segment <= self.last
+        checksum = live = 0
+        tag = None
+        for tag, chunk_id, offset, data in files.iter_objects(segment, include_data=True):
+            self._tick()
+            checksum = zlib.crc32(data or b"", zlib.crc32(chunk_id or b"", checksum))
+            if is_indexed and tag == TAG_PUT and (indexed := self.index.places.get(chunk_id)):
+                live += indexed == (segment, offset)
+                if indexed < (segment, offset):
+                    raise IntegrityError("it is newer than the index")
+        if live != self.live[segment]:
+            raise IntegrityError("it lacks chunks that the index names")
+        if segment == self.indexed and tag != TAG_COMMIT:
+            raise IntegrityError("it lacks its commit")
+        return checksum
+
+    def _log(self, root: Path | None) -> Any:
+        repository = self._repository
+        return LoggedIO(str(root or repository.path), 0, repository.segments_per_dir)

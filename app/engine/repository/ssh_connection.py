@@ -1,0 +1,216 @@
+"""Borg's client for a server, with our ssh, typed failures, and requests sent in bulk."""
+
+import contextlib
+import fcntl
+import logging
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import borg.logger
+from borg import remote
+from borg.helpers import Location, msgpack
+from borg.locking import LockTimeout
+
+from app.domain.addresses import check_server
+from app.domain.errors import HaypileError, Problem, Reason
+from app.jobs.tasks import RepoSpec
+from app.locations import ssh, ssh_log
+
+SECONDS_OF_SILENCE = 600.0
+"""For a Borg that hangs behind a living sshd. ssh's keep-alives notice all else much sooner."""
+_SECONDS_TO_CLOSE = 15
+_LOCK_WAIT = 1
+_BULK_BYTES = 256 << 10
+_PIPE_BYTES = 1 << 20
+_LOG_BYTES = 200_000
+_MAY_TAKE_HOURS = ("commit", "check")
+_ENDED = (remote.ConnectionClosed, remote.ConnectionBrokenWithHint)
+
+_said: deque[str] = deque(maxlen=20)
+_handle_remote_line = remote.handle_remote_line
+
+
+def _hear(line: str) -> None:
+    """Borg's log comes as JSON. The rest is from ssh or the server's shell."""
+    if line.startswith('{"'):
+        _handle_remote_line(line)
+    else:
+        _said.append(line)
+
+
+class Connection(remote.RemoteRepository):  # type: ignore[misc]
+    """Connected, but with no repository open until `enter` or `open_at`."""
+
+    def __init__(self, repo: RepoSpec):
+        assert repo.server
+        self.p: Any = None
+        self.responses: dict[int, Any] = {}
+        self.repo, self._server = repo, check_server(repo.server)
+        self._bulk = bytearray()
+        self._is_connected = self._awaits_answer = False
+        self._loss: Problem | None = None
+        self._status: int | None = None
+        self._closed = threading.Event()
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed with the connection)
+        self._log_text = ""
+        logging.getLogger("borg").json = False  # type: ignore[attr-defined]
+        borg.logger.configured = True  # A worker has opened no session that would say so.
+        remote.handle_remote_line = _hear
+        _said.clear()
+        threading.Thread(target=self._watch, daemon=True).start()
+        limit = (self._server.upload_limit or 0) / 1024
+        options = SimpleNamespace(upload_ratelimit=limit, upload_buffer=0)
+        try:
+            super().__init__(Location(self._server.url), args=options)
+        except FileNotFoundError:
+            raise HaypileError(Reason.SSH_MISSING) from None
+        except remote.UnexpectedRPCDataFormatFromServer as error:
+            raise self._error(Reason.SERVER_TALKS, str(error.args[0])) from None
+        self._is_connected = True
+        if ssh_log.used_another_key(self._server, self._read_log()):
+            self.close()
+            raise self._error(Reason.SIGN_IN_REFUSED, "It took another key than the chosen one.")
+        for pipe in (self.stdin_fd, self.stdout_fd):
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def __bool__(self) -> bool:
+        """Or Python would ask the server for its length, at a round trip each time."""
+        return True
+
+    @property
+    def is_lost(self) -> bool:
+        return self._loss is not None
+
+    def ssh_cmd(self, location: object) -> list[str]:
+        log = ["-oLogLevel=DEBUG1", "-E", self._log.name]
+        return [*ssh.program(self._server, self.repo.folders), *log, *ssh.target(self._server)]
+
+    def borg_cmd(self, args: object, testing: bool) -> list[str]:
+        return [self._server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve"]
+
+    def open(self, **_: object) -> None:
+        """Borg's constructor would open it, and hang up if it is locked."""
+
+    def open_at(self, path: str, lock: bool = False, **options: bool) -> None:
+        self.id = super().open(path=path, lock=lock, lock_wait=_LOCK_WAIT, **options)
+
+    def enter(self, while_waiting: Callable[[], None] | None, exclusive: bool = False) -> None:
+        """Opens the repository, and locks it unless there is no `while_waiting`."""
+        path, append_only = self._server.path, self._server.append_only
+        self.open_at(path)
+        while while_waiting and self.id_str == self.repo.id:
+            try:
+                self.open_at(path, lock=True, exclusive=exclusive, append_only=append_only)
+                break
+            except LockTimeout:
+                while_waiting()
+        if self.id_str != self.repo.id:
+            raise HaypileError(Reason.DESTINATION_REPLACED, self.repo.address)
+
+    def put(self, id: bytes, data: bytes, wait: bool = True) -> None:
+        if wait or len(self._bulk) + len(self.to_send) + len(data) > _BULK_BYTES:
+            self.call("put", {"id": id, "data": data}, wait=wait)  # First sends all before it.
+        else:
+            self.ignore_responses.add(self._queue("put", {"id": id, "data": data}))
+
+    def async_response(self, wait: bool = True) -> Any:
+        return super().async_response(wait) if wait or self.async_responses else None
+
+    def request(self, chunk_id: bytes) -> int:
+        """Returns a ticket to `collect`. Borg's own way has only 100 under way."""
+        return self._queue("get", {"id": chunk_id})
+
+    def send_requests(self) -> None:
+        super().async_response(wait=False)
+
+    def collect(self, chunk_id: bytes, ticket: int) -> bytes:
+        if remote.RESULT in self.responses.get(ticket, ()):
+            return self.responses.pop(ticket)[remote.RESULT]  # type: ignore[no-any-return]
+        self.chunkid_to_msgids[chunk_id] = [ticket]
+        return self.get(chunk_id)  # type: ignore[no-any-return]
+
+    def call_many(self, cmd: str, calls: Any, **options: Any) -> Iterator[Any]:
+        if self._loss:
+            raise HaypileError.of(self._loss)
+        if self._bulk:
+            self.to_send.push_back(bytes(self._bulk))
+            self._bulk.clear()
+        try:
+            self._awaits_answer = cmd not in _MAY_TAKE_HOURS
+            for answer in super().call_many(cmd, calls, **options):
+                self._awaits_answer = False
+                yield answer
+                self._awaits_answer = True
+        except _ENDED:
+            raise HaypileError.of(self._explain_ending()) from None
+        finally:
+            self._awaits_answer = False
+
+    def close(self) -> None:
+        """At the end of its input, the server drops what is not committed, and unlocks."""
+        if process := self.p:
+            self.p = None
+            try:
+                last_words = process.communicate(timeout=_SECONDS_TO_CLOSE)[1]
+                _said.append(last_words.decode(errors="replace"))
+            except subprocess.TimeoutExpired:
+                process.kill()
+            self._status = process.wait()
+            self._log_text = self._read_log()
+        self._closed.set()
+        self._log.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _queue(self, method: str, arguments: dict[str, bytes]) -> int:
+        self.msgid += 1
+        message = {remote.MSGID: self.msgid, remote.MSG: method, remote.ARGS: arguments}
+        self._bulk += msgpack.packb(message)
+        return int(self.msgid)
+
+    def _explain_ending(self) -> Problem:
+        self.close()
+        log, said = self._log_text, "".join(_said)
+        if self._is_connected:
+            self._loss = self._error(Reason.CONNECTION_LOST, ssh_log.details(log, said)).problem
+        else:
+            self._loss = ssh_log.failure(self._server, log, said, self._status)
+        return self._loss
+
+    def _error(self, reason: Reason, detail: str) -> HaypileError:
+        return HaypileError(reason, self.repo.address, self._server.host, detail)
+
+    def _read_log(self) -> str:
+        return os.pread(self._log.fileno(), _LOG_BYTES, 0).decode(errors="replace")
+
+    def _watch(self) -> None:
+        moved, since = 0, time.monotonic()
+        while not self._closed.wait(SECONDS_OF_SILENCE / 20):
+            process = self.p
+            if not (process and self._awaits_answer) or moved != self.rx_bytes + self.tx_bytes:
+                moved, since = process and self.rx_bytes + self.tx_bytes, time.monotonic()
+            elif time.monotonic() - since > SECONDS_OF_SILENCE:
+                _said.append("Borg on the server stopped answering.\n")
+                process.kill()
+
+
+def connect(
+    repo: RepoSpec, while_waiting: Callable[[], None] | None, exclusive: bool = False
+) -> Connection:
+    """To the repository with the right id, whatever its address is by now."""
+    connection = Connection(repo)
+    try:
+        connection.enter(while_waiting, exclusive)
+    except BaseException:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,105 @@
+"""Restores a store, such as a Git repository, as a whole: never into another moment of it."""
+
+import os
+import stat
+from collections.abc import Iterator
+
+from app.catalog import items
+from app.catalog.reader import CatalogReader
+from app.desktop.open_files import OpenFiles
+from app.desktop.trash import Trash
+from app.domain import units
+from app.domain.paths import is_within, prefix_of
+from app.domain.restore import Existing
+from app.domain.run import FileNote, NoteKind
+from app.engine.restore.file_writer import FileWriter
+from app.engine.restore.files import StoredEntry
+from app.engine.restore.folders import FolderMaker, TargetFolder
+from app.engine.restore.log import RestoreLog
+from app.engine.restore.temporary import is_temporary, set_aside
+
+
+class AtomicFolderRestorer:
+    def __init__(
+        self,
+        catalog: CatalogReader,
+        folders: FolderMaker,
+        writer: FileWriter,
+        log: RestoreLog,
+        trash: Trash,
+        open_files: OpenFiles,
+    ):
+        self._catalog, self._folders, self._writer = catalog, folders, writer
+        self._log, self._trash, self._open_files = log, trash, open_files
+        self._replacements: list[tuple[bytes, bytes]] = []
+
+    def would_mix(self, folder: StoredEntry, target: bytes) -> bool:
+        """Whether one of the two is a store, and today's has what the backup's has not."""
+        try:
+            if not stat.S_ISDIR(os.lstat(target).st_mode):
+                return False
+            names = os.listdir(target)
+        except OSError:
+            return False
+        is_atomic_folder = units.atomic_folder_kind(names) or self._catalog.is_atomic_folder(
+            folder.backup_id, folder.path
+        )
+        return bool(is_atomic_folder) and not self._is_part_of(folder, target)
+
+    def make_beside(
+        self, folder: StoredEntry, target: bytes, existing: Existing
+    ) -> TargetFolder | None:
+        """It takes the place of today's only once it is whole."""
+        if existing is Existing.SKIP:
+            self._log.note(NoteKind.EXISTING_SKIPPED, target)
+            return None
+        made = self._folders.make_beside(
+            target, folder.packed, lambda other: self._is_part_of(folder, other)
+        )
+        if made and existing is Existing.REPLACE:
+            self._replacements.append((made.path, target))
+        return made
+
+    def finish(self) -> None:
+        log = self._log
+        for beside, target in self._replacements:
+            if any(n.kind.is_shortfall and is_within(n.path, beside) for n in log.notes):
+                continue
+            if self._open_files.any_within(target):
+                log.note(NoteKind.IN_USE, target)
+                continue
+            try:
+                self._folders.finish(beside)
+                kept = set_aside(target, self._trash)
+                os.rename(beside, target)
+            except OSError as error:
+                log.fail(target, error)
+                continue
+            log.notes.remove(FileNote(NoteKind.KEPT_BOTH, beside))
+            log.rename(beside, target)
+            log.note_replaced(kept)
+
+    def _is_part_of(self, folder: StoredEntry, target: bytes) -> bool:
+        """Then filling in the rest gives the stored moment, as after a restore that was stopped."""
+        try:
+            return all(
+                item and (not stat.S_ISREG(today.st_mode) or items.size_of(item) == today.st_size)
+                for item, _, today in self._pairs(folder, target)
+            ) and all(self._writer.is_same(*pair) for pair in self._pairs(folder, target))
+        except OSError:
+            return False
+
+    def _pairs(
+        self, top: StoredEntry, target: bytes
+    ) -> Iterator[tuple[items.Item, bytes, os.stat_result]]:
+        """Each of today's files with its stored item, which is empty if there is none."""
+        pending = [(top.path, target)]
+        while pending:
+            path, folder = pending.pop()
+            stored = {row[0]: row[3] for row in self._catalog.items(top.backup_id, path)}
+            for name in os.listdir(folder):
+                today = os.lstat(file := prefix_of(folder) + name)
+                if stat.S_ISDIR(today.st_mode):
+                    pending.append((prefix_of(path) + name, file))
+                elif not (is_temporary(name) or stat.S_ISSOCK(today.st_mode)):
+                    yield items.unpack(stored[name]) if name in stored else {}, file, today

@@ -1,0 +1,27 @@
+"""Names that differ only in case or accents, which exFAT and others take for the same."""
+
+import contextlib
+import os
+
+from app.catalog.items import fold
+from app.domain.paths import prefix_of, split
+
+
+class NameCollisions:
+    """Of the names that go into one folder."""
+
+    def __init__(self) -> None:
+        self._first: dict[bytes, bytes] = {}
+
+    def earlier(self, name: bytes) -> bytes | None:
+        first = self._first.setdefault(fold(name).rstrip(b". "), name)
+        return None if first == name else first
+
+
+def is_taken_by(twin: bytes, path: bytes) -> bool:
+    """Whether the path leads to what has the other name."""
+    folder, name = split(path)
+    if os.path.lexists(path) and os.path.lexists(prefix_of(folder) + twin):
+        with contextlib.suppress(OSError):
+            return not {name, twin} <= set(os.listdir(folder))
+    return False

@@ -1,0 +1,69 @@
+"""A long job lets go of its repository whenever other work wants it, and goes on afterwards."""
+
+import contextlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase, Progress
+from app.jobs.locks import RepositoryLock
+from app.jobs.queue import Jobs
+from app.jobs.running_job import RunningJob
+
+T = TypeVar("T")
+
+
+class Preemption:
+    def __init__(self, jobs: Jobs, job: RunningJob, gives_way: bool = True):
+        self._jobs, self._job = jobs, job
+        self._gives_way = gives_way
+        self._id = job.activity.repository_id
+        self._repository = RepositoryLock(jobs.folders.lock(self._id))
+        # The repository's lock is shared, and two checks would overwrite each other's findings.
+        self._checking = RepositoryLock(jobs.folders.lock(f"check-{self._id}"))
+
+    def is_wanted(self, _message: object = None) -> bool:
+        return self._gives_way and (
+            self._jobs.others_wait(self._id)
+            or self._repository.is_wanted()
+            or (self._job.scheduled and self._checking.is_wanted())
+        )
+
+    def run(self, step: Callable[["Preemption"], T], locked: bool = True) -> T:
+        """Runs the step again after each time that it gave way, which it does by stopping.
+
+        A `locked` step is part of a check, and runs under the shared lock.
+        """
+        while True:
+            if self._gives_way:
+                self._jobs.let_others_run(self._id)
+            try:
+                with contextlib.ExitStack() as locks:
+                    if locked and self._gives_way:
+                        locks.enter_context(self._checking.held(True, self._wait_for_a_check))
+                        locks.enter_context(self._job.locked(exclusive=False))
+                    return step(self)
+            except HaypileError as error:
+                if error.reason is not Reason.STOPPED:
+                    raise
+            self._wait_for_others()
+
+    def _wait_for_a_check(self) -> None:
+        if self._job.scheduled:
+            raise HaypileError(Reason.DESTINATION_BUSY)
+        self._job.report(Progress(Phase.WAITING_FOR_LOCK))
+        if self._job.activity.stopping or self._jobs.others_wait(self._id):
+            raise HaypileError(Reason.STOPPED)
+
+    def _wait_for_others(self) -> None:
+        job = self._job
+        job.check()
+        if not job.activity.paused:
+            job.report(Progress(Phase.QUEUED))
+        while True:
+            if self._gives_way:
+                self._jobs.let_others_run(self._id)
+            job.sleep()
+            job.check()
+            if not job.activity.paused:
+                return

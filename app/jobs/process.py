@@ -1,0 +1,84 @@
+"""One child process, running one task."""
+
+import contextlib
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Generic, TypeVar, cast
+
+from app import launch
+from app.domain.errors import HaypileError, Reason
+from app.jobs.tasks import Control, Task, TaskResult
+
+T = TypeVar("T")
+
+_CRASH_REPORT_BYTES = 8000
+
+
+class EngineProcess(Generic[T]):
+    def __init__(self, task: Task[T], lock: int | None = None, in_foreground: bool = False):
+        """The child shares `lock`, so that it is held even if this process dies."""
+        launched = launch.take(in_foreground)
+        self._process, self._stderr = launched.process, launched.output
+        self._guard = threading.Lock()
+        self._in_foreground = in_foreground
+        with contextlib.suppress(OSError):  # One that has died says so when it is waited for.
+            socket.send_fds(launched.socket, [b"!"], [] if lock is None else [lock])
+        self._connection = Connection(launched.socket.detach())
+        self.send(task)
+
+    def send(self, message: Task[T] | Control) -> None:
+        with self._guard, contextlib.suppress(OSError):
+            self._connection.send(message)
+
+    def kill(self) -> None:
+        with self._guard, contextlib.suppress(ProcessLookupError):
+            if self._process.returncode is None:
+                (os.kill if self._in_foreground else os.killpg)(self._process.pid, signal.SIGKILL)
+
+    def run(self, on_message: Callable[[object], None] = lambda _: None) -> T:
+        """Wait for the result, and leave no process behind."""
+        try:
+            return self.result(on_message)
+        finally:
+            self.reap()
+
+    def result(self, on_message: Callable[[object], None] = lambda _: None) -> T:
+        while not isinstance(message := self._receive(), TaskResult):
+            on_message(message)
+        if message.problem:
+            raise HaypileError.of(message.problem)
+        return cast(T, message.result)
+
+    def wait(self) -> None:
+        """Until it has ended, without releasing its process id."""
+        os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
+
+    def reap(self) -> None:
+        """A closed connection asks the child to stop. An unreaped one would keep Borg's lock."""
+        with self._guard:
+            self._connection.close()
+        self.wait()
+        self.kill()
+        with self._guard:
+            self._process.wait()
+        self._stderr.close()
+
+    def _receive(self) -> object:
+        try:
+            return self._connection.recv()
+        except (EOFError, OSError):  # The second is an end in the middle of a message.
+            raise self._death() from None
+
+    def _death(self) -> HaypileError:
+        self.kill()
+        ending = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
+        size = self._stderr.seek(0, os.SEEK_END)
+        self._stderr.seek(max(0, size - _CRASH_REPORT_BYTES))
+        output = self._stderr.read().decode(errors="replace")
+        return HaypileError(
+            Reason.ENGINE_DIED, detail=f"status {ending and ending.si_status}\n{output}"
+        )

@@ -1,0 +1,187 @@
+"""A queue and a worker thread for each repository."""
+
+import contextlib
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, TypeVar, cast
+
+from app.desktop.folders import Folders
+from app.domain.errors import HaypileError
+from app.domain.events import Activity, Event, Job, JobEnded, JobKind
+from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.tasks import Control
+
+T = TypeVar("T")
+
+_SECONDS_TO_STOP = 30
+
+
+class _Job(RunningJob, Generic[T]):
+    def __init__(
+        self,
+        jobs: "Jobs",
+        activity: Activity,
+        announce: Callable[[Event], None],
+        work: Callable[[RunningJob], T],
+        give_up: Callable[[], None],
+    ):
+        super().__init__(jobs.folders, activity, announce)
+        self._jobs = jobs
+        self.once: Hashable = None
+        self._work, self._give_up = work, give_up
+        self._ending: JobEnded | None = None
+        self.ended = threading.Event()
+
+    def duplicates(self, other: "_Job[Any]") -> bool:
+        ours, theirs = ((j.once, j.activity.kind, j.activity.repository_id) for j in (self, other))
+        return self.once is not None and ours == theirs and not other.activity.stopping
+
+    def pause(self) -> None:
+        if not self.activity.stopping:
+            self._command(Control.PAUSE, paused=True)
+
+    def resume(self) -> None:
+        self._command(Control.RESUME, paused=False)
+
+    def stop(self) -> None:
+        self._command(Control.STOP, stopping=True, paused=False)
+        if self._jobs.withdraw(self):
+            self.execute()
+
+    def interrupt(self) -> None:
+        if not self.activity.stopping:
+            self.interrupted = True
+            self.stop()
+
+    def wait(self, timeout: float | None = None) -> T:
+        if not self.ended.wait(timeout) or not self._ending:
+            raise TimeoutError
+        if self._ending.problem:
+            raise HaypileError.of(self._ending.problem)
+        return cast(T, self._ending.result)
+
+    def execute(self) -> None:
+        result = problem = None
+        try:
+            try:
+                self.check()
+                result = self._work(self)
+            finally:
+                if self.activity.stopping and not self.interrupted:
+                    self._give_up()
+        except Exception as error:
+            problem = problem_of(error)
+        with self._guard:
+            announce, self._announce = self._announce, lambda _: None
+        self._jobs.forget(self)
+        self._ending = JobEnded(self.activity, result, problem)
+        announce(self._ending)
+        self.ended.set()
+
+
+class Jobs:
+    def __init__(self, folders: Folders, publish: Callable[[Event], None]):
+        self.folders = folders
+        self._publish = publish
+        self._guard = threading.Lock()
+        self._ids = itertools.count(1)
+        self._queues: dict[str, deque[_Job[Any]]] = {}
+        self._unfinished: list[_Job[Any]] = []
+        self._closing = False
+
+    def submit(
+        self,
+        kind: JobKind,
+        plan_id: str,
+        repository_id: str,
+        work: Callable[[RunningJob], T],
+        scheduled: bool = False,
+        give_up: Callable[[], None] = lambda: None,
+        once: Hashable = None,
+    ) -> Job[T]:
+        """Without a repository, a job starts at once and is announced to nobody.
+
+        `give_up` is called if the user stops it, even before its turn. If a job of this kind
+        and repository is under way with the same `once`, that one is returned instead.
+        """
+        activity = Activity(next(self._ids), kind, plan_id, repository_id, stopping=self._closing)
+        job = _Job(
+            self, activity, self._publish if repository_id else lambda _: None, work, give_up
+        )
+        job.scheduled, job.interrupted, job.once = scheduled, self._closing, once
+        key = repository_id or str(activity.job_id)
+        with job._guard:
+            with self._guard:
+                if same := next(filter(job.duplicates, self._unfinished), None):
+                    return same
+                self._unfinished.append(job)
+                if key not in self._queues:
+                    self._queues[key] = deque()
+                    threading.Thread(target=self._run_queue, args=[key], daemon=True).start()
+                self._queues[key].append(job)
+            job.report(activity.progress)
+        return job
+
+    def active(self, plan_id: str | None = None) -> list[Job[Any]]:
+        """Running jobs first, then queued ones. Within each group, checks come last."""
+        with self._guard:
+            jobs = [job for job in self._unfinished if job.activity.repository_id]
+            jobs.sort(key=lambda job: (self._is_queued(job), job.activity.kind is JobKind.CHECK))
+        return [job for job in jobs if plan_id in (None, job.activity.plan_id)]
+
+    def at(self, repository_id: str, plan_id: str | None = None) -> list[Job[Any]]:
+        return [job for job in self.active(plan_id) if job.activity.repository_id == repository_id]
+
+    def others_wait(self, repository_id: str) -> bool:
+        return bool(self._queues.get(repository_id))
+
+    def let_others_run(self, repository_id: str) -> None:
+        """Runs the queued jobs on this thread. For a long job, while it holds no lock."""
+        for _ in range(len(self._queues[repository_id])):
+            with self._guard:
+                queue = self._queues[repository_id]
+                job = queue.popleft() if queue else None
+            if job:
+                job.execute()
+
+    def withdraw(self, job: _Job[Any]) -> bool:
+        with self._guard:
+            if queued := self._is_queued(job):
+                self._queues[job.activity.repository_id].remove(job)
+            return queued
+
+    def forget(self, job: _Job[Any]) -> None:
+        with self._guard:
+            self._unfinished.remove(job)
+
+    def close(self) -> None:
+        with self._guard:
+            self._closing = True
+            jobs: list[Job[Any]] = list(self._unfinished)
+        end_jobs(jobs)
+
+    def _is_queued(self, job: _Job[Any]) -> bool:
+        return job in self._queues.get(job.activity.repository_id, ())
+
+    def _run_queue(self, key: str) -> None:
+        while True:
+            with self._guard:
+                if not self._queues[key]:
+                    del self._queues[key]
+                    return
+                job = self._queues[key].popleft()
+            job.execute()
+
+
+def end_jobs(jobs: Sequence[Job[Any]]) -> None:
+    """Stops them in order, and by force those that take too long."""
+    for job in reversed(jobs):
+        job.interrupt()
+    for job in [*jobs, *jobs]:
+        try:
+            with contextlib.suppress(HaypileError):
+                job.wait(_SECONDS_TO_STOP)
+        except TimeoutError:
+            job.stop()

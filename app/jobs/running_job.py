@@ -1,0 +1,149 @@
+"""A job as its own work sees it: progress, the repository's lock, and tasks for the engine."""
+
+import contextlib
+import logging
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from app.desktop.folders import Folders
+from app.desktop.hanging import in_background
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.events import Activity, Event, JobChanged, Phase, Progress
+from app.jobs.locks import RepositoryLock
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import Control, LogLine, Task
+
+log = logging.getLogger(__name__)
+
+R = TypeVar("R")
+
+MAX_LOG_LINES = 2000
+POLL_SECONDS = 0.1
+
+
+def problem_of(error: Exception) -> Problem:
+    """Anything but a HaypileError is our bug, and is logged here at the job's boundary."""
+    if isinstance(error, HaypileError):
+        return error.problem
+    log.error("A job failed unexpectedly", exc_info=error)
+    return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))
+
+
+class RunningJob:
+    def __init__(self, folders: Folders, activity: Activity, announce: Callable[[Event], None]):
+        self.activity = activity
+        self.scheduled = False
+        """Nobody is there to answer a dialog."""
+        self.log: deque[str] = deque(maxlen=MAX_LOG_LINES)
+        self.interrupted = False
+        """Stopped to make way for something else, such as quitting, and not given up."""
+        self.forced = False
+        """Stopped a second time, which also ends the command after a backup."""
+        self._folders = folders
+        self._announce = announce
+        self._guard = threading.RLock()
+        self._child: EngineProcess[Any] | None = None
+        self._lock: int | None = None
+
+    def report(self, progress: Progress) -> None:
+        self._change(progress=progress)
+
+    def learn_repository(self, repository_id: str) -> None:
+        """For a job that was queued under a placeholder id, before it takes the lock."""
+        self._change(repository_id=repository_id)
+
+    def check(self) -> None:
+        """Raises if the job was asked to stop."""
+        if self.activity.stopping:
+            raise HaypileError(Reason.STOPPED)
+
+    def unless_stopped(self, call: Callable[[], R]) -> R:
+        """For a call that may hang. Stopping the job abandons it."""
+        answer = in_background(call)
+        while not futures.wait([answer], POLL_SECONDS).done:
+            self.check()
+        return answer.result()
+
+    def sleep(self, seconds: float = POLL_SECONDS) -> None:
+        """Raises as soon as the job is stopped."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self.check()
+            time.sleep(POLL_SECONDS)
+
+    @contextlib.contextmanager
+    def locked(self, exclusive: bool) -> Iterator[None]:
+        """Within a job that already holds the lock, this does nothing."""
+
+        def wait() -> None:
+            if self.activity.progress.phase is not Phase.WAITING_FOR_LOCK:
+                self.report(Progress(Phase.WAITING_FOR_LOCK))
+            self.check()
+
+        if self._lock is not None:
+            yield
+            return
+        lock = RepositoryLock(self._folders.lock(self.activity.repository_id))
+        try:
+            with lock.held(exclusive, wait) as self._lock:
+                self.report(Progress(Phase.PREPARING))
+                yield
+        finally:
+            self._lock = None
+
+    def run(
+        self,
+        task: Task[R],
+        gives_way: Callable[[object], bool] = lambda _: False,
+        in_foreground: bool = False,
+    ) -> R:
+        """Runs a task in the engine. It is stopped once `gives_way` is true for a message."""
+
+        has_given_way = False
+
+        def on_message(message: object) -> None:
+            nonlocal has_given_way
+            if isinstance(message, Progress):
+                self.report(message)
+            elif isinstance(message, LogLine):
+                self.log.append(message.text.encode(errors="backslashreplace").decode())
+            elif isinstance(message, Event):
+                self._announce(message)
+            # Only once: if the engine is not reading, its socket would fill and block us.
+            if not has_given_way and (has_given_way := gives_way(message)):
+                child.send(Control.STOP)
+
+        self.check()
+        child = EngineProcess(task, self._lock, in_foreground)
+        with self._guard:
+            self._child = child
+            if self.activity.stopping or self.activity.paused:
+                child.send(Control.STOP if self.activity.stopping else Control.PAUSE)
+        try:
+            return child.run(on_message)
+        except HaypileError as error:
+            if error.reason is Reason.ENGINE_DIED:
+                self.check()
+            raise
+        finally:
+            self._child = None
+
+    def _command(self, command: Control, **changes: bool) -> None:
+        with self._guard:
+            self.forced |= command is Control.STOP and self.activity.stopping
+            if self._child and self.forced:
+                self._child.kill()
+            elif self._child:
+                self._child.send(command)
+            self._change(**changes)
+
+    def _change(self, **changes: Any) -> None:
+        with self._guard:
+            self.activity = replace(self.activity, **changes)
+            self._announce(JobChanged(self.activity))

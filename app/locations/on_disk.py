@@ -1,0 +1,97 @@
+"""What a repository's folder tells without a password, a lock or Borg."""
+
+import configparser
+import os
+import re
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from app.domain.errors import HaypileError, Reason
+
+_MAX_CONFIG_BYTES = 100_000
+_SEGMENT_MAGIC_BYTES = 8
+_ENTRY = struct.Struct("<4xIB32xB")
+"""A segment entry's size, its tag, and for a stored object the type of its key."""
+_SMALLEST_ENTRY = 9
+_PUT, _NO_KEY = 0, 2
+_OWN_ENTRY = re.compile(
+    rb"README|data|parity|transactions|haypile-reserve|\.haypile-set-up|lock\.(exclusive|roster)"
+    rb"|config\.old|(config|nonce|(index|hints|integrity)\.\d+)(-\w{8})?(\.tmp)?"
+    rb"|lock\.exclusive\.\w+\.tmp"
+)
+
+
+def is_own_entry(name: bytes) -> bool:
+    """Of the names in a repository's folder. The user may have saved other files there."""
+    return _OWN_ENTRY.fullmatch(name) is not None
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: str
+    has_key: bool
+
+
+def _config(folder: bytes) -> configparser.SectionProxy | None:
+    parser = configparser.ConfigParser(interpolation=None)
+    path = os.path.join(folder, b"config")
+    try:
+        if not os.path.isfile(path):
+            os.stat(path)  # Raises when we may not look.
+            return None
+        with open(path, encoding="ascii") as file:
+            parser.read_string(file.read(_MAX_CONFIG_BYTES))
+        section = parser["repository"]
+    except PermissionError as error:
+        raise HaypileError(Reason.DESTINATION_UNWRITABLE, folder, detail=str(error)) from None
+    except (OSError, ValueError, KeyError, configparser.Error):
+        return None
+    return section if re.fullmatch("[0-9a-f]{64}", section.get("id", "")) else None
+
+
+def repository_id(folder: bytes) -> str | None:
+    config = _config(folder)
+    return config["id"] if config else None
+
+
+def identify(folder: bytes) -> Identity | None:
+    """None if the folder is no repository. Raises for one that Borg 1 cannot use."""
+    root = Path(os.fsdecode(folder))
+    config = _config(folder)
+    if config is None:
+        if os.path.isfile(root / "config" / "id") and os.path.isfile(root / "config" / "version"):
+            raise HaypileError(Reason.BORG2_REPOSITORY, folder)
+        return None
+    if config.get("version") != "1":
+        raise HaypileError(Reason.BORG2_REPOSITORY, folder)
+    for segment in root.glob("data/*/*"):
+        with segment.open("rb") as file:
+            if file.read(_SEGMENT_MAGIC_BYTES) == b"ATTICSEG":
+                raise HaypileError(Reason.ATTIC_REPOSITORY, folder)
+            if (key_type := _key_type(file)) is not None:
+                return Identity(config["id"], "key" in config or key_type != _NO_KEY)
+    return Identity(config["id"], "key" in config)
+
+
+def _key_type(segment: BinaryIO) -> int | None:
+    """Every stored object starts with it, which also reveals a key that is kept elsewhere."""
+    while len(head := segment.read(_ENTRY.size)) == _ENTRY.size:
+        size, tag, key_type = _ENTRY.unpack(head)
+        if tag == _PUT and size >= _ENTRY.size:
+            return int(key_type)
+        if size < _SMALLEST_ENTRY:
+            break
+        segment.seek(size - _ENTRY.size, os.SEEK_CUR)
+    return None
+
+
+def state_stamp(folder: bytes) -> str:
+    """Changes with every commit, whoever makes it."""
+    indexes = [entry for entry in os.scandir(folder) if entry.name.startswith(b"index.")]
+    return repr(sorted((e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in indexes))
+
+
+def stored_bytes(folder: bytes) -> int:
+    return sum(segment.stat().st_size for segment in Path(os.fsdecode(folder)).glob("data/*/*"))

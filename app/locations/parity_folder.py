@@ -1,0 +1,180 @@
+"""The folder `parity` in a repository, which Borg ignores. See docs/formats.md.
+
+All that is known of a file is in its name, and a file gets its name only once it is whole. So
+there is no list whose loss would cost the rest, and nothing to clean up after a crash.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from app.domain.errors import HaypileError, Reason
+from app.locations.config_damage import is_damaged, read_config
+
+VERSION = 1
+
+_SET = re.compile(r"(\d+)_(\d+)_(\d+)_([0-9a-f]{8})_(\d+)_([0-9a-f]{8})\.(par2|copy)", re.ASCII)
+_BLOCK_BYTES = 1 << 20
+
+
+class ParitySet(NamedTuple):
+    segment: int
+    size: int
+    mtime: int
+    content: int
+    """A checksum of the segment's entries. Borg reuses a segment's number after a rollback."""
+    percent: int
+    checksum: int
+    """Of the parity itself."""
+    is_copy: bool
+
+    @property
+    def name(self) -> str:
+        return (
+            f"{self.segment}_{self.size}_{self.mtime}_{self.content:08x}_{self.percent}"
+            f"_{self.checksum:08x}.{'copy' if self.is_copy else 'par2'}"
+        )
+
+
+def stamp_of(segment: Path) -> tuple[int, int]:
+    status = segment.stat()
+    return status.st_size, max(0, int(status.st_mtime))
+
+
+def checksum_of(path: Path, tick: Callable[[], None] = lambda: None) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+            tick()
+    return checksum
+
+
+def put_in_place(finished: Path, place: Path) -> None:
+    """Whatever happens, `place` is the old file or the whole new one."""
+    with finished.open("rb") as file:
+        os.fsync(file.fileno())
+    finished.replace(place)
+    _sync_folder(place.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    with contextlib.suppress(OSError):  # Some network file systems cannot.
+        os.fsync(descriptor)
+    os.close(descriptor)
+
+
+class ParityFolder:
+    """Whoever changes it holds the repository's lock."""
+
+    def __init__(self, repository: bytes):
+        self.repository = Path(os.fsdecode(repository))
+        self._top = self.repository / "parity"
+        self.path = self._top / f"v{VERSION}"
+        self._work = self.path / "work"
+
+    def require_known_version(self) -> None:
+        if any(int(each.name[1:]) > VERSION for each in self._versions()):
+            raise HaypileError(Reason.PARITY_TOO_NEW, os.fsencode(self.repository))
+
+    def sets(self) -> list[ParitySet]:
+        """By segment. A crash can leave two for one segment."""
+        found = filter(None, map(_SET.fullmatch, self._names()))
+        return sorted(
+            ParitySet(
+                int(m[1]), int(m[2]), int(m[3]), int(m[4], 16), int(m[5]), int(m[6], 16),
+                m[7] == "copy",
+            )
+            for m in found
+        )  # fmt: skip
+
+    def file(self, parity: ParitySet) -> Path:
+        return self.path / parity.name
+
+    def size(self) -> int:
+        return sum(self.file(each).stat().st_size for each in self.sets())
+
+    @contextlib.contextmanager
+    def workshop(self) -> Iterator[Path]:
+        """An empty folder on the same disk. A par2 that outlived a crash is at work in another."""
+        shutil.rmtree(self._work, ignore_errors=True)
+        self._work.mkdir(parents=True, exist_ok=True)
+        try:
+            yield Path(tempfile.mkdtemp(dir=self._work))
+        finally:
+            shutil.rmtree(self._work, ignore_errors=True)
+
+    def last_commit(self) -> int | None:
+        """As of that commit, every set belonged to a segment of the repository."""
+        found = (re.fullmatch("commit_([0-9]+)", name) for name in self._names())
+        return max((int(each[1]) for each in found if each), default=None)
+
+    def note_commit(self, segment: int) -> None:
+        self._keep_only("commit_", str(segment), b"")
+
+    def config_copy(self) -> bytes | None:
+        for path in self.path.glob("config_*"):
+            with contextlib.suppress(OSError):
+                text = path.read_bytes()
+                if path.name == f"config_{zlib.crc32(text):08x}" and read_config(text):
+                    return text
+        return None
+
+    def has_damaged_config(self) -> bool:
+        """Only where there is a copy to mend it with."""
+        copy = self.config_copy()
+        return copy is not None and is_damaged(self._config(), copy)
+
+    def refresh_config(self) -> None:
+        """Also after a change of password, since the old one would still open the copy."""
+        text = self._config()
+        is_copied = text == self.config_copy() and len(list(self.path.glob("config_*"))) == 1
+        is_sound = read_config(text) and not self.has_damaged_config()
+        if self.path.is_dir() and is_sound and not is_copied:
+            self._keep_only("config_", f"{zlib.crc32(text):08x}", text)
+
+    def forget_gone(self) -> None:
+        """After erasing: nothing here may bring back a segment that compaction removed."""
+        sizes = {each.name: each.stat().st_size for each in self.repository.glob("data/*/*")}
+        for each in self.sets():
+            if sizes.get(str(each.segment)) != each.size:
+                self.file(each).unlink()
+        for folder in (self._work, *self._versions()):
+            if folder != self.path and folder.exists():
+                shutil.rmtree(folder)
+
+    def remove(self) -> None:
+        if self.path.exists():
+            shutil.rmtree(self.path)
+        with contextlib.suppress(OSError):
+            self._top.rmdir()
+
+    def _config(self) -> bytes:
+        try:
+            return (self.repository / "config").read_bytes()
+        except PermissionError as error:
+            folder = os.fsencode(self.repository)
+            raise HaypileError(Reason.DESTINATION_UNWRITABLE, folder, detail=str(error)) from None
+        except OSError:
+            return b""
+
+    def _keep_only(self, prefix: str, suffix: str, content: bytes) -> None:
+        with self.workshop() as work:
+            (work / "new").write_bytes(content)
+            put_in_place(work / "new", self.path / (prefix + suffix))
+        for name in self._names():
+            if name.startswith(prefix) and name != prefix + suffix:
+                (self.path / name).unlink()
+
+    def _names(self) -> list[str]:
+        return os.listdir(self.path) if self.path.is_dir() else []
+
+    def _versions(self) -> list[Path]:
+        return [each for each in self._top.glob("v*") if re.fullmatch("v[0-9]+", each.name)]

@@ -1,0 +1,103 @@
+"""How ssh is started: with the user's own configuration, and never with a question."""
+
+import glob
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from app.desktop.folders import Folders, private_folder, state_unwritable
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Server
+
+_SECONDS_FOR_A_TOOL = 60
+_ALWAYS = (
+    "BatchMode=yes",
+    "RequestTTY=no",
+    "RemoteCommand=none",
+    "PermitLocalCommand=no",
+    "ClearAllForwardings=yes",
+    "ForwardAgent=no",
+    "ForwardX11=no",
+    "ControlMaster=no",
+)
+_UNLESS_CONFIGURED = ("ConnectTimeout=15", "ServerAliveInterval=15", "ServerAliveCountMax=4")
+
+
+def program(server: Server, folders: Folders, overriding: Sequence[str] = ()) -> list[str]:
+    """Without the port and the host. Of two values for an option, ssh takes the first."""
+    options = [*_ALWAYS, *_key_options(server.key_file)]
+    if words := shlex.split(os.environ.get("BORG_RSH", "")):
+        options += _UNLESS_CONFIGURED
+    else:
+        words = ["ssh", "-F", str(_configuration(folders))]
+    first, last = ([f"-o{option}" for option in each] for each in (overriding, options))
+    return [words[0], *first, *words[1:], *last]
+
+
+def target(server: Server) -> list[str]:
+    port = ["-p", str(server.port)] if server.port else []
+    return [*port, "--", f"{server.user}@{server.host}" if server.user else server.host]
+
+
+def run(*words: str | bytes | Path) -> subprocess.CompletedProcess[str]:
+    """One of OpenSSH's programs."""
+    try:
+        return subprocess.run(
+            words,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=_SECONDS_FOR_A_TOOL,
+        )
+    except FileNotFoundError:
+        raise HaypileError(Reason.SSH_MISSING) from None
+    except subprocess.TimeoutExpired as error:
+        raise HaypileError(Reason.SERVER_UNREACHABLE, detail=str(error)) from None
+
+
+def quoted(path: bytes | Path) -> str:
+    return '"' + os.fsdecode(path).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def literal(path: bytes | Path) -> str:
+    """For the options in which ssh expands %h and its like."""
+    return quoted(path).replace("%", "%%")
+
+
+def _key_options(key_file: bytes | None) -> list[str]:
+    if not key_file:
+        return []
+    # A shared connection has signed in with whatever key it had.
+    options = [f"IdentityFile={literal(key_file)}", "IdentitiesOnly=yes", "ControlPath=none"]
+    reading = run("ssh-keygen", "-y", "-P", "", "-f", key_file)
+    if reading.returncode == 0:
+        return [*options, "IdentityAgent=none"]  # The agent's keys would be offered first.
+    only_in_agent = not os.path.exists(key_file) and os.path.exists(key_file + b".pub")
+    if "passphrase" in reading.stderr or only_in_agent:
+        return options
+    raise HaypileError(Reason.SSH_KEY_UNUSABLE, key_file, detail=reading.stderr.strip())
+
+
+def _configuration(folders: Folders) -> Path:
+    """A file, since only there can our values come after the user's, and reach a jump host."""
+    own = folders.home / ".ssh"
+    lines = (
+        f"Include {quoted(Path(glob.escape(str(own / 'config'))))}",
+        "Include /etc/ssh/ssh_config /usr/etc/ssh/ssh_config",
+        f"UserKnownHostsFile {literal(own / 'known_hosts')}",
+        "BatchMode=yes",
+        *_UNLESS_CONFIGURED,
+    )
+    text = os.fsencode("\n".join(lines) + "\n")
+    path = private_folder(folders.state) / "ssh_config"
+    try:
+        if not path.exists() or path.read_bytes() != text:
+            draft = path.with_name(f"ssh_config.{os.urandom(4).hex()}")
+            draft.write_bytes(text)
+            draft.replace(path)
+    except OSError as error:
+        raise state_unwritable(path, error) from None
+    return path

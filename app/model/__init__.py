@@ -1,1 +1,0 @@
-"""Immutable values that cross threads, processes and layers."""

@@ -1,9 +1,0 @@
-"""The state of the system keyring."""
-
-from enum import StrEnum
-
-
-class KeyringState(StrEnum):
-    READY = "ready"
-    LOCKED = "locked"
-    ABSENT = "absent"

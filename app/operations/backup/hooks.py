@@ -1,0 +1,111 @@
+"""The commands before and after one run.
+
+- Each destination's run has its own. They take turns, or one run's "after" would undo what
+  another's "before" had prepared.
+- If "before" fails, nothing is backed up.
+- Once "before" was due, "after" runs however the run ended. If it fails, the backup stays good.
+- "On failure" comes last. Stopping is no failure, and neither are skipped files, nor a
+  scheduled run that has to wait.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from app.desktop.shell import Shell
+from app.domain.commands import Purpose, Script, variables
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.events import Phase, Progress
+from app.domain.plan import Plan
+from app.domain.run import Outcome, Run, RunDetails
+from app.jobs import locks
+from app.jobs.running_job import RunningJob
+from app.operations.shared.context import Context
+
+
+class Hooks:
+    def __init__(self, context: Context, job: RunningJob, plan: Plan, destination: Destination):
+        self._context, self._job, self._plan = context, job, plan
+        self._commands = plan.settings.commands
+        self._variables = variables(plan.name, destination.address)
+        self._begun = False
+
+    @contextlib.contextmanager
+    def one_run_at_a_time(self) -> Iterator[None]:
+        """Waits for the plan's other runs. If the block raises, "after" is run from here."""
+        with locks.opened(self._context.folders.lock(f"commands-{self._plan.id}")) as lock:
+            takes_turns = self._commands.before or self._commands.after
+            while takes_turns and not locks.try_lock(lock, True):
+                if self._job.activity.progress.phase is not Phase.QUEUED:
+                    self._job.report(Progress(Phase.QUEUED))
+                self._job.sleep()
+            self._job.report(Progress(Phase.PREPARING))
+            try:
+                yield
+            except Exception:
+                self._run_after({"HAYPILE_OUTCOME": Outcome.FAILED}, True, [])
+                raise
+
+    def before(self) -> None:
+        self._job.check()
+        self._begun = True
+        if self._commands.before:
+            script = Script(Purpose.BEFORE, self._commands.before)
+            self._run(script, {}, self._job.check, self._job.log.append)
+            self._job.report(Progress(Phase.PREPARING))
+
+    def after(self, details: RunDetails) -> RunDetails:
+        """Adds the commands' output and any failure to the run, also in the history."""
+        if not self._commands.scripts:
+            return details
+        run, log = details.run, [details.log] if details.log else []
+        problem = self._run_after(_ending(run), _has_failed(run), log)
+        self._begun = False
+        run = replace(run, problem=run.problem or problem)
+        self._context.store.runs.finish(RunDetails(run, log="\n".join(log)))
+        return RunDetails(run, details.notes, "\n".join(log))
+
+    def _run_after(self, ending: dict[str, str], failed: bool, log: list[str]) -> Problem | None:
+        def unless_forced() -> None:
+            if self._job.forced:
+                raise HaypileError(Reason.STOPPED)
+
+        def attempt(purpose: Purpose, text: str) -> Problem | None:
+            try:
+                if text and self._begun and not self._job.forced:
+                    self._run(Script(purpose, text), ending, unless_forced, log.append)
+            except HaypileError as error:
+                return None if error.reason is Reason.STOPPED else error.problem
+            return None
+
+        problem = attempt(Purpose.AFTER, self._commands.after)
+        if failed or problem:
+            attempt(Purpose.ON_FAILURE, self._commands.on_failure)
+        return problem
+
+    def _run(
+        self,
+        script: Script,
+        ending: dict[str, str],
+        while_waiting: Callable[[], None],
+        log: Callable[[str], None],
+    ) -> None:
+        self._job.report(Progress(Phase.RUNNING_COMMAND))
+        environment = self._variables | ending
+        with Shell(script, self._commands.seconds, environment, while_waiting, log) as shell:
+            shell.finish()
+
+
+def _has_failed(run: Run) -> bool:
+    reason = run.problem.reason if run.problem else None
+    waits = run.scheduled and reason is not None and reason.remedy is Remedy.WAIT
+    return not (run.counts_as_backup or waits or reason is Reason.STOPPED)
+
+
+def _ending(run: Run) -> dict[str, str]:
+    return {
+        "HAYPILE_OUTCOME": run.outcome,
+        "HAYPILE_BACKUP": run.backup_name or "",
+        "HAYPILE_PROBLEM": run.problem.reason if run.problem else "",
+    }

@@ -1,0 +1,196 @@
+"""Removing backups: by the plan's rule, or by hand. Always by name, and only the plan's own."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.catalog.deletions import Deletions
+from app.desktop.presets import documents_of
+from app.domain.deleted_files import is_full, keeps_deleted_files
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.events import Job, JobKind, PlansChanged
+from app.domain.plan import Plan, Role
+from app.domain.retention import Keep, RetentionInput, Verdict, judge, of_other_computers
+from app.domain.run import Outcome, Run, RunDetails, RunKind, Totals
+from app.domain.schedule import Retention
+from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.tasks import DeleteBackups
+from app.operations.backup.mass_changes import MassChanges
+from app.operations.integrity.parity import Parity
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.catalogs import Catalogs
+from app.operations.shared.check_state import CheckStateStore
+from app.operations.shared.context import Context
+from app.operations.shared.history import History, RunResult
+
+_Prune = Callable[[RunningJob, Plan, Destination], RunDetails]
+
+_RUNS_FOR_ORDER = 200
+_HELD = (Keep.MASS_CHANGE,)
+_HOLDS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
+
+
+@dataclass
+class Pruning:
+    _context: Context
+    _access: RepositoryAccess
+    _catalogs: Catalogs
+    _history: History
+    _check_states: CheckStateStore
+    _mass_changes: MassChanges
+    _parity: Parity
+
+    def preview(
+        self, plan: Plan, repository_id: str, retention: Retention | None = None
+    ) -> list[Verdict]:
+        """Oldest first, under the plan's rule or another. It reads the catalog alone."""
+        plan = self._context.store.plans.get(plan.id)
+        if plan.role is not Role.ACTIVE:
+            retention = Retention(enabled=False)
+        view = self._catalogs.view(plan, repository_id)
+        runs = self._context.store.runs.recent(
+            plan.id, _RUNS_FOR_ORDER, repository_id, RunKind.BACKUP
+        )
+        backups, now = view.backups(), self._context.now()
+        state = self._context.store.state
+        computer = state.computer_id().get()
+        since = max(state.imported_at(plan.id).get() or plan.created, plan.created)
+        candidates = RetentionInput(
+            backups,
+            holds=lambda backup, path: view.entry(backup, path) is not None,
+            pinned=plan.pinned,
+            made_lately=[run.backup_name for run in runs if run.backup_name],
+            of_others=of_other_computers(backups, computer, since, now),
+        )
+        retention = retention or plan.settings.retention
+        verdicts = judge(candidates, retention, now)
+        if keeps_deleted_files(retention) and not all(each.stays for each in verdicts):
+            verdicts = self._with_deleted_files(plan, repository_id, candidates, verdicts, runs)
+        if self._mass_changes.standing(plan):
+            return [each if each.stays else replace(each, reasons=_HELD) for each in verdicts]
+        return verdicts
+
+    def start(self, plan: Plan, repository_id: str | None = None) -> list[Job[RunDetails]]:
+        """Apply the rule at one destination, or at all."""
+        plan.require_active()
+        return [self._submit(plan, each, self.apply_rule) for each in plan.at_or_all(repository_id)]
+
+    def delete(self, plan: Plan, repository_id: str, names: Sequence[str]) -> Job[RunDetails]:
+        """All of them or none: a pinned backup and the newest complete one are refused."""
+        plan.require_active()
+        return self._submit(plan, plan.at(repository_id), partial(self._delete_chosen, names))
+
+    def delete_unneeded(
+        self, plan: Plan, repository_id: str, names: Sequence[str]
+    ) -> Job[RunDetails]:
+        """Those of them that the saved rule lets go when their turn comes."""
+        plan.require_active()
+        return self._submit(plan, plan.at(repository_id), partial(self.apply_rule, among=names))
+
+    def pin(self, plan_id: str, name: str, pinned: bool) -> None:
+        def change(plan: Plan) -> Plan:
+            others = set(plan.pinned) - {name}
+            return replace(plan, pinned=tuple(sorted(others | {name} if pinned else others)))
+
+        if pinned and name not in self._names(self._context.store.plans.get(plan_id)):
+            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=name)
+        self._context.store.plans.update(plan_id, change)
+        self._context.publish(PlansChanged())
+
+    def apply_rule(
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        among: Sequence[str] | None = None,
+    ) -> RunDetails:
+        """Call under the lock, after the check for mass change. `among` limits what may go."""
+        verdicts = self._verdicts(plan, destination).values()
+        if any(verdict.reasons == _HELD for verdict in verdicts):
+            raise HaypileError(Reason.PRUNING_HELD)
+        unneeded = (verdict.backup.name for verdict in verdicts if not verdict.stays)
+        names = [name for name in unneeded if among is None or name in among]
+        return self._delete(job, plan, destination, names)
+
+    def record_failure(self, job: RunningJob, problem: Problem) -> RunDetails:
+        """A refusal, a hold and an absent drive are left out of the history."""
+        if problem.reason.remedy in (Remedy.FIX, Remedy.WAIT) or problem.reason in _HOLDS:
+            outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
+            return self._unrecorded(job, outcome, problem)
+        return self._history.record(job, RunKind.PRUNE, lambda: RunResult(problem=problem))
+
+    def _with_deleted_files(
+        self,
+        plan: Plan,
+        repository_id: str,
+        candidates: RetentionInput,
+        verdicts: list[Verdict],
+        runs: list[Run],
+    ) -> list[Verdict]:
+        space = None
+        with contextlib.suppress(HaypileError):
+            space = self._access.space(plan.at(repository_id))
+        if any(run.found_destination_full for run in runs[:1]) or (space and is_full(space)):
+            return verdicts
+        own = [backup for backup in candidates.backups if backup.name not in candidates.of_others]
+        documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
+        with self._catalogs.view(plan, repository_id).reading() as reader:
+            deletions = Deletions(reader, own, self._context.now(), documents.is_one)
+            more = deletions.to_keep({each.backup.id for each in verdicts if each.stays})
+        return [
+            Verdict(v.backup, (Keep.DELETED_FILE,)) if v.backup.id in more else v for v in verdicts
+        ]
+
+    def _names(self, plan: Plan) -> set[str]:
+        views = (self._catalogs.view(plan, each.repository_id) for each in plan.destinations)
+        return {backup.name for view in views for backup in view.backups()}
+
+    def _submit(self, plan: Plan, destination: Destination, prune: _Prune) -> Job[RunDetails]:
+        def work(job: RunningJob) -> RunDetails:
+            with job.locked(exclusive=True):
+                try:
+                    self._mass_changes.check(job, plan, destination)
+                    details = prune(job, plan, destination)
+                except Exception as error:
+                    details = self.record_failure(job, problem_of(error))
+            self._parity.queue_after(job)
+            return details
+
+        return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
+
+    def _verdicts(self, plan: Plan, destination: Destination) -> dict[str, Verdict]:
+        """Decided at the last moment: pins, rule and role may change while a job waits."""
+        self._context.store.plans.get(plan.id).require_active()
+        return {each.backup.name: each for each in self.preview(plan, destination.repository_id)}
+
+    def _delete_chosen(
+        self, names: Sequence[str], job: RunningJob, plan: Plan, destination: Destination
+    ) -> RunDetails:
+        verdicts = self._verdicts(plan, destination)
+        for name in names:
+            if name not in verdicts:
+                raise HaypileError(Reason.BACKUP_UNKNOWN, subject=name)
+            if verdicts[name].protected:
+                raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
+        return self._delete(job, plan, destination, sorted(set(names)))
+
+    def _delete(
+        self, job: RunningJob, plan: Plan, destination: Destination, names: list[str]
+    ) -> RunDetails:
+        def delete() -> RunResult:
+            repo = self._access.repo_for(job, destination)
+            freed = job.run(DeleteBackups(repo, plan.id, tuple(names), job.scheduled))
+            return RunResult(Totals(added=-freed, backups_removed=len(names)))
+
+        if not names:
+            return self._unrecorded(job, Outcome.SUCCEEDED)
+        self._check_states.require_undamaged(destination)
+        return self._history.record(job, RunKind.PRUNE, delete)
+
+    def _unrecorded(
+        self, job: RunningJob, outcome: Outcome, problem: Problem | None = None
+    ) -> RunDetails:
+        now, where = self._context.now(), (job.activity.plan_id, job.activity.repository_id)
+        return RunDetails(Run(0, *where, RunKind.PRUNE, now, now, outcome, problem=problem))

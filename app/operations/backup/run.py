@@ -1,0 +1,148 @@
+"""Backs up a plan. `_run` is the order of a backup at one destination."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.desktop.sleep import holding_off_sleep
+from app.domain.commands import is_output
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.events import CatalogChanged, Job, JobKind
+from app.domain.paths import split
+from app.domain.plan import Plan
+from app.domain.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
+from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.tasks import BackUp, BackupResult, RepoSpec
+from app.operations.backup.hooks import Hooks
+from app.operations.backup.mass_changes import MassChanges
+from app.operations.backup.missing_mounts import note_absent_mounts
+from app.operations.backup.origin import origin_of
+from app.operations.backup.prune import Pruning
+from app.operations.backup.reconnect import run_reconnecting
+from app.operations.destinations.imported import ImportedDestinations
+from app.operations.integrity.parity import Parity
+from app.operations.plans.approvals import Approvals
+from app.operations.plans.erase import Erasing
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.check_state import CheckStateStore
+from app.operations.shared.context import Context
+from app.operations.shared.history import History, RunResult
+
+
+@dataclass
+class Backups:
+    _context: Context
+    _access: RepositoryAccess
+    _history: History
+    _check_states: CheckStateStore
+    _imported: ImportedDestinations
+    _approvals: Approvals
+    _erasing: Erasing
+    _mass_changes: MassChanges
+    _pruning: Pruning
+    _parity: Parity
+
+    def start(
+        self, plan: Plan, options: BackupOptions | None = None, repository_id: str | None = None
+    ) -> list[Job[RunDetails]]:
+        """One job for each destination. One that is already under way is not doubled."""
+        plan.require_active()
+        options = options or BackupOptions()
+        submit = partial(self._context.jobs.submit, JobKind.BACKUP, plan.id, once=plan.id)
+        return [
+            submit(each.repository_id, partial(self._run, options), options.scheduled)
+            for each in plan.at_or_all(repository_id)
+        ]
+
+    def _run(self, options: BackupOptions, job: RunningJob) -> RunDetails:
+        try:
+            self._imported.open_if_needed(job)
+        except HaypileError as error:
+            failure = RunResult(problem=error.problem)
+            return self._history.record(job, RunKind.BACKUP, lambda: failure)
+        with job.locked(exclusive=True):
+            # The settings may have changed while the job waited.
+            plan = self._context.store.plans.get(job.activity.plan_id)
+            plan.require_active()
+            destination = plan.at(job.activity.repository_id)
+            hooks = Hooks(self._context, job, plan, destination)
+
+            def back_up() -> RunResult:
+                self._approvals.require_approved(plan)
+                hooks.before()
+                return self._write_archive(job, plan, destination, options)
+
+            with hooks.one_run_at_a_time():
+                with holding_off_sleep():
+                    # A pending erasure comes first, so that it spares a new file of the same name.
+                    erase_problem = self._erasing.finish_pending(job)
+                    details = self._history.record(job, RunKind.BACKUP, back_up)
+                    run = details.run
+                    if run.counts_as_backup and _may_be_over(erase_problem):
+                        self._erasing.finish_pending(job)
+                    # On a full destination, the backups kept only for deleted files give way.
+                    may_prune = run.counts_as_backup or run.found_destination_full
+                    try:
+                        if may_prune or run.backup_name:
+                            self._mass_changes.check(job, plan, destination, run.backup_name)
+                        if may_prune:
+                            self._pruning.apply_rule(job, plan, destination)
+                    except Exception as error:  # The backup itself stays good.
+                        self._pruning.record_failure(job, problem_of(error))
+                details = hooks.after(details)  # Last, since it may unmount the destination.
+        self._parity.queue_after(job)
+        return details
+
+    def _write_archive(
+        self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions
+    ) -> RunResult:
+        context, state = self._context, self._context.store.state
+        self._check_states.require_openable(destination)
+        repo = self._access.repo_for(job, destination)
+        rotation = state.rotation(plan.id, repo.id)
+        self._mass_changes.begin_watching(plan.id, repo.id)
+        task = BackUp(
+            repo,
+            self._access.scope(plan.settings.selection, plan.source_mounts, destination.encrypted),
+            plan.id,
+            plan.settings,
+            context.now(),
+            options,
+            rotation.get() if options.scheduled else 0,
+            pinned=plan.pinned,
+            origin=origin_of(context, plan),
+            warning=state.mass_change(plan.id, repo.id).get(),
+            damaged=state.damage(repo.id).get().chunks,
+        )
+        result = run_reconnecting(job, task)
+        with context.store.transaction():
+            self._check_states.note_healed(repo.id, result.healed)
+            note_absent_mounts(context, plan.id, repo.id, result.notes)
+            if options.scheduled:
+                rotation.set(task.rotation + 1)
+            context.store.plans.update(plan.id, partial(_updated, plan, repo, result))
+        context.publish(CatalogChanged(repo.id))
+        totals = replace(result.totals, mounts=sum(n.kind.is_about_mount for n in result.notes))
+        return RunResult(totals, result.notes, result.name, _failed_output(result.notes))
+
+
+def _may_be_over(problem: Problem | None) -> bool:
+    """The command before the backup may have mounted the destination, or unlocked it."""
+    return problem is not None and problem.reason.remedy is not Remedy.REPAIR
+
+
+def _updated(at_start: Plan, repo: RepoSpec, result: BackupResult, now: Plan) -> Plan:
+    """With the mounts that the backup met, and the place where it found the repository."""
+    if now.settings.selection.sources == at_start.settings.selection.sources:
+        # The user, or the backup to another destination, may have changed them meanwhile.
+        before, after = set(at_start.source_mounts), set(result.source_mounts)
+        mounts = {*now.source_mounts, *(after - before)} - (before - after)
+        now = replace(now, source_mounts=tuple(sorted(mounts)))
+    return now.changing(repo.id, lambda d: replace(d, location=d.location.found_at(repo.address)))
+
+
+def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:
+    for note in notes:
+        if note.kind is NoteKind.SOURCE_MISSING and is_output(note.path):
+            return Problem(Reason.OUTPUT_FAILED, subject=split(note.path)[1].decode())
+    return None

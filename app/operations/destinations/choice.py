@@ -1,0 +1,127 @@
+"""Which of a plan's destinations the user means, or is best read from."""
+
+import contextlib
+import os
+import posixpath
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from app.catalog.view import BackupsView
+from app.desktop.drives import is_plugged_in
+from app.desktop.shares import is_on_share
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import SUBFOLDER, Address, address_of
+from app.domain.plan import Plan
+from app.domain.run import Run
+from app.operations.destinations import inspection
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.catalogs import series_for
+from app.operations.shared.context import Context
+
+_SIDE_BY_SIDE = timedelta(seconds=1)
+
+
+def distance(destination: Destination) -> int:
+    """A disk is nearer than a share, and a share nearer than a server."""
+    return 2 if destination.location.is_remote else int(is_on_share(destination.address))
+
+
+@dataclass
+class DestinationChoice:
+    _context: Context
+    _access: RepositoryAccess
+
+    def __post_init__(self) -> None:
+        self._runs = self._context.store.runs
+
+    def pick(self, plan: Plan, address: Address | None) -> Destination:
+        """The one at that address. With none, the best to restore from."""
+        return self._at(plan, address) if address else self._best(plan)
+
+    def _at(self, plan: Plan, location: Address) -> Destination:
+        if not isinstance(location, bytes):
+            for each in plan.destinations:
+                if any(map(each.location.is_same_place, (location, location.subfolder()))):
+                    return each
+            raise HaypileError(Reason.DESTINATION_UNKNOWN, location.address)
+        folders = [each for each in plan.destinations if not each.location.is_remote]
+        # Two drives used in turn may mount at one path, which then means the one that is there.
+        drives_here = [(each, self._find(each)) for each in folders if each.drive]
+        known = [*drives_here, *((each, each.address) for each in folders)]
+        for resolve in (os.path.normpath, os.path.realpath):
+            for each, folder in known:
+                if folder and resolve(location) in _spellings(folder):
+                    return each
+        raise HaypileError(Reason.DESTINATION_UNKNOWN, location)
+
+    def _best(self, plan: Plan) -> Destination:
+        """The one with the newest backup that can be reached, and of those the nearest.
+
+        With none there, it is the one with the newest backup.
+        """
+        if len(plan.destinations) == 1:
+            return plan.destinations[0]
+        latest = {each: self._latest(plan, each) for each in plan.destinations}
+        there = sorted(filter(self._seems_there, latest), key=distance)
+        while True:
+            among = there or list(latest)
+            unbeaten = (d for d in among if not any(_is_newer(latest[o], latest[d]) for o in among))
+            best = next(unbeaten, among[0])
+            if len(there) < 2 or not best.location.is_remote or self._answers(best):
+                return best
+            there.remove(best)
+
+    def newer_elsewhere(self, plan: Plan, than: Destination) -> Run | None:
+        """The newest backup elsewhere, if that is newer than any here."""
+        backups = {d: self._runs.last_backup(plan.id, d.repository_id) for d in plan.destinations}
+        ours = backups.pop(than, None)
+        best = max(filter(None, backups.values()), key=lambda run: run.id, default=None)
+        return best if ours and _is_newer(best, ours) else None
+
+    def _latest(self, plan: Plan, destination: Destination) -> Run | datetime | None:
+        """A new computer has no history, but may have listed the backups."""
+        if run := self._runs.last_backup(plan.id, destination.repository_id):
+            return run
+        with contextlib.suppress(HaypileError):
+            files = self._context.local_keys.files(destination)
+            return BackupsView(lambda: files.catalog, series_for(plan)).at(None).time
+        return None
+
+    def _seems_there(self, destination: Destination) -> bool:
+        drive = destination.drive
+        return bool(
+            destination.location.is_remote
+            or (drive and is_plugged_in(drive.uuid))
+            or self._find(destination)
+        )
+
+    def _answers(self, destination: Destination) -> bool:
+        try:
+            place = inspection.inspect(address_of(destination.location), for_writing=False)
+        except HaypileError:
+            return False
+        return place.repository_id == destination.repository_id
+
+    def _find(self, destination: Destination) -> bytes | None:
+        try:
+            return self._access.find(destination)
+        except HaypileError:
+            return None
+
+
+def _is_newer(one: Run | datetime | None, other: Run | datetime | None) -> bool:
+    """Backups that ran side by side are equally new. The history's order knows no wrong clock."""
+    if one is None or other is None:
+        return one is not None
+    if isinstance(one, Run) and isinstance(other, Run):
+        ended = other.finished or other.started
+        return one.id > other.id and not other.started - _SIDE_BY_SIDE <= one.started <= ended
+    first, second = (each.started if isinstance(each, Run) else each for each in (one, other))
+    return first > second + _SIDE_BY_SIDE
+
+
+def _spellings(folder: bytes) -> list[bytes]:
+    """A destination is also known by the folder that was chosen, in which we made ours."""
+    parent, name = posixpath.split(folder)
+    return [folder, parent] if name.startswith(SUBFOLDER) else [folder]

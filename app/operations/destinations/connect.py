@@ -1,0 +1,117 @@
+"""Taking a repository into use: a new one, or one that already holds backups."""
+
+import contextlib
+import os
+from dataclasses import replace
+from functools import partial
+
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Inspection
+from app.domain.settings import check_password
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import ExamineRepository, RepositorySummary, RepoSpec
+from app.operations.destinations import key_import, new_repository
+from app.operations.shared.context import Context
+
+
+class Connector:
+    def __init__(self, context: Context):
+        self._context = context
+        self._passwords = context.passwords
+
+    def prepare(
+        self,
+        place: Inspection,
+        password: str | None,
+        storage: PasswordStorage,
+        encrypt: bool,
+        undo: contextlib.ExitStack,
+    ) -> Destination:
+        """A destination to back up to. `undo` removes a repository that this made."""
+        if place.repository_id:
+            if not place.location.is_remote and not os.access(place.address, os.W_OK):
+                raise HaypileError(Reason.DESTINATION_UNWRITABLE, place.address)
+            return self.adopt(place, password, storage, encrypt)[0]
+        secret = None
+        if encrypt:
+            storage = self._storage_for(password, storage)
+            secret = self._passwords.from_environment() if password is None else password
+            if secret is None:
+                raise HaypileError(Reason.PASSWORD_NEEDED, place.address)
+            check_password(secret)
+            self._passwords.require(storage)
+
+        def keep(repository_id: str) -> None:
+            if secret is not None:
+                self._passwords.keep(repository_id, secret, storage)
+                forget.callback(self._passwords.discard_if_possible, repository_id, storage)
+
+        forget = contextlib.ExitStack()
+        if place.location.is_remote:  # Its repository cannot be undone, so its password stays.
+            made = new_repository.create_remote(place, secret, keep, self._context.folders)
+            return Destination(made.repository_id or "", made.location, encrypt, storage)
+        undo.enter_context(forget)  # Only after the repository is gone.
+        repository_id = new_repository.create(
+            place.address, secret, keep, self._context.folders, undo
+        )
+        return Destination(repository_id, place.location, encrypt, storage)
+
+    def import_key(self, place: Inspection, path: bytes, typed: str | None) -> None:
+        if not place.encrypted:
+            raise HaypileError(Reason.NO_KEY, place.address)
+        repo = self._repo(place, None)
+        password = self._passwords.find(repo.id) if typed is None else typed
+        contents = key_import.contents_of(path)
+        key_import.import_key(
+            repo, path, contents, [password], lambda task: EngineProcess(task).run()
+        )
+
+    def _repo(self, place: Inspection, password: str | None) -> RepoSpec:
+        repository_id, folders = place.repository_id or "", self._context.folders
+        return RepoSpec(place.location, repository_id, place.encrypted, folders, password)
+
+    def adopt(
+        self, place: Inspection, typed: str | None, storage: PasswordStorage, must_protect: bool
+    ) -> tuple[Destination, RepositorySummary]:
+        """For an existing repository. The password is kept only once it has opened it."""
+        repository_id = place.repository_id or ""
+        password = None
+        if place.encrypted:
+            password = self._passwords.find(repository_id) if typed is None else typed
+        contents = EngineProcess(ExamineRepository(self._repo(place, password))).run()
+        if must_protect and not contents.protects_with_password:
+            raise HaypileError(Reason.NOT_ENCRYPTED, place.address)
+        if password:
+            storage = self._keep_password(repository_id, password, typed, storage)
+        else:
+            storage = (
+                PasswordStorage.NOWHERE
+            )  # An empty password needs no keeping: it is always tried.
+        return Destination(repository_id, place.location, place.encrypted, storage), contents
+
+    def _keep_password(
+        self, repository_id: str, password: str, typed: str | None, wanted: PasswordStorage
+    ) -> PasswordStorage:
+        """Plans that share a repository share its password, and connecting never discards one."""
+        store = self._context.store.plans
+        sharing = store.using(repository_id)
+        known = sharing[0].at(repository_id).password_storage if sharing else None
+        if known and typed is None:
+            return known
+        storage = self._storage_for(typed, wanted)
+        if storage is PasswordStorage.NOWHERE:
+            self._passwords.remember(repository_id, password)
+            return known or storage
+        self._passwords.keep(repository_id, password, storage)
+        store.change_destination(repository_id, partial(replace, password_storage=storage))
+        return storage
+
+    def _storage_for(self, typed: str | None, storage: PasswordStorage) -> PasswordStorage:
+        """A password from the environment needs no keyring."""
+        from_environment = typed is None and self._passwords.is_overridden()
+        return (
+            PasswordStorage.NOWHERE
+            if from_environment and storage is PasswordStorage.KEYRING
+            else storage
+        )

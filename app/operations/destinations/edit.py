@@ -1,0 +1,141 @@
+"""Adding, moving, changing and removing a plan's destinations. No backup is ever deleted here."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.catalog import local_files
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import PlansChanged
+from app.domain.location import Address, Inspection
+from app.domain.plan import Plan
+from app.jobs.queue import end_jobs
+from app.operations.destinations import inspection
+from app.operations.destinations.connect import Connector
+from app.operations.shared.context import Context
+
+Change = Callable[[Destination], Destination]
+
+
+@dataclass
+class Destinations:
+    _context: Context
+    _connector: Connector
+
+    def __post_init__(self) -> None:
+        self._store = self._context.store.plans
+
+    def inspect(self, plan: Plan, location: Address) -> Inspection:
+        """What adding it would use. Writes nothing."""
+        plan.require_active()
+        place = inspection.inspect(location, plan.settings.selection.sources)
+        plan.refuse_duplicate(place.repository_id, place.address)
+        if any(each.is_unopened and each.address == place.address for each in plan.destinations):
+            raise HaypileError(Reason.DESTINATION_DUPLICATE, place.address)
+        return place
+
+    def add(
+        self,
+        plan_id: str,
+        location: Address,
+        password: str | None = None,
+        storage: PasswordStorage | None = None,
+        encrypt: bool | None = None,
+    ) -> Destination:
+        """All or nothing. What is not given is as at the plan's other destinations."""
+        plan = self._store.get(plan_id)
+        place = self.inspect(plan, location)
+        protected = self._protected(plan)
+        encrypt = bool(protected) if encrypt is None else encrypt
+        storage = storage or (
+            protected[0].password_storage if protected else PasswordStorage.KEYRING
+        )
+        with contextlib.ExitStack() as undo:
+            prepare = partial(
+                self._connector.prepare, place, storage=storage, encrypt=encrypt, undo=undo
+            )
+            try:
+                made = prepare(password)
+            except HaypileError as error:
+                if password is not None or error.reason is not Reason.PASSWORD_NEEDED:
+                    raise
+                made = self._with_password_of(protected, prepare, error)
+            added = replace(made, added=self._context.now())
+            self._store.update(plan_id, partial(_with_one_more, added))
+            undo.pop_all()
+        self._context.publish(PlansChanged())
+        return added
+
+    def move(self, plan_id: str, repository_id: str, location: Address) -> Destination:
+        """Accepts the new place only if the same repository is there. Moves no file."""
+        plan = self._store.get(plan_id)
+        known = plan.at(repository_id)
+        place = inspection.inspect_existing(location, plan.settings.selection.sources)
+        if not known.accepts(place.repository_id or ""):
+            raise HaypileError(Reason.DESTINATION_OTHER, place.address)
+
+        def moved(old: Destination) -> Destination:
+            new = replace(old, location=place.location)
+            return new if new.drive else replace(new, eject_after_backup=False)
+
+        # Work at the old place would hold the lock, and afterwards record that place again.
+        end_jobs(self._context.jobs.at(repository_id))
+        self._store.change_destination(repository_id, moved)
+        self._context.publish(PlansChanged())
+        return self._store.get(plan_id).at(repository_id)
+
+    def change(self, plan_id: str, repository_id: str, change: Change) -> Destination:
+        """For what leaves it in its place, and so needs no look at it."""
+        plan = self._store.update(plan_id, lambda now: now.changing(repository_id, change))
+        self._context.publish(PlansChanged())
+        return plan.at(repository_id)
+
+    def remove(self, plan_id: str, repository_id: str) -> None:
+        """Its backups stay, and so does their password, without which they would be lost."""
+        _without(repository_id, self._store.get(plan_id))
+        end_jobs(self._context.jobs.at(repository_id, plan_id))
+        self._store.update(plan_id, partial(_without, repository_id))
+        self.forget(plan_id, repository_id)
+        self._context.publish(PlansChanged())
+
+    def forget(self, plan_id: str, repository_id: str) -> None:
+        """Drops what this computer keeps for a destination that was removed."""
+        is_shared = bool(self._store.using(repository_id))
+        local_files.forget(self._context.folders, repository_id, plan_id if is_shared else None)
+        if not is_shared:
+            self._context.store.state.forget_unused(repository_id)
+
+    def _protected(self, plan: Plan) -> list[Destination]:
+        """Those with a password, the one that has worked most recently first."""
+
+        def last_run(destination: Destination) -> int:
+            run = self._context.store.runs.last_backup(plan.id, destination.repository_id)
+            return run.id if run else 0
+
+        return sorted((d for d in plan.destinations if d.encrypted), key=last_run, reverse=True)
+
+    def _with_password_of(
+        self, others: list[Destination], prepare: Callable[[str], Destination], lack: HaypileError
+    ) -> Destination:
+        for other in others:
+            if password := self._context.passwords.get(other):
+                try:
+                    return prepare(password)
+                except HaypileError as error:
+                    if error.reason is not Reason.PASSWORD_WRONG:
+                        raise
+        raise lack
+
+
+def _with_one_more(added: Destination, plan: Plan) -> Plan:
+    plan.refuse_duplicate(added.repository_id, added.address)
+    return replace(plan, destinations=(*plan.destinations, added))
+
+
+def _without(repository_id: str, plan: Plan) -> Plan:
+    unwanted = plan.at(repository_id)
+    if len(plan.destinations) == 1:
+        raise HaypileError(Reason.DESTINATION_LAST, unwanted.address)
+    return replace(plan, destinations=tuple(d for d in plan.destinations if d != unwanted))

@@ -1,0 +1,95 @@
+"""An imported destination may be known by its address alone. Its first backup learns the
+repository's id, and from then on only that repository is accepted. None is ever created here."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import PlansChanged
+from app.domain.location import Inspection, address_of
+from app.domain.plan import Plan
+from app.jobs.running_job import RunningJob
+from app.operations.destinations import inspection
+from app.operations.destinations.connect import Connector
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.context import Context
+
+
+@dataclass
+class ImportedDestinations:
+    _context: Context
+    _access: RepositoryAccess
+    _connector: Connector
+
+    def __post_init__(self) -> None:
+        self._store, self._passwords = self._context.store.plans, self._context.passwords
+
+    def try_password(self, destination: Destination, password: str) -> None:
+        self._open(self._inspect(destination), password, PasswordStorage.NOWHERE)
+
+    def open_if_needed(self, job: RunningJob) -> None:
+        """Learns the id of the job's repository, and turns the plan and the job to that."""
+        plan, may_prompt = self._store.get(job.activity.plan_id), not job.scheduled
+        given = plan.at(job.activity.repository_id)
+        if not given.is_unopened:
+            return
+        place = job.unless_stopped(partial(self._inspect, given))
+        plan.refuse_duplicate(place.repository_id, place.address)
+        found = job.unless_stopped(partial(self._open_as, given, place, may_prompt))
+        if given.drive and not found.drive:  # UDisks2 may not be running.
+            found = replace(found, location=given.drive.found_at(found.address))
+        found = replace(found, eject_after_backup=given.eject_after_backup, added=given.added)
+
+        def learn(plan: Plan) -> Plan:
+            plan.refuse_duplicate(place.repository_id, place.address)
+            return plan.changing(given.repository_id, lambda _: found)
+
+        self._store.update(plan.id, learn)
+        job.learn_repository(found.repository_id)
+        self._context.publish(PlansChanged())
+        if not self._store.using(given.repository_id):
+            self._passwords.discard_if_possible(given.repository_id, given.password_storage)
+
+    def _inspect(self, destination: Destination) -> Inspection:
+        if destination.location.is_remote:
+            place = inspection.inspect(address_of(destination.location), for_writing=False)
+        else:
+            place = inspection.identify(self._access.reach(destination))
+        if not place.repository_id:
+            raise HaypileError(Reason.NOT_A_REPOSITORY, destination.address)
+        if not destination.accepts(place.repository_id):
+            raise HaypileError(Reason.DESTINATION_REPLACED, destination.address)
+        return place
+
+    def _open_as(self, given: Destination, place: Inspection, may_prompt: bool) -> Destination:
+        imported = self._imported_password(given, may_prompt)
+        if imported and not place.encrypted:
+            # Whoever holds the place could have swapped it for one that they can read.
+            raise HaypileError(Reason.NOT_ENCRYPTED, given.address)
+        try:
+            return self._open(place, imported, given.password_storage)
+        except HaypileError as error:
+            if imported is not None and error.reason is Reason.PASSWORD_WRONG:
+                with contextlib.suppress(HaypileError):
+                    return self._open(place, None, given.password_storage)
+            raise
+
+    def _imported_password(self, destination: Destination, may_prompt: bool) -> str | None:
+        if not destination.encrypted:
+            return None
+        try:
+            name, storage = destination.repository_id, destination.password_storage
+            return self._passwords.stored(name, storage, may_prompt)
+        except HaypileError:
+            if self._passwords.is_overridden():
+                return None
+            raise
+
+    def _open(
+        self, place: Inspection, password: str | None, storage: PasswordStorage
+    ) -> Destination:
+        """With no password, it tries the environment's, or one that is kept for the real id."""
+        with contextlib.ExitStack() as nothing_to_undo:
+            return self._connector.prepare(place, password, storage, False, nothing_to_undo)

@@ -1,0 +1,35 @@
+"""Puts an exported key back where Borg looks for it."""
+
+from collections.abc import Callable, Sequence
+
+from app.domain.errors import HaypileError, Reason
+from app.domain.key_text import MAX_KEY_FILE_BYTES, read_key
+from app.domain.keys import ImportedKey
+from app.jobs.tasks import ImportKey, RepoSpec
+
+_ABOUT_THE_FILE = (Reason.KEY_DAMAGED, Reason.KEY_FOREIGN, Reason.KEY_PASSWORD_NEEDED)
+
+
+def contents_of(path: bytes) -> bytes:
+    """Enough of it to tell that it is too large."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(MAX_KEY_FILE_BYTES + 1)
+    except OSError as error:
+        raise HaypileError(Reason.FILE_UNREADABLE, path, detail=error.strerror or "") from None
+
+
+def import_key(
+    repo: RepoSpec,
+    path: bytes,
+    contents: bytes,
+    passwords: Sequence[str | None],
+    run: Callable[[ImportKey], ImportedKey],
+) -> ImportedKey:
+    key = read_key(contents, path, repo.id)
+    try:
+        return run(ImportKey(repo, key, (*(each for each in passwords if each is not None), "")))
+    except HaypileError as error:
+        if error.reason in _ABOUT_THE_FILE:
+            raise HaypileError(error.reason, path) from None
+        raise

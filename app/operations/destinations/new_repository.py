@@ -1,0 +1,127 @@
+"""Creates a repository aside, and moves it in once its password is kept, `config` last.
+
+So whenever set-up is killed, there is either no repository or one whose password is known.
+"""
+
+import contextlib
+import errno
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from app.desktop.folders import Folders
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Inspection
+from app.domain.paths import parents
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import CreateRepository, Initialise, RepoSpec, ReserveRepository
+from app.locations import on_disk
+
+STAGING = b".haypile-set-up"
+_MADE_BY_BORG = re.compile(rb"README|data|nonce|(index|hints|integrity)\.\d+")
+
+
+def is_free(folder: bytes) -> bool:
+    """Empty, but for what a set-up that was killed left behind."""
+    if not os.path.isdir(folder):
+        return False
+    names = set(os.listdir(folder)) - {STAGING}
+    staging = os.path.join(folder, STAGING)
+    staged = os.listdir(staging) if os.path.isdir(staging) else []
+    # The user may have a `data` too. Ours has left a staging folder that still has its `config`.
+    return not names or (
+        b"config" in staged
+        and b"README" not in staged
+        and names.isdisjoint(staged)
+        and all(map(_MADE_BY_BORG.fullmatch, names))
+    )
+
+
+def create(
+    folder: bytes,
+    password: str | None,
+    keep_password: Callable[[str], None],
+    folders: Folders,
+    undo: contextlib.ExitStack,
+) -> str:
+    """Returns its id. `undo` removes it again."""
+    staging = os.path.join(folder, STAGING)
+    try:
+        for missing in reversed([p for p in (folder, *parents(folder)) if not os.path.lexists(p)]):
+            os.mkdir(missing, 0o700 if missing == folder else 0o777)
+            undo.callback(_remove_if_empty, missing)
+        with _alone_in(folder):
+            repository_id = _build(
+                folder, CreateRepository(staging, password, folders), keep_password
+            )
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        reason = Reason.DESTINATION_FULL if full else Reason.DESTINATION_UNWRITABLE
+        raise HaypileError(reason, folder, detail=str(error)) from None
+    except HaypileError as error:
+        if error.problem.path == staging:
+            raise HaypileError(error.reason, folder, detail=error.problem.detail) from None
+        raise
+    undo.callback(_clear, folder)
+    return repository_id
+
+
+def create_remote(
+    place: Inspection, password: str | None, keep_password: Callable[[str], None], folders: Folders
+) -> Inspection:
+    """Returns where it is, which may be a subfolder. It gets its key once the password is kept.
+
+    Nothing undoes this: Borg would remove the folder too, which may be the host's.
+    """
+    repo = RepoSpec(place.location, "", password is not None, folders, password)
+    reserved = EngineProcess(ReserveRepository(repo)).run()
+    repo = replace(repo, location=reserved.location, id=reserved.repository_id or "")
+    keep_password(repo.id)
+    return EngineProcess(Initialise(repo)).run()
+
+
+@contextlib.contextmanager
+def _alone_in(folder: bytes) -> Iterator[None]:
+    """Or two set-ups would each take the other's work for leftovers."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with contextlib.suppress(OSError):  # Network file systems cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if not is_free(folder):
+            raise HaypileError(Reason.DESTINATION_BUSY, folder)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _build(folder: bytes, task: CreateRepository, keep_password: Callable[[str], None]) -> str:
+    staging = task.folder
+    _clear(folder)
+    try:
+        EngineProcess(task).run()
+        repository_id = on_disk.repository_id(staging) or ""
+        keep_password(repository_id)
+        for name in sorted(os.listdir(staging), key=lambda name: (name == b"config", name)):
+            os.rename(os.path.join(staging, name), os.path.join(folder, name))
+        os.rmdir(staging)
+    except BaseException:
+        _clear(folder)
+        raise
+    return repository_id
+
+
+def _clear(folder: bytes) -> None:
+    """Only ever for a repository that this set-up, or one that was killed, has just made."""
+    with contextlib.suppress(OSError):
+        for name in sorted(os.listdir(folder), key=lambda n: (n != b"config", n == STAGING)):
+            if name in (b"config", STAGING) or _MADE_BY_BORG.fullmatch(name):
+                path = os.path.join(folder, name)
+                (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+
+
+def _remove_if_empty(folder: bytes) -> None:
+    with contextlib.suppress(OSError):
+        os.rmdir(folder)

@@ -1,0 +1,76 @@
+"""Takes a password from the user when the stored one is gone or wrong."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.catalog import local_files
+from app.desktop import keyring
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason, Remedy
+from app.domain.events import PlansChanged
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import ExamineRepository
+from app.operations.destinations.imported import ImportedDestinations
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.context import Context
+
+
+@dataclass
+class Passwords:
+    _context: Context
+    _access: RepositoryAccess
+    _imported: ImportedDestinations
+
+    def supply(
+        self, plan_id: str, repository_id: str, password: str | None, storage: PasswordStorage
+    ) -> None:
+        """Verify it, then keep it. None moves the password that we have to another storage."""
+        context = self._context
+        destination = context.store.plans.get(plan_id).at(repository_id)
+        if not destination.encrypted:
+            return
+        # The only stored copy is given up only by somebody who knows the password.
+        if password is None and storage is PasswordStorage.NOWHERE:
+            password = context.passwords.from_environment()
+        elif password is None:
+            password = context.passwords.get(destination)
+        if password is None:
+            raise HaypileError(Reason.PASSWORD_NEEDED, destination.address)
+        if destination.is_unopened:
+            self._imported.try_password(destination, password)
+        else:
+            self._verify(destination, password)
+        context.passwords.keep(repository_id, password, storage)
+        moved = partial(replace, password_storage=storage)
+        context.store.plans.change_destination(repository_id, moved)
+        if (
+            destination.password_storage is PasswordStorage.KEYRING
+            and storage is not PasswordStorage.KEYRING
+        ):
+            with contextlib.suppress(HaypileError):  # The keyring may be why the user had to type.
+                keyring.delete(repository_id)
+        context.publish(PlansChanged())
+
+    def _verify(self, destination: Destination, password: str) -> None:
+        """Against the repository or, while that is away, against the encrypted catalog."""
+        folders, repository_id = self._context.folders, destination.repository_id
+        try:
+            repo = self._access.repo_at(destination, self._access.reach(destination))
+            EngineProcess(ExamineRepository(replace(repo, password=password))).run()
+        except HaypileError as error:
+            if error.reason.remedy is not Remedy.WAIT:
+                raise
+            if not self._context.local_keys.open_with(destination, password):
+                can_tell = local_files.key_path(folders, repository_id).exists()
+                wrong = HaypileError(Reason.PASSWORD_WRONG, destination.address)
+                raise (wrong if can_tell else error) from None
+
+    def unlock_keyring(self) -> bool:
+        """Waits for the keyring's own dialog."""
+        try:
+            keyring.unlock(may_prompt=True)
+        except HaypileError:
+            return False
+        self._context.publish(PlansChanged())
+        return True

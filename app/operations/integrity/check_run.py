@@ -1,0 +1,170 @@
+"""The steps of one check. Each keeps what it has achieved, so it can be stopped and run again."""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from app.catalog import database
+from app.desktop.folders import folder_in_memory
+from app.domain.archive import series_of
+from app.domain.checks import CheckPosition, CheckState
+from app.domain.damage import Damage, Harm, HarmedFiles
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.plan import Plan
+from app.domain.run import Totals
+from app.jobs.preemption import Preemption
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import Check, CheckProgress, RepoSpec, RunTestRestore, TestRestoreResult
+from app.operations.integrity.damaged_config import damaged_config
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.catalogs import CATALOG_FAULTS, Catalogs, series_for
+from app.operations.shared.check_state import CheckStateStore
+from app.operations.shared.context import Context
+
+
+@dataclass
+class CheckRun:
+    _context: Context
+    _access: RepositoryAccess
+    _catalogs: Catalogs
+    _check_states: CheckStateStore
+    _job: RunningJob
+    _plan: Plan
+    _destination: Destination
+
+    def __post_init__(self) -> None:
+        self._id = self._destination.repository_id
+        self._seconds_used = 0.0
+        self._has_begun = False
+        self.totals = Totals()
+
+    def read_all(self, preemption: Preemption) -> None:
+        if self._has_begun:
+            self.read_on(None, preemption)
+        else:
+            self._read(preemption, CheckState(), None)
+
+    def read_on(self, seconds: float | None, preemption: Preemption) -> None:
+        state = self._check_states.get(self._id)
+        is_finished = self._has_begun and not state.round_began
+        self._read(preemption, None if is_finished else state, seconds)
+
+    def read_again(self, preemption: Preemption, suspects: Damage | None = None) -> None:
+        """Only the damage that is known."""
+        self._read(preemption, None, None, suspects)
+
+    def test_restore(self, preemption: Preemption) -> None:
+        damage = self._check_states.damage(self._id)
+        if damage.index or damage.forbids_opening:
+            return  # Borg would change the repository on opening it.
+        suspects, failure = None, HaypileError(Reason.REPOSITORY_DAMAGED, self._destination.address)
+        try:
+            try:
+                tried = self._try_test_restore(preemption)
+            except HaypileError as error:
+                if error.reason not in CATALOG_FAULTS:
+                    raise
+                tried = self._try_test_restore(preemption)
+            known = set(damage.chunks)
+            if news := [each for file in tried.doubted if known.isdisjoint(file) for each in file]:
+                suspects = Damage(chunks=tuple(news))
+        except HaypileError as error:
+            if error.reason is not Reason.REPOSITORY_DAMAGED:
+                raise
+            suspects, failure = Damage(is_traced=False), error
+        if suspects and (suspects.chunks or not damage.needs_repair):
+            preemption.run(partial(self.read_again, suspects=suspects))
+            if not self._check_states.damage(self._id).needs_repair:
+                raise failure
+
+    @cached_property
+    def _repo(self) -> RepoSpec:
+        return self._access.repo_for(self._job, self._destination)
+
+    def _read(
+        self,
+        preemption: Preemption,
+        resume_from: CheckState | None,
+        seconds: float | None,
+        suspects: Damage | None = None,
+    ) -> None:
+        """Reads the known damage again, and then on from `resume_from`, if that is given."""
+        known = self._check_states.damage(self._id)
+        if self._job.unless_stopped(partial(damaged_config, self._destination)):
+            self._check_states.save_damage(self._id, replace(known, config=True))
+            return
+        suspected = known.joined(suspects) if suspects else known
+        if suspects:
+            suspected = replace(suspected, is_traced=False)
+        began = (resume_from and resume_from.round_began) or self._context.now()
+        seconds_before, size_before = self._seconds_used, self.totals.size
+
+        def advance(reached: CheckProgress, state: CheckState) -> CheckState:
+            if resume_from is None or reached.position is None:
+                fresh = replace(state, position=CheckPosition(), share_read=0, seconds_spent=0)
+                return replace(fresh, round_began=None, all_read=self._context.now())
+            spent = resume_from.seconds_spent + reached.seconds
+            state = replace(state, position=reached.position, share_read=reached.share)
+            return replace(state, round_began=began, seconds_spent=spent)
+
+        def on_message(message: object) -> bool:
+            if isinstance(message, CheckProgress):
+                self._has_begun = True
+                self._seconds_used = seconds_before + message.seconds
+                self.totals = replace(self.totals, size=size_before + message.size)
+                self._check_states.update(self._id, partial(advance, message))
+            return preemption.is_wanted()
+
+        start, threads = resume_from.position if resume_from else None, self._plan.settings.threads
+        task = Check(
+            self._repo, suspected, start, seconds, seconds_before, threads, self._job.scheduled
+        )
+        found = self._job.run(task, on_message)
+        # The damage first: were we to die in between, the data would only be read again.
+        if not (found.was_stopped and suspects):
+            differing = tuple(each for each in known.files if each.harm is Harm.DIFFERENT)
+            others = tuple(each for each in found.damage.files if each.harm is not Harm.DIFFERENT)
+            self._check_states.save_damage(
+                self._id, replace(found.damage, files=others + differing)
+            )
+        on_message(found.reached)
+        if found.was_stopped:
+            raise HaypileError(Reason.STOPPED)
+
+    def _try_test_restore(self, preemption: Preemption) -> TestRestoreResult:
+        preemption.run(self._refresh_catalog, locked=False)
+        return preemption.run(self._restore_sample)
+
+    def _refresh_catalog(self, preemption: Preemption) -> None:
+        self._catalogs.refresh(self._job, self._plan, self._destination, preemption.is_wanted)
+
+    def _restore_sample(self, preemption: Preemption) -> TestRestoreResult:
+        folders, series = self._context.folders, series_for(self._plan)
+        damage = self._check_states.damage(self._id)
+        earlier = [
+            each
+            for each in damage.files
+            if each.harm is Harm.DIFFERENT and series_of(each.backups[0]) == series
+        ]
+        scratch = folder_in_memory(folders, f"test-restore-{self._id}")
+        include = tuple(path for each in earlier for path in each.paths)
+        task = RunTestRestore(
+            self._repo, series, os.fsencode(scratch), include, self._job.scheduled
+        )
+        try:
+            tried = self._job.run(task, preemption.is_wanted)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        self.totals = replace(self.totals, files=tried.restored, files_read=tried.compared)
+        files = [each for each in damage.files if each not in earlier]
+        if tried.different:
+            files.append(HarmedFiles(Harm.DIFFERENT, (tried.backup_name,), tried.different))
+            # Timestamps have misled us, so the next backup must trust none.
+            database.discard(self._repo.local.files_cache(self._plan.id).path)
+        elif tried.restored and not tried.doubted:
+            now = self._context.now()
+            self._check_states.update(self._id, lambda state: replace(state, restored=now))
+        self._check_states.save_damage(self._id, replace(damage, files=tuple(files)))
+        return tried

@@ -1,0 +1,198 @@
+"""Repairs a destination, least harmful first.
+
+Parity puts the repository's files back as they were. Then lost chunks are stored again, from the
+source or another destination. Borg's own repair clears the damage away last, and gives up only
+what the user has seen and accepted. Each step may be cut off and run again.
+"""
+
+import contextlib
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from app.desktop.sleep import holding_off_sleep
+from app.domain.damage import Damage, Harm
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.events import Job, JobKind
+from app.domain.plan import Plan
+from app.domain.repair import DataLoss, RepairResult
+from app.domain.run import FileNote, NoteKind, RunKind, Totals
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import (
+    RebuildRepository,
+    RecoverChunks,
+    RepairAssessment,
+    RepairFromParity,
+    RepoSpec,
+)
+from app.operations.integrity.checks import Checks
+from app.operations.integrity.damaged_config import damaged_config
+from app.operations.integrity.parity import Parity
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.catalogs import Catalogs
+from app.operations.shared.check_state import CheckStateStore
+from app.operations.shared.context import Context
+from app.operations.shared.history import History, RunResult
+
+_MAX_NOTES = 1000
+
+
+@dataclass
+class Repairs:
+    _context: Context
+    _access: RepositoryAccess
+    _catalogs: Catalogs
+    _history: History
+    _check_states: CheckStateStore
+    _checks: Checks
+    _parity: Parity
+
+    def start(
+        self, plan: Plan, repository_id: str, accepted: DataLoss | None = None
+    ) -> Job[RepairResult]:
+        """`accepted` is the `at_stake` of an earlier result. A failure is part of the result."""
+
+        def work(job: RunningJob) -> RepairResult:
+            shared = self._access, self._catalogs, self._check_states, self._checks
+            repair = _Repair(*shared, job, plan, plan.at(repository_id), accepted or DataLoss())
+            with holding_off_sleep():
+                details = self._history.record(job, RunKind.REPAIR, repair.run)
+            self._parity.queue_after(job)
+            result = repair.result
+            return result if result.at_stake else replace(result, problem=details.run.problem)
+
+        return self._context.jobs.submit(JobKind.REPAIR, plan.id, repository_id, work)
+
+
+@dataclass
+class _Repair:
+    _access: RepositoryAccess
+    _catalogs: Catalogs
+    _check_states: CheckStateStore
+    _checks: Checks
+    _job: RunningJob
+    _plan: Plan
+    _destination: Destination
+    _accepted: DataLoss
+
+    def __post_init__(self) -> None:
+        self._id = self._destination.repository_id
+        self._examine = partial(self._checks.examine, self._job, self._plan, self._destination)
+        self._lacks_par2 = False
+        self.result = RepairResult()
+
+    def run(self) -> RunResult:
+        damage = self._use_parity(self._check_states.damage(self._id))
+        # Borg's repair drops all that it finds damaged, so parity must have its turn at all of it.
+        if self._needs_repair(damage) and not self._accepted:
+            known, damage = damage, self._examine(full=True)
+            if not set(damage.segments) <= set(known.segments):
+                damage = self._use_parity(damage)
+        if self._needs_repair(damage) or damage.paths(Harm.ZEROED):
+            damage = self._recover_and_rebuild(damage)
+        is_sound = not self._needs_repair(damage)
+        self._note(is_sound=is_sound, zeroed=len(damage.paths(Harm.ZEROED)))
+        if is_sound:
+            with contextlib.suppress(HaypileError):  # Browsing tries again, and tells.
+                self._catalogs.refresh(self._job, self._plan, self._destination)
+        unrepaired = Problem(Reason.DAMAGE_UNREPAIRED, self._destination.address)
+        return RunResult(Totals(), _notes(self.result), problem=None if is_sound else unrepaired)
+
+    def _needs_repair(self, damage: Damage) -> bool:
+        return damage.needs_repair or self._check_states.is_mid_repair(self._id)
+
+    def _use_parity(self, damage: Damage) -> Damage:
+        destination = self._destination
+        if destination.location.supports_parity:
+            folder = self._job.unless_stopped(
+                lambda: damaged_config(destination) or self._access.reach(destination)
+            )
+            repo = self._access.repo_at(destination, folder)
+            repaired = self._job.run(RepairFromParity(repo, damage.segments))
+            self._lacks_par2 = repaired.lacks_par2
+            self._note(from_parity=self.result.from_parity + repaired.files)
+        return self._examine()
+
+    def _recover_and_rebuild(self, damage: Damage) -> Damage:
+        repo, others = self._access.repo_for(self._job, self._destination), self._others()
+        assessment = self._count_recovered(
+            self._job.run(RecoverChunks(repo, damage.chunks, others))
+        )
+        if not (self._needs_repair(damage) or assessment.can_heal):
+            return damage
+        if not assessment.loss.is_within(self._accepted):
+            return self._stop_for_consent(assessment.loss)
+        self._require_signed(assessment)
+        was_unfinished = self._check_states.is_mid_repair(self._id)
+        self._check_states.set_mid_repair(self._id, True)
+        try:
+            assessment = self._job.run(
+                RebuildRepository(repo, damage.chunks, others, self._accepted)
+            )
+        except HaypileError as error:
+            if error.reason is Reason.REPAIR_APPEND_ONLY:  # Borg refused before it began.
+                self._check_states.set_mid_repair(self._id, was_unfinished)
+            raise
+        self._require_signed(self._count_recovered(assessment))
+        if not assessment.rebuilt:
+            return self._stop_for_consent(assessment.loss)
+        self._note(rebuilt=True, given_up=assessment.loss)
+        # Until the check below has traced it again, the damage stays known.
+        self._check_states.save_damage(self._id, replace(damage, is_traced=False))
+        self._check_states.set_mid_repair(self._id, False)
+        return self._examine()
+
+    def _stop_for_consent(self, loss: DataLoss) -> Damage:
+        damage = self._examine()
+        if self._lacks_par2:  # Nothing is given up that parity might still bring back.
+            raise HaypileError(Reason.PAR2_MISSING)
+        self._note(at_stake=replace(loss, commit=loss.commit or self._accepted.commit))
+        return damage
+
+    def _require_signed(self, assessment: RepairAssessment) -> None:
+        if assessment.unsigned:
+            raise HaypileError(
+                Reason.REPAIR_UNSIGNED, self._destination.address, assessment.unsigned[0]
+            )
+
+    def _others(self) -> tuple[RepoSpec, ...]:
+        """Servers last. One whose repair is unfinished, or which Borg would change, is left out."""
+        others = []
+        for each in sorted(self._plan.destinations, key=lambda each: each.location.is_remote):
+            if each.repository_id != self._id:
+                try:
+                    self._check_states.require_openable(each)
+                    if self._check_states.damage(each.repository_id).index:
+                        raise HaypileError(Reason.REPOSITORY_DAMAGED)
+                    others.append(self._access.repo_for(self._job, each))
+                except HaypileError:
+                    self._job.check()
+                    self._note(unasked=(*self.result.unasked, each.name))
+        return tuple(others)
+
+    def _count_recovered(self, assessment: RepairAssessment) -> RepairAssessment:
+        """A chunk that could not be stored at first is found twice."""
+        names = (self._plan.at(each).name for each in assessment.unasked)
+        self._note(
+            from_source=max(self.result.from_source, assessment.from_source),
+            from_others=max(self.result.from_others, assessment.from_others),
+            unasked=tuple(dict.fromkeys((*self.result.unasked, *names))),
+        )
+        return assessment
+
+    def _note(self, **changes: Any) -> None:
+        self.result = replace(self.result, **changes)
+
+
+def _notes(result: RepairResult) -> tuple[FileNote, ...]:
+    loss = result.at_stake or result.given_up
+    kind = NoteKind.DAMAGED if result.at_stake else NoteKind.ZEROED
+    backups = (*loss.whole_backups, *loss.partial_backups)
+    return (
+        *(
+            FileNote(NoteKind.LIST_DAMAGED, name.encode(errors="surrogateescape"))
+            for name in backups
+        ),
+        *(FileNote(kind, each.path) for each in loss.files[:_MAX_NOTES]),
+    )

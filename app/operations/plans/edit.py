@@ -1,0 +1,168 @@
+"""Making, changing and removing plans."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from app.desktop.mount_table import MountTable
+from app.domain.archive import new_plan_id
+from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import PlansChanged
+from app.domain.location import Address, Inspection
+from app.domain.mount_names import MOUNT_KIND
+from app.domain.paths import is_within, parents
+from app.domain.plan import Plan, Role, Settings
+from app.domain.settings import check_settings
+from app.jobs.queue import end_jobs
+from app.operations.destinations import inspection
+from app.operations.destinations.connect import Connector
+from app.operations.destinations.edit import Destinations
+from app.operations.shared.context import Context
+
+
+@dataclass
+class Plans:
+    _context: Context
+    _connector: Connector
+    _destinations: Destinations
+
+    def __post_init__(self) -> None:
+        self._store = self._context.store.plans
+
+    def all(self) -> list[Plan]:
+        return self._store.all()
+
+    def get(self, plan_id: str) -> Plan:
+        return self._store.get(plan_id)
+
+    def named(self, name: str) -> Plan:
+        for plan in self._store.all():
+            if plan.name == name.strip():
+                return plan
+        raise HaypileError(Reason.PLAN_UNKNOWN, subject=name)
+
+    def inspect(self, location: Address, sources: Sequence[bytes] = ()) -> Inspection:
+        return inspection.inspect(location, sources)
+
+    def create(
+        self,
+        settings: Settings,
+        locations: Sequence[Address],
+        password: str | None,
+        storage: PasswordStorage,
+        encrypt: bool = True,
+    ) -> Plan:
+        """All or nothing. With no password, the environment's or a stored one is used."""
+        settings = check_settings(settings)
+        if any(plan.name == settings.name for plan in self._store.all()):
+            raise HaypileError(Reason.NAME_TAKEN, subject=settings.name)
+        sources = settings.selection.sources
+        self._check_sources(settings, new=sources)
+        if not locations:
+            raise HaypileError(Reason.NO_DESTINATIONS)
+        chosen = _distinct([inspection.inspect(location, sources) for location in locations])
+        with contextlib.ExitStack() as undo:
+            destinations = tuple(
+                self._connector.prepare(place, password, storage, encrypt, undo) for place in chosen
+            )
+            plan = Plan(
+                new_plan_id(),
+                self._context.now(),
+                settings,
+                destinations,
+                source_mounts=_mounts(map(self._real, sources)),
+            )
+            self._store.add(plan)
+            undo.pop_all()
+        self._context.publish(PlansChanged())
+        return plan
+
+    def edit(self, plan_id: str, change: Callable[[Settings], Settings]) -> Plan:
+        return self.update(plan_id, lambda plan: replace(plan, settings=change(plan.settings)))
+
+    def update(self, plan_id: str, change: Callable[[Plan], Plan]) -> Plan:
+        def checked(before: Plan) -> Plan:
+            after = change(before)
+            after = replace(after, settings=check_settings(after.settings))
+            if (before.role is Role.FOREIGN) != (after.role is Role.FOREIGN):
+                raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=before.name)
+            old, sources = before.settings.selection.sources, after.settings.selection.sources
+            same_outputs = after.settings.commands.outputs == before.settings.commands.outputs
+            if sources == old and after.role is before.role and (sources or same_outputs):
+                return after
+            self._check_sources(after.settings, new=[each for each in sources if each not in old])
+            real = {source: self._real(source) for source in sources}
+            for source in sources:
+                if any(is_within(real[source], d.address) for d in after.destinations):
+                    raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
+            # What is known of the sources that stay is kept: their disk may be absent right now.
+            staying = [real[source] for source in sources if source in old]
+            known = (
+                m
+                for m in before.source_mounts
+                if any(is_within(s, m) or is_within(m, s) for s in staying)
+            )
+            return replace(after, source_mounts=tuple(sorted({*known, *_mounts(real.values())})))
+
+        plan = self._store.update(plan_id, checked)
+        self._context.publish(PlansChanged())
+        return plan
+
+    def forget_mounts(self, plan_id: str, mounts: Collection[bytes]) -> Plan:
+        """They are gone for good, and whatever is in their folders now is backed up as it is."""
+
+        def change(plan: Plan) -> Plan:
+            kept = tuple(mount for mount in plan.source_mounts if mount not in mounts)
+            selection = plan.settings.selection
+            # A share that was added is a source too.
+            sources = tuple(
+                source
+                for source in selection.sources
+                if source not in mounts or set(parents(source)).isdisjoint(selection.sources)
+            )
+            settings = replace(plan.settings, selection=replace(selection, sources=sources))
+            return replace(plan, settings=settings, source_mounts=kept)
+
+        plan = self._store.update(plan_id, change)
+        self._context.publish(PlansChanged())
+        return plan
+
+    def remove(self, plan_id: str) -> None:
+        """Its backups stay, and so does their password, without which they would be lost."""
+        plan = self._store.get(plan_id)
+        end_jobs(self._context.jobs.active(plan_id))
+        self._store.remove(plan_id)
+        for destination in plan.destinations:
+            self._destinations.forget(plan_id, destination.repository_id)
+        self._context.publish(PlansChanged())
+
+    def _check_sources(self, settings: Settings, new: Sequence[bytes]) -> None:
+        if not (settings.selection.sources or settings.commands.outputs):
+            raise HaypileError(Reason.NO_SOURCES)
+        for source in new:
+            if not self._context.shares.answers(source):
+                raise HaypileError(Reason.SOURCE_SILENT, source)
+            if not os.path.exists(source):
+                raise HaypileError(Reason.SOURCE_MISSING, source)
+            if MountTable().holding(os.path.realpath(source)).kind == MOUNT_KIND:
+                raise HaypileError(Reason.SOURCE_IS_BACKUP, source)
+
+    def _real(self, source: bytes) -> bytes:
+        """A share that has hung would keep the settings locked, and every later change waiting."""
+        return os.path.realpath(source) if self._context.shares.answers(source) else source
+
+
+def _distinct(chosen: list[Inspection]) -> list[Inspection]:
+    unique = {place.repository_id or place.address: place for place in chosen}.values()
+    for inner, outer in itertools.permutations(unique, 2):
+        if is_within(inner.address, outer.address):
+            raise HaypileError(Reason.DESTINATION_NESTED, inner.address)
+    return list(unique)
+
+
+def _mounts(real_sources: Iterable[bytes]) -> tuple[bytes, ...]:
+    table = MountTable()
+    return tuple(sorted({mount for source in real_sources for mount in table.relied_on_by(source)}))

@@ -1,0 +1,91 @@
+"""A new computer: from a destination to its plans, and from restoring to backing up again."""
+
+import contextlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Address
+from app.domain.origin import Origin, Takeover
+from app.domain.plan import Plan, Role
+from app.domain.run import RunKind
+from app.operations.destinations import inspection
+from app.operations.destinations.connect import Connector
+from app.operations.plans.approvals import Approvals
+from app.operations.plans.edit import Plans
+from app.operations.plans.recovered import RecoveredPlans, with_destination
+from app.operations.shared.context import Context
+
+
+@dataclass
+class Recovery:
+    _context: Context
+    _plans: Plans
+    _connector: Connector
+    _recovered: RecoveredPlans
+    _approvals: Approvals
+
+    def connect(
+        self,
+        location: Address,
+        password: str | None,
+        storage: PasswordStorage,
+        key_file: bytes | None = None,
+    ) -> list[Plan]:
+        """An exported key is needed only where the destination has none that works."""
+        place = inspection.inspect_existing(location)
+        if key_file:
+            self._connector.import_key(place, key_file, password)
+        destination, summary = self._connector.adopt(place, password, storage, must_protect=False)
+        return self._recovered.add(destination, summary)
+
+    def origin(self, plan: Plan) -> Origin:
+        return self._recovered.origin(plan)
+
+    def before_taking_over(self, plan_id: str) -> Takeover:
+        """What the user should know before this computer runs the plan."""
+        plan = self._plans.get(plan_id)
+        restores = self._context.store.runs.recent(plan.id, 1, kind=RunKind.RESTORE)
+        sources = plan.settings.selection.sources
+        warning_at = self._context.store.state.mass_change
+        warnings = (warning_at(plan.id, each.repository_id).get() for each in plan.destinations)
+        return Takeover(
+            plan,
+            self.origin(plan),
+            restores[0] if restores else None,
+            tuple(source for source in sources if not os.path.exists(source)),
+            bool(self._approvals.unapproved(plan)),
+            next(filter(None, warnings), None),
+        )
+
+    def take_over(self, plan_id: str, also_to: Collection[str] = ()) -> Plan:
+        """`also_to` names those of its former destinations that the user wants to keep."""
+        plan = self._plans.get(plan_id)
+        if plan.role is Role.FOREIGN:
+            raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
+        former = self.origin(plan).destinations
+        kept = [self._added_again(plan, each) for each in former if each.repository_id in also_to]
+
+        def change(current: Plan) -> Plan:
+            for destination in kept:
+                current = with_destination(current, destination)
+            return replace(current, role=Role.ACTIVE)
+
+        return self._plans.update(plan_id, change)
+
+    def _added_again(self, plan: Plan, former: Destination) -> Destination:
+        """It most likely has the plan's password. If not, Haypile asks when it is first used."""
+        for other in self._context.store.plans.using(former.repository_id):
+            return replace(other.at(former.repository_id), added=self._context.now())
+        passwords, model = self._context.passwords, plan.destinations[0]
+        password = passwords.proven(model)
+        if (
+            former.encrypted
+            and password
+            and passwords.find(former.repository_id) in (None, password)
+        ):
+            with contextlib.suppress(HaypileError):
+                passwords.keep(former.repository_id, password, model.password_storage)
+        return replace(former, password_storage=model.password_storage, added=self._context.now())

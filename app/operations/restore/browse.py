@@ -1,0 +1,113 @@
+"""Looking into backups."""
+
+import os
+import shutil
+import stat
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.catalog.view import BackupsView
+from app.desktop.folders import COPIES
+from app.domain.backup import Backup, Comparison, Entry, Located
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import CatalogChanged, Job, JobKind
+from app.domain.paths import is_within
+from app.domain.plan import Plan, Role, Selection
+from app.jobs.preemption import Preemption
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import CompareWithDisk, ReadFile
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.catalogs import CatalogRebuilder, Catalogs, series_for
+from app.operations.shared.context import Context
+
+
+@dataclass
+class Browse:
+    _context: Context
+    _access: RepositoryAccess
+    _catalogs: Catalogs
+
+    def view(self, plan: Plan, repository_id: str) -> BackupsView:
+        return self._catalogs.view(plan, repository_id)
+
+    def locate(self, path: bytes) -> Located:
+        """Where today's file or folder is found among the backups."""
+        folder, name = os.path.split(path)
+        spellings = (os.path.join(os.path.realpath(folder), name), os.path.realpath(path))
+        found = [
+            (plan.role is Role.ACTIVE, stored == spellings[0], len(top), plan.id, stored)
+            for plan in self._context.store.plans.all()
+            for top in map(os.path.realpath, plan.settings.selection.sources)
+            for stored in spellings
+            if is_within(stored, top)
+        ]
+        if not found:
+            raise HaypileError(Reason.PATH_IN_NO_PLAN, path)
+        *_, plan_id, stored = max(found)
+        return Located(plan_id, stored, os.path.isdir(stored) and not os.path.islink(stored))
+
+    def refresh(self, plan: Plan, repository_id: str) -> Job[None]:
+        """Bring the catalog up to date, newest backup first. Other jobs go ahead meanwhile."""
+        jobs = self._context.jobs
+
+        def work(job: RunningJob) -> None:
+            refresh = partial(self._catalogs.refresh, job, plan, plan.at(repository_id))
+            Preemption(jobs, job).run(lambda preemption: refresh(preemption.is_wanted), False)
+
+        return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, once=plan.id)
+
+    def forget(self) -> None:
+        """Delete every list of files, and the copies that were opened."""
+        folders = self._context.folders
+        repositories = {path.name.partition(".")[0] for path in folders.catalogs.glob("*.db*")}
+        if any(map(self._access.is_busy, repositories)):
+            raise HaypileError(Reason.DESTINATION_BUSY)
+        for folder in (folders.catalogs, folders.memory / COPIES):
+            shutil.rmtree(folder, ignore_errors=True)
+        for repository_id in repositories:
+            self._context.publish(CatalogChanged(repository_id))
+
+    def dry_run(self, plan: Plan, repository_id: str) -> Comparison:
+        """What a backup would find changed."""
+        plan.require_active()
+        backups = self.view(plan, repository_id).backups()
+        return self.compare_with_disk(plan, repository_id, backups[-1] if backups else None).wait()
+
+    def compare_with_disk(
+        self, plan: Plan, repository_id: str, backup: Backup | None, limit: int | None = None
+    ) -> Job[Comparison]:
+        selection = plan.settings.selection
+        if backup and plan.role is Role.FOREIGN:
+            selection = replace(
+                Selection(presets=()), sources=tuple(r.source for r in backup.roots)
+            )
+
+        def work(job: RunningJob) -> Comparison:
+            scope = self._access.scope(selection, plan.source_mounts)
+            backup_id = backup.id if backup else None
+            catalog = self._catalogs.local_files(plan.at(repository_id)).catalog
+            return job.run(CompareWithDisk(scope, catalog, series_for(plan), backup_id, limit))
+
+        return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
+
+    def read(self, plan: Plan, repository_id: str, entry: Entry, limit: int) -> Job[bytes]:
+        def read_from(job: RunningJob, backup: Backup) -> bytes:
+            repo = self._access.repo(plan.at(repository_id), may_prompt=False)
+            with job.locked(exclusive=False):
+                return job.run(ReadFile(repo, series_for(plan), backup.id, entry.path, limit))
+
+        def work(job: RunningJob) -> bytes:
+            catalog = CatalogRebuilder(self._catalogs, job, plan, repository_id)
+            return catalog.attempt(entry.backup, partial(read_from, job))
+
+        return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
+
+    def read_disk(self, path: bytes, limit: int) -> bytes:
+        """Nothing for what is no regular file: opening a pipe or a device has effects."""
+        try:
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                return b""
+            with open(path, "rb") as file:
+                return file.read(limit)
+        except OSError as error:
+            raise HaypileError(Reason.FILE_UNREADABLE, path, detail=error.strerror or "") from None

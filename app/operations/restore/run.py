@@ -1,0 +1,178 @@
+"""Restores files. `start` queues the job, and `_restore` hands the engine its task."""
+
+import contextlib
+import os
+import shutil
+import stat
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from app.desktop.file_manager import FileManager
+from app.desktop.folders import COPIES, folder_in_memory, state_unwritable
+from app.domain.backup import Backup, Entry
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Job, JobKind
+from app.domain.plan import Plan
+from app.domain.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
+from app.domain.run import RunKind, Totals
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import ProtectedPaths, RepoSpec, Restore, RestoreReport
+from app.operations.destinations.choice import distance
+from app.operations.plans.edit import Plans
+from app.operations.restore import layout
+from app.operations.restore.mounts import Mounts
+from app.operations.restore.preview import preview_restore
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.catalogs import CATALOG_FAULTS, CatalogRebuilder, Catalogs, series_for
+from app.operations.shared.context import Context
+from app.operations.shared.history import History, RunResult
+
+SECONDS_TO_KEEP_COPIES = 24 * 3600
+
+
+@dataclass
+class Restores:
+    _context: Context
+    _access: RepositoryAccess
+    _catalogs: Catalogs
+    _history: History
+    _plans: Plans
+    _mounts: Mounts
+
+    def preview(self, plan: Plan, repository_id: str, request: RestoreRequest) -> RestorePreview:
+        if request.target:
+            layout.check_target(request.target, self._protected())
+        with self._catalogs.view(plan, repository_id).reading() as reader:
+            return preview_restore(reader, request, self._known_mounts(plan))
+
+    def start(self, plan: Plan, repository_id: str, request: RestoreRequest) -> Job[RestoreResult]:
+        backups = [pick.backup for pick in request.picks]
+
+        def work(job: RunningJob) -> RestoreResult:
+            catalog = CatalogRebuilder(self._catalogs, job, plan, repository_id)
+            if catalog.knows(backups):
+                result = self._recorded(job, plan, request)
+                problem = result.details.run.problem
+                if not problem or problem.reason not in CATALOG_FAULTS:
+                    return result
+            paths = (pick.path for pick in request.picks)
+            picks = tuple(map(Pick, catalog.rebuild(backups), paths))
+            return self._recorded(job, plan, replace(request, picks=picks))
+
+        return self._context.jobs.submit(JobKind.RESTORE, plan.id, repository_id, work)
+
+    def open_copy(self, plan: Plan, repository_id: str, entry: Entry) -> Job[bytes]:
+        """It lies in memory. A file that is too large for that is opened in the mount."""
+
+        def work(job: RunningJob) -> bytes:
+            catalog = CatalogRebuilder(self._catalogs, job, plan, repository_id)
+            if entry.size > _room_for_copies(folder_in_memory(self._context.folders, COPIES)):
+                copy = self._mounts.path_in(plan, repository_id, entry.backup, entry.path)
+            else:
+                copy = catalog.attempt(
+                    entry.backup, lambda b: self._copy(job, plan, b, entry.path, entry.size)
+                )
+            FileManager().open(copy)
+            return copy
+
+        return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
+
+    def _recorded(self, job: RunningJob, plan: Plan, request: RestoreRequest) -> RestoreResult:
+        paths: list[bytes] = []
+
+        def work() -> RunResult:
+            protected = self._protected()
+            if request.target:
+                layout.check_target(request.target, protected)
+            restored = self._restore(job, plan, request, protected)
+            paths.extend(restored.paths)
+            name = os.fsencode(request.picks[0].backup.name).decode(errors="backslashreplace")
+            return RunResult(restored.totals, restored.notes, name, restored.problem)
+
+        details = self._history.record(job, RunKind.RESTORE, work)
+        return RestoreResult(details, tuple(paths))
+
+    def _copy(self, job: RunningJob, plan: Plan, backup: Backup, path: bytes, size: int) -> bytes:
+        """It is read-only, so that nobody saves work in a folder that we clear."""
+        copies = folder_in_memory(self._context.folders, COPIES)
+        try:
+            _make_room(copies, size)
+            folder = os.fsencode(tempfile.mkdtemp(dir=copies))
+        except OSError as error:
+            raise state_unwritable(copies, error) from None
+        with job.locked(exclusive=False):
+            restored = self._restore(
+                job, plan, RestoreRequest((Pick(backup, path),), folder), ProtectedPaths()
+            )
+        if restored.problem:
+            raise HaypileError.of(restored.problem)
+        for note in restored.notes:
+            if note.kind.is_shortfall:
+                raise HaypileError(Reason.OPEN_FAILED, path, detail=note.detail)
+        copy = restored.paths[0]
+        if stat.S_ISREG(os.lstat(copy).st_mode):
+            with contextlib.suppress(PermissionError):  # An immutable file is read-only as it is.
+                os.chmod(copy, 0o400)
+        return copy
+
+    def _restore(
+        self, job: RunningJob, plan: Plan, request: RestoreRequest, protected: ProtectedPaths
+    ) -> RestoreReport:
+        destination = plan.at(job.activity.repository_id)
+        with self._catalogs.view(plan, destination.repository_id).reading() as reader:
+            placements, missing, unmounted = layout.lay_out(
+                reader, request, self._known_mounts(plan)
+            )
+        if not placements:
+            return RestoreReport(Totals(), tuple(missing), (), None)
+        task = Restore(
+            self._access.repo_for(job, destination),
+            series_for(plan),
+            tuple(placements),
+            request.target,
+            request.existing,
+            protected,
+            plan.settings.threads,
+            () if request.without_disk else tuple(unmounted),
+            self._nearer(job, plan, destination) if request.from_nearest else None,
+        )
+        restored = job.run(task)
+        if request.without_disk and unmounted and not (request.target or restored.problem):
+            self._plans.forget_mounts(plan.id, unmounted)
+        return RestoreReport(
+            restored.totals, (*missing, *restored.notes), restored.paths, restored.problem
+        )
+
+    def _known_mounts(self, plan: Plan) -> tuple[bytes, ...]:
+        return self._context.store.plans.get(plan.id).source_mounts
+
+    def _nearer(self, job: RunningJob, plan: Plan, than: Destination) -> RepoSpec | None:
+        for other in sorted(plan.destinations, key=distance):
+            with contextlib.suppress(HaypileError):
+                if distance(other) < distance(than) and self._access.find(other):
+                    return self._access.repo_for(job, other, may_prompt=False)
+        return None
+
+    def _protected(self) -> ProtectedPaths:
+        # Nothing is restored into a share that has hung, and resolving a path there never ends.
+        answers = self._context.shares.answers
+        reachable = [each for each in self._access.repositories() if answers(each, seconds=2)]
+        own = (self._context.folders.live_state, reachable)
+        return ProtectedPaths(*(frozenset({*each, *map(os.path.realpath, each)}) for each in own))
+
+
+def _room_for_copies(copies: Path) -> int:
+    """The desktop needs its runtime folder too."""
+    return shutil.disk_usage(copies).total // 4
+
+
+def _make_room(copies: Path, size: int) -> None:
+    """Removes earlier copies: those that are old, and as many more as it takes."""
+    for old in sorted(copies.iterdir(), key=os.path.getmtime, reverse=True):
+        size += sum(file.lstat().st_size for file in old.rglob("*"))
+        is_old = old.stat().st_mtime < time.time() - SECONDS_TO_KEEP_COPIES
+        if is_old or size > _room_for_copies(copies):
+            shutil.rmtree(old, ignore_errors=True)

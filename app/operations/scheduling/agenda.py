@@ -1,0 +1,92 @@
+"""What is due and what it waits for. The scheduler and the status both ask here, so they agree."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from app.desktop.conditions import Conditions, read_conditions
+from app.desktop.mount_table import MountTable
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.due import RUNS_NEEDED, next_run, obstacle
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.health import standing_problem
+from app.domain.plan import Plan
+from app.domain.run import Outcome, Run, RunKind
+from app.domain.schedule import StartConditions
+from app.domain.status import DestinationStatus
+from app.operations.shared.availability import Availability, AvailabilityProbe
+from app.operations.shared.context import Context
+from app.operations.shared.history import History
+
+_SHARES = {"nfs", "nfs4", "cifs", "smb3", "ceph", "fuse.sshfs", "fuse.rclone", "fuse.gvfsd-fuse"}
+
+
+@dataclass
+class Agenda:
+    _context: Context
+    _history: History
+    _availability: AvailabilityProbe
+
+    def running(self) -> list[Run]:
+        """In any process. Runs whose process died are marked as interrupted first."""
+        if not self._context.store.runs.unfinished():
+            return []
+        self._history.mark_dead_runs()
+        return self._context.store.runs.unfinished()
+
+    def entry(self, plan: Plan, destination: Destination, now: datetime) -> DestinationStatus:
+        """What the history alone tells."""
+        runs, repository_id = self._context.store.runs, destination.repository_id
+        recent = runs.recent(plan.id, RUNS_NEEDED, repository_id, RunKind.BACKUP)
+        attempts = [run for run in recent if run.outcome is not Outcome.RUNNING]
+        last_backup = next((run for run in attempts if run.counts_as_backup), None)
+        last_backup = last_backup or runs.last_backup(plan.id, repository_id)
+        return DestinationStatus(
+            destination,
+            last_backup=last_backup,
+            last_run=next(iter(attempts), None),
+            next_run=next_run(plan, last_backup, attempts, now),
+            problem=standing_problem(attempts),
+        )
+
+    def look(
+        self, plan: Plan, destination: Destination, is_due: bool
+    ) -> tuple[Availability, Problem | None]:
+        """What is at the destination, and what a backup that is due there waits for."""
+        schedule = plan.settings.schedule
+        is_folder = not (destination.drive or destination.location.is_remote)
+        is_share = is_folder and MountTable().holding(destination.address).kind in _SHARES
+        remote = is_share or destination.location.is_remote
+        matter = remote or (is_due and (schedule.needs_mains or schedule.needs_unmetered))
+        conditions = read_conditions() if matter else Conditions()
+        # Touching a share without a network can hang.
+        availability = (
+            Availability()
+            if remote and conditions.offline
+            else self._availability.look(destination)
+        )
+        if not is_due:
+            return availability, None
+        around = StartConditions(
+            # The command before a backup may be what mounts the folder.
+            present=availability.present or (is_folder and bool(plan.settings.commands.before)),
+            remote=remote,
+            on_battery=conditions.on_battery,
+            metered=conditions.metered,
+            offline=conditions.offline,
+            keyring_starting=availability.present
+            and self.keyring_trouble(destination) is Reason.KEYRING_NOT_STARTED,
+        )
+        return availability, obstacle(schedule, destination, around)
+
+    def keyring_trouble(self, destination: Destination) -> Reason | None:
+        """Why the keyring would not give the password. Neither a dialog nor a command is run."""
+        passwords = self._context.passwords
+        if (
+            destination.password_storage is PasswordStorage.KEYRING
+            and not passwords.is_overridden()
+        ):
+            try:
+                passwords.get(destination, may_prompt=False)
+            except HaypileError as error:
+                return error.reason
+        return None

@@ -1,0 +1,65 @@
+"""Starts the checks that are due. Each waits its turn behind a backup."""
+
+import random
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from app.desktop.shares import is_on_share
+from app.domain import checks
+from app.domain.checks import CheckResult
+from app.domain.destination import Destination
+from app.domain.events import Job, JobKind
+from app.domain.plan import Plan
+from app.operations.integrity.checks import Checks
+from app.operations.scheduling.agenda import Agenda
+from app.operations.shared.context import Context
+
+
+@dataclass
+class DueChecks:
+    _context: Context
+    _agenda: Agenda
+    _checks: Checks
+
+    def __post_init__(self) -> None:
+        self._started: dict[str, datetime] = {}
+        """A check that is stopped while queued stores nothing, and would start again at once."""
+
+    def start(self) -> list[Job[CheckResult]]:
+        plans = self._context.store.plans.all()
+        random.shuffle(plans)  # Plans that share a destination take turns at the test restore.
+        jobs = []
+        for plan in plans:
+            for destination in plan.destinations:
+                if self._is_due(plan, destination) and self._can_start(plan, destination):
+                    self._started[destination.repository_id] = self._context.now()
+                    jobs += self._checks.start(plan, destination.repository_id, scheduled=True)
+        return jobs
+
+    def _is_due(self, plan: Plan, destination: Destination) -> bool:
+        repository_id, now = destination.repository_id, self._context.now()
+        started = self._started.get(repository_id)
+        return (
+            (started is None or abs(now - started) >= checks.SOON)
+            and checks.is_due(plan, destination, self._checks.state(repository_id), now)
+            and JobKind.CHECK not in self._work_at(destination)
+            and self._context.store.runs.last_backup(plan.id, repository_id) is not None
+        )
+
+    def _can_start(self, plan: Plan, destination: Destination) -> bool:
+        """It waits for what a backup would, downloads over no metered network, and mounts no
+        drive that the user has put away."""
+        if destination.location.is_remote or is_on_share(destination.address):
+            schedule = replace(plan.settings.schedule, needs_unmetered=True)
+            plan = replace(plan, settings=replace(plan.settings, schedule=schedule))
+        availability, obstacle = self._agenda.look(plan, destination, is_due=True)
+        is_unmounted = destination.drive and not availability.space
+        return (
+            availability.present
+            and not obstacle
+            and not (is_unmounted and JobKind.BACKUP not in self._work_at(destination))
+            and not self._agenda.keyring_trouble(destination)
+        )
+
+    def _work_at(self, destination: Destination) -> set[JobKind]:
+        return {job.activity.kind for job in self._context.jobs.at(destination.repository_id)}

@@ -1,0 +1,210 @@
+"""Notifies the user when backups stop working, and when a drive can be unplugged."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from app.desktop.drives import mount_point
+from app.desktop.notifications import Notifications
+from app.desktop.tray_host import watch_tray_host
+from app.domain import notices
+from app.domain.errors import HaypileError
+from app.domain.events import (
+    DrivesChanged,
+    Event,
+    JobEnded,
+    JobKind,
+    MountsChanged,
+    PlansChanged,
+    TrayHostChanged,
+)
+from app.domain.notices import Notice, NoticeAction, NoticeKind, NoticeText
+from app.domain.run import Run, RunDetails
+from app.operations.destinations.drives import Drives
+from app.operations.scheduling.ejection import DriveEjection
+from app.operations.scheduling.preferences import Preferences
+from app.operations.scheduling.status import Statuses
+from app.operations.shared.context import Context
+
+log = logging.getLogger(__name__)
+
+Word = Callable[[Notice], NoticeText]
+Act = Callable[[Notice, NoticeAction], None]
+
+# No event says that a backup has become overdue, or what other processes have done.
+_LOOK_SECONDS = 300.0
+_LOOK_SECONDS_BEFORE_EJECT = 10.0
+_ICONS = {
+    NoticeKind.PLUG_IN: "drive-removable-media",
+    NoticeKind.READY_TO_EJECT: "drive-removable-media",
+    NoticeKind.SAFE_TO_UNPLUG: "media-eject",
+}
+
+
+@dataclass(frozen=True)
+class _EjectChosen(Event):
+    uuid: str
+    notice: Notice
+
+
+@dataclass
+class Notifier:
+    _context: Context
+    _statuses: Statuses
+    _drives: Drives
+    _preferences: Preferences
+
+    def __post_init__(self) -> None:
+        self._running = ExitStack()
+
+    def start(self, word: Word, act: Act) -> None:
+        """Returns at once. `act` hears, on another thread, which button the user pressed.
+
+        The desktop's own events are published from here on.
+        """
+        thread = _NotifierThread(
+            self._context, self._statuses, self._drives, self._preferences, word, act
+        )
+        self._running.callback(thread.end)
+        self._running.callback(self._context.subscribe(thread.on_event))
+        self._running.callback(self._drives.announce_changes())
+        self._running.callback(watch_tray_host(self._announce_tray_host))
+
+    def stop(self) -> None:
+        self._running.close()
+
+    def _announce_tray_host(self, status_notifier: bool) -> None:
+        self._context.publish(TrayHostChanged(status_notifier))
+
+
+class _NotifierThread:
+    """The notifier from start to stop. Everything slow happens on its thread."""
+
+    def __init__(
+        self,
+        context: Context,
+        statuses: Statuses,
+        drives: Drives,
+        preferences: Preferences,
+        word: Word,
+        act: Act,
+    ):
+        self._context = context
+        self._statuses = statuses
+        self._word = word
+        self._act = act
+        self._preferences = preferences
+        self._ejection = DriveEjection(drives)
+        self._standing: set[str] = set()
+        self._answered: dict[tuple[str, str], int] = {}
+        self._drive_notices: dict[str, NoticeKind] = {}
+        self._news: SimpleQueue[Event | None] = SimpleQueue()
+        self._notifications = Notifications(lambda: self._news.put(Event()))
+        self._thread = threading.Thread(target=self._run, name="notifier", daemon=True)
+        self._news.put(DrivesChanged())
+        self._thread.start()
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, JobEnded | PlansChanged | DrivesChanged | MountsChanged):
+            self._news.put(event)
+
+    def end(self) -> None:
+        self._news.put(None)
+        self._thread.join()
+        self._notifications.close()
+
+    def _run(self) -> None:
+        try:
+            self._preferences.keep_start_at_login_working()
+        except HaypileError as error:
+            log.warning("Start at login could not be repaired: %s", error.problem.detail)
+        while (news := self._wait_for_news()) is not None:
+            try:
+                runs = [run for event in news if (run := _backup_run(event))]
+                self._eject_drives(news, runs)
+                self._tell_troubles([run for run in runs if not run.scheduled])
+            except Exception:
+                log.exception("The notifier could not look at the plans")
+
+    def _wait_for_news(self) -> list[Event] | None:
+        """None when it is time to end."""
+        seconds = _LOOK_SECONDS_BEFORE_EJECT if self._ejection.is_waiting else _LOOK_SECONDS
+        try:
+            news = [self._news.get(timeout=seconds)]
+        except Empty:
+            return []
+        while not self._news.empty():
+            news.append(self._news.get())
+        return None if None in news else [event for event in news if event]
+
+    def _eject_drives(self, news: list[Event], runs: list[Run]) -> None:
+        plans = {plan.id: plan for plan in self._context.store.plans.all()}
+        if any(isinstance(event, DrivesChanged) for event in news):
+            self._ejection.note_absences(plans.values())
+            self._withdraw_untrue_drive_notices()
+        for event in news:
+            if isinstance(event, _EjectChosen):
+                self._ejection.stop_checks(event.uuid)
+                self._ejection.request(event.uuid, event.notice, by_user=True)
+        for run in runs:
+            if run.counts_as_backup and run.plan_id in plans:
+                self._tell_of_drives(self._ejection.after_backup(plans[run.plan_id], run))
+        self._tell_of_drives(self._ejection.eject_those_free())
+
+    def _tell_of_drives(self, found: Iterable[tuple[str, Notice]]) -> None:
+        for uuid, notice in found:
+            if notices.is_wanted(notice.kind, self._preferences.notices()):
+                self._show(uuid, notice)
+                self._drive_notices[uuid] = notice.kind
+
+    def _withdraw_untrue_drive_notices(self) -> None:
+        for uuid, kind in list(self._drive_notices.items()):
+            is_mounted = mount_point(uuid) is not None
+            if is_mounted == (kind is NoticeKind.SAFE_TO_UNPLUG):
+                self._notifications.withdraw(uuid)
+                del self._drive_notices[uuid]
+
+    def _tell_troubles(self, asked_for: list[Run]) -> None:
+        now, stored = self._context.now(), self._context.store.state.notice_records()
+        find = partial(notices.troubles, self._statuses.all(), self._preferences.notices(), now)
+        troubles = find({run.id for run in asked_for})
+
+        # The answer to a click stays up until the next run, though it is told only once.
+        self._answered |= {(run.plan_id, run.repository_id): run.id for run in asked_for}
+        standing = {trouble.topic for trouble in find(self._answered.values())}
+        for topic in self._standing - standing:
+            self._notifications.withdraw(topic)
+        self._standing = standing
+
+        before = stored.get()
+        decision = notices.decide(troubles, before, now)
+        records = decision.records
+        for trouble in decision.tell:
+            if self._show(trouble.topic, trouble.notice):
+                records = notices.after_telling(records, trouble, now)
+        if set(records) != set(before):
+            stored.set(records)
+
+    def _show(self, topic: str, notice: Notice) -> bool:
+        def chosen(action: NoticeAction) -> None:
+            if action is NoticeAction.EJECT and notice.destination.drive:
+                self._news.put(_EjectChosen(notice.destination.drive.uuid, notice))
+            else:
+                self._act(notice, action)
+
+        icon = _ICONS.get(notice.kind, "dialog-warning")
+        return self._notifications.show(topic, icon, self._word(notice), chosen)
+
+
+def _backup_run(event: Event) -> Run | None:
+    if (
+        isinstance(event, JobEnded)
+        and event.activity.kind is JobKind.BACKUP
+        and isinstance(event.result, RunDetails)
+    ):
+        return event.result.run
+    return None

@@ -1,0 +1,195 @@
+"""Starts the backups and checks that are due. It asks every minute, and when something changes."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from app.desktop.conditions import watch_conditions
+from app.desktop.mount_table import MountTable
+from app.desktop.shares import is_on_share
+from app.domain.checks import CheckResult
+from app.domain.destination import Destination
+from app.domain.due import LONGEST_PAUSE, LONGEST_RETRY
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Event, Job, JobEnded, JobKind, PlansChanged
+from app.domain.plan import Plan
+from app.domain.run import BackupOptions, RunDetails
+from app.operations.backup.run import Backups
+from app.operations.destinations.drives import Drives
+from app.operations.integrity.parity import Parity
+from app.operations.plans.erase import Erasing
+from app.operations.scheduling.agenda import Agenda
+from app.operations.scheduling.claims import Claims, Key
+from app.operations.scheduling.due_checks import DueChecks
+from app.operations.shared.context import Context
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.5
+
+
+@dataclass
+class Scheduler:
+    _context: Context
+    _agenda: Agenda
+    _backups: Backups
+    _erasing: Erasing
+    _parity: Parity
+    _due_checks: DueChecks
+    _drives: Drives
+
+    def __post_init__(self) -> None:
+        self._claims = Claims(self._context.folders.state / "claims")
+        self._unrecorded: dict[Key, datetime] = {}
+        """When a backup last ended without a trace in the history, which would start it again."""
+        self._awaited: list[bytes] = []
+        self._poked = threading.Event()
+        self._running = ExitStack()
+        self._context.subscribe(self._on_event)
+
+    def start(self) -> None:
+        self.stop()
+        ending = threading.Event()
+        thread = threading.Thread(target=self._run, args=(ending,), name="scheduler", daemon=True)
+        thread.start()
+        for step in (thread.join, self.poke, ending.set):
+            self._running.callback(step)
+        self._running.callback(watch_conditions(self.poke))
+        self._running.callback(self._drives.watch(self.poke))
+
+    def stop(self) -> None:
+        """Backups that have started go on."""
+        self._running.close()
+
+    def poke(self) -> None:
+        self._poked.set()
+
+    def pause(self, plan_id: str, until: datetime | None) -> None:
+        """None resumes."""
+        if until and until > self._context.now() + LONGEST_PAUSE:
+            raise HaypileError(Reason.SCHEDULE_INVALID, subject=until.isoformat())
+        self._context.store.plans.update(plan_id, lambda plan: replace(plan, paused_until=until))
+        self._context.publish(PlansChanged())
+
+    def run_due(self) -> list[Job[RunDetails]]:
+        """Start what is due and able to run, once.
+
+        It does not wait for the keyring: under cron none ever starts, and that must be heard of.
+        """
+        return [
+            job
+            for plan, destination in self._places()
+            if self._is_due(plan, destination)
+            and self._obstacle(plan, destination) in (None, Reason.KEYRING_NOT_STARTED)
+            for job in self._claim_and_start(plan, destination)
+        ]
+
+    def run_due_checks(self) -> list[Job[CheckResult]]:
+        return self._due_checks.start()
+
+    def _places(self) -> list[tuple[Plan, Destination]]:
+        """Shares last, since looking at one that has hung takes long."""
+        plans = self._context.store.plans.all()
+        places = [(plan, destination) for plan in plans for destination in plan.destinations]
+        return sorted(places, key=lambda place: is_on_share(place[1].address))
+
+    def _run(self, ending: threading.Event) -> None:
+        while True:
+            try:
+                self._round()
+            except Exception:
+                log.exception("The scheduler could not read the plans")
+            self._sleep()
+            if ending.is_set():
+                return
+
+    def _round(self) -> None:
+        time.tzset()  # The computer may have travelled.
+        self._awaited = []
+        backups = (partial(self._consider, *place) for place in self._places())
+        steps: list[Callable[[], object]] = [self._erasing.run_due, *backups]
+        for step in (*steps, self._parity.run_due, self._due_checks.start):
+            try:
+                step()
+            except Exception:
+                log.exception("The scheduler could not look at a plan")
+
+    def _sleep(self) -> None:
+        """Until the next full minute, a poke, or an awaited folder. Nothing announces the last."""
+        deadline = time.monotonic() + 60 - time.time() % 60
+        while (left := deadline - time.monotonic()) > 0:
+            poked = self._poked.wait(min(left, _POLL_SECONDS) if self._awaited else left)
+            if poked or any(map(os.path.exists, self._awaited)):
+                break
+        self._poked.clear()
+
+    def _consider(self, plan: Plan, destination: Destination) -> None:
+        if not self._is_due(plan, destination):
+            return
+        obstacle = self._obstacle(plan, destination)
+        if obstacle is Reason.DESTINATION_ABSENT and not destination.location.is_remote:
+            self._await(destination)
+        elif not obstacle and not self._is_still_locked(plan, destination):
+            self._claim_and_start(plan, destination)
+
+    def _obstacle(self, plan: Plan, destination: Destination) -> Reason | None:
+        _availability, problem = self._agenda.look(plan, destination, is_due=True)
+        return problem.reason if problem else None
+
+    def _is_still_locked(self, plan: Plan, destination: Destination) -> bool:
+        """One failed run tells the user about a locked keyring. More would tell nothing new."""
+        problem = self._agenda.entry(plan, destination, self._context.now()).problem
+        return (
+            problem is not None
+            and problem.reason is Reason.KEYRING_LOCKED
+            and self._agenda.keyring_trouble(destination) is Reason.KEYRING_LOCKED
+        )
+
+    def _claim_and_start(self, plan: Plan, destination: Destination) -> list[Job[RunDetails]]:
+        key = (plan.id, destination.repository_id)
+        if not self._claims.take(key):
+            return []
+        jobs = []
+        try:
+            # Another process may have made the backup between the first look and the claim.
+            if self._is_due(plan, destination):
+                options = BackupOptions(scheduled=True)
+                jobs = self._backups.start(plan, options, destination.repository_id)
+        finally:
+            if not jobs:
+                self._claims.release(key)
+        return jobs
+
+    def _is_due(self, plan: Plan, destination: Destination) -> bool:
+        key, now = (plan.id, destination.repository_id), self._context.now()
+        if key in self._unrecorded and abs(now - self._unrecorded[key]) < LONGEST_RETRY:
+            return False
+        jobs = self._context.jobs.at(destination.repository_id, plan.id)
+        if any(job.activity.kind is JobKind.BACKUP for job in jobs):
+            return False
+        if any((run.plan_id, run.repository_id) == key for run in self._agenda.running()):
+            return False
+        return self._agenda.entry(plan, destination, now).next_run == now
+
+    def _await(self, destination: Destination) -> None:
+        config = os.path.join(destination.address, b"config")
+        if MountTable().holding(config).is_local and not os.path.exists(config):
+            self._awaited.append(config)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, JobEnded) and event.activity.kind is JobKind.BACKUP:
+            key = (event.activity.plan_id, event.activity.repository_id)
+            if event.problem:
+                self._unrecorded[key] = self._context.now()
+            else:
+                self._unrecorded.pop(key, None)
+            self._claims.release(key)
+            self.poke()
+        elif isinstance(event, PlansChanged):
+            self.poke()

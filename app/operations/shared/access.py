@@ -1,0 +1,113 @@
+"""From a destination to what the engine needs: where its repository is now, and its password."""
+
+import contextlib
+import os
+import shutil
+from dataclasses import replace
+
+from app.desktop import drives
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Space
+from app.domain.plan import Selection
+from app.jobs.locks import RepositoryLock
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import RepoSpec, SourceScope
+from app.locations import on_disk
+from app.operations.shared import pending_password
+from app.operations.shared.context import Context
+
+
+def space_at(folder: bytes) -> Space:
+    usage = shutil.disk_usage(os.fsdecode(folder))
+    return Space(usage.free, usage.total)
+
+
+class RepositoryAccess:
+    def __init__(self, context: Context):
+        self._context = context
+
+    def find(self, destination: Destination) -> bytes | None:
+        """Where the repository is now. Mounts nothing, and raises if another is in its place.
+
+        A remote one is assumed to be at its address: only the engine can find out.
+        """
+        if destination.location.is_remote:
+            return destination.address
+        drive = destination.drive
+        return self._search(destination, drives.mount_point(drive.uuid) if drive else None)
+
+    def reach(self, destination: Destination) -> bytes:
+        """Like `find`, but it mounts the drive, and raises when the repository is absent."""
+        drive = destination.drive
+        folder = self.find(destination)
+        if not folder and drive:
+            folder = self._search(destination, drives.mount(drive.uuid))
+        if not folder:
+            raise HaypileError(
+                Reason.DESTINATION_ABSENT, destination.address, drive.label if drive else ""
+            )
+        return folder
+
+    def space(self, destination: Destination) -> Space | None:
+        with contextlib.suppress(OSError):
+            if not destination.location.is_remote and (folder := self.find(destination)):
+                return space_at(folder)
+        return None
+
+    def repo(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
+        """Mounts its drive, fetches its password, and finishes a pending change of that."""
+        return self._context.local_keys.for_repo(self.repo_for_borg(destination, may_prompt))
+
+    def repo_for_borg(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
+        """Like `repo`, without the key to the catalog and our other local files."""
+        repo = self.repo_as_it_is(destination, may_prompt)
+        return pending_password.apply_pending(self._context, destination, repo)
+
+    def repo_as_it_is(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
+        """Like `repo_for_borg`, but a pending change of password stays pending."""
+        if destination.is_unopened:
+            raise HaypileError(Reason.DESTINATION_UNOPENED, destination.address)
+        repo = self.repo_at(destination, self.reach(destination))
+        return replace(repo, password=self._context.passwords.get(destination, may_prompt))
+
+    def repo_at(self, destination: Destination, address: bytes) -> RepoSpec:
+        """Without a password."""
+        location, folders = destination.location.found_at(address), self._context.folders
+        return RepoSpec(location, destination.repository_id, destination.encrypted, folders, None)
+
+    def repo_for(
+        self, job: RunningJob, destination: Destination, may_prompt: bool = True
+    ) -> RepoSpec:
+        """The job can be stopped while this waits for the keyring's dialog or a hung disk."""
+        return job.unless_stopped(lambda: self.repo(destination, may_prompt and not job.scheduled))
+
+    def scope(
+        self, selection: Selection, source_mounts: tuple[bytes, ...] = (), is_encrypted: bool = True
+    ) -> SourceScope:
+        folders = self._context.folders
+        return SourceScope(selection, folders, self.repositories(), source_mounts, is_encrypted)
+
+    def repositories(self) -> tuple[bytes, ...]:
+        """Every folder where one of our repositories may be."""
+        destinations = {d for plan in self._context.store.plans.all() for d in plan.destinations}
+        folders = {each.address for each in destinations if not each.location.is_remote}
+        for drive in {destination.drive for destination in destinations if destination.drive}:
+            if top := drives.mount_point(drive.uuid):
+                folders.add(drive.path_below(top))
+        return tuple(folders)
+
+    def is_busy(self, repository_id: str) -> bool:
+        return not RepositoryLock(self._context.folders.lock(repository_id)).is_free(exclusive=True)
+
+    def _search(self, destination: Destination, mount_point: bytes | None) -> bytes | None:
+        drive = destination.drive
+        on_drive = drive and mount_point and drive.path_below(mount_point)
+        # Without UDisks2 a drive is still found where it was. Another drive may be there instead.
+        folder = on_drive or destination.address
+        if not self._context.shares.answers(folder):
+            return None
+        found = on_disk.repository_id(folder)
+        if found and not destination.accepts(found) and (on_drive or not drive):
+            raise HaypileError(Reason.DESTINATION_REPLACED, folder)
+        return folder if found and destination.accepts(found) else None

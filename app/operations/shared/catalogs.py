@@ -1,0 +1,127 @@
+"""Each repository's catalog: reading it, and bringing it up to date."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from app.catalog.local_files import LocalFiles
+from app.catalog.view import BackupsView
+from app.domain.archive import FOREIGN_SERIES
+from app.domain.backup import Backup
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import CatalogChanged, JobKind
+from app.domain.plan import Plan, Role
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import IndexArchives
+from app.locations import on_disk
+from app.operations.shared.access import RepositoryAccess
+from app.operations.shared.context import Context
+
+T = TypeVar("T")
+
+CATALOG_FAULTS = (Reason.CATALOG_DAMAGED, Reason.BACKUP_UNKNOWN)
+_SECONDS_FRESH = 30
+
+
+def series_for(plan: Plan) -> str:
+    """The name under which the catalog lists the plan's backups."""
+    return FOREIGN_SERIES if plan.role is Role.FOREIGN else plan.id
+
+
+@dataclass
+class Catalogs:
+    _context: Context
+    _access: RepositoryAccess
+
+    def view(self, plan: Plan, repository_id: str) -> BackupsView:
+        return BackupsView(
+            lambda: self.local_files(plan.at(repository_id)).catalog, series_for(plan)
+        )
+
+    def local_files(self, destination: Destination) -> LocalFiles:
+        """Raises without the password."""
+        keys = self._context.local_keys
+        return keys.files(destination, lambda: self._access.repo(destination, False))
+
+    def refresh(
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        gives_way: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Indexes what is new. Once `gives_way` is true, it stops after the archive in hand."""
+        if self._is_current(job, plan, destination):
+            return
+        task = IndexArchives(self._access.repo_for(job, destination), series_for(plan))
+        try:
+            with job.locked(exclusive=True):
+                job.run(task, lambda message: isinstance(message, CatalogChanged) and gives_way())
+        finally:
+            self._context.publish(CatalogChanged(destination.repository_id))
+
+    def _is_current(self, job: RunningJob, plan: Plan, destination: Destination) -> bool:
+        address = self._access.reach(destination)
+        try:
+            with self.view(plan, destination.repository_id).reading() as reader:
+                stamp = reader.timeline.stamp
+            if not destination.location.is_remote:
+                return stamp == on_disk.state_stamp(address)
+            # Only connecting would tell, which the steps that follow a backup are spared.
+            age = time.time() - float(stamp or "")
+            return job.activity.kind is JobKind.BACKUP and 0 <= age < _SECONDS_FRESH
+        except (HaypileError, OSError, ValueError):
+            return False
+
+
+class CatalogRebuilder:
+    """Lets a job go on when the catalog is lost, damaged or outdated.
+
+    Rebuilding takes the exclusive lock, so the job must hold none when it calls this.
+    """
+
+    def __init__(self, catalogs: Catalogs, job: RunningJob, plan: Plan, repository_id: str):
+        self._catalogs = catalogs
+        self._job = job
+        self._plan = plan
+        self._destination = plan.at(repository_id)
+        self._view = catalogs.view(plan, repository_id)
+
+    def knows(self, backups: Sequence[Backup]) -> bool:
+        try:
+            known = {backup.id for backup in self._view.backups()}
+        except HaypileError:
+            return False
+        return known >= {backup.id for backup in backups}
+
+    def rebuild(self, backups: Sequence[Backup]) -> list[Backup]:
+        """Returns the same backups, as the catalog knows them afterwards."""
+        try:
+            self._catalogs.refresh(self._job, self._plan, self._destination)
+        except HaypileError as error:
+            # A damaged archive is no reason not to restore from another.
+            if error.reason is not Reason.REPOSITORY_DAMAGED or not self.knows(backups):
+                raise
+        now = self._view.backups()
+        return [_successor(backup, now) for backup in backups]
+
+    def attempt(self, backup: Backup, work: Callable[[Backup], T]) -> T:
+        try:
+            return work(backup)
+        except HaypileError as error:
+            if error.reason not in CATALOG_FAULTS:
+                raise
+        return work(self.rebuild([backup])[0])
+
+
+def _successor(old: Backup, backups: list[Backup]) -> Backup:
+    """Renaming, recreating and repairing each give an archive a new id, and keep its time."""
+    alike = [
+        new
+        for new in backups
+        if new.time == old.time
+        and (new.name == old.name or (new.files, new.size) == (old.files, old.size))
+    ]
+    return alike[0] if len(alike) == 1 else old

@@ -1,0 +1,46 @@
+"""What every operation works with."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+
+from app.desktop.folders import Folders
+from app.desktop.shares import Shares
+from app.domain.events import Event
+from app.jobs.queue import Jobs
+from app.operations.shared.local_keys import LocalKeys
+from app.operations.shared.password_store import PasswordStore
+from app.store.store import Store
+
+log = logging.getLogger(__name__)
+
+Listener = Callable[[Event], None]
+
+
+class Context:
+    def __init__(self, folders: Folders, clock: Callable[[], datetime], interactive: bool):
+        self.folders = folders
+        self.now = clock
+        self.store = Store(folders.data / "settings.db")
+        self.jobs = Jobs(folders, self.publish)
+        self.passwords = PasswordStore(folders, interactive)
+        self.local_keys = LocalKeys(folders, self.store, self.passwords)
+        self.shares = Shares()
+        self._listeners: list[Listener] = []
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        """Listeners are called on any thread, and must be quick. Returns the way to leave."""
+        self._listeners.append(listener)
+
+        def leave() -> None:
+            if listener in self._listeners:
+                self._listeners.remove(listener)
+
+        return leave
+
+    def publish(self, event: Event) -> None:
+        for listener in list(self._listeners):
+            try:
+                listener(event)
+            except Exception:
+                log.exception("A listener failed on %s", type(event).__name__)

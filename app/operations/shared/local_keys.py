@@ -1,0 +1,161 @@
+"""Unlocks the files in which this computer keeps names from a repository.
+
+Files that version 0.1.0 left in clear are encrypted as soon as the password is at hand. The key
+for that comes from the repository, so while that is away, one made from the password stands in.
+"""
+
+import contextlib
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+
+from app.catalog import conversion, database, files_cache, local_files
+from app.catalog.local_files import LocalFiles
+from app.catalog.names import PrivateNames
+from app.desktop.folders import Folders
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Reason, Remedy
+from app.domain.run import split_notes
+from app.jobs import locks
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import DeriveLocalKey, RepoSpec
+from app.operations.shared.password_store import PasswordStore
+from app.store.store import Store
+
+_INTERIM = ".interim"
+
+
+class LocalKeys:
+    def __init__(self, folders: Folders, store: Store, passwords: PasswordStore):
+        self._folders, self._store, self._passwords = folders, store, passwords
+        self._open: dict[str, tuple[str, LocalFiles]] = {}
+        """With the password that opened them."""
+
+    def for_repo(self, repo: RepoSpec) -> RepoSpec:
+        """The same with its local key, unless the repository's own key is beyond use."""
+        if not repo.has_key:
+            return repo
+        password = repo.password or ""
+        opened_with, files = self._open.get(repo.id, (None, None))
+        is_saved = local_files.key_path(self._folders, repo.id).exists()
+        if files and files.suffix != _INTERIM and opened_with == password and is_saved:
+            return replace(repo, local_key=files.key)
+        key = local_files.load_key(self._folders, repo.id, password) or _derive(repo)
+        if key:
+            self._take(repo.id, password, key)
+        return replace(repo, local_key=key)
+
+    def files(
+        self, destination: Destination, reach: Callable[[], RepoSpec] | None = None
+    ) -> LocalFiles:
+        """Raises without the right password. `reach` opens the repository, should that help."""
+        repository_id = destination.repository_id
+        clear = LocalFiles(self._folders, repository_id)
+        if not destination.encrypted or destination.is_unopened:
+            return clear
+        _, files = self._open.get(repository_id, (None, None))
+        if files and (files.suffix != _INTERIM or conversion.exist(files)):
+            return files
+        password = self._passwords.get(destination, may_prompt=False)
+        if files := self.open_with(destination, password or ""):
+            return files
+        try:
+            if reach and (key := reach().local_key):
+                return LocalFiles.of(self._folders, repository_id, key)
+        except HaypileError as error:
+            if error.reason.remedy is not Remedy.WAIT:
+                raise
+        interim = self._interim(repository_id, password or "")
+        is_locked = local_files.key_path(self._folders, repository_id).exists()
+        if password is None or is_locked or conversion.exist(interim):
+            reason = Reason.PASSWORD_NEEDED if password is None else Reason.PASSWORD_WRONG
+            raise HaypileError(reason, destination.address)
+        if conversion.exist(clear) and password == self._passwords.proven(destination):
+            self._upgrade(interim)
+            return interim
+        return clear  # Empty, or not yet upgraded: the password is not known to be right.
+
+    def open_with(self, destination: Destination, password: str) -> LocalFiles | None:
+        """Without the repository. None if the password opens nothing here."""
+        repository_id = destination.repository_id
+        if key := local_files.load_key(self._folders, repository_id, password):
+            return self._take(repository_id, password, key)
+        interim = self._interim(repository_id, password)
+        with contextlib.suppress(*database.FAILURES):
+            if database.is_current(interim.catalog):
+                self._open[repository_id] = password, interim
+                return interim
+        return None
+
+    def names(self, repository_id: str) -> PrivateNames:
+        """Raises while they are locked."""
+        for plan in self._store.plans.using(repository_id):
+            files = self.files(destination := plan.at(repository_id))
+            if destination.encrypted and not files.key:
+                raise HaypileError(Reason.PASSWORD_NEEDED, destination.address)
+            return PrivateNames(files.names)
+        raise HaypileError(Reason.DESTINATION_UNKNOWN, subject=repository_id[:12])
+
+    def _take(self, repository_id: str, password: str, key: bytes) -> LocalFiles:
+        files = LocalFiles.of(self._folders, repository_id, key)
+        if conversion.exist(LocalFiles(self._folders, repository_id, suffix=_INTERIM)):
+            with self._upgrade_lock():
+                conversion.convert(self._interim(repository_id, password), files)
+        self._upgrade(files)
+        self._open[repository_id] = password, files
+        self._upgrade_others(password)
+        return files
+
+    def _upgrade_others(self, proven: str) -> None:
+        """A drive that never comes back must not leave its names in clear for good."""
+        for other in {each for plan in self._store.plans.all() for each in plan.destinations}:
+            if other.encrypted and conversion.exist(LocalFiles(self._folders, other.repository_id)):
+                with contextlib.suppress(HaypileError):
+                    password = self._passwords.proven(other) or self._passwords.get(other, False)
+                    if password and password in (proven, self._passwords.proven(other)):
+                        self._upgrade(self._interim(other.repository_id, password))
+
+    def _upgrade(self, files: LocalFiles) -> None:
+        clear = LocalFiles(self._folders, files.repository_id)
+        if not (
+            conversion.exist(clear) or self._store.state.names_in_clear(files.repository_id).get()
+        ):
+            return
+        with self._upgrade_lock():
+            for plan_id in clear.plans_with_files_cache():
+                files_cache.forget_clamped_times(clear.files_cache(plan_id))
+            conversion.convert(clear, files)
+            self._move_names(files)
+            for folder in [self._folders.cache / "copies", *self._folders.cache.glob("test-*")]:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _move_names(self, files: LocalFiles) -> None:
+        names, store, repository_id = PrivateNames(files.names), self._store, files.repository_id
+        for details in store.runs.with_notes(repository_id):
+            public, private = split_notes(details.notes)
+            if private:
+                names.keep_notes(details.run, private)
+                store.runs.replace_notes(details.run.id, public)
+        damage = store.state.damage(repository_id).get()
+        if damage.files:
+            names.keep_harmed_files(damage.files)
+            store.state.damage(repository_id).change(files=())
+        store.wipe_deleted()
+        store.state.names_in_clear(repository_id).set(False)
+
+    def _interim(self, repository_id: str, password: str) -> LocalFiles:
+        key = local_files.key_from_password(repository_id, password)
+        return LocalFiles(self._folders, repository_id, key, _INTERIM)
+
+    def _upgrade_lock(self) -> contextlib.AbstractContextManager[None]:
+        return locks.exclusively(self._folders.lock("upgrade"))
+
+
+def _derive(repo: RepoSpec) -> bytes | None:
+    try:
+        return EngineProcess(DeriveLocalKey(repo)).run()
+    except HaypileError as error:
+        # Checks and repairs go on without it, and the others say better what is wrong.
+        if error.reason is Reason.KEY_MISSING or error.reason.remedy is Remedy.REPAIR:
+            return None
+        raise

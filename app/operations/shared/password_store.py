@@ -1,0 +1,145 @@
+"""Where each repository's password comes from, and where it is kept."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+
+from app.desktop import keyring
+from app.desktop.folders import Folders, private_folder, state_unwritable
+from app.desktop.private_file import write_privately
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Folder
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import LoadPassword
+
+_SECONDS_FOR_THE_COMMAND = 120
+
+
+class PasswordStore:
+    """A password that was typed comes first, then the environment's, then the stored one."""
+
+    def __init__(self, folders: Folders, interactive: bool):
+        self._folder = folders.data / "passwords"
+        self._interactive = interactive
+        self._typed: dict[str, str] = {}
+
+    def get(self, destination: Destination, may_prompt: bool = True) -> str | None:
+        """None if we have none. An empty password is a password."""
+        if not destination.encrypted:
+            return None
+        repository_id = destination.repository_id
+        if repository_id in self._typed:
+            return self._typed[repository_id]
+        if (password := self.from_environment()) is not None:
+            return password
+        return self.stored(repository_id, destination.password_storage, may_prompt)
+
+    def stored(self, name: str, storage: PasswordStorage, may_prompt: bool = False) -> str | None:
+        """Whatever the environment says."""
+        if storage is PasswordStorage.FILE:
+            return self._read(name)
+        if storage is PasswordStorage.NOWHERE:
+            return self._typed.get(name)
+        try:
+            if may_prompt or not self._interactive:
+                return keyring.load(name, may_prompt and self._interactive)
+            # The keyring's libraries would stay in the tray's memory for good: 18 MiB.
+            return EngineProcess(LoadPassword(name)).run()
+        except HaypileError as error:
+            if error.reason is Reason.KEYRING_ABSENT:
+                # There was one when the password was saved, so it has probably not started yet.
+                raise HaypileError(
+                    Reason.KEYRING_NOT_STARTED, detail=error.problem.detail
+                ) from None
+            raise
+
+    def proven(self, destination: Destination) -> str | None:
+        """The typed or stored password, if it is at hand. Either has opened the repository."""
+        repository_id = destination.repository_id
+        if repository_id in self._typed:
+            return self._typed[repository_id]
+        with contextlib.suppress(HaypileError):
+            return self.stored(repository_id, destination.password_storage)
+        return None
+
+    def find(self, repository_id: str) -> str | None:
+        """For a repository that no plan knows: wherever it is, without asking or failing."""
+        for storage in (PasswordStorage.FILE, PasswordStorage.KEYRING):
+            try:
+                password = self.get(
+                    Destination(repository_id, Folder(b""), True, storage), may_prompt=False
+                )
+            except HaypileError as error:
+                if error.reason is Reason.PASSWORD_COMMAND_FAILED:
+                    raise
+            else:
+                if password is not None:
+                    return password
+        return None
+
+    def from_environment(self) -> str | None:
+        if (password := os.environ.get("BORG_PASSPHRASE")) is not None:
+            return password
+        if not (command := os.environ.get("BORG_PASSCOMMAND")):
+            return None
+        try:
+            output = subprocess.check_output(shlex.split(command), timeout=_SECONDS_FOR_THE_COMMAND)
+            return output.decode().rstrip("\n")
+        except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
+            # Neither the command nor its output is repeated, as either may hold the password.
+            code = getattr(error, "returncode", None)
+            detail = (
+                f"exit status {code}"
+                if code
+                else getattr(error, "strerror", "") or type(error).__name__
+            )
+            raise HaypileError(Reason.PASSWORD_COMMAND_FAILED, detail=detail) from None
+
+    def require(self, storage: PasswordStorage) -> None:
+        """Raises unless a password could be kept there now."""
+        if storage is PasswordStorage.KEYRING:
+            keyring.unlock(self._interactive)
+
+    def keep(self, repository_id: str, password: str, storage: PasswordStorage) -> None:
+        if storage is PasswordStorage.KEYRING:
+            keyring.save(repository_id, password, self._interactive)
+        if storage is PasswordStorage.FILE:
+            self._write(repository_id, password)
+        else:
+            (self._folder / repository_id).unlink(missing_ok=True)
+        if storage is PasswordStorage.NOWHERE or self.is_overridden():
+            self._typed[repository_id] = password
+        else:
+            self._typed.pop(repository_id, None)
+
+    def discard(self, name: str, storage: PasswordStorage) -> None:
+        self._typed.pop(name, None)
+        (self._folder / name).unlink(missing_ok=True)
+        if storage is PasswordStorage.KEYRING:
+            keyring.delete(name)
+
+    def discard_if_possible(self, name: str, storage: PasswordStorage) -> None:
+        with contextlib.suppress(HaypileError):
+            self.discard(name, storage)
+
+    def remember(self, repository_id: str, password: str) -> None:
+        """Until Haypile quits, leaving any stored copy alone."""
+        self._typed[repository_id] = password
+
+    def is_overridden(self) -> bool:
+        return "BORG_PASSPHRASE" in os.environ or bool(os.environ.get("BORG_PASSCOMMAND"))
+
+    def _read(self, repository_id: str) -> str | None:
+        try:
+            return (self._folder / repository_id).read_bytes().decode()
+        except (OSError, ValueError):
+            return None
+
+    def _write(self, repository_id: str, password: str) -> None:
+        path = private_folder(self._folder) / repository_id
+        try:
+            write_privately(os.fsencode(path), password.encode())
+        except OSError as error:
+            raise state_unwritable(path, error) from None

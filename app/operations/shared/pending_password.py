@@ -1,0 +1,88 @@
+"""A new password on its way into a repository.
+
+It is stored beside the old one before the repository is touched, and replaces that only
+afterwards. So wherever Haypile is killed, a stored password opens the repository, and the next
+use of it finishes the change. An absent destination is the same case.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+from app.domain.destination import Destination, PasswordStorage
+from app.domain.errors import HaypileError
+from app.domain.events import PlansChanged
+from app.jobs import locks
+from app.jobs.process import EngineProcess
+from app.jobs.tasks import ChangePassword, RepoSpec
+from app.operations.shared.context import Context
+
+
+def apply_pending(context: Context, destination: Destination, repo: RepoSpec) -> RepoSpec:
+    """Gives the repository a password that waits for it. If that fails, the old one serves."""
+    if context.store.state.key(repo.id).get().pending is None:
+        return repo
+    with contextlib.suppress(HaypileError):
+        pending = PendingPassword(context, destination)
+        pending.apply(repo, lambda task: EngineProcess(task).run(), may_wait=False)
+        # It may be another process that has finished the change, a moment ago.
+        return replace(repo, password=context.passwords.get(destination, may_prompt=False))
+    return repo
+
+
+class PendingPassword:
+    def __init__(self, context: Context, destination: Destination):
+        self._context = context
+        self._passwords = context.passwords
+        self._destination = destination
+        self._id = destination.repository_id
+        self._state = context.store.state.key(self._id)
+        self._name = f"{self._id}.next"
+
+    def add(self, password: str) -> None:
+        """Earlier ones stay: a change that was cut short may have got as far as the repository."""
+        with self._locked():
+            self._store([*self._waiting(), password])
+
+    def withdraw(self, password: str) -> None:
+        """Only for one that is known not to have reached the repository."""
+        with self._locked():
+            waiting = self._waiting()
+            self._store(waiting[:-1] if waiting[-1:] == [password] else waiting)
+
+    def apply(self, repo: RepoSpec, run: Callable[[ChangePassword], None], may_wait: bool) -> None:
+        with self._locked():
+            if not (waiting := self._waiting()):
+                return
+            *earlier, new = waiting
+            known = (repo.password, self._passwords.proven(self._destination), *earlier)
+            old = tuple(each for each in known if each is not None)
+            with contextlib.suppress(HaypileError):  # Files may still lie under the old password.
+                self._context.local_keys.for_repo(repo)
+            run(ChangePassword(repo, old, new, may_wait))
+            self._passwords.remember(self._id, new)
+            self._passwords.keep(self._id, new, self._destination.password_storage)
+            if self._state.get().exported:
+                self._state.change(export_outdated=True)
+            self._store([])
+
+    def _locked(self) -> contextlib.AbstractContextManager[None]:
+        return locks.exclusively(self._context.folders.lock(f"{self._id}-password"))
+
+    def _waiting(self) -> list[str]:
+        storage = self._state.get().pending
+        return list(json.loads((storage and self._passwords.stored(self._name, storage)) or "[]"))
+
+    def _store(self, passwords: list[str]) -> None:
+        before = self._state.get().pending
+        is_stored = before not in (None, PasswordStorage.NOWHERE)
+        storage = (
+            (before if is_stored else self._destination.password_storage) if passwords else None
+        )
+        if storage:
+            self._passwords.keep(self._name, json.dumps(passwords), storage)
+        self._state.change(pending=storage)
+        if before and not storage:
+            self._passwords.discard(self._name, before)
+        self._context.publish(PlansChanged())

@@ -1,1 +1,0 @@
-"""Pure decisions. Time and every other fact arrive as parameters."""

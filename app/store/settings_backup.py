@@ -1,0 +1,121 @@
+"""Tells damaged settings from sound ones, and keeps a spare copy of all but the history.
+
+SQLite does not notice a flipped bit in a value, and one in a rule for old backups could delete
+them. So each change also stores a checksum in the database's `user_version`.
+"""
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import zlib
+from pathlib import Path
+
+from app.desktop.private_file import write_privately
+from app.store.tables import UNCHECKED
+
+_NO_CHECKSUM = 0
+_PAGES_CHECKED_AT_START = 2000
+_LEFT_OUT = {"sqlite_sequence", *(table.name for table in UNCHECKED)}
+_SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or blob too big")
+_SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
+
+
+def is_damage(error: BaseException) -> bool:
+    text = str(error).lower()
+    return type(error) is sqlite3.DatabaseError or text.startswith(_SIGNS_OF_DAMAGE)
+
+
+def _kept_rows(connection: sqlite3.Connection) -> dict[str, list[tuple[object, ...]]]:
+    return {
+        name: connection.execute(f'SELECT * FROM "{name}"').fetchall()
+        for kind, name, _ in connection.execute(_SCHEMA).fetchall()
+        if kind == "table" and name not in _LEFT_OUT
+    }
+
+
+def _checksum(connection: sqlite3.Connection) -> int:
+    contents = connection.execute(_SCHEMA).fetchall(), _kept_rows(connection)
+    return zlib.crc32(ascii(contents).encode()) >> 1 or 1
+
+
+def _stored_checksum(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def require_checksum(connection: sqlite3.Connection) -> None:
+    if _stored_checksum(connection) not in (_NO_CHECKSUM, _checksum(connection)):
+        raise sqlite3.DatabaseError("the checksum is wrong")
+
+
+def require_sound_structure(connection: sqlite3.Connection) -> None:
+    """With a damaged index, a plan would seem not to exist. A huge history is not looked at."""
+    is_small = connection.execute("PRAGMA page_count").fetchone()[0] <= _PAGES_CHECKED_AT_START
+    for tables in [""] if is_small else [f'("{name}")' for name in _kept_rows(connection)]:
+        (verdict,) = connection.execute(f"PRAGMA integrity_check{tables}").fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(verdict)
+
+
+def update_checksum(connection: sqlite3.Connection) -> bool:
+    """Returns whether anything that it covers has changed."""
+    if has_changed := (checksum := _checksum(connection)) != _stored_checksum(connection):
+        connection.execute(f"PRAGMA user_version = {checksum}")
+    return has_changed
+
+
+class SettingsBackup:
+    """A database of the same revision, compressed by zlib, which adds a checksum of its own."""
+
+    def __init__(self, original: Path):
+        self._original = original
+        self._path = original.with_suffix(".spare")
+        self.damaged_copy = original.with_suffix(".damaged")
+
+    def read(self) -> bytes | None:
+        try:
+            return zlib.decompress(self._path.read_bytes())
+        except (OSError, zlib.error):
+            return None
+
+    def matches(self, connection: sqlite3.Connection) -> bool:
+        if not (image := self.read()):
+            return False
+        with contextlib.closing(sqlite3.connect(":memory:")) as copy:
+            copy.deserialize(image)
+            return _stored_checksum(copy) == _stored_checksum(connection)
+
+    def restore(self) -> bool:
+        """False if there is no spare. Through SQLite if possible, as others may have it open."""
+        if not (image := self.read()):
+            return False
+        shutil.copyfile(self._original, self.damaged_copy)
+        with contextlib.closing(sqlite3.connect(":memory:")) as copy:
+            copy.deserialize(image)
+            try:
+                self._overwrite_with(copy)
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                for ending in ("-wal", "-shm", ""):
+                    Path(f"{self._original}{ending}").unlink(missing_ok=True)
+                self._overwrite_with(copy)
+        return True
+
+    def _overwrite_with(self, copy: sqlite3.Connection) -> None:
+        with contextlib.closing(sqlite3.connect(self._original)) as original:
+            copy.backup(original)
+            original.execute("PRAGMA journal_mode = WAL")
+
+    def save(self, connection: sqlite3.Connection) -> None:
+        """Call while writing. If the disk is full, the next start tries again."""
+        with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            for _, name, statement in connection.execute(_SCHEMA).fetchall():
+                if name != "sqlite_sequence":
+                    copy.execute(statement)
+            for name, rows in _kept_rows(connection).items():
+                for row in rows:
+                    copy.execute(f'INSERT INTO "{name}" VALUES ({",".join("?" * len(row))})', row)
+            update_checksum(copy)
+            with contextlib.suppress(OSError):
+                write_privately(os.fsencode(self._path), zlib.compress(copy.serialize(), 1))

@@ -1,0 +1,185 @@
+"""The desktop application: one instance, a tray icon, and a window when it is asked for."""
+
+import builtins
+import linecache
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTimer, QTranslator
+from PySide6.QtWidgets import QApplication
+
+from app.domain.errors import HaypileError
+from app.domain.events import JobKind
+from app.domain.notices import NoticeAction
+from ui.gui.bridge import Bridge
+from ui.gui.bug_reports import BugReporter, log_to_file
+from ui.gui.single_instance import SingleInstance
+from ui.gui.theme import Theme, logo
+from ui.gui.widgets.dialogs import confirm, show_problem
+from ui.text.translate import _
+
+if TYPE_CHECKING:
+    from ui.gui.window import MainWindow
+
+# Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
+_SWITCH_INTERVAL = 0.0005
+_WORTH_ASKING_ABOUT = (
+    JobKind.BACKUP,
+    JobKind.RESTORE,
+    JobKind.ERASE,
+    JobKind.REPAIR,
+    JobKind.PRUNE,
+)
+
+
+class Shell(QObject):
+    """Builds the window on demand, and is the one way to quit."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self.window: MainWindow | None = None
+
+    def open(self, plan_id: str = "") -> None:
+        if self.window is None:
+            from ui.gui.window import MainWindow
+
+            self.window = MainWindow(self._bridge)
+            self.window.quit_requested.connect(self.quit)
+        if plan_id:
+            self.window.show_plan(plan_id)
+        self.window.present()
+
+    def open_at(self, path: bytes) -> None:
+        self.open()
+        if self.window and path:
+            self.window.show_file(path)
+
+    def follow(self, plan_id: str, action: NoticeAction) -> None:
+        """Open the page that a notification's button promised."""
+        from ui.gui.mass_change_answers import ANSWERS, answer
+        from ui.gui.plan_view import Tab
+
+        tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
+        self.open()
+        if self.window:
+            self.window.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
+            if action in ANSWERS:
+                answer(self.window, self._bridge, plan_id, action)
+
+    def quit(self) -> None:
+        jobs = self._bridge.service.jobs.active()
+        if not any(job.activity.kind in _WORTH_ASKING_ABOUT for job in jobs):
+            QApplication.exit()
+            return
+        text = _(
+            "Quitting stops the work. What is done so far is kept, but no backups are made "
+            "until Haypile runs again."
+        )
+        parent = self.window if self.window and self.window.isVisible() else None
+        confirm(parent, _("Haypile is still working"), text, _("Stop and quit"), QApplication.exit)
+
+
+def run_window(background: bool, path: bytes) -> int:
+    """With a `path`, it opens on that file's earlier versions."""
+    _unhook_imports()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    application = _make_application()
+    with ExitStack() as stack:
+        stack.callback(Theme(application).deleteLater)
+        stack.enter_context(BugReporter())
+        try:
+            _start(stack, background, path)
+        except HaypileError as error:
+            show_problem(None, error.problem).finished.connect(lambda: application.exit(2))
+            return application.exec()
+    return 0
+
+
+def _start(stack: ExitStack, background: bool, path: bytes) -> None:
+    instance = SingleInstance()
+    if not instance.claim(not background, path):
+        return
+    stack.callback(instance.release)
+    stack.enter_context(_quitting_on_signals())
+    log_to_file()
+
+    # Only now: a second launch has nothing to load.
+    from app.service import Service
+    from ui.gui.tray import Tray
+    from ui.text.notices import word
+
+    service = Service()
+    stack.callback(service.close)
+    bridge = Bridge(service)
+    stack.callback(bridge.close)
+    shell = Shell(bridge)
+    instance.summoned.connect(shell.open_at)
+    if not background:
+        shell.open_at(path)
+    if service.settings_recovery:
+        show_problem(shell.window, service.settings_recovery)
+    tray = Tray(bridge)
+    tray.open_requested.connect(shell.open)
+    tray.notice_followed.connect(shell.follow)
+    tray.quit_requested.connect(shell.quit)
+    service.notifier.start(word, tray.act)
+    stack.callback(service.notifier.stop)
+    service.scheduler.start()
+    stack.callback(service.scheduler.stop)
+    QApplication.exec()
+    # Stopping a job takes a moment, which nobody should watch in a frozen window.
+    for widget in QApplication.topLevelWidgets():
+        widget.hide()
+    tray.close()
+    instance.stop_listening()
+    QApplication.processEvents()
+
+
+def _unhook_imports() -> None:
+    """PySide reads and keeps the source of each module imported after it: 18 MiB, for nothing.
+
+    It does so to support `from __feature__ import`, which we never use.
+    """
+    builtins.__import__ = vars(builtins).get("__orig_import__", builtins.__import__)
+    linecache.clearcache()
+
+
+def _make_application() -> QApplication:
+    application = QApplication(["haypile"])
+    application.setApplicationName("haypile")
+    application.setApplicationDisplayName("Haypile")
+    application.setDesktopFileName("haypile")
+    application.setWindowIcon(logo())
+    application.setQuitOnLastWindowClosed(False)
+    qt_words = QTranslator(application)
+    folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+    if qt_words.load(QLocale(), "qtbase", "_", folder):
+        application.installTranslator(qt_words)
+    return application
+
+
+@contextmanager
+def _quitting_on_signals() -> Iterator[None]:
+    """Python handles a signal only when it runs, so have the signal wake Qt's loop."""
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        notifier = QSocketNotifier(reader.fileno(), QSocketNotifier.Type.Read)
+        notifier.activated.connect(lambda: reader.recv(64))
+        signal.set_wakeup_fd(writer.fileno())
+        before = {
+            number: signal.signal(number, lambda *_details: QTimer.singleShot(0, QApplication.exit))
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+            signal.set_wakeup_fd(-1)
+            notifier.setEnabled(False)

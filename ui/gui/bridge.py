@@ -1,0 +1,173 @@
+"""The one crossing between the service's threads and the GUI thread."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal, Slot
+from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
+
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.events import Event, Job
+from ui.gui.widgets.dialogs import show_problem
+
+if TYPE_CHECKING:
+    from app.service import Service
+
+T = TypeVar("T")
+Failed = Callable[[Problem], object]
+
+log = logging.getLogger(__name__)
+
+
+class Bridge(QObject):
+    happened = Signal(object)
+    """Every event of the service, on the GUI thread."""
+
+    _posted = Signal(object)
+
+    def __init__(self, service: "Service") -> None:
+        super().__init__()
+        self.service = service
+        self._unanswered = 0
+        self._closed = False
+        self._writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="save")
+        self._posted.connect(self._run_posted, Qt.ConnectionType.QueuedConnection)
+        self._unsubscribe = service.subscribe(self._relay)
+
+    @property
+    def idle(self) -> bool:
+        """Whether every call has had its answer."""
+        return not self._unanswered
+
+    def post(self, action: Callable[[], object]) -> None:
+        """From any thread: run the action on the GUI thread."""
+        if not self._closed:
+            self._posted.emit(action)
+
+    def call(
+        self,
+        owner: QObject,
+        work: Callable[[], T],
+        done: Callable[[T], object] | None = None,
+        failed: Failed | None = None,
+    ) -> None:
+        """Run `work` off the GUI thread, and answer on it unless the owner is gone."""
+        # A daemon thread of its own: one hung disk or keyring holds up neither others nor Quit.
+        threading.Thread(target=self._task(owner, work, done, failed), daemon=True).start()
+
+    def save(
+        self,
+        owner: QObject,
+        work: Callable[[], T],
+        done: Callable[[T], object] | None = None,
+        failed: Failed | None = None,
+    ) -> None:
+        """Like `call`, but strictly in order, and finished before Haypile quits."""
+        self._writer.submit(self._task(owner, work, done, failed))
+
+    def watch(
+        self,
+        owner: QObject,
+        job: Job[T],
+        done: Callable[[T], object] | None = None,
+        failed: Failed | None = None,
+    ) -> None:
+        self.call(owner, job.wait, done, failed)
+
+    def latest(self, owner: QObject) -> "Latest":
+        return Latest(self, owner)
+
+    def close(self) -> None:
+        """Wait for the writes, and answer nothing more."""
+        self._unsubscribe()
+        self._closed = True
+        self._writer.shutdown()
+
+    def _relay(self, event: Event) -> None:
+        self.post(partial(self.happened.emit, event))
+
+    @Slot(object)
+    def _run_posted(self, action: Callable[[], object]) -> None:
+        if not self._closed:
+            action()
+
+    def _task(
+        self,
+        owner: QObject,
+        work: Callable[[], T],
+        done: Callable[[T], object] | None,
+        failed: Failed | None,
+    ) -> Callable[[], None]:
+        self._unanswered += 1
+        on_failure = failed or partial(_show, owner)
+
+        def answer(callback: Callable[[Any], object] | None, value: object) -> None:
+            self._unanswered -= 1
+            if callback and isValid(owner):
+                callback(value)
+
+        def run() -> None:
+            try:
+                result = work()
+            except HaypileError as error:
+                self.post(partial(answer, on_failure, error.problem))
+            except Exception as error:
+                log.exception("Unexpected failure in the background")
+                problem = Problem(Reason.UNEXPECTED, detail=repr(error))
+                self.post(partial(answer, on_failure, problem))
+            else:
+                self.post(partial(answer, done, result))
+
+        return run
+
+
+class Latest:
+    """Calls of which only the newest matters. One runs at a time; the rest are dropped."""
+
+    def __init__(self, bridge: Bridge, owner: QObject) -> None:
+        self._bridge = bridge
+        self._owner = owner
+        self._turn = 0
+        self._running = False
+        self._waiting: Callable[[], None] | None = None
+
+    def __call__(
+        self,
+        work: Callable[[], T],
+        done: Callable[[T], object] | None = None,
+        failed: Failed | None = None,
+    ) -> None:
+        self._turn += 1
+        self._waiting = partial(
+            self._bridge.call,
+            self._owner,
+            work,
+            partial(self._answer, self._turn, done),
+            partial(self._answer, self._turn, failed or partial(_show, self._owner)),
+        )
+        self._start_waiting()
+
+    def cancel(self) -> None:
+        self._turn += 1
+        self._waiting = None
+
+    def _start_waiting(self) -> None:
+        if self._waiting and not self._running:
+            start, self._waiting, self._running = self._waiting, None, True
+            start()
+
+    def _answer(self, turn: int, callback: Callable[[Any], object] | None, value: object) -> None:
+        self._running = False
+        self._start_waiting()
+        if callback and turn == self._turn:
+            callback(value)
+
+
+def _show(owner: QObject, problem: Problem) -> None:
+    if problem.reason is not Reason.STOPPED:
+        show_problem(owner if isinstance(owner, QWidget) else None, problem)

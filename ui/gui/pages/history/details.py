@@ -1,0 +1,141 @@
+"""One run: its figures or its problem, the files that it noted, and its log."""
+
+from functools import partial
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QPlainTextEdit
+
+from app.domain.plan import Plan, Role
+from app.domain.run import FileNote, NoteKind, Run, RunDetails, RunKind
+from ui.gui.bridge import Bridge
+from ui.gui.pages.settings.changes import excluding
+from ui.gui.theme import Tone
+from ui.gui.widgets.buttons import button
+from ui.gui.widgets.labels import Label, heading, hint
+from ui.gui.widgets.layout import Card, column, row
+from ui.gui.widgets.table import Column, Table
+from ui.text import checks, formats, runs, speed
+from ui.text.problems import describe
+from ui.text.translate import _, ngettext
+
+_EXCLUDABLE = (
+    NoteKind.SKIPPED,
+    NoteKind.CHANGED_WHILE_READ,
+    NoteKind.INCONSISTENT,
+    NoteKind.MOUNT_UNDECIDED,
+    NoteKind.MOUNT_ABSENT,
+)
+_LOG_LINES = 11
+_NOTE_ROWS = 6
+
+
+class RunDetailsCard(Card):
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._ask = bridge.latest(self)
+        self._plan: Plan | None = None
+        self._excluded: frozenset[bytes] = frozenset()
+        self._title = heading()
+        self._title.setWordWrap(True)
+        self._facts = hint()
+        self._timing = hint()
+        self._problem = Label(wrap=True)
+        self._exclude = button("", self._exclude_files)
+        self._show_log = button(_("Log"), self._arrange)
+        self._show_log.setCheckable(True)
+        self.notes = Table[FileNote](
+            _("Files with a note"),
+            [
+                Column(_("File"), lambda note: formats.path(note.path), stretch=True),
+                Column(_("Note"), self._note, stretch=True, tone=lambda _note: Tone.MUTED),
+            ],
+            many=True,
+        )
+        self.log = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.log.setAccessibleName(_("Log"))
+        self.log.setPlaceholderText(_("Nothing was logged."))
+        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        words = column(self._title, self._facts, self._timing, spacing=2)
+        self.body.addLayout(row(words, self._exclude, self._show_log, grow=words))
+        self.body.addWidget(self._problem)
+        self.body.addWidget(self.notes)
+        self.body.addWidget(self.log)
+        self.log.setFixedHeight(self.fontMetrics().height() * _LOG_LINES)
+        self.notes.selection_changed.connect(self._arrange)
+        self.hide()
+
+    def set_plan(self, plan: Plan) -> None:
+        self._plan = plan
+        self._excluded = frozenset(plan.settings.selection.excluded_paths)
+        self.notes.viewport().update()
+        self._arrange()
+
+    def show_run(self, run: Run | None) -> None:
+        if run is None:
+            self._ask.cancel()
+            self.hide()
+        else:
+            self._ask(partial(self._bridge.service.history.details, run.id), self._show)
+
+    def _show(self, details: RunDetails) -> None:
+        run = details.run
+        self._title.setText(runs.outcome(run))
+        self._facts.setText(" · ".join(self._facts_of(run)))
+        timing = run.totals.timing
+        self._timing.say(speed.where_the_time_went(timing) if timing else "")
+        self._problem.say(describe(run.problem) if run.problem else "")
+        self.notes.show_values(sorted(details.notes, key=lambda note: not note.kind.is_shortfall))
+        self.notes.fit_height(_NOTE_ROWS)
+        detail = run.problem.detail if run.problem else ""
+        self.log.setPlainText(
+            "\n".join(filter(None, ("" if detail in details.log else detail, details.log)))
+        )
+        self._arrange()
+        self.show()
+
+    def _facts_of(self, run: Run) -> list[str]:
+        destinations = self._plan.destinations if self._plan else ()
+        facts = [formats.name(d.name) for d in destinations if d.repository_id == run.repository_id]
+        if run.kind is RunKind.PRUNE:
+            removed = run.totals.backups_removed
+            text = ngettext("{count} backup removed", "{count} backups removed", removed)
+            facts.append(text.format(count=formats.count(removed)))
+        elif run.kind is RunKind.CHECK:
+            facts += checks.figures(run)
+        elif run.totals.files:
+            facts += [runs.files(run.totals.files), formats.size(run.totals.size)]
+        if run.finished:
+            took = formats.duration((run.finished - run.started).total_seconds())
+            facts.append(_("took {duration}").format(duration=took))
+        if run.scheduled:
+            facts.append(_("on schedule"))
+        return facts
+
+    def _note(self, note: FileNote) -> str:
+        if note.kind in _EXCLUDABLE and note.path in self._excluded:
+            return _("Excluded from now on")
+        return runs.note(note)
+
+    def _paths_to_exclude(self) -> list[bytes]:
+        """The selected files; with none selected, all that were skipped."""
+        if not self._plan or self._plan.role is Role.FOREIGN:
+            return []
+        notes = self.notes.selected() or [
+            n for n in self.notes.values if n.kind is NoteKind.SKIPPED
+        ]
+        return [n.path for n in notes if n.kind in _EXCLUDABLE and n.path not in self._excluded]
+
+    def _arrange(self) -> None:
+        logging = self._show_log.isChecked()
+        self.log.setVisible(logging)
+        self.notes.setVisible(bool(self.notes.values) and not logging)
+        count = len(self._paths_to_exclude())
+        text = ngettext("Exclude {count} file", "Exclude {count} files", count)
+        self._exclude.setText(text.format(count=formats.count(count)))
+        self._exclude.setVisible(bool(count) and not logging)
+
+    def _exclude_files(self) -> None:
+        if self._plan:
+            change = excluding(self._paths_to_exclude())
+            self._bridge.save(self, partial(self._bridge.service.plans.edit, self._plan.id, change))

@@ -1,0 +1,202 @@
+"""What a plan needs from its user, each thing with its fix."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.domain.errors import Problem, Reason
+from app.domain.mass_change import MassChange
+from app.domain.plan import Plan, Role
+from app.domain.run import NoteKind, Run, RunDetails
+from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
+from ui.gui.bridge import Bridge
+from ui.gui.pages.overview.mass_change import warning
+from ui.gui.pages.settings.changes import adding, excluding
+from ui.gui.theme import Tone
+from ui.gui.widgets.banner import Message
+from ui.gui.widgets.buttons import Action
+from ui.gui.widgets.dialogs import confirm
+from ui.gui.widgets.fixes import fixes_for
+from ui.text import formats, mounts
+from ui.text.problems import describe
+from ui.text.status import explanation
+from ui.text.translate import _, ngettext
+
+_PATHS_NAMED = 5
+_UNREAD = (NoteKind.SKIPPED, NoteKind.INCONSISTENT)
+
+
+@dataclass(frozen=True)
+class Ways:
+    """Where the overview leads."""
+
+    restore: Action
+    files: Action
+    free_space: Action
+    run: Callable[[int], object]
+    added: Callable[[str, date], object]
+    changes: Callable[[MassChange], object]
+    before: Callable[[MassChange], object]
+
+
+def _awaits_approval(status: DestinationStatus) -> bool:
+    return status.problem is not None and status.problem.reason is Reason.COMMANDS_UNAPPROVED
+
+
+class Advice:
+    def __init__(
+        self, page: QWidget, bridge: Bridge, ways: Ways, back_up: Callable[[str, str | None], None]
+    ) -> None:
+        self._page = page
+        self._bridge = bridge
+        self._service = bridge.service
+        self._ways = ways
+        self._back_up = back_up
+
+    def messages(self, status: PlanStatus) -> list[Message]:
+        plan = status.plan
+        if plan.role is not Role.ACTIVE and status.cause is Cause.DAMAGED:
+            return []  # The check's own banner says it.
+        if plan.role is Role.FOREIGN:
+            return [Message(explanation(status), Tone.ACCENT)]
+        if plan.role is Role.RECOVERED:
+            # Its guide says what else to do.
+            return warning(self._page, self._bridge, status, self._ways.changes, self._ways.before)
+        messages = [one for each in status.destinations for one in self._about(plan, each)]
+        messages[:0] = warning(
+            self._page, self._bridge, status, self._ways.changes, self._ways.before
+        )
+        if any(_awaits_approval(each) for each in status.destinations):
+            messages.append(self._unapproved(plan))
+        messages += (self._lacked(plan, each) for each in status.mounts)
+        if status.last_backup and status.skipped_files:
+            messages.append(self._skipped(status.last_backup))
+        if status.paused_until:
+            when = formats.moment(status.paused_until, self._service.now())
+            text = _("No backup starts by itself until {when}.").format(when=when)
+            resume = partial(self._save, partial(self._service.scheduler.pause, plan.id, None))
+            messages.append(Message(text, Tone.ACCENT, [(_("Resume backups"), resume)]))
+        return messages
+
+    def _about(self, plan: Plan, status: DestinationStatus) -> Iterator[Message]:
+        if status.working or _awaits_approval(status):
+            return
+        if status.command_problem and status.last_run:
+            details = (_("Details"), partial(self._ways.run, status.last_run.id))
+            yield Message(describe(status.command_problem), Tone.WARNING, [details])
+        if status.problem:
+            actions = self._fixes(plan, status, status.problem)
+            if status.last_run:
+                actions.insert(0, (_("Details"), partial(self._ways.run, status.last_run.id)))
+            yield Message(describe(status.problem), Tone.BAD, actions)
+        elif status.waiting and status.waiting.reason is Reason.KEYRING_NOT_STARTED:
+            yield Message(
+                describe(status.waiting), Tone.ACCENT, self._fixes(plan, status, status.waiting)
+            )
+        elif status.filling_up and status.space:
+            text = _("Only {size} is left on “{destination}”.").format(
+                size=formats.size(status.space.free),
+                destination=formats.name(status.destination.name),
+            )
+            yield Message(text, Tone.WARNING, [(_("Free space"), self._ways.free_space)])
+        if status.pruning_problem:
+            text = _("Old backups could not be removed. {cause}")
+            retry = partial(self._service.pruning.start, plan, status.destination.repository_id)
+            yield Message(
+                text.format(cause=describe(status.pruning_problem)),
+                Tone.WARNING,
+                [(_("Try again"), partial(self._bridge.call, self._page, retry))],
+            )
+
+    def _fixes(
+        self, plan: Plan, status: DestinationStatus, problem: Problem
+    ) -> list[tuple[str, Action]]:
+        if problem.reason is Reason.DESTINATION_FULL:
+            return [(_("Free space"), self._ways.free_space)]
+        repository_id = status.destination.repository_id
+        retry = partial(self._back_up, plan.id, repository_id)
+        fixes = fixes_for(self._page, self._bridge, plan, repository_id, problem, retry)
+        return fixes or [(_("Change folders"), self._ways.files)]
+
+    def _unapproved(self, plan: Plan) -> Message:
+        from ui.gui.dialogs.hooks.approval import review
+
+        ask = partial(review, self._page, self._bridge, plan.id)
+        text = describe(Problem(Reason.COMMANDS_UNAPPROVED))
+        return Message(text, Tone.WARNING, [(_("Review commands…"), ask)])
+
+    def _lacked(self, plan: Plan, mount: MissingMount) -> Message:
+        plans, paths = self._service.plans, [mount.path]
+
+        def exclude() -> None:
+            plans.forget_mounts(plan.id, paths)
+            plans.edit(plan.id, excluding(paths))
+
+        def then_back_up(change: Action) -> Action:
+            return partial(
+                self._bridge.save, self._page, change, lambda _: self._back_up(plan.id, None)
+            )
+
+        actions = [(mounts.EXCLUDE, then_back_up(exclude))]
+        if mount.absent_since:
+            forget = then_back_up(partial(plans.forget_mounts, plan.id, paths))
+            text = _(
+                "Haypile then no longer waits for it, and its backups are removed in time like any "
+                "others. Restore what you still need first."
+            )
+            ask = partial(
+                confirm, self._page, _("Forget this folder’s disk?"), text, _("Forget it"), forget
+            )
+            actions += [
+                (mounts.FORGET, ask),
+                (_("It is back"), partial(self._back_up, plan.id, None)),
+            ]
+        else:
+            actions.append(
+                (mounts.ADD, then_back_up(partial(plans.edit, plan.id, adding("sources", paths))))
+            )
+        tone = Tone.WARNING if mount.needs_an_answer else Tone.ACCENT
+        return Message(mounts.explanation(mount, self._service.now()), tone, actions)
+
+    def _skipped(self, run: Run) -> Message:
+        text = ngettext(
+            "{count} file could not be read last time.",
+            "{count} files could not be read last time.",
+            run.skipped,
+        )
+        details = partial(self._service.history.details, run.id)
+        return Message(
+            text.format(count=formats.count(run.skipped)),
+            Tone.WARNING,
+            [
+                (_("Show files"), partial(self._ways.run, run.id)),
+                (
+                    _("Exclude…"),
+                    partial(self._bridge.call, self._page, details, self._offer_exclude),
+                ),
+            ],
+        )
+
+    def _offer_exclude(self, details: RunDetails) -> None:
+        plan_id = details.run.plan_id
+        paths = [note.path for note in details.notes if note.kind in _UNREAD]
+        lines = [formats.path(path) for path in paths[:_PATHS_NAMED]]
+        if (more := len(paths) - _PATHS_NAMED) > 0:
+            text = ngettext("and {count} more", "and {count} more", more)
+            lines.append(text.format(count=formats.count(more)))
+        edit = partial(self._service.plans.edit, plan_id, excluding(paths))
+        confirm(
+            self._page,
+            _("Leave these out of all future backups?"),
+            "\n".join(lines),
+            _("Exclude and back up"),
+            partial(
+                self._bridge.save, self._page, edit, lambda _plan: self._back_up(plan_id, None)
+            ),
+        )
+
+    def _save(self, work: Action) -> None:
+        self._bridge.save(self._page, work)

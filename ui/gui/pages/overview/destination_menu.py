@@ -1,0 +1,72 @@
+"""What can be done to one destination."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from app.domain.plan import Plan, Role
+from app.domain.status import DestinationStatus
+from ui.gui.bridge import Bridge
+from ui.gui.widgets.dialogs import confirm
+from ui.gui.widgets.fixes import offer_fix
+from ui.text import formats
+from ui.text.translate import _
+
+
+class DestinationMenu(QMenu):
+    def __init__(self, bridge: Bridge, parent: QWidget, owner: QWidget) -> None:
+        """The `owner` outlives the row, and so hears how its actions end."""
+        super().__init__(parent)
+        self._bridge = bridge
+        self._owner = owner
+        self._plan: Plan
+        self._status: DestinationStatus
+        self.aboutToShow.connect(self._fill)
+
+    def set_status(self, plan: Plan, status: DestinationStatus) -> None:
+        self._plan, self._status = plan, status
+
+    def _fill(self) -> None:
+        # Imported here, so that the window starts without the dialogs.
+        from ui.gui.dialogs.checks.actions import check_everything, check_now
+        from ui.gui.dialogs.keys.menu import add_key_actions
+        from ui.gui.pages.setup.edit_destination import edit_destination
+
+        plan, destination = self._plan, self._status.destination
+        here = (self._owner, self._bridge, plan, destination.repository_id)
+        self.clear()
+        if plan.role is Role.ACTIVE:
+            back_up = partial(self._back_up, plan, destination.repository_id)
+            self.addAction(_("Back up here now"), back_up).setEnabled(not self._status.working)
+        self.addAction(_("Check now"), lambda: check_now(*here))
+        self.addAction(_("Check all data"), lambda: check_everything(*here))
+        self.addSeparator()
+        add_key_actions(self, self._owner, self._bridge, plan, destination)
+        self.addSeparator()
+        edit = _("Edit…") if destination.location.is_remote else _("Change location…")
+        self.addAction(edit, lambda: edit_destination(*here))
+        self.addAction(_("Remove…"), self._ask_to_remove).setEnabled(len(plan.destinations) > 1)
+
+    def _back_up(self, plan: Plan, repository_id: str) -> None:
+        bridge, owner = self._bridge, self._owner
+        retry = partial(self._back_up, plan, repository_id)
+        explain = partial(offer_fix, owner, bridge, plan, repository_id, retry=retry)
+        (job,) = bridge.service.backups.start(plan, repository_id=repository_id)
+        bridge.watch(owner, job, lambda ended: ended.run.problem and explain(ended.run.problem))
+
+    def _ask_to_remove(self) -> None:
+        plan, destination = self._plan, self._status.destination
+        text = _(
+            "“{plan}” will make no more backups in {place}. Those that are there stay, "
+            "and adding the destination again carries on with them."
+        )
+        remove = partial(
+            self._bridge.service.destinations.remove, plan.id, destination.repository_id
+        )
+        confirm(
+            self._owner,
+            _("Remove “{destination}”?").format(destination=formats.name(destination.name)),
+            text.format(plan=formats.text(plan.name), place=formats.path(destination.address)),
+            _("Remove destination"),
+            partial(self._bridge.call, self._owner, remove),
+        )

@@ -1,0 +1,126 @@
+"""The overview: the status, what needs doing, the destinations and their growth."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QShowEvent
+
+from app.domain.errors import Reason, Remedy
+from app.domain.plan import Plan, Role
+from app.domain.run import Run, RunDetails
+from app.domain.status import PlanStatus
+from ui.gui.bridge import Bridge
+from ui.gui.dialogs.checks import actions as verify
+from ui.gui.dialogs.erase.pending import PendingErasures
+from ui.gui.dialogs.keys.advice import key_messages
+from ui.gui.dialogs.repair.parity_notes import ParityNotes
+from ui.gui.pages.overview.advice import Advice, Ways
+from ui.gui.pages.overview.destinations import DestinationsCard
+from ui.gui.pages.overview.growth import GrowthCard
+from ui.gui.pages.overview.status_card import StatusCard
+from ui.gui.widgets.banner import Banners
+from ui.gui.widgets.fixes import offer_fix
+from ui.gui.widgets.layout import Scrolling, tab_as_laid_out
+
+if TYPE_CHECKING:
+    from ui.gui.dialogs.recovery.guide import Guides
+
+_ASK_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+
+
+class OverviewPage(Scrolling):
+    def __init__(self, bridge: Bridge, ways: Ways) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._plan: Plan | None = None
+        self._status: PlanStatus | None = None
+        self._ask_growth = bridge.latest(self)
+        self._advice = Advice(self, bridge, ways, self._back_up)
+        self.status = StatusCard(bridge, self._back_up_now, ways.restore)
+        self.banners = Banners()
+        self.erasures = PendingErasures(bridge)
+        self.parity = ParityNotes(bridge)
+        self._browse = ways.restore
+        self._guides: Guides | None = None
+        self.destinations = DestinationsCard(bridge)
+        self.growth = GrowthCard(ways.added)
+        for part in (self.status, self.banners, self.erasures, self.parity, self.destinations):
+            self.body.addWidget(part)
+        self.body.addWidget(self.growth, 100)
+        self.body.addStretch(1)
+
+    def set_plan(self, plan: Plan) -> None:
+        if self._plan is None or plan.id != self._plan.id:
+            self._status = None
+            self._ask_growth.cancel()
+            self.banners.say([])
+            self.destinations.hide()
+            self.growth.hide()
+        self._plan = plan
+        self.status.set_plan(plan)
+        if plan.role is Role.RECOVERED and self._guides is None:
+            from ui.gui.dialogs.recovery.guide import Guides
+
+            self._guides = Guides(self._bridge, self._browse)
+            self.body.insertWidget(1, self._guides)
+        if self._guides:
+            self._guides.set_plan(plan)
+        self.erasures.set_plan(plan)
+        self.parity.set_plan(plan)
+
+    def set_status(self, status: PlanStatus) -> None:
+        self._status = status
+        if self.isVisible():
+            self._show_status(status)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._status:
+            self._show_status(self._status)
+
+    def _show_status(self, status: PlanStatus) -> None:
+        service = self._bridge.service
+        self.status.set_status(status)
+        self.banners.say(
+            [
+                *verify.messages(self, self._bridge, status),
+                *self._advice.messages(status),
+                *key_messages(self, self._bridge, status),
+            ]
+        )
+        self.destinations.set_status(status)
+        self.destinations.show()
+        tab_as_laid_out(self.body)
+        if status.plan.role is Role.ACTIVE:
+            self._ask_growth(
+                partial(service.status.growth, status.plan),
+                lambda growth: self.growth.show_growth(growth, service.now()),
+            )
+
+    def _back_up_now(self) -> None:
+        if self._plan:
+            self._back_up(self._plan.id, None)
+
+    def _back_up(self, plan_id: str, repository_id: str | None) -> None:
+        service = self._bridge.service
+
+        def start(plan: Plan) -> None:
+            jobs = service.backups.start(plan, repository_id=repository_id)
+            waiting: list[Run] = []
+            for job in jobs:
+                self._bridge.watch(self, job, partial(self._ended, plan, waiting, len(jobs)))
+
+        # Read afresh: the user may have changed a setting a moment ago.
+        self._bridge.save(self, partial(service.plans.get, plan_id), start)
+
+    def _ended(self, plan: Plan, waiting: list[Run], started: int, details: RunDetails) -> None:
+        """Most failures get a banner. Waiting gets none, but a click that no destination served
+        deserves an answer."""
+        problem, repository_id = details.run.problem, details.run.repository_id
+        if problem and problem.reason.remedy is Remedy.WAIT:
+            waiting.append(details.run)
+        unserved = len(waiting) == started
+        if problem and (problem.reason in _ASK_AT_ONCE or unserved):
+            retry = partial(
+                self._back_up, plan.id, None if started > 1 and unserved else repository_id
+            )
+            offer_fix(self, self._bridge, plan, repository_id, problem, retry)

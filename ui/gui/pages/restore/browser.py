@@ -1,0 +1,206 @@
+"""Search, the four ways to look at the backups, and the timeline that they share."""
+
+import stat
+from functools import partial
+from typing import Any, TypeVar, cast
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
+
+from app.domain.backup import Backup, Entry
+from app.domain.paths import split
+from ui.gui.pages.restore.choice import Choice
+from ui.gui.pages.restore.compare import ComparePane
+from ui.gui.pages.restore.folders import FolderPane
+from ui.gui.pages.restore.found import DeletedPane, SearchPane
+from ui.gui.pages.restore.pane import Pane
+from ui.gui.pages.restore.preview import Preview
+from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.space import SpacePane
+from ui.gui.pages.restore.timeline import TimelineBar
+from ui.gui.pages.restore.versions import Versions
+from ui.gui.theme import Tone, icon
+from ui.gui.widgets.buttons import Button
+from ui.gui.widgets.layout import column, row
+from ui.text.translate import _
+
+AnyPane = FolderPane | SearchPane | DeletedPane | ComparePane | SpacePane
+P = TypeVar("P", bound=AnyPane)
+
+_MAX_SEARCH_LENGTH = 500
+_MODES: dict[type[AnyPane], str] = {
+    FolderPane: _("Folders"),
+    DeletedPane: _("Recently deleted"),
+    ComparePane: _("Compare"),
+    SpacePane: _("What takes the space?"),
+}
+
+
+class Browser(QWidget):
+    """The page places `search` and `modes` itself, and gives the `menu` that every list has."""
+
+    chose = Signal(object)
+
+    def __init__(self, shelf: Shelf, menu: list[QAction], parent: QWidget):
+        super().__init__(parent)
+        self._shelf = shelf
+        self._menu = menu
+        self.search = QLineEdit()
+        self.search.setPlaceholderText(_("Search all backups"))
+        self.search.setAccessibleName(_("Search all backups"))
+        self.search.setMaxLength(_MAX_SEARCH_LENGTH)
+        self.search.addAction(icon("search", Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition)
+        self.search.setClearButtonEnabled(True)
+        self._buttons = {
+            kind: Button(title, partial(self.switch_to, kind), "mode")
+            for kind, title in _MODES.items()
+        }
+        for button in self._buttons.values():
+            button.setCheckable(True)
+        self.modes = row(*self._buttons.values(), spacing=2)
+        self.timeline_bar = TimelineBar(shelf)
+        self._cards = row(spacing=10)
+        self.setLayout(column(self.timeline_bar, self._cards, spacing=6, grow=self._cards))
+        self._lists = QStackedWidget()
+        self.versions = Versions(shelf)
+        self._add_card(self._lists, 13)
+        self._add_card(self.versions, 7)
+        self.panes: dict[type, AnyPane] = {}
+        self.folders = self.pane_of(FolderPane)
+        self.pane: AnyPane = self.folders
+        self._mode: type[AnyPane] = FolderPane
+        """Where clearing the search returns to."""
+        self.versions.chose.connect(self.chose)
+        self.versions.table.typed.connect(self._type_on)
+        self.search.textChanged.connect(self._search)
+        self.search.installEventFilter(self)
+        shelf.moved.connect(self.reload)
+        shelf.plan_switched.connect(self._start_over)
+        self._show(FolderPane)
+
+    @property
+    def preview(self) -> Preview:
+        """The one in view."""
+        return (
+            self.pane.side.preview if isinstance(self.pane, ComparePane) else self.versions.preview
+        )
+
+    def pane_of(self, kind: type[P]) -> P:
+        """Each is built when it is first wanted, so that the page opens without a pause."""
+        if kind not in self.panes:
+            pane = self.panes[kind] = kind(self._shelf)
+            self._lists.addWidget(pane)
+            pane.chose.connect(partial(self._chosen, pane))
+            pane.revealed.connect(self._reveal)
+            pane.table.typed.connect(self._type_on)
+            pane.table.insertActions(pane.table.actions()[0], self._menu)
+            if isinstance(pane, ComparePane):
+                pane.side.hide()
+                self._add_card(pane.side, 10)
+            elif not isinstance(pane, SpacePane):
+                pane.table.opened.connect(self._open)
+        return cast(P, self.panes[kind])
+
+    def switch_to(self, kind: type[AnyPane]) -> None:
+        self._mode = kind
+        if self.search.text():
+            self.search.clear()
+        else:
+            self._show(kind)
+        self.pane.table.setFocus()
+
+    def show_path(self, path: bytes, is_folder: bool) -> None:
+        """A folder's contents, or a file selected among its neighbours, in the newest backup."""
+        self._shelf.go_to(len(self._shelf.backups) - 1)
+        self.folders.clear()
+        self.folders.open(*([path] if is_folder else [split(path)[0], path]))
+        self.switch_to(FolderPane)
+
+    def reload(self) -> None:
+        if self._shelf.backup is None:
+            for pane in self.panes.values():
+                pane.clear()
+        elif self.isVisible():
+            self.pane.reload()
+
+    def showEvent(self, event: QEvent) -> None:
+        if not event.spontaneous():
+            self.reload()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Down and Enter lead from the search box to the list."""
+        if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
+            return False
+        if event.key() not in (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            return False
+        self.pane.table.setFocus()
+        self.pane.select_first()
+        return True
+
+    def _add_card(self, card: QWidget, share: int) -> None:
+        # By share alone, so that no long name moves the edge between two cards.
+        card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        self._cards.addWidget(card, share)
+
+    def _start_over(self) -> None:
+        for pane in self.panes.values():
+            pane.start_over()
+            if isinstance(pane, FolderPane | SpacePane):
+                pane.folder = None
+        self._mode = FolderPane
+        self.search.clear()
+        self._show(FolderPane)
+
+    def _show(self, kind: type[AnyPane]) -> None:
+        if isinstance(self.pane, ComparePane):
+            self.pane.side.hide()
+        self.pane = pane = self.pane_of(kind)
+        self._lists.setCurrentWidget(pane)
+        for mode, button in self._buttons.items():
+            button.setChecked(mode is kind)
+        self.timeline_bar.setVisible(kind not in (SearchPane, DeletedPane))
+        self.versions.setVisible(kind not in (ComparePane, SpacePane))
+        if isinstance(pane, ComparePane):
+            pane.side.show()
+        self._chosen(pane, pane.choice())
+        self.reload()
+
+    def _search(self, text: str) -> None:
+        results = self.pane_of(SearchPane)
+        results.text = text
+        results.start_over()
+        if text.strip() and self.pane is results:
+            self.reload()
+        else:
+            results.clear()
+            self._show(SearchPane if text.strip() else self._mode)
+
+    def _type_on(self, text: str) -> None:
+        self.search.setFocus(Qt.FocusReason.OtherFocusReason)
+        self.search.end(False)
+        self.search.insert(text)
+
+    def _chosen(self, pane: Pane[Any], choice: Choice) -> None:
+        if pane is not self.pane:
+            return
+        if not self.versions.isHidden():
+            self.versions.show_choice(choice)
+        self.chose.emit(choice)
+
+    def _open(self, entry: Entry) -> None:
+        if not stat.S_ISDIR(entry.mode):
+            self.versions.open_copy(entry)
+        elif self.pane is self.folders:
+            self.folders.open(entry.path)
+        else:
+            self._go_among_folders(entry.backup, entry.path)
+
+    def _reveal(self, entry: Entry) -> None:
+        self._go_among_folders(entry.backup, split(entry.path)[0], entry.path)
+
+    def _go_among_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
+        self.folders.clear()
+        self.folders.open(folder, *selected)
+        self.switch_to(FolderPane)
+        self._shelf.go_to_backup(backup)

@@ -1,0 +1,172 @@
+"""What differs between the backup in view and another, or today's disk."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QComboBox
+
+from app.domain.backup import Backup, Change, ChangeKind, Comparison, Entry
+from app.domain.errors import Problem
+from app.domain.events import Job
+from app.domain.paths import split
+from ui.gui.pages.restore.changed_file import ChangedFile
+from ui.gui.pages.restore.looks import size_column
+from ui.gui.pages.restore.pane import Pane, shortcut
+from ui.gui.pages.restore.rows import Column, Look, Rows
+from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.widgets.labels import Label, hint
+from ui.gui.widgets.layout import row
+from ui.text import formats
+from ui.text.problems import describe
+from ui.text.translate import _
+
+if TYPE_CHECKING:
+    from app.service import BackupsView
+
+MAX_CHANGES = 10_000
+_BEFORE, _DISK = "before", "disk"
+_KINDS = {
+    ChangeKind.ADDED: ("file-plus", _("Added"), _("{count} added ({size})")),
+    ChangeKind.CHANGED: ("file-pen", _("Changed"), _("{count} changed ({size})")),
+    ChangeKind.REMOVED: ("file-minus", _("Removed"), _("{count} removed ({size})")),
+    ChangeKind.UNREAD: ("file-question-mark", _("Not read"), _("{count} not read ({size})")),
+}
+
+
+class ComparePane(Pane[Change]):
+    def __init__(self, shelf: Shelf):
+        longest = max((word for _icon, word, _total in _KINDS.values()), key=len)
+        columns = [
+            Column(_("Name")),
+            Column(_("Change"), longest),
+            size_column(),
+        ]
+        super().__init__(shelf, _("Changes"), "git-compare-arrows", columns, lines=2)
+        self.side = ChangedFile(shelf)
+        self._pair: tuple[Backup, Backup | None] | None = None
+        """The older and the newer. None for the newer is today's disk."""
+        self._disk_job: Job[Comparison] | None = None
+        self._offered: list[Backup] | None = None
+        self.wanted = ""
+        """The name of the backup to compare with at the next load."""
+        self.other = QComboBox()
+        self.other.setAccessibleName(_("Compare with"))
+        self.other.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.summary = hint()
+        self.summary.setContentsMargins(6, 4, 6, 0)
+        header = row(Label(_("Compare with"), bold=True), self.other, grow=self.other)
+        header.setContentsMargins(6, 0, 0, 0)
+        self.body.insertLayout(0, header)
+        self.body.insertWidget(1, self.summary)
+        self.other.activated.connect(self.reload)
+        self.chose.connect(self._show_side)
+        shortcut(self.table, _("Go to its folder"), ["Alt+Up"], self.reveal_selected)
+
+    def look(self, item: Change) -> Look:
+        folder, name = split(item.path)
+        icon_name, word, _total = _KINDS[item.kind]
+        size = formats.size((item.old_size if item.new_size is None else item.new_size) or 0)
+        return Look((formats.name(name), word, size), icon_name, formats.path(folder))
+
+    def load(self, backup: Backup) -> None:
+        shelf = self.shelf
+        self._stop_reading_disk()
+        self._offer(shelf.backups)
+        if wanted := [one.id for one in shelf.backups if one.name == self.wanted]:
+            self.other.setCurrentIndex(self.other.findData(wanted[0]))
+            self.wanted = ""
+        if self.other.currentData() == _DISK:
+            self._say(_("Comparing…"), _("Looking through today’s files."))
+            job = self._disk_job = shelf.bridge.service.browse.compare_with_disk(
+                shelf.plan, shelf.repository_id, backup, MAX_CHANGES
+            )
+            self.ask(job.wait, partial(self._show, shelf.view, backup, None), self._disk_failed)
+            return
+        chosen = [one for one in shelf.backups if one.id == self.other.currentData()]
+        other = chosen[0] if chosen else shelf.backups[max(0, shelf.position - 1)]
+        if other.id == backup.id:
+            self._say(
+                _("That is the backup in view") if chosen else _("This is the first backup"),
+                _("Move along the timeline, or compare with something else."),
+            )
+            return
+        old, new = sorted((other, backup), key=lambda one: one.time)
+        work = partial(shelf.view.compare, old, new, MAX_CHANGES)
+        self.ask(work, partial(self._show, shelf.view, old, new), shelf.fail)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._stop_reading_disk()
+
+    def _offer(self, backups: list[Backup]) -> None:
+        if backups == self._offered:
+            return
+        self._offered, chosen, now = (
+            backups,
+            self.other.currentData(),
+            self.shelf.bridge.service.now(),
+        )
+        self.other.clear()
+        self.other.addItem(_("The backup before"), _BEFORE)
+        self.other.addItem(_("Today’s files on this computer"), _DISK)
+        for backup in reversed(backups):
+            self.other.addItem(formats.moment(backup.time, now), backup.id)
+        usual = 0 if len(backups) > 1 else 1
+        self.other.setCurrentIndex(usual if chosen is None else max(0, self.other.findData(chosen)))
+
+    def _say(self, title: str, text: str, retry: bool = False) -> None:
+        self.clear()
+        self.summary.say("")
+        self.empty.say(title, text, (_("Try again"), self.reload) if retry else None)
+        self.empty.show()
+
+    def _show(
+        self, view: "BackupsView", old: Backup, new: Backup | None, found: Comparison
+    ) -> None:
+        self._pair, self._disk_job = (old, new), None
+        self.summary.say(self._summary(old, new, found))
+        self.empty.say(_("No differences"), _("Both hold the same files, with the same contents."))
+
+        def entry_of(change: Change) -> Entry | None:
+            """Restoring a change brings back its older side, where there is one."""
+            return view.entry(old, change.path) or (view.entry(new, change.path) if new else None)
+
+        self.show_rows(Rows.of(found.changes), entry_of)
+
+    def _summary(self, old: Backup, new: Backup | None, found: Comparison) -> str:
+        now = self.shelf.bridge.service.now()
+        span = _("From {old} to {new}") if new else _("From {old} until now")
+        lines = [
+            span.format(
+                old=formats.moment(old.time, now), new=new and formats.moment(new.time, now)
+            ),
+            " · ".join(
+                total.format(count=formats.count(count), size=formats.size(found.sizes[kind]))
+                for kind, (_icon, _word, total) in _KINDS.items()
+                if (count := found.counts.get(kind))
+            ),
+        ]
+        if len(found.changes) < sum(found.counts.values()):
+            first = _("The first {count} are listed.")
+            lines.append(first.format(count=formats.count(len(found.changes))))
+        return "\n".join(filter(None, lines))
+
+    def _show_side(self) -> None:
+        spans = self.table.spans()
+        change = self.rows.at_hand(spans[0].start) if sum(map(len, spans)) == 1 else None
+        if change and self._pair:
+            self.side.show_change(change, *self._pair)
+        else:
+            self.side.show_nothing()
+
+    def _disk_failed(self, problem: Problem) -> None:
+        self._say(_("That did not work"), describe(problem), retry=True)
+
+    def _stop_reading_disk(self) -> None:
+        if self._disk_job:
+            self.ask.cancel()
+            self._disk_job.stop()
+            self._disk_job = None

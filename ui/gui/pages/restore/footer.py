@@ -1,0 +1,153 @@
+"""The selection, what restoring it would do, and the buttons that do it."""
+
+import stat
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from app.domain.backup import Entry
+from app.domain.errors import HaypileError, Reason
+from app.domain.paths import split
+from app.domain.plan import Plan
+from app.domain.restore import Existing, RestorePreview, RestoreRequest
+from ui.gui.pages.restore.breadcrumb import folder_name
+from ui.gui.pages.restore.choice import FEW, NOTHING, Choice
+from ui.gui.pages.restore.looks import modified
+from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.theme import Tone
+from ui.gui.widgets.buttons import button, link_button, primary_button
+from ui.gui.widgets.labels import SMALL, ElidedLabel
+from ui.gui.widgets.layout import column, row
+from ui.text import formats, mounts, runs
+from ui.text.problems import describe
+from ui.text.translate import _, ngettext
+
+
+@dataclass(frozen=True)
+class _Words:
+    what: str
+    where: str = ""
+    outcome: str = ""
+    troubled: bool = False
+    replaceable: bool = False
+    restorable: bool = True
+
+
+class Footer(QWidget):
+    """For a few files it says all there is to say, so that Restore needs no dialog."""
+
+    restore = Signal()
+    replace = Signal()
+    restore_elsewhere = Signal()
+
+    def __init__(self, shelf: Shelf):
+        super().__init__()
+        self._shelf = shelf
+        self._ask = shelf.bridge.latest(self)
+        self.choice = NOTHING
+        self.what = ElidedLabel(bold=True)
+        self.where = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self.outcome = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self.replace_button = link_button(_("Replace…"), self.replace.emit)
+        self.elsewhere_button = button(_("Restore to…"), self.restore_elsewhere.emit)
+        self.restore_button = primary_button(_("Restore"), self.restore.emit)
+        words = column(self.what, self.where, self.outcome, spacing=0)
+        buttons = (self.replace_button, self.elsewhere_button, self.restore_button)
+        self.setLayout(row(words, *buttons, grow=words))
+        self.show_choice(NOTHING)
+
+    def show_choice(self, choice: Choice) -> None:
+        self.choice = choice
+        self.restore_button.setText(_("Restore folder…") if choice.whole_folder else _("Restore"))
+        if not choice.count:
+            self._ask.cancel()
+            self._say(
+                _Words(_("Nothing selected"), _("Select what to bring back."), restorable=False)
+            )
+            return
+        if choice.count > FEW:
+            adding_up = ngettext("{count} item selected", "{count} items selected", choice.count)
+            self._say(_Words(adding_up.format(count=formats.count(choice.count))))
+        self._enable(True)
+        shelf = self._shelf
+        self._ask(
+            partial(self._word, shelf.plan, shelf.repository_id, choice), self._say, shelf.fail
+        )
+
+    def _say(self, words: _Words) -> None:
+        self.what.setText(words.what)
+        self.where.setText(words.where)
+        self.outcome.setText(words.outcome)
+        self.outcome.set_tone(Tone.WARNING if words.troubled else Tone.MUTED)
+        self.replace_button.setVisible(words.replaceable)
+        said = (words.what, words.where, words.outcome)
+        self.restore_button.setAccessibleDescription("\n".join(said))
+        self._enable(words.restorable)
+
+    def _enable(self, enabled: bool) -> None:
+        self.restore_button.setEnabled(enabled)
+        self.elsewhere_button.setEnabled(enabled)
+
+    def _word(self, plan: Plan, repository_id: str, choice: Choice) -> _Words:
+        service = self._shelf.bridge.service
+        first, count, size, folders = None, 0, 0, set()
+        for entry in choice.entries():
+            if choice is not self.choice:
+                break
+            first, count, size = first or entry, count + 1, size + entry.size
+            folders.add(split(entry.path)[0])
+        if first is None:
+            return _Words(_("Not in this backup"), _("So it cannot be restored."), restorable=False)
+        what = _what(first, count, size, service.now())
+        if choice.whole_folder:
+            return _Words(what, _("Select files, or restore the whole folder."))
+        where = (
+            _("Goes back to {folder}") if len(folders) == 1 else _("Each goes back to its folder")
+        )
+        where = where.format(folder=formats.path(min(folders)))
+        if not choice.is_few_files():
+            return _Words(what, where, _("You will see what it changes before it starts."))
+        try:
+            request = RestoreRequest(choice.picks(), target=None)
+            preview = service.restores.preview(plan, repository_id, request)
+        except HaypileError as error:
+            if error.reason is Reason.CATALOG_DAMAGED:
+                raise
+            return _Words(what, where, describe(error.problem), troubled=True)
+        if preview.absent_mounts:
+            return _Words(what, where, mounts.needed(preview.absent_mounts[0]), troubled=True)
+        if preview.needs_a_look(request):
+            return _Words(what, where, _("It comes with the files that belong to it."))
+        return _Words(what, where, _outcome(preview), not preview.fits, bool(preview.different))
+
+
+def _what(first: Entry, count: int, size: int, now: datetime) -> str:
+    if count > 1:
+        several = ngettext("{count} item selected, {size}", "{count} items selected, {size}", count)
+        return several.format(count=formats.count(count), size=formats.size(size))
+    if stat.S_ISDIR(first.mode):
+        name, when = folder_name(first.path), formats.moment(first.backup.time, now)
+    else:
+        name, when = formats.name(split(first.path)[1]), modified(first, now)
+    return _("{name} · {moment} · {size}").format(name=name, moment=when, size=formats.size(size))
+
+
+def _outcome(preview: RestorePreview) -> str:
+    if not preview.fits:
+        return runs.preview_sentences(preview, Existing.KEEP_BOTH)[-1]
+    if preview.different:
+        return ngettext(
+            "Today’s copy stays, and this one is put beside it.",
+            "Today’s copies stay, and these are put beside them.",
+            preview.different,
+        )
+    if preview.unchanged == preview.files:
+        return ngettext(
+            "Today’s copy is the same, so it is left alone.",
+            "Today’s copies are the same, so they are left alone.",
+            preview.files,
+        )
+    return _("Nothing is replaced. {free} is free.").format(free=formats.size(preview.space_free))

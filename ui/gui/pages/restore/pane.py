@@ -1,0 +1,219 @@
+"""What the page's four lists share: loading, paging, an empty state and a lasting selection."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Generic, Protocol, TypeVar
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from app.domain.backup import Backup, Entry
+from app.domain.errors import Problem
+from ui.gui.pages.restore.choice import Choice
+from ui.gui.pages.restore.rows import PAGE, Column, Look, Rows
+from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.table import RowsTable, merged
+from ui.gui.widgets.buttons import Action
+from ui.gui.widgets.empty_state import EmptyState
+from ui.gui.widgets.layout import Card, column
+
+
+class HasPath(Protocol):
+    @property
+    def path(self) -> bytes: ...
+
+
+T = TypeVar("T", bound=HasPath)
+Paths = frozenset[bytes]
+EntryOf = Callable[[T], Entry | None]
+
+
+def shortcut(owner: QWidget, text: str, keys: Sequence[str], action: Action) -> QAction:
+    """An action that its keys trigger while the focus is within the owner."""
+    made = QAction(text, owner)
+    made.setShortcuts([QKeySequence(key) for key in keys])
+    made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    made.setShortcutVisibleInContextMenu(True)
+    made.triggered.connect(lambda: action())
+    owner.addAction(made)
+    return made
+
+
+class Pane(Card, Generic[T]):
+    chose = Signal(object)
+    """With a Choice, whenever the selection or what it stands for changed."""
+    revealed = Signal(object)
+    """With an Entry to be shown among the folders."""
+
+    def __init__(
+        self, shelf: Shelf, name: str, icon_name: str, columns: Sequence[Column], lines: int = 1
+    ):
+        super().__init__()
+        self.shelf = shelf
+        self.setAccessibleName(name)
+        self.body.setContentsMargins(8, 8, 8, 6)
+        self.body.setSpacing(2)
+        self.table: RowsTable[T] = RowsTable(name, columns, self.look, lines)
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.empty = EmptyState(icon_name)
+        self.empty.hide()
+        self.table.viewport().setLayout(column(self.empty))
+        self.body.addWidget(self.table, 1)
+        self.ask = shelf.bridge.latest(self)
+        self._paging = shelf.bridge.latest(self)
+        self._finding = shelf.bridge.latest(self)
+        self._asked_pages: list[int] = []
+        self._entry_of: EntryOf[T] = lambda item: None
+        self._wanted: Paths | Callable[[], Paths] | None = frozenset()
+        """The paths that the user selected, even those that this backup lacks.
+
+        A function where reading them blocks, and None for all of a long list.
+        """
+        self._turn = 0
+        self._reselecting = self._loading = self._wants_first = False
+        self.table.pages_needed.connect(self._load_pages)
+        self.table.selectionModel().selectionChanged.connect(self._selection_changed)
+
+    @property
+    def rows(self) -> Rows[T]:
+        return self.table.rows_model.rows
+
+    def look(self, item: T) -> Look:
+        raise NotImplementedError
+
+    def load(self, backup: Backup) -> None:
+        """Ask for the rows, and answer with `show_rows`."""
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        if backup := self.shelf.backup:
+            self._loading = True
+            self.load(backup)
+        else:
+            self.clear()
+
+    def clear(self) -> None:
+        self.ask.cancel()
+        self.show_rows(Rows.of(()), self._entry_of)
+        self.empty.hide()
+
+    def start_over(self, *selected: bytes) -> None:
+        """The next rows are another list, which starts at its top with these paths selected."""
+        self._wanted = frozenset(selected)
+        self._wants_first = False
+        self.table.scrollToTop()
+
+    def choice(self) -> Choice:
+        rows, spans, entry_of = self.rows, self.table.spans(), self._entry_of
+
+        def entries() -> Iterator[Entry]:
+            return (entry for item in rows.read(spans) if (entry := entry_of(item)))
+
+        return Choice(sum(map(len, spans)), entries)
+
+    def select_first(self) -> None:
+        """Unless something is selected. Of the rows to come, if these are about to be replaced."""
+        if self._loading:
+            self._wants_first = True
+        elif self.rows.total and not self.table.spans():
+            self.table.select_spans([range(1)])
+
+    def reveal_selected(self) -> None:
+        entries = self.choice().entries
+        self.shelf.bridge.call(
+            self,
+            lambda: next(iter(entries()), None),
+            lambda entry: self.revealed.emit(entry) if entry else None,
+            self.shelf.fail,
+        )
+
+    def show_rows(self, rows: Rows[T], entry_of: EntryOf[T]) -> None:
+        """`entry_of` may block."""
+        scrolled_to = self.table.verticalScrollBar().value()
+        self._stop_finding()
+        self._paging.cancel()
+        self._asked_pages, self._entry_of = [], entry_of
+        self.table.rows_model.show(rows)
+        self.table.doItemsLayout()
+        self.table.verticalScrollBar().setValue(scrolled_to)
+        self.empty.setVisible(not rows.total)
+        wanted = self._wanted
+        if wanted is None:
+            self._reselect([range(rows.total)] if rows.total else [])
+        elif isinstance(wanted, frozenset):
+            self._find_among_loaded(wanted)
+        else:
+            self._reselect([])
+            self._finding(partial(self._find, rows, wanted, self._turn), self._reselect, self._lost)
+        first, self._loading, self._wants_first = self._wants_first, False, False
+        if first:
+            self.select_first()
+
+    def pages_in_view(self) -> list[int]:
+        """Where the view and its selection are likely to be in the next rows."""
+        top = self.table.verticalScrollBar().value()
+        return sorted({max(0, top - PAGE // 2) // PAGE, top // PAGE, (top + PAGE // 2) // PAGE})
+
+    def _find_among_loaded(self, paths: Paths) -> None:
+        rows = self.rows
+        found = [
+            number * PAGE + at
+            for number, page in rows.loaded.items()
+            for at, item in enumerate(page)
+            if item.path in paths
+        ]
+        self._reselect(merged(range(at, at + 1) for at in found))
+        if len(found) < len(paths) and len(rows.loaded) * PAGE < rows.total:
+            find = partial(self._find, rows, lambda: paths, self._turn)
+            self._finding(find, self._reselect, self._lost)
+
+    def _find(self, rows: Rows[T], wanted: Callable[[], Paths], turn: int) -> list[range]:
+        paths, found = wanted(), []
+        for at, item in enumerate(rows.read([range(rows.total)])):
+            if item.path in paths:
+                found.append(at)
+            if len(found) == len(paths) or turn != self._turn:
+                break
+        return merged(range(at, at + 1) for at in found)
+
+    def _lost(self, problem: Problem) -> None:
+        self._wanted = frozenset()
+        self.shelf.fail(problem)
+
+    def _stop_finding(self) -> None:
+        self._turn += 1
+        self._finding.cancel()
+
+    def _reselect(self, spans: list[range]) -> None:
+        self._reselecting = True
+        self.table.select_spans(spans)
+        self._reselecting = False
+        self.chose.emit(self.choice())
+
+    def _selection_changed(self) -> None:
+        if self._reselecting:
+            return
+        self._stop_finding()
+        rows, spans = self.rows, self.table.spans()
+        if spans == [range(rows.total)] and rows.total > PAGE:
+            self._wanted = None
+        elif (items := rows.if_at_hand(spans)) is not None:
+            self._wanted = frozenset(item.path for item in items)
+        else:
+            self._wanted = cache(lambda: frozenset(item.path for item in rows.read(spans)))
+        self.chose.emit(self.choice())
+
+    def _load_pages(self, numbers: list[int]) -> None:
+        if numbers == self._asked_pages:
+            return
+        self._asked_pages, fetch = numbers, self.rows.fetch
+
+        def add(pages: dict[int, list[T]]) -> None:
+            self._asked_pages = []
+            for number, items in pages.items():
+                self.table.rows_model.add_page(number, items)
+
+        self._paging(
+            lambda: {n: list(fetch(n * PAGE, PAGE)) for n in numbers}, add, self.shelf.fail
+        )

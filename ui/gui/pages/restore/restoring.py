@@ -1,0 +1,181 @@
+"""One restore, from the click to "Show in folder"."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QWidget
+
+from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.events import Event, Job, JobChanged, JobKind
+from app.domain.plan import Plan
+from app.domain.restore import Existing, RestoreRequest, RestoreResult
+from app.domain.run import Outcome
+from ui.gui.pages.restore.choice import Choice
+from ui.gui.pages.restore.confirmation import Confirmation
+from ui.gui.pages.restore.looks import short_name
+from ui.gui.pages.restore.report import Report
+from ui.gui.pages.restore.shelf import Shelf, jobs_at
+from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.fixes import fixes_for, offer_fix
+from ui.gui.widgets.labels import ElidedLabel
+from ui.gui.widgets.layout import column
+from ui.gui.widgets.pickers import pick_folder
+from ui.gui.widgets.progress import ProgressRow
+from ui.text import formats
+from ui.text.translate import _, ngettext
+
+Source = tuple[Plan, str]
+"""A plan and a repository's id. A restore keeps them while the page moves on."""
+
+_ASKS_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
+
+
+class Restoring(QWidget):
+    """Shows the progress. Its `report` says how it ended."""
+
+    started = Signal()
+    ended = Signal()
+
+    def __init__(self, shelf: Shelf):
+        super().__init__()
+        self._shelf, self._bridge = shelf, shelf.bridge
+        self._ask = shelf.bridge.latest(self)
+        self.job: Job[RestoreResult] | None = None
+        self.report = Report(shelf.bridge)
+        self.headline = ElidedLabel(bold=True)
+        self.progress = ProgressRow()
+        self.setLayout(column(self.headline, self.progress, spacing=4))
+        shelf.bridge.happened.connect(self._notice)
+
+    def in_place(self, choice: Choice, existing: Existing = Existing.KEEP_BOTH) -> None:
+        self._prepare((self._shelf.plan, self._shelf.repository_id), choice, existing, None)
+
+    def elsewhere(self, choice: Choice) -> None:
+        source = (self._shelf.plan, self._shelf.repository_id)
+        pick_folder(
+            self, _("Restore to"), partial(self._prepare, source, choice, Existing.KEEP_BOTH)
+        )
+
+    def _prepare(
+        self, source: Source, choice: Choice, existing: Existing, target: bytes | None
+    ) -> None:
+        preview = partial(self._bridge.service.restores.preview, *source)
+        is_chosen = self._shelf.is_chosen
+
+        def weigh() -> tuple[RestoreRequest, bool]:
+            request = RestoreRequest(choice.picks(), target, existing, from_nearest=not is_chosen)
+            if target or existing is not Existing.KEEP_BOTH or not choice.is_few_files():
+                return request, False
+            try:
+                foreseen = preview(request)
+                return request, foreseen.fits and not foreseen.needs_a_look(request)
+            except HaypileError as error:
+                if error.reason.remedy is Remedy.REPAIR:
+                    raise
+                return request, False
+
+        def proceed(weighed: tuple[RestoreRequest, bool]) -> None:
+            self.window().unsetCursor()
+            request, said_already = weighed
+            start = partial(self._ask_about_backup, source)
+            if said_already:
+                start(request)
+            elif request.picks:
+                Confirmation(self, self._bridge, source, request, start).open()
+
+        def failed(problem: Problem) -> None:
+            self.window().unsetCursor()
+            self._shelf.fail(problem)
+            self.report.tell_failure(problem, [])
+
+        self.window().setCursor(Qt.CursorShape.BusyCursor)
+        self._ask(weigh, proceed, failed)
+
+    def _ask_about_backup(self, source: Source, request: RestoreRequest) -> None:
+        backups = partial(jobs_at, self._bridge, source[1], JobKind.BACKUP)
+        if not backups():
+            self._start(source, request)
+            return
+
+        def stop_first() -> None:
+            for backup in backups():
+                if not backup.activity.stopping:
+                    backup.stop()
+            self._start(source, request)
+
+        text = _(
+            "The restore has to wait for it. If you stop it, the next backup reuses what it has "
+            "stored so far."
+        )
+        dialog = Dialog(self, _("A backup is running"), text)
+        dialog.add_button(_("Cancel"), dialog.reject)
+        dialog.add_answer(_("Restore afterwards"), partial(self._start, source, request))
+        dialog.add_answer(_("Stop it and restore"), stop_first, primary=True).setFocus()
+        dialog.open()
+
+    def _start(self, source: Source, request: RestoreRequest) -> None:
+        if self.job:
+            return
+        self.report.hide()
+        self.job = self._bridge.service.restores.start(*source, request)
+        self.started.emit()
+        self.progress.follow(self.job)
+        self.headline.setText(_headline(request))
+        # Stop appears where Restore was, and must not catch the rest of a double click.
+        self.progress.setEnabled(False)
+        QTimer.singleShot(QApplication.doubleClickInterval(), self, self._offer_stop)
+        self._bridge.watch(
+            self,
+            self.job,
+            partial(self._finish, source, request),
+            partial(self._fail, source, request),
+        )
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, JobChanged) and self.job:
+            self.progress.show_activity(event.activity)
+
+    def _offer_stop(self) -> None:
+        self.progress.setEnabled(True)
+
+    def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:
+        run = result.details.run
+        if run.problem and run.outcome is Outcome.FAILED and not run.totals.files_read:
+            self._fail(source, request, run.problem)
+            return
+        self._end()
+        retry = partial(self._ask_about_backup, source, request)
+        failed = run.problem and run.outcome is not Outcome.CANCELLED
+        fixes = (
+            fixes_for(self, self._bridge, *source, run.problem, retry)
+            if run.problem and failed
+            else []
+        )
+        self.report.tell(result, fixes[-1:])
+
+    def _fail(self, source: Source, request: RestoreRequest, problem: Problem) -> None:
+        self._end()
+
+        def retry() -> None:
+            self._shelf.refresh()
+            self._ask_about_backup(source, request)
+
+        if problem.reason in _ASKS_AT_ONCE:
+            offer_fix(self, self._bridge, *source, problem, retry)
+        if problem.reason is Reason.CATALOG_DAMAGED:
+            self._shelf.fail(problem)
+        stopped = problem.reason is Reason.STOPPED
+        fixes = [] if stopped else fixes_for(self, self._bridge, *source, problem, retry)
+        self.report.tell_failure(problem, fixes[-1:])
+
+    def _end(self) -> None:
+        self.job = None
+        self.ended.emit()
+
+
+def _headline(request: RestoreRequest) -> str:
+    picks = request.picks
+    if len(picks) == 1 and picks[0].path:
+        return _("Restoring “{name}”").format(name=short_name(picks[0].path))
+    several = ngettext("Restoring {count} item", "Restoring {count} items", len(picks))
+    return several.format(count=formats.count(len(picks)))

@@ -1,0 +1,269 @@
+"""The backups that the page reads: whose, at which destination, and which one is in view."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from app.domain.backup import Backup
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.events import (
+    CatalogChanged,
+    DrivesChanged,
+    Event,
+    Job,
+    JobChanged,
+    JobEnded,
+    JobKind,
+    Phase,
+    Progress,
+)
+from app.domain.plan import Plan
+from ui.gui.bridge import Bridge
+from ui.text import formats
+
+if TYPE_CHECKING:
+    from app.service import BackupsView
+
+_MAX_REBUILDS = 2
+
+
+class Shelf(QObject):
+    """It reads nothing while asleep, which is whenever the page is hidden."""
+
+    plan_switched = Signal()
+    moved = Signal()
+    """The backups, or the one in view, are no longer the same."""
+    state_changed = Signal()
+    """The plan's settings, the problem or the indexing changed."""
+
+    def __init__(self, bridge: Bridge, parent: QObject):
+        super().__init__(parent)
+        self.bridge = bridge
+        self.plan: Plan
+        """Set before anything wakes."""
+        self._plan_id = ""
+        self.repository_id = ""
+        self.is_chosen = False
+        """Whether the user picked that destination. Otherwise it is whichever is best."""
+        self.backups: list[Backup] = []
+        self.position = 0
+        self.loaded = False
+        self.refreshing = False
+        self.problem: Problem | None = None
+        self.indexing: Progress | None = None
+        self.holding = False
+        """Set while files are selected: a new backup must not change what would be restored."""
+        self._awake = False
+        self._at_newest = True
+        self._wanted: Callable[[Backup], tuple[int, float]] | None = None
+        self._wanted_name = ""
+        self._rebuilds = 0
+        self._reading = bridge.latest(self)
+        self._choosing = bridge.latest(self)
+        bridge.happened.connect(self._notice)
+
+    @property
+    def backup(self) -> Backup | None:
+        return self.backups[self.position] if self.backups else None
+
+    @property
+    def view(self) -> "BackupsView":
+        return self.bridge.service.browse.view(self.plan, self.repository_id)
+
+    @property
+    def destination(self) -> Destination | None:
+        known = self.plan.destinations
+        return next((one for one in known if one.repository_id == self.repository_id), None)
+
+    @property
+    def name(self) -> str:
+        """The destination's, to be shown."""
+        return formats.name(self.destination.name) if self.destination else ""
+
+    def running(self, kind: JobKind) -> list[Job[object]]:
+        return jobs_at(self.bridge, self.repository_id, kind)
+
+    def set_plan(self, plan: Plan) -> None:
+        switched = plan.id != self._plan_id
+        self.plan, self._plan_id = plan, plan.id
+        if switched:
+            self._at_newest, self.holding, self._wanted = True, False, None
+            self._wanted_name = ""
+        if switched or (self.repository_id and self.destination is None):
+            self.choose_destination("")
+        if switched:
+            self.plan_switched.emit()
+        self.state_changed.emit()
+
+    def choose_destination(self, repository_id: str) -> None:
+        """With an empty id, the best that can be reached."""
+        self.is_chosen = bool(repository_id)
+        self._switch_to(repository_id)
+
+    def _switch_to(self, repository_id: str) -> None:
+        self._reading.cancel()
+        self._choosing.cancel()
+        self.repository_id = repository_id
+        self.backups, self.position = [], 0
+        self.loaded = self.refreshing = False
+        self.problem = self.indexing = None
+        self._at_newest = True
+        self.moved.emit()
+        self.state_changed.emit()
+        if self._awake:
+            self._load()
+
+    def wake(self) -> None:
+        self._awake = True
+        self._load()
+        if self.repository_id and not self.is_chosen and len(self.plan.destinations) > 1:
+            self._choosing(partial(self._best, self.plan), self._take_best, self.fail)
+
+    def _take_best(self, repository_id: str) -> None:
+        """Another may have got ahead, or come back, while the page was hidden."""
+        if repository_id != self.repository_id and not (self.is_chosen or self.holding):
+            self._switch_to(repository_id)
+
+    def _load(self) -> None:
+        self._rebuilds = 0
+        if self.repository_id:
+            self._read_backups()
+            self.refresh()
+        elif self._plan_id:
+            self._reading(partial(self._best, self.plan), self._switch_to, self.fail)
+
+    def sleep(self) -> None:
+        self._awake = self.holding = False
+
+    def go_to(self, position: int) -> None:
+        if position != self.position and 0 <= position < len(self.backups):
+            self.position = position
+            self._at_newest = position == len(self.backups) - 1
+            self.moved.emit()
+
+    def go_to_backup(self, backup: Backup) -> None:
+        self.go_to(next((at for at, one in enumerate(self.backups) if one.id == backup.id), -1))
+
+    def go_to_day(self, repository_id: str, day: date) -> None:
+        """To the backup that added most on that day."""
+        self._go_to_best(repository_id, partial(_score_for_day, day=day))
+
+    def go_to_named(self, repository_id: str, name: str) -> None:
+        self._go_to_best(repository_id, lambda one: (one.name == name, 0))
+        self._wanted_name = name
+        if self._awake:
+            self.refresh()
+
+    def _go_to_best(self, repository_id: str, score: Callable[[Backup], tuple[int, float]]) -> None:
+        self._wanted, self._wanted_name, self.is_chosen = score, "", True
+        if repository_id != self.repository_id:
+            self.choose_destination(repository_id)
+        elif self._awake:
+            self._read_backups()
+
+    def refresh(self) -> None:
+        if self.refreshing or not self.repository_id:
+            return
+        self.refreshing = True
+        job = self.bridge.service.browse.refresh(self.plan, self.repository_id)
+        ended = partial(self._refreshed, self.plan.id, self.repository_id)
+        self.bridge.watch(self, job, ended, ended)
+        self.state_changed.emit()
+
+    def fail(self, problem: Problem) -> None:
+        """For whatever goes wrong in reading the catalog."""
+        if problem.reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+            self.problem, self.loaded = problem, True
+        elif problem.reason is Reason.CATALOG_DAMAGED and self._rebuilds < _MAX_REBUILDS:
+            self._rebuilds += not self.refreshing
+            self.backups, self.position, self.loaded = [], 0, True
+            self.refresh()
+            self.moved.emit()
+        elif problem.reason is Reason.BACKUP_UNKNOWN:
+            self._read_backups()
+        else:
+            self.problem = problem
+        self.state_changed.emit()
+
+    def _best(self, plan: Plan) -> str:
+        try:
+            return self.bridge.service.destination_choice.pick(plan, None).repository_id
+        except HaypileError as error:
+            if error.reason is not Reason.DESTINATION_ABSENT:
+                raise
+            return plan.destinations[0].repository_id
+
+    def _refreshed(self, plan_id: str, repository_id: str, problem: Problem | None) -> None:
+        if (plan_id, repository_id) != (self.plan.id, self.repository_id):
+            return
+        self.indexing = self.problem = None
+        self.refreshing = False
+        if problem and problem.reason is not Reason.STOPPED:
+            self.fail(problem)
+        self._read_backups()
+
+    def _read_backups(self) -> None:
+        self._reading(self.view.backups, self._take_backups, self.fail)
+
+    def _take_backups(self, backups: list[Backup]) -> None:
+        if self._wanted_name and all(one.name != self._wanted_name for one in backups):
+            if self.refreshing:
+                backups = []  # Newer ones are indexed first, and must not pass for the wanted one.
+            elif backups:
+                self.problem = Problem(Reason.BACKUP_UNKNOWN, subject=self._wanted_name)
+        position = self._position_among(backups) if backups else 0
+        unchanged = (backups, position) == (self.backups, self.position)
+        self.backups, self.position, self.loaded = backups, position, True
+        if not unchanged:
+            self.moved.emit()
+        self.state_changed.emit()
+
+    def _position_among(self, backups: list[Backup]) -> int:
+        def best(score: Callable[[Backup], tuple[int, float]]) -> int:
+            return max(range(len(backups)), key=lambda at: (score(backups[at]), at))
+
+        wanted, self._wanted, self._wanted_name = self._wanted, None, ""
+        if wanted:
+            self._at_newest = False
+            return best(wanted)
+        before = self.backup
+        if before is None or (self._at_newest and not self.holding):
+            return len(backups) - 1
+        return best(lambda one: (one.id == before.id, -abs(one.time - before.time).total_seconds()))
+
+    def _notice(self, event: Event) -> None:
+        if not self._awake:
+            return
+        match event:
+            case CatalogChanged() if event.repository_id == self.repository_id:
+                self._read_backups()
+            case DrivesChanged(came_or_went=True):
+                self.refresh()
+            case JobChanged(activity) | JobEnded(activity) if (
+                activity.kind is JobKind.INDEX and activity.repository_id == self.repository_id
+            ):
+                busy = isinstance(event, JobChanged) and activity.progress.phase is Phase.INDEXING
+                self.indexing = activity.progress if busy else None
+                self.state_changed.emit()
+            case JobEnded(activity) if self.problem and activity.kind is JobKind.BACKUP:
+                self.refresh()
+            case JobChanged() | JobEnded() if not self.backups:
+                self.state_changed.emit()
+
+
+def jobs_at(bridge: Bridge, repository_id: str, kind: JobKind) -> list[Job[object]]:
+    """Those of any plan that run or wait at a destination."""
+    jobs = bridge.service.jobs.active()
+    return [j for j in jobs if (j.activity.kind, j.activity.repository_id) == (kind, repository_id)]
+
+
+def _score_for_day(backup: Backup, day: date) -> tuple[int, float]:
+    made = backup.time.astimezone().date()
+    if made == day:
+        return 2, backup.added or 0
+    # That day's backups were pruned, so what they added shows in the next one.
+    return (1, -backup.time.timestamp()) if made > day else (0, backup.time.timestamp())

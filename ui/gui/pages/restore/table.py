@@ -1,0 +1,140 @@
+"""A table whose cost does not grow with its rows, even when all of them are selected."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QEvent, QItemSelection, QItemSelectionModel, QModelIndex, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QPaintEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QToolTip
+
+from ui.gui.pages.restore.cells import PADDING, Cells
+from ui.gui.pages.restore.rows import PAGE, Column, Look, RowsModel
+from ui.gui.widgets.labels import plain_tooltip
+
+T = TypeVar("T")
+_Move = QAbstractItemView.CursorAction
+_Flag = QItemSelectionModel.SelectionFlag
+
+
+class RowsTable(QTableView, Generic[T]):
+    """Not a tree view, which asks its model about every row before it shows the first."""
+
+    opened = Signal(object)
+    link_clicked = Signal()
+    typed = Signal(str)
+    pages_needed = Signal(object)
+
+    def __init__(
+        self, name: str, columns: Sequence[Column], look: Callable[[T], Look], lines: int = 1
+    ):
+        super().__init__()
+        self.setAccessibleName(name)
+        self.rows_model = RowsModel(columns, look)
+        self.setModel(self.rows_model)
+        self._cells = Cells(self, self.rows_model)
+        self.setItemDelegate(self._cells)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self._lay_out(columns, lines)
+        self.clicked.connect(self._click)
+        self.doubleClicked.connect(self._double_click)
+
+    def spans(self) -> list[range]:
+        """The selected rows, in order."""
+        picked = self.selectionModel().selection()
+        parts = map(picked.at, range(picked.count()))
+        return merged(range(part.top(), part.bottom() + 1) for part in parts)
+
+    def select_spans(self, spans: Sequence[range]) -> None:
+        model, selection = self.rows_model, QItemSelection()
+        for span in spans:
+            selection.select(model.index(span[0], 0), model.index(span[-1], len(model.columns) - 1))
+        if spans:
+            self.selectionModel().setCurrentIndex(model.index(spans[0][0], 0), _Flag.NoUpdate)
+        self.selectionModel().select(selection, _Flag.ClearAndSelect)
+
+    def current(self) -> T | None:
+        index = self.currentIndex()
+        return self.rows_model.rows.at_hand(index.row()) if index.isValid() else None
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._cells.take_colours()
+        super().paintEvent(event)
+        rows = self.rows_model.rows
+        first, last = self.rowAt(0), self.rowAt(self.viewport().height())
+        shown = range(first // PAGE, (last if last >= 0 else rows.total - 1) // PAGE + 1)
+        if rows.total and (missing := [page for page in shown if page not in rows.loaded]):
+            self.pages_needed.emit(missing)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            look = self.rows_model.look(self.rowAt(event.y()))
+            text = f"{look.cells[0]}\n{look.below}".strip("\n") if look else ""
+            QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
+            return True
+        return super().viewportEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._open(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        if search.strip() and search.isprintable():
+            self.typed.emit(search)
+
+    def moveCursor(self, action: _Move, modifiers: Qt.KeyboardModifier) -> QModelIndex:
+        """By rows only."""
+        if action in (_Move.MoveLeft, _Move.MoveRight):
+            return self.currentIndex()
+        if action in (_Move.MoveHome, _Move.MoveEnd):
+            last = self.rows_model.rows.total - 1
+            return self.rows_model.index(0 if action is _Move.MoveHome else last, 0)
+        return super().moveCursor(action, modifiers)
+
+    def _is_link(self, index: QModelIndex) -> bool:
+        look = self.rows_model.look(index.row())
+        return look is not None and look.link and index.column() == len(look.cells) - 1
+
+    def _click(self, index: QModelIndex) -> None:
+        if self._is_link(index):
+            self.link_clicked.emit()
+
+    def _double_click(self, index: QModelIndex) -> None:
+        if not self._is_link(index):
+            self._open(index)
+
+    def _open(self, index: QModelIndex) -> None:
+        if index.isValid() and (item := self.rows_model.rows.at_hand(index.row())) is not None:
+            self.opened.emit(item)
+
+    def _lay_out(self, columns: Sequence[Column], lines: int) -> None:
+        metrics, top, side = self.fontMetrics(), self.horizontalHeader(), self.verticalHeader()
+        # A header that shares the selection visits every row to see if its column is selected.
+        top.setSelectionModel(QItemSelectionModel(self.rows_model, top))
+        top.setSectionsClickable(False)
+        top.sectionPressed.disconnect()
+        top.sectionEntered.disconnect()
+        for number, column in enumerate(columns):
+            if column.sample:
+                widths = map(metrics.horizontalAdvance, (column.sample, column.title))
+                top.setSectionResizeMode(number, QHeaderView.ResizeMode.Fixed)
+                top.resizeSection(number, max(widths) + 2 * PADDING + 6)
+            else:
+                top.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
+        side.hide()
+        side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        side.setDefaultSectionSize(metrics.height() * lines + 11)
+
+
+def merged(spans: Iterable[range]) -> list[range]:
+    joined: list[range] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if joined and span.start <= joined[-1].stop:
+            joined[-1] = range(joined[-1].start, max(joined[-1].stop, span.stop))
+        else:
+            joined.append(span)
+    return joined

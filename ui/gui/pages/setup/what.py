@@ -1,0 +1,115 @@
+"""The second step: which folders, and the plan's name."""
+
+import os
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import chain, count
+
+from PySide6.QtWidgets import QLineEdit
+
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.location import Address, Inspection
+from app.domain.plan import MAX_NAME_LENGTH, Selection, Settings
+from app.domain.settings import check_settings
+from ui.gui.bridge import Bridge
+from ui.gui.pages.settings.sources import SourcesCard, is_home
+from ui.gui.pages.settings.surveyor import Surveyor
+from ui.gui.pages.setup import place_words
+from ui.gui.pages.setup.step import Step
+from ui.gui.theme import Tone
+from ui.gui.widgets.banner import Message
+from ui.gui.widgets.labels import Label, hint
+from ui.gui.widgets.layout import row
+from ui.text import formats
+from ui.text.problems import describe
+from ui.text.translate import _
+
+
+class WhatStep(Step):
+    def __init__(self, bridge: Bridge, taken_names: Collection[str]) -> None:
+        super().__init__()
+        self._service = bridge.service
+        self._ask_place = bridge.latest(self)
+        self._taken = {name.casefold() for name in taken_names}
+        self._place: Inspection | None = None
+        self._folder = b""
+        self._place_problem: Problem | None = None
+        self.heading, self.verb = _("What should be backed up?"), _("Continue")
+        self.sources: tuple[bytes, ...] = ()
+        self.surveyor = Surveyor(bridge, self, all_presets=False)
+        self.card = SourcesCard(keep_one=False)
+        self.name = QLineEdit(maxLength=MAX_NAME_LENGTH)
+        self.name.setAccessibleName(_("Name of the plan"))
+        left_out = _("Caches and the trash are left out. You can leave out more after set-up.")
+        self.card.body.addWidget(hint(left_out))
+        self.body.addWidget(self.card)
+        self.body.addLayout(row(Label(_("Name of the plan")), self.name, spacing=12))
+        self.body.addWidget(self.banners)
+        self.body.addStretch(1)
+        self.card.added.connect(self._add)
+        self.card.removed.connect(self._remove)
+        self.name.textEdited.connect(self._show)
+        self.name.returnPressed.connect(self.submitted)
+        self.surveyor.changed.connect(self._show)
+        self._add([os.path.normpath(os.path.expanduser(b"~"))])
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.name.text().strip(), Selection(self.sources))
+
+    @property
+    def needed(self) -> int | None:
+        return self.surveyor.survey.total.size if self.surveyor.survey else None
+
+    def set_location(self, location: Address | None) -> None:
+        """Only a folder can hold a source, or share its disk."""
+        self._folder = location if isinstance(location, bytes) else b""
+        self._inspect()
+
+    def _add(self, paths: Sequence[bytes]) -> None:
+        self._set_sources(tuple(dict.fromkeys((*self.sources, *paths))))
+
+    def _remove(self, paths: Sequence[bytes]) -> None:
+        self._set_sources(tuple(source for source in self.sources if source not in paths))
+
+    def _set_sources(self, sources: tuple[bytes, ...]) -> None:
+        self.sources = sources
+        if sources and not self.name.isModified():
+            self.name.setText(self._free_name(sources[0]))
+        self.surveyor.measure(Selection(sources))
+        self._inspect()
+
+    def _free_name(self, source: bytes) -> str:
+        base = _("Home") if is_home(source) else formats.name(os.path.basename(source) or source)
+        base = base[: MAX_NAME_LENGTH // 2]
+        names = chain([base], (f"{base} {number}" for number in count(2)))
+        return next(name for name in names if name.casefold() not in self._taken)
+
+    def _inspect(self) -> None:
+        self._ask_place.cancel()
+        self._take(None)
+        if self._folder:
+            inspect = partial(self._service.plans.inspect, self._folder, self.sources)
+            self._ask_place(inspect, self._take, self._take)
+
+    def _take(self, found: Inspection | Problem | None) -> None:
+        self._place = found if isinstance(found, Inspection) else None
+        self._place_problem = found if isinstance(found, Problem) else None
+        self._show()
+
+    def _name_problem(self) -> Problem | None:
+        try:
+            name = check_settings(self.settings).name
+        except HaypileError as error:
+            return error.problem
+        return Problem(Reason.NAME_TAKEN, subject=name) if name.casefold() in self._taken else None
+
+    def _show(self) -> None:
+        self.card.show_sources(self.sources, self.surveyor.survey, self.surveyor.total)
+        problem = self._place_problem or self._name_problem()
+        if problem:
+            self.banners.say([Message(describe(problem), Tone.BAD)])
+        else:
+            self.banners.say(place_words.warnings(self._place, self.needed) if self._place else [])
+        self.ready = bool(self.sources) and not problem
+        self.changed.emit()

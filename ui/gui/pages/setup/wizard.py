@@ -1,0 +1,147 @@
+"""Set-up: where, what, password. Nothing is written before its last button."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QApplication
+
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Problem, Reason
+from app.domain.location import Address, Inspection, Server
+from app.domain.plan import Plan, Role
+from ui.gui.bridge import Bridge
+from ui.gui.dialogs.importing.offer import ImportOffer
+from ui.gui.dialogs.repair.choice import ParityChoice
+from ui.gui.pages.setup.flow import Flow
+from ui.gui.pages.setup.password import KnownPasswordStep, PasswordStep, step_for
+from ui.gui.pages.setup.step import Aim, PlaceStep, Step
+from ui.gui.pages.setup.what import WhatStep
+from ui.gui.pages.setup.where import WhereStep
+from ui.gui.widgets.buttons import link_button
+from ui.gui.widgets.labels import hint
+from ui.text.translate import _
+
+
+class Wizard(Flow):
+    def __init__(self, bridge: Bridge, taken_names: Collection[str]) -> None:
+        existing = link_button(_("I already have a backup"), self._ask_for_backup)
+        super().__init__(bridge, existing, can_cancel=bool(taken_names))
+        self._margins.setContentsMargins(20, 32, 20, 24)
+        self._parity: ParityChoice | None = None
+        self._offer = ImportOffer(bridge)
+        self._offer.imported.connect(lambda plans: self.finished.emit(plans[0]))
+        self._foot.insertWidget(0, self._offer)
+        self.what = self._adopt(WhatStep(bridge, taken_names))
+        self._kept.append(self.what)
+        self.where = WhereStep(bridge, Aim.NEW_PLAN, self._inspect)
+        self.where.back_up_anyway.connect(self._ask_what)
+        self.what.surveyor.changed.connect(lambda: self.where.set_needed(self.what.needed))
+        self._go_to(self._adopt(self.where))
+
+    @property
+    def is_unasked_and_untouched(self) -> bool:
+        in_use = self._can_cancel or self.where.touched or self.busy
+        return self.step is self.where and not (in_use or QApplication.activeModalWidget())
+
+    @property
+    def _restoring(self) -> bool:
+        asks_password = isinstance(self.step, PasswordStep) and self.what not in self._trail
+        return asks_password or self._chosen.aim is Aim.RESTORE
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.what.surveyor.measure(self.what.settings.selection)
+        self._focus()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.what.surveyor.stop()
+
+    def _inspect(self, folder: bytes) -> Inspection:
+        return self._service.plans.inspect(folder, self.what.sources)
+
+    def _position(self) -> str:
+        if self._restoring:
+            return _("Restore from a backup")
+        number = 1 + sum(not isinstance(step, PlaceStep) for step in self._trail)
+        return _("Step {number} of 3").format(number=number)
+
+    def _arrive(self) -> None:
+        self._offer.setVisible(self.step is self.where)
+        super()._arrive()
+
+    def _go_on(self, step: Step) -> None:
+        if isinstance(step, PasswordStep):
+            (self._connect if self._restoring else self._create)(
+                step.password, PasswordStorage.KEYRING
+            )
+        elif step is self.what:
+            self._ask_last()
+        elif self._chosen.holds_backups:
+            self._connect(None, PasswordStorage.KEYRING)
+        else:
+            self._ask_what()
+
+    def _ask_for_backup(self) -> None:
+        self._go_to(self._adopt(WhereStep(self._bridge, Aim.RESTORE)))
+
+    def _ask_server(self, aim: Aim, known: Server | None = None) -> None:
+        super()._ask_server(aim, known)
+        self._chosen.back_up_anyway.connect(self._ask_what)
+
+    def _ask_what(self) -> None:
+        self.what.set_location(self._chosen.location)
+        self._go_to(self.what)
+
+    def _ask_last(self) -> None:
+        step = step_for(self._chosen.place)
+        self._parity = None
+        if not isinstance(self._chosen.location, Server):
+            self._parity = ParityChoice()
+            self._parity.set_size(self.what.needed)
+            step.more.addWidget(self._parity)
+        what_follows = _(
+            "The first backup starts now. After that Haypile backs up every hour, thins out old "
+            "backups, and starts when you log in."
+        )
+        step.more.addWidget(hint(what_follows))
+        self._go_to(self._adopt(step))
+
+    def _ask_password(self) -> None:
+        self._go_to(self._adopt(KnownPasswordStep(restoring=True)))
+
+    def _create(self, password: str | None, home: PasswordStorage) -> None:
+        service = self._service
+        settings = replace(self.what.settings, parity=self._parity.percent if self._parity else 0)
+
+        def create(location: Address) -> Plan:
+            plan = service.plans.create(settings, [location], password, home, password is not None)
+            service.backups.start(plan)
+            return plan
+
+        failed = partial(self._fail, partial(self._create, password))
+        self._work(_("Preparing the destination…"), create, self._created, failed)
+
+    def _created(self, plan: Plan) -> None:
+        self._bridge.save(self.window(), self._service.preferences.enable_start_at_login)
+        self._finish(plan, protect=plan.destinations[0])
+
+    def _connect(self, password: str | None, home: PasswordStorage) -> None:
+        connect = partial(self._service.recovery.connect, password=password, storage=home)
+        failed = partial(self._not_connected, password)
+        self._work(_("Opening the backup…"), connect, self._connected, failed)
+
+    def _connected(self, plans: list[Plan]) -> None:
+        for plan in plans:
+            if plan.role is not Role.ACTIVE:
+                self._service.browse.refresh(plan, plan.destinations[-1].repository_id)
+        self._finish(plans[0])
+
+    def _not_connected(self, password: str | None, problem: Problem) -> None:
+        location = self._chosen.location
+        if problem.reason is Reason.KEY_MISSING and location:
+            from ui.gui.dialogs.keys.importing import connect_with_key
+
+            connect_with_key(self, self._bridge, location, self._connected)
+        else:
+            self._fail(partial(self._connect, password), problem)

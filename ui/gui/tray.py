@@ -1,0 +1,175 @@
+"""The icon in the system tray. Haypile works the same where there is no tray to show it."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QSystemTrayIcon
+from shiboken6 import delete
+
+from app.domain.errors import Problem
+from app.domain.events import (
+    Activity,
+    DrivesChanged,
+    Event,
+    JobChanged,
+    JobEnded,
+    Phase,
+    PlansChanged,
+    TrayHostChanged,
+)
+from app.domain.notices import Notice, NoticeAction
+from app.domain.status import Health, PlanStatus
+from ui.gui.bridge import Bridge
+from ui.gui.tray_menu import SHOWN_JOBS, TrayMenu, health_icon
+from ui.text.translate import _
+
+_PATIENCE_MS = 1000
+_REFRESH_MS = 60_000
+_MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.SAFE)
+
+
+class Tray(QObject):
+    open_requested = Signal(str)
+    """A plan's id, or nothing for the window as it is."""
+    notice_followed = Signal(str, object)
+    """A plan's id, and the NoticeAction that the window is to lead to."""
+    quit_requested = Signal()
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._ask = bridge.latest(self)
+        self._statuses: list[PlanStatus] = []
+        self._phases: dict[int, Phase] = {}
+        self._health = Health.WAITING
+        self._status_notifier = False
+        self._icon: QSystemTrayIcon | None = None
+        self._menu: TrayMenu | None = None
+
+        # On X11, Qt picks StatusNotifier or XEmbed as the icon is made, so each new tray gets a
+        # new icon. The first word of the tray comes at once, unless there is no bus to bring it.
+        self._renewal = QTimer(self, singleShot=True)
+        self._renewal.timeout.connect(self._renew_icon)
+        bridge.post(self._await_tray)
+
+        self._timer = QTimer(self, interval=_REFRESH_MS)
+        self._timer.timeout.connect(self._refresh)
+        self._timer.start()
+        bridge.happened.connect(self._hear)
+        self._refresh()
+
+    def act(self, notice: Notice, action: NoticeAction) -> None:
+        """From any thread: the user pressed a button of a notification."""
+        if action is NoticeAction.BACK_UP:
+            repository_id = notice.destination.repository_id
+            self._bridge.post(lambda: self._back_up(notice.plan.id, repository_id))
+        else:
+            self._bridge.post(lambda: self.notice_followed.emit(notice.plan.id, action))
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._ask.cancel()
+        self._bridge.happened.disconnect(self._hear)
+        self._renewal.stop()
+        self._remove_icon()
+
+    def _await_tray(self) -> None:
+        if self._timer.isActive():
+            self._renewal.start(_PATIENCE_MS)
+
+    def _renew_icon(self) -> None:
+        self._remove_icon()
+        self._menu = TrayMenu(self._bridge, self._status_notifier)
+        self._menu.open_requested.connect(self.open_requested)
+        self._menu.quit_requested.connect(self.quit_requested)
+        self._menu.back_up_requested.connect(self._back_up)
+        self._menu.aboutToShow.connect(self._refresh)
+        self._menu.show_plans(self._statuses)
+        self._icon = QSystemTrayIcon(self)
+        self._icon.setContextMenu(self._menu)
+        self._icon.activated.connect(self._activated)
+        self._draw()
+        self._icon.show()
+
+    def _remove_icon(self) -> None:
+        if self._icon and self._menu:
+            # At once: later, it would take its successor's place on the bus away with it.
+            delete(self._icon)
+            delete(self._menu)
+            self._icon = self._menu = None
+
+    def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason is QSystemTrayIcon.ActivationReason.Trigger:
+            self.open_requested.emit("")
+
+    def _back_up(self, plan_id: str, repository_id: str | None = None) -> None:
+        """The notifier tells how it ended."""
+        service = self._bridge.service
+        self._bridge.call(
+            self,
+            lambda: service.backups.start(service.plans.get(plan_id), repository_id=repository_id),
+        )
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case JobChanged(activity) if activity.kind in SHOWN_JOBS:
+                self._follow(activity)
+            case JobEnded(activity) if activity.kind in SHOWN_JOBS:
+                self._phases.pop(activity.job_id, None)
+                self._refresh()
+            case TrayHostChanged(status_notifier) if (
+                self._icon is None or status_notifier != self._status_notifier
+            ):
+                self._status_notifier = status_notifier
+                self._renewal.start(0)
+            case PlansChanged() | DrivesChanged():
+                self._refresh()
+
+    def _follow(self, activity: Activity) -> None:
+        """Progress comes several times a second, so only a new phase asks the service."""
+        if self._phases.get(activity.job_id) is not activity.progress.phase:
+            self._phases[activity.job_id] = activity.progress.phase
+            self._refresh()
+        self._show(
+            [
+                replace(status, fraction=activity.progress.fraction)
+                if status.plan.id == activity.plan_id
+                and status.subject
+                and status.subject.destination.repository_id == activity.repository_id
+                else status
+                for status in self._statuses
+            ]
+        )
+
+    def _refresh(self) -> None:
+        self._ask(self._bridge.service.status.all, self._show, self._show_unknown)
+
+    def _show(self, statuses: list[PlanStatus]) -> None:
+        self._statuses = statuses
+        if self._menu:
+            self._menu.show_plans(statuses)
+        present = {status.health for status in statuses}
+        self._set_health(next((h for h in _MOST_URGENT_FIRST if h in present), Health.WAITING))
+
+    def _show_unknown(self, _problem: Problem) -> None:
+        """No dialog, which would come back every minute. The window says what is wrong."""
+        self._set_health(Health.ATTENTION)
+
+    def _set_health(self, health: Health) -> None:
+        if health is not self._health:
+            self._health = health
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._icon is None:
+            return
+        self._icon.setIcon(health_icon(self._health))
+        # No names here: some trays read a tooltip as markup.
+        self._icon.setToolTip(
+            {
+                Health.SAFE: _("Haypile: your files are backed up"),
+                Health.WORKING: _("Haypile is working"),
+                Health.WAITING: _("Haypile is waiting"),
+                Health.ATTENTION: _("Haypile needs your attention"),
+            }[self._health]
+        )

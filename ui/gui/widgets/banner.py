@@ -1,0 +1,75 @@
+"""A sentence that needs notice, with what to do about it as buttons."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QFrame, QWidget
+
+from ui.gui.theme import Tone, restyle
+from ui.gui.widgets.buttons import Action, button
+from ui.gui.widgets.labels import IconLabel, Label
+from ui.gui.widgets.layout import clear, column, row
+
+_ICONS = {Tone.ACCENT: "info", Tone.GOOD: "circle-check"}
+
+
+class Banner(QFrame):
+    """Hidden until it has something to say. Its tone is ACCENT, GOOD, WARNING or BAD."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("look", "banner")
+        self._icon = IconLabel("info")
+        self.label = Label(wrap=True)
+        self._buttons = row()
+        self._actions: dict[str, Action] = {}
+        layout = row(self._icon, self.label, self._buttons, spacing=12, grow=self.label)
+        layout.setContentsMargins(16, 10, 16, 10)
+        self.setLayout(layout)
+        self.hide()
+
+    def say(
+        self, text: str, tone: Tone = Tone.WARNING, actions: Sequence[tuple[str, Action]] = ()
+    ) -> None:
+        self.label.setText(text)
+        self.setAccessibleName(text)
+        self._icon.set_icon(_ICONS.get(tone, "triangle-alert"), tone)
+        restyle(self, "tone", tone.name.lower())
+        before, self._actions = self._actions, dict(actions)
+        # Buttons that stay keep the keyboard's focus.
+        if list(before) != list(self._actions):
+            clear(self._buttons)
+            for name in self._actions:
+                self._buttons.addWidget(button(name, partial(self._act, name)))
+        self.show()
+
+    def _act(self, name: str) -> None:
+        self._actions[name]()
+
+
+class Message(NamedTuple):
+    text: str
+    tone: Tone = Tone.WARNING
+    actions: Sequence[tuple[str, Action]] = ()
+
+
+class Banners(QWidget):
+    """A banner for each message. With none, it takes no room."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._banners: list[Banner] = []
+        self._column = column()
+        self.setLayout(self._column)
+        self.hide()
+
+    def say(self, messages: Sequence[Message]) -> None:
+        while len(self._banners) < len(messages):
+            self._banners.append(Banner())
+            self._column.addWidget(self._banners[-1])
+        for banner, message in zip(self._banners, messages, strict=False):
+            banner.say(*message)
+        for banner in self._banners[len(messages) :]:
+            banner.hide()
+        self.setVisible(bool(messages))

@@ -1,0 +1,65 @@
+"""Fields for settings. Scrolling past them or typing half a number changes nothing."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QSpinBox, QTimeEdit, QWidget
+
+from ui.text.translate import ngettext
+
+Unit = Callable[[int], str]
+"""Gives the text around a number, which `{count}` stands for."""
+
+
+class _WheelGuard(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is not QEvent.Type.Wheel:
+            return False
+        event.ignore()  # So that the page scrolls instead.
+        return True
+
+
+def _prepare(field: QWidget, name: str) -> None:
+    field.setAccessibleName(name)
+    field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    field.installEventFilter(_WheelGuard(field))
+    if isinstance(field, QAbstractSpinBox):
+        field.setKeyboardTracking(False)
+
+
+def number_field(name: str, lowest: int, highest: int, unit: Unit | None = None) -> QSpinBox:
+    field = QSpinBox()
+    field.setRange(lowest, highest)
+    _prepare(field, name)
+    if unit:
+        field.valueChanged.connect(partial(_show_unit, field, unit))
+        _show_unit(field, unit, field.value())
+    return field
+
+
+def _show_unit(field: QSpinBox, unit: Unit, value: int) -> None:
+    prefix, _count, suffix = unit(value).partition("{count}")
+    # Setting either moves the cursor, so only when the plural form changes.
+    if (prefix, suffix) != (field.prefix(), field.suffix()):
+        field.setPrefix(prefix)
+        field.setSuffix(suffix)
+
+
+def hours(number: int) -> str:
+    return ngettext("{count} hour", "{count} hours", number)
+
+
+def time_field(name: str) -> QTimeEdit:
+    field = QTimeEdit()
+    field.setWrapping(True)
+    _prepare(field, name)
+    return field
+
+
+def choice_field(name: str, choices: list[str]) -> QComboBox:
+    field = QComboBox()
+    field.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+    field.addItems(choices)
+    _prepare(field, name)
+    return field

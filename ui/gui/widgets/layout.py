@@ -1,0 +1,117 @@
+"""Rows, columns, cards and scrolling pages."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLayout,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ui.gui.widgets.labels import Label, heading
+
+GAP = 12
+STRETCH = None
+
+Part = QWidget | QLayout | None
+
+
+def row(*parts: Part, spacing: int = 8, grow: Part = None) -> QHBoxLayout:
+    """`STRETCH` among the parts is empty space that grows; `grow` names a part that does."""
+    layout = QHBoxLayout()
+    _fill(layout, parts, spacing, grow)
+    return layout
+
+
+def column(*parts: Part, spacing: int = 8, grow: Part = None) -> QVBoxLayout:
+    layout = QVBoxLayout()
+    _fill(layout, parts, spacing, grow)
+    return layout
+
+
+def form(*rows: tuple[str, QLayout]) -> QGridLayout:
+    """Unlike Qt's own, it puts each label at the height of its field's text."""
+    grid = QGridLayout()
+    grid.setColumnStretch(1, 1)
+    for line, (label, field) in enumerate(rows):
+        grid.addWidget(Label(label), line, 0)
+        grid.addLayout(field, line, 1)
+    return grid
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+
+
+def tab_as_laid_out(layout: QLayout) -> None:
+    """Qt tabs through controls in the order of their making, which those made later upset."""
+    for one, following in pairwise(_controls(layout)):
+        QWidget.setTabOrder(one, following)
+
+
+def _controls(layout: QLayout) -> Iterator[QWidget]:
+    for item in filter(None, map(layout.itemAt, range(layout.count()))):
+        widget = item.widget()
+        if widget and widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
+            yield widget
+        elif inner := widget.layout() if widget else item.layout():
+            yield from _controls(inner)
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setProperty("look", "rule")
+    return line
+
+
+class Card(QFrame):
+    """Put its content in `body`."""
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__()
+        self.setProperty("look", "card")
+        self.body = QVBoxLayout(self)
+        self.body.setContentsMargins(16, 14, 16, 14)
+        self.body.setSpacing(10)
+        if title:
+            self.setAccessibleName(title)
+            self.body.addWidget(heading(title))
+
+
+class Scrolling(QScrollArea):
+    """A column, `body`, that scrolls when the window is too low for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        content = QWidget()
+        content.setObjectName("scrolled")
+        self.body = column(spacing=GAP)
+        content.setLayout(self.body)
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, grow: Part) -> None:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QWidget):
+            layout.addWidget(part, int(part is grow))
+        else:
+            layout.addLayout(part, int(part is grow))

@@ -1,0 +1,171 @@
+"""The main window: the plans beside one plan's pages, or set-up in their place."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from app.domain.backup import Located
+from app.domain.errors import Problem
+from app.domain.plan import Plan, Role
+from ui.gui.bridge import Bridge
+from ui.gui.mount_bar import MountBar
+from ui.gui.plan_feed import PlanFeed
+from ui.gui.plan_view import PlanView, Tab
+from ui.gui.sidebar import Sidebar
+from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.layout import column, row
+
+if TYPE_CHECKING:
+    from ui.gui.pages.setup.wizard import Wizard
+
+
+class MainWindow(QMainWindow):
+    quit_requested = Signal()
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._plan_id = ""
+        self._first_tab: Tab | None = None
+        self._first_file: Located | None = None
+        self.wizard: Wizard | None = None
+        self.feed = PlanFeed(bridge, self)
+        self.sidebar = Sidebar(
+            self.new_plan, self._open_preferences, self._open_about, self.quit_requested.emit
+        )
+        self.view = PlanView(bridge)
+        self.mounts = MountBar(bridge, self.feed)
+
+        content = column(self.view, self.mounts, grow=self.view)
+        content.setContentsMargins(20, 8, 20, 16)
+        self._plans = QWidget()
+        self._plans.setLayout(row(self.sidebar, content, spacing=0, grow=content))
+        self._screens = QStackedWidget()
+        self._screens.addWidget(QWidget())
+        self._screens.addWidget(self._plans)
+        self.setCentralWidget(self._screens)
+        self.resize(900, 580)
+
+        self.sidebar.chosen.connect(self.show_plan)
+        self.feed.plans_changed.connect(self._show_plans)
+        self.feed.statuses_changed.connect(self._show_statuses)
+        self.feed.advanced.connect(self._fill_sidebar)
+        self.feed.advanced.connect(self.view.show_progress)
+        self.feed.failed.connect(self._show_failure)
+        for keys, action in (
+            ("Ctrl+N", self.new_plan),
+            ("Ctrl+,", self._open_preferences),
+            ("F1", self._open_about),
+            ("Ctrl+W", self.close),
+            ("Ctrl+Q", self.quit_requested.emit),
+        ):
+            QShortcut(QKeySequence(keys), self).activated.connect(action)
+
+    def present(self) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+
+    def show_plan(self, plan_id: str, tab: Tab | None = None) -> None:
+        """The plan may be one that the window has yet to hear of."""
+        self._plan_id = plan_id
+        self._first_tab = tab
+        if plan_id in self.feed.plans:
+            self._show_plans()
+        else:
+            self.feed.reload()
+
+    def show_file(self, path: bytes) -> None:
+        def show(found: Located) -> None:
+            self._first_file = found
+            self.show_plan(found.plan_id, Tab.RESTORE)
+
+        self._bridge.call(self, partial(self._bridge.service.browse.locate, path), show)
+
+    def new_plan(self) -> None:
+        if self.wizard is None:
+            from ui.gui.pages.setup.wizard import Wizard
+
+            self.wizard = Wizard(self._bridge, [plan.name for plan in self.feed.plans.values()])
+            self.wizard.finished.connect(self._finish_set_up)
+            self.wizard.cancelled.connect(self._leave_set_up)
+            self._screens.addWidget(self.wizard)
+            self._screens.setCurrentWidget(self.wizard)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.feed.start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.feed.stop()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.feed.reload()
+        super().changeEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        # With no plan there is no reason to stay in the background.
+        if self.wizard and not self.wizard.busy and not self.feed.plans:
+            self.quit_requested.emit()
+
+    def _show_plans(self) -> None:
+        plans = self.feed.plans
+        if not plans:
+            self.new_plan()
+            return
+        if self.wizard and self.wizard.is_unasked_and_untouched:
+            self._drop_wizard()
+        if self._plan_id not in plans:
+            self._plan_id = next(iter(plans))
+        self.view.set_plan(plans[self._plan_id], self._first_tab)
+        if self._first_file:
+            self.view.show_file(self._first_file)
+        self._first_tab = self._first_file = None
+        self._show_statuses()
+        if self.wizard is None and self._screens.currentWidget() is not self._plans:
+            self._screens.setCurrentWidget(self._plans)
+            self.sidebar.plans.setFocus()
+
+    def _show_statuses(self) -> None:
+        self._fill_sidebar()
+        if status := self.feed.statuses.get(self._plan_id):
+            self.view.set_status(status)
+
+    def _fill_sidebar(self) -> None:
+        plans, now = list(self.feed.plans.values()), self._bridge.service.now()
+        self.sidebar.show_plans(plans, self.feed.statuses, self._plan_id, now)
+
+    def _show_failure(self, problem: Problem) -> None:
+        show_problem(self, problem)
+
+    def _finish_set_up(self, plan: Plan) -> None:
+        self.feed.plans[plan.id] = plan
+        self._plan_id = plan.id
+        self._first_tab = Tab.RESTORE if plan.role is Role.FOREIGN else Tab.OVERVIEW
+        self._leave_set_up()
+        self.feed.reload()
+
+    def _leave_set_up(self) -> None:
+        self._drop_wizard()
+        self._show_plans()
+
+    def _drop_wizard(self) -> None:
+        if self.wizard:
+            self._screens.removeWidget(self.wizard)
+            self._screens.setCurrentIndex(0)
+            self.wizard.deleteLater()
+            self.wizard = None
+
+    def _open_preferences(self) -> None:
+        from ui.gui.pages.settings.preferences import PreferencesDialog
+
+        PreferencesDialog(self._bridge, self).open()
+
+    def _open_about(self) -> None:
+        from ui.gui.dialogs.about import AboutDialog
+
+        AboutDialog(self._bridge, self).open()

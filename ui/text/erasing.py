@@ -1,0 +1,132 @@
+"""What erasing will do or has done, and what remains."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from app.domain.archive import series_of
+from app.domain.erase import EraseReport, Occurrences, Relation
+from app.domain.errors import Reason
+from ui.text import formats, runs
+from ui.text.problems import describe
+from ui.text.translate import _, ngettext
+
+_PATHS_NAMED = 3
+_KINSHIPS = {
+    Relation.HARD_LINK: _("{path} is another name for the same file."),
+    Relation.COPY: _("{path} has the same contents."),
+    Relation.PART: _("{path} has part of the same contents."),
+}
+
+
+def foreseen(report: EraseReport) -> str:
+    occurrences = report.occurrences
+    if report.problem:
+        return _postponed(report)
+    if occurrences.backups:
+        text = ngettext(
+            "{count} backup holds it: {files}, {size}.",
+            "{count} backups hold it: up to {files}, {size}.",
+            occurrences.backups,
+        )
+        return text.format(
+            count=formats.count(occurrences.backups),
+            files=runs.files(occurrences.files),
+            size=formats.size(occurrences.size),
+        )
+    if occurrences.checkpoints:
+        return _("Only an unfinished backup holds it.")
+    return _("No backup holds it. Erasing only clears what removed backups left behind.")
+
+
+def achieved(report: EraseReport) -> str:
+    occurrences = report.occurrences
+    if report.problem and report.problem.reason is Reason.STOPPED:
+        return _("Erasing was stopped before it was complete.")
+    if report.problem:
+        return _postponed(report)
+    if occurrences.backups:
+        text = ngettext(
+            "Erased from {count} backup.", "Erased from {count} backups.", occurrences.backups
+        )
+        return text.format(count=formats.count(occurrences.backups))
+    return _("Erased from an unfinished backup.") if occurrences.found else _("No backup held it.")
+
+
+def _postponed(report: EraseReport) -> str:
+    assert report.problem
+    if report.problem.reason is Reason.DESTINATION_ABSENT:
+        return _("Not connected. Haypile erases it there when the destination is back.")
+    return _("{problem} Erasing stays pending there.").format(problem=describe(report.problem))
+
+
+def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> list[str]:
+    """A sentence for each thing that still holds the contents."""
+    lines = []
+    for report in reports:
+        place = formats.name(report.destination.name)
+        lines += _at(place, report.occurrences, plan_names)
+        if report.destination.location.is_remote and not (
+            report.problem or report.occurrences.append_only
+        ):
+            text = _("If “{destination}” is append-only or keeps snapshots, the data stays there.")
+            lines.append(text.format(destination=place))
+    occurrences = max(
+        (report.occurrences for report in reports), key=lambda each: each.related_count
+    )
+    related = {
+        related_file.path: related_file.relation
+        for report in reports
+        for related_file in report.occurrences.related
+    }
+    lines += [_KINSHIPS[related[path]].format(path=formats.path(path)) for path in sorted(related)]
+    if more := occurrences.related_count - len(occurrences.related):
+        text = ngettext(
+            "{count} more file shares its contents.", "{count} more files share its contents.", more
+        )
+        lines.append(text.format(count=formats.count(more)))
+    if any(report.occurrences.in_settings for report in reports):
+        lines.append(_("The plan’s settings, which are stored with each backup, have its name."))
+    return lines
+
+
+def _at(place: str, occurrences: Occurrences, plan_names: Mapping[str, str]) -> list[str]:
+    lines = []
+    if occurrences.append_only:
+        text = _(
+            "“{destination}” is append-only, so the data stays there until its owner runs "
+            "“borg compact --threshold 0” with that lifted."
+        )
+        lines.append(text.format(destination=place))
+    for plan_id, count in Counter(map(series_of, occurrences.other_archives)).items():
+        if plan_id in plan_names:
+            text = ngettext(
+                "{count} backup of the plan “{plan}” on “{destination}” holds it.",
+                "{count} backups of the plan “{plan}” on “{destination}” hold it.",
+                count,
+            )
+            plan = formats.text(plan_names[plan_id])
+            lines.append(text.format(count=formats.count(count), plan=plan, destination=place))
+    foreign = [name for name in occurrences.other_archives if series_of(name) not in plan_names]
+    for text, names in (
+        (_("“{name}” on “{destination}” holds it, and is no backup of this plan."), foreign),
+        (
+            _("“{name}” on “{destination}” cannot be read, and may hold it."),
+            occurrences.unread_archives,
+        ),
+    ):
+        lines += [text.format(name=formats.text(name), destination=place) for name in names]
+    return lines
+
+
+def pending(place: bytes, paths: Sequence[bytes]) -> str:
+    text = ngettext(
+        "{count} item is still to be erased from “{destination}”: {paths}",
+        "{count} items are still to be erased from “{destination}”: {paths}",
+        len(paths),
+    )
+    named = [formats.path(path) for path in paths[:_PATHS_NAMED]]
+    return text.format(
+        count=formats.count(len(paths)),
+        destination=formats.name(place),
+        paths=", ".join(named + ["…"] * (len(paths) > len(named))),
+    )

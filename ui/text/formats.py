@@ -1,0 +1,132 @@
+"""Sizes, counts, times and file names as people read them."""
+
+import os
+import re
+import sys
+from datetime import datetime, timedelta
+from functools import cache
+
+from babel import Locale, UnknownLocaleError, dates, numbers, units
+
+from app.domain.paths import is_within, rebased
+from ui.text.translate import _, ngettext, pgettext
+
+# For the C locale and unknown ones: English, with grouped digits and a 24-hour clock.
+_PLAIN_LOCALE = Locale("en", "GB")
+_SIZE_UNITS = ("kilobyte", "megabyte", "gigabyte", "terabyte", "petabyte")
+# Controls, line breaks, undecodable bytes, and marks that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def user_locale(category: str) -> Locale:
+    """The user's conventions for LC_TIME or LC_NUMERIC."""
+    setting = os.environ.get("LC_ALL") or os.environ.get(category) or os.environ.get("LANG", "")
+    return _parsed_locale(setting)
+
+
+@cache
+def _parsed_locale(setting: str) -> Locale:
+    try:
+        locale = Locale.parse(setting)
+    except (ValueError, UnknownLocaleError):
+        return _PLAIN_LOCALE
+    return _PLAIN_LOCALE if locale.variant == "POSIX" else locale
+
+
+def text_locale() -> Locale:
+    """The language of our sentences, for phrases that become part of one."""
+    return _parsed_locale(pgettext("the code of this translation's language", "en"))
+
+
+def count(number: int) -> str:
+    return numbers.format_decimal(number, locale=user_locale("LC_NUMERIC"))
+
+
+def percent(fraction: float) -> str:
+    """Rounded down, so that 100% means done."""
+    whole = int(round(fraction * 100, 6))  # 0.29 * 100 is a little under 29.
+    return numbers.format_percent(whole / 100, locale=user_locale("LC_NUMERIC"))
+
+
+def size(byte_count: float) -> str:
+    if abs(byte_count) < 1000:
+        whole = int(byte_count)
+        return ngettext("{count} byte", "{count} bytes", abs(whole)).format(count=whole)
+    value, step = byte_count / 1000, 0
+    while abs(value) >= 999.5 and step < len(_SIZE_UNITS) - 1:
+        value, step = value / 1000, step + 1
+    rounded = round(value, 1 if abs(value) < 100 else 0)
+    return _amount(rounded, _SIZE_UNITS[step], user_locale("LC_NUMERIC"))
+
+
+@cache
+def _amount(value: float, unit: str, locale: Locale) -> str:
+    # Long lists repeat the same few thousand rounded sizes, and Babel is slow.
+    return units.format_unit(value, f"digital-{unit}", "short", "0.#", locale)
+
+
+def speed(bytes_per_second: float) -> str:
+    return _("{size}/s").format(size=size(bytes_per_second))
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit that loses little: "40 seconds", "75 minutes", "3 hours"."""
+    span = timedelta(seconds=max(1, round(seconds)))
+    return dates.format_timedelta(span, threshold=1.5, locale=text_locale())
+
+
+def stopwatch(seconds: float) -> str:
+    """Like `duration`, but short and to a tenth of a second."""
+    value, unit = (seconds, "second") if seconds < 90 else (seconds / 60, "minute")
+    return units.format_unit(value, f"duration-{unit}", "short", "0.#", user_locale("LC_NUMERIC"))
+
+
+def time_left(seconds: float) -> str:
+    if seconds < 10:
+        return _("a few seconds left")
+    return _("about {duration} left").format(duration=duration(round(seconds / 5) * 5))
+
+
+def ago(when: datetime, now: datetime) -> str:
+    """Such as "12 minutes ago", or "in 2 hours" for a time to come."""
+    if abs(now - when) < timedelta(minutes=1):
+        return _("just now")
+    return dates.format_timedelta(when - now, threshold=1, add_direction=True, locale=text_locale())
+
+
+def clock(when: datetime) -> str:
+    return dates.format_time(when.astimezone(), "short", locale=user_locale("LC_TIME"))
+
+
+def day(when: datetime, now: datetime) -> str:
+    local, today = when.astimezone(), now.astimezone().date()
+    nearby = {-1: _("Yesterday"), 0: _("Today"), 1: _("Tomorrow")}
+    if word := nearby.get((local.date() - today).days):
+        return word
+    skeleton = "MMMd" if local.year == today.year else "yMMMd"
+    return dates.format_skeleton(skeleton, local, locale=user_locale("LC_TIME"))
+
+
+def moment(when: datetime, now: datetime) -> str:
+    return _("{day} {time}").format(day=day(when, now), time=clock(when))
+
+
+def text(untrusted: str) -> str:
+    """On one line, with whatever could steer a terminal or disguise a name spelled out."""
+    return _UNSAFE.sub(_spelled_out, untrusted)
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    character = match.group()
+    if "\udc80" <= character <= "\udcff":
+        character = chr(ord(character) - 0xDC00)
+    return character.encode("unicode_escape").decode()
+
+
+def name(raw: bytes) -> str:
+    return text(raw.decode(sys.getfilesystemencoding(), "surrogateescape"))
+
+
+def path(raw: bytes) -> str:
+    home = os.path.expanduser(b"~")
+    return name(rebased(raw, home, b"~") if home != b"/" and is_within(raw, home) else raw)

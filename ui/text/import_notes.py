@@ -1,0 +1,90 @@
+"""What a user should know about a plan from a settings file."""
+
+from itertools import groupby
+
+from app.domain.importing import Caveat, ImportCandidate, Tool
+from app.domain.plan import Role
+from ui.text import formats
+from ui.text.translate import _, ngettext
+
+_NAMED = 12
+_SENTENCES = {
+    Caveat.NO_SOURCES: _("It names nothing to back up, so it cannot be imported."),
+    Caveat.NO_DESTINATION: _(
+        "It has no destination that Haypile can use, so it cannot be imported."
+    ),
+    Caveat.ALREADY_HERE: _("Haypile has this plan already: {subjects}."),
+    Caveat.DATA_NOT_COVERED: _(
+        "Haypile does not follow these settings, so its backups may lack data: {subjects}."
+    ),
+    Caveat.SOURCE: _("These will not be backed up, as they are no full paths: {subjects}."),
+    Caveat.SOURCE_MISSING: _(
+        "Backups are incomplete until these exist, or are removed from the plan: {subjects}."
+    ),
+    Caveat.SOURCE_WILDCARD: _("Only what these match today will be backed up: {subjects}."),
+    Caveat.DESTINATION: _("These destinations are left out: {subjects}."),
+    Caveat.DESTINATION_ABSENT: _(
+        "No backups were found here just now, so the plan waits for them: {subjects}."
+    ),
+    Caveat.PASSWORD: _("The password did not come along. You will be asked for it: {subjects}."),
+    Caveat.PASSWORD_NOT_KEPT: _(
+        "The password is not stored. You will be asked for it: {subjects}."
+    ),
+    Caveat.PASSWORD_COMMAND: _("Its password command was not approved, and so was not run."),
+    Caveat.REMOTE_PROGRAM: _(
+        "The server would run this in place of Borg, so it is left out unless you approve it: "
+        "{subjects}."
+    ),
+    Caveat.COMMAND: _("All commands are left out, as this one is not valid: {subjects}."),
+    Caveat.EXCLUSION: _("These exclusions are left out, so more is backed up: {subjects}."),
+    Caveat.EXCLUSION_FILE: _(
+        "These lists of exclusions could not be read, so more is backed up: {subjects}."
+    ),
+    Caveat.PRESET: _(
+        "The patterns of these presets were not found, so more is backed up: {subjects}."
+    ),
+    Caveat.MARKER: _("Folders marked with these files will be backed up too: {subjects}."),
+    Caveat.KEEPS_EVERYTHING: _("Every backup is kept, as this time span is not valid: {subjects}."),
+    Caveat.RETENTION: _("Haypile keeps somewhat more backups in place of these: {subjects}."),
+    Caveat.SCHEDULE: _("The schedule is the nearest to this one: {subjects}."),
+    Caveat.NO_SCHEDULE: _("The file has no schedule that Haypile can read, so it backs up daily."),
+    Caveat.COMPRESSION: _("Haypile chooses the compression, in place of {subjects}."),
+    Caveat.COMMANDS: _("It has commands. No backup is made until you approve or remove them."),
+    Caveat.OPTION: _("These settings are left out: {subjects}."),
+}
+
+
+def sentences(candidate: ImportCandidate, in_full: bool = False) -> list[str]:
+    """One for each kind of note, the gravest first."""
+    told = []
+    for caveat, notes in groupby(candidate.notes, lambda note: note.caveat):
+        subjects = [_("“{name}”").format(name=formats.text(note.subject)) for note in notes]
+        named = listed(subjects, len(subjects) if in_full else _NAMED)
+        told.append(_SENTENCES[caveat].format(subjects=named))
+    return told
+
+
+def question(caveat: Caveat, command: str) -> str:
+    text = _("Let the server run “{command}” in place of Borg?")
+    if caveat is Caveat.PASSWORD_COMMAND:
+        text = _("Run “{command}” once, to get the password?")
+    return text.format(command=formats.text(command))
+
+
+def listed(names: list[str], most: int) -> str:
+    if (more := len(names) - most) > 0:
+        text = ngettext("and {count} more", "and {count} more", more)
+        names = [*names[:most], text.format(count=formats.count(more))]
+    return ", ".join(names)
+
+
+def advice(candidates: list[ImportCandidate]) -> list[str]:
+    tools = dict.fromkeys(each.tool for each in candidates if each.plan.role is Role.ACTIVE)
+    ours = _(
+        "An exported plan goes on with its backups. Make sure that no other computer still runs it."
+    )
+    theirs = _(
+        "The backups that {tool} made stay, and Haypile never removes them. Turn off the schedule "
+        "in {tool}: it would back up twice, and its clean-up could remove Haypile’s backups."
+    )
+    return [ours if tool is Tool.HAYPILE else theirs.format(tool=tool.value) for tool in tools]

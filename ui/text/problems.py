@@ -1,0 +1,287 @@
+"""Every reason for failure in a sentence or two: the cause, then the next step."""
+
+from app.domain.errors import Problem, Reason
+from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
+from ui.text import formats
+from ui.text.commands import PROBLEMS as _ABOUT_COMMANDS
+from ui.text.importing import PROBLEMS as _ABOUT_IMPORTING
+from ui.text.servers import PROBLEMS as _ABOUT_SERVERS
+from ui.text.translate import _
+
+_ABOUT_PLANS = _ABOUT_COMMANDS | {
+    Reason.PRUNING_HELD: _(
+        "Many files were deleted or rewritten lately, so no old backup is removed "
+        "until you say that the change was yours."
+    ),
+    Reason.NAME_INVALID: _(
+        "A plan needs a name of 1 to {max_name} characters, with no control characters."
+    ),
+    Reason.NAME_TAKEN: _("There is already a plan named “{subject}”. Choose another name."),
+    Reason.PLAN_UNKNOWN: _("There is no plan named “{subject}”."),
+    Reason.PLAN_RUNS_HERE: _(
+        "The backups in {path} belong to “{subject}”, which this computer runs already. "
+        "To use them, add that place to the plan as a destination."
+    ),
+    Reason.PLAN_ONLY_RESTORES: _(
+        "This plan is only for restoring, so it neither makes nor deletes backups."
+    ),
+    Reason.NO_SOURCES: _("There is nothing to back up. Choose at least one folder."),
+    Reason.SOURCE_MISSING: _("{path} does not exist. Check the name, or connect its drive."),
+    Reason.SOURCE_SILENT: _(
+        "{path} is on a network share that does not answer. Add it when it does."
+    ),
+    Reason.SOURCE_IS_BACKUP: _("{path} shows backups. Choose the folder with your own files."),
+    Reason.SOURCE_IN_DESTINATION: _(
+        "{path} lies inside the destination, and backups cannot hold themselves. "
+        "Choose another folder."
+    ),
+    Reason.PATTERN_EMPTY: _("The pattern is empty. Type a name, such as *.iso."),
+    Reason.PATTERN_PASTED: _(
+        "“{subject}” seems to be pasted from a configuration file. "
+        "Give the pattern alone, without a leading dash or quotes."
+    ),
+    Reason.PATTERN_INCLUDES: _(
+        "“{subject}” includes files, but only exclusions belong here. "
+        "Add the folder as a source instead."
+    ),
+    Reason.PATTERN_MALFORMED: _(
+        "“{subject}” is not a valid pattern. Patterns look like *.iso or Videos/**/raw."
+    ),
+    Reason.TOO_MANY_EXCLUSIONS: _(
+        "A plan can have at most {max_exclusions} exclusions. Use fewer, broader patterns."
+    ),
+    Reason.FILE_UNREADABLE: _("{path} could not be read. Check its name and permissions."),
+    Reason.FILE_ENCODING: _(
+        "{path} is in an encoding such as UTF-16 or Latin-1, or is no text. "
+        "Save it as UTF-8 and try again."
+    ),
+    Reason.FILE_TOO_LARGE: _("{path} is too large to read. Check that it is the right file."),
+    Reason.COMPRESSION_INVALID: _(
+        "“{subject}” is not a known compression. Use auto, none, lz4, or zstd,1 to zstd,22."
+    ),
+    Reason.THREADS_INVALID: _("The number of threads must be between 1 and {max_threads}."),
+    Reason.SCHEDULE_INVALID: _(
+        "That is not a valid schedule. Use hour, day, week, month, never, "
+        "or a number of hours such as 3h."
+    ),
+    Reason.RETENTION_INVALID: _(
+        "That is not a valid rule for old backups. It must keep at least one backup."
+    ),
+}
+
+_ABOUT_DESTINATIONS = _ABOUT_SERVERS | {
+    Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
+    Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
+    Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
+    Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
+    Reason.DESTINATION_DUPLICATE: _(
+        "{path} is already a destination of this plan, or a copy of one. "
+        "For a second set of backups, choose an empty folder."
+    ),
+    Reason.DESTINATION_OTHER: _(
+        "{path} holds other backups than this destination’s, so nothing was changed. "
+        "To back up there, add it as a new destination."
+    ),
+    Reason.DESTINATION_LAST: _(
+        "{path} is the plan’s only destination. Add another one first, or remove the plan."
+    ),
+    Reason.DESTINATION_NESTED: _(
+        "{path} lies inside a folder of backups. Choose a folder outside it."
+    ),
+    Reason.NOT_A_REPOSITORY: _("There are no backups in {path}. Choose the folder that has them."),
+    Reason.BORG2_REPOSITORY: _(
+        "The backups in {path} were made by Borg 2, which Haypile cannot read. "
+        "Restore them with Borg 2, and choose another folder for new backups."
+    ),
+    Reason.ATTIC_REPOSITORY: _(
+        "The backups in {path} were made by Attic. Convert them with “borg upgrade” first."
+    ),
+    Reason.NOT_ENCRYPTED: _(
+        "The backups in {path} are not encrypted, and a password cannot be added to them. "
+        "Choose another folder, or go on without encryption."
+    ),
+    Reason.DESTINATION_ABSENT: _("Haypile cannot find {place}. Check that it is connected."),
+    Reason.DESTINATION_BUSY: _(
+        "Another program or backup is using {place}. Try again when it has finished."
+    ),
+    Reason.DESTINATION_FULL: _("There is no space left on {place}. Free some, then try again."),
+    Reason.DESTINATION_UNWRITABLE: _(
+        "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
+    ),
+    Reason.DESTINATION_FAILING: _(
+        "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
+    ),
+    Reason.DESTINATION_REPLACED: _(
+        "The backups on {place} are not this plan’s, so nothing was changed. "
+        "Connect the right drive, or add this one as a new destination."
+    ),
+    Reason.DESTINATION_ROLLED_BACK: _(
+        "The backups on {place} are older than when Haypile last saw them, so nothing was "
+        "changed. Check whether an old copy has taken their place."
+    ),
+    Reason.DRIVE_NOT_YOURS: _(
+        "You may not write to {place}, because it belongs to another user. "
+        "Take ownership of it, or choose another drive."
+    ),
+    Reason.DRIVE_MOUNT_FAILED: _(
+        "Haypile could not open {place}. Plug it in again, or open it in the file manager."
+    ),
+    Reason.DRIVE_EJECT_FAILED: _(
+        "Haypile could not eject {place}. Close whatever is using it, then try again."
+    ),
+    Reason.PARITY_INVALID: _(
+        "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
+    ),
+    Reason.PAR2_MISSING: _(
+        "Parity needs the program par2. Install the package “par2”. Backups go on without it."
+    ),
+    Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
+    Reason.PARITY_TOO_NEW: _(
+        "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
+    ),
+    Reason.REPAIR_APPEND_ONLY: _(
+        "The backups on {place} are append-only, which forbids the rest of the repair. "
+        "Switch that off, then repair again."
+    ),
+    Reason.REPAIR_UNSIGNED: _(
+        "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
+        "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
+    ),
+    Reason.REPAIR_UNFINISHED: _(
+        "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
+    ),
+    Reason.DAMAGE_UNREPAIRED: _(
+        "A check found damage on {place}. Until it is repaired, nothing is removed there, "
+        "since an old backup may hold the last good copy of a file."
+    ),
+    Reason.REPOSITORY_DAMAGED: _(
+        "Some of the backups on {place} are damaged. "
+        "A check shows what is affected, and leads to the repair."
+    ),
+}
+
+_ABOUT_PASSWORDS = {
+    Reason.PASSWORD_EMPTY: _("The password is empty. Type one."),
+    Reason.PASSWORD_INVALID: _(
+        "That password cannot be used. Choose a shorter one, of ordinary text on a single line."
+    ),
+    Reason.PASSWORD_NEEDED: _("Haypile needs the password for {place}."),
+    Reason.PASSWORD_WRONG: _("The password for {place} is wrong."),
+    Reason.PASSWORD_COMMAND_FAILED: _(
+        "The command in BORG_PASSCOMMAND gave no password. Check that it works by itself."
+    ),
+    Reason.KEYRING_NOT_STARTED: _("The keyring that holds the password has not started yet."),
+    Reason.KEYRING_LOCKED: _("The keyring is locked. Unlock it, or enter the password."),
+    Reason.KEYRING_ABSENT: _(
+        "No keyring is running to keep the password. Install or start one, such as the package "
+        "gnome-keyring, or keep the password elsewhere."
+    ),
+    Reason.KEY_MISSING: _(
+        "The key for {place} is missing. Import it from an exported key file or a recovery sheet."
+    ),
+    Reason.NO_KEY: _("The backups on {place} are not encrypted, so they have no key or password."),
+    Reason.NOT_A_KEY: _(
+        "{path} holds no key. Choose an exported key, or a text file with the key’s lines from "
+        "a recovery sheet."
+    ),
+    Reason.KEY_FOREIGN: _("The key in {path} belongs to other backups. Nothing was changed."),
+    Reason.KEY_DAMAGED: _("The key in {path} is incomplete or damaged. Nothing was changed."),
+    Reason.KEY_MISTYPED: _(
+        "The key’s line “{subject}” is missing or mistyped in {path}. Nothing was changed."
+    ),
+    Reason.KEY_PASSWORD_NEEDED: _(
+        "The password does not open the key in {path}. Either the key was exported under another "
+        "password, or it is damaged. Nothing was changed."
+    ),
+    Reason.FILE_IN_THE_WAY: _("{path} exists already. Choose another name."),
+    Reason.KEY_NOT_SAVED: _("Haypile cannot write {path}. Choose a folder that you may write to."),
+}
+
+_ABOUT_RESTORING = {
+    Reason.NO_BACKUPS: _("There are no backups yet."),
+    Reason.BACKUP_UNKNOWN: _("No backup matches “{subject}”."),
+    Reason.BACKUP_PROTECTED: _(
+        "That backup cannot be deleted. Haypile keeps the newest complete backup, "
+        "pinned ones, and those that others made."
+    ),
+    Reason.PATH_NOT_IN_BACKUP: _("{path} is not in this backup. Look in another, or search."),
+    Reason.PATH_IN_NO_PLAN: _(
+        "No plan backs up {path}, so there are no earlier versions. "
+        "You can add it under “Files to back up”."
+    ),
+    Reason.ERASE_TOO_MANY: _(
+        "At most {subject} items can be erased at once. Select fewer, or the folder that has them."
+    ),
+    Reason.ERASE_EVERYTHING: _(
+        "That is all that this plan backs up. To be rid of all its backups, "
+        "remove the plan and delete the destination’s folder."
+    ),
+    Reason.TARGET_UNUSABLE: _(
+        "Haypile cannot restore into {path}. Choose a folder that you may write to."
+    ),
+    Reason.TARGET_FULL: _(
+        "There is not enough space for the restored files. Free some, or restore elsewhere."
+    ),
+    Reason.MOUNT_FOLDER_UNUSABLE: _(
+        "The backups cannot be opened in {path}. Choose an empty folder of your own."
+    ),
+    Reason.FUSE_MISSING: _(
+        "Opening backups as a folder needs FUSE. Install the package fuse3; "
+        "restoring works without it."
+    ),
+    Reason.MOUNT_FAILED: _("The backups could not be opened as a folder. You can still restore."),
+    Reason.UNMOUNT_FAILED: _(
+        "The backups in {path} could not be closed. Close the files that are open there first."
+    ),
+    Reason.OPEN_FAILED: _("No program could open {path}."),
+    Reason.CATALOG_DAMAGED: _(
+        "The list of files was damaged. Haypile rebuilds it from the destination; "
+        "the backups are not affected."
+    ),
+}
+
+_ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
+    Reason.ON_BATTERY: _("Waiting for mains power."),
+    Reason.METERED_NETWORK: _("Waiting for a network that is not metered."),
+    Reason.OFFLINE: _("Waiting for a network."),
+    Reason.STOPPED: _("Stopped before it was finished."),
+    Reason.LOCAL_STATE_UNWRITABLE: _(
+        "Haypile cannot write its own files. Check the free space and permissions of your "
+        "home folder."
+    ),
+    Reason.SETTINGS_TOO_NEW: _(
+        "These settings were saved by a newer Haypile and have been left as they are. "
+        "Update Haypile to use them."
+    ),
+    Reason.SETTINGS_DAMAGED: _(
+        "Haypile’s settings in {path} are damaged; the backups are not affected. "
+        "Move that file away, then connect to the destination to get your plans back."
+    ),
+    Reason.SETTINGS_RECOVERED: _(
+        "Haypile’s settings were damaged or missing, and have been brought back from their spare "
+        "copy. Your plans and backups are whole, but the history starts anew."
+    ),
+    Reason.ENGINE_DIED: _(
+        "The work ended abruptly, perhaps for lack of memory. Earlier backups are safe; try again."
+    ),
+    Reason.UNEXPECTED: _(
+        "Something went wrong inside Haypile. Please report it, with the details."
+    ),
+}
+
+_SENTENCES = (
+    _ABOUT_PLANS | _ABOUT_DESTINATIONS | _ABOUT_PASSWORDS | _ABOUT_RESTORING | _ABOUT_THIS_COMPUTER
+)
+
+
+def describe(problem: Problem) -> str:
+    """Without the problem's detail, which each front end shows in its own way."""
+    path, subject = formats.path(problem.path), formats.text(problem.subject)
+    return _SENTENCES[problem.reason].format(
+        path=path or subject,
+        subject=subject or path,
+        place=subject or path or _("the destination"),
+        max_name=formats.count(MAX_NAME_LENGTH),
+        max_threads=formats.count(MAX_THREADS),
+        max_exclusions=formats.count(MAX_EXCLUSIONS),
+    )

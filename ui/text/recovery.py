@@ -1,0 +1,68 @@
+"""Words for a new computer."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from app.domain.backup import Backup
+from app.domain.destination import Destination
+from app.domain.location import Server
+from app.domain.new_home import moved
+from app.domain.origin import Origin, Takeover
+from ui.text import formats, runs
+from ui.text.translate import _, ngettext
+
+_MAX_HOST_LENGTH = 64
+
+
+def found(newest: Backup, origin: Origin, home: bytes, now: datetime) -> Iterator[str]:
+    yield _("The newest backup was made {when}, and holds {files} ({size}).").format(
+        when=formats.ago(newest.time, now),
+        files=runs.files(newest.files),
+        size=formats.size(newest.size),
+    )
+    is_elsewhere = home not in (origin.home, newest.home)
+    if is_elsewhere and any(moved(r.path, [newest.home], home) != r.path for r in newest.roots):
+        yield _("What was in {old} goes to your home folder, {new}.").format(
+            old=formats.name(newest.home), new=formats.name(home)
+        )
+
+
+def other_computer(origin: Origin, newest: Backup | None, now: datetime) -> str:
+    shared = _(
+        "If that computer still runs the plan, both will back up, and neither removes the "
+        "other’s backups."
+    )
+    if not (origin.host and newest):
+        return _("Its backups may come from another computer.") + " " + shared
+    last = _("Its last backup was made {when}, by “{host}”.").format(
+        when=formats.ago(newest.time, now), host=formats.text(origin.host[:_MAX_HOST_LENGTH])
+    )
+    return f"{last} {shared}"
+
+
+def warnings(known: Takeover) -> Iterator[str]:
+    if not known.is_restored:
+        yield _(
+            "No restore has finished here yet. Until one has, the newest backup would show this "
+            "computer without your files."
+        )
+    if missing := known.missing_sources:
+        yield ngettext(
+            "{path} is not here. Restore it, or take it out of the plan.",
+            "{count} of the plan’s folders are not here, among them {path}. "
+            "Restore them, or take them out of the plan.",
+            len(missing),
+        ).format(count=formats.count(len(missing)), path=formats.path(missing[0]))
+    if known.has_commands:
+        yield _("The plan has commands. No backup is made until you have read and approved them.")
+
+
+def former_destination(destination: Destination) -> str:
+    """With all that using it would entail."""
+    facts = [formats.name(destination.address)]
+    if isinstance(destination.location, Server) and destination.location.remote_borg:
+        program = formats.text(destination.location.remote_borg)
+        facts.append(_("starts {program} there").format(program=program))
+    if not destination.encrypted:
+        facts.append(_("not encrypted"))
+    return " · ".join(facts)

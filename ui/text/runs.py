@@ -1,0 +1,263 @@
+"""How work is going, what it will do, and how it ended."""
+
+from app.domain.commands import is_output
+from app.domain.errors import Reason
+from app.domain.events import Phase, Progress
+from app.domain.restore import Existing, RestorePreview
+from app.domain.run import FileNote, NoteKind, Outcome, Run, RunKind
+from ui.text import formats, mounts
+from ui.text.translate import _, ngettext
+
+_REMARKS_SHOWN = 3
+
+_PHASES = {
+    Phase.QUEUED: _("Waiting for its turn"),
+    Phase.RECONNECTING: _("The connection was lost. Trying again"),
+    Phase.WAITING_FOR_LOCK: _("Waiting for the destination to be free"),
+    Phase.PREPARING: _("Preparing"),
+    Phase.RUNNING_COMMAND: _("Running a command"),
+    Phase.INDEXING: _("Reading the list of files"),
+    Phase.BACKING_UP: _("Backing up"),
+    Phase.RESTORING: _("Restoring"),
+    Phase.PRUNING: _("Removing old backups"),
+    Phase.SEARCHING: _("Looking through the backups"),
+    Phase.ERASING: _("Erasing"),
+    Phase.COMPACTING: _("Freeing space"),
+    Phase.CHECKING_DATA: _("Checking the stored data"),
+    Phase.CHECKING_LISTS: _("Checking the lists of files"),
+    Phase.TRYING_RESTORE: _("Making a test restore"),
+    Phase.ADDING_PARITY: _("Adding parity"),
+    Phase.USING_PARITY: _("Repairing from parity"),
+    Phase.FINDING_COPIES: _("Looking for other copies of the lost data"),
+    Phase.REBUILDING: _("Clearing the damage away"),
+    Phase.FINISHING: _("Finishing"),
+}
+
+_NOTES = {
+    NoteKind.SKIPPED: _("Could not be read"),
+    NoteKind.SOURCE_MISSING: _("Missing, so it was not backed up"),
+    NoteKind.CHANGED_WHILE_READ: _("Kept changing while it was read"),
+    NoteKind.MOUNT_LEFT_OUT: _("Another file system, left out"),
+    NoteKind.INCONSISTENT: _("Never held still, so this copy of it may be unusable"),
+    NoteKind.MOUNT_UNDECIDED: _("Not backed up until you add or exclude it"),
+    NoteKind.MOUNT_ABSENT: _("Not mounted, so it was not backed up"),
+    NoteKind.FROM_OLDER_BACKUP: _("Taken from an earlier backup"),
+    NoteKind.NEEDS_DISK: _("Not restored, because the disk that belongs here is not mounted"),
+    NoteKind.IN_USE: _("Not replaced, because a program has it open"),
+    NoteKind.REPLACED_KEPT: _("The replaced copy, kept under this name since there is no trash"),
+    NoteKind.MADE_PRIVATE: _("Closed to other users, as it was in the backup"),
+    NoteKind.LINK_NOT_MADE: _("Restored as a copy, not as a hard link"),
+    NoteKind.NAMES_LOCKED: _("Notes on files, which show only with the backups’ password"),
+    NoteKind.NOT_RESTORED: _("Could not be restored"),
+    NoteKind.DAMAGED: _("Damaged in the backup"),
+    NoteKind.STILL_HELD: _("Still holds what was erased"),
+    NoteKind.ZEROED: _("Partly zeros since a repair"),
+    NoteKind.DIFFERENT: _("Its test restore differs from the original"),
+    NoteKind.LIST_DAMAGED: _("This backup’s list of files is damaged"),
+    NoteKind.NOT_IN_BACKUP: _("Not in this backup"),
+    NoteKind.UNSAFE_PATH: _("Not restored, because it leads outside the chosen folder"),
+    NoteKind.KEPT_BOTH: _("Restored under this name, beside today’s copy"),
+    NoteKind.EXISTING_SKIPPED: _("Skipped, because a different file has its name"),
+    NoteKind.PROTECTED: _("Left alone, because Haypile or Borg is using it"),
+    NoteKind.OWNER_NOT_SET: _("Restored, but its owner could not be set"),
+    NoteKind.ATTRIBUTES_NOT_SET: _("Restored, but some of its attributes could not be set"),
+}
+
+_OUTCOMES = {
+    RunKind.BACKUP: {
+        Outcome.RUNNING: _("Backing up"),
+        Outcome.SUCCEEDED: _("Backed up"),
+        Outcome.INCOMPLETE: _("Backup incomplete"),
+        Outcome.CANCELLED: _("Backup stopped"),
+        Outcome.INTERRUPTED: _("Backup interrupted"),
+        Outcome.FAILED: _("Backup failed"),
+    },
+    RunKind.RESTORE: {
+        Outcome.RUNNING: _("Restoring"),
+        Outcome.SUCCEEDED: _("Restored"),
+        Outcome.INCOMPLETE: _("Restore incomplete"),
+        Outcome.CANCELLED: _("Restore stopped"),
+        Outcome.INTERRUPTED: _("Restore interrupted"),
+        Outcome.FAILED: _("Restore failed"),
+    },
+    RunKind.CHECK: {
+        Outcome.RUNNING: _("Checking"),
+        Outcome.SUCCEEDED: _("Check passed"),
+        Outcome.INCOMPLETE: _("Check found damage"),
+        Outcome.CANCELLED: _("Check stopped"),
+        Outcome.INTERRUPTED: _("Check interrupted"),
+        Outcome.FAILED: _("Check failed"),
+    },
+    RunKind.REPAIR: {
+        Outcome.RUNNING: _("Repairing"),
+        Outcome.SUCCEEDED: _("Repaired"),
+        Outcome.INCOMPLETE: _("Not all could be repaired"),
+        Outcome.CANCELLED: _("Repair stopped"),
+        Outcome.INTERRUPTED: _("Repair interrupted"),
+        Outcome.FAILED: _("Repair failed"),
+    },
+    RunKind.ERASE: {
+        Outcome.RUNNING: _("Erasing"),
+        Outcome.SUCCEEDED: _("Erased from all backups"),
+        Outcome.INCOMPLETE: _("Erasing incomplete"),
+        Outcome.CANCELLED: _("Erasing stopped"),
+        Outcome.INTERRUPTED: _("Erasing interrupted"),
+        Outcome.FAILED: _("Erasing failed"),
+    },
+    RunKind.PRUNE: {
+        Outcome.RUNNING: _("Removing old backups"),
+        Outcome.SUCCEEDED: _("Removed old backups"),
+        Outcome.INCOMPLETE: _("Not all old backups were removed"),
+        Outcome.CANCELLED: _("Removing old backups was stopped"),
+        Outcome.INTERRUPTED: _("Removing old backups was interrupted"),
+        Outcome.FAILED: _("Removing old backups failed"),
+    },
+}
+
+
+def phase(current: Phase) -> str:
+    return _PHASES[current]
+
+
+def outcome(run: Run) -> str:
+    """A short phrase. A failure's cause is in `run.problem`."""
+    if run.problem and run.problem.reason is Reason.OUTPUT_FAILED:
+        return _("Backup incomplete: a command failed")
+    if run.problem and run.counts_as_backup:
+        return _("Backed up, but a command failed")
+    if run.kind is RunKind.BACKUP and run.outcome is Outcome.INCOMPLETE:
+        if lost := run.missing_sources:
+            return ngettext(
+                "Backup incomplete: {count} folder is missing",
+                "Backup incomplete: {count} folders are missing",
+                lost,
+            ).format(count=formats.count(lost))
+        if skipped := run.skipped:
+            return ngettext(
+                "Backed up, but {count} file was skipped",
+                "Backed up, but {count} files were skipped",
+                skipped,
+            ).format(count=formats.count(skipped))
+        return ngettext(
+            "Backed up, except for {count} mounted folder",
+            "Backed up, except for {count} mounted folders",
+            run.totals.mounts,
+        ).format(count=formats.count(run.totals.mounts))
+    return _OUTCOMES[run.kind][run.outcome]
+
+
+def note(file_note: FileNote) -> str:
+    """The reason, without the path."""
+    reason, detail = _NOTES[file_note.kind], formats.text(file_note.detail)
+    if file_note.kind is NoteKind.SOURCE_MISSING and is_output(file_note.path):
+        reason = _("Its command failed")
+    if not detail:
+        return reason
+    if file_note.kind is NoteKind.NOT_IN_BACKUP:
+        return _("Not in this backup; its last copy is in {backup}").format(backup=detail)
+    if file_note.kind is NoteKind.CHANGED_WHILE_READ:
+        text = _("Kept changing while it was backed up; its last quiet copy is in {backup}")
+        return text.format(backup=detail)
+    return _("{reason}: {detail}").format(reason=reason, detail=detail)
+
+
+def files(number: int) -> str:
+    return ngettext("{count} file", "{count} files", number).format(count=formats.count(number))
+
+
+def progress_line(progress: Progress) -> str:
+    """The figures that are known, without the phase, the percentage or the current file."""
+    parts = []
+    if progress.bytes_total:
+        parts.append(
+            _("{done} of {total}").format(
+                done=formats.size(progress.bytes_done), total=formats.size(progress.bytes_total)
+            )
+        )
+    elif progress.bytes_done:
+        parts.append(formats.size(progress.bytes_done))
+    if progress.files:
+        parts.append(files(progress.files))
+    if progress.bytes_per_second:
+        parts.append(formats.speed(progress.bytes_per_second))
+    if progress.seconds_left is not None:
+        parts.append(formats.time_left(progress.seconds_left))
+    return " · ".join(parts)
+
+
+def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
+    """What a restore would bring back, what happens to today's copies, and whether it fits."""
+    sentences = [
+        _("This restores {files} ({size}).").format(
+            files=files(preview.files), size=formats.size(preview.size)
+        )
+    ]
+    if preview.absent_mounts and not preview.placements:
+        sentences.clear()
+    counted = [
+        (preview.unchanged, _unchanged(preview.unchanged)),
+        (preview.different, _different(preview.different, existing)),
+        (preview.newer, _newer(preview.newer)),
+        (len(preview.missing), _missing(len(preview.missing))),
+    ]
+    sentences += [text.format(count=formats.count(number)) for number, text in counted if number]
+    sentences += [
+        _("{path}: {remark}.").format(path=formats.path(each.path), remark=_NOTES[each.kind])
+        for each in preview.remarks[:_REMARKS_SHOWN]
+    ]
+    sentences += map(mounts.needed, preview.absent_mounts)
+    if not preview.fits:
+        sentences.append(
+            _("It does not fit: it needs {needed}, and only {free} is free.").format(
+                needed=formats.size(preview.space_needed), free=formats.size(preview.space_free)
+            )
+        )
+    return sentences
+
+
+def trashed(number: int) -> str:
+    return ngettext(
+        "{count} replaced item is in the trash.", "{count} replaced items are in the trash.", number
+    ).format(count=formats.count(number))
+
+
+def _unchanged(number: int) -> str:
+    return ngettext(
+        "{count} file is already there, unchanged, and is left alone.",
+        "{count} files are already there, unchanged, and are left alone.",
+        number,
+    )
+
+
+def _different(number: int, existing: Existing) -> str:
+    if existing is Existing.REPLACE:
+        return ngettext(
+            "{count} file differs from today’s copy, which goes to the trash.",
+            "{count} files differ from today’s copies, which go to the trash.",
+            number,
+        )
+    if existing is Existing.SKIP:
+        return ngettext(
+            "{count} file differs from today’s copy and will be skipped.",
+            "{count} files differ from today’s copies and will be skipped.",
+            number,
+        )
+    return ngettext(
+        "{count} file differs from today’s copy, and both will be kept.",
+        "{count} files differ from today’s copies, and both will be kept.",
+        number,
+    )
+
+
+def _newer(number: int) -> str:
+    return ngettext(
+        "{count} file on this computer is newer than its backup.",
+        "{count} files on this computer are newer than their backup.",
+        number,
+    )
+
+
+def _missing(number: int) -> str:
+    return ngettext(
+        "{count} item is not in this backup.", "{count} items are not in this backup.", number
+    )

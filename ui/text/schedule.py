@@ -1,0 +1,173 @@
+"""A schedule, a retention rule and its verdicts in words."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from babel import dates, lists
+
+from app.domain.due import interval
+from app.domain.retention import Keep, Verdict
+from app.domain.run import Totals
+from app.domain.schedule import Frequency, Retention, Schedule
+from ui.text import formats
+from ui.text.translate import _, ngettext
+
+_DAY, _WEEK, _MONTH = timedelta(days=1), timedelta(days=7), timedelta(days=365 / 12)
+_CENTURY = timedelta(days=36_500)
+
+
+def weekday(number: int) -> str:
+    return str(dates.get_day_names("wide", locale=formats.text_locale())[number])
+
+
+def frequency(schedule: Schedule) -> str:
+    """Such as "Every day at 18:00"."""
+    if schedule.frequency is Frequency.HOURS:
+        if schedule.hours == 1:
+            return _("Every hour")
+        return ngettext("Every {count} hour", "Every {count} hours", schedule.hours).format(
+            count=formats.count(schedule.hours)
+        )
+    return {
+        Frequency.NEVER: _("Only when you ask"),
+        Frequency.DAILY: _("Every day at {time}"),
+        Frequency.WEEKLY: _("Every {weekday} at {time}"),
+        Frequency.MONTHLY: _("On day {day} of every month at {time}"),
+    }[schedule.frequency].format(
+        time=dates.format_time(schedule.at, "short", locale=formats.user_locale("LC_TIME")),
+        weekday=weekday(schedule.weekday),
+        day=schedule.day_of_month,
+    )
+
+
+def rule(retention: Retention) -> str:
+    """Such as "Keeps every backup of the last 24 hours and 14 daily backups"."""
+    if not retention.enabled:
+        return _("Keeps every backup")
+    hours, last = retention.within_hours, retention.last
+    daily, weekly, monthly = retention.daily, retention.weekly, retention.monthly
+    parts = [
+        (hours, ngettext("the last {count} hour", "the last {count} hours", hours)),
+        (last, ngettext("the last {count} backup", "the last {count} backups", last)),
+        (daily, ngettext("{count} daily backup", "{count} daily backups", daily)),
+        (weekly, ngettext("{count} weekly backup", "{count} weekly backups", weekly)),
+        (monthly, ngettext("{count} monthly backup", "{count} monthly backups", monthly)),
+    ]
+    worded = [text.format(count=formats.count(number)) for number, text in parts if number]
+    return _("Keeps {list}").format(list=lists.format_list(worded, locale=formats.text_locale()))
+
+
+def survival(retention: Retention, schedule: Schedule) -> str:
+    """How long a deleted file can still be restored."""
+    if not retention.enabled:
+        return _("A deleted file can be restored for as long as you keep its backups.")
+    step = interval(schedule) or timedelta()
+    dense = timedelta(hours=retention.within_hours) + _times(retention.last, step)
+    periods = [
+        (places, max(period, step))
+        for places, period in (
+            (retention.daily, _DAY),
+            (retention.weekly, _WEEK),
+            (retention.monthly, _MONTH),
+        )
+        if places
+    ]
+    if retention.last and not periods and not retention.within_hours:
+        return ngettext(
+            "A deleted file can be restored until the next backup is made.",
+            "A deleted file can be restored until {count} more backups have been made.",
+            retention.last,
+        ).format(count=formats.count(retention.last))
+    total = sum((_times(places, period) for places, period in periods), dense)
+    if not periods:
+        return _("A deleted file can be restored for about {time}.").format(time=_span(total))
+    text = (
+        _(
+            "A deleted file can be restored for about {time}, if you had it for {period} or "
+            "longer. Any file that was backed up can be restored for at least {brief}."
+        )
+        if dense
+        else _(
+            "A deleted file can be restored for about {time}, if you had it for {period} or "
+            "longer. One that you had only briefly may be gone after the next backup."
+        )
+    )
+    return text.format(time=_span(total), period=_span(periods[-1][1]), brief=_span(dense))
+
+
+def verdict(judged: Verdict) -> str:
+    """The strongest reason why a backup stays, or that it goes."""
+    if not judged.stays:
+        return _("To be removed")
+    return {
+        Keep.PINNED: _("Pinned"),
+        Keep.OTHER_COMPUTER: _("Made by another computer"),
+        Keep.NEWEST: _("Newest complete backup"),
+        Keep.JUST_MADE: _("Made last"),
+        Keep.RECENT: _("Recent"),
+        Keep.LAST: _("One of the last few"),
+        Keep.DAILY: _("Last of its day"),
+        Keep.WEEKLY: _("Last of its week"),
+        Keep.MONTHLY: _("Last of its month"),
+        Keep.OLDEST: _("Oldest backup"),
+        Keep.LAST_GOOD_COPY: _("Last sound copy of a file"),
+        Keep.DELETED_FILE: _("Last copy of a deleted file"),
+        Keep.SOURCE_MISSING: _("Held while a folder is missing"),
+        Keep.MASS_CHANGE: _("Held since many files changed"),
+        Keep.EVERYTHING: _("Every backup is kept"),
+    }[judged.reasons[0]]
+
+
+def effect(total: int, going: int, saved: bool) -> str:
+    """What a rule means for the backups that there are."""
+    if not going:
+        stay = ngettext("{count} backup, and it stays.", "{count} backups, and all stay.", total)
+        return stay.format(count=formats.count(total)) if total else ""
+    text = (
+        ngettext(
+            "{count} of {total} backups is no longer needed.",
+            "{count} of {total} backups are no longer needed.",
+            going,
+        )
+        if saved
+        else ngettext(
+            "{count} of {total} backups would be removed.",
+            "{count} of {total} backups would be removed.",
+            going,
+        )
+    )
+    return text.format(count=formats.count(going), total=formats.count(total))
+
+
+def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tuple[str, str]:
+    """The question and the warning before deleting by hand."""
+    number = len(verdicts)
+    question = (
+        _("Delete the backup “{when}”?")
+        if number == 1
+        else ngettext("Delete {count} backup?", "Delete {count} backups?", number)
+    ).format(when=formats.moment(verdicts[0].backup.time, now), count=formats.count(number))
+    warning = _(
+        "Files and versions that no other backup holds will be gone from {destination} for good."
+    ).format(destination=destination)
+    if any(Keep.LAST_GOOD_COPY in each.reasons for each in verdicts):
+        warning += "\n\n" + _("That includes the last copy of a file that was skipped lately.")
+    if any(Keep.DELETED_FILE in each.reasons for each in verdicts):
+        warning += "\n\n" + _("That includes the last copy of a file that was deleted lately.")
+    return question, warning
+
+
+def freed(totals: Totals) -> str:
+    return ngettext(
+        "Deleted {count} backup and freed {size}.",
+        "Deleted {count} backups and freed {size}.",
+        totals.backups_removed,
+    ).format(count=formats.count(totals.backups_removed), size=formats.size(max(-totals.added, 0)))
+
+
+def _times(number: int, period: timedelta) -> timedelta:
+    return min(number * period.total_seconds(), _CENTURY.total_seconds()) * timedelta(seconds=1)
+
+
+def _span(length: timedelta) -> str:
+    return dates.format_timedelta(length, threshold=1, locale=formats.text_locale())
