@@ -4,14 +4,8 @@ import contextlib
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
-
-import msgpack
-from borg.archive import Archive
-from borg.crypto.low_level import CryptoError, IntegrityError
-from borg.helpers import Error, ignore_invalid_archive_tam
 
 from app.catalog.sorter import ItemSorter
 from app.catalog.writer import SeriesWriter
@@ -19,91 +13,87 @@ from app.domain.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
 from app.domain.backup import Backup, microseconds
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import CatalogChanged, Phase, Progress
-from app.engine.repair.reading import stored_chunk
-from app.engine.repository.session import Session, open_session, patience
+from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo, parse_record
+from app.engine.repository.base import Repository
+from app.engine.repository.kinds import repository_for
+from app.engine.runtime.meter import SECONDS_BETWEEN_REPORTS
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import IndexArchives, RepoSpec
-from app.locations import on_disk
 
 log = logging.getLogger(__name__)
 
-DAMAGE = (Error, IntegrityError, ValueError, TypeError, KeyError, msgpack.UnpackException)
 
-
-def archives_of(session: Session, series: str) -> list[Any]:
+def archives_of(repository: Repository, series: str) -> list[ArchiveInfo]:
     """Newest first, without checkpoints."""
-    archives = session.manifest.archives.list(sort_by=["ts"], reverse=True)
+    archives = reversed(repository.archives())
     return [a for a in archives if series_of(a.name) == series and not is_checkpoint(a.name)]
 
 
-def last_made_first(session: Session, archives: list[Any]) -> list[Any]:
+def last_made_first(repository: Repository, archives: list[ArchiveInfo]) -> list[ArchiveInfo]:
     """By the order in their comments. Their dates may come from a wrong clock."""
     orders = {info.id: microseconds(info.ts) for info in archives}
     if len(archives) > 1 and series_of(archives[0].name) != FOREIGN_SERIES:
-        for archive_id, stored in zip(orders, _fetch_all(session, list(orders)), strict=False):
-            with contextlib.suppress(*DAMAGE, CryptoError, IndexError):
-                record = msgpack.unpackb(session.key.decrypt(archive_id, stored), raw=True)
-                orders[archive_id] = (
-                    int(json.loads(record[b"comment"])["order"]) or orders[archive_id]
-                )
+        ids = list(orders)
+        for archive_id, stored in zip(ids, repository.fetch_many(ids), strict=True):
+            with contextlib.suppress(*ARCHIVE_DAMAGE):
+                comment = parse_record(repository.decoder.decode(archive_id, stored)).comment
+                orders[archive_id] = int(json.loads(comment)["order"]) or orders[archive_id]
     return sorted(archives, key=lambda info: orders[info.id], reverse=True)
 
 
-def _fetch_all(session: Session, chunk_ids: list[bytes]) -> Iterator[bytes]:
-    """A server is asked for all at once. One that is lost gives nothing."""
-    try:
-        return iter(list(session.repository.get_many(chunk_ids)))
-    except (*DAMAGE, OSError):
-        return (stored_chunk(session.repository, chunk_id) or b"" for chunk_id in chunk_ids)
+def require_backups(repository: Repository, backup_ids: set[str]) -> None:
+    """An outdated catalog names chunks that are gone, which would pass for damage."""
+    if gone := backup_ids - {archive.id.hex() for archive in repository.archives()}:
+        raise HaypileError(Reason.BACKUP_UNKNOWN, subject=min(gone)[:12])
 
 
-def load_archive(session: Session, name: str) -> Any:
-    """Borg 1.2.4 leaves a stale signature on an archive that it renames.
-
-    That is no worse than none, which Borg reads too: the signed manifest names the archive's id.
-    """
-    with ignore_invalid_archive_tam():
-        return Archive(session.repository, session.key, session.manifest, name)
+def open_catalog(repo: RepoSpec, series: str) -> contextlib.AbstractContextManager[SeriesWriter]:
+    return contextlib.closing(SeriesWriter(repo.local.catalog, series))
 
 
-def reconcile(writer: SeriesWriter, repo: RepoSpec, session: Session, series: str) -> list[Any]:
+def reconcile(writer: SeriesWriter, repository: Repository, series: str) -> list[ArchiveInfo]:
     """Drop the backups that are gone, and return the archives that are not indexed yet."""
-    archives = archives_of(session, series)
+    archives = archives_of(repository, series)
     known = writer.backup_ids()
     writer.remove(known - {archive.id.hex() for archive in archives})
     missing = [archive for archive in archives if archive.id.hex() not in known]
     if not missing:
-        # A server does not show whether it has changed, so its stamp is when we last looked.
-        writer.mark_current(str(time.time()) if repo.server else on_disk.state_stamp(repo.address))
+        writer.mark_current(repository.change_stamp())
     return missing
 
 
 def index(task: IndexArchives, parent: ParentConnection) -> None:
     parent.send(Progress(Phase.INDEXING))
-    with open_session(task.repo, patience(parent)) as session:
+    with repository_for(task.repo).open(parent.lock_waiter()) as repository:
         try:
-            index_missing(task.repo, session, task.series, parent)
+            _index_missing(repository, task.series, parent)
         except HaypileError as error:
             if error.reason is not Reason.CATALOG_DAMAGED:
                 raise
-            index_missing(task.repo, session, task.series, parent)  # It has been dropped.
+            _index_missing(repository, task.series, parent)  # The damaged catalog is gone now.
 
 
-def index_missing(repo: RepoSpec, session: Session, series: str, parent: ParentConnection) -> None:
+def _index_missing(repository: Repository, series: str, parent: ParentConnection) -> None:
     """An archive that cannot be read holds up no other, and is reported at the end."""
-    with contextlib.closing(SeriesWriter(repo.local.catalog, series)) as writer:
-        missing = _in_order(last_made_first(session, reconcile(writer, repo, session, series)))
-        total = len(archives_of(session, series))
+    repo, next_report = repository.spec, 0.0
+    with open_catalog(repo, series) as writer:
+        missing = _grouped_by_name(
+            last_made_first(repository, reconcile(writer, repository, series))
+        )
+        total = len(archives_of(repository, series))
         unreadable = None
         for done, info in enumerate(missing, start=total - len(missing)):
 
             def report(share: float, done: int = done) -> None:
-                parent.send(Progress(Phase.INDEXING, (done + share) / total))
-                parent.check()
+                nonlocal next_report
+                if not share or time.monotonic() > next_report:
+                    next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
+                    parent.send(Progress(Phase.INDEXING, (done + share) / total))
+                    parent.check()
 
             try:
-                index_archive(writer, session, info, report)
-            except DAMAGE as error:
+                index_archive(writer, repository, info, report)
+            except ARCHIVE_DAMAGE as error:
                 log.warning("Archive %r cannot be read: %s", info.name, error)
                 writer.abandon()
                 unreadable = HaypileError(
@@ -112,12 +102,12 @@ def index_missing(repo: RepoSpec, session: Session, series: str, parent: ParentC
             parent.send(CatalogChanged(repo.id))
         if unreadable:
             raise unreadable
-        reconcile(writer, repo, session, series)
+        reconcile(writer, repository, series)
 
 
-def _in_order(newest_first: list[Any]) -> list[Any]:
+def _grouped_by_name(newest_first: list[ArchiveInfo]) -> list[ArchiveInfo]:
     """Archives with the same kind of name stay together: neighbours share catalog rows."""
-    families: dict[str, list[Any]] = {}
+    families: dict[str, list[ArchiveInfo]] = {}
     for info in newest_first:
         family = "".join(char for char in info.name if char not in "0123456789abcdef")
         families.setdefault(family, []).append(info)
@@ -125,22 +115,16 @@ def _in_order(newest_first: list[Any]) -> list[Any]:
 
 
 def index_archive(
-    writer: SeriesWriter, session: Session, info: Any, report: Callable[[float], None]
+    writer: SeriesWriter, repository: Repository, info: ArchiveInfo, report: Callable[[float], None]
 ) -> Backup:
-    archive = load_archive(session, info.name)
-    chunk_ids = archive.metadata.items
-    unpacker = msgpack.Unpacker(raw=True, use_list=False, strict_map_key=False, max_buffer_size=0)
+    record = repository.record(info)
     with contextlib.closing(ItemSorter()) as sorter:
-        for done, data in enumerate(archive.pipeline.fetch_many(chunk_ids)):
-            if done % 20 == 0:
-                report(done / len(chunk_ids))
-            unpacker.feed(data)
-            for item in unpacker:
-                sorter.add(item)
+        for item in repository.items(record, report):
+            sorter.add(item)
         writer.begin()
         size = sorter.pour_into(writer.put_folder)
         identity = (info.id.hex(), info.name, info.ts, sorter.files, size)
-        if comment := Comment.from_text(archive.comment):
+        if comment := Comment.from_text(record.comment):
             backup = comment.describe(*identity)
         else:
             # Without our comment, one of our own archives is not known to be complete.

@@ -1,4 +1,4 @@
-"""The child process: receive one task, run it, report, and leave."""
+"""The engine's entry point: receive one task, run its handler, send the result, and exit."""
 
 import ctypes
 import logging
@@ -6,25 +6,54 @@ import os
 import signal
 import socket
 import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
+from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import LogForwarder, ParentConnection
 from app.jobs import tasks
-from app.jobs.tasks import (
-    Erase,
-    RebuildRepository,
-    RecoverChunks,
-    RepairFromParity,
-    ServerTask,
-    UpdateParity,
-)
+
+HANDLERS: dict[type, str] = {
+    tasks.BackUp: "backup.run:back_up",
+    tasks.DeleteBackups: "delete:delete_backups",
+    tasks.CountLosses: "mass_change.run:count_losses",
+    tasks.RecordWarning: "mass_change.record:record_warning",
+    tasks.Restore: "restore.run:restore",
+    tasks.ReadFile: "restore.read_file:read_file",
+    tasks.ServeMount: "mount.run:serve",
+    tasks.IndexArchives: "index:index",
+    tasks.Check: "check.run:check",
+    tasks.RunTestRestore: "check.test_restore:run_test_restore",
+    tasks.UpdateParity: "parity.update:update_parity",
+    tasks.RepairFromParity: "repair.from_parity:repair_from_parity",
+    tasks.RecoverChunks: "repair.run:recover_chunks",
+    tasks.RebuildRepository: "repair.run:rebuild",
+    tasks.Erase: "erase.run:erase",
+    tasks.MeasureSources: "source.survey:measure",
+    tasks.CompareWithDisk: "source.compare:compare_with_disk",
+    tasks.AdviseCompression: "advisor.run:advise",
+    tasks.FindRepository: "set_up:find",
+    tasks.ReserveRepository: "set_up:reserve",
+    tasks.InitialiseRepository: "set_up:initialise",
+    tasks.ExamineRepository: "set_up:examine",
+    tasks.RunBorg: "borg_command:run_borg",
+    tasks.ExportKey: "repository.key_management:export_key",
+    tasks.ImportKey: "repository.key_management:import_key",
+    tasks.ChangePassword: "repository.key_management:change_password",
+    tasks.DeriveLocalKey: "repository.key_management:derive_local_key",
+    tasks.LoadPassword: "main:load_password",
+}
+"""Each takes the task and the parent. They are named, so that only the one needed is imported."""
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def main(descriptor: int, expecting: str = "") -> NoReturn:
+    """`expecting` names the package to load while the parent is still starting."""
     if expecting in ("backup", "restore", "check"):
         import_module(f"app.engine.{expecting}.run")
     inherited = socket.socket(fileno=descriptor)
@@ -39,11 +68,9 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
     _keep_freed_memory()
     _spare_borg_needless_imports(task)
     try:
-        parent.finish(tasks.TaskResult(_run(task, parent)))
+        parent.finish(tasks.TaskResult(handler_for(type(task))(task, parent)))
     except Exception as error:
-        from app.engine.repository.failures import problem_of
-
-        parent.finish(tasks.TaskResult(problem=problem_of(error, task)))
+        parent.finish(tasks.TaskResult(problem=_problem_of(error, task)))
     sys.stdout.flush()
     # Tearing down millions of objects takes seconds, and everything of worth is closed.
     os._exit(0)
@@ -64,109 +91,25 @@ def _spare_borg_needless_imports(task: object) -> None:
     sys.modules.setdefault("pytest", None)  # type: ignore[arg-type]
 
 
-def _run(task: object, parent: ParentConnection) -> object:  # noqa: C901 (a table)
-    """Imports only what the task needs, so that the child starts sooner."""
-    match task:
-        case tasks.BackUp():
-            from app.engine.backup.run import back_up
+def handler_for(kind: type) -> Callable[[object, ParentConnection], object]:
+    module, function = HANDLERS[kind].split(":")
+    return getattr(import_module(f"app.engine.{module}"), function)  # type: ignore[no-any-return]
 
-            return back_up(task, parent)
-        case tasks.Restore():
-            from app.engine.restore.run import restore
 
-            return restore(task, parent)
-        case tasks.Check():
-            from app.engine.check.run import check
+def load_password(task: tasks.LoadPassword, parent: ParentConnection) -> str | None:
+    from app.desktop import keyring
 
-            return check(task, parent)
-        case tasks.RunTestRestore():
-            from app.engine.check.test_restore import run_test_restore
+    return keyring.load(task.repository_id, may_prompt=False)
 
-            return run_test_restore(task, parent)
-        case tasks.ReadFile():
-            from app.engine.restore.read_file import read_file
 
-            return read_file(task, parent)
-        case tasks.IndexArchives():
-            from app.engine.index import index
+def _problem_of(error: Exception, task: object) -> Problem:
+    repo: tasks.RepoSpec | None = getattr(task, "repo", None)
+    if isinstance(error, HaypileError):
+        is_busy = error.reason is Reason.DESTINATION_BUSY
+        return replace(error.problem, path=repo.address) if repo and is_busy else error.problem
+    if repo:
+        from app.engine.repository.kinds import repository_for
 
-            index(task, parent)
-        case tasks.ExamineRepository():
-            from app.engine.examine import examine
-
-            return examine(task, parent)
-        case tasks.CreateRepository():
-            from app.engine.repository.commands import create_repository
-
-            create_repository(task)
-        case ServerTask():
-            from app.engine.repository.server_set_up import set_up
-
-            return set_up(task, parent)
-        case tasks.DeleteBackups():
-            from app.engine.delete import delete_backups
-
-            return delete_backups(task, parent)
-        case Erase():
-            from app.engine.erase.run import erase
-
-            return erase(task, parent)
-        case UpdateParity():
-            from app.engine.parity.update import update_parity
-
-            return update_parity(task, parent)
-        case RepairFromParity():
-            from app.engine.repair.from_parity import use_parity
-
-            return use_parity(task, parent)
-        case RecoverChunks():
-            from app.engine.repair.run import refill
-
-            return refill(task, parent)
-        case RebuildRepository():
-            from app.engine.repair.run import rebuild
-
-            return rebuild(task, parent)
-        case tasks.RunBorg():
-            from app.engine.repository.commands import run_for_user
-
-            return run_for_user(task)
-        case tasks.CountLosses():
-            from app.engine.mass_change.run import count_losses
-
-            return count_losses(task, parent)
-        case tasks.RecordWarning():
-            from app.engine.mass_change.record import record_warning
-
-            record_warning(task, parent)
-        case tasks.MeasureSources():
-            from app.engine.source.survey import measure
-
-            return measure(task, parent)
-        case tasks.AdviseCompression():
-            from app.engine.advisor.run import advise
-
-            return advise(task, parent)
-        case tasks.CompareWithDisk():
-            from app.engine.source.compare import compare_with_disk
-
-            return compare_with_disk(task, parent)
-        case tasks.ServeMount():
-            from app.engine.mount.run import serve
-
-            serve(task, parent)
-        case tasks.ExportKey() | tasks.ImportKey() | tasks.ChangePassword():
-            from app.engine.repository.key_management import care_for_key
-
-            return care_for_key(task, parent)
-        case tasks.DeriveLocalKey():
-            from app.engine.repository.key_management import derive_local_key
-
-            return derive_local_key(task, parent)
-        case tasks.LoadPassword():
-            from app.desktop import keyring
-
-            return keyring.load(task.repository_id, may_prompt=False)
-        case _:
-            raise TypeError(f"unknown task {type(task)}")
-    return None
+        if problem := repository_for(repo).explain(error):
+            return problem
+    return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))

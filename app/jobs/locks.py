@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from app.desktop.folders import private_folder, state_unwritable
+from app.domain.errors import HaypileError, Reason
 
 _SECONDS_BETWEEN_TRIES = 0.05
 
@@ -48,6 +49,11 @@ def exclusively(path: Path) -> Iterator[None]:
     with opened(path) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+
+
+def give_up() -> None:
+    """As `while_waiting`, for a caller that does not wait."""
+    raise HaypileError(Reason.DESTINATION_BUSY)
 
 
 class RepositoryLock:

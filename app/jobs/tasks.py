@@ -18,7 +18,7 @@ from app.domain.damage import Damage
 from app.domain.erase import Occurrences
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.keys import ExportedKey, ImportedKey
-from app.domain.location import Inspection, Location, Server
+from app.domain.location import Inspection, Location
 from app.domain.mass_change import MassChange, SourceLosses
 from app.domain.origin import Origin
 from app.domain.paths import is_within, parents, split
@@ -60,15 +60,12 @@ class RepoSpec:
 
     location: Location
     id: str
+    """Empty while the repository is still to be found or made."""
     has_key: bool
     folders: Folders
     password: str | None = field(repr=False)
     local_key: bytes | None = field(default=None, repr=False)
     """Encrypts what this computer keeps of the repository. Unknown if its own key is unusable."""
-
-    @property
-    def server(self) -> Server | None:
-        return self.location if isinstance(self.location, Server) else None
 
     @property
     def address(self) -> bytes:
@@ -102,13 +99,6 @@ class LoadPassword(Task[str | None]):
     """From the keyring, without its dialog."""
 
     repository_id: str
-
-
-@dataclass(frozen=True)
-class CreateRepository(Task[None]):
-    folder: bytes
-    password: str | None = field(repr=False)
-    folders: Folders
 
 
 @dataclass(frozen=True)
@@ -315,24 +305,25 @@ class ChangePassword(Task[None]):
     """Whether to wait for another Borg that has the repository."""
 
 
-KeyTask = ExportKey | ImportKey | ChangePassword
-
-
 @dataclass(frozen=True)
-class ServerTask(Task[Inspection]):
+class FindRepository(Task[Inspection]):
+    """Finds the repository at a remote address, or the place for a new one."""
+
     repo: RepoSpec
 
 
-class FindRepository(ServerTask):
-    """Finds the repository at the address, or the place for a new one."""
+@dataclass(frozen=True)
+class ReserveRepository(Task[Inspection]):
+    """Makes a remote repository without a key or contents, so that its id is known."""
+
+    repo: RepoSpec
 
 
-class ReserveRepository(ServerTask):
-    """Makes a repository without a key or contents, so that its id is known."""
+@dataclass(frozen=True)
+class InitialiseRepository(Task[Inspection]):
+    """Makes a repository in a folder, or gives a reserved one its key."""
 
-
-class Initialise(ServerTask):
-    """Gives a claimed repository its key."""
+    repo: RepoSpec
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,5 @@
-"""What the service does, one story a file."""
+"""What users do with Haypile, in a package for each.
+
+`service.py` builds each class here once, and hands it its collaborators. An operation decides
+and records; whatever needs Borg goes to the engine as a task.
+"""

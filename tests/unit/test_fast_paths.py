@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.engine.repository import patches
-from app.engine.repository.batch_put import put_all
-from app.engine.repository.direct_io import BUFFER_BYTES, SegmentFile
+from app.engine.repository.folder.batch_put import put_all
+from app.engine.repository.folder.direct_io import BUFFER_BYTES, SegmentFile
 from app.engine.restore.system import write_uncached
 
 

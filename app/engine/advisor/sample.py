@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.domain.paths import prefix_of
-from app.engine.backup.contents import ONE_CHUNK_UP_TO
+from app.engine.repository.primitives import ONE_CHUNK_UP_TO
 from app.engine.runtime.parent import ParentConnection
 from app.engine.source.walk import Walk
 from app.jobs.tasks import SourceScope
 
 _MOST_SPOTS = 1000
-_TWINS_TO_TRY, _BYTES_TO_COMPARE = 12, 4096
+_FILES_TO_COMPARE, _BYTES_TO_COMPARE = 12, 4096
 
 
 class _Spot(NamedTuple):
@@ -78,9 +78,9 @@ class Sample:
         for path, size in self._regular_files():
             if size in sizes:
                 counts[size] += 1
-                if counts[size] <= _TWINS_TO_TRY:
+                if counts[size] <= _FILES_TO_COMPARE:
                     self._examples[size].append(path)
-                elif (place := self._random.randrange(counts[size])) < _TWINS_TO_TRY:
+                elif (place := self._random.randrange(counts[size])) < _FILES_TO_COMPARE:
                     self._examples[size][place] = path
 
     def _copies(self, spot: _Spot, data: bytes) -> float:

@@ -1,7 +1,7 @@
-"""Holds back the items of a store, such as a Git repository, until they are of one moment.
+"""Holds back the items of an atomic folder, such as a Git repository, until all are of one moment.
 
 The first pass is the backup's ordinary one. Further passes read what has changed since, until one
-finds nothing. Where part of a store is immutable, that part comes last, and may go on growing: it
+finds nothing. Where part of it is immutable, that part comes last, and may go on growing: it
 then holds all that the rest refers to, unless something was packed away meanwhile.
 """
 
@@ -19,8 +19,9 @@ from app.domain.run import FileNote, NoteKind
 from app.domain.units import AtomicFolderKind
 from app.engine.backup.file_reader import FolderToRead
 from app.engine.backup.item_builder import ItemBuilder
-from app.engine.backup.planner import LinkKey, link_key, unread_item
-from app.engine.repository.archive_writer import ArchiveWriter, Part
+from app.engine.backup.planner import unread_item
+from app.engine.backup.steps import LinkKey, link_key
+from app.engine.repository.archive_writer import ArchiveWriter, UnfinishedFile
 from app.engine.source.walk import Batch, SourceFolder, Walk
 from app.engine.syscalls import Status
 from app.jobs.tasks import BackUp
@@ -53,8 +54,8 @@ class BackupContext(NamedTuple):
 
 
 class PendingAtomicFolder:
-    def __init__(self, tools: BackupContext, top: bytes, depth: int, kind: AtomicFolderKind):
-        self._tools, self._top, self._depth, self._kind = tools, top, depth, kind
+    def __init__(self, context: BackupContext, top: bytes, depth: int, kind: AtomicFolderKind):
+        self._context, self._top, self._depth, self._kind = context, top, depth, kind
         self.files: dict[bytes, dict[bytes, PendingItem]] = defaultdict(dict)
         """By folder and name. Their chunks are counted."""
         self._folders: dict[bytes, ListedFolder] = {}
@@ -65,14 +66,14 @@ class PendingAtomicFolder:
             self._drop(folder, name)
             self.files[folder][name] = PendingItem(stamp, packed)
 
-    def parts(self) -> Iterator[Part]:
+    def unfinished_files(self) -> Iterator[UnfinishedFile]:
         for folder, files in self.files.items():
-            for name, held in files.items():
-                yield prefix_of(folder) + name, items.chunks_of(held.packed)
+            for name, pending in files.items():
+                yield prefix_of(folder) + name, items.chunks_of(pending.packed)
 
     def settle(self) -> list[ListedFolder]:
         """Its folders, in the order of a walk. If it never holds still, that is noted."""
-        deadline, notes = time.monotonic() + SECONDS_TO_TRY, self._tools.walk.notes
+        deadline, notes = time.monotonic() + SECONDS_TO_TRY, self._context.walk.notes
         parts = (False, True) if self._kind.immutable else (False,)
         is_sound = [self._catch_up(is_immutable, deadline) for is_immutable in parts]
         notes[:] = (n for n in notes if n.kind not in _DOUBTS or not is_within(n.path, self._top))
@@ -103,11 +104,11 @@ class PendingAtomicFolder:
         self._has_grown = self._has_shrunk = False
         met = set()
         skips = (lambda _: False) if is_immutable else self._is_immutable
-        for folder in self._tools.walk.below(self._top, self._depth, skips):
+        for folder in self._context.walk.below(self._top, self._depth, skips):
             if self._is_immutable(folder.path) == is_immutable:
                 met.add(folder.path)
                 self._look_at(folder)
-                self._tools.tick()
+                self._context.tick()
         for path in {*self._folders, *self.files} - met:
             if self._is_immutable(path) == is_immutable:
                 self._folders.pop(path, None)
@@ -120,8 +121,8 @@ class PendingAtomicFolder:
         return self._kind.immutable in above_refs
 
     def _look_at(self, folder: SourceFolder) -> None:
-        walk, status = self._tools.walk, folder.status
-        place, batches = FolderToRead.of(folder, self._tools.task), list(folder.batches)
+        walk, status = self._context.walk, folder.status
+        place, batches = FolderToRead.of(folder, self._context.task), list(folder.batches)
         packed = unread_item(walk, folder.path, status, folder.descriptor) if status else None
         self._folders[folder.path] = ListedFolder(place, folder.depth, packed, batches)
         present = set()
@@ -132,9 +133,11 @@ class PendingAtomicFolder:
                     self._drop(folder.path, name)
                     continue
                 present.add(name)
-                held = self.files[folder.path].get(name)
-                is_same = held and ((stamp and held.stamp == stamp) or _is_unchanged(held, status))
-                if not is_same and link_key(status) not in self._tools.masters:
+                pending = self.files[folder.path].get(name)
+                is_same = pending and (
+                    (stamp and pending.stamp == stamp) or _is_unchanged(pending, status)
+                )
+                if not is_same and link_key(status) not in self._context.masters:
                     self._read(place, name, status)
         self._keep_only(folder.path, present)
 
@@ -144,10 +147,10 @@ class PendingAtomicFolder:
         return is_lock and not place.stamper.has_settled(status, time.time_ns())
 
     def _read(self, place: FolderToRead, name: bytes, status: Status) -> None:
-        walk, block = self._tools.walk, Block.empty()
+        walk, block = self._context.walk, Block.empty()
         noted = len(walk.notes)
         if stat.S_ISREG(status.st_mode):
-            block, _ = self._tools.builder.read(place, name)
+            block, _ = self._context.builder.read(place, name)
         elif packed := unread_item(walk, prefix_of(place.path) + name, status):
             block.add(name, UNTRUSTED, packed, ())
         self._has_grown |= bool(block.names)
@@ -161,13 +164,13 @@ class PendingAtomicFolder:
             self._drop(folder, name)
 
     def _drop(self, folder: bytes, name: bytes) -> None:
-        if held := self.files[folder].pop(name, None):
-            self._tools.writer.release(chunk[0] for chunk in items.chunks_of(held.packed))
+        if pending := self.files[folder].pop(name, None):
+            self._context.writer.release(chunk[0] for chunk in items.chunks_of(pending.packed))
 
 
-def _is_unchanged(held: PendingItem, status: Status) -> bool:
+def _is_unchanged(pending: PendingItem, status: Status) -> bool:
     """For a file that was too fresh for a stamp."""
-    item = items.unpack(held.packed)
+    item = items.unpack(pending.packed)
     times = items.time_of(item), items.time_of(item, b"ctime")
     is_same_size = item.get(b"size", status.st_size) == status.st_size
     return is_same_size and times == (status.st_mtime_ns, status.st_ctime_ns)

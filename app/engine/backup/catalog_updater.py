@@ -1,19 +1,42 @@
-"""Passes a backup's items on to the catalog, a folder at a time, unless it has them already."""
+"""Passes a backup's items on to the catalog and the files cache, a folder at a time.
+
+A worker writes them, which spares the main process nearly half its work. If it dies, its
+transactions are undone and the backup goes on. A folder that the catalog has already is not sent.
+"""
 
 import contextlib
+import logging
 from dataclasses import dataclass, field
+from functools import partial
 
-from app.catalog.writer import Digest, FolderEntry, SeriesWriter
+from app.catalog.files_cache import Block
+from app.catalog.writer import Digest, FolderEntry
 from app.domain.backup import Backup
-from app.domain.errors import HaypileError
+from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
-from app.engine.backup.catalog_worker import Books
-from app.engine.backup.clerk import Clerk
-from app.engine.index import reconcile
-from app.engine.repository.session import Session
+from app.engine.backup.catalog_worker import (
+    AddEarlyFiles,
+    CacheFiles,
+    Close,
+    CommitFilesCache,
+    DropEarlyFiles,
+    ForgetUnvisited,
+    Message,
+    Publish,
+    PutFolder,
+    Reply,
+    serve,
+)
+from app.engine.index import open_catalog, reconcile
+from app.engine.repository.base import Repository
+from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.workers import Worker
 from app.jobs.tasks import BackUp
 
+log = logging.getLogger(__name__)
+
 MOST_FILES_HELD = 10_000
+_FILES_TO_FLUSH, _MAX_UNANSWERED = 2000, 4
 
 
 @dataclass(slots=True)
@@ -27,13 +50,28 @@ class _OpenFolder:
     has_early_files: bool = False
 
 
-class CatalogFeed:
-    def __init__(self, task: BackUp, clerk: Clerk):
-        self._task, self._clerk = task, clerk
-        self._known = clerk.open()
+class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
+    def __init__(self, task: BackUp, parent: ParentConnection):
+        self._task = task
+        self.worker = Worker(parent, partial(serve, task))
+        self._outbox: list[Message] = []
+        self._files_in_outbox = self._unanswered = 0
+        self._is_running = self._has_failed = False
+        self._known: frozenset[bytes] = frozenset()
         self._unchanged: list[bytes] = []
         self._open: list[_OpenFolder] = []
         self.files = self.size = 0
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._outbox = [Close()]
+            self._flush(0)
+        finally:
+            self.worker.close()
+
+    def open(self) -> None:
+        self._is_running = True
+        self._known = self._flush(0).known_digests
 
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
         """Returns the list to which the folder's files are to be appended."""
@@ -41,13 +79,13 @@ class CatalogFeed:
         self._open.append(_OpenFolder(path, packed, Digest(path)))
         return self._open[-1].files
 
-    def lighten(self) -> None:
+    def send_early_files(self) -> None:
         """So that a huge folder is neither one huge message, nor in memory twice."""
         folder = self._open[-1]
         if len(folder.files) > MOST_FILES_HELD:
             self._count(folder)
             files = folder.files.copy()
-            self._clerk.tell(len(files), Books.add_early_files, folder.path, files)
+            self._send(AddEarlyFiles(folder.path, files), len(files))
             folder.files.clear()
             folder.has_early_files = True
 
@@ -62,20 +100,65 @@ class CatalogFeed:
                 self._open[-1].size += folder.size
             digest = folder.digest.finish(folders)
             if digest not in self._known:
-                self._clerk.tell(len(files) + len(folders), Books.put_folder, path, files, folders)
+                self._send(PutFolder(path, files, folders), len(files) + len(folders))
                 continue
             self._unchanged.append(digest)
             if folder.has_early_files:
-                self._clerk.tell(0, Books.drop_early_files, path)
+                self._send(DropEarlyFiles(path))
 
-    def publish(self, backup: Backup, session: Session) -> None:
-        repo, series = self._task.repo, self._task.plan_id
-        if self._clerk.ask(Books.publish, backup, self._unchanged):
-            try:
-                with contextlib.closing(SeriesWriter(repo.local.catalog, series)) as it:
-                    reconcile(it, repo, session, series)
-            except (HaypileError, OSError) as error:
-                self._clerk.complain(str(error))
+    def cache_files(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
+        self._send(CacheFiles(folder, after, last, block), len(block.names))
+
+    def commit_files_cache(self) -> None:
+        self._send(CommitFilesCache())
+        self._flush(0)
+
+    def forget_unvisited(self, visited: set[bytes], keeping: tuple[bytes, ...]) -> None:
+        self._send(ForgetUnvisited(visited, keeping))
+        self._flush(_MAX_UNANSWERED)  # So that it works while Borg commits.
+
+    def publish(self, backup: Backup, repository: Repository) -> None:
+        """Call once Borg has committed."""
+        self._send(Publish(backup, self._unchanged))
+        self._flush(0)
+        try:
+            if not self._has_failed:
+                with open_catalog(self._task.repo, self._task.plan_id) as catalog:
+                    reconcile(catalog, repository, self._task.plan_id)
+        except (HaypileError, OSError) as error:
+            self._fail(error)
+
+    def _send(self, message: Message, files: int = 0) -> None:
+        """It is pickled later, so what it holds must stay as it is."""
+        self._outbox.append(message)
+        self._files_in_outbox += files + 1
+        if self._files_in_outbox >= _FILES_TO_FLUSH:
+            self._flush(_MAX_UNANSWERED)
+
+    def _flush(self, may_stay_unanswered: int) -> Reply:
+        messages, self._outbox, self._files_in_outbox = self._outbox, [], 0
+        reply = Reply(None)
+        if not self._is_running:
+            return reply
+        try:
+            self.worker.send(messages)
+            self._unanswered += 1
+            while self._unanswered > may_stay_unanswered:
+                reply = self.worker.receive()
+                self._unanswered -= 1
+                if reply.failure is not None:
+                    self._fail(reply.failure)
+        except HaypileError as error:
+            self._is_running = False
+            if error.reason is not Reason.ENGINE_DIED:
+                raise
+            self._fail(error)
+        return reply
+
+    def _fail(self, why: object) -> None:
+        if not self._has_failed:
+            log.warning("The list of files will be rebuilt: %s", why)
+        self._has_failed = True
 
     def _count(self, folder: _OpenFolder) -> None:
         folder.digest.add(folder.files)

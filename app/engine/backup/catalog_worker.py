@@ -1,84 +1,152 @@
-"""The catalog and `seen` during one backup. They live in the clerk's process."""
+"""The worker that writes the catalog and the files cache during a backup, and its messages."""
 
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from app.catalog.files_cache import Block, FilesCacheWriter
 from app.catalog.writer import FolderEntry, SeriesWriter
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError
+from app.engine.runtime.workers import Channel
 from app.jobs.tasks import BackUp
 
 
-class Books:
+class AddEarlyFiles(NamedTuple):
+    """Part of a huge folder, ahead of its PutFolder or DropEarlyFiles."""
+
+    folder: bytes
+    files: list[FolderEntry]
+
+
+class DropEarlyFiles(NamedTuple):
+    """The folder turned out to be unchanged."""
+
+    folder: bytes
+
+
+class PutFolder(NamedTuple):
+    folder: bytes
+    files: list[FolderEntry]
+    subfolders: list[FolderEntry]
+
+
+class CacheFiles(NamedTuple):
+    folder: bytes
+    after: bytes
+    last: bytes
+    block: Block
+
+
+class CommitFilesCache(NamedTuple):
+    pass
+
+
+class ForgetUnvisited(NamedTuple):
+    visited: set[bytes]
+    keeping: tuple[bytes, ...]
+
+
+class Publish(NamedTuple):
+    backup: Backup
+    unchanged: list[bytes]
+    """The digests of the folders that were not put."""
+
+
+class Close(NamedTuple):
+    pass
+
+
+Message = (
+    AddEarlyFiles
+    | DropEarlyFiles
+    | PutFolder
+    | CacheFiles
+    | CommitFilesCache
+    | ForgetUnvisited
+    | Publish
+    | Close
+)
+
+
+class Reply(NamedTuple):
+    failure: str | None
+    """Why the catalog was given up."""
+    known_digests: frozenset[bytes] = frozenset()
+    """In the first reply: of the folders as the last backup left them."""
+
+
+def serve(task: BackUp, channel: Channel) -> None:
+    """Replies to each list of messages. The first is empty, and opens the files."""
+    channel.receive()
+    writer = _Writer(task)
+    known_digests = writer.open_catalog()
+    channel.send(Reply(writer.failure, known_digests))
+    while True:
+        for message in channel.receive():
+            with writer.or_give_up():
+                writer.handle(message)
+        channel.send(Reply(writer.failure))
+
+
+class _Writer:
     """A catalog that cannot be written never fails a backup: it is indexed again later."""
 
     def __init__(self, task: BackUp):
         self._task = task
+        self._files_cache = FilesCacheWriter(task.repo.local.files_cache(task.plan_id))
         self._catalog: SeriesWriter | None = None
-        self._seen: FilesCacheWriter
         self._early_files: dict[bytes, list[FolderEntry]] = defaultdict(list)
-        self.complaint = ""
-        """Why the catalog was given up."""
+        self.failure: str | None = None
 
-    def open(self) -> set[bytes]:
-        """Returns the digests of the folders as the last backup left them."""
-        repo, plan_id = self._task.repo, self._task.plan_id
-        self._seen = FilesCacheWriter(repo.local.files_cache(plan_id))
-        with self._or_give_up():
-            self._catalog = SeriesWriter(repo.local.catalog, plan_id)
+    def open_catalog(self) -> frozenset[bytes]:
+        with self.or_give_up():
+            self._catalog = SeriesWriter(self._task.repo.local.catalog, self._task.plan_id)
             self._catalog.begin()
-            return self._catalog.digests()
-        return set()
+            return frozenset(self._catalog.digests())
+        return frozenset()
 
-    def add_early_files(self, folder: bytes, files: list[FolderEntry]) -> None:
-        if self._catalog:
-            self._early_files[folder] += files
+    def handle(self, message: Message) -> None:
+        match message:
+            case AddEarlyFiles(folder, files) if self._catalog:
+                self._early_files[folder] += files
+            case DropEarlyFiles(folder):
+                self._early_files.pop(folder, None)
+            case PutFolder(folder, files, subfolders) if self._catalog:
+                files = self._early_files.pop(folder, []) + files
+                self._catalog.put_folder(folder, files, subfolders)
+            case CacheFiles():
+                self._files_cache.put(*message)
+            case CommitFilesCache():
+                self._files_cache.commit()
+            case ForgetUnvisited():
+                self._files_cache.forget_unvisited(*message)
+            case Publish():
+                self._publish(*message)
+            case Close():
+                self._files_cache.close()
+                self._close_catalog()
 
-    def put_folder(self, path: bytes, files: list[FolderEntry], folders: list[FolderEntry]) -> None:
-        files = self._early_files.pop(path, []) + files
-        if self._catalog:
-            with self._or_give_up():
-                self._catalog.put_folder(path, files, folders)
+    @contextlib.contextmanager
+    def or_give_up(self) -> Iterator[None]:
+        try:
+            yield
+        except (HaypileError, OSError) as error:
+            self.failure = str(error)
+            self._close_catalog()
 
-    def drop_early_files(self, folder: bytes) -> None:
-        self._early_files.pop(folder, None)
-
-    def put_seen(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
-        self._seen.put(folder, after, last, block)
-
-    def commit_seen(self) -> None:
-        self._seen.commit()
-
-    def forget_seen(self, visited: set[bytes], keeping: tuple[bytes, ...]) -> None:
-        self._seen.forget_unvisited(visited, keeping)
-
-    def publish(self, backup: Backup, unchanged: list[bytes]) -> bool:
-        """Commits both, side by side. False if the catalog lacks the backup."""
+    def _publish(self, backup: Backup, unchanged: list[bytes]) -> None:
+        """Commits both, side by side."""
         with ThreadPoolExecutor(1) as thread:
-            seen = thread.submit(self._seen.commit)
+            cached = thread.submit(self._files_cache.commit)
             if self._catalog:
-                with self._or_give_up():
-                    self._catalog.keep(unchanged)
-                    self._catalog.publish(backup)
-            seen.result()
-        return self._catalog is not None
-
-    def close(self) -> None:
-        self._seen.close()
-        self._close_catalog()
+                self._catalog.keep(unchanged)
+                self._catalog.publish(backup)
+            cached.result()
 
     def _close_catalog(self) -> None:
         if self._catalog:
             self._catalog.close()
         self._catalog = None
-
-    @contextlib.contextmanager
-    def _or_give_up(self) -> Iterator[None]:
-        try:
-            yield
-        except (HaypileError, OSError) as error:
-            self.complaint = str(error)
-            self._close_catalog()

@@ -1,26 +1,34 @@
-"""What a new backup says of itself in its archive's comment."""
+"""What a new backup says of itself: its time, its place in the order, and its comment."""
 
 import contextlib
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 
 from app.catalog.reader import read
-from app.domain.archive import Comment
+from app.domain.archive import Comment, archive_name
 from app.domain.backup import microseconds
 from app.domain.errors import HaypileError
-from app.engine.repository.session import Session
+from app.engine.repository.base import Repository
 from app.engine.source.walk import Walk
 from app.jobs.tasks import BackUp
 
 
-def next_order(task: BackUp, session: Session) -> int:
+def next_order(task: BackUp, repository: Repository) -> int:
     """Borg keeps the manifest's time rising with every commit, whatever any clock says.
 
     Only a repair that builds a new manifest sets it back, and then the catalog knows better.
     """
-    known = [microseconds(session.manifest.last_timestamp.replace(tzinfo=UTC))]
+    known = [microseconds(repository.manifest.last_timestamp.replace(tzinfo=UTC))]
     with contextlib.suppress(HaypileError), read(task.repo.local.catalog, task.plan_id) as catalog:
         known += [backup.made[0] for backup in catalog.timeline.backups[-1:]]
     return max(known) + 1
+
+
+def unused_time(task: BackUp, repository: Repository) -> datetime:
+    """A clock that was set back can give the same microsecond twice."""
+    moment, taken = task.time, set(repository.archive_names())
+    while archive_name(task.plan_id, moment) in taken:
+        moment += timedelta(microseconds=1)
+    return moment
 
 
 def comment_for(task: BackUp, walk: Walk, order: int, added: int) -> Comment:

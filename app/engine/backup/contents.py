@@ -12,12 +12,10 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from borg.constants import CHUNK_MAX_EXP, CHUNK_MIN_EXP
-
+from app.engine.repository.primitives import MAX_CHUNK_BYTES
 from app.engine.syscalls import Status
 
-ONE_CHUNK_UP_TO = 1 << CHUNK_MIN_EXP
-HOLE = 1 << CHUNK_MAX_EXP
+HOLE = MAX_CHUNK_BYTES
 """Holes are skipped in aligned units of this size, each of which is one chunk of zeros."""
 _READ_BYTES = 1 << 20
 _WINDOW = 1 << 30
@@ -28,18 +26,18 @@ _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ct
 
 
 class DiskReadLock:
-    """At a spinning disk. Made before the workers are forked; each holds it for a few megabytes."""
+    """Keeps a spinning disk from seeking between workers. Each holds it for a few megabytes."""
 
     def __init__(self) -> None:
         self._token = os.eventfd(1, os.EFD_SEMAPHORE)
         self._is_mine = False
 
-    def take(self) -> None:
+    def acquire(self) -> None:
         if not self._is_mine:
             os.eventfd_read(self._token)
             self._is_mine = True
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         if self._is_mine:
             self._is_mine = False
             os.eventfd_write(self._token, 1)

@@ -5,6 +5,7 @@ import time
 
 from app.domain.errors import HaypileError
 from app.engine.backup import planner
+from app.engine.backup.steps import Read, files_kept_by
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 from app.engine.runtime.workers import Channel, Worker
@@ -32,7 +33,7 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
             self._worker.close()
         self._worker = None
 
-    def pass_on(self, meter: ProgressMeter) -> None:
+    def update(self, meter: ProgressMeter) -> None:
         if not self._worker:
             return
         with contextlib.suppress(HaypileError):  # A backup does without its total.
@@ -47,6 +48,8 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
 
 
 class _CountingPlanner(planner.Planner):
+    """Builds no items, which is most of a planner's work."""
+
     def _item(self, *_: object, **__: object) -> bytes:
         return b"not needed"
 
@@ -55,9 +58,9 @@ def _count(task: BackUp, channel: Channel) -> None:
     channel.receive()
     size = work = 0
     for step in _CountingPlanner(task, Walk(task.scope)).steps():
-        if step[0] == planner.READ:
-            size += sum(step[2])
-            work += len(step[2]) * WORK_TO_READ_A_FILE
+        if isinstance(step, Read):
+            size += sum(step.sizes)
+            work += len(step.sizes) * WORK_TO_READ_A_FILE
         else:
-            work += planner.files_in(step) * WORK_TO_KEEP_A_FILE
+            work += files_kept_by(step) * WORK_TO_KEEP_A_FILE
     channel.send((size, size + work))

@@ -12,9 +12,6 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
-from borg.chunker import get_chunker
-from borg.constants import CHUNKER_PARAMS
-
 from app.catalog import items
 from app.catalog.files_cache import UNTRUSTED
 from app.desktop.mount_table import MountEntry, spins
@@ -23,13 +20,14 @@ from app.domain.paths import prefix_of
 from app.domain.run import NoteKind
 from app.engine import syscalls
 from app.engine.backup import databases, snapshots
-from app.engine.backup.contents import HOLE, ONE_CHUNK_UP_TO, DiskReadLock, LargeFile
+from app.engine.backup.contents import HOLE, DiskReadLock, LargeFile
 from app.engine.backup.databases import Member
 from app.engine.backup.metadata import describe, extras
 from app.engine.backup.small_files import SmallFilePacker, SmallFiles, WholeFile
 from app.engine.backup.stamps import Stamper, stamper_on
 from app.engine.repository.compression import UNCOMPRESSED, Compression
 from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.primitives import ONE_CHUNK_UP_TO, Chunker
 from app.engine.runtime.workers import map_in_order
 from app.engine.source.walk import Identity, SourceFolder, open_folder
 from app.engine.syscalls import Status
@@ -80,18 +78,18 @@ class FileItem(NamedTuple):
     packed: bytes
     """Assumes that its chunks are stored as they were just compressed."""
     stamp: bytes
-    pieces: int
+    chunk_count: int
 
 
 class ReadFinished(NamedTuple):
     files: list[FileItem]
-    """In the order of their pieces. A database brings its logs."""
+    """In the order of their chunks. A database brings its logs."""
     doubt: NoteKind | None = None
     is_database: bool = False
 
 
 class ReadRestarted(NamedTuple):
-    """The file changed. Its pieces so far are void, and new ones follow."""
+    """The file changed. Its chunks so far are void, and new ones follow."""
 
 
 ReadEvent = ReadFinished | ReadRestarted | OSError
@@ -105,19 +103,19 @@ class FileReader:
         key: KeyCopy,
         compression: str,
         threads: int,
-        held: Container[bytes] = (),
-        turn: DiskReadLock | None = None,
+        known: Container[bytes] = (),
+        disk_lock: DiskReadLock | None = None,
     ):
         built = key.build()
         self._id_hash = built.id_hash
         self._overhead = key.overhead
         compressor = Compression(compression)
         self._compress = compressor.compress
-        self._packer = SmallFilePacker(key, compressor, held)
-        self._chunker = get_chunker(*CHUNKER_PARAMS, seed=built.chunk_seed, sparse=False)
+        self._packer = SmallFilePacker(key, compressor, known)
+        self._chunker = Chunker(built.chunk_seed)
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
-        self._held, self._turn = held, turn
+        self._known, self._disk_lock = known, disk_lock
         self._place: FolderToRead | None = None
         self._folder = -1
         self._zeros = CompressedChunk(b"", 0, b"", b"")
@@ -138,17 +136,17 @@ class FileReader:
                 at += 1
 
     def read(self, place: FolderToRead, name: bytes) -> Iterator[CompressedChunk | ReadEvent]:
-        """Ends with a Read or an OSError."""
-        ending: ReadEvent
+        """Ends with a ReadFinished or an OSError."""
+        last_event: ReadEvent
         try:
             self._enter(place)
             with contextlib.ExitStack() as closing:
                 descriptor = self._open(name)
                 closing.callback(os.close, descriptor)
-                ending = yield from self._read_open(place, name, descriptor)
+                last_event = yield from self._read_open(place, name, descriptor)
         except OSError as error:
-            ending = error
-        yield ending
+            last_event = error
+        yield last_event
 
     def _read_open(
         self, place: FolderToRead, name: bytes, descriptor: int
@@ -215,9 +213,9 @@ class FileReader:
             member.contents, syscalls.fstat(member.contents), self._before_disk
         )
         # What an earlier attempt stored is released again, whatever the hints say.
-        for piece in self._pieces(contents, size, self._held if is_first else ()):
-            chunks.append((*piece[:2], len(piece[2]) + len(piece[3]) + self._overhead))
-            yield piece
+        for chunk in self._chunks_of(contents, size, self._known if is_first else ()):
+            chunks.append((*chunk[:2], len(chunk[2]) + len(chunk[3]) + self._overhead))
+            yield chunk
         item[b"size"] = items.size_of(item)
         item[b"hardlink_master"] = before.st_nlink > 1
         is_trusted = item[b"size"] == size and place.stamper.has_settled(before, read_at)
@@ -262,7 +260,7 @@ class FileReader:
             os.close(self._folder)
         self._place, self._folder, self._prefix = place, folder, prefix_of(place.path)
         self._before_disk: Callable[[], None] = (
-            self._turn.take if self._turn and place.spins else lambda: None
+            self._disk_lock.acquire if self._disk_lock and place.spins else lambda: None
         )
 
     def _open(self, name: bytes) -> int:
@@ -271,21 +269,18 @@ class FileReader:
         except PermissionError:  # Only a file's owner may keep its access time still.
             return os.open(name, OPEN_FLAGS, dir_fd=self._folder)
 
-    def _pieces(
-        self, file: LargeFile, size: int, held: Container[bytes]
+    def _chunks_of(
+        self, file: LargeFile, size: int, known: Container[bytes]
     ) -> Iterable[CompressedChunk]:
-        piece = partial(self._piece, held)
-        chunks = (c for data in file.stretches() for c in (self._chunks(file) if data else [HOLE]))
+        compress = partial(self._compressed, known)
+        chunks = (
+            c for data in file.stretches() for c in (self._chunker.cut(file) if data else [HOLE])
+        )
         if size > THREADS_ABOVE and self._threads > 1:
-            return map_in_order(self._executor, piece, chunks, self._threads + _CHUNKS_AHEAD)
-        return map(piece, chunks)
+            return map_in_order(self._executor, compress, chunks, self._threads + _CHUNKS_AHEAD)
+        return map(compress, chunks)
 
-    def _chunks(self, stream: object) -> Iterator[bytes | int]:
-        # The chunker reuses its buffer, so each chunk is copied before the next is taken.
-        for chunk in self._chunker.chunkify(stream):
-            yield chunk.meta["size"] if chunk.data is None else bytes(chunk.data)
-
-    def _piece(self, held: Container[bytes], data: bytes | int) -> CompressedChunk:
+    def _compressed(self, known: Container[bytes], data: bytes | int) -> CompressedChunk:
         """A number stands for that many zeros, which come in long runs of one size."""
         if isinstance(data, int):
             zeros = self._zeros
@@ -296,7 +291,7 @@ class FileReader:
                 )
             return zeros
         chunk_id = self._id_hash(data)
-        parts = (UNCOMPRESSED, data) if chunk_id in held else self._compress(data)
+        parts = (UNCOMPRESSED, data) if chunk_id in known else self._compress(data)
         return CompressedChunk(chunk_id, len(data), *parts)
 
 

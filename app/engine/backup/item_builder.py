@@ -1,7 +1,6 @@
 """Turns what was read, or is known from before, into items whose chunks are stored and counted."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, cast
 
 from app.catalog import items
 from app.catalog.files_cache import Block
@@ -10,7 +9,8 @@ from app.domain.run import FileNote
 from app.engine.backup.file_reader import CompressedChunk, FileReader, FolderToRead, ReadFinished
 from app.engine.backup.read_pool import Chunk, Result
 from app.engine.backup.small_files import SmallFiles
-from app.engine.repository.archive_writer import ArchiveWriter, ChunkRef
+from app.engine.repository.archive_writer import ArchiveWriter
+from app.engine.repository.chunks import ChunkRef
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.source.walk import Walk
 
@@ -51,13 +51,13 @@ class ItemBuilder:
         """Empty if it could not be read. Also says whether it is a database, with its logs."""
         self.path, as_assumed = path, True
         for result in results:
-            if type(result) is tuple:
-                chunk_id, size, payload = cast(Chunk, result)
+            if isinstance(result, Chunk):
+                chunk_id, size, payload = result
                 self.chunks.append(chunk := self._writer.store(chunk_id, size, payload))
                 as_assumed = as_assumed and chunk[2] == len(payload) + self._writer.overhead
                 self._count_read(size)
                 self._tick()
-            elif type(result) is ReadFinished:
+            elif isinstance(result, ReadFinished):
                 return self._finish(result, as_assumed), result.is_database
             else:
                 self._writer.release(chunk[0] for chunk in self.chunks)
@@ -72,8 +72,8 @@ class ItemBuilder:
 
     def _finish(self, read: ReadFinished, as_assumed: bool) -> Block:
         block, start = Block.empty(), 0
-        for name, packed, stamp, pieces in read.files:
-            chunks = self.chunks[start : (start := start + pieces)]
+        for name, packed, stamp, count in read.files:
+            chunks = self.chunks[start : (start := start + count)]
             block.add(name, stamp, packed if as_assumed else with_chunks(packed, chunks), chunks)
         if read.doubt:
             self._walk.notes.append(FileNote(read.doubt, self.path))
@@ -81,10 +81,10 @@ class ItemBuilder:
         self.chunks = []
         return block
 
-    def _results_of(self, place: FolderToRead, name: bytes) -> Iterator[Any]:
+    def _results_of(self, place: FolderToRead, name: bytes) -> Iterator[Result]:
         for result in self._reader.read(place, name):
             if isinstance(result, CompressedChunk):
-                yield result.id, result.size, memoryview(result.header + result.body)
+                yield Chunk(result.id, result.size, result.header + result.body)
             else:
                 yield result
 

@@ -8,10 +8,8 @@ import functools
 import os
 import stat
 
-from borg import xattr
-from borg.platform import acl_get, get_flags, gid2group, uid2user
-
 from app.catalog.items import Item, packed_time
+from app.engine.repository.primitives import acl_get, get_flags, gid2group, uid2user, xattr
 from app.engine.syscalls import Status
 
 

@@ -1,7 +1,4 @@
-"""Decides for each file whether it has to be read. It runs in a process of its own.
-
-Its steps cover runs of files, so that the writer spends next to nothing on an unchanged one.
-"""
+"""Decides for each file whether it has to be read. It runs in the scanner's process."""
 
 import contextlib
 import os
@@ -19,6 +16,20 @@ from app.domain import units
 from app.domain.paths import prefix_of
 from app.engine.backup.file_reader import OPEN_FLAGS, FolderToRead
 from app.engine.backup.metadata import describe
+from app.engine.backup.steps import (
+    CloseAtomicFolder,
+    EndRange,
+    EnterFolder,
+    Link,
+    LinkKey,
+    LinkMaster,
+    OpenAtomicFolder,
+    Read,
+    Ready,
+    Step,
+    Unchanged,
+    link_key,
+)
 from app.engine.source.moves import Moves
 from app.engine.source.walk import Batch, SourceFolder, Walk
 from app.engine.syscalls import Status
@@ -28,38 +39,7 @@ from app.jobs.tasks import BackUp
 # of this many shares of the files, so an hourly plan reads everything in about three weeks.
 REREAD_SHARES = 500
 
-ENTER, AS_BEFORE, READY, READ, MASTER, LINK, END, OPEN_STORE, CLOSE_STORE = range(9)
-Step = tuple[Any, ...]
-"""One of:
-
-    ENTER, place, depth, the folder's packed item or None
-    AS_BEFORE, a block as `seen` stores it, how many are regular files, how many in all
-    READY, a block of finished items, how many of them are regular files
-    READ, names, sizes
-    MASTER, name, link key: the file just before has further names
-    LINK, name, link key, its own packed item unless it is a regular file
-    END, the range of names that the steps since the last one covered, whether `seen` is outdated
-    OPEN_STORE, path, depth, kind: the steps until CLOSE_STORE are of a store that has changed
-    CLOSE_STORE
-"""
-LinkKey = tuple[int, int, int, int, int]
-
-
 _links_of, _mode_of = attrgetter("st_nlink"), attrgetter("st_mode")
-
-
-def files_in(step: Step) -> int:
-    """Of a step that needs no reading."""
-    if step[0] == AS_BEFORE:
-        return int(step[3])
-    return len(step[1].names) if step[0] == READY else 0
-
-
-def link_key(status: Status) -> LinkKey | None:
-    """With size and times, so that a reused inode number never links two different files."""
-    if status.st_nlink < 2 or stat.S_ISLNK(status.st_mode):
-        return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def unread_item(
@@ -83,33 +63,33 @@ class Planner:
     def __init__(self, task: BackUp, walk: Walk):
         self._task, self._walk = task, walk
         self.moves = Moves(walk)
-        self._seen = FilesCacheReader(task.repo.local.files_cache(task.plan_id))
+        self._files_cache = FilesCacheReader(task.repo.local.files_cache(task.plan_id))
         self._reread_all = task.options.reread
         self._share = task.rotation % REREAD_SHARES if task.options.scheduled else None
         self._linked: set[LinkKey] = set()
 
     def steps(self) -> Iterator[Step]:
-        store: _Store | None = None
-        with contextlib.closing(self._seen):
+        atomic: _HeldSteps | None = None
+        with contextlib.closing(self._files_cache):
             for folder in self._walk:
                 self.moves.remember(folder)
-                if store and folder.depth <= store.depth:
-                    yield from store.close()
-                    store = None
-                if not store and folder.status and (kind := units.atomic_folder_kind(folder.names)):
-                    store = _Store(folder, kind, self._task.options.settling_seconds)
+                if atomic and folder.depth <= atomic.depth:
+                    yield from atomic.close()
+                    atomic = None
+                if (
+                    not atomic
+                    and folder.status
+                    and (kind := units.atomic_folder_kind(folder.names))
+                ):
+                    atomic = _HeldSteps(folder, kind, self._task.options.settling_seconds)
                 steps = self._steps_in(folder)
-                yield from store.pass_on(folder, steps) if store else steps
-        yield from store.close() if store else ()
+                yield from atomic.pass_on(folder, steps) if atomic else steps
+        yield from atomic.close() if atomic else ()
 
     def _steps_in(self, folder: SourceFolder) -> Iterator[Step]:
         place, status = FolderToRead.of(folder, self._task), folder.status
-        yield (
-            ENTER,
-            place,
-            folder.depth,
-            status and self._item(folder.path, status, folder.descriptor),
-        )
+        packed = self._item(folder.path, status, folder.descriptor) if status else None
+        yield EnterFolder(place, folder.depth, packed)
         after = b""
         for batch in folder.batches:
             yield from self._steps_for(place, folder.names, after, batch)
@@ -124,7 +104,7 @@ class Planner:
         self, place: FolderToRead, folder_names: list[bytes], after: bytes, batch: Batch
     ) -> Iterator[Step]:
         names, statuses = batch.names, batch.statuses
-        old = self._seen.blocks(place.path, after, batch.last)
+        old = self._files_cache.blocks(place.path, after, batch.last)
         if not (names or old):
             return
         stamps = _stamps(place, batch) if old else [UNTRUSTED] * len(names)
@@ -138,9 +118,9 @@ class Planner:
         regular = sum(map(stat.S_ISREG, map(_mode_of, statuses)))
         is_as_before = len(old) == 1 and bool(names) and not due and is_of(old[0], names, stamps)
         if is_as_before and place.stamper.has_change_times and not has_links:
-            yield AS_BEFORE, old[0], regular, len(names)
+            yield Unchanged(old[0], regular, len(names))
         elif not old and regular == len(names) and not has_links:
-            yield READ, names, [status.st_size for status in statuses]
+            yield Read(names, [status.st_size for status in statuses])
         else:
             known = {
                 name: (stamp, packed)
@@ -149,7 +129,7 @@ class Planner:
                 if stamp and name not in due
             }
             yield from self._file_by_file(place, batch, stamps, known)
-        yield END, after, batch.last, not is_as_before
+        yield EndRange(after, batch.last, not is_as_before)
 
     def _file_by_file(
         self,
@@ -162,10 +142,10 @@ class Planner:
         for name, status, stamp in zip(batch.names, batch.statuses, stamps, strict=True):
             path, is_regular = prefix_of(place.path) + name, stat.S_ISREG(status.st_mode)
             key = link_key(status)
-            if key in self._linked:
+            if key and key in self._linked:
                 yield from run.close()
                 if is_regular or (packed := self._item(path, status)):
-                    yield LINK, name, key, None if is_regular else packed
+                    yield Link(name, key, None if is_regular else packed)
                 continue
             record = known.get(name)
             packed = record[1] if record and record[0] == stamp else None
@@ -176,7 +156,7 @@ class Planner:
             if key:
                 self._linked.add(key)
                 yield from run.close()
-                yield MASTER, name, key
+                yield LinkMaster(name, key)
         yield from run.close()
 
     def _regular(
@@ -245,20 +225,22 @@ def _with_changed_logs(
     }
 
 
-class _Store:
-    """Holds a store's steps back until it is clear whether anything in it has changed."""
+class _HeldSteps:
+    """Holds an atomic folder's steps back until it is clear whether anything in it has changed."""
 
     def __init__(self, top: SourceFolder, kind: units.AtomicFolderKind, settling: float):
         self._settling_ns = settling * 1e9
         self.depth = top.depth
-        self._opening: Step = OPEN_STORE, top.path, top.depth, kind
+        self._opening = OpenAtomicFolder(top.path, top.depth, kind)
         self._held: list[Step] | None = []
 
     def pass_on(self, folder: SourceFolder, steps: Iterator[Step]) -> Iterator[Step]:
         # A subfolder that was just removed shows in nothing but its parent's time.
         is_fresh = folder.status and folder.status.st_ctime_ns > time.time_ns() - self._settling_ns
         for step in steps:
-            is_same = step[0] in (ENTER, AS_BEFORE) or (step[0] == END and not step[3])
+            is_same = isinstance(step, (EnterFolder, Unchanged)) or (
+                isinstance(step, EndRange) and not step.is_cache_outdated
+            )
             if self._held is not None and (is_fresh or not is_same):
                 yield from (self._opening, *self._held)
                 self._held = None
@@ -268,33 +250,37 @@ class _Store:
                 self._held.append(step)
 
     def close(self) -> list[Step]:
-        return [(CLOSE_STORE,)] if self._held is None else self._held
+        return [CloseAtomicFolder()] if self._held is None else self._held
 
 
 class _Run:
     """Gathers neighbours that share a fate into one step. Each call returns a finished step."""
 
     def __init__(self) -> None:
-        self._step: list[Any] = []
+        self._block, self._regular_files = Block.empty(), 0
+        self._to_read = Read([], [])
 
     def ready(
         self, name: bytes, stamp: bytes, packed: bytes, chunks: Any, is_regular: bool
     ) -> list[Step]:
-        finished = self.close(unless=READY)
-        step = self._step = self._step or [READY, Block.empty(), 0]
-        step[1].add(name, stamp, packed, chunks)
-        step[2] += is_regular
+        finished = self.close() if self._to_read.names else []
+        self._block.add(name, stamp, packed, chunks)
+        self._regular_files += is_regular
         return finished
 
     def read(self, name: bytes, size: int) -> list[Step]:
-        finished = self.close(unless=READ)
-        step = self._step = self._step or [READ, [], []]
-        step[1].append(name)
-        step[2].append(size)
+        finished = self.close() if self._block.names else []
+        self._to_read.names.append(name)
+        self._to_read.sizes.append(size)
         return finished
 
-    def close(self, unless: int | None = None) -> list[Step]:
-        if not self._step or self._step[0] == unless:
+    def close(self) -> list[Step]:
+        step: Step
+        if self._block.names:
+            step = Ready(self._block, self._regular_files)
+            self._block, self._regular_files = Block.empty(), 0
+        elif self._to_read.names:
+            step, self._to_read = self._to_read, Read([], [])
+        else:
             return []
-        finished, self._step = tuple(self._step), []
-        return [finished]
+        return [step]

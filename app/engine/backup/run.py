@@ -1,24 +1,18 @@
-"""One backup from start to finish."""
+"""One backup in the engine, from start to finish."""
 
-import os
 import sys
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from pathlib import Path
-from typing import Any
+from datetime import timedelta
 
 from app.domain.archive import archive_name
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase, Progress
 from app.domain.run import Totals
-from app.engine.backup import planner
 from app.engine.backup.atomic_folders import BackupContext
-from app.engine.backup.catalog_updater import CatalogFeed
-from app.engine.backup.catalog_worker import Books
-from app.engine.backup.clerk import Clerk
-from app.engine.backup.comment import comment_for, next_order
+from app.engine.backup.catalog_updater import CatalogUpdater
+from app.engine.backup.comment import comment_for, next_order, unused_time
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.file_reader import FileReader
 from app.engine.backup.item_builder import ItemBuilder
@@ -26,20 +20,15 @@ from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
 from app.engine.backup.scanner import Scanner
+from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
-from app.engine.repository import direct_io
-from app.engine.repository.archive_writer import ArchiveWriter, stored_bytes
+from app.engine.repository.archive_writer import ArchiveWriter
+from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
-from app.engine.repository.reserve import SpaceReserve
-from app.engine.repository.session import (
-    SECONDS_TO_WAIT_FOR_A_TURN,
-    Session,
-    open_session,
-    patience,
-)
+from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
 from app.engine.runtime.meter import ProgressMeter
-from app.engine.runtime.parent import ParentConnection
+from app.engine.runtime.parent import BACKUP_LOCK_SECONDS, ParentConnection
 from app.engine.source.moves import moved_notes
 from app.jobs.tasks import BackUp, BackupResult
 
@@ -52,20 +41,18 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     if task.options.scheduled or task.settings.gentle:
         lower_priority()
     parent.send(Progress(Phase.PREPARING))
-    stored = _back_up(task, parent)
-    if not task.repo.server:
-        SpaceReserve(Path(os.fsdecode(task.repo.address))).keep()
-    return stored
+    # With known damage we must do it ourselves, since Borg would rely on the damaged chunks.
+    is_stock = (task.options.stock_borg or task.settings.stock_borg) and not task.damaged
+    repository = repository_for(task.repo)
+    with repository.backing_up(is_stock):
+        if is_stock:
+            from app.engine.backup.stock import back_up_with_borg_create
+
+            return back_up_with_borg_create(task, repository, parent)
+        return _back_up(task, parent)
 
 
 def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
-    # Borg would rely on damaged chunks.
-    if (task.options.stock_borg or task.settings.stock_borg) and not task.damaged:
-        from app.engine.backup.stock import back_up_with_borg_create
-
-        return back_up_with_borg_create(task, parent)
-    if not task.repo.server:
-        direct_io.use_for(task.repo.address)
     so_far = _Passes()
     while not (stored := _one_pass(task, parent, so_far)):
         # Later than its checkpoint, and without reading everything once more.
@@ -89,24 +76,11 @@ def _one_pass(task: BackUp, parent: ParentConnection, so_far: _Passes) -> Backup
         Scanner(task, parent) as scanner,
         ReadPool(parent, worker_count(task.settings.threads, task.settings.gentle)) as pool,
         Estimate(task, parent) as estimate,
-        Clerk(task, parent) as clerk,
-        open_session(
-            task.repo, patience(parent, SECONDS_TO_WAIT_FOR_A_TURN), writing=True
-        ) as session,
+        CatalogUpdater(task, parent) as catalog,
+        # Last, so that no worker inherits the open repository or its key.
+        repository_for(task.repo).open(parent.lock_waiter(BACKUP_LOCK_SECONDS), True) as repository,
     ):
-        return _Run(task, parent, session, scanner, pool, estimate, clerk).run(so_far)
-
-
-def unused_time(task: BackUp, manifest: Any) -> datetime:
-    """A clock that was set back can give the same microsecond twice."""
-    moment = task.time
-    while archive_name(task.plan_id, moment) in manifest.archives:
-        moment += timedelta(microseconds=1)
-    return moment
-
-
-def _files_in(step: planner.Step) -> int:
-    return planner.files_in(step) or 1
+        return _Run(task, parent, repository, scanner, pool, estimate, catalog).run(so_far)
 
 
 class _Run:
@@ -114,36 +88,36 @@ class _Run:
         self,
         task: BackUp,
         parent: ParentConnection,
-        session: Session,
+        repository: Repository,
         scanner: Scanner,
         pool: ReadPool,
         estimate: Estimate,
-        clerk: Clerk,
+        catalog: CatalogUpdater,
     ):
-        self._task, self._parent, self._session = task, parent, session
-        self._pool, self._estimate, self._clerk = pool, estimate, clerk
-        self._feed = CatalogFeed(task, clerk)
-        self._time = unused_time(task, session.manifest)
+        self._task, self._parent, self._repository = task, parent, repository
+        self._pool, self._estimate, self._catalog = pool, estimate, catalog
+        catalog.open()
+        self._time = unused_time(task, repository)
         self._name = archive_name(task.plan_id, self._time)
         self._scanner, self._walk = scanner, scanner.walk
-        self._stopwatch = Stopwatch(parent, scanner.worker, pool.workers, clerk.worker)
+        self._stopwatch = Stopwatch(parent, scanner.worker, pool.workers, catalog.worker)
         self._meter = ProgressMeter(parent, Phase.BACKING_UP)
-        self._order = next_order(task, session)
-        self._writer = ArchiveWriter(session, self._name, task, pool.held)
-        key, compression = KeyCopy.for_hashing(session.key), task.settings.compression
-        pool.prepare(key, compression, session.cache.chunks)
+        self._order = next_order(task, repository)
+        self._writer = ArchiveWriter(repository, self._name, task, pool.known_chunks)
+        key, compression = KeyCopy.for_hashing(repository.key), task.settings.compression
+        pool.prepare(key, compression, repository.cache.chunks)
         reader = FileReader(key, compression, threads=1)
         self._builder = ItemBuilder(self._writer, reader, self._walk, self._meter, self._tick)
-        tools = BackupContext(self._walk, self._builder, self._writer, {}, task, self._tick)
-        self._recorder = Recorder(tools, pool.results(self._tick), self._feed, clerk, self._meter)
+        context = BackupContext(self._walk, self._builder, self._writer, {}, task, self._tick)
+        self._recorder = Recorder(context, pool.results(self._tick), catalog, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
     def run(self, so_far: _Passes) -> BackupResult | None:
         outputs = Outputs(self._task, self._parent, self._meter, self._walk.notes)
-        outputs.store(self._session.key, self._writer)
+        outputs.store(self._writer, self._repository.key.chunk_seed)
         self._record_everything()
-        self._estimate.close()  # It reads `seen` too.
+        self._estimate.close()  # It reads the files cache too.
         self._writer.flush()  # While the scanner looks for moves.
         moved = self._scanner.moved(self._tick)
         so_far.count += 1
@@ -154,26 +128,27 @@ class _Run:
             so_far.healed |= self._writer.healed
             return None
         self._walk.notes += moved_notes(moved)
-        outputs.list_in(self._feed)
+        outputs.list_in(self._catalog)
         self._walk.confirm_sources()
         self._parent.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
         return self._commit(so_far)
 
     def _record_everything(self) -> None:
+        """Reads are asked for as soon as they are planned, and recorded once the pool is full."""
         pool, record, tick = self._pool, self._recorder.record, self._tick
-        ahead: deque[planner.Step] = deque()
+        ahead: deque[Step] = deque()
         files_ahead = 0
         for step in self._scanner.steps(tick):
-            if step[0] == planner.ENTER:
-                place = step[1]
-            elif step[0] == planner.READ:
-                pool.ask(place, step[1], step[2])
+            if isinstance(step, EnterFolder):
+                folder = step.folder
+            elif isinstance(step, Read):
+                pool.ask(folder, step.names, step.sizes)
             ahead.append(step)
-            files_ahead += _files_in(step)
+            files_ahead += files_kept_by(step) or 1
             while ahead and (
-                ahead[0][0] != planner.READ or pool.is_full or files_ahead > MAX_FILES_AHEAD
+                not isinstance(ahead[0], Read) or pool.is_full or files_ahead > MAX_FILES_AHEAD
             ):
-                files_ahead -= _files_in(ahead[0])
+                files_ahead -= files_kept_by(ahead[0]) or 1
                 record(ahead.popleft())
             tick()
         pool.flush()
@@ -185,7 +160,7 @@ class _Run:
         """Called only where every stored chunk belongs to an item or to the file being read."""
         if not self._meter.is_due():
             return
-        self._estimate.pass_on(self._meter)
+        self._estimate.update(self._meter)
         self._meter.path = self._recorder.path
         self._meter.report()
         self._parent.listen(self._pool.pause_flag.pause)
@@ -197,17 +172,16 @@ class _Run:
             raise HaypileError(Reason.STOPPED)
 
     def _commit(self, so_far: _Passes) -> BackupResult:
-        self._feed.leave_to(0)
-        walk, files, size = self._walk, self._feed.files, self._feed.size
+        self._catalog.leave_to(0)
+        walk, files, size = self._walk, self._catalog.files, self._catalog.size
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
-        self._clerk.tell(0, Books.forget_seen, self._recorder.visited, comment.gaps)
-        self._clerk.hand_over()
+        self._catalog.forget_unvisited(self._recorder.visited, comment.gaps)
         archive_id = self._writer.finish(comment.to_text(), self._time)
-        self._feed.publish(
-            comment.describe(archive_id, self._name, self._time, files, size), self._session
+        self._catalog.publish(
+            comment.describe(archive_id, self._name, self._time, files, size), self._repository
         )
         read, added = so_far.files_read, so_far.added + self._writer.added
-        stored, timing = stored_bytes(self._session), self._stopwatch.timing()
+        stored, timing = self._repository.size_of_all_archives(), self._stopwatch.timing()
         totals = Totals(files, size, read, added, stored=stored, timing=timing)
         healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.healed)
         return BackupResult(self._name, totals, tuple(walk.notes), comment.mounts, healed)

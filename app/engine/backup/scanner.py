@@ -1,11 +1,12 @@
-"""Runs the walk and the planner beside the writer, a little ahead of it."""
+"""Runs the walk and the planner in a worker, a little ahead of the main process."""
 
 import contextlib
 import time
 from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from app.engine.backup import planner
-from app.engine.backup.planner import Planner, Step
+from app.engine.backup.planner import Planner
+from app.engine.backup.steps import EnterFolder, Read, Ready, Step, Unchanged
 from app.engine.runtime.parent import ParentConnection
 from app.engine.runtime.workers import Channel, Worker
 from app.engine.source.walk import Walk
@@ -19,6 +20,20 @@ _SECONDS_BETWEEN_MESSAGES = 0.2
 _LOOK_AGAIN = "look again"
 
 
+class _Steps(NamedTuple):
+    """As plain tuples, which are pickled several times as fast."""
+
+    kinds: list[Any]
+    fields: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, steps: list[Step]) -> "_Steps":
+        return cls(list(map(type, steps)), list(map(tuple, steps)))
+
+    def unpack(self) -> Iterator[Step]:
+        return map(tuple.__new__, self.kinds, self.fields)
+
+
 class Scanner(contextlib.AbstractContextManager["Scanner"]):
     def __init__(self, task: BackUp, parent: ParentConnection):
         self.walk = Walk(task.scope)
@@ -29,9 +44,9 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
         self.worker.close()
 
     def steps(self, while_waiting: Callable[[], None]) -> Iterator[Step]:
-        while isinstance(message := self.worker.wait(while_waiting), list):
+        while isinstance(message := self.worker.wait(while_waiting), _Steps):
             self.worker.send(None)
-            yield from message
+            yield from message.unpack()
         self.walk.adopt(message)
 
     def moved(self, while_waiting: Callable[[], None]) -> list[bytes]:
@@ -51,13 +66,13 @@ def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
         steps.append(step)
         weight += _weight(step)
         if weight >= _WEIGHT_OF_A_MESSAGE or time.monotonic() > due:
-            channel.send(steps)
+            channel.send(_Steps.of(steps))
             if (unanswered := unanswered + 1) >= _MESSAGES_AHEAD:
                 channel.receive()
                 unanswered -= 1
             steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
-    channel.send(steps)
-    notes, entered = walk.findings
+    channel.send(_Steps.of(steps))
+    notes, entered = walk.result
     channel.send((notes.copy(), entered.copy()))  # They are pickled later, on another thread.
     while True:
         channel.send(planned.moves.find())
@@ -66,10 +81,10 @@ def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
 
 
 def _weight(step: Step) -> int:
-    if step[0] == planner.READ:
-        return int(sum(step[2]) + len(step[2]) * _WEIGHT_OF_A_FILE)
-    if step[0] == planner.AS_BEFORE:
-        return len(step[1]) * _WEIGHT_OF_A_FILE // _BYTES_FOR_A_FILE
-    if step[0] == planner.READY:
-        return (len(step[1].names) + len(step[1].chunk_ids) // 8) * _WEIGHT_OF_A_FILE
-    return _WEIGHT_OF_A_FOLDER if step[0] == planner.ENTER else _WEIGHT_OF_A_FILE
+    if isinstance(step, Unchanged):
+        return len(step.stored) * _WEIGHT_OF_A_FILE // _BYTES_FOR_A_FILE
+    if isinstance(step, Read):
+        return sum(step.sizes) + len(step.sizes) * _WEIGHT_OF_A_FILE
+    if isinstance(step, Ready):
+        return (len(step.block.names) + len(step.block.chunk_ids) // 8) * _WEIGHT_OF_A_FILE
+    return _WEIGHT_OF_A_FOLDER if isinstance(step, EnterFolder) else _WEIGHT_OF_A_FILE

@@ -28,11 +28,11 @@ class SmallFiles(NamedTuple):
 
 
 class SmallFilePacker:
-    def __init__(self, key: KeyCopy, compression: Compression, held: Container[bytes]):
+    def __init__(self, key: KeyCopy, compression: Compression, known: Container[bytes]):
         self._id_hash = key.build().id_hash
         self._overhead = key.overhead
         self._compress = compression.compress
-        self._held = held
+        self._known = known
 
     def pack(
         self,
@@ -43,13 +43,13 @@ class SmallFilePacker:
         read_at: int,
     ) -> SmallFiles:
         """`read_at` is a time before the first of them was opened."""
-        compress, held, overhead = self._compress, self._held, self._overhead
+        compress, known, overhead = self._compress, self._known, self._overhead
         statuses, contents, extras = zip(*files, strict=True)
         chunks = list(filter(None, contents))
         chunk_ids = list(map(self._id_hash, chunks))
         parts = [
             (UNCOMPRESSED, data)
-            if len(data) >= MIN_HINTED_BYTES and chunk_id in held
+            if len(data) >= MIN_HINTED_BYTES and chunk_id in known
             else compress(data)
             for data, chunk_id in zip(chunks, chunk_ids, strict=True)
         ]

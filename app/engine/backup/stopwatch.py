@@ -1,4 +1,4 @@
-"""Where a backup's time went, as the writer saw it: every second is in exactly one share."""
+"""Where a backup's time went, as the main process saw it: every second is in exactly one share."""
 
 import time
 from collections.abc import Sequence
@@ -12,10 +12,14 @@ _SATURATED = 0.75
 
 class Stopwatch:
     def __init__(
-        self, parent: ParentConnection, scanner: Worker, readers: Sequence[Worker], clerk: Worker
+        self,
+        parent: ParentConnection,
+        scanner: Worker,
+        readers: Sequence[Worker],
+        catalog_worker: Worker,
     ):
         self._parent, self._scanner, self._readers = parent, scanner, readers
-        self._clerk = clerk
+        self._catalog_worker = catalog_worker
         self._began, self._cpu_before = time.monotonic(), time.process_time()
 
     def timing(self) -> Timing:
@@ -26,8 +30,8 @@ class Stopwatch:
         writing = max(0.0, total - scanning - reading)
         writer_cpu = time.process_time() - self._cpu_before
         reader_cpu = sum(reader.cpu_seconds() for reader in self._readers)
-        clerk_cpu = self._clerk.cpu_seconds()
-        cpu = writer_cpu + reader_cpu + clerk_cpu + self._scanner.cpu_seconds()
+        catalog_worker_cpu = self._catalog_worker.cpu_seconds()
+        cpu = writer_cpu + reader_cpu + catalog_worker_cpu + self._scanner.cpu_seconds()
         if scanning >= max(reading, writing):
             limit = Bottleneck.SCANNING
         elif cpu >= _SATURATED * total * len(self._readers):
@@ -35,6 +39,6 @@ class Stopwatch:
         elif reading >= writing:
             limit = Bottleneck.PROCESSOR if reader_cpu >= _SATURATED * total else Bottleneck.SOURCE
         else:
-            is_busy = max(writer_cpu, clerk_cpu) >= _SATURATED * writing
+            is_busy = max(writer_cpu, catalog_worker_cpu) >= _SATURATED * writing
             limit = Bottleneck.PROCESSOR if is_busy else Bottleneck.DESTINATION
         return Timing(scanning, reading, writing, limit, writer_cpu / cpu)

@@ -16,16 +16,16 @@ from app.engine.source.walk import SourceFolder, Walk
 class UnitWatch:
     def __init__(self, walk: Walk):
         self._walk = walk
-        self._stores: dict[tuple[bytes, int], int] = {}
+        self._atomic_folders: dict[tuple[bytes, int], int] = {}
         self._databases: dict[bytes, int] = {}
-        self._last_store = b"\0"
+        self._last_atomic_folder = b"\0"
 
     def remember(self, folder: SourceFolder) -> None:
-        if is_within(folder.path, self._last_store):
+        if is_within(folder.path, self._last_atomic_folder):
             return
         if folder.status and units.atomic_folder_kind(folder.names):
-            self._last_store = folder.path
-            self._stores[folder.path, folder.depth] = self._state_of_store(
+            self._last_atomic_folder = folder.path
+            self._atomic_folders[folder.path, folder.depth] = self._state_of_folder(
                 folder.path, folder.depth
             )
         for name in units.with_logs(folder.names):
@@ -38,10 +38,14 @@ class UnitWatch:
         torn = {units.database_of(path, units.LOGS) for path in files}
         torn |= {path for path, was in self._databases.items() if _state_of_database(path) != was}
         paths = sorted(filter(_is_database, torn))
-        paths += [top[0] for top, was in self._stores.items() if self._state_of_store(*top) != was]
+        paths += [
+            top[0]
+            for top, was in self._atomic_folders.items()
+            if self._state_of_folder(*top) != was
+        ]
         return [FileNote(NoteKind.INCONSISTENT, path) for path in paths]
 
-    def _state_of_store(self, top: bytes, depth: int) -> int:
+    def _state_of_folder(self, top: bytes, depth: int) -> int:
         state = 0
         for folder in self._walk.below(top, depth, lambda _: False):
             for name, status in folder.files:

@@ -4,27 +4,23 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
-
-import msgpack
-from borg.helpers import IntegrityError
 
 from app.domain.archive import is_checkpoint
 from app.domain.checks import CheckPosition
 from app.domain.damage import MAX_LISTED_FILES, Damage, Harm, HarmedBackup, HarmedFiles
 from app.engine.check.budget import CheckBudget
-from app.engine.check.decoding import UnreadableError
 from app.engine.check.item_streams import ItemStreams
-from app.engine.check.store import Store
+from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo, parse_record
+from app.engine.repository.damaged import DamagedRepository
 
 log = logging.getLogger(__name__)
 
 
 class ArchiveScan:
-    def __init__(self, store: Store, pace: CheckBudget):
-        self._store, self._pace = store, pace
-        self._streams = ItemStreams(store, pace.tick)
-        self._archives = store.manifest.archives.list(sort_by=["ts"])
+    def __init__(self, damaged: DamagedRepository, budget: CheckBudget):
+        self._damaged, self._budget = damaged, budget
+        self._streams = ItemStreams(damaged, budget.tick)
+        self._archives = damaged.repository.archives()
         self._visited: set[int] = set()
         self._backups: dict[int, HarmedBackup] = {}
         self._holders: dict[tuple[bytes, Harm], int] = defaultdict(int)
@@ -35,12 +31,12 @@ class ArchiveScan:
         """How far it came. None is the end."""
         ahead = [n for n, info in enumerate(self._archives) if _position(info) >= start]
         left, reached = len(ahead), start
-        for number in self._pace.in_time(ahead):
+        for number in self._budget.in_time(ahead):
             self._visit(number)
             left -= 1
             reached = replace(_position(self._archives[number]), minor=1)
             if not self._backups:  # Or else a stop would leave what was found behind.
-                self._pace.reach(reached)
+                self._budget.reach(reached)
         return reached if left else None
 
     def trace(self, names: Collection[str] | None) -> None:
@@ -48,7 +44,7 @@ class ArchiveScan:
         for number, info in enumerate(self._archives):
             if names is None or info.name in names:
                 self._visit(number)
-        if self._store.bad:
+        if self._damaged.bad:
             for number in range(len(self._archives)):
                 self._visit(number)
 
@@ -68,7 +64,7 @@ class ArchiveScan:
         knows_all = len(self._visited) == len(self._archives) and not damage.needs_repair
         knows_all &= not any(backup.unreadable for _, backup in backups)
         # The manifest is the one chunk that no archive names.
-        orphans = len(self._store.present) - 1 - len(self._streams.needed) if knows_all else 0
+        orphans = len(self._damaged.present) - 1 - len(self._streams.needed) if knows_all else 0
         return replace(
             damage,
             orphans=orphans,
@@ -85,31 +81,21 @@ class ArchiveScan:
         is_backup = not is_checkpoint(info.name)
         files, unreadable, unsigned = 0, False, False
         try:
-            lists, unsigned = self._record(info)
+            lists = parse_record(record := self._damaged.read(info.id)).item_chunks
+            if unsigned := not self._damaged.repository.is_signed(record):
+                log.warning("Archive %r lacks a valid signature", info.name)
             self._streams.need([info.id, *lists])
-            for hit in self._streams.hits(lists):
+            for harmed in self._streams.harmed_files(lists):
                 files += 1
                 if is_backup:
-                    self._list(hit.path, hit.harm, number)
-        except UnreadableError as error:
+                    self._list(harmed.path, harmed.harm, number)
+        except ARCHIVE_DAMAGE as error:
             log.warning("Archive %r cannot be read: %s", info.name, error)
             unreadable = True
         if is_backup and (files or unreadable or unsigned):
             self._backups[number] = HarmedBackup(info.name, info.ts, files, unreadable, unsigned)
-        self._pace.is_held |= bool(self._backups or self._store.bad)
-        self._pace.show(len(self._visited) / len(self._archives))
-
-    def _record(self, info: Any) -> tuple[list[bytes], bool]:
-        """The chunks of its list, and whether it lacks a valid signature."""
-        data = bytes(self._store.read(info.id))
-        try:
-            try:
-                return self._store.key.unpack_and_verify_archive(data)[0][b"items"], False
-            except IntegrityError as error:
-                log.warning("Archive %r: %s", info.name, error)
-                return msgpack.unpackb(data, raw=True, strict_map_key=False)[b"items"], True
-        except (ValueError, TypeError, KeyError, msgpack.UnpackException) as error:
-            raise UnreadableError(f"malformed record: {error!r}") from None
+        self._budget.has_unreported_damage |= bool(self._backups or self._damaged.bad)
+        self._budget.show(len(self._visited) / len(self._archives))
 
     def _list(self, path: bytes, harm: Harm, number: int) -> None:
         if len(self._holders) < MAX_LISTED_FILES or (path, harm) in self._holders:
@@ -118,5 +104,5 @@ class ArchiveScan:
             self._is_cut_off = True
 
 
-def _position(info: Any) -> CheckPosition:
+def _position(info: ArchiveInfo) -> CheckPosition:
     return CheckPosition(True, round(info.ts.timestamp() * 10**6))

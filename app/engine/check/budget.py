@@ -26,7 +26,7 @@ class CheckBudget:
         self._first_share: float | None = None
         self._size = 0
         self.meter = ProgressMeter(parent, Phase.PREPARING)
-        self.is_held = False
+        self.has_unreported_damage = False
         """Set once there is damage to report, which must not be left behind if this one dies."""
 
     def enter(self, phase: Phase) -> None:
@@ -37,7 +37,7 @@ class CheckBudget:
         if self.meter.is_due():
             self.meter.report()
             is_time = time.monotonic() - self._told >= _SECONDS_BETWEEN_POSITIONS
-            if is_time and not self.is_held and self._reached:
+            if is_time and not self.has_unreported_damage and self._reached:
                 self._told = time.monotonic()
                 self._parent.send(self.reached)
             self._parent.listen(lambda _: self._parent.request_stop())

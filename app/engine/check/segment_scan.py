@@ -2,30 +2,52 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from app.domain.checks import CheckPosition
 from app.domain.damage import Damage
 from app.engine.check.budget import CheckBudget
-from app.engine.check.pool import PiecePool
-from app.engine.check.store import Store
-from app.engine.repository import segment_ranges
-from app.engine.repository.local_index import LocalIndex, agrees_with_log, has_damaged_counter
-from app.engine.repository.segment_ranges import RangeResult, SegmentRange
+from app.engine.repository.chunks import Decoder
+from app.engine.repository.damaged import DamagedRepository
+from app.engine.repository.folder import segment_ranges
+from app.engine.repository.folder.local_index import (
+    LocalIndex,
+    agrees_with_log,
+    has_damaged_counter,
+)
+from app.engine.repository.folder.segment_ranges import RangeResult, SegmentRange
+from app.engine.repository.key_copy import KeyCopy
+from app.engine.runtime.pool import Pool, PoolWorker
 
 log = logging.getLogger(__name__)
 
 
+_AHEAD_FOR_EACH_WORKER = 4
+
+
+def check_ranges(worker: PoolWorker[KeyCopy | None, SegmentRange, RangeResult]) -> None:
+    decoder = Decoder(worker.setup) if worker.setup else None
+    while True:
+        worker.reply(segment_ranges.read(worker.next_request(), decoder))
+
+
 class SegmentScan:
-    def __init__(self, store: Store, index: LocalIndex, pool: PiecePool, pace: CheckBudget):
-        self._store, self._pool, self._pace = store, pool, pace
+    def __init__(
+        self,
+        damaged: DamagedRepository,
+        index: LocalIndex,
+        pool: Pool[KeyCopy | None, SegmentRange, RangeResult],
+        budget: CheckBudget,
+    ):
+        self._damaged, self._pool, self._budget = damaged, pool, budget
         self._index, self._places = index, index.places
-        self._pieces = segment_ranges.cut(index)
-        self._spoilt: set[tuple[int, int]] = set()
+        self._ranges = segment_ranges.cut(index)
+        self._damaged_ranges: set[tuple[int, int]] = set()
         self._undeleted: set[bytes] = set()
         self._read_already: set[int] = set()
         self.segments: set[int] = set()
         self.disagrees_with_index = False
-        pool.prepare(store.key_copy)
+        pool.start(KeyCopy.for_decrypting(damaged.repository.key) if damaged.has_key else None)
 
     def damage(self) -> Damage:
         lost = self._index.lost_commit
@@ -33,62 +55,75 @@ class SegmentScan:
             segments=tuple(sorted(self.segments if lost is None else {*self.segments, lost})),
             index=self._index.is_damaged or self.disagrees_with_index,
             commit=lost is not None,
-            config=has_damaged_counter(self._store.repository),
+            config=has_damaged_counter(self._damaged.repository.borg),
         )
 
     def read_suspects(self, known: Damage) -> None:
         """The segments that were damaged, those of bad chunks, and the missing or short ones."""
         if known.index and not self._index.is_damaged:
-            agrees = agrees_with_log(self._store.repository, self._index, self._pace.tick)
+            agrees = agrees_with_log(self._damaged.repository.borg, self._index, self._budget.tick)
             self.disagrees_with_index = not agrees
         suspects = {
             *known.segments,
-            *(self._places[bad][0] for bad in self._store.bad if bad in self._places),
-            *(piece.segment for piece in self._pieces if piece.is_cut_off),
+            *(self._places[bad][0] for bad in self._damaged.bad if bad in self._places),
+            *(part.segment for part in self._ranges if part.is_cut_off),
         }
-        wanted = (piece for piece in self._pieces if piece.segment in suspects)
-        for piece, reading in self._pool.read(wanted, self._pace.tick):
-            self._judge(piece, reading)
+        wanted = (part for part in self._ranges if part.segment in suspects)
+        for part, result in self._read(wanted):
+            self._judge(part, result)
         self._read_already = suspects
 
     def read_on(self, start: CheckPosition) -> bool:
         """Whether it came to the end."""
-        pace = self._pace
+        budget = self._budget
         ahead = [
-            piece
-            for piece in self._pieces
-            if CheckPosition(False, piece.segment, piece.end) > start
-            and piece.segment not in self._read_already
+            part
+            for part in self._ranges
+            if CheckPosition(False, part.segment, part.end) > start
+            and part.segment not in self._read_already
         ]
-        is_whole_log = len(ahead) == len(self._pieces)
-        pace.meter.total_bytes = total = _size(self._pieces) or 1
-        pace.meter.bytes = total - _size(ahead)
+        is_whole_log = len(ahead) == len(self._ranges)
+        budget.meter.total_bytes = total = _size(self._ranges) or 1
+        budget.meter.bytes = total - _size(ahead)
         left = len(ahead)
-        for piece, reading in self._pool.read(pace.in_time(ahead), pace.tick):
-            self._judge(piece, reading)
+        for part, result in self._read(budget.in_time(ahead)):
+            self._judge(part, result)
             left -= 1
-            pace.meter.bytes += piece.end - piece.start
-            pace.show(pace.meter.bytes / total)
-            pace.reach(CheckPosition(False, piece.segment, piece.end), pace.meter.bytes / total)
+            budget.meter.bytes += part.end - part.start
+            budget.show(budget.meter.bytes / total)
+            budget.reach(CheckPosition(False, part.segment, part.end), budget.meter.bytes / total)
         if is_whole_log and not left and not self.segments and self._undeleted:
             log.warning("The index lacks %d chunks that were never deleted", len(self._undeleted))
             self.disagrees_with_index = True
         return not left
 
     def doubted(self) -> Iterator[bytes]:
-        """The chunks in spoilt pieces. Most are still good, since each is found by the index."""
-        if self._spoilt:
+        """The chunks in damaged ranges. Most are still good, since each is found by the index."""
+        if self._damaged_ranges:
             for chunk_id, (segment, offset) in self._places.iteritems():
-                if (segment, offset // segment_ranges.SPAN) in self._spoilt:
+                if (segment, offset // segment_ranges.SPAN) in self._damaged_ranges:
                     yield chunk_id
 
-    def _judge(self, piece: SegmentRange, reading: RangeResult) -> None:
-        if reading.refusal:
-            raise reading.refusal
-        self._pace.count(piece.end - piece.start)
+    def _read(self, wanted: Iterable[SegmentRange]) -> Iterator[tuple[SegmentRange, RangeResult]]:
+        pool, parts = self._pool, iter(wanted)
+        while True:
+            for part in islice(
+                parts, _AHEAD_FOR_EACH_WORKER * len(pool.workers) - len(pool.pending)
+            ):
+                pool.submit(part)
+            if not pool.pending:
+                return
+            self._budget.tick()
+            asked, result = pool.next_reply(self._budget.tick)
+            yield asked.request, result
+
+    def _judge(self, part: SegmentRange, result: RangeResult) -> None:
+        if result.refusal:
+            raise result.refusal
+        self._budget.count(part.end - part.start)
         find, good = self._places.get, 0
-        for chunk_id, offset, kind in segment_ranges.ENTRY.iter_unpack(reading.entries):
-            place, indexed = (piece.segment, offset), find(chunk_id)
+        for chunk_id, offset, kind in segment_ranges.ENTRY.iter_unpack(result.entries):
+            place, indexed = (part.segment, offset), find(chunk_id)
             if indexed == place:
                 good += kind == segment_ranges.STORED
             elif indexed is None and kind == segment_ranges.DELETED:
@@ -97,15 +132,15 @@ class SegmentScan:
                 self._undeleted.add(chunk_id)
             elif indexed < place:
                 log.warning("The index names an outdated place for chunk %s", chunk_id.hex())
-                self.disagrees_with_index = self._pace.is_held = True
-        if reading.fault or good != piece.live:
-            self._store.require_presence()
-            fault = reading.fault or f"{piece.live - good} chunks are absent or not authentic"
-            log.warning("Segment %d: %s", piece.segment, fault)
-            self.segments.add(piece.segment)
-            self._spoilt.add((piece.segment, piece.span))
-            self._pace.is_held = True
+                self.disagrees_with_index = self._budget.has_unreported_damage = True
+        if result.fault or good != part.live:
+            self._damaged.repository.require_present()
+            fault = result.fault or f"{part.live - good} chunks are absent or not authentic"
+            log.warning("Segment %d: %s", part.segment, fault)
+            self.segments.add(part.segment)
+            self._damaged_ranges.add((part.segment, part.span))
+            self._budget.has_unreported_damage = True
 
 
 def _size(some: Iterable[SegmentRange]) -> int:
-    return sum(piece.end - piece.start for piece in some)
+    return sum(part.end - part.start for part in some)

@@ -3,13 +3,11 @@
 import re
 import stat
 from collections.abc import Iterator, Sequence
-from typing import Any
-
-import msgpack
 
 from app.catalog.items import Item
 from app.domain.events import Phase
 from app.domain.paths import prefix_of
+from app.engine.repository.base import Repository
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 
@@ -41,21 +39,18 @@ def master_of(item: Item) -> bytes | None:
 class ItemReader:
     """Reports progress over a known number of passes through archives, and can be stopped."""
 
-    def __init__(self, parent: ParentConnection, phase: Phase, passes: int):
-        self._parent = parent
+    def __init__(self, repository: Repository, parent: ParentConnection, phase: Phase, passes: int):
+        self._repository = repository
         self._meter = ProgressMeter(parent, phase)
         self._meter.total_work = passes * 1000
 
-    def items(self, archive: Any) -> Iterator[Item]:
-        meter, chunk_ids = self._meter, archive.metadata.items
-        start = meter.work
-        unpacker = msgpack.Unpacker(
-            raw=True, use_list=False, strict_map_key=False, max_buffer_size=0
-        )
-        for done, data in enumerate(archive.pipeline.fetch_many(chunk_ids), start=1):
-            if meter.is_due():
-                meter.report()
-                self._parent.check()
-            unpacker.feed(data)
-            yield from unpacker
-            meter.work = start + 1000 * done // len(chunk_ids)
+    def items(self, name: str) -> Iterator[Item]:
+        meter, start = self._meter, self._meter.work
+
+        def on_progress(share: float) -> None:
+            meter.work = start + int(share * 1000)
+            meter.tick()
+
+        repository = self._repository
+        yield from repository.items(repository.record(repository.archive(name)), on_progress)
+        meter.work = start + 1000

@@ -4,9 +4,6 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
-
-from borg.hashindex import ChunkIndex
 
 from app.catalog import items
 from app.domain.archive import Comment, is_checkpoint, series_of
@@ -21,8 +18,9 @@ from app.domain.erase import (
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
 from app.engine.erase.archives import ItemReader, PathsToErase, master_of, path_of
-from app.engine.index import DAMAGE, load_archive
-from app.engine.repository.session import Session
+from app.engine.repository.archives import ARCHIVE_DAMAGE
+from app.engine.repository.base import Repository
+from app.engine.repository.primitives import new_id_table
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import Erase
 
@@ -41,18 +39,20 @@ class _Matches:
 
 
 class Search:
-    def __init__(self, task: Erase, session: Session, parent: ParentConnection):
-        self._task, self._session = task, session
-        names = [info.name for info in session.manifest.archives.list(sort_by=["ts"])]
+    def __init__(self, task: Erase, repository: Repository, parent: ParentConnection):
+        self._task, self._repository = task, repository
+        names = [info.name for info in repository.archives()]
         self.own = [name for name in names if series_of(name) == task.plan_id]
         self._others = [name for name in names if series_of(name) != task.plan_id]
-        self._reading = ItemReader(parent, Phase.SEARCHING, len(self.own) + len(names))
-        self._chunks = ChunkIndex()
+        self._reader = ItemReader(repository, parent, Phase.SEARCHING, len(self.own) + len(names))
+        self._chunks = new_id_table()
         self.holding: dict[str, _Matches] = {}
 
     def run(self) -> Occurrences:
         try:
-            texts = (self._load(name).comment for name in self.own)
+            texts = (
+                self._repository.record(self._repository.archive(name)).comment for name in self.own
+            )
             comments = list(filter(None, map(Comment.from_text, texts)))
             roots = {root for comment in comments for root in comment.roots}
             home = os.fsencode(self._task.repo.folders.home)
@@ -64,13 +64,12 @@ class Search:
             for name in self.own:
                 if (holding := self._find(name, erased)).items:
                     self.holding[name] = holding
-            related = self._twins(erased) if self.holding else {}
-        except DAMAGE as error:
+            related = self._related_files(erased) if self.holding else {}
+        except ARCHIVE_DAMAGE as error:
             folder = self._task.repo.address
             raise HaypileError(Reason.REPOSITORY_DAMAGED, folder, detail=str(error)) from None
         others, unread = self._other_archives(erased)
         checkpoints = sum(map(is_checkpoint, self.holding))
-        server = self._task.repo.server
         return Occurrences(
             tuple(stored),
             backups=len(self.holding) - checkpoints,
@@ -84,16 +83,13 @@ class Search:
             related_count=len(related),
             other_archives=others,
             unread_archives=unread,
-            append_only=server.append_only if server else self._session.repository.append_only,
+            append_only=self._repository.is_append_only,
             in_settings=any(is_named_in(each.settings.selection, stored) for each in comments),
         )
 
-    def _load(self, name: str) -> Any:
-        return load_archive(self._session, name)
-
     def _find(self, name: str, erased: PathsToErase) -> _Matches:
         holding = _Matches()
-        for item in self._reading.items(self._load(name)):
+        for item in self._reader.items(name):
             if not erased.has(path_of(item)):
                 continue
             holding.items += 1
@@ -102,17 +98,17 @@ class Search:
                 holding.size += items.size_of(item)
             if (master := master_of(item)) and not erased.has(master):
                 holding.masters.add(master)
-            for chunk_id, size, stored_size in item.get(b"chunks", ()):
-                self._chunks[chunk_id] = (1, size, stored_size)
+            for chunk in item.get(b"chunks", ()):
+                self._chunks[chunk[0]] = 0, 0
         return holding
 
-    def _twins(self, erased: PathsToErase) -> dict[bytes, Relation]:
+    def _related_files(self, erased: PathsToErase) -> dict[bytes, Relation]:
         """A name that is several things, in different backups, counts as the closest."""
         closest = list(Relation).index
         related: dict[bytes, Relation] = {}
         for name in self.own:
             masters = self.holding.get(name, _Matches()).masters
-            for path, relation in self._kin(name, erased, masters):
+            for path, relation in self._related_in(name, erased, masters):
                 if not erased.has(path):
                     related[path] = min(relation, related.get(path, relation), key=closest)
         return related
@@ -121,19 +117,19 @@ class Search:
         holding, unread = [], []
         for name in self._others:
             try:
-                if sum(1 for _ in self._kin(name, erased, set())):
+                if sum(1 for _ in self._related_in(name, erased, set())):
                     holding.append(name)
-            except DAMAGE:
+            except ARCHIVE_DAMAGE:
                 unread.append(name)
         return tuple(holding), tuple(unread)
 
-    def _kin(
+    def _related_in(
         self, name: str, erased: PathsToErase, masters: set[bytes]
     ) -> Iterator[tuple[bytes, Relation]]:
         """The items that have one of the paths, or share contents with one."""
         known = self._chunks
         related = dict.fromkeys(masters, Relation.HARD_LINK)
-        for item in self._reading.items(self._load(name)):
+        for item in self._reader.items(name):
             path, relation = path_of(item), None
             if path in masters or erased.has(path):
                 relation = Relation.HARD_LINK

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from app.catalog import items
 from app.catalog.reader import CatalogReader
 from app.domain.backup import Backup
-from app.engine.repository.archive_writer import ChunkRef
-from app.engine.repository.session import Session, open_session, patience
+from app.engine.repository.base import Repository
+from app.engine.repository.chunks import ChunkRef
+from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import RepoSpec
 
@@ -27,7 +28,7 @@ class StoredContents(contextlib.ExitStack):
     def __init__(self, repo: RepoSpec, catalog: CatalogReader, parent: ParentConnection):
         super().__init__()
         self._repo, self._catalog, self._parent = repo, catalog, parent
-        self._session: Session | None = None
+        self._repository: Repository | None = None
 
     def first_chunk(self, backup: Backup, path: bytes) -> ChunkRef | None:
         return next(iter(self._chunks(backup, path)), None)
@@ -53,9 +54,10 @@ class StoredContents(contextlib.ExitStack):
     def read(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes]:
         if not chunk_ids:
             return
-        if self._session is None:
-            self._session = self.enter_context(open_session(self._repo, patience(self._parent)))
-        stored = self._session.repository.get_many(list(chunk_ids))
-        for chunk_id, data in zip(chunk_ids, stored, strict=True):
+        if self._repository is None:
+            self._repository = self.enter_context(
+                repository_for(self._repo).open(self._parent.lock_waiter())
+            )
+        for data in self._repository.read_many(chunk_ids):
             self._parent.check()
-            yield bytes(self._session.key.decrypt(chunk_id, data))
+            yield bytes(data)

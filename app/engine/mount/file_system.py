@@ -23,7 +23,7 @@ _NOT_FOR_COPIES = stat.S_ISUID | stat.S_ISGID
 
 
 @contextlib.contextmanager
-def _failing_alone() -> Iterator[None]:
+def _as_fuse_error() -> Iterator[None]:
     try:
         yield
     except FUSEError:
@@ -51,7 +51,7 @@ class BackupsFileSystem(pyfuse3.Operations):
     async def lookup(
         self, parent_inode: InodeT, name: FileNameT, ctx: RequestContext
     ) -> EntryAttributes:
-        with _failing_alone():
+        with _as_fuse_error():
             node = self._tree.child(self._nodes[parent_inode], name)
         if node is None:
             raise FUSEError(errno.ENOENT)
@@ -69,12 +69,12 @@ class BackupsFileSystem(pyfuse3.Operations):
         return self._attributes(inode, self._nodes[inode])
 
     async def readlink(self, inode: InodeT, ctx: RequestContext) -> FileNameT:
-        with _failing_alone():
+        with _as_fuse_error():
             return FileNameT(self._tree.item(self._nodes[inode])[b"source"])
 
     async def opendir(self, inode: InodeT, ctx: RequestContext) -> FileHandleT:
         handle = next(self._numbers)
-        with _failing_alone():
+        with _as_fuse_error():
             self._folders[handle] = self._tree.children(self._nodes[inode])
         return FileHandleT(handle)
 
@@ -95,7 +95,7 @@ class BackupsFileSystem(pyfuse3.Operations):
     async def open(
         self, inode: InodeT, flags: pyfuse3.FlagT, ctx: RequestContext
     ) -> pyfuse3.FileInfo:
-        with _failing_alone():
+        with _as_fuse_error():
             item = self._tree.item(self._nodes[inode])
         if not item or b"chunks_healthy" in item:  # A repair put zeros in it.
             raise FUSEError(errno.EIO)
@@ -104,7 +104,7 @@ class BackupsFileSystem(pyfuse3.Operations):
         return pyfuse3.FileInfo(FileHandleT(handle), keep_cache=True)
 
     async def read(self, fh: FileHandleT, off: int, size: int) -> bytes:
-        with _failing_alone():
+        with _as_fuse_error():
             return await self._contents.read(self._files[fh], off, size)
 
     async def release(self, fh: FileHandleT) -> None:

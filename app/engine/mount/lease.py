@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.domain.errors import HaypileError, Reason
-from app.engine.repository.chunks import ChunkReader, ChunkSource, locate
-from app.engine.repository.session import Session, open_session
+from app.engine.repository.chunks import ChunkReader
+from app.engine.repository.kinds import repository_for
 from app.jobs.locks import RepositoryLock
 from app.jobs.tasks import RepoSpec
 
@@ -21,15 +21,14 @@ _SECONDS_TO_STAY_FAILED = 1.0
 
 class RepositoryLease:
     def __init__(self, repo: RepoSpec):
-        self._repo = repo
-        self.is_remote = repo.server is not None
+        self._repository = repository_for(repo)
+        self.is_remote = repo.location.is_remote
         self._lock = RepositoryLock(repo.folders.lock(repo.id))
         self._changed = threading.Condition()
         self._held = contextlib.ExitStack()
-        self._open: tuple[Session, ChunkReader] | None = None
-        self._key: Any = None
+        self._open: ChunkReader | None = None
         self._users = 0
-        self._letting_go = False
+        self._is_releasing = False
         self._last_used = 0.0
         self._gave_up = -_SECONDS_TO_STAY_FAILED
 
@@ -41,7 +40,7 @@ class RepositoryLease:
         except HaypileError as error:
             if error.reason is not Reason.DESTINATION_BUSY:
                 raise
-        self.let_go()
+        self.release()
 
     def read(self, chunk: Any) -> bytes | memoryview:
         try:
@@ -49,42 +48,42 @@ class RepositoryLease:
         except HaypileError as error:
             if error.reason is not Reason.CONNECTION_LOST:
                 raise
-        self.let_go(only_if_lost=True)
+        self.release(only_if_lost=True)
         return self._read(chunk)
 
     def is_due(self) -> bool:
-        """Whether it is time to let go."""
+        """Whether it is time to release the repository."""
         seconds = IDLE_SECONDS_ON_A_SERVER if self.is_remote else IDLE_SECONDS
         is_idle = not self._users and time.monotonic() - self._last_used > seconds
         return self._open is not None and (is_idle or self._lock.is_wanted())
 
-    def let_go(self, only_if_lost: bool = False) -> None:
+    def release(self, only_if_lost: bool = False) -> None:
         """Reads under way finish first, and new ones wait their turn."""
         if not self._open:
             return
         with self._changed:
-            self._changed.wait_for(lambda: not self._letting_go)
-            if not self._open or (only_if_lost and not self._open[0].repository.is_lost):
+            self._changed.wait_for(lambda: not self._is_releasing)
+            if not self._open or (only_if_lost and not self._repository.is_connection_lost):
                 return
-            self._letting_go = True
+            self._is_releasing = True
             self._changed.wait_for(lambda: not self._users)
             self._open = None
             with contextlib.suppress(Exception):  # The drive may be gone, lock and all.
                 self._held.close()
-            self._letting_go = False
+            self._is_releasing = False
             self._changed.notify_all()
 
     def _read(self, chunk: Any) -> bytes | memoryview:
-        with self._using() as (session, reader):
-            return reader.read(chunk, locate(session, [chunk])[0])
+        with self._using() as reader:
+            return reader.read(chunk, self._repository.locate([chunk])[0])
 
     @contextlib.contextmanager
-    def _using(self) -> Iterator[tuple[Session, ChunkReader]]:
+    def _using(self) -> Iterator[ChunkReader]:
         now = time.monotonic()
         with self._changed:
-            self._changed.wait_for(lambda: not self._letting_go)
-            patient = now - self._gave_up > _SECONDS_TO_STAY_FAILED
-            opened = self._open or self._acquire(now + SECONDS_TO_WAIT_FOR_A_BACKUP * patient)
+            self._changed.wait_for(lambda: not self._is_releasing)
+            may_wait = now - self._gave_up > _SECONDS_TO_STAY_FAILED
+            opened = self._open or self._acquire(now + SECONDS_TO_WAIT_FOR_A_BACKUP * may_wait)
             self._users += 1
         try:
             yield opened
@@ -94,7 +93,7 @@ class RepositoryLease:
                 self._last_used = time.monotonic()
                 self._changed.notify_all()
 
-    def _acquire(self, deadline: float) -> tuple[Session, ChunkReader]:
+    def _acquire(self, deadline: float) -> ChunkReader:
         def while_waiting() -> None:
             if time.monotonic() > deadline:
                 if deadline:
@@ -103,12 +102,8 @@ class RepositoryLease:
 
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._lock.held(False, while_waiting))
-            session = stack.enter_context(open_session(self._repo, while_waiting, key=self._key))
-            # An open segment would keep the drive from being ejected.
-            segment_readers: list[Any] = []
-            stack.callback(lambda: [each.close() for each in segment_readers])
-            self._key = session.key
+            self._open = stack.enter_context(self._repository.open(while_waiting)).chunk_reader()
+            stack.callback(self._open.source.close)
             self._last_used = time.monotonic()
-            self._open = session, ChunkReader(ChunkSource.of(session), segment_readers)
             self._held = stack.pop_all()
         return self._open

@@ -45,7 +45,7 @@ def serve(task: ServeMount, parent: ParentConnection) -> None:
             trio.run(_serve, task, parent, lease, contents)
         finally:
             pyfuse3.close()
-            lease.let_go()
+            lease.release()
 
 
 def _take(claim: int, folder: bytes) -> None:
@@ -61,17 +61,17 @@ def _take(claim: int, folder: bytes) -> None:
 async def _serve(
     task: ServeMount, parent: ParentConnection, lease: RepositoryLease, contents: ChunkCache
 ) -> None:
-    async def keep_house() -> None:
+    async def release_when_idle() -> None:
         while not parent.stopping:
             await trio.sleep(_SECONDS_BETWEEN_LOOKS)
             if lease.is_due():
-                await trio.to_thread.run_sync(lease.let_go)
+                await trio.to_thread.run_sync(lease.release)
                 contents.forget()
             if not task.detached:
                 parent.listen()  # It ends with the window, even if that crashes.
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(keep_house)
+        nursery.start_soon(release_when_idle)
         await pyfuse3.main()
         nursery.cancel_scope.cancel()

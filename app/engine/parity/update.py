@@ -10,10 +10,10 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
 from app.domain.parity import SMALLEST_BYTES
 from app.engine.parity import par2
-from app.engine.parity.pace import Pace
-from app.engine.repository.reserve import BASE_BYTES
-from app.engine.repository.segments import Segments
-from app.engine.repository.session import open_repository, patience
+from app.engine.parity.progress import SegmentProgress
+from app.engine.repository.folder.repository import FolderRepository
+from app.engine.repository.folder.reserve import BASE_BYTES
+from app.engine.repository.folder.segments import Segments
 from app.engine.runtime.capacity import lower_priority
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import ParityResult, UpdateParity
@@ -21,19 +21,19 @@ from app.locations.parity_folder import ParityFolder, ParitySet, checksum_of, pu
 
 log = logging.getLogger(__name__)
 
-PROOFREAD_BYTES = 16 << 20
+VERIFIED_BYTES_EACH_RUN = 16 << 20
 
 
 def update_parity(task: UpdateParity, parent: ParentConnection) -> ParityResult:
     lower_priority()
-    folder, pace = ParityFolder(task.repo.address), Pace(parent, Phase.ADDING_PARITY)
-    with open_repository(task.repo, patience(parent), exclusive=False) as repository:
+    folder, progress = ParityFolder(task.repo.address), SegmentProgress(parent, Phase.ADDING_PARITY)
+    with FolderRepository(task.repo).connect(parent.lock_waiter()) as repository:
         if not task.percent:
             folder.remove()
             return ParityResult()
         folder.require_known_version()
         par2.require_program()
-        segments = Segments(repository, pace.tick)
+        segments = Segments(repository, progress.tick)
         index = segments.index
         damage = Damage(
             index=index.is_damaged,
@@ -44,26 +44,32 @@ def update_parity(task: UpdateParity, parent: ParentConnection) -> ParityResult:
             return ParityResult(folder.size(), task.proofread_to, damage)
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.refresh_config()
-        return _Update(task, folder, segments, pace).run()
+        return _Update(task, folder, segments, progress).run()
 
 
 class _Update:
-    def __init__(self, task: UpdateParity, folder: ParityFolder, segments: Segments, pace: Pace):
-        self._task, self._folder, self._segments, self._pace = task, folder, segments, pace
+    def __init__(
+        self,
+        task: UpdateParity,
+        folder: ParityFolder,
+        segments: Segments,
+        progress: SegmentProgress,
+    ):
+        self._task, self._folder, self._segments, self._progress = task, folder, segments, progress
         self._files = {number: Path(path) for number, path in segments.index.segments.items()}
         self._sets: dict[int, list[ParitySet]] = defaultdict(list)
-        self._rotten: set[ParitySet] = set()
+        self._damaged_sets: set[ParitySet] = set()
 
     def run(self) -> ParityResult:
         self._drop_the_obsolete()
-        proofread_to = self._proofread()
+        proofread_to = self._verify_parity()
         stamps = {number: stamp_of(path) for number, path in self._files.items()}
         due = [number for number, stamp in stamps.items() if not self._is_covered(number, stamp)]
-        self._pace.expect(sum(stamps[number][0] for number in due))
+        self._progress.expect(sum(stamps[number][0] for number in due))
         damaged = set(self._segments.live) - set(self._files)
         # Newest first: the commit and the list of backups are small, and everything needs them.
         for number in sorted(due, reverse=True):
-            self._pace.begin(stamps[number][0])
+            self._progress.begin(stamps[number][0])
             if not self._cover(number, stamps[number]):
                 damaged.add(number)
         return ParityResult(self._folder.size(), proofread_to, Damage(tuple(sorted(damaged))))
@@ -77,27 +83,29 @@ class _Update:
                 self._folder.file(each).unlink()
         self._folder.note_commit(max(self._files))
 
-    def _proofread(self) -> int:
-        """Parity rots too."""
+    def _verify_parity(self) -> int:
+        """Reads back the next part of it, since parity can be damaged too."""
         last, read = self._task.proofread_to, 0
         sets = [each for some in self._sets.values() for each in some]
         for each in sorted(sets, key=lambda each: (each.segment <= last, each.segment)):
-            if read > PROOFREAD_BYTES and not self._task.thorough:
+            if read > VERIFIED_BYTES_EACH_RUN and not self._task.thorough:
                 break
             path, last = self._folder.file(each), each.segment
             try:
                 read += max(path.stat().st_size, SMALLEST_BYTES)
-                is_whole = checksum_of(path, self._pace.tick) == each.checksum
+                is_whole = checksum_of(path, self._progress.tick) == each.checksum
             except OSError:
                 is_whole = False
             if not is_whole:
                 log.warning("The parity of segment %d is damaged", each.segment)
-                self._rotten.add(each)
+                self._damaged_sets.add(each)
         return last
 
     def _usable(self, number: int) -> list[ParitySet]:
         percent = self._task.percent
-        return [s for s in self._sets[number] if s.percent == percent and s not in self._rotten]
+        return [
+            s for s in self._sets[number] if s.percent == percent and s not in self._damaged_sets
+        ]
 
     def _is_covered(self, number: int, stamp: tuple[int, int]) -> bool:
         stamps = [(each.size, each.mtime) for each in self._usable(number)]
@@ -131,7 +139,9 @@ class _Update:
             if new.is_copy:
                 made = shutil.copyfile(segment, work / "copy")
             else:
-                made = par2.create(folder.repository, segment, new.percent, work, self._pace.show)
-            new = new._replace(checksum=checksum_of(made, self._pace.tick))
+                made = par2.create(
+                    folder.repository, segment, new.percent, work, self._progress.show
+                )
+            new = new._replace(checksum=checksum_of(made, self._progress.tick))
             put_in_place(made, folder.file(new))
         return new

@@ -7,17 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from borg.platform import SaveFile
-from borg.repository import MAGIC, LoggedIO
-
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
 from app.engine.parity import par2
-from app.engine.parity.pace import Pace
-from app.engine.repository.counter import mend_counter_file
-from app.engine.repository.reserve import SpaceReserve
-from app.engine.repository.segments import Segments
-from app.engine.repository.session import open_repository, patience
+from app.engine.parity.progress import SegmentProgress
+from app.engine.repository.counter import repair_counter_file
+from app.engine.repository.folder.repository import FolderRepository
+from app.engine.repository.folder.reserve import SpaceReserve
+from app.engine.repository.folder.segments import COMMIT_SEGMENT, Segments, write_atomically
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import ParityRepairResult, RepairFromParity
 from app.locations.config_damage import read_config
@@ -25,65 +22,62 @@ from app.locations.parity_folder import ParityFolder, ParitySet, put_in_place, s
 
 log = logging.getLogger(__name__)
 
-_COMMIT_SEGMENT = MAGIC + LoggedIO.COMMIT
 _STRIDE_BYTES = 64 << 10
 
 
-def use_parity(task: RepairFromParity, parent: ParentConnection) -> ParityRepairResult:
-    folder, pace = ParityFolder(task.repo.address), Pace(parent, Phase.USING_PARITY)
+def repair_from_parity(task: RepairFromParity, parent: ParentConnection) -> ParityRepairResult:
+    folder, progress = ParityFolder(task.repo.address), SegmentProgress(parent, Phase.USING_PARITY)
     folder.require_known_version()
-    mended: int = _mend_config(folder, task.repo.id)
-    with open_repository(task.repo, patience(parent), exclusive=True, as_found=True) as repository:
-        segments = Segments(repository, pace.tick)
+    repaired: int = _repair_config(folder, task.repo.id)
+    with FolderRepository(task.repo).connect(
+        parent.lock_waiter(), exclusive=True, as_found=True
+    ) as repository:
+        segments = Segments(repository, progress.tick)
         damaged = _damaged(folder, segments, set(task.segments))
-        pace.expect(sum(sets[0].size for sets in damaged.values()))
+        progress.expect(sum(sets[0].size for sets in damaged.values()))
         lacks_par2 = False
         for number, sets in sorted(damaged.items()):
-            pace.begin(sets[0].size)
+            progress.begin(sets[0].size)
             try:
-                is_mended = any(_mend(folder, segments, each, pace) for each in sets)
+                is_repaired = any(
+                    _repair_segment(folder, segments, each, progress) for each in sets
+                )
             except HaypileError as error:
                 if error.reason is not Reason.PAR2_MISSING:
                     raise
-                is_mended, lacks_par2 = False, True
-            mended += is_mended
-            if not is_mended and number > segments.last:
+                is_repaired, lacks_par2 = False, True
+            repaired += is_repaired
+            if not is_repaired and number > segments.last:
                 break  # A commit must not follow a gap.
-        mended += _mend_commit(segments)
-        repository.index = segments.index.places
-        mended += mend_counter_file(repository, pace.tick)
-    return ParityRepairResult(mended, lacks_par2)
+        repaired += _repair_commit(segments)
+        repaired += repair_counter_file(repository, progress.tick)
+    return ParityRepairResult(repaired, lacks_par2)
 
 
-def _mend_config(folder: ParityFolder, repository_id: str) -> bool:
+def _repair_config(folder: ParityFolder, repository_id: str) -> bool:
     """No Borg can be at work with a damaged one."""
     copy = folder.config_copy()
     if not copy or read_config(copy)["id"] != repository_id or not folder.has_damaged_config():
         return False
-    _write(folder.repository / "config", copy)
+    write_atomically(folder.repository / "config", copy)
     log.warning("The configuration is back from its copy")
     return True
 
 
-def _mend_commit(segments: Segments) -> bool:
+def _repair_commit(segments: Segments) -> bool:
     """Borg writes an index only after its commit, which has a segment to itself."""
     number = segments.index.lost_commit
     if number is None or number != segments.indexed or segments.live[number]:
         return False
     path = segments.path(number)
     if path.exists() and (
-        path.stat().st_size > len(_COMMIT_SEGMENT) or segments.content(number) is not None
+        path.stat().st_size > len(COMMIT_SEGMENT) or segments.content(number) is not None
     ):
         return False
     path.parent.mkdir(exist_ok=True)
-    _write(path, _COMMIT_SEGMENT)
+    write_atomically(path, COMMIT_SEGMENT)
     log.warning("The commit in segment %d is written again", number)
     return True
-
-
-def _write(path: Path, content: bytes) -> None:
-    with SaveFile(str(path), binary=True) as file:
-        file.write(content)
 
 
 def _damaged(
@@ -107,7 +101,9 @@ def _damaged(
     return {number: sets for number, sets in by_segment.items() if is_damaged(number, sets)}
 
 
-def _mend(folder: ParityFolder, segments: Segments, parity: ParitySet, pace: Pace) -> bool:
+def _repair_segment(
+    folder: ParityFolder, segments: Segments, parity: ParitySet, progress: SegmentProgress
+) -> bool:
     number, place = parity.segment, segments.path(parity.segment)
     if not parity.is_copy:
         par2.require_program()
@@ -119,11 +115,11 @@ def _mend(folder: ParityFolder, segments: Segments, parity: ParitySet, pace: Pac
             raise HaypileError(Reason.DESTINATION_FULL, os.fsencode(folder.repository))
         new = segments.path(number, work)
         new.parent.mkdir(parents=True)
-        _salvage(folder.file(parity) if parity.is_copy else place, new, parity.size, pace.tick)
+        _salvage(folder.file(parity) if parity.is_copy else place, new, parity.size, progress.tick)
         if not parity.is_copy:
             readable = work / "set.par2"
-            _salvage(folder.file(parity), readable, stamp_of(folder.file(parity))[0], pace.tick)
-            if not par2.repair(work, readable, pace.show):
+            _salvage(folder.file(parity), readable, stamp_of(folder.file(parity))[0], progress.tick)
+            if not par2.repair(work, readable, progress.show):
                 return False
         if segments.content(number, work) != parity.content:
             return False

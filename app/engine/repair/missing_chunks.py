@@ -2,15 +2,17 @@
 
 import stat
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from itertools import filterfalse
+from typing import NamedTuple
 
-from borg.helpers import IntegrityError
-
+from app.catalog.items import Item
 from app.domain.archive import is_checkpoint
 from app.domain.damage import MAX_LISTED_FILES
 from app.domain.repair import DataLoss, LostFile
-from app.engine.repair.reading import ChunkLostError, Item, Reader
+from app.engine.repository.archives import Record, parse_record
+from app.engine.repository.chunks import UnreadableError
+from app.engine.repository.damaged import DamagedRepository
 
 _MAX_USES_OF_A_CHUNK = 16
 
@@ -23,8 +25,8 @@ class ChunkUse(NamedTuple):
 
 
 class MissingChunks:
-    def __init__(self, reader: Reader, good: Container[bytes], tick: Callable[[], None]):
-        self._reader, self._good, self._tick = reader, good, tick
+    def __init__(self, damaged: DamagedRepository, tick: Callable[[], None]):
+        self._repository, self._has, self._tick = damaged.repository, damaged.has, tick
         self.wanted: dict[bytes, set[ChunkUse]] = defaultdict(set)
         """Whoever finds a chunk takes it out."""
         self.in_use: set[bytes] = set()
@@ -36,17 +38,18 @@ class MissingChunks:
         self._whole: list[str] = []
         self._holders: Counter[tuple[bytes, frozenset[bytes]]] = Counter()
 
-    def survey(self, manifest: Any) -> None:
+    def survey(self) -> None:
         """Newest first, since their paths are the likeliest to exist."""
-        for info in manifest.archives.list(sort_by=["ts"], reverse=True):
+        for info in reversed(self._repository.archives()):
             names = self._whole
             try:
-                lists = self._reader.lists_of(info.id)
-                self._require_signature(info)
+                record = parse_record(data := self._repository.read(info.id))
+                if not self._repository.is_signed(data):
+                    self.unsigned.append(info.name)
                 names = self._partial
-                self._lost_records.update(each for each in lists if each not in self._good)
-                self._visit(lists, not is_checkpoint(info.name))
-            except ChunkLostError as error:
+                self._lost_records.update(filterfalse(self._has, record.item_chunks))
+                self._visit(record, not is_checkpoint(info.name))
+            except UnreadableError as error:
                 self._lost_records.add(error.chunk_id)
                 if not is_checkpoint(info.name):
                     names.append(info.name)
@@ -66,16 +69,10 @@ class MissingChunks:
             tuple(self._whole[::-1]),
         )
 
-    def _require_signature(self, info: Any) -> None:
-        try:
-            self._reader.key.unpack_and_verify_archive(self._reader.read(info.id))
-        except IntegrityError:
-            self.unsigned.append(info.name)
-
-    def _visit(self, lists: list[bytes], is_backup: bool) -> None:
+    def _visit(self, record: Record, is_backup: bool) -> None:
         harmed: dict[bytes, frozenset[bytes]] = {}
         try:
-            for item in self._reader.items(lists):
+            for item in self._repository.items(record):
                 self._tick()
                 if b"chunks" in item:
                     if (lost := self._lost_in(item)) and b"part" not in item:
@@ -90,11 +87,11 @@ class MissingChunks:
         healthy = item.get(b"chunks_healthy") or now
         for current, (chunk_id, size, *_) in zip(now, healthy, strict=False):
             is_zeroed = current[0] != chunk_id
-            if chunk_id in self._good:
+            if self._has(chunk_id):
                 self.can_heal |= is_zeroed
             else:
-                if len(spots := self.wanted[chunk_id]) < _MAX_USES_OF_A_CHUNK:
-                    spots.add(ChunkUse(item[b"path"], offset, size))
+                if len(uses := self.wanted[chunk_id]) < _MAX_USES_OF_A_CHUNK:
+                    uses.add(ChunkUse(item[b"path"], offset, size))
                 if not is_zeroed:
                     lost.append(chunk_id)
             offset += size

@@ -1,4 +1,4 @@
-"""The one place that writes to the repository, and counts every reference to a chunk."""
+"""Writes a new archive, and counts every reference to a chunk."""
 
 import stat
 from collections.abc import Iterable, Sequence
@@ -10,18 +10,14 @@ from borg.archive import Archive
 from app.catalog import items
 from app.catalog.files_cache import Block
 from app.domain.errors import HaypileError, Reason
-from app.engine.repair.reading import replace_chunk
-from app.engine.repository.batch_put import put_all
+from app.engine.repository.base import Repository
+from app.engine.repository.chunks import ChunkRef
 from app.engine.repository.compression import Compression
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.known_chunks import MIN_HINTED_BYTES, KnownChunks
-from app.engine.repository.session import Session
 from app.jobs.tasks import BackUp
 
-ChunkRef = tuple[bytes, int, int]
-"""A chunk's id, size and stored size."""
-
-Part = tuple[bytes, Sequence[ChunkRef]]
+UnfinishedFile = tuple[bytes, Sequence[ChunkRef]]
 """A path, and chunks of it that belong to no item yet."""
 
 _COMPRESSED: Any = object()
@@ -31,46 +27,41 @@ class _Compressor:
     """Borg's key compresses what it encrypts. Given `_COMPRESSED`, it gets the finished bytes."""
 
     def __init__(self, setting: str):
-        self._compression = Compression(setting)
+        self.compression = Compression(setting)
         self.finished: bytes | memoryview = b""
 
     def compress(self, chunk: Any) -> bytes | memoryview:
         if chunk is _COMPRESSED:
             return self.finished
-        return b"".join(self._compression.compress(bytes(chunk)))
-
-
-def stored_bytes(session: Session) -> int:
-    _size, _compressed, _unique, unique_compressed, *_counts = session.cache.chunks.summarize()
-    return int(unique_compressed)
+        return b"".join(self.compression.compress(bytes(chunk)))
 
 
 class ArchiveWriter:
-    def __init__(self, session: Session, name: str, task: BackUp, held: KnownChunks):
-        self._held, self._folder = held, task.repo.address
+    def __init__(self, repository: Repository, name: str, task: BackUp, known_chunks: KnownChunks):
+        self._known_chunks, self._folder = known_chunks, task.repo.address
         compression, damaged = task.settings.compression, map(bytes.fromhex, task.damaged)
-        self._compressor = session.key.compressor = _Compressor(compression)
-        self._encrypt = session.key.encrypt
-        self._repository = session.repository
-        self._cache = session.cache
+        self._compressor = repository.key.compressor = _Compressor(compression)
+        self._encrypt = repository.key.encrypt
+        self._repository = repository
+        self._cache = repository.cache
         self._archive = Archive(
-            session.repository,
-            session.key,
-            session.manifest,
+            repository.borg,
+            repository.key,
+            repository.manifest,
             name,
-            cache=session.cache,
+            cache=repository.cache,
             create=True,
         )
         self._stream = self._archive.items_buffer
         self._damaged = {chunk_id for chunk_id in damaged if chunk_id in self._cache.chunks}
         self.healed: set[bytes] = set()
         if self._damaged:
-            self._write_list = self._stream.write_chunk
-            self._stream.write_chunk = self._heal_and_write_list
-        self._id_hash = session.key.id_hash
+            self._write_items = self._stream.write_chunk
+            self._stream.write_chunk = self._heal_and_write_items
+        self._id_hash = repository.key.id_hash
         self._unflushed = 0
         self._stats = self._archive.stats
-        self.overhead = KeyCopy.for_hashing(session.key).overhead
+        self.overhead = KeyCopy.for_hashing(repository.key).overhead
 
     @property
     def added(self) -> int:
@@ -78,6 +69,14 @@ class ArchiveWriter:
 
     def store(self, chunk_id: bytes, size: int, payload: bytes | memoryview) -> ChunkRef:
         return chunk_id, size, self._store([(chunk_id, size, len(payload))], payload)[0]
+
+    def store_data(self, data: bytes) -> ChunkRef:
+        """Hashes and compresses it, too."""
+        payload = b"".join(self._compressor.compression.compress(data))
+        return self.store(self._id_hash(data), len(data), payload)
+
+    def add_file(self, item: items.Item) -> None:
+        self.add_items(items.pack(item), files=1)
 
     def store_all(self, block: Block, payloads: bytes | memoryview) -> list[int]:
         """For files of at most one chunk. Returns how large each chunk is in the repository."""
@@ -109,11 +108,11 @@ class ArchiveWriter:
                 # Counted before it is put. Any failure from here on ends the run uncommitted.
                 known.add(chunk_id, 1, size, stored_size)
                 if size >= MIN_HINTED_BYTES:
-                    self._held.add(chunk_id)
+                    self._known_chunks.add(chunk_id)
             stats.osize += size
             stored_sizes.append(stored_size)
             start += length
-        put_all(self._repository, new_ids, new_data)
+        self._repository.put_many(new_ids, new_data)
         stats.usize += sum(map(len, new_data))
         stats.csize += sum(stored_sizes)
         return stored_sizes
@@ -149,8 +148,8 @@ class ArchiveWriter:
             self._stream.flush()
             self._unflushed = 0
 
-    def checkpoint(self, unfinished: Iterable[Part]) -> None:
-        """The chunks of a file that is still being read are held by a part item.
+    def checkpoint(self, unfinished: Iterable[UnfinishedFile]) -> None:
+        """The chunks of a file that is still being read are known_chunks by a part item.
 
         That item is in the checkpoint alone, and its references pass on to the finished file.
         """
@@ -174,18 +173,17 @@ class ArchiveWriter:
 
     def _heal(self, chunk_id: bytes, stored: bytes) -> None:
         """Under the same id, so the older backups are whole again too."""
-        while self._repository.async_response(wait=True) is not None:
-            pass
-        if not replace_chunk(self._repository, chunk_id, stored):
+        self._repository.finish_writes()
+        if not self._repository.replace_damaged(chunk_id, stored):
             raise HaypileError(Reason.DAMAGE_UNREPAIRED, self._folder)
         self._damaged.remove(chunk_id)
         self.healed.add(chunk_id)
 
-    def _heal_and_write_list(self, data: bytes) -> bytes:
-        """Pieces of the list of files are shared with older backups, as contents are."""
+    def _heal_and_write_items(self, data: bytes) -> bytes:
+        """Chunks of items are shared with older backups, as contents are."""
         if (chunk_id := self._id_hash(data)) in self._damaged:
             self._heal(chunk_id, self._encrypt(data))
-        return bytes(self._write_list(data))
+        return bytes(self._write_items(data))
 
     def _counts(self) -> Any:
         """Borg's reference counts, inside the transaction that each commit ends."""

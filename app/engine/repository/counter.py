@@ -8,14 +8,13 @@ import contextlib
 import logging
 import os
 from collections.abc import Callable
-from typing import Any
 
 from borg.crypto.key import Blake2KeyfileKey, Blake2RepoKey, KeyfileKey, PassphraseKey, RepoKey
 from borg.crypto.nonces import NonceManager
 from borg.helpers import Error, Manifest
 from borg.platform import SaveFile
 
-from app.engine.repair.reading import chunk_ids, stored_chunk
+from app.engine.repository.base import Repository
 
 log = logging.getLogger(__name__)
 
@@ -28,29 +27,29 @@ _ENCRYPTED = {
 _COUNTER = slice(33, 41)
 
 
-def mend_counter_file(repository: Any, tick: Callable[[], None]) -> bool:
+def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> bool:
     """For a folder or drive. While that file is garbled, Borg refuses to write."""
     with contextlib.suppress(Error, ValueError):
-        repository.get_free_nonce()
+        repository.borg.get_free_nonce()
         return False
     counter = _beyond_all(repository, tick)
-    with SaveFile(os.path.join(repository.path, "nonce")) as file:
+    with SaveFile(os.path.join(repository.borg.path, "nonce")) as file:
         file.write(f"{counter:016x}")
     log.warning("The encryption counter was damaged, and has moved ahead")
     return True
 
 
-def secure_counter(repository: Any, tick: Callable[[], None]) -> None:
+def secure_counter(repository: Repository, tick: Callable[[], None]) -> None:
     """Before encrypting with a key that did not come from the manifest."""
-    if repository.get_free_nonce() is None:
-        repository.commit_nonce_reservation(_beyond_all(repository, tick), None)
+    if repository.borg.get_free_nonce() is None:
+        repository.borg.commit_nonce_reservation(_beyond_all(repository, tick), None)
 
 
-def _beyond_all(repository: Any, tick: Callable[[], None]) -> int:
-    highest: int = NonceManager(repository, 0).get_local_free_nonce() or 0
-    has_manifest = stored_chunk(repository, Manifest.MANIFEST_ID) is not None
-    for chunk_id in [Manifest.MANIFEST_ID] if has_manifest else chunk_ids(repository):
+def _beyond_all(repository: Repository, tick: Callable[[], None]) -> int:
+    highest: int = NonceManager(repository.borg, 0).get_local_free_nonce() or 0
+    has_manifest = repository.fetch(Manifest.MANIFEST_ID) is not None
+    for chunk_id in [Manifest.MANIFEST_ID] if has_manifest else repository.chunk_ids():
         tick()
-        if (stored := stored_chunk(repository, chunk_id)) and stored[0] in _ENCRYPTED:
+        if (stored := repository.fetch(chunk_id)) and stored[0] in _ENCRYPTED:
             highest = max(highest, int.from_bytes(stored[_COUNTER], "big"))
     return highest + LEAP

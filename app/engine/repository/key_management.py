@@ -1,10 +1,11 @@
 """Exports and imports a key, and changes its password.
 
-A key is proven in memory before anything is written, and Borg writes it by renaming.
+A key is tested in memory before anything is written, and Borg writes it by renaming.
 """
 
 import base64
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -22,55 +23,52 @@ from borg.item import EncryptedKey
 from app.domain.errors import HaypileError, Reason
 from app.domain.keys import ExportedKey, ImportedKey
 from app.engine.repository import local_key
-from app.engine.repository.session import open_repository, patience
+from app.engine.repository.base import Wait
+from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import ChangePassword, DeriveLocalKey, ExportKey, ImportKey, KeyTask, RepoSpec
+from app.jobs.locks import give_up
+from app.jobs.tasks import ChangePassword, DeriveLocalKey, ExportKey, ImportKey, RepoSpec
 from app.locations.parity_folder import ParityFolder
 
 _MAX_ITERATIONS = 10_000_000
 
 
-def care_for_key(task: KeyTask, parent: ParentConnection) -> object:
-    if isinstance(task, ExportKey):
-        return _open_key(task.repo, parent)[0]
-    if isinstance(task, ImportKey):
-        return _import(task, parent)
-    _change_password(task, parent)
-    return None
+def export_key(task: ExportKey, parent: ParentConnection) -> ExportedKey:
+    return _open_key(task.repo)[0]
 
 
 def derive_local_key(task: DeriveLocalKey, parent: ParentConnection) -> bytes:
-    repo, key = task.repo, _open_key(task.repo, parent)[1]
+    repo, key = task.repo, _open_key(task.repo)[1]
     local_key.remember(repo.folders, repo.id, repo.password, key)
     return local_key.derive(key)
 
 
-def _open_key(repo: RepoSpec, parent: ParentConnection) -> tuple[ExportedKey, Any]:
+def _open_key(repo: RepoSpec) -> tuple[ExportedKey, Any]:
     """It takes no lock, so that nobody has to wait for the first backup to end."""
-    with open_repository(repo, patience(parent), exclusive=False, lock=False) as repository:
+    with _connect(repo, None) as repository:
         stored, key = _stored(repository), KeyfileKey(repository)
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.address)
-        if _opening(key, stored.encrypted, [repo.password or ""]) is None:
+        if _unlock(key, stored.encrypted, [repo.password or ""]) is None:
             reason = Reason.PASSWORD_NEEDED if repo.password is None else Reason.PASSWORD_WRONG
             raise HaypileError(reason, repo.address)
         return stored, key
 
 
-def _import(task: ImportKey, parent: ParentConnection) -> ImportedKey:
+def import_key(task: ImportKey, parent: ParentConnection) -> ImportedKey:
     if not _is_whole(task.key):
         raise HaypileError(Reason.KEY_DAMAGED)
-    with open_repository(task.repo, patience(parent), exclusive=False) as repository:
+    with _connect(task.repo, parent.lock_waiter()) as repository:
         manifest = repository.get(Manifest.MANIFEST_ID)
         kind = identify_key(manifest)
         imported, present = kind(repository), kind(repository)
-        opener = _opening(imported, task.key, task.passwords)
+        opener = _unlock(imported, task.key, task.passwords)
         if opener is None:
             raise HaypileError(Reason.KEY_PASSWORD_NEEDED)
         if not _fits(imported, repository, manifest):
             raise HaypileError(Reason.KEY_FOREIGN)
         stored = _stored(repository)
-        in_use = _opening(present, stored.encrypted, task.passwords) if stored else None
+        in_use = _unlock(present, stored.encrypted, task.passwords) if stored else None
         if in_use is not None and _secrets(present) == _secrets(imported):
             return ImportedKey(in_use, written=False)
         # An older export must not bring an older password back.
@@ -79,28 +77,30 @@ def _import(task: ImportKey, parent: ParentConnection) -> ImportedKey:
         return ImportedKey(password, written=True)
 
 
-def _change_password(task: ChangePassword, parent: ParentConnection) -> None:
+def change_password(task: ChangePassword, parent: ParentConnection) -> None:
     repo = task.repo
-    waiting = patience(parent) if task.may_wait else _give_up
+    waiting = parent.lock_waiter() if task.may_wait else give_up
     # Finishing a change that was cut short must not depend on a lock.
-    with open_repository(repo, waiting, exclusive=False, lock=False) as repository:
+    with _connect(repo, None) as repository:
         stored = _stored(repository)
-        if stored and _opening(key := KeyfileKey(repository), stored.encrypted, [task.new]):
+        if stored and _unlock(key := KeyfileKey(repository), stored.encrypted, [task.new]):
             _refresh_copies(repo, key, task.new)
             return
-    with open_repository(repo, waiting, exclusive=True) as repository:
+    with _connect(repo, waiting, exclusive=True) as repository:
         stored = _stored(repository)
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.address)
         key = identify_key(repository.get(Manifest.MANIFEST_ID))(repository)
-        if _opening(key, stored.encrypted, (*task.old, "", task.new)) is None:
+        if _unlock(key, stored.encrypted, (*task.old, "", task.new)) is None:
             reason = Reason.PASSWORD_WRONG if task.old else Reason.PASSWORD_NEEDED
             raise HaypileError(reason, repo.address)
         _write(key, repo, repository, task.new)
 
 
-def _give_up() -> None:
-    raise HaypileError(Reason.DESTINATION_BUSY)
+@contextlib.contextmanager
+def _connect(repo: RepoSpec, wait: Wait | None, exclusive: bool = False) -> Iterator[Any]:
+    with repository_for(repo).connect(wait, exclusive) as repository:
+        yield repository.borg
 
 
 def _stored(repository: Any) -> ExportedKey | None:
@@ -129,7 +129,7 @@ def _is_whole(encrypted: bytes) -> bool:
         return False
 
 
-def _opening(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
+def _unlock(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
     """Fills the key, and returns the password that did it."""
     text = base64.b64encode(encrypted)
     tries = dict.fromkeys(passwords)
@@ -162,5 +162,5 @@ def _write(key: Any, repo: RepoSpec, repository: Any, password: str) -> None:
 def _refresh_copies(repo: RepoSpec, key: Any, password: str) -> None:
     """Parity and this computer keep keys, which the old password would still open."""
     local_key.remember(repo.folders, repo.id, password, key)
-    if not repo.server:
+    if repo.location.supports_parity:
         ParityFolder(repo.address).refresh_config()

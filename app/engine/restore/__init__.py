@@ -1,1 +1,6 @@
-"""Brings files back: one planner, and workers that decrypt and write."""
+"""Brings files back. Start with `run.py`.
+
+The main process walks the catalog, makes the folders and looks up where each chunk lies
+(`tree.py`). The write pool's workers fetch, decrypt and write the files (`write_pool.py`,
+`file_writer.py`). Hard links, databases and the folders' attributes stay with the main process.
+"""

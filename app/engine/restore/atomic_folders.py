@@ -1,4 +1,4 @@
-"""Restores a store, such as a Git repository, as a whole: never into another moment of it."""
+"""Restores an atomic folder, such as a Git repository, whole: never mixed with today's."""
 
 import os
 import stat
@@ -34,7 +34,7 @@ class AtomicFolderRestorer:
         self._replacements: list[tuple[bytes, bytes]] = []
 
     def would_mix(self, folder: StoredEntry, target: bytes) -> bool:
-        """Whether one of the two is a store, and today's has what the backup's has not."""
+        """Whether one of the two is atomic, and today's has what the backup's has not."""
         try:
             if not stat.S_ISDIR(os.lstat(target).st_mode):
                 return False

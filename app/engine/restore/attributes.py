@@ -8,10 +8,16 @@ import re
 import stat
 from collections.abc import Callable
 
-from borg.platform import acl_set, gid2group, group2gid, set_flags, uid2user, user2uid
-
 from app.catalog import items, plain
 from app.domain.run import NoteKind
+from app.engine.repository.primitives import (
+    acl_set,
+    gid2group,
+    group2gid,
+    set_flags,
+    uid2user,
+    user2uid,
+)
 
 AttributeFailure = tuple[NoteKind, str]
 
@@ -36,12 +42,12 @@ def set_attributes(
     follow = descriptor is not None
     mode = item[b"mode"]
     permissions = stat.S_IMODE(mode)
-    shortcoming = None
+    failure = None
     try:
         owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
         os.chown(file, *owner, follow_symlinks=follow)
     except (OSError, OverflowError) as error:
-        shortcoming = NoteKind.OWNER_NOT_SET, getattr(error, "strerror", None) or ""
+        failure = NoteKind.OWNER_NOT_SET, getattr(error, "strerror", None) or ""
         if stat.S_ISREG(mode):  # These would now lend out the rights of whoever restores.
             permissions &= ~(stat.S_ISUID | stat.S_ISGID)
         if not _set_group(item, file, follow):
@@ -68,8 +74,8 @@ def set_attributes(
         try:
             step()
         except OSError as error:
-            shortcoming = NoteKind.ATTRIBUTES_NOT_SET, error.strerror or ""
-    return shortcoming
+            failure = NoteKind.ATTRIBUTES_NOT_SET, error.strerror or ""
+    return failure
 
 
 def _set_group(item: items.Item, file: bytes | int, follow: bool) -> bool:

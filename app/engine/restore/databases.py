@@ -15,7 +15,7 @@ from app.desktop.trash import Trash
 from app.domain import units
 from app.domain.restore import Existing
 from app.domain.run import NoteKind
-from app.engine.repository.chunks import DamagedChunkError
+from app.engine.repository.chunks import UnreadableError
 from app.engine.restore.file_writer import status_of
 from app.engine.restore.files import FileRestorer, StoredEntry
 from app.engine.restore.log import RestoreLog
@@ -57,7 +57,7 @@ class DatabaseRestorer:
                 self._files.head(member).startswith(units.DATABASE_SIGNS)
                 for member in members.values()
             )
-        except DamagedChunkError:
+        except UnreadableError:
             return True
 
     def restore(self, members: Members, target: bytes, existing: Existing) -> bytes | None:

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from borg.constants import zeros
-
 from app.catalog import items
 from app.desktop.trash import Trash
 from app.domain.paths import split
 from app.domain.restore import Existing
 from app.domain.run import FileNote, NoteKind
-from app.engine.repository.chunks import ChunkPosition, ChunkReader, ChunkSource, DamagedChunkError
+from app.engine.repository.chunks import ChunkPosition, ChunkReader, UnreadableError
+from app.engine.repository.primitives import zeros
 from app.engine.restore.attributes import (
     AttributeFailure,
     has_attributes,
@@ -38,7 +37,7 @@ Chunks = tuple[Any, list[ChunkPosition]]
 
 class WriteRequest(NamedTuple):
     packed: bytes
-    locations: list[ChunkPosition]
+    positions: list[ChunkPosition]
     target: bytes
     existing: Existing | None
     """None in a folder that this restore made, where nothing is expected to exist."""
@@ -47,7 +46,7 @@ class WriteRequest(NamedTuple):
 
 
 PlainWriteRequest = tuple[bytes, list[ChunkPosition], bytes, Existing | None, Chunks | None]
-"""An Order that costs less to make and to send."""
+"""A WriteRequest that costs less to make and to send."""
 
 
 class WriteResult(NamedTuple):
@@ -60,68 +59,71 @@ class WriteResult(NamedTuple):
 
 
 class WriterSetup(NamedTuple):
-    source: ChunkSource
-    nearer: ChunkSource | None
+    chunks: ChunkReader
+    nearer: ChunkReader | None
     trash: Trash
 
 
 class FileWriter:
-    def __init__(self, means: WriterSetup, threads: int, on_bytes: Callable[[int], None]):
+    def __init__(self, setup: WriterSetup, threads: int, on_bytes: Callable[[int], None]):
         """`on_bytes` hears of each chunk, and may raise to stop."""
-        self._source, self._trash = means.source, means.trash
-        self.chunks = ChunkReader(means.source)
-        self._id_hash = means.source.key.build().id_hash
+        self.chunks, self._source, self._trash = setup.chunks, setup.chunks.source, setup.trash
+        self._id_hash = setup.chunks.key.build().id_hash
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._on_bytes = on_bytes
         self._temporary_name = temporary_name()
         self._zero_chunks: set[bytes] = set()
-        self._nearer = means.nearer and FileWriter(
-            WriterSetup(means.nearer, None, means.trash), threads, lambda _: on_bytes(0)
+        self._nearer = setup.nearer and FileWriter(
+            WriterSetup(setup.nearer, None, setup.trash), threads, lambda _: on_bytes(0)
         )
 
-    def expect(self, order: WriteRequest) -> WriteRequest:
+    def expect(self, request: WriteRequest) -> WriteRequest:
         """Has a server send its chunks ahead, unless the file is likely to be left alone."""
-        if order.nearer:
-            return order
-        item = items.unpack(order.packed)
+        if request.nearer:
+            return request
+        item = items.unpack(request.packed)
         with contextlib.suppress(OSError):
-            if order.existing and (today := status_of(order.target)):
+            if request.existing and (today := status_of(request.target)):
                 looks_same = (today.st_size, today.st_mtime_ns) == (
                     items.size_of(item),
                     item.get(b"mtime"),
                 )
-                if looks_same or order.existing is Existing.SKIP:
-                    return order
-        return order._replace(locations=self._source.expect(item.get(b"chunks", ()), []))
+                if looks_same or request.existing is Existing.SKIP:
+                    return request
+        return request._replace(positions=self._source.expect(item.get(b"chunks", ()), []))
 
-    def restore(self, order: WriteRequest, link_to: bytes | None = None) -> WriteResult:
+    def restore(self, request: WriteRequest, link_to: bytes | None = None) -> WriteResult:
         self._on_bytes(0)
         try:
-            return self._restore(items.unpack(order.packed), order, link_to)
-        except (DamagedChunkError, ValueError, OverflowError) as error:  # Or a malformed item.
-            return WriteResult(None, False, (FileNote(NoteKind.DAMAGED, order.target, str(error)),))
+            return self._restore(items.unpack(request.packed), request, link_to)
+        except (UnreadableError, ValueError, OverflowError) as error:  # Or a malformed item.
+            return WriteResult(
+                None, False, (FileNote(NoteKind.DAMAGED, request.target, str(error)),)
+            )
         except OSError as error:
-            note = FileNote(NoteKind.NOT_RESTORED, order.target, error.strerror or "")
+            note = FileNote(NoteKind.NOT_RESTORED, request.target, error.strerror or "")
             return WriteResult(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
         finally:
-            if self._source.fetcher:
-                self._source.drop(order.locations)
+            if self._source.fetches_ahead:
+                self._source.drop(request.positions)
 
-    def _restore(self, item: items.Item, order: WriteRequest, link_to: bytes | None) -> WriteResult:
-        target = order.target
+    def _restore(
+        self, item: items.Item, request: WriteRequest, link_to: bytes | None
+    ) -> WriteResult:
+        target = request.target
         is_damaged = b"chunks_healthy" in item
         if is_damaged and not item.get(b"chunks"):
-            raise DamagedChunkError("a hard link to a file that the backup lacks")
+            raise ValueError("a hard link to a file that the backup lacks")
         replacing, kept = False, None
-        if order.existing and not is_damaged and (today := status_of(target)):
+        if request.existing and not is_damaged and (today := status_of(target)):
             # A folder is never given up for a file.
-            replacing = order.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
-            if settled := self._without_writing(item, order, today, replacing):
+            replacing = request.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
+            if settled := self._without_writing(item, request, today, replacing):
                 return settled
         temporary = target[: target.rfind(b"/") + 1] + self._temporary_name
         try:
-            shortcoming = self._make(item, order, temporary, link_to, durable=replacing)
+            failure = self._make(item, request, temporary, link_to, durable=replacing)
             if replacing:
                 final, kept = target, set_aside(target, self._trash, keeps_name=True)
                 os.rename(temporary, target)
@@ -132,8 +134,8 @@ class FileWriter:
                 os.unlink(temporary)
             raise
         if b"bsdflags" in item:
-            shortcoming = set_final_flags(item, final) or shortcoming
-        notes = [FileNote(shortcoming[0], final, shortcoming[1])] if shortcoming else []
+            failure = set_final_flags(item, final) or failure
+        notes = [FileNote(failure[0], final, failure[1])] if failure else []
         if is_damaged:
             detail = f"a repair put zeros in it; the rest is in {os.fsdecode(split(final)[1])}"
             return WriteResult(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
@@ -143,23 +145,23 @@ class FileWriter:
         return WriteResult(final, True, tuple(notes), trashed=replacing and not kept)
 
     def _without_writing(
-        self, item: items.Item, order: WriteRequest, today: os.stat_result, replacing: bool
+        self, item: items.Item, request: WriteRequest, today: os.stat_result, replacing: bool
     ) -> WriteResult | None:
-        if self.is_same(item, order.target, today):
-            is_outdated = replacing and not has_attributes(item, order.target, today)
-            lack = set_attributes(item, order.target, None) if is_outdated else None
-            notes = (FileNote(lack[0], order.target, lack[1]),) if lack else ()
-            return WriteResult(order.target, False, notes)
-        if order.existing is Existing.SKIP:
-            return WriteResult(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, order.target),))
-        if not replacing and (copy := self._earlier_copy(item, order.target)):
+        if self.is_same(item, request.target, today):
+            is_outdated = replacing and not has_attributes(item, request.target, today)
+            failure = set_attributes(item, request.target, None) if is_outdated else None
+            notes = (FileNote(failure[0], request.target, failure[1]),) if failure else ()
+            return WriteResult(request.target, False, notes)
+        if request.existing is Existing.SKIP:
+            return WriteResult(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, request.target),))
+        if not replacing and (copy := self._earlier_copy(item, request.target)):
             return WriteResult(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
         return None
 
     def _make(
         self,
         item: items.Item,
-        order: WriteRequest,
+        request: WriteRequest,
         path: bytes,
         link_to: bytes | None,
         durable: bool,
@@ -168,7 +170,7 @@ class FileWriter:
             try:
                 os.link(link_to, path, follow_symlinks=False)
             except OSError as error:
-                self._make(item, order, path, None, durable)
+                self._make(item, request, path, None, durable)
                 return NoteKind.LINK_NOT_MADE, error.strerror or ""
             return None
         mode = item[b"mode"]
@@ -179,24 +181,24 @@ class FileWriter:
         else:
             descriptor = os.open(path, _NEW_FILE, 0o600)
             try:
-                if not self._wrote_from_nearer(descriptor, path, item, order):
-                    self._write(descriptor, item.get(b"chunks", ()), order.locations)
-                shortcoming = set_attributes(item, path, descriptor)
+                if not self._wrote_from_nearer(descriptor, path, item, request):
+                    self._write(descriptor, item.get(b"chunks", ()), request.positions)
+                failure = set_attributes(item, path, descriptor)
                 if durable:
                     os.fsync(descriptor)
-                return shortcoming
+                return failure
             finally:
                 os.close(descriptor)
         return set_attributes(item, path, None)
 
     def _wrote_from_nearer(
-        self, descriptor: int, path: bytes, item: items.Item, order: WriteRequest
+        self, descriptor: int, path: bytes, item: items.Item, request: WriteRequest
     ) -> bool:
         """What it wrote counts only if it is, chunk for chunk, the file that was asked for."""
-        if not (self._nearer and order.nearer):
+        if not (self._nearer and request.nearer):
             return False
-        with contextlib.suppress(DamagedChunkError):
-            self._nearer._write(descriptor, *order.nearer)
+        with contextlib.suppress(UnreadableError):
+            self._nearer._write(descriptor, *request.nearer)
             if self.is_same(item, path, os.fstat(descriptor)):
                 self._on_bytes(items.size_of(item))
                 return True
@@ -204,11 +206,11 @@ class FileWriter:
         return False
 
     def _write_chunk(
-        self, descriptor: int, chunk: Any, location: ChunkPosition, offset: int
+        self, descriptor: int, chunk: Any, position: ChunkPosition, offset: int
     ) -> bool:
         """Returns whether it was left as a hole."""
         if chunk[0] not in self._zero_chunks:
-            data = self.chunks.read(chunk, location)
+            data = self.chunks.read(chunk, position)
             if chunk[1] < HOLES_FROM or not zeros.startswith(data):
                 write = write_uncached if chunk[1] >= UNCACHED_FROM else os.pwrite
                 written = write(descriptor, data, offset)
@@ -216,12 +218,12 @@ class FileWriter:
                     written += write(descriptor, data[written:], offset + written)
                 return False
             self._zero_chunks.add(chunk[0])
-        self._source.drop([location])
+        self._source.drop([position])
         return True
 
-    def _write(self, descriptor: int, chunks: Any, locations: list[ChunkPosition]) -> None:
+    def _write(self, descriptor: int, chunks: Any, positions: list[ChunkPosition]) -> None:
         if len(chunks) == 1:  # Most files.
-            if self._write_chunk(descriptor, chunks[0], locations[0], 0):
+            if self._write_chunk(descriptor, chunks[0], positions[0], 0):
                 os.ftruncate(descriptor, chunks[0][1])
             self._on_bytes(chunks[0][1])
             return
@@ -230,7 +232,7 @@ class FileWriter:
             return part[0][1], self._write_chunk(descriptor, *part)
 
         offsets = [0, *itertools.accumulate([chunk[1] for chunk in chunks])]
-        parts = zip(chunks, locations, offsets, strict=False)
+        parts = zip(chunks, positions, offsets, strict=False)
         is_hole = False
         if offsets[-1] > THREADS_ABOVE and self._threads > 1:
             with contextlib.closing(

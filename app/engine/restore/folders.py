@@ -100,11 +100,11 @@ class FolderMaker:
             with contextlib.suppress(OSError):
                 os.chmod(path, self._default_mode)
             return
-        shortcoming = set_attributes(item, path, None)
+        failure = set_attributes(item, path, None)
         if b"bsdflags" in item:
-            shortcoming = set_final_flags(item, path) or shortcoming
-        if shortcoming:
-            self._log.note(shortcoming[0], path, shortcoming[1])
+            failure = set_final_flags(item, path) or failure
+        if failure:
+            self._log.note(failure[0], path, failure[1])
 
     def _close(self, path: bytes, mode: int, private: int) -> None:
         with contextlib.suppress(OSError):

@@ -74,7 +74,7 @@ class RestoreLog:
         self._first_written[:] = map(now, self._first_written)
         self.notes[:] = (replace(note, path=now(note.path)) for note in self.notes)
 
-    def hurry_the_disk(self) -> None:
+    def start_syncing(self) -> None:
         """So that it works while we do, and the last sync finds little left."""
         is_due = time.monotonic() > self._next_sync and (not self._syncing or self._syncing.done())
         if is_due and self._written > FILES_SYNCED_SINGLY:

@@ -18,10 +18,10 @@ class NameCollisions:
         return None if first == name else first
 
 
-def is_taken_by(twin: bytes, path: bytes) -> bool:
+def is_taken_by(similar: bytes, path: bytes) -> bool:
     """Whether the path leads to what has the other name."""
     folder, name = split(path)
-    if os.path.lexists(path) and os.path.lexists(prefix_of(folder) + twin):
+    if os.path.lexists(path) and os.path.lexists(prefix_of(folder) + similar):
         with contextlib.suppress(OSError):
-            return not {name, twin} <= set(os.listdir(folder))
+            return not {name, similar} <= set(os.listdir(folder))
     return False

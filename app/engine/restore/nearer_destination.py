@@ -5,28 +5,27 @@ import logging
 
 from app.catalog import items
 from app.catalog.reader import CatalogReader, read
-from app.domain.errors import HaypileError, Reason
-from app.engine.repository.chunks import ChunkSource, locate
-from app.engine.repository.session import Session, open_session
+from app.engine.repository.base import Repository
+from app.engine.repository.kinds import repository_for
 from app.engine.restore.file_writer import Chunks
-from app.jobs.locks import RepositoryLock
+from app.jobs.locks import RepositoryLock, give_up
 from app.jobs.tasks import RepoSpec
 
 log = logging.getLogger(__name__)
 
 
 class NearerDestination:
-    def __init__(self, session: Session, catalog: CatalogReader):
-        self._session, self._catalog = session, catalog
+    def __init__(self, repository: Repository, catalog: CatalogReader):
+        self._repository, self._catalog = repository, catalog
         self._backup_id = catalog.timeline.backups[-1].id
-        self.source = ChunkSource.of(session)
+        self.chunks = repository.chunk_reader()
 
     def chunks_for(self, path: bytes, item: items.Item) -> Chunks | None:
         """A guess from size and time. The writer proves it."""
         found = self._catalog.item(self._backup_id, path)
         theirs = items.unpack(found[3]) if found and found[2] == items.size_of(item) else {}
         if theirs.get(b"chunks") and theirs[b"mtime"] == item[b"mtime"]:
-            return theirs[b"chunks"], locate(self._session, theirs[b"chunks"])
+            return theirs[b"chunks"], self._repository.locate(theirs[b"chunks"])
         return None
 
 
@@ -38,20 +37,16 @@ def open_nearer(
         return None
     try:
         with contextlib.ExitStack() as stack:
-            stack.enter_context(RepositoryLock(repo.folders.lock(repo.id)).held(False, _give_up))
-            session = stack.enter_context(open_session(repo, _give_up))
+            stack.enter_context(RepositoryLock(repo.folders.lock(repo.id)).held(False, give_up))
+            repository = stack.enter_context(repository_for(repo).open(give_up))
             nearer = NearerDestination(
-                session, stack.enter_context(read(repo.local.catalog, series))
+                repository, stack.enter_context(read(repo.local.catalog, series))
             )
             closing.callback(_close, stack.pop_all())
     except Exception as error:
         log.warning("A nearer destination cannot be used: %r", error)
         return None
     return nearer
-
-
-def _give_up() -> None:
-    raise HaypileError(Reason.DESTINATION_BUSY)
 
 
 def _close(stack: contextlib.ExitStack) -> None:

@@ -4,11 +4,10 @@ import contextlib
 import os
 from collections.abc import Sequence
 
-from borg.constants import zeros
-
 from app.catalog import plain
 from app.engine import syscalls
-from app.engine.repository.chunks import ChunkReader, DamagedChunkError
+from app.engine.repository.chunks import ChunkReader, UnreadableError
+from app.engine.repository.primitives import zeros
 from app.engine.restore.attributes import OWN_IDS, has_own_ids
 from app.engine.restore.file_writer import HOLES_FROM, UNCACHED_FROM, PlainWriteRequest
 from app.engine.restore.temporary import temporary_name
@@ -28,11 +27,11 @@ class NewFiles:
         self._descriptor: int | None = None
         """None in a folder where the short way has failed."""
 
-    def write(self, orders: Sequence[PlainWriteRequest]) -> int:
+    def write(self, requests: Sequence[PlainWriteRequest]) -> int:
         """How many of the first it wrote. 0 leaves the first, and any complaint, to FileWriter."""
         fetched: list[_Fetched] = []
-        with contextlib.suppress(DamagedChunkError, OSError):
-            self._fetch(orders, fetched)
+        with contextlib.suppress(UnreadableError, OSError):
+            self._fetch(requests, fetched)
         folder, temporary, (uid, gid) = self._descriptor, self._temporary_name, OWN_IDS
         if folder is not None:
             # Nobody else can enter the folder until the restore has ended.
@@ -42,9 +41,9 @@ class NewFiles:
                     return done
         return len(fetched)
 
-    def _fetch(self, orders: Sequence[PlainWriteRequest], fetched: list[_Fetched]) -> None:
+    def _fetch(self, requests: Sequence[PlainWriteRequest], fetched: list[_Fetched]) -> None:
         size = 0
-        for packed, locations, target, existing, nearer in orders:
+        for packed, positions, target, existing, nearer in requests:
             if existing or nearer or size >= _BYTES_AT_ONCE or not (file := plain.read(packed)):
                 return
             folder, _, name = target.rpartition(b"/")
@@ -58,7 +57,7 @@ class NewFiles:
             for chunk in file.chunks:
                 if chunk[1] >= UNCACHED_FROM:
                     return
-                data = self._read(chunk, locations[0])
+                data = self._read(chunk, positions[0])
             if len(data) >= HOLES_FROM and zeros.startswith(data):
                 return
             fetched.append((name, data, file.mode, file.mtime))

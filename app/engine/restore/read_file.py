@@ -5,14 +5,8 @@ import itertools
 from app.catalog import items
 from app.catalog.reader import read
 from app.domain.errors import HaypileError, Reason
-from app.engine.repository.chunks import (
-    ChunkReader,
-    ChunkSource,
-    DamagedChunkError,
-    locate,
-    require_backups,
-)
-from app.engine.repository.session import open_session, patience
+from app.engine.index import require_backups
+from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import ReadFile
 
@@ -32,16 +26,11 @@ def read_file(task: ReadFile, parent: ParentConnection) -> bytes:
     chunks = [chunk for chunk, start in zip(stored, starts, strict=False) if start < task.limit]
     data = bytearray()
     parent.check()
-    with open_session(task.repo, patience(parent)) as session:
-        require_backups(session, {task.backup_id})
-        source = ChunkSource.of(session)
-        reader, locations = ChunkReader(source), source.expect(chunks, locate(session, chunks))
-        for chunk, location in zip(chunks, locations, strict=True):
+    with repository_for(task.repo).open(parent.lock_waiter()) as repository:
+        require_backups(repository, {task.backup_id})
+        reader = repository.chunk_reader()
+        positions = reader.source.expect(chunks, repository.locate(chunks))
+        for chunk, position in zip(chunks, positions, strict=True):
             parent.check()
-            try:
-                data += reader.read(chunk, location)
-            except DamagedChunkError as error:
-                raise HaypileError(
-                    Reason.REPOSITORY_DAMAGED, task.repo.address, detail=str(error)
-                ) from None
+            data += reader.read(chunk, position)
     return bytes(data[: task.limit])

@@ -1,4 +1,4 @@
-"""One restore from start to finish."""
+"""One restore in the engine, from start to finish."""
 
 import contextlib
 import os
@@ -8,9 +8,9 @@ from app.desktop.trash import Trash
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase, Progress
 from app.domain.run import NoteKind
-from app.engine.repository.chunks import ChunkSource, require_backups
-from app.engine.repository.failures import is_gone
-from app.engine.repository.session import Session, open_session, patience
+from app.engine.index import require_backups
+from app.engine.repository.base import Repository
+from app.engine.repository.kinds import repository_for
 from app.engine.restore.file_writer import FileWriter, WriterSetup
 from app.engine.restore.files import FileRestorer
 from app.engine.restore.folders import FolderMaker
@@ -22,9 +22,6 @@ from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import Restore, RestoreReport
-
-MOST_CONNECTIONS = 3
-"""Each worker has its own, and hosts allow about ten."""
 
 
 def restore(task: Restore, parent: ParentConnection) -> RestoreReport:
@@ -38,9 +35,9 @@ class _Run:
         self._meter = ProgressMeter(parent, Phase.RESTORING)
         self._log = RestoreLog(task)
         self._folders = FolderMaker(os.umask(0o077), self._log)
+        self._repository = repository_for(task.repo)
         workers = worker_count(task.threads)
-        if task.repo.server:
-            workers = min(workers, MOST_CONNECTIONS)
+        workers = min(workers, self._repository.max_readers or workers)
         self._pool = WritePool(parent, workers, self._meter, self._log, self._tick)
 
     def run(self) -> RestoreReport:
@@ -49,43 +46,42 @@ class _Run:
         try:
             with (
                 self._pool,
-                open_session(repo, patience(self._parent)) as session,
+                self._repository.open(self._parent.lock_waiter()) as repository,
                 read(repo.local.catalog, self._task.series) as catalog,
                 contextlib.ExitStack() as closing,
             ):
-                self._prepare(catalog, session)
+                self._prepare(catalog, repository)
                 nearer = open_nearer(self._task.nearer, self._task.series, closing)
-                self._write_what_can_be(catalog, session, nearer)
+                self._write_what_can_be(catalog, repository, nearer)
                 is_accounted_for = True
         except Exception:
             # Once the drive is gone, even Borg's lock cannot be released. The result still counts.
-            if not (is_accounted_for and is_gone(repo)):
+            if not (is_accounted_for and self._repository.is_gone()):
                 raise
         self._parent.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
         return self._log.close(meter.files, meter.bytes)
 
-    def _prepare(self, catalog: CatalogReader, session: Session) -> None:
+    def _prepare(self, catalog: CatalogReader, repository: Repository) -> None:
         placements = self._task.placements
         parts = [part for p in placements for part in ((p.backup_id, p.path), *p.older)]
-        require_backups(session, {backup_id for backup_id, _ in parts})
+        require_backups(repository, {backup_id for backup_id, _ in parts})
         amounts = [catalog.amount(*part) for part in parts]
         self._meter.total_bytes = sum(size for _, size in amounts)
         self._meter.total_work = sum(size + files * WORK_FOR_A_FILE for files, size in amounts)
 
     def _write_what_can_be(
-        self, catalog: CatalogReader, session: Session, nearer: NearerDestination | None
+        self, catalog: CatalogReader, repository: Repository, nearer: NearerDestination | None
     ) -> None:
         task, log = self._task, self._log
         trash = Trash(os.fsencode(task.repo.folders.data_home))
-        means = WriterSetup(ChunkSource.of(session), nearer.source if nearer else None, trash)
-        self._pool.prepare(means)
-        own = means._replace(source=ChunkSource.of(session))
-        writer = FileWriter(own, 1, lambda _: self._tick())
-        files = FileRestorer(session, nearer, self._pool, writer, log, self._meter)
+        setup = WriterSetup(repository.chunk_reader(), nearer.chunks if nearer else None, trash)
+        self._pool.start(setup)
+        writer = FileWriter(setup, 1, lambda _: self._tick())
+        files = FileRestorer(repository, nearer, self._pool, writer, log, self._meter)
         try:
             TreeWalk(task, catalog, self._folders, files, log, trash, self._tick).run()
             if any(note.kind is NoteKind.DAMAGED for note in self._log.notes):
-                self._require_destination()
+                self._repository.require_present()
         except BaseException as error:
             self._pool.stop()
             if not isinstance(error, HaypileError) or error.reason is Reason.CATALOG_DAMAGED:
@@ -98,15 +94,10 @@ class _Run:
     def _tick(self) -> None:
         if self._meter.is_due():
             self._meter.report()
-            self._log.hurry_the_disk()
+            self._log.start_syncing()
             self._parent.listen(self._pool.pause_flag.pause)
             if self._parent.stopping:
                 raise HaypileError(Reason.STOPPED)
             notes = self._log.notes
             if notes and notes[-1].kind is NoteKind.DAMAGED:
-                self._require_destination()
-
-    def _require_destination(self) -> None:
-        """To a worker, a drive that was pulled looks like damage."""
-        if is_gone(self._task.repo):
-            raise HaypileError(Reason.DESTINATION_ABSENT, self._task.repo.address)
+                self._repository.require_present()

@@ -1,4 +1,4 @@
-"""Walks the picked parts of the catalog, making each folder and ordering each file."""
+"""Walks the picked parts of the catalog, making each folder and requesting each file."""
 
 import contextlib
 import os
@@ -49,7 +49,7 @@ class TreeWalk:
         self._tick = tick
         self._open_files = OpenFiles()
         self._databases = DatabaseRestorer(files, log, trash, self._open_files)
-        self._stores = AtomicFolderRestorer(
+        self._atomic_folders = AtomicFolderRestorer(
             catalog, folders, files.writer, log, trash, self._open_files
         )
         protected = task.protected
@@ -74,7 +74,7 @@ class TreeWalk:
             if parent:
                 self._restore_placement(placement, parent)
         self._files.finish()
-        self._stores.finish()
+        self._atomic_folders.finish()
 
     def _make_parent(self, placement: Placement) -> TargetFolder | None:
         timeline = self._catalog.timeline
@@ -145,9 +145,9 @@ class TreeWalk:
             StoredEntry(backup_id, path, found[3], found[2]),
             prefix_of(parent.path) + name,
         )
-        twin = self._picked[parent.path].earlier(name)
+        similar = self._picked[parent.path].earlier(name)
         if stat.S_ISDIR(found[1]):
-            if made := self._make_folder(stored, parent, name, twin):
+            if made := self._make_folder(stored, parent, name, similar):
                 self._restore_folder(backup_id, path, made)
             return made.path if made else None
         database = units.database_of(name)
@@ -156,7 +156,7 @@ class TreeWalk:
             return None
         members = self._members(backup_id, source, there) if self._task.keeps_units_whole else {}
         if not members:
-            self._files.ask(stored, target, parent.existing, is_asked_for, twin)
+            self._files.ask(stored, target, parent.existing, is_asked_for, similar)
             return None
         self._picked_databases.add((backup_id, source))
         return self._databases.restore(members, there, self._existing(backup_id, source, parent))
@@ -167,7 +167,7 @@ class TreeWalk:
             path, folder = pending.pop()
             if path in self._on_the_way:
                 self._on_the_way[path] = folder
-            source, prefix, twins = prefix_of(path), prefix_of(folder.path), NameCollisions()
+            source, prefix, collisions = prefix_of(path), prefix_of(folder.path), NameCollisions()
             is_guarded = folder.path in self._guarded
             done = self._restore_databases(backup_id, path, folder) if folder.existing else ()
             subfolders = []
@@ -178,8 +178,10 @@ class TreeWalk:
                 if is_guarded and self._is_left_alone(target):
                     continue
                 if not stat.S_ISDIR(mode):
-                    self._files.ask(stored, target, folder.existing, False, twins.earlier(name))
-                elif made := self._make_folder(stored, folder, name, twins.earlier(name)):
+                    self._files.ask(
+                        stored, target, folder.existing, False, collisions.earlier(name)
+                    )
+                elif made := self._make_folder(stored, folder, name, collisions.earlier(name)):
                     subfolders.append((stored.path, made))
             pending += reversed(subfolders)
             self._tick()
@@ -190,15 +192,15 @@ class TreeWalk:
         return is_protected or any(is_within(target, each) for each in self._task.absent_mounts)
 
     def _make_folder(
-        self, stored: StoredEntry, parent: TargetFolder, name: bytes, twin: bytes | None
+        self, stored: StoredEntry, parent: TargetFolder, name: bytes, similar: bytes | None
     ) -> TargetFolder | None:
         target = prefix_of(parent.path) + name
-        if twin and is_taken_by(twin, target):
+        if similar and is_taken_by(similar, target):
             return self._folders.make_beside(target, stored.packed, lambda _: True)
         may_mix = parent.existing and not self._task.protected.lies_in(target)
-        if may_mix and self._stores.would_mix(stored, target):
+        if may_mix and self._atomic_folders.would_mix(stored, target):
             existing = self._existing(stored.backup_id, stored.path, parent)
-            return self._stores.make_beside(stored, target, existing)
+            return self._atomic_folders.make_beside(stored, target, existing)
         return self._folders.make(parent, name, stored.packed)
 
     def _restore_databases(self, backup_id: str, path: bytes, folder: TargetFolder) -> set[bytes]:

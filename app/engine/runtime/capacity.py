@@ -1,4 +1,4 @@
-"""How many workers this machine really has room for, container limits included."""
+"""How much of the machine the engine takes: how many workers, and at what priority."""
 
 import contextlib
 import math

@@ -27,6 +27,12 @@ class ProgressMeter:
     def is_due(self) -> bool:
         return time.monotonic() >= self._next
 
+    def tick(self) -> None:
+        """Reports if that is due. Then it also waits while paused, and raises if stopped."""
+        if self.is_due():
+            self.report()
+            self._parent.check()
+
     def report(self) -> None:
         self._next = time.monotonic() + SECONDS_BETWEEN_REPORTS
         now = time.monotonic() - self._parent.seconds_paused

@@ -1,4 +1,4 @@
-"""The child's end of the connection to its parent."""
+"""The engine's end of the connection to its parent: progress goes out, pause and stop come in."""
 
 import contextlib
 import logging
@@ -9,9 +9,13 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from app.domain.errors import HaypileError, Reason
+from app.domain.events import Phase, Progress
 from app.jobs.tasks import Control, LogLine, TaskResult
 
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
+_LOCK_SECONDS = 60
+BACKUP_LOCK_SECONDS = 3600
+"""A backup waits longer for a lock: it may be next after another computer's."""
 
 
 class ParentConnection:
@@ -47,7 +51,7 @@ class ParentConnection:
             since = time.monotonic()
             on_pause(True)
             while self.paused and not self.stopping:
-                self._receive(_SECONDS_BETWEEN_LOOKS)
+                self._receive(_POLL_SECONDS)
             on_pause(False)
             self.seconds_paused += time.monotonic() - since
 
@@ -56,6 +60,18 @@ class ParentConnection:
         self.listen()
         if self.stopping:
             raise HaypileError(Reason.STOPPED)
+
+    def lock_waiter(self, seconds: float = _LOCK_SECONDS) -> Callable[[], None]:
+        """What to call while another Borg has the repository. It gives up after `seconds`."""
+        deadline = time.monotonic() + seconds
+
+        def wait() -> None:
+            self.send(Progress(Phase.WAITING_FOR_LOCK))
+            self.check()
+            if time.monotonic() > deadline:
+                raise HaypileError(Reason.DESTINATION_BUSY)
+
+        return wait
 
     def _receive(self, timeout: float) -> None:
         try:

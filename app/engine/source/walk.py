@@ -170,12 +170,12 @@ class Walk:
                     os.close(folder.descriptor)
 
     @property
-    def findings(self) -> WalkResult:
+    def result(self) -> WalkResult:
         return self.notes, self.mounts.entered
 
-    def adopt(self, findings: WalkResult) -> None:
+    def adopt(self, result: WalkResult) -> None:
         """From a copy of this walk that ran in another process."""
-        notes, self.mounts.entered = findings
+        notes, self.mounts.entered = result
         for note in notes:
             if note.kind is NoteKind.SOURCE_MISSING:
                 self._note_missing(note.path, note.detail)

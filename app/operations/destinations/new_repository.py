@@ -14,11 +14,10 @@ from dataclasses import replace
 
 from app.desktop.folders import Folders
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Inspection
+from app.domain.location import Folder, Inspection
 from app.domain.paths import parents
 from app.jobs.process import EngineProcess
-from app.jobs.tasks import CreateRepository, Initialise, RepoSpec, ReserveRepository
-from app.locations import on_disk
+from app.jobs.tasks import InitialiseRepository, RepoSpec, ReserveRepository
 
 STAGING = b".haypile-set-up"
 _MADE_BY_BORG = re.compile(rb"README|data|nonce|(index|hints|integrity)\.\d+")
@@ -49,14 +48,13 @@ def create(
 ) -> str:
     """Returns its id. `undo` removes it again."""
     staging = os.path.join(folder, STAGING)
+    repo = RepoSpec(Folder(staging), "", password is not None, folders, password)
     try:
         for missing in reversed([p for p in (folder, *parents(folder)) if not os.path.lexists(p)]):
             os.mkdir(missing, 0o700 if missing == folder else 0o777)
             undo.callback(_remove_if_empty, missing)
         with _alone_in(folder):
-            repository_id = _build(
-                folder, CreateRepository(staging, password, folders), keep_password
-            )
+            repository_id = _build(folder, InitialiseRepository(repo), keep_password)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         reason = Reason.DESTINATION_FULL if full else Reason.DESTINATION_UNWRITABLE
@@ -80,7 +78,7 @@ def create_remote(
     reserved = EngineProcess(ReserveRepository(repo)).run()
     repo = replace(repo, location=reserved.location, id=reserved.repository_id or "")
     keep_password(repo.id)
-    return EngineProcess(Initialise(repo)).run()
+    return EngineProcess(InitialiseRepository(repo)).run()
 
 
 @contextlib.contextmanager
@@ -97,12 +95,11 @@ def _alone_in(folder: bytes) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _build(folder: bytes, task: CreateRepository, keep_password: Callable[[str], None]) -> str:
-    staging = task.folder
+def _build(folder: bytes, task: InitialiseRepository, keep_password: Callable[[str], None]) -> str:
+    staging = task.repo.address
     _clear(folder)
     try:
-        EngineProcess(task).run()
-        repository_id = on_disk.repository_id(staging) or ""
+        repository_id = EngineProcess(task).run().repository_id or ""
         keep_password(repository_id)
         for name in sorted(os.listdir(staging), key=lambda name: (name == b"config", name)):
             os.rename(os.path.join(staging, name), os.path.join(folder, name))

@@ -9,7 +9,7 @@ from typing import Any
 
 from borg.algorithms.checksums import crc32
 from borg.constants import MAX_DATA_SIZE
-from borg.repository import TAG_PUT, LoggedIO, Repository
+from borg.repository import TAG_PUT, LoggedIO
 
 _OVERHEAD = LoggedIO.put_header_fmt.size
 _pack_crc, _pack_header = LoggedIO.crc_fmt.pack, struct.Struct("<IB32s").pack
@@ -18,15 +18,14 @@ _pack_crc, _pack_header = LoggedIO.crc_fmt.pack, struct.Struct("<IB32s").pack
 def put_all(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> None:
     """The ids are distinct, and none is the manifest's."""
     for at, (chunk_id, data) in enumerate(zip(chunk_ids, stored, strict=True)):
-        repository.put(chunk_id, data, wait=False)
-        repository.async_response(wait=False)
+        repository.put(chunk_id, data)
         # By now Borg has begun its transaction, and opened a segment.
         if not at and _append(repository, chunk_ids[1:], stored[1:]):
             return
 
 
 def _append(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> bool:
-    if not (chunk_ids and type(repository) is Repository) or repository.storage_quota:
+    if not chunk_ids or repository.storage_quota:
         return False
     io, index = repository.io, repository.index
     total = sum(map(len, stored)) + len(stored) * _OVERHEAD

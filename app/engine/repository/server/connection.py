@@ -20,6 +20,7 @@ from borg.locking import LockTimeout
 
 from app.domain.addresses import check_server
 from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.location import Server
 from app.jobs.tasks import RepoSpec
 from app.locations import ssh, ssh_log
 
@@ -33,26 +34,30 @@ _LOG_BYTES = 200_000
 _MAY_TAKE_HOURS = ("commit", "check")
 _ENDED = (remote.ConnectionClosed, remote.ConnectionBrokenWithHint)
 
-_said: deque[str] = deque(maxlen=20)
+_ssh_output: deque[str] = deque(maxlen=20)
 _handle_remote_line = remote.handle_remote_line
 
 
-def _hear(line: str) -> None:
+def _on_remote_line(line: str) -> None:
     """Borg's log comes as JSON. The rest is from ssh or the server's shell."""
     if line.startswith('{"'):
         _handle_remote_line(line)
     else:
-        _said.append(line)
+        _ssh_output.append(line)
+
+
+def server_of(repo: RepoSpec) -> Server:
+    assert isinstance(repo.location, Server)
+    return check_server(repo.location)
 
 
 class Connection(remote.RemoteRepository):  # type: ignore[misc]
     """Connected, but with no repository open until `enter` or `open_at`."""
 
     def __init__(self, repo: RepoSpec):
-        assert repo.server
         self.p: Any = None
         self.responses: dict[int, Any] = {}
-        self.repo, self._server = repo, check_server(repo.server)
+        self.repo, self._server = repo, server_of(repo)
         self._bulk = bytearray()
         self._is_connected = self._awaits_answer = False
         self._loss: Problem | None = None
@@ -62,8 +67,8 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         self._log_text = ""
         logging.getLogger("borg").json = False  # type: ignore[attr-defined]
         borg.logger.configured = True  # A worker has opened no session that would say so.
-        remote.handle_remote_line = _hear
-        _said.clear()
+        remote.handle_remote_line = _on_remote_line
+        _ssh_output.clear()
         threading.Thread(target=self._watch, daemon=True).start()
         limit = (self._server.upload_limit or 0) / 1024
         options = SimpleNamespace(upload_ratelimit=limit, upload_buffer=0)
@@ -160,7 +165,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
             self.p = None
             try:
                 last_words = process.communicate(timeout=_SECONDS_TO_CLOSE)[1]
-                _said.append(last_words.decode(errors="replace"))
+                _ssh_output.append(last_words.decode(errors="replace"))
             except subprocess.TimeoutExpired:
                 process.kill()
             self._status = process.wait()
@@ -179,7 +184,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
 
     def _explain_ending(self) -> Problem:
         self.close()
-        log, said = self._log_text, "".join(_said)
+        log, said = self._log_text, "".join(_ssh_output)
         if self._is_connected:
             self._loss = self._error(Reason.CONNECTION_LOST, ssh_log.details(log, said)).problem
         else:
@@ -199,7 +204,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
             if not (process and self._awaits_answer) or moved != self.rx_bytes + self.tx_bytes:
                 moved, since = process and self.rx_bytes + self.tx_bytes, time.monotonic()
             elif time.monotonic() - since > SECONDS_OF_SILENCE:
-                _said.append("Borg on the server stopped answering.\n")
+                _ssh_output.append("Borg on the server stopped answering.\n")
                 process.kill()
 
 

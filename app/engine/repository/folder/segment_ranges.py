@@ -1,4 +1,4 @@
-"""Cuts the segments into pieces that workers can read side by side, and reads one."""
+"""Cuts the segments into ranges that workers can check side by side, and checks one."""
 
 import os
 import struct
@@ -9,8 +9,8 @@ from borg.algorithms.checksums import crc32
 from borg.constants import MAX_OBJECT_SIZE
 from borg.repository import MAGIC, TAG_COMMIT, TAG_DELETE, TAG_PUT
 
-from app.engine.check.decoding import Decoder
-from app.engine.repository.local_index import LocalIndex
+from app.engine.repository.chunks import Decoder
+from app.engine.repository.folder.local_index import LocalIndex
 
 SPAN = 8 << 20
 ENTRY = struct.Struct("<32sIB")
@@ -47,29 +47,29 @@ def cut(index: LocalIndex) -> list[SegmentRange]:
         first_and_count = spans[segment].setdefault(offset // SPAN, [offset, 0])
         first_and_count[0] = min(first_and_count[0], offset)
         first_and_count[1] += 1
-    pieces = []
+    ranges = []
     for segment in sorted({*spans, *index.segments}):
         path = index.segments.get(segment, "")
         size = os.path.getsize(path) if path else 0
         here = sorted(spans[segment].items()) or [(0, [0, 0])]
         cuts = [0, *(first for _, (first, _) in here[1:])]
         for (span, (first, live)), start, end in zip(here, cuts, [*cuts[1:], size], strict=True):
-            pieces.append(
+            ranges.append(
                 SegmentRange(segment, path, start, max(start, end), span, live, first >= size)
             )
-    return pieces
+    return ranges
 
 
-def read(piece: SegmentRange, decoder: Decoder | None) -> RangeResult:
+def read(part: SegmentRange, decoder: Decoder | None) -> RangeResult:
     """Without a key, only checksums can be compared."""
     entries = bytearray()
     try:
-        with open(piece.path, "rb", _BUFFER_BYTES) as file:
+        with open(part.path, "rb", _BUFFER_BYTES) as file:
             # Before, so that it is the disk that is checked. After, to spare others' caches.
-            _advise(file, piece, os.POSIX_FADV_DONTNEED)
-            _advise(file, piece, os.POSIX_FADV_SEQUENTIAL)
-            fault = _read_entries(file, piece, decoder, entries)
-            _advise(file, piece, os.POSIX_FADV_DONTNEED)
+            _advise(file, part, os.POSIX_FADV_DONTNEED)
+            _advise(file, part, os.POSIX_FADV_SEQUENTIAL)
+            fault = _read_entries(file, part, decoder, entries)
+            _advise(file, part, os.POSIX_FADV_DONTNEED)
     except PermissionError as error:
         return RangeResult(b"", refusal=error)
     except OSError as error:
@@ -77,25 +77,25 @@ def read(piece: SegmentRange, decoder: Decoder | None) -> RangeResult:
     return RangeResult(bytes(entries), fault)
 
 
-def _advise(file: BinaryIO, piece: SegmentRange, advice: int) -> None:
-    os.posix_fadvise(file.fileno(), piece.start, piece.end - piece.start, advice)
+def _advise(file: BinaryIO, part: SegmentRange, advice: int) -> None:
+    os.posix_fadvise(file.fileno(), part.start, part.end - part.start, advice)
 
 
 def _read_entries(
-    file: BinaryIO, piece: SegmentRange, decoder: Decoder | None, into: bytearray
+    file: BinaryIO, part: SegmentRange, decoder: Decoder | None, into: bytearray
 ) -> str:
-    offset = file.seek(piece.start)
+    offset = file.seek(part.start)
     if not offset:
         if file.read(len(MAGIC)) != MAGIC:
             return "it does not begin as a segment"
         offset = len(MAGIC)
-    while offset < piece.end:
+    while offset < part.end:
         header = file.read(_HEADER.size)
         if len(header) < _HEADER.size:
             return f"it ends early, at {offset}"
         checksum, size, tag = _HEADER.unpack(header)
         smallest = _HEADER.size + (0 if tag == TAG_COMMIT else _ID_BYTES)
-        if tag > TAG_COMMIT or not smallest <= size <= min(MAX_OBJECT_SIZE, piece.end - offset):
+        if tag > TAG_COMMIT or not smallest <= size <= min(MAX_OBJECT_SIZE, part.end - offset):
             return f"the entry at {offset} is malformed or cut short"
         body = file.read(size - _HEADER.size)
         if crc32(body, crc32(header[4:])) & 0xFFFFFFFF != checksum:

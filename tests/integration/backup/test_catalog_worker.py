@@ -41,19 +41,19 @@ def test_a_huge_folder_is_listed_whole_whether_or_not_it_changed(rig):
         assert bool(listed(rig, backup, rig.source / "gone")) == ("gone" in top)
 
 
-def test_after_a_killed_clerk_the_backup_is_whole_and_its_files_are_listed_again(rig):
+def test_after_a_killed_catalog_worker_the_backup_is_whole_and_its_files_are_listed_again(rig):
     fill(rig.source, "a", "z")
     endless = Endless(rig.source / "endless")
     rig.create()
     job = rig.start()
     endless.wait_for(job)
     catalog = str(rig.local.catalog.path)
-    (clerk,) = (
+    (writer,) = (
         worker
         for worker in engine_process().children()
         if catalog in [file.path for file in worker.open_files()]
     )
-    clerk.kill()
+    writer.kill()
     endless.cut()
 
     assert "will be rebuilt" in rig.finish(job).log

@@ -62,20 +62,38 @@ def agrees_with_log(repository: Any, index: LocalIndex, tick: Callable[[], None]
     return len(logged) == len(places) and all(places.get(k) == v for k, v in logged.iteritems())
 
 
+def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
+    """False where starting a transaction would make Borg drop its index or a commit."""
+    last = max(index.segments, default=None)
+    is_current = last == repository.get_index_transaction_id() and not index.is_damaged
+    if not is_current or index.lost_commit is not None:
+        return False
+    try:
+        with _open_checked(repository, "hints", last) as file:
+            file.read()
+    except (Error, OSError):
+        return False
+    return True
+
+
 def has_damaged_counter(repository: Any) -> bool:
     """Borg's own check overlooks this file, though no backup can be made without it."""
     path = Path(repository.path, "nonce")
     return path.exists() and not re.fullmatch(rb"[0-9a-f]{16}", path.read_bytes())
 
 
+def _open_checked(repository: Any, name: str, transaction: int | None) -> Any:
+    integrity = repository._read_integrity(transaction, name.encode())
+    path = os.path.join(repository.path, f"{name}.{transaction}")
+    return IntegrityCheckedFile(path, write=False, integrity_data=integrity)
+
+
 def _read(repository: Any, transaction: int | None) -> Any:
     if transaction is None:
         log.warning("The index is missing")
         return None
-    path = os.path.join(repository.path, f"index.{transaction}")
     try:
-        integrity = repository._read_integrity(transaction, b"index")
-        with IntegrityCheckedFile(path, write=False, integrity_data=integrity) as file:
+        with _open_checked(repository, "index", transaction) as file:
             return NSIndex.read(file)
     except PermissionError:
         raise

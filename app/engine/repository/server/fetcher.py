@@ -12,21 +12,28 @@ from borg.helpers import Error
 from borg.remote import RemoteRepository
 
 from app.domain.errors import HaypileError, Reason
-from app.engine.repository.ssh_connection import Connection, connect
+from app.engine.repository.chunks import (
+    BYTES_UNDER_WAY,
+    ChunkPosition,
+    ChunkSource,
+    UnreadableError,
+)
+from app.engine.repository.server.connection import Connection, connect
+from app.jobs.locks import give_up
 from app.jobs.tasks import RepoSpec
 
-BYTES_UNDER_WAY = 16 << 20
 _BYTES_FOR_A_REQUEST = 400
 _PAUSES_BEFORE_RECONNECTING = (0, 2, 5)
-_PASSING = (Reason.CONNECTION_LOST, Reason.SERVER_UNREACHABLE, Reason.DESTINATION_BUSY)
+_TEMPORARY = (Reason.CONNECTION_LOST, Reason.SERVER_UNREACHABLE, Reason.DESTINATION_BUSY)
 
 
-class UnavailableError(Exception):
-    """The server answered, and lacks the chunk or cannot read it."""
+class Fetcher(ChunkSource):
+    """For any thread. Sent to a worker, it makes a connection of its own, under our lock.
 
+    A position is the number under which a chunk is expected, or None if it is not.
+    """
 
-class Fetcher:
-    """For any thread. Sent to a worker, it makes a connection of its own, under our lock."""
+    fetches_ahead = True
 
     def __init__(self, repo: RepoSpec, connection: Connection | None = None):
         self._repo = repo
@@ -42,16 +49,14 @@ class Fetcher:
     def __reduce__(self) -> tuple[object, ...]:
         return Fetcher, (self._repo,)
 
-    def expect(self, chunks: Iterable[Any]) -> list[int]:
-        """Never waits. Returns a number for each, to `fetch` or `drop` it by."""
+    def expect(self, chunks: Iterable[Any], positions: object) -> list[ChunkPosition]:
+        """Never waits."""
         numbered = [(next(self._numbers), chunk) for chunk in chunks]
         self._announced += numbered
         return [number for number, _ in numbered]
 
-    def fetch(self, chunk: Any, number: int | None = None) -> bytes:
-        """The chunk as it is stored. A HaypileError means that the server is lost."""
-        if number is None:
-            (number,) = self.expect([chunk])
+    def fetch(self, chunk: Any, position: ChunkPosition) -> bytes:
+        number = self.expect([chunk], [])[0] if position is None else position
         with self._guard:
             pauses = iter(() if self._is_borrowed else _PAUSES_BEFORE_RECONNECTING)
             is_retry = False
@@ -59,20 +64,19 @@ class Fetcher:
                 try:
                     return self._fetch(self._connected(is_retry), chunk, number)
                 except HaypileError as error:
-                    if error.reason not in _PASSING or (pause := next(pauses, None)) is None:
+                    if error.reason not in _TEMPORARY or (pause := next(pauses, None)) is None:
                         raise
                     self._start_over()
                     time.sleep(pause)
                     is_retry = True
 
-    def drop(self, numbers: Iterable[int]) -> None:
-        """Those that were not fetched are not needed after all."""
+    def drop(self, positions: list[ChunkPosition]) -> None:
         with self._guard:
             self._take_in_announced()
-            for number in numbers:
+            for number in positions:
                 self._unasked.pop(number, None)
                 if number in self._asked and self._connection:
-                    with contextlib.suppress(UnavailableError, HaypileError):
+                    with contextlib.suppress(UnreadableError, HaypileError):
                         self._collect(self._connection, number)
 
     def close(self) -> None:
@@ -81,10 +85,6 @@ class Fetcher:
 
     def _connected(self, is_retry: bool) -> Connection:
         """Whatever broke our connection has broken the one that held the lock, too."""
-
-        def give_up() -> None:
-            raise HaypileError(Reason.DESTINATION_BUSY, self._repo.address)
-
         self._connection = self._connection or connect(self._repo, give_up if is_retry else None)
         return self._connection
 
@@ -114,7 +114,7 @@ class Fetcher:
         try:
             return connection.collect(chunk[0], ticket)
         except (Error, RemoteRepository.RPCError) as error:
-            raise UnavailableError(error.get_message()) from None
+            raise UnreadableError(chunk[0], error.get_message()) from None
 
     def _start_over(self) -> None:
         for number in sorted(self._asked, reverse=True):

@@ -8,21 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from borg.helpers import IntegrityError
-from borg.repository import TAG_COMMIT, TAG_PUT, LoggedIO
+from borg.platform import SaveFile
+from borg.repository import MAGIC, TAG_COMMIT, TAG_PUT, LoggedIO
 
-from app.engine.repository.local_index import load_index
+from app.engine.repository.folder.repository import FolderRepository
 from app.locations.parity_folder import ParityFolder, ParitySet
 
 log = logging.getLogger(__name__)
+
+COMMIT_SEGMENT: bytes = MAGIC + LoggedIO.COMMIT
 
 
 class Segments:
     """Reads the repository's files, and changes none. It needs no key."""
 
-    def __init__(self, repository: Any, tick: Callable[[], None]):
-        self._repository, self._tick = repository, tick
-        self.index = load_index(repository, tick)
-        self.indexed: int | None = repository.get_index_transaction_id()
+    def __init__(self, repository: FolderRepository, tick: Callable[[], None]):
+        self._repository, self._tick = repository.borg, tick
+        self.index = repository.load_index(tick)
+        self.indexed: int | None = repository.borg.get_index_transaction_id()
         places = () if self.index.is_damaged else self.index.places.iteritems()
         self.live = Counter(segment for _, (segment, _) in places)
         """How many chunks in use each one holds. Empty without an index."""
@@ -80,3 +83,8 @@ class Segments:
     def _log(self, root: Path | None) -> Any:
         repository = self._repository
         return LoggedIO(str(root or repository.path), 0, repository.segments_per_dir)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with SaveFile(str(path), binary=True) as file:
+        file.write(content)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from dataclasses import replace
 from types import SimpleNamespace
 
 from borg.cache import Cache
@@ -13,42 +12,20 @@ from borg.remote import PathNotAllowed
 from borg.repository import Repository
 
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import SUBFOLDER, Inspection, Server
-from app.engine.repository import local_key, patches
-from app.engine.repository.session import patience
-from app.engine.repository.ssh_connection import Connection, connect
-from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import FindRepository, RepoSpec, ReserveRepository, ServerTask
+from app.domain.location import Inspection, Server
+from app.engine.repository import local_key
+from app.engine.repository.server.connection import Connection
+from app.jobs.tasks import RepoSpec
 
 _NO_REPOSITORY = (Repository.DoesNotExist, Repository.InvalidRepository)
 
 
-def set_up(task: ServerTask, parent: ParentConnection) -> Inspection:
-    repo, server = task.repo, task.repo.server
-    assert server
-    patches.apply(repo.password)
-    if isinstance(task, FindRepository | ReserveRepository):
-        with Connection(repo) as connection:
-            return (_probe if isinstance(task, FindRepository) else _claim)(connection, server)
-    with connect(repo, patience(parent), exclusive=True) as connection:
-        _initialise(connection, repo)
-    return _place(server, repo.id, repo.has_key)
-
-
-def _place(server: Server, repository_id: str | None = None, encrypted: bool = False) -> Inspection:
-    return Inspection(server, repository_id, encrypted)
-
-
-def _subfolder(server: Server) -> Server:
-    return replace(server, path=f"{server.path}/{SUBFOLDER.decode()}")
-
-
-def _probe(connection: Connection, server: Server) -> Inspection:
+def find(connection: Connection, server: Server) -> Inspection:
     with contextlib.suppress(*_NO_REPOSITORY):
         return _identify(connection, server)
     with contextlib.suppress(*_NO_REPOSITORY, PathNotAllowed, Connection.RPCError):
-        return _identify(connection, _subfolder(server))
-    return _place(server)
+        return _identify(connection, server.subfolder())
+    return Inspection(server)
 
 
 def _identify(connection: Connection, server: Server) -> Inspection:
@@ -58,32 +35,32 @@ def _identify(connection: Connection, server: Server) -> Inspection:
         connection.open_at(server.path, lock=True)
     except (LockTimeout, LockFailed):  # Nothing but the key may be read without the lock.
         connection.open_at(server.path)
-        return _place(server, connection.id_str, has_key)
+        return Inspection(server, connection.id_str, has_key)
     if not len(connection):
-        return _place(server)  # Left by a set-up that was killed.
+        return Inspection(server)  # Left by a set-up that was killed.
     if not has_key:
         with contextlib.suppress(Repository.ObjectNotFound):
             has_key = connection.get(Manifest.MANIFEST_ID)[0] != PlaintextKey.TYPE
-    return _place(server, connection.id_str, has_key)
+    return Inspection(server, connection.id_str, has_key)
 
 
-def _claim(connection: Connection, server: Server) -> Inspection:
-    for candidate in (server, _subfolder(server)):
+def reserve(connection: Connection, server: Server) -> Inspection:
+    for candidate in (server, server.subfolder()):
         try:
             with contextlib.suppress(*_NO_REPOSITORY):
                 if _identify(connection, candidate).repository_id:  # Another computer was faster.
                     raise HaypileError(Reason.DESTINATION_BUSY)
-                return _place(candidate, connection.id_str)
+                return Inspection(candidate, connection.id_str)
             connection.open_at(candidate.path, lock=True, create=True, make_parent_dirs=True)
-            return _place(candidate, connection.id_str)
+            return Inspection(candidate, connection.id_str)
         except Repository.PathAlreadyExists:
             continue
         except Repository.AlreadyExists:
-            raise HaypileError(Reason.DESTINATION_NESTED, _place(candidate).address) from None
-    raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, _place(server).address)
+            raise HaypileError(Reason.DESTINATION_NESTED, candidate.address) from None
+    raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, server.address)
 
 
-def _initialise(connection: Connection, repo: RepoSpec) -> None:
+def initialise(connection: Connection, repo: RepoSpec) -> None:
     """What `borg init` does once the repository exists."""
     if len(connection):
         raise HaypileError(Reason.DESTINATION_BUSY)

@@ -1,0 +1,102 @@
+"""What the planner tells the recorder to do, in the order of the walk.
+
+A step covers a run of files, so that the main process spends next to nothing on an unchanged one.
+"""
+
+import stat
+from typing import NamedTuple
+
+from app.catalog.files_cache import Block
+from app.domain.units import AtomicFolderKind
+from app.engine.backup.file_reader import FolderToRead
+from app.engine.syscalls import Status
+
+LinkKey = tuple[int, int, int, int, int]
+"""Is the same for all names of a file."""
+
+
+class EnterFolder(NamedTuple):
+    folder: FolderToRead
+    depth: int
+    packed: bytes | None
+    """Its item. None for a folder that only leads to a source."""
+
+
+class Unchanged(NamedTuple):
+    """A whole block, as the files cache stores it."""
+
+    stored: bytes
+    regular_files: int
+    files: int
+
+
+class Ready(NamedTuple):
+    """Finished items, which need no reading."""
+
+    block: Block
+    regular_files: int
+
+
+class Read(NamedTuple):
+    names: list[bytes]
+    sizes: list[int]
+
+
+class LinkMaster(NamedTuple):
+    """The file just before has further names."""
+
+    name: bytes
+    key: LinkKey
+
+
+class Link(NamedTuple):
+    name: bytes
+    key: LinkKey
+    packed: bytes | None
+    """Its own item, unless it is a regular file."""
+
+
+class EndRange(NamedTuple):
+    """The steps since the last of these covered the names after `after`, up to `last`."""
+
+    after: bytes
+    last: bytes
+    is_cache_outdated: bool
+
+
+class OpenAtomicFolder(NamedTuple):
+    """The steps until CloseAtomicFolder belong to an atomic folder that has changed."""
+
+    path: bytes
+    depth: int
+    kind: AtomicFolderKind
+
+
+class CloseAtomicFolder(NamedTuple):
+    pass
+
+
+Step = (
+    EnterFolder
+    | Unchanged
+    | Ready
+    | Read
+    | LinkMaster
+    | Link
+    | EndRange
+    | OpenAtomicFolder
+    | CloseAtomicFolder
+)
+
+
+def files_kept_by(step: Step) -> int:
+    if isinstance(step, Unchanged):
+        return step.files
+    return len(step.block.names) if isinstance(step, Ready) else 0
+
+
+def link_key(status: Status) -> LinkKey | None:
+    """With size and times, so that a reused inode number never links two different files."""
+    if status.st_nlink < 2 or stat.S_ISLNK(status.st_mode):
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,55 @@
+"""An archive is a record, which names the chunks that hold its stream of items."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
+
+import msgpack
+
+from app.catalog.items import Item
+from app.engine.repository.chunks import UnreadableError
+
+MALFORMED = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    AssertionError,
+    msgpack.UnpackException,
+)
+"""What reading a record or an item raises if it is authentic, and makes no sense."""
+ARCHIVE_DAMAGE = (UnreadableError, *MALFORMED)
+
+
+class ArchiveInfo(Protocol):
+    """An entry of the manifest."""
+
+    name: str
+    id: bytes
+    ts: datetime
+
+
+class Record(NamedTuple):
+    item_chunks: list[bytes]
+    comment: str
+
+
+def parse_record(data: bytes | memoryview) -> Record:
+    """Its signature is not needed, since the signed manifest names its id. Borg 1.2.4 leaves a
+    stale one on an archive that it renames."""
+    fields = msgpack.unpackb(data, raw=True, strict_map_key=False)
+    if fields[b"version"] != 1:
+        raise ValueError("an archive of an unknown version")
+    comment = fields.get(b"comment", b"").decode(errors="surrogateescape")
+    return Record(list(fields[b"items"]), comment)
+
+
+def item_unpacker() -> Any:
+    return msgpack.Unpacker(raw=True, use_list=False, strict_map_key=False, max_buffer_size=0)
+
+
+def unpack_items(chunks: Iterable[bytes | memoryview]) -> Iterator[Item]:
+    unpacker = item_unpacker()
+    for data in chunks:
+        unpacker.feed(data)
+        yield from unpacker

@@ -1,0 +1,317 @@
+"""What the engine can do with a Borg repository, wherever it lies."""
+
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from borg.archive import Archive, Statistics
+from borg.cache import Cache, assert_secure
+from borg.constants import LIST_SCAN_LIMIT
+from borg.crypto.key import PlaintextKey
+from borg.helpers import IntegrityError, Manifest
+from borg.locking import LockTimeout
+from borg.repository import Repository as BorgRepository
+
+from app.catalog.items import Item
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.location import Inspection
+from app.engine.repository import failures, local_key, patches
+from app.engine.repository.archives import ArchiveInfo, Record, parse_record, unpack_items
+from app.engine.repository.chunks import ChunkPosition, ChunkReader, ChunkRef, ChunkSource, Decoder
+from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.lock_owners import LockOwners
+from app.jobs.tasks import RepoSpec
+
+T = TypeVar("T")
+
+Wait = Callable[[], None]
+"""Called about once a second while another Borg holds the lock. It may raise to give up."""
+Write = Callable[[bytes], None]
+
+LOCK_WAIT_SECONDS = 1
+
+
+def when_unlocked(attempt: Callable[[], T], wait: Wait) -> T:
+    while True:
+        try:
+            return attempt()
+        except LockTimeout:
+            wait()
+
+
+class Repository(ABC):
+    """A kind of storage is a subclass, listed in `kinds.py`. The defaults suit a remote one.
+
+    It belongs to the one thread that opened it.
+    """
+
+    borg: Any
+    """Borg's own repository object, or whatever stands in for it. Set by `connect`."""
+    key: Any
+    manifest: Any
+    """Both set by `open`."""
+    cache: Any = None
+    """Borg's reference counts. Set by `open` for writing."""
+
+    max_readers: int | None = None
+    """How many workers may read from it at once."""
+
+    def __init__(self, spec: RepoSpec):
+        self.spec = spec
+
+    # What each kind provides.
+
+    @abstractmethod
+    def _connect(
+        self, wait: Wait | None, exclusive: bool, as_found: bool
+    ) -> contextlib.AbstractContextManager[Any]:
+        """Gives `borg`. It must refuse a repository with another id before it writes a lock."""
+
+    @abstractmethod
+    def _chunk_source(self) -> ChunkSource: ...
+
+    @abstractmethod
+    def initialise(self, wait: Wait) -> Inspection:
+        """What `borg init` does."""
+
+    @abstractmethod
+    def speed_test(self) -> contextlib.AbstractContextManager[Write | None]:
+        """Gives a way to send bytes there that leaves nothing behind, if there is one."""
+
+    # What a kind may do otherwise.
+
+    def find(self) -> Inspection:
+        """The repository at a remote address, or the place for a new one. Writes nothing."""
+        raise NotImplementedError
+
+    def reserve(self) -> Inspection:
+        """Makes a remote repository without a key or contents, so that its id is known."""
+        raise NotImplementedError
+
+    def is_damage(self, error: Exception) -> bool:
+        """Whether fetching a chunk failed because of that chunk, and not of the way to it."""
+        return isinstance(error, IntegrityError | BorgRepository.ObjectNotFound)
+
+    def is_gone(self) -> bool:
+        """For storage that can vanish without an error of its own, as a pulled drive does."""
+        return False
+
+    def explain(self, error: Exception) -> Problem | None:
+        """The reason to give the user for an exception of Borg's or the system's."""
+        if problem := failures.problem_of_borg(error, self.spec):
+            return problem
+        cause = failures.first_system_error(error)
+        return self._explain_system_error(cause) if cause else None
+
+    def _explain_system_error(self, error: OSError) -> Problem:
+        return Problem(Reason.LOCAL_STATE_UNWRITABLE, failures.path_in(error), detail=str(error))
+
+    def locate(self, chunks: Sequence[ChunkRef]) -> list[ChunkPosition]:
+        """The positions by which `chunk_reader` finds them."""
+        return [None] * len(chunks)
+
+    def fetch_many(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes | None]:
+        return map(self.fetch, chunk_ids)
+
+    def put_many(self, chunk_ids: list[bytes], stored: list[bytes]) -> None:
+        for chunk_id, data in zip(chunk_ids, stored, strict=True):
+            self.borg.put(chunk_id, data, wait=False)
+            self.borg.async_response(wait=False)
+
+    def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
+        """False if that takes a repair first, since Borg reads the entry that it replaces."""
+        return False
+
+    def change_stamp(self) -> str:
+        """Stored with the catalog. Where a change cannot be seen from outside, it is the time."""
+        return str(time.time())
+
+    def stored_size(self) -> int | None:
+        """What its files take, where that can be seen."""
+        return None
+
+    @property
+    def is_append_only(self) -> bool:
+        return self.spec.location.append_only
+
+    def backing_up(self, is_stock: bool) -> contextlib.AbstractContextManager[None]:
+        """Surrounds a backup, from before the repository is opened."""
+        return contextlib.nullcontext()
+
+    def making_room(self) -> contextlib.AbstractContextManager[bool]:
+        """Surrounds deleting, from before it is opened. Gives whether space is short."""
+        return contextlib.nullcontext(False)
+
+    def check_itself(self) -> bool:
+        """Whether the other end, if it can check its own files, finds them sound."""
+        return True
+
+    @property
+    def is_connection_lost(self) -> bool:
+        return False
+
+    def prepare_borg_command(self, wait: Wait) -> None:  # noqa: B027 (optional)
+        """Lets a Borg command that runs in this process reach it the way we do."""
+
+    def borg_options(self) -> list[str]:
+        """What Borg's command line needs to reach it by itself."""
+        return []
+
+    # Opening.
+
+    @contextlib.contextmanager
+    def connect(
+        self, wait: Wait | None, exclusive: bool = False, as_found: bool = False
+    ) -> Iterator[Self]:
+        """Reads neither key nor manifest. Without `wait`, it takes no lock.
+
+        `as_found` is for callers that deal with damage themselves.
+        """
+        patches.apply(self.spec.password)
+        with self.lock_owners().recorded(), self._connect(wait, exclusive, as_found) as self.borg:
+            yield self
+
+    @contextlib.contextmanager
+    def open(self, wait: Wait, writing: bool = False) -> Iterator[Self]:
+        """As Borg's own commands do."""
+        spec, operation = (
+            self.spec,
+            Manifest.Operation.WRITE if writing else Manifest.Operation.READ,
+        )
+        with self.connect(wait, writing), contextlib.ExitStack() as stack:
+            # Unlocking is slow. But a key that encrypts must be new: it reserves its counters
+            # through the connection that it was loaded from.
+            known_key = None if writing else getattr(self, "key", None)
+            self.manifest, key = Manifest.load(self.borg, (operation,), key=known_key)
+            self.use_key(key)
+            self.require_not_rolled_back(wait)
+            if spec.has_key and spec.local_key != local_key.derive(key):
+                local_key.remember(spec.folders, spec.id, spec.password, key)
+            if writing:
+                self.cache = stack.enter_context(when_unlocked(self._open_cache, wait))
+                self.lock_owners().forget_the_dead()
+            yield self
+
+    def _open_cache(self) -> Any:
+        return Cache(
+            self.borg, self.key, self.manifest, lock_wait=LOCK_WAIT_SECONDS, cache_mode="d"
+        )
+
+    def use_key(self, key: Any) -> None:
+        if self.spec.has_key and isinstance(key, PlaintextKey):
+            detail = "no longer encrypted"
+            raise HaypileError(Reason.DESTINATION_REPLACED, self.spec.address, detail=detail)
+        self.key = key
+
+    def require_not_rolled_back(self, wait: Wait) -> None:
+        when_unlocked(lambda: assert_secure(self.borg, self.manifest, LOCK_WAIT_SECONDS), wait)
+
+    def require_present(self) -> None:
+        """Call before taking a failure for damage."""
+        if self.is_gone():
+            raise HaypileError(Reason.DESTINATION_ABSENT, self.spec.address, detail="It went away")
+
+    def lock_owners(self) -> LockOwners:
+        return LockOwners(self.spec.folders.lock(self.spec.id))
+
+    # Reading.
+
+    def fetch(self, chunk_id: bytes) -> bytes | None:
+        """The chunk as it is stored. None if it is damaged or missing."""
+        try:
+            stored: bytes = self.borg.get(chunk_id)
+        except Exception as error:
+            if not self.is_damage(error):
+                raise
+            self.require_present()
+            return None
+        return stored
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return Decoder(KeyCopy.for_decrypting(self.key))
+
+    def read(self, chunk_id: bytes) -> bytes | memoryview:
+        """Raises UnreadableError."""
+        return self.decoder.decode(chunk_id, self.fetch(chunk_id))
+
+    def read_many(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes | memoryview]:
+        return map(self.decoder.decode, chunk_ids, self.fetch_many(chunk_ids))
+
+    def chunk_reader(self) -> ChunkReader:
+        return ChunkReader(KeyCopy.for_decrypting(self.key), self._chunk_source())
+
+    def chunk_ids(self) -> Iterator[bytes]:
+        marker = None
+        while page := self.borg.list(limit=LIST_SCAN_LIMIT, marker=marker):
+            yield from page
+            marker = page[-1]
+
+    def archive_names(self) -> list[str]:
+        return list(self.manifest.archives)
+
+    def archive(self, name: str) -> ArchiveInfo:
+        info: ArchiveInfo = self.manifest.archives[name]
+        return info
+
+    def archives(self) -> list[ArchiveInfo]:
+        """Oldest first, by their dates."""
+        return list(self.manifest.archives.list(sort_by=["ts"]))
+
+    def record(self, info: ArchiveInfo) -> Record:
+        return parse_record(self.read(info.id))
+
+    def is_signed(self, record: bytes | memoryview) -> bool:
+        try:
+            self.key.unpack_and_verify_archive(bytes(record))
+        except IntegrityError:
+            return False
+        return True
+
+    def items(
+        self, record: Record, on_progress: Callable[[float], None] = lambda _: None
+    ) -> Iterator[Item]:
+        """Raises one of ARCHIVE_DAMAGE at the place where the archive is damaged."""
+
+        def chunks() -> Iterator[bytes | memoryview]:
+            for done, data in enumerate(self.read_many(record.item_chunks)):
+                on_progress(done / len(record.item_chunks))
+                yield data
+
+        return unpack_items(chunks())
+
+    def size_of_all_archives(self) -> int:
+        """Compressed and deduplicated. It must be open for writing."""
+        _size, _compressed, _unique, unique_compressed, *_counts = self.cache.chunks.summarize()
+        return int(unique_compressed)
+
+    # Changing. ArchiveWriter and ArchiveEditor do the rest.
+
+    def finish_writes(self) -> None:
+        while self.borg.async_response(wait=True) is not None:
+            pass
+
+    def commit(self) -> None:
+        self.manifest.write()
+        self.borg.commit(compact=False)
+        if self.cache:
+            self.cache.commit()
+
+    def delete_archives(self, names: Iterable[str], before_each: Callable[[], None]) -> int:
+        """In one commit. Returns the size of the chunks that no archive needs any more."""
+        self.manifest.check_repository_compatibility((Manifest.Operation.DELETE,))
+        stats = Statistics()
+        for name in names:
+            before_each()
+            Archive(self.borg, self.key, self.manifest, name, cache=self.cache).delete(stats)
+        self.commit()
+        return -int(stats.usize)
+
+    def compact(self, completely: bool) -> None:
+        """Otherwise it rewrites only the segments of which a tenth is unused."""
+        # Borg compacts only as part of a commit, which must hold something.
+        self.borg.put(Manifest.MANIFEST_ID, self.borg.get(Manifest.MANIFEST_ID))
+        self.borg.commit(compact=True, threshold=0 if completely else 0.1)

@@ -1,0 +1,147 @@
+"""A repository that is open for a check or a repair: any part of it may be damaged.
+
+Borg's own way of opening would replace a damaged index and undo a transaction whose commit is
+lost, and its cache trusts that every chunk is there.
+"""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from borg.cache import Cache, SecurityManager
+from borg.compress import CompressionSpec
+from borg.crypto.key import AESKeyBase, UnsupportedPayloadError, key_factory
+from borg.crypto.low_level import CryptoError
+from borg.helpers import Manifest
+
+from app.domain.errors import HaypileError, Reason
+from app.engine.repository.base import Repository
+from app.engine.repository.chunks import UnreadableError
+from app.engine.repository.counter import secure_counter
+from app.engine.repository.folder.local_index import can_be_written_to
+from app.engine.repository.folder.repository import FolderRepository
+from app.engine.repository.primitives import new_id_table
+
+log = logging.getLogger(__name__)
+
+
+class DamagedRepository:
+    def __init__(self, repository: Repository, tick: Callable[[], None]):
+        """`repository` must be connected `as_found`. It gets its key and manifest here."""
+        self.repository, self._tick = repository, tick
+        self.index = (
+            repository.load_index(tick) if isinstance(repository, FolderRepository) else None
+        )
+        """Only a folder shows its index and its segments."""
+        self.present = self.index.places if self.index else self._list()
+        """The ids that the index holds."""
+        self.bad: set[bytes] = set()
+        """Chunks that turned out to be damaged or missing."""
+        self.has_key = self._find_key()
+        """False if no chunk is left that tells the key's kind."""
+        repository.manifest = self._load_manifest() if self.has_key else None
+        self._is_writing = False
+
+    @property
+    def has_manifest(self) -> bool:
+        return self.repository.manifest is not None
+
+    def has(self, chunk_id: bytes) -> bool:
+        """As far as is known."""
+        return chunk_id in self.present and chunk_id not in self.bad
+
+    def read(self, chunk_id: bytes) -> bytes | memoryview:
+        """Raises UnreadableError, and notes the chunk as bad."""
+        try:
+            stored = self.repository.fetch(chunk_id) if chunk_id in self.present else None
+            if stored and not self.has_key:
+                return stored
+            if not stored:
+                raise UnreadableError(chunk_id)
+            return self.repository.decoder.decode(chunk_id, stored)
+        except UnreadableError:
+            self.bad.add(chunk_id)
+            raise
+
+    def examine(self, chunk_ids: Iterable[bytes]) -> None:
+        """Notes the bad ones. One that the index lacks is bad only if an archive needs it."""
+        for chunk_id in chunk_ids:
+            self._tick()
+            if chunk_id in self.present:
+                with contextlib.suppress(UnreadableError):
+                    self.read(chunk_id)
+
+    # For a repair.
+
+    def prepare_repair(self, suspects: Iterable[str]) -> None:
+        repository = self.repository
+        if not self.has_key:
+            detail = "no chunk can be read"
+            raise HaypileError(Reason.REPOSITORY_DAMAGED, repository.spec.address, detail=detail)
+        repository.key.compressor = CompressionSpec("zstd,3").compressor
+        # An older manifest can come to light when the newest is lost. To Borg's repair, every
+        # backup since would be garbage.
+        try:
+            if self.has_manifest:
+                security = SecurityManager(repository.borg)
+                security.assert_no_manifest_replay(repository.manifest, repository.key)
+        except (Cache.RepositoryReplay, Cache.RepositoryIDNotUnique) as error:
+            log.warning("The manifest cannot be used: %s", error)
+            repository.manifest = None
+        self.examine(set(map(bytes.fromhex, suspects)) - {Manifest.MANIFEST_ID})
+
+    @property
+    def has_lost_commit(self) -> bool:
+        return self.index is not None and self.index.lost_commit is not None
+
+    def can_write(self) -> bool:
+        return self.index is None or can_be_written_to(self.repository.borg, self.index)
+
+    def begin_writing(self) -> None:
+        if not self._is_writing and isinstance(self.repository.key, AESKeyBase):
+            secure_counter(self.repository, self._tick)
+        self._is_writing = True
+
+    def store(self, chunk_id: bytes, data: bytes) -> None:
+        self.begin_writing()
+        stored = self.repository.key.encrypt(data)
+        if chunk_id not in self.bad:
+            self.repository.borg.put(chunk_id, stored)
+        elif self.repository.replace_damaged(chunk_id, stored):
+            self.bad.remove(chunk_id)
+
+    def commit(self) -> None:
+        """With a new manifest, whose encryption counter must stay the highest."""
+        if self._is_writing:
+            self.repository.commit()
+
+    def _list(self) -> Any:
+        present = new_id_table()
+        for chunk_id in self.repository.chunk_ids():
+            present[chunk_id] = 0, 0
+        return present
+
+    def _find_key(self) -> bool:
+        """Every chunk starts with the kind of its key. The manifest also has the latest counter."""
+        others: Iterator[bytes] = (chunk_id for chunk_id, _ in self.present.iteritems())
+        for chunk_id in chain([Manifest.MANIFEST_ID], others):
+            if stored := self.repository.fetch(chunk_id):
+                with contextlib.suppress(UnsupportedPayloadError):
+                    self.repository.use_key(key_factory(self.repository.borg, stored))
+                    return True
+        return False
+
+    def _load_manifest(self) -> Any:
+        repository = self.repository
+        if Manifest.MANIFEST_ID in self.present:
+            try:
+                return Manifest.load(
+                    repository.borg, (Manifest.Operation.CHECK,), key=repository.key
+                )[0]
+            except Exception as error:
+                if not (repository.is_damage(error) or isinstance(error, CryptoError | ValueError)):
+                    raise
+                log.warning("The manifest is damaged: %s", error)
+        return None

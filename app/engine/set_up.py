@@ -1,0 +1,52 @@
+"""Finding, creating and examining a repository, before it becomes a destination."""
+
+import contextlib
+
+from app.domain.archive import FOREIGN_SERIES, Comment, series_of
+from app.domain.location import Inspection
+from app.engine.index import archives_of, last_made_first
+from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo
+from app.engine.repository.base import Repository
+from app.engine.repository.kinds import repository_for
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import (
+    ExamineRepository,
+    FindRepository,
+    InitialiseRepository,
+    RepositorySummary,
+    ReserveRepository,
+)
+
+
+def find(task: FindRepository, parent: ParentConnection) -> Inspection:
+    return repository_for(task.repo).find()
+
+
+def reserve(task: ReserveRepository, parent: ParentConnection) -> Inspection:
+    return repository_for(task.repo).reserve()
+
+
+def initialise(task: InitialiseRepository, parent: ParentConnection) -> Inspection:
+    return repository_for(task.repo).initialise(parent.lock_waiter())
+
+
+def examine(task: ExamineRepository, parent: ParentConnection) -> RepositorySummary:
+    """Tests the password, and finds out whose archives the repository holds."""
+    with repository_for(task.repo).open(parent.lock_waiter()) as repository:
+        ours = set(map(series_of, repository.archive_names())) - {FOREIGN_SERIES}
+        plans = {
+            series: _newest_comment(repository, last_made_first(repository, archives))
+            for series in sorted(ours)
+            if (archives := archives_of(repository, series))
+        }
+        foreign = len(archives_of(repository, FOREIGN_SERIES))
+        return RepositorySummary(repository.key.logically_encrypted, plans, foreign)
+
+
+def _newest_comment(repository: Repository, archives: list[ArchiveInfo]) -> Comment | None:
+    """One damaged archive must not keep a new computer from the others."""
+    for info in archives:
+        with contextlib.suppress(*ARCHIVE_DAMAGE):
+            if comment := Comment.from_text(repository.record(info).comment):
+                return comment
+    return None
