@@ -1,4 +1,4 @@
-"""Starts a child process that waits for its task. It imports little, so that it can come first."""
+"""Starts an engine process that waits for its task. This module imports little, to run early."""
 
 import atexit
 import os
@@ -15,9 +15,9 @@ _ALWAYS_OURS = ("BORG_PASS", "BORG_REPO", "BORG_BASE_DIR", "BORG_CACHE_DIR", "BO
 
 class Launch:
     def __init__(self, in_foreground: bool = False, expecting: str = "any"):
-        """In the foreground it shares our terminal, and the user's answers to Borg's questions."""
+        """In the foreground the engine shares our terminal, so the user can answer Borg."""
         self.socket, theirs = socket.socketpair()
-        self.output = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the child is reaped)
+        self.output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by EngineProcess.reap)
         dropped = _ALWAYS_OURS if in_foreground else "BORG_"
         background: dict[str, Any] = {
             "stdin": subprocess.DEVNULL,
@@ -43,7 +43,7 @@ _early: list[Launch] = []
 
 
 def launch_early(expecting: str) -> None:
-    """So that a command and its child load their code side by side."""
+    """Starts the engine now, so that it and the command import their code in parallel."""
     _early.append(Launch(expecting=expecting))
     atexit.register(_dismiss)
 

@@ -10,14 +10,14 @@ IS_BUNDLED = hasattr(sys, "frozen")
 
 
 def own_command() -> list[str]:
-    """This very version, even if the package has been upgraded since it started."""
+    """The command that starts this exact version, even if the package was upgraded meanwhile."""
     # -I keeps the working directory off the import path. UTF-8 mode, which a bundle has built in,
     # makes Borg's encoding of names the identity on bytes, whatever the locale.
     return [sys.executable] if IS_BUNDLED else [sys.executable, "-I", "-Xutf8", "-m", "ui.main"]
 
 
 def own_program() -> Path:
-    """A full path that outlasts an upgrade: a checkout is on nobody's PATH at login."""
+    """An absolute path that survives upgrades. At login, a checkout is not on the PATH."""
     if not IS_BUNDLED:
         return Path(sysconfig.get_path("scripts"), "haypile")
     running, link = Path(sys.executable), shutil.which("haypile")

@@ -185,7 +185,7 @@ class Service:
         return self.jobs.submit(JobKind.OTHER, plan.id, "", work).wait()
 
     def close(self) -> None:
-        """Stops all work in order, and closes the mounts that this process opened."""
+        """Stops all work cleanly, and closes the mounts that this process opened."""
         for watcher in ("scheduler", "notifier"):
             if watcher in vars(self):
                 getattr(self, watcher).stop()

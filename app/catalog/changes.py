@@ -62,7 +62,7 @@ def usage(reader: CatalogReader, backup: Backup, folder: bytes, limit: int) -> l
 
 
 def added_usage(reader: CatalogReader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:
-    """Files whose contents the backup before did not hold. Moving a file adds nothing."""
+    """Sums the files whose contents the previous backup lacked. A moved file adds nothing."""
     timeline = reader.timeline
     rank = timeline.rank(backup.id)
     if rank == 0:

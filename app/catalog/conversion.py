@@ -1,4 +1,4 @@
-"""Moves a repository's files under another key, which spares reading every source again."""
+"""Re-encrypts a repository's local files under another key, so no source has to be read again."""
 
 import contextlib
 
@@ -16,7 +16,7 @@ def exist(files: LocalFiles) -> bool:
 
 
 def convert(old: LocalFiles, new: LocalFiles) -> None:
-    """The old files go, even those that cannot be converted: they are rebuilt."""
+    """Deletes the old files, even those that cannot be converted: such files are rebuilt later."""
     _move(old.catalog, new.catalog, database.SCHEMA)
     _move(old.names, new.names, names.SCHEMA)
     for plan_id in old.plans_with_files_cache():

@@ -1,4 +1,4 @@
-"""The catalog's schema, and how it and its fellow files are opened and encrypted.
+"""The catalog's schema, and how the catalog and the other local files are opened and encrypted.
 
 A `version` row is one state of one path, alive from the backup numbered `first` to the one
 numbered `last`, so an unchanged file costs no write. Backups are numbered in the order in which
@@ -20,7 +20,7 @@ from app.domain.errors import HaypileError, Reason
 
 VERSION = 1
 OPEN = 2**31 - 1
-"""The `last` of a version that the backup indexed last still holds."""
+"""The value of `last` for a version that is still in the backup that was indexed last."""
 
 REMOVED = """
 CREATE TABLE IF NOT EXISTS removed (  -- the last of each day, to tell when files were deleted
@@ -31,7 +31,7 @@ CREATE TABLE IF NOT EXISTS removed (  -- the last of each day, to tell when file
     UNIQUE (series, day)
 );
 """
-"""Made when it is first needed."""
+"""Remembers removed backups. The table is created when it is first needed."""
 SCHEMA = f"""
 CREATE TABLE series (
     id INTEGER PRIMARY KEY,
@@ -74,7 +74,7 @@ CREATE TABLE item (
 );
 """
 FAILURES = (apsw.Error, UnicodeDecodeError)
-"""SQLite's complaint about a damaged schema quotes it, and so may not be text."""
+"""SQLite's error message quotes a damaged schema, and so may not be valid UTF-8."""
 _MILLISECONDS_TO_WAIT = 30_000
 _UNWRITABLE = (
     apsw.FullError,
@@ -98,7 +98,7 @@ def discard(path: Path) -> None:
 
 
 def damaged(path: Path, detail: str) -> HaypileError:
-    """Drop a file that cannot be trusted, so that it is built again."""
+    """Deletes a file that cannot be trusted, so that it is rebuilt, and returns the error."""
     discard(path)
     return HaypileError(Reason.CATALOG_DAMAGED, os.fsencode(path), detail=detail)
 
@@ -124,17 +124,17 @@ def connect(file: DatabaseFile, create: bool = False) -> apsw.Connection:
 
 
 def _uri(path: Path) -> str:
-    """Unlike a plain name, it can hold bytes that are not UTF-8."""
+    """Unlike a plain file name, a URI can hold bytes that are not UTF-8."""
     return path.absolute().as_uri()
 
 
 def run_script(connection: apsw.Connection, script: str) -> None:
-    """Execution pauses at each statement that gives a row, until that is fetched."""
+    """Fetches all rows, since APSW pauses a script at each statement that returns one."""
     connection.execute(script).fetchall()
 
 
 def open_for_writing(file: DatabaseFile, schema: str = SCHEMA) -> apsw.Connection:
-    """Starts afresh when the file is of another version, or no database at all."""
+    """Recreates the file if it is of another version, or is no database at all."""
     private_folder(file.path.parent)
     with guarding(file.path):
         if not is_current(file):
@@ -161,7 +161,7 @@ def is_current(file: DatabaseFile) -> bool:
 
 @contextlib.contextmanager
 def creating(file: DatabaseFile, schema: str) -> Iterator[apsw.Connection]:
-    """Built under another name, so that no reader meets a database without its tables."""
+    """Builds the file under a temporary name, so that no reader finds it without its tables."""
     draft = replace(
         file, path=file.path.with_name(f"{file.path.name}.{threading.get_native_id()}.new")
     )
@@ -182,7 +182,7 @@ def creating(file: DatabaseFile, schema: str) -> Iterator[apsw.Connection]:
 
 
 def scratch(schema: str) -> apsw.Connection:
-    """Has no name, and a key that is forgotten with it. It may outgrow the memory."""
+    """A temporary database for data that may not fit in memory: unlinked, with a throwaway key."""
     with tempfile.NamedTemporaryFile(prefix="haypile-") as file:
         connection = connect(DatabaseFile(Path(file.name), os.urandom(32)))
         run_script(connection, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")

@@ -1,4 +1,4 @@
-"""Finds the backups without which a deleted file's last version would be in none."""
+"""Finds the backups that pruning must keep because they hold a deleted file's last version."""
 
 import functools
 from collections import defaultdict
@@ -23,9 +23,9 @@ class Deletions:
         now: datetime,
         counts: Callable[[bytes], bool],
     ):
-        """`own` are the backups that this computer thins out, in the order of their making.
+        """`own` are the backups that this computer prunes, in the order in which they were made.
 
-        Those that were removed still tell when a file went. Forgetting one only makes that later.
+        Removed backups still show when a file was deleted. Forgetting one only makes that later.
         """
         timeline = reader.timeline
         self._db, self._series, self._counts = reader.db, timeline.series, counts
@@ -44,7 +44,7 @@ class Deletions:
         self._ranks = functools.cache(self._ranks_in)
 
     def to_keep(self, staying: Collection[str]) -> set[str]:
-        """The ids of as few more backups as it takes."""
+        """The ids of the fewest backups that must be kept besides those `staying`."""
         kept = {rank for rank in self._real if self._backups[rank].id in staying}
         holders = {
             span: max(ranks)
@@ -62,7 +62,7 @@ class Deletions:
         return [rank for rank, seq in enumerate(self._seqs) if span[0] <= seq <= span[1]]
 
     def _spans_without(self, kept: set[int]) -> Iterator[Span]:
-        """Of the versions that lie between two backups that stay."""
+        """The (first, last) spans of the versions that no kept backup holds."""
         bounds = [0, *sorted(self._seqs[rank] for rank in kept), OPEN + 1]
         going = [self._seqs[rank] for rank in self._real - kept]
         for low, high in pairwise(bounds):
@@ -117,7 +117,7 @@ class Deletions:
 
     @functools.cached_property
     def _arrivals(self) -> dict[int, list[tuple[Span, bytes]]]:
-        """By contents, the newest backup's files that have come while the time is not yet up."""
+        """The newest backup's files that appeared within the protection period, by content key."""
         since = max((rank for rank in self._real if self._are_over[rank]), default=min(self._real))
         found = defaultdict(list)
         for content, first, last, folder, name in self._db.execute(
@@ -131,5 +131,5 @@ class Deletions:
 
 
 def _indexed(last: int) -> str:
-    """Only this very condition lets SQLite use its index of ended versions."""
+    """SQLite uses its partial index of ended versions only if the query has this exact term."""
     return f"AND last < {OPEN}" if last < OPEN else ""

@@ -1,4 +1,4 @@
-"""Takes paths out of a `seen` file, which would cost a full read of the sources to rebuild."""
+"""Removes erased paths from a files cache. Dropping it would cost a full read of the sources."""
 
 import contextlib
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from app.domain.paths import split
 
 
 def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:
-    """Their neighbours go too, and are read again. A file that cannot be cleaned is dropped."""
+    """Removes whole blocks, so neighbouring files are read again. On failure, deletes the cache."""
     with contextlib.suppress(*database.FAILURES):
         if _cleaned(file, paths):
             return
@@ -17,10 +17,11 @@ def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:
 
 
 def _cleaned(file: DatabaseFile, paths: Sequence[bytes]) -> bool:
-    """This build of SQLite overwrites what it deletes."""
+    """Deleting is enough: this build of SQLite overwrites deleted data."""
     with contextlib.closing(database.connect(file)) as connection:
         for path in paths:
-            # An item has its own path, and a hard link's that of its master, without the slash.
+            # An item holds its own path, and a hard link also its master's, without the first
+            # slash.
             connection.execute(
                 "DELETE FROM seen WHERE folder = ? OR instr(block, ?)", (split(path)[0], path[1:])
             )

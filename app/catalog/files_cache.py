@@ -1,4 +1,4 @@
-"""How each file looked when it was last read, and the item that this gave.
+"""The files cache, as in Borg: each file's stamp when it was last read, and its item.
 
 It has a file of its own beside the catalog, because it is committed at every checkpoint, while
 the catalog only learns of finished backups. Losing it costs one full read, so it is dropped
@@ -31,11 +31,11 @@ CREATE TABLE seen (
 );
 """
 UNTRUSTED = b""
-"""The stamp of a file that has to be read again. It equals no real one."""
+"""The stamp of a file that has to be read again. It equals no real stamp."""
 
 
 class Block(NamedTuple):
-    """Finished items of one folder, in columns. The last two have an entry for each chunk."""
+    """Finished items of one folder, in columns. The last two columns have an entry per chunk."""
 
     names: list[bytes]
     stamps: list[bytes]
@@ -72,19 +72,19 @@ class Block(NamedTuple):
 
 
 def is_of(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
-    """Whether a stored block has exactly these, without unpacking it."""
+    """Whether a stored block has exactly these names and stamps, without unpacking it."""
     return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
 
 
 def forget_clamped_times(file: DatabaseFile) -> None:
-    """Version 0.1.0 moved times into the years 1970 to 2038, so those files are read again."""
+    """Version 0.1.0 clamped times to the years 1970 to 2038, so such files must be read again."""
     marks = [b"\xa5mtime" + msgpack.packb(time) for time in (0, (2**31 - 1 - 48 * 3600) * 10**9)]
     with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
         db.execute("DELETE FROM seen WHERE instr(block, ?) OR instr(block, ?)", marks)
 
 
 class FilesCacheReader:
-    """The file as it was when the backup began. What cannot be read counts as never seen."""
+    """Reads the cache as it was when the backup began. Unreadable rows count as cache misses."""
 
     def __init__(self, file: DatabaseFile):
         self._db: apsw.Connection | None = None
@@ -96,12 +96,12 @@ class FilesCacheReader:
                 self._db = db
 
     def close(self) -> None:
-        """While it is open, the writer cannot empty its log, which would grow with every run."""
+        """An open reader keeps the writer from truncating the log, which would grow every run."""
         if self._db:
             self._db.close()
 
     def blocks(self, folder: bytes, after: bytes, last: bytes) -> list[bytes]:
-        """Those that overlap a range of names, as stored. Where two overlap, the first is newer."""
+        """The packed blocks that overlap a range of names. Of two that overlap, the first wins."""
         found: list[bytes] = []
         if self._db:
             query = "SELECT last, crc, block FROM seen WHERE folder = ? AND last > ? ORDER BY last"
@@ -111,11 +111,11 @@ class FilesCacheReader:
                     is_sound = zlib.crc32(block, zlib.crc32(folder)) == crc
                     found.append(block if is_sound else b"")
                     if end > last:
-                        found.append(b"")  # So that the range gets a row of its own.
+                        found.append(b"")  # Makes the caller write a row for just this range.
                     if end >= last:
                         break
             except (*database.FAILURES, TypeError):
-                found.append(b"")  # So that the range is written again.
+                found.append(b"")  # Makes the caller write this range again.
         return found
 
 
@@ -142,7 +142,7 @@ class FilesCacheWriter:
             self._execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [(folder, last, crc, data)])
 
     def forget_unvisited(self, visited: set[bytes], keeping: Iterable[bytes]) -> None:
-        """Folders within `keeping` could not be read this time, and may well come back."""
+        """Drops folders that are gone. Those within `keeping` were only unreadable, and stay."""
         kept = set(keeping)
         query = "SELECT DISTINCT folder FROM seen WHERE typeof(folder) = 'blob'"
         gone = [
@@ -160,7 +160,7 @@ class FilesCacheWriter:
             self._db.close()
 
     def _execute(self, statement: str, values: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """After a failure, it starts afresh."""
+        """After a failure, deletes the cache and starts an empty one."""
         try:
             return self._db.executemany(statement, values).fetchall() if self._db else []
         except database.FAILURES:

@@ -14,7 +14,7 @@ Item = dict[bytes, Any]
 
 _STROKES = str.maketrans("øłđħı", "oldhi")
 _LATEST_TIME = 2**63 - 1
-_packer = msgpack.Packer(use_bin_type=False)  # Making one costs more than using it.
+_packer = msgpack.Packer(use_bin_type=False)  # Shared, since making one costs more than using it.
 
 
 def pack(item: Item) -> bytes:
@@ -29,7 +29,7 @@ def unpack(packed: bytes) -> Item:
 
 
 def implied_folder(path: bytes) -> bytes:
-    """Stands in for a folder that is not stored, though something below it is."""
+    """A placeholder item for a folder that is not stored, though something below it is."""
     return pack({b"path": path[1:], b"mode": stat.S_IFDIR | 0o755, b"mtime": 0})
 
 
@@ -49,7 +49,7 @@ def packed_time(time_ns: int) -> int | bytes:
 
 
 def as_listed(time_ns: int) -> int:
-    """The catalog's column holds the years 1678 to 2262. The item has the true time."""
+    """Clamps a time to the catalog's range, the years 1678 to 2262. The item has the true time."""
     return max(-_LATEST_TIME, min(time_ns, _LATEST_TIME))
 
 
@@ -71,7 +71,7 @@ def content_key(item: Item) -> int:
 
 
 def summarise(packed: bytes) -> tuple[int, int, int]:
-    """Mode, time and content key."""
+    """Returns the item's mode, modification time and content key."""
     item = unpack(packed)
     mode = item[b"mode"]
     content = stat.S_IFDIR if stat.S_ISDIR(mode) else content_key(item)
@@ -84,7 +84,7 @@ def chunks_of(packed: bytes) -> Sequence[tuple[bytes, int, int]]:
 
 
 def link_group(item: Item) -> bytes | None:
-    """The same for all names of a hard-linked file, within one backup."""
+    """A key that all names of a hard-linked file share, within one backup."""
     if stat.S_ISLNK(item[b"mode"]):
         return None
     group: bytes | None = item[b"path"] if item.get(b"hardlink_master") else item.get(b"source")

@@ -1,4 +1,4 @@
-"""The files in which this computer keeps names from one repository."""
+"""The local files that hold names from a repository: catalog, private names and files caches."""
 
 import contextlib
 import hashlib
@@ -11,7 +11,7 @@ from app.desktop.folders import Folders, private_folder
 
 ENCRYPTED = ".encrypted"
 _KEY_SCHEMA = "CREATE TABLE secret (key BLOB NOT NULL);"
-_ITERATIONS = 100_000  # As for Borg's own key, so this is no easier way to the password.
+_ITERATIONS = 100_000  # As for Borg's own key, so the password is no easier to guess here.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class LocalFiles:
     repository_id: str
     key: bytes | None = field(default=None, repr=False)
     suffix: str = ""
-    """Keeps files apart that have different keys."""
+    """Separates sets of files that are encrypted with different keys."""
 
     @classmethod
     def of(cls, folders: Folders, repository_id: str, key: bytes | None) -> "LocalFiles":
@@ -38,7 +38,7 @@ class LocalFiles:
         return self._file(self.folders.catalogs, f"-{plan_id}.seen")
 
     def plans_with_files_cache(self) -> list[str]:
-        """The ids of the plans that have such a file."""
+        """Returns the ids of those plans."""
         found = self.folders.catalogs.glob(self.files_cache("*").path.name)
         return [path.name.partition("-")[2].partition(".")[0] for path in found]
 
@@ -47,7 +47,7 @@ class LocalFiles:
 
 
 def forget(folders: Folders, repository_id: str, plan_id: str | None = None) -> None:
-    """One plan's files, or with no plan all of them, under whatever key."""
+    """Deletes one plan's files or, without a plan, all the repository's, whatever their key."""
     pattern = f"{repository_id}-{plan_id}.*" if plan_id else f"{repository_id}*"
     for folder in (folders.catalogs, folders.names):
         for path in folder.glob(pattern):
@@ -64,7 +64,7 @@ def key_path(folders: Folders, repository_id: str) -> Path:
 
 
 def load_key(folders: Folders, repository_id: str, password: str) -> bytes | None:
-    """None if there is no copy of the files' key here, or the password does not open it."""
+    """The key of the local files. None if it was never saved, or the password is wrong."""
     if (path := key_path(folders, repository_id)).exists():
         file = DatabaseFile(path, key_from_password(repository_id, password))
         with (
@@ -76,7 +76,7 @@ def load_key(folders: Folders, repository_id: str, password: str) -> bytes | Non
 
 
 def save_key(folders: Folders, repository_id: str, password: str, key: bytes) -> None:
-    """Under the password, so that the files open while the repository is out of reach."""
+    """Saves the key under the password, so that the files open while the repository is absent."""
     private_folder(folders.catalogs)
     path = key_path(folders, repository_id)
     file = DatabaseFile(path, key_from_password(repository_id, password))

@@ -19,15 +19,15 @@ class LostVersion(NamedTuple):
     name: bytes
     size: int
     successor: bytes | None
-    """The file in its place: of the same name, or of a longer one such as `x.txt.locked`."""
+    """The file that replaced it: of the same name, or a longer one such as `x.txt.locked`."""
     is_blanked: bool
     """Emptied, or given the same contents as many others."""
 
 
 def may_be_unusual(reader: CatalogReader, old: Backup, new: Backup) -> bool:
-    """It takes time in proportion to what was replaced, and not to all files."""
+    """A quick first test. Its cost depends on the number of replaced files, not of all files."""
     between = _between(reader, old, new)
-    # Only a catalog that was rebuilt numbers the newer backup lower, and has to be read whole.
+    # Only in a rebuilt catalog can the newer backup have the lower number. That costs a full scan.
     ended = f"last < {OPEN} AND last >= :old AND last < :new"
     lacking = ended if between["old"] < between["new"] else "first > :new AND last >= :old"
     replaced: Counter[bytes] = Counter()
@@ -47,12 +47,12 @@ def may_be_unusual(reader: CatalogReader, old: Backup, new: Backup) -> bool:
 
 
 def source_of(backup: Backup, folder: bytes) -> bytes:
-    """The innermost. Sources that are single files have the root."""
+    """The innermost source that holds the folder. Sources that are single files count under `/`."""
     return innermost_holding(folder, (root.path for root in backup.roots))
 
 
 def losses(reader: CatalogReader, old: Backup, new: Backup) -> Iterator[LostVersion]:
-    """A folder at a time. Contents that turn up elsewhere were moved, and are no loss."""
+    """Yields the losses folder by folder. Contents found elsewhere were moved, and are no loss."""
     reader.db.execute(
         "CREATE TEMP TABLE difference AS SELECT folder, name,"
         f" max(iif({_IN_OLD}, size, NULL)) AS size,"

@@ -1,4 +1,4 @@
-"""What the history and the checks say of stored files, encrypted like the catalog.
+"""The file names in the history's notes and in damage reports, encrypted like the catalog.
 
 The settings are read without a password, so they must not name what is in a backup.
 """
@@ -68,5 +68,5 @@ class PrivateNames:
 
 
 def _key_of(run: Run) -> str:
-    """With its time, since ids start afresh when the history is lost."""
+    """Includes the run's time, since ids start again if the history is lost."""
     return f"run {run.id} {run.started.timestamp()}"

@@ -32,9 +32,9 @@ def pack_all(
     """
 
 def read(packed: bytes) -> File | None:
-    """None for any other item, which is for `items.unpack`."""
+    """Parses a plain file's item. Returns None for any other item, which needs `items.unpack`."""
 
 def summarise_all(
     packed_items: Iterable[bytes], otherwise: Callable[[bytes], tuple[int, int, int]]
 ) -> tuple[list[int], list[int], list[int]]:
-    """Mode, time and content key, in columns. `otherwise` is asked for all but plain files."""
+    """Modes, times and content keys, in columns. `otherwise` handles items that are not plain."""

@@ -1,4 +1,4 @@
-"""Folders, versions and items, within one transaction."""
+"""Reads folders, versions and items from the catalog, within one transaction."""
 
 import contextlib
 import stat
@@ -57,7 +57,7 @@ class CatalogReader:
     def entries(
         self, backup_id: str, folder: bytes, options: ListingOptions
     ) -> tuple[Iterator[Entry], int | None]:
-        """With the folder's total, where that came at no cost."""
+        """Also returns the folder's number of entries, if that was counted anyway."""
         rank = self.timeline.rank(backup_id)
         columns = "name, folded, mode, size, mtime"
         rows = f"SELECT {columns}, :rank AS seen FROM version WHERE {_IN_FOLDER} AND {_HELD}"
@@ -68,12 +68,12 @@ class CatalogReader:
         elif options.offset and options.limit:
             total = self._count(backup_id, folder)
         offset, limit = options.offset, -1 if options.limit is None else options.limit
-        # SQLite sorts all that it skips, so a late page is found from the other end.
+        # SQLite sorts all the rows that it skips, so a late page is read from the other end.
         if backwards := bool(total and limit > 0 and 2 * offset > total):
             after = (total or 0) - offset - limit
             offset, limit = max(after, 0), max(limit + min(after, 0), 0)
         order = _order(options, backwards)
-        if absent and limit >= 0:  # A page is found sooner in the table itself than in a union.
+        if absent and limit >= 0:  # Limiting before the union is faster than limiting after it.
             rows = f"SELECT * FROM ({rows} ORDER BY {order} LIMIT :offset + :limit)"
         if absent:
             rows += " UNION ALL SELECT * FROM absent"
@@ -133,7 +133,7 @@ class CatalogReader:
         return self._entry(path, [*row, rank], rank) if row else None
 
     def versions(self, path: bytes) -> list[Entry]:
-        """Only the newest can be deleted: the others were merely replaced."""
+        """Newest first. Only the newest can be marked as deleted: the others were replaced."""
         folder, name = split(path)
         now = self.timeline.last_rank
         rows = self.db.execute(
@@ -165,7 +165,7 @@ class CatalogReader:
         return self.count_files(backup_id, path), entry.size
 
     def count_files(self, backup_id: str, folder: bytes, at_most: int = -1) -> int:
-        """At any depth."""
+        """Counts the files at any depth below the folder."""
         prefix = prefix_of(folder)
         more = {"prefix": prefix, "beyond": prefix[:-1] + b"0", "most": at_most}
         files = self.db.execute(

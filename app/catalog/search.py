@@ -23,7 +23,7 @@ def search(reader: CatalogReader, text: str, limit: int | None) -> list[Entry]:
     conditions = " AND ".join(["instr(coalesce(folded, name), ?)"] * len(words))
     if folder:
         conditions += " AND folder IN (SELECT id FROM folder WHERE instr(fold(path), ?))"
-    # Folders such as /home only lead to what was backed up, and are no results.
+    # Folders such as /home that only lead to a source are left out of the results.
     roots = {root.path for backup in reader.timeline.backups for root in backup.roots}
     leading = {above for root in outermost(roots) for above in parents(root)}
     most = -1 if limit is None else limit + len(leading)

@@ -1,4 +1,4 @@
-"""Sorts an archive's items into folders. Other tools write them in any order, even twice."""
+"""Groups an archive's items by folder. Other tools write them in any order, or even twice."""
 
 import marshal
 import stat
@@ -64,7 +64,7 @@ class ItemSorter:
     def pour_into(
         self, put_folder: Callable[[bytes, list[FolderEntry], list[FolderEntry]], None]
     ) -> int:
-        """Each folder after everything in it. Returns the size of it all."""
+        """Calls `put_folder` for each folder, subfolders first. Returns the total size."""
         self._spill()
         for folder in list(self._folders):
             for parent in parents(folder):
@@ -101,7 +101,7 @@ class ItemSorter:
 
     def _resolve_link(self, item: items.Item) -> None:
         if item[b"source"] not in self._masters:
-            item[b"chunks_healthy"] = ()  # Marks it as damaged: its contents are nowhere.
+            item[b"chunks_healthy"] = ()  # Marks the link as damaged: its master is missing.
             return
         master = items.unpack(self._masters[item[b"source"]])
         item |= {
@@ -109,7 +109,7 @@ class ItemSorter:
         }
 
     def _drop_folders_that_are_files(self) -> None:
-        """What lies below a symbolic link in the archive could be written anywhere."""
+        """Refuses items below a non-folder: through a symbolic link they could land anywhere."""
         by_parent: dict[bytes, list[bytes]] = defaultdict(list)
         for folder in self._folders - {b"/"}:
             by_parent[split(folder)[0]].append(folder)

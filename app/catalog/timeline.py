@@ -1,4 +1,4 @@
-"""The backups of one series in the order of their making, and how that maps to their numbers."""
+"""One series' backups. A *rank* is a backup's place in time; a *seq* is its catalog number."""
 
 import functools
 from datetime import datetime, timedelta
@@ -47,7 +47,7 @@ class Timeline:
         self.newest_in = functools.cache(self._newest_in)
 
     def removed(self) -> list[tuple[int, Backup]]:
-        """Some of the backups that are gone, with their numbers."""
+        """The removed backups that the catalog remembers, each with its seq."""
         if not self._db.table_exists(None, "removed"):
             return []
         rows = self._db.execute("SELECT seq, record FROM removed WHERE series = ?", [self.series])
@@ -71,7 +71,7 @@ class Timeline:
         return next(ranks, NOWHERE)
 
     def fate(self, path: bytes, last_seen: int, now: int) -> tuple[Presence, datetime | None]:
-        """What became of a path between the backups of those two ranks."""
+        """Whether a path last seen at one rank is present, deleted or unread at rank `now`."""
         if last_seen == now:
             return Presence.PRESENT, None
         for backup in self.backups[last_seen + 1 : now + 1]:

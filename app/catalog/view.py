@@ -33,7 +33,7 @@ class BackupsView:
             return reader.timeline.backups
 
     def at(self, when: str | datetime | None) -> Backup:
-        """The backup of that name, the last one until that time, or the latest."""
+        """The backup of that name, or the last one made by that time, or with None the latest."""
         backups = self.backups()
         if not backups:
             raise HaypileError(Reason.NO_BACKUPS)
@@ -53,8 +53,9 @@ class BackupsView:
         return folder
 
     def stored_path(self, backup: Backup, path: bytes) -> bytes:
-        """A source that is a symbolic link is stored under the path that it points to, and
-        another computer's files under its home folder."""
+        """Translates today's path to the stored one. They differ if the source is a symbolic link,
+        or if the backup comes from another home folder.
+        """
         tops = [top for root in backup.roots for top in (root.source, root.path)]
         then = moved(path, [os.path.expanduser(b"~")], backup.home)
         if not any(is_within(path, top) for top in tops) and any(
@@ -76,7 +77,7 @@ class BackupsView:
             return reader.listing(backup.id, folder, options or ListingOptions())
 
     def entries(self, backup: Backup, folder: bytes, options: ListingOptions) -> Iterator[Entry]:
-        """A listing that is never held whole. Its transaction lasts while it is read."""
+        """Streams a listing. The transaction stays open until the iterator ends."""
         with self.reading() as reader:
             yield from reader.entries(backup.id, folder, options)[0]
 

@@ -22,7 +22,7 @@ _ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2000, 100
 
 
 class Digest:
-    """Of a folder's path and all that is in it, so no two folders share one."""
+    """A hash of a folder's path and all its entries, so no two folders share one."""
 
     def __init__(self, path: bytes):
         self._hash = hashlib.sha256(path + b"\0")
@@ -73,16 +73,16 @@ class SeriesWriter:
         self._folders_of_new.clear()
 
     def digests(self) -> set[bytes]:
-        """Of the folders in the backup that was indexed last."""
+        """The digests of the folders in the backup that was indexed last."""
         with database.guarding(self._path):
             return {digest for _, digest in self._open_folders()}
 
     def keep(self, digests: Iterable[bytes]) -> None:
-        """Stands in for `put_folder`, for those among `digests()`."""
+        """Marks folders from `digests()` as unchanged, in place of calling `put_folder`."""
         self._visited.update(digests)
 
     def put_folder(self, path: bytes, files: list[FolderEntry], folders: list[FolderEntry]) -> None:
-        """Once for each folder of the backup, the root and implied folders included."""
+        """Call once for each folder of the backup, including the root and implied folders."""
         summing = Digest(path)
         summing.add(files)
         digest = summing.finish(folders)
@@ -154,7 +154,7 @@ class SeriesWriter:
                 self._db.execute(statement)
 
     def change_id(self, old: str, new: str) -> None:
-        """Of an archive whose items are the same."""
+        """For an archive that was rewritten with the same items."""
         with database.guarding(self._path):
             for backup in Timeline(self._db, self._key).backups:
                 if backup.id == old:
@@ -209,7 +209,7 @@ class SeriesWriter:
             start += len(some)
             self._new += some
             self._folders_of_new += [folder] * len(some)
-            if len(self._new) == _ROWS_AT_ONCE:  # Always as many, so its statements are reused.
+            if len(self._new) == _ROWS_AT_ONCE:  # A fixed size lets statements be reused.
                 self._flush()
 
     def _flush(self) -> None:
@@ -229,7 +229,7 @@ class SeriesWriter:
         self._folders_of_new.clear()
 
     def _insert_rows(self, table: str, row: str, *columns: Iterable[object]) -> None:
-        """Many to a statement take half the time of `executemany`."""
+        """Inserts many rows with each statement, which takes half the time of `executemany`."""
         values = list(itertools.chain.from_iterable(zip(*columns, strict=True)))
         at_once = _ROWS_IN_A_STATEMENT * len(columns)
         for start in range(0, len(values), at_once):

@@ -41,7 +41,7 @@ class Autostart:
             ) from error
 
     def follow_program(self) -> None:
-        """An entry whose program has moved would fail at every login, and nobody would hear."""
+        """Rewrites an entry whose program has moved, which would fail silently at every login."""
         written = self._read().get("tryexec", "")
         program = re.sub(r"\\.", lambda found: _UNESCAPED.get(found[0], found[0]), written)
         if program and self.is_enabled() and not os.path.exists(program):

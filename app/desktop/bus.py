@@ -23,11 +23,11 @@ QUERY_SECONDS = 3.0
 
 
 class BusError(Exception):
-    """The bus or the service is missing, too slow, or said no."""
+    """The bus or the service is missing, too slow, or refused the call."""
 
 
 class BusTimeoutError(BusError):
-    """The service may yet do what it was asked."""
+    """The service may still carry out the call."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Power and network, from UPower and NetworkManager. What cannot be asked holds nothing back."""
+"""Power and network, from UPower and NetworkManager. Without them, no backup has to wait."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ NETWORK_MANAGER = DBusAddress(
 
 # NMMetered: yes, and guessed yes.
 _METERED = (1, 3)
-# NMState: asleep, disconnected, disconnecting, connecting. A local network reaches a share.
+# NMState: asleep, disconnected, disconnecting, connecting. "Local only" can reach a share.
 _OFFLINE = (10, 20, 30, 40)
 
 

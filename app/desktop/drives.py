@@ -75,14 +75,14 @@ def eject(uuid: str, interactive: bool = False) -> bool:
 
 
 def sharing_hardware(uuid: str) -> list[Drive]:
-    """What ejecting the drive takes away: itself and its other partitions."""
+    """The file systems that ejecting the drive removes: itself and its other partitions."""
     devices = _devices()
     volume = devices.with_uuid(uuid)
     return [each.drive for each in devices.beside(volume)] if volume else []
 
 
 def take_ownership(uuid: str) -> bool:
-    """Give the top folder to the user, once an administrator agrees. False if the drive is gone."""
+    """Gives the top folder to the user, if an administrator agrees. False if the drive is gone."""
     if (volume := _devices().with_uuid(uuid)) is None:
         return False
     try:
@@ -126,7 +126,7 @@ def _devices() -> Devices:
 
 
 def _mount_points(uuid: str) -> list[bytes] | None:
-    """None if it is not plugged in. Asked every minute, so it avoids listing every device."""
+    """None if the drive is not plugged in. Called every minute, so it does not list all devices."""
     try:
         with Bus("SYSTEM") as bus:
             manager = address(f"{ROOT}/Manager", "Manager")

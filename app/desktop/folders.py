@@ -10,7 +10,7 @@ from platformdirs.unix import Unix
 from app.domain.errors import HaypileError, Reason
 
 COPIES = "copies"
-"""The folder in memory for files that were opened from a backup."""
+"""The subfolder of `memory` for files that were opened from a backup."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Folders:
     @classmethod
     def from_environment(cls) -> "Folders":
         xdg = Unix()
-        # Cron has no runtime folder, and no safe place to make one but our own.
+        # Under cron there is no runtime folder, and only our own state folder is a safe stand-in.
         runtime = os.environ.get("XDG_RUNTIME_DIR")
         return cls(
             Path.home(),
@@ -79,7 +79,7 @@ class Folders:
         return self.runtime / "backups"
 
     def mount_claim(self, plan_id: str) -> Path:
-        """Holds the id of the process that serves a mount, which keeps it locked."""
+        """A file with the id of the process that serves the mount. That process keeps it locked."""
         return self.state / "locks" / f"mount-{plan_id}"
 
     def lock(self, repository_id: str) -> Path:
@@ -87,7 +87,7 @@ class Folders:
 
 
 def private_folder(folder: Path) -> Path:
-    """Create the folder if need be, for the user's eyes alone."""
+    """Creates the folder if need be, accessible only to the user."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Calls that may never return, as into a share whose server is gone.
+"""Calls that may never return, such as those into a share whose server is gone.
 
 Such a call can be neither interrupted nor joined, so it runs on a daemon thread.
 """

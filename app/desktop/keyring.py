@@ -26,7 +26,7 @@ def _failures() -> tuple[type[Exception], ...]:
 
 
 def state() -> KeyringState:
-    """Never prompts. It asks by itself, because the keyring library would wait for ever."""
+    """Never prompts. Uses D-Bus directly, because the keyring library has no timeout."""
     try:
         with Bus("SESSION") as bus:
             (default,) = bus.call(_SECRETS, "ReadAlias", "s", ("default",), _SECONDS_TO_START)

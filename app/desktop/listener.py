@@ -1,4 +1,4 @@
-"""Hears D-Bus signals on a thread of its own, and outlasts a bus that is absent or restarts."""
+"""Receives D-Bus signals on its own thread, and reconnects if the bus is absent or restarts."""
 
 import logging
 import os
@@ -29,10 +29,10 @@ def member_of(signal: Message) -> str:
 
 
 class Listener:
-    """Calls `heard` with each batch of signals.
+    """Calls `on_signals` with each batch of signals.
 
-    Every new connection brings the bus's own NameAcquired, so `heard` also runs whenever
-    something may have been missed.
+    Every new connection brings the bus's own NameAcquired, so the callback also runs whenever a
+    signal may have been missed.
     """
 
     def __init__(

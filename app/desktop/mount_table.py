@@ -26,7 +26,7 @@ _LOCAL_THROUGH_FUSE = {
     *("fuse.mergerfs", "fuse.bindfs", "fuse.unionfs", "fuse.unionfs-fuse", "fuse.mhddfs"),
     *("fuse.fuse-overlayfs", "fuse.ext4", "fuse.lklfuse", "fuse.zfs", "fuse.exfat"),
 }
-# Other ways to data that lies elsewhere: the desktop's, and images, archives and backups.
+# File systems that only show data stored elsewhere: desktop portals, images, archives, backups.
 _VIEWS = {
     *("fuse.gvfsd-fuse", "fuse.portal", "fuse.kio-fuse", "fuse.lxcfs", "fuse.doc"),
     *("iso9660", "squashfs", "erofs", "fuse.fuseiso", "fuse.snapfuse", "fuse.squashfuse"),
@@ -40,7 +40,7 @@ class Nature(Enum):
 
     LOCAL = auto()
     VAULT = auto()
-    """Decrypted data that is encrypted on the disk."""
+    """A decrypted view of data that is encrypted on the disk, such as gocryptfs."""
     SHARE = auto()
     """Also any FUSE file system that we do not know, and an automount that is idle."""
     PSEUDO = auto()
@@ -54,7 +54,7 @@ class MountEntry(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        """Whether it never hangs. `fuseblk` is a disk driven from user space, such as NTFS."""
+        """Whether it never hangs. `fuseblk` is a disk with a user-space driver, such as NTFS."""
         return self.kind not in _KERNEL | _NETWORK and self.kind.partition(".")[0] != "fuse"
 
     @property
@@ -67,7 +67,7 @@ class MountEntry(NamedTuple):
         is_backup = kind == "fuse" and self.source.startswith(_BACKUP_PROGRAMS)
         if kind in _VIEWS or kind in _KERNEL - {"autofs"} or is_image or is_backup:
             return Nature.PSEUDO
-        # bindfs, unless told a name, gives only the folder that it shows.
+        # Unless it is given a name, bindfs appears as "fuse", with the mirrored folder as source.
         shows_a_folder = kind == "fuse" and self.source.startswith(b"/")
         is_local = self.is_local or kind in _LOCAL_THROUGH_FUSE or shows_a_folder
         return Nature.LOCAL if is_local else Nature.SHARE
@@ -105,7 +105,7 @@ class MountTable:
         return sorted({self.holding(path).folder, *below} - {b"/"})
 
     def has_change_times(self, entry: MountEntry) -> bool:
-        """Whether inodes stay, and every change moves a time that no program can set back."""
+        """Whether inode numbers are stable, and every change updates a trustworthy ctime."""
         if entry.kind in ("nfs", "nfs4"):
             return True
         if entry.kind == "fuseblk":
@@ -117,7 +117,7 @@ class MountTable:
 
 
 def _folders_shown_by(entry: MountEntry) -> list[bytes]:
-    """For file systems that pass inodes and times through."""
+    """The folders behind an overlay file system that passes inodes and times through."""
     if entry.kind == "fuse.gocryptfs" and entry.source.startswith(b"/"):
         return [entry.source]
     if entry.kind == "fuse.mergerfs":
@@ -134,7 +134,7 @@ def _attribute(path: bytes, name: str) -> bytes:
 
 
 def file_system_identity(entry: MountEntry) -> bytes:
-    """The same after a remount or reboot, which device numbers are not."""
+    """An id that survives a remount or a reboot, unlike a device number."""
     if entry.source.startswith(b"/dev/"):
         device = os.path.realpath(entry.source)
         for link in Path("/dev/disk/by-uuid").glob("*"):
@@ -162,7 +162,7 @@ def disks_under(entry: MountEntry) -> set[str]:
 
 @functools.cache
 def spins(entry: MountEntry) -> bool:
-    """Virtual disks claim to spin, whatever is behind them."""
+    """Whether it is on a rotating disk. Virtual disks always claim to be, so they are ignored."""
     for disk in disks_under(entry):
         with contextlib.suppress(OSError):
             flag = Path("/sys/block", disk, "queue/rotational").read_bytes()

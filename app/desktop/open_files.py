@@ -20,7 +20,7 @@ class OpenFiles:
         return self._paths
 
     def any_within(self, *tops: bytes) -> bool:
-        """At this very moment."""
+        """Always rescans /proc, unlike `paths`."""
         self._look()
         return any(is_within(path, top) for path in self._paths for top in tops)
 

@@ -1,4 +1,4 @@
-"""Writes a secret to a file: whole or not at all, and for the user's eyes alone."""
+"""Writes a secret to a file atomically, readable only by the user."""
 
 import contextlib
 import os

@@ -16,7 +16,7 @@ class Shares:
         self._guard = HangGuard()
 
     def answers(self, folder: bytes, seconds: float | None = None) -> bool:
-        """True at once for a folder that is on no share. An error is an answer too."""
+        """Always True for a folder that is not on a share. An error counts as an answer."""
         mount = MountTable().holding(folder)
         try:
             if not mount.is_local:
@@ -27,6 +27,6 @@ class Shares:
 
 
 def _ask(folder: bytes) -> None:
-    # The kernel may answer a stat from its cache, but takes this to the server.
+    # The kernel may answer `stat` from its cache, but always sends `statvfs` to the server.
     with contextlib.suppress(OSError):
         os.statvfs(folder)

@@ -15,7 +15,7 @@ from app.domain.errors import HaypileError, Reason
 
 # Without pipefail, `pg_dump | gzip` would pass a truncated dump off as a good one.
 _SHELL = ("bash", "-e", "-o", "pipefail", "-c")
-# Its input ends when we do, however abruptly.
+# Kills the command's process group when its input closes, which happens even if we crash.
 _WATCHDOG = ("bash", "-c", 'read; kill -KILL -- "-$0"')
 _KEPT_BYTES = 8000
 _PIPE_BYTES = 1 << 20
@@ -36,7 +36,7 @@ class Shell:
         while_waiting: Callable[[], None],
         log: Callable[[str], None],
     ):
-        """`while_waiting` gives up by raising."""
+        """`while_waiting` may raise to stop the command."""
         self._script, self._seconds, self._variables = script, seconds, variables
         self._while_waiting, self._log = while_waiting, log
         self._deadline = time.monotonic() + seconds
@@ -74,7 +74,7 @@ class Shell:
             self._log(line)
 
     def read(self, size: int) -> bytes:
-        """That much of an output, or all the rest. It ends only if the command succeeded."""
+        """Reads `size` bytes of output. Fewer mean the end; if the command failed, it raises."""
         data = bytearray()
         while len(data) < size and self._output in self._selector.get_map():
             if self._output in self._wait():
@@ -132,7 +132,7 @@ class Shell:
         ready = {key.fd for key, _ in self._selector.select(_SECONDS_BETWEEN_LOOKS)}
         if self._exit in ready:
             self._selector.unregister(self._exit)
-            ready = {key.fd for key, _ in self._selector.select(0)}  # Its last words.
+            ready = {key.fd for key, _ in self._selector.select(0)}  # Its final output.
         if self._messages in ready:
             printed = self._printed + self._take(self._messages, _PIPE_BYTES)
             self._printed = printed[-_KEPT_BYTES:]
@@ -146,7 +146,7 @@ class Shell:
         return data
 
     def _end(self) -> None:
-        """A command that is cut short loses all its descendants, after a moment to tidy up."""
+        """Kills an unfinished command and all its descendants, after a moment to clean up."""
         if self._exit not in self._selector.get_map():
             return
         import psutil
@@ -162,7 +162,7 @@ class Shell:
 
     def _reap(self) -> None:
         self._signal(signal.SIGKILL)
-        # Nothing ends a process that hangs in a dead share, or that became another user's.
+        # A process that hangs in a dead share, or that now runs as another user, cannot be killed.
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_SECONDS_TO_TIDY_UP)
 

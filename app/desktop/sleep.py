@@ -17,7 +17,7 @@ LOGIND = DBusAddress(
 
 @contextmanager
 def holding_off_sleep() -> Iterator[None]:
-    """Without logind, or without its permission, the work goes on unprotected."""
+    """Without logind or its permission, the work goes on, and the computer may sleep."""
     with ExitStack() as held:
         try:
             with Bus("SYSTEM", enable_fds=True) as bus:

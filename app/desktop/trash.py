@@ -1,7 +1,7 @@
-"""Moves files to the trash, as the FreeDesktop.org specification lays it out.
+"""Moves files to the trash, following the FreeDesktop.org specification.
 
-Several processes may do so at once, and nothing is ever copied to another file system: it might be
-a vault's. The common library promises neither.
+Several processes may do so at once. Nothing is copied to another file system, since the file may be
+in an encrypted vault. The usual library guarantees neither.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ class Trash:
         self._table: MountTable | None = None
 
     def put(self, path: bytes, endings: Sequence[bytes] = (b"",), move: Move = os.rename) -> bool:
-        """The path with each of the endings, under one name. False where there is no trash."""
+        """Trashes `path` + each ending, under one common name. False if there is no trash."""
         for trash, top in self._candidates(path):
             with contextlib.suppress(OSError):
                 _prepare(trash, path + endings[0], is_shared=bool(top))
@@ -36,7 +36,7 @@ class Trash:
         return False
 
     def _candidates(self, path: bytes) -> Iterator[tuple[bytes, bytes]]:
-        """Each with the folder to which its paths are relative."""
+        """Trash folders to try, each with the folder that its recorded paths are relative to."""
         yield self._home, b""
         self._table = self._table or MountTable()
         top, uid = prefix_of(self._table.holding(split(path)[0]).folder), os.geteuid()
@@ -53,7 +53,7 @@ def _prepare(trash: bytes, path: bytes, is_shared: bool) -> None:
     os.makedirs(split(trash)[0], 0o700, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         os.mkdir(trash, 0o700)
-    # A drive without owners shows the same one for everything.
+    # A file system without owners shows the same owner for everything.
     status, owners = (
         os.stat(trash, follow_symlinks=not is_shared),
         (os.geteuid(), os.lstat(path).st_uid),
@@ -81,7 +81,7 @@ def _put_into(
 
 
 def _claim(trash: bytes, name: bytes, origin: bytes) -> bytes:
-    """Returns the record that it made."""
+    """Reserves the name by creating its `.trashinfo` file, and returns that file's path."""
     if os.path.lexists(b"%b/files/%b" % (trash, name)):
         raise FileExistsError
     info = b"%b/info/%b.trashinfo" % (trash, name)

@@ -1,4 +1,4 @@
-"""UDisks2's objects, read as block devices that know what they sit on."""
+"""Interprets UDisks2's objects: file systems, and the hardware that each is on."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +38,7 @@ class Volume:
     hardware: str
     """The drive object, or the block device itself where there is none."""
     offered: bool
-    """Whether UDisks2 holds it to be external, and fit to be shown."""
+    """Whether UDisks2 considers it external, and does not ask to hide it."""
 
 
 class Devices:
@@ -62,7 +62,7 @@ class Devices:
         return [v for v in self.volumes if v.offered and v.drive.uuid and v.hardware not in system]
 
     def with_uuid(self, uuid: str) -> Volume | None:
-        """Of a drive and its clone, the one that is mounted."""
+        """If a drive and its clone are both plugged in, prefers the one that is mounted."""
         matching = (volume for volume in self.volumes if volume.drive.uuid == uuid)
         return max(matching, key=lambda volume: bool(volume.mount_points), default=None)
 
@@ -71,7 +71,7 @@ class Devices:
         return [other for other in self.volumes if other.hardware == volume.hardware]
 
     def steps_to_switch_off(self, volume: Volume) -> list[tuple[str, str, str]]:
-        """What follows unmounting, as path, interface and method."""
+        """The D-Bus calls to make after unmounting, as (path, interface, method)."""
         steps = [(v.container, "Encrypted", "Lock") for v in self.beside(volume) if v.container]
         hardware = self._properties(volume.hardware, "Drive")
         # A card reader that is powered off stays off, so only its card is ejected.

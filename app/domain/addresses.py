@@ -1,4 +1,4 @@
-"""Reads a place as people type it and as hosts print it: a folder, or a server's address.
+"""Parses an address as people type it and as hosts print it: a folder's path, or a server.
 
 Every part of an address is held to a short list of characters, so that none can become an
 option of ssh, a placeholder of Borg, or a second command in a shell at either end.
@@ -29,7 +29,7 @@ _NOT_IN_PATH = re.compile(r"[{}\\]|::|:$")
 
 
 def parse_address(text: str) -> Address:
-    """A folder comes back absolute. One with a colon or @ in its first part needs `./`."""
+    """Makes a folder's path absolute. A path with a colon or @ in its first part needs `./`."""
     address = text.strip(_AROUND_A_PASTE)
     if text.lstrip().startswith("file:///"):
         return os.fsencode(os.path.normpath(text.lstrip().removeprefix("file://")))
@@ -54,7 +54,7 @@ def parse_server(text: str) -> Server:
 
 
 def check_server(server: Server) -> Server:
-    """Returns it in the one spelling that is stored."""
+    """Raises if the server is invalid. Returns it in its normal form, which is what is stored."""
     is_valid = (
         (_NAME.fullmatch(server.host) or _is_ipv6(server.host))
         and (server.user is None or _NAME.fullmatch(server.user))
@@ -88,7 +88,7 @@ def check_server(server: Server) -> Server:
 
 
 def check_location(location: Location) -> Location:
-    """For one that was typed, or read from a file or a repository."""
+    """Validates a location that was typed, or read from a file or a repository."""
     return check_server(location) if isinstance(location, Server) else location
 
 

@@ -1,4 +1,4 @@
-"""What each compression would make of a plan's files."""
+"""Forecasts of a backup's size and time under each compression, and which one to recommend."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class CompressionAdvice:
     files: int
     size: int
     destination_speed: float | None
-    """In bytes a second. None where it could not be measured, and then the times leave it out."""
+    """In bytes a second. None if it could not be measured; the forecasts then ignore it."""
     forecasts: tuple[Forecast, ...]
     recommended: str
 

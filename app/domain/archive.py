@@ -56,7 +56,7 @@ class Comment:
     inconsistent: tuple[bytes, ...] = ()
     unsettled: tuple[bytes, ...] = ()
     warning: MassChange | None = None
-    """One that nobody had answered."""
+    """A mass-change warning that the user had not answered yet."""
 
     @classmethod
     def of_run(
@@ -101,7 +101,7 @@ class Comment:
 
     @classmethod
     def from_text(cls, text: str) -> "Comment | None":
-        """None for anything but a comment of ours."""
+        """Returns None unless Haypile wrote the comment."""
         try:
             data = json.loads(text)
             return codec.decode(data, cls) if data["haypile"] == COMMENT_VERSION else None

@@ -16,9 +16,9 @@ def microseconds(time: datetime) -> int:
 @dataclass(frozen=True)
 class Root:
     source: bytes
-    """As the plan names it."""
+    """The source's path as the plan names it."""
     path: bytes
-    """As it is stored, with symbolic links resolved."""
+    """The path that the archive stores, with symbolic links resolved."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Backup:
     files: int
     size: int
     added: int | None
-    """Bytes that it added to the destination, where known."""
+    """Bytes that this backup added to the destination, where known."""
     roots: tuple[Root, ...]
     gaps: tuple[bytes, ...] = ()
     """Paths at or below which something could not be read."""
@@ -45,17 +45,17 @@ class Backup:
     order: int = 0
     """Rises with each backup in a repository, whatever the clock says. 0 where it is unknown."""
     mounts: tuple[bytes, ...] = ()
-    """The mount points that its sources relied on."""
+    """The mount points that held its sources or lay inside them."""
     absent: tuple[bytes, ...] = ()
-    """Of the gaps, the mounts inside a source that were away."""
+    """The gaps that are mount points inside a source, and were not mounted."""
     inconsistent: tuple[bytes, ...] = ()
-    """Of the gaps, the databases and stores that it holds, but not as of one moment."""
+    """The gaps that are databases or atomic folders: stored, but not in a consistent state."""
     unsettled: tuple[bytes, ...] = ()
     """Other files that changed while they were read."""
 
     @property
     def made(self) -> tuple[int, datetime, str]:
-        """Sorts a destination's backups in the order of their making."""
+        """A sort key that puts a destination's backups in the order in which they were made."""
         return self.order or microseconds(self.time), self.time, self.name
 
     def covers(self, path: bytes) -> bool:
@@ -77,7 +77,7 @@ class Entry:
     path: bytes
     mode: int
     size: int
-    """For a folder, that of everything in it."""
+    """For a folder, the total size of its contents."""
     mtime_ns: int
     backup: Backup
     """A backup that holds this version: the one to restore it from."""
@@ -113,7 +113,7 @@ class ChangeKind(StrEnum):
     CHANGED = "changed"
     REMOVED = "removed"
     UNREAD = "unread"
-    """On one side it could not be read, so nothing is known."""
+    """One of the two sides could not read the path, so it is unknown whether it changed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +127,7 @@ class Change:
 @dataclass(frozen=True)
 class Comparison:
     changes: tuple[Change, ...]
-    """Of everything but folders, and no more than were asked for."""
+    """Folders are left out, and the list ends at the limit that was asked for."""
     counts: dict[ChangeKind, int]
     sizes: dict[ChangeKind, int]
 
@@ -149,5 +149,5 @@ class Mount:
 class Located:
     plan_id: str
     path: bytes
-    """As backups store it."""
+    """The path as backups store it."""
     is_folder: bool

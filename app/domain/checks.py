@@ -1,9 +1,10 @@
-"""When a destination is checked, and for how long.
+"""The state of a destination's checks, when the next one is due, and how long it may take.
 
-- The first check comes an hour after the destination joined its plan, the next a day after the
-  last. One that was cut short by something that passes is tried again after an hour.
-- A round reads all the data, and should take four weeks. Each check gets its share of what is
-  left, judged by the speed so far and by how rarely the destination is there.
+The first check comes an hour after the destination joined its plan, and later ones daily. After a
+temporary failure, the check is retried in an hour.
+
+A *round* reads all the data over several checks, and should take four weeks. Each check gets a
+share of what is left, based on the speed so far and on how rarely the destination is present.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ _NO_PASSWORD = (
 
 @dataclass(frozen=True, order=True)
 class CheckPosition:
-    """A place in a round of checks, which reads the stored data and then the archives.
+    """A position in a round of checks, which reads the stored data and then the archives.
 
     Borg only ever appends, and compaction moves data to the end, so nothing slips behind it.
     """
@@ -41,7 +42,7 @@ class CheckPosition:
 
 @dataclass(frozen=True)
 class DamageAlarm:
-    """Damage that needs attention, in figures."""
+    """A summary of damage that needs the user's attention."""
 
     since: datetime
     files: int = 0
@@ -61,19 +62,19 @@ class CheckState:
     alarm: DamageAlarm | None = None
 
     tried: datetime | None = None
-    """When a check last ended, in whatever way."""
+    """When a check last ended, with or without success."""
     problem: Problem | None = None
-    """Why that one did not finish."""
+    """Why the last check did not finish."""
 
     round_began: datetime | None = None
     position: CheckPosition = CheckPosition()
     share_read: float = 0.0
     seconds_spent: float = 0.0
-    """On this round."""
+    """In the current round."""
 
     @property
     def failure(self) -> Problem | None:
-        """Waiting helps by itself, and a backup already tells of a missing password."""
+        """The problem, unless it is temporary, or a missing password, which backups report."""
         reason = self.problem.reason if self.problem else None
         is_news = reason and reason.remedy is not Remedy.WAIT and reason not in _NO_PASSWORD
         return self.problem if is_news else None
@@ -81,7 +82,7 @@ class CheckState:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """A check that has ended, and all that is known since."""
+    """A finished check, with the damage and the state that are known after it."""
 
     details: RunDetails
     damage: Damage
@@ -93,7 +94,7 @@ SOON = timedelta(hours=1)
 ROUND = timedelta(days=28)
 SHORTEST, LONGEST = timedelta(minutes=1), timedelta(hours=1)
 LONGEST_BEFORE_EJECT = timedelta(minutes=10)
-"""Somebody is waiting to unplug it."""
+"""Shorter, because the user is waiting to unplug the drive."""
 
 
 def is_due(plan: Plan, destination: Destination, check_state: CheckState, now: datetime) -> bool:
@@ -106,7 +107,7 @@ def is_due(plan: Plan, destination: Destination, check_state: CheckState, now: d
 
 
 def budget(check_state: CheckState, destination: Destination, now: datetime) -> float:
-    """In seconds."""
+    """How many seconds the next check may take."""
     longest = LONGEST_BEFORE_EJECT if destination.eject_after_backup else LONGEST
     if not (check_state.round_began and check_state.share_read):
         return SHORTEST.total_seconds()
@@ -117,7 +118,7 @@ def budget(check_state: CheckState, destination: Destination, now: datetime) -> 
 
 
 def alarm_for(damage: Damage, earlier: DamageAlarm | None, now: datetime) -> DamageAlarm | None:
-    """Zeros that a repair has left were agreed to, and nothing more can be done about them."""
+    """Files zeroed by a repair raise no alarm: the user agreed, and nothing more can be done."""
     since = earlier.since if earlier else now
     if damage.needs_repair:
         holding = {n for each in damage.files if each.harm is Harm.DAMAGED for n in each.backups}

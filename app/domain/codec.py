@@ -1,4 +1,4 @@
-"""Values as JSON and back, for the settings, exports and archive comments."""
+"""Converts values to JSON and back, for the settings, exports and archive comments."""
 
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -40,7 +40,7 @@ class _StoredDrive:
 
 @dataclass(frozen=True)
 class _StoredDestination:
-    """The released format, which has a field for each kind of location."""
+    """A destination in the format that 0.1.0 stored, with a field for each kind of location."""
 
     repository_id: str
     folder: bytes

@@ -11,7 +11,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.paths import is_within
 
 OUTPUT_FOLDER = b"/haypile-output"
-"""Holds the commands' output in a backup. It exists on no disk."""
+"""The folder in a backup that holds the commands' output. It exists on no disk."""
 DEFAULT_SECONDS = 3600
 MAX_SECONDS = 7 * 24 * 3600
 MAX_COMMAND_LENGTH = 10_000
@@ -44,7 +44,7 @@ class Script:
     purpose: Purpose
     text: str
     name: str = ""
-    """The file that an output becomes."""
+    """For an output: the name of its file in the backup."""
 
     @property
     def digest(self) -> str:
@@ -53,7 +53,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Commands:
-    """Each is text for bash, of one line or several. Empty text is no command."""
+    """Each command is a bash script of one or more lines. An empty string means none."""
 
     before: str = ""
     after: str = ""
@@ -61,7 +61,7 @@ class Commands:
     on_failure: str = ""
     outputs: tuple[Output, ...] = ()
     seconds: int = DEFAULT_SECONDS
-    """The time limit of each."""
+    """The time limit for each command."""
 
     @property
     def scripts(self) -> tuple[Script, ...]:
@@ -76,7 +76,7 @@ class Commands:
 
 
 def variables(plan_name: str, destination: bytes) -> dict[str, str]:
-    """What every command finds in its environment."""
+    """The environment variables that every command gets."""
     return {
         "HAYPILE_PLAN": os.fsdecode(plan_name.encode()),
         "HAYPILE_DESTINATION": os.fsdecode(destination),
@@ -93,7 +93,7 @@ _UNSEEN = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 
 def check_commands(commands: Commands) -> Commands:
-    """The commands as they are stored."""
+    """Validates the commands, and returns them in the form that is stored."""
     if not 1 <= commands.seconds <= MAX_SECONDS:
         raise HaypileError(Reason.COMMAND_LIMIT_INVALID, subject=str(commands.seconds))
     if len(commands.outputs) > MAX_OUTPUTS:

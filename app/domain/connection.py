@@ -1,4 +1,4 @@
-"""What setting up a server shows: its identity, our key, and how far a connection gets."""
+"""Values for setting up a server: its host key, our SSH key, and the connection test's report."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,21 +14,21 @@ class HostKey:
     fingerprint: str
     """As ssh prints it: `SHA256:` and 43 characters."""
     line: str
-    """For a file of known hosts."""
+    """The entry for `known_hosts`."""
 
 
 @dataclass(frozen=True)
 class ClientKey:
     file: bytes
     public: str
-    """For a host whose web page takes the key and sets the limits itself."""
+    """The bare public key, for hosting services that restrict a key on their own web page."""
     line: str
     """For authorized_keys. It allows nothing but Borg, in this one repository."""
     append_only_line: str
 
 
 class ConnectionStep(StrEnum):
-    """In the order in which they happen."""
+    """The steps of a connection, in order."""
 
     REACH = "reach"
     IDENTIFY = "identify"
@@ -44,4 +44,4 @@ class ConnectionReport:
     failed: ConnectionStep | None = None
     problem: Problem | None = None
     host_key: HostKey | None = None
-    """What the server presents, if that is new or has changed."""
+    """The key that the server presented, if it is unknown or has changed."""

@@ -25,7 +25,7 @@ class HarmedBackup:
     files: int = 0
     """How many of its files are harmed."""
     unreadable: bool = False
-    """Its own record or its list of files is damaged, so any of its files may be lost."""
+    """The archive's record or item stream is damaged, so any of its files may be lost."""
     unsigned: bool = False
     """Its signature (TAM) is missing or wrong. It restores, but Borg's repair would delete it."""
 
@@ -52,13 +52,13 @@ class Damage:
     commit: bool = False
     """The last commit is lost. Opening the repository with Borg would undo that transaction."""
     config: bool = False
-    """The file with the repository's id and key is damaged, or that with its counter."""
+    """The repository's `config` (id and key) or `nonce` (encryption counter) is damaged."""
     on_server: bool = False
     """The server's own check of its segments and its index has failed."""
     orphans: int = 0
     """Chunks that no archive needs. They only take up space."""
     backups: tuple[HarmedBackup, ...] = ()
-    """Oldest first, of every plan and tool that writes to the repository."""
+    """The affected backups, oldest first, whichever plan or program made them."""
     files: tuple[HarmedFiles, ...] = ()
     is_cut_off: bool = False
     """More than MAX_LISTED_FILES files are harmed."""
@@ -82,12 +82,12 @@ class Damage:
         return self.manifest or self.commit or self.config
 
     def paths(self, *harms: Harm) -> list[bytes]:
-        """Sorted. With no argument, for every kind of harm."""
+        """The sorted paths of the files with these kinds of harm, or with any if none is given."""
         groups = (each for each in self.files if not harms or each.harm in harms)
         return sorted({path for group in groups for path in group.paths})
 
     def joined(self, news: "Damage") -> "Damage":
-        """With what a check found that was stopped before it could trace anything."""
+        """Adds the findings of a check that was stopped before it traced them to files."""
         both = replace(
             self,
             segments=tuple(sorted({*self.segments, *news.segments})),

@@ -1,6 +1,7 @@
-"""How long a deleted file can still be had, and for which files that holds.
+"""How long a deleted file stays restorable, and which files get this protection.
 
-Under any rule of tiers, its last version stays in some backup for 30 days from its deletion.
+Unless a plan keeps only its last few backups, a file's last version is kept for 30 days after the
+file was deleted.
 """
 
 import functools
@@ -35,7 +36,7 @@ def is_full(space: Space) -> bool:
 
 
 def are_over(as_made: Sequence[Backup], now: datetime) -> list[bool]:
-    """For each backup, whether the time is up for the files that it was the first to lack.
+    """For each backup, whether protection has expired for the files that it was the first to lack.
 
     A wrong clock must not end it early. So a backup that is dated too early or in the future
     takes the date of the next, and a leap forward counts once backups on three days confirm it.
@@ -63,7 +64,7 @@ class Documents:
     """Tells the user's own files from those that programs make and remove all day."""
 
     def __init__(self, roots: Sequence[Root], matcher: Matcher):
-        """`matcher` knows what is excluded today, and the preset for build output."""
+        """`matcher` must match today's exclusions and the preset for build output."""
         self._sources = {root.path for root in roots}
         self._matcher = matcher
         self._is_left_out = functools.lru_cache(_FOLDERS_REMEMBERED)(self._folder_is_left_out)
@@ -72,7 +73,7 @@ class Documents:
         return not (self.is_hidden(path) or self.is_disposable(path))
 
     def is_hidden(self, path: bytes) -> bool:
-        """Below its source: whoever picks a hidden folder wants what is in it."""
+        """Only names below the source count: a hidden folder chosen as a source is wanted."""
         source = innermost_holding(path, self._sources)
         return b"/." in path[len(prefix_of(source)) - 1 :]
 

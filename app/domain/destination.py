@@ -22,7 +22,7 @@ class PasswordStorage(StrEnum):
     FILE = "file"
     """In clear, readable by the user alone. Only ever by informed choice."""
     NOWHERE = "nowhere"
-    """Kept until Haypile quits."""
+    """Kept only in memory, until Haypile quits."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Destination:
 
     @classmethod
     def unopened(cls, location: Location, expected_id: str = "") -> "Destination":
-        """An imported one, of which only the location is known until its first backup.
+        """An imported destination. Only its location is known until its first backup.
 
         Until then it has a placeholder id, made from the id to expect or else from the location.
         """
@@ -66,5 +66,5 @@ class Destination:
 
     @property
     def drive(self) -> DriveFolder | None:
-        """Its location, if that can be mounted and ejected."""
+        """Its location, if that is on an external drive."""
         return self.location if isinstance(self.location, DriveFolder) else None

@@ -1,9 +1,8 @@
-"""What a backup that is due waits for. Waiting is quiet: no run starts, and none fails.
+"""When a backup is due, and what it then waits for. While it waits, no run starts or fails.
 
-- A share waits for the network, and any destination waits until it is there.
-- Mains power and an unmetered network are waited for only if the plan asks. A drive uses no
-  network, and so never waits for one.
-- Just after logging in, the keyring gets time to start.
+Every destination waits until it is present, and a share also waits for the network. Mains power and
+an unmetered network are required only if the plan asks for them; a drive never waits for a network.
+Just after login, the keyring gets time to start.
 """
 
 import calendar
@@ -41,7 +40,7 @@ _HOURS_IN = {"h": 1, "d": 24, "w": 24 * 7}
 
 
 def parse_every(text: str, base: Schedule) -> Schedule:
-    """Read hour, day, week, month, never, or a number with h, d or w. The rest of `base` stays."""
+    """Parses hour, day, week, month, never, or a number with h, d or w, into a copy of `base`."""
     word = text.strip().lower()
     if word in _WORDS:
         return replace(base, frequency=_WORDS[word])
@@ -78,7 +77,7 @@ def tomorrow_morning(now: datetime, zone: tzinfo | None = None) -> datetime:
 
 
 def pause_end(plan: Plan, now: datetime) -> datetime | None:
-    """The end of the pause in force. One that ends too far ahead comes from a wrong clock."""
+    """When the plan's pause ends, if it is paused. An end too far ahead is a clock error."""
     until = plan.paused_until
     return until if until and now < until <= now + LONGEST_PAUSE else None
 
@@ -92,7 +91,7 @@ def ended(run: Run) -> datetime:
 
 
 def is_passing(run: Run) -> bool:
-    """Whether what cut the run short goes away without anyone fixing anything."""
+    """Whether the run ended early for a temporary reason, which nobody has to fix."""
     return run.outcome is Outcome.INTERRUPTED or (
         run.outcome is Outcome.FAILED
         and run.problem is not None
@@ -107,9 +106,9 @@ def next_run(
     now: datetime,
     zone: tzinfo | None = None,
 ) -> datetime | None:
-    """When to back up: `now` if a backup is due, and never earlier.
+    """When to back up next: `now` if a backup is due, and never earlier.
 
-    `attempts` are the latest backup runs that have ended, the last one made coming first.
+    `attempts` are the latest finished backup runs, newest first.
     """
     schedule = plan.settings.schedule
     if plan.role is not Role.ACTIVE or schedule.frequency is Frequency.NEVER:
@@ -157,7 +156,7 @@ def _back_off(failures: Sequence[Run]) -> timedelta:
 
 def _regular_after(schedule: Schedule, last: datetime, zone: tzinfo | None) -> datetime:
     if schedule.frequency is Frequency.HOURS:
-        # Whole minutes, so that the seconds that a start takes never add up, or make cron miss.
+        # Whole minutes, so that start-up delays never add up, or make cron miss a run.
         return last.astimezone(UTC).replace(second=0, microsecond=0) + schedule.hours * _HOUR
     first = last.astimezone(zone).date()
     days = (first + offset * _DAY for offset in count())

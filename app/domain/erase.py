@@ -1,4 +1,4 @@
-"""Taking files out of every backup of a plan: what that finds, and what it leaves."""
+"""Values and rules for erasing files from every backup of a plan."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -33,24 +33,24 @@ class RelatedFile:
 
 @dataclass(frozen=True)
 class Occurrences:
-    """Where the paths are in one repository."""
+    """Where the paths to erase occur in one repository."""
 
     stored_paths: tuple[bytes, ...] = ()
-    """As they were asked for, and as a source that is a symbolic link has stored them."""
+    """The requested paths, and the forms in which sources that are symbolic links store them."""
     backups: int = 0
     checkpoints: int = 0
     files: int = 0
-    """The most that one backup holds."""
+    """The largest number in any one backup."""
     size: int = 0
     related: tuple[RelatedFile, ...] = ()
-    """In the plan's own backups. The first few of `related_count`."""
+    """The first of the `related_count` related files in the plan's own backups."""
     related_count: int = 0
     other_archives: tuple[str, ...] = ()
-    """Of other plans and other programs, with one of the paths or some of their contents."""
+    """Archives of other plans or programs that hold one of the paths, or share its contents."""
     unread_archives: tuple[str, ...] = ()
     append_only: bool = False
     in_settings: bool = False
-    """The settings that are stored with a backup have the name, as a source or an exclusion."""
+    """Whether the settings stored with a backup name a path, as a source or an exclusion."""
 
     @property
     def found(self) -> bool:
@@ -63,7 +63,7 @@ class Occurrences:
 
 @dataclass(frozen=True)
 class EraseReport:
-    """A preview or a result. With a problem, the traces are unknown."""
+    """A preview or a result. If there is a problem, the occurrences are unknown."""
 
     destination: Destination
     occurrences: Occurrences = Occurrences()
@@ -79,7 +79,7 @@ class PendingErase:
 
 
 UNNAMED = "…".encode()
-"""Stands in the history for a name that was erased."""
+"""Replaces an erased name in the history."""
 
 
 def is_erased(path: bytes, erased: Iterable[bytes]) -> bool:
@@ -102,13 +102,13 @@ def as_stored(paths: Sequence[bytes], roots: Iterable[Root]) -> list[bytes]:
 
 
 def in_every_home(paths: Sequence[bytes], homes: Collection[bytes]) -> list[bytes]:
-    """As in a restore, a file in an earlier home folder is the same as the one in today's."""
+    """Adds each path's equivalent in every home folder that the backups have known."""
     innermost_first = sorted(homes, key=len, reverse=True)
     return [*paths, *(moved(path, innermost_first, home) for path in paths for home in homes)]
 
 
 def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root]) -> Selection:
-    """A selection that no longer backs the paths up. `roots` are its sources, resolved."""
+    """Returns a selection that no longer backs the paths up. `roots` are its resolved sources."""
     stored = as_stored(paths, roots)
     kept = [r for r in roots if not is_erased(r.source, paths) and not is_erased(r.path, stored)]
     known = as_stored(selection.excluded_paths, roots)
@@ -141,7 +141,7 @@ def unlisted(damage: Damage, erased: Sequence[bytes]) -> Damage:
 
 
 class PathMentions:
-    """Finds the lines of a log that have one of the names, however Python has spelled it."""
+    """Finds the lines of a log that mention one of the names, however Python escaped it."""
 
     def __init__(self, paths: Iterable[bytes]):
         spellings = set()

@@ -1,4 +1,4 @@
-"""Typed reasons for everything that can go wrong. The front ends word them."""
+"""Typed reasons for everything that can go wrong. The front ends turn them into text."""
 
 from dataclasses import dataclass
 from enum import StrEnum

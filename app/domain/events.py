@@ -1,4 +1,4 @@
-"""Immutable news from the application's threads. Both front ends listen to the same events."""
+"""Jobs as the front ends see them, and the immutable events that both front ends listen to."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -70,7 +70,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Activity:
-    """A job as it stands."""
+    """A snapshot of a job's state."""
 
     job_id: int
     kind: JobKind
@@ -92,13 +92,13 @@ class Job(Protocol[T_co]):
     def resume(self) -> None: ...
 
     def stop(self) -> None:
-        """Ask it to end in order. A second call ends it by force."""
+        """Asks the job to stop cleanly. A second call kills it."""
 
     def interrupt(self) -> None:
-        """Like a first `stop`, but the work is not given up: it is taken up again later."""
+        """Like a first `stop`, but the work is resumed later instead of being given up."""
 
     def wait(self, timeout: float | None = None) -> T_co:
-        """Its result. Raises HaypileError if it has none, and TimeoutError after the timeout."""
+        """Returns the result. Raises HaypileError if there is none, or TimeoutError."""
 
 
 class Event:
@@ -130,7 +130,7 @@ class CatalogChanged(Event):
 
 @dataclass(frozen=True)
 class MountsChanged(Event):
-    """Backups were opened in the file system, or closed."""
+    """Backups were mounted or unmounted."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class DrivesChanged(Event):
     """A drive was plugged in, unplugged, mounted or unmounted."""
 
     came_or_went: bool = True
-    """False after mere mounting or unmounting, which must not be answered by mounting again."""
+    """False if a drive was only mounted or unmounted. Listeners must not mount it again then."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def split_style(pattern: str) -> tuple[str, str]:
 
 
 def check_pattern(text: str) -> str:
-    """The pattern as it is stored."""
+    """Validates a pattern, and returns it in the form that is stored."""
     pattern = text.strip()
     if not pattern:
         raise HaypileError(Reason.PATTERN_EMPTY)
@@ -66,7 +66,7 @@ def _fault(style: str, body: str) -> str | None:
 
 
 def parse_exclude_file(data: bytes, path: bytes) -> list[str]:
-    """One pattern a line, in UTF-8. Blank lines, comments and rsync's `- ` are passed over."""
+    """One pattern a line, in UTF-8. Blank lines, comments and rsync's `- ` prefix are ignored."""
     if len(data) > MAX_EXCLUDE_FILE_BYTES:
         raise HaypileError(Reason.FILE_TOO_LARGE, path, str(MAX_EXCLUDE_FILE_BYTES))
     try:

@@ -5,14 +5,14 @@ The first of these that applies is the answer:
 1. Work is under way, in this process or another. Or else a check has found damage, or a
    backup has found a mass change.
 2. The plan only restores. Such a plan is never overdue.
-3. The last attempt failed or lacked a source. What passes by itself is no failure.
+3. The last attempt failed or lacked a source. A temporary problem is no failure.
 4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
    than the schedule allows, and at least three. With no schedule it is 30 days. A destination
    gets two weeks more while another one is up to date. Drives are used in turn, so one that is
    away is never overdue while another drive is up to date.
 5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
-   Or a share inside a source waits for an answer, or a disk inside one is overdue.
-6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
+   Or a share inside a source is neither added nor excluded, or a disk inside one is overdue.
+6. The plan is paused, waits at every destination, or has not run yet. None is a warning.
 7. The files are safe.
 """
 
@@ -28,7 +28,7 @@ from app.domain.run import Outcome, Run, RunKind
 from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
 
 FORECAST = timedelta(days=21)
-"""A destination is filling up if the growth of this long would not fit again."""
+"""A destination is filling up if it lacks room for as much as it grew in this period."""
 
 _GRACE = timedelta(days=2)
 _SHORTEST_ALLOWANCE = timedelta(days=3)
@@ -51,9 +51,9 @@ _FAILURES = {
 
 
 def standing_problem(attempts: Sequence[Run]) -> Problem | None:
-    """What the user has to see to, given runs that have ended, the last one made coming first.
+    """The problem that the user has to fix, if any, given the finished runs, newest first.
 
-    A try that was stopped or cut short does not show that an earlier problem is gone.
+    A run that was stopped or interrupted does not show that an earlier problem is gone.
     """
     for run in attempts:
         if run.outcome is Outcome.CANCELLED or is_passing(run):
@@ -74,7 +74,7 @@ def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
 
 
 def is_off_duty(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
-    """A drive that is away while another, used in turn with it, does the work."""
+    """Whether this is an absent drive, while another drive in the rotation is up to date."""
     return _is_away(each) and any(
         other.destination.drive
         and other.last_backup
@@ -91,7 +91,7 @@ def _is_away(each: DestinationStatus) -> bool:
 
 
 def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime) -> PlanStatus:
-    """Marks the destinations that are overdue, and sums them up."""
+    """Marks the destinations that are overdue, and derives the plan's status from them all."""
     marked = _mark_overdue(plan, destinations, now)
     backups = [each.last_backup for each in marked if each.last_backup]
     status = PlanStatus(
@@ -121,7 +121,7 @@ def _mark_overdue(
     allowed = max(regular + _GRACE, _SHORTEST_ALLOWANCE) if regular else _ALLOWANCE_WITHOUT_SCHEDULE
 
     def age(each: DestinationStatus) -> timedelta:
-        # A date far in the future proves as little as one far in the past.
+        # A last backup dated far in the future is as suspect as a very old one.
         return abs(now - each.unchanged_since(plan))
 
     recent = [
@@ -143,7 +143,7 @@ def _mark_overdue(
 
 
 def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:
-    """A destination that is away does not hide when the others run."""
+    """Ignores destinations that are waiting, unless all of them are."""
     able = [each for each in destinations if not each.waiting] or destinations
     return min((each.next_run for each in able if each.next_run), default=None)
 

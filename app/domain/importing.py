@@ -1,4 +1,4 @@
-"""Plans as a settings file describes them, and what did not survive the move."""
+"""Plans as read from a settings file, with notes on what could not be imported."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -16,7 +16,7 @@ class Tool(StrEnum):
 
 
 class Caveat(StrEnum):
-    """The gravest first. The values are stored and printed as JSON, so they never change."""
+    """The most serious first. The values are stored and printed as JSON, so they never change."""
 
     NO_SOURCES = "no-sources"
     NO_DESTINATION = "no-destination"
@@ -49,12 +49,12 @@ class Caveat(StrEnum):
 class ImportNote:
     caveat: Caveat
     subject: str = ""
-    """In the other program's words. Never a password."""
+    """The setting concerned, as the other program wrote it. Never a password."""
 
 
 @dataclass(frozen=True)
 class DestinationHint:
-    """What the other program knows of a destination. Never stored by us."""
+    """What the other program knows about a destination. Haypile never stores a hint."""
 
     repository_id: str = ""
     encrypted: bool = True
@@ -73,7 +73,7 @@ class ImportCandidate:
     plan: Plan
     notes: tuple[ImportNote, ...] = ()
     hints: tuple[tuple[str, DestinationHint], ...] = ()
-    """By the id of the plan's destination."""
+    """Pairs of a destination's repository id and its hint."""
 
     @property
     def importable(self) -> bool:
@@ -82,7 +82,7 @@ class ImportCandidate:
 
     @property
     def to_approve(self) -> tuple[tuple[Caveat, str], ...]:
-        """Commands outside the plan's own, each with the note that says it was not approved."""
+        """Password commands and remote programs, each with the caveat to note if unapproved."""
         asked = [(Caveat.PASSWORD_COMMAND, hint.password_command) for _, hint in self.hints]
         asked += [(n.caveat, n.subject) for n in self.notes if n.caveat is Caveat.REMOTE_PROGRAM]
         return tuple(dict.fromkeys(pair for pair in asked if pair[1]))

@@ -26,7 +26,7 @@ def as_file(key: ExportedKey) -> str:
 
 
 def as_paper(key: ExportedKey) -> list[str]:
-    """Every line has a checksum, so that a slip in typing it back is found."""
+    """Borg's paper format. Every line has a checksum, which catches typing errors."""
     data = key.encrypted
     parts = [data[at : at + _BYTES_A_LINE] for at in range(0, len(data), _BYTES_A_LINE)]
     head = (str(len(parts)), key.repository_id[:18], _checksum(data)[:12])
@@ -41,7 +41,7 @@ def as_paper(key: ExportedKey) -> list[str]:
 
 
 def read_key(data: bytes, path: bytes, repository_id: str) -> bytes:
-    """The key, still encrypted. `path` is only for the error."""
+    """Parses either form, and returns the key, still encrypted. `path` is only for errors."""
     if data.startswith(b"%PDF"):
         raise HaypileError(Reason.NOT_A_KEY, path)
     if len(data) > MAX_KEY_FILE_BYTES:

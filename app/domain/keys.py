@@ -1,4 +1,4 @@
-"""A repository's key outside the repository, and what is remembered about it."""
+"""Values about keys and passwords: exports, imports, password changes and the keyring."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,31 +15,31 @@ class KeyState:
     export_outdated: bool = False
     """The password has changed since, and that export still opens with the old one."""
     pending: PasswordStorage | None = None
-    """Where a new password waits that the repository has yet to get."""
+    """Where a new password is kept until the repository has been changed to it."""
 
 
 @dataclass(frozen=True)
 class ExportedKey:
     repository_id: str
     encrypted: bytes = field(repr=False)
-    """It opens only with the password."""
+    """The key, encrypted with the repository's password."""
     in_repository: bool
-    """False where the only other copy is a file on this computer."""
+    """False in Borg's keyfile mode, where the key is stored only on this computer."""
 
 
 @dataclass(frozen=True)
 class ImportedKey:
     password: str = field(repr=False)
-    """The one that opens the repository now."""
+    """The password that opens the repository now."""
     written: bool
-    """False where the key that was there is good."""
+    """False if the existing key was sound, so that nothing was written."""
 
 
 @dataclass(frozen=True)
 class PasswordChange:
     destination: Destination
     problem: Problem | None
-    """Why it still has its old password."""
+    """Why the destination still has its old password."""
     will_follow: bool
     """Whether the new password is stored, so that the destination gets it when it is next used."""
     shared_with: tuple[str, ...]

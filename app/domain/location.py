@@ -10,7 +10,7 @@ SUBFOLDER = b"Haypile"
 
 @dataclass(frozen=True)
 class Folder:
-    """On a built-in disk or a mounted share."""
+    """A folder on a built-in disk or a mounted share."""
 
     path: bytes
 
@@ -27,7 +27,7 @@ class Folder:
     @property
     def name(self) -> bytes:
         parent, name = os.path.split(self.path)
-        # Our own subfolder's name says nothing about the place.
+        # Our own subfolder has the same name everywhere, so its parent's name is used.
         return (os.path.basename(parent) if name == SUBFOLDER else name) or self.path
 
     def found_at(self, address: bytes) -> Self:
@@ -39,7 +39,7 @@ class Folder:
 
 @dataclass(frozen=True)
 class DriveFolder(Folder):
-    """On an external drive, which is found by its UUID. `path` is where it was last mounted."""
+    """A folder on an external drive, found by UUID. `path` is where the folder was last seen."""
 
     uuid: str
     label: str
@@ -60,7 +60,7 @@ class DriveFolder(Folder):
 
 @dataclass(frozen=True)
 class Server:
-    """Reached over SSH, with Borg at the other end."""
+    """A repository that is reached over SSH, with Borg at the other end."""
 
     host: str
     path: str
@@ -112,7 +112,7 @@ Remote = Server
 Location = Folder | DriveFolder | Remote
 
 Address = bytes | Remote
-"""Where a user points. Looking at a path tells whether it is a Folder or a DriveFolder."""
+"""What the user entered. Inspecting a path tells whether it is a Folder or a DriveFolder."""
 
 
 def address_of(location: Location) -> Address:
@@ -132,10 +132,10 @@ class Inspection:
     location: Location
     """Where the repository is or would be: at the address, or in a subfolder of it."""
     repository_id: str | None = None
-    """Set when there are backups already."""
+    """Set if a repository exists there already."""
     encrypted: bool = False
     space: Space | None = None
-    """Borg does not tell how much room a server has."""
+    """None for a server, since Borg does not report its free space."""
     shares_disk_with_sources: bool = False
 
     @property

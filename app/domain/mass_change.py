@@ -1,9 +1,9 @@
-"""When lost files are a mass change.
+"""Rules that tell a mass change (an accident or ransomware) from everyday deleting and editing.
 
-The plan as a whole is judged, and each source of 20 files or more by itself. From 200 files on, it
-takes a tenth of the files deleted or scrambled, or a hundredth scrambled: people often delete
-much, and hardly ever encrypt their files one by one. Below that, it takes nine tenths deleted or
-half scrambled.
+The plan is judged as a whole, and so is each source of 20 files or more. A loss of 200 files or
+more is unusual if a tenth of all files were deleted or scrambled, or a hundredth scrambled: people
+often delete much, but hardly ever encrypt files one by one. A smaller loss is unusual if nine
+tenths were deleted or half scrambled.
 """
 
 import codecs
@@ -16,9 +16,9 @@ from datetime import datetime
 @dataclass(frozen=True)
 class Losses:
     deleted: int = 0
-    """Or emptied, or overwritten with the same contents as many others."""
+    """Includes files that were emptied, or overwritten with the same contents as many others."""
     scrambled: int = 0
-    """Rewritten into noise, wholly or in part, under the same name or a longer one."""
+    """Overwritten with random-looking data, wholly or in part, and perhaps given a longer name."""
 
     def __add__(self, other: "Losses") -> "Losses":
         return Losses(self.deleted + other.deleted, self.scrambled + other.scrambled)
@@ -37,17 +37,17 @@ class Losses:
 class SourceLosses:
     losses: Losses
     files: int
-    """That the source had."""
+    """How many files the source had before."""
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """The backup that the next is compared with. Without a name, the time when watching began."""
+    """The backup that the next one is compared with. Without a name, when watching began."""
 
     time: datetime
     name: str = ""
     accepted: Losses = Losses()
-    """What the user has accepted at another destination, and this one has not seen yet."""
+    """Losses that the user accepted at another destination, and this one has not met yet."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,12 @@ class MassChange:
     changed_time: datetime
     losses: Losses
     pins: tuple[str, ...] = ()
-    """The backups that were pinned for it, and not by the user."""
+    """The backups that Haypile pinned because of this warning."""
 
 
 FEWEST, SMALLEST_SOURCE = 200, 20
 FEWEST_ALIKE = 10
-"""So many different files that now have the same contents were overwritten."""
+"""If this many different files now have the same contents, they count as overwritten."""
 MANY_FOLDERS = 3
 _ONE_LOST_IN, _ONE_SCRAMBLED_IN = 10, 100
 _SHRINKS_TO = 0.9
@@ -92,7 +92,7 @@ def fewest_that_matter(files: int) -> int:
 
 
 def most_files_for(lost: int) -> int:
-    """Among more files than this, so few losses are never unusual."""
+    """The largest number of files among which `lost` losses could still be unusual."""
     return lost * (_ONE_SCRAMBLED_IN if lost >= FEWEST else 2)
 
 
@@ -103,12 +103,12 @@ def is_unusual(losses: Losses, files: int) -> bool:
 
 
 def is_packed(name: bytes, beginning: bytes) -> bool:
-    """Whether a file that took another's place is an honest archive."""
+    """Whether a file that replaced another is a real compressed archive, and not ciphertext."""
     return name.endswith(_PACKED) and _KNOWN_FORMAT.match(beginning) is not None
 
 
 def is_scrambled(old: bytes, new: bytes, growth: int, is_beginning: bool = True) -> bool:
-    """From the first stretch in which two versions differ, and by how much the file has grown."""
+    """Judges by the first chunks in which two versions differ, and by the file's growth."""
     if len(new) > 16 and not new.strip(new[:1]):
         return bool(old.strip(old[:1]))
     if is_beginning and is_noise(new) and not is_noise(old):
@@ -120,7 +120,7 @@ def is_scrambled(old: bytes, new: bytes, growth: int, is_beginning: bool = True)
 
 
 def _has_patches_of_noise(old: bytes, new: bytes) -> bool:
-    """Encrypting a file in part leaves the rest where it was."""
+    """Detects partial encryption, which turns some blocks into noise and leaves the rest."""
     starts = range(0, min(len(old), len(new)) - _BLOCK + 1, _BLOCK)
     pairs = [(old[at : at + _BLOCK], new[at : at + _BLOCK]) for at in starts]
     changed = [(before, after) for before, after in pairs if before != after]
@@ -133,7 +133,7 @@ def _has_patches_of_noise(old: bytes, new: bytes) -> bool:
 
 
 def is_noise(data: bytes | memoryview) -> bool:
-    """Whether a file that begins like this is without order. Short text does not shrink either."""
+    """Whether a file's beginning looks random. Text never does, though short text won't shrink."""
     head = bytes(data[:_TESTED_BYTES])
     if _KNOWN_FORMAT.match(head) or _is_text(head):
         return False

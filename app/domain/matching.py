@@ -57,7 +57,7 @@ def _name_regex(part: str) -> str:
 
 
 def _required_text(part: str) -> str:
-    """A stretch that every matching name contains."""
+    """A substring that every matching name contains."""
     before_escapes = re.split(r"[\[\\]", part)[0]
     return max(re.split(r"[*?]", before_escapes), key=len)
 
@@ -70,7 +70,7 @@ class Matcher:
         roots: Sequence[Root],
         variables: Mapping[str, Sequence[bytes]],
     ):
-        """`variables` gives every spelling of `~` and the like."""
+        """`variables` gives the paths that `~`, `$HOME` and the like may stand for."""
         self._roots = roots
         self._variables = variables
         self._paths: dict[bytes, list[Rule]] = defaultdict(list)
@@ -88,7 +88,7 @@ class Matcher:
         self._wildcards = [(re.compile(r).match, globs) for r, globs in self._by_wildcard.items()]
 
     def suspects(self, folder: bytes, names: list[bytes]) -> set[bytes]:
-        """Of a folder's names, at least those for which `matching` finds something."""
+        """A fast prefilter: includes every name for which `matching` would find a rule."""
         if self._whole_path:
             return set(names)
         found = self._by_name.keys() & names
@@ -98,7 +98,7 @@ class Matcher:
         return found
 
     def matching(self, path: bytes, name: bytes, is_folder: bool) -> list[Rule]:
-        """The rules that name this very path. Its parents are the caller's business."""
+        """The rules that match this exact path. The caller checks its parent folders."""
         found = list(self._paths[path]) if path in self._paths else []
         globs = self._by_name.get(name, ())
         if self._wildcards and self._any_wildcard(text := _text(name)):

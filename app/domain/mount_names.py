@@ -1,4 +1,4 @@
-"""What a mount and the folders in it are called."""
+"""The names of a mount of backups, and of the folders in it."""
 
 import os
 import zlib
@@ -12,7 +12,7 @@ LATEST = b"latest"
 
 
 def mount_source(state_folder: Path, plan_id: str) -> bytes:
-    """As the mount table shows it. It tells our mounts from other users' and the demo's."""
+    """The source field in the mount table. It tells our mounts from other users' and the demo's."""
     return b"haypile-%08x-%s" % (zlib.crc32(os.fsencode(state_folder)), plan_id.encode())
 
 

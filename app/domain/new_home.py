@@ -1,4 +1,4 @@
-"""What changes when a plan or a backup comes to a computer with another home folder."""
+"""Translates paths and patterns for a computer whose home folder has another path."""
 
 import re
 from collections.abc import Iterable
@@ -11,12 +11,12 @@ from app.domain.settings import normalised
 
 
 def is_plain(path: bytes) -> bool:
-    """Paths come from an archive's comment, where anyone may have written `..`."""
+    """Whether a path is absolute and normalised. One from an archive's comment may hold `..`."""
     return path == normalised(path) != b"/" and b"\0" not in path
 
 
 def moved(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
-    """What lay outside the old home folder stays where it was."""
+    """The path's equivalent in today's home folder. Paths outside the old ones are unchanged."""
     for old in old_homes:
         if is_plain(old) and is_plain(home) and is_within(path, old):
             return rebased(path, old, home)
@@ -43,7 +43,7 @@ def selection_at(home: bytes, selection: Selection, origin: Origin) -> Selection
 
 
 def _pattern_at(home: bytes, pattern: str, old_homes: Iterable[bytes]) -> str:
-    """Regular expressions stay as they are: nobody can tell what part of one is the folder."""
+    """Regular expressions are unchanged, since the home folder cannot be identified in them."""
     new = _text(home)
     for old in filter(is_plain, old_homes):
         start = rf"(?:(fm|sh|pp|pf):/?|/){re.escape(_text(old)[1:])}(?=/|\Z)"

@@ -1,11 +1,11 @@
-"""Which troubles the user hears of, and when.
+"""Which troubles cause a desktop notification, and when.
 
-- Success is silent, and so is waiting for less than a day.
-- A trouble is told when it begins, and again only after days, for as long as it lasts.
-- One that comes and goes is told at most once a day.
-- A backup that is overdue gets a little time to catch up first, if nothing holds it back.
-- A backup that the user asked for always gets its answer.
-- Of drives that are used in turn, nobody asks for the one that is away.
+- Success causes none, and neither does waiting for less than a day.
+- A trouble is shown when it begins, and then as a reminder every few days while it lasts.
+- A trouble that ends and returns is shown at most once a day.
+- An overdue backup first gets a little time to catch up, if nothing blocks it.
+- If the user started a backup, its failure is always shown.
+- With drives that are used in turn, the user is not asked to plug in the absent one.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -42,7 +42,7 @@ class NoticeKind(StrEnum):
 
 class NoticeAction(StrEnum):
     OPEN = "default"
-    """The notification protocol's name for a click on the notice itself."""
+    """The notification protocol's name for a click on the notification itself."""
     BACK_UP = "back-up"
     ENTER_PASSWORD = "enter-password"
     SHOW_FILES = "show-files"
@@ -82,13 +82,13 @@ class NoticeStage(StrEnum):
 
 @dataclass(frozen=True)
 class NoticeRecord:
-    """What is remembered of one trouble, so that it is not told again and again."""
+    """What is remembered about one trouble, so that it is not shown again and again."""
 
     topic: str
     kind: NoticeKind
     stage: NoticeStage
     since: datetime
-    """When it was last told, or else first held back."""
+    """When it was last shown, or else when it was first held back."""
 
 
 @dataclass(frozen=True)
@@ -130,10 +130,10 @@ class Trouble:
             return f"{notice.plan.id}/{notice.kind}/{notice.change.good}"
         if notice.mount:
             return f"{notice.plan.id}/{notice.kind}/{notice.mount.path.hex()}"
-        # Failing for a new reason is news. Being overdue for a new reason is not.
+        # A failure for a new reason is a new topic. Being overdue for a new reason is not.
         reason = notice.problem.reason if notice.problem else ""
         cause = reason if notice.kind is NoticeKind.FAILED else ""
-        # Plans that share a destination share its space, and its absence.
+        # Plans that share a destination get one notice about its space, absence or damage.
         shared = notice.kind in (NoticeKind.FILLING_UP, NoticeKind.PLUG_IN, NoticeKind.DAMAGED)
         plan_id = "" if shared else notice.plan.id
         return f"{plan_id}/{notice.destination.repository_id}/{notice.kind}/{cause}"
@@ -143,7 +143,7 @@ class Trouble:
 class Decision:
     tell: tuple[Trouble, ...]
     records: tuple[NoticeRecord, ...]
-    """What to remember, before anything is told."""
+    """The records to store. `after_telling` updates them for each notice that is shown."""
 
 
 def troubles(
@@ -217,7 +217,7 @@ def _is_time(trouble: Trouble, record: NoticeRecord, now: datetime) -> bool:
 
 
 def _quiet_after(record: NoticeRecord) -> timedelta:
-    """Free space is unknown while a drive is away, so each return would look like news."""
+    """Longer for low space: that is unknown while a drive is away, so each return looks new."""
     return REMINDERS[record.kind] if record.kind is NoticeKind.FILLING_UP else QUIET
 
 
@@ -242,7 +242,7 @@ def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trou
 
 
 def _of_mass_change(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
-    """Every destination finds the same change, and only the first to do so tells of it."""
+    """Every destination finds the same change, so only the first to find it gives a notice."""
     changes = [each.mass_change for each in status.destinations if each.mass_change]
     if (change := place.mass_change) and change is min(changes, key=lambda c: c.changed_time):
         yield Trouble(Notice(NoticeKind.MASS_CHANGE, status.plan, place.destination, change=change))

@@ -1,4 +1,4 @@
-"""Which computer made a backup, and where else that computer backed up to."""
+"""Which computer made a backup, and what to know before another computer takes its plan over."""
 
 from dataclasses import dataclass
 
@@ -10,15 +10,15 @@ from app.domain.run import Outcome, Run
 
 @dataclass(frozen=True)
 class Origin:
-    """Read back from a repository, all of it is untrusted."""
+    """Stored in each archive's comment. Untrusted when it is read back from a repository."""
 
     computer: str = ""
     """A random id, made with the computer's settings and lost with them."""
     host: str = ""
-    """Only to be shown."""
+    """The host name. It is only displayed."""
     home: bytes = b""
     real_home: bytes = b""
-    """With symbolic links resolved, as the backup stores it."""
+    """The home folder with symbolic links resolved, as the backup stores it."""
     destinations: tuple[Destination, ...] = ()
 
 
@@ -26,7 +26,7 @@ class Origin:
 class Takeover:
     plan: Plan
     origin: Origin
-    """Its destinations are those that the plan once had, and does not have here."""
+    """Lists only the destinations that the plan once had, and does not have on this computer."""
     last_restore: Run | None
     missing_sources: tuple[bytes, ...]
     has_commands: bool

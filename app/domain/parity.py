@@ -1,4 +1,4 @@
-"""How far a repository's parity is up to date."""
+"""The state of a repository's parity, and how much parity a segment gets."""
 
 import re
 from dataclasses import dataclass
@@ -13,27 +13,27 @@ USUAL_PERCENT = 5
 @dataclass(frozen=True)
 class ParityState:
     percent: int = 0
-    """What this computer last asked for there."""
+    """The percentage that this computer last requested for the repository."""
     is_behind: bool = False
     size: int = 0
-    """The space that it takes."""
+    """The bytes that the parity takes."""
     tried: datetime | None = None
     problem: Problem | None = None
-    """Why it is behind."""
+    """Why the parity is out of date."""
     proofread_to: int = -1
-    """The segment whose parity was last read back. Each update reads on from there."""
+    """The last segment whose parity was verified. Each update goes on from there."""
 
     @property
     def failure(self) -> Problem | None:
-        """Waiting helps by itself, and damage has its own alarm."""
+        """The problem, unless it is temporary, or is damage, which has its own alarm."""
         is_news = self.problem and self.problem.reason.remedy not in (Remedy.WAIT, Remedy.REPAIR)
         return self.problem if is_news else None
 
 
 RECOVERY_BLOCKS = 16
-"""So many blocks of a segment may be damaged. par2's time grows with this number."""
+"""This many damaged blocks of a segment can be repaired. par2's time grows with the number."""
 SMALLEST_BYTES = 64 << 10
-"""No segment gets less parity, and one that is no larger is simply copied."""
+"""The least parity that a segment gets. A segment of at most this size is simply copied."""
 
 
 def parse_percent(text: str) -> int:
@@ -44,6 +44,6 @@ def parse_percent(text: str) -> int:
 
 
 def block_bytes(segment_bytes: int, percent: int) -> int:
-    """par2 wants a multiple of four."""
+    """The size of par2's blocks, which must be a multiple of four."""
     parity = max(segment_bytes * percent // 100, SMALLEST_BYTES)
     return -(-parity // (4 * RECOVERY_BLOCKS)) * 4

@@ -18,7 +18,7 @@ def split(path: bytes) -> tuple[bytes, bytes]:
 
 
 def parents(path: bytes) -> Iterator[bytes]:
-    """Nearest first, ending with the root."""
+    """The path's parent folders, nearest first, ending with the root."""
     while path != b"/":
         path = split(path)[0]
         yield path
@@ -31,7 +31,7 @@ def outermost(paths: Iterable[bytes]) -> list[bytes]:
 
 
 def rebased(path: bytes, old: bytes, new: bytes) -> bytes:
-    """Where a path within `old` lies once `old` is called `new`."""
+    """Moves a path from within the folder `old` to within the folder `new`."""
     return new if path == old else prefix_of(new) + path[len(prefix_of(old)) :]
 
 
@@ -45,5 +45,5 @@ def at_most(limit: int, paths: Iterable[bytes]) -> tuple[bytes, ...]:
 
 
 def innermost_holding(path: bytes, folders: Iterable[bytes]) -> bytes:
-    """The root if none of them holds it."""
+    """The deepest of the folders that contains the path, or else the root."""
     return max((folder for folder in folders if is_within(path, folder)), key=len, default=b"/")

@@ -15,7 +15,7 @@ MAX_NAME_BYTES = 255
 
 
 def telling_names(paths: Sequence[bytes]) -> list[bytes]:
-    """Each path's name, with as many parent folders as tell it from the others."""
+    """Each path's name, with as many parent folders as are needed to make it unique."""
     parts = {path: path.split(b"/")[1:] for path in paths}
     kept = dict.fromkeys(parts, 1)
     while True:
@@ -39,14 +39,14 @@ def _clashing(uses: Counter[bytes]) -> set[bytes]:
 
 
 def chosen_folder(target: bytes, folder: bytes | None, backup: Backup) -> bytes:
-    """Symbolic links are followed only this far: to the folder, or in place to the source."""
+    """The last folder to which a restore follows symbolic links: the chosen one, or the source."""
     parent = split(target)[0]
     sources = (root.path for root in backup.roots if is_within(parent, root.path))
     return folder or max(sources, key=len, default=parent)
 
 
 def in_place(backup: Backup, path: bytes, home: bytes) -> Placement:
-    """What lay in the home folder goes to today's, as does the output of commands."""
+    """Restores to the original path. Old home folders and commands' output go to today's home."""
     if is_output(path):
         return Placement(backup.id, path, home.rstrip(b"/") + path, home)
     target = moved(path, [backup.home], home)
@@ -58,7 +58,7 @@ def in_place(backup: Backup, path: bytes, home: bytes) -> Placement:
 
 
 def everything(backups: Sequence[Backup]) -> tuple[Pick, ...]:
-    """The newest backup. A source that it lacks comes from the last one that had it."""
+    """Picks the newest backup. A source that it lacks comes from the last backup that had it."""
     newest = backups[-1]
     if newest.complete or not newest.roots:
         return (Pick(newest),)

@@ -33,7 +33,7 @@ class Selection:
 
     sources: tuple[bytes, ...] = ()
     excluded_paths: tuple[bytes, ...] = ()
-    """Picked files and folders, never read as patterns."""
+    """Literal paths of files and folders, never read as patterns."""
     patterns: tuple[str, ...] = ()
     presets: tuple[Preset, ...] = (Preset.CACHES, Preset.TRASH, Preset.CACHEDIR_TAG)
     max_file_size: int | None = None
@@ -43,7 +43,7 @@ class Selection:
 class Role(StrEnum):
     ACTIVE = "active"
     RECOVERED = "recovered"
-    """Read back from a destination. It only restores until the user makes it active."""
+    """Recovered from a destination. It can only restore until the user makes it active."""
     FOREIGN = "foreign"
     """Shows the archives that other tools wrote, and neither prunes nor erases them."""
 
@@ -59,12 +59,12 @@ class Settings:
     compression: str = "auto"
     threads: int | None = None
     gentle: bool = False
-    """Half the cores, at low priority."""
+    """Use half the cores, at low priority."""
     stock_borg: bool = False
     commands: Commands = field(default_factory=Commands)
     checks: bool = True
     parity: int = 0
-    """In percent of the stored data, at folders and drives."""
+    """In percent of the stored data. It applies only to folders and drives."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Plan:
             raise HaypileError(Reason.DESTINATION_DUPLICATE, address)
 
     def changing(self, repository_id: str, change: Callable[[Destination], Destination]) -> "Plan":
-        """With that destination changed, if it has it."""
+        """Returns the plan with `change` applied to that destination, if the plan has it."""
         changed = (change(d) if d.repository_id == repository_id else d for d in self.destinations)
         return replace(self, destinations=tuple(changed))
 

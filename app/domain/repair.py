@@ -1,4 +1,4 @@
-"""What a repair achieved, and what going on would cost."""
+"""What a repair achieved, and what data would be lost if it went on."""
 
 from dataclasses import dataclass
 
@@ -9,20 +9,20 @@ from app.domain.errors import Problem
 class LostFile:
     path: bytes
     backups: int
-    """In so many backups."""
+    """How many backups hold the damaged file."""
 
 
 @dataclass(frozen=True)
 class DataLoss:
-    """What nothing can bring back. Borg's own repair gives it up."""
+    """Data that cannot be recovered, and that Borg's own repair would discard."""
 
     chunks: frozenset[bytes] = frozenset()
-    """A consent covers these and no others."""
+    """The user's consent covers these chunks and no others."""
     files: tuple[LostFile, ...] = ()
-    """They get zeros in place of what is lost. At most MAX_LISTED_FILES."""
+    """Files whose lost parts are replaced with zeros. At most MAX_LISTED_FILES."""
     file_count: int = 0
     partial_backups: tuple[str, ...] = ()
-    """A part of their list of files is lost, and those files with it."""
+    """Backups that lose part of their item stream, and so the files listed in that part."""
     whole_backups: tuple[str, ...] = ()
     manifest: bool = False
     """The list of backups has to be rebuilt from those that can be found."""
@@ -43,15 +43,15 @@ class DataLoss:
 @dataclass(frozen=True)
 class RepairResult:
     from_parity: int = 0
-    """Files of the repository."""
+    """How many of the repository's files were repaired from parity."""
     from_source: int = 0
     from_others: int = 0
-    """Both in chunks."""
+    """This and `from_source` count recovered chunks."""
     rebuilt: bool = False
     """Borg's own repair ran to its end."""
     given_up: DataLoss = DataLoss()
     at_stake: DataLoss = DataLoss()
-    """If there is any, the repair has stopped to ask."""
+    """If this is not empty, the repair has stopped to ask for the user's consent."""
     unasked: tuple[bytes, ...] = ()
     """The names of other destinations that could not be searched."""
     is_sound: bool = False

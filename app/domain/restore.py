@@ -8,7 +8,7 @@ from app.domain.run import FileNote, RunDetails
 
 
 class Existing(StrEnum):
-    """What happens where a different file has the name. An equal one is always left alone."""
+    """What to do if a different file has the name. An identical file is always left alone."""
 
     KEEP_BOTH = "keep-both"
     REPLACE = "replace"
@@ -31,7 +31,7 @@ class RestoreRequest:
     without_disk: bool = False
     """Also writes into mount points whose disk or vault is not there."""
     from_nearest: bool = False
-    """What a nearer destination has unchanged comes from there."""
+    """Take unchanged files from a faster destination, where there is one."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Placement:
     path: bytes
     target: bytes
     base: bytes | None = None
-    """In place but in another home folder: how far symbolic links are followed."""
+    """For a restore in place into another home folder: how far symbolic links are followed."""
     older: tuple[tuple[str, bytes], ...] = ()
-    """Paths below it of which this backup has no sound copy, each after a backup that has."""
+    """Paths below it that this backup has no sound copy of, as (older backup's id, path)."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class RestorePreview:
     space_free: int
     missing: tuple[FileNote, ...]
     absent_mounts: tuple[bytes, ...] = ()
-    """Mount points that it would write into, and leaves alone."""
+    """Mount points with nothing mounted, which the restore would write into and so skips."""
     remarks: tuple[FileNote, ...] = ()
 
     @property
@@ -68,7 +68,7 @@ class RestorePreview:
         return self.space_needed <= self.space_free
 
     def needs_a_look(self, request: RestoreRequest) -> bool:
-        """Whether it is other than the picks suggest, as when one brings a whole Git repository."""
+        """Whether to show the preview: a mount is absent, or a pick grew to an atomic folder."""
         is_wider = not {each.path for each in self.placements} <= {p.path for p in request.picks}
         return bool(is_wider or self.absent_mounts)
 

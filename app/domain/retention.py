@@ -1,8 +1,8 @@
-"""Whose backups a computer may thin out, when several have run the same plan.
+"""Which backups pruning keeps, and why. Start with `judge`.
 
-Each thins out its own. Those of another computer stay, unless that one is evidently gone: it has
-made no backup since this computer got the plan, and that was a long time ago. Even then its
-last backup stays, and its last complete one.
+If several computers run the same plan, each prunes only its own backups. The exception is a
+computer that has made no backup since this one got the plan, at least DAYS_UNTIL_GONE ago. Even
+then its last backup stays, and so does its last complete one.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from app.domain.schedule import Retention
 
 
 class Keep(StrEnum):
-    """Strongest first. The values are printed as JSON, so they never change."""
+    """Reasons to keep a backup, strongest first. The values are printed as JSON and never change."""
 
     PINNED = "pinned"
     OTHER_COMPUTER = "other-computer"
@@ -42,7 +42,7 @@ class Keep(StrEnum):
 class Verdict:
     backup: Backup
     reasons: tuple[Keep, ...]
-    """Strongest first, and empty for a backup that goes."""
+    """Strongest first. Empty for a backup that is to be deleted."""
 
     @property
     def stays(self) -> bool:
@@ -70,7 +70,7 @@ class RetentionInput:
     """Whether a path is stored in a backup."""
     pinned: Collection[str] = ()
     made_lately: Sequence[str] = ()
-    """Names in the order of making, the last one first, for backups that do not record it."""
+    """Backup names from the history, newest first, for backups that record no `order`."""
     of_others: Collection[str] = ()
     """Names of the backups that other computers made."""
 
@@ -139,7 +139,7 @@ def _judge_own(
         keep((backup, Keep.SOURCE_MISSING) for backup in backups)
     else:
         lately = {name for name, found in reasons.items() if found & _LATELY}
-        # The dates may be wrong, and the history may lack backups, so both orders are heeded.
+        # Dates may be wrong, and the history may lack backups, so both orders are applied.
         for order in [backups] if as_made == backups else [backups, as_made]:
             keep(_last_good_copies(order, lately, shelf.holds))
     return [

@@ -1,4 +1,4 @@
-"""One plan at one destination, once, and how it ended."""
+"""A run is one operation of one plan at one destination: its options, outcome and notes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class NoteKind(StrEnum):
     SOURCE_MISSING = "source-missing"
     CHANGED_WHILE_READ = "changed-while-read"
     INCONSISTENT = "inconsistent"
-    """A database or the like, which never held still long enough to be read as of one moment."""
+    """A database or atomic folder that kept changing, so that no consistent copy was read."""
     MOUNT_LEFT_OUT = "mount-left-out"
     MOUNT_UNDECIDED = "mount-undecided"
     """A share or a vault inside a source, which the user has neither added nor excluded."""
@@ -54,16 +54,16 @@ class NoteKind(StrEnum):
     IN_USE = "in-use"
     """Not replaced, because a program has it open. The restored copy is beside it."""
     REPLACED_KEPT = "replaced-kept"
-    """There is no trash there. Its path is the name that the replaced file has now."""
+    """No trash was available. Its path is the new name of the file that was replaced."""
     MADE_PRIVATE = "made-private"
-    """A folder that gave others more access than it had in the backup."""
+    """A folder's mode was tightened, since it gave others more access than in the backup."""
     LINK_NOT_MADE = "link-not-made"
     """A hard link came back as a copy."""
     OWNER_NOT_SET = "owner-not-set"
     ATTRIBUTES_NOT_SET = "attributes-not-set"
 
     STILL_HELD = "still-held"
-    """After an erasure. Its path is a file's, an archive's name, or the destination."""
+    """Erased data remains. Its path is a file's path, an archive's name, or the destination."""
 
     ZEROED = "zeroed"
     DIFFERENT = "different"
@@ -71,7 +71,7 @@ class NoteKind(StrEnum):
     """Its path is a backup's name."""
 
     NAMES_LOCKED = "names-locked"
-    """Stands for the notes on stored files, which need the password. Its detail counts them."""
+    """Replaces the notes on stored files, which need the password. Its detail is their number."""
 
     @property
     def is_about_mount(self) -> bool:
@@ -115,7 +115,7 @@ _NAMING_NO_STORED_FILE = {
 
 
 def split_notes(notes: Sequence[FileNote]) -> tuple[tuple[FileNote, ...], tuple[FileNote, ...]]:
-    """Those that may lie in clear, with a stand-in for the others, and those others."""
+    """Returns the notes that may be stored unencrypted, with a placeholder, and the private ones."""
     public = tuple(note for note in notes if note.kind in _NAMING_NO_STORED_FILE)
     private = tuple(note for note in notes if note.kind not in _NAMING_NO_STORED_FILE)
     stand_in = FileNote(NoteKind.NAMES_LOCKED, b"", str(len(private)))
@@ -140,7 +140,7 @@ class Timing:
     writing: float
     limit: Bottleneck
     writer_share: float
-    """Of all processor time, the part that more cores cannot spread."""
+    """The main process's share of all processor time, which more cores cannot spread."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ class Totals:
     trashed: int = 0
     """Files and folders that a restore replaced, and moved to the trash."""
     mounts: int = 0
-    """Of a backup's shortfalls, those that are mounts inside a source."""
+    """How many of a backup's shortfalls are mounts inside a source."""
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ class BackupOptions:
     scheduled: bool = False
     """Runs at low priority, never opens the keyring's dialog, and rereads a share of files."""
     shows_progress: bool = True
-    """Otherwise the second walk, which only gives the progress its total, is spared."""
+    """If False, the second walk is skipped, which only gives the progress bar its total."""
     settling_seconds: float = 2.0
     """A file that changed this shortly before it was read is read again next time: a second
     change in the same tick of the file system's clock would not show."""

@@ -1,4 +1,4 @@
-"""When a plan runs, and which of its backups stay."""
+"""A plan's schedule and retention settings, and the conditions for starting a backup."""
 
 from dataclasses import dataclass
 from datetime import time
@@ -42,7 +42,7 @@ class StartConditions:
 
     present: bool = True
     remote: bool = False
-    """Whether the destination is a share, reached over the network."""
+    """Whether the destination is a share or a server, reached over the network."""
     on_battery: bool = False
     metered: bool = False
     offline: bool = False

@@ -1,4 +1,4 @@
-"""What makes a plan's settings and a new password valid."""
+"""Validates a plan's settings, and new passwords."""
 
 import posixpath
 import re
@@ -31,7 +31,7 @@ def check_password(text: str) -> None:
 
 
 def check_compression(text: str) -> str:
-    """The setting as it is stored."""
+    """Validates the setting, and returns it in the form that is stored."""
     spelled = "".join(text.lower().split())
     if spelled == "zstd":
         return "zstd,3"
@@ -41,7 +41,7 @@ def check_compression(text: str) -> str:
 
 
 def check_settings(settings: Settings) -> Settings:
-    """The settings as they are stored."""
+    """Validates the settings, and returns them in the form that is stored."""
     name = settings.name.strip()
     if not name or len(name) > MAX_NAME_LENGTH or re.search("[\0-\x1f\x7f\ud800-\udfff]", name):
         raise HaypileError(Reason.NAME_INVALID, subject=name[:MAX_NAME_LENGTH])

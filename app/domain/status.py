@@ -65,7 +65,7 @@ class MissingMount:
 
     path: bytes
     absent_since: datetime | None = None
-    """None for one that is there, and waits to be added or excluded."""
+    """None if it is mounted, and the user has yet to add or exclude it."""
     is_vault: bool = False
     overdue: bool = False
 
@@ -81,13 +81,13 @@ class DestinationStatus:
     """Whether it can be reached. A drive that is plugged in counts, mounted or not."""
     space: Space | None = None
     stored: int | None = None
-    """Bytes that all backups there take, as of our last one."""
+    """Bytes that all backups there take, as of this plan's last backup."""
     last_backup: Run | None = None
     """The last run that counts as a backup."""
     last_run: Run | None = None
     """The last attempt at a backup that has ended, however it ended."""
     next_run: datetime | None = None
-    """Never in the past: a backup that is due has the present moment. None with no schedule."""
+    """Never in the past: for a backup that is due, it is now. None without a schedule."""
     working: RunKind | None = None
     """What this process or another is doing there."""
     waiting: Problem | None = None
@@ -100,7 +100,7 @@ class DestinationStatus:
     check_state: CheckState = field(default_factory=CheckState)
     key: KeyState = field(default_factory=KeyState)
     checking: bool = False
-    """In this process. A check gives way, so it does not count as `working`."""
+    """Whether this process is checking it. A check yields to other jobs, so is not `working`."""
     mass_change: MassChange | None = None
     mounts: tuple[MissingMount, ...] = ()
 
@@ -113,7 +113,7 @@ class DestinationStatus:
         return problem if problem and problem.reason in about_commands else None
 
     def unchanged_since(self, plan: Plan) -> datetime:
-        """Its last backup or, with none, when it joined the plan."""
+        """The time of its last backup or, with none, when it joined the plan."""
         if self.last_backup:
             return self.last_backup.started
         return self.destination.added or plan.created
@@ -134,7 +134,7 @@ class PlanStatus:
     paused_until: datetime | None = None
     """Set only while the pause lasts."""
     fraction: float | None = None
-    """How far the work is, when this process does it."""
+    """The progress of the work, if this process is doing it."""
 
     @property
     def health(self) -> Health:
@@ -142,18 +142,18 @@ class PlanStatus:
 
     @property
     def overdue(self) -> bool:
-        """Holds whatever the cause is, so also during an attempt to catch up."""
+        """Independent of `cause`, so it stays true while a backup is catching up."""
         return any(each.overdue for each in self.destinations)
 
     @property
     def mass_change(self) -> MassChange | None:
-        """The standing warning, from a destination that is there if possible."""
+        """The unanswered warning, preferably from a destination that is present."""
         places = sorted(self.destinations, key=lambda each: not each.present)
         return next((each.mass_change for each in places if each.mass_change), None)
 
     @property
     def mounts(self) -> tuple[MissingMount, ...]:
-        """A drive that is away has only old news of them."""
+        """Prefers destinations that are present: an absent drive's list may be outdated."""
         here = [each for each in self.destinations if each.present] or [
             each for each in self.destinations if each.last_backup == self.last_backup
         ]
@@ -161,7 +161,7 @@ class PlanStatus:
 
     @property
     def skipped_files(self) -> int:
-        """The standing warning. The notes of `last_backup` name the files."""
+        """How many files the last backup skipped. The notes of `last_backup` name them."""
         return self.last_backup.skipped if self.last_backup else 0
 
 

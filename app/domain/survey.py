@@ -9,7 +9,7 @@ from app.domain.run import FileNote
 @dataclass(frozen=True, slots=True)
 class Amount:
     entries: int = 0
-    """Files, and folders that an exclusion names."""
+    """Counts files, and also folders that an exclusion matches."""
     size: int = 0
 
 

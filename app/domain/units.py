@@ -1,7 +1,7 @@
-"""Files that belong together: mixing two moments of them breaks them.
+"""Files that belong together, and are corrupt if they are mixed from two points in time.
 
-Such a *unit* is backed up as of one moment, and restored whole. It is an SQLite database with its
-logs, or a *store*: a folder that a version-control system or a database keeps.
+Such a *unit* is backed up in a consistent state, and restored whole. It is either an SQLite
+database with its logs, or an *atomic folder*: one kept by a version-control system or a database.
 """
 
 import re
@@ -17,17 +17,17 @@ JOURNAL_START = b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
 _LOG_ENDING = re.compile(b"|".join(LOGS))
 _NONE: frozenset[bytes] = frozenset()
 DATABASE_SIGNS = (DATABASE_START, *WAL_STARTS, JOURNAL_START)
-"""An encrypted database has no beginning to tell it by, but its logs have."""
+"""An encrypted database has no recognisable header, but its logs do."""
 
 
 class AtomicFolderKind(NamedTuple):
     name: str
     marks: tuple[bytes, ...]
-    """Names that its top folder always has, the rarest first."""
+    """Names that such a folder always contains, the rarest first."""
     immutable: bytes = b""
-    """Folders of this name hold files that never change, and to which the others refer."""
+    """Subfolders of this name hold files that never change, and that the other files refer to."""
     lock_ending: bytes = b""
-    """Of files that would make a restored store look busy."""
+    """The ending of lock files, which would make the restored folder look busy."""
 
 
 ATOMIC_FOLDERS = (
@@ -51,7 +51,7 @@ ATOMIC_FOLDER_MARKS = frozenset(kind.marks[0] for kind in ATOMIC_FOLDERS)
 
 
 def atomic_folder_kind(names: Collection[bytes]) -> AtomicFolderKind | None:
-    """Of the folder that has these names."""
+    """The kind of atomic folder that contains these names, if any."""
     if ATOMIC_FOLDER_MARKS.isdisjoint(names):
         return None
     return next(
@@ -60,12 +60,12 @@ def atomic_folder_kind(names: Collection[bytes]) -> AtomicFolderKind | None:
 
 
 def database_of(name: bytes, endings: tuple[bytes, ...] = COMPANIONS) -> bytes:
-    """The name of the database to which a file would belong. Otherwise its own."""
+    """For a log or WAL index, the name of its database. For any other file, its own name."""
     return (name.endswith(endings) and name.rpartition(b"-")[0]) or name
 
 
 def with_logs(names: Iterable[bytes]) -> frozenset[bytes]:
-    """The names beside which there is one that could be a database's log."""
+    """The names of possible databases: those for which `names` has a `-wal` or `-journal`."""
     joined = b"/".join(names)
     if not _LOG_ENDING.search(joined):
         return _NONE

@@ -1,4 +1,4 @@
-"""Brings the catalog into line with the repository, whoever wrote to it."""
+"""Updates the catalog to match the repository, whichever program wrote to it."""
 
 import contextlib
 import json
@@ -30,7 +30,7 @@ def archives_of(repository: Repository, series: str) -> list[ArchiveInfo]:
 
 
 def last_made_first(repository: Repository, archives: list[ArchiveInfo]) -> list[ArchiveInfo]:
-    """By the order in their comments. Their dates may come from a wrong clock."""
+    """Sorts by the order number in the comments, since dates may come from a wrong clock."""
     orders = {info.id: microseconds(info.ts) for info in archives}
     if len(archives) > 1 and series_of(archives[0].name) != FOREIGN_SERIES:
         ids = list(orders)
@@ -42,7 +42,7 @@ def last_made_first(repository: Repository, archives: list[ArchiveInfo]) -> list
 
 
 def require_backups(repository: Repository, backup_ids: set[str]) -> None:
-    """An outdated catalog names chunks that are gone, which would pass for damage."""
+    """Raises if a backup is gone. Its missing chunks would otherwise look like damage."""
     if gone := backup_ids - {archive.id.hex() for archive in repository.archives()}:
         raise HaypileError(Reason.BACKUP_UNKNOWN, subject=min(gone)[:12])
 
@@ -70,7 +70,7 @@ def index(task: IndexArchives, parent: ParentConnection) -> None:
         except HaypileError as error:
             if error.reason is not Reason.CATALOG_DAMAGED:
                 raise
-            _index_missing(repository, task.series, parent)  # The damaged catalog is gone now.
+            _index_missing(repository, task.series, parent)  # The damaged catalog was deleted.
 
 
 def _index_missing(repository: Repository, series: str, parent: ParentConnection) -> None:
@@ -106,7 +106,7 @@ def _index_missing(repository: Repository, series: str, parent: ParentConnection
 
 
 def _grouped_by_name(newest_first: list[ArchiveInfo]) -> list[ArchiveInfo]:
-    """Archives with the same kind of name stay together: neighbours share catalog rows."""
+    """Keeps archives with similar names together, since similar neighbours share catalog rows."""
     families: dict[str, list[ArchiveInfo]] = {}
     for info in newest_first:
         family = "".join(char for char in info.name if char not in "0123456789abcdef")

@@ -47,7 +47,7 @@ HANDLERS: dict[type, str] = {
     tasks.DeriveLocalKey: "repository.key_management:derive_local_key",
     tasks.LoadPassword: "main:load_password",
 }
-"""Each takes the task and the parent. They are named, so that only the one needed is imported."""
+"""Each handler takes the task and the parent. They are strings, so that only one is imported."""
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -57,7 +57,7 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
     if expecting in ("backup", "restore", "check"):
         import_module(f"app.engine.{expecting}.run")
     inherited = socket.socket(fileno=descriptor)
-    if not socket.recv_fds(inherited, 1, 1)[0]:  # Brings the lock, which stays open from now on.
+    if not socket.recv_fds(inherited, 1, 1)[0]:  # Also receives the lock, which stays open.
         os._exit(0)
     connection = Connection(inherited.detach())
     task = connection.recv()
@@ -72,12 +72,12 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
     except Exception as error:
         parent.finish(tasks.TaskResult(problem=_problem_of(error, task)))
     sys.stdout.flush()
-    # Tearing down millions of objects takes seconds, and everything of worth is closed.
+    # Tearing down millions of objects takes seconds, and everything important is closed.
     os._exit(0)
 
 
 def _keep_freed_memory() -> None:
-    """Chunks are megabytes large. By default glibc maps and unmaps each, at a fault a page."""
+    """Chunks are megabytes large. By default glibc maps and unmaps each, causing page faults."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 12 << 20)
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
@@ -85,7 +85,7 @@ def _keep_freed_memory() -> None:
 
 
 def _spare_borg_needless_imports(task: object) -> None:
-    """Its self-test runs without FUSE and pytest, but loads both if it can: a quarter second."""
+    """Borg's self-test imports FUSE and pytest if it can, which wastes a quarter of a second."""
     if not isinstance(task, tasks.RunBorg):
         os.environ["BORG_FUSE_IMPL"] = "none"
     sys.modules.setdefault("pytest", None)  # type: ignore[arg-type]

@@ -44,7 +44,7 @@ def examine(task: ExamineRepository, parent: ParentConnection) -> RepositorySumm
 
 
 def _newest_comment(repository: Repository, archives: list[ArchiveInfo]) -> Comment | None:
-    """One damaged archive must not keep a new computer from the others."""
+    """The newest readable comment. One damaged archive must not prevent recovering the plan."""
     for info in archives:
         with contextlib.suppress(*ARCHIVE_DAMAGE):
             if comment := Comment.from_text(repository.record(info).comment):

@@ -38,7 +38,7 @@ def expose_mapped_writes(descriptor: int) -> None:
     """Has the kernel write the file out. Only then does a write through `mmap` move its times."""
 
 def names_in(folder: int, most: int) -> set[bytes]:
-    """Of a freshly opened folder. It stops soon after it has more than `most`."""
+    """The names in a freshly opened folder. Stops soon after it has more than `most`."""
 
 def lstat_all(
     folder: int, names: list[bytes], untouched: set[bytes], largest: int
@@ -60,8 +60,8 @@ def read_small(
     before_disk: Callable[[], None],
     extras_of: Callable[[bytes, Status, int], _T],
 ) -> list[tuple[Status, bytes, _T | None]]:
-    """Ends before the first that is no regular file, too large or unreadable, that changes, is
-    dated before 1970 or after 2255, or begins with `unwanted`.
+    """Reads whole files. Stops at the first that is no regular file, is too large or unreadable,
+    changes, is dated before 1970 or after 2255, or begins with `unwanted`.
     All together are at most `room` bytes, however they have grown since they were listed.
 
     The disk is asked for all that are not in the page cache at once, so they may all be open
@@ -81,6 +81,6 @@ def write_new(
 ) -> bool:
     """Writes a file under the temporary name, and renames it unless the name is taken.
 
-    False, with nothing left behind, if a step fails or the file is not born with that very mode
+    False, with nothing left behind, if a step fails or the file is not created with exactly that mode
     and owner, as below a default ACL or a set-group-ID folder.
     """

@@ -61,7 +61,7 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
         draft.note(Caveat.OPTION, "encryption_passphrase: {credential}")
         password = ""
     command = config.text("encryption_passcommand").strip()
-    # What the user approves must be in plain view.
+    # The user has to approve the command, so all of it must be visible.
     if not command.isprintable() or len(command) > _LONGEST_PASSWORD_COMMAND:
         draft.note(Caveat.OPTION, "encryption_passcommand")
         command = ""
@@ -89,7 +89,7 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
 
 
 def _with_placeholders(address: str) -> str:
-    """Those that Borg fills in, and that do not change from one run to the next."""
+    """Fills in those of Borg's placeholders that do not change from one run to the next."""
     address = address.replace("{hostname}", socket.gethostname().partition(".")[0])
     return address.replace("{user}", getpass.getuser()) if "{user}" in address else address
 
@@ -114,5 +114,5 @@ def _commands(draft: Draft, config: Fields, base: str) -> None:
 
 
 def _unless_failed(lines: list[str]) -> list[str]:
-    """Ours runs however the backup ended. These may tell a monitor that all is well."""
+    """Our "after" also runs after a failure, but these lines may report success to a monitor."""
     return lines and ['if [ "$HAYPILE_OUTCOME" = succeeded ]; then', *lines, "fi"]

@@ -21,13 +21,13 @@ _STANDARD = "tag:yaml.org,2002:"
 
 
 class _Omitted(str):
-    """Removes its equal from an included list."""
+    """A value tagged `!omit`, which removes the same value from an included list."""
 
     __slots__ = ()
 
 
 class Loader:
-    """Reads one configuration, with what it includes, within one budget."""
+    """Reads one configuration and its includes, within shared limits on size and depth."""
 
     def __init__(self, path: bytes):
         self._path = path

@@ -31,7 +31,7 @@ class Fields:
         return self._data.get(key)
 
     def unread(self) -> list[str]:
-        """The fields that hold something, and that nobody has asked for."""
+        """The fields that have a value and were never read."""
         return [key for key in self._data if key not in self._asked]
 
     def text(self, key: str, default: str = "") -> str:

@@ -1,4 +1,4 @@
-"""Reading a file that may be anything."""
+"""Reads untrusted settings files, with limits on their size."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def read_text(path: bytes, limit: int) -> str:
 
 
 def to_path(text: str) -> bytes:
-    """As the file spells it, whatever our locale."""
+    """Encodes as UTF-8, like the settings file, whatever our locale is."""
     return text.encode("utf-8", "surrogateescape")
 
 

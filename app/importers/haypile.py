@@ -48,7 +48,7 @@ def _plan(entry: object, path: bytes) -> Plan:
         plan = codec.decode(entry, Plan)
     except (*codec.DECODING_ERRORS, OverflowError, RecursionError) as error:
         raise damaged(path, cattrs.transform_error(error, "plan")[0]) from None
-    # Decoding bends what it can, such as "no" to True, and passes over what it does not know.
+    # Decoding coerces values, such as "no" to True, and ignores unknown fields. Catch both.
     if field := next(_misread(entry, codec.encode(plan), "plan"), None) or _unsound(plan):
         raise damaged(path, f"{field} is not valid")
     try:
@@ -74,7 +74,7 @@ def _misread(given: object, understood: object, name: str) -> Iterator[str]:
 
 
 def _unsound(plan: Plan) -> str | None:
-    """Ids become the names of files, so they are checked before anything uses them."""
+    """Names the first invalid field. Ids become file names, so they are checked before use."""
     ids = [destination.repository_id for destination in plan.destinations]
     selection = plan.settings.selection
     folders = [each.address for each in plan.destinations if not each.location.is_remote]

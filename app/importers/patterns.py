@@ -22,7 +22,7 @@ from app.domain.paths import is_within, parents
 from app.importers.files import from_path, to_path
 
 _MOST_STARS = 4
-"""With more, a regular expression could take minutes on one path."""
+"""With more stars, a regular expression could take minutes on one path."""
 _WILDCARD = re.compile(r"[*?\[]")
 _LOOKS_AHEAD = re.compile(r"\$|\\[ZzbB]|\(\?[=!]")
 _OTHERWISE_IN_SHELL_STYLE = re.compile(r"\\|[^/]\*\*/")
@@ -50,7 +50,7 @@ class BorgRule:
 
     @property
     def stem(self) -> bytes:
-        """The path at or below which everything that it matches lies."""
+        """The deepest path that contains everything that the rule matches."""
         if self.style == "re":
             return b"/"
         fixed = self.body
@@ -59,7 +59,7 @@ class BorgRule:
         return to_path(posixpath.normpath("/" + fixed.lstrip("/")))
 
     def below(self, folder: str) -> "BorgRule":
-        """For a Borg that ran in that folder, and saw paths relative to it."""
+        """Makes the rule absolute, for a Borg that ran in `folder` and saw relative paths."""
         if self.style == "re":
             return replace(self, style="")
         prefix = folder if self.style in ("pp", "pf") else glob.escape(folder)
@@ -76,7 +76,7 @@ class Exclusions:
 def convert(rules: Sequence[BorgRule], sources: Sequence[bytes]) -> Exclusions:
     result = Exclusions()
     links = [(s, real) for s in sources if (real := os.path.realpath(s)) != s]
-    # Whole paths are looked up before any other rule, wherever they stand.
+    # Borg applies `pf:` rules before all others, wherever they are in the list.
     whole_paths = sorted((r for r in rules if r.style == "pf"), key=lambda r: r.action != "+")
     ordered = whole_paths + [rule for rule in rules if rule.style != "pf"]
     includes: list[tuple[bytes, bool]] = []
@@ -113,7 +113,7 @@ def _is_sound(rule: BorgRule) -> bool:
 
 
 def _plain(rule: BorgRule) -> str:
-    """Empty if we have no equivalent."""
+    """The rule as one of our patterns. Empty if we have no equivalent."""
     if rule.style == "re":
         return "re:" + rule.body
     contents_only = rule.body.endswith("/") and rule.style in ("fm", "sh")
@@ -144,7 +144,7 @@ def _any_of(paths: Sequence[bytes]) -> str:
 def _as_regex(rule: BorgRule) -> str:
     """Matches from the start of a path: what the rule names, and everything below that."""
     if rule.style == "re":
-        # A group of ours in front would change the numbers by which it refers to its own.
+        # Our own groups in front would renumber the expression's back-references.
         return "" if re.search(r"\\[1-9]", rule.body) else f".*({rule.body})"
     if rule.style in ("pp", "pf"):
         return _any_of([rule.stem]) + "(/|$)" if rule.stem != b"/" else "."
@@ -168,7 +168,7 @@ def _is_valid(pattern: str) -> bool:
 
 
 def _catches_a_link(pattern: str, links: Sequence[tuple[bytes, bytes]]) -> bool:
-    """Whether it matches in a source only because of where that source's link leads."""
+    """Whether the pattern matches in a source only after the source's symbolic link is resolved."""
     if not links:
         return False
     matcher = Matcher([(Rule(pattern=pattern), pattern)], (), (), {})

@@ -68,7 +68,7 @@ def _label(repo: Fields) -> str:
 
 def _destination(draft: Draft, entry: Fields) -> None:
     repo, repository_id = entry.group("repo"), entry.text("repo_id")
-    # Real files contradict themselves here. The repository has the last word.
+    # Real files contradict themselves here. Opening the repository settles it later.
     encrypted = entry.flag("encrypted", True) or entry.text("encryption_mode", "none") != "none"
     where: Address | None = None
     drive = None
@@ -113,7 +113,7 @@ def _text(exclusion: Fields, kind: str) -> str:
 
 
 def _exclude_by_name(draft: Draft, name: str, folders: Folders) -> None:
-    """Our presets of the same names leave out more, so these are spelled out."""
+    """Spells out Pika's presets, since ours of the same names would exclude more."""
     paths = []
     if name == "Caches":
         draft.presets.append(Preset.CACHEDIR_TAG)

@@ -31,7 +31,7 @@ def usual_files(folders: Folders) -> list[bytes]:
 
 
 def read(path: bytes, folders: Folders) -> list[ImportCandidate]:
-    """At least one."""
+    """Returns at least one plan, or raises."""
     if not (candidates := _read(path, folders)):
         raise HaypileError(Reason.IMPORT_EMPTY, path)
     return candidates
@@ -44,7 +44,7 @@ def _read(path: bytes, folders: Folders) -> list[ImportCandidate]:
         return list(map(vorta.read, limited(vorta_database.profiles(path), path)))
     text = read_text(path, MAX_JSON_BYTES)
     if not text.lstrip().startswith(("{", "[")):
-        from app.importers import borgmatic  # Spares the others the YAML library.
+        from app.importers import borgmatic  # Late, since YAML is slow to import.
 
         return [borgmatic.read(path)]
     data = parse_json(text, path)

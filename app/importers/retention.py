@@ -1,4 +1,4 @@
-"""The options of `borg prune` as our rule, which then keeps backups at least as long."""
+"""Converts the options of `borg prune` to a retention rule that keeps backups at least as long."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ PERIODS = {
     "3monthly": ("monthly", 3),
     "yearly": ("monthly", 12),
 }
-"""Each of Borg's periods, with the one of ours that stands in, and how many of those it takes."""
+"""For each of Borg's periods: our period that replaces it, and how many of ours make one."""
 
 
 def carry_retention(draft: Draft, within: str, counts: Mapping[str, int]) -> None:

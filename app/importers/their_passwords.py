@@ -37,7 +37,7 @@ def _from_keyring(attributes: dict[str, str], may_prompt: bool) -> str | None:
                 if not item.is_locked():
                     return item.get_secret().decode()
     except (secretstorage.SecretStorageException, DBusErrorResponse, OSError, UnicodeError):
-        pass  # The user is told that the password did not come along.
+        pass  # The user is told that the password was not imported.
     return None
 
 
@@ -47,6 +47,6 @@ def _from_command(command: str) -> str:
         output = subprocess.check_output(shlex.split(command), timeout=_SECONDS_FOR_THE_COMMAND)
         return output.decode().rstrip("\n")
     except (OSError, ValueError, subprocess.SubprocessError) as error:
-        # Not the error's own words: they repeat the command, which may hold the password.
+        # Not the error's message, which repeats the command and so may hold the password.
         detail = getattr(error, "strerror", "") or type(error).__name__
         raise HaypileError(Reason.IMPORT_PASSWORD_COMMAND, detail=detail) from None

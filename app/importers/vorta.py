@@ -25,7 +25,7 @@ _KEEP = {
     "monthly": ("prune_month", 6),
     "yearly": ("prune_year", 2),
 }
-"""Each with the number that Vorta takes when it is missing."""
+"""For each of Borg's periods: Vorta's field, and its default."""
 
 
 def recognises(data: object) -> bool:

@@ -42,8 +42,9 @@ def profiles(path: bytes) -> list[Fields]:
 
 
 def _read_copy(path: bytes) -> dict[str, list[_Row]]:
-    """Even to read, SQLite makes or changes files beside a database; and if it is told that the
-    database is immutable, it misses the latest changes, which lie in those files."""
+    """Reads a copy. SQLite creates or changes the log files beside a database even to read it, and
+    in immutable mode it would miss the latest changes, which are in those files.
+    """
     real = os.path.realpath(path)
     try:
         for _attempt in range(_COPIES):
@@ -76,7 +77,7 @@ def _tables(copy: bytes, path: bytes) -> dict[str, list[_Row]]:
     with closing(sqlite3.connect(copy)) as database:
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
         database.row_factory = sqlite3.Row
-        # Not views, which could compute for ever.
+        # Tables only: a view could compute for ever.
         listed = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         present = {row["name"] for row in listed}
         if "backupprofilemodel" not in present:

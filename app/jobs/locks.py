@@ -1,7 +1,7 @@
 """Keeps the window, the command line and mounts out of each other's way, with `flock`.
 
-Whoever waits for the exclusive lock holds a second file meanwhile. Readers see that, let go and
-stay away, so a mount that is being read never starves a backup.
+A process that waits for the exclusive lock holds a second lock, on the `.wanted` file. Readers see
+that and release theirs, so a mount that is being read never starves a backup.
 """
 
 import contextlib
@@ -45,14 +45,14 @@ def is_free(path: Path, exclusive: bool) -> bool:
 
 @contextlib.contextmanager
 def exclusively(path: Path) -> Iterator[None]:
-    """Waits for as long as it takes."""
+    """Blocks until it has the lock."""
     with opened(path) as descriptor:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 
 
 def give_up() -> None:
-    """As `while_waiting`, for a caller that does not wait."""
+    """Pass this as `while_waiting` to fail at once instead of waiting."""
     raise HaypileError(Reason.DESTINATION_BUSY)
 
 

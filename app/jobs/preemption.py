@@ -1,4 +1,4 @@
-"""A long job lets go of its repository whenever other work wants it, and goes on afterwards."""
+"""A long job releases its repository whenever other work wants it, and resumes afterwards."""
 
 import contextlib
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Preemption:
         self._gives_way = gives_way
         self._id = job.activity.repository_id
         self._repository = RepositoryLock(jobs.folders.lock(self._id))
-        # The repository's lock is shared, and two checks would overwrite each other's findings.
+        # Checks share the repository's lock, so this one keeps two from overwriting their results.
         self._checking = RepositoryLock(jobs.folders.lock(f"check-{self._id}"))
 
     def is_wanted(self, _message: object = None) -> bool:
@@ -30,9 +30,9 @@ class Preemption:
         )
 
     def run(self, step: Callable[["Preemption"], T], locked: bool = True) -> T:
-        """Runs the step again after each time that it gave way, which it does by stopping.
+        """Runs the step, and runs it again each time that it stopped to give way.
 
-        A `locked` step is part of a check, and runs under the shared lock.
+        A `locked` step holds the repository's shared lock, and the lock that checks take in turn.
         """
         while True:
             if self._gives_way:

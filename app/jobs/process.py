@@ -1,4 +1,4 @@
-"""One child process, running one task."""
+"""One engine process, running one task."""
 
 import contextlib
 import os
@@ -20,12 +20,12 @@ _CRASH_REPORT_BYTES = 8000
 
 class EngineProcess(Generic[T]):
     def __init__(self, task: Task[T], lock: int | None = None, in_foreground: bool = False):
-        """The child shares `lock`, so that it is held even if this process dies."""
+        """The engine inherits `lock`, so that it stays held even if this process dies."""
         launched = launch.take(in_foreground)
         self._process, self._stderr = launched.process, launched.output
         self._guard = threading.Lock()
         self._in_foreground = in_foreground
-        with contextlib.suppress(OSError):  # One that has died says so when it is waited for.
+        with contextlib.suppress(OSError):  # An engine that died is reported by `result`.
             socket.send_fds(launched.socket, [b"!"], [] if lock is None else [lock])
         self._connection = Connection(launched.socket.detach())
         self.send(task)
@@ -54,11 +54,11 @@ class EngineProcess(Generic[T]):
         return cast(T, message.result)
 
     def wait(self) -> None:
-        """Until it has ended, without releasing its process id."""
+        """Waits for the engine to exit without reaping it, so its process id stays reserved."""
         os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
 
     def reap(self) -> None:
-        """A closed connection asks the child to stop. An unreaped one would keep Borg's lock."""
+        """Closing the connection stops the engine. As a zombie it would keep Borg's lock alive."""
         with self._guard:
             self._connection.close()
         self.wait()
@@ -70,7 +70,7 @@ class EngineProcess(Generic[T]):
     def _receive(self) -> object:
         try:
             return self._connection.recv()
-        except (EOFError, OSError):  # The second is an end in the middle of a message.
+        except (EOFError, OSError):  # OSError: it ended in the middle of a message.
             raise self._death() from None
 
     def _death(self) -> HaypileError:

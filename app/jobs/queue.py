@@ -101,10 +101,10 @@ class Jobs:
         give_up: Callable[[], None] = lambda: None,
         once: Hashable = None,
     ) -> Job[T]:
-        """Without a repository, a job starts at once and is announced to nobody.
+        """Queues `work`. Without a repository, the job starts at once and publishes no events.
 
-        `give_up` is called if the user stops it, even before its turn. If a job of this kind
-        and repository is under way with the same `once`, that one is returned instead.
+        `give_up` is called if the user stops the job, even while it is queued. If a job of this
+        kind and repository is under way with the same `once` key, that job is returned instead.
         """
         activity = Activity(next(self._ids), kind, plan_id, repository_id, stopping=self._closing)
         job = _Job(
@@ -138,7 +138,7 @@ class Jobs:
         return bool(self._queues.get(repository_id))
 
     def let_others_run(self, repository_id: str) -> None:
-        """Runs the queued jobs on this thread. For a long job, while it holds no lock."""
+        """Runs the queued jobs on this thread. A long job calls this while it holds no lock."""
         for _ in range(len(self._queues[repository_id])):
             with self._guard:
                 queue = self._queues[repository_id]
@@ -176,7 +176,7 @@ class Jobs:
 
 
 def end_jobs(jobs: Sequence[Job[Any]]) -> None:
-    """Stops them in order, and by force those that take too long."""
+    """Stops the jobs cleanly, and kills those that take too long."""
     for job in reversed(jobs):
         job.interrupt()
     for job in [*jobs, *jobs]:

@@ -39,10 +39,10 @@ class RunningJob:
     def __init__(self, folders: Folders, activity: Activity, announce: Callable[[Event], None]):
         self.activity = activity
         self.scheduled = False
-        """Nobody is there to answer a dialog."""
+        """The scheduler started it, so nobody is there to answer a dialog."""
         self.log: deque[str] = deque(maxlen=MAX_LOG_LINES)
         self.interrupted = False
-        """Stopped to make way for something else, such as quitting, and not given up."""
+        """Stopped for an outside reason, such as quitting. The work is to be resumed later."""
         self.forced = False
         """Stopped a second time, which also ends the command after a backup."""
         self._folders = folders
@@ -55,7 +55,7 @@ class RunningJob:
         self._change(progress=progress)
 
     def learn_repository(self, repository_id: str) -> None:
-        """For a job that was queued under a placeholder id, before it takes the lock."""
+        """Gives the real id to a job queued under a placeholder. Call before taking the lock."""
         self._change(repository_id=repository_id)
 
     def check(self) -> None:
@@ -64,7 +64,7 @@ class RunningJob:
             raise HaypileError(Reason.STOPPED)
 
     def unless_stopped(self, call: Callable[[], R]) -> R:
-        """For a call that may hang. Stopping the job abandons it."""
+        """Runs a call that may hang on another thread. Stopping the job abandons the call."""
         answer = in_background(call)
         while not futures.wait([answer], POLL_SECONDS).done:
             self.check()
@@ -79,7 +79,7 @@ class RunningJob:
 
     @contextlib.contextmanager
     def locked(self, exclusive: bool) -> Iterator[None]:
-        """Within a job that already holds the lock, this does nothing."""
+        """Holds the repository's lock. If the job holds it already, this does nothing."""
 
         def wait() -> None:
             if self.activity.progress.phase is not Phase.WAITING_FOR_LOCK:

@@ -1,6 +1,7 @@
-"""What a child process is asked to do for a check, and what it sends back.
+"""The tasks that the engine can be given, and the messages and results that it sends back.
 
-Both tasks take a pause as a request to stop: waiting with the lock would hold up backups.
+`app/engine/main.py` maps each task to its handler. `Check` and `RunTestRestore` take a pause as a
+request to stop, since waiting with the lock would hold up backups.
 """
 
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ from app.domain.run import BackupOptions, FileNote, Totals
 from app.domain.survey import Survey
 from app.locations.on_disk import is_own_entry
 
-if TYPE_CHECKING:  # Most children never need the libraries behind it.
+if TYPE_CHECKING:  # Most tasks never need the libraries that it imports.
     from app.domain.archive import Comment
 
 T_co = TypeVar("T_co", covariant=True)
@@ -65,7 +66,7 @@ class RepoSpec:
     folders: Folders
     password: str | None = field(repr=False)
     local_key: bytes | None = field(default=None, repr=False)
-    """Encrypts what this computer keeps of the repository. Unknown if its own key is unusable."""
+    """Encrypts the repository's local files. None if the repository's own key is unusable."""
 
     @property
     def address(self) -> bytes:
@@ -87,16 +88,16 @@ class SourceScope:
     repositories: tuple[bytes, ...] = ()
     source_mounts: tuple[bytes, ...] = ()
     is_encrypted: bool = True
-    """Of the destination. Otherwise a vault inside a source is not backed up unasked."""
+    """Whether the destination is. If not, a vault inside a source needs the user's consent."""
 
 
 class Task(Generic[T_co]):
-    """The parameter is the type of its result."""
+    """A request to the engine. The type parameter is the type of its result."""
 
 
 @dataclass(frozen=True)
 class LoadPassword(Task[str | None]):
-    """From the keyring, without its dialog."""
+    """Reads a password from the keyring, without opening the keyring's dialog."""
 
     repository_id: str
 
@@ -110,7 +111,7 @@ class DeriveLocalKey(Task[bytes]):
 class RepositorySummary:
     protects_with_password: bool
     plans: "dict[str, Comment | None]"
-    """By id, from each plan's newest archive. None where its comment cannot be read."""
+    """The newest archive's comment, by plan id. None where it cannot be read."""
     foreign_archives: int
 
 
@@ -126,7 +127,7 @@ class BackupResult:
     notes: tuple[FileNote, ...]
     source_mounts: tuple[bytes, ...]
     healed: tuple[str, ...] = ()
-    """The damaged chunks that it stored again."""
+    """The damaged chunks that this backup stored again."""
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,7 @@ class ProtectedPaths:
 
     folders: frozenset[bytes] = frozenset()
     repositories: frozenset[bytes] = frozenset()
-    """Only their own entries: the user may have saved files beside them."""
+    """In these, only Borg's and our files are protected: the user may have saved others there."""
 
     def has(self, path: bytes) -> bool:
         folder, name = split(path)
@@ -192,9 +193,9 @@ class Restore(Task[RestoreReport]):
     protected: ProtectedPaths = field(default_factory=ProtectedPaths)
     threads: int | None = None
     absent_mounts: tuple[bytes, ...] = ()
-    """Nothing is written into these."""
+    """Nothing is written into these mount points."""
     nearer: RepoSpec | None = None
-    """Its latest backup gives the files that it has unchanged."""
+    """A faster repository. Files that are unchanged in its latest backup are read from there."""
     keeps_units_whole: bool = True
 
 
@@ -229,7 +230,7 @@ class CountLosses(Task[list[SourceLosses]]):
 
 @dataclass(frozen=True)
 class RecordWarning(Task[None]):
-    """Writes a warning of mass change, or that there is none, into a backup's comment."""
+    """Writes a mass-change warning into a backup's comment, or removes it."""
 
     repo: RepoSpec
     plan_id: str
@@ -264,7 +265,7 @@ class CompareWithDisk(Task[Comparison]):
 
 @dataclass(frozen=True)
 class ServeMount(Task[None]):
-    """Reports that it finished once it is mounted, and then lives until it is unmounted."""
+    """Sends its result once the backups are mounted, and keeps running until they are unmounted."""
 
     repo: RepoSpec
     plan_id: str
@@ -286,23 +287,23 @@ class ExportKey(Task[ExportedKey]):
 
 @dataclass(frozen=True)
 class ImportKey(Task[ImportedKey]):
-    """The key is written under the repository's password, or with none under its own."""
+    """The key is written under the repository's password or, if there is none, under its own."""
 
     repo: RepoSpec
     key: bytes = field(repr=False)
     passwords: tuple[str, ...] = field(repr=False)
-    """Those that may open it."""
+    """The passwords to try on the key."""
 
 
 @dataclass(frozen=True)
 class ChangePassword(Task[None]):
-    """Succeeds too where the repository has the new password already."""
+    """Also succeeds if the repository has the new password already."""
 
     repo: RepoSpec
     old: tuple[str, ...] = field(repr=False)
     new: str = field(repr=False)
     may_wait: bool
-    """Whether to wait for another Borg that has the repository."""
+    """Whether to wait if another Borg has locked the repository."""
 
 
 @dataclass(frozen=True)
@@ -337,7 +338,7 @@ class Erase(Task[Occurrences]):
 
 @dataclass(frozen=True)
 class CheckProgress:
-    """Also sent along the way, so that a drive that is pulled costs little of the work."""
+    """Also sent during the check, so that little work is lost if the drive is unplugged."""
 
     position: CheckPosition | None
     """None at the end of the round."""
@@ -355,12 +356,12 @@ class CheckReport:
 
 @dataclass(frozen=True)
 class Check(Task[CheckReport]):
-    """Looks at the known damage again, then reads on."""
+    """Rereads the known damage, and then continues the round from `start`."""
 
     repo: RepoSpec
     known: Damage
     start: CheckPosition | None
-    """None reads no further."""
+    """With None, only the known damage is reread."""
     seconds: float | None = None
     seconds_used: float = 0.0
     threads: int | None = None
@@ -391,7 +392,7 @@ class ParityResult:
     size: int = 0
     proofread_to: int = -1
     damage: Damage = field(default_factory=Damage)
-    """Damaged segments get no new parity. With any other damage, nothing does."""
+    """Damaged segments get no new parity. With any other damage, no parity is written at all."""
 
 
 @dataclass(frozen=True)
@@ -401,19 +402,19 @@ class UpdateParity(Task[ParityResult]):
     """0 removes the parity."""
     proofread_to: int = -1
     thorough: bool = False
-    """Read all of the parity back, not just the next part."""
+    """Verify all of the existing parity, not just the next part."""
 
 
 @dataclass(frozen=True)
 class ParityRepairResult:
     files: int = 0
     lacks_par2: bool = False
-    """There is parity for a damaged segment, and no program to use it."""
+    """A damaged segment has parity, but par2 is not installed."""
 
 
 @dataclass(frozen=True)
 class RepairFromParity(Task[ParityRepairResult]):
-    """Also mends the few things that need no parity: the counter, and a lost commit."""
+    """Also repairs what needs no parity: the encryption counter, and a lost commit."""
 
     repo: RepoSpec
     segments: tuple[int, ...]
@@ -425,7 +426,7 @@ class RepairAssessment:
     from_source: int = 0
     from_others: int = 0
     can_heal: bool = False
-    """Data is back that an earlier repair replaced with zeros."""
+    """Data was found that an earlier repair had replaced with zeros."""
     unsigned: tuple[str, ...] = ()
     unasked: tuple[str, ...] = ()
     """Ids of other repositories that could not be read."""
@@ -443,7 +444,7 @@ class RecoverChunks(Task[RepairAssessment]):
 
 @dataclass(frozen=True)
 class RebuildRepository(Task[RepairAssessment]):
-    """Borg's own repair. It stops short of giving up anything that was not accepted."""
+    """Runs Borg's own repair, but stops before discarding anything that is not `accepted`."""
 
     repo: RepoSpec
     doubted: tuple[str, ...]

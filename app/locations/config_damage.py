@@ -12,7 +12,7 @@ _KEY_FIELDS = (b"salt", b"hash", b"data")
 
 
 def read_config(text: bytes) -> dict[str, str]:
-    """Empty if Borg could not open a repository with it."""
+    """The config's settings. Empty if Borg could not open a repository with it."""
     parser = configparser.ConfigParser(interpolation=None)
     try:
         parser.read_string(text.decode("ascii"))
@@ -32,7 +32,7 @@ def is_damaged(text: bytes, copy: bytes) -> bool:
         return True
     is_an_id = re.fullmatch(f"[0-9a-f]{{{_ID_DIGITS}}}", now["id"])
     if is_an_id and sum(map(str.__eq__, now["id"], then["id"])) < _ID_DIGITS // 2:
-        return False  # Another repository has taken its place.
+        return False  # Another repository has replaced it.
     if any(now[name] != then[name] for name in _FIXED):
         return True
     key, old_key = _key(now), _key(then)

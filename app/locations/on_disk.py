@@ -24,7 +24,7 @@ _OWN_ENTRY = re.compile(
 
 
 def is_own_entry(name: bytes) -> bool:
-    """Of the names in a repository's folder. The user may have saved other files there."""
+    """Whether a name in a repository's folder is Borg's or ours, and not a file of the user's."""
     return _OWN_ENTRY.fullmatch(name) is not None
 
 
@@ -39,7 +39,7 @@ def _config(folder: bytes) -> configparser.SectionProxy | None:
     path = os.path.join(folder, b"config")
     try:
         if not os.path.isfile(path):
-            os.stat(path)  # Raises when we may not look.
+            os.stat(path)  # Raises if permission is denied.
             return None
         with open(path, encoding="ascii") as file:
             parser.read_string(file.read(_MAX_CONFIG_BYTES))
@@ -76,7 +76,7 @@ def identify(folder: bytes) -> Identity | None:
 
 
 def _key_type(segment: BinaryIO) -> int | None:
-    """Every stored object starts with it, which also reveals a key that is kept elsewhere."""
+    """The first byte of any stored object. It reveals encryption even in keyfile mode."""
     while len(head := segment.read(_ENTRY.size)) == _ENTRY.size:
         size, tag, key_type = _ENTRY.unpack(head)
         if tag == _PUT and size >= _ENTRY.size:
@@ -88,7 +88,7 @@ def _key_type(segment: BinaryIO) -> int | None:
 
 
 def state_stamp(folder: bytes) -> str:
-    """Changes with every commit, whoever makes it."""
+    """A value that changes with every commit, whichever program makes it."""
     indexes = [entry for entry in os.scandir(folder) if entry.name.startswith(b"index.")]
     return repr(sorted((e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in indexes))
 

@@ -1,7 +1,7 @@
-"""The folder `parity` in a repository, which Borg ignores. See docs/formats.md.
+"""The folder `parity` in a repository, which Borg ignores. See docs/reference/formats.md.
 
-All that is known of a file is in its name, and a file gets its name only once it is whole. So
-there is no list whose loss would cost the rest, and nothing to clean up after a crash.
+A parity file's metadata is in its name, and it gets that name only once it is complete. So there is
+no index that could be lost, and nothing to clean up after a crash.
 """
 
 import contextlib
@@ -31,7 +31,7 @@ class ParitySet(NamedTuple):
     """A checksum of the segment's entries. Borg reuses a segment's number after a rollback."""
     percent: int
     checksum: int
-    """Of the parity itself."""
+    """A checksum of the parity file itself."""
     is_copy: bool
 
     @property
@@ -57,7 +57,7 @@ def checksum_of(path: Path, tick: Callable[[], None] = lambda: None) -> int:
 
 
 def put_in_place(finished: Path, place: Path) -> None:
-    """Whatever happens, `place` is the old file or the whole new one."""
+    """Replaces `target` atomically: after a crash it is the old file or the whole new one."""
     with finished.open("rb") as file:
         os.fsync(file.fileno())
     finished.replace(place)
@@ -66,13 +66,13 @@ def put_in_place(finished: Path, place: Path) -> None:
 
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
-    with contextlib.suppress(OSError):  # Some network file systems cannot.
+    with contextlib.suppress(OSError):  # Some network file systems cannot sync a folder.
         os.fsync(descriptor)
     os.close(descriptor)
 
 
 class ParityFolder:
-    """Whoever changes it holds the repository's lock."""
+    """Callers that change it must hold the repository's lock."""
 
     def __init__(self, repository: bytes):
         self.repository = Path(os.fsdecode(repository))
@@ -85,7 +85,7 @@ class ParityFolder:
             raise HaypileError(Reason.PARITY_TOO_NEW, os.fsencode(self.repository))
 
     def sets(self) -> list[ParitySet]:
-        """By segment. A crash can leave two for one segment."""
+        """Sorted by segment. A crash can leave two sets for one segment."""
         found = filter(None, map(_SET.fullmatch, self._names()))
         return sorted(
             ParitySet(
@@ -103,7 +103,7 @@ class ParityFolder:
 
     @contextlib.contextmanager
     def workshop(self) -> Iterator[Path]:
-        """An empty folder on the same disk. A par2 that outlived a crash is at work in another."""
+        """A new, empty folder on the same disk. A par2 left by a crash may still use an old one."""
         shutil.rmtree(self._work, ignore_errors=True)
         self._work.mkdir(parents=True, exist_ok=True)
         try:
@@ -112,7 +112,7 @@ class ParityFolder:
             shutil.rmtree(self._work, ignore_errors=True)
 
     def last_commit(self) -> int | None:
-        """As of that commit, every set belonged to a segment of the repository."""
+        """The commit at which every set was last known to belong to one of the segments."""
         found = (re.fullmatch("commit_([0-9]+)", name) for name in self._names())
         return max((int(each[1]) for each in found if each), default=None)
 
@@ -128,12 +128,12 @@ class ParityFolder:
         return None
 
     def has_damaged_config(self) -> bool:
-        """Only where there is a copy to mend it with."""
+        """Can only be True if there is a sound copy to compare it with."""
         copy = self.config_copy()
         return copy is not None and is_damaged(self._config(), copy)
 
     def refresh_config(self) -> None:
-        """Also after a change of password, since the old one would still open the copy."""
+        """Updates the copy of `config`. After a password change, the old copy would be a leak."""
         text = self._config()
         is_copied = text == self.config_copy() and len(list(self.path.glob("config_*"))) == 1
         is_sound = read_config(text) and not self.has_damaged_config()
@@ -141,7 +141,7 @@ class ParityFolder:
             self._keep_only("config_", f"{zlib.crc32(text):08x}", text)
 
     def forget_gone(self) -> None:
-        """After erasing: nothing here may bring back a segment that compaction removed."""
+        """Call after erasing: no parity may remain that could rebuild a compacted segment."""
         sizes = {each.name: each.stat().st_size for each in self.repository.glob("data/*/*")}
         for each in self.sets():
             if sizes.get(str(each.segment)) != each.size:

@@ -1,4 +1,4 @@
-"""How ssh is started: with the user's own configuration, and never with a question."""
+"""How ssh is started: with the user's own configuration, and without ever prompting."""
 
 import glob
 import os
@@ -26,7 +26,7 @@ _UNLESS_CONFIGURED = ("ConnectTimeout=15", "ServerAliveInterval=15", "ServerAliv
 
 
 def program(server: Server, folders: Folders, overriding: Sequence[str] = ()) -> list[str]:
-    """Without the port and the host. Of two values for an option, ssh takes the first."""
+    """The ssh command, without port and host. Of two values for an option, ssh takes the first."""
     options = [*_ALWAYS, *_key_options(server.key_file)]
     if words := shlex.split(os.environ.get("BORG_RSH", "")):
         options += _UNLESS_CONFIGURED
@@ -42,7 +42,7 @@ def target(server: Server) -> list[str]:
 
 
 def run(*words: str | bytes | Path) -> subprocess.CompletedProcess[str]:
-    """One of OpenSSH's programs."""
+    """Runs one of OpenSSH's programs."""
     try:
         return subprocess.run(
             words,
@@ -63,14 +63,14 @@ def quoted(path: bytes | Path) -> str:
 
 
 def literal(path: bytes | Path) -> str:
-    """For the options in which ssh expands %h and its like."""
+    """Quotes a path for the options in which ssh expands tokens such as %h."""
     return quoted(path).replace("%", "%%")
 
 
 def _key_options(key_file: bytes | None) -> list[str]:
     if not key_file:
         return []
-    # A shared connection has signed in with whatever key it had.
+    # No ControlPath: a shared connection may have signed in with another key.
     options = [f"IdentityFile={literal(key_file)}", "IdentitiesOnly=yes", "ControlPath=none"]
     reading = run("ssh-keygen", "-y", "-P", "", "-f", key_file)
     if reading.returncode == 0:
@@ -82,7 +82,7 @@ def _key_options(key_file: bytes | None) -> list[str]:
 
 
 def _configuration(folders: Folders) -> Path:
-    """A file, since only there can our values come after the user's, and reach a jump host."""
+    """Writes a config file. Only there can our defaults follow the user's, and reach jump hosts."""
     own = folders.home / ".ssh"
     lines = (
         f"Include {quoted(Path(glob.escape(str(own / 'config'))))}",

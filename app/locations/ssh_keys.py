@@ -22,7 +22,7 @@ _ONLY_LOOKING = (
 
 
 def host_key(server: Server, folders: Folders) -> HostKey | None:
-    """Through ssh itself, since ssh-keyscan knows nothing of aliases and jump hosts."""
+    """Fetches the key with ssh itself, since ssh-keyscan knows nothing of aliases or jump hosts."""
     with tempfile.NamedTemporaryFile("r") as seen:
         options = (f"UserKnownHostsFile={ssh.literal(Path(seen.name))}", *_ONLY_LOOKING)
         ssh.run(*ssh.program(server, folders, options), *ssh.target(server), "true")
@@ -32,7 +32,7 @@ def host_key(server: Server, folders: Folders) -> HostKey | None:
 
 
 def trust(server: Server, key: HostKey, folders: Folders) -> None:
-    """In the place of any key that the server had before."""
+    """Adds the key to `known_hosts`, replacing any key that the server had before."""
     listing = ssh.run(*ssh.program(server, folders), "-G", *ssh.target(server))
     settings = dict(line.partition(" ")[::2] for line in listing.stdout.splitlines())
     if "userknownhostsfile" not in settings:
@@ -55,7 +55,7 @@ def trust(server: Server, key: HostKey, folders: Folders) -> None:
 
 
 def client_key(server: Server, folders: Folders) -> ClientKey:
-    """The chosen key, or else one of our own. That has no passphrase, for unattended backups."""
+    """The chosen key, or else one that we make, without a passphrase for unattended backups."""
     file = server.key_file or _make(server, folders)
     reading = ssh.run("ssh-keygen", "-y", "-P", "", "-f", file)
     try:
@@ -69,7 +69,7 @@ def client_key(server: Server, folders: Folders) -> ClientKey:
 
 
 def _make(server: Server, folders: Folders) -> bytes:
-    """One for each repository: a server obeys only the first line that it has for a key."""
+    """Makes a key for each repository: sshd uses only the first authorized_keys line for a key."""
     mark = hashlib.sha256(server.address).hexdigest()[:6]
     file = private_folder(folders.home / ".ssh") / f"haypile-{server.host[:100]}-{mark}"
     if not file.exists():
@@ -80,7 +80,7 @@ def _make(server: Server, folders: Folders) -> bytes:
 
 
 def _line(server: Server, public: str, *options: str) -> str:
-    """The server's shell reads the command, and starts in the home folder."""
+    """The line for authorized_keys. Its command runs in a shell, in the server's home folder."""
     first, _, rest = server.path[1:].partition("/")
     if first.startswith("~") or first == ".":
         top = first if first[1:].isalnum() and first.isascii() else "."

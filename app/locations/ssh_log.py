@@ -17,7 +17,7 @@ _MISCONFIGURED = re.compile(
 
 
 def failure(server: Server, log: str, said: str, status: int | None) -> Problem:
-    """Of a connection that ended before Borg answered. `said` is what came on standard error."""
+    """Explains a connection that ended before Borg answered."""
     address, detail = server.address, details(log, said)
     offered = re.search(r"Server host key: \S+ (SHA256:\S+)", log)
     fingerprint = offered[1] if offered else ""
@@ -40,7 +40,7 @@ def used_another_key(server: Server, log: str) -> bool:
     """If the server refuses the chosen key, ssh goes on to those in the user's configuration."""
     accepted = re.findall(r"Server accepts key: (.*)", log)
     chosen = os.fsdecode(server.key_file or b"")
-    # The log escapes other characters than these.
+    # The log escapes backslashes and characters outside ASCII.
     is_comparable = chosen.isascii() and "\\" not in chosen
     return bool(chosen and accepted and is_comparable) and not any(
         key.startswith(chosen + " ") for key in accepted

@@ -26,7 +26,7 @@ class Database:
         self._path = path
         self._backup = settings_backup.SettingsBackup(path)
         self.recovery: Problem | None = None
-        """Set when it could only be opened from its spare copy."""
+        """Set if the database was damaged, and has been restored from its backup copy."""
         self._writer = threading.local()
         private_folder(path.parent)
         self._engine = sa.create_engine(
@@ -59,11 +59,11 @@ class Database:
         if outer := getattr(self._writer, "connection", None):
             yield outer
             return
-        # A reader that later upgrades fails at once with "database is locked"; this waits.
+        # IMMEDIATE waits for the lock. A reader that upgrades later would fail at once instead.
         with self._transaction("BEGIN IMMEDIATE") as connection:
             raw = _raw(connection)
             settings_backup.require_checksum(raw)
-            self._known_revision(raw)  # A newer Haypile may have come while this one runs.
+            self._known_revision(raw)  # A newer Haypile may have migrated it meanwhile.
             self._writer.connection = connection
             try:
                 yield connection
@@ -75,7 +75,7 @@ class Database:
     def wipe_deleted(self) -> None:
         """Leaves no copy of deleted rows in the file, its log, or older copies of it."""
         self._backup.damaged_copy.unlink(missing_ok=True)
-        for revision in REVISIONS:  # Made before a migration.
+        for revision in REVISIONS:  # Copies made before migrations.
             for suffix in ("", "-wal", "-shm"):
                 self._path.with_suffix(f".{revision}.db{suffix}").unlink(missing_ok=True)
         with self._typed_errors(), contextlib.closing(self._connect()) as connection:

@@ -33,7 +33,7 @@ class PlanStore:
     def change_destination(
         self, repository_id: str, change: Callable[[Destination], Destination]
     ) -> None:
-        """In every plan that has it."""
+        """Changes the destination in every plan that has it."""
         with self._database.writing():
             for plan in self.using(repository_id):
                 self.update(plan.id, lambda now: now.changing(repository_id, change))
@@ -95,7 +95,7 @@ def _write(connection: sa.Connection, statement: sa.Insert | sa.Update, plan: Pl
             source_mounts=codec.encode(plan.source_mounts),
         )
     )
-    # The others are updated in place: deleting a destination also deletes its state.
+    # Remaining destinations are updated in place, since deleting one also deletes its state.
     columns, ids = tables.destination.c, [each.repository_id for each in plan.destinations]
     removed = (columns.plan_id == plan.id) & columns.repository_id.not_in(ids)
     connection.execute(tables.destination.delete().where(removed))

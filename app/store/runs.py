@@ -30,7 +30,7 @@ class RunStore:
         self._database = database
 
     def add(self, run: Run) -> Run:
-        """Returns it with its id."""
+        """Returns the run with its new id."""
         with self._database.writing() as connection:
             if not connection.execute(tables.plan.select().filter_by(id=run.plan_id)).first():
                 raise HaypileError(Reason.PLAN_UNKNOWN, subject=run.plan_id)
@@ -96,7 +96,7 @@ class RunStore:
     def redact(
         self, plan_id: str, path: Callable[[bytes], bytes], text: Callable[[str], str]
     ) -> None:
-        """Passes every path and every text of the plan's runs through these."""
+        """Rewrites every path and every text in the plan's history with these functions."""
         ours = _run.plan_id == plan_id
         with self._database.writing() as connection:
             for run_id in connection.scalars(sa.select(_run.id).where(ours)).all():
@@ -143,7 +143,7 @@ def _from_row(row: Any) -> Run:
 
 
 def _trim(connection: sa.Connection, plan_id: str) -> None:
-    """Each destination's last backup stays whole, however many failures follow it."""
+    """Drops old runs and notes, but never those of a destination's last backup."""
     ours = _run.plan_id == plan_id
     last_backups = sa.select(sa.func.max(_run.id)).where(ours & _counts_as_backup)
     older = (

@@ -1,7 +1,7 @@
-"""Tells damaged settings from sound ones, and keeps a spare copy of all but the history.
+"""Detects damage to the settings, and keeps a backup copy of everything but the history.
 
-SQLite does not notice a flipped bit in a value, and one in a rule for old backups could delete
-them. So each change also stores a checksum in the database's `user_version`.
+SQLite does not notice a flipped bit in a value, and one in a retention rule could delete backups.
+So each change also stores a checksum in the database's `user_version`.
 """
 
 import contextlib
@@ -49,7 +49,7 @@ def require_checksum(connection: sqlite3.Connection) -> None:
 
 
 def require_sound_structure(connection: sqlite3.Connection) -> None:
-    """With a damaged index, a plan would seem not to exist. A huge history is not looked at."""
+    """A damaged index could hide a plan. In a large database, the history is not checked."""
     is_small = connection.execute("PRAGMA page_count").fetchone()[0] <= _PAGES_CHECKED_AT_START
     for tables in [""] if is_small else [f'("{name}")' for name in _kept_rows(connection)]:
         (verdict,) = connection.execute(f"PRAGMA integrity_check{tables}").fetchone()
@@ -58,14 +58,14 @@ def require_sound_structure(connection: sqlite3.Connection) -> None:
 
 
 def update_checksum(connection: sqlite3.Connection) -> bool:
-    """Returns whether anything that it covers has changed."""
+    """Returns whether the checksum has changed."""
     if has_changed := (checksum := _checksum(connection)) != _stored_checksum(connection):
         connection.execute(f"PRAGMA user_version = {checksum}")
     return has_changed
 
 
 class SettingsBackup:
-    """A database of the same revision, compressed by zlib, which adds a checksum of its own."""
+    """A copy of the database, compressed by zlib, which adds a checksum of its own."""
 
     def __init__(self, original: Path):
         self._original = original
@@ -86,7 +86,7 @@ class SettingsBackup:
             return _stored_checksum(copy) == _stored_checksum(connection)
 
     def restore(self) -> bool:
-        """False if there is no spare. Through SQLite if possible, as others may have it open."""
+        """False if there is no copy. Writes through SQLite, as others may have the file open."""
         if not (image := self.read()):
             return False
         shutil.copyfile(self._original, self.damaged_copy)
@@ -108,7 +108,7 @@ class SettingsBackup:
             original.execute("PRAGMA journal_mode = WAL")
 
     def save(self, connection: sqlite3.Connection) -> None:
-        """Call while writing. If the disk is full, the next start tries again."""
+        """Call in a write transaction. If the disk is full, the next start tries again."""
         with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
             for _, name, statement in connection.execute(_SCHEMA).fetchall():
                 if name != "sqlite_sequence":

@@ -1,7 +1,7 @@
 """What Haypile remembers besides plans and history: a typed value for each table and owner.
 
-A plan's or a destination's values are deleted with it. A repository's outlast its destinations
-while they guard something: see `forget_unused`.
+A plan's or a destination's values are deleted with it. A repository's values can outlast its
+destinations: see `forget_unused`.
 """
 
 import contextlib
@@ -50,13 +50,13 @@ class Value(Generic[T]):
                     connection.execute(insert)
 
     def update(self, change: Callable[[T], T]) -> T:
-        """In one transaction."""
+        """Reads, changes and stores the value in one transaction."""
         with self._database.writing():
             self.set(value := change(self.get()))
         return value
 
     def change(self, **fields: Any) -> T:
-        """For a dataclass."""
+        """Replaces fields of a value that is a dataclass."""
         return self.update(lambda old: replace(old, **fields))  # type: ignore[type-var]
 
 
@@ -78,19 +78,19 @@ class StateStore:
         return Value(self._db, tables.autostart_chosen, bool, False)
 
     def approved_commands(self, plan_id: str) -> Value[tuple[str, ...]]:
-        """Their digests."""
+        """The digests of the commands that the user has approved."""
         return Value(self._db, tables.approved_commands, tuple[str, ...], (), plan_id)
 
     def imported_at(self, plan_id: str) -> Value[datetime | None]:
-        """An export keeps the time at which its plan was first made, on whichever computer."""
+        """When this computer got the plan. Its `created` may come from another computer."""
         return Value(self._db, tables.imported_at, datetime, None, plan_id)
 
     def origin(self, plan_id: str) -> Value[Origin]:
-        """Of a recovered plan."""
+        """The computer that a recovered plan came from."""
         return Value(self._db, tables.origin, Origin, Origin(), plan_id)
 
     def absent_mounts(self, plan_id: str) -> Value[AbsentMounts]:
-        """Each with the time of the last backup that had it."""
+        """Each absent mount point, with the time of the last backup that had it."""
         return Value(self._db, tables.absent_mounts, AbsentMounts, (), plan_id)
 
     def mounted_repository(self, plan_id: str) -> Value[str]:
@@ -118,7 +118,7 @@ class StateStore:
         return Value(self._db, tables.check_state, CheckState, CheckState(), repository_id)
 
     def damage(self, repository_id: str) -> Value[Damage]:
-        """Without the names of files, which are kept encrypted."""
+        """The known damage, without the names of files: those are kept encrypted elsewhere."""
         return Value(self._db, tables.damage, Damage, Damage(), repository_id)
 
     def unfinished_repair(self, repository_id: str) -> Value[bool]:

@@ -78,7 +78,7 @@ run_note = sa.Table(
 
 
 def _state(name: str, *keys: str) -> sa.Table:
-    """One value for each owner. `state.py` gives its type, and says what it is for."""
+    """A table with one value for each owner. `state.py` gives the value's type and purpose."""
     columns = [sa.Column(key, sa.String, primary_key=True) for key in keys]
     owners = {_PLAN: [plan.c.id], _DESTINATION: [destination.c[key] for key in _DESTINATION]}
     cascade = (
@@ -114,5 +114,6 @@ parity_state = _state("parity_state", *_REPOSITORY)
 names_in_clear = _state("names_in_clear", *_REPOSITORY)
 
 UNCHECKED = (run, run_note, notice_records, mounted_repository, rotation, baseline, parity_state)
-"""These change with every backup, and losing them harms none. The checksum and the spare copy
-leave them out."""
+"""These tables change with every backup, and losing them harms no backup. The checksum and the
+settings backup leave them out.
+"""

@@ -1,4 +1,4 @@
-"""How fast a destination takes data. Nothing of the test stays there."""
+"""Measures how fast a destination takes data. The test leaves nothing there."""
 
 import logging
 import os
@@ -27,7 +27,7 @@ def speed_of(repo: RepoSpec, parent: ParentConnection) -> float | None:
 
 
 def _time(write: Callable[[bytes], None], parent: ParentConnection) -> float:
-    """Writes grow, so that a slow line is not held up and a fast disk shows its real speed."""
+    """Bytes a second. Writes double in size, to suit both a slow line and a fast disk."""
     size, written, seconds = 64 << 10, 0, 0.0
     while True:
         parent.check()

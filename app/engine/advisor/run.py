@@ -22,7 +22,7 @@ _HASHING = "hashing"
 
 
 class _Trials:
-    """Sums for each byte of the source, over all pieces."""
+    """Compresses each sample in every way, and sums up size and time per byte of input."""
 
     def __init__(self) -> None:
         self._compressions = {name: Compression(name) for name in COMPARED}

@@ -1,4 +1,4 @@
-"""Pieces from evenly spaced places among a plan's bytes, each weighted for its duplicates."""
+"""Samples a plan's data at evenly spaced offsets, and weights each sample for its duplicates."""
 
 import contextlib
 import os
@@ -36,7 +36,7 @@ class Sample:
         self._find_files_of_their_sizes()
 
     def pieces(self) -> Iterator[tuple[bytes, float]]:
-        """In random order, each with the share of it that a backup would really store."""
+        """Yields the samples in random order, each with the share left after deduplication."""
         for spot in self._random.sample(self._spots, len(self._spots)):
             self._parent.check()
             if data := _read(spot.path, spot.offset, ONE_CHUNK_UP_TO):
@@ -58,7 +58,7 @@ class Sample:
                     yield prefix + name, status.st_size
 
     def _choose_spots(self) -> list[_Spot]:
-        """One every `step` bytes. The total is not known in advance, so the step doubles."""
+        """One spot every `step` bytes. The total is not known in advance, so the step doubles."""
         spots: list[_Spot] = []
         step = 1024
         for path, size in self._regular_files():

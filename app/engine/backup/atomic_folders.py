@@ -1,8 +1,8 @@
-"""Holds back the items of an atomic folder, such as a Git repository, until all are of one moment.
+"""Holds back the items of an atomic folder, such as a Git repository, until they are consistent.
 
 The first pass is the backup's ordinary one. Further passes read what has changed since, until one
-finds nothing. Where part of it is immutable, that part comes last, and may go on growing: it
-then holds all that the rest refers to, unless something was packed away meanwhile.
+finds no change. An immutable part, such as Git's objects, is read last and may keep growing: it
+then has all that the rest refers to, unless files were removed from it meanwhile.
 """
 
 import itertools
@@ -48,7 +48,7 @@ class BackupContext(NamedTuple):
     builder: ItemBuilder
     writer: ArchiveWriter
     masters: dict[LinkKey, bytes]
-    """The packed items of the files with further names that the archive has already."""
+    """The packed items of the hard-link masters that are in the archive already."""
     task: BackUp
     tick: Callable[[], None]
 
@@ -57,7 +57,7 @@ class PendingAtomicFolder:
     def __init__(self, context: BackupContext, top: bytes, depth: int, kind: AtomicFolderKind):
         self._context, self._top, self._depth, self._kind = context, top, depth, kind
         self.files: dict[bytes, dict[bytes, PendingItem]] = defaultdict(dict)
-        """By folder and name. Their chunks are counted."""
+        """By folder and name. References to their chunks are already counted."""
         self._folders: dict[bytes, ListedFolder] = {}
         self._has_grown = self._has_shrunk = False
 
@@ -72,7 +72,7 @@ class PendingAtomicFolder:
                 yield prefix_of(folder) + name, items.chunks_of(pending.packed)
 
     def settle(self) -> list[ListedFolder]:
-        """Its folders, in the order of a walk. If it never holds still, that is noted."""
+        """Rereads until nothing changes, or else notes that. Returns the folders in walk order."""
         deadline, notes = time.monotonic() + SECONDS_TO_TRY, self._context.walk.notes
         parts = (False, True) if self._kind.immutable else (False,)
         is_sound = [self._catch_up(is_immutable, deadline) for is_immutable in parts]
@@ -86,7 +86,7 @@ class PendingAtomicFolder:
         return list(ordered.values())
 
     def release(self) -> None:
-        """What the archive has not taken."""
+        """Releases the chunks of the items that did not go into the archive."""
         for folder in list(self.files):
             self._keep_only(folder, ())
 
@@ -115,7 +115,7 @@ class PendingAtomicFolder:
                 self._keep_only(path, ())
 
     def _is_immutable(self, folder: bytes) -> bool:
-        """A branch may have such a name too."""
+        """Not below `refs` or `logs`, since a Git branch may be called "objects" too."""
         names = folder[len(self._top) :].split(b"/")[1:]
         above_refs = itertools.takewhile(lambda name: name not in (b"refs", b"logs"), names)
         return self._kind.immutable in above_refs
@@ -169,7 +169,7 @@ class PendingAtomicFolder:
 
 
 def _is_unchanged(pending: PendingItem, status: Status) -> bool:
-    """For a file that was too fresh for a stamp."""
+    """Compares size and times, for a file that changed too recently to get a stamp."""
     item = items.unpack(pending.packed)
     times = items.time_of(item), items.time_of(item, b"ctime")
     is_same_size = item.get(b"size", status.st_size) == status.st_size

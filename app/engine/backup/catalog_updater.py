@@ -74,13 +74,13 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._known = self._flush(0).known_digests
 
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
-        """Returns the list to which the folder's files are to be appended."""
+        """Opens a folder, and returns the list to which its files are to be appended."""
         self.leave_to(depth)
         self._open.append(_OpenFolder(path, packed, Digest(path)))
         return self._open[-1].files
 
     def send_early_files(self) -> None:
-        """So that a huge folder is neither one huge message, nor in memory twice."""
+        """Sends a huge folder in parts, so it is neither one huge message nor in memory twice."""
         folder = self._open[-1]
         if len(folder.files) > MOST_FILES_HELD:
             self._count(folder)
@@ -115,7 +115,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
 
     def forget_unvisited(self, visited: set[bytes], keeping: tuple[bytes, ...]) -> None:
         self._send(ForgetUnvisited(visited, keeping))
-        self._flush(_MAX_UNANSWERED)  # So that it works while Borg commits.
+        self._flush(_MAX_UNANSWERED)  # The worker does this while Borg commits.
 
     def publish(self, backup: Backup, repository: Repository) -> None:
         """Call once Borg has committed."""
@@ -129,7 +129,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             self._fail(error)
 
     def _send(self, message: Message, files: int = 0) -> None:
-        """It is pickled later, so what it holds must stay as it is."""
+        """The message is pickled later, so its contents must not be changed."""
         self._outbox.append(message)
         self._files_in_outbox += files + 1
         if self._files_in_outbox >= _FILES_TO_FLUSH:

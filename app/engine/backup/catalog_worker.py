@@ -52,7 +52,7 @@ class ForgetUnvisited(NamedTuple):
 class Publish(NamedTuple):
     backup: Backup
     unchanged: list[bytes]
-    """The digests of the folders that were not put."""
+    """The digests of the unchanged folders, for which no PutFolder was sent."""
 
 
 class Close(NamedTuple):
@@ -73,9 +73,9 @@ Message = (
 
 class Reply(NamedTuple):
     failure: str | None
-    """Why the catalog was given up."""
+    """Why the catalog could not be written."""
     known_digests: frozenset[bytes] = frozenset()
-    """In the first reply: of the folders as the last backup left them."""
+    """Only in the first reply: the digests of the last backup's folders."""
 
 
 def serve(task: BackUp, channel: Channel) -> None:
@@ -138,7 +138,7 @@ class _Writer:
             self._close_catalog()
 
     def _publish(self, backup: Backup, unchanged: list[bytes]) -> None:
-        """Commits both, side by side."""
+        """Commits the files cache and the catalog in parallel."""
         with ThreadPoolExecutor(1) as thread:
             cached = thread.submit(self._files_cache.commit)
             if self._catalog:

@@ -1,4 +1,4 @@
-"""What a new backup says of itself: its time, its place in the order, and its comment."""
+"""A new backup's metadata: its time, its order number and its comment."""
 
 import contextlib
 from datetime import UTC, datetime, timedelta
@@ -13,9 +13,9 @@ from app.jobs.tasks import BackUp
 
 
 def next_order(task: BackUp, repository: Repository) -> int:
-    """Borg keeps the manifest's time rising with every commit, whatever any clock says.
+    """A number above every earlier backup's. Borg raises the manifest's time with every commit.
 
-    Only a repair that builds a new manifest sets it back, and then the catalog knows better.
+    Only a repair that rebuilds the manifest sets that time back, so the catalog is asked too.
     """
     known = [microseconds(repository.manifest.last_timestamp.replace(tzinfo=UTC))]
     with contextlib.suppress(HaypileError), read(task.repo.local.catalog, task.plan_id) as catalog:

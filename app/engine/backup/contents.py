@@ -1,7 +1,7 @@
-"""Reads files' bytes as a good neighbour, and never reads a large hole.
+"""Reads large files without disturbing the page cache, and skips large holes.
 
-What was in the page cache stays there, and what we bring in is dropped again, so a backup pushes
-nothing else out. Workers take turns at a spinning disk.
+Pages that were cached stay cached, and those that we bring in are dropped again, so a backup evicts
+nothing else. Workers take turns at a spinning disk.
 """
 
 import contextlib
@@ -60,7 +60,7 @@ class LargeFile:
         return os.pread(self._descriptor, count, 0)
 
     def stretches(self) -> Iterator[bool]:
-        """True for a stretch of data, to be taken with `read`. False for one HOLE."""
+        """Yields True for a stretch of data, to be taken with `read`, and False for one HOLE."""
         while not self._ended:
             if self._at_hole():
                 self._at += HOLE
@@ -70,11 +70,11 @@ class LargeFile:
         self.forget()
 
     def forget(self) -> None:
-        """Drops from the page cache what was not there at first."""
+        """Drops the pages that were not in the page cache before we read them."""
         self._drop_behind(self._window_end)
 
     def read(self, wanted: int) -> bytes:
-        """Empty at the end of a stretch."""
+        """Returns no bytes at the end of a stretch."""
         if self._at_hole():
             return b""
         if self._at >= self._window_end:
@@ -100,7 +100,7 @@ class LargeFile:
         return bool(data >= self._at + HOLE)
 
     def _look_at_cache(self) -> None:
-        """Long before reading, since the kernel's reading ahead blurs the picture."""
+        """Notes which pages are cached. Done far ahead, before read-ahead brings in more."""
         self._drop_behind(self._window_end)
         self._window = self._dropped = self._at - self._at % _WINDOW
         self._window_end = self._window + _WINDOW

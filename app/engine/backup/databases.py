@@ -40,18 +40,18 @@ class Member(NamedTuple):
     status: Status
     descriptor: int
     contents: int
-    """The same descriptor, or that of a copy."""
+    """The descriptor to read from: the file's own, or that of a copy."""
 
 
 class ReadAttempt(NamedTuple):
     members: Iterable[Member]
-    """Each is to be read to its end before the next is taken."""
+    """Read each member to its end before taking the next."""
     is_sound: Callable[[], bool]
-    """To be asked afterwards."""
+    """Call after reading: whether the members were consistent."""
 
 
 def has_signs(open_file: Open, name: bytes, endings: Iterable[bytes]) -> bool:
-    """Whether the name with one of the endings begins as a database or its log does."""
+    """Whether the name with one of the endings starts with an SQLite database's or log's header."""
     heads = (_head_of(open_file, name + ending) for ending in endings)
     return any(head.startswith(units.DATABASE_SIGNS) for head in heads)
 
@@ -59,7 +59,7 @@ def has_signs(open_file: Open, name: bytes, endings: Iterable[bytes]) -> bool:
 def read_attempts(
     open_file: Open, folder: int, name: bytes, can_clone: bool
 ) -> Generator[ReadAttempt, None, None]:
-    """Attempts, until the caller has had a sound one."""
+    """Yields attempts until the caller has had a consistent one: direct, from a copy, locked."""
     live = functools.partial(_LiveDatabase, open_file, folder, name)
     with live() as quiet:
         if not quiet.is_busy():
@@ -68,7 +68,7 @@ def read_attempts(
         if members := _copied(live, copies, can_clone):
             yield ReadAttempt(members, lambda: True)
     with contextlib.ExitStack() as lock:
-        for _ in range(2):  # The log may start afresh once more.
+        for _ in range(2):  # The log may restart once more under the lock.
             with live() as last_resort:
                 last_resort.hold_checkpoints(lock)
                 yield ReadAttempt(last_resort.members(), last_resort.held_still)
@@ -77,7 +77,7 @@ def read_attempts(
 def _copied(
     live: Callable[[], "_LiveDatabase"], closing: contextlib.ExitStack, can_clone: bool
 ) -> list[Member]:
-    """A copy takes a fraction of the time of a backup's read, and so fits between two commits."""
+    """Copying is much faster than chunking and hashing, so it can fit between two commits."""
     memory: dict[bytes, snapshots.MemoryCopy] = defaultdict(lambda: snapshots.MemoryCopy(closing))
     deadline, tries = time.monotonic() + SECONDS_TO_TRY, 0
     with contextlib.ExitStack() as lock:
@@ -104,7 +104,7 @@ def _copied(
 
 
 class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
-    """The files themselves, from now on."""
+    """The real files of a database. `held_still` compares them with their state at creation."""
 
     def __init__(self, open_file: Open, folder: int, name: bytes):
         self.opened = contextlib.ExitStack()
@@ -112,7 +112,7 @@ class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
         tick = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
         self._before, changed = self._state()
         self.is_too_fresh = changed is not None and tick <= changed < tick + 10**9
-        """Another write in the same tick of the clock would leave the same time."""
+        """Another write in the same clock tick would not change the time."""
 
     def __exit__(self, *_: object) -> None:
         self.opened.close()
@@ -143,7 +143,7 @@ class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
         return snapshots.clone(member.descriptor, self._folder, self.opened)
 
     def hold_checkpoints(self, closing: contextlib.ExitStack) -> None:
-        """With the lock of an ordinary reader. Commits go on, and stay in the log meanwhile."""
+        """Blocks SQLite's checkpoints with a reader's lock. Commits go on, into the log."""
         with contextlib.suppress(OSError):
             descriptor = self._open(self._name + units.WAL_INDEX)
             closing.callback(os.close, descriptor)
@@ -154,7 +154,7 @@ class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
                 time.sleep(_SECONDS_BETWEEN_TRIES)
 
     def _state(self) -> tuple[object, int | None]:
-        """What has to stay the same, and the database's change time if that is part of it."""
+        """What must stay the same during a read, and the ctime if that is part of it."""
         wal = _head_of(self._open, self._name + units.WAL)
         journal = _head_of(self._open, self._name + units.JOURNAL)
         status = syscalls.lstat(self._name, self._folder)
@@ -163,7 +163,7 @@ class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
         if journal.startswith(units.JOURNAL_START):
             return (status.st_ino, journal[12:28]), None  # Without its count of pages.
         times = status.st_mtime_ns, status.st_ctime_ns
-        header = _head_of(self._open, self._name)  # It counts commits, where times are coarse.
+        header = _head_of(self._open, self._name)  # Has a commit counter, for coarse clocks.
         return (status.st_ino, status.st_size, times, header), status.st_ctime_ns
 
 

@@ -1,4 +1,4 @@
-"""Counts what a backup has to read, in a process of its own, to give its progress a total."""
+"""Counts what a backup has to read, in a worker, to give the progress bar its total."""
 
 import contextlib
 import time
@@ -14,7 +14,7 @@ from app.jobs.tasks import BackUp
 
 WORK_TO_READ_A_FILE = 20_000
 WORK_TO_KEEP_A_FILE = 2_000
-# A backup with little to read is over soon, needs no total, and is spared a second walk.
+# The count starts late: a small backup is over soon, and needs neither a total nor a second walk.
 _COUNT_AFTER_BYTES, _COUNT_AFTER_SECONDS = 8 << 20, 5
 
 
@@ -36,7 +36,7 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
     def update(self, meter: ProgressMeter) -> None:
         if not self._worker:
             return
-        with contextlib.suppress(HaypileError):  # A backup does without its total.
+        with contextlib.suppress(HaypileError):  # The backup can do without a total.
             if not self._counting:
                 is_slow = time.monotonic() - self._begun > _COUNT_AFTER_SECONDS
                 if is_slow or meter.bytes > _COUNT_AFTER_BYTES:
@@ -48,7 +48,7 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
 
 
 class _CountingPlanner(planner.Planner):
-    """Builds no items, which is most of a planner's work."""
+    """Skips building items, which is most of a planner's work."""
 
     def _item(self, *_: object, **__: object) -> bytes:
         return b"not needed"

@@ -37,7 +37,7 @@ THREADS_ABOVE = 16 << 20
 ATTEMPTS = 3
 ONE_ATTEMPT_ABOVE = 64 << 20
 SMALL_FILES_UP_TO, SMALL_FILES_AT_ONCE = 1 << 20, 64
-_CHUNKS_AHEAD = 3  # So that one that is slow to compress does not hold up the chunker.
+_CHUNKS_AHEAD = 3  # So a chunk that is slow to compress does not hold up the chunker.
 OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
@@ -50,7 +50,7 @@ class FolderToRead(NamedTuple):
     spins: bool = False
     can_clone: bool = False
     with_logs: frozenset[bytes] = frozenset()
-    """Names beside which there seems to be a database's log."""
+    """The names of possible databases: those that have a log beside them."""
 
     @classmethod
     def of(cls, folder: SourceFolder, task: BackUp) -> "FolderToRead":
@@ -76,20 +76,20 @@ class CompressedChunk(NamedTuple):
 class FileItem(NamedTuple):
     name: bytes
     packed: bytes
-    """Assumes that its chunks are stored as they were just compressed."""
+    """The item, with the stored sizes that its chunks have if they are new to the repository."""
     stamp: bytes
     chunk_count: int
 
 
 class ReadFinished(NamedTuple):
     files: list[FileItem]
-    """In the order of their chunks. A database brings its logs."""
+    """In the order of their chunks. For a database, these include its logs."""
     doubt: NoteKind | None = None
     is_database: bool = False
 
 
 class ReadRestarted(NamedTuple):
-    """The file changed. Its chunks so far are void, and new ones follow."""
+    """The file changed during the read. Its chunks so far are discarded, and new ones follow."""
 
 
 ReadEvent = ReadFinished | ReadRestarted | OSError
@@ -123,7 +123,7 @@ class FileReader:
     def read_all(
         self, place: FolderToRead, names: list[bytes], sizes: list[int]
     ) -> Iterator[SmallFiles | CompressedChunk | ReadEvent]:
-        """Small files that give no trouble are gathered. Any other is as in `read`."""
+        """Yields ordinary small files in groups. Any other file gives the same events as `read`."""
         at = 0
         while at < len(names):
             read_at, run = time.time_ns(), names[at : at + _length_of_run(sizes, at)]
@@ -136,7 +136,7 @@ class FileReader:
                 at += 1
 
     def read(self, place: FolderToRead, name: bytes) -> Iterator[CompressedChunk | ReadEvent]:
-        """Ends with a ReadFinished or an OSError."""
+        """Yields the file's chunks, and ends with a ReadFinished or an OSError."""
         last_event: ReadEvent
         try:
             self._enter(place)
@@ -212,7 +212,7 @@ class FileReader:
         contents = contents or LargeFile(
             member.contents, syscalls.fstat(member.contents), self._before_disk
         )
-        # What an earlier attempt stored is released again, whatever the hints say.
+        # A retry ignores the known chunks: those that the last attempt stored are released.
         for chunk in self._chunks_of(contents, size, self._known if is_first else ()):
             chunks.append((*chunk[:2], len(chunk[2]) + len(chunk[3]) + self._overhead))
             yield chunk
@@ -266,7 +266,7 @@ class FileReader:
     def _open(self, name: bytes) -> int:
         try:
             return os.open(name, OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
-        except PermissionError:  # Only a file's owner may keep its access time still.
+        except PermissionError:  # Only a file's owner may use O_NOATIME.
             return os.open(name, OPEN_FLAGS, dir_fd=self._folder)
 
     def _chunks_of(
@@ -281,7 +281,7 @@ class FileReader:
         return map(compress, chunks)
 
     def _compressed(self, known: Container[bytes], data: bytes | int) -> CompressedChunk:
-        """A number stands for that many zeros, which come in long runs of one size."""
+        """An int means that many zeros. Equal runs of zeros repeat, so the last one is cached."""
         if isinstance(data, int):
             zeros = self._zeros
             if zeros.size != data:

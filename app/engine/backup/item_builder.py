@@ -1,4 +1,4 @@
-"""Turns what was read, or is known from before, into items whose chunks are stored and counted."""
+"""Stores the chunks that the workers have read, and finishes the items that refer to them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -24,13 +24,13 @@ class ItemBuilder:
         meter: ProgressMeter,
         tick: Callable[[], None],
     ):
-        """`reader` serves the rare file that turns out to need reading only here."""
+        """`reader` is for the rare file that the main process has to read itself."""
         self._writer, self._reader, self._walk = writer, reader, walk
         self._meter, self._tick = meter, tick
         self.path = b""
-        """Of the file that is being read."""
+        """The path of the file that is being read."""
         self.chunks: list[ChunkRef] = []
-        """Of that file, so far."""
+        """That file's chunks so far."""
         self.files_read = 0
 
     def small(self, small: SmallFiles) -> Block:
@@ -48,7 +48,7 @@ class ItemBuilder:
         return block
 
     def file(self, path: bytes, results: Iterable[Result]) -> tuple[Block, bool]:
-        """Empty if it could not be read. Also says whether it is a database, with its logs."""
+        """Returns the file's block, which is empty after an error, and whether it is a database."""
         self.path, as_assumed = path, True
         for result in results:
             if isinstance(result, Chunk):
@@ -94,5 +94,5 @@ class ItemBuilder:
 
 
 def with_chunks(packed: bytes, chunks: Sequence[ChunkRef]) -> bytes:
-    """For chunks that the repository already held, compressed in another way."""
+    """Replaces an item's chunks, for when the repository has them with another stored size."""
     return items.pack(items.unpack(packed) | {b"chunks": chunks})

@@ -1,6 +1,6 @@
 """Builds Borg's item for a file, with the same keys and values as `borg create`.
 
-Only times differ: that moves them into the years 1970 to 2038, though Borg restores any.
+Only times differ: `borg create` clamps them to the years 1970 to 2038, though Borg restores any.
 """
 
 import errno
@@ -20,7 +20,7 @@ def owner_names(uid: int, gid: int) -> tuple[bytes | None, bytes | None]:
 
 
 def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
-    """Everything but a file's contents and its role among hard links."""
+    """The file's item, without its chunks and its hard-link fields."""
     uid, gid = status.st_uid, status.st_gid
     user, group = owner_names(uid, gid)
     item: Item = {

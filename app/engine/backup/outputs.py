@@ -38,7 +38,7 @@ class Outputs:
         self.stored: list[FolderEntry] = []
 
     def list_in(self, catalog: CatalogUpdater) -> None:
-        """After the walk, while the catalog's updater is still at the root."""
+        """Adds the outputs to the catalog. Call after the walk, while the root is still open."""
         if self.stored:
             catalog.enter(OUTPUT_FOLDER, 1, items.implied_folder(OUTPUT_FOLDER)).extend(self.stored)
 

@@ -45,11 +45,11 @@ _links_of, _mode_of = attrgetter("st_nlink"), attrgetter("st_mode")
 def unread_item(
     walk: Walk, path: bytes, status: Status, descriptor: int | None = None, chunks: Any = None
 ) -> bytes | None:
-    """Of what has no contents, or whose `chunks` are known."""
+    """The packed item for an entry without contents, or for a file whose `chunks` are known."""
     try:
         item = describe(path, status, descriptor)
     except OSError as error:
-        if chunks is None:  # Otherwise it is read, which will tell.
+        if chunks is None:  # A file is read instead, and that reports the error.
             walk.fail(path, error)
         return None
     if not (stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode)):
@@ -210,7 +210,7 @@ def _stamps(place: FolderToRead, batch: Batch) -> list[bytes]:
 def _with_changed_logs(
     place: FolderToRead, listed: list[bytes], stamps: dict[bytes, bytes], old: list[bytes]
 ) -> set[bytes]:
-    """A database is read again with its log, unless that is known to be as it was."""
+    """The databases to read again: those with a log that is not known to be unchanged."""
     before = {
         name: stamp
         for block in map(Block.unpack, reversed(old))
@@ -235,7 +235,7 @@ class _HeldSteps:
         self._held: list[Step] | None = []
 
     def pass_on(self, folder: SourceFolder, steps: Iterator[Step]) -> Iterator[Step]:
-        # A subfolder that was just removed shows in nothing but its parent's time.
+        # A subfolder that was just removed shows only in its parent's ctime.
         is_fresh = folder.status and folder.status.st_ctime_ns > time.time_ns() - self._settling_ns
         for step in steps:
             is_same = isinstance(step, (EnterFolder, Unchanged)) or (
@@ -254,7 +254,7 @@ class _HeldSteps:
 
 
 class _Run:
-    """Gathers neighbours that share a fate into one step. Each call returns a finished step."""
+    """Merges consecutive files into one Ready or Read step. Each call returns any finished step."""
 
     def __init__(self) -> None:
         self._block, self._regular_files = Block.empty(), 0

@@ -27,7 +27,7 @@ BATCHES_FOR_EACH_WORKER = 4
 SLOTS = 4
 SLOT_IS_FULL_AT = 3 << 20
 SLOT_BYTES = SLOT_IS_FULL_AT + MAX_CHUNK_BYTES + 4096
-# Keeps progress and checkpoints moving through data that shrinks to nothing.
+# A limit on input bytes keeps progress and checkpoints going when data compresses very well.
 _SLOT_STANDS_FOR_AT_MOST = 64 << 20
 
 
@@ -35,11 +35,11 @@ class Chunk(NamedTuple):
     id: bytes
     size: int
     payload: bytes | memoryview
-    """Compressed."""
+    """The compressed data."""
 
 
 Result = SmallFiles | Chunk | ReadEvent
-"""Its bytes are valid until the next result is taken."""
+"""A result's bytes are valid only until the next result is taken."""
 
 
 class _Setup(NamedTuple):
@@ -81,7 +81,7 @@ class _Slots:
         results: Iterator[SmallFiles | CompressedChunk | ReadEvent],
         pause_flag: PauseFlag,
     ) -> tuple[_Slot, bool]:
-        """Also says whether that was all."""
+        """Returns the slot's contents, and whether the results have ended."""
         contents: _Slot = []
         start = at = slot * SLOT_BYTES
         bytes_read = 0
@@ -164,7 +164,7 @@ class ReadPool(Pool[_Setup, list[_Files], _Slot]):
             self._batch, self._batch_bytes = [], 0
 
     def results(self, while_waiting: Callable[[], None]) -> Iterator[Result]:
-        """For the files asked for: several small ones, or one's chunks and how it ended."""
+        """Yields, in the order asked, groups of small files, or a file's chunks and end event."""
         while True:
             if not self.pending:
                 self.flush()

@@ -51,11 +51,11 @@ class Recorder:
         self._meter = meter
         self._files: list[FolderEntry] = []
         self._block = Block.empty()
-        """What the files cache is to learn of the names after `_after`."""
+        """The files-cache entries for the names after `_after`, not written yet."""
         self._folder = self._name = self._after = b""
         self._has_read = False
         self._logs: set[bytes] = set()
-        """Of the databases that were read in this folder. They came with those, or not at all."""
+        """Log names of this folder's databases. A log is only ever stored with its database."""
         self._atomic: PendingAtomicFolder | None = None
         self.visited: set[bytes] = set()
 
@@ -64,7 +64,7 @@ class Recorder:
         return prefix_of(self._folder) + self._name
 
     def record(self, step: Step) -> None:
-        # An atomic folder's hard links and cache entries are settled only once it is whole.
+        # An atomic folder's hard links and cache entries are recorded only when it is closed.
         if self._atomic and isinstance(step, LinkMaster | Link | EndRange):
             return
         match step:
@@ -155,7 +155,7 @@ class Recorder:
         self._name, self._has_read = name, True
         block, is_database = self._builder.read(self._place, name)
         owner = units.database_of(name, units.LOGS)
-        if owner != name and stamp and block.stamps != [stamp]:  # That was kept as it was before.
+        if owner != name and stamp and block.stamps != [stamp]:  # Its database was not read again.
             note = FileNote(NoteKind.INCONSISTENT, prefix_of(self._folder) + owner)
             self._context.walk.notes.append(note)
         self._add_read(block, is_database)
@@ -186,7 +186,7 @@ class Recorder:
             self._name = block.names[-1]
 
     def _note_master(self, name: bytes, key: LinkKey) -> None:
-        """Only now may other names point here: a link without its master restores as nothing."""
+        """Only a stored file may become a master: a link without one restores as nothing."""
         for added, packed, _ in self._files[-1 - len(units.LOGS) :]:
             item = items.unpack(packed) if added == name else {}
             # A file that changed after it was listed may no longer be the one with other names.
@@ -201,7 +201,7 @@ class Recorder:
         if key in self._masters:
             self._add_link(name, key)
             return
-        if own:  # Its first name could not be stored.
+        if own:  # The master could not be stored.
             self._add(Block.empty().add(name, UNTRUSTED, own, ()), regular=0)
         else:
             self._read_here(name)

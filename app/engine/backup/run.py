@@ -41,7 +41,7 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     if task.options.scheduled or task.settings.gentle:
         lower_priority()
     parent.send(Progress(Phase.PREPARING))
-    # With known damage we must do it ourselves, since Borg would rely on the damaged chunks.
+    # With known damage, stock Borg is not used: it would refer to the damaged chunks.
     is_stock = (task.options.stock_borg or task.settings.stock_borg) and not task.damaged
     repository = repository_for(task.repo)
     with repository.backing_up(is_stock):
@@ -55,7 +55,7 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
 def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     so_far = _Passes()
     while not (stored := _one_pass(task, parent, so_far)):
-        # Later than its checkpoint, and without reading everything once more.
+        # The next pass needs a later name than the checkpoint, and must not reread everything.
         options = replace(task.options, reread=False)
         task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
     return stored
@@ -63,7 +63,7 @@ def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
 
 @dataclass
 class _Passes:
-    """A backup during which something was moved ends in a checkpoint, and begins again."""
+    """Totals over the passes. If files moved during a pass, it ends in a checkpoint and repeats."""
 
     count: int = 0
     files_read: int = 0
@@ -117,8 +117,8 @@ class _Run:
         outputs = Outputs(self._task, self._parent, self._meter, self._walk.notes)
         outputs.store(self._writer, self._repository.key.chunk_seed)
         self._record_everything()
-        self._estimate.close()  # It reads the files cache too.
-        self._writer.flush()  # While the scanner looks for moves.
+        self._estimate.close()  # It has the files cache open too.
+        self._writer.flush()  # Meanwhile the scanner looks for moves.
         moved = self._scanner.moved(self._tick)
         so_far.count += 1
         so_far.files_read += self._builder.files_read
@@ -134,7 +134,7 @@ class _Run:
         return self._commit(so_far)
 
     def _record_everything(self) -> None:
-        """Reads are asked for as soon as they are planned, and recorded once the pool is full."""
+        """Requests each read as soon as it is planned, and records steps once the pool is full."""
         pool, record, tick = self._pool, self._recorder.record, self._tick
         ahead: deque[Step] = deque()
         files_ahead = 0
@@ -157,7 +157,7 @@ class _Run:
             tick()
 
     def _tick(self) -> None:
-        """Called only where every stored chunk belongs to an item or to the file being read."""
+        """May checkpoint, so every stored chunk must belong to an item or the file being read."""
         if not self._meter.is_due():
             return
         self._estimate.update(self._meter)

@@ -12,7 +12,7 @@ from app.engine.runtime.workers import Channel, Worker
 from app.engine.source.walk import Walk
 from app.jobs.tasks import BackUp
 
-# A listing that is old when its files are read has more of them gone or renamed.
+# Not too far ahead: the older a listing is, the more of its files are gone when they are read.
 _MESSAGES_AHEAD = 12
 _WEIGHT_OF_A_MESSAGE, _WEIGHT_OF_A_FILE, _WEIGHT_OF_A_FOLDER = 8 << 20, 4096, 16384
 _BYTES_FOR_A_FILE = 300
@@ -21,7 +21,7 @@ _LOOK_AGAIN = "look again"
 
 
 class _Steps(NamedTuple):
-    """As plain tuples, which are pickled several times as fast."""
+    """Steps as plain tuples, which are pickled several times as fast."""
 
     kinds: list[Any]
     fields: list[tuple[Any, ...]]
@@ -37,7 +37,7 @@ class _Steps(NamedTuple):
 class Scanner(contextlib.AbstractContextManager["Scanner"]):
     def __init__(self, task: BackUp, parent: ParentConnection):
         self.walk = Walk(task.scope)
-        """Learns what the real walk found once all steps have been taken."""
+        """The main process's copy. It gets the worker's notes after the last step."""
         self.worker = Worker(parent, lambda channel: _scan(task, self.walk, channel))
 
     def __exit__(self, *_: object) -> None:
@@ -50,9 +50,9 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
         self.walk.adopt(message)
 
     def moved(self, while_waiting: Callable[[], None]) -> list[bytes]:
-        """After the last read: what the walk may have missed, because it was moved meanwhile."""
+        """Call after the last read. Returns the paths that were missed because they moved."""
         moved: list[bytes] = self.worker.wait(while_waiting)
-        if self.walk.has_lost_something and not moved:  # Perhaps after the scanner had looked.
+        if self.walk.has_lost_something and not moved:  # Perhaps after the scanner's last look.
             self.worker.send(_LOOK_AGAIN)
             moved = self.worker.wait(while_waiting)
         return moved
@@ -73,7 +73,7 @@ def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
             steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
     channel.send(_Steps.of(steps))
     notes, entered = walk.result
-    channel.send((notes.copy(), entered.copy()))  # They are pickled later, on another thread.
+    channel.send((notes.copy(), entered.copy()))  # Copies: another thread pickles them later.
     while True:
         channel.send(planned.moves.find())
         while channel.receive() != _LOOK_AGAIN:

@@ -1,4 +1,4 @@
-"""Private copies of a file that keeps changing. None has a name, and none outlives its use."""
+"""Private copies of a file that keeps changing. They have no name, and vanish when closed."""
 
 import contextlib
 import fcntl
@@ -18,7 +18,7 @@ def is_busy(status: Status) -> bool:
 
 
 def clone(descriptor: int, folder: int, closing: contextlib.ExitStack) -> int | None:
-    """The file as of one moment, sharing its blocks. None where that is impossible."""
+    """A reflink copy of the file, made atomically. None where that is impossible."""
     try:
         copy = os.open(".", os.O_TMPFILE | os.O_RDWR, 0o600, dir_fd=folder)
         closing.callback(os.close, copy)
@@ -29,7 +29,7 @@ def clone(descriptor: int, folder: int, closing: contextlib.ExitStack) -> int | 
 
 
 class MemoryCopy:
-    """Filling it again is several times as fast as the first time."""
+    """A copy in memory. It is reused, since refilling is several times as fast as the first fill."""
 
     def __init__(self, closing: contextlib.ExitStack):
         self._descriptor = os.memfd_create("snapshot")
@@ -48,7 +48,7 @@ class MemoryCopy:
                 self._count += count
 
     def finish(self) -> int:
-        """Its descriptor."""
+        """Returns the copy's descriptor."""
         self._unmap()
         os.ftruncate(self._descriptor, self._count)
         return self._descriptor

@@ -1,4 +1,4 @@
-"""A stamp stands for a file as it was read. While its stamp is the same, it is not read again."""
+"""A stamp sums up a file's state when it was read. While it matches, the file is not reread."""
 
 import functools
 import hashlib
@@ -26,7 +26,7 @@ def _context(file_system: bytes, uid: int, gid: int) -> int:
 class Stamper(NamedTuple):
     file_system: bytes
     has_change_times: bool
-    """Without them only contents tell. Small files are then always read, and others sampled."""
+    """Without reliable ctimes, small files are always read, and larger ones are sampled."""
     now: int = 0
     """In seconds."""
     settling_ns: int = 0
@@ -40,7 +40,7 @@ class Stamper(NamedTuple):
         return not self.has_change_times and status.st_size > SAMPLED_ABOVE
 
     def stamp(self, status: Status, descriptor: int) -> bytes:
-        """One from samples runs out once a week, at an hour of its own, so that all is read."""
+        """A sampled stamp expires weekly, at a different time for each file, to force a full read."""
         if not self.needs_samples(status):
             return self.stamps([status])[0]
         size = status.st_size
@@ -51,7 +51,7 @@ class Stamper(NamedTuple):
         return b"%b %d" % (digest.digest()[:16], week)
 
     def has_settled(self, status: Status, read_at_ns: int) -> bool:
-        """False for a time in the future, too."""
+        """Whether the file last changed long enough before the read. False for a future time."""
         if self.has_change_times:
             return status.st_ctime_ns < read_at_ns - self.settling_ns
         return status.st_mtime_ns < read_at_ns - 2 * self.settling_ns  # FAT rounds to two seconds.
@@ -61,5 +61,5 @@ def stamper_on(mount: MountEntry, now: int, settling_seconds: float) -> Stamper:
     try:
         identity = file_system_identity(mount)
     except OSError:
-        identity = os.urandom(16)  # Equal to no other, so its files are read.
+        identity = os.urandom(16)  # Matches no cached stamp, so all files are read.
     return Stamper(identity, MountTable().has_change_times(mount), now, int(settling_seconds * 1e9))

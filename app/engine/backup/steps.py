@@ -12,18 +12,18 @@ from app.engine.backup.file_reader import FolderToRead
 from app.engine.syscalls import Status
 
 LinkKey = tuple[int, int, int, int, int]
-"""Is the same for all names of a file."""
+"""Identifies a hard-linked file: it is the same for all of its names."""
 
 
 class EnterFolder(NamedTuple):
     folder: FolderToRead
     depth: int
     packed: bytes | None
-    """Its item. None for a folder that only leads to a source."""
+    """The folder's item. None for a folder that only leads to a source."""
 
 
 class Unchanged(NamedTuple):
-    """A whole block, as the files cache stores it."""
+    """A whole block of unchanged files, packed as the files cache stores it."""
 
     stored: bytes
     regular_files: int
@@ -43,7 +43,7 @@ class Read(NamedTuple):
 
 
 class LinkMaster(NamedTuple):
-    """The file just before has further names."""
+    """The file just recorded has other hard links."""
 
     name: bytes
     key: LinkKey
@@ -53,11 +53,11 @@ class Link(NamedTuple):
     name: bytes
     key: LinkKey
     packed: bytes | None
-    """Its own item, unless it is a regular file."""
+    """The entry's own item, in case its master was not stored. None for a regular file."""
 
 
 class EndRange(NamedTuple):
-    """The steps since the last of these covered the names after `after`, up to `last`."""
+    """The steps since the last EndRange covered the names after `after`, up to `last`."""
 
     after: bytes
     last: bytes
@@ -96,7 +96,7 @@ def files_kept_by(step: Step) -> int:
 
 
 def link_key(status: Status) -> LinkKey | None:
-    """With size and times, so that a reused inode number never links two different files."""
+    """Includes size and times, so that a reused inode number never links two different files."""
     if status.st_nlink < 2 or stat.S_ISLNK(status.st_mode):
         return None
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

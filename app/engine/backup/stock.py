@@ -1,4 +1,4 @@
-"""Backs up through Borg's own `create`, for whoever prefers it to our engine."""
+"""Backs up through stock Borg's own `create`, for users who prefer it to our faster path."""
 
 import logging
 import os
@@ -52,7 +52,7 @@ def back_up_with_borg_create(
     walk.notes += [*moved_notes(moves.find()), *units.changed()]
     walk.confirm_sources()
     parent.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
-    # Our walk and Borg's both meet a folder that cannot be read.
+    # Remove duplicates: our walk and Borg's both report a folder that cannot be read.
     walk.notes[:] = {(note.kind, note.path): note for note in walk.notes}.values()
     comment = comment_for(task, walk, order, borg.added)
     with repository.open(parent.lock_waiter(BACKUP_LOCK_SECONDS), writing=True):
@@ -97,7 +97,7 @@ def _survey(
 
 
 def _index(task: BackUp, repository: Repository, name: str) -> tuple[int, int] | None:
-    """Its number of files and its size. A catalog that cannot be written never fails a backup."""
+    """Returns the number of files and the size, or None. A catalog error never fails a backup."""
     try:
         with open_catalog(task.repo, task.plan_id) as catalog:
             backup = index_archive(catalog, repository, repository.archive(name), lambda _: None)

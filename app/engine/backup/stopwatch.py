@@ -1,4 +1,4 @@
-"""Where a backup's time went, as the main process saw it: every second is in exactly one share."""
+"""Splits the main process's time in a backup into scanning, reading and writing."""
 
 import time
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Stopwatch:
         self._began, self._cpu_before = time.monotonic(), time.process_time()
 
     def timing(self) -> Timing:
-        """Writing is the time in which the writer waited neither for the scan nor for reads."""
+        """Writing is the time in which the main process waited neither for the scan nor for reads."""
         total = max(time.monotonic() - self._began - self._parent.seconds_paused, 1e-6)
         scanning = self._scanner.seconds_waited
         reading = sum(reader.seconds_waited for reader in self._readers)

@@ -1,4 +1,4 @@
-"""`borg create` reads each file by itself, so we can only tell which units did not hold still."""
+"""Notes the databases and atomic folders that changed while stock `borg create` read them."""
 
 import contextlib
 import os
@@ -33,7 +33,7 @@ class UnitWatch:
             self._databases[path] = _state_of_database(path)
 
     def changed(self) -> list[FileNote]:
-        """A note for each unit, under the name of its database or its top folder."""
+        """A note for each changed unit, under the path of its database or its top folder."""
         files = [n.path for n in self._walk.notes if n.kind is NoteKind.CHANGED_WHILE_READ]
         torn = {units.database_of(path, units.LOGS) for path in files}
         torn |= {path for path, was in self._databases.items() if _state_of_database(path) != was}

@@ -1,4 +1,4 @@
-"""Checks each archive's record and list, and traces bad chunks to files and backups."""
+"""Checks each archive's record and item stream, and traces bad chunks to files and backups."""
 
 import logging
 from collections import defaultdict
@@ -24,23 +24,23 @@ class ArchiveScan:
         self._visited: set[int] = set()
         self._backups: dict[int, HarmedBackup] = {}
         self._holders: dict[tuple[bytes, Harm], int] = defaultdict(int)
-        """A bit for each archive in which the file is harmed."""
+        """For each harmed file, a bit mask of the archives in which it is harmed."""
         self._is_cut_off = False
 
     def read_on(self, start: CheckPosition) -> CheckPosition | None:
-        """How far it came. None is the end."""
+        """Checks archives until the time is up. Returns the position reached, or None at the end."""
         ahead = [n for n, info in enumerate(self._archives) if _position(info) >= start]
         left, reached = len(ahead), start
         for number in self._budget.in_time(ahead):
             self._visit(number)
             left -= 1
             reached = replace(_position(self._archives[number]), minor=1)
-            if not self._backups:  # Or else a stop would leave what was found behind.
+            if not self._backups:  # After a find, a stopped check must start before it again.
                 self._budget.reach(reached)
         return reached if left else None
 
     def trace(self, names: Collection[str] | None) -> None:
-        """Those archives, or all, whatever the time. So too all, once any chunk is bad."""
+        """Checks those archives, or all with None or if any chunk is bad. Ignores the budget."""
         for number, info in enumerate(self._archives):
             if names is None or info.name in names:
                 self._visit(number)
@@ -63,7 +63,7 @@ class ArchiveScan:
         )
         knows_all = len(self._visited) == len(self._archives) and not damage.needs_repair
         knows_all &= not any(backup.unreadable for _, backup in backups)
-        # The manifest is the one chunk that no archive names.
+        # Minus one for the manifest, which no archive refers to.
         orphans = len(self._damaged.present) - 1 - len(self._streams.needed) if knows_all else 0
         return replace(
             damage,

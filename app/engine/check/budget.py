@@ -27,7 +27,8 @@ class CheckBudget:
         self._size = 0
         self.meter = ProgressMeter(parent, Phase.PREPARING)
         self.has_unreported_damage = False
-        """Set once there is damage to report, which must not be left behind if this one dies."""
+        """Once set, no position is sent: after a crash, the next check must find the damage again.
+        """
 
     def enter(self, phase: Phase) -> None:
         self.meter, self._first_share = ProgressMeter(self._parent, phase), None
@@ -46,7 +47,7 @@ class CheckBudget:
 
     @property
     def is_over(self) -> bool:
-        """Never before the first step, so that every check gets further."""
+        """Never true before the first step, so that every check makes progress."""
         return self._reached is not None and self._share_of_time >= 1
 
     def in_time(self, steps: Iterable[T]) -> Iterator[T]:

@@ -1,4 +1,4 @@
-"""Checks the data of a remote repository. The key stays here, so every chunk is fetched."""
+"""Checks the data of a remote repository. The server lacks the key, so every chunk is fetched."""
 
 import logging
 import time
@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 
 _ID_BYTES, _POSITION_BYTES = 32, 6
 _POSITIONS = 256**_POSITION_BYTES
-# What was asked for has to arrive before a check can give way.
+# Batches are short, since a check can give way only after the requested chunks have arrived.
 _SECONDS_FOR_A_BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 1.0, 2, 1000
 
 
 def fails_own_check(task: Check, repository: Repository, budget: CheckBudget, wait: Wait) -> bool:
-    """Only a server sees its segments and its index. It cannot be interrupted meanwhile."""
+    """Has the server check its segments and index, which only it sees. Cannot be interrupted."""
     budget.enter(Phase.CHECKING_DATA)
     budget.tick()
     with repository.connect(wait, exclusive=True):
@@ -35,13 +35,13 @@ def fails_own_check(task: Check, repository: Repository, budget: CheckBudget, wa
 
 
 class ChunkScan:
-    """In the order of the ids, which neither backups nor compaction disturb."""
+    """Reads the chunks in the order of their ids, which backups and compaction do not disturb."""
 
     def __init__(self, damaged: DamagedRepository, budget: CheckBudget, server_failed: bool):
         self._damaged, self._budget, self._server_failed = damaged, budget, server_failed
 
     def read_suspects(self, known: Damage) -> None:
-        """The bad chunks are all that is known of a server's damage."""
+        """Nothing to do: a server shows no segments, and the bad chunks were reread already."""
 
     def doubted(self) -> Iterator[bytes]:
         return iter(())
@@ -50,7 +50,7 @@ class ChunkScan:
         return Damage(on_server=self._server_failed)
 
     def read_on(self, start: CheckPosition) -> bool:
-        """Whether it came to the end."""
+        """Checks chunks until the time is up. Returns whether it reached the end."""
         budget, ids, size = self._budget, self._ids_from(start.major), _SMALLEST_BATCH
         while batch := list(islice(ids, size)):
             if budget.is_over:
@@ -67,7 +67,7 @@ class ChunkScan:
         return True
 
     def _ids_from(self, first: int) -> Iterator[bytes]:
-        """Sorted a heap at a time, since a list of them all would be large."""
+        """Sorts the ids one bucket at a time, since a list of them all would be large."""
         heaps: dict[int, bytearray] = defaultdict(bytearray)
         for chunk_id, _ in self._damaged.present.iteritems():
             if _place(chunk_id) >= first:

@@ -1,7 +1,7 @@
-"""Finds the harmed files in an archive's list of items.
+"""Finds the harmed files in an archive's item stream.
 
-Archives share most of their lists' chunks, so each is read once. Items run across the chunks'
-ends, so a step starts where an item does, and takes in what its last item needs.
+Archives share most chunks of their item streams, so the result for each chunk is cached. Items can
+span chunks, so a *step* starts at an item, and includes the chunks that its last item reaches into.
 """
 
 import functools
@@ -36,14 +36,14 @@ class ItemStreams:
         # Attic put a meaningless "acl" in every item.
         self._allowed = {key.encode() for key in damaged.repository.manifest.item_keys} | {b"acl"}
         self.needed = new_id_table()
-        """The chunks that the archives name, in a fraction of the memory of a set."""
+        """The chunks that the archives refer to, in a fraction of the memory of a set."""
 
     def need(self, ids: Sequence[bytes]) -> None:
         for chunk_id in ids:
             self.needed[chunk_id] = 0, 0
 
     def harmed_files(self, ids: Sequence[bytes]) -> Iterator[HarmedFile]:
-        """Raises one of ARCHIVE_DAMAGE where the list is damaged."""
+        """Raises one of ARCHIVE_DAMAGE where the item stream is damaged."""
         masters: dict[bytes, Harm] = {}
         for harmed in self._stepping(tuple(ids)):
             if harmed.has_other_names:

@@ -1,4 +1,4 @@
-"""One pass of a check: the known damage again, then onward, then the files that it affects."""
+"""One pass of a check: rereads known damage, continues the round, and finds the harmed files."""
 
 import contextlib
 from dataclasses import replace
@@ -67,7 +67,7 @@ class _CheckPass:
         return CheckReport(damage, self._budget.reached, was_stopped)
 
     def _read_data(self) -> CheckPosition | None:
-        """Where to go on with the archives, once all the data is read."""
+        """Returns the position at which to continue with the archives, once all data is read."""
         start, budget = self._start, self._budget
         budget.enter(Phase.CHECKING_DATA)
         self._damaged.examine(map(bytes.fromhex, self._known.chunks))
@@ -88,7 +88,7 @@ class _CheckPass:
         self._budget.enter(Phase.CHECKING_LISTS)
         archives = ArchiveScan(self._damaged, self._budget)
         reached = archives.read_on(start) if start else None
-        # Whatever the log or the index has lost, only the archives can tell who needs it.
+        # After any damage, only reading all archives can tell which of them are affected.
         is_open = self._untraced().needs_repair or known.needs_repair or known.orphans
         archives.trace(None if is_open else {backup.name for backup in known.backups})
         if start:

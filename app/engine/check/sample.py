@@ -1,4 +1,4 @@
-"""Draws the files for a test restore. Those that can still be compared come first."""
+"""Picks random files for a test restore, preferring those that are unchanged on disk."""
 
 import os
 import stat
@@ -28,7 +28,7 @@ def draw(
     sample: dict[bytes, items.Item] = {}
     for path in sorted(found, key=lambda path: not looks_unchanged(path, found[path])):
         item, size = found[path], items.size_of(found[path])
-        # Zeros from a repair are known of already, and an immutable copy could not be removed.
+        # Skip zeroed files, which are known, and flagged ones: an immutable copy cannot be removed.
         is_fit = not (b"chunks_healthy" in item or item.get(b"bsdflags"))
         if is_fit and 0 < size <= left and len(sample) < FILES:
             sample[path] = item

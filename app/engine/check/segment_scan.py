@@ -59,7 +59,7 @@ class SegmentScan:
         )
 
     def read_suspects(self, known: Damage) -> None:
-        """The segments that were damaged, those of bad chunks, and the missing or short ones."""
+        """Reads the segments that were damaged, hold bad chunks, or are missing or too short."""
         if known.index and not self._index.is_damaged:
             agrees = agrees_with_log(self._damaged.repository.borg, self._index, self._budget.tick)
             self.disagrees_with_index = not agrees
@@ -74,7 +74,7 @@ class SegmentScan:
         self._read_already = suspects
 
     def read_on(self, start: CheckPosition) -> bool:
-        """Whether it came to the end."""
+        """Checks segments until the time is up. Returns whether it reached the end."""
         budget = self._budget
         ahead = [
             part
@@ -98,7 +98,7 @@ class SegmentScan:
         return not left
 
     def doubted(self) -> Iterator[bytes]:
-        """The chunks in damaged ranges. Most are still good, since each is found by the index."""
+        """The chunks in damaged ranges, to be read one by one. Most are usually still good."""
         if self._damaged_ranges:
             for chunk_id, (segment, offset) in self._places.iteritems():
                 if (segment, offset // segment_ranges.SPAN) in self._damaged_ranges:

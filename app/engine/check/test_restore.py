@@ -23,11 +23,11 @@ from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import Restore, RunTestRestore, TestRestoreResult
 
 _SETTLING_SECONDS = 4
-"""A file that changed this close to its backup may have changed again within the same tick."""
+"""A file that changed this close to its backup may have changed again with the same timestamp."""
 
 
 class _AsPartOfCheck:
-    """Lets a restore pass for part of a check."""
+    """Wraps the parent, so that a restore shows as a check's phase, and stops when paused."""
 
     def __init__(self, parent: ParentConnection):
         self._parent = parent
@@ -102,7 +102,7 @@ def _try(
 
 
 def _equals_source(copy: bytes, source: bytes, item: items.Item, backup: Backup) -> bool | None:
-    """None if the source cannot tell."""
+    """None if the source has changed or cannot be read, and so proves nothing."""
     os.chmod(copy, stat.S_IRUSR)
     with contextlib.suppress(OSError):
         if looks_unchanged(source, item):

@@ -1,4 +1,4 @@
-"""Reading archives item by item, and telling which items are to go."""
+"""Reads archives item by item, and tells which items are to be erased."""
 
 import re
 import stat
@@ -26,13 +26,13 @@ class PathsToErase:
 
 
 def path_of(item: Item) -> bytes:
-    """For a part of a file, that of the file."""
+    """The item's path. For a checkpoint's part file, the path of the whole file."""
     path: bytes = item[b"path"]
     return _PART.sub(b"", path) if b"part" in item else path
 
 
 def master_of(item: Item) -> bytes | None:
-    """The name under which a hard link's contents are stored, if that is another."""
+    """For a hard link, the path of the master that holds its contents."""
     return item[b"source"] if b"source" in item and not stat.S_ISLNK(item[b"mode"]) else None
 
 

@@ -22,11 +22,11 @@ class Rewrite:
         self._comment = repository.record(repository.archive(name)).comment
         self._editor = ArchiveEditor(repository, name)
         self._orphans: dict[bytes, items.Item] = {}
-        """Erased masters of hard links, whose contents another name may yet need."""
+        """Erased masters of hard links, whose contents a remaining link may still need."""
         self._new_masters: dict[bytes, bytes] = {}
 
     def run(self, reader: ItemReader | None, compress: bool) -> bool:
-        """Whether anything changed. Without a `reader`, only the comment can."""
+        """Returns whether anything changed. Without a `reader`, only the comment is rewritten."""
         comment = _without(self._comment, self._paths)
         if not reader and comment == self._comment:
             return False
@@ -58,7 +58,7 @@ class Rewrite:
             self._editor.release(item)
 
     def _relink(self, item: items.Item, master: bytes) -> None:
-        """A link without its master restores as nothing, so the first that stays takes over."""
+        """The first remaining link becomes the master, or the links would restore as nothing."""
         if orphan := self._orphans.pop(master, None):
             del item[b"source"]
             item |= {key: orphan[key] for key in _CONTENTS if key in orphan}
@@ -69,7 +69,7 @@ class Rewrite:
 
 
 def _without(text: str, paths: Sequence[bytes]) -> str:
-    """The settings stay as they were, since a new computer recovers the plan from them."""
+    """Removes the paths from a comment, but not from its settings: plans are recovered from those."""
     comment = Comment.from_text(text)
     if comment is None:
         return text

@@ -29,13 +29,13 @@ MAX_RELATED_FILES = 1000
 
 @dataclass
 class _Matches:
-    """What one archive has of the paths."""
+    """The items of one archive that are to be erased."""
 
     items: int = 0
     files: int = 0
     size: int = 0
     masters: set[bytes] = field(default_factory=set)
-    """Names that stay, and hold the contents of a hard link that goes."""
+    """Masters that stay, and hold the contents of a hard link that is erased."""
 
 
 class Search:
@@ -103,7 +103,7 @@ class Search:
         return holding
 
     def _related_files(self, erased: PathsToErase) -> dict[bytes, Relation]:
-        """A name that is several things, in different backups, counts as the closest."""
+        """A file that is related in several ways, in different backups, gets the closest one."""
         closest = list(Relation).index
         related: dict[bytes, Relation] = {}
         for name in self.own:

@@ -1,4 +1,4 @@
-"""Chunks of stored files, for which the repository is opened only once one is needed."""
+"""Reads chunks of stored files, and opens the repository only when the first one is needed."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ class Difference(NamedTuple):
     new: ChunkRef
     is_beginning: bool
     growth: int
-    """Of the whole file."""
+    """How many bytes the whole file grew."""
 
 
 class StoredContents(contextlib.ExitStack):

@@ -1,4 +1,4 @@
-"""Why a file may leave the backups with nothing wrong: exclusions, builds, caches and Git."""
+"""Recognises harmless losses of files: new exclusions, build output, caches and Git."""
 
 import functools
 import os
@@ -56,7 +56,7 @@ class ExpectedDeletions:
         )
 
     def _folder_is_left_out(self, folder: bytes) -> bool:
-        """The old backup held it, so whatever setting leaves it out now is new."""
+        """The old backup held the folder, so any setting that leaves it out now is new."""
         for path in (folder, *parents(folder)):
             if path in self._gaps:
                 return True
@@ -74,7 +74,7 @@ class ExpectedDeletions:
         )
 
     def _had_a_marker(self, folder: bytes) -> bool:
-        """A marker that was backed up is old, and heeding it is the user's new choice."""
+        """If the marker was backed up, it is old, and the user has newly chosen to honour it."""
         return any(
             self._catalog.item(self._old.id, prefix_of(folder) + name)
             and not self._catalog.item(self._new.id, folder)
@@ -82,11 +82,11 @@ class ExpectedDeletions:
         )
 
     def _folder_is_git(self, folder: bytes) -> bool:
-        """Git packs its own files away."""
+        """Git removes loose objects when it packs them."""
         return folder.endswith(b".git") and self._is_intact(folder + b"/HEAD")
 
     def _folder_was_switched(self, folder: bytes) -> bool:
-        """Whether it is a work tree that is on another branch now."""
+        """Whether the folder is a Git work tree that is on another branch now."""
         if not (head := self._head_of(folder)):
             return False
         before = self._contents.first_chunk(self._old, head)

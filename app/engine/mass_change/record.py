@@ -1,4 +1,4 @@
-"""Lets a new computer know of a warning, even if this one never makes another backup."""
+"""Stores a warning in the latest archive's comment, where a new computer will find it."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Deleted files are counted. Of the rewritten ones, a sample is looked into."""
+"""Counts the deleted files, and estimates the scrambled ones from a sample of rewritten files."""
 
 import functools
 import random
@@ -24,7 +24,7 @@ _FILES_BETWEEN_CHECKS = 5000
 
 
 class _Sample:
-    """Each of any number of files has the same chance to be in it."""
+    """A reservoir sample: each offered file has the same chance to be in it."""
 
     def __init__(self) -> None:
         self._random = random.Random(0)
@@ -49,7 +49,7 @@ class _Source:
     in_place: _Sample = field(default_factory=_Sample)
     renamed: _Sample = field(default_factory=_Sample)
     gone: Counter[bytes] = field(default_factory=Counter)
-    """By folder."""
+    """The number of deleted files in each folder."""
     blanked: int = 0
 
 
@@ -89,7 +89,7 @@ def _judge(
 
 
 def _one_folder(task: CountLosses, catalog: CatalogReader, top: bytes, gone: Counter[bytes]) -> int:
-    """The files of the largest folder that was deleted whole, if it was one among many."""
+    """The file count of the largest folder deleted whole, if many others remain: that is tidying."""
 
     @functools.cache
     def is_there(folder: bytes) -> bool:

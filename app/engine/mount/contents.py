@@ -27,11 +27,11 @@ class OpenFile:
 
 
 class ChunkCache:
-    """Belongs to the file system's thread."""
+    """Only the file system's trio thread may use it."""
 
     def __init__(self, lease: RepositoryLease):
         self._lease = lease
-        # Threads that wait for a server have their requests sent together.
+        # With a server, each waiting thread adds a request, and those are sent together.
         threads = 1 + MAX_CHUNKS_AHEAD if lease.is_remote else worker_count(None)
         self._executor = ThreadPoolExecutor(threads)
         self._cache: OrderedDict[bytes, tuple[int, Future[Data]]] = OrderedDict()
@@ -56,7 +56,7 @@ class ChunkCache:
         return b"".join(parts)
 
     def forget(self) -> None:
-        """An idle mount keeps neither memory nor decrypted data."""
+        """Empties the cache, so that an idle mount keeps neither memory nor decrypted data."""
         self._cache.clear()
         self._cached_bytes = 0
 

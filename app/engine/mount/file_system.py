@@ -17,7 +17,7 @@ from app.engine.mount.tree import TOP, Node, Tree
 
 _BLOCK = 512
 _PREFERRED_READ = 1 << 20
-# Every path leads through the top, so with no time at all each `stat` would ask the catalog.
+# The kernel's cache times. Every path passes the top, so 0 would query the catalog on each `stat`.
 _SECONDS_IN_A_BACKUP, _SECONDS_AT_THE_TOP = 300, 0.2
 _NOT_FOR_COPIES = stat.S_ISUID | stat.S_ISGID
 

@@ -1,4 +1,4 @@
-"""Holds the repository open only while the mount is being read, and never against a backup."""
+"""Holds the repository open only while the mount is being read, and yields it to a backup."""
 
 import contextlib
 import threading
@@ -33,7 +33,7 @@ class RepositoryLease:
         self._gave_up = -_SECONDS_TO_STAY_FAILED
 
     def try_password(self) -> None:
-        """Raises if it is wrong. While a backup runs, that has to wait for the first read."""
+        """Raises if the password is wrong. While a backup runs, the first read tests it instead."""
         try:
             with self._changed:
                 self._acquire(deadline=0)
@@ -68,7 +68,7 @@ class RepositoryLease:
             self._is_releasing = True
             self._changed.wait_for(lambda: not self._users)
             self._open = None
-            with contextlib.suppress(Exception):  # The drive may be gone, lock and all.
+            with contextlib.suppress(Exception):  # The drive may be gone, and its lock with it.
                 self._held.close()
             self._is_releasing = False
             self._changed.notify_all()

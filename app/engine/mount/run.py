@@ -40,7 +40,7 @@ def serve(task: ServeMount, parent: ParentConnection) -> None:
         except RuntimeError as error:
             raise HaypileError(Reason.MOUNT_FAILED, task.folder, detail=str(error)) from None
         parent.finish(TaskResult())
-        logging.disable()  # Nobody listens any more.
+        logging.disable()  # The parent no longer reads the log.
         try:
             trio.run(_serve, task, parent, lease, contents)
         finally:
@@ -68,7 +68,7 @@ async def _serve(
                 await trio.to_thread.run_sync(lease.release)
                 contents.forget()
             if not task.detached:
-                parent.listen()  # It ends with the window, even if that crashes.
+                parent.listen()  # Ends the mount if the parent exits or crashes.
         nursery.cancel_scope.cancel()
 
     async with trio.open_nursery() as nursery:

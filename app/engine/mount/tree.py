@@ -51,7 +51,7 @@ class Tree:
         with self._reading() as reader:
             if folder.is_top:
                 top = self._top(reader)
-                # Unlisted: a link named by each backup's id tells other processes its folder.
+                # An unlisted link, named by the backup's id, tells other processes its folder.
                 links = (_link_to(*e) for e in top.items() if e[1].backup_id.encode() == name)
                 return top.get(name) or next(links, None)
             entry = reader.entry(folder.backup_id, prefix_of(folder.path) + name)
@@ -82,7 +82,7 @@ class Tree:
 
 
 def _link_to(name: bytes, folder: Node) -> Node:
-    # A link to another backup is another node, so the kernel never keeps a stale one.
+    # A link with another target is another node, so the kernel never caches a stale link.
     return Node("", name, stat.S_IFLNK | 0o777, len(name), folder.mtime_ns)
 
 
@@ -92,7 +92,7 @@ def _item(reader: CatalogReader, node: Node) -> items.Item:
 
 
 def _sized(reader: CatalogReader, node: Node) -> Node:
-    """Programs expect a link's size to be that of its text."""
+    """Sets a symbolic link's size to the length of its target, as programs expect."""
     if stat.S_ISLNK(node.mode):
         return node._replace(size=len(_item(reader, node)[b"source"]))
     return node

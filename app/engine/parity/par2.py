@@ -16,7 +16,7 @@ from app.locations.parity_folder import stamp_of
 log = logging.getLogger(__name__)
 
 Report = Callable[[float], None]
-"""Hears the share that is done, and stops the work by raising."""
+"""Receives the fraction that is done, and may raise to stop par2."""
 
 _MEMORY = "-m64"
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -33,7 +33,7 @@ def require_program() -> str:
 
 
 def create(repository: Path, segment: Path, percent: int, work: Path, report: Report) -> Path:
-    """One file, which repeats the set's description and so needs no index file."""
+    """Returns the one recovery file. It repeats the set's description, so needs no index file."""
     block = block_bytes(stamp_of(segment)[0], percent)
     amount = (f"-s{block}", f"-c{RECOVERY_BLOCKS}", "-n1")
     failure = _run("create", repository, [*amount, "--", work / "set.par2", segment], report)
@@ -46,14 +46,14 @@ def create(repository: Path, segment: Path, percent: int, work: Path, report: Re
 
 
 def repair(work: Path, parity: Path, report: Report) -> bool:
-    """The segment lies below `work` as it does in the repository."""
+    """The damaged segment must lie below `work`, at the same path as in the repository."""
     if failure := _run("repair", work, ["--", parity], report):
         log.warning("%s", failure)
     return not failure
 
 
 def _run(command: str, base: Path, arguments: list[str | Path], report: Report) -> str:
-    """Its last words, if it failed. Should we die, its next write to the pipe ends it."""
+    """Returns par2's last output if it failed. If we die, its next write to the pipe ends it."""
     output, share = b"", 0.0
     with subprocess.Popen(
         [require_program(), command, _MEMORY, f"-B{base}", *arguments],
@@ -61,7 +61,7 @@ def _run(command: str, base: Path, arguments: list[str | Path], report: Report) 
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         bufsize=0,
-        # Its threads would spin for each other, which on a busy computer takes most of the time.
+        # By default its threads busy-wait, which on a loaded computer takes most of the time.
         env=os.environ | {"OMP_WAIT_POLICY": "passive"},
     ) as process:
         assert process.stdout

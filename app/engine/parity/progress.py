@@ -14,6 +14,6 @@ class SegmentProgress(ProgressMeter):
         self.show(0)
 
     def show(self, share: float) -> None:
-        """Of the segment in hand."""
+        """Reports the fraction of the current segment that is done."""
         self.bytes = self.work = self._done + int(share * self._in_hand)
         self.tick()

@@ -67,7 +67,7 @@ class _Update:
         due = [number for number, stamp in stamps.items() if not self._is_covered(number, stamp)]
         self._progress.expect(sum(stamps[number][0] for number in due))
         damaged = set(self._segments.live) - set(self._files)
-        # Newest first: the commit and the list of backups are small, and everything needs them.
+        # Newest first: the commit and the manifest are small, and everything depends on them.
         for number in sorted(due, reverse=True):
             self._progress.begin(stamps[number][0])
             if not self._cover(number, stamps[number]):
@@ -75,7 +75,7 @@ class _Update:
         return ParityResult(self._folder.size(), proofread_to, Damage(tuple(sorted(damaged))))
 
     def _drop_the_obsolete(self) -> None:
-        """A segment that is gone though the index needs it was lost, not compacted."""
+        """Drops the parity of compacted segments. One that the index needs was lost, so it stays."""
         for each in self._folder.sets():
             if each.segment in self._files or self._segments.live[each.segment]:
                 self._sets[each.segment].append(each)
@@ -84,7 +84,7 @@ class _Update:
         self._folder.note_commit(max(self._files))
 
     def _verify_parity(self) -> int:
-        """Reads back the next part of it, since parity can be damaged too."""
+        """Verifies the next part of the parity, and returns the last segment that it covered."""
         last, read = self._task.proofread_to, 0
         sets = [each for some in self._sets.values() for each in some]
         for each in sorted(sets, key=lambda each: (each.segment <= last, each.segment)):
@@ -112,7 +112,7 @@ class _Update:
         return stamps == [stamp] and len(self._sets[number]) == 1
 
     def _cover(self, number: int, stamp: tuple[int, int]) -> bool:
-        """False if the segment is damaged. Then whatever parity it has is kept for the repair."""
+        """Makes parity for a segment. False if that is damaged: its old parity is then kept."""
         content = self._segments.content(number)
         if content is None:
             return False
@@ -132,7 +132,7 @@ class _Update:
 
     def _make(self, new: ParitySet) -> ParitySet:
         folder, segment = self._folder, self._files[new.segment]
-        # Parity must never be what keeps the next backup or a pruning from being written.
+        # Parity must never take the space that the next backup or pruning needs.
         if shutil.disk_usage(folder.path).free < new.size * new.percent // 100 + BASE_BYTES:
             raise HaypileError(Reason.DESTINATION_FULL, self._task.repo.address)
         with folder.workshop() as work:

@@ -56,7 +56,7 @@ class ChunkFinder:
                 repository_for(repo).open(parent.lock_waiter()) as repository,
             ):
                 yield from self._in_archives(repository)
-        except Exception as error:  # Its trouble must not end the repair of another.
+        except Exception as error:  # An error there must not end this repair.
             if isinstance(error, HaypileError) and error.reason is Reason.STOPPED:
                 raise
             log.warning("%r could not be searched: %r", os.fsdecode(repo.address), error)
@@ -74,7 +74,7 @@ class ChunkFinder:
     def _in_file(self, path: bytes, file: BinaryIO) -> FoundChunks:
         for use in self._uses(path):
             yield from self._if_wanted(os.pread(file.fileno(), use.size, use.offset))
-        if any(self._uses(path)):  # An edit may only have moved it.
+        if any(self._uses(path)):  # An edit may have shifted the chunk to another offset.
             for data in Chunker(self._key.chunk_seed).cut(file):
                 yield from self._if_wanted(bytes(data))
 
@@ -95,7 +95,7 @@ class ChunkFinder:
     def _in_version(
         self, path: bytes, chunks: Sequence[Any], read: Callable[[bytes], bytes | memoryview]
     ) -> FoundChunks:
-        """Another key cuts a file in other places."""
+        """Reads by offset, since a repository with another key cuts the file at other places."""
         starts = list(accumulate((chunk[1] for chunk in chunks), initial=0))
         for use in self._uses(path):
             end = use.offset + use.size

@@ -1,4 +1,4 @@
-"""Puts damaged files of a repository back as they were. Each is replaced in a single step."""
+"""Restores a repository's damaged files from parity. Each file is replaced atomically."""
 
 import logging
 import os
@@ -55,7 +55,7 @@ def repair_from_parity(task: RepairFromParity, parent: ParentConnection) -> Pari
 
 
 def _repair_config(folder: ParityFolder, repository_id: str) -> bool:
-    """No Borg can be at work with a damaged one."""
+    """Needs no lock, since no Borg can have opened a repository with a damaged `config`."""
     copy = folder.config_copy()
     if not copy or read_config(copy)["id"] != repository_id or not folder.has_damaged_config():
         return False
@@ -65,7 +65,7 @@ def _repair_config(folder: ParityFolder, repository_id: str) -> bool:
 
 
 def _repair_commit(segments: Segments) -> bool:
-    """Borg writes an index only after its commit, which has a segment to itself."""
+    """Rewrites a lost commit. The index proves that it existed, and it has a segment to itself."""
     number = segments.index.lost_commit
     if number is None or number != segments.indexed or segments.live[number]:
         return False
@@ -83,7 +83,7 @@ def _repair_commit(segments: Segments) -> bool:
 def _damaged(
     folder: ParityFolder, segments: Segments, suspects: set[int]
 ) -> dict[int, list[ParitySet]]:
-    """Never a sound segment, nor one that compaction removed: either would turn time back."""
+    """The segments to repair. Never a sound or a compacted one, which would undo later changes."""
     nothing_since = folder.last_commit() == segments.last
     undone = segments.undone(folder)
     by_segment: dict[int, list[ParitySet]] = defaultdict(list)
@@ -130,7 +130,7 @@ def _repair_segment(
 
 
 def _salvage(damaged: Path, copy: Path, size: int, tick: Callable[[], None]) -> None:
-    """par2 gives up at a sector that cannot be read. In the copy, those are zeros."""
+    """Copies a file with zeros for its unreadable sectors, at which par2 would give up."""
     with copy.open("wb") as target:
         if damaged.exists():
             with damaged.open("rb", buffering=0) as source:

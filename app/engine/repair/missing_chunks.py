@@ -28,9 +28,9 @@ class MissingChunks:
     def __init__(self, damaged: DamagedRepository, tick: Callable[[], None]):
         self._repository, self._has, self._tick = damaged.repository, damaged.has, tick
         self.wanted: dict[bytes, set[ChunkUse]] = defaultdict(set)
-        """Whoever finds a chunk takes it out."""
+        """The missing chunks and their uses. ChunkFinder removes each one that it finds."""
         self.in_use: set[bytes] = set()
-        """Of those, the ones that no earlier repair has replaced with zeros."""
+        """The missing chunks that no earlier repair has replaced with zeros."""
         self.can_heal = False
         self.unsigned: list[str] = []
         self._lost_records: set[bytes] = set()
@@ -39,7 +39,7 @@ class MissingChunks:
         self._holders: Counter[tuple[bytes, frozenset[bytes]]] = Counter()
 
     def survey(self) -> None:
-        """Newest first, since their paths are the likeliest to exist."""
+        """Reads the archives newest first, since their paths are the likeliest to exist today."""
         for info in reversed(self._repository.archives()):
             names = self._whole
             try:

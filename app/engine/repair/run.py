@@ -1,4 +1,4 @@
-"""The steps of a repair that follow parity. Each commits once, so a kill leaves it undone."""
+"""The steps of a repair that follow parity. Each commits once, so a killed step changes nothing."""
 
 import contextlib
 from dataclasses import replace

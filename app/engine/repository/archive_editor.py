@@ -28,7 +28,7 @@ class ArchiveEditor:
         self._metadata.time = f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}"
 
     def set_items(self, new: Iterable[items.Item], compress: bool) -> None:
-        """Those that stay keep their references. Pass the others to `remove` and `release`."""
+        """Remaining items keep their references. Pass the others to `remove` and `release`."""
         key = self._repository.key
         key.compressor = CompressionSpec("zstd,3" if compress else "none").compressor
         stream = CacheChunkBuffer(self._repository.cache, key, self._uncounted)
@@ -41,14 +41,14 @@ class ArchiveEditor:
         self._metadata.items = list(stream.chunks)
 
     def remove(self, item: items.Item) -> None:
-        """Takes it out of the figures that `borg info` shows."""
+        """Subtracts the item from the statistics that `borg info` shows."""
         if b"part" in item:
             self._change.nfiles_parts -= 1
         elif stat.S_ISREG(item[b"mode"]):
             self._change.nfiles -= 1
 
     def release(self, item: items.Item) -> None:
-        """Gives up its contents."""
+        """Drops the item's references to its chunks."""
         for chunk in item.get(b"chunks", ()):
             self._decref(chunk[0], self._change, b"part" in item)
 

@@ -24,7 +24,7 @@ _COMPRESSED: Any = object()
 
 
 class _Compressor:
-    """Borg's key compresses what it encrypts. Given `_COMPRESSED`, it gets the finished bytes."""
+    """Borg's key compresses what it encrypts. For `_COMPRESSED`, this returns `finished` instead."""
 
     def __init__(self, setting: str):
         self.compression = Compression(setting)
@@ -71,7 +71,7 @@ class ArchiveWriter:
         return chunk_id, size, self._store([(chunk_id, size, len(payload))], payload)[0]
 
     def store_data(self, data: bytes) -> ChunkRef:
-        """Hashes and compresses it, too."""
+        """Like `store`, but hashes and compresses the data first."""
         payload = b"".join(self._compressor.compression.compress(data))
         return self.store(self._id_hash(data), len(data), payload)
 
@@ -118,7 +118,7 @@ class ArchiveWriter:
         return stored_sizes
 
     def refer_to_all(self, block: Block) -> bool:
-        """False, with nothing counted, unless the repository holds them as their items say."""
+        """Adds a reference to each chunk. False, adding none, if any differs from its item."""
         known = self._counts()
         if not all(map(known.__contains__, block.chunk_ids)):
             return False
@@ -132,7 +132,7 @@ class ArchiveWriter:
         return stored_sizes == block.stored_sizes
 
     def refer_to(self, chunks: Sequence[ChunkRef]) -> list[ChunkRef] | None:
-        """None, with nothing counted, if one of them is missing or damaged."""
+        """Adds a reference to each chunk. None, adding none, if any is missing or damaged."""
         if not all(c[0] in self._counts() and c[0] not in self._damaged for c in chunks):
             return None
         return [tuple(self._cache.chunk_incref(chunk[0], self._stats)) for chunk in chunks]
@@ -149,7 +149,7 @@ class ArchiveWriter:
             self._unflushed = 0
 
     def checkpoint(self, unfinished: Iterable[UnfinishedFile]) -> None:
-        """The chunks of a file that is still being read are known_chunks by a part item.
+        """Commits a checkpoint. A part item refers to the chunks of each unfinished file.
 
         That item is in the checkpoint alone, and its references pass on to the finished file.
         """
@@ -172,7 +172,7 @@ class ArchiveWriter:
         self._stream.flush(flush=True)
 
     def _heal(self, chunk_id: bytes, stored: bytes) -> None:
-        """Under the same id, so the older backups are whole again too."""
+        """Stores a damaged chunk again under the same id, which also repairs older backups."""
         self._repository.finish_writes()
         if not self._repository.replace_damaged(chunk_id, stored):
             raise HaypileError(Reason.DAMAGE_UNREPAIRED, self._folder)
@@ -180,13 +180,13 @@ class ArchiveWriter:
         self.healed.add(chunk_id)
 
     def _heal_and_write_items(self, data: bytes) -> bytes:
-        """Chunks of items are shared with older backups, as contents are."""
+        """Chunks of the item stream are shared with older backups too, so they may need healing."""
         if (chunk_id := self._id_hash(data)) in self._damaged:
             self._heal(chunk_id, self._encrypt(data))
         return bytes(self._write_items(data))
 
     def _counts(self) -> Any:
-        """Borg's reference counts, inside the transaction that each commit ends."""
+        """Borg's reference counts. Begins the cache's transaction, which each commit ends."""
         if not self._cache.txn_active:
             self._cache.begin_txn()
         return self._cache.chunks

@@ -17,7 +17,7 @@ MALFORMED = (
     AssertionError,
     msgpack.UnpackException,
 )
-"""What reading a record or an item raises if it is authentic, and makes no sense."""
+"""What parsing raises for a record or an item that is authentic but malformed."""
 ARCHIVE_DAMAGE = (UnreadableError, *MALFORMED)
 
 
@@ -35,8 +35,9 @@ class Record(NamedTuple):
 
 
 def parse_record(data: bytes | memoryview) -> Record:
-    """Its signature is not needed, since the signed manifest names its id. Borg 1.2.4 leaves a
-    stale one on an archive that it renames."""
+    """Does not verify the record's signature: the signed manifest names its id, and Borg 1.2.4
+    leaves a stale signature on an archive that it renames.
+    """
     fields = msgpack.unpackb(data, raw=True, strict_map_key=False)
     if fields[b"version"] != 1:
         raise ValueError("an archive of an unknown version")

@@ -43,16 +43,16 @@ def when_unlocked(attempt: Callable[[], T], wait: Wait) -> T:
 
 
 class Repository(ABC):
-    """A kind of storage is a subclass, listed in `kinds.py`. The defaults suit a remote one.
+    """An open repository. Each kind of storage is a subclass, listed in `kinds.py`.
 
-    It belongs to the one thread that opened it.
+    The defaults suit remote storage. Only the thread that opened it may use it.
     """
 
     borg: Any
     """Borg's own repository object, or whatever stands in for it. Set by `connect`."""
     key: Any
     manifest: Any
-    """Both set by `open`."""
+    """`key` and `manifest` are set by `open`."""
     cache: Any = None
     """Borg's reference counts. Set by `open` for writing."""
 
@@ -62,13 +62,13 @@ class Repository(ABC):
     def __init__(self, spec: RepoSpec):
         self.spec = spec
 
-    # What each kind provides.
+    # What each subclass must implement.
 
     @abstractmethod
     def _connect(
         self, wait: Wait | None, exclusive: bool, as_found: bool
     ) -> contextlib.AbstractContextManager[Any]:
-        """Gives `borg`. It must refuse a repository with another id before it writes a lock."""
+        """Yields `borg`. It must refuse a repository with another id before it writes a lock."""
 
     @abstractmethod
     def _chunk_source(self) -> ChunkSource: ...
@@ -79,9 +79,9 @@ class Repository(ABC):
 
     @abstractmethod
     def speed_test(self) -> contextlib.AbstractContextManager[Write | None]:
-        """Gives a way to send bytes there that leaves nothing behind, if there is one."""
+        """Yields a function that sends bytes there and leaves nothing behind, if possible."""
 
-    # What a kind may do otherwise.
+    # What a subclass may override.
 
     def find(self) -> Inspection:
         """The repository at a remote address, or the place for a new one. Writes nothing."""
@@ -92,11 +92,11 @@ class Repository(ABC):
         raise NotImplementedError
 
     def is_damage(self, error: Exception) -> bool:
-        """Whether fetching a chunk failed because of that chunk, and not of the way to it."""
+        """Whether the error means that the chunk is bad, and not the drive or the connection."""
         return isinstance(error, IntegrityError | BorgRepository.ObjectNotFound)
 
     def is_gone(self) -> bool:
-        """For storage that can vanish without an error of its own, as a pulled drive does."""
+        """Whether the storage has vanished, as an unplugged drive does without a clear error."""
         return False
 
     def explain(self, error: Exception) -> Problem | None:
@@ -110,7 +110,7 @@ class Repository(ABC):
         return Problem(Reason.LOCAL_STATE_UNWRITABLE, failures.path_in(error), detail=str(error))
 
     def locate(self, chunks: Sequence[ChunkRef]) -> list[ChunkPosition]:
-        """The positions by which `chunk_reader` finds them."""
+        """The position of each chunk, for `ChunkReader.read`."""
         return [None] * len(chunks)
 
     def fetch_many(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes | None]:
@@ -122,15 +122,15 @@ class Repository(ABC):
             self.borg.async_response(wait=False)
 
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
-        """False if that takes a repair first, since Borg reads the entry that it replaces."""
+        """Overwrites a damaged chunk. False if Borg cannot do that without a repair."""
         return False
 
     def change_stamp(self) -> str:
-        """Stored with the catalog. Where a change cannot be seen from outside, it is the time."""
+        """Tells if the catalog is current. It is the time if changes cannot be seen from outside."""
         return str(time.time())
 
     def stored_size(self) -> int | None:
-        """What its files take, where that can be seen."""
+        """The bytes that the repository's files take, if they can be seen."""
         return None
 
     @property
@@ -138,15 +138,15 @@ class Repository(ABC):
         return self.spec.location.append_only
 
     def backing_up(self, is_stock: bool) -> contextlib.AbstractContextManager[None]:
-        """Surrounds a backup, from before the repository is opened."""
+        """Wraps a whole backup. It is entered before the repository is opened."""
         return contextlib.nullcontext()
 
     def making_room(self) -> contextlib.AbstractContextManager[bool]:
-        """Surrounds deleting, from before it is opened. Gives whether space is short."""
+        """Wraps deleting, and is entered before `open`. Yields whether space is short."""
         return contextlib.nullcontext(False)
 
     def check_itself(self) -> bool:
-        """Whether the other end, if it can check its own files, finds them sound."""
+        """Has the server, if there is one, check its own files. False if it finds damage."""
         return True
 
     @property
@@ -154,10 +154,10 @@ class Repository(ABC):
         return False
 
     def prepare_borg_command(self, wait: Wait) -> None:  # noqa: B027 (optional)
-        """Lets a Borg command that runs in this process reach it the way we do."""
+        """Makes a Borg command that runs in this process connect the way we do."""
 
     def borg_options(self) -> list[str]:
-        """What Borg's command line needs to reach it by itself."""
+        """The options that Borg's command line needs to reach the repository."""
         return []
 
     # Opening.
@@ -166,7 +166,7 @@ class Repository(ABC):
     def connect(
         self, wait: Wait | None, exclusive: bool = False, as_found: bool = False
     ) -> Iterator[Self]:
-        """Reads neither key nor manifest. Without `wait`, it takes no lock.
+        """Connects without reading the key or the manifest. Without `wait`, it takes no lock.
 
         `as_found` is for callers that deal with damage themselves.
         """
@@ -176,7 +176,7 @@ class Repository(ABC):
 
     @contextlib.contextmanager
     def open(self, wait: Wait, writing: bool = False) -> Iterator[Self]:
-        """As Borg's own commands do."""
+        """Connects, and loads the key and the manifest. For writing, also opens Borg's cache."""
         spec, operation = (
             self.spec,
             Manifest.Operation.WRITE if writing else Manifest.Operation.READ,
@@ -210,7 +210,7 @@ class Repository(ABC):
         when_unlocked(lambda: assert_secure(self.borg, self.manifest, LOCK_WAIT_SECONDS), wait)
 
     def require_present(self) -> None:
-        """Call before taking a failure for damage."""
+        """Raises if the storage is gone. Call before treating a failure as damage."""
         if self.is_gone():
             raise HaypileError(Reason.DESTINATION_ABSENT, self.spec.address, detail="It went away")
 
@@ -284,7 +284,7 @@ class Repository(ABC):
         return unpack_items(chunks())
 
     def size_of_all_archives(self) -> int:
-        """Compressed and deduplicated. It must be open for writing."""
+        """Compressed and deduplicated. The repository must be open for writing."""
         _size, _compressed, _unique, unique_compressed, *_counts = self.cache.chunks.summarize()
         return int(unique_compressed)
 
@@ -311,7 +311,7 @@ class Repository(ABC):
         return -int(stats.usize)
 
     def compact(self, completely: bool) -> None:
-        """Otherwise it rewrites only the segments of which a tenth is unused."""
+        """Unless `completely`, rewrites only the segments of which a tenth is unused."""
         # Borg compacts only as part of a commit, which must hold something.
         self.borg.put(Manifest.MANIFEST_ID, self.borg.get(Manifest.MANIFEST_ID))
         self.borg.commit(compact=True, threshold=0 if completely else 0.1)

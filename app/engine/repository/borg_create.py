@@ -108,12 +108,12 @@ class BorgCreate(Archiver):  # type: ignore[misc]
 
     def _show(self, stats: Any, item: Any) -> None:
         if sig_int.action_done():
-            raise HaypileError(Reason.STOPPED)  # Its checkpoint is written; skip the file's rest.
+            raise HaypileError(Reason.STOPPED)  # The checkpoint is written, so stop now.
         if item is None:
             return
         self.added = stats.usize
         if self._observer.on_progress(stats.nfiles, stats.osize, item.path):
-            if sig_int:  # Borg checkpoints only while it reads, and has read nothing since.
+            if sig_int:  # Asked before, but Borg checkpoints only while it reads a file.
                 raise HaypileError(Reason.STOPPED)
             sig_int._sig_int_triggered = sig_int._action_triggered = True
 

@@ -13,7 +13,7 @@ from app.engine.repository.damaged import DamagedRepository
 
 
 def follow_progress(on_progress: Callable[[int, int], None]) -> None:
-    """It gets how much is done and the total, and may raise to stop Borg."""
+    """`on_progress` gets how much is done and the total, and may raise to stop Borg."""
 
     def show(indicator: Any, current: int | None = None, increase: int = 1, **_: Any) -> None:
         done = indicator.counter if current is None else current
@@ -37,12 +37,12 @@ def repair_segments(repository: Repository) -> None:
 
 
 def rebuild_manifest(repository: Repository) -> None:
-    """In memory, from the archives that can be found."""
+    """Rebuilds the manifest in memory, from the archives that can be found."""
     repository.manifest = _checker(repository).rebuild_manifest()
 
 
 def repair_archives(damaged: DamagedRepository) -> None:
-    """Commits. Its new manifest also makes every cache forget the chunks that are gone."""
+    """Repairs and commits. The new manifest also makes every cache forget the lost chunks."""
     damaged.begin_writing()
     for chunk_id in damaged.bad:
         damaged.repository.borg.delete(chunk_id)
@@ -54,7 +54,7 @@ def repair_archives(damaged: DamagedRepository) -> None:
 
 
 def _checker(repository: Repository) -> Any:
-    """Set up as by `ArchiveChecker.check`."""
+    """An ArchiveChecker, set up as its own `check` method would."""
     checker = ArchiveChecker()
     checker.repository, checker.repair, checker.check_all = repository.borg, True, True
     checker.key = _KeyRefusingUnsigned(repository.key, repository.spec.address)

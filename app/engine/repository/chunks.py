@@ -22,7 +22,7 @@ ChunkPosition = Any
 
 
 class UnreadableError(Exception):
-    """A chunk is damaged or missing. That costs the files or the archive that need it."""
+    """A chunk is damaged or missing. Only the files or the archive that need it are affected."""
 
     def __init__(self, chunk_id: bytes, why: object = "it is damaged or missing"):
         super().__init__(f"chunk {chunk_id.hex()}: {why}")
@@ -59,14 +59,14 @@ class Decoder(threading.local):
 class ChunkSource(ABC):
     """Fetches stored chunks on any thread, and can be sent to a worker.
 
-    Whoever made it must hold Borg's lock meanwhile, since compaction moves chunks.
+    The process that made it must hold Borg's lock meanwhile, since compaction moves chunks.
     """
 
     fetches_ahead = False
 
     @abstractmethod
     def fetch(self, chunk: ChunkRef, position: ChunkPosition) -> bytes:
-        """Raises UnreadableError for trouble with this chunk, and HaypileError for worse."""
+        """Raises UnreadableError if this chunk is bad, and HaypileError if fetching must stop."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -74,11 +74,11 @@ class ChunkSource(ABC):
     def expect(
         self, chunks: Sequence[ChunkRef], positions: list[ChunkPosition]
     ) -> list[ChunkPosition]:
-        """Says that they will be fetched soon. Returns the positions to fetch them by."""
+        """Announces chunks that will be fetched soon. Returns the positions to fetch them by."""
         return positions
 
     def drop(self, positions: list[ChunkPosition]) -> None:  # noqa: B027 (optional)
-        """Those that were expected and not fetched are not needed after all."""
+        """Cancels chunks that were announced with `expect` and are not needed after all."""
 
 
 class ChunkReader:

@@ -41,7 +41,7 @@ class Compression(threading.local):
         self._sampler = zstandard.ZstdCompressor(level=1)
 
     def compress(self, data: bytes) -> tuple[bytes, bytes]:
-        """The header and the body, apart, to save copying the body once more."""
+        """Returns the header and the body separately, to avoid copying the body."""
         if self._kind == "lz4":
             with _borgs_buffer:
                 return b"", Compressor("lz4").compress(data)
@@ -60,7 +60,7 @@ class Compression(threading.local):
 
 
 class Decompression:
-    """One for each thread."""
+    """Each thread needs its own."""
 
     def __init__(self) -> None:
         self._zstd = zstandard.ZstdDecompressor()

@@ -1,7 +1,7 @@
-"""Keeps the encryption counter ahead of every value that was ever used.
+"""Keeps the encryption counter (Borg's nonce) ahead of every value that was ever used.
 
-Borg takes the highest of its file in the repository, its file on this computer and the manifest's
-counter. Where damage has cost one of them, the counter leaps. It is never put back from a copy.
+Borg takes the highest of the `nonce` file in the repository, the one on this computer, and the
+manifest's counter. If one is damaged, the counter leaps ahead. It is never restored from a copy.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ _COUNTER = slice(33, 41)
 
 
 def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> bool:
-    """For a folder or drive. While that file is garbled, Borg refuses to write."""
+    """Rewrites a folder's or drive's garbled `nonce` file, with which Borg refuses to write."""
     with contextlib.suppress(Error, ValueError):
         repository.borg.get_free_nonce()
         return False
@@ -40,7 +40,7 @@ def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> boo
 
 
 def secure_counter(repository: Repository, tick: Callable[[], None]) -> None:
-    """Before encrypting with a key that did not come from the manifest."""
+    """Call before encrypting with a key that may not have got its counter from the manifest."""
     if repository.borg.get_free_nonce() is None:
         repository.borg.commit_nonce_reservation(_beyond_all(repository, tick), None)
 

@@ -34,13 +34,13 @@ class DamagedRepository:
         self.index = (
             repository.load_index(tick) if isinstance(repository, FolderRepository) else None
         )
-        """Only a folder shows its index and its segments."""
+        """None for a server, which shows neither its index nor its segments."""
         self.present = self.index.places if self.index else self._list()
         """The ids that the index holds."""
         self.bad: set[bytes] = set()
         """Chunks that turned out to be damaged or missing."""
         self.has_key = self._find_key()
-        """False if no chunk is left that tells the key's kind."""
+        """False if no chunk is left whose first byte tells the key's type."""
         repository.manifest = self._load_manifest() if self.has_key else None
         self._is_writing = False
 
@@ -49,7 +49,7 @@ class DamagedRepository:
         return self.repository.manifest is not None
 
     def has(self, chunk_id: bytes) -> bool:
-        """As far as is known."""
+        """Whether the chunk is in the index, and not known to be bad."""
         return chunk_id in self.present and chunk_id not in self.bad
 
     def read(self, chunk_id: bytes) -> bytes | memoryview:
@@ -66,7 +66,7 @@ class DamagedRepository:
             raise
 
     def examine(self, chunk_ids: Iterable[bytes]) -> None:
-        """Notes the bad ones. One that the index lacks is bad only if an archive needs it."""
+        """Reads the chunks, to find bad ones. One not in the index is bad only if it is needed."""
         for chunk_id in chunk_ids:
             self._tick()
             if chunk_id in self.present:
@@ -113,7 +113,7 @@ class DamagedRepository:
             self.bad.remove(chunk_id)
 
     def commit(self) -> None:
-        """With a new manifest, whose encryption counter must stay the highest."""
+        """Also writes a new manifest, since its encryption counter must stay the highest."""
         if self._is_writing:
             self.repository.commit()
 
@@ -124,7 +124,7 @@ class DamagedRepository:
         return present
 
     def _find_key(self) -> bool:
-        """Every chunk starts with the kind of its key. The manifest also has the latest counter."""
+        """Every chunk starts with its key's type. The manifest is best: it has the latest counter."""
         others: Iterator[bytes] = (chunk_id for chunk_id, _ in self.present.iteritems())
         for chunk_id in chain([Manifest.MANIFEST_ID], others):
             if stored := self.repository.fetch(chunk_id):

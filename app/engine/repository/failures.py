@@ -48,7 +48,7 @@ def problem_of_borg(error: Exception, spec: RepoSpec) -> Problem | None:
 
 
 def first_system_error(error: BaseException | None) -> OSError | None:
-    """The first that happened: cleaning up after it often raises more, and Borg wraps some."""
+    """The earliest OSError in the chain: cleaning up often raises more, and Borg wraps some."""
     first = None
     while error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EEXIST, errno.ENOTEMPTY):

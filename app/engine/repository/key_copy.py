@@ -1,4 +1,4 @@
-"""Copies of the key for other processes and threads, which can never encrypt."""
+"""Copies of the key for other processes and threads. A copy can never encrypt."""
 
 from dataclasses import dataclass, field
 from types import SimpleNamespace

@@ -44,7 +44,7 @@ def derive_local_key(task: DeriveLocalKey, parent: ParentConnection) -> bytes:
 
 
 def _open_key(repo: RepoSpec) -> tuple[ExportedKey, Any]:
-    """It takes no lock, so that nobody has to wait for the first backup to end."""
+    """Takes no lock, so that the key can be exported during a long first backup."""
     with _connect(repo, None) as repository:
         stored, key = _stored(repository), KeyfileKey(repository)
         if not stored:
@@ -104,7 +104,7 @@ def _connect(repo: RepoSpec, wait: Wait | None, exclusive: bool = False) -> Iter
 
 
 def _stored(repository: Any) -> ExportedKey | None:
-    """From the repository's configuration, or a file on this computer. None unless it is whole."""
+    """The key from `config` or from a key file on this computer. None if missing or malformed."""
     try:
         inside = repository.load_key()
         text = inside or Path(KeyfileKey(repository).find_key()).read_bytes().partition(b"\n")[2]
@@ -130,7 +130,7 @@ def _is_whole(encrypted: bytes) -> bool:
 
 
 def _unlock(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
-    """Fills the key, and returns the password that did it."""
+    """Loads `key` from `encrypted`, and returns the password that worked, if any."""
     text = base64.b64encode(encrypted)
     tries = dict.fromkeys(passwords)
     return next((password for password in tries if key._load(text, Passphrase(password))), None)
@@ -145,7 +145,7 @@ def _fits(key: Any, repository: Any, manifest: bytes) -> bool:
     try:
         Manifest.load(repository, Manifest.NO_OPERATION_CHECK, key=key)
     except IntegrityError:
-        # A key with the right id is the right one, and a repair will need it.
+        # The manifest may be damaged. A key with the right id is right, and a repair needs it.
         return bool(key.repository_id == repository.id)
     return True
 
@@ -160,7 +160,7 @@ def _write(key: Any, repo: RepoSpec, repository: Any, password: str) -> None:
 
 
 def _refresh_copies(repo: RepoSpec, key: Any, password: str) -> None:
-    """Parity and this computer keep keys, which the old password would still open."""
+    """Updates the key's copies in the parity and on this computer, which the old password opens."""
     local_key.remember(repo.folders, repo.id, password, key)
     if repo.location.supports_parity:
         ParityFolder(repo.address).refresh_config()

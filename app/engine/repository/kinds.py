@@ -14,5 +14,5 @@ _KINDS: dict[type, type[Repository]] = {
 
 
 def repository_for(spec: RepoSpec) -> Repository:
-    """It is not open yet."""
+    """The right Repository for the location. It is not open yet."""
     return _KINDS[type(spec.location)](spec)

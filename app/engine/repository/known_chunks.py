@@ -1,6 +1,6 @@
 """Tells the workers which chunks the repository holds, so that they need not compress them.
 
-It is a hint. Such a chunk still reaches the writer, uncompressed, and the writer alone decides.
+It is only a hint. Such a chunk is still sent, uncompressed, and the main process decides.
 """
 
 import mmap
@@ -9,7 +9,7 @@ from typing import Any
 
 MIN_HINTED_BYTES = 4096
 BYTES_TO_COMPRESS_FOR_ONE_ENTRY = 250
-"""Listing a chunk takes about as long as compressing this much."""
+"""Adding a chunk to the table takes about as long as compressing this many bytes."""
 _MAX_PLACES, _PLACES_FOR_NEW_ONES = 1 << 24, 1 << 19
 _place_and_mark = struct.Struct("<II").unpack_from
 
@@ -22,7 +22,7 @@ class KnownChunks:
         self._room = 0
 
     def make_room(self, chunks: int) -> None:
-        """For that many, and for those that the backup will add."""
+        """Sizes the table for that many chunks, and for those that the backup will add."""
         self._table[0] = places = min(2 * chunks + _PLACES_FOR_NEW_ONES, _MAX_PLACES)
         self._room = places * 3 // 4
 

@@ -1,8 +1,8 @@
-"""Recognises Borg locks that one of our own children left when it died.
+"""Recognises Borg locks that one of our engine processes left when it died.
 
 Borg clears a dead process's lock itself, unless the host name has changed since or another
 process has the same id, as can happen after a power cut. Setting BORG_HOST_ID would cure the
-first, but then neither stock Borg nor we could clear the other's locks. So each child leaves a
+first, but then neither stock Borg nor we could clear the other's locks. So each engine leaves a
 record while it may hold a lock, and only a lock with such a record is judged here.
 """
 
@@ -20,7 +20,7 @@ _borg_says_alive = platform.process_alive
 
 
 def _birth(process_id: int) -> str | None:
-    """Tells a process from every other that had or will have its id."""
+    """The boot id and start time, which tell a process from any other with the same process id."""
     try:
         state, *fields = Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:
@@ -44,7 +44,7 @@ class LockOwners:
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[None]:
-        """The record outlives a failure, which may have left the lock on an unplugged drive."""
+        """Records this process. After a failure the record stays, since Borg's lock may too."""
         host, process_id, _ = platform.get_process_id()
         birth = _birth(process_id)
         path = self._folder / f"{process_id} {birth}"
@@ -59,7 +59,7 @@ class LockOwners:
         path.unlink(missing_ok=True)
 
     def forget_the_dead(self) -> None:
-        """Call with Borg's exclusive locks in hand, which proves that no others remain."""
+        """Call while holding Borg's exclusive locks, which proves that no stale locks remain."""
         for path, _, process_id, birth in self._records():
             if _birth(process_id) != birth:
                 path.unlink(missing_ok=True)

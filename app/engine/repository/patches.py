@@ -1,4 +1,4 @@
-"""The changes that every child makes to Borg before it touches a repository."""
+"""The changes that the engine makes to Borg before it touches a repository."""
 
 import _hashlib
 import functools
@@ -41,7 +41,7 @@ def _keyed(key: bytes, name: str) -> _hashlib.HMAC:
 
 
 def _digest(key: bytes, message: Any, name: str) -> bytes:
-    """Equal to `hmac.digest`, where setting up the key costs more than a small file does."""
+    """Equal to `hmac.digest`, but reuses the key setup, which costs more than a small file."""
     mac = _keyed(key, name).copy()
     mac.update(message)
     return mac.digest()
@@ -60,10 +60,10 @@ def _init_two_ciphers(key: Any, manifest_data: bytes | None = None) -> None:
 
 def apply(password: str | None) -> None:
     AESKeyBase.init_ciphers = _init_two_ciphers
-    # Borg's own descriptor can be read only once, and loses trailing line breaks.
+    # Borg's BORG_PASSPHRASE_FD can be read only once, and loses trailing line breaks.
     Passphrase.env_passphrase = classmethod(lambda cls, default=None: cls(password or ""))
     borg.logger.configured = True
     os.umask(BORG_UMASK)
-    # Both questions are settled by then: we have compared the repository's id and key type.
+    # Borg need not ask these two questions: we compare the repository's id and key type ourselves.
     os.environ["BORG_RELOCATED_REPO_ACCESS_IS_OK"] = "yes"
     os.environ["BORG_UNKNOWN_UNENCRYPTED_REPO_ACCESS_IS_OK"] = "yes"

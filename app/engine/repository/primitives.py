@@ -42,7 +42,7 @@ class Chunker:
         self._chunker = get_chunker(*CHUNKER_PARAMS, seed=seed, sparse=False)
 
     def cut(self, stream: object) -> Iterator[bytes | int]:
-        """A number stands for that many zeros, so `bytes()` turns either into the chunk."""
+        """Yields chunks. An int means that many zeros, so `bytes()` turns either into the data."""
         for chunk in self._chunker.chunkify(stream):
             # Borg reuses its buffer, so each chunk is copied before the next is taken.
             yield chunk.meta["size"] if chunk.data is None else bytes(chunk.data)

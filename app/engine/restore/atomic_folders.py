@@ -1,4 +1,4 @@
-"""Restores an atomic folder, such as a Git repository, whole: never mixed with today's."""
+"""Restores an atomic folder, such as a Git repository, whole: never mixed with today's files."""
 
 import os
 import stat
@@ -34,7 +34,7 @@ class AtomicFolderRestorer:
         self._replacements: list[tuple[bytes, bytes]] = []
 
     def would_mix(self, folder: StoredEntry, target: bytes) -> bool:
-        """Whether one of the two is atomic, and today's has what the backup's has not."""
+        """Whether the stored or today's folder is atomic, and today's has files that differ."""
         try:
             if not stat.S_ISDIR(os.lstat(target).st_mode):
                 return False
@@ -49,7 +49,7 @@ class AtomicFolderRestorer:
     def make_beside(
         self, folder: StoredEntry, target: bytes, existing: Existing
     ) -> TargetFolder | None:
-        """It takes the place of today's only once it is whole."""
+        """Makes a folder beside today's. With REPLACE, `finish` swaps it in once it is complete."""
         if existing is Existing.SKIP:
             self._log.note(NoteKind.EXISTING_SKIPPED, target)
             return None
@@ -80,7 +80,7 @@ class AtomicFolderRestorer:
             log.note_replaced(kept)
 
     def _is_part_of(self, folder: StoredEntry, target: bytes) -> bool:
-        """Then filling in the rest gives the stored moment, as after a restore that was stopped."""
+        """Whether today's files all match the backup, as after a stopped restore, so it can go on."""
         try:
             return all(
                 item and (not stat.S_ISREG(today.st_mode) or items.size_of(item) == today.st_size)

@@ -28,7 +28,7 @@ OWN_IDS = os.geteuid(), os.getegid()
 
 @functools.cache
 def _owner(user: bytes | None, uid: int, group: bytes | None, gid: int) -> tuple[int, int]:
-    """By name where this computer knows it, as Borg does."""
+    """The uid and gid, looked up by name where this computer knows the name, as Borg does."""
     uid = user2uid(os.fsdecode(user), uid) if user else uid
     gid = group2gid(os.fsdecode(group), gid) if group else gid
     return max(uid, 0), max(gid, 0)
@@ -37,7 +37,7 @@ def _owner(user: bytes | None, uid: int, group: bytes | None, gid: int) -> tuple
 def set_attributes(
     item: items.Item, path: bytes, descriptor: int | None
 ) -> AttributeFailure | None:
-    """Sets all that it can. Flags are apart, since some forbid the rename that follows."""
+    """Sets all that it can, except flags: some of those forbid the rename that follows."""
     file = path if descriptor is None else descriptor
     follow = descriptor is not None
     mode = item[b"mode"]
@@ -48,11 +48,11 @@ def set_attributes(
         os.chown(file, *owner, follow_symlinks=follow)
     except (OSError, OverflowError) as error:
         failure = NoteKind.OWNER_NOT_SET, getattr(error, "strerror", None) or ""
-        if stat.S_ISREG(mode):  # These would now lend out the rights of whoever restores.
+        if stat.S_ISREG(mode):  # Set-id bits would now grant the restoring user's rights.
             permissions &= ~(stat.S_ISUID | stat.S_ISGID)
         if not _set_group(item, file, follow):
             permissions &= ~stat.S_IRWXG | (permissions & stat.S_IRWXO) << 3
-    # With an ACL, the group's bits are its mask. They must not apply should the ACL fail.
+    # With an ACL, the group bits are its mask. If the ACL fails, the group must not get them.
     if group := _GROUP_ENTRY.search(item.get(b"acl_access", b"")):
         permissions &= ~stat.S_IRWXG | sum(8 << n for n in range(3) if group[1][2 - n] != ord("-"))
     # After chown, which drops capabilities, and before chmod, which may forbid writing.
@@ -62,7 +62,7 @@ def set_attributes(
     ]
     modified = items.time_of(item)
     accessed = items.time_of(item, b"atime") if b"atime" in item else modified
-    # Before the mode, which is what tells the next restore that a folder is finished.
+    # Times before the mode, since the mode tells the next restore that a folder is finished.
     steps.append(lambda: os.utime(file, ns=(accessed, modified), follow_symlinks=follow))
     if not stat.S_ISLNK(mode):
         steps.append(lambda: drop_acls(file, stat.S_ISDIR(mode)))
@@ -79,19 +79,19 @@ def set_attributes(
 
 
 def _set_group(item: items.Item, file: bytes | int, follow: bool) -> bool:
-    """Whether the group's rights go to no more people than the backup gave them to."""
+    """Tries to set the group. Returns whether the group's permissions are safe to apply."""
     with contextlib.suppress(OSError, OverflowError):
         gid = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])[1]
         os.chown(file, -1, gid, follow_symlinks=follow)
         return True
     with contextlib.suppress(OSError):
         status = os.stat(file, follow_symlinks=follow)
-        return bool(gid2group(status.st_gid, "") == uid2user(status.st_uid))  # The user's alone.
+        return bool(gid2group(status.st_gid, "") == uid2user(status.st_uid))  # A private group.
     return False
 
 
 def drop_acls(file: bytes | int, is_folder: bool) -> None:
-    """Those that it has inherited, or got since the backup."""
+    """Removes the ACLs that the file has inherited, or got since the backup."""
     for name in _ACLS[: 1 + is_folder]:
         try:
             os.removexattr(file, name)
@@ -101,7 +101,7 @@ def drop_acls(file: bytes | int, is_folder: bool) -> None:
 
 
 def has_attributes(item: items.Item, path: bytes, today: os.stat_result) -> bool:
-    """Whether setting them would be sure to change nothing."""
+    """True only if setting the item's attributes would certainly change nothing."""
     owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
     with contextlib.suppress(OSError):
         if not set(_ACLS).isdisjoint(os.listxattr(path, follow_symlinks=False)):

@@ -1,6 +1,6 @@
-"""Restores an SQLite database with its logs, never beside another moment's.
+"""Restores an SQLite database together with its logs, never beside logs from another time.
 
-SQLite replays whatever log has a database's name, so a stray one destroys it.
+SQLite replays whatever log has the database's name, so a stray log destroys the database.
 """
 
 import contextlib
@@ -22,22 +22,22 @@ from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, set_aside
 
 Members = dict[bytes, StoredEntry]
-"""By the ending of their names, which is empty for the database itself."""
+"""A database's files by the ending of their names, which is empty for the database itself."""
 
 ENDINGS = (*units.COMPANIONS, b"")
 _CONTENTS = (*units.LOGS, b"")
-"""In the order of writing: a database without its log could be opened, and be out of date."""
+"""Logs are written first: a database without its log could be opened, and be out of date."""
 _RESTORED = re.compile(rb" \(restored(?: \d+)?\)")
 
 
 def possible_databases(names: Iterable[bytes]) -> set[bytes]:
-    """The databases to which some of the names could belong, or to whose restored copies."""
+    """The names of the databases that these logs could belong to, also without "(restored)"."""
     found = {units.database_of(name) for name in names if name.endswith(units.COMPANIONS)}
     return found | {_RESTORED.sub(b"", name) for name in found}
 
 
 def looks_like_database(path: bytes) -> bool:
-    """Whether today's file is a database, or a log lies where its own would."""
+    """Whether today's file is a database, or has a log beside it."""
     has_log = any(os.path.lexists(path + ending) for ending in units.COMPANIONS)
     return has_log or _head(path) == units.DATABASE_START
 
@@ -48,7 +48,7 @@ class DatabaseRestorer:
         self._trash, self._open_files = trash, open_files
 
     def is_one(self, members: Members, target: bytes) -> bool:
-        """By the contents, stored or today's. What cannot be read may be one."""
+        """Judges by the first bytes, stored or today's. An unreadable file counts as a database."""
         if not all(stat.S_ISREG(items.unpack(m.packed)[b"mode"]) for m in members.values()):
             return False
         try:
@@ -89,12 +89,12 @@ class DatabaseRestorer:
         return beside
 
     def _can_complete(self, members: Members, path: bytes) -> bool:
-        """Whether all that has these names is of the stored moment."""
+        """Whether every file of the database that exists at `path` is identical to the backup's."""
         present = {ending: today for ending in _CONTENTS if (today := status_of(path + ending))}
         if not present.keys() <= members.keys():
             return False
         lacking = members.keys() - present.keys() - {units.WAL_INDEX}
-        # A journal that is gone was committed, and would now be undone.
+        # A journal that is gone was committed. Restoring it would roll that transaction back.
         if lacking and b"" in present and (units.JOURNAL in lacking or self._is_in_use(path)):
             return False
         is_same = self._files.writer.is_same
@@ -104,7 +104,7 @@ class DatabaseRestorer:
         )
 
     def _complete(self, members: Members, path: bytes) -> bool:
-        """Whether all of it is there now. SQLite makes its index anew, so any will do."""
+        """Writes the missing files, and returns whether all are there. SQLite rebuilds `-shm`."""
         is_whole, is_new = True, not os.path.lexists(path)
         for ending in filter(members.__contains__, ENDINGS):
             if os.path.lexists(path + ending) or (ending == units.WAL_INDEX and not is_new):
@@ -118,7 +118,7 @@ class DatabaseRestorer:
         return self._open_files.any_within(*(path + ending for ending in ENDINGS))
 
     def _replace(self, target: bytes, beside: bytes) -> None:
-        """At no step does a database lie beside a log that is not its own."""
+        """Swaps the files in such an order that no database ever lies beside another's log."""
         present = [ending for ending in reversed(ENDINGS) if os.path.lexists(target + ending)]
         self._log.note_replaced(set_aside(target, self._trash, present))
         for ending in ENDINGS:

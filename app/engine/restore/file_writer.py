@@ -40,13 +40,13 @@ class WriteRequest(NamedTuple):
     positions: list[ChunkPosition]
     target: bytes
     existing: Existing | None
-    """None in a folder that this restore made, where nothing is expected to exist."""
+    """None in a folder that this restore made, where no file is expected to exist."""
     nearer: Chunks | None = None
-    """What is probably the same file, in a nearer repository."""
+    """The chunks of what is probably the same file, in a nearer repository."""
 
 
 PlainWriteRequest = tuple[bytes, list[ChunkPosition], bytes, Existing | None, Chunks | None]
-"""A WriteRequest that costs less to make and to send."""
+"""A WriteRequest as a plain tuple, which is faster to make and to pickle."""
 
 
 class WriteResult(NamedTuple):
@@ -66,7 +66,7 @@ class WriterSetup(NamedTuple):
 
 class FileWriter:
     def __init__(self, setup: WriterSetup, threads: int, on_bytes: Callable[[int], None]):
-        """`on_bytes` hears of each chunk, and may raise to stop."""
+        """`on_bytes` is called with each chunk's size, and may raise to stop."""
         self.chunks, self._source, self._trash = setup.chunks, setup.chunks.source, setup.trash
         self._id_hash = setup.chunks.key.build().id_hash
         self._threads = threads
@@ -79,7 +79,7 @@ class FileWriter:
         )
 
     def expect(self, request: WriteRequest) -> WriteRequest:
-        """Has a server send its chunks ahead, unless the file is likely to be left alone."""
+        """Requests the file's chunks from a server early, unless it will probably be skipped."""
         if request.nearer:
             return request
         item = items.unpack(request.packed)
@@ -117,7 +117,7 @@ class FileWriter:
             raise ValueError("a hard link to a file that the backup lacks")
         replacing, kept = False, None
         if request.existing and not is_damaged and (today := status_of(target)):
-            # A folder is never given up for a file.
+            # A folder is never replaced by a file.
             replacing = request.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
             if settled := self._without_writing(item, request, today, replacing):
                 return settled
@@ -194,7 +194,7 @@ class FileWriter:
     def _wrote_from_nearer(
         self, descriptor: int, path: bytes, item: items.Item, request: WriteRequest
     ) -> bool:
-        """What it wrote counts only if it is, chunk for chunk, the file that was asked for."""
+        """Tries the nearer repository. The result counts only if every chunk's id matches."""
         if not (self._nearer and request.nearer):
             return False
         with contextlib.suppress(UnreadableError):
@@ -208,7 +208,7 @@ class FileWriter:
     def _write_chunk(
         self, descriptor: int, chunk: Any, position: ChunkPosition, offset: int
     ) -> bool:
-        """Returns whether it was left as a hole."""
+        """Returns whether the chunk was all zeros, and was left as a hole."""
         if chunk[0] not in self._zero_chunks:
             data = self.chunks.read(chunk, position)
             if chunk[1] < HOLES_FROM or not zeros.startswith(data):
@@ -273,7 +273,7 @@ class FileWriter:
         return True
 
     def _earlier_copy(self, item: items.Item, target: bytes) -> bytes | None:
-        """So that restoring twice does not make a second copy."""
+        """Finds an identical "(restored)" copy, so that restoring twice makes no second one."""
         for path in paths_beside(target, b"restored", is_folder=False):
             if not (today := status_of(path)):
                 break

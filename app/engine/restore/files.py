@@ -1,4 +1,4 @@
-"""Hands each file to the workers, and holds back those that must wait for another."""
+"""Hands each file to the workers, and defers hard links and colliding names until the end."""
 
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.runtime.meter import ProgressMeter
 
 _Group = tuple[str, bytes, int]
-"""A backup, the master's path, and its contents: other tools may store one path twice."""
+"""A hard-link group: backup id, master's path, and content key, as a path may be stored twice."""
 
 
 class StoredEntry(NamedTuple):
@@ -42,7 +42,7 @@ class FileRestorer:
         log: RestoreLog,
         meter: ProgressMeter,
     ):
-        """`writer` is this process's own."""
+        """`writer` is the main process's own, for the files that no worker writes."""
         self._repository, self._nearer = repository, nearer
         self._pool, self.writer = pool, writer
         self._log, self._meter = log, meter
@@ -58,7 +58,7 @@ class FileRestorer:
         is_pick: bool = False,
         similar: bytes | None = None,
     ) -> None:
-        """`similar` is an earlier name in the folder that may turn out to be the same."""
+        """`similar` is an earlier name in the folder that the file system may treat as equal."""
         is_simple = not (is_pick or similar or self._nearer)
         if is_simple and (simple := plain.read(file.packed)) and not simple.has_links:
             positions = self._repository.locate(simple.chunks)
@@ -67,7 +67,7 @@ class FileRestorer:
         item = items.unpack(file.packed)
         master = items.link_group(item)
         group = (file.backup_id, master, items.content_key(item)) if master else None
-        if group and b"bsdflags" in item:  # Some forbid making a link, so they come last.
+        if group and b"bsdflags" in item:  # Some flags forbid links, so flags are set last.
             self._flags[group] = {b"bsdflags": item.pop(b"bsdflags")}
             file = file._replace(packed=items.pack(item))
         request = self._request(file, item, target, existing)
@@ -79,11 +79,11 @@ class FileRestorer:
         self._pool.ask(request, file.size, partial(self._receive, group, is_pick))
 
     def write_now(self, file: StoredEntry, target: bytes) -> WriteResult:
-        """Under a name that is free. The result goes to the log too."""
+        """Writes the file in the main process, under a free name, and logs the result."""
         return self._write(self._request(file, items.unpack(file.packed), target, None), None)
 
     def head(self, file: StoredEntry) -> bytes:
-        """Its first chunk. Raises if that is damaged."""
+        """Returns the file's first chunk. Raises if that is damaged."""
         chunks = items.chunks_of(file.packed)[:1]
         located = zip(chunks, self._repository.locate(chunks), strict=True)
         return b"".join(self.writer.chunks.read(*each) for each in located)

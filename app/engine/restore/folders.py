@@ -15,13 +15,13 @@ from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, remove_leftovers
 
 _UNFINISHED = stat.S_ISVTX | 0o700
-"""A mode that nobody chooses, by which a restore knows the folders of one that was killed."""
+"""An unusual mode, by which a restore recognises the unfinished folders of a killed restore."""
 
 
 class TargetFolder(NamedTuple):
     path: bytes
     existing: Existing | None
-    """What to do about the files in it. None if it is new, and so empty."""
+    """What to do about files that exist in it. None if the folder is new, and so empty."""
 
 
 class FolderMaker:
@@ -31,15 +31,16 @@ class FolderMaker:
         self._unfinished: dict[bytes, bytes | None] = {}
         self._new: set[bytes] = set()
         self._times: list[tuple[bytes, tuple[int, int]]] = []
-        """Of folders that have the backup's time already, as after a restore that was stopped."""
+        """Times to set back on folders that had the backup's time, as after a stopped restore."""
         self._modes: dict[bytes, tuple[int, int]] = {}
-        """Of existing folders that have another mode for now: as it was, and as it is to be if
-        something is restored into them."""
+        """Existing folders whose mode we changed for now: the original mode, and the one to set if
+        something is restored into them.
+        """
 
     def make(
         self, parent: TargetFolder, name: bytes, packed: bytes | None, is_picked: bool = True
     ) -> TargetFolder | None:
-        """Uses a real folder of that name. Anything else there stays, and gets a neighbour."""
+        """Makes or reuses the folder. If something else has its name, makes one beside that."""
         path, existing = prefix_of(parent.path) + name, parent.existing or Existing.KEEP_BOTH
         try:
             if made := self._try(path, packed, existing, is_picked):
@@ -55,7 +56,7 @@ class FolderMaker:
     def make_beside(
         self, path: bytes, packed: bytes | None, is_usable: Callable[[bytes], bool]
     ) -> TargetFolder | None:
-        """A neighbour may exist already, and nobody asked for its files to be replaced."""
+        """Makes or reuses a "(restored)" folder. Files that exist in it are never replaced."""
         others = paths_beside(path, b"restored", is_folder=True)
         usable = (other for other in others if not os.path.lexists(other) or is_usable(other))
         try:
@@ -67,7 +68,7 @@ class FolderMaker:
         return made
 
     def open_up(self, path: bytes, stored_mode: int = 0o777) -> None:
-        """Lets us into a folder of our own, and keeps out whom the backup kept out."""
+        """Gives us access to a folder that we own, and removes access that the backup denied."""
         with contextlib.suppress(OSError):
             status = os.lstat(path)
             mode = private = stat.S_IMODE(status.st_mode)
@@ -81,7 +82,7 @@ class FolderMaker:
                 self._log.unwritten.add(path)
 
     def finish(self, top: bytes = b"/") -> None:
-        """Last, and deepest first: writing moves a folder's time, and its mode may forbid it."""
+        """Sets attributes last, deepest first: writing changes times, and a mode may forbid it."""
         for path, times in self._times:
             with contextlib.suppress(OSError):
                 os.utime(path, ns=times, follow_symlinks=False)
@@ -125,7 +126,7 @@ class FolderMaker:
             return TargetFolder(path, existing)
         if split(path)[0] not in self._new:
             with contextlib.suppress(OSError):
-                drop_acls(path, is_folder=True)  # Or all that is restored would inherit them.
+                drop_acls(path, is_folder=True)  # Or all restored files would inherit them.
         self._new.add(path)
         self._unfinished[path] = packed
         return TargetFolder(path, None)

@@ -27,11 +27,11 @@ class RestoreLog:
         self._task = task
         self.notes: list[FileNote] = []
         self.paths: list[bytes] = []
-        """Where the picks are now."""
+        """Where the picked files and folders are now."""
         self.bases: set[bytes] = set()
         """The folders below which everything is written."""
         self.unwritten: set[bytes] = set()
-        """Folders that are taken out once something is written below them."""
+        """Folders into which nothing has been written yet. `count` removes them from the set."""
         self._written = self._trashed = 0
         self._first_written: list[bytes] = []
         self._problem: Problem | None = None
@@ -58,14 +58,14 @@ class RestoreLog:
             self._note_full(target)
 
     def note_replaced(self, kept: bytes | None) -> None:
-        """Today's copy has the name `kept` now, or else is in the trash."""
+        """Records a replaced file: `kept` is its new name, or None if it is in the trash."""
         if kept:
             self.note(NoteKind.REPLACED_KEPT, kept)
         else:
             self._trashed += 1
 
     def rename(self, old: bytes, new: bytes) -> None:
-        """What was restored beside today's copy has taken its place."""
+        """Updates the paths after a restored copy has replaced today's."""
 
         def now(path: bytes) -> bytes:
             return rebased(path, old, new) if is_within(path, old) else path
@@ -75,7 +75,7 @@ class RestoreLog:
         self.notes[:] = (replace(note, path=now(note.path)) for note in self.notes)
 
     def start_syncing(self) -> None:
-        """So that it works while we do, and the last sync finds little left."""
+        """Syncs in the background now and then, so that the final sync has little left to do."""
         is_due = time.monotonic() > self._next_sync and (not self._syncing or self._syncing.done())
         if is_due and self._written > FILES_SYNCED_SINGLY:
             self._next_sync = time.monotonic() + _SECONDS_BETWEEN_SYNCS
@@ -126,7 +126,7 @@ class RestoreLog:
         self._try(sync_file_system, _one_on_each_device(bases))
 
     def _try(self, sync: Callable[[bytes], None], paths: list[bytes]) -> None:
-        """The kernel tells of a lost write only once, so every sync's failure is kept."""
+        """The kernel reports a lost write only once, so every sync's failure is kept."""
         for path in paths:
             try:
                 with contextlib.suppress(PermissionError):
@@ -135,7 +135,7 @@ class RestoreLog:
                 self._lost_writes.setdefault(path, error)
 
     def _few_notes(self) -> tuple[FileNote, ...]:
-        """Where owners or attributes cannot be set, that holds for every file alike."""
+        """Limits the notes on owners and attributes, since those fail alike for every file."""
         counts: Counter[NoteKind] = Counter()
         kept = []
         for note in self.notes:
@@ -151,5 +151,5 @@ def _one_on_each_device(bases: Iterable[bytes]) -> list[bytes]:
         try:
             by_device[os.stat(base).st_dev] = base
         except OSError:
-            by_device[None] = base  # Its drive was pulled, as syncing will report.
+            by_device[None] = base  # Its drive is gone, which syncing will report.
     return list(by_device.values())

@@ -8,7 +8,7 @@ from app.domain.paths import prefix_of, split
 
 
 class NameCollisions:
-    """Of the names that go into one folder."""
+    """Tracks the names that go into one folder."""
 
     def __init__(self) -> None:
         self._first: dict[bytes, bytes] = {}
@@ -19,7 +19,7 @@ class NameCollisions:
 
 
 def is_taken_by(similar: bytes, path: bytes) -> bool:
-    """Whether the path leads to what has the other name."""
+    """Whether the file system treats the path's name and `similar` as the same file."""
     folder, name = split(path)
     if os.path.lexists(path) and os.path.lexists(prefix_of(folder) + similar):
         with contextlib.suppress(OSError):

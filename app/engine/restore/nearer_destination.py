@@ -21,7 +21,7 @@ class NearerDestination:
         self.chunks = repository.chunk_reader()
 
     def chunks_for(self, path: bytes, item: items.Item) -> Chunks | None:
-        """A guess from size and time. The writer proves it."""
+        """Finds the same file by size and time. FileWriter verifies that guess afterwards."""
         found = self._catalog.item(self._backup_id, path)
         theirs = items.unpack(found[3]) if found and found[2] == items.size_of(item) else {}
         if theirs.get(b"chunks") and theirs[b"mtime"] == item[b"mtime"]:
@@ -32,7 +32,7 @@ class NearerDestination:
 def open_nearer(
     repo: RepoSpec | None, series: str, closing: contextlib.ExitStack
 ) -> NearerDestination | None:
-    """None if it is busy or in any trouble: the restore does not need it."""
+    """None if the repository is busy or fails in any way: the restore does not need it."""
     if repo is None:
         return None
     try:
@@ -50,5 +50,5 @@ def open_nearer(
 
 
 def _close(stack: contextlib.ExitStack) -> None:
-    with contextlib.suppress(Exception):  # Its drive may be gone, lock and all.
+    with contextlib.suppress(Exception):  # Its drive may be gone, and its lock with it.
         stack.close()

@@ -1,4 +1,4 @@
-"""The short way for most files: small, plain, ours, and in a folder that this restore made."""
+"""The fast path for most files: small, plain, owned by us, and in a folder this restore made."""
 
 import contextlib
 import os
@@ -25,10 +25,10 @@ class NewFiles:
         self._temporary_name = temporary_name()
         self._folder = b""
         self._descriptor: int | None = None
-        """None in a folder where the short way has failed."""
+        """None in a folder where the fast path has failed."""
 
     def write(self, requests: Sequence[PlainWriteRequest]) -> int:
-        """How many of the first it wrote. 0 leaves the first, and any complaint, to FileWriter."""
+        """Returns how many leading requests it wrote. After 0, FileWriter must take the first."""
         fetched: list[_Fetched] = []
         with contextlib.suppress(UnreadableError, OSError):
             self._fetch(requests, fetched)

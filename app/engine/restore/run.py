@@ -55,7 +55,7 @@ class _Run:
                 self._write_what_can_be(catalog, repository, nearer)
                 is_accounted_for = True
         except Exception:
-            # Once the drive is gone, even Borg's lock cannot be released. The result still counts.
+            # If the drive is gone, releasing Borg's lock fails. The result is still valid.
             if not (is_accounted_for and self._repository.is_gone()):
                 raise
         self._parent.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
@@ -88,7 +88,7 @@ class _Run:
                 raise
             self._log.cut_short(error.problem)
         finally:
-            self._pool.close()  # First, since removing a dead worker's file moves a folder's time.
+            self._pool.close()  # First: removing temporary files changes folders' times.
             self._folders.finish()
 
     def _tick(self) -> None:

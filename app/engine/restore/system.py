@@ -17,7 +17,7 @@ def rename_unless_taken(old: bytes, new: bytes) -> bool:
     code = ctypes.get_errno()
     if code not in (errno.EEXIST, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
         raise OSError(code, os.strerror(code))
-    # NFS and many FUSE file systems cannot promise it in one step.
+    # NFS and many FUSE file systems lack RENAME_NOREPLACE, so test and rename in two steps.
     if code == errno.EEXIST or os.path.lexists(new):
         return False
     os.rename(old, new)
@@ -25,7 +25,7 @@ def rename_unless_taken(old: bytes, new: bytes) -> bool:
 
 
 def write_uncached(descriptor: int, data: bytes | memoryview, offset: int) -> int:
-    """Starts the disk on it now, and frees the memory of what has arrived there."""
+    """Writes, starts write-back at once, and drops the pages that have reached the disk."""
     try:
         return os.pwritev(descriptor, [data], offset, _RWF_DONTCACHE)
     except OSError as error:
@@ -45,7 +45,7 @@ def sync_entry(path: bytes) -> None:
     try:
         os.fsync(descriptor)
     except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Not every file system can.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems lack fsync.
             raise
     finally:
         os.close(descriptor)

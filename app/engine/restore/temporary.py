@@ -13,12 +13,12 @@ _PREFIX = b".haypile-restoring-"
 
 
 def temporary_name() -> bytes:
-    """A process writes one file at a time."""
+    """The process id makes it unique, since a process writes one file at a time."""
     return b"%b%d" % (_PREFIX, os.getpid())
 
 
 def remove_leftovers(folder: bytes) -> None:
-    """What processes that were killed had begun to write there."""
+    """Removes the temporary files that killed processes left in the folder."""
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
             process = name.removeprefix(_PREFIX)
@@ -31,7 +31,7 @@ def is_temporary(name: bytes) -> bool:
 
 
 def put_in_place(temporary: bytes, target: bytes, is_damaged: bool) -> bytes:
-    """Returns the name that it got, which was free. A damaged file never gets its own."""
+    """Renames to `target` or, if that is taken or the file damaged, beside it. Returns the path."""
     if not is_damaged and rename_unless_taken(temporary, target):
         return target
     others = paths_beside(target, b"damaged" if is_damaged else b"restored", is_folder=False)
@@ -46,10 +46,10 @@ def paths_beside(path: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:
 def set_aside(
     path: bytes, trash: Trash, endings: Sequence[bytes] = (b"",), keeps_name: bool = False
 ) -> bytes | None:
-    """Into the trash. Where there is none it gets a name beside its own, which is returned.
+    """Moves a file to the trash. With no trash, renames it beside itself and returns the new path.
 
-    `endings` make several names of it, which stay alike. With `keeps_name`, it also stays where
-    it is if it can, so that the name is never missing.
+    `endings` name several files that move together. With `keeps_name`, it is hard-linked instead of
+    moved where possible, so that its name is never missing.
     """
     if trash.put(path, endings, _link_or_move if keeps_name else os.rename):
         return None

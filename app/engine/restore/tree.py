@@ -57,15 +57,15 @@ class TreeWalk:
             *protected.repositories,
             *(split(path)[0] for path in (*protected.folders, *task.absent_mounts)),
         }
-        """The folders in which something must be left alone."""
+        """The folders that have a protected entry or an absent mount point in them."""
         self._doubtful = {(b.id, p) for b in catalog.timeline.backups for p in b.inconsistent}
         self._parents: dict[bytes, TargetFolder | None] = {}
         self._picked: dict[bytes, NameCollisions] = defaultdict(NameCollisions)
         self._picked_databases: set[tuple[str, bytes]] = set()
         self._passed_over: set[bytes] = set()
-        """Paths in the pick at hand that come from an older backup instead."""
+        """Paths in the current pick that come from an older backup instead."""
         self._on_the_way: dict[bytes, TargetFolder | None] = {}
-        """The folders above those, by their stored paths."""
+        """The folders above the paths from older backups, by their stored paths."""
 
     def run(self) -> None:
         # All parents first, so that none can be a symbolic link that this restore makes.
@@ -85,7 +85,7 @@ class TreeWalk:
         target = rebased(placement.target, base, real_base)
         if self._task.protected.covers(target):
             self._log.note(NoteKind.PROTECTED, target)
-            self._log.note(NoteKind.NOT_RESTORED, target)  # It was asked for by name.
+            self._log.note(NoteKind.NOT_RESTORED, target)  # The user picked this very path.
             return None
         if real_base not in self._log.bases:
             self._log.bases.add(real_base)
@@ -122,7 +122,7 @@ class TreeWalk:
                 self._restore_pick(older_id, path, folder, split(path)[1], is_asked_for=False)
 
     def _folder_for(self, path: bytes, top: bytes) -> TargetFolder | None:
-        """The backup may lack the folders that lead to a disk that was away."""
+        """Makes missing parents: the backup may lack the folders that lead to an absent disk."""
         is_lacking = self._on_the_way[path] is None and path != top
         if is_lacking and (parent := self._folder_for(split(path)[0], top)):
             self._on_the_way[path] = self._folders.make(parent, split(path)[1], None)
@@ -136,7 +136,7 @@ class TreeWalk:
         name: bytes,
         is_asked_for: bool = True,
     ) -> bytes | None:
-        """Returns where it is now, if that is known yet."""
+        """Returns where the pick is now, if that is known yet."""
         found = self._catalog.item(backup_id, path)
         if found is None:
             self._log.note(NoteKind.NOT_IN_BACKUP, path)
@@ -204,7 +204,7 @@ class TreeWalk:
         return self._folders.make(parent, name, stored.packed)
 
     def _restore_databases(self, backup_id: str, path: bytes, folder: TargetFolder) -> set[bytes]:
-        """Those that need care, in a folder that was there already. Returns their files' names."""
+        """Restores the databases of a folder that existed already. Returns their files' names."""
         source, prefix = prefix_of(path), prefix_of(folder.path)
         stored = {row[0] for row in self._catalog.children(backup_id, path)}
         names = possible_databases(stored)
@@ -227,17 +227,17 @@ class TreeWalk:
     def _members(
         self, backup_id: str, path: bytes, target: bytes, is_suspect: bool = False
     ) -> Members:
-        """Empty unless it is a database."""
+        """The stored files of the database at `path`. Empty if it is no database."""
         members = {
             ending: StoredEntry(backup_id, path + ending, found[3], found[2])
             for ending in ENDINGS
             if (found := self._catalog.item(backup_id, path + ending))
         }
-        # Looking into a stored file costs a read, which most picks are spared.
+        # Looking into a stored file costs a read, so that is done only for likely databases.
         is_suspect = is_suspect or members.keys() != {b""} or looks_like_database(target)
         return members if members and is_suspect and self._databases.is_one(members, target) else {}
 
     def _existing(self, backup_id: str, path: bytes, parent: TargetFolder) -> Existing:
-        """A unit that may be unsound replaces nothing."""
+        """What to do if the path exists. An inconsistent unit never replaces today's."""
         is_spared = parent.existing is Existing.REPLACE and (backup_id, path) in self._doubtful
         return Existing.KEEP_BOTH if is_spared or not parent.existing else parent.existing

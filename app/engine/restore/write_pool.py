@@ -36,7 +36,7 @@ Callback = Callable[[WriteResult], None]
 
 class _Reply(NamedTuple):
     results: list[WriteResult | None] | None
-    """None while the batch goes on. A result is None for a file written with nothing to remark."""
+    """None in a progress reply. A result is None for a file that was written without notes."""
     bytes_written: int = 0
     problem: Problem | None = None
 
@@ -55,7 +55,7 @@ def _serve(threads: int, worker: _Worker) -> None:
             worker.reply(_Reply(None, unreported), is_last=False)
             unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
 
-    os.umask(0)  # Each file is made with the very mode that is meant.
+    os.umask(0)  # Each file is created with exactly its final mode.
     writer = FileWriter(worker.setup, threads, on_bytes)
     new_files = NewFiles(writer.chunks)
     is_remote = writer.chunks.source.fetches_ahead
@@ -71,14 +71,14 @@ def _serve(threads: int, worker: _Worker) -> None:
                 else:
                     result = writer.restore(request := WriteRequest(*batch[at]))
                     results.append(None if result == WriteResult(request.target, True) else result)
-        except HaypileError as error:  # Either way, report what was done.
+        except HaypileError as error:  # Stopped or failed, report what was done.
             if error.reason is not Reason.STOPPED:
                 problem = error.problem
         worker.reply(_Reply(results, problem=problem))
 
 
 def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[list[WriteRequest]]:
-    """Takes in every batch that waits, so that the server is asked for them all at once."""
+    """Takes all queued batches, so that their chunks are requested from the server at once."""
     ahead: deque[list[WriteRequest]] = deque()
     while True:
         with contextlib.suppress(queue.Empty):
@@ -123,7 +123,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         super().start(setup)
 
     def ask(self, request: PlainWriteRequest, size: int, callback: Callback | None = None) -> None:
-        """Its result goes to the log, and to `callback`."""
+        """Queues a file. Its result goes to the log, and to `callback`."""
         batch = self._batch
         if callback:
             batch.callbacks[len(batch.requests)] = callback
@@ -140,7 +140,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
             self._tick()
 
     def stop(self) -> None:
-        """Lets the workers remove their temporary files, and takes in what they had done."""
+        """Lets the workers remove their temporary files, and collects what they had finished."""
         self.pause_flag.stop()
         while self.pending:
             with contextlib.suppress(HaypileError):
@@ -156,7 +156,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._sent[self.submit(batch.requests, batch.work, worker)] = batch
 
     def _has_room(self, worker: int) -> bool:
-        """From a server, what is asked for ahead is measured in bytes, however small the files."""
+        """With a server, more batches are allowed, up to a limit in bytes, to hide latency."""
         batches = [self._sent[each] for each in self.pending_at(worker)]
         return len(batches) < BATCHES_FOR_EACH_WORKER or (
             self._is_remote

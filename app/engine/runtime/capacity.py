@@ -12,7 +12,7 @@ _MEMORY_FOR_THE_REST, _MEMORY_FOR_A_WORKER = 200 << 20, 100 << 20
 
 
 def worker_count(threads: int | None, gentle: bool = False, root: Path = Path("/")) -> int:
-    """A number that the user gave is exact. Gentle work leaves half the cores alone."""
+    """A number that the user gave is used as it is. `gentle` leaves half the cores free."""
     if threads:
         return threads
     groups = list(_control_groups(root))
@@ -23,7 +23,7 @@ def worker_count(threads: int | None, gentle: bool = False, root: Path = Path("/
 
 
 def _control_groups(root: Path) -> Iterator[Path]:
-    """Ours and all above them, since each may set a limit. Version 1 has one per controller."""
+    """Our cgroup and its ancestors, since each may set a limit. v1 has a tree per controller."""
     for line in _read(root / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         group = Path(path.lstrip("/"))
@@ -49,7 +49,7 @@ def _available_memory(root: Path) -> int:
 
 
 def _read(*paths: Path) -> str:
-    """Those that exist, one after the other."""
+    """The joined contents of the files that exist."""
     text = ""
     for path in paths:
         with contextlib.suppress(OSError):

@@ -62,7 +62,7 @@ class ParentConnection:
             raise HaypileError(Reason.STOPPED)
 
     def lock_waiter(self, seconds: float = _LOCK_SECONDS) -> Callable[[], None]:
-        """What to call while another Borg has the repository. It gives up after `seconds`."""
+        """Returns what to call while another Borg holds the lock. It gives up after `seconds`."""
         deadline = time.monotonic() + seconds
 
         def wait() -> None:

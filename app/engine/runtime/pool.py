@@ -59,7 +59,7 @@ class Pool(Generic[Setup, Request, Reply], contextlib.AbstractContextManager[Any
         self.pause_flag = PauseFlag()
         self.workers = [Worker(parent, partial(main, number)) for number in range(size)]
         self.pending: deque[Pending[Request]] = deque()
-        """Oldest first."""
+        """The requests that are not fully answered, oldest first."""
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -79,14 +79,14 @@ class Pool(Generic[Setup, Request, Reply], contextlib.AbstractContextManager[Any
         return sum(each.weight for each in self.pending_at(worker))
 
     def submit(self, request: Request, weight: int = 1, to: int | None = None) -> Pending[Request]:
-        """To the worker with the least to do, unless one is named."""
+        """Sends the request to the least loaded worker, unless `to` names one."""
         number = min(range(len(self.workers)), key=self.load_of) if to is None else to
         self.workers[number].send(request)
         self.pending.append(Pending(request, number, weight))
         return self.pending[-1]
 
     def next_reply(self, while_waiting: Callable[[], None]) -> tuple[Pending[Request], Reply]:
-        """To the oldest request."""
+        """Waits for the next reply to the oldest request."""
         oldest = self.pending[0]
         reply, is_last = self.workers[oldest.worker].wait(while_waiting)
         if is_last:
@@ -94,7 +94,7 @@ class Pool(Generic[Setup, Request, Reply], contextlib.AbstractContextManager[Any
         return oldest, reply
 
     def ready_replies(self, seconds: float) -> Iterator[tuple[Pending[Request], Reply]]:
-        """From whichever workers have one within that time."""
+        """Yields the replies that any workers have ready within that time."""
         oldest = {self.workers[each.worker].connection: each for each in reversed(self.pending)}
         ready = wait(list(oldest), seconds)
         for pending in (each for connection, each in oldest.items() if connection in ready):

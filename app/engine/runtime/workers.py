@@ -83,7 +83,7 @@ class Worker:
     def __init__(self, parent: ParentConnection, main: Callable[[Channel], None]):
         ours, theirs = (Connection(end.detach()) for end in socket.socketpair())
         parent_id = os.getpid()
-        gc.freeze()  # Or its first search for cycles would copy every page that it shares.
+        gc.freeze()  # Or the worker's first garbage collection would copy every shared page.
         self._process_id = os.fork()
         if not self._process_id:
             try:
@@ -137,7 +137,7 @@ class Worker:
 
 
 def _wake_quietly() -> None:
-    """A worker that gets an order should not take the processor from the one who gave it."""
+    """SCHED_BATCH: a worker that gets a request should not preempt the main process."""
     with contextlib.suppress(OSError):
         if os.sched_getscheduler(0) == os.SCHED_OTHER:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -1,4 +1,4 @@
-"""The mounts that a plan's sources rely on: which are entered, asked about, or missed."""
+"""The mounts that a plan's sources rely on: which are entered, left out, or absent."""
 
 import os
 from collections.abc import Callable, Collection
@@ -30,7 +30,7 @@ class SourceMounts:
         return any(is_within(mount, source) and mount != source for source in self._sources)
 
     def is_left_out(self, mount: bytes) -> tuple[bool, FileNote | None]:
-        """Of one inside a source, decided without touching it, since it may hang."""
+        """Decides on a mount inside a source without touching it, since it may hang."""
         entry = self.table.entries[mount]
         if entry.nature is Nature.PSEUDO or mount in self.absent:
             return True, None
@@ -46,7 +46,7 @@ class SourceMounts:
         return self.entered - MountTable().entries.keys() - {b"/"}
 
     def to_expect(self) -> tuple[bytes, ...]:
-        """Next time. One stays expected until it is excluded or forgotten."""
+        """The mounts to expect next time. One stays expected until it is excluded or forgotten."""
         holding = {self.table.holding(source).folder for source in self._sources}
         found = {*self._expected, *holding, *filter(self.is_inside, self.entered)} - {b"/"}
         entries = self.table.entries
@@ -59,7 +59,7 @@ class SourceMounts:
 
 
 def _with_automounts(wanted: Collection[bytes]) -> MountTable:
-    """An automount that is idle is mounted by a look into it."""
+    """Triggers the idle automounts among the paths, and returns the mount table after that."""
     table = MountTable()
     idle = [path for path in wanted if table.holding(path).kind == "autofs"]
     looks = [in_background(partial(os.stat, path + b"/.")) for path in idle]

@@ -1,4 +1,4 @@
-"""Finds what was moved or renamed during a walk, which may have passed it by in both places."""
+"""Finds what was moved or renamed during a walk, which may have missed it in both places."""
 
 import contextlib
 import time
@@ -23,7 +23,7 @@ class Moves:
             self._listings.append((folder.path, folder.depth, _times(folder.status), names))
 
     def find(self) -> list[bytes]:
-        """Names that came after their folder was listed, of things older than the walk."""
+        """Entries that appeared after their folder was listed, but are older than the walk."""
         found: list[bytes] = []
         noted = len(self._walk.notes)
         for path, depth, times, names in self._listings:

@@ -29,7 +29,7 @@ from app.jobs.tasks import SourceScope
 from app.locations.on_disk import is_own_entry
 
 MAX_PATH_BYTES = 4095
-"""Neither Borg nor we could restore a longer one."""
+"""Neither Borg nor we could restore a longer path."""
 MAX_FOLDER_ENTRIES = 2_000_000
 """A folder's items are in memory together, at about 800 bytes each."""
 _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 512, 64, 4096
@@ -42,7 +42,7 @@ Identity = tuple[int, int]
 
 
 class Batch(NamedTuple):
-    """Everything to back up but folders, from a range of a folder's sorted names."""
+    """The entries to back up, except folders, from a range of a folder's sorted names."""
 
     last: bytes
     """The end of the range."""
@@ -64,7 +64,7 @@ class SourceFolder:
     """Open until the walk goes on."""
     names: list[bytes] = field(default_factory=list)
     batches: Iterable[Batch] = ()
-    """Looked at as they are taken, which is possible once, until the walk goes on."""
+    """Lazy: they can be iterated once, and only until the walk goes on."""
 
     @property
     def files(self) -> Iterator[tuple[bytes, Status]]:
@@ -91,7 +91,7 @@ def _names_in(descriptor: int) -> set[bytes]:
 
 
 def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
-    """The names decide where a large folder is cut, so that a new file moves no other cut."""
+    """Cuts a large folder at points chosen by name hashes, so a new file moves no other cut."""
     start = 0
     if len(names) > _BATCH:
         for end, name in enumerate(names, 1):
@@ -109,7 +109,7 @@ class Walk:
         self.roots = roots.resolve(scope)
         self.notes: list[FileNote] = []
         self.has_lost_something = False
-        """Whether something that was listed was gone when its turn came."""
+        """Whether an entry vanished between being listed and being read."""
         self._scope = scope
         self._selection = selection = scope.selection
         largest = selection.max_file_size
@@ -174,7 +174,7 @@ class Walk:
         return self.notes, self.mounts.entered
 
     def adopt(self, result: WalkResult) -> None:
-        """From a copy of this walk that ran in another process."""
+        """Takes the result of a copy of this walk that ran in another process."""
         notes, self.mounts.entered = result
         for note in notes:
             if note.kind is NoteKind.SOURCE_MISSING:
@@ -183,7 +183,7 @@ class Walk:
                 self.notes.append(note)
 
     def fail(self, path: bytes, error: OSError) -> None:
-        """A file that vanished is simply absent. A source that did is not."""
+        """Notes an error. A file that vanished gets no note, but a source that vanished does."""
         if path in self._sources:
             self._note_missing(path, error.strerror or "")
         elif isinstance(error, _VANISHED):
@@ -211,14 +211,14 @@ class Walk:
                     self._note_missing(source, _NOT_MOUNTED)
 
     def _note_missing(self, path: bytes, detail: str) -> None:
-        """A source on a mount inside another source is missed as that mount."""
+        """A source on an absent mount inside another source is reported only as that mount."""
         away = filter(self.mounts.is_inside, outermost(self.mounts.absent))
         if path not in self._missing and not any(is_within(path, mount) for mount in away):
             self._missing.add(path)
             self.notes.append(FileNote(NoteKind.SOURCE_MISSING, path, detail))
 
     def _is_excluded_mount(self, mount: bytes) -> bool:
-        """Its mount point may be gone, so the walk itself cannot tell."""
+        """Applies the exclusions directly: the walk may never meet a mount point that is gone."""
         for path in takewhile(lambda path: path not in self._sources, (mount, *parents(mount))):
             folder, name = split(path)
             if self._matcher.matching(path, name, True):
@@ -232,7 +232,7 @@ class Walk:
         return not self._presets.isdisjoint(roots.markers_in(folder, names))
 
     def _list(self, folder: SourceFolder, seen: Status) -> None:
-        """Fills in the folder, or makes it an implied one."""
+        """Opens and lists the folder. If it is unreadable or excluded, it becomes an implied one."""
         folder.status = None
         try:
             if folder.mount.kind == MOUNT_KIND:
@@ -268,7 +268,7 @@ class Walk:
                 self._special(folder, names),
                 self._ceiling,
             )
-            for at in odd:  # Most names need no more than that.
+            for at in odd:  # Only these need more than the one `lstat`.
                 name, status = names[at], statuses[at]
                 path = prefix + name
                 if folder.status or path in self._sources:
@@ -281,7 +281,7 @@ class Walk:
             yield Batch(last, list(compress(names, statuses)), list(filter(None, statuses)))
 
     def _special(self, folder: SourceFolder, names: list[bytes]) -> set[bytes]:
-        """The names that need more thought than one `lstat`."""
+        """The names that need a closer look: possible exclusions, sources, mounts, long paths."""
         if not folder.status or len(folder.path) + 1 + _LONGEST_NAME > MAX_PATH_BYTES:
             return set(names)
         return self._matcher.suspects(folder.path, names).union(
@@ -291,9 +291,9 @@ class Walk:
     def _look_at(
         self, folder: SourceFolder, name: bytes, path: bytes, status: Status | None
     ) -> Status | None:
-        """The status of an entry that is to be backed up."""
+        """The entry's status, or None if it is not to be backed up."""
         is_source = path in self._sources
-        may_match = status is None  # Those that came with a status are no suspects.
+        may_match = status is None  # With a status, it passed the matcher's prefilter.
         if path in self.table.entries and not is_source and self._leaves_out_mount(path, name):
             return None
         try:

@@ -1,10 +1,10 @@
-"""The commands before and after one run.
+"""Runs the user's commands before and after one backup run.
 
-- Each destination's run has its own. They take turns, or one run's "after" would undo what
+- Each destination's run has its own. Runs take turns, or one run's "after" would undo what
   another's "before" had prepared.
 - If "before" fails, nothing is backed up.
-- Once "before" was due, "after" runs however the run ended. If it fails, the backup stays good.
-- "On failure" comes last. Stopping is no failure, and neither are skipped files, nor a
+- Once a run has reached "before", "after" always runs. If that fails, the backup stays good.
+- "On failure" runs last. A stopped run is no failure, and neither are skipped files, nor a
   scheduled run that has to wait.
 """
 
@@ -33,7 +33,7 @@ class Hooks:
 
     @contextlib.contextmanager
     def one_run_at_a_time(self) -> Iterator[None]:
-        """Waits for the plan's other runs. If the block raises, "after" is run from here."""
+        """Waits for the plan's other runs. If the block raises, this runs the "after" command."""
         with locks.opened(self._context.folders.lock(f"commands-{self._plan.id}")) as lock:
             takes_turns = self._commands.before or self._commands.after
             while takes_turns and not locks.try_lock(lock, True):

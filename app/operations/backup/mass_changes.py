@@ -43,7 +43,7 @@ class MassChanges:
         return [change for change in found if change]
 
     def acknowledge(self, plan_id: str) -> list[MassChange]:
-        """The change was the user's own: pruning goes on, and our pins are taken out."""
+        """The user says that the change was intended: pruning resumes, and our pins are removed."""
         plan = self._context.store.plans.get(plan_id)
         changes = self.standing(plan)
         ours = {name for change in changes for name in change.pins}
@@ -58,7 +58,7 @@ class MassChanges:
         return changes
 
     def record_answer(self, plan_id: str, changes: list[MassChange]) -> list[Job[None]]:
-        """At the destinations that are there. The others learn of it with their next backup."""
+        """Updates the comment at destinations that are present. Others get it with a backup."""
         submit = partial(self._context.jobs.submit, JobKind.OTHER, plan_id)
 
         def work(job: RunningJob) -> None:
@@ -70,12 +70,12 @@ class MassChanges:
         return [submit(change.repository_id, work) for change in changes]
 
     def about(self, plan: Plan, backup: Backup) -> MassChange | None:
-        """The warning, if the backup is from after the change."""
+        """The unanswered warning, if the backup was made after its last good backup."""
         after = (each for each in self.standing(plan) if backup.name != each.good)
         return next((each for each in after if backup.time > each.good_time), None)
 
     def begin_watching(self, plan_id: str, repository_id: str) -> None:
-        """Before a backup, so that even the first cannot go unchecked."""
+        """Call before a backup, so that even the first one cannot go unchecked."""
         if self._state.baseline(plan_id, repository_id).get() is None:
             self._state.baseline(plan_id, repository_id).set(Baseline(self._context.now()))
 
@@ -83,7 +83,7 @@ class MassChanges:
         self, job: RunningJob, plan: Plan, destination: Destination, made: str | None = None
     ) -> None:
         """Call under the lock. `made` names the backup that this job has just made, if any."""
-        self._catalogs.refresh(job, plan, destination)  # Another program may have deleted some.
+        self._catalogs.refresh(job, plan, destination)  # Another program may have deleted backups.
         repository_id = destination.repository_id
         baseline = self._state.baseline(plan.id, repository_id).get()
         ours = ("", self._state.computer_id().get())
@@ -104,7 +104,7 @@ class MassChanges:
                 with contextlib.suppress(HaypileError):  # The next backup records it too.
                     self._record(job, plan, destination)
             elif not new.complete:
-                return  # What it lacks is compared once it is back.
+                return  # Keep the baseline until the missing source is back.
         self._state.baseline(plan.id, repository_id).set(Baseline(new.time, new.name))
 
     def _unchecked(
@@ -149,7 +149,7 @@ class MassChanges:
         )
 
     def _warn(self, plan_id: str, change: MassChange) -> None:
-        """The warning comes first, since it holds all pruning even if the pin is never made."""
+        """Stores the warning before the pin: it blocks all pruning even if we crash in between."""
         plans, good = self._context.store.plans, change.good
         pins: tuple[str, ...] = () if good in plans.get(plan_id).pinned else (good,)
         if earlier := self._state.mass_change(plan_id, change.repository_id).get():
@@ -162,7 +162,7 @@ class MassChanges:
         self._context.publish(PlansChanged())
 
     def _accept_elsewhere(self, plan: Plan, changes: list[MassChange]) -> None:
-        """A drive that was away must not ask about the same change again."""
+        """Keeps a drive that was absent from warning about the same change again."""
         change = max(changes, key=lambda each: each.losses.total)
         warned = {each.repository_id for each in changes}
         for repository_id in {each.repository_id for each in plan.destinations} - warned:
@@ -173,7 +173,7 @@ class MassChanges:
 
 
 def _last_good(backups: list[Backup], baseline: Baseline) -> Backup | None:
-    """The one checked last. If that is gone, the nearest before it, or else after it."""
+    """The baseline's backup. If that is gone, the nearest complete one before it, or else after."""
     if itself := next((each for each in backups if each.name == baseline.name), None):
         return itself
     complete = [each for each in backups if each.complete]

@@ -24,7 +24,7 @@ def note_absent_mounts(
 
 
 def missing_mounts(context: Context, plan: Plan, run: Run | None) -> tuple[MissingMount, ...]:
-    """Without those that the user has answered for since."""
+    """Leaves out the mounts that the user has excluded or forgotten since that run."""
     if not (run and run.totals.mounts):
         return ()
     since = dict(context.store.state.absent_mounts(plan.id).get())

@@ -45,7 +45,7 @@ class Pruning:
     def preview(
         self, plan: Plan, repository_id: str, retention: Retention | None = None
     ) -> list[Verdict]:
-        """Oldest first, under the plan's rule or another. It reads the catalog alone."""
+        """A verdict on each backup, oldest first, by the plan's rule or the given one."""
         plan = self._context.store.plans.get(plan.id)
         if plan.role is not Role.ACTIVE:
             retention = Retention(enabled=False)
@@ -78,14 +78,14 @@ class Pruning:
         return [self._submit(plan, each, self.apply_rule) for each in plan.at_or_all(repository_id)]
 
     def delete(self, plan: Plan, repository_id: str, names: Sequence[str]) -> Job[RunDetails]:
-        """All of them or none: a pinned backup and the newest complete one are refused."""
+        """Deletes all or none. A pinned backup and the newest complete one are refused."""
         plan.require_active()
         return self._submit(plan, plan.at(repository_id), partial(self._delete_chosen, names))
 
     def delete_unneeded(
         self, plan: Plan, repository_id: str, names: Sequence[str]
     ) -> Job[RunDetails]:
-        """Those of them that the saved rule lets go when their turn comes."""
+        """Deletes those of the backups that the saved rule does not keep when the job runs."""
         plan.require_active()
         return self._submit(plan, plan.at(repository_id), partial(self.apply_rule, among=names))
 
@@ -106,7 +106,7 @@ class Pruning:
         destination: Destination,
         among: Sequence[str] | None = None,
     ) -> RunDetails:
-        """Call under the lock, after the check for mass change. `among` limits what may go."""
+        """Call under the lock, after the mass-change check. `among` limits what is deleted."""
         verdicts = self._verdicts(plan, destination).values()
         if any(verdict.reasons == _HELD for verdict in verdicts):
             raise HaypileError(Reason.PRUNING_HELD)
@@ -115,7 +115,7 @@ class Pruning:
         return self._delete(job, plan, destination, names)
 
     def record_failure(self, job: RunningJob, problem: Problem) -> RunDetails:
-        """A refusal, a hold and an absent drive are left out of the history."""
+        """Records it in the history, unless pruning was refused, blocked or only had to wait."""
         if problem.reason.remedy in (Remedy.FIX, Remedy.WAIT) or problem.reason in _HOLDS:
             outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
             return self._unrecorded(job, outcome, problem)
@@ -161,7 +161,7 @@ class Pruning:
         return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
 
     def _verdicts(self, plan: Plan, destination: Destination) -> dict[str, Verdict]:
-        """Decided at the last moment: pins, rule and role may change while a job waits."""
+        """Decided at the last moment: pins, rule and role may change while a job is queued."""
         self._context.store.plans.get(plan.id).require_active()
         return {each.backup.name: each for each in self.preview(plan, destination.repository_id)}
 

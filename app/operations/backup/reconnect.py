@@ -1,4 +1,4 @@
-"""Takes a backup up again after its connection was lost. Its checkpoints spare the upload."""
+"""Resumes a backup after its connection was lost. Checkpoints avoid uploading data twice."""
 
 import time
 
@@ -8,11 +8,11 @@ from app.jobs.running_job import RunningJob
 from app.jobs.tasks import BackUp, BackupResult
 
 RETRY_DELAYS = (2.0, 15.0, 60.0, 120.0)
-"""After the last, the run fails and the schedule tries again."""
+"""Seconds before each retry. After the last, the run fails and the scheduler takes over."""
 
 
 def run_reconnecting(job: RunningJob, task: BackUp) -> BackupResult:
-    """A server that cannot be reached in the first place is left to the schedule."""
+    """Retries only after a lost connection. An unreachable server is left to the scheduler."""
     pauses = None
     while True:
         started = time.monotonic()

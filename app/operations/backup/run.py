@@ -1,4 +1,4 @@
-"""Backs up a plan. `_run` is the order of a backup at one destination."""
+"""Backs up a plan. `_run` has the steps of a backup at one destination, in order."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,7 +45,7 @@ class Backups:
     def start(
         self, plan: Plan, options: BackupOptions | None = None, repository_id: str | None = None
     ) -> list[Job[RunDetails]]:
-        """One job for each destination. One that is already under way is not doubled."""
+        """Returns a job for each destination. A backup that is under way is not started twice."""
         plan.require_active()
         options = options or BackupOptions()
         submit = partial(self._context.jobs.submit, JobKind.BACKUP, plan.id, once=plan.id)
@@ -74,13 +74,13 @@ class Backups:
 
             with hooks.one_run_at_a_time():
                 with holding_off_sleep():
-                    # A pending erasure comes first, so that it spares a new file of the same name.
+                    # A pending erasure comes first, or it would also erase a new file of that name.
                     erase_problem = self._erasing.finish_pending(job)
                     details = self._history.record(job, RunKind.BACKUP, back_up)
                     run = details.run
                     if run.counts_as_backup and _may_be_over(erase_problem):
                         self._erasing.finish_pending(job)
-                    # On a full destination, the backups kept only for deleted files give way.
+                    # On a full destination, pruning drops the backups kept only for deleted files.
                     may_prune = run.counts_as_backup or run.found_destination_full
                     try:
                         if may_prune or run.backup_name:
@@ -127,14 +127,14 @@ class Backups:
 
 
 def _may_be_over(problem: Problem | None) -> bool:
-    """The command before the backup may have mounted the destination, or unlocked it."""
+    """Whether to retry: the "before" command may have mounted or unlocked the destination."""
     return problem is not None and problem.reason.remedy is not Remedy.REPAIR
 
 
 def _updated(at_start: Plan, repo: RepoSpec, result: BackupResult, now: Plan) -> Plan:
-    """With the mounts that the backup met, and the place where it found the repository."""
+    """The plan with the mounts that the backup met, and the address where the repository was."""
     if now.settings.selection.sources == at_start.settings.selection.sources:
-        # The user, or the backup to another destination, may have changed them meanwhile.
+        # Merge: the user, or a backup to another destination, may have changed the mounts too.
         before, after = set(at_start.source_mounts), set(result.source_mounts)
         mounts = {*now.source_mounts, *(after - before)} - (before - after)
         now = replace(now, source_mounts=tuple(sorted(mounts)))

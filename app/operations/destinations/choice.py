@@ -36,7 +36,7 @@ class DestinationChoice:
         self._runs = self._context.store.runs
 
     def pick(self, plan: Plan, address: Address | None) -> Destination:
-        """The one at that address. With none, the best to restore from."""
+        """The destination at that address or, without one, the best one to restore from."""
         return self._at(plan, address) if address else self._best(plan)
 
     def _at(self, plan: Plan, location: Address) -> Destination:
@@ -46,7 +46,7 @@ class DestinationChoice:
                     return each
             raise HaypileError(Reason.DESTINATION_UNKNOWN, location.address)
         folders = [each for each in plan.destinations if not each.location.is_remote]
-        # Two drives used in turn may mount at one path, which then means the one that is there.
+        # Two drives used in turn may mount at the same path. The one that is present wins.
         drives_here = [(each, self._find(each)) for each in folders if each.drive]
         known = [*drives_here, *((each, each.address) for each in folders)]
         for resolve in (os.path.normpath, os.path.realpath):
@@ -56,9 +56,9 @@ class DestinationChoice:
         raise HaypileError(Reason.DESTINATION_UNKNOWN, location)
 
     def _best(self, plan: Plan) -> Destination:
-        """The one with the newest backup that can be reached, and of those the nearest.
+        """Of the reachable destinations with the newest backup, the nearest.
 
-        With none there, it is the one with the newest backup.
+        If none is reachable, the one with the newest backup.
         """
         if len(plan.destinations) == 1:
             return plan.destinations[0]
@@ -73,14 +73,14 @@ class DestinationChoice:
             there.remove(best)
 
     def newer_elsewhere(self, plan: Plan, than: Destination) -> Run | None:
-        """The newest backup elsewhere, if that is newer than any here."""
+        """The newest backup at another destination, if it is newer than the last at `than`."""
         backups = {d: self._runs.last_backup(plan.id, d.repository_id) for d in plan.destinations}
         ours = backups.pop(than, None)
         best = max(filter(None, backups.values()), key=lambda run: run.id, default=None)
         return best if ours and _is_newer(best, ours) else None
 
     def _latest(self, plan: Plan, destination: Destination) -> Run | datetime | None:
-        """A new computer has no history, but may have listed the backups."""
+        """The last backup's run, or its time from the catalog: a new computer has no history."""
         if run := self._runs.last_backup(plan.id, destination.repository_id):
             return run
         with contextlib.suppress(HaypileError):
@@ -111,7 +111,7 @@ class DestinationChoice:
 
 
 def _is_newer(one: Run | datetime | None, other: Run | datetime | None) -> bool:
-    """Backups that ran side by side are equally new. The history's order knows no wrong clock."""
+    """Overlapping runs are equally new. Runs are compared by id, since the clock may be wrong."""
     if one is None or other is None:
         return one is not None
     if isinstance(one, Run) and isinstance(other, Run):
@@ -122,6 +122,6 @@ def _is_newer(one: Run | datetime | None, other: Run | datetime | None) -> bool:
 
 
 def _spellings(folder: bytes) -> list[bytes]:
-    """A destination is also known by the folder that was chosen, in which we made ours."""
+    """The user may also name a destination by the folder in which we made our subfolder."""
     parent, name = posixpath.split(folder)
     return [folder, parent] if name.startswith(SUBFOLDER) else [folder]

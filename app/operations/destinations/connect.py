@@ -28,7 +28,7 @@ class Connector:
         encrypt: bool,
         undo: contextlib.ExitStack,
     ) -> Destination:
-        """A destination to back up to. `undo` removes a repository that this made."""
+        """Creates or adopts the repository. `undo` removes a local one that was created here."""
         if place.repository_id:
             if not place.location.is_remote and not os.access(place.address, os.W_OK):
                 raise HaypileError(Reason.DESTINATION_UNWRITABLE, place.address)
@@ -48,10 +48,10 @@ class Connector:
                 forget.callback(self._passwords.discard_if_possible, repository_id, storage)
 
         forget = contextlib.ExitStack()
-        if place.location.is_remote:  # Its repository cannot be undone, so its password stays.
+        if place.location.is_remote:  # A remote one cannot be undone: its password stays.
             made = new_repository.create_remote(place, secret, keep, self._context.folders)
             return Destination(made.repository_id or "", made.location, encrypt, storage)
-        undo.enter_context(forget)  # Only after the repository is gone.
+        undo.enter_context(forget)  # The password goes only after the repository.
         repository_id = new_repository.create(
             place.address, secret, keep, self._context.folders, undo
         )
@@ -74,7 +74,7 @@ class Connector:
     def adopt(
         self, place: Inspection, typed: str | None, storage: PasswordStorage, must_protect: bool
     ) -> tuple[Destination, RepositorySummary]:
-        """For an existing repository. The password is kept only once it has opened it."""
+        """Opens an existing repository. The password is stored only after it has worked."""
         repository_id = place.repository_id or ""
         password = None
         if place.encrypted:

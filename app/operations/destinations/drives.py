@@ -1,4 +1,4 @@
-"""External drives as the user handles them: list, mount, eject, and make one's own."""
+"""External drives as the user handles them: list, mount, eject, and take ownership."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -40,7 +40,7 @@ class Drives:
             raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
 
     def stop_checks(self, uuid: str) -> None:
-        """A check gives way to the user who wants the drive. It keeps its place."""
+        """Stops the checks on a drive that the user wants to eject. They resume later."""
         uuids = {drive.uuid for drive in drives.sharing_hardware(uuid)}
         places = (each for plan in self._context.store.plans.all() for each in plan.destinations)
         held = {each.repository_id for each in places if each.drive and each.drive.uuid in uuids}
@@ -51,7 +51,7 @@ class Drives:
                     job.wait(_SECONDS_FOR_A_CHECK_TO_STOP)
 
     def eject_if_asked(self, destination: Destination) -> bool:
-        """After a backup: whether it was ejected. A drive that is still needed is left alone."""
+        """Call after a backup. Returns whether the drive was ejected. One in use is left alone."""
         if not (destination.drive and destination.eject_after_backup):
             return False
         try:
@@ -79,7 +79,7 @@ class Drives:
         return drives.watch_drives(lambda moved: self._context.publish(DrivesChanged(moved)))
 
     def _is_in_use(self, affected: list[Drive]) -> bool:
-        """Between two files no file is open, so the system alone would let it be unmounted."""
+        """A job may have no file open at this instant, so the kernel would allow unmounting."""
         uuids = {drive.uuid for drive in affected}
         tops = [drive.mount_point for drive in affected if drive.mount_point]
         plans = self._context.store.plans.all()

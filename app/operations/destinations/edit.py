@@ -28,7 +28,7 @@ class Destinations:
         self._store = self._context.store.plans
 
     def inspect(self, plan: Plan, location: Address) -> Inspection:
-        """What adding it would use. Writes nothing."""
+        """Inspects an address that is to be added to the plan. Writes nothing."""
         plan.require_active()
         place = inspection.inspect(location, plan.settings.selection.sources)
         plan.refuse_duplicate(place.repository_id, place.address)
@@ -44,7 +44,7 @@ class Destinations:
         storage: PasswordStorage | None = None,
         encrypt: bool | None = None,
     ) -> Destination:
-        """All or nothing. What is not given is as at the plan's other destinations."""
+        """All or nothing. Options that are not given follow the plan's other destinations."""
         plan = self._store.get(plan_id)
         place = self.inspect(plan, location)
         protected = self._protected(plan)
@@ -69,7 +69,7 @@ class Destinations:
         return added
 
     def move(self, plan_id: str, repository_id: str, location: Address) -> Destination:
-        """Accepts the new place only if the same repository is there. Moves no file."""
+        """Accepts the new address only if the same repository is there. Moves no file."""
         plan = self._store.get(plan_id)
         known = plan.at(repository_id)
         place = inspection.inspect_existing(location, plan.settings.selection.sources)
@@ -80,14 +80,14 @@ class Destinations:
             new = replace(old, location=place.location)
             return new if new.drive else replace(new, eject_after_backup=False)
 
-        # Work at the old place would hold the lock, and afterwards record that place again.
+        # A job at the old address would hold the lock, and afterwards store that address again.
         end_jobs(self._context.jobs.at(repository_id))
         self._store.change_destination(repository_id, moved)
         self._context.publish(PlansChanged())
         return self._store.get(plan_id).at(repository_id)
 
     def change(self, plan_id: str, repository_id: str, change: Change) -> Destination:
-        """For what leaves it in its place, and so needs no look at it."""
+        """For changes that keep the location, so that it need not be inspected."""
         plan = self._store.update(plan_id, lambda now: now.changing(repository_id, change))
         self._context.publish(PlansChanged())
         return plan.at(repository_id)
@@ -108,7 +108,7 @@ class Destinations:
             self._context.store.state.forget_unused(repository_id)
 
     def _protected(self, plan: Plan) -> list[Destination]:
-        """Those with a password, the one that has worked most recently first."""
+        """The encrypted destinations, the one with the latest backup first."""
 
         def last_run(destination: Destination) -> int:
             run = self._context.store.runs.last_backup(plan.id, destination.repository_id)

@@ -30,7 +30,7 @@ class ImportedDestinations:
         self._open(self._inspect(destination), password, PasswordStorage.NOWHERE)
 
     def open_if_needed(self, job: RunningJob) -> None:
-        """Learns the id of the job's repository, and turns the plan and the job to that."""
+        """Replaces a placeholder id with the repository's real id, in the plan and the job."""
         plan, may_prompt = self._store.get(job.activity.plan_id), not job.scheduled
         given = plan.at(job.activity.repository_id)
         if not given.is_unopened:
@@ -66,7 +66,7 @@ class ImportedDestinations:
     def _open_as(self, given: Destination, place: Inspection, may_prompt: bool) -> Destination:
         imported = self._imported_password(given, may_prompt)
         if imported and not place.encrypted:
-            # Whoever holds the place could have swapped it for one that they can read.
+            # An attacker could have swapped the repository for an unencrypted one.
             raise HaypileError(Reason.NOT_ENCRYPTED, given.address)
         try:
             return self._open(place, imported, given.password_storage)
@@ -90,6 +90,6 @@ class ImportedDestinations:
     def _open(
         self, place: Inspection, password: str | None, storage: PasswordStorage
     ) -> Destination:
-        """With no password, it tries the environment's, or one that is kept for the real id."""
+        """Without a password, tries the environment's, or one stored under the real id."""
         with contextlib.ExitStack() as nothing_to_undo:
             return self._connector.prepare(place, password, storage, False, nothing_to_undo)

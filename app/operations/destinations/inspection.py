@@ -39,7 +39,7 @@ def inspect_existing(chosen: Address, sources: Sequence[bytes] = ()) -> Inspecti
 
 
 def identify(folder: bytes) -> Inspection:
-    """Of this very folder."""
+    """Inspects exactly this folder, and none of its subfolders."""
     folder = os.path.realpath(folder)
     identity = on_disk.identify(folder)
     location = location_of(folder)

@@ -11,7 +11,7 @@ _ABOUT_THE_FILE = (Reason.KEY_DAMAGED, Reason.KEY_FOREIGN, Reason.KEY_PASSWORD_N
 
 
 def contents_of(path: bytes) -> bytes:
-    """Enough of it to tell that it is too large."""
+    """Reads one byte more than a key file may have, so that a larger file can be refused."""
     try:
         with open(path, "rb") as file:
             return file.read(MAX_KEY_FILE_BYTES + 1)

@@ -42,12 +42,12 @@ class Keys:
         return self._state(repository_id).get()
 
     def read(self, destination: Destination) -> ExportedKey:
-        """Only a key that opens with the password. It waits for no backup."""
+        """Returns the key only if the password opens it. It does not wait for a running backup."""
         _require_key([destination])
         return EngineProcess(ExportKey(self._access.repo_for_borg(destination))).run()
 
     def save(self, key: ExportedKey, path: bytes, contents: bytes, replacing: bool) -> None:
-        """Unless `replacing`, only an earlier export of the same key may be in the way."""
+        """Unless `replacing`, overwrites only an earlier export of the same key."""
         real = os.path.realpath(path)
         if os.path.lexists(real) and not (
             os.path.isfile(real) and (replacing or _is_earlier_export(real, key.repository_id))
@@ -67,7 +67,7 @@ class Keys:
     def import_key(
         self, plan: Plan, path: bytes, typed: str | None = None, repository_id: str | None = None
     ) -> Job[ImportedKey]:
-        """Into the destination that it belongs to. `typed` is the password at the export."""
+        """Imports a key into its destination. `typed` is the password at the time of export."""
         chosen = _require_key(plan.at_or_all(repository_id))
         contents = key_import.contents_of(path)
         destination = _owner(chosen, contents, path)
@@ -87,7 +87,7 @@ class Keys:
                 )
             if imported.password != repo.password or imported.written:
                 self._passwords.remember(repo.id, imported.password)
-                with contextlib.suppress(HaypileError):  # With no keyring, Haypile asks for it.
+                with contextlib.suppress(HaypileError):  # With no keyring, Haypile asks later.
                     self._passwords.keep(repo.id, imported.password, storage)
             self._context.publish(PlansChanged())
             return imported

@@ -1,4 +1,4 @@
-"""Creates a repository aside, and moves it in once its password is kept, `config` last.
+"""Creates a repository in a staging folder, stores its password, and moves it in, `config` last.
 
 So whenever set-up is killed, there is either no repository or one whose password is known.
 """
@@ -24,13 +24,13 @@ _MADE_BY_BORG = re.compile(rb"README|data|nonce|(index|hints|integrity)\.\d+")
 
 
 def is_free(folder: bytes) -> bool:
-    """Empty, but for what a set-up that was killed left behind."""
+    """Whether the folder is empty, apart from the leftovers of a set-up that was killed."""
     if not os.path.isdir(folder):
         return False
     names = set(os.listdir(folder)) - {STAGING}
     staging = os.path.join(folder, STAGING)
     staged = os.listdir(staging) if os.path.isdir(staging) else []
-    # The user may have a `data` too. Ours has left a staging folder that still has its `config`.
+    # The user may have a `data` too. Our leftovers come with a staging folder that has `config`.
     return not names or (
         b"config" in staged
         and b"README" not in staged
@@ -46,7 +46,7 @@ def create(
     folders: Folders,
     undo: contextlib.ExitStack,
 ) -> str:
-    """Returns its id. `undo` removes it again."""
+    """Returns the repository's id. `undo` removes the repository again."""
     staging = os.path.join(folder, STAGING)
     repo = RepoSpec(Folder(staging), "", password is not None, folders, password)
     try:
@@ -70,9 +70,9 @@ def create(
 def create_remote(
     place: Inspection, password: str | None, keep_password: Callable[[str], None], folders: Folders
 ) -> Inspection:
-    """Returns where it is, which may be a subfolder. It gets its key once the password is kept.
+    """Creates the repository, perhaps in a subfolder. It gets its key once the password is stored.
 
-    Nothing undoes this: Borg would remove the folder too, which may be the host's.
+    There is no undo: Borg would remove the folder too, which may belong to the host.
     """
     repo = RepoSpec(place.location, "", password is not None, folders, password)
     reserved = EngineProcess(ReserveRepository(repo)).run()
@@ -83,7 +83,7 @@ def create_remote(
 
 @contextlib.contextmanager
 def _alone_in(folder: bytes) -> Iterator[None]:
-    """Or two set-ups would each take the other's work for leftovers."""
+    """Locks the folder, so that two set-ups do not take each other's work for leftovers."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         with contextlib.suppress(OSError):  # Network file systems cannot lock a folder.
@@ -111,7 +111,7 @@ def _build(folder: bytes, task: InitialiseRepository, keep_password: Callable[[s
 
 
 def _clear(folder: bytes) -> None:
-    """Only ever for a repository that this set-up, or one that was killed, has just made."""
+    """Deletes a repository. Only for one that this set-up, or a killed one, has just made."""
     with contextlib.suppress(OSError):
         for name in sorted(os.listdir(folder), key=lambda n: (n != b"config", n == STAGING)):
             if name in (b"config", STAGING) or _MADE_BY_BORG.fullmatch(name):

@@ -25,7 +25,7 @@ class Passwords:
     def supply(
         self, plan_id: str, repository_id: str, password: str | None, storage: PasswordStorage
     ) -> None:
-        """Verify it, then keep it. None moves the password that we have to another storage."""
+        """Tests the password, then stores it. With None, moves the known password to `storage`."""
         context = self._context
         destination = context.store.plans.get(plan_id).at(repository_id)
         if not destination.encrypted:
@@ -53,7 +53,7 @@ class Passwords:
         context.publish(PlansChanged())
 
     def _verify(self, destination: Destination, password: str) -> None:
-        """Against the repository or, while that is away, against the encrypted catalog."""
+        """Tests it on the repository or, while that is absent, on the encrypted catalog."""
         folders, repository_id = self._context.folders, destination.repository_id
         try:
             repo = self._access.repo_at(destination, self._access.reach(destination))
@@ -67,7 +67,7 @@ class Passwords:
                 raise (wrong if can_tell else error) from None
 
     def unlock_keyring(self) -> bool:
-        """Waits for the keyring's own dialog."""
+        """Opens the keyring's own dialog, and returns whether the keyring is unlocked."""
         try:
             keyring.unlock(may_prompt=True)
         except HaypileError:

@@ -1,4 +1,4 @@
-"""Setting up a server: a key for it, trust in its own, and a test of the connection."""
+"""Setting up a server: making an SSH key, trusting its host key, and testing the connection."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ class Servers:
         self._folders = context.folders
 
     def test(self, server: Server) -> ConnectionReport:
-        """Changes nothing, here or there."""
+        """Changes nothing, on this computer or on the server."""
         server = check_server(server)
         try:
             return ConnectionReport(inspection.inspect(server))
@@ -44,5 +44,5 @@ class Servers:
         ssh_keys.trust(check_server(server), key, self._folders)
 
     def client_key(self, server: Server) -> ClientKey:
-        """Makes one, unless the server has a `key_file`."""
+        """Makes a new key, unless the server has a `key_file`."""
         return ssh_keys.client_key(check_server(server), self._folders)

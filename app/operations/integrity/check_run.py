@@ -1,4 +1,4 @@
-"""The steps of one check. Each keeps what it has achieved, so it can be stopped and run again."""
+"""The steps of one check. Each stores its progress, so it can be stopped and run again."""
 
 import os
 import shutil
@@ -52,7 +52,7 @@ class CheckRun:
         self._read(preemption, None if is_finished else state, seconds)
 
     def read_again(self, preemption: Preemption, suspects: Damage | None = None) -> None:
-        """Only the damage that is known."""
+        """Rereads only the known damage, and the `suspects`."""
         self._read(preemption, None, None, suspects)
 
     def test_restore(self, preemption: Preemption) -> None:
@@ -90,7 +90,7 @@ class CheckRun:
         seconds: float | None,
         suspects: Damage | None = None,
     ) -> None:
-        """Reads the known damage again, and then on from `resume_from`, if that is given."""
+        """Rereads the known damage, and then continues from `resume_from`, if that is given."""
         known = self._check_states.damage(self._id)
         if self._job.unless_stopped(partial(damaged_config, self._destination)):
             self._check_states.save_damage(self._id, replace(known, config=True))
@@ -122,7 +122,7 @@ class CheckRun:
             self._repo, suspected, start, seconds, seconds_before, threads, self._job.scheduled
         )
         found = self._job.run(task, on_message)
-        # The damage first: were we to die in between, the data would only be read again.
+        # Damage is saved before the position: a crash in between only means reading data again.
         if not (found.was_stopped and suspects):
             differing = tuple(each for each in known.files if each.harm is Harm.DIFFERENT)
             others = tuple(each for each in found.damage.files if each.harm is not Harm.DIFFERENT)
@@ -161,7 +161,7 @@ class CheckRun:
         files = [each for each in damage.files if each not in earlier]
         if tried.different:
             files.append(HarmedFiles(Harm.DIFFERENT, (tried.backup_name,), tried.different))
-            # Timestamps have misled us, so the next backup must trust none.
+            # The file changed without its timestamps, so the next backup must read everything.
             database.discard(self._repo.local.files_cache(self._plan.id).path)
         elif tried.restored and not tried.doubted:
             now = self._context.now()

@@ -1,4 +1,4 @@
-"""Each check reads on where the last one stopped, and ends with a test restore."""
+"""Runs checks. Each continues where the last one stopped, and ends with a test restore."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,7 +46,7 @@ class Checks:
         full: bool = False,
         scheduled: bool = False,
     ) -> list[Job[CheckResult]]:
-        """One job for each destination. One that is already under way is not doubled."""
+        """Returns a job for each destination. A check that is under way is not started twice."""
         submit = partial(self._context.jobs.submit, JobKind.CHECK, plan.id, once=(plan.id, full))
         work = partial(self._work, full=full)
         return [submit(d.repository_id, work, scheduled) for d in plan.at_or_all(repository_id)]
@@ -54,7 +54,7 @@ class Checks:
     def examine(
         self, job: RunningJob, plan: Plan, destination: Destination, full: bool = False
     ) -> Damage:
-        """Inside a job that holds the lock: looks at the known damage again, or at everything."""
+        """Rechecks the known damage, or everything, within a job that already holds the lock."""
         check = self._new_run(job, plan, destination)
         Preemption(self._context.jobs, job, gives_way=False).run(
             check.read_all if full else check.read_again
@@ -102,7 +102,7 @@ class Checks:
         if problem is None:
             return replace(state, tried=now, checked=now, problem=None)
         if problem.reason is Reason.STOPPED and not job.interrupted:
-            return replace(state, tried=now, problem=state.failure)  # Not again within the hour.
+            return replace(state, tried=now, problem=state.failure)  # No retry within the hour.
         is_nothing_new = problem.reason.remedy is Remedy.WAIT and state.failure
         return replace(state, tried=now, problem=state.problem if is_nothing_new else problem)
 

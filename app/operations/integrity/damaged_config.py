@@ -9,7 +9,7 @@ from app.locations.parity_folder import ParityFolder
 
 
 def damaged_config(destination: Destination) -> bytes | None:
-    """Its folder, if the copy in its parity shows that. Mounts nothing."""
+    """The repository's folder, if its `config` is damaged, judging by the copy in its parity."""
     if not destination.location.supports_parity:
         return None
     folder, drive = destination.address, destination.drive

@@ -47,7 +47,7 @@ class Parity:
     def start(
         self, plan_id: str, repository_id: str, thorough: bool = False, scheduled: bool = False
     ) -> Job[ParityState] | None:
-        """None where there is no parity to make or remove. A failure is part of the state."""
+        """Returns None if there is no parity to make or remove. Failures go into the state."""
         if not (self._wanted(repository_id) or self.state(repository_id).percent):
             return None
         self._state(repository_id).change(is_behind=True)
@@ -55,10 +55,11 @@ class Parity:
         return jobs.submit(JobKind.PARITY, plan_id, repository_id, work, scheduled, once=True)
 
     def queue_after(self, job: RunningJob) -> None:
-        """The last step of every job that writes to a repository. Parity is queued before that
-        job ends, so nobody takes the repository for idle in between and ejects its drive."""
+        """The last step of every job that writes to a repository. Parity is queued before that job
+        ends, so that the repository never looks idle in between and gets its drive ejected.
+        """
         activity = job.activity
-        with contextlib.suppress(HaypileError):  # That must not fail the job.
+        with contextlib.suppress(HaypileError):  # A failure here must not fail the job.
             if not activity.stopping:
                 thorough = activity.kind is JobKind.REPAIR
                 self.start(activity.plan_id, activity.repository_id, thorough)
@@ -66,7 +67,7 @@ class Parity:
                 self._state(activity.repository_id).change(is_behind=True)
 
     def run_due(self) -> list[Job[ParityState]]:
-        """Goes on with what was interrupted, and follows a change of the setting."""
+        """Resumes interrupted updates, and applies a changed parity setting."""
         jobs = []
         busy = {job.activity.repository_id for job in self._context.jobs.active()}
         for plan in self._context.store.plans.all():
@@ -89,7 +90,7 @@ class Parity:
         )
 
     def _wanted(self, repository_id: str) -> int:
-        """The most that any plan there asks for."""
+        """The highest percentage that any active plan at the repository asks for."""
         asked = (
             plan.settings.parity
             for plan in self._context.store.plans.using(repository_id)
@@ -105,7 +106,7 @@ class Parity:
         except Exception as error:
             problem = problem_of(error)
         if problem == Problem(Reason.STOPPED) and job.interrupted:
-            problem = None  # The next start goes on at once.
+            problem = None  # No back-off: resume at the next start.
         state = self._state(repository_id).change(tried=self._context.now(), problem=problem)
         self.outcomes[repository_id] = state
         return state

@@ -84,7 +84,7 @@ class _Repair:
 
     def run(self) -> RunResult:
         damage = self._use_parity(self._check_states.damage(self._id))
-        # Borg's repair drops all that it finds damaged, so parity must have its turn at all of it.
+        # Borg's repair discards all damaged data, so first find all damage and try parity on it.
         if self._needs_repair(damage) and not self._accepted:
             known, damage = damage, self._examine(full=True)
             if not set(damage.segments) <= set(known.segments):
@@ -94,7 +94,7 @@ class _Repair:
         is_sound = not self._needs_repair(damage)
         self._note(is_sound=is_sound, zeroed=len(damage.paths(Harm.ZEROED)))
         if is_sound:
-            with contextlib.suppress(HaypileError):  # Browsing tries again, and tells.
+            with contextlib.suppress(HaypileError):  # Browsing retries, and reports errors.
                 self._catalogs.refresh(self._job, self._plan, self._destination)
         unrepaired = Problem(Reason.DAMAGE_UNREPAIRED, self._destination.address)
         return RunResult(Totals(), _notes(self.result), problem=None if is_sound else unrepaired)
@@ -145,7 +145,7 @@ class _Repair:
 
     def _stop_for_consent(self, loss: DataLoss) -> Damage:
         damage = self._examine()
-        if self._lacks_par2:  # Nothing is given up that parity might still bring back.
+        if self._lacks_par2:  # Discard nothing that parity might still recover.
             raise HaypileError(Reason.PAR2_MISSING)
         self._note(at_stake=replace(loss, commit=loss.commit or self._accepted.commit))
         return damage
@@ -157,7 +157,7 @@ class _Repair:
             )
 
     def _others(self) -> tuple[RepoSpec, ...]:
-        """Servers last. One whose repair is unfinished, or which Borg would change, is left out."""
+        """The plan's other repositories, servers last. Skips those that are unsafe to open."""
         others = []
         for each in sorted(self._plan.destinations, key=lambda each: each.location.is_remote):
             if each.repository_id != self._id:
@@ -172,7 +172,7 @@ class _Repair:
         return tuple(others)
 
     def _count_recovered(self, assessment: RepairAssessment) -> RepairAssessment:
-        """A chunk that could not be stored at first is found twice."""
+        """Takes the maximum, not the sum: a chunk that could not be stored is found twice."""
         names = (self._plan.at(each).name for each in assessment.unasked)
         self._note(
             from_source=max(self.result.from_source, assessment.from_source),

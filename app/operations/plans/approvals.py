@@ -24,7 +24,7 @@ class Approvals:
             raise HaypileError(Reason.COMMANDS_UNAPPROVED, subject=plan.name)
 
     def approve(self, plan_id: str, scripts: Iterable[Script]) -> None:
-        """For commands that the user has typed or read. Those that left the plan are forgotten."""
+        """Approves commands that the user typed or read. Forgets those no longer in the plan."""
         store = self._context.store
         in_plan = {script.digest for script in store.plans.get(plan_id).settings.commands.scripts}
         digests = in_plan.intersection(self._approved(plan_id)) | {s.digest for s in scripts}

@@ -98,7 +98,7 @@ class Plans:
             for source in sources:
                 if any(is_within(real[source], d.address) for d in after.destinations):
                     raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
-            # What is known of the sources that stay is kept: their disk may be absent right now.
+            # Keep the known mounts of the remaining sources: their disk may be absent right now.
             staying = [real[source] for source in sources if source in old]
             known = (
                 m
@@ -112,12 +112,12 @@ class Plans:
         return plan
 
     def forget_mounts(self, plan_id: str, mounts: Collection[bytes]) -> Plan:
-        """They are gone for good, and whatever is in their folders now is backed up as it is."""
+        """Stops expecting these mounts. Whatever is in their folders now is backed up as it is."""
 
         def change(plan: Plan) -> Plan:
             kept = tuple(mount for mount in plan.source_mounts if mount not in mounts)
             selection = plan.settings.selection
-            # A share that was added is a source too.
+            # A share that the user added inside a source is also listed as a source.
             sources = tuple(
                 source
                 for source in selection.sources
@@ -151,7 +151,7 @@ class Plans:
                 raise HaypileError(Reason.SOURCE_IS_BACKUP, source)
 
     def _real(self, source: bytes) -> bytes:
-        """A share that has hung would keep the settings locked, and every later change waiting."""
+        """Skips a share that has hung: resolving would block while the settings are locked."""
         return os.path.realpath(source) if self._context.shares.answers(source) else source
 
 

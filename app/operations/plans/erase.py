@@ -64,7 +64,7 @@ class Erasing:
         return [submit(each.repository_id, work) for each in plan.destinations]
 
     def is_still_backed_up(self, plan: Plan, paths: Sequence[bytes]) -> bool:
-        """Whether `exclude` would change the plan."""
+        """Whether the plan would back up one of the paths again."""
         return _without(plan, paths) != plan.settings.selection
 
     def start(self, plan: Plan, paths: Sequence[bytes], exclude: bool) -> list[Job[EraseReport]]:
@@ -109,7 +109,7 @@ class Erasing:
         }
 
     def withdraw(self, plan_id: str, paths: Sequence[bytes], repository_id: str = "") -> None:
-        """What is pending of these paths, at one destination or all, is no longer erased."""
+        """Cancels the pending erasure of these paths, at one destination or at all."""
 
         def rest(old: PendingErase) -> PendingErase:
             left = tuple(path for path in old.paths if not is_erased(path, paths))
@@ -120,7 +120,7 @@ class Erasing:
         self._context.publish(PlansChanged())
 
     def run_due(self) -> list[Job[EraseReport]]:
-        """Starts what is pending at destinations that are back."""
+        """Starts the pending erasures whose destinations are present again."""
         now, jobs = self._context.now(), []
         busy = {job.activity.repository_id for job in self._context.jobs.active()}
         for plan in self._context.store.plans.all():
@@ -138,7 +138,7 @@ class Erasing:
         return jobs
 
     def finish_pending(self, job: RunningJob) -> Problem | None:
-        """Inside a backup's job. Returns why an erasure is still pending, if one is."""
+        """Call within a backup's job. Returns why an erasure is still pending, if one is."""
         pending = self._pending(job.activity.plan_id, job.activity.repository_id).get()
         return self._run(job, unasked=True).problem if pending.paths else None
 
@@ -199,9 +199,9 @@ class Erasing:
         return Erase(repo, plan.id, paths, plan.settings.compression)
 
     def _list_files_again(self, job: RunningJob, repository_id: str) -> None:
-        """So that every plan there can still be browsed once the drive is unplugged."""
+        """Rebuilds the catalogs, so that every plan can be browsed once the drive is unplugged."""
         for plan in self._context.store.plans.using(repository_id):
-            with contextlib.suppress(HaypileError):  # Browsing tries again, and tells.
+            with contextlib.suppress(HaypileError):  # Browsing retries, and reports errors.
                 self._catalogs.refresh(job, plan, plan.at(repository_id))
 
     def _note_attempt(self, plan_id: str, repository_id: str) -> None:
@@ -224,7 +224,7 @@ def _checked(plan: Plan, paths: Sequence[bytes]) -> tuple[bytes, ...]:
 
 
 def _notes(destination: Destination, occurrences: Occurrences) -> tuple[FileNote, ...]:
-    """What remains, for an erasure that nobody watched."""
+    """Notes where erased data remains, for the history of an erasure that nobody watched."""
     archives = (*occurrences.other_archives, *occurrences.unread_archives)
     places = [related_file.path for related_file in occurrences.related] + [
         os.fsencode(name) for name in archives

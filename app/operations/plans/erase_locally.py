@@ -1,4 +1,4 @@
-"""What this computer remembers of erased files."""
+"""Removes erased paths from this computer: catalog, files cache, copies, history and logs."""
 
 import contextlib
 import shutil
@@ -53,7 +53,7 @@ def erase_locally(
 
 
 def _clean_log(file: Path, mentions: PathMentions) -> None:
-    """In place, since the window keeps its log open."""
+    """Rewrites the file in place, since the window keeps its log open."""
     with (
         contextlib.suppress(FileNotFoundError),
         file.open("r+", encoding="utf-8", errors="surrogateescape") as log,

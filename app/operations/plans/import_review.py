@@ -1,5 +1,6 @@
-"""Compares a plan from a settings file with this computer. It writes nothing, and opens no
-repository: of one in a folder it reads the id, and a server is left alone."""
+"""Compares a plan from a settings file with this computer. It writes nothing and opens no
+repository. It only reads the id of a repository in a folder, and never contacts a server.
+"""
 
 import contextlib
 import os
@@ -48,7 +49,7 @@ def review(
 
 
 def unusual_program(destination: Destination) -> str:
-    """What would be run on the server in place of Borg. It counts as a command."""
+    """The program that would run on the server in place of Borg, if any. It needs approval."""
     location = destination.location
     program = (isinstance(location, Server) and location.remote_borg) or "borg"
     return "" if _BORG.fullmatch(os.path.basename(program)) else program
@@ -66,7 +67,7 @@ def _identified(destination: Destination, access: RepositoryAccess) -> Destinati
 def _mounts(candidate: ImportCandidate) -> tuple[bytes, ...]:
     plan = candidate.plan
     if candidate.tool is Tool.HAYPILE:
-        # A folder with files in it is no absent disk: this computer is partitioned otherwise.
+        # A folder with files in it is no absent disk: this computer has other partitions.
         return tuple(m for m in plan.source_mounts if os.path.ismount(m) or not _has_files(m))
     table = MountTable()
     real = map(os.path.realpath, plan.settings.selection.sources)

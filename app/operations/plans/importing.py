@@ -1,5 +1,6 @@
-"""Plans in from settings files, and out to one. Nothing here contacts a server, changes another
-program's files, or runs a command that the user has not approved."""
+"""Imports plans from settings files, and exports them. Nothing here contacts a server, changes
+another program's files, or runs a command that the user has not approved.
+"""
 
 import contextlib
 import os
@@ -36,7 +37,7 @@ class Imports:
         return [review(c, existing, access) for c in reading.read(path, self._context.folders)]
 
     def find(self) -> tuple[list[ImportCandidate], list[Problem]]:
-        """What lies in the other programs' usual places, and why a file there is refused."""
+        """The plans in the other programs' usual files, and the problems with unreadable files."""
         candidates, problems = [], []
         for path in reading.usual_files(self._context.folders):
             try:
@@ -136,7 +137,7 @@ class Imports:
     ) -> tuple[Destination, Caveat | None]:
         key = destination.repository_id
         if not destination.is_unopened and (kept := self._kept_in(key)):
-            # That one has opened the repository. The other program's is untried, and may be old.
+            # Our stored password has worked before. The other program's may be out of date.
             return replace(destination, password_storage=kept), None
         if key in passwords:
             self._passwords.keep(key, passwords[key], storage)
@@ -146,13 +147,13 @@ class Imports:
             if is_ours:
                 storage = destination.password_storage
             elif storage is PasswordStorage.KEYRING and keyring.state() is KeyringState.ABSENT:
-                storage = PasswordStorage.NOWHERE  # Or backups would wait for a keyring to start.
+                storage = PasswordStorage.NOWHERE  # Or backups would wait for a keyring.
         return replace(
             destination, password_storage=storage
         ), None if self._passwords.is_overridden() else lack
 
     def _kept_in(self, repository_id: str) -> PasswordStorage | None:
-        """A plan that was removed leaves its password behind."""
+        """Where a password is already stored, as happens after its plan was removed."""
         for storage in (PasswordStorage.FILE, PasswordStorage.KEYRING):
             with contextlib.suppress(HaypileError):
                 if self._passwords.stored(repository_id, storage, may_prompt=True) is not None:

@@ -1,4 +1,4 @@
-"""Makes plans from what a repository's archives say of themselves. All of that is untrusted."""
+"""Recovers plans from the comments of a repository's archives, which are untrusted."""
 
 import contextlib
 import os
@@ -30,10 +30,10 @@ class RecoveredPlans:
         self._store = context.store.plans
 
     def add(self, destination: Destination, contents: RepositorySummary) -> list[Plan]:
-        """A plan for each of ours that backed up there, and one for all other archives."""
+        """Adds a plan for each plan that backed up there, and one for other tools' archives."""
         known = {plan.id: plan for plan in self._store.all()}
-        # Joining a plan that runs here would start backups and pruning there, unasked. So would
-        # taking a copy of its repository for the repository itself.
+        # Never add it to a plan that is active here, not even as the new address of a copied
+        # repository: that would start backups and pruning there, unasked.
         running = [
             plan
             for plan in known.values()
@@ -63,7 +63,7 @@ class RecoveredPlans:
         return plans
 
     def origin(self, plan: Plan) -> Origin:
-        """Its destinations are those that the plan once had, and does not have here."""
+        """Lists only the destinations that the plan once had, and does not have here."""
         origin = self._context.store.state.origin(plan.id).get()
         others = (each for each in origin.destinations if not plan.has(each.repository_id))
         return replace(origin, destinations=tuple(others))
@@ -71,11 +71,11 @@ class RecoveredPlans:
     def _recover(
         self, plan_id: str, comment: Comment | None, destination: Destination, role: Role
     ) -> Plan:
-        """A plan that we already have learns where its destination is now, and keeps the rest."""
+        """Adds the plan. If it exists already, only this destination is added or updated."""
         plans = self._store.all()
         if known := next((plan for plan in plans if plan.id == plan_id), None):
             if known.role is Role.ACTIVE and destination.location.is_remote:
-                return known  # With its key and limits.
+                return known  # Keeps its SSH key and limits.
             with self._context.store.transaction():
                 known = self._store.update(plan_id, lambda it: with_destination(it, destination))
                 if known.role is Role.RECOVERED:
@@ -101,7 +101,7 @@ class RecoveredPlans:
         return plan
 
     def _mounts_inside(self, comment: Comment) -> tuple[bytes, ...]:
-        """So that the last backup of a disk stays until that is here too, or forgotten."""
+        """The mounts to expect, so that a disk's last backup stays until it is here or forgotten."""
         home, tops = os.path.realpath(os.fsencode(self._context.folders.home)), comment.roots
         inside = (
             mount
@@ -111,7 +111,7 @@ class RecoveredPlans:
         return tuple(mounts_at(home, inside, comment.origin.real_home))
 
     def _adopt_warning(self, plan_id: str, comment: Comment | None, at: Destination) -> None:
-        """A warning of mass change that another computer found, and nobody answered."""
+        """Takes over a mass-change warning that nobody answered on the other computer."""
         change = comment.warning if comment else None
         if change and all(_is_a_date(time) for time in (change.good_time, change.changed_time)):
             stored = self._context.store.state.mass_change(plan_id, at.repository_id)
@@ -146,7 +146,7 @@ def _uses(plan: Plan, found: Destination) -> bool:
             and on_disk.repository_id(known.address) == known.repository_id
         ):
             return False
-    return True  # It is where it was, or has moved.
+    return True  # The repository is where it was, or has moved.
 
 
 def with_destination(plan: Plan, destination: Destination) -> Plan:
@@ -160,7 +160,7 @@ def with_destination(plan: Plan, destination: Destination) -> Plan:
 
 
 def _checked(destination: Destination) -> Destination | None:
-    """The id becomes part of file names, and the address an argument of ssh."""
+    """None if it is unsafe: the id becomes part of file names, and the address goes to ssh."""
     if not is_repository_id(destination.repository_id):
         return None
     if destination.location.is_remote:

@@ -1,4 +1,4 @@
-"""A new computer: from a destination to its plans, and from restoring to backing up again."""
+"""For a new computer: recovers the plans from a destination, and later takes them over."""
 
 import contextlib
 import os
@@ -61,7 +61,7 @@ class Recovery:
         )
 
     def take_over(self, plan_id: str, also_to: Collection[str] = ()) -> Plan:
-        """`also_to` names those of its former destinations that the user wants to keep."""
+        """Makes the plan active here. `also_to` has the ids of former destinations to keep."""
         plan = self._plans.get(plan_id)
         if plan.role is Role.FOREIGN:
             raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
@@ -76,7 +76,7 @@ class Recovery:
         return self._plans.update(plan_id, change)
 
     def _added_again(self, plan: Plan, former: Destination) -> Destination:
-        """It most likely has the plan's password. If not, Haypile asks when it is first used."""
+        """Assumes that it has the plan's password. If not, Haypile asks when it is first used."""
         for other in self._context.store.plans.using(former.repository_id):
             return replace(other.at(former.repository_id), added=self._context.now())
         passwords, model = self._context.passwords, plan.destinations[0]

@@ -1,4 +1,4 @@
-"""Looking into backups."""
+"""Browsing backups: the catalog's views, comparisons with the disk, and previews of files."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ class Browse:
         return self._catalogs.view(plan, repository_id)
 
     def locate(self, path: bytes) -> Located:
-        """Where today's file or folder is found among the backups."""
+        """Finds the plan that backs up a file or folder, and the path that it is stored under."""
         folder, name = os.path.split(path)
         spellings = (os.path.join(os.path.realpath(folder), name), os.path.realpath(path))
         found = [
@@ -57,7 +57,7 @@ class Browse:
         return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, once=plan.id)
 
     def forget(self) -> None:
-        """Delete every list of files, and the copies that were opened."""
+        """Deletes all catalogs and files caches, and the copies of files that were opened."""
         folders = self._context.folders
         repositories = {path.name.partition(".")[0] for path in folders.catalogs.glob("*.db*")}
         if any(map(self._access.is_busy, repositories)):
@@ -103,7 +103,7 @@ class Browse:
         return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
 
     def read_disk(self, path: bytes, limit: int) -> bytes:
-        """Nothing for what is no regular file: opening a pipe or a device has effects."""
+        """Returns nothing unless it is a regular file: opening a pipe or device has effects."""
         try:
             if not stat.S_ISREG(os.stat(path).st_mode):
                 return b""

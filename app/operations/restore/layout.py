@@ -29,7 +29,7 @@ class _Wanted(NamedTuple):
 class Layout(NamedTuple):
     placements: list[Placement]
     notes: list[FileNote]
-    """What was asked for that its backup lacks, or has only in doubt."""
+    """About requested paths that the backup lacks, or has only in a doubtful state."""
     absent_mounts: list[bytes]
 
 
@@ -69,7 +69,7 @@ def lay_out(
 
 
 def _whole_atomic_folders(reader: CatalogReader, asked: Iterable[_Wanted]) -> Iterator[_Wanted]:
-    """Putting part of a Git repository or the like back would mix it with today's."""
+    """Widens a pick inside an atomic folder to all of it, so old and new files are not mixed."""
     is_atomic_folder = functools.cache(reader.is_atomic_folder)
     for each in asked:
         atomic = [path for path in parents(each.path) if is_atomic_folder(each.backup.id, path)]
@@ -80,7 +80,7 @@ def _whole_atomic_folders(reader: CatalogReader, asked: Iterable[_Wanted]) -> It
 def _with_older_copies(
     reader: CatalogReader, wanted: _Wanted, placement: Placement, notes: list[FileNote]
 ) -> Placement:
-    """A disk that was away, and a database that never held still, come from an earlier backup."""
+    """Takes an absent disk or an inconsistent unit from the last earlier backup that has it."""
     backup, older = wanted.backup, []
     for path in (*backup.absent, *backup.inconsistent):
         if not (is_within(path, wanted.path) and is_plain(path)):
@@ -122,7 +122,7 @@ def _unmounted_mount_points(
     placements: list[Placement],
     known: Collection[bytes],
 ) -> list[bytes]:
-    """Files written there would be hidden once the disk is back, and a vault's lie in clear."""
+    """Files written there would be hidden once the disk is back, or for a vault, unencrypted."""
     home, mounted = os.path.realpath(os.path.expanduser(b"~")), MountTable().entries
     backups = {pick.backup.id: pick.backup for pick in request.picks}.values()
     stored = (mount for each in backups for mount in mounts_at(home, each.mounts, each.home))
@@ -147,7 +147,7 @@ def _wanted(pick: Pick) -> list[_Wanted]:
 
 
 def _gaps(reader: CatalogReader, wanted: _Wanted) -> list[bytes]:
-    """Very many gaps are stored as a folder above them, and may then be in any folder below."""
+    """The gaps that affect a pick. Many gaps are stored as one folder above, which counts too."""
     backup, path, _ = wanted
     if not backup.gaps:
         return []
@@ -161,7 +161,7 @@ def _gaps(reader: CatalogReader, wanted: _Wanted) -> list[bytes]:
 
 
 def _with_names(reader: CatalogReader, wanted: _Wanted) -> list[_Wanted]:
-    """The root has no name to be restored under, so what is in it stands in."""
+    """Replaces `/` with its entries, since it has no name to be restored under."""
     if wanted.path != b"/":
         return [wanted]
     paths = [b"/" + name for name, *_ in reader.children(wanted.backup.id, b"/")]
@@ -180,7 +180,7 @@ def _placements(found: list[_Wanted], folder: bytes | None) -> list[Placement]:
 
 
 def _note_missing(reader: CatalogReader, backup: Backup, path: bytes) -> FileNote:
-    """Names the last good copy. Most paths that were skipped once were skipped every time."""
+    """Names the last good copy. Looks only if the path has any version, which is rare."""
     others = reversed(reader.timeline.backups) if reader.versions(path) else ()
     good = (b for b in others if b.id != backup.id and path not in (*b.gaps, *b.unsettled))
     name = next((b.name for b in good if reader.entry(b.id, path)), "")

@@ -38,7 +38,7 @@ class Mounts:
         self._ours: dict[str, threading.Thread] = {}
 
     def current(self) -> list[Mount]:
-        """Also clears away any whose process has died."""
+        """Lists our mounts, and unmounts any whose process has died."""
         prefix = mount_source(self._context.folders.state, "")
         found = []
         for entry in MountTable().entries.values():
@@ -54,7 +54,7 @@ class Mounts:
     def mount(
         self, plan: Plan, repository_id: str, folder: bytes | None = None, detached: bool = False
     ) -> Mount:
-        """A plan has one mount. A detached one outlives this process."""
+        """A plan has at most one mount. A detached mount outlives this process."""
         with self._guard:
             shown = self._context.store.state.mounted_repository(plan.id)
             if mount := self._find(plan.id):
@@ -92,7 +92,7 @@ class Mounts:
         return self.mount(plan, repository_id)
 
     def path_in(self, plan: Plan, repository_id: str, backup: Backup, path: bytes) -> bytes:
-        """Mounts, and says where that path of that backup shows."""
+        """Mounts the backups, and returns where that path of that backup appears."""
         top = self.mount(plan, repository_id).folder
         try:
             name = os.readlink(os.path.join(top, backup.id.encode()))
@@ -103,7 +103,7 @@ class Mounts:
         return os.path.normpath(os.path.join(top, name) + path)
 
     def unmount(self, plan_id: str) -> None:
-        """Even while a program has a file open in it."""
+        """Works even while a program has a file open in the mount."""
         with self._guard:
             if mount := self._find(plan_id):
                 self._detach(mount.folder)

@@ -1,4 +1,4 @@
-"""Says from the catalog and the disk what a restore will do, before it does it."""
+"""Predicts what a restore will do, from the catalog and the disk."""
 
 import os
 import stat
@@ -55,7 +55,7 @@ def preview_restore(
 def _in_the_way(
     reader: CatalogReader, placement: Placement, folder: bytes | None
 ) -> Iterator[tuple[int, int, int, os.stat_result]]:
-    """Mode, size and time of each stored entry whose name is taken, with what has that name."""
+    """For each stored entry whose name is taken: its mode, size and time, and today's status."""
     top = reader.entry(placement.backup_id, placement.path)
     if top is None:
         return

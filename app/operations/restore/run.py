@@ -65,7 +65,7 @@ class Restores:
         return self._context.jobs.submit(JobKind.RESTORE, plan.id, repository_id, work)
 
     def open_copy(self, plan: Plan, repository_id: str, entry: Entry) -> Job[bytes]:
-        """It lies in memory. A file that is too large for that is opened in the mount."""
+        """Opens a copy that is kept in memory. A file too large for that is opened in the mount."""
 
         def work(job: RunningJob) -> bytes:
             catalog = CatalogRebuilder(self._catalogs, job, plan, repository_id)
@@ -96,7 +96,7 @@ class Restores:
         return RestoreResult(details, tuple(paths))
 
     def _copy(self, job: RunningJob, plan: Plan, backup: Backup, path: bytes, size: int) -> bytes:
-        """It is read-only, so that nobody saves work in a folder that we clear."""
+        """The copy is read-only, so that nobody saves work in a folder that we clear."""
         copies = folder_in_memory(self._context.folders, COPIES)
         try:
             _make_room(copies, size)
@@ -114,7 +114,7 @@ class Restores:
                 raise HaypileError(Reason.OPEN_FAILED, path, detail=note.detail)
         copy = restored.paths[0]
         if stat.S_ISREG(os.lstat(copy).st_mode):
-            with contextlib.suppress(PermissionError):  # An immutable file is read-only as it is.
+            with contextlib.suppress(PermissionError):  # An immutable file is read-only anyway.
                 os.chmod(copy, 0o400)
         return copy
 
@@ -157,7 +157,7 @@ class Restores:
         return None
 
     def _protected(self) -> ProtectedPaths:
-        # Nothing is restored into a share that has hung, and resolving a path there never ends.
+        # Skip shares that have hung: nothing is restored there, and `realpath` would block.
         answers = self._context.shares.answers
         reachable = [each for each in self._access.repositories() if answers(each, seconds=2)]
         own = (self._context.folders.live_state, reachable)
@@ -165,7 +165,7 @@ class Restores:
 
 
 def _room_for_copies(copies: Path) -> int:
-    """The desktop needs its runtime folder too."""
+    """A quarter of the runtime folder, which the desktop needs too."""
     return shutil.disk_usage(copies).total // 4
 
 

@@ -1,4 +1,4 @@
-"""What is due and what it waits for. The scheduler and the status both ask here, so they agree."""
+"""What is due and what it waits for. The scheduler and the status both use this, so they agree."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -27,14 +27,14 @@ class Agenda:
     _availability: AvailabilityProbe
 
     def running(self) -> list[Run]:
-        """In any process. Runs whose process died are marked as interrupted first."""
+        """The runs under way in any process. Those whose process died are marked interrupted."""
         if not self._context.store.runs.unfinished():
             return []
         self._history.mark_dead_runs()
         return self._context.store.runs.unfinished()
 
     def entry(self, plan: Plan, destination: Destination, now: datetime) -> DestinationStatus:
-        """What the history alone tells."""
+        """The part of a destination's status that follows from the history alone."""
         runs, repository_id = self._context.store.runs, destination.repository_id
         recent = runs.recent(plan.id, RUNS_NEEDED, repository_id, RunKind.BACKUP)
         attempts = [run for run in recent if run.outcome is not Outcome.RUNNING]
@@ -51,7 +51,7 @@ class Agenda:
     def look(
         self, plan: Plan, destination: Destination, is_due: bool
     ) -> tuple[Availability, Problem | None]:
-        """What is at the destination, and what a backup that is due there waits for."""
+        """Whether the destination is present, and what a backup that is due there waits for."""
         schedule = plan.settings.schedule
         is_folder = not (destination.drive or destination.location.is_remote)
         is_share = is_folder and MountTable().holding(destination.address).kind in _SHARES

@@ -6,11 +6,11 @@ from pathlib import Path
 from app.jobs import locks
 
 Key = tuple[str, str]
-"""A plan's id and a repository's."""
+"""A plan's id and a repository's id."""
 
 
 class Claims:
-    """The repository's own lock would only make the second backup wait, and then run."""
+    """Lock files. The repository's own lock would only delay the second backup, not prevent it."""
 
     def __init__(self, folder: Path):
         self._folder = folder

@@ -23,7 +23,7 @@ class DueChecks:
 
     def __post_init__(self) -> None:
         self._started: dict[str, datetime] = {}
-        """A check that is stopped while queued stores nothing, and would start again at once."""
+        """When each was started. One stopped in the queue stores nothing, and would restart."""
 
     def start(self) -> list[Job[CheckResult]]:
         plans = self._context.store.plans.all()
@@ -47,8 +47,9 @@ class DueChecks:
         )
 
     def _can_start(self, plan: Plan, destination: Destination) -> bool:
-        """It waits for what a backup would, downloads over no metered network, and mounts no
-        drive that the user has put away."""
+        """A check waits for whatever a backup would. It also never downloads over a metered
+        network, and never mounts a drive that the user has unmounted.
+        """
         if destination.location.is_remote or is_on_share(destination.address):
             schedule = replace(plan.settings.schedule, needs_unmetered=True)
             plan = replace(plan, settings=replace(plan.settings, schedule=schedule))

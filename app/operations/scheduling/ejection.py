@@ -1,6 +1,6 @@
-"""What becomes of a drive after its backup: it is ejected, or the user is offered that.
+"""After a backup to a drive, ejects the drive or offers to.
 
-Each visit of a drive gives one notice, so a drive that stays plugged in stays silent.
+A drive gives one notice each time that it is plugged in, so one that stays connected is silent.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from app.operations.destinations.drives import Drives
 
 
 class DriveEjection:
-    """For one thread. Each notice comes with its drive's UUID."""
+    """Not thread-safe. Each notice is returned with its drive's UUID."""
 
     def __init__(self, drives: Drives):
         self._drives = drives
@@ -48,7 +48,7 @@ class DriveEjection:
                 yield uuid, notice
 
     def request(self, uuid: str, notice: Notice, by_user: bool) -> None:
-        """Eject it as soon as nothing of ours needs it."""
+        """Ejects the drive as soon as no job needs it."""
         self._to_eject[uuid] = notice
         if by_user:
             self._announced.discard(uuid)

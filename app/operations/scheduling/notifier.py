@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 Word = Callable[[Notice], NoticeText]
 Act = Callable[[Notice, NoticeAction], None]
 
-# No event says that a backup has become overdue, or what other processes have done.
+# Polling is needed: no event says that a backup is overdue, or what other processes have done.
 _LOOK_SECONDS = 300.0
 _LOOK_SECONDS_BEFORE_EJECT = 10.0
 _ICONS = {
@@ -62,9 +62,9 @@ class Notifier:
         self._running = ExitStack()
 
     def start(self, word: Word, act: Act) -> None:
-        """Returns at once. `act` hears, on another thread, which button the user pressed.
+        """Returns at once. `on_action` is called, on another thread, when a button is pressed.
 
-        The desktop's own events are published from here on.
+        From now on, DrivesChanged and TrayHostChanged are published.
         """
         thread = _NotifierThread(
             self._context, self._statuses, self._drives, self._preferences, word, act
@@ -131,7 +131,7 @@ class _NotifierThread:
                 log.exception("The notifier could not look at the plans")
 
     def _wait_for_news(self) -> list[Event] | None:
-        """None when it is time to end."""
+        """Returns None when the thread should end."""
         seconds = _LOOK_SECONDS_BEFORE_EJECT if self._ejection.is_waiting else _LOOK_SECONDS
         try:
             news = [self._news.get(timeout=seconds)]
@@ -173,7 +173,8 @@ class _NotifierThread:
         find = partial(notices.troubles, self._statuses.all(), self._preferences.notices(), now)
         troubles = find({run.id for run in asked_for})
 
-        # The answer to a click stays up until the next run, though it is told only once.
+        # The notice about a backup that the user started is shown once, and stays until the next
+        # run.
         self._answered |= {(run.plan_id, run.repository_id): run.id for run in asked_for}
         standing = {trouble.topic for trouble in find(self._answered.values())}
         for topic in self._standing - standing:

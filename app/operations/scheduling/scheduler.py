@@ -1,4 +1,4 @@
-"""Starts the backups and checks that are due. It asks every minute, and when something changes."""
+"""Starts the backups and checks that are due. It looks every minute, and when something changes."""
 
 import logging
 import os
@@ -47,7 +47,7 @@ class Scheduler:
     def __post_init__(self) -> None:
         self._claims = Claims(self._context.folders.state / "claims")
         self._unrecorded: dict[Key, datetime] = {}
-        """When a backup last ended without a trace in the history, which would start it again."""
+        """When a backup last failed without a history entry. It would restart at once otherwise."""
         self._awaited: list[bytes] = []
         self._poked = threading.Event()
         self._running = ExitStack()
@@ -64,23 +64,23 @@ class Scheduler:
         self._running.callback(self._drives.watch(self.poke))
 
     def stop(self) -> None:
-        """Backups that have started go on."""
+        """Backups that have already started keep running."""
         self._running.close()
 
     def poke(self) -> None:
         self._poked.set()
 
     def pause(self, plan_id: str, until: datetime | None) -> None:
-        """None resumes."""
+        """Pauses the plan until that time. None resumes it."""
         if until and until > self._context.now() + LONGEST_PAUSE:
             raise HaypileError(Reason.SCHEDULE_INVALID, subject=until.isoformat())
         self._context.store.plans.update(plan_id, lambda plan: replace(plan, paused_until=until))
         self._context.publish(PlansChanged())
 
     def run_due(self) -> list[Job[RunDetails]]:
-        """Start what is due and able to run, once.
+        """Starts what is due and able to run, once.
 
-        It does not wait for the keyring: under cron none ever starts, and that must be heard of.
+        It does not wait for the keyring: under cron none ever starts, so the run must fail visibly.
         """
         return [
             job
@@ -94,7 +94,7 @@ class Scheduler:
         return self._due_checks.start()
 
     def _places(self) -> list[tuple[Plan, Destination]]:
-        """Shares last, since looking at one that has hung takes long."""
+        """Every plan's destinations. Shares come last, since probing a hung one takes long."""
         plans = self._context.store.plans.all()
         places = [(plan, destination) for plan in plans for destination in plan.destinations]
         return sorted(places, key=lambda place: is_on_share(place[1].address))
@@ -110,7 +110,7 @@ class Scheduler:
                 return
 
     def _round(self) -> None:
-        time.tzset()  # The computer may have travelled.
+        time.tzset()  # The time zone may have changed.
         self._awaited = []
         backups = (partial(self._consider, *place) for place in self._places())
         steps: list[Callable[[], object]] = [self._erasing.run_due, *backups]
@@ -121,7 +121,7 @@ class Scheduler:
                 log.exception("The scheduler could not look at a plan")
 
     def _sleep(self) -> None:
-        """Until the next full minute, a poke, or an awaited folder. Nothing announces the last."""
+        """Sleeps until the next full minute, a poke, or an awaited folder, which it polls for."""
         deadline = time.monotonic() + 60 - time.time() % 60
         while (left := deadline - time.monotonic()) > 0:
             poked = self._poked.wait(min(left, _POLL_SECONDS) if self._awaited else left)
@@ -143,7 +143,7 @@ class Scheduler:
         return problem.reason if problem else None
 
     def _is_still_locked(self, plan: Plan, destination: Destination) -> bool:
-        """One failed run tells the user about a locked keyring. More would tell nothing new."""
+        """One failed run tells the user about a locked keyring, so no more are started."""
         problem = self._agenda.entry(plan, destination, self._context.now()).problem
         return (
             problem is not None

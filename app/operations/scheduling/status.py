@@ -20,7 +20,7 @@ from app.operations.shared.availability import Availability
 from app.operations.shared.context import Context
 
 _RUNS_A_DAY = 2 * 24
-"""Of an hourly plan: a backup, and its pruning."""
+"""For an hourly plan, which has a backup and a pruning each hour."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Statuses:
         return [self._status(plan, running) for plan in self._context.store.plans.all()]
 
     def growth(self, plan: Plan, days: int = 30) -> Growth:
-        """At the destination with the most backups in that time."""
+        """Daily growth at the destination that had the most backups in that time."""
         today = self._context.now().astimezone().date()
         span = [today - timedelta(days=age) for age in reversed(range(days))]
         runs = self._runs.recent(plan.id, days * _RUNS_A_DAY, kind=RunKind.BACKUP)
@@ -108,13 +108,13 @@ class Statuses:
         )
 
     def _with_approvals(self, plan: Plan, problem: Problem | None) -> Problem | None:
-        """It is known before any backup is tried, and over as soon as the user has approved."""
+        """Unapproved commands are a problem before any backup is tried, and only until approved."""
         if self._approvals.unapproved(plan):
             return Problem(Reason.COMMANDS_UNAPPROVED, subject=plan.name)
         return None if problem and problem.reason is Reason.COMMANDS_UNAPPROVED else problem
 
     def _with_missing_source(self, plan: Plan, entry: DestinationStatus) -> Problem | None:
-        """Only a run's notes tell which source it was."""
+        """Adds the missing source's path to the problem, from the notes of the run."""
         if entry.problem != Problem(Reason.SOURCE_MISSING):
             return entry.problem
         runs = self._runs.recent(
@@ -131,7 +131,7 @@ class Statuses:
     ) -> bool:
         if entry.space is None:
             return False
-        # Weeks of history are too much to read every minute.
+        # Cached, since weeks of history are too much to read every minute.
         key, stamp = (
             (plan.id, entry.destination.repository_id),
             (entry.last_run, pruned, now.date()),
@@ -155,7 +155,7 @@ def _stored(backup: Run | None, pruned_since: Run | None) -> int | None:
 
 
 def _lost_backups(entry: DestinationStatus, availability: Availability) -> Problem | None:
-    """A drive that is there without its backups is nothing to wait for."""
+    """A drive that is mounted but lacks its repository is a problem, not a reason to wait."""
     tried = entry.last_run is not None and entry.last_run.outcome is Outcome.FAILED
     is_lost = tried and availability.lacks_backups
     return Problem(Reason.NOT_A_REPOSITORY, entry.destination.address) if is_lost else None

@@ -56,7 +56,7 @@ class RepositoryAccess:
         return None
 
     def repo(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
-        """Mounts its drive, fetches its password, and finishes a pending change of that."""
+        """Mounts the drive, fetches the password, and finishes a pending password change."""
         return self._context.local_keys.for_repo(self.repo_for_borg(destination, may_prompt))
 
     def repo_for_borg(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
@@ -72,14 +72,14 @@ class RepositoryAccess:
         return replace(repo, password=self._context.passwords.get(destination, may_prompt))
 
     def repo_at(self, destination: Destination, address: bytes) -> RepoSpec:
-        """Without a password."""
+        """A RepoSpec for that address, without a password."""
         location, folders = destination.location.found_at(address), self._context.folders
         return RepoSpec(location, destination.repository_id, destination.encrypted, folders, None)
 
     def repo_for(
         self, job: RunningJob, destination: Destination, may_prompt: bool = True
     ) -> RepoSpec:
-        """The job can be stopped while this waits for the keyring's dialog or a hung disk."""
+        """Like `repo`, but the job can be stopped while it waits for the keyring or a hung disk."""
         return job.unless_stopped(lambda: self.repo(destination, may_prompt and not job.scheduled))
 
     def scope(

@@ -1,4 +1,4 @@
-"""Whether a destination is there. Looking mounts nothing, and gives up on one that hangs."""
+"""Whether a destination is present. Probing mounts nothing, and gives up on one that hangs."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class AvailabilityProbe:
 
     def look(self, destination: Destination) -> Availability:
         if destination.location.is_remote:
-            return Availability(present=True)  # Only a run can tell, and one that fails backs off.
+            return Availability(present=True)  # Only a run can tell. Failed runs back off.
         try:
             return self._guard.call(destination, lambda: self._look(destination))
         except TimeoutError:

@@ -41,7 +41,7 @@ class Catalogs:
         )
 
     def local_files(self, destination: Destination) -> LocalFiles:
-        """Raises without the password."""
+        """Raises if the password is not available."""
         keys = self._context.local_keys
         return keys.files(destination, lambda: self._access.repo(destination, False))
 
@@ -52,7 +52,7 @@ class Catalogs:
         destination: Destination,
         gives_way: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Indexes what is new. Once `gives_way` is true, it stops after the archive in hand."""
+        """Indexes new archives. Once `gives_way` is true, it stops after the current archive."""
         if self._is_current(job, plan, destination):
             return
         task = IndexArchives(self._access.repo_for(job, destination), series_for(plan))
@@ -69,7 +69,7 @@ class Catalogs:
                 stamp = reader.timeline.stamp
             if not destination.location.is_remote:
                 return stamp == on_disk.state_stamp(address)
-            # Only connecting would tell, which the steps that follow a backup are spared.
+            # A server cannot be asked without connecting. Within a backup, trust a recent stamp.
             age = time.time() - float(stamp or "")
             return job.activity.kind is JobKind.BACKUP and 0 <= age < _SECONDS_FRESH
         except (HaypileError, OSError, ValueError):
@@ -97,7 +97,7 @@ class CatalogRebuilder:
         return known >= {backup.id for backup in backups}
 
     def rebuild(self, backups: Sequence[Backup]) -> list[Backup]:
-        """Returns the same backups, as the catalog knows them afterwards."""
+        """Returns the same backups, with their ids in the rebuilt catalog."""
         try:
             self._catalogs.refresh(self._job, self._plan, self._destination)
         except HaypileError as error:

@@ -23,7 +23,7 @@ class CheckStateStore:
         return self._state.check(repository_id).update(change)
 
     def damage(self, repository_id: str) -> Damage:
-        """It names the harmed files only if the password is at hand."""
+        """The known damage. It names the harmed files only if the password is available."""
         damage = self._state.damage(repository_id).get()
         if (damage != Damage() or self.get(repository_id).alarm) and not damage.files:
             with contextlib.suppress(HaypileError):
@@ -31,14 +31,14 @@ class CheckStateStore:
         return damage
 
     def save_damage(self, repository_id: str, damage: Damage) -> None:
-        """Raises or clears the alarm, too."""
+        """Also raises or clears the alarm."""
         with contextlib.suppress(HaypileError):
             self._names(repository_id).keep_harmed_files(damage.files)
         self._state.damage(repository_id).set(replace(damage, files=()))
         self._set_alarm(repository_id, damage)
 
     def note_healed(self, repository_id: str, chunks: Collection[str]) -> None:
-        """A backup has stored them again. The next check finds out what is still affected."""
+        """A backup has stored these chunks again. The next check finds what is still affected."""
         if healed := set(chunks):
             self._state.damage(repository_id).update(
                 lambda old: replace(
@@ -50,7 +50,7 @@ class CheckStateStore:
         return self._state.unfinished_repair(repository_id).get()
 
     def set_mid_repair(self, repository_id: str, is_unfinished: bool) -> None:
-        """After half of Borg's repair, new backups would succeed and not be restorable."""
+        """If Borg's repair stops halfway, new backups would succeed but not be restorable."""
         self._state.unfinished_repair(repository_id).set(is_unfinished)
         self._set_alarm(repository_id, self.damage(repository_id))
 

@@ -1,4 +1,4 @@
-"""What every operation works with."""
+"""The objects that every operation needs: settings, jobs, passwords, clock and listeners."""
 
 import logging
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class Context:
         self._listeners: list[Listener] = []
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
-        """Listeners are called on any thread, and must be quick. Returns the way to leave."""
+        """Listeners are called on any thread, and must be quick. Returns an unsubscribe function."""
         self._listeners.append(listener)
 
         def leave() -> None:

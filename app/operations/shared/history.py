@@ -26,7 +26,7 @@ class RunResult:
     notes: tuple[FileNote, ...] = ()
     backup_name: str | None = None
     problem: Problem | None = None
-    """What kept it from doing the rest."""
+    """Why the run did not do everything."""
 
 
 class History:
@@ -59,7 +59,7 @@ class History:
         self._runs.finish(replace(details, notes=public))
 
     def add(self, details: RunDetails) -> RunDetails:
-        """For a check. It releases its lock at times, so as a running one it would look dead."""
+        """Records a finished run. For checks: they release their lock, and would look dead."""
         details = replace(details, run=self._runs.add(details.run))
         self.finish(details)
         return details
@@ -116,5 +116,5 @@ def _outcome(result: RunResult, job: RunningJob) -> Outcome:
     if any(note.kind.is_shortfall for note in result.notes):
         return Outcome.INCOMPLETE
     if reason is Reason.DESTINATION_ABSENT and result.problem and result.problem.detail:
-        return Outcome.INTERRUPTED  # Only the engine adds a detail, so it went in mid-run.
+        return Outcome.INTERRUPTED  # A detail means the engine lost it in mid-run.
     return Outcome.FAILED if reason else Outcome.SUCCEEDED

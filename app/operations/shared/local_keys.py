@@ -1,7 +1,8 @@
-"""Unlocks the files in which this computer keeps names from a repository.
+"""Unlocks a repository's local files: its catalog, private names and files caches.
 
-Files that version 0.1.0 left in clear are encrypted as soon as the password is at hand. The key
-for that comes from the repository, so while that is away, one made from the password stands in.
+Files that version 0.1.0 left unencrypted are encrypted as soon as the password is available. Their
+key derives from the repository's, so while that is absent an *interim* key from the password is
+used.
 """
 
 import contextlib
@@ -29,10 +30,10 @@ class LocalKeys:
     def __init__(self, folders: Folders, store: Store, passwords: PasswordStore):
         self._folders, self._store, self._passwords = folders, store, passwords
         self._open: dict[str, tuple[str, LocalFiles]] = {}
-        """With the password that opened them."""
+        """The unlocked files by repository id, each with the password that opened them."""
 
     def for_repo(self, repo: RepoSpec) -> RepoSpec:
-        """The same with its local key, unless the repository's own key is beyond use."""
+        """Returns `repo` with its local key, unless the repository's own key is unusable."""
         if not repo.has_key:
             return repo
         password = repo.password or ""
@@ -48,7 +49,7 @@ class LocalKeys:
     def files(
         self, destination: Destination, reach: Callable[[], RepoSpec] | None = None
     ) -> LocalFiles:
-        """Raises without the right password. `reach` opens the repository, should that help."""
+        """Raises without the right password. `reach` opens the repository if that is needed."""
         repository_id = destination.repository_id
         clear = LocalFiles(self._folders, repository_id)
         if not destination.encrypted or destination.is_unopened:
@@ -76,7 +77,7 @@ class LocalKeys:
         return clear  # Empty, or not yet upgraded: the password is not known to be right.
 
     def open_with(self, destination: Destination, password: str) -> LocalFiles | None:
-        """Without the repository. None if the password opens nothing here."""
+        """Unlocks the files without the repository. None if the password opens none of them."""
         repository_id = destination.repository_id
         if key := local_files.load_key(self._folders, repository_id, password):
             return self._take(repository_id, password, key)
@@ -88,7 +89,7 @@ class LocalKeys:
         return None
 
     def names(self, repository_id: str) -> PrivateNames:
-        """Raises while they are locked."""
+        """Raises if the password is not available."""
         for plan in self._store.plans.using(repository_id):
             files = self.files(destination := plan.at(repository_id))
             if destination.encrypted and not files.key:
@@ -107,7 +108,7 @@ class LocalKeys:
         return files
 
     def _upgrade_others(self, proven: str) -> None:
-        """A drive that never comes back must not leave its names in clear for good."""
+        """Encrypts other destinations' files too, since their drives may never come back."""
         for other in {each for plan in self._store.plans.all() for each in plan.destinations}:
             if other.encrypted and conversion.exist(LocalFiles(self._folders, other.repository_id)):
                 with contextlib.suppress(HaypileError):
@@ -155,7 +156,7 @@ def _derive(repo: RepoSpec) -> bytes | None:
     try:
         return EngineProcess(DeriveLocalKey(repo)).run()
     except HaypileError as error:
-        # Checks and repairs go on without it, and the others say better what is wrong.
+        # Checks and repairs work without a local key, and other tasks report the cause better.
         if error.reason is Reason.KEY_MISSING or error.reason.remedy is Remedy.REPAIR:
             return None
         raise

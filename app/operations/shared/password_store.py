@@ -37,7 +37,7 @@ class PasswordStore:
         return self.stored(repository_id, destination.password_storage, may_prompt)
 
     def stored(self, name: str, storage: PasswordStorage, may_prompt: bool = False) -> str | None:
-        """Whatever the environment says."""
+        """The stored password, ignoring the environment."""
         if storage is PasswordStorage.FILE:
             return self._read(name)
         if storage is PasswordStorage.NOWHERE:
@@ -45,18 +45,18 @@ class PasswordStore:
         try:
             if may_prompt or not self._interactive:
                 return keyring.load(name, may_prompt and self._interactive)
-            # The keyring's libraries would stay in the tray's memory for good: 18 MiB.
+            # In the engine: the keyring's libraries would take 18 MiB in the tray for good.
             return EngineProcess(LoadPassword(name)).run()
         except HaypileError as error:
             if error.reason is Reason.KEYRING_ABSENT:
-                # There was one when the password was saved, so it has probably not started yet.
+                # A keyring existed when the password was saved, so it is probably still starting.
                 raise HaypileError(
                     Reason.KEYRING_NOT_STARTED, detail=error.problem.detail
                 ) from None
             raise
 
     def proven(self, destination: Destination) -> str | None:
-        """The typed or stored password, if it is at hand. Either has opened the repository."""
+        """The typed or stored password, if available. Both are known to have worked."""
         repository_id = destination.repository_id
         if repository_id in self._typed:
             return self._typed[repository_id]
@@ -65,7 +65,7 @@ class PasswordStore:
         return None
 
     def find(self, repository_id: str) -> str | None:
-        """For a repository that no plan knows: wherever it is, without asking or failing."""
+        """For a repository that no plan has: looks in every storage, without prompting."""
         for storage in (PasswordStorage.FILE, PasswordStorage.KEYRING):
             try:
                 password = self.get(
@@ -98,7 +98,7 @@ class PasswordStore:
             raise HaypileError(Reason.PASSWORD_COMMAND_FAILED, detail=detail) from None
 
     def require(self, storage: PasswordStorage) -> None:
-        """Raises unless a password could be kept there now."""
+        """Raises unless a password could be stored there now."""
         if storage is PasswordStorage.KEYRING:
             keyring.unlock(self._interactive)
 
@@ -125,7 +125,7 @@ class PasswordStore:
             self.discard(name, storage)
 
     def remember(self, repository_id: str, password: str) -> None:
-        """Until Haypile quits, leaving any stored copy alone."""
+        """Keeps it in memory until Haypile quits, and leaves any stored copy alone."""
         self._typed[repository_id] = password
 
     def is_overridden(self) -> bool:

@@ -1,8 +1,8 @@
-"""A new password on its way into a repository.
+"""A new password that the repository has not been changed to yet.
 
-It is stored beside the old one before the repository is touched, and replaces that only
-afterwards. So wherever Haypile is killed, a stored password opens the repository, and the next
-use of it finishes the change. An absent destination is the same case.
+It is stored beside the old one before the repository is touched, and replaces the old one only
+afterwards. So whenever Haypile is killed, a stored password opens the repository, and its next use
+finishes the change. An absent destination is handled the same way.
 """
 
 import contextlib
@@ -20,13 +20,13 @@ from app.operations.shared.context import Context
 
 
 def apply_pending(context: Context, destination: Destination, repo: RepoSpec) -> RepoSpec:
-    """Gives the repository a password that waits for it. If that fails, the old one serves."""
+    """Finishes a pending password change. If that fails, `repo` keeps its old password."""
     if context.store.state.key(repo.id).get().pending is None:
         return repo
     with contextlib.suppress(HaypileError):
         pending = PendingPassword(context, destination)
         pending.apply(repo, lambda task: EngineProcess(task).run(), may_wait=False)
-        # It may be another process that has finished the change, a moment ago.
+        # Fetch it again: another process may have finished the change a moment ago.
         return replace(repo, password=context.passwords.get(destination, may_prompt=False))
     return repo
 
@@ -41,12 +41,12 @@ class PendingPassword:
         self._name = f"{self._id}.next"
 
     def add(self, password: str) -> None:
-        """Earlier ones stay: a change that was cut short may have got as far as the repository."""
+        """Keeps earlier pending passwords: an interrupted change may have reached the repository."""
         with self._locked():
             self._store([*self._waiting(), password])
 
     def withdraw(self, password: str) -> None:
-        """Only for one that is known not to have reached the repository."""
+        """Only for a password that is known not to have reached the repository."""
         with self._locked():
             waiting = self._waiting()
             self._store(waiting[:-1] if waiting[-1:] == [password] else waiting)
@@ -58,7 +58,7 @@ class PendingPassword:
             *earlier, new = waiting
             known = (repo.password, self._passwords.proven(self._destination), *earlier)
             old = tuple(each for each in known if each is not None)
-            with contextlib.suppress(HaypileError):  # Files may still lie under the old password.
+            with contextlib.suppress(HaypileError):  # Local files may still need the old password.
                 self._context.local_keys.for_repo(repo)
             run(ChangePassword(repo, old, new, may_wait))
             self._passwords.remember(self._id, new)

@@ -1,7 +1,7 @@
 """Puts many small chunks into a repository with one write.
 
-The segments, the index and the counts end up exactly as after Borg's `put` for each, which costs
-three times as much. Whatever is not the common case goes to that.
+The segments, the index and the counts end up exactly as after calling Borg's `put` for each chunk,
+which costs three times as much. Unusual cases fall back on `put`.
 """
 
 import struct
@@ -16,7 +16,7 @@ _pack_crc, _pack_header = LoggedIO.crc_fmt.pack, struct.Struct("<IB32s").pack
 
 
 def put_all(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> None:
-    """The ids are distinct, and none is the manifest's."""
+    """The ids must be distinct, and none may be the manifest's."""
     for at, (chunk_id, data) in enumerate(zip(chunk_ids, stored, strict=True)):
         repository.put(chunk_id, data)
         # By now Borg has begun its transaction, and opened a segment.

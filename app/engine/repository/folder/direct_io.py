@@ -1,7 +1,7 @@
-"""Writes a large segment past the page cache, on a thread of its own.
+"""Writes a large segment with O_DIRECT, past the page cache, on a thread of its own.
 
-Otherwise half a gigabyte of the user's files would make way for it, and the writer would spend a
-third of its time copying. What is written, and when it is synced, stays Borg's decision.
+Otherwise it would evict half a gigabyte of the user's cached files, and the main process would
+spend a third of its time copying. Borg still decides what is written, and when it is synced.
 """
 
 import errno
@@ -20,7 +20,7 @@ BUFFER_BYTES = 4 << 20
 
 
 def use_for(repository: bytes) -> None:
-    """Only on disks that the kernel drives itself."""
+    """Makes Borg use SegmentFile, but only on local disks with a kernel driver."""
     mount = MountTable().holding(os.path.realpath(repository))
     if mount.is_local and mount.kind != "fuseblk":
         borg.repository.SyncFile = SegmentFile
@@ -52,7 +52,7 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
         super().sync()
 
     def close(self) -> None:
-        """After a failure that Borg knows of, it must get on to deleting the segment."""
+        """After a failed write, closes without syncing, so that Borg can delete the segment."""
         with self._thread:
             if self._has_failed:
                 self.f.close()
@@ -60,7 +60,7 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
                 super().close()
 
     def _wait(self) -> None:
-        """A write that failed fails every later one, so nothing follows a gap."""
+        """Waits for the last write. After a failure every call raises, so no data follows a gap."""
         if self._last_write and (failure := self._last_write.exception()):
             self._has_failed = True
             raise failure
@@ -76,7 +76,7 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
                 fcntl.fcntl(self.fd, fcntl.F_SETFL, os.O_DIRECT if is_direct else 0)
                 data = data[os.write(self.fd, data) :]
             except OSError as error:
-                # The file system lacks direct writes, or an earlier sync left us between blocks.
+                # The file system lacks direct writes, or an earlier sync left the offset unaligned.
                 if not (is_direct and error.errno == errno.EINVAL):
                     raise
                 is_direct = False

@@ -23,13 +23,13 @@ class LocalIndex:
     places: Any
     """The segment and offset of each chunk."""
     segments: dict[int, str]
-    """The files up to the last commit. Later ones are what an interrupted run left."""
+    """The segment files up to the last commit. Later ones were left by an interrupted run."""
     is_damaged: bool
     lost_commit: int | None
 
 
 def has_lost_commit(repository: Any) -> bool:
-    """An index is written only after its commit is on the disk."""
+    """Borg writes an index only after its commit, so a newer index means a lost commit."""
     indexed = repository.get_index_transaction_id()
     committed = repository.io.get_segments_transaction_id()
     return indexed is not None and (committed is None or committed < indexed)
@@ -77,7 +77,7 @@ def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
 
 
 def has_damaged_counter(repository: Any) -> bool:
-    """Borg's own check overlooks this file, though no backup can be made without it."""
+    """Tests the `nonce` file. Borg's own check ignores it, though no backup works if it is bad."""
     path = Path(repository.path, "nonce")
     return path.exists() and not re.fullmatch(rb"[0-9a-f]{16}", path.read_bytes())
 

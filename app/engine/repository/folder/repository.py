@@ -46,7 +46,7 @@ class FolderRepository(Repository):
         if (found := on_disk.repository_id(address)) != self.spec.id:
             reason = Reason.DESTINATION_REPLACED if found else Reason.DESTINATION_ABSENT
             raise HaypileError(reason, address)
-        # Nobody can lock a read-only disk, nor change it under us.
+        # A read-only disk cannot be locked, and needs no lock: nobody can change it.
         lock = bool(wait) and (exclusive or not os.statvfs(address).f_flag & os.ST_RDONLY)
         borg = BorgRepository(
             str(self.folder), exclusive=exclusive, lock_wait=LOCK_WAIT_SECONDS, lock=lock
@@ -55,7 +55,7 @@ class FolderRepository(Repository):
             when_unlocked(lambda: stack.enter_context(borg), wait or (lambda: None))
             if borg.id_str != self.spec.id:
                 raise HaypileError(Reason.DESTINATION_REPLACED, address)
-            # Borg would go back to the commit before, and drop what a repair can still save.
+            # Borg would roll back to the previous commit, and drop what a repair can still save.
             if not as_found and has_lost_commit(borg):
                 if exclusive:
                     raise HaypileError(Reason.REPOSITORY_DAMAGED, address, detail="lost commit")
@@ -66,7 +66,7 @@ class FolderRepository(Repository):
             yield borg
 
     def load_index(self, tick: Callable[[], None]) -> LocalIndex:
-        """In place of Borg's own way, which replaces a damaged index on the disk."""
+        """Use instead of Borg's own loading, which would replace a damaged index on the disk."""
         index = load_index(self.borg, tick)
         self.borg.index = index.places
         return index
@@ -75,7 +75,7 @@ class FolderRepository(Repository):
         return SegmentSource(self.borg.path, self.borg.segments_per_dir)
 
     def initialise(self, wait: Wait) -> Inspection:
-        """It is built in a subfolder of its place. Borg must not take the move for a relocation."""
+        """Runs in the staging folder. Borg records the parent's path, so the move is no relocation."""
         spec = self.spec
         patches.apply(spec.password)
         Location.canonical_path = lambda _: str(self.folder.parent)
@@ -140,7 +140,7 @@ class FolderRepository(Repository):
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
         try:
             self.borg.put(chunk_id, stored)
-        except (IntegrityError, OSError, KeyError):  # Borg read the old entry, or counted it.
+        except (IntegrityError, OSError, KeyError):  # Borg tripped over the old entry.
             self.borg.index.pop(chunk_id, None)
             self.borg.put(chunk_id, stored)
         return True

@@ -1,4 +1,4 @@
-"""A file that holds space at the destination, because deleting backups needs some."""
+"""A file that reserves space at the destination, because deleting backups needs free space."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ class SpaceReserve:
         self._path = folder / NAME
 
     def keep(self) -> None:
-        """Does what it can: a backup is worth more than the reserve."""
+        """Creates, grows or drops the reserve. Errors are ignored: the backup matters more."""
         with contextlib.suppress(OSError):
             index = sum(path.stat().st_size for path in self._folder.glob("index.*"))
             wanted = min(BASE_BYTES + _INDEX_COPIES * index, MAX_BYTES)

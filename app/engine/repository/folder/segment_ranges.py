@@ -1,4 +1,4 @@
-"""Cuts the segments into ranges that workers can check side by side, and checks one."""
+"""Cuts the segments into ranges that workers can check in parallel, and checks one range."""
 
 import os
 import struct
@@ -31,7 +31,7 @@ class SegmentRange(NamedTuple):
     """The live chunks in it are those whose offset, divided by SPAN, gives this."""
     live: int
     is_cut_off: bool
-    """The index names a place beyond the end of the file."""
+    """The index has an offset beyond the end of the file."""
 
 
 class RangeResult(NamedTuple):
@@ -41,7 +41,7 @@ class RangeResult(NamedTuple):
 
 
 def cut(index: LocalIndex) -> list[SegmentRange]:
-    """In the order of the log. The index tells where entries begin, whatever is damaged."""
+    """In the order of the log. The cuts come from the index, so damage cannot hide an entry."""
     spans: dict[int, dict[int, list[int]]] = defaultdict(dict)
     for _, (segment, offset) in index.places.iteritems():
         first_and_count = spans[segment].setdefault(offset // SPAN, [offset, 0])
@@ -61,11 +61,11 @@ def cut(index: LocalIndex) -> list[SegmentRange]:
 
 
 def read(part: SegmentRange, decoder: Decoder | None) -> RangeResult:
-    """Without a key, only checksums can be compared."""
+    """Checks one range. Without a decoder, only the checksums are verified."""
     entries = bytearray()
     try:
         with open(part.path, "rb", _BUFFER_BYTES) as file:
-            # Before, so that it is the disk that is checked. After, to spare others' caches.
+            # Drop cached pages before, so the disk is checked, and after, to spare the cache.
             _advise(file, part, os.POSIX_FADV_DONTNEED)
             _advise(file, part, os.POSIX_FADV_SEQUENTIAL)
             fault = _read_entries(file, part, decoder, entries)

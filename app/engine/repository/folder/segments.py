@@ -1,4 +1,4 @@
-"""Judges whether a segment file is whole, and is the one that the index means."""
+"""Judges whether a segment file is intact, and matches the index."""
 
 import logging
 import zlib
@@ -28,14 +28,14 @@ class Segments:
         self.indexed: int | None = repository.borg.get_index_transaction_id()
         places = () if self.index.is_damaged else self.index.places.iteritems()
         self.live = Counter(segment for _, (segment, _) in places)
-        """How many chunks in use each one holds. Empty without an index."""
+        """The number of chunks in use in each segment. Empty without an index."""
         self.last = max([*self.index.segments, self.indexed or 0])
-        """Borg takes later ones for the remains of an interrupted run."""
+        """The last committed segment. Borg treats later ones as left by an interrupted run."""
 
     def undone(self, folder: ParityFolder) -> list[ParitySet]:
-        """The parity of commits that Borg has gone back on, since their last segment was lost.
+        """The parity of commits that Borg has rolled back because their last segment was lost.
 
-        Some of their segments are then still there, which no deliberate rollback leaves.
+        Some of their segments are then still there, which is never so after a deliberate rollback.
         """
         sets = [each for each in folder.sets() if each.segment > self.last]
         if not sets or sets[-1].segment != folder.last_commit():

@@ -25,7 +25,8 @@ from app.jobs.tasks import RepoSpec
 from app.locations import ssh, ssh_log
 
 SECONDS_OF_SILENCE = 600.0
-"""For a Borg that hangs behind a living sshd. ssh's keep-alives notice all else much sooner."""
+"""The limit for a Borg that hangs while sshd lives. ssh's keep-alives catch other failures sooner.
+"""
 _SECONDS_TO_CLOSE = 15
 _LOCK_WAIT = 1
 _BULK_BYTES = 256 << 10
@@ -66,7 +67,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed with the connection)
         self._log_text = ""
         logging.getLogger("borg").json = False  # type: ignore[attr-defined]
-        borg.logger.configured = True  # A worker has opened no session that would say so.
+        borg.logger.configured = True  # `patches.apply` has not run in a worker.
         remote.handle_remote_line = _on_remote_line
         _ssh_output.clear()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -87,7 +88,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def __bool__(self) -> bool:
-        """Or Python would ask the server for its length, at a round trip each time."""
+        """Without this, Python would call `__len__`, which costs a round trip to the server."""
         return True
 
     @property
@@ -102,7 +103,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         return [self._server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve"]
 
     def open(self, **_: object) -> None:
-        """Borg's constructor would open it, and hang up if it is locked."""
+        """Does nothing. Borg's constructor calls this, and would disconnect if it met a lock."""
 
     def open_at(self, path: str, lock: bool = False, **options: bool) -> None:
         self.id = super().open(path=path, lock=lock, lock_wait=_LOCK_WAIT, **options)
@@ -122,7 +123,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
 
     def put(self, id: bytes, data: bytes, wait: bool = True) -> None:
         if wait or len(self._bulk) + len(self.to_send) + len(data) > _BULK_BYTES:
-            self.call("put", {"id": id, "data": data}, wait=wait)  # First sends all before it.
+            self.call("put", {"id": id, "data": data}, wait=wait)  # Sends the queue first.
         else:
             self.ignore_responses.add(self._queue("put", {"id": id, "data": data}))
 
@@ -130,7 +131,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         return super().async_response(wait) if wait or self.async_responses else None
 
     def request(self, chunk_id: bytes) -> int:
-        """Returns a ticket to `collect`. Borg's own way has only 100 under way."""
+        """Queues a `get`, and returns a ticket to `collect`. Borg itself queues at most 100."""
         return self._queue("get", {"id": chunk_id})
 
     def send_requests(self) -> None:
@@ -211,7 +212,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
 def connect(
     repo: RepoSpec, while_waiting: Callable[[], None] | None, exclusive: bool = False
 ) -> Connection:
-    """To the repository with the right id, whatever its address is by now."""
+    """Connects and opens the repository. Raises if another repository is at its address."""
     connection = Connection(repo)
     try:
         connection.enter(while_waiting, exclusive)

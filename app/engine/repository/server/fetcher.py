@@ -1,4 +1,4 @@
-"""Asks a server for chunks long before they are needed, so that distance costs no time."""
+"""Requests chunks from a server long before they are needed, to hide the network's latency."""
 
 import contextlib
 import itertools
@@ -28,7 +28,7 @@ _TEMPORARY = (Reason.CONNECTION_LOST, Reason.SERVER_UNREACHABLE, Reason.DESTINAT
 
 
 class Fetcher(ChunkSource):
-    """For any thread. Sent to a worker, it makes a connection of its own, under our lock.
+    """Thread-safe. In a worker it makes its own connection, under the main process's lock.
 
     A position is the number under which a chunk is expected, or None if it is not.
     """
@@ -50,7 +50,7 @@ class Fetcher(ChunkSource):
         return Fetcher, (self._repo,)
 
     def expect(self, chunks: Iterable[Any], positions: object) -> list[ChunkPosition]:
-        """Never waits."""
+        """Only queues the chunks, so it never blocks."""
         numbered = [(next(self._numbers), chunk) for chunk in chunks]
         self._announced += numbered
         return [number for number, _ in numbered]
@@ -84,7 +84,7 @@ class Fetcher(ChunkSource):
             self._connection.close()
 
     def _connected(self, is_retry: bool) -> Connection:
-        """Whatever broke our connection has broken the one that held the lock, too."""
+        """A retry takes Borg's lock itself: the main process's connection probably broke too."""
         self._connection = self._connection or connect(self._repo, give_up if is_retry else None)
         return self._connection
 
@@ -125,5 +125,5 @@ class Fetcher(ChunkSource):
 
 
 def _weight(chunk: Any) -> int:
-    """By its plain size: the stored size in an item may be missing or outdated."""
+    """Uses the uncompressed size: the stored size in an item may be missing or outdated."""
     return int(chunk[1]) + _BYTES_FOR_A_REQUEST

@@ -56,7 +56,7 @@ class ServerRepository(Repository):
 
     @contextlib.contextmanager
     def speed_test(self) -> Iterator[Write]:
-        """Pads the greeting, which `borg serve` reads and drops. So it measures the line alone."""
+        """Pads Borg's `negotiate` call, which the server discards. So only the line is measured."""
 
         def write(data: bytes) -> None:
             greeting = {b"client_version": BORG_VERSION, b"padding": data}

@@ -1,4 +1,4 @@
-"""Finds or makes a repository on a server, where Borg shows no files."""
+"""Finds or creates a repository on a server, through Borg's protocol, which cannot list files."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Gives each kind of value in `preference` a table. Those of removed plans are dropped."""
+"""Moves each kind of value in `preference` to its own table, dropping those of removed plans."""
 
 import json
 from typing import Any
