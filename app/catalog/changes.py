@@ -3,27 +3,23 @@
 import stat
 from collections import Counter
 
-from app.catalog.reader import IS_FOLDER, IS_HIDDEN, CatalogReader
+from app.catalog.reader import IN_NEW, IN_OLD, IS_FOLDER, IS_HIDDEN, CatalogReader
 from app.domain.backup import Backup, Change, ChangeKind, Comparison, ListingOptions, SortKey, Usage
-from app.domain.paths import parents, prefix_of
-
-_IN_OLD = "(:old BETWEEN first AND last)"
-_IN_NEW = "(:new BETWEEN first AND last)"
+from app.domain.paths import is_within_any, prefix_of
 
 
 def compare(reader: CatalogReader, old: Backup, new: Backup, limit: int | None) -> Comparison:
     """A file changed when its contents or permissions did; a touch alone is no change."""
-    timeline = reader.timeline
     reader.db.execute(
         "CREATE TEMP TABLE change AS SELECT folder, name, old_size, new_size,"
         f" iif(old_size IS NULL, '{ChangeKind.ADDED}',"
         f" iif(new_size IS NULL, '{ChangeKind.REMOVED}', '{ChangeKind.CHANGED}')) AS kind FROM ("
-        f" SELECT folder, name, max(iif({_IN_OLD}, size, NULL)) AS old_size,"
-        f" max(iif({_IN_NEW}, size, NULL)) AS new_size"
-        f" FROM version WHERE series = :series AND {_IN_OLD} != {_IN_NEW} AND NOT {IS_FOLDER}"
+        f" SELECT folder, name, max(iif({IN_OLD}, size, NULL)) AS old_size,"
+        f" max(iif({IN_NEW}, size, NULL)) AS new_size"
+        f" FROM version WHERE series = :series AND {IN_OLD} != {IN_NEW} AND NOT {IS_FOLDER}"
         " GROUP BY folder, name"
         " HAVING count(*) = 1 OR min(content) != max(content) OR min(mode) != max(mode))",
-        {"series": timeline.series, "old": timeline.seq(old.id), "new": timeline.seq(new.id)},
+        reader.between(old, new),
     )
     _mark_unread(reader, ChangeKind.ADDED, set(old.gaps))
     _mark_unread(reader, ChangeKind.REMOVED, set(new.gaps))
@@ -43,8 +39,7 @@ def compare(reader: CatalogReader, old: Backup, new: Backup, limit: int | None) 
 
 def _mark_unread(reader: CatalogReader, kind: ChangeKind, gaps: set[bytes]) -> None:
     def in_gap(folder: bytes, name: bytes) -> bool:
-        path = prefix_of(folder) + name
-        return path in gaps or not gaps.isdisjoint(parents(path))
+        return is_within_any(prefix_of(folder) + name, gaps)
 
     if gaps:
         reader.db.create_scalar_function("in_gap", in_gap, 2)
@@ -71,17 +66,11 @@ def added_usage(reader: CatalogReader, backup: Backup, folder: bytes, limit: int
     sizes: Counter[tuple[bytes, bool]] = Counter()
     for path, name, size in reader.db.execute(
         "SELECT path, name, sum(size) FROM version JOIN folder ON folder.id = version.folder"
-        f" WHERE version.series = :series AND {_IN_NEW} AND NOT {_IN_OLD} AND NOT {IS_FOLDER}"
+        f" WHERE version.series = :series AND {IN_NEW} AND NOT {IN_OLD} AND NOT {IS_FOLDER}"
         " AND (path = :folder OR substr(path, 1, length(:prefix)) = :prefix) AND content NOT IN"
-        f" (SELECT content FROM version WHERE series = :series AND {_IN_OLD} AND NOT {_IN_NEW})"
+        f" (SELECT content FROM version WHERE series = :series AND {IN_OLD} AND NOT {IN_NEW})"
         " GROUP BY path, iif(path = :folder, name, NULL)",
-        {
-            "series": timeline.series,
-            "old": timeline.seqs[rank - 1],
-            "new": timeline.seqs[rank],
-            "folder": folder,
-            "prefix": prefix,
-        },
+        reader.between(timeline.backups[rank - 1], backup) | {"folder": folder, "prefix": prefix},
     ):
         below = path != folder
         sizes[path[len(prefix) :].partition(b"/")[0] if below else name, below] += size

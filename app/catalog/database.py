@@ -76,13 +76,7 @@ CREATE TABLE item (
 FAILURES = (apsw.Error, UnicodeDecodeError)
 """SQLite's error message quotes a damaged schema, and so may not be valid UTF-8."""
 _MILLISECONDS_TO_WAIT = 30_000
-_UNWRITABLE = (
-    apsw.FullError,
-    apsw.IOError,
-    apsw.CantOpenError,
-    apsw.ReadOnlyError,
-    apsw.BusyError,
-)
+_UNWRITABLE = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError)
 
 
 @dataclass(frozen=True)
@@ -104,7 +98,7 @@ def damaged(path: Path, detail: str) -> HaypileError:
 
 
 @contextlib.contextmanager
-def guarding(path: Path) -> Iterator[None]:
+def typed_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except _UNWRITABLE as error:
@@ -136,7 +130,7 @@ def run_script(connection: apsw.Connection, script: str) -> None:
 def open_for_writing(file: DatabaseFile, schema: str = SCHEMA) -> apsw.Connection:
     """Recreates the file if it is of another version, or is no database at all."""
     private_folder(file.path.parent)
-    with guarding(file.path):
+    with typed_errors(file.path):
         if not is_current(file):
             with creating(file, schema):
                 pass
@@ -194,7 +188,7 @@ def scratch(schema: str) -> apsw.Connection:
 def reading(file: DatabaseFile, schema: str = SCHEMA) -> Iterator[apsw.Connection]:
     """One short transaction. A file that does not exist reads as an empty one."""
     exists = file.path.exists()
-    with guarding(file.path):
+    with typed_errors(file.path):
         connection = connect(file) if exists else apsw.Connection(":memory:")
         with contextlib.closing(connection):
             if not exists:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, CatalogReader
 from app.domain.backup import Backup
-from app.domain.deleted_files import are_over
+from app.domain.deleted_files import protection_expired
 from app.domain.paths import prefix_of
 
 Span = tuple[int, int]
@@ -40,7 +40,7 @@ class Deletions:
         self._seqs, self._backups = [seq for seq, _ in numbered], [each for _, each in numbered]
         real = {(timeline.seq(backup.id), backup.id) for backup in own}
         self._real = {rank for rank, (seq, each) in enumerate(numbered) if (seq, each.id) in real}
-        self._are_over = are_over(self._backups, now)
+        self._has_expired = protection_expired(self._backups, now)
         self._ranks = functools.cache(self._ranks_in)
 
     def to_keep(self, staying: Collection[str]) -> set[str]:
@@ -96,7 +96,7 @@ class Deletions:
     def _was_deleted_lately(self, path: bytes, last: int) -> bool:
         later = range(last + 1, len(self._backups))
         rank = next((rank for rank in later if self._backups[rank].covers(path)), None)
-        return rank is not None and not self._are_over[rank]
+        return rank is not None and not self._has_expired[rank]
 
     def _is_only_copy(
         self, folder: int, name: bytes, content: int, last: int, kept: set[int]
@@ -118,7 +118,9 @@ class Deletions:
     @functools.cached_property
     def _arrivals(self) -> dict[int, list[tuple[Span, bytes]]]:
         """The newest backup's files that appeared within the protection period, by content key."""
-        since = max((rank for rank in self._real if self._are_over[rank]), default=min(self._real))
+        since = max(
+            (rank for rank in self._real if self._has_expired[rank]), default=min(self._real)
+        )
         found = defaultdict(list)
         for content, first, last, folder, name in self._db.execute(
             "SELECT content, first, last, path, name FROM version"

@@ -19,7 +19,7 @@ import msgpack
 from app.catalog import database
 from app.catalog.database import DatabaseFile
 from app.domain.errors import HaypileError
-from app.domain.paths import parents
+from app.domain.paths import parents, split
 
 SCHEMA = """
 CREATE TABLE seen (
@@ -71,7 +71,7 @@ class Block(NamedTuple):
             ours += theirs  # type: ignore[operator]
 
 
-def is_of(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
+def has_stamps(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
     """Whether a stored block has exactly these names and stamps, without unpacking it."""
     return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
 
@@ -169,3 +169,16 @@ class FilesCacheWriter:
                 database.discard(self._file.path)
             self._db = _begin(self._file)
             return []
+
+
+def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:
+    """Removes whole blocks, so neighbouring files are read again. On failure, deletes the cache."""
+    with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
+        for path in paths:  # This build of SQLite overwrites what it deletes.
+            # An item holds its own path, and a hard link also its master's, without the slash.
+            query = "DELETE FROM seen WHERE folder = ? OR instr(block, ?)"
+            db.execute(query, (split(path)[0], path[1:]))
+        is_blocked, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+        if not is_blocked:
+            return
+    database.discard(file.path)

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from app.catalog.database import OPEN
-from app.catalog.reader import IS_FOLDER, CatalogReader
+from app.catalog.reader import IN_NEW, IN_OLD, IS_FOLDER, CatalogReader
 from app.domain.backup import Backup
-from app.domain.mass_change import FEWEST_ALIKE, fewest_that_matter, most_files_for
+from app.domain.mass_change import FEWEST_ALIKE, max_files_for_losses, min_unusual_losses
 from app.domain.paths import innermost_holding
-
-_IN_OLD = "(:old BETWEEN first AND last)"
-_IN_NEW = "(:new BETWEEN first AND last)"
 
 
 class LostVersion(NamedTuple):
@@ -26,7 +23,7 @@ class LostVersion(NamedTuple):
 
 def may_be_unusual(reader: CatalogReader, old: Backup, new: Backup) -> bool:
     """A quick first test. Its cost depends on the number of replaced files, not of all files."""
-    between = _between(reader, old, new)
+    between = reader.between(old, new)
     # Only in a rebuilt catalog can the newer backup have the lower number. That costs a full scan.
     ended = f"last < {OPEN} AND last >= :old AND last < :new"
     lacking = ended if between["old"] < between["new"] else "first > :new AND last >= :old"
@@ -38,10 +35,11 @@ def may_be_unusual(reader: CatalogReader, old: Backup, new: Backup) -> bool:
         between,
     ):
         replaced[source_of(old, folder)] += count
-    if replaced.total() >= fewest_that_matter(old.files):
+    if replaced.total() >= min_unusual_losses(old.files):
         return True
     return len(old.roots) > 1 and any(
-        count >= fewest_that_matter(reader.count_files(old.id, source, most_files_for(count) + 1))
+        count
+        >= min_unusual_losses(reader.count_files(old.id, source, max_files_for_losses(count) + 1))
         for source, count in replaced.items()
     )
 
@@ -55,12 +53,12 @@ def losses(reader: CatalogReader, old: Backup, new: Backup) -> Iterator[LostVers
     """Yields the losses folder by folder. Contents found elsewhere were moved, and are no loss."""
     reader.db.execute(
         "CREATE TEMP TABLE difference AS SELECT folder, name,"
-        f" max(iif({_IN_OLD}, size, NULL)) AS size,"
-        f" max(iif({_IN_NEW}, size, NULL)) AS new_size,"
-        f" max(iif({_IN_OLD}, content, NULL)) AS was, max(iif({_IN_NEW}, content, NULL)) AS is_now"
-        f" FROM version WHERE series = :series AND {_IN_OLD} != {_IN_NEW} AND NOT {IS_FOLDER}"
+        f" max(iif({IN_OLD}, size, NULL)) AS size,"
+        f" max(iif({IN_NEW}, size, NULL)) AS new_size,"
+        f" max(iif({IN_OLD}, content, NULL)) AS was, max(iif({IN_NEW}, content, NULL)) AS is_now"
+        f" FROM version WHERE series = :series AND {IN_OLD} != {IN_NEW} AND NOT {IS_FOLDER}"
         " GROUP BY folder, name HAVING was IS NOT is_now",
-        _between(reader, old, new),
+        reader.between(old, new),
     )
     reader.db.execute("CREATE INDEX temp.added ON difference (folder, name) WHERE was IS NULL")
     reader.db.execute(
@@ -78,8 +76,3 @@ def losses(reader: CatalogReader, old: Backup, new: Backup) -> Iterator[LostVers
     ):
         is_successor = following is not None and following.startswith(name)
         yield LostVersion(folder, name, size, following if is_successor else None, bool(is_blanked))
-
-
-def _between(reader: CatalogReader, old: Backup, new: Backup) -> dict[str, int]:
-    timeline = reader.timeline
-    return {"series": timeline.series, "old": timeline.seq(old.id), "new": timeline.seq(new.id)}

@@ -56,7 +56,7 @@ class PrivateNames:
 
     def _set(self, key: str, value: object) -> None:
         connection = database.open_for_writing(self._file, SCHEMA)
-        with database.guarding(self._file.path), contextlib.closing(connection):
+        with database.typed_errors(self._file.path), contextlib.closing(connection):
             connection.pragma("synchronous", "FULL")
             text = json.dumps(codec.encode(value))
             connection.execute("INSERT OR REPLACE INTO record VALUES (?, ?)", (key, text))

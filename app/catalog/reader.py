@@ -12,7 +12,7 @@ from app.catalog import database
 from app.catalog.database import DatabaseFile
 from app.catalog.timeline import NOWHERE, Timeline
 from app.domain import units
-from app.domain.backup import Entry, Listing, ListingOptions, SortKey
+from app.domain.backup import Backup, Entry, Listing, ListingOptions, SortKey
 from app.domain.paths import prefix_of, split
 
 IS_FOLDER = f"(mode & {0o170000} = {stat.S_IFDIR})"
@@ -21,12 +21,15 @@ _IN_FOLDER = (
     " AND folder = (SELECT id FROM folder WHERE series = :series AND path = :folder)"
 )
 IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
+IN_OLD, IN_NEW = "(:old BETWEEN first AND last)", "(:new BETWEEN first AND last)"
 _HELD = ":seq BETWEEN first AND last"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
 _MARKS = ",".join({f"x'{mark.hex()}'" for kind in units.ATOMIC_FOLDERS for mark in kind.marks})
 
 Row = tuple[bytes, int, int, int]
 """Name, mode, size and modification time."""
+ItemRow = tuple[bytes, int, int, bytes]
+"""Name, mode, size and packed item."""
 
 
 def _order(options: ListingOptions, backwards: bool) -> str:
@@ -152,10 +155,8 @@ class CatalogReader:
         """Whether the folder is a Git repository or the like."""
         values = self._where(backup_id, folder)
         query = f"SELECT name FROM version WHERE {_IN_FOLDER} AND {_HELD} AND name IN ({_MARKS})"
-        return (
-            units.atomic_folder_kind([name for (name,) in self.db.execute(query, values)])
-            is not None
-        )
+        names = [name for (name,) in self.db.execute(query, values)]
+        return units.atomic_folder_kind(names) is not None
 
     def amount(self, backup_id: str, path: bytes) -> tuple[int, int]:
         """The number and size of the files at or below a path."""
@@ -177,18 +178,15 @@ class CatalogReader:
         )
         return int(files.get)
 
-    def items(self, backup_id: str, folder: bytes) -> Iterator[tuple[bytes, int, int, bytes]]:
-        """Name, mode, size and packed item of everything in a folder."""
+    def items(self, backup_id: str, folder: bytes) -> Iterator[ItemRow]:
         return self._items("", self._where(backup_id, folder))
 
-    def item(self, backup_id: str, path: bytes) -> tuple[bytes, int, int, bytes] | None:
+    def item(self, backup_id: str, path: bytes) -> ItemRow | None:
         folder, name = split(path)
         values = self._where(backup_id, folder) | {"name": name}
         return next(self._items("AND name = :name", values), None)
 
-    def _items(
-        self, condition: str, values: dict[str, Any]
-    ) -> Iterator[tuple[bytes, int, int, bytes]]:
+    def _items(self, condition: str, values: dict[str, Any]) -> Iterator[ItemRow]:
         for name, mode, size, crc, packed in self.db.execute(
             "SELECT name, mode, size, crc, packed FROM version LEFT JOIN item ON item.id = item"
             f" WHERE {_IN_FOLDER} AND {_HELD} {condition}",
@@ -198,23 +196,19 @@ class CatalogReader:
                 raise apsw.CorruptError("an item fails its checksum")
             yield name, mode, size, packed
 
+    def between(self, old: Backup, new: Backup) -> dict[str, Any]:
+        """The parameters of a query that uses IN_OLD and IN_NEW."""
+        seq = self.timeline.seq
+        return {"series": self.timeline.series, "old": seq(old.id), "new": seq(new.id)}
+
     def _where(self, backup_id: str, folder: bytes) -> dict[str, Any]:
-        return {
-            "series": self.timeline.series,
-            "folder": folder,
-            "seq": self.timeline.seq(backup_id),
-        }
+        timeline = self.timeline
+        return {"series": timeline.series, "folder": folder, "seq": timeline.seq(backup_id)}
 
     def _entry(self, path: bytes, row: list[int], now: int) -> Entry:
         mode, size, mtime, seen = row
-        return Entry(
-            path,
-            mode,
-            size,
-            mtime,
-            self.timeline.backups[seen],
-            *self.timeline.fate(path, seen, now),
-        )
+        presence, deleted = self.timeline.presence_of(path, seen, now)
+        return Entry(path, mode, size, mtime, self.timeline.backups[seen], presence, deleted)
 
 
 @contextlib.contextmanager

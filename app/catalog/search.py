@@ -70,7 +70,7 @@ def recently_deleted(reader: CatalogReader, limit: int) -> list[Entry]:
         if folder_deleted[folder] and inside_deleted[seen] > SHOWN_FROM_DELETED_FOLDERS:
             continue
         path = prefix_of(folder) + name
-        if timeline.fate(path, seen, timeline.last_rank)[0] is Presence.DELETED:
+        if timeline.presence_of(path, seen, timeline.last_rank)[0] is Presence.DELETED:
             found.append(reader.versions(path)[0])
             if len(found) == limit:
                 break

@@ -61,7 +61,7 @@ class ItemSorter:
         if self._count % _ITEMS_IN_MEMORY == 0:
             self._spill()
 
-    def pour_into(
+    def write_folders(
         self, put_folder: Callable[[bytes, list[FolderEntry], list[FolderEntry]], None]
     ) -> int:
         """Calls `put_folder` for each folder, subfolders first. Returns the total size."""

@@ -70,7 +70,9 @@ class Timeline:
         ranks = (rank for rank in range(up_to, -1, -1) if first <= self.seqs[rank] <= last)
         return next(ranks, NOWHERE)
 
-    def fate(self, path: bytes, last_seen: int, now: int) -> tuple[Presence, datetime | None]:
+    def presence_of(
+        self, path: bytes, last_seen: int, now: int
+    ) -> tuple[Presence, datetime | None]:
         """Whether a path last seen at one rank is present, deleted or unread at rank `now`."""
         if last_seen == now:
             return Presence.PRESENT, None

@@ -21,7 +21,7 @@ _REMOVED_DAYS_KEPT = 100
 _ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2000, 100
 
 
-class Digest:
+class FolderDigest:
     """A hash of a folder's path and all its entries, so no two folders share one."""
 
     def __init__(self, path: bytes):
@@ -44,7 +44,7 @@ class SeriesWriter:
         self._path = file.path
         self._key = series_key
         self._db: Any = database.open_for_writing(file)
-        with database.guarding(file.path):
+        with database.typed_errors(file.path):
             self._db.execute("INSERT OR IGNORE INTO series (key) VALUES (?)", [series_key])
             self._series = self._value("SELECT id FROM series WHERE key = ?", series_key)
         self._seq = self._last_item = 0
@@ -56,11 +56,11 @@ class SeriesWriter:
         self._db.close()
 
     def backup_ids(self) -> set[str]:
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             return {backup.id for backup in Timeline(self._db, self._key).backups}
 
     def begin(self) -> None:
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             self._db.execute("BEGIN IMMEDIATE")
             self._seq = self._value("SELECT next_seq FROM series WHERE id = ?", self._series)
             self._last_item = self._value("SELECT coalesce(max(id), 0) FROM item")
@@ -74,7 +74,7 @@ class SeriesWriter:
 
     def digests(self) -> set[bytes]:
         """The digests of the folders in the backup that was indexed last."""
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             return {digest for _, digest in self._open_folders()}
 
     def keep(self, digests: Iterable[bytes]) -> None:
@@ -83,10 +83,10 @@ class SeriesWriter:
 
     def put_folder(self, path: bytes, files: list[FolderEntry], folders: list[FolderEntry]) -> None:
         """Call once for each folder of the backup, including the root and implied folders."""
-        summing = Digest(path)
+        summing = FolderDigest(path)
         summing.add(files)
         digest = summing.finish(folders)
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             query = "SELECT id, digest FROM folder WHERE series = ? AND path = ?"
             folder, known = self._db.execute(query, (self._series, path)).fetchone() or (None, None)
             if known != digest:
@@ -102,7 +102,7 @@ class SeriesWriter:
         self._visited.add(digest)
 
     def publish(self, backup: Backup) -> None:
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             self._flush()
             gone = [row[:1] for row in self._open_folders() if row[1] not in self._visited]
             self._db.executemany(
@@ -125,7 +125,7 @@ class SeriesWriter:
         """Also drops every version that no remaining backup holds."""
         if not backup_ids:
             return
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             self._db.execute("BEGIN IMMEDIATE")
             self._remember(backup_ids)
             self._db.executemany("DELETE FROM backup WHERE id = ?", [(i,) for i in backup_ids])
@@ -155,14 +155,14 @@ class SeriesWriter:
 
     def change_id(self, old: str, new: str) -> None:
         """For an archive that was rewritten with the same items."""
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             for backup in Timeline(self._db, self._key).backups:
                 if backup.id == old:
                     values = new, pack_backup(replace(backup, id=new)), old
                     self._db.execute("UPDATE backup SET id = ?, record = ? WHERE id = ?", values)
 
     def mark_current(self, stamp: str) -> None:
-        with database.guarding(self._path):
+        with database.typed_errors(self._path):
             self._db.execute("UPDATE series SET stamp = ? WHERE id = ?", (stamp, self._series))
 
     def _remember(self, backup_ids: Collection[str]) -> None:

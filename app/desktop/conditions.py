@@ -47,7 +47,7 @@ def watch_conditions(changed: Callable[[], None]) -> Callable[[], None]:
     Returns the function that stops it.
     """
 
-    def heard(signals: list[Message]) -> None:
+    def on_signals(signals: list[Message]) -> None:
         if not all(map(_is_falling_asleep, signals)):
             changed()
 
@@ -55,7 +55,7 @@ def watch_conditions(changed: Callable[[], None]) -> Callable[[], None]:
     for service in (UPOWER, NETWORK_MANAGER):
         rules.append(MatchRule(type="signal", sender=service.bus_name, path=service.object_path))
         rules.append(owner_changes(service.bus_name))
-    return Listener("SYSTEM", rules, heard).stop
+    return Listener("SYSTEM", rules, on_signals).stop
 
 
 def _is_falling_asleep(signal: Message) -> bool:

@@ -62,7 +62,7 @@ def eject(uuid: str, interactive: bool = False) -> bool:
     if (volume := devices.with_uuid(uuid)) is None:
         return False
     try:
-        for each in devices.beside(volume):
+        for each in devices.on_same_hardware(volume):
             for _mounted in each.mount_points:
                 _act(each.path, "Filesystem", "Unmount", interactive)
     except BusError as error:
@@ -78,7 +78,7 @@ def sharing_hardware(uuid: str) -> list[Drive]:
     """The file systems that ejecting the drive removes: itself and its other partitions."""
     devices = _devices()
     volume = devices.with_uuid(uuid)
-    return [each.drive for each in devices.beside(volume)] if volume else []
+    return [each.drive for each in devices.on_same_hardware(volume)] if volume else []
 
 
 def take_ownership(uuid: str) -> bool:
@@ -98,14 +98,14 @@ def watch_drives(changed: Callable[[bool], None]) -> Callable[[], None]:
     The argument is whether one may have come or gone. Returns the function that stops it.
     """
 
-    def heard(signals: list[Message]) -> None:
+    def on_signals(signals: list[Message]) -> None:
         if kinds := {member_of(signal) for signal in signals if _concerns_a_file_system(signal)}:
             changed(kinds != {"PropertiesChanged"})
 
     objects = MatchRule(type="signal", sender=SERVICE, path=ROOT)
     mounts = MatchRule(type="signal", sender=SERVICE, member="PropertiesChanged")
     mounts.add_arg_condition(0, f"{SERVICE}.Filesystem")
-    return Listener("SYSTEM", [objects, mounts, owner_changes(SERVICE)], heard).stop
+    return Listener("SYSTEM", [objects, mounts, owner_changes(SERVICE)], on_signals).stop
 
 
 def _concerns_a_file_system(signal: Message) -> bool:

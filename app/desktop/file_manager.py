@@ -36,17 +36,14 @@ class FileManager:
 
     def show(self, path: bytes) -> None:
         """Open the path's folder, with the path selected where the file manager can."""
-        from jeepney import DBusAddress, DBusErrorResponse, new_method_call
-        from jeepney.io.blocking import open_dbus_connection
-        from jeepney.wrappers import unwrap_msg
+        from jeepney import DBusAddress
 
-        name = "org.freedesktop.FileManager1"
+        from app.desktop.bus import Bus, BusError
+
+        name, uris = "org.freedesktop.FileManager1", [f"file://{quote_from_bytes(path)}"]
         manager = DBusAddress("/org/freedesktop/FileManager1", name, name)
-        call = new_method_call(
-            manager, "ShowItems", "ass", ([f"file://{quote_from_bytes(path)}"], "")
-        )
         try:
-            with open_dbus_connection("SESSION") as bus:
-                unwrap_msg(bus.send_and_get_reply(call, timeout=_SECONDS_TO_START))
-        except (DBusErrorResponse, OSError, KeyError, ValueError, RuntimeError):
+            with Bus("SESSION") as bus:
+                bus.call(manager, "ShowItems", "ass", (uris, ""), _SECONDS_TO_START)
+        except BusError:
             self.open(os.path.dirname(path))

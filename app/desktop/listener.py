@@ -36,15 +36,15 @@ class Listener:
     """
 
     def __init__(
-        self, kind: BusKind, rules: Sequence[MatchRule], heard: Callable[[list[Message]], None]
+        self, kind: BusKind, rules: Sequence[MatchRule], on_signals: Callable[[list[Message]], None]
     ):
         self._kind = kind
         self._rules = rules
-        self._heard = heard
+        self._on_signals = on_signals
         self._bus: Bus | None = None
         self._lock = threading.Lock()
         self._stopping = threading.Event()
-        self._bell = os.eventfd(0, os.EFD_CLOEXEC)
+        self._wakeup = os.eventfd(0, os.EFD_CLOEXEC)
         self._thread = threading.Thread(target=self._run, name="d-bus listener", daemon=True)
         self._thread.start()
 
@@ -52,9 +52,9 @@ class Listener:
         if self._stopping.is_set():
             return
         self._stopping.set()
-        os.eventfd_write(self._bell, 1)
+        os.eventfd_write(self._wakeup, 1)
         self._thread.join()
-        os.close(self._bell)
+        os.close(self._wakeup)
 
     def call(
         self, address: DBusAddress, method: str, signature: str | None = None, *body: object
@@ -67,7 +67,7 @@ class Listener:
                 return self._bus.call(address, method, signature, body)
             finally:
                 # The call may have read signals off the socket.
-                os.eventfd_write(self._bell, 1)
+                os.eventfd_write(self._wakeup, 1)
 
     def _run(self) -> None:
         delay = FIRST_RETRY_SECONDS
@@ -88,11 +88,11 @@ class Listener:
         try:
             with selectors.DefaultSelector() as selector:
                 selector.register(bus, selectors.EVENT_READ)
-                selector.register(self._bell, selectors.EVENT_READ)
+                selector.register(self._wakeup, selectors.EVENT_READ)
                 while not self._stopping.is_set():
                     self._deliver(bus)
-                    if any(key.fd == self._bell for key, _events in selector.select()):
-                        os.eventfd_read(self._bell)
+                    if any(key.fd == self._wakeup for key, _events in selector.select()):
+                        os.eventfd_read(self._wakeup)
         finally:
             with self._lock:
                 self._bus = None
@@ -102,6 +102,6 @@ class Listener:
             signals = bus.take_signals()
         if signals:
             try:
-                self._heard(signals)
+                self._on_signals(signals)
             except Exception:
                 log.exception("A D-Bus signal could not be handled")

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -104,6 +105,9 @@ class MountTable:
         below = (folder for folder in disks if is_within(folder, path))
         return sorted({self.holding(path).folder, *below} - {b"/"})
 
+    def relied_on_by_all(self, paths: Iterable[bytes]) -> tuple[bytes, ...]:
+        return tuple(sorted({mount for path in paths for mount in self.relied_on_by(path)}))
+
     def has_change_times(self, entry: MountEntry) -> bool:
         """Whether inode numbers are stable, and every change updates a trustworthy ctime."""
         if entry.kind in ("nfs", "nfs4"):
@@ -161,7 +165,7 @@ def disks_under(entry: MountEntry) -> set[str]:
 
 
 @functools.cache
-def spins(entry: MountEntry) -> bool:
+def is_rotational(entry: MountEntry) -> bool:
     """Whether it is on a rotating disk. Virtual disks always claim to be, so they are ignored."""
     for disk in disks_under(entry):
         with contextlib.suppress(OSError):

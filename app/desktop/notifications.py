@@ -38,7 +38,7 @@ class Notifications:
             MatchRule(type="signal", sender=SERVICE, interface=SERVICE),
             owner_changes(SERVICE),
         ]
-        self._listener = Listener("SESSION", rules, self._heard)
+        self._listener = Listener("SESSION", rules, self._on_signals)
 
     def close(self) -> None:
         self._listener.stop()
@@ -79,7 +79,7 @@ class Notifications:
             with suppress(BusError):
                 self._listener.call(_SERVER, "CloseNotification", "u", shown.id)
 
-    def _heard(self, signals: list[Message]) -> None:
+    def _on_signals(self, signals: list[Message]) -> None:
         for signal in signals:
             match member_of(signal), signal.body:
                 case "ActionInvoked", (number, action) if action in set(NoticeAction):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from pathlib import Path
 
 
 def write_privately(path: bytes, data: bytes) -> None:
@@ -17,10 +18,10 @@ def write_privately(path: bytes, data: bytes) -> None:
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
-    _sync_folder(folder)
+    sync_folder(folder)
 
 
-def _sync_folder(folder: bytes) -> None:
+def sync_folder(folder: bytes | Path) -> None:
     """A rename survives a power cut only once its folder is synced, which some shares refuse."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     with contextlib.suppress(OSError):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import IO, Self, cast
 
 from app.domain.commands import Purpose, Script
@@ -25,21 +26,19 @@ _LINES_IN_A_PROBLEM = 2
 _SHOWN_CHARACTERS = 60
 
 
+@dataclass
 class Shell:
     """Entering starts the command. Time spent in `while_waiting`, as in a pause, is not counted."""
 
-    def __init__(
-        self,
-        script: Script,
-        seconds: int,
-        variables: Mapping[str, str],
-        while_waiting: Callable[[], None],
-        log: Callable[[str], None],
-    ):
-        """`while_waiting` may raise to stop the command."""
-        self._script, self._seconds, self._variables = script, seconds, variables
-        self._while_waiting, self._log = while_waiting, log
-        self._deadline = time.monotonic() + seconds
+    _script: Script
+    _seconds: int
+    _variables: Mapping[str, str]
+    _while_waiting: Callable[[], None]
+    """Called often, and may raise to stop the command."""
+    _log: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self._deadline = time.monotonic() + self._seconds
         self._printed = b""
         self._left_out = 0
         self._ending = "stopped"

@@ -54,10 +54,8 @@ def _prepare(trash: bytes, path: bytes, is_shared: bool) -> None:
     with contextlib.suppress(FileExistsError):
         os.mkdir(trash, 0o700)
     # A file system without owners shows the same owner for everything.
-    status, owners = (
-        os.stat(trash, follow_symlinks=not is_shared),
-        (os.geteuid(), os.lstat(path).st_uid),
-    )
+    status = os.stat(trash, follow_symlinks=not is_shared)
+    owners = os.geteuid(), os.lstat(path).st_uid
     if not stat.S_ISDIR(status.st_mode) or status.st_uid not in owners:
         raise PermissionError("Somebody else made it")
     for folder in (b"/files", b"/info"):

@@ -37,7 +37,7 @@ class Volume:
     """The LUKS device that it was unlocked from."""
     hardware: str
     """The drive object, or the block device itself where there is none."""
-    offered: bool
+    is_external: bool
     """Whether UDisks2 considers it external, and does not ask to hide it."""
 
 
@@ -59,20 +59,24 @@ class Devices:
 
     def external(self) -> list[Volume]:
         system = {v.hardware for v in self.volumes if _SYSTEM_MOUNTS.intersection(v.mount_points)}
-        return [v for v in self.volumes if v.offered and v.drive.uuid and v.hardware not in system]
+        return [
+            v for v in self.volumes if v.is_external and v.drive.uuid and v.hardware not in system
+        ]
 
     def with_uuid(self, uuid: str) -> Volume | None:
         """If a drive and its clone are both plugged in, prefers the one that is mounted."""
         matching = (volume for volume in self.volumes if volume.drive.uuid == uuid)
         return max(matching, key=lambda volume: bool(volume.mount_points), default=None)
 
-    def beside(self, volume: Volume) -> list[Volume]:
+    def on_same_hardware(self, volume: Volume) -> list[Volume]:
         """The volume and the others on its hardware."""
         return [other for other in self.volumes if other.hardware == volume.hardware]
 
     def steps_to_switch_off(self, volume: Volume) -> list[tuple[str, str, str]]:
         """The D-Bus calls to make after unmounting, as (path, interface, method)."""
-        steps = [(v.container, "Encrypted", "Lock") for v in self.beside(volume) if v.container]
+        steps = [
+            (v.container, "Encrypted", "Lock") for v in self.on_same_hardware(volume) if v.container
+        ]
         hardware = self._properties(volume.hardware, "Drive")
         # A card reader that is powered off stays off, so only its card is ejected.
         if hardware.get("MediaRemovable") and hardware.get("Ejectable"):
@@ -105,5 +109,5 @@ class Devices:
             mount_points=mount_points,
             container=None if container == NO_OBJECT else container,
             hardware=path if outer["Drive"] == NO_OBJECT else outer["Drive"],
-            offered=not (outer["HintSystem"] or outer["HintIgnore"] or block["HintIgnore"]),
+            is_external=not (outer["HintSystem"] or outer["HintIgnore"] or block["HintIgnore"]),
         )

@@ -48,8 +48,8 @@ def parse_address(text: str) -> Address:
 
 
 def parse_server(text: str) -> Server:
-    if isinstance(location := parse_address(text), Server):
-        return location
+    if isinstance(address := parse_address(text), Server):
+        return address
     raise HaypileError(Reason.ADDRESS_INVALID, subject=text.strip()[:MAX_ADDRESS_LENGTH])
 
 
@@ -87,9 +87,9 @@ def check_server(server: Server) -> Server:
     )
 
 
-def check_location(location: Location) -> Location:
+def check_location(address: Location) -> Location:
     """Validates a location that was typed, or read from a file or a repository."""
-    return check_server(location) if isinstance(location, Server) else location
+    return check_server(address) if isinstance(address, Server) else address
 
 
 def _server(address: str) -> Server:

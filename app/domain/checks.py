@@ -17,13 +17,7 @@ from app.domain.errors import Problem, Reason, Remedy
 from app.domain.plan import Plan, Role
 from app.domain.run import RunDetails
 
-_NO_PASSWORD = (
-    Reason.PASSWORD_NEEDED,
-    Reason.PASSWORD_WRONG,
-    Reason.PASSWORD_COMMAND_FAILED,
-    Reason.KEYRING_LOCKED,
-    Reason.KEYRING_ABSENT,
-)
+_NO_PASSWORD = (Reason.PASSWORD_COMMAND_FAILED, Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT)
 
 
 @dataclass(frozen=True, order=True)
@@ -75,9 +69,9 @@ class CheckState:
     @property
     def failure(self) -> Problem | None:
         """The problem, unless it is temporary, or a missing password, which backups report."""
-        reason = self.problem.reason if self.problem else None
-        is_news = reason and reason.remedy is not Remedy.WAIT and reason not in _NO_PASSWORD
-        return self.problem if is_news else None
+        if not self.problem or (reason := self.problem.reason).remedy is Remedy.WAIT:
+            return None
+        return None if reason.needs_password or reason in _NO_PASSWORD else self.problem
 
 
 @dataclass(frozen=True)
@@ -97,23 +91,23 @@ LONGEST_BEFORE_EJECT = timedelta(minutes=10)
 """Shorter, because the user is waiting to unplug the drive."""
 
 
-def is_due(plan: Plan, destination: Destination, check_state: CheckState, now: datetime) -> bool:
+def is_due(plan: Plan, destination: Destination, state: CheckState, now: datetime) -> bool:
     if plan.role is not Role.ACTIVE or not plan.settings.checks or pause_end(plan, now):
         return False
-    may_pass = check_state.problem is not None and check_state.problem.reason.remedy is Remedy.WAIT
-    pause = SOON if may_pass or check_state.tried is None else EVERY
+    may_pass = state.problem is not None and state.problem.reason.remedy is Remedy.WAIT
+    pause = SOON if may_pass or state.tried is None else EVERY
     # A clock that was set back must not hold up checks until it has caught up.
-    return abs(now - (check_state.tried or destination.added or plan.created)) >= pause
+    return abs(now - (state.tried or destination.added or plan.created)) >= pause
 
 
-def budget(check_state: CheckState, destination: Destination, now: datetime) -> float:
+def budget(state: CheckState, destination: Destination, now: datetime) -> float:
     """How many seconds the next check may take."""
     longest = LONGEST_BEFORE_EJECT if destination.eject_after_backup else LONGEST
-    if not (check_state.round_began and check_state.share_read):
+    if not (state.round_began and state.share_read):
         return SHORTEST.total_seconds()
-    work = check_state.seconds_spent * (1 - check_state.share_read) / check_state.share_read
-    gap = max(EVERY, abs(now - (check_state.checked or now)))
-    checks_left = max(1, (check_state.round_began + ROUND - now) // gap + 1)
+    work = state.seconds_spent * (1 - state.share_read) / state.share_read
+    gap = max(EVERY, abs(now - (state.checked or now)))
+    checks_left = max(1, (state.round_began + ROUND - now) // gap + 1)
     return min(max(work / checks_left, SHORTEST.total_seconds()), longest.total_seconds())
 
 

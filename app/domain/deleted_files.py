@@ -35,7 +35,7 @@ def is_full(space: Space) -> bool:
     return space.free < min(space.total * _FULL_BELOW_SHARE, _FULL_BELOW_BYTES)
 
 
-def are_over(as_made: Sequence[Backup], now: datetime) -> list[bool]:
+def protection_expired(as_made: Sequence[Backup], now: datetime) -> list[bool]:
     """For each backup, whether protection has expired for the files that it was the first to lack.
 
     A wrong clock must not end it early. So a backup that is dated too early or in the future
@@ -69,7 +69,7 @@ class Documents:
         self._matcher = matcher
         self._is_left_out = functools.lru_cache(_FOLDERS_REMEMBERED)(self._folder_is_left_out)
 
-    def is_one(self, path: bytes) -> bool:
+    def is_document(self, path: bytes) -> bool:
         return not (self.is_hidden(path) or self.is_disposable(path))
 
     def is_hidden(self, path: bytes) -> bool:

@@ -90,7 +90,7 @@ def ended(run: Run) -> datetime:
     return run.finished or run.started
 
 
-def is_passing(run: Run) -> bool:
+def is_temporary_failure(run: Run) -> bool:
     """Whether the run ended early for a temporary reason, which nobody has to fix."""
     return run.outcome is Outcome.INTERRUPTED or (
         run.outcome is Outcome.FAILED
@@ -127,26 +127,26 @@ def _due(
     regular = now
     if last_backup and not lies_in_future(last_backup.started, now):
         regular = _regular_after(schedule, last_backup.started, zone)
-    setbacks = list(takewhile(lambda run: not run.counts_as_backup, attempts))
-    if not setbacks:
+    failures = list(takewhile(lambda run: not run.counts_as_backup, attempts))
+    if not failures:
         return regular
-    last = ended(setbacks[0])
+    last = ended(failures[0])
     if lies_in_future(last, now):
         return now
-    if _was_cut_short(setbacks[0]):
-        return last + _back_off(list(takewhile(_was_cut_short, setbacks)))
+    if _ended_early(failures[0]):
+        return last + _back_off(list(takewhile(_ended_early, failures)))
     later = min(_regular_after(schedule, last, zone), last + _DAY)
     return max(regular, later, last + _HOUR)
 
 
-def _was_cut_short(run: Run) -> bool:
+def _ended_early(run: Run) -> bool:
     return run.outcome in (Outcome.FAILED, Outcome.INTERRUPTED)
 
 
 def _back_off(failures: Sequence[Run]) -> timedelta:
     # Trying by hand must not push the next automatic try further away.
     tries = sum(run.scheduled for run in failures)
-    if is_passing(failures[0]):
+    if is_temporary_failure(failures[0]):
         tries -= _PROMPT_RETRIES
         if tries <= 0:
             return timedelta()
@@ -177,17 +177,17 @@ def _moment(day: date, at: time, zone: tzinfo | None) -> datetime:
 
 
 def obstacle(
-    schedule: Schedule, destination: Destination, around: StartConditions
+    schedule: Schedule, destination: Destination, conditions: StartConditions
 ) -> Problem | None:
     drive = destination.drive
     obstacles = {
-        Reason.OFFLINE: around.remote and around.offline,
-        Reason.DESTINATION_ABSENT: not around.present,
-        Reason.ON_BATTERY: schedule.needs_mains and around.on_battery,
+        Reason.OFFLINE: conditions.remote and conditions.offline,
+        Reason.DESTINATION_ABSENT: not conditions.present,
+        Reason.ON_BATTERY: schedule.needs_mains and conditions.on_battery,
         Reason.METERED_NETWORK: schedule.needs_unmetered
-        and around.metered
+        and conditions.metered
         and destination.location.may_use_network,
-        Reason.KEYRING_NOT_STARTED: around.keyring_starting,
+        Reason.KEYRING_NOT_STARTED: conditions.keyring_starting,
     }
     reason = next((reason for reason, applies in obstacles.items() if applies), None)
     return Problem(reason, destination.address, drive.label if drive else "") if reason else None

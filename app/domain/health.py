@@ -20,7 +20,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from app.domain.due import interval, is_passing, pause_end
+from app.domain.due import interval, is_temporary_failure, pause_end
 from app.domain.errors import Problem, Reason
 from app.domain.location import Space
 from app.domain.plan import Plan, Role
@@ -33,7 +33,7 @@ FORECAST = timedelta(days=21)
 _GRACE = timedelta(days=2)
 _SHORTEST_ALLOWANCE = timedelta(days=3)
 _ALLOWANCE_WITHOUT_SCHEDULE = timedelta(days=30)
-_GRACE_FOR_SPARES = timedelta(days=14)
+_GRACE_IF_ANOTHER_IS_RECENT = timedelta(days=14)
 _RESERVE_SHARE = 0.1
 _LARGEST_RESERVE = 5 * 10**9
 _WORK = {
@@ -56,7 +56,7 @@ def standing_problem(attempts: Sequence[Run]) -> Problem | None:
     A run that was stopped or interrupted does not show that an earlier problem is gone.
     """
     for run in attempts:
-        if run.outcome is Outcome.CANCELLED or is_passing(run):
+        if run.outcome is Outcome.CANCELLED or is_temporary_failure(run):
             continue
         if run.outcome is Outcome.FAILED:
             return run.problem or Problem(Reason.UNEXPECTED)
@@ -73,7 +73,7 @@ def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
     return space.free < max(min(space.total * _RESERVE_SHARE, _LARGEST_RESERVE), trend)
 
 
-def is_off_duty(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
+def is_rotated_out(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
     """Whether this is an absent drive, while another drive in the rotation is up to date."""
     return _is_away(each) and any(
         other.destination.drive
@@ -108,7 +108,7 @@ def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime)
         or (replace(status, cause=Cause.MASS_CHANGE) if status.mass_change else None)
         or _restores_only(status)
         or _trouble(status)
-        or _rest(status)
+        or _without_trouble(status)
     )
 
 
@@ -127,7 +127,7 @@ def _mark_overdue(
     recent = [
         each.destination for each in destinations if each.last_backup and age(each) <= allowed
     ]
-    limit = allowed + _GRACE_FOR_SPARES if recent else allowed
+    limit = allowed + _GRACE_IF_ANOTHER_IS_RECENT if recent else allowed
 
     def is_overdue(each: DestinationStatus) -> bool:
         off_duty = _is_away(each) and any(d.drive for d in recent)
@@ -170,26 +170,24 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
     def first(applies: Callable[[DestinationStatus], object]) -> DestinationStatus | None:
         return next(filter(applies, freshest_first), None)
 
+    def because(cause: Cause, subject: DestinationStatus, problem: Problem | None) -> PlanStatus:
+        return replace(status, cause=cause, subject=subject, problem=problem)
+
     freshest_first = sorted(
         status.destinations, key=lambda each: -each.last_backup.id if each.last_backup else 0
     )
     if (each := first(lambda each: each.problem)) and each.problem:
-        cause = _FAILURES.get(each.problem.reason, Cause.FAILED)
-        return replace(status, cause=cause, subject=each, problem=each.problem)
+        return because(_FAILURES.get(each.problem.reason, Cause.FAILED), each, each.problem)
     if each := first(lambda each: each.overdue):
-        return replace(status, cause=Cause.OVERDUE, subject=each, problem=each.waiting)
+        return because(Cause.OVERDUE, each, each.waiting)
     if each := first(lambda each: each.pruning_problem):
-        problem = each.pruning_problem
-        return replace(status, cause=Cause.PRUNING_FAILED, subject=each, problem=problem)
+        return because(Cause.PRUNING_FAILED, each, each.pruning_problem)
     if each := first(lambda each: each.check_state.failure):
-        return replace(
-            status, cause=Cause.CHECK_FAILED, subject=each, problem=each.check_state.failure
-        )
+        return because(Cause.CHECK_FAILED, each, each.check_state.failure)
     if each := first(lambda each: each.command_problem):
-        problem = each.command_problem
-        return replace(status, cause=Cause.COMMAND_FAILED, subject=each, problem=problem)
+        return because(Cause.COMMAND_FAILED, each, each.command_problem)
     if each := first(lambda each: each.filling_up):
-        return replace(status, cause=Cause.FILLING_UP, subject=each)
+        return because(Cause.FILLING_UP, each, None)
     for mount in status.mounts:
         if mount.needs_an_answer:
             cause = Cause.MOUNT_ABSENT if mount.overdue else Cause.MOUNT_UNDECIDED
@@ -199,7 +197,7 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
     return None
 
 
-def _rest(status: PlanStatus) -> PlanStatus:
+def _without_trouble(status: PlanStatus) -> PlanStatus:
     if status.paused_until:
         return replace(status, cause=Cause.PAUSED)
     if status.destinations and all(each.waiting for each in status.destinations):

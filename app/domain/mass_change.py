@@ -86,12 +86,12 @@ _KNOWN_FORMAT = re.compile(
 )
 
 
-def fewest_that_matter(files: int) -> int:
+def min_unusual_losses(files: int) -> int:
     many = max(FEWEST, -(-files // _ONE_SCRAMBLED_IN))
     return min(many, -(-files // 2)) if files >= SMALLEST_SOURCE else many
 
 
-def most_files_for(lost: int) -> int:
+def max_files_for_losses(lost: int) -> int:
     """The largest number of files among which `lost` losses could still be unusual."""
     return lost * (_ONE_SCRAMBLED_IN if lost >= FEWEST else 2)
 
@@ -99,7 +99,7 @@ def most_files_for(lost: int) -> int:
 def is_unusual(losses: Losses, files: int) -> bool:
     many_lost = losses.total >= max(FEWEST, files / _ONE_LOST_IN)
     is_wiped = files >= SMALLEST_SOURCE and losses.total * 10 >= files * 9
-    return many_lost or is_wiped or losses.scrambled >= fewest_that_matter(files)
+    return many_lost or is_wiped or losses.scrambled >= min_unusual_losses(files)
 
 
 def is_packed(name: bytes, beginning: bytes) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from app.domain.backup import Root
 from app.domain.exclusions import split_style
-from app.domain.paths import is_within, rebased, split
+from app.domain.paths import is_within, rebased, split, to_path, to_text
 from app.domain.plan import Preset
 
 Test = Callable[[str], object]
@@ -45,10 +45,6 @@ class _Glob:
             if not reached:
                 return False
         return len(names) in reached
-
-
-def _text(raw: bytes) -> str:
-    return raw.decode("utf-8", "surrogateescape")
 
 
 def _name_regex(part: str) -> str:
@@ -93,7 +89,7 @@ class Matcher:
             return set(names)
         found = self._by_name.keys() & names
         found.update(self._names_in.get(folder, ()))
-        if self._wildcards and self._any_required(joined := _text(b"/".join(names))):
+        if self._wildcards and self._any_required(joined := to_text(b"/".join(names))):
             found.update(itertools.compress(names, map(self._any_wildcard, joined.split("/"))))
         return found
 
@@ -101,16 +97,16 @@ class Matcher:
         """The rules that match this exact path. The caller checks its parent folders."""
         found = list(self._paths[path]) if path in self._paths else []
         globs = self._by_name.get(name, ())
-        if self._wildcards and self._any_wildcard(text := _text(name)):
+        if self._wildcards and self._any_wildcard(text := to_text(name)):
             globs = [*globs, *(g for test, some in self._wildcards if test(text) for g in some)]
         for glob in globs:
             if (is_folder or not glob.folders_only) and any(
-                glob.matches(_text(spelling).split("/")[1:])
+                glob.matches(to_text(spelling).split("/")[1:])
                 for spelling in self._spellings(path, glob.at_disk_root, glob.at_sources)
             ):
                 found.append(glob.rule)
         for rule, test in self._whole_path:
-            if any(test(_text(spelling[1:])) for spelling in self._spellings(path, True, False)):
+            if any(test(to_text(spelling[1:])) for spelling in self._spellings(path, True, False)):
                 found.append(rule)
         return found
 
@@ -135,7 +131,7 @@ class Matcher:
     def _add(self, rule: Rule, style: str, body: str) -> None:
         if style in ("pp", "pf"):
             path = posixpath.normpath("/" + body.lstrip("/"))
-            self._add_path(rule, path.encode("utf-8", "surrogateescape"))
+            self._add_path(rule, to_path(path))
         elif style == "re":
             self._whole_path.append((rule, re.compile(body).search))
         elif style == "fm":
@@ -150,7 +146,7 @@ class Matcher:
         head, slash, rest = pattern.partition("/")
         if head in self._variables:
             for folder in self._variables[head]:
-                literal = re.sub(r"[*?\[\\]", r"\\\g<0>", _text(folder))
+                literal = re.sub(r"[*?\[\\]", r"\\\g<0>", to_text(folder))
                 self._add_glob(rule, literal + slash + rest, True, False)
         elif head in ("", "."):
             self._add_glob(rule, rest, not head, True)
@@ -170,4 +166,4 @@ class Matcher:
             self._by_wildcard[_name_regex(names[-1])].append(glob)
             self._required.add(_required_text(names[-1]))
         else:
-            self._by_name[names[-1].encode("utf-8", "surrogateescape")].append(glob)
+            self._by_name[to_path(names[-1])].append(glob)

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from app.domain.origin import Origin
-from app.domain.paths import is_within, rebased
+from app.domain.paths import is_within, rebased, to_text
 from app.domain.plan import Selection
 from app.domain.settings import normalised
 
 
-def is_plain(path: bytes) -> bool:
+def is_normal_path(path: bytes) -> bool:
     """Whether a path is absolute and normalised. One from an archive's comment may hold `..`."""
     return path == normalised(path) != b"/" and b"\0" not in path
 
@@ -18,7 +18,7 @@ def is_plain(path: bytes) -> bool:
 def moved(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
     """The path's equivalent in today's home folder. Paths outside the old ones are unchanged."""
     for old in old_homes:
-        if is_plain(old) and is_plain(home) and is_within(path, old):
+        if is_normal_path(old) and is_normal_path(home) and is_within(path, old):
             return rebased(path, old, home)
     return path
 
@@ -28,7 +28,7 @@ def mounts_at(home: bytes, mounts: Iterable[bytes], old_home: bytes) -> list[byt
     return [
         moved(mount, [old_home], home)
         for mount in mounts
-        if is_plain(mount) and not is_within(old_home, mount)
+        if is_normal_path(mount) and not is_within(old_home, mount)
     ]
 
 
@@ -44,15 +44,11 @@ def selection_at(home: bytes, selection: Selection, origin: Origin) -> Selection
 
 def _pattern_at(home: bytes, pattern: str, old_homes: Iterable[bytes]) -> str:
     """Regular expressions are unchanged, since the home folder cannot be identified in them."""
-    new = _text(home)
-    for old in filter(is_plain, old_homes):
-        start = rf"(?:(fm|sh|pp|pf):/?|/){re.escape(_text(old)[1:])}(?=/|\Z)"
+    new = to_text(home)
+    for old in filter(is_normal_path, old_homes):
+        start = rf"(?:(fm|sh|pp|pf):/?|/){re.escape(to_text(old)[1:])}(?=/|\Z)"
         if found := re.match(start, pattern):
             style = f"{found[1]}:" if found[1] else ""
             literal = new if found[1] in ("pp", "pf") else re.sub(r"[*?\[]", r"[\g<0>]", new)
             return pattern if old == home else style + literal + pattern[found.end() :]
     return pattern
-
-
-def _text(path: bytes) -> str:
-    return path.decode("utf-8", "surrogateescape")

@@ -15,7 +15,7 @@ from enum import StrEnum
 
 from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
-from app.domain.health import is_off_duty
+from app.domain.health import is_rotated_out
 from app.domain.mass_change import MassChange
 from app.domain.plan import Plan, Role
 from app.domain.run import Outcome
@@ -158,13 +158,15 @@ def troubles(
         plan = status.plan
         if plan.role is not Role.ACTIVE:
             continue
-        for place in status.destinations:
-            asked = place.last_run is not None and place.last_run.id in asked_for
-            here = (*_of_runs(plan, place, asked), *_of_place(plan, place, now))
-            for trouble in (*here, *_of_mass_change(status, place), *_of_mounts(status, place)):
+        for entry in status.destinations:
+            asked = entry.last_run is not None and entry.last_run.id in asked_for
+            here = (*_of_runs(plan, entry, asked), *_of_destination(plan, entry, now))
+            for trouble in (*here, *_of_mass_change(status, entry), *_of_mounts(status, entry)):
                 kind = trouble.notice.kind
-                spared = kind is NoticeKind.PLUG_IN and is_off_duty(place, status.destinations)
-                wanted = is_wanted(kind, choices) and not spared
+                is_unneeded = kind is NoticeKind.PLUG_IN and is_rotated_out(
+                    entry, status.destinations
+                )
+                wanted = is_wanted(kind, choices) and not is_unneeded
                 if wanted and (trouble.asked_for or trouble.topic not in found):
                     found[trouble.topic] = trouble
     return list(found.values())
@@ -221,9 +223,9 @@ def _quiet_after(record: NoticeRecord) -> timedelta:
     return REMINDERS[record.kind] if record.kind is NoticeKind.FILLING_UP else QUIET
 
 
-def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trouble]:
-    destination, run, problem = place.destination, place.last_run, place.problem
-    if failure := place.command_problem:
+def _of_runs(plan: Plan, entry: DestinationStatus, asked: bool) -> Iterator[Trouble]:
+    destination, run, problem = entry.destination, entry.last_run, entry.problem
+    if failure := entry.command_problem:
         notice = Notice(NoticeKind.COMMAND_FAILED, plan, destination, failure)
         yield Trouble(notice, asked_for=asked)
     elif asked and run and run.outcome is not Outcome.CANCELLED:
@@ -235,39 +237,39 @@ def _of_runs(plan: Plan, place: DestinationStatus, asked: bool) -> Iterator[Trou
         elif problem.reason is Reason.DESTINATION_ABSENT and destination.drive:
             kind = NoticeKind.PLUG_IN
         yield Trouble(Notice(kind, plan, destination, problem), asked_for=asked)
-    if place.last_backup and (skipped := place.last_backup.skipped):
+    if entry.last_backup and (skipped := entry.last_backup.skipped):
         yield Trouble(Notice(NoticeKind.FILES_SKIPPED, plan, destination, amount=skipped))
-    if place.pruning_problem:
-        yield Trouble(Notice(NoticeKind.PRUNING_FAILED, plan, destination, place.pruning_problem))
+    if entry.pruning_problem:
+        yield Trouble(Notice(NoticeKind.PRUNING_FAILED, plan, destination, entry.pruning_problem))
 
 
-def _of_mass_change(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
+def _of_mass_change(status: PlanStatus, entry: DestinationStatus) -> Iterator[Trouble]:
     """Every destination finds the same change, so only the first to find it gives a notice."""
     changes = [each.mass_change for each in status.destinations if each.mass_change]
-    if (change := place.mass_change) and change is min(changes, key=lambda c: c.changed_time):
-        yield Trouble(Notice(NoticeKind.MASS_CHANGE, status.plan, place.destination, change=change))
+    if (change := entry.mass_change) and change is min(changes, key=lambda c: c.changed_time):
+        yield Trouble(Notice(NoticeKind.MASS_CHANGE, status.plan, entry.destination, change=change))
 
 
-def _of_mounts(status: PlanStatus, place: DestinationStatus) -> Iterator[Trouble]:
-    for mount in place.mounts:
+def _of_mounts(status: PlanStatus, entry: DestinationStatus) -> Iterator[Trouble]:
+    for mount in entry.mounts:
         if mount.needs_an_answer and mount in status.mounts:
             yield Trouble(
-                Notice(NoticeKind.MOUNT_LACKED, status.plan, place.destination, mount=mount)
+                Notice(NoticeKind.MOUNT_LACKED, status.plan, entry.destination, mount=mount)
             )
 
 
-def _of_place(plan: Plan, place: DestinationStatus, now: datetime) -> Iterator[Trouble]:
-    destination = place.destination
-    age = abs(now - place.unchanged_since(plan))
-    obstacle = place.waiting or place.problem
-    if place.overdue:
+def _of_destination(plan: Plan, entry: DestinationStatus, now: datetime) -> Iterator[Trouble]:
+    destination = entry.destination
+    age = abs(now - entry.unchanged_since(plan))
+    obstacle = entry.waiting or entry.problem
+    if entry.overdue:
         notice = Notice(NoticeKind.OVERDUE, plan, destination, obstacle, age.days)
-        yield Trouble(notice, may_pass=place.working is not None or obstacle is None)
-    elif destination.drive and place.waiting and not place.present and age >= QUIET:
+        yield Trouble(notice, may_pass=entry.working is not None or obstacle is None)
+    elif destination.drive and entry.waiting and not entry.present and age >= QUIET:
         yield Trouble(Notice(NoticeKind.PLUG_IN, plan, destination))
-    if place.check_state.alarm:
+    if entry.check_state.alarm:
         yield Trouble(Notice(NoticeKind.DAMAGED, plan, destination))
-    elif place.check_state.failure:
-        yield Trouble(Notice(NoticeKind.CHECK_FAILED, plan, destination, place.check_state.failure))
-    if place.filling_up and place.space:
-        yield Trouble(Notice(NoticeKind.FILLING_UP, plan, destination, amount=place.space.free))
+    elif entry.check_state.failure:
+        yield Trouble(Notice(NoticeKind.CHECK_FAILED, plan, destination, entry.check_state.failure))
+    if entry.filling_up and entry.space:
+        yield Trouble(Notice(NoticeKind.FILLING_UP, plan, destination, amount=entry.space.free))

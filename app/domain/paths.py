@@ -1,6 +1,6 @@
 """Comparing absolute, normalised paths without touching the disk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 
 def is_within(path: bytes, folder: bytes) -> bool:
@@ -47,3 +47,16 @@ def at_most(limit: int, paths: Iterable[bytes]) -> tuple[bytes, ...]:
 def innermost_holding(path: bytes, folders: Iterable[bytes]) -> bytes:
     """The deepest of the folders that contains the path, or else the root."""
     return max((folder for folder in folders if is_within(path, folder)), key=len, default=b"/")
+
+
+def is_within_any(path: bytes, folders: Set[bytes]) -> bool:
+    return path in folders or not folders.isdisjoint(parents(path))
+
+
+def to_path(text: str) -> bytes:
+    """Patterns and settings files are UTF-8, whatever the locale is."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def to_text(path: bytes) -> str:
+    return path.decode("utf-8", "surrogateescape")

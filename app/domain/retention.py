@@ -14,12 +14,12 @@ from enum import StrEnum
 from app.domain.backup import Backup
 from app.domain.due import lies_in_future
 from app.domain.errors import HaypileError, Reason
-from app.domain.paths import parents
+from app.domain.paths import is_within_any
 from app.domain.schedule import Retention
 
 
 class Keep(StrEnum):
-    """Reasons to keep a backup, strongest first. The values are printed as JSON and never change."""
+    """Reasons to keep a backup, strongest first. The values appear in JSON and never change."""
 
     PINNED = "pinned"
     OTHER_COMPUTER = "other-computer"
@@ -76,13 +76,8 @@ class RetentionInput:
 
 
 def check_retention(retention: Retention) -> None:
-    counts = (
-        retention.within_hours,
-        retention.last,
-        retention.daily,
-        retention.weekly,
-        retention.monthly,
-    )
+    tiers = retention.daily, retention.weekly, retention.monthly
+    counts = retention.within_hours, retention.last, *tiers
     for value in counts:
         if not 0 <= value <= MAX_COUNT:
             raise HaypileError(Reason.RETENTION_INVALID, subject=str(value))
@@ -91,34 +86,34 @@ def check_retention(retention: Retention) -> None:
 
 
 def judge(
-    shelf: RetentionInput, retention: Retention, now: datetime, zone: tzinfo | None = None
+    given: RetentionInput, retention: Retention, now: datetime, zone: tzinfo | None = None
 ) -> list[Verdict]:
     """A verdict on every backup, oldest first."""
     check_retention(retention)
-    own = [backup for backup in shelf.backups if backup.name not in shelf.of_others]
-    others = [backup for backup in shelf.backups if backup.name in shelf.of_others]
+    own = [backup for backup in given.backups if backup.name not in given.of_others]
+    others = [backup for backup in given.backups if backup.name in given.of_others]
     others.sort(key=lambda backup: backup.made, reverse=True)
     reasons = {backup.name: {Keep.OTHER_COMPUTER} for backup in others}
-    for backup, reason in _always(others, shelf):
+    for backup, reason in _always(others, given):
         # Once this computer has a complete backup, the user may delete the other's last.
         if reason is not Keep.NEWEST or not any(each.complete for each in own):
             reasons[backup.name].add(reason)
-    verdicts = _judge_own(replace(shelf, backups=own), retention, now, zone)
+    verdicts = _judge_own(replace(given, backups=own), retention, now, zone)
     verdicts += [Verdict(b, tuple(r for r in Keep if r in reasons[b.name])) for b in others]
     return sorted(verdicts, key=lambda verdict: verdict.backup.made)
 
 
 def _judge_own(
-    shelf: RetentionInput, retention: Retention, now: datetime, zone: tzinfo | None
+    given: RetentionInput, retention: Retention, now: datetime, zone: tzinfo | None
 ) -> list[Verdict]:
-    backups = sorted(shelf.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
+    backups = sorted(given.backups, key=lambda backup: (backup.time, backup.name), reverse=True)
     past = [backup for backup in backups if not lies_in_future(backup.time, now)]
     future = backups[: len(backups) - len(past)]
     ordered = sorted((b for b in backups if b.order), key=lambda b: b.made, reverse=True)
-    shelf = replace(
-        shelf, made_lately=[*dict.fromkeys([*(b.name for b in ordered), *shelf.made_lately])]
+    given = replace(
+        given, made_lately=[*dict.fromkeys([*(b.name for b in ordered), *given.made_lately])]
     )
-    ranks = {name: rank for rank, name in enumerate(shelf.made_lately)}
+    ranks = {name: rank for rank, name in enumerate(given.made_lately)}
     as_made = sorted(past + future, key=lambda backup: ranks.get(backup.name, len(ranks)))
     reasons: defaultdict[str, set[Keep]] = defaultdict(set)
 
@@ -128,7 +123,7 @@ def _judge_own(
 
     keep((backup, Keep.NEWEST) for backup in [b for b in ordered if b.complete][:1])
     for group in (past, future):
-        keep(_always(group, shelf))
+        keep(_always(group, given))
         if retention.enabled:
             keep(_by_rule([backup for backup in group if backup.complete], retention, zone))
             keep(pair for pair in _by_rule(group, retention, zone) if not pair[0].complete)
@@ -141,21 +136,21 @@ def _judge_own(
         lately = {name for name, found in reasons.items() if found & _LATELY}
         # Dates may be wrong, and the history may lack backups, so both orders are applied.
         for order in [backups] if as_made == backups else [backups, as_made]:
-            keep(_last_good_copies(order, lately, shelf.holds))
+            keep(_last_good_copies(order, lately, given.holds))
     return [
         Verdict(backup, tuple(reason for reason in Keep if reason in reasons[backup.name]))
         for backup in reversed(backups)
     ]
 
 
-def _always(newest_first: Sequence[Backup], shelf: RetentionInput) -> _Kept:
+def _always(newest_first: Sequence[Backup], given: RetentionInput) -> _Kept:
     newest = next((backup for backup in newest_first if backup.complete), None)
     for backup in newest_first:
         if backup is newest:
             yield backup, Keep.NEWEST
-        elif backup.name in shelf.made_lately[:1]:
+        elif backup.name in given.made_lately[:1]:
             yield backup, Keep.JUST_MADE
-        if backup.name in shelf.pinned:
+        if backup.name in given.pinned:
             yield backup, Keep.PINNED
 
 
@@ -176,14 +171,14 @@ def _by_rule(newest_first: Sequence[Backup], retention: Retention, zone: tzinfo 
         (Keep.WEEKLY, retention.weekly, [day.isocalendar()[:2] for day in days]),
         (Keep.MONTHLY, retention.monthly, [date(day.year, day.month, 1) for day in days]),
     ]
-    for reason, places, periods in steps:
+    for reason, quota, periods in steps:
         candidates = [
             index
             for index, period in enumerate(periods)
             if index not in kept and (index == 0 or period != periods[index - 1])
         ]
-        kept.update(dict.fromkeys(candidates[:places], reason))
-        if periods and len(candidates) < places:
+        kept.update(dict.fromkeys(candidates[:quota], reason))
+        if periods and len(candidates) < quota:
             kept.setdefault(len(periods) - 1, Keep.OLDEST)
     return ((newest_first[index], reason) for index, reason in kept.items())
 
@@ -197,20 +192,16 @@ def _last_good_copies(
     for backup in newest_first:
         gaps = {*backup.gaps, *backup.unsettled}
         roots = {root.path for root in backup.roots}
-        read = {path for path in wanted - gaps if _under(path, roots) and not _under(path, gaps)}
+        read = {p for p in wanted - gaps if is_within_any(p, roots) and not is_within_any(p, gaps)}
         if any(holds(backup, path) for path in read):
             yield backup, Keep.LAST_GOOD_COPY
         wanted -= read
         if read:
-            wanted.update(gap for gap in gaps if _under(gap, read))
+            wanted.update(gap for gap in gaps if is_within_any(gap, read))
         if backup.name in lately and backup.complete:
             newest = newest_first[0]
             wanted.update(gap for gap in gaps - seen if backup is newest or not holds(newest, gap))
             seen |= gaps
-
-
-def _under(path: bytes, folders: set[bytes]) -> bool:
-    return path in folders or not folders.isdisjoint(parents(path))
 
 
 DAYS_UNTIL_GONE = 90

@@ -115,7 +115,7 @@ _NAMING_NO_STORED_FILE = {
 
 
 def split_notes(notes: Sequence[FileNote]) -> tuple[tuple[FileNote, ...], tuple[FileNote, ...]]:
-    """Returns the notes that may be stored unencrypted, with a placeholder, and the private ones."""
+    """The notes that may be stored unencrypted, with a placeholder, and the private ones."""
     public = tuple(note for note in notes if note.kind in _NAMING_NO_STORED_FILE)
     private = tuple(note for note in notes if note.kind not in _NAMING_NO_STORED_FILE)
     stand_in = FileNote(NoteKind.NAMES_LOCKED, b"", str(len(private)))

@@ -148,8 +148,8 @@ class PlanStatus:
     @property
     def mass_change(self) -> MassChange | None:
         """The unanswered warning, preferably from a destination that is present."""
-        places = sorted(self.destinations, key=lambda each: not each.present)
-        return next((each.mass_change for each in places if each.mass_change), None)
+        ordered = sorted(self.destinations, key=lambda each: not each.present)
+        return next((each.mass_change for each in ordered if each.mass_change), None)
 
     @property
     def mounts(self) -> tuple[MissingMount, ...]:

@@ -40,7 +40,7 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
 
 
 def _stale_checkpoints(names: list[str], plan_id: str) -> list[str]:
-    """Checkpoints older than the last finished backup. A later one still saves the next run work."""
+    """Checkpoints older than the last backup. A later one still saves the next run work."""
     ours = [name for name in names if series_of(name) == plan_id]
     newest = max((name for name in ours if not is_checkpoint(name)), default="")
     return [name for name in ours if is_checkpoint(name) and name < newest]

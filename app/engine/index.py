@@ -122,7 +122,7 @@ def index_archive(
         for item in repository.items(record, report):
             sorter.add(item)
         writer.begin()
-        size = sorter.pour_into(writer.put_folder)
+        size = sorter.write_folders(writer.put_folder)
         identity = (info.id.hex(), info.name, info.ts, sorter.files, size)
         if comment := Comment.from_text(record.comment):
             backup = comment.describe(*identity)

@@ -81,6 +81,6 @@ def write_new(
 ) -> bool:
     """Writes a file under the temporary name, and renames it unless the name is taken.
 
-    False, with nothing left behind, if a step fails or the file is not created with exactly that mode
+    False, with nothing left behind, if a step fails or the file is not created with that mode
     and owner, as below a default ACL or a set-group-ID folder.
     """

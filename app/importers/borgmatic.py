@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Server
+from app.domain.paths import to_text
 from app.domain.schedule import Frequency, Schedule
 from app.importers import borgmatic_config
 from app.importers.borgmatic_files import carry_selection
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import Draft
 from app.importers.fields import Fields
-from app.importers.files import from_path
 from app.importers.retention import PERIODS, carry_retention
 from app.importers.ssh_options import with_ssh_command
 
@@ -31,7 +31,7 @@ _AROUND = ("everything", "actions", "backup")
 def read(path: bytes) -> ImportCandidate:
     loader = Loader(path)
     config = borgmatic_config.load(loader, path)
-    stem = os.path.splitext(os.path.basename(from_path(path)))[0]
+    stem = os.path.splitext(os.path.basename(to_text(path)))[0]
     draft = Draft(Tool.BORGMATIC, path, "" if stem == "config" else stem)
     base = os.path.expanduser(config.text("working_directory"))
     base = os.path.normpath(base) if os.path.isabs(base) else ""
@@ -65,11 +65,7 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
     if not command.isprintable() or len(command) > _LONGEST_PASSWORD_COMMAND:
         draft.note(Caveat.OPTION, "encryption_passcommand")
         command = ""
-    hint = (
-        DestinationHint(password=password)
-        if password
-        else DestinationHint(password_command=command)
-    )
+    hint = DestinationHint(password=password or None, password_command="" if password else command)
     ssh_command, remote_borg = config.text("ssh_command"), config.text("remote_path")
     limit = config.number("upload_rate_limit", config.number("remote_rate_limit"))
     for item in config.items("repositories"):

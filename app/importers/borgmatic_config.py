@@ -38,7 +38,7 @@ def load(loader: Loader, path: bytes) -> Fields:
 
 class _Filler:
     def __init__(self, loader: Loader, path: bytes, constants: dict[str, object]):
-        self._spend = loader.spend
+        self._count_text = loader.count_text
         self._path = path
         self._constants = constants
 
@@ -65,10 +65,10 @@ class _Filler:
         value = self._constants.get(match[2])
         if not isinstance(value, str):
             return match[0]
-        return self._spend(shlex.quote(value) if in_shell else value)
+        return self._count_text(shlex.quote(value) if in_shell else value)
 
     def _variable(self, match: re.Match[str]) -> str:
         escaped, whole, name, default = match.groups()
         if escaped:
             return whole
-        return self._spend(os.environ.get(name, default) if default else os.environ[name])
+        return self._count_text(os.environ.get(name, default) if default else os.environ[name])

@@ -9,11 +9,11 @@ from itertools import islice
 from app.domain.errors import HaypileError, Reason
 from app.domain.exclusions import BORG_STYLES
 from app.domain.importing import Caveat
+from app.domain.paths import to_path, to_text
 from app.domain.plan import Preset
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import MAX_SOURCES, Draft
 from app.importers.fields import Fields
-from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
 
 
@@ -26,7 +26,7 @@ def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> 
                 # Without a working directory, the likeliest place is beside the configuration.
                 beside = os.path.join(os.path.dirname(config.path), to_path(path))
                 try:
-                    yield from _meant(loader.read(beside).split("\n"))
+                    yield from _without_comments(loader.read(beside).split("\n"))
                 except HaypileError as error:
                     if error.reason is not Reason.FILE_UNREADABLE:
                         raise
@@ -34,7 +34,7 @@ def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> 
 
     roots = config.texts("source_directories")
     lines = [
-        *_meant(config.texts("patterns")),
+        *_without_comments(config.texts("patterns")),
         *map(_excluding, config.texts("exclude_patterns")),
         *lines_in("patterns_from", Caveat.DATA_NOT_COVERED),
         *map(_excluding, lines_in("exclude_from", Caveat.EXCLUSION_FILE)),
@@ -50,7 +50,7 @@ def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> 
     draft.one_file_system = config.flag("one_file_system")
 
 
-def _meant(lines: Iterable[str]) -> Iterator[str]:
+def _without_comments(lines: Iterable[str]) -> Iterator[str]:
     return (line for line in map(str.strip, lines) if line and not line.startswith("#"))
 
 
@@ -81,7 +81,7 @@ def _rules(draft: Draft, lines: list[str], roots: list[str]) -> list[BorgRule]:
 def _expanded(path: str, base: str) -> list[str]:
     pattern = os.path.join(glob.escape(base), os.path.expanduser(path))
     matches = glob.iglob(to_path(pattern)) if os.path.isabs(pattern) else iter(())
-    return sorted(map(from_path, islice(matches, MAX_SOURCES + 1)))
+    return sorted(map(to_text, islice(matches, MAX_SOURCES + 1)))
 
 
 def _add_source(draft: Draft, root: str, base: str) -> None:

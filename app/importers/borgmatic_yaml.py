@@ -10,7 +10,8 @@ import re
 import yaml
 
 from app.domain.errors import HaypileError, Reason
-from app.importers.files import damaged, read_text, to_path
+from app.domain.paths import to_path
+from app.importers.files import damaged, read_text
 
 MAX_BYTES = 500_000
 _MAX_INCLUDES = 50
@@ -43,7 +44,7 @@ class Loader:
         self._require(self._bytes <= 2 * MAX_BYTES and self._includes <= _MAX_INCLUDES)
         return text
 
-    def spend(self, text: str) -> str:
+    def count_text(self, text: str) -> str:
         self._characters += len(text)
         self._require(self._characters <= _MAX_CHARACTERS)
         return text
@@ -81,7 +82,7 @@ class Loader:
             return self._mapping(node, path, depth + 1)
         if node.tag == _STANDARD + "null":
             return None
-        return (_Omitted if node.tag == "!omit" else str)(self.spend(node.value))
+        return (_Omitted if node.tag == "!omit" else str)(self.count_text(node.value))
 
     def _included(self, node: yaml.Node, path: bytes, depth: int) -> object:
         def one(name: yaml.Node) -> object:
@@ -107,7 +108,7 @@ class Loader:
             elif value.tag == "!retain":
                 merged[key.value] = given
             else:
-                _merge(merged, {self.spend(key.value): given})
+                _merge(merged, {self.count_text(key.value): given})
         return merged
 
 

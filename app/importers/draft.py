@@ -10,18 +10,12 @@ from app.domain.archive import new_plan_id
 from app.domain.commands import Commands, check_commands
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
-from app.domain.importing import (
-    Caveat,
-    DestinationHint,
-    ImportCandidate,
-    ImportNote,
-    Tool,
-)
+from app.domain.importing import Caveat, DestinationHint, ImportCandidate, ImportNote, Tool
 from app.domain.location import Address, Folder, Location, Server
+from app.domain.paths import to_path
 from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, Plan, Preset, Selection, Settings
 from app.domain.schedule import Frequency, Retention, Schedule
 from app.domain.settings import check_compression, check_settings, normalised
-from app.importers.files import to_path
 from app.importers.patterns import BorgRule, convert
 
 MAX_SOURCES = 10_000

@@ -41,15 +41,6 @@ def read_text(path: bytes, limit: int) -> str:
     return text
 
 
-def to_path(text: str) -> bytes:
-    """Encodes as UTF-8, like the settings file, whatever our locale is."""
-    return text.encode("utf-8", "surrogateescape")
-
-
-def from_path(path: bytes) -> str:
-    return path.decode("utf-8", "surrogateescape")
-
-
 def parse_json(text: str, path: bytes) -> object:
     try:
         return json.loads(text)

@@ -18,8 +18,7 @@ from dataclasses import dataclass, field, replace
 from app.domain.errors import HaypileError
 from app.domain.exclusions import BORG_STYLES, check_pattern
 from app.domain.matching import Matcher, Rule
-from app.domain.paths import is_within, parents
-from app.importers.files import from_path, to_path
+from app.domain.paths import is_within, parents, to_path, to_text
 
 _MOST_STARS = 4
 """With more stars, a regular expression could take minutes on one path."""
@@ -118,7 +117,7 @@ def _plain(rule: BorgRule) -> str:
         return "re:" + rule.body
     contents_only = rule.body.endswith("/") and rule.style in ("fm", "sh")
     if rule.is_literal and not contents_only:
-        return "pp:" + from_path(rule.stem)
+        return "pp:" + to_text(rule.stem)
     if rule.style == "sh" and _OTHERWISE_IN_SHELL_STYLE.search(rule.body):
         return ""
     return f"{rule.style}:{posixpath.normpath(rule.body)}{'/' * contents_only}"
@@ -138,7 +137,7 @@ def _with_exceptions(rule: BorgRule, includes: Sequence[tuple[bytes, bool]]) -> 
 
 
 def _any_of(paths: Sequence[bytes]) -> str:
-    return "|".join(re.escape(from_path(path[1:])) for path in paths)
+    return "|".join(re.escape(to_text(path[1:])) for path in paths)
 
 
 def _as_regex(rule: BorgRule) -> str:
@@ -154,10 +153,10 @@ def _as_regex(rule: BorgRule) -> str:
     if rule.style == "fm":
         wild = {"**/": ".*/", "*": ".*", "?": "."}
     body = posixpath.normpath(rule.body).lstrip("/") + "/*" * rule.body.endswith("/")
-    pieces = re.split(r"(\*\*/|\*|\?)", body.lstrip("/"))
-    if sum("*" in piece for piece in pieces) > _MOST_STARS:
+    parts = re.split(r"(\*\*/|\*|\?)", body.lstrip("/"))
+    if sum("*" in part for part in parts) > _MOST_STARS:
         return ""
-    return "".join(wild.get(piece) or re.escape(piece) for piece in pieces) + "(/|$)"
+    return "".join(wild.get(part) or re.escape(part) for part in parts) + "(/|$)"
 
 
 def _is_valid(pattern: str) -> bool:

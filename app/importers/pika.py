@@ -8,11 +8,11 @@ from datetime import time
 from app.desktop.folders import Folders
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Address, DriveFolder
+from app.domain.paths import to_path, to_text
 from app.domain.plan import Preset
 from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields, is_blank
-from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
@@ -109,7 +109,7 @@ def _text(exclusion: Fields, kind: str) -> str:
         raw = bytes(map(int, exclusion.group(kind).texts("Unix")))
     except ValueError:
         raise exclusion.wrong(kind, "a list of bytes") from None
-    return exclusion.as_text(kind, from_path(raw))
+    return exclusion.as_text(kind, to_text(raw))
 
 
 def _exclude_by_name(draft: Draft, name: str, folders: Folders) -> None:

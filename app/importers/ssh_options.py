@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from app.domain.importing import Caveat
 from app.domain.location import Address, Server
+from app.domain.paths import to_path
 from app.importers.draft import Draft
-from app.importers.files import to_path
 
 _WITH_VALUE = re.compile(r"(--[a-z-]+)=(.*)|(-[ipl])(.+)", re.DOTALL)
 

@@ -8,10 +8,10 @@ from datetime import time
 from app.domain.due import MAX_HOURS
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Server
+from app.domain.paths import to_path
 from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields
-from app.importers.files import to_path
 from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options

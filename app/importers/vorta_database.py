@@ -16,6 +16,7 @@ MAX_BYTES = 200_000_000
 _MAX_ROWS = 50_000
 _MAX_VALUE_BYTES = 2_000_000
 _COPIES = 3
+_TABLES = ("backupprofilemodel", "repomodel", "repopassword")
 _LISTS = {
     "SourceFileModel": "sourcedirmodel",
     "ExclusionModel": "exclusionmodel",
@@ -85,12 +86,7 @@ def _tables(copy: bytes, path: bytes) -> dict[str, list[_Row]]:
         if os.path.getsize(copy) % database.execute("PRAGMA page_size").fetchone()[0]:
             raise damaged(path, "its last page is incomplete")
         tables: dict[str, list[_Row]] = defaultdict(list)
-        for table in present & {
-            "backupprofilemodel",
-            "repomodel",
-            "repopassword",
-            *_LISTS.values(),
-        }:
+        for table in present & {*_TABLES, *_LISTS.values()}:
             rows = database.execute(f"SELECT * FROM {table}").fetchmany(_MAX_ROWS + 1)
             if len(rows) > _MAX_ROWS:
                 raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path)

@@ -71,9 +71,9 @@ class EngineProcess(Generic[T]):
         try:
             return self._connection.recv()
         except (EOFError, OSError):  # OSError: it ended in the middle of a message.
-            raise self._death() from None
+            raise self._crash_error() from None
 
-    def _death(self) -> HaypileError:
+    def _crash_error(self) -> HaypileError:
         self.kill()
         ending = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
         size = self._stderr.seek(0, os.SEEK_END)

@@ -48,7 +48,7 @@ class RunningJob:
         self._folders = folders
         self._announce = announce
         self._guard = threading.RLock()
-        self._child: EngineProcess[Any] | None = None
+        self._engine: EngineProcess[Any] | None = None
         self._lock: int | None = None
 
     def report(self, progress: Progress) -> None:
@@ -117,30 +117,30 @@ class RunningJob:
                 self._announce(message)
             # Only once: if the engine is not reading, its socket would fill and block us.
             if not has_given_way and (has_given_way := gives_way(message)):
-                child.send(Control.STOP)
+                engine.send(Control.STOP)
 
         self.check()
-        child = EngineProcess(task, self._lock, in_foreground)
+        engine = EngineProcess(task, self._lock, in_foreground)
         with self._guard:
-            self._child = child
+            self._engine = engine
             if self.activity.stopping or self.activity.paused:
-                child.send(Control.STOP if self.activity.stopping else Control.PAUSE)
+                engine.send(Control.STOP if self.activity.stopping else Control.PAUSE)
         try:
-            return child.run(on_message)
+            return engine.run(on_message)
         except HaypileError as error:
             if error.reason is Reason.ENGINE_DIED:
                 self.check()
             raise
         finally:
-            self._child = None
+            self._engine = None
 
     def _command(self, command: Control, **changes: bool) -> None:
         with self._guard:
             self.forced |= command is Control.STOP and self.activity.stopping
-            if self._child and self.forced:
-                self._child.kill()
-            elif self._child:
-                self._child.send(command)
+            if self._engine and self.forced:
+                self._engine.kill()
+            elif self._engine:
+                self._engine.send(command)
             self._change(**changes)
 
     def _change(self, **changes: Any) -> None:

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from app.desktop.private_file import sync_folder
 from app.domain.errors import HaypileError, Reason
 from app.locations.config_damage import is_damaged, read_config
 
@@ -56,19 +57,12 @@ def checksum_of(path: Path, tick: Callable[[], None] = lambda: None) -> int:
     return checksum
 
 
-def put_in_place(finished: Path, place: Path) -> None:
+def put_in_place(finished: Path, target: Path) -> None:
     """Replaces `target` atomically: after a crash it is the old file or the whole new one."""
     with finished.open("rb") as file:
         os.fsync(file.fileno())
-    finished.replace(place)
-    _sync_folder(place.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    with contextlib.suppress(OSError):  # Some network file systems cannot sync a folder.
-        os.fsync(descriptor)
-    os.close(descriptor)
+    finished.replace(target)
+    sync_folder(target.parent)
 
 
 class ParityFolder:
@@ -102,7 +96,7 @@ class ParityFolder:
         return sum(self.file(each).stat().st_size for each in self.sets())
 
     @contextlib.contextmanager
-    def workshop(self) -> Iterator[Path]:
+    def work_folder(self) -> Iterator[Path]:
         """A new, empty folder on the same disk. A par2 left by a crash may still use an old one."""
         shutil.rmtree(self._work, ignore_errors=True)
         self._work.mkdir(parents=True, exist_ok=True)
@@ -166,7 +160,7 @@ class ParityFolder:
             return b""
 
     def _keep_only(self, prefix: str, suffix: str, content: bytes) -> None:
-        with self.workshop() as work:
+        with self.work_folder() as work:
             (work / "new").write_bytes(content)
             put_in_place(work / "new", self.path / (prefix + suffix))
         for name in self._names():

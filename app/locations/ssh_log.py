@@ -16,9 +16,9 @@ _MISCONFIGURED = re.compile(
 )
 
 
-def failure(server: Server, log: str, said: str, status: int | None) -> Problem:
+def failure(server: Server, log: str, stderr: str, status: int | None) -> Problem:
     """Explains a connection that ended before Borg answered."""
-    address, detail = server.address, details(log, said)
+    address, detail = server.address, details(log, stderr)
     offered = re.search(r"Server host key: \S+ (SHA256:\S+)", log)
     fingerprint = offered[1] if offered else ""
     if "Authenticated to" in log or status != _SSH_ITSELF_FAILED:
@@ -31,7 +31,7 @@ def failure(server: Server, log: str, said: str, status: int | None) -> Problem:
         return Problem(Reason.HOST_KEY_UNKNOWN, address, fingerprint, detail)
     if re.search(r"Permission denied \(|Too many authentication failures", detail):
         return Problem(Reason.SIGN_IN_REFUSED, address, server.host, detail)
-    if _MISCONFIGURED.search(detail) or "Host key verification failed" in said:  # A jump host's.
+    if _MISCONFIGURED.search(detail) or "Host key verification failed" in stderr:  # A jump host's.
         return Problem(Reason.SSH_MISCONFIGURED, address, server.host, detail)
     return Problem(Reason.SERVER_UNREACHABLE, address, server.host, detail)
 
@@ -47,7 +47,7 @@ def used_another_key(server: Server, log: str) -> bool:
     )
 
 
-def details(log: str, said: str) -> str:
-    lines = [line.strip() for line in (*log.splitlines(), *said.splitlines())]
-    telling = [line for line in lines if line and not line.startswith(_NOISE)]
-    return "\n".join(telling[-_DETAIL_LINES:])
+def details(log: str, stderr: str) -> str:
+    lines = [line.strip() for line in (*log.splitlines(), *stderr.splitlines())]
+    useful = [line for line in lines if line and not line.startswith(_NOISE)]
+    return "\n".join(useful[-_DETAIL_LINES:])

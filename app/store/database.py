@@ -91,10 +91,10 @@ class Database:
             settings_backup.require_checksum(raw)
             settings_backup.require_sound_structure(raw)
             revision = self._known_revision(raw)
-            lacks_spare = revision and not self._backup.matches(raw)
+            lacks_backup = revision and not self._backup.matches(raw)
         if revision != REVISIONS[-1]:
             self._migrate()
-        elif lacks_spare:
+        elif lacks_backup:
             with contextlib.suppress(HaypileError), self.writing() as connection:
                 self._backup.save(_raw(connection))
 

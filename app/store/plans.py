@@ -27,6 +27,9 @@ class PlanStore:
         with self._database.reading() as connection:
             return _get(connection, plan_id)
 
+    def destinations(self) -> list[tuple[Plan, Destination]]:
+        return [(plan, each) for plan in self.all() for each in plan.destinations]
+
     def using(self, repository_id: str) -> list[Plan]:
         return [plan for plan in self.all() if plan.has(repository_id)]
 

@@ -12,12 +12,12 @@ from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import AdviseCompression
 
-_SECONDS_TO_SAMPLE, _FEWEST_PIECES = 4, 100
+_SECONDS_TO_SAMPLE, _FEWEST_BLOCKS = 4, 100
 _SLOWEST_TRIES_ONE_IN = 5
 # A chunk's headers, its entry in the index, and the file's compressed item.
 _BYTES_FOR_A_FILE = 170
 # Borg's other costs, as multiples of two that are measured here: hashing, and walking.
-_CHUNKING, _ENCRYPTING, _HANDLING_A_FILE, _WRITERS_SHARE_OF_A_FILE = 1.75, 2.5, 8, 0.35
+_CHUNKING, _ENCRYPTING, _HANDLING_A_FILE, _MAIN_PROCESS_SHARE = 1.75, 2.5, 8, 0.35
 _HASHING = "hashing"
 
 
@@ -26,7 +26,7 @@ class _Trials:
 
     def __init__(self) -> None:
         self._compressions = {name: Compression(name) for name in COMPARED}
-        self.pieces = 0
+        self.blocks = 0
         self._stored = defaultdict[str, float](float)
         self._seconds = defaultdict[str, float](float)
         self._balanced_beside_smaller = 0.0
@@ -35,8 +35,8 @@ class _Trials:
         began = time.process_time()
         hmac.digest(b"key", data, "sha256")
         self._note(_HASHING, 0, (time.process_time() - began) / len(data))
-        tries_all = not self.pieces % _SLOWEST_TRIES_ONE_IN
-        self.pieces += 1
+        tries_all = not self.blocks % _SLOWEST_TRIES_ONE_IN
+        self.blocks += 1
         for name in COMPARED if tries_all else COMPARED[:-1]:
             began = time.process_time()
             stored = share * sum(map(len, self._compressions[name].compress(data))) / len(data)
@@ -47,10 +47,10 @@ class _Trials:
     def ratio(self, name: str) -> float:
         if name == SMALLER and self._balanced_beside_smaller:
             return self.ratio(BALANCED) * self._stored[name] / self._balanced_beside_smaller
-        return self._stored[name] / max(self.pieces, 1)
+        return self._stored[name] / max(self.blocks, 1)
 
     def seconds_a_byte(self, name: str) -> float:
-        tried = self.pieces / (_SLOWEST_TRIES_ONE_IN if name == SMALLER else 1)
+        tried = self.blocks / (_SLOWEST_TRIES_ONE_IN if name == SMALLER else 1)
         return self._seconds[name] / max(tried, 1)
 
     def _note(self, name: str, stored: float, seconds: float) -> None:
@@ -61,9 +61,9 @@ class _Trials:
 def advise(task: AdviseCompression, parent: ParentConnection) -> CompressionAdvice:
     sample, trials = Sample(task.scope, parent), _Trials()
     deadline = time.monotonic() + _SECONDS_TO_SAMPLE
-    for piece in sample.pieces():
-        trials.add(*piece)
-        if trials.pieces >= _FEWEST_PIECES and time.monotonic() > deadline:
+    for block in sample.blocks():
+        trials.add(*block)
+        if trials.blocks >= _FEWEST_BLOCKS and time.monotonic() > deadline:
             break
     speed = speed_of(task.repo, parent) if task.repo else None
     workers = min(worker_count(task.threads, task.gentle), worker_count(None))
@@ -80,5 +80,5 @@ def _forecast(
     reading = sample.size * (hashing + trials.seconds_a_byte(name))
     chunking = sample.size_of_large_files * hashing * _CHUNKING
     all_cores = (handling + reading + chunking + encrypting) / workers
-    the_writer = handling * _WRITERS_SHARE_OF_A_FILE + encrypting
-    return Forecast(name, round(size), max(all_cores, the_writer, size / speed if speed else 0))
+    main_process = handling * _MAIN_PROCESS_SHARE + encrypting
+    return Forecast(name, round(size), max(all_cores, main_process, size / speed if speed else 0))

@@ -35,7 +35,7 @@ class Sample:
         self.seconds_to_walk = time.process_time() - began
         self._find_files_of_their_sizes()
 
-    def pieces(self) -> Iterator[tuple[bytes, float]]:
+    def blocks(self) -> Iterator[tuple[bytes, float]]:
         """Yields the samples in random order, each with the share left after deduplication."""
         for spot in self._random.sample(self._spots, len(self._spots)):
             self._parent.check()
@@ -80,8 +80,8 @@ class Sample:
                 counts[size] += 1
                 if counts[size] <= _FILES_TO_COMPARE:
                     self._examples[size].append(path)
-                elif (place := self._random.randrange(counts[size])) < _FILES_TO_COMPARE:
-                    self._examples[size][place] = path
+                elif (slot := self._random.randrange(counts[size])) < _FILES_TO_COMPARE:
+                    self._examples[size][slot] = path
 
     def _copies(self, spot: _Spot, data: bytes) -> float:
         others = [path for path in self._examples[spot.size] if path != spot.path]

@@ -28,7 +28,7 @@ from app.jobs.tasks import BackUp
 
 SECONDS_TO_TRY = 8
 _FEWEST_PASSES, _PASSES_FOR_ONE_MOMENT = 4, 10
-_DOUBTS = (NoteKind.CHANGED_WHILE_READ, NoteKind.INCONSISTENT)
+_CHANGE_NOTES = (NoteKind.CHANGED_WHILE_READ, NoteKind.INCONSISTENT)
 
 
 class PendingItem(NamedTuple):
@@ -37,7 +37,7 @@ class PendingItem(NamedTuple):
 
 
 class ListedFolder(NamedTuple):
-    place: FolderToRead
+    folder: FolderToRead
     depth: int
     packed: bytes | None
     batches: list[Batch]
@@ -75,8 +75,10 @@ class PendingAtomicFolder:
         """Rereads until nothing changes, or else notes that. Returns the folders in walk order."""
         deadline, notes = time.monotonic() + SECONDS_TO_TRY, self._context.walk.notes
         parts = (False, True) if self._kind.immutable else (False,)
-        is_sound = [self._catch_up(is_immutable, deadline) for is_immutable in parts]
-        notes[:] = (n for n in notes if n.kind not in _DOUBTS or not is_within(n.path, self._top))
+        is_sound = [self._reread_until_stable(is_immutable, deadline) for is_immutable in parts]
+        notes[:] = (
+            n for n in notes if n.kind not in _CHANGE_NOTES or not is_within(n.path, self._top)
+        )
         if not all(is_sound):
             notes.append(FileNote(NoteKind.INCONSISTENT, self._top))
         ordered: dict[bytes, ListedFolder] = {}
@@ -90,7 +92,7 @@ class PendingAtomicFolder:
         for folder in list(self.files):
             self._keep_only(folder, ())
 
-    def _catch_up(self, is_immutable: bool, deadline: float) -> bool:
+    def _reread_until_stable(self, is_immutable: bool, deadline: float) -> bool:
         for passes in itertools.count(1):
             self._pass_over(is_immutable)
             may_grow = is_immutable or (self._kind.immutable and passes > _PASSES_FOR_ONE_MOMENT)
@@ -102,14 +104,14 @@ class PendingAtomicFolder:
 
     def _pass_over(self, is_immutable: bool) -> None:
         self._has_grown = self._has_shrunk = False
-        met = set()
+        visited = set()
         skips = (lambda _: False) if is_immutable else self._is_immutable
         for folder in self._context.walk.below(self._top, self._depth, skips):
             if self._is_immutable(folder.path) == is_immutable:
-                met.add(folder.path)
-                self._look_at(folder)
+                visited.add(folder.path)
+                self._read_changes(folder)
                 self._context.tick()
-        for path in {*self._folders, *self.files} - met:
+        for path in {*self._folders, *self.files} - visited:
             if self._is_immutable(path) == is_immutable:
                 self._folders.pop(path, None)
                 self._keep_only(path, ())
@@ -120,43 +122,43 @@ class PendingAtomicFolder:
         above_refs = itertools.takewhile(lambda name: name not in (b"refs", b"logs"), names)
         return self._kind.immutable in above_refs
 
-    def _look_at(self, folder: SourceFolder) -> None:
-        walk, status = self._context.walk, folder.status
-        place, batches = FolderToRead.of(folder, self._context.task), list(folder.batches)
-        packed = unread_item(walk, folder.path, status, folder.descriptor) if status else None
-        self._folders[folder.path] = ListedFolder(place, folder.depth, packed, batches)
+    def _read_changes(self, listed: SourceFolder) -> None:
+        walk, status = self._context.walk, listed.status
+        folder, batches = FolderToRead.of(listed, self._context.task), list(listed.batches)
+        packed = unread_item(walk, listed.path, status, listed.descriptor) if status else None
+        self._folders[listed.path] = ListedFolder(folder, listed.depth, packed, batches)
         present = set()
         for batch in batches:
-            stamps = place.stamper.stamps(batch.statuses)
+            stamps = folder.stamper.stamps(batch.statuses)
             for name, status, stamp in zip(batch.names, batch.statuses, stamps, strict=True):
-                if self._is_fresh_lock(place, name, status):
-                    self._drop(folder.path, name)
+                if self._is_fresh_lock(folder, name, status):
+                    self._drop(listed.path, name)
                     continue
                 present.add(name)
-                pending = self.files[folder.path].get(name)
+                pending = self.files[listed.path].get(name)
                 is_same = pending and (
                     (stamp and pending.stamp == stamp) or _is_unchanged(pending, status)
                 )
                 if not is_same and link_key(status) not in self._context.masters:
-                    self._read(place, name, status)
-        self._keep_only(folder.path, present)
+                    self._read(folder, name, status)
+        self._keep_only(listed.path, present)
 
-    def _is_fresh_lock(self, place: FolderToRead, name: bytes, status: Status) -> bool:
+    def _is_fresh_lock(self, folder: FolderToRead, name: bytes, status: Status) -> bool:
         ending = self._kind.lock_ending
         is_lock = bool(ending) and name.endswith(ending)
-        return is_lock and not place.stamper.has_settled(status, time.time_ns())
+        return is_lock and not folder.stamper.has_settled(status, time.time_ns())
 
-    def _read(self, place: FolderToRead, name: bytes, status: Status) -> None:
+    def _read(self, folder: FolderToRead, name: bytes, status: Status) -> None:
         walk, block = self._context.walk, Block.empty()
         noted = len(walk.notes)
         if stat.S_ISREG(status.st_mode):
-            block, _ = self._context.builder.read(place, name)
-        elif packed := unread_item(walk, prefix_of(place.path) + name, status):
+            block, _ = self._context.builder.read(folder, name)
+        elif packed := unread_item(walk, prefix_of(folder.path) + name, status):
             block.add(name, UNTRUSTED, packed, ())
         self._has_grown |= bool(block.names)
         self._has_shrunk |= not block.names and len(walk.notes) == noted  # It has vanished.
-        self._drop(place.path, name)
-        self.add(place.path, block)
+        self._drop(folder.path, name)
+        self.add(folder.path, block)
 
     def _keep_only(self, folder: bytes, names: Container[bytes]) -> None:
         for name in [name for name in self.files.get(folder, ()) if name not in names]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from app.catalog.files_cache import Block
-from app.catalog.writer import Digest, FolderEntry
+from app.catalog.writer import FolderDigest, FolderEntry
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
@@ -43,7 +43,7 @@ _FILES_TO_FLUSH, _MAX_UNANSWERED = 2000, 4
 class _OpenFolder:
     path: bytes
     packed: bytes
-    digest: Digest
+    digest: FolderDigest
     files: list[FolderEntry] = field(default_factory=list)
     folders: list[FolderEntry] = field(default_factory=list)
     size: int = 0
@@ -76,7 +76,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
         """Opens a folder, and returns the list to which its files are to be appended."""
         self.leave_to(depth)
-        self._open.append(_OpenFolder(path, packed, Digest(path)))
+        self._open.append(_OpenFolder(path, packed, FolderDigest(path)))
         return self._open[-1].files
 
     def send_early_files(self) -> None:

@@ -54,7 +54,7 @@ class LargeFile:
         self._ended = False
 
     def head(self, count: int) -> bytes:
-        self._look_at_cache()
+        self._note_cached_pages()
         if self._cached.startswith(b"\0"):
             self._before_disk()
         return os.pread(self._descriptor, count, 0)
@@ -78,7 +78,7 @@ class LargeFile:
         if self._at_hole():
             return b""
         if self._at >= self._window_end:
-            self._look_at_cache()
+            self._note_cached_pages()
         count = min(wanted, _READ_BYTES - self._at % _READ_BYTES)
         page = (self._at - self._window) // mmap.PAGESIZE
         if self._cached[page : page + 1] == b"\0":
@@ -99,7 +99,7 @@ class LargeFile:
             data = os.fstat(self._descriptor).st_size if error.errno == errno.ENXIO else 0
         return bool(data >= self._at + HOLE)
 
-    def _look_at_cache(self) -> None:
+    def _note_cached_pages(self) -> None:
         """Notes which pages are cached. Done far ahead, before read-ahead brings in more."""
         self._drop_behind(self._window_end)
         self._window = self._dropped = self._at - self._at % _WINDOW

@@ -69,9 +69,9 @@ def read_attempts(
             yield ReadAttempt(members, lambda: True)
     with contextlib.ExitStack() as lock:
         for _ in range(2):  # The log may restart once more under the lock.
-            with live() as last_resort:
-                last_resort.hold_checkpoints(lock)
-                yield ReadAttempt(last_resort.members(), last_resort.held_still)
+            with live() as locked:
+                locked.hold_checkpoints(lock)
+                yield ReadAttempt(locked.members(), locked.held_still)
 
 
 def _copied(

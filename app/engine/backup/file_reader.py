@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from app.catalog import items
 from app.catalog.files_cache import UNTRUSTED
-from app.desktop.mount_table import MountEntry, spins
+from app.desktop.mount_table import MountEntry, is_rotational
 from app.domain import units
 from app.domain.paths import prefix_of
 from app.domain.run import NoteKind
@@ -47,7 +47,7 @@ class FolderToRead(NamedTuple):
     path: bytes
     identity: Identity | None
     stamper: Stamper
-    spins: bool = False
+    is_rotational: bool = False
     can_clone: bool = False
     with_logs: frozenset[bytes] = frozenset()
     """The names of possible databases: those that have a log beside them."""
@@ -63,7 +63,7 @@ class FolderToRead(NamedTuple):
 @cache
 def _traits_of(mount: MountEntry, now: datetime, settling: float) -> tuple[Stamper, bool, bool]:
     stamper = stamper_on(mount, int(now.timestamp()), settling)
-    return stamper, spins(mount), mount.kind in snapshots.CAN_CLONE
+    return stamper, is_rotational(mount), mount.kind in snapshots.CAN_CLONE
 
 
 class CompressedChunk(NamedTuple):
@@ -116,97 +116,101 @@ class FileReader:
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._known, self._disk_lock = known, disk_lock
-        self._place: FolderToRead | None = None
-        self._folder = -1
+        self._folder: FolderToRead | None = None
+        self._folder_fd = -1
         self._zeros = CompressedChunk(b"", 0, b"", b"")
 
     def read_all(
-        self, place: FolderToRead, names: list[bytes], sizes: list[int]
+        self, folder: FolderToRead, names: list[bytes], sizes: list[int]
     ) -> Iterator[SmallFiles | CompressedChunk | ReadEvent]:
         """Yields ordinary small files in groups. Any other file gives the same events as `read`."""
         at = 0
         while at < len(names):
-            read_at, run = time.time_ns(), names[at : at + _length_of_run(sizes, at)]
-            if files := self._read_small(place, run):
-                done = run[: len(files)]
-                yield self._packer.pack(self._prefix, place.stamper, done, files, read_at)
+            read_at, group = time.time_ns(), names[at : at + _group_length(sizes, at)]
+            if files := self._read_small(folder, group):
+                done = group[: len(files)]
+                yield self._packer.pack(self._prefix, folder.stamper, done, files, read_at)
                 at += len(files)
-            if len(files) < len(run) or not run:
-                yield from self.read(place, names[at])
+            if len(files) < len(group) or not group:
+                yield from self.read(folder, names[at])
                 at += 1
 
-    def read(self, place: FolderToRead, name: bytes) -> Iterator[CompressedChunk | ReadEvent]:
+    def read(self, folder: FolderToRead, name: bytes) -> Iterator[CompressedChunk | ReadEvent]:
         """Yields the file's chunks, and ends with a ReadFinished or an OSError."""
         last_event: ReadEvent
         try:
-            self._enter(place)
+            self._enter(folder)
             with contextlib.ExitStack() as closing:
                 descriptor = self._open(name)
                 closing.callback(os.close, descriptor)
-                last_event = yield from self._read_open(place, name, descriptor)
+                last_event = yield from self._read_open(folder, name, descriptor)
         except OSError as error:
             last_event = error
         yield last_event
 
     def _read_open(
-        self, place: FolderToRead, name: bytes, descriptor: int
+        self, folder: FolderToRead, name: bytes, descriptor: int
     ) -> _Reading[ReadFinished]:
         status = syscalls.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EAGAIN, "Replaced during the backup")
         contents = LargeFile(descriptor, status, self._before_disk)
         if contents.head(len(units.DATABASE_START)) == units.DATABASE_START or (
-            name in place.with_logs and databases.has_signs(self._open, name, units.LOGS)
+            name in folder.with_logs and databases.has_signs(self._open, name, units.LOGS)
         ):
-            read = yield from self._read_database(place, name)
+            read = yield from self._read_database(folder, name)
             contents.forget()
             return read
-        return (yield from self._read_plain(place, name, descriptor, contents))
+        return (yield from self._read_plain(folder, name, descriptor, contents))
 
     def _read_plain(
-        self, place: FolderToRead, name: bytes, descriptor: int, contents: LargeFile
+        self, folder: FolderToRead, name: bytes, descriptor: int, contents: LargeFile
     ) -> _Reading[ReadFinished]:
         for attempt in range(ATTEMPTS):
             with contextlib.ExitStack() as closing:
                 before, clone = syscalls.fstat(descriptor), None
                 is_large = before.st_size > ONE_ATTEMPT_ABOVE
-                if place.can_clone and (attempt or (is_large and snapshots.is_busy(before))):
-                    clone = snapshots.clone(descriptor, self._folder, closing)
+                if folder.can_clone and (attempt or (is_large and snapshots.is_busy(before))):
+                    clone = snapshots.clone(descriptor, self._folder_fd, closing)
                 if attempt:
                     yield ReadRestarted()
                 member = Member(name, before, descriptor, clone or descriptor)
                 first = None if attempt or clone else contents
-                file = yield from self._read_once(place, member, not attempt, first)
+                file = yield from self._read_once(folder, member, not attempt, first)
             after = syscalls.fstat(descriptor)
             if clone or not _differ(before, after):
                 return ReadFinished([file])
             if after.st_size > before.st_size and self._begins_with(descriptor, file):
                 return ReadFinished([file])  # It only grew.
-            if is_large and (attempt or not place.can_clone):
+            if is_large and (attempt or not folder.can_clone):
                 break
         return ReadFinished([file], NoteKind.CHANGED_WHILE_READ)
 
-    def _read_database(self, place: FolderToRead, name: bytes) -> _Reading[ReadFinished]:
-        readings = databases.read_attempts(self._open, self._folder, name, place.can_clone)
-        with contextlib.closing(readings):
-            for attempt, reading in enumerate(readings):
+    def _read_database(self, folder: FolderToRead, name: bytes) -> _Reading[ReadFinished]:
+        attempts = databases.read_attempts(self._open, self._folder_fd, name, folder.can_clone)
+        with contextlib.closing(attempts):
+            for attempt, result in enumerate(attempts):
                 if attempt:
                     yield ReadRestarted()
                 files = []
-                for member in reading.members:
-                    files.append((yield from self._read_once(place, member, not attempt)))
-                if reading.is_sound():
+                for member in result.members:
+                    files.append((yield from self._read_once(folder, member, not attempt)))
+                if result.is_sound():
                     return ReadFinished(files, is_database=True)
-        doubted = [file._replace(stamp=UNTRUSTED) for file in files]
-        return ReadFinished(doubted, NoteKind.INCONSISTENT, is_database=True)
+        untrusted = [file._replace(stamp=UNTRUSTED) for file in files]
+        return ReadFinished(untrusted, NoteKind.INCONSISTENT, is_database=True)
 
     def _read_once(
-        self, place: FolderToRead, member: Member, is_first: bool, contents: LargeFile | None = None
+        self,
+        folder: FolderToRead,
+        member: Member,
+        is_first: bool,
+        contents: LargeFile | None = None,
     ) -> _Reading[FileItem]:
         name, before, descriptor, _ = member
         read_at, size = time.time_ns(), before.st_size
         syscalls.expose_mapped_writes(descriptor)
-        stamp = place.stamper.stamp(before, descriptor)
+        stamp = folder.stamper.stamp(before, descriptor)
         item = describe(self._prefix + name, before, descriptor)
         chunks = item[b"chunks"] = []
         contents = contents or LargeFile(
@@ -218,7 +222,7 @@ class FileReader:
             yield chunk
         item[b"size"] = items.size_of(item)
         item[b"hardlink_master"] = before.st_nlink > 1
-        is_trusted = item[b"size"] == size and place.stamper.has_settled(before, read_at)
+        is_trusted = item[b"size"] == size and folder.stamper.has_settled(before, read_at)
         if not is_trusted or _differ(before, syscalls.fstat(descriptor)):
             stamp = UNTRUSTED
         return FileItem(name, items.pack(item), stamp, len(chunks))
@@ -231,16 +235,16 @@ class FileReader:
             offset += size
         return True
 
-    def _read_small(self, place: FolderToRead, names: list[bytes]) -> list[WholeFile]:
+    def _read_small(self, folder: FolderToRead, names: list[bytes]) -> list[WholeFile]:
         try:
-            self._enter(place)
+            self._enter(folder)
         except OSError:
             return []
-        if place.with_logs:
-            names = list(takewhile(lambda name: name not in place.with_logs, names))
+        if folder.with_logs:
+            names = list(takewhile(lambda name: name not in folder.with_logs, names))
         largest, room = ONE_CHUNK_UP_TO, SMALL_FILES_UP_TO + ONE_CHUNK_UP_TO
         return syscalls.read_small(
-            self._folder,
+            self._folder_fd,
             names,
             largest,
             room,
@@ -252,22 +256,22 @@ class FileReader:
     def _extras(self, name: bytes, status: Status, descriptor: int) -> items.Item:
         return extras(self._prefix + name, status, descriptor)
 
-    def _enter(self, place: FolderToRead) -> None:
-        if place is self._place:
+    def _enter(self, folder: FolderToRead) -> None:
+        if folder is self._folder:
             return
-        folder, _ = open_folder(place.path, place.identity, os.O_PATH)
-        if self._place:
-            os.close(self._folder)
-        self._place, self._folder, self._prefix = place, folder, prefix_of(place.path)
+        descriptor, _ = open_folder(folder.path, folder.identity, os.O_PATH)
+        if self._folder:
+            os.close(self._folder_fd)
+        self._folder, self._folder_fd, self._prefix = folder, descriptor, prefix_of(folder.path)
         self._before_disk: Callable[[], None] = (
-            self._disk_lock.acquire if self._disk_lock and place.spins else lambda: None
+            self._disk_lock.acquire if self._disk_lock and folder.is_rotational else lambda: None
         )
 
     def _open(self, name: bytes) -> int:
         try:
-            return os.open(name, OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder)
+            return os.open(name, OPEN_FLAGS | os.O_NOATIME, dir_fd=self._folder_fd)
         except PermissionError:  # Only a file's owner may use O_NOATIME.
-            return os.open(name, OPEN_FLAGS, dir_fd=self._folder)
+            return os.open(name, OPEN_FLAGS, dir_fd=self._folder_fd)
 
     def _chunks_of(
         self, file: LargeFile, size: int, known: Container[bytes]
@@ -295,7 +299,7 @@ class FileReader:
         return CompressedChunk(chunk_id, len(data), *parts)
 
 
-def _length_of_run(sizes: list[int], start: int) -> int:
+def _group_length(sizes: list[int], start: int) -> int:
     """How many small files to read together."""
     count = total = 0
     for size in sizes[start : start + SMALL_FILES_AT_ONCE]:

@@ -1,6 +1,7 @@
 """Stores the chunks that the workers have read, and finishes the items that refer to them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from app.catalog import items
 from app.catalog.files_cache import Block
@@ -15,18 +16,17 @@ from app.engine.runtime.meter import ProgressMeter
 from app.engine.source.walk import Walk
 
 
+@dataclass
 class ItemBuilder:
-    def __init__(
-        self,
-        writer: ArchiveWriter,
-        reader: FileReader,
-        walk: Walk,
-        meter: ProgressMeter,
-        tick: Callable[[], None],
-    ):
-        """`reader` is for the rare file that the main process has to read itself."""
-        self._writer, self._reader, self._walk = writer, reader, walk
-        self._meter, self._tick = meter, tick
+    """`_reader` is for the rare file that the main process has to read itself."""
+
+    _writer: ArchiveWriter
+    _reader: FileReader
+    _walk: Walk
+    _meter: ProgressMeter
+    _tick: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self.path = b""
         """The path of the file that is being read."""
         self.chunks: list[ChunkRef] = []
@@ -67,8 +67,8 @@ class ItemBuilder:
                     break
         return Block.empty(), False
 
-    def read(self, place: FolderToRead, name: bytes) -> tuple[Block, bool]:
-        return self.file(prefix_of(place.path) + name, self._results_of(place, name))
+    def read(self, folder: FolderToRead, name: bytes) -> tuple[Block, bool]:
+        return self.file(prefix_of(folder.path) + name, self._results_of(folder, name))
 
     def _finish(self, read: ReadFinished, as_assumed: bool) -> Block:
         block, start = Block.empty(), 0
@@ -81,8 +81,8 @@ class ItemBuilder:
         self.chunks = []
         return block
 
-    def _results_of(self, place: FolderToRead, name: bytes) -> Iterator[Result]:
-        for result in self._reader.read(place, name):
+    def _results_of(self, folder: FolderToRead, name: bytes) -> Iterator[Result]:
+        for result in self._reader.read(folder, name):
             if isinstance(result, CompressedChunk):
                 yield Chunk(result.id, result.size, result.header + result.body)
             else:

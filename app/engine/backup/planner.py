@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import Any
 
 from app.catalog import items
-from app.catalog.files_cache import UNTRUSTED, Block, FilesCacheReader, is_of
+from app.catalog.files_cache import UNTRUSTED, Block, FilesCacheReader, has_stamps
 from app.domain import units
 from app.domain.paths import prefix_of
 from app.engine.backup.file_reader import OPEN_FLAGS, FolderToRead
@@ -66,7 +66,7 @@ class Planner:
         self._files_cache = FilesCacheReader(task.repo.local.files_cache(task.plan_id))
         self._reread_all = task.options.reread
         self._share = task.rotation % REREAD_SHARES if task.options.scheduled else None
-        self._linked: set[LinkKey] = set()
+        self._masters: set[LinkKey] = set()
 
     def steps(self) -> Iterator[Step]:
         atomic: _HeldSteps | None = None
@@ -86,13 +86,13 @@ class Planner:
                 yield from atomic.pass_on(folder, steps) if atomic else steps
         yield from atomic.close() if atomic else ()
 
-    def _steps_in(self, folder: SourceFolder) -> Iterator[Step]:
-        place, status = FolderToRead.of(folder, self._task), folder.status
-        packed = self._item(folder.path, status, folder.descriptor) if status else None
-        yield EnterFolder(place, folder.depth, packed)
+    def _steps_in(self, listed: SourceFolder) -> Iterator[Step]:
+        folder, status = FolderToRead.of(listed, self._task), listed.status
+        packed = self._item(listed.path, status, listed.descriptor) if status else None
+        yield EnterFolder(folder, listed.depth, packed)
         after = b""
-        for batch in folder.batches:
-            yield from self._steps_for(place, folder.names, after, batch)
+        for batch in listed.batches:
+            yield from self._steps_for(folder, listed.names, after, batch)
             after = batch.last
 
     def _item(
@@ -101,23 +101,25 @@ class Planner:
         return unread_item(self._walk, path, status, descriptor, chunks)
 
     def _steps_for(
-        self, place: FolderToRead, folder_names: list[bytes], after: bytes, batch: Batch
+        self, folder: FolderToRead, folder_names: list[bytes], after: bytes, batch: Batch
     ) -> Iterator[Step]:
         names, statuses = batch.names, batch.statuses
-        old = self._files_cache.blocks(place.path, after, batch.last)
+        old = self._files_cache.blocks(folder.path, after, batch.last)
         if not (names or old):
             return
-        stamps = _stamps(place, batch) if old else [UNTRUSTED] * len(names)
-        due = self._due_for_rereading(place, names)
-        if place.with_logs and old:
+        stamps = _stamps(folder, batch) if old else [UNTRUSTED] * len(names)
+        due = self._due_for_rereading(folder, names)
+        if folder.with_logs and old:
             due |= {units.database_of(name, units.LOGS) for name in due}
             due |= _with_changed_logs(
-                place, folder_names, dict(zip(names, stamps, strict=True)), old
+                folder, folder_names, dict(zip(names, stamps, strict=True)), old
             )
         has_links = max(map(_links_of, statuses), default=1) > 1
         regular = sum(map(stat.S_ISREG, map(_mode_of, statuses)))
-        is_as_before = len(old) == 1 and bool(names) and not due and is_of(old[0], names, stamps)
-        if is_as_before and place.stamper.has_change_times and not has_links:
+        is_as_before = (
+            len(old) == 1 and bool(names) and not due and has_stamps(old[0], names, stamps)
+        )
+        if is_as_before and folder.stamper.has_change_times and not has_links:
             yield Unchanged(old[0], regular, len(names))
         elif not old and regular == len(names) and not has_links:
             yield Read(names, [status.st_size for status in statuses])
@@ -128,41 +130,41 @@ class Planner:
                 for name, stamp, packed in zip(*block[:3], strict=True)
                 if stamp and name not in due
             }
-            yield from self._file_by_file(place, batch, stamps, known)
+            yield from self._file_by_file(folder, batch, stamps, known)
         yield EndRange(after, batch.last, not is_as_before)
 
     def _file_by_file(
         self,
-        place: FolderToRead,
+        folder: FolderToRead,
         batch: Batch,
         stamps: list[bytes],
         known: dict[bytes, tuple[bytes, bytes]],
     ) -> Iterator[Step]:
-        run = _Run()
+        merger = _StepMerger()
         for name, status, stamp in zip(batch.names, batch.statuses, stamps, strict=True):
-            path, is_regular = prefix_of(place.path) + name, stat.S_ISREG(status.st_mode)
+            path, is_regular = prefix_of(folder.path) + name, stat.S_ISREG(status.st_mode)
             key = link_key(status)
-            if key and key in self._linked:
-                yield from run.close()
+            if key and key in self._masters:
+                yield from merger.close()
                 if is_regular or (packed := self._item(path, status)):
                     yield Link(name, key, None if is_regular else packed)
                 continue
             record = known.get(name)
             packed = record[1] if record and record[0] == stamp else None
             if is_regular:
-                yield from self._regular(run, place, name, status, stamp, packed)
+                yield from self._regular_file(merger, folder, name, status, stamp, packed)
             else:
-                yield from self._other(run, place, name, status, packed)
+                yield from self._special_file(merger, folder, name, status, packed)
             if key:
-                self._linked.add(key)
-                yield from run.close()
+                self._masters.add(key)
+                yield from merger.close()
                 yield LinkMaster(name, key)
-        yield from run.close()
+        yield from merger.close()
 
-    def _regular(
+    def _regular_file(
         self,
-        run: "_Run",
-        place: FolderToRead,
+        merger: "_StepMerger",
+        folder: FolderToRead,
         name: bytes,
         status: Status,
         stamp: bytes,
@@ -170,36 +172,41 @@ class Planner:
     ) -> list[Step]:
         # Items come from our own reads, never from an archive, where a repair may have put zeros.
         chunks = items.chunks_of(packed) if packed else ()
-        if packed and not place.stamper.has_change_times:
-            packed = self._item(prefix_of(place.path) + name, status, chunks=chunks)
+        if packed and not folder.stamper.has_change_times:
+            packed = self._item(prefix_of(folder.path) + name, status, chunks=chunks)
         if packed:
-            return run.ready(name, stamp, packed, chunks, is_regular=True)
-        return run.read(name, status.st_size)
+            return merger.ready(name, stamp, packed, chunks, is_regular=True)
+        return merger.read(name, status.st_size)
 
-    def _other(
-        self, run: "_Run", place: FolderToRead, name: bytes, status: Status, packed: bytes | None
+    def _special_file(
+        self,
+        merger: "_StepMerger",
+        folder: FolderToRead,
+        name: bytes,
+        status: Status,
+        packed: bytes | None,
     ) -> list[Step]:
-        stamper = place.stamper
+        stamper = folder.stamper
         is_trusted = stamper.has_change_times and stamper.has_settled(status, time.time_ns())
         if not (packed and is_trusted):
-            packed = self._item(prefix_of(place.path) + name, status)
+            packed = self._item(prefix_of(folder.path) + name, status)
         stamp = stamper.stamps([status])[0] if is_trusted else UNTRUSTED
-        return run.ready(name, stamp, packed, (), is_regular=False) if packed else []
+        return merger.ready(name, stamp, packed, (), is_regular=False) if packed else []
 
-    def _due_for_rereading(self, place: FolderToRead, names: list[bytes]) -> set[bytes]:
+    def _due_for_rereading(self, folder: FolderToRead, names: list[bytes]) -> set[bytes]:
         if self._share is None or self._reread_all:
             return set(names if self._reread_all else ())
-        seed, share = zlib.crc32(place.path), self._share
+        seed, share = zlib.crc32(folder.path), self._share
         return {name for name in names if zlib.crc32(name, seed) % REREAD_SHARES == share}
 
 
-def _stamps(place: FolderToRead, batch: Batch) -> list[bytes]:
-    stamper = place.stamper
+def _stamps(folder: FolderToRead, batch: Batch) -> list[bytes]:
+    stamper = folder.stamper
     stamps = stamper.stamps(batch.statuses)
     for at, status in enumerate(() if stamper.has_change_times else batch.statuses):
         if stamper.needs_samples(status) and stat.S_ISREG(status.st_mode):
             with contextlib.suppress(OSError):
-                descriptor = os.open(prefix_of(place.path) + batch.names[at], OPEN_FLAGS)
+                descriptor = os.open(prefix_of(folder.path) + batch.names[at], OPEN_FLAGS)
                 try:
                     stamps[at] = stamper.stamp(status, descriptor)
                 finally:
@@ -208,7 +215,7 @@ def _stamps(place: FolderToRead, batch: Batch) -> list[bytes]:
 
 
 def _with_changed_logs(
-    place: FolderToRead, listed: list[bytes], stamps: dict[bytes, bytes], old: list[bytes]
+    folder: FolderToRead, listed: list[bytes], stamps: dict[bytes, bytes], old: list[bytes]
 ) -> set[bytes]:
     """The databases to read again: those with a log that is not known to be unchanged."""
     before = {
@@ -218,7 +225,7 @@ def _with_changed_logs(
     }
     return {
         name
-        for name in place.with_logs & stamps.keys()
+        for name in folder.with_logs & stamps.keys()
         for log in (name + ending for ending in units.LOGS)
         if listed[(at := bisect_left(listed, log)) : at + 1] == [log]
         and not (stamps.get(log) and stamps[log] == before.get(log))
@@ -253,7 +260,7 @@ class _HeldSteps:
         return [CloseAtomicFolder()] if self._held is None else self._held
 
 
-class _Run:
+class _StepMerger:
     """Merges consecutive files into one Ready or Read step. Each call returns any finished step."""
 
     def __init__(self) -> None:

@@ -28,7 +28,7 @@ SLOTS = 4
 SLOT_IS_FULL_AT = 3 << 20
 SLOT_BYTES = SLOT_IS_FULL_AT + MAX_CHUNK_BYTES + 4096
 # A limit on input bytes keeps progress and checkpoints going when data compresses very well.
-_SLOT_STANDS_FOR_AT_MOST = 64 << 20
+_MAX_INPUT_BYTES_IN_A_SLOT = 64 << 20
 
 
 class Chunk(NamedTuple):
@@ -98,7 +98,7 @@ class _Slots:
                 bytes_read += result.size
             else:
                 contents.append(result)
-            if at - start >= SLOT_IS_FULL_AT or bytes_read >= _SLOT_STANDS_FOR_AT_MOST:
+            if at - start >= SLOT_IS_FULL_AT or bytes_read >= _MAX_INPUT_BYTES_IN_A_SLOT:
                 return contents, False
         return contents, True
 

@@ -3,6 +3,7 @@
 import itertools
 import stat
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import cast
 
 from app.catalog import items
@@ -36,23 +37,20 @@ from app.engine.runtime.meter import ProgressMeter
 from app.engine.syscalls import Status
 
 
+@dataclass
 class Recorder:
-    def __init__(
-        self,
-        context: BackupContext,
-        results: Iterator[Result],
-        catalog: CatalogUpdater,
-        meter: ProgressMeter,
-    ):
-        self._context, self._masters = context, context.masters
-        self._writer, self._builder, self._tick = context.writer, context.builder, context.tick
-        self._results = results
-        self._catalog = catalog
-        self._meter = meter
+    _context: BackupContext
+    _results: Iterator[Result]
+    _catalog: CatalogUpdater
+    _meter: ProgressMeter
+
+    def __post_init__(self) -> None:
+        self._masters, self._writer = self._context.masters, self._context.writer
+        self._builder, self._tick = self._context.builder, self._context.tick
         self._files: list[FolderEntry] = []
         self._block = Block.empty()
         """The files-cache entries for the names after `_after`, not written yet."""
-        self._folder = self._name = self._after = b""
+        self._folder_path = self._name = self._after = b""
         self._has_read = False
         self._logs: set[bytes] = set()
         """Log names of this folder's databases. A log is only ever stored with its database."""
@@ -61,7 +59,7 @@ class Recorder:
 
     @property
     def path(self) -> bytes:
-        return prefix_of(self._folder) + self._name
+        return prefix_of(self._folder_path) + self._name
 
     def record(self, step: Step) -> None:
         # An atomic folder's hard links and cache entries are recorded only when it is closed.
@@ -71,13 +69,13 @@ class Recorder:
             case EnterFolder():
                 self._enter(*step)
             case Unchanged():
-                self._keep(Block.unpack(step.stored), step.regular_files)
+                self._record_known(Block.unpack(step.stored), step.regular_files)
             case EndRange():
-                self._end(*step)
+                self._end_range(*step)
             case Read():
-                self._take(step.names)
+                self._record_read(step.names)
             case Ready():
-                self._keep(*step)
+                self._record_known(*step)
             case LinkMaster():
                 self._note_master(*step)
             case Link():
@@ -94,28 +92,28 @@ class Recorder:
             self._cache_block(self._after, max(self._block.names))
         self._catalog.commit_files_cache()
 
-    def _enter(self, place: FolderToRead, depth: int, packed: bytes | None) -> None:
-        self._place, self._folder, self._name, self._after = place, place.path, b"", b""
+    def _enter(self, folder: FolderToRead, depth: int, packed: bytes | None) -> None:
+        self._folder, self._folder_path, self._name, self._after = folder, folder.path, b"", b""
         self._logs.clear()
         if self._atomic:
             return
-        self.visited.add(place.path)
+        self.visited.add(folder.path)
         self._files = self._catalog.enter(
-            place.path, depth, packed or items.implied_folder(place.path)
+            folder.path, depth, packed or items.implied_folder(folder.path)
         )
         if packed:
             self._writer.add_items(packed, files=0)
 
-    def _end(self, after: bytes, last: bytes, is_outdated: bool) -> None:
+    def _end_range(self, after: bytes, last: bytes, is_outdated: bool) -> None:
         if is_outdated or self._has_read:
             self._cache_block(after, last)
         self._block, self._after, self._has_read = Block.empty(), last, False
         self._catalog.send_early_files()
 
     def _cache_block(self, after: bytes, last: bytes) -> None:
-        self._catalog.cache_files(self._folder, after, last, self._block)
+        self._catalog.cache_files(self._folder_path, after, last, self._block)
 
-    def _keep(self, block: Block, regular: int) -> None:
+    def _record_known(self, block: Block, regular: int) -> None:
         self._meter.files += len(block.names)
         self._meter.work += len(block.names) * WORK_TO_KEEP_A_FILE
         if self._logs.isdisjoint(block.names) and self._writer.refer_to_all(block):
@@ -127,12 +125,12 @@ class Recorder:
             chunks = items.unpack(packed).get(b"chunks")
             counted = self._writer.refer_to(chunks or ())
             if counted is None:
-                self._read_here(name, stamp)
+                self._read_in_main_process(name, stamp)
             else:
                 packed = with_chunks(packed, counted) if chunks else packed
                 self._add(Block.empty().add(name, stamp, packed, counted), chunks is not None)
 
-    def _take(self, names: list[bytes]) -> None:
+    def _record_read(self, names: list[bytes]) -> None:
         done = 0
         while done < len(names):
             self._name, self._has_read, count = names[done], True, 1
@@ -151,12 +149,12 @@ class Recorder:
             self._meter.work += count * WORK_TO_READ_A_FILE
             self._tick()
 
-    def _read_here(self, name: bytes, stamp: bytes = UNTRUSTED) -> None:
+    def _read_in_main_process(self, name: bytes, stamp: bytes = UNTRUSTED) -> None:
         self._name, self._has_read = name, True
-        block, is_database = self._builder.read(self._place, name)
+        block, is_database = self._builder.read(self._folder, name)
         owner = units.database_of(name, units.LOGS)
         if owner != name and stamp and block.stamps != [stamp]:  # Its database was not read again.
-            note = FileNote(NoteKind.INCONSISTENT, prefix_of(self._folder) + owner)
+            note = FileNote(NoteKind.INCONSISTENT, prefix_of(self._folder_path) + owner)
             self._context.walk.notes.append(note)
         self._add_read(block, is_database)
 
@@ -178,7 +176,7 @@ class Recorder:
 
     def _add(self, block: Block, regular: int) -> None:
         if self._atomic:
-            self._atomic.add(self._folder, block)
+            self._atomic.add(self._folder_path, block)
         elif block.names:
             self._writer.add_items(b"".join(block.packed), regular)
             self._files += zip(block.names, block.packed, block.sizes, strict=True)
@@ -204,13 +202,13 @@ class Recorder:
         if own:  # The master could not be stored.
             self._add(Block.empty().add(name, UNTRUSTED, own, ()), regular=0)
         else:
-            self._read_here(name)
+            self._read_in_main_process(name)
         self._note_master(name, key)
 
     def _add_link(self, name: bytes, key: LinkKey) -> None:
         item = items.unpack(self._masters[key])
         del item[b"hardlink_master"]
-        item |= {b"source": item[b"path"], b"path": (prefix_of(self._folder) + name)[1:]}
+        item |= {b"source": item[b"path"], b"path": (prefix_of(self._folder_path) + name)[1:]}
         self._files.append((name, items.pack(item), item.get(b"size", 0)))
         item.pop(b"chunks", None)
         item.pop(b"size", None)
@@ -220,12 +218,12 @@ class Recorder:
         atomic = cast(PendingAtomicFolder, self._atomic)
         folders = atomic.settle()
         self._atomic = None
-        for place, depth, packed, batches in folders:
-            self._enter(place, depth, packed)
+        for folder, depth, packed, batches in folders:
+            self._enter(folder, depth, packed)
             for batch in batches:
                 for name, status in zip(batch.names, batch.statuses, strict=True):
-                    self._add_pending(atomic.files[place.path], name, status)
-                self._end(self._after, batch.last, is_outdated=True)
+                    self._add_pending(atomic.files[folder.path], name, status)
+                self._end_range(self._after, batch.last, is_outdated=True)
         atomic.release()
 
     def _add_pending(self, pending: dict[bytes, PendingItem], name: bytes, status: Status) -> None:

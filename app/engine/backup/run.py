@@ -53,7 +53,7 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
 
 
 def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
-    so_far = _Passes()
+    so_far = _PassTotals()
     while not (stored := _one_pass(task, parent, so_far)):
         # The next pass needs a later name than the checkpoint, and must not reread everything.
         options = replace(task.options, reread=False)
@@ -62,7 +62,7 @@ def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
 
 
 @dataclass
-class _Passes:
+class _PassTotals:
     """Totals over the passes. If files moved during a pass, it ends in a checkpoint and repeats."""
 
     count: int = 0
@@ -71,7 +71,7 @@ class _Passes:
     healed: set[bytes] = field(default_factory=set)
 
 
-def _one_pass(task: BackUp, parent: ParentConnection, so_far: _Passes) -> BackupResult | None:
+def _one_pass(task: BackUp, parent: ParentConnection, so_far: _PassTotals) -> BackupResult | None:
     with (
         Scanner(task, parent) as scanner,
         ReadPool(parent, worker_count(task.settings.threads, task.settings.gentle)) as pool,
@@ -80,10 +80,10 @@ def _one_pass(task: BackUp, parent: ParentConnection, so_far: _Passes) -> Backup
         # Last, so that no worker inherits the open repository or its key.
         repository_for(task.repo).open(parent.lock_waiter(BACKUP_LOCK_SECONDS), True) as repository,
     ):
-        return _Run(task, parent, repository, scanner, pool, estimate, catalog).run(so_far)
+        return _Pass(task, parent, repository, scanner, pool, estimate, catalog).run(so_far)
 
 
-class _Run:
+class _Pass:
     def __init__(
         self,
         task: BackUp,
@@ -113,7 +113,7 @@ class _Run:
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
-    def run(self, so_far: _Passes) -> BackupResult | None:
+    def run(self, so_far: _PassTotals) -> BackupResult | None:
         outputs = Outputs(self._task, self._parent, self._meter, self._walk.notes)
         outputs.store(self._writer, self._repository.key.chunk_seed)
         self._record_everything()
@@ -171,7 +171,7 @@ class _Run:
         if self._parent.stopping:
             raise HaypileError(Reason.STOPPED)
 
-    def _commit(self, so_far: _Passes) -> BackupResult:
+    def _commit(self, so_far: _PassTotals) -> BackupResult:
         self._catalog.leave_to(0)
         walk, files, size = self._walk, self._catalog.files, self._catalog.size
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)

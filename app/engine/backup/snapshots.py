@@ -29,7 +29,7 @@ def clone(descriptor: int, folder: int, closing: contextlib.ExitStack) -> int | 
 
 
 class MemoryCopy:
-    """A copy in memory. It is reused, since refilling is several times as fast as the first fill."""
+    """A copy in memory. It is reused: refilling is several times as fast as the first fill."""
 
     def __init__(self, closing: contextlib.ExitStack):
         self._descriptor = os.memfd_create("snapshot")

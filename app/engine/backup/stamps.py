@@ -40,7 +40,7 @@ class Stamper(NamedTuple):
         return not self.has_change_times and status.st_size > SAMPLED_ABOVE
 
     def stamp(self, status: Status, descriptor: int) -> bytes:
-        """A sampled stamp expires weekly, at a different time for each file, to force a full read."""
+        """A sampled stamp expires weekly, at each file's own time, to force a full read."""
         if not self.needs_samples(status):
             return self.stamps([status])[0]
         size = status.st_size

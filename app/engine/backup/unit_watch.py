@@ -25,9 +25,8 @@ class UnitWatch:
             return
         if folder.status and units.atomic_folder_kind(folder.names):
             self._last_atomic_folder = folder.path
-            self._atomic_folders[folder.path, folder.depth] = self._state_of_folder(
-                folder.path, folder.depth
-            )
+            top = folder.path, folder.depth
+            self._atomic_folders[top] = self._state_of_folder(*top)
         for name in units.with_logs(folder.names):
             path = prefix_of(folder.path) + name
             self._databases[path] = _state_of_database(path)

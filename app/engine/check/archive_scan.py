@@ -23,12 +23,12 @@ class ArchiveScan:
         self._archives = damaged.repository.archives()
         self._visited: set[int] = set()
         self._backups: dict[int, HarmedBackup] = {}
-        self._holders: dict[tuple[bytes, Harm], int] = defaultdict(int)
+        self._archive_masks: dict[tuple[bytes, Harm], int] = defaultdict(int)
         """For each harmed file, a bit mask of the archives in which it is harmed."""
         self._is_cut_off = False
 
     def read_on(self, start: CheckPosition) -> CheckPosition | None:
-        """Checks archives until the time is up. Returns the position reached, or None at the end."""
+        """Checks archives until time is up. Returns the position reached, or None at the end."""
         ahead = [n for n, info in enumerate(self._archives) if _position(info) >= start]
         left, reached = len(ahead), start
         for number in self._budget.in_time(ahead):
@@ -50,16 +50,14 @@ class ArchiveScan:
 
     def add_to(self, damage: Damage) -> Damage:
         groups: dict[tuple[Harm, int], list[bytes]] = defaultdict(list)
-        for (path, harm), holders in self._holders.items():
-            groups[harm, holders].append(path)
+        for (path, harm), mask in self._archive_masks.items():
+            groups[harm, mask].append(path)
         backups = sorted(self._backups.items())
         files = (
             HarmedFiles(
-                harm,
-                tuple(each.name for n, each in backups if holders >> n & 1),
-                tuple(sorted(paths)),
+                harm, tuple(each.name for n, each in backups if mask >> n & 1), tuple(sorted(paths))
             )
-            for (harm, holders), paths in groups.items()
+            for (harm, mask), paths in groups.items()
         )
         knows_all = len(self._visited) == len(self._archives) and not damage.needs_repair
         knows_all &= not any(backup.unreadable for _, backup in backups)
@@ -81,14 +79,14 @@ class ArchiveScan:
         is_backup = not is_checkpoint(info.name)
         files, unreadable, unsigned = 0, False, False
         try:
-            lists = parse_record(record := self._damaged.read(info.id)).item_chunks
+            item_chunks = parse_record(record := self._damaged.read(info.id)).item_chunks
             if unsigned := not self._damaged.repository.is_signed(record):
                 log.warning("Archive %r lacks a valid signature", info.name)
-            self._streams.need([info.id, *lists])
-            for harmed in self._streams.harmed_files(lists):
+            self._streams.need([info.id, *item_chunks])
+            for harmed in self._streams.harmed_files(item_chunks):
                 files += 1
                 if is_backup:
-                    self._list(harmed.path, harmed.harm, number)
+                    self._note_harmed_file(harmed.path, harmed.harm, number)
         except ARCHIVE_DAMAGE as error:
             log.warning("Archive %r cannot be read: %s", info.name, error)
             unreadable = True
@@ -97,9 +95,9 @@ class ArchiveScan:
         self._budget.has_unreported_damage |= bool(self._backups or self._damaged.bad)
         self._budget.show(len(self._visited) / len(self._archives))
 
-    def _list(self, path: bytes, harm: Harm, number: int) -> None:
-        if len(self._holders) < MAX_LISTED_FILES or (path, harm) in self._holders:
-            self._holders[path, harm] |= 1 << number
+    def _note_harmed_file(self, path: bytes, harm: Harm, number: int) -> None:
+        if len(self._archive_masks) < MAX_LISTED_FILES or (path, harm) in self._archive_masks:
+            self._archive_masks[path, harm] |= 1 << number
         else:
             self._is_cut_off = True
 

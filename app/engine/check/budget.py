@@ -21,14 +21,13 @@ _SECONDS_BETWEEN_POSITIONS = 10
 class CheckBudget:
     def __init__(self, task: Check, parent: ParentConnection):
         self._task, self._parent = task, parent
-        self._began = self._told = time.monotonic()
+        self._began = self._last_sent = time.monotonic()
         self._reached: tuple[CheckPosition | None, float] | None = None
         self._first_share: float | None = None
         self._size = 0
         self.meter = ProgressMeter(parent, Phase.PREPARING)
         self.has_unreported_damage = False
-        """Once set, no position is sent: after a crash, the next check must find the damage again.
-        """
+        """Once set, no position is sent, so that a check after a crash finds the damage again."""
 
     def enter(self, phase: Phase) -> None:
         self.meter, self._first_share = ProgressMeter(self._parent, phase), None
@@ -37,9 +36,9 @@ class CheckBudget:
     def tick(self) -> None:
         if self.meter.is_due():
             self.meter.report()
-            is_time = time.monotonic() - self._told >= _SECONDS_BETWEEN_POSITIONS
+            is_time = time.monotonic() - self._last_sent >= _SECONDS_BETWEEN_POSITIONS
             if is_time and not self.has_unreported_damage and self._reached:
-                self._told = time.monotonic()
+                self._last_sent = time.monotonic()
                 self._parent.send(self.reached)
             self._parent.listen(lambda _: self._parent.request_stop())
             if self._parent.stopping:

@@ -22,7 +22,9 @@ _POSITIONS = 256**_POSITION_BYTES
 _SECONDS_FOR_A_BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 1.0, 2, 1000
 
 
-def fails_own_check(task: Check, repository: Repository, budget: CheckBudget, wait: Wait) -> bool:
+def server_check_fails(
+    task: Check, repository: Repository, budget: CheckBudget, wait: Wait
+) -> bool:
     """Has the server check its segments and index, which only it sees. Cannot be interrupted."""
     budget.enter(Phase.CHECKING_DATA)
     budget.tick()
@@ -60,21 +62,23 @@ class ChunkScan:
             self._read(batch)
             fits = int(len(batch) * _SECONDS_FOR_A_BATCH / (time.monotonic() - began))
             size = max(_SMALLEST_BATCH, min(fits, 2 * size, _LARGEST_BATCH))
-            place = _place(batch[-1])
+            position = _position_of(batch[-1])
             budget.has_unreported_damage |= bool(self._damaged.bad)
-            budget.show(place / _POSITIONS)
-            budget.reach(CheckPosition(False, place, 1), place / _POSITIONS)
+            budget.show(position / _POSITIONS)
+            budget.reach(CheckPosition(False, position, 1), position / _POSITIONS)
         return True
 
     def _ids_from(self, first: int) -> Iterator[bytes]:
         """Sorts the ids one bucket at a time, since a list of them all would be large."""
-        heaps: dict[int, bytearray] = defaultdict(bytearray)
+        buckets: dict[int, bytearray] = defaultdict(bytearray)
         for chunk_id, _ in self._damaged.present.iteritems():
-            if _place(chunk_id) >= first:
-                heaps[chunk_id[0]] += chunk_id
-        for number in sorted(heaps):
-            heap = bytes(heaps.pop(number))
-            yield from sorted(heap[at : at + _ID_BYTES] for at in range(0, len(heap), _ID_BYTES))
+            if _position_of(chunk_id) >= first:
+                buckets[chunk_id[0]] += chunk_id
+        for number in sorted(buckets):
+            bucket = bytes(buckets.pop(number))
+            yield from sorted(
+                bucket[at : at + _ID_BYTES] for at in range(0, len(bucket), _ID_BYTES)
+            )
 
     def _read(self, batch: list[bytes]) -> None:
         damaged, repository = self._damaged, self._damaged.repository
@@ -86,5 +90,5 @@ class ChunkScan:
             self._budget.meter.bytes += len(stored or b"")
 
 
-def _place(chunk_id: bytes) -> int:
+def _position_of(chunk_id: bytes) -> int:
     return int.from_bytes(chunk_id[:_POSITION_BYTES])

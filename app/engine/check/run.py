@@ -1,7 +1,7 @@
 """One pass of a check: rereads known damage, continues the round, and finds the harmed files."""
 
 import contextlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from app.domain.checks import CheckPosition
 from app.domain.damage import Damage
@@ -9,7 +9,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
 from app.engine.check.archive_scan import ArchiveScan
 from app.engine.check.budget import CheckBudget
-from app.engine.check.chunk_scan import ChunkScan, fails_own_check
+from app.engine.check.chunk_scan import ChunkScan, server_check_fails
 from app.engine.check.segment_scan import SegmentScan, check_ranges
 from app.engine.repository.damaged import DamagedRepository
 from app.engine.repository.kinds import repository_for
@@ -22,20 +22,20 @@ from app.jobs.tasks import Check, CheckReport
 def check(task: Check, parent: ParentConnection) -> CheckReport:
     if task.scheduled:
         lower_priority()
-    budget, waiting = CheckBudget(task, parent), parent.lock_waiter()
+    budget, wait = CheckBudget(task, parent), parent.lock_waiter()
     repository = repository_for(task.repo)
     with contextlib.ExitStack() as stack:
         if task.repo.location.is_remote:
             is_thorough = task.seconds is None and task.start == CheckPosition()
             is_asked = is_thorough or task.known.on_server
-            failed = is_asked and fails_own_check(task, repository, budget, waiting)
+            failed = is_asked and server_check_fails(task, repository, budget, wait)
         else:  # Forked first, so that the workers do not inherit the open repository.
             pool = stack.enter_context(Pool(parent, worker_count(task.threads), check_ranges))
-        stack.enter_context(repository.connect(waiting, as_found=True))
+        stack.enter_context(repository.connect(wait, as_found=True))
         damaged = DamagedRepository(repository, budget.tick)
         # With a damaged index, an older manifest may stand in for one that cannot be reached.
         if damaged.has_manifest and not (damaged.index and damaged.index.is_damaged):
-            repository.require_not_rolled_back(waiting)
+            repository.require_not_rolled_back(wait)
         scan = (
             SegmentScan(damaged, damaged.index, pool, budget)
             if damaged.index
@@ -44,16 +44,15 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
         return _CheckPass(task, budget, damaged, scan).run()
 
 
+@dataclass
 class _CheckPass:
-    def __init__(
-        self,
-        task: Check,
-        budget: CheckBudget,
-        damaged: DamagedRepository,
-        data: SegmentScan | ChunkScan,
-    ):
-        self._known, self._start = task.known, task.start
-        self._budget, self._damaged, self._data = budget, damaged, data
+    _task: Check
+    _budget: CheckBudget
+    _damaged: DamagedRepository
+    _scan: SegmentScan | ChunkScan
+
+    def __post_init__(self) -> None:
+        self._known, self._start = self._task.known, self._task.start
 
     def run(self) -> CheckReport:
         try:
@@ -71,12 +70,12 @@ class _CheckPass:
         start, budget = self._start, self._budget
         budget.enter(Phase.CHECKING_DATA)
         self._damaged.examine(map(bytes.fromhex, self._known.chunks))
-        self._data.read_suspects(self._known)
+        self._scan.read_suspects(self._known)
         if start and not start.archives:
-            start = CheckPosition(archives=True) if self._data.read_on(start) else None
+            start = CheckPosition(archives=True) if self._scan.read_on(start) else None
             if start:
                 budget.reach(start)
-        self._damaged.examine(self._data.doubted())
+        self._damaged.examine(self._scan.doubted())
         return start
 
     def _trace(self, start: CheckPosition | None) -> Damage:
@@ -89,12 +88,12 @@ class _CheckPass:
         archives = ArchiveScan(self._damaged, self._budget)
         reached = archives.read_on(start) if start else None
         # After any damage, only reading all archives can tell which of them are affected.
-        is_open = self._untraced().needs_repair or known.needs_repair or known.orphans
-        archives.trace(None if is_open else {backup.name for backup in known.backups})
+        needs_all_archives = self._untraced().needs_repair or known.needs_repair or known.orphans
+        archives.trace(None if needs_all_archives else {backup.name for backup in known.backups})
         if start:
             self._budget.reach(reached)
         return archives.add_to(self._untraced())
 
     def _untraced(self) -> Damage:
         chunks = tuple(sorted(chunk_id.hex() for chunk_id in self._damaged.bad))
-        return replace(self._data.damage(), chunks=chunks, manifest=not self._damaged.has_manifest)
+        return replace(self._scan.damage(), chunks=chunks, manifest=not self._damaged.has_manifest)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 from app.domain.checks import CheckPosition
@@ -31,23 +32,24 @@ def check_ranges(worker: PoolWorker[KeyCopy | None, SegmentRange, RangeResult]) 
         worker.reply(segment_ranges.read(worker.next_request(), decoder))
 
 
+@dataclass
 class SegmentScan:
-    def __init__(
-        self,
-        damaged: DamagedRepository,
-        index: LocalIndex,
-        pool: Pool[KeyCopy | None, SegmentRange, RangeResult],
-        budget: CheckBudget,
-    ):
-        self._damaged, self._pool, self._budget = damaged, pool, budget
-        self._index, self._places = index, index.places
-        self._ranges = segment_ranges.cut(index)
+    _damaged: DamagedRepository
+    _index: LocalIndex
+    _pool: Pool[KeyCopy | None, SegmentRange, RangeResult]
+    _budget: CheckBudget
+
+    def __post_init__(self) -> None:
+        self._positions = self._index.positions
+        self._ranges = segment_ranges.cut(self._index)
         self._damaged_ranges: set[tuple[int, int]] = set()
-        self._undeleted: set[bytes] = set()
+        self._not_in_index: set[bytes] = set()
         self._read_already: set[int] = set()
         self.segments: set[int] = set()
         self.disagrees_with_index = False
-        pool.start(KeyCopy.for_decrypting(damaged.repository.key) if damaged.has_key else None)
+        self._pool.start(
+            KeyCopy.for_decrypting(self._damaged.repository.key) if self._damaged.has_key else None
+        )
 
     def damage(self) -> Damage:
         lost = self._index.lost_commit
@@ -65,7 +67,7 @@ class SegmentScan:
             self.disagrees_with_index = not agrees
         suspects = {
             *known.segments,
-            *(self._places[bad][0] for bad in self._damaged.bad if bad in self._places),
+            *(self._positions[bad][0] for bad in self._damaged.bad if bad in self._positions),
             *(part.segment for part in self._ranges if part.is_cut_off),
         }
         wanted = (part for part in self._ranges if part.segment in suspects)
@@ -92,15 +94,17 @@ class SegmentScan:
             budget.meter.bytes += part.end - part.start
             budget.show(budget.meter.bytes / total)
             budget.reach(CheckPosition(False, part.segment, part.end), budget.meter.bytes / total)
-        if is_whole_log and not left and not self.segments and self._undeleted:
-            log.warning("The index lacks %d chunks that were never deleted", len(self._undeleted))
+        if is_whole_log and not left and not self.segments and self._not_in_index:
+            log.warning(
+                "The index lacks %d chunks that were never deleted", len(self._not_in_index)
+            )
             self.disagrees_with_index = True
         return not left
 
     def doubted(self) -> Iterator[bytes]:
         """The chunks in damaged ranges, to be read one by one. Most are usually still good."""
         if self._damaged_ranges:
-            for chunk_id, (segment, offset) in self._places.iteritems():
+            for chunk_id, (segment, offset) in self._positions.iteritems():
                 if (segment, offset // segment_ranges.SPAN) in self._damaged_ranges:
                     yield chunk_id
 
@@ -121,16 +125,16 @@ class SegmentScan:
         if result.refusal:
             raise result.refusal
         self._budget.count(part.end - part.start)
-        find, good = self._places.get, 0
+        find, good = self._positions.get, 0
         for chunk_id, offset, kind in segment_ranges.ENTRY.iter_unpack(result.entries):
-            place, indexed = (part.segment, offset), find(chunk_id)
-            if indexed == place:
+            position, indexed = (part.segment, offset), find(chunk_id)
+            if indexed == position:
                 good += kind == segment_ranges.STORED
             elif indexed is None and kind == segment_ranges.DELETED:
-                self._undeleted.discard(chunk_id)
+                self._not_in_index.discard(chunk_id)
             elif indexed is None:
-                self._undeleted.add(chunk_id)
-            elif indexed < place:
+                self._not_in_index.add(chunk_id)
+            elif indexed < position:
                 log.warning("The index names an outdated place for chunk %s", chunk_id.hex())
                 self.disagrees_with_index = self._budget.has_unreported_damage = True
         if result.fault or good != part.live:

@@ -55,31 +55,22 @@ def run_test_restore(task: RunTestRestore, parent: ParentConnection) -> TestRest
         room = shutil.disk_usage(os.fsdecode(task.scratch)).free // 2
         sample = draw(catalog, backup, task.include, room)
     try:
-        return (
-            _try(task, cast(ParentConnection, _AsPartOfCheck(parent)), backup, sample)
-            if sample
-            else TestRestoreResult()
+        if not sample:
+            return TestRestoreResult()
+        return _restore_and_compare(
+            task, cast(ParentConnection, _AsPartOfCheck(parent)), backup, sample
         )
     finally:
         shutil.rmtree(task.scratch, ignore_errors=True)
 
 
-def _try(
+def _restore_and_compare(
     task: RunTestRestore, parent: ParentConnection, backup: Backup, sample: dict[bytes, items.Item]
 ) -> TestRestoreResult:
     copies = {path: os.path.join(task.scratch, b"%d" % n) for n, path in enumerate(sample)}
     placements = tuple(Placement(backup.id, path, copy) for path, copy in copies.items())
-    restored = restore(
-        Restore(
-            task.repo,
-            task.series,
-            placements,
-            task.scratch,
-            Existing.KEEP_BOTH,
-            keeps_units_whole=False,
-        ),
-        parent,
-    )
+    request = Restore(task.repo, task.series, placements, task.scratch, Existing.KEEP_BOTH)
+    restored = restore(replace(request, keeps_units_whole=False), parent)
     if restored.problem:
         raise HaypileError.of(restored.problem)
     for note in restored.notes:

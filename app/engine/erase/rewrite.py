@@ -69,7 +69,7 @@ class Rewrite:
 
 
 def _without(text: str, paths: Sequence[bytes]) -> str:
-    """Removes the paths from a comment, but not from its settings: plans are recovered from those."""
+    """Removes the paths from a comment, but not from its settings: recovery needs those."""
     comment = Comment.from_text(text)
     if comment is None:
         return text

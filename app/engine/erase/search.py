@@ -62,8 +62,8 @@ class Search:
             )
             erased = PathsToErase(stored)
             for name in self.own:
-                if (holding := self._find(name, erased)).items:
-                    self.holding[name] = holding
+                if (matches := self._find(name, erased)).items:
+                    self.holding[name] = matches
             related = self._related_files(erased) if self.holding else {}
         except ARCHIVE_DAMAGE as error:
             folder = self._task.repo.address
@@ -88,19 +88,19 @@ class Search:
         )
 
     def _find(self, name: str, erased: PathsToErase) -> _Matches:
-        holding = _Matches()
+        matches = _Matches()
         for item in self._reader.items(name):
             if not erased.has(path_of(item)):
                 continue
-            holding.items += 1
+            matches.items += 1
             if b"part" not in item and not stat.S_ISDIR(item[b"mode"]):
-                holding.files += 1
-                holding.size += items.size_of(item)
+                matches.files += 1
+                matches.size += items.size_of(item)
             if (master := master_of(item)) and not erased.has(master):
-                holding.masters.add(master)
+                matches.masters.add(master)
             for chunk in item.get(b"chunks", ()):
                 self._chunks[chunk[0]] = 0, 0
-        return holding
+        return matches
 
     def _related_files(self, erased: PathsToErase) -> dict[bytes, Relation]:
         """A file that is related in several ways, in different backups, gets the closest one."""
@@ -114,14 +114,14 @@ class Search:
         return related
 
     def _other_archives(self, erased: PathsToErase) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        holding, unread = [], []
+        matches, unread = [], []
         for name in self._others:
             try:
                 if sum(1 for _ in self._related_in(name, erased, set())):
-                    holding.append(name)
+                    matches.append(name)
             except ARCHIVE_DAMAGE:
                 unread.append(name)
-        return tuple(holding), tuple(unread)
+        return tuple(matches), tuple(unread)
 
     def _related_in(
         self, name: str, erased: PathsToErase, masters: set[bytes]

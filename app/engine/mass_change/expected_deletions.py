@@ -42,15 +42,15 @@ class ExpectedDeletions:
         self._was_switched = remember(self._folder_was_switched)
         self._lies_in = remember(_lies_in)
 
-    def include(self, loss: LostVersion) -> bool:
-        path, ceiling = prefix_of(loss.folder) + loss.name, self._selection.max_file_size
+    def covers(self, loss: LostVersion) -> bool:
+        path, max_size = prefix_of(loss.folder) + loss.name, self._selection.max_file_size
         is_gone = loss.successor != loss.name
         return (
             path in self._gaps
             or (self._is_left_out(loss.folder) and path not in self._sources)
             or (path not in self._sources and self._documents.is_disposable(path))
             or (b"cache" in loss.folder.lower() and self._documents.is_hidden(path))
-            or (is_gone and ceiling is not None and loss.size > ceiling)
+            or (is_gone and max_size is not None and loss.size > max_size)
             or self._lies_in(loss.folder, self._is_git)
             or (is_gone and self._lies_in(loss.folder, self._was_switched))
         )

@@ -29,14 +29,14 @@ class _Sample:
     def __init__(self) -> None:
         self._random = random.Random(0)
         self._kept: list[LostVersion] = []
-        self.of = 0
+        self.offered = 0
 
     def offer(self, loss: LostVersion) -> None:
-        self.of += 1
+        self.offered += 1
         if len(self._kept) < _LARGEST_SAMPLE:
             self._kept.append(loss)
-        elif (place := self._random.randrange(self.of)) < _LARGEST_SAMPLE:
-            self._kept[place] = loss
+        elif (slot := self._random.randrange(self.offered)) < _LARGEST_SAMPLE:
+            self._kept[slot] = loss
 
     def shuffled(self) -> list[LostVersion]:
         return self._random.sample(self._kept, len(self._kept))
@@ -65,7 +65,7 @@ def count_losses(task: CountLosses, parent: ParentConnection) -> list[SourceLoss
         for number, loss in enumerate(losses(catalog, task.old, task.new)):
             if number % _FILES_BETWEEN_CHECKS == 0:
                 parent.check()
-            if expected.include(loss):
+            if expected.covers(loss):
                 continue
             source = sources[source_holding(loss.folder)]
             if loss.is_blanked:
@@ -80,16 +80,18 @@ def count_losses(task: CountLosses, parent: ParentConnection) -> list[SourceLoss
 def _judge(
     task: CountLosses, catalog: CatalogReader, contents: StoredContents, top: bytes, source: _Source
 ) -> SourceLosses:
-    tidied = _one_folder(task, catalog, top, source.gone) if task.keeps_deleted_files else 0
-    deleted = source.gone.total() - tidied + source.blanked + source.renamed.of
-    packed, hidden = _look_into(source.renamed, task, contents)
-    scrambled = hidden + _look_into(source.in_place, task, contents)[1]
+    tidied = _tidied_files(task, catalog, top, source.gone) if task.keeps_deleted_files else 0
+    deleted = source.gone.total() - tidied + source.blanked + source.renamed.offered
+    packed, scrambled_renamed = _examine(source.renamed, task, contents)
+    scrambled = scrambled_renamed + _examine(source.in_place, task, contents)[1]
     files = catalog.count_files(task.old.id, top) - tidied
-    return SourceLosses(Losses(max(0, deleted - packed - hidden), scrambled), files)
+    return SourceLosses(Losses(max(0, deleted - packed - scrambled_renamed), scrambled), files)
 
 
-def _one_folder(task: CountLosses, catalog: CatalogReader, top: bytes, gone: Counter[bytes]) -> int:
-    """The file count of the largest folder deleted whole, if many others remain: that is tidying."""
+def _tidied_files(
+    task: CountLosses, catalog: CatalogReader, top: bytes, gone: Counter[bytes]
+) -> int:
+    """The file count of the largest folder deleted whole, if many others remain (mere tidying)."""
 
     @functools.cache
     def is_there(folder: bytes) -> bool:
@@ -108,7 +110,7 @@ def _one_folder(task: CountLosses, catalog: CatalogReader, top: bytes, gone: Cou
     return 0
 
 
-def _look_into(sample: _Sample, task: CountLosses, contents: StoredContents) -> tuple[int, int]:
+def _examine(sample: _Sample, task: CountLosses, contents: StoredContents) -> tuple[int, int]:
     """Estimates how many were packed into archives, and how many scrambled."""
     changes: list[tuple[bytes, Difference]] = []
     looked_at = size = 0
@@ -125,5 +127,5 @@ def _look_into(sample: _Sample, task: CountLosses, contents: StoredContents) -> 
     for (name, change), old, new in zip(changes, data, data, strict=False):
         packed += (is_archive := is_packed(name, new))
         scrambled += not is_archive and is_scrambled(old, new, change.growth, change.is_beginning)
-    scale = sample.of / max(looked_at, 1)
+    scale = sample.offered / max(looked_at, 1)
     return round(packed * scale), round(scrambled * scale)

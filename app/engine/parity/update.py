@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from app.domain.damage import Damage
@@ -47,16 +48,15 @@ def update_parity(task: UpdateParity, parent: ParentConnection) -> ParityResult:
         return _Update(task, folder, segments, progress).run()
 
 
+@dataclass
 class _Update:
-    def __init__(
-        self,
-        task: UpdateParity,
-        folder: ParityFolder,
-        segments: Segments,
-        progress: SegmentProgress,
-    ):
-        self._task, self._folder, self._segments, self._progress = task, folder, segments, progress
-        self._files = {number: Path(path) for number, path in segments.index.segments.items()}
+    _task: UpdateParity
+    _folder: ParityFolder
+    _segments: Segments
+    _progress: SegmentProgress
+
+    def __post_init__(self) -> None:
+        self._files = {number: Path(path) for number, path in self._segments.index.segments.items()}
         self._sets: dict[int, list[ParitySet]] = defaultdict(list)
         self._damaged_sets: set[ParitySet] = set()
 
@@ -75,7 +75,7 @@ class _Update:
         return ParityResult(self._folder.size(), proofread_to, Damage(tuple(sorted(damaged))))
 
     def _drop_the_obsolete(self) -> None:
-        """Drops the parity of compacted segments. One that the index needs was lost, so it stays."""
+        """Drops the parity of compacted segments. One that the index needs was lost instead."""
         for each in self._folder.sets():
             if each.segment in self._files or self._segments.live[each.segment]:
                 self._sets[each.segment].append(each)
@@ -135,7 +135,7 @@ class _Update:
         # Parity must never take the space that the next backup or pruning needs.
         if shutil.disk_usage(folder.path).free < new.size * new.percent // 100 + BASE_BYTES:
             raise HaypileError(Reason.DESTINATION_FULL, self._task.repo.address)
-        with folder.workshop() as work:
+        with folder.work_folder() as work:
             if new.is_copy:
                 made = shutil.copyfile(segment, work / "copy")
             else:

@@ -104,10 +104,10 @@ def _damaged(
 def _repair_segment(
     folder: ParityFolder, segments: Segments, parity: ParitySet, progress: SegmentProgress
 ) -> bool:
-    number, place = parity.segment, segments.path(parity.segment)
+    number, target = parity.segment, segments.path(parity.segment)
     if not parity.is_copy:
         par2.require_program()
-    with folder.workshop() as work:
+    with folder.work_folder() as work:
         # par2 writes a new file beside the damaged one.
         if shutil.disk_usage(work).free < 2 * parity.size:
             SpaceReserve(folder.repository).release()
@@ -115,7 +115,7 @@ def _repair_segment(
             raise HaypileError(Reason.DESTINATION_FULL, os.fsencode(folder.repository))
         new = segments.path(number, work)
         new.parent.mkdir(parents=True)
-        _salvage(folder.file(parity) if parity.is_copy else place, new, parity.size, progress.tick)
+        _salvage(folder.file(parity) if parity.is_copy else target, new, parity.size, progress.tick)
         if not parity.is_copy:
             readable = work / "set.par2"
             _salvage(folder.file(parity), readable, stamp_of(folder.file(parity))[0], progress.tick)
@@ -123,8 +123,8 @@ def _repair_segment(
                 return False
         if segments.content(number, work) != parity.content:
             return False
-        place.parent.mkdir(exist_ok=True)
-        put_in_place(new, place)
+        target.parent.mkdir(exist_ok=True)
+        put_in_place(new, target)
     log.warning("Segment %d is repaired from parity", number)
     return True
 

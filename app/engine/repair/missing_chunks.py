@@ -36,7 +36,7 @@ class MissingChunks:
         self._lost_records: set[bytes] = set()
         self._partial: list[str] = []
         self._whole: list[str] = []
-        self._holders: Counter[tuple[bytes, frozenset[bytes]]] = Counter()
+        self._backup_counts: Counter[tuple[bytes, frozenset[bytes]]] = Counter()
 
     def survey(self) -> None:
         """Reads the archives newest first, since their paths are the likeliest to exist today."""
@@ -57,13 +57,13 @@ class MissingChunks:
     def loss(self) -> DataLoss:
         lacking = self.in_use.intersection(self.wanted)
         backups: Counter[bytes] = Counter()
-        for (path, chunks), holders in self._holders.items():
+        for (path, chunks), count in self._backup_counts.items():
             if not lacking.isdisjoint(chunks):
-                backups[path] += holders
+                backups[path] += count
         listed = sorted(backups.items())[:MAX_LISTED_FILES]
         return DataLoss(
             frozenset(lacking | self._lost_records),
-            tuple(LostFile(b"/" + path, holders) for path, holders in listed),
+            tuple(LostFile(b"/" + path, count) for path, count in listed),
             len(backups),
             tuple(self._partial[::-1]),
             tuple(self._whole[::-1]),
@@ -80,7 +80,7 @@ class MissingChunks:
                 elif item.get(b"source") in harmed and stat.S_ISREG(item[b"mode"]):
                     harmed[item[b"path"]] = harmed[item[b"source"]]
         finally:
-            self._holders.update(harmed.items() if is_backup else ())
+            self._backup_counts.update(harmed.items() if is_backup else ())
 
     def _lost_in(self, item: Item) -> frozenset[bytes]:
         lost, offset, now = [], 0, item[b"chunks"]

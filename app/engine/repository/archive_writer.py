@@ -24,7 +24,7 @@ _COMPRESSED: Any = object()
 
 
 class _Compressor:
-    """Borg's key compresses what it encrypts. For `_COMPRESSED`, this returns `finished` instead."""
+    """Borg's key compresses what it encrypts. For `_COMPRESSED`, this returns `finished`."""
 
     def __init__(self, setting: str):
         self.compression = Compression(setting)

@@ -126,7 +126,7 @@ class Repository(ABC):
         return False
 
     def change_stamp(self) -> str:
-        """Tells if the catalog is current. It is the time if changes cannot be seen from outside."""
+        """Shows if the catalog is current. Where changes cannot be seen, it is the time."""
         return str(time.time())
 
     def stored_size(self) -> int | None:
@@ -177,10 +177,8 @@ class Repository(ABC):
     @contextlib.contextmanager
     def open(self, wait: Wait, writing: bool = False) -> Iterator[Self]:
         """Connects, and loads the key and the manifest. For writing, also opens Borg's cache."""
-        spec, operation = (
-            self.spec,
-            Manifest.Operation.WRITE if writing else Manifest.Operation.READ,
-        )
+        spec = self.spec
+        operation = Manifest.Operation.WRITE if writing else Manifest.Operation.READ
         with self.connect(wait, writing), contextlib.ExitStack() as stack:
             # Unlocking is slow. But a key that encrypts must be new: it reserves its counters
             # through the connection that it was loaded from.
@@ -192,7 +190,7 @@ class Repository(ABC):
                 local_key.remember(spec.folders, spec.id, spec.password, key)
             if writing:
                 self.cache = stack.enter_context(when_unlocked(self._open_cache, wait))
-                self.lock_owners().forget_the_dead()
+                self.lock_owners().forget_dead_processes()
             yield self
 
     def _open_cache(self) -> Any:

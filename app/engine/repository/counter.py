@@ -32,7 +32,7 @@ def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> boo
     with contextlib.suppress(Error, ValueError):
         repository.borg.get_free_nonce()
         return False
-    counter = _beyond_all(repository, tick)
+    counter = _unused_counter(repository, tick)
     with SaveFile(os.path.join(repository.borg.path, "nonce")) as file:
         file.write(f"{counter:016x}")
     log.warning("The encryption counter was damaged, and has moved ahead")
@@ -42,10 +42,10 @@ def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> boo
 def secure_counter(repository: Repository, tick: Callable[[], None]) -> None:
     """Call before encrypting with a key that may not have got its counter from the manifest."""
     if repository.borg.get_free_nonce() is None:
-        repository.borg.commit_nonce_reservation(_beyond_all(repository, tick), None)
+        repository.borg.commit_nonce_reservation(_unused_counter(repository, tick), None)
 
 
-def _beyond_all(repository: Repository, tick: Callable[[], None]) -> int:
+def _unused_counter(repository: Repository, tick: Callable[[], None]) -> int:
     highest: int = NonceManager(repository.borg, 0).get_local_free_nonce() or 0
     has_manifest = repository.fetch(Manifest.MANIFEST_ID) is not None
     for chunk_id in [Manifest.MANIFEST_ID] if has_manifest else repository.chunk_ids():

@@ -35,7 +35,7 @@ class DamagedRepository:
             repository.load_index(tick) if isinstance(repository, FolderRepository) else None
         )
         """None for a server, which shows neither its index nor its segments."""
-        self.present = self.index.places if self.index else self._list()
+        self.present = self.index.positions if self.index else self._list()
         """The ids that the index holds."""
         self.bad: set[bytes] = set()
         """Chunks that turned out to be damaged or missing."""
@@ -124,7 +124,7 @@ class DamagedRepository:
         return present
 
     def _find_key(self) -> bool:
-        """Every chunk starts with its key's type. The manifest is best: it has the latest counter."""
+        """Every chunk starts with its key's type. The manifest also has the latest counter."""
         others: Iterator[bytes] = (chunk_id for chunk_id, _ in self.present.iteritems())
         for chunk_id in chain([Manifest.MANIFEST_ID], others):
             if stored := self.repository.fetch(chunk_id):

@@ -46,7 +46,7 @@ def derive_local_key(task: DeriveLocalKey, parent: ParentConnection) -> bytes:
 def _open_key(repo: RepoSpec) -> tuple[ExportedKey, Any]:
     """Takes no lock, so that the key can be exported during a long first backup."""
     with _connect(repo, None) as repository:
-        stored, key = _stored(repository), KeyfileKey(repository)
+        stored, key = _stored_key(repository), KeyfileKey(repository)
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.address)
         if _unlock(key, stored.encrypted, [repo.password or ""]) is None:
@@ -56,23 +56,23 @@ def _open_key(repo: RepoSpec) -> tuple[ExportedKey, Any]:
 
 
 def import_key(task: ImportKey, parent: ParentConnection) -> ImportedKey:
-    if not _is_whole(task.key):
+    if not _is_well_formed(task.key):
         raise HaypileError(Reason.KEY_DAMAGED)
     with _connect(task.repo, parent.lock_waiter()) as repository:
         manifest = repository.get(Manifest.MANIFEST_ID)
         kind = identify_key(manifest)
         imported, present = kind(repository), kind(repository)
-        opener = _unlock(imported, task.key, task.passwords)
-        if opener is None:
+        its_password = _unlock(imported, task.key, task.passwords)
+        if its_password is None:
             raise HaypileError(Reason.KEY_PASSWORD_NEEDED)
-        if not _fits(imported, repository, manifest):
+        if not _belongs_to(imported, repository, manifest):
             raise HaypileError(Reason.KEY_FOREIGN)
-        stored = _stored(repository)
+        stored = _stored_key(repository)
         in_use = _unlock(present, stored.encrypted, task.passwords) if stored else None
         if in_use is not None and _secrets(present) == _secrets(imported):
             return ImportedKey(in_use, written=False)
         # An older export must not bring an older password back.
-        password = opener if task.repo.password is None else task.repo.password
+        password = its_password if task.repo.password is None else task.repo.password
         _write(imported, task.repo, repository, password)
         return ImportedKey(password, written=True)
 
@@ -82,12 +82,12 @@ def change_password(task: ChangePassword, parent: ParentConnection) -> None:
     waiting = parent.lock_waiter() if task.may_wait else give_up
     # Finishing a change that was cut short must not depend on a lock.
     with _connect(repo, None) as repository:
-        stored = _stored(repository)
+        stored = _stored_key(repository)
         if stored and _unlock(key := KeyfileKey(repository), stored.encrypted, [task.new]):
             _refresh_copies(repo, key, task.new)
             return
     with _connect(repo, waiting, exclusive=True) as repository:
-        stored = _stored(repository)
+        stored = _stored_key(repository)
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.address)
         key = identify_key(repository.get(Manifest.MANIFEST_ID))(repository)
@@ -103,7 +103,7 @@ def _connect(repo: RepoSpec, wait: Wait | None, exclusive: bool = False) -> Iter
         yield repository.borg
 
 
-def _stored(repository: Any) -> ExportedKey | None:
+def _stored_key(repository: Any) -> ExportedKey | None:
     """The key from `config` or from a key file on this computer. None if missing or malformed."""
     try:
         inside = repository.load_key()
@@ -111,11 +111,11 @@ def _stored(repository: Any) -> ExportedKey | None:
         encrypted = base64.b64decode(text)
     except (KeyfileNotFoundError, ValueError):
         return None
-    whole = _is_whole(encrypted)
-    return ExportedKey(repository.id.hex(), encrypted, bool(inside)) if whole else None
+    is_usable = _is_well_formed(encrypted)
+    return ExportedKey(repository.id.hex(), encrypted, bool(inside)) if is_usable else None
 
 
-def _is_whole(encrypted: bytes) -> bool:
+def _is_well_formed(encrypted: bytes) -> bool:
     try:
         unpacker = get_limited_unpacker("key")
         unpacker.feed(encrypted)
@@ -140,7 +140,7 @@ def _secrets(key: Any) -> tuple[object, ...]:
     return key.enc_key, key.enc_hmac_key, key.id_key, key.chunk_seed
 
 
-def _fits(key: Any, repository: Any, manifest: bytes) -> bool:
+def _belongs_to(key: Any, repository: Any, manifest: bytes) -> bool:
     key.init_ciphers(manifest)
     try:
         Manifest.load(repository, Manifest.NO_OPERATION_CHECK, key=key)

@@ -10,21 +10,21 @@ from typing import Any
 MIN_HINTED_BYTES = 4096
 BYTES_TO_COMPRESS_FOR_ONE_ENTRY = 250
 """Adding a chunk to the table takes about as long as compressing this many bytes."""
-_MAX_PLACES, _PLACES_FOR_NEW_ONES = 1 << 24, 1 << 19
-_place_and_mark = struct.Struct("<II").unpack_from
+_MAX_SLOTS, _SLOTS_FOR_NEW_CHUNKS = 1 << 24, 1 << 19
+_slot_and_mark = struct.Struct("<II").unpack_from
 
 
 class KnownChunks:
     """A hash table in shared memory, with 32 bits of each id. Its first word is its size."""
 
     def __init__(self) -> None:
-        self._table = memoryview(mmap.mmap(-1, 4 * (_MAX_PLACES + 1))).cast("I")
+        self._table = memoryview(mmap.mmap(-1, 4 * (_MAX_SLOTS + 1))).cast("I")
         self._room = 0
 
     def make_room(self, chunks: int) -> None:
         """Sizes the table for that many chunks, and for those that the backup will add."""
-        self._table[0] = places = min(2 * chunks + _PLACES_FOR_NEW_ONES, _MAX_PLACES)
-        self._room = places * 3 // 4
+        self._table[0] = slots = min(2 * chunks + _SLOTS_FOR_NEW_CHUNKS, _MAX_SLOTS)
+        self._room = slots * 3 // 4
 
     def fill(self, chunks: Any) -> None:
         for chunk_id, entry in chunks.iteritems():
@@ -35,17 +35,17 @@ class KnownChunks:
         if self._room:
             self._room -= 1
             table = self._table
-            places, (place, mark) = table[0], _place_and_mark(chunk_id)
-            while table[1 + place % places] not in (0, mark):
-                place += 1
-            table[1 + place % places] = mark
+            slots, (slot, mark) = table[0], _slot_and_mark(chunk_id)
+            while table[1 + slot % slots] not in (0, mark):
+                slot += 1
+            table[1 + slot % slots] = mark
 
     def __contains__(self, chunk_id: Any) -> bool:
         table = self._table
-        if places := table[0]:
-            place, mark = _place_and_mark(chunk_id)
-            while found := table[1 + place % places]:
+        if slots := table[0]:
+            slot, mark = _slot_and_mark(chunk_id)
+            while found := table[1 + slot % slots]:
                 if found == mark:
                     return True
-                place += 1
+                slot += 1
         return False

@@ -19,7 +19,7 @@ from app.desktop.folders import private_folder
 _borg_says_alive = platform.process_alive
 
 
-def _birth(process_id: int) -> str | None:
+def _start_stamp(process_id: int) -> str | None:
     """The boot id and start time, which tell a process from any other with the same process id."""
     try:
         state, *fields = Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()
@@ -46,34 +46,34 @@ class LockOwners:
     def recorded(self) -> Iterator[None]:
         """Records this process. After a failure the record stays, since Borg's lock may too."""
         host, process_id, _ = platform.get_process_id()
-        birth = _birth(process_id)
-        path = self._folder / f"{process_id} {birth}"
+        started = _start_stamp(process_id)
+        path = self._folder / f"{process_id} {started}"
         if path.exists():  # An outer block made it, and needs it for longer.
             yield
             return
         with path.open("w") as file:
-            json.dump([host, process_id, birth], file)
+            json.dump([host, process_id, started], file)
             file.flush()
             os.fsync(file.fileno())
         yield
         path.unlink(missing_ok=True)
 
-    def forget_the_dead(self) -> None:
+    def forget_dead_processes(self) -> None:
         """Call while holding Borg's exclusive locks, which proves that no stale locks remain."""
-        for path, _, process_id, birth in self._records():
-            if _birth(process_id) != birth:
+        for path, _, process_id, started in self._records():
+            if _start_stamp(process_id) != started:
                 path.unlink(missing_ok=True)
 
     def _records(self) -> Iterator[tuple[Path, str, int, str]]:
         for path in self._folder.iterdir():
             with contextlib.suppress(OSError, ValueError):
-                host, process_id, birth = json.loads(path.read_text())
-                yield path, host, process_id, birth
+                host, process_id, started = json.loads(path.read_text())
+                yield path, host, process_id, started
 
     def _is_alive(self, host: str, process_id: int, thread: int) -> bool:
-        births = [birth for _, h, p, birth in self._records() if (h, p) == (host, process_id)]
-        if not births:
+        stamps = [started for _, h, p, started in self._records() if (h, p) == (host, process_id)]
+        if not stamps:
             return bool(_borg_says_alive(host, process_id, thread))
-        return _birth(process_id) in births or (
+        return _start_stamp(process_id) in stamps or (
             process_id != os.getpid() and _may_be_stock_borg(process_id)
         )

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from app.catalog import items
 from app.catalog.reader import CatalogReader
@@ -19,18 +20,16 @@ from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import is_temporary, set_aside
 
 
+@dataclass
 class AtomicFolderRestorer:
-    def __init__(
-        self,
-        catalog: CatalogReader,
-        folders: FolderMaker,
-        writer: FileWriter,
-        log: RestoreLog,
-        trash: Trash,
-        open_files: OpenFiles,
-    ):
-        self._catalog, self._folders, self._writer = catalog, folders, writer
-        self._log, self._trash, self._open_files = log, trash, open_files
+    _catalog: CatalogReader
+    _folders: FolderMaker
+    _writer: FileWriter
+    _log: RestoreLog
+    _trash: Trash
+    _open_files: OpenFiles
+
+    def __post_init__(self) -> None:
         self._replacements: list[tuple[bytes, bytes]] = []
 
     def would_mix(self, folder: StoredEntry, target: bytes) -> bool:
@@ -80,7 +79,7 @@ class AtomicFolderRestorer:
             log.note_replaced(kept)
 
     def _is_part_of(self, folder: StoredEntry, target: bytes) -> bool:
-        """Whether today's files all match the backup, as after a stopped restore, so it can go on."""
+        """Whether today's files all match the backup, as after a restore that was stopped."""
         try:
             return all(
                 item and (not stat.S_ISREG(today.st_mode) or items.size_of(item) == today.st_size)

@@ -47,7 +47,7 @@ class DatabaseRestorer:
         self._files, self._log = files, log
         self._trash, self._open_files = trash, open_files
 
-    def is_one(self, members: Members, target: bytes) -> bool:
+    def is_database(self, members: Members, target: bytes) -> bool:
         """Judges by the first bytes, stored or today's. An unreadable file counts as a database."""
         if not all(stat.S_ISREG(items.unpack(m.packed)[b"mode"]) for m in members.values()):
             return False

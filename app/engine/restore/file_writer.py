@@ -23,7 +23,12 @@ from app.engine.restore.attributes import (
     set_final_flags,
 )
 from app.engine.restore.system import write_uncached
-from app.engine.restore.temporary import paths_beside, put_in_place, set_aside, temporary_name
+from app.engine.restore.temporary import (
+    paths_beside,
+    rename_to_free_name,
+    set_aside,
+    temporary_name,
+)
 from app.engine.runtime.workers import map_in_order
 
 THREADS_ABOVE = 16 << 20
@@ -128,7 +133,7 @@ class FileWriter:
                 final, kept = target, set_aside(target, self._trash, keeps_name=True)
                 os.rename(temporary, target)
             else:
-                final = put_in_place(temporary, target, is_damaged)
+                final = rename_to_free_name(temporary, target, is_damaged)
         except BaseException:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)

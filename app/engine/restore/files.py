@@ -1,5 +1,6 @@
 """Hands each file to the workers, and defers hard links and colliding names until the end."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -32,23 +33,21 @@ class _Deferred(NamedTuple):
     similar: bytes | None
 
 
+@dataclass
 class FileRestorer:
-    def __init__(
-        self,
-        repository: Repository,
-        nearer: NearerDestination | None,
-        pool: WritePool,
-        writer: FileWriter,
-        log: RestoreLog,
-        meter: ProgressMeter,
-    ):
-        """`writer` is the main process's own, for the files that no worker writes."""
-        self._repository, self._nearer = repository, nearer
-        self._pool, self.writer = pool, writer
-        self._log, self._meter = log, meter
-        self._first_names: dict[_Group, bytes | None] = {}
+    """`writer` is the main process's own, for the files that no worker writes."""
+
+    _repository: Repository
+    _nearer: NearerDestination | None
+    _pool: WritePool
+    writer: FileWriter
+    _log: RestoreLog
+    _meter: ProgressMeter
+
+    def __post_init__(self) -> None:
+        self._masters: dict[_Group, bytes | None] = {}
         self._flags: dict[_Group, items.Item] = {}
-        self._later: list[_Deferred] = []
+        self._deferred: list[_Deferred] = []
 
     def ask(
         self,
@@ -71,11 +70,11 @@ class FileRestorer:
             self._flags[group] = {b"bsdflags": item.pop(b"bsdflags")}
             file = file._replace(packed=items.pack(item))
         request = self._request(file, item, target, existing)
-        if similar or group in self._first_names:
-            self._later.append(_Deferred(group, request, is_pick, similar))
+        if similar or group in self._masters:
+            self._deferred.append(_Deferred(group, request, is_pick, similar))
             return
         if group:
-            self._first_names[group] = None
+            self._masters[group] = None
         self._pool.ask(request, file.size, partial(self._receive, group, is_pick))
 
     def write_now(self, file: StoredEntry, target: bytes) -> WriteResult:
@@ -90,13 +89,13 @@ class FileRestorer:
 
     def finish(self) -> None:
         self._pool.finish()
-        for group, request, is_pick, similar in self._later:
+        for group, request, is_pick, similar in self._deferred:
             if similar and request.existing and is_taken_by(similar, request.target):
                 request = request._replace(existing=Existing.KEEP_BOTH)
-            written = self._write(request, self._first_names.get(group) if group else None)
+            written = self._write(request, self._masters.get(group) if group else None)
             self._receive(group, is_pick, written)
         for group, flags in self._flags.items():
-            if (path := self._first_names.get(group)) and (failure := set_final_flags(flags, path)):
+            if (path := self._masters.get(group)) and (failure := set_final_flags(flags, path)):
                 self._log.note(failure[0], path, failure[1])
 
     def count_as_done(self, size: int) -> None:
@@ -119,6 +118,6 @@ class FileRestorer:
 
     def _receive(self, group: _Group | None, is_pick: bool, written: WriteResult) -> None:
         if group and written.path:
-            self._first_names[group] = written.path
+            self._masters[group] = written.path
         if is_pick and written.path:
             self._log.paths.append(written.path)

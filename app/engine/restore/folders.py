@@ -43,7 +43,7 @@ class FolderMaker:
         """Makes or reuses the folder. If something else has its name, makes one beside that."""
         path, existing = prefix_of(parent.path) + name, parent.existing or Existing.KEEP_BOTH
         try:
-            if made := self._try(path, packed, existing, is_picked):
+            if made := self._make_or_reuse(path, packed, existing, is_picked):
                 return made
         except OSError as error:
             self._log.fail(path, error)
@@ -60,14 +60,16 @@ class FolderMaker:
         others = paths_beside(path, b"restored", is_folder=True)
         usable = (other for other in others if not os.path.lexists(other) or is_usable(other))
         try:
-            made = next(filter(None, (self._try(p, packed, Existing.KEEP_BOTH) for p in usable)))
+            made = next(
+                filter(None, (self._make_or_reuse(p, packed, Existing.KEEP_BOTH) for p in usable))
+            )
         except OSError as error:
             self._log.fail(path, error)
             return None
         self._log.note(NoteKind.KEPT_BOTH, made.path)
         return made
 
-    def open_up(self, path: bytes, stored_mode: int = 0o777) -> None:
+    def grant_access(self, path: bytes, stored_mode: int = 0o777) -> None:
         """Gives us access to a folder that we own, and removes access that the backup denied."""
         with contextlib.suppress(OSError):
             status = os.lstat(path)
@@ -93,7 +95,7 @@ class FolderMaker:
             if path in self._unfinished:
                 self._give_attributes(path, self._unfinished.pop(path))
             elif modes:
-                self._close(path, *modes)
+                self._reset_mode(path, *modes)
 
     def _give_attributes(self, path: bytes, packed: bytes | None) -> None:
         item = items.unpack(packed) if packed else {}
@@ -107,13 +109,13 @@ class FolderMaker:
         if failure:
             self._log.note(failure[0], path, failure[1])
 
-    def _close(self, path: bytes, mode: int, private: int) -> None:
+    def _reset_mode(self, path: bytes, mode: int, private: int) -> None:
         with contextlib.suppress(OSError):
             os.chmod(path, mode if path in self._log.unwritten else private)
             if stat.S_IMODE(os.lstat(path).st_mode) != mode:
                 self._log.note(NoteKind.MADE_PRIVATE, path)
 
-    def _try(
+    def _make_or_reuse(
         self, path: bytes, packed: bytes | None, existing: Existing, is_picked: bool = True
     ) -> TargetFolder | None:
         try:
@@ -122,7 +124,7 @@ class FolderMaker:
             status = os.lstat(path)
             if not stat.S_ISDIR(status.st_mode):
                 return None
-            self._use(path, status, packed, is_picked and existing is Existing.REPLACE)
+            self._reuse(path, status, packed, is_picked and existing is Existing.REPLACE)
             return TargetFolder(path, existing)
         if split(path)[0] not in self._new:
             with contextlib.suppress(OSError):
@@ -131,12 +133,12 @@ class FolderMaker:
         self._unfinished[path] = packed
         return TargetFolder(path, None)
 
-    def _use(
+    def _reuse(
         self, path: bytes, status: os.stat_result, packed: bytes | None, replacing: bool
     ) -> None:
         item = items.unpack(packed) if packed else {}
         is_stored = not items.is_implied(item)
-        self.open_up(path, item[b"mode"] if is_stored else 0o777)
+        self.grant_access(path, item[b"mode"] if is_stored else 0o777)
         remove_leftovers(path)
         if is_stored and (replacing or _is_empty(path)):
             self._unfinished[path] = packed

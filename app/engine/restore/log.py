@@ -102,7 +102,7 @@ class RestoreLog:
     def close(self, files: int, size: int) -> RestoreReport:
         self._sync()
         totals = Totals(files, size, self._written, trashed=self._trashed)
-        return RestoreReport(totals, self._few_notes(), tuple(self.paths), self._problem)
+        return RestoreReport(totals, self._limited_notes(), tuple(self.paths), self._problem)
 
     def _note_full(self, path: bytes) -> None:
         self._problem = Problem(Reason.TARGET_FULL, self._task.target or split(path)[0])
@@ -116,16 +116,16 @@ class RestoreLog:
         if self._syncing:
             self._syncing.result()
         if self._written <= FILES_SYNCED_SINGLY:
-            self._try(sync_entry, [*few, *{split(path)[0] for path in few}])
+            self._sync_each(sync_entry, [*few, *{split(path)[0] for path in few}])
         else:
             self._sync_file_systems(self.bases)
         for path, error in self._lost_writes.items():
             self.fail(path, error)
 
     def _sync_file_systems(self, bases: Iterable[bytes]) -> None:
-        self._try(sync_file_system, _one_on_each_device(bases))
+        self._sync_each(sync_file_system, _one_on_each_device(bases))
 
-    def _try(self, sync: Callable[[bytes], None], paths: list[bytes]) -> None:
+    def _sync_each(self, sync: Callable[[bytes], None], paths: list[bytes]) -> None:
         """The kernel reports a lost write only once, so every sync's failure is kept."""
         for path in paths:
             try:
@@ -134,7 +134,7 @@ class RestoreLog:
             except OSError as error:
                 self._lost_writes.setdefault(path, error)
 
-    def _few_notes(self) -> tuple[FileNote, ...]:
+    def _limited_notes(self) -> tuple[FileNote, ...]:
         """Limits the notes on owners and attributes, since those fail alike for every file."""
         counts: Counter[NoteKind] = Counter()
         kept = []

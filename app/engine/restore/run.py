@@ -26,10 +26,10 @@ from app.jobs.tasks import Restore, RestoreReport
 
 def restore(task: Restore, parent: ParentConnection) -> RestoreReport:
     parent.send(Progress(Phase.PREPARING))
-    return _Run(task, parent).run()
+    return _RestoreRun(task, parent).run()
 
 
-class _Run:
+class _RestoreRun:
     def __init__(self, task: Restore, parent: ParentConnection):
         self._task, self._parent = task, parent
         self._meter = ProgressMeter(parent, Phase.RESTORING)
@@ -42,7 +42,7 @@ class _Run:
 
     def run(self) -> RestoreReport:
         repo, meter = self._task.repo, self._meter
-        is_accounted_for = False
+        has_result = False
         try:
             with (
                 self._pool,
@@ -52,11 +52,11 @@ class _Run:
             ):
                 self._prepare(catalog, repository)
                 nearer = open_nearer(self._task.nearer, self._task.series, closing)
-                self._write_what_can_be(catalog, repository, nearer)
-                is_accounted_for = True
+                self._write_files(catalog, repository, nearer)
+                has_result = True
         except Exception:
             # If the drive is gone, releasing Borg's lock fails. The result is still valid.
-            if not (is_accounted_for and self._repository.is_gone()):
+            if not (has_result and self._repository.is_gone()):
                 raise
         self._parent.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
         return self._log.close(meter.files, meter.bytes)
@@ -69,7 +69,7 @@ class _Run:
         self._meter.total_bytes = sum(size for _, size in amounts)
         self._meter.total_work = sum(size + files * WORK_FOR_A_FILE for files, size in amounts)
 
-    def _write_what_can_be(
+    def _write_files(
         self, catalog: CatalogReader, repository: Repository, nearer: NearerDestination | None
     ) -> None:
         task, log = self._task, self._log

@@ -30,7 +30,7 @@ def is_temporary(name: bytes) -> bool:
     return name.startswith(_PREFIX)
 
 
-def put_in_place(temporary: bytes, target: bytes, is_damaged: bool) -> bytes:
+def rename_to_free_name(temporary: bytes, target: bytes, is_damaged: bool) -> bytes:
     """Renames to `target` or, if that is taken or the file damaged, beside it. Returns the path."""
     if not is_damaged and rename_unless_taken(temporary, target):
         return target

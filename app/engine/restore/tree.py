@@ -5,6 +5,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from app.catalog.reader import CatalogReader
 from app.desktop.open_files import OpenFiles
@@ -30,41 +31,36 @@ from app.engine.restore.temporary import remove_leftovers
 from app.jobs.tasks import Restore
 
 
+@dataclass
 class TreeWalk:
-    def __init__(
-        self,
-        task: Restore,
-        catalog: CatalogReader,
-        folders: FolderMaker,
-        files: FileRestorer,
-        log: RestoreLog,
-        trash: Trash,
-        tick: Callable[[], None],
-    ):
-        self._task = task
-        self._catalog = catalog
-        self._folders = folders
-        self._files = files
-        self._log = log
-        self._tick = tick
+    _task: Restore
+    _catalog: CatalogReader
+    _folders: FolderMaker
+    _files: FileRestorer
+    _log: RestoreLog
+    _trash: Trash
+    _tick: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self._open_files = OpenFiles()
-        self._databases = DatabaseRestorer(files, log, trash, self._open_files)
-        self._atomic_folders = AtomicFolderRestorer(
-            catalog, folders, files.writer, log, trash, self._open_files
-        )
-        protected = task.protected
+        self._databases = DatabaseRestorer(self._files, self._log, self._trash, self._open_files)
+        shared = self._catalog, self._folders, self._files.writer, self._log, self._trash
+        self._atomic_folders = AtomicFolderRestorer(*shared, self._open_files)
+        protected = self._task.protected
         self._guarded = {
             *protected.repositories,
-            *(split(path)[0] for path in (*protected.folders, *task.absent_mounts)),
+            *(split(path)[0] for path in (*protected.folders, *self._task.absent_mounts)),
         }
         """The folders that have a protected entry or an absent mount point in them."""
-        self._doubtful = {(b.id, p) for b in catalog.timeline.backups for p in b.inconsistent}
+        self._inconsistent = {
+            (b.id, p) for b in self._catalog.timeline.backups for p in b.inconsistent
+        }
         self._parents: dict[bytes, TargetFolder | None] = {}
         self._picked: dict[bytes, NameCollisions] = defaultdict(NameCollisions)
         self._picked_databases: set[tuple[str, bytes]] = set()
-        self._passed_over: set[bytes] = set()
+        self._from_older_backup: set[bytes] = set()
         """Paths in the current pick that come from an older backup instead."""
-        self._on_the_way: dict[bytes, TargetFolder | None] = {}
+        self._parents_of_older: dict[bytes, TargetFolder | None] = {}
         """The folders above the paths from older backups, by their stored paths."""
 
     def run(self) -> None:
@@ -89,7 +85,7 @@ class TreeWalk:
             return None
         if real_base not in self._log.bases:
             self._log.bases.add(real_base)
-            self._folders.open_up(real_base)
+            self._folders.grant_access(real_base)
             remove_leftovers(real_base)
         stored_as = dict(zip(parents(placement.target), parents(placement.path), strict=False))
         made: TargetFolder | None = TargetFolder(real_base, self._task.existing)
@@ -106,16 +102,18 @@ class TreeWalk:
 
     def _restore_placement(self, placement: Placement, parent: TargetFolder) -> None:
         backup_id, top = placement.backup_id, placement.path
-        self._passed_over = {
+        self._from_older_backup = {
             path + ending
             for _, path in placement.older
-            if (backup_id, path) in self._doubtful
+            if (backup_id, path) in self._inconsistent
             for ending in ENDINGS
         }
-        self._on_the_way = {above: None for _, path in placement.older for above in parents(path)}
-        if arrived := self._restore_pick(backup_id, top, parent, split(placement.target)[1]):
-            self._log.paths.append(arrived)
-        self._passed_over = set()
+        self._parents_of_older = {
+            above: None for _, path in placement.older for above in parents(path)
+        }
+        if restored := self._restore_pick(backup_id, top, parent, split(placement.target)[1]):
+            self._log.paths.append(restored)
+        self._from_older_backup = set()
         for older_id, path in placement.older:
             folder = parent if path == top else self._folder_for(split(path)[0], top)
             if folder and not self._is_left_alone(prefix_of(folder.path) + split(path)[1]):
@@ -123,10 +121,10 @@ class TreeWalk:
 
     def _folder_for(self, path: bytes, top: bytes) -> TargetFolder | None:
         """Makes missing parents: the backup may lack the folders that lead to an absent disk."""
-        is_lacking = self._on_the_way[path] is None and path != top
+        is_lacking = self._parents_of_older[path] is None and path != top
         if is_lacking and (parent := self._folder_for(split(path)[0], top)):
-            self._on_the_way[path] = self._folders.make(parent, split(path)[1], None)
-        return self._on_the_way[path]
+            self._parents_of_older[path] = self._folders.make(parent, split(path)[1], None)
+        return self._parents_of_older[path]
 
     def _restore_pick(
         self,
@@ -141,10 +139,8 @@ class TreeWalk:
         if found is None:
             self._log.note(NoteKind.NOT_IN_BACKUP, path)
             return None
-        stored, target = (
-            StoredEntry(backup_id, path, found[3], found[2]),
-            prefix_of(parent.path) + name,
-        )
+        stored = StoredEntry(backup_id, path, found[3], found[2])
+        target = prefix_of(parent.path) + name
         similar = self._picked[parent.path].earlier(name)
         if stat.S_ISDIR(found[1]):
             if made := self._make_folder(stored, parent, name, similar):
@@ -165,15 +161,15 @@ class TreeWalk:
         pending = [(top, into)]
         while pending:
             path, folder = pending.pop()
-            if path in self._on_the_way:
-                self._on_the_way[path] = folder
+            if path in self._parents_of_older:
+                self._parents_of_older[path] = folder
             source, prefix, collisions = prefix_of(path), prefix_of(folder.path), NameCollisions()
             is_guarded = folder.path in self._guarded
             done = self._restore_databases(backup_id, path, folder) if folder.existing else ()
             subfolders = []
             for name, mode, size, packed in self._catalog.items(backup_id, path):
                 stored, target = StoredEntry(backup_id, source + name, packed, size), prefix + name
-                if name in done or stored.path in self._passed_over:
+                if name in done or stored.path in self._from_older_backup:
                     continue
                 if is_guarded and self._is_left_alone(target):
                     continue
@@ -213,10 +209,12 @@ class TreeWalk:
         if folder.existing is Existing.REPLACE:
             in_use = self._open_files.paths()
             names.update(units.database_of(name) for name in stored if prefix + name in in_use)
-            names.update(name for name in stored if (backup_id, source + name) in self._doubtful)
+            names.update(
+                name for name in stored if (backup_id, source + name) in self._inconsistent
+            )
         done: set[bytes] = set()
         for name in sorted(names):
-            if source + name not in self._passed_over and (
+            if source + name not in self._from_older_backup and (
                 members := self._members(backup_id, source + name, prefix + name, True)
             ):
                 existing = self._existing(backup_id, source + name, folder)
@@ -235,9 +233,13 @@ class TreeWalk:
         }
         # Looking into a stored file costs a read, so that is done only for likely databases.
         is_suspect = is_suspect or members.keys() != {b""} or looks_like_database(target)
-        return members if members and is_suspect and self._databases.is_one(members, target) else {}
+        return (
+            members
+            if members and is_suspect and self._databases.is_database(members, target)
+            else {}
+        )
 
     def _existing(self, backup_id: str, path: bytes, parent: TargetFolder) -> Existing:
         """What to do if the path exists. An inconsistent unit never replaces today's."""
-        is_spared = parent.existing is Existing.REPLACE and (backup_id, path) in self._doubtful
-        return Existing.KEEP_BOTH if is_spared or not parent.existing else parent.existing
+        is_unsafe = parent.existing is Existing.REPLACE and (backup_id, path) in self._inconsistent
+        return Existing.KEEP_BOTH if is_unsafe or not parent.existing else parent.existing

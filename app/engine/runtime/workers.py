@@ -91,7 +91,7 @@ class Worker:
                 if os.getppid() == parent_id:
                     ours.close()
                     parent.close()
-                    _wake_quietly()
+                    _use_batch_scheduling()
                     _serve(Channel(theirs), main)
             finally:
                 os._exit(1)
@@ -136,7 +136,7 @@ class Worker:
         self.connection.close()
 
 
-def _wake_quietly() -> None:
+def _use_batch_scheduling() -> None:
     """SCHED_BATCH: a worker that gets a request should not preempt the main process."""
     with contextlib.suppress(OSError):
         if os.sched_getscheduler(0) == os.SCHED_OTHER:

@@ -45,7 +45,7 @@ class _Tally:
     def add(self, folder: SourceFolder) -> None:
         inherited = self._enter(folder)
         prefix = prefix_of(folder.path)
-        ceiling = self._selection.max_file_size
+        max_size = self._selection.max_file_size
         entries: Counter[tuple[frozenset[Cause], bytes]] = Counter()
         sizes: Counter[tuple[frozenset[Cause], bytes]] = Counter()
         for name, status in folder.files:
@@ -55,15 +55,15 @@ class _Tally:
                 group = (frozenset[Cause](), path)
             else:
                 own: list[Cause] = [*self._matcher.matching(path, name, False)]
-                own += [_TOO_LARGE] if ceiling is not None and size > ceiling else []
+                own += [_TOO_LARGE] if max_size is not None and size > max_size else []
                 group = (inherited.union(own) if own else inherited, folder.path)
             entries[group] += 1
             sizes[group] += size
         for group, count in entries.items():
-            causes, place = group
+            causes, where = group
             keys: list[object] = [*causes]
             if not self._excludes(causes):
-                keys += [_TOTAL, *(r.source for r in self._walk.roots if is_within(place, r.path))]
+                keys += [_TOTAL, *(r.source for r in self._walk.roots if is_within(where, r.path))]
             for key in keys:
                 self._entries[key] += count
                 self._sizes[key] += sizes[group]

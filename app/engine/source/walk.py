@@ -113,7 +113,7 @@ class Walk:
         self._scope = scope
         self._selection = selection = scope.selection
         largest = selection.max_file_size
-        self._ceiling = sys.maxsize if largest is None else min(largest, sys.maxsize)
+        self._max_size = sys.maxsize if largest is None else min(largest, sys.maxsize)
         self._on_left_out = on_left_out
         self._presets = frozenset(selection.presets)
         self._sources = {root.path for root in self.roots}
@@ -125,10 +125,10 @@ class Walk:
         on_disks = (folder for folder in scope.repositories if table.holding(folder).is_local)
         self._repositories = roots.identities(on_disks)
         self._missing: set[bytes] = set()
-        self._ways: dict[bytes, set[bytes]] = defaultdict(set)
+        self._toward_sources: dict[bytes, set[bytes]] = defaultdict(set)
         for source in self._sources:
             for path in [source, *parents(source)][:-1]:
-                self._ways[split(path)[0]].add(split(path)[1])
+                self._toward_sources[split(path)[0]].add(split(path)[1])
         self._mounts_in: dict[bytes, set[bytes]] = defaultdict(set)
         for path in self.table.entries:
             self._mounts_in[split(path)[0]].add(split(path)[1])
@@ -156,8 +156,8 @@ class Walk:
             try:
                 if folder.status:
                     self._list(folder, folder.status)
-                if folder.status is None and folder.path in self._ways:
-                    folder.names = sorted(self._ways[folder.path])
+                if folder.status is None and folder.path in self._toward_sources:
+                    folder.names = sorted(self._toward_sources[folder.path])
                 if folder.status or folder.names or not folder.depth:
                     self.mounts.entered.add(folder.mount.folder)
                     subfolders: list[SourceFolder] = []
@@ -231,13 +231,13 @@ class Walk:
     def _is_marked(self, folder: bytes, names: Container[bytes]) -> bool:
         return not self._presets.isdisjoint(roots.markers_in(folder, names))
 
-    def _list(self, folder: SourceFolder, seen: Status) -> None:
-        """Opens and lists the folder. If it is unreadable or excluded, it becomes an implied one."""
+    def _list(self, folder: SourceFolder, expected: Status) -> None:
+        """Opens and lists the folder. If it is unreadable or excluded, it becomes implied."""
         folder.status = None
         try:
             if folder.mount.kind == MOUNT_KIND:
                 raise OSError(errno.EPERM, "Backups are mounted there")
-            identity = seen.st_dev, seen.st_ino
+            identity = expected.st_dev, expected.st_ino
             folder.descriptor, status = open_folder(folder.path, identity, os.O_RDONLY)
             listed = _names_in(folder.descriptor)
         except OSError as error:
@@ -250,8 +250,8 @@ class Walk:
         for name in list(filter(is_own_entry, listed)) if is_repository else ():
             listed.remove(name)
             self._on_left_out(prefix_of(folder.path) + name)
-        ways = self._ways.get(folder.path)
-        names = sorted(ways.union(listed) if ways else listed)
+        toward_sources = self._toward_sources.get(folder.path)
+        names = sorted(toward_sources.union(listed) if toward_sources else listed)
         if folder.path not in self._sources and (
             (is_repository and not names) or self._is_marked(folder.path, listed)
         ):
@@ -262,30 +262,30 @@ class Walk:
     def _batches(self, folder: SourceFolder, subfolders: list[SourceFolder]) -> Iterator[Batch]:
         prefix, descriptor = prefix_of(folder.path), folder.descriptor
         for last, names in _ranges(folder.names):
-            statuses, odd = syscalls.lstat_all(
+            statuses, unusual = syscalls.lstat_all(
                 -1 if descriptor is None else descriptor,
                 names,
-                self._special(folder, names),
-                self._ceiling,
+                self._needing_a_look(folder, names),
+                self._max_size,
             )
-            for at in odd:  # Only these need more than the one `lstat`.
+            for at in unusual:  # Only these need more than the one `lstat`.
                 name, status = names[at], statuses[at]
                 path = prefix + name
                 if folder.status or path in self._sources:
                     status = self._look_at(folder, name, path, status)
                 is_file = status and not stat.S_ISDIR(status.st_mode)
                 statuses[at] = status if is_file else None
-                if not is_file and (status or path in self._ways):
+                if not is_file and (status or path in self._toward_sources):
                     mount = self.table.entries.get(path, folder.mount)
                     subfolders.append(SourceFolder(path, folder.depth + 1, mount, status))
             yield Batch(last, list(compress(names, statuses)), list(filter(None, statuses)))
 
-    def _special(self, folder: SourceFolder, names: list[bytes]) -> set[bytes]:
+    def _needing_a_look(self, folder: SourceFolder, names: list[bytes]) -> set[bytes]:
         """The names that need a closer look: possible exclusions, sources, mounts, long paths."""
         if not folder.status or len(folder.path) + 1 + _LONGEST_NAME > MAX_PATH_BYTES:
             return set(names)
         return self._matcher.suspects(folder.path, names).union(
-            self._ways.get(folder.path, ()), self._mounts_in.get(folder.path, ())
+            self._toward_sources.get(folder.path, ()), self._mounts_in.get(folder.path, ())
         )
 
     def _look_at(
@@ -314,7 +314,7 @@ class Walk:
         if not is_source and (
             (may_match and self._matcher.matching(path, name, is_folder))
             or (is_folder and (status.st_dev, status.st_ino) in self._own_state)
-            or (status.st_size > self._ceiling and stat.S_ISREG(mode))
+            or (status.st_size > self._max_size and stat.S_ISREG(mode))
         ):
             self._on_left_out(path)
             return None

@@ -138,15 +138,8 @@ class MassChanges:
         repo = self._access.repo_for(job, destination, may_prompt=False)
         latest = self._catalogs.view(plan, repository_id).at(None)
         pinned = self._context.store.plans.get(plan.id).pinned
-        job.run(
-            RecordWarning(
-                repo,
-                plan.id,
-                latest.name,
-                self._state.mass_change(plan.id, repository_id).get(),
-                pinned,
-            )
-        )
+        warning = self._state.mass_change(plan.id, repository_id).get()
+        job.run(RecordWarning(repo, plan.id, latest.name, warning, pinned))
 
     def _warn(self, plan_id: str, change: MassChange) -> None:
         """Stores the warning before the pin: it blocks all pruning even if we crash in between."""

@@ -10,7 +10,7 @@ from app.desktop.presets import documents_of
 from app.domain.deleted_files import is_full, keeps_deleted_files
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
-from app.domain.events import Job, JobKind, PlansChanged
+from app.domain.events import Job, JobKind
 from app.domain.plan import Plan, Role
 from app.domain.retention import Keep, RetentionInput, Verdict, judge, of_other_computers
 from app.domain.run import Outcome, Run, RunDetails, RunKind, Totals
@@ -96,8 +96,7 @@ class Pruning:
 
         if pinned and name not in self._names(self._context.store.plans.get(plan_id)):
             raise HaypileError(Reason.BACKUP_UNKNOWN, subject=name)
-        self._context.store.plans.update(plan_id, change)
-        self._context.publish(PlansChanged())
+        self._context.update_plan(plan_id, change)
 
     def apply_rule(
         self,
@@ -137,7 +136,7 @@ class Pruning:
         own = [backup for backup in candidates.backups if backup.name not in candidates.of_others]
         documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
         with self._catalogs.view(plan, repository_id).reading() as reader:
-            deletions = Deletions(reader, own, self._context.now(), documents.is_one)
+            deletions = Deletions(reader, own, self._context.now(), documents.is_document)
             more = deletions.to_keep({each.backup.id for each in verdicts if each.stays})
         return [
             Verdict(v.backup, (Keep.DELETED_FILE,)) if v.backup.id in more else v for v in verdicts

@@ -1,5 +1,8 @@
 """Backs up a plan. `_run` has the steps of a backup at one destination, in order."""
 
+import os
+import secrets
+import socket
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,6 +11,7 @@ from app.domain.commands import is_output
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.events import CatalogChanged, Job, JobKind
+from app.domain.origin import Origin
 from app.domain.paths import split
 from app.domain.plan import Plan
 from app.domain.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
@@ -16,7 +20,6 @@ from app.jobs.tasks import BackUp, BackupResult, RepoSpec
 from app.operations.backup.hooks import Hooks
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.missing_mounts import note_absent_mounts
-from app.operations.backup.origin import origin_of
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reconnect import run_reconnecting
 from app.operations.destinations.imported import ImportedDestinations
@@ -110,7 +113,7 @@ class Backups:
             options,
             rotation.get() if options.scheduled else 0,
             pinned=plan.pinned,
-            origin=origin_of(context, plan),
+            origin=_origin_of(context, plan),
             warning=state.mass_change(plan.id, repo.id).get(),
             damaged=state.damage(repo.id).get().chunks,
         )
@@ -146,3 +149,12 @@ def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:
         if note.kind is NoteKind.SOURCE_MISSING and is_output(note.path):
             return Problem(Reason.OUTPUT_FAILED, subject=split(note.path)[1].decode())
     return None
+
+
+def _origin_of(context: Context, plan: Plan) -> Origin:
+    """What each backup records about the computer that makes it."""
+    stored = context.store.state.computer_id()
+    # In one transaction, since a plan's first backups start together and must agree on the id.
+    computer = stored.get() or stored.update(lambda known: known or secrets.token_hex(8))
+    home = os.fsencode(context.folders.home)
+    return Origin(computer, socket.gethostname(), home, os.path.realpath(home), plan.destinations)

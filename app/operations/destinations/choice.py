@@ -39,21 +39,21 @@ class DestinationChoice:
         """The destination at that address or, without one, the best one to restore from."""
         return self._at(plan, address) if address else self._best(plan)
 
-    def _at(self, plan: Plan, location: Address) -> Destination:
-        if not isinstance(location, bytes):
+    def _at(self, plan: Plan, address: Address) -> Destination:
+        if not isinstance(address, bytes):
             for each in plan.destinations:
-                if any(map(each.location.is_same_place, (location, location.subfolder()))):
+                if any(map(each.location.is_same_place, (address, address.subfolder()))):
                     return each
-            raise HaypileError(Reason.DESTINATION_UNKNOWN, location.address)
+            raise HaypileError(Reason.DESTINATION_UNKNOWN, address.address)
         folders = [each for each in plan.destinations if not each.location.is_remote]
         # Two drives used in turn may mount at the same path. The one that is present wins.
         drives_here = [(each, self._find(each)) for each in folders if each.drive]
         known = [*drives_here, *((each, each.address) for each in folders)]
         for resolve in (os.path.normpath, os.path.realpath):
             for each, folder in known:
-                if folder and resolve(location) in _spellings(folder):
+                if folder and resolve(address) in _spellings(folder):
                     return each
-        raise HaypileError(Reason.DESTINATION_UNKNOWN, location)
+        raise HaypileError(Reason.DESTINATION_UNKNOWN, address)
 
     def _best(self, plan: Plan) -> Destination:
         """Of the reachable destinations with the newest backup, the nearest.
@@ -98,10 +98,10 @@ class DestinationChoice:
 
     def _answers(self, destination: Destination) -> bool:
         try:
-            place = inspection.inspect(address_of(destination.location), for_writing=False)
+            found = inspection.inspect(address_of(destination.location), for_writing=False)
         except HaypileError:
             return False
-        return place.repository_id == destination.repository_id
+        return found.repository_id == destination.repository_id
 
     def _find(self, destination: Destination) -> bytes | None:
         try:

@@ -22,23 +22,23 @@ class Connector:
 
     def prepare(
         self,
-        place: Inspection,
+        inspection: Inspection,
         password: str | None,
         storage: PasswordStorage,
         encrypt: bool,
         undo: contextlib.ExitStack,
     ) -> Destination:
         """Creates or adopts the repository. `undo` removes a local one that was created here."""
-        if place.repository_id:
-            if not place.location.is_remote and not os.access(place.address, os.W_OK):
-                raise HaypileError(Reason.DESTINATION_UNWRITABLE, place.address)
-            return self.adopt(place, password, storage, encrypt)[0]
+        if inspection.repository_id:
+            if not inspection.location.is_remote and not os.access(inspection.address, os.W_OK):
+                raise HaypileError(Reason.DESTINATION_UNWRITABLE, inspection.address)
+            return self.adopt(inspection, password, storage, encrypt)[0]
         secret = None
         if encrypt:
             storage = self._storage_for(password, storage)
             secret = self._passwords.from_environment() if password is None else password
             if secret is None:
-                raise HaypileError(Reason.PASSWORD_NEEDED, place.address)
+                raise HaypileError(Reason.PASSWORD_NEEDED, inspection.address)
             check_password(secret)
             self._passwords.require(storage)
 
@@ -48,47 +48,51 @@ class Connector:
                 forget.callback(self._passwords.discard_if_possible, repository_id, storage)
 
         forget = contextlib.ExitStack()
-        if place.location.is_remote:  # A remote one cannot be undone: its password stays.
-            made = new_repository.create_remote(place, secret, keep, self._context.folders)
+        if inspection.location.is_remote:  # A remote one cannot be undone: its password stays.
+            made = new_repository.create_remote(inspection, secret, keep, self._context.folders)
             return Destination(made.repository_id or "", made.location, encrypt, storage)
         undo.enter_context(forget)  # The password goes only after the repository.
         repository_id = new_repository.create(
-            place.address, secret, keep, self._context.folders, undo
+            inspection.address, secret, keep, self._context.folders, undo
         )
-        return Destination(repository_id, place.location, encrypt, storage)
+        return Destination(repository_id, inspection.location, encrypt, storage)
 
-    def import_key(self, place: Inspection, path: bytes, typed: str | None) -> None:
-        if not place.encrypted:
-            raise HaypileError(Reason.NO_KEY, place.address)
-        repo = self._repo(place, None)
+    def import_key(self, inspection: Inspection, path: bytes, typed: str | None) -> None:
+        if not inspection.encrypted:
+            raise HaypileError(Reason.NO_KEY, inspection.address)
+        repo = self._repo(inspection, None)
         password = self._passwords.find(repo.id) if typed is None else typed
         contents = key_import.contents_of(path)
         key_import.import_key(
             repo, path, contents, [password], lambda task: EngineProcess(task).run()
         )
 
-    def _repo(self, place: Inspection, password: str | None) -> RepoSpec:
-        repository_id, folders = place.repository_id or "", self._context.folders
-        return RepoSpec(place.location, repository_id, place.encrypted, folders, password)
+    def _repo(self, inspection: Inspection, password: str | None) -> RepoSpec:
+        repository_id, folders = inspection.repository_id or "", self._context.folders
+        return RepoSpec(inspection.location, repository_id, inspection.encrypted, folders, password)
 
     def adopt(
-        self, place: Inspection, typed: str | None, storage: PasswordStorage, must_protect: bool
+        self,
+        inspection: Inspection,
+        typed: str | None,
+        storage: PasswordStorage,
+        must_protect: bool,
     ) -> tuple[Destination, RepositorySummary]:
         """Opens an existing repository. The password is stored only after it has worked."""
-        repository_id = place.repository_id or ""
+        repository_id = inspection.repository_id or ""
         password = None
-        if place.encrypted:
+        if inspection.encrypted:
             password = self._passwords.find(repository_id) if typed is None else typed
-        contents = EngineProcess(ExamineRepository(self._repo(place, password))).run()
+        contents = EngineProcess(ExamineRepository(self._repo(inspection, password))).run()
         if must_protect and not contents.protects_with_password:
-            raise HaypileError(Reason.NOT_ENCRYPTED, place.address)
+            raise HaypileError(Reason.NOT_ENCRYPTED, inspection.address)
         if password:
             storage = self._keep_password(repository_id, password, typed, storage)
         else:
-            storage = (
-                PasswordStorage.NOWHERE
-            )  # An empty password needs no keeping: it is always tried.
-        return Destination(repository_id, place.location, place.encrypted, storage), contents
+            storage = PasswordStorage.NOWHERE  # An empty password is always tried anyway.
+        return Destination(
+            repository_id, inspection.location, inspection.encrypted, storage
+        ), contents
 
     def _keep_password(
         self, repository_id: str, password: str, typed: str | None, wanted: PasswordStorage
@@ -110,8 +114,6 @@ class Connector:
     def _storage_for(self, typed: str | None, storage: PasswordStorage) -> PasswordStorage:
         """A password from the environment needs no keyring."""
         from_environment = typed is None and self._passwords.is_overridden()
-        return (
-            PasswordStorage.NOWHERE
-            if from_environment and storage is PasswordStorage.KEYRING
-            else storage
-        )
+        if from_environment and storage is PasswordStorage.KEYRING:
+            return PasswordStorage.NOWHERE
+        return storage

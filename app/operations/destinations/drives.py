@@ -42,8 +42,10 @@ class Drives:
     def stop_checks(self, uuid: str) -> None:
         """Stops the checks on a drive that the user wants to eject. They resume later."""
         uuids = {drive.uuid for drive in drives.sharing_hardware(uuid)}
-        places = (each for plan in self._context.store.plans.all() for each in plan.destinations)
-        held = {each.repository_id for each in places if each.drive and each.drive.uuid in uuids}
+        destinations = (each for _, each in self._context.store.plans.destinations())
+        held = {
+            each.repository_id for each in destinations if each.drive and each.drive.uuid in uuids
+        }
         for job in self._context.jobs.active():
             if job.activity.kind is JobKind.CHECK and job.activity.repository_id in held:
                 job.stop()
@@ -83,13 +85,13 @@ class Drives:
         uuids = {drive.uuid for drive in affected}
         tops = [drive.mount_point for drive in affected if drive.mount_point]
         plans = self._context.store.plans.all()
-        places = {
+        destinations = {
             (plan.id, destination.repository_id)
             for plan in plans
             for destination in plan.destinations
             if destination.drive and destination.drive.uuid in uuids
         }
-        repositories = {repository_id for _plan_id, repository_id in places}
+        repositories = {repository_id for _plan_id, repository_id in destinations}
         mounted = {mount.plan_id for mount in self._mounted_backups()}
         reading = {
             plan.id
@@ -101,14 +103,12 @@ class Drives:
         return (
             any(each.repository_id in repositories for each in activities)
             or any(each.kind is JobKind.BACKUP and each.plan_id in reading for each in activities)
-            or any(plan_id in mounted for plan_id, _repository_id in places)
+            or any(plan_id in mounted for plan_id, _repository_id in destinations)
             or any(map(self._access.is_busy, repositories))
         )
 
     def _label(self, uuid: str) -> str:
-        known = (
-            each.drive for plan in self._context.store.plans.all() for each in plan.destinations
-        )
+        known = (each.drive for _, each in self._context.store.plans.destinations())
         return next((drive.label for drive in known if drive and drive.uuid == uuid), uuid)
 
     # Last, because its name hides the built-in from the annotations below it.

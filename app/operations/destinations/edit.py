@@ -27,57 +27,57 @@ class Destinations:
     def __post_init__(self) -> None:
         self._store = self._context.store.plans
 
-    def inspect(self, plan: Plan, location: Address) -> Inspection:
+    def inspect(self, plan: Plan, address: Address) -> Inspection:
         """Inspects an address that is to be added to the plan. Writes nothing."""
         plan.require_active()
-        place = inspection.inspect(location, plan.settings.selection.sources)
-        plan.refuse_duplicate(place.repository_id, place.address)
-        if any(each.is_unopened and each.address == place.address for each in plan.destinations):
-            raise HaypileError(Reason.DESTINATION_DUPLICATE, place.address)
-        return place
+        found = inspection.inspect(address, plan.settings.selection.sources)
+        plan.refuse_duplicate(found.repository_id, found.address)
+        if any(each.is_unopened and each.address == found.address for each in plan.destinations):
+            raise HaypileError(Reason.DESTINATION_DUPLICATE, found.address)
+        return found
 
     def add(
         self,
         plan_id: str,
-        location: Address,
+        address: Address,
         password: str | None = None,
         storage: PasswordStorage | None = None,
         encrypt: bool | None = None,
     ) -> Destination:
         """All or nothing. Options that are not given follow the plan's other destinations."""
         plan = self._store.get(plan_id)
-        place = self.inspect(plan, location)
-        protected = self._protected(plan)
-        encrypt = bool(protected) if encrypt is None else encrypt
+        found = self.inspect(plan, address)
+        encrypted = self._encrypted(plan)
+        encrypt = bool(encrypted) if encrypt is None else encrypt
         storage = storage or (
-            protected[0].password_storage if protected else PasswordStorage.KEYRING
+            encrypted[0].password_storage if encrypted else PasswordStorage.KEYRING
         )
         with contextlib.ExitStack() as undo:
             prepare = partial(
-                self._connector.prepare, place, storage=storage, encrypt=encrypt, undo=undo
+                self._connector.prepare, found, storage=storage, encrypt=encrypt, undo=undo
             )
             try:
                 made = prepare(password)
             except HaypileError as error:
                 if password is not None or error.reason is not Reason.PASSWORD_NEEDED:
                     raise
-                made = self._with_password_of(protected, prepare, error)
+                made = self._with_password_of(encrypted, prepare, error)
             added = replace(made, added=self._context.now())
             self._store.update(plan_id, partial(_with_one_more, added))
             undo.pop_all()
         self._context.publish(PlansChanged())
         return added
 
-    def move(self, plan_id: str, repository_id: str, location: Address) -> Destination:
+    def move(self, plan_id: str, repository_id: str, address: Address) -> Destination:
         """Accepts the new address only if the same repository is there. Moves no file."""
         plan = self._store.get(plan_id)
         known = plan.at(repository_id)
-        place = inspection.inspect_existing(location, plan.settings.selection.sources)
-        if not known.accepts(place.repository_id or ""):
-            raise HaypileError(Reason.DESTINATION_OTHER, place.address)
+        found = inspection.inspect_existing(address, plan.settings.selection.sources)
+        if not known.accepts(found.repository_id or ""):
+            raise HaypileError(Reason.DESTINATION_OTHER, found.address)
 
         def moved(old: Destination) -> Destination:
-            new = replace(old, location=place.location)
+            new = replace(old, location=found.location)
             return new if new.drive else replace(new, eject_after_backup=False)
 
         # A job at the old address would hold the lock, and afterwards store that address again.
@@ -88,8 +88,7 @@ class Destinations:
 
     def change(self, plan_id: str, repository_id: str, change: Change) -> Destination:
         """For changes that keep the location, so that it need not be inspected."""
-        plan = self._store.update(plan_id, lambda now: now.changing(repository_id, change))
-        self._context.publish(PlansChanged())
+        plan = self._context.update_plan(plan_id, lambda now: now.changing(repository_id, change))
         return plan.at(repository_id)
 
     def remove(self, plan_id: str, repository_id: str) -> None:
@@ -107,7 +106,7 @@ class Destinations:
         if not is_shared:
             self._context.store.state.forget_unused(repository_id)
 
-    def _protected(self, plan: Plan) -> list[Destination]:
+    def _encrypted(self, plan: Plan) -> list[Destination]:
         """The encrypted destinations, the one with the latest backup first."""
 
         def last_run(destination: Destination) -> int:
@@ -117,7 +116,10 @@ class Destinations:
         return sorted((d for d in plan.destinations if d.encrypted), key=last_run, reverse=True)
 
     def _with_password_of(
-        self, others: list[Destination], prepare: Callable[[str], Destination], lack: HaypileError
+        self,
+        others: list[Destination],
+        prepare: Callable[[str], Destination],
+        refusal: HaypileError,
     ) -> Destination:
         for other in others:
             if password := self._context.passwords.get(other):
@@ -126,7 +128,7 @@ class Destinations:
                 except HaypileError as error:
                     if error.reason is not Reason.PASSWORD_WRONG:
                         raise
-        raise lack
+        raise refusal
 
 
 def _with_one_more(added: Destination, plan: Plan) -> Plan:

@@ -35,45 +35,45 @@ class ImportedDestinations:
         given = plan.at(job.activity.repository_id)
         if not given.is_unopened:
             return
-        place = job.unless_stopped(partial(self._inspect, given))
-        plan.refuse_duplicate(place.repository_id, place.address)
-        found = job.unless_stopped(partial(self._open_as, given, place, may_prompt))
-        if given.drive and not found.drive:  # UDisks2 may not be running.
-            found = replace(found, location=given.drive.found_at(found.address))
-        found = replace(found, eject_after_backup=given.eject_after_backup, added=given.added)
+        found = job.unless_stopped(partial(self._inspect, given))
+        plan.refuse_duplicate(found.repository_id, found.address)
+        opened = job.unless_stopped(partial(self._open_as, given, found, may_prompt))
+        if given.drive and not opened.drive:  # UDisks2 may not be running.
+            opened = replace(opened, location=given.drive.found_at(opened.address))
+        opened = replace(opened, eject_after_backup=given.eject_after_backup, added=given.added)
 
         def learn(plan: Plan) -> Plan:
-            plan.refuse_duplicate(place.repository_id, place.address)
-            return plan.changing(given.repository_id, lambda _: found)
+            plan.refuse_duplicate(found.repository_id, found.address)
+            return plan.changing(given.repository_id, lambda _: opened)
 
         self._store.update(plan.id, learn)
-        job.learn_repository(found.repository_id)
+        job.learn_repository(opened.repository_id)
         self._context.publish(PlansChanged())
         if not self._store.using(given.repository_id):
             self._passwords.discard_if_possible(given.repository_id, given.password_storage)
 
     def _inspect(self, destination: Destination) -> Inspection:
         if destination.location.is_remote:
-            place = inspection.inspect(address_of(destination.location), for_writing=False)
+            found = inspection.inspect(address_of(destination.location), for_writing=False)
         else:
-            place = inspection.identify(self._access.reach(destination))
-        if not place.repository_id:
+            found = inspection.identify(self._access.reach(destination))
+        if not found.repository_id:
             raise HaypileError(Reason.NOT_A_REPOSITORY, destination.address)
-        if not destination.accepts(place.repository_id):
+        if not destination.accepts(found.repository_id):
             raise HaypileError(Reason.DESTINATION_REPLACED, destination.address)
-        return place
+        return found
 
-    def _open_as(self, given: Destination, place: Inspection, may_prompt: bool) -> Destination:
+    def _open_as(self, given: Destination, found: Inspection, may_prompt: bool) -> Destination:
         imported = self._imported_password(given, may_prompt)
-        if imported and not place.encrypted:
+        if imported and not found.encrypted:
             # An attacker could have swapped the repository for an unencrypted one.
             raise HaypileError(Reason.NOT_ENCRYPTED, given.address)
         try:
-            return self._open(place, imported, given.password_storage)
+            return self._open(found, imported, given.password_storage)
         except HaypileError as error:
             if imported is not None and error.reason is Reason.PASSWORD_WRONG:
                 with contextlib.suppress(HaypileError):
-                    return self._open(place, None, given.password_storage)
+                    return self._open(found, None, given.password_storage)
             raise
 
     def _imported_password(self, destination: Destination, may_prompt: bool) -> str | None:
@@ -88,8 +88,8 @@ class ImportedDestinations:
             raise
 
     def _open(
-        self, place: Inspection, password: str | None, storage: PasswordStorage
+        self, found: Inspection, password: str | None, storage: PasswordStorage
     ) -> Destination:
         """Without a password, tries the environment's, or one stored under the real id."""
         with contextlib.ExitStack() as nothing_to_undo:
-            return self._connector.prepare(place, password, storage, False, nothing_to_undo)
+            return self._connector.prepare(found, password, storage, False, nothing_to_undo)

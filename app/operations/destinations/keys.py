@@ -22,12 +22,7 @@ from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.context import Context
 from app.operations.shared.pending_password import PendingPassword
 
-_NEVER_WRITTEN = (
-    Reason.PASSWORD_NEEDED,
-    Reason.PASSWORD_WRONG,
-    Reason.KEY_MISSING,
-    Reason.DESTINATION_UNOPENED,
-)
+_NEVER_WRITTEN = (Reason.KEY_MISSING, Reason.DESTINATION_UNOPENED)
 
 
 @dataclass
@@ -74,9 +69,9 @@ class Keys:
 
         def work(job: RunningJob) -> ImportedKey:
             storage = destination.password_storage
-            repo = job.unless_stopped(partial(self._access.repo_as_it_is, destination))
+            repo = job.unless_stopped(partial(self._access.repo_with_current_password, destination))
             # A stored password has opened the repository before. The environment's may be a typo.
-            stored = self._passwords.proven(destination)
+            stored = self._passwords.known_good(destination)
             with job.locked(exclusive=True):
                 imported = key_import.import_key(
                     replace(repo, password=stored),
@@ -110,12 +105,12 @@ class Keys:
         try:
             pending.add(new)
             is_stored = destination.password_storage is not PasswordStorage.NOWHERE
-            repo = job.unless_stopped(partial(self._access.repo_as_it_is, destination))
+            repo = job.unless_stopped(partial(self._access.repo_with_current_password, destination))
             with job.locked(exclusive=True):
                 pending.apply(repo, job.run, may_wait=True)
         except HaypileError as error:
             problem = error.problem
-            if error.reason in _NEVER_WRITTEN:
+            if error.reason.needs_password or error.reason in _NEVER_WRITTEN:
                 pending.withdraw(new)
                 is_stored = False
         plans = self._context.store.plans.using(destination.repository_id)

@@ -68,13 +68,16 @@ def create(
 
 
 def create_remote(
-    place: Inspection, password: str | None, keep_password: Callable[[str], None], folders: Folders
+    inspection: Inspection,
+    password: str | None,
+    keep_password: Callable[[str], None],
+    folders: Folders,
 ) -> Inspection:
     """Creates the repository, perhaps in a subfolder. It gets its key once the password is stored.
 
     There is no undo: Borg would remove the folder too, which may belong to the host.
     """
-    repo = RepoSpec(place.location, "", password is not None, folders, password)
+    repo = RepoSpec(inspection.location, "", password is not None, folders, password)
     reserved = EngineProcess(ReserveRepository(repo)).run()
     repo = replace(repo, location=reserved.location, id=reserved.repository_id or "")
     keep_password(repo.id)

@@ -44,10 +44,8 @@ class Passwords:
         context.passwords.keep(repository_id, password, storage)
         moved = partial(replace, password_storage=storage)
         context.store.plans.change_destination(repository_id, moved)
-        if (
-            destination.password_storage is PasswordStorage.KEYRING
-            and storage is not PasswordStorage.KEYRING
-        ):
+        was_in_keyring = destination.password_storage is PasswordStorage.KEYRING
+        if was_in_keyring and storage is not PasswordStorage.KEYRING:
             with contextlib.suppress(HaypileError):  # The keyring may be why the user had to type.
                 keyring.delete(repository_id)
         context.publish(PlansChanged())

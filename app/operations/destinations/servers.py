@@ -37,7 +37,7 @@ class Servers:
             problem = error.problem
         step, key = _STEPS.get(problem.reason, ConnectionStep.OPEN), None
         if step is ConnectionStep.IDENTIFY and (key := ssh_keys.host_key(server, self._folders)):
-            problem = replace(problem, subject=key.fingerprint)  # What is shown is what is trusted.
+            problem = replace(problem, subject=key.fingerprint)  # Show the key to be trusted.
         return ConnectionReport(None, step, problem, key)
 
     def trust(self, server: Server, key: HostKey) -> None:

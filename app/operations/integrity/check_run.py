@@ -62,14 +62,16 @@ class CheckRun:
         suspects, failure = None, HaypileError(Reason.REPOSITORY_DAMAGED, self._destination.address)
         try:
             try:
-                tried = self._try_test_restore(preemption)
+                result = self._try_test_restore(preemption)
             except HaypileError as error:
                 if error.reason not in CATALOG_FAULTS:
                     raise
-                tried = self._try_test_restore(preemption)
+                result = self._try_test_restore(preemption)
             known = set(damage.chunks)
-            if news := [each for file in tried.doubted if known.isdisjoint(file) for each in file]:
-                suspects = Damage(chunks=tuple(news))
+            if unknown := [
+                each for file in result.doubted if known.isdisjoint(file) for each in file
+            ]:
+                suspects = Damage(chunks=tuple(unknown))
         except HaypileError as error:
             if error.reason is not Reason.REPOSITORY_DAMAGED:
                 raise
@@ -154,17 +156,17 @@ class CheckRun:
             self._repo, series, os.fsencode(scratch), include, self._job.scheduled
         )
         try:
-            tried = self._job.run(task, preemption.is_wanted)
+            result = self._job.run(task, preemption.is_wanted)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        self.totals = replace(self.totals, files=tried.restored, files_read=tried.compared)
+        self.totals = replace(self.totals, files=result.restored, files_read=result.compared)
         files = [each for each in damage.files if each not in earlier]
-        if tried.different:
-            files.append(HarmedFiles(Harm.DIFFERENT, (tried.backup_name,), tried.different))
+        if result.different:
+            files.append(HarmedFiles(Harm.DIFFERENT, (result.backup_name,), result.different))
             # The file changed without its timestamps, so the next backup must read everything.
             database.discard(self._repo.local.files_cache(self._plan.id).path)
-        elif tried.restored and not tried.doubted:
+        elif result.restored and not result.doubted:
             now = self._context.now()
             self._check_states.update(self._id, lambda state: replace(state, restored=now))
         self._check_states.save_damage(self._id, replace(damage, files=tuple(files)))
-        return tried
+        return result

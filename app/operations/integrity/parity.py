@@ -70,11 +70,10 @@ class Parity:
         """Resumes interrupted updates, and applies a changed parity setting."""
         jobs = []
         busy = {job.activity.repository_id for job in self._context.jobs.active()}
-        for plan in self._context.store.plans.all():
-            for each in plan.destinations:
-                if each.repository_id not in busy and self._is_due(each):
-                    busy.add(each.repository_id)
-                    jobs.append(self.start(plan.id, each.repository_id, scheduled=True))
+        for plan, each in self._context.store.plans.destinations():
+            if each.repository_id not in busy and self._is_due(each):
+                busy.add(each.repository_id)
+                jobs.append(self.start(plan.id, each.repository_id, scheduled=True))
         return [job for job in jobs if job]
 
     def _is_due(self, destination: Destination) -> bool:
@@ -130,8 +129,5 @@ class Parity:
             known = self._check_states.damage(repository_id)
             self._check_states.save_damage(repository_id, known.joined(result.damage))
         self._state(repository_id).change(
-            percent=percent,
-            is_behind=False,
-            size=result.size,
-            proofread_to=result.proofread_to,
+            percent=percent, is_behind=False, size=result.size, proofread_to=result.proofread_to
         )

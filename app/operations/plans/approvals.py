@@ -37,11 +37,9 @@ class Approvals:
         typed, approved = check_commands(typed), self._approved(plan_id)
         waiting = {script.purpose for script in shown.scripts if script.digest not in approved}
         self.approve(plan_id, (script for script in typed.scripts if script.purpose not in waiting))
-        plan = self._context.store.plans.update(
+        return self._context.update_plan(
             plan_id, lambda plan: replace(plan, settings=replace(plan.settings, commands=typed))
         )
-        self._context.publish(PlansChanged())
-        return plan
 
     def _approved(self, plan_id: str) -> tuple[str, ...]:
         return self._context.store.state.approved_commands(plan_id).get()

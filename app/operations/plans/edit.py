@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from app.desktop.mount_table import MountTable
@@ -44,13 +44,13 @@ class Plans:
                 return plan
         raise HaypileError(Reason.PLAN_UNKNOWN, subject=name)
 
-    def inspect(self, location: Address, sources: Sequence[bytes] = ()) -> Inspection:
-        return inspection.inspect(location, sources)
+    def inspect(self, address: Address, sources: Sequence[bytes] = ()) -> Inspection:
+        return inspection.inspect(address, sources)
 
     def create(
         self,
         settings: Settings,
-        locations: Sequence[Address],
+        addresses: Sequence[Address],
         password: str | None,
         storage: PasswordStorage,
         encrypt: bool = True,
@@ -61,19 +61,19 @@ class Plans:
             raise HaypileError(Reason.NAME_TAKEN, subject=settings.name)
         sources = settings.selection.sources
         self._check_sources(settings, new=sources)
-        if not locations:
+        if not addresses:
             raise HaypileError(Reason.NO_DESTINATIONS)
-        chosen = _distinct([inspection.inspect(location, sources) for location in locations])
+        chosen = _distinct([inspection.inspect(address, sources) for address in addresses])
         with contextlib.ExitStack() as undo:
             destinations = tuple(
-                self._connector.prepare(place, password, storage, encrypt, undo) for place in chosen
+                self._connector.prepare(found, password, storage, encrypt, undo) for found in chosen
             )
             plan = Plan(
                 new_plan_id(),
                 self._context.now(),
                 settings,
                 destinations,
-                source_mounts=_mounts(map(self._real, sources)),
+                source_mounts=MountTable().relied_on_by_all(map(self._real_path, sources)),
             )
             self._store.add(plan)
             undo.pop_all()
@@ -94,7 +94,7 @@ class Plans:
             if sources == old and after.role is before.role and (sources or same_outputs):
                 return after
             self._check_sources(after.settings, new=[each for each in sources if each not in old])
-            real = {source: self._real(source) for source in sources}
+            real = {source: self._real_path(source) for source in sources}
             for source in sources:
                 if any(is_within(real[source], d.address) for d in after.destinations):
                     raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
@@ -105,11 +105,10 @@ class Plans:
                 for m in before.source_mounts
                 if any(is_within(s, m) or is_within(m, s) for s in staying)
             )
-            return replace(after, source_mounts=tuple(sorted({*known, *_mounts(real.values())})))
+            found = MountTable().relied_on_by_all(real.values())
+            return replace(after, source_mounts=tuple(sorted({*known, *found})))
 
-        plan = self._store.update(plan_id, checked)
-        self._context.publish(PlansChanged())
-        return plan
+        return self._context.update_plan(plan_id, checked)
 
     def forget_mounts(self, plan_id: str, mounts: Collection[bytes]) -> Plan:
         """Stops expecting these mounts. Whatever is in their folders now is backed up as it is."""
@@ -126,9 +125,7 @@ class Plans:
             settings = replace(plan.settings, selection=replace(selection, sources=sources))
             return replace(plan, settings=settings, source_mounts=kept)
 
-        plan = self._store.update(plan_id, change)
-        self._context.publish(PlansChanged())
-        return plan
+        return self._context.update_plan(plan_id, change)
 
     def remove(self, plan_id: str) -> None:
         """Its backups stay, and so does their password, without which they would be lost."""
@@ -150,19 +147,14 @@ class Plans:
             if MountTable().holding(os.path.realpath(source)).kind == MOUNT_KIND:
                 raise HaypileError(Reason.SOURCE_IS_BACKUP, source)
 
-    def _real(self, source: bytes) -> bytes:
+    def _real_path(self, source: bytes) -> bytes:
         """Skips a share that has hung: resolving would block while the settings are locked."""
         return os.path.realpath(source) if self._context.shares.answers(source) else source
 
 
 def _distinct(chosen: list[Inspection]) -> list[Inspection]:
-    unique = {place.repository_id or place.address: place for place in chosen}.values()
+    unique = {found.repository_id or found.address: found for found in chosen}.values()
     for inner, outer in itertools.permutations(unique, 2):
         if is_within(inner.address, outer.address):
             raise HaypileError(Reason.DESTINATION_NESTED, inner.address)
     return list(unique)
-
-
-def _mounts(real_sources: Iterable[bytes]) -> tuple[bytes, ...]:
-    table = MountTable()
-    return tuple(sorted({mount for source in real_sources for mount in table.relied_on_by(source)}))

@@ -123,26 +123,25 @@ class Erasing:
         """Starts the pending erasures whose destinations are present again."""
         now, jobs = self._context.now(), []
         busy = {job.activity.repository_id for job in self._context.jobs.active()}
-        for plan in self._context.store.plans.all():
-            for destination in plan.destinations:
-                repository_id = destination.repository_id
-                pending = self._pending(plan.id, repository_id).get()
-                if (
-                    pending.paths
-                    and (pending.tried is None or abs(now - pending.tried) > RETRY_AFTER)
-                    and not (repository_id in busy or self._access.is_busy(repository_id))
-                    and self._availability.look(destination).present
-                ):
-                    self._note_attempt(plan.id, repository_id)
-                    jobs.append(self.resume(plan, repository_id, scheduled=True))
+        for plan, destination in self._context.store.plans.destinations():
+            repository_id = destination.repository_id
+            pending = self._pending(plan.id, repository_id).get()
+            if (
+                pending.paths
+                and (pending.tried is None or abs(now - pending.tried) > RETRY_AFTER)
+                and not (repository_id in busy or self._access.is_busy(repository_id))
+                and self._availability.look(destination).present
+            ):
+                self._note_attempt(plan.id, repository_id)
+                jobs.append(self.resume(plan, repository_id, scheduled=True))
         return jobs
 
     def finish_pending(self, job: RunningJob) -> Problem | None:
         """Call within a backup's job. Returns why an erasure is still pending, if one is."""
         pending = self._pending(job.activity.plan_id, job.activity.repository_id).get()
-        return self._run(job, unasked=True).problem if pending.paths else None
+        return self._run(job, automatic=True).problem if pending.paths else None
 
-    def _run(self, job: RunningJob, unasked: bool = False) -> EraseReport:
+    def _run(self, job: RunningJob, automatic: bool = False) -> EraseReport:
         """Erases what is pending at the job's destination. A failure is part of the report."""
         plan_id, repository_id = job.activity.plan_id, job.activity.repository_id
         with job.locked(exclusive=True), holding_off_sleep():
@@ -158,15 +157,15 @@ class Erasing:
 
             def work() -> RunResult:
                 nonlocal report
-                occurrences = self._erase(job, plan, destination, paths, may_prompt=not unasked)
+                occurrences = self._erase(job, plan, destination, paths, may_prompt=not automatic)
                 report = replace(report, occurrences=occurrences)
                 return RunResult(
                     Totals(occurrences.files, occurrences.size), _notes(destination, occurrences)
                 )
 
-            run = self._history.record(job, RunKind.ERASE, work, unasked).run
+            run = self._history.record(job, RunKind.ERASE, work, automatic).run
             if not run.problem:
-                self._list_files_again(job, repository_id)
+                self._rebuild_catalogs(job, repository_id)
             return replace(report, problem=run.problem)
 
     def _erase(
@@ -198,7 +197,7 @@ class Erasing:
         repo = self._access.repo_for(job, destination, may_prompt)
         return Erase(repo, plan.id, paths, plan.settings.compression)
 
-    def _list_files_again(self, job: RunningJob, repository_id: str) -> None:
+    def _rebuild_catalogs(self, job: RunningJob, repository_id: str) -> None:
         """Rebuilds the catalogs, so that every plan can be browsed once the drive is unplugged."""
         for plan in self._context.store.plans.using(repository_id):
             with contextlib.suppress(HaypileError):  # Browsing retries, and reports errors.
@@ -226,8 +225,6 @@ def _checked(plan: Plan, paths: Sequence[bytes]) -> tuple[bytes, ...]:
 def _notes(destination: Destination, occurrences: Occurrences) -> tuple[FileNote, ...]:
     """Notes where erased data remains, for the history of an erasure that nobody watched."""
     archives = (*occurrences.other_archives, *occurrences.unread_archives)
-    places = [related_file.path for related_file in occurrences.related] + [
-        os.fsencode(name) for name in archives
-    ]
-    places += [destination.address] if occurrences.append_only else []
-    return tuple(FileNote(NoteKind.STILL_HELD, place) for place in places)
+    holders = [*(each.path for each in occurrences.related), *map(os.fsencode, archives)]
+    holders += [destination.address] if occurrences.append_only else []
+    return tuple(FileNote(NoteKind.STILL_HELD, holder) for holder in holders)

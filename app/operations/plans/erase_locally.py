@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from app.catalog import database
-from app.catalog.erasing import erase_from_files_cache
+from app.catalog.files_cache import erase_from_files_cache
 from app.catalog.local_files import LocalFiles
 from app.catalog.names import PrivateNames
 from app.desktop.folders import COPIES, state_unwritable

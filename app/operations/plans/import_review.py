@@ -35,10 +35,8 @@ def review(
         if destination.repository_id in found:
             notes.append(ImportNote(Caveat.DESTINATION, os.fsdecode(given.address)))
         else:
-            found[destination.repository_id] = (
-                destination,
-                hints.get(given.repository_id, DestinationHint()),
-            )
+            hint = hints.get(given.repository_id, DestinationHint())
+            found[destination.repository_id] = destination, hint
     plan = replace(
         candidate.plan,
         destinations=tuple(destination for destination, _ in found.values()),
@@ -69,9 +67,7 @@ def _mounts(candidate: ImportCandidate) -> tuple[bytes, ...]:
     if candidate.tool is Tool.HAYPILE:
         # A folder with files in it is no absent disk: this computer has other partitions.
         return tuple(m for m in plan.source_mounts if os.path.ismount(m) or not _has_files(m))
-    table = MountTable()
-    real = map(os.path.realpath, plan.settings.selection.sources)
-    return tuple(sorted({mount for source in real for mount in table.relied_on_by(source)}))
+    return MountTable().relied_on_by_all(map(os.path.realpath, plan.settings.selection.sources))
 
 
 def _has_files(folder: bytes) -> bool:
@@ -95,7 +91,7 @@ def _notes(plan: Plan, existing: Sequence[Plan]) -> Iterator[ImportNote]:
 
 
 def _does_the_same(plan: Plan, other: Plan) -> bool:
-    def places(of: Plan) -> set[object]:
+    def identities(of: Plan) -> set[object]:
         return {
             key
             for d in of.destinations
@@ -105,6 +101,6 @@ def _does_the_same(plan: Plan, other: Plan) -> bool:
     mine, theirs = plan.settings.selection, other.settings.selection
     return (
         plan.role is other.role
-        and not places(plan).isdisjoint(places(other))
+        and not identities(plan).isdisjoint(identities(other))
         and (mine == theirs or (plan.name, mine.sources) == (other.name, theirs.sources))
     )

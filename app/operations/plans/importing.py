@@ -62,9 +62,7 @@ class Imports:
             partial(their_passwords.fetch, approved_commands=approved, may_prompt=self._interactive)
         )
         if any(hint.password_command in approved for c in candidates for _, hint in c.hints):
-            self._passwords.require(
-                storage
-            )  # Or a second try, with another storage, would run it again.
+            self._passwords.require(storage)  # Now, or a retry would run the command twice.
         passwords: dict[str, str] = {}
         for candidate in candidates:
             for key, hint in candidate.hints:
@@ -148,9 +146,8 @@ class Imports:
                 storage = destination.password_storage
             elif storage is PasswordStorage.KEYRING and keyring.state() is KeyringState.ABSENT:
                 storage = PasswordStorage.NOWHERE  # Or backups would wait for a keyring.
-        return replace(
-            destination, password_storage=storage
-        ), None if self._passwords.is_overridden() else lack
+        caveat = None if self._passwords.is_overridden() else lack
+        return replace(destination, password_storage=storage), caveat
 
     def _kept_in(self, repository_id: str) -> PasswordStorage | None:
         """Where a password is already stored, as happens after its plan was removed."""

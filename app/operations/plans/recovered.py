@@ -11,7 +11,7 @@ from app.domain.archive import Comment, new_plan_id
 from app.domain.destination import Destination, is_repository_id
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import PlansChanged
-from app.domain.new_home import is_plain, mounts_at, selection_at
+from app.domain.new_home import is_normal_path, mounts_at, selection_at
 from app.domain.origin import Origin
 from app.domain.paths import is_within
 from app.domain.plan import MAX_NAME_LENGTH, Plan, Role, Selection, Settings, unused_name
@@ -101,7 +101,7 @@ class RecoveredPlans:
         return plan
 
     def _mounts_inside(self, comment: Comment) -> tuple[bytes, ...]:
-        """The mounts to expect, so that a disk's last backup stays until it is here or forgotten."""
+        """The mounts to expect, so a disk's last backup stays until it is here or forgotten."""
         home, tops = os.path.realpath(os.fsencode(self._context.folders.home)), comment.roots
         inside = (
             mount
@@ -141,10 +141,8 @@ def _uses(plan: Plan, found: Destination) -> bool:
     if known.location.is_remote or found.location.is_remote or known.drive:
         return known.location.is_same_place(found.location)
     with contextlib.suppress(HaypileError):
-        if (
-            known.address != found.address
-            and on_disk.repository_id(known.address) == known.repository_id
-        ):
+        is_elsewhere = known.address != found.address
+        if is_elsewhere and on_disk.repository_id(known.address) == known.repository_id:
             return False
     return True  # The repository is where it was, or has moved.
 
@@ -172,9 +170,9 @@ def _checked(destination: Destination) -> Destination | None:
     on_drive = not drive or (
         bool(re.fullmatch(r"[\w-]{1,100}", drive.uuid))
         and drive.label.isprintable()
-        and (not drive.relative_path or is_plain(b"/" + drive.relative_path))
+        and (not drive.relative_path or is_normal_path(b"/" + drive.relative_path))
     )
-    return destination if on_drive and is_plain(destination.address) else None
+    return destination if on_drive and is_normal_path(destination.address) else None
 
 
 def _restore_only_settings(destination: Destination) -> Settings:

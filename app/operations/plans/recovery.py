@@ -29,16 +29,16 @@ class Recovery:
 
     def connect(
         self,
-        location: Address,
+        address: Address,
         password: str | None,
         storage: PasswordStorage,
         key_file: bytes | None = None,
     ) -> list[Plan]:
         """An exported key is needed only where the destination has none that works."""
-        place = inspection.inspect_existing(location)
+        found = inspection.inspect_existing(address)
         if key_file:
-            self._connector.import_key(place, key_file, password)
-        destination, summary = self._connector.adopt(place, password, storage, must_protect=False)
+            self._connector.import_key(found, key_file, password)
+        destination, summary = self._connector.adopt(found, password, storage, must_protect=False)
         return self._recovered.add(destination, summary)
 
     def origin(self, plan: Plan) -> Origin:
@@ -80,12 +80,9 @@ class Recovery:
         for other in self._context.store.plans.using(former.repository_id):
             return replace(other.at(former.repository_id), added=self._context.now())
         passwords, model = self._context.passwords, plan.destinations[0]
-        password = passwords.proven(model)
-        if (
-            former.encrypted
-            and password
-            and passwords.find(former.repository_id) in (None, password)
-        ):
+        password = passwords.known_good(model)
+        former_id = former.repository_id
+        if former.encrypted and password and passwords.find(former_id) in (None, password):
             with contextlib.suppress(HaypileError):
-                passwords.keep(former.repository_id, password, model.password_storage)
+                passwords.keep(former_id, password, model.password_storage)
         return replace(former, password_storage=model.password_storage, added=self._context.now())

@@ -11,8 +11,8 @@ from app.catalog.reader import CatalogReader
 from app.desktop.mount_table import MountTable
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
-from app.domain.new_home import is_plain, mounts_at
-from app.domain.paths import is_within, outermost, parents, prefix_of, rebased
+from app.domain.new_home import is_normal_path, mounts_at
+from app.domain.paths import innermost_holding, is_within, outermost, parents, prefix_of, rebased
 from app.domain.placement import in_place, telling_names
 from app.domain.restore import Pick, Placement, RestoreRequest
 from app.domain.run import FileNote, NoteKind
@@ -83,7 +83,7 @@ def _with_older_copies(
     """Takes an absent disk or an inconsistent unit from the last earlier backup that has it."""
     backup, older = wanted.backup, []
     for path in (*backup.absent, *backup.inconsistent):
-        if not (is_within(path, wanted.path) and is_plain(path)):
+        if not (is_within(path, wanted.path) and is_normal_path(path)):
             continue
         earlier = reversed(reader.timeline.backups[: reader.timeline.rank(backup.id)])
         if good := next((b for b in earlier if b.covers(path) and reader.entry(b.id, path)), None):
@@ -140,7 +140,8 @@ def _unmounted_mount_points(
 
 def _wanted(pick: Pick) -> list[_Wanted]:
     sources = {
-        root.path: root.source if is_plain(root.source) else root.path for root in pick.backup.roots
+        root.path: root.source if is_normal_path(root.source) else root.path
+        for root in pick.backup.roots
     }
     paths = list(sources) if pick.path is None else [pick.path]
     return [_Wanted(pick.backup, path, sources.get(path, path)) for path in paths]
@@ -151,7 +152,7 @@ def _gaps(reader: CatalogReader, wanted: _Wanted) -> list[bytes]:
     backup, path, _ = wanted
     if not backup.gaps:
         return []
-    source = max((r.path for r in backup.roots if is_within(path, r.path)), key=len, default=b"/")
+    source = innermost_holding(path, (root.path for root in backup.roots))
     is_folder = (entry := reader.entry(backup.id, path)) and stat.S_ISDIR(entry.mode)
     return [
         gap

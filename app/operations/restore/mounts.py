@@ -48,7 +48,7 @@ class Mounts:
                     found.append(mount)
                 else:
                     with contextlib.suppress(HaypileError):
-                        self._detach(mount.folder)
+                        self._unmount_folder(mount.folder)
         return found
 
     def mount(
@@ -67,16 +67,16 @@ class Mounts:
             repo = self._access.repo(plan.at(repository_id))
             mount = Mount(plan.id, self._prepare(folder or self._default_folder(plan)))
             shown.set(repository_id)
-            child = EngineProcess(
+            engine = EngineProcess(
                 ServeMount(repo, plan.id, series_for(plan), mount.folder, detached)
             )
             try:
-                child.result()
+                engine.result()
             except BaseException:
-                child.reap()
-                self._tidy(mount.folder)
+                engine.reap()
+                self._remove_own_folder(mount.folder)
                 raise
-            watcher = threading.Thread(target=self._watch, args=(child, mount), daemon=True)
+            watcher = threading.Thread(target=self._watch, args=(engine, mount), daemon=True)
             watcher.start()
             if not detached:
                 self._ours[plan.id] = watcher
@@ -106,7 +106,7 @@ class Mounts:
         """Works even while a program has a file open in the mount."""
         with self._guard:
             if mount := self._find(plan_id):
-                self._detach(mount.folder)
+                self._unmount_folder(mount.folder)
                 with contextlib.suppress(OSError, ValueError):
                     if self._is_served(plan_id):
                         os.kill(int(self._claim(plan_id).read_text()), signal.SIGTERM)
@@ -147,14 +147,14 @@ class Mounts:
             ) from None
         return os.path.realpath(folder)
 
-    def _watch(self, child: EngineProcess[None], mount: Mount) -> None:
-        child.wait()
-        child.reap()
+    def _watch(self, engine: EngineProcess[None], mount: Mount) -> None:
+        engine.wait()
+        engine.reap()
         self.current()
-        self._tidy(mount.folder)
+        self._remove_own_folder(mount.folder)
         self._context.publish(MountsChanged())
 
-    def _detach(self, folder: bytes) -> None:
+    def _unmount_folder(self, folder: bytes) -> None:
         try:
             done = subprocess.run([b"fusermount3", b"-uz", b"--", folder], capture_output=True)
         except OSError as error:
@@ -163,9 +163,9 @@ class Mounts:
             raise HaypileError(
                 Reason.UNMOUNT_FAILED, folder, detail=done.stderr.decode(errors="replace")
             )
-        self._tidy(folder)
+        self._remove_own_folder(folder)
 
-    def _tidy(self, folder: bytes) -> None:
+    def _remove_own_folder(self, folder: bytes) -> None:
         if os.path.dirname(folder) == os.fsencode(self._context.folders.mounts.resolve()):
             with contextlib.suppress(OSError):
                 os.rmdir(folder)

@@ -142,9 +142,7 @@ class Restores:
         restored = job.run(task)
         if request.without_disk and unmounted and not (request.target or restored.problem):
             self._plans.forget_mounts(plan.id, unmounted)
-        return RestoreReport(
-            restored.totals, (*missing, *restored.notes), restored.paths, restored.problem
-        )
+        return replace(restored, notes=(*missing, *restored.notes))
 
     def _known_mounts(self, plan: Plan) -> tuple[bytes, ...]:
         return self._context.store.plans.get(plan.id).source_mounts

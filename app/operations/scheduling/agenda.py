@@ -59,14 +59,11 @@ class Agenda:
         matter = remote or (is_due and (schedule.needs_mains or schedule.needs_unmetered))
         conditions = read_conditions() if matter else Conditions()
         # Touching a share without a network can hang.
-        availability = (
-            Availability()
-            if remote and conditions.offline
-            else self._availability.look(destination)
-        )
+        is_cut_off = remote and conditions.offline
+        availability = Availability() if is_cut_off else self._availability.look(destination)
         if not is_due:
             return availability, None
-        around = StartConditions(
+        at_start = StartConditions(
             # The command before a backup may be what mounts the folder.
             present=availability.present or (is_folder and bool(plan.settings.commands.before)),
             remote=remote,
@@ -74,17 +71,15 @@ class Agenda:
             metered=conditions.metered,
             offline=conditions.offline,
             keyring_starting=availability.present
-            and self.keyring_trouble(destination) is Reason.KEYRING_NOT_STARTED,
+            and self.keyring_problem(destination) is Reason.KEYRING_NOT_STARTED,
         )
-        return availability, obstacle(schedule, destination, around)
+        return availability, obstacle(schedule, destination, at_start)
 
-    def keyring_trouble(self, destination: Destination) -> Reason | None:
+    def keyring_problem(self, destination: Destination) -> Reason | None:
         """Why the keyring would not give the password. Neither a dialog nor a command is run."""
         passwords = self._context.passwords
-        if (
-            destination.password_storage is PasswordStorage.KEYRING
-            and not passwords.is_overridden()
-        ):
+        in_keyring = destination.password_storage is PasswordStorage.KEYRING
+        if in_keyring and not passwords.is_overridden():
             try:
                 passwords.get(destination, may_prompt=False)
             except HaypileError as error:

@@ -59,7 +59,7 @@ class DueChecks:
             availability.present
             and not obstacle
             and not (is_unmounted and JobKind.BACKUP not in self._work_at(destination))
-            and not self._agenda.keyring_trouble(destination)
+            and not self._agenda.keyring_problem(destination)
         )
 
     def _work_at(self, destination: Destination) -> set[JobKind]:

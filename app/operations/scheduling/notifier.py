@@ -32,8 +32,8 @@ from app.operations.shared.context import Context
 
 log = logging.getLogger(__name__)
 
-Word = Callable[[Notice], NoticeText]
-Act = Callable[[Notice, NoticeAction], None]
+ToText = Callable[[Notice], NoticeText]
+OnAction = Callable[[Notice, NoticeAction], None]
 
 # Polling is needed: no event says that a backup is overdue, or what other processes have done.
 _LOOK_SECONDS = 300.0
@@ -61,13 +61,13 @@ class Notifier:
     def __post_init__(self) -> None:
         self._running = ExitStack()
 
-    def start(self, word: Word, act: Act) -> None:
+    def start(self, to_text: ToText, on_action: OnAction) -> None:
         """Returns at once. `on_action` is called, on another thread, when a button is pressed.
 
         From now on, DrivesChanged and TrayHostChanged are published.
         """
         thread = _NotifierThread(
-            self._context, self._statuses, self._drives, self._preferences, word, act
+            self._context, self._statuses, self._drives, self._preferences, to_text, on_action
         )
         self._running.callback(thread.end)
         self._running.callback(self._context.subscribe(thread.on_event))
@@ -81,81 +81,76 @@ class Notifier:
         self._context.publish(TrayHostChanged(status_notifier))
 
 
+@dataclass
 class _NotifierThread:
     """The notifier from start to stop. Everything slow happens on its thread."""
 
-    def __init__(
-        self,
-        context: Context,
-        statuses: Statuses,
-        drives: Drives,
-        preferences: Preferences,
-        word: Word,
-        act: Act,
-    ):
-        self._context = context
-        self._statuses = statuses
-        self._word = word
-        self._act = act
-        self._preferences = preferences
-        self._ejection = DriveEjection(drives)
+    _context: Context
+    _statuses: Statuses
+    _drives: Drives
+    _preferences: Preferences
+    _to_text: ToText
+    _on_action: OnAction
+
+    def __post_init__(self) -> None:
+        self._ejection = DriveEjection(self._drives)
         self._standing: set[str] = set()
         self._answered: dict[tuple[str, str], int] = {}
         self._drive_notices: dict[str, NoticeKind] = {}
-        self._news: SimpleQueue[Event | None] = SimpleQueue()
-        self._notifications = Notifications(lambda: self._news.put(Event()))
+        self._events: SimpleQueue[Event | None] = SimpleQueue()
+        self._notifications = Notifications(lambda: self._events.put(Event()))
         self._thread = threading.Thread(target=self._run, name="notifier", daemon=True)
-        self._news.put(DrivesChanged())
+        self._events.put(DrivesChanged())
         self._thread.start()
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, JobEnded | PlansChanged | DrivesChanged | MountsChanged):
-            self._news.put(event)
+            self._events.put(event)
 
     def end(self) -> None:
-        self._news.put(None)
+        self._events.put(None)
         self._thread.join()
         self._notifications.close()
 
     def _run(self) -> None:
         try:
-            self._preferences.keep_start_at_login_working()
+            self._preferences.repair_start_at_login()
         except HaypileError as error:
             log.warning("Start at login could not be repaired: %s", error.problem.detail)
-        while (news := self._wait_for_news()) is not None:
+        while (events := self._wait_for_events()) is not None:
             try:
-                runs = [run for event in news if (run := _backup_run(event))]
-                self._eject_drives(news, runs)
-                self._tell_troubles([run for run in runs if not run.scheduled])
+                runs = [run for event in events if (run := _backup_run(event))]
+                self._eject_drives(events, runs)
+                self._show_troubles([run for run in runs if not run.scheduled])
             except Exception:
                 log.exception("The notifier could not look at the plans")
 
-    def _wait_for_news(self) -> list[Event] | None:
+    def _wait_for_events(self) -> list[Event] | None:
         """Returns None when the thread should end."""
         seconds = _LOOK_SECONDS_BEFORE_EJECT if self._ejection.is_waiting else _LOOK_SECONDS
         try:
-            news = [self._news.get(timeout=seconds)]
+            events = [self._events.get(timeout=seconds)]
         except Empty:
             return []
-        while not self._news.empty():
-            news.append(self._news.get())
-        return None if None in news else [event for event in news if event]
+        while not self._events.empty():
+            events.append(self._events.get())
+        return None if None in events else [event for event in events if event]
 
-    def _eject_drives(self, news: list[Event], runs: list[Run]) -> None:
+    def _eject_drives(self, events: list[Event], runs: list[Run]) -> None:
         plans = {plan.id: plan for plan in self._context.store.plans.all()}
-        if any(isinstance(event, DrivesChanged) for event in news):
+        if any(isinstance(event, DrivesChanged) for event in events):
             self._ejection.note_absences(plans.values())
             self._withdraw_untrue_drive_notices()
-        for event in news:
+        for event in events:
             if isinstance(event, _EjectChosen):
                 self._ejection.stop_checks(event.uuid)
                 self._ejection.request(event.uuid, event.notice, by_user=True)
         for run in runs:
             if run.counts_as_backup and run.plan_id in plans:
-                self._tell_of_drives(self._ejection.after_backup(plans[run.plan_id], run))
-        self._tell_of_drives(self._ejection.eject_those_free())
+                self._show_drive_notices(self._ejection.after_backup(plans[run.plan_id], run))
+        self._show_drive_notices(self._ejection.eject_those_free())
 
-    def _tell_of_drives(self, found: Iterable[tuple[str, Notice]]) -> None:
+    def _show_drive_notices(self, found: Iterable[tuple[str, Notice]]) -> None:
         for uuid, notice in found:
             if notices.is_wanted(notice.kind, self._preferences.notices()):
                 self._show(uuid, notice)
@@ -168,7 +163,7 @@ class _NotifierThread:
                 self._notifications.withdraw(uuid)
                 del self._drive_notices[uuid]
 
-    def _tell_troubles(self, asked_for: list[Run]) -> None:
+    def _show_troubles(self, asked_for: list[Run]) -> None:
         now, stored = self._context.now(), self._context.store.state.notice_records()
         find = partial(notices.troubles, self._statuses.all(), self._preferences.notices(), now)
         troubles = find({run.id for run in asked_for})
@@ -193,12 +188,12 @@ class _NotifierThread:
     def _show(self, topic: str, notice: Notice) -> bool:
         def chosen(action: NoticeAction) -> None:
             if action is NoticeAction.EJECT and notice.destination.drive:
-                self._news.put(_EjectChosen(notice.destination.drive.uuid, notice))
+                self._events.put(_EjectChosen(notice.destination.drive.uuid, notice))
             else:
-                self._act(notice, action)
+                self._on_action(notice, action)
 
         icon = _ICONS.get(notice.kind, "dialog-warning")
-        return self._notifications.show(topic, icon, self._word(notice), chosen)
+        return self._notifications.show(topic, icon, self._to_text(notice), chosen)
 
 
 def _backup_run(event: Event) -> Run | None:

@@ -29,5 +29,5 @@ class Preferences:
         if not self._state.autostart_chosen().get():
             self.set_start_at_login(True)
 
-    def keep_start_at_login_working(self) -> None:
+    def repair_start_at_login(self) -> None:
         self._autostart.follow_program()

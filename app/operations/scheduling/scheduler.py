@@ -74,8 +74,7 @@ class Scheduler:
         """Pauses the plan until that time. None resumes it."""
         if until and until > self._context.now() + LONGEST_PAUSE:
             raise HaypileError(Reason.SCHEDULE_INVALID, subject=until.isoformat())
-        self._context.store.plans.update(plan_id, lambda plan: replace(plan, paused_until=until))
-        self._context.publish(PlansChanged())
+        self._context.update_plan(plan_id, lambda plan: replace(plan, paused_until=until))
 
     def run_due(self) -> list[Job[RunDetails]]:
         """Starts what is due and able to run, once.
@@ -84,7 +83,7 @@ class Scheduler:
         """
         return [
             job
-            for plan, destination in self._places()
+            for plan, destination in self._destinations()
             if self._is_due(plan, destination)
             and self._obstacle(plan, destination) in (None, Reason.KEYRING_NOT_STARTED)
             for job in self._claim_and_start(plan, destination)
@@ -93,26 +92,25 @@ class Scheduler:
     def run_due_checks(self) -> list[Job[CheckResult]]:
         return self._due_checks.start()
 
-    def _places(self) -> list[tuple[Plan, Destination]]:
+    def _destinations(self) -> list[tuple[Plan, Destination]]:
         """Every plan's destinations. Shares come last, since probing a hung one takes long."""
-        plans = self._context.store.plans.all()
-        places = [(plan, destination) for plan in plans for destination in plan.destinations]
-        return sorted(places, key=lambda place: is_on_share(place[1].address))
+        pairs = self._context.store.plans.destinations()
+        return sorted(pairs, key=lambda pair: is_on_share(pair[1].address))
 
     def _run(self, ending: threading.Event) -> None:
         while True:
             try:
-                self._round()
+                self._start_what_is_due()
             except Exception:
                 log.exception("The scheduler could not read the plans")
             self._sleep()
             if ending.is_set():
                 return
 
-    def _round(self) -> None:
+    def _start_what_is_due(self) -> None:
         time.tzset()  # The time zone may have changed.
         self._awaited = []
-        backups = (partial(self._consider, *place) for place in self._places())
+        backups = (partial(self._start_if_due, *pair) for pair in self._destinations())
         steps: list[Callable[[], object]] = [self._erasing.run_due, *backups]
         for step in (*steps, self._parity.run_due, self._due_checks.start):
             try:
@@ -129,7 +127,7 @@ class Scheduler:
                 break
         self._poked.clear()
 
-    def _consider(self, plan: Plan, destination: Destination) -> None:
+    def _start_if_due(self, plan: Plan, destination: Destination) -> None:
         if not self._is_due(plan, destination):
             return
         obstacle = self._obstacle(plan, destination)
@@ -148,7 +146,7 @@ class Scheduler:
         return (
             problem is not None
             and problem.reason is Reason.KEYRING_LOCKED
-            and self._agenda.keyring_trouble(destination) is Reason.KEYRING_LOCKED
+            and self._agenda.keyring_problem(destination) is Reason.KEYRING_LOCKED
         )
 
     def _claim_and_start(self, plan: Plan, destination: Destination) -> list[Job[RunDetails]]:

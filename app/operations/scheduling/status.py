@@ -60,15 +60,15 @@ class Statuses:
         ours = {each.repository_id: each for each in reversed(activities) if each.kind.writes}
         working = {run.repository_id: run.kind for run in running if run.plan_id == plan.id}
         working |= {repository_id: _work(each) for repository_id, each in ours.items()}
-        places = [
+        entries = [
             self._at(plan, destination, working.get(destination.repository_id), now)
             for destination in plan.destinations
         ]
         checking = {each.repository_id for each in activities if each.kind is JobKind.CHECK}
-        places = [
-            replace(each, checking=each.destination.repository_id in checking) for each in places
+        entries = [
+            replace(each, checking=each.destination.repository_id in checking) for each in entries
         ]
-        status = health.assess(plan, places, now)
+        status = health.assess(plan, entries, now)
         activity = ours.get(status.subject.destination.repository_id) if status.subject else None
         return replace(status, fraction=activity.progress.fraction) if activity else status
 
@@ -132,10 +132,8 @@ class Statuses:
         if entry.space is None:
             return False
         # Cached, since weeks of history are too much to read every minute.
-        key, stamp = (
-            (plan.id, entry.destination.repository_id),
-            (entry.last_run, pruned, now.date()),
-        )
+        key = plan.id, entry.destination.repository_id
+        stamp = entry.last_run, pruned, now.date()
         known_at, changes = self._changes.get(key, (None, []))
         if known_at != stamp:
             runs = self._runs.recent(plan.id, health.FORECAST.days * _RUNS_A_DAY, key[1])

@@ -61,10 +61,12 @@ class RepositoryAccess:
 
     def repo_for_borg(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
         """Like `repo`, without the key to the catalog and our other local files."""
-        repo = self.repo_as_it_is(destination, may_prompt)
+        repo = self.repo_with_current_password(destination, may_prompt)
         return pending_password.apply_pending(self._context, destination, repo)
 
-    def repo_as_it_is(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
+    def repo_with_current_password(
+        self, destination: Destination, may_prompt: bool = True
+    ) -> RepoSpec:
         """Like `repo_for_borg`, but a pending change of password stays pending."""
         if destination.is_unopened:
             raise HaypileError(Reason.DESTINATION_UNOPENED, destination.address)
@@ -90,7 +92,7 @@ class RepositoryAccess:
 
     def repositories(self) -> tuple[bytes, ...]:
         """Every folder where one of our repositories may be."""
-        destinations = {d for plan in self._context.store.plans.all() for d in plan.destinations}
+        destinations = {each for _, each in self._context.store.plans.destinations()}
         folders = {each.address for each in destinations if not each.location.is_remote}
         for drive in {destination.drive for destination in destinations if destination.drive}:
             if top := drives.mount_point(drive.uuid):

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from app.desktop.folders import Folders
 from app.desktop.shares import Shares
-from app.domain.events import Event
+from app.domain.events import Event, PlansChanged
+from app.domain.plan import Plan
 from app.jobs.queue import Jobs
 from app.operations.shared.local_keys import LocalKeys
 from app.operations.shared.password_store import PasswordStore
@@ -29,7 +30,7 @@ class Context:
         self._listeners: list[Listener] = []
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
-        """Listeners are called on any thread, and must be quick. Returns an unsubscribe function."""
+        """Listeners are called on any thread, and must be quick. Returns how to unsubscribe."""
         self._listeners.append(listener)
 
         def leave() -> None:
@@ -37,6 +38,12 @@ class Context:
                 self._listeners.remove(listener)
 
         return leave
+
+    def update_plan(self, plan_id: str, change: Callable[[Plan], Plan]) -> Plan:
+        """Stores the change, and publishes PlansChanged."""
+        plan = self.store.plans.update(plan_id, change)
+        self.publish(PlansChanged())
+        return plan
 
     def publish(self, event: Event) -> None:
         for listener in list(self._listeners):

@@ -72,11 +72,11 @@ class History:
                 self._runs.mark_interrupted(run.id)
 
     def record(
-        self, job: RunningJob, kind: RunKind, work: Callable[[], RunResult], unasked: bool = False
+        self, job: RunningJob, kind: RunKind, work: Callable[[], RunResult], automatic: bool = False
     ) -> RunDetails:
         """Run `work` under the repository's lock. A failure is an outcome, not an exception.
 
-        `unasked` work counts as scheduled, even within a job that the user started.
+        `automatic` work counts as scheduled, even within a job that the user started.
         """
         plan_id, repository_id = job.activity.plan_id, job.activity.repository_id
         exclusive = kind is not RunKind.RESTORE
@@ -85,7 +85,7 @@ class History:
                 if run.repository_id == repository_id and (exclusive or run.kind is not kind):
                     self._runs.mark_interrupted(run.id)
             job.log.clear()
-            scheduled = job.scheduled or unasked
+            scheduled = job.scheduled or automatic
             now = self._context.now()
             run = Run(0, plan_id, repository_id, kind, now, None, Outcome.RUNNING, scheduled)
             run = self._runs.add(run)

@@ -43,7 +43,7 @@ class LocalKeys:
             return replace(repo, local_key=files.key)
         key = local_files.load_key(self._folders, repo.id, password) or _derive(repo)
         if key:
-            self._take(repo.id, password, key)
+            self._unlock(repo.id, password, key)
         return replace(repo, local_key=key)
 
     def files(
@@ -51,9 +51,9 @@ class LocalKeys:
     ) -> LocalFiles:
         """Raises without the right password. `reach` opens the repository if that is needed."""
         repository_id = destination.repository_id
-        clear = LocalFiles(self._folders, repository_id)
+        unencrypted = LocalFiles(self._folders, repository_id)
         if not destination.encrypted or destination.is_unopened:
-            return clear
+            return unencrypted
         _, files = self._open.get(repository_id, (None, None))
         if files and (files.suffix != _INTERIM or conversion.exist(files)):
             return files
@@ -71,16 +71,16 @@ class LocalKeys:
         if password is None or is_locked or conversion.exist(interim):
             reason = Reason.PASSWORD_NEEDED if password is None else Reason.PASSWORD_WRONG
             raise HaypileError(reason, destination.address)
-        if conversion.exist(clear) and password == self._passwords.proven(destination):
+        if conversion.exist(unencrypted) and password == self._passwords.known_good(destination):
             self._upgrade(interim)
             return interim
-        return clear  # Empty, or not yet upgraded: the password is not known to be right.
+        return unencrypted  # Empty, or not yet upgraded: the password is not known to be right.
 
     def open_with(self, destination: Destination, password: str) -> LocalFiles | None:
         """Unlocks the files without the repository. None if the password opens none of them."""
         repository_id = destination.repository_id
         if key := local_files.load_key(self._folders, repository_id, password):
-            return self._take(repository_id, password, key)
+            return self._unlock(repository_id, password, key)
         interim = self._interim(repository_id, password)
         with contextlib.suppress(*database.FAILURES):
             if database.is_current(interim.catalog):
@@ -97,7 +97,7 @@ class LocalKeys:
             return PrivateNames(files.names)
         raise HaypileError(Reason.DESTINATION_UNKNOWN, subject=repository_id[:12])
 
-    def _take(self, repository_id: str, password: str, key: bytes) -> LocalFiles:
+    def _unlock(self, repository_id: str, password: str, key: bytes) -> LocalFiles:
         files = LocalFiles.of(self._folders, repository_id, key)
         if conversion.exist(LocalFiles(self._folders, repository_id, suffix=_INTERIM)):
             with self._upgrade_lock():
@@ -107,25 +107,28 @@ class LocalKeys:
         self._upgrade_others(password)
         return files
 
-    def _upgrade_others(self, proven: str) -> None:
+    def _upgrade_others(self, known_good: str) -> None:
         """Encrypts other destinations' files too, since their drives may never come back."""
-        for other in {each for plan in self._store.plans.all() for each in plan.destinations}:
+        for other in {each for _, each in self._store.plans.destinations()}:
             if other.encrypted and conversion.exist(LocalFiles(self._folders, other.repository_id)):
                 with contextlib.suppress(HaypileError):
-                    password = self._passwords.proven(other) or self._passwords.get(other, False)
-                    if password and password in (proven, self._passwords.proven(other)):
+                    password = self._passwords.known_good(other) or self._passwords.get(
+                        other, False
+                    )
+                    if password and password in (known_good, self._passwords.known_good(other)):
                         self._upgrade(self._interim(other.repository_id, password))
 
     def _upgrade(self, files: LocalFiles) -> None:
-        clear = LocalFiles(self._folders, files.repository_id)
+        unencrypted = LocalFiles(self._folders, files.repository_id)
         if not (
-            conversion.exist(clear) or self._store.state.names_in_clear(files.repository_id).get()
+            conversion.exist(unencrypted)
+            or self._store.state.names_in_clear(files.repository_id).get()
         ):
             return
         with self._upgrade_lock():
-            for plan_id in clear.plans_with_files_cache():
-                files_cache.forget_clamped_times(clear.files_cache(plan_id))
-            conversion.convert(clear, files)
+            for plan_id in unencrypted.plans_with_files_cache():
+                files_cache.forget_clamped_times(unencrypted.files_cache(plan_id))
+            conversion.convert(unencrypted, files)
             self._move_names(files)
             for folder in [self._folders.cache / "copies", *self._folders.cache.glob("test-*")]:
                 shutil.rmtree(folder, ignore_errors=True)

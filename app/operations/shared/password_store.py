@@ -55,7 +55,7 @@ class PasswordStore:
                 ) from None
             raise
 
-    def proven(self, destination: Destination) -> str | None:
+    def known_good(self, destination: Destination) -> str | None:
         """The typed or stored password, if available. Both are known to have worked."""
         repository_id = destination.repository_id
         if repository_id in self._typed:
@@ -90,11 +90,8 @@ class PasswordStore:
         except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
             # Neither the command nor its output is repeated, as either may hold the password.
             code = getattr(error, "returncode", None)
-            detail = (
-                f"exit status {code}"
-                if code
-                else getattr(error, "strerror", "") or type(error).__name__
-            )
+            cause = getattr(error, "strerror", "") or type(error).__name__
+            detail = f"exit status {code}" if code else cause
             raise HaypileError(Reason.PASSWORD_COMMAND_FAILED, detail=detail) from None
 
     def require(self, storage: PasswordStorage) -> None:

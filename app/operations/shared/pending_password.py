@@ -41,7 +41,7 @@ class PendingPassword:
         self._name = f"{self._id}.next"
 
     def add(self, password: str) -> None:
-        """Keeps earlier pending passwords: an interrupted change may have reached the repository."""
+        """Keeps earlier ones too: an interrupted change may have reached the repository."""
         with self._locked():
             self._store([*self._waiting(), password])
 
@@ -56,7 +56,7 @@ class PendingPassword:
             if not (waiting := self._waiting()):
                 return
             *earlier, new = waiting
-            known = (repo.password, self._passwords.proven(self._destination), *earlier)
+            known = (repo.password, self._passwords.known_good(self._destination), *earlier)
             old = tuple(each for each in known if each is not None)
             with contextlib.suppress(HaypileError):  # Local files may still need the old password.
                 self._context.local_keys.for_repo(repo)

@@ -32,18 +32,18 @@ def _append(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> boo
     if total > min(io.limit - io.offset, MAX_DATA_SIZE) or any(map(index.__contains__, chunk_ids)):
         return False
     parts: list[bytes] = []
-    places = []
+    positions = []
     segment, offset = io.segment, io.offset
     for chunk_id, data in zip(chunk_ids, stored, strict=True):
         size = len(data) + _OVERHEAD
         header = _pack_header(size, TAG_PUT, chunk_id)
         parts += _pack_crc(crc32(data, crc32(header)) & 0xFFFFFFFF), header, data
-        places.append((segment, offset))
+        positions.append((segment, offset))
         offset += size
     io.get_write_fd(no_new=True).write(b"".join(parts))
     io.offset = offset
     repository.storage_quota_use += total
-    repository.segments[segment] += len(places)
-    for chunk_id, place in zip(chunk_ids, places, strict=True):
-        index[chunk_id] = place
+    repository.segments[segment] += len(positions)
+    for chunk_id, position in zip(chunk_ids, positions, strict=True):
+        index[chunk_id] = position
     return True

@@ -29,7 +29,7 @@ def use_for(repository: bytes) -> None:
 class SegmentFile(SyncFile):  # type: ignore[misc]
     def __init__(self, path: str, **options: Any):
         super().__init__(path, **options)
-        self._filling, self._leaving = (memoryview(mmap.mmap(-1, BUFFER_BYTES)) for _ in range(2))
+        self._filling, self._writing = (memoryview(mmap.mmap(-1, BUFFER_BYTES)) for _ in range(2))
         self._filled, self._has_failed = 0, False
         self._thread = ThreadPoolExecutor(1)
         self._last_write: Future[None] | None = None
@@ -43,11 +43,11 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
         rest = memoryview(data)
         while len(rest) >= (room := BUFFER_BYTES - self._filled):
             self._filling[self._filled :], rest = rest[:room], rest[room:]
-            self._send_off(self._filling, is_direct=True)
+            self._start_write(self._filling, is_direct=True)
         self._filling[: len(rest)], self._filled = rest, len(rest)
 
     def sync(self) -> None:
-        self._send_off(self._filling[: self._filled], is_direct=False)
+        self._start_write(self._filling[: self._filled], is_direct=False)
         self._wait()
         super().sync()
 
@@ -65,10 +65,10 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
             self._has_failed = True
             raise failure
 
-    def _send_off(self, data: memoryview, is_direct: bool) -> None:
+    def _start_write(self, data: memoryview, is_direct: bool) -> None:
         self._wait()
         self._last_write = self._thread.submit(self._write_out, data, is_direct)
-        self._filling, self._leaving, self._filled = self._leaving, self._filling, 0
+        self._filling, self._writing, self._filled = self._writing, self._filling, 0
 
     def _write_out(self, data: memoryview, is_direct: bool) -> None:
         while data:

@@ -20,7 +20,7 @@ _DAMAGE = (Error, OSError, ValueError, KeyError, AttributeError, TypeError, msgp
 
 @dataclass(frozen=True)
 class LocalIndex:
-    places: Any
+    positions: Any
     """The segment and offset of each chunk."""
     segments: dict[int, str]
     """The segment files up to the last commit. Later ones were left by an interrupted run."""
@@ -43,23 +43,25 @@ def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
         (each for each in (indexed, committed) if each is not None), default=max(files, default=0)
     )
     segments = {number: path for number, path in files.items() if number <= last}
-    places = _read(repository, indexed)
-    is_damaged = places is None
+    positions = _read(repository, indexed)
+    is_damaged = positions is None
     if is_damaged:
-        places, indexed = NSIndex(), -1
+        positions, indexed = NSIndex(), -1
     # An index that is merely behind comes from a crash just after a commit, and is no damage.
     for number in segments:
         if number > indexed:
-            _replay(repository, number, places, tick)
-    return LocalIndex(places, segments, is_damaged, None if committed == last else last)
+            _replay(repository, number, positions, tick)
+    return LocalIndex(positions, segments, is_damaged, None if committed == last else last)
 
 
 def agrees_with_log(repository: Any, index: LocalIndex, tick: Callable[[], None]) -> bool:
     logged = NSIndex()
     for number in index.segments:
         _replay(repository, number, logged, tick)
-    places = index.places
-    return len(logged) == len(places) and all(places.get(k) == v for k, v in logged.iteritems())
+    positions = index.positions
+    return len(logged) == len(positions) and all(
+        positions.get(k) == v for k, v in logged.iteritems()
+    )
 
 
 def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
@@ -102,13 +104,13 @@ def _read(repository: Any, transaction: int | None) -> Any:
         return None
 
 
-def _replay(repository: Any, segment: int, places: Any, tick: Callable[[], None]) -> None:
+def _replay(repository: Any, segment: int, positions: Any, tick: Callable[[], None]) -> None:
     try:
         for tag, chunk_id, offset, _ in repository.io.iter_objects(segment, read_data=False):
             if tag == TAG_PUT:
-                places[chunk_id] = segment, offset
+                positions[chunk_id] = segment, offset
             elif tag == TAG_DELETE:
-                places.pop(chunk_id, None)
+                positions.pop(chunk_id, None)
             tick()
     except IntegrityError as error:
         log.warning("%s", error)

@@ -59,7 +59,7 @@ class FolderRepository(Repository):
             if not as_found and has_lost_commit(borg):
                 if exclusive:
                     raise HaypileError(Reason.REPOSITORY_DAMAGED, address, detail="lost commit")
-                borg.index = load_index(borg, lambda: None).places
+                borg.index = load_index(borg, lambda: None).positions
             if self._is_short_of_space:  # Borg wants room for a segment before it frees any.
                 borg.max_segment_size = borg.io.limit = SMALL_SEGMENT_BYTES
                 borg.additional_free_space = 0
@@ -68,14 +68,14 @@ class FolderRepository(Repository):
     def load_index(self, tick: Callable[[], None]) -> LocalIndex:
         """Use instead of Borg's own loading, which would replace a damaged index on the disk."""
         index = load_index(self.borg, tick)
-        self.borg.index = index.places
+        self.borg.index = index.positions
         return index
 
     def _chunk_source(self) -> ChunkSource:
         return SegmentSource(self.borg.path, self.borg.segments_per_dir)
 
     def initialise(self, wait: Wait) -> Inspection:
-        """Runs in the staging folder. Borg records the parent's path, so the move is no relocation."""
+        """Runs in the staging folder. Borg records the final path, to see no relocation."""
         spec = self.spec
         patches.apply(spec.password)
         Location.canonical_path = lambda _: str(self.folder.parent)

@@ -43,7 +43,7 @@ class RangeResult(NamedTuple):
 def cut(index: LocalIndex) -> list[SegmentRange]:
     """In the order of the log. The cuts come from the index, so damage cannot hide an entry."""
     spans: dict[int, dict[int, list[int]]] = defaultdict(dict)
-    for _, (segment, offset) in index.places.iteritems():
+    for _, (segment, offset) in index.positions.iteritems():
         first_and_count = spans[segment].setdefault(offset // SPAN, [offset, 0])
         first_and_count[0] = min(first_and_count[0], offset)
         first_and_count[1] += 1

@@ -26,8 +26,8 @@ class Segments:
         self._repository, self._tick = repository.borg, tick
         self.index = repository.load_index(tick)
         self.indexed: int | None = repository.borg.get_index_transaction_id()
-        places = () if self.index.is_damaged else self.index.places.iteritems()
-        self.live = Counter(segment for _, (segment, _) in places)
+        positions = () if self.index.is_damaged else self.index.positions.iteritems()
+        self.live = Counter(segment for _, (segment, _) in positions)
         """The number of chunks in use in each segment. Empty without an index."""
         self.last = max([*self.index.segments, self.indexed or 0])
         """The last committed segment. Borg treats later ones as left by an interrupted run."""
@@ -70,7 +70,7 @@ class Segments:
         for tag, chunk_id, offset, data in files.iter_objects(segment, include_data=True):
             self._tick()
             checksum = zlib.crc32(data or b"", zlib.crc32(chunk_id or b"", checksum))
-            if is_indexed and tag == TAG_PUT and (indexed := self.index.places.get(chunk_id)):
+            if is_indexed and tag == TAG_PUT and (indexed := self.index.positions.get(chunk_id)):
                 live += indexed == (segment, offset)
                 if indexed < (segment, offset):
                     raise IntegrityError("it is newer than the index")

@@ -25,8 +25,7 @@ from app.jobs.tasks import RepoSpec
 from app.locations import ssh, ssh_log
 
 SECONDS_OF_SILENCE = 600.0
-"""The limit for a Borg that hangs while sshd lives. ssh's keep-alives catch other failures sooner.
-"""
+"""The limit for a Borg that hangs while sshd lives. ssh's keep-alives catch all else sooner."""
 _SECONDS_TO_CLOSE = 15
 _LOCK_WAIT = 1
 _BULK_BYTES = 256 << 10
@@ -59,7 +58,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         self.p: Any = None
         self.responses: dict[int, Any] = {}
         self.repo, self._server = repo, server_of(repo)
-        self._bulk = bytearray()
+        self._queued = bytearray()
         self._is_connected = self._awaits_answer = False
         self._loss: Problem | None = None
         self._status: int | None = None
@@ -122,7 +121,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
             raise HaypileError(Reason.DESTINATION_REPLACED, self.repo.address)
 
     def put(self, id: bytes, data: bytes, wait: bool = True) -> None:
-        if wait or len(self._bulk) + len(self.to_send) + len(data) > _BULK_BYTES:
+        if wait or len(self._queued) + len(self.to_send) + len(data) > _BULK_BYTES:
             self.call("put", {"id": id, "data": data}, wait=wait)  # Sends the queue first.
         else:
             self.ignore_responses.add(self._queue("put", {"id": id, "data": data}))
@@ -146,9 +145,9 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
     def call_many(self, cmd: str, calls: Any, **options: Any) -> Iterator[Any]:
         if self._loss:
             raise HaypileError.of(self._loss)
-        if self._bulk:
-            self.to_send.push_back(bytes(self._bulk))
-            self._bulk.clear()
+        if self._queued:
+            self.to_send.push_back(bytes(self._queued))
+            self._queued.clear()
         try:
             self._awaits_answer = cmd not in _MAY_TAKE_HOURS
             for answer in super().call_many(cmd, calls, **options):
@@ -165,8 +164,8 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         if process := self.p:
             self.p = None
             try:
-                last_words = process.communicate(timeout=_SECONDS_TO_CLOSE)[1]
-                _ssh_output.append(last_words.decode(errors="replace"))
+                last_output = process.communicate(timeout=_SECONDS_TO_CLOSE)[1]
+                _ssh_output.append(last_output.decode(errors="replace"))
             except subprocess.TimeoutExpired:
                 process.kill()
             self._status = process.wait()
@@ -180,16 +179,16 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
     def _queue(self, method: str, arguments: dict[str, bytes]) -> int:
         self.msgid += 1
         message = {remote.MSGID: self.msgid, remote.MSG: method, remote.ARGS: arguments}
-        self._bulk += msgpack.packb(message)
+        self._queued += msgpack.packb(message)
         return int(self.msgid)
 
     def _explain_ending(self) -> Problem:
         self.close()
-        log, said = self._log_text, "".join(_ssh_output)
+        log, stderr = self._log_text, "".join(_ssh_output)
         if self._is_connected:
-            self._loss = self._error(Reason.CONNECTION_LOST, ssh_log.details(log, said)).problem
+            self._loss = self._error(Reason.CONNECTION_LOST, ssh_log.details(log, stderr)).problem
         else:
-            self._loss = ssh_log.failure(self._server, log, said, self._status)
+            self._loss = ssh_log.failure(self._server, log, stderr, self._status)
         return self._loss
 
     def _error(self, reason: Reason, detail: str) -> HaypileError:

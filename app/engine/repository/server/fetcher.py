@@ -42,8 +42,8 @@ class Fetcher(ChunkSource):
         self._guard = threading.Lock()
         self._numbers = itertools.count()
         self._announced: deque[tuple[int, Any]] = deque()
-        self._unasked: OrderedDict[int, Any] = OrderedDict()
-        self._asked: dict[int, tuple[Any, int]] = {}
+        self._not_requested: OrderedDict[int, Any] = OrderedDict()
+        self._requested: dict[int, tuple[Any, int]] = {}
         self._bytes_under_way = 0
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -74,8 +74,8 @@ class Fetcher(ChunkSource):
         with self._guard:
             self._take_in_announced()
             for number in positions:
-                self._unasked.pop(number, None)
-                if number in self._asked and self._connection:
+                self._not_requested.pop(number, None)
+                if number in self._requested and self._connection:
                     with contextlib.suppress(UnreadableError, HaypileError):
                         self._collect(self._connection, number)
 
@@ -90,26 +90,26 @@ class Fetcher(ChunkSource):
 
     def _fetch(self, connection: Connection, chunk: Any, number: int) -> bytes:
         self._take_in_announced()
-        if number not in self._asked:
-            self._unasked.pop(number, None)
-            self._ask(connection, number, chunk)
-        if self._unasked and self._bytes_under_way < BYTES_UNDER_WAY * 3 // 4:
-            while self._unasked and self._bytes_under_way < BYTES_UNDER_WAY:
-                self._ask(connection, *self._unasked.popitem(last=False))
+        if number not in self._requested:
+            self._not_requested.pop(number, None)
+            self._request(connection, number, chunk)
+        if self._not_requested and self._bytes_under_way < BYTES_UNDER_WAY * 3 // 4:
+            while self._not_requested and self._bytes_under_way < BYTES_UNDER_WAY:
+                self._request(connection, *self._not_requested.popitem(last=False))
             connection.send_requests()
         return self._collect(connection, number)
 
     def _take_in_announced(self) -> None:
         while self._announced:
             number, chunk = self._announced.popleft()
-            self._unasked[number] = chunk
+            self._not_requested[number] = chunk
 
-    def _ask(self, connection: Connection, number: int, chunk: Any) -> None:
-        self._asked[number] = chunk, connection.request(chunk[0])
+    def _request(self, connection: Connection, number: int, chunk: Any) -> None:
+        self._requested[number] = chunk, connection.request(chunk[0])
         self._bytes_under_way += _weight(chunk)
 
     def _collect(self, connection: Connection, number: int) -> bytes:
-        chunk, ticket = self._asked.pop(number)
+        chunk, ticket = self._requested.pop(number)
         self._bytes_under_way -= _weight(chunk)
         try:
             return connection.collect(chunk[0], ticket)
@@ -117,9 +117,9 @@ class Fetcher(ChunkSource):
             raise UnreadableError(chunk[0], error.get_message()) from None
 
     def _start_over(self) -> None:
-        for number in sorted(self._asked, reverse=True):
-            self._unasked[number] = self._asked.pop(number)[0]
-            self._unasked.move_to_end(number, last=False)
+        for number in sorted(self._requested, reverse=True):
+            self._not_requested[number] = self._requested.pop(number)[0]
+            self._not_requested.move_to_end(number, last=False)
         self._bytes_under_way = 0
         self._connection = None
 
