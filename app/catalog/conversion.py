@@ -2,7 +2,7 @@
 
 import contextlib
 
-from app.catalog import database, files_cache, names
+from app.catalog import database, files_cache, private_names
 from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
 
@@ -18,7 +18,7 @@ def exist(files: LocalFiles) -> bool:
 def convert(old: LocalFiles, new: LocalFiles) -> None:
     """Deletes the old files, even those that cannot be converted: such files are rebuilt later."""
     _move(old.catalog, new.catalog, database.SCHEMA)
-    _move(old.names, new.names, names.SCHEMA)
+    _move(old.names, new.names, private_names.SCHEMA)
     for plan_id in old.plans_with_files_cache():
         _move(old.files_cache(plan_id), new.files_cache(plan_id), files_cache.SCHEMA)
 

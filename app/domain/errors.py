@@ -1,5 +1,7 @@
 """Typed reasons for everything that can go wrong. The front ends turn them into text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -185,3 +187,13 @@ class HaypileError(Exception):
     @classmethod
     def of(cls, problem: Problem) -> "HaypileError":
         return cls(problem.reason, problem.path, problem.subject, problem.detail)
+
+
+@contextmanager
+def ignoring(*reasons: Reason) -> Iterator[None]:
+    """Like `contextlib.suppress`, for a HaypileError with one of these reasons."""
+    try:
+        yield
+    except HaypileError as error:
+        if error.reason not in reasons:
+            raise

@@ -97,10 +97,10 @@ class Server:
         return self
 
     def is_same_place(self, other: "Location") -> bool:
-        def place(server: Server) -> tuple[object, ...]:
+        def identity(server: Server) -> tuple[object, ...]:
             return server.host.lower(), server.port or 22, server.user, server.path
 
-        return isinstance(other, Server) and place(other) == place(self)
+        return isinstance(other, Server) and identity(other) == identity(self)
 
     def subfolder(self) -> Self:
         return replace(self, path=f"{self.path}/{SUBFOLDER.decode()}")

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Phase, Progress
 from app.jobs.locks import RepositoryLock
 from app.jobs.queue import Jobs
@@ -37,15 +37,11 @@ class Preemption:
         while True:
             if self._gives_way:
                 self._jobs.let_others_run(self._id)
-            try:
-                with contextlib.ExitStack() as locks:
-                    if locked and self._gives_way:
-                        locks.enter_context(self._checking.held(True, self._wait_for_a_check))
-                        locks.enter_context(self._job.locked(exclusive=False))
-                    return step(self)
-            except HaypileError as error:
-                if error.reason is not Reason.STOPPED:
-                    raise
+            with ignoring(Reason.STOPPED), contextlib.ExitStack() as locks:
+                if locked and self._gives_way:
+                    locks.enter_context(self._checking.held(True, self._wait_for_a_check))
+                    locks.enter_context(self._job.locked(exclusive=False))
+                return step(self)
             self._wait_for_others()
 
     def _wait_for_a_check(self) -> None:

@@ -11,7 +11,7 @@ from app.desktop.mount_table import MountTable
 from app.desktop.presets import documents_of, matcher_for
 from app.domain.paths import parents, prefix_of, split
 from app.domain.plan import Preset
-from app.engine.mass_change.contents import StoredContents
+from app.engine.mass_change.stored_contents import StoredContents
 from app.jobs.tasks import CountLosses
 
 _MARKERS = {Preset.NOBACKUP: b".nobackup", Preset.CACHEDIR_TAG: b"CACHEDIR.TAG"}

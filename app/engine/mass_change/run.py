@@ -12,8 +12,8 @@ from app.catalog.reader import CatalogReader, read
 from app.domain.events import Phase, Progress
 from app.domain.mass_change import MANY_FOLDERS, Losses, SourceLosses, is_packed, is_scrambled
 from app.domain.paths import parents, prefix_of, split
-from app.engine.mass_change.contents import Difference, StoredContents
 from app.engine.mass_change.expected_deletions import ExpectedDeletions
+from app.engine.mass_change.stored_contents import Difference, StoredContents
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import CountLosses
 

@@ -12,7 +12,7 @@ import pyfuse3
 from pyfuse3 import EntryAttributes, FileHandleT, FileNameT, FUSEError, InodeT, RequestContext
 
 from app.domain.errors import HaypileError, Reason
-from app.engine.mount.contents import ChunkCache, OpenFile
+from app.engine.mount.chunk_cache import ChunkCache, OpenFile
 from app.engine.mount.tree import TOP, Node, Tree
 
 _BLOCK = 512

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.engine.repository.chunks import ChunkReader
 from app.engine.repository.kinds import repository_for
 from app.jobs.locks import RepositoryLock
@@ -34,20 +34,13 @@ class RepositoryLease:
 
     def try_password(self) -> None:
         """Raises if the password is wrong. While a backup runs, the first read tests it instead."""
-        try:
-            with self._changed:
-                self._acquire(deadline=0)
-        except HaypileError as error:
-            if error.reason is not Reason.DESTINATION_BUSY:
-                raise
+        with ignoring(Reason.DESTINATION_BUSY), self._changed:
+            self._acquire(deadline=0)
         self.release()
 
     def read(self, chunk: Any) -> bytes | memoryview:
-        try:
+        with ignoring(Reason.CONNECTION_LOST):
             return self._read(chunk)
-        except HaypileError as error:
-            if error.reason is not Reason.CONNECTION_LOST:
-                raise
         self.release(only_if_lost=True)
         return self._read(chunk)
 

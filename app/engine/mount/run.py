@@ -9,7 +9,7 @@ import trio
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.mount_names import MOUNT_KIND, mount_source
-from app.engine.mount.contents import ChunkCache
+from app.engine.mount.chunk_cache import ChunkCache
 from app.engine.mount.file_system import BackupsFileSystem
 from app.engine.mount.lease import RepositoryLease
 from app.engine.mount.tree import Tree

@@ -2,5 +2,6 @@
 
 The main process walks the catalog, makes the folders and looks up where each chunk lies
 (`tree.py`). The write pool's workers fetch, decrypt and write the files (`write_pool.py`,
-`file_writer.py`). Hard links, databases and the folders' attributes stay with the main process.
+`file_writer.py`, `fast_path.py`). The main process writes hard links and databases itself, and
+sets the folders' attributes.
 """

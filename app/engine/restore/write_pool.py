@@ -12,6 +12,7 @@ from typing import NamedTuple
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.paths import split
 from app.engine.repository.chunks import BYTES_UNDER_WAY
+from app.engine.restore.fast_path import FILES_AT_ONCE, FastPath
 from app.engine.restore.file_writer import (
     FileWriter,
     PlainWriteRequest,
@@ -20,7 +21,6 @@ from app.engine.restore.file_writer import (
     WriterSetup,
 )
 from app.engine.restore.log import RestoreLog
-from app.engine.restore.new_files import FILES_AT_ONCE, NewFiles
 from app.engine.restore.temporary import remove_leftovers
 from app.engine.runtime.meter import SECONDS_BETWEEN_REPORTS, ProgressMeter
 from app.engine.runtime.parent import ParentConnection
@@ -57,7 +57,7 @@ def _serve(threads: int, worker: _Worker) -> None:
 
     os.umask(0)  # Each file is created with exactly its final mode.
     writer = FileWriter(worker.setup, threads, on_bytes)
-    new_files = NewFiles(writer.chunks)
+    fast_path = FastPath(writer.chunks)
     is_remote = writer.chunks.source.fetches_ahead
     problem = None
     for batch in _expecting(worker, writer) if is_remote else iter(worker.next_request, None):
@@ -66,7 +66,7 @@ def _serve(threads: int, worker: _Worker) -> None:
         try:
             while not problem and (at := len(results)) < len(batch):
                 worker.pause_flag.wait_or_stop()
-                if done := new_files.write(batch[at : at + FILES_AT_ONCE]):
+                if done := fast_path.write(batch[at : at + FILES_AT_ONCE]):
                     results += [None] * done
                 else:
                     result = writer.restore(request := WriteRequest(*batch[at]))

@@ -7,7 +7,7 @@ from functools import partial
 
 from app.catalog import local_files
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import PlansChanged
 from app.domain.location import Address, Inspection
 from app.domain.plan import Plan
@@ -123,11 +123,8 @@ class Destinations:
     ) -> Destination:
         for other in others:
             if password := self._context.passwords.get(other):
-                try:
+                with ignoring(Reason.PASSWORD_WRONG):
                     return prepare(password)
-                except HaypileError as error:
-                    if error.reason is not Reason.PASSWORD_WRONG:
-                        raise
         raise refusal
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from app.desktop.private_file import write_privately
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Job, JobKind, PlansChanged
 from app.domain.key_text import read_key
 from app.domain.keys import ExportedKey, ImportedKey, KeyState, PasswordChange
@@ -127,12 +127,8 @@ def _require_key(destinations: Sequence[Destination]) -> list[Destination]:
 
 def _owner(destinations: list[Destination], contents: bytes, path: bytes) -> Destination:
     for destination in destinations:
-        try:
+        with ignoring(Reason.KEY_FOREIGN):
             read_key(contents, path, destination.repository_id)
-        except HaypileError as error:
-            if error.reason is not Reason.KEY_FOREIGN:
-                raise
-        else:
             return destination
     raise HaypileError(Reason.KEY_FOREIGN, path)
 

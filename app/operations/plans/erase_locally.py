@@ -9,7 +9,7 @@ from pathlib import Path
 from app.catalog import database
 from app.catalog.files_cache import erase_from_files_cache
 from app.catalog.local_files import LocalFiles
-from app.catalog.names import PrivateNames
+from app.catalog.private_names import PrivateNames
 from app.desktop.folders import COPIES, state_unwritable
 from app.domain.erase import PathMentions, unlisted, unnamed
 from app.domain.events import CatalogChanged

@@ -10,7 +10,7 @@ from app.catalog.view import BackupsView
 from app.domain.archive import FOREIGN_SERIES
 from app.domain.backup import Backup
 from app.domain.destination import Destination
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import CatalogChanged, JobKind
 from app.domain.plan import Plan, Role
 from app.jobs.running_job import RunningJob
@@ -108,11 +108,8 @@ class CatalogRebuilder:
         return [_successor(backup, now) for backup in backups]
 
     def attempt(self, backup: Backup, work: Callable[[Backup], T]) -> T:
-        try:
+        with ignoring(*CATALOG_FAULTS):
             return work(backup)
-        except HaypileError as error:
-            if error.reason not in CATALOG_FAULTS:
-                raise
         return work(self.rebuild([backup])[0])
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from app.catalog import conversion, database, files_cache, local_files
 from app.catalog.local_files import LocalFiles
-from app.catalog.names import PrivateNames
+from app.catalog.private_names import PrivateNames
 from app.desktop.folders import Folders
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason, Remedy

@@ -45,8 +45,8 @@ def upgrade() -> None:
     for erasure in old.get("pending erasures", ()):  # One list for all destinations.
         key = f"pending erase {erasure['plan_id']} {erasure['repository_id']}"
         old.setdefault(key, {"paths": []})["paths"] += erasure["paths"]
-    places = set(map(tuple, query("SELECT plan_id, repository_id FROM destination")))
-    existing = places | {place[:1] for place in places}
+    destinations = set(map(tuple, query("SELECT plan_id, repository_id FROM destination")))
+    existing = destinations | {pair[:1] for pair in destinations}
     for name, prefix, keys, field in _KINDS:
         table = _create(name, keys)
         for key, value in old.items():

@@ -19,7 +19,7 @@ _Fetched = tuple[bytes, bytes | memoryview, int, int]
 """Name, contents, mode and time."""
 
 
-class NewFiles:
+class FastPath:
     def __init__(self, chunks: ChunkReader):
         self._read = chunks.read
         self._temporary_name = temporary_name()
