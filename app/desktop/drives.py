@@ -62,7 +62,7 @@ def eject(uuid: str, interactive: bool = False) -> bool:
     if (volume := devices.with_uuid(uuid)) is None:
         return False
     try:
-        for each in devices.on_same_hardware(volume):
+        for each in devices.beside(volume):
             for _mounted in each.mount_points:
                 _act(each.path, "Filesystem", "Unmount", interactive)
     except BusError as error:
@@ -78,7 +78,7 @@ def sharing_hardware(uuid: str) -> list[Drive]:
     """The file systems that ejecting the drive removes: itself and its other partitions."""
     devices = _devices()
     volume = devices.with_uuid(uuid)
-    return [each.drive for each in devices.on_same_hardware(volume)] if volume else []
+    return [each.drive for each in devices.beside(volume)] if volume else []
 
 
 def take_ownership(uuid: str) -> bool:
