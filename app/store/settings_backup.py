@@ -1,22 +1,23 @@
 """Detects damage to the settings, and keeps a backup copy of everything but the history.
 
 SQLite does not notice a flipped bit in a value, and one in a retention rule could delete backups.
-So each change also stores a checksum in the database's `user_version`.
+So each change also stores a checksum in the database's header.
 """
 
 import contextlib
 import os
+import re
 import shutil
 import sqlite3
 import zlib
 from pathlib import Path
 
 from app.desktop.private_file import write_privately
-from app.store.tables import UNCHECKED
 
 _NO_CHECKSUM = 0
 _PAGES_CHECKED_AT_START = 2000
-_LEFT_OUT = {"sqlite_sequence", *(table.name for table in UNCHECKED)}
+# Every version must leave out the same tables, or it would take newer settings for damaged ones.
+_LEFT_OUT = re.compile("run|run_note|sqlite_sequence|volatile_.+")
 _SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or blob too big")
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
 
@@ -30,7 +31,7 @@ def _kept_rows(connection: sqlite3.Connection) -> dict[str, list[tuple[object, .
     return {
         name: connection.execute(f'SELECT * FROM "{name}"').fetchall()
         for kind, name, _ in connection.execute(_SCHEMA).fetchall()
-        if kind == "table" and name not in _LEFT_OUT
+        if kind == "table" and not _LEFT_OUT.fullmatch(name)
     }
 
 
@@ -40,7 +41,10 @@ def _checksum(connection: sqlite3.Connection) -> int:
 
 
 def _stored_checksum(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+    """Up to revision 0002 it was in `user_version`. That stays empty now: those versions cover
+    the volatile tables too, and must get as far as refusing the newer revision."""
+    query = "SELECT user_version | application_id FROM pragma_user_version, pragma_application_id"
+    return int(connection.execute(query).fetchone()[0])
 
 
 def require_checksum(connection: sqlite3.Connection) -> None:
@@ -60,7 +64,8 @@ def require_sound_structure(connection: sqlite3.Connection) -> None:
 def update_checksum(connection: sqlite3.Connection) -> bool:
     """Returns whether the checksum has changed."""
     if has_changed := (checksum := _checksum(connection)) != _stored_checksum(connection):
-        connection.execute(f"PRAGMA user_version = {checksum}")
+        connection.execute(f"PRAGMA application_id = {checksum}")
+        connection.execute("PRAGMA user_version = 0")
     return has_changed
 
 

@@ -90,19 +90,21 @@ def _state(name: str, *keys: str) -> sa.Table:
 
 _PLAN, _DESTINATION, _REPOSITORY = ("plan_id",), ("plan_id", "repository_id"), ("repository_id",)
 
+# A volatile table changes often, and losing it harms no backup. So, like the history, it is left
+# out of the checksum and the spare copy.
 computer_id = _state("computer_id")
 notice_choices = _state("notice_choices")
-notice_records = _state("notice_records")
+notice_records = _state("volatile_notice_records")
 autostart_chosen = _state("autostart_chosen")
 
 approved_commands = _state("approved_commands", *_PLAN)
 imported_at = _state("imported_at", *_PLAN)
 origin = _state("origin", *_PLAN)
 absent_mounts = _state("absent_mounts", *_PLAN)
-mounted_repository = _state("mounted_repository", *_PLAN)
+mounted_repository = _state("volatile_mounted_repository", *_PLAN)
 
-rotation = _state("rotation", *_DESTINATION)
-baseline = _state("baseline", *_DESTINATION)
+rotation = _state("volatile_rotation", *_DESTINATION)
+baseline = _state("volatile_baseline", *_DESTINATION)
 mass_change = _state("mass_change", *_DESTINATION)
 pending_erase = _state("pending_erase", *_DESTINATION)
 
@@ -110,10 +112,5 @@ key_state = _state("key_state", *_REPOSITORY)
 check_state = _state("check_state", *_REPOSITORY)
 damage = _state("damage", *_REPOSITORY)
 unfinished_repair = _state("unfinished_repair", *_REPOSITORY)
-parity_state = _state("parity_state", *_REPOSITORY)
+parity_state = _state("volatile_parity_state", *_REPOSITORY)
 names_in_clear = _state("names_in_clear", *_REPOSITORY)
-
-UNCHECKED = (run, run_note, notice_records, mounted_repository, rotation, baseline, parity_state)
-"""These tables change with every backup, and losing them harms no backup. The checksum and the
-settings backup leave them out.
-"""

@@ -112,7 +112,8 @@ def store(path):
         for key, value in ({key: value for key, value, *_ in MOVED} | OF_REMOVED_PLANS).items():
             insert = "INSERT INTO preference VALUES (?, ?)"
             connection.exec_driver_sql(insert, (key, json.dumps(value)))
-        settings_backup.update_checksum(connection.connection.driver_connection)
+        checksum = settings_backup._checksum(connection.connection.driver_connection)
+        connection.exec_driver_sql(f"PRAGMA user_version = {checksum}")
     with contextlib.closing(Store(path)) as store:
         yield store
 
@@ -132,6 +133,23 @@ def test_every_kind_of_preference_is_migrated(store, path):
     assert list(rows(path).values()) == [1] * len(MOVED)
 
 
+def test_an_older_version_finds_no_checksum_that_it_would_take_for_wrong(store, path):
+    """It would put the spare copy in place, which has no history."""
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (0,)
+
+
+def test_a_newer_versions_volatile_table_is_no_damage(store, path):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("CREATE TABLE volatile_future (value)")
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        settings_backup.update_checksum(connection)
+        connection.execute("INSERT INTO volatile_future VALUES (1)")
+    with pytest.raises(HaypileError) as caught:
+        Store(path)
+    assert caught.value.reason is Reason.SETTINGS_TOO_NEW
+
+
 def test_editing_a_plan_keeps_its_state(store, path):
     before = rows(path)
     store.plans.update(P, lambda plan: replace(plan, destinations=plan.destinations[::-1]))
@@ -142,7 +160,12 @@ def test_editing_a_plan_keeps_its_state(store, path):
 def test_state_is_removed_with_its_owner_unless_it_guards_the_repository(store, path):
     before = rows(path).keys()
     store.plans.update(P, lambda plan: replace(plan, destinations=plan.destinations[1:]))
-    assert before - rows(path).keys() == {"rotation", "baseline", "mass_change", "pending_erase"}
+    assert before - rows(path).keys() == {
+        "volatile_rotation",
+        "volatile_baseline",
+        "mass_change",
+        "pending_erase",
+    }
 
     store.plans.remove(P)
     store.state.imported_at(P).set(WHEN)
@@ -151,7 +174,7 @@ def test_state_is_removed_with_its_owner_unless_it_guards_the_repository(store, 
     for repository_id in (A, B):
         store.state.forget_unused(repository_id)
 
-    of_computer = {"computer_id", "notice_choices", "notice_records", "autostart_chosen"}
+    of_computer = {"computer_id", "notice_choices", "volatile_notice_records", "autostart_chosen"}
     guarding = {"key_state", "check_state", "damage", "unfinished_repair", "names_in_clear"}
     assert rows(path) == dict.fromkeys(of_computer | guarding, 1)
 
