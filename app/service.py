@@ -86,15 +86,22 @@ class Service:
         self.plans = Plans(context, connector, self.destinations)
         self.commands = Approvals(context)
         self.survey = Surveys(context, access)
-        self.parity = Parity(context, access, check_states, availability)
+        self.parity = Parity(*shared, availability)
         self.erasing = Erasing(*shared, availability, self.parity)
-        self.mass_changes = MassChanges(context, access, catalogs, check_states)
+        self.mass_changes = MassChanges(*shared)
         self.pruning = Pruning(*shared, self.mass_changes, self.parity)
-        steps = imported, self.commands, self.erasing, self.mass_changes, self.pruning, self.parity
-        self.backups = Backups(context, access, self.history, check_states, *steps)
-        self.browse = Browse(context, access, catalogs)
+        self.backups = Backups(
+            *shared,
+            imported,
+            self.commands,
+            self.erasing,
+            self.mass_changes,
+            self.pruning,
+            self.parity,
+        )
+        self.browse = Browse(*shared)
         self.mounts = Mounts(context, access)
-        self.restores = Restores(context, access, catalogs, self.history, self.plans, self.mounts)
+        self.restores = Restores(*shared, self.plans, self.mounts)
 
     # These are imported and built on first use, so that most commands start sooner.
 

@@ -40,7 +40,7 @@ HANDLERS: dict[type, str] = {
     tasks.ReserveRepository: "set_up:reserve",
     tasks.InitialiseRepository: "set_up:initialise",
     tasks.ExamineRepository: "set_up:examine",
-    tasks.RunBorg: "borg_command:run_borg",
+    tasks.RunBorg: "repository.terminal:run_on_terminal",
     tasks.ExportKey: "repository.key_management:export_key",
     tasks.ImportKey: "repository.key_management:import_key",
     tasks.ChangePassword: "repository.key_management:change_password",
@@ -103,7 +103,7 @@ def load_password(task: tasks.LoadPassword, parent: ParentConnection) -> str | N
 
 
 def _problem_of(error: Exception, task: object) -> Problem:
-    repo: tasks.RepoSpec | None = getattr(task, "repo", None)
+    repo = task.repo if isinstance(task, tasks.RepositoryTask) else None
     if isinstance(error, HaypileError):
         is_busy = error.reason is Reason.DESTINATION_BUSY
         return replace(error.problem, path=repo.address) if repo and is_busy else error.problem

@@ -96,15 +96,19 @@ class Task(Generic[T_co]):
 
 
 @dataclass(frozen=True)
+class RepositoryTask(Task[T_co]):
+    repo: RepoSpec
+
+
+@dataclass(frozen=True)
 class LoadPassword(Task[str | None]):
     """Reads a password from the keyring, without opening the keyring's dialog."""
 
     repository_id: str
 
 
-@dataclass(frozen=True)
-class DeriveLocalKey(Task[bytes]):
-    repo: RepoSpec
+class DeriveLocalKey(RepositoryTask[bytes]):
+    """The key of the catalog and the other local files."""
 
 
 @dataclass(frozen=True)
@@ -115,9 +119,8 @@ class RepositorySummary:
     foreign_archives: int
 
 
-@dataclass(frozen=True)
-class ExamineRepository(Task[RepositorySummary]):
-    repo: RepoSpec
+class ExamineRepository(RepositoryTask[RepositorySummary]):
+    """Tests the password, and finds out whose archives the repository holds."""
 
 
 @dataclass(frozen=True)
@@ -131,8 +134,7 @@ class BackupResult:
 
 
 @dataclass(frozen=True)
-class BackUp(Task[BackupResult]):
-    repo: RepoSpec
+class BackUp(RepositoryTask[BackupResult]):
     scope: SourceScope
     plan_id: str
     settings: Settings
@@ -149,10 +151,9 @@ class BackUp(Task[BackupResult]):
 
 
 @dataclass(frozen=True)
-class IndexArchives(Task[None]):
+class IndexArchives(RepositoryTask[None]):
     """Sends CatalogChanged after each archive, and may be stopped between any two."""
 
-    repo: RepoSpec
     series: str
 
 
@@ -184,8 +185,7 @@ class ProtectedPaths:
 
 
 @dataclass(frozen=True)
-class Restore(Task[RestoreReport]):
-    repo: RepoSpec
+class Restore(RepositoryTask[RestoreReport]):
     series: str
     placements: tuple[Placement, ...]
     target: bytes | None
@@ -200,8 +200,7 @@ class Restore(Task[RestoreReport]):
 
 
 @dataclass(frozen=True)
-class ReadFile(Task[bytes]):
-    repo: RepoSpec
+class ReadFile(RepositoryTask[bytes]):
     series: str
     backup_id: str
     path: bytes
@@ -209,18 +208,16 @@ class ReadFile(Task[bytes]):
 
 
 @dataclass(frozen=True)
-class DeleteBackups(Task[int]):
+class DeleteBackups(RepositoryTask[int]):
     """Its result is the number of bytes freed."""
 
-    repo: RepoSpec
     plan_id: str
     names: tuple[str, ...]
     scheduled: bool = False
 
 
 @dataclass(frozen=True)
-class CountLosses(Task[list[SourceLosses]]):
-    repo: RepoSpec
+class CountLosses(RepositoryTask[list[SourceLosses]]):
     scope: SourceScope
     plan_id: str
     old: Backup
@@ -229,10 +226,9 @@ class CountLosses(Task[list[SourceLosses]]):
 
 
 @dataclass(frozen=True)
-class RecordWarning(Task[None]):
+class RecordWarning(RepositoryTask[None]):
     """Writes a mass-change warning into a backup's comment, or removes it."""
 
-    repo: RepoSpec
     plan_id: str
     name: str
     warning: MassChange | None
@@ -264,10 +260,9 @@ class CompareWithDisk(Task[Comparison]):
 
 
 @dataclass(frozen=True)
-class ServeMount(Task[None]):
+class ServeMount(RepositoryTask[None]):
     """Sends its result once the backups are mounted, and keeps running until they are unmounted."""
 
-    repo: RepoSpec
     plan_id: str
     series: str
     folder: bytes
@@ -275,61 +270,47 @@ class ServeMount(Task[None]):
 
 
 @dataclass(frozen=True)
-class RunBorg(Task[int]):
-    repo: RepoSpec
+class RunBorg(RepositoryTask[int]):
     arguments: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class ExportKey(Task[ExportedKey]):
-    repo: RepoSpec
+class ExportKey(RepositoryTask[ExportedKey]):
+    """Takes no lock, so it need not wait for a backup."""
 
 
 @dataclass(frozen=True)
-class ImportKey(Task[ImportedKey]):
+class ImportKey(RepositoryTask[ImportedKey]):
     """The key is written under the repository's password or, if there is none, under its own."""
 
-    repo: RepoSpec
     key: bytes = field(repr=False)
     passwords: tuple[str, ...] = field(repr=False)
     """The passwords to try on the key."""
 
 
 @dataclass(frozen=True)
-class ChangePassword(Task[None]):
+class ChangePassword(RepositoryTask[None]):
     """Also succeeds if the repository has the new password already."""
 
-    repo: RepoSpec
     old: tuple[str, ...] = field(repr=False)
     new: str = field(repr=False)
     may_wait: bool
     """Whether to wait if another Borg has locked the repository."""
 
 
-@dataclass(frozen=True)
-class FindRepository(Task[Inspection]):
+class FindRepository(RepositoryTask[Inspection]):
     """Finds the repository at a remote address, or the place for a new one."""
 
-    repo: RepoSpec
 
-
-@dataclass(frozen=True)
-class ReserveRepository(Task[Inspection]):
+class ReserveRepository(RepositoryTask[Inspection]):
     """Makes a remote repository without a key or contents, so that its id is known."""
 
-    repo: RepoSpec
 
-
-@dataclass(frozen=True)
-class InitialiseRepository(Task[Inspection]):
+class InitialiseRepository(RepositoryTask[Inspection]):
     """Makes a repository in a folder, or gives a reserved one its key."""
 
-    repo: RepoSpec
-
 
 @dataclass(frozen=True)
-class Erase(Task[Occurrences]):
-    repo: RepoSpec
+class Erase(RepositoryTask[Occurrences]):
     plan_id: str
     paths: tuple[bytes, ...]
     compression: str
@@ -355,10 +336,9 @@ class CheckReport:
 
 
 @dataclass(frozen=True)
-class Check(Task[CheckReport]):
+class Check(RepositoryTask[CheckReport]):
     """Rereads the known damage, and then continues the round from `start`."""
 
-    repo: RepoSpec
     known: Damage
     start: CheckPosition | None
     """With None, only the known damage is reread."""
@@ -379,8 +359,7 @@ class TestRestoreResult:
 
 
 @dataclass(frozen=True)
-class RunTestRestore(Task[TestRestoreResult]):
-    repo: RepoSpec
+class RunTestRestore(RepositoryTask[TestRestoreResult]):
     series: str
     scratch: bytes
     include: tuple[bytes, ...] = ()
@@ -396,8 +375,7 @@ class ParityResult:
 
 
 @dataclass(frozen=True)
-class UpdateParity(Task[ParityResult]):
-    repo: RepoSpec
+class UpdateParity(RepositoryTask[ParityResult]):
     percent: int
     """0 removes the parity."""
     proofread_to: int = -1
@@ -413,10 +391,9 @@ class ParityRepairResult:
 
 
 @dataclass(frozen=True)
-class RepairFromParity(Task[ParityRepairResult]):
+class RepairFromParity(RepositoryTask[ParityRepairResult]):
     """Also repairs what needs no parity: the encryption counter, and a lost commit."""
 
-    repo: RepoSpec
     segments: tuple[int, ...]
 
 
@@ -434,19 +411,17 @@ class RepairAssessment:
 
 
 @dataclass(frozen=True)
-class RecoverChunks(Task[RepairAssessment]):
+class RecoverChunks(RepositoryTask[RepairAssessment]):
     """Stores lost chunks again, from the source and from `others`. It removes nothing."""
 
-    repo: RepoSpec
     doubted: tuple[str, ...]
     others: tuple[RepoSpec, ...]
 
 
 @dataclass(frozen=True)
-class RebuildRepository(Task[RepairAssessment]):
+class RebuildRepository(RepositoryTask[RepairAssessment]):
     """Runs Borg's own repair, but stops before discarding anything that is not `accepted`."""
 
-    repo: RepoSpec
     doubted: tuple[str, ...]
     others: tuple[RepoSpec, ...]
     accepted: DataLoss

@@ -1,7 +1,5 @@
 """Samples a plan's data at evenly spaced offsets, and weights each sample for its duplicates."""
 
-import contextlib
-import os
 import random
 import stat
 import time
@@ -12,6 +10,7 @@ from typing import NamedTuple
 from app.domain.paths import prefix_of
 from app.engine.repository.primitives import ONE_CHUNK_UP_TO
 from app.engine.runtime.parent import ParentConnection
+from app.engine.source.roots import peek
 from app.engine.source.walk import Walk
 from app.jobs.tasks import SourceScope
 
@@ -39,7 +38,7 @@ class Sample:
         """Yields the samples in random order, each with the share left after deduplication."""
         for spot in self._random.sample(self._spots, len(self._spots)):
             self._parent.check()
-            if data := _read(spot.path, spot.offset, ONE_CHUNK_UP_TO):
+            if data := peek(spot.path, ONE_CHUNK_UP_TO, spot.offset):
                 yield data, 1 / self._copies(spot, data) if data.strip(b"\0") else 0.0
 
     def _regular_files(self) -> Iterator[tuple[bytes, int]]:
@@ -87,15 +86,5 @@ class Sample:
         others = [path for path in self._examples[spot.size] if path != spot.path]
         start = max(0, (len(data) - _BYTES_TO_COMPARE) // 2)
         middle = data[start : start + _BYTES_TO_COMPARE]
-        same = sum(_read(path, spot.offset + start, len(middle)) == middle for path in others)
+        same = sum(peek(path, len(middle), spot.offset + start) == middle for path in others)
         return 1 + (self._counts[spot.size] - 1) * same / len(others) if others else 1
-
-
-def _read(path: bytes, offset: int, size: int) -> bytes:
-    with contextlib.suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            return os.pread(descriptor, size, offset)
-        finally:
-            os.close(descriptor)
-    return b""

@@ -4,7 +4,7 @@ import logging
 import os
 import stat
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import partial
 
 from app.domain.archive import Comment, archive_name
 from app.domain.errors import HaypileError, Reason
@@ -17,7 +17,7 @@ from app.engine.backup.unit_watch import UnitWatch
 from app.engine.index import index_archive, open_catalog, reconcile
 from app.engine.repository.archive_editor import ArchiveEditor
 from app.engine.repository.base import Repository
-from app.engine.repository.borg_create import BorgCreate, StockWriter
+from app.engine.repository.borg_create import BorgCreate
 from app.engine.repository.chunks import UnreadableError
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import BACKUP_LOCK_SECONDS, ParentConnection
@@ -39,7 +39,9 @@ def back_up_with_borg_create(
     walk = Walk(task.scope, left_out.add)
     moves, units = Moves(walk), UnitWatch(walk)
     tops = _survey(walk, meter, parent, (moves.remember, units.remember))
-    borg = BorgCreate(repository, _Observer(task, walk, left_out, meter, parent))
+    outputs = Outputs(task, parent, meter, walk.notes)
+    callbacks = outputs.store, partial(_on_warning, walk), partial(_on_progress, meter, parent)
+    borg = BorgCreate(repository, left_out, *callbacks)
     # The real comment is known only afterwards. Until then the archive counts as incomplete.
     provisional = Comment(task.settings, walk.roots, complete=False).to_text()
     paths = tops or [root.path for root in walk.roots]
@@ -108,32 +110,20 @@ def _index(task: BackUp, repository: Repository, name: str) -> tuple[int, int] |
     return backup.files, backup.size
 
 
-@dataclass
-class _Observer:
-    _task: BackUp
-    _walk: Walk
-    _left_out: set[bytes]
-    _meter: ProgressMeter
-    _parent: ParentConnection
+def _on_warning(walk: Walk, path: bytes, error: OSError | None) -> None:
+    if error:
+        walk.fail(path, error)
+    else:
+        walk.notes.append(FileNote(NoteKind.CHANGED_WHILE_READ, path))
 
-    def on_start(self, writer: StockWriter, chunk_seed: int) -> None:
-        Outputs(self._task, self._parent, self._meter, self._walk.notes).store(writer, chunk_seed)
 
-    def is_left_out(self, path: bytes) -> bool:
-        return path in self._left_out
-
-    def on_changed_while_read(self, path: bytes) -> None:
-        self._walk.notes.append(FileNote(NoteKind.CHANGED_WHILE_READ, path))
-
-    def on_error(self, path: bytes, error: OSError) -> None:
-        self._walk.fail(path, error)
-
-    def on_progress(self, files: int, size: int, path: str) -> bool:
-        meter = self._meter
-        meter.files, meter.bytes = files, size
-        if not meter.is_due():
-            return False
-        meter.path, meter.work = b"/" + os.fsencode(path), size + files * WORK_TO_READ_A_FILE
-        meter.report()
-        self._parent.listen()
-        return self._parent.stopping
+def _on_progress(
+    meter: ProgressMeter, parent: ParentConnection, files: int, size: int, path: str
+) -> bool:
+    meter.files, meter.bytes = files, size
+    if not meter.is_due():
+        return False
+    meter.path, meter.work = b"/" + os.fsencode(path), size + files * WORK_TO_READ_A_FILE
+    meter.report()
+    parent.listen()
+    return parent.stopping

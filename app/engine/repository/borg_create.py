@@ -4,8 +4,9 @@ hold every name."""
 import os
 import resource
 import sys
-from collections.abc import Iterable
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import borg.archive
 from borg.archive import Statistics
@@ -21,17 +22,6 @@ from app.engine.repository.commands import run_borg
 from app.jobs.tasks import BackUp
 
 _MAX_DEPTH = 4096
-
-
-class Observer(Protocol):
-    def on_start(self, writer: "StockWriter", chunk_seed: int) -> None:
-        """The archive is open, and Borg has not read anything yet."""
-
-    def is_left_out(self, path: bytes) -> bool: ...
-    def on_changed_while_read(self, path: bytes) -> None: ...
-    def on_error(self, path: bytes, error: OSError) -> None: ...
-    def on_progress(self, files: int, size: int, path: str) -> bool:
-        """Returns whether to stop."""
 
 
 class StockWriter:
@@ -55,10 +45,19 @@ class StockWriter:
         self._processors.add_item(BorgItem(internal_dict=item), stats=self._processors.stats)
 
 
+@dataclass(eq=False)
 class BorgCreate(Archiver):  # type: ignore[misc]
-    def __init__(self, repository: Repository, observer: Observer):
+    _repository: Repository
+    _left_out: set[bytes]
+    _on_start: Callable[[StockWriter, int], None]
+    """Gets the chunker's seed too. The archive is open, and Borg has not read anything yet."""
+    _on_warning: Callable[[bytes, OSError | None], None]
+    """Without an error, the file changed while it was read."""
+    _on_progress: Callable[[int, int, str], bool]
+    """Gets the files and bytes so far and the path in hand, and returns whether to stop."""
+
+    def __post_init__(self) -> None:
         super().__init__()
-        self._repository, self._observer = repository, observer
         self._has_started = False
         self.files_read = self.added = 0
 
@@ -88,20 +87,18 @@ class BorgCreate(Archiver):  # type: ignore[misc]
         if not self._has_started:
             self._has_started, processors = True, details["fso"]
             writer = StockWriter(processors, details["cache"])
-            self._observer.on_start(writer, processors.key.chunk_seed)
-        elif not self._observer.is_left_out(os.fsencode(path)):
+            self._on_start(writer, processors.key.chunk_seed)
+        elif os.fsencode(path) not in self._left_out:
             # Borg's `skip_inodes` would silently drop the other names of a file that is a source.
             super()._rec_walk(path=path, skip_inodes=(), **details)
 
     def print_warning_instance(self, warning: Any) -> None:
         path = os.fsencode(warning.args[0])
         if isinstance(warning, FileChangedWarning):
-            self._observer.on_changed_while_read(path)
+            self._on_warning(path, None)
         else:
             cause = warning.args[1]
-            self._observer.on_error(
-                path, getattr(cause, "os_error", None) or OSError(0, str(cause))
-            )
+            self._on_warning(path, getattr(cause, "os_error", None) or OSError(0, str(cause)))
 
     def print_file_status(self, status: str | None, path: str) -> None:
         self.files_read += status in ("A", "M")
@@ -112,7 +109,7 @@ class BorgCreate(Archiver):  # type: ignore[misc]
         if item is None:
             return
         self.added = stats.usize
-        if self._observer.on_progress(stats.nfiles, stats.osize, item.path):
+        if self._on_progress(stats.nfiles, stats.osize, item.path):
             if sig_int:  # Asked before, but Borg checkpoints only while it reads a file.
                 raise HaypileError(Reason.STOPPED)
             sig_int._sig_int_triggered = sig_int._action_triggered = True

@@ -1,14 +1,11 @@
 """Borg's own command line, run inside this process so that it has our patches."""
 
 import logging
-import os
-import sys
 from typing import Any
 
 from borg import archiver
 
-from app.domain.errors import HaypileError, Reason
-from app.engine.repository.base import LOCK_WAIT_SECONDS, Repository
+from app.engine.repository.base import LOCK_WAIT_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -22,18 +19,3 @@ def run_borg(command: str, *arguments: str, borg: Any = None) -> None:
     logging.getLogger("borg").json = False  # type: ignore[attr-defined]
     borg.prerun_checks(log, False)
     options.func(options)
-
-
-def run_on_terminal(repository: Repository, arguments: tuple[str, ...]) -> int:
-    """Returns Borg's exit code."""
-    with repository.connect(None, as_found=True):
-        pass  # Refuses another repository at that address.
-    os.environ["BORG_REPO"] = os.fsdecode(repository.spec.address)
-    logging.getLogger().handlers.clear()
-    sys.argv = ["borg", *repository.borg_options(), *arguments]
-    with repository.lock_owners().recorded():
-        try:
-            archiver.main()
-        except SystemExit as ending:
-            return int(ending.code or 0)
-    raise HaypileError(Reason.UNEXPECTED, detail="Borg's main() returned")

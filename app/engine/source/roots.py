@@ -16,17 +16,23 @@ def resolve(scope: SourceScope) -> tuple[Root, ...]:
     return tuple(Root(source, os.path.realpath(source)) for source in scope.selection.sources)
 
 
+def peek(path: bytes, size: int, offset: int = 0, flags: int = os.O_NOFOLLOW) -> bytes:
+    """Part of a file, or nothing if it cannot be read. A pipe does not block it."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | flags)
+        try:
+            return os.pread(descriptor, size, offset)
+        finally:
+            os.close(descriptor)
+    return b""
+
+
 def markers_in(folder: bytes, names: Container[bytes]) -> list[Preset]:
     """The presets whose marker file lies in a folder."""
     found = [Preset.NOBACKUP] if b".nobackup" in names else []
     if b"CACHEDIR.TAG" in names:
-        with contextlib.suppress(OSError):
-            tag = os.open(folder + b"/CACHEDIR.TAG", os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-            try:
-                if os.pread(tag, len(_CACHE_SIGNATURE), 0) == _CACHE_SIGNATURE:
-                    found.append(Preset.CACHEDIR_TAG)
-            finally:
-                os.close(tag)
+        start = peek(folder + b"/CACHEDIR.TAG", len(_CACHE_SIGNATURE), flags=0)
+        found += [Preset.CACHEDIR_TAG] if start == _CACHE_SIGNATURE else []
     return found
 
 

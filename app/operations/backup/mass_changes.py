@@ -19,19 +19,11 @@ from app.domain.mass_change import Baseline, Losses, MassChange, SourceLosses, i
 from app.domain.plan import Plan
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import CountLosses, RecordWarning
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class MassChanges:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _check_states: CheckStateStore
-
+class MassChanges(Operation):
     def __post_init__(self) -> None:
         self._state = self._context.store.state
 

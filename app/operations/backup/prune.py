@@ -19,11 +19,8 @@ from app.jobs.running_job import RunningJob, problem_of
 from app.jobs.tasks import DeleteBackups
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.integrity.parity import Parity
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 _Prune = Callable[[RunningJob, Plan, Destination], RunDetails]
 
@@ -33,12 +30,7 @@ _HOLDS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
 
 
 @dataclass
-class Pruning:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
+class Pruning(Operation):
     _mass_changes: MassChanges
     _parity: Parity
 

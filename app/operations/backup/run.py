@@ -26,18 +26,13 @@ from app.operations.destinations.imported import ImportedDestinations
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.erase import Erasing
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.check_state import CheckStateStore
 from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class Backups:
-    _context: Context
-    _access: RepositoryAccess
-    _history: History
-    _check_states: CheckStateStore
+class Backups(Operation):
     _imported: ImportedDestinations
     _approvals: Approvals
     _erasing: Erasing

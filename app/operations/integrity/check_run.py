@@ -18,18 +18,12 @@ from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import Check, CheckProgress, RepoSpec, RunTestRestore, TestRestoreResult
 from app.operations.integrity.damaged_config import damaged_config
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import CATALOG_FAULTS, Catalogs, series_for
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
+from app.operations.shared.catalogs import CATALOG_FAULTS, series_for
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class CheckRun:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _check_states: CheckStateStore
+class CheckRun(Operation):
     _job: RunningJob
     _plan: Plan
     _destination: Destination

@@ -14,11 +14,7 @@ from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob, problem_of
 from app.operations.integrity.check_run import CheckRun
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History
+from app.operations.shared.operation import Operation
 
 _MAX_NOTES = 1000
 _NOTES = {
@@ -29,13 +25,7 @@ _NOTES = {
 
 
 @dataclass
-class Checks:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
-
+class Checks(Operation):
     def __post_init__(self) -> None:
         self.damage, self.state = self._check_states.damage, self._check_states.get
 
@@ -62,8 +52,7 @@ class Checks:
         return self.damage(destination.repository_id)
 
     def _new_run(self, job: RunningJob, plan: Plan, destination: Destination) -> CheckRun:
-        shared = self._context, self._access, self._catalogs, self._check_states
-        return CheckRun(*shared, job, plan, destination)
+        return CheckRun(*self._shared, job, plan, destination)
 
     def _work(self, job: RunningJob, full: bool) -> CheckResult:
         context, repository_id = self._context, job.activity.repository_id

@@ -14,19 +14,14 @@ from app.domain.plan import Role
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob, problem_of
 from app.jobs.tasks import ParityResult, UpdateParity
-from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.availability import AvailabilityProbe
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 RETRY_AFTER = timedelta(hours=1)
 
 
 @dataclass
-class Parity:
-    _context: Context
-    _access: RepositoryAccess
-    _check_states: CheckStateStore
+class Parity(Operation):
     _availability: AvailabilityProbe
 
     def __post_init__(self) -> None:

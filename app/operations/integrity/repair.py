@@ -29,22 +29,14 @@ from app.jobs.tasks import (
 from app.operations.integrity.checks import Checks
 from app.operations.integrity.damaged_config import damaged_config
 from app.operations.integrity.parity import Parity
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 _MAX_NOTES = 1000
 
 
 @dataclass
-class Repairs:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
+class Repairs(Operation):
     _checks: Checks
     _parity: Parity
 
@@ -54,8 +46,14 @@ class Repairs:
         """`accepted` is the `at_stake` of an earlier result. A failure is part of the result."""
 
         def work(job: RunningJob) -> RepairResult:
-            shared = self._access, self._catalogs, self._check_states, self._checks
-            repair = _Repair(*shared, job, plan, plan.at(repository_id), accepted or DataLoss())
+            repair = _Repair(
+                *self._shared,
+                self._checks,
+                job,
+                plan,
+                plan.at(repository_id),
+                accepted or DataLoss(),
+            )
             with holding_off_sleep():
                 details = self._history.record(job, RunKind.REPAIR, repair.run)
             self._parity.queue_after(job)
@@ -66,10 +64,7 @@ class Repairs:
 
 
 @dataclass
-class _Repair:
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _check_states: CheckStateStore
+class _Repair(Operation):
     _checks: Checks
     _job: RunningJob
     _plan: Plan

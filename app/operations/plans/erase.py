@@ -24,23 +24,15 @@ from app.jobs.running_job import RunningJob, problem_of
 from app.jobs.tasks import Erase
 from app.operations.integrity.parity import Parity
 from app.operations.plans.erase_locally import erase_locally
-from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.availability import AvailabilityProbe
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 RETRY_AFTER = timedelta(hours=1)
 
 
 @dataclass
-class Erasing:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
+class Erasing(Operation):
     _availability: AvailabilityProbe
     _parity: Parity
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from app.catalog.view import BackupsView
@@ -16,17 +16,11 @@ from app.domain.plan import Plan, Role, Selection
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import CompareWithDisk, ReadFile
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import CatalogRebuilder, Catalogs, series_for
-from app.operations.shared.context import Context
+from app.operations.shared.catalogs import CatalogRebuilder, series_for
+from app.operations.shared.operation import Operation
 
 
-@dataclass
-class Browse:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-
+class Browse(Operation):
     def view(self, plan: Plan, repository_id: str) -> BackupsView:
         return self._catalogs.view(plan, repository_id)
 

@@ -25,20 +25,15 @@ from app.operations.plans.edit import Plans
 from app.operations.restore import layout
 from app.operations.restore.mounts import Mounts
 from app.operations.restore.preview import preview_restore
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import CATALOG_FAULTS, CatalogRebuilder, Catalogs, series_for
-from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.catalogs import CATALOG_FAULTS, CatalogRebuilder, series_for
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 SECONDS_TO_KEEP_COPIES = 24 * 3600
 
 
 @dataclass
-class Restores:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
+class Restores(Operation):
     _plans: Plans
     _mounts: Mounts
 
