@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
@@ -21,12 +22,14 @@ from app.domain.mass_change import Baseline, MassChange
 from app.domain.notices import NoticeChoices, NoticeRecord
 from app.domain.origin import Origin
 from app.domain.parity import ParityState
-from app.store import tables
 from app.store.database import Database
+from app.store.tables import DESTINATION, PLAN, REPOSITORY, state_table
 
 T = TypeVar("T")
 
-AbsentMounts = tuple[tuple[bytes, datetime], ...]
+_AbsentMounts = tuple[tuple[bytes, datetime], ...]
+_Digests = tuple[str, ...]
+_Records = tuple[NoticeRecord, ...]
 
 
 class Value(Generic[T]):
@@ -60,76 +63,53 @@ class Value(Generic[T]):
         return self.update(lambda old: replace(old, **fields))  # type: ignore[type-var]
 
 
+class _State(Generic[T]):
+    """Declares a table. Calling the attribute with the owner's ids gives that owner's Value."""
+
+    def __init__(self, table: str, keys: tuple[str, ...], kind: Any, default: T):
+        self._declared = state_table(table, keys), kind, default
+
+    def __get__(self, store: "StateStore", _: type) -> Callable[..., Value[T]]:
+        return partial(Value, store._db, *self._declared)
+
+
 class StateStore:
+    """A `volatile_` table changes often, and losing it harms no backup. So, like the history, it
+    is left out of the checksum and the spare copy."""
+
+    computer_id = _State("computer_id", (), str, "")
+    """Empty until this computer has started a backup."""
+    notice_choices = _State("notice_choices", (), NoticeChoices, NoticeChoices())
+    notice_records = _State[_Records]("volatile_notice_records", (), _Records, ())
+    autostart_chosen = _State("autostart_chosen", (), bool, False)
+
+    approved_commands = _State[_Digests]("approved_commands", PLAN, _Digests, ())
+    imported_at = _State[datetime | None]("imported_at", PLAN, datetime, None)
+    """When this computer got the plan. Its `created` may come from another computer."""
+    origin = _State("origin", PLAN, Origin, Origin())
+    """The computer that a recovered plan came from."""
+    absent_mounts = _State[_AbsentMounts]("absent_mounts", PLAN, _AbsentMounts, ())
+    """Each absent mount point, with the time of the last backup that had it."""
+    mounted_repository = _State("volatile_mounted_repository", PLAN, str, "")
+
+    rotation = _State("volatile_rotation", DESTINATION, int, 0)
+    """Counts scheduled backups, each of which rereads another share of the files."""
+    baseline = _State[Baseline | None]("volatile_baseline", DESTINATION, Baseline, None)
+    mass_change = _State[MassChange | None]("mass_change", DESTINATION, MassChange, None)
+    """A warning that the user has not answered."""
+    pending_erase = _State("pending_erase", DESTINATION, PendingErase, PendingErase())
+
+    key = _State("key_state", REPOSITORY, KeyState, KeyState())
+    check = _State("check_state", REPOSITORY, CheckState, CheckState())
+    damage = _State("damage", REPOSITORY, Damage, Damage())
+    """Without the names of files: those are kept encrypted elsewhere."""
+    unfinished_repair = _State("unfinished_repair", REPOSITORY, bool, False)
+    parity = _State("volatile_parity_state", REPOSITORY, ParityState, ParityState())
+    names_in_clear = _State("names_in_clear", REPOSITORY, bool, False)
+    """Whether version 0.1.0 may have left names of stored files in the settings."""
+
     def __init__(self, database: Database):
         self._db = database
-
-    def computer_id(self) -> Value[str]:
-        """Empty until this computer has started a backup."""
-        return Value(self._db, tables.computer_id, str, "")
-
-    def notice_choices(self) -> Value[NoticeChoices]:
-        return Value(self._db, tables.notice_choices, NoticeChoices, NoticeChoices())
-
-    def notice_records(self) -> Value[tuple[NoticeRecord, ...]]:
-        return Value(self._db, tables.notice_records, tuple[NoticeRecord, ...], ())
-
-    def autostart_chosen(self) -> Value[bool]:
-        return Value(self._db, tables.autostart_chosen, bool, False)
-
-    def approved_commands(self, plan_id: str) -> Value[tuple[str, ...]]:
-        """The digests of the commands that the user has approved."""
-        return Value(self._db, tables.approved_commands, tuple[str, ...], (), plan_id)
-
-    def imported_at(self, plan_id: str) -> Value[datetime | None]:
-        """When this computer got the plan. Its `created` may come from another computer."""
-        return Value(self._db, tables.imported_at, datetime, None, plan_id)
-
-    def origin(self, plan_id: str) -> Value[Origin]:
-        """The computer that a recovered plan came from."""
-        return Value(self._db, tables.origin, Origin, Origin(), plan_id)
-
-    def absent_mounts(self, plan_id: str) -> Value[AbsentMounts]:
-        """Each absent mount point, with the time of the last backup that had it."""
-        return Value(self._db, tables.absent_mounts, AbsentMounts, (), plan_id)
-
-    def mounted_repository(self, plan_id: str) -> Value[str]:
-        return Value(self._db, tables.mounted_repository, str, "", plan_id)
-
-    def rotation(self, plan_id: str, repository_id: str) -> Value[int]:
-        """Counts scheduled backups, each of which rereads another share of the files."""
-        return Value(self._db, tables.rotation, int, 0, plan_id, repository_id)
-
-    def baseline(self, plan_id: str, repository_id: str) -> Value[Baseline | None]:
-        return Value(self._db, tables.baseline, Baseline, None, plan_id, repository_id)
-
-    def mass_change(self, plan_id: str, repository_id: str) -> Value[MassChange | None]:
-        """A warning that the user has not answered."""
-        return Value(self._db, tables.mass_change, MassChange, None, plan_id, repository_id)
-
-    def pending_erase(self, plan_id: str, repository_id: str) -> Value[PendingErase]:
-        table = tables.pending_erase
-        return Value(self._db, table, PendingErase, PendingErase(), plan_id, repository_id)
-
-    def key(self, repository_id: str) -> Value[KeyState]:
-        return Value(self._db, tables.key_state, KeyState, KeyState(), repository_id)
-
-    def check(self, repository_id: str) -> Value[CheckState]:
-        return Value(self._db, tables.check_state, CheckState, CheckState(), repository_id)
-
-    def damage(self, repository_id: str) -> Value[Damage]:
-        """The known damage, without the names of files: those are kept encrypted elsewhere."""
-        return Value(self._db, tables.damage, Damage, Damage(), repository_id)
-
-    def unfinished_repair(self, repository_id: str) -> Value[bool]:
-        return Value(self._db, tables.unfinished_repair, bool, False, repository_id)
-
-    def parity(self, repository_id: str) -> Value[ParityState]:
-        return Value(self._db, tables.parity_state, ParityState, ParityState(), repository_id)
-
-    def names_in_clear(self, repository_id: str) -> Value[bool]:
-        """Whether version 0.1.0 may have left names of stored files in the settings."""
-        return Value(self._db, tables.names_in_clear, bool, False, repository_id)
 
     def forget_unused(self, repository_id: str) -> None:
         """For a repository that no plan has any more. Known damage, an unfinished repair and a

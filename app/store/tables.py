@@ -77,40 +77,18 @@ run_note = sa.Table(
 )
 
 
-def _state(name: str, *keys: str) -> sa.Table:
-    """A table with one value for each owner. `state.py` gives the value's type and purpose."""
+PLAN, DESTINATION, REPOSITORY = ("plan_id",), ("plan_id", "repository_id"), ("repository_id",)
+_OWNERS: dict[tuple[str, ...], list[sa.Column[str]]] = {
+    PLAN: [plan.c.id],
+    DESTINATION: [destination.c.plan_id, destination.c.repository_id],
+}
+
+
+def state_table(name: str, keys: tuple[str, ...]) -> sa.Table:
+    """A table with one value for each owner. `state.py` declares them."""
     columns = [sa.Column(key, sa.String, primary_key=True) for key in keys]
-    owners = {_PLAN: [plan.c.id], _DESTINATION: [destination.c[key] for key in _DESTINATION]}
-    cascade = (
-        [sa.ForeignKeyConstraint(keys, owners[keys], ondelete="CASCADE")] if keys in owners else []
-    )
-    value = sa.Column("value", sa.JSON, nullable=False)
-    return sa.Table(name, metadata, *columns, value, *cascade, sqlite_with_rowid=not keys)
-
-
-_PLAN, _DESTINATION, _REPOSITORY = ("plan_id",), ("plan_id", "repository_id"), ("repository_id",)
-
-# A volatile table changes often, and losing it harms no backup. So, like the history, it is left
-# out of the checksum and the spare copy.
-computer_id = _state("computer_id")
-notice_choices = _state("notice_choices")
-notice_records = _state("volatile_notice_records")
-autostart_chosen = _state("autostart_chosen")
-
-approved_commands = _state("approved_commands", *_PLAN)
-imported_at = _state("imported_at", *_PLAN)
-origin = _state("origin", *_PLAN)
-absent_mounts = _state("absent_mounts", *_PLAN)
-mounted_repository = _state("volatile_mounted_repository", *_PLAN)
-
-rotation = _state("volatile_rotation", *_DESTINATION)
-baseline = _state("volatile_baseline", *_DESTINATION)
-mass_change = _state("mass_change", *_DESTINATION)
-pending_erase = _state("pending_erase", *_DESTINATION)
-
-key_state = _state("key_state", *_REPOSITORY)
-check_state = _state("check_state", *_REPOSITORY)
-damage = _state("damage", *_REPOSITORY)
-unfinished_repair = _state("unfinished_repair", *_REPOSITORY)
-parity_state = _state("volatile_parity_state", *_REPOSITORY)
-names_in_clear = _state("names_in_clear", *_REPOSITORY)
+    table = sa.Table(name, metadata, *columns, sqlite_with_rowid=not keys)
+    table.append_column(sa.Column("value", sa.JSON, nullable=False))
+    if keys in _OWNERS:
+        table.append_constraint(sa.ForeignKeyConstraint(keys, _OWNERS[keys], ondelete="CASCADE"))
+    return table
