@@ -1,52 +1,24 @@
 """The options of `set` that add, move, change and remove destinations."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any, Self, TypeVar
 
 import click
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address, Server, address_of
+from app.domain.location import Address, Remote, Server, address_of
 from app.domain.plan import Plan
 from ui.cli import console, passwords
-from ui.cli.parameters import place
-from ui.cli.server_options import ServerOptions
+from ui.cli.parameters import option_group, place
+from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
 from ui.text import formats
 from ui.text.translate import _
 
-F = TypeVar("F", bound=Callable[..., object])
-
 no_encryption_option = click.option(
     "--no-encryption", is_flag=True, help=_("Anyone with the drive can read the files.")
 )
-
-
-def destination_options(function: F) -> F:
-    def placed(
-        name: str, description: str, metavar: str = "PLACE", **more: Any
-    ) -> Callable[[F], F]:
-        return click.option(name, type=place, help=description, metavar=metavar, **more)
-
-    options = [
-        placed("--to", _("Back up there too. Can be repeated."), multiple=True),
-        no_encryption_option,
-        placed("--remove-to", _("Stop backing up there. Its backups stay."), multiple=True),
-        placed(
-            "--moved",
-            _("The backups that were at OLD are now at NEW."),
-            nargs=2,
-            metavar="OLD NEW",
-        ),
-        placed("--only", _("Change only this destination’s server settings, or its ejecting.")),
-        click.option("--eject/--no-eject", default=None, help=_("Eject drives after each backup.")),
-    ]
-    for option in reversed(options):
-        function = option(function)
-    return function
 
 
 @dataclass(frozen=True)
@@ -58,10 +30,6 @@ class DestinationChanges:
     moved: tuple[Address, Address] | None
     only: Address | None
     eject: bool | None
-
-    @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> Self:
-        return cls(**{each.name: options.pop(each.name) for each in fields(cls)})
 
     def apply(self, session: Session, plan: Plan, home: PasswordStorage | None) -> None:
         """Removing comes last, so that nothing is lost if its replacement is refused."""
@@ -121,13 +89,40 @@ class DestinationChanges:
     ) -> Destination:
         add = partial(session.service.destinations.add, plan.id, location)
         # Files go to somebody else's machine unencrypted only when that is asked for.
-        encrypt = False if self.no_encryption else isinstance(location, Server) or None
+        encrypt = False if self.no_encryption else isinstance(location, Remote) or None
         usual = (each.password_storage for each in plan.destinations if each.encrypted)
         return passwords.with_password(
             lambda password, kept: add(password, kept, encrypt),
             home or next(usual, PasswordStorage.KEYRING),
             partial(ask_password_for, session, [location]),
         )
+
+
+_place_option = partial(click.option, type=place, metavar="PLACE")
+
+destination_options = option_group(
+    "destinations",
+    DestinationChanges,
+    [each.name for each in fields(DestinationChanges)],
+    [
+        _place_option("--to", multiple=True, help=_("Back up there too. Can be repeated.")),
+        no_encryption_option,
+        _place_option(
+            "--remove-to", multiple=True, help=_("Stop backing up there. Its backups stay.")
+        ),
+        _place_option(
+            "--moved",
+            nargs=2,
+            metavar="OLD NEW",
+            help=_("The backups that were at OLD are now at NEW."),
+        ),
+        _place_option(
+            "--only", help=_("Change only this destination’s server settings, or its ejecting.")
+        ),
+        click.option("--eject/--no-eject", default=None, help=_("Eject drives after each backup.")),
+        server_options,
+    ],
+)
 
 
 def ask_password_for(session: Session, locations: list[Address]) -> str:

@@ -3,7 +3,10 @@
 import contextlib
 import os
 import re
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import wraps
+from typing import Any
 
 import click
 
@@ -11,6 +14,8 @@ from app.domain.addresses import parse_address
 from app.domain.errors import HaypileError
 from app.domain.location import Address
 from ui.text.translate import _
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
@@ -74,3 +79,22 @@ at_option = click.option(
     metavar="WHEN",
     help=_("A backup's name, or a date or time: the last backup until then."),
 )
+
+
+def option_group(
+    parameter: str, make: Callable[..., object], names: Sequence[str], options: Sequence[Decorator]
+) -> Decorator:
+    """Adds the options to a command, which gets those in `names` as one value from `make`."""
+
+    def decorate(command: Callable[..., object]) -> Callable[..., object]:
+        @wraps(command)
+        def gather(*arguments: object, **given: object) -> object:
+            given[parameter] = make(**{name: given.pop(name) for name in names})
+            return command(*arguments, **given)
+
+        decorated: Callable[..., object] = gather
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate

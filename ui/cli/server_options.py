@@ -1,16 +1,14 @@
 """The options that say how a server is reached, for every command that takes a new PLACE."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import wraps
-from typing import Any
 
 import click
 
 from app.domain.addresses import check_server
 from app.domain.location import Address, Server
-from ui.cli.parameters import absolute_path, size_ceiling
-from ui.cli.servers import ensure_trusted, fingerprint_option
+from ui.cli.parameters import absolute_path, option_group, size_ceiling
+from ui.cli.servers import ensure_trusted
 from ui.cli.session import Session
 from ui.text.translate import _
 
@@ -48,37 +46,39 @@ class ServerOptions:
         return located
 
 
-def server_options(command: Callable[..., object]) -> Callable[..., object]:
-    """The command gets them together, as `server`."""
-
-    @click.option(
-        "--ssh-key",
-        "key_file",
-        type=lambda text: b"" if text == _DEFAULT else absolute_path(text),
-        metavar="FILE|default",
-        help=_("The key with which to sign in to the server."),
-    )
-    @click.option(
-        "--remote-borg",
-        type=lambda text: "" if text == _DEFAULT else text,
-        metavar="PROGRAM|default",
-        help=_("Borg’s name or path on the server."),
-    )
-    @click.option(
-        "--upload-limit",
-        type=lambda text: size_ceiling(text.removesuffix("/s")),
-        metavar="SIZE|none",
-        help=_("Send the server at most this much a second, such as 2MB."),
-    )
-    @click.option(
-        "--append-only/--no-append-only",
-        default=None,
-        help=_("The server keeps whatever this computer deletes."),
-    )
-    @fingerprint_option
-    @wraps(command)
-    def gathering(*arguments: object, **options: Any) -> object:
-        given = {field.name: options.pop(field.name) for field in fields(ServerOptions)}
-        return command(*arguments, server=ServerOptions(**given), **options)
-
-    return gathering
+server_options = option_group(
+    "server",
+    ServerOptions,
+    [each.name for each in fields(ServerOptions)],
+    [
+        click.option(
+            "--ssh-key",
+            "key_file",
+            type=lambda text: b"" if text == _DEFAULT else absolute_path(text),
+            metavar="FILE|default",
+            help=_("The key with which to sign in to the server."),
+        ),
+        click.option(
+            "--remote-borg",
+            type=lambda text: "" if text == _DEFAULT else text,
+            metavar="PROGRAM|default",
+            help=_("Borg’s name or path on the server."),
+        ),
+        click.option(
+            "--upload-limit",
+            type=lambda text: size_ceiling(text.removesuffix("/s")),
+            metavar="SIZE|none",
+            help=_("Send the server at most this much a second, such as 2MB."),
+        ),
+        click.option(
+            "--append-only/--no-append-only",
+            default=None,
+            help=_("The server keeps whatever this computer deletes."),
+        ),
+        click.option(
+            "--fingerprint",
+            metavar="SHA256:…",
+            help=_("Trust a server that is new, or was reinstalled, if it has this fingerprint."),
+        ),
+    ],
+)

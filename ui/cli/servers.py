@@ -11,12 +11,6 @@ from ui.text.problems import describe
 from ui.text.servers import failed_at
 from ui.text.translate import _
 
-fingerprint_option = click.option(
-    "--fingerprint",
-    metavar="SHA256:…",
-    help=_("Trust a server that is new, or was reinstalled, if it has this fingerprint."),
-)
-
 
 def connection_report(
     session: Session, server: Server, fingerprint: str | None

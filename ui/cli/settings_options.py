@@ -1,134 +1,277 @@
-"""The options that `add` and `set` share. What each does is in settings_changes."""
+"""The table of the options with which `add` and `set` change a plan's settings.
+
+A new setting is one more row of `OPTIONS`. From the rows, `settings_changes` declares and applies
+the options, and `settings_report` prints the settings as text and as JSON.
+"""
 
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import KW_ONLY, dataclass, replace
+from datetime import datetime
+from typing import Any
 
 import click
 
+from app.domain.due import parse_every
+from app.domain.exclusions import check_pattern
 from app.domain.parity import parse_percent
-from app.domain.plan import MAX_THREADS, Preset
+from app.domain.plan import Preset
+from ui.cli import settings_values as values
 from ui.cli.parameters import absolute_path, size_ceiling
-from ui.cli.settings_changes import WEEKDAYS
+from ui.text import formats
+from ui.text.repairs import parity_words
 from ui.text.translate import _
 
-F = TypeVar("F", bound=Callable[..., object])
 
+@dataclass(frozen=True, eq=False)
+class Option:
+    flag: str
+    setting: str
+    """Its dotted path in `Settings`. Empty if `SettingsChanges` applies the option itself."""
+    help: str
+    metavar: str | None = None
+    """None for a switch, which takes no value."""
+    type: Any = None
+    _: KW_ONLY
+    repeats: bool = False
+    only_in_set: bool = False
+    convert: Callable[[Any], Any] = lambda value: value
+    """Turns what Click parsed into the setting's value."""
+    merge: Callable[[Any, Any], Any] | None = None
+    """Combines the old value with the given one. The default replaces it, or appends repeats."""
+    removes: bool = False
+    """Options that remove something are applied before those that add."""
+    label: str = ""
+    """Of its line in the report. A switch without one is listed under "Options" when it is on."""
+    show: Callable[[Any], str | list[str]] = str
+    """Gives the text of that line, or of several such lines. An empty line is left out."""
+    shown_last: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.flag.partition("/")[0].removeprefix("--").replace("-", "_")
+
+
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _PRESETS = click.Choice([preset.value for preset in Preset])
+_COUNT = click.IntRange(min=0)
 
 
-def _threads(text: str) -> int:
-    """0 stands for auto."""
-    if text == "auto":
-        return 0
-    if not text.isdecimal() or not int(text):
-        advice = _("Give a number from 1 to {highest}, or “auto”.")
-        raise click.BadParameter(advice.format(highest=MAX_THREADS))
-    return int(text)
+def _keep(flag: str, field: str, text: str, counts: click.IntRange = _COUNT) -> Option:
+    return Option(flag, f"retention.{field}", text, "N", counts)
 
 
-def _switch(names: str, description: str) -> Callable[[F], F]:
-    return click.option(names, default=None, help=description)
-
-
-def _keep(name: str, description: str, lowest: int = 0) -> Callable[[F], F]:
-    return click.option(name, type=click.IntRange(min=lowest), metavar="N", help=description)
-
-
-def _repeated(
-    name: str, metavar: str, kind: Callable[[str], object], description: str
-) -> Callable[[F], F]:
-    return click.option(name, type=kind, metavar=metavar, multiple=True, help=description)
-
-
-def _applying(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
-
-
-def file_options(function: F) -> F:
-    return _applying(
-        _repeated("--source", "DIR", absolute_path, _("Back up this folder. Can be repeated.")),
-        _repeated("--exclude", "PATTERN", str, _("Leave out what matches, such as '*.iso'.")),
-        _repeated("--exclude-from", "FILE", absolute_path, _("Add the patterns in this file.")),
-        _repeated("--exclude-path", "PATH", absolute_path, _("Leave out exactly this path.")),
-        _repeated(
-            "--preset",
-            "NAME",
-            _PRESETS,
-            _("Leave out a kind of files: {names}.").format(names=", ".join(Preset)),
-        ),
-        _repeated("--no-preset", "NAME", _PRESETS, _("Back up that kind of files after all.")),
-        click.option(
-            "--max-file-size",
-            type=size_ceiling,
-            metavar="SIZE|none",
-            help=_("Leave out larger files, such as over 2GB."),
-        ),
-        _switch("--one-file-system/--no-one-file-system", _("Stay on each source's file system.")),
-    )(function)
-
-
-def removal_options(function: F) -> F:
-    return _applying(
-        _repeated("--remove-source", "DIR", absolute_path, _("Stop backing up this folder.")),
-        _repeated("--remove-exclude", "PATTERN|PATH", str, _("Drop this exclusion.")),
-        click.option("--clear-excludes", is_flag=True, help=_("Drop all patterns and paths.")),
-    )(function)
-
-
-def schedule_options(function: F) -> F:
-    return _applying(
-        click.option("--every", metavar="PERIOD", help=_("hour, day, week, month, never, or 3h.")),
-        click.option(
-            "--time",
-            type=click.DateTime(["%H:%M"]),
-            metavar="HH:MM",
-            help=_("The time of a daily, weekly or monthly backup."),
-        ),
-        click.option(
-            "--weekday",
-            type=click.Choice(WEEKDAYS, case_sensitive=False),
-            metavar="DAY",
-            help=_("The day of a weekly backup, such as monday."),
-        ),
-        click.option(
-            "--day-of-month",
-            type=click.IntRange(1, 31),
-            metavar="N",
-            help=_("The day of a monthly backup."),
-        ),
-        _switch("--wait-for-mains/--no-wait-for-mains", _("Hold scheduled backups on battery.")),
-        _switch(
-            "--wait-for-unmetered/--no-wait-for-unmetered",
-            _("Hold scheduled backups on a metered network."),
-        ),
-        _keep("--keep-last", _("Keep the last N backups. Replaces the whole rule."), lowest=1),
-        _keep("--keep-hours", _("Keep every backup within N hours of the newest.")),
-        _keep("--keep-daily", _("Keep N daily backups.")),
-        _keep("--keep-weekly", _("Keep N weekly backups.")),
-        _keep("--keep-monthly", _("Keep N monthly backups.")),
-        click.option("--keep-default", is_flag=True, help=_("Go back to the default rule.")),
-        click.option("--keep-all", is_flag=True, help=_("Never remove old backups.")),
-    )(function)
-
-
-def engine_options(function: F) -> F:
-    return _applying(
-        click.option("--compression", metavar="KIND", help=_("auto, none, lz4 or zstd,N.")),
-        click.option(
-            "--threads", type=_threads, metavar="N|auto", help=_("How many cores to use.")
-        ),
-        _switch("--gentle/--fast", _("Use half the cores, at low priority; or all of them.")),
-        _switch("--stock-borg/--no-stock-borg", _("Always back up with plain 'borg create'.")),
-        _switch("--checks/--no-checks", _("Check the backups every day, and make a test restore.")),
-        click.option(
-            "--parity",
-            type=parse_percent,
-            metavar="PERCENT",
-            help=_("Keep this much repair data on drives and in folders. 0 keeps none."),
-        ),
-    )(function)
+OPTIONS = (
+    Option("--rename", "name", _("Give the plan another name."), "NAME", only_in_set=True),
+    Option(
+        "--source",
+        "selection.sources",
+        _("Back up this folder. Can be repeated."),
+        "DIR",
+        absolute_path,
+        repeats=True,
+    ),
+    Option(
+        "--exclude",
+        "selection.patterns",
+        _("Leave out what matches, such as '*.iso'."),
+        "PATTERN",
+        repeats=True,
+        convert=lambda patterns: tuple(map(check_pattern, patterns)),
+        label=_("Excluded pattern"),
+        show=lambda patterns: list(map(formats.text, patterns)),
+    ),
+    Option(
+        "--exclude-from",
+        "selection.patterns",
+        _("Add the patterns in this file."),
+        "FILE",
+        absolute_path,
+        repeats=True,
+        convert=lambda paths: tuple(each for path in paths for each in values.read_patterns(path)),
+    ),
+    Option(
+        "--exclude-path",
+        "selection.excluded_paths",
+        _("Leave out exactly this path."),
+        "PATH",
+        absolute_path,
+        repeats=True,
+        label=_("Excluded path"),
+        show=lambda paths: list(map(formats.name, paths)),
+    ),
+    Option(
+        "--preset",
+        "selection.presets",
+        _("Leave out a kind of files: {names}.").format(names=", ".join(Preset)),
+        "NAME",
+        _PRESETS,
+        repeats=True,
+        convert=lambda names: tuple(map(Preset, names)),
+        label=_("Presets"),
+        show=", ".join,
+    ),
+    Option(
+        "--no-preset",
+        "selection.presets",
+        _("Back up that kind of files after all."),
+        "NAME",
+        _PRESETS,
+        repeats=True,
+        merge=values.without,
+        removes=True,
+    ),
+    Option(
+        "--max-file-size",
+        "selection.max_file_size",
+        _("Leave out larger files, such as over 2GB."),
+        "SIZE|none",
+        size_ceiling,
+        convert=lambda size: size or None,
+        label=_("Largest file"),
+        show=lambda size: formats.size(size) if size else "",
+    ),
+    Option(
+        "--one-file-system/--no-one-file-system",
+        "selection.one_file_system",
+        _("Stay on each source's file system."),
+    ),
+    Option(
+        "--remove-source",
+        "selection.sources",
+        _("Stop backing up this folder."),
+        "DIR",
+        absolute_path,
+        repeats=True,
+        only_in_set=True,
+        merge=values.without_sources,
+        removes=True,
+    ),
+    Option(
+        "--remove-exclude",
+        "selection",
+        _("Drop this exclusion."),
+        "PATTERN|PATH",
+        repeats=True,
+        only_in_set=True,
+        merge=values.without_exclusions,
+        removes=True,
+    ),
+    Option(
+        "--clear-excludes",
+        "selection",
+        _("Drop all patterns and paths."),
+        only_in_set=True,
+        merge=lambda old, _on: replace(old, patterns=(), excluded_paths=()),
+        removes=True,
+    ),
+    Option(
+        "--every",
+        "schedule",
+        _("hour, day, week, month, never, or 3h."),
+        "PERIOD",
+        merge=lambda old, text: parse_every(text, old),
+    ),
+    Option(
+        "--time",
+        "schedule.at",
+        _("The time of a daily, weekly or monthly backup."),
+        "HH:MM",
+        click.DateTime(["%H:%M"]),
+        convert=datetime.time,
+    ),
+    Option(
+        "--weekday",
+        "schedule.weekday",
+        _("The day of a weekly backup, such as monday."),
+        "DAY",
+        click.Choice(_WEEKDAYS, case_sensitive=False),
+        convert=_WEEKDAYS.index,
+    ),
+    Option(
+        "--day-of-month",
+        "schedule.day_of_month",
+        _("The day of a monthly backup."),
+        "N",
+        click.IntRange(1, 31),
+    ),
+    Option(
+        "--wait-for-mains/--no-wait-for-mains",
+        "schedule.needs_mains",
+        _("Hold scheduled backups on battery."),
+    ),
+    Option(
+        "--wait-for-unmetered/--no-wait-for-unmetered",
+        "schedule.needs_unmetered",
+        _("Hold scheduled backups on a metered network."),
+    ),
+    _keep(
+        "--keep-last",
+        "last",
+        _("Keep the last N backups. Replaces the whole rule."),
+        click.IntRange(min=1),
+    ),
+    _keep("--keep-hours", "within_hours", _("Keep every backup within N hours of the newest.")),
+    _keep("--keep-daily", "daily", _("Keep N daily backups.")),
+    _keep("--keep-weekly", "weekly", _("Keep N weekly backups.")),
+    _keep("--keep-monthly", "monthly", _("Keep N monthly backups.")),
+    Option("--keep-default", "", _("Go back to the default rule.")),
+    Option("--keep-all", "", _("Never remove old backups.")),
+    Option(
+        "--compression",
+        "compression",
+        _("auto, none, lz4 or zstd,N."),
+        "KIND",
+        label=_("Compression"),
+        shown_last=True,
+    ),
+    Option(
+        "--threads",
+        "threads",
+        _("How many cores to use."),
+        "N|auto",
+        values.threads,
+        convert=lambda number: number or None,
+        label=_("Threads"),
+        show=lambda number: str(number or "auto"),
+        shown_last=True,
+    ),
+    Option("--gentle/--fast", "gentle", _("Use half the cores, at low priority; or all of them.")),
+    Option(
+        "--stock-borg/--no-stock-borg", "stock_borg", _("Always back up with plain 'borg create'.")
+    ),
+    Option(
+        "--checks/--no-checks",
+        "checks",
+        _("Check the backups every day, and make a test restore."),
+        label=_("Checks"),
+        show=lambda on: _("On") if on else _("Off"),
+    ),
+    Option(
+        "--parity",
+        "parity",
+        _("Keep this much repair data on drives and in folders. 0 keeps none."),
+        "PERCENT",
+        parse_percent,
+        label=_("Parity"),
+        show=lambda percent: parity_words(percent) if percent else "",
+    ),
+    Option("--before", "commands.before", _("Run this before each backup."), "COMMAND"),
+    Option("--after", "commands.after", _("Run this after it, however it ended."), "COMMAND"),
+    Option("--on-failure", "commands.on_failure", _("Run this if a backup fails."), "COMMAND"),
+    Option(
+        "--source-command",
+        "",
+        _("Back up what the command prints, as the file NAME. Can be repeated."),
+        "NAME=COMMAND",
+        values.output,
+        repeats=True,
+    ),
+    Option("--remove-source-command", "", _("Stop doing that."), "NAME", repeats=True),
+    Option(
+        "--command-timeout",
+        "commands.seconds",
+        _("End a command after this long, such as 10m. The default is 1h."),
+        "TIME",
+        values.seconds,
+    ),
+)

@@ -2,55 +2,69 @@
 
 import os
 import shlex
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, is_dataclass, replace
+from datetime import time
+from operator import attrgetter
+from typing import Any
 
+from app.domain.commands import Commands
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
+from app.domain.exclusions import check_pattern
 from app.domain.location import Server
 from app.domain.paths import is_within
-from app.domain.plan import Plan, Role
+from app.domain.plan import Plan, Role, Settings
 from app.domain.schedule import Frequency
 from ui.cli import console
-from ui.cli.command_options import command_rows
 from ui.cli.records import Record
 from ui.cli.session import Session
-from ui.cli.settings_changes import Changes
+from ui.cli.settings_changes import SettingsChanges
+from ui.cli.settings_options import OPTIONS, Option
 from ui.cli.waiting import wait
+from ui.text import commands as words
 from ui.text import formats, schedule
-from ui.text.repairs import parity_words
 from ui.text.translate import _
 
 
 def print_settings(plan: Plan) -> None:
-    settings, selection = plan.settings, plan.settings.selection
-    ceiling = selection.max_file_size
-    switches = {
-        "--one-file-system": selection.one_file_system,
-        "--wait-for-mains": settings.schedule.needs_mains,
-        "--wait-for-unmetered": settings.schedule.needs_unmetered,
-        "--gentle": settings.gentle,
-        "--stock-borg": settings.stock_borg,
-    }
-    active = plan.role is Role.ACTIVE
+    settings, active = plan.settings, plan.role is Role.ACTIVE
+    labelled = [each for each in OPTIONS if each.label]
+    of_files = [each for each in labelled if each.setting.startswith("selection.")]
+    last = [each for each in labelled if each.shown_last]
+    switches = [
+        each.flag.partition("/")[0]
+        for each in OPTIONS
+        if "/" in each.flag and not each.label and attrgetter(each.setting)(settings)
+    ]
     rows = [
         (_("Plan"), formats.text(plan.name)),
-        *((_("Source"), formats.name(source)) for source in selection.sources),
+        *((_("Source"), formats.name(source)) for source in settings.selection.sources),
         *(row for each in plan.destinations for row in _destination_rows(each)),
-        *((_("Excluded pattern"), formats.text(pattern)) for pattern in selection.patterns),
-        *((_("Excluded path"), formats.name(path)) for path in selection.excluded_paths),
-        (_("Presets"), ", ".join(selection.presets)),
-        (_("Largest file"), formats.size(ceiling) if ceiling else ""),
+        *_option_rows(of_files, settings),
         (_("Schedule"), schedule.frequency(settings.schedule) if active else _("Restore only")),
         (_("Old backups"), schedule.rule(settings.retention) if active else ""),
-        (_("Checks"), _("On") if settings.checks else _("Off")),
-        (_("Parity"), parity_words(settings.parity) if settings.parity else ""),
-        *command_rows(settings.commands),
-        (_("Compression"), settings.compression),
-        (_("Threads"), str(settings.threads or "auto")),
-        (_("Options"), " ".join(name for name, on in switches.items() if on)),
+        *_option_rows([each for each in labelled if each not in of_files + last], settings),
+        *_command_rows(settings.commands),
+        *_option_rows(last, settings),
+        (_("Options"), " ".join(switches)),
     ]
     console.table(row for row in rows if row[1])
+
+
+def _option_rows(options: list[Option], settings: Settings) -> Iterator[tuple[str, str]]:
+    for option in options:
+        shown = option.show(attrgetter(option.setting)(settings))
+        yield from ((option.label, text) for text in ([shown] if isinstance(shown, str) else shown))
+
+
+def _command_rows(commands: Commands) -> list[tuple[str, str]]:
+    rows = [
+        ("" if number else words.purpose(script), line)
+        for script in commands.scripts
+        for number, line in enumerate(words.lines(script))
+    ]
+    return [*rows, (_("Time limit"), formats.duration(commands.seconds))] if rows else []
 
 
 def _destination_rows(destination: Destination) -> list[tuple[str, str]]:
@@ -81,28 +95,31 @@ def _destination(destination: Destination) -> str:
 
 
 def settings_record(plan: Plan) -> Record:
-    settings, selection = plan.settings, plan.settings.selection
+    """Has a key for each setting that an option changes. The selection's fields are not nested."""
+    values = _as_json(plan.settings) | _as_json(plan.settings.selection)
+    paths = (each.setting for each in OPTIONS if each.setting and not each.removes)
+    keys = (path.removeprefix("selection.").partition(".")[0] for path in paths)
     return {
         "name": plan.name,
         "id": plan.id,
         "role": plan.role,
-        "sources": list(map(os.fsdecode, selection.sources)),
+        "sources": values["sources"],
         "destinations": list(map(_destination_record, plan.destinations)),
-        "patterns": selection.patterns,
-        "excluded_paths": list(map(os.fsdecode, selection.excluded_paths)),
-        "presets": selection.presets,
-        "max_file_size": selection.max_file_size,
-        "one_file_system": selection.one_file_system,
-        "schedule": asdict(settings.schedule) | {"at": f"{settings.schedule.at:%H:%M}"},
-        "retention": asdict(settings.retention),
-        "compression": settings.compression,
-        "threads": settings.threads,
-        "gentle": settings.gentle,
-        "stock_borg": settings.stock_borg,
-        "checks": settings.checks,
-        "parity": settings.parity,
-        "commands": asdict(settings.commands),
+        **{key: values[key] for key in keys},
     }
+
+
+def _as_json(value: Any) -> Any:
+    match value:
+        case bytes():
+            return os.fsdecode(value)
+        case time():
+            return f"{value:%H:%M}"
+        case tuple():
+            return list(map(_as_json, value))
+        case _ if is_dataclass(value):
+            return {each.name: _as_json(getattr(value, each.name)) for each in fields(value)}
+    return value
 
 
 def _destination_record(destination: Destination) -> Record:
@@ -114,9 +131,7 @@ def _destination_record(destination: Destination) -> Record:
     if destination.drive:
         record["eject"] = destination.eject_after_backup
     if isinstance(server := destination.location, Server):
-        record["server"] = asdict(server) | {
-            "key_file": server.key_file and os.fsdecode(server.key_file)
-        }
+        record["server"] = _as_json(server)
     return record
 
 
@@ -138,20 +153,22 @@ def urge_key_export(before: Plan | None, plan: Plan) -> None:
             console.message(text.format(plan=shlex.quote(name), place=shlex.quote(place)))
 
 
-def warn_of_idle_changes(session: Session, plan: Plan, changes: Changes) -> None:
+def warn_of_idle_changes(session: Session, plan: Plan, changes: SettingsChanges) -> None:
     """They stay in the plan: a pattern may be meant for files that are yet to come."""
     frequency = plan.settings.schedule.frequency
     by_calendar = frequency not in (Frequency.HOURS, Frequency.NEVER)
-    for given, applies, option in (
-        (changes.time, by_calendar, "--time"),
-        (changes.weekday, frequency is Frequency.WEEKLY, "--weekday"),
-        (changes.day_of_month, frequency is Frequency.MONTHLY, "--day-of-month"),
+    for name, applies in (
+        ("time", by_calendar),
+        ("weekday", frequency is Frequency.WEEKLY),
+        ("day_of_month", frequency is Frequency.MONTHLY),
     ):
-        if given and not applies:
+        if name in changes.given and not applies:
             text = _("{option} has no effect on this schedule. See --every.")
-            console.message(text.format(option=option))
-    idle = [formats.name(path) for path in changes.exclude_path if _is_idle(path, plan)]
-    for exclusion in idle + _unmatched(session, plan, changes.typed_patterns):
+            console.message(text.format(option="--" + name.replace("_", "-")))
+    patterns = tuple(map(check_pattern, changes.given.get("exclude", ())))
+    paths = changes.given.get("exclude_path", ())
+    idle = [formats.name(path) for path in paths if _is_idle(path, plan)]
+    for exclusion in idle + _unmatched(session, plan, patterns):
         text = _("“{exclusion}” matches nothing in the plan’s folders at present.")
         console.message(text.format(exclusion=formats.text(exclusion)))
 

@@ -1,5 +1,4 @@
 import shlex
-from typing import Any
 
 import click
 
@@ -8,14 +7,13 @@ from app.domain.location import Address
 from app.domain.plan import Settings
 from app.domain.schedule import Frequency
 from app.domain.settings import check_settings
-from ui.cli import console, passwords, settings_options
-from ui.cli.command_options import CommandChanges, command_options
+from ui.cli import console, passwords
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
 from ui.cli.parameters import place, plan_argument
 from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.session import Session
-from ui.cli.settings_changes import Changes
+from ui.cli.settings_changes import SettingsChanges, settings_options
 from ui.cli.settings_report import print_settings, urge_key_export, warn_of_idle_changes
 from ui.text import formats
 from ui.text.translate import _
@@ -32,29 +30,23 @@ from ui.text.translate import _
     required=True,
     help=_("The folder or the server for the backups. Can be repeated."),
 )
-@settings_options.file_options
-@settings_options.schedule_options
-@settings_options.engine_options
-@command_options
+@settings_options(for_new_plan=True)
 @server_options
 @no_encryption_option
 @passwords.home_option
 @click.pass_obj
 def command(
     session: Session,
-    /,
     plan_name: str,
     places: tuple[Address, ...],
     server: ServerOptions,
     no_encryption: bool,
     home: PasswordStorage | None,
-    **options: Any,
+    changes: SettingsChanges,
 ) -> None:
-    commands = CommandChanges.taken_from(options)
-    changes = Changes(**options)
-    if not (changes.source or commands.source_command):
+    if "source" not in changes.given and "source_command" not in changes.given:
         raise click.UsageError(_("Say what to back up, with --source DIR."))
-    settings = check_settings(commands.applied_to(changes.applied_to(Settings(plan_name))))
+    settings = check_settings(changes.applied_to(Settings(plan_name)))
     locations = server.ready(session, places)
     plans = session.service.plans
     plan = passwords.with_password(
@@ -62,7 +54,7 @@ def command(
         home or PasswordStorage.KEYRING,
         lambda: ask_password_for(session, locations),
     )
-    commands.approve(session, plan)
+    changes.approve_commands(session, plan)
     print_settings(plan)
     urge_key_export(None, plan)
     note_missing_par2(session, plan)

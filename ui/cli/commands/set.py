@@ -1,19 +1,16 @@
 from functools import partial
-from typing import Any
 
 import click
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason
-from app.domain.plan import Plan, Role, Settings
-from ui.cli import console, passwords, settings_options
-from ui.cli.command_options import CommandChanges, command_options
+from app.domain.plan import Plan, Role
+from ui.cli import console, passwords
 from ui.cli.destination_changes import DestinationChanges, destination_options
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import note_missing_par2
-from ui.cli.server_options import server_options
 from ui.cli.session import Session
-from ui.cli.settings_changes import Changes
+from ui.cli.settings_changes import SettingsChanges, settings_options
 from ui.cli.settings_report import (
     print_settings,
     settings_record,
@@ -26,14 +23,8 @@ from ui.text.translate import _
 
 @click.command("set", help=_("Change a plan's settings, and show them."))
 @plan_argument
-@click.option("--rename", metavar="NAME", help=_("Give the plan another name."))
-@settings_options.file_options
-@settings_options.removal_options
-@settings_options.schedule_options
-@settings_options.engine_options
-@command_options
+@settings_options(for_new_plan=False)
 @destination_options
-@server_options
 @click.option(
     "--forget-mount",
     type=absolute_path,
@@ -51,33 +42,28 @@ from ui.text.translate import _
 @click.pass_obj
 def command(
     session: Session,
-    /,
     plan_name: str,
     forget_mount: tuple[bytes, ...],
     activate: bool,
     home: PasswordStorage | None,
     as_json: bool,
-    **options: Any,
+    changes: SettingsChanges,
+    destinations: DestinationChanges,
 ) -> None:
-    commands = CommandChanges.taken_from(options)
-    destinations = DestinationChanges.taken_from(options)
-    changes, plan, plans = Changes(**options), session.plan(plan_name), session.service.plans
+    plan, plans = session.plan(plan_name), session.service.plans
     if activate and plan.role is Role.FOREIGN:
         raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
-
-    def changed(settings: Settings) -> Settings:
-        return commands.applied_to(changes.applied_to(settings))
 
     destinations.check(session, plan)
     for mount in set(forget_mount) - set(plan.source_mounts):
         text = _("This plan expects nothing to be mounted at {path}.")
         raise click.ClickException(text.format(path=formats.path(mount)))
     # Trying the changes first reads the exclude files before the settings are locked.
-    if is_edited := changed(plan.settings) != plan.settings:
-        plans.edit(plan.id, changed)
+    if is_edited := changes.applied_to(plan.settings) != plan.settings:
+        plans.edit(plan.id, changes.applied_to)
     if forget_mount:
         plans.forget_mounts(plan.id, forget_mount)
-    commands.approve(session, plan)
+    changes.approve_commands(session, plan)
     try:
         if home and not destinations.to:
             _move_passwords(session, plan, home)
@@ -94,7 +80,7 @@ def command(
     else:
         print_settings(plan)
     urge_key_export(before, plan)
-    if changes.parity:
+    if changes.given.get("parity"):
         note_missing_par2(session, plan)
     warn_of_idle_changes(session, plan, changes)
 
