@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from app.domain.errors import HaypileError
 from app.domain.plan import Plan
 from app.domain.run import RunDetails
-from ui.cli import console, exits, mass_change, mounts, outcomes
+from ui.cli import advice, console, exits, outcomes
 from ui.cli.exits import Exit
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
@@ -22,10 +22,12 @@ def conclude(session: Session, backups: Sequence[RunDetails], as_json: bool) -> 
     parity = wait_for_parity(session)
     ejected = [_eject(session, plans[each.run.plan_id], each.run.repository_id) for each in made]
     tried = {each.run.plan_id for each in backups}
-    warned = mass_change.warn(session, (plan for plan in plans.values() if plan.id in tried))
+    warned = advice.warn_of_mass_change(
+        session, (plan for plan in plans.values() if plan.id in tried)
+    )
     for plan_id in {each.run.plan_id for each in made if each.run.totals.mounts}:
         status = session.service.status.of(plan_id)
-        for line in mounts.advice(status.plan, status.mounts, session.service.now()):
+        for line in advice.about_mounts(status.plan, status.mounts, session.service.now()):
             console.message(f"  {line}")
     return max([Exit.attention_if(pruning), warned, parity, *ejected])
 

@@ -48,7 +48,7 @@ class Catalog:
         view = self._session.service.browse.view(self._plan, self._destination.repository_id)
         if problem is None:
             return view
-        if problem.reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+        if problem.reason.needs_password:
             view.backups()  # The user has been asked already. This may be locked too.
         if problem.reason is Reason.STOPPED or not passwords.retrying(
             self._session, self._plan, self._destination, view.backups

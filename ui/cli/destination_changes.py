@@ -34,7 +34,7 @@ class DestinationChanges:
     def apply(self, session: Session, plan: Plan, home: PasswordStorage | None) -> None:
         """Removing comes last, so that nothing is lost if its replacement is refused."""
         destinations = session.service.destinations
-        find = partial(session.service.destination_choice.pick, plan)
+        find = partial(session.destination, plan)
         unwanted, chosen = self.check(session, plan)
         moving, arriving = None, list(self.to)
         if self.moved:
@@ -58,7 +58,7 @@ class DestinationChanges:
 
     def check(self, session: Session, plan: Plan) -> tuple[list[Destination], list[Destination]]:
         """Changes nothing. Returns the destinations to remove, and those to change."""
-        find = partial(session.service.destination_choice.pick, plan)
+        find = partial(session.destination, plan)
         unwanted = list(dict.fromkeys(map(find, self.remove_to)))
         chosen = [find(self.only)] if self.only else list(plan.destinations)
         if len(unwanted) == len(plan.destinations) and not self.to:

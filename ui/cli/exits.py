@@ -3,13 +3,14 @@
 import os
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 
 import click
 
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.run import Outcome, Run
-from ui.cli import bugs, console
+from ui.cli import console
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -78,7 +79,7 @@ def _found_nothing(run: Run) -> bool:
 def explain(problem: Problem) -> None:
     console.message(describe(problem))
     if problem.reason is Reason.UNEXPECTED:
-        bugs.tell(problem.detail)
+        _save_traceback(problem.detail)
         return
     for line in problem.detail.strip().splitlines()[-3:]:
         console.message("  " + formats.text(line))
@@ -105,3 +106,17 @@ def report(error: BaseException) -> Exit:
         case _:
             explain(Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error))))
     return Exit.FAILURE
+
+
+def _save_traceback(details: str) -> None:
+    """It goes to a file, for a bug report, and never to the terminal."""
+    from ui.text.bug_report import log_file, report
+
+    console.message("  " + formats.text(details.strip().rpartition("\n")[2]))
+    with suppress(OSError):
+        file = log_file().with_name("last-bug.txt")
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(report(Problem(Reason.UNEXPECTED, detail=details)), "utf-8", "replace")
+        text = _("The details are in {path}.")
+        console.message(text.format(path=formats.path(os.fsencode(file))))

@@ -55,7 +55,7 @@ def _figures(run: Run) -> str:
     if run.kind is RunKind.PRUNE:
         return ngettext(
             "{count} backup, {size} freed", "{count} backups, {size} freed", totals.backups_removed
-        ).format(count=formats.count(totals.backups_removed), size=formats.size(-totals.added))
+        ).format(size=formats.size(-totals.added))
     if run.kind is RunKind.RESTORE:
         text = _("{files}, {size} · {written} written")
     else:

@@ -1,23 +1,27 @@
 """Asks for passwords, and only ever on a terminal."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import click
 
+from app.domain.checks import CheckResult
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.events import Job
 from app.domain.plan import Plan
-from app.domain.run import Run
+from app.domain.run import Run, RunDetails
 from ui.cli import console
 from ui.cli.session import Session
 from ui.cli.signals import was_stopped
+from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
 T = TypeVar("T")
+R = TypeVar("R", RunDetails, CheckResult)
 _TRIES = 3
 _NO_KEYRING = {Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED, Reason.KEYRING_NOT_STARTED}
 _REFUSED = {Reason.PASSWORD_WRONG, Reason.KEY_PASSWORD_NEEDED}
@@ -128,10 +132,15 @@ def ask_for_another_home(problem: Problem) -> PasswordStorage:
     return PasswordStorage.FILE if click.confirm(question, err=True) else PasswordStorage.NOWHERE
 
 
-def was_supplied_for(session: Session, run: Run) -> bool:
-    """Asks for the password, if the run lacked nothing else. It is then worth another try."""
-    if not (run.problem and can_solve(run.problem)) or was_stopped():
-        return False
-    plan = session.service.plans.get(run.plan_id)
-    supply(session, plan, plan.at(run.repository_id), run.problem)
-    return True
+def wait_for_runs(
+    session: Session, jobs: Sequence[Job[R]], restart: Callable[[Run], Job[R]]
+) -> list[R]:
+    """Where a run lacked only the password, asks for it and restarts that run."""
+    results = wait_for_all(jobs)
+    for index, result in enumerate(results):
+        run = result.run if isinstance(result, RunDetails) else result.details.run
+        if run.problem and can_solve(run.problem) and not was_stopped():
+            plan = session.service.plans.get(run.plan_id)
+            supply(session, plan, plan.at(run.repository_id), run.problem)
+            results[index] = wait(restart(run))
+    return results

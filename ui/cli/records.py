@@ -7,6 +7,7 @@ from datetime import datetime
 
 from app.domain.backup import Backup, Change, Entry
 from app.domain.errors import Problem
+from app.domain.mass_change import MassChange
 from app.domain.run import FileNote, RunDetails
 from ui.text.problems import describe
 
@@ -81,4 +82,15 @@ def run(details: RunDetails, plan_name: str, destination: bytes) -> Record:
         "timing": ended.totals.timing and asdict(ended.totals.timing),
         "problem": problem(ended.problem),
         "notes": [note(each) for each in details.notes],
+    }
+
+
+def mass_change(change: MassChange | None) -> Record | None:
+    if change is None:
+        return None
+    return {
+        "deleted": change.losses.deleted,
+        "scrambled": change.losses.scrambled,
+        "before": change.good,
+        "after": change.changed,
     }

@@ -6,10 +6,13 @@ from dataclasses import dataclass, fields, replace
 import click
 
 from app.domain.addresses import check_server
+from app.domain.errors import HaypileError
 from app.domain.location import Address, Server
+from ui.cli import console
 from ui.cli.parameters import absolute_path, option_group, size_ceiling
-from ui.cli.servers import ensure_trusted
+from ui.cli.servers import connection_report
 from ui.cli.session import Session
+from ui.text.servers import failed_at
 from ui.text.translate import _
 
 _DEFAULT = "default"
@@ -42,7 +45,10 @@ class ServerOptions:
         located = self.at(locations)
         for each in located:
             if isinstance(each, Server):
-                ensure_trusted(session, each, self.fingerprint)
+                report = connection_report(session, each, self.fingerprint)
+                if report.failed and report.problem:
+                    console.message(failed_at(report.failed))
+                    raise HaypileError.of(report.problem)
         return located
 
 

@@ -3,12 +3,11 @@
 import click
 
 from app.domain.connection import ConnectionReport
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import Reason
 from app.domain.location import Server
 from ui.cli import console
 from ui.cli.session import Session
 from ui.text.problems import describe
-from ui.text.servers import failed_at
 from ui.text.translate import _
 
 
@@ -32,11 +31,3 @@ def connection_report(
         return report
     servers.trust(server, report.host_key)
     return servers.test(server)
-
-
-def ensure_trusted(session: Session, server: Server, fingerprint: str | None) -> None:
-    """Raises unless the connection works."""
-    report = connection_report(session, server, fingerprint)
-    if report.failed and report.problem:
-        console.message(failed_at(report.failed))
-        raise HaypileError.of(report.problem)

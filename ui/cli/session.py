@@ -32,9 +32,17 @@ class Session:
     def plan(self, name: str) -> Plan:
         return self.service.plans.named(name)
 
+    def destination(self, plan: Plan, place: Address | None) -> Destination:
+        """The one at that address, or else the nearest that is connected."""
+        return self.service.destination_choice.pick(plan, place)
+
+    def repository_id(self, plan: Plan, place: Address | None) -> str | None:
+        """Without an address None, which the service takes as all destinations."""
+        return self.destination(plan, place).repository_id if place else None
+
     def plan_at(self, name: str, place: Address | None) -> tuple[Plan, Destination]:
         plan = self.plan(name)
-        destination = self.service.destination_choice.pick(plan, place)
+        destination = self.destination(plan, place)
         if place is None and (
             newer := self.service.destination_choice.newer_elsewhere(plan, destination)
         ):

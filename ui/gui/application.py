@@ -13,12 +13,11 @@ from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTim
 from PySide6.QtWidgets import QApplication
 
 from app.domain.errors import HaypileError
-from app.domain.events import JobKind
 from app.domain.notices import NoticeAction
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
 from ui.gui.single_instance import SingleInstance
-from ui.gui.theme import Theme, logo
+from ui.gui.theme import Theme, icon
 from ui.gui.widgets.dialogs import confirm, show_problem
 from ui.text.translate import _
 
@@ -27,13 +26,6 @@ if TYPE_CHECKING:
 
 # Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
 _SWITCH_INTERVAL = 0.0005
-_WORTH_ASKING_ABOUT = (
-    JobKind.BACKUP,
-    JobKind.RESTORE,
-    JobKind.ERASE,
-    JobKind.REPAIR,
-    JobKind.PRUNE,
-)
 
 
 class Shell(QObject):
@@ -60,20 +52,13 @@ class Shell(QObject):
             self.window.show_file(path)
 
     def follow(self, plan_id: str, action: NoticeAction) -> None:
-        """Open the page that a notification's button promised."""
-        from ui.gui.mass_change_answers import ANSWERS, answer
-        from ui.gui.plan_view import Tab
-
-        tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
         self.open()
         if self.window:
-            self.window.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
-            if action in ANSWERS:
-                answer(self.window, self._bridge, plan_id, action)
+            self.window.follow_notice(plan_id, action)
 
     def quit(self) -> None:
         jobs = self._bridge.service.jobs.active()
-        if not any(job.activity.kind in _WORTH_ASKING_ABOUT for job in jobs):
+        if not any(job.activity.kind.writes for job in jobs):
             QApplication.exit()
             return
         text = _(
@@ -154,7 +139,7 @@ def _make_application() -> QApplication:
     application.setApplicationName("haypile")
     application.setApplicationDisplayName("Haypile")
     application.setDesktopFileName("haypile")
-    application.setWindowIcon(logo())
+    application.setWindowIcon(icon("haypile"))
     application.setQuitOnLastWindowClosed(False)
     qt_words = QTranslator(application)
     folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from app.service import Service
 
 T = TypeVar("T")
-Failed = Callable[[Problem], object]
+Done = Callable[[T], object] | None
+Failed = Callable[[Problem], object] | None
+"""With None, the problem is shown in a dialog."""
 
 log = logging.getLogger(__name__)
 
@@ -50,32 +52,20 @@ class Bridge(QObject):
             self._posted.emit(action)
 
     def call(
-        self,
-        owner: QObject,
-        work: Callable[[], T],
-        done: Callable[[T], object] | None = None,
-        failed: Failed | None = None,
+        self, owner: QObject, work: Callable[[], T], done: Done[T] = None, failed: Failed = None
     ) -> None:
         """Run `work` off the GUI thread, and answer on it unless the owner is gone."""
         # A daemon thread of its own: one hung disk or keyring holds up neither others nor Quit.
         threading.Thread(target=self._task(owner, work, done, failed), daemon=True).start()
 
     def save(
-        self,
-        owner: QObject,
-        work: Callable[[], T],
-        done: Callable[[T], object] | None = None,
-        failed: Failed | None = None,
+        self, owner: QObject, work: Callable[[], T], done: Done[T] = None, failed: Failed = None
     ) -> None:
         """Like `call`, but strictly in order, and finished before Haypile quits."""
         self._writer.submit(self._task(owner, work, done, failed))
 
     def watch(
-        self,
-        owner: QObject,
-        job: Job[T],
-        done: Callable[[T], object] | None = None,
-        failed: Failed | None = None,
+        self, owner: QObject, job: Job[T], done: Done[T] = None, failed: Failed = None
     ) -> None:
         self.call(owner, job.wait, done, failed)
 
@@ -97,16 +87,12 @@ class Bridge(QObject):
             action()
 
     def _task(
-        self,
-        owner: QObject,
-        work: Callable[[], T],
-        done: Callable[[T], object] | None,
-        failed: Failed | None,
+        self, owner: QObject, work: Callable[[], T], done: Done[T], failed: Failed
     ) -> Callable[[], None]:
         self._unanswered += 1
         on_failure = failed or partial(_show, owner)
 
-        def answer(callback: Callable[[Any], object] | None, value: object) -> None:
+        def answer(callback: Done[Any], value: object) -> None:
             self._unanswered -= 1
             if callback and isValid(owner):
                 callback(value)
@@ -136,12 +122,7 @@ class Latest:
         self._running = False
         self._waiting: Callable[[], None] | None = None
 
-    def __call__(
-        self,
-        work: Callable[[], T],
-        done: Callable[[T], object] | None = None,
-        failed: Failed | None = None,
-    ) -> None:
+    def __call__(self, work: Callable[[], T], done: Done[T] = None, failed: Failed = None) -> None:
         self._turn += 1
         self._waiting = partial(
             self._bridge.call,
@@ -161,7 +142,7 @@ class Latest:
             start, self._waiting, self._running = self._waiting, None, True
             start()
 
-    def _answer(self, turn: int, callback: Callable[[Any], object] | None, value: object) -> None:
+    def _answer(self, turn: int, callback: Done[Any], value: object) -> None:
         self._running = False
         self._start_waiting()
         if callback and turn == self._turn:

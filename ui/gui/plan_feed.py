@@ -23,15 +23,6 @@ from ui.gui.bridge import Bridge
 _POLL_MILLISECONDS = 15_000
 # Progress that came faster could not be read, and would take processor time from the backup.
 _PACE_MILLISECONDS = 700
-_AFFECT_STATUS = (
-    JobKind.BACKUP,
-    JobKind.CHECK,
-    JobKind.RESTORE,
-    JobKind.ERASE,
-    JobKind.REPAIR,
-    JobKind.PARITY,
-    JobKind.PRUNE,
-)
 
 
 class PlanFeed(QObject):
@@ -75,9 +66,9 @@ class PlanFeed(QObject):
         if not self._timer.isActive():
             return
         match event:
-            case JobChanged(activity) if activity.kind in _AFFECT_STATUS:
+            case JobChanged(activity) if _affects_status(activity):
                 self._follow(activity)
-            case JobEnded(activity) if activity.kind in _AFFECT_STATUS:
+            case JobEnded(activity) if _affects_status(activity):
                 self._phases.pop(activity.job_id, None)
                 self.reload()
             case PlansChanged() | DrivesChanged():
@@ -114,3 +105,7 @@ class PlanFeed(QObject):
         if problem != self._problem:
             self._problem = problem
             self.failed.emit(problem)
+
+
+def _affects_status(activity: Activity) -> bool:
+    return activity.kind.is_run or activity.kind is JobKind.PARITY

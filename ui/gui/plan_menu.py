@@ -10,11 +10,12 @@ from app.domain.due import tomorrow_morning
 from app.domain.plan import MAX_NAME_LENGTH, Plan, Role
 from app.domain.schedule import Frequency
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.importing.export import export_plan
-from ui.gui.dialogs.keys.menu import add_password_actions
+from ui.gui.dialogs.checks.actions import change_password, export_plan
 from ui.gui.theme import Tone
 from ui.gui.widgets.dialogs import Dialog, confirm
-from ui.gui.widgets.labels import hint
+from ui.gui.widgets.fixes import export_key
+from ui.gui.widgets.labels import hint, without_mnemonics
+from ui.gui.widgets.layout import add_to
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -39,10 +40,25 @@ class PlanMenu(QMenu):
             self.addSeparator()
         if plan.role is not Role.FOREIGN:
             self.addAction(_("Commands…"), lambda: self._edit_commands(plan))
-        add_password_actions(self, self._owner, self._bridge, plan)
+        self._add_key_actions(plan)
         self.addAction(_("Rename…"), lambda: RenameDialog(self._owner, self._bridge, plan).open())
         self.addAction(_("Export settings…"), partial(export_plan, self._owner, self._bridge, plan))
         self.addAction(_("Remove…"), lambda: self._remove(plan))
+
+    def _add_key_actions(self, plan: Plan) -> None:
+        """The password is the plan's, but each destination has a key of its own."""
+        encrypted = [each for each in plan.destinations if each.encrypted]
+        if not encrypted:
+            return
+        arguments = (self._owner, self._bridge, plan)
+        is_single = len(encrypted) == 1
+        menu = self if is_single else self.addMenu(_("Recovery sheet and key"))
+        for each in encrypted:
+            name = without_mnemonics(formats.name(each.name))
+            export = partial(export_key, *arguments, each.repository_id)
+            menu.addAction(_("Recovery sheet and key…") if is_single else name, export)
+        self.addAction(_("Change password…"), lambda: change_password(*arguments))
+        self.addSeparator()
 
     def _pause(self, plan: Plan, until: datetime | None) -> None:
         self._bridge.save(
@@ -78,8 +94,7 @@ class RenameDialog(Dialog):
         self._name = QLineEdit(plan.name, maxLength=MAX_NAME_LENGTH)
         self._name.setAccessibleName(_("Name of the plan"))
         self._message = hint()
-        self.body.addWidget(self._name)
-        self.body.addWidget(self._message)
+        add_to(self.body, self._name, self._message)
         self._message.hide()
         self.add_button(_("Cancel"), self.reject)
         self.add_button(_("Rename"), self._rename, primary=True)

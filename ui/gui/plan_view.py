@@ -103,21 +103,21 @@ class PlanView(QWidget):
         cast("HistoryPage", self.page).show_run(run_id)
 
     def show_added(self, repository_id: str, day: date) -> None:
-        self.show_tab(Tab.RESTORE)
-        cast("RestorePage", self.page).show_added(repository_id, day)
+        self._restore_page().show_added(repository_id, day)
 
     def show_file(self, found: Located) -> None:
-        self.show_tab(Tab.RESTORE)
-        cast("RestorePage", self.page).show_file(found)
+        self._restore_page().show_file(found)
 
     def show_changes(self, change: MassChange) -> None:
-        self.show_tab(Tab.RESTORE)
-        page = cast("RestorePage", self.page)
-        page.show_changes(change.repository_id, change.good, change.changed)
+        self._restore_page().show_changes(change.repository_id, change.good, change.changed)
 
     def show_before(self, change: MassChange) -> None:
+        self._restore_page().show_backup(change.repository_id, change.good)
+
+    def _restore_page(self) -> "RestorePage":
+        """Switches to it first."""
         self.show_tab(Tab.RESTORE)
-        cast("RestorePage", self.page).show_backup(change.repository_id, change.good)
+        return cast("RestorePage", self.page)
 
     def _jump(self, tab: Tab) -> None:
         if self.tabs.isTabVisible(tab):

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from PySide6.QtCore import (
-    QModelIndex,
-    QPersistentModelIndex,
     QRect,
     QSignalBlocker,
     QSize,
@@ -30,13 +28,13 @@ from ui.gui.widgets.buttons import Action, Button
 from ui.gui.widgets.health import health_icon
 from ui.gui.widgets.labels import SMALL, plain_tooltip
 from ui.gui.widgets.layout import column
+from ui.gui.widgets.table import Index
 from ui.text import formats
 from ui.text.status import short
 from ui.text.translate import _
 
 _PLAN_ID = Qt.ItemDataRole.UserRole
 _STATUS = Qt.ItemDataRole.AccessibleDescriptionRole
-_Index = QModelIndex | QPersistentModelIndex
 
 
 class Sidebar(QFrame):
@@ -91,10 +89,10 @@ class Sidebar(QFrame):
 
 
 class _PlanDelegate(QStyledItemDelegate):
-    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, option.fontMetrics.height() * 2 + 20)
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         area = option.rect.adjusted(1, 1, -1, -3)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from ui.gui.colours import Tone, colour, mix
 
-__all__ = ["Theme", "Tone", "colour", "icon", "logo", "restyle"]
+__all__ = ["Theme", "Tone", "colour", "icon", "restyle"]
 
 _ICONS = files("resources") / "icons"
 
@@ -48,10 +48,6 @@ def restyle(widget: QWidget, name: str, value: str | bool) -> None:
 def icon(name: str, tone: Tone = Tone.TEXT) -> QIcon:
     """An SVG of resources/icons, coloured whenever it is painted."""
     return QIcon(_ToneIconEngine(name, tone))
-
-
-def logo() -> QIcon:
-    return icon("haypile")
 
 
 class _ToneIconEngine(QIconEngine):

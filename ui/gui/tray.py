@@ -20,7 +20,7 @@ from app.domain.events import (
 from app.domain.notices import Notice, NoticeAction
 from app.domain.status import Health, PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.tray_menu import SHOWN_JOBS, TrayMenu, health_icon
+from ui.gui.tray_menu import TrayMenu, health_icon
 from ui.text.translate import _
 
 _PATIENCE_MS = 1000
@@ -112,9 +112,9 @@ class Tray(QObject):
 
     def _hear(self, event: Event) -> None:
         match event:
-            case JobChanged(activity) if activity.kind in SHOWN_JOBS:
+            case JobChanged(activity) if activity.kind.is_run:
                 self._follow(activity)
-            case JobEnded(activity) if activity.kind in SHOWN_JOBS:
+            case JobEnded(activity) if activity.kind.is_run:
                 self._phases.pop(activity.job_id, None)
                 self._refresh()
             case TrayHostChanged(status_notifier) if (

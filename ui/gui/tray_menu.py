@@ -19,15 +19,6 @@ from ui.text import formats
 from ui.text.status import short
 from ui.text.translate import _
 
-SHOWN_JOBS = (
-    JobKind.BACKUP,
-    JobKind.CHECK,
-    JobKind.RESTORE,
-    JobKind.ERASE,
-    JobKind.REPAIR,
-    JobKind.PRUNE,
-)
-
 
 def health_icon(health: Health) -> QIcon:
     """StatusNotifier sends pixels, in the sizes that the icon holds."""
@@ -130,7 +121,7 @@ class _PlanEntries(QObject):
 
     def _jobs(self) -> list[Job[object]]:
         jobs = self._service.jobs.active(self._plan_id)
-        return [job for job in jobs if job.activity.kind in SHOWN_JOBS]
+        return [job for job in jobs if job.activity.kind.is_run]
 
     def _pause_or_resume(self) -> None:
         jobs = self._jobs()

@@ -1,5 +1,6 @@
 """The main window: the plans beside one plan's pages, or set-up in their place."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,15 +9,18 @@ from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QShortcut, QSho
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from app.domain.backup import Located
-from app.domain.errors import Problem
+from app.domain.mass_change import MassChange
+from app.domain.notices import NoticeAction
 from app.domain.plan import Plan, Role
+from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.checks.actions import offer_to_go_on
 from ui.gui.mount_bar import MountBar
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView, Tab
 from ui.gui.sidebar import Sidebar
 from ui.gui.widgets.dialogs import show_problem
-from ui.gui.widgets.layout import column, row
+from ui.gui.widgets.layout import column, panel, row
 
 if TYPE_CHECKING:
     from ui.gui.pages.setup.wizard import Wizard
@@ -41,8 +45,7 @@ class MainWindow(QMainWindow):
 
         content = column(self.view, self.mounts, grow=self.view)
         content.setContentsMargins(20, 8, 20, 16)
-        self._plans = QWidget()
-        self._plans.setLayout(row(self.sidebar, content, spacing=0, grow=content))
+        self._plans = panel(row(self.sidebar, content, spacing=0, grow=content))
         self._screens = QStackedWidget()
         self._screens.addWidget(QWidget())
         self._screens.addWidget(self._plans)
@@ -54,7 +57,7 @@ class MainWindow(QMainWindow):
         self.feed.statuses_changed.connect(self._show_statuses)
         self.feed.advanced.connect(self._fill_sidebar)
         self.feed.advanced.connect(self.view.show_progress)
-        self.feed.failed.connect(self._show_failure)
+        self.feed.failed.connect(partial(show_problem, self))
         for keys, action in (
             ("Ctrl+N", self.new_plan),
             ("Ctrl+,", self._open_preferences),
@@ -85,6 +88,26 @@ class MainWindow(QMainWindow):
             self.show_plan(found.plan_id, Tab.RESTORE)
 
         self._bridge.call(self, partial(self._bridge.service.browse.locate, path), show)
+
+    def follow_notice(self, plan_id: str, action: NoticeAction) -> None:
+        """Opens what a notification's button promised."""
+        tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
+        self.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
+        answers: dict[NoticeAction, Callable[[MassChange], None]] = {
+            NoticeAction.SHOW_CHANGES: self.view.show_changes,
+            NoticeAction.RESTORE_FROM_BEFORE: self.view.show_before,
+            NoticeAction.THAT_WAS_ME: lambda _change: offer_to_go_on(self, self._bridge, plan_id),
+        }
+
+        def answer(status: PlanStatus) -> None:
+            # The window may have only just opened, and the warning may be answered already.
+            if status.mass_change:
+                self.show_plan(plan_id)
+                self.view.set_plan(status.plan)
+                answers[action](status.mass_change)
+
+        if action in answers:
+            self._bridge.call(self, partial(self._bridge.service.status.of, plan_id), answer)
 
     def new_plan(self) -> None:
         if self.wizard is None:
@@ -138,9 +161,6 @@ class MainWindow(QMainWindow):
     def _fill_sidebar(self) -> None:
         plans, now = list(self.feed.plans.values()), self._bridge.service.now()
         self.sidebar.show_plans(plans, self.feed.statuses, self._plan_id, now)
-
-    def _show_failure(self, problem: Problem) -> None:
-        show_problem(self, problem)
 
     def _finish_set_up(self, plan: Plan) -> None:
         self.feed.plans[plan.id] = plan

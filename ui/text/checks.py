@@ -25,8 +25,7 @@ def proof_phrase(check_state: CheckState, now: datetime) -> str:
 def figures(run: Run) -> list[str]:
     parts = [_("{size} read").format(size=formats.size(run.totals.size))] if run.totals.size else []
     if tried := run.totals.files:
-        text = ngettext("{count} file test-restored", "{count} files test-restored", tried)
-        parts.append(text.format(count=formats.count(tried)))
+        parts.append(ngettext("{count} file test-restored", "{count} files test-restored", tried))
     return parts
 
 
@@ -49,7 +48,7 @@ def alarm_sentence(alarm: DamageAlarm) -> str:
             "A test restore of {count} files differs from the originals. "
             "The next backup reads every file again.",
             alarm.files,
-        ).format(count=formats.count(alarm.files))
+        )
     held = _("No old backup is removed before the repair.")
     return f"{_extent(alarm.files, alarm.backups) or _('A check found damage.')} {held}"
 
@@ -62,28 +61,28 @@ def damage_sentence(damage: Damage) -> str:
             "{count} files have zeros where an earlier repair could not bring their data back.",
             zeroed,
         )
-        sentences.append(text.format(count=formats.count(zeroed)))
+        sentences.append(text)
     if different := len(damage.paths(Harm.DIFFERENT)):
         text = ngettext(
             "A test restore of {count} file differs from the original, which looks unchanged.",
             "A test restore of {count} files differs from the originals, which look unchanged.",
             different,
         )
-        sentences.append(text.format(count=formats.count(different)))
+        sentences.append(text)
     if unsigned := sum(backup.unsigned for backup in damage.backups):
         text = ngettext(
             "{count} backup lacks a valid signature. It still restores.",
             "{count} backups lack a valid signature. They still restore.",
             unsigned,
         )
-        sentences.append(text.format(count=formats.count(unsigned)))
+        sentences.append(text)
     if damage.orphans:
         text = ngettext(
             "{count} piece of data belongs to no backup. It only takes up space.",
             "{count} pieces of data belong to no backup. They only take up space.",
             damage.orphans,
         )
-        sentences.append(text.format(count=formats.count(damage.orphans)))
+        sentences.append(text)
     if damage.is_cut_off:
         sentences.append(_("More files are affected than can be listed."))
     return " ".join(sentences) or _("No damage was found.")
@@ -101,13 +100,12 @@ def backup_state(backup: HarmedBackup) -> str:
     if backup.unreadable:
         return _("Its list of files is damaged")
     if backup.files:
-        text = ngettext("{count} file is affected", "{count} files are affected", backup.files)
-        return text.format(count=formats.count(backup.files))
+        return ngettext("{count} file is affected", "{count} files are affected", backup.files)
     return _("Lacks a valid signature")
 
 
 def backups(number: int) -> str:
-    return ngettext("{count} backup", "{count} backups", number).format(count=formats.count(number))
+    return ngettext("{count} backup", "{count} backups", number)
 
 
 def _damaged(damage: Damage) -> str:
@@ -137,12 +135,11 @@ def _extent(files: int, in_backups: int) -> str:
             "{count} files are damaged, in {backups}.",
             files,
         )
-        return text.format(count=formats.count(files), backups=backups(in_backups))
+        return text.format(backups=backups(in_backups))
     if in_backups:
-        text = ngettext(
+        return ngettext(
             "The list of files is damaged in {count} backup.",
             "The list of files is damaged in {count} backups.",
             in_backups,
         )
-        return text.format(count=formats.count(in_backups))
     return ""

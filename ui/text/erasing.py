@@ -28,11 +28,7 @@ def foreseen(report: EraseReport) -> str:
             "{count} backups hold it: up to {files}, {size}.",
             occurrences.backups,
         )
-        return text.format(
-            count=formats.count(occurrences.backups),
-            files=runs.files(occurrences.files),
-            size=formats.size(occurrences.size),
-        )
+        return text.format(files=runs.files(occurrences.files), size=formats.size(occurrences.size))
     if occurrences.checkpoints:
         return _("Only an unfinished backup holds it.")
     return _("No backup holds it. Erasing only clears what removed backups left behind.")
@@ -45,10 +41,9 @@ def achieved(report: EraseReport) -> str:
     if report.problem:
         return _postponed(report)
     if occurrences.backups:
-        text = ngettext(
+        return ngettext(
             "Erased from {count} backup.", "Erased from {count} backups.", occurrences.backups
         )
-        return text.format(count=formats.count(occurrences.backups))
     return _("Erased from an unfinished backup.") if occurrences.found else _("No backup held it.")
 
 
@@ -83,7 +78,7 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
         text = ngettext(
             "{count} more file shares its contents.", "{count} more files share its contents.", more
         )
-        lines.append(text.format(count=formats.count(more)))
+        lines.append(text)
     if any(report.occurrences.in_settings for report in reports):
         lines.append(_("The plan’s settings, which are stored with each backup, have its name."))
     return lines
@@ -105,7 +100,7 @@ def _at(place: str, occurrences: Occurrences, plan_names: Mapping[str, str]) -> 
                 count,
             )
             plan = formats.text(plan_names[plan_id])
-            lines.append(text.format(count=formats.count(count), plan=plan, destination=place))
+            lines.append(text.format(plan=plan, destination=place))
     foreign = [name for name in occurrences.other_archives if series_of(name) not in plan_names]
     for text, names in (
         (_("“{name}” on “{destination}” holds it, and is no backup of this plan."), foreign),
@@ -126,7 +121,5 @@ def pending(place: bytes, paths: Sequence[bytes]) -> str:
     )
     named = [formats.path(path) for path in paths[:_PATHS_NAMED]]
     return text.format(
-        count=formats.count(len(paths)),
-        destination=formats.name(place),
-        paths=", ".join(named + ["…"] * (len(paths) > len(named))),
+        destination=formats.name(place), paths=", ".join(named + ["…"] * (len(paths) > len(named)))
     )

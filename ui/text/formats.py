@@ -3,43 +3,22 @@
 import os
 import re
 import sys
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
+from typing import TypeVar
 
-from babel import Locale, UnknownLocaleError, dates, numbers, units
+from babel import Locale, dates, numbers, units
 
 from app.domain.paths import is_within, rebased
-from ui.text.translate import _, ngettext, pgettext
+from ui.text.translate import _, ngettext, text_locale, user_locale
+from ui.text.translate import count as count
 
-# For the C locale and unknown ones: English, with grouped digits and a 24-hour clock.
-_PLAIN_LOCALE = Locale("en", "GB")
+T = TypeVar("T")
+
 _SIZE_UNITS = ("kilobyte", "megabyte", "gigabyte", "terabyte", "petabyte")
 # Controls, line breaks, undecodable bytes, and marks that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def user_locale(category: str) -> Locale:
-    """The user's conventions for LC_TIME or LC_NUMERIC."""
-    setting = os.environ.get("LC_ALL") or os.environ.get(category) or os.environ.get("LANG", "")
-    return _parsed_locale(setting)
-
-
-@cache
-def _parsed_locale(setting: str) -> Locale:
-    try:
-        locale = Locale.parse(setting)
-    except (ValueError, UnknownLocaleError):
-        return _PLAIN_LOCALE
-    return _PLAIN_LOCALE if locale.variant == "POSIX" else locale
-
-
-def text_locale() -> Locale:
-    """The language of our sentences, for phrases that become part of one."""
-    return _parsed_locale(pgettext("the code of this translation's language", "en"))
-
-
-def count(number: int) -> str:
-    return numbers.format_decimal(number, locale=user_locale("LC_NUMERIC"))
 
 
 def percent(fraction: float) -> str:
@@ -50,8 +29,7 @@ def percent(fraction: float) -> str:
 
 def size(byte_count: float) -> str:
     if abs(byte_count) < 1000:
-        whole = int(byte_count)
-        return ngettext("{count} byte", "{count} bytes", abs(whole)).format(count=whole)
+        return ngettext("{count} byte", "{count} bytes", int(byte_count))
     value, step = byte_count / 1000, 0
     while abs(value) >= 999.5 and step < len(_SIZE_UNITS) - 1:
         value, step = value / 1000, step + 1
@@ -130,3 +108,9 @@ def name(raw: bytes) -> str:
 def path(raw: bytes) -> str:
     home = os.path.expanduser(b"~")
     return name(rebased(raw, home, b"~") if home != b"/" and is_within(raw, home) else raw)
+
+
+def first_few(items: Sequence[T], most: int, show: Callable[[T], str]) -> list[str]:
+    """At most that many items, followed by the number of the others."""
+    shown, more = list(map(show, items[:most])), len(items) - most
+    return [*shown, ngettext("and {count} more", "and {count} more", more)] if more > 0 else shown

@@ -5,7 +5,7 @@ from itertools import groupby
 from app.domain.importing import Caveat, ImportCandidate, Tool
 from app.domain.plan import Role
 from ui.text import formats
-from ui.text.translate import _, ngettext
+from ui.text.translate import _
 
 _NAMED = 12
 _SENTENCES = {
@@ -59,7 +59,7 @@ def sentences(candidate: ImportCandidate, in_full: bool = False) -> list[str]:
     told = []
     for caveat, notes in groupby(candidate.notes, lambda note: note.caveat):
         subjects = [_("“{name}”").format(name=formats.text(note.subject)) for note in notes]
-        named = listed(subjects, len(subjects) if in_full else _NAMED)
+        named = ", ".join(subjects if in_full else formats.first_few(subjects, _NAMED, str))
         told.append(_SENTENCES[caveat].format(subjects=named))
     return told
 
@@ -69,13 +69,6 @@ def question(caveat: Caveat, command: str) -> str:
     if caveat is Caveat.PASSWORD_COMMAND:
         text = _("Run “{command}” once, to get the password?")
     return text.format(command=formats.text(command))
-
-
-def listed(names: list[str], most: int) -> str:
-    if (more := len(names) - most) > 0:
-        text = ngettext("and {count} more", "and {count} more", more)
-        names = [*names[:most], text.format(count=formats.count(more))]
-    return ", ".join(names)
 
 
 def advice(candidates: list[ImportCandidate]) -> list[str]:

@@ -14,21 +14,14 @@ THAT_WAS_ME = _("That was me")
 
 
 def headline(losses: Losses) -> str:
-    if losses.scrambled * _MENTIONED_FROM_ONE_IN < losses.total:
-        text = ngettext(
-            "{count} file has disappeared", "{count} files have disappeared", losses.total
-        )
-    elif losses.deleted * _MENTIONED_FROM_ONE_IN < losses.total:
-        text = ngettext(
-            "{count} file looks encrypted", "{count} files look encrypted", losses.total
-        )
-    else:
-        text = ngettext(
-            "{count} file is gone or looks encrypted",
-            "{count} files are gone or look encrypted",
-            losses.total,
-        )
-    return text.format(count=formats.count(losses.total))
+    total = losses.total
+    if losses.scrambled * _MENTIONED_FROM_ONE_IN < total:
+        return ngettext("{count} file has disappeared", "{count} files have disappeared", total)
+    if losses.deleted * _MENTIONED_FROM_ONE_IN < total:
+        return ngettext("{count} file looks encrypted", "{count} files look encrypted", total)
+    return ngettext(
+        "{count} file is gone or looks encrypted", "{count} files are gone or look encrypted", total
+    )
 
 
 def restoring_after(change: MassChange, now: datetime) -> str:

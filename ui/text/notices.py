@@ -11,7 +11,6 @@ def word(notice: Notice) -> NoticeText:
     names = {
         "plan": formats.text(notice.plan.name),
         "destination": formats.name(notice.destination.name),
-        "count": formats.count(notice.amount),
         "size": formats.size(notice.amount),
     }
     if notice.mount:
@@ -74,7 +73,7 @@ def _buttons(notice: Notice) -> tuple[tuple[NoticeAction, str], ...]:
     reason = notice.problem.reason if notice.problem else None
     if notice.kind is NoticeKind.FILLING_UP or reason is Reason.DESTINATION_FULL:
         return ((NoticeAction.FREE_SPACE, _("Free space")),)
-    if reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+    if reason and reason.needs_password:
         return ((NoticeAction.ENTER_PASSWORD, _("Enter password")),)
     match notice.kind:
         case NoticeKind.MASS_CHANGE:

@@ -52,7 +52,7 @@ def warnings(known: Takeover) -> Iterator[str]:
             "{count} of the plan’s folders are not here, among them {path}. "
             "Restore them, or take them out of the plan.",
             len(missing),
-        ).format(count=formats.count(len(missing)), path=formats.path(missing[0]))
+        ).format(path=formats.path(missing[0]))
     if known.has_commands:
         yield _("The plan has commands. No backup is made until you have read and approved them.")
 

@@ -1,5 +1,7 @@
 """Words for parity and repair."""
 
+from itertools import compress
+
 from app.domain.parity import ParityState
 from app.domain.repair import DataLoss, RepairResult
 from ui.text import formats
@@ -12,7 +14,7 @@ def parity_words(percent: int) -> str:
 
 
 def parity_cost(percent: int, size: int | None) -> str:
-    share = formats.percent(percent / 100)
+    share = parity_words(percent)
     if not size:
         return _("Takes {share} more space on folders and drives.").format(share=share)
     text = _("Takes {share} more space on folders and drives: about {size}.")
@@ -108,19 +110,14 @@ def given_up(loss: DataLoss) -> list[str]:
 
 def _counted(loss: DataLoss, *sentences: str) -> list[str]:
     counts = (loss.file_count, len(loss.partial_backups), len(loss.whole_backups))
-    return [
-        sentence.format(count=formats.count(count))
-        for sentence, count in zip(sentences, counts, strict=True)
-        if count
-    ]
+    return list(compress(sentences, counts))
 
 
 def loss_rows(loss: DataLoss) -> list[tuple[str, str]]:
     """What is lost, and how much of it."""
 
     def backups(number: int) -> str:
-        text = ngettext("In {count} backup", "In {count} backups", number)
-        return text.format(count=formats.count(number))
+        return ngettext("In {count} backup", "In {count} backups", number)
 
     return [
         *((formats.text(name), _("The whole backup")) for name in loss.whole_backups),

@@ -131,18 +131,18 @@ def outcome(run: Run) -> str:
                 "Backup incomplete: {count} folder is missing",
                 "Backup incomplete: {count} folders are missing",
                 lost,
-            ).format(count=formats.count(lost))
+            )
         if skipped := run.skipped:
             return ngettext(
                 "Backed up, but {count} file was skipped",
                 "Backed up, but {count} files were skipped",
                 skipped,
-            ).format(count=formats.count(skipped))
+            )
         return ngettext(
             "Backed up, except for {count} mounted folder",
             "Backed up, except for {count} mounted folders",
             run.totals.mounts,
-        ).format(count=formats.count(run.totals.mounts))
+        )
     return _OUTCOMES[run.kind][run.outcome]
 
 
@@ -162,7 +162,7 @@ def note(file_note: FileNote) -> str:
 
 
 def files(number: int) -> str:
-    return ngettext("{count} file", "{count} files", number).format(count=formats.count(number))
+    return ngettext("{count} file", "{count} files", number)
 
 
 def progress_line(progress: Progress) -> str:
@@ -194,13 +194,32 @@ def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
     ]
     if preview.absent_mounts and not preview.placements:
         sentences.clear()
-    counted = [
-        (preview.unchanged, _unchanged(preview.unchanged)),
-        (preview.different, _different(preview.different, existing)),
-        (preview.newer, _newer(preview.newer)),
-        (len(preview.missing), _missing(len(preview.missing))),
-    ]
-    sentences += [text.format(count=formats.count(number)) for number, text in counted if number]
+    if count := preview.unchanged:
+        sentences.append(
+            ngettext(
+                "{count} file is already there, unchanged, and is left alone.",
+                "{count} files are already there, unchanged, and are left alone.",
+                count,
+            )
+        )
+    if preview.different:
+        sentences.append(_different(preview.different, existing))
+    if count := preview.newer:
+        sentences.append(
+            ngettext(
+                "{count} file on this computer is newer than its backup.",
+                "{count} files on this computer are newer than their backup.",
+                count,
+            )
+        )
+    if count := len(preview.missing):
+        sentences.append(
+            ngettext(
+                "{count} item is not in this backup.",
+                "{count} items are not in this backup.",
+                count,
+            )
+        )
     sentences += [
         _("{path}: {remark}.").format(path=formats.path(each.path), remark=_NOTES[each.kind])
         for each in preview.remarks[:_REMARKS_SHOWN]
@@ -218,14 +237,6 @@ def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
 def trashed(number: int) -> str:
     return ngettext(
         "{count} replaced item is in the trash.", "{count} replaced items are in the trash.", number
-    ).format(count=formats.count(number))
-
-
-def _unchanged(number: int) -> str:
-    return ngettext(
-        "{count} file is already there, unchanged, and is left alone.",
-        "{count} files are already there, unchanged, and are left alone.",
-        number,
     )
 
 
@@ -246,18 +257,4 @@ def _different(number: int, existing: Existing) -> str:
         "{count} file differs from today’s copy, and both will be kept.",
         "{count} files differ from today’s copies, and both will be kept.",
         number,
-    )
-
-
-def _newer(number: int) -> str:
-    return ngettext(
-        "{count} file on this computer is newer than its backup.",
-        "{count} files on this computer are newer than their backup.",
-        number,
-    )
-
-
-def _missing(number: int) -> str:
-    return ngettext(
-        "{count} item is not in this backup.", "{count} items are not in this backup.", number
     )

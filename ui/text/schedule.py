@@ -10,14 +10,14 @@ from app.domain.retention import Keep, Verdict
 from app.domain.run import Totals
 from app.domain.schedule import Frequency, Retention, Schedule
 from ui.text import formats
-from ui.text.translate import _, ngettext
+from ui.text.translate import _, ngettext, text_locale, user_locale
 
 _DAY, _WEEK, _MONTH = timedelta(days=1), timedelta(days=7), timedelta(days=365 / 12)
 _CENTURY = timedelta(days=36_500)
 
 
 def weekday(number: int) -> str:
-    return str(dates.get_day_names("wide", locale=formats.text_locale())[number])
+    return str(dates.get_day_names("wide", locale=text_locale())[number])
 
 
 def frequency(schedule: Schedule) -> str:
@@ -25,16 +25,14 @@ def frequency(schedule: Schedule) -> str:
     if schedule.frequency is Frequency.HOURS:
         if schedule.hours == 1:
             return _("Every hour")
-        return ngettext("Every {count} hour", "Every {count} hours", schedule.hours).format(
-            count=formats.count(schedule.hours)
-        )
+        return ngettext("Every {count} hour", "Every {count} hours", schedule.hours)
     return {
         Frequency.NEVER: _("Only when you ask"),
         Frequency.DAILY: _("Every day at {time}"),
         Frequency.WEEKLY: _("Every {weekday} at {time}"),
         Frequency.MONTHLY: _("On day {day} of every month at {time}"),
     }[schedule.frequency].format(
-        time=dates.format_time(schedule.at, "short", locale=formats.user_locale("LC_TIME")),
+        time=dates.format_time(schedule.at, "short", locale=user_locale("LC_TIME")),
         weekday=weekday(schedule.weekday),
         day=schedule.day_of_month,
     )
@@ -53,8 +51,8 @@ def rule(retention: Retention) -> str:
         (weekly, ngettext("{count} weekly backup", "{count} weekly backups", weekly)),
         (monthly, ngettext("{count} monthly backup", "{count} monthly backups", monthly)),
     ]
-    worded = [text.format(count=formats.count(number)) for number, text in parts if number]
-    return _("Keeps {list}").format(list=lists.format_list(worded, locale=formats.text_locale()))
+    worded = [text for number, text in parts if number]
+    return _("Keeps {list}").format(list=lists.format_list(worded, locale=text_locale()))
 
 
 def survival(retention: Retention, schedule: Schedule) -> str:
@@ -77,7 +75,7 @@ def survival(retention: Retention, schedule: Schedule) -> str:
             "A deleted file can be restored until the next backup is made.",
             "A deleted file can be restored until {count} more backups have been made.",
             retention.last,
-        ).format(count=formats.count(retention.last))
+        )
     total = sum((_times(places, period) for places, period in periods), dense)
     if not periods:
         return _("A deleted file can be restored for about {time}.").format(time=_span(total))
@@ -121,8 +119,11 @@ def verdict(judged: Verdict) -> str:
 def effect(total: int, going: int, saved: bool) -> str:
     """What a rule means for the backups that there are."""
     if not going:
-        stay = ngettext("{count} backup, and it stays.", "{count} backups, and all stay.", total)
-        return stay.format(count=formats.count(total)) if total else ""
+        return (
+            ngettext("{count} backup, and it stays.", "{count} backups, and all stay.", total)
+            if total
+            else ""
+        )
     text = (
         ngettext(
             "{count} of {total} backups is no longer needed.",
@@ -136,7 +137,7 @@ def effect(total: int, going: int, saved: bool) -> str:
             going,
         )
     )
-    return text.format(count=formats.count(going), total=formats.count(total))
+    return text.format(total=formats.count(total))
 
 
 def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tuple[str, str]:
@@ -146,7 +147,7 @@ def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tu
         _("Delete the backup “{when}”?")
         if number == 1
         else ngettext("Delete {count} backup?", "Delete {count} backups?", number)
-    ).format(when=formats.moment(verdicts[0].backup.time, now), count=formats.count(number))
+    ).format(when=formats.moment(verdicts[0].backup.time, now))
     warning = _(
         "Files and versions that no other backup holds will be gone from {destination} for good."
     ).format(destination=destination)
@@ -162,7 +163,7 @@ def freed(totals: Totals) -> str:
         "Deleted {count} backup and freed {size}.",
         "Deleted {count} backups and freed {size}.",
         totals.backups_removed,
-    ).format(count=formats.count(totals.backups_removed), size=formats.size(max(-totals.added, 0)))
+    ).format(size=formats.size(max(-totals.added, 0)))
 
 
 def _times(number: int, period: timedelta) -> timedelta:
@@ -170,4 +171,4 @@ def _times(number: int, period: timedelta) -> timedelta:
 
 
 def _span(length: timedelta) -> str:
-    return dates.format_timedelta(length, threshold=1, locale=formats.text_locale())
+    return dates.format_timedelta(length, threshold=1, locale=text_locale())

@@ -37,7 +37,7 @@ def headline(status: PlanStatus, now: datetime) -> str:
                 "Backed up, except for {count} file",
                 "Backed up, except for {count} files",
                 status.skipped_files,
-            ).format(count=formats.count(status.skipped_files))
+            )
     return {
         Cause.BACKED_UP: _("Your files are backed up"),
         Cause.CHECKING: _("Your files are backed up"),
@@ -104,9 +104,7 @@ def short(status: PlanStatus, now: datetime) -> str:
     if status.cause is Cause.BACKING_UP and status.fraction is not None:
         return _("Backing up, {percent}").format(percent=formats.percent(status.fraction))
     if status.cause is Cause.FILES_SKIPPED:
-        return ngettext(
-            "{count} file skipped", "{count} files skipped", status.skipped_files
-        ).format(count=formats.count(status.skipped_files))
+        return ngettext("{count} file skipped", "{count} files skipped", status.skipped_files)
     return {
         Cause.FOREIGN: _("Restore only"),
         Cause.RECOVERED: _("Restore only"),
@@ -199,7 +197,7 @@ def _facts(status: PlanStatus, now: datetime) -> list[str]:
     if last:
         parts.append(
             ngettext("{count} file, {size}", "{count} files, {size}", last.totals.files).format(
-                count=formats.count(last.totals.files), size=formats.size(last.totals.size)
+                size=formats.size(last.totals.size)
             )
         )
     return parts
@@ -253,7 +251,7 @@ def _overdue(status: PlanStatus, now: datetime) -> str:
             "No backup to {destination} for {count} days",
             days,
         )
-    return text.format(count=formats.count(days), destination=_name(status.subject))
+    return text.format(destination=_name(status.subject))
 
 
 def _name(status: DestinationStatus | None) -> str:

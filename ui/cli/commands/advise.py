@@ -19,7 +19,7 @@ _BAR = 24
 @click.pass_obj
 def command(session: Session, plan_name: str, folder: Address | None, as_json: bool) -> None:
     plan, service = session.plan(plan_name), session.service
-    advice = wait(service.survey.advise(plan, service.destination_choice.pick(plan, folder)))
+    advice = wait(service.survey.advise(plan, session.destination(plan, folder)))
     if as_json:
         console.json_array(
             {

@@ -2,14 +2,14 @@ from functools import partial
 
 import click
 
+from app.domain.events import Job
 from app.domain.location import Address
 from app.domain.plan import Plan, Role
-from app.domain.run import BackupOptions, RunDetails
+from app.domain.run import BackupOptions, Run, RunDetails
 from ui.cli import backing_up, console, exits, listings, passwords, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
-from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats
 from ui.text.translate import _
 
@@ -38,16 +38,15 @@ def command(
         return _dry_run(session, plans, folder, as_json)
     service = session.service
     options = BackupOptions(reread, stock_borg, shows_progress=console.shows_progress())
-    only = service.destination_choice.pick(plans[0], folder).repository_id if folder else None
+    only = session.repository_id(plans[0], folder)
     jobs = [job for plan in plans for job in service.backups.start(plan, options, only)]
-    ended = [_with_password(session, details, options) for details in wait_for_all(jobs)]
-    return max(
-        backing_up.conclude(session, ended, as_json),
-        *(
-            exits.of_plan([one.run for one in ended if one.run.plan_id == plan.id])
-            for plan in plans
-        ),
-    )
+
+    def restart(run: Run) -> Job[RunDetails]:
+        return service.backups.start(service.plans.get(run.plan_id), options, run.repository_id)[0]
+
+    ended = passwords.wait_for_runs(session, jobs, restart)
+    runs_by_plan = ([one.run for one in ended if one.run.plan_id == plan.id] for plan in plans)
+    return max(backing_up.conclude(session, ended, as_json), *map(exits.of_plan, runs_by_plan))
 
 
 def _chosen_plans(session: Session, name: str | None) -> list[Plan]:
@@ -58,21 +57,11 @@ def _chosen_plans(session: Session, name: str | None) -> list[Plan]:
     raise click.ClickException(NO_PLANS)
 
 
-def _with_password(session: Session, details: RunDetails, options: BackupOptions) -> RunDetails:
-    """Backs up again if only the password was lacking."""
-    run, service = details.run, session.service
-    if not passwords.was_supplied_for(session, run):
-        return details
-    return wait(
-        service.backups.start(service.plans.get(run.plan_id), options, run.repository_id)[0]
-    )
-
-
 def _dry_run(session: Session, plans: list[Plan], folder: Address | None, as_json: bool) -> Exit:
     found: list[records.Record] = []
     unread = False
     for plan in plans:
-        destination = session.service.destination_choice.pick(plan, folder)
+        destination = session.destination(plan, folder)
         compare = partial(session.service.browse.dry_run, plan, destination.repository_id)
         comparison = passwords.retrying(session, plan, destination, compare)
         unread |= listings.has_unread(comparison)

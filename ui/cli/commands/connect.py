@@ -6,9 +6,9 @@ import click
 
 from app.domain.backup import Backup
 from app.domain.destination import PasswordStorage
-from app.domain.location import Address, Server
+from app.domain.location import Address
 from app.domain.plan import Plan, Role
-from ui.cli import console, mass_change, passwords
+from ui.cli import advice, console, passwords
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, place
@@ -41,29 +41,26 @@ def command(
     as_json: bool,
 ) -> Exit:
     (location,) = server.ready(session, [location])
-    shown = location.address if isinstance(location, Server) else location
+    shown = location if isinstance(location, bytes) else location.address
     plans = passwords.with_password(
         partial(session.service.recovery.connect, location, key_file=exported_key),
         home or PasswordStorage.KEYRING,
         partial(passwords.ask_existing, shown),
     )
-    catalogs = [
-        Catalog(session, plan, session.service.destination_choice.pick(plan, location), True)
-        for plan in plans
-    ]
+    catalogs = [Catalog(session, plan, session.destination(plan, location), True) for plan in plans]
     found = [(plan, catalog.backups()) for plan, catalog in zip(plans, catalogs, strict=True)]
     if as_json:
         console.json_array(settings_record(plan) | {"backups": len(each)} for plan, each in found)
     else:
         for plan, backups in found:
             _print(session, plan, backups)
-    mass_change.warn(session, plans)
+    advice.warn_of_mass_change(session, plans)
     return max(catalog.exit for catalog in catalogs)
 
 
 def _print(session: Session, plan: Plan, backups: list[Backup]) -> None:
     text = ngettext("{plan}: {count} backup", "{plan}: {count} backups", len(backups))
-    console.result(text.format(plan=formats.text(plan.name), count=formats.count(len(backups))))
+    console.result(text.format(plan=formats.text(plan.name)))
     if plan.role is not Role.RECOVERED or not backups:
         return
     origin, now = session.service.recovery.origin(plan), session.service.now()

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import click
 
 from app.domain.destination import PasswordStorage
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
 from ui.cli import console, exits, passwords
-from ui.cli.approving import mention_unapproved
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option
 from ui.cli.records import Record
@@ -60,7 +59,8 @@ def command(
     for each in wanted + refused:
         _report(each, with_settings=each.importable and not as_json)
     for each in [] if dry_run else wanted:
-        mention_unapproved(session, each.plan)
+        if session.service.commands.unapproved(each.plan):
+            exits.explain(Problem(Reason.COMMANDS_UNAPPROVED, subject=each.plan.name))
     for line in import_notes.advice(wanted):
         console.message(line)
     if dry_run or not wanted:

@@ -62,7 +62,7 @@ def _export(
 @click.pass_obj
 def _import(session: Session, plan_name: str, file: bytes, folder: Address | None) -> None:
     plan = session.plan(plan_name)
-    chosen = session.service.destination_choice.pick(plan, folder).repository_id if folder else None
+    chosen = session.repository_id(plan, folder)
 
     def attempt(typed: str | None) -> ImportedKey:
         return wait(session.service.keys.import_key(plan, file, typed, chosen))

@@ -5,14 +5,12 @@ import click
 from app.domain.destination import Destination
 from app.domain.location import Address
 from app.domain.plan import Plan
-from app.domain.run import RunDetails
 from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
-from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats, schedule
 from ui.text.translate import _
 
@@ -28,20 +26,15 @@ def command(
 ) -> Exit:
     plan, service = session.plan(plan_name), session.service
     plan.require_active()
-    only = service.destination_choice.pick(plan, folder) if folder else None
+    only = session.repository_id(plan, folder)
     if dry_run:
-        return _preview(session, plan, (only,) if only else plan.destinations, as_json)
-    jobs = service.pruning.start(plan, only.repository_id if only else None)
-    ended = [_with_password(session, plan, details) for details in wait_for_all(jobs)]
+        return _preview(session, plan, plan.at_or_all(only), as_json)
+    jobs = service.pruning.start(plan, only)
+    ended = passwords.wait_for_runs(
+        session, jobs, lambda run: service.pruning.start(plan, run.repository_id)[0]
+    )
     outcomes.print_runs([(plan, details) for details in ended], as_json)
     return max(exits.of_plan([details.run for details in ended]), wait_for_parity(session))
-
-
-def _with_password(session: Session, plan: Plan, details: RunDetails) -> RunDetails:
-    run = details.run
-    if not passwords.was_supplied_for(session, run):
-        return details
-    return wait(session.service.pruning.start(plan, run.repository_id)[0])
 
 
 def _preview(

@@ -9,7 +9,7 @@ from app.domain.plan import Plan
 from app.domain.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
 from app.domain.run import NoteKind
 from app.service import BackupsView
-from ui.cli import console, exits, mass_change, outcomes, passwords
+from ui.cli import advice, console, exits, outcomes, passwords
 from ui.cli.catalog import Catalog
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
@@ -72,7 +72,7 @@ def command(
     )
     code = catalog.exit
     if when in (None, "latest"):
-        code = max(code, mass_change.warn_of_restoring(session, plan, request.picks[0].backup))
+        code = max(code, advice.warn_of_restoring(session, plan, request.picks[0].backup))
     if dry_run:
         preview = session.service.restores.preview(plan, destination.repository_id, request)
         _print_preview(preview, request, as_json)

@@ -5,7 +5,7 @@ import click
 
 from app.domain.run import NoteKind, Run
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.cli import console, mass_change, mounts, outcomes, records
+from ui.cli import advice, console, outcomes, records
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
 from ui.cli.session import NO_PLANS, Session
@@ -41,8 +41,8 @@ def _print(status: PlanStatus, now: datetime) -> None:
     console.result(f"{formats.text(status.plan.name)}: {words.headline(status, now)}")
     lines = words.detail(status, now).splitlines()
     if change := status.mass_change:
-        lines[:0] = mass_change.advice(status.plan, change, now)
-    lines[:0] = mounts.advice(status.plan, status.mounts, now)
+        lines[:0] = advice.about_mass_change(status.plan, change, now)
+    lines[:0] = advice.about_mounts(status.plan, status.mounts, now)
     for line in lines:
         console.result(f"  {line}")
     for each in status.destinations:
@@ -79,7 +79,7 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
         "last_backup": _started(status.last_backup),
         "next_backup": records.time(status.next_run),
         "overdue": status.overdue,
-        "mass_change": mass_change.record(status.mass_change),
+        "mass_change": records.mass_change(status.mass_change),
         "skipped_files": status.skipped_files,
         "mounts": [
             {

@@ -16,7 +16,6 @@ from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.session import Session
 from ui.cli.signals import was_stopped
-from ui.cli.waiting import wait, wait_for_all
 from ui.text import checks, formats
 from ui.text.translate import _
 
@@ -43,9 +42,11 @@ def command(
     if yes and not repair:
         raise click.UsageError(_("--yes goes with --repair."))
     plan, service = session.plan(plan_name), session.service
-    only = service.destination_choice.pick(plan, folder).repository_id if folder else None
+    only = session.repository_id(plan, folder)
     jobs = service.checks.start(plan, only, full)
-    ended = [_with_password(session, plan, checked, full) for checked in wait_for_all(jobs)]
+    ended = passwords.wait_for_runs(
+        session, jobs, lambda run: service.checks.start(plan, run.repository_id, full)[0]
+    )
     # With --json, the array is all that standard output gets.
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         for checked in ended:
@@ -56,13 +57,6 @@ def command(
     if as_json:
         console.json_array(_record(plan, checked, after) for checked, after in pairs)
     return max(parity, _exit([after or checked for checked, after in pairs]))
-
-
-def _with_password(session: Session, plan: Plan, checked: CheckResult, full: bool) -> CheckResult:
-    run = checked.details.run
-    if not passwords.was_supplied_for(session, run):
-        return checked
-    return wait(session.service.checks.start(plan, run.repository_id, full)[0])
 
 
 def _print(session: Session, plan: Plan, checked: CheckResult, hint: bool) -> None:

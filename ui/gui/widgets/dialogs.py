@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QDialog, QLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QLayout, QWidget
 
 from app.domain.errors import Problem
 from ui.gui.widgets.buttons import Action, Button, button, link_button, primary_button
+from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import Label
 from ui.gui.widgets.layout import GAP, STRETCH, column, row
 from ui.text.problems import describe
@@ -66,10 +67,7 @@ class ProblemDialog(Dialog):
         self.problem = problem
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         if problem.detail:
-            details = QPlainTextEdit(problem.detail)
-            details.setReadOnly(True)
-            details.setTabChangesFocus(True)
-            details.setAccessibleName(_("Technical details"))
+            details = text_view(_("Technical details"), problem.detail)
             self.body.addWidget(details)
             details.hide()
             reveal = link_button(_("Details"), lambda: details.setVisible(details.isHidden()))
@@ -88,11 +86,10 @@ def show_problem(
     return dialog
 
 
-def confirm(parent: QWidget | None, title: str, text: str, verb: str, action: Action) -> Dialog:
+def confirm(parent: QWidget | None, title: str, text: str, verb: str, action: Action) -> None:
     """Ask before something that is hard to undo. Enter and Escape both decline."""
     dialog = Dialog(parent, title, text)
     cancel = dialog.add_button(_("Cancel"), dialog.reject)
     dialog.add_answer(verb, action, primary=True)
     cancel.setFocus()
     dialog.open()
-    return dialog

@@ -4,12 +4,22 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QSpinBox, QTimeEdit, QWidget
+from PySide6.QtGui import QFont, QFontDatabase
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QSpinBox,
+    QTimeEdit,
+    QWidget,
+)
 
+from ui.text import formats
 from ui.text.translate import ngettext
 
 Unit = Callable[[int], str]
-"""Gives the text around a number, which `{count}` stands for."""
+"""Writes a number with its unit. The number itself may be left as `{count}`."""
 
 
 class _WheelGuard(QObject):
@@ -39,7 +49,8 @@ def number_field(name: str, lowest: int, highest: int, unit: Unit | None = None)
 
 
 def _show_unit(field: QSpinBox, unit: Unit, value: int) -> None:
-    prefix, _count, suffix = unit(value).partition("{count}")
+    number = formats.count(value)
+    prefix, _number, suffix = unit(value).replace("{count}", number).partition(number)
     # Setting either moves the cursor, so only when the plural form changes.
     if (prefix, suffix) != (field.prefix(), field.suffix()):
         field.setPrefix(prefix)
@@ -62,4 +73,23 @@ def choice_field(name: str, choices: list[str]) -> QComboBox:
     field.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     field.addItems(choices)
     _prepare(field, name)
+    return field
+
+
+def fixed_font() -> QFont:
+    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+
+
+def text_view(name: str, text: str = "", monospace: bool = False) -> QPlainTextEdit:
+    """Text that can be selected and scrolled, but not edited."""
+    view = QPlainTextEdit(text, readOnly=True, tabChangesFocus=True)
+    view.setAccessibleName(name)
+    if monospace:
+        view.setFont(fixed_font())
+    return view
+
+
+def text_field(name: str, text: str = "", example: str = "") -> QLineEdit:
+    field = QLineEdit(text, placeholderText=example)
+    field.setAccessibleName(name)
     return field

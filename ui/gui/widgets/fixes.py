@@ -1,4 +1,8 @@
-"""The fix for a problem at a destination, as buttons."""
+"""Buttons that fix a problem at a destination, and the dialogs that they open.
+
+Editing a destination may end in exporting its key, and that may fail and offer fixes again. So
+those two dialogs are given the function that leads on, and do not import this module.
+"""
 
 from functools import partial
 
@@ -7,13 +11,11 @@ from PySide6.QtWidgets import QWidget
 from app.domain.errors import Problem, Reason, Remedy
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.keys.menu import import_key
+from ui.gui.dialogs.password import PasswordDialog
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialogs import show_problem
-from ui.gui.widgets.password import ask_password
 from ui.text.translate import _
 
-_NEEDS_PASSWORD = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
 _MAY_HAVE_MOVED = (
     Reason.DESTINATION_ABSENT,
     Reason.DESTINATION_REPLACED,
@@ -35,11 +37,9 @@ def fixes_for(
     parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
 ) -> list[tuple[str, Action]]:
     """Each ends by calling `retry`. The best comes last."""
-    service = bridge.service
-    password = (
-        _("Enter password"),
-        partial(ask_password, parent, bridge, plan, repository_id, retry),
-    )
+    service, arguments = bridge.service, (parent, bridge, plan, repository_id, retry)
+    password = (_("Enter password"), lambda: PasswordDialog(*arguments).open())
+    find_again = partial(edit_destination, *arguments)
     drives = [one.drive for one in plan.destinations if one.repository_id == repository_id]
 
     def unlock() -> None:
@@ -48,22 +48,15 @@ def fixes_for(
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
 
-    def find_again() -> None:
-        from ui.gui.pages.setup.edit_destination import edit_destination
-
-        edit_destination(parent, bridge, plan, repository_id, retry)
-
     match problem.reason:
         case reason if reason in _MAY_HAVE_MOVED:
             return [(_("It has moved…"), find_again), (_("Try again"), retry)]
         case reason if reason in _SERVER_SETTINGS:
             return [(_("Try again"), retry), (_("Edit the server…"), find_again)]
-        case reason if reason in _NEEDS_PASSWORD:
+        case reason if reason.needs_password:
             return [password]
         case Reason.KEY_MISSING:
-            return [
-                (_("Import key…"), partial(import_key, parent, bridge, plan, repository_id, retry))
-            ]
+            return [(_("Import key…"), partial(import_key, *arguments))]
         case Reason.KEYRING_LOCKED:
             return [password, (_("Unlock keyring"), unlock)]
         case Reason.KEYRING_ABSENT | Reason.KEYRING_NOT_STARTED | Reason.PASSWORD_COMMAND_FAILED:
@@ -79,8 +72,38 @@ def offer_fix(
     parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
 ) -> None:
     """After something that the user asked for failed: say why, and offer the way forward."""
-    if problem.reason in _NEEDS_PASSWORD:
-        ask_password(parent, bridge, plan, repository_id, retry)
+    if problem.reason.needs_password:
+        PasswordDialog(parent, bridge, plan, repository_id, retry).open()
     elif problem.reason is not Reason.STOPPED:
         fixes = fixes_for(parent, bridge, plan, repository_id, problem, retry)
         show_problem(parent, problem, fixes)
+
+
+def edit_destination(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
+) -> None:
+    from ui.gui.pages.setup.edit_destination import EditDestinationFlow
+    from ui.gui.pages.setup.flow import FlowDialog
+
+    flow = EditDestinationFlow(bridge, export_key, plan, repository_id)
+    dialog = FlowDialog(parent, _("Edit a destination"), flow)
+    if done:
+        dialog.accepted.connect(done)
+    dialog.open()
+
+
+def import_key(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
+) -> None:
+    from ui.gui.dialogs.keys.importing import offer_key_import
+
+    offer_key_import(parent, bridge, plan, repository_id, done)
+
+
+def export_key(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, insist: bool = False
+) -> None:
+    """With `insist`, for an append-only server, it warns before closing with no copy saved."""
+    from ui.gui.dialogs.keys.export import ExportDialog
+
+    ExportDialog(parent, bridge, plan, repository_id, insist, fixes_for).open()

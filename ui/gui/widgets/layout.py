@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -21,19 +22,40 @@ GAP = 12
 STRETCH = None
 
 Part = QWidget | QLayout | None
+L = TypeVar("L", bound=QBoxLayout)
 
 
 def row(*parts: Part, spacing: int = 8, grow: Part = None) -> QHBoxLayout:
     """`STRETCH` among the parts is empty space that grows; `grow` names a part that does."""
-    layout = QHBoxLayout()
-    _fill(layout, parts, spacing, grow)
-    return layout
+    return _filled(QHBoxLayout(), parts, spacing, grow)
 
 
 def column(*parts: Part, spacing: int = 8, grow: Part = None) -> QVBoxLayout:
-    layout = QVBoxLayout()
-    _fill(layout, parts, spacing, grow)
+    return _filled(QVBoxLayout(), parts, spacing, grow)
+
+
+def _filled(layout: L, parts: tuple[Part, ...], spacing: int, grow: Part) -> L:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    add_to(layout, *parts, grow=grow)
     return layout
+
+
+def panel(layout: QLayout) -> QWidget:
+    """Wraps a layout, so that it can be hidden, disabled or stacked as one."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def add_to(layout: QBoxLayout, *parts: Part, grow: Part = None) -> None:
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QWidget):
+            layout.addWidget(part, int(part is grow))
+        else:
+            layout.addLayout(part, int(part is grow))
 
 
 def form(*rows: tuple[str, QLayout]) -> QGridLayout:
@@ -103,15 +125,3 @@ class Scrolling(QScrollArea):
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-
-
-def _fill(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, grow: Part) -> None:
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
-    for part in parts:
-        if part is None:
-            layout.addStretch(1)
-        elif isinstance(part, QWidget):
-            layout.addWidget(part, int(part is grow))
-        else:
-            layout.addLayout(part, int(part is grow))

@@ -1,21 +1,12 @@
-"""Asking for a destination's password, and for where it may be kept."""
+"""Fields for typing a password."""
 
-from collections.abc import Callable
-from functools import partial
+from PySide6.QtWidgets import QLineEdit, QWidget
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
-
-from app.domain.destination import PasswordStorage
-from app.domain.errors import Problem, Reason
-from app.domain.plan import Plan
-from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone, icon
-from ui.gui.widgets.buttons import Action, icon_button
-from ui.gui.widgets.dialogs import Dialog
-from ui.gui.widgets.labels import Label, hint, plain_tooltip
+from ui.gui.widgets.buttons import icon_button
+from ui.gui.widgets.fields import text_field
+from ui.gui.widgets.labels import plain_tooltip
 from ui.gui.widgets.layout import row
-from ui.text import formats
-from ui.text.problems import describe
 from ui.text.translate import _
 
 
@@ -24,8 +15,7 @@ class PasswordField(QWidget):
 
     def __init__(self, name: str, *related: QLineEdit) -> None:
         super().__init__()
-        self.edit = QLineEdit()
-        self.edit.setAccessibleName(name)
+        self.edit = text_field(name)
         self._edits = (self.edit, *related)
         self.reveal = icon_button("eye", "", self._toggle)
         self.setLayout(row(self.edit, self.reveal, spacing=4))
@@ -44,93 +34,12 @@ class PasswordField(QWidget):
         self.reveal.setToolTip(plain_tooltip(name))
 
 
-def choose_password_home(
-    parent: QWidget, bridge: Bridge, reason: Reason, chosen: Callable[[PasswordStorage], object]
-) -> Dialog:
-    """The ways forward when the keyring cannot take a password."""
-    locked = reason is Reason.KEYRING_LOCKED
-    dialog = Dialog(
-        parent,
-        _("Your keyring is locked") if locked else _("No keyring is running"),
-        _("Haypile keeps the password in your keyring, so that it can back up while you are away."),
-        width=480,
-    )
-    in_file = _(
-        "It can keep the password in a file instead. The file is not encrypted: anyone who can "
-        "use your account, or read this computer’s disk, could then open your backups."
-    )
-    nowhere = _("Or it can ask you each time it starts. Backups wait until you have answered.")
-    dialog.body.addWidget(Label(in_file, wrap=True))
-    dialog.body.addWidget(Label(nowhere, wrap=True))
+class NewPasswordField(PasswordField):
+    """With a second field, `again`. The caller lays out `again_row`, which aligns the two."""
 
-    def use_keyring() -> None:
-        unlock = bridge.service.passwords.unlock_keyring
-        bridge.call(parent, unlock, lambda _unlocked: chosen(PasswordStorage.KEYRING))
-
-    dialog.add_button(_("Cancel"), dialog.reject)
-    dialog.add_answer(_("Keep in a file"), partial(chosen, PasswordStorage.FILE))
-    dialog.add_answer(_("Ask each time"), partial(chosen, PasswordStorage.NOWHERE))
-    dialog.add_answer(_("Unlock") if locked else _("Look again"), use_keyring, True).setFocus()
-    dialog.open()
-    return dialog
-
-
-KEYRING_REASONS = (Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT, Reason.KEYRING_NOT_STARTED)
-
-
-class PasswordDialog(Dialog):
-    def __init__(
-        self, parent: QWidget | None, bridge: Bridge, plan: Plan, repository_id: str, done: Action
-    ) -> None:
-        destination = next(one for one in plan.destinations if one.repository_id == repository_id)
-        text = _("Enter the password of the backups on “{destination}”.")
-        super().__init__(
-            parent, _("Password needed"), text.format(destination=formats.name(destination.name))
-        )
-        self._bridge = bridge
-        self._supply = partial(bridge.service.passwords.supply, plan.id, repository_id)
-        self._done = done
-        self._usual_home = destination.password_storage
-        self.field = PasswordField(_("Password"))
-        self.remember = QCheckBox(_("Remember it, so that backups run unattended"))
-        self.remember.setChecked(self._usual_home is not PasswordStorage.NOWHERE)
-        self.message = hint()
-        for part in (self.field, self.remember, self.message):
-            self.body.addWidget(part)
-        self.add_button(_("Cancel"), self.reject)
-        self._submit = self.add_button(_("Continue"), self._submit_as_usual, primary=True)
-        self.field.setFocus()
-
-    def _submit_as_usual(self) -> None:
-        if not self.remember.isChecked():
-            self._check(PasswordStorage.NOWHERE)
-        elif self._usual_home is PasswordStorage.FILE:
-            self._check(PasswordStorage.FILE)
-        else:
-            self._check(PasswordStorage.KEYRING)
-
-    def _check(self, home: PasswordStorage) -> None:
-        self._submit.setEnabled(False)
-        self.message.say(_("Checking the password…"), Tone.MUTED)
-        work = partial(self._supply, self.field.edit.text(), home)
-        self._bridge.call(self, work, lambda _none: self._answer(self._done), self._refused)
-
-    def _refused(self, problem: Problem) -> None:
-        self._submit.setEnabled(True)
-        if problem.reason in KEYRING_REASONS:
-            self.message.say("")
-            choose_password_home(self, self._bridge, problem.reason, self._check)
-            return
-        wrong = problem.reason is Reason.PASSWORD_WRONG
-        self.message.say(_("That is not the password.") if wrong else describe(problem), Tone.BAD)
-        self.field.edit.selectAll()
-        self.field.setFocus()
-
-
-def ask_password(
-    parent: QWidget | None, bridge: Bridge, plan: Plan, repository_id: str, done: Action
-) -> PasswordDialog:
-    """Ask, verify and store; then call `done`."""
-    dialog = PasswordDialog(parent, bridge, plan, repository_id, done)
-    dialog.open()
-    return dialog
+    def __init__(self, name: str) -> None:
+        again = text_field(_("The same password again"))
+        super().__init__(name, again)
+        self.again = again
+        self.again_row = row(again)
+        self.again_row.setContentsMargins(0, 0, self.reveal.sizeHint().width() + 4, 0)

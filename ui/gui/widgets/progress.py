@@ -41,8 +41,8 @@ class ProgressRow(QWidget):
         self.path = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.pause = button(_("Pause"), self._pause_or_resume)
         self.stop = button(_("Stop"), self._stop)
-        self.lines = column(self.meter, column(self.figures, self.path, spacing=1), spacing=6)
-        self.setLayout(row(self.lines, row(self.pause, self.stop), spacing=16, grow=self.lines))
+        lines = column(self.meter, column(self.figures, self.path, spacing=1), spacing=6)
+        self.setLayout(row(lines, row(self.pause, self.stop), spacing=16, grow=lines))
 
     def follow(self, job: Job[object], together: Sequence[Job[object]] = ()) -> None:
         """Pause and Stop reach all that run `together`, such as backups to several places."""

@@ -12,9 +12,9 @@ from ui.gui.theme import Tone, colour
 from ui.gui.widgets.labels import plain_tooltip
 
 T = TypeVar("T")
-_Index = QModelIndex | QPersistentModelIndex
+Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
-_TOP = QModelIndex()
+ROOT = QModelIndex()
 # Qt asks about every row that it knows of, so it is told of them a page at a time.
 _PAGE = 200
 
@@ -46,18 +46,18 @@ class _Rows(QAbstractTableModel):
         self.values, self._known = values, min(len(values), _PAGE)
         self.endResetModel()
 
-    def rowCount(self, parent: _Index = _TOP) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self._known
 
-    def columnCount(self, parent: _Index = _TOP) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self._columns)
 
-    def canFetchMore(self, parent: _Index) -> bool:
+    def canFetchMore(self, parent: Index) -> bool:
         return not parent.isValid() and self._known < len(self.values)
 
-    def fetchMore(self, parent: _Index) -> None:
+    def fetchMore(self, parent: Index) -> None:
         known = min(len(self.values), self._known + _PAGE)
-        self.beginInsertRows(_TOP, self._known, known - 1)
+        self.beginInsertRows(ROOT, self._known, known - 1)
         self._known = known
         self.endInsertRows()
 
@@ -67,7 +67,7 @@ class _Rows(QAbstractTableModel):
             return column.alignment
         return column.title if role == _Role.DisplayRole else None
 
-    def data(self, index: _Index, role: int = 0) -> object:
+    def data(self, index: Index, role: int = 0) -> object:
         column, value = self._columns[index.column()], self.values[index.row()]
         match role:
             case _Role.DisplayRole:
@@ -124,12 +124,7 @@ class Table(QTreeView, Generic[T]):
         self.setFixedHeight(header + rows * self.sizeHintForRow(0) + 2)
 
     def selected(self) -> list[T]:
-        rows = {
-            row
-            for span in self.selectionModel().selection().toList()
-            for row in range(span.top(), span.bottom() + 1)
-        }
-        return [self.values[row] for row in sorted(rows)]
+        return [self.values[row] for row in selected_rows(self)]
 
     def select(self, row: int) -> None:
         self._reach(row)
@@ -141,4 +136,9 @@ class Table(QTreeView, Generic[T]):
 
     def _reach(self, row: int) -> None:
         while self._rows.rowCount() <= row:
-            self._rows.fetchMore(_TOP)
+            self._rows.fetchMore(ROOT)
+
+
+def selected_rows(view: QTreeView) -> list[int]:
+    spans = view.selectionModel().selection().toList()
+    return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})

@@ -1,6 +1,5 @@
-"""Starting a check, and what the overview says of its findings."""
+"""What menus and banners start. The larger dialogs are imported only when they are opened."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
@@ -9,13 +8,10 @@ from app.domain.checks import CheckResult
 from app.domain.damage import Damage
 from app.domain.errors import Reason
 from app.domain.plan import Plan
-from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.theme import Tone
-from ui.gui.widgets.banner import Message
-from ui.gui.widgets.fixes import fixes_for, offer_fix
-from ui.text import checks, formats
-from ui.text.problems import describe
+from ui.gui.widgets.dialogs import confirm
+from ui.gui.widgets.fixes import offer_fix
+from ui.gui.widgets.pickers import pick_new_file
 from ui.text.translate import _
 
 
@@ -42,9 +38,6 @@ def check_now(
         bridge.watch(parent, job, ended)
 
 
-check_everything = partial(check_now, full=True)
-
-
 def show_damage(parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str) -> None:
     from ui.gui.dialogs.checks.report import DamageReport, Findings
 
@@ -64,23 +57,35 @@ def repair(parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str) -> N
     RepairDialog(parent, bridge, plan, repository_id).open()
 
 
-def messages(page: QWidget, bridge: Bridge, status: PlanStatus) -> Iterator[Message]:
-    for each in status.destinations:
-        here = (page, bridge, status.plan, each.destination.repository_id)
-        alarm, failure = each.check_state.alarm, each.check_state.failure
-        again = partial(check_now, *here)
-        if alarm:
-            mend = (_("Repair"), partial(repair, *here))
-            actions = [(_("Show files"), partial(show_damage, *here))]
-            actions.append(mend if alarm.needs_repair else (_("Check again"), again))
-            message = Message(checks.alarm_sentence(alarm), Tone.BAD, actions)
-        elif failure and not each.checking:
-            text = _("The last check failed. {cause}").format(cause=describe(failure))
-            message = Message(text, Tone.WARNING, fixes_for(*here, failure, again))
-        else:
-            continue
-        if len(status.destinations) > 1:
-            name = formats.name(each.destination.name)
-            text = _("{destination}: {message}").format(destination=name, message=message.text)
-            message = message._replace(text=text)
-        yield message
+def change_password(parent: QWidget, bridge: Bridge, plan: Plan) -> None:
+    from ui.gui.dialogs.keys.password import ChangePasswordDialog
+
+    ChangePasswordDialog(parent, bridge, plan).open()
+
+
+def export_plan(parent: QWidget, bridge: Bridge, plan: Plan) -> None:
+    service = bridge.service
+
+    def write(path: bytes) -> None:
+        service.imports.export_to(path, [service.plans.get(plan.id)])
+
+    pick_new_file(
+        parent,
+        _("Export the settings, without passwords"),
+        f"{plan.name.replace('/', '-')}.haypile.json",
+        lambda path: bridge.call(parent, partial(write, path)),
+    )
+
+
+def offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
+    text = _(
+        "The backup from before the change is then no longer pinned, and in time it is removed "
+        "like any other. Restore what you still need first."
+    )
+
+    def acknowledge() -> None:
+        mass_changes = bridge.service.mass_changes
+        mass_changes.record_answer(plan_id, mass_changes.acknowledge(plan_id))
+
+    title = _("Go on removing old backups?")
+    confirm(page, title, text, _("Go on"), partial(bridge.save, page, acknowledge))

@@ -12,6 +12,7 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialogs import Dialog
 from ui.gui.widgets.labels import heading
+from ui.gui.widgets.layout import add_to
 from ui.gui.widgets.table import Column, Table
 from ui.text import checks, formats
 from ui.text.translate import _
@@ -81,8 +82,7 @@ class DamageReport(Dialog):
             self.files.fit_height(_FILE_ROWS)
             self.files.selection_changed.connect(self._show_holders)
         if damage.backups:
-            self.body.addWidget(self._holders)
-            self.body.addWidget(self.backups)
+            add_to(self.body, self._holders, self.backups)
             self.backups.fit_height(_BACKUP_ROWS)
         can_repair = damage.needs_repair or any(g.harm is Harm.ZEROED for g in damage.files)
         self.add_button(_("Close"), self.reject, primary=not can_repair).setFocus()

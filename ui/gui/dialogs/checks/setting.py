@@ -10,7 +10,7 @@ from app.domain.plan import Plan
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.widgets.labels import hint
-from ui.gui.widgets.layout import Card
+from ui.gui.widgets.layout import Card, add_to
 from ui.text import checks, formats
 from ui.text.translate import _
 
@@ -23,8 +23,7 @@ class ChecksCard(Card):
         self.enabled = QCheckBox(_("Check the backups every day, and make a test restore"))
         self.enabled.clicked.connect(self._save)
         self.state = hint()
-        self.body.addWidget(self.enabled)
-        self.body.addWidget(self.state)
+        add_to(self.body, self.enabled, self.state)
 
     def set_plan(self, plan: Plan) -> None:
         if plan.id != self._plan_id:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.erase import EraseReport
 from app.domain.errors import HaypileError, Problem, Reason
@@ -14,6 +14,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.fixes import fixes_for
 from ui.gui.widgets.labels import ElidedLabel, Label, heading, hint
 from ui.gui.widgets.layout import STRETCH, clear, column, row
@@ -49,10 +50,7 @@ class EraseDialog(Dialog):
         self.status = Label(wrap=True)
         self.meter = Meter(_("Progress"))
         self._remains_title = heading(_("What remains"))
-        self.remains = QPlainTextEdit()
-        self.remains.setReadOnly(True)
-        self.remains.setTabChangesFocus(True)
-        self.remains.setAccessibleName(_("What remains"))
+        self.remains = text_view(_("What remains"))
         self.remains.setFixedHeight(_REMAINS_HEIGHT)
         self.exclude = QCheckBox(_("&Leave it out of future backups"))
         self.exclude.setChecked(True)
@@ -180,7 +178,6 @@ def _title(paths: Sequence[bytes]) -> str:
     name = formats.name(split(paths[0])[1])
     if len(paths) == 1 and len(name) <= _LONGEST_NAME:
         return _("Erase “{name}” from all backups").format(name=name)
-    several = ngettext(
+    return ngettext(
         "Erase {count} item from all backups", "Erase {count} items from all backups", len(paths)
     )
-    return several.format(count=formats.count(len(paths)))

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.domain.commands import Script
 from app.domain.plan import Plan
@@ -12,6 +11,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.dialogs.hooks.editor import CommandsDialog
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.fields import text_view
 from ui.text import commands as words
 from ui.text import formats
 from ui.text.translate import _
@@ -46,10 +46,8 @@ class ApprovalDialog(Dialog):
             "so approve only what you understand."
         )
         super().__init__(parent, title, text, width=560)
-        self.listing = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.listing.setAccessibleName(_("Commands"))
-        self.listing.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.listing.setPlainText("\n\n".join("\n".join(words.listing(s)) for s in scripts))
+        listing = "\n\n".join("\n".join(words.listing(script)) for script in scripts)
+        self.listing = text_view(_("Commands"), listing, monospace=True)
         self.listing.setFixedHeight(self.listing.fontMetrics().lineSpacing() * _LINES_IN_VIEW)
         self.body.addWidget(self.listing)
 

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QWidget
 
 from app.domain.commands import MAX_SECONDS, OUTPUT_FOLDER, Commands, Output, Purpose, Script
 from app.domain.plan import Plan
@@ -11,9 +10,9 @@ from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import icon_button, link_button
 from ui.gui.widgets.dialogs import Dialog
-from ui.gui.widgets.fields import number_field
+from ui.gui.widgets.fields import fixed_font, number_field, text_field
 from ui.gui.widgets.labels import heading, hint
-from ui.gui.widgets.layout import STRETCH, Scrolling, column, row, tab_as_laid_out
+from ui.gui.widgets.layout import STRETCH, Scrolling, add_to, column, row, tab_as_laid_out
 from ui.text import commands as words
 from ui.text import formats
 from ui.text.problems import describe
@@ -29,7 +28,7 @@ class _CommandField(QPlainTextEdit):
     def __init__(self, name: str, text: str) -> None:
         super().__init__(text, tabChangesFocus=True)
         self.setAccessibleName(name)
-        self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.setFont(fixed_font())
         self.setFixedHeight(self.fontMetrics().lineSpacing() * _LINES_IN_VIEW + _FRAME)
         self._given, self._shown = text, self.toPlainText()
 
@@ -42,8 +41,7 @@ class _CommandField(QPlainTextEdit):
 class _OutputRow(QWidget):
     def __init__(self, output: Output) -> None:
         super().__init__()
-        self.name = QLineEdit(output.name, placeholderText=_("shop.sql"))
-        self.name.setAccessibleName(_("File name"))
+        self.name = text_field(_("File name"), output.name, _("shop.sql"))
         self.name.setFixedWidth(_NAME_WIDTH)
         self._command = _CommandField(_("Command that prints it"), output.command)
         self._command.setPlaceholderText("pg_dump shop")
@@ -82,8 +80,7 @@ class CommandsDialog(Dialog):
                 spacing=0,
             )
         )
-        self.body.addWidget(self._outputs)
-        self.body.addWidget(self._message)
+        add_to(self.body, self._outputs, self._message)
         self._message.hide()
         self.add_button(_("Cancel"), self.reject)
         self.add_button(_("Save"), self._save, primary=True)

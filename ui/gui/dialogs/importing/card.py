@@ -1,13 +1,13 @@
 """One plan of a settings file: whether to import it, what it does, and what is lost."""
 
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QLayout, QPlainTextEdit
 
 from app.domain.importing import Caveat, ImportCandidate
 from app.domain.plan import Role
 from ui.gui.theme import Tone
+from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, Label, hint, without_mnemonics
-from ui.gui.widgets.layout import STRETCH, Card, column, row
+from ui.gui.widgets.layout import STRETCH, Card, add_to, column, row
 from ui.text import formats, import_notes, schedule
 from ui.text.translate import _, ngettext
 
@@ -52,29 +52,28 @@ class CandidateCard(Card):
         box.setAccessibleDescription(formats.text(command))
         box.setEnabled(self.candidate.importable)
         self._approvals[command] = box
-        self.body.addWidget(box)
-        self.body.addWidget(_listing(command))
+        add_to(self.body, box, _listing(command))
 
 
 def _summary(candidate: ImportCandidate) -> list[str]:
     plan, settings = candidate.plan, candidate.plan.settings
     selection = settings.selection
-    sources = import_notes.listed([formats.path(s) for s in selection.sources], _PLACES_NAMED)
+    sources = ", ".join(formats.first_few(selection.sources, _PLACES_NAMED, formats.path))
     lines = [_("Backs up {folders}").format(folders=sources)] if sources else []
     lines += [_("To {place}").format(place=formats.path(d.address)) for d in plan.destinations]
     if plan.role is not Role.ACTIVE:
         return [*lines, _("Restore only")]
     count = len(selection.patterns) + len(selection.excluded_paths) + len(selection.presets)
-    exclusions = ngettext("{count} exclusion", "{count} exclusions", count)
-    timing = (schedule.frequency(settings.schedule), exclusions.format(count=formats.count(count)))
+    timing = (
+        schedule.frequency(settings.schedule),
+        ngettext("{count} exclusion", "{count} exclusions", count),
+    )
     return [*lines, " · ".join(timing), schedule.rule(settings.retention)]
 
 
 def _listing(command: str) -> QPlainTextEdit:
     """Not a label, which would cut off the end of a long word."""
-    view = QPlainTextEdit(formats.text(command), readOnly=True, tabChangesFocus=True)
-    view.setAccessibleName(_("Command"))
-    view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    view = text_view(_("Command"), formats.text(command), monospace=True)
     lines = len(command) // _CHARACTERS_A_LINE + 1
     view.setFixedHeight(view.fontMetrics().lineSpacing() * lines + 24)
     return view

@@ -11,12 +11,12 @@ from app.domain.importing import Caveat, ImportCandidate
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.importing.card import CandidateCard
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialogs import Dialog, show_problem
 from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import Scrolling, clear, tab_as_laid_out
-from ui.gui.widgets.password import KEYRING_REASONS, choose_password_home
+from ui.gui.widgets.layout import Scrolling, add_to, clear, tab_as_laid_out
 from ui.gui.widgets.pickers import pick_file
 from ui.text import import_notes
 from ui.text.problems import describe
@@ -42,8 +42,7 @@ class ImportDialog(Dialog):
         self._list = Scrolling()
         self._list.setFixedHeight(self.fontMetrics().height() * _LINES_HIGH)
         self._advice = hint()
-        self.body.addWidget(self._list)
-        self.body.addWidget(self._advice)
+        add_to(self.body, self._list, self._advice)
         self._choose = button(_("Choose a file…"), self._pick)
         self.buttons.insertWidget(0, self._choose)
         self._cancel = self.add_button(_("Cancel"), self.reject)

@@ -17,8 +17,8 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import Action, link_button
 from ui.gui.widgets.dialogs import Dialog, confirm
-from ui.gui.widgets.fixes import fixes_for
 from ui.gui.widgets.labels import Label
+from ui.gui.widgets.layout import add_to
 from ui.gui.widgets.pickers import pick_new_file
 from ui.text import formats
 from ui.text.keys import NEEDS_BOTH
@@ -27,25 +27,15 @@ from ui.text.sheet import Block, sheet
 from ui.text.translate import _
 
 
-def offer_key_export(
-    parent: QWidget,
-    bridge: Bridge,
-    plan: Plan,
-    repository_id: str,
-    done: Action | None = None,
-    insist: bool = False,
-) -> "ExportDialog":
-    """`done` is called once the dialog has closed. To `insist` is for an append-only server."""
-    dialog = ExportDialog(parent, bridge, plan, repository_id, insist)
-    if done:
-        dialog.finished.connect(lambda: done())
-    dialog.open()
-    return dialog
-
-
 class ExportDialog(Dialog):
     def __init__(
-        self, parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, insist: bool
+        self,
+        parent: QWidget,
+        bridge: Bridge,
+        plan: Plan,
+        repository_id: str,
+        insist: bool,
+        fixes_for: Callable[..., list[tuple[str, Action]]],
     ) -> None:
         self._destination = plan.at(repository_id)
         text = _(
@@ -57,6 +47,7 @@ class ExportDialog(Dialog):
         self._keys = bridge.service.keys
         self._key: ExportedKey | None = None
         self._insist = insist
+        self._fixes_for = partial(fixes_for, self, bridge, plan, repository_id)
         self.banner = Banner()
         if insist:
             why = _(
@@ -64,8 +55,7 @@ class ExportDialog(Dialog):
                 "overwrites it, only your own copy opens them again."
             )
             self.body.addWidget(Label(why, bold=True, wrap=True))
-        self.body.addWidget(Label(NEEDS_BOTH, wrap=True))
-        self.body.addWidget(self.banner)
+        add_to(self.body, Label(NEEDS_BOTH, wrap=True), self.banner)
         key_file = link_button(_("Save key file…"), self._save_key)
         self.buttons.insertWidget(0, key_file)
         self._close = self.add_button(_("Close"), self.reject)
@@ -98,9 +88,7 @@ class ExportDialog(Dialog):
         self._ways[-1].setFocus()
 
     def _cannot_read(self, problem: Problem) -> None:
-        repository_id = self._destination.repository_id
-        fixes = fixes_for(self, self._bridge, self._plan, repository_id, problem, self._read)
-        self.banner.say(describe(problem), Tone.BAD, fixes[-1:])
+        self.banner.say(describe(problem), Tone.BAD, self._fixes_for(problem, self._read)[-1:])
 
     def _blocks(self, key: ExportedKey) -> list[Block]:
         return sheet(self._plan, self._destination, key, self._bridge.service.now())

@@ -12,12 +12,13 @@ from app.domain.keys import ImportedKey
 from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, button
 from ui.gui.widgets.dialogs import Dialog
 from ui.gui.widgets.labels import ElidedLabel, Label, hint
-from ui.gui.widgets.layout import row
-from ui.gui.widgets.password import KEYRING_REASONS, PasswordField, choose_password_home
+from ui.gui.widgets.layout import add_to, row
+from ui.gui.widgets.password import PasswordField
 from ui.gui.widgets.pickers import pick_file
 from ui.text import formats, keys
 from ui.text.problems import describe
@@ -76,8 +77,7 @@ class ImportDialog(Dialog):
         choose = button(_("Choose the key file…"), self._pick)
         self.body.addLayout(row(choose, self._file, grow=self._file))
         self.body.addWidget(Label(_("The password at the time when the key was saved")))
-        self.body.addWidget(self.field)
-        self.body.addWidget(self.message)
+        add_to(self.body, self.field, self.message)
         self.add_button(_("Cancel"), self.reject)
         self._go = self.add_button(_("Import"), partial(self._try, PasswordStorage.KEYRING), True)
         self._go.setEnabled(False)

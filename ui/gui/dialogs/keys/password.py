@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.domain.errors import HaypileError, Problem
 from app.domain.events import JobKind
@@ -16,8 +16,8 @@ from ui.gui.widgets.banner import Banners, Message
 from ui.gui.widgets.dialogs import Dialog
 from ui.gui.widgets.fixes import fixes_for
 from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import column, row
-from ui.gui.widgets.password import PasswordField
+from ui.gui.widgets.layout import add_to, column, panel
+from ui.gui.widgets.password import NewPasswordField
 from ui.text import formats, keys
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -32,30 +32,24 @@ class ChangePasswordDialog(Dialog):
         super().__init__(parent, _("Change the password"), text, width=500)
         self._bridge, self._plan = bridge, plan
         self._results: dict[str, Message] = {}
-        self.again = QLineEdit()
-        self.again.setAccessibleName(_("The same password again"))
-        self.field = PasswordField(_("New password"), self.again)
+        self.field = NewPasswordField(_("New password"))
         self.advice = hint()
         self.banners = Banners()
-        second = row(self.again)
-        second.setContentsMargins(0, 0, self.field.reveal.sizeHint().width() + 4, 0)
-        self._fields = QWidget()
         names = Label(_("New password")), Label(_("The same password again"))
-        self._fields.setLayout(
-            column(names[0], self.field, names[1], second, self.advice, spacing=4)
+        self._fields = panel(
+            column(names[0], self.field, names[1], self.field.again_row, self.advice, spacing=4)
         )
-        self.body.addWidget(self._fields)
-        self.body.addWidget(self.banners)
+        add_to(self.body, self._fields, self.banners)
         self._close = self.add_button(_("Cancel"), self.reject)
         self._go = self.add_button(_("Change password"), self._start, primary=True)
-        self.setTabOrder(self.field.edit, self.again)
+        self.setTabOrder(self.field.edit, self.field.again)
         self.field.edit.textChanged.connect(self._judge)
-        self.again.textChanged.connect(self._judge)
+        self.field.again.textChanged.connect(self._judge)
         self.field.setFocus()
         self._judge()
 
     def _judge(self) -> None:
-        first, second = self.field.edit.text(), self.again.text()
+        first, second = self.field.edit.text(), self.field.again.text()
         words, is_valid = strength(first), True
         try:
             check_password(first)

@@ -24,7 +24,7 @@ from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import Action, button, link_button, primary_button
 from ui.gui.widgets.fixes import fixes_for
 from ui.gui.widgets.labels import Label, heading, hint
-from ui.gui.widgets.layout import GAP, STRETCH, Card, column, row
+from ui.gui.widgets.layout import GAP, STRETCH, Card, add_to, column, row
 from ui.text import formats, recovery
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -80,8 +80,7 @@ class Guide(QWidget):
         first, second = Card(), Card()
         words = column(heading(_("1. Bring your files back")), self.facts, row(some, STRETCH))
         first.body.addLayout(row(words, self._restore, spacing=16, grow=words))
-        first.body.addWidget(self._trouble)
-        first.body.addWidget(self._restoring.report)
+        add_to(first.body, self._trouble, self._restoring.report)
         waiting = hint(
             _("This computer makes and removes no backups until you take the plan over.")
         )

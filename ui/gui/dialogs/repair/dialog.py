@@ -15,7 +15,7 @@ from ui.gui.widgets.buttons import button, link_button
 from ui.gui.widgets.dialogs import Dialog, show_problem
 from ui.gui.widgets.fixes import fixes_for
 from ui.gui.widgets.labels import Label, heading
-from ui.gui.widgets.layout import clear, row
+from ui.gui.widgets.layout import add_to, clear, row
 from ui.gui.widgets.progress import ProgressRow
 from ui.gui.widgets.table import Column, Table
 from ui.text import formats, repairs
@@ -44,8 +44,7 @@ class RepairDialog(Dialog):
             [Column(_("Name"), itemgetter(0), stretch=True), Column(_("Lost"), itemgetter(1))],
         )
         self._parts = (self.verdict, self.steps, self._stakes_title, self.stakes, self.lost)
-        for part in (self.progress, *self._parts):
-            self.body.addWidget(part)
+        add_to(self.body, self.progress, *self._parts)
         self._fixes = row()
         self.buttons.addLayout(self._fixes)
         self.give_up = self.add_button(_("Give up this data"), lambda: self._start(self._at_stake))

@@ -2,17 +2,15 @@
 
 from functools import partial
 
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QPlainTextEdit
-
 from app.domain.plan import Plan, Role
 from app.domain.run import FileNote, NoteKind, Run, RunDetails, RunKind
 from ui.gui.bridge import Bridge
 from ui.gui.pages.settings.changes import excluding
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
+from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import Label, heading, hint
-from ui.gui.widgets.layout import Card, column, row
+from ui.gui.widgets.layout import Card, add_to, column, row
 from ui.gui.widgets.table import Column, Table
 from ui.text import checks, formats, runs, speed
 from ui.text.problems import describe
@@ -52,15 +50,11 @@ class RunDetailsCard(Card):
             ],
             many=True,
         )
-        self.log = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.log.setAccessibleName(_("Log"))
+        self.log = text_view(_("Log"), monospace=True)
         self.log.setPlaceholderText(_("Nothing was logged."))
-        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         words = column(self._title, self._facts, self._timing, spacing=2)
         self.body.addLayout(row(words, self._exclude, self._show_log, grow=words))
-        self.body.addWidget(self._problem)
-        self.body.addWidget(self.notes)
-        self.body.addWidget(self.log)
+        add_to(self.body, self._problem, self.notes, self.log)
         self.log.setFixedHeight(self.fontMetrics().height() * _LOG_LINES)
         self.notes.selection_changed.connect(self._arrange)
         self.hide()
@@ -99,8 +93,7 @@ class RunDetailsCard(Card):
         facts = [formats.name(d.name) for d in destinations if d.repository_id == run.repository_id]
         if run.kind is RunKind.PRUNE:
             removed = run.totals.backups_removed
-            text = ngettext("{count} backup removed", "{count} backups removed", removed)
-            facts.append(text.format(count=formats.count(removed)))
+            facts.append(ngettext("{count} backup removed", "{count} backups removed", removed))
         elif run.kind is RunKind.CHECK:
             facts += checks.figures(run)
         elif run.totals.files:
@@ -131,8 +124,7 @@ class RunDetailsCard(Card):
         self.log.setVisible(logging)
         self.notes.setVisible(bool(self.notes.values) and not logging)
         count = len(self._paths_to_exclude())
-        text = ngettext("Exclude {count} file", "Exclude {count} files", count)
-        self._exclude.setText(text.format(count=formats.count(count)))
+        self._exclude.setText(ngettext("Exclude {count} file", "Exclude {count} files", count))
         self._exclude.setVisible(bool(count) and not logging)
 
     def _exclude_files(self) -> None:

@@ -13,7 +13,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.pages.history.details import RunDetailsCard
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.empty_state import EmptyState
-from ui.gui.widgets.layout import GAP, Card, column
+from ui.gui.widgets.layout import GAP, Card, column, panel
 from ui.gui.widgets.table import Column, Table
 from ui.text import formats, runs
 from ui.text.translate import _
@@ -48,8 +48,7 @@ class HistoryPage(QWidget):
         card = Card()
         card.body.setContentsMargins(8, 6, 8, 8)
         card.body.addWidget(self.runs)
-        self._filled = QWidget()
-        self._filled.setLayout(column(card, self.details, spacing=GAP, grow=card))
+        self._filled = panel(column(card, self.details, spacing=GAP, grow=card))
         self._empty = EmptyState(
             "history",
             _("Nothing has happened yet"),

@@ -62,13 +62,10 @@ class Advice:
             return []  # The check's own banner says it.
         if plan.role is Role.FOREIGN:
             return [Message(explanation(status), Tone.ACCENT)]
+        messages = warning(self._page, self._bridge, status, self._ways.changes, self._ways.before)
         if plan.role is Role.RECOVERED:
-            # Its guide says what else to do.
-            return warning(self._page, self._bridge, status, self._ways.changes, self._ways.before)
-        messages = [one for each in status.destinations for one in self._about(plan, each)]
-        messages[:0] = warning(
-            self._page, self._bridge, status, self._ways.changes, self._ways.before
-        )
+            return messages  # The recovery guide says what else to do.
+        messages += (one for each in status.destinations for one in self._about(plan, each))
         if any(_awaits_approval(each) for each in status.destinations):
             messages.append(self._unapproved(plan))
         messages += (self._lacked(plan, each) for each in status.mounts)
@@ -77,7 +74,8 @@ class Advice:
         if status.paused_until:
             when = formats.moment(status.paused_until, self._service.now())
             text = _("No backup starts by itself until {when}.").format(when=when)
-            resume = partial(self._save, partial(self._service.scheduler.pause, plan.id, None))
+            unpause = partial(self._service.scheduler.pause, plan.id, None)
+            resume = partial(self._bridge.save, self._page, unpause)
             messages.append(Message(text, Tone.ACCENT, [(_("Resume backups"), resume)]))
         return messages
 
@@ -130,15 +128,11 @@ class Advice:
 
     def _lacked(self, plan: Plan, mount: MissingMount) -> Message:
         plans, paths = self._service.plans, [mount.path]
+        then_back_up = partial(self._save_then_back_up, plan.id)
 
         def exclude() -> None:
             plans.forget_mounts(plan.id, paths)
             plans.edit(plan.id, excluding(paths))
-
-        def then_back_up(change: Action) -> Action:
-            return partial(
-                self._bridge.save, self._page, change, lambda _: self._back_up(plan.id, None)
-            )
 
         actions = [(mounts.EXCLUDE, then_back_up(exclude))]
         if mount.absent_since:
@@ -168,35 +162,18 @@ class Advice:
             run.skipped,
         )
         details = partial(self._service.history.details, run.id)
-        return Message(
-            text.format(count=formats.count(run.skipped)),
-            Tone.WARNING,
-            [
-                (_("Show files"), partial(self._ways.run, run.id)),
-                (
-                    _("Exclude…"),
-                    partial(self._bridge.call, self._page, details, self._offer_exclude),
-                ),
-            ],
-        )
+        exclude = partial(self._bridge.call, self._page, details, self._offer_exclude)
+        show = partial(self._ways.run, run.id)
+        return Message(text, Tone.WARNING, [(_("Show files"), show), (_("Exclude…"), exclude)])
 
     def _offer_exclude(self, details: RunDetails) -> None:
         plan_id = details.run.plan_id
         paths = [note.path for note in details.notes if note.kind in _UNREAD]
-        lines = [formats.path(path) for path in paths[:_PATHS_NAMED]]
-        if (more := len(paths) - _PATHS_NAMED) > 0:
-            text = ngettext("and {count} more", "and {count} more", more)
-            lines.append(text.format(count=formats.count(more)))
         edit = partial(self._service.plans.edit, plan_id, excluding(paths))
-        confirm(
-            self._page,
-            _("Leave these out of all future backups?"),
-            "\n".join(lines),
-            _("Exclude and back up"),
-            partial(
-                self._bridge.save, self._page, edit, lambda _plan: self._back_up(plan_id, None)
-            ),
-        )
+        title = _("Leave these out of all future backups?")
+        text = "\n".join(formats.first_few(paths, _PATHS_NAMED, formats.path))
+        exclude = self._save_then_back_up(plan_id, edit)
+        confirm(self._page, title, text, _("Exclude and back up"), exclude)
 
-    def _save(self, work: Action) -> None:
-        self._bridge.save(self._page, work)
+    def _save_then_back_up(self, plan_id: str, save: Action) -> Action:
+        return partial(self._bridge.save, self._page, save, lambda _: self._back_up(plan_id, None))

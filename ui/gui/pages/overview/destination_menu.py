@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QMenu, QWidget
 from app.domain.plan import Plan, Role
 from app.domain.status import DestinationStatus
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.checks.actions import check_now
 from ui.gui.widgets.dialogs import confirm
-from ui.gui.widgets.fixes import offer_fix
+from ui.gui.widgets.fixes import edit_destination, export_key, import_key, offer_fix
 from ui.text import formats
 from ui.text.translate import _
 
@@ -27,11 +28,6 @@ class DestinationMenu(QMenu):
         self._plan, self._status = plan, status
 
     def _fill(self) -> None:
-        # Imported here, so that the window starts without the dialogs.
-        from ui.gui.dialogs.checks.actions import check_everything, check_now
-        from ui.gui.dialogs.keys.menu import add_key_actions
-        from ui.gui.pages.setup.edit_destination import edit_destination
-
         plan, destination = self._plan, self._status.destination
         here = (self._owner, self._bridge, plan, destination.repository_id)
         self.clear()
@@ -39,9 +35,11 @@ class DestinationMenu(QMenu):
             back_up = partial(self._back_up, plan, destination.repository_id)
             self.addAction(_("Back up here now"), back_up).setEnabled(not self._status.working)
         self.addAction(_("Check now"), lambda: check_now(*here))
-        self.addAction(_("Check all data"), lambda: check_everything(*here))
+        self.addAction(_("Check all data"), lambda: check_now(*here, full=True))
         self.addSeparator()
-        add_key_actions(self, self._owner, self._bridge, plan, destination)
+        if destination.encrypted:
+            self.addAction(_("Recovery sheet and key…"), lambda: export_key(*here))
+            self.addAction(_("Import key…"), lambda: import_key(*here))
         self.addSeparator()
         edit = _("Edit…") if destination.location.is_remote else _("Change location…")
         self.addAction(edit, lambda: edit_destination(*here))

@@ -16,7 +16,7 @@ from ui.gui.theme import Tone, restyle
 from ui.gui.widgets.buttons import button, icon_button
 from ui.gui.widgets.dialogs import show_problem
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, plain_tooltip
-from ui.gui.widgets.layout import STRETCH, column, row
+from ui.gui.widgets.layout import STRETCH, column, panel, row
 from ui.gui.widgets.progress import Meter
 from ui.text import formats
 from ui.text.status import destination_line
@@ -49,10 +49,9 @@ class DestinationRow(QWidget):
         self._more.setMenu(self._menu)
         words = column(self._name, self._line, spacing=1)
         measure = column(STRETCH, self._meter, self._free, STRETCH, spacing=4)
-        self._option = QWidget()
         option = row(self._auto_eject, STRETCH)
         option.setContentsMargins(_ICON_SIDE + _SPACING, 0, 0, 0)
-        self._option.setLayout(option)
+        self._option = panel(option)
         top = row(self._icon, words, self._eject, measure, self._more, spacing=_SPACING, grow=words)
         self.setLayout(column(top, self._option, spacing=6))
 

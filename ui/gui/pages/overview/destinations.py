@@ -3,6 +3,7 @@
 from app.domain.plan import Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.checks.actions import check_now
 from ui.gui.pages.overview.destination_row import DestinationRow
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.labels import heading
@@ -46,6 +47,5 @@ class DestinationsCard(Card):
         add_destination(self, self._bridge, self._status.plan, last.totals.size if last else None)
 
     def _check_all(self) -> None:
-        from ui.gui.dialogs.checks.actions import check_now
 
         check_now(self, self._bridge, self._status.plan, None)

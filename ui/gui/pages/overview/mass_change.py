@@ -1,18 +1,28 @@
-"""The warning of mass change, with its three answers."""
+"""The overview's messages about mass change, checks and keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from app.domain.destination import PasswordStorage
 from app.domain.mass_change import MassChange
 from app.domain.status import Cause, PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.checks.actions import (
+    change_password,
+    check_now,
+    offer_to_go_on,
+    repair,
+    show_damage,
+)
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action
-from ui.gui.widgets.dialogs import confirm
+from ui.gui.widgets.fixes import export_key, fixes_for
+from ui.text import checks, formats, keys
 from ui.text import mass_change as words
+from ui.text.problems import describe
 from ui.text.translate import _
 
 Show = Callable[[MassChange], object]
@@ -34,15 +44,37 @@ def warning(
     return [Message(text, Tone.WARNING, actions)]
 
 
-def offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
-    text = _(
-        "The backup from before the change is then no longer pinned, and in time it is removed "
-        "like any other. Restore what you still need first."
-    )
+def check_messages(page: QWidget, bridge: Bridge, status: PlanStatus) -> Iterator[Message]:
+    for each in status.destinations:
+        here = (page, bridge, status.plan, each.destination.repository_id)
+        alarm, failure = each.check_state.alarm, each.check_state.failure
+        again = partial(check_now, *here)
+        if alarm:
+            mend = (_("Repair"), partial(repair, *here))
+            actions = [(_("Show files"), partial(show_damage, *here))]
+            actions.append(mend if alarm.needs_repair else (_("Check again"), again))
+            message = Message(checks.alarm_sentence(alarm), Tone.BAD, actions)
+        elif failure and not each.checking:
+            text = _("The last check failed. {cause}").format(cause=describe(failure))
+            message = Message(text, Tone.WARNING, fixes_for(*here, failure, again))
+        else:
+            continue
+        if len(status.destinations) > 1:
+            name = formats.name(each.destination.name)
+            text = _("{destination}: {message}").format(destination=name, message=message.text)
+            message = message._replace(text=text)
+        yield message
 
-    def acknowledge() -> None:
-        mass_changes = bridge.service.mass_changes
-        mass_changes.record_answer(plan_id, mass_changes.acknowledge(plan_id))
 
-    title = _("Go on removing old backups?")
-    confirm(page, title, text, _("Go on"), partial(bridge.save, page, acknowledge))
+def key_messages(parent: QWidget, bridge: Bridge, status: PlanStatus) -> Iterator[Message]:
+    plan = status.plan
+    for each in status.destinations:
+        destination = each.destination
+        if each.key.pending is PasswordStorage.NOWHERE:
+            again = (_("Change password…"), partial(change_password, parent, bridge, plan))
+            yield Message(keys.pending(destination.name, False), Tone.WARNING, [again])
+        elif each.key.pending:
+            yield Message(keys.pending(destination.name, True), Tone.ACCENT)
+        elif text := keys.lacking_copy(each):
+            export = partial(export_key, parent, bridge, plan, destination.repository_id)
+            yield Message(text, Tone.WARNING, [(_("Recovery sheet…"), export)])

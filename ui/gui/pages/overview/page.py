@@ -5,27 +5,23 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 
-from app.domain.errors import Reason, Remedy
+from app.domain.errors import Remedy
 from app.domain.plan import Plan, Role
 from app.domain.run import Run, RunDetails
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.checks import actions as verify
-from ui.gui.dialogs.erase.pending import PendingErasures
-from ui.gui.dialogs.keys.advice import key_messages
-from ui.gui.dialogs.repair.parity_notes import ParityNotes
+from ui.gui.dialogs.repair.parity_notes import ParityNotes, PendingErasures
 from ui.gui.pages.overview.advice import Advice, Ways
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
+from ui.gui.pages.overview.mass_change import check_messages, key_messages
 from ui.gui.pages.overview.status_card import StatusCard
 from ui.gui.widgets.banner import Banners
 from ui.gui.widgets.fixes import offer_fix
-from ui.gui.widgets.layout import Scrolling, tab_as_laid_out
+from ui.gui.widgets.layout import Scrolling, add_to, tab_as_laid_out
 
 if TYPE_CHECKING:
     from ui.gui.dialogs.recovery.guide import Guides
-
-_ASK_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
 
 
 class OverviewPage(Scrolling):
@@ -44,8 +40,7 @@ class OverviewPage(Scrolling):
         self._guides: Guides | None = None
         self.destinations = DestinationsCard(bridge)
         self.growth = GrowthCard(ways.added)
-        for part in (self.status, self.banners, self.erasures, self.parity, self.destinations):
-            self.body.addWidget(part)
+        add_to(self.body, self.status, self.banners, self.erasures, self.parity, self.destinations)
         self.body.addWidget(self.growth, 100)
         self.body.addStretch(1)
 
@@ -82,7 +77,7 @@ class OverviewPage(Scrolling):
         self.status.set_status(status)
         self.banners.say(
             [
-                *verify.messages(self, self._bridge, status),
+                *check_messages(self, self._bridge, status),
                 *self._advice.messages(status),
                 *key_messages(self, self._bridge, status),
             ]
@@ -119,7 +114,7 @@ class OverviewPage(Scrolling):
         if problem and problem.reason.remedy is Remedy.WAIT:
             waiting.append(details.run)
         unserved = len(waiting) == started
-        if problem and (problem.reason in _ASK_AT_ONCE or unserved):
+        if problem and (problem.reason.needs_password or unserved):
             retry = partial(
                 self._back_up, plan.id, None if started > 1 and unserved else repository_id
             )

@@ -14,15 +14,6 @@ from ui.text import formats
 from ui.text.status import facts, headline
 from ui.text.translate import _
 
-_SHOWN = (
-    JobKind.BACKUP,
-    JobKind.CHECK,
-    JobKind.RESTORE,
-    JobKind.ERASE,
-    JobKind.REPAIR,
-    JobKind.PRUNE,
-)
-
 
 class StatusCard(Card):
     def __init__(self, bridge: Bridge, back_up: Action, restore: Action) -> None:
@@ -90,7 +81,7 @@ class StatusCard(Card):
 
     def _job(self, plan: Plan) -> Job[object] | None:
         jobs = self._service.jobs.active(plan.id)
-        return next((job for job in jobs if job.activity.kind in _SHOWN), None)
+        return next((job for job in jobs if job.activity.kind.is_run), None)
 
 
 def _working(plan: Plan, activity: Activity) -> str:

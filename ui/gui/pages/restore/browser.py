@@ -22,6 +22,7 @@ from ui.gui.pages.restore.timeline import TimelineBar
 from ui.gui.pages.restore.versions import Versions
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import Button
+from ui.gui.widgets.fields import text_field
 from ui.gui.widgets.layout import column, row
 from ui.text.translate import _
 
@@ -46,9 +47,7 @@ class Browser(QWidget):
         super().__init__(parent)
         self._shelf = shelf
         self._menu = menu
-        self.search = QLineEdit()
-        self.search.setPlaceholderText(_("Search all backups"))
-        self.search.setAccessibleName(_("Search all backups"))
+        self.search = text_field(_("Search all backups"), example=_("Search all backups"))
         self.search.setMaxLength(_MAX_SEARCH_LENGTH)
         self.search.addAction(icon("search", Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setClearButtonEnabled(True)

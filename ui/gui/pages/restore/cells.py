@@ -6,9 +6,10 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from ui.gui.pages.restore.rows import Index, Look, RowsModel
+from ui.gui.pages.restore.rows import Look, RowsModel
 from ui.gui.theme import Tone, colour, icon
 from ui.gui.widgets.labels import SMALL
+from ui.gui.widgets.table import Index
 
 PADDING = 6
 _ICON = 16

@@ -5,7 +5,7 @@ from app.domain.paths import split
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.shelf import Shelf
 from ui.gui.widgets.labels import ElidedLabel, hint
-from ui.gui.widgets.layout import Card
+from ui.gui.widgets.layout import Card, add_to
 from ui.text import formats
 from ui.text.translate import _
 
@@ -20,8 +20,7 @@ class ChangedFile(Card):
         self.preview = Preview(shelf, _("Changed lines"))
         self.body.setContentsMargins(10, 10, 10, 10)
         self.body.setSpacing(4)
-        self.body.addWidget(self.name)
-        self.body.addWidget(self.sizes)
+        add_to(self.body, self.name, self.sizes)
         self.body.addWidget(self.preview, 1)
 
     def show_nothing(self) -> None:

@@ -1,7 +1,6 @@
 """What differs between the backup in view and another, or today's disk."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QComboBox
@@ -10,6 +9,7 @@ from app.domain.backup import Backup, Change, ChangeKind, Comparison, Entry
 from app.domain.errors import Problem
 from app.domain.events import Job
 from app.domain.paths import split
+from app.service import BackupsView
 from ui.gui.pages.restore.changed_file import ChangedFile
 from ui.gui.pages.restore.looks import size_column
 from ui.gui.pages.restore.pane import Pane, shortcut
@@ -20,9 +20,6 @@ from ui.gui.widgets.layout import row
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
-
-if TYPE_CHECKING:
-    from app.service import BackupsView
 
 MAX_CHANGES = 10_000
 _BEFORE, _DISK = "before", "disk"
@@ -104,11 +101,8 @@ class ComparePane(Pane[Change]):
     def _offer(self, backups: list[Backup]) -> None:
         if backups == self._offered:
             return
-        self._offered, chosen, now = (
-            backups,
-            self.other.currentData(),
-            self.shelf.bridge.service.now(),
-        )
+        self._offered = backups
+        chosen, now = self.other.currentData(), self.shelf.bridge.service.now()
         self.other.clear()
         self.other.addItem(_("The backup before"), _BEFORE)
         self.other.addItem(_("Today’s files on this computer"), _DISK)
@@ -123,9 +117,7 @@ class ComparePane(Pane[Change]):
         self.empty.say(title, text, (_("Try again"), self.reload) if retry else None)
         self.empty.show()
 
-    def _show(
-        self, view: "BackupsView", old: Backup, new: Backup | None, found: Comparison
-    ) -> None:
+    def _show(self, view: BackupsView, old: Backup, new: Backup | None, found: Comparison) -> None:
         self._pair, self._disk_job = (old, new), None
         self.summary.say(self._summary(old, new, found))
         self.empty.say(_("No differences"), _("Both hold the same files, with the same contents."))

@@ -16,7 +16,7 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.dialogs import Dialog
 from ui.gui.widgets.labels import ElidedLabel, Label, heading
-from ui.gui.widgets.layout import clear, column, row
+from ui.gui.widgets.layout import add_to, clear, column, panel, row
 from ui.gui.widgets.pickers import pick_folder
 from ui.text import formats, mounts, runs
 from ui.text.problems import describe
@@ -51,15 +51,13 @@ class Confirmation(Dialog):
         self.options[request.existing].setChecked(True)
         for existing, option in self.options.items():
             option.toggled.connect(partial(self._choose_existing, existing))
-        self._choices = QWidget()
         question = heading(_("Where today’s copy differs"))
-        self._choices.setLayout(column(question, *self.options.values(), spacing=6))
+        self._choices = panel(column(question, *self.options.values(), spacing=6))
         elsewhere = link_button(_("Choose another folder…"), self._pick_target)
         self.body.addLayout(
             column(row(self.where, elsewhere, grow=self.where), self.places, spacing=2)
         )
-        self.body.addWidget(self.facts)
-        self.body.addWidget(self._choices)
+        add_to(self.body, self.facts, self._choices)
         self._choices.hide()
         self.cancel = self.add_button(_("Cancel"), self.reject)
         self.anyway = self.add_answer(
@@ -94,11 +92,8 @@ class Confirmation(Dialog):
     def _show(self, preview: RestorePreview) -> None:
         if any(one.base for one in preview.placements):
             self.where.setText(_("Into your home folder"))
-        lines = [formats.path(one.target) for one in preview.placements[:_PLACES_NAMED]]
-        if more := len(preview.placements[_PLACES_NAMED:]):
-            text = ngettext("and {count} more", "and {count} more", more)
-            lines.append(text.format(count=formats.count(more)))
-        self._name_places(lines)
+        targets = [one.target for one in preview.placements]
+        self._name_places(formats.first_few(targets, _PLACES_NAMED, formats.path))
         existing = self.request.existing
         sentences = runs.preview_sentences(preview, existing)
         if preview.fits and preview.placements:
@@ -134,8 +129,7 @@ def _title(request: RestoreRequest) -> str:
         return _("Restore everything")
     if len(picks) == 1 and picks[0].path:
         return _("Restore “{name}”").format(name=short_name(picks[0].path))
-    several = ngettext("Restore {count} item", "Restore {count} items", len(picks))
-    return several.format(count=formats.count(len(picks)))
+    return ngettext("Restore {count} item", "Restore {count} items", len(picks))
 
 
 def _origin(request: RestoreRequest, now: datetime) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
 from app.domain.backup import Backup, Entry, ListingOptions, SortKey
 from app.domain.paths import split
+from app.service import BackupsView
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
 from ui.gui.pages.restore.choice import NOTHING, Choice
 from ui.gui.pages.restore.looks import entry_columns, entry_look
@@ -18,9 +18,6 @@ from ui.gui.pages.restore.rows import PAGE, Look, Rows
 from ui.gui.pages.restore.shelf import Shelf
 from ui.gui.widgets.layout import row
 from ui.text.translate import _
-
-if TYPE_CHECKING:
-    from app.service import BackupsView
 
 _SORT_KEYS = (SortKey.NAME, SortKey.SIZE, SortKey.MODIFIED)
 
@@ -117,7 +114,7 @@ class FolderPane(Pane[Entry]):
 
 
 def _read(
-    view: "BackupsView",
+    view: BackupsView,
     backup: Backup,
     folder: bytes | None,
     options: ListingOptions,

@@ -69,8 +69,9 @@ class Footer(QWidget):
             )
             return
         if choice.count > FEW:
-            adding_up = ngettext("{count} item selected", "{count} items selected", choice.count)
-            self._say(_Words(adding_up.format(count=formats.count(choice.count))))
+            self._say(
+                _Words(ngettext("{count} item selected", "{count} items selected", choice.count))
+            )
         self._enable(True)
         shelf = self._shelf
         self._ask(
@@ -127,7 +128,7 @@ class Footer(QWidget):
 def _what(first: Entry, count: int, size: int, now: datetime) -> str:
     if count > 1:
         several = ngettext("{count} item selected, {size}", "{count} items selected, {size}", count)
-        return several.format(count=formats.count(count), size=formats.size(size))
+        return several.format(size=formats.size(size))
     if stat.S_ISDIR(first.mode):
         name, when = folder_name(first.path), formats.moment(first.backup.time, now)
     else:

@@ -18,15 +18,14 @@ from ui.gui.pages.restore.choice import Choice
 from ui.gui.pages.restore.compare import ComparePane
 from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.footer import Footer
-from ui.gui.pages.restore.fresher import FresherLine
 from ui.gui.pages.restore.mounting import MountButton
-from ui.gui.pages.restore.notices import DestinationChooser, Notices
+from ui.gui.pages.restore.notices import DestinationChooser, FresherLine, Notices
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.restoring import Restoring
 from ui.gui.pages.restore.shelf import Shelf
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.widgets.empty_state import EmptyState
-from ui.gui.widgets.layout import STRETCH, column, row, tab_as_laid_out
+from ui.gui.widgets.layout import STRETCH, column, panel, row, tab_as_laid_out
 from ui.text.translate import _
 
 
@@ -42,9 +41,8 @@ class RestorePage(QWidget):
         self.mount_button = MountButton(shelf)
         self.empty = EmptyState("archive-restore")
         self.restoring = Restoring(shelf)
-        self._tools = QWidget()
         search = self.browser.search
-        self._tools.setLayout(
+        self._tools = panel(
             column(
                 row(search, self.mount_button, grow=search),
                 row(self.browser.modes, STRETCH, self.destination),

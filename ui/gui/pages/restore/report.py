@@ -94,13 +94,12 @@ def _sentences(result: RestoreResult) -> list[str]:
         if run.totals.files and not written:
             return [_("Everything was there already, unchanged.")]
     sentences = [_("Restored {files}.").format(files=runs.files(written))]
-    counted = {
-        ngettext(
-            "{count} is beside today’s copy.", "{count} are beside today’s copies.", len(beside)
-        ): len(beside),
-        ngettext("{count} was skipped.", "{count} were skipped.", skipped): skipped,
-    }
-    sentences += [text.format(count=formats.count(n)) for text, n in counted.items() if n]
+    if count := len(beside):
+        sentences.append(
+            ngettext("{count} is beside today’s copy.", "{count} are beside today’s copies.", count)
+        )
+    if skipped:
+        sentences.append(ngettext("{count} was skipped.", "{count} were skipped.", skipped))
     if run.problem:
         sentences += [_("The rest was not restored."), describe(run.problem)]
     elif lost and lost[0].kind in _SPEAK_FOR_THEMSELVES:
@@ -112,9 +111,7 @@ def _sentences(result: RestoreResult) -> list[str]:
             "{count} files were not restored, among them “{name}”.",
             len(lost),
         )
-        sentences.append(
-            missing.format(count=formats.count(len(lost)), name=short_name(lost[0].path))
-        )
+        sentences.append(missing.format(name=short_name(lost[0].path)))
     return sentences
 
 

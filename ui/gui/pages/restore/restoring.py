@@ -21,13 +21,10 @@ from ui.gui.widgets.labels import ElidedLabel
 from ui.gui.widgets.layout import column
 from ui.gui.widgets.pickers import pick_folder
 from ui.gui.widgets.progress import ProgressRow
-from ui.text import formats
 from ui.text.translate import _, ngettext
 
 Source = tuple[Plan, str]
 """A plan and a repository's id. A restore keeps them while the page moves on."""
-
-_ASKS_AT_ONCE = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
 
 
 class Restoring(QWidget):
@@ -145,12 +142,8 @@ class Restoring(QWidget):
             return
         self._end()
         retry = partial(self._ask_about_backup, source, request)
-        failed = run.problem and run.outcome is not Outcome.CANCELLED
-        fixes = (
-            fixes_for(self, self._bridge, *source, run.problem, retry)
-            if run.problem and failed
-            else []
-        )
+        problem = None if run.outcome is Outcome.CANCELLED else run.problem
+        fixes = fixes_for(self, self._bridge, *source, problem, retry) if problem else []
         self.report.tell(result, fixes[-1:])
 
     def _fail(self, source: Source, request: RestoreRequest, problem: Problem) -> None:
@@ -160,7 +153,7 @@ class Restoring(QWidget):
             self._shelf.refresh()
             self._ask_about_backup(source, request)
 
-        if problem.reason in _ASKS_AT_ONCE:
+        if problem.reason.needs_password:
             offer_fix(self, self._bridge, *source, problem, retry)
         if problem.reason is Reason.CATALOG_DAMAGED:
             self._shelf.fail(problem)
@@ -177,5 +170,4 @@ def _headline(request: RestoreRequest) -> str:
     picks = request.picks
     if len(picks) == 1 and picks[0].path:
         return _("Restoring “{name}”").format(name=short_name(picks[0].path))
-    several = ngettext("Restoring {count} item", "Restoring {count} items", len(picks))
-    return several.format(count=formats.count(len(picks)))
+    return ngettext("Restoring {count} item", "Restoring {count} items", len(picks))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -22,11 +21,9 @@ from app.domain.events import (
     Progress,
 )
 from app.domain.plan import Plan
+from app.service import BackupsView
 from ui.gui.bridge import Bridge
 from ui.text import formats
-
-if TYPE_CHECKING:
-    from app.service import BackupsView
 
 _MAX_REBUILDS = 2
 
@@ -71,7 +68,7 @@ class Shelf(QObject):
         return self.backups[self.position] if self.backups else None
 
     @property
-    def view(self) -> "BackupsView":
+    def view(self) -> BackupsView:
         return self.bridge.service.browse.view(self.plan, self.repository_id)
 
     @property
@@ -176,7 +173,7 @@ class Shelf(QObject):
 
     def fail(self, problem: Problem) -> None:
         """For whatever goes wrong in reading the catalog."""
-        if problem.reason in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG):
+        if problem.reason.needs_password:
             self.problem, self.loaded = problem, True
         elif problem.reason is Reason.CATALOG_DAMAGED and self._rebuilds < _MAX_REBUILDS:
             self._rebuilds += not self.refreshing

@@ -1,27 +1,25 @@
 """What takes the space in a backup, or in what it added."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QComboBox
 
 from app.domain.backup import Backup, Usage
 from app.domain.paths import is_within, parents, rebased, split
-from app.domain.plan import Plan, Role, Settings
+from app.domain.plan import Plan, Role
+from app.service import BackupsView
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
 from ui.gui.pages.restore.kinds import FileKind, kind_of
 from ui.gui.pages.restore.looks import size_column
 from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.rows import Column, Look, Rows
 from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.settings.changes import adding, removing
 from ui.gui.widgets.labels import hint
 from ui.gui.widgets.layout import row
 from ui.text import formats
 from ui.text.translate import _
-
-if TYPE_CHECKING:
-    from app.service import BackupsView
 
 MAX_ROWS = 200
 
@@ -98,7 +96,7 @@ class SpacePane(Pane[Usage]):
         work = partial(_measure, view, backup, self.folder, added_only)
         self.ask(work, partial(self._show, view, added_only), self.shelf.fail)
 
-    def _show(self, view: "BackupsView", added_only: bool, measured: _Measured) -> None:
+    def _show(self, view: BackupsView, added_only: bool, measured: _Measured) -> None:
         self._measured = measured
         self.breadcrumb.show_folder(measured.top, measured.folder)
         if added_only:
@@ -139,7 +137,7 @@ class SpacePane(Pane[Usage]):
             return
         plan, bridge = self.shelf.plan, self.shelf.bridge
         exclude = path not in plan.settings.selection.excluded_paths
-        change = partial(_with_exclusion, path, exclude)
+        change = (adding if exclude else removing)("excluded_paths", [path])
         bridge.save(self, partial(bridge.service.plans.edit, plan.id, change), self._saved)
 
     def _saved(self, plan: Plan) -> None:
@@ -148,15 +146,9 @@ class SpacePane(Pane[Usage]):
 
 
 def _measure(
-    view: "BackupsView", backup: Backup, folder: bytes | None, added_only: bool
+    view: BackupsView, backup: Backup, folder: bytes | None, added_only: bool
 ) -> _Measured:
     top = view.top(backup)
     return _Measured(
         backup, top, folder or top, view.usage(backup, folder or top, added_only, MAX_ROWS)
     )
-
-
-def _with_exclusion(path: bytes, exclude: bool, settings: Settings) -> Settings:
-    others = tuple(one for one in settings.selection.excluded_paths if one != path)
-    paths = (*others, path) if exclude else others
-    return replace(settings, selection=replace(settings.selection, excluded_paths=paths))

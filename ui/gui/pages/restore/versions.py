@@ -2,14 +2,14 @@
 
 import stat
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QAbstractItemView, QStackedWidget, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QStackedWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.errors import Problem
 from app.domain.paths import split
+from app.service import BackupsView
 from ui.gui.pages.restore.choice import Choice
 from ui.gui.pages.restore.looks import modified, size_column
 from ui.gui.pages.restore.preview import Preview
@@ -21,12 +21,9 @@ from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.fixes import offer_fix
 from ui.gui.widgets.labels import ElidedLabel, Label
-from ui.gui.widgets.layout import STRETCH, Card, column, row
+from ui.gui.widgets.layout import STRETCH, Card, column, panel, row
 from ui.text import formats
 from ui.text.translate import _, ngettext
-
-if TYPE_CHECKING:
-    from app.service import BackupsView
 
 
 class Versions(Card):
@@ -52,13 +49,12 @@ class Versions(Card):
         self.open_button = link_button(_("Open a copy"), self.open_shown)
         self.changes_button = link_button("", self._toggle_changes)
         self.empty = EmptyState("history")
-        self._file = QWidget()
         title = row(self.name, self.count, grow=self.name)
         links = row(self.open_button, STRETCH, self.changes_button, spacing=0)
         layout = column(self.preview, title, self.table, links, spacing=6)
         layout.setStretchFactor(self.preview, 1)
         layout.setStretchFactor(self.table, 1)
-        self._file.setLayout(layout)
+        self._file = panel(layout)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._file)
@@ -117,8 +113,7 @@ class Versions(Card):
             # The list was only read again, which must not change what Restore brings back.
             entry = self._entry
         self.name.setText(formats.name(split(entry.path)[1]))
-        counted = ngettext("{count} version", "{count} versions", len(versions))
-        self.count.setText(counted.format(count=formats.count(len(versions))))
+        self.count.setText(ngettext("{count} version", "{count} versions", len(versions)))
         position = _position(entry, versions)
         self._filling = True
         self.table.rows_model.show(Rows.of(versions))
@@ -167,7 +162,7 @@ class Versions(Card):
             self.chose.emit(Choice.of(version))
 
 
-def _read(view: "BackupsView", choice: Choice) -> tuple[Entry | None, list[Entry]]:
+def _read(view: BackupsView, choice: Choice) -> tuple[Entry | None, list[Entry]]:
     entry = next(iter(choice.entries()), None)
     if entry is None or stat.S_ISDIR(entry.mode):
         return entry, []

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import (
-    QFontDatabase,
     QImage,
     QPainter,
     QPaintEvent,
@@ -17,8 +16,9 @@ from ui.gui.pages.restore.decoding import ChangedLines, Content, Unshown, shorte
 from ui.gui.pages.restore.line_diff import Line, LineKind
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.buttons import Action, link_button
+from ui.gui.widgets.fields import fixed_font, text_view
 from ui.gui.widgets.labels import hint
-from ui.gui.widgets.layout import STRETCH, clear, column, row
+from ui.gui.widgets.layout import STRETCH, clear, column, panel, row
 from ui.text import formats
 from ui.text.translate import _
 
@@ -62,13 +62,10 @@ class Viewer(QStackedWidget):
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMinimumHeight(60)
-        self.content: Content = Unshown("")
         self.picture = Picture()
-        self.text = QPlainTextEdit()
-        self.text.setReadOnly(True)
-        self.text.setTabChangesFocus(True)
+        self.text = text_view(name)
         self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font = fixed_font()
         font.setPointSizeF(self.fontInfo().pointSizeF() * 0.9)
         self.text.setFont(font)
         self.text.setTabStopDistance(self.text.fontMetrics().horizontalAdvance("    "))
@@ -76,15 +73,13 @@ class Viewer(QStackedWidget):
         self.message = hint()
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._fixes = column(spacing=0)
-        self._notice = QWidget()
         fixes = row(STRETCH, self._fixes, STRETCH)
-        self._notice.setLayout(column(STRETCH, self.message, fixes, STRETCH, spacing=2))
+        self._notice = panel(column(STRETCH, self.message, fixes, STRETCH, spacing=2))
         for part in (self._notice, self.picture, self.text):
             part.setAccessibleName(name)
             self.addWidget(part)
 
     def show_content(self, content: Content, fixes: Sequence[tuple[str, Action]] = ()) -> None:
-        self.content = content
         self.picture.image = content if isinstance(content, QImage) else QImage()
         self._marker.start(isinstance(content, ChangedLines))
         clear(self._fixes)

@@ -14,6 +14,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
 from ui.gui.widgets.dialogs import Dialog
 from ui.gui.widgets.labels import SMALL, Label, hint
+from ui.gui.widgets.layout import add_to
 from ui.gui.widgets.progress import Meter
 from ui.text import formats, speed
 from ui.text.problems import describe
@@ -41,8 +42,7 @@ class AdvisorDialog(Dialog):
 
     def _show(self, advice: CompressionAdvice) -> None:
         self.text.setText(speed.recommendation(advice))
-        self.body.addLayout(_chart(advice))
-        self.body.addWidget(hint(speed.basis(advice)))
+        add_to(self.body, _chart(advice), hint(speed.basis(advice)))
         if advice.recommended != self._current:
             text = _("Use “{choice}”").format(choice=speed.PLAIN_CHOICES[advice.recommended])
             self.add_answer(text, partial(self._choose, advice.recommended), primary=True)

@@ -15,7 +15,7 @@ from ui.gui.pages.settings.sources import SourcesCard
 from ui.gui.pages.settings.speed import SpeedCard
 from ui.gui.pages.settings.surveyor import Surveyor
 from ui.gui.widgets.dialogs import show_problem
-from ui.gui.widgets.layout import Scrolling
+from ui.gui.widgets.layout import STRETCH, Scrolling, add_to
 
 
 class FilesPage(Scrolling):
@@ -30,9 +30,7 @@ class FilesPage(Scrolling):
         self.own = OwnExclusionsCard(bridge, self._change)
         self.speed = SpeedCard(bridge, self._change)
         self.advanced = AdvancedCard(self._change)
-        for card in (self.sources, self.presets, self.own, self.speed, self.advanced):
-            self.body.addWidget(card)
-        self.body.addStretch(1)
+        add_to(self.body, self.sources, self.presets, self.own, self.speed, self.advanced, STRETCH)
         self.sources.added.connect(lambda paths: self._change(adding("sources", paths)))
         self.sources.removed.connect(lambda paths: self._change(removing("sources", paths)))
         self._surveyor.changed.connect(self._show_sizes)

@@ -6,7 +6,6 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QKeySequence, QShortcut
-from PySide6.QtWidgets import QLineEdit
 
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.exclusions import MAX_EXCLUDE_FILE_BYTES, check_pattern, parse_exclude_file
@@ -17,6 +16,7 @@ from ui.gui.pages.settings.changes import Change, adding, excluding, removing
 from ui.gui.pages.settings.presets import leaves_out
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import button, link_button
+from ui.gui.widgets.fields import text_field
 from ui.gui.widgets.labels import heading, hint
 from ui.gui.widgets.layout import STRETCH, row
 from ui.gui.widgets.pickers import DropCard, pick_file, pick_files, pick_folder
@@ -61,8 +61,8 @@ class OwnExclusionsCard(DropCard):
         )
         self.table.setHeaderHidden(True)
         self._empty = hint(_("Nothing yet. Pick a folder or files, or type a pattern."))
-        self.pattern = QLineEdit(placeholderText=_("A pattern, such as *.iso or Videos/**/raw"))
-        self.pattern.setAccessibleName(_("Pattern to leave out"))
+        example = _("A pattern, such as *.iso or Videos/**/raw")
+        self.pattern = text_field(_("Pattern to leave out"), example=example)
         self.message = hint()
         self._remove = link_button(_("Remove selected"), self._remove_selected)
         self.body.addLayout(
@@ -178,8 +178,10 @@ class OwnExclusionsCard(DropCard):
         self._reading(lambda: parse_exclude_file(read(), path), self._add_imported, self._refuse)
 
     def _add_imported(self, patterns: list[str]) -> None:
-        text = ngettext("Imported {count} pattern.", "Imported {count} patterns.", len(patterns))
-        self.message.say(text.format(count=formats.count(len(patterns))), Tone.MUTED)
+        self.message.say(
+            ngettext("Imported {count} pattern.", "Imported {count} patterns.", len(patterns)),
+            Tone.MUTED,
+        )
         self._change(adding("patterns", patterns))
 
     def _offer_removal(self) -> None:

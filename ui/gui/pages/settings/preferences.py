@@ -9,7 +9,7 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialogs import Dialog, confirm, show_problem
 from ui.gui.widgets.labels import SMALL, Label, hint
-from ui.gui.widgets.layout import STRETCH, Card, column, row
+from ui.gui.widgets.layout import STRETCH, Card, add_to, column, row
 from ui.text.translate import _
 
 
@@ -52,8 +52,7 @@ class PreferencesDialog(Dialog):
         )
         privacy.body.addLayout(row(self.forget, self.forgotten, STRETCH, spacing=12))
 
-        for card in (start, notices, privacy):
-            self.body.addWidget(card)
+        add_to(self.body, start, notices, privacy)
         self.add_button(_("Close"), self.accept, primary=True).setFocus()
         for box in self._boxes():
             box.setEnabled(False)

@@ -20,7 +20,7 @@ from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.dialogs import show_problem
 from ui.gui.widgets.fields import choice_field, hours, number_field, time_field
 from ui.gui.widgets.labels import ElidedLabel, Label, heading
-from ui.gui.widgets.layout import STRETCH, Card, row
+from ui.gui.widgets.layout import STRETCH, Card, add_to, panel, row
 from ui.text import schedule as wording
 from ui.text.status import next_backup
 from ui.text.translate import _
@@ -74,13 +74,11 @@ class TimingCard(Card):
         for choice in (self.frequency, self.weekday):
             # The card keeps its height when a taller field appears.
             choice.setMinimumHeight(self.at.sizeHint().height())
-        self._conditions = QWidget()
-        self._conditions.setLayout(row(self.mains, self.unmetered, STRETCH, spacing=24))
+        self._conditions = panel(row(self.mains, self.unmetered, STRETCH, spacing=24))
         pauses = row(self.pause_hour, self.pause_day, self.resume, spacing=12)
         self.body.addWidget(heading(_("When to back up")))
         self.body.addLayout(row(self.frequency, *self._extras.values(), STRETCH, spacing=16))
-        self.body.addWidget(self._conditions)
-        self.body.addLayout(row(self.next, pauses, spacing=16, grow=self.next))
+        add_to(self.body, self._conditions, row(self.next, pauses, spacing=16, grow=self.next))
 
         self.frequency.currentIndexChanged.connect(self._choose_frequency)
         self.hours.valueChanged.connect(lambda value: self._change(hours=value))
@@ -98,7 +96,7 @@ class TimingCard(Card):
         # While changes are on their way, the plan is older than what the fields show.
         if switched or (not self._unsaved and plan.settings.schedule != self._shown):
             self._fill(plan.settings.schedule)
-        uses_network = any(destination.drive is None for destination in plan.destinations)
+        uses_network = any(each.location.may_use_network for each in plan.destinations)
         self.unmetered.setVisible(uses_network)
 
     def show_status(self, status: PlanStatus, now: datetime) -> None:
@@ -176,6 +174,4 @@ def _in_an_hour(now: datetime) -> datetime:
 def _labelled(text: str, field: QWidget) -> QWidget:
     label = Label(text, Tone.MUTED)
     label.setBuddy(field)
-    pair = QWidget()
-    pair.setLayout(row(label, field))
-    return pair
+    return panel(row(label, field))

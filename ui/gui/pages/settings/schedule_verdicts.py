@@ -8,20 +8,16 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
     Qt,
 )
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeView
 
 from app.domain.retention import Keep, Verdict
 from ui.gui.theme import Tone, colour, icon
+from ui.gui.widgets.table import ROOT, Index, selected_rows
 from ui.text import formats
 from ui.text import schedule as wording
 from ui.text.translate import _
-
-Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 
 
 class Column(IntEnum):
@@ -40,10 +36,10 @@ class VerdictModel(QAbstractTableModel):
         self.verdicts, self._now = verdicts, now
         self.endResetModel()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.verdicts)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(Column)
 
     def headerData(
@@ -84,10 +80,7 @@ class VerdictList(QTreeView):
         self.header().setSectionResizeMode(Column.TIME, QHeaderView.ResizeMode.ResizeToContents)
 
     def chosen(self) -> list[Verdict]:
-        selection = self.selectionModel().selection()
-        ranges = [selection.at(number) for number in range(selection.count())]
-        rows = {row for part in ranges for row in range(part.top(), part.bottom() + 1)}
-        return [self.rows.verdicts[row] for row in sorted(rows)]
+        return [self.rows.verdicts[row] for row in selected_rows(self)]
 
     def show_verdicts(self, oldest_first: Sequence[Verdict], now: datetime) -> None:
         """The same backups stay selected and in view, even when others come or go."""

@@ -11,7 +11,7 @@ from app.domain.survey import Survey
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button, icon_button
 from ui.gui.widgets.labels import ElidedLabel, IconLabel, Label, heading, hint
-from ui.gui.widgets.layout import clear, column, row
+from ui.gui.widgets.layout import add_to, clear, column, row
 from ui.gui.widgets.pickers import DropCard, pick_folder
 from ui.text import formats
 from ui.text.translate import _
@@ -38,9 +38,7 @@ class SourcesCard(DropCard):
         self._list = column(spacing=4)
         self._empty = hint(_("Nothing is chosen yet. Add a folder, or drop one here."))
         words = column(heading(_("Folders to back up")), self.total, spacing=2)
-        self.body.addLayout(row(words, self._add, grow=words))
-        self.body.addLayout(self._list)
-        self.body.addWidget(self._empty)
+        add_to(self.body, row(words, self._add, grow=words), self._list, self._empty)
         self.dropped.connect(self.added)
 
     def show_sources(self, sources: Sequence[bytes], survey: Survey | None, total: str) -> None:

@@ -8,22 +8,22 @@ from app.domain.destination import PasswordStorage
 from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
-from ui.gui.pages.setup.flow import Flow
-from ui.gui.pages.setup.flow_dialog import FlowDialog
+from ui.gui.pages.setup.flow import Flow, FlowDialog
 from ui.gui.pages.setup.password import PasswordStep
 from ui.gui.pages.setup.step import Aim, Step
 from ui.gui.pages.setup.where import WhereStep
+from ui.gui.widgets.fixes import export_key
 from ui.text import formats
 from ui.text.translate import _
 
 
 def add_destination(parent: QWidget, bridge: Bridge, plan: Plan, needed: int | None) -> None:
-    FlowDialog(parent, _("Add a destination"), _Adding(bridge, plan, needed)).open()
+    FlowDialog(parent, _("Add a destination"), _AddDestinationFlow(bridge, plan, needed)).open()
 
 
-class _Adding(Flow):
+class _AddDestinationFlow(Flow):
     def __init__(self, bridge: Bridge, plan: Plan, needed: int | None) -> None:
-        super().__init__(bridge)
+        super().__init__(bridge, export_key)
         self._plan = plan
         self._has_password = any(each.encrypted for each in plan.destinations)
         inspect = partial(self._service.destinations.inspect, plan)

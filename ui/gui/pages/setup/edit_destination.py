@@ -3,36 +3,25 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
-from app.domain.destination import Destination
-from app.domain.location import Address, Server
+from app.domain.location import Address, Remote, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
-from ui.gui.pages.setup.flow import Flow
-from ui.gui.pages.setup.flow_dialog import FlowDialog
+from ui.gui.pages.setup.flow import ExportKeyAction, Flow
 from ui.gui.pages.setup.step import Aim, Step
 from ui.gui.pages.setup.where import WhereStep
-from ui.gui.widgets.buttons import Action, link_button
+from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.dialogs import show_problem
 from ui.text import formats
 from ui.text.translate import _
 
 
-def edit_destination(
-    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
-) -> None:
-    dialog = FlowDialog(parent, _("Edit a destination"), _Editing(bridge, plan, repository_id))
-    if done:
-        dialog.accepted.connect(done)
-    dialog.open()
-
-
-class _Editing(Flow):
-    def __init__(self, bridge: Bridge, plan: Plan, repository_id: str) -> None:
+class EditDestinationFlow(Flow):
+    def __init__(
+        self, bridge: Bridge, export_key: ExportKeyAction, plan: Plan, repository_id: str
+    ) -> None:
         old = plan.at(repository_id)
         moved = link_button(_("These backups are now on a drive or in a folder"), self._ask_where)
-        super().__init__(bridge, moved if old.location.is_remote else None)
+        super().__init__(bridge, export_key, moved if old.location.is_remote else None)
         self._plan_id = plan.id
         self._old = old
         if isinstance(old.location, Server):
@@ -54,7 +43,7 @@ class _Editing(Flow):
 
     def _save(self, location: Address) -> Plan:
         destinations, old = self._service.destinations, self._old
-        if isinstance(location, Server) and location.is_same_place(old.location):
+        if isinstance(location, Remote) and location.is_same_place(old.location):
             change = partial(replace, location=location)
             destinations.change(self._plan_id, old.repository_id, change)
         else:
@@ -63,8 +52,4 @@ class _Editing(Flow):
 
     def _saved(self, plan: Plan) -> None:
         new = plan.at(self._old.repository_id)
-        self._finish(plan, protect=None if _is_append_only(self._old) else new)
-
-
-def _is_append_only(destination: Destination) -> bool:
-    return destination.location.append_only
+        self._finish(plan, protect=None if self._old.location.append_only else new)

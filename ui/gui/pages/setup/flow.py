@@ -6,13 +6,14 @@ from typing import TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.location import Address, Server
 from app.domain.plan import Plan
-from ui.gui.bridge import Bridge, Failed
+from ui.gui.bridge import Bridge, Done
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
 from ui.gui.pages.setup.password import KnownPasswordStep, step_for
 from ui.gui.pages.setup.step import Aim, PlaceStep, Step
 from ui.gui.pages.setup.where import WhereStep
@@ -20,16 +21,17 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Button, button, primary_button
 from ui.gui.widgets.dialogs import show_problem
 from ui.gui.widgets.labels import hint, title
-from ui.gui.widgets.layout import GAP, STRETCH, column, row
-from ui.gui.widgets.password import KEYRING_REASONS, choose_password_home
+from ui.gui.widgets.layout import GAP, STRETCH, column, panel, row
 from ui.text.translate import _
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Step)
+ExportKeyAction = Callable[..., None]
+"""It is `fixes.export_key`, which cannot be imported here without a cycle."""
 
 _WIDTH_IN_DIGITS = 70
 _MOST_LINES_HIGH = 42
-_PASSWORD_REFUSED = (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG, Reason.PASSWORD_COMMAND_FAILED)
+_DIALOG_LINES_HIGH = 32
 
 
 class Flow(QWidget):
@@ -37,11 +39,18 @@ class Flow(QWidget):
     """With the plan to show."""
     cancelled = Signal()
 
-    def __init__(self, bridge: Bridge, aside: Button | None = None, can_cancel: bool = True):
+    def __init__(
+        self,
+        bridge: Bridge,
+        export_key: ExportKeyAction,
+        aside: Button | None = None,
+        can_cancel: bool = True,
+    ):
         """`aside` is the first step's other way on, left of the buttons."""
         super().__init__()
         self._bridge = bridge
         self._service = bridge.service
+        self._export_key = export_key
         self._can_cancel = can_cancel
         self._trail: list[Step] = []
         self._kept: list[Step] = []
@@ -55,8 +64,7 @@ class Flow(QWidget):
         self._back = button("", self._go_back)
         self._next = primary_button("", self._submit)
         self._foot = column(self.message, row(self._aside, STRETCH, self._back, self._next))
-        sheet = QWidget()
-        sheet.setLayout(
+        sheet = panel(
             column(
                 self._counter, self.heading, self._steps, self._foot, spacing=GAP, grow=self._steps
             )
@@ -160,8 +168,8 @@ class Flow(QWidget):
         self,
         doing: str,
         work: Callable[[Address], T],
-        done: Callable[[T], object],
-        failed: Failed,
+        done: Done[T],
+        failed: Callable[[Problem], object],
     ) -> None:
         location = self._chosen.location
         if location is None:
@@ -182,11 +190,12 @@ class Flow(QWidget):
 
     def _fail(self, retry: Callable[[PasswordStorage], None], problem: Problem) -> None:
         step, reason = self.step, problem.reason
-        if isinstance(step, PlaceStep) and reason in (*_PASSWORD_REFUSED, *KEYRING_REASONS):
+        is_refused = reason.needs_password or reason is Reason.PASSWORD_COMMAND_FAILED
+        if isinstance(step, PlaceStep) and (is_refused or reason in KEYRING_REASONS):
             self._ask_password()
         elif reason in KEYRING_REASONS:
             choose_password_home(self, self._bridge, reason, retry)
-        elif isinstance(step, KnownPasswordStep) and reason in _PASSWORD_REFUSED:
+        elif isinstance(step, KnownPasswordStep) and is_refused:
             step.refuse()
         else:
             show_problem(self, problem)
@@ -196,6 +205,21 @@ class Flow(QWidget):
         window = self.window().parentWidget() or self.window()
         self.finished.emit(plan)
         if protect and protect.encrypted and protect.location.append_only:
-            from ui.gui.dialogs.keys.export import offer_key_export
+            self._export_key(window, self._bridge, plan, protect.repository_id, insist=True)
 
-            offer_key_export(window, self._bridge, plan, protect.repository_id, insist=True)
+
+class FlowDialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, flow: Flow) -> None:
+        super().__init__(parent.window())
+        self.flow = flow
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self.setLayout(column(flow))
+        self.resize(self.sizeHint().width(), self.fontMetrics().height() * _DIALOG_LINES_HIGH)
+        flow.cancelled.connect(self.reject)
+        flow.finished.connect(self.accept)
+
+    def reject(self) -> None:
+        """Not while it works: nobody would hear how that ended."""
+        if not self.flow.busy:
+            super().reject()

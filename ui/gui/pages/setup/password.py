@@ -1,6 +1,6 @@
 """The last step: a new password, or that of the backups which are already there."""
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox
 
 from app.domain.errors import HaypileError
 from app.domain.location import Inspection
@@ -11,8 +11,8 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import GAP, STRETCH, column, row
-from ui.gui.widgets.password import PasswordField
+from ui.gui.widgets.layout import GAP, STRETCH, add_to, column, panel, row
+from ui.gui.widgets.password import NewPasswordField, PasswordField
 from ui.text.problems import describe
 from ui.text.translate import _
 
@@ -40,40 +40,32 @@ class NewPasswordStep(PasswordStep):
     def __init__(self) -> None:
         super().__init__()
         self.heading, self.verb = _("Choose a password"), _("Start backing up")
-        self.again = QLineEdit()
-        self.again.setAccessibleName(_("The same password again"))
-        self.field = PasswordField(_("Password"), self.again)
+        self.field = NewPasswordField(_("Password"))
         self.advice = hint()
         self.mismatch = hint()
         self._unencrypted = QCheckBox(_("Do not encrypt these backups"))
         self._advanced = link_button(_("Advanced"), self._reveal_advanced)
-        self._fields = QWidget()
-        second = row(self.again)
-        second.setContentsMargins(0, 0, self.field.reveal.sizeHint().width() + 4, 0)
-        self._fields.setLayout(
+        self._fields = panel(
             column(
                 Label(_("Password")),
                 self.field,
                 self.advice,
                 Label(_("The same password again")),
-                second,
+                self.field.again_row,
                 self.mismatch,
                 spacing=4,
             )
         )
         self.advice.setContentsMargins(0, 0, 0, 8)
-        self.body.addWidget(self._fields)
-        self.body.addWidget(self.banners)
-        self.body.addLayout(self.more)
-        self.body.addLayout(row(self._advanced, self._unencrypted, STRETCH))
-        self.body.addStretch(1)
+        add_to(self.body, self._fields, self.banners)
+        add_to(self.body, self.more, row(self._advanced, self._unencrypted, STRETCH), STRETCH)
         self._unencrypted.hide()
         self.setFocusProxy(self.field.edit)
-        self.setTabOrder(self.field.edit, self.again)
+        self.setTabOrder(self.field.edit, self.field.again)
         self.field.edit.textChanged.connect(self._show)
-        self.field.edit.returnPressed.connect(self.again.setFocus)
-        self.again.textChanged.connect(self._show)
-        self.again.returnPressed.connect(self._enter)
+        self.field.edit.returnPressed.connect(self.field.again.setFocus)
+        self.field.again.textChanged.connect(self._show)
+        self.field.again.returnPressed.connect(self._enter)
         self._unencrypted.toggled.connect(self._show)
         self._show()
 
@@ -87,11 +79,11 @@ class NewPasswordStep(PasswordStep):
         self._advanced.hide()
 
     def _enter(self) -> None:
-        self._show_mismatch(self.again.text() != self.field.edit.text())
+        self._show_mismatch(self.field.again.text() != self.field.edit.text())
         self.submitted.emit()
 
     def _show(self) -> None:
-        first, second = self.field.edit.text(), self.again.text()
+        first, second = self.field.edit.text(), self.field.again.text()
         self.ready = self.password is None or first == second
         try:
             check_password(first)
@@ -144,9 +136,7 @@ class KnownPasswordStep(PasswordStep):
                 "To use a password, go back and choose another folder."
             )
             self.banners.say([Message(warning)])
-        self.body.addWidget(self.banners)
-        self.body.addLayout(self.more)
-        self.body.addStretch(1)
+        add_to(self.body, self.banners, self.more, STRETCH)
         self.field.edit.returnPressed.connect(self.submitted)
 
     @property

@@ -5,6 +5,7 @@ from app.domain.location import Inspection, Server
 from ui.gui.bridge import Bridge
 from ui.gui.pages.setup.server import ServerForm
 from ui.gui.pages.setup.step import Aim, PlaceStep
+from ui.gui.widgets.layout import STRETCH, add_to
 from ui.text.translate import _
 
 
@@ -15,9 +16,7 @@ class ServerStep(PlaceStep):
         self._known = known
         self.heading = _("Edit the server") if known else _("Which server?")
         self.form = ServerForm(bridge, known, restoring=aim.finds_backups)
-        self.body.addWidget(self.banners)
-        self.body.addWidget(self.form)
-        self.body.addStretch(1)
+        add_to(self.body, self.banners, self.form, STRETCH)
         self.setFocusProxy(self.form)
         self.form.changed.connect(self._show)
         self.form.passed.connect(self._passed)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.addresses import check_server, parse_server
 from app.domain.connection import ClientKey, ConnectionReport, HostKey
@@ -16,9 +16,9 @@ from ui.gui.pages.setup.server_report import Report
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, button, icon_button, link_button
 from ui.gui.widgets.dialogs import confirm
-from ui.gui.widgets.fields import number_field
+from ui.gui.widgets.fields import number_field, text_field
 from ui.gui.widgets.labels import ElidedLabel, Label, hint
-from ui.gui.widgets.layout import GAP, STRETCH, column, row
+from ui.gui.widgets.layout import GAP, STRETCH, column, panel, row
 from ui.gui.widgets.pickers import pick_file
 from ui.text import formats
 from ui.text.problems import describe
@@ -40,11 +40,11 @@ class ServerForm(QWidget):
         self._known = server or Server("", "")
         self._key_file = self._known.key_file
         self._is_testing = False
-        self.address = _field(_("Address"), server.url if server else "", "user@host:backups")
+        self.address = text_field(_("Address"), server.url if server else "", "user@host:backups")
         self._key_name = ElidedLabel()
         self._make_key = button("", self._show_key)
         self._no_key = icon_button("x", _("Use my usual keys"), partial(self._use_key, None))
-        self._program = _field(_("Borg on the server"), self._known.remote_borg or "", "borg")
+        self._program = text_field(_("Borg on the server"), self._known.remote_borg or "", "borg")
         self._limit = number_field(_("Upload limit"), 0, 10**7, lambda _n: _("{count} kB/s"))
         self._limit.setSpecialValueText(_("None"))
         self._limit.setSingleStep(100)
@@ -95,8 +95,7 @@ class ServerForm(QWidget):
     def _lay_out(self, restoring: bool) -> None:
         limit = (Label(_("Upload limit")), self._limit)
         fields = row(Label(_("Borg on the server")), self._program, *limit, grow=self._program)
-        self._advanced = QWidget()
-        self._advanced.setLayout(column(fields, self._append_only))
+        self._advanced = panel(column(fields, self._append_only))
         self._reveal = link_button(_("Advanced"), self._show_advanced)
         choose = button(_("Choose…"), partial(pick_file, self, _("SSH key"), self._use_key))
         key = (Label(_("SSH key")), self._key_name, self._no_key, choose, self._make_key)
@@ -191,10 +190,3 @@ class ServerForm(QWidget):
         dialog.append_only.toggled.connect(self._append_only.setChecked)
         dialog.append_only.toggled.connect(self._show_advanced)
         dialog.open()
-
-
-def _field(name: str, text: str, example: str) -> QLineEdit:
-    field = QLineEdit(text)
-    field.setAccessibleName(name)
-    field.setPlaceholderText(example)
-    return field

@@ -1,11 +1,13 @@
 """Shows the line that lets this computer's key into a server."""
 
 from PySide6.QtGui import QGuiApplication, QTextOption
-from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.connection import ClientKey
 from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import hint
+from ui.gui.widgets.layout import add_to
 from ui.text import formats
 from ui.text.servers import APPEND_ONLY, APPEND_ONLY_MEANS
 from ui.text.translate import _
@@ -19,18 +21,14 @@ class KeyDialog(Dialog):
         )
         super().__init__(parent, _("Put the key on the server"), text, width=520)
         self._key = key
-        self.line = QPlainTextEdit()
-        self.line.setReadOnly(True)
-        self.line.setTabChangesFocus(True)
+        self.line = text_view(_("The line for the server"))
         self.line.setWordWrapMode(QTextOption.WrapMode.WrapAnywhere)
         self.line.setFixedHeight(6 * self.fontMetrics().lineSpacing())
-        self.line.setAccessibleName(_("The line for the server"))
         self.append_only = QCheckBox(APPEND_ONLY)
         self.append_only.setChecked(append_only)
         self.append_only.toggled.connect(self._show)
         self._note = hint()
-        for part in (self.line, self.append_only, hint(APPEND_ONLY_MEANS), self._note):
-            self.body.addWidget(part)
+        add_to(self.body, self.line, self.append_only, hint(APPEND_ONLY_MEANS), self._note)
         self.add_button(_("Copy the key alone"), lambda: self._copy(key.public))
         self.add_button(_("Copy the line"), lambda: self._copy(self.line.toPlainText())).setFocus()
         self.add_button(_("Done"), self.accept, primary=True)

@@ -19,7 +19,7 @@ from ui.gui.pages.setup.step import Step
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import row
+from ui.gui.widgets.layout import STRETCH, add_to, row
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -42,10 +42,8 @@ class WhatStep(Step):
         self.name.setAccessibleName(_("Name of the plan"))
         left_out = _("Caches and the trash are left out. You can leave out more after set-up.")
         self.card.body.addWidget(hint(left_out))
-        self.body.addWidget(self.card)
-        self.body.addLayout(row(Label(_("Name of the plan")), self.name, spacing=12))
-        self.body.addWidget(self.banners)
-        self.body.addStretch(1)
+        add_to(self.body, self.card, row(Label(_("Name of the plan")), self.name, spacing=12))
+        add_to(self.body, self.banners, STRETCH)
         self.card.added.connect(self._add)
         self.card.removed.connect(self._remove)
         self.name.textEdited.connect(self._show)

@@ -15,7 +15,7 @@ from ui.gui.pages.setup.step import Aim, PlaceStep
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.labels import hint
-from ui.gui.widgets.layout import GAP, clear, column, tab_as_laid_out
+from ui.gui.widgets.layout import GAP, STRETCH, add_to, clear, column, tab_as_laid_out
 from ui.gui.widgets.pickers import pick_folder
 from ui.text import formats
 from ui.text.problems import describe
@@ -57,10 +57,7 @@ class WhereStep(PlaceStep):
         server = Choice("server", self.server_wanted.emit)
         server.say(_("A server"), _("Any machine with Borg that you reach over SSH"))
         self._no_drives = hint(_("To use an external drive, plug it in and it will appear here."))
-        self.body.addLayout(self._list)
-        for part in (self._other, server, self._no_drives, self.banners):
-            self.body.addWidget(part)
-        self.body.addStretch(1)
+        add_to(self.body, self._list, self._other, server, self._no_drives, self.banners, STRETCH)
         self.setFocusProxy(self._other)
         self._show()
         bridge.happened.connect(self._hear)

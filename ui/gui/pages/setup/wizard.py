@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
-from app.domain.location import Address, Inspection, Server
+from app.domain.location import Address, Inspection, Remote, Server
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.importing.offer import ImportOffer
@@ -20,6 +20,7 @@ from ui.gui.pages.setup.step import Aim, PlaceStep, Step
 from ui.gui.pages.setup.what import WhatStep
 from ui.gui.pages.setup.where import WhereStep
 from ui.gui.widgets.buttons import link_button
+from ui.gui.widgets.fixes import export_key
 from ui.gui.widgets.labels import hint
 from ui.text.translate import _
 
@@ -27,7 +28,7 @@ from ui.text.translate import _
 class Wizard(Flow):
     def __init__(self, bridge: Bridge, taken_names: Collection[str]) -> None:
         existing = link_button(_("I already have a backup"), self._ask_for_backup)
-        super().__init__(bridge, existing, can_cancel=bool(taken_names))
+        super().__init__(bridge, export_key, existing, can_cancel=bool(taken_names))
         self._margins.setContentsMargins(20, 32, 20, 24)
         self._parity: ParityChoice | None = None
         self._offer = ImportOffer(bridge)
@@ -96,7 +97,8 @@ class Wizard(Flow):
     def _ask_last(self) -> None:
         step = step_for(self._chosen.place)
         self._parity = None
-        if not isinstance(self._chosen.location, Server):
+        address = self._chosen.location
+        if not isinstance(address, Remote) or address.supports_parity:
             self._parity = ParityChoice()
             self._parity.set_size(self.what.needed)
             step.more.addWidget(self._parity)
