@@ -10,8 +10,8 @@ from app.domain.mass_change import MassChange
 from app.domain.plan import Plan
 from app.domain.status import MissingMount
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.exits import Exit
-from ui.cli.session import Session
 from ui.text import formats, mass_change, mounts
 
 

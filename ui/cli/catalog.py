@@ -9,8 +9,8 @@ from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.plan import Plan
 from app.service import BackupsView
 from ui.cli import console, exits, passwords
+from ui.cli.context import Session
 from ui.cli.exits import Exit
-from ui.cli.session import Session
 from ui.cli.waiting import wait_unless_busy
 from ui.text.translate import _
 

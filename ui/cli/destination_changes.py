@@ -10,9 +10,9 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.location import Address, Remote, Server, address_of
 from app.domain.plan import Plan
 from ui.cli import console, passwords
+from ui.cli.context import Session
 from ui.cli.parameters import option_group, place
 from ui.cli.server_options import ServerOptions, server_options
-from ui.cli.session import Session
 from ui.text import formats
 from ui.text.translate import _
 

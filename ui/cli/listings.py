@@ -61,9 +61,7 @@ def print_comparison(comparison: Comparison) -> None:
     )
     totals = [
         _("{files} {changed} ({size})").format(
-            files=runs.files(number),
-            changed=word,
-            size=formats.size(comparison.sizes.get(kind, 0)),
+            files=runs.files(number), changed=word, size=formats.size(comparison.sizes.get(kind, 0))
         )
         for kind, word in _CHANGES.items()
         if (number := comparison.counts.get(kind))

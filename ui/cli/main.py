@@ -11,7 +11,7 @@ import click
 
 from app.domain.errors import HaypileError, Reason
 from ui.cli import click_words, console, exits
-from ui.cli.session import Session
+from ui.cli.context import Session
 from ui.cli.signals import STOP_SIGNALS, handling, left_undone
 from ui.text.translate import _
 

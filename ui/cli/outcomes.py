@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from app.domain.plan import Plan
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
-from ui.cli.session import Session
+from ui.cli.context import Session
 from ui.text import checks, formats, runs
 from ui.text.translate import _, ngettext
 

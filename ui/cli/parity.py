@@ -3,8 +3,8 @@
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Plan
 from ui.cli import console, exits
+from ui.cli.context import Session
 from ui.cli.exits import Exit
-from ui.cli.session import Session
 from ui.cli.waiting import wait_for_all
 from ui.text import repairs
 

@@ -13,7 +13,7 @@ from app.domain.events import Job
 from app.domain.plan import Plan
 from app.domain.run import Run, RunDetails
 from ui.cli import console
-from ui.cli.session import Session
+from ui.cli.context import Session
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats

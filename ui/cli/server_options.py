@@ -9,9 +9,9 @@ from app.domain.addresses import check_server
 from app.domain.errors import HaypileError
 from app.domain.location import Address, Server
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.parameters import absolute_path, option_group, size_ceiling
 from ui.cli.servers import connection_report
-from ui.cli.session import Session
 from ui.text.servers import failed_at
 from ui.text.translate import _
 

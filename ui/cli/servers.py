@@ -6,7 +6,7 @@ from app.domain.connection import ConnectionReport
 from app.domain.errors import Reason
 from app.domain.location import Server
 from ui.cli import console
-from ui.cli.session import Session
+from ui.cli.context import Session
 from ui.text.problems import describe
 from ui.text.translate import _
 

@@ -10,8 +10,8 @@ import click
 from app.domain.commands import Commands, Output, check_commands
 from app.domain.plan import Plan, Settings
 from app.domain.schedule import Retention
+from ui.cli.context import Session
 from ui.cli.parameters import Decorator, option_group
-from ui.cli.session import Session
 from ui.cli.settings_options import OPTIONS, Option
 from ui.text.translate import _
 

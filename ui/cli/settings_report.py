@@ -17,8 +17,8 @@ from app.domain.paths import is_within
 from app.domain.plan import Plan, Role, Settings
 from app.domain.schedule import Frequency
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.records import Record
-from ui.cli.session import Session
 from ui.cli.settings_changes import SettingsChanges
 from ui.cli.settings_options import OPTIONS, Option
 from ui.cli.waiting import wait

@@ -18,7 +18,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
 from ui.gui.single_instance import SingleInstance
 from ui.gui.theme import Theme, icon
-from ui.gui.widgets.dialogs import confirm, show_problem
+from ui.gui.widgets.dialog import confirm, show_problem
 from ui.text.translate import _
 
 if TYPE_CHECKING:

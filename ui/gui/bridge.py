@@ -13,7 +13,7 @@ from shiboken6 import isValid
 
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Event, Job
-from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.dialog import show_problem
 
 if TYPE_CHECKING:
     from app.service import Service

@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
 from app.domain.errors import Problem, Reason
-from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.dialog import show_problem
 from ui.text.bug_report import log_file
 
 _LOG_BYTES = 1_000_000

@@ -10,10 +10,10 @@ from app.domain.due import tomorrow_morning
 from app.domain.plan import MAX_NAME_LENGTH, Plan, Role
 from app.domain.schedule import Frequency
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.checks.actions import change_password, export_plan
+from ui.gui.dialogs.actions import change_password, export_plan
+from ui.gui.dialogs.fixes import export_key
 from ui.gui.theme import Tone
-from ui.gui.widgets.dialogs import Dialog, confirm
-from ui.gui.widgets.fixes import export_key
+from ui.gui.widgets.dialog import Dialog, confirm
 from ui.gui.widgets.labels import hint, without_mnemonics
 from ui.gui.widgets.layout import add_to
 from ui.text import formats
@@ -66,7 +66,7 @@ class PlanMenu(QMenu):
         )
 
     def _edit_commands(self, plan: Plan) -> None:
-        from ui.gui.dialogs.hooks.editor import CommandsDialog
+        from ui.gui.dialogs.hook_editor import CommandsDialog
 
         CommandsDialog(self._owner, self._bridge, plan).open()
 

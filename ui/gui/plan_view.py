@@ -19,11 +19,11 @@ from ui.gui.widgets.layout import GAP, STRETCH, column, row, rule
 from ui.text.translate import _
 
 if TYPE_CHECKING:
+    from ui.gui.pages.files.page import FilesPage
     from ui.gui.pages.history.page import HistoryPage
     from ui.gui.pages.overview.page import OverviewPage
     from ui.gui.pages.restore.page import RestorePage
-    from ui.gui.pages.settings.files_page import FilesPage
-    from ui.gui.pages.settings.schedule_page import SchedulePage
+    from ui.gui.pages.schedule.page import SchedulePage
 
     Page = OverviewPage | RestorePage | FilesPage | SchedulePage | HistoryPage
 
@@ -160,11 +160,11 @@ class PlanView(QWidget):
 
                 return RestorePage(self._bridge)
             case Tab.FILES:
-                from ui.gui.pages.settings.files_page import FilesPage
+                from ui.gui.pages.files.page import FilesPage
 
                 return FilesPage(self._bridge)
             case Tab.SCHEDULE:
-                from ui.gui.pages.settings.schedule_page import SchedulePage
+                from ui.gui.pages.schedule.page import SchedulePage
 
                 return SchedulePage(self._bridge)
             case Tab.HISTORY:

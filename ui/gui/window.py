@@ -14,12 +14,12 @@ from app.domain.notices import NoticeAction
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.checks.actions import offer_to_go_on
+from ui.gui.dialogs.actions import offer_to_go_on
 from ui.gui.mount_bar import MountBar
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView, Tab
 from ui.gui.sidebar import Sidebar
-from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.layout import column, panel, row
 
 if TYPE_CHECKING:
@@ -181,7 +181,7 @@ class MainWindow(QMainWindow):
             self.wizard = None
 
     def _open_preferences(self) -> None:
-        from ui.gui.pages.settings.preferences import PreferencesDialog
+        from ui.gui.dialogs.preferences import PreferencesDialog
 
         PreferencesDialog(self._bridge, self).open()
 

@@ -8,11 +8,11 @@ from app.domain.plan import Settings
 from app.domain.schedule import Frequency
 from app.domain.settings import check_settings
 from ui.cli import console, passwords
+from ui.cli.context import Session
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
 from ui.cli.parameters import place, plan_argument
 from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
-from ui.cli.session import Session
 from ui.cli.settings_changes import SettingsChanges, settings_options
 from ui.cli.settings_report import print_settings, urge_key_export, warn_of_idle_changes
 from ui.text import formats

@@ -3,8 +3,8 @@ import click
 from app.domain.advice import BALANCED, CompressionAdvice
 from app.domain.location import Address
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.parameters import from_option, json_option, plan_argument
-from ui.cli.session import Session
 from ui.cli.waiting import wait
 from ui.text import formats, speed
 from ui.text.translate import _

@@ -1,9 +1,9 @@
 import click
 
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import plan_argument
-from ui.cli.session import Session
 from ui.text import commands as words
 from ui.text.translate import _
 

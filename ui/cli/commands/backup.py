@@ -6,10 +6,10 @@ from app.domain.events import Job
 from app.domain.location import Address
 from app.domain.plan import Plan, Role
 from app.domain.run import BackupOptions, Run, RunDetails
-from ui.cli import backing_up, console, exits, listings, passwords, records
+from ui.cli import after_backup, console, exits, listings, passwords, records
+from ui.cli.context import NO_PLANS, Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, optional_plan_argument
-from ui.cli.session import NO_PLANS, Session
 from ui.text import formats
 from ui.text.translate import _
 
@@ -46,7 +46,7 @@ def command(
 
     ended = passwords.wait_for_runs(session, jobs, restart)
     runs_by_plan = ([one.run for one in ended if one.run.plan_id == plan.id] for plan in plans)
-    return max(backing_up.conclude(session, ended, as_json), *map(exits.of_plan, runs_by_plan))
+    return max(after_backup.conclude(session, ended, as_json), *map(exits.of_plan, runs_by_plan))
 
 
 def _chosen_plans(session: Session, name: str | None) -> list[Plan]:

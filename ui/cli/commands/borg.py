@@ -4,8 +4,8 @@ import click
 
 from app.domain.location import Address
 from ui.cli import passwords
+from ui.cli.context import Session
 from ui.cli.parameters import from_option, plan_argument
-from ui.cli.session import Session
 from ui.cli.signals import handling
 from ui.text.translate import _
 

@@ -10,10 +10,10 @@ from app.domain.location import Address
 from app.domain.plan import Plan, Role
 from ui.cli import advice, console, passwords
 from ui.cli.catalog import Catalog
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, place
 from ui.cli.server_options import ServerOptions, server_options
-from ui.cli.session import Session
 from ui.cli.settings_report import settings_record
 from ui.text import formats, recovery
 from ui.text.translate import _, ngettext

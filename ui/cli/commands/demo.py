@@ -13,7 +13,7 @@ from app.domain.run import Outcome, RunDetails
 from app.domain.schedule import Frequency, Schedule
 from app.program import own_command
 from ui.cli import console, outcomes, samples
-from ui.cli.session import Session
+from ui.cli.context import Session
 from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats, runs
 from ui.text.translate import _

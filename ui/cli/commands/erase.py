@@ -8,10 +8,10 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Job
 from app.domain.plan import Plan
 from ui.cli import console, exits, passwords
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import wait_for_parity
-from ui.cli.session import Session
 from ui.cli.signals import left_undone, was_stopped
 from ui.cli.waiting import wait_for_all
 from ui.text import erasing, formats

@@ -3,9 +3,9 @@ import click
 from app.domain.location import Address
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
-from ui.cli.session import Session
 from ui.text import formats
 from ui.text.translate import _
 

@@ -8,10 +8,10 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
 from ui.cli import console, exits, passwords
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option
 from ui.cli.records import Record
-from ui.cli.session import Session
 from ui.cli.settings_report import print_settings, settings_record
 from ui.text import formats, import_notes
 from ui.text.translate import _

@@ -7,8 +7,8 @@ from app.domain.key_text import as_file
 from app.domain.keys import ImportedKey
 from app.domain.location import Address
 from ui.cli import console, passwords
+from ui.cli.context import Session
 from ui.cli.parameters import absolute_path, from_option, plan_argument
-from ui.cli.session import Session
 from ui.cli.waiting import wait
 from ui.text import formats, keys, sheet
 from ui.text.translate import _
@@ -27,12 +27,7 @@ def command() -> None:
 @from_option
 @click.pass_obj
 def _export(
-    session: Session,
-    plan_name: str,
-    file: str,
-    as_sheet: bool,
-    force: bool,
-    folder: Address | None,
+    session: Session, plan_name: str, file: str, as_sheet: bool, force: bool, folder: Address | None
 ) -> None:
     service = session.service
     plan, destination = session.plan_at(plan_name, folder)

@@ -6,9 +6,9 @@ from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console, exits, listings, records
 from ui.cli.catalog import Catalog
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
-from ui.cli.session import Session
 from ui.text import formats, runs
 from ui.text.translate import _
 

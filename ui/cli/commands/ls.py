@@ -9,9 +9,9 @@ from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import Catalog
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
-from ui.cli.session import Session
 from ui.cli.when import backup_at
 from ui.text.translate import _
 

@@ -6,9 +6,9 @@ from app.domain.errors import Remedy
 from app.domain.keys import PasswordChange
 from app.domain.plan import Plan
 from ui.cli import console, passwords, records
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, plan_argument
-from ui.cli.session import Session
 from ui.cli.waiting import wait_for_all
 from ui.text import keys
 from ui.text.translate import _

@@ -7,10 +7,10 @@ from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import Catalog
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
-from ui.cli.session import Session
 from ui.text import formats, schedule
 from ui.text.translate import _
 

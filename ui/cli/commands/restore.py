@@ -11,9 +11,9 @@ from app.domain.run import NoteKind
 from app.service import BackupsView
 from ui.cli import advice, console, exits, outcomes, passwords
 from ui.cli.catalog import Catalog
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
-from ui.cli.session import Session
 from ui.cli.waiting import wait
 from ui.cli.when import backup_at
 from ui.text import formats, runs

@@ -1,9 +1,9 @@
 import click
 
-from ui.cli import backing_up, exits
+from ui.cli import after_backup, exits
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option
-from ui.cli.session import Session
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait_for_all
 from ui.text.translate import _
@@ -19,5 +19,5 @@ def command(session: Session, as_json: bool) -> Exit:
         ended += [checked.details for checked in checks if checked.details.run.id]
     if not was_stopped():
         session.service.parity.run_due()
-    afterwards = backing_up.conclude(session, ended, as_json)
+    afterwards = after_backup.conclude(session, ended, as_json)
     return max([afterwards, *(exits.of_scheduled(details.run) for details in ended)])

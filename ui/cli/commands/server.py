@@ -3,9 +3,9 @@ import click
 from app.domain.addresses import parse_server
 from app.domain.errors import HaypileError
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.servers import connection_report
-from ui.cli.session import Session
 from ui.text import formats
 from ui.text.servers import APPEND_ONLY_MEANS, STEPS
 from ui.text.translate import _

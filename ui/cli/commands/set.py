@@ -6,10 +6,10 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason
 from app.domain.plan import Plan, Role
 from ui.cli import console, passwords
+from ui.cli.context import Session
 from ui.cli.destination_changes import DestinationChanges, destination_options
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import note_missing_par2
-from ui.cli.session import Session
 from ui.cli.settings_changes import SettingsChanges, settings_options
 from ui.cli.settings_report import (
     print_settings,

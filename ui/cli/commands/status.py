@@ -6,9 +6,9 @@ import click
 from app.domain.run import NoteKind, Run
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.cli import advice, console, outcomes, records
+from ui.cli.context import NO_PLANS, Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
-from ui.cli.session import NO_PLANS, Session
 from ui.text import formats
 from ui.text import status as words
 from ui.text.keys import key_note

@@ -1,8 +1,8 @@
 import click
 
 from ui.cli import console
+from ui.cli.context import Session
 from ui.cli.parameters import plan_argument
-from ui.cli.session import Session
 from ui.cli.waiting import wait_for_all
 from ui.text.translate import _
 

@@ -10,11 +10,11 @@ from app.domain.damage import Damage, Harm
 from app.domain.location import Address
 from app.domain.plan import Plan
 from app.domain.run import Outcome
-from ui.cli import console, exits, listings, outcomes, passwords, records, repairing
+from ui.cli import console, exits, listings, outcomes, passwords, records, repair
+from ui.cli.context import Session
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
-from ui.cli.session import Session
 from ui.cli.signals import was_stopped
 from ui.text import checks, formats
 from ui.text.translate import _
@@ -87,7 +87,7 @@ def _repair(session: Session, plan: Plan, checked: CheckResult, yes: bool) -> Ch
     is_needed = (alarm and alarm.needs_repair) or checked.damage.paths(Harm.ZEROED)
     if run.outcome not in _FINISHED or not is_needed or was_stopped():
         return None
-    result = repairing.repair(session, plan, plan.at(run.repository_id), yes)
+    result = repair.repair(session, plan, plan.at(run.repository_id), yes)
     found = session.service.checks
     check_state = found.state(run.repository_id)
     outcome = Outcome.INCOMPLETE if check_state.alarm or result.given_up else Outcome.SUCCEEDED

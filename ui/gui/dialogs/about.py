@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
-from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import ElidedLabel, IconLabel, Label, hint
 from ui.gui.widgets.layout import row
 from ui.text import bug_report

@@ -11,7 +11,7 @@ from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action
-from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import Label, hint
 from ui.gui.widgets.layout import add_to
 from ui.gui.widgets.password import PasswordField

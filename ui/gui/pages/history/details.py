@@ -5,7 +5,7 @@ from functools import partial
 from app.domain.plan import Plan, Role
 from app.domain.run import FileNote, NoteKind, Run, RunDetails, RunKind
 from ui.gui.bridge import Bridge
-from ui.gui.pages.settings.changes import excluding
+from ui.gui.pages.files.changes import excluding
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.fields import text_view

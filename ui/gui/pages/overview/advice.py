@@ -13,13 +13,13 @@ from app.domain.plan import Plan, Role
 from app.domain.run import NoteKind, Run, RunDetails
 from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.pages.overview.mass_change import warning
-from ui.gui.pages.settings.changes import adding, excluding
+from ui.gui.dialogs.fixes import fixes_for
+from ui.gui.pages.files.changes import adding, excluding
+from ui.gui.pages.overview.messages import warning
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action
-from ui.gui.widgets.dialogs import confirm
-from ui.gui.widgets.fixes import fixes_for
+from ui.gui.widgets.dialog import confirm
 from ui.text import formats, mounts
 from ui.text.problems import describe
 from ui.text.status import explanation
@@ -120,7 +120,7 @@ class Advice:
         return fixes or [(_("Change folders"), self._ways.files)]
 
     def _unapproved(self, plan: Plan) -> Message:
-        from ui.gui.dialogs.hooks.approval import review
+        from ui.gui.dialogs.hook_approval import review
 
         ask = partial(review, self._page, self._bridge, plan.id)
         text = describe(Problem(Reason.COMMANDS_UNAPPROVED))

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QMenu, QWidget
 from app.domain.plan import Plan, Role
 from app.domain.status import DestinationStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.checks.actions import check_now
-from ui.gui.widgets.dialogs import confirm
-from ui.gui.widgets.fixes import edit_destination, export_key, import_key, offer_fix
+from ui.gui.dialogs.actions import check_now
+from ui.gui.dialogs.fixes import edit_destination, export_key, import_key, offer_fix
+from ui.gui.widgets.dialog import confirm
 from ui.text import formats
 from ui.text.translate import _
 

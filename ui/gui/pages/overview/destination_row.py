@@ -14,7 +14,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.pages.overview.destination_menu import DestinationMenu
 from ui.gui.theme import Tone, restyle
 from ui.gui.widgets.buttons import button, icon_button
-from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, plain_tooltip
 from ui.gui.widgets.layout import STRETCH, column, panel, row
 from ui.gui.widgets.progress import Meter

@@ -3,7 +3,7 @@
 from app.domain.plan import Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.checks.actions import check_now
+from ui.gui.dialogs.actions import check_now
 from ui.gui.pages.overview.destination_row import DestinationRow
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.labels import heading
@@ -41,7 +41,7 @@ class DestinationsCard(Card):
         self._check.setVisible(status.last_backup is not None or not active)
 
     def _add_one(self) -> None:
-        from ui.gui.pages.setup.add_destination import add_destination
+        from ui.gui.dialogs.add_destination import add_destination
 
         last = self._status.last_backup
         add_destination(self, self._bridge, self._status.plan, last.totals.size if last else None)

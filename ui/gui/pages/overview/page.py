@@ -10,18 +10,18 @@ from app.domain.plan import Plan, Role
 from app.domain.run import Run, RunDetails
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.repair.parity_notes import ParityNotes, PendingErasures
+from ui.gui.dialogs.fixes import offer_fix
 from ui.gui.pages.overview.advice import Advice, Ways
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
-from ui.gui.pages.overview.mass_change import check_messages, key_messages
+from ui.gui.pages.overview.job_banners import ParityNotes, PendingErasures
+from ui.gui.pages.overview.messages import check_messages, key_messages
 from ui.gui.pages.overview.status_card import StatusCard
 from ui.gui.widgets.banner import Banners
-from ui.gui.widgets.fixes import offer_fix
 from ui.gui.widgets.layout import Scrolling, add_to, tab_as_laid_out
 
 if TYPE_CHECKING:
-    from ui.gui.dialogs.recovery.guide import Guides
+    from ui.gui.pages.overview.recovery_guide import Guides
 
 
 class OverviewPage(Scrolling):
@@ -54,7 +54,7 @@ class OverviewPage(Scrolling):
         self._plan = plan
         self.status.set_plan(plan)
         if plan.role is Role.RECOVERED and self._guides is None:
-            from ui.gui.dialogs.recovery.guide import Guides
+            from ui.gui.pages.overview.recovery_guide import Guides
 
             self._guides = Guides(self._bridge, self._browse)
             self.body.insertWidget(1, self._guides)

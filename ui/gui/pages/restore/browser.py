@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.paths import split
-from ui.gui.pages.restore.choice import Choice
+from ui.gui.pages.restore.chosen_files import Choice
 from ui.gui.pages.restore.compare import ComparePane
 from ui.gui.pages.restore.folders import FolderPane
-from ui.gui.pages.restore.found import DeletedPane, SearchPane
 from ui.gui.pages.restore.pane import Pane
 from ui.gui.pages.restore.preview import Preview
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.search import DeletedPane, SearchPane
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.pages.restore.timeline import TimelineBar
 from ui.gui.pages.restore.versions import Versions

@@ -10,13 +10,13 @@ from app.domain.errors import Problem
 from app.domain.events import Job
 from app.domain.paths import split
 from app.service import BackupsView
-from ui.gui.pages.restore.changed_file import ChangedFile
-from ui.gui.pages.restore.looks import size_column
+from ui.gui.pages.restore.entries import size_column
 from ui.gui.pages.restore.pane import Pane, shortcut
+from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.rows import Column, Look, Rows
-from ui.gui.pages.restore.shelf import Shelf
-from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import row
+from ui.gui.pages.restore.selection import Shelf
+from ui.gui.widgets.labels import ElidedLabel, Label, hint
+from ui.gui.widgets.layout import Card, add_to, row
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -34,11 +34,7 @@ _KINDS = {
 class ComparePane(Pane[Change]):
     def __init__(self, shelf: Shelf):
         longest = max((word for _icon, word, _total in _KINDS.values()), key=len)
-        columns = [
-            Column(_("Name")),
-            Column(_("Change"), longest),
-            size_column(),
-        ]
+        columns = [Column(_("Name")), Column(_("Change"), longest), size_column()]
         super().__init__(shelf, _("Changes"), "git-compare-arrows", columns, lines=2)
         self.side = ChangedFile(shelf)
         self._pair: tuple[Backup, Backup | None] | None = None
@@ -162,3 +158,48 @@ class ComparePane(Pane[Change]):
             self.ask.cancel()
             self._disk_job.stop()
             self._disk_job = None
+
+
+class ChangedFile(Card):
+    def __init__(self, shelf: Shelf):
+        super().__init__()
+        self._shelf = shelf
+        self._ask = shelf.bridge.latest(self)
+        self.name = ElidedLabel(bold=True)
+        self.sizes = hint()
+        self.preview = Preview(shelf, _("Changed lines"))
+        self.body.setContentsMargins(10, 10, 10, 10)
+        self.body.setSpacing(4)
+        add_to(self.body, self.name, self.sizes)
+        self.body.addWidget(self.preview, 1)
+
+    def show_nothing(self) -> None:
+        self._ask.cancel()
+        self.name.say("")
+        self.sizes.say("")
+        self.preview.say(_("Select one file to see its changed lines."))
+
+    def show_change(self, change: Change, old: Backup, new: Backup | None) -> None:
+        view = self._shelf.view
+        self.name.say(formats.name(split(change.path)[1]))
+        self.sizes.say(
+            _("From {old} to {new}").format(
+                old=formats.size(change.old_size), new=formats.size(change.new_size)
+            )
+            if change.old_size is not None and change.new_size is not None
+            else ""
+        )
+
+        def show(entries: tuple[Entry | None, Entry | None]) -> None:
+            before, after = entries
+            if before and change.kind is ChangeKind.CHANGED:
+                self.preview.show_changes(before, after)
+            elif stored := before or after:
+                self.preview.show_file(stored)
+            else:
+                self.preview.say(_("This file is new, and not in this backup."))
+
+        def find() -> tuple[Entry | None, Entry | None]:
+            return view.entry(old, change.path), view.entry(new, change.path) if new else None
+
+        self._ask(find, show, self._shelf.fail)

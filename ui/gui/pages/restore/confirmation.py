@@ -11,10 +11,10 @@ from app.domain.errors import Problem
 from app.domain.plan import Plan
 from app.domain.restore import Existing, RestorePreview, RestoreRequest
 from ui.gui.bridge import Bridge
-from ui.gui.pages.restore.looks import short_name
+from ui.gui.pages.restore.entries import short_name
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
-from ui.gui.widgets.dialogs import Dialog
+from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import ElidedLabel, Label, heading
 from ui.gui.widgets.layout import add_to, clear, column, panel, row
 from ui.gui.widgets.pickers import pick_folder

@@ -11,11 +11,11 @@ from app.domain.backup import Backup, Entry, ListingOptions, SortKey
 from app.domain.paths import split
 from app.service import BackupsView
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
-from ui.gui.pages.restore.choice import NOTHING, Choice
-from ui.gui.pages.restore.looks import entry_columns, entry_look
+from ui.gui.pages.restore.chosen_files import NOTHING, Choice
+from ui.gui.pages.restore.entries import entry_columns, entry_look
 from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.rows import PAGE, Look, Rows
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.widgets.layout import row
 from ui.text.translate import _
 

@@ -14,9 +14,9 @@ from app.domain.paths import split
 from app.domain.plan import Plan
 from app.domain.restore import Existing, RestorePreview, RestoreRequest
 from ui.gui.pages.restore.breadcrumb import folder_name
-from ui.gui.pages.restore.choice import FEW, NOTHING, Choice
-from ui.gui.pages.restore.looks import modified
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.chosen_files import FEW, NOTHING, Choice
+from ui.gui.pages.restore.entries import modified
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button, link_button, primary_button
 from ui.gui.widgets.labels import SMALL, ElidedLabel

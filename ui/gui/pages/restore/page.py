@@ -12,17 +12,16 @@ from app.domain.events import JobKind
 from app.domain.plan import Plan, Role
 from app.domain.restore import Existing
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.erase.action import EraseAction
+from ui.gui.pages.restore.actions import EraseAction, MountButton
 from ui.gui.pages.restore.browser import Browser
-from ui.gui.pages.restore.choice import Choice
+from ui.gui.pages.restore.chosen_files import Choice
 from ui.gui.pages.restore.compare import ComparePane
+from ui.gui.pages.restore.destination import DestinationChooser, FresherLine, Notices
 from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.footer import Footer
-from ui.gui.pages.restore.mounting import MountButton
-from ui.gui.pages.restore.notices import DestinationChooser, FresherLine, Notices
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.restoring import Restoring
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.layout import STRETCH, column, panel, row, tab_as_laid_out

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.errors import Problem
-from ui.gui.pages.restore.choice import Choice
+from ui.gui.pages.restore.chosen_files import Choice
 from ui.gui.pages.restore.rows import PAGE, Column, Look, Rows
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.pages.restore.table import RowsTable, merged
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.empty_state import EmptyState

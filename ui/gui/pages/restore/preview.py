@@ -10,12 +10,12 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from app.domain.backup import Entry
 from app.domain.errors import Problem, Reason
 from app.domain.events import Job, JobKind
+from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.pages.restore import decoding, line_diff
 from ui.gui.pages.restore.decoding import Content, Unshown
-from ui.gui.pages.restore.kinds import FileKind, kind_of
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.file_kinds import FileKind, kind_of
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.pages.restore.viewer import Viewer
-from ui.gui.widgets.fixes import fixes_for
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _

@@ -10,13 +10,13 @@ from app.domain.errors import Problem, Reason
 from app.domain.restore import RestoreResult
 from app.domain.run import FileNote, NoteKind, Outcome
 from ui.gui.bridge import Bridge
-from ui.gui.pages.restore.looks import short_name
+from ui.gui.pages.restore.entries import short_name
 from ui.gui.pages.restore.rows import Column, Look, Rows
 from ui.gui.pages.restore.table import RowsTable
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import Action, icon_button
-from ui.gui.widgets.dialogs import Dialog, show_problem
+from ui.gui.widgets.dialog import Dialog, show_problem
 from ui.text import formats, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext

@@ -10,13 +10,13 @@ from app.domain.events import Event, Job, JobChanged, JobKind
 from app.domain.plan import Plan
 from app.domain.restore import Existing, RestoreRequest, RestoreResult
 from app.domain.run import Outcome
-from ui.gui.pages.restore.choice import Choice
+from ui.gui.dialogs.fixes import fixes_for, offer_fix
+from ui.gui.pages.restore.chosen_files import Choice
 from ui.gui.pages.restore.confirmation import Confirmation
-from ui.gui.pages.restore.looks import short_name
+from ui.gui.pages.restore.entries import short_name
 from ui.gui.pages.restore.report import Report
-from ui.gui.pages.restore.shelf import Shelf, jobs_at
-from ui.gui.widgets.dialogs import Dialog
-from ui.gui.widgets.fixes import fixes_for, offer_fix
+from ui.gui.pages.restore.selection import Shelf, jobs_at
+from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import ElidedLabel
 from ui.gui.widgets.layout import column
 from ui.gui.widgets.pickers import pick_folder

@@ -9,13 +9,13 @@ from app.domain.backup import Backup, Usage
 from app.domain.paths import is_within, parents, rebased, split
 from app.domain.plan import Plan, Role
 from app.service import BackupsView
+from ui.gui.pages.files.changes import adding, removing
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
-from ui.gui.pages.restore.kinds import FileKind, kind_of
-from ui.gui.pages.restore.looks import size_column
+from ui.gui.pages.restore.entries import size_column
+from ui.gui.pages.restore.file_kinds import FileKind, kind_of
 from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.rows import Column, Look, Rows
-from ui.gui.pages.restore.shelf import Shelf
-from ui.gui.pages.settings.changes import adding, removing
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.widgets.labels import hint
 from ui.gui.widgets.layout import row
 from ui.text import formats

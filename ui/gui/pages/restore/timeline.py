@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QSlider, QToolTip, QWidget
 
 from app.domain.backup import Backup
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.buttons import icon_button
 from ui.gui.widgets.labels import SMALL, Label, plain_tooltip

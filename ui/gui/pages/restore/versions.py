@@ -10,16 +10,16 @@ from app.domain.backup import Backup, Entry
 from app.domain.errors import Problem
 from app.domain.paths import split
 from app.service import BackupsView
-from ui.gui.pages.restore.choice import Choice
-from ui.gui.pages.restore.looks import modified, size_column
+from ui.gui.dialogs.fixes import offer_fix
+from ui.gui.pages.restore.chosen_files import Choice
+from ui.gui.pages.restore.entries import modified, size_column
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.rows import Column, Look, Rows
-from ui.gui.pages.restore.shelf import Shelf
+from ui.gui.pages.restore.selection import Shelf
 from ui.gui.pages.restore.table import RowsTable
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.empty_state import EmptyState
-from ui.gui.widgets.fixes import offer_fix
 from ui.gui.widgets.labels import ElidedLabel, Label
 from ui.gui.widgets.layout import STRETCH, Card, column, panel, row
 from ui.text import formats

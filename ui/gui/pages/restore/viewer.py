@@ -3,13 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import (
-    QImage,
-    QPainter,
-    QPaintEvent,
-    QSyntaxHighlighter,
-    QTextDocument,
-)
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QSyntaxHighlighter, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QStackedWidget, QWidget
 
 from ui.gui.pages.restore.decoding import ChangedLines, Content, Unshown, shortened

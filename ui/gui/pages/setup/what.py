@@ -12,10 +12,10 @@ from app.domain.location import Address, Inspection
 from app.domain.plan import MAX_NAME_LENGTH, Selection, Settings
 from app.domain.settings import check_settings
 from ui.gui.bridge import Bridge
-from ui.gui.pages.settings.sources import SourcesCard, is_home
-from ui.gui.pages.settings.surveyor import Surveyor
-from ui.gui.pages.setup import place_words
-from ui.gui.pages.setup.step import Step
+from ui.gui.dialogs.steps import disk_space
+from ui.gui.dialogs.steps.step import Step
+from ui.gui.pages.files.measurer import Surveyor
+from ui.gui.pages.files.sources import SourcesCard, is_home
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.labels import Label, hint
@@ -108,6 +108,6 @@ class WhatStep(Step):
         if problem:
             self.banners.say([Message(describe(problem), Tone.BAD)])
         else:
-            self.banners.say(place_words.warnings(self._place, self.needed) if self._place else [])
+            self.banners.say(disk_space.warnings(self._place, self.needed) if self._place else [])
         self.ready = bool(self.sources) and not problem
         self.changed.emit()

@@ -4,24 +4,26 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
+from app.domain.importing import Caveat, ImportCandidate
 from app.domain.location import Address, Inspection, Remote, Server
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.importing.offer import ImportOffer
-from ui.gui.dialogs.repair.choice import ParityChoice
-from ui.gui.pages.setup.flow import Flow
-from ui.gui.pages.setup.password import KnownPasswordStep, PasswordStep, step_for
-from ui.gui.pages.setup.step import Aim, PlaceStep, Step
+from ui.gui.dialogs.fixes import export_key
+from ui.gui.dialogs.steps.flow import Flow
+from ui.gui.dialogs.steps.password import KnownPasswordStep, PasswordStep, step_for
+from ui.gui.dialogs.steps.step import Aim, PlaceStep, Step
+from ui.gui.dialogs.steps.where import WhereStep
 from ui.gui.pages.setup.what import WhatStep
-from ui.gui.pages.setup.where import WhereStep
 from ui.gui.widgets.buttons import link_button
-from ui.gui.widgets.fixes import export_key
-from ui.gui.widgets.labels import hint
+from ui.gui.widgets.labels import Label, hint
+from ui.gui.widgets.layout import STRETCH, row
+from ui.gui.widgets.parity_choice import ParityChoice
 from ui.text.translate import _
 
 
@@ -142,8 +144,31 @@ class Wizard(Flow):
     def _not_connected(self, password: str | None, problem: Problem) -> None:
         location = self._chosen.location
         if problem.reason is Reason.KEY_MISSING and location:
-            from ui.gui.dialogs.keys.importing import connect_with_key
+            from ui.gui.dialogs.key_import import connect_with_key
 
             connect_with_key(self, self._bridge, location, self._connected)
         else:
             self._fail(partial(self._connect, password), problem)
+
+
+class ImportOffer(QWidget):
+    imported = Signal(object)
+    """With the list of new plans."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._found = Label()
+        self._found.hide()
+        self.setLayout(row(self._found, link_button(_("Import settings…"), self._open), STRETCH))
+        bridge.call(self, lambda: bridge.service.imports.find(), self._announce)
+
+    def _announce(self, found: tuple[list[ImportCandidate], list[Problem]]) -> None:
+        new = (c for c in found[0] if all(n.caveat is not Caveat.ALREADY_HERE for n in c.notes))
+        if tools := ", ".join(dict.fromkeys(each.tool.value for each in new)):
+            self._found.say(_("Found on this computer: {tools}.").format(tools=tools))
+
+    def _open(self) -> None:
+        from ui.gui.dialogs.import_plans import ImportDialog
+
+        ImportDialog(self, self._bridge, self.imported.emit).open()

@@ -1,0 +1,48 @@
+"""Repair on the command line."""
+
+import click
+
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.plan import Plan
+from app.domain.repair import DataLoss, RepairResult
+from ui.cli import console, exits
+from ui.cli.context import Session
+from ui.cli.signals import was_stopped
+from ui.cli.waiting import wait
+from ui.text import formats, repairs
+from ui.text.translate import _
+
+
+def repair(session: Session, plan: Plan, destination: Destination, yes: bool) -> RepairResult:
+    accepted = DataLoss()
+    while True:
+        result = wait(session.service.repairs.start(plan, destination.repository_id, accepted))
+        if result.problem == Problem(Reason.STOPPED):
+            raise HaypileError(Reason.STOPPED)
+        _print(destination, result)
+        if not (result.at_stake and not was_stopped() and (yes or _confirm())):
+            return result
+        accepted = result.at_stake
+
+
+def _print(destination: Destination, result: RepairResult) -> None:
+    if result.problem:
+        exits.explain(result.problem)
+    else:
+        console.result(f"{formats.path(destination.address)}: {repairs.verdict(result)}")
+    for line in (*repairs.steps(result), *repairs.given_up(result.given_up)):
+        console.result(f"  {line}")
+    if result.at_stake:
+        console.result(_("If the repair goes on:"))
+        for line in repairs.at_stake(result):
+            console.result(f"  {line}")
+        console.table((f"  {extent}", name) for name, extent in repairs.loss_rows(result.at_stake))
+
+
+def _confirm() -> bool:
+    if not console.can_ask():
+        console.message(_("Nothing was given up. Add --yes to go on."))
+        return False
+    console.flush()
+    return click.confirm(_("Give this up? It cannot be undone."), err=True)

@@ -1,1 +1,0 @@
-"""Checks in the window: starting one, its setting, and what it found."""

@@ -1,0 +1,55 @@
+"""Tells a plan where a destination is now, or how its server is reached."""
+
+from dataclasses import replace
+from functools import partial
+
+from app.domain.location import Address, Remote, Server
+from app.domain.plan import Plan
+from ui.gui.bridge import Bridge
+from ui.gui.dialogs.steps.flow import ExportKeyAction, Flow
+from ui.gui.dialogs.steps.step import Aim, Step
+from ui.gui.dialogs.steps.where import WhereStep
+from ui.gui.widgets.buttons import link_button
+from ui.gui.widgets.dialog import show_problem
+from ui.text import formats
+from ui.text.translate import _
+
+
+class EditDestinationFlow(Flow):
+    def __init__(
+        self, bridge: Bridge, export_key: ExportKeyAction, plan: Plan, repository_id: str
+    ) -> None:
+        old = plan.at(repository_id)
+        moved = link_button(_("These backups are now on a drive or in a folder"), self._ask_where)
+        super().__init__(bridge, export_key, moved if old.location.is_remote else None)
+        self._plan_id = plan.id
+        self._old = old
+        if isinstance(old.location, Server):
+            self._ask_server(Aim.MOVE, old.location)
+        else:
+            self._ask_where()
+
+    def _ask_where(self) -> None:
+        self._go_to(self._adopt(WhereStep(self._bridge, Aim.MOVE)))
+
+    def _position(self) -> str:
+        text = _("Haypile knows the backups from {place} by themselves, wherever they are moved.")
+        return text.format(place=formats.path(self._old.address))
+
+    def _go_on(self, step: Step) -> None:
+        self._work(
+            _("Looking for the backups…"), self._save, self._saved, partial(show_problem, self)
+        )
+
+    def _save(self, location: Address) -> Plan:
+        destinations, old = self._service.destinations, self._old
+        if isinstance(location, Remote) and location.is_same_place(old.location):
+            change = partial(replace, location=location)
+            destinations.change(self._plan_id, old.repository_id, change)
+        else:
+            destinations.move(self._plan_id, old.repository_id, location)
+        return self._service.plans.get(self._plan_id)
+
+    def _saved(self, plan: Plan) -> None:
+        new = plan.at(self._old.repository_id)
+        self._finish(plan, protect=None if self._old.location.append_only else new)

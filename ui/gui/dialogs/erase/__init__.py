@@ -1,1 +1,0 @@
-"""Erasing files from every backup."""

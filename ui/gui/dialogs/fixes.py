@@ -1,0 +1,109 @@
+"""Buttons that fix a problem at a destination, and the dialogs that they open.
+
+Editing a destination may end in exporting its key, and that may fail and offer fixes again. So
+those two dialogs are given the function that leads on, and do not import this module.
+"""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.domain.errors import Problem, Reason, Remedy
+from app.domain.plan import Plan
+from ui.gui.bridge import Bridge
+from ui.gui.dialogs.password import PasswordDialog
+from ui.gui.widgets.buttons import Action
+from ui.gui.widgets.dialog import show_problem
+from ui.text.translate import _
+
+_MAY_HAVE_MOVED = (
+    Reason.DESTINATION_ABSENT,
+    Reason.DESTINATION_REPLACED,
+    Reason.NOT_A_REPOSITORY,
+    Reason.SERVER_UNREACHABLE,
+    Reason.SERVER_LACKS_BACKUPS,
+)
+_SERVER_SETTINGS = (
+    Reason.HOST_KEY_UNKNOWN,
+    Reason.HOST_KEY_CHANGED,
+    Reason.SIGN_IN_REFUSED,
+    Reason.SSH_KEY_UNUSABLE,
+    Reason.REMOTE_BORG_FAILED,
+    Reason.SERVER_PATH_REFUSED,
+)
+
+
+def fixes_for(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
+) -> list[tuple[str, Action]]:
+    """Each ends by calling `retry`. The best comes last."""
+    service, arguments = bridge.service, (parent, bridge, plan, repository_id, retry)
+    password = (_("Enter password"), lambda: PasswordDialog(*arguments).open())
+    find_again = partial(edit_destination, *arguments)
+    drives = [one.drive for one in plan.destinations if one.repository_id == repository_id]
+
+    def unlock() -> None:
+        bridge.call(parent, service.passwords.unlock_keyring, lambda done: done and retry())
+
+    def take_ownership(uuid: str) -> None:
+        bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
+
+    match problem.reason:
+        case reason if reason in _MAY_HAVE_MOVED:
+            return [(_("It has moved…"), find_again), (_("Try again"), retry)]
+        case reason if reason in _SERVER_SETTINGS:
+            return [(_("Try again"), retry), (_("Edit the server…"), find_again)]
+        case reason if reason.needs_password:
+            return [password]
+        case Reason.KEY_MISSING:
+            return [(_("Import key…"), partial(import_key, *arguments))]
+        case Reason.KEYRING_LOCKED:
+            return [password, (_("Unlock keyring"), unlock)]
+        case Reason.KEYRING_ABSENT | Reason.KEYRING_NOT_STARTED | Reason.PASSWORD_COMMAND_FAILED:
+            return [(_("Try again"), retry), password]
+        case Reason.DRIVE_NOT_YOURS if drives and drives[0]:
+            return [(_("Take ownership"), partial(take_ownership, drives[0].uuid))]
+        case reason if reason.remedy is Remedy.FIX:
+            return []
+    return [(_("Try again"), retry)]
+
+
+def offer_fix(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
+) -> None:
+    """After something that the user asked for failed: say why, and offer the way forward."""
+    if problem.reason.needs_password:
+        PasswordDialog(parent, bridge, plan, repository_id, retry).open()
+    elif problem.reason is not Reason.STOPPED:
+        fixes = fixes_for(parent, bridge, plan, repository_id, problem, retry)
+        show_problem(parent, problem, fixes)
+
+
+def edit_destination(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
+) -> None:
+    from ui.gui.dialogs.edit_destination import EditDestinationFlow
+    from ui.gui.dialogs.steps.flow import FlowDialog
+
+    flow = EditDestinationFlow(bridge, export_key, plan, repository_id)
+    dialog = FlowDialog(parent, _("Edit a destination"), flow)
+    if done:
+        dialog.accepted.connect(done)
+    dialog.open()
+
+
+def import_key(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
+) -> None:
+    from ui.gui.dialogs.key_import import offer_key_import
+
+    offer_key_import(parent, bridge, plan, repository_id, done)
+
+
+def export_key(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, insist: bool = False
+) -> None:
+    """With `insist`, for an append-only server, it warns before closing with no copy saved."""
+    from ui.gui.dialogs.key_export import ExportDialog
+
+    ExportDialog(parent, bridge, plan, repository_id, insist, fixes_for).open()

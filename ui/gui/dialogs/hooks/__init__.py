@@ -1,1 +1,0 @@
-"""The dialogs for the commands around a backup."""

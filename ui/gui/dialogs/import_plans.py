@@ -1,0 +1,135 @@
+"""Shows the plans that other programs or a file hold, and imports the ticked ones."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.domain.destination import PasswordStorage
+from app.domain.errors import Problem
+from app.domain.importing import Caveat, ImportCandidate
+from app.domain.plan import Plan, Role
+from ui.gui.bridge import Bridge
+from ui.gui.dialogs.import_card import CandidateCard
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
+from ui.gui.theme import Tone
+from ui.gui.widgets.buttons import button
+from ui.gui.widgets.dialog import Dialog, show_problem
+from ui.gui.widgets.labels import Label, hint
+from ui.gui.widgets.layout import Scrolling, add_to, clear, tab_as_laid_out
+from ui.gui.widgets.pickers import pick_file
+from ui.text import import_notes
+from ui.text.problems import describe
+from ui.text.translate import _
+
+_WIDTH = 580
+_LINES_HIGH = 18
+_KNOWN_ONLY_AFTERWARDS = (Caveat.PASSWORD, Caveat.PASSWORD_NOT_KEPT)
+
+
+class ImportDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, bridge: Bridge, imported: Callable[[list[Plan]], object]
+    ) -> None:
+        text = _("From Vorta, Pika Backup, borgmatic or a Haypile export. No file is changed.")
+        super().__init__(parent, _("Import settings"), text, _WIDTH)
+        self._bridge = bridge
+        self._imported = imported
+        self._read = bridge.latest(self)
+        self._cards: list[CandidateCard] = []
+        self._taken: list[Plan] = []
+        self._busy = False
+        self._list = Scrolling()
+        self._list.setFixedHeight(self.fontMetrics().height() * _LINES_HIGH)
+        self._advice = hint()
+        add_to(self.body, self._list, self._advice)
+        self._choose = button(_("Choose a file…"), self._pick)
+        self.buttons.insertWidget(0, self._choose)
+        self._cancel = self.add_button(_("Cancel"), self.reject)
+        self._submit = self.add_button(_("Import"), self._go_on, primary=True)
+        self.finished.connect(self._hand_over)
+        self._show([], [_("Looking for settings…")])
+        self._read(lambda: bridge.service.imports.find(), self._show_found)
+
+    def reject(self) -> None:
+        if not self._busy:
+            super().reject()
+
+    def _show_found(self, found: tuple[list[ImportCandidate], list[Problem]]) -> None:
+        candidates, problems = found
+        nothing = _("No settings were found in the usual places. Choose a file.")
+        self._show(candidates, list(map(describe, problems)) or ([] if candidates else [nothing]))
+
+    def _pick(self) -> None:
+        def read(path: bytes) -> None:
+            self._read(lambda: self._bridge.service.imports.read(path), self._show)
+
+        pick_file(self, _("Choose a settings file"), read)
+
+    def _show(self, candidates: Sequence[ImportCandidate], remarks: Sequence[str] = ()) -> None:
+        clear(self._list.body)
+        self._cards = [CandidateCard(each, with_choices=not self._taken) for each in candidates]
+        for card in self._cards:
+            card.wanted.toggled.connect(self._update)
+            self._list.body.addWidget(card)
+        for remark in remarks:
+            self._list.body.addWidget(Label(remark, Tone.MUTED, wrap=True))
+        self._list.body.addStretch()
+        self._update()
+        if layout := self.layout():
+            tab_as_laid_out(layout)
+        (self._submit if self._submit.isEnabled() else self._choose).setFocus()
+
+    @property
+    def _ticked(self) -> list[CandidateCard]:
+        return [card for card in self._cards if card.wanted.isChecked()]
+
+    def _update(self) -> None:
+        self._submit.setEnabled(bool(self._ticked) and not self._busy)
+        for part in (self._list, self._choose, self._cancel):
+            part.setEnabled(not self._busy)
+        advice = import_notes.advice([card.candidate for card in self._ticked])
+        self._advice.say(_("Importing…") if self._busy else " ".join(advice))
+
+    def _go_on(self) -> None:
+        if self._taken:
+            self.accept()
+        else:
+            self._take(PasswordStorage.KEYRING)
+
+    def _take(self, home: PasswordStorage) -> None:
+        wanted = [card.candidate for card in self._ticked]
+        approved = [command for card in self._ticked for command in card.approved]
+        self._read.cancel()
+        self._busy = True
+        self._update()
+        work = partial(self._bridge.service.imports.take, wanted, home, approved)
+        self._bridge.call(self, work, self._succeed, self._fail)
+
+    def _succeed(self, taken: list[ImportCandidate]) -> None:
+        self._busy = False
+        self._taken = [each.plan for each in taken]
+        if any(plan.role is Role.ACTIVE for plan in self._taken):
+            start_at_login = self._bridge.service.preferences.enable_start_at_login
+            self._bridge.save(self.parent() or self, start_at_login)
+        news = [c for c in taken if any(n.caveat in _KNOWN_ONLY_AFTERWARDS for n in c.notes)]
+        if not news:
+            self.accept()
+            return
+        self.text.setText(_("The import is done, but something is left for you to do."))
+        self._submit.setText(_("Continue"))
+        self._choose.hide()
+        self._cancel.hide()
+        self._show(news)
+
+    def _fail(self, problem: Problem) -> None:
+        self._busy = False
+        self._update()
+        if problem.reason in KEYRING_REASONS:
+            choose_password_home(self, self._bridge, problem.reason, self._take)
+        else:
+            show_problem(self, problem)
+
+    def _hand_over(self) -> None:
+        if self._taken:
+            self._imported(self._taken)

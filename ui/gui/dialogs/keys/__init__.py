@@ -1,1 +1,0 @@
-"""The key and the password: the recovery sheet, export, import, and changing the password."""

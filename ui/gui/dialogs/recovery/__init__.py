@@ -1,1 +1,0 @@
-"""A new computer: restoring everything, then taking the plan over."""

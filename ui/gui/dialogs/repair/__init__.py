@@ -1,1 +1,0 @@
-"""The choice of parity, and the guided repair."""

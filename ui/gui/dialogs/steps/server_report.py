@@ -1,0 +1,72 @@
+"""How far a connection got, and what to do about the step that failed."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from app.domain.connection import ConnectionReport, ConnectionStep
+from app.domain.errors import Problem, Reason
+from ui.gui.theme import Tone
+from ui.gui.widgets.banner import Banner
+from ui.gui.widgets.buttons import Action, button, link_button
+from ui.gui.widgets.dialog import show_problem
+from ui.gui.widgets.labels import SMALL, IconLabel, Label
+from ui.gui.widgets.layout import STRETCH, clear, column, row
+from ui.text.problems import describe
+from ui.text.servers import STEPS, failed_at
+from ui.text.translate import _
+
+
+class ConnectionPanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._steps = row(spacing=4)
+        self._banner = Banner()
+        self._banner.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._buttons = row()
+        self.setLayout(column(self._steps, self._banner, self._buttons))
+        self.hide()
+
+    def say(self, text: str, tone: Tone, actions: Sequence[tuple[str, Action]] = ()) -> None:
+        clear(self._steps)
+        clear(self._buttons)
+        self._banner.say(text, tone)
+        self._buttons.addStretch(1)
+        for name, action in actions:
+            self._buttons.addWidget(button(name, action))
+        self.show()
+
+    def show_report(self, report: ConnectionReport, actions: Sequence[tuple[str, Action]]) -> None:
+        if report.problem and report.failed:
+            self._show_failure(report.failed, report.problem, actions)
+        else:
+            self.say(_("The connection works."), Tone.GOOD)
+        icon, tone = "circle-check", Tone.GOOD
+        for step, name in STEPS.items():
+            if step is report.failed:
+                icon, tone = ("info", Tone.ACCENT) if _is_new(report.problem) else _FAILED
+            label = Label(name, Tone.MUTED if tone is Tone.MUTED else Tone.TEXT, scale=SMALL)
+            self._steps.addLayout(row(IconLabel(icon, tone, 14), label, STRETCH, spacing=4))
+            if step is report.failed:
+                icon, tone = "ellipsis", Tone.MUTED
+
+    def _show_failure(
+        self, step: ConnectionStep, problem: Problem, actions: Sequence[tuple[str, Action]]
+    ) -> None:
+        if _is_new(problem):
+            self.say(describe(problem), Tone.ACCENT, actions)
+            return
+        self.say(f"{failed_at(step)} {describe(problem)}", Tone.BAD, actions)
+        if problem.detail:
+            details = link_button(_("Details"), partial(show_problem, self, problem))
+            self._buttons.insertWidget(0, details)
+
+
+_FAILED = ("circle-x", Tone.BAD)
+
+
+def _is_new(problem: Problem | None) -> bool:
+    """Every server is, once. That is a question, not a failure."""
+    return problem is not None and problem.reason is Reason.HOST_KEY_UNKNOWN

@@ -1,0 +1,80 @@
+"""Settings for experts, folded away."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from app.domain.plan import MAX_THREADS, Settings
+from app.domain.settings import ZSTD_LEVELS
+from ui.gui.pages.files.changes import Change
+from ui.gui.theme import Tone, icon
+from ui.gui.widgets.buttons import link_button
+from ui.gui.widgets.fields import choice_field, number_field
+from ui.gui.widgets.labels import hint
+from ui.gui.widgets.layout import STRETCH, Card, column, form, row
+from ui.gui.widgets.parity_choice import ParityChoice
+from ui.text.translate import _
+
+_COMPRESSIONS = {
+    "auto": _("Automatic"),
+    "none": _("None"),
+    "lz4": _("lz4, the fastest"),
+    **{f"zstd,{level}": _("zstd, level {level}").format(level=level) for level in ZSTD_LEVELS},
+}
+
+
+class AdvancedCard(QWidget):
+    def __init__(self, change: Callable[[Change], None]) -> None:
+        super().__init__()
+        self._change = change
+        self._toggle = link_button(_("Advanced"), self._fold)
+        self._toggle.setCheckable(True)
+        self._compression = choice_field(_("Compression method"), list(_COMPRESSIONS.values()))
+        self._threads = number_field(_("Threads"), 0, MAX_THREADS)
+        self._threads.setSpecialValueText(_("Automatic"))
+        self._stock_borg = QCheckBox(_("Back up with plain “borg create”"))
+        self._card = Card()
+        self._card.body.addLayout(
+            form(
+                (_("Compression method"), row(self._compression, STRETCH)),
+                (_("Threads"), row(self._threads, STRETCH)),
+            )
+        )
+        self.parity = ParityChoice()
+        self.parity.changed.connect(lambda percent: change(partial(replace, parity=percent)))
+        self._card.body.addWidget(self.parity)
+        self._card.body.addWidget(self._stock_borg)
+        self._card.body.addWidget(
+            hint(
+                _("Slower, since it uses one core. Either way, plain Borg can restore the result.")
+            )
+        )
+        self.setLayout(column(row(self._toggle, STRETCH), self._card))
+        self._fold()
+        self._compression.activated.connect(self._save_compression)
+        self._threads.valueChanged.connect(self._save_threads)
+        self._stock_borg.clicked.connect(self._save_stock_borg)
+
+    def show_settings(self, settings: Settings) -> None:
+        self._compression.setCurrentIndex(list(_COMPRESSIONS).index(settings.compression))
+        self.parity.percent = settings.parity
+        self._stock_borg.setChecked(settings.stock_borg)
+        with QSignalBlocker(self._threads):
+            self._threads.setValue(settings.threads or 0)
+
+    def _fold(self) -> None:
+        unfolded = self._toggle.isChecked()
+        self._card.setVisible(unfolded)
+        self._toggle.setIcon(icon("chevron-down" if unfolded else "chevron-right", Tone.ACCENT))
+
+    def _save_compression(self, number: int) -> None:
+        self._change(partial(replace, compression=list(_COMPRESSIONS)[number]))
+
+    def _save_threads(self, threads: int) -> None:
+        self._change(partial(replace, threads=threads or None))
+
+    def _save_stock_borg(self) -> None:
+        self._change(partial(replace, stock_borg=self._stock_borg.isChecked()))

@@ -1,0 +1,195 @@
+"""The user's own exclusions: picked paths, typed patterns and imported lists."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon, QKeySequence, QShortcut
+
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.exclusions import MAX_EXCLUDE_FILE_BYTES, check_pattern, parse_exclude_file
+from app.domain.plan import Selection
+from app.domain.survey import Amount, Survey
+from ui.gui.bridge import Bridge
+from ui.gui.pages.files.changes import Change, adding, excluding, removing
+from ui.gui.pages.files.presets import leaves_out
+from ui.gui.theme import Tone, icon
+from ui.gui.widgets.buttons import button, link_button
+from ui.gui.widgets.fields import text_field
+from ui.gui.widgets.labels import heading, hint
+from ui.gui.widgets.layout import STRETCH, row
+from ui.gui.widgets.pickers import DropCard, pick_file, pick_files, pick_folder
+from ui.gui.widgets.table import Column, Table
+from ui.text import formats
+from ui.text.problems import describe
+from ui.text.translate import _, ngettext
+
+_MOST_ROWS_HIGH = 8
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    what: bytes | str
+    """A picked path, or a pattern."""
+
+    @property
+    def text(self) -> str:
+        return formats.path(self.what) if isinstance(self.what, bytes) else formats.text(self.what)
+
+    @property
+    def icon(self) -> QIcon:
+        return icon("folder" if isinstance(self.what, bytes) else "asterisk", Tone.MUTED)
+
+
+class OwnExclusionsCard(DropCard):
+    def __init__(self, bridge: Bridge, change: Callable[[Change], None]) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._change = change
+        self._reading = bridge.latest(self)
+        self._survey: Survey | None = None
+        self._first_source: bytes | None = None
+        self._just_added = ""
+        self.table = Table[Exclusion](
+            _("Your own exclusions"),
+            [
+                Column("", lambda one: one.text, stretch=True, icon=lambda one: one.icon),
+                Column("", self._effect, numeric=True, tone=self._tone),
+            ],
+            many=True,
+        )
+        self.table.setHeaderHidden(True)
+        self._empty = hint(_("Nothing yet. Pick a folder or files, or type a pattern."))
+        example = _("A pattern, such as *.iso or Videos/**/raw")
+        self.pattern = text_field(_("Pattern to leave out"), example=example)
+        self.message = hint()
+        self._remove = link_button(_("Remove selected"), self._remove_selected)
+        self.body.addLayout(
+            row(
+                heading(_("Also leave out")),
+                STRETCH,
+                button(_("Folder…"), self._pick_folder),
+                button(_("Files…"), self._pick_files),
+            )
+        )
+        self.body.addWidget(self.table)
+        self.body.addWidget(self._empty)
+        self.body.addLayout(row(self.pattern, button(_("Add pattern"), self._add_pattern)))
+        self.body.addWidget(self.message)
+        self.body.addLayout(
+            row(link_button(_("Import a list…"), self._pick_list), STRETCH, self._remove)
+        )
+        self.message.hide()
+        self._remove.hide()
+        self.pattern.textEdited.connect(self._checked_pattern)
+        self.pattern.returnPressed.connect(self._add_pattern)
+        self.table.selection_changed.connect(self._offer_removal)
+        self.dropped.connect(self._exclude)
+        delete = QShortcut(QKeySequence(QKeySequence.StandardKey.Delete), self.table)
+        delete.setContext(Qt.ShortcutContext.WidgetShortcut)
+        delete.activated.connect(self._remove_selected)
+
+    def start_over(self) -> None:
+        self._reading.cancel()
+        self._just_added = ""
+        self.pattern.clear()
+        self.message.say("")
+
+    def show_exclusions(self, selection: Selection, survey: Survey | None) -> None:
+        self._survey = survey
+        self._first_source = next(iter(selection.sources), None)
+        rows = [Exclusion(what) for what in selection.excluded_paths]
+        rows += [Exclusion(what) for what in selection.patterns]
+        self.table.show_values(rows)
+        self.table.fit_height(_MOST_ROWS_HIGH)
+        self.table.setVisible(bool(rows))
+        self._empty.setVisible(not rows)
+        if survey and self._just_added in selection.patterns:
+            self._report(Exclusion(self._just_added))
+
+    def _amount(self, exclusion: Exclusion) -> Amount | None:
+        if self._survey is None:
+            return None
+        if isinstance(exclusion.what, bytes):
+            return self._survey.excluded_paths.get(exclusion.what, Amount())
+        return self._survey.patterns.get(exclusion.what, Amount())
+
+    def _is_idle(self, exclusion: Exclusion) -> bool:
+        amount = self._amount(exclusion)
+        return amount is not None and not amount.entries
+
+    def _effect(self, exclusion: Exclusion) -> str:
+        return (
+            _("matches nothing")
+            if self._is_idle(exclusion)
+            else leaves_out(self._amount(exclusion))
+        )
+
+    def _tone(self, exclusion: Exclusion) -> Tone:
+        return Tone.WARNING if self._is_idle(exclusion) else Tone.MUTED
+
+    def _report(self, added: Exclusion) -> None:
+        self._just_added = ""
+        self.table.select(self.table.values.index(added))
+        text = _("“{pattern}” matches nothing that would be backed up today. Check its spelling.")
+        self.message.say(
+            text.format(pattern=added.text) if self._is_idle(added) else "", Tone.WARNING
+        )
+
+    def _checked_pattern(self) -> str | None:
+        self._just_added = ""
+        self.message.say("")
+        try:
+            return check_pattern(self.pattern.text())
+        except HaypileError as error:
+            if error.reason is not Reason.PATTERN_EMPTY:
+                self._refuse(error.problem)
+            return None
+
+    def _add_pattern(self) -> None:
+        self.pattern.setFocus()
+        if pattern := self._checked_pattern():
+            self.pattern.clear()
+            self._just_added = pattern
+            self.message.say(_("Looking for what it matches…"), Tone.MUTED)
+            self._change(adding("patterns", [pattern]))
+
+    def _refuse(self, problem: Problem) -> None:
+        self.message.say(describe(problem), Tone.BAD)
+
+    def _exclude(self, paths: Sequence[bytes]) -> None:
+        self._change(excluding(paths))
+
+    def _pick_folder(self) -> None:
+        title = _("Choose a folder to leave out")
+        pick_folder(
+            self, title, lambda path: self._exclude([path]), self._first_source, hidden=True
+        )
+
+    def _pick_files(self) -> None:
+        pick_files(self, _("Choose files to leave out"), self._exclude, self._first_source)
+
+    def _pick_list(self) -> None:
+        pick_file(self, _("Choose a file with one pattern on each line"), self._import)
+
+    def _import(self, path: bytes) -> None:
+        read = partial(self._bridge.service.browse.read_disk, path, MAX_EXCLUDE_FILE_BYTES + 1)
+        self._reading(lambda: parse_exclude_file(read(), path), self._add_imported, self._refuse)
+
+    def _add_imported(self, patterns: list[str]) -> None:
+        self.message.say(
+            ngettext("Imported {count} pattern.", "Imported {count} patterns.", len(patterns)),
+            Tone.MUTED,
+        )
+        self._change(adding("patterns", patterns))
+
+    def _offer_removal(self) -> None:
+        self._remove.setVisible(bool(self.table.selected()))
+
+    def _remove_selected(self) -> None:
+        if chosen := [one.what for one in self.table.selected()]:
+            self.start_over()
+            paths = removing("excluded_paths", [one for one in chosen if isinstance(one, bytes)])
+            patterns = removing("patterns", [one for one in chosen if isinstance(one, str)])
+            self._change(lambda settings: patterns(paths(settings)))

@@ -1,0 +1,113 @@
+"""Ready-made exclusions, each with what it leaves out or would."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from app.domain.plan import Preset, Selection
+from app.domain.survey import Amount, Survey
+from ui.gui.pages.files.changes import Change, adding, removing, selecting
+from ui.gui.theme import Tone
+from ui.gui.widgets.fields import number_field
+from ui.gui.widgets.labels import Label, plain_tooltip
+from ui.gui.widgets.layout import STRETCH, Card, row
+from ui.text import formats
+from ui.text.translate import _
+
+_MEGABYTE = 1_000_000
+_USUAL_CEILING = 1000 * _MEGABYTE
+_PRESETS = {
+    Preset.CACHES: (_("Caches"), _("~/.cache, which programs fill again by themselves")),
+    Preset.TRASH: (_("The trash"), _("What you have deleted, on any drive")),
+    Preset.BUILD_OUTPUT: (
+        _("Build output and downloaded packages"),
+        _("node_modules, __pycache__, .venv and the like"),
+    ),
+    Preset.VIRTUAL_MACHINES: (
+        _("Virtual machines and containers"),
+        _("Their disk images, with everything inside"),
+    ),
+    Preset.GAMES: (_("Game libraries"), _("Games that can be downloaded again")),
+    Preset.CACHEDIR_TAG: (
+        _("Folders marked with CACHEDIR.TAG"),
+        _("Programs put this file in their caches"),
+    ),
+    Preset.NOBACKUP: (
+        _("Folders marked with .nobackup"),
+        _("Put a file of this name in a folder to leave the folder out"),
+    ),
+}
+
+
+class PresetsCard(Card):
+    def __init__(self, change: Callable[[Change], None]) -> None:
+        super().__init__(_("Leave out"))
+        self._change = change
+        self.body.setSpacing(8)
+        self.boxes: dict[Preset, QCheckBox] = {}
+        self._sizes: dict[Preset, Label] = {}
+        for preset, (name, explanation) in _PRESETS.items():
+            box = self.boxes[preset] = QCheckBox(name)
+            box.setToolTip(plain_tooltip(explanation))
+            box.setAccessibleDescription(explanation)
+            box.clicked.connect(partial(self._switch, preset))
+            self._sizes[preset] = self._add_row(box)
+
+        self._one_file_system = QCheckBox(_("Other disks mounted inside these folders"))
+        self._one_file_system.clicked.connect(self._save_one_file_system)
+        self._other_disks = self._add_row(self._one_file_system)
+
+        self._limited = QCheckBox(_("Files larger than"))
+        self._ceiling = number_field(_("Largest file to back up, in megabytes"), 1, 10_000_000)
+        self._ceiling.setSingleStep(100)
+        self._limited.clicked.connect(self._save_ceiling)
+        self._ceiling.valueChanged.connect(self._save_ceiling)
+        self._too_large = self._add_row(self._limited, self._ceiling, Label(_("MB")))
+
+    def show_selection(self, selection: Selection) -> None:
+        for preset, box in self.boxes.items():
+            box.setChecked(preset in selection.presets)
+        self._one_file_system.setChecked(selection.one_file_system)
+        self._limited.setChecked(selection.max_file_size is not None)
+        self._ceiling.setEnabled(selection.max_file_size is not None)
+        with QSignalBlocker(self._ceiling):
+            self._ceiling.setValue(round((selection.max_file_size or _USUAL_CEILING) / _MEGABYTE))
+
+    def show_sizes(self, selection: Selection, survey: Survey | None) -> None:
+        for preset, label in self._sizes.items():
+            amount = survey.presets.get(preset, Amount()) if survey else None
+            label.setText(leaves_out(amount, in_force=preset in selection.presets))
+        self._too_large.say(
+            leaves_out(survey.too_large if survey else None) if selection.max_file_size else ""
+        )
+        self._other_disks.say(
+            leaves_out(survey.other_file_systems if survey else None)
+            if selection.one_file_system
+            else ""
+        )
+
+    def _add_row(self, *controls: QWidget) -> Label:
+        size = Label(tone=Tone.MUTED)
+        self.body.addLayout(row(*controls, STRETCH, size))
+        return size
+
+    def _switch(self, preset: Preset) -> None:
+        self._change((adding if self.boxes[preset].isChecked() else removing)("presets", [preset]))
+
+    def _save_one_file_system(self) -> None:
+        self._change(selecting(one_file_system=self._one_file_system.isChecked()))
+
+    def _save_ceiling(self) -> None:
+        ceiling = self._ceiling.value() * _MEGABYTE if self._limited.isChecked() else None
+        self._change(selecting(max_file_size=ceiling))
+
+
+def leaves_out(amount: Amount | None, in_force: bool = True) -> str:
+    if amount is None:
+        return "…"
+    if not amount.entries:
+        return _("none found")
+    text = _("leaves out {size}") if in_force else _("would leave out {size}")
+    return text.format(size=formats.size(amount.size))

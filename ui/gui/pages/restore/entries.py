@@ -1,0 +1,61 @@
+"""How an entry reads in a list."""
+
+from datetime import UTC, datetime, timedelta
+
+from app.domain.backup import Entry, Presence
+from app.domain.paths import split
+from ui.gui.pages.restore.file_kinds import FileKind, kind_of
+from ui.gui.pages.restore.rows import Column, Look
+from ui.text import formats
+from ui.text.translate import _
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_NAME = 44
+
+
+def size_column() -> Column:
+    return Column(_("Size"), max(formats.size(888), formats.size(88.8e6), key=len), numeric=True)
+
+
+def entry_columns(last_title: str, now: datetime) -> list[Column]:
+    long_ago = now.replace(year=now.year - 1, month=12, day=28)
+    return [Column(_("Name")), size_column(), Column(last_title, _deleted(long_ago, now))]
+
+
+def entry_look(entry: Entry, now: datetime, with_folder: bool = False) -> Look:
+    folder, name = split(entry.path)
+    kind = kind_of(entry.path, entry.mode)
+    size = "" if kind in (FileKind.LINK, FileKind.SPECIAL) else formats.size(entry.size)
+    return Look(
+        (formats.name(name), size, _state(entry, now)),
+        icon=kind.value,
+        below=formats.path(folder) if with_folder else "",
+        faded=entry.presence is not Presence.PRESENT,
+    )
+
+
+def short_name(path: bytes) -> str:
+    """Short, because a label cannot wrap one long word."""
+    name, half = formats.name(split(path)[1]), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
+
+
+def modified(entry: Entry, now: datetime) -> str:
+    try:
+        return formats.moment(_EPOCH + timedelta(microseconds=entry.mtime_ns // 1000), now)
+    except OverflowError:
+        return _("Unknown date")
+
+
+def _state(entry: Entry, now: datetime) -> str:
+    if entry.presence is Presence.UNREAD:
+        return _("Skipped in this backup")
+    if entry.presence is Presence.DELETED:
+        return _deleted(entry.deleted, now) if entry.deleted else _("Deleted")
+    return modified(entry, now)
+
+
+def _deleted(when: datetime, now: datetime) -> str:
+    days_ago = (now.astimezone().date() - when.astimezone().date()).days
+    nearby = {0: _("Deleted today"), 1: _("Deleted yesterday")}
+    return nearby.get(days_ago) or _("Deleted {day}").format(day=formats.day(when, now))

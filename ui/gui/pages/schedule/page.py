@@ -1,0 +1,112 @@
+"""The Schedule page: when a plan runs, and which of its backups stay."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QStackedWidget
+
+from app.domain.events import CatalogChanged, DrivesChanged, Event, JobEnded
+from app.domain.plan import Plan, Role
+from app.domain.status import PlanStatus
+from ui.gui.bridge import Bridge
+from ui.gui.pages.schedule.retention import RetentionCard
+from ui.gui.pages.schedule.timing import TimingCard
+from ui.gui.widgets.empty_state import EmptyState
+from ui.gui.widgets.labels import hint
+from ui.gui.widgets.layout import Card, Scrolling, add_to
+from ui.text import checks, formats
+from ui.text.translate import _
+
+_MINUTE_MS = 60_000
+
+
+class SchedulePage(QStackedWidget):
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__()
+        self._bridge = bridge
+        self._latest_status = bridge.latest(self)
+        self._plan: Plan | None = None
+        self.timing = TimingCard(bridge)
+        self.retention = RetentionCard(bridge)
+        self._cards = Scrolling()
+        self._cards.body.addWidget(self.timing)
+        self._cards.body.addWidget(self.retention, 1)
+        self.checks = ChecksCard(bridge)
+        self._cards.body.addWidget(self.checks)
+        self._restores_only = EmptyState(
+            "archive-restore",
+            _("This plan only restores"),
+            _("It has no schedule on this computer, and none of its backups is ever removed."),
+        )
+        self.addWidget(self._cards)
+        self.addWidget(self._restores_only)
+
+        self._clock = QTimer(self, interval=_MINUTE_MS)
+        self._clock.timeout.connect(self._load)
+        bridge.happened.connect(self._hear)
+
+    def set_plan(self, plan: Plan) -> None:
+        self._plan = plan
+        self._latest_status.cancel()
+        self.setCurrentWidget(self._cards if plan.role is Role.ACTIVE else self._restores_only)
+        self.timing.set_plan(plan)
+        self.retention.set_plan(plan)
+        self.checks.set_plan(plan)
+        self._load()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._clock.start()
+        self._load()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._clock.stop()
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, CatalogChanged | JobEnded | DrivesChanged):
+            self._load()
+
+    def _load(self) -> None:
+        if self._plan and self._plan.role is Role.ACTIVE and self.isVisible():
+            self.retention.reload()
+            ask = partial(self._bridge.service.status.of, self._plan.id)
+            # Reporting a broken status is the overview's job, and the fields work without one.
+            self._latest_status(ask, self._show_status, lambda problem: self.timing.next.clear())
+
+    def _show_status(self, status: PlanStatus) -> None:
+        self.timing.show_status(status, self._bridge.service.now())
+        self.retention.show_status(status)
+        self.checks.show_status(status, self._bridge.service.now())
+
+
+class ChecksCard(Card):
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__(_("Checks"))
+        self._bridge = bridge
+        self._plan_id = ""
+        self.enabled = QCheckBox(_("Check the backups every day, and make a test restore"))
+        self.enabled.clicked.connect(self._save)
+        self.state = hint()
+        add_to(self.body, self.enabled, self.state)
+
+    def set_plan(self, plan: Plan) -> None:
+        if plan.id != self._plan_id:
+            self.state.say("")
+        self._plan_id = plan.id
+        self.enabled.setChecked(plan.settings.checks)
+
+    def show_status(self, status: PlanStatus, now: datetime) -> None:
+        lines = [
+            _("{destination}: {message}").format(
+                destination=formats.name(each.destination.name), message=coverage
+            )
+            for each in status.destinations
+            if (coverage := checks.coverage(each.check_state, now))
+        ]
+        self.state.say("\n".join(lines) or _("Together they read all the data in about a month."))
+
+    def _save(self, wanted: bool) -> None:
+        edit = self._bridge.service.plans.edit
+        self._bridge.save(self, partial(edit, self._plan_id, partial(replace, checks=wanted)))

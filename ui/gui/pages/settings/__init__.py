@@ -1,1 +1,0 @@
-"""The pages that change a plan, and the preferences."""
