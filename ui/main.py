@@ -11,7 +11,7 @@ def main() -> int:
     restore_environment()
     match sys.argv[1:]:
         case ["--engine", descriptor, expecting] if descriptor.isdigit():
-            # Nearly all that it allocates lives on, or goes by its count.
+            # The engine makes few reference cycles, so collect them rarely.
             gc.set_threshold(200_000)
             from app.engine.main import main as run_child
 
@@ -26,7 +26,7 @@ def main() -> int:
             from app.launch import launch_early
 
             launch_early("check" if command == "verify" else command)
-    # Looking for cycles while importing is a fifth of a short command.
+    # Garbage collection during imports would take a fifth of a short command's time.
     gc.set_threshold(1_000_000)
     from ui.cli.main import run
 
@@ -34,9 +34,9 @@ def main() -> int:
 
 
 def _open_window(background: bool = False, path: bytes = b"") -> int:
-    from ui.gui.requirements import what_the_window_lacks
+    from ui.gui.requirements import missing_requirement
 
-    if advice := what_the_window_lacks():
+    if advice := missing_requirement():
         print(advice, file=sys.stderr)
         return 2
     from ui.gui.application import run_window

@@ -10,25 +10,25 @@ from app.domain.mass_change import MassChange
 from app.domain.plan import Plan
 from app.domain.status import MissingMount
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.text import formats, mass_change, mounts
 
 
-def warn_of_mass_change(session: Session, plans: Iterable[Plan]) -> Exit:
+def warn_of_mass_change(cli: CliContext, plans: Iterable[Plan]) -> Exit:
     code = Exit.SUCCESS
     for plan in plans:
-        for change in session.service.mass_changes.standing(plan)[:1]:
+        for change in cli.service.mass_changes.standing(plan)[:1]:
             console.message(f"{formats.text(plan.name)}: {mass_change.headline(change.losses)}")
-            for line in about_mass_change(plan, change, session.service.now()):
+            for line in about_mass_change(plan, change, cli.service.now()):
                 console.message(f"  {line}")
             code = Exit.ATTENTION
     return code
 
 
-def warn_of_restoring(session: Session, plan: Plan, backup: Backup) -> Exit:
-    if change := session.service.mass_changes.about(plan, backup):
-        now = session.service.now()
+def warn_of_restoring(cli: CliContext, plan: Plan, backup: Backup) -> Exit:
+    if change := cli.service.mass_changes.about(plan, backup):
+        now = cli.service.now()
         for line in (
             mass_change.restoring_after(change, now),
             *about_mass_change(plan, change, now)[1:],

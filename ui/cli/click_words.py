@@ -1,4 +1,4 @@
-"""Click's own messages. It asks gettext for them and ships no translations, so ours has them."""
+"""Translations of Click's own messages, for which Click ships none."""
 
 import gettext
 from importlib.resources import files
@@ -6,7 +6,7 @@ from importlib.resources import files
 from ui.text.translate import _, ngettext
 
 
-def lend_our_catalog() -> None:
+def use_our_translations() -> None:
     gettext.bindtextdomain("haypile", str(files("resources") / "locale"))
     gettext.textdomain("haypile")
 

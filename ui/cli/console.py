@@ -75,7 +75,7 @@ def json_array(objects: Iterable[Mapping[str, object]]) -> None:
 
 @contextmanager
 def _writing(stream: TextIO) -> Iterator[None]:
-    """A reader that has left changes neither the work nor its exit code."""
+    """Ignores a closed pipe or terminal, which must change neither the work nor the exit code."""
     try:
         yield
     except OSError as error:

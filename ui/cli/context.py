@@ -1,4 +1,4 @@
-"""What one command line holds open."""
+"""What every command is given: the service, and lookups of plans and destinations."""
 
 import shlex
 from functools import cached_property
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 NO_PLANS = _("No plan backs anything up yet. Make one: haypile add PLAN --source DIR --to DIR")
 
 
-class Session:
+class CliContext:
     @cached_property
     def service(self) -> "Service":
         # Imported here so that --help and mistyped options are answered at once.
@@ -32,18 +32,18 @@ class Session:
     def plan(self, name: str) -> Plan:
         return self.service.plans.named(name)
 
-    def destination(self, plan: Plan, place: Address | None) -> Destination:
+    def destination(self, plan: Plan, address: Address | None) -> Destination:
         """The one at that address, or else the nearest that is connected."""
-        return self.service.destination_choice.pick(plan, place)
+        return self.service.destination_choice.pick(plan, address)
 
-    def repository_id(self, plan: Plan, place: Address | None) -> str | None:
+    def repository_id(self, plan: Plan, address: Address | None) -> str | None:
         """Without an address None, which the service takes as all destinations."""
-        return self.destination(plan, place).repository_id if place else None
+        return self.destination(plan, address).repository_id if address else None
 
-    def plan_at(self, name: str, place: Address | None) -> tuple[Plan, Destination]:
+    def plan_at(self, name: str, address: Address | None) -> tuple[Plan, Destination]:
         plan = self.plan(name)
-        destination = self.destination(plan, place)
-        if place is None and (
+        destination = self.destination(plan, address)
+        if address is None and (
             newer := self.service.destination_choice.newer_elsewhere(plan, destination)
         ):
             there = formats.name(plan.at(newer.repository_id).address)

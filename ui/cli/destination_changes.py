@@ -10,8 +10,8 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.location import Address, Remote, Server, address_of
 from app.domain.plan import Plan
 from ui.cli import console, passwords
-from ui.cli.context import Session
-from ui.cli.parameters import option_group, place
+from ui.cli.context import CliContext
+from ui.cli.parameters import option_group, typed_address
 from ui.cli.server_options import ServerOptions, server_options
 from ui.text import formats
 from ui.text.translate import _
@@ -31,23 +31,23 @@ class DestinationChanges:
     only: Address | None
     eject: bool | None
 
-    def apply(self, session: Session, plan: Plan, home: PasswordStorage | None) -> None:
-        """Removing comes last, so that nothing is lost if its replacement is refused."""
-        destinations = session.service.destinations
-        find = partial(session.destination, plan)
-        unwanted, chosen = self.check(session, plan)
+    def apply(self, cli: CliContext, plan: Plan, storage: PasswordStorage | None) -> None:
+        """Removes destinations last, so that none is lost if adding its replacement fails."""
+        destinations = cli.service.destinations
+        find = partial(cli.destination, plan)
+        unwanted, chosen = self.check(cli, plan)
         moving, arriving = None, list(self.to)
         if self.moved:
             moving = find(self.moved[0])
-            arriving.append(_like(moving, self.moved[1]))
-        # A server's settings are meant for the places that are named anew, if there are any.
+            arriving.append(_moved_address(moving, self.moved[1]))
+        # Server options apply to the new addresses if there are any, else to the existing ones.
         if arriving:
-            arriving = self.server.ready(session, arriving)
+            arriving = self.server.connect(cli, arriving)
         else:
-            self._adjust_servers(session, plan, chosen)
+            self._adjust_servers(cli, plan, chosen)
         if moving:
             destinations.move(plan.id, moving.repository_id, arriving.pop())
-        added = [self._add(session, plan, location, home) for location in arriving]
+        added = [self._add(cli, plan, address, storage) for address in arriving]
         if self.eject is not None:
             for each in added or chosen:
                 destinations.change(plan.id, each.repository_id, self._with_ejecting)
@@ -56,9 +56,9 @@ class DestinationChanges:
             text = _("The backups in {folder} stay there.")
             console.message(text.format(folder=formats.path(each.address)))
 
-    def check(self, session: Session, plan: Plan) -> tuple[list[Destination], list[Destination]]:
+    def check(self, cli: CliContext, plan: Plan) -> tuple[list[Destination], list[Destination]]:
         """Changes nothing. Returns the destinations to remove, and those to change."""
-        find = partial(session.destination, plan)
+        find = partial(cli.destination, plan)
         unwanted = list(dict.fromkeys(map(find, self.remove_to)))
         chosen = [find(self.only)] if self.only else list(plan.destinations)
         if len(unwanted) == len(plan.destinations) and not self.to:
@@ -69,54 +69,54 @@ class DestinationChanges:
             raise click.UsageError(_("Only an external drive can be ejected."))
         return unwanted, chosen
 
-    def _adjust_servers(self, session: Session, plan: Plan, chosen: list[Destination]) -> None:
+    def _adjust_servers(self, cli: CliContext, plan: Plan, chosen: list[Destination]) -> None:
         if self.server == ServerOptions():
             return
-        places = [address_of(each.location) for each in chosen]
-        # Only a new fingerprint needs the server itself.
-        trusting = self.server.fingerprint
-        adjusted = self.server.ready(session, places) if trusting else self.server.at(places)
+        addresses = [address_of(each.location) for each in chosen]
+        if self.server.fingerprint:  # Only this option needs the server itself.
+            self.server.connect(cli, addresses)
+        adjusted = self.server.applied_to_all(addresses)
         for each, server in zip(chosen, adjusted, strict=True):
             if isinstance(server, Server):
                 change = partial(replace, location=server)
-                session.service.destinations.change(plan.id, each.repository_id, change)
+                cli.service.destinations.change(plan.id, each.repository_id, change)
 
     def _with_ejecting(self, destination: Destination) -> Destination:
         return replace(destination, eject_after_backup=bool(self.eject and destination.drive))
 
     def _add(
-        self, session: Session, plan: Plan, location: Address, home: PasswordStorage | None
+        self, cli: CliContext, plan: Plan, address: Address, storage: PasswordStorage | None
     ) -> Destination:
-        add = partial(session.service.destinations.add, plan.id, location)
+        add = partial(cli.service.destinations.add, plan.id, address)
         # Files go to somebody else's machine unencrypted only when that is asked for.
-        encrypt = False if self.no_encryption else isinstance(location, Remote) or None
+        encrypt = False if self.no_encryption else isinstance(address, Remote) or None
         usual = (each.password_storage for each in plan.destinations if each.encrypted)
         return passwords.with_password(
-            lambda password, kept: add(password, kept, encrypt),
-            home or next(usual, PasswordStorage.KEYRING),
-            partial(ask_password_for, session, [location]),
+            lambda password, chosen: add(password, chosen, encrypt),
+            storage or next(usual, PasswordStorage.KEYRING),
+            partial(ask_password_for, cli, [address]),
         )
 
 
-_place_option = partial(click.option, type=place, metavar="PLACE")
+_address_option = partial(click.option, type=typed_address, metavar="PLACE")
 
 destination_options = option_group(
     "destinations",
     DestinationChanges,
     [each.name for each in fields(DestinationChanges)],
     [
-        _place_option("--to", multiple=True, help=_("Back up there too. Can be repeated.")),
+        _address_option("--to", multiple=True, help=_("Back up there too. Can be repeated.")),
         no_encryption_option,
-        _place_option(
+        _address_option(
             "--remove-to", multiple=True, help=_("Stop backing up there. Its backups stay.")
         ),
-        _place_option(
+        _address_option(
             "--moved",
             nargs=2,
             metavar="OLD NEW",
             help=_("The backups that were at OLD are now at NEW."),
         ),
-        _place_option(
+        _address_option(
             "--only", help=_("Change only this destination’s server settings, or its ejecting.")
         ),
         click.option("--eject/--no-eject", default=None, help=_("Eject drives after each backup.")),
@@ -125,15 +125,15 @@ destination_options = option_group(
 )
 
 
-def ask_password_for(session: Session, locations: list[Address]) -> str:
-    for found in map(session.service.plans.inspect, locations):
+def ask_password_for(cli: CliContext, addresses: list[Address]) -> str:
+    for found in map(cli.service.plans.inspect, addresses):
         if found.repository_id and found.encrypted:
             return passwords.ask_existing(found.address)
     return passwords.ask_new()
 
 
-def _like(old: Destination, new: Address) -> Address:
-    """A server under another name keeps its key and its limits."""
+def _moved_address(old: Destination, new: Address) -> Address:
+    """A server that has moved keeps its SSH key and its other settings."""
     if isinstance(old.location, Server) and isinstance(new, Server):
         return replace(old.location, host=new.host, path=new.path, user=new.user, port=new.port)
     return new

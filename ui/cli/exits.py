@@ -55,8 +55,8 @@ def of_run(run: Run) -> Exit:
 
 
 def of_plan(runs: Sequence[Run]) -> Exit:
-    """The worst of a plan's runs. An absent destination was only skipped if another served."""
-    reached = [run for run in runs if not _found_nothing(run)]
+    """The worst of a plan's runs. An absent destination fails it only if all were absent."""
+    reached = [run for run in runs if not _was_unreachable(run)]
     worst = max(map(of_run, reached or runs), default=Exit.SUCCESS)
     return max(worst, Exit.attention_if(len(reached) < len(runs)))
 
@@ -69,7 +69,7 @@ def of_scheduled(run: Run) -> Exit:
     return of_run(run)
 
 
-def _found_nothing(run: Run) -> bool:
+def _was_unreachable(run: Run) -> bool:
     return run.problem is not None and run.problem.reason in (
         Reason.DESTINATION_ABSENT,
         Reason.SERVER_UNREACHABLE,
@@ -88,7 +88,7 @@ def explain(problem: Problem) -> None:
 
 
 def report(error: BaseException) -> Exit:
-    """Say what ended the command."""
+    """Prints the error that ended the command."""
     match error:
         case HaypileError():
             explain(error.problem)

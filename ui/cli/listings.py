@@ -61,9 +61,11 @@ def print_comparison(comparison: Comparison) -> None:
     )
     totals = [
         _("{files} {changed} ({size})").format(
-            files=runs.files(number), changed=word, size=formats.size(comparison.sizes.get(kind, 0))
+            files=runs.files(number),
+            changed=label,
+            size=formats.size(comparison.sizes.get(kind, 0)),
         )
-        for kind, word in _CHANGES.items()
+        for kind, label in _CHANGES.items()
         if (number := comparison.counts.get(kind))
     ]
     console.message(" · ".join(totals) or _("Nothing has changed."))

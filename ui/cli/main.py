@@ -11,11 +11,11 @@ import click
 
 from app.domain.errors import HaypileError, Reason
 from ui.cli import click_words, console, exits
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.signals import STOP_SIGNALS, handling, left_undone
 from ui.text.translate import _
 
-click_words.lend_our_catalog()
+click_words.use_our_translations()
 
 COMMANDS = (
     "add",
@@ -77,15 +77,15 @@ def haypile() -> None:
 
 
 @haypile.result_callback()
-def _unless_cut_short(code: exits.Exit | None) -> exits.Exit | None:
+def _fail_if_work_was_skipped(code: exits.Exit | None) -> exits.Exit | None:
     if left_undone():
         raise HaypileError(Reason.STOPPED)
     return code
 
 
 def run(argv: list[str]) -> int:
-    """For a process that does nothing else."""
-    atexit.register(gc.freeze)  # Spares a last search for cycles.
+    """The entry point. Unlike `execute`, it changes settings of the whole process."""
+    atexit.register(gc.freeze)  # Skips the garbage collection at exit.
     # Without a handler, logging prints tracebacks. What matters reaches us as a Problem.
     logging.getLogger().addHandler(logging.NullHandler())
     return execute(argv)
@@ -94,8 +94,8 @@ def run(argv: list[str]) -> int:
 def execute(argv: list[str]) -> int:
     console.prepare()
     try:
-        with handling(STOP_SIGNALS, signal.default_int_handler), closing(Session()) as session:
-            code = haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=session)
+        with handling(STOP_SIGNALS, signal.default_int_handler), closing(CliContext()) as cli:
+            code = haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=cli)
         console.flush()
     except (Exception, KeyboardInterrupt) as error:
         return exits.report(error)

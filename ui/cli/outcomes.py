@@ -1,11 +1,11 @@
-"""Tells how runs ended."""
+"""Prints how runs ended."""
 
 from collections.abc import Iterable, Sequence
 
 from app.domain.plan import Plan
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.text import checks, formats, runs
 from ui.text.translate import _, ngettext
 
@@ -20,9 +20,9 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
         print_notes(details.notes)
         finished = run.outcome in (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
         if not finished:
-            console.message(_summary(plan, details, runs.outcome(run)))
+            console.message(_summary(plan, run, runs.outcome(run)))
         elif not as_json:
-            console.result(_summary(plan, details, _achievement(run)))
+            console.result(_summary(plan, run, _achievement(run)))
         if run.totals.trashed:
             console.message(runs.trashed(run.totals.trashed))
         if run.problem and run.outcome is not Outcome.CANCELLED:
@@ -34,12 +34,10 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
         )
 
 
-def _summary(plan: Plan, details: RunDetails, outcome: str) -> str:
-    return _("{plan} ({destination}): {outcome}").format(
-        plan=formats.text(plan.name),
-        destination=formats.path(plan.at(details.run.repository_id).address),
-        outcome=outcome,
-    )
+def _summary(plan: Plan, run: Run, outcome: str) -> str:
+    name, address = formats.text(plan.name), formats.path(plan.at(run.repository_id).address)
+    text = _("{plan} ({destination}): {outcome}")
+    return text.format(plan=name, destination=address, outcome=outcome)
 
 
 def _achievement(run: Run) -> str:
@@ -69,7 +67,7 @@ def _figures(run: Run) -> str:
 
 
 def print_notes(notes: Iterable[FileNote]) -> None:
-    """Every file that fell short is named. Of the lesser kinds, only the first few are."""
+    """Names every file that was missed, but only the first few with a minor note."""
     seen = dict.fromkeys(NoteKind, 0)
     for note in notes:
         seen[note.kind] += 1
@@ -85,9 +83,9 @@ def print_notes(notes: Iterable[FileNote]) -> None:
             )
 
 
-def failed_pruning(session: Session, backup: RunDetails) -> list[RunDetails]:
+def failed_pruning(cli: CliContext, backup: RunDetails) -> list[RunDetails]:
     """The pruning that followed this backup, if it went wrong."""
-    history, run = session.service.history, backup.run
+    history, run = cli.service.history, backup.run
     return [
         history.details(later.id)
         for later in history.runs(run.plan_id, _RECENT_RUNS)

@@ -1,4 +1,4 @@
-"""How paths, places and sizes are typed, and the options that many commands share."""
+"""Parsers for paths, addresses and sizes, and the options that many commands share."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ def absolute_path(text: str) -> bytes:
     return b"/" + os.path.abspath(os.path.expanduser(os.fsencode(text))).lstrip(b"/")
 
 
-def place(text: str) -> Address:
+def typed_address(text: str) -> Address:
     if not text:
         raise click.BadParameter(_("The path is empty."))
     return parse_address(text)
@@ -60,16 +60,16 @@ optional_plan_argument = click.argument(
 json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
 from_option = click.option(
     "--from",
-    "folder",
-    type=place,
+    "address",
+    type=typed_address,
     metavar="PLACE",
     help=_("The destination to use. The default is the nearest one that is there."),
 )
 only_option = click.option(
     "--from",
     "--only",
-    "folder",
-    type=place,
+    "address",
+    type=typed_address,
     metavar="PLACE",
     help=_("Use only this destination of the plan."),
 )

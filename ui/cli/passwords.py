@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import click
 
 from app.domain.checks import CheckResult
 from app.domain.destination import Destination, PasswordStorage
+from app.domain.erase import EraseReport
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Job
+from app.domain.keys import PasswordChange
 from app.domain.plan import Plan
 from app.domain.run import Run, RunDetails
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats
@@ -25,12 +28,12 @@ R = TypeVar("R", RunDetails, CheckResult)
 _TRIES = 3
 _NO_KEYRING = {Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED, Reason.KEYRING_NOT_STARTED}
 _REFUSED = {Reason.PASSWORD_WRONG, Reason.KEY_PASSWORD_NEEDED}
-_NO_PASSWORD = {Reason.PASSWORD_NEEDED} | _REFUSED | _NO_KEYRING
+_WORTH_ASKING = {Reason.PASSWORD_NEEDED} | _REFUSED | _NO_KEYRING
 
-home_option = click.option(
+storage_option = click.option(
     "--password-in",
-    "home",
-    type=click.Choice([home.value for home in PasswordStorage]),
+    "storage",
+    type=click.Choice([storage.value for storage in PasswordStorage]),
     callback=lambda context, option, value: value and PasswordStorage(value),
     help=_(
         "Where the password is kept: the keyring (the default), "
@@ -39,58 +42,62 @@ home_option = click.option(
 )
 
 
-def can_solve(problem: Problem | None) -> bool:
-    """Whoever sets Borg's variables runs a script, which should fail rather than wait."""
-    return (
-        problem is not None
-        and problem.reason in _NO_PASSWORD
-        and console.can_ask()
-        and not is_scripted()
-    )
+def can_ask_for(problem: Problem) -> bool:
+    """Whether to ask for a password. With Borg's variables set, a script should fail instead."""
+    return problem.reason in _WORTH_ASKING and console.can_ask() and not is_scripted()
 
 
 def is_scripted() -> bool:
     return bool({"BORG_PASSPHRASE", "BORG_PASSCOMMAND"} & os.environ.keys())
 
 
-def retrying(session: Session, plan: Plan, destination: Destination, work: Callable[[], T]) -> T:
-    """Does the work, a second time if it only lacked the password."""
+def retrying(cli: CliContext, plan: Plan, destination: Destination, work: Callable[[], T]) -> T:
+    """Does the work. If the password is missing, asks for it and tries again."""
     try:
         return work()
     except HaypileError as error:
-        if not can_solve(error.problem):
+        if not can_ask_for(error.problem):
             raise
-        supply(session, plan, destination, error.problem)
+        supply(cli, plan, destination, error.problem)
     return work()
 
 
-def supply(session: Session, plan: Plan, destination: Destination, problem: Problem) -> None:
+def supply(cli: CliContext, plan: Plan, destination: Destination, problem: Problem) -> None:
     """Asks for the password, verifies it and stores it."""
     if problem.reason is not Reason.PASSWORD_NEEDED:
         console.message(describe(problem))
-    _ask_until_right(
-        lambda password, home: session.service.passwords.supply(
-            plan.id, destination.repository_id, password, home
-        ),
-        destination.password_storage,
-        lambda: ask_existing(destination.address),
-    )
+    store = partial(cli.service.passwords.supply, plan.id, destination.repository_id)
+    _ask_until_right(store, destination.password_storage, lambda: ask_existing(destination.address))
+
+
+def supply_missing(
+    cli: CliContext, plan: Plan, results: Sequence[EraseReport | PasswordChange]
+) -> bool:
+    """Asks for the password wherever a job lacked it. Returns whether any did."""
+    asked = False
+    for result in results:
+        if result.problem and can_ask_for(result.problem):
+            supply(cli, plan, result.destination, result.problem)
+            asked = True
+    return asked
 
 
 def with_password(
-    work: Callable[[str | None, PasswordStorage], T], home: PasswordStorage, ask: Callable[[], str]
+    work: Callable[[str | None, PasswordStorage], T],
+    storage: PasswordStorage,
+    ask: Callable[[], str],
 ) -> T:
     """Does the work with the password that is known already, or else with a typed one."""
     try:
-        return work(None, home)
+        return work(None, storage)
     except HaypileError as error:
-        if not can_solve(error.problem):
+        if not can_ask_for(error.problem):
             raise
-    return _ask_until_right(work, home, ask)
+    return _ask_until_right(work, storage, ask)
 
 
-def ask_existing(folder: bytes) -> str:
-    prompt = _("Password for {place}").format(place=formats.path(folder))
+def ask_existing(address: bytes) -> str:
+    prompt = _("Password for {place}").format(place=formats.path(address))
     return str(click.prompt(prompt, hide_input=True, err=True))
 
 
@@ -109,15 +116,15 @@ def ask_new() -> str:
 
 
 def _ask_until_right(
-    work: Callable[[str, PasswordStorage], T], home: PasswordStorage, ask: Callable[[], str]
+    work: Callable[[str, PasswordStorage], T], storage: PasswordStorage, ask: Callable[[], str]
 ) -> T:
     password, tries = ask(), 1
     while True:
         try:
-            return work(password, home)
+            return work(password, storage)
         except HaypileError as error:
-            if error.reason in _NO_KEYRING and home is PasswordStorage.KEYRING:
-                home = ask_for_another_home(error.problem)
+            if error.reason in _NO_KEYRING and storage is PasswordStorage.KEYRING:
+                storage = ask_for_other_storage(error.problem)
             elif error.reason in _REFUSED and tries < _TRIES:
                 console.message(describe(error.problem))
                 password, tries = ask(), tries + 1
@@ -125,7 +132,7 @@ def _ask_until_right(
                 raise
 
 
-def ask_for_another_home(problem: Problem) -> PasswordStorage:
+def ask_for_other_storage(problem: Problem) -> PasswordStorage:
     console.message(describe(problem))
     console.message(_("Scheduled backups need a stored password; otherwise you type it each time."))
     question = _("Keep it unencrypted, in a file that only you can read?")
@@ -133,14 +140,14 @@ def ask_for_another_home(problem: Problem) -> PasswordStorage:
 
 
 def wait_for_runs(
-    session: Session, jobs: Sequence[Job[R]], restart: Callable[[Run], Job[R]]
+    cli: CliContext, jobs: Sequence[Job[R]], restart: Callable[[Run], Job[R]]
 ) -> list[R]:
     """Where a run lacked only the password, asks for it and restarts that run."""
     results = wait_for_all(jobs)
     for index, result in enumerate(results):
         run = result.run if isinstance(result, RunDetails) else result.details.run
-        if run.problem and can_solve(run.problem) and not was_stopped():
-            plan = session.service.plans.get(run.plan_id)
-            supply(session, plan, plan.at(run.repository_id), run.problem)
+        if run.problem and can_ask_for(run.problem) and not was_stopped():
+            plan = cli.service.plans.get(run.plan_id)
+            supply(cli, plan, plan.at(run.repository_id), run.problem)
             results[index] = wait(restart(run))
     return results

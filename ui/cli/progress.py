@@ -1,4 +1,4 @@
-"""Progress bars on a terminal. They leave nothing behind."""
+"""Progress bars on a terminal, which are erased when the work ends."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from ui.text.translate import _
 _BAR_WIDTH = 36
 
 
-class Bars:
+class ProgressBars:
     def __init__(self) -> None:
         self._live = Live(
             console=Console(stderr=True),

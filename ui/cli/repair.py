@@ -1,4 +1,4 @@
-"""Repair on the command line."""
+"""Runs a repair, and asks before it gives up any data."""
 
 import click
 
@@ -7,17 +7,19 @@ from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.plan import Plan
 from app.domain.repair import DataLoss, RepairResult
 from ui.cli import console, exits
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait
 from ui.text import formats, repairs
 from ui.text.translate import _
 
 
-def repair(session: Session, plan: Plan, destination: Destination, yes: bool) -> RepairResult:
+def repair_destination(
+    cli: CliContext, plan: Plan, destination: Destination, yes: bool
+) -> RepairResult:
     accepted = DataLoss()
     while True:
-        result = wait(session.service.repairs.start(plan, destination.repository_id, accepted))
+        result = wait(cli.service.repairs.start(plan, destination.repository_id, accepted))
         if result.problem == Problem(Reason.STOPPED):
             raise HaypileError(Reason.STOPPED)
         _print(destination, result)

@@ -9,7 +9,7 @@ from app.domain.addresses import check_server
 from app.domain.errors import HaypileError
 from app.domain.location import Address, Server
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.parameters import absolute_path, option_group, size_ceiling
 from ui.cli.servers import connection_report
 from ui.text.servers import failed_at
@@ -33,23 +33,23 @@ class ServerOptions:
         given.pop("fingerprint", None)
         return check_server(replace(server, **given))
 
-    def at(self, locations: Sequence[Address]) -> list[Address]:
-        if self != ServerOptions() and not any(isinstance(each, Server) for each in locations):
+    def applied_to_all(self, addresses: Sequence[Address]) -> list[Address]:
+        if self != ServerOptions() and not any(isinstance(each, Server) for each in addresses):
             raise click.UsageError(
                 _("One of these options is for a server, and no destination here is on one.")
             )
-        return [self.applied_to(each) if isinstance(each, Server) else each for each in locations]
+        return [self.applied_to(each) if isinstance(each, Server) else each for each in addresses]
 
-    def ready(self, session: Session, locations: Sequence[Address]) -> list[Address]:
-        """With these settings, and every server known and answering."""
-        located = self.at(locations)
-        for each in located:
+    def connect(self, cli: CliContext, addresses: Sequence[Address]) -> list[Address]:
+        """Applies the options, and raises unless every server is trusted and answers."""
+        changed = self.applied_to_all(addresses)
+        for each in changed:
             if isinstance(each, Server):
-                report = connection_report(session, each, self.fingerprint)
+                report = connection_report(cli, each, self.fingerprint)
                 if report.failed and report.problem:
                     console.message(failed_at(report.failed))
                     raise HaypileError.of(report.problem)
-        return located
+        return changed
 
 
 server_options = option_group(

@@ -1,4 +1,4 @@
-"""Gets to know a server before a command uses it."""
+"""Tests the connection to a server, and asks whether to trust its fingerprint."""
 
 import click
 
@@ -6,16 +6,14 @@ from app.domain.connection import ConnectionReport
 from app.domain.errors import Reason
 from app.domain.location import Server
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.text.problems import describe
 from ui.text.translate import _
 
 
-def connection_report(
-    session: Session, server: Server, fingerprint: str | None
-) -> ConnectionReport:
-    """A new server is asked about on a terminal. A changed one takes the exact fingerprint."""
-    servers = session.service.servers
+def connection_report(cli: CliContext, server: Server, fingerprint: str | None) -> ConnectionReport:
+    """A new server can be confirmed on a terminal. A changed one needs --fingerprint."""
+    servers = cli.service.servers
     report = servers.test(server)
     if not (report.host_key and report.problem):
         return report

@@ -10,7 +10,7 @@ import click
 from app.domain.commands import Commands, Output, check_commands
 from app.domain.plan import Plan, Settings
 from app.domain.schedule import Retention
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.parameters import Decorator, option_group
 from ui.cli.settings_options import OPTIONS, Option
 from ui.text.translate import _
@@ -59,12 +59,12 @@ class SettingsChanges:
         commands = replace(settings.commands, outputs=self._outputs(settings.commands.outputs))
         return replace(settings, commands=check_commands(commands))
 
-    def approve_commands(self, session: Session, plan: Plan) -> None:
+    def approve_commands(self, cli: CliContext, plan: Plan) -> None:
         """Call it after saving. It approves only the commands that were typed here."""
         hooks = {name: self.given.get(name, "") for name in ("before", "after", "on_failure")}
         typed = check_commands(Commands(**hooks, outputs=self.given.get("source_command", ())))
         if typed.scripts:
-            session.service.commands.approve(plan.id, typed.scripts)
+            cli.service.commands.approve(plan.id, typed.scripts)
 
     def _keep_options(self) -> list[str]:
         return [name for name in self.given if name.startswith("keep_")]

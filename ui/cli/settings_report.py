@@ -17,7 +17,7 @@ from app.domain.paths import is_within
 from app.domain.plan import Plan, Role, Settings
 from app.domain.schedule import Frequency
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.records import Record
 from ui.cli.settings_changes import SettingsChanges
 from ui.cli.settings_options import OPTIONS, Option
@@ -81,13 +81,13 @@ def _destination_rows(destination: Destination) -> list[tuple[str, str]]:
 
 
 def _destination(destination: Destination) -> str:
-    homes = {
+    texts = {
         PasswordStorage.KEYRING: _("{folder} (password in the keyring)"),
         PasswordStorage.FILE: _("{folder} (password in a file)"),
         PasswordStorage.NOWHERE: _("{folder} (password not stored)"),
     }
     text = (
-        homes[destination.password_storage]
+        texts[destination.password_storage]
         if destination.encrypted
         else _("{folder} (no password)")
     )
@@ -136,7 +136,7 @@ def _destination_record(destination: Destination) -> Record:
 
 
 def urge_key_export(before: Plan | None, plan: Plan) -> None:
-    """For servers that have just become append-only."""
+    """Asks the user to save the key of each destination that has just become append-only."""
 
     def at_risk(destinations: Iterable[Destination]) -> dict[str, Destination]:
         on_servers = (each for each in destinations if each.location.append_only)
@@ -153,8 +153,8 @@ def urge_key_export(before: Plan | None, plan: Plan) -> None:
             console.message(text.format(plan=shlex.quote(name), place=shlex.quote(place)))
 
 
-def warn_of_idle_changes(session: Session, plan: Plan, changes: SettingsChanges) -> None:
-    """They stay in the plan: a pattern may be meant for files that are yet to come."""
+def warn_of_ineffective_options(cli: CliContext, plan: Plan, changes: SettingsChanges) -> None:
+    """Warns of options that have no effect. They are saved anyway, as they may apply later."""
     frequency = plan.settings.schedule.frequency
     by_calendar = frequency not in (Frequency.HOURS, Frequency.NEVER)
     for name, applies in (
@@ -167,13 +167,13 @@ def warn_of_idle_changes(session: Session, plan: Plan, changes: SettingsChanges)
             console.message(text.format(option="--" + name.replace("_", "-")))
     patterns = tuple(map(check_pattern, changes.given.get("exclude", ())))
     paths = changes.given.get("exclude_path", ())
-    idle = [formats.name(path) for path in paths if _is_idle(path, plan)]
-    for exclusion in idle + _unmatched(session, plan, patterns):
+    idle = [formats.name(path) for path in paths if _matches_nothing(path, plan)]
+    for exclusion in idle + _unmatched(cli, plan, patterns):
         text = _("“{exclusion}” matches nothing in the plan’s folders at present.")
         console.message(text.format(exclusion=formats.text(exclusion)))
 
 
-def _is_idle(path: bytes, plan: Plan) -> bool:
+def _matches_nothing(path: bytes, plan: Plan) -> bool:
     real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     sources = plan.settings.selection.sources
     return not os.path.lexists(path) or not any(
@@ -181,7 +181,7 @@ def _is_idle(path: bytes, plan: Plan) -> bool:
     )
 
 
-def _unmatched(session: Session, plan: Plan, patterns: tuple[str, ...]) -> list[str]:
+def _unmatched(cli: CliContext, plan: Plan, patterns: tuple[str, ...]) -> list[str]:
     if not patterns:
         return []
     only_these = replace(
@@ -192,7 +192,7 @@ def _unmatched(session: Session, plan: Plan, patterns: tuple[str, ...]) -> list[
         max_file_size=None,
     )
     try:
-        survey = wait(session.service.survey.measure(only_these, plan.id, all_presets=False))
+        survey = wait(cli.service.survey.measure(only_these, plan.id, all_presets=False))
     except HaypileError as error:
         if error.reason is not Reason.STOPPED:
             raise

@@ -15,7 +15,7 @@ STOPPED, LEFT_UNDONE = "haypile.stopped", "haypile.left-undone"
 def handling(
     numbers: Iterable[signal.Signals], handler: Callable[[int, FrameType | None], object]
 ) -> Iterator[None]:
-    """A signal that the caller had us ignore, as nohup does, stays ignored."""
+    """Installs the handler, except for signals that are ignored, as under nohup."""
     before = {
         number: signal.signal(number, handler)
         for number in numbers
@@ -30,13 +30,12 @@ def handling(
 
 def was_stopped() -> bool:
     """After a Ctrl-C the command reports what it did, and begins nothing new."""
-    return STOPPED in memory()
+    return STOPPED in stop_flags()
 
 
 def left_undone() -> bool:
-    return LEFT_UNDONE in memory()
+    return LEFT_UNDONE in stop_flags()
 
 
-def memory() -> dict[str, object]:
-    """Lasts as long as the command."""
+def stop_flags() -> dict[str, object]:
     return click.get_current_context().meta

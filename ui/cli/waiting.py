@@ -8,7 +8,7 @@ from typing import TypeVar
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Activity, Job, Phase
 from ui.cli import console
-from ui.cli.signals import LEFT_UNDONE, STOP_SIGNALS, STOPPED, handling, memory, was_stopped
+from ui.cli.signals import LEFT_UNDONE, STOP_SIGNALS, STOPPED, handling, stop_flags, was_stopped
 from ui.text import runs
 from ui.text.translate import _
 
@@ -22,8 +22,8 @@ def wait(job: Job[T]) -> T:
 
 
 def wait_for_all(jobs: Sequence[Job[T]]) -> list[T]:
-    """Their results, in order. One that was stopped before it began hides no other's."""
-    _Watch(jobs, unless_busy=False).until_ended()
+    """The results, in order. Jobs that were stopped before they began are left out."""
+    _JobWaiter(jobs, unless_busy=False).until_ended()
     results = []
     for job in jobs:
         try:
@@ -31,7 +31,7 @@ def wait_for_all(jobs: Sequence[Job[T]]) -> list[T]:
         except HaypileError as error:
             if error.reason is not Reason.STOPPED:
                 raise
-            memory()[LEFT_UNDONE] = True
+            stop_flags()[LEFT_UNDONE] = True
     if jobs and not results:
         raise HaypileError(Reason.STOPPED)
     return results
@@ -39,25 +39,25 @@ def wait_for_all(jobs: Sequence[Job[T]]) -> list[T]:
 
 def wait_unless_busy(job: Job[None]) -> None:
     """For a step before the command's real work, which must not start after a Ctrl-C."""
-    _Watch([job], unless_busy=True).until_ended()
+    _JobWaiter([job], unless_busy=True).until_ended()
     if was_stopped():
         raise HaypileError(Reason.STOPPED)
     job.wait()
 
 
-class _Watch:
+class _JobWaiter:
     def __init__(self, jobs: Sequence[Job[object]], unless_busy: bool) -> None:
-        self._open = list(jobs)
+        self._unfinished = list(jobs)
         self._unless_busy = unless_busy
         self._stops = 0
         self._signals = int(was_stopped())
 
     def until_ended(self) -> None:
         with handling(STOP_SIGNALS, self._note_signal), _display() as show:
-            while self._open:
-                self._follow(self._open[0], show)
+            while self._unfinished:
+                self._follow(self._unfinished[0], show)
         if self._signals:
-            memory()[STOPPED] = True
+            stop_flags()[STOPPED] = True
 
     def _note_signal(self, number: int, frame: FrameType | None) -> None:
         # Only counts: the interrupted code may hold a lock that stopping needs.
@@ -70,12 +70,12 @@ class _Watch:
             if self._unless_busy and job.activity.progress.phase is Phase.WAITING_FOR_LOCK:
                 job.stop()
                 raise HaypileError(Reason.DESTINATION_BUSY)
-            show([each.activity for each in self._open])
-        self._open.remove(job)
+            show([each.activity for each in self._unfinished])
+        self._unfinished.remove(job)
 
     def _stop(self) -> None:
         self._stops += 1
-        for job in self._open:
+        for job in self._unfinished:
             job.stop()
 
 
@@ -91,19 +91,19 @@ def _has_ended(job: Job[object]) -> bool:
 @contextmanager
 def _display() -> Iterator[_Show]:
     if not console.shows_progress():
-        yield _Plain().show
+        yield _PlainDisplay().show
         return
-    from ui.cli.progress import Bars
+    from ui.cli.progress import ProgressBars
 
-    bars = Bars()
+    bars = ProgressBars()
     try:
         yield bars.show
     finally:
         bars.close()
 
 
-class _Plain:
-    """Without a terminal, only a wait that might be long is worth a line."""
+class _PlainDisplay:
+    """Without a terminal, it prints only that a job is stopping or waits for a lock."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()

@@ -34,7 +34,7 @@ def last_moment_of(text: str, today: date) -> datetime:
     moment = datetime.fromisoformat(text) + _precision(text) - _TICK
     if moment.tzinfo:
         return moment
-    # Of an hour that the clocks repeat, the second pass.
+    # When daylight saving time repeats an hour, take the later one.
     return moment.replace(fold=1).astimezone()
 
 

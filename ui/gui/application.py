@@ -24,11 +24,11 @@ from ui.text.translate import _
 if TYPE_CHECKING:
     from ui.gui.window import MainWindow
 
-# Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
+# Each call from Qt into Python may wait this long for the GIL, and a repaint makes hundreds.
 _SWITCH_INTERVAL = 0.0005
 
 
-class Shell(QObject):
+class WindowController(QObject):
     """Builds the window on demand, and is the one way to quit."""
 
     def __init__(self, bridge: Bridge) -> None:
@@ -51,7 +51,7 @@ class Shell(QObject):
         if self.window and path:
             self.window.show_file(path)
 
-    def follow(self, plan_id: str, action: NoticeAction) -> None:
+    def follow_notice(self, plan_id: str, action: NoticeAction) -> None:
         self.open()
         if self.window:
             self.window.follow_notice(plan_id, action)
@@ -93,31 +93,31 @@ def _start(stack: ExitStack, background: bool, path: bytes) -> None:
     stack.enter_context(_quitting_on_signals())
     log_to_file()
 
-    # Only now: a second launch has nothing to load.
+    # Imported this late so that a second launch exits without loading them.
     from app.service import Service
     from ui.gui.tray import Tray
-    from ui.text.notices import word
+    from ui.text.notices import notice_text
 
     service = Service()
     stack.callback(service.close)
     bridge = Bridge(service)
     stack.callback(bridge.close)
-    shell = Shell(bridge)
-    instance.summoned.connect(shell.open_at)
+    controller = WindowController(bridge)
+    instance.show_requested.connect(controller.open_at)
     if not background:
-        shell.open_at(path)
+        controller.open_at(path)
     if service.settings_recovery:
-        show_problem(shell.window, service.settings_recovery)
+        show_problem(controller.window, service.settings_recovery)
     tray = Tray(bridge)
-    tray.open_requested.connect(shell.open)
-    tray.notice_followed.connect(shell.follow)
-    tray.quit_requested.connect(shell.quit)
-    service.notifier.start(word, tray.act)
+    tray.open_requested.connect(controller.open)
+    tray.notice_followed.connect(controller.follow_notice)
+    tray.quit_requested.connect(controller.quit)
+    service.notifier.start(notice_text, tray.act)
     stack.callback(service.notifier.stop)
     service.scheduler.start()
     stack.callback(service.scheduler.stop)
     QApplication.exec()
-    # Stopping a job takes a moment, which nobody should watch in a frozen window.
+    # Stopping the jobs takes a moment, during which the window would look frozen.
     for widget in QApplication.topLevelWidgets():
         widget.hide()
     tray.close()

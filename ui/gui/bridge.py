@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class Bridge(QObject):
-    happened = Signal(object)
+    service_event = Signal(object)
     """Every event of the service, on the GUI thread."""
 
     _posted = Signal(object)
@@ -43,7 +43,7 @@ class Bridge(QObject):
 
     @property
     def idle(self) -> bool:
-        """Whether every call has had its answer."""
+        """Whether every call has been called back."""
         return not self._unanswered
 
     def post(self, action: Callable[[], object]) -> None:
@@ -54,14 +54,14 @@ class Bridge(QObject):
     def call(
         self, owner: QObject, work: Callable[[], T], done: Done[T] = None, failed: Failed = None
     ) -> None:
-        """Run `work` off the GUI thread, and answer on it unless the owner is gone."""
+        """Runs `work` on a thread, then `done` or `failed` on the GUI thread if the owner lives."""
         # A daemon thread of its own: one hung disk or keyring holds up neither others nor Quit.
         threading.Thread(target=self._task(owner, work, done, failed), daemon=True).start()
 
     def save(
         self, owner: QObject, work: Callable[[], T], done: Done[T] = None, failed: Failed = None
     ) -> None:
-        """Like `call`, but strictly in order, and finished before Haypile quits."""
+        """Like `call`, but one at a time and in order, and finished before Haypile quits."""
         self._writer.submit(self._task(owner, work, done, failed))
 
     def watch(
@@ -69,17 +69,17 @@ class Bridge(QObject):
     ) -> None:
         self.call(owner, job.wait, done, failed)
 
-    def latest(self, owner: QObject) -> "Latest":
-        return Latest(self, owner)
+    def latest(self, owner: QObject) -> "LatestCall":
+        return LatestCall(self, owner)
 
     def close(self) -> None:
-        """Wait for the writes, and answer nothing more."""
+        """Waits for the saves, and calls nothing back from now on."""
         self._unsubscribe()
         self._closed = True
         self._writer.shutdown()
 
     def _relay(self, event: Event) -> None:
-        self.post(partial(self.happened.emit, event))
+        self.post(partial(self.service_event.emit, event))
 
     @Slot(object)
     def _run_posted(self, action: Callable[[], object]) -> None:
@@ -112,29 +112,29 @@ class Bridge(QObject):
         return run
 
 
-class Latest:
-    """Calls of which only the newest matters. One runs at a time; the rest are dropped."""
+class LatestCall:
+    """Runs one call at a time, and calls back only for the newest. Older ones are dropped."""
 
     def __init__(self, bridge: Bridge, owner: QObject) -> None:
         self._bridge = bridge
         self._owner = owner
-        self._turn = 0
+        self._generation = 0
         self._running = False
         self._waiting: Callable[[], None] | None = None
 
     def __call__(self, work: Callable[[], T], done: Done[T] = None, failed: Failed = None) -> None:
-        self._turn += 1
+        self._generation += 1
         self._waiting = partial(
             self._bridge.call,
             self._owner,
             work,
-            partial(self._answer, self._turn, done),
-            partial(self._answer, self._turn, failed or partial(_show, self._owner)),
+            partial(self._answer, self._generation, done),
+            partial(self._answer, self._generation, failed or partial(_show, self._owner)),
         )
         self._start_waiting()
 
     def cancel(self) -> None:
-        self._turn += 1
+        self._generation += 1
         self._waiting = None
 
     def _start_waiting(self) -> None:
@@ -142,10 +142,10 @@ class Latest:
             start, self._waiting, self._running = self._waiting, None, True
             start()
 
-    def _answer(self, turn: int, callback: Done[Any], value: object) -> None:
+    def _answer(self, generation: int, callback: Done[Any], value: object) -> None:
         self._running = False
         self._start_waiting()
-        if callback and turn == self._turn:
+        if callback and generation == self._generation:
             callback(value)
 
 

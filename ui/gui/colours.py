@@ -32,7 +32,7 @@ _TEXT_SHARE_ON_CARD = {Tone.FAINT: 0.42, Tone.BORDER: 0.13, Tone.CONTROL_BORDER:
 
 
 def colour(tone: Tone) -> QColor:
-    """Ask when painting, and keep no copy: the palette changes while Haypile runs."""
+    """Do not cache the result: the palette can change while Haypile runs."""
     palette = QGuiApplication.palette()
     text, card, window, accent = (
         palette.color(QPalette.ColorGroup.Active, role)

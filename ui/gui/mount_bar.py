@@ -17,16 +17,16 @@ class MountBar(Banners):
         super().__init__()
         self._bridge = bridge
         self._feed = feed
-        self._ask = bridge.latest(self)
-        bridge.happened.connect(self._hear)
+        self._query = bridge.latest(self)
+        bridge.service_event.connect(self._on_event)
         feed.statuses_changed.connect(self._reload)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, MountsChanged):
             self._reload()
 
     def _reload(self) -> None:
-        self._ask(self._bridge.service.mounts.current, self._show)
+        self._query(self._bridge.service.mounts.current, self._show)
 
     def _show(self, mounts: list[Mount]) -> None:
         self.say([self._message(mount) for mount in mounts])

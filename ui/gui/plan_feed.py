@@ -19,36 +19,36 @@ from app.domain.plan import Plan
 from app.domain.status import Cause, PlanStatus
 from ui.gui.bridge import Bridge
 
-# The command line and the clock send no events.
+# Polled, because the command line and the passing of time send no events.
 _POLL_MILLISECONDS = 15_000
 # Progress that came faster could not be read, and would take processor time from the backup.
-_PACE_MILLISECONDS = 700
+_PROGRESS_MILLISECONDS = 700
 
 
 class PlanFeed(QObject):
-    """Plans come apart from statuses, which wait for destinations that may be slow."""
+    """Loads plans and statuses separately, because statuses wait for slow destinations."""
 
     plans_changed = Signal()
     statuses_changed = Signal()
-    advanced = Signal()
+    progressed = Signal()
     """Only the progress of a job changed."""
     failed = Signal(object)
 
     def __init__(self, bridge: Bridge, parent: QObject) -> None:
         super().__init__(parent)
         self._service = bridge.service
-        self._ask_plans = bridge.latest(self)
-        self._ask_statuses = bridge.latest(self)
+        self._query_plans = bridge.latest(self)
+        self._query_statuses = bridge.latest(self)
         self._phases: dict[int, Phase] = {}
         self._problem: Problem | None = None
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self.reload)
-        self._pace = QTimer(self, singleShot=True, interval=_PACE_MILLISECONDS)
-        self._pace.timeout.connect(self._advance)
+        self._progress_timer = QTimer(self, singleShot=True, interval=_PROGRESS_MILLISECONDS)
+        self._progress_timer.timeout.connect(self._show_progress)
         self.loaded = False
         self.plans: dict[str, Plan] = {}
         self.statuses: dict[str, PlanStatus] = {}
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
 
     def start(self) -> None:
         self._timer.start()
@@ -59,10 +59,10 @@ class PlanFeed(QObject):
         self._phases.clear()
 
     def reload(self) -> None:
-        self._ask_plans(self._service.plans.all, self._take_plans, self._fail)
-        self._ask_statuses(self._service.status.all, self._take_statuses, self._fail)
+        self._query_plans(self._service.plans.all, self._on_plans, self._fail)
+        self._query_statuses(self._service.status.all, self._on_statuses, self._fail)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if not self._timer.isActive():
             return
         match event:
@@ -78,25 +78,25 @@ class PlanFeed(QObject):
         if self._phases.get(activity.job_id) is not activity.progress.phase:
             self._phases[activity.job_id] = activity.progress.phase
             self.reload()
-        elif not self._pace.isActive():
-            self._pace.start()
+        elif not self._progress_timer.isActive():
+            self._progress_timer.start()
 
-    def _advance(self) -> None:
+    def _show_progress(self) -> None:
         for plan_id, status in self.statuses.items():
             jobs = self._service.jobs.active(plan_id)
             if jobs and status.cause is Cause.BACKING_UP:
                 self.statuses[plan_id] = replace(
                     status, fraction=jobs[0].activity.progress.fraction
                 )
-        self.advanced.emit()
+        self.progressed.emit()
 
-    def _take_plans(self, plans: list[Plan]) -> None:
+    def _on_plans(self, plans: list[Plan]) -> None:
         if not self.loaded or plans != list(self.plans.values()):
             self.loaded = True
             self.plans = {plan.id: plan for plan in plans}
             self.plans_changed.emit()
 
-    def _take_statuses(self, statuses: list[PlanStatus]) -> None:
+    def _on_statuses(self, statuses: list[PlanStatus]) -> None:
         self._problem = None
         self.statuses = {status.plan.id: status for status in statuses}
         self.statuses_changed.emit()

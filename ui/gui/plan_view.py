@@ -15,7 +15,7 @@ from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.plan_menu import PlanMenu
 from ui.gui.widgets.buttons import icon_button
-from ui.gui.widgets.layout import GAP, STRETCH, column, row, rule
+from ui.gui.widgets.layout import GAP, STRETCH, column, divider, row
 from ui.text.translate import _
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class PlanView(QWidget):
         more = icon_button("ellipsis", _("More for this plan"))
         more.setMenu(self.menu)
         self._stack = QStackedWidget()
-        header = column(row(self.tabs, STRETCH, more), rule(), spacing=0)
+        header = column(row(self.tabs, STRETCH, more), divider(), spacing=0)
         self.setLayout(column(header, self._stack, spacing=GAP))
         self.tabs.currentChanged.connect(self._show_current)
 
@@ -142,10 +142,10 @@ class PlanView(QWidget):
     def _build(self, tab: Tab) -> "Page":
         match tab:
             case Tab.OVERVIEW:
-                from ui.gui.pages.overview.advice import Ways
+                from ui.gui.pages.overview.advice import Navigation
                 from ui.gui.pages.overview.page import OverviewPage
 
-                ways = Ways(
+                navigation = Navigation(
                     restore=partial(self.show_tab, Tab.RESTORE),
                     files=partial(self.show_tab, Tab.FILES),
                     free_space=partial(self.show_tab, Tab.SCHEDULE),
@@ -154,7 +154,7 @@ class PlanView(QWidget):
                     changes=self.show_changes,
                     before=self.show_before,
                 )
-                return OverviewPage(self._bridge, ways)
+                return OverviewPage(self._bridge, navigation)
             case Tab.RESTORE:
                 from ui.gui.pages.restore.page import RestorePage
 

@@ -1,4 +1,4 @@
-"""What the window needs of the system. Left to itself, Qt would abort."""
+"""Finds a missing display or library before Qt does, which would abort."""
 
 import ctypes
 import os
@@ -11,7 +11,7 @@ from ui.text.translate import _
 _ODD_PACKAGES = {"libglib-2.0": "libglib2.0-0", "libgthread-2.0": "libglib2.0-0"}
 
 
-def what_the_window_lacks() -> str:
+def missing_requirement() -> str:
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         return _("There is no display for the window. For the command line, run: haypile --help")
     try:

@@ -1,4 +1,4 @@
-"""The list of plans, each with its status, above the actions that concern none of them."""
+"""The sidebar: the plans with their statuses, above the application's own actions."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -38,7 +38,7 @@ class Sidebar(QFrame):
         self, new_plan: Action, preferences: Action, about: Action, quit_haypile: Action
     ) -> None:
         super().__init__()
-        self.setProperty("look", "sidebar")
+        self.setProperty("variant", "sidebar")
         self.setFixedWidth(max(200, self.fontMetrics().horizontalAdvance("0") * 24))
         self.plans = QListWidget()
         self.plans.setAccessibleName(_("Plans"))
@@ -52,7 +52,7 @@ class Sidebar(QFrame):
             ("info", _("About"), about),
             ("power", _("Quit"), quit_haypile),
         ):
-            # The space parts the text from the icon, for which Qt has no setting.
+            # Qt has no setting for the gap between icon and text, hence the space.
             entry = Button(f" {text}", action, "flat")
             entry.setIcon(icon(icon_name))
             layout.addWidget(entry)

@@ -1,4 +1,4 @@
-"""One running Haypile for each settings folder. A second launch summons the first."""
+"""One running Haypile for each settings folder. A second launch raises the first's window."""
 
 import fcntl
 import os
@@ -12,14 +12,14 @@ from PySide6.QtCore import QObject, QSocketNotifier, Signal
 from app.domain.errors import HaypileError, Reason
 
 _TOKEN = "XDG_ACTIVATION_TOKEN"
-_LONGEST_SUMMONS = 8192
+_LONGEST_REQUEST = 8192
 _RETRY_SECONDS = 0.1
 
 
 class SingleInstance(QObject):
-    """A lock decides who is first, so a crash leaves nothing in the way."""
+    """A file lock decides which process is first, so a crash leaves nothing to clean up."""
 
-    summoned = Signal(object)
+    show_requested = Signal(object)
     """With the path of the file to show, which may be empty."""
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class SingleInstance(QObject):
         self._listening = ExitStack()
 
     def claim(self, present: bool, path: bytes = b"") -> bool:
-        """Whether this process is the one. If not, and `present`, the other's window is raised."""
+        """Whether this is the first instance. If not, `present` raises the other's window."""
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder = os.open(self._folder, os.O_PATH)
@@ -40,7 +40,7 @@ class SingleInstance(QObject):
             address = f"/proc/self/fd/{folder}/window.socket"
             # Whoever holds the lock and does not listen is starting or quitting.
             while not _lock(lock):
-                if _reach(address, present, path):
+                if _notify_first_instance(address, present, path):
                     self.release()
                     return False
                 time.sleep(_RETRY_SECONDS)
@@ -70,11 +70,11 @@ class SingleInstance(QObject):
         self._listening.callback(notifier.setEnabled, False)
 
     def _answer(self) -> None:
-        token, _, path = self._socket.recv(_LONGEST_SUMMONS).partition(b"\0")
+        token, _, path = self._socket.recv(_LONGEST_REQUEST).partition(b"\0")
         # Wayland lets a window come forward only with the token that the launcher gave out.
         if token:
             os.environ[_TOKEN] = os.fsdecode(token)
-        self.summoned.emit(path)
+        self.show_requested.emit(path)
 
 
 def _new_socket() -> socket.socket:
@@ -89,7 +89,7 @@ def _lock(descriptor: int) -> bool:
     return True
 
 
-def _reach(address: str, present: bool, path: bytes) -> bool:
+def _notify_first_instance(address: str, present: bool, path: bytes) -> bool:
     with _new_socket() as sender:
         try:
             sender.connect(address)
@@ -98,5 +98,5 @@ def _reach(address: str, present: bool, path: bytes) -> bool:
         except (FileNotFoundError, ConnectionRefusedError):
             return False
         except BlockingIOError:
-            pass  # Earlier summonses are still waiting to be answered.
+            pass  # Earlier requests have not been read yet.
     return True

@@ -17,7 +17,7 @@ _ICONS = files("resources") / "icons"
 
 
 class Theme(QWidget):
-    """Styles the application while it lives. A hidden widget, so that Qt tells it of changes."""
+    """Styles the application. It is a hidden widget, so that it gets palette changes."""
 
     def __init__(self, application: QApplication) -> None:
         super().__init__()

@@ -23,14 +23,14 @@ from ui.gui.bridge import Bridge
 from ui.gui.tray_menu import TrayMenu, health_icon
 from ui.text.translate import _
 
-_PATIENCE_MS = 1000
+_TRAY_TIMEOUT_MS = 1000
 _REFRESH_MS = 60_000
 _MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.SAFE)
 
 
 class Tray(QObject):
     open_requested = Signal(str)
-    """A plan's id, or nothing for the window as it is."""
+    """With a plan's id, or an empty one to keep the plan that is shown."""
     notice_followed = Signal(str, object)
     """A plan's id, and the NoticeAction that the window is to lead to."""
     quit_requested = Signal()
@@ -38,7 +38,7 @@ class Tray(QObject):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
-        self._ask = bridge.latest(self)
+        self._query = bridge.latest(self)
         self._statuses: list[PlanStatus] = []
         self._phases: dict[int, Phase] = {}
         self._health = Health.WAITING
@@ -47,7 +47,7 @@ class Tray(QObject):
         self._menu: TrayMenu | None = None
 
         # On X11, Qt picks StatusNotifier or XEmbed as the icon is made, so each new tray gets a
-        # new icon. The first word of the tray comes at once, unless there is no bus to bring it.
+        # new icon. TrayHostChanged normally arrives at once; without a bus, a timeout stands in.
         self._renewal = QTimer(self, singleShot=True)
         self._renewal.timeout.connect(self._renew_icon)
         bridge.post(self._await_tray)
@@ -55,7 +55,7 @@ class Tray(QObject):
         self._timer = QTimer(self, interval=_REFRESH_MS)
         self._timer.timeout.connect(self._refresh)
         self._timer.start()
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
         self._refresh()
 
     def act(self, notice: Notice, action: NoticeAction) -> None:
@@ -68,14 +68,14 @@ class Tray(QObject):
 
     def close(self) -> None:
         self._timer.stop()
-        self._ask.cancel()
-        self._bridge.happened.disconnect(self._hear)
+        self._query.cancel()
+        self._bridge.service_event.disconnect(self._on_event)
         self._renewal.stop()
         self._remove_icon()
 
     def _await_tray(self) -> None:
         if self._timer.isActive():
-            self._renewal.start(_PATIENCE_MS)
+            self._renewal.start(_TRAY_TIMEOUT_MS)
 
     def _renew_icon(self) -> None:
         self._remove_icon()
@@ -93,7 +93,7 @@ class Tray(QObject):
 
     def _remove_icon(self) -> None:
         if self._icon and self._menu:
-            # At once: later, it would take its successor's place on the bus away with it.
+            # Not deleteLater, which would unregister the next icon from the bus.
             delete(self._icon)
             delete(self._menu)
             self._icon = self._menu = None
@@ -103,14 +103,14 @@ class Tray(QObject):
             self.open_requested.emit("")
 
     def _back_up(self, plan_id: str, repository_id: str | None = None) -> None:
-        """The notifier tells how it ended."""
+        """A notification reports the result."""
         service = self._bridge.service
         self._bridge.call(
             self,
             lambda: service.backups.start(service.plans.get(plan_id), repository_id=repository_id),
         )
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         match event:
             case JobChanged(activity) if activity.kind.is_run:
                 self._follow(activity)
@@ -142,7 +142,7 @@ class Tray(QObject):
         )
 
     def _refresh(self) -> None:
-        self._ask(self._bridge.service.status.all, self._show, self._show_unknown)
+        self._query(self._bridge.service.status.all, self._show, self._show_unknown)
 
     def _show(self, statuses: list[PlanStatus]) -> None:
         self._statuses = statuses

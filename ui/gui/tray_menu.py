@@ -43,8 +43,8 @@ class TrayMenu(QMenu):
         self._open = self.addAction(_("Open Haypile"), lambda: self.open_requested.emit(""))
         self.addAction(_("Quit"), self.quit_requested.emit)
 
-    def literally(self, text: str) -> str:
-        """On the bus it is _ that underlines a letter, and Qt makes one of the first & alone."""
+    def escaped(self, text: str) -> str:
+        """Escapes mnemonics. On D-Bus they are marked by _, into which Qt turns the first &."""
         if self._status_notifier:
             return "&" * ("&" in text) + text.replace("_", "__")
         return without_mnemonics(text)
@@ -76,15 +76,17 @@ class _PlanEntries(QObject):
         self._back_up = self._add(_("Back up now"), lambda: menu.back_up_requested.emit(plan_id))
         self._pause = self._add(_("Pause"), self._pause_or_resume)
         self._stop = self._add(_("Stop"), self._stop_jobs)
-        self._rest_an_hour = self._add(
+        self._pause_an_hour = self._add(
             _("Pause the schedule for an hour"),
             lambda: self._pause_schedule(self._service.now() + timedelta(hours=1)),
         )
-        self._rest_today = self._add(
+        self._pause_today = self._add(
             _("Pause the schedule until tomorrow"),
             lambda: self._pause_schedule(tomorrow_morning(self._service.now())),
         )
-        self._end_rest = self._add(_("Resume the schedule"), lambda: self._pause_schedule(None))
+        self._resume_schedule = self._add(
+            _("Resume the schedule"), lambda: self._pause_schedule(None)
+        )
         separator = QAction(self)
         separator.setSeparator(True)
         self.actions.append(separator)
@@ -95,7 +97,7 @@ class _PlanEntries(QObject):
         stopping = any(activity.stopping for activity in activities)
         state = _("Paused") if paused else short(status, self._service.now())
         line = _("{plan}: {status}").format(plan=formats.text(plan.name), status=state)
-        self._status.setText(self._menu.literally(line))
+        self._status.setText(self._menu.escaped(line))
         if status.health is not self._health:
             self._health = status.health
             self._status.setIcon(health_icon(status.health))
@@ -109,9 +111,9 @@ class _PlanEntries(QObject):
         self._stop.setText(_("Stop now") if stopping else _("Stop"))
 
         scheduled = active and plan.settings.schedule.frequency is not Frequency.NEVER
-        self._rest_an_hour.setVisible(scheduled and not status.paused_until)
-        self._rest_today.setVisible(scheduled and not status.paused_until)
-        self._end_rest.setVisible(status.paused_until is not None)
+        self._pause_an_hour.setVisible(scheduled and not status.paused_until)
+        self._pause_today.setVisible(scheduled and not status.paused_until)
+        self._resume_schedule.setVisible(status.paused_until is not None)
 
     def _add(self, text: str, chosen: Callable[[], object]) -> QAction:
         action = QAction(text, self)

@@ -14,7 +14,7 @@ from app.domain.notices import NoticeAction
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.actions import offer_to_go_on
+from ui.gui.dialogs.actions import confirm_mass_change
 from ui.gui.mount_bar import MountBar
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView, Tab
@@ -55,8 +55,8 @@ class MainWindow(QMainWindow):
         self.sidebar.chosen.connect(self.show_plan)
         self.feed.plans_changed.connect(self._show_plans)
         self.feed.statuses_changed.connect(self._show_statuses)
-        self.feed.advanced.connect(self._fill_sidebar)
-        self.feed.advanced.connect(self.view.show_progress)
+        self.feed.progressed.connect(self._fill_sidebar)
+        self.feed.progressed.connect(self.view.show_progress)
         self.feed.failed.connect(partial(show_problem, self))
         for keys, action in (
             ("Ctrl+N", self.new_plan),
@@ -74,7 +74,7 @@ class MainWindow(QMainWindow):
         self.activateWindow()
 
     def show_plan(self, plan_id: str, tab: Tab | None = None) -> None:
-        """The plan may be one that the window has yet to hear of."""
+        """Works also for a new plan that the window has not loaded yet."""
         self._plan_id = plan_id
         self._first_tab = tab
         if plan_id in self.feed.plans:
@@ -93,10 +93,11 @@ class MainWindow(QMainWindow):
         """Opens what a notification's button promised."""
         tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
         self.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
+        that_was_me = partial(confirm_mass_change, self, self._bridge, plan_id)
         answers: dict[NoticeAction, Callable[[MassChange], None]] = {
             NoticeAction.SHOW_CHANGES: self.view.show_changes,
             NoticeAction.RESTORE_FROM_BEFORE: self.view.show_before,
-            NoticeAction.THAT_WAS_ME: lambda _change: offer_to_go_on(self, self._bridge, plan_id),
+            NoticeAction.THAT_WAS_ME: lambda _change: that_was_me(),
         }
 
         def answer(status: PlanStatus) -> None:

@@ -1,4 +1,4 @@
-"""How far backups are proven, and what damage affects."""
+"""Words for checks: how far they have come, and what the damage affects."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from ui.text import formats
 from ui.text.translate import _, ngettext
 
 
-def proof_phrase(check_state: CheckState, now: datetime) -> str:
+def short_state(check_state: CheckState, now: datetime) -> str:
     """A few words, for the line under a destination's name."""
     if check_state.alarm:
         return _("Damage found") if check_state.alarm.needs_repair else _("Test restore differed")

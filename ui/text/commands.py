@@ -49,5 +49,5 @@ def lines(script: Script) -> list[str]:
 
 
 def listing(script: Script) -> list[str]:
-    """Indented, so that no command can pass for a heading, and with no blank lines to hide in."""
+    """Indented and without blank lines, so that a command cannot fake a heading or hide."""
     return [purpose(script), *(f"    {line}" for line in lines(script) if line.strip())]

@@ -11,14 +11,14 @@ from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
 _PATHS_NAMED = 3
-_KINSHIPS = {
+_RELATIONS = {
     Relation.HARD_LINK: _("{path} is another name for the same file."),
     Relation.COPY: _("{path} has the same contents."),
     Relation.PART: _("{path} has part of the same contents."),
 }
 
 
-def foreseen(report: EraseReport) -> str:
+def preview_line(report: EraseReport) -> str:
     occurrences = report.occurrences
     if report.problem:
         return _postponed(report)
@@ -34,7 +34,7 @@ def foreseen(report: EraseReport) -> str:
     return _("No backup holds it. Erasing only clears what removed backups left behind.")
 
 
-def achieved(report: EraseReport) -> str:
+def result_line(report: EraseReport) -> str:
     occurrences = report.occurrences
     if report.problem and report.problem.reason is Reason.STOPPED:
         return _("Erasing was stopped before it was complete.")
@@ -58,13 +58,13 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
     """A sentence for each thing that still holds the contents."""
     lines = []
     for report in reports:
-        place = formats.name(report.destination.name)
-        lines += _at(place, report.occurrences, plan_names)
+        destination = formats.name(report.destination.name)
+        lines += _remains_at(destination, report.occurrences, plan_names)
         if report.destination.location.is_remote and not (
             report.problem or report.occurrences.append_only
         ):
             text = _("If “{destination}” is append-only or keeps snapshots, the data stays there.")
-            lines.append(text.format(destination=place))
+            lines.append(text.format(destination=destination))
     occurrences = max(
         (report.occurrences for report in reports), key=lambda each: each.related_count
     )
@@ -73,7 +73,7 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
         for report in reports
         for related_file in report.occurrences.related
     }
-    lines += [_KINSHIPS[related[path]].format(path=formats.path(path)) for path in sorted(related)]
+    lines += [_RELATIONS[related[path]].format(path=formats.path(path)) for path in sorted(related)]
     if more := occurrences.related_count - len(occurrences.related):
         text = ngettext(
             "{count} more file shares its contents.", "{count} more files share its contents.", more
@@ -84,14 +84,16 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
     return lines
 
 
-def _at(place: str, occurrences: Occurrences, plan_names: Mapping[str, str]) -> list[str]:
+def _remains_at(
+    destination: str, occurrences: Occurrences, plan_names: Mapping[str, str]
+) -> list[str]:
     lines = []
     if occurrences.append_only:
         text = _(
             "“{destination}” is append-only, so the data stays there until its owner runs "
             "“borg compact --threshold 0” with that lifted."
         )
-        lines.append(text.format(destination=place))
+        lines.append(text.format(destination=destination))
     for plan_id, count in Counter(map(series_of, occurrences.other_archives)).items():
         if plan_id in plan_names:
             text = ngettext(
@@ -100,7 +102,7 @@ def _at(place: str, occurrences: Occurrences, plan_names: Mapping[str, str]) -> 
                 count,
             )
             plan = formats.text(plan_names[plan_id])
-            lines.append(text.format(plan=plan, destination=place))
+            lines.append(text.format(plan=plan, destination=destination))
     foreign = [name for name in occurrences.other_archives if series_of(name) not in plan_names]
     for text, names in (
         (_("“{name}” on “{destination}” holds it, and is no backup of this plan."), foreign),
@@ -109,11 +111,11 @@ def _at(place: str, occurrences: Occurrences, plan_names: Mapping[str, str]) -> 
             occurrences.unread_archives,
         ),
     ):
-        lines += [text.format(name=formats.text(name), destination=place) for name in names]
+        lines += [text.format(name=formats.text(name), destination=destination) for name in names]
     return lines
 
 
-def pending(place: bytes, paths: Sequence[bytes]) -> str:
+def pending(destination: bytes, paths: Sequence[bytes]) -> str:
     text = ngettext(
         "{count} item is still to be erased from “{destination}”: {paths}",
         "{count} items are still to be erased from “{destination}”: {paths}",
@@ -121,5 +123,6 @@ def pending(place: bytes, paths: Sequence[bytes]) -> str:
     )
     named = [formats.path(path) for path in paths[:_PATHS_NAMED]]
     return text.format(
-        destination=formats.name(place), paths=", ".join(named + ["…"] * (len(paths) > len(named)))
+        destination=formats.name(destination),
+        paths=", ".join(named + ["…"] * (len(paths) > len(named))),
     )

@@ -53,6 +53,6 @@ def lacking_copy(status: DestinationStatus) -> str:
 
 
 def key_note(status: DestinationStatus) -> str:
-    if home := status.key.pending:
-        return pending(status.destination.name, home is not PasswordStorage.NOWHERE)
+    if storage := status.key.pending:
+        return pending(status.destination.name, storage is not PasswordStorage.NOWHERE)
     return lacking_copy(status)

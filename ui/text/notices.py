@@ -7,7 +7,7 @@ from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
 
-def word(notice: Notice) -> NoticeText:
+def notice_text(notice: Notice) -> NoticeText:
     names = {
         "plan": formats.text(notice.plan.name),
         "destination": formats.name(notice.destination.name),

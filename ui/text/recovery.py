@@ -40,25 +40,25 @@ def other_computer(origin: Origin, newest: Backup | None, now: datetime) -> str:
     return f"{last} {shared}"
 
 
-def warnings(known: Takeover) -> Iterator[str]:
-    if not known.is_restored:
+def warnings(takeover: Takeover) -> Iterator[str]:
+    if not takeover.is_restored:
         yield _(
             "No restore has finished here yet. Until one has, the newest backup would show this "
             "computer without your files."
         )
-    if missing := known.missing_sources:
+    if missing := takeover.missing_sources:
         yield ngettext(
             "{path} is not here. Restore it, or take it out of the plan.",
             "{count} of the plan’s folders are not here, among them {path}. "
             "Restore them, or take them out of the plan.",
             len(missing),
         ).format(path=formats.path(missing[0]))
-    if known.has_commands:
+    if takeover.has_commands:
         yield _("The plan has commands. No backup is made until you have read and approved them.")
 
 
 def former_destination(destination: Destination) -> str:
-    """With all that using it would entail."""
+    """Its address, the program that it would run, and whether it lacks encryption."""
     facts = [formats.name(destination.address)]
     if isinstance(destination.location, Server) and destination.location.remote_borg:
         program = formats.text(destination.location.remote_borg)

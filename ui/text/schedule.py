@@ -62,13 +62,13 @@ def survival(retention: Retention, schedule: Schedule) -> str:
     step = interval(schedule) or timedelta()
     dense = timedelta(hours=retention.within_hours) + _times(retention.last, step)
     periods = [
-        (places, max(period, step))
-        for places, period in (
+        (kept, max(period, step))
+        for kept, period in (
             (retention.daily, _DAY),
             (retention.weekly, _WEEK),
             (retention.monthly, _MONTH),
         )
-        if places
+        if kept
     ]
     if retention.last and not periods and not retention.within_hours:
         return ngettext(
@@ -76,7 +76,7 @@ def survival(retention: Retention, schedule: Schedule) -> str:
             "A deleted file can be restored until {count} more backups have been made.",
             retention.last,
         )
-    total = sum((_times(places, period) for places, period in periods), dense)
+    total = sum((_times(kept, period) for kept, period in periods), dense)
     if not periods:
         return _("A deleted file can be restored for about {time}.").format(time=_span(total))
     text = (
@@ -93,9 +93,9 @@ def survival(retention: Retention, schedule: Schedule) -> str:
     return text.format(time=_span(total), period=_span(periods[-1][1]), brief=_span(dense))
 
 
-def verdict(judged: Verdict) -> str:
+def verdict(decision: Verdict) -> str:
     """The strongest reason why a backup stays, or that it goes."""
-    if not judged.stays:
+    if not decision.stays:
         return _("To be removed")
     return {
         Keep.PINNED: _("Pinned"),
@@ -113,7 +113,7 @@ def verdict(judged: Verdict) -> str:
         Keep.SOURCE_MISSING: _("Held while a folder is missing"),
         Keep.MASS_CHANGE: _("Held since many files changed"),
         Keep.EVERYTHING: _("Every backup is kept"),
-    }[judged.reasons[0]]
+    }[decision.reasons[0]]
 
 
 def effect(total: int, going: int, saved: bool) -> str:

@@ -17,7 +17,7 @@ from ui.text.translate import _
 _CHARACTERS_A_PIECE = 60
 
 
-class Look(Enum):
+class Style(Enum):
     TITLE = auto()
     HEADING = auto()
     TEXT = auto()
@@ -25,12 +25,12 @@ class Look(Enum):
     """Typed exactly as it stands, so never wrapped."""
 
 
-class Block(NamedTuple):
-    look: Look
+class Paragraph(NamedTuple):
+    style: Style
     text: str
 
 
-def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime) -> list[Block]:
+def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime) -> list[Paragraph]:
     made = _("For the plan “{plan}”, as of {date}. Keep it away from the computer.")
     about_key = (
         _("The backups hold a copy of this key, so you need it only if Borg cannot find that.")
@@ -42,26 +42,28 @@ def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime)
         "and then this command, which asks for them:"
     )
     return [
-        Block(Look.TITLE, _("Haypile recovery sheet")),
-        Block(Look.TEXT, made.format(plan=formats.text(plan.name), date=now.astimezone().date())),
-        Block(Look.HEADING, _("Where the backups are")),
-        Block(Look.TEXT, _where(destination)),
-        Block(Look.HEADING, _("Password")),
-        Block(Look.TEXT, _("Nothing opens without it. Write it here, or where you keep it:")),
-        Block(Look.CODE, "\n" + "_" * _CHARACTERS_A_PIECE),
-        Block(Look.HEADING, _("Restoring with Haypile")),
-        Block(Look.TEXT, _("Start Haypile, and choose “I already have a backup”.")),
-        Block(Look.HEADING, _("Restoring with Borg alone")),
-        Block(Look.TEXT, _("With BorgBackup 1.2 or 1.4, this restores the newest backup:")),
-        Block(Look.CODE, "\n".join(_commands(plan, destination))),
-        Block(Look.HEADING, _("The key")),
-        Block(Look.TEXT, f"{about_key} {typing}"),
-        Block(Look.CODE, "borg key import --paper ::"),
-        Block(Look.CODE, "\n".join(["", *as_paper(key)])),
+        Paragraph(Style.TITLE, _("Haypile recovery sheet")),
+        Paragraph(
+            Style.TEXT, made.format(plan=formats.text(plan.name), date=now.astimezone().date())
+        ),
+        Paragraph(Style.HEADING, _("Where the backups are")),
+        Paragraph(Style.TEXT, _where(destination)),
+        Paragraph(Style.HEADING, _("Password")),
+        Paragraph(Style.TEXT, _("Nothing opens without it. Write it here, or where you keep it:")),
+        Paragraph(Style.CODE, "\n" + "_" * _CHARACTERS_A_PIECE),
+        Paragraph(Style.HEADING, _("Restoring with Haypile")),
+        Paragraph(Style.TEXT, _("Start Haypile, and choose “I already have a backup”.")),
+        Paragraph(Style.HEADING, _("Restoring with Borg alone")),
+        Paragraph(Style.TEXT, _("With BorgBackup 1.2 or 1.4, this restores the newest backup:")),
+        Paragraph(Style.CODE, "\n".join(_commands(plan, destination))),
+        Paragraph(Style.HEADING, _("The key")),
+        Paragraph(Style.TEXT, f"{about_key} {typing}"),
+        Paragraph(Style.CODE, "borg key import --paper ::"),
+        Paragraph(Style.CODE, "\n".join(["", *as_paper(key)])),
     ]
 
 
-def as_text(blocks: list[Block]) -> str:
+def as_text(blocks: list[Paragraph]) -> str:
     return "\n\n".join(block.text for block in blocks) + "\n"
 
 
@@ -94,7 +96,7 @@ def _commands(plan: Plan, destination: Destination) -> list[str]:
 
 
 def _quoted(raw: bytes) -> str:
-    """For bash, in pieces that fit the page, and with nothing that paper would disguise."""
+    """Quotes for bash, in pieces that fit the page, and escapes what is ambiguous in print."""
     pieces = (raw[at : at + _CHARACTERS_A_PIECE] for at in range(0, len(raw), _CHARACTERS_A_PIECE))
     return "\\\n".join(map(_piece, pieces))
 

@@ -7,7 +7,7 @@ from app.domain.plan import Role
 from app.domain.run import RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.text import formats, mass_change
-from ui.text.checks import alarm_sentence, proof_phrase
+from ui.text.checks import alarm_sentence, short_state
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -140,7 +140,7 @@ def destination_line(status: DestinationStatus, now: datetime) -> str:
     if status.checking and not status.working:
         parts.append(_("Checking"))
     elif status.last_backup or status.check_state.tried:
-        parts.append(proof_phrase(status.check_state, now))
+        parts.append(short_state(status.check_state, now))
     if not parts:
         return _("Connected")
     return _SEPARATOR.join(parts)

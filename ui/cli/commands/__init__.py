@@ -1,1 +1,1 @@
-"""A module for each command, imported only when that command runs."""
+"""A module for each command, listed in `main.COMMANDS` and imported only when it runs."""

@@ -1,4 +1,5 @@
 import shlex
+from functools import partial
 
 import click
 
@@ -8,13 +9,13 @@ from app.domain.plan import Settings
 from app.domain.schedule import Frequency
 from app.domain.settings import check_settings
 from ui.cli import console, passwords
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
-from ui.cli.parameters import place, plan_argument
+from ui.cli.parameters import plan_argument, typed_address
 from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.settings_changes import SettingsChanges, settings_options
-from ui.cli.settings_report import print_settings, urge_key_export, warn_of_idle_changes
+from ui.cli.settings_report import print_settings, urge_key_export, warn_of_ineffective_options
 from ui.text import formats
 from ui.text.translate import _
 
@@ -23,8 +24,8 @@ from ui.text.translate import _
 @plan_argument
 @click.option(
     "--to",
-    "places",
-    type=place,
+    "addresses",
+    type=typed_address,
     metavar="PLACE",
     multiple=True,
     required=True,
@@ -33,32 +34,32 @@ from ui.text.translate import _
 @settings_options(for_new_plan=True)
 @server_options
 @no_encryption_option
-@passwords.home_option
+@passwords.storage_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
-    places: tuple[Address, ...],
+    addresses: tuple[Address, ...],
     server: ServerOptions,
     no_encryption: bool,
-    home: PasswordStorage | None,
+    storage: PasswordStorage | None,
     changes: SettingsChanges,
 ) -> None:
     if "source" not in changes.given and "source_command" not in changes.given:
         raise click.UsageError(_("Say what to back up, with --source DIR."))
     settings = check_settings(changes.applied_to(Settings(plan_name)))
-    locations = server.ready(session, places)
-    plans = session.service.plans
+    reachable = server.connect(cli, addresses)
+    create = partial(cli.service.plans.create, settings, reachable)
     plan = passwords.with_password(
-        lambda password, kept: plans.create(settings, locations, password, kept, not no_encryption),
-        home or PasswordStorage.KEYRING,
-        lambda: ask_password_for(session, locations),
+        lambda password, chosen: create(password, chosen, not no_encryption),
+        storage or PasswordStorage.KEYRING,
+        lambda: ask_password_for(cli, reachable),
     )
-    changes.approve_commands(session, plan)
+    changes.approve_commands(cli, plan)
     print_settings(plan)
     urge_key_export(None, plan)
-    note_missing_par2(session, plan)
-    warn_of_idle_changes(session, plan, changes)
+    note_missing_par2(cli, plan)
+    warn_of_ineffective_options(cli, plan, changes)
     if plan.settings.schedule.frequency is not Frequency.NEVER:
         console.message(_("The schedule needs Haypile running, or “haypile run-due” in a timer."))
     text = _("The plan is ready. To back up now: haypile backup {plan}")

@@ -3,7 +3,7 @@ import click
 from app.domain.advice import BALANCED, CompressionAdvice
 from app.domain.location import Address
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.cli.waiting import wait
 from ui.text import formats, speed
@@ -17,9 +17,9 @@ _BAR = 24
 @from_option
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str, folder: Address | None, as_json: bool) -> None:
-    plan, service = session.plan(plan_name), session.service
-    advice = wait(service.survey.advise(plan, session.destination(plan, folder)))
+def command(cli: CliContext, plan_name: str, address: Address | None, as_json: bool) -> None:
+    plan, service = cli.plan(plan_name), cli.service
+    advice = wait(service.survey.advise(plan, cli.destination(plan, address)))
     if as_json:
         console.json_array(
             {

@@ -1,7 +1,7 @@
 import click
 
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import plan_argument
 from ui.text import commands as words
@@ -12,8 +12,8 @@ from ui.text.translate import _
 @plan_argument
 @click.option("--yes", is_flag=True, help=_("Approve them without asking."))
 @click.pass_obj
-def command(session: Session, plan_name: str, yes: bool) -> Exit:
-    plan, approvals = session.plan(plan_name), session.service.commands
+def command(cli: CliContext, plan_name: str, yes: bool) -> Exit:
+    plan, approvals = cli.plan(plan_name), cli.service.commands
     if not (scripts := approvals.unapproved(plan)):
         console.message(_("No command of this plan waits for approval."))
         return Exit.SUCCESS

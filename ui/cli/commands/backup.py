@@ -7,7 +7,7 @@ from app.domain.location import Address
 from app.domain.plan import Plan, Role
 from app.domain.run import BackupOptions, Run, RunDetails
 from ui.cli import after_backup, console, exits, listings, passwords, records
-from ui.cli.context import NO_PLANS, Session
+from ui.cli.context import NO_PLANS, CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, optional_plan_argument
 from ui.text import formats
@@ -23,47 +23,48 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str | None,
     dry_run: bool,
     reread: bool,
     stock_borg: bool,
-    folder: Address | None,
+    address: Address | None,
     as_json: bool,
 ) -> Exit:
-    if folder and plan_name is None:
+    if address and plan_name is None:
         raise click.UsageError(_("Name the plan that this destination belongs to."))
-    plans = _chosen_plans(session, plan_name)
+    plans = _chosen_plans(cli, plan_name)
     if dry_run:
-        return _dry_run(session, plans, folder, as_json)
-    service = session.service
+        return _dry_run(cli, plans, address, as_json)
+    service = cli.service
     options = BackupOptions(reread, stock_borg, shows_progress=console.shows_progress())
-    only = session.repository_id(plans[0], folder)
+    only = cli.repository_id(plans[0], address)
     jobs = [job for plan in plans for job in service.backups.start(plan, options, only)]
 
     def restart(run: Run) -> Job[RunDetails]:
         return service.backups.start(service.plans.get(run.plan_id), options, run.repository_id)[0]
 
-    ended = passwords.wait_for_runs(session, jobs, restart)
+    ended = passwords.wait_for_runs(cli, jobs, restart)
     runs_by_plan = ([one.run for one in ended if one.run.plan_id == plan.id] for plan in plans)
-    return max(after_backup.conclude(session, ended, as_json), *map(exits.of_plan, runs_by_plan))
+    code = after_backup.report_and_eject(cli, ended, as_json)
+    return max(code, *map(exits.of_plan, runs_by_plan))
 
 
-def _chosen_plans(session: Session, name: str | None) -> list[Plan]:
+def _chosen_plans(cli: CliContext, name: str | None) -> list[Plan]:
     if name is not None:
-        return [session.plan(name)]
-    if active := [plan for plan in session.service.plans.all() if plan.role is Role.ACTIVE]:
+        return [cli.plan(name)]
+    if active := [plan for plan in cli.service.plans.all() if plan.role is Role.ACTIVE]:
         return active
     raise click.ClickException(NO_PLANS)
 
 
-def _dry_run(session: Session, plans: list[Plan], folder: Address | None, as_json: bool) -> Exit:
+def _dry_run(cli: CliContext, plans: list[Plan], address: Address | None, as_json: bool) -> Exit:
     found: list[records.Record] = []
     unread = False
     for plan in plans:
-        destination = session.destination(plan, folder)
-        compare = partial(session.service.browse.dry_run, plan, destination.repository_id)
-        comparison = passwords.retrying(session, plan, destination, compare)
+        destination = cli.destination(plan, address)
+        compare = partial(cli.service.browse.dry_run, plan, destination.repository_id)
+        comparison = passwords.retrying(cli, plan, destination, compare)
         unread |= listings.has_unread(comparison)
         if as_json:
             found += [records.change(each) | {"name": plan.name} for each in comparison.changes]

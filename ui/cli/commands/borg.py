@@ -4,7 +4,7 @@ import click
 
 from app.domain.location import Address
 from ui.cli import passwords
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.parameters import from_option, plan_argument
 from ui.cli.signals import handling
 from ui.text.translate import _
@@ -22,13 +22,13 @@ from ui.text.translate import _
 @plan_argument
 @click.argument("args", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.pass_obj
-def command(session: Session, folder: Address | None, plan_name: str, args: tuple[str, ...]) -> int:
-    plan, destination = session.plan_at(plan_name, folder)
+def command(cli: CliContext, address: Address | None, plan_name: str, args: tuple[str, ...]) -> int:
+    plan, destination = cli.plan_at(plan_name, address)
     arguments = list(args[1:] if args[0] == "--" else args)
 
     def run() -> int:
         # Ctrl-C reaches Borg too, which ends in its own way.
         with handling([signal.SIGINT], lambda number, frame: None):
-            return session.service.run_borg(plan, destination.repository_id, arguments)
+            return cli.service.run_borg(plan, destination.repository_id, arguments)
 
-    return passwords.retrying(session, plan, destination, run)
+    return passwords.retrying(cli, plan, destination, run)

@@ -9,10 +9,10 @@ from app.domain.destination import PasswordStorage
 from app.domain.location import Address
 from app.domain.plan import Plan, Role
 from ui.cli import advice, console, passwords
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
-from ui.cli.parameters import absolute_path, json_option, place
+from ui.cli.parameters import absolute_path, json_option, typed_address
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.settings_report import settings_record
 from ui.text import formats, recovery
@@ -20,7 +20,7 @@ from ui.text.translate import _, ngettext
 
 
 @click.command("connect", help=_("Recover the plans in a folder or on a server."))
-@click.argument("location", metavar="PLACE", type=place)
+@click.argument("address", metavar="PLACE", type=typed_address)
 @click.option(
     "--key",
     "exported_key",
@@ -29,41 +29,41 @@ from ui.text.translate import _, ngettext
     help=_("An exported key, for backups that do not hold theirs."),
 )
 @server_options
-@passwords.home_option
+@passwords.storage_option
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
-    location: Address,
+    cli: CliContext,
+    address: Address,
     exported_key: bytes | None,
     server: ServerOptions,
-    home: PasswordStorage | None,
+    storage: PasswordStorage | None,
     as_json: bool,
 ) -> Exit:
-    (location,) = server.ready(session, [location])
-    shown = location if isinstance(location, bytes) else location.address
+    (address,) = server.connect(cli, [address])
+    shown = address if isinstance(address, bytes) else address.address
     plans = passwords.with_password(
-        partial(session.service.recovery.connect, location, key_file=exported_key),
-        home or PasswordStorage.KEYRING,
+        partial(cli.service.recovery.connect, address, key_file=exported_key),
+        storage or PasswordStorage.KEYRING,
         partial(passwords.ask_existing, shown),
     )
-    catalogs = [Catalog(session, plan, session.destination(plan, location), True) for plan in plans]
+    catalogs = [FreshCatalog(cli, plan, cli.destination(plan, address), True) for plan in plans]
     found = [(plan, catalog.backups()) for plan, catalog in zip(plans, catalogs, strict=True)]
     if as_json:
         console.json_array(settings_record(plan) | {"backups": len(each)} for plan, each in found)
     else:
         for plan, backups in found:
-            _print(session, plan, backups)
-    advice.warn_of_mass_change(session, plans)
-    return max(catalog.exit for catalog in catalogs)
+            _print(cli, plan, backups)
+    advice.warn_of_mass_change(cli, plans)
+    return max(catalog.exit_code for catalog in catalogs)
 
 
-def _print(session: Session, plan: Plan, backups: list[Backup]) -> None:
+def _print(cli: CliContext, plan: Plan, backups: list[Backup]) -> None:
     text = ngettext("{plan}: {count} backup", "{plan}: {count} backups", len(backups))
     console.result(text.format(plan=formats.text(plan.name)))
     if plan.role is not Role.RECOVERED or not backups:
         return
-    origin, now = session.service.recovery.origin(plan), session.service.now()
+    origin, now = cli.service.recovery.origin(plan), cli.service.now()
     name = formats.text(shlex.quote(plan.name))
     also = _("It also backed up to {place}. “haypile connect” adds that again.")
     for line in (

@@ -13,7 +13,7 @@ from app.domain.run import Outcome, RunDetails
 from app.domain.schedule import Frequency, Schedule
 from app.program import own_command
 from ui.cli import console, outcomes, samples
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats, runs
 from ui.text.translate import _
@@ -24,23 +24,23 @@ _XDG_FOLDERS = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE
 @click.command("demo", help=_("Back up, change and restore sample files in a scratch folder."))
 @click.option("--no-window", is_flag=True, help=_("Do not open the window afterwards."))
 @click.pass_obj
-def command(session: Session, no_window: bool) -> None:
+def command(cli: CliContext, no_window: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="haypile-demo-") as name:
         scratch = Path(name).resolve()
-        _keep_apart(scratch)
+        _isolate(scratch)
         text = _("Working in {folder}, which is removed at the end. Your settings are not used.")
         console.result(text.format(folder=formats.path(bytes(scratch))))
         try:
-            _tell_the_story(session, scratch)
+            _run_demo(cli, scratch)
         finally:
-            session.close()
+            cli.close()
         if not no_window and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
             console.result(_("Opening the window. Ctrl+Q there, or Ctrl-C here, ends the demo."))
             console.flush()
             _show_window()
 
 
-def _keep_apart(scratch: Path) -> None:
+def _isolate(scratch: Path) -> None:
     for variable in [name for name in os.environ if name.startswith("BORG_")]:
         del os.environ[variable]
     for variable in _XDG_FOLDERS:
@@ -49,8 +49,8 @@ def _keep_apart(scratch: Path) -> None:
     os.environ["DBUS_SESSION_BUS_ADDRESS"] = "unix:path=/dev/null"
 
 
-def _tell_the_story(session: Session, scratch: Path) -> None:
-    service, files = session.service, scratch / "Sample files"
+def _run_demo(cli: CliContext, scratch: Path) -> None:
+    service, files = cli.service, scratch / "Sample files"
     samples.create(files)
     original = samples.contents(files)
     settings = Settings("Demo", Selection((bytes(files),)), Schedule(Frequency.NEVER))

@@ -4,8 +4,8 @@ from app.domain.backup import Comparison
 from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.cli.waiting import wait
@@ -21,15 +21,15 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     old: str,
     new: str | None,
-    folder: Address | None,
+    address: Address | None,
     as_json: bool,
 ) -> Exit:
-    plan, destination = session.plan_at(plan_name, folder)
-    service = session.service
+    plan, destination = cli.plan_at(plan_name, address)
+    service = cli.service
 
     def query(view: BackupsView) -> Comparison:
         before = backup_at(view, old, service.now())
@@ -37,10 +37,11 @@ def command(
             return wait(service.browse.compare_with_disk(plan, destination.repository_id, before))
         return view.compare(before, backup_at(view, new, service.now()))
 
-    catalog = Catalog(session, plan, destination)
+    catalog = FreshCatalog(cli, plan, destination)
     comparison = catalog.read(query)
     if as_json:
         console.json_array(map(records.change, comparison.changes))
     else:
         listings.print_comparison(comparison)
-    return max(catalog.exit, Exit.attention_if(new is None and listings.has_unread(comparison)))
+    has_unread = new is None and listings.has_unread(comparison)
+    return max(catalog.exit_code, Exit.attention_if(has_unread))

@@ -8,7 +8,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Job
 from app.domain.plan import Plan
 from ui.cli import console, exits, passwords
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import wait_for_parity
@@ -28,7 +28,7 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     path: bytes,
     yes: bool,
@@ -37,47 +37,41 @@ def command(
     cancel: bool,
     as_json: bool,
 ) -> Exit:
-    plan, service = session.plan(plan_name), session.service.erasing
+    plan, service = cli.plan(plan_name), cli.service.erasing
     if cancel:
         if yes or exclude or dry_run:
             raise click.UsageError(_("--cancel goes with no other option."))
-        return _cancel(session, plan, path)
+        return _cancel(cli, plan, path)
     if dry_run or not yes:
-        reports = _reports(session, plan, lambda: service.preview(plan, [path]))
+        reports = _reports(cli, plan, lambda: service.preview(plan, [path]))
         if was_stopped():
             raise HaypileError(Reason.STOPPED)
-        _print(session, reports, erasing.foreseen, as_json and dry_run, to_results=dry_run)
+        _print(cli, reports, erasing.preview_line, as_json and dry_run, to_results=dry_run)
         if dry_run:
             return Exit.attention_if(any(report.problem for report in reports))
         exclude |= _confirm(plan, path, not exclude and service.is_still_backed_up(plan, [path]))
     try:
-        reports = _reports(session, plan, lambda: service.start(plan, [path], exclude))
+        reports = _reports(cli, plan, lambda: service.start(plan, [path], exclude))
         if was_stopped() and (left_undone() or any(report.problem for report in reports)):
             erased = [report for report in reports if not report.problem]
-            _print(session, erased, erasing.achieved, as_json, to_results=True)
+            _print(cli, erased, erasing.result_line, as_json, to_results=True)
             raise HaypileError(Reason.STOPPED)
     except (HaypileError, click.Abort) as error:
         if isinstance(error, click.Abort) or error.reason is Reason.STOPPED:
             service.withdraw(plan.id, [path])
         raise
-    _print(session, reports, erasing.achieved, as_json, to_results=True)
-    if os.path.lexists(path) and service.is_still_backed_up(session.plan(plan_name), [path]):
+    _print(cli, reports, erasing.result_line, as_json, to_results=True)
+    if os.path.lexists(path) and service.is_still_backed_up(cli.plan(plan_name), [path]):
         console.message(_("It is not excluded, so the next backup stores it again."))
-    return max(_exit(reports), wait_for_parity(session))
+    return max(_exit(reports), wait_for_parity(cli))
 
 
 def _reports(
-    session: Session, plan: Plan, start: Callable[[], Sequence[Job[EraseReport]]]
+    cli: CliContext, plan: Plan, start: Callable[[], Sequence[Job[EraseReport]]]
 ) -> list[EraseReport]:
-    """A second time only if a password was lacking."""
+    """Runs the jobs, and once more after asking for a missing password."""
     reports = wait_for_all(start())
-    if was_stopped():
-        return reports
-    locked = [report for report in reports if passwords.can_solve(report.problem)]
-    for report in locked:
-        assert report.problem
-        passwords.supply(session, plan, report.destination, report.problem)
-    if not locked:
+    if was_stopped() or not passwords.supply_missing(cli, plan, reports):
         return reports
     again = {each.destination.repository_id: each for each in wait_for_all(start())}
     return [
@@ -98,8 +92,8 @@ def _confirm(plan: Plan, path: bytes, offers_exclusion: bool) -> bool:
     )
 
 
-def _cancel(session: Session, plan: Plan, path: bytes) -> Exit:
-    service = session.service.erasing
+def _cancel(cli: CliContext, plan: Plan, path: bytes) -> Exit:
+    service = cli.service.erasing
     before = service.pending(plan.id)
     service.withdraw(plan.id, [path])
     if service.pending(plan.id) == before:
@@ -110,9 +104,9 @@ def _cancel(session: Session, plan: Plan, path: bytes) -> Exit:
 
 
 def _print(
-    session: Session,
+    cli: CliContext,
     reports: Sequence[EraseReport],
-    word: Callable[[EraseReport], str],
+    describe_report: Callable[[EraseReport], str],
     as_json: bool,
     to_results: bool,
 ) -> None:
@@ -121,10 +115,10 @@ def _print(
         return
     say = console.result if to_results else console.message
     for report in reports:
-        say(f"{formats.path(report.destination.address)}: {word(report)}")
+        say(f"{formats.path(report.destination.address)}: {describe_report(report)}")
         if report.problem and report.problem.detail:
             exits.explain(report.problem)
-    names = {plan.id: plan.name for plan in session.service.plans.all()}
+    names = {plan.id: plan.name for plan in cli.service.plans.all()}
     if lines := erasing.remains(reports, names):
         say(_("What remains:"))
         for line in lines:
@@ -139,7 +133,7 @@ def _record(report: EraseReport) -> dict[str, object]:
         "backups": occurrences.backups,
         "checkpoints": occurrences.checkpoints,
         "other_paths": [
-            {"path": os.fsdecode(t.path), "kind": t.relation} for t in occurrences.related
+            {"path": os.fsdecode(each.path), "kind": each.relation} for each in occurrences.related
         ],
         "other_archives": occurrences.other_archives,
         "unread_archives": occurrences.unread_archives,
@@ -152,7 +146,7 @@ def _exit(reports: Sequence[EraseReport]) -> Exit:
     if any(problem.reason is not Reason.DESTINATION_ABSENT for problem in problems):
         return Exit.FAILURE
     occurrences = [report.occurrences for report in reports]
-    is_clean = any(t.found for t in occurrences) and not any(
-        t.leaves_something for t in occurrences
+    is_clean = any(each.found for each in occurrences) and not any(
+        each.leaves_something for each in occurrences
     )
     return Exit.attention_if(problems or not is_clean)

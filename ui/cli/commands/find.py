@@ -2,8 +2,8 @@ import click
 
 from app.domain.location import Address
 from ui.cli import console, listings, records
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.text import formats
@@ -18,16 +18,16 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     text: str,
     limit: int | None,
-    folder: Address | None,
+    address: Address | None,
     as_json: bool,
 ) -> Exit:
     if not text:
         raise click.UsageError(_("Give some text to search for."))
-    catalog = Catalog(session, *session.plan_at(plan_name, folder))
+    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, address))
     entries = catalog.read(lambda view: view.search(text, limit))
     if as_json:
         console.json_array(map(records.entry, entries))
@@ -35,4 +35,4 @@ def command(
         listings.print_entries(entries)
     else:
         console.message(_("No name contains “{text}”.").format(text=formats.text(text)))
-    return catalog.exit
+    return catalog.exit_code

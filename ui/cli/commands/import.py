@@ -8,7 +8,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
 from ui.cli import console, exits, passwords
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option
 from ui.cli.records import Record
@@ -35,31 +35,31 @@ _NO_KEYRING = (Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED)
     multiple=True,
     help=_("Allow the file's password command or remote program, if it is exactly this."),
 )
-@passwords.home_option
+@passwords.storage_option
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     file: bytes | None,
     only: tuple[str, ...],
     dry_run: bool,
     approve: tuple[str, ...],
-    home: PasswordStorage | None,
+    storage: PasswordStorage | None,
     as_json: bool,
 ) -> Exit:
     if file is None:
-        return _list_found(session, as_json)
-    candidates = _chosen(session.service.imports.read(file), only)
+        return _list_found(cli, as_json)
+    candidates = _chosen(cli.service.imports.read(file), only)
     wanted = [each for each in candidates if each.importable]
     refused = [each for each in candidates if not each.importable]
     if not dry_run:
-        wanted = _take(session, wanted, home, approve)
+        wanted = _import(cli, wanted, storage, approve)
     if as_json:
         console.json_array(map(_record, wanted + refused))
     for each in wanted + refused:
         _report(each, with_settings=each.importable and not as_json)
     for each in [] if dry_run else wanted:
-        if session.service.commands.unapproved(each.plan):
+        if cli.service.commands.unapproved(each.plan):
             exits.explain(Problem(Reason.COMMANDS_UNAPPROVED, subject=each.plan.name))
     for line in import_notes.advice(wanted):
         console.message(line)
@@ -77,22 +77,22 @@ def _chosen(candidates: list[ImportCandidate], names: Sequence[str]) -> list[Imp
     return [each for each in candidates if not names or each.plan.name in names]
 
 
-def _take(
-    session: Session,
+def _import(
+    cli: CliContext,
     wanted: list[ImportCandidate],
-    home: PasswordStorage | None,
+    storage: PasswordStorage | None,
     allowed: Sequence[str],
 ) -> list[ImportCandidate]:
     asked = dict.fromkeys(pair for each in wanted for pair in each.to_approve)
     approved = [text for caveat, text in asked if text in allowed or _approves(caveat, text)]
-    take = session.service.imports.take
+    take = cli.service.imports.take
     try:
-        return take(wanted, home or PasswordStorage.KEYRING, approved)
+        return take(wanted, storage or PasswordStorage.KEYRING, approved)
     except HaypileError as error:
-        if home or error.reason not in _NO_KEYRING:
+        if storage or error.reason not in _NO_KEYRING:
             raise
         if console.can_ask():
-            return take(wanted, passwords.ask_for_another_home(error.problem), approved)
+            return take(wanted, passwords.ask_for_other_storage(error.problem), approved)
         console.message(_("No keyring can keep a password now. See --password-in."))
         return take(wanted, PasswordStorage.NOWHERE, approved)
 
@@ -102,8 +102,8 @@ def _approves(caveat: Caveat, text: str) -> bool:
     return console.can_ask() and click.confirm(question, err=True)
 
 
-def _list_found(session: Session, as_json: bool) -> Exit:
-    candidates, problems = session.service.imports.find()
+def _list_found(cli: CliContext, as_json: bool) -> Exit:
+    candidates, problems = cli.service.imports.find()
     if as_json:
         console.json_array(map(_record, candidates))
     else:

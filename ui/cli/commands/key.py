@@ -7,7 +7,7 @@ from app.domain.key_text import as_file
 from app.domain.keys import ImportedKey
 from app.domain.location import Address
 from ui.cli import console, passwords
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.parameters import absolute_path, from_option, plan_argument
 from ui.cli.waiting import wait
 from ui.text import formats, keys, sheet
@@ -27,13 +27,13 @@ def command() -> None:
 @from_option
 @click.pass_obj
 def _export(
-    session: Session, plan_name: str, file: str, as_sheet: bool, force: bool, folder: Address | None
+    cli: CliContext, plan_name: str, file: str, as_sheet: bool, force: bool, address: Address | None
 ) -> None:
-    service = session.service
-    plan, destination = session.plan_at(plan_name, folder)
-    if folder is None and not destination.encrypted:
+    service = cli.service
+    plan, destination = cli.plan_at(plan_name, address)
+    if address is None and not destination.encrypted:
         destination = next((each for each in plan.destinations if each.encrypted), destination)
-    key = passwords.retrying(session, plan, destination, partial(service.keys.read, destination))
+    key = passwords.retrying(cli, plan, destination, partial(service.keys.read, destination))
     blocks = sheet.sheet(plan, destination, key, service.now())
     text = sheet.as_text(blocks) if as_sheet else as_file(key)
     if file == "-":
@@ -45,7 +45,7 @@ def _export(
     saved = _("This is the key for {place}.").format(place=formats.path(destination.address))
     console.message(f"{saved} {keys.NEEDS_BOTH}")
     for other in plan.destinations:
-        if folder is None and other.encrypted and other != destination:
+        if address is None and other.encrypted and other != destination:
             text = _("{place} has a key of its own. Choose it with --from.")
             console.message(text.format(place=formats.path(other.address)))
 
@@ -55,17 +55,18 @@ def _export(
 @click.argument("file", metavar="FILE", type=absolute_path)
 @from_option
 @click.pass_obj
-def _import(session: Session, plan_name: str, file: bytes, folder: Address | None) -> None:
-    plan = session.plan(plan_name)
-    chosen = session.repository_id(plan, folder)
+def _import(cli: CliContext, plan_name: str, file: bytes, address: Address | None) -> None:
+    plan = cli.plan(plan_name)
+    chosen = cli.repository_id(plan, address)
 
     def attempt(typed: str | None) -> ImportedKey:
-        return wait(session.service.keys.import_key(plan, file, typed, chosen))
+        return wait(cli.service.keys.import_key(plan, file, typed, chosen))
 
     try:
         imported = attempt(None)
     except HaypileError as error:
-        if not passwords.can_solve(error.problem) or error.reason is not Reason.KEY_PASSWORD_NEEDED:
+        needs_password = error.reason is Reason.KEY_PASSWORD_NEEDED
+        if not (needs_password and passwords.can_ask_for(error.problem)):
             raise
         imported = attempt(passwords.ask_for_key())
     console.result(keys.imported(imported))

@@ -5,8 +5,8 @@ from app.domain.errors import Problem, Reason
 from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console, exits, listings, records
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import from_option, json_option, plan_argument
 from ui.text import formats, runs
@@ -18,9 +18,9 @@ from ui.text.translate import _
 @from_option
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str, folder: Address | None, as_json: bool) -> Exit:
-    plan, destination = session.plan_at(plan_name, folder)
-    catalog = Catalog(session, plan, destination)
+def command(cli: CliContext, plan_name: str, address: Address | None, as_json: bool) -> Exit:
+    plan, destination = cli.plan_at(plan_name, address)
+    catalog = FreshCatalog(cli, plan, destination)
     backups = catalog.backups()
     if as_json:
         console.json_array(
@@ -30,7 +30,7 @@ def command(session: Session, plan_name: str, folder: Address | None, as_json: b
         console.table((_row(plan, backup) for backup in backups), right_aligned=[1, 2, 3])
     else:
         exits.explain(Problem(Reason.NO_BACKUPS))
-    return catalog.exit
+    return catalog.exit_code
 
 
 def _row(plan: Plan, backup: Backup) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
 from ui.cli.when import backup_at
@@ -25,16 +25,16 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     path: bytes | None,
     when: str | None,
     deleted: bool,
-    folder: Address | None,
+    address: Address | None,
     as_json: bool,
 ) -> Exit:
     def query(view: BackupsView) -> Sequence[Entry]:
-        backup = backup_at(view, when, session.service.now())
+        backup = backup_at(view, when, cli.service.now())
         stored = view.stored_path(backup, path) if path else view.top(backup)
         entry = view.entry(backup, stored)
         if entry and not stat.S_ISDIR(entry.mode):
@@ -44,10 +44,10 @@ def command(
             raise HaypileError(Reason.PATH_NOT_IN_BACKUP, path)
         return entries
 
-    catalog = Catalog(session, *session.plan_at(plan_name, folder))
+    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, address))
     entries = catalog.read(query)
     if as_json:
         console.json_array(map(records.entry, entries))
     else:
         listings.print_entries(entries)
-    return catalog.exit
+    return catalog.exit_code

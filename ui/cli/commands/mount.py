@@ -1,11 +1,12 @@
 import shlex
+from functools import partial
 
 import click
 
 from app.domain.location import Address
 from ui.cli import console, passwords
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, from_option, plan_argument
 from ui.text import formats
@@ -18,19 +19,14 @@ from ui.text.translate import _
 @from_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, mount_point: bytes | None, folder: Address | None
+    cli: CliContext, plan_name: str, mount_point: bytes | None, address: Address | None
 ) -> Exit:
-    plan, destination = session.plan_at(plan_name, folder)
-    catalog = Catalog(session, plan, destination, needs_destination=True)
+    plan, destination = cli.plan_at(plan_name, address)
+    catalog = FreshCatalog(cli, plan, destination, needs_destination=True)
     catalog.backups()
-    mounts = session.service.mounts
-    mount = passwords.retrying(
-        session,
-        plan,
-        destination,
-        lambda: mounts.mount(plan, destination.repository_id, mount_point, detached=True),
-    )
+    start = partial(cli.service.mounts.mount, plan, destination.repository_id, mount_point)
+    mount = passwords.retrying(cli, plan, destination, lambda: start(detached=True))
     console.result(formats.name(mount.folder))
     text = _("To close it: haypile unmount {plan}")
     console.message(text.format(plan=formats.text(shlex.quote(plan.name))))
-    return catalog.exit
+    return catalog.exit_code

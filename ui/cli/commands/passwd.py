@@ -6,7 +6,7 @@ from app.domain.errors import Remedy
 from app.domain.keys import PasswordChange
 from app.domain.plan import Plan
 from ui.cli import console, passwords, records
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, plan_argument
 from ui.cli.waiting import wait_for_all
@@ -18,9 +18,9 @@ from ui.text.translate import _
 @plan_argument
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str, as_json: bool) -> Exit:
-    plan = session.plan(plan_name)
-    changes = _change(session, plan, _new_password())
+def command(cli: CliContext, plan_name: str, as_json: bool) -> Exit:
+    plan = cli.plan(plan_name)
+    changes = _change(cli, plan, _new_password())
     if as_json:
         console.json_array(map(_record, changes))
     for change in changes:
@@ -46,16 +46,12 @@ def _new_password() -> str:
     return passwords.ask_new()
 
 
-def _change(session: Session, plan: Plan, new: str) -> list[PasswordChange]:
-    """A second time where only the old password was lacking."""
-    changes = wait_for_all(session.service.keys.change_password(plan, new))
-    lacking = [(c.destination, c.problem) for c in changes if c.problem]
-    lacking = [(place, problem) for place, problem in lacking if passwords.can_solve(problem)]
-    for destination, problem in lacking:
-        passwords.supply(session, plan, destination, problem)
-    if not lacking:
+def _change(cli: CliContext, plan: Plan, new: str) -> list[PasswordChange]:
+    """Tries once more after asking for a missing old password."""
+    changes = wait_for_all(cli.service.keys.change_password(plan, new))
+    if not passwords.supply_missing(cli, plan, changes):
         return changes
-    return wait_for_all(session.service.keys.change_password(session.plan(plan.name), new))
+    return wait_for_all(cli.service.keys.change_password(cli.plan(plan.name), new))
 
 
 def _record(change: PasswordChange) -> records.Record:

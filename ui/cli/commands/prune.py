@@ -6,8 +6,8 @@ from app.domain.destination import Destination
 from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console, exits, listings, outcomes, passwords, records
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
@@ -22,31 +22,31 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, dry_run: bool, folder: Address | None, as_json: bool
+    cli: CliContext, plan_name: str, dry_run: bool, address: Address | None, as_json: bool
 ) -> Exit:
-    plan, service = session.plan(plan_name), session.service
+    plan, service = cli.plan(plan_name), cli.service
     plan.require_active()
-    only = session.repository_id(plan, folder)
+    only = cli.repository_id(plan, address)
     if dry_run:
-        return _preview(session, plan, plan.at_or_all(only), as_json)
+        return _preview(cli, plan, plan.at_or_all(only), as_json)
     jobs = service.pruning.start(plan, only)
     ended = passwords.wait_for_runs(
-        session, jobs, lambda run: service.pruning.start(plan, run.repository_id)[0]
+        cli, jobs, lambda run: service.pruning.start(plan, run.repository_id)[0]
     )
     outcomes.print_runs([(plan, details) for details in ended], as_json)
-    return max(exits.of_plan([details.run for details in ended]), wait_for_parity(session))
+    return max(exits.of_plan([details.run for details in ended]), wait_for_parity(cli))
 
 
 def _preview(
-    session: Session, plan: Plan, destinations: tuple[Destination, ...], as_json: bool
+    cli: CliContext, plan: Plan, destinations: tuple[Destination, ...], as_json: bool
 ) -> Exit:
     found: list[records.Record] = []
     code = Exit.SUCCESS
     for destination in destinations:
-        catalog = Catalog(session, plan, destination)
+        catalog = FreshCatalog(cli, plan, destination)
         catalog.backups()
-        code = max(code, catalog.exit)
-        verdicts = session.service.pruning.preview(plan, destination.repository_id)
+        code = max(code, catalog.exit_code)
+        verdicts = cli.service.pruning.preview(plan, destination.repository_id)
         if as_json:
             where = {"destination": os.fsdecode(destination.address)}
             found += [

@@ -1,7 +1,7 @@
 import click
 
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.parameters import plan_argument
 from ui.text import formats
 from ui.text.translate import _
@@ -10,9 +10,9 @@ from ui.text.translate import _
 @click.command("remove", help=_("Forget a plan, and keep its backups."))
 @plan_argument
 @click.pass_obj
-def command(session: Session, plan_name: str) -> None:
-    plan = session.plan(plan_name)
-    session.service.plans.remove(plan.id)
+def command(cli: CliContext, plan_name: str) -> None:
+    plan = cli.plan(plan_name)
+    cli.service.plans.remove(plan.id)
     console.result(_("Removed the plan “{plan}”.").format(plan=formats.text(plan.name)))
     for destination in plan.destinations:
         text = _("Its backups stay in {folder}. “haypile connect” brings them back.")

@@ -10,8 +10,8 @@ from app.domain.restore import Existing, Pick, RestorePreview, RestoreRequest, R
 from app.domain.run import NoteKind
 from app.service import BackupsView
 from ui.cli import advice, console, exits, outcomes, passwords
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, at_option, from_option, json_option, plan_argument
 from ui.cli.waiting import wait
@@ -45,7 +45,7 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     paths: tuple[bytes, ...],
     when: str | None,
@@ -54,31 +54,31 @@ def command(
     existing: str,
     here_anyway: bool,
     dry_run: bool,
-    folder: Address | None,
+    address: Address | None,
     as_json: bool,
 ) -> Exit:
     if in_place == (target is not None):
         raise click.UsageError(_("Say where the files go, with either --to DIR or --in-place."))
 
     def pick(view: BackupsView) -> tuple[Pick, ...]:
-        backup = backup_at(view, when, session.service.now())
+        backup = backup_at(view, when, cli.service.now())
         chosen = tuple(Pick(backup, view.stored_path(backup, path)) for path in paths)
         return chosen or (Pick(backup),)
 
-    plan, destination = session.plan_at(plan_name, folder)
-    catalog = Catalog(session, plan, destination, needs_destination=not dry_run)
+    plan, destination = cli.plan_at(plan_name, address)
+    catalog = FreshCatalog(cli, plan, destination, needs_destination=not dry_run)
     request = RestoreRequest(
-        catalog.read(pick), target, Existing(existing), here_anyway, not folder
+        catalog.read(pick), target, Existing(existing), here_anyway, not address
     )
-    code = catalog.exit
+    code = catalog.exit_code
     if when in (None, "latest"):
-        code = max(code, advice.warn_of_restoring(session, plan, request.picks[0].backup))
+        code = max(code, advice.warn_of_restoring(cli, plan, request.picks[0].backup))
     if dry_run:
-        preview = session.service.restores.preview(plan, destination.repository_id, request)
+        preview = cli.service.restores.preview(plan, destination.repository_id, request)
         _print_preview(preview, request, as_json)
         is_held_up = preview.absent_mounts and not here_anyway
         return max(code, Exit.attention_if(preview.missing or is_held_up or not preview.fits))
-    result = _restore(session, plan, destination, request)
+    result = _restore(cli, plan, destination, request)
     outcomes.print_runs([(plan, result.details)], as_json)
     if not as_json:
         for path in result.paths:
@@ -89,16 +89,16 @@ def command(
 
 
 def _restore(
-    session: Session, plan: Plan, destination: Destination, request: RestoreRequest
+    cli: CliContext, plan: Plan, destination: Destination, request: RestoreRequest
 ) -> RestoreResult:
     def attempt() -> RestoreResult:
-        result = wait(session.service.restores.start(plan, destination.repository_id, request))
+        result = wait(cli.service.restores.start(plan, destination.repository_id, request))
         problem = result.details.run.problem
-        if problem and passwords.can_solve(problem):
+        if problem and passwords.can_ask_for(problem):
             raise HaypileError.of(problem)
         return result
 
-    return passwords.retrying(session, plan, destination, attempt)
+    return passwords.retrying(cli, plan, destination, attempt)
 
 
 def _print_preview(preview: RestorePreview, request: RestoreRequest, as_json: bool) -> None:

@@ -1,7 +1,7 @@
 import click
 
 from ui.cli import after_backup, exits
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option
 from ui.cli.signals import was_stopped
@@ -12,12 +12,12 @@ from ui.text.translate import _
 @click.command("run-due", help=_("Make the backups and checks that are due, from a timer."))
 @json_option
 @click.pass_obj
-def command(session: Session, as_json: bool) -> Exit:
-    ended = wait_for_all(session.service.scheduler.run_due())
+def command(cli: CliContext, as_json: bool) -> Exit:
+    ended = wait_for_all(cli.service.scheduler.run_due())
     if not was_stopped():
-        checks = wait_for_all(session.service.scheduler.run_due_checks())
+        checks = wait_for_all(cli.service.scheduler.run_due_checks())
         ended += [checked.details for checked in checks if checked.details.run.id]
     if not was_stopped():
-        session.service.parity.run_due()
-    afterwards = after_backup.conclude(session, ended, as_json)
+        cli.service.parity.run_due()
+    afterwards = after_backup.report_and_eject(cli, ended, as_json)
     return max([afterwards, *(exits.of_scheduled(details.run) for details in ended)])

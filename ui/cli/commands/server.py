@@ -3,7 +3,7 @@ import click
 from app.domain.addresses import parse_server
 from app.domain.errors import HaypileError
 from ui.cli import console
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.servers import connection_report
 from ui.text import formats
@@ -20,8 +20,8 @@ def command() -> None:
 @click.argument("address")
 @server_options
 @click.pass_obj
-def _key(session: Session, address: str, server: ServerOptions) -> None:
-    key = session.service.servers.client_key(server.applied_to(parse_server(address)))
+def _key(cli: CliContext, address: str, server: ServerOptions) -> None:
+    key = cli.service.servers.client_key(server.applied_to(parse_server(address)))
     console.result(key.append_only_line if server.append_only else key.line)
     console.flush()
     text = _("Add this line to ~/.ssh/authorized_keys on the server. Then use --ssh-key {path}")
@@ -34,9 +34,9 @@ def _key(session: Session, address: str, server: ServerOptions) -> None:
 @click.argument("address")
 @server_options
 @click.pass_obj
-def _test(session: Session, address: str, server: ServerOptions) -> None:
+def _test(cli: CliContext, address: str, server: ServerOptions) -> None:
     chosen = server.applied_to(parse_server(address))
-    report = connection_report(session, chosen, server.fingerprint)
+    report = connection_report(cli, chosen, server.fingerprint)
     for step, name in STEPS.items():
         if step is report.failed and report.problem:
             console.result(_("{step}: failed").format(step=name))

@@ -6,7 +6,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason
 from app.domain.plan import Plan, Role
 from ui.cli import console, passwords
-from ui.cli.context import Session
+from ui.cli.context import CliContext
 from ui.cli.destination_changes import DestinationChanges, destination_options
 from ui.cli.parameters import absolute_path, json_option, plan_argument
 from ui.cli.parity import note_missing_par2
@@ -15,7 +15,7 @@ from ui.cli.settings_report import (
     print_settings,
     settings_record,
     urge_key_export,
-    warn_of_idle_changes,
+    warn_of_ineffective_options,
 )
 from ui.text import formats
 from ui.text.translate import _
@@ -37,24 +37,24 @@ from ui.text.translate import _
     is_flag=True,
     help=_("Take a recovered plan over: this computer then makes and removes its backups."),
 )
-@passwords.home_option
+@passwords.storage_option
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     forget_mount: tuple[bytes, ...],
     activate: bool,
-    home: PasswordStorage | None,
+    storage: PasswordStorage | None,
     as_json: bool,
     changes: SettingsChanges,
     destinations: DestinationChanges,
 ) -> None:
-    plan, plans = session.plan(plan_name), session.service.plans
+    plan, plans = cli.plan(plan_name), cli.service.plans
     if activate and plan.role is Role.FOREIGN:
         raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
 
-    destinations.check(session, plan)
+    destinations.check(cli, plan)
     for mount in set(forget_mount) - set(plan.source_mounts):
         text = _("This plan expects nothing to be mounted at {path}.")
         raise click.ClickException(text.format(path=formats.path(mount)))
@@ -63,13 +63,13 @@ def command(
         plans.edit(plan.id, changes.applied_to)
     if forget_mount:
         plans.forget_mounts(plan.id, forget_mount)
-    changes.approve_commands(session, plan)
+    changes.approve_commands(cli, plan)
     try:
-        if home and not destinations.to:
-            _move_passwords(session, plan, home)
+        if storage and not destinations.to:
+            _move_passwords(cli, plan, storage)
         if activate:
-            session.service.recovery.take_over(plan.id)
-        destinations.apply(session, plans.get(plan.id), home)
+            cli.service.recovery.take_over(plan.id)
+        destinations.apply(cli, plans.get(plan.id), storage)
     except Exception:
         if is_edited:
             console.message(_("The other settings were saved."))
@@ -81,15 +81,15 @@ def command(
         print_settings(plan)
     urge_key_export(before, plan)
     if changes.given.get("parity"):
-        note_missing_par2(session, plan)
-    warn_of_idle_changes(session, plan, changes)
+        note_missing_par2(cli, plan)
+    warn_of_ineffective_options(cli, plan, changes)
 
 
-def _move_passwords(session: Session, plan: Plan, home: PasswordStorage) -> None:
+def _move_passwords(cli: CliContext, plan: Plan, storage: PasswordStorage) -> None:
     for destination in plan.destinations:
         if destination.encrypted:
             passwords.with_password(
-                partial(session.service.passwords.supply, plan.id, destination.repository_id),
-                home,
+                partial(cli.service.passwords.supply, plan.id, destination.repository_id),
+                storage,
                 partial(passwords.ask_existing, destination.address),
             )

@@ -6,7 +6,7 @@ import click
 from app.domain.run import NoteKind, Run
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.cli import advice, console, outcomes, records
-from ui.cli.context import NO_PLANS, Session
+from ui.cli.context import NO_PLANS, CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
 from ui.text import formats
@@ -19,12 +19,12 @@ from ui.text.translate import _
 @optional_plan_argument
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str | None, as_json: bool) -> Exit:
-    service = session.service
+def command(cli: CliContext, plan_name: str | None, as_json: bool) -> Exit:
+    service = cli.service
     if plan_name is None:
         statuses = service.status.all()
     else:
-        statuses = [service.status.of(session.plan(plan_name).id)]
+        statuses = [service.status.of(cli.plan(plan_name).id)]
     now = service.now()
     if as_json:
         console.json_array(_record(status, now) for status in statuses)
@@ -33,7 +33,7 @@ def command(session: Session, plan_name: str | None, as_json: bool) -> Exit:
     else:
         for status in statuses:
             _print(status, now)
-            _name_missed_files(session, status)
+            _name_missed_files(cli, status)
     return Exit.attention_if(any(status.health is Health.ATTENTION for status in statuses))
 
 
@@ -54,14 +54,14 @@ def _print(status: PlanStatus, now: datetime) -> None:
             console.result(f"    {note}")
 
 
-def _name_missed_files(session: Session, status: PlanStatus) -> None:
+def _name_missed_files(cli: CliContext, status: PlanStatus) -> None:
     run = None
     if status.cause is Cause.FILES_SKIPPED:
         run = status.last_backup
     elif status.cause is Cause.SOURCE_MISSING and status.subject:
         run = status.subject.last_run
     if run:
-        notes = session.service.history.details(run.id, unlocks=False).notes
+        notes = cli.service.history.details(run.id, unlocks=False).notes
         outcomes.print_notes(
             note for note in notes if note.kind.is_shortfall or note.kind is NoteKind.NAMES_LOCKED
         )

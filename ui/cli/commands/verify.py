@@ -10,11 +10,12 @@ from app.domain.damage import Damage, Harm
 from app.domain.location import Address
 from app.domain.plan import Plan
 from app.domain.run import Outcome
-from ui.cli import console, exits, listings, outcomes, passwords, records, repair
-from ui.cli.context import Session
+from ui.cli import console, exits, listings, outcomes, passwords, records
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
+from ui.cli.repair import repair_destination
 from ui.cli.signals import was_stopped
 from ui.text import checks, formats
 from ui.text.translate import _
@@ -31,41 +32,41 @@ _FINISHED = (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
 @json_option
 @click.pass_obj
 def command(
-    session: Session,
+    cli: CliContext,
     plan_name: str,
     full: bool,
     repair: bool,
     yes: bool,
-    folder: Address | None,
+    address: Address | None,
     as_json: bool,
 ) -> Exit:
     if yes and not repair:
         raise click.UsageError(_("--yes goes with --repair."))
-    plan, service = session.plan(plan_name), session.service
-    only = session.repository_id(plan, folder)
+    plan, service = cli.plan(plan_name), cli.service
+    only = cli.repository_id(plan, address)
     jobs = service.checks.start(plan, only, full)
     ended = passwords.wait_for_runs(
-        session, jobs, lambda run: service.checks.start(plan, run.repository_id, full)[0]
+        cli, jobs, lambda run: service.checks.start(plan, run.repository_id, full)[0]
     )
     # With --json, the array is all that standard output gets.
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         for checked in ended:
-            _print(session, plan, checked, hint=not repair)
-        repaired = [_repair(session, plan, checked, yes) if repair else None for checked in ended]
-        parity = wait_for_parity(session)
+            _print(cli, plan, checked, hint=not repair)
+        repaired = [_repair(cli, plan, checked, yes) if repair else None for checked in ended]
+        parity = wait_for_parity(cli)
     pairs = list(zip(ended, repaired, strict=True))
     if as_json:
         console.json_array(_record(plan, checked, after) for checked, after in pairs)
     return max(parity, _exit([after or checked for checked, after in pairs]))
 
 
-def _print(session: Session, plan: Plan, checked: CheckResult, hint: bool) -> None:
+def _print(cli: CliContext, plan: Plan, checked: CheckResult, hint: bool) -> None:
     details, damage = checked.details, checked.damage
     outcomes.print_runs([(plan, replace(details, notes=()))], as_json=False)
     if details.run.outcome not in _FINISHED:
         return
     if checked.check_state.round_began:
-        console.result(f"  {checks.coverage(checked.check_state, session.service.now())}")
+        console.result(f"  {checks.coverage(checked.check_state, cli.service.now())}")
     if damage != Damage():
         console.result(f"  {checks.damage_sentence(damage)}")
     console.table(
@@ -81,21 +82,21 @@ def _print(session: Session, plan: Plan, checked: CheckResult, hint: bool) -> No
         console.message(_("“haypile verify PLAN --repair” repairs it."))
 
 
-def _repair(session: Session, plan: Plan, checked: CheckResult, yes: bool) -> CheckResult | None:
-    """How things stand afterwards, if there was something to repair."""
+def _repair(cli: CliContext, plan: Plan, checked: CheckResult, yes: bool) -> CheckResult | None:
+    """The result after the repair, or None if there was nothing to repair."""
     run, alarm = checked.details.run, checked.check_state.alarm
     is_needed = (alarm and alarm.needs_repair) or checked.damage.paths(Harm.ZEROED)
     if run.outcome not in _FINISHED or not is_needed or was_stopped():
         return None
-    result = repair.repair(session, plan, plan.at(run.repository_id), yes)
-    found = session.service.checks
-    check_state = found.state(run.repository_id)
+    result = repair_destination(cli, plan, plan.at(run.repository_id), yes)
+    service = cli.service.checks
+    check_state = service.state(run.repository_id)
     outcome = Outcome.INCOMPLETE if check_state.alarm or result.given_up else Outcome.SUCCEEDED
     run = replace(
         run, outcome=Outcome.FAILED if result.problem else outcome, problem=result.problem
     )
     return CheckResult(
-        replace(checked.details, run=run), found.damage(run.repository_id), check_state
+        replace(checked.details, run=run), service.damage(run.repository_id), check_state
     )
 
 

@@ -4,8 +4,8 @@ from app.domain.backup import Entry
 from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
-from ui.cli.catalog import Catalog
-from ui.cli.context import Session
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, from_option, json_option, plan_argument
 from ui.text import formats
@@ -19,12 +19,12 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, path: bytes, folder: Address | None, as_json: bool
+    cli: CliContext, plan_name: str, path: bytes, address: Address | None, as_json: bool
 ) -> Exit:
     def query(view: BackupsView) -> list[Entry]:
         return view.versions(view.stored_path(view.at(None), path))
 
-    catalog = Catalog(session, *session.plan_at(plan_name, folder))
+    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, address))
     entries = catalog.read(query)
     if not entries:
         text = _("No backup has {path}. “haypile find” searches by name.")
@@ -33,7 +33,7 @@ def command(
         console.json_array(map(records.entry, entries))
     else:
         console.table(map(_row, entries), right_aligned=[1])
-    return catalog.exit
+    return catalog.exit_code
 
 
 def _row(entry: Entry) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What this is, its versions, and the way to a bug report."""
+"""The About dialog, with the versions and the log for a bug report."""
 
 import os
 from functools import partial

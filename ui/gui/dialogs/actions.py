@@ -18,7 +18,7 @@ from ui.text.translate import _
 def check_now(
     parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str | None, full: bool = False
 ) -> None:
-    """Without a destination, it checks all, and minds an absent one only if all are."""
+    """Without a repository, checks all destinations. An absent one fails only if all are."""
     absent: list[CheckResult] = []
 
     def ended(checked: CheckResult) -> None:
@@ -31,7 +31,7 @@ def check_now(
             retry = partial(check_now, parent, bridge, plan, run.repository_id, full)
             offer_fix(parent, bridge, plan, run.repository_id, run.problem, retry)
         elif not checked.check_state.alarm and checked.damage != Damage():
-            show_damage(parent, bridge, plan, run.repository_id)  # No banner tells of these.
+            show_damage(parent, bridge, plan, run.repository_id)  # No banner shows minor findings.
 
     jobs = bridge.service.checks.start(plan, repository_id, full)
     for job in jobs:
@@ -39,14 +39,14 @@ def check_now(
 
 
 def show_damage(parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str) -> None:
-    from ui.gui.dialogs.damage import DamageReport, Findings
+    from ui.gui.dialogs.damage import DamageDialog, DamageSummary
 
-    def load() -> Findings:
-        return Findings.of(bridge.service.checks.damage(repository_id))
+    def load() -> DamageSummary:
+        return DamageSummary.of(bridge.service.checks.damage(repository_id))
 
-    def show(findings: Findings) -> None:
-        mend = partial(repair, parent, bridge, plan, repository_id)
-        DamageReport(parent, plan.at(repository_id), findings, bridge.service.now(), mend).open()
+    def show(summary: DamageSummary) -> None:
+        fix = partial(repair, parent, bridge, plan, repository_id)
+        DamageDialog(parent, plan.at(repository_id), summary, bridge.service.now(), fix).open()
 
     bridge.call(parent, load, show)
 
@@ -77,7 +77,7 @@ def export_plan(parent: QWidget, bridge: Bridge, plan: Plan) -> None:
     )
 
 
-def offer_to_go_on(page: QWidget, bridge: Bridge, plan_id: str) -> None:
+def confirm_mass_change(page: QWidget, bridge: Bridge, plan_id: str) -> None:
     text = _(
         "The backup from before the change is then no longer pinned, and in time it is removed "
         "like any other. Restore what you still need first."

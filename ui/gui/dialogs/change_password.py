@@ -41,14 +41,14 @@ class ChangePasswordDialog(Dialog):
         )
         add_to(self.body, self._fields, self.banners)
         self._close = self.add_button(_("Cancel"), self.reject)
-        self._go = self.add_button(_("Change password"), self._start, primary=True)
+        self._submit = self.add_button(_("Change password"), self._start, primary=True)
         self.setTabOrder(self.field.edit, self.field.again)
-        self.field.edit.textChanged.connect(self._judge)
-        self.field.again.textChanged.connect(self._judge)
+        self.field.edit.textChanged.connect(self._validate)
+        self.field.again.textChanged.connect(self._validate)
         self.field.setFocus()
-        self._judge()
+        self._validate()
 
-    def _judge(self) -> None:
+    def _validate(self) -> None:
         first, second = self.field.edit.text(), self.field.again.text()
         words, is_valid = strength(first), True
         try:
@@ -59,11 +59,11 @@ class ChangePasswordDialog(Dialog):
             words = _("The two passwords differ."), Tone.BAD
         self.advice.setText(words[0])
         self.advice.set_tone(words[1])
-        self._go.setEnabled(is_valid and first == second)
+        self._submit.setEnabled(is_valid and first == second)
 
     def _start(self) -> None:
         service = self._bridge.service
-        for part in (self._fields, self._go, self.text):
+        for part in (self._fields, self._submit, self.text):
             part.hide()
         self._close.setText(_("Close"))
         self._close.setFocus()
@@ -78,16 +78,16 @@ class ChangePasswordDialog(Dialog):
             )
             name = formats.name(self._plan.at(repository_id).name)
             self._say(repository_id, Message(text.format(destination=name), Tone.ACCENT))
-            self._bridge.watch(self, job, self._take, partial(self._fail, repository_id))
+            self._bridge.watch(self, job, self._on_changed, partial(self._fail, repository_id))
 
-    def _take(self, change: PasswordChange) -> None:
+    def _on_changed(self, change: PasswordChange) -> None:
         repository_id = change.destination.repository_id
         message = Message(keys.password_change(change), Tone.GOOD)
         if change.problem and change.will_follow:
             message = message._replace(tone=Tone.ACCENT)
         elif change.problem:
-            whose = (self, self._bridge, self._plan, repository_id)
-            fixes = fixes_for(*whose, change.problem, self._start)
+            arguments = (self, self._bridge, self._plan, repository_id)
+            fixes = fixes_for(*arguments, change.problem, self._start)
             message = Message(message.text, Tone.BAD, fixes[-1:])
         self._say(repository_id, message)
         if not change.problem:

@@ -23,11 +23,11 @@ from ui.text.translate import _
 
 class AdvisorDialog(Dialog):
     def __init__(
-        self, parent: QWidget, bridge: Bridge, plan: Plan, choose: Callable[[str], None]
+        self, parent: QWidget, bridge: Bridge, plan: Plan, save: Callable[..., None]
     ) -> None:
         waiting = _("Trying each setting on a sample of your files. This takes a few seconds.")
         super().__init__(parent, _("Which compression suits your files?"), waiting, width=560)
-        self._current, self._choose = plan.settings.compression, choose
+        self._current, self._save = plan.settings.compression, save
         self._close = self.add_button(_("Close"), self.reject)
         service = bridge.service
 
@@ -45,7 +45,7 @@ class AdvisorDialog(Dialog):
         add_to(self.body, _chart(advice), hint(speed.basis(advice)))
         if advice.recommended != self._current:
             text = _("Use “{choice}”").format(choice=speed.PLAIN_CHOICES[advice.recommended])
-            self.add_answer(text, partial(self._choose, advice.recommended), primary=True)
+            self.add_answer(text, partial(self._save, compression=advice.recommended), primary=True)
 
     def _show_problem(self, problem: Problem) -> None:
         self.text.say(describe(problem), Tone.BAD)
@@ -56,20 +56,20 @@ def _chart(advice: CompressionAdvice) -> QGridLayout:
     grid.setHorizontalSpacing(12)
     largest = max(each.size for each in advice.forecasts) or 1
     longest = max(each.seconds for each in advice.forecasts) or 1
-    for place, title in ((1, _("Size")), (3, _("Time"))):
-        grid.addWidget(Label(title, Tone.MUTED, scale=SMALL), 0, place)
-        grid.setColumnStretch(place, 1)
+    for column, title in ((1, _("Size")), (3, _("Time"))):
+        grid.addWidget(Label(title, Tone.MUTED, scale=SMALL), 0, column)
+        grid.setColumnStretch(column, 1)
     for line, each in enumerate(advice.forecasts, 1):
         is_best, name = each.compression == advice.recommended, speed.choice(each.compression)
         grid.addWidget(Label(name, bold=is_best), line, 0)
-        for place, share, figure in (
+        for column, share, figure in (
             (1, each.size / largest, formats.size(each.size)),
             (3, each.seconds / longest, formats.stopwatch(each.seconds)),
         ):
             bar = Meter(f"{name}: {figure}")
             bar.set_fraction(share)
-            grid.addWidget(bar, line, place)
+            grid.addWidget(bar, line, column)
             grid.addWidget(
-                Label(figure, bold=is_best), line, place + 1, Qt.AlignmentFlag.AlignRight
+                Label(figure, bold=is_best), line, column + 1, Qt.AlignmentFlag.AlignRight
             )
     return grid

@@ -26,7 +26,7 @@ class _File(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class DamageSummary:
     """Prepared off the window's thread, since there may be very many files."""
 
     damage: Damage
@@ -34,24 +34,24 @@ class Findings:
     files: list[_File]
 
     @classmethod
-    def of(cls, damage: Damage) -> "Findings":
+    def of(cls, damage: Damage) -> "DamageSummary":
         files = [_File(path, group) for group in damage.files for path in group.paths]
         files.sort(key=lambda file: file.path)
         return cls(damage, checks.damage_sentence(damage), files)
 
 
-class DamageReport(Dialog):
+class DamageDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
         destination: Destination,
-        findings: Findings,
+        summary: DamageSummary,
         now: datetime,
         repair: Action,
     ) -> None:
         title = _("What the check of “{destination}” found")
-        name, damage = formats.name(destination.name), findings.damage
-        super().__init__(parent, title.format(destination=name), findings.sentence, _WIDTH)
+        name, damage = formats.name(destination.name), summary.damage
+        super().__init__(parent, title.format(destination=name), summary.sentence, _WIDTH)
         self._newest_first = damage.backups[::-1]
         self.files = Table[_File](
             _("Affected files"),
@@ -74,23 +74,23 @@ class DamageReport(Dialog):
                 ),
             ],
         )
-        self._holders = heading(_("Affected backups"))
-        self.files.show_values(findings.files)
+        self._backups_heading = heading(_("Affected backups"))
+        self.files.show_values(summary.files)
         self.backups.show_values(self._newest_first)
-        if findings.files:
+        if summary.files:
             self.body.addWidget(self.files)
             self.files.fit_height(_FILE_ROWS)
-            self.files.selection_changed.connect(self._show_holders)
+            self.files.selection_changed.connect(self._show_backups_of_file)
         if damage.backups:
-            add_to(self.body, self._holders, self.backups)
+            add_to(self.body, self._backups_heading, self.backups)
             self.backups.fit_height(_BACKUP_ROWS)
         can_repair = damage.needs_repair or any(g.harm is Harm.ZEROED for g in damage.files)
         self.add_button(_("Close"), self.reject, primary=not can_repair).setFocus()
         if can_repair:
             self.add_answer(_("Repair"), repair, primary=True)
 
-    def _show_holders(self) -> None:
+    def _show_backups_of_file(self) -> None:
         for file in self.files.selected():
             names = set(file.group.backups)
-            self._holders.setText(_("Backups in which this file is affected"))
+            self._backups_heading.setText(_("Backups in which this file is affected"))
             self.backups.show_values([each for each in self._newest_first if each.name in names])

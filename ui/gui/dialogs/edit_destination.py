@@ -1,4 +1,4 @@
-"""Tells a plan where a destination is now, or how its server is reached."""
+"""Changes where a destination is, or how its server is reached."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,7 @@ from app.domain.location import Address, Remote, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.steps.flow import ExportKeyAction, Flow
-from ui.gui.dialogs.steps.step import Aim, Step
+from ui.gui.dialogs.steps.step import Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.dialog import show_problem
@@ -25,29 +25,29 @@ class EditDestinationFlow(Flow):
         self._plan_id = plan.id
         self._old = old
         if isinstance(old.location, Server):
-            self._ask_server(Aim.MOVE, old.location)
+            self._ask_server(Goal.MOVE, old.location)
         else:
             self._ask_where()
 
     def _ask_where(self) -> None:
-        self._go_to(self._adopt(WhereStep(self._bridge, Aim.MOVE)))
+        self._go_to(self._add_step(WhereStep(self._bridge, Goal.MOVE)))
 
-    def _position(self) -> str:
+    def _caption(self) -> str:
         text = _("Haypile knows the backups from {place} by themselves, wherever they are moved.")
         return text.format(place=formats.path(self._old.address))
 
     def _go_on(self, step: Step) -> None:
-        self._work(
+        self._run(
             _("Looking for the backups…"), self._save, self._saved, partial(show_problem, self)
         )
 
-    def _save(self, location: Address) -> Plan:
+    def _save(self, address: Address) -> Plan:
         destinations, old = self._service.destinations, self._old
-        if isinstance(location, Remote) and location.is_same_place(old.location):
-            change = partial(replace, location=location)
+        if isinstance(address, Remote) and address.is_same_place(old.location):
+            change = partial(replace, location=address)
             destinations.change(self._plan_id, old.repository_id, change)
         else:
-            destinations.move(self._plan_id, old.repository_id, location)
+            destinations.move(self._plan_id, old.repository_id, address)
         return self._service.plans.get(self._plan_id)
 
     def _saved(self, plan: Plan) -> None:

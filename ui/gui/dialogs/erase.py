@@ -39,14 +39,14 @@ class EraseDialog(Dialog):
         self._plan_names: dict[str, str] = {}
         self._offers_exclusion = False
         self._build()
-        bridge.happened.connect(self._notice)
+        bridge.service_event.connect(self._on_event)
         self.finished.connect(self._closed)
         self._preview()
 
     def _build(self) -> None:
         where = ElidedLabel(", ".join(map(formats.path, self._paths)), Tone.MUTED)
         where.setMaximumWidth(_WIDTH)
-        self.places = column(spacing=8)
+        self.destinations = column(spacing=8)
         self.status = Label(wrap=True)
         self.meter = Meter(_("Progress"))
         self._remains_title = heading(_("What remains"))
@@ -58,14 +58,14 @@ class EraseDialog(Dialog):
             _("Today’s copy is not touched. The plan’s list of exclusions keeps the name.")
         )
         self.body.addWidget(where)
-        self.body.addLayout(self.places)
+        self.body.addLayout(self.destinations)
         for part in (self._remains_title, self.remains, self.status, self.meter):
             self.body.addWidget(part)
         self.body.addLayout(column(self.exclude, self._note, spacing=2))
         self.stop = self.add_button(_("Stop"), self._stop)
         self.cancel = self.add_button(_("Cancel"), self.reject)
-        self.go = self.add_button(_("Erase"), self._erase, primary=True)
-        self.go.setDefault(False)
+        self.submit = self.add_button(_("Erase"), self._erase, primary=True)
+        self.submit.setDefault(False)
         self.stop.hide()
         self.cancel.setFocus()
 
@@ -82,7 +82,7 @@ class EraseDialog(Dialog):
         exclude = self._offers_exclusion and self.exclude.isChecked()
         start = partial(self._erasing.start, self._plan, self._paths, exclude)
         self._run(start, self._show_result, _("Erasing"))
-        self.go.hide()
+        self.submit.hide()
         self.stop.show()
         self.cancel.setText(_("Close"))
         self.cancel.setFocus()
@@ -99,13 +99,13 @@ class EraseDialog(Dialog):
                 self._closed()
             return [self._report_of(job) for job in self._jobs]
 
-        self._show([], erasing.foreseen)
+        self._show([], erasing.preview_line)
         self._offer_exclusion(False)
-        self.go.setEnabled(False)
+        self.submit.setEnabled(False)
         self.status.say(doing, Tone.MUTED)
         self.meter.set_fraction(0)
         self.meter.show()
-        self._bridge.call(self, work, done, self._refuse)
+        self._bridge.call(self, work, done, self._show_problem)
 
     def _report_of(self, job: Job[EraseReport]) -> EraseReport:
         try:
@@ -113,37 +113,38 @@ class EraseDialog(Dialog):
         except HaypileError as error:
             return EraseReport(self._plan.at(job.activity.repository_id), problem=error.problem)
 
-    def _notice(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         jobs = [job.activity for job in self._jobs]
         if isinstance(event, JobChanged) and event.activity in jobs and self.meter.isVisible():
             self.status.setText(runs.phase(event.activity.progress.phase))
             self.meter.set_fraction(event.activity.progress.fraction)
 
     def _show_preview(self, reports: list[EraseReport]) -> None:
-        self._show(reports, erasing.foreseen)
+        self._show(reports, erasing.preview_line)
         self._offer_exclusion(self._offers_exclusion)
-        self.go.setEnabled(True)
+        self.submit.setEnabled(True)
 
     def _show_result(self, reports: list[EraseReport]) -> None:
-        self._show(reports, erasing.achieved)
+        self._show(reports, erasing.result_line)
         self.text.hide()
         self.stop.hide()
         self.cancel.setFocus()
 
-    def _refuse(self, problem: Problem) -> None:
+    def _show_problem(self, problem: Problem) -> None:
         self.meter.hide()
         self.stop.hide()
         self.status.say(describe(problem), Tone.BAD)
 
-    def _show(self, reports: list[EraseReport], word: Callable[[EraseReport], str]) -> None:
+    def _show(self, reports: list[EraseReport], line_of: Callable[[EraseReport], str]) -> None:
         self.meter.hide()
         self.status.hide()
-        clear(self.places)
+        clear(self.destinations)
         for report in reports:
             name = ElidedLabel(formats.name(report.destination.name), bold=True)
             name.setMaximumWidth(_WIDTH)
-            line = Label(word(report), Tone.WARNING if report.problem else Tone.TEXT, wrap=True)
-            self.places.addLayout(column(name, line, row(*self._fixes(report), STRETCH), spacing=1))
+            line = Label(line_of(report), Tone.WARNING if report.problem else Tone.TEXT, wrap=True)
+            fixes = row(*self._fixes(report), STRETCH)
+            self.destinations.addLayout(column(name, line, fixes, spacing=1))
         lines = erasing.remains(reports, self._plan_names) if reports else []
         self.remains.setPlainText("\n".join(lines))
         self.remains.setVisible(bool(lines))
@@ -161,13 +162,13 @@ class EraseDialog(Dialog):
         self._note.setVisible(offered)
 
     def _stop(self) -> None:
-        """Also where it has not started yet."""
+        """Also withdraws the erasure at destinations where it has not started yet."""
         for job in self._jobs:
             job.stop()
         self._bridge.save(self, partial(self._erasing.withdraw, self._plan.id, self._paths))
 
     def _closed(self) -> None:
-        """Erasing goes on, and the overview shows it."""
+        """Closing stops a preview. An erasure goes on, and the overview shows it."""
         self._is_closed = True
         if not self._is_erasing:
             for job in self._jobs:

@@ -104,6 +104,6 @@ def export_key(
     parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, insist: bool = False
 ) -> None:
     """With `insist`, for an append-only server, it warns before closing with no copy saved."""
-    from ui.gui.dialogs.key_export import ExportDialog
+    from ui.gui.dialogs.key_export import KeyExportDialog
 
-    ExportDialog(parent, bridge, plan, repository_id, insist, fixes_for).open()
+    KeyExportDialog(parent, bridge, plan, repository_id, insist, fixes_for).open()

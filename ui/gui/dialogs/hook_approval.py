@@ -19,7 +19,9 @@ from ui.text.translate import _
 _LINES_IN_VIEW = 12
 
 
-def review(parent: QWidget, bridge: Bridge, plan_id: str, then: Action = lambda: None) -> None:
+def review_commands(
+    parent: QWidget, bridge: Bridge, plan_id: str, then: Action = lambda: None
+) -> None:
     """Calls `then` once every command is approved, which may be at once."""
     service = bridge.service
 
@@ -53,7 +55,7 @@ class ApprovalDialog(Dialog):
 
         def edit() -> None:
             editor = CommandsDialog(parent, bridge, plan)
-            editor.accepted.connect(partial(review, parent, bridge, plan.id, then))
+            editor.accepted.connect(partial(review_commands, parent, bridge, plan.id, then))
             editor.open()
 
         def approve() -> None:

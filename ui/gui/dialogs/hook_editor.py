@@ -12,7 +12,7 @@ from ui.gui.widgets.buttons import icon_button, link_button
 from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.fields import fixed_font, number_field, text_field
 from ui.gui.widgets.labels import heading, hint
-from ui.gui.widgets.layout import STRETCH, Scrolling, add_to, column, row, tab_as_laid_out
+from ui.gui.widgets.layout import STRETCH, ScrollingColumn, add_to, column, row, tab_as_laid_out
 from ui.text import commands as words
 from ui.text import formats
 from ui.text.problems import describe
@@ -67,7 +67,7 @@ class CommandsDialog(Dialog):
         self._limit.setValue(_in_minutes(shown.seconds))
         form.addRow(_("Time limit of each"), row(self._limit, STRETCH))
         self._rows: list[_OutputRow] = []
-        self._outputs = Scrolling()
+        self._outputs = ScrollingColumn()
         self._outputs.body.setSpacing(6)
         self._message = hint()
         about = _("Such as a database dump. It becomes a file in the backup’s folder {folder}.")

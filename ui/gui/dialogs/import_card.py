@@ -11,7 +11,7 @@ from ui.gui.widgets.layout import STRETCH, Card, add_to, column, row
 from ui.text import formats, import_notes, schedule
 from ui.text.translate import _, ngettext
 
-_PLACES_NAMED = 4
+_SOURCES_NAMED = 4
 _LONGEST_NAME = 45
 _CHARACTERS_A_LINE = 45
 
@@ -36,13 +36,13 @@ class CandidateCard(Card):
         for sentence in import_notes.sentences(candidate):
             self.body.addLayout(_warning(sentence))
         for caveat, command in candidate.to_approve if with_choices else ():
-            self._ask(caveat, command)
+            self._add_approval(caveat, command)
 
     @property
     def approved(self) -> list[str]:
         return [command for command, box in self._approvals.items() if box.isChecked()]
 
-    def _ask(self, caveat: Caveat, command: str) -> None:
+    def _add_approval(self, caveat: Caveat, command: str) -> None:
         is_password = caveat is Caveat.PASSWORD_COMMAND
         box = QCheckBox(
             _("Run this command once, to get the password:")
@@ -58,7 +58,7 @@ class CandidateCard(Card):
 def _summary(candidate: ImportCandidate) -> list[str]:
     plan, settings = candidate.plan, candidate.plan.settings
     selection = settings.selection
-    sources = ", ".join(formats.first_few(selection.sources, _PLACES_NAMED, formats.path))
+    sources = ", ".join(formats.first_few(selection.sources, _SOURCES_NAMED, formats.path))
     lines = [_("Backs up {folders}").format(folders=sources)] if sources else []
     lines += [_("To {place}").format(place=formats.path(d.address)) for d in plan.destinations]
     if plan.role is not Role.ACTIVE:

@@ -11,12 +11,12 @@ from app.domain.importing import Caveat, ImportCandidate
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.import_card import CandidateCard
-from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialog import Dialog, show_problem
 from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import Scrolling, add_to, clear, tab_as_laid_out
+from ui.gui.widgets.layout import ScrollingColumn, add_to, clear, tab_as_laid_out
 from ui.gui.widgets.pickers import pick_file
 from ui.text import import_notes
 from ui.text.problems import describe
@@ -37,9 +37,9 @@ class ImportDialog(Dialog):
         self._imported = imported
         self._read = bridge.latest(self)
         self._cards: list[CandidateCard] = []
-        self._taken: list[Plan] = []
+        self._new_plans: list[Plan] = []
         self._busy = False
-        self._list = Scrolling()
+        self._list = ScrollingColumn()
         self._list.setFixedHeight(self.fontMetrics().height() * _LINES_HIGH)
         self._advice = hint()
         add_to(self.body, self._list, self._advice)
@@ -47,7 +47,7 @@ class ImportDialog(Dialog):
         self.buttons.insertWidget(0, self._choose)
         self._cancel = self.add_button(_("Cancel"), self.reject)
         self._submit = self.add_button(_("Import"), self._go_on, primary=True)
-        self.finished.connect(self._hand_over)
+        self.finished.connect(self._report_new_plans)
         self._show([], [_("Looking for settings…")])
         self._read(lambda: bridge.service.imports.find(), self._show_found)
 
@@ -68,7 +68,7 @@ class ImportDialog(Dialog):
 
     def _show(self, candidates: Sequence[ImportCandidate], remarks: Sequence[str] = ()) -> None:
         clear(self._list.body)
-        self._cards = [CandidateCard(each, with_choices=not self._taken) for each in candidates]
+        self._cards = [CandidateCard(each, with_choices=not self._new_plans) for each in candidates]
         for card in self._cards:
             card.wanted.toggled.connect(self._update)
             self._list.body.addWidget(card)
@@ -92,27 +92,27 @@ class ImportDialog(Dialog):
         self._advice.say(_("Importing…") if self._busy else " ".join(advice))
 
     def _go_on(self) -> None:
-        if self._taken:
+        if self._new_plans:
             self.accept()
         else:
-            self._take(PasswordStorage.KEYRING)
+            self._import(PasswordStorage.KEYRING)
 
-    def _take(self, home: PasswordStorage) -> None:
+    def _import(self, storage: PasswordStorage) -> None:
         wanted = [card.candidate for card in self._ticked]
         approved = [command for card in self._ticked for command in card.approved]
         self._read.cancel()
         self._busy = True
         self._update()
-        work = partial(self._bridge.service.imports.take, wanted, home, approved)
+        work = partial(self._bridge.service.imports.take, wanted, storage, approved)
         self._bridge.call(self, work, self._succeed, self._fail)
 
-    def _succeed(self, taken: list[ImportCandidate]) -> None:
+    def _succeed(self, imported: list[ImportCandidate]) -> None:
         self._busy = False
-        self._taken = [each.plan for each in taken]
-        if any(plan.role is Role.ACTIVE for plan in self._taken):
+        self._new_plans = [each.plan for each in imported]
+        if any(plan.role is Role.ACTIVE for plan in self._new_plans):
             start_at_login = self._bridge.service.preferences.enable_start_at_login
             self._bridge.save(self.parent() or self, start_at_login)
-        news = [c for c in taken if any(n.caveat in _KNOWN_ONLY_AFTERWARDS for n in c.notes)]
+        news = [c for c in imported if any(n.caveat in _KNOWN_ONLY_AFTERWARDS for n in c.notes)]
         if not news:
             self.accept()
             return
@@ -126,10 +126,10 @@ class ImportDialog(Dialog):
         self._busy = False
         self._update()
         if problem.reason in KEYRING_REASONS:
-            choose_password_home(self, self._bridge, problem.reason, self._take)
+            choose_password_storage(self, self._bridge, problem.reason, self._import)
         else:
             show_problem(self, problem)
 
-    def _hand_over(self) -> None:
-        if self._taken:
-            self._imported(self._taken)
+    def _report_new_plans(self) -> None:
+        if self._new_plans:
+            self._imported(self._new_plans)

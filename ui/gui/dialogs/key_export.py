@@ -23,11 +23,11 @@ from ui.gui.widgets.pickers import pick_new_file
 from ui.text import formats
 from ui.text.keys import NEEDS_BOTH
 from ui.text.problems import describe
-from ui.text.sheet import Block, sheet
+from ui.text.sheet import Paragraph, sheet
 from ui.text.translate import _
 
 
-class ExportDialog(Dialog):
+class KeyExportDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
@@ -59,7 +59,7 @@ class ExportDialog(Dialog):
         key_file = link_button(_("Save key file…"), self._save_key)
         self.buttons.insertWidget(0, key_file)
         self._close = self.add_button(_("Close"), self.reject)
-        self._ways = [
+        self._export_buttons = [
             key_file,
             self.add_button(_("Print…"), self._ask_printer),
             self.add_button(_("Save PDF…"), self._save_sheet, primary=True),
@@ -74,23 +74,23 @@ class ExportDialog(Dialog):
         confirm(self, _("Go on without a copy of the key?"), text, _("Later"), super().reject)
 
     def _read(self) -> None:
-        for way in self._ways:
-            way.setEnabled(False)
+        for each in self._export_buttons:
+            each.setEnabled(False)
         self.banner.say(_("Reading the key…"), Tone.ACCENT)
         read = partial(self._keys.read, self._destination)
-        self._bridge.call(self, read, self._take, self._cannot_read)
+        self._bridge.call(self, read, self._on_key, self._cannot_read)
 
-    def _take(self, key: ExportedKey) -> None:
+    def _on_key(self, key: ExportedKey) -> None:
         self._key = key
         self.banner.hide()
-        for way in self._ways:
-            way.setEnabled(True)
-        self._ways[-1].setFocus()
+        for each in self._export_buttons:
+            each.setEnabled(True)
+        self._export_buttons[-1].setFocus()
 
     def _cannot_read(self, problem: Problem) -> None:
         self.banner.say(describe(problem), Tone.BAD, self._fixes_for(problem, self._read)[-1:])
 
-    def _blocks(self, key: ExportedKey) -> list[Block]:
+    def _blocks(self, key: ExportedKey) -> list[Paragraph]:
         return sheet(self._plan, self._destination, key, self._bridge.service.now())
 
     def _save_sheet(self) -> None:

@@ -12,7 +12,7 @@ from app.domain.keys import ImportedKey
 from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, button
 from ui.gui.widgets.dialog import Dialog
@@ -31,29 +31,29 @@ _Work = Callable[[bytes, str | None, PasswordStorage], object]
 def offer_key_import(
     parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
 ) -> None:
-    def work(path: bytes, password: str | None, _home: PasswordStorage) -> ImportedKey:
+    def work(path: bytes, password: str | None, _storage: PasswordStorage) -> ImportedKey:
         return bridge.service.keys.import_key(plan, path, password, repository_id).wait()
 
-    def tell(imported: ImportedKey) -> None:
+    def show_result(imported: ImportedKey) -> None:
         dialog = Dialog(parent, _("Import a key"), keys.imported(imported))
         dialog.add_answer(_("Close"), done or (lambda: None), primary=True)
         dialog.open()
 
-    ImportDialog(parent, bridge, work, tell).open()
+    KeyImportDialog(parent, bridge, work, show_result).open()
 
 
 def connect_with_key(
-    parent: QWidget, bridge: Bridge, location: Address, done: Callable[[list[Plan]], object]
+    parent: QWidget, bridge: Bridge, address: Address, done: Callable[[list[Plan]], object]
 ) -> None:
-    def work(path: bytes, password: str | None, home: PasswordStorage) -> list[Plan]:
-        return bridge.service.recovery.connect(location, password, home, path)
+    def work(path: bytes, password: str | None, storage: PasswordStorage) -> list[Plan]:
+        return bridge.service.recovery.connect(address, password, storage, path)
 
-    dialog = ImportDialog(parent, bridge, work, done)
+    dialog = KeyImportDialog(parent, bridge, work, done)
     dialog.message.say(_("These backups do not hold their key, so they need your copy."))
     dialog.open()
 
 
-class ImportDialog(Dialog):
+class KeyImportDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
@@ -79,32 +79,32 @@ class ImportDialog(Dialog):
         self.body.addWidget(Label(_("The password at the time when the key was saved")))
         add_to(self.body, self.field, self.message)
         self.add_button(_("Cancel"), self.reject)
-        self._go = self.add_button(_("Import"), partial(self._try, PasswordStorage.KEYRING), True)
-        self._go.setEnabled(False)
+        self._submit = self.add_button(_("Import"), self._import, primary=True)
+        self._submit.setEnabled(False)
         choose.setFocus()
 
     def _pick(self) -> None:
-        pick_file(self, _("Choose the key file"), self._take_file)
+        pick_file(self, _("Choose the key file"), self._on_file)
 
-    def _take_file(self, path: bytes) -> None:
+    def _on_file(self, path: bytes) -> None:
         self._path = path
         self._file.say(formats.path(path), Tone.TEXT)
-        self._go.setEnabled(True)
+        self._submit.setEnabled(True)
         self.field.setFocus()
 
-    def _try(self, home: PasswordStorage) -> None:
-        self._go.setEnabled(False)
+    def _import(self, storage: PasswordStorage = PasswordStorage.KEYRING) -> None:
+        self._submit.setEnabled(False)
         self.message.say(_("Testing the key…"), Tone.MUTED)
-        work = partial(self._work, self._path, self.field.edit.text() or None, home)
+        work = partial(self._work, self._path, self.field.edit.text() or None, storage)
         self._bridge.call(
-            self, work, lambda result: self._answer(partial(self._done, result)), self._refuse
+            self, work, lambda result: self._answer(partial(self._done, result)), self._show_problem
         )
 
-    def _refuse(self, problem: Problem) -> None:
-        self._go.setEnabled(True)
+    def _show_problem(self, problem: Problem) -> None:
+        self._submit.setEnabled(True)
         if problem.reason in KEYRING_REASONS:
             self.message.say("")
-            choose_password_home(self, self._bridge, problem.reason, self._try)
+            choose_password_storage(self, self._bridge, problem.reason, self._import)
             return
         self.message.say(describe(problem), Tone.BAD)
         if problem.reason is Reason.KEY_PASSWORD_NEEDED:

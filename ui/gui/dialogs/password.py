@@ -22,10 +22,10 @@ from ui.text.translate import _
 KEYRING_REASONS = (Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT, Reason.KEYRING_NOT_STARTED)
 
 
-def choose_password_home(
+def choose_password_storage(
     parent: QWidget, bridge: Bridge, reason: Reason, chosen: Callable[[PasswordStorage], object]
 ) -> None:
-    """The ways forward when the keyring cannot take a password."""
+    """Asks where to keep a password that the keyring cannot take."""
     locked = reason is Reason.KEYRING_LOCKED
     dialog = Dialog(
         parent,
@@ -65,10 +65,10 @@ class PasswordDialog(Dialog):
         self._bridge = bridge
         self._supply = partial(bridge.service.passwords.supply, plan.id, repository_id)
         self._done = done
-        self._usual_home = destination.password_storage
+        self._usual_storage = destination.password_storage
         self.field = PasswordField(_("Password"))
         self.remember = QCheckBox(_("Remember it, so that backups run unattended"))
-        self.remember.setChecked(self._usual_home is not PasswordStorage.NOWHERE)
+        self.remember.setChecked(self._usual_storage is not PasswordStorage.NOWHERE)
         self.message = hint()
         add_to(self.body, self.field, self.remember, self.message)
         self.add_button(_("Cancel"), self.reject)
@@ -78,22 +78,22 @@ class PasswordDialog(Dialog):
     def _submit_as_usual(self) -> None:
         if not self.remember.isChecked():
             self._check(PasswordStorage.NOWHERE)
-        elif self._usual_home is PasswordStorage.FILE:
+        elif self._usual_storage is PasswordStorage.FILE:
             self._check(PasswordStorage.FILE)
         else:
             self._check(PasswordStorage.KEYRING)
 
-    def _check(self, home: PasswordStorage) -> None:
+    def _check(self, storage: PasswordStorage) -> None:
         self._submit.setEnabled(False)
         self.message.say(_("Checking the password…"), Tone.MUTED)
-        work = partial(self._supply, self.field.edit.text(), home)
+        work = partial(self._supply, self.field.edit.text(), storage)
         self._bridge.call(self, work, lambda _none: self._answer(self._done), self._refused)
 
     def _refused(self, problem: Problem) -> None:
         self._submit.setEnabled(True)
         if problem.reason in KEYRING_REASONS:
             self.message.say("")
-            choose_password_home(self, self._bridge, problem.reason, self._check)
+            choose_password_storage(self, self._bridge, problem.reason, self._check)
             return
         wrong = problem.reason is Reason.PASSWORD_WRONG
         self.message.say(_("That is not the password.") if wrong else describe(problem), Tone.BAD)

@@ -1,4 +1,4 @@
-"""Repairs at once what costs nothing. Before anything is given up, it shows what, and asks."""
+"""The repair dialog. It repairs what it can without loss, and asks before giving up data."""
 
 from functools import partial
 from operator import itemgetter
@@ -49,7 +49,7 @@ class RepairDialog(Dialog):
         self.buttons.addLayout(self._fixes)
         self.give_up = self.add_button(_("Give up this data"), lambda: self._start(self._at_stake))
         self.leave = self.add_button(_("Close"), self.reject, primary=True)
-        bridge.happened.connect(self._notice)
+        bridge.service_event.connect(self._on_event)
         self._start()
 
     def _start(self, accepted: DataLoss | None = None) -> None:
@@ -64,7 +64,7 @@ class RepairDialog(Dialog):
             self, job, self._show, lambda cause: self._show(RepairResult(problem=cause))
         )
 
-    def _notice(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, JobChanged):
             self.progress.show_activity(event.activity)
 

@@ -16,20 +16,20 @@ from PySide6.QtGui import (
     QTextDocument,
 )
 
-from ui.text.sheet import Block, Look
+from ui.text.sheet import Paragraph, Style
 
 _WIDTH = 1750
-"""Of the layout, in pixels. Small fonts would get uneven spaces."""
+"""The layout's width in pixels. It is large, because small fonts get uneven spaces."""
 _MARGIN_IN_MM = 18
 _MARKUP = {
-    Look.TITLE: "<p style='font-size:72px; font-weight:bold; margin:0 0 12px 0'>{}</p>",
-    Look.HEADING: "<p style='font-size:44px; font-weight:bold; margin:40px 0 4px 0'>{}</p>",
-    Look.TEXT: "<p style='margin:6px 0'>{}</p>",
-    Look.CODE: "<pre style='font-family:monospace; font-size:36px; margin:14px 0'>{}</pre>",
+    Style.TITLE: "<p style='font-size:72px; font-weight:bold; margin:0 0 12px 0'>{}</p>",
+    Style.HEADING: "<p style='font-size:44px; font-weight:bold; margin:40px 0 4px 0'>{}</p>",
+    Style.TEXT: "<p style='margin:6px 0'>{}</p>",
+    Style.CODE: "<pre style='font-family:monospace; font-size:36px; margin:14px 0'>{}</pre>",
 }
 
 
-def as_pdf(blocks: list[Block]) -> bytes:
+def as_pdf(blocks: list[Paragraph]) -> bytes:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -40,14 +40,14 @@ def as_pdf(blocks: list[Block]) -> bytes:
     return bytes(buffer.data().data())
 
 
-def draw(blocks: list[Block], page: QPagedPaintDevice) -> bool:
-    """It shrinks until it fits. False if the printer does not take it."""
+def draw(blocks: list[Paragraph], page: QPagedPaintDevice) -> bool:
+    """Scales the sheet to fit one page. Returns False if the printer refuses it."""
     document = QTextDocument()
     font = QFont()
     font.setPixelSize(38)
     font.setFeature(QFont.Tag("liga"), 0)  # Copied from the PDF, “ff” must be two digits.
     document.setDefaultFont(font)
-    document.setHtml("".join(_MARKUP[look].format(html.escape(text)) for look, text in blocks))
+    document.setHtml("".join(_MARKUP[style].format(html.escape(text)) for style, text in blocks))
     document.setTextWidth(_WIDTH)
     page.setPageMargins(QMarginsF(*[_MARGIN_IN_MM] * 4), QPageLayout.Unit.Millimeter)
     painter = QPainter()

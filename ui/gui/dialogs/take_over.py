@@ -17,41 +17,41 @@ from ui.text.translate import _
 
 
 def offer_take_over(parent: QWidget, bridge: Bridge, plan_id: str, newest: Backup | None) -> None:
-    look = partial(bridge.service.recovery.before_taking_over, plan_id)
-    bridge.call(parent, look, lambda known: TakeOverDialog(parent, bridge, known, newest).open())
+    read = partial(bridge.service.recovery.before_taking_over, plan_id)
+    bridge.call(parent, read, lambda found: TakeOverDialog(parent, bridge, found, newest).open())
 
 
 class TakeOverDialog(Dialog):
     def __init__(
-        self, parent: QWidget, bridge: Bridge, known: Takeover, newest: Backup | None
+        self, parent: QWidget, bridge: Bridge, takeover: Takeover, newest: Backup | None
     ) -> None:
-        title = _("Take over “{plan}”?").format(plan=formats.text(known.plan.name))
+        title = _("Take over “{plan}”?").format(plan=formats.text(takeover.plan.name))
         text = _(
             "This computer will then back up the plan’s folders on its schedule, and remove old "
             "backups by its rule."
         )
         super().__init__(parent, title, text, width=520)
-        self._bridge, self._known, self._owner = bridge, known, parent.window()
-        other = recovery.other_computer(known.origin, newest, bridge.service.now())
+        self._bridge, self._takeover, self._owner = bridge, takeover, parent.window()
+        other = recovery.other_computer(takeover.origin, newest, bridge.service.now())
         self.body.addWidget(Label(other, wrap=True))
         warnings = Banners()
         self.body.addWidget(warnings)
-        warnings.say([Message(each, Tone.WARNING) for each in recovery.warnings(known)])
+        warnings.say([Message(each, Tone.WARNING) for each in recovery.warnings(takeover)])
         self._boxes: dict[str, QCheckBox] = {}
-        if known.origin.destinations:
+        if takeover.origin.destinations:
             self.body.addWidget(heading(_("Also back up to these again")))
-        for each in known.origin.destinations:
+        for each in takeover.origin.destinations:
             box = QCheckBox(without_mnemonics(formats.name(each.name)))
-            place = hint(recovery.former_destination(each))
-            place.setContentsMargins(26, 0, 0, 0)
-            box.setAccessibleDescription(place.text())
-            self.body.addLayout(column(box, place, spacing=0))
+            address = hint(recovery.former_destination(each))
+            address.setContentsMargins(26, 0, 0, 0)
+            box.setAccessibleDescription(address.text())
+            self.body.addLayout(column(box, address, spacing=0))
             self._boxes[each.repository_id] = box
         self.add_button(_("Not now"), self.reject).setFocus()
         self.add_answer(_("Take over"), self._take_over, primary=True)
 
     def _take_over(self) -> None:
-        service, plan_id = self._bridge.service, self._known.plan.id
+        service, plan_id = self._bridge.service, self._takeover.plan.id
         also_to = [name for name, box in self._boxes.items() if box.isChecked()]
 
         def work() -> None:

@@ -1,1 +1,1 @@
-"""The few parts that screens share."""
+"""Parts that pages and dialogs share. None calls the service. Start at `layout` and `labels`."""

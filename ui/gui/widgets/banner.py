@@ -1,4 +1,4 @@
-"""A sentence that needs notice, with what to do about it as buttons."""
+"""A message that needs attention, with buttons for what to do about it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,7 +19,7 @@ class Banner(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setProperty("look", "banner")
+        self.setProperty("variant", "banner")
         self._icon = IconLabel("info")
         self.label = Label(wrap=True)
         self._buttons = row()

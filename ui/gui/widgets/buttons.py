@@ -13,10 +13,10 @@ Action = Callable[[], object]
 
 
 class Button(QPushButton):
-    def __init__(self, text: str, action: Action | None = None, look: str = "plain") -> None:
+    def __init__(self, text: str, action: Action | None = None, variant: str = "plain") -> None:
         super().__init__(text)
         self._action = action
-        self.setProperty("look", look)
+        self.setProperty("variant", variant)
         self.setAutoDefault(False)
         # The focus ring is for the keyboard; a click leaves none behind.
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)

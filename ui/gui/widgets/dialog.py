@@ -1,4 +1,4 @@
-"""Dialogs. None runs an event loop of its own: each opens, returns, and calls back."""
+"""The base of all dialogs. None runs its own event loop: each opens, returns and calls back."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""The picture of a plan's health."""
+"""The icon for a plan's health."""
 
 from app.domain.status import Cause, Health, PlanStatus
 from ui.gui.theme import Tone

@@ -55,7 +55,7 @@ class Label(QLabel):
 
 
 class ElidedLabel(Label):
-    """One line that gives way in its middle, and never widens the window."""
+    """One line that is shortened in the middle, and never widens the window."""
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())

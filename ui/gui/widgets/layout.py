@@ -78,7 +78,7 @@ def clear(layout: QLayout) -> None:
 
 
 def tab_as_laid_out(layout: QLayout) -> None:
-    """Qt tabs through controls in the order of their making, which those made later upset."""
+    """Sets the tab order from the layout. Qt's default is the order of creation."""
     for one, following in pairwise(_controls(layout)):
         QWidget.setTabOrder(one, following)
 
@@ -92,9 +92,9 @@ def _controls(layout: QLayout) -> Iterator[QWidget]:
             yield from _controls(inner)
 
 
-def rule() -> QFrame:
+def divider() -> QFrame:
     line = QFrame()
-    line.setProperty("look", "rule")
+    line.setProperty("variant", "rule")
     return line
 
 
@@ -103,7 +103,7 @@ class Card(QFrame):
 
     def __init__(self, title: str = "") -> None:
         super().__init__()
-        self.setProperty("look", "card")
+        self.setProperty("variant", "card")
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(16, 14, 16, 14)
         self.body.setSpacing(10)
@@ -112,7 +112,7 @@ class Card(QFrame):
             self.body.addWidget(heading(title))
 
 
-class Scrolling(QScrollArea):
+class ScrollingColumn(QScrollArea):
     """A column, `body`, that scrolls when the window is too low for it."""
 
     def __init__(self) -> None:

@@ -40,7 +40,7 @@ class ParityChoice(QWidget):
         self._show()
 
     def set_size(self, size: int | None) -> None:
-        """Of the data that is to be protected."""
+        """The size of the data that the parity will protect."""
         self._size = size
         self._show()
 

@@ -1,4 +1,4 @@
-"""A running job: its bar, its figures, the file in hand, Pause and Stop."""
+"""A running job: its bar, its figures, the current file, Pause and Stop."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ class ProgressRow(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._job: Job[object] | None = None
-        self._steered: Sequence[Job[object]] = ()
+        self._controlled: Sequence[Job[object]] = ()
         self.meter = Meter(_("Progress"))
         self.figures = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.path = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
@@ -46,7 +46,7 @@ class ProgressRow(QWidget):
 
     def follow(self, job: Job[object], together: Sequence[Job[object]] = ()) -> None:
         """Pause and Stop reach all that run `together`, such as backups to several places."""
-        self._job, self._steered = job, together or [job]
+        self._job, self._controlled = job, together or [job]
         self.show_activity(job.activity)
 
     def show_activity(self, activity: Activity) -> None:
@@ -63,14 +63,14 @@ class ProgressRow(QWidget):
 
     def _pause_or_resume(self) -> None:
         paused = self._job and self._job.activity.paused
-        for job in self._steered:
+        for job in self._controlled:
             if paused:
                 job.resume()
             else:
                 job.pause()
 
     def _stop(self) -> None:
-        for job in self._steered:
+        for job in self._controlled:
             job.stop()
 
 

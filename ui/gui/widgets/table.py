@@ -1,4 +1,4 @@
-"""A flat table of values, whose cells are worded only when they are shown."""
+"""A flat table of values, whose cells are formatted only when they are shown."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -109,7 +109,7 @@ class Table(QTreeView, Generic[T]):
         return self._rows.values
 
     def show_values(self, values: Sequence[T]) -> None:
-        """Equal values keep their selection, and are worded afresh."""
+        """If the values are unchanged, the selection stays and the cells are only redrawn."""
         if values != self._rows.values:
             self._rows.replace(values)
             self.selection_changed.emit()

@@ -1,4 +1,4 @@
-"""What set-up says about a drive or a folder."""
+"""Messages about the free space at a drive or folder, and about sharing the sources' disk."""
 
 from app.domain.location import Drive, Inspection, Space
 from ui.gui.theme import Tone
@@ -7,8 +7,8 @@ from ui.text import formats
 from ui.text.translate import _
 
 
-def room(space: Space, needed: int | None) -> tuple[str, Tone]:
-    """Judged before compression, so a backup that is too large may still fit."""
+def summary(space: Space, needed: int | None) -> tuple[str, Tone]:
+    """Compares the size before compression, so a backup that seems too large may still fit."""
     free = formats.size(space.free)
     if needed is None:
         return _("{free} free").format(free=free), Tone.MUTED
@@ -21,7 +21,7 @@ def room(space: Space, needed: int | None) -> tuple[str, Tone]:
 
 def drive_facts(drive: Drive, space: Space | None, needed: int | None) -> tuple[str, Tone]:
     if space:
-        text, tone = room(space, needed)
+        text, tone = summary(space, needed)
         return _("External drive · {facts}").format(facts=text), tone
     return _("External drive · {size} in all").format(size=formats.size(drive.size)), Tone.MUTED
 
@@ -35,14 +35,13 @@ def same_disk() -> Message:
     )
 
 
-def warnings(place: Inspection, needed: int | None) -> list[Message]:
-    found = [same_disk()] if place.shares_disk_with_sources else []
-    if place.space and needed is not None and needed > place.space.free:
+def warnings(inspection: Inspection, needed: int | None) -> list[Message]:
+    found = [same_disk()] if inspection.shares_disk_with_sources else []
+    space = inspection.space
+    if space and needed is not None and needed > space.free:
         text = _(
             "These files take {size}, and the destination has {free} free. "
             "Unless they compress well, the backup will not fit."
         )
-        found.append(
-            Message(text.format(size=formats.size(needed), free=formats.size(place.space.free)))
-        )
+        found.append(Message(text.format(size=formats.size(needed), free=formats.size(space.free))))
     return found

@@ -13,9 +13,9 @@ from app.domain.errors import Problem, Reason
 from app.domain.location import Address, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge, Done
-from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_home
-from ui.gui.dialogs.steps.password import KnownPasswordStep, step_for
-from ui.gui.dialogs.steps.step import Aim, PlaceStep, Step
+from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
+from ui.gui.dialogs.steps.password import KnownPasswordStep, password_step_for
+from ui.gui.dialogs.steps.step import AddressStep, Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Button, button, primary_button
@@ -43,32 +43,29 @@ class Flow(QWidget):
         self,
         bridge: Bridge,
         export_key: ExportKeyAction,
-        aside: Button | None = None,
+        side_button: Button | None = None,
         can_cancel: bool = True,
     ):
-        """`aside` is the first step's other way on, left of the buttons."""
+        """`side_button` is an alternative to the first step, shown left of the other buttons."""
         super().__init__()
         self._bridge = bridge
         self._service = bridge.service
         self._export_key = export_key
         self._can_cancel = can_cancel
-        self._trail: list[Step] = []
+        self._visited: list[Step] = []
         self._kept: list[Step] = []
         """Steps that remember their answers when the user goes back past them."""
         self.busy = False
-        self._counter = hint()
+        self._caption_label = hint()
         self.heading = title()
         self.message = hint()
         self._steps = QStackedWidget()
-        self._aside = aside or QWidget()
+        self._side_button = side_button or QWidget()
         self._back = button("", self._go_back)
         self._next = primary_button("", self._submit)
-        self._foot = column(self.message, row(self._aside, STRETCH, self._back, self._next))
-        sheet = panel(
-            column(
-                self._counter, self.heading, self._steps, self._foot, spacing=GAP, grow=self._steps
-            )
-        )
+        self._footer = column(self.message, row(self._side_button, STRETCH, self._back, self._next))
+        parts = (self._caption_label, self.heading, self._steps, self._footer)
+        sheet = panel(column(*parts, spacing=GAP, grow=self._steps))
         sheet.setFixedWidth(max(540, self.fontMetrics().horizontalAdvance("0") * _WIDTH_IN_DIGITS))
         sheet.setMaximumHeight(self.fontMetrics().height() * _MOST_LINES_HIGH)
         self._margins = row(STRETCH, sheet, STRETCH)
@@ -78,56 +75,56 @@ class Flow(QWidget):
 
     @property
     def step(self) -> Step:
-        return self._trail[-1]
+        return self._visited[-1]
 
     @property
-    def _chosen(self) -> PlaceStep:
-        return next(step for step in reversed(self._trail) if isinstance(step, PlaceStep))
+    def _chosen(self) -> AddressStep:
+        return next(step for step in reversed(self._visited) if isinstance(step, AddressStep))
 
     def _go_on(self, step: Step) -> None:
-        """From a step that is complete."""
+        """Goes on from a step that is complete."""
         raise NotImplementedError
 
-    def _position(self) -> str:
+    def _caption(self) -> str:
         """The line above the heading."""
         raise NotImplementedError
 
     def _ask_password(self) -> None:
-        self._go_to(self._adopt(step_for(self._chosen.place)))
+        self._go_to(self._add_step(password_step_for(self._chosen.inspection)))
 
-    def _ask_server(self, aim: Aim, known: Server | None = None) -> None:
+    def _ask_server(self, goal: Goal, known: Server | None = None) -> None:
         from ui.gui.dialogs.steps.server import ServerStep
 
-        self._go_to(self._adopt(ServerStep(self._bridge, aim, known)))
+        self._go_to(self._add_step(ServerStep(self._bridge, goal, known)))
 
-    def _adopt(self, step: S) -> S:
+    def _add_step(self, step: S) -> S:
         if isinstance(step, WhereStep):
-            step.server_wanted.connect(partial(self._ask_server, step.aim))
+            step.server_wanted.connect(partial(self._ask_server, step.goal))
         step.changed.connect(self._show)
         step.submitted.connect(partial(self._submit_if_current, step))
         self._steps.addWidget(step)
         return step
 
     def _go_to(self, step: Step) -> None:
-        self._trail.append(step)
-        self._arrive()
+        self._visited.append(step)
+        self._show_step()
 
     def _go_back(self) -> None:
         if self.busy:
             return
-        if len(self._trail) == 1:
+        if len(self._visited) == 1:
             if self._can_cancel:
                 self.cancelled.emit()
             return
-        left = self._trail.pop()
+        left = self._visited.pop()
         if left not in self._kept:
             self._steps.removeWidget(left)
             left.deleteLater()
-        self._arrive()
+        self._show_step()
 
-    def _arrive(self) -> None:
-        for step in self._trail:
-            step.is_behind = step is not self.step
+    def _show_step(self) -> None:
+        for step in self._visited:
+            step.is_passed = step is not self.step
         self._steps.setCurrentWidget(self.step)
         self.message.say("")
         self._show()
@@ -137,18 +134,18 @@ class Flow(QWidget):
         (self.step if self.step.focusProxy() else self._next).setFocus()
 
     def _show(self) -> None:
-        if not self._trail:
+        if not self._visited:
             return
-        first = len(self._trail) == 1
+        first = len(self._visited) == 1
         self.heading.setText(self.step.heading)
         self._back.setText(_("Cancel") if first else _("Back"))
         self._back.setVisible(self._can_cancel or not first)
-        self._next.setText(self.step.verb)
+        self._next.setText(self.step.button_text)
         self._next.setEnabled(self.step.ready and not self.busy)
-        for part in (self._steps, self._aside, self._back):
+        for part in (self._steps, self._side_button, self._back):
             part.setEnabled(not self.busy)
-        self._aside.setVisible(first)
-        self._counter.setText(self._position())
+        self._side_button.setVisible(first)
+        self._caption_label.setText(self._caption())
 
     def _submit_if_current(self, step: Step) -> None:
         """A slow drive may answer after the user has gone elsewhere."""
@@ -159,20 +156,20 @@ class Flow(QWidget):
         step = self.step
         if self.busy or not step.ready:
             return
-        if isinstance(step, PlaceStep) and step.location is None:
-            step.look_then_submit()
+        if isinstance(step, AddressStep) and step.address is None:
+            step.inspect_then_submit()
         else:
             self._go_on(step)
 
-    def _work(
+    def _run(
         self,
         doing: str,
         work: Callable[[Address], T],
         done: Done[T],
         failed: Callable[[Problem], object],
     ) -> None:
-        location = self._chosen.location
-        if location is None:
+        address = self._chosen.address
+        if address is None:
             self.message.say(
                 _("The drive was unplugged. Plug it in, and go back to choose it."), Tone.BAD
             )
@@ -180,28 +177,28 @@ class Flow(QWidget):
 
         def fail(problem: Problem) -> None:
             self.busy = False
-            self._arrive()
+            self._show_step()
             failed(problem)
 
         self.busy = True
         self.message.say(doing, Tone.TEXT)
         self._show()
-        self._bridge.call(self, partial(work, location), done, fail)
+        self._bridge.call(self, partial(work, address), done, fail)
 
     def _fail(self, retry: Callable[[PasswordStorage], None], problem: Problem) -> None:
         step, reason = self.step, problem.reason
         is_refused = reason.needs_password or reason is Reason.PASSWORD_COMMAND_FAILED
-        if isinstance(step, PlaceStep) and (is_refused or reason in KEYRING_REASONS):
+        if isinstance(step, AddressStep) and (is_refused or reason in KEYRING_REASONS):
             self._ask_password()
         elif reason in KEYRING_REASONS:
-            choose_password_home(self, self._bridge, reason, retry)
+            choose_password_storage(self, self._bridge, reason, retry)
         elif isinstance(step, KnownPasswordStep) and is_refused:
             step.refuse()
         else:
             show_problem(self, problem)
 
     def _finish(self, plan: Plan, protect: Destination | None = None) -> None:
-        """A server that is append-only keeps everything but the key, so that must be saved."""
+        """Append-only mode does not protect the key, so insist on a copy of `protect`'s key."""
         window = self.window().parentWidget() or self.window()
         self.finished.emit(plan)
         if protect and protect.encrypted and protect.location.append_only:
@@ -220,6 +217,6 @@ class FlowDialog(QDialog):
         flow.finished.connect(self.accept)
 
     def reject(self) -> None:
-        """Not while it works: nobody would hear how that ended."""
+        """Stays open while it works, or the result would be lost."""
         if not self.flow.busy:
             super().reject()

@@ -29,17 +29,17 @@ class PasswordStep(Step):
         raise NotImplementedError
 
 
-def step_for(place: Inspection | None) -> PasswordStep:
-    """The step before backing up to that place."""
-    if place and place.repository_id:
-        return KnownPasswordStep(restoring=False, encrypted=place.encrypted)
+def password_step_for(inspection: Inspection | None) -> PasswordStep:
+    """Asks for the password of the backups that were found, or else for a new one."""
+    if inspection and inspection.repository_id:
+        return KnownPasswordStep(restoring=False, encrypted=inspection.encrypted)
     return NewPasswordStep()
 
 
 class NewPasswordStep(PasswordStep):
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.verb = _("Choose a password"), _("Start backing up")
+        self.heading, self.button_text = _("Choose a password"), _("Start backing up")
         self.field = NewPasswordField(_("Password"))
         self.advice = hint()
         self.mismatch = hint()
@@ -114,13 +114,13 @@ class NewPasswordStep(PasswordStep):
 
 
 class KnownPasswordStep(PasswordStep):
-    """For backups that exist. Their password is never judged, and may even be empty."""
+    """For backups that exist. Their password is not validated, and may even be empty."""
 
     def __init__(self, restoring: bool, encrypted: bool = True) -> None:
         super().__init__()
         self._encrypted = encrypted
         self.ready = True
-        self.verb = _("Open backup") if restoring else _("Start backing up")
+        self.button_text = _("Open backup") if restoring else _("Start backing up")
         self.field = PasswordField(_("Password"))
         if encrypted:
             self.heading = _("Enter the backup’s password")

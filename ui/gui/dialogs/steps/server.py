@@ -1,4 +1,4 @@
-"""The step that follows "A server"."""
+"""The step that asks for a server's address and SSH key, and tests the connection."""
 
 from dataclasses import replace
 from functools import partial
@@ -10,10 +10,10 @@ from app.domain.addresses import check_server, parse_server
 from app.domain.connection import ClientKey, ConnectionReport, HostKey
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection, Server
-from ui.gui.bridge import Bridge, Latest
-from ui.gui.dialogs.steps.server_key import KeyDialog
+from ui.gui.bridge import Bridge, LatestCall
+from ui.gui.dialogs.steps.server_key import SshKeyDialog
 from ui.gui.dialogs.steps.server_report import ConnectionPanel
-from ui.gui.dialogs.steps.step import Aim, PlaceStep
+from ui.gui.dialogs.steps.step import AddressStep, Goal
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, button, icon_button, link_button
 from ui.gui.widgets.dialog import confirm
@@ -27,23 +27,23 @@ from ui.text.servers import APPEND_ONLY
 from ui.text.translate import _
 
 
-class ServerStep(PlaceStep):
-    def __init__(self, bridge: Bridge, aim: Aim, known: Server | None = None) -> None:
+class ServerStep(AddressStep):
+    def __init__(self, bridge: Bridge, goal: Goal, known: Server | None = None) -> None:
         """The `known` server's settings can be changed without reaching it."""
-        super().__init__(aim)
+        super().__init__(goal)
         self._known = known
         self.heading = _("Edit the server") if known else _("Which server?")
-        self.form = ServerForm(bridge, known, restoring=aim.finds_backups)
+        self.form = ServerForm(bridge, known, restoring=goal.finds_backups)
         add_to(self.body, self.banners, self.form, STRETCH)
         self.setFocusProxy(self.form)
         self.form.changed.connect(self._show)
         self.form.passed.connect(self._passed)
         self._show()
 
-    def look_then_submit(self) -> None:
+    def inspect_then_submit(self) -> None:
         self.form.test()
 
-    def _passed(self, _place: Inspection) -> None:
+    def _passed(self, _inspection: Inspection) -> None:
         self._show()
         if not self._about_backups_here():
             self.submitted.emit()
@@ -55,11 +55,11 @@ class ServerStep(PlaceStep):
             return None
 
     def _show(self) -> None:
-        self.place, typed = self.form.place, self._typed()
+        self.inspection, typed = self.form.inspection, self._typed()
         stays = typed and self._known and typed.is_same_place(self._known)
-        self.location = typed if self.place or stays else None
-        self.ready = bool(self.location) or self.form.can_test
-        self.verb = self._verb() if self.location else _("Connect")
+        self.address = typed if self.inspection or stays else None
+        self.ready = bool(self.address) or self.form.can_test
+        self.button_text = self._button_text() if self.address else _("Connect")
         self.banners.say(self._about_backups_here())
         self.changed.emit()
 
@@ -70,12 +70,12 @@ _KB = 1000
 class ServerForm(QWidget):
     changed = Signal()
     passed = Signal(object)
-    """With the Place, once a test got through every step."""
+    """With the Inspection, when a test has passed every step."""
 
     def __init__(self, bridge: Bridge, server: Server | None = None, restoring: bool = False):
         super().__init__()
-        self.place: Inspection | None = None
-        self._bridge, self._latest = bridge, Latest(bridge, self)
+        self.inspection: Inspection | None = None
+        self._bridge, self._latest = bridge, LatestCall(bridge, self)
         self._known = server or Server("", "")
         self._key_file = self._known.key_file
         self._is_testing = False
@@ -126,9 +126,9 @@ class ServerForm(QWidget):
                 servers.trust(server, trusting)
             return servers.test(server)
 
-        self.place, self._is_testing = None, True
+        self.inspection, self._is_testing = None, True
         self._report.say(_("Connecting to {host}…").format(host=server.host), Tone.ACCENT)
-        self._latest(work, self._tested, self._refuse)
+        self._latest(work, self._tested, self._show_problem)
         self.changed.emit()
 
     def _lay_out(self, restoring: bool) -> None:
@@ -166,7 +166,7 @@ class ServerForm(QWidget):
 
     def _edited(self) -> None:
         self._latest.cancel()
-        self.place, self._is_testing = None, False
+        self.inspection, self._is_testing = None, False
         self._report.hide()
         self.changed.emit()
 
@@ -174,10 +174,10 @@ class ServerForm(QWidget):
         try:
             return self.server()
         except HaypileError as error:
-            self._refuse(error.problem)
+            self._show_problem(error.problem)
             return None
 
-    def _refuse(self, problem: Problem) -> None:
+    def _show_problem(self, problem: Problem) -> None:
         self._is_testing = False
         fix = (_("Use that address"), partial(self.address.setText, problem.subject))
         is_fixable = problem.reason is Reason.ADDRESS_PORT
@@ -185,7 +185,7 @@ class ServerForm(QWidget):
         self.changed.emit()
 
     def _tested(self, report: ConnectionReport) -> None:
-        self.place, self._is_testing = report.place, False
+        self.inspection, self._is_testing = report.place, False
         self._report.show_report(report, self._fixes(report))
         self.changed.emit()
         if report.place:
@@ -221,11 +221,11 @@ class ServerForm(QWidget):
     def _show_key(self) -> None:
         if server := self._usable():
             work = partial(self._bridge.service.servers.client_key, server)
-            self._bridge.call(self, work, self._open_key, self._refuse)
+            self._bridge.call(self, work, self._open_key, self._show_problem)
 
     def _open_key(self, key: ClientKey) -> None:
         self._use_key(key.file)
-        dialog = KeyDialog(self, key, self._append_only.isChecked())
+        dialog = SshKeyDialog(self, key, self._append_only.isChecked())
         dialog.append_only.toggled.connect(self._append_only.setChecked)
         dialog.append_only.toggled.connect(self._show_advanced)
         dialog.open()

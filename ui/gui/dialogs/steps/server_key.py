@@ -13,7 +13,7 @@ from ui.text.servers import APPEND_ONLY, APPEND_ONLY_MEANS
 from ui.text.translate import _
 
 
-class KeyDialog(Dialog):
+class SshKeyDialog(Dialog):
     def __init__(self, parent: QWidget, key: ClientKey, append_only: bool) -> None:
         text = _(
             "Add this line to the file ~/.ssh/authorized_keys on the server. It lets this "

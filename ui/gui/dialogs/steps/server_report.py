@@ -68,5 +68,5 @@ _FAILED = ("circle-x", Tone.BAD)
 
 
 def _is_new(problem: Problem | None) -> bool:
-    """Every server is, once. That is a question, not a failure."""
+    """An unknown fingerprint is normal for a new server, so it is not shown as a failure."""
     return problem is not None and problem.reason is Reason.HOST_KEY_UNKNOWN

@@ -1,4 +1,4 @@
-"""What the steps of set-up share."""
+"""The base classes of the steps."""
 
 from enum import Enum, auto
 
@@ -7,27 +7,27 @@ from PySide6.QtCore import Signal
 from app.domain.location import Address, Inspection
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banners, Message
-from ui.gui.widgets.layout import Scrolling
+from ui.gui.widgets.layout import ScrollingColumn
 from ui.text.translate import _
 
 
-class Step(Scrolling):
+class Step(ScrollingColumn):
     changed = Signal()
-    """Its heading, its verb or whether it is ready may differ."""
+    """Its heading, its button's text or whether it is ready may have changed."""
     submitted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.banners = Banners()
         self.heading = ""
-        self.verb = ""
+        self.button_text = ""
         self.ready = False
-        self.is_behind = False
+        self.is_passed = False
         """The user has gone on to a later step."""
 
 
-class Aim(Enum):
-    """What a place is chosen for."""
+class Goal(Enum):
+    """What an address is chosen for."""
 
     NEW_PLAN = auto()
     ADD = auto()
@@ -36,37 +36,37 @@ class Aim(Enum):
 
     @property
     def finds_backups(self) -> bool:
-        return self in (Aim.RESTORE, Aim.MOVE)
+        return self in (Goal.RESTORE, Goal.MOVE)
 
 
-class PlaceStep(Step):
-    """It finds a `location`, and for new backups also what is there: the `place`."""
+class AddressStep(Step):
+    """A step that yields an `address`, and for new backups an `inspection` of what is there."""
 
     back_up_anyway = Signal()
 
-    def __init__(self, aim: Aim) -> None:
+    def __init__(self, goal: Goal) -> None:
         super().__init__()
-        self.aim = aim
-        self.location: Address | None = None
-        self.place: Inspection | None = None
+        self.goal = goal
+        self.address: Address | None = None
+        self.inspection: Inspection | None = None
 
     @property
     def holds_backups(self) -> bool:
-        return self.aim.finds_backups or bool(self.place and self.place.repository_id)
+        return self.goal.finds_backups or bool(self.inspection and self.inspection.repository_id)
 
-    def look_then_submit(self) -> None:
-        """For a step that is ready without a location: only the user's word mounts or connects."""
+    def inspect_then_submit(self) -> None:
+        """Mounts the drive or connects to the server, which is never done without a click."""
         raise NotImplementedError
 
-    def _verb(self) -> str:
-        if self.aim is Aim.NEW_PLAN:
+    def _button_text(self) -> str:
+        if self.goal is Goal.NEW_PLAN:
             return _("Restore") if self.holds_backups else _("Continue")
-        return {Aim.ADD: _("Add and back up"), Aim.MOVE: _("Save")}.get(self.aim, _("Continue"))
+        return {Goal.ADD: _("Add and back up"), Goal.MOVE: _("Save")}.get(self.goal, _("Continue"))
 
     def _about_backups_here(self) -> list[Message]:
-        if self.aim.finds_backups or not self.holds_backups:
+        if self.goal.finds_backups or not self.holds_backups:
             return []
-        if self.aim is Aim.ADD:
+        if self.goal is Goal.ADD:
             text = _("There are already backups here. They stay, and the new ones join them.")
             return [Message(text, Tone.ACCENT)]
         text = _("There are already backups here. You can restore from them.")

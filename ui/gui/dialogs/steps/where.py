@@ -11,7 +11,7 @@ from app.domain.events import DrivesChanged, Event
 from app.domain.location import Drive, Inspection
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.steps import disk_space
-from ui.gui.dialogs.steps.step import Aim, PlaceStep
+from ui.gui.dialogs.steps.step import AddressStep, Goal
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action, Button
@@ -23,35 +23,35 @@ from ui.text.problems import describe
 from ui.text.translate import _
 
 
-class WhereStep(PlaceStep):
+class WhereStep(AddressStep):
     server_wanted = Signal()
 
     def __init__(
         self,
         bridge: Bridge,
-        aim: Aim,
+        goal: Goal,
         inspect: Callable[[bytes], Inspection] | None = None,
         without_drives: Collection[str] = (),
     ) -> None:
-        super().__init__(aim)
+        super().__init__(goal)
         self._bridge = bridge
         self._service = bridge.service
-        self._ask_drives = bridge.latest(self)
-        self._ask_place = bridge.latest(self)
+        self._query_drives = bridge.latest(self)
+        self._query_address = bridge.latest(self)
         self._inspect = inspect
         self._without_drives = without_drives
         self._drives: dict[str, Drive] = {}
-        self._choices: dict[str, DestinationButton] = {}
+        self._drive_buttons: dict[str, DestinationButton] = {}
         self._chosen: str | bytes | None = None
         """A drive's UUID, or a folder."""
         self._needed: int | None = None
         self.touched = False
         self.heading = {
-            Aim.NEW_PLAN: _("Where should your backups go?"),
-            Aim.ADD: _("Where else should your backups go?"),
-            Aim.RESTORE: _("Where is your backup?"),
-            Aim.MOVE: _("Where are these backups now?"),
-        }[aim]
+            Goal.NEW_PLAN: _("Where should your backups go?"),
+            Goal.ADD: _("Where else should your backups go?"),
+            Goal.RESTORE: _("Where is your backup?"),
+            Goal.MOVE: _("Where are these backups now?"),
+        }[goal]
         self._list = column(spacing=GAP)
         self._other = DestinationButton("folder", self._pick_folder)
         self._other.confirmed.connect(self.submitted)
@@ -61,45 +61,45 @@ class WhereStep(PlaceStep):
         add_to(self.body, self._list, self._other, server, self._no_drives, self.banners, STRETCH)
         self.setFocusProxy(self._other)
         self._show()
-        bridge.happened.connect(self._hear)
-        self._ask_drives(self._service.drives.list, self._take_drives)
+        bridge.service_event.connect(self._on_event)
+        self._query_drives(self._service.drives.list, self._on_drives)
 
     def set_needed(self, needed: int | None) -> None:
         self._needed = needed
         self._show()
 
-    def look_then_submit(self) -> None:
-        self._look(then_submit=True)
+    def inspect_then_submit(self) -> None:
+        self._inspect_chosen(then_submit=True)
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, DrivesChanged):
-            self._ask_drives(self._service.drives.list, self._take_drives)
+            self._query_drives(self._service.drives.list, self._on_drives)
 
-    def _take_drives(self, drives: list[Drive]) -> None:
+    def _on_drives(self, drives: list[Drive]) -> None:
         drives = [drive for drive in drives if drive.uuid not in self._without_drives]
         self._drives = {drive.uuid: drive for drive in drives}
-        if list(self._drives) != list(self._choices):
-            self._build_choices()
+        if list(self._drives) != list(self._drive_buttons):
+            self._build_drive_buttons()
         if isinstance(self._chosen, str) and self._chosen not in self._drives:
-            self._ask_place.cancel()
+            self._query_address.cancel()
             self._forget()
             self._chosen = None
-        # Never behind the user's back: a later step would go on with a drive that nobody chose.
-        if self._chosen is None and drives and not self.is_behind:
+        # Preselect a drive only while this step shows, or a later step would use it unseen.
+        if self._chosen is None and drives and not self.is_passed:
             largest = max(drives, key=lambda drive: drive.size)
             self._chosen, self.ready = largest.uuid, True
             if self.isVisible():
-                self._choices[largest.uuid].setFocus()
+                self._drive_buttons[largest.uuid].setFocus()
             if largest.mount_point:
-                self._look()
+                self._inspect_chosen()
         self._show()
 
-    def _build_choices(self) -> None:
+    def _build_drive_buttons(self) -> None:
         clear(self._list)
-        self._choices = {
+        self._drive_buttons = {
             uuid: DestinationButton("usb", partial(self._choose, uuid)) for uuid in self._drives
         }
-        for choice in self._choices.values():
+        for choice in self._drive_buttons.values():
             self._list.addWidget(choice)
             choice.confirmed.connect(self.submitted)
         tab_as_laid_out(self.body)
@@ -107,48 +107,48 @@ class WhereStep(PlaceStep):
     def _pick_folder(self) -> None:
         title = (
             _("Choose the folder of your backup")
-            if self.aim.finds_backups
+            if self.goal.finds_backups
             else _("Choose a folder for your backups")
         )
         pick_folder(self, title, self._choose)
 
     def _choose(self, chosen: str | bytes) -> None:
         self._chosen, self.touched = chosen, True
-        self._look()
+        self._inspect_chosen()
 
     def _forget(self) -> None:
-        self.location, self.place, self.ready = None, None, False
+        self.address, self.inspection, self.ready = None, None, False
         self.banners.say([])
 
-    def _look(self, then_submit: bool = False) -> None:
+    def _inspect_chosen(self, then_submit: bool = False) -> None:
         chosen, drives, inspect = self._chosen, self._service.drives, self._inspect
         if chosen is None:
             return
 
-        def look() -> tuple[bytes, Inspection | None]:
+        def work() -> tuple[bytes, Inspection | None]:
             folder = drives.mount(chosen) if isinstance(chosen, str) else chosen
             return folder, inspect(folder) if inspect else None
 
         self._forget()
         self._show()
-        self._ask_place(look, partial(self._take_place, then_submit), self._refuse)
+        self._query_address(work, partial(self._on_inspected, then_submit), self._show_problem)
 
-    def _take_place(self, then_submit: bool, found: tuple[bytes, Inspection | None]) -> None:
-        self.location, self.place = found
+    def _on_inspected(self, then_submit: bool, found: tuple[bytes, Inspection | None]) -> None:
+        self.address, self.inspection = found
         self.ready = True
         messages = self._about_backups_here()
-        if not messages and self.place and self.place.shares_disk_with_sources:
+        if not messages and self.inspection and self.inspection.shares_disk_with_sources:
             messages = [disk_space.same_disk()]
         self.banners.say(messages)
         self._show()
         if then_submit and not messages:
             self.submitted.emit()
 
-    def _refuse(self, problem: Problem) -> None:
+    def _show_problem(self, problem: Problem) -> None:
         if problem.reason is Reason.DRIVE_NOT_YOURS:
             fix = (_("Take ownership"), partial(self._take_ownership, problem.path))
         else:
-            fix = (_("Try again"), partial(self._look))
+            fix = (_("Try again"), partial(self._inspect_chosen))
         self.banners.say([Message(describe(problem), Tone.BAD, [fix])])
 
     def _take_ownership(self, path: bytes) -> None:
@@ -158,11 +158,11 @@ class WhereStep(PlaceStep):
             if uuid := chosen if isinstance(chosen, str) else drives.uuid_at(path):
                 drives.take_ownership(uuid)
 
-        self._bridge.call(self, take, lambda _none: self._look())
+        self._bridge.call(self, take, lambda _none: self._inspect_chosen())
 
     def _show(self) -> None:
-        space = self.place.space if self.place else None
-        for uuid, choice in self._choices.items():
+        space = self.inspection.space if self.inspection else None
+        for uuid, choice in self._drive_buttons.items():
             drive, chosen = self._drives[uuid], uuid == self._chosen
             facts = disk_space.drive_facts(
                 drive, drive.space or (space if chosen else None), self._needed
@@ -171,19 +171,19 @@ class WhereStep(PlaceStep):
             choice.setChecked(chosen)
         self._other.setChecked(isinstance(self._chosen, bytes))
         if isinstance(self._chosen, bytes):
-            facts = disk_space.room(space, self._needed) if space else (_("Folder"), Tone.MUTED)
+            facts = disk_space.summary(space, self._needed) if space else (_("Folder"), Tone.MUTED)
             self._other.say(formats.path(self._chosen), *facts)
         else:
             name = _("Another folder") if self._drives else _("A folder")
             self._other.say(name, _("On a second disk or a mounted network share"))
         self._no_drives.setVisible(not self._drives)
-        self.verb = self._verb()
+        self.button_text = self._button_text()
         self.changed.emit()
 
 
 class DestinationButton(Button):
     confirmed = Signal()
-    """Enter was pressed on the place that is already chosen."""
+    """Enter was pressed while the button is checked."""
 
     def __init__(self, icon_name: str, action: Action) -> None:
         super().__init__("", action, "choice")
@@ -205,7 +205,7 @@ class DestinationButton(Button):
         self.setAccessibleDescription(facts)
 
     def nextCheckState(self) -> None:
-        """The step marks its choice; a click alone does not."""
+        """The step decides which button is checked, so a click must not toggle it."""
 
     def sizeHint(self) -> QSize:
         return self._row.sizeHint()

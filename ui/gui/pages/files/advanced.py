@@ -1,15 +1,11 @@
 """Settings for experts, folded away."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.plan import MAX_THREADS, Settings
 from app.domain.settings import ZSTD_LEVELS
-from ui.gui.pages.files.changes import Change
+from ui.gui.pages.files.changes import SaveSettings
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.fields import choice_field, number_field
@@ -27,9 +23,8 @@ _COMPRESSIONS = {
 
 
 class AdvancedCard(QWidget):
-    def __init__(self, change: Callable[[Change], None]) -> None:
+    def __init__(self, save: SaveSettings) -> None:
         super().__init__()
-        self._change = change
         self._toggle = link_button(_("Advanced"), self._fold)
         self._toggle.setCheckable(True)
         self._compression = choice_field(_("Compression method"), list(_COMPRESSIONS.values()))
@@ -44,7 +39,6 @@ class AdvancedCard(QWidget):
             )
         )
         self.parity = ParityChoice()
-        self.parity.changed.connect(lambda percent: change(partial(replace, parity=percent)))
         self._card.body.addWidget(self.parity)
         self._card.body.addWidget(self._stock_borg)
         self._card.body.addWidget(
@@ -54,9 +48,10 @@ class AdvancedCard(QWidget):
         )
         self.setLayout(column(row(self._toggle, STRETCH), self._card))
         self._fold()
-        self._compression.activated.connect(self._save_compression)
-        self._threads.valueChanged.connect(self._save_threads)
-        self._stock_borg.clicked.connect(self._save_stock_borg)
+        self._compression.activated.connect(lambda at: save(compression=list(_COMPRESSIONS)[at]))
+        self._threads.valueChanged.connect(lambda threads: save(threads=threads or None))
+        self._stock_borg.clicked.connect(lambda: save(stock_borg=self._stock_borg.isChecked()))
+        self.parity.changed.connect(lambda percent: save(parity=percent))
 
     def show_settings(self, settings: Settings) -> None:
         self._compression.setCurrentIndex(list(_COMPRESSIONS).index(settings.compression))
@@ -69,12 +64,3 @@ class AdvancedCard(QWidget):
         unfolded = self._toggle.isChecked()
         self._card.setVisible(unfolded)
         self._toggle.setIcon(icon("chevron-down" if unfolded else "chevron-right", Tone.ACCENT))
-
-    def _save_compression(self, number: int) -> None:
-        self._change(partial(replace, compression=list(_COMPRESSIONS)[number]))
-
-    def _save_threads(self, threads: int) -> None:
-        self._change(partial(replace, threads=threads or None))
-
-    def _save_stock_borg(self) -> None:
-        self._change(partial(replace, stock_borg=self._stock_borg.isChecked()))

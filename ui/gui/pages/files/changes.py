@@ -7,6 +7,8 @@ from typing import Any, Literal
 from app.domain.plan import Settings
 
 Change = Callable[[Settings], Settings]
+SaveSettings = Callable[..., None]
+"""Takes fields of `Settings` as keywords."""
 ListField = Literal["sources", "excluded_paths", "patterns", "presets"]
 
 

@@ -1,4 +1,4 @@
-"""Measures a selection in the background, abandoning whatever it measured before."""
+"""Measures a selection in the background. A new measurement stops the previous one."""
 
 from functools import partial
 
@@ -14,7 +14,7 @@ from ui.text.problems import describe
 from ui.text.translate import _
 
 
-class Surveyor(QObject):
+class SourceMeasurer(QObject):
     changed = Signal()
 
     def __init__(self, bridge: Bridge, parent: QObject, all_presets: bool) -> None:
@@ -22,7 +22,7 @@ class Surveyor(QObject):
         self._bridge = bridge
         self._all_presets = all_presets
         self._job: Job[Survey] | None = None
-        self._subject: tuple[Selection, str] | None = None
+        self._measured: tuple[Selection, str] | None = None
         self._problem: Problem | None = None
         self.survey: Survey | None = None
         """None while it measures: an old figure would be a wrong one."""
@@ -36,10 +36,10 @@ class Surveyor(QObject):
         )
 
     def measure(self, selection: Selection, plan_id: str = "") -> None:
-        if self._subject == (selection, plan_id):
+        if self._measured == (selection, plan_id):
             return
         self.stop()
-        self._subject = (selection, plan_id)
+        self._measured = (selection, plan_id)
         self._problem = None
         self.survey = None if selection.sources else Survey()
         if selection.sources:
@@ -52,7 +52,7 @@ class Surveyor(QObject):
     def stop(self) -> None:
         if self._job:
             self._job.stop()
-        self._job = self._subject = None
+        self._job = self._measured = None
 
     def _end(self, job: Job[Survey], result: Survey | Problem) -> None:
         if job is not self._job:

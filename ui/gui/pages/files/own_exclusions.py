@@ -115,26 +115,26 @@ class OwnExclusionsCard(DropCard):
             return self._survey.excluded_paths.get(exclusion.what, Amount())
         return self._survey.patterns.get(exclusion.what, Amount())
 
-    def _is_idle(self, exclusion: Exclusion) -> bool:
+    def _matches_nothing(self, exclusion: Exclusion) -> bool:
         amount = self._amount(exclusion)
         return amount is not None and not amount.entries
 
     def _effect(self, exclusion: Exclusion) -> str:
         return (
             _("matches nothing")
-            if self._is_idle(exclusion)
+            if self._matches_nothing(exclusion)
             else leaves_out(self._amount(exclusion))
         )
 
     def _tone(self, exclusion: Exclusion) -> Tone:
-        return Tone.WARNING if self._is_idle(exclusion) else Tone.MUTED
+        return Tone.WARNING if self._matches_nothing(exclusion) else Tone.MUTED
 
     def _report(self, added: Exclusion) -> None:
         self._just_added = ""
         self.table.select(self.table.values.index(added))
         text = _("“{pattern}” matches nothing that would be backed up today. Check its spelling.")
         self.message.say(
-            text.format(pattern=added.text) if self._is_idle(added) else "", Tone.WARNING
+            text.format(pattern=added.text) if self._matches_nothing(added) else "", Tone.WARNING
         )
 
     def _checked_pattern(self) -> str | None:
@@ -144,7 +144,7 @@ class OwnExclusionsCard(DropCard):
             return check_pattern(self.pattern.text())
         except HaypileError as error:
             if error.reason is not Reason.PATTERN_EMPTY:
-                self._refuse(error.problem)
+                self._show_problem(error.problem)
             return None
 
     def _add_pattern(self) -> None:
@@ -155,7 +155,7 @@ class OwnExclusionsCard(DropCard):
             self.message.say(_("Looking for what it matches…"), Tone.MUTED)
             self._change(adding("patterns", [pattern]))
 
-    def _refuse(self, problem: Problem) -> None:
+    def _show_problem(self, problem: Problem) -> None:
         self.message.say(describe(problem), Tone.BAD)
 
     def _exclude(self, paths: Sequence[bytes]) -> None:
@@ -175,7 +175,9 @@ class OwnExclusionsCard(DropCard):
 
     def _import(self, path: bytes) -> None:
         read = partial(self._bridge.service.browse.read_disk, path, MAX_EXCLUDE_FILE_BYTES + 1)
-        self._reading(lambda: parse_exclude_file(read(), path), self._add_imported, self._refuse)
+        self._reading(
+            lambda: parse_exclude_file(read(), path), self._add_imported, self._show_problem
+        )
 
     def _add_imported(self, patterns: list[str]) -> None:
         self.message.say(

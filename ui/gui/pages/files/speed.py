@@ -1,12 +1,8 @@
-"""The plain choices of compression and pace."""
-
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+"""The card with the simple choices of compression and pace."""
 
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
-from ui.gui.pages.files.changes import Change
+from ui.gui.pages.files.changes import SaveSettings
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.fields import choice_field
 from ui.gui.widgets.labels import hint
@@ -18,9 +14,9 @@ _PLAIN = list(speed.PLAIN_CHOICES)
 
 
 class SpeedCard(Card):
-    def __init__(self, bridge: Bridge, change: Callable[[Change], None]) -> None:
+    def __init__(self, bridge: Bridge, save: SaveSettings) -> None:
         super().__init__(_("Speed and size"))
-        self._bridge, self._change = bridge, change
+        self._bridge, self._save = bridge, save
         self._plan: Plan | None = None
         self.compression = choice_field(_("Compression"), list(speed.PLAIN_CHOICES.values()))
         self.compression.setPlaceholderText(_("Set under Advanced"))
@@ -32,19 +28,16 @@ class SpeedCard(Card):
         )
         self.body.addLayout(form(*rows))
         self.body.addWidget(hint(_("A gentle backup uses half the cores, at low priority.")))
-        self.compression.activated.connect(lambda number: self._choose(_PLAIN[number]))
-        self.pace.activated.connect(lambda number: change(partial(replace, gentle=bool(number))))
+        self.compression.activated.connect(lambda number: save(compression=_PLAIN[number]))
+        self.pace.activated.connect(lambda number: save(gentle=bool(number)))
 
     def show_plan(self, plan: Plan) -> None:
         self._plan, chosen = plan, plan.settings.compression
         self.compression.setCurrentIndex(_PLAIN.index(chosen) if chosen in _PLAIN else -1)
         self.pace.setCurrentIndex(plan.settings.gentle)
 
-    def _choose(self, compression: str) -> None:
-        self._change(partial(replace, compression=compression))
-
     def _advise(self) -> None:
         from ui.gui.dialogs.compression_advice import AdvisorDialog
 
         if self._plan:
-            AdvisorDialog(self, self._bridge, self._plan, self._choose).open()
+            AdvisorDialog(self, self._bridge, self._plan, self._save).open()

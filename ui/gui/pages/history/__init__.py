@@ -1,1 +1,1 @@
-"""Past runs, with their files and logs."""
+"""The tab "History": past runs, with their files and logs. Start at `page`."""

@@ -31,7 +31,7 @@ class RunDetailsCard(Card):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
-        self._ask = bridge.latest(self)
+        self._query = bridge.latest(self)
         self._plan: Plan | None = None
         self._excluded: frozenset[bytes] = frozenset()
         self._title = heading()
@@ -67,10 +67,10 @@ class RunDetailsCard(Card):
 
     def show_run(self, run: Run | None) -> None:
         if run is None:
-            self._ask.cancel()
+            self._query.cancel()
             self.hide()
         else:
-            self._ask(partial(self._bridge.service.history.details, run.id), self._show)
+            self._query(partial(self._bridge.service.history.details, run.id), self._show)
 
     def _show(self, details: RunDetails) -> None:
         run = details.run

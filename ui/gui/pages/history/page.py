@@ -33,7 +33,7 @@ class HistoryPage(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._service = bridge.service
-        self._ask = bridge.latest(self)
+        self._query = bridge.latest(self)
         self._plan: Plan | None = None
         self._wanted_run: int | None = None
         self.runs = Table[Run](
@@ -54,11 +54,11 @@ class HistoryPage(QWidget):
             _("Nothing has happened yet"),
             _("Each backup and restore appears here, with any files that it skipped."),
         )
-        self._faces = QStackedLayout(self)
-        self._faces.addWidget(self._filled)
-        self._faces.addWidget(self._empty)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self._filled)
+        self._stack.addWidget(self._empty)
         self.runs.selection_changed.connect(self._show_details)
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
 
     def set_plan(self, plan: Plan) -> None:
         if self._plan and self._plan.id != plan.id:
@@ -69,7 +69,7 @@ class HistoryPage(QWidget):
         self._reload()
 
     def set_status(self, status: PlanStatus) -> None:
-        """A new status may stand for a run of the command line's."""
+        """Runs of the command line send no events, but they change the status."""
         self._reload()
 
     def show_run(self, run_id: int) -> None:
@@ -79,20 +79,20 @@ class HistoryPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._reload()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, JobEnded):
             self._reload()
 
     def _reload(self) -> None:
         if self._plan and self.isVisible():
-            self._ask(partial(self._service.history.runs, self._plan.id, _RUNS_SHOWN), self._show)
+            self._query(partial(self._service.history.runs, self._plan.id, _RUNS_SHOWN), self._show)
         else:
-            self._ask.cancel()
+            self._query.cancel()
 
     def _show(self, found: list[Run]) -> None:
         wanted = self._wanted_run or next((run.id for run in self.runs.selected()), None)
         self._wanted_run = None
-        self._faces.setCurrentWidget(self._filled if found else self._empty)
+        self._stack.setCurrentWidget(self._filled if found else self._empty)
         self.runs.show_values(found)
         if found:
             self.runs.select(next((row for row, run in enumerate(found) if run.id == wanted), 0))

@@ -1,1 +1,1 @@
-"""Whether the files are safe, and what to do if not."""
+"""The tab "Overview": whether the files are safe, and what to do if not. Start at `page`."""

@@ -1,4 +1,4 @@
-"""What a plan needs from its user, each thing with its fix."""
+"""The overview's messages about problems and pauses, each with the buttons that fix it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.pages.files.changes import adding, excluding
-from ui.gui.pages.overview.messages import warning
+from ui.gui.pages.overview.messages import mass_change_messages
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action
@@ -30,8 +30,8 @@ _UNREAD = (NoteKind.SKIPPED, NoteKind.INCONSISTENT)
 
 
 @dataclass(frozen=True)
-class Ways:
-    """Where the overview leads."""
+class Navigation:
+    """Callbacks with which the overview opens other pages."""
 
     restore: Action
     files: Action
@@ -48,12 +48,16 @@ def _awaits_approval(status: DestinationStatus) -> bool:
 
 class Advice:
     def __init__(
-        self, page: QWidget, bridge: Bridge, ways: Ways, back_up: Callable[[str, str | None], None]
+        self,
+        page: QWidget,
+        bridge: Bridge,
+        go_to: Navigation,
+        back_up: Callable[[str, str | None], None],
     ) -> None:
         self._page = page
         self._bridge = bridge
         self._service = bridge.service
-        self._ways = ways
+        self._go_to = go_to
         self._back_up = back_up
 
     def messages(self, status: PlanStatus) -> list[Message]:
@@ -62,13 +66,15 @@ class Advice:
             return []  # The check's own banner says it.
         if plan.role is Role.FOREIGN:
             return [Message(explanation(status), Tone.ACCENT)]
-        messages = warning(self._page, self._bridge, status, self._ways.changes, self._ways.before)
+        messages = mass_change_messages(
+            self._page, self._bridge, status, self._go_to.changes, self._go_to.before
+        )
         if plan.role is Role.RECOVERED:
             return messages  # The recovery guide says what else to do.
-        messages += (one for each in status.destinations for one in self._about(plan, each))
+        messages += (one for each in status.destinations for one in self._problems_at(plan, each))
         if any(_awaits_approval(each) for each in status.destinations):
             messages.append(self._unapproved(plan))
-        messages += (self._lacked(plan, each) for each in status.mounts)
+        messages += (self._missing_mount(plan, each) for each in status.mounts)
         if status.last_backup and status.skipped_files:
             messages.append(self._skipped(status.last_backup))
         if status.paused_until:
@@ -79,16 +85,16 @@ class Advice:
             messages.append(Message(text, Tone.ACCENT, [(_("Resume backups"), resume)]))
         return messages
 
-    def _about(self, plan: Plan, status: DestinationStatus) -> Iterator[Message]:
+    def _problems_at(self, plan: Plan, status: DestinationStatus) -> Iterator[Message]:
         if status.working or _awaits_approval(status):
             return
         if status.command_problem and status.last_run:
-            details = (_("Details"), partial(self._ways.run, status.last_run.id))
+            details = (_("Details"), partial(self._go_to.run, status.last_run.id))
             yield Message(describe(status.command_problem), Tone.WARNING, [details])
         if status.problem:
             actions = self._fixes(plan, status, status.problem)
             if status.last_run:
-                actions.insert(0, (_("Details"), partial(self._ways.run, status.last_run.id)))
+                actions.insert(0, (_("Details"), partial(self._go_to.run, status.last_run.id)))
             yield Message(describe(status.problem), Tone.BAD, actions)
         elif status.waiting and status.waiting.reason is Reason.KEYRING_NOT_STARTED:
             yield Message(
@@ -99,7 +105,7 @@ class Advice:
                 size=formats.size(status.space.free),
                 destination=formats.name(status.destination.name),
             )
-            yield Message(text, Tone.WARNING, [(_("Free space"), self._ways.free_space)])
+            yield Message(text, Tone.WARNING, [(_("Free space"), self._go_to.free_space)])
         if status.pruning_problem:
             text = _("Old backups could not be removed. {cause}")
             retry = partial(self._service.pruning.start, plan, status.destination.repository_id)
@@ -113,20 +119,20 @@ class Advice:
         self, plan: Plan, status: DestinationStatus, problem: Problem
     ) -> list[tuple[str, Action]]:
         if problem.reason is Reason.DESTINATION_FULL:
-            return [(_("Free space"), self._ways.free_space)]
+            return [(_("Free space"), self._go_to.free_space)]
         repository_id = status.destination.repository_id
         retry = partial(self._back_up, plan.id, repository_id)
         fixes = fixes_for(self._page, self._bridge, plan, repository_id, problem, retry)
-        return fixes or [(_("Change folders"), self._ways.files)]
+        return fixes or [(_("Change folders"), self._go_to.files)]
 
     def _unapproved(self, plan: Plan) -> Message:
-        from ui.gui.dialogs.hook_approval import review
+        from ui.gui.dialogs.hook_approval import review_commands
 
-        ask = partial(review, self._page, self._bridge, plan.id)
+        ask = partial(review_commands, self._page, self._bridge, plan.id)
         text = describe(Problem(Reason.COMMANDS_UNAPPROVED))
         return Message(text, Tone.WARNING, [(_("Review commands…"), ask)])
 
-    def _lacked(self, plan: Plan, mount: MissingMount) -> Message:
+    def _missing_mount(self, plan: Plan, mount: MissingMount) -> Message:
         plans, paths = self._service.plans, [mount.path]
         then_back_up = partial(self._save_then_back_up, plan.id)
 
@@ -163,7 +169,7 @@ class Advice:
         )
         details = partial(self._service.history.details, run.id)
         exclude = partial(self._bridge.call, self._page, details, self._offer_exclude)
-        show = partial(self._ways.run, run.id)
+        show = partial(self._go_to.run, run.id)
         return Message(text, Tone.WARNING, [(_("Show files"), show), (_("Exclude…"), exclude)])
 
     def _offer_exclude(self, details: RunDetails) -> None:

@@ -16,7 +16,7 @@ from ui.text.translate import _
 
 class DestinationMenu(QMenu):
     def __init__(self, bridge: Bridge, parent: QWidget, owner: QWidget) -> None:
-        """The `owner` outlives the row, and so hears how its actions end."""
+        """Dialogs and results go to `owner`, because the row may be rebuilt before they arrive."""
         super().__init__(parent)
         self._bridge = bridge
         self._owner = owner
@@ -29,20 +29,20 @@ class DestinationMenu(QMenu):
 
     def _fill(self) -> None:
         plan, destination = self._plan, self._status.destination
-        here = (self._owner, self._bridge, plan, destination.repository_id)
+        arguments = (self._owner, self._bridge, plan, destination.repository_id)
         self.clear()
         if plan.role is Role.ACTIVE:
             back_up = partial(self._back_up, plan, destination.repository_id)
             self.addAction(_("Back up here now"), back_up).setEnabled(not self._status.working)
-        self.addAction(_("Check now"), lambda: check_now(*here))
-        self.addAction(_("Check all data"), lambda: check_now(*here, full=True))
+        self.addAction(_("Check now"), lambda: check_now(*arguments))
+        self.addAction(_("Check all data"), lambda: check_now(*arguments, full=True))
         self.addSeparator()
         if destination.encrypted:
-            self.addAction(_("Recovery sheet and key…"), lambda: export_key(*here))
-            self.addAction(_("Import key…"), lambda: import_key(*here))
+            self.addAction(_("Recovery sheet and key…"), lambda: export_key(*arguments))
+            self.addAction(_("Import key…"), lambda: import_key(*arguments))
         self.addSeparator()
         edit = _("Edit…") if destination.location.is_remote else _("Change location…")
-        self.addAction(edit, lambda: edit_destination(*here))
+        self.addAction(edit, lambda: edit_destination(*arguments))
         self.addAction(_("Remove…"), self._ask_to_remove).setEnabled(len(plan.destinations) > 1)
 
     def _back_up(self, plan: Plan, repository_id: str) -> None:

@@ -22,7 +22,7 @@ _UNUSUAL = 3
 _TALLEST = 220
 
 
-class Bars(QWidget):
+class BarChart(QWidget):
     """One bar is current: the tallest at first, then the one under the pointer or the arrows."""
 
     moved = Signal()
@@ -107,7 +107,7 @@ class GrowthCard(Card):
         self._show_added = show_added
         self._growth = Growth("", ())
         self._day_names: list[str] = []
-        self.bars = Bars()
+        self.bars = BarChart()
         self._first, self._last, self._caption = (
             Label(tone=Tone.MUTED, scale=SMALL) for _n in range(3)
         )

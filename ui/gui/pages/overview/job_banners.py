@@ -17,15 +17,15 @@ class _JobBanners(Banners):
     def __init__(self, bridge: Bridge):
         super().__init__()
         self._bridge, self._service = bridge, bridge.service
-        self._ask = bridge.latest(self)
+        self._query = bridge.latest(self)
         self._plan: Plan | None = None
-        bridge.happened.connect(self._notice)
+        bridge.service_event.connect(self._on_event)
 
     def set_plan(self, plan: Plan) -> None:
         self._plan = plan
-        self._ask(lambda: list(self._messages(plan)), self.say)
+        self._query(lambda: list(self._messages(plan)), self.say)
 
-    def _notice(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if self._plan and self._is_affected_by(event):
             self.set_plan(self._plan)
 
@@ -64,7 +64,7 @@ class PendingErasures(_JobBanners):
         self.set_plan(plan)
 
 
-class ParityNotes(_JobBanners):
+class ParityBanners(_JobBanners):
     def _is_affected_by(self, event: Event) -> bool:
         return isinstance(event, JobChanged | JobEnded) and event.activity.kind is JobKind.PARITY
 

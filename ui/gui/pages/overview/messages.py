@@ -9,7 +9,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.mass_change import MassChange
 from app.domain.status import Cause, PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.actions import change_password, check_now, offer_to_go_on, repair, show_damage
+from ui.gui.dialogs import actions
 from ui.gui.dialogs.fixes import export_key, fixes_for
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
@@ -22,7 +22,7 @@ from ui.text.translate import _
 Show = Callable[[MassChange], object]
 
 
-def warning(
+def mass_change_messages(
     page: QWidget, bridge: Bridge, status: PlanStatus, show_changes: Show, restore: Show
 ) -> list[Message]:
     if not (change := status.mass_change):
@@ -30,27 +30,27 @@ def warning(
     text = words.explanation(change, bridge.service.now())
     if status.cause is not Cause.MASS_CHANGE:
         text = f"{words.headline(change.losses)}\n{text}"
-    actions: list[tuple[str, Action]] = [
+    buttons: list[tuple[str, Action]] = [
         (words.SHOW_CHANGES, partial(show_changes, change)),
         (words.RESTORE_FROM_BEFORE, partial(restore, change)),
-        (words.THAT_WAS_ME, partial(offer_to_go_on, page, bridge, status.plan.id)),
+        (words.THAT_WAS_ME, partial(actions.confirm_mass_change, page, bridge, status.plan.id)),
     ]
-    return [Message(text, Tone.WARNING, actions)]
+    return [Message(text, Tone.WARNING, buttons)]
 
 
 def check_messages(page: QWidget, bridge: Bridge, status: PlanStatus) -> Iterator[Message]:
     for each in status.destinations:
-        here = (page, bridge, status.plan, each.destination.repository_id)
+        arguments = (page, bridge, status.plan, each.destination.repository_id)
         alarm, failure = each.check_state.alarm, each.check_state.failure
-        again = partial(check_now, *here)
+        again = partial(actions.check_now, *arguments)
         if alarm:
-            mend = (_("Repair"), partial(repair, *here))
-            actions = [(_("Show files"), partial(show_damage, *here))]
-            actions.append(mend if alarm.needs_repair else (_("Check again"), again))
-            message = Message(checks.alarm_sentence(alarm), Tone.BAD, actions)
+            start_repair = (_("Repair"), partial(actions.repair, *arguments))
+            buttons = [(_("Show files"), partial(actions.show_damage, *arguments))]
+            buttons.append(start_repair if alarm.needs_repair else (_("Check again"), again))
+            message = Message(checks.alarm_sentence(alarm), Tone.BAD, buttons)
         elif failure and not each.checking:
             text = _("The last check failed. {cause}").format(cause=describe(failure))
-            message = Message(text, Tone.WARNING, fixes_for(*here, failure, again))
+            message = Message(text, Tone.WARNING, fixes_for(*arguments, failure, again))
         else:
             continue
         if len(status.destinations) > 1:
@@ -65,7 +65,7 @@ def key_messages(parent: QWidget, bridge: Bridge, status: PlanStatus) -> Iterato
     for each in status.destinations:
         destination = each.destination
         if each.key.pending is PasswordStorage.NOWHERE:
-            again = (_("Change password…"), partial(change_password, parent, bridge, plan))
+            again = (_("Change password…"), partial(actions.change_password, parent, bridge, plan))
             yield Message(keys.pending(destination.name, False), Tone.WARNING, [again])
         elif each.key.pending:
             yield Message(keys.pending(destination.name, True), Tone.ACCENT)

@@ -11,35 +11,35 @@ from app.domain.run import Run, RunDetails
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import offer_fix
-from ui.gui.pages.overview.advice import Advice, Ways
+from ui.gui.pages.overview.advice import Advice, Navigation
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
-from ui.gui.pages.overview.job_banners import ParityNotes, PendingErasures
+from ui.gui.pages.overview.job_banners import ParityBanners, PendingErasures
 from ui.gui.pages.overview.messages import check_messages, key_messages
 from ui.gui.pages.overview.status_card import StatusCard
 from ui.gui.widgets.banner import Banners
-from ui.gui.widgets.layout import Scrolling, add_to, tab_as_laid_out
+from ui.gui.widgets.layout import ScrollingColumn, add_to, tab_as_laid_out
 
 if TYPE_CHECKING:
-    from ui.gui.pages.overview.recovery_guide import Guides
+    from ui.gui.pages.overview.recovery_guide import RecoveryGuides
 
 
-class OverviewPage(Scrolling):
-    def __init__(self, bridge: Bridge, ways: Ways) -> None:
+class OverviewPage(ScrollingColumn):
+    def __init__(self, bridge: Bridge, navigation: Navigation) -> None:
         super().__init__()
         self._bridge = bridge
         self._plan: Plan | None = None
         self._status: PlanStatus | None = None
-        self._ask_growth = bridge.latest(self)
-        self._advice = Advice(self, bridge, ways, self._back_up)
-        self.status = StatusCard(bridge, self._back_up_now, ways.restore)
+        self._query_growth = bridge.latest(self)
+        self._advice = Advice(self, bridge, navigation, self._back_up)
+        self.status = StatusCard(bridge, self._back_up_now, navigation.restore)
         self.banners = Banners()
         self.erasures = PendingErasures(bridge)
-        self.parity = ParityNotes(bridge)
-        self._browse = ways.restore
-        self._guides: Guides | None = None
+        self.parity = ParityBanners(bridge)
+        self._browse = navigation.restore
+        self._guides: RecoveryGuides | None = None
         self.destinations = DestinationsCard(bridge)
-        self.growth = GrowthCard(ways.added)
+        self.growth = GrowthCard(navigation.added)
         add_to(self.body, self.status, self.banners, self.erasures, self.parity, self.destinations)
         self.body.addWidget(self.growth, 100)
         self.body.addStretch(1)
@@ -47,16 +47,16 @@ class OverviewPage(Scrolling):
     def set_plan(self, plan: Plan) -> None:
         if self._plan is None or plan.id != self._plan.id:
             self._status = None
-            self._ask_growth.cancel()
+            self._query_growth.cancel()
             self.banners.say([])
             self.destinations.hide()
             self.growth.hide()
         self._plan = plan
         self.status.set_plan(plan)
         if plan.role is Role.RECOVERED and self._guides is None:
-            from ui.gui.pages.overview.recovery_guide import Guides
+            from ui.gui.pages.overview.recovery_guide import RecoveryGuides
 
-            self._guides = Guides(self._bridge, self._browse)
+            self._guides = RecoveryGuides(self._bridge, self._browse)
             self.body.insertWidget(1, self._guides)
         if self._guides:
             self._guides.set_plan(plan)
@@ -86,7 +86,7 @@ class OverviewPage(Scrolling):
         self.destinations.show()
         tab_as_laid_out(self.body)
         if status.plan.role is Role.ACTIVE:
-            self._ask_growth(
+            self._query_growth(
                 partial(service.status.growth, status.plan),
                 lambda growth: self.growth.show_growth(growth, service.now()),
             )
@@ -104,18 +104,17 @@ class OverviewPage(Scrolling):
             for job in jobs:
                 self._bridge.watch(self, job, partial(self._ended, plan, waiting, len(jobs)))
 
-        # Read afresh: the user may have changed a setting a moment ago.
+        # Queued behind pending saves, since the user may have just changed a setting.
         self._bridge.save(self, partial(service.plans.get, plan_id), start)
 
     def _ended(self, plan: Plan, waiting: list[Run], started: int, details: RunDetails) -> None:
-        """Most failures get a banner. Waiting gets none, but a click that no destination served
-        deserves an answer."""
+        """Failures get a banner. A dialog opens only for a password, or if none could start."""
         problem, repository_id = details.run.problem, details.run.repository_id
         if problem and problem.reason.remedy is Remedy.WAIT:
             waiting.append(details.run)
-        unserved = len(waiting) == started
-        if problem and (problem.reason.needs_password or unserved):
+        none_started = len(waiting) == started
+        if problem and (problem.reason.needs_password or none_started):
             retry = partial(
-                self._back_up, plan.id, None if started > 1 and unserved else repository_id
+                self._back_up, plan.id, None if started > 1 and none_started else repository_id
             )
             offer_fix(self, self._bridge, plan, repository_id, problem, retry)

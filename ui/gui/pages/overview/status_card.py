@@ -1,4 +1,4 @@
-"""The one sentence, with the main action beside it, or the work in progress under it."""
+"""The card with the plan's status and its main button, or the progress of its job."""
 
 from app.domain.events import Activity, Event, Job, JobChanged, JobKind, Phase
 from app.domain.plan import Plan, Role
@@ -33,7 +33,7 @@ class StatusCard(Card):
             row(self._icon, words, self._back_up, self._restore, spacing=14, grow=words)
         )
         self._state: tuple[int, Phase, bool, bool] | None = None
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
 
     def set_plan(self, plan: Plan) -> None:
         if self._plan is None or plan.id != self._plan.id:
@@ -45,12 +45,12 @@ class StatusCard(Card):
         self._status = status
         self.refresh()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if not (isinstance(event, JobChanged) and self.isVisible() and self._plan):
             return
         activity = event.activity
         state = (activity.job_id, activity.progress.phase, activity.paused, activity.stopping)
-        # Mere progress waits for the window's pace; an answer to a click does not.
+        # Progress is redrawn on a timer, but Pause and Stop must show at once.
         if activity.plan_id == self._plan.id and state != self._state:
             self._state = state
             self.refresh()

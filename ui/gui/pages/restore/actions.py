@@ -1,4 +1,4 @@
-"""Opening the backups in the file manager. The window shows that they are open."""
+"""Two actions of the restore page: open the backups in the file manager, and erase files."""
 
 from functools import partial
 
@@ -9,24 +9,24 @@ from app.domain.backup import Backup, Mount
 from app.domain.errors import Problem
 from app.domain.plan import Role
 from ui.gui.dialogs.fixes import offer_fix
-from ui.gui.pages.restore.chosen_files import NOTHING, Choice
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.widgets.buttons import Button
 from ui.text.translate import _
 
 
 class MountButton(Button):
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__(_("Open in file manager"))
-        self._shelf = shelf
+        self._selection = selection
         self._opening = False
 
     def open(self, backup: Backup, folder: bytes | None) -> None:
-        """At the folder, or else at the top of the backup."""
+        """Opens the file manager at the folder, or else at the top of the backup."""
         if self._opening:
             return
-        shelf, bridge = self._shelf, self._shelf.bridge
-        plan, repository_id, view = shelf.plan, shelf.repository_id, shelf.view
+        selection, bridge = self._selection, self._selection.bridge
+        plan, repository_id, view = selection.plan, selection.repository_id, selection.view
 
         def mount() -> Mount:
             held = folder if folder and view.entry(backup, folder) else view.top(backup)
@@ -47,21 +47,20 @@ class MountButton(Button):
 
 
 class EraseAction(QAction):
-    def __init__(self, page: QWidget, shelf: Shelf):
+    def __init__(self, page: QWidget, selection: BackupSelection):
         super().__init__(_("Erase from all backups…"), page)
-        self._page, self._shelf, self._choice = page, shelf, NOTHING
+        self._page, self._selection, self._choice = page, selection, NOTHING
         self.setEnabled(False)
         self.triggered.connect(self._open)
 
-    def take_choice(self, choice: Choice) -> None:
+    def set_choice(self, choice: ChosenFiles) -> None:
         self._choice = choice
-        is_selection = choice.count > 0 and not choice.whole_folder
-        self.setEnabled(is_selection and self._shelf.plan.role is Role.ACTIVE)
+        self.setEnabled(choice.has_selected_rows and self._selection.plan.role is Role.ACTIVE)
 
     def _open(self) -> None:
         from ui.gui.dialogs.erase import EraseDialog
 
-        bridge, plan, choice = self._shelf.bridge, self._shelf.plan, self._choice
+        bridge, plan, choice = self._selection.bridge, self._selection.plan, self._choice
 
         def ask(paths: list[bytes]) -> None:
             if paths:

@@ -25,7 +25,7 @@ def folder_name(folder: bytes) -> str:
 
 
 class Breadcrumb(QWidget):
-    """It starts at the top of the backup. Where room is short, the outer folders give way."""
+    """Starts at the top of the backup, and hides the outer folders when it is too narrow."""
 
     opened = Signal(object)
 

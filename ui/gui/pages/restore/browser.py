@@ -1,4 +1,4 @@
-"""Search, the four ways to look at the backups, and the timeline that they share."""
+"""The search box, the panes that list files, and the timeline that they share."""
 
 import stat
 from functools import partial
@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.paths import split
-from ui.gui.pages.restore.chosen_files import Choice
+from ui.gui.pages.restore.chosen_files import ChosenFiles
 from ui.gui.pages.restore.compare import ComparePane
 from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.pane import Pane
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.search import DeletedPane, SearchPane
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.pages.restore.timeline import TimelineBar
-from ui.gui.pages.restore.versions import Versions
+from ui.gui.pages.restore.versions import VersionsCard
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import Button
 from ui.gui.widgets.fields import text_field
@@ -39,13 +39,13 @@ _MODES: dict[type[AnyPane], str] = {
 
 
 class Browser(QWidget):
-    """The page places `search` and `modes` itself, and gives the `menu` that every list has."""
+    """The page lays out `search` and `modes`. `menu` is added to every pane's context menu."""
 
-    chose = Signal(object)
+    files_chosen = Signal(object)
 
-    def __init__(self, shelf: Shelf, menu: list[QAction], parent: QWidget):
+    def __init__(self, selection: BackupSelection, menu: list[QAction], parent: QWidget):
         super().__init__(parent)
-        self._shelf = shelf
+        self._selection = selection
         self._menu = menu
         self.search = text_field(_("Search all backups"), example=_("Search all backups"))
         self.search.setMaxLength(_MAX_SEARCH_LENGTH)
@@ -58,11 +58,11 @@ class Browser(QWidget):
         for button in self._buttons.values():
             button.setCheckable(True)
         self.modes = row(*self._buttons.values(), spacing=2)
-        self.timeline_bar = TimelineBar(shelf)
+        self.timeline_bar = TimelineBar(selection)
         self._cards = row(spacing=10)
         self.setLayout(column(self.timeline_bar, self._cards, spacing=6, grow=self._cards))
         self._lists = QStackedWidget()
-        self.versions = Versions(shelf)
+        self.versions = VersionsCard(selection)
         self._add_card(self._lists, 13)
         self._add_card(self.versions, 7)
         self.panes: dict[type, AnyPane] = {}
@@ -70,29 +70,29 @@ class Browser(QWidget):
         self.pane: AnyPane = self.folders
         self._mode: type[AnyPane] = FolderPane
         """Where clearing the search returns to."""
-        self.versions.chose.connect(self.chose)
-        self.versions.table.typed.connect(self._type_on)
+        self.versions.files_chosen.connect(self.files_chosen)
+        self.versions.table.typed.connect(self._type_into_search)
         self.search.textChanged.connect(self._search)
         self.search.installEventFilter(self)
-        shelf.moved.connect(self.reload)
-        shelf.plan_switched.connect(self._start_over)
+        selection.moved.connect(self.reload)
+        selection.plan_switched.connect(self._start_over)
         self._show(FolderPane)
 
     @property
     def preview(self) -> Preview:
-        """The one in view."""
+        """The preview that is visible."""
         return (
             self.pane.side.preview if isinstance(self.pane, ComparePane) else self.versions.preview
         )
 
     def pane_of(self, kind: type[P]) -> P:
-        """Each is built when it is first wanted, so that the page opens without a pause."""
+        """Builds each pane on first use, so that the page opens quickly."""
         if kind not in self.panes:
-            pane = self.panes[kind] = kind(self._shelf)
+            pane = self.panes[kind] = kind(self._selection)
             self._lists.addWidget(pane)
-            pane.chose.connect(partial(self._chosen, pane))
+            pane.files_chosen.connect(partial(self._on_files_chosen, pane))
             pane.revealed.connect(self._reveal)
-            pane.table.typed.connect(self._type_on)
+            pane.table.typed.connect(self._type_into_search)
             pane.table.insertActions(pane.table.actions()[0], self._menu)
             if isinstance(pane, ComparePane):
                 pane.side.hide()
@@ -111,13 +111,13 @@ class Browser(QWidget):
 
     def show_path(self, path: bytes, is_folder: bool) -> None:
         """A folder's contents, or a file selected among its neighbours, in the newest backup."""
-        self._shelf.go_to(len(self._shelf.backups) - 1)
+        self._selection.go_to(len(self._selection.backups) - 1)
         self.folders.clear()
         self.folders.open(*([path] if is_folder else [split(path)[0], path]))
         self.switch_to(FolderPane)
 
     def reload(self) -> None:
-        if self._shelf.backup is None:
+        if self._selection.backup is None:
             for pane in self.panes.values():
                 pane.clear()
         elif self.isVisible():
@@ -138,7 +138,7 @@ class Browser(QWidget):
         return True
 
     def _add_card(self, card: QWidget, share: int) -> None:
-        # By share alone, so that no long name moves the edge between two cards.
+        # Sized by its share alone, so that a long name does not move the edge between two cards.
         card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self._cards.addWidget(card, share)
 
@@ -162,7 +162,7 @@ class Browser(QWidget):
         self.versions.setVisible(kind not in (ComparePane, SpacePane))
         if isinstance(pane, ComparePane):
             pane.side.show()
-        self._chosen(pane, pane.choice())
+        self._on_files_chosen(pane, pane.choice())
         self.reload()
 
     def _search(self, text: str) -> None:
@@ -175,17 +175,17 @@ class Browser(QWidget):
             results.clear()
             self._show(SearchPane if text.strip() else self._mode)
 
-    def _type_on(self, text: str) -> None:
+    def _type_into_search(self, text: str) -> None:
         self.search.setFocus(Qt.FocusReason.OtherFocusReason)
         self.search.end(False)
         self.search.insert(text)
 
-    def _chosen(self, pane: Pane[Any], choice: Choice) -> None:
+    def _on_files_chosen(self, pane: Pane[Any], choice: ChosenFiles) -> None:
         if pane is not self.pane:
             return
         if not self.versions.isHidden():
             self.versions.show_choice(choice)
-        self.chose.emit(choice)
+        self.files_chosen.emit(choice)
 
     def _open(self, entry: Entry) -> None:
         if not stat.S_ISDIR(entry.mode):
@@ -193,13 +193,13 @@ class Browser(QWidget):
         elif self.pane is self.folders:
             self.folders.open(entry.path)
         else:
-            self._go_among_folders(entry.backup, entry.path)
+            self._show_in_folders(entry.backup, entry.path)
 
     def _reveal(self, entry: Entry) -> None:
-        self._go_among_folders(entry.backup, split(entry.path)[0], entry.path)
+        self._show_in_folders(entry.backup, split(entry.path)[0], entry.path)
 
-    def _go_among_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
+    def _show_in_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
         self.folders.clear()
         self.folders.open(folder, *selected)
         self.switch_to(FolderPane)
-        self._shelf.go_to_backup(backup)
+        self._selection.go_to_backup(backup)

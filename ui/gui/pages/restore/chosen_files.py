@@ -8,30 +8,35 @@ from app.domain.backup import Entry
 from app.domain.paths import is_within
 from app.domain.restore import Pick
 
-FEW = 200
+FEW_FILES = 200
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenFiles:
     count: int
     entries: Callable[[], Iterable[Entry]]
     """Blocks."""
     whole_folder: bool = False
-    """Nothing is selected, so it stands for the folder in view."""
+    """Whether nothing is selected, so that the open folder is meant."""
 
     @staticmethod
-    def of(*entries: Entry) -> "Choice":
-        return Choice(len(entries), lambda: entries)
+    def of(*entries: Entry) -> "ChosenFiles":
+        return ChosenFiles(len(entries), lambda: entries)
+
+    @property
+    def has_selected_rows(self) -> bool:
+        return self.count > 0 and not self.whole_folder
 
     def picks(self) -> tuple[Pick, ...]:
         return tuple(pick for entry in self.entries() for pick in _picks_of(entry))
 
     def is_few_files(self) -> bool:
-        """Whether one line can say all that restoring it would do. Blocks."""
-        return 0 < self.count <= FEW and not any(stat.S_ISDIR(one.mode) for one in self.entries())
+        """Whether the footer can describe the restore, so that it needs no dialog. Blocks."""
+        is_few = 0 < self.count <= FEW_FILES
+        return is_few and not any(stat.S_ISDIR(one.mode) for one in self.entries())
 
 
-NOTHING = Choice.of()
+NOTHING = ChosenFiles.of()
 
 
 def _picks_of(entry: Entry) -> Iterator[Pick]:

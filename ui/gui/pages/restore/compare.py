@@ -13,8 +13,8 @@ from app.service import BackupsView
 from ui.gui.pages.restore.entries import size_column
 from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.preview import Preview
-from ui.gui.pages.restore.rows import Column, Look, Rows
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.widgets.labels import ElidedLabel, Label, hint
 from ui.gui.widgets.layout import Card, add_to, row
 from ui.text import formats
@@ -32,15 +32,15 @@ _KINDS = {
 
 
 class ComparePane(Pane[Change]):
-    def __init__(self, shelf: Shelf):
-        longest = max((word for _icon, word, _total in _KINDS.values()), key=len)
-        columns = [Column(_("Name")), Column(_("Change"), longest), size_column()]
-        super().__init__(shelf, _("Changes"), "git-compare-arrows", columns, lines=2)
-        self.side = ChangedFile(shelf)
+    def __init__(self, selection: BackupSelection):
+        longest = max((label for _icon, label, _total in _KINDS.values()), key=len)
+        columns = [ColumnSpec(_("Name")), ColumnSpec(_("Change"), longest), size_column()]
+        super().__init__(selection, _("Changes"), "git-compare-arrows", columns, lines=2)
+        self.side = ChangedFileCard(selection)
         self._pair: tuple[Backup, Backup | None] | None = None
         """The older and the newer. None for the newer is today's disk."""
         self._disk_job: Job[Comparison] | None = None
-        self._offered: list[Backup] | None = None
+        self._listed: list[Backup] | None = None
         self.wanted = ""
         """The name of the backup to compare with at the next load."""
         self.other = QComboBox()
@@ -55,31 +55,33 @@ class ComparePane(Pane[Change]):
         self.body.insertLayout(0, header)
         self.body.insertWidget(1, self.summary)
         self.other.activated.connect(self.reload)
-        self.chose.connect(self._show_side)
+        self.files_chosen.connect(self._show_side)
         shortcut(self.table, _("Go to its folder"), ["Alt+Up"], self.reveal_selected)
 
-    def look(self, item: Change) -> Look:
+    def display(self, item: Change) -> RowDisplay:
         folder, name = split(item.path)
-        icon_name, word, _total = _KINDS[item.kind]
+        icon_name, label, _total = _KINDS[item.kind]
         size = formats.size((item.old_size if item.new_size is None else item.new_size) or 0)
-        return Look((formats.name(name), word, size), icon_name, formats.path(folder))
+        return RowDisplay((formats.name(name), label, size), icon_name, formats.path(folder))
 
     def load(self, backup: Backup) -> None:
-        shelf = self.shelf
+        selection = self.selection
         self._stop_reading_disk()
-        self._offer(shelf.backups)
-        if wanted := [one.id for one in shelf.backups if one.name == self.wanted]:
+        self._fill_choices(selection.backups)
+        if wanted := [one.id for one in selection.backups if one.name == self.wanted]:
             self.other.setCurrentIndex(self.other.findData(wanted[0]))
             self.wanted = ""
         if self.other.currentData() == _DISK:
             self._say(_("Comparing…"), _("Looking through today’s files."))
-            job = self._disk_job = shelf.bridge.service.browse.compare_with_disk(
-                shelf.plan, shelf.repository_id, backup, MAX_CHANGES
+            job = self._disk_job = selection.bridge.service.browse.compare_with_disk(
+                selection.plan, selection.repository_id, backup, MAX_CHANGES
             )
-            self.ask(job.wait, partial(self._show, shelf.view, backup, None), self._disk_failed)
+            self.query(
+                job.wait, partial(self._show, selection.view, backup, None), self._disk_failed
+            )
             return
-        chosen = [one for one in shelf.backups if one.id == self.other.currentData()]
-        other = chosen[0] if chosen else shelf.backups[max(0, shelf.position - 1)]
+        chosen = [one for one in selection.backups if one.id == self.other.currentData()]
+        other = chosen[0] if chosen else selection.backups[max(0, selection.position - 1)]
         if other.id == backup.id:
             self._say(
                 _("That is the backup in view") if chosen else _("This is the first backup"),
@@ -87,18 +89,18 @@ class ComparePane(Pane[Change]):
             )
             return
         old, new = sorted((other, backup), key=lambda one: one.time)
-        work = partial(shelf.view.compare, old, new, MAX_CHANGES)
-        self.ask(work, partial(self._show, shelf.view, old, new), shelf.fail)
+        work = partial(selection.view.compare, old, new, MAX_CHANGES)
+        self.query(work, partial(self._show, selection.view, old, new), selection.fail)
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self._stop_reading_disk()
 
-    def _offer(self, backups: list[Backup]) -> None:
-        if backups == self._offered:
+    def _fill_choices(self, backups: list[Backup]) -> None:
+        if backups == self._listed:
             return
-        self._offered = backups
-        chosen, now = self.other.currentData(), self.shelf.bridge.service.now()
+        self._listed = backups
+        chosen, now = self.other.currentData(), self.selection.bridge.service.now()
         self.other.clear()
         self.other.addItem(_("The backup before"), _BEFORE)
         self.other.addItem(_("Today’s files on this computer"), _DISK)
@@ -125,7 +127,7 @@ class ComparePane(Pane[Change]):
         self.show_rows(Rows.of(found.changes), entry_of)
 
     def _summary(self, old: Backup, new: Backup | None, found: Comparison) -> str:
-        now = self.shelf.bridge.service.now()
+        now = self.selection.bridge.service.now()
         span = _("From {old} to {new}") if new else _("From {old} until now")
         lines = [
             span.format(
@@ -144,7 +146,7 @@ class ComparePane(Pane[Change]):
 
     def _show_side(self) -> None:
         spans = self.table.spans()
-        change = self.rows.at_hand(spans[0].start) if sum(map(len, spans)) == 1 else None
+        change = self.rows.loaded_item(spans[0].start) if sum(map(len, spans)) == 1 else None
         if change and self._pair:
             self.side.show_change(change, *self._pair)
         else:
@@ -155,32 +157,32 @@ class ComparePane(Pane[Change]):
 
     def _stop_reading_disk(self) -> None:
         if self._disk_job:
-            self.ask.cancel()
+            self.query.cancel()
             self._disk_job.stop()
             self._disk_job = None
 
 
-class ChangedFile(Card):
-    def __init__(self, shelf: Shelf):
+class ChangedFileCard(Card):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf = shelf
-        self._ask = shelf.bridge.latest(self)
+        self._selection = selection
+        self._query = selection.bridge.latest(self)
         self.name = ElidedLabel(bold=True)
         self.sizes = hint()
-        self.preview = Preview(shelf, _("Changed lines"))
+        self.preview = Preview(selection, _("Changed lines"))
         self.body.setContentsMargins(10, 10, 10, 10)
         self.body.setSpacing(4)
         add_to(self.body, self.name, self.sizes)
         self.body.addWidget(self.preview, 1)
 
     def show_nothing(self) -> None:
-        self._ask.cancel()
+        self._query.cancel()
         self.name.say("")
         self.sizes.say("")
         self.preview.say(_("Select one file to see its changed lines."))
 
     def show_change(self, change: Change, old: Backup, new: Backup | None) -> None:
-        view = self._shelf.view
+        view = self._selection.view
         self.name.say(formats.name(split(change.path)[1]))
         self.sizes.say(
             _("From {old} to {new}").format(
@@ -202,4 +204,4 @@ class ChangedFile(Card):
         def find() -> tuple[Entry | None, Entry | None]:
             return view.entry(old, change.path), view.entry(new, change.path) if new else None
 
-        self._ask(find, show, self._shelf.fail)
+        self._query(find, show, self._selection.fail)

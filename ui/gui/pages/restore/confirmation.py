@@ -1,4 +1,4 @@
-"""Saying beforehand where files go, what happens to today's copies, and whether it fits."""
+"""The dialog before a restore: where files go, what happens to today's copies, and if it fits."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,7 +22,7 @@ from ui.text import formats, mounts, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
-_PLACES_NAMED = 3
+_TARGETS_NAMED = 3
 _WIDTH = 480
 _EXISTING = {
     Existing.KEEP_BOTH: _("&Keep both, and give the restored file a new name"),
@@ -31,7 +31,7 @@ _EXISTING = {
 }
 
 
-class Confirmation(Dialog):
+class RestoreDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
@@ -43,9 +43,9 @@ class Confirmation(Dialog):
         super().__init__(parent, _title(request), _origin(request, bridge.service.now()), _WIDTH)
         self.request = request
         self._preview = partial(bridge.service.restores.preview, source[0], source[1])
-        self._ask = bridge.latest(self)
+        self._query = bridge.latest(self)
         self.where = heading()
-        self.places = column(spacing=2)
+        self.targets = column(spacing=2)
         self.facts = Label(wrap=True)
         self.options = {existing: QRadioButton(text) for existing, text in _EXISTING.items()}
         self.options[request.existing].setChecked(True)
@@ -55,7 +55,7 @@ class Confirmation(Dialog):
         self._choices = panel(column(question, *self.options.values(), spacing=6))
         elsewhere = link_button(_("Choose another folder…"), self._pick_target)
         self.body.addLayout(
-            column(row(self.where, elsewhere, grow=self.where), self.places, spacing=2)
+            column(row(self.where, elsewhere, grow=self.where), self.targets, spacing=2)
         )
         add_to(self.body, self.facts, self._choices)
         self._choices.hide()
@@ -64,7 +64,7 @@ class Confirmation(Dialog):
             mounts.HERE_ANYWAY, lambda: confirmed(replace(self.request, without_disk=True))
         )
         self.again = self.add_button(_("Look again"), self._check)
-        self.go = self.add_answer(_("Restore"), lambda: confirmed(self.request), primary=True)
+        self.submit = self.add_answer(_("Restore"), lambda: confirmed(self.request), primary=True)
         self.cancel.setFocus()
         self.facts.setText(_("Checking what is there today…"))
         self._check()
@@ -82,18 +82,18 @@ class Confirmation(Dialog):
         self._check()
 
     def _check(self) -> None:
-        self.go.setEnabled(False)
+        self.submit.setEnabled(False)
         self.anyway.hide()
         self.again.hide()
         in_place = self.request.target is None
         self.where.setText(_("Back to where it was") if in_place else _("To the folder you chose"))
-        self._ask(partial(self._preview, self.request), self._show, self._refuse)
+        self._query(partial(self._preview, self.request), self._show, self._refuse)
 
     def _show(self, preview: RestorePreview) -> None:
         if any(one.base for one in preview.placements):
             self.where.setText(_("Into your home folder"))
         targets = [one.target for one in preview.placements]
-        self._name_places(formats.first_few(targets, _PLACES_NAMED, formats.path))
+        self._show_targets(formats.first_few(targets, _TARGETS_NAMED, formats.path))
         existing = self.request.existing
         sentences = runs.preview_sentences(preview, existing)
         if preview.fits and preview.placements:
@@ -102,25 +102,27 @@ class Confirmation(Dialog):
         replaces = existing is Existing.REPLACE and bool(preview.different)
         risky = not preview.fits or preview.absent_mounts or (replaces and preview.newer)
         self.facts.say("\n".join(sentences), Tone.WARNING if risky else Tone.TEXT)
-        # Equal size and time do not prove equal contents, so a chosen answer stays in sight.
+        # Files of equal size and time may still differ, so keep showing an option that was chosen.
         self._choices.setVisible(bool(preview.different) or existing is not Existing.KEEP_BOTH)
-        self.go.setText(_("Replace") if replaces else _("Restore"))
-        self.go.setEnabled(preview.fits and bool(preview.placements or not preview.absent_mounts))
+        self.submit.setText(_("Replace") if replaces else _("Restore"))
+        self.submit.setEnabled(
+            preview.fits and bool(preview.placements or not preview.absent_mounts)
+        )
         for each in (self.anyway, self.again):
             each.setVisible(bool(preview.absent_mounts))
-        if self.focusWidget() is self.cancel and self.go.isEnabled() and not replaces:
-            self.go.setFocus()
+        if self.focusWidget() is self.cancel and self.submit.isEnabled() and not replaces:
+            self.submit.setFocus()
 
     def _refuse(self, problem: Problem) -> None:
-        self._name_places([formats.path(self.request.target)] if self.request.target else [])
+        self._show_targets([formats.path(self.request.target)] if self.request.target else [])
         self.facts.say(describe(problem), Tone.BAD)
 
-    def _name_places(self, lines: list[str]) -> None:
-        clear(self.places)
+    def _show_targets(self, lines: list[str]) -> None:
+        clear(self.targets)
         for line in lines:
             label = ElidedLabel(line, Tone.MUTED)
             label.setMaximumWidth(_WIDTH)
-            self.places.addWidget(label)
+            self.targets.addWidget(label)
 
 
 def _title(request: RestoreRequest) -> str:

@@ -24,7 +24,7 @@ _PICTURE_FORMATS = {b"png", b"jpeg", b"gif", b"bmp", b"webp", b"tiff"}
 
 
 @dataclass(frozen=True)
-class Unshown:
+class NoPreview:
     reason: str
 
 
@@ -34,10 +34,10 @@ class ChangedLines:
     cut_short: bool
 
 
-Content = QImage | str | ChangedLines | Unshown
+Content = QImage | str | ChangedLines | NoPreview
 
 
-def picture(data: bytes) -> QImage | str | Unshown:
+def picture(data: bytes) -> QImage | str | NoPreview:
     # Through a file, because reading a QBuffer takes the GIL under Qt's image plugin lock,
     # which deadlocks with the GUI thread loading an icon.
     with open(os.memfd_create("preview"), "wb") as file:
@@ -52,39 +52,39 @@ def picture(data: bytes) -> QImage | str | Unshown:
         limit = MAX_JPEG_MEGAPIXELS if found == b"jpeg" else MAX_MEGAPIXELS
         if size.width() * size.height() > limit * 1_000_000:
             too_large = _("No preview: the picture has over {limit} megapixels.")
-            return Unshown(too_large.format(limit=limit))
+            return NoPreview(too_large.format(limit=limit))
         if size.boundedTo(_SHOWN_SIZE) != size:
             shown = size.scaled(_SHOWN_SIZE, Qt.AspectRatioMode.KeepAspectRatio)
             reader.setScaledSize(shown.expandedTo(QSize(1, 1)))
         image = reader.read()
-    return Unshown(_("No preview: the picture cannot be read.")) if image.isNull() else image
+    return NoPreview(_("No preview: the picture cannot be read.")) if image.isNull() else image
 
 
-def text(data: bytes) -> str | Unshown:
+def text(data: bytes) -> str | NoPreview:
     data = data[:TEXT_BYTES]
     if b"\0" in data:
-        return Unshown(_("No preview for this kind of file."))
+        return NoPreview(_("No preview for this kind of file."))
     return "\n".join(shortened(line) for line in _lines(data)[: line_diff.MAX_SHOWN_LINES])
 
 
-def differences(old: bytes, new: bytes) -> ChangedLines | Unshown:
+def differences(old: bytes, new: bytes) -> ChangedLines | NoPreview:
     if max(len(old), len(new)) > line_diff.MAX_BYTES:
         return too_large_to_compare()
     if b"\0" in old or b"\0" in new:
-        return Unshown(_("Changed lines are shown for text files only."))
+        return NoPreview(_("Changed lines are shown for text files only."))
     if old == new:
-        return Unshown(_("The contents are the same. Only the date or the permissions changed."))
+        return NoPreview(_("The contents are the same. Only the date or the permissions changed."))
     if max(old.count(b"\n"), new.count(b"\n")) > line_diff.MAX_LINES:
         return too_large_to_compare()
     found = line_diff.changed_lines(_lines(old), _lines(new))
     lines = tuple(islice(found, line_diff.MAX_SHOWN_LINES))
     if not lines:
-        return Unshown(_("Only the line endings, or bytes that are not text, changed."))
+        return NoPreview(_("Only the line endings, or bytes that are not text, changed."))
     return ChangedLines(lines, cut_short=next(found, None) is not None)
 
 
-def too_large_to_compare() -> Unshown:
-    return Unshown(
+def too_large_to_compare() -> NoPreview:
+    return NoPreview(
         _("Changed lines are shown for text files of up to {size} and {lines} lines.").format(
             size=formats.size(line_diff.MAX_BYTES), lines=formats.count(line_diff.MAX_LINES)
         )

@@ -1,4 +1,4 @@
-"""What the page says about its destination: which it is, and what is amiss there."""
+"""The choice of the destination to read, and the messages about its state."""
 
 from functools import partial
 
@@ -6,11 +6,10 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from app.domain.errors import Reason, Remedy
 from app.domain.run import Run
-from ui.gui.dialogs.fixes import fixes_for
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
-from ui.gui.widgets.buttons import Action, link_button
+from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, plain_tooltip
 from ui.gui.widgets.layout import column, row
@@ -22,8 +21,8 @@ from ui.text.translate import _
 _WIDEST_NAME = 190
 
 
-class QuietLine(QWidget):
-    """One line for a state that needs nothing from the user. Hidden until it is told."""
+class StatusLine(QWidget):
+    """One line about a state that needs no action. Hidden while it has no text."""
 
     def __init__(self, icon_name: str, *trailing: QWidget):
         super().__init__()
@@ -38,9 +37,9 @@ class QuietLine(QWidget):
 
 
 class DestinationChooser(QWidget):
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf = shelf
+        self._selection = selection
         self._offered: object = None
         self.only = ElidedLabel(tone=Tone.MUTED)
         self.several = QComboBox()
@@ -50,55 +49,52 @@ class DestinationChooser(QWidget):
         self.setLayout(row(self.only, self.several))
         self.setMaximumWidth(_WIDEST_NAME)
         self.several.activated.connect(self._choose)
-        shelf.state_changed.connect(self._show)
+        selection.state_changed.connect(self._show)
 
     def _show(self) -> None:
-        shelf, text = self._shelf, _("On {destination}")
-        destinations = shelf.plan.destinations
+        selection, text = self._selection, _("On {destination}")
+        destinations = selection.plan.destinations
         if destinations != self._offered:
             self._offered = destinations
             self.several.clear()
             names = [one.name for one in destinations]
             for one in destinations:
-                name = (
-                    formats.name(one.name)
-                    if names.count(one.name) == 1
-                    else formats.path(one.address)
-                )
+                is_unique = names.count(one.name) == 1
+                name = formats.name(one.name) if is_unique else formats.path(one.address)
                 self.several.addItem(text.format(destination=name), one.repository_id)
-        self.several.setCurrentIndex(self.several.findData(shelf.repository_id))
+        self.several.setCurrentIndex(self.several.findData(selection.repository_id))
         self.several.setVisible(len(destinations) > 1)
         self.only.say(self.several.currentText() if len(destinations) == 1 else "")
-        folder = formats.path(shelf.destination.address) if shelf.destination else ""
+        folder = formats.path(selection.destination.address) if selection.destination else ""
         self.setToolTip(plain_tooltip(folder))
 
     def _choose(self) -> None:
-        if self.several.currentData() != self._shelf.repository_id:
-            self._shelf.choose_destination(self.several.currentData())
+        if self.several.currentData() != self._selection.repository_id:
+            self._selection.choose_destination(self.several.currentData())
 
 
-class Notices(QWidget):
-    def __init__(self, shelf: Shelf):
+class DestinationMessages(QWidget):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf = shelf
+        self._selection = selection
         self.banner = Banner()
-        self.waiting = QuietLine("clock", link_button(_("Look again"), shelf.refresh))
+        self.waiting = StatusLine("clock", link_button(_("Look again"), selection.refresh))
         self.meter = Meter(_("Reading the list of files"))
         self.meter.setFixedWidth(120)
-        self.indexing = QuietLine("refresh-cw", self.meter)
+        self.indexing = StatusLine("refresh-cw", self.meter)
         self.setLayout(column(self.banner, self.waiting, self.indexing, spacing=4))
-        shelf.state_changed.connect(self._show)
+        selection.state_changed.connect(self._show)
 
     def _show(self) -> None:
-        shelf, problem = self._shelf, self._shelf.problem
+        selection, problem = self._selection, self._selection.problem
         quiet = ""
         self.banner.hide()
         if problem and problem.reason is Reason.DESTINATION_ABSENT:
-            if shelf.backups:
+            if selection.backups:
                 quiet = _(
                     "“{destination}” is not connected. You can browse; to restore, connect it."
                 )
-                quiet = quiet.format(destination=shelf.name)
+                quiet = quiet.format(destination=selection.name)
         elif (
             problem
             and problem.reason.remedy is Remedy.WAIT
@@ -106,17 +102,15 @@ class Notices(QWidget):
         ):
             quiet = describe(problem)
         elif problem:
-            actions: list[tuple[str, Action]] = fixes_for(
-                self, shelf.bridge, shelf.plan, shelf.repository_id, problem, shelf.refresh
-            )
+            actions = selection.fixes(self, problem, selection.refresh)
             if problem.detail and len(actions) < 2:
                 actions.insert(0, (_("Details"), partial(show_problem, self, problem)))
             self.banner.say(describe(problem), Tone.WARNING, actions)
         self.waiting.say(quiet)
-        fraction = shelf.indexing.fraction or 0 if shelf.indexing else 0
+        fraction = selection.indexing.fraction or 0 if selection.indexing else 0
         reading = _("Reading the lists of files, newest first: {percent}")
         self.indexing.say(
-            reading.format(percent=formats.percent(fraction)) if shelf.indexing else ""
+            reading.format(percent=formats.percent(fraction)) if selection.indexing else ""
         )
         self.meter.set_fraction(fraction)
         self.setVisible(
@@ -124,33 +118,33 @@ class Notices(QWidget):
         )
 
 
-class FresherLine(QuietLine):
+class NewerBackupBanner(StatusLine):
     """Shown when another destination has a newer backup than the one that the page reads."""
 
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__("info", link_button(_("Read from there"), lambda: self._go_there()))
-        self._shelf = shelf
-        self._ask = shelf.bridge.latest(self)
+        self._selection = selection
+        self._query = selection.bridge.latest(self)
         self._there = ""
-        shelf.moved.connect(self._look)
+        selection.moved.connect(self._check_other_destinations)
 
-    def _look(self) -> None:
-        shelf = self._shelf
-        if shelf.destination and len(shelf.plan.destinations) > 1:
-            find = shelf.bridge.service.destination_choice.newer_elsewhere
-            self._ask(partial(find, shelf.plan, shelf.destination), self._show)
+    def _check_other_destinations(self) -> None:
+        selection = self._selection
+        if selection.destination and len(selection.plan.destinations) > 1:
+            find = selection.bridge.service.destination_choice.newer_elsewhere
+            self._query(partial(find, selection.plan, selection.destination), self._show)
         else:
-            self._ask.cancel()
+            self._query.cancel()
             self.hide()
 
     def _show(self, newer: Run | None) -> None:
         self.hide()
-        for each in self._shelf.plan.destinations:
+        for each in self._selection.plan.destinations:
             if newer and each.repository_id == newer.repository_id:
                 self._there = each.repository_id
-                when = formats.moment(newer.started, self._shelf.bridge.service.now())
+                when = formats.moment(newer.started, self._selection.bridge.service.now())
                 text = _("“{destination}” has a newer backup: {when}.")
                 self.say(text.format(destination=formats.name(each.name), when=when))
 
     def _go_there(self) -> None:
-        self._shelf.choose_destination(self._there)
+        self._selection.choose_destination(self._there)

@@ -1,11 +1,11 @@
-"""How an entry reads in a list."""
+"""The columns and the text of an entry's row."""
 
 from datetime import UTC, datetime, timedelta
 
 from app.domain.backup import Entry, Presence
 from app.domain.paths import split
 from ui.gui.pages.restore.file_kinds import FileKind, kind_of
-from ui.gui.pages.restore.rows import Column, Look
+from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay
 from ui.text import formats
 from ui.text.translate import _
 
@@ -13,20 +13,21 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_NAME = 44
 
 
-def size_column() -> Column:
-    return Column(_("Size"), max(formats.size(888), formats.size(88.8e6), key=len), numeric=True)
+def size_column() -> ColumnSpec:
+    widest = max(formats.size(888), formats.size(88.8e6), key=len)
+    return ColumnSpec(_("Size"), widest, numeric=True)
 
 
-def entry_columns(last_title: str, now: datetime) -> list[Column]:
+def entry_columns(last_title: str, now: datetime) -> list[ColumnSpec]:
     long_ago = now.replace(year=now.year - 1, month=12, day=28)
-    return [Column(_("Name")), size_column(), Column(last_title, _deleted(long_ago, now))]
+    return [ColumnSpec(_("Name")), size_column(), ColumnSpec(last_title, _deleted(long_ago, now))]
 
 
-def entry_look(entry: Entry, now: datetime, with_folder: bool = False) -> Look:
+def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> RowDisplay:
     folder, name = split(entry.path)
     kind = kind_of(entry.path, entry.mode)
     size = "" if kind in (FileKind.LINK, FileKind.SPECIAL) else formats.size(entry.size)
-    return Look(
+    return RowDisplay(
         (formats.name(name), size, _state(entry, now)),
         icon=kind.value,
         below=formats.path(folder) if with_folder else "",
@@ -35,7 +36,7 @@ def entry_look(entry: Entry, now: datetime, with_folder: bool = False) -> Look:
 
 
 def short_name(path: bytes) -> str:
-    """Short, because a label cannot wrap one long word."""
+    """Shortens a long name, because a label cannot wrap inside a word."""
     name, half = formats.name(split(path)[1]), _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 

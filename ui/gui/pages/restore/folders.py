@@ -1,4 +1,4 @@
-"""Walking the folders of the backup in view."""
+"""The pane that browses the folders of the backup in view."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,11 +11,11 @@ from app.domain.backup import Backup, Entry, ListingOptions, SortKey
 from app.domain.paths import split
 from app.service import BackupsView
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
-from ui.gui.pages.restore.chosen_files import NOTHING, Choice
-from ui.gui.pages.restore.entries import entry_columns, entry_look
+from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
+from ui.gui.pages.restore.entries import entry_columns, entry_display
 from ui.gui.pages.restore.pane import Pane, shortcut
-from ui.gui.pages.restore.rows import PAGE, Look, Rows
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.rows import PAGE, RowDisplay, Rows
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.widgets.layout import row
 from ui.text.translate import _
 
@@ -32,9 +32,9 @@ class _Opened:
 
 
 class FolderPane(Pane[Entry]):
-    def __init__(self, shelf: Shelf):
-        columns = entry_columns(_("Modified"), shelf.bridge.service.now())
-        super().__init__(shelf, _("Files in the backup"), "folder-open", columns)
+    def __init__(self, selection: BackupSelection):
+        columns = entry_columns(_("Modified"), selection.bridge.service.now())
+        super().__init__(selection, _("Files in the backup"), "folder-open", columns)
         self.folder: bytes | None = None
         """None is the top of whichever backup is in view."""
         self._opened: _Opened | None = None
@@ -60,7 +60,7 @@ class FolderPane(Pane[Entry]):
         self.reload()
 
     def sort_by(self, column: int) -> None:
-        """A second time turns the order round. Sizes and dates start with the greatest."""
+        """Sorting by the same column again reverses the order. Sizes and dates start descending."""
         key, before = _SORT_KEYS[column], self._options
         descending = not before.descending if key is before.sort else key is not SortKey.NAME
         self._options = replace(before, sort=key, descending=descending)
@@ -68,24 +68,24 @@ class FolderPane(Pane[Entry]):
         self.table.scrollToTop()
         self.reload()
 
-    def look(self, item: Entry) -> Look:
-        return entry_look(item, self.shelf.bridge.service.now())
+    def display(self, item: Entry) -> RowDisplay:
+        return entry_display(item, self.selection.bridge.service.now())
 
     def load(self, backup: Backup) -> None:
-        view, pages = self.shelf.view, self.pages_in_view()
+        view, pages = self.selection.view, self.pages_in_view()
         work = partial(_read, view, backup, self.folder, self._options, pages)
-        self.ask(work, self._show, self.shelf.fail)
+        self.query(work, self._show, self.selection.fail)
 
     def clear(self) -> None:
         self._opened = None
         super().clear()
 
-    def choice(self) -> Choice:
+    def choice(self) -> ChosenFiles:
         selected = super().choice()
         if selected.count:
             return selected
         entry = self._opened and self._opened.entry
-        return replace(Choice.of(entry), whole_folder=True) if entry else NOTHING
+        return replace(ChosenFiles.of(entry), whole_folder=True) if entry else NOTHING
 
     def _show(self, opened: _Opened) -> None:
         self._opened = opened

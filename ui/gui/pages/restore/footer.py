@@ -14,9 +14,9 @@ from app.domain.paths import split
 from app.domain.plan import Plan
 from app.domain.restore import Existing, RestorePreview, RestoreRequest
 from ui.gui.pages.restore.breadcrumb import folder_name
-from ui.gui.pages.restore.chosen_files import FEW, NOTHING, Choice
+from ui.gui.pages.restore.chosen_files import FEW_FILES, NOTHING, ChosenFiles
 from ui.gui.pages.restore.entries import modified
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button, link_button, primary_button
 from ui.gui.widgets.labels import SMALL, ElidedLabel
@@ -27,26 +27,26 @@ from ui.text.translate import _, ngettext
 
 
 @dataclass(frozen=True)
-class _Words:
+class _Text:
     what: str
     where: str = ""
     outcome: str = ""
-    troubled: bool = False
+    is_warning: bool = False
     replaceable: bool = False
     restorable: bool = True
 
 
 class Footer(QWidget):
-    """For a few files it says all there is to say, so that Restore needs no dialog."""
+    """For a few files it describes the whole restore, so that no confirmation is needed."""
 
     restore = Signal()
     replace = Signal()
     restore_elsewhere = Signal()
 
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf = shelf
-        self._ask = shelf.bridge.latest(self)
+        self._selection = selection
+        self._query = selection.bridge.latest(self)
         self.choice = NOTHING
         self.what = ElidedLabel(bold=True)
         self.where = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
@@ -59,30 +59,29 @@ class Footer(QWidget):
         self.setLayout(row(words, *buttons, grow=words))
         self.show_choice(NOTHING)
 
-    def show_choice(self, choice: Choice) -> None:
+    def show_choice(self, choice: ChosenFiles) -> None:
         self.choice = choice
         self.restore_button.setText(_("Restore folder…") if choice.whole_folder else _("Restore"))
         if not choice.count:
-            self._ask.cancel()
+            self._query.cancel()
             self._say(
-                _Words(_("Nothing selected"), _("Select what to bring back."), restorable=False)
+                _Text(_("Nothing selected"), _("Select what to bring back."), restorable=False)
             )
             return
-        if choice.count > FEW:
+        if choice.count > FEW_FILES:
             self._say(
-                _Words(ngettext("{count} item selected", "{count} items selected", choice.count))
+                _Text(ngettext("{count} item selected", "{count} items selected", choice.count))
             )
         self._enable(True)
-        shelf = self._shelf
-        self._ask(
-            partial(self._word, shelf.plan, shelf.repository_id, choice), self._say, shelf.fail
-        )
+        selection = self._selection
+        describe_choice = partial(self._describe, selection.plan, selection.repository_id, choice)
+        self._query(describe_choice, self._say, selection.fail)
 
-    def _say(self, words: _Words) -> None:
+    def _say(self, words: _Text) -> None:
         self.what.setText(words.what)
         self.where.setText(words.where)
         self.outcome.setText(words.outcome)
-        self.outcome.set_tone(Tone.WARNING if words.troubled else Tone.MUTED)
+        self.outcome.set_tone(Tone.WARNING if words.is_warning else Tone.MUTED)
         self.replace_button.setVisible(words.replaceable)
         said = (words.what, words.where, words.outcome)
         self.restore_button.setAccessibleDescription("\n".join(said))
@@ -92,8 +91,8 @@ class Footer(QWidget):
         self.restore_button.setEnabled(enabled)
         self.elsewhere_button.setEnabled(enabled)
 
-    def _word(self, plan: Plan, repository_id: str, choice: Choice) -> _Words:
-        service = self._shelf.bridge.service
+    def _describe(self, plan: Plan, repository_id: str, choice: ChosenFiles) -> _Text:
+        service = self._selection.bridge.service
         first, count, size, folders = None, 0, 0, set()
         for entry in choice.entries():
             if choice is not self.choice:
@@ -101,28 +100,28 @@ class Footer(QWidget):
             first, count, size = first or entry, count + 1, size + entry.size
             folders.add(split(entry.path)[0])
         if first is None:
-            return _Words(_("Not in this backup"), _("So it cannot be restored."), restorable=False)
+            return _Text(_("Not in this backup"), _("So it cannot be restored."), restorable=False)
         what = _what(first, count, size, service.now())
         if choice.whole_folder:
-            return _Words(what, _("Select files, or restore the whole folder."))
+            return _Text(what, _("Select files, or restore the whole folder."))
         where = (
             _("Goes back to {folder}") if len(folders) == 1 else _("Each goes back to its folder")
         )
         where = where.format(folder=formats.path(min(folders)))
         if not choice.is_few_files():
-            return _Words(what, where, _("You will see what it changes before it starts."))
+            return _Text(what, where, _("You will see what it changes before it starts."))
         try:
             request = RestoreRequest(choice.picks(), target=None)
             preview = service.restores.preview(plan, repository_id, request)
         except HaypileError as error:
             if error.reason is Reason.CATALOG_DAMAGED:
                 raise
-            return _Words(what, where, describe(error.problem), troubled=True)
+            return _Text(what, where, describe(error.problem), is_warning=True)
         if preview.absent_mounts:
-            return _Words(what, where, mounts.needed(preview.absent_mounts[0]), troubled=True)
+            return _Text(what, where, mounts.needed(preview.absent_mounts[0]), is_warning=True)
         if preview.needs_a_look(request):
-            return _Words(what, where, _("It comes with the files that belong to it."))
-        return _Words(what, where, _outcome(preview), not preview.fits, bool(preview.different))
+            return _Text(what, where, _("It comes with the files that belong to it."))
+        return _Text(what, where, _outcome(preview), not preview.fits, bool(preview.different))
 
 
 def _what(first: Entry, count: int, size: int, now: datetime) -> str:

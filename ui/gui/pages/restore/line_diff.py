@@ -14,7 +14,7 @@ CONTEXT = 2
 
 
 class LineKind(Enum):
-    PLACE = "@"
+    LINE_NUMBER = "@"
     SAME = " "
     REMOVED = "−"
     ADDED = "+"
@@ -24,10 +24,10 @@ class LineKind(Enum):
 class Line:
     kind: LineKind
     text: str
-    """For a place, the number of the line that follows, in the newer text."""
+    """For LINE_NUMBER, the number of the next line in the newer text."""
 
 
-class _HurriedMatcher(SequenceMatcher[str]):
+class _TimeLimitedMatcher(SequenceMatcher[str]):
     """difflib can take cubic time. What is left at the deadline counts as replaced."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str], seconds: float):
@@ -49,8 +49,8 @@ def changed_lines(
     old, new = old[start:], new[start:]
     end = max(0, _shared_start(old[::-1], new[::-1]) - CONTEXT)
     old, new = old[: len(old) - end], new[: len(new) - end]
-    for group in _HurriedMatcher(old, new, seconds).get_grouped_opcodes(CONTEXT):
-        yield Line(LineKind.PLACE, str(start + group[0][3] + 1))
+    for group in _TimeLimitedMatcher(old, new, seconds).get_grouped_opcodes(CONTEXT):
+        yield Line(LineKind.LINE_NUMBER, str(start + group[0][3] + 1))
         for tag, old_from, old_to, new_from, new_to in group:
             if tag == "equal":
                 yield from (Line(LineKind.SAME, text) for text in new[new_from:new_to])

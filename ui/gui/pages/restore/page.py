@@ -1,4 +1,4 @@
-"""The restore page, put together."""
+"""Lays out the parts of the restore page, and connects them."""
 
 from datetime import date
 
@@ -14,14 +14,18 @@ from app.domain.restore import Existing
 from ui.gui.bridge import Bridge
 from ui.gui.pages.restore.actions import EraseAction, MountButton
 from ui.gui.pages.restore.browser import Browser
-from ui.gui.pages.restore.chosen_files import Choice
+from ui.gui.pages.restore.chosen_files import ChosenFiles
 from ui.gui.pages.restore.compare import ComparePane
-from ui.gui.pages.restore.destination import DestinationChooser, FresherLine, Notices
+from ui.gui.pages.restore.destination import (
+    DestinationChooser,
+    DestinationMessages,
+    NewerBackupBanner,
+)
 from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.footer import Footer
 from ui.gui.pages.restore.pane import shortcut
-from ui.gui.pages.restore.restoring import Restoring
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.restoring import RestoreRunner
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.layout import STRETCH, column, panel, row, tab_as_laid_out
@@ -31,15 +35,15 @@ from ui.text.translate import _
 class RestorePage(QWidget):
     def __init__(self, bridge: Bridge):
         super().__init__()
-        self.shelf = shelf = Shelf(bridge, self)
-        self.footer = Footer(shelf)
-        self.erase = EraseAction(self, shelf)
-        self.browser = Browser(shelf, self._menu(), self)
-        self.destination = DestinationChooser(shelf)
-        self.notices = Notices(shelf)
-        self.mount_button = MountButton(shelf)
+        self.selection = selection = BackupSelection(bridge, self)
+        self.footer = Footer(selection)
+        self.erase = EraseAction(self, selection)
+        self.browser = Browser(selection, self._menu(), self)
+        self.destination = DestinationChooser(selection)
+        self.messages = DestinationMessages(selection)
+        self.mount_button = MountButton(selection)
         self.empty = EmptyState("archive-restore")
-        self.restoring = Restoring(shelf)
+        self.restoring = RestoreRunner(selection)
         search = self.browser.search
         self._tools = panel(
             column(
@@ -48,7 +52,8 @@ class RestorePage(QWidget):
                 spacing=6,
             )
         )
-        parts = (self._tools, FresherLine(shelf), self.notices, self.browser, self.empty)
+        newer_backup_banner = NewerBackupBanner(selection)
+        parts = (self._tools, newer_backup_banner, self.messages, self.browser, self.empty)
         self._layout = layout = column(
             *parts, self.restoring.report, self.footer, self.restoring, spacing=8
         )
@@ -59,38 +64,39 @@ class RestorePage(QWidget):
         self._show_state()
 
     def set_plan(self, plan: Plan) -> None:
-        self.shelf.set_plan(plan)
+        self.selection.set_plan(plan)
 
     def show_added(self, repository_id: str, day: date) -> None:
         """What the backups of that day added."""
-        self.shelf.go_to_day(repository_id, day)
+        self.selection.go_to_day(repository_id, day)
         self.browser.switch_to(SpacePane)
         self.browser.pane_of(SpacePane).show_added()
 
     def show_backup(self, repository_id: str, name: str) -> None:
-        self.shelf.go_to_named(repository_id, name)
+        self.selection.go_to_named(repository_id, name)
         self.browser.switch_to(FolderPane)
 
     def show_file(self, found: Located) -> None:
         self.browser.show_path(found.path, found.is_folder)
-        QTimer.singleShot(0, self, self.browser.folders.table.setFocus)  # After the search's turn.
+        # Deferred, because showing the page gives the focus to the search box.
+        QTimer.singleShot(0, self, self.browser.folders.table.setFocus)
 
     def show_changes(self, repository_id: str, old: str, new: str) -> None:
-        self.shelf.go_to_named(repository_id, new)
+        self.selection.go_to_named(repository_id, new)
         self.browser.pane_of(ComparePane).wanted = old
         self.browser.switch_to(ComparePane)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
-            self.shelf.wake()
-            # Whoever walks the tabs with the arrow keys keeps the focus there.
+            self.selection.activate()
+            # Leave the focus on the tab bar while the user moves along it with the arrow keys.
             on_tabs = isinstance(self.window().focusWidget(), QTabBar)
             if not on_tabs or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-                QTimer.singleShot(0, self, self._offer_search)
+                QTimer.singleShot(0, self, self._set_initial_focus)
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
-            self.shelf.sleep()
+            self.selection.deactivate()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Buttons come and go, so the order is settled when Tab is pressed."""
@@ -99,14 +105,14 @@ class RestorePage(QWidget):
 
     def _connect(self) -> None:
         footer, restoring, browser = self.footer, self.restoring, self.browser
-        browser.chose.connect(self._take_choice)
-        browser.chose.connect(self.erase.take_choice)
+        browser.files_chosen.connect(self._on_files_chosen)
+        browser.files_chosen.connect(self.erase.set_choice)
         footer.restore.connect(lambda: restoring.in_place(footer.choice))
         footer.replace.connect(lambda: restoring.in_place(footer.choice, Existing.REPLACE))
         footer.restore_elsewhere.connect(lambda: restoring.elsewhere(footer.choice))
         restoring.started.connect(self._restore_started)
         restoring.ended.connect(self._restore_ended)
-        self.shelf.state_changed.connect(self._show_state)
+        self.selection.state_changed.connect(self._show_state)
         self.mount_button.clicked.connect(self._open_in_file_manager)
         shortcut(self, _("Search"), ["Ctrl+F"], self._focus_search)
         shortcut(self, _("Clear the search"), ["Escape"], browser.search.clear)
@@ -123,11 +129,11 @@ class RestorePage(QWidget):
             separator,
         ]
 
-    def _take_choice(self, choice: Choice) -> None:
-        self.shelf.holding = self.isVisible() and choice.count > 0 and not choice.whole_folder
+    def _on_files_chosen(self, choice: ChosenFiles) -> None:
+        self.selection.keeps_position = self.isVisible() and choice.has_selected_rows
         self.footer.show_choice(choice)
 
-    def _offer_search(self) -> None:
+    def _set_initial_focus(self) -> None:
         if isinstance(self.browser.pane, SpacePane):
             self.browser.pane.table.setFocus()
         else:
@@ -139,11 +145,11 @@ class RestorePage(QWidget):
     def _open_in_file_manager(self) -> None:
         pane = self.browser.pane
         folder = pane.folder if isinstance(pane, SpacePane) else self.browser.folders.folder
-        if self.shelf.backup:
-            self.mount_button.open(self.shelf.backup, folder)
+        if self.selection.backup:
+            self.mount_button.open(self.selection.backup, folder)
 
     def _restore_started(self) -> None:
-        self.browser.preview.hold()
+        self.browser.preview.suspend()
         if self.footer.isAncestorOf(self.focusWidget()):
             self.browser.pane.table.setFocus()
         self._show_state()
@@ -154,36 +160,36 @@ class RestorePage(QWidget):
         self._show_state()
 
     def _show_state(self) -> None:
-        shelf, busy = self.shelf, self.restoring.job is not None
-        browsing = bool(shelf.backups) or not (shelf.loaded or shelf.problem)
+        selection, busy = self.selection, self.restoring.job is not None
+        browsing = bool(selection.backups) or not (selection.loaded or selection.problem)
         self.browser.setVisible(browsing)
         self.empty.setVisible(not browsing)
-        self.mount_button.setEnabled(bool(shelf.backups))
+        self.mount_button.setEnabled(bool(selection.backups))
         self.restoring.setVisible(busy)
         self.footer.setVisible(browsing and not busy)
         self.footer.setEnabled(not busy)
         if not browsing:
-            self._explain_emptiness()
+            self._show_empty_state()
 
-    def _explain_emptiness(self) -> None:
-        shelf, say = self.shelf, self.empty.say
-        if shelf.running(JobKind.BACKUP):
+    def _show_empty_state(self) -> None:
+        selection, say = self.selection, self.empty.say
+        if selection.running(JobKind.BACKUP):
             say(_("A backup is running"), _("Its files are listed here as soon as it ends."))
-        elif shelf.refreshing:
+        elif selection.refreshing:
             say(_("Looking for backups…"), _("You can browse as soon as the newest has been read."))
-        elif shelf.problem and shelf.problem.reason is Reason.DESTINATION_ABSENT:
+        elif selection.problem and selection.problem.reason is Reason.DESTINATION_ABSENT:
             say(
-                _("“{destination}” is not connected").format(destination=shelf.name),
+                _("“{destination}” is not connected").format(destination=selection.name),
                 _("Connect it to see its backups. After that, you can browse them without it."),
-                (_("Look again"), shelf.refresh),
+                (_("Look again"), selection.refresh),
             )
-        elif shelf.problem:
+        elif selection.problem:
             say(_("The backups cannot be listed yet"), _("The message above says what is needed."))
-        elif shelf.plan.role is Role.ACTIVE:
+        elif selection.plan.role is Role.ACTIVE:
             say(
                 _("No backups yet"),
                 _("After the first backup, every version of your files can be found here."),
-                (_("Back up now"), lambda: shelf.bridge.service.backups.start(shelf.plan)),
+                (_("Back up now"), lambda: selection.bridge.service.backups.start(selection.plan)),
             )
         else:
             say(_("No backups here"), _("This destination holds none for this plan."))

@@ -1,4 +1,4 @@
-"""What the page's four lists share: loading, paging, an empty state and a lasting selection."""
+"""The base of the panes that list files: loading, paging, and keeping the selection."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.errors import Problem
-from ui.gui.pages.restore.chosen_files import Choice
-from ui.gui.pages.restore.rows import PAGE, Column, Look, Rows
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.chosen_files import ChosenFiles
+from ui.gui.pages.restore.rows import PAGE, ColumnSpec, RowDisplay, Rows
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.table import RowsTable, merged
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.empty_state import EmptyState
@@ -41,28 +41,33 @@ def shortcut(owner: QWidget, text: str, keys: Sequence[str], action: Action) -> 
 
 
 class Pane(Card, Generic[T]):
-    chose = Signal(object)
-    """With a Choice, whenever the selection or what it stands for changed."""
+    files_chosen = Signal(object)
+    """With the ChosenFiles, whenever the selected rows or their entries change."""
     revealed = Signal(object)
     """With an Entry to be shown among the folders."""
 
     def __init__(
-        self, shelf: Shelf, name: str, icon_name: str, columns: Sequence[Column], lines: int = 1
+        self,
+        selection: BackupSelection,
+        name: str,
+        icon_name: str,
+        columns: Sequence[ColumnSpec],
+        lines: int = 1,
     ):
         super().__init__()
-        self.shelf = shelf
+        self.selection = selection
         self.setAccessibleName(name)
         self.body.setContentsMargins(8, 8, 8, 6)
         self.body.setSpacing(2)
-        self.table: RowsTable[T] = RowsTable(name, columns, self.look, lines)
+        self.table: RowsTable[T] = RowsTable(name, columns, self.display, lines)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.empty = EmptyState(icon_name)
         self.empty.hide()
         self.table.viewport().setLayout(column(self.empty))
         self.body.addWidget(self.table, 1)
-        self.ask = shelf.bridge.latest(self)
-        self._paging = shelf.bridge.latest(self)
-        self._finding = shelf.bridge.latest(self)
+        self.query = selection.bridge.latest(self)
+        self._paging = selection.bridge.latest(self)
+        self._finding = selection.bridge.latest(self)
         self._asked_pages: list[int] = []
         self._entry_of: EntryOf[T] = lambda item: None
         self._wanted: Paths | Callable[[], Paths] | None = frozenset()
@@ -70,7 +75,7 @@ class Pane(Card, Generic[T]):
 
         A function where reading them blocks, and None for all of a long list.
         """
-        self._turn = 0
+        self._generation = 0
         self._reselecting = self._loading = self._wants_first = False
         self.table.pages_needed.connect(self._load_pages)
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
@@ -79,41 +84,41 @@ class Pane(Card, Generic[T]):
     def rows(self) -> Rows[T]:
         return self.table.rows_model.rows
 
-    def look(self, item: T) -> Look:
+    def display(self, item: T) -> RowDisplay:
         raise NotImplementedError
 
     def load(self, backup: Backup) -> None:
-        """Ask for the rows, and answer with `show_rows`."""
+        """Starts loading the rows, and ends by calling `show_rows`."""
         raise NotImplementedError
 
     def reload(self) -> None:
-        if backup := self.shelf.backup:
+        if backup := self.selection.backup:
             self._loading = True
             self.load(backup)
         else:
             self.clear()
 
     def clear(self) -> None:
-        self.ask.cancel()
+        self.query.cancel()
         self.show_rows(Rows.of(()), self._entry_of)
         self.empty.hide()
 
     def start_over(self, *selected: bytes) -> None:
-        """The next rows are another list, which starts at its top with these paths selected."""
+        """Prepares for a different list: scrolls to the top, and will select these paths."""
         self._wanted = frozenset(selected)
         self._wants_first = False
         self.table.scrollToTop()
 
-    def choice(self) -> Choice:
+    def choice(self) -> ChosenFiles:
         rows, spans, entry_of = self.rows, self.table.spans(), self._entry_of
 
         def entries() -> Iterator[Entry]:
             return (entry for item in rows.read(spans) if (entry := entry_of(item)))
 
-        return Choice(sum(map(len, spans)), entries)
+        return ChosenFiles(sum(map(len, spans)), entries)
 
     def select_first(self) -> None:
-        """Unless something is selected. Of the rows to come, if these are about to be replaced."""
+        """Selects the first row unless one is selected, after any load that is under way."""
         if self._loading:
             self._wants_first = True
         elif self.rows.total and not self.table.spans():
@@ -121,11 +126,11 @@ class Pane(Card, Generic[T]):
 
     def reveal_selected(self) -> None:
         entries = self.choice().entries
-        self.shelf.bridge.call(
+        self.selection.bridge.call(
             self,
             lambda: next(iter(entries()), None),
             lambda entry: self.revealed.emit(entry) if entry else None,
-            self.shelf.fail,
+            self.selection.fail,
         )
 
     def show_rows(self, rows: Rows[T], entry_of: EntryOf[T]) -> None:
@@ -145,13 +150,13 @@ class Pane(Card, Generic[T]):
             self._find_among_loaded(wanted)
         else:
             self._reselect([])
-            self._finding(partial(self._find, rows, wanted, self._turn), self._reselect, self._lost)
+            self._find_in_background(wanted)
         first, self._loading, self._wants_first = self._wants_first, False, False
         if first:
             self.select_first()
 
     def pages_in_view(self) -> list[int]:
-        """Where the view and its selection are likely to be in the next rows."""
+        """The pages around the scroll position, which are worth loading first."""
         top = self.table.verticalScrollBar().value()
         return sorted({max(0, top - PAGE // 2) // PAGE, top // PAGE, (top + PAGE // 2) // PAGE})
 
@@ -165,31 +170,34 @@ class Pane(Card, Generic[T]):
         ]
         self._reselect(merged(range(at, at + 1) for at in found))
         if len(found) < len(paths) and len(rows.loaded) * PAGE < rows.total:
-            find = partial(self._find, rows, lambda: paths, self._turn)
-            self._finding(find, self._reselect, self._lost)
+            self._find_in_background(lambda: paths)
 
-    def _find(self, rows: Rows[T], wanted: Callable[[], Paths], turn: int) -> list[range]:
+    def _find_in_background(self, wanted: Callable[[], Paths]) -> None:
+        find = partial(self._find, self.rows, wanted, self._generation)
+        self._finding(find, self._reselect, self._on_find_failed)
+
+    def _find(self, rows: Rows[T], wanted: Callable[[], Paths], generation: int) -> list[range]:
         paths, found = wanted(), []
         for at, item in enumerate(rows.read([range(rows.total)])):
             if item.path in paths:
                 found.append(at)
-            if len(found) == len(paths) or turn != self._turn:
+            if len(found) == len(paths) or generation != self._generation:
                 break
         return merged(range(at, at + 1) for at in found)
 
-    def _lost(self, problem: Problem) -> None:
+    def _on_find_failed(self, problem: Problem) -> None:
         self._wanted = frozenset()
-        self.shelf.fail(problem)
+        self.selection.fail(problem)
 
     def _stop_finding(self) -> None:
-        self._turn += 1
+        self._generation += 1
         self._finding.cancel()
 
     def _reselect(self, spans: list[range]) -> None:
         self._reselecting = True
         self.table.select_spans(spans)
         self._reselecting = False
-        self.chose.emit(self.choice())
+        self.files_chosen.emit(self.choice())
 
     def _selection_changed(self) -> None:
         if self._reselecting:
@@ -198,11 +206,11 @@ class Pane(Card, Generic[T]):
         rows, spans = self.rows, self.table.spans()
         if spans == [range(rows.total)] and rows.total > PAGE:
             self._wanted = None
-        elif (items := rows.if_at_hand(spans)) is not None:
+        elif (items := rows.loaded_items(spans)) is not None:
             self._wanted = frozenset(item.path for item in items)
         else:
             self._wanted = cache(lambda: frozenset(item.path for item in rows.read(spans)))
-        self.chose.emit(self.choice())
+        self.files_chosen.emit(self.choice())
 
     def _load_pages(self, numbers: list[int]) -> None:
         if numbers == self._asked_pages:
@@ -215,5 +223,5 @@ class Pane(Card, Generic[T]):
                 self.table.rows_model.add_page(number, items)
 
         self._paging(
-            lambda: {n: list(fetch(n * PAGE, PAGE)) for n in numbers}, add, self.shelf.fail
+            lambda: {n: list(fetch(n * PAGE, PAGE)) for n in numbers}, add, self.selection.fail
         )

@@ -10,35 +10,34 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from app.domain.backup import Entry
 from app.domain.errors import Problem, Reason
 from app.domain.events import Job, JobKind
-from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.pages.restore import decoding, line_diff
-from ui.gui.pages.restore.decoding import Content, Unshown
+from ui.gui.pages.restore.decoding import Content, NoPreview
 from ui.gui.pages.restore.file_kinds import FileKind, kind_of
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.viewer import Viewer
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
-_SETTLE_MS = 200
+_DELAY_MS = 200
 """Each read starts Borg, so rows that the arrow keys only pass over are not read."""
 
 
 class Preview(Viewer):
-    def __init__(self, shelf: Shelf, name: str):
+    def __init__(self, selection: BackupSelection, name: str):
         super().__init__(name)
-        self._shelf = shelf
-        self._ask = shelf.bridge.latest(self)
+        self._selection = selection
+        self._query = selection.bridge.latest(self)
         self._jobs: list[Job[bytes]] = []
-        self._subject: object = None
+        self._requested: object = None
         self._unfinished: Callable[[], None] | None = None
-        self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._settling.timeout.connect(self._begin)
+        self._delay = QTimer(self, singleShot=True, interval=_DELAY_MS)
+        self._delay.timeout.connect(self._begin)
 
     def say(self, text: str) -> None:
-        self.hold()
-        self._subject = self._unfinished = None
-        self.show_content(Unshown(text))
+        self.suspend()
+        self._requested = self._unfinished = None
+        self.show_content(NoPreview(text))
 
     def show_file(self, entry: Entry) -> None:
         kind = kind_of(entry.path, entry.mode)
@@ -58,7 +57,7 @@ class Preview(Viewer):
         """With no `new`, against today's copy."""
         stored = [old, new] if new else [old]
         limit = line_diff.MAX_BYTES + 1
-        read_disk = partial(self._shelf.bridge.service.browse.read_disk, old.path, limit)
+        read_disk = partial(self._selection.bridge.service.browse.read_disk, old.path, limit)
         if not all(stat.S_ISREG(entry.mode) for entry in stored):
             self.say(_("Changed lines are shown for text files only."))
         elif any(entry.size >= limit for entry in stored):
@@ -68,20 +67,20 @@ class Preview(Viewer):
         else:
             self._request(stored, limit, lambda data: decoding.differences(data, read_disk()))
 
-    def hold(self) -> None:
-        """Leave the destination free, until `resume` or the next request."""
-        self._settling.stop()
-        self._ask.cancel()
+    def suspend(self) -> None:
+        """Stops reading, which frees the destination, until `resume` or the next request."""
+        self._delay.stop()
+        self._query.cancel()
         for job in self._jobs:
             job.stop()
         self._jobs = []
 
     def resume(self) -> None:
         if self._unfinished and self.isVisible() and not self._jobs:
-            self._settling.start()
+            self._delay.start()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.hold()
+        self.suspend()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.resume()
@@ -89,10 +88,10 @@ class Preview(Viewer):
     def _request(
         self, entries: Sequence[Entry], limit: int, decode: Callable[..., Content]
     ) -> None:
-        if (entries, limit) == self._subject:
+        if (entries, limit) == self._requested:
             return
         self.say(_("Loading…"))
-        self._subject = (entries, limit)
+        self._requested = (entries, limit)
         self._unfinished = partial(self._read, entries, limit, decode)
         self.resume()
 
@@ -101,27 +100,27 @@ class Preview(Viewer):
             self._unfinished()
 
     def _read(self, entries: Sequence[Entry], limit: int, decode: Callable[..., Content]) -> None:
-        shelf, service = self._shelf, self._shelf.bridge.service
-        waits = shelf.running(JobKind.BACKUP)
+        selection, service = self._selection, self._selection.bridge.service
+        waits = selection.running(JobKind.BACKUP)
         waiting = _("This is shown once the running backup has ended.")
-        self.show_content(Unshown(waiting if waits else _("Loading…")))
+        self.show_content(NoPreview(waiting if waits else _("Loading…")))
         jobs = self._jobs = [
-            service.browse.read(shelf.plan, shelf.repository_id, entry, limit) for entry in entries
+            service.browse.read(selection.plan, selection.repository_id, entry, limit)
+            for entry in entries
         ]
-        self._ask(lambda: decode(*(job.wait() for job in jobs)), self._arrived, self._failed)
+        self._query(lambda: decode(*(job.wait() for job in jobs)), self._on_loaded, self._failed)
 
-    def _arrived(self, content: Content) -> None:
+    def _on_loaded(self, content: Content) -> None:
         self._jobs, self._unfinished = [], None
         self.show_content(content)
 
     def _failed(self, problem: Problem) -> None:
-        shelf = self._shelf
-        self.hold()
+        selection = self._selection
+        self.suspend()
         if problem.reason in (Reason.CATALOG_DAMAGED, Reason.BACKUP_UNKNOWN):
             self.say("")
-            shelf.fail(problem)
+            selection.fail(problem)
             return
-        absent = _("Connect “{destination}” to look inside.").format(destination=shelf.name)
+        absent = _("Connect “{destination}” to look inside.").format(destination=selection.name)
         text = absent if problem.reason is Reason.DESTINATION_ABSENT else describe(problem)
-        fixes = fixes_for(self, shelf.bridge, shelf.plan, shelf.repository_id, problem, self.resume)
-        self.show_content(Unshown(text), fixes[-1:])
+        self.show_content(NoPreview(text), selection.fixes(self, problem, self.resume)[-1:])

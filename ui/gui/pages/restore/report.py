@@ -11,7 +11,7 @@ from app.domain.restore import RestoreResult
 from app.domain.run import FileNote, NoteKind, Outcome
 from ui.gui.bridge import Bridge
 from ui.gui.pages.restore.entries import short_name
-from ui.gui.pages.restore.rows import Column, Look, Rows
+from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
 from ui.gui.pages.restore.table import RowsTable
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
@@ -21,7 +21,7 @@ from ui.text import formats, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
-_SPEAK_FOR_THEMSELVES = (NoteKind.IN_USE, NoteKind.NEEDS_DISK, NoteKind.INCONSISTENT)
+_SHOWN_WITH_REASON = (NoteKind.IN_USE, NoteKind.NEEDS_DISK, NoteKind.INCONSISTENT)
 
 Actions = Sequence[tuple[str, Action]]
 
@@ -29,7 +29,7 @@ Actions = Sequence[tuple[str, Action]]
 class NotesDialog(Dialog):
     def __init__(self, parent: QWidget, notes: Sequence[FileNote]):
         super().__init__(parent, _("Files with something to note"), width=600)
-        self.table: RowsTable[FileNote] = RowsTable(_("Files"), [Column(_("File"))], _look, 2)
+        self.table = RowsTable(_("Files"), [ColumnSpec(_("File"))], _display, lines=2)
         self.table.horizontalHeader().hide()
         self.table.setMinimumHeight(260)
         self.table.rows_model.show(
@@ -39,7 +39,7 @@ class NotesDialog(Dialog):
         self.add_button(_("Close"), self.reject, primary=True)
 
 
-class Report(Banner):
+class ResultBanner(Banner):
     def __init__(self, bridge: Bridge):
         super().__init__()
         self._bridge = bridge
@@ -51,7 +51,7 @@ class Report(Banner):
         super().say(text, tone, actions)
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
 
-    def tell(self, result: RestoreResult, fixes: Actions) -> None:
+    def show_result(self, result: RestoreResult, fixes: Actions) -> None:
         run, notes = result.details.run, result.details.notes
         actions = list(fixes)
         if [note.kind for note in notes] not in ([], [NoteKind.KEPT_BOTH]):
@@ -65,7 +65,7 @@ class Report(Banner):
             " ".join(_sentences(result) + trashed), Tone.GOOD if whole else Tone.WARNING, actions
         )
 
-    def tell_failure(self, problem: Problem, fixes: Actions) -> None:
+    def show_failure(self, problem: Problem, fixes: Actions) -> None:
         if problem.reason is Reason.STOPPED:
             self.say(_("The restore was stopped before it began."), Tone.ACCENT)
             return
@@ -102,7 +102,7 @@ def _sentences(result: RestoreResult) -> list[str]:
         sentences.append(ngettext("{count} was skipped.", "{count} were skipped.", skipped))
     if run.problem:
         sentences += [_("The rest was not restored."), describe(run.problem)]
-    elif lost and lost[0].kind in _SPEAK_FOR_THEMSELVES:
+    elif lost and lost[0].kind in _SHOWN_WITH_REASON:
         said = _("{path}: {remark}.")
         sentences.append(said.format(path=short_name(lost[0].path), remark=runs.note(lost[0])))
     elif lost:
@@ -115,6 +115,6 @@ def _sentences(result: RestoreResult) -> list[str]:
     return sentences
 
 
-def _look(note: FileNote) -> Look:
+def _display(note: FileNote) -> RowDisplay:
     icon_name = "triangle-alert" if note.kind.is_shortfall else "info"
-    return Look((formats.path(note.path),), icon_name, below=runs.note(note))
+    return RowDisplay((formats.path(note.path),), icon_name, below=runs.note(note))

@@ -11,11 +11,11 @@ from app.domain.plan import Plan
 from app.domain.restore import Existing, RestoreRequest, RestoreResult
 from app.domain.run import Outcome
 from ui.gui.dialogs.fixes import fixes_for, offer_fix
-from ui.gui.pages.restore.chosen_files import Choice
-from ui.gui.pages.restore.confirmation import Confirmation
+from ui.gui.pages.restore.chosen_files import ChosenFiles
+from ui.gui.pages.restore.confirmation import RestoreDialog
 from ui.gui.pages.restore.entries import short_name
-from ui.gui.pages.restore.report import Report
-from ui.gui.pages.restore.selection import Shelf, jobs_at
+from ui.gui.pages.restore.report import ResultBanner
+from ui.gui.pages.restore.selection import BackupSelection, jobs_at
 from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import ElidedLabel
 from ui.gui.widgets.layout import column
@@ -24,69 +24,69 @@ from ui.gui.widgets.progress import ProgressRow
 from ui.text.translate import _, ngettext
 
 Source = tuple[Plan, str]
-"""A plan and a repository's id. A restore keeps them while the page moves on."""
+"""A plan and a repository's id. They are copied, as the user may switch plans during a restore."""
 
 
-class Restoring(QWidget):
-    """Shows the progress. Its `report` says how it ended."""
+class RestoreRunner(QWidget):
+    """Starts a restore and shows its progress. Its `report` says how it ended."""
 
     started = Signal()
     ended = Signal()
 
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf, self._bridge = shelf, shelf.bridge
-        self._ask = shelf.bridge.latest(self)
+        self._selection, self._bridge = selection, selection.bridge
+        self._query = selection.bridge.latest(self)
         self.job: Job[RestoreResult] | None = None
-        self.report = Report(shelf.bridge)
+        self.report = ResultBanner(selection.bridge)
         self.headline = ElidedLabel(bold=True)
         self.progress = ProgressRow()
         self.setLayout(column(self.headline, self.progress, spacing=4))
-        shelf.bridge.happened.connect(self._notice)
+        selection.bridge.service_event.connect(self._on_event)
 
-    def in_place(self, choice: Choice, existing: Existing = Existing.KEEP_BOTH) -> None:
-        self._prepare((self._shelf.plan, self._shelf.repository_id), choice, existing, None)
+    def in_place(self, choice: ChosenFiles, existing: Existing = Existing.KEEP_BOTH) -> None:
+        self._prepare((self._selection.plan, self._selection.repository_id), choice, existing, None)
 
-    def elsewhere(self, choice: Choice) -> None:
-        source = (self._shelf.plan, self._shelf.repository_id)
+    def elsewhere(self, choice: ChosenFiles) -> None:
+        source = (self._selection.plan, self._selection.repository_id)
         pick_folder(
             self, _("Restore to"), partial(self._prepare, source, choice, Existing.KEEP_BOTH)
         )
 
     def _prepare(
-        self, source: Source, choice: Choice, existing: Existing, target: bytes | None
+        self, source: Source, choice: ChosenFiles, existing: Existing, target: bytes | None
     ) -> None:
         preview = partial(self._bridge.service.restores.preview, *source)
-        is_chosen = self._shelf.is_chosen
+        is_chosen = self._selection.is_chosen
 
-        def weigh() -> tuple[RestoreRequest, bool]:
+        def build_request() -> tuple[RestoreRequest, bool]:
             request = RestoreRequest(choice.picks(), target, existing, from_nearest=not is_chosen)
             if target or existing is not Existing.KEEP_BOTH or not choice.is_few_files():
                 return request, False
             try:
-                foreseen = preview(request)
-                return request, foreseen.fits and not foreseen.needs_a_look(request)
+                expected = preview(request)
+                return request, expected.fits and not expected.needs_a_look(request)
             except HaypileError as error:
                 if error.reason.remedy is Remedy.REPAIR:
                     raise
                 return request, False
 
-        def proceed(weighed: tuple[RestoreRequest, bool]) -> None:
+        def proceed(built: tuple[RestoreRequest, bool]) -> None:
             self.window().unsetCursor()
-            request, said_already = weighed
+            request, needs_no_dialog = built
             start = partial(self._ask_about_backup, source)
-            if said_already:
+            if needs_no_dialog:
                 start(request)
             elif request.picks:
-                Confirmation(self, self._bridge, source, request, start).open()
+                RestoreDialog(self, self._bridge, source, request, start).open()
 
         def failed(problem: Problem) -> None:
             self.window().unsetCursor()
-            self._shelf.fail(problem)
-            self.report.tell_failure(problem, [])
+            self._selection.fail(problem)
+            self.report.show_failure(problem, [])
 
         self.window().setCursor(Qt.CursorShape.BusyCursor)
-        self._ask(weigh, proceed, failed)
+        self._query(build_request, proceed, failed)
 
     def _ask_about_backup(self, source: Source, request: RestoreRequest) -> None:
         backups = partial(jobs_at, self._bridge, source[1], JobKind.BACKUP)
@@ -120,7 +120,7 @@ class Restoring(QWidget):
         self.headline.setText(_headline(request))
         # Stop appears where Restore was, and must not catch the rest of a double click.
         self.progress.setEnabled(False)
-        QTimer.singleShot(QApplication.doubleClickInterval(), self, self._offer_stop)
+        QTimer.singleShot(QApplication.doubleClickInterval(), self, self._enable_stop)
         self._bridge.watch(
             self,
             self.job,
@@ -128,11 +128,11 @@ class Restoring(QWidget):
             partial(self._fail, source, request),
         )
 
-    def _notice(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, JobChanged) and self.job:
             self.progress.show_activity(event.activity)
 
-    def _offer_stop(self) -> None:
+    def _enable_stop(self) -> None:
         self.progress.setEnabled(True)
 
     def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:
@@ -144,22 +144,22 @@ class Restoring(QWidget):
         retry = partial(self._ask_about_backup, source, request)
         problem = None if run.outcome is Outcome.CANCELLED else run.problem
         fixes = fixes_for(self, self._bridge, *source, problem, retry) if problem else []
-        self.report.tell(result, fixes[-1:])
+        self.report.show_result(result, fixes[-1:])
 
     def _fail(self, source: Source, request: RestoreRequest, problem: Problem) -> None:
         self._end()
 
         def retry() -> None:
-            self._shelf.refresh()
+            self._selection.refresh()
             self._ask_about_backup(source, request)
 
         if problem.reason.needs_password:
             offer_fix(self, self._bridge, *source, problem, retry)
         if problem.reason is Reason.CATALOG_DAMAGED:
-            self._shelf.fail(problem)
+            self._selection.fail(problem)
         stopped = problem.reason is Reason.STOPPED
         fixes = [] if stopped else fixes_for(self, self._bridge, *source, problem, retry)
-        self.report.tell_failure(problem, fixes[-1:])
+        self.report.show_failure(problem, fixes[-1:])
 
     def _end(self) -> None:
         self.job = None

@@ -1,4 +1,4 @@
-"""Table models. Rows arrive a page at a time, and are worded only when they are drawn."""
+"""Table models. Rows are loaded a page at a time, and formatted only when they are drawn."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _KEPT_PAGES = 20
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnSpec:
     title: str
     sample: str = ""
     """Text as wide as the column needs to be. Without it, the column shares the spare width."""
@@ -25,7 +25,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Look:
+class RowDisplay:
     """How a row is shown."""
 
     cells: tuple[str, ...]
@@ -45,7 +45,7 @@ class Rows(Generic[T]):
 
     total: int
     loaded: dict[int, Sequence[T]]
-    """Pages that are at hand, by number."""
+    """The pages in memory, by number."""
     fetch: Callable[[int, int], Iterable[T]]
 
     @staticmethod
@@ -59,21 +59,21 @@ class Rows(Generic[T]):
         starts = range(0, len(items), PAGE)
         return Rows(total, {first_page + at // PAGE: items[at : at + PAGE] for at in starts}, fetch)
 
-    def at_hand(self, row: int) -> T | None:
+    def loaded_item(self, row: int) -> T | None:
         page = self.loaded.get(row // PAGE, ())
         return page[row % PAGE] if row % PAGE < len(page) else None
 
-    def if_at_hand(self, spans: Sequence[range]) -> list[T] | None:
+    def loaded_items(self, spans: Sequence[range]) -> list[T] | None:
         items = []
         for row in chain.from_iterable(spans):
-            if (item := self.at_hand(row)) is None:
+            if (item := self.loaded_item(row)) is None:
                 return None
             items.append(item)
         return items
 
     def read(self, spans: Sequence[range]) -> Iterator[T]:
         """Blocks."""
-        if (items := self.if_at_hand(spans)) is not None:
+        if (items := self.loaded_items(spans)) is not None:
             yield from items
             return
         for span in spans:
@@ -81,18 +81,18 @@ class Rows(Generic[T]):
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
-    def __init__(self, columns: Sequence[Column], look: Callable[[T], Look]):
+    def __init__(self, columns: Sequence[ColumnSpec], display: Callable[[T], RowDisplay]):
         super().__init__()
         self.columns = columns
         self.rows: Rows[T] = Rows.of(())
-        self._look = look
-        self._looks: dict[int, Look] = {}
+        self._display = display
+        self._displays: dict[int, RowDisplay] = {}
         self._order_marks: dict[int, str] = {}
 
     def show(self, rows: Rows[T]) -> None:
         self.beginResetModel()
         self.rows = rows
-        self._looks.clear()
+        self._displays.clear()
         self.endResetModel()
 
     def add_page(self, number: int, items: Sequence[T]) -> None:
@@ -100,25 +100,25 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         loaded[number] = items
         if len(loaded) > _KEPT_PAGES:
             del loaded[max(loaded, key=lambda other: abs(other - number))]
-        self.reword()
+        self.redraw()
 
     def mark_order(self, column: int, descending: bool) -> None:
         self._order_marks = {column: " ↓" if descending else " ↑"}
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self.columns) - 1)
 
-    def reword(self) -> None:
-        self._looks.clear()
+    def redraw(self) -> None:
+        self._displays.clear()
         if self.rows.total:
             last = self.index(self.rows.total - 1, len(self.columns) - 1)
             self.dataChanged.emit(self.index(0, 0), last)
 
-    def look(self, row: int) -> Look | None:
-        if row not in self._looks:
-            item = self.rows.at_hand(row)
+    def display(self, row: int) -> RowDisplay | None:
+        if row not in self._displays:
+            item = self.rows.loaded_item(row)
             if item is None:
                 return None
-            self._looks[row] = self._look(item)
-        return self._looks[row]
+            self._displays[row] = self._display(item)
+        return self._displays[row]
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self.rows.total
@@ -129,12 +129,14 @@ class RowsModel(QAbstractTableModel, Generic[T]):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role not in (Role.DisplayRole, Role.AccessibleTextRole):
             return None
-        look = self.look(index.row())
-        if look is None:
+        display = self.display(index.row())
+        if display is None:
             return None
         if role == Role.AccessibleTextRole and index.column() == 0:
-            return ", ".join(text for text in (look.cells[0], look.below, *look.cells[1:]) if text)
-        return look.cells[index.column()]
+            return ", ".join(
+                text for text in (display.cells[0], display.below, *display.cells[1:]) if text
+            )
+        return display.cells[index.column()]
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole

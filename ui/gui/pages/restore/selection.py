@@ -5,6 +5,7 @@ from datetime import date
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from app.domain.backup import Backup
 from app.domain.destination import Destination
@@ -23,13 +24,15 @@ from app.domain.events import (
 from app.domain.plan import Plan
 from app.service import BackupsView
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.fixes import fixes_for
+from ui.gui.widgets.buttons import Action
 from ui.text import formats
 
 _MAX_REBUILDS = 2
 
 
-class Shelf(QObject):
-    """It reads nothing while asleep, which is whenever the page is hidden."""
+class BackupSelection(QObject):
+    """The page's shared state. It loads only while it is active, which is while the page shows."""
 
     plan_switched = Signal()
     moved = Signal()
@@ -41,7 +44,7 @@ class Shelf(QObject):
         super().__init__(parent)
         self.bridge = bridge
         self.plan: Plan
-        """Set before anything wakes."""
+        """Set by `set_plan`, before the first `activate`."""
         self._plan_id = ""
         self.repository_id = ""
         self.is_chosen = False
@@ -52,16 +55,16 @@ class Shelf(QObject):
         self.refreshing = False
         self.problem: Problem | None = None
         self.indexing: Progress | None = None
-        self.holding = False
+        self.keeps_position = False
         """Set while files are selected: a new backup must not change what would be restored."""
-        self._awake = False
+        self._is_active = False
         self._at_newest = True
         self._wanted: Callable[[Backup], tuple[int, float]] | None = None
         self._wanted_name = ""
         self._rebuilds = 0
         self._reading = bridge.latest(self)
         self._choosing = bridge.latest(self)
-        bridge.happened.connect(self._notice)
+        bridge.service_event.connect(self._on_event)
 
     @property
     def backup(self) -> Backup | None:
@@ -84,11 +87,14 @@ class Shelf(QObject):
     def running(self, kind: JobKind) -> list[Job[object]]:
         return jobs_at(self.bridge, self.repository_id, kind)
 
+    def fixes(self, parent: QWidget, problem: Problem, retry: Action) -> list[tuple[str, Action]]:
+        return fixes_for(parent, self.bridge, self.plan, self.repository_id, problem, retry)
+
     def set_plan(self, plan: Plan) -> None:
         switched = plan.id != self._plan_id
         self.plan, self._plan_id = plan, plan.id
         if switched:
-            self._at_newest, self.holding, self._wanted = True, False, None
+            self._at_newest, self.keeps_position, self._wanted = True, False, None
             self._wanted_name = ""
         if switched or (self.repository_id and self.destination is None):
             self.choose_destination("")
@@ -97,7 +103,7 @@ class Shelf(QObject):
         self.state_changed.emit()
 
     def choose_destination(self, repository_id: str) -> None:
-        """With an empty id, the best that can be reached."""
+        """An empty id picks the best destination that is connected."""
         self.is_chosen = bool(repository_id)
         self._switch_to(repository_id)
 
@@ -111,18 +117,18 @@ class Shelf(QObject):
         self._at_newest = True
         self.moved.emit()
         self.state_changed.emit()
-        if self._awake:
+        if self._is_active:
             self._load()
 
-    def wake(self) -> None:
-        self._awake = True
+    def activate(self) -> None:
+        self._is_active = True
         self._load()
         if self.repository_id and not self.is_chosen and len(self.plan.destinations) > 1:
-            self._choosing(partial(self._best, self.plan), self._take_best, self.fail)
+            self._choosing(partial(self._best_destination, self.plan), self._reconsider, self.fail)
 
-    def _take_best(self, repository_id: str) -> None:
-        """Another may have got ahead, or come back, while the page was hidden."""
-        if repository_id != self.repository_id and not (self.is_chosen or self.holding):
+    def _reconsider(self, repository_id: str) -> None:
+        """Another destination may have become the best one while the page was hidden."""
+        if repository_id != self.repository_id and not (self.is_chosen or self.keeps_position):
             self._switch_to(repository_id)
 
     def _load(self) -> None:
@@ -131,10 +137,10 @@ class Shelf(QObject):
             self._read_backups()
             self.refresh()
         elif self._plan_id:
-            self._reading(partial(self._best, self.plan), self._switch_to, self.fail)
+            self._reading(partial(self._best_destination, self.plan), self._switch_to, self.fail)
 
-    def sleep(self) -> None:
-        self._awake = self.holding = False
+    def deactivate(self) -> None:
+        self._is_active = self.keeps_position = False
 
     def go_to(self, position: int) -> None:
         if position != self.position and 0 <= position < len(self.backups):
@@ -146,20 +152,20 @@ class Shelf(QObject):
         self.go_to(next((at for at, one in enumerate(self.backups) if one.id == backup.id), -1))
 
     def go_to_day(self, repository_id: str, day: date) -> None:
-        """To the backup that added most on that day."""
+        """Goes to the backup that added most on that day."""
         self._go_to_best(repository_id, partial(_score_for_day, day=day))
 
     def go_to_named(self, repository_id: str, name: str) -> None:
         self._go_to_best(repository_id, lambda one: (one.name == name, 0))
         self._wanted_name = name
-        if self._awake:
+        if self._is_active:
             self.refresh()
 
     def _go_to_best(self, repository_id: str, score: Callable[[Backup], tuple[int, float]]) -> None:
         self._wanted, self._wanted_name, self.is_chosen = score, "", True
         if repository_id != self.repository_id:
             self.choose_destination(repository_id)
-        elif self._awake:
+        elif self._is_active:
             self._read_backups()
 
     def refresh(self) -> None:
@@ -172,7 +178,7 @@ class Shelf(QObject):
         self.state_changed.emit()
 
     def fail(self, problem: Problem) -> None:
-        """For whatever goes wrong in reading the catalog."""
+        """Handles any failure to read the catalog."""
         if problem.reason.needs_password:
             self.problem, self.loaded = problem, True
         elif problem.reason is Reason.CATALOG_DAMAGED and self._rebuilds < _MAX_REBUILDS:
@@ -186,7 +192,7 @@ class Shelf(QObject):
             self.problem = problem
         self.state_changed.emit()
 
-    def _best(self, plan: Plan) -> str:
+    def _best_destination(self, plan: Plan) -> str:
         try:
             return self.bridge.service.destination_choice.pick(plan, None).repository_id
         except HaypileError as error:
@@ -204,12 +210,12 @@ class Shelf(QObject):
         self._read_backups()
 
     def _read_backups(self) -> None:
-        self._reading(self.view.backups, self._take_backups, self.fail)
+        self._reading(self.view.backups, self._on_backups, self.fail)
 
-    def _take_backups(self, backups: list[Backup]) -> None:
+    def _on_backups(self, backups: list[Backup]) -> None:
         if self._wanted_name and all(one.name != self._wanted_name for one in backups):
             if self.refreshing:
-                backups = []  # Newer ones are indexed first, and must not pass for the wanted one.
+                backups = []  # Show none until the wanted one is indexed; newer ones come first.
             elif backups:
                 self.problem = Problem(Reason.BACKUP_UNKNOWN, subject=self._wanted_name)
         position = self._position_among(backups) if backups else 0
@@ -228,12 +234,12 @@ class Shelf(QObject):
             self._at_newest = False
             return best(wanted)
         before = self.backup
-        if before is None or (self._at_newest and not self.holding):
+        if before is None or (self._at_newest and not self.keeps_position):
             return len(backups) - 1
         return best(lambda one: (one.id == before.id, -abs(one.time - before.time).total_seconds()))
 
-    def _notice(self, event: Event) -> None:
-        if not self._awake:
+    def _on_event(self, event: Event) -> None:
+        if not self._is_active:
             return
         match event:
             case CatalogChanged() if event.repository_id == self.repository_id:
@@ -253,7 +259,7 @@ class Shelf(QObject):
 
 
 def jobs_at(bridge: Bridge, repository_id: str, kind: JobKind) -> list[Job[object]]:
-    """Those of any plan that run or wait at a destination."""
+    """The running and queued jobs of that kind at a destination, whatever their plan."""
     jobs = bridge.service.jobs.active()
     return [j for j in jobs if (j.activity.kind, j.activity.repository_id) == (kind, repository_id)]
 

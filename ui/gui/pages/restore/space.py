@@ -14,8 +14,8 @@ from ui.gui.pages.restore.breadcrumb import Breadcrumb
 from ui.gui.pages.restore.entries import size_column
 from ui.gui.pages.restore.file_kinds import FileKind, kind_of
 from ui.gui.pages.restore.pane import Pane, shortcut
-from ui.gui.pages.restore.rows import Column, Look, Rows
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.widgets.labels import hint
 from ui.gui.widgets.layout import row
 from ui.text import formats
@@ -33,14 +33,14 @@ class _Measured:
 
 
 class SpacePane(Pane[Usage]):
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         columns = [
-            Column(_("Largest first")),
-            Column("", "M" * 11),
+            ColumnSpec(_("Largest first")),
+            ColumnSpec("", "M" * 11),
             size_column(),
-            Column("", _("Excluded · Undo") + "  ", numeric=True),
+            ColumnSpec("", _("Excluded · Undo") + "  ", numeric=True),
         ]
-        super().__init__(shelf, _("What takes the space"), "chart-pie", columns)
+        super().__init__(selection, _("What takes the space"), "chart-pie", columns)
         self.folder: bytes | None = None
         self._measured: _Measured | None = None
         self.breadcrumb = Breadcrumb()
@@ -55,7 +55,7 @@ class SpacePane(Pane[Usage]):
         self.scope.activated.connect(self.reload)
         self.table.opened.connect(self._open_row)
         self.table.link_clicked.connect(self._toggle_current)
-        shelf.state_changed.connect(self.table.rows_model.reword)
+        selection.state_changed.connect(self.table.rows_model.redraw)
         shortcut(self, _("Folder above"), ["Backspace", "Alt+Up"], self.breadcrumb.go_up)
         shortcut(self.table, _("Exclude, or undo that"), ["Ctrl+E"], self._toggle_current)
 
@@ -68,17 +68,17 @@ class SpacePane(Pane[Usage]):
         self.scope.setCurrentIndex(1)
         self.open(None)
 
-    def look(self, item: Usage) -> Look:
+    def display(self, item: Usage) -> RowDisplay:
         usage = self._measured.usage if self._measured else [item]
         share = item.size / (sum(one.size for one in usage) or 1)
-        excluded = self.shelf.plan.settings.selection.excluded_paths
+        excluded = self.selection.plan.settings.selection.excluded_paths
         path = self._excludable(item)
         within_excluded = bool(path) and any(above in excluded for above in parents(path or b"/"))
         if within_excluded:
             action = _("Excluded")
         else:
             action = "" if not path else _("Excluded · Undo") if path in excluded else _("Exclude")
-        return Look(
+        return RowDisplay(
             (
                 formats.name(split(item.path)[1]),
                 formats.percent(share),
@@ -92,9 +92,9 @@ class SpacePane(Pane[Usage]):
         )
 
     def load(self, backup: Backup) -> None:
-        view, added_only = self.shelf.view, self.scope.currentIndex() == 1
+        view, added_only = self.selection.view, self.scope.currentIndex() == 1
         work = partial(_measure, view, backup, self.folder, added_only)
-        self.ask(work, partial(self._show, view, added_only), self.shelf.fail)
+        self.query(work, partial(self._show, view, added_only), self.selection.fail)
 
     def _show(self, view: BackupsView, added_only: bool, measured: _Measured) -> None:
         self._measured = measured
@@ -108,14 +108,14 @@ class SpacePane(Pane[Usage]):
         notes = [_("Sizes are before compression.")]
         if len(measured.usage) == MAX_ROWS:
             notes.append(_("The {count} largest are listed.").format(count=MAX_ROWS))
-        if self.shelf.plan.role is not Role.FOREIGN:
+        if self.selection.plan.role is not Role.FOREIGN:
             notes.append(_("Exclude (Ctrl+E) affects future backups only."))
         self.note.setText(" ".join(notes))
         self.show_rows(Rows.of(measured.usage), lambda one: view.entry(measured.backup, one.path))
 
     def _excludable(self, item: Usage) -> bytes | None:
         """The path as the plan would name it. A source is removed under Files to back up."""
-        plan = self.shelf.plan
+        plan = self.selection.plan
         if self._measured is None or plan.role is Role.FOREIGN:
             return None
         roots = self._measured.backup.roots
@@ -133,16 +133,16 @@ class SpacePane(Pane[Usage]):
 
     def _toggle_current(self) -> None:
         item = self.table.current()
-        if item is None or not self.look(item).link or not (path := self._excludable(item)):
+        if item is None or not self.display(item).link or not (path := self._excludable(item)):
             return
-        plan, bridge = self.shelf.plan, self.shelf.bridge
+        plan, bridge = self.selection.plan, self.selection.bridge
         exclude = path not in plan.settings.selection.excluded_paths
         change = (adding if exclude else removing)("excluded_paths", [path])
         bridge.save(self, partial(bridge.service.plans.edit, plan.id, change), self._saved)
 
     def _saved(self, plan: Plan) -> None:
-        if plan.id == self.shelf.plan.id:
-            self.shelf.set_plan(plan)
+        if plan.id == self.selection.plan.id:
+            self.selection.set_plan(plan)
 
 
 def _measure(

@@ -1,4 +1,4 @@
-"""A table whose cost does not grow with its rows, even when all of them are selected."""
+"""A table whose cost does not grow with its rows, and which paints names as plain text."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
     QToolTip,
 )
 
-from ui.gui.pages.restore.rows import PAGE, Column, Look, RowsModel
+from ui.gui.pages.restore.rows import PAGE, ColumnSpec, RowDisplay, RowsModel
 from ui.gui.theme import Tone, colour, icon
 from ui.gui.widgets.labels import SMALL, plain_tooltip
 from ui.gui.widgets.table import Index
@@ -43,13 +43,17 @@ class RowsTable(QTableView, Generic[T]):
     pages_needed = Signal(object)
 
     def __init__(
-        self, name: str, columns: Sequence[Column], look: Callable[[T], Look], lines: int = 1
+        self,
+        name: str,
+        columns: Sequence[ColumnSpec],
+        display: Callable[[T], RowDisplay],
+        lines: int = 1,
     ):
         super().__init__()
         self.setAccessibleName(name)
-        self.rows_model = RowsModel(columns, look)
+        self.rows_model = RowsModel(columns, display)
         self.setModel(self.rows_model)
-        self._cells = Cells(self, self.rows_model)
+        self._cells = CellPainter(self, self.rows_model)
         self.setItemDelegate(self._cells)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -75,10 +79,10 @@ class RowsTable(QTableView, Generic[T]):
 
     def current(self) -> T | None:
         index = self.currentIndex()
-        return self.rows_model.rows.at_hand(index.row()) if index.isValid() else None
+        return self.rows_model.rows.loaded_item(index.row()) if index.isValid() else None
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self._cells.take_colours()
+        self._cells.update_colours()
         super().paintEvent(event)
         rows = self.rows_model.rows
         first, last = self.rowAt(0), self.rowAt(self.viewport().height())
@@ -88,8 +92,8 @@ class RowsTable(QTableView, Generic[T]):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
-            look = self.rows_model.look(self.rowAt(event.y()))
-            text = f"{look.cells[0]}\n{look.below}".strip("\n") if look else ""
+            display = self.rows_model.display(self.rowAt(event.y()))
+            text = f"{display.cells[0]}\n{display.below}".strip("\n") if display else ""
             QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
             return True
         return super().viewportEvent(event)
@@ -114,8 +118,8 @@ class RowsTable(QTableView, Generic[T]):
         return super().moveCursor(action, modifiers)
 
     def _is_link(self, index: QModelIndex) -> bool:
-        look = self.rows_model.look(index.row())
-        return look is not None and look.link and index.column() == len(look.cells) - 1
+        display = self.rows_model.display(index.row())
+        return display is not None and display.link and index.column() == len(display.cells) - 1
 
     def _click(self, index: QModelIndex) -> None:
         if self._is_link(index):
@@ -126,10 +130,10 @@ class RowsTable(QTableView, Generic[T]):
             self._open(index)
 
     def _open(self, index: QModelIndex) -> None:
-        if index.isValid() and (item := self.rows_model.rows.at_hand(index.row())) is not None:
+        if index.isValid() and (item := self.rows_model.rows.loaded_item(index.row())) is not None:
             self.opened.emit(item)
 
-    def _lay_out(self, columns: Sequence[Column], lines: int) -> None:
+    def _lay_out(self, columns: Sequence[ColumnSpec], lines: int) -> None:
         metrics, top, side = self.fontMetrics(), self.horizontalHeader(), self.verticalHeader()
         # A header that shares the selection visits every row to see if its column is selected.
         top.setSelectionModel(QItemSelectionModel(self.rows_model, top))
@@ -163,14 +167,14 @@ _ICON = 16
 _TONES = (Tone.TEXT, Tone.MUTED, Tone.ACCENT, Tone.ACCENT_FILL, Tone.SELECTED, Tone.BORDER)
 
 
-class Cells(QStyledItemDelegate):
+class CellPainter(QStyledItemDelegate):
     def __init__(self, table: QTableView, model: RowsModel[Any]):
         super().__init__(table)
         self._table = table
         self._model = model
         self._colours: dict[Tone, QColor] = {}
 
-    def take_colours(self) -> None:
+    def update_colours(self) -> None:
         """Once for each repaint, not for each cell."""
         self._colours = {tone: colour(tone) for tone in _TONES}
 
@@ -181,37 +185,39 @@ class Cells(QStyledItemDelegate):
             painter.fillRect(area, self._colours[Tone.SELECTED])
         if column == 0 and self._table.hasFocus() and row == self._table.currentIndex().row():
             painter.fillRect(area.x(), area.y(), 2, area.height(), self._colours[Tone.ACCENT])
-        look = self._model.look(row)
-        if look is None:
+        display = self._model.display(row)
+        if display is None:
             return
         area = area.adjusted(PADDING, 0, -PADDING, 0)
         painter.setFont(option.font)
         if column == 0:
-            self._paint_name(painter, area, look, selected)
-        elif column == 1 and look.share is not None:
-            self._paint_bar(painter, area, look.share)
+            self._paint_name(painter, area, display, selected)
+        elif column == 1 and display.share is not None:
+            self._paint_bar(painter, area, display.share)
         else:
-            is_link = look.link and column == len(look.cells) - 1
+            is_link = display.link and column == len(display.cells) - 1
             tone = Tone.ACCENT if is_link else Tone.MUTED
             self._write(
-                painter, area, look.cells[column], tone, self._model.columns[column].numeric
+                painter, area, display.cells[column], tone, self._model.columns[column].numeric
             )
 
-    def _paint_name(self, painter: QPainter, area: QRect, look: Look, selected: bool) -> None:
-        if look.icon:
+    def _paint_name(
+        self, painter: QPainter, area: QRect, display: RowDisplay, selected: bool
+    ) -> None:
+        if display.icon:
             square = QRect(area.x(), area.center().y() - _ICON // 2 + 1, _ICON, _ICON)
-            icon(look.icon, Tone.FAINT if look.faded else Tone.MUTED).paint(painter, square)
+            icon(display.icon, Tone.FAINT if display.faded else Tone.MUTED).paint(painter, square)
             area = area.adjusted(_ICON + 8, 0, 0, 0)
-        tone = Tone.MUTED if look.faded and not selected else Tone.TEXT
-        if not look.below:
-            self._write(painter, area, look.cells[0], tone)
+        tone = Tone.MUTED if display.faded and not selected else Tone.TEXT
+        if not display.below:
+            self._write(painter, area, display.cells[0], tone)
             return
         half = area.height() // 2
-        self._write(painter, area.adjusted(0, 3, 0, -half + 1), look.cells[0], tone)
+        self._write(painter, area.adjusted(0, 3, 0, -half + 1), display.cells[0], tone)
         small = QFont(painter.font())
         small.setPointSizeF(painter.fontInfo().pointSizeF() * SMALL)
         painter.setFont(small)
-        self._write(painter, area.adjusted(0, half, 0, -3), look.below, Tone.MUTED)
+        self._write(painter, area.adjusted(0, half, 0, -3), display.below, Tone.MUTED)
 
     def _paint_bar(self, painter: QPainter, area: QRect, share: float) -> None:
         painter.save()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QSlider, QToolTip, QWidget
 
 from app.domain.backup import Backup
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.buttons import icon_button
 from ui.gui.widgets.labels import SMALL, Label, plain_tooltip
@@ -22,7 +22,7 @@ _TICK_GAP = 4
 _LABEL_GAP = 16
 
 
-class Timeline(QSlider):
+class TimelineSlider(QSlider):
     """A slider, so that keys, the wheel and screen readers know what to do with it."""
 
     def __init__(self) -> None:
@@ -49,14 +49,14 @@ class Timeline(QSlider):
         metrics = QFontMetrics(self._small_font())
         days = [backup.time.astimezone().date() for backup in self._backups]
         one_day = len(set(days)) == 1
-        word = formats.moment if one_day else formats.day
+        label_of = formats.moment if one_day else formats.day
         labels: dict[int, tuple[float, str]] = {}
         free_until, later = float(self.width()), ""
         for position in reversed(range(len(days))):
             starts_day = position == 0 or days[position] != days[position - 1]
             if self.x_of(position) > free_until or not (starts_day or one_day):
                 continue
-            text = word(self._backups[position].time, self._now)
+            text = label_of(self._backups[position].time, self._now)
             width = metrics.horizontalAdvance(text)
             start = max(0, min(self.x_of(position) - width / 2, self.width() - width))
             if start + width <= free_until and text != later:
@@ -118,10 +118,10 @@ class Timeline(QSlider):
 
 
 class TimelineBar(QWidget):
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf = shelf
-        self.timeline = Timeline()
+        self._selection = selection
+        self.timeline = TimelineSlider()
         self.older = icon_button(
             "chevron-left", _("Older backup (Alt+Left)"), lambda: self.step(-1)
         )
@@ -129,37 +129,38 @@ class TimelineBar(QWidget):
             "chevron-right", _("Newer backup (Alt+Right)"), lambda: self.step(1)
         )
         self.moment = Label(bold=True)
-        self.place = Label(tone=Tone.MUTED, scale=SMALL)
-        for label in (self.moment, self.place):
+        self.position_label = Label(tone=Tone.MUTED, scale=SMALL)
+        for label in (self.moment, self.position_label):
             label.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        words = column(self.moment, self.place, spacing=0)
+        words = column(self.moment, self.position_label, spacing=0)
         layout = row(self.older, self.timeline, self.newer, words, spacing=4, grow=self.timeline)
         for arrow in (self.older, self.newer):
             layout.setAlignment(arrow, Qt.AlignmentFlag.AlignTop)
         self.setLayout(layout)
-        self.timeline.valueChanged.connect(shelf.go_to)
-        shelf.moved.connect(self._show)
+        self.timeline.valueChanged.connect(selection.go_to)
+        selection.moved.connect(self._show)
 
     def step(self, by: int) -> None:
-        self._shelf.go_to(self._shelf.position + by)
+        self._selection.go_to(self._selection.position + by)
 
     def _show(self) -> None:
-        shelf = self._shelf
-        if (backup := shelf.backup) is None:
+        selection = self._selection
+        if (backup := selection.backup) is None:
             return
-        now = shelf.bridge.service.now()
-        self.timeline.show_backups(shelf.backups, shelf.position, now)
+        now = selection.bridge.service.now()
+        self.timeline.show_backups(selection.backups, selection.position, now)
         self.moment.setText(formats.moment(backup.time, now))
         self.timeline.setAccessibleDescription(self.moment.text())
-        place = _("Backup {number} of {count}") if backup.complete else _("Incomplete backup")
-        self.place.say(
-            place.format(
-                number=formats.count(shelf.position + 1), count=formats.count(len(shelf.backups))
+        text = _("Backup {number} of {count}") if backup.complete else _("Incomplete backup")
+        self.position_label.say(
+            text.format(
+                number=formats.count(selection.position + 1),
+                count=formats.count(len(selection.backups)),
             ),
             Tone.MUTED if backup.complete else Tone.WARNING,
         )
         # Wide enough for any date, or the timeline would shift under the mouse that drags it.
         widest = formats.moment(now.replace(year=now.year - 1, month=12, day=28), now)
         self.moment.setMinimumWidth(self.moment.fontMetrics().horizontalAdvance(widest) + 8)
-        self.older.setEnabled(shelf.position > 0)
-        self.newer.setEnabled(shelf.position < len(shelf.backups) - 1)
+        self.older.setEnabled(selection.position > 0)
+        self.newer.setEnabled(selection.position < len(selection.backups) - 1)

@@ -11,11 +11,11 @@ from app.domain.errors import Problem
 from app.domain.paths import split
 from app.service import BackupsView
 from ui.gui.dialogs.fixes import offer_fix
-from ui.gui.pages.restore.chosen_files import Choice
+from ui.gui.pages.restore.chosen_files import ChosenFiles
 from ui.gui.pages.restore.entries import modified, size_column
 from ui.gui.pages.restore.preview import Preview
-from ui.gui.pages.restore.rows import Column, Look, Rows
-from ui.gui.pages.restore.selection import Shelf
+from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
+from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.table import RowsTable
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
@@ -26,24 +26,24 @@ from ui.text import formats
 from ui.text.translate import _, ngettext
 
 
-class Versions(Card):
-    chose = Signal(object)
-    """With a Choice, when the user picks a version."""
+class VersionsCard(Card):
+    files_chosen = Signal(object)
+    """With the ChosenFiles, when the user picks a version."""
 
-    def __init__(self, shelf: Shelf):
+    def __init__(self, selection: BackupSelection):
         super().__init__()
-        self._shelf = shelf
-        self._ask = shelf.bridge.latest(self)
+        self._selection = selection
+        self._query = selection.bridge.latest(self)
         self._entry: Entry | None = None
         self._picked_at: Backup | None = None
         """The backup in view when the user picked the version that is shown."""
         self._filling = False
         self._comparing = False
-        self.preview = Preview(shelf, _("Preview"))
+        self.preview = Preview(selection, _("Preview"))
         self.name = ElidedLabel(bold=True)
         self.count = Label(tone=Tone.MUTED)
-        columns = [Column(_("Modified")), size_column()]
-        self.table: RowsTable[Entry] = RowsTable(_("Versions"), columns, self._look)
+        columns = [ColumnSpec(_("Modified")), size_column()]
+        self.table: RowsTable[Entry] = RowsTable(_("Versions"), columns, self._display)
         self.table.horizontalHeader().hide()
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.open_button = link_button(_("Open a copy"), self.open_shown)
@@ -63,11 +63,13 @@ class Versions(Card):
         self.table.selectionModel().selectionChanged.connect(self._picked)
         self.table.opened.connect(self.open_copy)
 
-    def show_choice(self, choice: Choice) -> None:
+    def show_choice(self, choice: ChosenFiles) -> None:
         if choice.count == 1 and not choice.whole_folder:
-            self._ask(partial(_read, self._shelf.view, choice), self._show, self._shelf.fail)
+            self._query(
+                partial(_read, self._selection.view, choice), self._show, self._selection.fail
+            )
         else:
-            self._ask.cancel()
+            self._query.cancel()
             self._show_no_file(
                 _("Versions and preview"), _("Select one file to see each version of it.")
             )
@@ -77,10 +79,10 @@ class Versions(Card):
             self.open_copy(self._entry)
 
     def open_copy(self, entry: Entry) -> None:
-        shelf, bridge = self._shelf, self._shelf.bridge
+        selection, bridge = self._selection, self._selection.bridge
         if not stat.S_ISREG(entry.mode) or not self.open_button.isEnabled():
             return
-        plan, repository_id = shelf.plan, shelf.repository_id
+        plan, repository_id = selection.plan, selection.repository_id
 
         def failed(problem: Problem) -> None:
             self._set_opening(False)
@@ -94,9 +96,9 @@ class Versions(Card):
         self.open_button.setEnabled(not opening)
         self.open_button.setText(_("Opening…") if opening else _("Open a copy"))
 
-    def _look(self, version: Entry) -> Look:
-        now = self._shelf.bridge.service.now()
-        return Look((modified(version, now), formats.size(version.size)))
+    def _display(self, version: Entry) -> RowDisplay:
+        now = self._selection.bridge.service.now()
+        return RowDisplay((modified(version, now), formats.size(version.size)))
 
     def _show(self, found: tuple[Entry | None, list[Entry]]) -> None:
         entry, versions = found
@@ -107,7 +109,7 @@ class Versions(Card):
             return
         if self._entry is None or entry.path != self._entry.path:
             self._comparing, self._picked_at = False, None
-        elif self._picked_at != self._shelf.backup:
+        elif self._picked_at != self._selection.backup:
             self._picked_at = None
         elif _position(self._entry, versions) is not None:
             # The list was only read again, which must not change what Restore brings back.
@@ -123,7 +125,7 @@ class Versions(Card):
         shown = entry if position is None else versions[position]
         self._show_version(shown)
         if self._picked_at:
-            self.chose.emit(Choice.of(shown))
+            self.files_chosen.emit(ChosenFiles.of(shown))
 
     def _show_no_file(self, title: str, text: str) -> None:
         self._entry = None
@@ -156,13 +158,13 @@ class Versions(Card):
         spans = self.table.spans()
         if self._filling or not spans:
             return
-        if version := self.table.rows_model.rows.at_hand(spans[0].start):
-            self._picked_at = self._shelf.backup
+        if version := self.table.rows_model.rows.loaded_item(spans[0].start):
+            self._picked_at = self._selection.backup
             self._show_version(version)
-            self.chose.emit(Choice.of(version))
+            self.files_chosen.emit(ChosenFiles.of(version))
 
 
-def _read(view: BackupsView, choice: Choice) -> tuple[Entry | None, list[Entry]]:
+def _read(view: BackupsView, choice: ChosenFiles) -> tuple[Entry | None, list[Entry]]:
     entry = next(iter(choice.entries()), None)
     if entry is None or stat.S_ISDIR(entry.mode):
         return entry, []
@@ -170,7 +172,7 @@ def _read(view: BackupsView, choice: Choice) -> tuple[Entry | None, list[Entry]]
 
 
 def _position(entry: Entry, versions: list[Entry]) -> int | None:
-    """Each version names the last backup that holds it, which is never before the entry's."""
+    """The row of the entry's version. A version names the last backup that holds it."""
     fitting = [
         at
         for at, version in enumerate(versions)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QSyntaxHighlighter, QTextDocument
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QStackedWidget, QWidget
 
-from ui.gui.pages.restore.decoding import ChangedLines, Content, Unshown, shortened
+from ui.gui.pages.restore.decoding import ChangedLines, Content, NoPreview, shortened
 from ui.gui.pages.restore.line_diff import Line, LineKind
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.buttons import Action, link_button
@@ -33,7 +33,7 @@ class Picture(QWidget):
             painter.drawImage(area, self.image)
 
 
-class _Marker(QSyntaxHighlighter):
+class _DiffHighlighter(QSyntaxHighlighter):
     """Colours a line by its sign, so that the meaning never rests on colour alone."""
 
     def __init__(self, document: QTextDocument):
@@ -63,7 +63,7 @@ class Viewer(QStackedWidget):
         font.setPointSizeF(self.fontInfo().pointSizeF() * 0.9)
         self.text.setFont(font)
         self.text.setTabStopDistance(self.text.fontMetrics().horizontalAdvance("    "))
-        self._marker = _Marker(self.text.document())
+        self._highlighter = _DiffHighlighter(self.text.document())
         self.message = hint()
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._fixes = column(spacing=0)
@@ -75,9 +75,9 @@ class Viewer(QStackedWidget):
 
     def show_content(self, content: Content, fixes: Sequence[tuple[str, Action]] = ()) -> None:
         self.picture.image = content if isinstance(content, QImage) else QImage()
-        self._marker.start(isinstance(content, ChangedLines))
+        self._highlighter.start(isinstance(content, ChangedLines))
         clear(self._fixes)
-        if isinstance(content, Unshown):
+        if isinstance(content, NoPreview):
             self.message.setText(content.reason)
             for fix in fixes:
                 self._fixes.addWidget(link_button(*fix))
@@ -86,11 +86,11 @@ class Viewer(QStackedWidget):
             self.picture.update()
             self.setCurrentWidget(self.picture)
         else:
-            self.text.setPlainText(content if isinstance(content, str) else _written(content))
+            self.text.setPlainText(content if isinstance(content, str) else _as_text(content))
             self.setCurrentWidget(self.text)
 
 
-def _written(changes: ChangedLines) -> str:
+def _as_text(changes: ChangedLines) -> str:
     lines = [_line(line) for line in changes.lines]
     if changes.cut_short:
         more = _("Only the first {count} lines are shown.")
@@ -99,6 +99,6 @@ def _written(changes: ChangedLines) -> str:
 
 
 def _line(line: Line) -> str:
-    if line.kind is LineKind.PLACE:
+    if line.kind is LineKind.LINE_NUMBER:
         return _("Line {number}").format(number=line.text)
     return f"{line.kind.value} {shortened(line.text)}"

@@ -1,0 +1,1 @@
+"""The tab "Schedule": timing, retention and checks. Start at `page`."""

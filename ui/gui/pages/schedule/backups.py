@@ -33,7 +33,7 @@ _Deleting = Callable[[Plan, str, list[str]], Job[RunDetails]]
 
 class BackupsPanel(QWidget):
     changed = Signal()
-    """Its verdicts, or whether it is removing backups."""
+    """The verdicts changed, or a removal began or ended."""
 
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
@@ -97,7 +97,7 @@ class BackupsPanel(QWidget):
             self._latest(work, self._loaded, self._failed)
 
     def remove_unneeded(self) -> None:
-        """Those that are listed as going, and no others."""
+        """Removes exactly the backups that are listed as to be removed."""
         going = [verdict for verdict in self.verdicts if not verdict.stays]
         self._ask(going, self._bridge.service.pruning.delete_unneeded)
 
@@ -126,7 +126,7 @@ class BackupsPanel(QWidget):
             self._refresh_once()
 
     def _refresh_once(self) -> None:
-        """The list of files may have been forgotten. The page hears when it is back."""
+        """The user may have deleted the catalog. The page reloads when it has been rebuilt."""
         if self._plan and (self._plan.id, self.repository_id) not in self._refreshed:
             self._refreshed.add((self._plan.id, self.repository_id))
             self._bridge.service.browse.refresh(self._plan, self.repository_id)

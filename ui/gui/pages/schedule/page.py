@@ -16,7 +16,7 @@ from ui.gui.pages.schedule.retention import RetentionCard
 from ui.gui.pages.schedule.timing import TimingCard
 from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.labels import hint
-from ui.gui.widgets.layout import Card, Scrolling, add_to
+from ui.gui.widgets.layout import Card, ScrollingColumn, add_to
 from ui.text import checks, formats
 from ui.text.translate import _
 
@@ -31,7 +31,7 @@ class SchedulePage(QStackedWidget):
         self._plan: Plan | None = None
         self.timing = TimingCard(bridge)
         self.retention = RetentionCard(bridge)
-        self._cards = Scrolling()
+        self._cards = ScrollingColumn()
         self._cards.body.addWidget(self.timing)
         self._cards.body.addWidget(self.retention, 1)
         self.checks = ChecksCard(bridge)
@@ -46,7 +46,7 @@ class SchedulePage(QStackedWidget):
 
         self._clock = QTimer(self, interval=_MINUTE_MS)
         self._clock.timeout.connect(self._load)
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
 
     def set_plan(self, plan: Plan) -> None:
         self._plan = plan
@@ -64,7 +64,7 @@ class SchedulePage(QStackedWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         self._clock.stop()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, CatalogChanged | JobEnded | DrivesChanged):
             self._load()
 

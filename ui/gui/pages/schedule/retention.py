@@ -63,11 +63,11 @@ class RetentionCard(Card):
         self._describe_space()
 
     def reload(self) -> None:
-        if not self._objection():
+        if not self._rule_error():
             self.backups.preview(self.rule.retention)
         self._describe()
 
-    def _objection(self) -> str:
+    def _rule_error(self) -> str:
         try:
             check_retention(self.rule.retention)
         except HaypileError as error:
@@ -78,8 +78,8 @@ class RetentionCard(Card):
         if self._plan is None:
             return
         going = sum(not verdict.stays for verdict in self.backups.verdicts)
-        if objection := self._objection():
-            self.effect.say(objection, Tone.BAD)
+        if error_text := self._rule_error():
+            self.effect.say(error_text, Tone.BAD)
         else:
             self.survival.setText(
                 wording.survival(self.rule.retention, self._plan.settings.schedule)
@@ -87,7 +87,7 @@ class RetentionCard(Card):
             effect = wording.effect(len(self.backups.verdicts), going, saved=not self._edited)
             self.effect.say(effect, Tone.WARNING if going and self._edited else Tone.MUTED)
         self.save.setVisible(self._edited)
-        self.save.setEnabled(not objection)
+        self.save.setEnabled(not error_text)
         self.discard.setVisible(self._edited)
         self.remove_now.setVisible(going > 0 and not self._edited)
         self.remove_now.setEnabled(not self.backups.removing)

@@ -64,7 +64,7 @@ class RuleForm(QWidget):
         self.kind.setCurrentIndex(kind)
         for name, field in self.fields.items():
             field.setValue(getattr(retention, name))
-            # Nothing that is in force is hidden.
+            # Never hide a field whose value has an effect.
             thinning = kind == _THIN_OUT and (name != "last" or retention.last > 0)
             shown = thinning or (kind == _LAST_FEW and name == "last")
             field.setVisible(shown)

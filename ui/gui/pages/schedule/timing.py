@@ -93,7 +93,7 @@ class TimingCard(Card):
         if switched:
             self.next.clear()
             self._offer_pause(can_pause=False, paused=False)
-        # While changes are on their way, the plan is older than what the fields show.
+        # While changes are being saved, the plan is older than what the fields show.
         if switched or (not self._unsaved and plan.settings.schedule != self._shown):
             self._fill(plan.settings.schedule)
         uses_network = any(each.location.may_use_network for each in plan.destinations)

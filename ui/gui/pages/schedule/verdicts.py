@@ -15,7 +15,7 @@ from ui.text import schedule as wording
 from ui.text.translate import _
 
 
-class Column(IntEnum):
+class _Section(IntEnum):
     TIME = 0
     VERDICT = 1
 
@@ -35,7 +35,7 @@ class VerdictModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self.verdicts)
 
     def columnCount(self, parent: Index = ROOT) -> int:
-        return len(Column)
+        return len(_Section)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
@@ -44,7 +44,7 @@ class VerdictModel(QAbstractTableModel):
         return titles[section] if role == Qt.ItemDataRole.DisplayRole else None
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
-        verdict, is_time = self.verdicts[index.row()], index.column() == Column.TIME
+        verdict, is_time = self.verdicts[index.row()], index.column() == _Section.TIME
         if role == Qt.ItemDataRole.DisplayRole:
             if is_time:
                 return formats.moment(verdict.backup.time, self._now)
@@ -72,7 +72,7 @@ class VerdictList(QTreeView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.header().setSectionsMovable(False)
         self.header().setResizeContentsPrecision(100)
-        self.header().setSectionResizeMode(Column.TIME, QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(_Section.TIME, QHeaderView.ResizeMode.ResizeToContents)
 
     def chosen(self) -> list[Verdict]:
         return [self.rows.verdicts[row] for row in selected_rows(self)]
@@ -87,7 +87,7 @@ class VerdictList(QTreeView):
         selection, flags = QItemSelection(), QItemSelectionModel.SelectionFlag
         for row, verdict in enumerate(self.rows.verdicts):
             if verdict.backup.name in names:
-                selection.select(self.rows.index(row, 0), self.rows.index(row, Column.VERDICT))
+                selection.select(self.rows.index(row, 0), self.rows.index(row, _Section.VERDICT))
             if verdict.backup.name == current_name:
                 self.selectionModel().setCurrentIndex(self.rows.index(row, 0), flags.NoUpdate)
         self.selectionModel().select(selection, flags.Select)

@@ -1,1 +1,1 @@
-"""Setting up a plan in three steps, or connecting to backups that exist."""
+"""Sets up a plan in three steps, or connects to backups that exist. Start at `wizard`."""

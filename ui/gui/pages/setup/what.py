@@ -14,7 +14,7 @@ from app.domain.settings import check_settings
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.steps import disk_space
 from ui.gui.dialogs.steps.step import Step
-from ui.gui.pages.files.measurer import Surveyor
+from ui.gui.pages.files.measurer import SourceMeasurer
 from ui.gui.pages.files.sources import SourcesCard, is_home
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
@@ -29,14 +29,14 @@ class WhatStep(Step):
     def __init__(self, bridge: Bridge, taken_names: Collection[str]) -> None:
         super().__init__()
         self._service = bridge.service
-        self._ask_place = bridge.latest(self)
+        self._query_address = bridge.latest(self)
         self._taken = {name.casefold() for name in taken_names}
-        self._place: Inspection | None = None
+        self._inspection: Inspection | None = None
         self._folder = b""
-        self._place_problem: Problem | None = None
-        self.heading, self.verb = _("What should be backed up?"), _("Continue")
+        self._inspection_problem: Problem | None = None
+        self.heading, self.button_text = _("What should be backed up?"), _("Continue")
         self.sources: tuple[bytes, ...] = ()
-        self.surveyor = Surveyor(bridge, self, all_presets=False)
+        self.measurer = SourceMeasurer(bridge, self, all_presets=False)
         self.card = SourcesCard(keep_one=False)
         self.name = QLineEdit(maxLength=MAX_NAME_LENGTH)
         self.name.setAccessibleName(_("Name of the plan"))
@@ -48,7 +48,7 @@ class WhatStep(Step):
         self.card.removed.connect(self._remove)
         self.name.textEdited.connect(self._show)
         self.name.returnPressed.connect(self.submitted)
-        self.surveyor.changed.connect(self._show)
+        self.measurer.changed.connect(self._show)
         self._add([os.path.normpath(os.path.expanduser(b"~"))])
 
     @property
@@ -57,11 +57,11 @@ class WhatStep(Step):
 
     @property
     def needed(self) -> int | None:
-        return self.surveyor.survey.total.size if self.surveyor.survey else None
+        return self.measurer.survey.total.size if self.measurer.survey else None
 
-    def set_location(self, location: Address | None) -> None:
+    def set_address(self, address: Address | None) -> None:
         """Only a folder can hold a source, or share its disk."""
-        self._folder = location if isinstance(location, bytes) else b""
+        self._folder = address if isinstance(address, bytes) else b""
         self._inspect()
 
     def _add(self, paths: Sequence[bytes]) -> None:
@@ -74,7 +74,7 @@ class WhatStep(Step):
         self.sources = sources
         if sources and not self.name.isModified():
             self.name.setText(self._free_name(sources[0]))
-        self.surveyor.measure(Selection(sources))
+        self.measurer.measure(Selection(sources))
         self._inspect()
 
     def _free_name(self, source: bytes) -> str:
@@ -84,15 +84,15 @@ class WhatStep(Step):
         return next(name for name in names if name.casefold() not in self._taken)
 
     def _inspect(self) -> None:
-        self._ask_place.cancel()
-        self._take(None)
+        self._query_address.cancel()
+        self._on_inspected(None)
         if self._folder:
             inspect = partial(self._service.plans.inspect, self._folder, self.sources)
-            self._ask_place(inspect, self._take, self._take)
+            self._query_address(inspect, self._on_inspected, self._on_inspected)
 
-    def _take(self, found: Inspection | Problem | None) -> None:
-        self._place = found if isinstance(found, Inspection) else None
-        self._place_problem = found if isinstance(found, Problem) else None
+    def _on_inspected(self, found: Inspection | Problem | None) -> None:
+        self._inspection = found if isinstance(found, Inspection) else None
+        self._inspection_problem = found if isinstance(found, Problem) else None
         self._show()
 
     def _name_problem(self) -> Problem | None:
@@ -103,11 +103,13 @@ class WhatStep(Step):
         return Problem(Reason.NAME_TAKEN, subject=name) if name.casefold() in self._taken else None
 
     def _show(self) -> None:
-        self.card.show_sources(self.sources, self.surveyor.survey, self.surveyor.total)
-        problem = self._place_problem or self._name_problem()
+        self.card.show_sources(self.sources, self.measurer.survey, self.measurer.total)
+        problem = self._inspection_problem or self._name_problem()
         if problem:
             self.banners.say([Message(describe(problem), Tone.BAD)])
         else:
-            self.banners.say(disk_space.warnings(self._place, self.needed) if self._place else [])
+            self.banners.say(
+                disk_space.warnings(self._inspection, self.needed) if self._inspection else []
+            )
         self.ready = bool(self.sources) and not problem
         self.changed.emit()

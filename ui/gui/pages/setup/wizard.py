@@ -16,8 +16,8 @@ from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import export_key
 from ui.gui.dialogs.steps.flow import Flow
-from ui.gui.dialogs.steps.password import KnownPasswordStep, PasswordStep, step_for
-from ui.gui.dialogs.steps.step import Aim, PlaceStep, Step
+from ui.gui.dialogs.steps.password import KnownPasswordStep, PasswordStep, password_step_for
+from ui.gui.dialogs.steps.step import AddressStep, Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
 from ui.gui.pages.setup.what import WhatStep
 from ui.gui.widgets.buttons import link_button
@@ -35,13 +35,13 @@ class Wizard(Flow):
         self._parity: ParityChoice | None = None
         self._offer = ImportOffer(bridge)
         self._offer.imported.connect(lambda plans: self.finished.emit(plans[0]))
-        self._foot.insertWidget(0, self._offer)
-        self.what = self._adopt(WhatStep(bridge, taken_names))
+        self._footer.insertWidget(0, self._offer)
+        self.what = self._add_step(WhatStep(bridge, taken_names))
         self._kept.append(self.what)
-        self.where = WhereStep(bridge, Aim.NEW_PLAN, self._inspect)
+        self.where = WhereStep(bridge, Goal.NEW_PLAN, self._inspect)
         self.where.back_up_anyway.connect(self._ask_what)
-        self.what.surveyor.changed.connect(lambda: self.where.set_needed(self.what.needed))
-        self._go_to(self._adopt(self.where))
+        self.what.measurer.changed.connect(lambda: self.where.set_needed(self.what.needed))
+        self._go_to(self._add_step(self.where))
 
     @property
     def is_unasked_and_untouched(self) -> bool:
@@ -50,28 +50,28 @@ class Wizard(Flow):
 
     @property
     def _restoring(self) -> bool:
-        asks_password = isinstance(self.step, PasswordStep) and self.what not in self._trail
-        return asks_password or self._chosen.aim is Aim.RESTORE
+        asks_password = isinstance(self.step, PasswordStep) and self.what not in self._visited
+        return asks_password or self._chosen.goal is Goal.RESTORE
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.what.surveyor.measure(self.what.settings.selection)
+        self.what.measurer.measure(self.what.settings.selection)
         self._focus()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.what.surveyor.stop()
+        self.what.measurer.stop()
 
     def _inspect(self, folder: bytes) -> Inspection:
         return self._service.plans.inspect(folder, self.what.sources)
 
-    def _position(self) -> str:
+    def _caption(self) -> str:
         if self._restoring:
             return _("Restore from a backup")
-        number = 1 + sum(not isinstance(step, PlaceStep) for step in self._trail)
+        number = 1 + sum(not isinstance(step, AddressStep) for step in self._visited)
         return _("Step {number} of 3").format(number=number)
 
-    def _arrive(self) -> None:
+    def _show_step(self) -> None:
         self._offer.setVisible(self.step is self.where)
-        super()._arrive()
+        super()._show_step()
 
     def _go_on(self, step: Step) -> None:
         if isinstance(step, PasswordStep):
@@ -86,20 +86,20 @@ class Wizard(Flow):
             self._ask_what()
 
     def _ask_for_backup(self) -> None:
-        self._go_to(self._adopt(WhereStep(self._bridge, Aim.RESTORE)))
+        self._go_to(self._add_step(WhereStep(self._bridge, Goal.RESTORE)))
 
-    def _ask_server(self, aim: Aim, known: Server | None = None) -> None:
-        super()._ask_server(aim, known)
+    def _ask_server(self, goal: Goal, known: Server | None = None) -> None:
+        super()._ask_server(goal, known)
         self._chosen.back_up_anyway.connect(self._ask_what)
 
     def _ask_what(self) -> None:
-        self.what.set_location(self._chosen.location)
+        self.what.set_address(self._chosen.address)
         self._go_to(self.what)
 
     def _ask_last(self) -> None:
-        step = step_for(self._chosen.place)
+        step = password_step_for(self._chosen.inspection)
         self._parity = None
-        address = self._chosen.location
+        address = self._chosen.address
         if not isinstance(address, Remote) or address.supports_parity:
             self._parity = ParityChoice()
             self._parity.set_size(self.what.needed)
@@ -109,31 +109,33 @@ class Wizard(Flow):
             "backups, and starts when you log in."
         )
         step.more.addWidget(hint(what_follows))
-        self._go_to(self._adopt(step))
+        self._go_to(self._add_step(step))
 
     def _ask_password(self) -> None:
-        self._go_to(self._adopt(KnownPasswordStep(restoring=True)))
+        self._go_to(self._add_step(KnownPasswordStep(restoring=True)))
 
-    def _create(self, password: str | None, home: PasswordStorage) -> None:
+    def _create(self, password: str | None, storage: PasswordStorage) -> None:
         service = self._service
         settings = replace(self.what.settings, parity=self._parity.percent if self._parity else 0)
 
-        def create(location: Address) -> Plan:
-            plan = service.plans.create(settings, [location], password, home, password is not None)
+        def create(address: Address) -> Plan:
+            plan = service.plans.create(
+                settings, [address], password, storage, password is not None
+            )
             service.backups.start(plan)
             return plan
 
         failed = partial(self._fail, partial(self._create, password))
-        self._work(_("Preparing the destination…"), create, self._created, failed)
+        self._run(_("Preparing the destination…"), create, self._created, failed)
 
     def _created(self, plan: Plan) -> None:
         self._bridge.save(self.window(), self._service.preferences.enable_start_at_login)
         self._finish(plan, protect=plan.destinations[0])
 
-    def _connect(self, password: str | None, home: PasswordStorage) -> None:
-        connect = partial(self._service.recovery.connect, password=password, storage=home)
+    def _connect(self, password: str | None, storage: PasswordStorage) -> None:
+        connect = partial(self._service.recovery.connect, password=password, storage=storage)
         failed = partial(self._not_connected, password)
-        self._work(_("Opening the backup…"), connect, self._connected, failed)
+        self._run(_("Opening the backup…"), connect, self._connected, failed)
 
     def _connected(self, plans: list[Plan]) -> None:
         for plan in plans:
@@ -142,11 +144,11 @@ class Wizard(Flow):
         self._finish(plans[0])
 
     def _not_connected(self, password: str | None, problem: Problem) -> None:
-        location = self._chosen.location
-        if problem.reason is Reason.KEY_MISSING and location:
+        address = self._chosen.address
+        if problem.reason is Reason.KEY_MISSING and address:
             from ui.gui.dialogs.key_import import connect_with_key
 
-            connect_with_key(self, self._bridge, location, self._connected)
+            connect_with_key(self, self._bridge, address, self._connected)
         else:
             self._fail(partial(self._connect, password), problem)
 
