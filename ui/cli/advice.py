@@ -29,10 +29,8 @@ def warn_of_mass_change(cli: CliContext, plans: Iterable[Plan]) -> Exit:
 def warn_of_restoring(cli: CliContext, plan: Plan, backup: Backup) -> Exit:
     if change := cli.service.mass_changes.about(plan, backup):
         now = cli.service.now()
-        for line in (
-            mass_change.restoring_after(change, now),
-            *about_mass_change(plan, change, now)[1:],
-        ):
+        console.message(mass_change.restoring_after(change, now))
+        for line in about_mass_change(plan, change, now)[1:]:
             console.message(line)
     return Exit.attention_if(change)
 
@@ -40,17 +38,10 @@ def warn_of_restoring(cli: CliContext, plan: Plan, backup: Backup) -> Exit:
 def about_mass_change(plan: Plan, change: MassChange, now: datetime) -> list[str]:
     folder = os.fsdecode(plan.at(change.repository_id).address)
     at = ["--from", folder] if len(plan.destinations) > 1 else []
+    restore = ["restore", plan.name, "--at", change.good, *at, "--to", "DIR"]
     answers = {
         mass_change.SHOW_CHANGES: ["diff", plan.name, change.good, change.changed, *at],
-        mass_change.RESTORE_FROM_BEFORE: [
-            "restore",
-            plan.name,
-            "--at",
-            change.good,
-            *at,
-            "--to",
-            "DIR",
-        ],
+        mass_change.RESTORE_FROM_BEFORE: restore,
         mass_change.THAT_WAS_ME: ["that-was-me", plan.name],
     }
     return [
@@ -62,9 +53,9 @@ def about_mass_change(plan: Plan, change: MassChange, now: datetime) -> list[str
 def about_mounts(plan: Plan, missing: Iterable[MissingMount], now: datetime) -> Iterator[str]:
     for mount in missing:
         yield mounts.explanation(mount, now)
-        other = (
-            {mounts.FORGET: "--forget-mount"} if mount.absent_since else {mounts.ADD: "--source"}
-        )
-        for answer, option in (other | {mounts.EXCLUDE: "--exclude-path"}).items():
+        first = (mounts.ADD, "--source")
+        if mount.absent_since:
+            first = (mounts.FORGET, "--forget-mount")
+        for answer, option in (first, (mounts.EXCLUDE, "--exclude-path")):
             typed = shlex.join(["set", plan.name, option, os.fsdecode(mount.path)])
             yield f"{answer}: haypile {formats.text(typed)}"

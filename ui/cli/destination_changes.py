@@ -11,7 +11,7 @@ from app.domain.location import Address, Remote, Server, address_of
 from app.domain.plan import Plan
 from ui.cli import console, passwords
 from ui.cli.context import CliContext
-from ui.cli.parameters import option_group, typed_address
+from ui.cli.parameters import address_option, option_group
 from ui.cli.server_options import ServerOptions, server_options
 from ui.text import formats
 from ui.text.translate import _
@@ -98,25 +98,23 @@ class DestinationChanges:
         )
 
 
-_address_option = partial(click.option, type=typed_address, metavar="PLACE")
-
 destination_options = option_group(
     "destinations",
     DestinationChanges,
     [each.name for each in fields(DestinationChanges)],
     [
-        _address_option("--to", multiple=True, help=_("Back up there too. Can be repeated.")),
+        address_option("--to", multiple=True, help=_("Back up there too. Can be repeated.")),
         no_encryption_option,
-        _address_option(
+        address_option(
             "--remove-to", multiple=True, help=_("Stop backing up there. Its backups stay.")
         ),
-        _address_option(
+        address_option(
             "--moved",
             nargs=2,
             metavar="OLD NEW",
             help=_("The backups that were at OLD are now at NEW."),
         ),
-        _address_option(
+        address_option(
             "--only", help=_("Change only this destination’s server settings, or its ejecting.")
         ),
         click.option("--eject/--no-eject", default=None, help=_("Eject drives after each backup.")),

@@ -29,13 +29,8 @@ def modified(entry: Entry) -> str:
 
 
 def print_entries(entries: Sequence[Entry]) -> None:
-    console.table(
-        (
-            (modified(each), formats.size(each.size), _absence(each), _path(each))
-            for each in entries
-        ),
-        right_aligned=[1],
-    )
+    rows = ((modified(one), formats.size(one.size), _absence(one), _path(one)) for one in entries)
+    console.table(rows, right_aligned=[1])
 
 
 def _absence(entry: Entry) -> str:
@@ -52,13 +47,8 @@ def _path(entry: Entry) -> str:
 
 
 def print_comparison(comparison: Comparison) -> None:
-    console.table(
-        (
-            (_CHANGES[each.kind], _sizes(each), formats.name(each.path))
-            for each in comparison.changes
-        ),
-        right_aligned=[1],
-    )
+    rows = ((_CHANGES[one.kind], _sizes(one), formats.name(one.path)) for one in comparison.changes)
+    console.table(rows, right_aligned=[1])
     totals = [
         _("{files} {changed} ({size})").format(
             files=runs.files(number),

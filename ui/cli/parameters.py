@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
@@ -53,25 +53,19 @@ def _plan_names(context: click.Context, _parameter: click.Parameter, typed: str)
     return []
 
 
+address_option = partial(click.option, type=typed_address, metavar="PLACE")
 plan_argument = click.argument("plan_name", metavar="PLAN", shell_complete=_plan_names)
 optional_plan_argument = click.argument(
     "plan_name", metavar="[PLAN]", required=False, shell_complete=_plan_names
 )
 json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
-from_option = click.option(
+from_option = address_option(
     "--from",
     "address",
-    type=typed_address,
-    metavar="PLACE",
     help=_("The destination to use. The default is the nearest one that is there."),
 )
-only_option = click.option(
-    "--from",
-    "--only",
-    "address",
-    type=typed_address,
-    metavar="PLACE",
-    help=_("Use only this destination of the plan."),
+only_option = address_option(
+    "--from", "--only", "address", help=_("Use only this destination of the plan.")
 )
 at_option = click.option(
     "--at",

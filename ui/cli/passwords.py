@@ -97,22 +97,20 @@ def with_password(
 
 
 def ask_existing(address: bytes) -> str:
-    prompt = _("Password for {place}").format(place=formats.path(address))
-    return str(click.prompt(prompt, hide_input=True, err=True))
+    return _prompt(_("Password for {place}").format(place=formats.path(address)))
 
 
 def ask_for_key() -> str:
-    prompt = _("The password at the time when the key was saved")
-    return str(click.prompt(prompt, hide_input=True, err=True))
+    return _prompt(_("The password at the time when the key was saved"))
 
 
 def ask_new() -> str:
     console.message(_("Without this password, nobody can restore the backups. Write it down."))
-    return str(
-        click.prompt(
-            _("New password"), hide_input=True, confirmation_prompt=_("Type it again"), err=True
-        )
-    )
+    return _prompt(_("New password"), again=_("Type it again"))
+
+
+def _prompt(text: str, again: str | bool = False) -> str:
+    return str(click.prompt(text, hide_input=True, confirmation_prompt=again, err=True))
 
 
 def _ask_until_right(

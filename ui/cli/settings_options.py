@@ -18,7 +18,7 @@ from app.domain.plan import Preset
 from ui.cli import settings_values as values
 from ui.cli.parameters import absolute_path, size_ceiling
 from ui.text import formats
-from ui.text.repairs import parity_words
+from ui.text.repairs import parity_share
 from ui.text.translate import _
 
 
@@ -253,7 +253,7 @@ OPTIONS = (
         "PERCENT",
         parse_percent,
         label=_("Parity"),
-        show=lambda percent: parity_words(percent) if percent else "",
+        show=lambda percent: parity_share(percent) if percent else "",
     ),
     Option("--before", "commands.before", _("Run this before each backup."), "COMMAND"),
     Option("--after", "commands.after", _("Run this after it, however it ended."), "COMMAND"),

@@ -77,13 +77,9 @@ class PlanMenu(QMenu):
             "“I already have a backup” opens them again."
         )
         remove = partial(self._bridge.service.plans.remove, plan.id)
-        confirm(
-            self._owner,
-            _("Remove “{plan}”?").format(plan=formats.text(plan.name)),
-            text,
-            _("Remove plan"),
-            partial(self._bridge.call, self._owner, remove),
-        )
+        title = _("Remove “{plan}”?").format(plan=formats.text(plan.name))
+        action = partial(self._bridge.call, self._owner, remove)
+        confirm(self._owner, title, text, _("Remove plan"), action)
 
 
 class RenameDialog(Dialog):

@@ -65,21 +65,16 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
         ):
             text = _("If “{destination}” is append-only or keeps snapshots, the data stays there.")
             lines.append(text.format(destination=destination))
-    occurrences = max(
-        (report.occurrences for report in reports), key=lambda each: each.related_count
-    )
-    related = {
-        related_file.path: related_file.relation
-        for report in reports
-        for related_file in report.occurrences.related
-    }
+    found = [report.occurrences for report in reports]
+    occurrences = max(found, key=lambda each: each.related_count)
+    related = {file.path: file.relation for each in found for file in each.related}
     lines += [_RELATIONS[related[path]].format(path=formats.path(path)) for path in sorted(related)]
     if more := occurrences.related_count - len(occurrences.related):
         text = ngettext(
             "{count} more file shares its contents.", "{count} more files share its contents.", more
         )
         lines.append(text)
-    if any(report.occurrences.in_settings for report in reports):
+    if any(each.in_settings for each in found):
         lines.append(_("The plan’s settings, which are stored with each backup, have its name."))
     return lines
 

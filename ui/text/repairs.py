@@ -9,12 +9,12 @@ from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
 
-def parity_words(percent: int) -> str:
+def parity_share(percent: int) -> str:
     return formats.percent(percent / 100)
 
 
 def parity_cost(percent: int, size: int | None) -> str:
-    share = parity_words(percent)
+    share = parity_share(percent)
     if not size:
         return _("Takes {share} more space on folders and drives.").format(share=share)
     text = _("Takes {share} more space on folders and drives: about {size}.")

@@ -11,7 +11,7 @@ from app.domain.settings import check_settings
 from ui.cli import console, passwords
 from ui.cli.context import CliContext
 from ui.cli.destination_changes import ask_password_for, no_encryption_option
-from ui.cli.parameters import plan_argument, typed_address
+from ui.cli.parameters import address_option, plan_argument
 from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.settings_changes import SettingsChanges, settings_options
@@ -22,11 +22,9 @@ from ui.text.translate import _
 
 @click.command("add", help=_("Make a plan. It needs --source and --to."))
 @plan_argument
-@click.option(
+@address_option(
     "--to",
     "addresses",
-    type=typed_address,
-    metavar="PLACE",
     multiple=True,
     required=True,
     help=_("The folder or the server for the backups. Can be repeated."),

@@ -1,7 +1,7 @@
 """Buttons that fix a problem at a destination, and the dialogs that they open.
 
-Editing a destination may end in exporting its key, and that may fail and offer fixes again. So
-those two dialogs are given the function that leads on, and do not import this module.
+Editing a destination may end in exporting its key, which may fail and offer fixes again. To avoid
+an import cycle, those two dialogs are passed the function that they need from here.
 """
 
 from functools import partial
@@ -71,7 +71,7 @@ def fixes_for(
 def offer_fix(
     parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, problem: Problem, retry: Action
 ) -> None:
-    """After something that the user asked for failed: say why, and offer the way forward."""
+    """For a failure of something that the user started: shows the cause and its fixes."""
     if problem.reason.needs_password:
         PasswordDialog(parent, bridge, plan, repository_id, retry).open()
     elif problem.reason is not Reason.STOPPED:

@@ -72,15 +72,9 @@ class CommandsDialog(Dialog):
         self._message = hint()
         about = _("Such as a database dump. It becomes a file in the backup’s folder {folder}.")
         add = link_button(_("Add a command"), self._add_empty)
-        self.body.addLayout(form)
-        self.body.addLayout(
-            column(
-                row(heading(_("Back up what a command prints")), STRETCH, add),
-                hint(about.format(folder=formats.name(OUTPUT_FOLDER))),
-                spacing=0,
-            )
-        )
-        add_to(self.body, self._outputs, self._message)
+        title = row(heading(_("Back up what a command prints")), STRETCH, add)
+        header = column(title, hint(about.format(folder=formats.name(OUTPUT_FOLDER))), spacing=0)
+        add_to(self.body, form, header, self._outputs, self._message)
         self._message.hide()
         self.add_button(_("Cancel"), self.reject)
         self.add_button(_("Save"), self._save, primary=True)

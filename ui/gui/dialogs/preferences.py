@@ -1,5 +1,7 @@
 """Preferences: start at login, notifications, and forgetting the list of files."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
 
 from app.domain.errors import Problem
@@ -20,38 +22,30 @@ class PreferencesDialog(Dialog):
         super().__init__(parent, _("Preferences"), width=480)
         self._bridge = bridge
         self._preferences = bridge.service.preferences
+        self._save = partial(bridge.save, self, failed=self._not_saved)
 
         self.start_at_login = QCheckBox(_("Start Haypile when I log in"))
         self.start_at_login.clicked.connect(self._save_start)
         start = Card(_("Start at login"))
-        start.body.addLayout(
-            _explained(self.start_at_login, _("Scheduled backups run only while Haypile does."))
-        )
+        why = _("Scheduled backups run only while Haypile does.")
+        start.body.addLayout(_explained(self.start_at_login, why))
 
         self.problems = QCheckBox(_("When backups need my attention"))
         self.drives = QCheckBox(_("When to plug in or unplug a drive"))
         notices = Card(_("Notifications"))
-        notices.body.addLayout(
-            _explained(self.problems, _("Failed, incomplete, overdue or running out of space."))
-        )
-        notices.body.addWidget(self.drives)
+        which = _("Failed, incomplete, overdue or running out of space.")
+        add_to(notices.body, _explained(self.problems, which), self.drives)
         for box in (self.problems, self.drives):
             box.clicked.connect(self._save_notices)
 
         self.forget = button(_("Forget the list of files"), self._confirm_forgetting)
         self.forgotten = Label(tone=Tone.GOOD, scale=SMALL)
         privacy = Card(_("List of files"))
-        privacy.body.addWidget(
-            hint(
-                _(
-                    "Haypile keeps the names of your backed-up files on this computer, so that "
-                    "you can search them with the drive unplugged. They are encrypted if the "
-                    "backups are."
-                )
-            )
+        about = _(
+            "Haypile keeps the names of your backed-up files on this computer, so that you can "
+            "search them with the drive unplugged. They are encrypted if the backups are."
         )
-        privacy.body.addLayout(row(self.forget, self.forgotten, STRETCH, spacing=12))
-
+        add_to(privacy.body, hint(about), row(self.forget, self.forgotten, STRETCH, spacing=12))
         add_to(self.body, start, notices, privacy)
         self.add_button(_("Close"), self.accept, primary=True).setFocus()
         for box in self._boxes():
@@ -75,39 +69,27 @@ class PreferencesDialog(Dialog):
             box.setEnabled(True)
 
     def _save_start(self, enabled: bool) -> None:
-        self._bridge.save(
-            self, lambda: self._preferences.set_start_at_login(enabled), failed=self._not_saved
-        )
+        self._save(lambda: self._preferences.set_start_at_login(enabled))
 
     def _save_notices(self) -> None:
         choices = NoticeChoices(self.problems.isChecked(), self.drives.isChecked())
-        self._bridge.save(
-            self, lambda: self._preferences.set_notices(choices), failed=self._not_saved
-        )
+        self._save(lambda: self._preferences.set_notices(choices))
 
     def _not_saved(self, problem: Problem) -> None:
         self._load()
         show_problem(self, problem)
 
     def _confirm_forgetting(self) -> None:
-        confirm(
-            self,
-            _("Forget the list of files?"),
-            _(
-                "Your backups stay as they are. Haypile makes the list again when you next back "
-                "up or restore, which takes longer that once and needs the destination."
-            ),
-            _("Forget"),
-            self._forget,
+        text = _(
+            "Your backups stay as they are. Haypile makes the list again when you next back "
+            "up or restore, which takes longer that once and needs the destination."
         )
+        confirm(self, _("Forget the list of files?"), text, _("Forget"), self._forget)
 
     def _forget(self) -> None:
         self.forgotten.setText("")
-        self._bridge.call(
-            self,
-            self._bridge.service.browse.forget,
-            lambda _none: self.forgotten.setText(_("The list is forgotten.")),
-        )
+        forget, done = self._bridge.service.browse.forget, _("The list is forgotten.")
+        self._bridge.call(self, forget, lambda _none: self.forgotten.setText(done))
 
 
 def _explained(box: QCheckBox, text: str) -> QLayout:

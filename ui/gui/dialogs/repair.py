@@ -6,7 +6,6 @@ from operator import itemgetter
 from PySide6.QtWidgets import QWidget
 
 from app.domain.errors import Problem, Reason
-from app.domain.events import Event, JobChanged
 from app.domain.plan import Plan
 from app.domain.repair import DataLoss, RepairResult
 from ui.gui.bridge import Bridge
@@ -49,7 +48,7 @@ class RepairDialog(Dialog):
         self.buttons.addLayout(self._fixes)
         self.give_up = self.add_button(_("Give up this data"), lambda: self._start(self._at_stake))
         self.leave = self.add_button(_("Close"), self.reject, primary=True)
-        bridge.service_event.connect(self._on_event)
+        bridge.service_event.connect(self.progress.on_event)
         self._start()
 
     def _start(self, accepted: DataLoss | None = None) -> None:
@@ -63,10 +62,6 @@ class RepairDialog(Dialog):
         self._bridge.watch(
             self, job, self._show, lambda cause: self._show(RepairResult(problem=cause))
         )
-
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, JobChanged):
-            self.progress.show_activity(event.activity)
 
     def _show(self, result: RepairResult) -> None:
         self._at_stake = result.at_stake

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from app.domain.events import Activity, Job
+from app.domain.events import Activity, Event, Job, JobChanged
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.labels import SMALL, ElidedLabel
@@ -30,7 +30,7 @@ class Meter(QProgressBar):
 
 
 class ProgressRow(QWidget):
-    """Give it the job with `follow`, and each of its `JobChanged` with `show_activity`."""
+    """Give it the job with `follow`. To update it, call that again or connect `on_event`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,9 +47,13 @@ class ProgressRow(QWidget):
     def follow(self, job: Job[object], together: Sequence[Job[object]] = ()) -> None:
         """Pause and Stop reach all that run `together`, such as backups to several places."""
         self._job, self._controlled = job, together or [job]
-        self.show_activity(job.activity)
+        self._show(job.activity)
 
-    def show_activity(self, activity: Activity) -> None:
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, JobChanged):
+            self._show(event.activity)
+
+    def _show(self, activity: Activity) -> None:
         if self._job is None or activity.job_id != self._job.activity.job_id:
             return
         progress = activity.progress

@@ -45,17 +45,9 @@ class NewPasswordStep(PasswordStep):
         self.mismatch = hint()
         self._unencrypted = QCheckBox(_("Do not encrypt these backups"))
         self._advanced = link_button(_("Advanced"), self._reveal_advanced)
-        self._fields = panel(
-            column(
-                Label(_("Password")),
-                self.field,
-                self.advice,
-                Label(_("The same password again")),
-                self.field.again_row,
-                self.mismatch,
-                spacing=4,
-            )
-        )
+        first = (Label(_("Password")), self.field, self.advice)
+        second = (Label(_("The same password again")), self.field.again_row, self.mismatch)
+        self._fields = panel(column(*first, *second, spacing=4))
         self.advice.setContentsMargins(0, 0, 0, 8)
         add_to(self.body, self._fields, self.banners)
         add_to(self.body, self.more, row(self._advanced, self._unencrypted, STRETCH), STRETCH)

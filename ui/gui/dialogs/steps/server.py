@@ -80,7 +80,7 @@ class ServerForm(QWidget):
         self._key_file = self._known.key_file
         self._is_testing = False
         self.address = text_field(_("Address"), server.url if server else "", "user@host:backups")
-        self._key_name = ElidedLabel()
+        self._key_name = ElidedLabel(tone=Tone.MUTED)
         self._make_key = button("", self._show_key)
         self._no_key = icon_button("x", _("Use my usual keys"), partial(self._use_key, None))
         self._program = text_field(_("Borg on the server"), self._known.remote_borg or "", "borg")
@@ -139,17 +139,9 @@ class ServerForm(QWidget):
         choose = button(_("Choose…"), partial(pick_file, self, _("SSH key"), self._use_key))
         key = (Label(_("SSH key")), self._key_name, self._no_key, choose, self._make_key)
         how = _("As your host prints it. Names from ~/.ssh/config work too.")
-        self.setLayout(
-            column(
-                column(Label(_("Address")), self.address, hint(how), spacing=4),
-                row(*key, grow=self._key_name),
-                row(self._reveal, STRETCH),
-                self._advanced,
-                self._report,
-                spacing=GAP,
-            )
-        )
-        self._key_name.set_tone(Tone.MUTED)
+        address = column(Label(_("Address")), self.address, hint(how), spacing=4)
+        rows = (address, row(*key, grow=self._key_name), row(self._reveal, STRETCH))
+        self.setLayout(column(*rows, self._advanced, self._report, spacing=GAP))
         self._advanced.hide()
         known = self._known
         if known.remote_borg or known.upload_limit or known.append_only:

@@ -10,7 +10,7 @@ from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.fields import choice_field, number_field
 from ui.gui.widgets.labels import hint
-from ui.gui.widgets.layout import STRETCH, Card, column, form, row
+from ui.gui.widgets.layout import STRETCH, Card, add_to, column, form, row
 from ui.gui.widgets.parity_choice import ParityChoice
 from ui.text.translate import _
 
@@ -32,20 +32,13 @@ class AdvancedCard(QWidget):
         self._threads.setSpecialValueText(_("Automatic"))
         self._stock_borg = QCheckBox(_("Back up with plain “borg create”"))
         self._card = Card()
-        self._card.body.addLayout(
-            form(
-                (_("Compression method"), row(self._compression, STRETCH)),
-                (_("Threads"), row(self._threads, STRETCH)),
-            )
-        )
         self.parity = ParityChoice()
-        self._card.body.addWidget(self.parity)
-        self._card.body.addWidget(self._stock_borg)
-        self._card.body.addWidget(
-            hint(
-                _("Slower, since it uses one core. Either way, plain Borg can restore the result.")
-            )
+        fields = form(
+            (_("Compression method"), row(self._compression, STRETCH)),
+            (_("Threads"), row(self._threads, STRETCH)),
         )
+        note = _("Slower, since it uses one core. Either way, plain Borg can restore the result.")
+        add_to(self._card.body, fields, self.parity, self._stock_borg, hint(note))
         self.setLayout(column(row(self._toggle, STRETCH), self._card))
         self._fold()
         self._compression.activated.connect(lambda at: save(compression=list(_COMPRESSIONS)[at]))

@@ -18,7 +18,7 @@ from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import button, link_button
 from ui.gui.widgets.fields import text_field
 from ui.gui.widgets.labels import heading, hint
-from ui.gui.widgets.layout import STRETCH, row
+from ui.gui.widgets.layout import STRETCH, add_to, row
 from ui.gui.widgets.pickers import DropCard, pick_file, pick_files, pick_folder
 from ui.gui.widgets.table import Column, Table
 from ui.text import formats
@@ -65,30 +65,19 @@ class OwnExclusionsCard(DropCard):
         self.pattern = text_field(_("Pattern to leave out"), example=example)
         self.message = hint()
         self._remove = link_button(_("Remove selected"), self._remove_selected)
-        self.body.addLayout(
-            row(
-                heading(_("Also leave out")),
-                STRETCH,
-                button(_("Folder…"), self._pick_folder),
-                button(_("Files…"), self._pick_files),
-            )
-        )
-        self.body.addWidget(self.table)
-        self.body.addWidget(self._empty)
-        self.body.addLayout(row(self.pattern, button(_("Add pattern"), self._add_pattern)))
-        self.body.addWidget(self.message)
-        self.body.addLayout(
-            row(link_button(_("Import a list…"), self._pick_list), STRETCH, self._remove)
-        )
+        pickers = button(_("Folder…"), self._pick_folder), button(_("Files…"), self._pick_files)
+        header = row(heading(_("Also leave out")), STRETCH, *pickers)
+        typing = row(self.pattern, button(_("Add pattern"), self._add_pattern))
+        footer = row(link_button(_("Import a list…"), self._pick_list), STRETCH, self._remove)
+        add_to(self.body, header, self.table, self._empty, typing, self.message, footer)
         self.message.hide()
         self._remove.hide()
         self.pattern.textEdited.connect(self._checked_pattern)
         self.pattern.returnPressed.connect(self._add_pattern)
         self.table.selection_changed.connect(self._offer_removal)
         self.dropped.connect(self._exclude)
-        delete = QShortcut(QKeySequence(QKeySequence.StandardKey.Delete), self.table)
+        delete = QShortcut(QKeySequence.StandardKey.Delete, self.table, self._remove_selected)
         delete.setContext(Qt.ShortcutContext.WidgetShortcut)
-        delete.activated.connect(self._remove_selected)
 
     def start_over(self) -> None:
         self._reading.cancel()
@@ -120,11 +109,9 @@ class OwnExclusionsCard(DropCard):
         return amount is not None and not amount.entries
 
     def _effect(self, exclusion: Exclusion) -> str:
-        return (
-            _("matches nothing")
-            if self._matches_nothing(exclusion)
-            else leaves_out(self._amount(exclusion))
-        )
+        if self._matches_nothing(exclusion):
+            return _("matches nothing")
+        return leaves_out(self._amount(exclusion))
 
     def _tone(self, exclusion: Exclusion) -> Tone:
         return Tone.WARNING if self._matches_nothing(exclusion) else Tone.MUTED

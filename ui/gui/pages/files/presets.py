@@ -79,14 +79,10 @@ class PresetsCard(Card):
         for preset, label in self._sizes.items():
             amount = survey.presets.get(preset, Amount()) if survey else None
             label.setText(leaves_out(amount, in_force=preset in selection.presets))
-        self._too_large.say(
-            leaves_out(survey.too_large if survey else None) if selection.max_file_size else ""
-        )
-        self._other_disks.say(
-            leaves_out(survey.other_file_systems if survey else None)
-            if selection.one_file_system
-            else ""
-        )
+        too_large = leaves_out(survey.too_large if survey else None)
+        self._too_large.say(too_large if selection.max_file_size else "")
+        other_disks = leaves_out(survey.other_file_systems if survey else None)
+        self._other_disks.say(other_disks if selection.one_file_system else "")
 
     def _add_row(self, *controls: QWidget) -> Label:
         size = Label(tone=Tone.MUTED)

@@ -107,8 +107,5 @@ def _icon(run: Run) -> QIcon:
 
 
 def _added(run: Run) -> str:
-    return (
-        formats.size(run.totals.added)
-        if run.kind is not RunKind.RESTORE and run.totals.added
-        else ""
-    )
+    added = 0 if run.kind is RunKind.RESTORE else run.totals.added
+    return formats.size(added) if added else ""

@@ -15,7 +15,7 @@ from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.pages.files.changes import adding, excluding
-from ui.gui.pages.overview.messages import mass_change_messages
+from ui.gui.pages.overview.messages import check_messages, key_messages, mass_change_messages
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action
@@ -61,6 +61,10 @@ class Advice:
         self._back_up = back_up
 
     def messages(self, status: PlanStatus) -> list[Message]:
+        checks = check_messages(self._page, self._bridge, status)
+        return [*checks, *self._about_plan(status), *key_messages(self._page, self._bridge, status)]
+
+    def _about_plan(self, status: PlanStatus) -> list[Message]:
         plan = status.plan
         if plan.role is not Role.ACTIVE and status.cause is Cause.DAMAGED:
             return []  # The check's own banner says it.
@@ -97,9 +101,8 @@ class Advice:
                 actions.insert(0, (_("Details"), partial(self._go_to.run, status.last_run.id)))
             yield Message(describe(status.problem), Tone.BAD, actions)
         elif status.waiting and status.waiting.reason is Reason.KEYRING_NOT_STARTED:
-            yield Message(
-                describe(status.waiting), Tone.ACCENT, self._fixes(plan, status, status.waiting)
-            )
+            actions = self._fixes(plan, status, status.waiting)
+            yield Message(describe(status.waiting), Tone.ACCENT, actions)
         elif status.filling_up and status.space:
             text = _("Only {size} is left on “{destination}”.").format(
                 size=formats.size(status.space.free),
@@ -109,11 +112,8 @@ class Advice:
         if status.pruning_problem:
             text = _("Old backups could not be removed. {cause}")
             retry = partial(self._service.pruning.start, plan, status.destination.repository_id)
-            yield Message(
-                text.format(cause=describe(status.pruning_problem)),
-                Tone.WARNING,
-                [(_("Try again"), partial(self._bridge.call, self._page, retry))],
-            )
+            again = (_("Try again"), partial(self._bridge.call, self._page, retry))
+            yield Message(text.format(cause=describe(status.pruning_problem)), actions=[again])
 
     def _fixes(
         self, plan: Plan, status: DestinationStatus, problem: Problem
@@ -147,17 +147,13 @@ class Advice:
                 "Haypile then no longer waits for it, and its backups are removed in time like any "
                 "others. Restore what you still need first."
             )
-            ask = partial(
-                confirm, self._page, _("Forget this folder’s disk?"), text, _("Forget it"), forget
-            )
-            actions += [
-                (mounts.FORGET, ask),
-                (_("It is back"), partial(self._back_up, plan.id, None)),
-            ]
+            title = _("Forget this folder’s disk?")
+            ask = partial(confirm, self._page, title, text, _("Forget it"), forget)
+            actions.append((mounts.FORGET, ask))
+            actions.append((_("It is back"), partial(self._back_up, plan.id, None)))
         else:
-            actions.append(
-                (mounts.ADD, then_back_up(partial(plans.edit, plan.id, adding("sources", paths))))
-            )
+            add = partial(plans.edit, plan.id, adding("sources", paths))
+            actions.append((mounts.ADD, then_back_up(add)))
         tone = Tone.WARNING if mount.needs_an_answer else Tone.ACCENT
         return Message(mounts.explanation(mount, self._service.now()), tone, actions)
 

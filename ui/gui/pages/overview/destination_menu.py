@@ -61,10 +61,7 @@ class DestinationMenu(QMenu):
         remove = partial(
             self._bridge.service.destinations.remove, plan.id, destination.repository_id
         )
-        confirm(
-            self._owner,
-            _("Remove “{destination}”?").format(destination=formats.name(destination.name)),
-            text.format(plan=formats.text(plan.name), place=formats.path(destination.address)),
-            _("Remove destination"),
-            partial(self._bridge.call, self._owner, remove),
-        )
+        title = _("Remove “{destination}”?").format(destination=formats.name(destination.name))
+        text = text.format(plan=formats.text(plan.name), place=formats.path(destination.address))
+        action = partial(self._bridge.call, self._owner, remove)
+        confirm(self._owner, title, text, _("Remove destination"), action)

@@ -17,7 +17,7 @@ from ui.gui.theme import Tone, restyle
 from ui.gui.widgets.buttons import button, icon_button, link_button
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, heading, plain_tooltip
-from ui.gui.widgets.layout import GAP, STRETCH, Card, clear, column, panel, row
+from ui.gui.widgets.layout import GAP, STRETCH, Card, add_to, clear, column, panel, row
 from ui.gui.widgets.progress import Meter
 from ui.text import formats
 from ui.text.status import destination_line
@@ -34,10 +34,8 @@ class DestinationsCard(Card):
         self._rows: dict[tuple[str, str], DestinationRow] = {}
         self._add = link_button(_("Add destination"), self._add_one)
         self._check = link_button(_("Check now"), self._check_all)
-        self.body.addLayout(
-            row(heading(_("Destinations")), STRETCH, self._check, self._add, spacing=GAP)
-        )
-        self.body.addLayout(self._list)
+        header = row(heading(_("Destinations")), STRETCH, self._check, self._add, spacing=GAP)
+        add_to(self.body, header, self._list)
 
     def set_status(self, status: PlanStatus) -> None:
         self._status = status

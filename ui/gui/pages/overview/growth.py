@@ -13,7 +13,7 @@ from ui.gui.colours import mix
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.labels import SMALL, Label
-from ui.gui.widgets.layout import STRETCH, Card, row
+from ui.gui.widgets.layout import STRETCH, Card, add_to, row
 from ui.text import formats
 from ui.text.translate import _
 
@@ -115,10 +115,8 @@ class GrowthCard(Card):
         self._link.setFont(self._caption.font())
         self.body.setSpacing(6)
         self.body.setContentsMargins(16, 14, 16, 10)
-        self.body.addWidget(self.bars, 1)
-        self.body.addLayout(
-            row(self._first, STRETCH, self._caption, self._link, STRETCH, self._last, spacing=4)
-        )
+        axis = row(self._first, STRETCH, self._caption, self._link, STRETCH, self._last, spacing=4)
+        add_to(self.body, self.bars, axis, grow=self.bars)
         self.bars.moved.connect(self._describe_current)
         self.bars.activated.connect(self._show_current)
 

@@ -15,7 +15,6 @@ from ui.gui.pages.overview.advice import Advice, Navigation
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
 from ui.gui.pages.overview.job_banners import ParityBanners, PendingErasures
-from ui.gui.pages.overview.messages import check_messages, key_messages
 from ui.gui.pages.overview.status_card import StatusCard
 from ui.gui.widgets.banner import Banners
 from ui.gui.widgets.layout import ScrollingColumn, add_to, tab_as_laid_out
@@ -75,13 +74,7 @@ class OverviewPage(ScrollingColumn):
     def _show_status(self, status: PlanStatus) -> None:
         service = self._bridge.service
         self.status.set_status(status)
-        self.banners.say(
-            [
-                *check_messages(self, self._bridge, status),
-                *self._advice.messages(status),
-                *key_messages(self, self._bridge, status),
-            ]
-        )
+        self.banners.say(self._advice.messages(status))
         self.destinations.set_status(status)
         self.destinations.show()
         tab_as_laid_out(self.body)

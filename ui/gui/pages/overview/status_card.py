@@ -87,18 +87,16 @@ class StatusCard(Card):
 def _working(plan: Plan, activity: Activity) -> str:
     if activity.paused:
         return _("Paused")
+    phase = activity.progress.phase
     if activity.kind is JobKind.RESTORE:
         text = _("Restoring from {destination}")
     elif activity.kind is JobKind.REPAIR:
         text = _("Repairing the backups on {destination}")
-    elif activity.kind is JobKind.ERASE or activity.progress.phase is Phase.ERASING:
+    elif activity.kind is JobKind.ERASE or phase is Phase.ERASING:
         text = _("Erasing from the backups on {destination}")
     elif activity.kind is JobKind.CHECK:
         text = _("Checking the backups on {destination}")
-    elif activity.kind is JobKind.PRUNE or activity.progress.phase in (
-        Phase.PRUNING,
-        Phase.COMPACTING,
-    ):
+    elif activity.kind is JobKind.PRUNE or phase in (Phase.PRUNING, Phase.COMPACTING):
         text = _("Removing old backups from {destination}")
     else:
         text = _("Backing up to {destination}")

@@ -54,10 +54,8 @@ class RestoreDialog(Dialog):
         question = heading(_("Where today’s copy differs"))
         self._choices = panel(column(question, *self.options.values(), spacing=6))
         elsewhere = link_button(_("Choose another folder…"), self._pick_target)
-        self.body.addLayout(
-            column(row(self.where, elsewhere, grow=self.where), self.targets, spacing=2)
-        )
-        add_to(self.body, self.facts, self._choices)
+        target = column(row(self.where, elsewhere, grow=self.where), self.targets, spacing=2)
+        add_to(self.body, target, self.facts, self._choices)
         self._choices.hide()
         self.cancel = self.add_button(_("Cancel"), self.reject)
         self.anyway = self.add_answer(

@@ -83,8 +83,8 @@ class Footer(QWidget):
         self.outcome.setText(words.outcome)
         self.outcome.set_tone(Tone.WARNING if words.is_warning else Tone.MUTED)
         self.replace_button.setVisible(words.replaceable)
-        said = (words.what, words.where, words.outcome)
-        self.restore_button.setAccessibleDescription("\n".join(said))
+        lines = (words.what, words.where, words.outcome)
+        self.restore_button.setAccessibleDescription("\n".join(lines))
         self._enable(words.restorable)
 
     def _enable(self, enabled: bool) -> None:

@@ -45,15 +45,10 @@ class RestorePage(QWidget):
         self.empty = EmptyState("archive-restore")
         self.restoring = RestoreRunner(selection)
         search = self.browser.search
-        self._tools = panel(
-            column(
-                row(search, self.mount_button, grow=search),
-                row(self.browser.modes, STRETCH, self.destination),
-                spacing=6,
-            )
-        )
+        modes = row(self.browser.modes, STRETCH, self.destination)
+        tools = panel(column(row(search, self.mount_button, grow=search), modes, spacing=6))
         newer_backup_banner = NewerBackupBanner(selection)
-        parts = (self._tools, newer_backup_banner, self.messages, self.browser, self.empty)
+        parts = (tools, newer_backup_banner, self.messages, self.browser, self.empty)
         self._layout = layout = column(
             *parts, self.restoring.report, self.footer, self.restoring, spacing=8
         )

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
-from app.domain.events import Event, Job, JobChanged, JobKind
+from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.domain.restore import Existing, RestoreRequest, RestoreResult
 from app.domain.run import Outcome
@@ -42,7 +42,7 @@ class RestoreRunner(QWidget):
         self.headline = ElidedLabel(bold=True)
         self.progress = ProgressRow()
         self.setLayout(column(self.headline, self.progress, spacing=4))
-        selection.bridge.service_event.connect(self._on_event)
+        selection.bridge.service_event.connect(self.progress.on_event)
 
     def in_place(self, choice: ChosenFiles, existing: Existing = Existing.KEEP_BOTH) -> None:
         self._prepare((self._selection.plan, self._selection.repository_id), choice, existing, None)
@@ -120,20 +120,10 @@ class RestoreRunner(QWidget):
         self.headline.setText(_headline(request))
         # Stop appears where Restore was, and must not catch the rest of a double click.
         self.progress.setEnabled(False)
-        QTimer.singleShot(QApplication.doubleClickInterval(), self, self._enable_stop)
-        self._bridge.watch(
-            self,
-            self.job,
-            partial(self._finish, source, request),
-            partial(self._fail, source, request),
-        )
-
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, JobChanged) and self.job:
-            self.progress.show_activity(event.activity)
-
-    def _enable_stop(self) -> None:
-        self.progress.setEnabled(True)
+        delay = QApplication.doubleClickInterval()
+        QTimer.singleShot(delay, self, lambda: self.progress.setEnabled(True))
+        finish, fail = partial(self._finish, source, request), partial(self._fail, source, request)
+        self._bridge.watch(self, self.job, finish, fail)
 
     def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:
         run = result.details.run

@@ -53,7 +53,7 @@ class SearchPane(_FlatPane):
             summary = ngettext(
                 "{count} result in all backups", "{count} results in all backups", found
             )
-        self.summary.setText(summary.format(count=formats.count(min(found, MAX_FOUND))))
+        self.summary.setText(summary.format(count=formats.count(MAX_FOUND)))
         self.empty.say(
             _("No name contains “{text}”").format(text=formats.text(text[:40])),
             _("Older backups are still being read, so it may yet turn up.")

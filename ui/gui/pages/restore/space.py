@@ -78,13 +78,9 @@ class SpacePane(Pane[Usage]):
             action = _("Excluded")
         else:
             action = "" if not path else _("Excluded · Undo") if path in excluded else _("Exclude")
+        name = formats.name(split(item.path)[1])
         return RowDisplay(
-            (
-                formats.name(split(item.path)[1]),
-                formats.percent(share),
-                formats.size(item.size),
-                action,
-            ),
+            (name, formats.percent(share), formats.size(item.size), action),
             icon=(FileKind.FOLDER if item.is_folder else kind_of(item.path)).value,
             faded=within_excluded or path in excluded,
             share=share,
