@@ -63,7 +63,7 @@ def retrying(cli: CliContext, plan: Plan, destination: Destination, work: Callab
 
 
 def supply(cli: CliContext, plan: Plan, destination: Destination, problem: Problem) -> None:
-    """Asks for the password, verifies it and stores it."""
+    """Asks for the password, tests it and stores it."""
     if problem.reason is not Reason.PASSWORD_NEEDED:
         console.message(describe(problem))
     store = partial(cli.service.passwords.supply, plan.id, destination.repository_id)

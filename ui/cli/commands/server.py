@@ -4,8 +4,7 @@ from app.domain.addresses import parse_server
 from app.domain.errors import HaypileError
 from ui.cli import console
 from ui.cli.context import CliContext
-from ui.cli.server_options import ServerOptions, server_options
-from ui.cli.servers import connection_report
+from ui.cli.server_options import ServerOptions, connection_report, server_options
 from ui.text import formats
 from ui.text.servers import APPEND_ONLY_MEANS, STEPS
 from ui.text.translate import _

@@ -3,28 +3,79 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QLayout, QPlainTextEdit, QWidget
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem
 from app.domain.importing import Caveat, ImportCandidate
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.import_card import CandidateCard
 from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialog import Dialog, show_problem
-from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import ScrollingColumn, add_to, clear, tab_as_laid_out
+from ui.gui.widgets.fields import text_view
+from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, Label, hint, without_mnemonics
+from ui.gui.widgets.layout import (
+    STRETCH,
+    Card,
+    ScrollingColumn,
+    add_to,
+    clear,
+    column,
+    row,
+    tab_as_laid_out,
+)
 from ui.gui.widgets.pickers import pick_file
-from ui.text import import_notes
+from ui.text import formats, import_notes, schedule
 from ui.text.problems import describe
-from ui.text.translate import _
+from ui.text.translate import _, ngettext
 
 _WIDTH = 580
 _LINES_HIGH = 18
+_SOURCES_NAMED = 4
+_LONGEST_NAME = 45
+_CHARACTERS_A_LINE = 45
 _KNOWN_ONLY_AFTERWARDS = (Caveat.PASSWORD, Caveat.PASSWORD_NOT_KEPT)
+
+
+class CandidateCard(Card):
+    def __init__(self, candidate: ImportCandidate, with_choices: bool = True) -> None:
+        super().__init__()
+        self.candidate = candidate
+        name = formats.text(candidate.plan.name)
+        short = name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + "…"
+        self.wanted = QCheckBox(without_mnemonics(short))
+        self.wanted.setChecked(candidate.importable)
+        self.wanted.setEnabled(candidate.importable)
+        self._approvals: dict[str, QCheckBox] = {}
+        self.setAccessibleName(name)
+        self.body.setSpacing(6)
+        title = self.wanted if with_choices else Label(short, bold=True)
+        self.body.addLayout(row(title, STRETCH, Label(candidate.tool.value, Tone.MUTED)))
+        if with_choices:
+            for line in _summary(candidate):
+                self.body.addWidget(ElidedLabel(line, Tone.MUTED, scale=SMALL))
+        for sentence in import_notes.sentences(candidate):
+            self.body.addLayout(_warning(sentence))
+        for caveat, command in candidate.to_approve if with_choices else ():
+            self._add_approval(caveat, command)
+
+    @property
+    def approved(self) -> list[str]:
+        return [command for command, box in self._approvals.items() if box.isChecked()]
+
+    def _add_approval(self, caveat: Caveat, command: str) -> None:
+        is_password = caveat is Caveat.PASSWORD_COMMAND
+        box = QCheckBox(
+            _("Run this command once, to get the password:")
+            if is_password
+            else _("Let the server run this in place of Borg:")
+        )
+        box.setAccessibleDescription(formats.text(command))
+        box.setEnabled(self.candidate.importable)
+        self._approvals[command] = box
+        add_to(self.body, box, _listing(command))
 
 
 class ImportDialog(Dialog):
@@ -133,3 +184,34 @@ class ImportDialog(Dialog):
     def _report_new_plans(self) -> None:
         if self._new_plans:
             self._imported(self._new_plans)
+
+
+def _summary(candidate: ImportCandidate) -> list[str]:
+    plan, settings = candidate.plan, candidate.plan.settings
+    selection = settings.selection
+    sources = ", ".join(formats.first_few(selection.sources, _SOURCES_NAMED, formats.path))
+    lines = [_("Backs up {folders}").format(folders=sources)] if sources else []
+    lines += [_("To {place}").format(place=formats.path(d.address)) for d in plan.destinations]
+    if plan.role is not Role.ACTIVE:
+        return [*lines, _("Restore only")]
+    count = len(selection.patterns) + len(selection.excluded_paths) + len(selection.presets)
+    timing = (
+        schedule.frequency(settings.schedule),
+        ngettext("{count} exclusion", "{count} exclusions", count),
+    )
+    return [*lines, " · ".join(timing), schedule.rule(settings.retention)]
+
+
+def _listing(command: str) -> QPlainTextEdit:
+    """Not a label, which would cut off the end of a long word."""
+    view = text_view(_("Command"), formats.text(command), monospace=True)
+    lines = len(command) // _CHARACTERS_A_LINE + 1
+    view.setFixedHeight(view.fontMetrics().lineSpacing() * lines + 24)
+    return view
+
+
+def _warning(sentence: str) -> QLayout:
+    text = hint(sentence)
+    text.set_tone(Tone.TEXT)
+    text.setMinimumWidth(1)  # A long path must not widen the card.
+    return row(column(IconLabel("triangle-alert", Tone.WARNING, 15), STRETCH), text, grow=text)

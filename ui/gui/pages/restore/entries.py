@@ -1,16 +1,40 @@
-"""The columns and the text of an entry's row."""
+"""How an entry is shown: its kind of file, and the columns and text of its row."""
 
+import mimetypes
+import os
+import stat
 from datetime import UTC, datetime, timedelta
+from enum import Enum
 
 from app.domain.backup import Entry, Presence
 from app.domain.paths import split
-from ui.gui.pages.restore.file_kinds import FileKind, kind_of
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay
 from ui.text import formats
 from ui.text.translate import _
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_NAME = 44
+
+
+class FileKind(Enum):
+    """The values name icons."""
+
+    FOLDER = "folder"
+    LINK = "file-symlink"
+    SPECIAL = "file-cog"
+    PICTURE = "file-image"
+    SOUND = "file-music"
+    VIDEO = "file-play"
+    TEXT = "file-text"
+    OTHER = "file"
+
+
+_BY_MEDIA_TYPE = {
+    "image": FileKind.PICTURE,
+    "audio": FileKind.SOUND,
+    "video": FileKind.VIDEO,
+    "text": FileKind.TEXT,
+}
 
 
 def size_column() -> ColumnSpec:
@@ -60,3 +84,15 @@ def _deleted(when: datetime, now: datetime) -> str:
     days_ago = (now.astimezone().date() - when.astimezone().date()).days
     nearby = {0: _("Deleted today"), 1: _("Deleted yesterday")}
     return nearby.get(days_ago) or _("Deleted {day}").format(day=formats.day(when, now))
+
+
+def kind_of(path: bytes, mode: int = stat.S_IFREG) -> FileKind:
+    if stat.S_ISDIR(mode):
+        return FileKind.FOLDER
+    if stat.S_ISLNK(mode):
+        return FileKind.LINK
+    if not stat.S_ISREG(mode):
+        return FileKind.SPECIAL
+    suffix = os.fsdecode(os.path.splitext(path)[1]).lower()
+    media_type = mimetypes.types_map.get(suffix) or mimetypes.common_types.get(suffix, "")
+    return _BY_MEDIA_TYPE.get(media_type.partition("/")[0], FileKind.OTHER)

@@ -12,7 +12,7 @@ from app.domain.errors import Problem, Reason
 from app.domain.events import Job, JobKind
 from ui.gui.pages.restore import decoding, line_diff
 from ui.gui.pages.restore.decoding import Content, NoPreview
-from ui.gui.pages.restore.file_kinds import FileKind, kind_of
+from ui.gui.pages.restore.entries import FileKind, kind_of
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.viewer import Viewer
 from ui.text import formats

@@ -11,8 +11,7 @@ from app.domain.plan import Plan, Role
 from app.service import BackupsView
 from ui.gui.pages.files.changes import adding, removing
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
-from ui.gui.pages.restore.entries import size_column
-from ui.gui.pages.restore.file_kinds import FileKind, kind_of
+from ui.gui.pages.restore.entries import FileKind, kind_of, size_column
 from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
 from ui.gui.pages.restore.selection import BackupSelection

@@ -30,6 +30,9 @@ from ui.gui.widgets.labels import SMALL, plain_tooltip
 from ui.gui.widgets.table import Index
 
 T = TypeVar("T")
+_PADDING = 6
+_ICON = 16
+_TONES = (Tone.TEXT, Tone.MUTED, Tone.ACCENT, Tone.ACCENT_FILL, Tone.SELECTED, Tone.BORDER)
 _Move = QAbstractItemView.CursorAction
 _Flag = QItemSelectionModel.SelectionFlag
 
@@ -144,7 +147,7 @@ class RowsTable(QTableView, Generic[T]):
             if column.sample:
                 widths = map(metrics.horizontalAdvance, (column.sample, column.title))
                 top.setSectionResizeMode(number, QHeaderView.ResizeMode.Fixed)
-                top.resizeSection(number, max(widths) + 2 * PADDING + 6)
+                top.resizeSection(number, max(widths) + 2 * _PADDING + 6)
             else:
                 top.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
         side.hide()
@@ -160,11 +163,6 @@ def merged(spans: Iterable[range]) -> list[range]:
         else:
             joined.append(span)
     return joined
-
-
-PADDING = 6
-_ICON = 16
-_TONES = (Tone.TEXT, Tone.MUTED, Tone.ACCENT, Tone.ACCENT_FILL, Tone.SELECTED, Tone.BORDER)
 
 
 class CellPainter(QStyledItemDelegate):
@@ -188,7 +186,7 @@ class CellPainter(QStyledItemDelegate):
         display = self._model.display(row)
         if display is None:
             return
-        area = area.adjusted(PADDING, 0, -PADDING, 0)
+        area = area.adjusted(_PADDING, 0, -_PADDING, 0)
         painter.setFont(option.font)
         if column == 0:
             self._paint_name(painter, area, display, selected)
