@@ -21,17 +21,22 @@ from app.operations.backup.prune import Pruning
 from app.operations.backup.run import Backups
 from app.operations.destinations.choice import DestinationChoice
 from app.operations.destinations.connect import Connector
+from app.operations.destinations.drives import Drives
 from app.operations.destinations.edit import Destinations
 from app.operations.destinations.imported import ImportedDestinations
+from app.operations.destinations.keys import Keys
 from app.operations.destinations.passwords import Passwords
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.edit import Plans
 from app.operations.plans.erase import Erasing
+from app.operations.plans.recovered import RecoveredPlans
+from app.operations.plans.recovery import Recovery
 from app.operations.plans.survey import Surveys
 from app.operations.restore.browse import Browse
 from app.operations.restore.mounts import Mounts
 from app.operations.restore.run import Restores
+from app.operations.scheduling.preferences import Preferences
 from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.availability import AvailabilityProbe
 from app.operations.shared.catalogs import Catalogs
@@ -40,16 +45,12 @@ from app.operations.shared.context import Context
 from app.operations.shared.history import History
 
 if TYPE_CHECKING:
-    from app.operations.destinations.drives import Drives
-    from app.operations.destinations.keys import Keys
     from app.operations.destinations.servers import Servers
     from app.operations.integrity.checks import Checks
     from app.operations.integrity.repair import Repairs
     from app.operations.plans.importing import Imports
-    from app.operations.plans.recovery import Recovery
     from app.operations.scheduling.agenda import Agenda
     from app.operations.scheduling.notifier import Notifier
-    from app.operations.scheduling.preferences import Preferences
     from app.operations.scheduling.scheduler import Scheduler
     from app.operations.scheduling.status import Statuses
 
@@ -75,7 +76,7 @@ class Service:
         self._catalogs = catalogs = Catalogs(context, access)
         check_states = CheckStateStore(context)
         self._availability = availability = AvailabilityProbe(access)
-        self._connector = connector = Connector(context)
+        connector = Connector(context)
         self.history = History(context)
         self._shared = shared = context, access, catalogs, self.history, check_states
         imported = ImportedDestinations(context, access, connector)
@@ -102,6 +103,11 @@ class Service:
         self.browse = Browse(*shared)
         self.mounts = Mounts(context, access)
         self.restores = Restores(*shared, self.plans, self.mounts)
+        self.drives = Drives(context, access, self.mounts.current)
+        self.keys = Keys(context, access)
+        recovered = RecoveredPlans(context)
+        self.recovery = Recovery(context, self.plans, connector, recovered, self.commands)
+        self.preferences = Preferences(context)
 
     # These are imported and built on first use, so that most commands start sooner.
 
@@ -130,26 +136,6 @@ class Service:
         return Servers(self._context)
 
     @cached_property
-    def recovery(self) -> "Recovery":
-        from app.operations.plans.recovered import RecoveredPlans
-        from app.operations.plans.recovery import Recovery
-
-        recovered = RecoveredPlans(self._context)
-        return Recovery(self._context, self.plans, self._connector, recovered, self.commands)
-
-    @cached_property
-    def keys(self) -> "Keys":
-        from app.operations.destinations.keys import Keys
-
-        return Keys(self._context, self._access)
-
-    @cached_property
-    def drives(self) -> "Drives":
-        from app.operations.destinations.drives import Drives
-
-        return Drives(self._context, self._access, self.mounts.current)
-
-    @cached_property
     def _agenda(self) -> "Agenda":
         from app.operations.scheduling.agenda import Agenda
 
@@ -175,12 +161,6 @@ class Service:
         from app.operations.scheduling.notifier import Notifier
 
         return Notifier(self._context, self.status, self.drives, self.preferences)
-
-    @cached_property
-    def preferences(self) -> "Preferences":
-        from app.operations.scheduling.preferences import Preferences
-
-        return Preferences(self._context)
 
     def run_borg(self, plan: Plan, repository_id: str, arguments: list[str]) -> int:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""

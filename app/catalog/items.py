@@ -57,6 +57,13 @@ def size_of(item: Item) -> int:
     return sum(chunk[1] for chunk in item.get(b"chunks", ()))
 
 
+def has_times_of(item: Item, status: Any) -> bool:
+    """Whether a file with this `stat` result looks as it did when the item was made."""
+    times = time_of(item), time_of(item, b"ctime") if b"ctime" in item else None
+    is_same_size = b"chunks" not in item or size_of(item) == status.st_size
+    return is_same_size and times == (status.st_mtime_ns, status.st_ctime_ns)
+
+
 def content_key(item: Item) -> int:
     chunks = item.get(b"chunks")
     if chunks and len(chunks) == 1:

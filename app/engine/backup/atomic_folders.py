@@ -172,7 +172,4 @@ class PendingAtomicFolder:
 
 def _is_unchanged(pending: PendingItem, status: Status) -> bool:
     """Compares size and times, for a file that changed too recently to get a stamp."""
-    item = items.unpack(pending.packed)
-    times = items.time_of(item), items.time_of(item, b"ctime")
-    is_same_size = item.get(b"size", status.st_size) == status.st_size
-    return is_same_size and times == (status.st_mtime_ns, status.st_ctime_ns)
+    return items.has_times_of(items.unpack(pending.packed), status)

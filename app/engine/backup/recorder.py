@@ -12,6 +12,7 @@ from app.catalog.writer import FolderEntry
 from app.domain import units
 from app.domain.paths import prefix_of
 from app.domain.run import FileNote, NoteKind
+from app.engine.backup import steps
 from app.engine.backup.atomic_folders import BackupContext, PendingAtomicFolder, PendingItem
 from app.engine.backup.catalog_updater import CatalogUpdater
 from app.engine.backup.estimate import WORK_TO_KEEP_A_FILE, WORK_TO_READ_A_FILE
@@ -19,20 +20,7 @@ from app.engine.backup.file_reader import FolderToRead, ReadFinished
 from app.engine.backup.item_builder import with_chunks
 from app.engine.backup.read_pool import Result
 from app.engine.backup.small_files import SmallFiles
-from app.engine.backup.steps import (
-    CloseAtomicFolder,
-    EndRange,
-    EnterFolder,
-    Link,
-    LinkKey,
-    LinkMaster,
-    OpenAtomicFolder,
-    Read,
-    Ready,
-    Step,
-    Unchanged,
-    link_key,
-)
+from app.engine.backup.steps import LinkKey, Step, link_key
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.syscalls import Status
 
@@ -63,26 +51,26 @@ class Recorder:
 
     def record(self, step: Step) -> None:
         # An atomic folder's hard links and cache entries are recorded only when it is closed.
-        if self._atomic and isinstance(step, LinkMaster | Link | EndRange):
+        if self._atomic and isinstance(step, steps.LinkMaster | steps.Link | steps.EndRange):
             return
         match step:
-            case EnterFolder():
+            case steps.EnterFolder():
                 self._enter(*step)
-            case Unchanged():
+            case steps.Unchanged():
                 self._record_known(Block.unpack(step.stored), step.regular_files)
-            case EndRange():
+            case steps.EndRange():
                 self._end_range(*step)
-            case Read():
+            case steps.Read():
                 self._record_read(step.names)
-            case Ready():
+            case steps.Ready():
                 self._record_known(*step)
-            case LinkMaster():
+            case steps.LinkMaster():
                 self._note_master(*step)
-            case Link():
+            case steps.Link():
                 self._link(*step)
-            case OpenAtomicFolder():
+            case steps.OpenAtomicFolder():
                 self._atomic = PendingAtomicFolder(self._context, *step)
-            case CloseAtomicFolder():
+            case steps.CloseAtomicFolder():
                 self._close_atomic_folder()
 
     def checkpoint(self) -> None:

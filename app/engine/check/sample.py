@@ -41,10 +41,4 @@ def looks_unchanged(path: bytes, item: items.Item) -> bool:
         status = os.lstat(path)
     except OSError:
         return False
-    return (
-        stat.S_ISREG(status.st_mode)
-        and status.st_size == items.size_of(item)
-        and status.st_mtime_ns == items.time_of(item)
-        and b"ctime" in item
-        and status.st_ctime_ns == items.time_of(item, b"ctime")
-    )
+    return stat.S_ISREG(status.st_mode) and items.has_times_of(item, status)
