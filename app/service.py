@@ -79,14 +79,14 @@ class Service:
         connector = Connector(context)
         self.history = History(context)
         self._shared = shared = context, access, catalogs, self.history, check_states
-        imported = ImportedDestinations(context, access, connector)
+        imported = ImportedDestinations(*shared, connector)
 
         self.destinations = Destinations(context, connector)
-        self.destination_choice = DestinationChoice(context, access)
-        self.passwords = Passwords(context, access, imported)
+        self.destination_choice = DestinationChoice(*shared)
+        self.passwords = Passwords(*shared, imported)
         self.plans = Plans(context, connector, self.destinations)
         self.commands = Approvals(context)
-        self.survey = Surveys(context, access)
+        self.survey = Surveys(*shared)
         self.parity = Parity(*shared, availability)
         self.erasing = Erasing(*shared, availability, self.parity)
         self.mass_changes = MassChanges(*shared)
@@ -101,10 +101,10 @@ class Service:
             self.parity,
         )
         self.browse = Browse(*shared)
-        self.mounts = Mounts(context, access)
+        self.mounts = Mounts(*shared)
         self.restores = Restores(*shared, self.plans, self.mounts)
-        self.drives = Drives(context, access, self.mounts.current)
-        self.keys = Keys(context, access)
+        self.drives = Drives(*shared, self.mounts.current)
+        self.keys = Keys(*shared)
         recovered = RecoveredPlans(context)
         self.recovery = Recovery(context, self.plans, connector, recovered, self.commands)
         self.preferences = Preferences(context)
@@ -115,7 +115,7 @@ class Service:
     def imports(self) -> "Imports":
         from app.operations.plans.importing import Imports
 
-        return Imports(self._context, self._access, self._interactive)
+        return Imports(*self._shared, self._interactive)
 
     @cached_property
     def checks(self) -> "Checks":
@@ -139,7 +139,7 @@ class Service:
     def _agenda(self) -> "Agenda":
         from app.operations.scheduling.agenda import Agenda
 
-        return Agenda(self._context, self.history, self._availability)
+        return Agenda(*self._shared, self._availability)
 
     @cached_property
     def status(self) -> "Statuses":

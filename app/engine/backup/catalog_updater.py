@@ -14,19 +14,8 @@ from app.catalog.writer import FolderDigest, FolderEntry
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
-from app.engine.backup.catalog_worker import (
-    AddEarlyFiles,
-    CacheFiles,
-    Close,
-    CommitFilesCache,
-    DropEarlyFiles,
-    ForgetUnvisited,
-    Message,
-    Publish,
-    PutFolder,
-    Reply,
-    serve,
-)
+from app.engine.backup import catalog_worker
+from app.engine.backup.catalog_worker import Message, Reply
 from app.engine.index import open_catalog, reconcile
 from app.engine.repository.base import Repository
 from app.engine.runtime.parent import ParentConnection
@@ -53,7 +42,7 @@ class _OpenFolder:
 class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
     def __init__(self, task: BackUp, parent: ParentConnection):
         self._task = task
-        self.worker = Worker(parent, partial(serve, task))
+        self.worker = Worker(parent, partial(catalog_worker.serve, task))
         self._outbox: list[Message] = []
         self._files_in_outbox = self._unanswered = 0
         self._is_running = self._has_failed = False
@@ -64,7 +53,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._outbox = [Close()]
+            self._outbox = [catalog_worker.Close()]
             self._flush(0)
         finally:
             self.worker.close()
@@ -85,7 +74,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         if len(folder.files) > MOST_FILES_HELD:
             self._count(folder)
             files = folder.files.copy()
-            self._send(AddEarlyFiles(folder.path, files), len(files))
+            self._send(catalog_worker.AddEarlyFiles(folder.path, files), len(files))
             folder.files.clear()
             folder.has_early_files = True
 
@@ -100,26 +89,28 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
                 self._open[-1].size += folder.size
             digest = folder.digest.finish(folders)
             if digest not in self._known:
-                self._send(PutFolder(path, files, folders), len(files) + len(folders))
+                self._send(
+                    catalog_worker.PutFolder(path, files, folders), len(files) + len(folders)
+                )
                 continue
             self._unchanged.append(digest)
             if folder.has_early_files:
-                self._send(DropEarlyFiles(path))
+                self._send(catalog_worker.DropEarlyFiles(path))
 
     def cache_files(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
-        self._send(CacheFiles(folder, after, last, block), len(block.names))
+        self._send(catalog_worker.CacheFiles(folder, after, last, block), len(block.names))
 
     def commit_files_cache(self) -> None:
-        self._send(CommitFilesCache())
+        self._send(catalog_worker.CommitFilesCache())
         self._flush(0)
 
     def forget_unvisited(self, visited: set[bytes], keeping: tuple[bytes, ...]) -> None:
-        self._send(ForgetUnvisited(visited, keeping))
+        self._send(catalog_worker.ForgetUnvisited(visited, keeping))
         self._flush(_MAX_UNANSWERED)  # The worker does this while Borg commits.
 
     def publish(self, backup: Backup, repository: Repository) -> None:
         """Call once Borg has committed."""
-        self._send(Publish(backup, self._unchanged))
+        self._send(catalog_worker.Publish(backup, self._unchanged))
         self._flush(0)
         try:
             if not self._has_failed:

@@ -9,13 +9,13 @@ import os
 import stat
 
 from app.catalog.items import Item, packed_time
-from app.engine.repository.primitives import acl_get, get_flags, gid2group, uid2user, xattr
+from app.engine.repository.primitives import platform, xattr
 from app.engine.syscalls import Status
 
 
 @functools.cache
 def owner_names(uid: int, gid: int) -> tuple[bytes | None, bytes | None]:
-    user, group = uid2user(uid), gid2group(gid)
+    user, group = platform.uid2user(uid), platform.gid2group(gid)
     return user and os.fsencode(user), group and os.fsencode(group)
 
 
@@ -45,7 +45,7 @@ def describe(path: bytes, status: Status, descriptor: int | None) -> Item:
 def extras(path: bytes, status: Status, descriptor: int | None) -> Item:
     """Flags, extended attributes and ACLs, which most files lack."""
     item: Item = {}
-    if descriptor is not None and (flags := get_flags(path, status, fd=descriptor)):
+    if descriptor is not None and (flags := platform.get_flags(path, status, fd=descriptor)):
         item[b"bsdflags"] = flags
     # ACLs are attributes too, so one empty answer saves all further calls.
     if _has_attributes(path, descriptor):
@@ -69,7 +69,7 @@ def _add_attributes(item: Item, path: bytes, status: Status, descriptor: int | N
         item[b"xattrs"] = dict(sorted(attributes.items()))
     lists: dict[str, bytes] = {}
     try:
-        acl_get(path, lists, status, fd=descriptor)
+        platform.acl_get(path, lists, status, fd=descriptor)
     except OSError as error:
         if error.errno != errno.ENOTSUP:
             raise

@@ -14,22 +14,10 @@ from app.catalog import items
 from app.catalog.files_cache import UNTRUSTED, Block, FilesCacheReader, has_stamps
 from app.domain import units
 from app.domain.paths import prefix_of
+from app.engine.backup import steps
 from app.engine.backup.file_reader import OPEN_FLAGS, FolderToRead
 from app.engine.backup.metadata import describe
-from app.engine.backup.steps import (
-    CloseAtomicFolder,
-    EndRange,
-    EnterFolder,
-    Link,
-    LinkKey,
-    LinkMaster,
-    OpenAtomicFolder,
-    Read,
-    Ready,
-    Step,
-    Unchanged,
-    link_key,
-)
+from app.engine.backup.steps import LinkKey, Step, link_key
 from app.engine.source.moves import Moves
 from app.engine.source.walk import Batch, SourceFolder, Walk
 from app.engine.syscalls import Status
@@ -82,14 +70,14 @@ class Planner:
                     and (kind := units.atomic_folder_kind(folder.names))
                 ):
                     atomic = _HeldSteps(folder, kind, self._task.options.settling_seconds)
-                steps = self._steps_in(folder)
-                yield from atomic.pass_on(folder, steps) if atomic else steps
+                planned = self._steps_in(folder)
+                yield from atomic.pass_on(folder, planned) if atomic else planned
         yield from atomic.close() if atomic else ()
 
     def _steps_in(self, listed: SourceFolder) -> Iterator[Step]:
         folder, status = FolderToRead.of(listed, self._task), listed.status
         packed = self._item(listed.path, status, listed.descriptor) if status else None
-        yield EnterFolder(folder, listed.depth, packed)
+        yield steps.EnterFolder(folder, listed.depth, packed)
         after = b""
         for batch in listed.batches:
             yield from self._steps_for(folder, listed.names, after, batch)
@@ -120,9 +108,9 @@ class Planner:
             len(old) == 1 and bool(names) and not due and has_stamps(old[0], names, stamps)
         )
         if is_as_before and folder.stamper.has_change_times and not has_links:
-            yield Unchanged(old[0], regular, len(names))
+            yield steps.Unchanged(old[0], regular, len(names))
         elif not old and regular == len(names) and not has_links:
-            yield Read(names, [status.st_size for status in statuses])
+            yield steps.Read(names, [status.st_size for status in statuses])
         else:
             known = {
                 name: (stamp, packed)
@@ -131,7 +119,7 @@ class Planner:
                 if stamp and name not in due
             }
             yield from self._file_by_file(folder, batch, stamps, known)
-        yield EndRange(after, batch.last, not is_as_before)
+        yield steps.EndRange(after, batch.last, not is_as_before)
 
     def _file_by_file(
         self,
@@ -147,7 +135,7 @@ class Planner:
             if key and key in self._masters:
                 yield from merger.close()
                 if is_regular or (packed := self._item(path, status)):
-                    yield Link(name, key, None if is_regular else packed)
+                    yield steps.Link(name, key, None if is_regular else packed)
                 continue
             record = known.get(name)
             packed = record[1] if record and record[0] == stamp else None
@@ -158,7 +146,7 @@ class Planner:
             if key:
                 self._masters.add(key)
                 yield from merger.close()
-                yield LinkMaster(name, key)
+                yield steps.LinkMaster(name, key)
         yield from merger.close()
 
     def _regular_file(
@@ -238,15 +226,15 @@ class _HeldSteps:
     def __init__(self, top: SourceFolder, kind: units.AtomicFolderKind, settling: float):
         self._settling_ns = settling * 1e9
         self.depth = top.depth
-        self._opening = OpenAtomicFolder(top.path, top.depth, kind)
+        self._opening = steps.OpenAtomicFolder(top.path, top.depth, kind)
         self._held: list[Step] | None = []
 
-    def pass_on(self, folder: SourceFolder, steps: Iterator[Step]) -> Iterator[Step]:
+    def pass_on(self, folder: SourceFolder, planned: Iterator[Step]) -> Iterator[Step]:
         # A subfolder that was just removed shows only in its parent's ctime.
         is_fresh = folder.status and folder.status.st_ctime_ns > time.time_ns() - self._settling_ns
-        for step in steps:
-            is_same = isinstance(step, (EnterFolder, Unchanged)) or (
-                isinstance(step, EndRange) and not step.is_cache_outdated
+        for step in planned:
+            is_same = isinstance(step, (steps.EnterFolder, steps.Unchanged)) or (
+                isinstance(step, steps.EndRange) and not step.is_cache_outdated
             )
             if self._held is not None and (is_fresh or not is_same):
                 yield from (self._opening, *self._held)
@@ -257,7 +245,7 @@ class _HeldSteps:
                 self._held.append(step)
 
     def close(self) -> list[Step]:
-        return [CloseAtomicFolder()] if self._held is None else self._held
+        return [steps.CloseAtomicFolder()] if self._held is None else self._held
 
 
 class _StepMerger:
@@ -265,7 +253,7 @@ class _StepMerger:
 
     def __init__(self) -> None:
         self._block, self._regular_files = Block.empty(), 0
-        self._to_read = Read([], [])
+        self._to_read = steps.Read([], [])
 
     def ready(
         self, name: bytes, stamp: bytes, packed: bytes, chunks: Any, is_regular: bool
@@ -284,10 +272,10 @@ class _StepMerger:
     def close(self) -> list[Step]:
         step: Step
         if self._block.names:
-            step = Ready(self._block, self._regular_files)
+            step = steps.Ready(self._block, self._regular_files)
             self._block, self._regular_files = Block.empty(), 0
         elif self._to_read.names:
-            step, self._to_read = self._to_read, Read([], [])
+            step, self._to_read = self._to_read, steps.Read([], [])
         else:
             return []
         return [step]

@@ -1,5 +1,6 @@
 """One backup in the engine, from start to finish."""
 
+import contextlib
 import sys
 import time
 from collections import deque
@@ -23,7 +24,6 @@ from app.engine.backup.scanner import Scanner
 from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
 from app.engine.repository.archive_writer import ArchiveWriter
-from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
@@ -49,16 +49,14 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
             from app.engine.backup.stock import back_up_with_borg_create
 
             return back_up_with_borg_create(task, repository, parent)
-        return _back_up(task, parent)
-
-
-def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
-    so_far = _PassTotals()
-    while not (stored := _one_pass(task, parent, so_far)):
-        # The next pass needs a later name than the checkpoint, and must not reread everything.
-        options = replace(task.options, reread=False)
-        task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
-    return stored
+        so_far = _PassTotals()
+        while True:
+            with contextlib.ExitStack() as closing:
+                if result := _Pass(task, parent, closing).run(so_far):
+                    return result
+            # The next pass needs a later name than the checkpoint, and must not reread everything.
+            options = replace(task.options, reread=False)
+            task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
 
 
 @dataclass
@@ -71,35 +69,21 @@ class _PassTotals:
     healed: set[bytes] = field(default_factory=set)
 
 
-def _one_pass(task: BackUp, parent: ParentConnection, so_far: _PassTotals) -> BackupResult | None:
-    with (
-        Scanner(task, parent) as scanner,
-        ReadPool(parent, worker_count(task.settings.threads, task.settings.gentle)) as pool,
-        Estimate(task, parent) as estimate,
-        CatalogUpdater(task, parent) as catalog,
-        # Last, so that no worker inherits the open repository or its key.
-        repository_for(task.repo).open(parent.lock_waiter(BACKUP_LOCK_SECONDS), True) as repository,
-    ):
-        return _Pass(task, parent, repository, scanner, pool, estimate, catalog).run(so_far)
-
-
 class _Pass:
-    def __init__(
-        self,
-        task: BackUp,
-        parent: ParentConnection,
-        repository: Repository,
-        scanner: Scanner,
-        pool: ReadPool,
-        estimate: Estimate,
-        catalog: CatalogUpdater,
-    ):
-        self._task, self._parent, self._repository = task, parent, repository
-        self._pool, self._estimate, self._catalog = pool, estimate, catalog
+    def __init__(self, task: BackUp, parent: ParentConnection, closing: contextlib.ExitStack):
+        self._task, self._parent, enter = task, parent, closing.enter_context
+        workers = worker_count(task.settings.threads, task.settings.gentle)
+        self._scanner = scanner = enter(Scanner(task, parent))
+        self._pool = pool = enter(ReadPool(parent, workers))
+        self._estimate = enter(Estimate(task, parent))
+        self._catalog = catalog = enter(CatalogUpdater(task, parent))
+        # Last, so that no worker inherits the open repository or its key.
+        wait = parent.lock_waiter(BACKUP_LOCK_SECONDS)
+        self._repository = repository = enter(repository_for(task.repo).open(wait, writing=True))
         catalog.open()
         self._time = unused_time(task, repository)
         self._name = archive_name(task.plan_id, self._time)
-        self._scanner, self._walk = scanner, scanner.walk
+        self._walk = scanner.walk
         self._stopwatch = Stopwatch(parent, scanner.worker, pool.workers, catalog.worker)
         self._meter = ProgressMeter(parent, Phase.BACKING_UP)
         self._order = next_order(task, repository)

@@ -3,33 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from borg import xattr
+from borg import platform, xattr
 from borg.chunker import get_chunker
 from borg.constants import CHUNK_MAX_EXP, CHUNK_MIN_EXP, CHUNKER_PARAMS, zeros
 from borg.hashindex import NSIndex
-from borg.platform import (
-    acl_get,
-    acl_set,
-    get_flags,
-    gid2group,
-    group2gid,
-    set_flags,
-    uid2user,
-    user2uid,
-)
 
-__all__ = [
-    "acl_get",
-    "acl_set",
-    "get_flags",
-    "gid2group",
-    "group2gid",
-    "set_flags",
-    "uid2user",
-    "user2uid",
-    "xattr",
-    "zeros",
-]
+__all__ = ["platform", "xattr", "zeros"]
 
 ONE_CHUNK_UP_TO: int = 1 << CHUNK_MIN_EXP
 MAX_CHUNK_BYTES: int = 1 << CHUNK_MAX_EXP

@@ -10,14 +10,7 @@ from collections.abc import Callable
 
 from app.catalog import items, plain
 from app.domain.run import NoteKind
-from app.engine.repository.primitives import (
-    acl_set,
-    gid2group,
-    group2gid,
-    set_flags,
-    uid2user,
-    user2uid,
-)
+from app.engine.repository.primitives import platform
 
 AttributeFailure = tuple[NoteKind, str]
 
@@ -29,8 +22,8 @@ OWN_IDS = os.geteuid(), os.getegid()
 @functools.cache
 def _owner(user: bytes | None, uid: int, group: bytes | None, gid: int) -> tuple[int, int]:
     """The uid and gid, looked up by name where this computer knows the name, as Borg does."""
-    uid = user2uid(os.fsdecode(user), uid) if user else uid
-    gid = group2gid(os.fsdecode(group), gid) if group else gid
+    uid = platform.user2uid(os.fsdecode(user), uid) if user else uid
+    gid = platform.group2gid(os.fsdecode(group), gid) if group else gid
     return max(uid, 0), max(gid, 0)
 
 
@@ -69,7 +62,7 @@ def set_attributes(
         steps.append(lambda: os.chmod(file, permissions))
     if b"acl_access" in item or b"acl_default" in item:
         lists = {key: item.get(key.encode()) for key in ("acl_access", "acl_default", "mode")}
-        steps.append(lambda: acl_set(path, lists, fd=descriptor))
+        steps.append(lambda: platform.acl_set(path, lists, fd=descriptor))
     for step in steps:
         try:
             step()
@@ -86,7 +79,9 @@ def _set_group(item: items.Item, file: bytes | int, follow: bool) -> bool:
         return True
     with contextlib.suppress(OSError):
         status = os.stat(file, follow_symlinks=follow)
-        return bool(gid2group(status.st_gid, "") == uid2user(status.st_uid))  # A private group.
+        return bool(
+            platform.gid2group(status.st_gid, "") == platform.uid2user(status.st_uid)
+        )  # A private group.
     return False
 
 
@@ -117,7 +112,7 @@ def has_own_ids(file: plain.File) -> bool:
 
 def set_final_flags(item: items.Item, path: bytes) -> AttributeFailure | None:
     try:
-        set_flags(path, item[b"bsdflags"])
+        platform.set_flags(path, item[b"bsdflags"])
     except OSError as error:
         return NoteKind.ATTRIBUTES_NOT_SET, error.strerror or ""
     return None

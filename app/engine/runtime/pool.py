@@ -4,13 +4,12 @@ Each gets one setup message, and then requests, which it answers in order. A req
 long, or gives much, may have several replies.
 """
 
-import contextlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
-from typing import Any, Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from app.domain.errors import HaypileError
 from app.engine.runtime.parent import ParentConnection
@@ -46,7 +45,7 @@ class Pending(Generic[Request]):
     weight: int
 
 
-class Pool(Generic[Setup, Request, Reply], contextlib.AbstractContextManager[Any]):
+class Pool(Generic[Setup, Request, Reply]):
     def __init__(
         self,
         parent: ParentConnection,
@@ -60,6 +59,9 @@ class Pool(Generic[Setup, Request, Reply], contextlib.AbstractContextManager[Any
         self.workers = [Worker(parent, partial(main, number)) for number in range(size)]
         self.pending: deque[Pending[Request]] = deque()
         """The requests that are not fully answered, oldest first."""
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -15,9 +15,8 @@ from app.domain.location import SUBFOLDER, Address, address_of
 from app.domain.plan import Plan
 from app.domain.run import Run
 from app.operations.destinations import inspection
-from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.catalogs import series_for
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 _SIDE_BY_SIDE = timedelta(seconds=1)
 
@@ -28,10 +27,7 @@ def distance(destination: Destination) -> int:
 
 
 @dataclass
-class DestinationChoice:
-    _context: Context
-    _access: RepositoryAccess
-
+class DestinationChoice(Operation):
     def __post_init__(self) -> None:
         self._runs = self._context.store.runs
 

@@ -11,16 +11,14 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import DrivesChanged, JobKind
 from app.domain.location import Drive, Space
 from app.domain.paths import is_within
-from app.operations.shared.access import RepositoryAccess, space_at
-from app.operations.shared.context import Context
+from app.operations.shared.access import space_at
+from app.operations.shared.operation import Operation
 
 _SECONDS_FOR_A_CHECK_TO_STOP = 10
 
 
 @dataclass
-class Drives:
-    _context: Context
-    _access: RepositoryAccess
+class Drives(Operation):
     _mounted_backups: Callable[[], Sequence[Mount]]
 
     def mount(self, uuid: str) -> bytes:

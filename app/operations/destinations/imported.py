@@ -13,14 +13,11 @@ from app.domain.plan import Plan
 from app.jobs.running_job import RunningJob
 from app.operations.destinations import inspection
 from app.operations.destinations.connect import Connector
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class ImportedDestinations:
-    _context: Context
-    _access: RepositoryAccess
+class ImportedDestinations(Operation):
     _connector: Connector
 
     def __post_init__(self) -> None:

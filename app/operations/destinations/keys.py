@@ -18,18 +18,14 @@ from app.jobs.process import EngineProcess
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import ExportKey
 from app.operations.destinations import key_import
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 from app.operations.shared.pending_password import PendingPassword
 
 _NEVER_WRITTEN = (Reason.KEY_MISSING, Reason.DESTINATION_UNOPENED)
 
 
 @dataclass
-class Keys:
-    _context: Context
-    _access: RepositoryAccess
-
+class Keys(Operation):
     def __post_init__(self) -> None:
         self._passwords, self._state = self._context.passwords, self._context.store.state.key
 

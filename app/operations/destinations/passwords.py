@@ -12,14 +12,11 @@ from app.domain.events import PlansChanged
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import ExamineRepository
 from app.operations.destinations.imported import ImportedDestinations
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class Passwords:
-    _context: Context
-    _access: RepositoryAccess
+class Passwords(Operation):
     _imported: ImportedDestinations
 
     def supply(

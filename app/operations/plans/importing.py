@@ -18,14 +18,11 @@ from app.domain.location import Server
 from app.domain.plan import Plan, unused_name
 from app.importers import haypile, reading, their_passwords
 from app.operations.plans.import_review import review, unusual_program
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class Imports:
-    _context: Context
-    _access: RepositoryAccess
+class Imports(Operation):
     _interactive: bool
 
     def __post_init__(self) -> None:

@@ -1,7 +1,5 @@
 """Measuring what a selection would back up, and what compression would make of it."""
 
-from dataclasses import dataclass
-
 from app.domain.advice import CompressionAdvice
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
@@ -10,15 +8,10 @@ from app.domain.plan import Plan, Selection
 from app.domain.survey import Survey
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import AdviseCompression, MeasureSources
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
-@dataclass
-class Surveys:
-    _context: Context
-    _access: RepositoryAccess
-
+class Surveys(Operation):
     def measure(
         self, selection: Selection, plan_id: str = "", all_presets: bool = True
     ) -> Job[Survey]:

@@ -21,18 +21,14 @@ from app.domain.plan import Plan
 from app.jobs import locks
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import ServeMount
-from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.catalogs import series_for
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 _SECONDS_TO_END = 10
 
 
 @dataclass
-class Mounts:
-    _context: Context
-    _access: RepositoryAccess
-
+class Mounts(Operation):
     def __post_init__(self) -> None:
         self._guard = threading.RLock()
         self._ours: dict[str, threading.Thread] = {}

@@ -14,16 +14,13 @@ from app.domain.run import Outcome, Run, RunKind
 from app.domain.schedule import StartConditions
 from app.domain.status import DestinationStatus
 from app.operations.shared.availability import Availability, AvailabilityProbe
-from app.operations.shared.context import Context
-from app.operations.shared.history import History
+from app.operations.shared.operation import Operation
 
 _SHARES = {"nfs", "nfs4", "cifs", "smb3", "ceph", "fuse.sshfs", "fuse.rclone", "fuse.gvfsd-fuse"}
 
 
 @dataclass
-class Agenda:
-    _context: Context
-    _history: History
+class Agenda(Operation):
     _availability: AvailabilityProbe
 
     def running(self) -> list[Run]:

@@ -1,4 +1,4 @@
-"""The base of operations that work on a repository's backups."""
+"""The base of the operations that reach a repository."""
 
 from dataclasses import dataclass
 
