@@ -166,7 +166,7 @@ class Service:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""
 
         def work(job: RunningJob) -> int:
-            repo = self._access.repo_for_borg(plan.at(repository_id))
+            repo = self._access.spec_without_local_key(plan.at(repository_id))
             return job.run(RunBorg(repo, tuple(arguments)), in_foreground=True)
 
         return self.jobs.submit(JobKind.OTHER, plan.id, "", work).wait()

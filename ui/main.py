@@ -1,4 +1,4 @@
-"""Picks the window, the command line or the child process, and imports only that."""
+"""Picks the window, the command line or the engine, and imports only that."""
 
 import gc
 import os
@@ -13,9 +13,9 @@ def main() -> int:
         case ["--engine", descriptor, expecting] if descriptor.isdigit():
             # The engine makes few reference cycles, so collect them rarely.
             gc.set_threshold(200_000)
-            from app.engine.main import main as run_child
+            from app.engine.main import main as run_engine
 
-            run_child(int(descriptor), expecting)
+            run_engine(int(descriptor), expecting)
         case [] if "_HAYPILE_COMPLETE" not in os.environ:
             return _open_window()
         case ["--background"]:

@@ -1,6 +1,8 @@
-"""Passwords in the desktop's Secret Service, one for each repository."""
+"""Passwords in the desktop's Secret Service, one for each repository, or from a command."""
 
 import contextlib
+import shlex
+import subprocess
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +18,7 @@ _SECRETS = DBusAddress(
     "/org/freedesktop/secrets", "org.freedesktop.secrets", "org.freedesktop.Secret.Service"
 )
 _SECONDS_TO_START = 8.0
+_SECONDS_FOR_A_COMMAND = 120
 
 
 def _failures() -> tuple[type[Exception], ...]:
@@ -83,3 +86,15 @@ def delete(repository_id: str) -> None:
     with _backend(may_prompt=False) as backend:
         if backend.get_password(SERVICE, repository_id) is not None:
             backend.delete_password(SERVICE, repository_id)
+
+
+def password_from_command(command: str, failure: Reason) -> str:
+    """Runs it without a shell, as Borg and borgmatic do."""
+    try:
+        output = subprocess.check_output(shlex.split(command), timeout=_SECONDS_FOR_A_COMMAND)
+        return output.decode().rstrip("\n")
+    except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
+        # Neither the command nor its output is repeated, as either may hold the password.
+        code, cause = getattr(error, "returncode", None), getattr(error, "strerror", "")
+        detail = f"exit status {code}" if code else cause or type(error).__name__
+        raise HaypileError(failure, detail=detail) from None

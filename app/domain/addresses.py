@@ -12,7 +12,7 @@ import string
 from dataclasses import replace
 
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address, Location, Server
+from app.domain.location import Address, Folder, Location, Server
 
 MAX_ADDRESS_LENGTH = 2000
 MIN_UPLOAD_LIMIT = 1000
@@ -87,9 +87,9 @@ def check_server(server: Server) -> Server:
     )
 
 
-def check_location(address: Location) -> Location:
-    """Validates a location that was typed, or read from a file or a repository."""
-    return check_server(address) if isinstance(address, Server) else address
+def check_location(location: Location) -> Location:
+    """Validates a remote location that was typed, or read from a file or a repository."""
+    return location if isinstance(location, Folder) else check_server(location)
 
 
 def _server(address: str) -> Server:

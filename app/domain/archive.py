@@ -43,6 +43,8 @@ def series_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class Comment:
+    """Its field names are stored. `Backup` explains those that the two share."""
+
     settings: Settings
     roots: tuple[Root, ...]
     complete: bool

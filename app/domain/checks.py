@@ -24,14 +24,15 @@ _NO_PASSWORD = (Reason.PASSWORD_COMMAND_FAILED, Reason.KEYRING_LOCKED, Reason.KE
 class CheckPosition:
     """A position in a round of checks, which reads the stored data and then the archives.
 
-    Borg only ever appends, and compaction moves data to the end, so nothing slips behind it.
+    In a folder nothing slips behind it, since Borg only appends. On a server, a new chunk with a
+    lower id waits for the next round.
     """
 
     archives: bool = False
     major: int = 0
     """A segment, on a server the start of a chunk's id, or an archive's time in microseconds."""
     minor: int = 0
-    """An offset in the segment."""
+    """An offset in the segment. On a server and among archives, 1 once `major` has been read."""
 
 
 @dataclass(frozen=True)

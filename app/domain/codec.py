@@ -56,7 +56,7 @@ class _StoredDestination:
 def _encode_destination(it: Destination) -> Any:
     on = it.drive
     drive = _StoredDrive(on.uuid, on.label, on.relative_path) if on else None
-    server = it.location if isinstance(it.location, Server) else None
+    server = None if isinstance(it.location, Folder) else it.location
     head = it.repository_id, it.address, it.encrypted, it.password_storage
     return encode(_StoredDestination(*head, drive, it.eject_after_backup, server, it.added))
 

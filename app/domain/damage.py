@@ -63,7 +63,7 @@ class Damage:
     is_cut_off: bool = False
     """More than MAX_LISTED_FILES files are harmed."""
     is_traced: bool = True
-    """False if the check was stopped before it knew which files and backups are affected."""
+    """False until a check has found out which files and backups are affected now."""
 
     @property
     def needs_repair(self) -> bool:

@@ -1,6 +1,7 @@
-"""Where a repository lies. Callers ask a location what it can do, rather than what kind it is."""
+"""Where a repository lies. Callers ask a location what it can do, such as `supports_parity`."""
 
 import os
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,17 +9,40 @@ SUBFOLDER = b"Haypile"
 """Holds the repository, in a chosen folder that is not empty."""
 
 
+class _Location(ABC):
+    """What every kind answers. Each is a frozen dataclass. The defaults suit a remote one."""
+
+    is_remote = True
+    """Remote storage is reached only by the engine. Otherwise `address` is a folder's path."""
+    may_use_network = True
+    supports_parity = False
+    """Parity needs the repository's files in a folder."""
+    append_only = False
+
+    @property
+    @abstractmethod
+    def address(self) -> bytes: ...
+
+    @property
+    @abstractmethod
+    def name(self) -> bytes: ...
+
+    def found_at(self, address: bytes) -> Self:
+        """For a kind whose address can change by itself, as a drive's does."""
+        return self
+
+    def is_same_place(self, other: "Location") -> bool:
+        return other == self
+
+
 @dataclass(frozen=True)
-class Folder:
+class Folder(_Location):
     """A folder on a built-in disk or a mounted share."""
 
     path: bytes
 
     is_remote = False
-    """Remote storage is reached only by the engine. Otherwise `address` is a folder's path."""
-    may_use_network = True
     supports_parity = True
-    append_only = False
 
     @property
     def address(self) -> bytes:
@@ -32,9 +56,6 @@ class Folder:
 
     def found_at(self, address: bytes) -> Self:
         return replace(self, path=address)
-
-    def is_same_place(self, other: "Location") -> bool:
-        return other == self
 
 
 @dataclass(frozen=True)
@@ -59,7 +80,7 @@ class DriveFolder(Folder):
 
 
 @dataclass(frozen=True)
-class Server:
+class Server(_Location):
     """A repository that is reached over SSH, with Borg at the other end."""
 
     host: str
@@ -73,10 +94,6 @@ class Server:
     upload_limit: int | None = None
     """Bytes a second."""
     append_only: bool = False
-
-    is_remote = True
-    may_use_network = True
-    supports_parity = False
 
     @property
     def url(self) -> str:
@@ -93,9 +110,6 @@ class Server:
     def name(self) -> bytes:
         return self.host.encode()
 
-    def found_at(self, address: bytes) -> Self:
-        return self
-
     def is_same_place(self, other: "Location") -> bool:
         def identity(server: Server) -> tuple[object, ...]:
             return server.host.lower(), server.port or 22, server.user, server.path
@@ -107,7 +121,7 @@ class Server:
 
 
 Remote = Server
-"""The union of the kinds that only the engine reaches. A new kind of storage joins it."""
+"""The union of the kinds that only the engine reaches. Each also has `subfolder`."""
 
 Location = Folder | DriveFolder | Remote
 
@@ -115,7 +129,7 @@ Address = bytes | Remote
 """What the user entered. Inspecting a path tells whether it is a Folder or a DriveFolder."""
 
 
-def address_of(location: Location) -> Address:
+def as_user_input(location: Location) -> Address:
     return location.path if isinstance(location, Folder) else location
 
 

@@ -8,7 +8,7 @@ from app.domain.run import FileNote, RunDetails
 
 
 class Existing(StrEnum):
-    """What to do if a different file has the name. An identical file is always left alone."""
+    """What to do if a different file has the name. An identical file is never rewritten."""
 
     KEEP_BOTH = "keep-both"
     REPLACE = "replace"

@@ -1,6 +1,6 @@
 """A run is one operation of one plan at one destination: its options, outcome and notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -114,6 +114,11 @@ _NAMING_NO_STORED_FILE = {
 }
 
 
+def damaged_list_notes(backup_names: Iterable[str]) -> list[FileNote]:
+    names = (name.encode(errors="surrogateescape") for name in backup_names)
+    return [FileNote(NoteKind.LIST_DAMAGED, name) for name in names]
+
+
 def split_notes(notes: Sequence[FileNote]) -> tuple[tuple[FileNote, ...], tuple[FileNote, ...]]:
     """The notes that may be stored unencrypted, with a placeholder, and the private ones."""
     public = tuple(note for note in notes if note.kind in _NAMING_NO_STORED_FILE)
@@ -148,7 +153,7 @@ class Totals:
     files: int = 0
     size: int = 0
     files_read: int = 0
-    """For a restore, the files written."""
+    """For a restore, the files written. For a check, those compared with their source."""
     added: int = 0
     """Bytes by which the destination grew. Negative after pruning."""
     backups_removed: int = 0

@@ -24,7 +24,7 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
         present = repository.archive_names()
         names = sorted(set(task.names).intersection(present))
         names += _stale_checkpoints(present, task.plan_id)
-        unneeded = repository.delete_archives(names, parent.check) if names else 0
+        unneeded = repository.delete_archives(names, parent.raise_if_stopped) if names else 0
         for name in names:  # Now, so that the history has them even if compacting fails.
             parent.send(LogLine(f"Deleted {name}"))
         with open_catalog(task.repo, task.plan_id) as catalog:
@@ -33,7 +33,7 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
         if repository.is_append_only:
             return 0
         parent.send(Progress(Phase.COMPACTING))
-        parent.check()
+        parent.raise_if_stopped()
         repository.compact(completely=is_short)
     after = repository.stored_size()
     return unneeded if before is None or after is None else before - after

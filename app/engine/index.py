@@ -58,7 +58,7 @@ def reconcile(writer: SeriesWriter, repository: Repository, series: str) -> list
     writer.remove(known - {archive.id.hex() for archive in archives})
     missing = [archive for archive in archives if archive.id.hex() not in known]
     if not missing:
-        writer.mark_current(repository.change_stamp())
+        writer.mark_current(repository.current_version())
     return missing
 
 
@@ -89,7 +89,7 @@ def _index_missing(repository: Repository, series: str, parent: ParentConnection
                 if not share or time.monotonic() > next_report:
                     next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
                     parent.send(Progress(Phase.INDEXING, (done + share) / total))
-                    parent.check()
+                    parent.raise_if_stopped()
 
             try:
                 index_archive(writer, repository, info, report)

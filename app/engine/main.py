@@ -21,7 +21,7 @@ HANDLERS: dict[type, str] = {
     tasks.BackUp: "backup.run:back_up",
     tasks.DeleteBackups: "delete:delete_backups",
     tasks.CountLosses: "mass_change.run:count_losses",
-    tasks.RecordWarning: "mass_change.record:record_warning",
+    tasks.RecordMassChange: "mass_change.record:record_mass_change",
     tasks.Restore: "restore.run:restore",
     tasks.ReadFile: "restore.read_file:read_file",
     tasks.ServeMount: "mount.run:serve",

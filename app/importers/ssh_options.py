@@ -16,7 +16,7 @@ _WITH_VALUE = re.compile(r"(--[a-z-]+)=(.*)|(-[ipl])(.+)", re.DOTALL)
 
 def with_borg_options(draft: Draft, where: Address, options: str | Sequence[str]) -> Address:
     for name, value in _options(draft, options):
-        if isinstance(where, bytes) or not value:
+        if not (isinstance(where, Server) and value):
             _note(draft, name, value)
         elif name == "--remote-path":
             where = replace(where, remote_borg=value)

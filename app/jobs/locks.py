@@ -51,7 +51,7 @@ def exclusively(path: Path) -> Iterator[None]:
         yield
 
 
-def give_up() -> None:
+def fail_if_busy() -> None:
     """Pass this as `while_waiting` to fail at once instead of waiting."""
     raise HaypileError(Reason.DESTINATION_BUSY)
 

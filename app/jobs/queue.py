@@ -25,18 +25,20 @@ class _Job(RunningJob, Generic[T]):
         activity: Activity,
         announce: Callable[[Event], None],
         work: Callable[[RunningJob], T],
-        give_up: Callable[[], None],
+        on_cancel: Callable[[], None],
     ):
         super().__init__(jobs.folders, activity, announce)
         self._jobs = jobs
-        self.once: Hashable = None
-        self._work, self._give_up = work, give_up
+        self.dedup_key: Hashable = None
+        self._work, self._on_cancel = work, on_cancel
         self._ending: JobEnded | None = None
         self.ended = threading.Event()
 
     def duplicates(self, other: "_Job[Any]") -> bool:
-        ours, theirs = ((j.once, j.activity.kind, j.activity.repository_id) for j in (self, other))
-        return self.once is not None and ours == theirs and not other.activity.stopping
+        ours, theirs = (
+            (j.dedup_key, j.activity.kind, j.activity.repository_id) for j in (self, other)
+        )
+        return self.dedup_key is not None and ours == theirs and not other.activity.stopping
 
     def pause(self) -> None:
         if not self.activity.stopping:
@@ -66,11 +68,11 @@ class _Job(RunningJob, Generic[T]):
         result = problem = None
         try:
             try:
-                self.check()
+                self.raise_if_stopped()
                 result = self._work(self)
             finally:
                 if self.activity.stopping and not self.interrupted:
-                    self._give_up()
+                    self._on_cancel()
         except Exception as error:
             problem = problem_of(error)
         with self._guard:
@@ -98,19 +100,19 @@ class Jobs:
         repository_id: str,
         work: Callable[[RunningJob], T],
         scheduled: bool = False,
-        give_up: Callable[[], None] = lambda: None,
-        once: Hashable = None,
+        on_cancel: Callable[[], None] = lambda: None,
+        dedup_key: Hashable = None,
     ) -> Job[T]:
         """Queues `work`. Without a repository, the job starts at once and publishes no events.
 
-        `give_up` is called if the user stops the job, even while it is queued. If a job of this
-        kind and repository is under way with the same `once` key, that job is returned instead.
+        `on_cancel` is called if the user stops the job, even while it is queued. If a job of this
+        kind and repository is under way with the same `dedup_key`, that job is returned instead.
         """
         activity = Activity(next(self._ids), kind, plan_id, repository_id, stopping=self._closing)
         job = _Job(
-            self, activity, self._publish if repository_id else lambda _: None, work, give_up
+            self, activity, self._publish if repository_id else lambda _: None, work, on_cancel
         )
-        job.scheduled, job.interrupted, job.once = scheduled, self._closing, once
+        job.scheduled, job.interrupted, job.dedup_key = scheduled, self._closing, dedup_key
         key = repository_id or str(activity.job_id)
         with job._guard:
             with self._guard:

@@ -58,8 +58,7 @@ class RunningJob:
         """Gives the real id to a job queued under a placeholder. Call before taking the lock."""
         self._change(repository_id=repository_id)
 
-    def check(self) -> None:
-        """Raises if the job was asked to stop."""
+    def raise_if_stopped(self) -> None:
         if self.activity.stopping:
             raise HaypileError(Reason.STOPPED)
 
@@ -67,14 +66,14 @@ class RunningJob:
         """Runs a call that may hang on another thread. Stopping the job abandons the call."""
         answer = in_background(call)
         while not futures.wait([answer], POLL_SECONDS).done:
-            self.check()
+            self.raise_if_stopped()
         return answer.result()
 
     def sleep(self, seconds: float = POLL_SECONDS) -> None:
         """Raises as soon as the job is stopped."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            self.check()
+            self.raise_if_stopped()
             time.sleep(POLL_SECONDS)
 
     @contextlib.contextmanager
@@ -84,7 +83,7 @@ class RunningJob:
         def wait() -> None:
             if self.activity.progress.phase is not Phase.WAITING_FOR_LOCK:
                 self.report(Progress(Phase.WAITING_FOR_LOCK))
-            self.check()
+            self.raise_if_stopped()
 
         if self._lock is not None:
             yield
@@ -119,7 +118,7 @@ class RunningJob:
             if not has_given_way and (has_given_way := gives_way(message)):
                 engine.send(Control.STOP)
 
-        self.check()
+        self.raise_if_stopped()
         engine = EngineProcess(task, self._lock, in_foreground)
         with self._guard:
             self._engine = engine
@@ -129,7 +128,7 @@ class RunningJob:
             return engine.run(on_message)
         except HaypileError as error:
             if error.reason is Reason.ENGINE_DIED:
-                self.check()
+                self.raise_if_stopped()
             raise
         finally:
             self._engine = None

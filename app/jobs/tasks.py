@@ -226,7 +226,7 @@ class CountLosses(RepositoryTask[list[SourceLosses]]):
 
 
 @dataclass(frozen=True)
-class RecordWarning(RepositoryTask[None]):
+class RecordMassChange(RepositoryTask[None]):
     """Writes a mass-change warning into a backup's comment, or removes it."""
 
     plan_id: str
@@ -354,7 +354,7 @@ class TestRestoreResult:
     restored: int = 0
     compared: int = 0
     different: tuple[bytes, ...] = ()
-    doubted: tuple[tuple[str, ...], ...] = ()
+    suspect_chunks: tuple[tuple[str, ...], ...] = ()
     """The chunks of each file that could not be restored because of damage."""
 
 
@@ -414,7 +414,7 @@ class RepairAssessment:
 class RecoverChunks(RepositoryTask[RepairAssessment]):
     """Stores lost chunks again, from the source and from `others`. It removes nothing."""
 
-    doubted: tuple[str, ...]
+    suspect_chunks: tuple[str, ...]
     others: tuple[RepoSpec, ...]
 
 
@@ -422,6 +422,6 @@ class RecoverChunks(RepositoryTask[RepairAssessment]):
 class RebuildRepository(RepositoryTask[RepairAssessment]):
     """Runs Borg's own repair, but stops before discarding anything that is not `accepted`."""
 
-    doubted: tuple[str, ...]
+    suspect_chunks: tuple[str, ...]
     others: tuple[RepoSpec, ...]
     accepted: DataLoss

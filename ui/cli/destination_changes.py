@@ -7,7 +7,7 @@ import click
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address, Remote, Server, address_of
+from app.domain.location import Address, Remote, Server, as_user_input
 from app.domain.plan import Plan
 from ui.cli import console, passwords
 from ui.cli.context import CliContext
@@ -72,7 +72,7 @@ class DestinationChanges:
     def _adjust_servers(self, cli: CliContext, plan: Plan, chosen: list[Destination]) -> None:
         if self.server == ServerOptions():
             return
-        addresses = [address_of(each.location) for each in chosen]
+        addresses = [as_user_input(each.location) for each in chosen]
         if self.server.fingerprint:  # Only this option needs the server itself.
             self.server.connect(cli, addresses)
         adjusted = self.server.applied_to_all(addresses)

@@ -30,7 +30,7 @@ def _time(write: Callable[[bytes], None], parent: ParentConnection) -> float:
     """Bytes a second. Writes double in size, to suit both a slow line and a fast disk."""
     size, written, seconds = 64 << 10, 0, 0.0
     while True:
-        parent.check()
+        parent.raise_if_stopped()
         data, began = os.urandom(size), time.monotonic()
         write(data)
         took = time.monotonic() - began

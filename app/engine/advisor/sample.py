@@ -37,7 +37,7 @@ class Sample:
     def blocks(self) -> Iterator[tuple[bytes, float]]:
         """Yields the samples in random order, each with the share left after deduplication."""
         for spot in self._random.sample(self._spots, len(self._spots)):
-            self._parent.check()
+            self._parent.raise_if_stopped()
             if data := peek(spot.path, ONE_CHUNK_UP_TO, spot.offset):
                 yield data, 1 / self._copies(spot, data) if data.strip(b"\0") else 0.0
 
@@ -45,7 +45,7 @@ class Sample:
         linked = set()
         self.entries = 0
         for folder in Walk(self._scope):
-            self._parent.check()
+            self._parent.raise_if_stopped()
             self.entries += len(folder.names)
             prefix = prefix_of(folder.path)
             for name, status in folder.files:

@@ -64,11 +64,11 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
 
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
         """Opens a folder, and returns the list to which its files are to be appended."""
-        self.leave_to(depth)
+        self.close_folders_to_depth(depth)
         self._open.append(_OpenFolder(path, packed, FolderDigest(path)))
         return self._open[-1].files
 
-    def send_early_files(self) -> None:
+    def send_partial_folder(self) -> None:
         """Sends a huge folder in parts, so it is neither one huge message nor in memory twice."""
         folder = self._open[-1]
         if len(folder.files) > MOST_FILES_HELD:
@@ -78,7 +78,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             folder.files.clear()
             folder.has_early_files = True
 
-    def leave_to(self, depth: int) -> None:
+    def close_folders_to_depth(self, depth: int) -> None:
         while len(self._open) > depth:
             folder = self._open.pop()
             path, files, folders = folder.path, folder.files, folder.folders

@@ -57,13 +57,13 @@ class Recorder:
             case steps.EnterFolder():
                 self._enter(*step)
             case steps.Unchanged():
-                self._record_known(Block.unpack(step.stored), step.regular_files)
+                self._record_without_reading(Block.unpack(step.stored), step.regular_files)
             case steps.EndRange():
                 self._end_range(*step)
             case steps.Read():
                 self._record_read(step.names)
             case steps.Ready():
-                self._record_known(*step)
+                self._record_without_reading(*step)
             case steps.LinkMaster():
                 self._note_master(*step)
             case steps.Link():
@@ -96,12 +96,12 @@ class Recorder:
         if is_outdated or self._has_read:
             self._cache_block(after, last)
         self._block, self._after, self._has_read = Block.empty(), last, False
-        self._catalog.send_early_files()
+        self._catalog.send_partial_folder()
 
     def _cache_block(self, after: bytes, last: bytes) -> None:
         self._catalog.cache_files(self._folder_path, after, last, self._block)
 
-    def _record_known(self, block: Block, regular: int) -> None:
+    def _record_without_reading(self, block: Block, regular: int) -> None:
         self._meter.files += len(block.names)
         self._meter.work += len(block.names) * WORK_TO_KEEP_A_FILE
         if self._logs.isdisjoint(block.names) and self._writer.refer_to_all(block):

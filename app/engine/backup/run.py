@@ -156,7 +156,7 @@ class _Pass:
             raise HaypileError(Reason.STOPPED)
 
     def _commit(self, so_far: _PassTotals) -> BackupResult:
-        self._catalog.leave_to(0)
+        self._catalog.close_folders_to_depth(0)
         walk, files, size = self._walk, self._catalog.files, self._catalog.size
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
         self._catalog.forget_unvisited(self._recorder.visited, comment.gaps)

@@ -82,7 +82,7 @@ def _survey(
     tops, is_stored = [], [False]
     size = files = 0
     for folder in walk:
-        parent.check()
+        parent.raise_if_stopped()
         for remember in watchers:
             remember(folder)
         del is_stored[folder.depth + 1 :]

@@ -45,7 +45,7 @@ class ChunkScan:
     def read_suspects(self, known: Damage) -> None:
         """Nothing to do: a server shows no segments, and the bad chunks were reread already."""
 
-    def doubted(self) -> Iterator[bytes]:
+    def chunks_in_damaged_ranges(self) -> Iterator[bytes]:
         return iter(())
 
     def damage(self) -> Damage:

@@ -12,6 +12,7 @@ from app.engine.check.budget import CheckBudget
 from app.engine.check.chunk_scan import ChunkScan, server_check_fails
 from app.engine.check.segment_scan import SegmentScan, check_ranges
 from app.engine.repository.damaged import DamagedRepository
+from app.engine.repository.folder.repository import FolderRepository
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
 from app.engine.runtime.parent import ParentConnection
@@ -25,7 +26,7 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
     budget, wait = CheckBudget(task, parent), parent.lock_waiter()
     repository = repository_for(task.repo)
     with contextlib.ExitStack() as stack:
-        if task.repo.location.is_remote:
+        if not isinstance(repository, FolderRepository):
             is_thorough = task.seconds is None and task.start == CheckPosition()
             is_asked = is_thorough or task.known.on_server
             failed = is_asked and server_check_fails(task, repository, budget, wait)
@@ -69,13 +70,13 @@ class _CheckPass:
         """Returns the position at which to continue with the archives, once all data is read."""
         start, budget = self._start, self._budget
         budget.enter(Phase.CHECKING_DATA)
-        self._damaged.examine(map(bytes.fromhex, self._known.chunks))
+        self._damaged.verify_chunks(map(bytes.fromhex, self._known.chunks))
         self._scan.read_suspects(self._known)
         if start and not start.archives:
             start = CheckPosition(archives=True) if self._scan.read_on(start) else None
             if start:
                 budget.reach(start)
-        self._damaged.examine(self._scan.doubted())
+        self._damaged.verify_chunks(self._scan.chunks_in_damaged_ranges())
         return start
 
     def _trace(self, start: CheckPosition | None) -> Damage:

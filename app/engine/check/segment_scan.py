@@ -101,7 +101,7 @@ class SegmentScan:
             self.disagrees_with_index = True
         return not left
 
-    def doubted(self) -> Iterator[bytes]:
+    def chunks_in_damaged_ranges(self) -> Iterator[bytes]:
         """The chunks in damaged ranges, to be read one by one. Most are usually still good."""
         if self._damaged_ranges:
             for chunk_id, (segment, offset) in self._positions.iteritems():

@@ -77,7 +77,7 @@ def _restore_and_compare(
         if note.kind.is_shortfall and note.kind is not NoteKind.DAMAGED:
             raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE, task.scratch, detail=note.detail)
     damaged = {note.path for note in restored.notes if note.kind is NoteKind.DAMAGED}
-    doubted = [sample[path] for path, copy in copies.items() if copy in damaged]
+    suspect_chunks = [sample[path] for path, copy in copies.items() if copy in damaged]
     verdicts = {
         path: _equals_source(copy, path, sample[path], backup)
         for path, copy in copies.items()
@@ -88,7 +88,9 @@ def _restore_and_compare(
         restored=len(verdicts),
         compared=sum(verdict is not None for verdict in verdicts.values()),
         different=tuple(sorted(path for path, verdict in verdicts.items() if verdict is False)),
-        doubted=tuple(tuple(chunk[0].hex() for chunk in item[b"chunks"]) for item in doubted),
+        suspect_chunks=tuple(
+            tuple(chunk[0].hex() for chunk in item[b"chunks"]) for item in suspect_chunks
+        ),
     )
 
 

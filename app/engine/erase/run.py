@@ -26,7 +26,7 @@ def erase(task: Erase, parent: ParentConnection) -> Occurrences:
             has_changed |= rewrite.run(
                 reader if name in search.holding else None, task.compression != "none"
             )
-        parent.check()
+        parent.raise_if_stopped()
         parent.send(Progress(Phase.COMPACTING))
         if has_changed:
             repository.commit()

@@ -9,10 +9,10 @@ from app.engine.index import open_catalog, reconcile
 from app.engine.repository.archive_editor import ArchiveEditor
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import RecordWarning
+from app.jobs.tasks import RecordMassChange
 
 
-def record_warning(task: RecordWarning, parent: ParentConnection) -> None:
+def record_mass_change(task: RecordMassChange, parent: ParentConnection) -> None:
     with repository_for(task.repo).open(parent.lock_waiter(), writing=True) as repository:
         editor, old = ArchiveEditor(repository, task.name), repository.archive(task.name)
         text = repository.record(old).comment

@@ -64,7 +64,7 @@ def count_losses(task: CountLosses, parent: ParentConnection) -> list[SourceLoss
         expected = ExpectedDeletions(task, catalog, contents)
         for number, loss in enumerate(losses(catalog, task.old, task.new)):
             if number % _FILES_BETWEEN_CHECKS == 0:
-                parent.check()
+                parent.raise_if_stopped()
             if expected.covers(loss):
                 continue
             source = sources[source_holding(loss.folder)]

@@ -59,5 +59,5 @@ class StoredContents(contextlib.ExitStack):
                 repository_for(self._repo).open(self._parent.lock_waiter())
             )
         for data in self._repository.read_many(chunk_ids):
-            self._parent.check()
+            self._parent.raise_if_stopped()
             yield bytes(data)

@@ -19,7 +19,7 @@ def recover_chunks(task: RecoverChunks, parent: ParentConnection) -> RepairAsses
     meter = ProgressMeter(parent, Phase.FINDING_COPIES)
     with repository_for(task.repo).connect(parent.lock_waiter(), True, as_found=True) as repository:
         damaged = DamagedRepository(repository, meter.tick)
-        damaged.prepare_repair(task.doubted)
+        damaged.prepare_repair(task.suspect_chunks)
         found = RepairAssessment(DataLoss(manifest=True))
         if damaged.has_manifest:
             found = _recover(task, damaged, parent, heals_zeros=False)
@@ -39,7 +39,7 @@ def rebuild(task: RebuildRepository, parent: ParentConnection) -> RepairAssessme
         meter.tick()
         borg_repair.repair_segments(repository)
         damaged = DamagedRepository(repository, meter.tick)
-        damaged.prepare_repair(task.doubted)
+        damaged.prepare_repair(task.suspect_chunks)
         if task.accepted.manifest:
             borg_repair.rebuild_manifest(repository)
         elif not damaged.has_manifest:

@@ -1,6 +1,6 @@
 """The only importer of Borg.
 
-`base.py` has the one way to open a repository, read a chunk, iterate items, judge damage, delete
+`base.py` has the one way to connect, read a chunk, iterate items, judge damage, delete
 and compact. `folder/` and `server/` implement it, and `kinds.py` picks between them. A
 `Repository` stays on one thread of the main process. Workers and other threads get a
 `ChunkReader` or a `KeyCopy`, neither of which can encrypt.

@@ -38,7 +38,7 @@ class _Compressor:
 
 class ArchiveWriter:
     def __init__(self, repository: Repository, name: str, task: BackUp, known_chunks: KnownChunks):
-        self._known_chunks, self._folder = known_chunks, task.repo.address
+        self._known_chunks, self._address = known_chunks, task.repo.address
         compression, damaged = task.settings.compression, map(bytes.fromhex, task.damaged)
         self._compressor = repository.key.compressor = _Compressor(compression)
         self._encrypt = repository.key.encrypt
@@ -175,7 +175,7 @@ class ArchiveWriter:
         """Stores a damaged chunk again under the same id, which also repairs older backups."""
         self._repository.finish_writes()
         if not self._repository.replace_damaged(chunk_id, stored):
-            raise HaypileError(Reason.DAMAGE_UNREPAIRED, self._folder)
+            raise HaypileError(Reason.DAMAGE_UNREPAIRED, self._address)
         self._damaged.remove(chunk_id)
         self.healed.add(chunk_id)
 

@@ -49,7 +49,7 @@ class Repository(ABC):
     """
 
     borg: Any
-    """Borg's own repository object, or whatever stands in for it. Set by `connect`."""
+    """An object with the interface of Borg's `Repository`, which Borg's own code uses too."""
     key: Any
     manifest: Any
     """`key` and `manifest` are set by `open`."""
@@ -81,7 +81,7 @@ class Repository(ABC):
     def speed_test(self) -> contextlib.AbstractContextManager[Write | None]:
         """Yields a function that sends bytes there and leaves nothing behind, if possible."""
 
-    # What a subclass may override.
+    # What a remote one must implement too.
 
     def find(self) -> Inspection:
         """The repository at a remote address, or the place for a new one. Writes nothing."""
@@ -90,6 +90,8 @@ class Repository(ABC):
     def reserve(self) -> Inspection:
         """Makes a remote repository without a key or contents, so that its id is known."""
         raise NotImplementedError
+
+    # What a subclass may override.
 
     def is_damage(self, error: Exception) -> bool:
         """Whether the error means that the chunk is bad, and not the drive or the connection."""
@@ -125,8 +127,8 @@ class Repository(ABC):
         """Overwrites a damaged chunk. False if Borg cannot do that without a repair."""
         return False
 
-    def change_stamp(self) -> str:
-        """Shows if the catalog is current. Where changes cannot be seen, it is the time."""
+    def current_version(self) -> str:
+        """Stored with the catalog, to tell if that is current. For remote storage, the time."""
         return str(time.time())
 
     def stored_size(self) -> int | None:

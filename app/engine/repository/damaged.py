@@ -65,7 +65,7 @@ class DamagedRepository:
             self.bad.add(chunk_id)
             raise
 
-    def examine(self, chunk_ids: Iterable[bytes]) -> None:
+    def verify_chunks(self, chunk_ids: Iterable[bytes]) -> None:
         """Reads the chunks, to find bad ones. One not in the index is bad only if it is needed."""
         for chunk_id in chunk_ids:
             self._tick()
@@ -90,7 +90,7 @@ class DamagedRepository:
         except (Cache.RepositoryReplay, Cache.RepositoryIDNotUnique) as error:
             log.warning("The manifest cannot be used: %s", error)
             repository.manifest = None
-        self.examine(set(map(bytes.fromhex, suspects)) - {Manifest.MANIFEST_ID})
+        self.verify_chunks(set(map(bytes.fromhex, suspects)) - {Manifest.MANIFEST_ID})
 
     @property
     def has_lost_commit(self) -> bool:

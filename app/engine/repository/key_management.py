@@ -26,7 +26,7 @@ from app.engine.repository import local_key
 from app.engine.repository.base import Wait
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.locks import give_up
+from app.jobs.locks import fail_if_busy
 from app.jobs.tasks import ChangePassword, DeriveLocalKey, ExportKey, ImportKey, RepoSpec
 from app.locations.parity_folder import ParityFolder
 
@@ -79,7 +79,7 @@ def import_key(task: ImportKey, parent: ParentConnection) -> ImportedKey:
 
 def change_password(task: ChangePassword, parent: ParentConnection) -> None:
     repo = task.repo
-    waiting = parent.lock_waiter() if task.may_wait else give_up
+    waiting = parent.lock_waiter() if task.may_wait else fail_if_busy
     # Finishing a change that was cut short must not depend on a lock.
     with _connect(repo, None) as repository:
         stored = _stored_key(repository)

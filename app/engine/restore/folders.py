@@ -38,12 +38,16 @@ class FolderMaker:
         """
 
     def make(
-        self, parent: TargetFolder, name: bytes, packed: bytes | None, is_picked: bool = True
+        self,
+        parent: TargetFolder,
+        name: bytes,
+        packed: bytes | None,
+        is_restored_itself: bool = True,
     ) -> TargetFolder | None:
         """Makes or reuses the folder. If something else has its name, makes one beside that."""
         path, existing = prefix_of(parent.path) + name, parent.existing or Existing.KEEP_BOTH
         try:
-            if made := self._make_or_reuse(path, packed, existing, is_picked):
+            if made := self._make_or_reuse(path, packed, existing, is_restored_itself):
                 return made
         except OSError as error:
             self._log.fail(path, error)
@@ -116,7 +120,7 @@ class FolderMaker:
                 self._log.note(NoteKind.MADE_PRIVATE, path)
 
     def _make_or_reuse(
-        self, path: bytes, packed: bytes | None, existing: Existing, is_picked: bool = True
+        self, path: bytes, packed: bytes | None, existing: Existing, is_restored_itself: bool = True
     ) -> TargetFolder | None:
         try:
             os.mkdir(path, _UNFINISHED)
@@ -124,7 +128,7 @@ class FolderMaker:
             status = os.lstat(path)
             if not stat.S_ISDIR(status.st_mode):
                 return None
-            self._reuse(path, status, packed, is_picked and existing is Existing.REPLACE)
+            self._reuse(path, status, packed, is_restored_itself and existing is Existing.REPLACE)
             return TargetFolder(path, existing)
         if split(path)[0] not in self._new:
             with contextlib.suppress(OSError):

@@ -8,7 +8,7 @@ from app.catalog.reader import CatalogReader, read
 from app.engine.repository.base import Repository
 from app.engine.repository.kinds import repository_for
 from app.engine.restore.file_writer import Chunks
-from app.jobs.locks import RepositoryLock, give_up
+from app.jobs.locks import RepositoryLock, fail_if_busy
 from app.jobs.tasks import RepoSpec
 
 log = logging.getLogger(__name__)
@@ -37,8 +37,10 @@ def open_nearer(
         return None
     try:
         with contextlib.ExitStack() as stack:
-            stack.enter_context(RepositoryLock(repo.folders.lock(repo.id)).held(False, give_up))
-            repository = stack.enter_context(repository_for(repo).open(give_up))
+            stack.enter_context(
+                RepositoryLock(repo.folders.lock(repo.id)).held(False, fail_if_busy)
+            )
+            repository = stack.enter_context(repository_for(repo).open(fail_if_busy))
             nearer = NearerDestination(
                 repository, stack.enter_context(read(repo.local.catalog, series))
             )

@@ -25,12 +25,12 @@ def read_file(task: ReadFile, parent: ParentConnection) -> bytes:
     starts = itertools.accumulate((chunk[1] for chunk in stored), initial=0)
     chunks = [chunk for chunk, start in zip(stored, starts, strict=False) if start < task.limit]
     data = bytearray()
-    parent.check()
+    parent.raise_if_stopped()
     with repository_for(task.repo).open(parent.lock_waiter()) as repository:
         require_backups(repository, {task.backup_id})
         reader = repository.chunk_reader()
         positions = reader.source.expect(chunks, repository.locate(chunks))
         for chunk, position in zip(chunks, positions, strict=True):
-            parent.check()
+            parent.raise_if_stopped()
             data += reader.read(chunk, position)
     return bytes(data[: task.limit])

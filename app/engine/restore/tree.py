@@ -117,7 +117,7 @@ class TreeWalk:
         for older_id, path in placement.older:
             folder = parent if path == top else self._folder_for(split(path)[0], top)
             if folder and not self._is_left_alone(prefix_of(folder.path) + split(path)[1]):
-                self._restore_pick(older_id, path, folder, split(path)[1], is_asked_for=False)
+                self._restore_pick(older_id, path, folder, split(path)[1], is_pick=False)
 
     def _folder_for(self, path: bytes, top: bytes) -> TargetFolder | None:
         """Makes missing parents: the backup may lack the folders that lead to an absent disk."""
@@ -132,7 +132,7 @@ class TreeWalk:
         path: bytes,
         parent: TargetFolder,
         name: bytes,
-        is_asked_for: bool = True,
+        is_pick: bool = True,
     ) -> bytes | None:
         """Returns where the pick is now, if that is known yet."""
         found = self._catalog.item(backup_id, path)
@@ -152,7 +152,7 @@ class TreeWalk:
             return None
         members = self._members(backup_id, source, there) if self._task.keeps_units_whole else {}
         if not members:
-            self._files.ask(stored, target, parent.existing, is_asked_for, similar)
+            self._files.ask(stored, target, parent.existing, is_pick, similar)
             return None
         self._picked_databases.add((backup_id, source))
         return self._databases.restore(members, there, self._existing(backup_id, source, parent))

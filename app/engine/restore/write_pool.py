@@ -58,9 +58,9 @@ def _serve(threads: int, worker: _Worker) -> None:
     os.umask(0)  # Each file is created with exactly its final mode.
     writer = FileWriter(worker.setup, threads, on_bytes)
     fast_path = FastPath(writer.chunks)
-    is_remote = writer.chunks.source.fetches_ahead
+    fetches_ahead = writer.chunks.source.fetches_ahead
     problem = None
-    for batch in _expecting(worker, writer) if is_remote else iter(worker.next_request, None):
+    for batch in _expecting(worker, writer) if fetches_ahead else iter(worker.next_request, None):
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
         results: list[WriteResult | None] = []
         try:
@@ -109,7 +109,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._meter, self._log, self._tick = meter, log, tick
         self._batch = _Batch()
         self._sent: dict[Pending[list[PlainWriteRequest]], _Batch] = {}
-        self._is_remote = False
+        self._fetches_ahead = False
 
     def close(self) -> None:
         super().close()
@@ -119,7 +119,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._sent.clear()
 
     def start(self, setup: WriterSetup) -> None:
-        self._is_remote = setup.chunks.source.fetches_ahead
+        self._fetches_ahead = setup.chunks.source.fetches_ahead
         super().start(setup)
 
     def ask(self, request: PlainWriteRequest, size: int, callback: Callback | None = None) -> None:
@@ -159,7 +159,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         """With a server, more batches are allowed, up to a limit in bytes, to hide latency."""
         batches = [self._sent[each] for each in self.pending_at(worker)]
         return len(batches) < BATCHES_FOR_EACH_WORKER or (
-            self._is_remote
+            self._fetches_ahead
             and len(batches) < MOST_BATCHES_FROM_A_SERVER
             and sum(batch.size for batch in batches) < BYTES_UNDER_WAY
         )

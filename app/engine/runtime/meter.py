@@ -31,7 +31,7 @@ class ProgressMeter:
         """Reports if that is due. Then it also waits while paused, and raises if stopped."""
         if self.is_due():
             self.report()
-            self._parent.check()
+            self._parent.raise_if_stopped()
 
     def report(self) -> None:
         self._next = time.monotonic() + SECONDS_BETWEEN_REPORTS

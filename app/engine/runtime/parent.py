@@ -55,7 +55,7 @@ class ParentConnection:
             on_pause(False)
             self.seconds_paused += time.monotonic() - since
 
-    def check(self) -> None:
+    def raise_if_stopped(self) -> None:
         """Listen, and raise if asked to stop."""
         self.listen()
         if self.stopping:
@@ -67,7 +67,7 @@ class ParentConnection:
 
         def wait() -> None:
             self.send(Progress(Phase.WAITING_FOR_LOCK))
-            self.check()
+            self.raise_if_stopped()
             if time.monotonic() > deadline:
                 raise HaypileError(Reason.DESTINATION_BUSY)
 

@@ -36,7 +36,7 @@ def _changes(
     gone_files: list[_Gone] = []
     unvisited: set[bytes] = set()
     for folder in walk:
-        parent.check()
+        parent.raise_if_stopped()
         unvisited.discard(folder.path)
         prefix = prefix_of(folder.path)
         rows = reader.children(backup_id, folder.path) if backup_id else []

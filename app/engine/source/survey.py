@@ -25,7 +25,7 @@ def measure(task: MeasureSources, parent: ParentConnection) -> Survey:
     walk = Walk(replace(task.scope, selection=Selection(selection.sources, presets=())))
     tally = _Tally(task, walk)
     for folder in walk:
-        parent.check()
+        parent.raise_if_stopped()
         tally.add(folder)
     return tally.survey()
 

@@ -48,11 +48,11 @@ class Hooks:
                 raise
 
     def before(self) -> None:
-        self._job.check()
+        self._job.raise_if_stopped()
         self._begun = True
         if self._commands.before:
             script = Script(Purpose.BEFORE, self._commands.before)
-            self._run(script, {}, self._job.check, self._job.log.append)
+            self._run(script, {}, self._job.raise_if_stopped, self._job.log.append)
             self._job.report(Progress(Phase.PREPARING))
 
     def after(self, details: RunDetails) -> RunDetails:

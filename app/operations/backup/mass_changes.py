@@ -1,6 +1,6 @@
 """Compares each backup with the one checked last, and keeps the warning until it is answered.
 
-`check` also runs before any pruning. So a backup that was never checked, because Haypile was
+`detect` also runs before any pruning. So a backup that was never checked, because Haypile was
 killed or the catalog was lost, is checked before anything is removed.
 """
 
@@ -18,7 +18,7 @@ from app.domain.events import Job, JobKind, PlansChanged
 from app.domain.mass_change import Baseline, Losses, MassChange, SourceLosses, is_unusual
 from app.domain.plan import Plan
 from app.jobs.running_job import RunningJob
-from app.jobs.tasks import CountLosses, RecordWarning
+from app.jobs.tasks import CountLosses, RecordMassChange
 from app.operations.shared.operation import Operation
 
 
@@ -71,7 +71,7 @@ class MassChanges(Operation):
         if self._state.baseline(plan_id, repository_id).get() is None:
             self._state.baseline(plan_id, repository_id).set(Baseline(self._context.now()))
 
-    def check(
+    def detect(
         self, job: RunningJob, plan: Plan, destination: Destination, made: str | None = None
     ) -> None:
         """Call under the lock. `made` names the backup that this job has just made, if any."""
@@ -119,7 +119,7 @@ class MassChanges(Operation):
         with self._catalogs.view(plan, destination.repository_id).reading() as reader:
             if not may_be_unusual(reader, old, new):
                 return []
-        repo = self._access.repo_for(job, destination, may_prompt=False)
+        repo = self._access.spec_for_job(job, destination, may_prompt=False)
         scope = self._access.scope(plan.settings.selection)
         are_kept = keeps_deleted_files(plan.settings.retention)
         return job.run(CountLosses(repo, scope, plan.id, old, new, are_kept))
@@ -127,11 +127,11 @@ class MassChanges(Operation):
     def _record(self, job: RunningJob, plan: Plan, destination: Destination) -> None:
         repository_id = destination.repository_id
         self._check_states.require_openable(destination)
-        repo = self._access.repo_for(job, destination, may_prompt=False)
+        repo = self._access.spec_for_job(job, destination, may_prompt=False)
         latest = self._catalogs.view(plan, repository_id).at(None)
         pinned = self._context.store.plans.get(plan.id).pinned
         warning = self._state.mass_change(plan.id, repository_id).get()
-        job.run(RecordWarning(repo, plan.id, latest.name, warning, pinned))
+        job.run(RecordMassChange(repo, plan.id, latest.name, warning, pinned))
 
     def _warn(self, plan_id: str, change: MassChange) -> None:
         """Stores the warning before the pin: it blocks all pruning even if we crash in between."""

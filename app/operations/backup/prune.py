@@ -25,8 +25,8 @@ from app.operations.shared.operation import Operation
 _Prune = Callable[[RunningJob, Plan, Destination], RunDetails]
 
 _RUNS_FOR_ORDER = 200
-_HELD = (Keep.MASS_CHANGE,)
-_HOLDS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
+_HELD_FOR_MASS_CHANGE = (Keep.MASS_CHANGE,)
+_BLOCKING_ERRORS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
 
 
 @dataclass
@@ -61,7 +61,10 @@ class Pruning(Operation):
         if keeps_deleted_files(retention) and not all(each.stays for each in verdicts):
             verdicts = self._with_deleted_files(plan, repository_id, candidates, verdicts, runs)
         if self._mass_changes.standing(plan):
-            return [each if each.stays else replace(each, reasons=_HELD) for each in verdicts]
+            return [
+                each if each.stays else replace(each, reasons=_HELD_FOR_MASS_CHANGE)
+                for each in verdicts
+            ]
         return verdicts
 
     def start(self, plan: Plan, repository_id: str | None = None) -> list[Job[RunDetails]]:
@@ -99,7 +102,7 @@ class Pruning(Operation):
     ) -> RunDetails:
         """Call under the lock, after the mass-change check. `among` limits what is deleted."""
         verdicts = self._verdicts(plan, destination).values()
-        if any(verdict.reasons == _HELD for verdict in verdicts):
+        if any(verdict.reasons == _HELD_FOR_MASS_CHANGE for verdict in verdicts):
             raise HaypileError(Reason.PRUNING_HELD)
         unneeded = (verdict.backup.name for verdict in verdicts if not verdict.stays)
         names = [name for name in unneeded if among is None or name in among]
@@ -107,7 +110,7 @@ class Pruning(Operation):
 
     def record_failure(self, job: RunningJob, problem: Problem) -> RunDetails:
         """Records it in the history, unless pruning was refused, blocked or only had to wait."""
-        if problem.reason.remedy in (Remedy.FIX, Remedy.WAIT) or problem.reason in _HOLDS:
+        if problem.reason.remedy in (Remedy.FIX, Remedy.WAIT) or problem.reason in _BLOCKING_ERRORS:
             outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
             return self._unrecorded(job, outcome, problem)
         return self._history.record(job, RunKind.PRUNE, lambda: RunResult(problem=problem))
@@ -142,7 +145,7 @@ class Pruning(Operation):
         def work(job: RunningJob) -> RunDetails:
             with job.locked(exclusive=True):
                 try:
-                    self._mass_changes.check(job, plan, destination)
+                    self._mass_changes.detect(job, plan, destination)
                     details = prune(job, plan, destination)
                 except Exception as error:
                     details = self.record_failure(job, problem_of(error))
@@ -171,7 +174,7 @@ class Pruning(Operation):
         self, job: RunningJob, plan: Plan, destination: Destination, names: list[str]
     ) -> RunDetails:
         def delete() -> RunResult:
-            repo = self._access.repo_for(job, destination)
+            repo = self._access.spec_for_job(job, destination)
             freed = job.run(DeleteBackups(repo, plan.id, tuple(names), job.scheduled))
             return RunResult(Totals(added=-freed, backups_removed=len(names)))
 

@@ -25,7 +25,7 @@ def run_reconnecting(job: RunningJob, task: BackUp) -> BackupResult:
                 pauses = iter(RETRY_DELAYS)
             if pauses is None or not (is_lost or error.reason is Reason.SERVER_UNREACHABLE):
                 raise
-            job.check()
+            job.raise_if_stopped()
             job.log.append(f"The connection failed: {error.problem.detail}")
             if (pause := next(pauses, None)) is None:
                 raise

@@ -46,7 +46,7 @@ class Backups(Operation):
         """Returns a job for each destination. A backup that is under way is not started twice."""
         plan.require_active()
         options = options or BackupOptions()
-        submit = partial(self._context.jobs.submit, JobKind.BACKUP, plan.id, once=plan.id)
+        submit = partial(self._context.jobs.submit, JobKind.BACKUP, plan.id, dedup_key=plan.id)
         return [
             submit(each.repository_id, partial(self._run, options), options.scheduled)
             for each in plan.at_or_all(repository_id)
@@ -76,18 +76,20 @@ class Backups(Operation):
                     erase_problem = self._erasing.finish_pending(job)
                     details = self._history.record(job, RunKind.BACKUP, back_up)
                     run = details.run
-                    if run.counts_as_backup and _may_be_over(erase_problem):
+                    if run.counts_as_backup and _should_retry_erasure(erase_problem):
                         self._erasing.finish_pending(job)
                     # On a full destination, pruning drops the backups kept only for deleted files.
                     may_prune = run.counts_as_backup or run.found_destination_full
                     try:
                         if may_prune or run.backup_name:
-                            self._mass_changes.check(job, plan, destination, run.backup_name)
+                            self._mass_changes.detect(job, plan, destination, run.backup_name)
                         if may_prune:
                             self._pruning.apply_rule(job, plan, destination)
                     except Exception as error:  # The backup itself stays good.
                         self._pruning.record_failure(job, problem_of(error))
-                details = hooks.after(details)  # Last, since it may unmount the destination.
+                details = hooks.after(
+                    details
+                )  # After pruning, since it may unmount the destination.
         self._parity.queue_after(job)
         return details
 
@@ -96,7 +98,7 @@ class Backups(Operation):
     ) -> RunResult:
         context, state = self._context, self._context.store.state
         self._check_states.require_openable(destination)
-        repo = self._access.repo_for(job, destination)
+        repo = self._access.spec_for_job(job, destination)
         rotation = state.rotation(plan.id, repo.id)
         self._mass_changes.begin_watching(plan.id, repo.id)
         task = BackUp(
@@ -124,7 +126,7 @@ class Backups(Operation):
         return RunResult(totals, result.notes, result.name, _failed_output(result.notes))
 
 
-def _may_be_over(problem: Problem | None) -> bool:
+def _should_retry_erasure(problem: Problem | None) -> bool:
     """Whether to retry: the "before" command may have mounted or unlocked the destination."""
     return problem is not None and problem.reason.remedy is not Remedy.REPAIR
 

@@ -11,7 +11,7 @@ from app.desktop.drives import is_plugged_in
 from app.desktop.shares import is_on_share
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import SUBFOLDER, Address, address_of
+from app.domain.location import SUBFOLDER, Address, as_user_input
 from app.domain.plan import Plan
 from app.domain.run import Run
 from app.operations.destinations import inspection
@@ -94,7 +94,7 @@ class DestinationChoice(Operation):
 
     def _answers(self, destination: Destination) -> bool:
         try:
-            found = inspection.inspect(address_of(destination.location), for_writing=False)
+            found = inspection.inspect(as_user_input(destination.location), for_writing=False)
         except HaypileError:
             return False
         return found.repository_id == destination.repository_id

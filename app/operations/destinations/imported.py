@@ -8,7 +8,7 @@ from functools import partial
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import PlansChanged
-from app.domain.location import Inspection, address_of
+from app.domain.location import Inspection, as_user_input
 from app.domain.plan import Plan
 from app.jobs.running_job import RunningJob
 from app.operations.destinations import inspection
@@ -51,7 +51,7 @@ class ImportedDestinations(Operation):
 
     def _inspect(self, destination: Destination) -> Inspection:
         if destination.location.is_remote:
-            found = inspection.inspect(address_of(destination.location), for_writing=False)
+            found = inspection.inspect(as_user_input(destination.location), for_writing=False)
         else:
             found = inspection.identify(self._access.reach(destination))
         if not found.repository_id:

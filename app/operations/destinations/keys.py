@@ -35,7 +35,7 @@ class Keys(Operation):
     def read(self, destination: Destination) -> ExportedKey:
         """Returns the key only if the password opens it. It does not wait for a running backup."""
         _require_key([destination])
-        return EngineProcess(ExportKey(self._access.repo_for_borg(destination))).run()
+        return EngineProcess(ExportKey(self._access.spec_without_local_key(destination))).run()
 
     def save(self, key: ExportedKey, path: bytes, contents: bytes, replacing: bool) -> None:
         """Unless `replacing`, overwrites only an earlier export of the same key."""

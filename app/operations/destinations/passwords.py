@@ -51,7 +51,7 @@ class Passwords(Operation):
         """Tests it on the repository or, while that is absent, on the encrypted catalog."""
         folders, repository_id = self._context.folders, destination.repository_id
         try:
-            repo = self._access.repo_at(destination, self._access.reach(destination))
+            repo = self._access.spec_without_password(destination, self._access.reach(destination))
             EngineProcess(ExamineRepository(replace(repo, password=password))).run()
         except HaypileError as error:
             if error.reason.remedy is not Remedy.WAIT:

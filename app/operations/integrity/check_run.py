@@ -63,7 +63,7 @@ class CheckRun(Operation):
                 result = self._try_test_restore(preemption)
             known = set(damage.chunks)
             if unknown := [
-                each for file in result.doubted if known.isdisjoint(file) for each in file
+                each for file in result.suspect_chunks if known.isdisjoint(file) for each in file
             ]:
                 suspects = Damage(chunks=tuple(unknown))
         except HaypileError as error:
@@ -77,7 +77,7 @@ class CheckRun(Operation):
 
     @cached_property
     def _repo(self) -> RepoSpec:
-        return self._access.repo_for(self._job, self._destination)
+        return self._access.spec_for_job(self._job, self._destination)
 
     def _read(
         self,
@@ -159,7 +159,7 @@ class CheckRun(Operation):
             files.append(HarmedFiles(Harm.DIFFERENT, (result.backup_name,), result.different))
             # The file changed without its timestamps, so the next backup must read everything.
             database.discard(self._repo.local.files_cache(self._plan.id).path)
-        elif result.restored and not result.doubted:
+        elif result.restored and not result.suspect_chunks:
             now = self._context.now()
             self._check_states.update(self._id, lambda state: replace(state, restored=now))
         self._check_states.save_damage(self._id, replace(damage, files=tuple(files)))

@@ -10,7 +10,7 @@ from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason, Remedy
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
-from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
+from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, damaged_list_notes
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob, problem_of
 from app.operations.integrity.check_run import CheckRun
@@ -37,16 +37,18 @@ class Checks(Operation):
         scheduled: bool = False,
     ) -> list[Job[CheckResult]]:
         """Returns a job for each destination. A check that is under way is not started twice."""
-        submit = partial(self._context.jobs.submit, JobKind.CHECK, plan.id, once=(plan.id, full))
+        submit = partial(
+            self._context.jobs.submit, JobKind.CHECK, plan.id, dedup_key=(plan.id, full)
+        )
         work = partial(self._work, full=full)
         return [submit(d.repository_id, work, scheduled) for d in plan.at_or_all(repository_id)]
 
-    def examine(
+    def recheck(
         self, job: RunningJob, plan: Plan, destination: Destination, full: bool = False
     ) -> Damage:
         """Rechecks the known damage, or everything, within a job that already holds the lock."""
         check = self._new_run(job, plan, destination)
-        Preemption(self._context.jobs, job, gives_way=False).run(
+        Preemption(self._context.jobs, job, preemptible=False).run(
             check.read_all if full else check.read_again
         )
         return self.damage(destination.repository_id)
@@ -105,11 +107,7 @@ def _outcome(job: RunningJob, problem: Problem | None, state: CheckState) -> Out
 
 
 def _notes(damage: Damage) -> tuple[FileNote, ...]:
-    lists = [
-        FileNote(NoteKind.LIST_DAMAGED, backup.name.encode(errors="surrogateescape"))
-        for backup in damage.backups
-        if backup.unreadable
-    ]
+    lists = damaged_list_notes(backup.name for backup in damage.backups if backup.unreadable)
     files = [
         FileNote(kind, path)
         for harm, kind in _NOTES.items()

@@ -47,7 +47,9 @@ class Parity(Operation):
             return None
         self._state(repository_id).change(is_behind=True)
         work, jobs = partial(self._work, thorough=thorough), self._context.jobs
-        return jobs.submit(JobKind.PARITY, plan_id, repository_id, work, scheduled, once=True)
+        return jobs.submit(
+            JobKind.PARITY, plan_id, repository_id, work, scheduled, dedup_key="any plan"
+        )
 
     def queue_after(self, job: RunningJob) -> None:
         """The last step of every job that writes to a repository. Parity is queued before that job
@@ -115,7 +117,7 @@ class Parity(Operation):
         else:
             self._check_states.require_undamaged(destination)
         folder = job.unless_stopped(partial(self._access.reach, destination))
-        repo = self._access.repo_at(destination, folder)
+        repo = self._access.spec_without_password(destination, folder)
         task = UpdateParity(repo, percent, state.proofread_to, thorough)
         self._save(repository_id, percent, job.run(task, preemption.is_wanted))
 

@@ -17,7 +17,7 @@ from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.domain.repair import DataLoss, RepairResult
-from app.domain.run import FileNote, NoteKind, RunKind, Totals
+from app.domain.run import FileNote, NoteKind, RunKind, Totals, damaged_list_notes
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import (
     RebuildRepository,
@@ -73,7 +73,7 @@ class _Repair(Operation):
 
     def __post_init__(self) -> None:
         self._id = self._destination.repository_id
-        self._examine = partial(self._checks.examine, self._job, self._plan, self._destination)
+        self._recheck = partial(self._checks.recheck, self._job, self._plan, self._destination)
         self._lacks_par2 = False
         self.result = RepairResult()
 
@@ -81,7 +81,7 @@ class _Repair(Operation):
         damage = self._use_parity(self._check_states.damage(self._id))
         # Borg's repair discards all damaged data, so first find all damage and try parity on it.
         if self._needs_repair(damage) and not self._accepted:
-            known, damage = damage, self._examine(full=True)
+            known, damage = damage, self._recheck(full=True)
             if not set(damage.segments) <= set(known.segments):
                 damage = self._use_parity(damage)
         if self._needs_repair(damage) or damage.paths(Harm.ZEROED):
@@ -103,14 +103,14 @@ class _Repair(Operation):
             folder = self._job.unless_stopped(
                 lambda: damaged_config(destination) or self._access.reach(destination)
             )
-            repo = self._access.repo_at(destination, folder)
+            repo = self._access.spec_without_password(destination, folder)
             repaired = self._job.run(RepairFromParity(repo, damage.segments))
             self._lacks_par2 = repaired.lacks_par2
             self._note(from_parity=self.result.from_parity + repaired.files)
-        return self._examine()
+        return self._recheck()
 
     def _recover_and_rebuild(self, damage: Damage) -> Damage:
-        repo, others = self._access.repo_for(self._job, self._destination), self._others()
+        repo, others = self._access.spec_for_job(self._job, self._destination), self._others()
         assessment = self._count_recovered(
             self._job.run(RecoverChunks(repo, damage.chunks, others))
         )
@@ -136,10 +136,10 @@ class _Repair(Operation):
         # Until the check below has traced it again, the damage stays known.
         self._check_states.save_damage(self._id, replace(damage, is_traced=False))
         self._check_states.set_mid_repair(self._id, False)
-        return self._examine()
+        return self._recheck()
 
     def _stop_for_consent(self, loss: DataLoss) -> Damage:
-        damage = self._examine()
+        damage = self._recheck()
         if self._lacks_par2:  # Discard nothing that parity might still recover.
             raise HaypileError(Reason.PAR2_MISSING)
         self._note(at_stake=replace(loss, commit=loss.commit or self._accepted.commit))
@@ -160,9 +160,9 @@ class _Repair(Operation):
                     self._check_states.require_openable(each)
                     if self._check_states.damage(each.repository_id).index:
                         raise HaypileError(Reason.REPOSITORY_DAMAGED)
-                    others.append(self._access.repo_for(self._job, each))
+                    others.append(self._access.spec_for_job(self._job, each))
                 except HaypileError:
-                    self._job.check()
+                    self._job.raise_if_stopped()
                     self._note(unasked=(*self.result.unasked, each.name))
         return tuple(others)
 
@@ -183,11 +183,5 @@ class _Repair(Operation):
 def _notes(result: RepairResult) -> tuple[FileNote, ...]:
     loss = result.at_stake or result.given_up
     kind = NoteKind.DAMAGED if result.at_stake else NoteKind.ZEROED
-    backups = (*loss.whole_backups, *loss.partial_backups)
-    return (
-        *(
-            FileNote(NoteKind.LIST_DAMAGED, name.encode(errors="surrogateescape"))
-            for name in backups
-        ),
-        *(FileNote(kind, each.path) for each in loss.files[:_MAX_NOTES]),
-    )
+    lists = damaged_list_notes((*loss.whole_backups, *loss.partial_backups))
+    return (*lists, *(FileNote(kind, each.path) for each in loss.files[:_MAX_NOTES]))

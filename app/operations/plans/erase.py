@@ -78,7 +78,7 @@ class Erasing(Operation):
         return [self.resume(plan, each.repository_id) for each in plan.destinations]
 
     def resume(self, plan: Plan, repository_id: str, scheduled: bool = False) -> Job[EraseReport]:
-        def give_up() -> None:
+        def on_cancel() -> None:
             if paths := self.pending(plan.id).get(repository_id):
                 self.withdraw(plan.id, paths, repository_id)
 
@@ -88,7 +88,7 @@ class Erasing(Operation):
             return report
 
         jobs = self._context.jobs
-        return jobs.submit(JobKind.ERASE, plan.id, repository_id, work, scheduled, give_up)
+        return jobs.submit(JobKind.ERASE, plan.id, repository_id, work, scheduled, on_cancel)
 
     def pending(self, plan_id: str) -> dict[str, tuple[bytes, ...]]:
         """The paths that are still to be erased, by repository id."""
@@ -186,7 +186,7 @@ class Erasing(Operation):
         paths: tuple[bytes, ...],
         may_prompt: bool = True,
     ) -> Erase:
-        repo = self._access.repo_for(job, destination, may_prompt)
+        repo = self._access.spec_for_job(job, destination, may_prompt)
         return Erase(repo, plan.id, paths, plan.settings.compression)
 
     def _rebuild_catalogs(self, job: RunningJob, repository_id: str) -> None:

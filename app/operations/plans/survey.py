@@ -28,7 +28,7 @@ class Surveys(Operation):
             if not settings.selection.sources:
                 raise HaypileError(Reason.NO_SOURCES)
             address = job.unless_stopped(lambda: access.find(destination))
-            repo = access.repo_at(destination, address) if address else None
+            repo = access.spec_without_password(destination, address) if address else None
             scope = access.scope(settings.selection, plan.source_mounts)
             return job.run(AdviseCompression(scope, repo, settings.threads, settings.gentle))
 

@@ -48,7 +48,7 @@ class Browse(Operation):
             refresh = partial(self._catalogs.refresh, job, plan, plan.at(repository_id))
             Preemption(jobs, job).run(lambda preemption: refresh(preemption.is_wanted), False)
 
-        return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, once=plan.id)
+        return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, dedup_key=plan.id)
 
     def forget(self) -> None:
         """Deletes all catalogs and files caches, and the copies of files that were opened."""

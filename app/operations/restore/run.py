@@ -124,7 +124,7 @@ class Restores(Operation):
         if not placements:
             return RestoreReport(Totals(), tuple(missing), (), None)
         task = Restore(
-            self._access.repo_for(job, destination),
+            self._access.spec_for_job(job, destination),
             series_for(plan),
             tuple(placements),
             request.target,
@@ -146,7 +146,7 @@ class Restores(Operation):
         for other in sorted(plan.destinations, key=distance):
             with contextlib.suppress(HaypileError):
                 if distance(other) < distance(than) and self._access.find(other):
-                    return self._access.repo_for(job, other, may_prompt=False)
+                    return self._access.spec_for_job(job, other, may_prompt=False)
         return None
 
     def _protected(self) -> ProtectedPaths:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 
 from app.desktop.conditions import watch_conditions
 from app.desktop.mount_table import MountTable
@@ -20,18 +21,40 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Event, Job, JobEnded, JobKind, PlansChanged
 from app.domain.plan import Plan
 from app.domain.run import BackupOptions, RunDetails
+from app.jobs import locks
 from app.operations.backup.run import Backups
 from app.operations.destinations.drives import Drives
 from app.operations.integrity.parity import Parity
 from app.operations.plans.erase import Erasing
 from app.operations.scheduling.agenda import Agenda
-from app.operations.scheduling.claims import Claims, Key
 from app.operations.scheduling.due_checks import DueChecks
 from app.operations.shared.context import Context
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.5
+
+
+Key = tuple[str, str]
+"""A plan's id and a repository's id."""
+
+
+class Claims:
+    """Lock files. The repository's own lock would only delay the second backup, not prevent it."""
+
+    def __init__(self, folder: Path):
+        self._folder = folder
+        self._held: dict[Key, ExitStack] = {}
+
+    def take(self, key: Key) -> bool:
+        with ExitStack() as stack:
+            descriptor = stack.enter_context(locks.opened(self._folder / "-".join(key)))
+            if is_ours := locks.try_lock(descriptor, exclusive=True):
+                self._held[key] = stack.pop_all()
+        return is_ours
+
+    def release(self, key: Key) -> None:
+        self._held.pop(key, ExitStack()).close()
 
 
 @dataclass

@@ -57,9 +57,11 @@ class RepositoryAccess:
 
     def repo(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
         """Mounts the drive, fetches the password, and finishes a pending password change."""
-        return self._context.local_keys.for_repo(self.repo_for_borg(destination, may_prompt))
+        return self._context.local_keys.for_repo(
+            self.spec_without_local_key(destination, may_prompt)
+        )
 
-    def repo_for_borg(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
+    def spec_without_local_key(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
         """Like `repo`, without the key to the catalog and our other local files."""
         repo = self.repo_with_current_password(destination, may_prompt)
         return pending_password.apply_pending(self._context, destination, repo)
@@ -67,18 +69,18 @@ class RepositoryAccess:
     def repo_with_current_password(
         self, destination: Destination, may_prompt: bool = True
     ) -> RepoSpec:
-        """Like `repo_for_borg`, but a pending change of password stays pending."""
+        """Like `spec_without_local_key`, but a pending change of password stays pending."""
         if destination.is_unopened:
             raise HaypileError(Reason.DESTINATION_UNOPENED, destination.address)
-        repo = self.repo_at(destination, self.reach(destination))
+        repo = self.spec_without_password(destination, self.reach(destination))
         return replace(repo, password=self._context.passwords.get(destination, may_prompt))
 
-    def repo_at(self, destination: Destination, address: bytes) -> RepoSpec:
+    def spec_without_password(self, destination: Destination, address: bytes) -> RepoSpec:
         """A RepoSpec for that address, without a password."""
         location, folders = destination.location.found_at(address), self._context.folders
         return RepoSpec(location, destination.repository_id, destination.encrypted, folders, None)
 
-    def repo_for(
+    def spec_for_job(
         self, job: RunningJob, destination: Destination, may_prompt: bool = True
     ) -> RepoSpec:
         """Like `repo`, but the job can be stopped while it waits for the keyring or a hung disk."""

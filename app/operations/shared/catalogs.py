@@ -55,7 +55,7 @@ class Catalogs:
         """Indexes new archives. Once `gives_way` is true, it stops after the current archive."""
         if self._is_current(job, plan, destination):
             return
-        task = IndexArchives(self._access.repo_for(job, destination), series_for(plan))
+        task = IndexArchives(self._access.spec_for_job(job, destination), series_for(plan))
         try:
             with job.locked(exclusive=True):
                 job.run(task, lambda message: isinstance(message, CatalogChanged) and gives_way())

@@ -2,19 +2,16 @@
 
 import contextlib
 import os
-import shlex
-import subprocess
 
 from app.desktop import keyring
 from app.desktop.folders import Folders, private_folder, state_unwritable
+from app.desktop.keyring import password_from_command
 from app.desktop.private_file import write_privately
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import Folder
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import LoadPassword
-
-_SECONDS_FOR_THE_COMMAND = 120
 
 
 class PasswordStore:
@@ -82,17 +79,8 @@ class PasswordStore:
     def from_environment(self) -> str | None:
         if (password := os.environ.get("BORG_PASSPHRASE")) is not None:
             return password
-        if not (command := os.environ.get("BORG_PASSCOMMAND")):
-            return None
-        try:
-            output = subprocess.check_output(shlex.split(command), timeout=_SECONDS_FOR_THE_COMMAND)
-            return output.decode().rstrip("\n")
-        except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
-            # Neither the command nor its output is repeated, as either may hold the password.
-            code = getattr(error, "returncode", None)
-            cause = getattr(error, "strerror", "") or type(error).__name__
-            detail = f"exit status {code}" if code else cause
-            raise HaypileError(Reason.PASSWORD_COMMAND_FAILED, detail=detail) from None
+        command = os.environ.get("BORG_PASSCOMMAND")
+        return password_from_command(command, Reason.PASSWORD_COMMAND_FAILED) if command else None
 
     def require(self, storage: PasswordStorage) -> None:
         """Raises unless a password could be stored there now."""

@@ -145,7 +145,7 @@ class FolderRepository(Repository):
             self.borg.put(chunk_id, stored)
         return True
 
-    def change_stamp(self) -> str:
+    def current_version(self) -> str:
         return on_disk.state_stamp(self.spec.address)
 
     def stored_size(self) -> int:

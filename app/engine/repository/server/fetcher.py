@@ -19,7 +19,7 @@ from app.engine.repository.chunks import (
     UnreadableError,
 )
 from app.engine.repository.server.connection import Connection, connect
-from app.jobs.locks import give_up
+from app.jobs.locks import fail_if_busy
 from app.jobs.tasks import RepoSpec
 
 _BYTES_FOR_A_REQUEST = 400
@@ -85,7 +85,9 @@ class Fetcher(ChunkSource):
 
     def _connected(self, is_retry: bool) -> Connection:
         """A retry takes Borg's lock itself: the main process's connection probably broke too."""
-        self._connection = self._connection or connect(self._repo, give_up if is_retry else None)
+        self._connection = self._connection or connect(
+            self._repo, fail_if_busy if is_retry else None
+        )
         return self._connection
 
     def _fetch(self, connection: Connection, chunk: Any, number: int) -> bytes:
