@@ -1,17 +1,22 @@
 """Compresses a sample in each way, and scales the result up to the whole plan."""
 
 import hmac
+import logging
+import os
 import time
 from collections import defaultdict
+from collections.abc import Callable
 
 from app.domain.advice import BALANCED, COMPARED, SMALLER, CompressionAdvice, Forecast, recommend
-from app.engine.advisor.destination import speed_of
+from app.domain.errors import HaypileError, Reason
 from app.engine.advisor.sample import Sample
 from app.engine.repository.compression import Compression
+from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import AdviseCompression
+from app.jobs.tasks import AdviseCompression, RepoSpec
 
+_SECONDS_TO_WRITE, _MOST_BYTES, _LARGEST_WRITE = 1.5, 128 << 20, 16 << 20
 _SECONDS_TO_SAMPLE, _FEWEST_BLOCKS = 4, 100
 _SLOWEST_TRIES_ONE_IN = 5
 # A chunk's headers, its entry in the index, and the file's compressed item.
@@ -19,6 +24,8 @@ _BYTES_FOR_A_FILE = 170
 # Borg's other costs, as multiples of two that are measured here: hashing, and walking.
 _CHUNKING, _ENCRYPTING, _HANDLING_A_FILE, _MAIN_PROCESS_SHARE = 1.75, 2.5, 8, 0.35
 _HASHING = "hashing"
+
+log = logging.getLogger(__name__)
 
 
 class _Trials:
@@ -65,7 +72,7 @@ def advise(task: AdviseCompression, parent: ParentConnection) -> CompressionAdvi
         trials.add(*block)
         if trials.blocks >= _FEWEST_BLOCKS and time.monotonic() > deadline:
             break
-    speed = speed_of(task.repo, parent) if task.repo else None
+    speed = _destination_speed(task.repo, parent) if task.repo else None
     workers = min(worker_count(task.threads, task.gentle), worker_count(None))
     forecasts = tuple(_forecast(name, sample, trials, workers, speed) for name in COMPARED)
     return CompressionAdvice(sample.files, sample.size, speed, forecasts, recommend(forecasts))
@@ -82,3 +89,29 @@ def _forecast(
     all_cores = (handling + reading + chunking + encrypting) / workers
     main_process = handling * _MAIN_PROCESS_SHARE + encrypting
     return Forecast(name, round(size), max(all_cores, main_process, size / speed if speed else 0))
+
+
+def _destination_speed(repo: RepoSpec, parent: ParentConnection) -> float | None:
+    """The test leaves nothing at the destination."""
+    try:
+        with repository_for(repo).speed_test() as write:
+            return _time_writes(write, parent) if write else None
+    except (OSError, HaypileError) as error:
+        if isinstance(error, HaypileError) and error.reason is Reason.STOPPED:
+            raise
+        log.warning("The destination was not measured: %s", error)
+        return None
+
+
+def _time_writes(write: Callable[[bytes], None], parent: ParentConnection) -> float:
+    """Bytes a second. Writes double in size, to suit both a slow line and a fast disk."""
+    size, written, seconds = 64 << 10, 0, 0.0
+    while True:
+        parent.raise_if_stopped()
+        data, began = os.urandom(size), time.monotonic()
+        write(data)
+        took = time.monotonic() - began
+        written, seconds = written + size, seconds + took
+        if seconds > _SECONDS_TO_WRITE or written > _MOST_BYTES:
+            return written / seconds if size == _LARGEST_WRITE else size / took
+        size = min(2 * size, _LARGEST_WRITE)

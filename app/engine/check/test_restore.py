@@ -5,23 +5,25 @@ import filecmp
 import os
 import shutil
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
 
 from app.catalog import items
-from app.catalog.reader import read
+from app.catalog.reader import CatalogReader, read
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase, Progress
+from app.domain.paths import prefix_of
 from app.domain.restore import Existing, Placement
 from app.domain.run import NoteKind
-from app.engine.check.sample import draw, looks_unchanged
 from app.engine.restore.run import restore
 from app.engine.runtime.capacity import lower_priority
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import Restore, RunTestRestore, TestRestoreResult
 
+_MOST_FILES, _MOST_BYTES = 100, 50 * 10**6
+_CANDIDATES = 4 * _MOST_FILES
 _SETTLING_SECONDS = 4
 """A file that changed this close to its backup may have changed again with the same timestamp."""
 
@@ -53,7 +55,7 @@ def run_test_restore(task: RunTestRestore, parent: ParentConnection) -> TestRest
             return TestRestoreResult()
         backup = catalog.timeline.backups[-1]
         room = shutil.disk_usage(os.fsdecode(task.scratch)).free // 2
-        sample = draw(catalog, backup, task.include, room)
+        sample = _pick_sample(catalog, backup, task.include, room)
     try:
         if not sample:
             return TestRestoreResult()
@@ -98,11 +100,43 @@ def _equals_source(copy: bytes, source: bytes, item: items.Item, backup: Backup)
     """None if the source has changed or cannot be read, and so proves nothing."""
     os.chmod(copy, stat.S_IRUSR)
     with contextlib.suppress(OSError):
-        if looks_unchanged(source, item):
+        if _looks_unchanged(source, item):
             if filecmp.cmp(copy, source, shallow=False):
                 return True
             changed = os.lstat(source).st_ctime
             has_settled = changed < backup.time.timestamp() - _SETTLING_SECONDS
-            if has_settled and looks_unchanged(source, item):
+            if has_settled and _looks_unchanged(source, item):
                 return False
     return None
+
+
+def _pick_sample(
+    catalog: CatalogReader, backup: Backup, include: Sequence[bytes], room: int
+) -> dict[bytes, items.Item]:
+    """Random files, preferring those that are unchanged on disk."""
+    left = min(room, _MOST_BYTES)
+    rows = catalog.db.execute(
+        "SELECT path, name FROM (SELECT folder, name FROM version"
+        f" WHERE series = ? AND ? BETWEEN first AND last AND mode & {0o170000} = {stat.S_IFREG}"
+        " AND size BETWEEN 1 AND ? ORDER BY random() LIMIT ?) JOIN folder ON folder.id = folder",
+        (catalog.timeline.series, catalog.timeline.seq(backup.id), left, _CANDIDATES),
+    )
+    paths = [*include, *(prefix_of(folder) + name for folder, name in rows)]
+    found = {path: items.unpack(row[3]) for path in paths if (row := catalog.item(backup.id, path))}
+    sample: dict[bytes, items.Item] = {}
+    for path in sorted(found, key=lambda path: not _looks_unchanged(path, found[path])):
+        item, size = found[path], items.size_of(found[path])
+        # Skip zeroed files, which are known, and flagged ones: an immutable copy cannot be removed.
+        is_fit = not (b"chunks_healthy" in item or item.get(b"bsdflags"))
+        if is_fit and 0 < size <= left and len(sample) < _MOST_FILES:
+            sample[path] = item
+            left -= size
+    return sample
+
+
+def _looks_unchanged(path: bytes, item: items.Item) -> bool:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return stat.S_ISREG(status.st_mode) and items.has_times_of(item, status)

@@ -79,9 +79,8 @@ def _set_group(item: items.Item, file: bytes | int, follow: bool) -> bool:
         return True
     with contextlib.suppress(OSError):
         status = os.stat(file, follow_symlinks=follow)
-        return bool(
-            platform.gid2group(status.st_gid, "") == platform.uid2user(status.st_uid)
-        )  # A private group.
+        # A private group has its owner's name.
+        return bool(platform.gid2group(status.st_gid, "") == platform.uid2user(status.st_uid))
     return False
 
 

@@ -87,9 +87,8 @@ class Backups(Operation):
                             self._pruning.apply_rule(job, plan, destination)
                     except Exception as error:  # The backup itself stays good.
                         self._pruning.record_failure(job, problem_of(error))
-                details = hooks.after(
-                    details
-                )  # After pruning, since it may unmount the destination.
+                # After pruning, since the command may unmount the destination.
+                details = hooks.after(details)
         self._parity.queue_after(job)
         return details
 

@@ -40,7 +40,10 @@ Key = tuple[str, str]
 
 
 class Claims:
-    """Lock files. The repository's own lock would only delay the second backup, not prevent it."""
+    """Lock files that keep the tray and cron from both starting one scheduled backup.
+
+    The repository's own lock would only delay the second backup.
+    """
 
     def __init__(self, folder: Path):
         self._folder = folder
