@@ -1,6 +1,10 @@
+"""The fixtures that tests in several folders share. Their helpers are in tests/support."""
+
+import contextlib
 import logging
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -8,8 +12,17 @@ from hypothesis import settings
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.support import PASSWORD
+from tests.support import fast_start, stock
+from tests.support.clock import Clock
+from tests.support.commands import CommandResult
+from tests.support.desktop import Desktop
+from tests.support.file_systems import Disk, private_mounts
+from tests.support.home import isolate
+from tests.support.plans import PlanDriver
 from tests.support.sshd import Sshd
+from ui.cli.main import execute
+
+UNIT_TESTS = Path(__file__).with_name("unit")
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 # Qt is started before any test has its own environment, and warns of the C locale.
@@ -20,39 +33,59 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "quick: runs with `packaging/test --quick`, as unit tests do"
+    )
+    config.addinivalue_line("markers", "slow: starts first, so that no core is idle at the end")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(UNIT_TESTS):
+            item.add_marker("quick")
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fork_servers():
+    programs = ("engine", stock.BORG_1_4, stock.BORG_1_2)
+    with fast_start.ForkServers(*programs) as servers, fast_start.enabled(servers):
+        yield
+
+
+@pytest.fixture
+def real_start():
+    """For tests about processes, signals and start-up: every program is started from scratch."""
+    with fast_start.enabled(None):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Keeps every test away from the real home folder, keyring, buses and display."""
-    home = tmp_path / "home"
-    runtime = tmp_path / "run"
-    home.mkdir()
-    runtime.mkdir(mode=0o700)
-    for name in list(os.environ):
-        if name.startswith(("XDG_", "BORG_", "DBUS_", "LC_")) or name.endswith("DISPLAY"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("XDG_RUNTIME_DIR", str(runtime))
-    monkeypatch.setenv("LANG", "C.UTF-8")
-    monkeypatch.delenv("LANGUAGE", raising=False)
-    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={runtime}/no-session-bus")
-    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={runtime}/no-system-bus")
-    monkeypatch.setenv("BORG_PASSPHRASE", PASSWORD)
-    return home
+    return isolate(monkeypatch, tmp_path)
 
 
 @pytest.fixture(autouse=True)
 def no_logged_errors(caplog):
-    """An error in the log is a bug that was caught at some boundary. Clear those you expect."""
+    """Fails a test that logs an error. A test that expects one calls `caplog.clear()`."""
     yield
     errors = [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
     assert not errors, [(record.getMessage(), record.exc_text) for record in errors]
 
 
 @pytest.fixture
-def service(home):
-    service = Service(interactive=False)
-    yield service
-    service.close()
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def service(home, request):
+    """It runs on `clock` if the test uses that fixture, and on the real time otherwise."""
+    options = {"clock": request.getfixturevalue("clock")} if "clock" in request.fixturenames else {}
+    with contextlib.closing(Service(interactive=False, **options)) as service:
+        yield service
 
 
 @pytest.fixture
@@ -70,6 +103,12 @@ def plan(service, source, tmp_path):
 
 
 @pytest.fixture
+def driver(service, source, tmp_path):
+    """It has no plan until the test calls `create`."""
+    return PlanDriver(service, tmp_path / "repository", source)
+
+
+@pytest.fixture
 def back_up(service):
     def back_up(plan, options=None):
         (job,) = service.backups.start(plan, options)
@@ -84,3 +123,37 @@ def sshd(tmp_path, home):
     with Sshd(tmp_path / "server") as sshd:
         sshd.introduce(home)
         yield sshd
+
+
+@pytest.fixture
+def haypile(capfd):
+    """Runs the command line in the test's process, and checks its exit code."""
+
+    def call(*arguments, code=0):
+        capfd.readouterr()
+        return CommandResult(
+            execute(list(map(os.fsdecode, arguments))), *capfd.readouterr()
+        ).checked(code)
+
+    return call
+
+
+@pytest.fixture
+def mounts():
+    """Moves to a private mount namespace. Call it with a mount to have that undone afterwards."""
+    with private_mounts(), contextlib.ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def disk(mounts, tmp_path):
+    """Call it to mount a new file system at a folder."""
+    return lambda folder, kind="ext4": mounts(Disk(tmp_path / f"{kind}.img", kind)).mount(folder)
+
+
+@pytest.fixture
+def desktop(home, monkeypatch):
+    made = Desktop(monkeypatch.setenv)
+    yield made
+    print(made.outputs())
+    made.close()

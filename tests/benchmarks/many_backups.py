@@ -16,7 +16,7 @@ from app.domain.schedule import Retention
 from app.service import Service
 from tests.benchmarks.restore_page import isolate
 from tests.benchmarks.tools import Haypile
-from tests.support.shelf import write
+from tests.support.files import write
 
 BACKUPS = FILES = 1000
 

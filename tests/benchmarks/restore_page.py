@@ -103,16 +103,17 @@ class Stopwatch:
         self.freezes[self._step] = max(self.freezes[self._step], self._ticked - before)
 
     def time(self, name, target, act, done):
-        from tests.gui.restore.user import pause, until
+        from tests.gui.user import handle_events
+        from tests.support.waiting import wait_for
 
         self._step = name
         started = self._ticked = time.perf_counter()
         act()
-        until(done)
+        wait_for(done, pause=handle_events, interval=0.004)
         self.user.window.repaint()
         self.times[name, target].append(time.perf_counter() - started)
         self.user.settle()
-        pause(20)
+        handle_events(0.02)
 
     def time_list(self, name, target, act):
         """Until the list in view has been answered anew."""
@@ -128,18 +129,18 @@ class Stopwatch:
 def browse(user, watch, big_folder):
     from PySide6.QtCore import Qt
 
-    from tests.gui.restore.user import ALT, CTRL, cells
+    from tests.gui.user import ALT, CTRL, loaded_cells
 
     keys, footer = Qt.Key, user.page.footer
 
     def key(*arguments):
         return lambda: user.key(*arguments)
 
-    user.press("Folders")
+    user.click("Folders")
     for folder, name in (("Tree", "Open a folder"), ("Big", f"Open a folder of {big_folder:,}")):
         user.select(folder)
         watch.time_list(name, 0.2, key(keys.Key_Return))
-        user.select(cells(user.table)[3])
+        user.select(loaded_cells(user.table)[3])
         for direction in (keys.Key_Left, keys.Key_Right):
             watch.time_list(
                 name.replace("Open", "Move on the timeline in"), 0.2, key(direction, ALT)
@@ -167,9 +168,9 @@ def browse(user, watch, big_folder):
         ("one letter", "t"),
     ):
         watch.time_list(f"Search for {name}", 0.5, lambda t=text: user.browser.search.setText(t))
-    watch.time_list("List recently deleted files", 0.5, lambda: user.press("Recently deleted"))
-    watch.time_list("Show what takes the space", 0.5, lambda: user.press("What takes the space?"))
-    watch.time_list("Compare with the backup before", 0.5, lambda: user.press("Compare"))
+    watch.time_list("List recently deleted files", 0.5, lambda: user.click("Recently deleted"))
+    watch.time_list("Show what takes the space", 0.5, lambda: user.click("What takes the space?"))
+    watch.time_list("Compare with the backup before", 0.5, lambda: user.click("Compare"))
     other = user.browser.pane.other
     other.setFocus()
     watch.time_list("Compare the last backup with the first", 0.5, key(keys.Key_End))
@@ -178,17 +179,15 @@ def browse(user, watch, big_folder):
 
 
 def restore(user, watch, work):
-    from tests.gui.restore.user import until
-
     wanted, footer = work / "source" / "Tree" / WANTED, user.page.footer
     wanted.unlink(missing_ok=True)
     user.search("lost letter")
     user.select(WANTED)
-    until(lambda: footer.outcome.text().startswith("Nothing is replaced"))
+    user.wait(lambda: footer.outcome.text().startswith("Nothing is replaced"))
     # The preview has just begun to load, as it has when someone clicks on without waiting.
-    until(user.bridge.service.jobs.active)
+    user.wait(user.bridge.service.jobs.active)
     watch.time(
-        "Restore one small file", 2, lambda: user.click(footer.restore_button), wanted.exists
+        "Restore one small file", 2, lambda: user.click_widget(footer.restore_button), wanted.exists
     )
     user.report()
     assert wanted.read_text() == WANTED
@@ -201,20 +200,22 @@ def measure(work, big_folder, rounds):
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    from tests.gui.restore.user import User, cells
+    from tests.gui.user import User, loaded_cells
     from ui.gui.application import run_window
-    from ui.gui.plan_view import Tab
     from ui.gui.window import MainWindow
 
     outcome = []
 
     def use(window):
         try:
-            user = User(window)
+            user = User(window._bridge, window)
+            window.show()
+            window.activateWindow()
+            user.wait(lambda: window.view.isVisible() and window.isActiveWindow())
             user.settle()
             watch = Stopwatch(user)
-            go_there = partial(user.go_to_tab, Tab.RESTORE)
-            watch.time("Show the page at first", None, go_there, lambda: cells(user.table))
+            go_there = partial(user.open_tab, "Restore")
+            watch.time("Show the page at first", None, go_there, lambda: loaded_cells(user.table))
             for _round in range(rounds):
                 browse(user, watch, big_folder)
                 restore(user, watch, work)

@@ -13,8 +13,8 @@ from pathlib import Path
 from tests.benchmarks import report, workloads
 from tests.benchmarks.backup import Results, one_round
 from tests.benchmarks.tools import Borg, Haypile
+from tests.support.files import write
 from tests.support.relay import Relay
-from tests.support.shelf import write
 from tests.support.sshd import Sshd
 
 TARGETS = {"first": 1.0, "again": 0.35, "restore": 1.0}

@@ -17,7 +17,8 @@ import psutil
 
 from tests.benchmarks import workloads
 from tests.benchmarks.tools import Haypile
-from tests.support.desktop import Desktop, wait_for, windows_of
+from tests.support.desktop import Desktop, windows_of
+from tests.support.waiting import wait_for
 
 
 def seconds_to_a_window(desktop, program):

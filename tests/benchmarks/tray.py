@@ -15,10 +15,11 @@ from app.domain.destination import PasswordStorage
 from app.domain.events import JobEnded, JobKind
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.support.desktop import Desktop, wait_for
+from tests.support.desktop import Desktop
 from tests.support.desktop_drives import INSIDE, UsbPorts, in_namespace
-from tests.support.desktop_notices import Dunst
+from tests.support.desktop_notifications import Dunst
 from tests.support.desktop_trays import StatusNotifierTray
+from tests.support.waiting import wait_for
 
 MIB = 1 << 20
 

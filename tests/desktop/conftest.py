@@ -4,20 +4,11 @@ import os
 
 import pytest
 
-from tests.support.desktop import Desktop
 from tests.support.desktop_drives import INSIDE
-from tests.support.desktop_notices import Dunst
+from tests.support.desktop_notifications import Dunst
 
 # test_drives.py runs these, in a namespace that hides the machine's disks.
 collect_ignore = [] if os.environ.get(INSIDE) else ["with_udisks"]
-
-
-@pytest.fixture
-def desktop(home, monkeypatch):
-    made = Desktop(monkeypatch.setenv)
-    yield made
-    print(made.outputs())
-    made.close()
 
 
 @pytest.fixture

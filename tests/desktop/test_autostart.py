@@ -7,7 +7,8 @@ import pytest
 
 from app.desktop.autostart import Autostart
 from app.domain.errors import HaypileError, Reason
-from tests.support.desktop import HAYPILE, wait_for
+from tests.support.desktop import HAYPILE
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture

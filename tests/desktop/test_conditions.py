@@ -14,8 +14,9 @@ from app.desktop.conditions import (
 )
 from app.desktop.sleep import LOGIND, holding_off_sleep
 from app.domain.run import Outcome
-from tests.support.desktop import call, wait_for
+from tests.support.desktop import call
 from tests.support.endless import make_endless
+from tests.support.waiting import wait_for
 
 MOCK = "org.freedesktop.DBus.Mock"
 

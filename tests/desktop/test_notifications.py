@@ -10,8 +10,8 @@ from app.desktop.notifications import Notifications
 from app.domain.notices import NoticeAction, NoticeKind, NoticeText
 from app.domain.run import BackupOptions
 from app.service import Service
-from tests.support.desktop import wait_for
-from tests.support.desktop_notices import Dunst
+from tests.support.desktop_notifications import Dunst
+from tests.support.waiting import wait_for
 from ui.text.notices import word
 
 SCHEDULED = BackupOptions(scheduled=True)

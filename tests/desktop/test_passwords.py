@@ -20,7 +20,8 @@ from app.domain.run import BackupOptions, Outcome
 from app.domain.schedule import Retention
 from app.domain.status import Health
 from app.service import Service
-from tests.support.desktop import ask_x, wait_for
+from tests.support.desktop import ask_x
+from tests.support.waiting import wait_for
 
 SECRET = "pïle of hay 🌾"
 SET_UP = """

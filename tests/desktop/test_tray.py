@@ -8,13 +8,14 @@ import pytest
 
 from app.domain.run import Outcome
 from app.domain.schedule import Frequency, Schedule
-from tests.support.desktop import ask_x, wait_for, windows_of
+from tests.support.desktop import ask_x, windows_of
 from tests.support.desktop_trays import StatusNotifierTray, XEmbedTray, click_first_icon
 from tests.support.endless import make_endless
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(autouse=True)
-def _desk(desktop, session_bus, screen):
+def _window_manager(desktop, session_bus, screen):
     desktop.start_window_manager()
 
 
@@ -30,9 +31,20 @@ def is_listening():
     return (Path.home() / ".local/share/haypile/window.socket").exists()
 
 
+def is_in_front(process):
+    active = ask_x("xdotool", "getactivewindow").split()
+    return bool(active) and active == [str(window) for window in windows_of(process)]
+
+
+def opened_window(process):
+    """Qt asks for the focus a while after the window shows, which would undo a minimising."""
+    wait_for(lambda: is_in_front(process))
+    (window,) = windows_of(process)
+    return str(window)
+
+
 def close_window(process):
-    (window,) = wait_for(lambda: windows_of(process))
-    ask_x("xdotool", "windowactivate", "--sync", str(window), "key", "alt+F4")
+    ask_x("xdotool", "windowactivate", "--sync", opened_window(process), "key", "alt+F4")
     wait_for(lambda: not windows_of(process))
 
 
@@ -108,20 +120,16 @@ def test_with_no_tray_a_second_launch_brings_the_first_window_forward(desktop, b
     def launch(*arguments):
         assert desktop.start_haypile(*arguments).wait(90) == 0
 
-    def is_in_front():
-        return ask_x("xdotool", "getactivewindow").split() == [str(w) for w in windows_of(first)]
-
     first = desktop.start_haypile("--background")
     wait_for(is_listening)
     launch("--background")
     assert windows_of(first) == []
 
     launch()
-    (window,) = wait_for(lambda: windows_of(first))
-    ask_x("xdotool", "windowminimize", "--sync", str(window))
-    wait_for(lambda: not is_in_front())
+    ask_x("xdotool", "windowminimize", "--sync", opened_window(first))
+    wait_for(lambda: not is_in_front(first))
     launch()
-    wait_for(is_in_front)
+    wait_for(lambda: is_in_front(first))
 
     close_window(first)
     launch()

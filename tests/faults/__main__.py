@@ -45,20 +45,20 @@ def _chosen(options):
 
 def _run(options, root):
     from tests.faults import processes
+    from tests.faults.computer import Computer
     from tests.faults.trial import Trial
-    from tests.faults.world import World
 
     processes.prepare()
-    world, results = World(root), []
+    computer, results = Computer(root), []
     for case in _chosen(options):
-        trial, finding, start = Trial(world, *case), None, time.monotonic()
+        trial, finding, start = Trial(computer, *case), None, time.monotonic()
         try:
             trial.run()
         except Exception as error:
             finding = str(error) if type(error) is AssertionError else traceback.format_exc()
             finding = finding or traceback.format_exc()
-            trial.facts["said"] = world.last_words()
-        world.reaper.end_all()
+            trial.facts["said"] = computer.recent_output()
+        computer.reaper.end_all()
         results.append(
             trial.facts | {"seconds": round(time.monotonic() - start, 1), "finding": finding}
         )
@@ -73,7 +73,7 @@ def main():
     options = _options()
     if _INSIDE not in os.environ:
         with tempfile.TemporaryDirectory(prefix="faults-") as root:
-            # With its first process go all the others, and with them the mounts.
+            # When the namespace's first process ends, so do all its processes and mounts.
             alone = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
             again = [sys.executable, "-Xutf8", "-m", "tests.faults", *sys.argv[1:]]
             return subprocess.run([*alone, *again], env=os.environ | {_INSIDE: root}).returncode

@@ -67,7 +67,7 @@ class Drive:
             os.close(descriptor)
         self.eject()
 
-    def try_to_protect(self):
+    def try_to_make_read_only(self):
         """It fails while a file is open for writing."""
         with contextlib.suppress(subprocess.CalledProcessError):
             run("mount", "-oremount,ro", self.folder)

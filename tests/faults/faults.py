@@ -1,34 +1,34 @@
-"""What goes wrong. Each fault strikes while one of Haypile's processes is held at its moment."""
+"""The faults. Each strikes while one of Haypile's processes is held at a stop point."""
 
 import os
 import subprocess
 import sys
 from functools import partial
 
-from tests.faults import disks, judge, processes
-from tests.faults.front import Front
-from tests.faults.moments import CHILD, FRONT, WORKER
-from tests.faults.world import PASSWORD, PLAN
+from tests.faults import disks, invariants, processes
+from tests.faults.computer import PASSWORD, PLAN
+from tests.faults.front_end import FrontEnd
+from tests.faults.stop_points import CHILD, FRONT_END, WORKER
 
 
 class Fault:
-    roles = FRONT + CHILD + WORKER
+    roles = FRONT_END + CHILD + WORKER
     in_window = False
-    spoils = None
+    damages = None
 
-    def __init__(self, world, rng):
-        self.world, self.rng = world, rng
+    def __init__(self, computer, rng):
+        self.computer, self.rng = computer, rng
 
     def applies_to(self, name, operation):
         return True
 
-    def lift(self):
-        """Once all processes have ended."""
+    def undo(self):
+        """Called once all processes have ended."""
 
 
 class KillCommand(Fault):
-    def strike(self, front, moment):
-        processes.kill(front.process_id)
+    def strike(self, front_end, stop_point):
+        processes.kill(front_end.process_id)
 
 
 class KillWindow(KillCommand):
@@ -41,8 +41,8 @@ class KillChild(Fault):
     def applies_to(self, name, operation):
         return operation.has_child
 
-    def strike(self, front, moment):
-        processes.kill(os.getsid(moment.process_id))
+    def strike(self, front_end, stop_point):
+        processes.kill(os.getsid(stop_point.process_id))
 
 
 class KillWorker(Fault):
@@ -51,70 +51,72 @@ class KillWorker(Fault):
     def applies_to(self, name, operation):
         return operation.has_workers
 
-    def strike(self, front, moment):
-        processes.kill(moment.process_id)
+    def strike(self, front_end, stop_point):
+        processes.kill(stop_point.process_id)
 
 
 class Fill(Fault):
-    def strike(self, front, moment):
+    def strike(self, front_end, stop_point):
         disks.fill(self.folder, leaving=self.rng.choice([0, 0, 20_000, 100_000, 400_000]))
 
-    def lift(self):
+    def undo(self):
         (self.folder / disks.BALLAST).unlink()
 
 
 class FillDestination(Fill):
-    folder = property(lambda self: self.world.drive.folder)
+    folder = property(lambda self: self.computer.drive.folder)
 
 
 class FillCache(Fill):
-    folder = property(lambda self: self.world.cache)
+    folder = property(lambda self: self.computer.cache)
 
 
 class FillSettingsDisk(Fill):
-    folder = property(lambda self: self.world.data)
+    folder = property(lambda self: self.computer.data)
 
 
 class FillTarget(Fill):
-    folder = property(lambda self: self.world.target)
+    folder = property(lambda self: self.computer.target)
 
     def applies_to(self, name, operation):
         return name == "restore"
 
 
 class Unplug(Fault):
-    def strike(self, front, moment):
-        self.world.drive.pull_out()
+    def strike(self, front_end, stop_point):
+        self.computer.drive.pull_out()
 
-    def lift(self):
-        assert not os.listdir(self.world.drive.folder), "it wrote to where the drive had been"
-        self.world.drive.plug_in()
+    def undo(self):
+        assert not os.listdir(self.computer.drive.folder), "it wrote to where the drive had been"
+        self.computer.drive.plug_in()
 
 
 class UnplugAndKillAll(Unplug):
     """What a power cut does to the destination."""
 
-    def strike(self, front, moment):
+    def strike(self, front_end, stop_point):
         processes.kill(*(process.pid for process in processes.descendants()))
-        super().strike(front, moment)
+        super().strike(front_end, stop_point)
 
 
 class ReadOnly(Fault):
-    def strike(self, front, moment):
-        if not self.world.drive.try_to_protect():
-            moment.release()
-            self.world.reaper.wait_for(self.world.drive.try_to_protect, "a file stays open")
+    def strike(self, front_end, stop_point):
+        if not self.computer.drive.try_to_make_read_only():
+            stop_point.release()
+            self.computer.reaper.wait_for(
+                self.computer.drive.try_to_make_read_only, "a file stays open"
+            )
 
-    def lift(self):
-        self.world.drive.eject()
-        self.world.drive.plug_in()
+    def undo(self):
+        self.computer.drive.eject()
+        self.computer.drive.plug_in()
 
 
-class Crowd(Fault):
+class ConcurrentUse(Fault):
     """The window and the command line back up, a mount is read, and stock Borg writes."""
 
-    def strike(self, front, moment):
-        world, mount = self.world, self.world.scratch / "mount"
+    def strike(self, front_end, stop_point):
+        computer, mount = self.computer, self.computer.scratch / "mount"
         mount.mkdir()
 
         def read_a_mount():
@@ -125,52 +127,52 @@ class Crowd(Fault):
                 photos = next(mount.glob("*/**/photos"))
                 for name in os.listdir(photos):
                     if (photos / name).read_bytes() != (
-                        world.source / "photos" / name
+                        computer.source / "photos" / name
                     ).read_bytes():
                         return 3
             except (OSError, StopIteration):
-                return 1  # A read may fail, and must not lie.
+                return 1  # A read may fail, but must not return wrong data.
             finally:
                 subprocess.run([*command, "unmount", PLAN], check=True)
             return 0
 
         def stock_borg():
             os.environ["BORG_PASSPHRASE"] = PASSWORD
-            place = f"{world.repository}::stock"
-            return judge.borg("create", "--lock-wait=100", place, world.source / "notes")
+            place = f"{computer.repository}::stock"
+            return invariants.borg("create", "--lock-wait=100", place, computer.source / "notes")
 
         self._others = [
-            Front.of_window(world, lambda service, plan: service.backups.start(plan)),
-            Front.of_command(world, ["backup", "--json"]),
-            Front(world, stock_borg, forks_engines=False),
+            FrontEnd.of_window(computer, lambda service, plan: service.backups.start(plan)),
+            FrontEnd.of_command(computer, ["backup", "--json"]),
+            FrontEnd(computer, stock_borg, forks_engines=False),
         ]
-        upgraded, world.upgraded = world.upgraded, False
+        upgraded, computer.upgraded = computer.upgraded, False
         if not upgraded:  # The installed program would refuse the next version's settings.
-            self._others.append(Front(world, read_a_mount, forks_engines=False))
-        world.upgraded = upgraded
+            self._others.append(FrontEnd(computer, read_a_mount, forks_engines=False))
+        computer.upgraded = upgraded
 
-    def lift(self):
+    def undo(self):
         self.endings = [other.wait() for other in self._others]
         assert all(each.code != 3 for each in self.endings), "the mount gave wrong contents"
 
 
-class Spoil(Fault):
-    def __init__(self, world, rng, harm, spoils):
-        super().__init__(world, rng)
-        self._harm, self.spoils = harm, spoils
+class DamageFile(Fault):
+    def __init__(self, computer, rng, harm, damages):
+        super().__init__(computer, rng)
+        self._harm, self.damages = harm, damages
 
     def applies_to(self, name, operation):
-        return self.spoils != "parity" or name != "lossy-repair"
+        return self.damages != "parity" or name != "lossy-repair"
 
-    def strike(self, front, moment):
+    def strike(self, front_end, stop_point):
         folder, pattern = {
-            "segment": (self.world.repository, "data/*/*"),
-            "index": (self.world.repository, "index.*"),
-            "parity": (self.world.repository, "parity/v*/*_*"),
-            "catalog": (self.world.cache, "haypile/catalog/*"),
-            "settings": (self.world.settings.parent, "settings.db"),
-        }[self.spoils]
-        files = [path for path in sorted(folder.glob(pattern)) if _is_worth_spoiling(path)]
+            "segment": (self.computer.repository, "data/*/*"),
+            "index": (self.computer.repository, "index.*"),
+            "parity": (self.computer.repository, "parity/v*/*_*"),
+            "catalog": (self.computer.cache, "haypile/catalog/*"),
+            "settings": (self.computer.settings.parent, "settings.db"),
+        }[self.damages]
+        files = [path for path in sorted(folder.glob(pattern)) if _is_worth_damaging(path)]
         self.file = self.rng.choice(files) if files else None
         if not self.file:
             return False
@@ -178,12 +180,12 @@ class Spoil(Fault):
         return True
 
 
-def _is_worth_spoiling(path):
+def _is_worth_damaging(path):
     return path.stat().st_size and not path.name.endswith("-shm")
 
 
 def flip(path, rng):
-    """In bytes that are in use: most of an index or a small database is zeros."""
+    """Flips bits in bytes that are in use, since most of an index or a small database is zeros."""
     used = [at for at, byte in enumerate(path.read_bytes()) if byte] or [0]
     with path.open("r+b", buffering=0) as file:
         for at in rng.choices(used, k=rng.choice([1, 3, 10])):
@@ -212,9 +214,9 @@ EVENTS = {
     "unplug-and-kill": UnplugAndKillAll,
     "read-only": ReadOnly,
 }
-OTHERS = {"crowd": Crowd} | {
-    f"{harm.__name__}-{spoils}": partial(Spoil, harm=harm, spoils=spoils)
-    for spoils in ("segment", "index", "parity", "catalog", "settings")
+OTHERS = {"crowd": ConcurrentUse} | {
+    f"{harm.__name__}-{damages}": partial(DamageFile, harm=harm, damages=damages)
+    for damages in ("segment", "index", "parity", "catalog", "settings")
     for harm in (flip, truncate, delete)
 }
 FAULTS = EVENTS | OTHERS

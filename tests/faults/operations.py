@@ -3,8 +3,8 @@
 import shutil
 
 from app.domain.restore import Existing, Pick, RestoreRequest
-from tests.faults import judge
-from tests.faults.world import PLAN, PRIVATE
+from tests.faults import invariants
+from tests.faults.computer import PLAN, PRIVATE
 from tests.support import damage
 from tests.support.traces import holding
 from tests.support.trees import snapshot
@@ -12,14 +12,14 @@ from tests.support.trees import snapshot
 
 class Operation:
     within = None
-    """The function to which the moments are confined."""
+    """If set, faults strike only inside the function of this name."""
     has_child = True
     has_workers = False
     loses_data = False
 
-    def __init__(self, world):
-        self.world = world
-        self.optional = set()
+    def __init__(self, computer):
+        self.computer = computer
+        self.removable_backups = set()
         """Backups that it may remove."""
 
     def prepare(self):
@@ -29,11 +29,11 @@ class Operation:
         """What must hold right after the fault, given what was reported."""
 
     def finish(self):
-        """The next run, which gets no help."""
-        self.world.haypile(*self.arguments)
+        """Runs the operation again, with no manual repair before it."""
+        self.computer.haypile(*self.arguments)
 
     def check_result(self):
-        """It has been done by now."""
+        """What must hold once the operation has been completed."""
 
     def expected(self, files):
         return files
@@ -54,15 +54,15 @@ class Restore(Operation):
     has_workers = True
 
     def prepare(self):
-        newest = max(self.world.made)  # By name, since a crowd makes newer ones.
-        self.arguments = ("restore", PLAN, "--at", newest, "--to", self.world.target)
-        self._restored = self.world.target / "source"
-        self._files = self.world.made[newest]
+        newest = max(self.computer.first_backups)  # By name, since concurrent use makes newer ones.
+        self.arguments = ("restore", PLAN, "--at", newest, "--to", self.computer.target)
+        self._restored = self.computer.target / "source"
+        self._files = self.computer.first_backups[newest]
 
     def in_window(self, service, plan):
         place = plan.destinations[0].repository_id
         pick = Pick(service.browse.view(plan, place).at(None))
-        request = RestoreRequest((pick,), bytes(self.world.target), Existing.KEEP_BOTH)
+        request = RestoreRequest((pick,), bytes(self.computer.target), Existing.KEEP_BOTH)
         return [service.restores.start(plan, place, request)]
 
     def check_ending(self, ended):
@@ -76,25 +76,25 @@ class Restore(Operation):
             path.unlink()
 
     def check_result(self):
-        judge.compare(snapshot(self._restored), self._files, "the restore")
+        invariants.compare(snapshot(self._restored), self._files, "the restore")
 
 
 class Prune(Operation):
     arguments = ("prune", PLAN)
 
     def prepare(self):
-        self.world.haypile("set", PLAN, "--keep-last", "2")
-        self.optional = set(sorted(self.world.made)[:2])
+        self.computer.haypile("set", PLAN, "--keep-last", "2")
+        self.removable_backups = set(sorted(self.computer.first_backups)[:2])
 
     def in_window(self, service, plan):
         return service.pruning.start(plan)
 
     def check_result(self):
-        left = {each["name"] for each in self.world.haypile("list", PLAN, "--json").json}
-        assert not left & self.optional, "the old backups are still there"
+        left = {each["name"] for each in self.computer.haypile("list", PLAN, "--json").json}
+        assert not left & self.removable_backups, "the old backups are still there"
 
     def stop_pruning(self):
-        self.world.haypile("set", PLAN, "--keep-all")
+        self.computer.haypile("set", PLAN, "--keep-all")
 
 
 class Compact(Prune):
@@ -103,28 +103,30 @@ class Compact(Prune):
 
 class Erase(Operation):
     def prepare(self):
-        self._path = self.world.source / PRIVATE
+        self._path = self.computer.source / PRIVATE
         self.arguments = ("erase", PLAN, self._path, "--yes", "--exclude")
 
     def in_window(self, service, plan):
         return service.erasing.start(plan, [bytes(self._path)], exclude=True)
 
     def check_ending(self, ended):
-        if "Erased from" in ended.out and holding(self.world.private_chunks, self.world.repository):
+        if "Erased from" in ended.out and holding(
+            self.computer.private_chunks, self.computer.repository
+        ):
             raise AssertionError("an erasure that succeeded has left the contents")
 
     def finish(self):
-        """Once it is pending, the next backup has to see to it."""
-        if judge.pending_erasures(self.world):
-            self.world.haypile("backup")
+        """If the erasure is pending, the next backup must complete it."""
+        if invariants.pending_erasures(self.computer):
+            self.computer.haypile("backup")
         else:
-            self.world.haypile(*self.arguments, codes=(0, 1))
+            self.computer.haypile(*self.arguments, codes=(0, 1))
 
     def check_result(self):
-        world = self.world
-        assert not judge.pending_erasures(world), "the erasure is still pending"
-        left = holding(world.private_chunks, world.repository)
-        left += holding([b"diary"], world.home)
+        computer = self.computer
+        assert not invariants.pending_erasures(computer), "the erasure is still pending"
+        left = holding(computer.private_chunks, computer.repository)
+        left += holding([b"diary"], computer.home)
         assert not left, f"what was erased is still in {left}"
 
     def expected(self, files):
@@ -139,7 +141,7 @@ class Repair(Operation):
 
     def prepare(self):
         for path in (b"photos/0", b"inbox/2"):
-            damage.spoil_chunk(self.world.repository, self.world.chunks[path][0])
+            damage.spoil_chunk(self.computer.repository, self.computer.chunks[path][0])
 
     def in_window(self, service, plan):
         service.checks.start(plan, full=True)[0].wait()
@@ -152,17 +154,17 @@ class LossyRepair(Repair):
     loses_data = True
 
     def prepare(self):
-        self.world.haypile("set", PLAN, "--parity", "0")
-        shutil.rmtree(self.world.repository / "parity", ignore_errors=True)
+        self.computer.haypile("set", PLAN, "--parity", "0")
+        shutil.rmtree(self.computer.repository / "parity", ignore_errors=True)
         for path in (b"photos/0", b"draft"):
-            damage.spoil_chunk(self.world.repository, self.world.chunks[path][0])
+            damage.spoil_chunk(self.computer.repository, self.computer.chunks[path][0])
 
     def in_window(self, service, plan):
         (job,) = super().in_window(service, plan)
         return [service.repairs.start(plan, job.activity.repository_id, job.wait().at_stake)]
 
     def finish(self):
-        self.world.haypile(*self.arguments, codes=(0, 1))
+        self.computer.haypile(*self.arguments, codes=(0, 1))
 
 
 class Migrate(Operation):
@@ -171,7 +173,7 @@ class Migrate(Operation):
     arguments = ("list", PLAN)
 
     def prepare(self):
-        self.world.upgraded = True
+        self.computer.upgraded = True
 
     def in_window(self, service, plan):
         return []

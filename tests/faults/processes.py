@@ -1,7 +1,6 @@
 """Runs Haypile in forks of this process, since importing it would be most of a trial's cost."""
 
 import contextlib
-import ctypes
 import functools
 import gc
 import importlib
@@ -12,7 +11,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 import traceback
 from types import SimpleNamespace
 
@@ -23,25 +21,20 @@ import app
 import ui
 from app import launch
 from app.engine.main import main as run_engine
-
-PATIENCE = 150
-_PR_SET_CHILD_SUBREAPER = 36
+from tests.support.fork_server import adopt_orphans
+from tests.support.waiting import wait_for
 
 
 def prepare():
-    """From now on, whatever is left behind becomes a child of this process."""
+    """Imports all of Haypile, and makes this process the parent of any orphan."""
     for package in (app, ui):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not module.name.endswith(".env"):
                 importlib.import_module(module.name)
     importlib.import_module("alembic.command")
     borg.crypto.key.pbkdf2_hmac = functools.cache(borg.crypto.key.pbkdf2_hmac)
-    _adopt_orphans(True)
+    adopt_orphans(True)
     gc.freeze()
-
-
-def _adopt_orphans(adopting):
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopting), 0, 0, 0)
 
 
 def fork(main):
@@ -60,7 +53,7 @@ def fork(main):
 
 
 def in_a_fork(function):
-    """Its result. Nothing that it opens or patches stays in this process."""
+    """Returns the function's result. Nothing that it opens or patches stays in this process."""
     reader, writer = os.pipe()
 
     def main():
@@ -75,7 +68,7 @@ def in_a_fork(function):
     return pickle.loads(answer)
 
 
-class Engines:
+class ForkedEngines:
     """Stands in for `Popen` of the engine. They are forked from a process that has no threads."""
 
     def __init__(self, record, begin):
@@ -89,10 +82,10 @@ class Engines:
     def _start(self, arguments, pass_fds, env, stderr, **_):
         with self._record.open("a") as record:
             print(arguments, env, file=record)
-        _adopt_orphans(True)
+        adopt_orphans(True)
         socket.send_fds(self._socket, [pickle.dumps(env)], [stderr.fileno(), *pass_fds])
         process = SimpleNamespace(pid=int(self._socket.recv(20)), returncode=None)
-        _adopt_orphans(False)
+        adopt_orphans(False)
         process.wait = lambda: setattr(process, "returncode", os.waitpid(process.pid, 0)[1])
         return process
 
@@ -137,13 +130,13 @@ def kill(*process_ids):
 
 
 class Reaper:
-    """Does for orphans what init would."""
+    """Collects the exit codes of children, and of the orphans that this process has adopted."""
 
     def __init__(self):
         self.codes = {}
 
     def reap(self):
-        """Whether any process is left."""
+        """Returns whether any process is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 self.codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
@@ -152,10 +145,11 @@ class Reaper:
         return True
 
     def wait_for(self, condition, failure):
-        deadline = time.monotonic() + PATIENCE
-        while not (self.reap(), condition())[1]:
-            assert time.monotonic() < deadline, failure
-            time.sleep(0.004)
+        def reap_and_ask():
+            self.reap()
+            return condition()
+
+        wait_for(reap_and_ask, failure, interval=0.004)
 
     def code_of(self, process_id):
         self.wait_for(lambda: process_id in self.codes, "it hangs")
@@ -165,7 +159,9 @@ class Reaper:
         self.wait_for(lambda: not self.reap(), "a process is left behind")
 
     def end_all(self):
-        while self.reap():
+        def kill_the_rest():
             kill(*(process.pid for process in descendants()))
-            time.sleep(0.01)
+            return not self.reap()
+
+        self.wait_for(kill_the_rest, "a process cannot be killed")
         self.codes.clear()

@@ -20,6 +20,7 @@ CASES = [
 
 
 @pytest.mark.skipif(os.geteuid() != 0 and not os.environ.get("CI"), reason="it mounts disks")
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_faults_leave_every_finished_backup_whole(pytestconfig):
     command = [sys.executable, "-m", "tests.faults", *CASES]

@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import QEvent
 
-from tests.gui.driving import User
+from tests.gui.user import User
 from ui.gui.bridge import Bridge
 from ui.gui.theme import Theme
 
@@ -31,5 +31,5 @@ def bridge(qapp, qtbot, service, theme):
 
 
 @pytest.fixture
-def user(qtbot, bridge):
-    return User(qtbot, bridge)
+def user(bridge):
+    return User(bridge)

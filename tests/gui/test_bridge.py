@@ -5,14 +5,9 @@ from PySide6.QtWidgets import QApplication, QWidget
 from shiboken6 import delete
 
 from app.domain.errors import HaypileError, Reason
-from tests.gui.driving import PATIENCE
 from ui.gui.bug_reports import BugReporter
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialogs import ProblemDialog
-
-
-def settle(qtbot, bridge):
-    qtbot.waitUntil(lambda: bridge.idle, timeout=PATIENCE)
 
 
 def problem_dialogs():
@@ -20,29 +15,29 @@ def problem_dialogs():
     return [one for one in shown if isinstance(one, ProblemDialog)]
 
 
-def test_work_runs_off_the_gui_thread_and_is_answered_on_it(qtbot, bridge):
+def test_work_runs_off_the_gui_thread_and_is_answered_on_it(user, bridge):
     threads = []
     bridge.call(
         bridge, threading.get_ident, lambda one: threads.extend([one, threading.get_ident()])
     )
-    settle(qtbot, bridge)
+    user.settle()
     assert threads[0] != threads[1] == threading.get_ident()
 
 
-def test_an_owner_that_is_gone_gets_no_answer(qtbot, bridge):
+def test_an_owner_that_is_gone_gets_no_answer(user, bridge):
     owner, answers = QObject(), []
     bridge.call(owner, lambda: 1, answers.append)
     delete(owner)
-    settle(qtbot, bridge)
+    user.settle()
     assert answers == []
 
 
-def test_only_the_latest_call_is_answered_and_those_between_never_run(qtbot, bridge):
+def test_only_the_latest_call_is_answered_and_those_between_never_run(user, bridge):
     ask, gate, ran, answers = bridge.latest(bridge), threading.Event(), [], []
     for number in range(5):
         ask(lambda n=number: gate.wait() and (ran.append(n) or n), answers.append)
     gate.set()
-    settle(qtbot, bridge)
+    user.settle()
     assert (ran, answers) == ([0, 4], [4])
 
 
@@ -54,32 +49,32 @@ def test_writes_keep_their_order_and_finish_before_closing(bridge):
     assert written == list(range(50))
 
 
-def test_a_failure_that_nobody_handles_is_shown(qtbot, bridge):
+def test_a_failure_that_nobody_handles_is_shown(user, bridge):
     def refuse():
         raise HaypileError(Reason.NAME_TAKEN, subject="<b>Home")
 
     owner = QWidget()
     bridge.call(owner, refuse)
-    settle(qtbot, bridge)
+    user.settle()
     (dialog,) = problem_dialogs()
     assert "“<b>Home”" in dialog.text.text()
 
 
-def test_a_bug_in_the_background_is_logged_and_reported(qtbot, bridge, caplog):
+def test_a_bug_in_the_background_is_logged_and_reported(user, bridge, caplog):
     problems = []
     bridge.call(bridge, lambda: 1 / 0, failed=problems.append)
-    settle(qtbot, bridge)
+    user.settle()
     assert [problem.reason for problem in problems] == [Reason.UNEXPECTED]
     assert "ZeroDivisionError" in caplog.text
     caplog.clear()
 
 
-def test_a_bug_in_the_window_is_logged_and_shown_once(qtbot, bridge, caplog):
+def test_a_bug_in_the_window_is_logged_and_shown_once(user, bridge, caplog):
     broken = button("Broken", lambda: 1 / 0)
     with BugReporter():
         broken.click()
         broken.click()
-        qtbot.waitUntil(lambda: bool(problem_dialogs()), timeout=PATIENCE)
+        user.wait(problem_dialogs)
     (dialog,) = problem_dialogs()
     assert "ZeroDivisionError" in dialog.problem.detail
     assert len(caplog.records) == 2

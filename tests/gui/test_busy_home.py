@@ -6,18 +6,18 @@ import shutil
 import pytest
 
 from app.service import Service
-from tests.gui.driving import User
-from tests.integration.safety.conftest import disk, mounts  # noqa: F401
+from tests.gui.user import User
 from tests.support import PASSWORD
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver
 from tests.support.privileges import needs_root
 from tests.support.programs import Browser, commit, commits, git, visits
 from tests.support.shares import share
-from tests.support.shelf import Shelf, contents, write
 from ui.gui.bridge import Bridge
 
 
 @pytest.fixture
-def start_again(qtbot, user, bridge, service, monkeypatch):
+def start_again(user, bridge, service, monkeypatch):
     """Quits, and gives the user of a new window, with that home folder."""
     with contextlib.ExitStack() as stack:
 
@@ -29,7 +29,7 @@ def start_again(qtbot, user, bridge, service, monkeypatch):
             home.mkdir(exist_ok=True)
             monkeypatch.setenv("HOME", str(home))
             fresh = stack.enter_context(contextlib.closing(Service(interactive=False)))
-            later = User(qtbot, stack.enter_context(contextlib.closing(Bridge(fresh))))
+            later = User(stack.enter_context(contextlib.closing(Bridge(fresh))))
             later.launch()
             return later
 
@@ -49,7 +49,7 @@ def test_a_database_and_a_project_come_back_sound_here_and_on_a_new_computer(
     places, project = home / "places.sqlite", write(home / "project", {"a": b""})
     git(project, "init")
     commit(project, "a", "first")
-    Shelf.new(service, tmp_path / "drive", home)
+    PlanDriver(service, tmp_path / "drive").create(home)
     user.launch()
     with Browser(places) as browser:
         first = browser.keep_busy()
@@ -82,10 +82,10 @@ def test_a_new_computer_is_warned_and_restores_from_before_the_change(
     user, service, home, tmp_path, start_again
 ):
     letters = {f"{number}.txt": b"Dear %d" % number for number in range(30)}
-    shelf = Shelf.new(service, tmp_path / "drive", write(home / "Letters", letters))
-    shelf.back_up()
+    driver = PlanDriver(service, tmp_path / "drive").create(write(home / "Letters", letters))
+    driver.add_backup()
     write(home / "Letters", dict.fromkeys(letters, b""))
-    shelf.back_up()
+    driver.add_backup()
     user.launch()
     later = start_again(new := tmp_path / "new home")
     connect(later, tmp_path / "drive")
@@ -113,8 +113,8 @@ def test_browsing_asks_for_a_password_that_is_stored_nowhere(
 
 
 @needs_root
-def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, disk):  # noqa: F811
-    shelf = Shelf.new(service, tmp_path / "drive", source)
+def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, disk):
+    driver = PlanDriver(service, tmp_path / "drive").create(source)
     for name in ("wanted", "unwanted"):
         (source / name).mkdir()
     far = write(tmp_path / "far", {"thesis": b"x"})
@@ -123,7 +123,7 @@ def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, 
     user.launch()
 
     def is_complete():
-        return not service.jobs.active() and not shelf.view.at(None).gaps
+        return not service.jobs.active() and not driver.view().at(None).gaps
 
     with share(far, source / "unwanted"):
         user.click("Back up now")
@@ -132,7 +132,7 @@ def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, 
     with share(far, source / "wanted"):
         user.click("Back up now")
         user.click("Back it up")
-        user.wait(lambda: shelf.view.search("thesis") and is_complete())
+        user.wait(lambda: driver.view().search("thesis") and is_complete())
 
         photos.unmount()
         user.click("Back up now")

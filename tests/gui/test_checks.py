@@ -1,10 +1,13 @@
 import os
 
-from tests.gui.driving import cells
+import pytest
+
+from tests.gui.user import cells
 from tests.support import segments
-from tests.support.shelf import write
+from tests.support.files import write
 
 
+@pytest.mark.quick
 def test_checking_in_the_window(user, service, plan, source, back_up):
     write(source, {"letter": b"Dear all"})
     back_up(plan)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox
 from app.domain.destination import PasswordStorage
 from app.domain.events import PlansChanged
 from app.domain.plan import Preset, Selection, Settings
-from tests.gui.driving import cells
+from tests.gui.user import cells
 from tests.support import PASSWORD
 from ui.text import formats
 

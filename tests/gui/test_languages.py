@@ -36,6 +36,7 @@ def findings(screens, kind):
     return {name: screen[kind] for name, screen in screens.items() if screen[kind]}
 
 
+@pytest.mark.slow
 def test_no_text_escapes_translation():
     screens = tour("--marked")
     texts = {
@@ -51,6 +52,7 @@ def test_no_text_escapes_translation():
     ("language", "status"),
     [("de", "Ihre Dateien sind gesichert"), ("fr", "Vos fichiers sont sauvegardés")],
 )
+@pytest.mark.slow
 def test_no_text_is_cut_off(language, status):
     screens = tour(language=language)
     assert status in screens["overview"]["texts"]

@@ -10,11 +10,11 @@ from ui.gui.tray import Tray
     ("action", "tab"),
     [(NoticeAction.FREE_SPACE, Tab.SCHEDULE), (NoticeAction.SHOW_FILES, Tab.HISTORY)],
 )
-def test_a_notifications_button_opens_the_page_that_it_promises(qtbot, bridge, plan, action, tab):
+def test_a_notifications_button_opens_the_page_that_it_promises(user, bridge, plan, action, tab):
     shell, tray = Shell(bridge), Tray(bridge)
     tray.notice_followed.connect(shell.follow)
     tray.act(Notice(NoticeKind.FAILED, plan, plan.destinations[0]), action)
     tray.close()
-    qtbot.waitUntil(lambda: bool(shell.window) and bridge.idle, timeout=60_000)
+    user.wait(lambda: shell.window and bridge.idle)
     assert shell.window.isVisible()
     assert shell.window.view.tabs.currentIndex() == tab

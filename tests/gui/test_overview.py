@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from app.domain.run import Outcome
-from tests.gui.driving import cells
+from tests.gui.user import cells
 from tests.support import PASSWORD
 from tests.support.desktop import HAYPILE
 from tests.support.endless import make_endless

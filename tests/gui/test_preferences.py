@@ -4,22 +4,17 @@ import pytest
 from PySide6.QtWidgets import QPushButton
 
 from app.domain.notices import NoticeChoices
-from tests.support.shelf import Shelf
+from tests.support.plans import PlanDriver
 from ui.gui.pages.settings.preferences import PreferencesDialog
 from ui.gui.widgets.dialogs import Dialog, ProblemDialog
 
 
 @pytest.fixture
-def settle(qtbot, bridge):
-    return lambda: qtbot.waitUntil(lambda: bridge.idle, timeout=60_000)
-
-
-@pytest.fixture
-def open_preferences(bridge, settle):
+def open_preferences(bridge, user):
     def opened():
         dialog = PreferencesDialog(bridge)
         dialog.open()
-        settle()
+        user.settle()
         return dialog
 
     return opened
@@ -43,20 +38,20 @@ def test_looking_writes_nothing_and_each_change_is_kept(service, open_preference
     assert service.preferences.notices() == NoticeChoices(problems=True, drives=False)
 
 
-def test_a_change_that_cannot_be_saved_is_explained_and_undone(open_preferences, settle, autostart):
+def test_a_change_that_cannot_be_saved_is_explained_and_undone(open_preferences, user, autostart):
     autostart.parent.mkdir(parents=True, exist_ok=True)
     autostart.touch()
     dialog = open_preferences()
     dialog.start_at_login.click()
-    settle()
+    user.settle()
     assert dialog.findChild(ProblemDialog)
     assert not dialog.start_at_login.isChecked()
 
 
 def test_forgetting_the_list_of_files_leaves_no_name_behind_and_keeps_the_backups(
-    service, source, tmp_path, back_up, open_preferences, settle
+    service, source, tmp_path, back_up, open_preferences, user
 ):
-    plan = Shelf.new(service, tmp_path / "repository", source, encrypt=False).plan
+    plan = PlanDriver(service, tmp_path / "repository").create(source, encrypt=False).plan
 
     def name_is_on_this_computer():
         files = (each for each in Path.home().rglob("*") if each.is_file())
@@ -69,7 +64,7 @@ def test_forgetting_the_list_of_files_leaves_no_name_behind_and_keeps_the_backup
     assert name_is_on_this_computer()
     question = dialog.findChild(Dialog)
     next(each for each in question.findChildren(QPushButton) if each.text() == "Forget").click()
-    settle()
+    user.settle()
     assert not name_is_on_this_computer()
 
     repository_id = plan.destinations[0].repository_id

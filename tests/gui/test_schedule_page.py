@@ -12,19 +12,19 @@ from app.domain.destination import PasswordStorage
 from app.domain.events import PlansChanged
 from app.domain.plan import Role
 from app.domain.schedule import Frequency, Retention, Schedule
+from tests.gui.user import handle_events
 from ui.gui.pages.settings.schedule_page import SchedulePage
 from ui.gui.widgets.dialogs import Dialog
 
-LONG = 120_000
 LAST_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
 
 
 @pytest.fixture
-def settle(qtbot, bridge):
+def settle(user, bridge):
     def wait():
         for _round in range(3):
-            qtbot.waitUntil(lambda: bridge.idle and not bridge.service.jobs.active(), timeout=LONG)
-            qtbot.wait(10)
+            user.wait(lambda: bridge.idle and not bridge.service.jobs.active())
+            handle_events(0.01)
 
     return wait
 
@@ -36,7 +36,7 @@ def show(bridge, service, settle):
     page.resize(665, 500)
     page.show()
 
-    def hear(event):
+    def on_event(event):
         if isinstance(event, PlansChanged):
             page.set_plan(service.plans.get(shown[-1]))
 
@@ -46,9 +46,9 @@ def show(bridge, service, settle):
         settle()
         return page
 
-    bridge.happened.connect(hear)
+    bridge.happened.connect(on_event)
     yield switch
-    bridge.happened.disconnect(hear)
+    bridge.happened.disconnect(on_event)
 
 
 def listed(page):

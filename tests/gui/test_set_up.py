@@ -7,7 +7,6 @@ from app.domain.destination import PasswordStorage
 from app.domain.plan import Role
 from app.domain.schedule import Frequency
 from tests.support import PASSWORD
-from tests.support.desktop import Desktop
 from tests.support.trees import snapshot
 from ui.gui.pages.setup.strength import strength
 from ui.gui.plan_view import Tab
@@ -22,12 +21,9 @@ def typed_passwords(monkeypatch):
 
 
 @pytest.fixture
-def keyring(home, monkeypatch):
-    desktop = Desktop(monkeypatch.setenv)
+def keyring(desktop):
     desktop.start_bus("SESSION")
     desktop.start_keyring()
-    yield
-    desktop.close()
 
 
 @pytest.fixture
@@ -54,6 +50,7 @@ def type_new_password(user):
     user.type("The same password again", NEW_PASSWORD)
 
 
+@pytest.mark.quick
 def test_from_first_launch_to_a_restored_file(
     typed_passwords, keyring, user, service, home, disk, tmp_path
 ):

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox
 
-from tests.support.shelf import write
+from tests.support.files import write
 
 
 def test_the_advice_is_taken_and_the_history_says_where_the_time_went(

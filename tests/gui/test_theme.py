@@ -1,7 +1,8 @@
 import pytest
 from PySide6.QtGui import QColor, QPalette
 
-from tests.gui.driving import PATIENCE
+from tests.gui.user import handle_events
+from tests.support.waiting import wait_for
 from ui.gui.colours import contrast
 from ui.gui.theme import Tone, colour, icon
 
@@ -34,10 +35,10 @@ def test_every_tone_can_be_read(use_palette, name):
     assert contrast(colour(Tone.ON_ACCENT), colour(Tone.ACCENT_FILL)) >= 4.5
 
 
-def test_styles_and_icons_follow_the_palette(qapp, qtbot, use_palette):
+def test_styles_and_icons_follow_the_palette(qapp, use_palette):
     cross = icon("x")
     use_palette("light")
     assert cross.pixmap(48).toImage().pixelColor(24, 24).name() == "#000000"
     use_palette("dark")
     assert cross.pixmap(48).toImage().pixelColor(24, 24).name() == "#f0f0f0"
-    qtbot.waitUntil(lambda: "background: #242424" in qapp.styleSheet(), timeout=PATIENCE)
+    wait_for(lambda: "background: #242424" in qapp.styleSheet(), pause=handle_events)

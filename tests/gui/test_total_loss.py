@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from app.domain.plan import Role
 from app.service import Service
-from tests.gui.driving import User
+from tests.gui.user import User
 from tests.support.sshd import Sshd
 from tests.support.trees import snapshot
 from ui.gui.bridge import Bridge
@@ -35,7 +35,7 @@ def own_files(home):
 
 
 def test_the_window_brings_back_the_plan_and_every_file_from_the_server(
-    user, bridge, service, qtbot, home, tmp_path, monkeypatch
+    user, bridge, service, home, tmp_path, monkeypatch
 ):
     monkeypatch.delenv("BORG_PASSPHRASE")
     drive = tmp_path / "drive"
@@ -75,7 +75,7 @@ def test_the_window_brings_back_the_plan_and_every_file_from_the_server(
         service = Service(interactive=False)
         bridge = Bridge(service)
         try:
-            user = User(qtbot, bridge)
+            user = User(bridge)
             user.launch()
             user.click("I already have a backup")
             sign_in(user, sshd)

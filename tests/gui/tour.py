@@ -21,7 +21,7 @@ def _mark_translations():
     translate.ngettext = lambda one, many, count: MARK + (one if count == 1 else many)
 
 
-def _settle_in(home):
+def _isolate(home):
     for name in list(os.environ):
         if name.startswith(("XDG_", "BORG_")) and name != "XDG_RUNTIME_DIR":
             del os.environ[name]
@@ -42,7 +42,7 @@ def main():
     if options.marked:
         _mark_translations()
     with tempfile.TemporaryDirectory() as scratch:
-        _settle_in(home := Path(scratch, "home"))
+        _isolate(home := Path(scratch, "home"))
         home.mkdir()
         from tests.gui.tour_stops import Tour
 

@@ -2,10 +2,8 @@
 
 import os
 import random
-import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QPalette
@@ -26,7 +24,8 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.gui.driving import User
+from tests.gui.user import User
+from tests.support import fast_start
 from tests.support.clock import Clock
 from tests.support.repairs import overwrite
 from ui.cli import samples
@@ -42,18 +41,6 @@ PASSWORD = "plough lantern river eight"
 _DARK = {"Window": "#323232", "Button": "#3c3c3c", "Base": "#242424", "Highlight": "#3584e4"}
 _DARK |= dict.fromkeys(("Text", "WindowText", "ButtonText"), "#f0f0f0")
 _DARK["PlaceholderText"] = "#9a9a9a"
-
-
-def _wait_until(check, timeout):
-    deadline = time.monotonic() + timeout / 4000
-    while True:
-        try:
-            return check()
-        except AssertionError:
-            if time.monotonic() > deadline:
-                raise
-        QApplication.processEvents()
-        time.sleep(0.01)
 
 
 def _texts(widget):
@@ -111,10 +98,12 @@ class Tour:
         samples.create(self._home)
         self._drive.mkdir()
         with (
+            fast_start.ForkServers("engine") as servers,
+            fast_start.enabled(servers),
             closing(Service(interactive=False, clock=self._clock)) as self._service,
             closing(Bridge(self._service)) as bridge,
         ):
-            self.user = User(SimpleNamespace(waitUntil=_wait_until), bridge)
+            self.user = User(bridge)
             for leg in (self._set_up, self._pages, self._restore, self._dialogs, self._damage):
                 leg()
         theme.deleteLater()

@@ -1,6 +1,5 @@
 import os
 import random
-import time
 from dataclasses import replace
 
 import psutil
@@ -12,11 +11,10 @@ from app.domain.errors import Reason
 from app.domain.events import Phase
 from app.domain.plan import Selection, Settings
 from app.domain.run import BackupOptions, NoteKind, Outcome
-from app.domain.schedule import Retention
 from app.domain.status import Cause
 from tests.support import stock
-
-KEEP_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
+from tests.support.plans import KEEP_ONE
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -29,13 +27,6 @@ def plan(service, source, tmp_path):
 @pytest.fixture
 def typed(service, plan):
     return lambda **commands: service.commands.save_typed(plan.id, Commands(), Commands(**commands))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(pid_file):
@@ -81,14 +72,14 @@ def test_a_command_that_hangs_or_fails_stops_the_backup_and_leaves_no_process(
     assert details.run.problem.reason is Reason.COMMAND_TIMED_OUT
     assert "100000" in details.log.splitlines()
     assert len(details.log) < 10_000
-    wait_until(lambda: is_gone(home / "pid"))
+    wait_for(lambda: is_gone(home / "pid"))
 
     plan = typed(before="false | cat\necho too far >> order", **afterwards)
     assert back_up(plan).run.problem.reason is Reason.COMMAND_FAILED
     assert service.status.of(plan.id).cause is Cause.FAILED
 
     (job,) = service.backups.start(typed(before="sleep 100", **afterwards))
-    wait_until(lambda: job.activity.progress.phase is Phase.RUNNING_COMMAND)
+    wait_for(lambda: job.activity.progress.phase is Phase.RUNNING_COMMAND)
     job.stop()
     assert job.wait().run.outcome is Outcome.CANCELLED
 

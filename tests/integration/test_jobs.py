@@ -1,11 +1,14 @@
 import contextlib
 
+import pytest
+
 from app.domain.errors import HaypileError
 from app.domain.events import JobKind
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import Control, IndexArchives
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_child_that_is_to_give_way_is_told_once(service, plan, back_up, home, monkeypatch):
     """Each further time would fill its socket, until both sides wait for each other."""
     sent, send = [], EngineProcess.send

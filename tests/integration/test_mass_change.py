@@ -16,9 +16,9 @@ from app.domain.retention import Keep
 from app.domain.run import Outcome
 from app.domain.schedule import Retention
 from app.domain.status import Cause
+from tests.support.plans import KEEP_ONE
 from tests.support.trees import snapshot
 
-KEEP_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
 noise = random.Random(1).randbytes
 
 

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from datetime import datetime
 from pathlib import Path
 
@@ -22,17 +21,11 @@ from app.domain.run import Outcome
 from app.jobs.locks import RepositoryLock
 from app.service import Service
 from tests.support.clock import Clock
-from tests.support.shelf import Shelf, refused
+from tests.support.plans import PlanDriver, refused
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 ODD_NAMES = [b"new\nline", b"trailing ", b"-dash", b"[a]", b"{now}", b"<b>", b"bad\xff\xfe"]
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def mounted(service, plan, **options):
@@ -96,27 +89,27 @@ def test_a_mount_left_open_serves_exact_files_across_backups_and_pruning(
 
 def test_backups_of_the_same_second_keep_their_folders_when_one_is_deleted(home, source, tmp_path):
     with contextlib.closing(Service(interactive=False, clock=Clock())) as service:
-        shelf = Shelf.new(service, tmp_path / "repository", source)
+        driver = PlanDriver(service, tmp_path / "repository").create(source)
         letter = source / "letter"
 
         def back_up(text):
             letter.write_text(text)
-            return shelf.back_up()
+            return driver.add_backup()
 
         def shown(backup):
-            path = service.mounts.path_in(shelf.plan, shelf.id, backup, bytes(letter))
+            path = service.mounts.path_in(driver.plan, driver.id, backup, bytes(letter))
             return Path(os.fsdecode(path))
 
         first, second = back_up("first"), back_up("second")
         paths = [shown(first), shown(second)]
         assert [path.read_text() for path in paths] == ["first", "second"]
 
-        service.pruning.delete(shelf.plan, shelf.id, [first.name]).wait()
+        service.pruning.delete(driver.plan, driver.id, [first.name]).wait()
         third = back_up("third")
-        until(lambda: not paths[0].exists())
+        wait_for(lambda: not paths[0].exists())
         assert shown(second) == paths[1]
         assert [shown(each).read_text() for each in (second, third)] == ["second", "third"]
-        assert len(os.listdir(mounted(service, shelf.plan))) == 3
+        assert len(os.listdir(mounted(service, driver.plan))) == 3
         with refused(Reason.BACKUP_UNKNOWN):
             shown(first)
 
@@ -163,17 +156,18 @@ def test_a_backup_wins_over_a_reader_that_never_rests(service, plan, source, bac
     reader = threading.Thread(target=read_on)
     reader.start()
     try:
-        until(lambda: not lock_of(plan).is_free(exclusive=True))
+        wait_for(lambda: not lock_of(plan).is_free(exclusive=True))
         assert back_up(plan).run.outcome is Outcome.SUCCEEDED
     finally:
         done.set()
         reader.join()
     assert outcomes
     assert all(outcomes)
-    until(lambda: lock_of(plan).is_free(exclusive=True))
+    wait_for(lambda: lock_of(plan).is_free(exclusive=True))
     assert not list(Path(os.fsdecode(plan.destinations[0].address)).glob("lock.*"))
 
 
+@pytest.mark.slow
 def test_names_show_while_a_backup_writes_and_reads_wait_only_so_long(
     service, plan, source, back_up
 ):
@@ -202,12 +196,13 @@ def test_a_damaged_chunk_costs_only_its_own_file(service, plan, source, back_up)
     assert (shown / "spared").read_text() == "fine"
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_dead_mount_is_cleared_and_a_busy_one_still_closes(service, plan, source, back_up):
     (source / "file").write_text("contents")
     back_up(plan)
     top = mounted(service, plan, detached=True)
     os.kill(int(Folders.from_environment().mount_claim(plan.id).read_text()), signal.SIGKILL)
-    until(lambda: not service.mounts.current())
+    wait_for(lambda: not service.mounts.current())
     assert os.fsencode(top) not in MountTable().entries
 
     with (within(mounted(service, plan), "latest", source) / "file").open(
@@ -219,6 +214,7 @@ def test_a_dead_mount_is_cleared_and_a_busy_one_still_closes(service, plan, sour
         assert lock_of(plan).is_free(exclusive=True)
 
 
+@pytest.mark.usefixtures("real_start")
 def test_the_mount_ends_with_a_window_that_quits_or_crashes(service, plan, source, back_up):
     back_up(plan)
     crash = (
@@ -227,7 +223,7 @@ def test_the_mount_ends_with_a_window_that_quits_or_crashes(service, plan, sourc
     )
     folder = subprocess.run([sys.executable, "-c", crash], capture_output=True).stdout
     assert folder.endswith(b"/Home")
-    until(lambda: folder not in MountTable().entries)
+    wait_for(lambda: folder not in MountTable().entries)
 
     mounted(service, plan)
     assert folder in MountTable().entries

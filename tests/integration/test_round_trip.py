@@ -10,6 +10,8 @@ from tests.support.trees import snapshot
 
 
 @pytest.mark.parametrize("stock_borg", [False, True])
+@pytest.mark.usefixtures("real_start")
+@pytest.mark.quick
 def test_a_backup_restores_through_us_and_stock_borg(
     service, plan, source, back_up, tmp_path, stock_borg
 ):

@@ -23,7 +23,7 @@ from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from app.store import migrations, runs, settings_backup, tables
 from app.store.database import REVISIONS
 from app.store.store import Store
-from tests.support.shelf import refused
+from tests.support.plans import refused
 
 NOW = datetime(2026, 3, 29, 2, 30, 1, 5, timezone(timedelta(hours=9)))
 PLAN = Plan(

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.support import PASSWORD, stock
-from tests.support.desktop import Desktop, wait_for, windows_of
-from tests.support.shelf import write
+from tests.support.desktop import Desktop, windows_of
+from tests.support.files import write
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -66,6 +67,7 @@ def use(source, tmp_path, monkeypatch):
     return use
 
 
+@pytest.mark.slow
 def test_the_wheel(tmp_path, use):
     wheel, venv = build("wheel", tmp_path / "dist"), tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
@@ -80,6 +82,7 @@ def test_the_wheel(tmp_path, use):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_the_bundle(tmp_path, use):
     tree = build("tree", tmp_path / "dist")
     use(tree / "haypile")

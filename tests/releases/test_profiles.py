@@ -8,8 +8,8 @@ import pytest
 
 from tests.support import stock
 from tests.support.file_systems import Disk, private_mounts, run
+from tests.support.files import contents
 from tests.support.privileges import needs_root
-from tests.support.shelf import contents
 
 pytestmark = needs_root
 PROFILES = sorted(Path(__file__).parent.glob("*.tar.xz"))

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.simulation.life import Life
+from tests.simulation.simulation import Simulation
 from tests.support import PASSWORD
 from tests.support.file_systems import private_mounts
 
@@ -16,12 +16,14 @@ with tempfile.TemporaryDirectory() as scratch, private_mounts():
     for bus in ("SESSION", "SYSTEM"):
         os.environ[f"DBUS_{bus}_BUS_ADDRESS"] = f"unix:path={scratch}/none"
     os.environ |= {"BORG_PASSPHRASE": PASSWORD, "XDG_RUNTIME_DIR": scratch}
-    with Life(Path(scratch), seed, lambda home: os.environ.update(HOME=str(home))) as life:
+    with Simulation(
+        Path(scratch), seed, lambda home: os.environ.update(HOME=str(home))
+    ) as simulation:
         try:
-            life.live(operations)
-            life.finish()
+            simulation.run(operations)
+            simulation.finish()
         finally:
-            days = (life.now - life.began).days
-            print(f"{life.done.total()} operations in {days} days:", dict(life.done))
-            tenths = life.state_sizes[:: len(life.state_sizes) // 10 + 1]
+            days = (simulation.now - simulation.began).days
+            print(f"{simulation.done.total()} operations in {days} days:", dict(simulation.done))
+            tenths = simulation.state_sizes[:: len(simulation.state_sizes) // 10 + 1]
             print("MB of state:", *(f"{size / 1e6:.1f}" for size in tenths))

@@ -12,7 +12,7 @@ from tests.support.file_systems import Disk, Vault
 from tests.support.programs import Browser, commit, git
 
 MARK = "CONFIDENTIAL"
-"""Is in every document's name and contents."""
+"""A word in every document's name and contents, which must not show in Haypile's state."""
 FOLDERS = ("Letters", "Work", "Work/Old", "Pictures", "Notes", "Downloads")
 DATABASES = {".browser/places.sqlite": "wal", ".mail/Index": "delete"}
 _FEWEST_DOCUMENTS, _MOST_DOCUMENTS = 60, 400
@@ -61,7 +61,7 @@ class Desktop(contextlib.ExitStack):
         return sorted(found - self.absent())
 
     def _contents(self):
-        """Each has a size of its own, by which the catalog tells it."""
+        """Each version has a unique size, by which it can be found in the catalog."""
         return f"{MARK} text ".encode().ljust(100 + next(self._numbers), b".")
 
     def _new_name(self, folder=None):
@@ -83,7 +83,7 @@ class Desktop(contextlib.ExitStack):
     def move(self):
         shutil.move(self._random.choice(self.documents()), self._new_name())
 
-    def tidy(self):
+    def change_a_folder(self):
         """Renames or deletes a folder, or unpacks a large one."""
         spare = [each for each in self._folders() if each.name.startswith("Folder")]
         new = self.home / self._random.choice(FOLDERS) / f"Folder {next(self._numbers)}"
@@ -103,7 +103,7 @@ class Desktop(contextlib.ExitStack):
         git(self.home / "project", "gc")
 
     def build(self):
-        """Or cleans."""
+        """Makes build output, or removes it if there is some."""
         self._fill_or_empty("project", "{}.o")
 
     def browse(self):
@@ -145,7 +145,7 @@ class Desktop(contextlib.ExitStack):
             self.programs.popitem()[1].__exit__()
 
     @contextlib.contextmanager
-    def at_work(self):
+    def busy(self):
         """The databases are written to all the while, and at times Git is at work too."""
         done, project = threading.Event(), self.home / "project"
 

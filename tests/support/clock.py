@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 
 class Clock:
-    """It creeps forward with each reading, so that no two backups share a name."""
+    """It advances by a microsecond at each reading, so that no two backups share a name."""
 
     def __init__(self):
         self.now = datetime(2025, 6, 10, 12, 0, tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""Seeded ways to spoil a repository. Each takes its folder and a `random.Random`."""
+"""Seeded ways to damage a repository. Each takes its folder and a `random.Random`."""
 
 import struct
 import zlib
@@ -35,7 +35,7 @@ def flip(path, offset):
 
 
 def spoil_chunk(folder, chunk_id, keep_checksum=False):
-    """With its checksum kept right, only the key can tell, as after a fault in memory."""
+    """`keep_checksum` mimics a fault in memory, which only authenticating the chunk reveals."""
     segment, offset = places(folder)[chunk_id]
     path = segment_file(folder, segment)
     data = bytearray(path.read_bytes())

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sysconfig
-import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +10,7 @@ from tempfile import TemporaryDirectory
 from jeepney import DBusAddress
 
 from app.desktop.bus import Bus, BusError
+from tests.support.waiting import wait_for
 
 HAYPILE = str(Path(sysconfig.get_path("scripts"), "haypile"))
 BUS_DAEMON = DBusAddress("/org/freedesktop/DBus", "org.freedesktop.DBus", "org.freedesktop.DBus")
@@ -23,15 +23,6 @@ _MOCKS = {
     "networkmanager": "org.freedesktop.NetworkManager",
     "logind": "org.freedesktop.login1",
 }
-
-
-def wait_for(condition, seconds=90):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"Waited in vain for {condition}"
-        time.sleep(0.05)
-    return value
 
 
 def call(kind, address, method, signature=None, *body):
@@ -114,9 +105,15 @@ class Desktop:
         self._set("GDK_BACKEND", "x11")
 
     def start_window_manager(self):
+        """A new window gets the focus only by asking, so a test can tell when it has asked."""
+        settings, ready = self.folder / "openbox.xml", self.folder / f"{len(self._started)}.ready"
+        usual = Path("/etc/xdg/openbox/rc.xml").read_text()
+        assert "<focusNew>yes" in usual
+        settings.write_text(usual.replace("<focusNew>yes", "<focusNew>no"))
         # Openbox names itself on the root window early, and may miss a window that opens then.
-        ready = self.folder / f"{len(self._started)}.ready"
-        self.start("openbox", "--sm-disable", "--startup", f"touch {ready}")
+        self.start(
+            "openbox", "--sm-disable", "--config-file", settings, "--startup", f"touch {ready}"
+        )
         wait_for(ready.exists)
 
     def start_keyring(self, password="login"):
@@ -141,7 +138,7 @@ def ask_x(*command):
 
 
 def windows_of(process):
-    """Its windows that the window manager shows."""
+    """The ids of the process's windows that the window manager knows."""
     listed = ask_x("xprop", "-root", "_NET_CLIENT_LIST").partition("#")[2].replace(",", " ")
     return [
         int(window, 16)

@@ -1,7 +1,7 @@
 """The real udisksd and udevd, with loop devices for USB drives.
 
 Both daemons run only in namespaces of their own, whose /dev holds no disk but our loop devices.
-`python -m tests.support.desktop_drives COMMAND...`, as `in_namespace` spells it, makes one.
+`python -m tests.support.desktop_drives COMMAND...`, which `in_namespace` builds, makes them.
 """
 
 import fcntl
@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from app.desktop import drives
-from tests.support.desktop import wait_for
+from tests.support.waiting import wait_for
 
 INSIDE = "HAYPILE_TEST_PRIVATE_DEV"
 
@@ -101,7 +101,7 @@ class Stick:
         return Path(os.fsdecode(drives.mount(self.uuid)))
 
     def mounted_at(self):
-        """By the kernel's word, not UDisks2's."""
+        """As the kernel reports it, whatever UDisks2 says."""
         command = ["findmnt", "-n", "-o", "TARGET", "--source", self.device]
         found = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
         return Path(found[0]) if found else None

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jeepney import DBusAddress
 
-from tests.support.desktop import ask_x, call, has_owner, wait_for
+from tests.support.desktop import ask_x, call, has_owner
+from tests.support.waiting import wait_for
 
 WATCHER = DBusAddress(
     "/StatusNotifierWatcher", "org.kde.StatusNotifierWatcher", "org.kde.StatusNotifierWatcher"

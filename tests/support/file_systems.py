@@ -26,7 +26,7 @@ def run(*command, **options):
 
 @contextlib.contextmanager
 def private_mounts():
-    """For this thread, and the threads and processes that it starts."""
+    """Gives this thread, and the threads and processes that it starts, a mount namespace."""
     libc, folder = ctypes.CDLL(None), os.getcwd()
     with open("/proc/thread-self/ns/mnt") as outside:
         assert libc.unshare(_CLONE_NEWNS) == 0
@@ -40,11 +40,23 @@ def private_mounts():
 
 
 def _drop_other_tests_mounts():
-    """Our copies would keep their disks busy, and their FUSE daemons alive."""
+    """Copies of them in our namespace would keep their disks busy and FUSE daemons alive."""
     scratch = os.fsencode(tempfile.gettempdir()) + b"/"
     for folder in sorted(MountTable().entries, reverse=True):
         if folder.startswith(scratch):
             ctypes.CDLL(None).umount2(folder, _MNT_DETACH)
+
+
+@contextlib.contextmanager
+def small_disk(folder, size="8m"):
+    """A file system in memory. The test may unmount it early."""
+    folder.mkdir(exist_ok=True)
+    run("mount", "-t", "tmpfs", "-o", f"size={size}", "none", folder)
+    try:
+        yield folder
+    finally:
+        if folder.is_mount():
+            run("umount", "--lazy", folder)
 
 
 class _Mountable(contextlib.AbstractContextManager):
@@ -79,6 +91,8 @@ class Disk(_Mountable):
 
 
 class Vault(_Mountable):
+    """A folder that gocryptfs encrypts."""
+
     def __init__(self, store):
         self._store = store
         store.mkdir()

@@ -1,4 +1,4 @@
-"""Lets tests that run as root meet files which cannot be read or written."""
+"""Helps tests that need root, and tests that need file permissions to apply to root."""
 
 import os
 import shlex

@@ -44,7 +44,7 @@ class Browser(contextlib.AbstractContextManager):
 
 
 def visits(path):
-    """Of a database that has passed SQLite's own check, in a copy, so that nothing changes."""
+    """Checks a copy of the database with SQLite, and returns the number of its last visit."""
     with tempfile.TemporaryDirectory() as scratch:
         for ending in ("", "-wal", "-journal"):
             with contextlib.suppress(FileNotFoundError):
@@ -69,6 +69,6 @@ def commit(folder, name, text):
 
 
 def commits(store):
-    """Of a repository that has passed Git's own check."""
+    """Checks the repository with Git, and returns the number of its commits."""
     git(store, "--git-dir=.", "fsck", "--full")
     return int(git(store, "--git-dir=.", "rev-list", "--count", "HEAD", "--"))

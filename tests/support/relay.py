@@ -22,11 +22,11 @@ class Relay:
         _start(self._accept)
 
     def fail_when(self, condition, freeze=False):
-        """Once. A frozen connection ends at the server, and the client is not told."""
+        """Breaks the connections once. A frozen one ends without the client being told."""
         self._fault = condition, freeze
 
     def take_round_trips(self):
-        """Since the last call: each connection's longest chain of answers to answers, summed."""
+        """Counts the round trips of all connections since the last call."""
         lines, self._lines = self._lines, []
         return sum(line.depth["down"] for line in lines)
 

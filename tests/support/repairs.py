@@ -1,25 +1,24 @@
-"""A plan with parity or without, and the steps that its tests repeat."""
+"""Helps to damage a repository and to repair it."""
 
 import os
 import random
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 from app.locations.parity_folder import ParityFolder
-from tests.support import damage, stock
+from tests.support import damage
+from tests.support.plans import PlanDriver
 from tests.support.segments import counter_ranges
 from tests.support.trees import snapshot
 
 
-class Ward:
-    def __init__(self, service, plan, source):
-        self.service, self.plan, self.source = service, plan, source
-        self.id = plan.destinations[0].repository_id
-        self.folder = Path(os.fsdecode(plan.destinations[0].address))
-        self.parity = ParityFolder(os.fsencode(self.folder))
-        self.random = random.Random(1)
-        self._extractions = 0
+class RepairDriver(PlanDriver):
+    """Adds the steps that tests of parity and repair repeat."""
+
+    def __init__(self, service, repository, source=None):
+        super().__init__(service, repository, source)
+        self.parity = ParityFolder(bytes(repository))
+        self._random = random.Random(1)
 
     def set_parity(self, percent):
         self.plan = self.service._context.store.plans.update(
@@ -27,15 +26,16 @@ class Ward:
         )
 
     def write(self, name, size):
-        (self.source / name).write_bytes(self.random.randbytes(size))
+        (self.source / name).write_bytes(self._random.randbytes(size))
         return self.source / name
 
-    def settle(self):
+    def wait_for_parity(self):
         return [job.wait() for job in self.service.parity.under_way()]
 
-    def back_up(self):
+    def back_up_everywhere(self):
+        """Returns the run at the first destination, whatever its outcome."""
         runs = [job.wait().run for job in self.service.backups.start(self.plan)]
-        self.settle()
+        self.wait_for_parity()
         return runs[0]
 
     def check(self):
@@ -44,32 +44,31 @@ class Ward:
 
     def repair(self, accepted=None):
         result = self.service.repairs.start(self.plan, self.id, accepted).wait()
-        self.settle()
+        self.wait_for_parity()
         return result
 
     def segments(self):
-        return {int(path.name): path.read_bytes() for path in damage.segment_files(self.folder)}
+        return {int(path.name): path.read_bytes() for path in damage.segment_files(self.repository)}
 
     def covered(self):
         return [each.segment for each in self.parity.sets()]
 
     def largest(self):
-        return max(damage.segment_files(self.folder), key=lambda path: path.stat().st_size)
+        return max(damage.segment_files(self.repository), key=lambda path: path.stat().st_size)
 
     def extracted(self, name):
-        self._extractions += 1
-        into = self.source.with_name(f"extracted-{self._extractions}")
-        return snapshot(stock.extract(self.folder, name, into, self.source))
+        return snapshot(self.extract(archive=name))
 
-    def assert_sound(self):
-        stock.borg(self.folder, "check", "--verify-data")
+    def assert_repaired(self):
+        """Stock Borg finds no damage, the alarm is off, and no counter was used twice."""
+        self.borg("check", "--verify-data")
         assert not self.service.checks.state(self.id).alarm
-        used = counter_ranges(self.folder)
+        used = counter_ranges(self.repository)
         assert all(one.stop <= following.start for one, following in pairwise(used))
 
 
 def overwrite(path, offset, size):
-    """As a disk would: the file's time stays."""
+    """Damages the file as a failing disk would, without changing its modification time."""
     before = path.stat()
     with path.open("r+b") as file:
         file.seek(offset)

@@ -2,14 +2,14 @@
 
 import getpass
 import os
-import shlex
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 from app.domain.location import Server
+from tests.support.fast_start import borg_in_shell
 from tests.support.stock import BORG_1_2, BORG_1_4, QUICK_START
+from tests.support.waiting import wait_for
 
 HOST = "127.0.0.1"
 
@@ -43,8 +43,8 @@ class Sshd:
         self.programs.mkdir()
         make_key(self.host_key)
         self.authorized_keys.write_text(make_key(self.key) + "\n")
-        self.add_program("borg", f'exec {shlex.quote(BORG_1_4)} "$@"')
-        self.add_program("borg-1.2", f'exec {BORG_1_2} "$@"')
+        self.add_program("borg", f'exec {borg_in_shell(BORG_1_4)} "$@"')
+        self.add_program("borg-1.2", f'exec {borg_in_shell(BORG_1_2)} "$@"')
         self._process = None
 
     def add_program(self, name, script):
@@ -95,12 +95,11 @@ class Sshd:
         log = self.folder / "log"
         log.write_text("")
         self._process = subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", config, "-E", log])
-        while "Server listening" not in log.read_text():
-            assert self._process.poll() is None, log.read_text()
-            time.sleep(0.01)
+        wait_for(lambda: "Server listening" in log.read_text() or self._process.poll() is not None)
+        assert self._process.poll() is None, log.read_text()
 
     def stop(self):
-        """Connections that are open live on."""
+        """Connections that are already open stay open."""
         self._process.terminate()
         self._process.wait()
 

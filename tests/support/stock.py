@@ -1,12 +1,11 @@
-"""Stock Borg, unpatched and with state of its own: the judge of what we write."""
+"""Runs stock Borg, unpatched and with a cache of its own, to check what Haypile writes."""
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.support import PASSWORD
+from tests.support import PASSWORD, fast_start
 
 BORG_1_4 = str(Path(sys.executable).with_name("borg"))
 BORG_1_2 = "/usr/bin/borg"
@@ -30,13 +29,7 @@ def borg(repository, *arguments, program=BORG_1_4, cwd=None, base=None, password
             **QUICK_START,
             **env,
         }
-        done = subprocess.run(
-            [program, *arguments],
-            env=environment,
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
+        done = fast_start.run_borg([program, *arguments], environment, cwd)
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout
 

@@ -1,4 +1,4 @@
-"""Compares folders, down to everything that Borg keeps."""
+"""Describes a folder with everything that Borg keeps, so that two can be compared."""
 
 import hashlib
 import os

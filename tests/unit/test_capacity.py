@@ -3,7 +3,7 @@ import os
 import pytest
 
 from app.engine.runtime.capacity import worker_count
-from tests.support.shelf import write
+from tests.support.files import write
 
 PLENTY = b"MemAvailable: 64000000 kB\n"
 GROUP = {"proc/self/cgroup": b"0::/user/app\n", "proc/meminfo": PLENTY}

@@ -21,9 +21,9 @@ def readable(backup, path):
     return backup.covers(path)
 
 
-def reasons(backups, retention, now=NOW, holds=readable, zone=BERLIN, **shelf):
+def reasons(backups, retention, now=NOW, holds=readable, zone=BERLIN, **driver):
     """The reasons of each backup, in the order given."""
-    verdicts = judge(RetentionInput(backups, holds, **shelf), retention, now, zone)
+    verdicts = judge(RetentionInput(backups, holds, **driver), retention, now, zone)
     found = {verdict.backup.name: verdict.reasons for verdict in verdicts}
     return [found[backup.name] for backup in backups]
 

@@ -8,7 +8,7 @@ from app.domain.settings import (
     check_password,
     check_settings,
 )
-from tests.support.shelf import refused
+from tests.support.plans import refused
 
 
 def test_settings_are_stored_tidily():

@@ -130,10 +130,10 @@ class Year:
 
     def prune(self, made):
         names = [backup.name for backup in reversed(self.backups)]
-        shelf = RetentionInput(
+        driver = RetentionInput(
             self.backups, lambda backup, path: backup.covers(path), self.pinned, names
         )
-        verdicts = judge(shelf, self.retention, self.now, BERLIN)
+        verdicts = judge(driver, self.retention, self.now, BERLIN)
         gone = {verdict.backup.name for verdict in verdicts if not verdict.stays}
         complete = [backup for backup in self.backups if backup.complete]
         newest = max(complete, key=lambda backup: backup.time, default=None)

@@ -4,9 +4,9 @@ import pytest
 
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
-from app.domain.restore import Pick, RestoreRequest
 from tests.support import PASSWORD
 from tests.support.desktop_drives import UsbPorts
+from tests.support.plans import PlanDriver
 from tests.support.trees import snapshot
 
 
@@ -45,11 +45,9 @@ def restored(service, source, tmp_path_factory):
     """The source as the plan's latest backup holds it."""
 
     def restore(plan):
-        repository_id, target = plan.destinations[0].repository_id, tmp_path_factory.mktemp("back")
-        service.browse.refresh(plan, repository_id).wait()
-        backup = service.browse.view(plan, repository_id).at(None)
-        request = RestoreRequest((Pick(backup),), bytes(target))
-        service.restores.start(plan, repository_id, request).wait()
+        driver, target = PlanDriver.of(service, plan), tmp_path_factory.mktemp("back")
+        driver.refresh()
+        driver.restore(to=target)
         return snapshot(target / source.name)
 
     return restore

@@ -9,8 +9,8 @@ import pytest
 from app.domain.errors import HaypileError, Reason
 from app.domain.run import Outcome
 from app.domain.status import Cause
-from tests.integration.backup.rig import Endless
 from tests.support.desktop import HAYPILE
+from tests.support.endless import Endless
 from tests.support.trees import snapshot
 
 

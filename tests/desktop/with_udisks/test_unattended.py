@@ -10,10 +10,11 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.run import BackupOptions, RunKind
 from app.domain.schedule import Retention
 from app.service import Service
-from tests.support.desktop import wait_for, windows_of
+from tests.support.desktop import windows_of
 from tests.support.desktop_trays import XEmbedTray
 from tests.support.stock import borg
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 from ui.text.notices import word
 
 
@@ -80,6 +81,7 @@ def test_a_visiting_drive_offers_eject_once_and_the_button_ejects_it(
     assert len(dunst.shown()) == 3
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_drive_is_ejected_only_after_the_last_plan_and_never_under_an_open_file(
     dunst, service, stick, plan_on
 ):

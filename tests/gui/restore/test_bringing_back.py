@@ -2,38 +2,39 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 from PySide6.QtCore import Qt
 
 from app.domain.events import JobKind, Phase
 from app.domain.run import Outcome
-from tests.gui.restore.user import ALT, CTRL, cells, until, write
+from tests.gui.user import ALT, CTRL, loaded_cells
+from tests.support.files import write_file
 from tests.support.trees import snapshot
 from ui.gui.pages.restore.confirmation import Confirmation
 from ui.gui.pages.restore.report import NotesDialog
-from ui.gui.plan_view import Tab
 from ui.text import formats
 
 
-def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan, back_up, sit_down):
-    budget = write(source / "Documents/Money/budget.txt", b"first draft")
-    letter = write(source / "Far/Away/letter.txt", b"Dear all")
+def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan, back_up, user):
+    budget = write_file(source / "Documents/Money/budget.txt", b"first draft")
+    letter = write_file(source / "Far/Away/letter.txt", b"Dear all")
     back_up(plan)
     budget.write_bytes(b"the second draft")
     shutil.rmtree(source / "Far")
     back_up(plan)
 
-    user = sit_down()
-    user.type("BUDG")
+    user.launch_on_restore_page()
+    user.type_keys("BUDG")
     user.select("budget.txt")
     versions, footer = user.browser.versions, user.page.footer
-    until(lambda: cells(versions.table, 1) == ["16 bytes", "11 bytes"])
+    user.wait(lambda: loaded_cells(versions.table, 1) == ["16 bytes", "11 bytes"])
     user.click_cell(versions.table, 1)
-    until(lambda: "Today’s copy stays" in footer.outcome.text())
+    user.wait(lambda: "Today’s copy stays" in footer.outcome.text())
     back_up(plan)
-    until(lambda: len(user.page.shelf.backups) == 3)
+    user.wait(lambda: len(user.page.shelf.backups) == 3)
     user.settle()
     assert footer.where.text().endswith("Documents/Money")
-    user.click(footer.restore_button)
+    user.click_widget(footer.restore_button)
     report = user.report()
     assert user.clicks == 4
     (beside,) = set(budget.parent.iterdir()) - {budget}
@@ -41,21 +42,21 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     assert report == f"Restored as “{beside.name}”, beside today’s copy."
 
     user.close_report()
-    user.go_to_tab(Tab.OVERVIEW)
+    user.open_tab("Overview")
     user.clicks = 0
-    user.open_page()
-    user.press("Recently deleted")
+    user.open_restore_page()
+    user.click("Recently deleted")
     user.select("letter.txt")
     shown = user.table.rows_model.look(user.table.currentIndex().row())
     assert shown.below.endswith("Far/Away")
     assert shown.cells[2].startswith("Deleted ")
-    user.click(footer.restore_button)
+    user.click_widget(footer.restore_button)
     assert user.report() == "Restored “letter.txt”."
     assert user.clicks == 4
     assert letter.read_bytes() == b"Dear all"
 
 
-def test_odd_names_are_shown_found_and_restored_exactly(source, plan, back_up, sit_down):
+def test_odd_names_are_shown_found_and_restored_exactly(source, plan, back_up, user):
     searches = {
         b"line\nbreak": ("break", "line\\nbreak"),
         b"<b>bold": ("<b>", "<b>bold"),
@@ -68,13 +69,13 @@ def test_odd_names_are_shown_found_and_restored_exactly(source, plan, back_up, s
     }
     folder = source / "R&D <i>"
     for name in searches:
-        write(folder / os.fsdecode(name), name)
+        write_file(folder / os.fsdecode(name), name)
     back_up(plan)
     before = snapshot(folder)
     for path in list(folder.iterdir()):
         path.unlink()
 
-    user = sit_down()
+    user.launch_on_restore_page()
     for text, shown in searches.values():
         assert user.search(text) == [shown]
     user.search("break")
@@ -85,7 +86,9 @@ def test_odd_names_are_shown_found_and_restored_exactly(source, plan, back_up, s
 
     user.close_report()
     user.key(Qt.Key.Key_Up, ALT)
-    until(lambda: user.browser.pane is user.browser.folders and user.selected() == ["line\\nbreak"])
+    user.wait(
+        lambda: user.browser.pane is user.browser.folders and user.selected() == ["line\\nbreak"]
+    )
     assert user.browser.folders.breadcrumb.current.text() == "R&D <i>"
     user.key(Qt.Key.Key_A, CTRL)
     user.key(Qt.Key.Key_R, CTRL)
@@ -98,50 +101,50 @@ def test_odd_names_are_shown_found_and_restored_exactly(source, plan, back_up, s
 
 
 def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
-    source, plan, back_up, sit_down, tmp_path
+    source, plan, back_up, user, tmp_path
 ):
-    notes = write(source / "Work/notes.txt", b"as backed up")
-    write(source / "Work/deep/data.bin", os.urandom(50_000))
+    notes = write_file(source / "Work/notes.txt", b"as backed up")
+    write_file(source / "Work/deep/data.bin", os.urandom(50_000))
     back_up(plan)
     backed_up = snapshot(source / "Work")
     notes.write_bytes(b"today's newer work")
     target = tmp_path / "elsewhere"
     target.mkdir()
 
-    user = sit_down()
+    user.launch_on_restore_page()
     user.select("Work")
-    user.press("Restore to…")
-    user.choose_folder(target)
+    user.click("Restore to…")
+    user.pick(target)
     asked = user.dialog(Confirmation)
-    until(asked.go.isEnabled)
+    user.wait(asked.go.isEnabled)
     assert "2 files (50 kB)" in asked.facts.text()
     assert "It fits" in asked.facts.text()
     assert asked.places.itemAt(0).widget().text() == formats.path(os.fsencode(target / "Work"))
     assert not list(target.iterdir())
-    user.click(asked.go)
+    user.click_widget(asked.go)
     assert user.report() == "Restored 2 files."
     assert snapshot(target / "Work") == backed_up
 
     user.close_report()
     user.window.activateWindow()
-    until(user.window.isActiveWindow)
+    user.wait(user.window.isActiveWindow)
     user.enter("Work")
     user.select("notes.txt")
-    user.press("Replace…")
+    user.click("Replace…")
     asked = user.dialog(Confirmation)
-    until(asked.go.isEnabled)
+    user.wait(asked.go.isEnabled)
     assert "goes to the trash" in asked.facts.text()
     assert "newer than its backup" in asked.facts.text()
     assert asked.focusWidget() is asked.cancel
     assert notes.read_bytes() == b"today's newer work"
-    user.click(asked.go)
+    user.click_widget(asked.go)
     assert user.report() == "Restored “notes.txt”. 1 replaced item is in the trash."
     assert notes.read_bytes() == b"as backed up"
 
 
-def test_a_damaged_file_is_named_and_the_rest_comes_back(source, plan, back_up, sit_down):
-    harmed = write(source / "Album/harmed.bin", os.urandom(400_000))
-    sound = write(source / "Album/sound.txt", b"fine")
+def test_a_damaged_file_is_named_and_the_rest_comes_back(source, plan, back_up, user):
+    harmed = write_file(source / "Album/harmed.bin", os.urandom(400_000))
+    sound = write_file(source / "Album/sound.txt", b"fine")
     back_up(plan)
     segments = Path(os.fsdecode(plan.destinations[0].address)).glob("data/*/*")
     with max(segments, key=lambda one: one.stat().st_size).open("r+b") as segment:
@@ -149,44 +152,45 @@ def test_a_damaged_file_is_named_and_the_rest_comes_back(source, plan, back_up, 
         segment.write(bytes(64))
     shutil.rmtree(source / "Album")
 
-    user = sit_down()
+    user.launch_on_restore_page()
     user.select("Album")
-    user.click(user.page.footer.restore_button)
-    user.press("Restore", user.dialog(Confirmation))
+    user.click_widget(user.page.footer.restore_button)
+    user.click("Restore", user.dialog(Confirmation))
     assert user.report() == "Restored 1 file. “harmed.bin” was not restored."
     assert (sound.read_bytes(), harmed.exists()) == (b"fine", False)
-    user.press("Show files")
+    user.click("Show files")
     listed = user.dialog(NotesDialog).table.rows_model.look(0)
     assert listed.cells[0].endswith("Album/harmed.bin")
     assert listed.below.startswith("Damaged")
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_running_backup_can_be_stopped_first_and_a_restore_can_be_stopped(
-    service, source, plan, back_up, sit_down
+    service, source, plan, back_up, user
 ):
-    lost = write(source / "lost.txt", b"wanted now")
+    lost = write_file(source / "lost.txt", b"wanted now")
     back_up(plan)
     lost.unlink()
-    user = sit_down()
+    user.launch_on_restore_page()
     (backup,) = service.backups.start(plan)
     backup.pause()
     user.select("lost.txt")
-    until(lambda: "running backup" in user.browser.versions.preview.message.text())
+    user.wait(lambda: "running backup" in user.browser.versions.preview.message.text())
 
-    user.click(user.page.footer.restore_button)
-    user.press("Restore afterwards")
+    user.click_widget(user.page.footer.restore_button)
+    user.click("Restore afterwards")
     restoring = user.page.restoring
     assert restoring.job.activity.progress.phase is Phase.QUEUED
     assert restoring.headline.text() == "Restoring “lost.txt”"
     assert restoring.progress.figures.text() == "Waiting for its turn"
-    user.press("Stop", restoring)
+    user.click("Stop", restoring)
     assert "stopped" in user.report().lower()
     assert not lost.exists()
     assert [job.activity.kind for job in service.jobs.active()][:1] == [JobKind.BACKUP]
 
     user.close_report()
-    user.click(user.page.footer.restore_button)
-    user.press("Stop it and restore")
+    user.click_widget(user.page.footer.restore_button)
+    user.click("Stop it and restore")
     assert user.report() == "Restored “lost.txt”."
     assert lost.read_bytes() == b"wanted now"
     assert backup.wait(60).run.outcome is Outcome.CANCELLED

@@ -5,86 +5,87 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tests.gui.restore.user import ALT, CTRL, SHIFT, cells, until, write
+from tests.gui.user import ALT, CTRL, SHIFT, loaded_cells
+from tests.support.files import write_file
 from ui.gui.pages.restore.rows import PAGE
 
 
-def test_the_timeline_keeps_the_folder_and_the_selection(source, plan, back_up, sit_down):
-    write(source / "Docs/big.txt", b"x" * 3000)
-    gone = write(source / "Docs/gone.txt", b"x" * 20)
-    write(source / "Docs/Sub/inner.txt", b"x" * 500)
+def test_the_timeline_keeps_the_folder_and_the_selection(source, plan, back_up, user):
+    write_file(source / "Docs/big.txt", b"x" * 3000)
+    gone = write_file(source / "Docs/gone.txt", b"x" * 20)
+    write_file(source / "Docs/Sub/inner.txt", b"x" * 500)
     back_up(plan)
     gone.unlink()
-    write(source / "Docs/added.txt", b"x")
-    write(source / "Docs/big.txt", b"x" * 4000)
-    write(source / "Later/file", b"x")
+    write_file(source / "Docs/added.txt", b"x")
+    write_file(source / "Docs/big.txt", b"x" * 4000)
+    write_file(source / "Later/file", b"x")
     back_up(plan)
 
-    user = sit_down()
+    user.launch_on_restore_page()
     folders, bar = user.browser.folders, user.browser.timeline_bar
     user.enter("Docs")
-    assert cells(user.table) == ["Sub", "added.txt", "big.txt", "gone.txt"]
-    assert cells(user.table, 1) == ["500 bytes", "1 byte", "4 kB", "20 bytes"]
-    assert cells(user.table, 2)[3].startswith("Deleted")
+    assert loaded_cells(user.table) == ["Sub", "added.txt", "big.txt", "gone.txt"]
+    assert loaded_cells(user.table, 1) == ["500 bytes", "1 byte", "4 kB", "20 bytes"]
+    assert loaded_cells(user.table, 2)[3].startswith("Deleted")
     user.select("added.txt")
     user.select("big.txt", CTRL)
-    until(lambda: user.page.footer.what.text() == "2 items selected, 4 kB")
+    user.wait(lambda: user.page.footer.what.text() == "2 items selected, 4 kB")
 
-    user.click(bar.timeline, QPoint(round(bar.timeline.x_of(0)), 10))
-    until(lambda: cells(user.table, 1) == ["500 bytes", "3 kB", "20 bytes"])
+    user.click_widget(bar.timeline, QPoint(round(bar.timeline.x_of(0)), 10))
+    user.wait(lambda: loaded_cells(user.table, 1) == ["500 bytes", "3 kB", "20 bytes"])
     assert (user.selected(), bar.place.text()) == (["big.txt"], "Backup 1 of 2")
     assert any(bar.moment.text().startswith(text) for _x, text in bar.timeline.dates().values())
     user.key(Qt.Key.Key_Right)
-    until(lambda: user.selected() == ["added.txt", "big.txt"])
+    user.wait(lambda: user.selected() == ["added.txt", "big.txt"])
 
     header = user.table.horizontalHeader()
-    user.click(header.viewport(), QPoint(header.sectionViewportPosition(1) + 20, 8))
-    until(lambda: cells(user.table) == ["Sub", "big.txt", "gone.txt", "added.txt"])
+    user.click_widget(header.viewport(), QPoint(header.sectionViewportPosition(1) + 20, 8))
+    user.wait(lambda: loaded_cells(user.table) == ["Sub", "big.txt", "gone.txt", "added.txt"])
     assert user.selected() == ["big.txt", "added.txt"]
-    user.press("Show deleted")
-    until(lambda: cells(user.table) == ["Sub", "big.txt", "added.txt"])
+    user.click("Show deleted")
+    user.wait(lambda: loaded_cells(user.table) == ["Sub", "big.txt", "added.txt"])
 
     user.table.setFocus()
     user.key(Qt.Key.Key_Backspace)
-    until(lambda: user.selected() == ["Docs"])
+    user.wait(lambda: user.selected() == ["Docs"])
     user.enter("Later")
     user.key(Qt.Key.Key_Left, ALT)
-    until(folders.empty.isVisible)
+    user.wait(folders.empty.isVisible)
     assert folders.empty.title.text() == "This folder is not in this backup"
     assert not user.page.footer.restore_button.isEnabled()
-    user.type("inner")
-    until(lambda: cells(user.table) == ["inner.txt"])
+    user.type_keys("inner")
+    user.wait(lambda: loaded_cells(user.table) == ["inner.txt"])
     user.key(Qt.Key.Key_Escape)
     assert user.browser.pane is folders
 
 
-def test_a_long_folder_is_read_by_pages_and_select_all_means_all(source, plan, back_up, sit_down):
+def test_a_long_folder_is_read_by_pages_and_select_all_means_all(source, plan, back_up, user):
     count = 3 * PAGE + 50
     for number in range(count):
-        write(source / f"Many/{number:04}", b"12")
+        write_file(source / f"Many/{number:04}", b"12")
     back_up(plan)
 
-    user = sit_down()
+    user.launch_on_restore_page()
     user.enter("Many")
-    assert len(cells(user.table)) < count
+    assert len(loaded_cells(user.table)) < count
     user.key(Qt.Key.Key_A, CTRL)
-    until(lambda: user.page.footer.what.text() == f"{count} items selected, 1.3 kB")
+    user.wait(lambda: user.page.footer.what.text() == f"{count} items selected, 1.3 kB")
     picked = {os.path.basename(pick.path) for pick in user.page.footer.choice.picks()}
     assert picked == set(os.listdir(os.fsencode(source / "Many")))
 
     user.key(Qt.Key.Key_End)
     user.key(Qt.Key.Key_Up, SHIFT)
-    until(lambda: f"{count - 1:04}" in cells(user.table))
+    user.wait(lambda: f"{count - 1:04}" in loaded_cells(user.table))
     assert user.selected() == [f"{count - 2:04}", f"{count - 1:04}"]
     user.key(Qt.Key.Key_Home)
     user.browser.folders.sort_by(0)
-    until(lambda: user.table.spans() == [range(count - 1, count)])
-    until(lambda: user.page.footer.what.text().startswith("0000 ·"))
+    user.wait(lambda: user.table.spans() == [range(count - 1, count)])
+    user.wait(lambda: user.page.footer.what.text().startswith("0000 ·"))
 
 
-def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, back_up, sit_down):
-    notes = write(source / "notes.txt", b"one\n<b>two</b>\nthree\n")
-    removed = write(source / "removed.txt", b"bye")
+def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, back_up, user):
+    notes = write_file(source / "notes.txt", b"one\n<b>two</b>\nthree\n")
+    removed = write_file(source / "removed.txt", b"bye")
     picture = QImage(40, 30, QImage.Format.Format_RGB32)
     picture.fill(0x00FF00)
     assert picture.save(str(source / "green.png"))
@@ -93,82 +94,82 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     back_up(plan)
     notes.write_bytes(b"one\n2\nthree\n")
     removed.unlink()
-    write(source / "new.txt", b"hello")
+    write_file(source / "new.txt", b"hello")
     back_up(plan)
     notes.write_bytes(b"one\n2\nthree\nfour\n")
 
-    user = sit_down()
+    user.launch_on_restore_page()
     versions = user.browser.versions
     user.select("huge.png")
-    until(
+    user.wait(
         lambda: versions.preview.message.text() == "No preview: the picture is larger than 25 MB."
     )
     user.select("green.png")
-    until(versions.preview.picture.isVisible)
+    user.wait(versions.preview.picture.isVisible)
     assert versions.preview.picture.image.pixelColor(3, 3).name() == "#00ff00"
     user.select("notes.txt")
-    until(lambda: versions.count.text() == "2 versions")
+    user.wait(lambda: versions.count.text() == "2 versions")
     assert versions.table.spans() == [range(1)]
     user.click_cell(versions.table, 1)
-    until(versions.preview.text.isVisible)
+    user.wait(versions.preview.text.isVisible)
     assert versions.preview.text.toPlainText() == "one\n<b>two</b>\nthree"
 
-    user.press("Compare")
+    user.click("Compare")
     compare = user.browser.pane
-    until(lambda: cells(user.table) == ["new.txt", "notes.txt", "removed.txt"])
-    assert cells(user.table, 1) == ["Added", "Changed", "Removed"]
+    user.wait(lambda: loaded_cells(user.table) == ["new.txt", "notes.txt", "removed.txt"])
+    assert loaded_cells(user.table, 1) == ["Added", "Changed", "Removed"]
     assert (
         "1 added (5 bytes) · 1 changed (12 bytes) · 1 removed (3 bytes)" in compare.summary.text()
     )
     user.select("notes.txt")
     lines = compare.side.preview.text
-    until(lines.isVisible)
+    user.wait(lines.isVisible)
     assert lines.toPlainText() == "Line 1\n  one\n− <b>two</b>\n+ 2\n  three"
 
     compare.other.setFocus()
     user.key(Qt.Key.Key_Down)
-    until(lambda: cells(user.table) == ["notes.txt"])
-    until(lambda: lines.isVisible() and lines.toPlainText() == "Line 2\n  2\n  three\n+ four")
+    user.wait(lambda: loaded_cells(user.table) == ["notes.txt"])
+    user.wait(lambda: lines.isVisible() and lines.toPlainText() == "Line 2\n  2\n  three\n+ four")
 
 
-def test_what_took_the_space_can_be_excluded(service, source, plan, back_up, sit_down):
-    write(source / "Old/large.bin", b"o" * 90_000)
+def test_what_took_the_space_can_be_excluded(service, source, plan, back_up, user):
+    write_file(source / "Old/large.bin", b"o" * 90_000)
     back_up(plan)
-    junk = write(source / "Videos/[raw]/clip.mov", os.urandom(40_000)).parent
-    write(source / "Videos/keep.txt", b"keep")
+    junk = write_file(source / "Videos/[raw]/clip.mov", os.urandom(40_000)).parent
+    write_file(source / "Videos/keep.txt", b"keep")
     back_up(plan)
 
-    user = sit_down()
-    user.press("What takes the space?")
-    until(lambda: cells(user.table, 2) == ["90 kB", "40 kB"])
+    user.launch_on_restore_page()
+    user.click("What takes the space?")
+    user.wait(lambda: loaded_cells(user.table, 2) == ["90 kB", "40 kB"])
     today = service.now().astimezone().date()
     user.window.view.show_added(plan.destinations[0].repository_id, today)
-    until(lambda: cells(user.table) == ["Videos"])
+    user.wait(lambda: loaded_cells(user.table) == ["Videos"])
     user.enter("Videos")
-    assert cells(user.table) == ["[raw]", "keep.txt"]
+    assert loaded_cells(user.table) == ["[raw]", "keep.txt"]
 
     def excluded():
         return service.plans.get(plan.id).settings.selection.excluded_paths
 
     user.click_cell(user.table, 0, 3)
     user.click_cell(user.table, 1, 3)
-    until(lambda: cells(user.table, 3) == ["Excluded · Undo"] * 2)
+    user.wait(lambda: loaded_cells(user.table, 3) == ["Excluded · Undo"] * 2)
     user.key(Qt.Key.Key_E, CTRL)
-    until(lambda: cells(user.table, 3) == ["Excluded · Undo", "Exclude"])
+    user.wait(lambda: loaded_cells(user.table, 3) == ["Excluded · Undo", "Exclude"])
     assert excluded() == (os.fsencode(junk),)
 
     user.window.view.show_added(plan.destinations[0].repository_id, date(2001, 1, 1))
-    until(lambda: cells(user.table) == ["Old"])
+    user.wait(lambda: loaded_cells(user.table) == ["Old"])
 
 
 def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
-    source, plan, back_up, sit_down
+    source, plan, back_up, user
 ):
-    write(source / "a.txt", b"text")
+    write_file(source / "a.txt", b"text")
     back_up(plan)
-    user = sit_down()
+    user.launch_on_restore_page()
     user.key(Qt.Key.Key_Down)
-    until(user.browser.versions.table.isVisible)
+    user.wait(user.browser.versions.table.isVisible)
     user.settle()
     user.key(Qt.Key.Key_F, CTRL)
     names = []

@@ -1,13 +1,11 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.integration.backup.rig")
-
 
 @pytest.fixture
-def rig(service, source, tmp_path):
-    from tests.integration.backup.rig import Rig
-
-    return Rig(service, source, tmp_path)
+def rig(driver, real_start):
+    """The earlier name that test_clerk.py still uses."""
+    driver.start = driver.start_backup
+    return driver
 
 
 @pytest.fixture(params=[False, True], ids=["engine", "borg create"])

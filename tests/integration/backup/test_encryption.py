@@ -11,44 +11,47 @@ from app.domain.errors import Reason
 from app.domain.run import Outcome
 from app.engine.repository.key_copy import KeyCopy
 from app.service import Service
-from tests.integration.backup.rig import MIB, Endless, engine_process, fill, noise
 from tests.support import PASSWORD, segments
+from tests.support.endless import Endless
+from tests.support.files import MIB, fill, noise
+from tests.support.processes import engine_process
 
 
-def test_no_counter_is_used_twice_by_backups_checkpoints_or_borgs_own_commands(rig):
+def test_no_counter_is_used_twice_by_backups_checkpoints_or_borgs_own_commands(driver):
     for number in range(6):
-        (rig.source / str(number)).write_bytes(noise(MIB // 2, number))
-    endless = Endless(rig.source / "endless")
-    rig.create()
-    job = rig.start()
+        (driver.source / str(number)).write_bytes(noise(MIB // 2, number))
+    endless = Endless(driver.source / "endless")
+    driver.create()
+    job = driver.start_backup()
     endless.wait_for(job)
     job.stop()
-    rig.finish(job, Outcome.CANCELLED)
+    driver.finish(job, Outcome.CANCELLED)
     endless.path.unlink()
-    rig.back_up()
-    fill(rig.source, "new")
-    rig.back_up(stock_borg=True)
+    driver.back_up()
+    fill(driver.source, "new")
+    driver.back_up(stock_borg=True)
 
-    rechunk = ["recreate", "--chunker-params=buzhash,14,18,16,4095", f"::{rig.newest}"]
-    assert rig.service.run_borg(rig.plan, rig.id, rechunk) == 0
+    rechunk = ["recreate", "--chunker-params=buzhash,14,18,16,4095", f"::{driver.newest}"]
+    assert driver.service.run_borg(driver.plan, driver.id, rechunk) == 0
 
-    ranges = segments.counter_ranges(rig.repository)
+    ranges = segments.counter_ranges(driver.repository)
     assert len(ranges) > 40
     assert [(a, b) for a, b in itertools.pairwise(ranges) if a.stop > b.start] == []
-    rig.assert_restores()
+    driver.assert_restores()
 
 
-def test_workers_hold_neither_repository_nor_cache_and_no_process_shows_the_password(rig):
-    endless = Endless(rig.source / "endless")
-    rig.create()
-    job = rig.start()
+@pytest.mark.usefixtures("real_start")
+def test_workers_hold_neither_repository_nor_cache_and_no_process_shows_the_password(driver):
+    endless = Endless(driver.source / "endless")
+    driver.create()
+    job = driver.start_backup()
     endless.wait_for(job)
     job.pause()
     child = engine_process()
     workers = child.children()
 
     def holds_borgs_files(process):
-        folders = (rig.repository, rig.folders.borg_cache)
+        folders = (driver.repository, driver.folders.borg_cache)
         return any(Path(f.path).is_relative_to(d) for f in process.open_files() for d in folders)
 
     assert holds_borgs_files(child)
@@ -57,7 +60,7 @@ def test_workers_hold_neither_repository_nor_cache_and_no_process_shows_the_pass
     assert os.environ["BORG_PASSPHRASE"] == PASSWORD
     for process in (child, *workers):
         assert PASSWORD not in repr((process.cmdline(), process.environ()))
-    assert PASSWORD not in repr(rig.task())
+    assert PASSWORD not in repr(driver.task())
 
 
 def test_a_workers_key_hashes_but_cannot_encrypt():
@@ -72,19 +75,19 @@ def test_a_workers_key_hashes_but_cannot_encrypt():
         copy.build().encrypt(b"data")
 
 
-def test_a_wrong_or_absent_password_is_named_and_nothing_is_written(rig, monkeypatch):
-    rig.create()
-    before = list(segments.payloads(rig.repository))
-    rig.service = Service(interactive=False)  # One that was never told the password.
+def test_a_wrong_or_absent_password_is_named_and_nothing_is_written(driver, monkeypatch):
+    driver.create()
+    before = list(segments.payloads(driver.repository))
+    driver.service = Service(interactive=False)  # One that was never told the password.
     try:
         monkeypatch.setenv("BORG_PASSPHRASE", "not this one")
-        wrong = rig.back_up(Outcome.FAILED)
+        wrong = driver.back_up(Outcome.FAILED)
         monkeypatch.delenv("BORG_PASSPHRASE")
-        absent = rig.back_up(Outcome.FAILED)
+        absent = driver.back_up(Outcome.FAILED)
     finally:
-        rig.service.close()
+        driver.service.close()
 
     assert wrong.run.problem.reason is Reason.PASSWORD_WRONG
     assert absent.run.problem.reason is Reason.PASSWORD_NEEDED
     assert "not this one" not in repr(wrong)
-    assert list(segments.payloads(rig.repository)) == before
+    assert list(segments.payloads(driver.repository)) == before

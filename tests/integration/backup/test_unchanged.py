@@ -15,38 +15,42 @@ from app.engine.backup import file_reader
 from app.engine.backup.file_reader import FileReader, FolderToRead, ReadRestarted
 from app.engine.backup.stamps import SAMPLED_ABOVE, Stamper
 from app.engine.repository.key_copy import KeyCopy
-from tests.integration.backup.rig import MIB, fill, let_settle, noise, watching_opens
 from tests.support import segments
+from tests.support.files import MIB, fill, noise, watching_opens
 from tests.support.mirror import mirrored
+from tests.support.plans import let_settle
 
 SECOND = 10**9
 
 
-def test_only_changed_files_are_opened(rig):
-    fill(rig.source, "same", "rewritten", "replaced", "marked", "moved", "linked", "gone")
-    os.setxattr(rig.source / "same", "user.tag", b"kept")
-    rig.create()
+@pytest.mark.quick
+def test_only_changed_files_are_opened(driver):
+    fill(driver.source, "same", "rewritten", "replaced", "marked", "moved", "linked", "gone")
+    os.setxattr(driver.source / "same", "user.tag", b"kept")
+    driver.create()
     let_settle()
-    rig.back_up()
-    folder, replaced = rig.source.stat(), (rig.source / "replaced").stat()
-    before = (rig.source / "rewritten").stat()
-    (rig.source / "rewritten").write_text("REWRITTEN")
-    os.utime(rig.source / "rewritten", ns=(0, before.st_mtime_ns))
-    (rig.source / "draft").write_text("REPLACED")
-    os.utime(rig.source / "draft", ns=(0, replaced.st_mtime_ns))
-    (rig.source / "draft").replace(rig.source / "replaced")
-    os.setxattr(rig.source / "marked", "user.tag", b"new")
-    (rig.source / "moved").rename(rig.source / "renamed")
-    os.link(rig.source / "linked", rig.source / "linked too")
-    (rig.source / "gone").unlink()
-    os.utime(rig.source, ns=(0, folder.st_mtime_ns))  # A folder is listed whatever its time says.
+    driver.back_up()
+    folder, replaced = driver.source.stat(), (driver.source / "replaced").stat()
+    before = (driver.source / "rewritten").stat()
+    (driver.source / "rewritten").write_text("REWRITTEN")
+    os.utime(driver.source / "rewritten", ns=(0, before.st_mtime_ns))
+    (driver.source / "draft").write_text("REPLACED")
+    os.utime(driver.source / "draft", ns=(0, replaced.st_mtime_ns))
+    (driver.source / "draft").replace(driver.source / "replaced")
+    os.setxattr(driver.source / "marked", "user.tag", b"new")
+    (driver.source / "moved").rename(driver.source / "renamed")
+    os.link(driver.source / "linked", driver.source / "linked too")
+    (driver.source / "gone").unlink()
+    os.utime(
+        driver.source, ns=(0, folder.st_mtime_ns)
+    )  # A folder is listed whatever its time says.
 
-    with watching_opens(rig.source) as opened:
-        rig.back_up()
+    with watching_opens(driver.source) as opened:
+        driver.back_up()
 
     assert opened == {"rewritten", "replaced", "marked", "renamed", "linked"}
-    rig.assert_restores()
-    rig.assert_sound()
+    driver.assert_restores()
+    driver.assert_sound()
 
 
 def reading(path, monkeypatch, seconds_later):
@@ -88,8 +92,8 @@ def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
     assert (ending.doubt, ending.files[0].stamp) == (NoteKind.CHANGED_WHILE_READ, UNTRUSTED)
 
 
-def test_without_change_times_large_files_are_sampled_until_the_file_system_is_another(rig):
-    share = rig.scratch / "share"
+def test_without_change_times_large_files_are_sampled_until_the_file_system_is_another(driver):
+    share = driver.scratch / "share"
     fill(share, "same", "edited", "future")
 
     def write(name, text, time=1_000_000_000):
@@ -99,61 +103,61 @@ def test_without_change_times_large_files_are_sampled_until_the_file_system_is_a
     write("same", "first")
     write("edited", "first")
     write("future", "first", time.time() + 3600)
-    with mirrored(share, rig.source):
-        rig.create()
-        rig.back_up()
+    with mirrored(share, driver.source):
+        driver.create()
+        driver.back_up()
     write("edited", "later", 1_000_000_002)
     (share / "same").chmod(0o600)
-    with mirrored(share, rig.source):
-        assert rig.back_up().run.totals.files_read == len(["edited", "future"])
+    with mirrored(share, driver.source):
+        assert driver.back_up().run.totals.files_read == len(["edited", "future"])
 
-    assert rig.item(rig.source / "same")[b"mode"] & 0o777 == 0o600
+    assert driver.item(driver.source / "same")[b"mode"] & 0o777 == 0o600
 
     write("same", "other")
-    with mirrored(share, rig.source, name="another share"):
-        rig.back_up()
+    with mirrored(share, driver.source, name="another share"):
+        driver.back_up()
 
-    assert (rig.extract() / "same").read_text().strip(".") == "other"
+    assert (driver.extract() / "same").read_text().strip(".") == "other"
 
 
-def test_scheduled_runs_take_turns_at_rereading_and_reread_takes_all(rig):
+def test_scheduled_runs_take_turns_at_rereading_and_reread_takes_all(driver):
     # More than the planner may run ahead, with dozens in each share.
     for number in range(10_500):
-        (rig.source / str(number)).touch()
-    (rig.source / "mapped").write_bytes(bytes(4096))
-    rig.create(encrypt=False)
-    with (rig.source / "mapped").open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        (driver.source / str(number)).touch()
+    (driver.source / "mapped").write_bytes(bytes(4096))
+    driver.create(encrypt=False)
+    with (driver.source / "mapped").open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
         memory[:5] = b"first"
         let_settle()
-        rig.back_up()
-        with watching_opens(rig.source) as one_share:
-            rig.back_up(scheduled=True)
-        with watching_opens(rig.source) as next_share:
-            rig.back_up(scheduled=True)
+        driver.back_up()
+        with watching_opens(driver.source) as one_share:
+            driver.back_up(scheduled=True)
+        with watching_opens(driver.source) as next_share:
+            driver.back_up(scheduled=True)
         memory[:5] = b"later"  # The page is dirty already, so no time moves.
-        totals = rig.back_up(reread=True).run.totals
+        totals = driver.back_up(reread=True).run.totals
 
     assert 0 < len(one_share) < 100
     assert 0 < len(next_share) < 100
     assert one_share.isdisjoint(next_share)
     assert totals.files_read == totals.files == 10_501
-    mapped = os.fsencode(rig.source / "mapped")[1:]
-    assert rig.borg("extract", "--stdout", f"::{rig.newest}", mapped).startswith(b"later")
+    mapped = os.fsencode(driver.source / "mapped")[1:]
+    assert driver.borg("extract", "--stdout", f"::{driver.newest}", mapped).startswith(b"later")
 
 
-def test_a_file_that_a_repair_filled_with_zeros_is_read_again(rig):
-    (rig.source / "photo").write_bytes(noise(MIB // 4))
-    rig.create()
+def test_a_file_that_a_repair_filled_with_zeros_is_read_again(driver):
+    (driver.source / "photo").write_bytes(noise(MIB // 4))
+    driver.create()
     let_settle()
-    rig.back_up()
-    segments.damage_largest_chunk(rig.repository)
-    rig.borg("check", "--repair", BORG_CHECK_I_KNOW_WHAT_I_AM_DOING="YES")
-    assert b"chunks_healthy" in rig.item(rig.source / "photo")
+    driver.back_up()
+    segments.damage_largest_chunk(driver.repository)
+    driver.borg("check", "--repair", BORG_CHECK_I_KNOW_WHAT_I_AM_DOING="YES")
+    assert b"chunks_healthy" in driver.item(driver.source / "photo")
 
-    rig.back_up()
+    driver.back_up()
 
-    assert b"chunks_healthy" not in rig.item(rig.source / "photo")
-    rig.assert_restores()
+    assert b"chunks_healthy" not in driver.item(driver.source / "photo")
+    driver.assert_restores()
 
 
 def lose(path):
@@ -169,41 +173,43 @@ def garble_schema(path):
     path.write_bytes(path.read_bytes().replace(b"CREATE TABLE ", b"CREATE \xffABLE "))
 
 
-def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(rig, stock_borg):
-    fill(rig.source, "one", "folder/two")
-    rig.create(encrypt=False)
+def test_lost_or_damaged_local_state_costs_a_full_read_and_nothing_else(driver, stock_borg):
+    fill(driver.source, "one", "folder/two")
+    driver.create(encrypt=False)
     let_settle()
-    rig.back_up()
-    seen, catalog = rig.local.files_cache(rig.plan.id).path, rig.local.catalog.path
+    driver.back_up()
+    seen, catalog = driver.local.files_cache(driver.plan.id).path, driver.local.catalog.path
     for harm in [overwrite_pages] if stock_borg else [lose, overwrite_pages, garble_schema]:
         harm(seen)
         harm(catalog)
-        (rig.folders.borg_cache / rig.id / "chunks").write_bytes(b"torn by a power cut")
+        (driver.folders.borg_cache / driver.id / "chunks").write_bytes(b"torn by a power cut")
 
-        totals = rig.back_up(stock_borg=stock_borg).run.totals
+        totals = driver.back_up(stock_borg=stock_borg).run.totals
 
         assert (totals.files, totals.files_read) == (2, 2), harm
-        backups = rig.view().backups()
-        assert [backup.name for backup in backups] == rig.archives(), harm
-        assert rig.view().entry(backups[-1], os.fsencode(rig.source / "folder/two")).size == 10
-    rig.assert_sound()
+        backups = driver.view().backups()
+        assert [backup.name for backup in backups] == driver.archives(), harm
+        assert (
+            driver.view().entry(backups[-1], os.fsencode(driver.source / "folder/two")).size == 10
+        )
+    driver.assert_sound()
 
 
-def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(rig):
-    fill(rig.source, "one", "other/two")
-    rig.create(encrypt=False)
+def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(driver):
+    fill(driver.source, "one", "other/two")
+    driver.create(encrypt=False)
     let_settle()
-    rig.back_up()
-    connection = database.connect(rig.local.files_cache(rig.plan.id))
-    folder = os.fsencode(rig.source)
+    driver.back_up()
+    connection = database.connect(driver.local.files_cache(driver.plan.id))
+    folder = os.fsencode(driver.source)
     (block,) = connection.execute("SELECT block FROM seen WHERE folder = ?", [folder]).fetchone()
     wrong = block.replace(b"source/one", b"source/onf")
     connection.execute("UPDATE seen SET block = ? WHERE folder = ?", [wrong, folder])
     connection.close()
 
-    assert rig.back_up().run.totals.files_read == 1
-    assert rig.stored() == ["one", "other", "other/two"]
+    assert driver.back_up().run.totals.files_read == 1
+    assert driver.stored() == ["one", "other", "other/two"]
 
-    (seen := rig.local.files_cache(rig.plan.id).path).unlink()
+    (seen := driver.local.files_cache(driver.plan.id).path).unlink()
     seen.mkdir()  # So that it cannot be written at all.
-    assert rig.back_up().run.totals.files_read == 2
+    assert driver.back_up().run.totals.files_read == 2

@@ -6,7 +6,6 @@ HAYPILE_DAMAGE_SEEDS=20 tries each kind of damage in twenty places.
 import os
 import shutil
 import struct
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -16,7 +15,10 @@ from app.domain.damage import Damage, Harm
 from app.domain.events import JobKind
 from app.operations.shared.check_state import CheckStateStore
 from tests.support import crafted, damage, stock, trees
-from tests.support.shelf import PATIENCE, Shelf, service_of_its_own, write
+from tests.support.files import write
+from tests.support.home import isolated_service
+from tests.support.plans import PlanDriver
+from tests.support.waiting import TIMEOUT
 
 SEEDS = range(int(os.environ.get("HAYPILE_DAMAGE_SEEDS", "1")))
 PARTS = {
@@ -35,35 +37,35 @@ def made(tmp_path_factory):
     source = write(top / "source", {f"{n}/{n}.bin": random.randbytes(3000) for n in range(30)})
     write(source, {"large": random.randbytes(1_500_000), "twin": (source / "0/0.bin").read_bytes()})
     os.link(source / "large", source / "other name")
-    with service_of_its_own(top) as service:
-        shelf = Shelf.new(service, top / "repository", source)
-        shelf.back_up()
+    with isolated_service(top) as service:
+        driver = PlanDriver(service, top / "repository").create(source)
+        driver.add_backup()
         write(source, {"1/1.bin": b"changed", "new": random.randbytes(50_000)})
-        shelf.back_up()
+        driver.add_backup()
         shutil.copytree(top / "repository", top / "pristine")
-        yield shelf, top
+        yield driver, top
 
 
 @pytest.fixture
-def shelf(made):
-    shelf, top = made
+def driver(made):
+    driver, top = made
     shutil.rmtree(top / "repository")
     shutil.copytree(top / "pristine", top / "repository")
-    CheckStateStore(shelf.service._context).save_damage(shelf.id, Damage())
-    return shelf
+    CheckStateStore(driver.service._context).save_damage(driver.id, Damage())
+    return driver
 
 
 @pytest.fixture
-def folder(shelf):
-    return Path(os.fsdecode(shelf.folder))
+def folder(driver):
+    return driver.repository
 
 
-def examine(shelf, full=True):
+def examine(driver, full=True):
     def work(job):
         with job.locked(exclusive=True):
-            return shelf.service.checks.examine(job, shelf.plan, shelf.plan.at(shelf.id), full)
+            return driver.service.checks.examine(job, driver.plan, driver.plan.at(driver.id), full)
 
-    return shelf.service.jobs.submit(JobKind.OTHER, shelf.plan.id, shelf.id, work).wait(PATIENCE)
+    return driver.service.jobs.submit(JobKind.OTHER, driver.plan.id, driver.id, work).wait(TIMEOUT)
 
 
 def borg_complains(folder):
@@ -80,9 +82,9 @@ def entry(folder, segment, offset):
     return data[: struct.unpack_from("<I", data, 4)[0]] if len(data) >= 8 else b""
 
 
-def holders(shelf, chunk_ids):
+def holders(driver, chunk_ids):
     """The backups and paths that need any of these, according to the catalog."""
-    with shelf.view.reading() as reader:
+    with driver.view().reading() as reader:
         folders = [path for (path,) in reader.db.execute("SELECT path FROM folder")]
         return {
             (backup.name, os.path.join(folder, name))
@@ -97,23 +99,23 @@ def named(found):
     return {(name, path) for each in found.files for name in each.backups for path in each.paths}
 
 
-def test_a_sound_repository_passes_both(shelf, folder):
-    assert examine(shelf) == Damage()
+def test_a_sound_repository_passes_both(driver, folder):
+    assert examine(driver) == Damage()
     assert not borg_complains(folder)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("harm", damage.HARMS)
-def test_damage_is_found_and_named_and_nothing_is_touched(shelf, folder, harm, seed):
+def test_damage_is_found_and_named_and_nothing_is_touched(driver, folder, harm, seed):
     pristine = folder.with_name("pristine")
     damage.HARMS[harm](folder, Random(f"{harm} {seed}"))
     before = trees.snapshot(folder, metadata=False)
 
-    found = examine(shelf)
+    found = examine(driver)
 
     assert trees.snapshot(folder, metadata=False) == before
     assert found.needs_repair
-    assert shelf.service.checks.state(shelf.id).alarm
+    assert driver.service.checks.state(driver.id).alarm
     lost = {
         chunk_id
         for chunk_id, place in damage.places(pristine).items()
@@ -126,51 +128,54 @@ def test_damage_is_found_and_named_and_nothing_is_touched(shelf, folder, harm, s
     if not found.manifest:
         assert {bytes.fromhex(each) for each in found.chunks} == lost
         unreadable = {backup.name for backup in found.backups if backup.unreadable}
-        assert bool(unreadable) == any(not holders(shelf, {each}) for each in lost)
+        assert bool(unreadable) == any(not holders(driver, {each}) for each in lost)
         assert {each for each in named(found) if each[0] not in unreadable} == {
-            each for each in holders(shelf, lost) if each[0] not in unreadable
+            each for each in holders(driver, lost) if each[0] not in unreadable
         }
     # Borg overlooks a damaged commit too, and undoes the transaction.
     assert harm in MENDED_BY_BORG_IN_SILENCE or found.commit or borg_complains(folder)
 
 
-def test_a_damaged_archive_stays_known_until_it_is_mended(shelf, folder):
-    older = shelf.view.backups()[0]
+def test_a_damaged_archive_stays_known_until_it_is_mended(driver, folder):
+    older = driver.view().backups()[0]
     damage.spoil_chunk(folder, bytes.fromhex(older.id))
-    found = examine(shelf)
+    found = examine(driver)
     assert [(each.name, each.unreadable) for each in found.backups] == [(older.name, True)]
-    assert examine(shelf, full=False) == found
+    assert examine(driver, full=False) == found
 
     shutil.copytree(folder.with_name("pristine"), folder, dirs_exist_ok=True)
-    assert examine(shelf, full=False) == Damage()
-    assert shelf.service.checks.state(shelf.id).alarm is None
+    assert examine(driver, full=False) == Damage()
+    assert driver.service.checks.state(driver.id).alarm is None
 
 
-def test_a_wrong_index_and_a_damaged_counter_stay_known(shelf, folder):
+def test_a_wrong_index_and_a_damaged_counter_stay_known(driver, folder):
     damage.drop_from_the_index(folder, Random(1))
     (folder / "nonce").write_text("00000")
-    found = examine(shelf)
+    found = examine(driver)
     assert (found.index, found.config) == (True, True)
-    assert examine(shelf, full=False) == found
+    assert examine(driver, full=False) == found
 
 
+@pytest.mark.usefixtures("clock")
 def test_what_only_the_archives_show(service, tmp_path, source):
-    shelf = Shelf.new(service, tmp_path / "repository", source)
+    driver = PlanDriver(service, tmp_path / "repository").create(source)
     absent = [(b"\1" * 32, 5, 5)]
     zeroed = crafted.file("zeroed", bytes(5), chunks_healthy=absent)
-    crafted.write_archives(shelf.folder, {"old": [crafted.file("sound"), zeroed]})
+    crafted.write_archives(driver.repository, {"old": [crafted.file("sound"), zeroed]})
     (tmp_path / "stray").write_bytes(b"stray")
-    stock.borg(shelf.folder, "debug", "put-obj", "::", "02" * 32, tmp_path / "stray")
-    assert examine(shelf).chunks == ("02" * 32,)
-    stock.borg(shelf.folder, "debug", "delete-obj", "::", "02" * 32)
-    crafted.write_archives(shelf.folder, {"replaced": [crafted.file("orphan", b"orphan")]})
-    crafted.write_archives(shelf.folder, {"replaced": [crafted.file("sound")]})
-    found = examine(shelf)
+    stock.borg(driver.repository, "debug", "put-obj", "::", "02" * 32, tmp_path / "stray")
+    assert examine(driver).chunks == ("02" * 32,)
+    stock.borg(driver.repository, "debug", "delete-obj", "::", "02" * 32)
+    crafted.write_archives(driver.repository, {"replaced": [crafted.file("orphan", b"orphan")]})
+    crafted.write_archives(driver.repository, {"replaced": [crafted.file("sound")]})
+    found = examine(driver)
     assert (found.paths(Harm.ZEROED), found.orphans, found.needs_repair) == ([b"/zeroed"], 3, False)
 
     lacking = crafted.item("lacking", 0o100644, chunks=absent)
     odd = crafted.file("odd", unknown=1)
-    crafted.write_archives(shelf.folder, {"lacking": [lacking], "odd": [odd], "listless": None})
-    found = examine(shelf)
+    crafted.write_archives(
+        driver.repository, {"lacking": [lacking], "odd": [odd], "listless": None}
+    )
+    found = examine(driver)
     assert found.paths(Harm.DAMAGED) == [b"/lacking"]
     assert {each.name for each in found.backups if each.unreadable} == {"odd", "listless"}

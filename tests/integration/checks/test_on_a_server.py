@@ -1,23 +1,29 @@
 from random import Random
 
+import pytest
+
 from app.domain import checks
 from app.domain.damage import Damage, Harm
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
 from app.domain.run import Outcome
 from tests.support import damage, segments
-from tests.support.shelf import PATIENCE, Shelf, write
+from tests.support.files import write
+from tests.support.plans import PlanDriver
+from tests.support.waiting import TIMEOUT
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 def test_a_server_is_checked_bit_by_bit_and_its_damage_named(service, sshd, source, monkeypatch):
     def check(**options):
-        return service.checks.start(plan, **options)[0].wait(PATIENCE)
+        return service.checks.start(plan, **options)[0].wait(TIMEOUT)
 
     write(source, {"cat": Random(0).randbytes(100_000)} | {f"{n}": b"%d" % n for n in range(9)})
     folder = sshd.home / "repository"
     settings = Settings("Home", Selection((bytes(source),)))
     plan = service.plans.create(settings, [sshd.server()], None, PasswordStorage.NOWHERE)
-    backup = Shelf(service, plan).back_up()
+    backup = PlanDriver.of(service, plan).add_backup()
     with monkeypatch.context() as patch:
         patch.setattr(checks, "budget", lambda *_: 1e-9)
         first = check()

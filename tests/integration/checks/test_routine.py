@@ -1,11 +1,9 @@
 """Checks as they come day by day: in time, bit by bit, and never in a backup's way."""
 
 import mmap
-import os
 import threading
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -20,14 +18,18 @@ from app.jobs.locks import RepositoryLock
 from app.jobs.preemption import Preemption
 from app.operations.integrity.check_run import CheckRun
 from tests.support import damage, segments
-from tests.support.local_files import local_files
-from tests.support.shelf import PATIENCE, Shelf, small_disk, wait_until, write
+from tests.support.file_systems import small_disk
+from tests.support.files import write
+from tests.support.plans import PlanDriver
+from tests.support.waiting import TIMEOUT, wait_for
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 @pytest.fixture
-def shelf(service, plan, source):
+def driver(service, plan, source):
     write(source, {"letter": b"Dear all", "photos/cat": Random(0).randbytes(100_000)})
-    return Shelf(service, plan)
+    return PlanDriver.of(service, plan)
 
 
 @pytest.fixture
@@ -36,19 +38,20 @@ def no_time(monkeypatch):
     monkeypatch.setattr(checks, "budget", lambda *_: 1e-9)
 
 
-def check(shelf, **options):
-    (job,) = shelf.service.checks.start(shelf.plan, **options)
-    return job.wait(PATIENCE)
+def check(driver, **options):
+    (job,) = driver.service.checks.start(driver.plan, **options)
+    return job.wait(TIMEOUT)
 
 
 def due(service):
-    return [job.wait(PATIENCE) for job in service.scheduler.run_due_checks()]
+    return [job.wait(TIMEOUT) for job in service.scheduler.run_due_checks()]
 
 
-def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, source, home):
+@pytest.mark.quick
+def test_the_scheduler_checks_daily_and_raises_the_alarm(service, driver, clock, source, home):
     clock.advance(hours=2)
     assert due(service) == []
-    backup = shelf.back_up()
+    backup = driver.add_backup()
     (source / "letter").write_bytes(b"Changed since")
     (first,) = due(service)
     run = first.details.run
@@ -56,58 +59,58 @@ def test_the_scheduler_checks_daily_and_raises_the_alarm(service, shelf, clock, 
     assert (run.totals.files, run.totals.files_read) == (2, 1)
     assert first.check_state.restored
     assert first.check_state.all_read
-    assert service.history.runs(shelf.plan.id)[0] == run
+    assert service.history.runs(driver.plan.id)[0] == run
     assert not list(home.glob(".cache/haypile/test-restore*"))
 
-    segments.damage_largest_chunk(shelf.folder)
+    segments.damage_largest_chunk(driver.repository)
     clock.advance(hours=23)
     assert due(service) == []
     clock.advance(hours=1)
-    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, checks=False))
+    service.plans.edit(driver.plan.id, lambda settings: replace(settings, checks=False))
     assert due(service) == []
-    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, checks=True))
+    service.plans.edit(driver.plan.id, lambda settings: replace(settings, checks=True))
     service.scheduler.start()
-    wait_until(lambda: service.checks.state(shelf.id).checked > first.check_state.checked)
-    wait_until(lambda: not service.jobs.active())
+    wait_for(lambda: service.checks.state(driver.id).checked > first.check_state.checked)
+    wait_for(lambda: not service.jobs.active())
     service.scheduler.stop()
 
-    latest, *earlier = service.history.runs(shelf.plan.id)
+    latest, *earlier = service.history.runs(driver.plan.id)
     assert (latest.kind, latest.outcome) == (RunKind.CHECK, Outcome.INCOMPLETE)
     assert earlier[0].kind is RunKind.BACKUP, "the backup that was due went first"
     notes = service.history.details(latest.id).notes
     assert [(n.kind, n.path) for n in notes] == [(NoteKind.DAMAGED, bytes(source / "photos/cat"))]
-    found = service.checks.damage(shelf.id)
+    found = service.checks.damage(driver.id)
     assert [each.name for each in found.backups] == [backup.name, earlier[0].backup_name]
-    status = service.status.of(shelf.plan.id)
+    status = service.status.of(driver.plan.id)
     assert status.cause is Cause.DAMAGED
     assert status.subject.check_state.restored == first.check_state.restored
 
 
-def test_each_check_carries_on_until_all_is_read(service, shelf):
-    shelf.back_up()
-    folder = Path(os.fsdecode(shelf.folder))
+def test_each_check_carries_on_until_all_is_read(service, driver):
+    driver.add_backup()
+    folder = driver.repository
     stored = sum(path.stat().st_size for path in damage.segment_files(folder))
     read, positions = 0, []
 
     def step(job):
-        steps = CheckRun(service._context, job, shelf.plan, shelf.plan.at(shelf.id))
+        steps = CheckRun(service._context, job, driver.plan, driver.plan.at(driver.id))
         Preemption(service._context, job).take(lambda turns: steps.read_on(1e-9, turns))
         return steps.totals.size
 
-    while not service.checks.state(shelf.id).all_read:
-        job = service.jobs.submit(JobKind.CHECK, shelf.plan.id, shelf.id, step)
-        read += job.wait(PATIENCE)
-        positions.append(service.checks.state(shelf.id).position)
+    while not service.checks.state(driver.id).all_read:
+        job = service.jobs.submit(JobKind.CHECK, driver.plan.id, driver.id, step)
+        read += job.wait(TIMEOUT)
+        positions.append(service.checks.state(driver.id).position)
         assert len(positions) < 10
     assert read == stored
     assert len(positions) > 3
     assert positions[:-1] == sorted(set(positions[:-1]))
 
 
-def test_the_test_restore_finds_damage_that_the_round_has_not_reached(shelf, source, no_time):
-    shelf.back_up()
-    segments.damage_largest_chunk(shelf.folder)
-    checked = check(shelf)
+def test_the_test_restore_finds_damage_that_the_round_has_not_reached(driver, source, no_time):
+    driver.add_backup()
+    segments.damage_largest_chunk(driver.repository)
+    checked = check(driver)
     assert checked.check_state.round_began
     assert checked.check_state.share_read < 0.5
     assert checked.damage.paths(Harm.DAMAGED) == [bytes(source / "photos/cat")]
@@ -123,74 +126,74 @@ def letter(tmp_path):
 
 
 def test_a_change_that_moved_no_timestamp_is_noticed(service, letter, tmp_path, clock):
-    shelf = Shelf.new(service, tmp_path / "repository", letter.parent)
+    driver = PlanDriver(service, tmp_path / "repository").create(letter.parent)
     clock.now = datetime.now(UTC) + timedelta(minutes=1)
     with letter.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
         mapped[:4] = b"Dear"
-        shelf.back_up()
+        driver.add_backup()
         mapped[:4] = b"Darn"
-    checked = check(shelf)
+    checked = check(driver)
     assert checked.damage.paths() == checked.damage.paths(Harm.DIFFERENT) == [bytes(letter)]
     assert not checked.check_state.alarm.needs_repair
-    assert not local_files(service, shelf.plan).files_cache(shelf.plan.id).path.exists()
+    assert not driver.local.files_cache(driver.plan.id).path.exists()
 
-    shelf.back_up()
-    checked = check(shelf)
+    driver.add_backup()
+    checked = check(driver)
     assert (checked.damage, checked.check_state.alarm) == (Damage(), None)
 
 
-def test_a_check_gives_way_and_goes_on(service, shelf):
-    shelf.back_up()
+def test_a_check_gives_way_and_goes_on(service, driver):
+    driver.add_backup()
     ended, started = [], []
 
-    def hear(event):
+    def on_event(event):
         activity = getattr(event, "activity", None)
         if isinstance(event, JobEnded):
             ended.append(activity.kind)
         elif isinstance(event, JobChanged) and activity.progress.phase is Phase.CHECKING_DATA:
-            started.append(started or service.backups.start(shelf.plan))
+            started.append(started or service.backups.start(driver.plan))
 
-    service.subscribe(hear)
-    checked = check(shelf, full=True)
+    service.subscribe(on_event)
+    checked = check(driver, full=True)
     assert ended == [JobKind.BACKUP, JobKind.CHECK]
     assert checked.details.run.outcome is Outcome.SUCCEEDED
     assert checked.check_state.all_read
     assert checked.check_state.restored
 
 
-def test_a_paused_check_holds_no_lock_and_a_stop_is_no_failure(service, shelf):
-    shelf.back_up()
-    lock = RepositoryLock(service._context.folders.lock(shelf.id))
+def test_a_paused_check_holds_no_lock_and_a_stop_is_no_failure(service, driver):
+    driver.add_backup()
+    lock = RepositoryLock(service._context.folders.lock(driver.id))
     reading = threading.Event()
 
-    def hear(event):
+    def on_event(event):
         is_reading = isinstance(event, JobChanged) and event.activity.progress.phase
         if is_reading is Phase.CHECKING_DATA and not reading.is_set():
             reading.set()
             service.jobs.active()[0].pause()
 
-    service.subscribe(hear)
-    (job,) = service.checks.start(shelf.plan, full=True)
-    assert reading.wait(PATIENCE)
-    wait_until(lambda: lock.is_free(exclusive=True))
-    assert service.checks.start(shelf.plan, full=True) == [job]
+    service.subscribe(on_event)
+    (job,) = service.checks.start(driver.plan, full=True)
+    assert reading.wait(TIMEOUT)
+    wait_for(lambda: lock.is_free(exclusive=True))
+    assert service.checks.start(driver.plan, full=True) == [job]
     job.stop()
-    checked = job.wait(PATIENCE)
+    checked = job.wait(TIMEOUT)
     assert checked.details.run.outcome is Outcome.CANCELLED
     assert (checked.check_state.checked, checked.check_state.failure) == (None, None)
 
 
-def test_a_drive_that_is_pulled_is_not_damaged(service, shelf, tmp_path):
-    shelf.back_up()
+def test_a_drive_that_is_pulled_is_not_damaged(service, driver, tmp_path):
+    driver.add_backup()
     folder = tmp_path / "repository"
 
-    def hear(event):
+    def on_event(event):
         is_reading = isinstance(event, JobChanged) and event.activity.progress.phase
         if is_reading is Phase.CHECKING_DATA and folder.exists():
             folder.rename(tmp_path / "away")
 
-    service.subscribe(hear)
-    checked = check(shelf, full=True)
+    service.subscribe(on_event)
+    checked = check(driver, full=True)
     assert checked.details.run.problem.reason is Reason.DESTINATION_ABSENT
     assert (checked.damage, checked.check_state.alarm, checked.check_state.failure) == (
         Damage(),

@@ -1,6 +1,5 @@
-"""Three ways to run the command: as a process, on a terminal, and (quicker) in this process."""
+"""Runs the command as a process or on a terminal. `haypile` runs it in the test's process."""
 
-import json
 import os
 import pty
 import re
@@ -8,45 +7,14 @@ import select
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from ui.cli.main import execute
+from tests.support.commands import CommandResult
+from tests.support.waiting import TIMEOUT
 
 PROGRAM = str(Path(sys.executable).with_name("haypile"))
-PATIENCE = 120
-
-
-@dataclass
-class Ended:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-    @property
-    def paths(self):
-        return [os.fsencode(each["path"]) for each in self.json]
-
-    def checked(self, code):
-        assert "Traceback" not in self.err
-        assert "went wrong inside" not in self.err
-        assert self.code == code, self.out + self.err
-        return self
-
-
-@pytest.fixture
-def haypile(capfd):
-    def call(*arguments, code=0):
-        capfd.readouterr()
-        return Ended(execute(list(map(os.fsdecode, arguments))), *capfd.readouterr()).checked(code)
-
-    return call
 
 
 @pytest.fixture
@@ -77,8 +45,8 @@ def start():
 @pytest.fixture
 def finish():
     def end(process, code=0, encoding="utf-8"):
-        streams = [(data or b"").decode(encoding) for data in process.communicate(timeout=PATIENCE)]
-        return Ended(process.returncode, *streams).checked(code)
+        streams = [(data or b"").decode(encoding) for data in process.communicate(timeout=TIMEOUT)]
+        return CommandResult(process.returncode, *streams).checked(code)
 
     return end
 
@@ -127,10 +95,10 @@ class Terminal:
         while self._read():
             pass
         os.close(self._ours)
-        return Ended(self.process.wait(PATIENCE), self.screen, self.screen).checked(code).out
+        return CommandResult(self.process.wait(TIMEOUT), self.screen, self.screen).checked(code).out
 
     def _read(self):
-        assert select.select([self._ours], [], [], PATIENCE)[0], self.screen
+        assert select.select([self._ours], [], [], TIMEOUT)[0], self.screen
         try:
             self._seen += os.read(self._ours, 65536)
         except OSError:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from app.locations.on_disk import stored_bytes
-from tests.support.shelf import write
+from tests.support.files import write
 from tests.support.trees import snapshot
 
 

@@ -1,9 +1,12 @@
 import os
 import shutil
 
+import pytest
+
 from tests.support.trees import snapshot
 
 
+@pytest.mark.quick
 def test_files_come_back_on_a_new_computer(program, files, drive, tmp_path):
     program("add", "docs", "--source", files.name, "--to", "drive/", cwd=tmp_path)
     made = program("backup")
@@ -20,6 +23,7 @@ def test_files_come_back_on_a_new_computer(program, files, drive, tmp_path):
     assert snapshot(tmp_path / "out" / "files") == snapshot(files)
 
 
+@pytest.mark.quick
 def test_an_older_version_and_a_deleted_file_are_found_and_restored(haypile, docs, files, tmp_path):
     letter, cafe, new = files / "letters" / "dear.txt", files / "Café.txt", files / "new"
     haypile("backup", "docs")

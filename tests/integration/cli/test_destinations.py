@@ -9,10 +9,10 @@ import pytest
 from app.desktop import hanging
 from app.domain.errors import Reason
 from tests.support import PASSWORD, stock
-from tests.support.desktop import wait_for
 from tests.support.privileges import needs_root
 from tests.support.shares import dead_share, share
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ NEW = " né $(w) pass "
 
 KILLED_AT_A_STEP = """
 import os, signal, sys
-from app.operations.vault import Vault
+from app.operations.shared.password_store import PasswordStore
 from ui.cli.main import execute
-keep, kept = Vault.keep, []
+keep, kept = PasswordStore.keep, []
 def keep_and_die(*arguments):
     kept.append(None)
     if sys.argv[1] == f"before {len(kept)}":
@@ -26,7 +26,7 @@ def keep_and_die(*arguments):
     keep(*arguments)
     if sys.argv[1] == f"after {len(kept)}":
         os.kill(os.getpid(), signal.SIGKILL)
-Vault.keep = keep_and_die
+PasswordStore.keep = keep_and_die
 execute(["passwd", "docs"])
 """
 

@@ -11,9 +11,9 @@ from app.desktop.folders import Folders
 from app.jobs.locks import RepositoryLock
 from app.locations import on_disk
 from tests.support import PASSWORD
-from tests.support.desktop import wait_for
 from tests.support.endless import make_endless
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 NAMES = [
     b"new\nline",

@@ -1,10 +1,13 @@
 import os
 from datetime import timedelta
 
+import pytest
+
 from app.domain import checks
 from tests.support import segments
 
 
+@pytest.mark.quick
 def test_verify_passes_then_names_the_damage(haypile, docs, files, drive, monkeypatch):
     odd = files / os.fsdecode(b"bad \xff\nname")
     odd.write_bytes(os.urandom(50_000))

@@ -16,11 +16,12 @@ from app.domain.plan import Selection, Settings
 from app.domain.run import NoteKind, Outcome, RunKind
 from app.jobs.locks import RepositoryLock
 from app.jobs.process import EngineProcess
-from tests.integration.backup.rig import Endless, Rig, noise
 from tests.support import stock
+from tests.support.endless import Endless
+from tests.support.files import noise, write
+from tests.support.plans import refused
 from tests.support.privileges import obey_permissions
 from tests.support.segments import counter_ranges
-from tests.support.shelf import refused, write
 from tests.support.traces import holding
 from tests.support.trees import snapshot
 
@@ -28,52 +29,49 @@ NAME = "Geheim*"
 VERSIONS = [f"the secret, version {number}. ".encode() * 20 for number in range(3)]
 
 
-@pytest.fixture
-def rig(service, source, tmp_path):
-    return Rig(service, source, tmp_path)
-
-
-def erase(rig, *paths, exclude=False):
-    jobs = rig.service.erasing.start(rig.plan, list(map(bytes, paths)), exclude)
+def erase(driver, *paths, exclude=False):
+    jobs = driver.service.erasing.start(driver.plan, list(map(bytes, paths)), exclude)
     return [job.wait() for job in jobs]
 
 
-def leave_a_checkpoint_inside(rig, path):
+def leave_a_checkpoint_inside(driver, path):
     endless, positions = Endless(path), set()
 
-    def hear(message):
+    def on_event(message):
         if isinstance(message, Progress) and endless.is_reached_by(message):
             positions.add(message.bytes_done)
             if len(positions) == 3:
                 child.kill()
 
-    child = EngineProcess(rig.task(checkpoint_seconds=0))
+    child = EngineProcess(driver.task(checkpoint_seconds=0))
     with pytest.raises(HaypileError):
-        child.run(hear)
+        child.run(on_event)
     path.unlink()
 
 
-def test_nothing_of_a_folder_survives_and_all_else_restores(rig, home, monkeypatch):
-    obey_permissions(monkeypatch, rig.scratch)
-    write(rig.source, {"Geheimnis": b"a neighbour", "z/other": noise(5000)})
-    secret = write(rig.source / NAME, {"diary": VERSIONS[0], "locked-away": b"x"})
+def test_nothing_of_a_folder_survives_and_all_else_restores(driver, home, monkeypatch):
+    obey_permissions(monkeypatch, driver.scratch)
+    write(driver.source, {"Geheimnis": b"a neighbour", "z/other": noise(5000)})
+    secret = write(driver.source / NAME, {"diary": VERSIONS[0], "locked-away": b"x"})
     (secret / "locked-away").chmod(0)
-    rig.create(encrypt=False, compression="none")
-    pruned = rig.back_up(Outcome.INCOMPLETE).run.backup_name
+    driver.create(encrypt=False, compression="none")
+    pruned = driver.back_up(Outcome.INCOMPLETE).run.backup_name
     write(secret, {"diary": VERSIONS[1]})
-    older = rig.back_up(Outcome.INCOMPLETE).run.backup_name
+    older = driver.back_up(Outcome.INCOMPLETE).run.backup_name
     write(secret, {"diary": VERSIONS[2]})
-    rig.back_up(Outcome.INCOMPLETE, stock_borg=True)
-    rig.borg("delete", f"::{pruned}")
-    leave_a_checkpoint_inside(rig, secret / "film")
-    log = write(rig.folders.state, {"window.log": b"kept\nfailed: '%b'\n" % bytes(secret)})
+    driver.back_up(Outcome.INCOMPLETE, stock_borg=True)
+    driver.borg("delete", f"::{pruned}")
+    leave_a_checkpoint_inside(driver, secret / "film")
+    log = write(driver.folders.state, {"window.log": b"kept\nfailed: '%b'\n" % bytes(secret)})
     needles = [NAME.encode(), b"locked-away", *VERSIONS, noise(64, seed=99)]
-    assert all(holding([needle], rig.repository) for needle in needles)
+    assert all(holding([needle], driver.repository) for needle in needles)
     assert len({path.parent for path in holding(needles, home)}) >= 3
-    listed = json.loads(rig.borg("list", "--json"))["archives"]
+    listed = json.loads(driver.borg("list", "--json"))["archives"]
 
-    (preview,) = (job.wait() for job in rig.service.erasing.preview(rig.plan, [bytes(secret)]))
-    (report,) = erase(rig, secret)
+    (preview,) = (
+        job.wait() for job in driver.service.erasing.preview(driver.plan, [bytes(secret)])
+    )
+    (report,) = erase(driver, secret)
 
     assert preview == report
     assert (report.problem, report.occurrences.backups, report.occurrences.checkpoints) == (
@@ -82,47 +80,47 @@ def test_nothing_of_a_folder_survives_and_all_else_restores(rig, home, monkeypat
         1,
     )
     assert not report.occurrences.leaves_something
-    assert holding(needles, rig.repository, home) == []
+    assert holding(needles, driver.repository, home) == []
     assert (log / "window.log").read_text() == "kept\n"
-    now = json.loads(rig.borg("list", "--json"))["archives"]
+    now = json.loads(driver.borg("list", "--json"))["archives"]
     assert [(a["name"], a["time"]) for a in now] == [(a["name"], a["time"]) for a in listed]
-    assert [backup.name for backup in rig.view().backups()] == [older, rig.newest]
-    rig.assert_sound()
+    assert [backup.name for backup in driver.view().backups()] == [older, driver.newest]
+    driver.assert_sound()
     shutil.rmtree(secret)
-    assert snapshot(rig.extract(archive=older)) == snapshot(rig.source)
-    rig.assert_restores(stock.BORG_1_2)
-    rig.back_up()
-    rig.assert_restores()
+    assert snapshot(driver.extract(archive=older)) == snapshot(driver.source)
+    driver.assert_restores(stock.BORG_1_2)
+    driver.back_up()
+    driver.assert_restores()
 
 
-def test_other_names_keep_their_contents_and_are_named(rig):
-    write(rig.source, {"a/master": b"linked", "a/original": b"copied", "copy": b"copied"})
+def test_other_names_keep_their_contents_and_are_named(driver):
+    write(driver.source, {"a/master": b"linked", "a/original": b"copied", "copy": b"copied"})
     for name in ("b", "c"):
-        os.link(rig.source / "a/master", rig.source / name)
-    rig.create()
-    rig.back_up()
-    rig.borg("create", "::theirs", rig.source / "copy", base=rig.folders.home)
-    rig.borg("create", "::unrelated", __file__, base=rig.folders.home)
+        os.link(driver.source / "a/master", driver.source / name)
+    driver.create()
+    driver.back_up()
+    driver.borg("create", "::theirs", driver.source / "copy", base=driver.folders.home)
+    driver.borg("create", "::unrelated", __file__, base=driver.folders.home)
 
-    (report,) = erase(rig, rig.source / "a", exclude=True)
+    (report,) = erase(driver, driver.source / "a", exclude=True)
 
     kin = {"b": Relation.HARD_LINK, "c": Relation.HARD_LINK, "copy": Relation.COPY}
     assert report.occurrences.related == tuple(
-        RelatedFile(bytes(rig.source / n), k) for n, k in kin.items()
+        RelatedFile(bytes(driver.source / n), k) for n, k in kin.items()
     )
     assert report.occurrences.other_archives == ("theirs",)
-    run = rig.service.history.runs(rig.plan.id)[0]
+    run = driver.service.history.runs(driver.plan.id)[0]
     assert (run.kind, run.outcome) == (RunKind.ERASE, Outcome.SUCCEEDED)
-    assert [note.kind for note in rig.service.history.details(run.id).notes] == [
+    assert [note.kind for note in driver.service.history.details(run.id).notes] == [
         NoteKind.STILL_HELD
     ] * 4
-    rig.assert_sound()
-    restored = snapshot(rig.extract())
-    rig.back_up()
-    assert rig.stored() == ["b", "c", "copy"]
-    shutil.rmtree(rig.source / "a")
-    assert restored == snapshot(rig.source)
-    ranges = counter_ranges(rig.repository)
+    driver.assert_sound()
+    restored = snapshot(driver.extract())
+    driver.back_up()
+    assert driver.stored() == ["b", "c", "copy"]
+    shutil.rmtree(driver.source / "a")
+    assert restored == snapshot(driver.source)
+    ranges = counter_ranges(driver.repository)
     assert all(a.stop <= b.start for a, b in pairwise(ranges))
 
 
@@ -155,20 +153,20 @@ def test_an_absent_destination_is_pending_until_it_is_back(service, source, tmp_
     assert holding([NAME.encode(), *VERSIONS], drive, home) == []
 
 
-def test_a_backup_first_catches_up_so_that_it_loses_no_new_file(rig):
-    write(rig.source, {NAME: VERSIONS[0]})
-    rig.create(encrypt=False, compression="none")
-    rig.back_up()
-    rig.repository.rename(rig.scratch / "away")
-    erase(rig, rig.source / NAME)
-    write(rig.source, {NAME: b"another file of that name"})
-    (rig.scratch / "away").rename(rig.repository)
+def test_a_backup_first_catches_up_so_that_it_loses_no_new_file(driver):
+    write(driver.source, {NAME: VERSIONS[0]})
+    driver.create(encrypt=False, compression="none")
+    driver.back_up()
+    driver.repository.rename(driver.scratch / "away")
+    erase(driver, driver.source / NAME)
+    write(driver.source, {NAME: b"another file of that name"})
+    (driver.scratch / "away").rename(driver.repository)
 
-    rig.back_up()
+    driver.back_up()
 
-    assert rig.service.erasing.pending(rig.plan.id) == {}
-    assert holding(VERSIONS, rig.repository) == []
-    rig.assert_restores()
+    assert driver.service.erasing.pending(driver.plan.id) == {}
+    assert holding(VERSIONS, driver.repository) == []
+    driver.assert_restores()
 
 
 def test_everything_and_too_much_are_refused(service, plan, source):

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.repairs import Ward
+from tests.support.repairs import RepairDriver
 
 
 @pytest.fixture
-def ward(service, plan, source):
-    return Ward(service, plan, source)
+def driver(service, plan, source):
+    return RepairDriver.of(service, plan, source)

@@ -11,8 +11,10 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason
 from app.domain.plan import Selection, Settings
 from tests.support import PASSWORD, stock
+from tests.support.file_systems import small_disk
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, refused
 from tests.support.privileges import needs_root, obey_permissions
-from tests.support.shelf import Shelf, contents, refused, small_disk, write
 from tests.support.trees import snapshot
 
 KILLED_SET_UP = """
@@ -115,6 +117,7 @@ def test_a_full_destination(fails, places):
         fails(Reason.DESTINATION_FULL, disk / "backups")
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_folder_in_use_gets_a_subfolder_that_stock_borg_opens_unasked(create, places, home):
     mine = {"index.html": b"1", "data/table": b"2", "Haypile/notes": b"3"}
     write(places, mine)
@@ -157,7 +160,7 @@ def test_a_killed_set_up_leaves_no_repository_and_can_be_repeated(
 
     assert plan.destinations[0].address == bytes(places)
     assert not list(places.glob(".*"))
-    Shelf(service, plan).back_up()
+    PlanDriver.of(service, plan).add_backup()
 
 
 def test_the_users_files_are_never_taken_for_leftovers(create, source, places):

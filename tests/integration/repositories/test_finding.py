@@ -14,18 +14,20 @@ from app.domain.run import Outcome
 from app.domain.schedule import Retention
 from app.service import Service
 from tests.support import PASSWORD, stock
+from tests.support.file_systems import small_disk
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, refused
 from tests.support.privileges import needs_root
-from tests.support.shelf import Shelf, contents, refused, small_disk, write
 from tests.support.trees import snapshot
 
 FILES = {"letter": b"dear"}
 
 
 @pytest.fixture
-def shelf(service, plan, source, back_up):
+def driver(service, plan, source, back_up):
     write(source, FILES)
     back_up(plan)
-    return Shelf(service, plan)
+    return PlanDriver.of(service, plan)
 
 
 @pytest.fixture
@@ -43,41 +45,41 @@ def new_computer(tmp_path, monkeypatch):
         service.close()
 
 
-def test_a_moved_repository_is_waited_for_and_never_mistaken(shelf, service, back_up, tmp_path):
+def test_a_moved_repository_is_waited_for_and_never_mistaken(driver, service, back_up, tmp_path):
     old, moved, target = tmp_path / "repository", tmp_path / "moved", tmp_path / "target"
     old.rename(moved)
     old.mkdir()
-    assert back_up(shelf.plan).run.problem.reason is Reason.DESTINATION_ABSENT
+    assert back_up(driver.plan).run.problem.reason is Reason.DESTINATION_ABSENT
     assert os.listdir(old) == []
 
     stock.borg(old, "init", "--encryption=repokey")
     other = snapshot(old)
-    assert back_up(shelf.plan).run.problem.reason is Reason.DESTINATION_REPLACED
-    result = shelf.restore(to=target, outcome=Outcome.FAILED)
+    assert back_up(driver.plan).run.problem.reason is Reason.DESTINATION_REPLACED
+    result = driver.restore(to=target, outcome=Outcome.FAILED)
     assert result.details.run.problem.reason is Reason.DESTINATION_REPLACED
     assert snapshot(old) == other
 
-    found = Shelf.connected(service, moved)
+    found = PlanDriver.connect(service, moved)
     assert service.plans.all() == [found.plan]
-    assert (found.plan.id, found.plan.role) == (shelf.plan.id, Role.ACTIVE)
-    found.back_up()
-    found.restore(to=target, backup=found.view.backups()[0])
+    assert (found.plan.id, found.plan.role) == (driver.plan.id, Role.ACTIVE)
+    found.add_backup()
+    found.restore(to=target, backup=found.view().backups()[0])
     assert contents(target / "source") == FILES
 
 
 @needs_root
-def test_read_only_media_can_be_restored_from(shelf, source, tmp_path, new_computer):
+def test_read_only_media_can_be_restored_from(driver, source, tmp_path, new_computer):
     service = new_computer()
     with small_disk(tmp_path / "disc", "5m") as disc:
         shutil.copytree(tmp_path / "repository", disc / "Haypile")
         subprocess.run(["mount", "-o", "remount,ro", disc], check=True)
 
-        Shelf.connected(service, disc, PASSWORD).restore(to=tmp_path / "target")
+        PlanDriver.connect(service, disc, PASSWORD).restore(to=tmp_path / "target")
 
         for folder in (disc, disc / "new"):
             with refused(Reason.DESTINATION_UNWRITABLE):
                 service.plans.create(
-                    replace(shelf.plan.settings, name="New"),
+                    replace(driver.plan.settings, name="New"),
                     [bytes(folder)],
                     "x",
                     PasswordStorage.FILE,
@@ -86,21 +88,23 @@ def test_read_only_media_can_be_restored_from(shelf, source, tmp_path, new_compu
 
 
 def test_an_empty_computer_recovers_plans_that_wait_to_be_made_active(
-    shelf, service, source, tmp_path, new_computer
+    driver, service, source, tmp_path, new_computer
 ):
     changed = {"name": "Renamed", "compression": "lz4", "retention": Retention(enabled=False)}
-    original = service.plans.edit(shelf.plan.id, lambda settings: replace(settings, **changed))
-    pinned = shelf.back_up().name
+    original = service.plans.edit(driver.plan.id, lambda settings: replace(settings, **changed))
+    pinned = driver.add_backup().name
     service.pruning.pin(original.id, pinned, True)
-    shelf.back_up()
-    stock.borg(shelf.folder, "create", "::by hand", source)
+    driver.add_backup()
+    stock.borg(driver.repository, "create", "::by hand", source)
     service = new_computer()
     for password, reason in ((None, Reason.PASSWORD_NEEDED), ("wrong", Reason.PASSWORD_WRONG)):
         with refused(reason):
-            service.recovery.connect(shelf.folder, password, PasswordStorage.FILE)
+            service.recovery.connect(bytes(driver.repository), password, PasswordStorage.FILE)
     assert service.plans.all() == []
 
-    ours, theirs = service.recovery.connect(shelf.folder, PASSWORD, PasswordStorage.FILE)
+    ours, theirs = service.recovery.connect(
+        bytes(driver.repository), PASSWORD, PasswordStorage.FILE
+    )
 
     assert (ours.id, ours.settings, ours.role) == (original.id, original.settings, Role.RECOVERED)
     assert ours.pinned == (pinned,)
@@ -111,22 +115,24 @@ def test_an_empty_computer_recovers_plans_that_wait_to_be_made_active(
             service.backups.start(plan)
     with refused(Reason.PLAN_ONLY_RESTORES):
         service.plans.update(theirs.id, lambda plan: replace(plan, role=Role.ACTIVE))
-    recovered = Shelf(service, ours)
+    recovered = PlanDriver.of(service, ours)
     recovered.refresh()
-    assert recovered.view.backups() == shelf.view.backups()
+    assert recovered.view().backups() == driver.view().backups()
     shutil.rmtree(source)
     recovered.restore(to=None)
     assert contents(source) == FILES
     active = service.plans.update(ours.id, lambda plan: replace(plan, role=Role.ACTIVE))
-    Shelf(service, active).back_up()
+    PlanDriver.of(service, active).add_backup()
 
 
 def test_a_damaged_newest_backup_does_not_keep_a_plan_from_being_recovered(
     service, source, tmp_path, new_computer
 ):
     folder = tmp_path / "plain"
-    shelf = Shelf.new(service, folder, write(source, FILES), encrypt=False, compression="none")
-    older, newest = shelf.back_up(), shelf.back_up()
+    driver = PlanDriver(service, folder).create(
+        write(source, FILES), encrypt=False, compression="none"
+    )
+    older, newest = driver.add_backup(), driver.add_backup()
     archive_id = bytes.fromhex(newest.id)
     segment = min(
         (path for path in folder.glob("data/*/*") if archive_id in path.read_bytes()),
@@ -139,22 +145,24 @@ def test_a_damaged_newest_backup_does_not_keep_a_plan_from_being_recovered(
 
     (plan,) = service.recovery.connect(bytes(folder), None, PasswordStorage.NOWHERE)
 
-    assert plan.settings == shelf.plan.settings
-    recovered = Shelf(service, plan)
+    assert plan.settings == driver.plan.settings
+    recovered = PlanDriver.of(service, plan)
     with refused(Reason.REPOSITORY_DAMAGED):
         recovered.refresh()
     assert recovered.names() == [older.name]
 
 
-def test_removing_and_connecting_again_never_loses_the_password(shelf, new_computer):
+def test_removing_and_connecting_again_never_loses_the_password(driver, new_computer):
     service = new_computer()
-    (plan,) = service.recovery.connect(shelf.folder, PASSWORD, PasswordStorage.FILE)
-    assert service.recovery.connect(shelf.folder, PASSWORD, PasswordStorage.NOWHERE) == [plan]
+    (plan,) = service.recovery.connect(bytes(driver.repository), PASSWORD, PasswordStorage.FILE)
+    assert service.recovery.connect(
+        bytes(driver.repository), PASSWORD, PasswordStorage.NOWHERE
+    ) == [plan]
     service.plans.remove(plan.id)
     assert service.plans.all() == []
-    service.recovery.connect(shelf.folder, None, PasswordStorage.NOWHERE)
+    service.recovery.connect(bytes(driver.repository), None, PasswordStorage.NOWHERE)
 
-    (again,) = new_computer().recovery.connect(shelf.folder, None, PasswordStorage.FILE)
+    (again,) = new_computer().recovery.connect(bytes(driver.repository), None, PasswordStorage.FILE)
 
     assert again.id == plan.id
 

@@ -13,7 +13,8 @@ from app.domain.errors import Reason
 from app.domain.events import CatalogChanged, JobEnded, JobKind
 from app.domain.plan import Role
 from tests.support import PASSWORD, crafted, stock
-from tests.support.shelf import Shelf, contents, refused, write
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, refused
 from tests.support.stock import BORG_1_2, BORG_1_4
 from tests.support.trees import snapshot
 
@@ -71,10 +72,13 @@ def test_every_key_mode_and_compression(
     borg("create", f"--compression={compression}", "::archive", "source", program=program)
     before = contents(repository)
 
-    shelf = Shelf.connected(service, repository)
-    shelf.restore(to=tmp_path / "target")
+    driver = PlanDriver.connect(service, repository)
+    driver.restore(to=tmp_path / "target")
 
-    assert (shelf.plan.role, shelf.plan.destinations[0].encrypted) == (Role.FOREIGN, mode != "none")
+    assert (driver.plan.role, driver.plan.destinations[0].encrypted) == (
+        Role.FOREIGN,
+        mode != "none",
+    )
     assert snapshot(tmp_path / "target/source") == snapshot(tree)
     assert contents(repository) == before
 
@@ -95,10 +99,10 @@ def test_part_files_and_checkpoints_are_not_shown(service, borg, repository, tmp
     crafted.write_archives(repository, {"later.checkpoint": [crafted.file("half")]})
     assert b".borg_part_" in borg("list", "--consider-part-files", "::whole")
 
-    shelf = Shelf.connected(service, repository)
-    shelf.restore(to=tmp_path / "target")
+    driver = PlanDriver.connect(service, repository)
+    driver.restore(to=tmp_path / "target")
 
-    assert shelf.names() == ["whole"]
+    assert driver.names() == ["whole"]
     assert contents(tmp_path / "target") == {"dump": data}
 
 
@@ -112,8 +116,8 @@ def test_the_format_of_borg_1_1(service, borg, repository, tmp_path):
     metadata = json.loads(borg("info", "--json", "--last=1"))["archives"][0]
     assert metadata["chunker_params"][-4:] == [19, 23, 21, 4095]
 
-    shelf = Shelf.connected(service, repository)
-    shelf.restore(to=tmp_path / "target")
+    driver = PlanDriver.connect(service, repository)
+    driver.restore(to=tmp_path / "target")
 
     old = tmp_path / "target/old"
     assert contents(old) == {"master": b"linked", "second": b"linked", "late": b"late"}
@@ -141,37 +145,37 @@ def test_the_newest_is_indexed_first_and_a_restore_goes_ahead_of_the_rest(
     names = [f"day-{number:02}" for number in range(30)]
     crafted.write_archives(repository, {n: [crafted.file("diary", n.encode())] for n in names})
     (plan,) = service.recovery.connect(bytes(repository), None, PasswordStorage.NOWHERE)
-    shelf, first_seen, ended = Shelf(service, plan), [], []
+    driver, first_seen, ended = PlanDriver.of(service, plan), [], []
 
     def listen(event):
         if isinstance(event, CatalogChanged) and not first_seen:
-            first_seen.extend(shelf.names())
-            shelf.start(to=tmp_path / "target")
+            first_seen.extend(driver.names())
+            driver.start_restore(to=tmp_path / "target")
         if isinstance(event, JobEnded):
             ended.append(event.activity.kind)
 
     service.subscribe(listen)
-    shelf.refresh()
+    driver.refresh()
 
     assert first_seen == names[-len(first_seen) :]
     assert contents(tmp_path / "target") == {"diary": b"day-29"}
     assert ended == [JobKind.RESTORE, JobKind.INDEX]
-    assert shelf.names() == names
+    assert driver.names() == names
 
 
 def test_an_unreadable_archive_holds_up_no_other(service, borg, repository, tmp_path):
     borg("init", "--encryption=none")
     crafted.write_archives(repository, {"good": [crafted.file("file")], "broken": None})
     (plan,) = service.recovery.connect(bytes(repository), None, PasswordStorage.NOWHERE)
-    shelf = Shelf(service, plan)
+    driver = PlanDriver.of(service, plan)
 
     with refused(Reason.REPOSITORY_DAMAGED) as caught:
-        shelf.refresh()
+        driver.refresh()
 
     assert "broken" in caught.value.problem.detail
-    good = shelf.view.at(None)
+    good = driver.view().at(None)
     service.browse.forget()
-    shelf.restore(to=tmp_path / "target", backup=good)
+    driver.restore(to=tmp_path / "target", backup=good)
     assert contents(tmp_path / "target") == {"file": b"crafted"}
 
 
@@ -179,18 +183,18 @@ def test_what_others_add_remove_rename_and_recreate_is_noticed(service, borg, re
     borg("init", "--encryption=none")
     files = {n: [crafted.file("keep", n.encode()), crafted.file("drop")] for n in ("a", "b", "c")}
     crafted.write_archives(repository, files)
-    shelf = Shelf.connected(service, repository)
-    removed, renamed, recreated = shelf.view.backups()
+    driver = PlanDriver.connect(service, repository)
+    removed, renamed, recreated = driver.view().backups()
 
     crafted.write_archives(repository, {"d": [crafted.file("keep", b"d")]})
     borg("delete", "::a")
     borg("recreate", "--exclude=drop", "::c")
     borg("rename", "::b", "renamed", program=BORG_1_2)  # Which spoils its signature.
 
-    shelf.restore(to=tmp_path / "b", backup=renamed)
-    shelf.restore(to=tmp_path / "c", backup=recreated)
-    assert shelf.names() == ["renamed", "c", "d"]
+    driver.restore(to=tmp_path / "b", backup=renamed)
+    driver.restore(to=tmp_path / "c", backup=recreated)
+    assert driver.names() == ["renamed", "c", "d"]
     assert contents(tmp_path / "b") == {"keep": b"b", "drop": b"crafted"}
     assert contents(tmp_path / "c") == {"keep": b"c"}
-    gone = shelf.start(to=tmp_path / "a", backup=removed).wait()
+    gone = driver.start_restore(to=tmp_path / "a", backup=removed).wait()
     assert gone.details.run.problem.reason is Reason.BACKUP_UNKNOWN

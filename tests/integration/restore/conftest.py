@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.shelf import Shelf, service_of_its_own
+from tests.support.home import isolated_service
 
 
 @pytest.fixture(scope="module")
@@ -9,15 +9,10 @@ def scratch(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def lasting_service(scratch):
+def module_service(scratch):
     """So that one backup serves all the tests of a file."""
-    with service_of_its_own(scratch) as service:
+    with isolated_service(scratch) as service:
         yield service
-
-
-@pytest.fixture
-def shelf(service, plan):
-    return Shelf(service, plan)
 
 
 @pytest.fixture

@@ -10,9 +10,10 @@ from app.catalog import database
 from app.domain.backup import ChangeKind
 from app.domain.errors import Reason
 from app.domain.run import Outcome, RunKind
-from tests.support.local_files import local_files
-from tests.support.shelf import Shelf, contents, refused, wait_until, write
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, refused
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 FILES = {"note.txt": b"first line\nsecond line\n", "sub/kept": b"kept", "sub/gone": b"gone"}
 
@@ -23,21 +24,21 @@ def tree(scratch):
 
 
 @pytest.fixture(scope="module")
-def shelf(lasting_service, scratch, tree):
-    shelf = Shelf.new(lasting_service, scratch / "repository", tree)
-    shelf.back_up()
-    return shelf
+def driver(module_service, scratch, tree):
+    driver = PlanDriver(module_service, scratch / "repository").create(tree)
+    driver.add_backup()
+    return driver
 
 
 @pytest.fixture
-def note(shelf, tree):
-    shelf.refresh()
-    return shelf.view.entry(shelf.view.at(None), bytes(tree / "note.txt"))
+def note(driver, tree):
+    driver.refresh()
+    return driver.view().entry(driver.view().at(None), bytes(tree / "note.txt"))
 
 
 @pytest.fixture
-def catalog(shelf):
-    return local_files(shelf.service, shelf.plan).catalog
+def catalog(driver):
+    return driver.local.catalog
 
 
 def change(catalog, statement):
@@ -54,39 +55,39 @@ HARMS = {
 
 
 @pytest.mark.parametrize("harm", HARMS)
-def test_a_restore_rebuilds_the_catalog(shelf, tree, note, catalog, target, harm):
+def test_a_restore_rebuilds_the_catalog(driver, tree, note, catalog, target, harm):
     HARMS[harm](catalog)
-    shelf.restore(to=target, backup=note.backup)
+    driver.restore(to=target, backup=note.backup)
     assert snapshot(target / "tree") == snapshot(tree)
-    assert shelf.view.entry(note.backup, note.path) == note
+    assert driver.view().entry(note.backup, note.path) == note
 
 
-def test_a_lost_catalog_leaves_no_failure_in_the_history(shelf, note, target):
-    before = shelf.service.history.runs(shelf.plan.id)
-    shelf.service.browse.forget()
-    assert shelf.names() == []
+def test_a_lost_catalog_leaves_no_failure_in_the_history(driver, note, target):
+    before = driver.service.history.runs(driver.plan.id)
+    driver.service.browse.forget()
+    assert driver.names() == []
 
-    shelf.restore(note.path, to=target, backup=note.backup)
+    driver.restore(note.path, to=target, backup=note.backup)
 
-    (run, *older) = shelf.service.history.runs(shelf.plan.id)
+    (run, *older) = driver.service.history.runs(driver.plan.id)
     assert (run.kind, run.outcome, older) == (RunKind.RESTORE, Outcome.SUCCEEDED, before)
 
 
-def test_reading_stops_at_its_limit_and_rebuilds_the_catalog_too(shelf, note, catalog):
-    assert shelf.read(note, 5) == b"first"
+def test_reading_stops_at_its_limit_and_rebuilds_the_catalog_too(driver, note, catalog):
+    assert driver.read(note, 5) == b"first"
     catalog.path.unlink()
-    assert shelf.read(note) == FILES["note.txt"]
+    assert driver.read(note) == FILES["note.txt"]
 
 
-def test_a_copy_is_private_read_only_and_opened(shelf, note, tmp_path, monkeypatch):
+def test_a_copy_is_private_read_only_and_opened(driver, note, tmp_path, monkeypatch):
     opener = write(tmp_path / "bin", {"xdg-open": b'#!/bin/sh\nprintf %s "$1" > "$HOME/opened"'})
     (opener / "xdg-open").chmod(0o755)
     monkeypatch.setenv("PATH", f"{opener}:{os.environ['PATH']}")
 
-    copy = shelf.service.restores.open_copy(shelf.plan, shelf.id, note).wait()
+    copy = driver.service.restores.open_copy(driver.plan, driver.id, note).wait()
 
     opened = tmp_path / "home/opened"
-    wait_until(lambda: opened.exists() and opened.read_bytes().endswith(copy))
+    wait_for(lambda: opened.exists() and opened.read_bytes().endswith(copy))
     with open(copy, "rb") as file:
         assert file.read() == FILES["note.txt"]
     modes = [stat.S_IMODE(os.stat(path).st_mode) for path in (copy, os.path.dirname(copy))]
@@ -103,19 +104,21 @@ def test_reading_todays_copy_never_waits(service, tmp_path):
 
 
 def test_comparing_with_todays_disk_needs_no_destination(service, source, tmp_path, target):
-    shelf = Shelf.new(service, tmp_path / "repository", write(source, FILES), encrypt=False)
-    backup = shelf.back_up()
+    driver = PlanDriver(service, tmp_path / "repository").create(
+        write(source, FILES), encrypt=False
+    )
+    backup = driver.add_backup()
     (tmp_path / "repository").rename(tmp_path / "unplugged")
     write(source, {"note.txt": b"short", "new/file": b"new"})
     (source / "sub/gone").unlink()
 
-    comparison = service.browse.compare_with_disk(shelf.plan, shelf.id, backup).wait()
+    comparison = service.browse.compare_with_disk(driver.plan, driver.id, backup).wait()
 
     assert [(c.kind, c.path, c.old_size, c.new_size) for c in comparison.changes] == [
         (ChangeKind.ADDED, bytes(source / "new/file"), None, 3),
         (ChangeKind.CHANGED, bytes(source / "note.txt"), len(FILES["note.txt"]), 5),
         (ChangeKind.REMOVED, bytes(source / "sub/gone"), 4, None),
     ]
-    result = shelf.restore(to=target, outcome=Outcome.FAILED)
+    result = driver.restore(to=target, outcome=Outcome.FAILED)
     assert result.details.run.problem.reason is Reason.DESTINATION_ABSENT
     assert contents(target) == {}

@@ -11,7 +11,8 @@ from app.domain.restore import Existing
 from app.domain.run import NoteKind, Outcome
 from tests.support import stock
 from tests.support.crafted import file, folder, hard_link, symlink, write_archives
-from tests.support.shelf import Shelf, contents, noted, write
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, noted
 from tests.support.trees import snapshot
 
 
@@ -21,7 +22,7 @@ def outside(scratch):
 
 
 @pytest.fixture(scope="module")
-def shelf(lasting_service, scratch, outside):
+def driver(module_service, scratch, outside):
     repository = scratch / "repository"
     stock.borg(repository, "init", "--encryption=repokey")
     good = [folder("top"), file("top/good", b"good")]
@@ -49,19 +50,19 @@ def shelf(lasting_service, scratch, outside):
     roots = (Root(b"/elsewhere/..", b"/top"),)
     comment = Comment(Settings("Crafted"), roots, complete=True).to_text()
     write_archives(repository, {"comment": good}, comment)
-    return Shelf.connected(lasting_service, repository)
+    return PlanDriver.connect(module_service, repository)
 
 
 @pytest.fixture
-def restore(shelf, outside, tmp_path):
+def restore(driver, outside, tmp_path):
     """Returns the result, and all files near the target."""
     before = snapshot(outside), (outside / "victim").stat().st_nlink
 
     def restore(name, outcome):
         near = tmp_path / "near"
-        result = shelf.restore(
+        result = driver.restore(
             to=near / "target",
-            backup=shelf.view.at(name),
+            backup=driver.view().at(name),
             existing=Existing.REPLACE,
             outcome=outcome,
         )

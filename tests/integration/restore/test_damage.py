@@ -9,8 +9,9 @@ from app.domain.errors import Reason
 from app.domain.restore import Existing
 from app.domain.run import NoteKind, Outcome
 from tests.support import stock
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, noted, refused
 from tests.support.privileges import obey_permissions
-from tests.support.shelf import Shelf, contents, noted, refused, write
 
 FILES = {name: random.Random(name).randbytes(50_000) for name in ("before", "hit", "later")}
 OTHERS = {f"source/{name}": FILES[name] for name in ("before", "later")}
@@ -31,42 +32,44 @@ def flip_a_byte_of(data, repository, keep_checksum=False):
 
 
 @pytest.fixture
-def shelf(service, source, tmp_path):
-    shelf = Shelf.new(service, tmp_path / "repository", write(source, FILES), encrypt=False)
-    shelf.back_up()
-    return shelf
+def driver(service, source, tmp_path):
+    driver = PlanDriver(service, tmp_path / "repository").create(
+        write(source, FILES), encrypt=False
+    )
+    driver.add_backup()
+    return driver
 
 
 @pytest.mark.parametrize("keep_checksum", [False, True])
-def test_a_flipped_byte_costs_one_file(shelf, source, target, tmp_path, keep_checksum):
+def test_a_flipped_byte_costs_one_file(driver, source, target, tmp_path, keep_checksum):
     flip_a_byte_of(FILES["hit"], tmp_path / "repository", keep_checksum)
     write(target, {"source/hit": b"today"})
 
-    result = shelf.restore(to=target, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
+    result = driver.restore(to=target, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
 
     assert contents(target) == OTHERS | {"source/hit": b"today"}
     (note,) = result.details.notes
     assert (note.kind, note.path) == (NoteKind.DAMAGED, bytes(target / "source/hit"))
     assert ("checksum" in note.detail) is not keep_checksum
     with refused(Reason.REPOSITORY_DAMAGED):
-        shelf.read(shelf.view.entry(shelf.view.at(None), bytes(source / "hit")))
+        driver.read(driver.view().entry(driver.view().at(None), bytes(source / "hit")))
 
 
-def test_a_file_zeroed_by_a_repair_never_gets_its_real_name(shelf, source, target, tmp_path):
+def test_a_file_zeroed_by_a_repair_never_gets_its_real_name(driver, source, target, tmp_path):
     flip_a_byte_of(FILES["hit"], tmp_path / "repository")
-    stock.borg(shelf.folder, "check", "--repair", BORG_CHECK_I_KNOW_WHAT_I_AM_DOING="YES")
+    stock.borg(driver.repository, "check", "--repair", BORG_CHECK_I_KNOW_WHAT_I_AM_DOING="YES")
     write(target, {"source/hit": b"today"})
 
-    result = shelf.restore(to=target, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
+    result = driver.restore(to=target, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
 
     assert noted(result, NoteKind.DAMAGED) == [bytes(target / "source/hit")]
     zeros = bytes(len(FILES["hit"]))
     assert contents(target) == OTHERS | {"source/hit": b"today", "source/hit (damaged)": zeros}
-    entry = shelf.view.entry(shelf.view.at(None), bytes(source / "hit"))
+    entry = driver.view().entry(driver.view().at(None), bytes(source / "hit"))
     with refused(Reason.REPOSITORY_DAMAGED):
-        shelf.read(entry)
+        driver.read(entry)
     with refused(Reason.OPEN_FAILED):
-        shelf.service.restores.open_copy(shelf.plan, shelf.id, entry).wait()
+        driver.service.restores.open_copy(driver.plan, driver.id, entry).wait()
 
 
 def test_what_a_backup_lacks_is_named_with_its_last_good_copy(
@@ -74,20 +77,20 @@ def test_what_a_backup_lacks_is_named_with_its_last_good_copy(
 ):
     write(source, {"open": b"1", "locked": b"2"})
     card = write(tmp_path / "card", {"photo": b"3"})
-    shelf = Shelf.new(service, tmp_path / "repository", source, card, encrypt=False)
-    good = shelf.back_up()
+    driver = PlanDriver(service, tmp_path / "repository").create(source, card, encrypt=False)
+    good = driver.add_backup()
     card.rename(tmp_path / "ejected")
     (source / "locked").chmod(0)
     obey_permissions(monkeypatch, tmp_path)
-    shelf.back_up(Outcome.INCOMPLETE)
+    driver.add_backup(Outcome.INCOMPLETE)
 
-    result = shelf.restore(to=target, outcome=Outcome.INCOMPLETE)
+    result = driver.restore(to=target, outcome=Outcome.INCOMPLETE)
 
     assert contents(target) == {"source/open": b"1"}
     assert {(note.kind, note.path, note.detail) for note in result.details.notes} == {
         (NoteKind.NOT_IN_BACKUP, bytes(path), good.name) for path in (card, source / "locked")
     }
-    assert shelf.preview(to=target).missing == result.details.notes
-    assert shelf.preview(source / "open", to=target).missing == ()
-    asked = shelf.restore(card / "photo", source / "never", to=target, outcome=Outcome.INCOMPLETE)
+    assert driver.preview(to=target).missing == result.details.notes
+    assert driver.preview(source / "open", to=target).missing == ()
+    asked = driver.restore(card / "photo", source / "never", to=target, outcome=Outcome.INCOMPLETE)
     assert [note.detail for note in asked.details.notes] == [good.name, ""]

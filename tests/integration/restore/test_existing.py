@@ -6,7 +6,8 @@ import pytest
 
 from app.domain.restore import Existing
 from app.domain.run import NoteKind
-from tests.support.shelf import Shelf, contents, noted, write
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, noted
 from tests.support.trees import snapshot
 
 STORED = {
@@ -36,12 +37,14 @@ LOST = {"lost.txt": b"lost"}
 
 
 @pytest.fixture(scope="module")
-def shelf(lasting_service, scratch):
-    shelf = Shelf.new(lasting_service, scratch / "repository", write(scratch / "tree", STORED))
+def driver(module_service, scratch):
+    driver = PlanDriver(module_service, scratch / "repository").create(
+        write(scratch / "tree", STORED)
+    )
     for path in (scratch / "tree").rglob("*"):
         os.utime(path, (1e9, 1e9))
-    shelf.back_up()
-    return shelf
+    driver.add_backup()
+    return driver
 
 
 @pytest.fixture
@@ -59,10 +62,11 @@ def today(target, tmp_path):
     assert (today / "same.txt").stat().st_ino == same
 
 
-def test_by_default_both_are_kept_and_a_second_restore_adds_nothing(shelf, today, target):
+@pytest.mark.quick
+def test_by_default_both_are_kept_and_a_second_restore_adds_nothing(driver, today, target):
     before = snapshot(today, metadata=False)
 
-    result = shelf.restore(to=target)
+    result = driver.restore(to=target)
 
     assert contents(today) == TODAY | LOST | BESIDE | {
         "newer (restored).txt": b"stored",
@@ -72,48 +76,48 @@ def test_by_default_both_are_kept_and_a_second_restore_adds_nothing(shelf, today
     after = snapshot(today, metadata=False)
     assert before.items() <= after.items()
     assert bytes(today / "newer (restored).txt") in noted(result, NoteKind.KEPT_BOTH)
-    assert shelf.restore(to=target).details.run.totals.files_read == 0
+    assert driver.restore(to=target).details.run.totals.files_read == 0
     assert snapshot(today, metadata=False) == after
 
 
-def test_replacing_gives_up_files_but_no_folder_and_nothing_behind_a_link(shelf, today, target):
-    shelf.restore(to=target, existing=Existing.REPLACE)
+def test_replacing_gives_up_files_but_no_folder_and_nothing_behind_a_link(driver, today, target):
+    driver.restore(to=target, existing=Existing.REPLACE)
 
     replaced = {name: STORED[name] for name in ("newer.txt", "now a link", "now a pipe")}
     assert contents(today) == TODAY | LOST | BESIDE | replaced
     assert (today / "now a linked folder").is_symlink()
 
 
-def test_skipping_writes_what_is_missing_as_the_preview_said(shelf, today, target):
-    preview = shelf.preview(to=target, existing=Existing.SKIP)
+def test_skipping_writes_what_is_missing_as_the_preview_said(driver, today, target):
+    preview = driver.preview(to=target, existing=Existing.SKIP)
 
-    result = shelf.restore(to=target, existing=Existing.SKIP)
+    result = driver.restore(to=target, existing=Existing.SKIP)
 
     assert contents(today) == TODAY | LOST
     assert len(noted(result, NoteKind.EXISTING_SKIPPED)) == preview.different == 6
     assert (preview.files, preview.unchanged, preview.newer) == (len(STORED), 1, 6)
 
 
-def test_equal_size_and_time_do_not_pass_for_equal_contents(shelf, scratch, target):
+def test_equal_size_and_time_do_not_pass_for_equal_contents(driver, scratch, target):
     write(target, {"same.txt": b"SAME"})
     os.utime(target / "same.txt", (1e9, 1e9))
 
-    result = shelf.restore(scratch / "tree/same.txt", to=target)
+    result = driver.restore(scratch / "tree/same.txt", to=target)
 
     assert contents(target) == {"same.txt": b"SAME", "same (restored).txt": b"same"}
     assert result.paths == (bytes(target / "same (restored).txt"),)
 
 
-def test_the_preview_writes_nothing_and_counts_what_then_arrives(shelf, target):
-    preview = shelf.preview(to=target)
+def test_the_preview_writes_nothing_and_counts_what_then_arrives(driver, target):
+    preview = driver.preview(to=target)
     assert not target.exists()
 
-    result = shelf.restore(to=target)
+    result = driver.restore(to=target)
 
     totals = result.details.run.totals
     assert (preview.files, preview.size) == (totals.files, totals.size)
     assert preview.size == sum(map(len, STORED.values())) <= preview.space_needed
     assert tuple(placement.target for placement in preview.placements) == result.paths
     assert (preview.different, preview.fits) == (0, True)
-    again = shelf.preview(to=target)
+    again = driver.preview(to=target)
     assert (again.unchanged, again.space_needed) == (len(STORED), 0)

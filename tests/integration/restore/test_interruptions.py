@@ -11,8 +11,14 @@ from app.domain.errors import Reason
 from app.domain.events import Phase
 from app.domain.restore import Existing
 from app.domain.run import NoteKind, Outcome
+from tests.support.file_systems import small_disk
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, noted
 from tests.support.privileges import needs_root
-from tests.support.shelf import PATIENCE, Shelf, contents, noted, small_disk, wait_until, write
+from tests.support.processes import engine_process
+from tests.support.waiting import TIMEOUT, wait_for
+
+pytestmark = pytest.mark.usefixtures("real_start")
 
 FILES = {
     "tree/large": random.Random(1).randbytes(1 << 20) * 24,
@@ -22,33 +28,28 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def shelf(lasting_service, scratch):
+def driver(module_service, scratch):
     write(scratch, FILES)
-    shelf = Shelf.new(lasting_service, scratch / "repository", scratch / "tree", threads=2)
-    shelf.back_up()
-    return shelf
+    driver = PlanDriver(module_service, scratch / "repository").create(scratch / "tree", threads=2)
+    driver.add_backup()
+    return driver
 
 
 @pytest.fixture
-def paused(shelf, target):
+def paused(driver, target):
     """A restore that waits after its first folder."""
     jobs = []
 
     def start(*paths):
-        jobs.append(job := shelf.start(*paths, to=target))
+        jobs.append(job := driver.start_restore(*paths, to=target))
         job.pause()
-        wait_until(lambda: job.activity.progress.phase is Phase.RESTORING)
+        wait_for(lambda: job.activity.progress.phase is Phase.RESTORING)
         return job
 
     yield start
     for job in jobs:
         job.stop()
-        job.wait(PATIENCE)
-
-
-def engine():
-    (child,) = (each for each in psutil.Process().children() if "--engine" in each.cmdline())
-    return child
+        job.wait(TIMEOUT)
 
 
 def only_whole_files(target):
@@ -64,41 +65,41 @@ def test_a_paused_restore_waits_and_then_finishes(paused, target):
 
     job.resume()
 
-    assert job.wait(PATIENCE).details.run.outcome is Outcome.SUCCEEDED
+    assert job.wait(TIMEOUT).details.run.outcome is Outcome.SUCCEEDED
     assert contents(target) == FILES
 
 
 def test_stopping_leaves_only_whole_files(paused, target):
     job = paused()
     job.stop()
-    assert job.wait(PATIENCE).details.run.outcome is Outcome.CANCELLED
+    assert job.wait(TIMEOUT).details.run.outcome is Outcome.CANCELLED
     assert only_whole_files(target)
 
 
 def test_killed_workers_make_it_incomplete(paused, target):
     job = paused()
-    for worker in engine().children():
+    for worker in engine_process().children():
         worker.kill()
     job.resume()
 
-    run = job.wait(PATIENCE).details.run
+    run = job.wait(TIMEOUT).details.run
 
     assert (run.outcome, run.problem.reason) == (Outcome.INCOMPLETE, Reason.ENGINE_DIED)
     assert only_whole_files(target)
 
 
-def test_after_a_killed_engine_the_next_restore_cleans_up_and_finishes(shelf, paused, target):
+def test_after_a_killed_engine_the_next_restore_cleans_up_and_finishes(driver, paused, target):
     job = paused()
-    engine().kill()
-    assert job.wait(PATIENCE).details.run.problem.reason is Reason.ENGINE_DIED
+    engine_process().kill()
+    assert job.wait(TIMEOUT).details.run.problem.reason is Reason.ENGINE_DIED
     dead = subprocess.Popen(["true"])
     dead.wait()
     live = {f"tree/.haypile-restoring-{os.getpid()}": b"being written"}
     write(target, {f"tree/.haypile-restoring-{dead.pid}": b"half", **live})
     left = [path.name.rpartition("-")[2] for path in target.glob("tree/.haypile-*")]
-    wait_until(lambda: sum(psutil.pid_exists(int(number)) for number in left) == 1)
+    wait_for(lambda: sum(psutil.pid_exists(int(number)) for number in left) == 1)
 
-    shelf.restore(to=target)
+    driver.restore(to=target)
 
     assert contents(target) == FILES | live
 
@@ -108,7 +109,7 @@ def test_a_pulled_drive_is_not_taken_for_damage(paused, scratch, target):
     (scratch / "repository").rename(scratch / "pulled")
     try:
         job.resume()
-        result = job.wait(PATIENCE)
+        result = job.wait(TIMEOUT)
         assert not (scratch / "repository").exists()
     finally:
         (scratch / "pulled").rename(scratch / "repository")
@@ -121,12 +122,12 @@ def test_a_pulled_drive_is_not_taken_for_damage(paused, scratch, target):
 
 
 @needs_root
-def test_a_full_target_costs_what_does_not_fit_and_spares_todays_copy(shelf, target):
+def test_a_full_target_costs_what_does_not_fit_and_spares_todays_copy(driver, target):
     with small_disk(target, "2m"):
         write(target, {"tree/large": b"today"})
-        assert not shelf.preview(to=target, existing=Existing.REPLACE).fits
+        assert not driver.preview(to=target, existing=Existing.REPLACE).fits
 
-        result = shelf.restore(to=target, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
+        result = driver.restore(to=target, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
 
         assert result.details.run.problem.reason is Reason.TARGET_FULL
         assert noted(result, NoteKind.NOT_RESTORED) == [bytes(target / "tree/large")]

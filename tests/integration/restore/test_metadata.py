@@ -9,8 +9,9 @@ import sys
 import pytest
 
 from app.domain.run import NoteKind, Outcome
+from tests.support.files import contents, write
+from tests.support.plans import PlanDriver, noted
 from tests.support.privileges import needs_root
-from tests.support.shelf import Shelf, contents, noted, write
 from tests.support.trees import snapshot
 
 IS_ROOT = os.geteuid() == 0
@@ -54,14 +55,14 @@ def tree(scratch):
 
 
 @pytest.fixture(scope="module")
-def shelf(lasting_service, scratch, tree):
-    shelf = Shelf.new(lasting_service, scratch / "repository", tree, threads=2)
-    shelf.back_up()
-    return shelf
+def driver(module_service, scratch, tree):
+    driver = PlanDriver(module_service, scratch / "repository").create(tree, threads=2)
+    driver.add_backup()
+    return driver
 
 
-def test_a_tree_comes_back_with_all_its_metadata(shelf, tree, target):
-    result = shelf.restore(to=target)
+def test_a_tree_comes_back_with_all_its_metadata(driver, tree, target):
+    result = driver.restore(to=target)
 
     copy = target / "tree"
     assert result.details.notes == ()
@@ -71,42 +72,42 @@ def test_a_tree_comes_back_with_all_its_metadata(shelf, tree, target):
     assert (copy / "sparse").stat().st_blocks * 512 < SPARSE_SIZE / 4
     assert ["d" in flags(copy / name) for name in ("flagged", "b", "tool")] == [True, True, False]
     totals = result.details.run.totals
-    assert totals.files == totals.files_read == shelf.view.at(None).files
+    assert totals.files == totals.files_read == driver.view().at(None).files
 
 
 @pytest.mark.parametrize("name", ["a/first", "b/third"])
-def test_one_name_of_a_hard_link_comes_back_alone(shelf, tree, target, name):
-    shelf.restore(tree / name, to=target)
+def test_one_name_of_a_hard_link_comes_back_alone(driver, tree, target, name):
+    driver.restore(tree / name, to=target)
     assert contents(target) == {os.path.basename(name): b"linked"}
 
 
-def test_hard_links_stay_linked_without_their_master(shelf, tree, target):
-    shelf.restore(tree / "b", to=target)
+def test_hard_links_stay_linked_without_their_master(driver, tree, target):
+    driver.restore(tree / "b", to=target)
     assert contents(target / "b") == {"second": b"linked", "third": b"linked"}
     assert (target / "b/second").samefile(target / "b/third")
 
 
-def test_times_are_right_in_another_time_zone(shelf, tree, target, service, monkeypatch):
-    made = shelf.view.at(None)
+def test_times_are_right_in_another_time_zone(driver, tree, target, service, monkeypatch):
+    made = driver.view().at(None)
     monkeypatch.setenv("TZ", "XYZ-13:45")
-    elsewhere = Shelf.connected(service, shelf.folder)
+    elsewhere = PlanDriver.connect(service, driver.repository)
 
     elsewhere.restore(tree / "empty", to=target)
 
-    assert elsewhere.view.at(None).time == made.time
+    assert elsewhere.view().at(None).time == made.time
     assert (target / "empty").stat().st_mtime_ns == (tree / "empty").stat().st_mtime_ns
 
 
 @needs_root
 def test_an_owner_that_cannot_be_set_is_a_note_and_lends_out_no_rights(
-    shelf, tree, target, tmp_path, monkeypatch
+    driver, tree, target, tmp_path, monkeypatch
 ):
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\nexec setpriv --bounding-set=-chown "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     monkeypatch.setattr("sys.executable", str(python))
 
-    result = shelf.restore(tree / "tool", to=target, outcome=Outcome.SUCCEEDED)
+    result = driver.restore(tree / "tool", to=target, outcome=Outcome.SUCCEEDED)
 
     assert noted(result, NoteKind.OWNER_NOT_SET) == [bytes(target / "tool")]
     assert stat.S_IMODE((target / "tool").stat().st_mode) == 0o555

@@ -5,45 +5,50 @@ import os
 import re
 import shutil
 
+import pytest
+
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Reason
 from app.domain.run import BackupOptions, NoteKind
 from app.service import Service
-from tests.integration.backup.rig import let_settle, noise
 from tests.support import PASSWORD, stock
 from tests.support.damage import spoil_chunk
 from tests.support.file_systems import run
+from tests.support.files import contents, noise, write
+from tests.support.plans import KEEP_ONE, PlanDriver, first_chunk, let_settle, refused
 from tests.support.privileges import needs_root
-from tests.support.shelf import KEEP_ONE, Shelf, contents, first_chunk, refused, write
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 def test_names_lie_nowhere_in_clear_and_open_only_with_the_password(
-    shelf, source, home, tmp_path, monkeypatch
+    driver, source, home, tmp_path, monkeypatch
 ):
+    driver.create()
     write(source, {"SECRETNAME": noise(5000)})
     (source / "link").symlink_to("/SECRETTARGET")
     os.setxattr(source / "SECRETNAME", "user.origin", b"SECRETVALUE")
-    shelf.back_up()
+    driver.add_backup()
     write(source, {"SECRETNAME": b"edited"})
-    restore = shelf.restore(to=None).details.run
-    spoil_chunk(tmp_path / "repository", first_chunk(shelf.view, source / "SECRETNAME"))
-    assert shelf.service.checks.start(shelf.plan, full=True)[0].wait().damage.paths()
+    restore = driver.restore(to=None).details.run
+    spoil_chunk(tmp_path / "repository", first_chunk(driver.view(), source / "SECRETNAME"))
+    assert driver.service.checks.start(driver.plan, full=True)[0].wait().damage.paths()
     assert not [name for name, data in contents(home).items() if re.search(b"(?i)secret", data)]
 
     (tmp_path / "repository").rename(tmp_path / "unplugged")
     monkeypatch.delenv("BORG_PASSPHRASE")
     with contextlib.closing(Service(interactive=False)) as later:
-        view = later.browse.view(shelf.plan, shelf.id)
-        assert later.status.of(shelf.plan.id).destinations[0].check_state.alarm.files == 1
+        view = later.browse.view(driver.plan, driver.id)
+        assert later.status.of(driver.plan.id).destinations[0].check_state.alarm.files == 1
         assert [n.kind for n in later.history.details(restore.id).notes] == [NoteKind.NAMES_LOCKED]
         with refused(Reason.PASSWORD_NEEDED):
             view.search("secret")
         with refused(Reason.PASSWORD_WRONG):
-            later.passwords.supply(shelf.plan.id, shelf.id, "guess", PasswordStorage.NOWHERE)
-        later.passwords.supply(shelf.plan.id, shelf.id, PASSWORD, PasswordStorage.NOWHERE)
+            later.passwords.supply(driver.plan.id, driver.id, "guess", PasswordStorage.NOWHERE)
+        later.passwords.supply(driver.plan.id, driver.id, PASSWORD, PasswordStorage.NOWHERE)
         assert len(view.search("secret")) == 1
         assert b"SECRETNAME" in later.history.details(restore.id).notes[0].path
-        assert later.checks.damage(shelf.id).paths() == [bytes(source / "SECRETNAME")]
+        assert later.checks.damage(driver.id).paths() == [bytes(source / "SECRETNAME")]
 
 
 def test_a_changed_password_loses_nothing_and_the_old_one_opens_nothing(
@@ -51,7 +56,7 @@ def test_a_changed_password_loses_nothing_and_the_old_one_opens_nothing(
 ):
     drive = tmp_path / "drive"
     haypile("add", "p", "--source", write(source, {"secret": b"x"}), "--to", drive)
-    let_settle()
+    let_settle(BackupOptions().settling_seconds)
     haypile("backup")
     stock.borg(drive, "key", "change-passphrase", BORG_NEW_PASSPHRASE="changed elsewhere")
     monkeypatch.setenv("BORG_PASSPHRASE", "changed elsewhere")
@@ -85,33 +90,34 @@ def test_erasing_reaches_the_backups_of_an_earlier_home_folder(
     service, home, tmp_path, new_computer
 ):
     write(home, {"diary": b"x", "y": b""})
-    first = Shelf.new(service, tmp_path / "repository", home).back_up()
-    shelf = new_computer()
-    shelf.restore(to=None)
-    shelf.plan = shelf.service.recovery.take_over(shelf.plan.id)
-    shelf.back_up()
-    (job,) = shelf.service.erasing.start(shelf.plan, [bytes(tmp_path / "new home/diary")], False)
+    first = PlanDriver(service, tmp_path / "repository").create(home).add_backup()
+    driver = new_computer()
+    driver.restore(to=None)
+    driver.plan = driver.service.recovery.take_over(driver.plan.id)
+    driver.add_backup()
+    (job,) = driver.service.erasing.start(driver.plan, [bytes(tmp_path / "new home/diary")], False)
     assert job.wait().traces.backups == 2
-    assert b"diary" not in stock.borg(shelf.folder, "list", f"::{first.name}")
+    assert b"diary" not in stock.borg(driver.repository, "list", f"::{first.name}")
 
 
-def test_the_cache_does_not_grow_while_nothing_changes(shelf, source, home):
+def test_the_cache_does_not_grow_while_nothing_changes(driver, source, home):
+    driver.create()
     write(source, {f"{n // 100}/{n}": b"%d" % n for n in range(5000)})
     let_settle()
     sizes = []
     for _ in range(5):
-        shelf.service.backups.start(shelf.plan, BackupOptions(scheduled=True))[0].wait()
+        driver.back_up(scheduled=True)
         sizes.append(sum(map(len, contents(home / ".cache/haypile").values())))
     assert sizes[-1] < sizes[1] * 1.05
 
 
 def test_empty_folders_that_come_and_go_leave_nothing_in_the_catalog(service, source, tmp_path):
-    shelf = Shelf.new(service, tmp_path / "repository", source, retention=KEEP_ONE)
+    driver = PlanDriver(service, tmp_path / "repository").create(source, retention=KEEP_ONE)
     counts = []
     for number in range(3):
         (folder := source / f"scratch {number}").mkdir()
-        shelf.back_up()
+        driver.add_backup()
         folder.rmdir()
-        with shelf.view.reading() as reader:
+        with driver.view().reading() as reader:
             counts.append(reader.db.execute("SELECT count(*) FROM folder").get)
     assert counts == counts[:1] * 3

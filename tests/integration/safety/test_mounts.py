@@ -12,16 +12,17 @@ from app.domain.notices import NoticeChoices, NoticeKind, troubles
 from app.domain.run import NoteKind, Outcome
 from app.domain.status import Cause
 from tests.support.file_systems import Vault, run
+from tests.support.files import contents, write
+from tests.support.plans import KEEP_ONE, PlanDriver, noted, refused
 from tests.support.privileges import needs_root
 from tests.support.shares import share
-from tests.support.shelf import KEEP_ONE, Shelf, contents, noted, refused, write
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.usefixtures("clock")]
 
 
-def news(shelf):
-    status = shelf.service.status.of(shelf.plan.id)
-    found = troubles([status], NoticeChoices(), shelf.service.now())
+def news(driver):
+    status = driver.service.status.of(driver.plan.id)
+    found = troubles([status], NoticeChoices(), driver.service.now())
     return status.cause, [each.notice.kind for each in found]
 
 
@@ -47,36 +48,36 @@ def test_only_views_of_other_data_pass_in_silence(kind, device, nature):
 def test_an_absent_disk_is_missed_kept_and_never_restored_into(
     service, source, tmp_path, disk, clock
 ):
-    shelf = Shelf.new(service, tmp_path / "repository", source, retention=KEEP_ONE)
+    driver = PlanDriver(service, tmp_path / "repository").create(source, retention=KEEP_ONE)
     point = source / "media/disk"
     mounted = disk(point)
     write(source, {"letter": b"letter", "media/disk/photo": b"photo"})
-    whole = shelf.back_up()
+    whole = driver.add_backup()
     mounted.unmount()
     write(point, {".directory": b"icon"})
-    shelf.back_up(Outcome.INCOMPLETE)
-    assert news(shelf) == (Cause.BACKED_UP, [])
-    shelf.restore(to=tmp_path / "merged")
+    driver.add_backup(Outcome.INCOMPLETE)
+    assert news(driver) == (Cause.BACKED_UP, [])
+    driver.restore(to=tmp_path / "merged")
     assert sorted(contents(tmp_path / "merged/source/media/disk")) == [".directory", "photo"]
 
     shutil.rmtree(source / "media")
     clock.advance(days=4)
-    latest = shelf.back_up(Outcome.INCOMPLETE)
+    latest = driver.add_backup(Outcome.INCOMPLETE)
     assert latest.absent == (bytes(point),)
-    assert news(shelf) == (Cause.MOUNT_ABSENT, [NoticeKind.MOUNT_LACKED])
-    assert shelf.names() == [whole.name, latest.name]
-    shelf.restore(to=tmp_path / "out")
+    assert news(driver) == (Cause.MOUNT_ABSENT, [NoticeKind.MOUNT_LACKED])
+    assert driver.names() == [whole.name, latest.name]
+    driver.restore(to=tmp_path / "out")
     assert contents(tmp_path / "out/source") == {"letter": b"letter", "media/disk/photo": b"photo"}
 
     for paths, backup in (((), latest), ((point / "photo",), whole)):
-        result = shelf.restore(*paths, to=None, backup=backup, outcome=Outcome.INCOMPLETE)
+        result = driver.restore(*paths, to=None, backup=backup, outcome=Outcome.INCOMPLETE)
         assert noted(result, NoteKind.NEEDS_DISK) == [bytes(point)]
         assert not point.exists()
-    anyway = replace(shelf.request(to=None), without_disk=True)
-    service.restores.start(shelf.plan, shelf.id, anyway).wait()
+    anyway = replace(driver.request(to=None), without_disk=True)
+    service.restores.start(driver.plan, driver.id, anyway).wait()
     assert (point / "photo").read_bytes() == b"photo"
-    shelf.back_up()
-    assert news(shelf) == (Cause.BACKED_UP, [])
+    driver.add_backup()
+    assert news(driver) == (Cause.BACKED_UP, [])
 
 
 def test_a_share_is_asked_about_and_each_answer_ends_that(haypile, source, tmp_path, mounts):
@@ -107,50 +108,56 @@ def test_a_vault_goes_only_into_encrypted_backups_and_an_excluded_one_is_not_mis
 ):
     vault = mounts(Vault(tmp_path / "vault")).mount(source / "Private")
     write(source, {"Private/diary": b"secret"})
-    safe = Shelf.new(service, tmp_path / "safe", source)
-    open_to_all = Shelf.new(service, tmp_path / "open", source, name="Open", encrypt=False)
-    safe.back_up()
-    open_to_all.back_up(Outcome.INCOMPLETE)
-    assert (len(safe.view.search("diary")), open_to_all.view.search("diary")) == (1, [])
+    safe = PlanDriver(service, tmp_path / "safe").create(source)
+    open_to_all = PlanDriver(service, tmp_path / "open").create(source, name="Open", encrypt=False)
+    safe.add_backup()
+    open_to_all.add_backup(Outcome.INCOMPLETE)
+    assert (len(safe.view().search("diary")), open_to_all.view().search("diary")) == (1, [])
     assert service.status.of(open_to_all.plan.id).mounts[0].is_vault
 
     vault.unmount()
     safe.restore(to=None, outcome=Outcome.INCOMPLETE)
     assert not os.listdir(source / "Private")
-    safe.back_up(Outcome.INCOMPLETE)
+    safe.add_backup(Outcome.INCOMPLETE)
     selection = replace(safe.plan.settings.selection, patterns=("Private/",))
     service.plans.edit(safe.plan.id, lambda settings: replace(settings, selection=selection))
-    safe.back_up()
+    safe.add_backup()
 
 
-def test_a_pool_of_local_disks_is_backed_up(shelf, source, tmp_path, mounts):
+def test_a_pool_of_local_disks_is_backed_up(driver, source, tmp_path, mounts):
+    driver.create()
     branches = [write(tmp_path / name, {name: b"x"}) for name in ("one", "two")]
     (source / "pool").mkdir()
     run("mergerfs", ":".join(map(str, branches)), source / "pool")
     try:
-        shelf.back_up()
+        driver.add_backup()
     finally:
         run("umount", source / "pool")
-    shelf.restore(to=tmp_path / "out")
+    driver.restore(to=tmp_path / "out")
     assert sorted(contents(tmp_path / "out/source")) == ["pool/one", "pool/two"]
 
 
 def test_files_beside_a_repository_are_backed_up_and_come_back(service, source, tmp_path):
-    other = Shelf.new(service, source / "Sync", write(tmp_path / "x", {"x": b""}), name="Other")
+    other = PlanDriver(service, source / "Sync").create(
+        write(tmp_path / "x", {"x": b""}), name="Other"
+    )
     mine = {"Sync/thesis": b"x", "Sync/index.html": b"y"}
-    shelf = Shelf.new(service, tmp_path / "repository", write(source, mine))
-    shelf.back_up()
-    shelf.restore(to=tmp_path / "out")
+    driver = PlanDriver(service, tmp_path / "repository").create(write(source, mine))
+    driver.add_backup()
+    driver.restore(to=tmp_path / "out")
     assert contents(tmp_path / "out/source") == mine
     (source / "Sync/thesis").unlink()
-    shelf.restore(to=None)
+    driver.restore(to=None)
     assert (source / "Sync/thesis").exists()
-    other.back_up()
+    other.add_backup()
 
 
-def test_our_own_mount_is_no_source_and_passes_in_silence_inside_one(shelf, source, tmp_path):
-    shelf.back_up()
-    shelf.service.mounts.mount(shelf.plan, shelf.id, bytes(source / "backups"))
+def test_our_own_mount_is_no_source_and_passes_in_silence_inside_one(driver, source, tmp_path):
+    driver.create()
+    driver.add_backup()
+    driver.service.mounts.mount(driver.plan, driver.id, bytes(source / "backups"))
     with refused(Reason.SOURCE_IS_BACKUP):
-        Shelf.new(shelf.service, tmp_path / "other", source / "backups/latest", name="Other")
-    assert shelf.back_up().files == 0
+        PlanDriver(driver.service, tmp_path / "other").create(
+            source / "backups/latest", name="Other"
+        )
+    assert driver.add_backup().files == 0

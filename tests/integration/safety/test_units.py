@@ -5,18 +5,23 @@ import subprocess
 import sys
 import threading
 
+import pytest
+
 from app.domain import units
 from app.domain.restore import Existing
 from app.domain.retention import Keep
 from app.domain.run import BackupOptions, NoteKind, Outcome
 from app.engine.backup import databases
-from tests.integration.backup.rig import Rig, let_settle, noise
 from tests.support import stock
 from tests.support.damage import spoil_chunk
+from tests.support.files import noise
+from tests.support.plans import KEEP_ONE, PlanDriver, first_chunk, let_settle, noted
 from tests.support.privileges import needs_root
 from tests.support.programs import Browser, commit, commits, git, visits
-from tests.support.shelf import KEEP_ONE, Shelf, first_chunk, noted, wait_until
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 REWRITE = """
 import os, sys
@@ -45,9 +50,8 @@ def trash(home):
     return home / ".local/share/Trash/files"
 
 
-def test_busy_databases_are_stored_sound_and_their_programs_never_wait(service, source, tmp_path):
-    rig = Rig(service, source, tmp_path)
-    rig.create()
+def test_busy_databases_are_stored_sound_and_their_programs_never_wait(driver, source):
+    driver.create()
     with (
         Browser(source / "places.sqlite", "wal", "exclusive", 5000) as exclusive,
         Browser(source / "History", "delete", rows=5000, pause=0.02) as rollback,
@@ -62,31 +66,28 @@ def test_busy_databases_are_stored_sound_and_their_programs_never_wait(service, 
         }
         for _ in range(2):
             before = {name: each.keep_busy() for name, each in browsers.items()}
-            assert not rig.back_up().notes
+            assert not driver.back_up().notes
             after = {name: each.rest() for name, each in browsers.items()}
-            restored = rig.extract()
+            restored = driver.extract()
             for name in browsers:
                 assert before[name] <= visits(restored / name) <= after[name]
-    assert len(rig.stored()) == len(set(rig.stored()))
-    rig.assert_sound()
+    assert len(driver.stored()) == len(set(driver.stored()))
+    driver.assert_sound()
 
 
-def test_a_log_that_alone_has_changed_or_is_excluded_comes_with_its_database(
-    service, source, tmp_path
-):
-    rig = Rig(service, source, tmp_path)
-    rig.create(patterns=("b-wal",))
+def test_a_log_that_alone_has_changed_or_is_excluded_comes_with_its_database(driver, source):
+    driver.create(patterns=("b-wal",))
     (source / "travel").write_text("no database")
     (source / "travel-journal").write_text("nor its log")
     with Browser(source / "a") as one, Browser(source / "b") as other:
         let_settle()
-        rig.back_up()
+        driver.back_up()
         last = one.commit(), other.commit()
-        rig.back_up()
-        restored = rig.extract()
+        driver.back_up()
+        restored = driver.extract()
     assert (visits(restored / "a"), visits(restored / "b")) == last
     assert (restored / "travel-journal").read_text() == "nor its log"
-    rig.assert_sound()
+    driver.assert_sound()
 
 
 def test_a_database_too_large_for_memory_is_read_while_checkpoints_wait(source, monkeypatch):
@@ -102,7 +103,7 @@ def test_a_database_too_large_for_memory_is_read_while_checkpoints_wait(source, 
                 data = os.pread(member.contents, os.fstat(member.contents).st_size, 0)
                 (source / f"copy{member.name[2:].decode()}").write_bytes(data)
                 start = browser.keep_busy()
-                wait_until(lambda start=start: browser.keep_busy() > start + 500)
+                wait_for(lambda start=start: browser.keep_busy() > start + 500)
             if is_sound := reading.is_sound():
                 break
         ways.close()
@@ -114,98 +115,101 @@ def test_a_database_too_large_for_memory_is_read_while_checkpoints_wait(source, 
 def test_a_database_that_never_holds_still_leaves_the_run_incomplete_and_its_last_copy(
     service, source, tmp_path
 ):
-    shelf = Shelf.new(service, tmp_path / "repository", source, retention=KEEP_ONE)
+    driver = PlanDriver(service, tmp_path / "repository").create(source, retention=KEEP_ONE)
     with Browser(source / "db", "delete") as browser:
         sound = browser.rest()
-    good = shelf.back_up()
+    good = driver.add_backup()
     os.truncate(source / "db", databases.LARGEST_IN_MEMORY * 400)
-    latest = while_changing(source / "db", "rewrites", lambda: shelf.back_up(Outcome.INCOMPLETE))
+    latest = while_changing(
+        source / "db", "rewrites", lambda: driver.add_backup(Outcome.INCOMPLETE)
+    )
     assert latest.inconsistent == (bytes(source / "db"),)
-    assert service.pruning.preview(shelf.plan, shelf.id)[0].reasons == (Keep.LAST_GOOD_COPY,)
-    (note,) = shelf.restore(to=tmp_path / "out").details.notes
+    assert service.pruning.preview(driver.plan, driver.id)[0].reasons == (Keep.LAST_GOOD_COPY,)
+    (note,) = driver.restore(to=tmp_path / "out").details.notes
     assert (note.kind, note.detail) == (NoteKind.FROM_OLDER_BACKUP, good.name)
     assert visits(tmp_path / "out/source/db") == sound
 
 
-def test_an_old_log_never_meets_the_current_database(shelf, source, home, tmp_path):
+def test_an_old_log_never_meets_the_current_database(driver, source, home, tmp_path):
+    driver.create()
     path, beside = source / "data.db", source / "data (restored).db"
     (source / "notes").write_text("note")
     with Browser(path) as browser:
         old = browser.commit()
-        shelf.back_up()
+        driver.add_backup()
         new = browser.commit()
-        in_use = shelf.restore(to=None, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
+        in_use = driver.restore(to=None, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
         assert noted(in_use, NoteKind.IN_USE) == [bytes(path)]
         assert (visits(path), visits(beside)) == (new, old)
     (source / "notes").unlink()
 
-    shelf.restore(to=None)
+    driver.restore(to=None)
     assert (visits(path), visits(beside), (source / "notes").read_text()) == (new, old, "note")
     assert not list(source.glob("*restored 2*"))
 
-    shelf.restore(source / "data.db-wal", to=tmp_path / "out")
+    driver.restore(source / "data.db-wal", to=tmp_path / "out")
     assert visits(tmp_path / "out/data.db") == old
 
     with Browser(path) as browser:
         new = browser.commit()
         browser.crash()
-    shelf.restore(path, to=None, existing=Existing.REPLACE)
+    driver.restore(path, to=None, existing=Existing.REPLACE)
     assert (visits(path), visits(trash(home) / "data.db")) == (old, new)
 
 
 def test_a_current_log_never_meets_an_old_database_and_a_damaged_one_replaces_nothing(
-    shelf, source, tmp_path
+    driver, source, tmp_path
 ):
+    driver.create()
     path = source / "History"
     with Browser(path) as browser:
         old = browser.commit()
-    shelf.back_up()
+    driver.add_backup()
     with Browser(path) as browser:
         new = browser.commit()
         browser.crash()
     path.rename(source / "kept")
-    shelf.restore(to=None)
+    driver.restore(to=None)
     assert not path.exists()
     assert visits(source / "History (restored)") == old
 
     (source / "History (restored)").unlink()
     (source / "kept").rename(path)
-    spoil_chunk(tmp_path / "repository", first_chunk(shelf.view, path))
-    shelf.restore(to=None, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
+    spoil_chunk(tmp_path / "repository", first_chunk(driver.view(), path))
+    driver.restore(to=None, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
     assert visits(path) == new
 
 
-def test_an_old_git_store_arrives_beside_or_instead_but_never_inside(shelf, source, home):
+def test_an_old_git_store_arrives_beside_or_instead_but_never_inside(driver, source, home):
+    driver.create()
     git(source, "init")
     commit(source, "a", "1")
     (source / "untracked").write_text("x")
-    shelf.back_up()
-    assert not shelf.restore(to=None).details.notes
+    driver.add_backup()
+    assert not driver.restore(to=None).details.notes
     commit(source, "a", "2")
     git(source, "gc")
     (source / "untracked").unlink()
     current = snapshot(source / ".git")
 
-    shelf.restore(to=None)
-    shelf.restore(source / ".git/refs/heads", to=None)
-    shelf.restore(to=None, existing=Existing.SKIP)
+    driver.restore(to=None)
+    driver.restore(source / ".git/refs/heads", to=None)
+    driver.restore(to=None, existing=Existing.SKIP)
     with open(source / ".git/HEAD"):
-        shelf.restore(to=None, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
+        driver.restore(to=None, existing=Existing.REPLACE, outcome=Outcome.INCOMPLETE)
     assert snapshot(source / ".git") == current
     assert [commits(each) for each in sorted(source.glob(".git*"))] == [2, 1]
     assert (source / "untracked").read_text() == "x"
 
-    result = shelf.restore(source / ".git/HEAD", to=None, existing=Existing.REPLACE)
+    result = driver.restore(source / ".git/HEAD", to=None, existing=Existing.REPLACE)
     assert result.paths == (bytes(source / ".git"),)
     assert [commits(each) for each in source.glob(".git*")] == [1]
     assert snapshot(trash(home) / ".git") == current
 
 
-def test_a_git_store_is_sound_though_it_is_committed_to_and_repacked_meanwhile(
-    service, source, tmp_path
-):
-    rig, project, done = Rig(service, source, tmp_path), source / "project", threading.Event()
-    rig.create()
+def test_a_git_store_is_sound_though_it_is_committed_to_and_repacked_meanwhile(driver, source):
+    project, done = source / "project", threading.Event()
+    driver.create()
     git(source, "init", "project")
     commit(project, "a", "0")
     git(source, "clone", "project", "linked")
@@ -220,40 +224,42 @@ def test_a_git_store_is_sound_though_it_is_committed_to_and_repacked_meanwhile(
     worker = threading.Thread(target=work)
     worker.start()
     try:
-        names = [rig.back_up(reread=True).run.backup_name for _ in range(3)]
+        names = [driver.back_up(reread=True).run.backup_name for _ in range(3)]
     finally:
         done.set()
         worker.join()
     for name in names:
-        restored = rig.extract(archive=name)
+        restored = driver.extract(archive=name)
         assert commits(restored / "project/.git") >= commits(restored / "linked/.git") == 1
         assert not list(restored.glob("project/.git/**/*.lock"))
     git(source, "clone", "project", "linked too")
     let_settle()
-    rig.back_up()
-    assert rig.back_up().run.totals.files_read == 0
-    rig.assert_restores()
-    rig.assert_sound()
+    driver.back_up()
+    assert driver.back_up().run.totals.files_read == 0
+    driver.assert_restores()
+    driver.assert_sound()
 
 
-def test_plain_borg_create_says_which_database_did_not_hold_still(shelf, source):
+def test_plain_borg_create_says_which_database_did_not_hold_still(driver, source):
+    driver.create()
     with Browser(source / "busy") as busy, Browser(source / "idle"):
         busy.keep_busy()
-        (job,) = shelf.service.backups.start(shelf.plan, BackupOptions(stock_borg=True))
+        (job,) = driver.service.backups.start(driver.plan, BackupOptions(stock_borg=True))
         details = job.wait()
     assert details.run.outcome is Outcome.INCOMPLETE
-    assert shelf.view.at(None).inconsistent == (bytes(source / "busy"),)
+    assert driver.view().at(None).inconsistent == (bytes(source / "busy"),)
 
 
-def test_plain_borg_create_names_a_database_once_when_its_log_changes_under_it(shelf, source):
+def test_plain_borg_create_names_a_database_once_when_its_log_changes_under_it(driver, source):
+    driver.create()
     (source / "db").write_bytes(units.DATABASE_START + noise(4096))
     (source / "db-wal").write_bytes(units.WAL_STARTS[0] + noise(20 << 20))
 
     def back_up():
-        return shelf.service.backups.start(shelf.plan, BackupOptions(stock_borg=True))[0].wait()
+        return driver.service.backups.start(driver.plan, BackupOptions(stock_borg=True))[0].wait()
 
     while_changing(source / "db-wal", "rewrites", back_up)
-    backup = shelf.view.at(None)
+    backup = driver.view().at(None)
     assert backup.unsettled == (bytes(source / "db-wal"),)
     assert backup.inconsistent == (bytes(source / "db"),)
 
@@ -261,13 +267,13 @@ def test_plain_borg_create_names_a_database_once_when_its_log_changes_under_it(s
 def test_a_file_that_keeps_changing_keeps_its_last_quiet_copy_and_one_that_grows_is_fine(
     service, source, tmp_path
 ):
-    shelf = Shelf.new(service, tmp_path / "repository", source, retention=KEEP_ONE)
+    driver = PlanDriver(service, tmp_path / "repository").create(source, retention=KEEP_ONE)
     (path := source / "disk.img").write_bytes(noise(20 << 20))
-    quiet = while_changing(path, "grows", shelf.back_up)
+    quiet = while_changing(path, "grows", driver.add_backup)
     assert not quiet.unsettled
-    assert while_changing(path, "rewrites", shelf.back_up).unsettled == (bytes(path),)
-    assert quiet.name in shelf.names()
-    (note,) = shelf.restore(to=tmp_path / "out").details.notes
+    assert while_changing(path, "rewrites", driver.add_backup).unsettled == (bytes(path),)
+    assert quiet.name in driver.names()
+    (note,) = driver.restore(to=tmp_path / "out").details.notes
     assert (note.kind, note.detail) == (NoteKind.CHANGED_WHILE_READ, quiet.name)
 
 
@@ -276,13 +282,13 @@ def test_on_btrfs_a_file_that_keeps_changing_is_stored_as_of_one_moment(
     service, source, tmp_path, disk
 ):
     disk(source, "btrfs")
-    shelf = Shelf.new(service, tmp_path / "repository", source)
+    driver = PlanDriver(service, tmp_path / "repository").create(source)
     (path := source / "disk.img").write_bytes(noise(10 << 20))
     with Browser(source / "db") as browser:
         browser.keep_busy()
-        backup = while_changing(path, "rewrites", shelf.back_up)
+        backup = while_changing(path, "rewrites", driver.add_backup)
     assert not backup.unsettled
-    restored = stock.extract(shelf.folder, backup.name, tmp_path / "out", source)
+    restored = stock.extract(driver.repository, backup.name, tmp_path / "out", source)
     data = (restored / "disk.img").read_bytes()
     assert int.from_bytes(data[100:108]) - int.from_bytes(data[-8:]) in (0, 1)
     assert visits(restored / "db") >= 100

@@ -12,76 +12,79 @@ from app.domain.restore import Pick, RestoreRequest
 from app.domain.retention import Keep
 from app.domain.run import Outcome
 from app.domain.schedule import Retention
-from tests.integration.backup.rig import let_settle, noise
 from tests.support import stock
 from tests.support.damage import places, segment_file, spoil_chunk
-from tests.support.shelf import Shelf, contents, first_chunk, write
+from tests.support.files import contents, noise, write
+from tests.support.plans import PlanDriver, first_chunk, let_settle
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 DAILY = Retention(within_hours=0, last=0, daily=1, weekly=0, monthly=0)
 
 
-def reasons(shelf):
-    verdicts = shelf.service.pruning.preview(shelf.plan, shelf.id)
+def reasons(driver):
+    verdicts = driver.service.pruning.preview(driver.plan, driver.id)
     return {each.backup.name: each.reasons[0] for each in verdicts}
 
 
 @pytest.mark.parametrize("days", [365, -365])
-def test_the_latest_is_the_one_made_last_whatever_the_clock_said(shelf, clock, new_computer, days):
-    shelf.back_up()
+def test_the_latest_is_the_one_made_last_whatever_the_clock_said(driver, clock, new_computer, days):
+    driver.create()
+    driver.add_backup()
     for shift, name in ((days, "Wrong"), (-days - 1, "Last")):
         clock.advance(days=shift)
-        shelf.service.plans.edit(shelf.plan.id, lambda old, name=name: replace(old, name=name))
-        last = shelf.back_up()
-        assert shelf.view.at(None) == last
+        driver.service.plans.edit(driver.plan.id, lambda old, name=name: replace(old, name=name))
+        last = driver.add_backup()
+        assert driver.view().at(None) == last
     there = new_computer()
-    assert (there.plan.name, there.view.at(None).name) == ("Last", last.name)
+    assert (there.plan.name, there.view().at(None).name) == ("Last", last.name)
 
 
 def test_a_deleted_document_stays_30_days_and_nothing_else_does(service, source, tmp_path, clock):
-    shelf = Shelf.new(service, tmp_path / "repository", source, retention=DAILY)
+    driver = PlanDriver(service, tmp_path / "repository").create(source, retention=DAILY)
     write(source, {"report": b"work", "sketch": b"lines"})
-    shelf.back_up()
+    driver.add_backup()
     (source / "sketch").write_bytes(b"more lines")
-    friday = shelf.back_up()
+    friday = driver.add_backup()
     for name in ("report", "sketch"):
         (source / name).unlink()
     others = {".hidden": b"1", "main.o": b"2", "node_modules/x": b"3", "x.iso": b"4", "moved": b"5"}
     write(source, others)
-    shelf.back_up()
+    driver.add_backup()
     (source / "moved").rename(source / "elsewhere")
     for name in (".hidden", "main.o", "node_modules/x"):
         (source / name).unlink()
-    selection = replace(shelf.plan.settings.selection, patterns=("*.iso",))
-    service.plans.edit(shelf.plan.id, lambda settings: replace(settings, selection=selection))
-    latest = shelf.back_up()
-    assert reasons(shelf) == {friday.name: Keep.DELETED_FILE, latest.name: Keep.NEWEST}
+    selection = replace(driver.plan.settings.selection, patterns=("*.iso",))
+    service.plans.edit(driver.plan.id, lambda settings: replace(settings, selection=selection))
+    latest = driver.add_backup()
+    assert reasons(driver) == {friday.name: Keep.DELETED_FILE, latest.name: Keep.NEWEST}
 
     shutil.rmtree(service._context.folders.catalogs)  # A rebuilt one numbers them backwards.
-    shelf.refresh()
+    driver.refresh()
     for days in (400, -371):
         clock.advance(days=days)
-        shelf.back_up()
-        assert friday.name in shelf.names()
+        driver.add_backup()
+        assert friday.name in driver.names()
     clock.advance(days=2)
-    shelf.back_up()
-    assert friday.name not in shelf.names()
+    driver.add_backup()
+    assert friday.name not in driver.names()
 
 
 def test_the_lost_computers_last_backup_stays_until_it_is_deleted(
     service, source, tmp_path, clock, new_computer
 ):
-    old = Shelf.new(service, tmp_path / "repository", source, retention=DAILY)
+    old = PlanDriver(service, tmp_path / "repository").create(source, retention=DAILY)
     write(source, {".thesis": b"x"})
-    last = old.back_up()
+    last = old.add_backup()
     clock.advance(days=1)
-    shelf = new_computer()
+    driver = new_computer()
     (source / ".thesis").unlink()
-    shelf.plan = shelf.service.recovery.take_over(shelf.plan.id)
+    driver.plan = driver.service.recovery.take_over(driver.plan.id)
     clock.advance(days=200)
-    shelf.back_up()
-    assert reasons(shelf)[last.name] is Keep.OTHER_COMPUTER
-    shelf.service.pruning.delete(shelf.plan, shelf.id, [last.name]).wait()
-    assert last.name not in shelf.names()
+    driver.add_backup()
+    assert reasons(driver)[last.name] is Keep.OTHER_COMPUTER
+    driver.service.pruning.delete(driver.plan, driver.id, [last.name]).wait()
+    assert last.name not in driver.names()
 
 
 def test_the_newest_backup_is_restored_and_a_nearer_destination_gives_what_it_has(
@@ -115,26 +118,27 @@ def test_the_newest_backup_is_restored_and_a_nearer_destination_gives_what_it_ha
 
 
 @pytest.mark.parametrize("harm", ["chunks", "segment"])
-def test_known_damage_is_stored_again_which_heals_older_backups(shelf, source, tmp_path, harm):
+def test_known_damage_is_stored_again_which_heals_older_backups(driver, source, tmp_path, harm):
+    driver.create()
     folder = tmp_path / "repository"
     write(source, {"photo": noise(3 << 20), "note": b"small"})
     let_settle()
-    first = shelf.back_up()
-    chunks = [first_chunk(shelf.view, source / name) for name in ("photo", "note")]
+    first = driver.add_backup()
+    chunks = [first_chunk(driver.view(), source / name) for name in ("photo", "note")]
     if harm == "segment":  # With the list of files, which the next backup would share.
-        shelf.back_up()
+        driver.add_backup()
         segment_file(folder, places(folder)[chunks[0]][0]).unlink()
     else:
         for chunk in chunks:
             spoil_chunk(folder, chunk)
-    assert shelf.service.checks.start(shelf.plan, full=True)[0].wait().damage.chunks
+    assert driver.service.checks.start(driver.plan, full=True)[0].wait().damage.chunks
 
-    latest = shelf.back_up()
+    latest = driver.add_backup()
     for backup in (latest, first) if harm == "chunks" else (latest,):
         extracted = stock.extract(folder, backup.name, tmp_path / backup.id, source)
         assert contents(extracted) == contents(source)
-    assert shelf.service.backups.start(shelf.plan)[0].wait().run.totals.files_read == 0
-    assert not shelf.service.checks.start(shelf.plan)[0].wait().damage.files
+    assert driver.back_up().run.totals.files_read == 0
+    assert not driver.service.checks.start(driver.plan)[0].wait().damage.files
 
 
 def test_a_new_computer_knows_of_an_unanswered_warning(haypile, source, tmp_path, monkeypatch):
@@ -181,23 +185,26 @@ def test_each_source_is_judged_by_itself_and_every_way_of_spoiling_counts(servic
     large = write(tmp_path / "large", {str(n): b"%d" % n for n in range(2000)})
     for name, (make, _) in spoilers.items():
         write(tmp_path / name, {str(n): make(n) for n in range(20)})
-    shelf = Shelf.new(service, tmp_path / "r", large, *(tmp_path / name for name in spoilers))
-    shelf.back_up()
+    driver = PlanDriver(service, tmp_path / "r").create(
+        large, *(tmp_path / name for name in spoilers)
+    )
+    driver.add_backup()
     for name, (_, spoil) in spoilers.items():
         for file in (tmp_path / name).iterdir():
             file.write_bytes(spoil(file.read_bytes()))
-    shelf.back_up()
-    assert service.status.of(shelf.plan.id).mass_change.losses.total == 20 * len(spoilers)
+    driver.add_backup()
+    assert service.status.of(driver.plan.id).mass_change.losses.total == 20 * len(spoilers)
 
 
-def test_one_deleted_folder_among_many_and_a_cleaned_build_raise_no_alarm(shelf, source):
+def test_one_deleted_folder_among_many_and_a_cleaned_build_raise_no_alarm(driver, source):
+    driver.create()
     write(source, {f"{top}/{n}.txt": f"{top} {n}".encode() for top in "abc" for n in range(9)})
     doomed = ("old project/{}.c", "a/{}.o", "b/node_modules/{}.js", ".browser/Code Cache/{}")
     files = {name.format(n): name.format(n).encode() for name in doomed for n in range(210)}
     write(source, files)
-    shelf.back_up()
+    driver.add_backup()
     for name in files:
         (source / name).unlink()
     (source / "old project").rmdir()
-    shelf.back_up()
-    assert not shelf.service.status.of(shelf.plan.id).mass_change
+    driver.add_backup()
+    assert not driver.service.status.of(driver.plan.id).mass_change

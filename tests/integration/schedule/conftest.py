@@ -4,20 +4,6 @@ import pytest
 
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
-from app.service import Service
-from tests.support.clock import Clock
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def service(home, clock):
-    made = Service(interactive=False, clock=clock)
-    yield made
-    made.close()
 
 
 @pytest.fixture

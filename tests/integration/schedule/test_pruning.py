@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +14,12 @@ from app.domain.retention import Keep
 from app.domain.run import Outcome, RunKind
 from app.domain.schedule import Retention
 from app.domain.status import Cause
+from tests.support.file_systems import small_disk
 from tests.support.privileges import needs_root
 from tests.support.stock import borg, extract
 from tests.support.trees import snapshot
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 def last(count):
@@ -49,6 +51,7 @@ def backup_name(back_up, clock):
     return make
 
 
+@pytest.mark.quick
 def test_pruning_follows_a_backup_frees_space_and_harms_nothing(
     service, plan, edit, source, backup_name, tmp_path
 ):
@@ -167,33 +170,30 @@ def test_a_plan_that_was_given_up_while_its_job_waited_deletes_nothing(
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", disk], check=True)
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
+def drive(tmp_path):
+    with small_disk(tmp_path / "disk", "128m") as folder:
+        yield folder
 
 
 @needs_root
 def test_old_backups_can_be_deleted_from_a_completely_full_destination(
-    small_disk, service, add_plan, source, back_up, backup_name
+    drive, service, add_plan, source, back_up, backup_name
 ):
-    plan = add_plan("Small", small_disk / "backups")
+    plan = add_plan("Small", drive / "backups")
     (source / "bulk").write_bytes(os.urandom(8_000_000))
     old = backup_name(plan)
     (source / "bulk").unlink()
     new = backup_name(plan)
     assert service.status.of(plan.id).cause is Cause.BACKED_UP
-    with (small_disk / "filler").open("wb") as filler:
-        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(small_disk).free)
-    assert shutil.disk_usage(small_disk).free == 0
+    with (drive / "filler").open("wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(drive).free)
+    assert shutil.disk_usage(drive).free == 0
     assert service.status.of(plan.id).cause is Cause.FILLING_UP
     assert back_up(plan).run.problem.reason is Reason.DESTINATION_FULL
 
     assert service.pruning.delete(plan, id_of(plan), [old]).wait().run.problem is None
     assert stored(plan) == {new}
-    assert shutil.disk_usage(small_disk).free > 7_000_000
+    assert shutil.disk_usage(drive).free > 7_000_000
     assert back_up(plan).run.outcome is Outcome.SUCCEEDED
     borg(folder_of(plan), "check", "--verify-data")
 

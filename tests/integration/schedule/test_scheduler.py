@@ -15,8 +15,10 @@ from app.domain.run import Outcome, RunKind
 from app.domain.schedule import Retention
 from app.domain.status import Cause, Health
 from app.service import Service
-from tests.support.desktop import wait_for
+from tests.support.waiting import wait_for
 from ui.text import status as wording
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 def run_due(service):
@@ -133,6 +135,7 @@ def test_a_plan_that_only_restores_never_runs(service, plan):
     assert run_due(service) == []
 
 
+@pytest.mark.usefixtures("real_start")
 def test_stop_is_not_undone_a_minute_later(service, plan, clock):
     (job,) = service.scheduler.run_due()
     job.stop()
@@ -159,6 +162,7 @@ def test_the_tray_and_cron_together_make_one_backup(service, plan, other_process
     assert len(started) == len(backups(service, plan)) == 1
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_backup_elsewhere_shows_as_working_and_is_carried_on_when_that_quits(
     service, plan, other_process
 ):

@@ -13,17 +13,18 @@ from app.domain.run import Outcome
 from app.domain.schedule import Schedule
 from app.domain.status import Cause
 from tests.support import PASSWORD
-from tests.support.desktop import Desktop, call, wait_for
+from tests.support.desktop import call
 from tests.support.privileges import needs_root
 from tests.support.shares import dead_share
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 
 @pytest.fixture
-def desktop(home, monkeypatch):
-    made = Desktop(monkeypatch.setenv)
-    made.start_bus("SYSTEM")
-    yield made
-    made.close()
+def desktop(desktop):
+    desktop.start_bus("SYSTEM")
+    return desktop
 
 
 @pytest.fixture

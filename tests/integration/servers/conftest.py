@@ -4,7 +4,7 @@ import pytest
 
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
-from app.domain.restore import Pick, RestoreRequest
+from tests.support.plans import PlanDriver
 
 
 @pytest.fixture
@@ -18,14 +18,10 @@ def plan_on(service, source):
 
 @pytest.fixture
 def view(service):
-    return lambda plan: service.browse.view(plan, plan.destinations[0].repository_id)
+    return lambda plan: PlanDriver.of(service, plan).view()
 
 
 @pytest.fixture
-def restore(service, view):
-    def restore(plan, target, backup=None):
-        request = RestoreRequest((Pick(backup or view(plan).at(None)),), os.fsencode(target))
-        job = service.restores.start(plan, plan.destinations[0].repository_id, request)
-        return job.wait().details
-
-    return restore
+def restore(service):
+    """Restores the latest backup, and returns the details whatever the outcome."""
+    return lambda plan, target: PlanDriver.of(service, plan).start_restore(to=target).wait().details

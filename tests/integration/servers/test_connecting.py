@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from dataclasses import replace
 
 import pytest
@@ -14,6 +13,7 @@ from app.domain.run import Outcome
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import RepoSpec, ReserveRepository
 from tests.support.sshd import make_key
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -82,8 +82,7 @@ def test_the_chosen_key_is_used_while_the_agent_holds_others(sshd, failure, tmp_
     monkeypatch.setenv("SSH_AUTH_SOCK", str(socket))
     with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
         try:
-            while not socket.exists():
-                time.sleep(0.01)
+            wait_for(socket.exists)
             subprocess.run(["ssh-add", "-q", sshd.key], check=True)
             assert failure(server) == (Step.SIGN_IN, Reason.SIGN_IN_REFUSED)
             sshd.authorized_keys.write_text(sshd.authorized_keys.read_text() + public)

@@ -15,6 +15,7 @@ from app.operations.backup import reconnect, run
 from tests.support import stock
 from tests.support.relay import Relay
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 
 def test_round_trips_do_not_grow_with_the_number_of_files(
@@ -82,13 +83,12 @@ def test_a_backup_waits_for_another_computer_and_keeps_to_its_limit(
         ) as other:
             other.stdout.readline()
             (job,) = service.backups.start(plan)
-            while job.activity.progress.phase is not Phase.WAITING_FOR_LOCK:
-                with pytest.raises(TimeoutError):
-                    job.wait(0.05)
+            wait_for(lambda: job.activity.progress.phase is Phase.WAITING_FOR_LOCK)
+            with pytest.raises(TimeoutError):
+                job.wait(0.05)
             other.communicate(b"\n")
         assert other.returncode == 0
-        while relay.moved["up"] < 100_000:
-            time.sleep(0.01)
+        wait_for(lambda: relay.moved["up"] >= 100_000)
         began, sent = time.monotonic(), relay.moved["up"]
         assert job.wait().run.outcome is Outcome.SUCCEEDED
         assert time.monotonic() - began > (1_500_000 - sent - 200_000) / 1_000_000

@@ -1,26 +1,10 @@
 """A server gets its backups, checks and pending erasures with nobody there."""
 
-import pytest
-
 from app.domain.errors import Reason
 from app.domain.run import Outcome
 from app.domain.status import Cause
-from app.service import Service
-from tests.support.clock import Clock
-from tests.support.shelf import write
+from tests.support.files import write
 from tests.support.trees import snapshot
-
-
-@pytest.fixture
-def clock():
-    return Clock()
-
-
-@pytest.fixture
-def service(home, clock):
-    made = Service(interactive=False, clock=clock)
-    yield made
-    made.close()
 
 
 def test_the_schedule_reaches_a_server_and_backs_off_while_it_is_down(

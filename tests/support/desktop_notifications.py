@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from jeepney import DBusAddress
 
 from app.desktop.bus import Bus
-from tests.support.desktop import call, wait_for
+from tests.support.desktop import call
+from tests.support.waiting import wait_for
 
 SERVICE = "org.freedesktop.Notifications"
 _CONTROL = DBusAddress("/org/freedesktop/Notifications", SERVICE, "org.dunstproject.cmd0")

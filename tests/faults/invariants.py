@@ -35,51 +35,53 @@ def borg(*arguments):
     raise AssertionError("Borg's main() returned")
 
 
-def in_store(world, ask):
+def in_store(computer, ask):
     def look():
-        if world.upgraded:
+        if computer.upgraded:
             sys.modules["app.store.database"].REVISIONS += ("next",)
-        with contextlib.closing(Store(world.settings)) as store:
+        with contextlib.closing(Store(computer.settings)) as store:
             return ask(store)
 
     return processes.in_a_fork(look)
 
 
-def pending_erasures(world):
+def pending_erasures(computer):
     def pending(store):
         places = (
             (plan.id, d.repository_id) for plan in store.plans.all() for d in plan.destinations
         )
         return [path for place in places for path in store.state.pending_erase(*place).get().paths]
 
-    return in_store(world, pending)
+    return in_store(computer, pending)
 
 
-def reported_backups(world):
+def reported_backups(computer):
     return {
-        name for path in world.shown.glob("*.out") for name in _REPORTED.findall(path.read_text())
+        name
+        for path in computer.outputs.glob("*.out")
+        for name in _REPORTED.findall(path.read_text())
     }
 
 
-def compare(found, expected, what, excused=()):
-    """A hard link's first name is the only thing that an excused file changes in another."""
+def compare(found, expected, what, known_lost=()):
+    """Compares two snapshots, except for the files that a check has reported as lost."""
     wrong = [
         path
         for path in found.keys() | expected.keys()
-        if found.get(path) != expected.get(path) and path not in excused
+        if found.get(path) != expected.get(path) and path not in known_lost
     ]
     assert not wrong, f"{what} differs in {sorted(wrong)[:5]}"
 
 
-class Stock:
+class StockBorg:
     """What stock Borg makes of a copy of the repository, with no state from Haypile's runs."""
 
-    def __init__(self, world, password):
-        self._world, self._password = world, password
-        self._folder = world.scratch / "stock"
+    def __init__(self, computer, password):
+        self._computer, self._password = computer, password
+        self._folder = computer.scratch / "stock"
         shutil.rmtree(self._folder, ignore_errors=True)
         others = shutil.ignore_patterns("haypile-reserve", "parity")
-        shutil.copytree(world.repository, self._folder / "copy", ignore=others)
+        shutil.copytree(computer.repository, self._folder / "copy", ignore=others)
 
     def run(self, *arguments, cwd=None):
         output = self._folder / "output"
@@ -96,7 +98,9 @@ class Stock:
             )
             return borg(*arguments)
 
-        return self._world.reaper.code_of(processes.fork(main)), output.read_text(errors="replace")
+        return self._computer.reaper.code_of(processes.fork(main)), output.read_text(
+            errors="replace"
+        )
 
     def backups(self):
         return set(re.findall(r"^[0-9a-f]{12}-\S+Z$", self.run("list", "--short")[1], re.MULTILINE))
@@ -106,7 +110,7 @@ class Stock:
         into = self._folder / name
         into.mkdir()
         code, _ = self.run("extract", f"::{name}", cwd=into)
-        arrived = into / self._world.source.relative_to("/")
+        arrived = into / self._computer.source.relative_to("/")
         return code == 0, snapshot(arrived) if arrived.exists() else {}
 
 
@@ -143,13 +147,19 @@ def _sound_payloads(data):
 def check_process_list(password):
     for process in processes.descendants():
         with contextlib.suppress(psutil.Error):
-            shown = f"{process.cmdline()} {process.environ()}"
-            assert password not in shown, f"{process.name()} shows the password"
+            outputs = f"{process.cmdline()} {process.environ()}"
+            assert password not in outputs, f"{process.name()} shows the password"
 
 
-def check_files_for(password, world):
-    """The user has chosen to keep it in one file."""
-    for folder in (world.home, world.shown, world.target, world.repository, world.root / "run"):
+def check_files_for(password, computer):
+    """The password may be only in the file in which the user chose to keep it."""
+    for folder in (
+        computer.home,
+        computer.outputs,
+        computer.target,
+        computer.repository,
+        computer.root / "run",
+    ):
         for path in folder.rglob("*"):
             if not path.is_file() or path.name == "haypile-reserve":
                 continue
@@ -159,20 +169,20 @@ def check_files_for(password, world):
                 assert password.encode() not in path.read_bytes(), f"{path} has the password"
 
 
-def check_nothing_is_left(world):
-    for folder in (world.repository, world.cache / "borg" / world.repository_id):
+def check_nothing_is_left(computer):
+    for folder in (computer.repository, computer.cache / "borg" / computer.repository_id):
         assert not (folder / "lock.exclusive").exists(), f"{folder} is still locked"
         with contextlib.suppress(FileNotFoundError):
             assert not any(json.loads((folder / "lock.roster").read_text()).values()), (
                 "a lock is left"
             )
-    unfinished = in_store(world, lambda store: store.runs.unfinished())
+    unfinished = in_store(computer, lambda store: store.runs.unfinished())
     assert not unfinished, f"the history still shows {unfinished}"
 
 
-def check_wording(world):
-    for path in world.shown.iterdir():
+def check_wording(computer):
+    for path in computer.outputs.iterdir():
         text = path.read_text(errors="replace")
         for sign in ("Traceback", "went wrong inside", "report.unexpected"):
-            bug = world.home / ".local/state/haypile/last-bug.txt"
+            bug = computer.home / ".local/state/haypile/last-bug.txt"
             assert sign not in text, f"a bug: {bug.read_text() if bug.exists() else text}"

@@ -1,11 +1,9 @@
 """The command line or the window, in a process of its own."""
 
 import itertools
-import json
 import os
 import threading
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 from alembic.config import Config
@@ -15,7 +13,8 @@ from app.domain.errors import HaypileError
 from app.service import Service
 from app.store import database, migrations
 from tests.faults import processes
-from tests.faults.moments import CHILD, FRONT
+from tests.faults.stop_points import CHILD, FRONT_END
+from tests.support.commands import CommandResult
 from ui.cli.main import run
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import log_to_file
@@ -25,41 +24,27 @@ from ui.gui.window import MainWindow
 _numbers = itertools.count()
 
 
-@dataclass
-class Ended:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-    @property
-    def text(self):
-        return self.out + self.err
-
-
-class Front:
-    def __init__(self, world, main, moment=None, password=None, forks_engines=True):
-        self._world = world
+class FrontEnd:
+    def __init__(self, computer, main, stop_point=None, password=None, forks_engines=True):
+        self._computer = computer
         number = next(_numbers)
-        self._files = [world.shown / f"{number}.{kind}" for kind in ("out", "err")]
+        self._files = [computer.outputs / f"{number}.{kind}" for kind in ("out", "err")]
 
         def begin():
             os.setsid()
             for stream, path in enumerate([os.devnull, *self._files]):
                 os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), stream)
-            if world.upgraded:
-                _become_the_next_version()
+            if computer.upgraded:
+                _add_a_migration()
             if password:
                 os.environ["BORG_PASSPHRASE"] = password
             if forks_engines:
-                processes.Engines(
-                    world.shown / "engines", lambda: moment and moment.count_in(CHILD)
+                processes.ForkedEngines(
+                    computer.outputs / "engines",
+                    lambda: stop_point and stop_point.count_steps_as(CHILD),
                 )
-            if moment:
-                moment.count_in(FRONT)
+            if stop_point:
+                stop_point.count_steps_as(FRONT_END)
             return main()
 
         for path in self._files:
@@ -67,21 +52,21 @@ class Front:
         self.process_id = processes.fork(begin)
 
     @classmethod
-    def of_command(cls, world, arguments, **options):
-        return cls(world, lambda: run(list(map(str, arguments))), **options)
+    def of_command(cls, computer, arguments, **options):
+        return cls(computer, lambda: run(list(map(str, arguments))), **options)
 
     @classmethod
-    def of_window(cls, world, work, **options):
+    def of_window(cls, computer, work, **options):
         """It quits once the jobs that `work` starts in its service are done."""
-        return cls(world, lambda: _window(work), **options)
+        return cls(computer, lambda: _window(work), **options)
 
     @property
     def has_ended(self):
-        return self.process_id in self._world.reaper.codes
+        return self.process_id in self._computer.reaper.codes
 
     def wait(self):
-        code = self._world.reaper.code_of(self.process_id)
-        return Ended(code, *(path.read_text(errors="replace") for path in self._files))
+        code = self._computer.reaper.code_of(self.process_id)
+        return CommandResult(code, *(path.read_text(errors="replace") for path in self._files))
 
 
 def _window(work):
@@ -107,8 +92,8 @@ def _window(work):
     return 1  # Only the command line tells by its code whether it has succeeded.
 
 
-def _become_the_next_version():
-    """No released version needs a migration yet, so the suite brings one."""
+def _add_a_migration():
+    """Makes this process act as a later version, which has one more migration."""
     folders = (Path(migrations.__file__).with_name("versions"), Path(__file__).with_name("next"))
     database.REVISIONS += ("next",)
     set_option = Config.set_main_option

@@ -2,7 +2,6 @@
 
 import os
 import random
-import time
 
 import borg.logger
 from borg.archive import Archive
@@ -11,9 +10,10 @@ from borg.repository import Repository
 
 from app.domain.run import BackupOptions
 from tests.faults import disks
-from tests.faults.front import Front
+from tests.faults.front_end import FrontEnd
 from tests.faults.processes import Reaper
-from tests.support.shelf import write
+from tests.support.files import write
+from tests.support.plans import let_settle
 from tests.support.trees import snapshot
 
 PLAN = "home"
@@ -22,25 +22,25 @@ PRIVATE = "private-matters"
 _BACKUPS = 4
 
 
-class World:
+class Computer:
     def __init__(self, root):
         disks.in_memory(root, "600m")
         self.root, self.reaper = root, Reaper()
         self.source, self.home, self.target = root / "source", root / "home", root / "target"
         self.cache, self.data = self.home / ".cache", self.home / ".local/share"
         self.settings = self.data / "haypile/settings.db"
-        self.scratch, self.shown = root / "scratch", root / "shown"
+        self.scratch, self.outputs = root / "scratch", root / "outputs"
         self.drive = disks.Drive(root / "drive", root / "drive.img")
         self.repository = self.drive.folder / "backups"
         self.upgraded = False
-        self.made = {}
+        self.first_backups = {}
         """What each of the first backups holds, by name."""
         for folder in (self.cache, self.data, self.target):
             disks.in_memory(folder, "24m")
-        self._settle_in()
+        self._isolate()
         self._make_backups()
-        self.today = snapshot(self.source)
-        self._look_inside()
+        self.current_files = snapshot(self.source)
+        self._read_chunk_ids()
         self.drive.eject()
         disks.run("cp", "-a", "--sparse=always", self.home, self.drive.image, self._template)
 
@@ -49,7 +49,7 @@ class World:
         self.drive.eject()
         self.drive.image.unlink()
         self.upgraded = False
-        folders = (self.home, self.target, self.scratch, self.shown)
+        folders = (self.home, self.target, self.scratch, self.outputs)
         removable = ("(", "-type", "d", "-empty", "-o", "!", "-type", "d", ")")
         no_mount = ("!", "-path", self.cache, "!", "-path", self.data)
         disks.run("find", *folders, "-mindepth", "1", *removable, *no_mount, "-delete")
@@ -57,18 +57,18 @@ class World:
         self.drive.plug_in()
 
     def haypile(self, *arguments, codes=(0,), **options):
-        ended = Front.of_command(self, arguments, **options).wait()
+        ended = FrontEnd.of_command(self, arguments, **options).wait()
         self.reaper.wait_for_all()
         assert codes is None or ended.code in codes, f"{arguments[0]}: {ended}"
         return ended
 
-    def last_words(self):
-        outputs = sorted(self.shown.glob("*.[oe]??"), key=lambda path: int(path.stem))
-        return [text[-3000:] for path in outputs if (text := path.read_text(errors="replace"))]
+    def recent_output(self):
+        files = sorted(self.outputs.glob("*.[oe]??"), key=lambda path: int(path.stem))
+        return [text[-3000:] for path in files if (text := path.read_text(errors="replace"))]
 
-    def _settle_in(self):
+    def _isolate(self):
         self._template = self.root / "template"
-        for folder in (self._template, self.scratch, self.shown, self.root / "run"):
+        for folder in (self._template, self.scratch, self.outputs, self.root / "run"):
             folder.mkdir(mode=0o700)
         for name in list(os.environ):
             if name.startswith(("XDG_", "BORG_", "LC_")) or name.endswith("DISPLAY"):
@@ -96,11 +96,10 @@ class World:
         for number in range(_BACKUPS):
             self._edit(rng, number)
             if number == _BACKUPS - 1:
-                time.sleep(
-                    BackupOptions().settling_seconds
-                )  # So that the next backup trusts what this one saw.
+                # So that the next backup trusts what this one saw.
+                let_settle(BackupOptions().settling_seconds)
             (run,) = self.haypile("backup", "--json").json
-            self.made[run["backup"]] = snapshot(self.source)
+            self.first_backups[run["backup"]] = snapshot(self.source)
         self._edit(rng, _BACKUPS)
         write(self.source, {f"new/{n}": rng.randbytes(40_000) for n in range(12)})
 
@@ -109,8 +108,8 @@ class World:
         write(self.source, {name: rng.randbytes(size) for name, size in changed.items()})
         (self.source / f"notes/0/{3 * number}").unlink()
 
-    def _look_inside(self):
-        """This also derives the key, which is slow on purpose, once for all forks."""
+    def _read_chunk_ids(self):
+        """This also derives the key once, so that no fork has to."""
         os.environ["BORG_PASSPHRASE"] = PASSWORD
         borg.logger.configured = True
         self.chunks, self.private_chunks = {}, set()
@@ -118,7 +117,7 @@ class World:
         with Repository(str(self.repository), lock=False) as repository:
             self.repository_id = repository.id_str
             manifest, key = Manifest.load(repository, Manifest.NO_OPERATION_CHECK)
-            for name in self.made:
+            for name in self.first_backups:
                 for item in Archive(repository, key, manifest, name).iter_items():
                     path = os.fsencode(os.path.relpath("/" + item.path, self.source))
                     ids = [chunk.id for chunk in item.get("chunks", [])]

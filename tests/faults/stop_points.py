@@ -1,8 +1,8 @@
 """Counts the steps that Haypile's processes take, and holds one of them at a chosen step.
 
 A step is a change to a file, an entry of a segment, a sync, or a statement of the settings'
-database. In a worker, opening a file is one too. Chosen by the clock, most moments would fall
-where nothing is written.
+database. In a worker, opening a file is one too. A fault at a random time would mostly strike
+while nothing is being written.
 """
 
 import contextlib
@@ -14,16 +14,16 @@ import apsw
 import sqlalchemy as sa
 from borg.repository import LoggedIO
 
-FRONT, CHILD, WORKER = "f", "c", "w"
+FRONT_END, CHILD, WORKER = "f", "c", "w"
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.truncate", "os.link", "os.utime"}
 _STARTS = {"sqlite3.connect", "subprocess.Popen"}
 
 
-class Moment:
+class StopPoint:
     def __init__(self, folder, roles, within=None, at=None):
         """Only steps of these roles count, and with `within` only those inside that function."""
         self._roles, self._within, self._at = roles, within, at
-        self._steps, self._address = folder / "steps", folder / "moment"
+        self._steps, self._address = folder / "steps", folder / "stop-point"
         self._steps.write_bytes(b"")
         self._address.unlink(missing_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
@@ -34,10 +34,10 @@ class Moment:
         self.process_id = None
 
     def steps(self):
-        """A letter for each."""
+        """One letter for each step so far: the role of the process that took it."""
         return self._steps.read_text()
 
-    def has_come(self):
+    def is_reached(self):
         try:
             self._held = self._held or self._listener.accept()[0]
         except BlockingIOError:
@@ -52,12 +52,12 @@ class Moment:
             self._held = None
         self._listener.close()
 
-    def count_in(self, role):
-        """Call in the process. Its forks count as workers."""
+    def count_steps_as(self, role):
+        """Call this in the process to be counted. Its forks count as workers."""
         self._listener.close()
         self._role, self._owner = role, os.getpid()
         self._counter = os.open(self._steps, os.O_WRONLY | os.O_APPEND)
-        sys.addaudithook(self._hear)
+        sys.addaudithook(self._on_audit_event)
         apsw.connection_hooks.append(lambda _: self._step())
         sa.event.listen(sa.Engine, "before_cursor_execute", self._statement)
         for owner, name in (
@@ -79,12 +79,12 @@ class Moment:
         if not statement.startswith(("SELECT", "BEGIN", "PRAGMA")):
             self._step()
 
-    def _hear(self, event, arguments):
+    def _on_audit_event(self, event, arguments):
         if event == "open":
             is_step = arguments[2] & os.O_CREAT or os.getpid() != self._owner
         else:
             is_step = event in _CHANGES or event in _STARTS
-        # Borg's locks take many steps, and would get most of the moments.
+        # Borg's locks take many steps, and would get most of the faults.
         if is_step and (event == "os.rename" or "lock" not in str(arguments[0])):
             self._step()
 

@@ -1,1 +1,0 @@
-from tests.integration.cli.conftest import haypile  # noqa: F401
