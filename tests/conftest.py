@@ -1,17 +1,23 @@
 """The fixtures that tests in several folders share. Their helpers are in tests/support."""
 
 import contextlib
+import functools
+import gc
 import logging
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from app.catalog import local_files
+from app.desktop.folders import Folders
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
 from app.service import Service
+from app.store.store import Store
 from tests.support import fast_start, stock
 from tests.support.clock import Clock
 from tests.support.commands import CommandResult
@@ -29,6 +35,8 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["LC_ALL"] = "C.UTF-8"
 # A shell starts background jobs with Ctrl-C ignored, and every child would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Deriving a key is slow on purpose, and every command that runs in this process would repeat it.
+local_files.key_from_password = functools.cache(local_files.key_from_password)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -48,6 +56,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all the modules that were imported.
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _fork_servers():
     programs = ("engine", stock.BORG_1_4, stock.BORG_1_2)
@@ -57,8 +69,8 @@ def _fork_servers():
 
 @pytest.fixture
 def real_start():
-    """For tests about processes, signals and start-up: every program is started from scratch."""
-    with fast_start.enabled(None):
+    """For tests about processes, signals and start-up: the engine is started from scratch."""
+    with fast_start.real_engine():
         yield
 
 
@@ -80,10 +92,20 @@ def clock():
     return Clock()
 
 
+@pytest.fixture(scope="session")
+def empty_settings(tmp_path_factory):
+    """A folder with a database that is migrated already."""
+    folder = tmp_path_factory.mktemp("settings")
+    Store(folder / "settings.db").close()
+    return folder
+
+
 @pytest.fixture
-def service(home, request):
+def service(home, request, empty_settings):
     """It runs on `clock` if the test uses that fixture, and on the real time otherwise."""
     options = {"clock": request.getfixturevalue("clock")} if "clock" in request.fixturenames else {}
+    if not (data := Folders.from_environment().data).exists():
+        shutil.copytree(empty_settings, data)
     with contextlib.closing(Service(interactive=False, **options)) as service:
         yield service
 

@@ -53,9 +53,9 @@ def collection(keyring):
 
 @pytest.fixture
 def set_up(service, source, tmp_path):
-    def create(home=PasswordStorage.KEYRING, password=SECRET):
+    def create(storage=PasswordStorage.KEYRING, password=SECRET):
         settings = Settings("Home", Selection((bytes(source),)))
-        return service.plans.create(settings, [bytes(tmp_path / "backups")], password, home)
+        return service.plans.create(settings, [bytes(tmp_path / "backups")], password, storage)
 
     return create
 

@@ -10,6 +10,7 @@ from PySide6.QtPrintSupport import QPrinter
 from app.domain.destination import PasswordStorage
 from app.domain.key_text import read_key
 from app.domain.keys import ExportedKey
+from app.domain.location import Folder
 from app.domain.plan import Selection, Settings
 from tests.support import PASSWORD
 from tests.support.keys import lose_key, opens
@@ -78,7 +79,7 @@ def test_the_sheet_alone_brings_the_files_back_with_stock_borg(
 
 
 def test_a_sheet_with_a_very_long_path_still_has_one_whole_page(qapp, service, plan):
-    destination = replace(plan.destinations[0], folder=b"/folder" * 200)
+    destination = replace(plan.destinations[0], location=Folder(b"/folder" * 200))
     key = ExportedKey(destination.repository_id, os.urandom(420), True)
     (page,) = pages_of(as_pdf(sheet(plan, destination, key, service.now())))
     assert read_key(page.encode(), b"", destination.repository_id) == key.encrypted

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.simulation.simulation import Simulation
 from tests.support.file_systems import private_mounts
 from tests.support.privileges import needs_root

@@ -1,7 +1,7 @@
 """Starts the engine and stock Borg as forks of a process that has already imported them.
 
-The same code runs in a child process either way. Outside `enabled`, as in the benchmarks and in
-tests that use `real_start`, every program is started as it is on a user's computer.
+The same code runs in a child process either way. Outside `enabled`, as in the benchmarks,
+every program is started as it is on a user's computer.
 """
 
 import contextlib
@@ -74,13 +74,17 @@ class _Child:
 
 @contextlib.contextmanager
 def enabled(servers):
-    """With None, it switches forking off for a while."""
     stand_in = SimpleNamespace(**vars(subprocess) | {"Popen": _start_engine})
     with (
         mock.patch.object(sys.modules[__name__], "_active", servers),
         mock.patch.object(launch, "subprocess", stand_in),
     ):
         yield
+
+
+def real_engine():
+    """A context in which the engine is started from scratch again."""
+    return mock.patch.object(launch, "subprocess", subprocess)
 
 
 def _can_fork(environment):

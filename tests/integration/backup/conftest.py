@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture
 def rig(driver, real_start):
-    """The earlier name that test_clerk.py still uses."""
+    """The earlier name that test_catalog_worker.py still uses."""
     driver.start = driver.start_backup
     return driver
 

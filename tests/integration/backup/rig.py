@@ -1,4 +1,4 @@
-"""The earlier names that test_clerk.py still uses."""
+"""The earlier names that test_catalog_worker.py still uses."""
 
 from tests.support.endless import Endless
 from tests.support.files import fill

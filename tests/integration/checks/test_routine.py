@@ -16,7 +16,6 @@ from app.domain.run import NoteKind, Outcome, RunKind
 from app.domain.status import Cause
 from app.jobs.locks import RepositoryLock
 from app.jobs.preemption import Preemption
-from app.operations.integrity.check_run import CheckRun
 from tests.support import damage, segments
 from tests.support.file_systems import small_disk
 from tests.support.files import write
@@ -93,8 +92,8 @@ def test_each_check_carries_on_until_all_is_read(service, driver):
     read, positions = 0, []
 
     def step(job):
-        steps = CheckRun(service._context, job, driver.plan, driver.plan.at(driver.id))
-        Preemption(service._context, job).take(lambda turns: steps.read_on(1e-9, turns))
+        steps = service.checks._new_run(job, driver.plan, driver.plan.at(driver.id))
+        Preemption(service.jobs, job).run(lambda preemption: steps.read_on(1e-9, preemption))
         return steps.totals.size
 
     while not service.checks.state(driver.id).all_read:

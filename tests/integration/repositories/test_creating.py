@@ -47,7 +47,7 @@ def create(service, source, monkeypatch):
 
     def create(*folders, password=PASSWORD, name="Home", sources=(source,), **options):
         settings = Settings(name, Selection(tuple(map(bytes, sources))))
-        options = {"home": PasswordStorage.FILE} | options
+        options = {"storage": PasswordStorage.FILE} | options
         return service.plans.create(settings, list(map(bytes, folders)), password, **options)
 
     return create
@@ -85,7 +85,7 @@ def test_bad_input_is_refused_before_anything_is_written(fails, places, source):
     fails(Reason.NAME_INVALID, new, name=" ")
     fails(Reason.PASSWORD_EMPTY, new, password="")
     fails(Reason.PASSWORD_NEEDED, new, password=None)
-    fails(Reason.KEYRING_ABSENT, new, home=PasswordStorage.KEYRING)
+    fails(Reason.KEYRING_ABSENT, new, storage=PasswordStorage.KEYRING)
 
 
 def test_an_existing_repository_is_adopted_only_with_its_password(create, fails, places):

@@ -96,7 +96,7 @@ def test_erasing_reaches_the_backups_of_an_earlier_home_folder(
     driver.plan = driver.service.recovery.take_over(driver.plan.id)
     driver.add_backup()
     (job,) = driver.service.erasing.start(driver.plan, [bytes(tmp_path / "new home/diary")], False)
-    assert job.wait().traces.backups == 2
+    assert job.wait().occurrences.backups == 2
     assert b"diary" not in stock.borg(driver.repository, "list", f"::{first.name}")
 
 

@@ -47,7 +47,7 @@ def test_a_lost_connection_is_taken_up_from_the_last_checkpoint(
         return reconnect.run_reconnecting(job, replace(task, checkpoint_seconds=0))
 
     monkeypatch.setattr(run, "run_reconnecting", with_checkpoints)
-    monkeypatch.setattr(reconnect, "PAUSES", (0.1, 1, 1))
+    monkeypatch.setattr(reconnect, "RETRY_DELAYS", (0.1, 1, 1))
     if freeze:
         sshd.introduce(home, settings="ServerAliveInterval 1\nServerAliveCountMax 2")
     noise, size = random.Random(1), 8_000_000
