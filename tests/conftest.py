@@ -69,7 +69,7 @@ def _fork_servers():
 
 @pytest.fixture
 def real_start():
-    """For tests about processes, signals and start-up: the engine is started from scratch."""
+    """Starts the engine from scratch, for tests about processes, signals, start-up or syncing."""
     with fast_start.real_engine():
         yield
 

@@ -1,7 +1,8 @@
 """Starts the engine and stock Borg as forks of a process that has already imported them.
 
-The same code runs in a child process either way. Outside `enabled`, as in the benchmarks,
-every program is started as it is on a user's computer.
+The same code runs in a child process, with three savings: Borg skips its self-test, the engine's
+new keys take fewer rounds to open, and syncing to the disk does nothing. Outside `enabled`, as in
+the benchmarks and the fault suite, there are none of these.
 """
 
 import contextlib
@@ -46,7 +47,12 @@ class ForkServers(contextlib.ExitStack):
         else:
             python = "/usr/bin/python3" if program.startswith("/usr/bin/") else _ENGINE_COMMAND[0]
             command = [python, "-I", fork_server.__file__, "serve", "borg"]
-        environment = {"LANG": _LOCALE, "HOME": self._folder, "BORG_FUSE_IMPL": "none"}
+        environment = {
+            "LANG": _LOCALE,
+            "HOME": self._folder,
+            "BORG_FUSE_IMPL": "none",
+            "LD_PRELOAD": "libeatmydata.so",
+        }
         ours, theirs = socket.socketpair()
         with theirs, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
             listener.bind(address)

@@ -56,6 +56,7 @@ def test_nothing_is_written_to_the_folder_that_a_drive_left_behind(
     assert list(leftover.iterdir()) == []
 
 
+@pytest.mark.usefixtures("real_start")
 def test_a_drive_pulled_in_mid_run_is_an_interruption_and_the_next_run_carries_on(
     service, source, stick, plan_on, back_up, restored
 ):

@@ -18,6 +18,7 @@ def cached_bytes(path):
     return int(subprocess.check_output(["fincore", "--bytes", "-no", "RES", path]))
 
 
+@pytest.mark.usefixtures("real_start")
 def test_the_page_cache_is_left_as_it_was(driver):
     sizes = {"small": 200_000, "large": 30 * MIB}
     for name, size in sizes.items():

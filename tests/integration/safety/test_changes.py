@@ -36,6 +36,7 @@ def overwrite(path, offset, data):
 
 
 @needs_root
+@pytest.mark.usefixtures("real_start")
 def test_writes_through_mmap_are_in_the_next_backup(driver, source, disk):
     disk(source)
     driver.create()

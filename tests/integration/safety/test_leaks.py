@@ -70,6 +70,7 @@ def test_a_changed_password_loses_nothing_and_the_old_one_opens_nothing(
 
 
 @needs_root
+@pytest.mark.usefixtures("real_start")
 def test_a_check_without_a_runtime_folder_puts_nothing_decrypted_on_the_disk(
     haypile, source, home, tmp_path, disk, monkeypatch
 ):
