@@ -21,17 +21,22 @@ from app.operations.backup.prune import Pruning
 from app.operations.backup.run import Backups
 from app.operations.destinations.choice import DestinationChoice
 from app.operations.destinations.connect import Connector
+from app.operations.destinations.drives import Drives
 from app.operations.destinations.edit import Destinations
 from app.operations.destinations.imported import ImportedDestinations
+from app.operations.destinations.keys import Keys
 from app.operations.destinations.passwords import Passwords
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.edit import Plans
 from app.operations.plans.erase import Erasing
+from app.operations.plans.recovered import RecoveredPlans
+from app.operations.plans.recovery import Recovery
 from app.operations.plans.survey import Surveys
 from app.operations.restore.browse import Browse
 from app.operations.restore.mounts import Mounts
 from app.operations.restore.run import Restores
+from app.operations.scheduling.preferences import Preferences
 from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.availability import AvailabilityProbe
 from app.operations.shared.catalogs import Catalogs
@@ -40,16 +45,12 @@ from app.operations.shared.context import Context
 from app.operations.shared.history import History
 
 if TYPE_CHECKING:
-    from app.operations.destinations.drives import Drives
-    from app.operations.destinations.keys import Keys
     from app.operations.destinations.servers import Servers
     from app.operations.integrity.checks import Checks
     from app.operations.integrity.repair import Repairs
     from app.operations.plans.importing import Imports
-    from app.operations.plans.recovery import Recovery
     from app.operations.scheduling.agenda import Agenda
     from app.operations.scheduling.notifier import Notifier
-    from app.operations.scheduling.preferences import Preferences
     from app.operations.scheduling.scheduler import Scheduler
     from app.operations.scheduling.status import Statuses
 
@@ -75,26 +76,38 @@ class Service:
         self._catalogs = catalogs = Catalogs(context, access)
         check_states = CheckStateStore(context)
         self._availability = availability = AvailabilityProbe(access)
-        self._connector = connector = Connector(context)
+        connector = Connector(context)
         self.history = History(context)
         self._shared = shared = context, access, catalogs, self.history, check_states
-        imported = ImportedDestinations(context, access, connector)
+        imported = ImportedDestinations(*shared, connector)
 
         self.destinations = Destinations(context, connector)
-        self.destination_choice = DestinationChoice(context, access)
-        self.passwords = Passwords(context, access, imported)
+        self.destination_choice = DestinationChoice(*shared)
+        self.passwords = Passwords(*shared, imported)
         self.plans = Plans(context, connector, self.destinations)
         self.commands = Approvals(context)
-        self.survey = Surveys(context, access)
-        self.parity = Parity(context, access, check_states, availability)
+        self.survey = Surveys(*shared)
+        self.parity = Parity(*shared, availability)
         self.erasing = Erasing(*shared, availability, self.parity)
-        self.mass_changes = MassChanges(context, access, catalogs, check_states)
+        self.mass_changes = MassChanges(*shared)
         self.pruning = Pruning(*shared, self.mass_changes, self.parity)
-        steps = imported, self.commands, self.erasing, self.mass_changes, self.pruning, self.parity
-        self.backups = Backups(context, access, self.history, check_states, *steps)
-        self.browse = Browse(context, access, catalogs)
-        self.mounts = Mounts(context, access)
-        self.restores = Restores(context, access, catalogs, self.history, self.plans, self.mounts)
+        self.backups = Backups(
+            *shared,
+            imported,
+            self.commands,
+            self.erasing,
+            self.mass_changes,
+            self.pruning,
+            self.parity,
+        )
+        self.browse = Browse(*shared)
+        self.mounts = Mounts(*shared)
+        self.restores = Restores(*shared, self.plans, self.mounts)
+        self.drives = Drives(*shared, self.mounts.current)
+        self.keys = Keys(*shared)
+        recovered = RecoveredPlans(context)
+        self.recovery = Recovery(context, self.plans, connector, recovered, self.commands)
+        self.preferences = Preferences(context)
 
     # These are imported and built on first use, so that most commands start sooner.
 
@@ -102,7 +115,7 @@ class Service:
     def imports(self) -> "Imports":
         from app.operations.plans.importing import Imports
 
-        return Imports(self._context, self._access, self._interactive)
+        return Imports(*self._shared, self._interactive)
 
     @cached_property
     def checks(self) -> "Checks":
@@ -123,30 +136,10 @@ class Service:
         return Servers(self._context)
 
     @cached_property
-    def recovery(self) -> "Recovery":
-        from app.operations.plans.recovered import RecoveredPlans
-        from app.operations.plans.recovery import Recovery
-
-        recovered = RecoveredPlans(self._context)
-        return Recovery(self._context, self.plans, self._connector, recovered, self.commands)
-
-    @cached_property
-    def keys(self) -> "Keys":
-        from app.operations.destinations.keys import Keys
-
-        return Keys(self._context, self._access)
-
-    @cached_property
-    def drives(self) -> "Drives":
-        from app.operations.destinations.drives import Drives
-
-        return Drives(self._context, self._access, self.mounts.current)
-
-    @cached_property
     def _agenda(self) -> "Agenda":
         from app.operations.scheduling.agenda import Agenda
 
-        return Agenda(self._context, self.history, self._availability)
+        return Agenda(*self._shared, self._availability)
 
     @cached_property
     def status(self) -> "Statuses":
@@ -169,12 +162,6 @@ class Service:
 
         return Notifier(self._context, self.status, self.drives, self.preferences)
 
-    @cached_property
-    def preferences(self) -> "Preferences":
-        from app.operations.scheduling.preferences import Preferences
-
-        return Preferences(self._context)
-
     def run_borg(self, plan: Plan, repository_id: str, arguments: list[str]) -> int:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""
 
@@ -185,7 +172,7 @@ class Service:
         return self.jobs.submit(JobKind.OTHER, plan.id, "", work).wait()
 
     def close(self) -> None:
-        """Stops all work in order, and closes the mounts that this process opened."""
+        """Stops all work cleanly, and closes the mounts that this process opened."""
         for watcher in ("scheduler", "notifier"):
             if watcher in vars(self):
                 getattr(self, watcher).stop()

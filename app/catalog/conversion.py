@@ -1,8 +1,8 @@
-"""Moves a repository's files under another key, which spares reading every source again."""
+"""Re-encrypts a repository's local files under another key, so no source has to be read again."""
 
 import contextlib
 
-from app.catalog import database, files_cache, names
+from app.catalog import database, files_cache, private_names
 from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
 
@@ -16,9 +16,9 @@ def exist(files: LocalFiles) -> bool:
 
 
 def convert(old: LocalFiles, new: LocalFiles) -> None:
-    """The old files go, even those that cannot be converted: they are rebuilt."""
+    """Deletes the old files, even those that cannot be converted: such files are rebuilt later."""
     _move(old.catalog, new.catalog, database.SCHEMA)
-    _move(old.names, new.names, names.SCHEMA)
+    _move(old.names, new.names, private_names.SCHEMA)
     for plan_id in old.plans_with_files_cache():
         _move(old.files_cache(plan_id), new.files_cache(plan_id), files_cache.SCHEMA)
 

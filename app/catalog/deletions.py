@@ -1,4 +1,4 @@
-"""Finds the backups without which a deleted file's last version would be in none."""
+"""Finds the backups that pruning must keep because they hold a deleted file's last version."""
 
 import functools
 from collections import defaultdict
@@ -9,7 +9,7 @@ from itertools import pairwise
 from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, CatalogReader
 from app.domain.backup import Backup
-from app.domain.deleted_files import are_over
+from app.domain.deleted_files import protection_expired
 from app.domain.paths import prefix_of
 
 Span = tuple[int, int]
@@ -23,9 +23,9 @@ class Deletions:
         now: datetime,
         counts: Callable[[bytes], bool],
     ):
-        """`own` are the backups that this computer thins out, in the order of their making.
+        """`own` are the backups that this computer prunes, in the order in which they were made.
 
-        Those that were removed still tell when a file went. Forgetting one only makes that later.
+        Removed backups still show when a file was deleted. Forgetting one only makes that later.
         """
         timeline = reader.timeline
         self._db, self._series, self._counts = reader.db, timeline.series, counts
@@ -40,11 +40,11 @@ class Deletions:
         self._seqs, self._backups = [seq for seq, _ in numbered], [each for _, each in numbered]
         real = {(timeline.seq(backup.id), backup.id) for backup in own}
         self._real = {rank for rank, (seq, each) in enumerate(numbered) if (seq, each.id) in real}
-        self._are_over = are_over(self._backups, now)
+        self._has_expired = protection_expired(self._backups, now)
         self._ranks = functools.cache(self._ranks_in)
 
     def to_keep(self, staying: Collection[str]) -> set[str]:
-        """The ids of as few more backups as it takes."""
+        """The ids of the fewest backups that must be kept besides those `staying`."""
         kept = {rank for rank in self._real if self._backups[rank].id in staying}
         holders = {
             span: max(ranks)
@@ -62,7 +62,7 @@ class Deletions:
         return [rank for rank, seq in enumerate(self._seqs) if span[0] <= seq <= span[1]]
 
     def _spans_without(self, kept: set[int]) -> Iterator[Span]:
-        """Of the versions that lie between two backups that stay."""
+        """The (first, last) spans of the versions that no kept backup holds."""
         bounds = [0, *sorted(self._seqs[rank] for rank in kept), OPEN + 1]
         going = [self._seqs[rank] for rank in self._real - kept]
         for low, high in pairwise(bounds):
@@ -96,7 +96,7 @@ class Deletions:
     def _was_deleted_lately(self, path: bytes, last: int) -> bool:
         later = range(last + 1, len(self._backups))
         rank = next((rank for rank in later if self._backups[rank].covers(path)), None)
-        return rank is not None and not self._are_over[rank]
+        return rank is not None and not self._has_expired[rank]
 
     def _is_only_copy(
         self, folder: int, name: bytes, content: int, last: int, kept: set[int]
@@ -117,8 +117,10 @@ class Deletions:
 
     @functools.cached_property
     def _arrivals(self) -> dict[int, list[tuple[Span, bytes]]]:
-        """By contents, the newest backup's files that have come while the time is not yet up."""
-        since = max((rank for rank in self._real if self._are_over[rank]), default=min(self._real))
+        """The newest backup's files that appeared within the protection period, by content key."""
+        since = max(
+            (rank for rank in self._real if self._has_expired[rank]), default=min(self._real)
+        )
         found = defaultdict(list)
         for content, first, last, folder, name in self._db.execute(
             "SELECT content, first, last, path, name FROM version"
@@ -131,5 +133,5 @@ class Deletions:
 
 
 def _indexed(last: int) -> str:
-    """Only this very condition lets SQLite use its index of ended versions."""
+    """SQLite uses its partial index of ended versions only if the query has this exact term."""
     return f"AND last < {OPEN}" if last < OPEN else ""

@@ -1,4 +1,4 @@
-"""Power and network, from UPower and NetworkManager. What cannot be asked holds nothing back."""
+"""Power and network, from UPower and NetworkManager. Without them, no backup has to wait."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ NETWORK_MANAGER = DBusAddress(
 
 # NMMetered: yes, and guessed yes.
 _METERED = (1, 3)
-# NMState: asleep, disconnected, disconnecting, connecting. A local network reaches a share.
+# NMState: asleep, disconnected, disconnecting, connecting. "Local only" can reach a share.
 _OFFLINE = (10, 20, 30, 40)
 
 
@@ -47,7 +47,7 @@ def watch_conditions(changed: Callable[[], None]) -> Callable[[], None]:
     Returns the function that stops it.
     """
 
-    def heard(signals: list[Message]) -> None:
+    def on_signals(signals: list[Message]) -> None:
         if not all(map(_is_falling_asleep, signals)):
             changed()
 
@@ -55,7 +55,7 @@ def watch_conditions(changed: Callable[[], None]) -> Callable[[], None]:
     for service in (UPOWER, NETWORK_MANAGER):
         rules.append(MatchRule(type="signal", sender=service.bus_name, path=service.object_path))
         rules.append(owner_changes(service.bus_name))
-    return Listener("SYSTEM", rules, heard).stop
+    return Listener("SYSTEM", rules, on_signals).stop
 
 
 def _is_falling_asleep(signal: Message) -> bool:

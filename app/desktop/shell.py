@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import IO, Self, cast
 
 from app.domain.commands import Purpose, Script
@@ -15,7 +16,7 @@ from app.domain.errors import HaypileError, Reason
 
 # Without pipefail, `pg_dump | gzip` would pass a truncated dump off as a good one.
 _SHELL = ("bash", "-e", "-o", "pipefail", "-c")
-# Its input ends when we do, however abruptly.
+# Kills the command's process group when its input closes, which happens even if we crash.
 _WATCHDOG = ("bash", "-c", 'read; kill -KILL -- "-$0"')
 _KEPT_BYTES = 8000
 _PIPE_BYTES = 1 << 20
@@ -25,21 +26,19 @@ _LINES_IN_A_PROBLEM = 2
 _SHOWN_CHARACTERS = 60
 
 
+@dataclass
 class Shell:
     """Entering starts the command. Time spent in `while_waiting`, as in a pause, is not counted."""
 
-    def __init__(
-        self,
-        script: Script,
-        seconds: int,
-        variables: Mapping[str, str],
-        while_waiting: Callable[[], None],
-        log: Callable[[str], None],
-    ):
-        """`while_waiting` gives up by raising."""
-        self._script, self._seconds, self._variables = script, seconds, variables
-        self._while_waiting, self._log = while_waiting, log
-        self._deadline = time.monotonic() + seconds
+    _script: Script
+    _seconds: int
+    _variables: Mapping[str, str]
+    _while_waiting: Callable[[], None]
+    """Called often, and may raise to stop the command."""
+    _log: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self._deadline = time.monotonic() + self._seconds
         self._printed = b""
         self._left_out = 0
         self._ending = "stopped"
@@ -74,7 +73,7 @@ class Shell:
             self._log(line)
 
     def read(self, size: int) -> bytes:
-        """That much of an output, or all the rest. It ends only if the command succeeded."""
+        """Reads `size` bytes of output. Fewer mean the end; if the command failed, it raises."""
         data = bytearray()
         while len(data) < size and self._output in self._selector.get_map():
             if self._output in self._wait():
@@ -132,7 +131,7 @@ class Shell:
         ready = {key.fd for key, _ in self._selector.select(_SECONDS_BETWEEN_LOOKS)}
         if self._exit in ready:
             self._selector.unregister(self._exit)
-            ready = {key.fd for key, _ in self._selector.select(0)}  # Its last words.
+            ready = {key.fd for key, _ in self._selector.select(0)}  # Its final output.
         if self._messages in ready:
             printed = self._printed + self._take(self._messages, _PIPE_BYTES)
             self._printed = printed[-_KEPT_BYTES:]
@@ -146,7 +145,7 @@ class Shell:
         return data
 
     def _end(self) -> None:
-        """A command that is cut short loses all its descendants, after a moment to tidy up."""
+        """Kills an unfinished command and all its descendants, after a moment to clean up."""
         if self._exit not in self._selector.get_map():
             return
         import psutil
@@ -162,7 +161,7 @@ class Shell:
 
     def _reap(self) -> None:
         self._signal(signal.SIGKILL)
-        # Nothing ends a process that hangs in a dead share, or that became another user's.
+        # A process that hangs in a dead share, or that now runs as another user, cannot be killed.
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_SECONDS_TO_TIDY_UP)
 

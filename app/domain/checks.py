@@ -1,9 +1,10 @@
-"""When a destination is checked, and for how long.
+"""The state of a destination's checks, when the next one is due, and how long it may take.
 
-- The first check comes an hour after the destination joined its plan, the next a day after the
-  last. One that was cut short by something that passes is tried again after an hour.
-- A round reads all the data, and should take four weeks. Each check gets its share of what is
-  left, judged by the speed so far and by how rarely the destination is there.
+The first check comes an hour after the destination joined its plan, and later ones daily. After a
+temporary failure, the check is retried in an hour.
+
+A *round* reads all the data over several checks, and should take four weeks. Each check gets a
+share of what is left, based on the speed so far and on how rarely the destination is present.
 """
 
 from dataclasses import dataclass
@@ -16,18 +17,12 @@ from app.domain.errors import Problem, Reason, Remedy
 from app.domain.plan import Plan, Role
 from app.domain.run import RunDetails
 
-_NO_PASSWORD = (
-    Reason.PASSWORD_NEEDED,
-    Reason.PASSWORD_WRONG,
-    Reason.PASSWORD_COMMAND_FAILED,
-    Reason.KEYRING_LOCKED,
-    Reason.KEYRING_ABSENT,
-)
+_NO_PASSWORD = (Reason.PASSWORD_COMMAND_FAILED, Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT)
 
 
 @dataclass(frozen=True, order=True)
 class CheckPosition:
-    """A place in a round of checks, which reads the stored data and then the archives.
+    """A position in a round of checks, which reads the stored data and then the archives.
 
     Borg only ever appends, and compaction moves data to the end, so nothing slips behind it.
     """
@@ -41,7 +36,7 @@ class CheckPosition:
 
 @dataclass(frozen=True)
 class DamageAlarm:
-    """Damage that needs attention, in figures."""
+    """A summary of damage that needs the user's attention."""
 
     since: datetime
     files: int = 0
@@ -61,27 +56,27 @@ class CheckState:
     alarm: DamageAlarm | None = None
 
     tried: datetime | None = None
-    """When a check last ended, in whatever way."""
+    """When a check last ended, with or without success."""
     problem: Problem | None = None
-    """Why that one did not finish."""
+    """Why the last check did not finish."""
 
     round_began: datetime | None = None
     position: CheckPosition = CheckPosition()
     share_read: float = 0.0
     seconds_spent: float = 0.0
-    """On this round."""
+    """In the current round."""
 
     @property
     def failure(self) -> Problem | None:
-        """Waiting helps by itself, and a backup already tells of a missing password."""
-        reason = self.problem.reason if self.problem else None
-        is_news = reason and reason.remedy is not Remedy.WAIT and reason not in _NO_PASSWORD
-        return self.problem if is_news else None
+        """The problem, unless it is temporary, or a missing password, which backups report."""
+        if not self.problem or (reason := self.problem.reason).remedy is Remedy.WAIT:
+            return None
+        return None if reason.needs_password or reason in _NO_PASSWORD else self.problem
 
 
 @dataclass(frozen=True)
 class CheckResult:
-    """A check that has ended, and all that is known since."""
+    """A finished check, with the damage and the state that are known after it."""
 
     details: RunDetails
     damage: Damage
@@ -93,31 +88,31 @@ SOON = timedelta(hours=1)
 ROUND = timedelta(days=28)
 SHORTEST, LONGEST = timedelta(minutes=1), timedelta(hours=1)
 LONGEST_BEFORE_EJECT = timedelta(minutes=10)
-"""Somebody is waiting to unplug it."""
+"""Shorter, because the user is waiting to unplug the drive."""
 
 
-def is_due(plan: Plan, destination: Destination, check_state: CheckState, now: datetime) -> bool:
+def is_due(plan: Plan, destination: Destination, state: CheckState, now: datetime) -> bool:
     if plan.role is not Role.ACTIVE or not plan.settings.checks or pause_end(plan, now):
         return False
-    may_pass = check_state.problem is not None and check_state.problem.reason.remedy is Remedy.WAIT
-    pause = SOON if may_pass or check_state.tried is None else EVERY
+    may_pass = state.problem is not None and state.problem.reason.remedy is Remedy.WAIT
+    pause = SOON if may_pass or state.tried is None else EVERY
     # A clock that was set back must not hold up checks until it has caught up.
-    return abs(now - (check_state.tried or destination.added or plan.created)) >= pause
+    return abs(now - (state.tried or destination.added or plan.created)) >= pause
 
 
-def budget(check_state: CheckState, destination: Destination, now: datetime) -> float:
-    """In seconds."""
+def budget(state: CheckState, destination: Destination, now: datetime) -> float:
+    """How many seconds the next check may take."""
     longest = LONGEST_BEFORE_EJECT if destination.eject_after_backup else LONGEST
-    if not (check_state.round_began and check_state.share_read):
+    if not (state.round_began and state.share_read):
         return SHORTEST.total_seconds()
-    work = check_state.seconds_spent * (1 - check_state.share_read) / check_state.share_read
-    gap = max(EVERY, abs(now - (check_state.checked or now)))
-    checks_left = max(1, (check_state.round_began + ROUND - now) // gap + 1)
+    work = state.seconds_spent * (1 - state.share_read) / state.share_read
+    gap = max(EVERY, abs(now - (state.checked or now)))
+    checks_left = max(1, (state.round_began + ROUND - now) // gap + 1)
     return min(max(work / checks_left, SHORTEST.total_seconds()), longest.total_seconds())
 
 
 def alarm_for(damage: Damage, earlier: DamageAlarm | None, now: datetime) -> DamageAlarm | None:
-    """Zeros that a repair has left were agreed to, and nothing more can be done about them."""
+    """Files zeroed by a repair raise no alarm: the user agreed, and nothing more can be done."""
     since = earlier.since if earlier else now
     if damage.needs_repair:
         holding = {n for each in damage.files if each.harm is Harm.DAMAGED for n in each.backups}

@@ -1,9 +1,8 @@
-"""What a backup that is due waits for. Waiting is quiet: no run starts, and none fails.
+"""When a backup is due, and what it then waits for. While it waits, no run starts or fails.
 
-- A share waits for the network, and any destination waits until it is there.
-- Mains power and an unmetered network are waited for only if the plan asks. A drive uses no
-  network, and so never waits for one.
-- Just after logging in, the keyring gets time to start.
+Every destination waits until it is present, and a share also waits for the network. Mains power and
+an unmetered network are required only if the plan asks for them; a drive never waits for a network.
+Just after login, the keyring gets time to start.
 """
 
 import calendar
@@ -41,7 +40,7 @@ _HOURS_IN = {"h": 1, "d": 24, "w": 24 * 7}
 
 
 def parse_every(text: str, base: Schedule) -> Schedule:
-    """Read hour, day, week, month, never, or a number with h, d or w. The rest of `base` stays."""
+    """Parses hour, day, week, month, never, or a number with h, d or w, into a copy of `base`."""
     word = text.strip().lower()
     if word in _WORDS:
         return replace(base, frequency=_WORDS[word])
@@ -78,7 +77,7 @@ def tomorrow_morning(now: datetime, zone: tzinfo | None = None) -> datetime:
 
 
 def pause_end(plan: Plan, now: datetime) -> datetime | None:
-    """The end of the pause in force. One that ends too far ahead comes from a wrong clock."""
+    """When the plan's pause ends, if it is paused. An end too far ahead is a clock error."""
     until = plan.paused_until
     return until if until and now < until <= now + LONGEST_PAUSE else None
 
@@ -91,8 +90,8 @@ def ended(run: Run) -> datetime:
     return run.finished or run.started
 
 
-def is_passing(run: Run) -> bool:
-    """Whether what cut the run short goes away without anyone fixing anything."""
+def is_temporary_failure(run: Run) -> bool:
+    """Whether the run ended early for a temporary reason, which nobody has to fix."""
     return run.outcome is Outcome.INTERRUPTED or (
         run.outcome is Outcome.FAILED
         and run.problem is not None
@@ -107,9 +106,9 @@ def next_run(
     now: datetime,
     zone: tzinfo | None = None,
 ) -> datetime | None:
-    """When to back up: `now` if a backup is due, and never earlier.
+    """When to back up next: `now` if a backup is due, and never earlier.
 
-    `attempts` are the latest backup runs that have ended, the last one made coming first.
+    `attempts` are the latest finished backup runs, newest first.
     """
     schedule = plan.settings.schedule
     if plan.role is not Role.ACTIVE or schedule.frequency is Frequency.NEVER:
@@ -128,26 +127,26 @@ def _due(
     regular = now
     if last_backup and not lies_in_future(last_backup.started, now):
         regular = _regular_after(schedule, last_backup.started, zone)
-    setbacks = list(takewhile(lambda run: not run.counts_as_backup, attempts))
-    if not setbacks:
+    failures = list(takewhile(lambda run: not run.counts_as_backup, attempts))
+    if not failures:
         return regular
-    last = ended(setbacks[0])
+    last = ended(failures[0])
     if lies_in_future(last, now):
         return now
-    if _was_cut_short(setbacks[0]):
-        return last + _back_off(list(takewhile(_was_cut_short, setbacks)))
+    if _ended_early(failures[0]):
+        return last + _back_off(list(takewhile(_ended_early, failures)))
     later = min(_regular_after(schedule, last, zone), last + _DAY)
     return max(regular, later, last + _HOUR)
 
 
-def _was_cut_short(run: Run) -> bool:
+def _ended_early(run: Run) -> bool:
     return run.outcome in (Outcome.FAILED, Outcome.INTERRUPTED)
 
 
 def _back_off(failures: Sequence[Run]) -> timedelta:
     # Trying by hand must not push the next automatic try further away.
     tries = sum(run.scheduled for run in failures)
-    if is_passing(failures[0]):
+    if is_temporary_failure(failures[0]):
         tries -= _PROMPT_RETRIES
         if tries <= 0:
             return timedelta()
@@ -157,7 +156,7 @@ def _back_off(failures: Sequence[Run]) -> timedelta:
 
 def _regular_after(schedule: Schedule, last: datetime, zone: tzinfo | None) -> datetime:
     if schedule.frequency is Frequency.HOURS:
-        # Whole minutes, so that the seconds that a start takes never add up, or make cron miss.
+        # Whole minutes, so that start-up delays never add up, or make cron miss a run.
         return last.astimezone(UTC).replace(second=0, microsecond=0) + schedule.hours * _HOUR
     first = last.astimezone(zone).date()
     days = (first + offset * _DAY for offset in count())
@@ -178,17 +177,17 @@ def _moment(day: date, at: time, zone: tzinfo | None) -> datetime:
 
 
 def obstacle(
-    schedule: Schedule, destination: Destination, around: StartConditions
+    schedule: Schedule, destination: Destination, conditions: StartConditions
 ) -> Problem | None:
     drive = destination.drive
     obstacles = {
-        Reason.OFFLINE: around.remote and around.offline,
-        Reason.DESTINATION_ABSENT: not around.present,
-        Reason.ON_BATTERY: schedule.needs_mains and around.on_battery,
+        Reason.OFFLINE: conditions.remote and conditions.offline,
+        Reason.DESTINATION_ABSENT: not conditions.present,
+        Reason.ON_BATTERY: schedule.needs_mains and conditions.on_battery,
         Reason.METERED_NETWORK: schedule.needs_unmetered
-        and around.metered
+        and conditions.metered
         and destination.location.may_use_network,
-        Reason.KEYRING_NOT_STARTED: around.keyring_starting,
+        Reason.KEYRING_NOT_STARTED: conditions.keyring_starting,
     }
     reason = next((reason for reason, applies in obstacles.items() if applies), None)
     return Problem(reason, destination.address, drive.label if drive else "") if reason else None

@@ -5,14 +5,14 @@ The first of these that applies is the answer:
 1. Work is under way, in this process or another. Or else a check has found damage, or a
    backup has found a mass change.
 2. The plan only restores. Such a plan is never overdue.
-3. The last attempt failed or lacked a source. What passes by itself is no failure.
+3. The last attempt failed or lacked a source. A temporary problem is no failure.
 4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
    than the schedule allows, and at least three. With no schedule it is 30 days. A destination
    gets two weeks more while another one is up to date. Drives are used in turn, so one that is
    away is never overdue while another drive is up to date.
 5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
-   Or a share inside a source waits for an answer, or a disk inside one is overdue.
-6. The plan is paused, waits at every destination, or has not run yet. These are quiet.
+   Or a share inside a source is neither added nor excluded, or a disk inside one is overdue.
+6. The plan is paused, waits at every destination, or has not run yet. None is a warning.
 7. The files are safe.
 """
 
@@ -20,7 +20,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from app.domain.due import interval, is_passing, pause_end
+from app.domain.due import interval, is_temporary_failure, pause_end
 from app.domain.errors import Problem, Reason
 from app.domain.location import Space
 from app.domain.plan import Plan, Role
@@ -28,12 +28,12 @@ from app.domain.run import Outcome, Run, RunKind
 from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
 
 FORECAST = timedelta(days=21)
-"""A destination is filling up if the growth of this long would not fit again."""
+"""A destination is filling up if it lacks room for as much as it grew in this period."""
 
 _GRACE = timedelta(days=2)
 _SHORTEST_ALLOWANCE = timedelta(days=3)
 _ALLOWANCE_WITHOUT_SCHEDULE = timedelta(days=30)
-_GRACE_FOR_SPARES = timedelta(days=14)
+_GRACE_IF_ANOTHER_IS_RECENT = timedelta(days=14)
 _RESERVE_SHARE = 0.1
 _LARGEST_RESERVE = 5 * 10**9
 _WORK = {
@@ -51,12 +51,12 @@ _FAILURES = {
 
 
 def standing_problem(attempts: Sequence[Run]) -> Problem | None:
-    """What the user has to see to, given runs that have ended, the last one made coming first.
+    """The problem that the user has to fix, if any, given the finished runs, newest first.
 
-    A try that was stopped or cut short does not show that an earlier problem is gone.
+    A run that was stopped or interrupted does not show that an earlier problem is gone.
     """
     for run in attempts:
-        if run.outcome is Outcome.CANCELLED or is_passing(run):
+        if run.outcome is Outcome.CANCELLED or is_temporary_failure(run):
             continue
         if run.outcome is Outcome.FAILED:
             return run.problem or Problem(Reason.UNEXPECTED)
@@ -73,8 +73,8 @@ def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
     return space.free < max(min(space.total * _RESERVE_SHARE, _LARGEST_RESERVE), trend)
 
 
-def is_off_duty(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
-    """A drive that is away while another, used in turn with it, does the work."""
+def is_rotated_out(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
+    """Whether this is an absent drive, while another drive in the rotation is up to date."""
     return _is_away(each) and any(
         other.destination.drive
         and other.last_backup
@@ -91,7 +91,7 @@ def _is_away(each: DestinationStatus) -> bool:
 
 
 def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime) -> PlanStatus:
-    """Marks the destinations that are overdue, and sums them up."""
+    """Marks the destinations that are overdue, and derives the plan's status from them all."""
     marked = _mark_overdue(plan, destinations, now)
     backups = [each.last_backup for each in marked if each.last_backup]
     status = PlanStatus(
@@ -108,7 +108,7 @@ def assess(plan: Plan, destinations: Sequence[DestinationStatus], now: datetime)
         or (replace(status, cause=Cause.MASS_CHANGE) if status.mass_change else None)
         or _restores_only(status)
         or _trouble(status)
-        or _rest(status)
+        or _without_trouble(status)
     )
 
 
@@ -121,13 +121,13 @@ def _mark_overdue(
     allowed = max(regular + _GRACE, _SHORTEST_ALLOWANCE) if regular else _ALLOWANCE_WITHOUT_SCHEDULE
 
     def age(each: DestinationStatus) -> timedelta:
-        # A date far in the future proves as little as one far in the past.
+        # A last backup dated far in the future is as suspect as a very old one.
         return abs(now - each.unchanged_since(plan))
 
     recent = [
         each.destination for each in destinations if each.last_backup and age(each) <= allowed
     ]
-    limit = allowed + _GRACE_FOR_SPARES if recent else allowed
+    limit = allowed + _GRACE_IF_ANOTHER_IS_RECENT if recent else allowed
 
     def is_overdue(each: DestinationStatus) -> bool:
         off_duty = _is_away(each) and any(d.drive for d in recent)
@@ -143,7 +143,7 @@ def _mark_overdue(
 
 
 def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:
-    """A destination that is away does not hide when the others run."""
+    """Ignores destinations that are waiting, unless all of them are."""
     able = [each for each in destinations if not each.waiting] or destinations
     return min((each.next_run for each in able if each.next_run), default=None)
 
@@ -170,26 +170,24 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
     def first(applies: Callable[[DestinationStatus], object]) -> DestinationStatus | None:
         return next(filter(applies, freshest_first), None)
 
+    def because(cause: Cause, subject: DestinationStatus, problem: Problem | None) -> PlanStatus:
+        return replace(status, cause=cause, subject=subject, problem=problem)
+
     freshest_first = sorted(
         status.destinations, key=lambda each: -each.last_backup.id if each.last_backup else 0
     )
     if (each := first(lambda each: each.problem)) and each.problem:
-        cause = _FAILURES.get(each.problem.reason, Cause.FAILED)
-        return replace(status, cause=cause, subject=each, problem=each.problem)
+        return because(_FAILURES.get(each.problem.reason, Cause.FAILED), each, each.problem)
     if each := first(lambda each: each.overdue):
-        return replace(status, cause=Cause.OVERDUE, subject=each, problem=each.waiting)
+        return because(Cause.OVERDUE, each, each.waiting)
     if each := first(lambda each: each.pruning_problem):
-        problem = each.pruning_problem
-        return replace(status, cause=Cause.PRUNING_FAILED, subject=each, problem=problem)
+        return because(Cause.PRUNING_FAILED, each, each.pruning_problem)
     if each := first(lambda each: each.check_state.failure):
-        return replace(
-            status, cause=Cause.CHECK_FAILED, subject=each, problem=each.check_state.failure
-        )
+        return because(Cause.CHECK_FAILED, each, each.check_state.failure)
     if each := first(lambda each: each.command_problem):
-        problem = each.command_problem
-        return replace(status, cause=Cause.COMMAND_FAILED, subject=each, problem=problem)
+        return because(Cause.COMMAND_FAILED, each, each.command_problem)
     if each := first(lambda each: each.filling_up):
-        return replace(status, cause=Cause.FILLING_UP, subject=each)
+        return because(Cause.FILLING_UP, each, None)
     for mount in status.mounts:
         if mount.needs_an_answer:
             cause = Cause.MOUNT_ABSENT if mount.overdue else Cause.MOUNT_UNDECIDED
@@ -199,7 +197,7 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
     return None
 
 
-def _rest(status: PlanStatus) -> PlanStatus:
+def _without_trouble(status: PlanStatus) -> PlanStatus:
     if status.paused_until:
         return replace(status, cause=Cause.PAUSED)
     if status.destinations and all(each.waiting for each in status.destinations):

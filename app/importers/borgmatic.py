@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Server
+from app.domain.paths import to_text
 from app.domain.schedule import Frequency, Schedule
 from app.importers import borgmatic_config
 from app.importers.borgmatic_files import carry_selection
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import Draft
 from app.importers.fields import Fields
-from app.importers.files import from_path
 from app.importers.retention import PERIODS, carry_retention
 from app.importers.ssh_options import with_ssh_command
 
@@ -31,7 +31,7 @@ _AROUND = ("everything", "actions", "backup")
 def read(path: bytes) -> ImportCandidate:
     loader = Loader(path)
     config = borgmatic_config.load(loader, path)
-    stem = os.path.splitext(os.path.basename(from_path(path)))[0]
+    stem = os.path.splitext(os.path.basename(to_text(path)))[0]
     draft = Draft(Tool.BORGMATIC, path, "" if stem == "config" else stem)
     base = os.path.expanduser(config.text("working_directory"))
     base = os.path.normpath(base) if os.path.isabs(base) else ""
@@ -61,15 +61,11 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
         draft.note(Caveat.OPTION, "encryption_passphrase: {credential}")
         password = ""
     command = config.text("encryption_passcommand").strip()
-    # What the user approves must be in plain view.
+    # The user has to approve the command, so all of it must be visible.
     if not command.isprintable() or len(command) > _LONGEST_PASSWORD_COMMAND:
         draft.note(Caveat.OPTION, "encryption_passcommand")
         command = ""
-    hint = (
-        DestinationHint(password=password)
-        if password
-        else DestinationHint(password_command=command)
-    )
+    hint = DestinationHint(password=password or None, password_command="" if password else command)
     ssh_command, remote_borg = config.text("ssh_command"), config.text("remote_path")
     limit = config.number("upload_rate_limit", config.number("remote_rate_limit"))
     for item in config.items("repositories"):
@@ -89,7 +85,7 @@ def _destinations(draft: Draft, config: Fields, base: str) -> None:
 
 
 def _with_placeholders(address: str) -> str:
-    """Those that Borg fills in, and that do not change from one run to the next."""
+    """Fills in those of Borg's placeholders that do not change from one run to the next."""
     address = address.replace("{hostname}", socket.gethostname().partition(".")[0])
     return address.replace("{user}", getpass.getuser()) if "{user}" in address else address
 
@@ -114,5 +110,5 @@ def _commands(draft: Draft, config: Fields, base: str) -> None:
 
 
 def _unless_failed(lines: list[str]) -> list[str]:
-    """Ours runs however the backup ended. These may tell a monitor that all is well."""
+    """Our "after" also runs after a failure, but these lines may report success to a monitor."""
     return lines and ['if [ "$HAYPILE_OUTCOME" = succeeded ]; then', *lines, "fi"]

@@ -1,4 +1,4 @@
-"""Reading a file that may be anything."""
+"""Reads untrusted settings files, with limits on their size."""
 
 import json
 import os
@@ -39,15 +39,6 @@ def read_text(path: bytes, limit: int) -> str:
     if "\0" in text:
         raise HaypileError(Reason.FILE_ENCODING, path)
     return text
-
-
-def to_path(text: str) -> bytes:
-    """As the file spells it, whatever our locale."""
-    return text.encode("utf-8", "surrogateescape")
-
-
-def from_path(path: bytes) -> str:
-    return path.decode("utf-8", "surrogateescape")
 
 
 def parse_json(text: str, path: bytes) -> object:

@@ -8,11 +8,11 @@ from datetime import time
 from app.desktop.folders import Folders
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Address, DriveFolder
+from app.domain.paths import to_path, to_text
 from app.domain.plan import Preset
 from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields, is_blank
-from app.importers.files import from_path, to_path
 from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
@@ -68,7 +68,7 @@ def _label(repo: Fields) -> str:
 
 def _destination(draft: Draft, entry: Fields) -> None:
     repo, repository_id = entry.group("repo"), entry.text("repo_id")
-    # Real files contradict themselves here. The repository has the last word.
+    # Real files contradict themselves here. Opening the repository settles it later.
     encrypted = entry.flag("encrypted", True) or entry.text("encryption_mode", "none") != "none"
     where: Address | None = None
     drive = None
@@ -109,11 +109,11 @@ def _text(exclusion: Fields, kind: str) -> str:
         raw = bytes(map(int, exclusion.group(kind).texts("Unix")))
     except ValueError:
         raise exclusion.wrong(kind, "a list of bytes") from None
-    return exclusion.as_text(kind, from_path(raw))
+    return exclusion.as_text(kind, to_text(raw))
 
 
 def _exclude_by_name(draft: Draft, name: str, folders: Folders) -> None:
-    """Our presets of the same names leave out more, so these are spelled out."""
+    """Spells out Pika's presets, since ours of the same names would exclude more."""
     paths = []
     if name == "Caches":
         draft.presets.append(Preset.CACHEDIR_TAG)

@@ -16,6 +16,7 @@ MAX_BYTES = 200_000_000
 _MAX_ROWS = 50_000
 _MAX_VALUE_BYTES = 2_000_000
 _COPIES = 3
+_TABLES = ("backupprofilemodel", "repomodel", "repopassword")
 _LISTS = {
     "SourceFileModel": "sourcedirmodel",
     "ExclusionModel": "exclusionmodel",
@@ -42,8 +43,9 @@ def profiles(path: bytes) -> list[Fields]:
 
 
 def _read_copy(path: bytes) -> dict[str, list[_Row]]:
-    """Even to read, SQLite makes or changes files beside a database; and if it is told that the
-    database is immutable, it misses the latest changes, which lie in those files."""
+    """Reads a copy. SQLite creates or changes the log files beside a database even to read it, and
+    in immutable mode it would miss the latest changes, which are in those files.
+    """
     real = os.path.realpath(path)
     try:
         for _attempt in range(_COPIES):
@@ -76,7 +78,7 @@ def _tables(copy: bytes, path: bytes) -> dict[str, list[_Row]]:
     with closing(sqlite3.connect(copy)) as database:
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
         database.row_factory = sqlite3.Row
-        # Not views, which could compute for ever.
+        # Tables only: a view could compute for ever.
         listed = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         present = {row["name"] for row in listed}
         if "backupprofilemodel" not in present:
@@ -84,12 +86,7 @@ def _tables(copy: bytes, path: bytes) -> dict[str, list[_Row]]:
         if os.path.getsize(copy) % database.execute("PRAGMA page_size").fetchone()[0]:
             raise damaged(path, "its last page is incomplete")
         tables: dict[str, list[_Row]] = defaultdict(list)
-        for table in present & {
-            "backupprofilemodel",
-            "repomodel",
-            "repopassword",
-            *_LISTS.values(),
-        }:
+        for table in present & {*_TABLES, *_LISTS.values()}:
             rows = database.execute(f"SELECT * FROM {table}").fetchmany(_MAX_ROWS + 1)
             if len(rows) > _MAX_ROWS:
                 raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path)

@@ -1,10 +1,10 @@
-"""A long job lets go of its repository whenever other work wants it, and goes on afterwards."""
+"""A long job releases its repository whenever other work wants it, and resumes afterwards."""
 
 import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Phase, Progress
 from app.jobs.locks import RepositoryLock
 from app.jobs.queue import Jobs
@@ -19,7 +19,7 @@ class Preemption:
         self._gives_way = gives_way
         self._id = job.activity.repository_id
         self._repository = RepositoryLock(jobs.folders.lock(self._id))
-        # The repository's lock is shared, and two checks would overwrite each other's findings.
+        # Checks share the repository's lock, so this one keeps two from overwriting their results.
         self._checking = RepositoryLock(jobs.folders.lock(f"check-{self._id}"))
 
     def is_wanted(self, _message: object = None) -> bool:
@@ -30,22 +30,18 @@ class Preemption:
         )
 
     def run(self, step: Callable[["Preemption"], T], locked: bool = True) -> T:
-        """Runs the step again after each time that it gave way, which it does by stopping.
+        """Runs the step, and runs it again each time that it stopped to give way.
 
-        A `locked` step is part of a check, and runs under the shared lock.
+        A `locked` step holds the repository's shared lock, and the lock that checks take in turn.
         """
         while True:
             if self._gives_way:
                 self._jobs.let_others_run(self._id)
-            try:
-                with contextlib.ExitStack() as locks:
-                    if locked and self._gives_way:
-                        locks.enter_context(self._checking.held(True, self._wait_for_a_check))
-                        locks.enter_context(self._job.locked(exclusive=False))
-                    return step(self)
-            except HaypileError as error:
-                if error.reason is not Reason.STOPPED:
-                    raise
+            with ignoring(Reason.STOPPED), contextlib.ExitStack() as locks:
+                if locked and self._gives_way:
+                    locks.enter_context(self._checking.held(True, self._wait_for_a_check))
+                    locks.enter_context(self._job.locked(exclusive=False))
+                return step(self)
             self._wait_for_others()
 
     def _wait_for_a_check(self) -> None:

@@ -39,23 +39,23 @@ class RunningJob:
     def __init__(self, folders: Folders, activity: Activity, announce: Callable[[Event], None]):
         self.activity = activity
         self.scheduled = False
-        """Nobody is there to answer a dialog."""
+        """The scheduler started it, so nobody is there to answer a dialog."""
         self.log: deque[str] = deque(maxlen=MAX_LOG_LINES)
         self.interrupted = False
-        """Stopped to make way for something else, such as quitting, and not given up."""
+        """Stopped for an outside reason, such as quitting. The work is to be resumed later."""
         self.forced = False
         """Stopped a second time, which also ends the command after a backup."""
         self._folders = folders
         self._announce = announce
         self._guard = threading.RLock()
-        self._child: EngineProcess[Any] | None = None
+        self._engine: EngineProcess[Any] | None = None
         self._lock: int | None = None
 
     def report(self, progress: Progress) -> None:
         self._change(progress=progress)
 
     def learn_repository(self, repository_id: str) -> None:
-        """For a job that was queued under a placeholder id, before it takes the lock."""
+        """Gives the real id to a job queued under a placeholder. Call before taking the lock."""
         self._change(repository_id=repository_id)
 
     def check(self) -> None:
@@ -64,7 +64,7 @@ class RunningJob:
             raise HaypileError(Reason.STOPPED)
 
     def unless_stopped(self, call: Callable[[], R]) -> R:
-        """For a call that may hang. Stopping the job abandons it."""
+        """Runs a call that may hang on another thread. Stopping the job abandons the call."""
         answer = in_background(call)
         while not futures.wait([answer], POLL_SECONDS).done:
             self.check()
@@ -79,7 +79,7 @@ class RunningJob:
 
     @contextlib.contextmanager
     def locked(self, exclusive: bool) -> Iterator[None]:
-        """Within a job that already holds the lock, this does nothing."""
+        """Holds the repository's lock. If the job holds it already, this does nothing."""
 
         def wait() -> None:
             if self.activity.progress.phase is not Phase.WAITING_FOR_LOCK:
@@ -117,30 +117,30 @@ class RunningJob:
                 self._announce(message)
             # Only once: if the engine is not reading, its socket would fill and block us.
             if not has_given_way and (has_given_way := gives_way(message)):
-                child.send(Control.STOP)
+                engine.send(Control.STOP)
 
         self.check()
-        child = EngineProcess(task, self._lock, in_foreground)
+        engine = EngineProcess(task, self._lock, in_foreground)
         with self._guard:
-            self._child = child
+            self._engine = engine
             if self.activity.stopping or self.activity.paused:
-                child.send(Control.STOP if self.activity.stopping else Control.PAUSE)
+                engine.send(Control.STOP if self.activity.stopping else Control.PAUSE)
         try:
-            return child.run(on_message)
+            return engine.run(on_message)
         except HaypileError as error:
             if error.reason is Reason.ENGINE_DIED:
                 self.check()
             raise
         finally:
-            self._child = None
+            self._engine = None
 
     def _command(self, command: Control, **changes: bool) -> None:
         with self._guard:
             self.forced |= command is Control.STOP and self.activity.stopping
-            if self._child and self.forced:
-                self._child.kill()
-            elif self._child:
-                self._child.send(command)
+            if self._engine and self.forced:
+                self._engine.kill()
+            elif self._engine:
+                self._engine.send(command)
             self._change(**changes)
 
     def _change(self, **changes: Any) -> None:

@@ -16,9 +16,9 @@ _MISCONFIGURED = re.compile(
 )
 
 
-def failure(server: Server, log: str, said: str, status: int | None) -> Problem:
-    """Of a connection that ended before Borg answered. `said` is what came on standard error."""
-    address, detail = server.address, details(log, said)
+def failure(server: Server, log: str, stderr: str, status: int | None) -> Problem:
+    """Explains a connection that ended before Borg answered."""
+    address, detail = server.address, details(log, stderr)
     offered = re.search(r"Server host key: \S+ (SHA256:\S+)", log)
     fingerprint = offered[1] if offered else ""
     if "Authenticated to" in log or status != _SSH_ITSELF_FAILED:
@@ -31,7 +31,7 @@ def failure(server: Server, log: str, said: str, status: int | None) -> Problem:
         return Problem(Reason.HOST_KEY_UNKNOWN, address, fingerprint, detail)
     if re.search(r"Permission denied \(|Too many authentication failures", detail):
         return Problem(Reason.SIGN_IN_REFUSED, address, server.host, detail)
-    if _MISCONFIGURED.search(detail) or "Host key verification failed" in said:  # A jump host's.
+    if _MISCONFIGURED.search(detail) or "Host key verification failed" in stderr:  # A jump host's.
         return Problem(Reason.SSH_MISCONFIGURED, address, server.host, detail)
     return Problem(Reason.SERVER_UNREACHABLE, address, server.host, detail)
 
@@ -40,14 +40,14 @@ def used_another_key(server: Server, log: str) -> bool:
     """If the server refuses the chosen key, ssh goes on to those in the user's configuration."""
     accepted = re.findall(r"Server accepts key: (.*)", log)
     chosen = os.fsdecode(server.key_file or b"")
-    # The log escapes other characters than these.
+    # The log escapes backslashes and characters outside ASCII.
     is_comparable = chosen.isascii() and "\\" not in chosen
     return bool(chosen and accepted and is_comparable) and not any(
         key.startswith(chosen + " ") for key in accepted
     )
 
 
-def details(log: str, said: str) -> str:
-    lines = [line.strip() for line in (*log.splitlines(), *said.splitlines())]
-    telling = [line for line in lines if line and not line.startswith(_NOISE)]
-    return "\n".join(telling[-_DETAIL_LINES:])
+def details(log: str, stderr: str) -> str:
+    lines = [line.strip() for line in (*log.splitlines(), *stderr.splitlines())]
+    useful = [line for line in lines if line and not line.startswith(_NOISE)]
+    return "\n".join(useful[-_DETAIL_LINES:])

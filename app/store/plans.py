@@ -27,13 +27,16 @@ class PlanStore:
         with self._database.reading() as connection:
             return _get(connection, plan_id)
 
+    def destinations(self) -> list[tuple[Plan, Destination]]:
+        return [(plan, each) for plan in self.all() for each in plan.destinations]
+
     def using(self, repository_id: str) -> list[Plan]:
         return [plan for plan in self.all() if plan.has(repository_id)]
 
     def change_destination(
         self, repository_id: str, change: Callable[[Destination], Destination]
     ) -> None:
-        """In every plan that has it."""
+        """Changes the destination in every plan that has it."""
         with self._database.writing():
             for plan in self.using(repository_id):
                 self.update(plan.id, lambda now: now.changing(repository_id, change))
@@ -95,7 +98,7 @@ def _write(connection: sa.Connection, statement: sa.Insert | sa.Update, plan: Pl
             source_mounts=codec.encode(plan.source_mounts),
         )
     )
-    # The others are updated in place: deleting a destination also deletes its state.
+    # Remaining destinations are updated in place, since deleting one also deletes its state.
     columns, ids = tables.destination.c, [each.repository_id for each in plan.destinations]
     removed = (columns.plan_id == plan.id) & columns.repository_id.not_in(ids)
     connection.execute(tables.destination.delete().where(removed))

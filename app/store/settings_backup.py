@@ -1,22 +1,23 @@
-"""Tells damaged settings from sound ones, and keeps a spare copy of all but the history.
+"""Detects damage to the settings, and keeps a backup copy of everything but the history.
 
-SQLite does not notice a flipped bit in a value, and one in a rule for old backups could delete
-them. So each change also stores a checksum in the database's `user_version`.
+SQLite does not notice a flipped bit in a value, and one in a retention rule could delete backups.
+So each change also stores a checksum in the database's header.
 """
 
 import contextlib
 import os
+import re
 import shutil
 import sqlite3
 import zlib
 from pathlib import Path
 
 from app.desktop.private_file import write_privately
-from app.store.tables import UNCHECKED
 
 _NO_CHECKSUM = 0
 _PAGES_CHECKED_AT_START = 2000
-_LEFT_OUT = {"sqlite_sequence", *(table.name for table in UNCHECKED)}
+# Every version must leave out the same tables, or it would take newer settings for damaged ones.
+_LEFT_OUT = re.compile("run|run_note|sqlite_sequence|volatile_.+")
 _SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or blob too big")
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
 
@@ -30,7 +31,7 @@ def _kept_rows(connection: sqlite3.Connection) -> dict[str, list[tuple[object, .
     return {
         name: connection.execute(f'SELECT * FROM "{name}"').fetchall()
         for kind, name, _ in connection.execute(_SCHEMA).fetchall()
-        if kind == "table" and name not in _LEFT_OUT
+        if kind == "table" and not _LEFT_OUT.fullmatch(name)
     }
 
 
@@ -40,7 +41,10 @@ def _checksum(connection: sqlite3.Connection) -> int:
 
 
 def _stored_checksum(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+    """Up to revision 0002 it was in `user_version`. That stays empty now: those versions cover
+    the volatile tables too, and must get as far as refusing the newer revision."""
+    query = "SELECT user_version | application_id FROM pragma_user_version, pragma_application_id"
+    return int(connection.execute(query).fetchone()[0])
 
 
 def require_checksum(connection: sqlite3.Connection) -> None:
@@ -49,7 +53,7 @@ def require_checksum(connection: sqlite3.Connection) -> None:
 
 
 def require_sound_structure(connection: sqlite3.Connection) -> None:
-    """With a damaged index, a plan would seem not to exist. A huge history is not looked at."""
+    """A damaged index could hide a plan. In a large database, the history is not checked."""
     is_small = connection.execute("PRAGMA page_count").fetchone()[0] <= _PAGES_CHECKED_AT_START
     for tables in [""] if is_small else [f'("{name}")' for name in _kept_rows(connection)]:
         (verdict,) = connection.execute(f"PRAGMA integrity_check{tables}").fetchone()
@@ -58,14 +62,15 @@ def require_sound_structure(connection: sqlite3.Connection) -> None:
 
 
 def update_checksum(connection: sqlite3.Connection) -> bool:
-    """Returns whether anything that it covers has changed."""
+    """Returns whether the checksum has changed."""
     if has_changed := (checksum := _checksum(connection)) != _stored_checksum(connection):
-        connection.execute(f"PRAGMA user_version = {checksum}")
+        connection.execute(f"PRAGMA application_id = {checksum}")
+        connection.execute("PRAGMA user_version = 0")
     return has_changed
 
 
 class SettingsBackup:
-    """A database of the same revision, compressed by zlib, which adds a checksum of its own."""
+    """A copy of the database, compressed by zlib, which adds a checksum of its own."""
 
     def __init__(self, original: Path):
         self._original = original
@@ -86,7 +91,7 @@ class SettingsBackup:
             return _stored_checksum(copy) == _stored_checksum(connection)
 
     def restore(self) -> bool:
-        """False if there is no spare. Through SQLite if possible, as others may have it open."""
+        """False if there is no copy. Writes through SQLite, as others may have the file open."""
         if not (image := self.read()):
             return False
         shutil.copyfile(self._original, self.damaged_copy)
@@ -108,7 +113,7 @@ class SettingsBackup:
             original.execute("PRAGMA journal_mode = WAL")
 
     def save(self, connection: sqlite3.Connection) -> None:
-        """Call while writing. If the disk is full, the next start tries again."""
+        """Call in a write transaction. If the disk is full, the next start tries again."""
         with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
             for _, name, statement in connection.execute(_SCHEMA).fetchall():
                 if name != "sqlite_sequence":

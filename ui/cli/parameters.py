@@ -1,9 +1,12 @@
-"""How paths, places and sizes are typed, and the options that many commands share."""
+"""Parsers for paths, addresses and sizes, and the options that many commands share."""
 
 import contextlib
 import os
 import re
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial, wraps
+from typing import Any
 
 import click
 
@@ -11,6 +14,8 @@ from app.domain.addresses import parse_address
 from app.domain.errors import HaypileError
 from app.domain.location import Address
 from ui.text.translate import _
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,3})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
@@ -22,7 +27,7 @@ def absolute_path(text: str) -> bytes:
     return b"/" + os.path.abspath(os.path.expanduser(os.fsencode(text))).lstrip(b"/")
 
 
-def place(text: str) -> Address:
+def typed_address(text: str) -> Address:
     if not text:
         raise click.BadParameter(_("The path is empty."))
     return parse_address(text)
@@ -48,25 +53,19 @@ def _plan_names(context: click.Context, _parameter: click.Parameter, typed: str)
     return []
 
 
+address_option = partial(click.option, type=typed_address, metavar="PLACE")
 plan_argument = click.argument("plan_name", metavar="PLAN", shell_complete=_plan_names)
 optional_plan_argument = click.argument(
     "plan_name", metavar="[PLAN]", required=False, shell_complete=_plan_names
 )
 json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
-from_option = click.option(
+from_option = address_option(
     "--from",
-    "folder",
-    type=place,
-    metavar="PLACE",
+    "address",
     help=_("The destination to use. The default is the nearest one that is there."),
 )
-only_option = click.option(
-    "--from",
-    "--only",
-    "folder",
-    type=place,
-    metavar="PLACE",
-    help=_("Use only this destination of the plan."),
+only_option = address_option(
+    "--from", "--only", "address", help=_("Use only this destination of the plan.")
 )
 at_option = click.option(
     "--at",
@@ -74,3 +73,22 @@ at_option = click.option(
     metavar="WHEN",
     help=_("A backup's name, or a date or time: the last backup until then."),
 )
+
+
+def option_group(
+    parameter: str, make: Callable[..., object], names: Sequence[str], options: Sequence[Decorator]
+) -> Decorator:
+    """Adds the options to a command, which gets those in `names` as one value from `make`."""
+
+    def decorate(command: Callable[..., object]) -> Callable[..., object]:
+        @wraps(command)
+        def gather(*arguments: object, **given: object) -> object:
+            given[parameter] = make(**{name: given.pop(name) for name in names})
+            return command(*arguments, **given)
+
+        decorated: Callable[..., object] = gather
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate

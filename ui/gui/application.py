@@ -13,30 +13,22 @@ from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTim
 from PySide6.QtWidgets import QApplication
 
 from app.domain.errors import HaypileError
-from app.domain.events import JobKind
 from app.domain.notices import NoticeAction
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
 from ui.gui.single_instance import SingleInstance
-from ui.gui.theme import Theme, logo
-from ui.gui.widgets.dialogs import confirm, show_problem
+from ui.gui.theme import Theme, icon
+from ui.gui.widgets.dialog import confirm, show_problem
 from ui.text.translate import _
 
 if TYPE_CHECKING:
     from ui.gui.window import MainWindow
 
-# Each call from Qt into Python waits this long for a busy worker, and a repaint makes hundreds.
+# Each call from Qt into Python may wait this long for the GIL, and a repaint makes hundreds.
 _SWITCH_INTERVAL = 0.0005
-_WORTH_ASKING_ABOUT = (
-    JobKind.BACKUP,
-    JobKind.RESTORE,
-    JobKind.ERASE,
-    JobKind.REPAIR,
-    JobKind.PRUNE,
-)
 
 
-class Shell(QObject):
+class WindowController(QObject):
     """Builds the window on demand, and is the one way to quit."""
 
     def __init__(self, bridge: Bridge) -> None:
@@ -59,21 +51,14 @@ class Shell(QObject):
         if self.window and path:
             self.window.show_file(path)
 
-    def follow(self, plan_id: str, action: NoticeAction) -> None:
-        """Open the page that a notification's button promised."""
-        from ui.gui.mass_change_answers import ANSWERS, answer
-        from ui.gui.plan_view import Tab
-
-        tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
+    def follow_notice(self, plan_id: str, action: NoticeAction) -> None:
         self.open()
         if self.window:
-            self.window.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
-            if action in ANSWERS:
-                answer(self.window, self._bridge, plan_id, action)
+            self.window.follow_notice(plan_id, action)
 
     def quit(self) -> None:
         jobs = self._bridge.service.jobs.active()
-        if not any(job.activity.kind in _WORTH_ASKING_ABOUT for job in jobs):
+        if not any(job.activity.kind.writes for job in jobs):
             QApplication.exit()
             return
         text = _(
@@ -108,31 +93,31 @@ def _start(stack: ExitStack, background: bool, path: bytes) -> None:
     stack.enter_context(_quitting_on_signals())
     log_to_file()
 
-    # Only now: a second launch has nothing to load.
+    # Imported this late so that a second launch exits without loading them.
     from app.service import Service
     from ui.gui.tray import Tray
-    from ui.text.notices import word
+    from ui.text.notices import notice_text
 
     service = Service()
     stack.callback(service.close)
     bridge = Bridge(service)
     stack.callback(bridge.close)
-    shell = Shell(bridge)
-    instance.summoned.connect(shell.open_at)
+    controller = WindowController(bridge)
+    instance.show_requested.connect(controller.open_at)
     if not background:
-        shell.open_at(path)
+        controller.open_at(path)
     if service.settings_recovery:
-        show_problem(shell.window, service.settings_recovery)
+        show_problem(controller.window, service.settings_recovery)
     tray = Tray(bridge)
-    tray.open_requested.connect(shell.open)
-    tray.notice_followed.connect(shell.follow)
-    tray.quit_requested.connect(shell.quit)
-    service.notifier.start(word, tray.act)
+    tray.open_requested.connect(controller.open)
+    tray.notice_followed.connect(controller.follow_notice)
+    tray.quit_requested.connect(controller.quit)
+    service.notifier.start(notice_text, tray.act)
     stack.callback(service.notifier.stop)
     service.scheduler.start()
     stack.callback(service.scheduler.stop)
     QApplication.exec()
-    # Stopping a job takes a moment, which nobody should watch in a frozen window.
+    # Stopping the jobs takes a moment, during which the window would look frozen.
     for widget in QApplication.topLevelWidgets():
         widget.hide()
     tray.close()
@@ -154,7 +139,7 @@ def _make_application() -> QApplication:
     application.setApplicationName("haypile")
     application.setApplicationDisplayName("Haypile")
     application.setDesktopFileName("haypile")
-    application.setWindowIcon(logo())
+    application.setWindowIcon(icon("haypile"))
     application.setQuitOnLastWindowClosed(False)
     qt_words = QTranslator(application)
     folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)

@@ -15,15 +15,15 @@ from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.plan_menu import PlanMenu
 from ui.gui.widgets.buttons import icon_button
-from ui.gui.widgets.layout import GAP, STRETCH, column, row, rule
+from ui.gui.widgets.layout import GAP, STRETCH, column, divider, row
 from ui.text.translate import _
 
 if TYPE_CHECKING:
+    from ui.gui.pages.files.page import FilesPage
     from ui.gui.pages.history.page import HistoryPage
     from ui.gui.pages.overview.page import OverviewPage
     from ui.gui.pages.restore.page import RestorePage
-    from ui.gui.pages.settings.files_page import FilesPage
-    from ui.gui.pages.settings.schedule_page import SchedulePage
+    from ui.gui.pages.schedule.page import SchedulePage
 
     Page = OverviewPage | RestorePage | FilesPage | SchedulePage | HistoryPage
 
@@ -62,7 +62,7 @@ class PlanView(QWidget):
         more = icon_button("ellipsis", _("More for this plan"))
         more.setMenu(self.menu)
         self._stack = QStackedWidget()
-        header = column(row(self.tabs, STRETCH, more), rule(), spacing=0)
+        header = column(row(self.tabs, STRETCH, more), divider(), spacing=0)
         self.setLayout(column(header, self._stack, spacing=GAP))
         self.tabs.currentChanged.connect(self._show_current)
 
@@ -103,21 +103,21 @@ class PlanView(QWidget):
         cast("HistoryPage", self.page).show_run(run_id)
 
     def show_added(self, repository_id: str, day: date) -> None:
-        self.show_tab(Tab.RESTORE)
-        cast("RestorePage", self.page).show_added(repository_id, day)
+        self._restore_page().show_added(repository_id, day)
 
     def show_file(self, found: Located) -> None:
-        self.show_tab(Tab.RESTORE)
-        cast("RestorePage", self.page).show_file(found)
+        self._restore_page().show_file(found)
 
     def show_changes(self, change: MassChange) -> None:
-        self.show_tab(Tab.RESTORE)
-        page = cast("RestorePage", self.page)
-        page.show_changes(change.repository_id, change.good, change.changed)
+        self._restore_page().show_changes(change.repository_id, change.good, change.changed)
 
     def show_before(self, change: MassChange) -> None:
+        self._restore_page().show_backup(change.repository_id, change.good)
+
+    def _restore_page(self) -> "RestorePage":
+        """Switches to it first."""
         self.show_tab(Tab.RESTORE)
-        cast("RestorePage", self.page).show_backup(change.repository_id, change.good)
+        return cast("RestorePage", self.page)
 
     def _jump(self, tab: Tab) -> None:
         if self.tabs.isTabVisible(tab):
@@ -142,10 +142,10 @@ class PlanView(QWidget):
     def _build(self, tab: Tab) -> "Page":
         match tab:
             case Tab.OVERVIEW:
-                from ui.gui.pages.overview.advice import Ways
+                from ui.gui.pages.overview.advice import Navigation
                 from ui.gui.pages.overview.page import OverviewPage
 
-                ways = Ways(
+                navigation = Navigation(
                     restore=partial(self.show_tab, Tab.RESTORE),
                     files=partial(self.show_tab, Tab.FILES),
                     free_space=partial(self.show_tab, Tab.SCHEDULE),
@@ -154,17 +154,17 @@ class PlanView(QWidget):
                     changes=self.show_changes,
                     before=self.show_before,
                 )
-                return OverviewPage(self._bridge, ways)
+                return OverviewPage(self._bridge, navigation)
             case Tab.RESTORE:
                 from ui.gui.pages.restore.page import RestorePage
 
                 return RestorePage(self._bridge)
             case Tab.FILES:
-                from ui.gui.pages.settings.files_page import FilesPage
+                from ui.gui.pages.files.page import FilesPage
 
                 return FilesPage(self._bridge)
             case Tab.SCHEDULE:
-                from ui.gui.pages.settings.schedule_page import SchedulePage
+                from ui.gui.pages.schedule.page import SchedulePage
 
                 return SchedulePage(self._bridge)
             case Tab.HISTORY:

@@ -1,17 +1,9 @@
-"""The list of plans, each with its status, above the actions that concern none of them."""
+"""The sidebar: the plans with their statuses, above the application's own actions."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from PySide6.QtCore import (
-    QModelIndex,
-    QPersistentModelIndex,
-    QRect,
-    QSignalBlocker,
-    QSize,
-    Qt,
-    Signal,
-)
+from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import (
     QFrame,
@@ -30,13 +22,13 @@ from ui.gui.widgets.buttons import Action, Button
 from ui.gui.widgets.health import health_icon
 from ui.gui.widgets.labels import SMALL, plain_tooltip
 from ui.gui.widgets.layout import column
+from ui.gui.widgets.table import Index
 from ui.text import formats
 from ui.text.status import short
 from ui.text.translate import _
 
 _PLAN_ID = Qt.ItemDataRole.UserRole
 _STATUS = Qt.ItemDataRole.AccessibleDescriptionRole
-_Index = QModelIndex | QPersistentModelIndex
 
 
 class Sidebar(QFrame):
@@ -46,7 +38,7 @@ class Sidebar(QFrame):
         self, new_plan: Action, preferences: Action, about: Action, quit_haypile: Action
     ) -> None:
         super().__init__()
-        self.setProperty("look", "sidebar")
+        self.setProperty("variant", "sidebar")
         self.setFixedWidth(max(200, self.fontMetrics().horizontalAdvance("0") * 24))
         self.plans = QListWidget()
         self.plans.setAccessibleName(_("Plans"))
@@ -60,7 +52,7 @@ class Sidebar(QFrame):
             ("info", _("About"), about),
             ("power", _("Quit"), quit_haypile),
         ):
-            # The space parts the text from the icon, for which Qt has no setting.
+            # Qt has no setting for the gap between icon and text, hence the space.
             entry = Button(f" {text}", action, "flat")
             entry.setIcon(icon(icon_name))
             layout.addWidget(entry)
@@ -91,10 +83,10 @@ class Sidebar(QFrame):
 
 
 class _PlanDelegate(QStyledItemDelegate):
-    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, option.fontMetrics.height() * 2 + 20)
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         area = option.rect.adjusted(1, 1, -1, -3)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

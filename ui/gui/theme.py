@@ -11,13 +11,13 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from ui.gui.colours import Tone, colour, mix
 
-__all__ = ["Theme", "Tone", "colour", "icon", "logo", "restyle"]
+__all__ = ["Theme", "Tone", "colour", "icon", "restyle"]
 
 _ICONS = files("resources") / "icons"
 
 
 class Theme(QWidget):
-    """Styles the application while it lives. A hidden widget, so that Qt tells it of changes."""
+    """Styles the application. It is a hidden widget, so that it gets palette changes."""
 
     def __init__(self, application: QApplication) -> None:
         super().__init__()
@@ -48,10 +48,6 @@ def restyle(widget: QWidget, name: str, value: str | bool) -> None:
 def icon(name: str, tone: Tone = Tone.TEXT) -> QIcon:
     """An SVG of resources/icons, coloured whenever it is painted."""
     return QIcon(_ToneIconEngine(name, tone))
-
-
-def logo() -> QIcon:
-    return icon("haypile")
 
 
 class _ToneIconEngine(QIconEngine):

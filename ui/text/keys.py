@@ -19,10 +19,7 @@ def password_change(change: PasswordChange) -> str:
     if change.problem is None:
         sentences = [_("“{destination}” has the new password.").format(destination=name)]
     else:
-        sentences = [
-            pending(change.destination.name, change.will_follow),
-            describe(change.problem),
-        ]
+        sentences = [pending(change.destination.name, change.will_follow), describe(change.problem)]
     if change.shared_with:
         plans = ", ".join(map(formats.text, change.shared_with))
         sentences.append(_("These plans share its password: {plans}").format(plans=plans))
@@ -56,6 +53,6 @@ def lacking_copy(status: DestinationStatus) -> str:
 
 
 def key_note(status: DestinationStatus) -> str:
-    if home := status.key.pending:
-        return pending(status.destination.name, home is not PasswordStorage.NOWHERE)
+    if storage := status.key.pending:
+        return pending(status.destination.name, storage is not PasswordStorage.NOWHERE)
     return lacking_copy(status)

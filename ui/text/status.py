@@ -7,7 +7,7 @@ from app.domain.plan import Role
 from app.domain.run import RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.text import formats, mass_change
-from ui.text.checks import alarm_sentence, proof_phrase
+from ui.text.checks import alarm_sentence, short_state
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -37,7 +37,7 @@ def headline(status: PlanStatus, now: datetime) -> str:
                 "Backed up, except for {count} file",
                 "Backed up, except for {count} files",
                 status.skipped_files,
-            ).format(count=formats.count(status.skipped_files))
+            )
     return {
         Cause.BACKED_UP: _("Your files are backed up"),
         Cause.CHECKING: _("Your files are backed up"),
@@ -104,9 +104,7 @@ def short(status: PlanStatus, now: datetime) -> str:
     if status.cause is Cause.BACKING_UP and status.fraction is not None:
         return _("Backing up, {percent}").format(percent=formats.percent(status.fraction))
     if status.cause is Cause.FILES_SKIPPED:
-        return ngettext(
-            "{count} file skipped", "{count} files skipped", status.skipped_files
-        ).format(count=formats.count(status.skipped_files))
+        return ngettext("{count} file skipped", "{count} files skipped", status.skipped_files)
     return {
         Cause.FOREIGN: _("Restore only"),
         Cause.RECOVERED: _("Restore only"),
@@ -142,7 +140,7 @@ def destination_line(status: DestinationStatus, now: datetime) -> str:
     if status.checking and not status.working:
         parts.append(_("Checking"))
     elif status.last_backup or status.check_state.tried:
-        parts.append(proof_phrase(status.check_state, now))
+        parts.append(short_state(status.check_state, now))
     if not parts:
         return _("Connected")
     return _SEPARATOR.join(parts)
@@ -199,7 +197,7 @@ def _facts(status: PlanStatus, now: datetime) -> list[str]:
     if last:
         parts.append(
             ngettext("{count} file, {size}", "{count} files, {size}", last.totals.files).format(
-                count=formats.count(last.totals.files), size=formats.size(last.totals.size)
+                size=formats.size(last.totals.size)
             )
         )
     return parts
@@ -253,7 +251,7 @@ def _overdue(status: PlanStatus, now: datetime) -> str:
             "No backup to {destination} for {count} days",
             days,
         )
-    return text.format(count=formats.count(days), destination=_name(status.subject))
+    return text.format(destination=_name(status.subject))
 
 
 def _name(status: DestinationStatus | None) -> str:

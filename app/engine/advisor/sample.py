@@ -1,7 +1,5 @@
-"""Pieces from evenly spaced places among a plan's bytes, each weighted for its duplicates."""
+"""Samples a plan's data at evenly spaced offsets, and weights each sample for its duplicates."""
 
-import contextlib
-import os
 import random
 import stat
 import time
@@ -12,6 +10,7 @@ from typing import NamedTuple
 from app.domain.paths import prefix_of
 from app.engine.repository.primitives import ONE_CHUNK_UP_TO
 from app.engine.runtime.parent import ParentConnection
+from app.engine.source.roots import peek
 from app.engine.source.walk import Walk
 from app.jobs.tasks import SourceScope
 
@@ -35,11 +34,11 @@ class Sample:
         self.seconds_to_walk = time.process_time() - began
         self._find_files_of_their_sizes()
 
-    def pieces(self) -> Iterator[tuple[bytes, float]]:
-        """In random order, each with the share of it that a backup would really store."""
+    def blocks(self) -> Iterator[tuple[bytes, float]]:
+        """Yields the samples in random order, each with the share left after deduplication."""
         for spot in self._random.sample(self._spots, len(self._spots)):
             self._parent.check()
-            if data := _read(spot.path, spot.offset, ONE_CHUNK_UP_TO):
+            if data := peek(spot.path, ONE_CHUNK_UP_TO, spot.offset):
                 yield data, 1 / self._copies(spot, data) if data.strip(b"\0") else 0.0
 
     def _regular_files(self) -> Iterator[tuple[bytes, int]]:
@@ -58,7 +57,7 @@ class Sample:
                     yield prefix + name, status.st_size
 
     def _choose_spots(self) -> list[_Spot]:
-        """One every `step` bytes. The total is not known in advance, so the step doubles."""
+        """One spot every `step` bytes. The total is not known in advance, so the step doubles."""
         spots: list[_Spot] = []
         step = 1024
         for path, size in self._regular_files():
@@ -80,22 +79,12 @@ class Sample:
                 counts[size] += 1
                 if counts[size] <= _FILES_TO_COMPARE:
                     self._examples[size].append(path)
-                elif (place := self._random.randrange(counts[size])) < _FILES_TO_COMPARE:
-                    self._examples[size][place] = path
+                elif (slot := self._random.randrange(counts[size])) < _FILES_TO_COMPARE:
+                    self._examples[size][slot] = path
 
     def _copies(self, spot: _Spot, data: bytes) -> float:
         others = [path for path in self._examples[spot.size] if path != spot.path]
         start = max(0, (len(data) - _BYTES_TO_COMPARE) // 2)
         middle = data[start : start + _BYTES_TO_COMPARE]
-        same = sum(_read(path, spot.offset + start, len(middle)) == middle for path in others)
+        same = sum(peek(path, len(middle), spot.offset + start) == middle for path in others)
         return 1 + (self._counts[spot.size] - 1) * same / len(others) if others else 1
-
-
-def _read(path: bytes, offset: int, size: int) -> bytes:
-    with contextlib.suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            return os.pread(descriptor, size, offset)
-        finally:
-            os.close(descriptor)
-    return b""

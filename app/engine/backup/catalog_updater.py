@@ -10,23 +10,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from app.catalog.files_cache import Block
-from app.catalog.writer import Digest, FolderEntry
+from app.catalog.writer import FolderDigest, FolderEntry
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
-from app.engine.backup.catalog_worker import (
-    AddEarlyFiles,
-    CacheFiles,
-    Close,
-    CommitFilesCache,
-    DropEarlyFiles,
-    ForgetUnvisited,
-    Message,
-    Publish,
-    PutFolder,
-    Reply,
-    serve,
-)
+from app.engine.backup import catalog_worker
+from app.engine.backup.catalog_worker import Message, Reply
 from app.engine.index import open_catalog, reconcile
 from app.engine.repository.base import Repository
 from app.engine.runtime.parent import ParentConnection
@@ -43,7 +32,7 @@ _FILES_TO_FLUSH, _MAX_UNANSWERED = 2000, 4
 class _OpenFolder:
     path: bytes
     packed: bytes
-    digest: Digest
+    digest: FolderDigest
     files: list[FolderEntry] = field(default_factory=list)
     folders: list[FolderEntry] = field(default_factory=list)
     size: int = 0
@@ -53,7 +42,7 @@ class _OpenFolder:
 class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
     def __init__(self, task: BackUp, parent: ParentConnection):
         self._task = task
-        self.worker = Worker(parent, partial(serve, task))
+        self.worker = Worker(parent, partial(catalog_worker.serve, task))
         self._outbox: list[Message] = []
         self._files_in_outbox = self._unanswered = 0
         self._is_running = self._has_failed = False
@@ -64,7 +53,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._outbox = [Close()]
+            self._outbox = [catalog_worker.Close()]
             self._flush(0)
         finally:
             self.worker.close()
@@ -74,18 +63,18 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._known = self._flush(0).known_digests
 
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
-        """Returns the list to which the folder's files are to be appended."""
+        """Opens a folder, and returns the list to which its files are to be appended."""
         self.leave_to(depth)
-        self._open.append(_OpenFolder(path, packed, Digest(path)))
+        self._open.append(_OpenFolder(path, packed, FolderDigest(path)))
         return self._open[-1].files
 
     def send_early_files(self) -> None:
-        """So that a huge folder is neither one huge message, nor in memory twice."""
+        """Sends a huge folder in parts, so it is neither one huge message nor in memory twice."""
         folder = self._open[-1]
         if len(folder.files) > MOST_FILES_HELD:
             self._count(folder)
             files = folder.files.copy()
-            self._send(AddEarlyFiles(folder.path, files), len(files))
+            self._send(catalog_worker.AddEarlyFiles(folder.path, files), len(files))
             folder.files.clear()
             folder.has_early_files = True
 
@@ -100,26 +89,28 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
                 self._open[-1].size += folder.size
             digest = folder.digest.finish(folders)
             if digest not in self._known:
-                self._send(PutFolder(path, files, folders), len(files) + len(folders))
+                self._send(
+                    catalog_worker.PutFolder(path, files, folders), len(files) + len(folders)
+                )
                 continue
             self._unchanged.append(digest)
             if folder.has_early_files:
-                self._send(DropEarlyFiles(path))
+                self._send(catalog_worker.DropEarlyFiles(path))
 
     def cache_files(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
-        self._send(CacheFiles(folder, after, last, block), len(block.names))
+        self._send(catalog_worker.CacheFiles(folder, after, last, block), len(block.names))
 
     def commit_files_cache(self) -> None:
-        self._send(CommitFilesCache())
+        self._send(catalog_worker.CommitFilesCache())
         self._flush(0)
 
     def forget_unvisited(self, visited: set[bytes], keeping: tuple[bytes, ...]) -> None:
-        self._send(ForgetUnvisited(visited, keeping))
-        self._flush(_MAX_UNANSWERED)  # So that it works while Borg commits.
+        self._send(catalog_worker.ForgetUnvisited(visited, keeping))
+        self._flush(_MAX_UNANSWERED)  # The worker does this while Borg commits.
 
     def publish(self, backup: Backup, repository: Repository) -> None:
         """Call once Borg has committed."""
-        self._send(Publish(backup, self._unchanged))
+        self._send(catalog_worker.Publish(backup, self._unchanged))
         self._flush(0)
         try:
             if not self._has_failed:
@@ -129,7 +120,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             self._fail(error)
 
     def _send(self, message: Message, files: int = 0) -> None:
-        """It is pickled later, so what it holds must stay as it is."""
+        """The message is pickled later, so its contents must not be changed."""
         self._outbox.append(message)
         self._files_in_outbox += files + 1
         if self._files_in_outbox >= _FILES_TO_FLUSH:

@@ -1,6 +1,7 @@
-"""Turns what was read, or is known from before, into items whose chunks are stored and counted."""
+"""Stores the chunks that the workers have read, and finishes the items that refer to them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from app.catalog import items
 from app.catalog.files_cache import Block
@@ -15,22 +16,21 @@ from app.engine.runtime.meter import ProgressMeter
 from app.engine.source.walk import Walk
 
 
+@dataclass
 class ItemBuilder:
-    def __init__(
-        self,
-        writer: ArchiveWriter,
-        reader: FileReader,
-        walk: Walk,
-        meter: ProgressMeter,
-        tick: Callable[[], None],
-    ):
-        """`reader` serves the rare file that turns out to need reading only here."""
-        self._writer, self._reader, self._walk = writer, reader, walk
-        self._meter, self._tick = meter, tick
+    """`_reader` is for the rare file that the main process has to read itself."""
+
+    _writer: ArchiveWriter
+    _reader: FileReader
+    _walk: Walk
+    _meter: ProgressMeter
+    _tick: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self.path = b""
-        """Of the file that is being read."""
+        """The path of the file that is being read."""
         self.chunks: list[ChunkRef] = []
-        """Of that file, so far."""
+        """That file's chunks so far."""
         self.files_read = 0
 
     def small(self, small: SmallFiles) -> Block:
@@ -48,7 +48,7 @@ class ItemBuilder:
         return block
 
     def file(self, path: bytes, results: Iterable[Result]) -> tuple[Block, bool]:
-        """Empty if it could not be read. Also says whether it is a database, with its logs."""
+        """Returns the file's block, which is empty after an error, and whether it is a database."""
         self.path, as_assumed = path, True
         for result in results:
             if isinstance(result, Chunk):
@@ -67,8 +67,8 @@ class ItemBuilder:
                     break
         return Block.empty(), False
 
-    def read(self, place: FolderToRead, name: bytes) -> tuple[Block, bool]:
-        return self.file(prefix_of(place.path) + name, self._results_of(place, name))
+    def read(self, folder: FolderToRead, name: bytes) -> tuple[Block, bool]:
+        return self.file(prefix_of(folder.path) + name, self._results_of(folder, name))
 
     def _finish(self, read: ReadFinished, as_assumed: bool) -> Block:
         block, start = Block.empty(), 0
@@ -81,8 +81,8 @@ class ItemBuilder:
         self.chunks = []
         return block
 
-    def _results_of(self, place: FolderToRead, name: bytes) -> Iterator[Result]:
-        for result in self._reader.read(place, name):
+    def _results_of(self, folder: FolderToRead, name: bytes) -> Iterator[Result]:
+        for result in self._reader.read(folder, name):
             if isinstance(result, CompressedChunk):
                 yield Chunk(result.id, result.size, result.header + result.body)
             else:
@@ -94,5 +94,5 @@ class ItemBuilder:
 
 
 def with_chunks(packed: bytes, chunks: Sequence[ChunkRef]) -> bytes:
-    """For chunks that the repository already held, compressed in another way."""
+    """Replaces an item's chunks, for when the repository has them with another stored size."""
     return items.pack(items.unpack(packed) | {b"chunks": chunks})

@@ -1,5 +1,6 @@
 """One backup in the engine, from start to finish."""
 
+import contextlib
 import sys
 import time
 from collections import deque
@@ -23,7 +24,6 @@ from app.engine.backup.scanner import Scanner
 from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
 from app.engine.repository.archive_writer import ArchiveWriter
-from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
@@ -41,7 +41,7 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     if task.options.scheduled or task.settings.gentle:
         lower_priority()
     parent.send(Progress(Phase.PREPARING))
-    # With known damage we must do it ourselves, since Borg would rely on the damaged chunks.
+    # With known damage, stock Borg is not used: it would refer to the damaged chunks.
     is_stock = (task.options.stock_borg or task.settings.stock_borg) and not task.damaged
     repository = repository_for(task.repo)
     with repository.backing_up(is_stock):
@@ -49,21 +49,19 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
             from app.engine.backup.stock import back_up_with_borg_create
 
             return back_up_with_borg_create(task, repository, parent)
-        return _back_up(task, parent)
-
-
-def _back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
-    so_far = _Passes()
-    while not (stored := _one_pass(task, parent, so_far)):
-        # Later than its checkpoint, and without reading everything once more.
-        options = replace(task.options, reread=False)
-        task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
-    return stored
+        so_far = _PassTotals()
+        while True:
+            with contextlib.ExitStack() as closing:
+                if result := _Pass(task, parent, closing).run(so_far):
+                    return result
+            # The next pass needs a later name than the checkpoint, and must not reread everything.
+            options = replace(task.options, reread=False)
+            task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
 
 
 @dataclass
-class _Passes:
-    """A backup during which something was moved ends in a checkpoint, and begins again."""
+class _PassTotals:
+    """Totals over the passes. If files moved during a pass, it ends in a checkpoint and repeats."""
 
     count: int = 0
     files_read: int = 0
@@ -71,35 +69,21 @@ class _Passes:
     healed: set[bytes] = field(default_factory=set)
 
 
-def _one_pass(task: BackUp, parent: ParentConnection, so_far: _Passes) -> BackupResult | None:
-    with (
-        Scanner(task, parent) as scanner,
-        ReadPool(parent, worker_count(task.settings.threads, task.settings.gentle)) as pool,
-        Estimate(task, parent) as estimate,
-        CatalogUpdater(task, parent) as catalog,
+class _Pass:
+    def __init__(self, task: BackUp, parent: ParentConnection, closing: contextlib.ExitStack):
+        self._task, self._parent, enter = task, parent, closing.enter_context
+        workers = worker_count(task.settings.threads, task.settings.gentle)
+        self._scanner = scanner = enter(Scanner(task, parent))
+        self._pool = pool = enter(ReadPool(parent, workers))
+        self._estimate = enter(Estimate(task, parent))
+        self._catalog = catalog = enter(CatalogUpdater(task, parent))
         # Last, so that no worker inherits the open repository or its key.
-        repository_for(task.repo).open(parent.lock_waiter(BACKUP_LOCK_SECONDS), True) as repository,
-    ):
-        return _Run(task, parent, repository, scanner, pool, estimate, catalog).run(so_far)
-
-
-class _Run:
-    def __init__(
-        self,
-        task: BackUp,
-        parent: ParentConnection,
-        repository: Repository,
-        scanner: Scanner,
-        pool: ReadPool,
-        estimate: Estimate,
-        catalog: CatalogUpdater,
-    ):
-        self._task, self._parent, self._repository = task, parent, repository
-        self._pool, self._estimate, self._catalog = pool, estimate, catalog
+        wait = parent.lock_waiter(BACKUP_LOCK_SECONDS)
+        self._repository = repository = enter(repository_for(task.repo).open(wait, writing=True))
         catalog.open()
         self._time = unused_time(task, repository)
         self._name = archive_name(task.plan_id, self._time)
-        self._scanner, self._walk = scanner, scanner.walk
+        self._walk = scanner.walk
         self._stopwatch = Stopwatch(parent, scanner.worker, pool.workers, catalog.worker)
         self._meter = ProgressMeter(parent, Phase.BACKING_UP)
         self._order = next_order(task, repository)
@@ -113,12 +97,12 @@ class _Run:
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
-    def run(self, so_far: _Passes) -> BackupResult | None:
+    def run(self, so_far: _PassTotals) -> BackupResult | None:
         outputs = Outputs(self._task, self._parent, self._meter, self._walk.notes)
         outputs.store(self._writer, self._repository.key.chunk_seed)
         self._record_everything()
-        self._estimate.close()  # It reads the files cache too.
-        self._writer.flush()  # While the scanner looks for moves.
+        self._estimate.close()  # It has the files cache open too.
+        self._writer.flush()  # Meanwhile the scanner looks for moves.
         moved = self._scanner.moved(self._tick)
         so_far.count += 1
         so_far.files_read += self._builder.files_read
@@ -134,7 +118,7 @@ class _Run:
         return self._commit(so_far)
 
     def _record_everything(self) -> None:
-        """Reads are asked for as soon as they are planned, and recorded once the pool is full."""
+        """Requests each read as soon as it is planned, and records steps once the pool is full."""
         pool, record, tick = self._pool, self._recorder.record, self._tick
         ahead: deque[Step] = deque()
         files_ahead = 0
@@ -157,7 +141,7 @@ class _Run:
             tick()
 
     def _tick(self) -> None:
-        """Called only where every stored chunk belongs to an item or to the file being read."""
+        """May checkpoint, so every stored chunk must belong to an item or the file being read."""
         if not self._meter.is_due():
             return
         self._estimate.update(self._meter)
@@ -171,7 +155,7 @@ class _Run:
         if self._parent.stopping:
             raise HaypileError(Reason.STOPPED)
 
-    def _commit(self, so_far: _Passes) -> BackupResult:
+    def _commit(self, so_far: _PassTotals) -> BackupResult:
         self._catalog.leave_to(0)
         walk, files, size = self._walk, self._catalog.files, self._catalog.size
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)

@@ -1,4 +1,4 @@
-"""`borg create` reads each file by itself, so we can only tell which units did not hold still."""
+"""Notes the databases and atomic folders that changed while stock `borg create` read them."""
 
 import contextlib
 import os
@@ -25,15 +25,14 @@ class UnitWatch:
             return
         if folder.status and units.atomic_folder_kind(folder.names):
             self._last_atomic_folder = folder.path
-            self._atomic_folders[folder.path, folder.depth] = self._state_of_folder(
-                folder.path, folder.depth
-            )
+            top = folder.path, folder.depth
+            self._atomic_folders[top] = self._state_of_folder(*top)
         for name in units.with_logs(folder.names):
             path = prefix_of(folder.path) + name
             self._databases[path] = _state_of_database(path)
 
     def changed(self) -> list[FileNote]:
-        """A note for each unit, under the name of its database or its top folder."""
+        """A note for each changed unit, under the path of its database or its top folder."""
         files = [n.path for n in self._walk.notes if n.kind is NoteKind.CHANGED_WHILE_READ]
         torn = {units.database_of(path, units.LOGS) for path in files}
         torn |= {path for path, was in self._databases.items() if _state_of_database(path) != was}

@@ -1,4 +1,4 @@
-"""Checks each archive's record and list, and traces bad chunks to files and backups."""
+"""Checks each archive's record and item stream, and traces bad chunks to files and backups."""
 
 import logging
 from collections import defaultdict
@@ -23,24 +23,24 @@ class ArchiveScan:
         self._archives = damaged.repository.archives()
         self._visited: set[int] = set()
         self._backups: dict[int, HarmedBackup] = {}
-        self._holders: dict[tuple[bytes, Harm], int] = defaultdict(int)
-        """A bit for each archive in which the file is harmed."""
+        self._archive_masks: dict[tuple[bytes, Harm], int] = defaultdict(int)
+        """For each harmed file, a bit mask of the archives in which it is harmed."""
         self._is_cut_off = False
 
     def read_on(self, start: CheckPosition) -> CheckPosition | None:
-        """How far it came. None is the end."""
+        """Checks archives until time is up. Returns the position reached, or None at the end."""
         ahead = [n for n, info in enumerate(self._archives) if _position(info) >= start]
         left, reached = len(ahead), start
         for number in self._budget.in_time(ahead):
             self._visit(number)
             left -= 1
             reached = replace(_position(self._archives[number]), minor=1)
-            if not self._backups:  # Or else a stop would leave what was found behind.
+            if not self._backups:  # After a find, a stopped check must start before it again.
                 self._budget.reach(reached)
         return reached if left else None
 
     def trace(self, names: Collection[str] | None) -> None:
-        """Those archives, or all, whatever the time. So too all, once any chunk is bad."""
+        """Checks those archives, or all with None or if any chunk is bad. Ignores the budget."""
         for number, info in enumerate(self._archives):
             if names is None or info.name in names:
                 self._visit(number)
@@ -50,20 +50,18 @@ class ArchiveScan:
 
     def add_to(self, damage: Damage) -> Damage:
         groups: dict[tuple[Harm, int], list[bytes]] = defaultdict(list)
-        for (path, harm), holders in self._holders.items():
-            groups[harm, holders].append(path)
+        for (path, harm), mask in self._archive_masks.items():
+            groups[harm, mask].append(path)
         backups = sorted(self._backups.items())
         files = (
             HarmedFiles(
-                harm,
-                tuple(each.name for n, each in backups if holders >> n & 1),
-                tuple(sorted(paths)),
+                harm, tuple(each.name for n, each in backups if mask >> n & 1), tuple(sorted(paths))
             )
-            for (harm, holders), paths in groups.items()
+            for (harm, mask), paths in groups.items()
         )
         knows_all = len(self._visited) == len(self._archives) and not damage.needs_repair
         knows_all &= not any(backup.unreadable for _, backup in backups)
-        # The manifest is the one chunk that no archive names.
+        # Minus one for the manifest, which no archive refers to.
         orphans = len(self._damaged.present) - 1 - len(self._streams.needed) if knows_all else 0
         return replace(
             damage,
@@ -81,14 +79,14 @@ class ArchiveScan:
         is_backup = not is_checkpoint(info.name)
         files, unreadable, unsigned = 0, False, False
         try:
-            lists = parse_record(record := self._damaged.read(info.id)).item_chunks
+            item_chunks = parse_record(record := self._damaged.read(info.id)).item_chunks
             if unsigned := not self._damaged.repository.is_signed(record):
                 log.warning("Archive %r lacks a valid signature", info.name)
-            self._streams.need([info.id, *lists])
-            for harmed in self._streams.harmed_files(lists):
+            self._streams.need([info.id, *item_chunks])
+            for harmed in self._streams.harmed_files(item_chunks):
                 files += 1
                 if is_backup:
-                    self._list(harmed.path, harmed.harm, number)
+                    self._note_harmed_file(harmed.path, harmed.harm, number)
         except ARCHIVE_DAMAGE as error:
             log.warning("Archive %r cannot be read: %s", info.name, error)
             unreadable = True
@@ -97,9 +95,9 @@ class ArchiveScan:
         self._budget.has_unreported_damage |= bool(self._backups or self._damaged.bad)
         self._budget.show(len(self._visited) / len(self._archives))
 
-    def _list(self, path: bytes, harm: Harm, number: int) -> None:
-        if len(self._holders) < MAX_LISTED_FILES or (path, harm) in self._holders:
-            self._holders[path, harm] |= 1 << number
+    def _note_harmed_file(self, path: bytes, harm: Harm, number: int) -> None:
+        if len(self._archive_masks) < MAX_LISTED_FILES or (path, harm) in self._archive_masks:
+            self._archive_masks[path, harm] |= 1 << number
         else:
             self._is_cut_off = True
 

@@ -1,4 +1,4 @@
-"""Checks the data of a remote repository. The key stays here, so every chunk is fetched."""
+"""Checks the data of a remote repository. The server lacks the key, so every chunk is fetched."""
 
 import logging
 import time
@@ -18,12 +18,14 @@ log = logging.getLogger(__name__)
 
 _ID_BYTES, _POSITION_BYTES = 32, 6
 _POSITIONS = 256**_POSITION_BYTES
-# What was asked for has to arrive before a check can give way.
+# Batches are short, since a check can give way only after the requested chunks have arrived.
 _SECONDS_FOR_A_BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 1.0, 2, 1000
 
 
-def fails_own_check(task: Check, repository: Repository, budget: CheckBudget, wait: Wait) -> bool:
-    """Only a server sees its segments and its index. It cannot be interrupted meanwhile."""
+def server_check_fails(
+    task: Check, repository: Repository, budget: CheckBudget, wait: Wait
+) -> bool:
+    """Has the server check its segments and index, which only it sees. Cannot be interrupted."""
     budget.enter(Phase.CHECKING_DATA)
     budget.tick()
     with repository.connect(wait, exclusive=True):
@@ -35,13 +37,13 @@ def fails_own_check(task: Check, repository: Repository, budget: CheckBudget, wa
 
 
 class ChunkScan:
-    """In the order of the ids, which neither backups nor compaction disturb."""
+    """Reads the chunks in the order of their ids, which backups and compaction do not disturb."""
 
     def __init__(self, damaged: DamagedRepository, budget: CheckBudget, server_failed: bool):
         self._damaged, self._budget, self._server_failed = damaged, budget, server_failed
 
     def read_suspects(self, known: Damage) -> None:
-        """The bad chunks are all that is known of a server's damage."""
+        """Nothing to do: a server shows no segments, and the bad chunks were reread already."""
 
     def doubted(self) -> Iterator[bytes]:
         return iter(())
@@ -50,7 +52,7 @@ class ChunkScan:
         return Damage(on_server=self._server_failed)
 
     def read_on(self, start: CheckPosition) -> bool:
-        """Whether it came to the end."""
+        """Checks chunks until the time is up. Returns whether it reached the end."""
         budget, ids, size = self._budget, self._ids_from(start.major), _SMALLEST_BATCH
         while batch := list(islice(ids, size)):
             if budget.is_over:
@@ -60,21 +62,23 @@ class ChunkScan:
             self._read(batch)
             fits = int(len(batch) * _SECONDS_FOR_A_BATCH / (time.monotonic() - began))
             size = max(_SMALLEST_BATCH, min(fits, 2 * size, _LARGEST_BATCH))
-            place = _place(batch[-1])
+            position = _position_of(batch[-1])
             budget.has_unreported_damage |= bool(self._damaged.bad)
-            budget.show(place / _POSITIONS)
-            budget.reach(CheckPosition(False, place, 1), place / _POSITIONS)
+            budget.show(position / _POSITIONS)
+            budget.reach(CheckPosition(False, position, 1), position / _POSITIONS)
         return True
 
     def _ids_from(self, first: int) -> Iterator[bytes]:
-        """Sorted a heap at a time, since a list of them all would be large."""
-        heaps: dict[int, bytearray] = defaultdict(bytearray)
+        """Sorts the ids one bucket at a time, since a list of them all would be large."""
+        buckets: dict[int, bytearray] = defaultdict(bytearray)
         for chunk_id, _ in self._damaged.present.iteritems():
-            if _place(chunk_id) >= first:
-                heaps[chunk_id[0]] += chunk_id
-        for number in sorted(heaps):
-            heap = bytes(heaps.pop(number))
-            yield from sorted(heap[at : at + _ID_BYTES] for at in range(0, len(heap), _ID_BYTES))
+            if _position_of(chunk_id) >= first:
+                buckets[chunk_id[0]] += chunk_id
+        for number in sorted(buckets):
+            bucket = bytes(buckets.pop(number))
+            yield from sorted(
+                bucket[at : at + _ID_BYTES] for at in range(0, len(bucket), _ID_BYTES)
+            )
 
     def _read(self, batch: list[bytes]) -> None:
         damaged, repository = self._damaged, self._damaged.repository
@@ -86,5 +90,5 @@ class ChunkScan:
             self._budget.meter.bytes += len(stored or b"")
 
 
-def _place(chunk_id: bytes) -> int:
+def _position_of(chunk_id: bytes) -> int:
     return int.from_bytes(chunk_id[:_POSITION_BYTES])

@@ -1,4 +1,4 @@
-"""Why a file may leave the backups with nothing wrong: exclusions, builds, caches and Git."""
+"""Recognises harmless losses of files: new exclusions, build output, caches and Git."""
 
 import functools
 import os
@@ -11,7 +11,7 @@ from app.desktop.mount_table import MountTable
 from app.desktop.presets import documents_of, matcher_for
 from app.domain.paths import parents, prefix_of, split
 from app.domain.plan import Preset
-from app.engine.mass_change.contents import StoredContents
+from app.engine.mass_change.stored_contents import StoredContents
 from app.jobs.tasks import CountLosses
 
 _MARKERS = {Preset.NOBACKUP: b".nobackup", Preset.CACHEDIR_TAG: b"CACHEDIR.TAG"}
@@ -42,21 +42,21 @@ class ExpectedDeletions:
         self._was_switched = remember(self._folder_was_switched)
         self._lies_in = remember(_lies_in)
 
-    def include(self, loss: LostVersion) -> bool:
-        path, ceiling = prefix_of(loss.folder) + loss.name, self._selection.max_file_size
+    def covers(self, loss: LostVersion) -> bool:
+        path, max_size = prefix_of(loss.folder) + loss.name, self._selection.max_file_size
         is_gone = loss.successor != loss.name
         return (
             path in self._gaps
             or (self._is_left_out(loss.folder) and path not in self._sources)
             or (path not in self._sources and self._documents.is_disposable(path))
             or (b"cache" in loss.folder.lower() and self._documents.is_hidden(path))
-            or (is_gone and ceiling is not None and loss.size > ceiling)
+            or (is_gone and max_size is not None and loss.size > max_size)
             or self._lies_in(loss.folder, self._is_git)
             or (is_gone and self._lies_in(loss.folder, self._was_switched))
         )
 
     def _folder_is_left_out(self, folder: bytes) -> bool:
-        """The old backup held it, so whatever setting leaves it out now is new."""
+        """The old backup held the folder, so any setting that leaves it out now is new."""
         for path in (folder, *parents(folder)):
             if path in self._gaps:
                 return True
@@ -74,7 +74,7 @@ class ExpectedDeletions:
         )
 
     def _had_a_marker(self, folder: bytes) -> bool:
-        """A marker that was backed up is old, and heeding it is the user's new choice."""
+        """If the marker was backed up, it is old, and the user has newly chosen to honour it."""
         return any(
             self._catalog.item(self._old.id, prefix_of(folder) + name)
             and not self._catalog.item(self._new.id, folder)
@@ -82,11 +82,11 @@ class ExpectedDeletions:
         )
 
     def _folder_is_git(self, folder: bytes) -> bool:
-        """Git packs its own files away."""
+        """Git removes loose objects when it packs them."""
         return folder.endswith(b".git") and self._is_intact(folder + b"/HEAD")
 
     def _folder_was_switched(self, folder: bytes) -> bool:
-        """Whether it is a work tree that is on another branch now."""
+        """Whether the folder is a Git work tree that is on another branch now."""
         if not (head := self._head_of(folder)):
             return False
         before = self._contents.first_chunk(self._old, head)

@@ -1,4 +1,4 @@
-"""Holds the repository open only while the mount is being read, and never against a backup."""
+"""Holds the repository open only while the mount is being read, and yields it to a backup."""
 
 import contextlib
 import threading
@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.engine.repository.chunks import ChunkReader
 from app.engine.repository.kinds import repository_for
 from app.jobs.locks import RepositoryLock
@@ -33,21 +33,14 @@ class RepositoryLease:
         self._gave_up = -_SECONDS_TO_STAY_FAILED
 
     def try_password(self) -> None:
-        """Raises if it is wrong. While a backup runs, that has to wait for the first read."""
-        try:
-            with self._changed:
-                self._acquire(deadline=0)
-        except HaypileError as error:
-            if error.reason is not Reason.DESTINATION_BUSY:
-                raise
+        """Raises if the password is wrong. While a backup runs, the first read tests it instead."""
+        with ignoring(Reason.DESTINATION_BUSY), self._changed:
+            self._acquire(deadline=0)
         self.release()
 
     def read(self, chunk: Any) -> bytes | memoryview:
-        try:
+        with ignoring(Reason.CONNECTION_LOST):
             return self._read(chunk)
-        except HaypileError as error:
-            if error.reason is not Reason.CONNECTION_LOST:
-                raise
         self.release(only_if_lost=True)
         return self._read(chunk)
 
@@ -68,7 +61,7 @@ class RepositoryLease:
             self._is_releasing = True
             self._changed.wait_for(lambda: not self._users)
             self._open = None
-            with contextlib.suppress(Exception):  # The drive may be gone, lock and all.
+            with contextlib.suppress(Exception):  # The drive may be gone, and its lock with it.
                 self._held.close()
             self._is_releasing = False
             self._changed.notify_all()

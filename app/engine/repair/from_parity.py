@@ -1,4 +1,4 @@
-"""Puts damaged files of a repository back as they were. Each is replaced in a single step."""
+"""Restores a repository's damaged files from parity. Each file is replaced atomically."""
 
 import logging
 import os
@@ -55,7 +55,7 @@ def repair_from_parity(task: RepairFromParity, parent: ParentConnection) -> Pari
 
 
 def _repair_config(folder: ParityFolder, repository_id: str) -> bool:
-    """No Borg can be at work with a damaged one."""
+    """Needs no lock, since no Borg can have opened a repository with a damaged `config`."""
     copy = folder.config_copy()
     if not copy or read_config(copy)["id"] != repository_id or not folder.has_damaged_config():
         return False
@@ -65,7 +65,7 @@ def _repair_config(folder: ParityFolder, repository_id: str) -> bool:
 
 
 def _repair_commit(segments: Segments) -> bool:
-    """Borg writes an index only after its commit, which has a segment to itself."""
+    """Rewrites a lost commit. The index proves that it existed, and it has a segment to itself."""
     number = segments.index.lost_commit
     if number is None or number != segments.indexed or segments.live[number]:
         return False
@@ -83,7 +83,7 @@ def _repair_commit(segments: Segments) -> bool:
 def _damaged(
     folder: ParityFolder, segments: Segments, suspects: set[int]
 ) -> dict[int, list[ParitySet]]:
-    """Never a sound segment, nor one that compaction removed: either would turn time back."""
+    """The segments to repair. Never a sound or a compacted one, which would undo later changes."""
     nothing_since = folder.last_commit() == segments.last
     undone = segments.undone(folder)
     by_segment: dict[int, list[ParitySet]] = defaultdict(list)
@@ -104,10 +104,10 @@ def _damaged(
 def _repair_segment(
     folder: ParityFolder, segments: Segments, parity: ParitySet, progress: SegmentProgress
 ) -> bool:
-    number, place = parity.segment, segments.path(parity.segment)
+    number, target = parity.segment, segments.path(parity.segment)
     if not parity.is_copy:
         par2.require_program()
-    with folder.workshop() as work:
+    with folder.work_folder() as work:
         # par2 writes a new file beside the damaged one.
         if shutil.disk_usage(work).free < 2 * parity.size:
             SpaceReserve(folder.repository).release()
@@ -115,7 +115,7 @@ def _repair_segment(
             raise HaypileError(Reason.DESTINATION_FULL, os.fsencode(folder.repository))
         new = segments.path(number, work)
         new.parent.mkdir(parents=True)
-        _salvage(folder.file(parity) if parity.is_copy else place, new, parity.size, progress.tick)
+        _salvage(folder.file(parity) if parity.is_copy else target, new, parity.size, progress.tick)
         if not parity.is_copy:
             readable = work / "set.par2"
             _salvage(folder.file(parity), readable, stamp_of(folder.file(parity))[0], progress.tick)
@@ -123,14 +123,14 @@ def _repair_segment(
                 return False
         if segments.content(number, work) != parity.content:
             return False
-        place.parent.mkdir(exist_ok=True)
-        put_in_place(new, place)
+        target.parent.mkdir(exist_ok=True)
+        put_in_place(new, target)
     log.warning("Segment %d is repaired from parity", number)
     return True
 
 
 def _salvage(damaged: Path, copy: Path, size: int, tick: Callable[[], None]) -> None:
-    """par2 gives up at a sector that cannot be read. In the copy, those are zeros."""
+    """Copies a file with zeros for its unreadable sectors, at which par2 would give up."""
     with copy.open("wb") as target:
         if damaged.exists():
             with damaged.open("rb", buffering=0) as source:

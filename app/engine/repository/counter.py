@@ -1,7 +1,7 @@
-"""Keeps the encryption counter ahead of every value that was ever used.
+"""Keeps the encryption counter (Borg's nonce) ahead of every value that was ever used.
 
-Borg takes the highest of its file in the repository, its file on this computer and the manifest's
-counter. Where damage has cost one of them, the counter leaps. It is never put back from a copy.
+Borg takes the highest of the `nonce` file in the repository, the one on this computer, and the
+manifest's counter. If one is damaged, the counter leaps ahead. It is never restored from a copy.
 """
 
 import contextlib
@@ -28,11 +28,11 @@ _COUNTER = slice(33, 41)
 
 
 def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> bool:
-    """For a folder or drive. While that file is garbled, Borg refuses to write."""
+    """Rewrites a folder's or drive's garbled `nonce` file, with which Borg refuses to write."""
     with contextlib.suppress(Error, ValueError):
         repository.borg.get_free_nonce()
         return False
-    counter = _beyond_all(repository, tick)
+    counter = _unused_counter(repository, tick)
     with SaveFile(os.path.join(repository.borg.path, "nonce")) as file:
         file.write(f"{counter:016x}")
     log.warning("The encryption counter was damaged, and has moved ahead")
@@ -40,12 +40,12 @@ def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> boo
 
 
 def secure_counter(repository: Repository, tick: Callable[[], None]) -> None:
-    """Before encrypting with a key that did not come from the manifest."""
+    """Call before encrypting with a key that may not have got its counter from the manifest."""
     if repository.borg.get_free_nonce() is None:
-        repository.borg.commit_nonce_reservation(_beyond_all(repository, tick), None)
+        repository.borg.commit_nonce_reservation(_unused_counter(repository, tick), None)
 
 
-def _beyond_all(repository: Repository, tick: Callable[[], None]) -> int:
+def _unused_counter(repository: Repository, tick: Callable[[], None]) -> int:
     highest: int = NonceManager(repository.borg, 0).get_local_free_nonce() or 0
     has_manifest = repository.fetch(Manifest.MANIFEST_ID) is not None
     for chunk_id in [Manifest.MANIFEST_ID] if has_manifest else repository.chunk_ids():

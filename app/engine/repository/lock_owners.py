@@ -1,8 +1,8 @@
-"""Recognises Borg locks that one of our own children left when it died.
+"""Recognises Borg locks that one of our engine processes left when it died.
 
 Borg clears a dead process's lock itself, unless the host name has changed since or another
 process has the same id, as can happen after a power cut. Setting BORG_HOST_ID would cure the
-first, but then neither stock Borg nor we could clear the other's locks. So each child leaves a
+first, but then neither stock Borg nor we could clear the other's locks. So each engine leaves a
 record while it may hold a lock, and only a lock with such a record is judged here.
 """
 
@@ -19,8 +19,8 @@ from app.desktop.folders import private_folder
 _borg_says_alive = platform.process_alive
 
 
-def _birth(process_id: int) -> str | None:
-    """Tells a process from every other that had or will have its id."""
+def _start_stamp(process_id: int) -> str | None:
+    """The boot id and start time, which tell a process from any other with the same process id."""
     try:
         state, *fields = Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()
     except OSError:
@@ -44,36 +44,36 @@ class LockOwners:
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[None]:
-        """The record outlives a failure, which may have left the lock on an unplugged drive."""
+        """Records this process. After a failure the record stays, since Borg's lock may too."""
         host, process_id, _ = platform.get_process_id()
-        birth = _birth(process_id)
-        path = self._folder / f"{process_id} {birth}"
+        started = _start_stamp(process_id)
+        path = self._folder / f"{process_id} {started}"
         if path.exists():  # An outer block made it, and needs it for longer.
             yield
             return
         with path.open("w") as file:
-            json.dump([host, process_id, birth], file)
+            json.dump([host, process_id, started], file)
             file.flush()
             os.fsync(file.fileno())
         yield
         path.unlink(missing_ok=True)
 
-    def forget_the_dead(self) -> None:
-        """Call with Borg's exclusive locks in hand, which proves that no others remain."""
-        for path, _, process_id, birth in self._records():
-            if _birth(process_id) != birth:
+    def forget_dead_processes(self) -> None:
+        """Call while holding Borg's exclusive locks, which proves that no stale locks remain."""
+        for path, _, process_id, started in self._records():
+            if _start_stamp(process_id) != started:
                 path.unlink(missing_ok=True)
 
     def _records(self) -> Iterator[tuple[Path, str, int, str]]:
         for path in self._folder.iterdir():
             with contextlib.suppress(OSError, ValueError):
-                host, process_id, birth = json.loads(path.read_text())
-                yield path, host, process_id, birth
+                host, process_id, started = json.loads(path.read_text())
+                yield path, host, process_id, started
 
     def _is_alive(self, host: str, process_id: int, thread: int) -> bool:
-        births = [birth for _, h, p, birth in self._records() if (h, p) == (host, process_id)]
-        if not births:
+        stamps = [started for _, h, p, started in self._records() if (h, p) == (host, process_id)]
+        if not stamps:
             return bool(_borg_says_alive(host, process_id, thread))
-        return _birth(process_id) in births or (
+        return _start_stamp(process_id) in stamps or (
             process_id != os.getpid() and _may_be_stock_borg(process_id)
         )

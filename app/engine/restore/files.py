@@ -1,5 +1,6 @@
-"""Hands each file to the workers, and holds back those that must wait for another."""
+"""Hands each file to the workers, and defers hard links and colliding names until the end."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.runtime.meter import ProgressMeter
 
 _Group = tuple[str, bytes, int]
-"""A backup, the master's path, and its contents: other tools may store one path twice."""
+"""A hard-link group: backup id, master's path, and content key, as a path may be stored twice."""
 
 
 class StoredEntry(NamedTuple):
@@ -32,23 +33,21 @@ class _Deferred(NamedTuple):
     similar: bytes | None
 
 
+@dataclass
 class FileRestorer:
-    def __init__(
-        self,
-        repository: Repository,
-        nearer: NearerDestination | None,
-        pool: WritePool,
-        writer: FileWriter,
-        log: RestoreLog,
-        meter: ProgressMeter,
-    ):
-        """`writer` is this process's own."""
-        self._repository, self._nearer = repository, nearer
-        self._pool, self.writer = pool, writer
-        self._log, self._meter = log, meter
-        self._first_names: dict[_Group, bytes | None] = {}
+    """`writer` is the main process's own, for the files that no worker writes."""
+
+    _repository: Repository
+    _nearer: NearerDestination | None
+    _pool: WritePool
+    writer: FileWriter
+    _log: RestoreLog
+    _meter: ProgressMeter
+
+    def __post_init__(self) -> None:
+        self._masters: dict[_Group, bytes | None] = {}
         self._flags: dict[_Group, items.Item] = {}
-        self._later: list[_Deferred] = []
+        self._deferred: list[_Deferred] = []
 
     def ask(
         self,
@@ -58,7 +57,7 @@ class FileRestorer:
         is_pick: bool = False,
         similar: bytes | None = None,
     ) -> None:
-        """`similar` is an earlier name in the folder that may turn out to be the same."""
+        """`similar` is an earlier name in the folder that the file system may treat as equal."""
         is_simple = not (is_pick or similar or self._nearer)
         if is_simple and (simple := plain.read(file.packed)) and not simple.has_links:
             positions = self._repository.locate(simple.chunks)
@@ -67,36 +66,36 @@ class FileRestorer:
         item = items.unpack(file.packed)
         master = items.link_group(item)
         group = (file.backup_id, master, items.content_key(item)) if master else None
-        if group and b"bsdflags" in item:  # Some forbid making a link, so they come last.
+        if group and b"bsdflags" in item:  # Some flags forbid links, so flags are set last.
             self._flags[group] = {b"bsdflags": item.pop(b"bsdflags")}
             file = file._replace(packed=items.pack(item))
         request = self._request(file, item, target, existing)
-        if similar or group in self._first_names:
-            self._later.append(_Deferred(group, request, is_pick, similar))
+        if similar or group in self._masters:
+            self._deferred.append(_Deferred(group, request, is_pick, similar))
             return
         if group:
-            self._first_names[group] = None
+            self._masters[group] = None
         self._pool.ask(request, file.size, partial(self._receive, group, is_pick))
 
     def write_now(self, file: StoredEntry, target: bytes) -> WriteResult:
-        """Under a name that is free. The result goes to the log too."""
+        """Writes the file in the main process, under a free name, and logs the result."""
         return self._write(self._request(file, items.unpack(file.packed), target, None), None)
 
     def head(self, file: StoredEntry) -> bytes:
-        """Its first chunk. Raises if that is damaged."""
+        """Returns the file's first chunk. Raises if that is damaged."""
         chunks = items.chunks_of(file.packed)[:1]
         located = zip(chunks, self._repository.locate(chunks), strict=True)
         return b"".join(self.writer.chunks.read(*each) for each in located)
 
     def finish(self) -> None:
         self._pool.finish()
-        for group, request, is_pick, similar in self._later:
+        for group, request, is_pick, similar in self._deferred:
             if similar and request.existing and is_taken_by(similar, request.target):
                 request = request._replace(existing=Existing.KEEP_BOTH)
-            written = self._write(request, self._first_names.get(group) if group else None)
+            written = self._write(request, self._masters.get(group) if group else None)
             self._receive(group, is_pick, written)
         for group, flags in self._flags.items():
-            if (path := self._first_names.get(group)) and (failure := set_final_flags(flags, path)):
+            if (path := self._masters.get(group)) and (failure := set_final_flags(flags, path)):
                 self._log.note(failure[0], path, failure[1])
 
     def count_as_done(self, size: int) -> None:
@@ -119,6 +118,6 @@ class FileRestorer:
 
     def _receive(self, group: _Group | None, is_pick: bool, written: WriteResult) -> None:
         if group and written.path:
-            self._first_names[group] = written.path
+            self._masters[group] = written.path
         if is_pick and written.path:
             self._log.paths.append(written.path)

@@ -15,13 +15,13 @@ from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, remove_leftovers
 
 _UNFINISHED = stat.S_ISVTX | 0o700
-"""A mode that nobody chooses, by which a restore knows the folders of one that was killed."""
+"""An unusual mode, by which a restore recognises the unfinished folders of a killed restore."""
 
 
 class TargetFolder(NamedTuple):
     path: bytes
     existing: Existing | None
-    """What to do about the files in it. None if it is new, and so empty."""
+    """What to do about files that exist in it. None if the folder is new, and so empty."""
 
 
 class FolderMaker:
@@ -31,18 +31,19 @@ class FolderMaker:
         self._unfinished: dict[bytes, bytes | None] = {}
         self._new: set[bytes] = set()
         self._times: list[tuple[bytes, tuple[int, int]]] = []
-        """Of folders that have the backup's time already, as after a restore that was stopped."""
+        """Times to set back on folders that had the backup's time, as after a stopped restore."""
         self._modes: dict[bytes, tuple[int, int]] = {}
-        """Of existing folders that have another mode for now: as it was, and as it is to be if
-        something is restored into them."""
+        """Existing folders whose mode we changed for now: the original mode, and the one to set if
+        something is restored into them.
+        """
 
     def make(
         self, parent: TargetFolder, name: bytes, packed: bytes | None, is_picked: bool = True
     ) -> TargetFolder | None:
-        """Uses a real folder of that name. Anything else there stays, and gets a neighbour."""
+        """Makes or reuses the folder. If something else has its name, makes one beside that."""
         path, existing = prefix_of(parent.path) + name, parent.existing or Existing.KEEP_BOTH
         try:
-            if made := self._try(path, packed, existing, is_picked):
+            if made := self._make_or_reuse(path, packed, existing, is_picked):
                 return made
         except OSError as error:
             self._log.fail(path, error)
@@ -55,19 +56,21 @@ class FolderMaker:
     def make_beside(
         self, path: bytes, packed: bytes | None, is_usable: Callable[[bytes], bool]
     ) -> TargetFolder | None:
-        """A neighbour may exist already, and nobody asked for its files to be replaced."""
+        """Makes or reuses a "(restored)" folder. Files that exist in it are never replaced."""
         others = paths_beside(path, b"restored", is_folder=True)
         usable = (other for other in others if not os.path.lexists(other) or is_usable(other))
         try:
-            made = next(filter(None, (self._try(p, packed, Existing.KEEP_BOTH) for p in usable)))
+            made = next(
+                filter(None, (self._make_or_reuse(p, packed, Existing.KEEP_BOTH) for p in usable))
+            )
         except OSError as error:
             self._log.fail(path, error)
             return None
         self._log.note(NoteKind.KEPT_BOTH, made.path)
         return made
 
-    def open_up(self, path: bytes, stored_mode: int = 0o777) -> None:
-        """Lets us into a folder of our own, and keeps out whom the backup kept out."""
+    def grant_access(self, path: bytes, stored_mode: int = 0o777) -> None:
+        """Gives us access to a folder that we own, and removes access that the backup denied."""
         with contextlib.suppress(OSError):
             status = os.lstat(path)
             mode = private = stat.S_IMODE(status.st_mode)
@@ -81,7 +84,7 @@ class FolderMaker:
                 self._log.unwritten.add(path)
 
     def finish(self, top: bytes = b"/") -> None:
-        """Last, and deepest first: writing moves a folder's time, and its mode may forbid it."""
+        """Sets attributes last, deepest first: writing changes times, and a mode may forbid it."""
         for path, times in self._times:
             with contextlib.suppress(OSError):
                 os.utime(path, ns=times, follow_symlinks=False)
@@ -92,7 +95,7 @@ class FolderMaker:
             if path in self._unfinished:
                 self._give_attributes(path, self._unfinished.pop(path))
             elif modes:
-                self._close(path, *modes)
+                self._reset_mode(path, *modes)
 
     def _give_attributes(self, path: bytes, packed: bytes | None) -> None:
         item = items.unpack(packed) if packed else {}
@@ -106,13 +109,13 @@ class FolderMaker:
         if failure:
             self._log.note(failure[0], path, failure[1])
 
-    def _close(self, path: bytes, mode: int, private: int) -> None:
+    def _reset_mode(self, path: bytes, mode: int, private: int) -> None:
         with contextlib.suppress(OSError):
             os.chmod(path, mode if path in self._log.unwritten else private)
             if stat.S_IMODE(os.lstat(path).st_mode) != mode:
                 self._log.note(NoteKind.MADE_PRIVATE, path)
 
-    def _try(
+    def _make_or_reuse(
         self, path: bytes, packed: bytes | None, existing: Existing, is_picked: bool = True
     ) -> TargetFolder | None:
         try:
@@ -121,21 +124,21 @@ class FolderMaker:
             status = os.lstat(path)
             if not stat.S_ISDIR(status.st_mode):
                 return None
-            self._use(path, status, packed, is_picked and existing is Existing.REPLACE)
+            self._reuse(path, status, packed, is_picked and existing is Existing.REPLACE)
             return TargetFolder(path, existing)
         if split(path)[0] not in self._new:
             with contextlib.suppress(OSError):
-                drop_acls(path, is_folder=True)  # Or all that is restored would inherit them.
+                drop_acls(path, is_folder=True)  # Or all restored files would inherit them.
         self._new.add(path)
         self._unfinished[path] = packed
         return TargetFolder(path, None)
 
-    def _use(
+    def _reuse(
         self, path: bytes, status: os.stat_result, packed: bytes | None, replacing: bool
     ) -> None:
         item = items.unpack(packed) if packed else {}
         is_stored = not items.is_implied(item)
-        self.open_up(path, item[b"mode"] if is_stored else 0o777)
+        self.grant_access(path, item[b"mode"] if is_stored else 0o777)
         remove_leftovers(path)
         if is_stored and (replacing or _is_empty(path)):
             self._unfinished[path] = packed

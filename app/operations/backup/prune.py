@@ -10,7 +10,7 @@ from app.desktop.presets import documents_of
 from app.domain.deleted_files import is_full, keeps_deleted_files
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
-from app.domain.events import Job, JobKind, PlansChanged
+from app.domain.events import Job, JobKind
 from app.domain.plan import Plan, Role
 from app.domain.retention import Keep, RetentionInput, Verdict, judge, of_other_computers
 from app.domain.run import Outcome, Run, RunDetails, RunKind, Totals
@@ -19,11 +19,8 @@ from app.jobs.running_job import RunningJob, problem_of
 from app.jobs.tasks import DeleteBackups
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.integrity.parity import Parity
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 _Prune = Callable[[RunningJob, Plan, Destination], RunDetails]
 
@@ -33,19 +30,14 @@ _HOLDS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
 
 
 @dataclass
-class Pruning:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
+class Pruning(Operation):
     _mass_changes: MassChanges
     _parity: Parity
 
     def preview(
         self, plan: Plan, repository_id: str, retention: Retention | None = None
     ) -> list[Verdict]:
-        """Oldest first, under the plan's rule or another. It reads the catalog alone."""
+        """A verdict on each backup, oldest first, by the plan's rule or the given one."""
         plan = self._context.store.plans.get(plan.id)
         if plan.role is not Role.ACTIVE:
             retention = Retention(enabled=False)
@@ -78,14 +70,14 @@ class Pruning:
         return [self._submit(plan, each, self.apply_rule) for each in plan.at_or_all(repository_id)]
 
     def delete(self, plan: Plan, repository_id: str, names: Sequence[str]) -> Job[RunDetails]:
-        """All of them or none: a pinned backup and the newest complete one are refused."""
+        """Deletes all or none. A pinned backup and the newest complete one are refused."""
         plan.require_active()
         return self._submit(plan, plan.at(repository_id), partial(self._delete_chosen, names))
 
     def delete_unneeded(
         self, plan: Plan, repository_id: str, names: Sequence[str]
     ) -> Job[RunDetails]:
-        """Those of them that the saved rule lets go when their turn comes."""
+        """Deletes those of the backups that the saved rule does not keep when the job runs."""
         plan.require_active()
         return self._submit(plan, plan.at(repository_id), partial(self.apply_rule, among=names))
 
@@ -96,8 +88,7 @@ class Pruning:
 
         if pinned and name not in self._names(self._context.store.plans.get(plan_id)):
             raise HaypileError(Reason.BACKUP_UNKNOWN, subject=name)
-        self._context.store.plans.update(plan_id, change)
-        self._context.publish(PlansChanged())
+        self._context.update_plan(plan_id, change)
 
     def apply_rule(
         self,
@@ -106,7 +97,7 @@ class Pruning:
         destination: Destination,
         among: Sequence[str] | None = None,
     ) -> RunDetails:
-        """Call under the lock, after the check for mass change. `among` limits what may go."""
+        """Call under the lock, after the mass-change check. `among` limits what is deleted."""
         verdicts = self._verdicts(plan, destination).values()
         if any(verdict.reasons == _HELD for verdict in verdicts):
             raise HaypileError(Reason.PRUNING_HELD)
@@ -115,7 +106,7 @@ class Pruning:
         return self._delete(job, plan, destination, names)
 
     def record_failure(self, job: RunningJob, problem: Problem) -> RunDetails:
-        """A refusal, a hold and an absent drive are left out of the history."""
+        """Records it in the history, unless pruning was refused, blocked or only had to wait."""
         if problem.reason.remedy in (Remedy.FIX, Remedy.WAIT) or problem.reason in _HOLDS:
             outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
             return self._unrecorded(job, outcome, problem)
@@ -137,7 +128,7 @@ class Pruning:
         own = [backup for backup in candidates.backups if backup.name not in candidates.of_others]
         documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
         with self._catalogs.view(plan, repository_id).reading() as reader:
-            deletions = Deletions(reader, own, self._context.now(), documents.is_one)
+            deletions = Deletions(reader, own, self._context.now(), documents.is_document)
             more = deletions.to_keep({each.backup.id for each in verdicts if each.stays})
         return [
             Verdict(v.backup, (Keep.DELETED_FILE,)) if v.backup.id in more else v for v in verdicts
@@ -161,7 +152,7 @@ class Pruning:
         return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
 
     def _verdicts(self, plan: Plan, destination: Destination) -> dict[str, Verdict]:
-        """Decided at the last moment: pins, rule and role may change while a job waits."""
+        """Decided at the last moment: pins, rule and role may change while a job is queued."""
         self._context.store.plans.get(plan.id).require_active()
         return {each.backup.name: each for each in self.preview(plan, destination.repository_id)}
 

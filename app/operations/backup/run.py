@@ -1,5 +1,8 @@
-"""Backs up a plan. `_run` is the order of a backup at one destination."""
+"""Backs up a plan. `_run` has the steps of a backup at one destination, in order."""
 
+import os
+import secrets
+import socket
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,6 +11,7 @@ from app.domain.commands import is_output
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.events import CatalogChanged, Job, JobKind
+from app.domain.origin import Origin
 from app.domain.paths import split
 from app.domain.plan import Plan
 from app.domain.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
@@ -16,25 +20,19 @@ from app.jobs.tasks import BackUp, BackupResult, RepoSpec
 from app.operations.backup.hooks import Hooks
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.missing_mounts import note_absent_mounts
-from app.operations.backup.origin import origin_of
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reconnect import run_reconnecting
 from app.operations.destinations.imported import ImportedDestinations
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.erase import Erasing
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.check_state import CheckStateStore
 from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class Backups:
-    _context: Context
-    _access: RepositoryAccess
-    _history: History
-    _check_states: CheckStateStore
+class Backups(Operation):
     _imported: ImportedDestinations
     _approvals: Approvals
     _erasing: Erasing
@@ -45,7 +43,7 @@ class Backups:
     def start(
         self, plan: Plan, options: BackupOptions | None = None, repository_id: str | None = None
     ) -> list[Job[RunDetails]]:
-        """One job for each destination. One that is already under way is not doubled."""
+        """Returns a job for each destination. A backup that is under way is not started twice."""
         plan.require_active()
         options = options or BackupOptions()
         submit = partial(self._context.jobs.submit, JobKind.BACKUP, plan.id, once=plan.id)
@@ -74,13 +72,13 @@ class Backups:
 
             with hooks.one_run_at_a_time():
                 with holding_off_sleep():
-                    # A pending erasure comes first, so that it spares a new file of the same name.
+                    # A pending erasure comes first, or it would also erase a new file of that name.
                     erase_problem = self._erasing.finish_pending(job)
                     details = self._history.record(job, RunKind.BACKUP, back_up)
                     run = details.run
                     if run.counts_as_backup and _may_be_over(erase_problem):
                         self._erasing.finish_pending(job)
-                    # On a full destination, the backups kept only for deleted files give way.
+                    # On a full destination, pruning drops the backups kept only for deleted files.
                     may_prune = run.counts_as_backup or run.found_destination_full
                     try:
                         if may_prune or run.backup_name:
@@ -110,7 +108,7 @@ class Backups:
             options,
             rotation.get() if options.scheduled else 0,
             pinned=plan.pinned,
-            origin=origin_of(context, plan),
+            origin=_origin_of(context, plan),
             warning=state.mass_change(plan.id, repo.id).get(),
             damaged=state.damage(repo.id).get().chunks,
         )
@@ -127,14 +125,14 @@ class Backups:
 
 
 def _may_be_over(problem: Problem | None) -> bool:
-    """The command before the backup may have mounted the destination, or unlocked it."""
+    """Whether to retry: the "before" command may have mounted or unlocked the destination."""
     return problem is not None and problem.reason.remedy is not Remedy.REPAIR
 
 
 def _updated(at_start: Plan, repo: RepoSpec, result: BackupResult, now: Plan) -> Plan:
-    """With the mounts that the backup met, and the place where it found the repository."""
+    """The plan with the mounts that the backup met, and the address where the repository was."""
     if now.settings.selection.sources == at_start.settings.selection.sources:
-        # The user, or the backup to another destination, may have changed them meanwhile.
+        # Merge: the user, or a backup to another destination, may have changed the mounts too.
         before, after = set(at_start.source_mounts), set(result.source_mounts)
         mounts = {*now.source_mounts, *(after - before)} - (before - after)
         now = replace(now, source_mounts=tuple(sorted(mounts)))
@@ -146,3 +144,12 @@ def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:
         if note.kind is NoteKind.SOURCE_MISSING and is_output(note.path):
             return Problem(Reason.OUTPUT_FAILED, subject=split(note.path)[1].decode())
     return None
+
+
+def _origin_of(context: Context, plan: Plan) -> Origin:
+    """What each backup records about the computer that makes it."""
+    stored = context.store.state.computer_id()
+    # In one transaction, since a plan's first backups start together and must agree on the id.
+    computer = stored.get() or stored.update(lambda known: known or secrets.token_hex(8))
+    home = os.fsencode(context.folders.home)
+    return Origin(computer, socket.gethostname(), home, os.path.realpath(home), plan.destinations)

@@ -1,4 +1,4 @@
-"""External drives as the user handles them: list, mount, eject, and make one's own."""
+"""External drives as the user handles them: list, mount, eject, and take ownership."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,16 +11,14 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import DrivesChanged, JobKind
 from app.domain.location import Drive, Space
 from app.domain.paths import is_within
-from app.operations.shared.access import RepositoryAccess, space_at
-from app.operations.shared.context import Context
+from app.operations.shared.access import space_at
+from app.operations.shared.operation import Operation
 
 _SECONDS_FOR_A_CHECK_TO_STOP = 10
 
 
 @dataclass
-class Drives:
-    _context: Context
-    _access: RepositoryAccess
+class Drives(Operation):
     _mounted_backups: Callable[[], Sequence[Mount]]
 
     def mount(self, uuid: str) -> bytes:
@@ -40,10 +38,12 @@ class Drives:
             raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
 
     def stop_checks(self, uuid: str) -> None:
-        """A check gives way to the user who wants the drive. It keeps its place."""
+        """Stops the checks on a drive that the user wants to eject. They resume later."""
         uuids = {drive.uuid for drive in drives.sharing_hardware(uuid)}
-        places = (each for plan in self._context.store.plans.all() for each in plan.destinations)
-        held = {each.repository_id for each in places if each.drive and each.drive.uuid in uuids}
+        destinations = (each for _, each in self._context.store.plans.destinations())
+        held = {
+            each.repository_id for each in destinations if each.drive and each.drive.uuid in uuids
+        }
         for job in self._context.jobs.active():
             if job.activity.kind is JobKind.CHECK and job.activity.repository_id in held:
                 job.stop()
@@ -51,7 +51,7 @@ class Drives:
                     job.wait(_SECONDS_FOR_A_CHECK_TO_STOP)
 
     def eject_if_asked(self, destination: Destination) -> bool:
-        """After a backup: whether it was ejected. A drive that is still needed is left alone."""
+        """Call after a backup. Returns whether the drive was ejected. One in use is left alone."""
         if not (destination.drive and destination.eject_after_backup):
             return False
         try:
@@ -79,17 +79,17 @@ class Drives:
         return drives.watch_drives(lambda moved: self._context.publish(DrivesChanged(moved)))
 
     def _is_in_use(self, affected: list[Drive]) -> bool:
-        """Between two files no file is open, so the system alone would let it be unmounted."""
+        """A job may have no file open at this instant, so the kernel would allow unmounting."""
         uuids = {drive.uuid for drive in affected}
         tops = [drive.mount_point for drive in affected if drive.mount_point]
         plans = self._context.store.plans.all()
-        places = {
+        destinations = {
             (plan.id, destination.repository_id)
             for plan in plans
             for destination in plan.destinations
             if destination.drive and destination.drive.uuid in uuids
         }
-        repositories = {repository_id for _plan_id, repository_id in places}
+        repositories = {repository_id for _plan_id, repository_id in destinations}
         mounted = {mount.plan_id for mount in self._mounted_backups()}
         reading = {
             plan.id
@@ -101,14 +101,12 @@ class Drives:
         return (
             any(each.repository_id in repositories for each in activities)
             or any(each.kind is JobKind.BACKUP and each.plan_id in reading for each in activities)
-            or any(plan_id in mounted for plan_id, _repository_id in places)
+            or any(plan_id in mounted for plan_id, _repository_id in destinations)
             or any(map(self._access.is_busy, repositories))
         )
 
     def _label(self, uuid: str) -> str:
-        known = (
-            each.drive for plan in self._context.store.plans.all() for each in plan.destinations
-        )
+        known = (each.drive for _, each in self._context.store.plans.destinations())
         return next((drive.label for drive in known if drive and drive.uuid == uuid), uuid)
 
     # Last, because its name hides the built-in from the annotations below it.

@@ -8,7 +8,7 @@ from functools import partial
 
 from app.desktop.private_file import write_privately
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Job, JobKind, PlansChanged
 from app.domain.key_text import read_key
 from app.domain.keys import ExportedKey, ImportedKey, KeyState, PasswordChange
@@ -18,23 +18,14 @@ from app.jobs.process import EngineProcess
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import ExportKey
 from app.operations.destinations import key_import
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 from app.operations.shared.pending_password import PendingPassword
 
-_NEVER_WRITTEN = (
-    Reason.PASSWORD_NEEDED,
-    Reason.PASSWORD_WRONG,
-    Reason.KEY_MISSING,
-    Reason.DESTINATION_UNOPENED,
-)
+_NEVER_WRITTEN = (Reason.KEY_MISSING, Reason.DESTINATION_UNOPENED)
 
 
 @dataclass
-class Keys:
-    _context: Context
-    _access: RepositoryAccess
-
+class Keys(Operation):
     def __post_init__(self) -> None:
         self._passwords, self._state = self._context.passwords, self._context.store.state.key
 
@@ -42,12 +33,12 @@ class Keys:
         return self._state(repository_id).get()
 
     def read(self, destination: Destination) -> ExportedKey:
-        """Only a key that opens with the password. It waits for no backup."""
+        """Returns the key only if the password opens it. It does not wait for a running backup."""
         _require_key([destination])
         return EngineProcess(ExportKey(self._access.repo_for_borg(destination))).run()
 
     def save(self, key: ExportedKey, path: bytes, contents: bytes, replacing: bool) -> None:
-        """Unless `replacing`, only an earlier export of the same key may be in the way."""
+        """Unless `replacing`, overwrites only an earlier export of the same key."""
         real = os.path.realpath(path)
         if os.path.lexists(real) and not (
             os.path.isfile(real) and (replacing or _is_earlier_export(real, key.repository_id))
@@ -67,16 +58,16 @@ class Keys:
     def import_key(
         self, plan: Plan, path: bytes, typed: str | None = None, repository_id: str | None = None
     ) -> Job[ImportedKey]:
-        """Into the destination that it belongs to. `typed` is the password at the export."""
+        """Imports a key into its destination. `typed` is the password at the time of export."""
         chosen = _require_key(plan.at_or_all(repository_id))
         contents = key_import.contents_of(path)
         destination = _owner(chosen, contents, path)
 
         def work(job: RunningJob) -> ImportedKey:
             storage = destination.password_storage
-            repo = job.unless_stopped(partial(self._access.repo_as_it_is, destination))
+            repo = job.unless_stopped(partial(self._access.repo_with_current_password, destination))
             # A stored password has opened the repository before. The environment's may be a typo.
-            stored = self._passwords.proven(destination)
+            stored = self._passwords.known_good(destination)
             with job.locked(exclusive=True):
                 imported = key_import.import_key(
                     replace(repo, password=stored),
@@ -87,7 +78,7 @@ class Keys:
                 )
             if imported.password != repo.password or imported.written:
                 self._passwords.remember(repo.id, imported.password)
-                with contextlib.suppress(HaypileError):  # With no keyring, Haypile asks for it.
+                with contextlib.suppress(HaypileError):  # With no keyring, Haypile asks later.
                     self._passwords.keep(repo.id, imported.password, storage)
             self._context.publish(PlansChanged())
             return imported
@@ -110,12 +101,12 @@ class Keys:
         try:
             pending.add(new)
             is_stored = destination.password_storage is not PasswordStorage.NOWHERE
-            repo = job.unless_stopped(partial(self._access.repo_as_it_is, destination))
+            repo = job.unless_stopped(partial(self._access.repo_with_current_password, destination))
             with job.locked(exclusive=True):
                 pending.apply(repo, job.run, may_wait=True)
         except HaypileError as error:
             problem = error.problem
-            if error.reason in _NEVER_WRITTEN:
+            if error.reason.needs_password or error.reason in _NEVER_WRITTEN:
                 pending.withdraw(new)
                 is_stored = False
         plans = self._context.store.plans.using(destination.repository_id)
@@ -132,12 +123,8 @@ def _require_key(destinations: Sequence[Destination]) -> list[Destination]:
 
 def _owner(destinations: list[Destination], contents: bytes, path: bytes) -> Destination:
     for destination in destinations:
-        try:
+        with ignoring(Reason.KEY_FOREIGN):
             read_key(contents, path, destination.repository_id)
-        except HaypileError as error:
-            if error.reason is not Reason.KEY_FOREIGN:
-                raise
-        else:
             return destination
     raise HaypileError(Reason.KEY_FOREIGN, path)
 

@@ -12,20 +12,17 @@ from app.domain.events import PlansChanged
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import ExamineRepository
 from app.operations.destinations.imported import ImportedDestinations
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class Passwords:
-    _context: Context
-    _access: RepositoryAccess
+class Passwords(Operation):
     _imported: ImportedDestinations
 
     def supply(
         self, plan_id: str, repository_id: str, password: str | None, storage: PasswordStorage
     ) -> None:
-        """Verify it, then keep it. None moves the password that we have to another storage."""
+        """Tests the password, then stores it. With None, moves the known password to `storage`."""
         context = self._context
         destination = context.store.plans.get(plan_id).at(repository_id)
         if not destination.encrypted:
@@ -44,16 +41,14 @@ class Passwords:
         context.passwords.keep(repository_id, password, storage)
         moved = partial(replace, password_storage=storage)
         context.store.plans.change_destination(repository_id, moved)
-        if (
-            destination.password_storage is PasswordStorage.KEYRING
-            and storage is not PasswordStorage.KEYRING
-        ):
+        was_in_keyring = destination.password_storage is PasswordStorage.KEYRING
+        if was_in_keyring and storage is not PasswordStorage.KEYRING:
             with contextlib.suppress(HaypileError):  # The keyring may be why the user had to type.
                 keyring.delete(repository_id)
         context.publish(PlansChanged())
 
     def _verify(self, destination: Destination, password: str) -> None:
-        """Against the repository or, while that is away, against the encrypted catalog."""
+        """Tests it on the repository or, while that is absent, on the encrypted catalog."""
         folders, repository_id = self._context.folders, destination.repository_id
         try:
             repo = self._access.repo_at(destination, self._access.reach(destination))
@@ -67,7 +62,7 @@ class Passwords:
                 raise (wrong if can_tell else error) from None
 
     def unlock_keyring(self) -> bool:
-        """Waits for the keyring's own dialog."""
+        """Opens the keyring's own dialog, and returns whether the keyring is unlocked."""
         try:
             keyring.unlock(may_prompt=True)
         except HaypileError:

@@ -1,4 +1,4 @@
-"""Setting up a server: a key for it, trust in its own, and a test of the connection."""
+"""Setting up a server: making an SSH key, trusting its host key, and testing the connection."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ class Servers:
         self._folders = context.folders
 
     def test(self, server: Server) -> ConnectionReport:
-        """Changes nothing, here or there."""
+        """Changes nothing, on this computer or on the server."""
         server = check_server(server)
         try:
             return ConnectionReport(inspection.inspect(server))
@@ -37,12 +37,12 @@ class Servers:
             problem = error.problem
         step, key = _STEPS.get(problem.reason, ConnectionStep.OPEN), None
         if step is ConnectionStep.IDENTIFY and (key := ssh_keys.host_key(server, self._folders)):
-            problem = replace(problem, subject=key.fingerprint)  # What is shown is what is trusted.
+            problem = replace(problem, subject=key.fingerprint)  # Show the key to be trusted.
         return ConnectionReport(None, step, problem, key)
 
     def trust(self, server: Server, key: HostKey) -> None:
         ssh_keys.trust(check_server(server), key, self._folders)
 
     def client_key(self, server: Server) -> ClientKey:
-        """Makes one, unless the server has a `key_file`."""
+        """Makes a new key, unless the server has a `key_file`."""
         return ssh_keys.client_key(check_server(server), self._folders)

@@ -1,4 +1,4 @@
-"""The steps of one check. Each keeps what it has achieved, so it can be stopped and run again."""
+"""The steps of one check. Each stores its progress, so it can be stopped and run again."""
 
 import os
 import shutil
@@ -18,18 +18,12 @@ from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import Check, CheckProgress, RepoSpec, RunTestRestore, TestRestoreResult
 from app.operations.integrity.damaged_config import damaged_config
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import CATALOG_FAULTS, Catalogs, series_for
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
+from app.operations.shared.catalogs import CATALOG_FAULTS, series_for
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class CheckRun:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _check_states: CheckStateStore
+class CheckRun(Operation):
     _job: RunningJob
     _plan: Plan
     _destination: Destination
@@ -52,7 +46,7 @@ class CheckRun:
         self._read(preemption, None if is_finished else state, seconds)
 
     def read_again(self, preemption: Preemption, suspects: Damage | None = None) -> None:
-        """Only the damage that is known."""
+        """Rereads only the known damage, and the `suspects`."""
         self._read(preemption, None, None, suspects)
 
     def test_restore(self, preemption: Preemption) -> None:
@@ -62,14 +56,16 @@ class CheckRun:
         suspects, failure = None, HaypileError(Reason.REPOSITORY_DAMAGED, self._destination.address)
         try:
             try:
-                tried = self._try_test_restore(preemption)
+                result = self._try_test_restore(preemption)
             except HaypileError as error:
                 if error.reason not in CATALOG_FAULTS:
                     raise
-                tried = self._try_test_restore(preemption)
+                result = self._try_test_restore(preemption)
             known = set(damage.chunks)
-            if news := [each for file in tried.doubted if known.isdisjoint(file) for each in file]:
-                suspects = Damage(chunks=tuple(news))
+            if unknown := [
+                each for file in result.doubted if known.isdisjoint(file) for each in file
+            ]:
+                suspects = Damage(chunks=tuple(unknown))
         except HaypileError as error:
             if error.reason is not Reason.REPOSITORY_DAMAGED:
                 raise
@@ -90,7 +86,7 @@ class CheckRun:
         seconds: float | None,
         suspects: Damage | None = None,
     ) -> None:
-        """Reads the known damage again, and then on from `resume_from`, if that is given."""
+        """Rereads the known damage, and then continues from `resume_from`, if that is given."""
         known = self._check_states.damage(self._id)
         if self._job.unless_stopped(partial(damaged_config, self._destination)):
             self._check_states.save_damage(self._id, replace(known, config=True))
@@ -122,7 +118,7 @@ class CheckRun:
             self._repo, suspected, start, seconds, seconds_before, threads, self._job.scheduled
         )
         found = self._job.run(task, on_message)
-        # The damage first: were we to die in between, the data would only be read again.
+        # Damage is saved before the position: a crash in between only means reading data again.
         if not (found.was_stopped and suspects):
             differing = tuple(each for each in known.files if each.harm is Harm.DIFFERENT)
             others = tuple(each for each in found.damage.files if each.harm is not Harm.DIFFERENT)
@@ -154,17 +150,17 @@ class CheckRun:
             self._repo, series, os.fsencode(scratch), include, self._job.scheduled
         )
         try:
-            tried = self._job.run(task, preemption.is_wanted)
+            result = self._job.run(task, preemption.is_wanted)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        self.totals = replace(self.totals, files=tried.restored, files_read=tried.compared)
+        self.totals = replace(self.totals, files=result.restored, files_read=result.compared)
         files = [each for each in damage.files if each not in earlier]
-        if tried.different:
-            files.append(HarmedFiles(Harm.DIFFERENT, (tried.backup_name,), tried.different))
-            # Timestamps have misled us, so the next backup must trust none.
+        if result.different:
+            files.append(HarmedFiles(Harm.DIFFERENT, (result.backup_name,), result.different))
+            # The file changed without its timestamps, so the next backup must read everything.
             database.discard(self._repo.local.files_cache(self._plan.id).path)
-        elif tried.restored and not tried.doubted:
+        elif result.restored and not result.doubted:
             now = self._context.now()
             self._check_states.update(self._id, lambda state: replace(state, restored=now))
         self._check_states.save_damage(self._id, replace(damage, files=tuple(files)))
-        return tried
+        return result

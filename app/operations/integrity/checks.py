@@ -1,4 +1,4 @@
-"""Each check reads on where the last one stopped, and ends with a test restore."""
+"""Runs checks. Each continues where the last one stopped, and ends with a test restore."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,11 +14,7 @@ from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob, problem_of
 from app.operations.integrity.check_run import CheckRun
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History
+from app.operations.shared.operation import Operation
 
 _MAX_NOTES = 1000
 _NOTES = {
@@ -29,13 +25,7 @@ _NOTES = {
 
 
 @dataclass
-class Checks:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
-
+class Checks(Operation):
     def __post_init__(self) -> None:
         self.damage, self.state = self._check_states.damage, self._check_states.get
 
@@ -46,7 +36,7 @@ class Checks:
         full: bool = False,
         scheduled: bool = False,
     ) -> list[Job[CheckResult]]:
-        """One job for each destination. One that is already under way is not doubled."""
+        """Returns a job for each destination. A check that is under way is not started twice."""
         submit = partial(self._context.jobs.submit, JobKind.CHECK, plan.id, once=(plan.id, full))
         work = partial(self._work, full=full)
         return [submit(d.repository_id, work, scheduled) for d in plan.at_or_all(repository_id)]
@@ -54,7 +44,7 @@ class Checks:
     def examine(
         self, job: RunningJob, plan: Plan, destination: Destination, full: bool = False
     ) -> Damage:
-        """Inside a job that holds the lock: looks at the known damage again, or at everything."""
+        """Rechecks the known damage, or everything, within a job that already holds the lock."""
         check = self._new_run(job, plan, destination)
         Preemption(self._context.jobs, job, gives_way=False).run(
             check.read_all if full else check.read_again
@@ -62,8 +52,7 @@ class Checks:
         return self.damage(destination.repository_id)
 
     def _new_run(self, job: RunningJob, plan: Plan, destination: Destination) -> CheckRun:
-        shared = self._context, self._access, self._catalogs, self._check_states
-        return CheckRun(*shared, job, plan, destination)
+        return CheckRun(*self._shared, job, plan, destination)
 
     def _work(self, job: RunningJob, full: bool) -> CheckResult:
         context, repository_id = self._context, job.activity.repository_id
@@ -102,7 +91,7 @@ class Checks:
         if problem is None:
             return replace(state, tried=now, checked=now, problem=None)
         if problem.reason is Reason.STOPPED and not job.interrupted:
-            return replace(state, tried=now, problem=state.failure)  # Not again within the hour.
+            return replace(state, tried=now, problem=state.failure)  # No retry within the hour.
         is_nothing_new = problem.reason.remedy is Remedy.WAIT and state.failure
         return replace(state, tried=now, problem=state.problem if is_nothing_new else problem)
 

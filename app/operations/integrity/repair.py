@@ -29,22 +29,14 @@ from app.jobs.tasks import (
 from app.operations.integrity.checks import Checks
 from app.operations.integrity.damaged_config import damaged_config
 from app.operations.integrity.parity import Parity
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import Catalogs
-from app.operations.shared.check_state import CheckStateStore
-from app.operations.shared.context import Context
-from app.operations.shared.history import History, RunResult
+from app.operations.shared.history import RunResult
+from app.operations.shared.operation import Operation
 
 _MAX_NOTES = 1000
 
 
 @dataclass
-class Repairs:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _history: History
-    _check_states: CheckStateStore
+class Repairs(Operation):
     _checks: Checks
     _parity: Parity
 
@@ -54,8 +46,14 @@ class Repairs:
         """`accepted` is the `at_stake` of an earlier result. A failure is part of the result."""
 
         def work(job: RunningJob) -> RepairResult:
-            shared = self._access, self._catalogs, self._check_states, self._checks
-            repair = _Repair(*shared, job, plan, plan.at(repository_id), accepted or DataLoss())
+            repair = _Repair(
+                *self._shared,
+                self._checks,
+                job,
+                plan,
+                plan.at(repository_id),
+                accepted or DataLoss(),
+            )
             with holding_off_sleep():
                 details = self._history.record(job, RunKind.REPAIR, repair.run)
             self._parity.queue_after(job)
@@ -66,10 +64,7 @@ class Repairs:
 
 
 @dataclass
-class _Repair:
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-    _check_states: CheckStateStore
+class _Repair(Operation):
     _checks: Checks
     _job: RunningJob
     _plan: Plan
@@ -84,7 +79,7 @@ class _Repair:
 
     def run(self) -> RunResult:
         damage = self._use_parity(self._check_states.damage(self._id))
-        # Borg's repair drops all that it finds damaged, so parity must have its turn at all of it.
+        # Borg's repair discards all damaged data, so first find all damage and try parity on it.
         if self._needs_repair(damage) and not self._accepted:
             known, damage = damage, self._examine(full=True)
             if not set(damage.segments) <= set(known.segments):
@@ -94,7 +89,7 @@ class _Repair:
         is_sound = not self._needs_repair(damage)
         self._note(is_sound=is_sound, zeroed=len(damage.paths(Harm.ZEROED)))
         if is_sound:
-            with contextlib.suppress(HaypileError):  # Browsing tries again, and tells.
+            with contextlib.suppress(HaypileError):  # Browsing retries, and reports errors.
                 self._catalogs.refresh(self._job, self._plan, self._destination)
         unrepaired = Problem(Reason.DAMAGE_UNREPAIRED, self._destination.address)
         return RunResult(Totals(), _notes(self.result), problem=None if is_sound else unrepaired)
@@ -145,7 +140,7 @@ class _Repair:
 
     def _stop_for_consent(self, loss: DataLoss) -> Damage:
         damage = self._examine()
-        if self._lacks_par2:  # Nothing is given up that parity might still bring back.
+        if self._lacks_par2:  # Discard nothing that parity might still recover.
             raise HaypileError(Reason.PAR2_MISSING)
         self._note(at_stake=replace(loss, commit=loss.commit or self._accepted.commit))
         return damage
@@ -157,7 +152,7 @@ class _Repair:
             )
 
     def _others(self) -> tuple[RepoSpec, ...]:
-        """Servers last. One whose repair is unfinished, or which Borg would change, is left out."""
+        """The plan's other repositories, servers last. Skips those that are unsafe to open."""
         others = []
         for each in sorted(self._plan.destinations, key=lambda each: each.location.is_remote):
             if each.repository_id != self._id:
@@ -172,7 +167,7 @@ class _Repair:
         return tuple(others)
 
     def _count_recovered(self, assessment: RepairAssessment) -> RepairAssessment:
-        """A chunk that could not be stored at first is found twice."""
+        """Takes the maximum, not the sum: a chunk that could not be stored is found twice."""
         names = (self._plan.at(each).name for each in assessment.unasked)
         self._note(
             from_source=max(self.result.from_source, assessment.from_source),

@@ -24,7 +24,7 @@ class Approvals:
             raise HaypileError(Reason.COMMANDS_UNAPPROVED, subject=plan.name)
 
     def approve(self, plan_id: str, scripts: Iterable[Script]) -> None:
-        """For commands that the user has typed or read. Those that left the plan are forgotten."""
+        """Approves commands that the user typed or read. Forgets those no longer in the plan."""
         store = self._context.store
         in_plan = {script.digest for script in store.plans.get(plan_id).settings.commands.scripts}
         digests = in_plan.intersection(self._approved(plan_id)) | {s.digest for s in scripts}
@@ -37,11 +37,9 @@ class Approvals:
         typed, approved = check_commands(typed), self._approved(plan_id)
         waiting = {script.purpose for script in shown.scripts if script.digest not in approved}
         self.approve(plan_id, (script for script in typed.scripts if script.purpose not in waiting))
-        plan = self._context.store.plans.update(
+        return self._context.update_plan(
             plan_id, lambda plan: replace(plan, settings=replace(plan.settings, commands=typed))
         )
-        self._context.publish(PlansChanged())
-        return plan
 
     def _approved(self, plan_id: str) -> tuple[str, ...]:
         return self._context.store.state.approved_commands(plan_id).get()

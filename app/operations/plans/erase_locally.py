@@ -1,4 +1,4 @@
-"""What this computer remembers of erased files."""
+"""Removes erased paths from this computer: catalog, files cache, copies, history and logs."""
 
 import contextlib
 import shutil
@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from app.catalog import database
-from app.catalog.erasing import erase_from_files_cache
+from app.catalog.files_cache import erase_from_files_cache
 from app.catalog.local_files import LocalFiles
-from app.catalog.names import PrivateNames
+from app.catalog.private_names import PrivateNames
 from app.desktop.folders import COPIES, state_unwritable
 from app.domain.erase import PathMentions, unlisted, unnamed
 from app.domain.events import CatalogChanged
@@ -53,7 +53,7 @@ def erase_locally(
 
 
 def _clean_log(file: Path, mentions: PathMentions) -> None:
-    """In place, since the window keeps its log open."""
+    """Rewrites the file in place, since the window keeps its log open."""
     with (
         contextlib.suppress(FileNotFoundError),
         file.open("r+", encoding="utf-8", errors="surrogateescape") as log,

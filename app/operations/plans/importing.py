@@ -1,5 +1,6 @@
-"""Plans in from settings files, and out to one. Nothing here contacts a server, changes another
-program's files, or runs a command that the user has not approved."""
+"""Imports plans from settings files, and exports them. Nothing here contacts a server, changes
+another program's files, or runs a command that the user has not approved.
+"""
 
 import contextlib
 import os
@@ -17,14 +18,11 @@ from app.domain.location import Server
 from app.domain.plan import Plan, unused_name
 from app.importers import haypile, reading, their_passwords
 from app.operations.plans.import_review import review, unusual_program
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 
 @dataclass
-class Imports:
-    _context: Context
-    _access: RepositoryAccess
+class Imports(Operation):
     _interactive: bool
 
     def __post_init__(self) -> None:
@@ -36,7 +34,7 @@ class Imports:
         return [review(c, existing, access) for c in reading.read(path, self._context.folders)]
 
     def find(self) -> tuple[list[ImportCandidate], list[Problem]]:
-        """What lies in the other programs' usual places, and why a file there is refused."""
+        """The plans in the other programs' usual files, and the problems with unreadable files."""
         candidates, problems = [], []
         for path in reading.usual_files(self._context.folders):
             try:
@@ -61,9 +59,7 @@ class Imports:
             partial(their_passwords.fetch, approved_commands=approved, may_prompt=self._interactive)
         )
         if any(hint.password_command in approved for c in candidates for _, hint in c.hints):
-            self._passwords.require(
-                storage
-            )  # Or a second try, with another storage, would run it again.
+            self._passwords.require(storage)  # Now, or a retry would run the command twice.
         passwords: dict[str, str] = {}
         for candidate in candidates:
             for key, hint in candidate.hints:
@@ -136,7 +132,7 @@ class Imports:
     ) -> tuple[Destination, Caveat | None]:
         key = destination.repository_id
         if not destination.is_unopened and (kept := self._kept_in(key)):
-            # That one has opened the repository. The other program's is untried, and may be old.
+            # Our stored password has worked before. The other program's may be out of date.
             return replace(destination, password_storage=kept), None
         if key in passwords:
             self._passwords.keep(key, passwords[key], storage)
@@ -146,13 +142,12 @@ class Imports:
             if is_ours:
                 storage = destination.password_storage
             elif storage is PasswordStorage.KEYRING and keyring.state() is KeyringState.ABSENT:
-                storage = PasswordStorage.NOWHERE  # Or backups would wait for a keyring to start.
-        return replace(
-            destination, password_storage=storage
-        ), None if self._passwords.is_overridden() else lack
+                storage = PasswordStorage.NOWHERE  # Or backups would wait for a keyring.
+        caveat = None if self._passwords.is_overridden() else lack
+        return replace(destination, password_storage=storage), caveat
 
     def _kept_in(self, repository_id: str) -> PasswordStorage | None:
-        """A plan that was removed leaves its password behind."""
+        """Where a password is already stored, as happens after its plan was removed."""
         for storage in (PasswordStorage.FILE, PasswordStorage.KEYRING):
             with contextlib.suppress(HaypileError):
                 if self._passwords.stored(repository_id, storage, may_prompt=True) is not None:

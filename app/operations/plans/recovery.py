@@ -1,4 +1,4 @@
-"""A new computer: from a destination to its plans, and from restoring to backing up again."""
+"""For a new computer: recovers the plans from a destination, and later takes them over."""
 
 import contextlib
 import os
@@ -29,16 +29,16 @@ class Recovery:
 
     def connect(
         self,
-        location: Address,
+        address: Address,
         password: str | None,
         storage: PasswordStorage,
         key_file: bytes | None = None,
     ) -> list[Plan]:
         """An exported key is needed only where the destination has none that works."""
-        place = inspection.inspect_existing(location)
+        found = inspection.inspect_existing(address)
         if key_file:
-            self._connector.import_key(place, key_file, password)
-        destination, summary = self._connector.adopt(place, password, storage, must_protect=False)
+            self._connector.import_key(found, key_file, password)
+        destination, summary = self._connector.adopt(found, password, storage, must_protect=False)
         return self._recovered.add(destination, summary)
 
     def origin(self, plan: Plan) -> Origin:
@@ -61,7 +61,7 @@ class Recovery:
         )
 
     def take_over(self, plan_id: str, also_to: Collection[str] = ()) -> Plan:
-        """`also_to` names those of its former destinations that the user wants to keep."""
+        """Makes the plan active here. `also_to` has the ids of former destinations to keep."""
         plan = self._plans.get(plan_id)
         if plan.role is Role.FOREIGN:
             raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
@@ -76,16 +76,13 @@ class Recovery:
         return self._plans.update(plan_id, change)
 
     def _added_again(self, plan: Plan, former: Destination) -> Destination:
-        """It most likely has the plan's password. If not, Haypile asks when it is first used."""
+        """Assumes that it has the plan's password. If not, Haypile asks when it is first used."""
         for other in self._context.store.plans.using(former.repository_id):
             return replace(other.at(former.repository_id), added=self._context.now())
         passwords, model = self._context.passwords, plan.destinations[0]
-        password = passwords.proven(model)
-        if (
-            former.encrypted
-            and password
-            and passwords.find(former.repository_id) in (None, password)
-        ):
+        password = passwords.known_good(model)
+        former_id = former.repository_id
+        if former.encrypted and password and passwords.find(former_id) in (None, password):
             with contextlib.suppress(HaypileError):
-                passwords.keep(former.repository_id, password, model.password_storage)
+                passwords.keep(former_id, password, model.password_storage)
         return replace(former, password_storage=model.password_storage, added=self._context.now())

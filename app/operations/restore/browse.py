@@ -1,9 +1,9 @@
-"""Looking into backups."""
+"""Browsing backups: the catalog's views, comparisons with the disk, and previews of files."""
 
 import os
 import shutil
 import stat
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from app.catalog.view import BackupsView
@@ -16,22 +16,16 @@ from app.domain.plan import Plan, Role, Selection
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import CompareWithDisk, ReadFile
-from app.operations.shared.access import RepositoryAccess
-from app.operations.shared.catalogs import CatalogRebuilder, Catalogs, series_for
-from app.operations.shared.context import Context
+from app.operations.shared.catalogs import CatalogRebuilder, series_for
+from app.operations.shared.operation import Operation
 
 
-@dataclass
-class Browse:
-    _context: Context
-    _access: RepositoryAccess
-    _catalogs: Catalogs
-
+class Browse(Operation):
     def view(self, plan: Plan, repository_id: str) -> BackupsView:
         return self._catalogs.view(plan, repository_id)
 
     def locate(self, path: bytes) -> Located:
-        """Where today's file or folder is found among the backups."""
+        """Finds the plan that backs up a file or folder, and the path that it is stored under."""
         folder, name = os.path.split(path)
         spellings = (os.path.join(os.path.realpath(folder), name), os.path.realpath(path))
         found = [
@@ -57,7 +51,7 @@ class Browse:
         return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, once=plan.id)
 
     def forget(self) -> None:
-        """Delete every list of files, and the copies that were opened."""
+        """Deletes all catalogs and files caches, and the copies of files that were opened."""
         folders = self._context.folders
         repositories = {path.name.partition(".")[0] for path in folders.catalogs.glob("*.db*")}
         if any(map(self._access.is_busy, repositories)):
@@ -103,7 +97,7 @@ class Browse:
         return self._context.jobs.submit(JobKind.READ, plan.id, repository_id, work)
 
     def read_disk(self, path: bytes, limit: int) -> bytes:
-        """Nothing for what is no regular file: opening a pipe or a device has effects."""
+        """Returns nothing unless it is a regular file: opening a pipe or device has effects."""
         try:
             if not stat.S_ISREG(os.stat(path).st_mode):
                 return b""

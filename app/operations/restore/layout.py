@@ -11,8 +11,8 @@ from app.catalog.reader import CatalogReader
 from app.desktop.mount_table import MountTable
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
-from app.domain.new_home import is_plain, mounts_at
-from app.domain.paths import is_within, outermost, parents, prefix_of, rebased
+from app.domain.new_home import is_normal_path, mounts_at
+from app.domain.paths import innermost_holding, is_within, outermost, parents, prefix_of, rebased
 from app.domain.placement import in_place, telling_names
 from app.domain.restore import Pick, Placement, RestoreRequest
 from app.domain.run import FileNote, NoteKind
@@ -29,7 +29,7 @@ class _Wanted(NamedTuple):
 class Layout(NamedTuple):
     placements: list[Placement]
     notes: list[FileNote]
-    """What was asked for that its backup lacks, or has only in doubt."""
+    """About requested paths that the backup lacks, or has only in a doubtful state."""
     absent_mounts: list[bytes]
 
 
@@ -69,7 +69,7 @@ def lay_out(
 
 
 def _whole_atomic_folders(reader: CatalogReader, asked: Iterable[_Wanted]) -> Iterator[_Wanted]:
-    """Putting part of a Git repository or the like back would mix it with today's."""
+    """Widens a pick inside an atomic folder to all of it, so old and new files are not mixed."""
     is_atomic_folder = functools.cache(reader.is_atomic_folder)
     for each in asked:
         atomic = [path for path in parents(each.path) if is_atomic_folder(each.backup.id, path)]
@@ -80,10 +80,10 @@ def _whole_atomic_folders(reader: CatalogReader, asked: Iterable[_Wanted]) -> It
 def _with_older_copies(
     reader: CatalogReader, wanted: _Wanted, placement: Placement, notes: list[FileNote]
 ) -> Placement:
-    """A disk that was away, and a database that never held still, come from an earlier backup."""
+    """Takes an absent disk or an inconsistent unit from the last earlier backup that has it."""
     backup, older = wanted.backup, []
     for path in (*backup.absent, *backup.inconsistent):
-        if not (is_within(path, wanted.path) and is_plain(path)):
+        if not (is_within(path, wanted.path) and is_normal_path(path)):
             continue
         earlier = reversed(reader.timeline.backups[: reader.timeline.rank(backup.id)])
         if good := next((b for b in earlier if b.covers(path) and reader.entry(b.id, path)), None):
@@ -122,7 +122,7 @@ def _unmounted_mount_points(
     placements: list[Placement],
     known: Collection[bytes],
 ) -> list[bytes]:
-    """Files written there would be hidden once the disk is back, and a vault's lie in clear."""
+    """Files written there would be hidden once the disk is back, or for a vault, unencrypted."""
     home, mounted = os.path.realpath(os.path.expanduser(b"~")), MountTable().entries
     backups = {pick.backup.id: pick.backup for pick in request.picks}.values()
     stored = (mount for each in backups for mount in mounts_at(home, each.mounts, each.home))
@@ -140,18 +140,19 @@ def _unmounted_mount_points(
 
 def _wanted(pick: Pick) -> list[_Wanted]:
     sources = {
-        root.path: root.source if is_plain(root.source) else root.path for root in pick.backup.roots
+        root.path: root.source if is_normal_path(root.source) else root.path
+        for root in pick.backup.roots
     }
     paths = list(sources) if pick.path is None else [pick.path]
     return [_Wanted(pick.backup, path, sources.get(path, path)) for path in paths]
 
 
 def _gaps(reader: CatalogReader, wanted: _Wanted) -> list[bytes]:
-    """Very many gaps are stored as a folder above them, and may then be in any folder below."""
+    """The gaps that affect a pick. Many gaps are stored as one folder above, which counts too."""
     backup, path, _ = wanted
     if not backup.gaps:
         return []
-    source = max((r.path for r in backup.roots if is_within(path, r.path)), key=len, default=b"/")
+    source = innermost_holding(path, (root.path for root in backup.roots))
     is_folder = (entry := reader.entry(backup.id, path)) and stat.S_ISDIR(entry.mode)
     return [
         gap
@@ -161,7 +162,7 @@ def _gaps(reader: CatalogReader, wanted: _Wanted) -> list[bytes]:
 
 
 def _with_names(reader: CatalogReader, wanted: _Wanted) -> list[_Wanted]:
-    """The root has no name to be restored under, so what is in it stands in."""
+    """Replaces `/` with its entries, since it has no name to be restored under."""
     if wanted.path != b"/":
         return [wanted]
     paths = [b"/" + name for name, *_ in reader.children(wanted.backup.id, b"/")]
@@ -180,7 +181,7 @@ def _placements(found: list[_Wanted], folder: bytes | None) -> list[Placement]:
 
 
 def _note_missing(reader: CatalogReader, backup: Backup, path: bytes) -> FileNote:
-    """Names the last good copy. Most paths that were skipped once were skipped every time."""
+    """Names the last good copy. Looks only if the path has any version, which is rare."""
     others = reversed(reader.timeline.backups) if reader.versions(path) else ()
     good = (b for b in others if b.id != backup.id and path not in (*b.gaps, *b.unsettled))
     name = next((b.name for b in good if reader.entry(b.id, path)), "")

@@ -21,24 +21,20 @@ from app.domain.plan import Plan
 from app.jobs import locks
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import ServeMount
-from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.catalogs import series_for
-from app.operations.shared.context import Context
+from app.operations.shared.operation import Operation
 
 _SECONDS_TO_END = 10
 
 
 @dataclass
-class Mounts:
-    _context: Context
-    _access: RepositoryAccess
-
+class Mounts(Operation):
     def __post_init__(self) -> None:
         self._guard = threading.RLock()
         self._ours: dict[str, threading.Thread] = {}
 
     def current(self) -> list[Mount]:
-        """Also clears away any whose process has died."""
+        """Lists our mounts, and unmounts any whose process has died."""
         prefix = mount_source(self._context.folders.state, "")
         found = []
         for entry in MountTable().entries.values():
@@ -48,13 +44,13 @@ class Mounts:
                     found.append(mount)
                 else:
                     with contextlib.suppress(HaypileError):
-                        self._detach(mount.folder)
+                        self._unmount_folder(mount.folder)
         return found
 
     def mount(
         self, plan: Plan, repository_id: str, folder: bytes | None = None, detached: bool = False
     ) -> Mount:
-        """A plan has one mount. A detached one outlives this process."""
+        """A plan has at most one mount. A detached mount outlives this process."""
         with self._guard:
             shown = self._context.store.state.mounted_repository(plan.id)
             if mount := self._find(plan.id):
@@ -67,16 +63,16 @@ class Mounts:
             repo = self._access.repo(plan.at(repository_id))
             mount = Mount(plan.id, self._prepare(folder or self._default_folder(plan)))
             shown.set(repository_id)
-            child = EngineProcess(
+            engine = EngineProcess(
                 ServeMount(repo, plan.id, series_for(plan), mount.folder, detached)
             )
             try:
-                child.result()
+                engine.result()
             except BaseException:
-                child.reap()
-                self._tidy(mount.folder)
+                engine.reap()
+                self._remove_own_folder(mount.folder)
                 raise
-            watcher = threading.Thread(target=self._watch, args=(child, mount), daemon=True)
+            watcher = threading.Thread(target=self._watch, args=(engine, mount), daemon=True)
             watcher.start()
             if not detached:
                 self._ours[plan.id] = watcher
@@ -92,7 +88,7 @@ class Mounts:
         return self.mount(plan, repository_id)
 
     def path_in(self, plan: Plan, repository_id: str, backup: Backup, path: bytes) -> bytes:
-        """Mounts, and says where that path of that backup shows."""
+        """Mounts the backups, and returns where that path of that backup appears."""
         top = self.mount(plan, repository_id).folder
         try:
             name = os.readlink(os.path.join(top, backup.id.encode()))
@@ -103,10 +99,10 @@ class Mounts:
         return os.path.normpath(os.path.join(top, name) + path)
 
     def unmount(self, plan_id: str) -> None:
-        """Even while a program has a file open in it."""
+        """Works even while a program has a file open in the mount."""
         with self._guard:
             if mount := self._find(plan_id):
-                self._detach(mount.folder)
+                self._unmount_folder(mount.folder)
                 with contextlib.suppress(OSError, ValueError):
                     if self._is_served(plan_id):
                         os.kill(int(self._claim(plan_id).read_text()), signal.SIGTERM)
@@ -147,14 +143,14 @@ class Mounts:
             ) from None
         return os.path.realpath(folder)
 
-    def _watch(self, child: EngineProcess[None], mount: Mount) -> None:
-        child.wait()
-        child.reap()
+    def _watch(self, engine: EngineProcess[None], mount: Mount) -> None:
+        engine.wait()
+        engine.reap()
         self.current()
-        self._tidy(mount.folder)
+        self._remove_own_folder(mount.folder)
         self._context.publish(MountsChanged())
 
-    def _detach(self, folder: bytes) -> None:
+    def _unmount_folder(self, folder: bytes) -> None:
         try:
             done = subprocess.run([b"fusermount3", b"-uz", b"--", folder], capture_output=True)
         except OSError as error:
@@ -163,9 +159,9 @@ class Mounts:
             raise HaypileError(
                 Reason.UNMOUNT_FAILED, folder, detail=done.stderr.decode(errors="replace")
             )
-        self._tidy(folder)
+        self._remove_own_folder(folder)
 
-    def _tidy(self, folder: bytes) -> None:
+    def _remove_own_folder(self, folder: bytes) -> None:
         if os.path.dirname(folder) == os.fsencode(self._context.folders.mounts.resolve()):
             with contextlib.suppress(OSError):
                 os.rmdir(folder)

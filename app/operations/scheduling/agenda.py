@@ -1,4 +1,4 @@
-"""What is due and what it waits for. The scheduler and the status both ask here, so they agree."""
+"""What is due and what it waits for. The scheduler and the status both use this, so they agree."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,27 +14,24 @@ from app.domain.run import Outcome, Run, RunKind
 from app.domain.schedule import StartConditions
 from app.domain.status import DestinationStatus
 from app.operations.shared.availability import Availability, AvailabilityProbe
-from app.operations.shared.context import Context
-from app.operations.shared.history import History
+from app.operations.shared.operation import Operation
 
 _SHARES = {"nfs", "nfs4", "cifs", "smb3", "ceph", "fuse.sshfs", "fuse.rclone", "fuse.gvfsd-fuse"}
 
 
 @dataclass
-class Agenda:
-    _context: Context
-    _history: History
+class Agenda(Operation):
     _availability: AvailabilityProbe
 
     def running(self) -> list[Run]:
-        """In any process. Runs whose process died are marked as interrupted first."""
+        """The runs under way in any process. Those whose process died are marked interrupted."""
         if not self._context.store.runs.unfinished():
             return []
         self._history.mark_dead_runs()
         return self._context.store.runs.unfinished()
 
     def entry(self, plan: Plan, destination: Destination, now: datetime) -> DestinationStatus:
-        """What the history alone tells."""
+        """The part of a destination's status that follows from the history alone."""
         runs, repository_id = self._context.store.runs, destination.repository_id
         recent = runs.recent(plan.id, RUNS_NEEDED, repository_id, RunKind.BACKUP)
         attempts = [run for run in recent if run.outcome is not Outcome.RUNNING]
@@ -51,7 +48,7 @@ class Agenda:
     def look(
         self, plan: Plan, destination: Destination, is_due: bool
     ) -> tuple[Availability, Problem | None]:
-        """What is at the destination, and what a backup that is due there waits for."""
+        """Whether the destination is present, and what a backup that is due there waits for."""
         schedule = plan.settings.schedule
         is_folder = not (destination.drive or destination.location.is_remote)
         is_share = is_folder and MountTable().holding(destination.address).kind in _SHARES
@@ -59,14 +56,11 @@ class Agenda:
         matter = remote or (is_due and (schedule.needs_mains or schedule.needs_unmetered))
         conditions = read_conditions() if matter else Conditions()
         # Touching a share without a network can hang.
-        availability = (
-            Availability()
-            if remote and conditions.offline
-            else self._availability.look(destination)
-        )
+        is_cut_off = remote and conditions.offline
+        availability = Availability() if is_cut_off else self._availability.look(destination)
         if not is_due:
             return availability, None
-        around = StartConditions(
+        at_start = StartConditions(
             # The command before a backup may be what mounts the folder.
             present=availability.present or (is_folder and bool(plan.settings.commands.before)),
             remote=remote,
@@ -74,17 +68,15 @@ class Agenda:
             metered=conditions.metered,
             offline=conditions.offline,
             keyring_starting=availability.present
-            and self.keyring_trouble(destination) is Reason.KEYRING_NOT_STARTED,
+            and self.keyring_problem(destination) is Reason.KEYRING_NOT_STARTED,
         )
-        return availability, obstacle(schedule, destination, around)
+        return availability, obstacle(schedule, destination, at_start)
 
-    def keyring_trouble(self, destination: Destination) -> Reason | None:
+    def keyring_problem(self, destination: Destination) -> Reason | None:
         """Why the keyring would not give the password. Neither a dialog nor a command is run."""
         passwords = self._context.passwords
-        if (
-            destination.password_storage is PasswordStorage.KEYRING
-            and not passwords.is_overridden()
-        ):
+        in_keyring = destination.password_storage is PasswordStorage.KEYRING
+        if in_keyring and not passwords.is_overridden():
             try:
                 passwords.get(destination, may_prompt=False)
             except HaypileError as error:

@@ -1,4 +1,4 @@
-"""Starts the backups and checks that are due. It asks every minute, and when something changes."""
+"""Starts the backups and checks that are due. It looks every minute, and when something changes."""
 
 import logging
 import os
@@ -47,7 +47,7 @@ class Scheduler:
     def __post_init__(self) -> None:
         self._claims = Claims(self._context.folders.state / "claims")
         self._unrecorded: dict[Key, datetime] = {}
-        """When a backup last ended without a trace in the history, which would start it again."""
+        """When a backup last failed without a history entry. It would restart at once otherwise."""
         self._awaited: list[bytes] = []
         self._poked = threading.Event()
         self._running = ExitStack()
@@ -64,27 +64,26 @@ class Scheduler:
         self._running.callback(self._drives.watch(self.poke))
 
     def stop(self) -> None:
-        """Backups that have started go on."""
+        """Backups that have already started keep running."""
         self._running.close()
 
     def poke(self) -> None:
         self._poked.set()
 
     def pause(self, plan_id: str, until: datetime | None) -> None:
-        """None resumes."""
+        """Pauses the plan until that time. None resumes it."""
         if until and until > self._context.now() + LONGEST_PAUSE:
             raise HaypileError(Reason.SCHEDULE_INVALID, subject=until.isoformat())
-        self._context.store.plans.update(plan_id, lambda plan: replace(plan, paused_until=until))
-        self._context.publish(PlansChanged())
+        self._context.update_plan(plan_id, lambda plan: replace(plan, paused_until=until))
 
     def run_due(self) -> list[Job[RunDetails]]:
-        """Start what is due and able to run, once.
+        """Starts what is due and able to run, once.
 
-        It does not wait for the keyring: under cron none ever starts, and that must be heard of.
+        It does not wait for the keyring: under cron none ever starts, so the run must fail visibly.
         """
         return [
             job
-            for plan, destination in self._places()
+            for plan, destination in self._destinations()
             if self._is_due(plan, destination)
             and self._obstacle(plan, destination) in (None, Reason.KEYRING_NOT_STARTED)
             for job in self._claim_and_start(plan, destination)
@@ -93,26 +92,25 @@ class Scheduler:
     def run_due_checks(self) -> list[Job[CheckResult]]:
         return self._due_checks.start()
 
-    def _places(self) -> list[tuple[Plan, Destination]]:
-        """Shares last, since looking at one that has hung takes long."""
-        plans = self._context.store.plans.all()
-        places = [(plan, destination) for plan in plans for destination in plan.destinations]
-        return sorted(places, key=lambda place: is_on_share(place[1].address))
+    def _destinations(self) -> list[tuple[Plan, Destination]]:
+        """Every plan's destinations. Shares come last, since probing a hung one takes long."""
+        pairs = self._context.store.plans.destinations()
+        return sorted(pairs, key=lambda pair: is_on_share(pair[1].address))
 
     def _run(self, ending: threading.Event) -> None:
         while True:
             try:
-                self._round()
+                self._start_what_is_due()
             except Exception:
                 log.exception("The scheduler could not read the plans")
             self._sleep()
             if ending.is_set():
                 return
 
-    def _round(self) -> None:
-        time.tzset()  # The computer may have travelled.
+    def _start_what_is_due(self) -> None:
+        time.tzset()  # The time zone may have changed.
         self._awaited = []
-        backups = (partial(self._consider, *place) for place in self._places())
+        backups = (partial(self._start_if_due, *pair) for pair in self._destinations())
         steps: list[Callable[[], object]] = [self._erasing.run_due, *backups]
         for step in (*steps, self._parity.run_due, self._due_checks.start):
             try:
@@ -121,7 +119,7 @@ class Scheduler:
                 log.exception("The scheduler could not look at a plan")
 
     def _sleep(self) -> None:
-        """Until the next full minute, a poke, or an awaited folder. Nothing announces the last."""
+        """Sleeps until the next full minute, a poke, or an awaited folder, which it polls for."""
         deadline = time.monotonic() + 60 - time.time() % 60
         while (left := deadline - time.monotonic()) > 0:
             poked = self._poked.wait(min(left, _POLL_SECONDS) if self._awaited else left)
@@ -129,7 +127,7 @@ class Scheduler:
                 break
         self._poked.clear()
 
-    def _consider(self, plan: Plan, destination: Destination) -> None:
+    def _start_if_due(self, plan: Plan, destination: Destination) -> None:
         if not self._is_due(plan, destination):
             return
         obstacle = self._obstacle(plan, destination)
@@ -143,12 +141,12 @@ class Scheduler:
         return problem.reason if problem else None
 
     def _is_still_locked(self, plan: Plan, destination: Destination) -> bool:
-        """One failed run tells the user about a locked keyring. More would tell nothing new."""
+        """One failed run tells the user about a locked keyring, so no more are started."""
         problem = self._agenda.entry(plan, destination, self._context.now()).problem
         return (
             problem is not None
             and problem.reason is Reason.KEYRING_LOCKED
-            and self._agenda.keyring_trouble(destination) is Reason.KEYRING_LOCKED
+            and self._agenda.keyring_problem(destination) is Reason.KEYRING_LOCKED
         )
 
     def _claim_and_start(self, plan: Plan, destination: Destination) -> list[Job[RunDetails]]:

@@ -20,7 +20,7 @@ from app.operations.shared.availability import Availability
 from app.operations.shared.context import Context
 
 _RUNS_A_DAY = 2 * 24
-"""Of an hourly plan: a backup, and its pruning."""
+"""For an hourly plan, which has a backup and a pruning each hour."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Statuses:
         return [self._status(plan, running) for plan in self._context.store.plans.all()]
 
     def growth(self, plan: Plan, days: int = 30) -> Growth:
-        """At the destination with the most backups in that time."""
+        """Daily growth at the destination that had the most backups in that time."""
         today = self._context.now().astimezone().date()
         span = [today - timedelta(days=age) for age in reversed(range(days))]
         runs = self._runs.recent(plan.id, days * _RUNS_A_DAY, kind=RunKind.BACKUP)
@@ -60,15 +60,15 @@ class Statuses:
         ours = {each.repository_id: each for each in reversed(activities) if each.kind.writes}
         working = {run.repository_id: run.kind for run in running if run.plan_id == plan.id}
         working |= {repository_id: _work(each) for repository_id, each in ours.items()}
-        places = [
+        entries = [
             self._at(plan, destination, working.get(destination.repository_id), now)
             for destination in plan.destinations
         ]
         checking = {each.repository_id for each in activities if each.kind is JobKind.CHECK}
-        places = [
-            replace(each, checking=each.destination.repository_id in checking) for each in places
+        entries = [
+            replace(each, checking=each.destination.repository_id in checking) for each in entries
         ]
-        status = health.assess(plan, places, now)
+        status = health.assess(plan, entries, now)
         activity = ours.get(status.subject.destination.repository_id) if status.subject else None
         return replace(status, fraction=activity.progress.fraction) if activity else status
 
@@ -108,13 +108,13 @@ class Statuses:
         )
 
     def _with_approvals(self, plan: Plan, problem: Problem | None) -> Problem | None:
-        """It is known before any backup is tried, and over as soon as the user has approved."""
+        """Unapproved commands are a problem before any backup is tried, and only until approved."""
         if self._approvals.unapproved(plan):
             return Problem(Reason.COMMANDS_UNAPPROVED, subject=plan.name)
         return None if problem and problem.reason is Reason.COMMANDS_UNAPPROVED else problem
 
     def _with_missing_source(self, plan: Plan, entry: DestinationStatus) -> Problem | None:
-        """Only a run's notes tell which source it was."""
+        """Adds the missing source's path to the problem, from the notes of the run."""
         if entry.problem != Problem(Reason.SOURCE_MISSING):
             return entry.problem
         runs = self._runs.recent(
@@ -131,11 +131,9 @@ class Statuses:
     ) -> bool:
         if entry.space is None:
             return False
-        # Weeks of history are too much to read every minute.
-        key, stamp = (
-            (plan.id, entry.destination.repository_id),
-            (entry.last_run, pruned, now.date()),
-        )
+        # Cached, since weeks of history are too much to read every minute.
+        key = plan.id, entry.destination.repository_id
+        stamp = entry.last_run, pruned, now.date()
         known_at, changes = self._changes.get(key, (None, []))
         if known_at != stamp:
             runs = self._runs.recent(plan.id, health.FORECAST.days * _RUNS_A_DAY, key[1])
@@ -155,7 +153,7 @@ def _stored(backup: Run | None, pruned_since: Run | None) -> int | None:
 
 
 def _lost_backups(entry: DestinationStatus, availability: Availability) -> Problem | None:
-    """A drive that is there without its backups is nothing to wait for."""
+    """A drive that is mounted but lacks its repository is a problem, not a reason to wait."""
     tried = entry.last_run is not None and entry.last_run.outcome is Outcome.FAILED
     is_lost = tried and availability.lacks_backups
     return Problem(Reason.NOT_A_REPOSITORY, entry.destination.address) if is_lost else None

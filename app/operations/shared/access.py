@@ -56,15 +56,17 @@ class RepositoryAccess:
         return None
 
     def repo(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
-        """Mounts its drive, fetches its password, and finishes a pending change of that."""
+        """Mounts the drive, fetches the password, and finishes a pending password change."""
         return self._context.local_keys.for_repo(self.repo_for_borg(destination, may_prompt))
 
     def repo_for_borg(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
         """Like `repo`, without the key to the catalog and our other local files."""
-        repo = self.repo_as_it_is(destination, may_prompt)
+        repo = self.repo_with_current_password(destination, may_prompt)
         return pending_password.apply_pending(self._context, destination, repo)
 
-    def repo_as_it_is(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
+    def repo_with_current_password(
+        self, destination: Destination, may_prompt: bool = True
+    ) -> RepoSpec:
         """Like `repo_for_borg`, but a pending change of password stays pending."""
         if destination.is_unopened:
             raise HaypileError(Reason.DESTINATION_UNOPENED, destination.address)
@@ -72,14 +74,14 @@ class RepositoryAccess:
         return replace(repo, password=self._context.passwords.get(destination, may_prompt))
 
     def repo_at(self, destination: Destination, address: bytes) -> RepoSpec:
-        """Without a password."""
+        """A RepoSpec for that address, without a password."""
         location, folders = destination.location.found_at(address), self._context.folders
         return RepoSpec(location, destination.repository_id, destination.encrypted, folders, None)
 
     def repo_for(
         self, job: RunningJob, destination: Destination, may_prompt: bool = True
     ) -> RepoSpec:
-        """The job can be stopped while this waits for the keyring's dialog or a hung disk."""
+        """Like `repo`, but the job can be stopped while it waits for the keyring or a hung disk."""
         return job.unless_stopped(lambda: self.repo(destination, may_prompt and not job.scheduled))
 
     def scope(
@@ -90,7 +92,7 @@ class RepositoryAccess:
 
     def repositories(self) -> tuple[bytes, ...]:
         """Every folder where one of our repositories may be."""
-        destinations = {d for plan in self._context.store.plans.all() for d in plan.destinations}
+        destinations = {each for _, each in self._context.store.plans.destinations()}
         folders = {each.address for each in destinations if not each.location.is_remote}
         for drive in {destination.drive for destination in destinations if destination.drive}:
             if top := drives.mount_point(drive.uuid):

@@ -1,7 +1,8 @@
-"""Unlocks the files in which this computer keeps names from a repository.
+"""Unlocks a repository's local files: its catalog, private names and files caches.
 
-Files that version 0.1.0 left in clear are encrypted as soon as the password is at hand. The key
-for that comes from the repository, so while that is away, one made from the password stands in.
+Files that version 0.1.0 left unencrypted are encrypted as soon as the password is available. Their
+key derives from the repository's, so while that is absent an *interim* key from the password is
+used.
 """
 
 import contextlib
@@ -11,7 +12,7 @@ from dataclasses import replace
 
 from app.catalog import conversion, database, files_cache, local_files
 from app.catalog.local_files import LocalFiles
-from app.catalog.names import PrivateNames
+from app.catalog.private_names import PrivateNames
 from app.desktop.folders import Folders
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason, Remedy
@@ -29,10 +30,10 @@ class LocalKeys:
     def __init__(self, folders: Folders, store: Store, passwords: PasswordStore):
         self._folders, self._store, self._passwords = folders, store, passwords
         self._open: dict[str, tuple[str, LocalFiles]] = {}
-        """With the password that opened them."""
+        """The unlocked files by repository id, each with the password that opened them."""
 
     def for_repo(self, repo: RepoSpec) -> RepoSpec:
-        """The same with its local key, unless the repository's own key is beyond use."""
+        """Returns `repo` with its local key, unless the repository's own key is unusable."""
         if not repo.has_key:
             return repo
         password = repo.password or ""
@@ -42,17 +43,17 @@ class LocalKeys:
             return replace(repo, local_key=files.key)
         key = local_files.load_key(self._folders, repo.id, password) or _derive(repo)
         if key:
-            self._take(repo.id, password, key)
+            self._unlock(repo.id, password, key)
         return replace(repo, local_key=key)
 
     def files(
         self, destination: Destination, reach: Callable[[], RepoSpec] | None = None
     ) -> LocalFiles:
-        """Raises without the right password. `reach` opens the repository, should that help."""
+        """Raises without the right password. `reach` opens the repository if that is needed."""
         repository_id = destination.repository_id
-        clear = LocalFiles(self._folders, repository_id)
+        unencrypted = LocalFiles(self._folders, repository_id)
         if not destination.encrypted or destination.is_unopened:
-            return clear
+            return unencrypted
         _, files = self._open.get(repository_id, (None, None))
         if files and (files.suffix != _INTERIM or conversion.exist(files)):
             return files
@@ -70,16 +71,16 @@ class LocalKeys:
         if password is None or is_locked or conversion.exist(interim):
             reason = Reason.PASSWORD_NEEDED if password is None else Reason.PASSWORD_WRONG
             raise HaypileError(reason, destination.address)
-        if conversion.exist(clear) and password == self._passwords.proven(destination):
+        if conversion.exist(unencrypted) and password == self._passwords.known_good(destination):
             self._upgrade(interim)
             return interim
-        return clear  # Empty, or not yet upgraded: the password is not known to be right.
+        return unencrypted  # Empty, or not yet upgraded: the password is not known to be right.
 
     def open_with(self, destination: Destination, password: str) -> LocalFiles | None:
-        """Without the repository. None if the password opens nothing here."""
+        """Unlocks the files without the repository. None if the password opens none of them."""
         repository_id = destination.repository_id
         if key := local_files.load_key(self._folders, repository_id, password):
-            return self._take(repository_id, password, key)
+            return self._unlock(repository_id, password, key)
         interim = self._interim(repository_id, password)
         with contextlib.suppress(*database.FAILURES):
             if database.is_current(interim.catalog):
@@ -88,7 +89,7 @@ class LocalKeys:
         return None
 
     def names(self, repository_id: str) -> PrivateNames:
-        """Raises while they are locked."""
+        """Raises if the password is not available."""
         for plan in self._store.plans.using(repository_id):
             files = self.files(destination := plan.at(repository_id))
             if destination.encrypted and not files.key:
@@ -96,7 +97,7 @@ class LocalKeys:
             return PrivateNames(files.names)
         raise HaypileError(Reason.DESTINATION_UNKNOWN, subject=repository_id[:12])
 
-    def _take(self, repository_id: str, password: str, key: bytes) -> LocalFiles:
+    def _unlock(self, repository_id: str, password: str, key: bytes) -> LocalFiles:
         files = LocalFiles.of(self._folders, repository_id, key)
         if conversion.exist(LocalFiles(self._folders, repository_id, suffix=_INTERIM)):
             with self._upgrade_lock():
@@ -106,25 +107,28 @@ class LocalKeys:
         self._upgrade_others(password)
         return files
 
-    def _upgrade_others(self, proven: str) -> None:
-        """A drive that never comes back must not leave its names in clear for good."""
-        for other in {each for plan in self._store.plans.all() for each in plan.destinations}:
+    def _upgrade_others(self, known_good: str) -> None:
+        """Encrypts other destinations' files too, since their drives may never come back."""
+        for other in {each for _, each in self._store.plans.destinations()}:
             if other.encrypted and conversion.exist(LocalFiles(self._folders, other.repository_id)):
                 with contextlib.suppress(HaypileError):
-                    password = self._passwords.proven(other) or self._passwords.get(other, False)
-                    if password and password in (proven, self._passwords.proven(other)):
+                    password = self._passwords.known_good(other) or self._passwords.get(
+                        other, False
+                    )
+                    if password and password in (known_good, self._passwords.known_good(other)):
                         self._upgrade(self._interim(other.repository_id, password))
 
     def _upgrade(self, files: LocalFiles) -> None:
-        clear = LocalFiles(self._folders, files.repository_id)
+        unencrypted = LocalFiles(self._folders, files.repository_id)
         if not (
-            conversion.exist(clear) or self._store.state.names_in_clear(files.repository_id).get()
+            conversion.exist(unencrypted)
+            or self._store.state.names_in_clear(files.repository_id).get()
         ):
             return
         with self._upgrade_lock():
-            for plan_id in clear.plans_with_files_cache():
-                files_cache.forget_clamped_times(clear.files_cache(plan_id))
-            conversion.convert(clear, files)
+            for plan_id in unencrypted.plans_with_files_cache():
+                files_cache.forget_clamped_times(unencrypted.files_cache(plan_id))
+            conversion.convert(unencrypted, files)
             self._move_names(files)
             for folder in [self._folders.cache / "copies", *self._folders.cache.glob("test-*")]:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -155,7 +159,7 @@ def _derive(repo: RepoSpec) -> bytes | None:
     try:
         return EngineProcess(DeriveLocalKey(repo)).run()
     except HaypileError as error:
-        # Checks and repairs go on without it, and the others say better what is wrong.
+        # Checks and repairs work without a local key, and other tasks report the cause better.
         if error.reason is Reason.KEY_MISSING or error.reason.remedy is Remedy.REPAIR:
             return None
         raise

@@ -5,14 +5,12 @@ import click
 from app.domain.destination import Destination
 from app.domain.location import Address
 from app.domain.plan import Plan
-from app.domain.run import RunDetails
 from ui.cli import console, exits, listings, outcomes, passwords, records
-from ui.cli.catalog import Catalog
+from ui.cli.catalog import FreshCatalog
+from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
-from ui.cli.session import Session
-from ui.cli.waiting import wait, wait_for_all
 from ui.text import formats, schedule
 from ui.text.translate import _
 
@@ -24,36 +22,31 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    session: Session, plan_name: str, dry_run: bool, folder: Address | None, as_json: bool
+    cli: CliContext, plan_name: str, dry_run: bool, address: Address | None, as_json: bool
 ) -> Exit:
-    plan, service = session.plan(plan_name), session.service
+    plan, service = cli.plan(plan_name), cli.service
     plan.require_active()
-    only = service.destination_choice.pick(plan, folder) if folder else None
+    only = cli.repository_id(plan, address)
     if dry_run:
-        return _preview(session, plan, (only,) if only else plan.destinations, as_json)
-    jobs = service.pruning.start(plan, only.repository_id if only else None)
-    ended = [_with_password(session, plan, details) for details in wait_for_all(jobs)]
+        return _preview(cli, plan, plan.at_or_all(only), as_json)
+    jobs = service.pruning.start(plan, only)
+    ended = passwords.wait_for_runs(
+        cli, jobs, lambda run: service.pruning.start(plan, run.repository_id)[0]
+    )
     outcomes.print_runs([(plan, details) for details in ended], as_json)
-    return max(exits.of_plan([details.run for details in ended]), wait_for_parity(session))
-
-
-def _with_password(session: Session, plan: Plan, details: RunDetails) -> RunDetails:
-    run = details.run
-    if not passwords.was_supplied_for(session, run):
-        return details
-    return wait(session.service.pruning.start(plan, run.repository_id)[0])
+    return max(exits.of_plan([details.run for details in ended]), wait_for_parity(cli))
 
 
 def _preview(
-    session: Session, plan: Plan, destinations: tuple[Destination, ...], as_json: bool
+    cli: CliContext, plan: Plan, destinations: tuple[Destination, ...], as_json: bool
 ) -> Exit:
     found: list[records.Record] = []
     code = Exit.SUCCESS
     for destination in destinations:
-        catalog = Catalog(session, plan, destination)
+        catalog = FreshCatalog(cli, plan, destination)
         catalog.backups()
-        code = max(code, catalog.exit)
-        verdicts = session.service.pruning.preview(plan, destination.repository_id)
+        code = max(code, catalog.exit_code)
+        verdicts = cli.service.pruning.preview(plan, destination.repository_id)
         if as_json:
             where = {"destination": os.fsdecode(destination.address)}
             found += [

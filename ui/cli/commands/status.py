@@ -5,10 +5,10 @@ import click
 
 from app.domain.run import NoteKind, Run
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.cli import console, mass_change, mounts, outcomes, records
+from ui.cli import advice, console, outcomes, records
+from ui.cli.context import NO_PLANS, CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
-from ui.cli.session import NO_PLANS, Session
 from ui.text import formats
 from ui.text import status as words
 from ui.text.keys import key_note
@@ -19,12 +19,12 @@ from ui.text.translate import _
 @optional_plan_argument
 @json_option
 @click.pass_obj
-def command(session: Session, plan_name: str | None, as_json: bool) -> Exit:
-    service = session.service
+def command(cli: CliContext, plan_name: str | None, as_json: bool) -> Exit:
+    service = cli.service
     if plan_name is None:
         statuses = service.status.all()
     else:
-        statuses = [service.status.of(session.plan(plan_name).id)]
+        statuses = [service.status.of(cli.plan(plan_name).id)]
     now = service.now()
     if as_json:
         console.json_array(_record(status, now) for status in statuses)
@@ -33,7 +33,7 @@ def command(session: Session, plan_name: str | None, as_json: bool) -> Exit:
     else:
         for status in statuses:
             _print(status, now)
-            _name_missed_files(session, status)
+            _name_missed_files(cli, status)
     return Exit.attention_if(any(status.health is Health.ATTENTION for status in statuses))
 
 
@@ -41,8 +41,8 @@ def _print(status: PlanStatus, now: datetime) -> None:
     console.result(f"{formats.text(status.plan.name)}: {words.headline(status, now)}")
     lines = words.detail(status, now).splitlines()
     if change := status.mass_change:
-        lines[:0] = mass_change.advice(status.plan, change, now)
-    lines[:0] = mounts.advice(status.plan, status.mounts, now)
+        lines[:0] = advice.about_mass_change(status.plan, change, now)
+    lines[:0] = advice.about_mounts(status.plan, status.mounts, now)
     for line in lines:
         console.result(f"  {line}")
     for each in status.destinations:
@@ -54,14 +54,14 @@ def _print(status: PlanStatus, now: datetime) -> None:
             console.result(f"    {note}")
 
 
-def _name_missed_files(session: Session, status: PlanStatus) -> None:
+def _name_missed_files(cli: CliContext, status: PlanStatus) -> None:
     run = None
     if status.cause is Cause.FILES_SKIPPED:
         run = status.last_backup
     elif status.cause is Cause.SOURCE_MISSING and status.subject:
         run = status.subject.last_run
     if run:
-        notes = session.service.history.details(run.id, unlocks=False).notes
+        notes = cli.service.history.details(run.id, unlocks=False).notes
         outcomes.print_notes(
             note for note in notes if note.kind.is_shortfall or note.kind is NoteKind.NAMES_LOCKED
         )
@@ -79,7 +79,7 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
         "last_backup": _started(status.last_backup),
         "next_backup": records.time(status.next_run),
         "overdue": status.overdue,
-        "mass_change": mass_change.record(status.mass_change),
+        "mass_change": records.mass_change(status.mass_change),
         "skipped_files": status.skipped_files,
         "mounts": [
             {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -21,19 +22,40 @@ GAP = 12
 STRETCH = None
 
 Part = QWidget | QLayout | None
+L = TypeVar("L", bound=QBoxLayout)
 
 
 def row(*parts: Part, spacing: int = 8, grow: Part = None) -> QHBoxLayout:
     """`STRETCH` among the parts is empty space that grows; `grow` names a part that does."""
-    layout = QHBoxLayout()
-    _fill(layout, parts, spacing, grow)
-    return layout
+    return _filled(QHBoxLayout(), parts, spacing, grow)
 
 
 def column(*parts: Part, spacing: int = 8, grow: Part = None) -> QVBoxLayout:
-    layout = QVBoxLayout()
-    _fill(layout, parts, spacing, grow)
+    return _filled(QVBoxLayout(), parts, spacing, grow)
+
+
+def _filled(layout: L, parts: tuple[Part, ...], spacing: int, grow: Part) -> L:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    add_to(layout, *parts, grow=grow)
     return layout
+
+
+def panel(layout: QLayout) -> QWidget:
+    """Wraps a layout, so that it can be hidden, disabled or stacked as one."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def add_to(layout: QBoxLayout, *parts: Part, grow: Part = None) -> None:
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QWidget):
+            layout.addWidget(part, int(part is grow))
+        else:
+            layout.addLayout(part, int(part is grow))
 
 
 def form(*rows: tuple[str, QLayout]) -> QGridLayout:
@@ -56,7 +78,7 @@ def clear(layout: QLayout) -> None:
 
 
 def tab_as_laid_out(layout: QLayout) -> None:
-    """Qt tabs through controls in the order of their making, which those made later upset."""
+    """Sets the tab order from the layout. Qt's default is the order of creation."""
     for one, following in pairwise(_controls(layout)):
         QWidget.setTabOrder(one, following)
 
@@ -70,9 +92,9 @@ def _controls(layout: QLayout) -> Iterator[QWidget]:
             yield from _controls(inner)
 
 
-def rule() -> QFrame:
+def divider() -> QFrame:
     line = QFrame()
-    line.setProperty("look", "rule")
+    line.setProperty("variant", "rule")
     return line
 
 
@@ -81,7 +103,7 @@ class Card(QFrame):
 
     def __init__(self, title: str = "") -> None:
         super().__init__()
-        self.setProperty("look", "card")
+        self.setProperty("variant", "card")
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(16, 14, 16, 14)
         self.body.setSpacing(10)
@@ -90,7 +112,7 @@ class Card(QFrame):
             self.body.addWidget(heading(title))
 
 
-class Scrolling(QScrollArea):
+class ScrollingColumn(QScrollArea):
     """A column, `body`, that scrolls when the window is too low for it."""
 
     def __init__(self) -> None:
@@ -103,15 +125,3 @@ class Scrolling(QScrollArea):
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-
-
-def _fill(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int, grow: Part) -> None:
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
-    for part in parts:
-        if part is None:
-            layout.addStretch(1)
-        elif isinstance(part, QWidget):
-            layout.addWidget(part, int(part is grow))
-        else:
-            layout.addLayout(part, int(part is grow))

@@ -1,11 +1,11 @@
-"""A running job: its bar, its figures, the file in hand, Pause and Stop."""
+"""A running job: its bar, its figures, the current file, Pause and Stop."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from app.domain.events import Activity, Job
+from app.domain.events import Activity, Event, Job, JobChanged
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.labels import SMALL, ElidedLabel
@@ -30,26 +30,30 @@ class Meter(QProgressBar):
 
 
 class ProgressRow(QWidget):
-    """Give it the job with `follow`, and each of its `JobChanged` with `show_activity`."""
+    """Give it the job with `follow`. To update it, call that again or connect `on_event`."""
 
     def __init__(self) -> None:
         super().__init__()
         self._job: Job[object] | None = None
-        self._steered: Sequence[Job[object]] = ()
+        self._controlled: Sequence[Job[object]] = ()
         self.meter = Meter(_("Progress"))
         self.figures = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.path = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.pause = button(_("Pause"), self._pause_or_resume)
         self.stop = button(_("Stop"), self._stop)
-        self.lines = column(self.meter, column(self.figures, self.path, spacing=1), spacing=6)
-        self.setLayout(row(self.lines, row(self.pause, self.stop), spacing=16, grow=self.lines))
+        lines = column(self.meter, column(self.figures, self.path, spacing=1), spacing=6)
+        self.setLayout(row(lines, row(self.pause, self.stop), spacing=16, grow=lines))
 
     def follow(self, job: Job[object], together: Sequence[Job[object]] = ()) -> None:
         """Pause and Stop reach all that run `together`, such as backups to several places."""
-        self._job, self._steered = job, together or [job]
-        self.show_activity(job.activity)
+        self._job, self._controlled = job, together or [job]
+        self._show(job.activity)
 
-    def show_activity(self, activity: Activity) -> None:
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, JobChanged):
+            self._show(event.activity)
+
+    def _show(self, activity: Activity) -> None:
         if self._job is None or activity.job_id != self._job.activity.job_id:
             return
         progress = activity.progress
@@ -63,14 +67,14 @@ class ProgressRow(QWidget):
 
     def _pause_or_resume(self) -> None:
         paused = self._job and self._job.activity.paused
-        for job in self._steered:
+        for job in self._controlled:
             if paused:
                 job.resume()
             else:
                 job.pause()
 
     def _stop(self) -> None:
-        for job in self._steered:
+        for job in self._controlled:
             job.stop()
 
 

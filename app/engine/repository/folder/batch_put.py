@@ -1,7 +1,7 @@
 """Puts many small chunks into a repository with one write.
 
-The segments, the index and the counts end up exactly as after Borg's `put` for each, which costs
-three times as much. Whatever is not the common case goes to that.
+The segments, the index and the counts end up exactly as after calling Borg's `put` for each chunk,
+which costs three times as much. Unusual cases fall back on `put`.
 """
 
 import struct
@@ -16,7 +16,7 @@ _pack_crc, _pack_header = LoggedIO.crc_fmt.pack, struct.Struct("<IB32s").pack
 
 
 def put_all(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> None:
-    """The ids are distinct, and none is the manifest's."""
+    """The ids must be distinct, and none may be the manifest's."""
     for at, (chunk_id, data) in enumerate(zip(chunk_ids, stored, strict=True)):
         repository.put(chunk_id, data)
         # By now Borg has begun its transaction, and opened a segment.
@@ -32,18 +32,18 @@ def _append(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> boo
     if total > min(io.limit - io.offset, MAX_DATA_SIZE) or any(map(index.__contains__, chunk_ids)):
         return False
     parts: list[bytes] = []
-    places = []
+    positions = []
     segment, offset = io.segment, io.offset
     for chunk_id, data in zip(chunk_ids, stored, strict=True):
         size = len(data) + _OVERHEAD
         header = _pack_header(size, TAG_PUT, chunk_id)
         parts += _pack_crc(crc32(data, crc32(header)) & 0xFFFFFFFF), header, data
-        places.append((segment, offset))
+        positions.append((segment, offset))
         offset += size
     io.get_write_fd(no_new=True).write(b"".join(parts))
     io.offset = offset
     repository.storage_quota_use += total
-    repository.segments[segment] += len(places)
-    for chunk_id, place in zip(chunk_ids, places, strict=True):
-        index[chunk_id] = place
+    repository.segments[segment] += len(positions)
+    for chunk_id, position in zip(chunk_ids, positions, strict=True):
+        index[chunk_id] = position
     return True

@@ -20,16 +20,16 @@ _DAMAGE = (Error, OSError, ValueError, KeyError, AttributeError, TypeError, msgp
 
 @dataclass(frozen=True)
 class LocalIndex:
-    places: Any
+    positions: Any
     """The segment and offset of each chunk."""
     segments: dict[int, str]
-    """The files up to the last commit. Later ones are what an interrupted run left."""
+    """The segment files up to the last commit. Later ones were left by an interrupted run."""
     is_damaged: bool
     lost_commit: int | None
 
 
 def has_lost_commit(repository: Any) -> bool:
-    """An index is written only after its commit is on the disk."""
+    """Borg writes an index only after its commit, so a newer index means a lost commit."""
     indexed = repository.get_index_transaction_id()
     committed = repository.io.get_segments_transaction_id()
     return indexed is not None and (committed is None or committed < indexed)
@@ -43,23 +43,25 @@ def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
         (each for each in (indexed, committed) if each is not None), default=max(files, default=0)
     )
     segments = {number: path for number, path in files.items() if number <= last}
-    places = _read(repository, indexed)
-    is_damaged = places is None
+    positions = _read(repository, indexed)
+    is_damaged = positions is None
     if is_damaged:
-        places, indexed = NSIndex(), -1
+        positions, indexed = NSIndex(), -1
     # An index that is merely behind comes from a crash just after a commit, and is no damage.
     for number in segments:
         if number > indexed:
-            _replay(repository, number, places, tick)
-    return LocalIndex(places, segments, is_damaged, None if committed == last else last)
+            _replay(repository, number, positions, tick)
+    return LocalIndex(positions, segments, is_damaged, None if committed == last else last)
 
 
 def agrees_with_log(repository: Any, index: LocalIndex, tick: Callable[[], None]) -> bool:
     logged = NSIndex()
     for number in index.segments:
         _replay(repository, number, logged, tick)
-    places = index.places
-    return len(logged) == len(places) and all(places.get(k) == v for k, v in logged.iteritems())
+    positions = index.positions
+    return len(logged) == len(positions) and all(
+        positions.get(k) == v for k, v in logged.iteritems()
+    )
 
 
 def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
@@ -77,7 +79,7 @@ def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
 
 
 def has_damaged_counter(repository: Any) -> bool:
-    """Borg's own check overlooks this file, though no backup can be made without it."""
+    """Tests the `nonce` file. Borg's own check ignores it, though no backup works if it is bad."""
     path = Path(repository.path, "nonce")
     return path.exists() and not re.fullmatch(rb"[0-9a-f]{16}", path.read_bytes())
 
@@ -102,13 +104,13 @@ def _read(repository: Any, transaction: int | None) -> Any:
         return None
 
 
-def _replay(repository: Any, segment: int, places: Any, tick: Callable[[], None]) -> None:
+def _replay(repository: Any, segment: int, positions: Any, tick: Callable[[], None]) -> None:
     try:
         for tag, chunk_id, offset, _ in repository.io.iter_objects(segment, read_data=False):
             if tag == TAG_PUT:
-                places[chunk_id] = segment, offset
+                positions[chunk_id] = segment, offset
             elif tag == TAG_DELETE:
-                places.pop(chunk_id, None)
+                positions.pop(chunk_id, None)
             tick()
     except IntegrityError as error:
         log.warning("%s", error)

@@ -1,4 +1,4 @@
-"""Judges whether a segment file is whole, and is the one that the index means."""
+"""Judges whether a segment file is intact, and matches the index."""
 
 import logging
 import zlib
@@ -26,16 +26,16 @@ class Segments:
         self._repository, self._tick = repository.borg, tick
         self.index = repository.load_index(tick)
         self.indexed: int | None = repository.borg.get_index_transaction_id()
-        places = () if self.index.is_damaged else self.index.places.iteritems()
-        self.live = Counter(segment for _, (segment, _) in places)
-        """How many chunks in use each one holds. Empty without an index."""
+        positions = () if self.index.is_damaged else self.index.positions.iteritems()
+        self.live = Counter(segment for _, (segment, _) in positions)
+        """The number of chunks in use in each segment. Empty without an index."""
         self.last = max([*self.index.segments, self.indexed or 0])
-        """Borg takes later ones for the remains of an interrupted run."""
+        """The last committed segment. Borg treats later ones as left by an interrupted run."""
 
     def undone(self, folder: ParityFolder) -> list[ParitySet]:
-        """The parity of commits that Borg has gone back on, since their last segment was lost.
+        """The parity of commits that Borg has rolled back because their last segment was lost.
 
-        Some of their segments are then still there, which no deliberate rollback leaves.
+        Some of their segments are then still there, which is never so after a deliberate rollback.
         """
         sets = [each for each in folder.sets() if each.segment > self.last]
         if not sets or sets[-1].segment != folder.last_commit():
@@ -70,7 +70,7 @@ class Segments:
         for tag, chunk_id, offset, data in files.iter_objects(segment, include_data=True):
             self._tick()
             checksum = zlib.crc32(data or b"", zlib.crc32(chunk_id or b"", checksum))
-            if is_indexed and tag == TAG_PUT and (indexed := self.index.places.get(chunk_id)):
+            if is_indexed and tag == TAG_PUT and (indexed := self.index.positions.get(chunk_id)):
                 live += indexed == (segment, offset)
                 if indexed < (segment, offset):
                     raise IntegrityError("it is newer than the index")

@@ -25,7 +25,7 @@ from app.jobs.tasks import RepoSpec
 from app.locations import ssh, ssh_log
 
 SECONDS_OF_SILENCE = 600.0
-"""For a Borg that hangs behind a living sshd. ssh's keep-alives notice all else much sooner."""
+"""The limit for a Borg that hangs while sshd lives. ssh's keep-alives catch all else sooner."""
 _SECONDS_TO_CLOSE = 15
 _LOCK_WAIT = 1
 _BULK_BYTES = 256 << 10
@@ -58,7 +58,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         self.p: Any = None
         self.responses: dict[int, Any] = {}
         self.repo, self._server = repo, server_of(repo)
-        self._bulk = bytearray()
+        self._queued = bytearray()
         self._is_connected = self._awaits_answer = False
         self._loss: Problem | None = None
         self._status: int | None = None
@@ -66,7 +66,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed with the connection)
         self._log_text = ""
         logging.getLogger("borg").json = False  # type: ignore[attr-defined]
-        borg.logger.configured = True  # A worker has opened no session that would say so.
+        borg.logger.configured = True  # `patches.apply` has not run in a worker.
         remote.handle_remote_line = _on_remote_line
         _ssh_output.clear()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -87,7 +87,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def __bool__(self) -> bool:
-        """Or Python would ask the server for its length, at a round trip each time."""
+        """Without this, Python would call `__len__`, which costs a round trip to the server."""
         return True
 
     @property
@@ -102,7 +102,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         return [self._server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve"]
 
     def open(self, **_: object) -> None:
-        """Borg's constructor would open it, and hang up if it is locked."""
+        """Does nothing. Borg's constructor calls this, and would disconnect if it met a lock."""
 
     def open_at(self, path: str, lock: bool = False, **options: bool) -> None:
         self.id = super().open(path=path, lock=lock, lock_wait=_LOCK_WAIT, **options)
@@ -121,8 +121,8 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
             raise HaypileError(Reason.DESTINATION_REPLACED, self.repo.address)
 
     def put(self, id: bytes, data: bytes, wait: bool = True) -> None:
-        if wait or len(self._bulk) + len(self.to_send) + len(data) > _BULK_BYTES:
-            self.call("put", {"id": id, "data": data}, wait=wait)  # First sends all before it.
+        if wait or len(self._queued) + len(self.to_send) + len(data) > _BULK_BYTES:
+            self.call("put", {"id": id, "data": data}, wait=wait)  # Sends the queue first.
         else:
             self.ignore_responses.add(self._queue("put", {"id": id, "data": data}))
 
@@ -130,7 +130,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         return super().async_response(wait) if wait or self.async_responses else None
 
     def request(self, chunk_id: bytes) -> int:
-        """Returns a ticket to `collect`. Borg's own way has only 100 under way."""
+        """Queues a `get`, and returns a ticket to `collect`. Borg itself queues at most 100."""
         return self._queue("get", {"id": chunk_id})
 
     def send_requests(self) -> None:
@@ -145,9 +145,9 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
     def call_many(self, cmd: str, calls: Any, **options: Any) -> Iterator[Any]:
         if self._loss:
             raise HaypileError.of(self._loss)
-        if self._bulk:
-            self.to_send.push_back(bytes(self._bulk))
-            self._bulk.clear()
+        if self._queued:
+            self.to_send.push_back(bytes(self._queued))
+            self._queued.clear()
         try:
             self._awaits_answer = cmd not in _MAY_TAKE_HOURS
             for answer in super().call_many(cmd, calls, **options):
@@ -164,8 +164,8 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         if process := self.p:
             self.p = None
             try:
-                last_words = process.communicate(timeout=_SECONDS_TO_CLOSE)[1]
-                _ssh_output.append(last_words.decode(errors="replace"))
+                last_output = process.communicate(timeout=_SECONDS_TO_CLOSE)[1]
+                _ssh_output.append(last_output.decode(errors="replace"))
             except subprocess.TimeoutExpired:
                 process.kill()
             self._status = process.wait()
@@ -179,16 +179,16 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
     def _queue(self, method: str, arguments: dict[str, bytes]) -> int:
         self.msgid += 1
         message = {remote.MSGID: self.msgid, remote.MSG: method, remote.ARGS: arguments}
-        self._bulk += msgpack.packb(message)
+        self._queued += msgpack.packb(message)
         return int(self.msgid)
 
     def _explain_ending(self) -> Problem:
         self.close()
-        log, said = self._log_text, "".join(_ssh_output)
+        log, stderr = self._log_text, "".join(_ssh_output)
         if self._is_connected:
-            self._loss = self._error(Reason.CONNECTION_LOST, ssh_log.details(log, said)).problem
+            self._loss = self._error(Reason.CONNECTION_LOST, ssh_log.details(log, stderr)).problem
         else:
-            self._loss = ssh_log.failure(self._server, log, said, self._status)
+            self._loss = ssh_log.failure(self._server, log, stderr, self._status)
         return self._loss
 
     def _error(self, reason: Reason, detail: str) -> HaypileError:
@@ -211,7 +211,7 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
 def connect(
     repo: RepoSpec, while_waiting: Callable[[], None] | None, exclusive: bool = False
 ) -> Connection:
-    """To the repository with the right id, whatever its address is by now."""
+    """Connects and opens the repository. Raises if another repository is at its address."""
     connection = Connection(repo)
     try:
         connection.enter(while_waiting, exclusive)

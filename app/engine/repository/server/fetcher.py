@@ -1,4 +1,4 @@
-"""Asks a server for chunks long before they are needed, so that distance costs no time."""
+"""Requests chunks from a server long before they are needed, to hide the network's latency."""
 
 import contextlib
 import itertools
@@ -28,7 +28,7 @@ _TEMPORARY = (Reason.CONNECTION_LOST, Reason.SERVER_UNREACHABLE, Reason.DESTINAT
 
 
 class Fetcher(ChunkSource):
-    """For any thread. Sent to a worker, it makes a connection of its own, under our lock.
+    """Thread-safe. In a worker it makes its own connection, under the main process's lock.
 
     A position is the number under which a chunk is expected, or None if it is not.
     """
@@ -42,15 +42,15 @@ class Fetcher(ChunkSource):
         self._guard = threading.Lock()
         self._numbers = itertools.count()
         self._announced: deque[tuple[int, Any]] = deque()
-        self._unasked: OrderedDict[int, Any] = OrderedDict()
-        self._asked: dict[int, tuple[Any, int]] = {}
+        self._not_requested: OrderedDict[int, Any] = OrderedDict()
+        self._requested: dict[int, tuple[Any, int]] = {}
         self._bytes_under_way = 0
 
     def __reduce__(self) -> tuple[object, ...]:
         return Fetcher, (self._repo,)
 
     def expect(self, chunks: Iterable[Any], positions: object) -> list[ChunkPosition]:
-        """Never waits."""
+        """Only queues the chunks, so it never blocks."""
         numbered = [(next(self._numbers), chunk) for chunk in chunks]
         self._announced += numbered
         return [number for number, _ in numbered]
@@ -74,8 +74,8 @@ class Fetcher(ChunkSource):
         with self._guard:
             self._take_in_announced()
             for number in positions:
-                self._unasked.pop(number, None)
-                if number in self._asked and self._connection:
+                self._not_requested.pop(number, None)
+                if number in self._requested and self._connection:
                     with contextlib.suppress(UnreadableError, HaypileError):
                         self._collect(self._connection, number)
 
@@ -84,32 +84,32 @@ class Fetcher(ChunkSource):
             self._connection.close()
 
     def _connected(self, is_retry: bool) -> Connection:
-        """Whatever broke our connection has broken the one that held the lock, too."""
+        """A retry takes Borg's lock itself: the main process's connection probably broke too."""
         self._connection = self._connection or connect(self._repo, give_up if is_retry else None)
         return self._connection
 
     def _fetch(self, connection: Connection, chunk: Any, number: int) -> bytes:
         self._take_in_announced()
-        if number not in self._asked:
-            self._unasked.pop(number, None)
-            self._ask(connection, number, chunk)
-        if self._unasked and self._bytes_under_way < BYTES_UNDER_WAY * 3 // 4:
-            while self._unasked and self._bytes_under_way < BYTES_UNDER_WAY:
-                self._ask(connection, *self._unasked.popitem(last=False))
+        if number not in self._requested:
+            self._not_requested.pop(number, None)
+            self._request(connection, number, chunk)
+        if self._not_requested and self._bytes_under_way < BYTES_UNDER_WAY * 3 // 4:
+            while self._not_requested and self._bytes_under_way < BYTES_UNDER_WAY:
+                self._request(connection, *self._not_requested.popitem(last=False))
             connection.send_requests()
         return self._collect(connection, number)
 
     def _take_in_announced(self) -> None:
         while self._announced:
             number, chunk = self._announced.popleft()
-            self._unasked[number] = chunk
+            self._not_requested[number] = chunk
 
-    def _ask(self, connection: Connection, number: int, chunk: Any) -> None:
-        self._asked[number] = chunk, connection.request(chunk[0])
+    def _request(self, connection: Connection, number: int, chunk: Any) -> None:
+        self._requested[number] = chunk, connection.request(chunk[0])
         self._bytes_under_way += _weight(chunk)
 
     def _collect(self, connection: Connection, number: int) -> bytes:
-        chunk, ticket = self._asked.pop(number)
+        chunk, ticket = self._requested.pop(number)
         self._bytes_under_way -= _weight(chunk)
         try:
             return connection.collect(chunk[0], ticket)
@@ -117,13 +117,13 @@ class Fetcher(ChunkSource):
             raise UnreadableError(chunk[0], error.get_message()) from None
 
     def _start_over(self) -> None:
-        for number in sorted(self._asked, reverse=True):
-            self._unasked[number] = self._asked.pop(number)[0]
-            self._unasked.move_to_end(number, last=False)
+        for number in sorted(self._requested, reverse=True):
+            self._not_requested[number] = self._requested.pop(number)[0]
+            self._not_requested.move_to_end(number, last=False)
         self._bytes_under_way = 0
         self._connection = None
 
 
 def _weight(chunk: Any) -> int:
-    """By its plain size: the stored size in an item may be missing or outdated."""
+    """Uses the uncompressed size: the stored size in an item may be missing or outdated."""
     return int(chunk[1]) + _BYTES_FOR_A_REQUEST

@@ -1,4 +1,4 @@
-"""Gives each kind of value in `preference` a table. Those of removed plans are dropped."""
+"""Moves each kind of value in `preference` to its own table, dropping those of removed plans."""
 
 import json
 from typing import Any
@@ -18,22 +18,22 @@ _OWNERS: dict[tuple[str, ...], tuple[str, ...]] = {
 _KINDS: tuple[tuple[str, str, tuple[str, ...], str], ...] = (
     ("computer_id", "computer", (), ""),
     ("notice_choices", "notices", (), ""),
-    ("notice_records", "notices-told", (), "all"),
+    ("volatile_notice_records", "notices-told", (), "all"),
     ("autostart_chosen", "start-at-login-chosen", (), ""),
     ("approved_commands", "approved commands", _PLAN, "digests"),
     ("imported_at", "imported", _PLAN, ""),
     ("origin", "origin", _PLAN, ""),
     ("absent_mounts", "absent mounts", _PLAN, ""),
-    ("mounted_repository", "mounted", _PLAN, ""),
-    ("rotation", "rotation", _DESTINATION, ""),
-    ("baseline", "checked for mass change", _DESTINATION, ""),
+    ("volatile_mounted_repository", "mounted", _PLAN, ""),
+    ("volatile_rotation", "rotation", _DESTINATION, ""),
+    ("volatile_baseline", "checked for mass change", _DESTINATION, ""),
     ("mass_change", "mass change", _DESTINATION, "change"),
     ("pending_erase", "pending erase", _DESTINATION, ""),
     ("key_state", "key", _REPOSITORY, ""),
     ("check_state", "proof", _REPOSITORY, ""),
     ("damage", "damage", _REPOSITORY, ""),
     ("unfinished_repair", "mid-repair", _REPOSITORY, ""),
-    ("parity_state", "parity", _REPOSITORY, ""),
+    ("volatile_parity_state", "parity", _REPOSITORY, ""),
     ("names_in_clear", "names in clear", _REPOSITORY, ""),
 )
 
@@ -45,8 +45,8 @@ def upgrade() -> None:
     for erasure in old.get("pending erasures", ()):  # One list for all destinations.
         key = f"pending erase {erasure['plan_id']} {erasure['repository_id']}"
         old.setdefault(key, {"paths": []})["paths"] += erasure["paths"]
-    places = set(map(tuple, query("SELECT plan_id, repository_id FROM destination")))
-    existing = places | {place[:1] for place in places}
+    destinations = set(map(tuple, query("SELECT plan_id, repository_id FROM destination")))
+    existing = destinations | {pair[:1] for pair in destinations}
     for name, prefix, keys, field in _KINDS:
         table = _create(name, keys)
         for key, value in old.items():

@@ -13,7 +13,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.pages.history.details import RunDetailsCard
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.empty_state import EmptyState
-from ui.gui.widgets.layout import GAP, Card, column
+from ui.gui.widgets.layout import GAP, Card, column, panel
 from ui.gui.widgets.table import Column, Table
 from ui.text import formats, runs
 from ui.text.translate import _
@@ -33,7 +33,7 @@ class HistoryPage(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._service = bridge.service
-        self._ask = bridge.latest(self)
+        self._query = bridge.latest(self)
         self._plan: Plan | None = None
         self._wanted_run: int | None = None
         self.runs = Table[Run](
@@ -48,18 +48,17 @@ class HistoryPage(QWidget):
         card = Card()
         card.body.setContentsMargins(8, 6, 8, 8)
         card.body.addWidget(self.runs)
-        self._filled = QWidget()
-        self._filled.setLayout(column(card, self.details, spacing=GAP, grow=card))
+        self._filled = panel(column(card, self.details, spacing=GAP, grow=card))
         self._empty = EmptyState(
             "history",
             _("Nothing has happened yet"),
             _("Each backup and restore appears here, with any files that it skipped."),
         )
-        self._faces = QStackedLayout(self)
-        self._faces.addWidget(self._filled)
-        self._faces.addWidget(self._empty)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self._filled)
+        self._stack.addWidget(self._empty)
         self.runs.selection_changed.connect(self._show_details)
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
 
     def set_plan(self, plan: Plan) -> None:
         if self._plan and self._plan.id != plan.id:
@@ -70,7 +69,7 @@ class HistoryPage(QWidget):
         self._reload()
 
     def set_status(self, status: PlanStatus) -> None:
-        """A new status may stand for a run of the command line's."""
+        """Runs of the command line send no events, but they change the status."""
         self._reload()
 
     def show_run(self, run_id: int) -> None:
@@ -80,20 +79,20 @@ class HistoryPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._reload()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, JobEnded):
             self._reload()
 
     def _reload(self) -> None:
         if self._plan and self.isVisible():
-            self._ask(partial(self._service.history.runs, self._plan.id, _RUNS_SHOWN), self._show)
+            self._query(partial(self._service.history.runs, self._plan.id, _RUNS_SHOWN), self._show)
         else:
-            self._ask.cancel()
+            self._query.cancel()
 
     def _show(self, found: list[Run]) -> None:
         wanted = self._wanted_run or next((run.id for run in self.runs.selected()), None)
         self._wanted_run = None
-        self._faces.setCurrentWidget(self._filled if found else self._empty)
+        self._stack.setCurrentWidget(self._filled if found else self._empty)
         self.runs.show_values(found)
         if found:
             self.runs.select(next((row for row, run in enumerate(found) if run.id == wanted), 0))
@@ -108,8 +107,5 @@ def _icon(run: Run) -> QIcon:
 
 
 def _added(run: Run) -> str:
-    return (
-        formats.size(run.totals.added)
-        if run.kind is not RunKind.RESTORE and run.totals.added
-        else ""
-    )
+    added = 0 if run.kind is RunKind.RESTORE else run.totals.added
+    return formats.size(added) if added else ""

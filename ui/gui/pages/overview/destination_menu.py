@@ -7,15 +7,16 @@ from PySide6.QtWidgets import QMenu, QWidget
 from app.domain.plan import Plan, Role
 from app.domain.status import DestinationStatus
 from ui.gui.bridge import Bridge
-from ui.gui.widgets.dialogs import confirm
-from ui.gui.widgets.fixes import offer_fix
+from ui.gui.dialogs.actions import check_now
+from ui.gui.dialogs.fixes import edit_destination, export_key, import_key, offer_fix
+from ui.gui.widgets.dialog import confirm
 from ui.text import formats
 from ui.text.translate import _
 
 
 class DestinationMenu(QMenu):
     def __init__(self, bridge: Bridge, parent: QWidget, owner: QWidget) -> None:
-        """The `owner` outlives the row, and so hears how its actions end."""
+        """Dialogs and results go to `owner`, because the row may be rebuilt before they arrive."""
         super().__init__(parent)
         self._bridge = bridge
         self._owner = owner
@@ -27,24 +28,21 @@ class DestinationMenu(QMenu):
         self._plan, self._status = plan, status
 
     def _fill(self) -> None:
-        # Imported here, so that the window starts without the dialogs.
-        from ui.gui.dialogs.checks.actions import check_everything, check_now
-        from ui.gui.dialogs.keys.menu import add_key_actions
-        from ui.gui.pages.setup.edit_destination import edit_destination
-
         plan, destination = self._plan, self._status.destination
-        here = (self._owner, self._bridge, plan, destination.repository_id)
+        arguments = (self._owner, self._bridge, plan, destination.repository_id)
         self.clear()
         if plan.role is Role.ACTIVE:
             back_up = partial(self._back_up, plan, destination.repository_id)
             self.addAction(_("Back up here now"), back_up).setEnabled(not self._status.working)
-        self.addAction(_("Check now"), lambda: check_now(*here))
-        self.addAction(_("Check all data"), lambda: check_everything(*here))
+        self.addAction(_("Check now"), lambda: check_now(*arguments))
+        self.addAction(_("Check all data"), lambda: check_now(*arguments, full=True))
         self.addSeparator()
-        add_key_actions(self, self._owner, self._bridge, plan, destination)
+        if destination.encrypted:
+            self.addAction(_("Recovery sheet and key…"), lambda: export_key(*arguments))
+            self.addAction(_("Import key…"), lambda: import_key(*arguments))
         self.addSeparator()
         edit = _("Edit…") if destination.location.is_remote else _("Change location…")
-        self.addAction(edit, lambda: edit_destination(*here))
+        self.addAction(edit, lambda: edit_destination(*arguments))
         self.addAction(_("Remove…"), self._ask_to_remove).setEnabled(len(plan.destinations) > 1)
 
     def _back_up(self, plan: Plan, repository_id: str) -> None:
@@ -63,10 +61,7 @@ class DestinationMenu(QMenu):
         remove = partial(
             self._bridge.service.destinations.remove, plan.id, destination.repository_id
         )
-        confirm(
-            self._owner,
-            _("Remove “{destination}”?").format(destination=formats.name(destination.name)),
-            text.format(plan=formats.text(plan.name), place=formats.path(destination.address)),
-            _("Remove destination"),
-            partial(self._bridge.call, self._owner, remove),
-        )
+        title = _("Remove “{destination}”?").format(destination=formats.name(destination.name))
+        text = text.format(plan=formats.text(plan.name), place=formats.path(destination.address))
+        action = partial(self._bridge.call, self._owner, remove)
+        confirm(self._owner, title, text, _("Remove destination"), action)

@@ -1,4 +1,4 @@
-"""The one sentence, with the main action beside it, or the work in progress under it."""
+"""The card with the plan's status and its main button, or the progress of its job."""
 
 from app.domain.events import Activity, Event, Job, JobChanged, JobKind, Phase
 from app.domain.plan import Plan, Role
@@ -13,15 +13,6 @@ from ui.gui.widgets.progress import ProgressRow
 from ui.text import formats
 from ui.text.status import facts, headline
 from ui.text.translate import _
-
-_SHOWN = (
-    JobKind.BACKUP,
-    JobKind.CHECK,
-    JobKind.RESTORE,
-    JobKind.ERASE,
-    JobKind.REPAIR,
-    JobKind.PRUNE,
-)
 
 
 class StatusCard(Card):
@@ -42,7 +33,7 @@ class StatusCard(Card):
             row(self._icon, words, self._back_up, self._restore, spacing=14, grow=words)
         )
         self._state: tuple[int, Phase, bool, bool] | None = None
-        bridge.happened.connect(self._hear)
+        bridge.service_event.connect(self._on_event)
 
     def set_plan(self, plan: Plan) -> None:
         if self._plan is None or plan.id != self._plan.id:
@@ -54,12 +45,12 @@ class StatusCard(Card):
         self._status = status
         self.refresh()
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if not (isinstance(event, JobChanged) and self.isVisible() and self._plan):
             return
         activity = event.activity
         state = (activity.job_id, activity.progress.phase, activity.paused, activity.stopping)
-        # Mere progress waits for the window's pace; an answer to a click does not.
+        # Progress is redrawn on a timer, but Pause and Stop must show at once.
         if activity.plan_id == self._plan.id and state != self._state:
             self._state = state
             self.refresh()
@@ -90,24 +81,22 @@ class StatusCard(Card):
 
     def _job(self, plan: Plan) -> Job[object] | None:
         jobs = self._service.jobs.active(plan.id)
-        return next((job for job in jobs if job.activity.kind in _SHOWN), None)
+        return next((job for job in jobs if job.activity.kind.is_run), None)
 
 
 def _working(plan: Plan, activity: Activity) -> str:
     if activity.paused:
         return _("Paused")
+    phase = activity.progress.phase
     if activity.kind is JobKind.RESTORE:
         text = _("Restoring from {destination}")
     elif activity.kind is JobKind.REPAIR:
         text = _("Repairing the backups on {destination}")
-    elif activity.kind is JobKind.ERASE or activity.progress.phase is Phase.ERASING:
+    elif activity.kind is JobKind.ERASE or phase is Phase.ERASING:
         text = _("Erasing from the backups on {destination}")
     elif activity.kind is JobKind.CHECK:
         text = _("Checking the backups on {destination}")
-    elif activity.kind is JobKind.PRUNE or activity.progress.phase in (
-        Phase.PRUNING,
-        Phase.COMPACTING,
-    ):
+    elif activity.kind is JobKind.PRUNE or phase in (Phase.PRUNING, Phase.COMPACTING):
         text = _("Removing old backups from {destination}")
     else:
         text = _("Backing up to {destination}")

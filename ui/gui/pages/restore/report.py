@@ -10,18 +10,18 @@ from app.domain.errors import Problem, Reason
 from app.domain.restore import RestoreResult
 from app.domain.run import FileNote, NoteKind, Outcome
 from ui.gui.bridge import Bridge
-from ui.gui.pages.restore.looks import short_name
-from ui.gui.pages.restore.rows import Column, Look, Rows
+from ui.gui.pages.restore.entries import short_name
+from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
 from ui.gui.pages.restore.table import RowsTable
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import Action, icon_button
-from ui.gui.widgets.dialogs import Dialog, show_problem
+from ui.gui.widgets.dialog import Dialog, show_problem
 from ui.text import formats, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
-_SPEAK_FOR_THEMSELVES = (NoteKind.IN_USE, NoteKind.NEEDS_DISK, NoteKind.INCONSISTENT)
+_SHOWN_WITH_REASON = (NoteKind.IN_USE, NoteKind.NEEDS_DISK, NoteKind.INCONSISTENT)
 
 Actions = Sequence[tuple[str, Action]]
 
@@ -29,7 +29,7 @@ Actions = Sequence[tuple[str, Action]]
 class NotesDialog(Dialog):
     def __init__(self, parent: QWidget, notes: Sequence[FileNote]):
         super().__init__(parent, _("Files with something to note"), width=600)
-        self.table: RowsTable[FileNote] = RowsTable(_("Files"), [Column(_("File"))], _look, 2)
+        self.table = RowsTable(_("Files"), [ColumnSpec(_("File"))], _display, lines=2)
         self.table.horizontalHeader().hide()
         self.table.setMinimumHeight(260)
         self.table.rows_model.show(
@@ -39,7 +39,7 @@ class NotesDialog(Dialog):
         self.add_button(_("Close"), self.reject, primary=True)
 
 
-class Report(Banner):
+class ResultBanner(Banner):
     def __init__(self, bridge: Bridge):
         super().__init__()
         self._bridge = bridge
@@ -51,7 +51,7 @@ class Report(Banner):
         super().say(text, tone, actions)
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
 
-    def tell(self, result: RestoreResult, fixes: Actions) -> None:
+    def show_result(self, result: RestoreResult, fixes: Actions) -> None:
         run, notes = result.details.run, result.details.notes
         actions = list(fixes)
         if [note.kind for note in notes] not in ([], [NoteKind.KEPT_BOTH]):
@@ -65,7 +65,7 @@ class Report(Banner):
             " ".join(_sentences(result) + trashed), Tone.GOOD if whole else Tone.WARNING, actions
         )
 
-    def tell_failure(self, problem: Problem, fixes: Actions) -> None:
+    def show_failure(self, problem: Problem, fixes: Actions) -> None:
         if problem.reason is Reason.STOPPED:
             self.say(_("The restore was stopped before it began."), Tone.ACCENT)
             return
@@ -94,16 +94,15 @@ def _sentences(result: RestoreResult) -> list[str]:
         if run.totals.files and not written:
             return [_("Everything was there already, unchanged.")]
     sentences = [_("Restored {files}.").format(files=runs.files(written))]
-    counted = {
-        ngettext(
-            "{count} is beside today’s copy.", "{count} are beside today’s copies.", len(beside)
-        ): len(beside),
-        ngettext("{count} was skipped.", "{count} were skipped.", skipped): skipped,
-    }
-    sentences += [text.format(count=formats.count(n)) for text, n in counted.items() if n]
+    if count := len(beside):
+        sentences.append(
+            ngettext("{count} is beside today’s copy.", "{count} are beside today’s copies.", count)
+        )
+    if skipped:
+        sentences.append(ngettext("{count} was skipped.", "{count} were skipped.", skipped))
     if run.problem:
         sentences += [_("The rest was not restored."), describe(run.problem)]
-    elif lost and lost[0].kind in _SPEAK_FOR_THEMSELVES:
+    elif lost and lost[0].kind in _SHOWN_WITH_REASON:
         said = _("{path}: {remark}.")
         sentences.append(said.format(path=short_name(lost[0].path), remark=runs.note(lost[0])))
     elif lost:
@@ -112,12 +111,10 @@ def _sentences(result: RestoreResult) -> list[str]:
             "{count} files were not restored, among them “{name}”.",
             len(lost),
         )
-        sentences.append(
-            missing.format(count=formats.count(len(lost)), name=short_name(lost[0].path))
-        )
+        sentences.append(missing.format(name=short_name(lost[0].path)))
     return sentences
 
 
-def _look(note: FileNote) -> Look:
+def _display(note: FileNote) -> RowDisplay:
     icon_name = "triangle-alert" if note.kind.is_shortfall else "info"
-    return Look((formats.path(note.path),), icon_name, below=runs.note(note))
+    return RowDisplay((formats.path(note.path),), icon_name, below=runs.note(note))
