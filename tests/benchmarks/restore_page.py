@@ -151,7 +151,7 @@ def browse(user, watch, big_folder):
                 "Go to its end",
                 0.2,
                 key(keys.Key_End),
-                lambda n=last: user.table.rows_model.look(n),
+                lambda n=last: user.table.rows_model.display(n),
             )
             watch.time(
                 "Select all of it, and add up its size",

@@ -12,7 +12,7 @@ from app.domain.run import BackupOptions
 from app.service import Service
 from tests.support.desktop_notifications import Dunst
 from tests.support.waiting import wait_for
-from ui.text.notices import word
+from ui.text.notices import notice_text
 
 SCHEDULED = BackupOptions(scheduled=True)
 
@@ -36,7 +36,7 @@ def test_a_trouble_is_told_once_across_runs_and_restarts_and_withdrawn_when_over
             job.wait()
 
     pressed = SimpleQueue()
-    service.notifier.start(word, lambda notice, action: pressed.put((notice.kind, action)))
+    service.notifier.start(notice_text, lambda notice, action: pressed.put((notice.kind, action)))
     back_up(service)
     moved = source.rename(source.with_name("moved"))
     back_up(service)
@@ -48,7 +48,7 @@ def test_a_trouble_is_told_once_across_runs_and_restarts_and_withdrawn_when_over
 
     restarted = Service()
     try:
-        restarted.notifier.start(word, print)
+        restarted.notifier.start(notice_text, print)
         back_up(restarted)
         assert len(dunst.shown()) == 1
 
@@ -69,7 +69,7 @@ def test_an_overdue_backup_is_told_when_the_bus_and_its_server_start_after_us(
     shutil.rmtree(plan.destinations[0].address)
     later = Service(clock=lambda: service.now() + timedelta(days=5, hours=1))
     try:
-        later.notifier.start(word, print)
+        later.notifier.start(notice_text, print)
         desktop.start_bus("SESSION")
         assert "for 5 days" in Dunst(desktop).wait_for(plan.name).title
     finally:

@@ -7,7 +7,7 @@ from shiboken6 import delete
 from app.domain.errors import HaypileError, Reason
 from ui.gui.bug_reports import BugReporter
 from ui.gui.widgets.buttons import button
-from ui.gui.widgets.dialogs import ProblemDialog
+from ui.gui.widgets.dialog import ProblemDialog
 
 
 def problem_dialogs():

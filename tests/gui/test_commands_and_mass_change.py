@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSpinBox
 
 from app.domain.commands import Commands, Output
 from app.domain.notices import NoticeAction
-from ui.gui.application import Shell
+from ui.gui.application import WindowController
 from ui.gui.pages.restore.compare import ComparePane
 
 
@@ -60,8 +60,8 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     back_up(plan)
     back_up(plan)
 
-    shell = Shell(bridge)
-    shell.follow(plan.id, NoticeAction.SHOW_CHANGES)
+    shell = WindowController(bridge)
+    shell.follow_notice(plan.id, NoticeAction.SHOW_CHANGES)
     user.window = shell.window
     user.read("200 removed")
 
@@ -69,7 +69,7 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     user.read("200 files have disappeared")
     user.click("Restore from before")
     page = user.window.view.page
-    user.wait(lambda: page.shelf.backup.name == good)
+    user.wait(lambda: page.selection.backup.name == good)
     user.click_row("letters")
     user.wait(page.footer.restore_button.isEnabled)
     page.footer.restore_button.click()

@@ -52,13 +52,13 @@ def test_a_destination_is_added_missed_found_again_and_removed(user, service, pl
     user.wait(lambda: not service.jobs.active())
 
     user.open_tab("Restore")
-    user.wait(lambda: window.view.page.shelf.backups)
-    window.view.page.shelf.choose_destination(
+    user.wait(lambda: window.view.page.selection.backups)
+    window.view.page.selection.choose_destination(
         service.plans.get(plan.id).destinations[1].repository_id
     )
     user.read("“moved” has a newer backup")
     user.click("Read from there")
-    assert window.view.page.shelf.destination.address == bytes(moved)
+    assert window.view.page.selection.destination.address == bytes(moved)
 
     user.open_tab("Overview")
     choose(user, spare, "Remove…")

@@ -15,8 +15,8 @@ from app.domain.plan import Selection, Settings
 from tests.support import PASSWORD
 from tests.support.keys import lose_key, opens
 from tests.support.trees import snapshot
-from ui.gui.dialogs.keys.export import offer_key_export
-from ui.gui.dialogs.keys.sheet import as_pdf
+from ui.gui.dialogs.fixes import export_key
+from ui.gui.dialogs.sheet_printing import as_pdf
 from ui.text.sheet import sheet
 
 
@@ -96,7 +96,7 @@ def test_the_password_is_changed_and_a_lost_key_put_back(
     )
     second.rename(tmp_path / "away")
     window = user.launch()
-    offer_key_export(window, bridge, plan, plan.destinations[0].repository_id, insist=True)
+    export_key(window, bridge, plan, plan.destinations[0].repository_id, insist=True)
     user.click("Close")
     user.read("Go on without a copy of the key?")
     user.click("Cancel")

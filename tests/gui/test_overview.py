@@ -10,7 +10,7 @@ from tests.gui.user import cells
 from tests.support import PASSWORD
 from tests.support.desktop import HAYPILE
 from tests.support.endless import make_endless
-from ui.gui.application import Shell
+from ui.gui.application import WindowController
 from ui.gui.plan_view import Tab
 from ui.text import formats
 
@@ -41,7 +41,7 @@ def test_a_backup_is_paused_and_stopped_and_quitting_asks_first(
     user, bridge, service, plan, source
 ):
     make_endless(source / "endless")
-    shell = Shell(bridge)
+    shell = WindowController(bridge)
     shell.open()
     user.window = shell.window
     user.click("Back up now")

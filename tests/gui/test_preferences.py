@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QPushButton
 
 from app.domain.notices import NoticeChoices
 from tests.support.plans import PlanDriver
-from ui.gui.pages.settings.preferences import PreferencesDialog
-from ui.gui.widgets.dialogs import Dialog, ProblemDialog
+from ui.gui.dialogs.preferences import PreferencesDialog
+from ui.gui.widgets.dialog import Dialog, ProblemDialog
 
 
 @pytest.fixture

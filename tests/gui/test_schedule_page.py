@@ -13,8 +13,8 @@ from app.domain.events import PlansChanged
 from app.domain.plan import Role
 from app.domain.schedule import Frequency, Retention, Schedule
 from tests.gui.user import handle_events
-from ui.gui.pages.settings.schedule_page import SchedulePage
-from ui.gui.widgets.dialogs import Dialog
+from ui.gui.pages.schedule.page import SchedulePage
+from ui.gui.widgets.dialog import Dialog
 
 LAST_ONE = Retention(within_hours=0, last=1, daily=0, weekly=0, monthly=0)
 
@@ -46,9 +46,9 @@ def show(bridge, service, settle):
         settle()
         return page
 
-    bridge.happened.connect(on_event)
+    bridge.service_event.connect(on_event)
     yield switch
-    bridge.happened.disconnect(on_event)
+    bridge.service_event.disconnect(on_event)
 
 
 def listed(page):

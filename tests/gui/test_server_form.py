@@ -1,6 +1,6 @@
 from PySide6.QtGui import QGuiApplication
 
-from ui.gui.pages.setup.server import ServerForm
+from ui.gui.dialogs.steps.server import ServerForm
 
 
 def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, sshd, home):
@@ -29,10 +29,10 @@ def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, ss
     form.test()
     user.read("The connection works.")
 
-    assert passed == [form.place]
-    assert form.place.location == form.server()
-    assert form.place.location.append_only
+    assert passed == [form.inspection]
+    assert form.inspection.location == form.server()
+    assert form.inspection.location.append_only
     assert not user.nameless_controls()
     user.type("Borg on the server", "borg-1.2")
-    assert form.place is None
+    assert form.inspection is None
     assert not user.sees("The connection works.")

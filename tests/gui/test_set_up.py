@@ -8,9 +8,9 @@ from app.domain.plan import Role
 from app.domain.schedule import Frequency
 from tests.support import PASSWORD
 from tests.support.trees import snapshot
-from ui.gui.pages.setup.strength import strength
 from ui.gui.plan_view import Tab
 from ui.gui.theme import Tone
+from ui.gui.widgets.password_strength import strength
 
 NEW_PASSWORD = "plough lantern river eight"
 

@@ -18,7 +18,7 @@ def _mark_translations():
     from ui.text import translate
 
     translate._ = lambda text: MARK + text
-    translate.ngettext = lambda one, many, count: MARK + (one if count == 1 else many)
+    translate._plural_form = lambda one, many, count: MARK + (one if count == 1 else many)
 
 
 def _isolate(home):

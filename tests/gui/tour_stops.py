@@ -33,7 +33,7 @@ from ui.gui.application import _make_application
 from ui.gui.bridge import Bridge
 from ui.gui.plan_view import Tab
 from ui.gui.theme import Theme
-from ui.gui.widgets.dialogs import show_problem
+from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import ElidedLabel
 from ui.text.translate import _
 

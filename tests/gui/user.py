@@ -195,7 +195,7 @@ class User:
     def open_restore_page(self):
         self.wait(lambda: self.window.view.isVisible() and self.window.isActiveWindow())
         self.open_tab("Restore")
-        self.wait(lambda: self.page.shelf.loaded and self.browser.search.hasFocus())
+        self.wait(lambda: self.page.selection.loaded and self.browser.search.hasFocus())
         self.settle()
 
     def select(self, name, modifier=PLAIN):
@@ -209,7 +209,7 @@ class User:
 
     def selected(self):
         model = self.table.rows_model
-        return [model.look(row).cells[0] for span in self.table.spans() for row in span]
+        return [model.display(row).cells[0] for span in self.table.spans() for row in span]
 
     def search(self, text):
         self.key(Qt.Key.Key_F, CTRL)
@@ -230,7 +230,7 @@ class User:
 def loaded_cells(table, column=0):
     """The texts in one column of a restore page's table, for the rows that it has loaded."""
     model = table.rows_model
-    looks = map(model.look, range(model.rows.total))
+    looks = map(model.display, range(model.rows.total))
     return [look.cells[column] for look in looks if look]
 
 

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 CATALOGS = sorted(ROOT.glob("resources/locale/*/LC_MESSAGES/haypile.po"))
 # What shows its arguments to the user.
 SHOWING = re.compile(
-    r"(Elided)?Label|Button|Card|Column|Dialog|EmptyState|Q(CheckBox|RadioButton|Action)|confirm"
+    r"(Elided)?Label|Button|Card|Column(Spec)?|Dialog|EmptyState|Q(CheckBox|RadioButton|Action)|confirm"
     r"|(primary_|link_)?button|title|heading|hint|say|message|result|add_(button|answer)"
     r"|add(Action|Menu|Row|Tab|Item)|set(Text|ToolTip|PlaceholderText|WindowTitle|Accessible\w+)"
     r"|ClickException|UsageError|BadParameter"

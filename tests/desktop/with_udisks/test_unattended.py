@@ -15,7 +15,7 @@ from tests.support.desktop_trays import XEmbedTray
 from tests.support.stock import borg
 from tests.support.trees import snapshot
 from tests.support.waiting import wait_for
-from ui.text.notices import word
+from ui.text.notices import notice_text
 
 
 def back_up_on_schedule(service, plan):
@@ -67,7 +67,7 @@ def test_a_visiting_drive_offers_eject_once_and_the_button_ejects_it(
     plan = plan_on(stick)
     service.drives.eject(stick.uuid)
     stick.unplug()
-    service.notifier.start(word, print)
+    service.notifier.start(notice_text, print)
     service.backups.start(plan)[0].wait()
     dunst.wait_for("Plug in “STICK”")
 
@@ -86,7 +86,7 @@ def test_a_drive_is_ejected_only_after_the_last_plan_and_never_under_an_open_fil
     dunst, service, stick, plan_on
 ):
     first, second = plan_on(stick, "First", eject=True), plan_on(stick, "Second")
-    service.notifier.start(word, print)
+    service.notifier.start(notice_text, print)
     (slow,) = service.backups.start(second)
     slow.pause()
     back_up_on_schedule(service, first)
@@ -110,7 +110,7 @@ def test_a_drive_is_not_ejected_while_its_backups_are_open_in_the_file_system(
     plan = plan_on(stick, eject=True)
     back_up_on_schedule(service, plan)
     mount = service.mounts.mount(plan, plan.destinations[0].repository_id)
-    service.notifier.start(word, print)
+    service.notifier.start(notice_text, print)
     back_up_on_schedule(service, plan)
     assert not service.drives.eject_if_asked(plan.destinations[0])
     assert any(Path(os.fsdecode(mount.folder)).iterdir())

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.gui.conftest import bridge, theme, user
-from ui.gui.pages.setup.where import WhereStep
+from ui.gui.dialogs.steps.where import WhereStep
 
 __all__ = ["bridge", "theme", "user"]
 

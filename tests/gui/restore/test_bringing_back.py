@@ -10,7 +10,7 @@ from app.domain.run import Outcome
 from tests.gui.user import ALT, CTRL, loaded_cells
 from tests.support.files import write_file
 from tests.support.trees import snapshot
-from ui.gui.pages.restore.confirmation import Confirmation
+from ui.gui.pages.restore.confirmation import RestoreDialog
 from ui.gui.pages.restore.report import NotesDialog
 from ui.text import formats
 
@@ -31,7 +31,7 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     user.click_cell(versions.table, 1)
     user.wait(lambda: "Today’s copy stays" in footer.outcome.text())
     back_up(plan)
-    user.wait(lambda: len(user.page.shelf.backups) == 3)
+    user.wait(lambda: len(user.page.selection.backups) == 3)
     user.settle()
     assert footer.where.text().endswith("Documents/Money")
     user.click_widget(footer.restore_button)
@@ -47,7 +47,7 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     user.open_restore_page()
     user.click("Recently deleted")
     user.select("letter.txt")
-    shown = user.table.rows_model.look(user.table.currentIndex().row())
+    shown = user.table.rows_model.display(user.table.currentIndex().row())
     assert shown.below.endswith("Far/Away")
     assert shown.cells[2].startswith("Deleted ")
     user.click_widget(footer.restore_button)
@@ -115,13 +115,13 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     user.select("Work")
     user.click("Restore to…")
     user.pick(target)
-    asked = user.dialog(Confirmation)
-    user.wait(asked.go.isEnabled)
+    asked = user.dialog(RestoreDialog)
+    user.wait(asked.submit.isEnabled)
     assert "2 files (50 kB)" in asked.facts.text()
     assert "It fits" in asked.facts.text()
-    assert asked.places.itemAt(0).widget().text() == formats.path(os.fsencode(target / "Work"))
+    assert asked.targets.itemAt(0).widget().text() == formats.path(os.fsencode(target / "Work"))
     assert not list(target.iterdir())
-    user.click_widget(asked.go)
+    user.click_widget(asked.submit)
     assert user.report() == "Restored 2 files."
     assert snapshot(target / "Work") == backed_up
 
@@ -131,13 +131,13 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     user.enter("Work")
     user.select("notes.txt")
     user.click("Replace…")
-    asked = user.dialog(Confirmation)
-    user.wait(asked.go.isEnabled)
+    asked = user.dialog(RestoreDialog)
+    user.wait(asked.submit.isEnabled)
     assert "goes to the trash" in asked.facts.text()
     assert "newer than its backup" in asked.facts.text()
     assert asked.focusWidget() is asked.cancel
     assert notes.read_bytes() == b"today's newer work"
-    user.click_widget(asked.go)
+    user.click_widget(asked.submit)
     assert user.report() == "Restored “notes.txt”. 1 replaced item is in the trash."
     assert notes.read_bytes() == b"as backed up"
 
@@ -155,11 +155,11 @@ def test_a_damaged_file_is_named_and_the_rest_comes_back(source, plan, back_up, 
     user.launch_on_restore_page()
     user.select("Album")
     user.click_widget(user.page.footer.restore_button)
-    user.click("Restore", user.dialog(Confirmation))
+    user.click("Restore", user.dialog(RestoreDialog))
     assert user.report() == "Restored 1 file. “harmed.bin” was not restored."
     assert (sound.read_bytes(), harmed.exists()) == (b"fine", False)
     user.click("Show files")
-    listed = user.dialog(NotesDialog).table.rows_model.look(0)
+    listed = user.dialog(NotesDialog).table.rows_model.display(0)
     assert listed.cells[0].endswith("Album/harmed.bin")
     assert listed.below.startswith("Damaged")
 

@@ -33,7 +33,7 @@ def test_the_timeline_keeps_the_folder_and_the_selection(source, plan, back_up, 
 
     user.click_widget(bar.timeline, QPoint(round(bar.timeline.x_of(0)), 10))
     user.wait(lambda: loaded_cells(user.table, 1) == ["500 bytes", "3 kB", "20 bytes"])
-    assert (user.selected(), bar.place.text()) == (["big.txt"], "Backup 1 of 2")
+    assert (user.selected(), bar.position_label.text()) == (["big.txt"], "Backup 1 of 2")
     assert any(bar.moment.text().startswith(text) for _x, text in bar.timeline.dates().values())
     user.key(Qt.Key.Key_Right)
     user.wait(lambda: user.selected() == ["added.txt", "big.txt"])

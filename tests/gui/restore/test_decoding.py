@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtGui import QImage
 
 from ui.gui.pages.restore import decoding, line_diff
-from ui.gui.pages.restore.decoding import Unshown
+from ui.gui.pages.restore.decoding import NoPreview
 from ui.gui.pages.restore.line_diff import LineKind, changed_lines
 
 
@@ -21,7 +21,7 @@ def applied(old, lines):
     """The newer text, rebuilt from the older and the changed lines alone."""
     new, rest = [], list(old)
     for line in lines:
-        if line.kind is LineKind.PLACE:
+        if line.kind is LineKind.LINE_NUMBER:
             untouched = int(line.text) - 1 - len(new)
             new, rest = new + rest[:untouched], rest[untouched:]
             continue
@@ -87,7 +87,7 @@ def test_a_picture_that_claims_to_be_huge_is_refused_from_its_header(tmp_path):
     data = encoded(tmp_path, "png", 8, 8)
     header = b"IHDR" + struct.pack(">II", 30_000, 30_000) + data[24:29]
     huge = data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
-    assert decoding.picture(huge) == Unshown("No preview: the picture has over 16 megapixels.")
+    assert decoding.picture(huge) == NoPreview("No preview: the picture has over 16 megapixels.")
 
 
 @pytest.mark.qt_log_ignore("libpng", extend=True)

@@ -6,7 +6,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
 from tests.gui.user import loaded_cells
 from tests.support.files import write_file
-from ui.gui.dialogs.erase.dialog import EraseDialog
+from ui.gui.dialogs.erase import EraseDialog
 
 
 def says(widget, text):

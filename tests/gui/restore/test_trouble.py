@@ -11,7 +11,7 @@ from app.service import Service
 from tests.gui.user import loaded_cells
 from tests.support import PASSWORD
 from tests.support.files import write_file
-from ui.gui.widgets.password import PasswordDialog
+from ui.gui.dialogs.password import PasswordDialog
 
 
 def test_with_the_drive_unplugged_browsing_works_and_restoring_waits(
@@ -24,7 +24,7 @@ def test_with_the_drive_unplugged_browsing_works_and_restoring_waits(
     drive.rename(tmp_path / "unplugged")
 
     user.launch_on_restore_page()
-    assert "is not connected. You can browse" in user.page.notices.waiting.label.text()
+    assert "is not connected. You can browse" in user.page.messages.waiting.label.text()
     assert user.search("lost") == ["lost.txt"]
     user.select("lost.txt")
     user.wait(lambda: "to look inside" in user.browser.versions.preview.message.text())
@@ -36,7 +36,7 @@ def test_with_the_drive_unplugged_browsing_works_and_restoring_waits(
     user.click("Try again", user.page.restoring.report)
     assert user.report() == "Restored “lost.txt”."
     assert lost.read_bytes() == b"content"
-    user.wait(user.page.notices.isHidden)
+    user.wait(user.page.messages.isHidden)
 
 
 def test_a_catalog_damaged_while_browsing_is_rebuilt_unasked(home, source, plan, back_up, user):
@@ -46,15 +46,15 @@ def test_a_catalog_damaged_while_browsing_is_rebuilt_unasked(home, source, plan,
     (catalog,) = home.glob(".cache/haypile/catalog/*.db.encrypted")
     catalog.write_bytes(os.urandom(50_000))
     indexing = []
-    user.page.shelf.state_changed.connect(
-        lambda: indexing.append(user.page.notices.indexing.isVisible())
+    user.page.selection.state_changed.connect(
+        lambda: indexing.append(user.page.messages.indexing.isVisible())
     )
 
     user.enter("Docs")
     assert loaded_cells(user.table) == ["kept.txt"]
     user.settle()
     assert any(indexing)
-    assert user.page.notices.isHidden()
+    assert user.page.messages.isHidden()
 
 
 def test_a_missing_password_is_asked_for_before_any_name_shows(source, user, tmp_path, monkeypatch):
@@ -111,13 +111,13 @@ def test_a_wanted_backup_is_waited_for_while_newer_ones_are_indexed(
     names = [back_up(plan).run.backup_name for _ in range(3)]
     user.launch_on_restore_page()
     place = plan.destinations[0].repository_id
-    shelf, shown = user.page.shelf, set()
+    selection, shown = user.page.selection, set()
     shutil.rmtree(home / ".cache/haypile/catalog")
     user.page.show_backup(place, names[0])
-    shelf.moved.connect(lambda: shown.add(shelf.backup and shelf.backup.name))
-    user.wait(lambda: not shelf.refreshing)
+    selection.moved.connect(lambda: shown.add(selection.backup and selection.backup.name))
+    user.wait(lambda: not selection.refreshing)
     user.settle()
     assert shown - {None} == {names[0]}
 
     user.page.show_backup(place, "pruned long ago")
-    user.wait(lambda: "pruned long ago" in user.page.notices.banner.label.text())
+    user.wait(lambda: "pruned long ago" in user.page.messages.banner.label.text())
