@@ -132,7 +132,7 @@ def test_a_backup_that_went_unchecked_is_checked_before_pruning_and_asked_about_
     good, _spare = [job.wait().run.backup_name for job in service.backups.start(plan)]
     shutil.rmtree(source / "letters")
     with monkeypatch.context() as killed_after_the_commit:
-        killed_after_the_commit.setattr(service.mass_changes, "check", lambda *_: None)
+        killed_after_the_commit.setattr(service.mass_changes, "detect", lambda *_: None)
         killed_after_the_commit.setattr(service.pruning, "apply_rule", lambda *_: None)
         service.backups.start(plan, None, drive)[0].wait()
     shutil.rmtree(service._context.folders.catalogs)

@@ -63,7 +63,7 @@ def folder(driver):
 def examine(driver, full=True):
     def work(job):
         with job.locked(exclusive=True):
-            return driver.service.checks.examine(job, driver.plan, driver.plan.at(driver.id), full)
+            return driver.service.checks.recheck(job, driver.plan, driver.plan.at(driver.id), full)
 
     return driver.service.jobs.submit(JobKind.OTHER, driver.plan.id, driver.id, work).wait(TIMEOUT)
 
