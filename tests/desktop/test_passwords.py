@@ -20,7 +20,8 @@ from app.domain.run import BackupOptions, Outcome
 from app.domain.schedule import Retention
 from app.domain.status import Health
 from app.service import Service
-from tests.support.desktop import ask_x, wait_for
+from tests.support.desktop import ask_x
+from tests.support.waiting import wait_for
 
 SECRET = "pïle of hay 🌾"
 SET_UP = """
@@ -52,9 +53,9 @@ def collection(keyring):
 
 @pytest.fixture
 def set_up(service, source, tmp_path):
-    def create(home=PasswordStorage.KEYRING, password=SECRET):
+    def create(storage=PasswordStorage.KEYRING, password=SECRET):
         settings = Settings("Home", Selection((bytes(source),)))
-        return service.plans.create(settings, [bytes(tmp_path / "backups")], password, home)
+        return service.plans.create(settings, [bytes(tmp_path / "backups")], password, storage)
 
     return create
 

@@ -10,12 +10,13 @@ from PySide6.QtPrintSupport import QPrinter
 from app.domain.destination import PasswordStorage
 from app.domain.key_text import read_key
 from app.domain.keys import ExportedKey
+from app.domain.location import Folder
 from app.domain.plan import Selection, Settings
 from tests.support import PASSWORD
 from tests.support.keys import lose_key, opens
 from tests.support.trees import snapshot
-from ui.gui.dialogs.keys.export import offer_key_export
-from ui.gui.dialogs.keys.sheet import as_pdf
+from ui.gui.dialogs.fixes import export_key
+from ui.gui.dialogs.sheet_printing import as_pdf
 from ui.text.sheet import sheet
 
 
@@ -78,7 +79,7 @@ def test_the_sheet_alone_brings_the_files_back_with_stock_borg(
 
 
 def test_a_sheet_with_a_very_long_path_still_has_one_whole_page(qapp, service, plan):
-    destination = replace(plan.destinations[0], folder=b"/folder" * 200)
+    destination = replace(plan.destinations[0], location=Folder(b"/folder" * 200))
     key = ExportedKey(destination.repository_id, os.urandom(420), True)
     (page,) = pages_of(as_pdf(sheet(plan, destination, key, service.now())))
     assert read_key(page.encode(), b"", destination.repository_id) == key.encrypted
@@ -95,7 +96,7 @@ def test_the_password_is_changed_and_a_lost_key_put_back(
     )
     second.rename(tmp_path / "away")
     window = user.launch()
-    offer_key_export(window, bridge, plan, plan.destinations[0].repository_id, insist=True)
+    export_key(window, bridge, plan, plan.destinations[0].repository_id, insist=True)
     user.click("Close")
     user.read("Go on without a copy of the key?")
     user.click("Cancel")

@@ -15,6 +15,7 @@ from app.operations.backup import reconnect, run
 from tests.support import stock
 from tests.support.relay import Relay
 from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 
 def test_round_trips_do_not_grow_with_the_number_of_files(
@@ -46,7 +47,7 @@ def test_a_lost_connection_is_taken_up_from_the_last_checkpoint(
         return reconnect.run_reconnecting(job, replace(task, checkpoint_seconds=0))
 
     monkeypatch.setattr(run, "run_reconnecting", with_checkpoints)
-    monkeypatch.setattr(reconnect, "PAUSES", (0.1, 1, 1))
+    monkeypatch.setattr(reconnect, "RETRY_DELAYS", (0.1, 1, 1))
     if freeze:
         sshd.introduce(home, settings="ServerAliveInterval 1\nServerAliveCountMax 2")
     noise, size = random.Random(1), 8_000_000
@@ -82,13 +83,12 @@ def test_a_backup_waits_for_another_computer_and_keeps_to_its_limit(
         ) as other:
             other.stdout.readline()
             (job,) = service.backups.start(plan)
-            while job.activity.progress.phase is not Phase.WAITING_FOR_LOCK:
-                with pytest.raises(TimeoutError):
-                    job.wait(0.05)
+            wait_for(lambda: job.activity.progress.phase is Phase.WAITING_FOR_LOCK)
+            with pytest.raises(TimeoutError):
+                job.wait(0.05)
             other.communicate(b"\n")
         assert other.returncode == 0
-        while relay.moved["up"] < 100_000:
-            time.sleep(0.01)
+        wait_for(lambda: relay.moved["up"] >= 100_000)
         began, sent = time.monotonic(), relay.moved["up"]
         assert job.wait().run.outcome is Outcome.SUCCEEDED
         assert time.monotonic() - began > (1_500_000 - sent - 200_000) / 1_000_000
