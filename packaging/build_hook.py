@@ -19,12 +19,18 @@ _FLAGS = "-shared -fPIC -O2 -s -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPy_LIMITED
 class Compile(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         for source in Path(self.root, "resources/locale").glob("*/LC_MESSAGES/*.po"):
-            with source.open("rb") as text, source.with_suffix(".mo").open("wb") as compiled:
-                mofile.write_mo(compiled, pofile.read_po(text), use_fuzzy=False)
+            self._compile_translation(source)
         for source in Path(self.root, "app").rglob("*.pyx"):
             self._compile_module(source.relative_to(self.root))
         platform = sysconfig.get_platform().replace("-", "_")
         build_data.update(pure_python=False, tag=f"cp311-abi3-{platform}")
+
+    def _compile_translation(self, source: Path) -> None:
+        """Renamed into place, since a Haypile that runs from this checkout may be reading it."""
+        with tempfile.TemporaryDirectory(dir=self.root, prefix=".compiling-") as folder:
+            with source.open("rb") as text, open(f"{folder}/words.mo", "wb") as compiled:
+                mofile.write_mo(compiled, pofile.read_po(text), use_fuzzy=False)
+            os.replace(compiled.name, source.with_suffix(".mo"))
 
     def _compile_module(self, source: Path) -> None:
         """Renamed into place, since a Haypile that runs from this checkout has the old one open."""

@@ -12,7 +12,7 @@ from app.catalog.database import DatabaseFile
 from app.catalog.reader import CatalogReader, read
 from app.domain.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
 from app.domain.errors import HaypileError, Reason
-from app.domain.new_home import moved
+from app.domain.new_home import in_new_home
 from app.domain.paths import is_within, rebased, split
 
 
@@ -57,7 +57,7 @@ class BackupsView:
         or if the backup comes from another home folder.
         """
         tops = [top for root in backup.roots for top in (root.source, root.path)]
-        then = moved(path, [os.path.expanduser(b"~")], backup.home)
+        then = in_new_home(path, [os.path.expanduser(b"~")], backup.home)
         if not any(is_within(path, top) for top in tops) and any(
             is_within(then, top) or is_within(top, then) for top in tops
         ):

@@ -40,7 +40,7 @@ class Autostart:
                 Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(self._entry), detail=str(error)
             ) from error
 
-    def follow_program(self) -> None:
+    def update_program_path(self) -> None:
         """Rewrites an entry whose program has moved, which would fail silently at every login."""
         written = self._read().get("tryexec", "")
         program = re.sub(r"\\.", lambda found: _UNESCAPED.get(found[0], found[0]), written)

@@ -62,14 +62,14 @@ def eject(uuid: str, interactive: bool = False) -> bool:
     if (volume := devices.with_uuid(uuid)) is None:
         return False
     try:
-        for each in devices.beside(volume):
+        for each in devices.on_same_hardware(volume):
             for _mounted in each.mount_points:
                 _act(each.path, "Filesystem", "Unmount", interactive)
     except BusError as error:
         raise _failure(Reason.DRIVE_EJECT_FAILED, volume, error) from error
     # Everything is written by now, so the drive is safe to unplug whatever follows.
     with suppress(BusError):
-        for step in devices.steps_to_switch_off(volume):
+        for step in devices.power_off_calls(volume):
             _act(*step)
     return True
 
@@ -78,7 +78,7 @@ def sharing_hardware(uuid: str) -> list[Drive]:
     """The file systems that ejecting the drive removes: itself and its other partitions."""
     devices = _devices()
     volume = devices.with_uuid(uuid)
-    return [each.drive for each in devices.beside(volume)] if volume else []
+    return [each.drive for each in devices.on_same_hardware(volume)] if volume else []
 
 
 def take_ownership(uuid: str) -> bool:

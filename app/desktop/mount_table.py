@@ -36,7 +36,7 @@ _VIEWS = {
 _BACKUP_PROGRAMS = (b"borgfs", b"restic")
 
 
-class Nature(Enum):
+class MountCategory(Enum):
     """What a mount inside a source means for a backup."""
 
     LOCAL = auto()
@@ -59,19 +59,19 @@ class MountEntry(NamedTuple):
         return self.kind not in _KERNEL | _NETWORK and self.kind.partition(".")[0] != "fuse"
 
     @property
-    def nature(self) -> Nature:
+    def category(self) -> MountCategory:
         kind = self.kind
         if kind in VAULTS:
-            return Nature.VAULT
+            return MountCategory.VAULT
         # An AppImage's mount is named after its file.
         is_image = self.is_read_only and (kind == "udf" or kind.lower().endswith(".appimage"))
         is_backup = kind == "fuse" and self.source.startswith(_BACKUP_PROGRAMS)
         if kind in _VIEWS or kind in _KERNEL - {"autofs"} or is_image or is_backup:
-            return Nature.PSEUDO
+            return MountCategory.PSEUDO
         # Unless it is given a name, bindfs appears as "fuse", with the mirrored folder as source.
         shows_a_folder = kind == "fuse" and self.source.startswith(b"/")
         is_local = self.is_local or kind in _LOCAL_THROUGH_FUSE or shows_a_folder
-        return Nature.LOCAL if is_local else Nature.SHARE
+        return MountCategory.LOCAL if is_local else MountCategory.SHARE
 
 
 def _unescaped(field: bytes) -> bytes:
@@ -101,7 +101,7 @@ class MountTable:
 
     def relied_on_by(self, path: bytes) -> list[bytes]:
         """The mount that holds the path, and the disks below it."""
-        disks = (e.folder for e in self.entries.values() if e.nature is Nature.LOCAL)
+        disks = (e.folder for e in self.entries.values() if e.category is MountCategory.LOCAL)
         below = (folder for folder in disks if is_within(folder, path))
         return sorted({self.holding(path).folder, *below} - {b"/"})
 

@@ -68,13 +68,15 @@ class Devices:
         matching = (volume for volume in self.volumes if volume.drive.uuid == uuid)
         return max(matching, key=lambda volume: bool(volume.mount_points), default=None)
 
-    def beside(self, volume: Volume) -> list[Volume]:
+    def on_same_hardware(self, volume: Volume) -> list[Volume]:
         """The volume and the others on its hardware."""
         return [other for other in self.volumes if other.hardware == volume.hardware]
 
-    def steps_to_switch_off(self, volume: Volume) -> list[tuple[str, str, str]]:
+    def power_off_calls(self, volume: Volume) -> list[tuple[str, str, str]]:
         """The D-Bus calls to make after unmounting, as (path, interface, method)."""
-        steps = [(v.container, "Encrypted", "Lock") for v in self.beside(volume) if v.container]
+        steps = [
+            (v.container, "Encrypted", "Lock") for v in self.on_same_hardware(volume) if v.container
+        ]
         hardware = self._properties(volume.hardware, "Drive")
         # A card reader that is powered off stays off, so only its card is ejected.
         if hardware.get("MediaRemovable") and hardware.get("Ejectable"):

@@ -39,7 +39,7 @@ class ConnectionStep(StrEnum):
 
 @dataclass(frozen=True)
 class ConnectionReport:
-    place: Inspection | None = None
+    inspection: Inspection | None = None
     """Set when every step passed."""
     failed: ConnectionStep | None = None
     problem: Problem | None = None

@@ -10,7 +10,7 @@ from app.domain.backup import Root
 from app.domain.damage import Damage
 from app.domain.destination import Destination
 from app.domain.errors import Problem
-from app.domain.new_home import moved
+from app.domain.new_home import in_new_home
 from app.domain.paths import is_within, outermost, prefix_of, rebased, split
 from app.domain.plan import Selection
 
@@ -104,7 +104,7 @@ def as_stored(paths: Sequence[bytes], roots: Iterable[Root]) -> list[bytes]:
 def in_every_home(paths: Sequence[bytes], homes: Collection[bytes]) -> list[bytes]:
     """Adds each path's equivalent in every home folder that the backups have known."""
     innermost_first = sorted(homes, key=len, reverse=True)
-    return [*paths, *(moved(path, innermost_first, home) for path in paths for home in homes)]
+    return [*paths, *(in_new_home(path, innermost_first, home) for path in paths for home in homes)]
 
 
 def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root]) -> Selection:

@@ -122,7 +122,7 @@ def _mark_overdue(
 
     def age(each: DestinationStatus) -> timedelta:
         # A last backup dated far in the future is as suspect as a very old one.
-        return abs(now - each.unchanged_since(plan))
+        return abs(now - each.last_backup_or_added(plan))
 
     recent = [
         each.destination for each in destinations if each.last_backup and age(each) <= allowed

@@ -15,7 +15,7 @@ def is_normal_path(path: bytes) -> bool:
     return path == normalised(path) != b"/" and b"\0" not in path
 
 
-def moved(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
+def in_new_home(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
     """The path's equivalent in today's home folder. Paths outside the old ones are unchanged."""
     for old in old_homes:
         if is_normal_path(old) and is_normal_path(home) and is_within(path, old):
@@ -26,7 +26,7 @@ def moved(path: bytes, old_homes: Iterable[bytes], home: bytes) -> bytes:
 def mounts_at(home: bytes, mounts: Iterable[bytes], old_home: bytes) -> list[bytes]:
     """Where a backup's mount points are now, without those that held the old home folder."""
     return [
-        moved(mount, [old_home], home)
+        in_new_home(mount, [old_home], home)
         for mount in mounts
         if is_normal_path(mount) and not is_within(old_home, mount)
     ]
@@ -36,8 +36,8 @@ def selection_at(home: bytes, selection: Selection, origin: Origin) -> Selection
     old = (origin.home, origin.real_home)
     return replace(
         selection,
-        sources=tuple(moved(path, old, home) for path in selection.sources),
-        excluded_paths=tuple(moved(path, old, home) for path in selection.excluded_paths),
+        sources=tuple(in_new_home(path, old, home) for path in selection.sources),
+        excluded_paths=tuple(in_new_home(path, old, home) for path in selection.excluded_paths),
         patterns=tuple(_pattern_at(home, each, old) for each in selection.patterns),
     )
 

@@ -143,7 +143,7 @@ class Trouble:
 class Decision:
     tell: tuple[Trouble, ...]
     records: tuple[NoticeRecord, ...]
-    """The records to store. `after_telling` updates them for each notice that is shown."""
+    """The records to store. `after_showing` updates them for each notice that is shown."""
 
 
 def troubles(
@@ -197,7 +197,7 @@ def decide(current: Iterable[Trouble], records: Iterable[NoticeRecord], now: dat
     return Decision(tuple(tell), tuple(kept))
 
 
-def after_telling(
+def after_showing(
     records: Iterable[NoticeRecord], trouble: Trouble, now: datetime
 ) -> tuple[NoticeRecord, ...]:
     others = (record for record in records if record.topic != trouble.topic)
@@ -260,7 +260,7 @@ def _of_mounts(status: PlanStatus, entry: DestinationStatus) -> Iterator[Trouble
 
 def _of_destination(plan: Plan, entry: DestinationStatus, now: datetime) -> Iterator[Trouble]:
     destination = entry.destination
-    age = abs(now - entry.unchanged_since(plan))
+    age = abs(now - entry.last_backup_or_added(plan))
     obstacle = entry.waiting or entry.problem
     if entry.overdue:
         notice = Notice(NoticeKind.OVERDUE, plan, destination, obstacle, age.days)

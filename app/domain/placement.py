@@ -7,14 +7,14 @@ from itertools import count
 
 from app.domain.backup import Backup
 from app.domain.commands import is_output
-from app.domain.new_home import moved
+from app.domain.new_home import in_new_home
 from app.domain.paths import is_within, parents, split
 from app.domain.restore import Pick, Placement
 
 MAX_NAME_BYTES = 255
 
 
-def telling_names(paths: Sequence[bytes]) -> list[bytes]:
+def unique_names(paths: Sequence[bytes]) -> list[bytes]:
     """Each path's name, with as many parent folders as are needed to make it unique."""
     parts = {path: path.split(b"/")[1:] for path in paths}
     kept = dict.fromkeys(parts, 1)
@@ -49,11 +49,11 @@ def in_place(backup: Backup, path: bytes, home: bytes) -> Placement:
     """Restores to the original path. Old home folders and commands' output go to today's home."""
     if is_output(path):
         return Placement(backup.id, path, home.rstrip(b"/") + path, home)
-    target = moved(path, [backup.home], home)
+    target = in_new_home(path, [backup.home], home)
     if target == path:
         return Placement(backup.id, path, path)
     chosen = chosen_folder(path, None, backup)
-    base = moved(chosen, [backup.home], home) if is_within(chosen, backup.home) else home
+    base = in_new_home(chosen, [backup.home], home) if is_within(chosen, backup.home) else home
     return Placement(backup.id, path, target, split(home)[0] if target == home else base)
 
 

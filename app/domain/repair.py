@@ -52,7 +52,7 @@ class RepairResult:
     given_up: DataLoss = DataLoss()
     at_stake: DataLoss = DataLoss()
     """If this is not empty, the repair has stopped to ask for the user's consent."""
-    unasked: tuple[bytes, ...] = ()
+    unsearched: tuple[bytes, ...] = ()
     """The names of other destinations that could not be searched."""
     is_sound: bool = False
     """A check afterwards found nothing that needs repair."""

@@ -112,7 +112,7 @@ class DestinationStatus:
         about_commands = (Reason.COMMAND_FAILED, Reason.COMMAND_TIMED_OUT)
         return problem if problem and problem.reason in about_commands else None
 
-    def unchanged_since(self, plan: Plan) -> datetime:
+    def last_backup_or_added(self, plan: Plan) -> datetime:
         """The time of its last backup or, with none, when it joined the plan."""
         if self.last_backup:
             return self.last_backup.started

@@ -405,7 +405,7 @@ class RepairAssessment:
     can_heal: bool = False
     """Data was found that an earlier repair had replaced with zeros."""
     unsigned: tuple[str, ...] = ()
-    unasked: tuple[str, ...] = ()
+    unsearched: tuple[str, ...] = ()
     """Ids of other repositories that could not be read."""
     rebuilt: bool = False
 

@@ -42,10 +42,10 @@ def test_the_entry_starts_the_program_wherever_it_lies(entry, tmp_path, name):
 def test_the_entry_follows_a_checkout_that_moved_but_leaves_a_living_one(entry, tmp_path):
     old, new = program_in(tmp_path / "old côde \\"), program_in(tmp_path / "new")
     Autostart(old).set_enabled(True)
-    Autostart(new).follow_program()
+    Autostart(new).update_program_path()
     assert arguments_at_login(entry, old) == "--background\n"
     old.unlink()
-    Autostart(new).follow_program()
+    Autostart(new).update_program_path()
     assert arguments_at_login(entry, new) == "--background\n"
 
 

@@ -1,4 +1,4 @@
-"""A few faults of each kind. docs/reliability.md describes the long run."""
+"""A few faults of each kind. docs/development/reliability.md describes the long run."""
 
 import os
 import subprocess

@@ -39,7 +39,7 @@ class SimulatedDays:
         self._memos = decision.records
         for trouble in decision.tell:
             self.heard.append((trouble.notice.kind, after))
-            self._memos = notices.after_telling(self._memos, trouble, now)
+            self._memos = notices.after_showing(self._memos, trouble, now)
 
     def live(self, days, facts_at):
         for hour in range(days * 24):

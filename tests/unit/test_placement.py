@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.domain.paths import is_within, outermost
-from app.domain.placement import MAX_NAME_BYTES, names_beside, telling_names
+from app.domain.placement import MAX_NAME_BYTES, names_beside, unique_names
 
 paths = st.lists(st.sampled_from([b"/a", b"/b", b"/ab"]), min_size=1, max_size=4).map(b"".join)
 
@@ -22,12 +22,12 @@ paths = st.lists(st.sampled_from([b"/a", b"/b", b"/ab"]), min_size=1, max_size=4
     ],
 )
 def test_as_many_parents_are_kept_as_tell_names_apart(picked, names):
-    assert telling_names(picked.encode().split()) == names.encode().split()
+    assert unique_names(picked.encode().split()) == names.encode().split()
 
 
 @given(st.lists(paths, max_size=8).map(outermost))
 def test_no_pick_lands_on_or_in_another(picked):
-    names = [b"/" + name for name in telling_names(picked)]
+    names = [b"/" + name for name in unique_names(picked)]
     assert all(map(bytes.endswith, picked, names))
     assert not any(is_within(one, other) for one, other in permutations(names, 2))
 

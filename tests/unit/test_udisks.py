@@ -58,7 +58,7 @@ def test_a_luks_drive_is_found_once_unlocked_and_is_locked_before_it_is_powered_
 
     assert not offered(locked)
     assert [volume.drive.uuid for volume in devices.external()] == ["inner"]
-    assert devices.steps_to_switch_off(devices.with_uuid("inner")) == [
+    assert devices.power_off_calls(devices.with_uuid("inner")) == [
         ("/sdb1", "Encrypted", "Lock"),
         ("/usb", "Drive", "PowerOff"),
     ]
@@ -67,7 +67,7 @@ def test_a_luks_drive_is_found_once_unlocked_and_is_locked_before_it_is_powered_
 def test_a_card_is_ejected_and_its_reader_stays_on():
     reader = hardware(MediaRemovable=True, Ejectable=True)
     devices = Devices({"/reader": reader, "/sdb1": partition("card", "/reader")})
-    assert devices.steps_to_switch_off(devices.with_uuid("card")) == [("/reader", "Drive", "Eject")]
+    assert devices.power_off_calls(devices.with_uuid("card")) == [("/reader", "Drive", "Eject")]
 
 
 def test_ejecting_takes_the_other_partitions_of_that_drive_and_no_others():
@@ -80,8 +80,13 @@ def test_ejecting_takes_the_other_partitions_of_that_drive_and_no_others():
             "/loop1": partition("another image"),
         }
     )
-    assert [each.path for each in devices.beside(devices.with_uuid("one"))] == ["/sdb1", "/sdb2"]
-    assert [each.path for each in devices.beside(devices.with_uuid("image"))] == ["/loop0"]
+    assert [each.path for each in devices.on_same_hardware(devices.with_uuid("one"))] == [
+        "/sdb1",
+        "/sdb2",
+    ]
+    assert [each.path for each in devices.on_same_hardware(devices.with_uuid("image"))] == [
+        "/loop0"
+    ]
 
 
 def test_of_a_drive_and_its_clone_the_mounted_one_is_taken():

@@ -6,7 +6,7 @@ from datetime import datetime
 from app.domain.backup import Backup
 from app.domain.destination import Destination
 from app.domain.location import Server
-from app.domain.new_home import moved
+from app.domain.new_home import in_new_home
 from app.domain.origin import Origin, Takeover
 from ui.text import formats, runs
 from ui.text.translate import _, ngettext
@@ -21,7 +21,9 @@ def found(newest: Backup, origin: Origin, home: bytes, now: datetime) -> Iterato
         size=formats.size(newest.size),
     )
     is_elsewhere = home not in (origin.home, newest.home)
-    if is_elsewhere and any(moved(r.path, [newest.home], home) != r.path for r in newest.roots):
+    if is_elsewhere and any(
+        in_new_home(r.path, [newest.home], home) != r.path for r in newest.roots
+    ):
         yield _("What was in {old} goes to your home folder, {new}.").format(
             old=formats.name(newest.home), new=formats.name(home)
         )

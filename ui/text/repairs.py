@@ -83,7 +83,7 @@ def at_stake(result: RepairResult) -> list[str]:
     if not lines:
         lines.append(_("Only the remains of an unfinished backup are lost."))
     connect = _("{destination} could not be searched, and may hold the data. Connect it first.")
-    return lines + [connect.format(destination=formats.name(name)) for name in result.unasked]
+    return lines + [connect.format(destination=formats.name(name)) for name in result.unsearched]
 
 
 def given_up(loss: DataLoss) -> list[str]:

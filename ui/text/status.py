@@ -240,7 +240,7 @@ def _paused(status: PlanStatus, now: datetime) -> str:
 
 
 def _overdue(status: PlanStatus, now: datetime) -> str:
-    days = (now - status.subject.unchanged_since(status.plan)).days if status.subject else 0
+    days = (now - status.subject.last_backup_or_added(status.plan)).days if status.subject else 0
     if days < 0:
         return _("The clock has changed, and a new backup is needed")
     if all(each.overdue for each in status.destinations):

@@ -20,8 +20,8 @@ from app.domain.paths import prefix_of
 from app.domain.run import NoteKind
 from app.engine import syscalls
 from app.engine.backup import databases, snapshots
-from app.engine.backup.contents import HOLE, DiskReadLock, LargeFile
 from app.engine.backup.databases import Member
+from app.engine.backup.large_files import HOLE, DiskReadLock, LargeFile
 from app.engine.backup.metadata import describe, extras
 from app.engine.backup.small_files import SmallFilePacker, SmallFiles, WholeFile
 from app.engine.backup.stamps import Stamper, stamper_on

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from app.catalog.files_cache import Block
-from app.engine.backup.contents import DiskReadLock
 from app.engine.backup.file_reader import CompressedChunk, FileReader, FolderToRead, ReadEvent
+from app.engine.backup.large_files import DiskReadLock
 from app.engine.backup.small_files import SmallFiles
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.known_chunks import BYTES_TO_COMPRESS_FOR_ONE_ENTRY, KnownChunks

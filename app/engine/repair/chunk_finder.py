@@ -37,7 +37,7 @@ class ChunkFinder:
         for chunk_id, uses in wanted.items():
             for use in uses:
                 self._by_path[use.path].append((use, chunk_id))
-        self.unasked: list[str] = []
+        self.unsearched: list[str] = []
 
     def in_source(self) -> FoundChunks:
         for path in sorted(self._by_path):
@@ -60,7 +60,7 @@ class ChunkFinder:
             if isinstance(error, HaypileError) and error.reason is Reason.STOPPED:
                 raise
             log.warning("%r could not be searched: %r", os.fsdecode(repo.address), error)
-            self.unasked.append(repo.id)
+            self.unsearched.append(repo.id)
 
     def _uses(self, path: bytes) -> Iterator[ChunkUse]:
         uses = sorted(self._by_path[path])

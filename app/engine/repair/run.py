@@ -79,7 +79,7 @@ def _recover(
 
     from_source = store(finder.in_source())
     from_others = sum(store(finder.in_repository(other, parent)) for other in task.others)
-    unsigned, unasked = tuple(missing.unsigned), tuple(finder.unasked)
+    unsigned, unsearched = tuple(missing.unsigned), tuple(finder.unsearched)
     return RepairAssessment(
-        missing.loss(), from_source, from_others, missing.can_heal, unsigned, unasked
+        missing.loss(), from_source, from_others, missing.can_heal, unsigned, unsearched
     )

@@ -6,7 +6,7 @@ from concurrent import futures
 from functools import partial
 
 from app.desktop.hanging import TIMEOUT_SECONDS, in_background
-from app.desktop.mount_table import MountTable, Nature
+from app.desktop.mount_table import MountCategory, MountTable
 from app.domain.paths import is_within
 from app.domain.run import FileNote, NoteKind
 from app.jobs.tasks import SourceScope
@@ -32,12 +32,12 @@ class SourceMounts:
     def is_left_out(self, mount: bytes) -> tuple[bool, FileNote | None]:
         """Decides on a mount inside a source without touching it, since it may hang."""
         entry = self.table.entries[mount]
-        if entry.nature is Nature.PSEUDO or mount in self.absent:
+        if entry.category is MountCategory.PSEUDO or mount in self.absent:
             return True, None
         if self._scope.selection.one_file_system:
             return True, FileNote(NoteKind.MOUNT_LEFT_OUT, mount, entry.kind)
-        if entry.nature is Nature.LOCAL or (
-            entry.nature is Nature.VAULT and self._scope.is_encrypted
+        if entry.category is MountCategory.LOCAL or (
+            entry.category is MountCategory.VAULT and self._scope.is_encrypted
         ):
             return False, None
         return True, FileNote(NoteKind.MOUNT_UNDECIDED, mount, entry.kind)
@@ -50,7 +50,7 @@ class SourceMounts:
         holding = {self.table.holding(source).folder for source in self._sources}
         found = {*self._expected, *holding, *filter(self.is_inside, self.entered)} - {b"/"}
         entries = self.table.entries
-        views = {m for m in found if m in entries and entries[m].nature is Nature.PSEUDO}
+        views = {m for m in found if m in entries and entries[m].category is MountCategory.PSEUDO}
         idle = {m for m in found - self._expected if not self.table.is_mounted(m)}
         return tuple(sorted(found - (views - holding) - idle))
 

@@ -163,16 +163,16 @@ class _Repair(Operation):
                     others.append(self._access.spec_for_job(self._job, each))
                 except HaypileError:
                     self._job.raise_if_stopped()
-                    self._note(unasked=(*self.result.unasked, each.name))
+                    self._note(unsearched=(*self.result.unsearched, each.name))
         return tuple(others)
 
     def _count_recovered(self, assessment: RepairAssessment) -> RepairAssessment:
         """Takes the maximum, not the sum: a chunk that could not be stored is found twice."""
-        names = (self._plan.at(each).name for each in assessment.unasked)
+        names = (self._plan.at(each).name for each in assessment.unsearched)
         self._note(
             from_source=max(self.result.from_source, assessment.from_source),
             from_others=max(self.result.from_others, assessment.from_others),
-            unasked=tuple(dict.fromkeys((*self.result.unasked, *names))),
+            unsearched=tuple(dict.fromkeys((*self.result.unsearched, *names))),
         )
         return assessment
 

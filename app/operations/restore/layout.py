@@ -13,7 +13,7 @@ from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
 from app.domain.new_home import is_normal_path, mounts_at
 from app.domain.paths import innermost_holding, is_within, outermost, parents, prefix_of, rebased
-from app.domain.placement import in_place, telling_names
+from app.domain.placement import in_place, unique_names
 from app.domain.restore import Pick, Placement, RestoreRequest
 from app.domain.run import FileNote, NoteKind
 from app.jobs.tasks import ProtectedPaths
@@ -173,7 +173,7 @@ def _placements(found: list[_Wanted], folder: bytes | None) -> list[Placement]:
     if folder is None:
         home = os.path.realpath(os.path.expanduser(b"~"))
         return [in_place(each.backup, each.path, home) for each in found]
-    names = telling_names([each.known_as for each in found])
+    names = unique_names([each.known_as for each in found])
     return [
         Placement(each.backup.id, each.path, prefix_of(folder) + name)
         for each, name in zip(found, names, strict=True)

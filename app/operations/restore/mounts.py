@@ -31,7 +31,8 @@ _SECONDS_TO_END = 10
 class Mounts(Operation):
     def __post_init__(self) -> None:
         self._guard = threading.RLock()
-        self._ours: dict[str, threading.Thread] = {}
+        self._watchers: dict[str, threading.Thread] = {}
+        self._is_detached: dict[str, bool] = {}
 
     def current(self) -> list[Mount]:
         """Lists our mounts, and unmounts any whose process has died."""
@@ -58,6 +59,7 @@ class Mounts(Operation):
                 if is_there and shown.get() == repository_id:
                     return mount
                 self.unmount(plan.id)
+            self._join_watcher(plan.id)  # That of a dead mount would remove the new one's folder.
             if not shutil.which("fusermount3") or not os.path.exists("/dev/fuse"):
                 raise HaypileError(Reason.FUSE_MISSING, subject="fuse3")
             repo = self._access.repo(plan.at(repository_id))
@@ -74,8 +76,7 @@ class Mounts(Operation):
                 raise
             watcher = threading.Thread(target=self._watch, args=(engine, mount), daemon=True)
             watcher.start()
-            if not detached:
-                self._ours[plan.id] = watcher
+            self._watchers[plan.id], self._is_detached[plan.id] = watcher, detached
         self._context.publish(MountsChanged())
         return mount
 
@@ -109,15 +110,18 @@ class Mounts(Operation):
                 deadline = time.monotonic() + _SECONDS_TO_END
                 while self._is_served(plan_id) and time.monotonic() < deadline:
                     time.sleep(0.02)
-            if watcher := self._ours.pop(plan_id, None):
-                watcher.join(_SECONDS_TO_END)
+            self._join_watcher(plan_id)
         self._context.publish(MountsChanged())
 
     def close(self) -> None:
-        for plan_id, watcher in list(self._ours.items()):
-            if watcher.is_alive():
+        for plan_id, watcher in list(self._watchers.items()):
+            if watcher.is_alive() and not self._is_detached[plan_id]:
                 with contextlib.suppress(HaypileError):
                     self.unmount(plan_id)
+
+    def _join_watcher(self, plan_id: str) -> None:
+        if watcher := self._watchers.pop(plan_id, None):
+            watcher.join(_SECONDS_TO_END)
 
     def _find(self, plan_id: str) -> Mount | None:
         return next((mount for mount in self.current() if mount.plan_id == plan_id), None)

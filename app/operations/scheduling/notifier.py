@@ -181,7 +181,7 @@ class _NotifierThread:
         records = decision.records
         for trouble in decision.tell:
             if self._show(trouble.topic, trouble.notice):
-                records = notices.after_telling(records, trouble, now)
+                records = notices.after_showing(records, trouble, now)
         if set(records) != set(before):
             stored.set(records)
 

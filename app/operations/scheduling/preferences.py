@@ -30,4 +30,4 @@ class Preferences:
             self.set_start_at_login(True)
 
     def repair_start_at_login(self) -> None:
-        self._autostart.follow_program()
+        self._autostart.update_program_path()

@@ -122,7 +122,10 @@ def test_a_pulled_drive_is_not_taken_for_damage(paused, scratch, target):
 
 
 @needs_root
-def test_a_full_target_costs_what_does_not_fit_and_spares_todays_copy(driver, target):
+def test_a_full_target_costs_what_does_not_fit_and_spares_todays_copy(driver, target, request):
+    # Beside a second worker, a small file may meet the disk while the large one still fills it.
+    driver.change(threads=1)
+    request.addfinalizer(lambda: driver.change(threads=2))
     with small_disk(target, "2m"):
         write(target, {"tree/large": b"today"})
         assert not driver.preview(to=target, existing=Existing.REPLACE).fits

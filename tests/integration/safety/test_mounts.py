@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from app.desktop.mount_table import MountEntry, Nature
+from app.desktop.mount_table import MountCategory, MountEntry
 from app.domain.errors import Reason
 from app.domain.notices import NoticeChoices, NoticeKind, troubles
 from app.domain.run import NoteKind, Outcome
@@ -27,22 +27,22 @@ def news(driver):
 
 
 @pytest.mark.parametrize(
-    ("kind", "device", "nature"),
+    ("kind", "device", "category"),
     [
-        ("fuse.mergerfs", b"a:b", Nature.LOCAL),
-        ("fuseblk", b"/dev/sdb1", Nature.LOCAL),
-        ("fuse.cryfs", b"cryfs@/x", Nature.VAULT),
-        ("nfs4", b"nas:/", Nature.SHARE),
-        ("fuse.unheard-of", b"x", Nature.SHARE),
-        ("autofs", b"systemd-1", Nature.SHARE),
-        ("fuse.gvfsd-fuse", b"gvfsd-fuse", Nature.PSEUDO),
-        ("fuse.Krita.AppImage", b"Krita.AppImage", Nature.PSEUDO),
-        ("iso9660", b"/dev/loop0", Nature.PSEUDO),
-        ("fuse", b"borgfs", Nature.PSEUDO),
+        ("fuse.mergerfs", b"a:b", MountCategory.LOCAL),
+        ("fuseblk", b"/dev/sdb1", MountCategory.LOCAL),
+        ("fuse.cryfs", b"cryfs@/x", MountCategory.VAULT),
+        ("nfs4", b"nas:/", MountCategory.SHARE),
+        ("fuse.unheard-of", b"x", MountCategory.SHARE),
+        ("autofs", b"systemd-1", MountCategory.SHARE),
+        ("fuse.gvfsd-fuse", b"gvfsd-fuse", MountCategory.PSEUDO),
+        ("fuse.Krita.AppImage", b"Krita.AppImage", MountCategory.PSEUDO),
+        ("iso9660", b"/dev/loop0", MountCategory.PSEUDO),
+        ("fuse", b"borgfs", MountCategory.PSEUDO),
     ],
 )
-def test_only_views_of_other_data_pass_in_silence(kind, device, nature):
-    assert MountEntry(b"/home/x", kind, device, is_read_only=True).nature is nature
+def test_only_views_of_other_data_pass_in_silence(kind, device, category):
+    assert MountEntry(b"/home/x", kind, device, is_read_only=True).category is category
 
 
 def test_an_absent_disk_is_missed_kept_and_never_restored_into(

@@ -51,7 +51,7 @@ def test_each_step_fails_by_name(service, sshd, home, failure, monkeypatch, tmp_
     )
     sshd.authorized_keys.write_text(service.servers.client_key(server).line)
     assert failure(replace(server, path="/./other")) == (Step.OPEN, Reason.SERVER_PATH_REFUSED)
-    assert service.servers.test(server).place.repository_id is None
+    assert service.servers.test(server).inspection.repository_id is None
     assert not (sshd.home / "repository").exists()
     assert failure(replace(server, key_file=os.fsencode(home / ".ssh/config")))[1] is (
         Reason.SSH_KEY_UNUSABLE

@@ -42,7 +42,7 @@ def _test(cli: CliContext, address: str, server: ServerOptions) -> None:
             console.flush()
             raise HaypileError.of(report.problem)
         console.result(_("{step}: done").format(step=name))
-    if report.place and report.place.repository_id:
+    if report.inspection and report.inspection.repository_id:
         console.result(_("There are backups here."))
     else:
         console.result(_("There are no backups here yet."))

@@ -177,11 +177,11 @@ class ServerForm(QWidget):
         self.changed.emit()
 
     def _tested(self, report: ConnectionReport) -> None:
-        self.inspection, self._is_testing = report.place, False
+        self.inspection, self._is_testing = report.inspection, False
         self._report.show_report(report, self._fixes(report))
         self.changed.emit()
-        if report.place:
-            self.passed.emit(report.place)
+        if report.inspection:
+            self.passed.emit(report.inspection)
 
     def _fixes(self, report: ConnectionReport) -> list[tuple[str, Action]]:
         key = report.host_key
