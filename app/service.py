@@ -85,7 +85,7 @@ class Service:
         self.destination_choice = DestinationChoice(*shared)
         self.passwords = Passwords(*shared, imported)
         self.plans = Plans(context, connector, self.destinations)
-        self.commands = Approvals(context)
+        self.approvals = Approvals(context)
         self.survey = Surveys(*shared)
         self.parity = Parity(*shared, availability)
         self.erasing = Erasing(*shared, availability, self.parity)
@@ -94,7 +94,7 @@ class Service:
         self.backups = Backups(
             *shared,
             imported,
-            self.commands,
+            self.approvals,
             self.erasing,
             self.mass_changes,
             self.pruning,
@@ -106,7 +106,7 @@ class Service:
         self.drives = Drives(*shared, self.mounts.current)
         self.keys = Keys(*shared)
         recovered = RecoveredPlans(context)
-        self.recovery = Recovery(context, self.plans, connector, recovered, self.commands)
+        self.recovery = Recovery(context, self.plans, connector, recovered, self.approvals)
         self.preferences = Preferences(context)
 
     # These are imported and built on first use, so that most commands start sooner.
@@ -145,7 +145,7 @@ class Service:
     def status(self) -> "Statuses":
         from app.operations.scheduling.status import Statuses
 
-        return Statuses(self._context, self._agenda, self.commands)
+        return Statuses(self._context, self._agenda, self.approvals)
 
     @cached_property
     def scheduler(self) -> "Scheduler":

@@ -26,7 +26,9 @@ def plan(service, source, tmp_path):
 
 @pytest.fixture
 def typed(service, plan):
-    return lambda **commands: service.commands.save_typed(plan.id, Commands(), Commands(**commands))
+    return lambda **commands: service.approvals.save_typed(
+        plan.id, Commands(), Commands(**commands)
+    )
 
 
 def is_gone(pid_file):
@@ -134,13 +136,13 @@ def test_commands_that_were_not_typed_here_never_run_unasked(service, plan, back
     assert service.status.of(plan.id).cause is Cause.COMMANDS_UNAPPROVED
 
     edited = replace(foreign, before="touch 1 0")
-    plan = service.commands.save_typed(plan.id, foreign, edited)
-    assert service.commands.unapproved(plan) == edited.scripts
+    plan = service.approvals.save_typed(plan.id, foreign, edited)
+    assert service.approvals.unapproved(plan) == edited.scripts
     assert back_up(plan).run.problem.reason is Reason.COMMANDS_UNAPPROVED
     assert not list(home.glob("[0-4]"))
 
-    service.commands.approve(plan.id, edited.scripts)
+    service.approvals.approve(plan.id, edited.scripts)
     assert service.status.of(plan.id).cause is Cause.NO_BACKUP_YET
     moved = replace(edited, before=edited.on_failure)
     plan = service.plans.edit(plan.id, lambda settings: replace(settings, commands=moved))
-    assert service.commands.unapproved(plan) == moved.scripts[:1]
+    assert service.approvals.unapproved(plan) == moved.scripts[:1]

@@ -64,7 +64,7 @@ class SettingsChanges:
         hooks = {name: self.given.get(name, "") for name in ("before", "after", "on_failure")}
         typed = check_commands(Commands(**hooks, outputs=self.given.get("source_command", ())))
         if typed.scripts:
-            cli.service.commands.approve(plan.id, typed.scripts)
+            cli.service.approvals.approve(plan.id, typed.scripts)
 
     def _keep_options(self) -> list[str]:
         return [name for name in self.given if name.startswith("keep_")]

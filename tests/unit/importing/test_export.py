@@ -74,7 +74,7 @@ def test_every_field_survives_export_and_import(service, tmp_path):
     service.imports.take(service.imports.read(path))
     assert service.plans.all() == [EVERYTHING]
     assert service.imports.export(service.plans.all()) == text
-    assert len(service.commands.unapproved(EVERYTHING)) == 4
+    assert len(service.approvals.unapproved(EVERYTHING)) == 4
     assert not service.imports.read(path)[0].importable
 
 

@@ -13,7 +13,7 @@ from ui.text.translate import _
 @click.option("--yes", is_flag=True, help=_("Approve them without asking."))
 @click.pass_obj
 def command(cli: CliContext, plan_name: str, yes: bool) -> Exit:
-    plan, approvals = cli.plan(plan_name), cli.service.commands
+    plan, approvals = cli.plan(plan_name), cli.service.approvals
     if not (scripts := approvals.unapproved(plan)):
         console.message(_("No command of this plan waits for approval."))
         return Exit.SUCCESS

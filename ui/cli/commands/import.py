@@ -59,7 +59,7 @@ def command(
     for each in wanted + refused:
         _report(each, with_settings=each.importable and not as_json)
     for each in [] if dry_run else wanted:
-        if cli.service.commands.unapproved(each.plan):
+        if cli.service.approvals.unapproved(each.plan):
             exits.explain(Problem(Reason.COMMANDS_UNAPPROVED, subject=each.plan.name))
     for line in import_notes.advice(wanted):
         console.message(line)

@@ -27,7 +27,7 @@ def review_commands(
 
     def read() -> tuple[Plan, Sequence[Script]]:
         plan = service.plans.get(plan_id)
-        return plan, service.commands.unapproved(plan)
+        return plan, service.approvals.unapproved(plan)
 
     def ask(found: tuple[Plan, Sequence[Script]]) -> None:
         if found[1]:
@@ -59,7 +59,7 @@ class ApprovalDialog(Dialog):
             editor.open()
 
         def approve() -> None:
-            work = partial(bridge.service.commands.approve, plan.id, scripts)
+            work = partial(bridge.service.approvals.approve, plan.id, scripts)
             bridge.save(parent, work, lambda _none: then())
 
         not_now = self.add_button(_("Not now"), self.reject)

@@ -120,7 +120,7 @@ class CommandsDialog(Dialog):
         )
         self._bridge.save(
             self,
-            partial(self._bridge.service.commands.save_typed, self._plan_id, self._shown, typed),
+            partial(self._bridge.service.approvals.save_typed, self._plan_id, self._shown, typed),
             lambda _plan: self.accept(),
             lambda problem: self._message.say(describe(problem), Tone.BAD),
         )
