@@ -58,9 +58,8 @@ class BackupsView:
         """
         tops = [top for root in backup.roots for top in (root.source, root.path)]
         then = in_new_home(path, [os.path.expanduser(b"~")], backup.home)
-        if not any(is_within(path, top) for top in tops) and any(
-            is_within(then, top) or is_within(top, then) for top in tops
-        ):
+        overlaps_then = any(is_within(then, top) or is_within(top, then) for top in tops)
+        if overlaps_then and not any(is_within(path, top) for top in tops):
             path = then
         holding = [root for root in backup.roots if is_within(path, root.source)]
         root = max(holding, key=lambda root: len(root.source), default=None)

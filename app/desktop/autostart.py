@@ -36,9 +36,8 @@ class Autostart:
             else:
                 self._entry.unlink(missing_ok=True)
         except (OSError, UnicodeEncodeError) as error:
-            raise HaypileError(
-                Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(self._entry), detail=str(error)
-            ) from error
+            path = os.fsencode(self._entry)
+            raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE, path, detail=str(error)) from error
 
     def update_program_path(self) -> None:
         """Rewrites an entry whose program has moved, which would fail silently at every login."""

@@ -64,9 +64,8 @@ class Loader:
                 raise HaypileError(Reason.IMPORT_FOREIGN, path) from None
             # Not the library's message, which quotes the line: that may hold a password.
             mark = getattr(error, "problem_mark", None)
-            raise damaged(
-                path, f"invalid YAML{f' in line {mark.line + 1}' if mark else ''}"
-            ) from None
+            where = f" in line {mark.line + 1}" if mark else ""
+            raise damaged(path, f"invalid YAML{where}") from None
         return node and self._value(node, path, depth)
 
     def _value(self, node: yaml.Node, path: bytes, depth: int) -> object:

@@ -33,9 +33,8 @@ def read_text(path: bytes, limit: int) -> str:
         except UnicodeDecodeError as error:
             # A file that was cut inside a character is not in another encoding.
             cut = error.reason == "unexpected end of data"
-            raise HaypileError(
-                Reason.IMPORT_DAMAGED if cut else Reason.FILE_ENCODING, path
-            ) from None
+            reason = Reason.IMPORT_DAMAGED if cut else Reason.FILE_ENCODING
+            raise HaypileError(reason, path) from None
     if "\0" in text:
         raise HaypileError(Reason.FILE_ENCODING, path)
     return text

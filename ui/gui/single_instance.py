@@ -47,9 +47,8 @@ class SingleInstance(QObject):
             self._listen(address)
         except OSError as error:
             self.release()
-            raise HaypileError(
-                Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(self._folder), detail=str(error)
-            ) from error
+            path = os.fsencode(self._folder)
+            raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE, path, detail=str(error)) from error
         return True
 
     def stop_listening(self) -> None:

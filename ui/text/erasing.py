@@ -60,9 +60,8 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
     for report in reports:
         destination = formats.name(report.destination.name)
         lines += _remains_at(destination, report.occurrences, plan_names)
-        if report.destination.location.is_remote and not (
-            report.problem or report.occurrences.append_only
-        ):
+        is_erased = not (report.problem or report.occurrences.append_only)
+        if report.destination.location.is_remote and is_erased:
             text = _("If “{destination}” is append-only or keeps snapshots, the data stays there.")
             lines.append(text.format(destination=destination))
     found = [report.occurrences for report in reports]

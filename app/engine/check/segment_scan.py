@@ -111,9 +111,8 @@ class SegmentScan:
     def _read(self, wanted: Iterable[SegmentRange]) -> Iterator[tuple[SegmentRange, RangeResult]]:
         pool, parts = self._pool, iter(wanted)
         while True:
-            for part in islice(
-                parts, _AHEAD_FOR_EACH_WORKER * len(pool.workers) - len(pool.pending)
-            ):
+            room = _AHEAD_FOR_EACH_WORKER * len(pool.workers) - len(pool.pending)
+            for part in islice(parts, room):
                 pool.submit(part)
             if not pool.pending:
                 return

@@ -83,9 +83,8 @@ class BackupsFileSystem(pyfuse3.Operations):
         for index in range(start_id, len(children)):
             name, node = children[index]
             inode = self._inodes.get(node) or next(self._numbers)
-            if not pyfuse3.readdir_reply(
-                token, FileNameT(name), self._attributes(inode, node), index + 1
-            ):
+            attributes = self._attributes(inode, node)
+            if not pyfuse3.readdir_reply(token, FileNameT(name), attributes, index + 1):
                 return
             self._remember(inode, node)
 

@@ -29,9 +29,8 @@ def repair_from_parity(task: RepairFromParity, parent: ParentConnection) -> Pari
     folder, progress = ParityFolder(task.repo.address), SegmentProgress(parent, Phase.USING_PARITY)
     folder.require_known_version()
     repaired: int = _repair_config(folder, task.repo.id)
-    with FolderRepository(task.repo).connect(
-        parent.lock_waiter(), exclusive=True, as_found=True
-    ) as repository:
+    unopened = FolderRepository(task.repo)
+    with unopened.connect(parent.lock_waiter(), exclusive=True, as_found=True) as repository:
         segments = Segments(repository, progress.tick)
         damaged = _damaged(folder, segments, set(task.segments))
         progress.expect(sum(sets[0].size for sets in damaged.values()))

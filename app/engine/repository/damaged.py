@@ -137,9 +137,8 @@ class DamagedRepository:
         repository = self.repository
         if Manifest.MANIFEST_ID in self.present:
             try:
-                return Manifest.load(
-                    repository.borg, (Manifest.Operation.CHECK,), key=repository.key
-                )[0]
+                operations = (Manifest.Operation.CHECK,)
+                return Manifest.load(repository.borg, operations, key=repository.key)[0]
             except Exception as error:
                 if not (repository.is_damage(error) or isinstance(error, CryptoError | ValueError)):
                     raise

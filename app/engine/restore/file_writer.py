@@ -240,9 +240,8 @@ class FileWriter:
         parts = zip(chunks, positions, offsets, strict=False)
         is_hole = False
         if offsets[-1] > THREADS_ABOVE and self._threads > 1:
-            with contextlib.closing(
-                map_in_order(self._executor, write, parts, 4 * self._threads)
-            ) as done:
+            writes = map_in_order(self._executor, write, parts, 4 * self._threads)
+            with contextlib.closing(writes) as done:
                 is_hole = self._count(done)
         else:
             is_hole = self._count(map(write, parts))

@@ -22,9 +22,8 @@ def compare_with_disk(task: CompareWithDisk, parent: ParentConnection) -> Compar
     with read(task.catalog, task.series) as reader:
         for change in _changes(Walk(task.scope), reader, task.backup_id, parent):
             counts[change.kind] += 1
-            sizes[change.kind] += (
-                change.old_size if change.new_size is None else change.new_size
-            ) or 0
+            size = change.old_size if change.new_size is None else change.new_size
+            sizes[change.kind] += size or 0
             if task.limit is None or len(kept) < task.limit:
                 kept.append(change)
     return Comparison(tuple(sorted(kept, key=lambda change: change.path)), counts, sizes)

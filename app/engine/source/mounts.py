@@ -36,9 +36,8 @@ class SourceMounts:
             return True, None
         if self._scope.selection.one_file_system:
             return True, FileNote(NoteKind.MOUNT_LEFT_OUT, mount, entry.kind)
-        if entry.category is MountCategory.LOCAL or (
-            entry.category is MountCategory.VAULT and self._scope.is_encrypted
-        ):
+        is_safe_vault = entry.category is MountCategory.VAULT and self._scope.is_encrypted
+        if entry.category is MountCategory.LOCAL or is_safe_vault:
             return False, None
         return True, FileNote(NoteKind.MOUNT_UNDECIDED, mount, entry.kind)
 

@@ -88,9 +88,10 @@ class MassChanges(Operation):
         if old := _last_good([each for each in backups if each != new], baseline):
             sources = self._count(job, plan, destination, old, new)
             losses = sum((each.losses for each in sources), Losses()) - baseline.accepted
-            if is_unusual(losses, old.files) or any(
+            by_source = (
                 is_unusual(each.losses - baseline.accepted, each.files) for each in sources
-            ):
+            )
+            if is_unusual(losses, old.files) or any(by_source):
                 change = MassChange(repository_id, old.name, old.time, new.name, new.time, losses)
                 self._warn(plan.id, change)
                 with contextlib.suppress(HaypileError):  # The next backup records it too.

@@ -90,9 +90,8 @@ class Connector:
             storage = self._keep_password(repository_id, password, typed, storage)
         else:
             storage = PasswordStorage.NOWHERE  # An empty password is always tried anyway.
-        return Destination(
-            repository_id, inspection.location, inspection.encrypted, storage
-        ), contents
+        adopted = Destination(repository_id, inspection.location, inspection.encrypted, storage)
+        return adopted, contents
 
     def _keep_password(
         self, repository_id: str, password: str, typed: str | None, wanted: PasswordStorage

@@ -91,9 +91,8 @@ def _repository_folder(folder: bytes) -> tuple[bytes, on_disk.Identity | None]:
     for candidate in (folder, *(os.path.join(folder, name) for name in subfolders)):
         if identity := on_disk.identify(candidate):
             return candidate, identity
-        if not os.path.lexists(candidate) or (
-            is_free(candidate) and not (is_drive and candidate == folder)
-        ):
+        is_top_of_drive = is_drive and candidate == folder
+        if not os.path.lexists(candidate) or (is_free(candidate) and not is_top_of_drive):
             return candidate, None
     raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, folder)
 

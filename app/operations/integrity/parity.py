@@ -35,9 +35,8 @@ class Parity(Operation):
     def lacks_program(self) -> bool:
         return shutil.which("par2") is None
 
-    def under_way(self, plan_id: str | None = None) -> list[Job[ParityState]]:
-        jobs = self._context.jobs.active(plan_id)
-        return [job for job in jobs if job.activity.kind is JobKind.PARITY]
+    def under_way(self) -> list[Job[ParityState]]:
+        return [job for job in self._context.jobs.active() if job.activity.kind is JobKind.PARITY]
 
     def start(
         self, plan_id: str, repository_id: str, thorough: bool = False, scheduled: bool = False

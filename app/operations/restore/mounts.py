@@ -142,9 +142,8 @@ class Mounts(Operation):
             if os.listdir(folder):
                 raise HaypileError(Reason.MOUNT_FOLDER_UNUSABLE, folder, detail="Not empty")
         except OSError as error:
-            raise HaypileError(
-                Reason.MOUNT_FOLDER_UNUSABLE, folder, detail=error.strerror or ""
-            ) from None
+            detail = error.strerror or ""
+            raise HaypileError(Reason.MOUNT_FOLDER_UNUSABLE, folder, detail=detail) from None
         return os.path.realpath(folder)
 
     def _watch(self, engine: EngineProcess[None], mount: Mount) -> None:

@@ -47,9 +47,8 @@ class PasswordStore:
         except HaypileError as error:
             if error.reason is Reason.KEYRING_ABSENT:
                 # A keyring existed when the password was saved, so it is probably still starting.
-                raise HaypileError(
-                    Reason.KEYRING_NOT_STARTED, detail=error.problem.detail
-                ) from None
+                detail = error.problem.detail
+                raise HaypileError(Reason.KEYRING_NOT_STARTED, detail=detail) from None
             raise
 
     def known_good(self, destination: Destination) -> str | None:
