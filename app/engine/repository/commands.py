@@ -3,8 +3,6 @@
 import logging
 from typing import Any
 
-from borg import archiver
-
 from app.engine.repository.base import LOCK_WAIT_SECONDS
 
 log = logging.getLogger(__name__)
@@ -12,6 +10,8 @@ log = logging.getLogger(__name__)
 
 def run_borg(command: str, *arguments: str, borg: Any = None) -> None:
     """Errors arrive as Borg's exceptions, and its messages go to our log."""
+    from borg import archiver  # Slow to import, and seldom needed.
+
     borg = borg or archiver.Archiver()
     borg.lock_wait = LOCK_WAIT_SECONDS
     options = borg.parse_args([command, *arguments])

@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from borg import archiver
 from borg.helpers import IntegrityError
 from borg.remote import BORG_VERSION
 
@@ -115,6 +114,8 @@ class ServerRepository(Repository):
         return bool(self.borg.is_lost)
 
     def prepare_borg_command(self, wait: Wait) -> None:
+        from borg import archiver  # Slow to import, and seldom needed.
+
         def ours(_: Any, exclusive: bool, **__: Any) -> Connection:
             return connect(self.spec, wait, exclusive)
 
