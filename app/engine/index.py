@@ -41,12 +41,6 @@ def last_made_first(repository: Repository, archives: list[ArchiveInfo]) -> list
     return sorted(archives, key=lambda info: orders[info.id], reverse=True)
 
 
-def require_backups(repository: Repository, backup_ids: set[str]) -> None:
-    """Raises if a backup is gone. Its missing chunks would otherwise look like damage."""
-    if gone := backup_ids - {archive.id.hex() for archive in repository.archives()}:
-        raise HaypileError(Reason.BACKUP_UNKNOWN, subject=min(gone)[:12])
-
-
 def open_catalog(repo: RepoSpec, series: str) -> contextlib.AbstractContextManager[SeriesWriter]:
     return contextlib.closing(SeriesWriter(repo.local.catalog, series))
 

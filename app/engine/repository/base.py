@@ -261,6 +261,11 @@ class Repository(ABC):
         """Oldest first, by their dates."""
         return list(self.manifest.archives.list(sort_by=["ts"]))
 
+    def require_backups(self, backup_ids: set[str]) -> None:
+        """Raises if a backup is gone. Its missing chunks would otherwise look like damage."""
+        if gone := backup_ids - {archive.id.hex() for archive in self.archives()}:
+            raise HaypileError(Reason.BACKUP_UNKNOWN, subject=min(gone)[:12])
+
     def record(self, info: ArchiveInfo) -> Record:
         return parse_record(self.read(info.id))
 

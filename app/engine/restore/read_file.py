@@ -5,7 +5,6 @@ import itertools
 from app.catalog import items
 from app.catalog.reader import read
 from app.domain.errors import HaypileError, Reason
-from app.engine.index import require_backups
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import ReadFile
@@ -27,7 +26,7 @@ def read_file(task: ReadFile, parent: ParentConnection) -> bytes:
     data = bytearray()
     parent.raise_if_stopped()
     with repository_for(task.repo).open(parent.lock_waiter()) as repository:
-        require_backups(repository, {task.backup_id})
+        repository.require_backups({task.backup_id})
         reader = repository.chunk_reader()
         positions = reader.source.expect(chunks, repository.locate(chunks))
         for chunk, position in zip(chunks, positions, strict=True):

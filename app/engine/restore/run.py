@@ -8,7 +8,6 @@ from app.desktop.trash import Trash
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase, Progress
 from app.domain.run import NoteKind
-from app.engine.index import require_backups
 from app.engine.repository.base import Repository
 from app.engine.repository.kinds import repository_for
 from app.engine.restore.file_writer import FileWriter, WriterSetup
@@ -64,7 +63,7 @@ class _RestoreRun:
     def _prepare(self, catalog: CatalogReader, repository: Repository) -> None:
         placements = self._task.placements
         parts = [part for p in placements for part in ((p.backup_id, p.path), *p.older)]
-        require_backups(repository, {backup_id for backup_id, _ in parts})
+        repository.require_backups({backup_id for backup_id, _ in parts})
         amounts = [catalog.amount(*part) for part in parts]
         self._meter.total_bytes = sum(size for _, size in amounts)
         self._meter.total_work = sum(size + files * WORK_FOR_A_FILE for files, size in amounts)
