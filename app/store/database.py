@@ -119,7 +119,7 @@ class Database:
             raise self._recover(str(error)) from None
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            if settings_backup.is_damage(cause):
+            if settings_backup.is_damage(cause, self._path):
                 raise self._recover(str(cause)) from None
             if isinstance(cause, sqlite3.OperationalError):
                 raise state_unwritable(self._path, cause) from None

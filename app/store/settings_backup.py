@@ -22,7 +22,10 @@ _SIGNS_OF_DAMAGE = ("could not decode", "unsupported file format", "string or bl
 _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY type DESC, name"
 
 
-def is_damage(error: BaseException) -> bool:
+def is_damage(error: BaseException, path: Path) -> bool:
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
+        # SQLite also refuses to write if the header's "write version" is above 2.
+        return path.read_bytes()[18:19] > b"\2"
     text = str(error).lower()
     return type(error) is sqlite3.DatabaseError or text.startswith(_SIGNS_OF_DAMAGE)
 
@@ -100,7 +103,7 @@ class SettingsBackup:
             try:
                 self._overwrite_with(copy)
             except sqlite3.Error as error:
-                if not is_damage(error):
+                if not is_damage(error, self._original):
                     raise
                 for ending in ("-wal", "-shm", ""):
                     Path(f"{self._original}{ending}").unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.errors import Problem, Reason
+from app.domain.errors import Problem, Reason, ignoring
 from app.domain.location import DriveFolder, Folder
 from app.domain.plan import Plan, Role, Selection, Settings
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
@@ -166,6 +166,20 @@ def test_damaged_settings_come_back_from_the_spare(store, path, spoil):
     assert not damaged or path.with_suffix(".damaged").read_bytes() == damaged
     with contextlib.closing(Store(path)) as later:
         assert (later.recovery, len(later.runs.recent(PLAN.id, 9))) == (None, 1)
+
+
+@pytest.mark.parametrize("offset", range(16, 24))
+def test_a_flipped_bit_in_the_file_format_costs_one_try_at_most(store, path, offset):
+    store.close()
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 4
+    path.write_bytes(data)
+
+    with contextlib.closing(Store(path)) as again:
+        with ignoring(Reason.SETTINGS_RECOVERED):
+            again.state.computer_id().set("first try")
+        again.state.computer_id().set("7")
+        assert (again.plans.all(), again.state.computer_id().get()) == ([PLAN], "7")
 
 
 def test_damage_in_the_history_costs_the_history_and_one_try(store, path):
