@@ -53,7 +53,7 @@ class Deletions:
         }
         more = set()
         for span in sorted(holders, key=holders.__getitem__):
-            if kept.isdisjoint(self._ranks(span)) and self._has_a_deleted_file(span, kept):
+            if kept.isdisjoint(self._ranks(span)) and self._has_a_deleted_file(span):
                 kept.add(holders[span])
                 more.add(self._backups[holders[span]].id)
         return more
@@ -73,7 +73,7 @@ class Deletions:
                     (self._series, min(between), high, low),
                 )
 
-    def _has_a_deleted_file(self, span: Span, kept: set[int]) -> bool:
+    def _has_a_deleted_file(self, span: Span) -> bool:
         last = self._ranks(span)[-1]
         for folder_id, folder, name, content in self._db.execute(
             "SELECT v.folder, path, name, content FROM version AS v"
@@ -87,7 +87,7 @@ class Deletions:
             if (
                 self._counts(path)
                 and self._was_deleted_lately(path, last)
-                and self._is_only_copy(folder_id, name, content, last, kept)
+                and self._is_last_version(folder_id, name, last)
                 and not self._was_moved(content, last)
             ):
                 return True
@@ -98,18 +98,12 @@ class Deletions:
         rank = next((rank for rank in later if self._backups[rank].covers(path)), None)
         return rank is not None and not self._has_expired[rank]
 
-    def _is_only_copy(
-        self, folder: int, name: bytes, content: int, last: int, kept: set[int]
-    ) -> bool:
-        """Whether it is the last version, and no backup that stays has the same contents."""
-        query = (
-            "SELECT first, last, content FROM version WHERE series = ? AND folder = ? AND name = ?"
-        )
-        for *span, other in self._db.execute(query, (self._series, folder, name)).fetchall():
-            ranks = self._ranks(tuple(span))
-            if ranks and (ranks[-1] > last or (other == content and not kept.isdisjoint(ranks))):
-                return False
-        return True
+    def _is_last_version(self, folder: int, name: bytes, last: int) -> bool:
+        """An earlier version with the same contents is no substitute: it would date the deletion
+        too early, and so expire too soon."""
+        query = "SELECT first, last FROM version WHERE series = ? AND folder = ? AND name = ?"
+        spans = self._db.execute(query, (self._series, folder, name)).fetchall()
+        return all(rank <= last for span in spans for rank in self._ranks(tuple(span)))
 
     def _was_moved(self, content: int, last: int) -> bool:
         arrivals = self._arrivals.get(content, ())

@@ -70,6 +70,25 @@ def test_a_deleted_document_stays_30_days_and_nothing_else_does(service, source,
     assert friday.name not in driver.names()
 
 
+def test_an_older_copy_of_a_deleted_document_does_not_shorten_its_30_days(driver, source, clock):
+    driver.create(retention=DAILY)
+    write(source, {"report": b"work", "other": b"x"})
+    older = driver.add_backup()
+    driver.service.pruning.pin(driver.plan.id, older.name, True)
+    (source / "report").chmod(0o400)
+    for days in (1, 20):
+        clock.advance(days=days)
+        driver.add_backup()
+    (source / "report").unlink()
+    driver.add_backup()
+
+    driver.service.pruning.pin(driver.plan.id, older.name, False)
+    clock.advance(days=29)
+    driver.add_backup()
+
+    assert (driver.extract(archive=driver.archives()[0]) / "report").read_bytes() == b"work"
+
+
 def test_the_lost_computers_last_backup_stays_until_it_is_deleted(
     service, source, tmp_path, clock, new_computer
 ):
