@@ -4,6 +4,9 @@ from app.domain.errors import Problem, Reason
 from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
 from ui.text import formats
 from ui.text.commands import PROBLEMS as _ABOUT_COMMANDS
+from ui.text.drive_problems import PROBLEMS as _ABOUT_DRIVES
+from ui.text.import_problems import PROBLEMS as _ABOUT_IMPORTING
+from ui.text.password_problems import PROBLEMS as _ABOUT_PASSWORDS
 from ui.text.servers import PROBLEMS as _ABOUT_SERVERS
 from ui.text.translate import _
 
@@ -34,21 +37,6 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
         "{path} lies inside the destination, and backups cannot hold themselves. "
         "Choose another folder."
     ),
-    Reason.PATTERN_EMPTY: _("The pattern is empty. Type a name, such as *.iso."),
-    Reason.PATTERN_PASTED: _(
-        "“{subject}” seems to be pasted from a configuration file. "
-        "Give the pattern alone, without a leading dash or quotes."
-    ),
-    Reason.PATTERN_INCLUDES: _(
-        "“{subject}” includes files, but only exclusions belong here. "
-        "Add the folder as a source instead."
-    ),
-    Reason.PATTERN_MALFORMED: _(
-        "“{subject}” is not a valid pattern. Patterns look like *.iso or Videos/**/raw."
-    ),
-    Reason.TOO_MANY_EXCLUSIONS: _(
-        "A plan can have at most {max_exclusions} exclusions. Use fewer, broader patterns."
-    ),
     Reason.FILE_UNREADABLE: _("{path} could not be read. Check its name and permissions."),
     Reason.FILE_ENCODING: _(
         "{path} is in an encoding such as UTF-16 or Latin-1, or is no text. "
@@ -68,133 +56,96 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
     ),
 }
 
-_ABOUT_DESTINATIONS = _ABOUT_SERVERS | {
-    Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
-    Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
-    Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
-    Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
-    Reason.DESTINATION_DUPLICATE: _(
-        "{path} is already a destination of this plan, or a copy of one. "
-        "For a second set of backups, choose an empty folder."
-    ),
-    Reason.DESTINATION_OTHER: _(
-        "{path} holds other backups than this destination’s, so nothing was changed. "
-        "To back up there, add it as a new destination."
-    ),
-    Reason.DESTINATION_LAST: _(
-        "{path} is the plan’s only destination. Add another one first, or remove the plan."
-    ),
-    Reason.DESTINATION_NESTED: _(
-        "{path} lies inside a folder of backups. Choose a folder outside it."
-    ),
-    Reason.NOT_A_REPOSITORY: _("There are no backups in {path}. Choose the folder that has them."),
-    Reason.BORG2_REPOSITORY: _(
-        "The backups in {path} were made by Borg 2, which Haypile cannot read. "
-        "Restore them with Borg 2, and choose another folder for new backups."
-    ),
-    Reason.ATTIC_REPOSITORY: _(
-        "The backups in {path} were made by Attic. Convert them with “borg upgrade” first."
-    ),
-    Reason.NOT_ENCRYPTED: _(
-        "The backups in {path} are not encrypted, and a password cannot be added to them. "
-        "Choose another folder, or go on without encryption."
-    ),
-    Reason.DESTINATION_ABSENT: _("Haypile cannot find {place}. Check that it is connected."),
-    Reason.DESTINATION_BUSY: _(
-        "Another program or backup is using {place}. Try again when it has finished."
-    ),
-    Reason.DESTINATION_FULL: _("There is no space left on {place}. Free some, then try again."),
-    Reason.DESTINATION_UNWRITABLE: _(
-        "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
-    ),
-    Reason.DESTINATION_FAILING: _(
-        "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
-    ),
-    Reason.DESTINATION_REPLACED: _(
-        "The backups on {place} are not this plan’s, so nothing was changed. "
-        "Connect the right drive, or add this one as a new destination."
-    ),
-    Reason.DESTINATION_ROLLED_BACK: _(
-        "The backups on {place} are older than when Haypile last saw them, so nothing was "
-        "changed. Check whether an old copy has taken their place."
-    ),
-    Reason.DRIVE_NOT_YOURS: _(
-        "You may not write to {place}, because it belongs to another user. "
-        "Take ownership of it, or choose another drive."
-    ),
-    Reason.DRIVE_MOUNT_FAILED: _(
-        "Haypile could not open {place}. Plug it in again, or open it in the file manager."
-    ),
-    Reason.DRIVE_EJECT_FAILED: _(
-        "Haypile could not eject {place}. Close whatever is using it, then try again."
-    ),
-    Reason.PARITY_INVALID: _(
-        "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
-    ),
-    Reason.PAR2_MISSING: _(
-        "Parity needs the program par2. Install the package “par2”. Backups go on without it."
-    ),
-    Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
-    Reason.PARITY_TOO_NEW: _(
-        "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
-    ),
-    Reason.REPAIR_APPEND_ONLY: _(
-        "The backups on {place} are append-only, which forbids the rest of the repair. "
-        "Switch that off, then repair again."
-    ),
-    Reason.REPAIR_UNSIGNED: _(
-        "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
-        "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
-    ),
-    Reason.REPAIR_UNFINISHED: _(
-        "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
-    ),
-    Reason.DAMAGE_UNREPAIRED: _(
-        "A check found damage on {place}. Until it is repaired, nothing is removed there, "
-        "since an old backup may hold the last good copy of a file."
-    ),
-    Reason.REPOSITORY_DAMAGED: _(
-        "Some of the backups on {place} are damaged. "
-        "A check shows what is affected, and leads to the repair."
-    ),
-}
-
-_ABOUT_PASSWORDS = {
-    Reason.PASSWORD_EMPTY: _("The password is empty. Type one."),
-    Reason.PASSWORD_INVALID: _(
-        "That password cannot be used. Choose a shorter one, of ordinary text on a single line."
-    ),
-    Reason.PASSWORD_NEEDED: _("Haypile needs the password for {place}."),
-    Reason.PASSWORD_WRONG: _("The password for {place} is wrong."),
-    Reason.PASSWORD_COMMAND_FAILED: _(
-        "The command in BORG_PASSCOMMAND gave no password. Check that it works by itself."
-    ),
-    Reason.KEYRING_NOT_STARTED: _("The keyring that holds the password has not started yet."),
-    Reason.KEYRING_LOCKED: _("The keyring is locked. Unlock it, or enter the password."),
-    Reason.KEYRING_ABSENT: _(
-        "No keyring is running to keep the password. Install or start one, such as the package "
-        "gnome-keyring, or keep the password elsewhere."
-    ),
-    Reason.KEY_MISSING: _(
-        "The key for {place} is missing. Import it from an exported key file or a recovery sheet."
-    ),
-    Reason.NO_KEY: _("The backups on {place} are not encrypted, so they have no key or password."),
-    Reason.NOT_A_KEY: _(
-        "{path} holds no key. Choose an exported key, or a text file with the key’s lines from "
-        "a recovery sheet."
-    ),
-    Reason.KEY_FOREIGN: _("The key in {path} belongs to other backups. Nothing was changed."),
-    Reason.KEY_DAMAGED: _("The key in {path} is incomplete or damaged. Nothing was changed."),
-    Reason.KEY_MISTYPED: _(
-        "The key’s line “{subject}” is missing or mistyped in {path}. Nothing was changed."
-    ),
-    Reason.KEY_PASSWORD_NEEDED: _(
-        "The password does not open the key in {path}. Either the key was exported under another "
-        "password, or it is damaged. Nothing was changed."
-    ),
-    Reason.FILE_IN_THE_WAY: _("{path} exists already. Choose another name."),
-    Reason.KEY_NOT_SAVED: _("Haypile cannot write {path}. Choose a folder that you may write to."),
-}
+_ABOUT_DESTINATIONS = (
+    _ABOUT_SERVERS
+    | _ABOUT_DRIVES
+    | {
+        Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
+        Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
+        Reason.DESTINATION_NOT_A_FOLDER: _(
+            "{path} is not a folder. Choose a folder for the backups."
+        ),
+        Reason.DESTINATION_NAME: _(
+            "Borg cannot keep backups under the name {path}. Choose another."
+        ),
+        Reason.DESTINATION_DUPLICATE: _(
+            "{path} is already a destination of this plan, or a copy of one. "
+            "For a second set of backups, choose an empty folder."
+        ),
+        Reason.DESTINATION_OTHER: _(
+            "{path} holds other backups than this destination’s, so nothing was changed. "
+            "To back up there, add it as a new destination."
+        ),
+        Reason.DESTINATION_LAST: _(
+            "{path} is the plan’s only destination. Add another one first, or remove the plan."
+        ),
+        Reason.DESTINATION_NESTED: _(
+            "{path} lies inside a folder of backups. Choose a folder outside it."
+        ),
+        Reason.NOT_A_REPOSITORY: _(
+            "There are no backups in {path}. Choose the folder that has them."
+        ),
+        Reason.BORG2_REPOSITORY: _(
+            "The backups in {path} were made by Borg 2, which Haypile cannot read. "
+            "Restore them with Borg 2, and choose another folder for new backups."
+        ),
+        Reason.ATTIC_REPOSITORY: _(
+            "The backups in {path} were made by Attic. Convert them with “borg upgrade” first."
+        ),
+        Reason.NOT_ENCRYPTED: _(
+            "The backups in {path} are not encrypted, and a password cannot be added to them. "
+            "Choose another folder, or go on without encryption."
+        ),
+        Reason.DESTINATION_ABSENT: _("Haypile cannot find {place}. Check that it is connected."),
+        Reason.DESTINATION_BUSY: _(
+            "Another program or backup is using {place}. Try again when it has finished."
+        ),
+        Reason.DESTINATION_FULL: _("There is no space left on {place}. Free some, then try again."),
+        Reason.DESTINATION_UNWRITABLE: _(
+            "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
+        ),
+        Reason.DESTINATION_FAILING: _(
+            "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
+        ),
+        Reason.DESTINATION_REPLACED: _(
+            "The backups on {place} are not this plan’s, so nothing was changed. "
+            "Connect the right drive, or add this one as a new destination."
+        ),
+        Reason.DESTINATION_ROLLED_BACK: _(
+            "The backups on {place} are older than when Haypile last saw them, so nothing was "
+            "changed. Check whether an old copy has taken their place."
+        ),
+        Reason.PARITY_INVALID: _(
+            "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
+        ),
+        Reason.PAR2_MISSING: _(
+            "Parity needs the program par2. Install the package “par2”. Backups go on without it."
+        ),
+        Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
+        Reason.PARITY_TOO_NEW: _(
+            "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
+        ),
+        Reason.REPAIR_APPEND_ONLY: _(
+            "The backups on {place} are append-only, which forbids the rest of the repair. "
+            "Switch that off, then repair again."
+        ),
+        Reason.REPAIR_UNSIGNED: _(
+            "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
+            "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
+        ),
+        Reason.REPAIR_UNFINISHED: _(
+            "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
+        ),
+        Reason.DAMAGE_UNREPAIRED: _(
+            "A check found damage on {place}. Until it is repaired, nothing is removed there, "
+            "since an old backup may hold the last good copy of a file."
+        ),
+        Reason.REPOSITORY_DAMAGED: _(
+            "Some of the backups on {place} are damaged. "
+            "A check shows what is affected, and leads to the repair."
+        ),
+    }
+)
 
 _ABOUT_RESTORING = {
     Reason.NO_BACKUPS: _("There are no backups yet."),
@@ -236,32 +187,6 @@ _ABOUT_RESTORING = {
     Reason.CATALOG_DAMAGED: _(
         "The list of files was damaged. Haypile rebuilds it from the destination; "
         "the backups are not affected."
-    ),
-}
-
-_ABOUT_IMPORTING = {
-    Reason.IMPORT_FOREIGN: _(
-        "{path} holds no settings of Vorta, Pika Backup, borgmatic or Haypile. "
-        "Nothing was imported."
-    ),
-    Reason.IMPORT_DAMAGED: _("{path} is cut short or damaged. Nothing was imported."),
-    Reason.IMPORT_TOO_COMPLEX: _(
-        "{path} holds far more entries than real settings do, or includes itself. "
-        "Nothing was imported."
-    ),
-    Reason.IMPORT_TOO_NEW: _(
-        "{path} was exported by a newer Haypile. Update Haypile to import it."
-    ),
-    Reason.IMPORT_VARIABLE: _(
-        "{path} needs the environment variable {subject}, which is not set. Nothing was imported."
-    ),
-    Reason.IMPORT_EMPTY: _("{path} holds no plan, so there is nothing to import."),
-    Reason.IMPORT_PASSWORD_COMMAND: _(
-        "The password command gave no password. Nothing was imported."
-    ),
-    Reason.EXPORT_NOT_SAVED: _("Haypile cannot write {path}. Choose another name or folder."),
-    Reason.DESTINATION_UNOPENED: _(
-        "Haypile has not opened {place} since the plan was imported. Make a backup there first."
     ),
 }
 
