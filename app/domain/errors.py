@@ -96,6 +96,7 @@ class Reason(StrEnum):
 
     DESTINATION_ABSENT = "wait.destination-absent"
     DESTINATION_BUSY = "wait.destination-busy"
+    DESTINATION_CHANGED = "wait.destination-changed"
     SERVER_UNREACHABLE = "wait.server-unreachable"
     CONNECTION_LOST = "wait.connection-lost"
     KEYRING_NOT_STARTED = "wait.keyring-not-started"
@@ -115,6 +116,7 @@ class Reason(StrEnum):
     KEY_MISSING = "act.key-missing"
     DESTINATION_UNOPENED = "act.destination-unopened"
     DESTINATION_FULL = "act.destination-full"
+    DESTINATION_UNREADABLE = "act.destination-unreadable"
     DESTINATION_UNWRITABLE = "act.destination-unwritable"
     DESTINATION_FAILING = "act.destination-failing"
     DESTINATION_REPLACED = "act.destination-replaced"
@@ -130,11 +132,17 @@ class Reason(StrEnum):
     SERVER_PATH_REFUSED = "act.server-path-refused"
     SERVER_LACKS_BACKUPS = "act.server-lacks-backups"
     SERVER_FAILING = "act.server-failing"
+    SERVER_FULL = "act.server-full"
     DRIVE_NOT_YOURS = "act.drive-not-yours"
     DRIVE_MOUNT_FAILED = "act.drive-mount-failed"
     SHARE_MOUNT_FAILED = "act.share-mount-failed"
     DRIVE_EJECT_FAILED = "act.drive-eject-failed"
     LOCAL_STATE_UNWRITABLE = "act.local-state-unwritable"
+    TEMPORARY_FOLDER_FULL = "act.temporary-folder-full"
+    OUT_OF_MEMORY = "act.out-of-memory"
+    OUT_OF_DESCRIPTORS = "act.out-of-descriptors"
+    OUT_OF_PROCESSES = "act.out-of-processes"
+    SYSTEM_ERROR = "act.system-error"
     SETTINGS_TOO_NEW = "act.settings-too-new"
     SETTINGS_DAMAGED = "act.settings-damaged"
     SETTINGS_RECOVERED = "act.settings-recovered"
@@ -181,19 +189,28 @@ class Problem:
     """What it is about, when that is no file: a plan's name, a pattern, a drive's label."""
     detail: str = ""
     """The system's or Borg's own words, untranslated."""
+    needed: int = 0
+    """How many more bytes of space it would take, if that is known."""
 
 
 class HaypileError(Exception):
     """An expected failure. Any other exception is a bug."""
 
-    def __init__(self, reason: Reason, path: bytes = b"", subject: str = "", detail: str = ""):
-        super().__init__(reason, path, subject, detail)
+    def __init__(
+        self,
+        reason: Reason,
+        path: bytes = b"",
+        subject: str = "",
+        detail: str = "",
+        needed: int = 0,
+    ):
+        super().__init__(reason, path, subject, detail, needed)
         self.reason = reason
-        self.problem = Problem(reason, path, subject, detail)
+        self.problem = Problem(reason, path, subject, detail, needed)
 
     @classmethod
     def of(cls, problem: Problem) -> "HaypileError":
-        return cls(problem.reason, problem.path, problem.subject, problem.detail)
+        return cls(problem.reason, problem.path, problem.subject, problem.detail, problem.needed)
 
 
 @contextmanager

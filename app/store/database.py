@@ -100,7 +100,10 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self._path, _SECONDS_TO_WAIT_FOR_A_WRITER, isolation_level=None, check_same_thread=False
+            self._path,
+            timeout=_SECONDS_TO_WAIT_FOR_A_WRITER,
+            isolation_level=None,
+            check_same_thread=False,
         )
         connection.execute("PRAGMA foreign_keys = ON")
         return connection

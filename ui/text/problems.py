@@ -100,7 +100,19 @@ _ABOUT_DESTINATIONS = (
         Reason.DESTINATION_BUSY: _(
             "Another program or backup is using {place}. Try again when it has finished."
         ),
-        Reason.DESTINATION_FULL: _("There is no space left on {place}. Free some, then try again."),
+        Reason.DESTINATION_CHANGED: _(
+            "Another program changed the backups on {place} while they were being read. Try again."
+        ),
+        Reason.DESTINATION_FULL: _(
+            "There is not enough space on {place}. Free some, then try again."
+        ),
+        Reason.SERVER_FULL: _(
+            "The server of {place} is too full even to remove backups. Free some space on it, or "
+            "make Borg need less: run “borg config FOLDER max_segment_size 10M” there."
+        ),
+        Reason.DESTINATION_UNREADABLE: _(
+            "Haypile may not read {place}. Make yourself its owner, or change its permissions."
+        ),
         Reason.DESTINATION_UNWRITABLE: _(
             "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
         ),
@@ -112,8 +124,8 @@ _ABOUT_DESTINATIONS = (
             "Connect the right drive, or add this one as a new destination."
         ),
         Reason.DESTINATION_ROLLED_BACK: _(
-            "The backups on {place} are older than when Haypile last saw them, so nothing was "
-            "changed. Check whether an old copy has taken their place."
+            "The backups on {place} are an older copy, which lacks what was stored later. You can "
+            "restore from it, but nothing is backed up there until you accept it."
         ),
         Reason.PARITY_INVALID: _(
             "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
@@ -199,13 +211,28 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
         "Haypile cannot write its own files. Check the free space and permissions of your "
         "home folder."
     ),
+    Reason.TEMPORARY_FOLDER_FULL: _(
+        "There is no room for temporary files in {path}. Free some, or set TMPDIR to another folder."
+    ),
+    Reason.OUT_OF_MEMORY: _(
+        "This computer ran out of memory. Close other programs, or give the plan fewer threads."
+    ),
+    Reason.OUT_OF_DESCRIPTORS: _(
+        "Haypile may not open any more files at once. Close other programs, or raise the limit "
+        "(“ulimit -n”)."
+    ),
+    Reason.OUT_OF_PROCESSES: _(
+        "Haypile could not start another process or thread. Close other programs, or raise the "
+        "limit on processes (“ulimit -u”) or on memory."
+    ),
+    Reason.SYSTEM_ERROR: _("The system reported an error. The details say which."),
     Reason.SETTINGS_TOO_NEW: _(
         "These settings were saved by a newer Haypile and have been left as they are. "
         "Update Haypile to use them."
     ),
     Reason.SETTINGS_DAMAGED: _(
-        "Haypile’s settings in {path} are damaged; the backups are not affected. "
-        "Move that file away, then connect to the destination to get your plans back."
+        "Haypile’s settings were damaged, and have been moved to {path}. The backups are not "
+        "affected: connect to their destination to get your plans back."
     ),
     Reason.SETTINGS_RECOVERED: _(
         "Haypile’s settings were damaged or missing, and have been brought back from their spare "
@@ -227,7 +254,7 @@ _SENTENCES = (
 def describe(problem: Problem) -> str:
     """Without the problem's detail, which each front end shows in its own way."""
     path, subject = formats.path(problem.path), formats.text(problem.subject)
-    return _SENTENCES[problem.reason].format(
+    text = _SENTENCES[problem.reason].format(
         path=path or subject,
         subject=subject or path,
         place=subject or path or _("the destination"),
@@ -235,3 +262,6 @@ def describe(problem: Problem) -> str:
         max_threads=formats.count(MAX_THREADS),
         max_exclusions=formats.count(MAX_EXCLUSIONS),
     )
+    if problem.needed:
+        text += " " + _("About {size} more is needed.").format(size=formats.size(problem.needed))
+    return text

@@ -28,6 +28,8 @@ def write_uncached(descriptor: int, data: bytes | memoryview, offset: int) -> in
     """Writes, starts write-back at once, and drops the pages that have reached the disk."""
     try:
         return os.pwritev(descriptor, [data], offset, _RWF_DONTCACHE)
+    except NotImplementedError:  # A Python that was built for an old glibc, as conda's is.
+        pass
     except OSError as error:
         if error.errno != errno.EOPNOTSUPP:  # Before Linux 6.14, and on some file systems.
             raise
