@@ -1,6 +1,7 @@
 """Starts an engine process that waits for its task. This module imports little, to run early."""
 
 import atexit
+import contextlib
 import os
 import socket
 import subprocess
@@ -16,6 +17,7 @@ _ALWAYS_OURS = ("BORG_PASS", "BORG_REPO", "BORG_BASE_DIR", "BORG_CACHE_DIR", "BO
 class Launch:
     def __init__(self, in_foreground: bool = False, expecting: str = "any"):
         """In the foreground the engine shares our terminal, so the user can answer Borg."""
+        _ensure_temporary_folder()
         self.socket, theirs = socket.socketpair()
         self.output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by EngineProcess.reap)
         dropped = _ALWAYS_OURS if in_foreground else "BORG_"
@@ -39,12 +41,21 @@ class Launch:
             )
 
 
+def _ensure_temporary_folder() -> None:
+    """On a full or read-only system disk, none of the usual ones can be written."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        os.environ["TMPDIR"] = "/dev/shm"
+
+
 _early: list[Launch] = []
 
 
 def launch_early(expecting: str) -> None:
     """Starts the engine now, so that it and the command import their code in parallel."""
-    _early.append(Launch(expecting=expecting))
+    with contextlib.suppress(OSError):  # `take` tries again, where it can be reported.
+        _early.append(Launch(expecting=expecting))
     atexit.register(_dismiss)
 
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from app.catalog.view import BackupsView
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import Folders
-from app.domain.events import JobKind
+from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.jobs.running_job import RunningJob
-from app.jobs.tasks import RunBorg
+from app.jobs.tasks import BreakForeignLock, RunBorg
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.prune import Pruning
 from app.operations.backup.run import Backups
@@ -43,18 +43,20 @@ from app.operations.shared.catalogs import Catalogs
 from app.operations.shared.check_state import CheckStateStore
 from app.operations.shared.context import Context
 from app.operations.shared.history import History
+from app.operations.shared.scratch import Scratch, choose_folders, obstacle_in
 
 if TYPE_CHECKING:
     from app.operations.destinations.servers import Servers
     from app.operations.integrity.checks import Checks
     from app.operations.integrity.repair import Repairs
     from app.operations.plans.importing import Imports
+    from app.operations.plans.older_copies import OlderCopies
     from app.operations.scheduling.agenda import Agenda
     from app.operations.scheduling.notifier import Notifier
     from app.operations.scheduling.scheduler import Scheduler
     from app.operations.scheduling.status import Statuses
 
-__all__ = ["BackupsView", "Service"]
+__all__ = ["BackupsView", "Scratch", "Service"]
 
 
 def _utc_now() -> datetime:
@@ -62,9 +64,17 @@ def _utc_now() -> datetime:
 
 
 class Service:
-    def __init__(self, interactive: bool = True, clock: Callable[[], datetime] = _utc_now):
+    def __init__(
+        self,
+        interactive: bool = True,
+        clock: Callable[[], datetime] = _utc_now,
+        scratch: Scratch = Scratch.NEVER,
+    ):
         """Only an interactive service lets the keyring open its dialog."""
-        self._context = context = Context(Folders.from_environment(), clock, interactive)
+        folders = choose_folders(Folders.from_environment(), scratch)
+        self._context = context = Context(folders, clock, interactive)
+        self.home_problem = folders.obstacle
+        """Set if the home folder cannot be written, so that this service can only restore."""
         self._interactive = interactive
         self.now = clock
         self.settings_recovery = context.store.recovery
@@ -161,6 +171,23 @@ class Service:
         from app.operations.scheduling.notifier import Notifier
 
         return Notifier(self._context, self.status, self.drives, self.preferences)
+
+    @cached_property
+    def older_copies(self) -> "OlderCopies":
+        from app.operations.plans.older_copies import OlderCopies
+
+        return OlderCopies(*self._shared, self.erasing, self.parity)
+
+    def break_foreign_lock(self, plan: Plan, repository_id: str) -> Job[None]:
+        """The answer to DESTINATION_LOCKED. It leaves any other lock alone."""
+
+        def work(job: RunningJob) -> None:
+            job.run(BreakForeignLock(self._access.spec_for_job(job, plan.at(repository_id))))
+
+        return self.jobs.submit(JobKind.OTHER, plan.id, "", work)
+
+    def is_home_writable(self) -> bool:
+        return not obstacle_in(Folders.from_environment())
 
     def run_borg(self, plan: Plan, repository_id: str, arguments: list[str]) -> int:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""

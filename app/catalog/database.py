@@ -16,6 +16,7 @@ from pathlib import Path
 import apsw
 
 from app.desktop.folders import private_folder, state_unwritable
+from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError, Reason
 
 VERSION = 1
@@ -104,6 +105,8 @@ def typed_errors(path: Path) -> Iterator[None]:
     except _UNWRITABLE as error:
         raise state_unwritable(path, error) from None
     except FAILURES as error:
+        if problem := shortage_behind(error):
+            raise HaypileError.of(problem) from None
         raise damaged(path, str(error)) from None
 
 
@@ -175,9 +178,9 @@ def creating(file: DatabaseFile, schema: str) -> Iterator[apsw.Connection]:
         discard(draft.path)
 
 
-def scratch(schema: str) -> apsw.Connection:
+def scratch(schema: str, folder: Path) -> apsw.Connection:
     """A temporary database for data that may not fit in memory: unlinked, with a throwaway key."""
-    with tempfile.NamedTemporaryFile(prefix="haypile-") as file:
+    with tempfile.NamedTemporaryFile(prefix="scratch-", dir=folder) as file:
         connection = connect(DatabaseFile(Path(file.name), os.urandom(32)))
         run_script(connection, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         run_script(connection, f"BEGIN; {schema}")

@@ -12,6 +12,7 @@ from app.catalog import database
 from app.catalog.database import DatabaseFile
 from app.domain import codec
 from app.domain.damage import HarmedFiles
+from app.domain.older_copy import Erasure
 from app.domain.run import FileNote, Run
 
 T = TypeVar("T")
@@ -40,10 +41,16 @@ class PrivateNames:
         if files != self.harmed_files():
             self._set(_DAMAGE, files)
 
+    def erasures(self, plan_id: str) -> tuple[Erasure, ...]:
+        return self._get(f"erasures {plan_id}", tuple[Erasure, ...]) or ()
+
+    def keep_erasure(self, plan_id: str, erasure: Erasure) -> None:
+        self._set(f"erasures {plan_id}", (*self.erasures(plan_id), erasure)[-RUNS_KEPT:])
+
     def change_notes(self, change: Callable[[FileNote], FileNote]) -> None:
         with database.reading(self._file, SCHEMA) as connection:
-            query = "SELECT key FROM record WHERE key != ? ORDER BY rowid"
-            keys = connection.execute(query, [_DAMAGE]).fetchall()
+            query = "SELECT key FROM record WHERE key LIKE 'run %' ORDER BY rowid"
+            keys = connection.execute(query).fetchall()
         for (key,) in keys:
             old = self._get(str(key), Notes) or ()
             if (new := tuple(map(change, old))) != old:
@@ -62,8 +69,9 @@ class PrivateNames:
             connection.execute("INSERT OR REPLACE INTO record VALUES (?, ?)", (key, text))
             connection.execute(
                 "DELETE FROM record WHERE rowid IN"
-                " (SELECT rowid FROM record WHERE key != ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
-                (_DAMAGE, RUNS_KEPT),
+                " (SELECT rowid FROM record WHERE key LIKE 'run %'"
+                " ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                [RUNS_KEPT],
             )
 
 

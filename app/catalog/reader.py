@@ -89,6 +89,15 @@ class CatalogReader:
         prefix, found = prefix_of(folder), reversed(page.fetchall()) if backwards else page
         return (self._entry(prefix + name, rest, rank) for name, *rest in found), total
 
+    def all_paths(self) -> Iterator[bytes]:
+        """Of files and folders, in any backup."""
+        rows = self.db.execute(
+            "SELECT (SELECT path FROM folder WHERE id = folder), name FROM version"
+            " WHERE series = ? GROUP BY folder, name",
+            [self.timeline.series],
+        )
+        return (prefix_of(folder) + name for folder, name in rows)
+
     def _count(self, backup_id: str, folder: bytes) -> int:
         query = f"SELECT count(*) FROM version WHERE {_IN_FOLDER} AND {_HELD}"
         return int(self.db.execute(query, self._where(backup_id, folder)).get)

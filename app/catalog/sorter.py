@@ -4,6 +4,7 @@ import marshal
 import stat
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 
 from app.catalog import database, items
 from app.catalog.writer import FolderEntry
@@ -19,14 +20,23 @@ _SPOOL = "CREATE TABLE spool (folder BLOB, entries BLOB); CREATE INDEX by_folder
 _Entry = tuple[bytes, bytes, int, bool]
 
 
+def _normalised(stored: bytes) -> bytes:
+    path = b"/" + stored
+    if b"/." in path or b"//" in path or path.endswith(b"/"):
+        return b"/" + b"/".join(name for name in path.split(b"/") if name not in (b"", b"."))
+    return path
+
+
 class ItemSorter:
-    def __init__(self) -> None:
-        self._spool = database.scratch(_SPOOL)
+    def __init__(self, folder: Path) -> None:
+        """Pass the catalog's folder: the temporary one may be small."""
+        self._spool = database.scratch(_SPOOL, folder)
         self._pending: dict[bytes, list[_Entry]] = defaultdict(list)
         self._count = 0
         self._folders = {b"/"}
         self._stored_folders: set[bytes] = set()
         self._masters: dict[bytes, bytes] = {}
+        self._links: dict[bytes, bytes] = {}
         self._tops: list[bytes] = []
         self._refused: list[bytes] = []
         self.files = 0
@@ -37,24 +47,21 @@ class ItemSorter:
     def add(self, item: items.Item) -> None:
         if b"part" in item:
             return
-        path = b"/" + item[b"path"]
-        if b"/." in path or b"//" in path or path.endswith(b"/") or b"\0" in path:
-            names = [name for name in path.split(b"/") if name not in (b"", b".")]
-            path = b"/" + b"/".join(names)
-            if b".." in names or b"\0" in path:
-                self._refused.append(path)
-                return
+        path = _normalised(item[b"path"])
+        if b"\0" in path or (b"/.." in path and b".." in path.split(b"/")):
+            self._refused.append(path)
+            return
         if path == b"/":
             return
         mode = item[b"mode"]
         if b"source" in item and b"chunks" not in item and not stat.S_ISLNK(mode):
-            self._resolve_link(item)
+            self._resolve_link(item, path)
         packed = items.pack(item)
         if stat.S_ISDIR(mode):
             self._stored_folders.add(path)
             self._folders.add(path)
         elif item.get(b"hardlink_master", b"source" not in item):
-            self._masters[item[b"path"]] = packed
+            self._masters[path] = packed
         folder, name = split(path)
         self._pending[folder].append((name, packed, items.size_of(item), stat.S_ISDIR(mode)))
         self._count += 1
@@ -99,11 +106,15 @@ class ItemSorter:
     def refused(self) -> tuple[bytes, ...]:
         return tuple(dict.fromkeys(self._refused))[:MAX_REFUSED]
 
-    def _resolve_link(self, item: items.Item) -> None:
-        if item[b"source"] not in self._masters:
+    def _resolve_link(self, item: items.Item, path: bytes) -> None:
+        """A tar file may spell the master's name differently, or name another link."""
+        source = _normalised(item[b"source"])
+        self._links[path] = source = self._links.get(source, source)
+        if source not in self._masters:
             item[b"chunks_healthy"] = ()  # Marks the link as damaged: its master is missing.
             return
-        master = items.unpack(self._masters[item[b"source"]])
+        master = items.unpack(self._masters[source])
+        item[b"source"] = master[b"path"]
         item |= {
             key: master[key] for key in (b"chunks", b"chunks_healthy", b"size") if key in master
         }

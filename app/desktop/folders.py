@@ -2,15 +2,23 @@
 
 import os
 import stat
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from app.domain.errors import HaypileError, Reason
+from app.desktop.shortages import (
+    descriptor_shortage,
+    shortage_behind,
+    temporary_shortage,
+    write_error,
+)
+from app.domain.errors import HaypileError, Problem, Reason
 
 COPIES = "copies"
 """The subfolder of `memory` for files that were opened from a backup."""
+SCRATCH = "scratch"
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,8 @@ class Folders:
     runtime: Path
     memory: Path
     """For decrypted content, which must reach no disk."""
+    obstacle: Problem | None = None
+    """Why Haypile's own folders cannot be written. Its state is then a copy in `scratch`."""
 
     @classmethod
     def from_environment(cls) -> "Folders":
@@ -41,15 +51,23 @@ class Folders:
 
     @property
     def data(self) -> Path:
-        return self.data_home / "haypile"
+        return self.scratch / "data" if self.obstacle else self.data_home / "haypile"
 
     @property
     def cache(self) -> Path:
-        return self.cache_home / "haypile"
+        return self.scratch / "cache" if self.obstacle else self.cache_home / "haypile"
 
     @property
     def state(self) -> Path:
-        return self.state_home / "haypile"
+        return self.scratch / "state" if self.obstacle else self.state_home / "haypile"
+
+    @property
+    def scratch(self) -> Path:
+        return self.memory / SCRATCH
+
+    @property
+    def settings(self) -> Path:
+        return self.data / "settings.db"
 
     @property
     def borg_cache(self) -> Path:
@@ -63,7 +81,8 @@ class Folders:
     def live_state(self) -> tuple[bytes, ...]:
         """Never backed up, since it changes with every run and may hold passwords. Never
         restored, since an old copy would undo settings, or make Borg reuse encryption counters."""
-        own = (self.data, self.state, self.cache, self.borg_cache, self.borg_security)
+        lasting = replace(self, obstacle=None)
+        own = (lasting.data, lasting.state, lasting.cache, self.borg_cache, self.borg_security)
         return tuple(map(os.fsencode, own))
 
     @property
@@ -76,7 +95,7 @@ class Folders:
 
     @property
     def mounts(self) -> Path:
-        return self.runtime / "backups"
+        return (self.scratch if self.obstacle else self.runtime) / "backups"
 
     def mount_claim(self, plan_id: str) -> Path:
         """A file with the id of the process that serves the mount. That process keeps it locked."""
@@ -84,6 +103,11 @@ class Folders:
 
     def lock(self, repository_id: str) -> Path:
         return self.state / "locks" / repository_id
+
+    def require_lasting(self) -> None:
+        """Call before a change that would be lost, or unsafe, with the state in `scratch`."""
+        if self.obstacle:
+            raise HaypileError.of(self.obstacle)
 
 
 def private_folder(folder: Path) -> Path:
@@ -103,5 +127,22 @@ def folder_in_memory(folders: Folders, name: str) -> Path:
     return private_folder(folders.memory / name)
 
 
+def first_unwritable(folders: Iterable[Path]) -> Problem | None:
+    for folder in folders:
+        if error := write_error(folder):
+            return Problem(
+                Reason.LOCAL_STATE_UNWRITABLE, bytes(folder), detail=error.strerror or ""
+            )
+    return None
+
+
 def state_unwritable(path: Path, error: Exception) -> HaypileError:
-    return HaypileError(Reason.LOCAL_STATE_UNWRITABLE, os.fsencode(path), detail=str(error))
+    """SQLite's errors do not tell what was lacking, nor in which folder, so that is tested."""
+    problem, detail = shortage_behind(error), str(error)
+    if not (problem or isinstance(error, OSError)):
+        problem = descriptor_shortage(detail)
+        if not (problem or write_error(path.parent)):
+            problem = temporary_shortage(detail)
+    return HaypileError.of(
+        problem or Problem(Reason.LOCAL_STATE_UNWRITABLE, bytes(path), "", detail)
+    )

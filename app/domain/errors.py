@@ -116,6 +116,7 @@ class Reason(StrEnum):
     KEY_MISSING = "act.key-missing"
     DESTINATION_UNOPENED = "act.destination-unopened"
     DESTINATION_FULL = "act.destination-full"
+    DESTINATION_LOCKED = "act.destination-locked"
     DESTINATION_UNREADABLE = "act.destination-unreadable"
     DESTINATION_UNWRITABLE = "act.destination-unwritable"
     DESTINATION_FAILING = "act.destination-failing"

@@ -23,7 +23,7 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
     with repository.making_room() as is_short, repository.open(parent.lock_waiter(), writing=True):
         present = repository.archive_names()
         names = sorted(set(task.names).intersection(present))
-        names += _stale_checkpoints(present, task.plan_id)
+        names += _checkpoints(present, task)
         unneeded = repository.delete_archives(names, parent.raise_if_stopped) if names else 0
         for name in names:  # Now, so that the history has them even if compacting fails.
             parent.send(LogLine(f"Deleted {name}"))
@@ -34,13 +34,13 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
             return 0
         parent.send(Progress(Phase.COMPACTING))
         parent.raise_if_stopped()
-        repository.compact(completely=is_short)
+        repository.compact(completely=is_short or task.is_short)
     after = repository.stored_size()
     return unneeded if before is None or after is None else before - after
 
 
-def _stale_checkpoints(names: list[str], plan_id: str) -> list[str]:
-    """Checkpoints older than the last backup. A later one still saves the next run work."""
-    ours = [name for name in names if series_of(name) == plan_id]
+def _checkpoints(names: list[str], task: DeleteBackups) -> list[str]:
+    """Those older than the last backup. A later one still saves the next run work."""
+    ours = [name for name in names if series_of(name) == task.plan_id]
     newest = max((name for name in ours if not is_checkpoint(name)), default="")
-    return [name for name in ours if is_checkpoint(name) and name < newest]
+    return [n for n in ours if is_checkpoint(n) and (task.drops_checkpoints or n < newest)]

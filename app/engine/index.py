@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from app.catalog import database
 from app.catalog.sorter import ItemSorter
 from app.catalog.writer import SeriesWriter
 from app.domain.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
@@ -51,7 +52,8 @@ def reconcile(writer: SeriesWriter, repository: Repository, series: str) -> list
     known = writer.backup_ids()
     writer.remove(known - {archive.id.hex() for archive in archives})
     missing = [archive for archive in archives if archive.id.hex() not in known]
-    if not missing:
+    # An older copy never counts as current, so that each look at it says what it is.
+    if not (missing or repository.is_older_copy()):
         writer.mark_current(repository.current_version())
     return missing
 
@@ -65,6 +67,7 @@ def index(task: IndexArchives, parent: ParentConnection) -> None:
             if error.reason is not Reason.CATALOG_DAMAGED:
                 raise
             _index_missing(repository, task.series, parent)  # The damaged catalog was deleted.
+        repository.require_newest()
 
 
 def _index_missing(repository: Repository, series: str, parent: ParentConnection) -> None:
@@ -88,6 +91,7 @@ def _index_missing(repository: Repository, series: str, parent: ParentConnection
             try:
                 index_archive(writer, repository, info, report)
             except ARCHIVE_DAMAGE as error:
+                repository.require_present()
                 log.warning("Archive %r cannot be read: %s", info.name, error)
                 writer.abandon()
                 unreadable = HaypileError(
@@ -112,7 +116,8 @@ def index_archive(
     writer: SeriesWriter, repository: Repository, info: ArchiveInfo, report: Callable[[float], None]
 ) -> Backup:
     record = repository.record(info)
-    with contextlib.closing(ItemSorter()) as sorter:
+    path = repository.spec.local.catalog.path
+    with database.typed_errors(path), contextlib.closing(ItemSorter(path.parent)) as sorter:
         for item in repository.items(record, report):
             sorter.add(item)
         writer.begin()

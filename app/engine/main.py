@@ -3,16 +3,17 @@
 import ctypes
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
+from app.desktop.shortages import problem_of_exception, shortage_behind
 from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import LogForwarder, ParentConnection
 from app.jobs import tasks
@@ -40,6 +41,8 @@ HANDLERS: dict[type, str] = {
     tasks.ReserveRepository: "set_up:reserve",
     tasks.InitialiseRepository: "set_up:initialise",
     tasks.ExamineRepository: "set_up:examine",
+    tasks.AcceptOlderCopy: "set_up:accept_older_copy",
+    tasks.BreakForeignLock: "set_up:break_foreign_lock",
     tasks.RunBorg: "repository.terminal:run_on_terminal",
     tasks.ExportKey: "repository.key_management:export_key",
     tasks.ImportKey: "repository.key_management:import_key",
@@ -49,6 +52,7 @@ HANDLERS: dict[type, str] = {
 }
 """Each handler takes the task and the parent. They are strings, so that only one is imported."""
 
+_SELECT_LIMIT = 1024
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
@@ -67,11 +71,13 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
     logging.basicConfig(level=logging.WARNING, handlers=[LogForwarder(parent)])
     _keep_freed_memory()
     _spare_borg_needless_imports(task)
+    _allow_many_files()
     try:
-        parent.finish(tasks.TaskResult(handler_for(type(task))(task, parent)))
+        result = tasks.TaskResult(handler_for(type(task))(task, parent))
     except Exception as error:
-        parent.finish(tasks.TaskResult(problem=_problem_of(error, task)))
+        result = tasks.TaskResult(problem=_problem_of(error, task))
     sys.stdout.flush()
+    parent.finish(result)
     # Tearing down millions of objects takes seconds, and everything important is closed.
     os._exit(0)
 
@@ -82,6 +88,12 @@ def _keep_freed_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, 12 << 20)
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
         mallopt(_M_ARENA_MAX, 1)
+
+
+def _allow_many_files() -> None:
+    """Up to what `select`, which Borg uses, can watch."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _SELECT_LIMIT)), hard))
 
 
 def _spare_borg_needless_imports(task: object) -> None:
@@ -107,9 +119,11 @@ def _problem_of(error: Exception, task: object) -> Problem:
     if isinstance(error, HaypileError):
         is_busy = error.reason is Reason.DESTINATION_BUSY
         return replace(error.problem, path=repo.address) if repo and is_busy else error.problem
+    if problem := shortage_behind(error):
+        return problem
     if repo:
         from app.engine.repository.kinds import repository_for
 
         if problem := repository_for(repo).explain(error):
             return problem
-    return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))
+    return problem_of_exception(error)

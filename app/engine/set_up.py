@@ -1,4 +1,4 @@
-"""Finding, creating and examining a repository, before it becomes a destination."""
+"""Finding, creating and examining a repository, and making one fit for backups again."""
 
 import contextlib
 
@@ -10,6 +10,8 @@ from app.engine.repository.base import Repository
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import (
+    AcceptOlderCopy,
+    BreakForeignLock,
     ExamineRepository,
     FindRepository,
     InitialiseRepository,
@@ -40,7 +42,18 @@ def examine(task: ExamineRepository, parent: ParentConnection) -> RepositorySumm
             if (archives := archives_of(repository, series))
         }
         foreign = len(archives_of(repository, FOREIGN_SERIES))
-        return RepositorySummary(repository.key.logically_encrypted, plans, foreign)
+        is_protected, is_older = repository.key.logically_encrypted, repository.is_older_copy()
+        return RepositorySummary(is_protected, plans, foreign, is_older)
+
+
+def accept_older_copy(task: AcceptOlderCopy, parent: ParentConnection) -> None:
+    repository = repository_for(task.repo)
+    with repository.making_room():
+        repository.accept_older_copy(parent.lock_waiter())
+
+
+def break_foreign_lock(task: BreakForeignLock, parent: ParentConnection) -> None:
+    repository_for(task.repo).break_foreign_lock()
 
 
 def _newest_comment(repository: Repository, archives: list[ArchiveInfo]) -> Comment | None:

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Generic, TypeVar, cast
 
 from app import launch
+from app.desktop.shortages import shortage_in
 from app.domain.errors import HaypileError, Reason
 from app.jobs.tasks import Control, Task, TaskResult
 
@@ -24,7 +25,7 @@ class EngineProcess(Generic[T]):
         launched = launch.take(in_foreground)
         self._process, self._stderr = launched.process, launched.output
         self._guard = threading.Lock()
-        self._in_foreground = in_foreground
+        self.in_foreground = in_foreground
         with contextlib.suppress(OSError):  # An engine that died is reported by `result`.
             socket.send_fds(launched.socket, [b"!"], [] if lock is None else [lock])
         self._connection = Connection(launched.socket.detach())
@@ -37,7 +38,7 @@ class EngineProcess(Generic[T]):
     def kill(self) -> None:
         with self._guard, contextlib.suppress(ProcessLookupError):
             if self._process.returncode is None:
-                (os.kill if self._in_foreground else os.killpg)(self._process.pid, signal.SIGKILL)
+                (os.kill if self.in_foreground else os.killpg)(self._process.pid, signal.SIGKILL)
 
     def run(self, on_message: Callable[[object], None] = lambda _: None) -> T:
         """Wait for the result, and leave no process behind."""
@@ -58,11 +59,11 @@ class EngineProcess(Generic[T]):
         os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
 
     def reap(self) -> None:
-        """Closing the connection stops the engine. As a zombie it would keep Borg's lock alive."""
+        """Ends the engine, which may hang. As a zombie it would keep Borg's lock alive."""
         with self._guard:
             self._connection.close()
-        self.wait()
         self.kill()
+        self.wait()
         with self._guard:
             self._process.wait()
         self._stderr.close()
@@ -79,6 +80,7 @@ class EngineProcess(Generic[T]):
         size = self._stderr.seek(0, os.SEEK_END)
         self._stderr.seek(max(0, size - _CRASH_REPORT_BYTES))
         output = self._stderr.read().decode(errors="replace")
-        return HaypileError(
-            Reason.ENGINE_DIED, detail=f"status {ending and ending.si_status}\n{output}"
-        )
+        if problem := shortage_in(output.strip().rpartition("\n")[2]):
+            return HaypileError.of(problem)
+        detail = f"status {ending and ending.si_status}\n{output}"
+        return HaypileError(Reason.ENGINE_DIED, detail=detail)

@@ -8,14 +8,17 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, TypeVar, cast
 
 from app.desktop.folders import Folders
-from app.domain.errors import HaypileError
+from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Activity, Event, Job, JobEnded, JobKind
 from app.jobs.running_job import RunningJob, problem_of
 from app.jobs.tasks import Control
 
 T = TypeVar("T")
 
-_SECONDS_TO_STOP = 30
+SECONDS_TO_STOP = 6.0
+"""After that long, a stopped job's engine is killed. That costs no more than a checkpoint."""
+_SECONDS_TO_DIE = 4.0
+_SECONDS_TO_QUIT = 30
 
 
 class _Job(RunningJob, Generic[T]):
@@ -48,9 +51,23 @@ class _Job(RunningJob, Generic[T]):
         self._command(Control.RESUME, paused=False)
 
     def stop(self) -> None:
+        is_first = not self.activity.stopping
         self._command(Control.STOP, stopping=True, paused=False)
         if self._jobs.withdraw(self):
             self.execute()
+        elif is_first:
+            with contextlib.suppress(RuntimeError):  # With no room for a thread, Stop twice.
+                threading.Thread(target=self._enforce_stop, daemon=True).start()
+
+    def _enforce_stop(self) -> None:
+        """Only the user's own command may go on: it may be undoing what the one before did."""
+        while not self.ended.wait(SECONDS_TO_STOP):
+            if self.is_running_user_code:
+                continue
+            self.kill_engine()
+            if not (self.ended.wait(_SECONDS_TO_DIE) or self.is_running_user_code):
+                # It hangs in the kernel. Its thread keeps the lock, and the queue, until it wakes.
+                self._end(None, Problem(Reason.STOPPED))
 
     def interrupt(self) -> None:
         if not self.activity.stopping:
@@ -75,10 +92,15 @@ class _Job(RunningJob, Generic[T]):
                     self._on_cancel()
         except Exception as error:
             problem = problem_of(error)
+        self._end(result, problem)
+
+    def _end(self, result: T | None, problem: Problem | None) -> None:
         with self._guard:
+            if self._ending:
+                return
+            self._ending = JobEnded(self.activity, result, problem)
             announce, self._announce = self._announce, lambda _: None
         self._jobs.forget(self)
-        self._ending = JobEnded(self.activity, result, problem)
         announce(self._ending)
         self.ended.set()
 
@@ -118,10 +140,9 @@ class Jobs:
             with self._guard:
                 if same := next(filter(job.duplicates, self._unfinished), None):
                     return same
-                self._unfinished.append(job)
                 if key not in self._queues:
-                    self._queues[key] = deque()
-                    threading.Thread(target=self._run_queue, args=[key], daemon=True).start()
+                    self._start_queue(key)
+                self._unfinished.append(job)
                 self._queues[key].append(job)
             job.report(activity.progress)
         return job
@@ -167,6 +188,13 @@ class Jobs:
     def _is_queued(self, job: _Job[Any]) -> bool:
         return job in self._queues.get(job.activity.repository_id, ())
 
+    def _start_queue(self, key: str) -> None:
+        try:
+            threading.Thread(target=self._run_queue, args=[key], daemon=True).start()
+        except RuntimeError as error:
+            raise HaypileError.of(problem_of(error)) from None
+        self._queues[key] = deque()
+
     def _run_queue(self, key: str) -> None:
         while True:
             with self._guard:
@@ -178,12 +206,12 @@ class Jobs:
 
 
 def end_jobs(jobs: Sequence[Job[Any]]) -> None:
-    """Stops the jobs cleanly, and kills those that take too long."""
+    """Stops the jobs cleanly, and a command of the user's too if it takes long."""
     for job in reversed(jobs):
         job.interrupt()
     for job in [*jobs, *jobs]:
         try:
             with contextlib.suppress(HaypileError):
-                job.wait(_SECONDS_TO_STOP)
+                job.wait(_SECONDS_TO_QUIT)
         except TimeoutError:
             job.stop()

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent import futures
@@ -13,6 +12,7 @@ from typing import Any, TypeVar
 
 from app.desktop.folders import Folders
 from app.desktop.hanging import in_background
+from app.desktop.shortages import problem_of_exception
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Activity, Event, JobChanged, Phase, Progress
 from app.jobs.locks import RepositoryLock
@@ -28,11 +28,11 @@ POLL_SECONDS = 0.1
 
 
 def problem_of(error: Exception) -> Problem:
-    """Anything but a HaypileError is our bug, and is logged here at the job's boundary."""
-    if isinstance(error, HaypileError):
-        return error.problem
-    log.error("A job failed unexpectedly", exc_info=error)
-    return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))
+    """A bug is logged here, at the job's boundary."""
+    problem = problem_of_exception(error)
+    if problem.reason is Reason.UNEXPECTED and not isinstance(error, HaypileError):
+        log.error("A job failed unexpectedly", exc_info=error)
+    return problem
 
 
 class RunningJob:
@@ -132,6 +132,17 @@ class RunningJob:
             raise
         finally:
             self._engine = None
+
+    @property
+    def is_running_user_code(self) -> bool:
+        """A command of the plan's, or Borg's command line on the terminal."""
+        if engine := self._engine:
+            return engine.in_foreground
+        return self.activity.progress.phase is Phase.RUNNING_COMMAND
+
+    def kill_engine(self) -> None:
+        if engine := self._engine:
+            engine.kill()
 
     def _command(self, command: Control, **changes: bool) -> None:
         with self._guard:

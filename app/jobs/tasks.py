@@ -117,10 +117,19 @@ class RepositorySummary:
     plans: "dict[str, Comment | None]"
     """The newest archive's comment, by plan id. None where it cannot be read."""
     foreign_archives: int
+    is_older_copy: bool
 
 
 class ExamineRepository(RepositoryTask[RepositorySummary]):
     """Tests the password, and finds out whose archives the repository holds."""
+
+
+class AcceptOlderCopy(RepositoryTask[None]):
+    """Lets backups go on in a repository that is older than when it was last seen."""
+
+
+class BreakForeignLock(RepositoryTask[None]):
+    """Removes a lock that another computer seems to have abandoned."""
 
 
 @dataclass(frozen=True)
@@ -213,7 +222,12 @@ class DeleteBackups(RepositoryTask[int]):
 
     plan_id: str
     names: tuple[str, ...]
+    """With none, it only frees the space of what was deleted before."""
     scheduled: bool = False
+    is_short: bool = False
+    """Whether the destination is known to be short of space. All that can be is then freed."""
+    drops_checkpoints: bool = False
+    """Also those that would have saved the next backup work."""
 
 
 @dataclass(frozen=True)

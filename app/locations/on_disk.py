@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError, Reason
+
+RESERVE = "haypile-reserve"
 
 _MAX_CONFIG_BYTES = 100_000
 _SEGMENT_MAGIC_BYTES = 8
@@ -45,8 +48,10 @@ def _config(folder: bytes) -> configparser.SectionProxy | None:
             parser.read_string(file.read(_MAX_CONFIG_BYTES))
         section = parser["repository"]
     except PermissionError as error:
-        raise HaypileError(Reason.DESTINATION_UNWRITABLE, folder, detail=str(error)) from None
-    except (OSError, ValueError, KeyError, configparser.Error):
+        raise HaypileError(Reason.DESTINATION_UNREADABLE, folder, detail=str(error)) from None
+    except (OSError, ValueError, KeyError, configparser.Error) as error:
+        if problem := shortage_behind(error):
+            raise HaypileError.of(problem) from None
         return None
     return section if re.fullmatch("[0-9a-f]{64}", section.get("id", "")) else None
 
@@ -93,5 +98,5 @@ def state_stamp(folder: bytes) -> str:
     return repr(sorted((e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in indexes))
 
 
-def stored_bytes(folder: bytes) -> int:
-    return sum(segment.stat().st_size for segment in Path(os.fsdecode(folder)).glob("data/*/*"))
+def segment_sizes(folder: bytes) -> list[int]:
+    return [segment.stat().st_size for segment in Path(os.fsdecode(folder)).glob("data/*/*")]

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.desktop.private_file import sync_folder
+from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError, Reason
 from app.locations.config_damage import is_damaged, read_config
 
@@ -155,8 +156,10 @@ class ParityFolder:
             return (self.repository / "config").read_bytes()
         except PermissionError as error:
             folder = os.fsencode(self.repository)
-            raise HaypileError(Reason.DESTINATION_UNWRITABLE, folder, detail=str(error)) from None
-        except OSError:
+            raise HaypileError(Reason.DESTINATION_UNREADABLE, folder, detail=str(error)) from None
+        except OSError as error:
+            if shortage_behind(error):
+                raise
             return b""
 
     def _keep_only(self, prefix: str, suffix: str, content: bytes) -> None:

@@ -22,11 +22,11 @@ _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 
 class Database:
-    def __init__(self, path: Path):
-        self._path = path
+    def __init__(self, path: Path, obstacle: Problem | None = None):
+        self._path, self._obstacle = path, obstacle
         self._backup = settings_backup.SettingsBackup(path)
         self.recovery: Problem | None = None
-        """Set if the database was damaged, and has been restored from its backup copy."""
+        """Set if the database was damaged, and has been restored from its copy or begun anew."""
         self._writer = threading.local()
         private_folder(path.parent)
         self._engine = sa.create_engine(
@@ -35,7 +35,7 @@ class Database:
         try:
             self._open()
         except HaypileError as error:
-            if error.reason is not Reason.SETTINGS_RECOVERED:
+            if error.reason not in (Reason.SETTINGS_RECOVERED, Reason.SETTINGS_DAMAGED):
                 raise
             self.recovery = error.problem
             self._open()
@@ -71,6 +71,10 @@ class Database:
                 self._writer.connection = None
             if settings_backup.update_checksum(raw):
                 self._backup.save(raw)
+
+    def require_lasting(self) -> None:
+        if self._obstacle:
+            raise HaypileError.of(self._obstacle)
 
     def wipe_deleted(self) -> None:
         """Leaves no copy of deleted rows in the file, its log, or older copies of it."""
@@ -131,11 +135,13 @@ class Database:
     def _recover(self, detail: str) -> HaypileError:
         self._engine.dispose()
         try:
-            is_back = self._backup.restore()
+            if not (is_back := self._backup.restore()):
+                self._backup.set_original_aside()
         except (OSError, sqlite3.Error) as error:
             return state_unwritable(self._path, error)
-        reason = Reason.SETTINGS_RECOVERED if is_back else Reason.SETTINGS_DAMAGED
-        return HaypileError(reason, os.fsencode(self._path), detail=detail)
+        if is_back:
+            return HaypileError(Reason.SETTINGS_RECOVERED, os.fsencode(self._path), detail=detail)
+        return HaypileError(Reason.SETTINGS_DAMAGED, bytes(self._backup.damaged_copy), "", detail)
 
     def _known_revision(self, connection: sqlite3.Connection) -> str | None:
         if not connection.execute("PRAGMA table_info(alembic_version)").fetchall():

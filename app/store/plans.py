@@ -43,6 +43,7 @@ class PlanStore:
 
     def add(self, plan: Plan) -> None:
         with self._database.writing() as connection:
+            self._require_lasting(plan)
             _write(connection, tables.plan.insert(), plan)
 
     def update(self, plan_id: str, change: Callable[[Plan], Plan]) -> Plan:
@@ -50,12 +51,19 @@ class PlanStore:
             before = _get(connection, plan_id)
             after = change(before)
             if after != before:
+                self._require_lasting(before, after)
                 _write(connection, tables.plan.update().where(tables.plan.c.id == plan_id), after)
             return after
 
     def remove(self, plan_id: str) -> None:
         with self._database.writing() as connection:
+            self._database.require_lasting()
             connection.execute(tables.plan.delete().where(tables.plan.c.id == plan_id))
+
+    def _require_lasting(self, *versions: Plan) -> None:
+        """A plan that only restores may live in a scratch copy of the settings."""
+        if any(plan.role is Role.ACTIVE for plan in versions):
+            self._database.require_lasting()
 
 
 def _get(connection: sa.Connection, plan_id: str) -> Plan:

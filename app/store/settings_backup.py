@@ -13,6 +13,8 @@ import zlib
 from pathlib import Path
 
 from app.desktop.private_file import write_privately
+from app.desktop.shortages import shortage_behind
+from app.domain.errors import HaypileError
 
 _NO_CHECKSUM = 0
 _PAGES_CHECKED_AT_START = 2000
@@ -25,7 +27,8 @@ _SCHEMA = "SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER
 def is_damage(error: BaseException, path: Path) -> bool:
     if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
         # SQLite also refuses to write if the header's "write version" is above 2.
-        return path.read_bytes()[18:19] > b"\2"
+        with path.open("rb") as file:
+            return file.read(19)[18:] > b"\2"
     text = str(error).lower()
     return type(error) is sqlite3.DatabaseError or text.startswith(_SIGNS_OF_DAMAGE)
 
@@ -83,7 +86,9 @@ class SettingsBackup:
     def read(self) -> bytes | None:
         try:
             return zlib.decompress(self._path.read_bytes())
-        except (OSError, zlib.error):
+        except (OSError, zlib.error) as error:
+            if problem := shortage_behind(error):
+                raise HaypileError.of(problem) from None
             return None
 
     def matches(self, connection: sqlite3.Connection) -> bool:
@@ -105,10 +110,18 @@ class SettingsBackup:
             except sqlite3.Error as error:
                 if not is_damage(error, self._original):
                     raise
-                for ending in ("-wal", "-shm", ""):
-                    Path(f"{self._original}{ending}").unlink(missing_ok=True)
+                self._remove_original()
                 self._overwrite_with(copy)
         return True
+
+    def set_original_aside(self) -> None:
+        """For damage that there is no copy to mend. The next start then begins with no plans."""
+        shutil.copyfile(self._original, self.damaged_copy)
+        self._remove_original()
+
+    def _remove_original(self) -> None:
+        for ending in ("-wal", "-shm", ""):
+            Path(f"{self._original}{ending}").unlink(missing_ok=True)
 
     def _overwrite_with(self, copy: sqlite3.Connection) -> None:
         with contextlib.closing(sqlite3.connect(self._original)) as original:

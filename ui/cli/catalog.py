@@ -45,6 +45,13 @@ class FreshCatalog:
         view = self.cli.service.browse.view(self.plan, self.destination.repository_id)
         if problem is None:
             return view
+        if problem.reason is Reason.DESTINATION_ROLLED_BACK:
+            self.exit_code = Exit.ATTENTION
+            if not self.needs_destination:  # Otherwise the work itself says so.
+                exits.explain(problem)
+            return view
+        if problem.reason is Reason.LOCAL_STATE_UNWRITABLE:
+            raise HaypileError.of(problem)  # The command then starts again, in a scratch place.
         if problem.reason.needs_password:
             view.backups()  # Raises if the catalog is locked too, without asking again.
         if problem.reason is Reason.STOPPED or not self._with_password(view.backups):

@@ -1,6 +1,7 @@
 """What every command is given: the service, and lookups of plans and destinations."""
 
 import shlex
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console
 from ui.text import formats
-from ui.text.problems import describe
+from ui.text.problems import describe, only_restores
 from ui.text.translate import _
 
 if TYPE_CHECKING:
@@ -18,13 +19,21 @@ if TYPE_CHECKING:
 NO_PLANS = _("No plan backs anything up yet. Make one: haypile add PLAN --source DIR --to DIR")
 
 
+@dataclass
 class CliContext:
+    may_use_scratch: bool = False
+    must_use_scratch: bool = False
+
     @cached_property
     def service(self) -> "Service":
         # Imported here so that --help and mistyped options are answered at once.
-        from app.service import Service
+        from app.service import Scratch, Service
 
-        service = Service(interactive=console.can_ask())
+        scratch = Scratch.IF_NEEDED if self.may_use_scratch else Scratch.NEVER
+        scratch = Scratch.ALWAYS if self.must_use_scratch else scratch
+        service = Service(interactive=console.can_ask(), scratch=scratch)
+        if service.home_problem:
+            console.message(only_restores(service.home_problem))
         if service.settings_recovery:
             console.message(describe(service.settings_recovery))
         return service

@@ -6,6 +6,7 @@ import logging
 import signal
 from contextlib import closing
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -29,6 +30,7 @@ COMMANDS = (
     "advise",
     "approve",
     "that-was-me",
+    "accept-older-copy",
     "list",
     "ls",
     "find",
@@ -47,6 +49,11 @@ COMMANDS = (
     "borg",
     "demo",
 )
+_ONLY_READING = {
+    *("status", "list", "ls", "find", "versions", "diff", "restore", "mount", "unmount"),
+    *("connect", "key", "export"),
+}
+"""These work with the home folder full or read-only."""
 
 
 class _LazyCommands(click.Group):
@@ -93,10 +100,20 @@ def run(argv: list[str]) -> int:
 
 def execute(argv: list[str]) -> int:
     console.prepare()
+    only_reads = bool(argv) and argv[0] in _ONLY_READING
     try:
-        with handling(STOP_SIGNALS, signal.default_int_handler), closing(CliContext()) as cli:
-            code = haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=cli)
+        try:
+            code = _attempt(argv, CliContext(may_use_scratch=only_reads))
+        except HaypileError as error:
+            if not (only_reads and error.reason is Reason.LOCAL_STATE_UNWRITABLE):
+                raise
+            code = _attempt(argv, CliContext(must_use_scratch=True))
         console.flush()
     except (Exception, KeyboardInterrupt) as error:
         return exits.report(error)
     return int(code or exits.Exit.SUCCESS)
+
+
+def _attempt(argv: list[str], cli: CliContext) -> Any:
+    with handling(STOP_SIGNALS, signal.default_int_handler), closing(cli):
+        return haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=cli)

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.domain.errors import HaypileError
 from app.domain.notices import NoticeAction
+from ui.gui import restart
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
 from ui.gui.single_instance import SingleInstance
@@ -82,6 +83,7 @@ def run_window(background: bool, path: bytes) -> int:
         except HaypileError as error:
             show_problem(None, error.problem).finished.connect(lambda: application.exit(2))
             return application.exec()
+    restart.start_again_if_requested()
     return 0
 
 
@@ -94,14 +96,18 @@ def _start(stack: ExitStack, background: bool, path: bytes) -> None:
     log_to_file()
 
     # Imported this late so that a second launch exits without loading them.
-    from app.service import Service
+    from app.service import Scratch, Service
     from ui.gui.tray import Tray
     from ui.text.notices import notice_text
 
-    service = Service()
+    service = Service(
+        scratch=Scratch.ALWAYS if restart.was_asked_for_scratch() else Scratch.IF_NEEDED
+    )
     stack.callback(service.close)
     bridge = Bridge(service)
     stack.callback(bridge.close)
+    if service.home_problem:
+        restart.HomeWatch(bridge)
     controller = WindowController(bridge)
     instance.show_requested.connect(controller.open_at)
     if not background:

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Qt, Signal, Slot
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
+from app.desktop.shortages import problem_of_exception
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Event, Job
 from ui.gui.widgets.dialog import show_problem
@@ -56,7 +57,12 @@ class Bridge(QObject):
     ) -> None:
         """Runs `work` on a thread, then `done` or `failed` on the GUI thread if the owner lives."""
         # A daemon thread of its own: one hung disk or keyring holds up neither others nor Quit.
-        threading.Thread(target=self._task(owner, work, done, failed), daemon=True).start()
+        task = self._task(owner, work, done, failed)
+        try:
+            threading.Thread(target=task, daemon=True).start()
+        except RuntimeError as error:
+            self._unanswered -= 1
+            self.post(partial(failed or partial(_show, owner), problem_of_exception(error)))
 
     def save(
         self, owner: QObject, work: Callable[[], T], done: Done[T] = None, failed: Failed = None
@@ -103,8 +109,8 @@ class Bridge(QObject):
             except HaypileError as error:
                 self.post(partial(answer, on_failure, error.problem))
             except Exception as error:
-                log.exception("Unexpected failure in the background")
-                problem = Problem(Reason.UNEXPECTED, detail=repr(error))
+                if (problem := problem_of_exception(error)).reason is Reason.UNEXPECTED:
+                    log.exception("Unexpected failure in the background")
                 self.post(partial(answer, on_failure, problem))
             else:
                 self.post(partial(answer, done, result))

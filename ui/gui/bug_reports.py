@@ -3,7 +3,6 @@
 import logging
 import sys
 import threading
-import traceback
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
@@ -11,6 +10,7 @@ from types import TracebackType
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
+from app.desktop.shortages import problem_of_exception
 from app.domain.errors import Problem, Reason
 from ui.gui.widgets.dialog import show_problem
 from ui.text.bug_report import log_file
@@ -33,12 +33,12 @@ def log_to_file() -> None:
 
 
 class BugReporter(QObject):
-    _caught = Signal(str)
+    _caught = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self._hooks_before = sys.excepthook, threading.excepthook
-        self._shown: set[str] = set()
+        self._shown: set[Problem] = set()
         # Queued: the exception may have come from the middle of a repaint.
         self._caught.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
@@ -52,11 +52,13 @@ class BugReporter(QObject):
     def _catch(
         self, kind: type[BaseException], error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        log.error("Unexpected failure in the window", exc_info=error)
-        self._caught.emit("".join(traceback.format_exception(kind, error, trace)))
+        problem = problem_of_exception(error or kind())
+        if problem.reason is Reason.UNEXPECTED:
+            log.error("Unexpected failure in the window", exc_info=error)
+        self._caught.emit(problem)
 
-    def _show(self, report: str) -> None:
+    def _show(self, problem: Problem) -> None:
         # A bug that repeats must not bury the window in dialogs.
-        if report not in self._shown:
-            self._shown.add(report)
-            show_problem(QApplication.activeWindow(), Problem(Reason.UNEXPECTED, detail=report))
+        if problem not in self._shown:
+            self._shown.add(problem)
+            show_problem(QApplication.activeWindow(), problem)

@@ -5,11 +5,12 @@ import os
 import socket
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import QObject, QSocketNotifier, Signal
 
-from app.domain.errors import HaypileError, Reason
+from app.desktop.folders import SCRATCH, Folders, folder_in_memory, private_folder, state_unwritable
+from app.domain.errors import HaypileError
 
 _TOKEN = "XDG_ACTIVATION_TOKEN"
 _LONGEST_REQUEST = 8192
@@ -24,17 +25,22 @@ class SingleInstance(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self._folder = platformdirs.user_data_path("haypile")
         self._held = ExitStack()
         self._listening = ExitStack()
 
     def claim(self, present: bool, path: bytes = b"") -> bool:
         """Whether this is the first instance. If not, `present` raises the other's window."""
+        folders = Folders.from_environment()
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder = os.open(self._folder, os.O_PATH)
+            return self._claim_in(private_folder(folders.data), present, path)
+        except HaypileError:  # The home folder is full or read-only.
+            return self._claim_in(folder_in_memory(folders, SCRATCH), present, path)
+
+    def _claim_in(self, place: Path, present: bool, path: bytes) -> bool:
+        try:
+            folder = os.open(place, os.O_PATH)
             self._held.callback(os.close, folder)
-            lock = os.open(self._folder / "window.lock", os.O_RDWR | os.O_CREAT, 0o600)
+            lock = os.open(place / "window.lock", os.O_RDONLY | os.O_CREAT, 0o600)
             self._held.callback(os.close, lock)
             # A socket's address holds 107 bytes, and the folder's path may be longer.
             address = f"/proc/self/fd/{folder}/window.socket"
@@ -47,8 +53,7 @@ class SingleInstance(QObject):
             self._listen(address)
         except OSError as error:
             self.release()
-            path = os.fsencode(self._folder)
-            raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE, path, detail=str(error)) from error
+            raise state_unwritable(place, error) from error
         return True
 
     def stop_listening(self) -> None:

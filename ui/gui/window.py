@@ -18,9 +18,14 @@ from ui.gui.dialogs.actions import confirm_mass_change
 from ui.gui.mount_bar import MountBar
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView, Tab
+from ui.gui.restart import restart
 from ui.gui.sidebar import Sidebar
+from ui.gui.theme import Tone
+from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.layout import column, panel, row
+from ui.text.problems import only_restores
+from ui.text.translate import _
 
 if TYPE_CHECKING:
     from ui.gui.pages.setup.wizard import Wizard
@@ -43,7 +48,11 @@ class MainWindow(QMainWindow):
         self.view = PlanView(bridge)
         self.mounts = MountBar(bridge, self.feed)
 
-        content = column(self.view, self.mounts, grow=self.view)
+        self.home_banner = Banner()
+        if problem := bridge.service.home_problem:
+            self.home_banner.say(only_restores(problem), Tone.BAD, [(_("Try again"), restart)])
+
+        content = column(self.home_banner, self.view, self.mounts, grow=self.view)
         content.setContentsMargins(20, 8, 20, 16)
         self._plans = panel(row(self.sidebar, content, spacing=0, grow=content))
         self._screens = QStackedWidget()

@@ -110,6 +110,10 @@ _ABOUT_DESTINATIONS = (
             "The server of {place} is too full even to remove backups. Free some space on it, or "
             "make Borg need less: run “borg config FOLDER max_segment_size 10M” there."
         ),
+        Reason.DESTINATION_LOCKED: _(
+            "The computer “{subject}” locked {path} hours ago, and has done nothing there since. "
+            "If it is no longer using those backups, unlock them."
+        ),
         Reason.DESTINATION_UNREADABLE: _(
             "Haypile may not read {place}. Make yourself its owner, or change its permissions."
         ),
@@ -208,11 +212,12 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
     Reason.OFFLINE: _("Waiting for a network."),
     Reason.STOPPED: _("Stopped before it was finished."),
     Reason.LOCAL_STATE_UNWRITABLE: _(
-        "Haypile cannot write its own files. Check the free space and permissions of your "
-        "home folder."
+        "Haypile cannot write its own files in {path}. Check the free space and the "
+        "permissions there."
     ),
     Reason.TEMPORARY_FOLDER_FULL: _(
-        "There is no room for temporary files in {path}. Free some, or set TMPDIR to another folder."
+        "There is no room for temporary files in {path}. Free some, or set TMPDIR to another "
+        "folder."
     ),
     Reason.OUT_OF_MEMORY: _(
         "This computer ran out of memory. Close other programs, or give the plan fewer threads."
@@ -265,3 +270,9 @@ def describe(problem: Problem) -> str:
     if problem.needed:
         text += " " + _("About {size} more is needed.").format(size=formats.size(problem.needed))
     return text
+
+
+def only_restores(problem: Problem) -> str:
+    """While Haypile works from a copy of its state, since the home folder cannot be written."""
+    rest = _("Until then it can restore files, but makes no backups and remembers nothing.")
+    return f"{describe(problem)} {rest}"

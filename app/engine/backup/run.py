@@ -21,6 +21,7 @@ from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
 from app.engine.backup.scanner import Scanner
+from app.engine.backup.space_needed import saying_how_much
 from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
 from app.engine.repository.archive_writer import ArchiveWriter
@@ -44,7 +45,7 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     # With known damage, stock Borg is not used: it would refer to the damaged chunks.
     is_stock = (task.options.stock_borg or task.settings.stock_borg) and not task.damaged
     repository = repository_for(task.repo)
-    with repository.backing_up(is_stock):
+    with saying_how_much(task, repository, parent), repository.backing_up(is_stock):
         if is_stock:
             from app.engine.backup.stock import back_up_with_borg_create
 

@@ -36,7 +36,7 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
         damaged = DamagedRepository(repository, budget.tick)
         # With a damaged index, an older manifest may stand in for one that cannot be reached.
         if damaged.has_manifest and not (damaged.index and damaged.index.is_damaged):
-            repository.require_not_rolled_back(wait)
+            repository.require_newest()
         scan = (
             SegmentScan(damaged, damaged.index, pool, budget)
             if damaged.index

@@ -1,6 +1,7 @@
 """One erasure at one destination: all of the plan's archives change in a single commit."""
 
 from app.domain.erase import Occurrences
+from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase, Progress
 from app.engine.erase.archives import ItemReader
 from app.engine.erase.rewrite import Rewrite
@@ -31,7 +32,8 @@ def erase(task: Erase, parent: ParentConnection) -> Occurrences:
         if has_changed:
             repository.commit()
         # Also when nothing was found: backups that were pruned earlier left their data behind.
-        repository.compact(completely=True)
+        if lacking := repository.compact(completely=True):
+            raise HaypileError(Reason.DESTINATION_FULL, task.repo.address, needed=lacking)
         if task.repo.location.supports_parity:
             ParityFolder(task.repo.address).forget_gone()
     return occurrences

@@ -12,6 +12,7 @@ from app.domain.events import Phase
 from app.domain.parity import SMALLEST_BYTES
 from app.engine.parity import par2
 from app.engine.parity.progress import SegmentProgress
+from app.engine.repository.failures import shows_damage
 from app.engine.repository.folder.repository import FolderRepository
 from app.engine.repository.folder.reserve import BASE_BYTES
 from app.engine.repository.folder.segments import Segments
@@ -94,7 +95,9 @@ class _Update:
             try:
                 read += max(path.stat().st_size, SMALLEST_BYTES)
                 is_whole = checksum_of(path, self._progress.tick) == each.checksum
-            except OSError:
+            except OSError as error:
+                if not shows_damage(error.errno):
+                    raise
                 is_whole = False
             if not is_whole:
                 log.warning("The parity of segment %d is damaged", each.segment)

@@ -12,6 +12,7 @@ from app.domain.events import Phase
 from app.engine.parity import par2
 from app.engine.parity.progress import SegmentProgress
 from app.engine.repository.counter import repair_counter_file
+from app.engine.repository.failures import shows_damage
 from app.engine.repository.folder.repository import FolderRepository
 from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segments import COMMIT_SEGMENT, Segments, write_atomically
@@ -110,8 +111,9 @@ def _repair_segment(
         # par2 writes a new file beside the damaged one.
         if shutil.disk_usage(work).free < 2 * parity.size:
             SpaceReserve(folder.repository).release()
-        if shutil.disk_usage(work).free < 2 * parity.size:
-            raise HaypileError(Reason.DESTINATION_FULL, os.fsencode(folder.repository))
+        if (lacking := 2 * parity.size - shutil.disk_usage(work).free) > 0:
+            address = os.fsencode(folder.repository)
+            raise HaypileError(Reason.DESTINATION_FULL, address, needed=lacking)
         new = segments.path(number, work)
         new.parent.mkdir(parents=True)
         _salvage(folder.file(parity) if parity.is_copy else target, new, parity.size, progress.tick)
@@ -137,7 +139,9 @@ def _salvage(damaged: Path, copy: Path, size: int, tick: Callable[[], None]) -> 
                     tick()
                     try:
                         data = os.pread(source.fileno(), _STRIDE_BYTES, offset)
-                    except OSError:
+                    except OSError as error:
+                        if not shows_damage(error.errno):
+                            raise
                         data = b""
                     target.write(data.ljust(_STRIDE_BYTES, b"\0"))
         target.truncate(size)

@@ -4,14 +4,14 @@ import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 from borg.archive import Archive, Statistics
-from borg.cache import Cache, assert_secure
+from borg.cache import SecurityManager
 from borg.constants import LIST_SCAN_LIMIT
 from borg.crypto.key import PlaintextKey
-from borg.helpers import IntegrityError, Manifest
+from borg.helpers import IntegrityError, Manifest, ignore_invalid_archive_tam
 from borg.locking import LockTimeout
 from borg.repository import Repository as BorgRepository
 
@@ -20,9 +20,18 @@ from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection
 from app.engine.repository import failures, local_key, patches
 from app.engine.repository.archives import ArchiveInfo, Record, parse_record, unpack_items
-from app.engine.repository.chunks import ChunkPosition, ChunkReader, ChunkRef, ChunkSource, Decoder
+from app.engine.repository.cache import open_cache
+from app.engine.repository.chunks import (
+    ChunkPosition,
+    ChunkReader,
+    ChunkRef,
+    ChunkSource,
+    Decoder,
+    UnreadableError,
+)
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.lock_owners import LockOwners
+from app.engine.repository.security import SecurityRecord
 from app.jobs.tasks import RepoSpec
 
 T = TypeVar("T")
@@ -61,6 +70,7 @@ class Repository(ABC):
 
     def __init__(self, spec: RepoSpec):
         self.spec = spec
+        self._is_exclusive = self._only_reads_backups = False
 
     # What each subclass must implement.
 
@@ -68,7 +78,10 @@ class Repository(ABC):
     def _connect(
         self, wait: Wait | None, exclusive: bool, as_found: bool
     ) -> contextlib.AbstractContextManager[Any]:
-        """Yields `borg`. It must refuse a repository with another id before it writes a lock."""
+        """Yields `borg`. It must refuse a repository with another id before it writes a lock.
+
+        If a reader's lock cannot be written, it goes on without: see `has_changed`.
+        """
 
     @abstractmethod
     def _chunk_source(self) -> ChunkSource: ...
@@ -101,6 +114,10 @@ class Repository(ABC):
         """Whether the storage has vanished, as an unplugged drive does without a clear error."""
         return False
 
+    def has_changed(self) -> bool:
+        """Whether another program has written to it, which only a reader without a lock risks."""
+        return False
+
     def explain(self, error: Exception) -> Problem | None:
         """The reason to give the user for an exception of Borg's or the system's."""
         if problem := failures.problem_of_borg(error, self.spec):
@@ -109,7 +126,7 @@ class Repository(ABC):
         return self._explain_system_error(cause) if cause else None
 
     def _explain_system_error(self, error: OSError) -> Problem:
-        return Problem(Reason.LOCAL_STATE_UNWRITABLE, failures.path_in(error), detail=str(error))
+        return failures.problem_of_computer(error, self.spec.folders)
 
     def locate(self, chunks: Sequence[ChunkRef]) -> list[ChunkPosition]:
         """The position of each chunk, for `ChunkReader.read`."""
@@ -135,6 +152,10 @@ class Repository(ABC):
         """The bytes that the repository's files take, if they can be seen."""
         return None
 
+    def free_space(self) -> int | None:
+        """In bytes, if the storage has told."""
+        return None
+
     @property
     def is_append_only(self) -> bool:
         return self.spec.location.append_only
@@ -146,6 +167,9 @@ class Repository(ABC):
     def making_room(self) -> contextlib.AbstractContextManager[bool]:
         """Wraps deleting, and is entered before `open`. Yields whether space is short."""
         return contextlib.nullcontext(False)
+
+    def break_foreign_lock(self) -> None:  # noqa: B027 (optional)
+        """Removes the lock that DESTINATION_LOCKED was raised for, if it is still there."""
 
     def check_itself(self) -> bool:
         """Has the server, if there is one, check its own files. False if it finds damage."""
@@ -173,46 +197,98 @@ class Repository(ABC):
         `as_found` is for callers that deal with damage themselves.
         """
         patches.apply(self.spec.password)
+        self._is_exclusive = exclusive
+        if exclusive:
+            self.spec.folders.require_lasting()
+            self.security.drop_unusable()
         with self.lock_owners().recorded(), self._connect(wait, exclusive, as_found) as self.borg:
             yield self
 
     @contextlib.contextmanager
     def open(self, wait: Wait, writing: bool = False) -> Iterator[Self]:
         """Connects, and loads the key and the manifest. For writing, also opens Borg's cache."""
+        self._only_reads_backups = not writing
+        with self.connect(wait, writing), contextlib.ExitStack() as stack:
+            self._load_manifest(writing)
+            if writing:
+                self.require_newest()
+                self._prepare_writing()
+                folder = self.spec.folders.borg_cache / self.spec.id
+                opening = partial(open_cache, self.borg, self.manifest, folder, LOCK_WAIT_SECONDS)
+                self.cache = stack.enter_context(when_unlocked(opening, wait))
+                self.lock_owners().forget_dead_processes()
+            try:
+                yield self
+            except Exception as error:
+                if isinstance(error, UnreadableError) or self.is_damage(error):
+                    self._require_unchanged()
+                raise
+
+    def _load_manifest(self, writing: bool) -> None:
         spec = self.spec
         operation = Manifest.Operation.WRITE if writing else Manifest.Operation.READ
-        with self.connect(wait, writing), contextlib.ExitStack() as stack:
-            # Unlocking is slow. But a key that encrypts must be new: it reserves its counters
-            # through the connection that it was loaded from.
-            known_key = None if writing else getattr(self, "key", None)
+        # Unlocking is slow. But a key that encrypts must be new: it reserves its counters
+        # through the connection that it was loaded from.
+        known_key = None if writing else getattr(self, "key", None)
+        try:
             self.manifest, key = Manifest.load(self.borg, (operation,), key=known_key)
-            self.use_key(key)
-            self.require_not_rolled_back(wait)
-            if spec.has_key and spec.local_key != local_key.derive(key):
-                local_key.remember(spec.folders, spec.id, spec.password, key)
-            if writing:
-                self.cache = stack.enter_context(when_unlocked(self._open_cache, wait))
-                self.lock_owners().forget_dead_processes()
-            yield self
+        except Exception:
+            self._require_unchanged()
+            raise
+        self.use_key(key)
+        if not self.is_older_copy():
+            self.security.keep_if_unknown(self.borg, self.manifest)
+        if spec.has_key and not spec.local_key:
+            local_key.remember(spec.folders, spec.id, spec.password, key)
 
-    def _open_cache(self) -> Any:
-        return Cache(
-            self.borg, self.key, self.manifest, lock_wait=LOCK_WAIT_SECONDS, cache_mode="d"
-        )
+    def _prepare_writing(self) -> None:  # noqa: B027 (optional)
+        """Called once the key is loaded, before anything is encrypted."""
+
+    @cached_property
+    def security(self) -> SecurityRecord:
+        return SecurityRecord(self.spec.folders, self.spec.id)
 
     def use_key(self, key: Any) -> None:
-        if self.spec.has_key and isinstance(key, PlaintextKey):
+        """A writer takes only the key that this computer knows, by whichever record is left."""
+        spec = self.spec
+        if spec.has_key and isinstance(key, PlaintextKey):
             detail = "no longer encrypted"
-            raise HaypileError(Reason.DESTINATION_REPLACED, self.spec.address, detail=detail)
+            raise HaypileError(Reason.DESTINATION_REPLACED, spec.address, detail=detail)
+        is_other = spec.local_key and spec.local_key != local_key.derive(key)
+        if self._is_exclusive and (is_other or self.security.contradicts(key)):
+            raise HaypileError(Reason.DESTINATION_REPLACED, spec.address, detail="another key")
         self.key = key
 
-    def require_not_rolled_back(self, wait: Wait) -> None:
-        when_unlocked(lambda: assert_secure(self.borg, self.manifest, LOCK_WAIT_SECONDS), wait)
+    def is_older_copy(self) -> bool:
+        """Whether this computer has seen a later state of it. It can then only be read."""
+        return bool(self.manifest.timestamp < self.security.last_change())
+
+    def require_newest(self) -> None:
+        if self.is_older_copy():
+            raise HaypileError(Reason.DESTINATION_ROLLED_BACK, self.spec.address)
+
+    def accept_older_copy(self, wait: Wait) -> None:
+        """Makes it newer than every state that was seen, so that the lost one counts as older."""
+        with self.connect(wait, exclusive=True):
+            self._load_manifest(writing=True)
+            if self.is_older_copy():
+                self._prepare_writing()
+                # Other computers may have used counters that only the lost state knew of.
+                if nonces := getattr(self.key, "nonce_manager", None):
+                    nonces.leap()
+                self.manifest.timestamp = self.security.last_change()
+                self.commit()
+                SecurityManager(self.borg).save(self.manifest, self.key)
 
     def require_present(self) -> None:
-        """Raises if the storage is gone. Call before treating a failure as damage."""
+        """Raises if it is gone or has changed. Call before treating a failure as damage."""
         if self.is_gone():
             raise HaypileError(Reason.DESTINATION_ABSENT, self.spec.address, detail="It went away")
+        self._require_unchanged()
+
+    def _require_unchanged(self) -> None:
+        if self.has_changed():
+            raise HaypileError(Reason.DESTINATION_CHANGED, self.spec.address)
 
     def lock_owners(self) -> LockOwners:
         return LockOwners(self.spec.folders.lock(self.spec.id))
@@ -311,12 +387,18 @@ class Repository(ABC):
         stats = Statistics()
         for name in names:
             before_each()
-            Archive(self.borg, self.key, self.manifest, name, cache=self.cache).delete(stats)
+            with ignore_invalid_archive_tam():  # See `parse_record`.
+                archive = Archive(self.borg, self.key, self.manifest, name, cache=self.cache)
+            archive.delete(stats)
         self.commit()
         return -int(stats.usize)
 
-    def compact(self, completely: bool) -> None:
-        """Unless `completely`, rewrites only the segments of which a tenth is unused."""
+    def compact(self, completely: bool) -> int:
+        """Unless `completely`, rewrites only the segments of which a tenth is unused.
+
+        Returns how many more bytes of free space it would take to finish, which is mostly 0.
+        """
         # Borg compacts only as part of a commit, which must hold something.
         self.borg.put(Manifest.MANIFEST_ID, self.borg.get(Manifest.MANIFEST_ID))
         self.borg.commit(compact=True, threshold=0 if completely else 0.1)
+        return 0

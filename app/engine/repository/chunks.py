@@ -9,6 +9,8 @@ import zstandard
 from borg.crypto.low_level import CryptoError
 from borg.helpers import Error, Manifest
 
+from app.desktop.shortages import shortage_behind
+from app.domain.errors import HaypileError
 from app.engine.repository.compression import Decompression
 from app.engine.repository.key_copy import KeyCopy
 
@@ -45,6 +47,8 @@ class Decoder(threading.local):
             if chunk_id != Manifest.MANIFEST_ID:
                 self._key.assert_id(chunk_id, data)
         except (Error, CryptoError, zstandard.ZstdError, ValueError, IndexError) as error:
+            if problem := shortage_behind(error):
+                raise HaypileError.of(problem) from None
             raise UnreadableError(chunk_id, error) from None
         return data
 

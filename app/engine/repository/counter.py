@@ -1,8 +1,4 @@
-"""Keeps the encryption counter (Borg's nonce) ahead of every value that was ever used.
-
-Borg takes the highest of the `nonce` file in the repository, the one on this computer, and the
-manifest's counter. If one is damaged, the counter leaps ahead. It is never restored from a copy.
-"""
+"""Mends a repository's encryption counter. It leaps ahead, and is never restored from a copy."""
 
 import contextlib
 import logging
@@ -10,16 +6,12 @@ import os
 from collections.abc import Callable
 
 from borg.crypto.key import Blake2KeyfileKey, Blake2RepoKey, KeyfileKey, PassphraseKey, RepoKey
-from borg.crypto.nonces import NonceManager
 from borg.helpers import Error, Manifest
-from borg.platform import SaveFile
 
 from app.engine.repository.base import Repository
+from app.engine.repository.nonce import LeapingNonceManager, leap_from, write_counter
 
 log = logging.getLogger(__name__)
-
-LEAP = 1 << 48
-"""More than interrupted runs on other computers can have used, and 1/65,536 of all there is."""
 
 _ENCRYPTED = {
     kind.TYPE for kind in (KeyfileKey, PassphraseKey, RepoKey, Blake2KeyfileKey, Blake2RepoKey)
@@ -32,9 +24,7 @@ def repair_counter_file(repository: Repository, tick: Callable[[], None]) -> boo
     with contextlib.suppress(Error, ValueError):
         repository.borg.get_free_nonce()
         return False
-    counter = _unused_counter(repository, tick)
-    with SaveFile(os.path.join(repository.borg.path, "nonce")) as file:
-        file.write(f"{counter:016x}")
+    write_counter(os.path.join(repository.borg.path, "nonce"), _unused_counter(repository, tick))
     log.warning("The encryption counter was damaged, and has moved ahead")
     return True
 
@@ -46,10 +36,10 @@ def secure_counter(repository: Repository, tick: Callable[[], None]) -> None:
 
 
 def _unused_counter(repository: Repository, tick: Callable[[], None]) -> int:
-    highest: int = NonceManager(repository.borg, 0).get_local_free_nonce() or 0
+    highest = LeapingNonceManager(repository.borg, 0).local_counter() or 0
     has_manifest = repository.fetch(Manifest.MANIFEST_ID) is not None
     for chunk_id in [Manifest.MANIFEST_ID] if has_manifest else repository.chunk_ids():
         tick()
         if (stored := repository.fetch(chunk_id)) and stored[0] in _ENCRYPTED:
             highest = max(highest, int.from_bytes(stored[_COUNTER], "big"))
-    return highest + LEAP
+    return leap_from(highest)

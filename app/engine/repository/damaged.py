@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from borg.cache import Cache, SecurityManager
 from borg.compress import CompressionSpec
 from borg.crypto.key import AESKeyBase, UnsupportedPayloadError, key_factory
 from borg.crypto.low_level import CryptoError
@@ -83,12 +82,8 @@ class DamagedRepository:
         repository.key.compressor = CompressionSpec("zstd,3").compressor
         # An older manifest can come to light when the newest is lost. To Borg's repair, every
         # backup since would be garbage.
-        try:
-            if self.has_manifest:
-                security = SecurityManager(repository.borg)
-                security.assert_no_manifest_replay(repository.manifest, repository.key)
-        except (Cache.RepositoryReplay, Cache.RepositoryIDNotUnique) as error:
-            log.warning("The manifest cannot be used: %s", error)
+        if self.has_manifest and repository.is_older_copy():
+            log.warning("The manifest cannot be used: a newer one has been seen")
             repository.manifest = None
         self.verify_chunks(set(map(bytes.fromhex, suspects)) - {Manifest.MANIFEST_ID})
 

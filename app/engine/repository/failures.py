@@ -2,8 +2,12 @@
 
 import errno
 import os
+from pathlib import Path
 
+from app.desktop.folders import Folders, first_unwritable, state_unwritable
+from app.desktop.shortages import NO_PERMISSION, NO_SPACE, shortage_behind, temporary_shortage
 from app.domain.errors import Problem, Reason
+from app.domain.paths import is_within
 from app.engine.repository.chunks import UnreadableError
 from app.jobs.tasks import RepoSpec
 
@@ -32,12 +36,64 @@ BY_BORG_NAME = {
     "UnsupportedPayloadError": Reason.REPOSITORY_DAMAGED,
     "ChunksIndexError": Reason.REPOSITORY_DAMAGED,
 }
-NO_PERMISSION = (errno.EACCES, errno.EPERM, errno.EROFS)
-NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+_BAD_DATA = (errno.EIO, errno.EBADMSG, errno.EUCLEAN, errno.ENODATA, errno.EILSEQ)
+_MISSING = (errno.ENOENT, errno.EISDIR, errno.ENOTDIR)
+_DISCONNECTED = (
+    errno.ENOTCONN,
+    errno.ESTALE,
+    errno.ETIMEDOUT,
+    errno.ECONNABORTED,
+    errno.ECONNRESET,
+    errno.EHOSTDOWN,
+    errno.EHOSTUNREACH,
+    errno.ENETUNREACH,
+    errno.ENODEV,
+    errno.ENXIO,
+)
+
+
+def shows_damage(code: int | None) -> bool:
+    """Whether this error number, from reading a file of the repository, is evidence of damage."""
+    return code in _BAD_DATA or code in _MISSING
+
+
+def problem_of_destination(error: OSError, address: bytes) -> Problem:
+    """For an error from a file in a folder's repository."""
+    reason = Reason.SYSTEM_ERROR
+    if error.errno in NO_PERMISSION:
+        path = path_in(error)
+        is_unreadable = os.path.exists(path) and not os.access(path, os.R_OK)
+        reason = Reason.DESTINATION_UNREADABLE if is_unreadable else Reason.DESTINATION_UNWRITABLE
+    elif error.errno in NO_SPACE:
+        reason = Reason.DESTINATION_FULL
+    elif error.errno in _DISCONNECTED:
+        reason = Reason.DESTINATION_ABSENT
+    elif error.errno in _BAD_DATA:
+        reason = Reason.DESTINATION_FAILING
+    elif error.errno in _MISSING and is_within(path_in(error), os.path.join(address, b"data")):
+        reason = Reason.REPOSITORY_DAMAGED
+    return shortage_behind(error) or Problem(reason, address, detail=str(error))
+
+
+def problem_of_computer(error: OSError, folders: Folders) -> Problem:
+    """For an error that does not come from the destination."""
+    path = path_in(error)
+    if any(is_within(path, os.path.dirname(each)) for each in folders.live_state):
+        return state_unwritable(Path(os.fsdecode(path)), error).problem
+    unexplained = Problem(Reason.SYSTEM_ERROR, path, detail=str(error))
+    return (error.errno in NO_SPACE and full_on_computer(error, folders)) or unexplained
+
+
+def full_on_computer(error: OSError, folders: Folders) -> Problem | None:
+    """A failed write names no file, so this tests the places that the engine writes to."""
+    own = (folders.cache, folders.borg_cache, folders.borg_security)
+    return first_unwritable(own) or temporary_shortage(str(error))
 
 
 def problem_of_borg(error: Exception, spec: RepoSpec) -> Problem | None:
     if isinstance(error, UnreadableError):
+        return Problem(Reason.REPOSITORY_DAMAGED, spec.address, detail=str(error))
+    if "Repository has an invalid nonce file" in str(error):
         return Problem(Reason.REPOSITORY_DAMAGED, spec.address, detail=str(error))
     for kind in type(error).__mro__:
         if kind.__module__.startswith("borg") and (reason := BY_BORG_NAME.get(kind.__name__)):

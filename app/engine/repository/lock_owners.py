@@ -15,15 +15,17 @@ from pathlib import Path
 from borg import platform
 
 from app.desktop.folders import private_folder
+from app.domain.errors import HaypileError
 
 _borg_says_alive = platform.process_alive
+_NO_PROCESS = (FileNotFoundError, ProcessLookupError, PermissionError)
 
 
 def _start_stamp(process_id: int) -> str | None:
     """The boot id and start time, which tell a process from any other with the same process id."""
     try:
         state, *fields = Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()
-    except OSError:
+    except _NO_PROCESS:
         return None
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     return None if state == b"Z" else f"{boot} {int(fields[18])}"
@@ -32,14 +34,14 @@ def _start_stamp(process_id: int) -> str | None:
 def _may_be_stock_borg(process_id: int) -> bool:
     try:
         words = Path(f"/proc/{process_id}/cmdline").read_bytes().split(b"\0")
-    except OSError:
+    except _NO_PROCESS:
         return False
     return any(b"borg" in os.path.basename(word) or word == b"--engine" for word in words[:6])
 
 
 class LockOwners:
     def __init__(self, lock: Path):
-        self._folder = private_folder(lock.with_suffix(".holders"))
+        self._folder = lock.with_suffix(".holders")
         platform.process_alive = self._is_alive
 
     @contextlib.contextmanager
@@ -51,12 +53,16 @@ class LockOwners:
         if path.exists():  # An outer block made it, and needs it for longer.
             yield
             return
-        with path.open("w") as file:
-            json.dump([host, process_id, started], file)
-            file.flush()
-            os.fsync(file.fileno())
+        # Without the record, Borg's own rule applies. That must not prevent a restore.
+        with contextlib.suppress(OSError, HaypileError):
+            private_folder(self._folder)
+            with path.open("w") as file:
+                json.dump([host, process_id, started], file)
+                file.flush()
+                os.fsync(file.fileno())
         yield
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            path.unlink()
 
     def forget_dead_processes(self) -> None:
         """Call while holding Borg's exclusive locks, which proves that no stale locks remain."""
@@ -65,7 +71,7 @@ class LockOwners:
                 path.unlink(missing_ok=True)
 
     def _records(self) -> Iterator[tuple[Path, str, int, str]]:
-        for path in self._folder.iterdir():
+        for path in self._folder.glob("*"):
             with contextlib.suppress(OSError, ValueError):
                 host, process_id, started = json.loads(path.read_text())
                 yield path, host, process_id, started

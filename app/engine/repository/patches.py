@@ -1,15 +1,22 @@
 """The changes that the engine makes to Borg before it touches a repository."""
 
 import _hashlib
+import contextlib
 import functools
 import hmac
 import os
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import borg.crypto.key
+import borg.helpers.fs
 import borg.logger
 from borg.crypto import low_level
 from borg.crypto.key import AESKeyBase, Passphrase
+
+from app.desktop.shortages import write_error
+from app.engine.repository.nonce import LeapingNonceManager
 
 BORG_UMASK = 0o077
 
@@ -58,7 +65,25 @@ def _init_two_ciphers(key: Any, manifest_data: bytes | None = None) -> None:
     key.cipher = _TwoCiphers(key.cipher, new_cipher(key))
 
 
+def _ensure_dir(path: str) -> None:
+    """Reading needs none of Borg's folders, and a write into a missing one says why it fails."""
+    with contextlib.suppress(OSError):
+        os.makedirs(path, exist_ok=True)
+
+
+_tam_required_file = borg.crypto.key.tam_required_file
+
+
+def _tam_marker(repository: Any) -> str:
+    """Borg makes this file whenever it loads a signed manifest, and fails if it cannot."""
+    path = Path(_tam_required_file(repository))
+    return str(path) if os.path.exists(path) or not write_error(path.parent, 1) else os.devnull
+
+
 def apply(password: str | None) -> None:
+    borg.helpers.fs.ensure_dir = _ensure_dir
+    borg.crypto.key.tam_required_file = _tam_marker
+    borg.crypto.key.NonceManager = LeapingNonceManager
     AESKeyBase.init_ciphers = _init_two_ciphers
     # Borg's BORG_PASSPHRASE_FD can be read only once, and loses trailing line breaks.
     Passphrase.env_passphrase = classmethod(lambda cls, default=None: cls(password or ""))

@@ -20,6 +20,10 @@ MAX_NOTES_ON_ATTRIBUTES = 100
 FILES_SYNCED_SINGLY = 20
 _SECONDS_BETWEEN_SYNCS = 0.7
 _ABOUT_ATTRIBUTES = (NoteKind.OWNER_NOT_SET, NoteKind.ATTRIBUTES_NOT_SET, NoteKind.LINK_NOT_MADE)
+_NOT_DAMAGE = {
+    Reason.DESTINATION_ABSENT: "The destination is gone",
+    Reason.DESTINATION_CHANGED: "The destination has changed",
+}
 
 
 class RestoreLog:
@@ -86,11 +90,15 @@ class RestoreLog:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             self._note_full(path)
 
+    def warn(self, problem: Problem) -> None:
+        """For a problem that has kept no file from coming back."""
+        self._problem = self._problem or problem
+
     def cut_short(self, problem: Problem) -> None:
         self._problem = problem
-        if problem.reason is Reason.DESTINATION_ABSENT:
+        if why := _NOT_DAMAGE.get(problem.reason):
             self.notes = [
-                FileNote(NoteKind.NOT_RESTORED, note.path, "The destination is gone")
+                FileNote(NoteKind.NOT_RESTORED, note.path, why)
                 if note.kind is NoteKind.DAMAGED
                 else note
                 for note in self.notes

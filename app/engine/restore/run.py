@@ -5,7 +5,7 @@ import os
 
 from app.catalog.reader import CatalogReader, read
 from app.desktop.trash import Trash
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Phase, Progress
 from app.domain.run import NoteKind
 from app.engine.repository.base import Repository
@@ -52,6 +52,8 @@ class _RestoreRun:
                 self._prepare(catalog, repository)
                 nearer = open_nearer(self._task.nearer, self._task.series, closing)
                 self._write_files(catalog, repository, nearer)
+                if repository.is_older_copy():
+                    self._log.warn(Problem(Reason.DESTINATION_ROLLED_BACK, repo.address))
                 has_result = True
         except Exception:
             # If the drive is gone, releasing Borg's lock fails. The result is still valid.

@@ -10,7 +10,6 @@ import signal
 import socket
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
@@ -18,7 +17,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from app.domain.errors import HaypileError, Reason
+from app.desktop.shortages import problem_of_exception
+from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import ParentConnection
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class PauseFlag:
 
 @dataclass(frozen=True)
 class _Crash:
-    report: str
+    problem: Problem
 
 
 class Channel:
@@ -92,7 +92,7 @@ class Worker:
                     ours.close()
                     parent.close()
                     _use_batch_scheduling()
-                    _serve(Channel(theirs), main)
+                    _serve(theirs, main)
             finally:
                 os._exit(1)
         theirs.close()
@@ -103,7 +103,8 @@ class Worker:
         try:
             self.connection.send(message)
         except OSError:
-            raise HaypileError(Reason.ENGINE_DIED, detail="a worker process ended") from None
+            while True:  # Raises with its last words, if it had any.
+                self.receive()
 
     def receive(self) -> Any:
         try:
@@ -111,7 +112,7 @@ class Worker:
         except (EOFError, OSError):
             raise HaypileError(Reason.ENGINE_DIED, detail="a worker process ended") from None
         if isinstance(message, _Crash):
-            raise HaypileError(Reason.UNEXPECTED, detail=message.report)
+            raise HaypileError.of(message.problem)
         return message
 
     def wait(self, meanwhile: Callable[[], None]) -> Any:
@@ -143,11 +144,16 @@ def _use_batch_scheduling() -> None:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
-def _serve(channel: Channel, main: Callable[[Channel], None]) -> None:
+def _serve(connection: Connection, main: Callable[[Channel], None]) -> None:
+    try:
+        channel = Channel(connection)
+    except RuntimeError as error:  # No room for its threads.
+        connection.send(_Crash(problem_of_exception(error)))
+        return
     try:
         main(channel)
-    except Exception:
-        channel.send(_Crash(traceback.format_exc()))
+    except Exception as error:
+        channel.send(_Crash(problem_of_exception(error)))
     while True:
         channel.receive()
 

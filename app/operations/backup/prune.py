@@ -9,7 +9,7 @@ from app.catalog.deletions import Deletions
 from app.desktop.presets import documents_of
 from app.domain.deleted_files import is_full, keeps_deleted_files
 from app.domain.destination import Destination
-from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.errors import HaypileError, Problem, Reason, Remedy, ignoring
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan, Role
 from app.domain.retention import Keep, RetentionInput, Verdict, judge, of_other_computers
@@ -25,6 +25,7 @@ from app.operations.shared.operation import Operation
 _Prune = Callable[[RunningJob, Plan, Destination], RunDetails]
 
 _RUNS_FOR_ORDER = 200
+_TIGHT_SERVER_BYTES = 2 << 30
 _HELD_FOR_MASS_CHANGE = (Keep.MASS_CHANGE,)
 _BLOCKING_ERRORS = (Reason.PRUNING_HELD, Reason.DAMAGE_UNREPAIRED)
 
@@ -173,18 +174,41 @@ class Pruning(Operation):
     def _delete(
         self, job: RunningJob, plan: Plan, destination: Destination, names: list[str]
     ) -> RunDetails:
+        runs = self._context.store.runs.recent(plan.id, _RUNS_FOR_ORDER, destination.repository_id)
+        last = next((run for run in runs if run.kind is RunKind.BACKUP), None)
+        is_full = bool(last and last.found_destination_full)
+        is_short = is_full or _is_tight_server(destination, last)
+
         def delete() -> RunResult:
             repo = self._access.spec_for_job(job, destination)
-            freed = job.run(DeleteBackups(repo, plan.id, tuple(names), job.scheduled))
-            return RunResult(Totals(added=-freed, backups_removed=len(names)))
+            task = DeleteBackups(repo, plan.id, tuple(names), job.scheduled, is_short, is_full)
+            return RunResult(Totals(added=-job.run(task), backups_removed=len(names)))
 
-        if not names:
-            return self._unrecorded(job, Outcome.SUCCEEDED)
-        self._check_states.require_undamaged(destination)
-        return self._history.record(job, RunKind.PRUNE, delete)
+        if names:
+            self._check_states.require_undamaged(destination)
+            return self._history.record(job, RunKind.PRUNE, delete)
+        with ignoring(Reason.DAMAGE_UNREPAIRED, Reason.REPAIR_UNFINISHED):
+            self._check_states.require_undamaged(destination)
+            if is_full or _was_cut_short(runs):
+                return self._history.record(job, RunKind.PRUNE, delete)
+            if is_short:
+                delete()  # It follows every backup, and would fill the history.
+        return self._unrecorded(job, Outcome.SUCCEEDED)
 
     def _unrecorded(
         self, job: RunningJob, outcome: Outcome, problem: Problem | None = None
     ) -> RunDetails:
         now, where = self._context.now(), (job.activity.plan_id, job.activity.repository_id)
         return RunDetails(Run(0, *where, RunKind.PRUNE, now, now, outcome, problem=problem))
+
+
+def _was_cut_short(runs: Sequence[Run]) -> bool:
+    """Whether the last pruning may have deleted backups, and not freed their space."""
+    last = next((run for run in runs if run.kind is RunKind.PRUNE), None)
+    return last is not None and last.outcome is not Outcome.SUCCEEDED
+
+
+def _is_tight_server(destination: Destination, backup: Run | None) -> bool:
+    """Borg there wants 500 MB free for any commit, once ten segments could be compacted."""
+    free = getattr(backup.totals, "free", None) if backup else None
+    return destination.location.is_remote and free is not None and free < _TIGHT_SERVER_BYTES

@@ -100,7 +100,7 @@ class Connector:
         store = self._context.store.plans
         sharing = store.using(repository_id)
         known = sharing[0].at(repository_id).password_storage if sharing else None
-        if known and typed is None:
+        if known and typed is None and wanted is not PasswordStorage.FILE:
             return known
         storage = self._storage_for(typed, wanted)
         if storage is PasswordStorage.NOWHERE:

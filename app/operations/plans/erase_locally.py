@@ -13,6 +13,7 @@ from app.catalog.private_names import PrivateNames
 from app.desktop.folders import COPIES, state_unwritable
 from app.domain.erase import PathMentions, unlisted, unnamed
 from app.domain.events import CatalogChanged
+from app.domain.older_copy import Erasure
 from app.domain.run import FileNote
 from app.operations.shared.check_state import CheckStateStore
 from app.operations.shared.context import Context
@@ -44,7 +45,9 @@ def erase_locally(
     damage = check_states.damage(repository_id)
     if (rest := unlisted(damage, paths)) != damage:
         check_states.save_damage(repository_id, rest)
-    PrivateNames(files.names).change_notes(
+    names = PrivateNames(files.names)
+    names.keep_erasure(plan_id, Erasure.of(context.now(), paths, repository_id))
+    names.change_notes(
         lambda note: FileNote(
             note.kind, unnamed(note.path, paths), mentions.removed_from(note.detail)
         )

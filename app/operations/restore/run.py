@@ -13,7 +13,7 @@ from app.desktop.file_manager import FileManager
 from app.desktop.folders import COPIES, folder_in_memory, state_unwritable
 from app.domain.backup import Backup, Entry
 from app.domain.destination import Destination
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.domain.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
@@ -85,10 +85,17 @@ class Restores(Operation):
             restored = self._restore(job, plan, request, protected)
             paths.extend(restored.paths)
             name = os.fsencode(request.picks[0].backup.name).decode(errors="backslashreplace")
-            return RunResult(restored.totals, restored.notes, name, restored.problem)
+            problem = restored.problem
+            if problem and problem.reason is Reason.DESTINATION_ROLLED_BACK:
+                problem = self._naming_lacked(job, plan, problem)
+            return RunResult(restored.totals, restored.notes, name, problem)
 
         details = self._history.record(job, RunKind.RESTORE, work)
         return RestoreResult(details, tuple(paths))
+
+    def _naming_lacked(self, job: RunningJob, plan: Plan, problem: Problem) -> Problem:
+        lacked = self._catalogs.lacked_by_older_copy(plan, job.activity.repository_id)
+        return replace(problem, detail="\n".join(run.backup_name or "" for run in lacked))
 
     def _copy(self, job: RunningJob, plan: Plan, backup: Backup, path: bytes, size: int) -> bytes:
         """The copy is read-only, so that nobody saves work in a folder that we clear."""
@@ -102,7 +109,7 @@ class Restores(Operation):
             restored = self._restore(
                 job, plan, RestoreRequest((Pick(backup, path),), folder), ProtectedPaths()
             )
-        if restored.problem:
+        if restored.problem and restored.problem.reason is not Reason.DESTINATION_ROLLED_BACK:
             raise HaypileError.of(restored.problem)
         for note in restored.notes:
             if note.kind.is_shortfall:
@@ -136,7 +143,8 @@ class Restores(Operation):
         )
         restored = job.run(task)
         if request.without_disk and unmounted and not (request.target or restored.problem):
-            self._plans.forget_mounts(plan.id, unmounted)
+            with ignoring(Reason.LOCAL_STATE_UNWRITABLE):
+                self._plans.forget_mounts(plan.id, unmounted)
         return replace(restored, notes=(*missing, *restored.notes))
 
     def _known_mounts(self, plan: Plan) -> tuple[bytes, ...]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeVar
 
 from app.catalog.local_files import LocalFiles
@@ -13,15 +14,19 @@ from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import CatalogChanged, JobKind
 from app.domain.plan import Plan, Role
+from app.domain.run import Run, RunKind
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import IndexArchives
 from app.locations import on_disk
 from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.context import Context
+from app.store.runs import RUNS_KEPT
 
 T = TypeVar("T")
 
 CATALOG_FAULTS = (Reason.CATALOG_DAMAGED, Reason.BACKUP_UNKNOWN)
+SOME_ARE_MISSING = (Reason.REPOSITORY_DAMAGED, Reason.DESTINATION_ROLLED_BACK)
+"""After these, the catalog has the other backups, and they can be restored."""
 _SECONDS_FRESH = 30
 
 
@@ -62,6 +67,13 @@ class Catalogs:
         finally:
             self._context.publish(CatalogChanged(destination.repository_id))
 
+    def lacked_by_older_copy(self, plan: Plan, repository_id: str) -> list[Run]:
+        """The backups that were made after the last one in the catalog, newest first."""
+        present = {backup.name for backup in self.view(plan, repository_id).backups()}
+        runs = self._context.store.runs.recent(plan.id, RUNS_KEPT, repository_id, RunKind.BACKUP)
+        made = (run for run in runs if run.backup_name)
+        return list(takewhile(lambda run: run.backup_name not in present, made))
+
     def _is_current(self, job: RunningJob, plan: Plan, destination: Destination) -> bool:
         address = self._access.reach(destination)
         try:
@@ -101,8 +113,7 @@ class CatalogRebuilder:
         try:
             self._catalogs.refresh(self._job, self._plan, self._destination)
         except HaypileError as error:
-            # A damaged archive is no reason not to restore from another.
-            if error.reason is not Reason.REPOSITORY_DAMAGED or not self.knows(backups):
+            if error.reason not in SOME_ARE_MISSING or not self.knows(backups):
                 raise
         now = self._view.backups()
         return [_successor(backup, now) for backup in backups]

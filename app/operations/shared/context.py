@@ -22,7 +22,7 @@ class Context:
     def __init__(self, folders: Folders, clock: Callable[[], datetime], interactive: bool):
         self.folders = folders
         self.now = clock
-        self.store = Store(folders.data / "settings.db")
+        self.store = Store(folders.settings, folders.obstacle)
         self.jobs = Jobs(folders, self.publish)
         self.passwords = PasswordStore(folders, interactive)
         self.local_keys = LocalKeys(folders, self.store, self.passwords)

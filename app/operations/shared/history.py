@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.events import JobKind
 from app.domain.run import (
     FileNote,
     NoteKind,
@@ -117,4 +118,6 @@ def _outcome(result: RunResult, job: RunningJob) -> Outcome:
         return Outcome.INCOMPLETE
     if reason is Reason.DESTINATION_ABSENT and result.problem and result.problem.detail:
         return Outcome.INTERRUPTED  # A detail means the engine lost it in mid-run.
+    if reason is Reason.DESTINATION_ROLLED_BACK and job.activity.kind is JobKind.RESTORE:
+        return Outcome.SUCCEEDED
     return Outcome.FAILED if reason else Outcome.SUCCEEDED

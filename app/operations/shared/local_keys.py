@@ -68,6 +68,7 @@ class LocalKeys:
                 raise
         interim = self._interim(repository_id, password or "")
         is_locked = local_files.key_path(self._folders, repository_id).exists()
+        is_locked &= password != self._passwords.known_good(destination)  # Or it is damaged.
         if password is None or is_locked or conversion.exist(interim):
             reason = Reason.PASSWORD_NEEDED if password is None else Reason.PASSWORD_WRONG
             raise HaypileError(reason, destination.address)

@@ -13,6 +13,8 @@ from borg.hashindex import NSIndex
 from borg.helpers import Error, IntegrityError, msgpack
 from borg.repository import TAG_DELETE, TAG_PUT
 
+from app.engine.repository.failures import shows_damage
+
 log = logging.getLogger(__name__)
 
 _DAMAGE = (Error, OSError, ValueError, KeyError, AttributeError, TypeError, msgpack.UnpackException)
@@ -73,7 +75,9 @@ def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
     try:
         with _open_checked(repository, "hints", last) as file:
             file.read()
-    except (Error, OSError):
+    except (Error, OSError) as error:
+        if _is_not_damage(error):
+            raise
         return False
     return True
 
@@ -82,6 +86,11 @@ def has_damaged_counter(repository: Any) -> bool:
     """Tests the `nonce` file. Borg's own check ignores it, though no backup works if it is bad."""
     path = Path(repository.path, "nonce")
     return path.exists() and not re.fullmatch(rb"[0-9a-f]{16}", path.read_bytes())
+
+
+def _is_not_damage(error: Exception) -> bool:
+    """Borg's own complaints about a file's length are OSErrors without a number."""
+    return isinstance(error, OSError) and bool(error.errno) and not shows_damage(error.errno)
 
 
 def _open_checked(repository: Any, name: str, transaction: int | None) -> Any:
@@ -97,9 +106,9 @@ def _read(repository: Any, transaction: int | None) -> Any:
     try:
         with _open_checked(repository, "index", transaction) as file:
             return NSIndex.read(file)
-    except PermissionError:
-        raise
     except _DAMAGE as error:
+        if _is_not_damage(error):
+            raise
         log.warning("The index is damaged: %s", error)
         return None
 

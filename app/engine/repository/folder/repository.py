@@ -1,17 +1,20 @@
 """A repository in a folder: on a disk, a drive or a mounted share."""
 
 import contextlib
-import errno
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from borg.helpers import IntegrityError, Location, Manifest
+from borg.helpers import Location, Manifest
+from borg.locking import LockFailed, LockTimeout
+from borg.repository import LoggedIO
 from borg.repository import Repository as BorgRepository
 
+from app.desktop.shortages import NO_PERMISSION, NO_SPACE, write_error
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection
 from app.domain.paths import is_within
@@ -19,22 +22,22 @@ from app.engine.repository import failures, local_key, patches
 from app.engine.repository.base import LOCK_WAIT_SECONDS, Repository, Wait, Write, when_unlocked
 from app.engine.repository.chunks import ChunkPosition, ChunkRef, ChunkSource
 from app.engine.repository.commands import run_borg
-from app.engine.repository.folder import direct_io
+from app.engine.repository.counter import repair_counter_file
+from app.engine.repository.folder import direct_io, foreign_lock
 from app.engine.repository.folder.batch_put import put_all
 from app.engine.repository.folder.local_index import LocalIndex, has_lost_commit, load_index
 from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segment_source import SegmentSource
+from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES, Reading, Writing
 from app.locations import on_disk
 
-SMALL_SEGMENT_BYTES = 5_000_000
 ROOMY_ABOVE = 2 << 30
 _ROOM_FOR_A_SPEED_TEST = 512 << 20
-_NEARLY_FULL = 1 << 20
-_OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class FolderRepository(Repository):
-    _is_short_of_space = False
+    _is_making_room = False
+    _stamp_without_lock: str | None = None
 
     @property
     def folder(self) -> Path:
@@ -46,24 +49,73 @@ class FolderRepository(Repository):
         if (found := on_disk.repository_id(address)) != self.spec.id:
             reason = Reason.DESTINATION_REPLACED if found else Reason.DESTINATION_ABSENT
             raise HaypileError(reason, address)
-        # A read-only disk cannot be locked, and needs no lock: nobody can change it.
-        lock = bool(wait) and (exclusive or not os.statvfs(address).f_flag & os.ST_RDONLY)
-        borg = BorgRepository(
-            str(self.folder), exclusive=exclusive, lock_wait=LOCK_WAIT_SECONDS, lock=lock
-        )
         with contextlib.ExitStack() as stack:
-            when_unlocked(lambda: stack.enter_context(borg), wait or (lambda: None))
+            self._stamp_without_lock = None
+            if exclusive:
+                entering = partial(self._enter, stack, Writing, bool(wait))
+                borg = when_unlocked(entering, partial(self._wait, wait))
+                borg.is_making_room = self._is_making_room
+            else:
+                borg = self._enter_to_read(stack, wait)
             if borg.id_str != self.spec.id:
                 raise HaypileError(Reason.DESTINATION_REPLACED, address)
             # Borg would roll back to the previous commit, and drop what a repair can still save.
-            if not as_found and has_lost_commit(borg):
-                if exclusive:
-                    raise HaypileError(Reason.REPOSITORY_DAMAGED, address, detail="lost commit")
-                borg.index = load_index(borg, lambda: None).positions
-            if self._is_short_of_space:  # Borg wants room for a segment before it frees any.
-                borg.max_segment_size = borg.io.limit = SMALL_SEGMENT_BYTES
-                borg.additional_free_space = 0
+            if exclusive and not as_found and has_lost_commit(borg):
+                raise HaypileError(Reason.REPOSITORY_DAMAGED, address, detail="lost commit")
             yield borg
+
+    def _enter(self, stack: contextlib.ExitStack, kind: type, lock: bool) -> Any:
+        options = {"exclusive": kind is Writing, "lock_wait": LOCK_WAIT_SECONDS, "lock": lock}
+        return stack.enter_context(kind(str(self.folder), **options))
+
+    def _enter_to_read(self, stack: contextlib.ExitStack, wait: Wait | None) -> Any:
+        """Reads without a lock where none can be written, or where another computer has left one.
+
+        That computer may be the lost one, and every chunk is verified anyway.
+        """
+        while wait:
+            try:
+                return self._enter(stack, Reading, True)
+            except LockTimeout:
+                if self._only_reads_backups and foreign_lock.has_foreign_writer(self.folder):
+                    break
+                self._wait(wait)
+            except (LockFailed, OSError) as error:
+                cause = failures.first_system_error(error)
+                if not cause or cause.errno not in (*NO_PERMISSION, *NO_SPACE):
+                    raise
+                break
+        self._stamp_without_lock = self._stamp() if wait else None
+        return self._enter(stack, Reading, False)
+
+    def _wait(self, wait: Wait | None) -> None:
+        if host := foreign_lock.abandoned_by(self.folder):
+            raise HaypileError(Reason.DESTINATION_LOCKED, self.spec.address, host)
+        if wait:
+            wait()
+
+    def break_foreign_lock(self) -> None:
+        if foreign_lock.abandoned_by(self.folder):
+            with self.connect(None):
+                self.borg.break_lock()
+
+    def _stamp(self) -> str:
+        """Compaction removes segments before it writes the index, and adds one before that."""
+        last = LoggedIO(str(self.folder), 0, 1).get_latest_segment()
+        return f"{on_disk.state_stamp(self.spec.address)} {last}"
+
+    def has_changed(self) -> bool:
+        if self._stamp_without_lock is None or self.is_gone():
+            return False
+        return self._stamp() != self._stamp_without_lock
+
+    def _prepare_writing(self) -> None:
+        repair_counter_file(self, _go_on)
+
+    def prepare_borg_command(self, wait: Wait) -> None:
+        from borg import archiver  # Slow to import, and seldom needed.
+
+        archiver.Repository = Writing
 
     def load_index(self, tick: Callable[[], None]) -> LocalIndex:
         """Use instead of Borg's own loading, which would replace a damaged index on the disk."""
@@ -100,10 +152,8 @@ class FolderRepository(Repository):
             yield write
 
     def is_damage(self, error: Exception) -> bool:
-        if isinstance(error, PermissionError | ConnectionError | TimeoutError):
-            return False
         if isinstance(error, OSError):
-            return error.errno not in _OUT_OF_RESOURCES
+            return failures.shows_damage(error.errno)
         return super().is_damage(error)
 
     def is_gone(self) -> bool:
@@ -118,17 +168,14 @@ class FolderRepository(Repository):
         return super().explain(error)
 
     def _explain_system_error(self, error: OSError) -> Problem:
-        path, cache = failures.path_in(error), self.spec.folders.borg_cache
+        path, folders = failures.path_in(error), self.spec.folders
         if path and not is_within(path, self.spec.address):
             return super()._explain_system_error(error)
-        reason = Reason.DESTINATION_FAILING
-        if error.errno in failures.NO_PERMISSION:
-            reason = Reason.DESTINATION_UNWRITABLE
-        elif error.errno in failures.NO_SPACE:
-            if not path and cache.exists() and shutil.disk_usage(cache).free < _NEARLY_FULL:
-                return Problem(Reason.LOCAL_STATE_UNWRITABLE, bytes(cache), detail=str(error))
-            reason = Reason.DESTINATION_FULL
-        return Problem(reason, self.spec.address, detail=str(error))
+        problem = failures.problem_of_destination(error, self.spec.address)
+        if not path and error.errno in NO_SPACE and not write_error(self.folder):
+            # The destination has room now, but perhaps only because the run's data was removed.
+            return failures.full_on_computer(error, folders) or problem
+        return problem
 
     def locate(self, chunks: Sequence[ChunkRef]) -> list[ChunkPosition]:
         find = self.borg.index.get  # Loading the manifest has opened the index.
@@ -140,7 +187,9 @@ class FolderRepository(Repository):
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
         try:
             self.borg.put(chunk_id, stored)
-        except (IntegrityError, OSError, KeyError):  # Borg tripped over the old entry.
+        except Exception as error:  # Borg may trip over the old entry.
+            if not (isinstance(error, KeyError) or self.is_damage(error)):
+                raise
             self.borg.index.pop(chunk_id, None)
             self.borg.put(chunk_id, stored)
         return True
@@ -149,7 +198,7 @@ class FolderRepository(Repository):
         return on_disk.state_stamp(self.spec.address)
 
     def stored_size(self) -> int:
-        return on_disk.stored_bytes(self.spec.address)
+        return sum(on_disk.segment_sizes(self.spec.address))
 
     @property
     def is_append_only(self) -> bool:
@@ -159,15 +208,33 @@ class FolderRepository(Repository):
     def backing_up(self, is_stock: bool) -> Iterator[None]:
         if not is_stock:
             direct_io.use_for(self.spec.address)
+        reserve = SpaceReserve(self.folder)
+        if not (reserve.exists() or self.is_gone()):  # Or the backup could take the last space.
+            reserve.keep()
         yield
-        SpaceReserve(self.folder).keep()
+        reserve.keep()
 
     @contextlib.contextmanager
     def making_room(self) -> Iterator[bool]:
-        self._is_short_of_space = shutil.disk_usage(self.folder).free <= ROOMY_ABOVE
+        self._is_making_room = True
+        # A quota does not show in the free space.
+        is_short = self.free_space() <= ROOMY_ABOVE or bool(
+            write_error(self.folder, LARGEST_SEGMENT_BYTES)
+        )
         with contextlib.ExitStack() as afterwards:
-            if self._is_short_of_space:
+            if is_short and not self.is_gone():
                 reserve = SpaceReserve(self.folder)
                 reserve.release()
                 afterwards.callback(reserve.keep)
-            yield self._is_short_of_space
+            yield is_short
+
+    def compact(self, completely: bool) -> int:
+        super().compact(completely)
+        return int(self.borg.lacks_to_compact)
+
+    def free_space(self) -> int:
+        return shutil.disk_usage(self.folder).free
+
+
+def _go_on() -> None:
+    pass

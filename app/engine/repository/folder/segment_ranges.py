@@ -10,6 +10,7 @@ from borg.constants import MAX_OBJECT_SIZE
 from borg.repository import MAGIC, TAG_COMMIT, TAG_DELETE, TAG_PUT
 
 from app.engine.repository.chunks import Decoder
+from app.engine.repository.failures import shows_damage
 from app.engine.repository.folder.local_index import LocalIndex
 
 SPAN = 8 << 20
@@ -37,7 +38,8 @@ class SegmentRange(NamedTuple):
 class RangeResult(NamedTuple):
     entries: bytes
     fault: str = ""
-    refusal: PermissionError | None = None
+    refusal: OSError | None = None
+    """Why it could not be read, if that is no evidence of damage."""
 
 
 def cut(index: LocalIndex) -> list[SegmentRange]:
@@ -70,9 +72,9 @@ def read(part: SegmentRange, decoder: Decoder | None) -> RangeResult:
             _advise(file, part, os.POSIX_FADV_SEQUENTIAL)
             fault = _read_entries(file, part, decoder, entries)
             _advise(file, part, os.POSIX_FADV_DONTNEED)
-    except PermissionError as error:
-        return RangeResult(b"", refusal=error)
     except OSError as error:
+        if not shows_damage(error.errno):
+            return RangeResult(b"", refusal=error)
         fault = error.strerror or repr(error)
     return RangeResult(bytes(entries), fault)
 

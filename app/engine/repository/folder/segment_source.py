@@ -1,5 +1,7 @@
 """Fetches chunks straight from the segment files, so that many workers can read at once."""
 
+import os
+import resource
 import threading
 from typing import Any
 
@@ -7,15 +9,22 @@ from borg.helpers import Error
 from borg.platform import safe_fadvise
 from borg.repository import LoggedIO
 
+from app.domain.errors import HaypileError
 from app.engine.repository.chunks import ChunkPosition, ChunkRef, ChunkSource, UnreadableError
+from app.engine.repository.failures import problem_of_destination, shows_damage
 
 # What lies this far behind a chunk has been read, and need not stay in the page cache.
 _DROP_BEHIND, _DROP_EVERY = 32 << 20, 1 << 20
 
 
+def _files_to_keep_open() -> int:
+    """For one thread, of which a worker may have eight."""
+    return max(1, min(20, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 32))
+
+
 class _ThreadState(threading.local):
     def __init__(self, folder: str, segments_per_dir: int, of_all_threads: list[Any]):
-        self.files = LoggedIO(folder, 0, segments_per_dir, capacity=20)
+        self.files = LoggedIO(folder, 0, segments_per_dir, capacity=_files_to_keep_open())
         self.bytes_since_drop = 0
         of_all_threads.append(self.files)
 
@@ -37,7 +46,12 @@ class SegmentSource(ChunkSource):
         (segment, offset), thread = position, self._thread
         try:
             stored: bytes = thread.files.read(segment, offset, chunk[0])
+        except PermissionError as error:  # The other segments may be readable.
+            raise PermissionError(error.errno, f"{error.strerror}: {error.filename}") from None
         except (OSError, Error) as error:
+            if isinstance(error, OSError) and not shows_damage(error.errno):
+                problem = problem_of_destination(error, os.fsencode(self._arguments[0]))
+                raise HaypileError.of(problem) from None
             raise UnreadableError(chunk[0], error) from None
         thread.bytes_since_drop += len(stored)
         if thread.bytes_since_drop >= _DROP_EVERY:

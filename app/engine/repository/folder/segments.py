@@ -11,6 +11,7 @@ from borg.helpers import IntegrityError
 from borg.platform import SaveFile
 from borg.repository import MAGIC, TAG_COMMIT, TAG_PUT, LoggedIO
 
+from app.engine.repository.failures import shows_damage
 from app.engine.repository.folder.repository import FolderRepository
 from app.locations.parity_folder import ParityFolder, ParitySet
 
@@ -55,9 +56,9 @@ class Segments:
         files = self._log(root)
         try:
             return self._read(files, segment)
-        except PermissionError:
-            raise
         except (IntegrityError, OSError) as error:
+            if isinstance(error, OSError) and not shows_damage(error.errno):
+                raise
             log.warning("Segment %d: %s", segment, error)
             return None
         finally:

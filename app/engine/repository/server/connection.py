@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import logging
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -15,12 +16,16 @@ from typing import Any
 
 import borg.logger
 from borg import remote
-from borg.helpers import Location, msgpack
-from borg.locking import LockTimeout
+from borg.helpers import IntegrityError, Location, msgpack
+from borg.locking import LockFailed, LockTimeout
+from borg.repository import Repository
 
+from app.desktop.shortages import NO_PERMISSION, NO_SPACE
 from app.domain.addresses import check_server
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Server
+from app.engine.repository.failures import shows_damage
+from app.engine.repository.server import space
 from app.jobs.tasks import RepoSpec
 from app.locations import ssh, ssh_log
 
@@ -40,10 +45,22 @@ _handle_remote_line = remote.handle_remote_line
 
 def _on_remote_line(line: str) -> None:
     """Borg's log comes as JSON. The rest is from ssh or the server's shell."""
-    if line.startswith('{"'):
-        _handle_remote_line(line)
-    else:
+    if not line.startswith('{"'):
         _ssh_output.append(line)
+    elif not space.read(line):
+        _handle_remote_line(line)
+
+
+def error_number(error: Any) -> int | None:
+    """The server's system errors arrive as text."""
+    found = re.search(r"\[Errno (\d+)\]", error.get_message())
+    return int(found[1]) if found else None
+
+
+def is_damage_there(error: Exception) -> bool:
+    if isinstance(error, remote.RemoteRepository.RPCError):
+        return shows_damage(error_number(error))
+    return isinstance(error, IntegrityError | Repository.ObjectNotFound)
 
 
 def server_of(repo: RepoSpec) -> Server:
@@ -54,7 +71,10 @@ def server_of(repo: RepoSpec) -> Server:
 class Connection(remote.RemoteRepository):  # type: ignore[misc]
     """Connected, but with no repository open until `enter` or `open_at`."""
 
-    def __init__(self, repo: RepoSpec):
+    lacks_lock = False
+
+    def __init__(self, repo: RepoSpec, asks_for_space: bool = False):
+        self._asks_for_space = asks_for_space
         self.p: Any = None
         self.responses: dict[int, Any] = {}
         self.repo, self._server = repo, server_of(repo)
@@ -99,7 +119,8 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
         return [*ssh.program(self._server, self.repo.folders), *log, *ssh.target(self._server)]
 
     def borg_cmd(self, args: object, testing: bool) -> list[str]:
-        return [self._server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve"]
+        program = self._server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg")
+        return [program, "serve", *([space.OPTION] if self._asks_for_space else [])]
 
     def open(self, **_: object) -> None:
         """Does nothing. Borg's constructor calls this, and would disconnect if it met a lock."""
@@ -117,6 +138,12 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
                 break
             except LockTimeout:
                 while_waiting()
+            except (LockFailed, self.RPCError) as error:
+                if exclusive or error_number(error) not in (*NO_PERMISSION, *NO_SPACE):
+                    raise
+                self.open_at(path)  # The server cannot write, so reading cannot disturb it.
+                self.lacks_lock = True
+                break
         if self.id_str != self.repo.id:
             raise HaypileError(Reason.DESTINATION_REPLACED, self.repo.address)
 
@@ -209,10 +236,13 @@ class Connection(remote.RemoteRepository):  # type: ignore[misc]
 
 
 def connect(
-    repo: RepoSpec, while_waiting: Callable[[], None] | None, exclusive: bool = False
+    repo: RepoSpec,
+    while_waiting: Callable[[], None] | None,
+    exclusive: bool = False,
+    asks_for_space: bool = False,
 ) -> Connection:
     """Connects and opens the repository. Raises if another repository is at its address."""
-    connection = Connection(repo)
+    connection = Connection(repo, asks_for_space)
     try:
         connection.enter(while_waiting, exclusive)
     except BaseException:

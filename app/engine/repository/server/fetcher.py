@@ -11,6 +11,7 @@ from typing import Any
 from borg.helpers import Error
 from borg.remote import RemoteRepository
 
+from app.desktop.shortages import NO_PERMISSION
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.chunks import (
     BYTES_UNDER_WAY,
@@ -18,7 +19,12 @@ from app.engine.repository.chunks import (
     ChunkSource,
     UnreadableError,
 )
-from app.engine.repository.server.connection import Connection, connect
+from app.engine.repository.server.connection import (
+    Connection,
+    connect,
+    error_number,
+    is_damage_there,
+)
 from app.jobs.locks import fail_if_busy
 from app.jobs.tasks import RepoSpec
 
@@ -116,7 +122,11 @@ class Fetcher(ChunkSource):
         try:
             return connection.collect(chunk[0], ticket)
         except (Error, RemoteRepository.RPCError) as error:
-            raise UnreadableError(chunk[0], error.get_message()) from None
+            if is_damage_there(error):
+                raise UnreadableError(chunk[0], error.get_message()) from None
+            is_denied = error_number(error) in NO_PERMISSION
+            reason = Reason.DESTINATION_UNREADABLE if is_denied else Reason.SERVER_FAILING
+            raise HaypileError(reason, self._repo.address, detail=error.get_message()) from None
 
     def _start_over(self) -> None:
         for number in sorted(self._requested, reverse=True):

@@ -1,21 +1,29 @@
 """A repository on a server, reached through ssh and `borg serve`."""
 
 import contextlib
-import re
+import errno
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from borg.helpers import IntegrityError
+from borg.helpers import Error, IntegrityError, Manifest
 from borg.remote import BORG_VERSION
 
-from app.domain.errors import Problem, Reason
+from app.desktop.shortages import NO_PERMISSION, NO_SPACE
+from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection
 from app.engine.repository import failures, patches
 from app.engine.repository.base import Repository, Wait, Write
 from app.engine.repository.chunks import ChunkSource
-from app.engine.repository.server import set_up
-from app.engine.repository.server.connection import Connection, connect, server_of
+from app.engine.repository.server import set_up, space
+from app.engine.repository.server.connection import (
+    Connection,
+    connect,
+    error_number,
+    is_damage_there,
+    server_of,
+)
 from app.engine.repository.server.fetcher import Fetcher
 from app.locations import ssh
 
@@ -30,9 +38,10 @@ _ON_A_SERVER = {
 
 class ServerRepository(Repository):
     max_readers = 3  # Each has a connection of its own, and hosts allow about ten.
+    _is_backing_up = False
 
     def _connect(self, wait: Wait | None, exclusive: bool, as_found: bool) -> Connection:
-        return connect(self.spec, wait, exclusive)
+        return connect(self.spec, wait, exclusive, self._is_backing_up)
 
     def _chunk_source(self) -> ChunkSource:
         return Fetcher(self.spec, self.borg)
@@ -65,25 +74,53 @@ class ServerRepository(Repository):
             yield write
 
     def is_damage(self, error: Exception) -> bool:
-        if isinstance(error, Connection.RPCError):
-            return error.exception_class in ("FileNotFoundError", "OSError")
-        return super().is_damage(error)
+        return is_damage_there(error)
+
+    def has_changed(self) -> bool:
+        if not (self.borg.lacks_lock and getattr(self, "manifest", None)):
+            return False
+        with contextlib.suppress(Error, Connection.RPCError):
+            self.borg.rollback()  # Makes the server read its index again.
+            data = self.decoder.decode(Manifest.MANIFEST_ID, self.borg.get(Manifest.MANIFEST_ID))
+            return bool(self.key.id_hash(data) != self.manifest.id)
+        return False
+
+    @contextlib.contextmanager
+    def backing_up(self, is_stock: bool) -> Iterator[None]:
+        self._is_backing_up = True
+        yield
+
+    @contextlib.contextmanager
+    def making_room(self) -> Iterator[bool]:
+        try:
+            yield False
+        except Exception as error:
+            problem = self.explain(error)
+            if problem and problem.reason is Reason.DESTINATION_FULL:
+                raise HaypileError.of(replace(problem, reason=Reason.SERVER_FULL)) from None
+            raise
+
+    def free_space(self) -> int | None:
+        return space.free()
 
     def explain(self, error: Exception) -> Problem | None:
-        """The server's system errors arrive as text."""
         kind, address = type(error).__name__, self.spec.address
         if reason := _ON_A_SERVER.get(kind):
             return Problem(reason, address, detail=str(error))
+        if kind in ("InsufficientFreeSpaceError", "StorageQuotaExceeded"):
+            needed = space.lacking(error)
+            return Problem(Reason.DESTINATION_FULL, address, detail=str(error), needed=needed)
         if kind not in ("RPCError", "LockFailed"):
             return super().explain(error)
         text: str = error.get_message()  # type: ignore[attr-defined]
-        number = re.search(r"\[Errno (\d+)\]", text)
-        code = int(number[1]) if number else None
+        code = error_number(error)
         reason = failures.BY_BORG_NAME.get(getattr(error, "exception_class", ""))
-        if code in failures.NO_SPACE:
+        if code in NO_SPACE:
             reason = Reason.DESTINATION_FULL
-        elif code in failures.NO_PERMISSION:
+        elif code in NO_PERMISSION:
             reason = Reason.DESTINATION_UNWRITABLE
+        elif code == errno.ENOENT and "/data/" in text:
+            reason = Reason.REPOSITORY_DAMAGED
         return Problem(reason or Reason.SERVER_FAILING, address, detail=text)
 
     def fetch_many(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes | None]:
@@ -102,7 +139,9 @@ class ServerRepository(Repository):
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
         try:
             self.borg.put(chunk_id, stored)
-        except (IntegrityError, Connection.RPCError):
+        except (IntegrityError, Connection.RPCError) as error:
+            if not (self.is_damage(error) or getattr(error, "exception_class", "") == "KeyError"):
+                raise
             return False
         return True
 

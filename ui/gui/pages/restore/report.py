@@ -59,11 +59,10 @@ class ResultBanner(Banner):
         if result.paths:
             show = partial(self._bridge.service.file_manager.show, result.paths[0])
             actions.append((_("Show in folder"), partial(self._bridge.call, self, show)))
-        whole = run.outcome is Outcome.SUCCEEDED
-        trashed = [runs.trashed(run.totals.trashed)] if run.totals.trashed else []
-        self.say(
-            " ".join(_sentences(result) + trashed), Tone.GOOD if whole else Tone.WARNING, actions
-        )
+        whole = run.outcome is Outcome.SUCCEEDED and not run.problem
+        more = [runs.trashed(run.totals.trashed)] if run.totals.trashed else []
+        more += [describe(run.problem)] if run.problem and _is_older_copy(run.problem) else []
+        self.say(" ".join(_sentences(result) + more), Tone.GOOD if whole else Tone.WARNING, actions)
 
     def show_failure(self, problem: Problem, fixes: Actions) -> None:
         if problem.reason is Reason.STOPPED:
@@ -100,7 +99,7 @@ def _sentences(result: RestoreResult) -> list[str]:
         )
     if skipped:
         sentences.append(ngettext("{count} was skipped.", "{count} were skipped.", skipped))
-    if run.problem:
+    if run.problem and not _is_older_copy(run.problem):
         sentences += [_("The rest was not restored."), describe(run.problem)]
     elif lost and lost[0].kind in _SHOWN_WITH_REASON:
         said = _("{path}: {remark}.")
@@ -113,6 +112,11 @@ def _sentences(result: RestoreResult) -> list[str]:
         )
         sentences.append(missing.format(name=short_name(lost[0].path)))
     return sentences
+
+
+def _is_older_copy(problem: Problem) -> bool:
+    """It keeps no file from coming back."""
+    return problem.reason is Reason.DESTINATION_ROLLED_BACK
 
 
 def _display(note: FileNote) -> RowDisplay:
