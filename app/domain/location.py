@@ -1,6 +1,7 @@
 """Where a repository lies. Callers ask a location what it can do, such as `supports_parity`."""
 
 import os
+import posixpath
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
@@ -117,7 +118,7 @@ class Server(_Location):
         return isinstance(other, Server) and identity(other) == identity(self)
 
     def subfolder(self) -> Self:
-        return replace(self, path=f"{self.path}/{SUBFOLDER.decode()}")
+        return replace(self, path=posixpath.join(self.path, SUBFOLDER.decode()))
 
 
 Remote = Server

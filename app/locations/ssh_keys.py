@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 import shlex
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from app.desktop.folders import Folders, private_folder, state_unwritable
@@ -25,7 +27,8 @@ def host_key(server: Server, folders: Folders) -> HostKey | None:
     """Fetches the key with ssh itself, since ssh-keyscan knows nothing of aliases or jump hosts."""
     with tempfile.NamedTemporaryFile("r") as seen:
         options = (f"UserKnownHostsFile={ssh.literal(Path(seen.name))}", *_ONLY_LOOKING)
-        ssh.run(*ssh.program(server, folders, options), *ssh.target(server), "true")
+        command = ssh.program(replace(server, key_file=None), folders, options)
+        ssh.run(*command, *ssh.target(server), "true")
         line = seen.readline().strip()
         listed = ssh.run("ssh-keygen", "-l", "-E", "sha256", "-f", seen.name).stdout.split()
     return HostKey(listed[-1].strip("()"), listed[1], line) if line and listed else None
@@ -33,12 +36,10 @@ def host_key(server: Server, folders: Folders) -> HostKey | None:
 
 def trust(server: Server, key: HostKey, folders: Folders) -> None:
     """Adds the key to `known_hosts`, replacing any key that the server had before."""
-    listing = ssh.run(*ssh.program(server, folders), "-G", *ssh.target(server))
-    settings = dict(line.partition(" ")[::2] for line in listing.stdout.splitlines())
-    if "userknownhostsfile" not in settings:
-        raise HaypileError(Reason.SSH_MISCONFIGURED, subject=server.host, detail=listing.stderr)
+    settings = ssh.settings(ssh.program(replace(server, key_file=None), folders), server)
     file = folders.home / ".ssh" / "known_hosts"
-    if settings["userknownhostsfile"] != str(file):  # A list, in which spaces are not quoted.
+    # A list, in which spaces are not quoted.
+    if not f"{settings['userknownhostsfile']} ".startswith(f"{file} "):
         file = Path(settings["userknownhostsfile"].split()[0]).expanduser()
     host, port = settings["hostname"], settings["port"]
     name = settings.get("hostkeyalias") or (host if port == "22" else f"[{host}]:{port}")
@@ -80,13 +81,21 @@ def _make(server: Server, folders: Folders) -> bytes:
 
 
 def _line(server: Server, public: str, *options: str) -> str:
-    """The line for authorized_keys. Its command runs in a shell, in the server's home folder."""
-    first, _, rest = server.path[1:].partition("/")
-    if first.startswith("~") or first == ".":
-        top = first if first[1:].isalnum() and first.isascii() else "."
-        folder = f"{top}/{shlex.quote(rest)}" if rest else top
-    else:
-        folder = shlex.quote(server.path)
-    words = (server.remote_borg or "borg", "serve", *options, "--restrict-to-repository", folder)
+    """The line for authorized_keys.
+
+    Borg allows exactly the folders named, and one that holds other files gets our subfolder.
+    """
+    words = [server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve", *options]
+    for each in (server, server.subfolder()):
+        words += ["--restrict-to-repository", _for_shell(each.path)]
     command = " ".join(words).replace('"', '\\"')
     return f'command="{command}",restrict {public}'
+
+
+def _for_shell(path: str) -> str:
+    """The command runs in a shell, in the server's home folder."""
+    first, _, rest = path[1:].partition("/")
+    if not first.startswith("~") and first != ".":
+        return shlex.quote(path)
+    top = first if re.fullmatch(r"~[\w.-]+", first, re.ASCII) else "."
+    return f"{top}/{shlex.quote(rest)}" if rest else top

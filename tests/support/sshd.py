@@ -14,8 +14,10 @@ from tests.support.waiting import wait_for
 HOST = "127.0.0.1"
 
 
-def make_key(path):
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+def make_key(path, passphrase=""):
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", "ed25519", "-N", passphrase, "-a", "1", "-f", path], check=True
+    )
     return public_key(path)
 
 
@@ -81,12 +83,12 @@ class Sshd:
             f"-oUserKnownHostsFile={known}"
         )
 
-    def start(self):
+    def start(self, settings=""):
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)
         config = self.folder / "sshd_config"
         config.write_text(
-            f"ListenAddress {HOST}:{self.port}\nHostKey {self.host_key}\nPidFile none\n"
+            f"{settings}\nListenAddress {HOST}:{self.port}\nHostKey {self.host_key}\nPidFile none\n"
             f"AuthorizedKeysFile {self.authorized_keys}\nStrictModes no\nUsePAM no\n"
             "AuthenticationMethods publickey\nPermitUserRC no\nKexAlgorithms curve25519-sha256\n"
             f"SetEnv HOME={self.home} PATH={self.programs}:/usr/bin:/bin LANG=C.UTF-8 "

@@ -54,7 +54,8 @@ PROBLEMS = {
         "Borg, and that its start-up files print nothing."
     ),
     Reason.SERVER_PATH_REFUSED: _(
-        "The server does not let this SSH key use {path}. Check the folder in the address."
+        "The server does not let this SSH key use {path}. Check the folder in the address, "
+        "and that the key’s line in authorized_keys names exactly this folder."
     ),
     Reason.SERVER_LACKS_BACKUPS: _(
         "The server answers, but there are no backups at {path}. "

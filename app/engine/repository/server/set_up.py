@@ -21,11 +21,17 @@ _NO_REPOSITORY = (Repository.DoesNotExist, Repository.InvalidRepository)
 
 
 def find(connection: Connection, server: Server) -> Inspection:
-    with contextlib.suppress(*_NO_REPOSITORY):
+    try:
         return _identify(connection, server)
-    with contextlib.suppress(*_NO_REPOSITORY, PathNotAllowed, Connection.RPCError):
-        return _identify(connection, server.subfolder())
-    return Inspection(server)
+    except _NO_REPOSITORY:
+        with contextlib.suppress(*_NO_REPOSITORY, PathNotAllowed, Connection.RPCError):
+            return _identify(connection, server.subfolder())
+        return Inspection(server)
+    except PathNotAllowed:
+        # The key may be restricted to the subfolder, which the user never typed.
+        with contextlib.suppress(*_NO_REPOSITORY, PathNotAllowed, Connection.RPCError):
+            return _identify(connection, server.subfolder())
+        raise
 
 
 def _identify(connection: Connection, server: Server) -> Inspection:
@@ -55,6 +61,8 @@ def reserve(connection: Connection, server: Server) -> Inspection:
             return Inspection(candidate, connection.id_str)
         except Repository.PathAlreadyExists:
             continue
+        except PathNotAllowed:
+            raise HaypileError(Reason.SERVER_PATH_REFUSED, candidate.address) from None
         except Repository.AlreadyExists:
             raise HaypileError(Reason.DESTINATION_NESTED, candidate.address) from None
     raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, server.address)
