@@ -25,6 +25,11 @@ QUERY_SECONDS = 3.0
 class BusError(Exception):
     """The bus or the service is missing, too slow, or refused the call."""
 
+    def __init__(self, text: str, name: str = ""):
+        super().__init__(text)
+        self.name = name
+        """D-Bus's name for the error, if the other side gave one."""
+
 
 class BusTimeoutError(BusError):
     """The service may still carry out the call."""
@@ -35,7 +40,7 @@ def _as_bus_error() -> Iterator[None]:
     try:
         yield
     except DBusErrorResponse as error:
-        raise BusError(str(error.data[0]) if error.data else error.name) from error
+        raise BusError(str(error.data[0]) if error.data else error.name, error.name) from error
     except TimeoutError as error:
         raise BusTimeoutError("No answer in time") from error
     # jeepney reports a bus address that is unset, malformed or unsupported with the last three.

@@ -12,7 +12,7 @@ from app.desktop.conditions import (
     read_conditions,
     watch_conditions,
 )
-from app.desktop.sleep import LOGIND, holding_off_sleep
+from app.desktop.sleep import GNOME, KDE, LOGIND, holding_off_sleep
 from app.domain.run import Outcome
 from tests.support.desktop import call
 from tests.support.endless import make_endless
@@ -106,3 +106,44 @@ def test_sleep_is_held_off_during_a_backup_and_no_longer(
     job.stop()
     assert job.wait().run.outcome is Outcome.CANCELLED
     wait_for(lambda: not inhibitors())
+
+
+@pytest.mark.parametrize(
+    ("known", "mode"), [("block block-weak", "block-weak"), ("block", "block")]
+)
+def test_logind_gets_the_lock_that_lets_the_user_suspend(desktop, system_bus, known, mode):
+    desktop.start_mock("logind")
+    inhibit = f"""
+if args[3] not in {known.split()}:
+    raise dbus.DBusException("Invalid mode", name="org.freedesktop.DBus.Error.InvalidArgs")
+ret = dbus.types.UnixFd(0)"""
+    mock = LOGIND.with_interface(MOCK)
+    call("SYSTEM", mock, "AddMethod", "sssss", LOGIND.interface, "Inhibit", "ssss", "h", inhibit)
+    with holding_off_sleep():
+        _time, arguments = call("SYSTEM", mock, "GetMethodCalls", "s", "Inhibit")[0][-1]
+    assert (arguments[0][1], arguments[3][1]) == ("sleep", mode)
+
+
+@pytest.mark.parametrize(
+    ("session", "method", "signature", "flags", "undo"),
+    [
+        (GNOME, "Inhibit", "susu", {3: 4}, "Uninhibit"),
+        (KDE, "AddInhibition", "uss", {0: 1}, "ReleaseInhibition"),
+    ],
+)
+def test_the_desktop_is_asked_not_to_suspend_but_may_lock_the_screen(
+    desktop, session_bus, session, method, signature, flags, undo
+):
+    def calls():
+        made = call("SESSION", mock, "GetCalls")[0]
+        return [(name, [value for _, value in arguments]) for _time, name, arguments in made]
+
+    name, mock = session.bus_name, session.with_interface(MOCK)
+    command = ("/usr/bin/python3", "-m", "dbusmock", name, session.object_path, session.interface)
+    desktop.serve("SESSION", name, *command)
+    methods = [(method, signature, "u", "ret = 7"), (undo, "u", "", "")]
+    call("SESSION", mock, "AddMethods", "sa(ssss)", "", methods)
+    with holding_off_sleep():
+        ((_name, arguments),) = calls()
+        assert flags.items() <= dict(enumerate(arguments)).items()
+    assert calls()[1:] == [(undo, [7])]
