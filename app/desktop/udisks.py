@@ -81,9 +81,35 @@ class Devices:
         # A card reader that is powered off stays off, so only its card is ejected.
         if hardware.get("MediaRemovable") and hardware.get("Ejectable"):
             steps.append((volume.hardware, "Drive", "Eject"))
-        elif hardware.get("CanPowerOff"):
+        elif hardware.get("CanPowerOff") and not self._has_busy_sibling(volume.hardware):
             steps.append((volume.hardware, "Drive", "PowerOff"))
         return steps
+
+    def _has_busy_sibling(self, hardware: str) -> bool:
+        """Powering off cuts every drive of one enclosure, such as both bays of a dock."""
+        enclosure = self._properties(hardware, "Drive").get("SiblingId")
+        siblings = {
+            path
+            for path in self._objects
+            if path != hardware and self._properties(path, "Drive").get("SiblingId") == enclosure
+        }
+        return bool(enclosure) and any(
+            self._properties(path, "Block").get("Drive") in siblings and not self._is_idle(path)
+            for path in self._objects
+        )
+
+    def _is_idle(self, path: str) -> bool:
+        """Only if that is certain. A member of a RAID or of LVM does not show its use."""
+        block = self._properties(path, "Block")
+        if self._properties(path, "Filesystem"):
+            # One btrfs may span several devices, of which only one shows the mount.
+            return not any(v.mount_points for v in self.volumes if v.drive.uuid == block["IdUUID"])
+        if f"{SERVICE}.Encrypted" in self._objects[path]:
+            blocks = (self._properties(each, "Block") for each in self._objects)
+            return all(each.get("CryptoBackingDevice") != path for each in blocks)
+        if swap := self._properties(path, "Swapspace"):
+            return not swap["Active"]
+        return not block["IdType"]
 
     def _properties(self, path: str, interface: str) -> dict[str, Any]:
         found = self._objects.get(path, {}).get(f"{SERVICE}.{interface}", {})

@@ -1,5 +1,7 @@
 """Hardware that a loop device cannot stand in for: USB disks, card readers, partitions, LUKS."""
 
+import pytest
+
 from app.desktop.udisks import SERVICE, Devices
 
 
@@ -92,3 +94,35 @@ def test_ejecting_takes_the_other_partitions_of_that_drive_and_no_others():
 def test_of_a_drive_and_its_clone_the_mounted_one_is_taken():
     devices = Devices({"/sdb1": partition("same"), "/sdc1": partition("same", mounted=[b"/m"])})
     assert devices.with_uuid("same").drive.mount_point == b"/m"
+
+
+def raw(kind, **interfaces):
+    return described(Block=block("other", "/bay2", IdType=kind), **interfaces)
+
+
+@pytest.mark.parametrize(
+    ("other_bay", "is_busy"),
+    [
+        ({}, False),
+        ({"/sdc": raw(""), "/sdc1": partition("other", "/bay2")}, False),
+        ({"/sdc1": partition("other", "/bay2", [b"/photos"])}, True),
+        ({"/sdc1": raw("crypto_LUKS", Encrypted={})}, False),
+        (
+            {
+                "/sdc1": raw("crypto_LUKS", Encrypted={}),
+                "/dm0": partition("inner", CryptoBackingDevice="/sdc1"),
+            },
+            True,
+        ),
+        ({"/sdc1": raw("swap", Swapspace={"Active": False})}, False),
+        ({"/sdc1": raw("swap", Swapspace={"Active": True})}, True),
+        ({"/sdc1": raw("LVM2_member")}, True),
+        ({"/sdc": partition("btrfs", "/bay2"), "/sdd": partition("btrfs", "/x", [b"/m"])}, True),
+    ],
+)
+@pytest.mark.parametrize(("ours", "theirs"), [("dock", "dock"), ("dock", "another"), ("", "")])
+def test_a_dock_is_powered_off_only_when_its_other_bay_is_idle(other_bay, is_busy, ours, theirs):
+    bays = {"/bay1": hardware(SiblingId=ours), "/bay2": hardware(SiblingId=theirs)}
+    devices = Devices({**bays, "/sdb1": partition("ours", "/bay1", [b"/backups"]), **other_bay})
+    calls = devices.power_off_calls(devices.with_uuid("ours"))
+    assert calls == ([] if is_busy and theirs == "dock" else [("/bay1", "Drive", "PowerOff")])
