@@ -29,7 +29,9 @@ from tests.support.sshd import Sshd
 from ui.cli.main import execute
 
 UNIT_TESTS = Path(__file__).with_name("unit")
+OUR_MODULES = r"(app|ui|resources|__main__)\b"
 
+os.environ["HAYPILE_FAIL_ON_DEPRECATION"] = OUR_MODULES
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 # Qt is started before any test has its own environment, and warns of the C locale.
 os.environ["LC_ALL"] = "C.UTF-8"
@@ -42,6 +44,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", f"error::DeprecationWarning:{OUR_MODULES}")
     config.addinivalue_line(
         "markers", "quick: runs with `packaging/test --quick`, as unit tests do"
     )

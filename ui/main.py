@@ -3,12 +3,16 @@
 import gc
 import os
 import sys
+import warnings
 
 from app.program import restore_environment
 
 
 def main() -> int:
     restore_environment()
+    # For the tests. PYTHONWARNINGS takes no pattern, and the engine's Python ignores it.
+    if modules := os.environ.get("HAYPILE_FAIL_ON_DEPRECATION"):
+        warnings.filterwarnings("error", category=DeprecationWarning, module=modules)
     match sys.argv[1:]:
         case ["--engine", descriptor, expecting] if descriptor.isdigit():
             # The engine makes few reference cycles, so collect them rarely.

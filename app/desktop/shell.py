@@ -6,6 +6,7 @@ import os
 import selectors
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -24,6 +25,23 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_TO_TIDY_UP = 3
 _LINES_IN_A_PROBLEM = 2
 _SHOWN_CHARACTERS = 60
+
+
+def _readable_at_exit(pid: int) -> int:
+    """A descriptor to wait on. The process is not reaped."""
+    with contextlib.suppress(AttributeError, OSError):  # conda's Python and old kernels lack it.
+        return os.pidfd_open(pid)
+    reading, writing = os.pipe()
+
+    def watch() -> None:
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        with contextlib.suppress(BrokenPipeError):
+            os.write(writing, b"!")  # Closing would not do: a fork may hold this end too.
+        os.close(writing)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return reading
 
 
 @dataclass
@@ -109,7 +127,7 @@ class Shell:
         )
         stack.enter_context(watchdog)
         stack.callback(watchdog.kill)
-        self._exit = os.pidfd_open(process.pid)
+        self._exit = _readable_at_exit(process.pid)
         stack.callback(os.close, self._exit)
         self._output = cast(IO[bytes], process.stdout).fileno()
         self._messages = process.stderr.fileno() if process.stderr else self._output

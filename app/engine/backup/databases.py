@@ -19,6 +19,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
+from app import compat
 from app.domain import units
 from app.engine import syscalls
 from app.engine.backup import snapshots
@@ -149,7 +150,7 @@ class _LiveDatabase(contextlib.AbstractContextManager["_LiveDatabase"]):
             closing.callback(os.close, descriptor)
             for _ in range(1000):
                 with contextlib.suppress(BlockingIOError):  # A checkpoint is under way.
-                    fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _READ_LOCK_0)
+                    fcntl.fcntl(descriptor, compat.F_OFD_SETLK, _READ_LOCK_0)
                     return
                 time.sleep(_SECONDS_BETWEEN_TRIES)
 

@@ -6,6 +6,7 @@ import mmap
 import os
 import time
 
+from app import compat
 from app.engine.syscalls import Status
 
 CAN_CLONE = frozenset({"btrfs", "xfs", "bcachefs", "zfs"})
@@ -20,7 +21,7 @@ def is_busy(status: Status) -> bool:
 def clone(descriptor: int, folder: int, closing: contextlib.ExitStack) -> int | None:
     """A reflink copy of the file, made atomically. None where that is impossible."""
     try:
-        copy = os.open(".", os.O_TMPFILE | os.O_RDWR, 0o600, dir_fd=folder)
+        copy = os.open(".", compat.O_TMPFILE | os.O_RDWR, 0o600, dir_fd=folder)
         closing.callback(os.close, copy)
         fcntl.ioctl(copy, _FICLONE, descriptor)
     except OSError:
@@ -32,7 +33,7 @@ class MemoryCopy:
     """A copy in memory. It is reused: refilling is several times as fast as the first fill."""
 
     def __init__(self, closing: contextlib.ExitStack):
-        self._descriptor = os.memfd_create("snapshot")
+        self._descriptor = compat.memfd_create("snapshot")
         self._map: mmap.mmap | None = None
         self._count = 0
         closing.callback(self._close)

@@ -1,12 +1,12 @@
 """Turning a file's bytes into something to look at. It runs off the GUI thread."""
 
-import os
 from dataclasses import dataclass
 from itertools import islice
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QImageReader
 
+from app import compat
 from ui.gui.pages.restore import line_diff
 from ui.gui.pages.restore.line_diff import Line
 from ui.text import formats
@@ -40,7 +40,7 @@ Content = QImage | str | ChangedLines | NoPreview
 def picture(data: bytes) -> QImage | str | NoPreview:
     # Through a file, because reading a QBuffer takes the GIL under Qt's image plugin lock,
     # which deadlocks with the GUI thread loading an icon.
-    with open(os.memfd_create("preview"), "wb") as file:
+    with open(compat.memfd_create("preview"), "wb") as file:
         file.write(data)
         file.flush()
         reader = QImageReader(f"/proc/self/fd/{file.fileno()}")
