@@ -1,91 +1,154 @@
-"""Passwords in the desktop's Secret Service, one for each repository, or from a command."""
+"""Passwords in the desktop's Secret Service, one for each repository, or from a command.
+
+Every call has a time limit, and none opens a dialog without `may_prompt`.
+"""
 
 import contextlib
+import re
 import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jeepney import DBusAddress, DBusErrorResponse
+from jeepney import DBusErrorResponse
 
-from app.desktop.bus import Bus, BusError
-from app.domain.errors import HaypileError, Reason
+from app.desktop import secret_service
+from app.desktop.secret_service import SECONDS_TO_ANSWER, Entry
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.keys import KeyringState
 
 SERVICE = "haypile"
 
-_SECRETS = DBusAddress(
-    "/org/freedesktop/secrets", "org.freedesktop.secrets", "org.freedesktop.Secret.Service"
-)
-_SECONDS_TO_START = 8.0
+_SECONDS_FOR_A_DIALOG = 300.0
 _SECONDS_FOR_A_COMMAND = 120
-
-
-def _failures() -> tuple[type[Exception], ...]:
-    from keyring.errors import KeyringError
-    from secretstorage.exceptions import SecretStorageException
-
-    return DBusErrorResponse, KeyringError, SecretStorageException, OSError, RuntimeError
+_PLACEHOLDER = re.compile(r"\{.*\}")
 
 
 def state() -> KeyringState:
-    """Never prompts. Uses D-Bus directly, because the keyring library has no timeout."""
     try:
-        with Bus("SESSION") as bus:
-            (default,) = bus.call(_SECRETS, "ReadAlias", "s", ("default",), _SECONDS_TO_START)
-            if default == "/":
-                # There is no default keyring yet, and making one needs a dialog.
-                return KeyringState.LOCKED
-            collection = DBusAddress(
-                default, _SECRETS.bus_name, "org.freedesktop.Secret.Collection"
-            )
-            return KeyringState.LOCKED if bus.get(collection, "Locked") else KeyringState.READY
-    except BusError:
+        return KeyringState.LOCKED if secret_service.default_is_locked() else KeyringState.READY
+    except HaypileError:
         return KeyringState.ABSENT
-
-
-@contextlib.contextmanager
-def _backend(may_prompt: bool) -> Iterator[Any]:
-    # A new backend each time: the library's own choice is cached, and stays wrong for good
-    # when we start before the keyring does.
-    from keyring.backends.SecretService import Keyring
-
-    def check(locked_is_fine: bool) -> None:
-        now = state()
-        if now is KeyringState.ABSENT:
-            raise HaypileError(Reason.KEYRING_ABSENT)
-        if now is KeyringState.LOCKED and not locked_is_fine:
-            raise HaypileError(Reason.KEYRING_LOCKED)
-
-    check(locked_is_fine=may_prompt)
-    try:
-        yield Keyring()  # type: ignore[no-untyped-call]
-    except _failures() as error:
-        check(locked_is_fine=False)
-        raise HaypileError(Reason.KEYRING_ABSENT, detail=str(error)) from None
 
 
 def unlock(may_prompt: bool) -> None:
     """Raises unless the keyring is ready afterwards."""
-    with _backend(may_prompt) as backend:
-        backend.get_preferred_collection().connection.close()
+    if not secret_service.default_is_locked():
+        return
+    if may_prompt:
+        import secretstorage
+
+        with _connected(may_prompt, when_refused=Reason.KEYRING_LOCKED) as connection:
+            secretstorage.get_default_collection(connection).unlock()
+    if not may_prompt or secret_service.default_is_locked():
+        raise HaypileError(Reason.KEYRING_LOCKED)
 
 
-def load(repository_id: str, may_prompt: bool) -> str | None:
-    with _backend(may_prompt) as backend:
-        password: str | None = backend.get_password(SERVICE, repository_id)
-        return password
+def has(name: str) -> bool:
+    """Raises what `load` would without a dialog. It reads no secret, and loads no library."""
+    return _find(_attributes(name), may_prompt=False) is not None
 
 
-def save(repository_id: str, password: str, may_prompt: bool) -> None:
-    with _backend(may_prompt) as backend:
-        backend.set_password(SERVICE, repository_id, password)
+def load(name: str, may_prompt: bool) -> str | None:
+    return load_matching(_attributes(name), may_prompt)
 
 
-def delete(repository_id: str) -> None:
-    with _backend(may_prompt=False) as backend:
-        if backend.get_password(SERVICE, repository_id) is not None:
-            backend.delete_password(SERVICE, repository_id)
+def load_matching(attributes: Mapping[str, str], may_prompt: bool) -> str | None:
+    if (entry := _find(attributes, may_prompt)) is None:
+        return None
+    with _opened(entry, may_prompt) as item, contextlib.suppress(UnicodeError):
+        return str(item.get_secret().decode())
+    return None
+
+
+def save(name: str, password: str, may_prompt: bool) -> None:
+    import secretstorage
+
+    # In a text, KeePassXC would replace placeholders such as {TITLE}.
+    kind = "application/octet-stream" if _PLACEHOLDER.search(password) else "text/plain"
+    if entry := _find(_attributes(name), may_prompt):
+        with _opened(entry, may_prompt) as item:
+            item.set_secret(password.encode(), kind)
+        return
+    with _connected(may_prompt) as connection:
+        secretstorage.Collection(connection).create_item(
+            f"Haypile backups {name[:12]}", _attributes(name), password.encode(), True, kind
+        )
+
+
+def delete(name: str, may_prompt: bool = False) -> None:
+    """Never asks to unlock the keyring. If it may not ask to delete, it empties the entry."""
+    if (entry := secret_service.find(_attributes(name))) is None:
+        return
+    if may_prompt:
+        with _opened(entry, may_prompt) as item:
+            item.delete()
+    elif entry.needs_consent:
+        raise HaypileError(Reason.KEYRING_REFUSED)
+    elif not secret_service.delete_without_asking(entry):
+        with _opened(entry, may_prompt) as item:
+            item.set_attributes(_attributes("unused"))
+            item.set_label("Haypile backups (no longer used)")
+            item.set_secret(b"")
+
+
+def _attributes(name: str) -> dict[str, str]:
+    return {"service": SERVICE, "username": name}
+
+
+def _find(attributes: Mapping[str, str], may_prompt: bool) -> Entry | None:
+    if may_prompt:
+        with ignoring(Reason.KEYRING_LOCKED):
+            return secret_service.find(attributes)
+        unlock(may_prompt)
+    entry = secret_service.find(attributes)
+    if entry and entry.needs_consent and not may_prompt:
+        raise HaypileError(Reason.KEYRING_REFUSED)
+    return entry
+
+
+@contextlib.contextmanager
+def _opened(entry: Entry, may_prompt: bool) -> Iterator[Any]:
+    import secretstorage
+
+    with _connected(may_prompt) as connection:
+        item = secretstorage.Item(connection, entry.path)
+        if entry.needs_consent:
+            item.unlock()
+        yield item
+
+
+@contextlib.contextmanager
+def _connected(may_prompt: bool, when_refused: Reason = Reason.KEYRING_REFUSED) -> Iterator[Any]:
+    import secretstorage
+    from secretstorage.exceptions import LockedException, PromptDismissedException
+
+    try:
+        with contextlib.closing(secretstorage.dbus_init()) as connection:
+            yield _TimeLimited(connection, may_prompt)
+    except TimeoutError:
+        raise HaypileError(Reason.KEYRING_SILENT) from None
+    except (LockedException, PromptDismissedException):
+        raise HaypileError(when_refused) from None
+    except (secretstorage.SecretStorageException, DBusErrorResponse, OSError) as error:
+        is_locked = secret_service.default_is_locked()  # It may have been locked just now.
+        reason = Reason.KEYRING_LOCKED if is_locked else Reason.KEYRING_ABSENT
+        raise HaypileError(reason, detail=str(error)) from None
+
+
+class _TimeLimited:
+    """The part of a connection that secretstorage uses. By itself, it would wait for ever."""
+
+    def __init__(self, connection: Any, may_prompt: bool):
+        self._connection = connection
+        self._seconds = _SECONDS_FOR_A_DIALOG if may_prompt else SECONDS_TO_ANSWER
+        self.filter = connection.filter
+
+    def send_and_get_reply(self, message: object) -> Any:
+        return self._connection.send_and_get_reply(message, timeout=self._seconds)
+
+    def recv_until_filtered(self, queue: object, timeout: float | None = None) -> Any:
+        return self._connection.recv_until_filtered(queue, timeout=self._seconds)
 
 
 def password_from_command(command: str, failure: Reason) -> str:

@@ -14,10 +14,11 @@ from app.domain.damage import Damage, Harm
 from app.domain.destination import Destination
 from app.domain.due import pause_end
 from app.domain.errors import Problem, Reason, Remedy
+from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan, Role
 from app.domain.run import RunDetails
 
-_NO_PASSWORD = (Reason.PASSWORD_COMMAND_FAILED, Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT)
+_NO_PASSWORD = (Reason.PASSWORD_COMMAND_FAILED, *KEYRING_REASONS)
 
 
 @dataclass(frozen=True, order=True)

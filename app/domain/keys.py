@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.errors import Problem
+from app.domain.errors import Problem, Reason
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,16 @@ class PasswordChange:
     """Whether the new password is stored, so that the destination gets it when it is next used."""
     shared_with: tuple[str, ...]
     """The names of the other plans that use this destination."""
+
+
+KEYRING_REASONS = (
+    Reason.KEYRING_ABSENT,
+    Reason.KEYRING_NOT_STARTED,
+    Reason.KEYRING_LOCKED,
+    Reason.KEYRING_REFUSED,
+    Reason.KEYRING_SILENT,
+)
+"""Every way in which the keyring fails to give or take a password."""
 
 
 class KeyringState(StrEnum):

@@ -10,6 +10,8 @@ from functools import partial
 import pytest
 import secretstorage
 
+from app.desktop import secret_service
+from app.desktop.keyring import load, save
 from app.desktop.keyring import state as keyring_state
 from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason
@@ -129,14 +131,29 @@ def test_a_locked_keyring_asks_only_when_the_user_is_there(
     assert job.wait(60).run.outcome is Outcome.SUCCEEDED
 
 
-def test_a_keyring_that_hangs_does_not_hang_a_backup(keyring, set_up, restarted):
-    plan = set_up()
+def test_a_keyring_that_hangs_holds_up_no_other_plan(
+    keyring, set_up, restarted, source, tmp_path, monkeypatch
+):
+    plan, settings = set_up(), Settings("Other", Selection((bytes(source),)))
+    restarted.plans.create(settings, [bytes(tmp_path / "other")], SECRET, PasswordStorage.FILE)
     keyring.send_signal(signal.SIGSTOP)
     try:
-        (job,) = restarted.backups.start(plan, BackupOptions(scheduled=True))
-        assert job.wait(40).run.problem.reason is Reason.KEYRING_NOT_STARTED
+        with monkeypatch.context() as patch:
+            patch.setattr(secret_service, "SECONDS_TO_ANSWER", 0.5)
+            other, silent = (job.wait().run for job in restarted.scheduler.run_due())
+            assert restarted.status.of(plan.id).problem.reason is Reason.KEYRING_SILENT
     finally:
         keyring.send_signal(signal.SIGCONT)
+    assert (other.outcome, silent.problem.reason) == (Outcome.SUCCEEDED, Reason.KEYRING_SILENT)
+    assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+
+
+def test_an_entry_of_the_first_release_is_found_and_replaced(collection):
+    first = {"application": "Python keyring library", "service": "haypile", "username": "id"}
+    collection.create_item("Password for 'id' on 'haypile'", first, SECRET.encode())
+    assert load("id", may_prompt=False) == SECRET
+    save("id", "a {new} one", may_prompt=False)
+    assert [item.get_secret() for item in collection.get_all_items()] == [b"a {new} one"]
 
 
 @pytest.mark.parametrize("reason", [Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG])

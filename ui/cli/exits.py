@@ -28,6 +28,8 @@ _HINTS = {
     Reason.PASSWORD_NEEDED: _GIVE_PASSWORD,
     Reason.KEYRING_LOCKED: _GIVE_PASSWORD,
     Reason.KEYRING_NOT_STARTED: _GIVE_PASSWORD,
+    Reason.KEYRING_REFUSED: _("Or use “haypile set PLAN --password-in file”, in a terminal."),
+    Reason.KEYRING_SILENT: _GIVE_PASSWORD,
     Reason.KEYRING_ABSENT: _KEEP_ELSEWHERE,
     Reason.KEY_MISSING: _("Use “haypile key import PLAN FILE”, or “connect PLACE --key FILE”."),
     Reason.HOST_KEY_UNKNOWN: _("“haypile server test ADDRESS” asks; a script gives --fingerprint."),

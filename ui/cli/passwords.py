@@ -12,7 +12,7 @@ from app.domain.destination import Destination, PasswordStorage
 from app.domain.erase import EraseReport
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Job
-from app.domain.keys import PasswordChange
+from app.domain.keys import KEYRING_REASONS, PasswordChange
 from app.domain.plan import Plan
 from app.domain.run import Run, RunDetails
 from ui.cli import console
@@ -26,9 +26,8 @@ from ui.text.translate import _
 T = TypeVar("T")
 R = TypeVar("R", RunDetails, CheckResult)
 _TRIES = 3
-_NO_KEYRING = {Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED, Reason.KEYRING_NOT_STARTED}
 _REFUSED = {Reason.PASSWORD_WRONG, Reason.KEY_PASSWORD_NEEDED}
-_WORTH_ASKING = {Reason.PASSWORD_NEEDED} | _REFUSED | _NO_KEYRING
+_WORTH_ASKING = {Reason.PASSWORD_NEEDED, *_REFUSED, *KEYRING_REASONS}
 
 storage_option = click.option(
     "--password-in",
@@ -64,6 +63,8 @@ def retrying(cli: CliContext, plan: Plan, destination: Destination, work: Callab
 
 def supply(cli: CliContext, plan: Plan, destination: Destination, problem: Problem) -> None:
     """Asks for the password, tests it and stores it."""
+    if problem.reason is Reason.KEYRING_REFUSED and cli.service.passwords.ask_keyring(destination):
+        return
     if problem.reason is not Reason.PASSWORD_NEEDED:
         console.message(describe(problem))
     store = partial(cli.service.passwords.supply, plan.id, destination.repository_id)
@@ -121,7 +122,7 @@ def _ask_until_right(
         try:
             return work(password, storage)
         except HaypileError as error:
-            if error.reason in _NO_KEYRING and storage is PasswordStorage.KEYRING:
+            if error.reason in KEYRING_REASONS and storage is PasswordStorage.KEYRING:
                 storage = ask_for_other_storage(error.problem)
             elif error.reason in _REFUSED and tries < _TRIES:
                 console.message(describe(error.problem))

@@ -15,6 +15,14 @@ PROBLEMS = {
     ),
     Reason.KEYRING_NOT_STARTED: _("The keyring that holds the password has not started yet."),
     Reason.KEYRING_LOCKED: _("The keyring is locked. Unlock it, or enter the password."),
+    Reason.KEYRING_REFUSED: _(
+        "The keyring gives out the password only when you allow it. For unattended backups with "
+        "KeePassXC, open its Settings, then Secret Service Integration, and turn off “Confirm "
+        "when passwords are retrieved by clients”."
+    ),
+    Reason.KEYRING_SILENT: _(
+        "The keyring does not answer. Answer its dialog if one is open, or else restart it."
+    ),
     Reason.KEYRING_ABSENT: _(
         "No keyring is running to keep the password. Install or start one, such as the package "
         "gnome-keyring, or keep the password elsewhere."

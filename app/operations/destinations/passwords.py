@@ -44,7 +44,7 @@ class Passwords(Operation):
         was_in_keyring = destination.password_storage is PasswordStorage.KEYRING
         if was_in_keyring and storage is not PasswordStorage.KEYRING:
             with contextlib.suppress(HaypileError):  # The keyring may be why the user had to type.
-                keyring.delete(repository_id)
+                context.passwords.remove_from_keyring(repository_id, may_prompt=True)
         context.publish(PlansChanged())
 
     def _verify(self, destination: Destination, password: str) -> None:
@@ -60,6 +60,15 @@ class Passwords(Operation):
                 can_tell = local_files.key_path(folders, repository_id).exists()
                 wrong = HaypileError(Reason.PASSWORD_WRONG, destination.address)
                 raise (wrong if can_tell else error) from None
+
+    def ask_keyring(self, destination: Destination) -> bool:
+        """Lets the keyring ask to be unlocked, or for consent, which lasts until Haypile quits."""
+        try:
+            self._context.passwords.get(destination)
+        except HaypileError:
+            return False
+        self._context.publish(PlansChanged())
+        return True
 
     def unlock_keyring(self) -> bool:
         """Opens the keyring's own dialog, and returns whether the keyring is unlocked."""

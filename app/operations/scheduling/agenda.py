@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from app.desktop.conditions import Conditions, read_conditions
-from app.desktop.mount_table import MountTable
-from app.domain.destination import Destination, PasswordStorage
+from app.desktop.shares import is_on_share
+from app.domain.destination import Destination
 from app.domain.due import RUNS_NEEDED, next_run, obstacle
-from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.errors import Problem, Reason
 from app.domain.health import standing_problem
 from app.domain.plan import Plan
 from app.domain.run import Outcome, Run, RunKind
@@ -16,7 +16,10 @@ from app.domain.status import DestinationStatus
 from app.operations.shared.availability import Availability, AvailabilityProbe
 from app.operations.shared.operation import Operation
 
-_SHARES = {"nfs", "nfs4", "cifs", "smb3", "ceph", "fuse.sshfs", "fuse.rclone", "fuse.gvfsd-fuse"}
+
+def _is_on_network(destination: Destination) -> bool:
+    location = destination.location
+    return location.is_remote or (location.may_use_network and is_on_share(location.address))
 
 
 @dataclass
@@ -51,8 +54,7 @@ class Agenda(Operation):
         """Whether the destination is present, and what a backup that is due there waits for."""
         schedule = plan.settings.schedule
         is_folder = not (destination.drive or destination.location.is_remote)
-        is_share = is_folder and MountTable().holding(destination.address).kind in _SHARES
-        remote = is_share or destination.location.is_remote
+        remote = _is_on_network(destination)
         matter = remote or (is_due and (schedule.needs_mains or schedule.needs_unmetered))
         conditions = read_conditions() if matter else Conditions()
         # Touching a share without a network can hang.
@@ -60,25 +62,16 @@ class Agenda(Operation):
         availability = Availability() if is_cut_off else self._availability.look(destination)
         if not is_due:
             return availability, None
+        # The command before a backup may be what mounts the folder, from who knows where.
+        may_appear = is_folder and not availability.present and bool(plan.settings.commands.before)
         at_start = StartConditions(
-            # The command before a backup may be what mounts the folder.
-            present=availability.present or (is_folder and bool(plan.settings.commands.before)),
+            present=availability.present or may_appear,
             remote=remote,
             on_battery=conditions.on_battery,
-            metered=conditions.metered,
+            # Asked again, since looking may have woken an automount.
+            metered=conditions.metered and (may_appear or _is_on_network(destination)),
             offline=conditions.offline,
             keyring_starting=availability.present
-            and self.keyring_problem(destination) is Reason.KEYRING_NOT_STARTED,
+            and self._context.passwords.keyring_problem(destination) is Reason.KEYRING_NOT_STARTED,
         )
         return availability, obstacle(schedule, destination, at_start)
-
-    def keyring_problem(self, destination: Destination) -> Reason | None:
-        """Why the keyring would not give the password. Neither a dialog nor a command is run."""
-        passwords = self._context.passwords
-        in_keyring = destination.password_storage is PasswordStorage.KEYRING
-        if in_keyring and not passwords.is_overridden():
-            try:
-                passwords.get(destination, may_prompt=False)
-            except HaypileError as error:
-                return error.reason
-        return None

@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from app.desktop.gvfs import GioShare
 from app.desktop.shares import is_on_share
 from app.domain import checks
 from app.domain.checks import CheckResult
@@ -48,18 +49,19 @@ class DueChecks:
 
     def _can_start(self, plan: Plan, destination: Destination) -> bool:
         """A check waits for whatever a backup would. It also never downloads over a metered
-        network, and never mounts a drive that the user has unmounted.
+        network, and never mounts a drive or a share.
         """
         if destination.location.is_remote or is_on_share(destination.address):
             schedule = replace(plan.settings.schedule, needs_unmetered=True)
             plan = replace(plan, settings=replace(plan.settings, schedule=schedule))
         availability, obstacle = self._agenda.look(plan, destination, is_due=True)
-        is_unmounted = destination.drive and not availability.space
+        can_be_mounted = destination.drive or GioShare.holding(destination.address)
+        is_unmounted = can_be_mounted and not availability.space
         return (
             availability.present
             and not obstacle
             and not (is_unmounted and JobKind.BACKUP not in self._work_at(destination))
-            and not self._agenda.keyring_problem(destination)
+            and not self._context.passwords.keyring_problem(destination)
         )
 
     def _work_at(self, destination: Destination) -> set[JobKind]:

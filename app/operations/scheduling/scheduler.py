@@ -13,12 +13,12 @@ from pathlib import Path
 
 from app.desktop.conditions import watch_conditions
 from app.desktop.mount_table import MountTable
-from app.desktop.shares import is_on_share
 from app.domain.checks import CheckResult
-from app.domain.destination import Destination
+from app.domain.destination import Destination, PasswordStorage
 from app.domain.due import LONGEST_PAUSE, LONGEST_RETRY
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Event, Job, JobEnded, JobKind, PlansChanged
+from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan
 from app.domain.run import BackupOptions, RunDetails
 from app.jobs import locks
@@ -119,9 +119,14 @@ class Scheduler:
         return self._due_checks.start()
 
     def _destinations(self) -> list[tuple[Plan, Destination]]:
-        """Every plan's destinations. Shares come last, since probing a hung one takes long."""
-        pairs = self._context.store.plans.destinations()
-        return sorted(pairs, key=lambda pair: is_on_share(pair[1].address))
+        """Every plan's destinations. Those last whose share or keyring may be slow to answer."""
+
+        def risk(pair: tuple[Plan, Destination]) -> tuple[bool, bool]:
+            it = pair[1]
+            in_keyring = it.encrypted and it.password_storage is PasswordStorage.KEYRING
+            return not MountTable().holding(it.address).is_local, in_keyring
+
+        return sorted(self._context.store.plans.destinations(), key=risk)
 
     def _run(self, ending: threading.Event) -> None:
         while True:
@@ -159,20 +164,20 @@ class Scheduler:
         obstacle = self._obstacle(plan, destination)
         if obstacle is Reason.DESTINATION_ABSENT and not destination.location.is_remote:
             self._await(destination)
-        elif not obstacle and not self._is_still_locked(plan, destination):
+        elif not obstacle and not self._keyring_still_fails(plan, destination):
             self._claim_and_start(plan, destination)
 
     def _obstacle(self, plan: Plan, destination: Destination) -> Reason | None:
         _availability, problem = self._agenda.look(plan, destination, is_due=True)
         return problem.reason if problem else None
 
-    def _is_still_locked(self, plan: Plan, destination: Destination) -> bool:
-        """One failed run tells the user about a locked keyring, so no more are started."""
+    def _keyring_still_fails(self, plan: Plan, destination: Destination) -> bool:
+        """One failed run tells the user what the keyring needs, so no more are started."""
         problem = self._agenda.entry(plan, destination, self._context.now()).problem
         return (
             problem is not None
-            and problem.reason is Reason.KEYRING_LOCKED
-            and self._agenda.keyring_problem(destination) is Reason.KEYRING_LOCKED
+            and problem.reason in KEYRING_REASONS
+            and self._context.passwords.keyring_problem(destination) is problem.reason
         )
 
     def _claim_and_start(self, plan: Plan, destination: Destination) -> list[Job[RunDetails]]:

@@ -6,6 +6,7 @@ import shutil
 from dataclasses import replace
 
 from app.desktop import drives
+from app.desktop.gvfs import GioShare
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import Space
@@ -38,11 +39,18 @@ class RepositoryAccess:
         return self._search(destination, drives.mount_point(drive.uuid) if drive else None)
 
     def reach(self, destination: Destination) -> bytes:
-        """Like `find`, but it mounts the drive, and raises when the repository is absent."""
+        """Like `find`, but it mounts the drive or share, and raises if the repository is absent."""
         drive = destination.drive
         folder = self.find(destination)
         if not folder and drive:
             folder = self._search(destination, drives.mount(drive.uuid))
+        if (
+            not folder
+            and (share := GioShare.holding(destination.address))
+            and not share.is_mounted()
+        ):
+            share.mount()
+            folder = self.find(destination)
         if not folder:
             raise HaypileError(
                 Reason.DESTINATION_ABSENT, destination.address, drive.label if drive else ""
@@ -64,7 +72,7 @@ class RepositoryAccess:
     def spec_without_local_key(self, destination: Destination, may_prompt: bool = True) -> RepoSpec:
         """Like `repo`, without the key to the catalog and our other local files."""
         repo = self.repo_with_current_password(destination, may_prompt)
-        return pending_password.apply_pending(self._context, destination, repo)
+        return pending_password.apply_pending(self._context, destination, repo, may_prompt)
 
     def repo_with_current_password(
         self, destination: Destination, may_prompt: bool = True

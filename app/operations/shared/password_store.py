@@ -2,16 +2,31 @@
 
 import contextlib
 import os
+import time
+from collections.abc import Iterator
 
 from app.desktop import keyring
 from app.desktop.folders import Folders, private_folder, state_unwritable
 from app.desktop.keyring import password_from_command
 from app.desktop.private_file import write_privately
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.location import Folder
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import LoadPassword
+
+_SECONDS_BEFORE_ASKING_AGAIN = 20
+
+
+@contextlib.contextmanager
+def _expecting_a_keyring() -> Iterator[None]:
+    """A keyring existed when the password was saved, so an absent one is probably starting."""
+    try:
+        yield
+    except HaypileError as error:
+        if error.reason is Reason.KEYRING_ABSENT:
+            raise HaypileError(Reason.KEYRING_NOT_STARTED, detail=error.problem.detail) from None
+        raise
 
 
 class PasswordStore:
@@ -21,6 +36,9 @@ class PasswordStore:
         self._folder = folders.data / "passwords"
         self._interactive = interactive
         self._typed: dict[str, str] = {}
+        self._allowed: dict[str, str] = {}
+        """Stands in for an entry of an unlocked keyring that would ask for consent once more."""
+        self._silent_until = 0.0
 
     def get(self, destination: Destination, may_prompt: bool = True) -> str | None:
         """None if we have none. An empty password is a password."""
@@ -31,7 +49,29 @@ class PasswordStore:
             return self._typed[repository_id]
         if (password := self.from_environment()) is not None:
             return password
-        return self.stored(repository_id, destination.password_storage, may_prompt)
+        return self._stored_or_allowed(destination, may_prompt)
+
+    def keyring_problem(self, destination: Destination) -> Reason | None:
+        """Why the keyring would not give the password unasked. It reads none, and runs nothing."""
+        name = destination.repository_id
+        in_keyring = destination.password_storage is PasswordStorage.KEYRING
+        if (
+            not (destination.encrypted and in_keyring)
+            or name in self._typed
+            or self.is_overridden()
+        ):
+            return None
+        if time.monotonic() < self._silent_until:  # Or each plan would wait for it in turn.
+            return Reason.KEYRING_SILENT
+        try:
+            with _expecting_a_keyring():
+                keyring.has(name)
+        except HaypileError as error:
+            if error.reason is Reason.KEYRING_SILENT:
+                self._silent_until = time.monotonic() + _SECONDS_BEFORE_ASKING_AGAIN
+            is_allowed = error.reason is Reason.KEYRING_REFUSED and name in self._allowed
+            return None if is_allowed else error.reason
+        return None
 
     def stored(self, name: str, storage: PasswordStorage, may_prompt: bool = False) -> str | None:
         """The stored password, ignoring the environment."""
@@ -39,17 +79,11 @@ class PasswordStore:
             return self._read(name)
         if storage is PasswordStorage.NOWHERE:
             return self._typed.get(name)
-        try:
+        with _expecting_a_keyring():
             if may_prompt or not self._interactive:
                 return keyring.load(name, may_prompt and self._interactive)
             # In the engine: the keyring's libraries would take 18 MiB in the tray for good.
-            return EngineProcess(LoadPassword(name)).run()
-        except HaypileError as error:
-            if error.reason is Reason.KEYRING_ABSENT:
-                # A keyring existed when the password was saved, so it is probably still starting.
-                detail = error.problem.detail
-                raise HaypileError(Reason.KEYRING_NOT_STARTED, detail=detail) from None
-            raise
+            return EngineProcess(LoadPassword(name)).run() if keyring.has(name) else None
 
     def known_good(self, destination: Destination) -> str | None:
         """The typed or stored password, if available. Both are known to have worked."""
@@ -57,7 +91,7 @@ class PasswordStore:
         if repository_id in self._typed:
             return self._typed[repository_id]
         with contextlib.suppress(HaypileError):
-            return self.stored(repository_id, destination.password_storage)
+            return self._stored_or_allowed(destination, may_prompt=False)
         return None
 
     def find(self, repository_id: str) -> str | None:
@@ -86,9 +120,12 @@ class PasswordStore:
         if storage is PasswordStorage.KEYRING:
             keyring.unlock(self._interactive)
 
-    def keep(self, repository_id: str, password: str, storage: PasswordStorage) -> None:
+    def keep(
+        self, repository_id: str, password: str, storage: PasswordStorage, may_prompt: bool = True
+    ) -> None:
         if storage is PasswordStorage.KEYRING:
-            keyring.save(repository_id, password, self._interactive)
+            keyring.save(repository_id, password, may_prompt and self._interactive)
+            self._allowed[repository_id] = password
         if storage is PasswordStorage.FILE:
             self._write(repository_id, password)
         else:
@@ -98,11 +135,15 @@ class PasswordStore:
         else:
             self._typed.pop(repository_id, None)
 
-    def discard(self, name: str, storage: PasswordStorage) -> None:
+    def discard(self, name: str, storage: PasswordStorage, may_prompt: bool = False) -> None:
         self._typed.pop(name, None)
         (self._folder / name).unlink(missing_ok=True)
         if storage is PasswordStorage.KEYRING:
-            keyring.delete(name)
+            self.remove_from_keyring(name, may_prompt)
+
+    def remove_from_keyring(self, name: str, may_prompt: bool) -> None:
+        self._allowed.pop(name, None)
+        keyring.delete(name, may_prompt and self._interactive)
 
     def discard_if_possible(self, name: str, storage: PasswordStorage) -> None:
         with contextlib.suppress(HaypileError):
@@ -114,6 +155,27 @@ class PasswordStore:
 
     def is_overridden(self) -> bool:
         return "BORG_PASSPHRASE" in os.environ or bool(os.environ.get("BORG_PASSCOMMAND"))
+
+    def _stored_or_allowed(self, destination: Destination, may_prompt: bool) -> str | None:
+        name, storage = destination.repository_id, destination.password_storage
+        if storage is not PasswordStorage.KEYRING:
+            return self.stored(name, storage)
+        if name in self._allowed and self._would_ask_for_consent(name):
+            return self._allowed[name]
+        password = self.stored(name, storage, may_prompt)
+        if may_prompt and password is not None:
+            self._allowed[name] = password
+        return password
+
+    def _would_ask_for_consent(self, name: str) -> bool:
+        try:
+            with ignoring(Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT):
+                keyring.has(name)
+        except HaypileError as error:
+            if error.reason is not Reason.KEYRING_REFUSED:
+                raise
+            return True
+        return False
 
     def _read(self, repository_id: str) -> str | None:
         try:

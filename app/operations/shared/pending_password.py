@@ -19,12 +19,14 @@ from app.jobs.tasks import ChangePassword, RepoSpec
 from app.operations.shared.context import Context
 
 
-def apply_pending(context: Context, destination: Destination, repo: RepoSpec) -> RepoSpec:
+def apply_pending(
+    context: Context, destination: Destination, repo: RepoSpec, may_prompt: bool
+) -> RepoSpec:
     """Finishes a pending password change. If that fails, `repo` keeps its old password."""
     if context.store.state.key(repo.id).get().pending is None:
         return repo
     with contextlib.suppress(HaypileError):
-        pending = PendingPassword(context, destination)
+        pending = PendingPassword(context, destination, may_prompt)
         pending.apply(repo, lambda task: EngineProcess(task).run(), may_wait=False)
         # Fetch it again: another process may have finished the change a moment ago.
         return replace(repo, password=context.passwords.get(destination, may_prompt=False))
@@ -32,8 +34,9 @@ def apply_pending(context: Context, destination: Destination, repo: RepoSpec) ->
 
 
 class PendingPassword:
-    def __init__(self, context: Context, destination: Destination):
+    def __init__(self, context: Context, destination: Destination, may_prompt: bool = True):
         self._context = context
+        self._may_prompt = may_prompt
         self._passwords = context.passwords
         self._destination = destination
         self._id = destination.repository_id
@@ -62,7 +65,9 @@ class PendingPassword:
                 self._context.local_keys.for_repo(repo)
             run(ChangePassword(repo, old, new, may_wait))
             self._passwords.remember(self._id, new)
-            self._passwords.keep(self._id, new, self._destination.password_storage)
+            self._passwords.keep(
+                self._id, new, self._destination.password_storage, self._may_prompt
+            )
             if self._state.get().exported:
                 self._state.change(export_outdated=True)
             self._store([])
@@ -72,7 +77,8 @@ class PendingPassword:
 
     def _waiting(self) -> list[str]:
         storage = self._state.get().pending
-        return list(json.loads((storage and self._passwords.stored(self._name, storage)) or "[]"))
+        text = storage and self._passwords.stored(self._name, storage, self._may_prompt)
+        return list(json.loads(text or "[]"))
 
     def _store(self, passwords: list[str]) -> None:
         before = self._state.get().pending
@@ -81,8 +87,9 @@ class PendingPassword:
             (before if is_stored else self._destination.password_storage) if passwords else None
         )
         if storage:
-            self._passwords.keep(self._name, json.dumps(passwords), storage)
+            self._passwords.keep(self._name, json.dumps(passwords), storage, self._may_prompt)
         self._state.change(pending=storage)
         if before and not storage:
-            self._passwords.discard(self._name, before)
+            with contextlib.suppress(HaypileError):  # Nothing reads it any more.
+                self._passwords.discard(self._name, before, self._may_prompt)
         self._context.publish(PlansChanged())

@@ -9,6 +9,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from app.domain.errors import Problem, Reason, Remedy
+from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.password import PasswordDialog
@@ -42,8 +43,9 @@ def fixes_for(
     find_again = partial(edit_destination, *arguments)
     drives = [one.drive for one in plan.destinations if one.repository_id == repository_id]
 
-    def unlock() -> None:
-        bridge.call(parent, service.passwords.unlock_keyring, lambda done: done and retry())
+    def ask_keyring() -> None:
+        ask = partial(service.passwords.ask_keyring, plan.at(repository_id))
+        bridge.call(parent, ask, lambda done: done and retry())
 
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
@@ -58,8 +60,10 @@ def fixes_for(
         case Reason.KEY_MISSING:
             return [(_("Import key…"), partial(import_key, *arguments))]
         case Reason.KEYRING_LOCKED:
-            return [password, (_("Unlock keyring"), unlock)]
-        case Reason.KEYRING_ABSENT | Reason.KEYRING_NOT_STARTED | Reason.PASSWORD_COMMAND_FAILED:
+            return [password, (_("Unlock keyring"), ask_keyring)]
+        case Reason.KEYRING_REFUSED:
+            return [password, (_("Ask the keyring"), ask_keyring)]
+        case reason if reason in (*KEYRING_REASONS, Reason.PASSWORD_COMMAND_FAILED):
             return [(_("Try again"), retry), password]
         case Reason.DRIVE_NOT_YOURS if drives and drives[0]:
             return [(_("Take ownership"), partial(take_ownership, drives[0].uuid))]

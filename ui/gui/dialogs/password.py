@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
+from app.domain.keys import KEYRING_REASONS as KEYRING_REASONS
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
@@ -19,17 +20,19 @@ from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
-KEYRING_REASONS = (Reason.KEYRING_LOCKED, Reason.KEYRING_ABSENT, Reason.KEYRING_NOT_STARTED)
-
 
 def choose_password_storage(
     parent: QWidget, bridge: Bridge, reason: Reason, chosen: Callable[[PasswordStorage], object]
 ) -> None:
     """Asks where to keep a password that the keyring cannot take."""
-    locked = reason is Reason.KEYRING_LOCKED
+    title, again = {
+        Reason.KEYRING_LOCKED: (_("Your keyring is locked"), _("Unlock")),
+        Reason.KEYRING_REFUSED: (_("Your keyring refused"), _("Try again")),
+        Reason.KEYRING_SILENT: (_("Your keyring does not answer"), _("Try again")),
+    }.get(reason, (_("No keyring is running"), _("Look again")))
     dialog = Dialog(
         parent,
-        _("Your keyring is locked") if locked else _("No keyring is running"),
+        title,
         _("Haypile keeps the password in your keyring, so that it can back up while you are away."),
         width=480,
     )
@@ -47,7 +50,7 @@ def choose_password_storage(
     dialog.add_button(_("Cancel"), dialog.reject)
     dialog.add_answer(_("Keep in a file"), partial(chosen, PasswordStorage.FILE))
     dialog.add_answer(_("Ask each time"), partial(chosen, PasswordStorage.NOWHERE))
-    dialog.add_answer(_("Unlock") if locked else _("Look again"), use_keyring, True).setFocus()
+    dialog.add_answer(again, use_keyring, True).setFocus()
     dialog.open()
 
 
