@@ -17,7 +17,9 @@ _KERNEL = {
     *("tracefs", "configfs", "pstore", "bpf", "mqueue", "hugetlbfs", "fusectl", "binfmt_misc"),
     *("autofs", "efivarfs", "selinuxfs", "nsfs", "rpc_pipefs", "nfsd"),
 }
-_NETWORK = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "ceph", "9p", "afs", "vboxsf", "virtiofs"}
+_FROM_THE_HOST = {"9p", "vboxsf", "virtiofs"}
+_NETWORK = {"nfs", "nfs4", "cifs", "smb3", "smbfs", "ceph", "afs", *_FROM_THE_HOST}
+_FILE_MANAGERS_SHARES = {"fuse.gvfsd-fuse", "fuse.kio-fuse"}
 _WITHOUT_CHANGE_TIMES = {"vfat", "msdos", "exfat"}
 VAULTS = {
     *("ecryptfs", "fuse.gocryptfs", "fuse.cryfs", "fuse.encfs", "fuse.securefs"),
@@ -29,7 +31,8 @@ _LOCAL_THROUGH_FUSE = {
 }
 # File systems that only show data stored elsewhere: desktop portals, images, archives, backups.
 _VIEWS = {
-    *("fuse.gvfsd-fuse", "fuse.portal", "fuse.kio-fuse", "fuse.lxcfs", "fuse.doc"),
+    *_FILE_MANAGERS_SHARES,
+    *("fuse.portal", "fuse.lxcfs", "fuse.doc"),
     *("iso9660", "squashfs", "erofs", "fuse.fuseiso", "fuse.snapfuse", "fuse.squashfuse"),
     *("fuse.squashfuse_ll", "fuse.gocryptfs-reverse", "fuse.borgfs", "fuse.restic", MOUNT_KIND),
 }
@@ -72,6 +75,13 @@ class MountEntry(NamedTuple):
         shows_a_folder = kind == "fuse" and self.source.startswith(b"/")
         is_local = self.is_local or kind in _LOCAL_THROUGH_FUSE or shows_a_folder
         return MountCategory.LOCAL if is_local else MountCategory.SHARE
+
+    @property
+    def needs_network(self) -> bool:
+        """A virtual machine's shared folder does not, and an idle automount may be a disk."""
+        if self.category is MountCategory.SHARE:
+            return self.kind not in {*_FROM_THE_HOST, "autofs"}
+        return self.kind in _FILE_MANAGERS_SHARES
 
 
 def _unescaped(field: bytes) -> bytes:

@@ -1,14 +1,21 @@
-"""Whether a network share answers. A call into one that has hung never returns."""
+"""What is on a network share, and whether it answers. A call into a hung one never returns."""
 
 import contextlib
 import os
 
+from app.desktop.gvfs import GioShare
 from app.desktop.hanging import HangGuard
 from app.desktop.mount_table import MountTable
 
 
 def is_on_share(folder: bytes) -> bool:
-    return not MountTable().holding(folder).is_local
+    """Whether it is reached over the network, perhaps through a vault. It touches nothing."""
+    table = MountTable()
+    mount = table.holding(folder)
+    shows_a_folder = not mount.is_local and mount.source.startswith(b"/")
+    if GioShare.holding(folder) or mount.needs_network:
+        return True
+    return shows_a_folder and table.holding(mount.source).needs_network
 
 
 class Shares:

@@ -1,8 +1,8 @@
 """When a backup is due, and what it then waits for. While it waits, no run starts or fails.
 
 Every destination waits until it is present, and a share also waits for the network. Mains power and
-an unmetered network are required only if the plan asks for them; a drive never waits for a network.
-Just after login, the keyring gets time to start.
+an unmetered network are required only if the plan asks for them; only a share or a server waits for
+that. Just after login, the keyring gets time to start.
 """
 
 import calendar

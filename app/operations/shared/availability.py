@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from app.desktop.drives import is_plugged_in, mount_point
+from app.desktop.gvfs import GioShare
 from app.desktop.hanging import HangGuard
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError
@@ -36,6 +37,8 @@ class AvailabilityProbe:
     def _look(self, destination: Destination) -> Availability:
         if space := self._access.space(destination):
             return Availability(True, space)
+        if (share := GioShare.holding(destination.address)) and not share.is_mounted():
+            return Availability(present=True)  # As with a server, only a run can tell.
         drive = destination.drive
         if drive is None or not is_plugged_in(drive.uuid):
             return Availability()

@@ -15,7 +15,7 @@ from app.domain.status import Cause
 from tests.support import PASSWORD
 from tests.support.desktop import call
 from tests.support.privileges import needs_root
-from tests.support.shares import dead_share
+from tests.support.shares import dead_share, share
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -87,6 +87,25 @@ def test_a_share_is_waited_for_without_a_network_and_while_it_hangs(
         one_round(service)
         assert waits_for() is Reason.DESTINATION_ABSENT
     wait_for(lambda: service.status.of(plan.id).destinations[0].present)
+    one_round(service)
+    assert outcomes() == [Outcome.SUCCEEDED]
+
+
+@needs_root
+def test_only_a_share_waits_on_a_metered_network(
+    desktop, service, plan, edit, outcomes, waits_for, tmp_path
+):
+    desktop.start_mock("networkmanager")
+    mock = NETWORK_MANAGER.with_interface("org.freedesktop.DBus.Mock")
+    call("SYSTEM", mock, "AddProperty", "ssv", NETWORK_MANAGER.interface, "Metered", ("u", 1))
+    edit(plan, schedule=Schedule(needs_unmetered=True))
+    folder = tmp_path / "repository"
+    exported = folder.rename(tmp_path / "exported")
+    folder.mkdir()
+    with share(exported, folder):
+        one_round(service)
+        assert waits_for() is Reason.METERED_NETWORK
+    exported.rename(folder)
     one_round(service)
     assert outcomes() == [Outcome.SUCCEEDED]
 
