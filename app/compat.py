@@ -1,7 +1,9 @@
-"""What Linux has, but a Python that was built for old systems lacks, as conda's and uv's are."""
+"""Evens out Pythons: the newest, and conda's and uv's, which lack some of Linux's calls."""
 
 import fcntl
+import locale
 import os
+import sys
 
 F_OFD_SETLK: int = getattr(fcntl, "F_OFD_SETLK", 37)
 O_TMPFILE: int = getattr(os, "O_TMPFILE", 0o20000000 | os.O_DIRECTORY)
@@ -18,3 +20,11 @@ def memfd_create(name: str) -> int:
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return descriptor
+
+
+def follow_legacy_locale() -> None:
+    """From 3.15, Python reads and prints UTF-8 even on a Latin-1 terminal. This restarts it."""
+    is_chosen = "utf8" in sys._xoptions or "PYTHONUTF8" in os.environ or hasattr(sys, "frozen")
+    is_legacy = locale.getencoding() not in ("UTF-8", "utf-8", "ANSI_X3.4-1968", "ASCII")
+    if sys.flags.utf8_mode and is_legacy and not is_chosen:
+        os.execv(sys.executable, [sys.executable, "-Xutf8=0", *sys.orig_argv[1:]])

@@ -5,10 +5,12 @@ import os
 import sys
 import warnings
 
+from app.compat import follow_legacy_locale
 from app.program import restore_environment
 
 
 def main() -> int:
+    follow_legacy_locale()
     restore_environment()
     # For the tests. PYTHONWARNINGS takes no pattern, and the engine's Python ignores it.
     if modules := os.environ.get("HAYPILE_FAIL_ON_DEPRECATION"):

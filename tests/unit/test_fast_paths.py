@@ -14,6 +14,7 @@ from borg.repository import Repository
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.compat import memfd_create
 from app.engine.repository import patches
 from app.engine.repository.folder.batch_put import put_all
 from app.engine.repository.folder.direct_io import BUFFER_BYTES, SegmentFile
@@ -100,7 +101,7 @@ def test_a_write_that_fails_on_the_thread_fails_the_segment(tmp_path):
 @pytest.mark.parametrize("in_memory", [False, True])
 def test_writing_past_the_cache_works_where_the_kernel_cannot(tmp_path, in_memory):
     data = random.Random(0).randbytes(300_000)
-    file = os.memfd_create("") if in_memory else os.open(tmp_path / "f", os.O_RDWR | os.O_CREAT)
+    file = memfd_create("") if in_memory else os.open(tmp_path / "f", os.O_RDWR | os.O_CREAT)
     assert write_uncached(file, memoryview(data), 7) == len(data)
     assert os.pread(file, 400_000, 0) == bytes(7) + data
     os.close(file)

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
-from app.domain.keys import ImportedKey
+from app.domain.keys import KEYRING_REASONS, ImportedKey
 from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
+from ui.gui.dialogs.password import choose_password_storage
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, button
 from ui.gui.widgets.dialog import Dialog

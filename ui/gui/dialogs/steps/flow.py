@@ -10,10 +10,11 @@ from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import Problem, Reason
+from app.domain.keys import KEYRING_REASONS
 from app.domain.location import Address, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge, Done
-from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
+from ui.gui.dialogs.password import choose_password_storage
 from ui.gui.dialogs.steps.password import KnownPasswordStep, password_step_for
 from ui.gui.dialogs.steps.step import AddressStep, Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
