@@ -233,3 +233,11 @@ def test_pruning_after_a_scheduled_backup_opens_no_dialog(screen, collection, se
     (job,) = restarted.backups.start(plan, BackupOptions(scheduled=True))
     assert job.wait(60).run.outcome is Outcome.SUCCEEDED
     assert restarted.history.runs(plan.id)[0].problem.reason is Reason.KEYRING_LOCKED
+
+
+def test_an_entry_in_another_keyring_is_found_and_not_doubled(collection):
+    other = secretstorage.get_collection_by_alias(collection.connection, "session")
+    item = other.create_item("Ours", {"service": "haypile", "username": "id"}, SECRET.encode())
+    assert load("id", may_prompt=False) == SECRET
+    save("id", "new", may_prompt=False)
+    assert (item.get_secret(), list(collection.get_all_items())) == (b"new", [])
