@@ -34,10 +34,10 @@ def _unpack_backup(packed: bytes) -> Backup:
 class Timeline:
     def __init__(self, connection: Any, series_key: str):
         self._db = connection
-        found = connection.execute("SELECT id, stamp FROM series WHERE key = ?", [series_key])
+        query = "SELECT id, stamp FROM series WHERE key = ?"
         self.series: int
         self.stamp: str | None
-        self.series, self.stamp = found.fetchone() or (0, None)
+        self.series, self.stamp = connection.execute(query, [series_key]).get or (0, None)
         rows = connection.execute("SELECT seq, record FROM backup WHERE series = ?", [self.series])
         numbered = [(seq, _unpack_backup(record)) for seq, record in rows]
         numbered.sort(key=lambda pair: pair[1].made)
