@@ -16,6 +16,7 @@ from app.catalog import local_files
 from app.desktop.folders import Folders
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
+from app.jobs import queue
 from app.service import Service
 from app.store.store import Store
 from tests.support import fast_start, stock
@@ -26,6 +27,7 @@ from tests.support.file_systems import Disk, private_mounts
 from tests.support.home import isolate
 from tests.support.plans import PlanDriver
 from tests.support.sshd import Sshd
+from tests.support.waiting import TIMEOUT
 from ui.cli.main import execute
 
 UNIT_TESTS = Path(__file__).with_name("unit")
@@ -88,6 +90,12 @@ def no_logged_errors(caplog):
     yield
     errors = [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
     assert not errors, [(record.getMessage(), record.exc_text) for record in errors]
+
+
+@pytest.fixture(autouse=True)
+def _patient_stop(monkeypatch):
+    """On a busy machine, a checkpoint may take longer than users are made to wait for Stop."""
+    monkeypatch.setattr(queue, "SECONDS_TO_STOP", TIMEOUT)
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from pathlib import Path
 import apsw
 
 from app.desktop.folders import private_folder, state_unwritable
-from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError, Reason
+from app.shortages import shortage_behind
 
 VERSION = 1
 OPEN = 2**31 - 1

@@ -8,13 +8,8 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from app.desktop.shortages import (
-    descriptor_shortage,
-    shortage_behind,
-    temporary_shortage,
-    write_error,
-)
 from app.domain.errors import HaypileError, Problem, Reason
+from app.shortages import descriptor_shortage, shortage_behind, temporary_shortage, write_error
 
 COPIES = "copies"
 """The subfolder of `memory` for files that were opened from a backup."""

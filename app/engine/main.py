@@ -13,10 +13,10 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from app.desktop.shortages import problem_of_exception, shortage_behind
 from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import LogForwarder, ParentConnection
 from app.jobs import tasks
+from app.shortages import problem_of_exception, shortage_behind
 
 HANDLERS: dict[type, str] = {
     tasks.BackUp: "backup.run:back_up",

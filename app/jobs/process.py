@@ -10,9 +10,9 @@ from multiprocessing.connection import Connection
 from typing import Generic, TypeVar, cast
 
 from app import launch
-from app.desktop.shortages import shortage_in
 from app.domain.errors import HaypileError, Reason
 from app.jobs.tasks import Control, Task, TaskResult
+from app.shortages import shortage_in
 
 T = TypeVar("T")
 

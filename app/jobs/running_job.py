@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from app.desktop.folders import Folders
 from app.desktop.hanging import in_background
-from app.desktop.shortages import problem_of_exception
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Activity, Event, JobChanged, Phase, Progress
 from app.jobs.locks import RepositoryLock
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import Control, LogLine, Task
+from app.shortages import problem_of_exception
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError, Reason
+from app.shortages import shortage_behind
 
 RESERVE = "haypile-reserve"
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.desktop.private_file import sync_folder
-from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError, Reason
 from app.locations.config_damage import is_damaged, read_config
+from app.shortages import shortage_behind
 
 VERSION = 1
 

@@ -28,6 +28,7 @@ class Database:
         self.recovery: Problem | None = None
         """Set if the database was damaged, and has been restored from its copy or begun anew."""
         self._writer = threading.local()
+        self._is_set_aside = False
         private_folder(path.parent)
         self._engine = sa.create_engine(
             "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1
@@ -114,6 +115,9 @@ class Database:
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        if self._is_set_aside:
+            self._is_set_aside = False
+            self._migrate()
         with self._typed_errors(), self._engine.begin() as connection:
             connection.exec_driver_sql(begin)
             yield connection
@@ -137,6 +141,7 @@ class Database:
         try:
             if not (is_back := self._backup.restore()):
                 self._backup.set_original_aside()
+                self._is_set_aside = True
         except (OSError, sqlite3.Error) as error:
             return state_unwritable(self._path, error)
         if is_back:

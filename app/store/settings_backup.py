@@ -13,8 +13,8 @@ import zlib
 from pathlib import Path
 
 from app.desktop.private_file import write_privately
-from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError
+from app.shortages import shortage_behind
 
 _NO_CHECKSUM = 0
 _PAGES_CHECKED_AT_START = 2000

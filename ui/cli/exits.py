@@ -1,7 +1,6 @@
 """The one place where errors and outcomes become exit codes."""
 
 import os
-import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
@@ -10,11 +9,13 @@ import click
 
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.run import Outcome, Run
+from app.shortages import problem_of_exception, shortage_behind
 from ui.cli import console
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
+_MOST_BACKUPS_NAMED = 20
 _GIVE_PASSWORD = _("Run this in a terminal, or set BORG_PASSPHRASE or BORG_PASSCOMMAND.")
 _KEEP_ELSEWHERE = _("Use --password-in file or --password-in nowhere, or set BORG_PASSPHRASE.")
 _HINTS = {
@@ -36,6 +37,13 @@ _HINTS = {
     Reason.HOST_KEY_CHANGED: _("If it is: haypile server test ADDRESS --fingerprint SHA256:…"),
     Reason.SIGN_IN_REFUSED: _("“haypile server key ADDRESS” makes a key; --ssh-key chooses one."),
     Reason.REMOTE_BORG_FAILED: _("--remote-borg gives its name."),
+    Reason.DESTINATION_ROLLED_BACK: _(
+        "“haypile accept-older-copy PLAN” says what it lacks, and asks."
+    ),
+    Reason.DESTINATION_LOCKED: _("“haypile borg PLAN break-lock” unlocks them."),
+    Reason.DESTINATION_FULL: _(
+        "“haypile set PLAN --keep-last N” and “haypile prune PLAN” free some."
+    ),
     Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
 }
 
@@ -83,7 +91,12 @@ def explain(problem: Problem) -> None:
     if problem.reason is Reason.UNEXPECTED:
         _save_traceback(problem.detail)
         return
-    for line in problem.detail.strip().splitlines()[-3:]:
+    lines = problem.detail.strip().splitlines()
+    if problem.reason is Reason.DESTINATION_ROLLED_BACK:  # The names of the backups that it lacks.
+        lines = formats.first_few(lines, _MOST_BACKUPS_NAMED, str)
+    else:
+        lines = lines[-3:]
+    for line in lines:
         console.message("  " + formats.text(line))
     if hint := _HINTS.get(problem.reason):
         console.message(hint)
@@ -102,11 +115,11 @@ def report(error: BaseException) -> Exit:
                 console.message(_("See “{command} --help”.").format(command=error.ctx.command_path))
         case KeyboardInterrupt() | click.Abort():
             explain(Problem(Reason.STOPPED))
-        case OSError(strerror=str(cause)):
+        case OSError(strerror=str(cause)) if not shortage_behind(error):
             name = formats.name(os.fsencode(error.filename)) if error.filename else "haypile"
             console.message(f"{name}: {cause}")
         case _:
-            explain(Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error))))
+            explain(problem_of_exception(error))
     return Exit.FAILURE
 
 

@@ -23,7 +23,8 @@ def time(moment: datetime | None) -> str | None:
 def problem(failure: Problem | None) -> Record | None:
     if failure is None:
         return None
-    return {"reason": failure.reason, "message": describe(failure), "detail": failure.detail}
+    words = {"reason": failure.reason, "message": describe(failure), "detail": failure.detail}
+    return {**words, "needed": failure.needed} if failure.needed else dict(words)
 
 
 def backup(stored: Backup) -> Record:

@@ -11,9 +11,9 @@ from PySide6.QtCore import QObject, Qt, Signal, Slot
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
-from app.desktop.shortages import problem_of_exception
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Event, Job
+from app.shortages import problem_of_exception
 from ui.gui.widgets.dialog import show_problem
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from types import TracebackType
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
-from app.desktop.shortages import problem_of_exception
 from app.domain.errors import Problem, Reason
+from app.shortages import problem_of_exception
 from ui.gui.widgets.dialog import show_problem
 from ui.text.bug_report import log_file
 

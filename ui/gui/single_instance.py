@@ -7,10 +7,11 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import platformdirs
 from PySide6.QtCore import QObject, QSocketNotifier, Signal
 
-from app.desktop.folders import SCRATCH, Folders, folder_in_memory, private_folder, state_unwritable
-from app.domain.errors import HaypileError
+from app.domain.errors import HaypileError, Problem, Reason
+from app.shortages import shortage_behind
 
 _TOKEN = "XDG_ACTIVATION_TOKEN"
 _LONGEST_REQUEST = 8192
@@ -30,14 +31,14 @@ class SingleInstance(QObject):
 
     def claim(self, present: bool, path: bytes = b"") -> bool:
         """Whether this is the first instance. If not, `present` raises the other's window."""
-        folders = Folders.from_environment()
         try:
-            return self._claim_in(private_folder(folders.data), present, path)
+            return self._claim_in(platformdirs.user_data_path("haypile"), present, path)
         except HaypileError:  # The home folder is full or read-only.
-            return self._claim_in(folder_in_memory(folders, SCRATCH), present, path)
+            return self._claim_in(platformdirs.user_runtime_path("haypile"), present, path)
 
     def _claim_in(self, place: Path, present: bool, path: bytes) -> bool:
         try:
+            place.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder = os.open(place, os.O_PATH)
             self._held.callback(os.close, folder)
             lock = os.open(place / "window.lock", os.O_RDONLY | os.O_CREAT, 0o600)
@@ -53,7 +54,8 @@ class SingleInstance(QObject):
             self._listen(address)
         except OSError as error:
             self.release()
-            raise state_unwritable(place, error) from error
+            problem = Problem(Reason.LOCAL_STATE_UNWRITABLE, bytes(place), detail=str(error))
+            raise HaypileError.of(shortage_behind(error) or problem) from error
         return True
 
     def stop_listening(self) -> None:

@@ -56,112 +56,100 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
     ),
 }
 
-_ABOUT_DESTINATIONS = (
-    _ABOUT_SERVERS
-    | _ABOUT_DRIVES
-    | {
-        Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
-        Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
-        Reason.DESTINATION_NOT_A_FOLDER: _(
-            "{path} is not a folder. Choose a folder for the backups."
-        ),
-        Reason.DESTINATION_NAME: _(
-            "Borg cannot keep backups under the name {path}. Choose another."
-        ),
-        Reason.DESTINATION_DUPLICATE: _(
-            "{path} is already a destination of this plan, or a copy of one. "
-            "For a second set of backups, choose an empty folder."
-        ),
-        Reason.DESTINATION_OTHER: _(
-            "{path} holds other backups than this destination’s, so nothing was changed. "
-            "To back up there, add it as a new destination."
-        ),
-        Reason.DESTINATION_LAST: _(
-            "{path} is the plan’s only destination. Add another one first, or remove the plan."
-        ),
-        Reason.DESTINATION_NESTED: _(
-            "{path} lies inside a folder of backups. Choose a folder outside it."
-        ),
-        Reason.NOT_A_REPOSITORY: _(
-            "There are no backups in {path}. Choose the folder that has them."
-        ),
-        Reason.BORG2_REPOSITORY: _(
-            "The backups in {path} were made by Borg 2, which Haypile cannot read. "
-            "Restore them with Borg 2, and choose another folder for new backups."
-        ),
-        Reason.ATTIC_REPOSITORY: _(
-            "The backups in {path} were made by Attic. Convert them with “borg upgrade” first."
-        ),
-        Reason.NOT_ENCRYPTED: _(
-            "The backups in {path} are not encrypted, and a password cannot be added to them. "
-            "Choose another folder, or go on without encryption."
-        ),
-        Reason.DESTINATION_ABSENT: _("Haypile cannot find {place}. Check that it is connected."),
-        Reason.DESTINATION_BUSY: _(
-            "Another program or backup is using {place}. Try again when it has finished."
-        ),
-        Reason.DESTINATION_CHANGED: _(
-            "Another program changed the backups on {place} while they were being read. Try again."
-        ),
-        Reason.DESTINATION_FULL: _(
-            "There is not enough space on {place}. Free some, then try again."
-        ),
-        Reason.SERVER_FULL: _(
-            "The server of {place} is too full even to remove backups. Free some space on it, or "
-            "make Borg need less: run “borg config FOLDER max_segment_size 10M” there."
-        ),
-        Reason.DESTINATION_LOCKED: _(
-            "The computer “{subject}” locked {path} hours ago, and has done nothing there since. "
-            "If it is no longer using those backups, unlock them."
-        ),
-        Reason.DESTINATION_UNREADABLE: _(
-            "Haypile may not read {place}. Make yourself its owner, or change its permissions."
-        ),
-        Reason.DESTINATION_UNWRITABLE: _(
-            "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
-        ),
-        Reason.DESTINATION_FAILING: _(
-            "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
-        ),
-        Reason.DESTINATION_REPLACED: _(
-            "The backups on {place} are not this plan’s, so nothing was changed. "
-            "Connect the right drive, or add this one as a new destination."
-        ),
-        Reason.DESTINATION_ROLLED_BACK: _(
-            "The backups on {place} are an older copy, which lacks what was stored later. You can "
-            "restore from it, but nothing is backed up there until you accept it."
-        ),
-        Reason.PARITY_INVALID: _(
-            "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
-        ),
-        Reason.PAR2_MISSING: _(
-            "Parity needs the program par2. Install the package “par2”. Backups go on without it."
-        ),
-        Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
-        Reason.PARITY_TOO_NEW: _(
-            "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
-        ),
-        Reason.REPAIR_APPEND_ONLY: _(
-            "The backups on {place} are append-only, which forbids the rest of the repair. "
-            "Switch that off, then repair again."
-        ),
-        Reason.REPAIR_UNSIGNED: _(
-            "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
-            "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
-        ),
-        Reason.REPAIR_UNFINISHED: _(
-            "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
-        ),
-        Reason.DAMAGE_UNREPAIRED: _(
-            "A check found damage on {place}. Until it is repaired, nothing is removed there, "
-            "since an old backup may hold the last good copy of a file."
-        ),
-        Reason.REPOSITORY_DAMAGED: _(
-            "Some of the backups on {place} are damaged. "
-            "A check shows what is affected, and leads to the repair."
-        ),
-    }
-)
+_ABOUT_DESTINATIONS = {
+    Reason.NO_DESTINATIONS: _("The plan has no destination. Choose where its backups go."),
+    Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
+    Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
+    Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
+    Reason.DESTINATION_DUPLICATE: _(
+        "{path} is already a destination of this plan, or a copy of one. "
+        "For a second set of backups, choose an empty folder."
+    ),
+    Reason.DESTINATION_OTHER: _(
+        "{path} holds other backups than this destination’s, so nothing was changed. "
+        "To back up there, add it as a new destination."
+    ),
+    Reason.DESTINATION_LAST: _(
+        "{path} is the plan’s only destination. Add another one first, or remove the plan."
+    ),
+    Reason.DESTINATION_NESTED: _(
+        "{path} lies inside a folder of backups. Choose a folder outside it."
+    ),
+    Reason.NOT_A_REPOSITORY: _("There are no backups in {path}. Choose the folder that has them."),
+    Reason.BORG2_REPOSITORY: _(
+        "The backups in {path} were made by Borg 2, which Haypile cannot read. "
+        "Restore them with Borg 2, and choose another folder for new backups."
+    ),
+    Reason.ATTIC_REPOSITORY: _(
+        "The backups in {path} were made by Attic. Convert them with “borg upgrade” first."
+    ),
+    Reason.NOT_ENCRYPTED: _(
+        "The backups in {path} are not encrypted, and a password cannot be added to them. "
+        "Choose another folder, or go on without encryption."
+    ),
+    Reason.DESTINATION_ABSENT: _("Haypile cannot find {place}. Check that it is connected."),
+    Reason.DESTINATION_BUSY: _(
+        "Another program or backup is using {place}. Try again when it has finished."
+    ),
+    Reason.DESTINATION_CHANGED: _(
+        "Another program changed the backups on {place} while they were being read. Try again."
+    ),
+    Reason.DESTINATION_FULL: _("There is not enough space on {place}. Free some, then try again."),
+    Reason.SERVER_FULL: _(
+        "The server of {place} is too full even to remove backups. Free some space on it, or "
+        "make Borg need less: run “borg config FOLDER max_segment_size 10M” there."
+    ),
+    Reason.DESTINATION_LOCKED: _(
+        "The computer “{subject}” locked {path} hours ago, and has done nothing there since. "
+        "If it is no longer using those backups, unlock them."
+    ),
+    Reason.DESTINATION_UNREADABLE: _(
+        "Haypile may not read {place}. Make yourself its owner, or change its permissions."
+    ),
+    Reason.DESTINATION_UNWRITABLE: _(
+        "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
+    ),
+    Reason.DESTINATION_FAILING: _(
+        "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
+    ),
+    Reason.DESTINATION_REPLACED: _(
+        "The backups on {place} are not this plan’s, so nothing was changed. "
+        "Connect the right drive, or add this one as a new destination."
+    ),
+    Reason.DESTINATION_ROLLED_BACK: _(
+        "The backups on {place} are an older copy, which lacks what was stored later. You can "
+        "restore from it, but nothing is backed up there until you accept it."
+    ),
+    Reason.PARITY_INVALID: _(
+        "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
+    ),
+    Reason.PAR2_MISSING: _(
+        "Parity needs the program par2. Install the package “par2”. Backups go on without it."
+    ),
+    Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
+    Reason.PARITY_TOO_NEW: _(
+        "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
+    ),
+    Reason.REPAIR_APPEND_ONLY: _(
+        "The backups on {place} are append-only, which forbids the rest of the repair. "
+        "Switch that off, then repair again."
+    ),
+    Reason.REPAIR_UNSIGNED: _(
+        "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
+        "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
+    ),
+    Reason.REPAIR_UNFINISHED: _(
+        "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
+    ),
+    Reason.DAMAGE_UNREPAIRED: _(
+        "A check found damage on {place}. Until it is repaired, nothing is removed there, "
+        "since an old backup may hold the last good copy of a file."
+    ),
+    Reason.REPOSITORY_DAMAGED: _(
+        "Some of the backups on {place} are damaged. "
+        "A check shows what is affected, and leads to the repair."
+    ),
+}
 
 _ABOUT_RESTORING = {
     Reason.NO_BACKUPS: _("There are no backups yet."),
@@ -251,9 +239,15 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
     ),
 }
 
-_SENTENCES = (
-    _ABOUT_PLANS | _ABOUT_DESTINATIONS | _ABOUT_PASSWORDS | _ABOUT_RESTORING | _ABOUT_THIS_COMPUTER
-)
+_SENTENCES = {
+    **_ABOUT_PLANS,
+    **_ABOUT_DESTINATIONS,
+    **_ABOUT_SERVERS,
+    **_ABOUT_DRIVES,
+    **_ABOUT_PASSWORDS,
+    **_ABOUT_RESTORING,
+    **_ABOUT_THIS_COMPUTER,
+}
 
 
 def describe(problem: Problem) -> str:

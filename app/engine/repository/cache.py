@@ -15,9 +15,9 @@ from borg.locking import Lock, LockTimeout
 from borg.remote import RemoteRepository, RepositoryCache, RepositoryNoCache
 from borg.repository import Repository as BorgRepository
 
-from app.desktop.shortages import NO_SPACE, shortage_behind
 from app.domain.errors import HaypileError
 from app.engine.repository.security import discard_folder
+from app.shortages import NO_SPACE, shortage_behind
 
 log = logging.getLogger(__name__)
 

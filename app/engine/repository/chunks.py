@@ -9,10 +9,10 @@ import zstandard
 from borg.crypto.low_level import CryptoError
 from borg.helpers import Error, Manifest
 
-from app.desktop.shortages import shortage_behind
 from app.domain.errors import HaypileError
 from app.engine.repository.compression import Decompression
 from app.engine.repository.key_copy import KeyCopy
+from app.shortages import shortage_behind
 
 BYTES_UNDER_WAY = 16 << 20
 """How far a remote source fetches ahead."""

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 
 from app.desktop.folders import Folders, first_unwritable, state_unwritable
-from app.desktop.shortages import NO_PERMISSION, NO_SPACE, shortage_behind, temporary_shortage
 from app.domain.errors import Problem, Reason
 from app.domain.paths import is_within
 from app.engine.repository.chunks import UnreadableError
 from app.jobs.tasks import RepoSpec
+from app.shortages import NO_PERMISSION, NO_SPACE, shortage_behind, temporary_shortage
 
 BY_BORG_NAME = {
     "PassphraseWrong": Reason.PASSWORD_WRONG,

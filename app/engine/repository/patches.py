@@ -15,8 +15,8 @@ import borg.logger
 from borg.crypto import low_level
 from borg.crypto.key import AESKeyBase, Passphrase
 
-from app.desktop.shortages import write_error
 from app.engine.repository.nonce import LeapingNonceManager
+from app.shortages import write_error
 
 BORG_UMASK = 0o077
 

@@ -16,7 +16,7 @@ from typing import Any
 from borg.cache import SecurityManager
 
 from app.desktop.folders import Folders
-from app.desktop.shortages import shortage_behind
+from app.shortages import shortage_behind
 
 _TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}"
 _FORMS = {"key-type": r"\d", "manifest-timestamp": _TIME, "location": r"(?s).+"}

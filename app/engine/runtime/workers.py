@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from app.desktop.shortages import problem_of_exception
 from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import ParentConnection
+from app.shortages import problem_of_exception
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -14,6 +14,7 @@ from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.location import Folder
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import LoadPassword
+from app.shortages import shortage_behind
 
 _SECONDS_BEFORE_ASKING_AGAIN = 20
 
@@ -180,7 +181,9 @@ class PasswordStore:
     def _read(self, repository_id: str) -> str | None:
         try:
             return (self._folder / repository_id).read_bytes().decode()
-        except (OSError, ValueError):
+        except (OSError, ValueError) as error:
+            if problem := shortage_behind(error):
+                raise HaypileError.of(problem) from None
             return None
 
     def _write(self, repository_id: str, password: str) -> None:

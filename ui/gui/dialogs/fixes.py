@@ -13,8 +13,9 @@ from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.password import PasswordDialog
+from ui.gui.restart import restart
 from ui.gui.widgets.buttons import Action
-from ui.gui.widgets.dialog import show_problem
+from ui.gui.widgets.dialog import confirm, show_problem
 from ui.text.translate import _
 
 _MAY_HAVE_MOVED = (
@@ -50,7 +51,24 @@ def fixes_for(
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
 
+    def accept_older_copy() -> None:
+        from ui.gui.dialogs.older_copy import offer_older_copy
+
+        offer_older_copy(*arguments)
+
+    def unlock() -> None:
+        job = service.break_foreign_lock(plan, repository_id)
+        bridge.watch(parent, job, lambda _none: retry())
+
     match problem.reason:
+        case Reason.DESTINATION_ROLLED_BACK:
+            return [(_("Accept it…"), accept_older_copy)]
+        case Reason.DESTINATION_LOCKED:
+            text = _("If that computer is still writing there, this can damage the backups.")
+            ask = partial(confirm, parent, _("Unlock the backups?"), text, _("Unlock"), unlock)
+            return [(_("Try again"), retry), (_("Unlock…"), ask)]
+        case Reason.LOCAL_STATE_UNWRITABLE if not service.home_problem:
+            return [(_("Try again"), retry), (_("Only restore"), partial(restart, in_scratch=True))]
         case reason if reason in _MAY_HAVE_MOVED:
             return [(_("It has moved…"), find_again), (_("Try again"), retry)]
         case reason if reason in _SERVER_SETTINGS:

@@ -14,7 +14,6 @@ from borg.locking import LockFailed, LockTimeout
 from borg.repository import LoggedIO
 from borg.repository import Repository as BorgRepository
 
-from app.desktop.shortages import NO_PERMISSION, NO_SPACE, write_error
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection
 from app.domain.paths import is_within
@@ -30,6 +29,7 @@ from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segment_source import SegmentSource
 from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES, Reading, Writing
 from app.locations import on_disk
+from app.shortages import NO_PERMISSION, NO_SPACE, write_error
 
 ROOMY_ABOVE = 2 << 30
 _ROOM_FOR_A_SPEED_TEST = 512 << 20

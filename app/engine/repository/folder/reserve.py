@@ -5,9 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-from app.desktop.shortages import allocate
 from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES
 from app.locations import on_disk
+from app.shortages import allocate
 
 BASE_BYTES = 2 << 20
 """Also enough for Haypile's own files, if they are on the same disk."""

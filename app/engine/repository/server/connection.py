@@ -20,7 +20,6 @@ from borg.helpers import IntegrityError, Location, msgpack
 from borg.locking import LockFailed, LockTimeout
 from borg.repository import Repository
 
-from app.desktop.shortages import NO_PERMISSION, NO_SPACE
 from app.domain.addresses import check_server
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Server
@@ -28,6 +27,7 @@ from app.engine.repository.failures import shows_damage
 from app.engine.repository.server import space
 from app.jobs.tasks import RepoSpec
 from app.locations import ssh, ssh_log
+from app.shortages import NO_PERMISSION, NO_SPACE
 
 SECONDS_OF_SILENCE = 600.0
 """The limit for a Borg that hangs while sshd lives. ssh's keep-alives catch all else sooner."""

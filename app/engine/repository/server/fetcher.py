@@ -11,7 +11,6 @@ from typing import Any
 from borg.helpers import Error
 from borg.remote import RemoteRepository
 
-from app.desktop.shortages import NO_PERMISSION
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.chunks import (
     BYTES_UNDER_WAY,
@@ -27,6 +26,7 @@ from app.engine.repository.server.connection import (
 )
 from app.jobs.locks import fail_if_busy
 from app.jobs.tasks import RepoSpec
+from app.shortages import NO_PERMISSION
 
 _BYTES_FOR_A_REQUEST = 400
 _PAUSES_BEFORE_RECONNECTING = (0, 2, 5)

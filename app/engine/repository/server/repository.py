@@ -10,7 +10,6 @@ from typing import Any
 from borg.helpers import Error, IntegrityError, Manifest
 from borg.remote import BORG_VERSION
 
-from app.desktop.shortages import NO_PERMISSION, NO_SPACE
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection
 from app.engine.repository import failures, patches
@@ -26,6 +25,7 @@ from app.engine.repository.server.connection import (
 )
 from app.engine.repository.server.fetcher import Fetcher
 from app.locations import ssh
+from app.shortages import NO_PERMISSION, NO_SPACE
 
 _ON_A_SERVER = {
     "DoesNotExist": Reason.SERVER_LACKS_BACKUPS,
