@@ -134,6 +134,8 @@ def first_unwritable(folders: Iterable[Path]) -> Problem | None:
 def state_unwritable(path: Path, error: Exception) -> HaypileError:
     """SQLite's errors do not tell what was lacking, nor in which folder, so that is tested."""
     problem, detail = shortage_behind(error), str(error)
+    if not problem and isinstance(error, FileNotFoundError):
+        problem = Problem(Reason.LOCAL_STATE_CHANGED, bytes(path), detail=detail)
     if not (problem or isinstance(error, OSError)):
         problem = descriptor_shortage(detail)
         if not (problem or write_error(path.parent)):

@@ -99,6 +99,7 @@ class Reason(StrEnum):
     DESTINATION_CHANGED = "wait.destination-changed"
     SERVER_UNREACHABLE = "wait.server-unreachable"
     CONNECTION_LOST = "wait.connection-lost"
+    LOCAL_STATE_CHANGED = "wait.local-state-changed"
     KEYRING_NOT_STARTED = "wait.keyring-not-started"
     ON_BATTERY = "wait.on-battery"
     METERED_NETWORK = "wait.metered-network"

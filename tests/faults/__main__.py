@@ -1,6 +1,7 @@
-"""Runs faults, as root: python -m tests.faults --seeds 0-499 --log FILE."""
+"""Runs faults, as root: python -m tests.faults --seeds 0-999 --log FILE."""
 
 import argparse
+import functools
 import json
 import os
 import subprocess
@@ -31,7 +32,7 @@ def _read(log):
 
 
 def _chosen(options):
-    from tests.faults.trial import cases
+    from tests.faults.cases import cases
 
     for case in options.cases:
         operation, fault, seed = case.split(":")
@@ -45,12 +46,19 @@ def _chosen(options):
 
 def _run(options, root):
     from tests.faults import processes
+    from tests.faults.cases import ON_SERVER
     from tests.faults.computer import Computer
     from tests.faults.trial import Trial
 
     processes.prepare()
-    computer, results = Computer(root), []
+    results = []
+
+    @functools.cache
+    def computer_for(has_server):
+        return Computer(root / ("with-server" if has_server else "with-drive"), has_server)
+
     for case in _chosen(options):
+        computer = computer_for(case[1].startswith(ON_SERVER))
         trial, finding, start = Trial(computer, *case), None, time.monotonic()
         try:
             trial.run()

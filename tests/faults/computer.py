@@ -2,6 +2,7 @@
 
 import os
 import random
+import tempfile
 
 import borg.logger
 from borg.archive import Archive
@@ -12,6 +13,7 @@ from app.domain.run import BackupOptions
 from tests.faults import disks
 from tests.faults.front_end import FrontEnd
 from tests.faults.processes import Reaper
+from tests.faults.server import Server
 from tests.support.files import write
 from tests.support.plans import let_settle
 from tests.support.trees import snapshot
@@ -23,9 +25,11 @@ _BACKUPS = 4
 
 
 class Computer:
-    def __init__(self, root):
+    def __init__(self, root, has_server=False):
+        """With a server, the drive is the server's."""
         disks.in_memory(root, "600m")
         self.root, self.reaper = root, Reaper()
+        self.temporary = root / "temporary"
         self.source, self.home, self.target = root / "source", root / "home", root / "target"
         self.cache, self.data = self.home / ".cache", self.home / ".local/share"
         self.settings = self.data / "haypile/settings.db"
@@ -35,9 +39,17 @@ class Computer:
         self.upgraded = False
         self.first_backups = {}
         """What each of the first backups holds, by name."""
-        for folder in (self.cache, self.data, self.target):
+        for folder in (self.cache, self.data, self.target, self.temporary):
             disks.in_memory(folder, "24m")
+        self._template = root / "template"
+        for folder in (self._template, self.scratch, self.outputs, root / "run"):
+            folder.mkdir(mode=0o700)
         self._isolate()
+        self.server = Server(root / "server") if has_server else None
+        if self.server:
+            self.server.start()
+            self.server.introduce(self.home)
+        self.drive.plug_in()
         self._make_backups()
         self.current_files = snapshot(self.source)
         self._read_chunk_ids()
@@ -49,7 +61,15 @@ class Computer:
         self.drive.eject()
         self.drive.image.unlink()
         self.upgraded = False
-        folders = (self.home, self.target, self.scratch, self.outputs)
+        self._isolate()
+        folders = (
+            self.home,
+            self.target,
+            self.scratch,
+            self.outputs,
+            self.temporary,
+            self.root / "run",
+        )
         removable = ("(", "-type", "d", "-empty", "-o", "!", "-type", "d", ")")
         no_mount = ("!", "-path", self.cache, "!", "-path", self.data)
         disks.run("find", *folders, "-mindepth", "1", *removable, *no_mount, "-delete")
@@ -67,22 +87,20 @@ class Computer:
         return [text[-3000:] for path in files if (text := path.read_text(errors="replace"))]
 
     def _isolate(self):
-        self._template = self.root / "template"
-        for folder in (self._template, self.scratch, self.outputs, self.root / "run"):
-            folder.mkdir(mode=0o700)
         for name in list(os.environ):
             if name.startswith(("XDG_", "BORG_", "LC_")) or name.endswith("DISPLAY"):
                 del os.environ[name]
         os.environ.update(
             HOME=str(self.home),
             XDG_RUNTIME_DIR=str(self.root / "run"),
+            TMPDIR=str(self.temporary),
             LANG="C.UTF-8",
             LANGUAGE="en",
             QT_QPA_PLATFORM="offscreen",
             DBUS_SESSION_BUS_ADDRESS=f"unix:path={self.root}/no-bus",
             DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={self.root}/no-bus",
         )
-        self.drive.plug_in()
+        tempfile.tempdir = None
 
     def _make_backups(self):
         rng = random.Random(0)
@@ -90,7 +108,8 @@ class Computer:
         write(self.source, {f"photos/{n}": rng.randbytes(300_000) for n in range(2)})
         os.link(self.source / "notes/1/1", self.source / "notes/link")
         (self.source / "shortcut").symlink_to("notes")
-        places = ("--source", self.source, "--to", self.repository, "--password-in", "file")
+        place = self.server.address(self.repository) if self.server else self.repository
+        places = ("--source", self.source, "--to", place, "--password-in", "file")
         options = ("--keep-all", "--parity", "10", "--threads", "2", "--every", "never")
         self.haypile("add", PLAN, *places, *options, password=PASSWORD)
         for number in range(_BACKUPS):

@@ -1,10 +1,10 @@
-"""The faults. Each strikes while one of Haypile's processes is held at a stop point."""
+"""Faults of processes and disks. Each strikes while a process is held at a stop point."""
 
 import os
 import subprocess
 import sys
-from functools import partial
 
+from app.domain.errors import Reason
 from tests.faults import disks, invariants, processes
 from tests.faults.computer import PASSWORD, PLAN
 from tests.faults.front_end import FrontEnd
@@ -15,11 +15,19 @@ class Fault:
     roles = FRONT_END + CHILD + WORKER
     in_window = False
     damages = None
+    causes = ()
+    """The reasons that Haypile may give for it."""
+    may_block_restore = False
+    """Whether a restore may fail, for one of those reasons, until the fault is undone."""
+    before_start = None
 
     def __init__(self, computer, rng):
         self.computer, self.rng = computer, rng
 
     def applies_to(self, name, operation):
+        return True
+
+    def applies_at(self, is_server):
         return True
 
     def undo(self):
@@ -37,6 +45,7 @@ class KillWindow(KillCommand):
 
 class KillChild(Fault):
     roles = CHILD + WORKER
+    causes = (Reason.ENGINE_DIED,)
 
     def applies_to(self, name, operation):
         return operation.has_child
@@ -47,6 +56,7 @@ class KillChild(Fault):
 
 class KillWorker(Fault):
     roles = WORKER
+    causes = (Reason.ENGINE_DIED,)
 
     def applies_to(self, name, operation):
         return operation.has_workers
@@ -64,18 +74,27 @@ class Fill(Fault):
 
 
 class FillDestination(Fill):
+    causes = (Reason.DESTINATION_FULL, Reason.SERVER_FULL)
     folder = property(lambda self: self.computer.drive.folder)
 
 
 class FillCache(Fill):
+    causes = (Reason.LOCAL_STATE_UNWRITABLE,)
     folder = property(lambda self: self.computer.cache)
 
 
 class FillSettingsDisk(Fill):
+    causes = (Reason.LOCAL_STATE_UNWRITABLE,)
     folder = property(lambda self: self.computer.data)
 
 
+class FillTemporaryFolder(Fill):
+    causes = (Reason.TEMPORARY_FOLDER_FULL,)
+    folder = property(lambda self: self.computer.temporary)
+
+
 class FillTarget(Fill):
+    causes = (Reason.TARGET_FULL,)
     folder = property(lambda self: self.computer.target)
 
     def applies_to(self, name, operation):
@@ -83,6 +102,9 @@ class FillTarget(Fill):
 
 
 class Unplug(Fault):
+    causes = (Reason.DESTINATION_ABSENT, Reason.SERVER_LACKS_BACKUPS, Reason.SERVER_FAILING)
+    may_block_restore = True
+
     def strike(self, front_end, stop_point):
         self.computer.drive.pull_out()
 
@@ -100,6 +122,8 @@ class UnplugAndKillAll(Unplug):
 
 
 class ReadOnly(Fault):
+    causes = (Reason.DESTINATION_UNWRITABLE,)
+
     def strike(self, front_end, stop_point):
         if not self.computer.drive.try_to_make_read_only():
             stop_point.release()
@@ -114,6 +138,11 @@ class ReadOnly(Fault):
 
 class ConcurrentUse(Fault):
     """The window and the command line back up, a mount is read, and stock Borg writes."""
+
+    causes = (Reason.DESTINATION_BUSY,)
+
+    def applies_at(self, is_server):
+        return not is_server
 
     def strike(self, front_end, stop_point):
         computer, mount = self.computer, self.computer.scratch / "mount"
@@ -154,69 +183,3 @@ class ConcurrentUse(Fault):
     def undo(self):
         self.endings = [other.wait() for other in self._others]
         assert all(each.code != 3 for each in self.endings), "the mount gave wrong contents"
-
-
-class DamageFile(Fault):
-    def __init__(self, computer, rng, harm, damages):
-        super().__init__(computer, rng)
-        self._harm, self.damages = harm, damages
-
-    def applies_to(self, name, operation):
-        return self.damages != "parity" or name != "lossy-repair"
-
-    def strike(self, front_end, stop_point):
-        folder, pattern = {
-            "segment": (self.computer.repository, "data/*/*"),
-            "index": (self.computer.repository, "index.*"),
-            "parity": (self.computer.repository, "parity/v*/*_*"),
-            "catalog": (self.computer.cache, "haypile/catalog/*"),
-            "settings": (self.computer.settings.parent, "settings.db"),
-        }[self.damages]
-        files = [path for path in sorted(folder.glob(pattern)) if _is_worth_damaging(path)]
-        self.file = self.rng.choice(files) if files else None
-        if not self.file:
-            return False
-        self._harm(self.file, self.rng)
-        return True
-
-
-def _is_worth_damaging(path):
-    return path.stat().st_size and not path.name.endswith("-shm")
-
-
-def flip(path, rng):
-    """Flips bits in bytes that are in use, since most of an index or a small database is zeros."""
-    used = [at for at, byte in enumerate(path.read_bytes()) if byte] or [0]
-    with path.open("r+b", buffering=0) as file:
-        for at in rng.choices(used, k=rng.choice([1, 3, 10])):
-            (byte,) = os.pread(file.fileno(), 1, at)
-            os.pwrite(file.fileno(), bytes([byte ^ 1 << rng.randrange(8)]), at)
-
-
-def truncate(path, rng):
-    os.truncate(path, rng.randrange(path.stat().st_size))
-
-
-def delete(path, rng):
-    path.unlink()
-
-
-EVENTS = {
-    "kill-window": KillWindow,
-    "kill-command": KillCommand,
-    "kill-child": KillChild,
-    "kill-worker": KillWorker,
-    "fill-destination": FillDestination,
-    "fill-target": FillTarget,
-    "fill-cache": FillCache,
-    "fill-settings": FillSettingsDisk,
-    "unplug": Unplug,
-    "unplug-and-kill": UnplugAndKillAll,
-    "read-only": ReadOnly,
-}
-OTHERS = {"crowd": ConcurrentUse} | {
-    f"{harm.__name__}-{damages}": partial(DamageFile, harm=harm, damages=damages)
-    for damages in ("segment", "index", "parity", "catalog", "settings")
-    for harm in (flip, truncate, delete)
-}
-FAULTS = EVENTS | OTHERS

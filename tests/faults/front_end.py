@@ -25,7 +25,9 @@ _numbers = itertools.count()
 
 
 class FrontEnd:
-    def __init__(self, computer, main, stop_point=None, password=None, forks_engines=True):
+    def __init__(
+        self, computer, main, stop_point=None, password=None, forks_engines=True, first=None
+    ):
         self._computer = computer
         number = next(_numbers)
         self._files = [computer.outputs / f"{number}.{kind}" for kind in ("out", "err")]
@@ -34,6 +36,8 @@ class FrontEnd:
             os.setsid()
             for stream, path in enumerate([os.devnull, *self._files]):
                 os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), stream)
+            if first:
+                first()
             if computer.upgraded:
                 _add_a_migration()
             if password:

@@ -2,6 +2,7 @@
 
 import shutil
 
+from app.domain.errors import Reason
 from app.domain.restore import Existing, Pick, RestoreRequest
 from tests.faults import invariants
 from tests.faults.computer import PLAN, PRIVATE
@@ -16,6 +17,8 @@ class Operation:
     has_child = True
     has_workers = False
     loses_data = False
+    causes = ()
+    """The reasons that it may give, whatever the fault."""
 
     def __init__(self, computer):
         self.computer = computer
@@ -137,6 +140,7 @@ class Repair(Operation):
     """From parity."""
 
     arguments = ("verify", PLAN, "--full", "--repair", "--yes")
+    causes = (Reason.DAMAGE_UNREPAIRED, Reason.REPAIR_UNFINISHED, Reason.REPOSITORY_DAMAGED)
     has_workers = True
 
     def prepare(self):

@@ -24,6 +24,9 @@ from app.engine.main import main as run_engine
 from tests.support.fork_server import adopt_orphans
 from tests.support.waiting import wait_for
 
+DAEMONS = set()
+"""The ids of the processes that serve every trial."""
+
 
 def prepare():
     """Imports all of Haypile, and makes this process the parent of any orphan."""
@@ -120,7 +123,14 @@ def _without_pipes(main):
 
 
 def descendants():
-    return psutil.Process().children(recursive=True)
+    """Without the daemons, and without the forks that a daemon has yet to collect."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            is_over = process.status() == psutil.STATUS_ZOMBIE and process.ppid() in DAEMONS
+            if not (is_over or process.pid in DAEMONS):
+                found.append(process)
+    return found
 
 
 def kill(*process_ids):
@@ -142,7 +152,7 @@ class Reaper:
                 self.codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             return False
-        return True
+        return not DAEMONS or bool(descendants())
 
     def wait_for(self, condition, failure):
         def reap_and_ask():

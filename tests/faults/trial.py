@@ -7,32 +7,20 @@ import shutil
 from collections import Counter
 
 from tests.faults import invariants
+from tests.faults.cases import FAULTS, operation_named
 from tests.faults.computer import PASSWORD, PLAN
-from tests.faults.faults import EVENTS, FAULTS, OTHERS
 from tests.faults.front_end import FrontEnd
-from tests.faults.operations import OPERATIONS
 from tests.faults.stop_points import CHILD, FRONT_END, WORKER, StopPoint
+from tests.support.told import reasons_in
 from tests.support.trees import snapshot
 
 _TRIES = 6
 
 
 @functools.cache
-def cases():
-    """Every pair of operation and fault. Those whose timing matters most come twice."""
-    pairs = [
-        (name, fault)
-        for name, operation in OPERATIONS.items()
-        for fault in (*EVENTS, *EVENTS, *OTHERS)
-        if FAULTS[fault](None, None).applies_to(name, operation)
-    ]
-    return random.Random(0).sample(pairs, len(pairs))
-
-
-@functools.cache
 def _steps_of(computer, name):
     computer.reset()
-    operation = OPERATIONS[name](computer)
+    operation = operation_named(name)(computer)
     operation.prepare()
     stop_point = StopPoint(computer.scratch, FRONT_END + CHILD + WORKER, operation.within)
     computer.haypile(*operation.arguments, codes=(0, 1), stop_point=stop_point)
@@ -68,6 +56,8 @@ class Trial:
         # Runs differ a little, so a late step may never come. A file may not exist at some steps.
         if not any(self._strike_at(self._rng.randrange(steps)) for _ in range(_TRIES)):
             raise AssertionError("the stop point was never reached")
+        self._check_causes(self._ended, self._fault.causes)
+        self._restore_meanwhile()
         self._fault.undo()
         self._counters.look_at(computer.repository)
         self.facts["code"] = self._ended.code
@@ -75,10 +65,35 @@ class Trial:
         if self._fault.damages not in ("segment", "index"):
             self._operation.check_ending(self._ended)
 
+    def _check_causes(self, ended, allowed):
+        invariants.check_wording(self._computer)
+        told = reasons_in(ended.text)
+        self.facts.setdefault("told", sorted(told))
+        wrong = told - {*allowed, *self._operation.causes}
+        assert not wrong, f"it blames {sorted(wrong)}: {ended.text}"
+        is_damaged = self._fault.damages == "segment" or self._operation.causes
+        assert is_damaged or "Damaged in the backup" not in ended.text, ended.text
+
+    def _restore_meanwhile(self):
+        """Before the fault is undone, a file comes back, or Haypile names the fault."""
+        computer, fault, target = self._computer, self._fault, self._computer.scratch / "meanwhile"
+        wanted = computer.source / "photos" / "1"
+        newest = max(computer.first_backups)
+        ended = computer.haypile(
+            "restore", PLAN, wanted, "--at", newest, "--to", target, codes=None
+        )
+        self._check_causes(ended, fault.causes)
+        self.facts["restored"] = (target / "1").exists()
+        if self.facts["restored"]:
+            assert (target / "1").read_bytes() == wanted.read_bytes(), "a restore is wrong"
+        else:
+            is_explained = reasons_in(ended.text) or "Damaged in the backup" in ended.text
+            assert fault.may_block_restore and is_explained, f"no restore: {ended}"
+
     def _strike_at(self, step):
         computer, fault = self._computer, self._fault
         computer.reset()
-        self._operation = operation = OPERATIONS[self._names[0]](computer)
+        self._operation = operation = operation_named(self._names[0])(computer)
         operation.prepare()
         self._counters = invariants.Counters()
         self._counters.look_at(computer.repository)
@@ -86,7 +101,8 @@ class Trial:
         if fault.in_window:
             front_end = FrontEnd.of_window(computer, operation.in_window, stop_point=stop_point)
         else:
-            front_end = FrontEnd.of_command(computer, operation.arguments, stop_point=stop_point)
+            options = {"stop_point": stop_point, "first": fault.before_start}
+            front_end = FrontEnd.of_command(computer, operation.arguments, **options)
         computer.reaper.wait_for(lambda: stop_point.is_reached() or front_end.has_ended, "it hangs")
         has_struck = False
         if stop_point.is_reached():

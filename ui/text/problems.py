@@ -203,6 +203,10 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
         "Haypile cannot write its own files in {path}. Check the free space and the "
         "permissions there."
     ),
+    Reason.LOCAL_STATE_CHANGED: _(
+        "Another program removed or changed {path} while Haypile was using it. "
+        "The backups are not affected; try again."
+    ),
     Reason.TEMPORARY_FOLDER_FULL: _(
         "There is no room for temporary files in {path}. Free some, or set TMPDIR to another "
         "folder."

@@ -33,6 +33,7 @@ from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.lock_owners import LockOwners
 from app.engine.repository.security import SecurityRecord
 from app.jobs.tasks import RepoSpec
+from app.shortages import shortage_behind
 
 T = TypeVar("T")
 
@@ -120,7 +121,7 @@ class Repository(ABC):
 
     def explain(self, error: Exception) -> Problem | None:
         """The reason to give the user for an exception of Borg's or the system's."""
-        if problem := failures.problem_of_borg(error, self.spec):
+        if problem := shortage_behind(error) or failures.problem_of_borg(error, self.spec):
             return problem
         cause = failures.first_system_error(error)
         return self._explain_system_error(cause) if cause else None

@@ -36,6 +36,7 @@ BY_BORG_NAME = {
     "UnsupportedPayloadError": Reason.REPOSITORY_DAMAGED,
     "ChunksIndexError": Reason.REPOSITORY_DAMAGED,
 }
+_COUNTER_CHANGED = ("Local security dir has an invalid nonce", "with mismatched previous state")
 _BAD_DATA = (errno.EIO, errno.EBADMSG, errno.EUCLEAN, errno.ENODATA, errno.EILSEQ)
 _MISSING = (errno.ENOENT, errno.EISDIR, errno.ENOTDIR)
 _DISCONNECTED = (
@@ -95,12 +96,22 @@ def problem_of_borg(error: Exception, spec: RepoSpec) -> Problem | None:
         return Problem(Reason.REPOSITORY_DAMAGED, spec.address, detail=str(error))
     if "Repository has an invalid nonce file" in str(error):
         return Problem(Reason.REPOSITORY_DAMAGED, spec.address, detail=str(error))
+    if path := _changed_state(error, spec):
+        return Problem(Reason.LOCAL_STATE_CHANGED, bytes(path), detail=str(error))
     for kind in type(error).__mro__:
         if kind.__module__.startswith("borg") and (reason := BY_BORG_NAME.get(kind.__name__)):
             if reason is Reason.PASSWORD_WRONG and spec.password is None:
                 reason = Reason.PASSWORD_NEEDED
             return Problem(reason, spec.address, detail=str(error))
     return None
+
+
+def _changed_state(error: Exception, spec: RepoSpec) -> Path | None:
+    """Borg's folder on this computer, if the error shows that a file went from it in mid-run."""
+    cache, security = spec.folders.borg_cache, spec.folders.borg_security
+    if type(error).__name__ in ("NotLocked", "NotMyLock") and str(cache) in str(error):
+        return cache
+    return security if any(words in str(error) for words in _COUNTER_CHANGED) else None
 
 
 def first_system_error(error: BaseException | None) -> OSError | None:

@@ -87,6 +87,7 @@ class Keys(Operation):
 
     def change_password(self, plan: Plan, new: str) -> list[Job[PasswordChange]]:
         """One job for each destination that has a password."""
+        self._context.folders.require_lasting()
         check_password(new)
         return [
             self._context.jobs.submit(

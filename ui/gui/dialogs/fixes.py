@@ -51,24 +51,9 @@ def fixes_for(
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
 
-    def accept_older_copy() -> None:
-        from ui.gui.dialogs.older_copy import offer_older_copy
-
-        offer_older_copy(*arguments)
-
-    def unlock() -> None:
-        job = service.break_foreign_lock(plan, repository_id)
-        bridge.watch(parent, job, lambda _none: retry())
-
+    if fixes := _confirmed_fixes(*arguments, problem.reason):
+        return fixes
     match problem.reason:
-        case Reason.DESTINATION_ROLLED_BACK:
-            return [(_("Accept it…"), accept_older_copy)]
-        case Reason.DESTINATION_LOCKED:
-            text = _("If that computer is still writing there, this can damage the backups.")
-            ask = partial(confirm, parent, _("Unlock the backups?"), text, _("Unlock"), unlock)
-            return [(_("Try again"), retry), (_("Unlock…"), ask)]
-        case Reason.LOCAL_STATE_UNWRITABLE if not service.home_problem:
-            return [(_("Try again"), retry), (_("Only restore"), partial(restart, in_scratch=True))]
         case reason if reason in _MAY_HAVE_MOVED:
             return [(_("It has moved…"), find_again), (_("Try again"), retry)]
         case reason if reason in _SERVER_SETTINGS:
@@ -88,6 +73,32 @@ def fixes_for(
         case reason if reason.remedy is Remedy.FIX:
             return []
     return [(_("Try again"), retry)]
+
+
+def _confirmed_fixes(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, retry: Action, reason: Reason
+) -> list[tuple[str, Action]]:
+    """Ways past a refusal, which only the user can choose."""
+
+    def accept_older_copy() -> None:
+        from ui.gui.dialogs.older_copy import offer_older_copy
+
+        offer_older_copy(parent, bridge, plan, repository_id, retry)
+
+    def unlock() -> None:
+        job = bridge.service.break_foreign_lock(plan, repository_id)
+        bridge.watch(parent, job, lambda _none: retry())
+
+    match reason:
+        case Reason.DESTINATION_ROLLED_BACK:
+            return [(_("Accept it…"), accept_older_copy)]
+        case Reason.DESTINATION_LOCKED:
+            text = _("If that computer is still writing there, this can damage the backups.")
+            ask = partial(confirm, parent, _("Unlock the backups?"), text, _("Unlock"), unlock)
+            return [(_("Try again"), retry), (_("Unlock…"), ask)]
+        case Reason.LOCAL_STATE_UNWRITABLE if not bridge.service.home_problem:
+            return [(_("Try again"), retry), (_("Only restore"), partial(restart, in_scratch=True))]
+    return []
 
 
 def offer_fix(

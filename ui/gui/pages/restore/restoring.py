@@ -133,9 +133,8 @@ class RestoreRunner(QWidget):
         self._end()
         retry = partial(self._ask_about_backup, source, request)
         problem = None if run.outcome is Outcome.CANCELLED else run.problem
-        if problem and run.outcome is Outcome.SUCCEEDED:
-            retry = self.report.hide  # Its files are back already.
-        fixes = fixes_for(self, self._bridge, *source, problem, retry) if problem else []
+        then = self.report.hide if run.outcome is Outcome.SUCCEEDED else retry
+        fixes = fixes_for(self, self._bridge, *source, problem, then) if problem else []
         self.report.show_result(result, fixes[-1:])
 
     def _fail(self, source: Source, request: RestoreRequest, problem: Problem) -> None:
