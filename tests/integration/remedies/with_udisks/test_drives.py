@@ -1,6 +1,5 @@
 """Drives that belong to someone else, do not open, or cannot be ejected."""
 
-
 from app.domain.errors import Reason
 from tests.desktop.conftest import system_bus
 from tests.desktop.with_udisks.conftest import stick, usb
