@@ -119,6 +119,8 @@ class Computer:
                 let_settle(BackupOptions().settling_seconds)
             (run,) = self.haypile("backup", "--json").json
             self.first_backups[run["backup"]] = snapshot(self.source)
+        for name in sorted(self.first_backups)[:2]:  # Leaves a file's name in the history.
+            self.haypile("restore", PLAN, self.source / "draft", "--at", name, "--to", self.scratch)
         self._edit(rng, _BACKUPS)
         write(self.source, {f"new/{n}": rng.randbytes(40_000) for n in range(12)})
 

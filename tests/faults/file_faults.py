@@ -32,8 +32,6 @@ class DamageFile(Fault):
         self.may_block_restore = damages in ("segment", "settings", "password")
 
     def applies_to(self, name, operation):
-        if self.damages == "names":  # The others have no names to keep.
-            return name in ("erase", "repair", "lossy-repair")
         return self.damages != "parity" or name != "lossy-repair"
 
     def applies_at(self, is_server):

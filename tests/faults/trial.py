@@ -88,7 +88,8 @@ class Trial:
             assert (target / "1").read_bytes() == wanted.read_bytes(), "a restore is wrong"
         else:
             is_explained = reasons_in(ended.text) or "Damaged in the backup" in ended.text
-            assert fault.may_block_restore and is_explained, f"no restore: {ended}"
+            assert fault.may_block_restore, f"no restore: {ended}"
+            assert is_explained, f"no restore, and no cause: {ended}"
 
     def _strike_at(self, step):
         computer, fault = self._computer, self._fault

@@ -2,22 +2,13 @@
 
 import contextlib
 import itertools
-import re
 
-from app.domain.errors import Problem
 from tests.support.files import noise, write
 from tests.support.plans import refused
+from tests.support.told import is_told
 from tests.support.trees import snapshot
-from ui.text.problems import describe
 
 PLAN = "docs"
-_BLANK = "BLANK"
-
-
-def is_told(reason, output):
-    """Whether the output has the reason's sentence, however that is worded today."""
-    parts = describe(Problem(reason, _BLANK.encode(), _BLANK)).split(_BLANK)
-    return re.search(".*".join(map(re.escape, parts)), output) is not None
 
 
 class Scenario:

@@ -51,8 +51,6 @@ def fixes_for(
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
 
-    if fixes := _confirmed_fixes(*arguments, problem.reason):
-        return fixes
     match problem.reason:
         case reason if reason in _MAY_HAVE_MOVED:
             return [(_("It has moved…"), find_again), (_("Try again"), retry)]
@@ -70,9 +68,8 @@ def fixes_for(
             return [(_("Try again"), retry), password]
         case Reason.DRIVE_NOT_YOURS if drives and drives[0]:
             return [(_("Take ownership"), partial(take_ownership, drives[0].uuid))]
-        case reason if reason.remedy is Remedy.FIX:
-            return []
-    return [(_("Try again"), retry)]
+    usual = [] if problem.reason.remedy is Remedy.FIX else [(_("Try again"), retry)]
+    return _confirmed_fixes(*arguments, problem.reason) or usual
 
 
 def _confirmed_fixes(
