@@ -12,10 +12,10 @@ from app.domain.backup import Backup, Root
 from app.domain.mass_change import MassChange
 from app.domain.origin import Origin
 from app.domain.paths import at_most
-from app.domain.plan import Settings
+from app.domain.plan import Preset, Settings
 from app.domain.run import FileNote, NoteKind
 
-COMMENT_VERSION = 1
+COMMENT_VERSIONS = (1, 2)
 MAX_GAPS = 1000
 FOREIGN_SERIES = "foreign"
 
@@ -99,13 +99,20 @@ class Comment:
         )
 
     def to_text(self) -> str:
-        return json.dumps({"haypile": COMMENT_VERSION, **codec.encode(self)})
+        return json.dumps({"haypile": _version_for(self.settings), **codec.encode(self)})
 
     @classmethod
     def from_text(cls, text: str) -> "Comment | None":
         """Returns None unless Haypile wrote the comment."""
         try:
             data = json.loads(text)
-            return codec.decode(data, cls) if data["haypile"] == COMMENT_VERSION else None
+            return codec.decode(data, cls) if data["haypile"] in COMMENT_VERSIONS else None
         except (*codec.DECODING_ERRORS, RecursionError):
             return None
+
+
+def _version_for(settings: Settings) -> int:
+    """The lowest that will do. A reader of version 1 skips the fields that it does not know."""
+    selection = settings.selection
+    is_newer = selection.wildcards or selection.borg_rules or settings.uncovered
+    return 2 if is_newer or Preset.SNAPSHOTS in selection.presets else 1

@@ -111,6 +111,7 @@ def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root])
     """Returns a selection that no longer backs the paths up. `roots` are its resolved sources."""
     stored = as_stored(paths, roots)
     kept = [r for r in roots if not is_erased(r.source, paths) and not is_erased(r.path, stored)]
+    tops = {root.source for root in kept}
     known = as_stored(selection.excluded_paths, roots)
     new = [
         rebased(path, root.path, root.source)
@@ -120,7 +121,7 @@ def without(selection: Selection, paths: Sequence[bytes], roots: Sequence[Root])
     ]
     return replace(
         selection,
-        sources=tuple(root.source for root in kept),
+        sources=tuple(each for each in selection.sources if selection.top_of(each) in tops),
         excluded_paths=(*selection.excluded_paths, *outermost(new)),
     )
 

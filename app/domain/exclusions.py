@@ -11,14 +11,14 @@
 
 import re
 
+from app.domain.borg_rules import BORG_STYLES, MAX_PATTERN_LENGTH
 from app.domain.errors import HaypileError, Reason
 from app.domain.plan import MAX_EXCLUSIONS
 
-MAX_PATTERN_LENGTH = 4096
 MAX_EXCLUDE_FILE_BYTES = 1_000_000
-BORG_STYLES = ("fm", "sh", "re", "pp", "pf")
 
 _PASTED = re.compile(r"(?:-\s+|--exclude[=\s]\s*)?(['\"])(.*)\1,?|(?:-\s+|--exclude[=\s]\s*)(.*)")
+_BORG_COMMAND = re.compile(rf"R +/.*|P +({'|'.join(BORG_STYLES)})")
 _STYLE = re.compile(r"([a-z]{2}):(.*)", re.DOTALL)
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[!?\]?[^\]]*\]")
 
@@ -35,6 +35,8 @@ def check_pattern(text: str) -> str:
         raise HaypileError(Reason.PATTERN_EMPTY)
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise HaypileError(Reason.PATTERN_MALFORMED, subject=pattern[:60], detail="too long")
+    if pattern.startswith("! "):  # Borg's, which excludes. Git's "!name" includes.
+        raise HaypileError(Reason.PATTERN_FOR_BORG, subject=pattern)
     if pattern.startswith(("+ ", "!")):
         raise HaypileError(Reason.PATTERN_INCLUDES, subject=pattern)
     if pasted := _PASTED.fullmatch(pattern):
@@ -80,6 +82,8 @@ def parse_exclude_file(data: bytes, path: bytes) -> list[str]:
     patterns: dict[str, None] = {}
     for line in lines:
         if line and not line.startswith(("#", ";")):
+            if _BORG_COMMAND.fullmatch(line):
+                raise HaypileError(Reason.PATTERN_FOR_BORG, path, line)
             try:
                 patterns[check_pattern(line.removeprefix("- "))] = None
             except HaypileError as error:

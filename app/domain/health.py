@@ -12,6 +12,7 @@ The first of these that applies is the answer:
    away is never overdue while another drive is up to date.
 5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
    Or a share inside a source is neither added nor excluded, or a disk inside one is overdue.
+   Or an import lacks data that the original backed up, and the user has not answered.
 6. The plan is paused, waits at every destination, or has not run yet. None is a warning.
 7. The files are safe.
 """
@@ -188,6 +189,12 @@ def _trouble(status: PlanStatus) -> PlanStatus | None:
         return because(Cause.COMMAND_FAILED, each, each.command_problem)
     if each := first(lambda each: each.filling_up):
         return because(Cause.FILLING_UP, each, None)
+    return _left_out(status, freshest_first)
+
+
+def _left_out(status: PlanStatus, freshest_first: list[DestinationStatus]) -> PlanStatus | None:
+    if problem := status.plan.settings.uncovered_problem:
+        return replace(status, cause=Cause.IMPORT_UNANSWERED, problem=problem)
     for mount in status.mounts:
         if mount.needs_an_answer:
             cause = Cause.MOUNT_ABSENT if mount.overdue else Cause.MOUNT_UNDECIDED

@@ -24,7 +24,6 @@ class Caveat(StrEnum):
     DATA_NOT_COVERED = "data-not-covered"
     SOURCE = "source"
     SOURCE_MISSING = "source-missing"
-    SOURCE_WILDCARD = "source-wildcard"
     DESTINATION = "destination"
     DESTINATION_ABSENT = "destination-absent"
     PASSWORD = "password"
@@ -42,6 +41,7 @@ class Caveat(StrEnum):
     NO_SCHEDULE = "no-schedule"
     COMPRESSION = "compression"
     COMMANDS = "commands"
+    DUMP_FORMAT = "dump-format"
     OPTION = "option"
 
 
@@ -74,6 +74,10 @@ class ImportCandidate:
     notes: tuple[ImportNote, ...] = ()
     hints: tuple[tuple[str, DestinationHint], ...] = ()
     """Pairs of a destination's repository id and its hint."""
+    database_passwords: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Pairs of an output's name and the password that its command reads."""
+    key_places: tuple[bytes, ...] = ()
+    """Key files, or folders of them, that the settings name."""
 
     @property
     def importable(self) -> bool:

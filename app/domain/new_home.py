@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from app.domain.origin import Origin
 from app.domain.paths import is_within, rebased, to_text
@@ -34,10 +35,14 @@ def mounts_at(home: bytes, mounts: Iterable[bytes], old_home: bytes) -> list[byt
 
 def selection_at(home: bytes, selection: Selection, origin: Origin) -> Selection:
     old = (origin.home, origin.real_home)
+    moved = partial(in_new_home, old_homes=old, home=home)
     return replace(
         selection,
-        sources=tuple(in_new_home(path, old, home) for path in selection.sources),
-        excluded_paths=tuple(in_new_home(path, old, home) for path in selection.excluded_paths),
+        sources=tuple(map(moved, selection.sources)),
+        wildcards=tuple(map(moved, selection.wildcards)),
+        # The spelling stays, so the rules go on matching.
+        borg_roots=tuple(replace(root, source=moved(root.source)) for root in selection.borg_roots),
+        excluded_paths=tuple(map(moved, selection.excluded_paths)),
         patterns=tuple(_pattern_at(home, each, old) for each in selection.patterns),
     )
 

@@ -6,10 +6,12 @@ from datetime import datetime
 from enum import StrEnum
 from itertools import count
 
+from app.domain.borg_rules import BorgRoot
 from app.domain.commands import Commands
 from app.domain.destination import Destination
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.schedule import Retention, Schedule
+from app.domain.wildcards import fixed_folder
 
 MAX_NAME_LENGTH = 100
 MAX_THREADS = 64
@@ -25,6 +27,7 @@ class Preset(StrEnum):
     BUILD_OUTPUT = "build-output"
     VIRTUAL_MACHINES = "virtual-machines"
     GAMES = "games"
+    SNAPSHOTS = "snapshots"
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,31 @@ class Selection:
     excluded_paths: tuple[bytes, ...] = ()
     """Literal paths of files and folders, never read as patterns."""
     patterns: tuple[str, ...] = ()
-    presets: tuple[Preset, ...] = (Preset.CACHES, Preset.TRASH, Preset.CACHEDIR_TAG)
+    presets: tuple[Preset, ...] = (
+        Preset.CACHES,
+        Preset.TRASH,
+        Preset.CACHEDIR_TAG,
+        Preset.SNAPSHOTS,
+    )
     max_file_size: int | None = None
     one_file_system: bool = False
+    wildcards: tuple[bytes, ...] = ()
+    """Those of the sources that each run expands. All others are literal, whatever they hold."""
+    borg_rules: tuple[str, ...] = ()
+    """Imported rules that our exclusions cannot express, in their order."""
+    borg_roots: tuple[BorgRoot, ...] = ()
+
+    def top_of(self, source: bytes) -> bytes:
+        """The path that holds everything that the source stands for."""
+        return fixed_folder(source) if source in self.wildcards else source
+
+    @property
+    def exclusion_count(self) -> int:
+        return len(self.patterns) + len(self.excluded_paths) + len(self.borg_rules)
+
+    @property
+    def tops(self) -> tuple[bytes, ...]:
+        return tuple(map(self.top_of, self.sources))
 
 
 class Role(StrEnum):
@@ -65,6 +90,14 @@ class Settings:
     checks: bool = True
     parity: int = 0
     """In percent of the stored data. It applies only to folders and drives."""
+    uncovered: tuple[str, ...] = ()
+    """Settings of the imported original whose data is not backed up. Until the user has accepted
+    that, every backup is incomplete."""
+
+    @property
+    def uncovered_problem(self) -> Problem | None:
+        subject = ", ".join(self.uncovered)
+        return Problem(Reason.IMPORT_UNANSWERED, subject=subject) if subject else None
 
 
 @dataclass(frozen=True)

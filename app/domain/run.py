@@ -191,6 +191,11 @@ class Run:
         return self.problem is not None and self.problem.reason is Reason.DESTINATION_FULL
 
     @property
+    def was_skipped(self) -> bool:
+        """Whether the command before it asked for that."""
+        return self.problem is not None and self.problem.reason is Reason.COMMAND_SKIPPED
+
+    @property
     def counts_as_backup(self) -> bool:
         """Skipped files leave a warning; a missing source means there is no backup."""
         return (

@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 
+from app.domain.borg_rules import check_borg_rule
 from app.domain.commands import check_commands
 from app.domain.due import check_schedule
 from app.domain.errors import HaypileError, Reason
@@ -17,6 +18,7 @@ from app.domain.plan import (
     Settings,
 )
 from app.domain.retention import check_retention
+from app.domain.wildcards import has_wildcard
 
 MAX_PASSWORD_LENGTH = 4096
 ZSTD_LEVELS = range(1, 23)
@@ -61,11 +63,19 @@ def check_settings(settings: Settings) -> Settings:
 
 
 def _check_selection(selection: Selection) -> Selection:
-    if len(selection.patterns) + len(selection.excluded_paths) > MAX_EXCLUSIONS:
+    if selection.exclusion_count > MAX_EXCLUSIONS:
         raise HaypileError(Reason.TOO_MANY_EXCLUSIONS)
+    sources = dict.fromkeys(map(normalised, selection.sources))
+    # What belongs to a source goes with it, so that the same path is plain when it is added again.
+    wildcards = (each for each in selection.wildcards if each in sources and has_wildcard(each))
+    borg_roots = tuple(root for root in selection.borg_roots if root.source in sources)
+    borg_rules = tuple(map(check_borg_rule, selection.borg_rules)) if borg_roots else ()
     return replace(
         selection,
-        sources=tuple(dict.fromkeys(map(normalised, selection.sources))),
+        sources=tuple(sources),
+        wildcards=tuple(dict.fromkeys(wildcards)),
+        borg_rules=borg_rules,
+        borg_roots=borg_roots if borg_rules else (),
         excluded_paths=tuple(dict.fromkeys(map(normalised, selection.excluded_paths))),
         patterns=tuple(dict.fromkeys(map(check_pattern, selection.patterns))),
         presets=tuple(dict.fromkeys(selection.presets)),

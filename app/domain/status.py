@@ -44,6 +44,7 @@ class Cause(StrEnum):
     MASS_CHANGE = "attention.mass-change"
     FAILED = "attention.failed"
     COMMANDS_UNAPPROVED = "attention.commands-unapproved"
+    IMPORT_UNANSWERED = "attention.import-unanswered"
     OUTPUT_FAILED = "attention.output-failed"
     COMMAND_FAILED = "attention.command-failed"
     SOURCE_MISSING = "attention.source-missing"

@@ -27,7 +27,9 @@ def load(loader: Loader, path: bytes) -> Fields:
     flat = dict(data) if isinstance(data, dict) else {}
     for section in _SECTIONS:
         if isinstance(inner := flat.pop(section, None), dict):
-            flat |= {key: value for key, value in inner.items() if value is not None}
+            flat |= {
+                key: value for key, value in inner.items() if value is not None or key not in flat
+            }
     if _SIGNS.isdisjoint(flat):
         raise HaypileError(Reason.IMPORT_FOREIGN, path)
     given = flat.pop("constants", None)
@@ -55,7 +57,8 @@ class _Filler:
         try:
             return _VARIABLE.sub(self._variable, _CONSTANT.sub(self._constant, value))
         except KeyError as missing:
-            if option in _NEED_THEIR_VARIABLES:
+            is_for_a_dump = option.endswith("_databases") and "restore" not in key
+            if option in _NEED_THEIR_VARIABLES or is_for_a_dump:
                 raise HaypileError(Reason.IMPORT_VARIABLE, self._path, missing.args[0]) from None
             return None if option == "encryption_passphrase" else value
 

@@ -2,25 +2,25 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
+from app.domain.borg_rules import BORG_STYLES, BorgRule
 from app.domain.errors import HaypileError, Reason
-from app.domain.exclusions import BORG_STYLES
 from app.domain.importing import Caveat
 from app.domain.paths import to_path, to_text
 from app.domain.plan import Preset
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import MAX_SOURCES, Draft
 from app.importers.fields import Fields
-from app.importers.patterns import BorgRule
 
 
 def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> None:
     """`base` is borgmatic's working directory, if it has one."""
 
-    def lines_in(option: str, if_unreadable: Caveat) -> Iterator[str]:
+    def lines_in(option: str, if_unreadable: Callable[[str], None]) -> Iterator[str]:
         for name in config.texts(option):
             for path in _expanded(name, base) or [os.path.join(base, name)]:
                 # Without a working directory, the likeliest place is beside the configuration.
@@ -30,19 +30,18 @@ def carry_selection(draft: Draft, config: Fields, loader: Loader, base: str) -> 
                 except HaypileError as error:
                     if error.reason is not Reason.FILE_UNREADABLE:
                         raise
-                    draft.note(if_unreadable, name)
+                    if_unreadable(name)
 
     roots = config.texts("source_directories")
     lines = [
         *_without_comments(config.texts("patterns")),
         *map(_excluding, config.texts("exclude_patterns")),
-        *lines_in("patterns_from", Caveat.DATA_NOT_COVERED),
-        *map(_excluding, lines_in("exclude_from", Caveat.EXCLUSION_FILE)),
+        *lines_in("patterns_from", draft.note_uncovered),
+        *map(_excluding, lines_in("exclude_from", partial(draft.note, Caveat.EXCLUSION_FILE))),
     ]
-    rules = _rules(draft, lines, roots)
+    draft.rules = _rules(draft, lines, roots)
     for root in roots:
         _add_source(draft, root, base)
-    draft.rules = _as_absolute(draft, rules, list(map(os.path.expanduser, roots)), base)
     if config.flag("exclude_caches"):
         draft.presets.append(Preset.CACHEDIR_TAG)
     for name in config.texts("exclude_if_present"):
@@ -85,25 +84,7 @@ def _expanded(path: str, base: str) -> list[str]:
 
 
 def _add_source(draft: Draft, root: str, base: str) -> None:
-    path = os.path.join(base, os.path.expanduser(root))
-    if glob.escape(root) == root or os.path.lexists(to_path(path)) or not os.path.isabs(path):
-        draft.add_source(path)
-        return
-    draft.note(Caveat.SOURCE_WILDCARD, root)
-    for match in _expanded(root, base):
-        draft.add_source(match)
-
-
-def _as_absolute(
-    draft: Draft, rules: list[BorgRule], roots: list[str], base: str
-) -> list[BorgRule]:
-    """Borg tries its rules on paths as they were given, which may be relative to `base`."""
-    relative = [root for root in roots if base and not os.path.isabs(root)]
-    if not relative:
-        return rules
-    if relative == roots and not any(".." in root.split("/") for root in roots):
-        return [rule.below(base) for rule in rules]
-    for rule in rules:
-        if rule.action != "+":
-            draft.note(Caveat.EXCLUSION, rule.written)
-    return []
+    """As in borgmatic, a path that exists is literal if it matches nothing as a wildcard."""
+    root = os.path.expanduser(root)
+    is_literal = os.path.lexists(to_path(os.path.join(base, root))) and not _expanded(root, base)
+    draft.add_source(root, base, is_wildcard=not is_literal)

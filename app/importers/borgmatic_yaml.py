@@ -11,7 +11,7 @@ import yaml
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import to_path
-from app.importers.files import damaged, read_text
+from app.importers.files import bad_syntax, damaged, read_text
 
 MAX_BYTES = 500_000
 _MAX_INCLUDES = 50
@@ -19,6 +19,17 @@ _MAX_DEPTH = 40
 _MAX_VALUES = 50_000
 _MAX_CHARACTERS = 4_000_000
 _STANDARD = "tag:yaml.org,2002:"
+# Never the library's own message, which quotes the line: that may hold a password.
+_CAUSES = {
+    "alias": "a value that starts with * needs quotes",
+    "alphabetic or numeric": "a value that starts with * or & needs quotes",
+    "mapping values": "the indentation is wrong, or a value with a colon needs quotes",
+    "escape": "a backslash needs single quotes",
+    "cannot start any token": "a value that starts with @, % or ` needs quotes",
+    "expected ','": "a bracket is not closed, or a comma is missing",
+    "another document": "a second document",
+}
+_OTHER = "the indentation is wrong, or a quote is missing"
 
 
 class _Omitted(str):
@@ -62,10 +73,7 @@ class Loader:
         except yaml.YAMLError as error:
             if not depth and not re.search("(repositories|source_directories):", text):
                 raise HaypileError(Reason.IMPORT_FOREIGN, path) from None
-            # Not the library's message, which quotes the line: that may hold a password.
-            mark = getattr(error, "problem_mark", None)
-            where = f" in line {mark.line + 1}" if mark else ""
-            raise damaged(path, f"invalid YAML{where}") from None
+            raise _refusal(error, text, path) from None
         return node and self._value(node, path, depth)
 
     def _value(self, node: yaml.Node, path: bytes, depth: int) -> object:
@@ -74,7 +82,9 @@ class Loader:
         if node.tag == "!include":
             return self._included(node, path, depth + 1)
         if node.tag not in ("!retain", "!omit") and not node.tag.startswith(_STANDARD):
-            raise damaged(path, f"unknown tag in line {node.start_mark.line + 1}")
+            raise bad_syntax(
+                path, node.start_mark.line + 1, "a value that starts with ! needs quotes"
+            )
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, path, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
@@ -86,7 +96,7 @@ class Loader:
     def _included(self, node: yaml.Node, path: bytes, depth: int) -> object:
         def one(name: yaml.Node) -> object:
             if not isinstance(name, yaml.ScalarNode) or not name.value.isprintable():
-                raise damaged(path, "!include should name a file")
+                raise bad_syntax(path, name.start_mark.line + 1, "!include should name a file")
             named = os.path.expanduser(to_path(name.value))
             return self._file(os.path.join(os.path.dirname(path), named), depth)
 
@@ -96,7 +106,9 @@ class Loader:
         merged: dict[str, object] = {}
         for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
             if not isinstance(key, yaml.ScalarNode):
-                raise damaged(path, f"a name is missing in line {key.start_mark.line + 1}")
+                raise bad_syntax(
+                    path, key.start_mark.line + 1, "a value that starts with { needs quotes"
+                )
             given = self._value(value, path, depth)
             if key.value == "<<":
                 others = given if isinstance(given, list) else [given]
@@ -111,6 +123,21 @@ class Loader:
         return merged
 
 
+def _refusal(error: yaml.YAMLError, text: str, path: bytes) -> HaypileError:
+    if not (isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark)):
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        return bad_syntax(path, line, "a control character")
+    if not text[mark.index :].strip():
+        opened = error.context_mark or mark
+        return damaged(path, f"a quote or bracket in line {opened.line + 1} is not closed")
+    if text[mark.index] == "\t":
+        return bad_syntax(path, mark.line + 1, "a tab, where YAML allows only spaces")
+    if (error.problem or "").endswith("':'") and error.context_mark:
+        return bad_syntax(path, error.context_mark.line + 1, "a name without its colon")
+    cause = next((words for part, words in _CAUSES.items() if part in str(error.problem)), _OTHER)
+    return bad_syntax(path, mark.line + 1, cause)
+
+
 def _merge(into: dict[str, object], other: dict[str, object]) -> None:
     for key, new in other.items():
         old = into.get(key)
@@ -120,5 +147,5 @@ def _merge(into: dict[str, object], other: dict[str, object]) -> None:
             omitted = {item for item in new if isinstance(item, _Omitted)}
             both = [*old, *new] if isinstance(old, list) else new
             into[key] = [item for item in both if not (isinstance(item, str) and item in omitted)]
-        elif new is not None:
+        elif new is not None or key not in into:
             into[key] = new

@@ -21,10 +21,15 @@ class Fields:
             raise self.wrong(name, "a group of settings")
         given = data if isinstance(data, dict) else {}
         self._data = {str(key): value for key, value in given.items() if not is_blank(value)}
+        self._names = set(map(str, given))
         self._asked: set[str] = set()
 
     def __contains__(self, key: str) -> bool:
         return key in self._data
+
+    def mentions(self, key: str) -> bool:
+        """Whether the field is there, even if it is blank."""
+        return key in self._names
 
     def raw(self, key: str) -> object:
         self._asked.add(key)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 from typing import BinaryIO, TypeVar
 
@@ -45,6 +46,11 @@ def parse_json(text: str, path: bytes) -> object:
         return json.loads(text)
     except RecursionError:
         raise HaypileError(Reason.IMPORT_TOO_COMPLEX, path) from None
+    except json.JSONDecodeError as error:
+        is_cut = error.msg.startswith("Unterminated") or not re.search(r"[]}]", text[error.pos :])
+        if is_cut:
+            raise damaged(path, str(error)) from None
+        raise bad_syntax(path, error.lineno, error.msg) from None
     except ValueError as error:
         raise damaged(path, str(error)) from None
 
@@ -57,6 +63,10 @@ def limited(plans: list[T], path: bytes) -> list[T]:
 
 def damaged(path: bytes, detail: str) -> HaypileError:
     return HaypileError(Reason.IMPORT_DAMAGED, path, detail=detail)
+
+
+def bad_syntax(path: bytes, line: int, cause: str) -> HaypileError:
+    return HaypileError(Reason.IMPORT_SYNTAX, path, str(line), cause)
 
 
 def unreadable(path: bytes, error: Exception) -> HaypileError:

@@ -12,12 +12,13 @@ from app.domain.addresses import check_location
 from app.domain.destination import is_repository_id
 from app.domain.errors import HaypileError, Reason
 from app.domain.importing import ImportCandidate, Tool
+from app.domain.paths import to_text
 from app.domain.plan import Plan, Role
 from app.domain.settings import check_settings
 from app.importers.fields import IN_NO_FILE_NAME
 from app.importers.files import damaged, limited
 
-VERSION = 1
+VERSION = 2
 _KEY = "haypile-export"
 
 
@@ -35,7 +36,7 @@ def read(data: object, path: bytes) -> list[ImportCandidate]:
     version, entries = data[_KEY], data.get("plans")
     if isinstance(version, int) and version > VERSION:
         raise HaypileError(Reason.IMPORT_TOO_NEW, path)
-    if version != VERSION or not isinstance(entries, list):
+    if version not in (1, VERSION) or not isinstance(entries, list):
         raise damaged(path, "no version, or no list of plans")
     plans = [_plan(entry, path) for entry in limited(entries, path)]
     if len({plan.id for plan in plans}) < len(plans):
@@ -57,7 +58,8 @@ def _plan(entry: object, path: bytes) -> Plan:
         )
         return replace(plan, settings=check_settings(plan.settings), destinations=destinations)
     except HaypileError as error:
-        raise damaged(path, f"{error.reason.value} {error.problem.subject}") from None
+        problem = error.problem
+        raise HaypileError(error.reason, problem.path, problem.subject, to_text(path)) from None
 
 
 def _misread(given: object, understood: object, name: str) -> Iterator[str]:

@@ -46,7 +46,7 @@ def _read(path: bytes, folders: Folders) -> list[ImportCandidate]:
     if not text.lstrip().startswith(("{", "[")):
         from app.importers import borgmatic  # Late, since YAML is slow to import.
 
-        return [borgmatic.read(path)]
+        return [borgmatic.read(path, folders)]
     data = parse_json(text, path)
     if haypile.recognises(data):
         return haypile.read(data, path)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import time
 
+from app.domain.borg_rules import BorgRule
 from app.domain.due import MAX_HOURS
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Server
@@ -12,12 +13,12 @@ from app.domain.paths import to_path
 from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields
-from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
 from app.importers.vorta_presets import installed_presets
 
 _MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60, "weeks": 7 * 24 * 60}
+_LAST_SCHEMA_WITHOUT_TICKS = 20
 _KEEP = {
     "hourly": ("prune_hour", 2),
     "daily": ("prune_day", 7),
@@ -41,10 +42,8 @@ def read(profile: Fields) -> ImportCandidate:
     for line in _exclusions(draft, profile):
         if (line := line.strip()) and not line.startswith("#"):
             draft.rules.append(BorgRule.parse("!", os.path.expanduser(line), "fm", line))
-    for line in profile.text("exclude_if_present").split("\n"):
-        name = line.strip().removeprefix("[x]").strip()
-        if name and not name.startswith(("[]", "[ ]")):
-            draft.add_marker(name)
+    for name in _markers(profile):
+        draft.add_marker(name)
     metered = profile.flag("dont_run_on_metered_networks", True)
     draft.schedule = replace(_schedule(draft, profile), needs_unmetered=metered)
     if profile.flag("prune_on"):
@@ -67,14 +66,28 @@ def _destination(draft: Draft, profile: Fields) -> None:
         key = os.path.join(os.path.expanduser("~/.ssh"), key)
         where = replace(where, key_file=to_path(key))
     where = with_borg_options(draft, where, repo.text("extra_borg_arguments"))
-    if options := repo.text("create_backup_cmd"):
-        # These can add files, or bring back excluded ones.
-        draft.note(Caveat.DATA_NOT_COVERED, options)
+    for word in repo.text("create_backup_cmd").split():
+        if word in ("-x", "--one-file-system"):
+            draft.one_file_system = True
+        elif word == "--exclude-caches":
+            draft.add_marker("CACHEDIR.TAG")
+        else:  # Others can add files, or bring back excluded ones. A value may be secret.
+            name = word.partition("=")[0] if word.startswith("--") else "…"
+            draft.note_uncovered(f"borg create {name}")
     item = (("service", "vorta-repo"), ("repo_url", url))
     encrypted = repo.text("encryption") != "none"
     draft.add_destination(
         where, DestinationHint("", encrypted, profile.text("password") or None, keyring=item)
     )
+
+
+def _markers(profile: Fields) -> list[str]:
+    """Up to 0.9.0, Vorta used every line. Now it uses the ticked ones, and keeps older lines."""
+    lines = [line.strip() for line in profile.text("exclude_if_present").split("\n")]
+    version = profile.group("SchemaVersion").number("version")
+    is_old = version <= _LAST_SCHEMA_WITHOUT_TICKS and "ExclusionModel" not in profile
+    active = (line for line in lines if line.startswith("[x]") or (is_old and line[:1] != "["))
+    return [name for line in active if (name := line.removeprefix("[x]").strip())]
 
 
 def _exclusions(draft: Draft, profile: Fields) -> Iterator[str]:

@@ -16,7 +16,7 @@ MAX_BYTES = 200_000_000
 _MAX_ROWS = 50_000
 _MAX_VALUE_BYTES = 2_000_000
 _COPIES = 3
-_TABLES = ("backupprofilemodel", "repomodel", "repopassword")
+_TABLES = ("backupprofilemodel", "repomodel", "repopassword", "schemaversion")
 _LISTS = {
     "SourceFileModel": "sourcedirmodel",
     "ExclusionModel": "exclusionmodel",
@@ -38,6 +38,7 @@ def profiles(path: bytes) -> list[Fields]:
     for profile in tables["backupprofilemodel"]:
         repo = repositories.get(profile.get("repo_id"), {})
         joined = {"repo": repo, "password": passwords.get(repo.get("url"))}
+        joined["SchemaVersion"] = next(iter(tables["schemaversion"]), None)
         found.append(Fields(profile | joined | lists[profile.get("id")], path))
     return found
 

@@ -3,7 +3,7 @@
 from app.domain.destination import PasswordStorage
 from app.domain.run import Outcome
 from tests.support import PASSWORD, stock
-from tests.support.settings_files import pika_backup, save, vorta_profile
+from tests.support.settings_files import borgmatic_config, pika_backup, save, vorta_profile
 
 
 def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monkeypatch):
@@ -39,6 +39,31 @@ def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monk
     (exported,) = service.imports.read(bytes(tmp_path / "plan.json"))
     assert exported.plan.settings == plan.settings
     assert not exported.plan.destinations[0].is_unopened
+
+
+def test_rules_are_shown_and_uncovered_data_waits_for_an_answer(user, service, source, tmp_path):
+    stock.borg(tmp_path / "drive", "init", "--encryption=repokey")
+    save(source / "a/file", "x")
+    more = f"zfs:\npatterns: ['+ {source}/*/file', '- {source}']"
+    config = save(tmp_path / "c.yaml", borgmatic_config(f"{source}/*", tmp_path / "drive", more))
+    (taken,) = service.imports.take(service.imports.read(config), PasswordStorage.NOWHERE)
+    user.launch()
+    user.read("Some data of the imported plan is not backed up")
+    user.click("I have dealt with it")
+    user.click("Confirm")
+    user.wait(lambda: not service.plans.get(taken.plan.id).settings.uncovered)
+    user.wait(lambda: not user.sees("Some data of the imported plan"))
+
+    user.open_tab("Files to back up")
+    user.read("1 byte in 1 file")
+    assert not user.nameless_controls()
+    user.click("Remove these rules…")
+    user.click("Remove")
+    user.wait(lambda: not service.plans.get(taken.plan.id).settings.selection.borg_rules)
+    user.click("Import a list…")
+    save(tmp_path / "list", "file\nhome/*/.cache\n")
+    user.pick(tmp_path / "list")
+    user.read("match nothing at present: “home/*/.cache”. If the list was written for Borg")
 
 
 def test_a_chosen_file_is_refused_by_name_or_imported(user, service, source, tmp_path, monkeypatch):

@@ -59,7 +59,7 @@ def test_a_comment_carries_any_path_and_name_in_ascii(path, name):
     [
         *("", "made by hand", "null", "7", "[]", "{}", '{"haypile": 1}'),
         pytest.param("[" * 100_000, id="nested"),
-        pytest.param(json.dumps(VALID | {"haypile": 2}), id="newer"),
+        pytest.param(json.dumps(VALID | {"haypile": 3}), id="newer"),
         pytest.param(json.dumps(VALID | {"roots": [{"source": 1, "path": 2}]}), id="roots"),
         pytest.param(json.dumps(VALID | {"settings": None}), id="settings"),
     ],

@@ -54,6 +54,14 @@ def test_a_pasted_pattern_is_refused_with_what_was_meant(pasted):
     assert (problem.reason, problem.detail) == (Reason.PATTERN_PASTED, "**/Library")
 
 
+@pytest.mark.parametrize("line", ["! /home/tmp", "R /home", "P sh"])
+def test_a_line_for_borgs_patterns_is_named_as_that(line):
+    problem = refusal(parse_exclude_file, f"*.iso\n{line}\nR notes\n".encode(), b"/list")
+
+    assert (problem.reason, problem.subject) == (Reason.PATTERN_FOR_BORG, line)
+    assert parse_exclude_file(b"R notes\nP shop\n", b"/list") == ["R notes", "P shop"]
+
+
 def test_empty_and_including_patterns_are_refused():
     assert refusal(check_pattern, " ").reason is Reason.PATTERN_EMPTY
     assert refusal(check_pattern, "+ keep").reason is Reason.PATTERN_INCLUDES

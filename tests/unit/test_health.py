@@ -8,7 +8,7 @@ from app.domain.errors import Problem, Reason
 from app.domain.health import assess, is_filling_up, standing_problem
 from app.domain.location import DriveFolder, Space
 from app.domain.mass_change import Losses, MassChange
-from app.domain.plan import Role
+from app.domain.plan import Role, Settings
 from app.domain.run import Outcome, RunKind
 from app.domain.schedule import Frequency, Schedule
 from app.domain.status import Cause, DestinationStatus, Health, MissingMount
@@ -79,6 +79,10 @@ EXAMPLES = {
     Cause.COMMANDS_UNAPPROVED: (
         status_of(place(problem=Problem(Reason.COMMANDS_UNAPPROVED))),
         "waiting for your approval",
+    ),
+    Cause.IMPORT_UNANSWERED: (
+        assess(replace(make_plan(), settings=Settings("p", uncovered=("zfs",))), [place()], NOW),
+        "is not backed up",
     ),
     Cause.OUTPUT_FAILED: (
         status_of(place(problem=Problem(Reason.OUTPUT_FAILED))),

@@ -1,4 +1,4 @@
-"""Warnings of mass change and of missing mounts, each with the commands that answer it."""
+"""Warnings of mass change, missing mounts and uncovered data, with the commands that answer."""
 
 import os
 import shlex
@@ -12,7 +12,7 @@ from app.domain.status import MissingMount
 from ui.cli import console
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
-from ui.text import formats, mass_change, mounts
+from ui.text import formats, import_notes, mass_change, mounts
 
 
 def warn_of_mass_change(cli: CliContext, plans: Iterable[Plan]) -> Exit:
@@ -48,6 +48,12 @@ def about_mass_change(plan: Plan, change: MassChange, now: datetime) -> list[str
         mass_change.explanation(change, now),
         *(f"{name}: haypile {formats.text(shlex.join(typed))}" for name, typed in answers.items()),
     ]
+
+
+def about_uncovered(plan: Plan) -> Iterator[str]:
+    if plan.settings.uncovered:
+        typed = formats.text(shlex.join(["set", plan.name, "--accept-uncovered"]))
+        yield f"{import_notes.ACCEPT_UNCOVERED}: haypile {typed}"
 
 
 def about_mounts(plan: Plan, missing: Iterable[MissingMount], now: datetime) -> Iterator[str]:

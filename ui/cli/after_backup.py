@@ -27,6 +27,9 @@ def report_and_eject(cli: CliContext, backups: Sequence[RunDetails], as_json: bo
         status = cli.service.status.of(plan_id)
         for line in advice.about_mounts(status.plan, status.mounts, cli.service.now()):
             console.message(f"  {line}")
+    for plan_id in {each.run.plan_id for each in made}:
+        for line in advice.about_uncovered(plans[plan_id]):
+            console.message(f"  {line}")
     return max([Exit.attention_if(pruning), warned, parity, *ejected])
 
 

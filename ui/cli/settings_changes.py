@@ -66,6 +66,11 @@ class SettingsChanges:
         if typed.scripts:
             cli.service.approvals.approve(plan.id, typed.scripts)
 
+    def listed_patterns(self) -> tuple[str, ...]:
+        """Those from the files of --exclude-from."""
+        (option,) = (each for each in OPTIONS if each.name == "exclude_from")
+        return tuple(self._value(option)) if option.name in self.given else ()
+
     def _keep_options(self) -> list[str]:
         return [name for name in self.given if name.startswith("keep_")]
 

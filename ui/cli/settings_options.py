@@ -15,6 +15,7 @@ from app.domain.due import parse_every
 from app.domain.exclusions import check_pattern
 from app.domain.parity import parse_percent
 from app.domain.plan import Preset
+from app.domain.retention import MAX_COUNT
 from ui.cli import settings_values as values
 from ui.cli.parameters import absolute_path, size_ceiling
 from ui.text import formats
@@ -53,7 +54,7 @@ class Option:
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _PRESETS = click.Choice([preset.value for preset in Preset])
-_COUNT = click.IntRange(min=0)
+_COUNT = click.IntRange(0, MAX_COUNT)
 
 
 def _keep(flag: str, field: str, text: str, counts: click.IntRange = _COUNT) -> Option:
@@ -159,9 +160,9 @@ OPTIONS = (
     Option(
         "--clear-excludes",
         "selection",
-        _("Drop all patterns and paths."),
+        _("Drop all patterns, paths and imported rules."),
         only_in_set=True,
-        merge=lambda old, _on: replace(old, patterns=(), excluded_paths=()),
+        merge=lambda old, _on: replace(old, patterns=(), excluded_paths=(), borg_rules=()),
         removes=True,
     ),
     Option(
@@ -208,7 +209,7 @@ OPTIONS = (
         "--keep-last",
         "last",
         _("Keep the last N backups. Replaces the whole rule."),
-        click.IntRange(min=1),
+        click.IntRange(1, MAX_COUNT),
     ),
     _keep("--keep-hours", "within_hours", _("Keep every backup within N hours of the newest.")),
     _keep("--keep-daily", "daily", _("Keep N daily backups.")),
@@ -273,5 +274,15 @@ OPTIONS = (
         _("End a command after this long, such as 10m. The default is 1h."),
         "TIME",
         values.seconds,
+    ),
+    Option(
+        "--accept-uncovered",
+        "uncovered",
+        _("Confirm that you have dealt with the data that an import could not cover."),
+        only_in_set=True,
+        convert=lambda _on: (),
+        label=_("Not covered"),
+        show=lambda settings: list(map(formats.text, settings)),
+        shown_last=True,
     ),
 )

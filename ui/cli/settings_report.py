@@ -23,12 +23,13 @@ from ui.cli.settings_changes import SettingsChanges
 from ui.cli.settings_options import OPTIONS, Option
 from ui.cli.waiting import wait
 from ui.text import commands as words
-from ui.text import formats, schedule
+from ui.text import formats, import_notes, schedule
 from ui.text.translate import _
 
 
 def print_settings(plan: Plan) -> None:
     settings, active = plan.settings, plan.role is Role.ACTIVE
+    wildcards = settings.selection.wildcards
     labelled = [each for each in OPTIONS if each.label]
     of_files = [each for each in labelled if each.setting.startswith("selection.")]
     last = [each for each in labelled if each.shown_last]
@@ -39,8 +40,12 @@ def print_settings(plan: Plan) -> None:
     ]
     rows = [
         (_("Plan"), formats.text(plan.name)),
-        *((_("Source"), formats.name(source)) for source in settings.selection.sources),
+        *(
+            (_("Wildcard source") if each in wildcards else _("Source"), formats.name(each))
+            for each in settings.selection.sources
+        ),
         *(row for each in plan.destinations for row in _destination_rows(each)),
+        *((_("Borg rule"), formats.text(rule)) for rule in settings.selection.borg_rules),
         *_option_rows(of_files, settings),
         (_("Schedule"), schedule.frequency(settings.schedule) if active else _("Restore only")),
         (_("Old backups"), schedule.rule(settings.retention) if active else ""),
@@ -104,6 +109,8 @@ def settings_record(plan: Plan) -> Record:
         "id": plan.id,
         "role": plan.role,
         "sources": values["sources"],
+        "wildcards": values["wildcards"],
+        "borg_rules": values["borg_rules"],
         "destinations": list(map(_destination_record, plan.destinations)),
         **{key: values[key] for key in keys},
     }
@@ -168,14 +175,18 @@ def warn_of_ineffective_options(cli: CliContext, plan: Plan, changes: SettingsCh
     patterns = tuple(map(check_pattern, changes.given.get("exclude", ())))
     paths = changes.given.get("exclude_path", ())
     idle = [formats.name(path) for path in paths if _matches_nothing(path, plan)]
-    for exclusion in idle + _unmatched(cli, plan, patterns):
+    listed = changes.listed_patterns()
+    unmatched = _unmatched(cli, plan, patterns + listed)
+    for exclusion in idle + [each for each in unmatched if each in patterns]:
         text = _("“{exclusion}” matches nothing in the plan’s folders at present.")
         console.message(text.format(exclusion=formats.text(exclusion)))
+    if lines := [each for each in unmatched if each in listed]:
+        console.message(import_notes.idle_lines(lines, len(lines)))
 
 
 def _matches_nothing(path: bytes, plan: Plan) -> bool:
     real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-    sources = plan.settings.selection.sources
+    sources = plan.settings.selection.tops
     return not os.path.lexists(path) or not any(
         is_within(path, source) or is_within(real, os.path.realpath(source)) for source in sources
     )

@@ -69,10 +69,12 @@ def without_sources(old: tuple[bytes, ...], unwanted: tuple[bytes, ...]) -> tupl
 
 
 def without_exclusions(old: Selection, unwanted: tuple[str, ...]) -> Selection:
-    patterns, paths = [], []
+    patterns, paths, rules = [], [], []
     for text in unwanted:
         if text.strip() in old.patterns:
             patterns.append(text.strip())
+        elif text in old.borg_rules:
+            rules.append(text)
         elif absolute_path(text) in old.excluded_paths:
             paths.append(absolute_path(text))
         else:
@@ -81,6 +83,7 @@ def without_exclusions(old: Selection, unwanted: tuple[str, ...]) -> Selection:
         old,
         patterns=without(old.patterns, patterns),
         excluded_paths=without(old.excluded_paths, paths),
+        borg_rules=without(old.borg_rules, rules),
     )
 
 

@@ -24,6 +24,9 @@ PROBLEMS = {
     Reason.COMMAND_FAILED: _(
         "The command “{subject}” failed. What it printed is in the history’s log."
     ),
+    Reason.COMMAND_SKIPPED: _(
+        "The command before the backup asked to skip it this time, with exit status 75."
+    ),
     Reason.COMMAND_TIMED_OUT: _(
         "The command “{subject}” was ended at its time limit. Check it, or raise the limit."
     ),

@@ -7,6 +7,7 @@ from app.domain.plan import Role
 from ui.text import formats
 from ui.text.translate import _
 
+ACCEPT_UNCOVERED = _("I have dealt with it")
 _NAMED = 12
 _SENTENCES = {
     Caveat.NO_SOURCES: _("It names nothing to back up, so it cannot be imported."),
@@ -15,13 +16,13 @@ _SENTENCES = {
     ),
     Caveat.ALREADY_HERE: _("Haypile has this plan already: {subjects}."),
     Caveat.DATA_NOT_COVERED: _(
-        "Haypile does not follow these settings, so its backups may lack data: {subjects}."
+        "Haypile cannot follow these settings, so backups are incomplete until you confirm that: "
+        "{subjects}."
     ),
     Caveat.SOURCE: _("These will not be backed up, as they are no full paths: {subjects}."),
     Caveat.SOURCE_MISSING: _(
         "Backups are incomplete until these exist, or are removed from the plan: {subjects}."
     ),
-    Caveat.SOURCE_WILDCARD: _("Only what these match today will be backed up: {subjects}."),
     Caveat.DESTINATION: _("These destinations are left out: {subjects}."),
     Caveat.DESTINATION_ABSENT: _(
         "No backups were found here just now, so the plan waits for them: {subjects}."
@@ -50,6 +51,9 @@ _SENTENCES = {
     Caveat.NO_SCHEDULE: _("The file has no schedule that Haypile can read, so it backs up daily."),
     Caveat.COMPRESSION: _("Haypile chooses the compression, in place of {subjects}."),
     Caveat.COMMANDS: _("It has commands. No backup is made until you approve or remove them."),
+    Caveat.DUMP_FORMAT: _(
+        "Each of these is one file, where borgmatic made a folder or several files: {subjects}."
+    ),
     Caveat.OPTION: _("These settings are left out: {subjects}."),
 }
 
@@ -69,6 +73,15 @@ def question(caveat: Caveat, command: str) -> str:
     if caveat is Caveat.PASSWORD_COMMAND:
         text = _("Run “{command}” once, to get the password?")
     return text.format(command=formats.text(command))
+
+
+def idle_lines(patterns: list[str], most_named: int = _NAMED) -> str:
+    text = _(
+        "These lines match nothing at present: {lines}. If the list was written for Borg, put fm: "
+        "before each of its lines."
+    )
+    quoted = [_("“{name}”").format(name=formats.text(pattern)) for pattern in patterns]
+    return text.format(lines=", ".join(formats.first_few(quoted, most_named, str)))
 
 
 def advice(candidates: list[ImportCandidate]) -> list[str]:

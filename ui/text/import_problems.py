@@ -13,6 +13,10 @@ PROBLEMS = {
         "“{subject}” includes files, but only exclusions belong here. "
         "Add the folder as a source instead."
     ),
+    Reason.PATTERN_FOR_BORG: _(
+        "“{subject}” is a line for Borg’s --patterns-from. There “!” excludes, so give what "
+        "follows it alone. Leave out lines that start with R or P."
+    ),
     Reason.PATTERN_MALFORMED: _(
         "“{subject}” is not a valid pattern. Patterns look like *.iso or Videos/**/raw."
     ),
@@ -24,6 +28,13 @@ PROBLEMS = {
         "Nothing was imported."
     ),
     Reason.IMPORT_DAMAGED: _("{path} is cut short or damaged. Nothing was imported."),
+    Reason.IMPORT_SYNTAX: _(
+        "{path} has a mistake in line {subject}. Correct it, and import the file again."
+    ),
+    Reason.IMPORT_UNANSWERED: _(
+        "Haypile does not back up what these imported settings did: {subject}. Add a folder or a "
+        "command for that data if you need it. Backups are incomplete until you confirm."
+    ),
     Reason.IMPORT_TOO_COMPLEX: _(
         "{path} holds far more entries than real settings do, or includes itself. "
         "Nothing was imported."

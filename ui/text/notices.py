@@ -23,6 +23,11 @@ def notice_text(notice: Notice) -> NoticeText:
 
 
 def _title(notice: Notice) -> str:
+    reason = notice.problem.reason if notice.problem and notice.kind is NoticeKind.FAILED else None
+    if reason is Reason.COMMAND_SKIPPED:
+        return _("The backup of “{plan}” was skipped")
+    if reason is Reason.IMPORT_UNANSWERED:
+        return _("The backup of “{plan}” is incomplete")
     return {
         NoticeKind.FAILED: _("The backup of “{plan}” failed"),
         NoticeKind.SOURCE_MISSING: _("A folder is missing from the backup of “{plan}”"),
@@ -82,7 +87,10 @@ def _buttons(notice: Notice) -> tuple[tuple[NoticeAction, str], ...]:
                 (NoticeAction.RESTORE_FROM_BEFORE, mass_change.RESTORE_FROM_BEFORE),
                 (NoticeAction.THAT_WAS_ME, mass_change.THAT_WAS_ME),
             )
-        case NoticeKind.FAILED if reason is not Reason.COMMANDS_UNAPPROVED:
+        case NoticeKind.FAILED if reason not in (
+            Reason.COMMANDS_UNAPPROVED,
+            Reason.IMPORT_UNANSWERED,
+        ):
             return ((NoticeAction.BACK_UP, _("Try again")),)
         case NoticeKind.OVERDUE if reason is not Reason.DESTINATION_ABSENT:
             return ((NoticeAction.BACK_UP, _("Back up now")),)

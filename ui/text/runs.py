@@ -114,6 +114,12 @@ _OUTCOMES = {
     },
 }
 
+_OUTCOMES_BY_REASON = {
+    Reason.OUTPUT_FAILED: _("Backup incomplete: a command failed"),
+    Reason.IMPORT_UNANSWERED: _("Backup incomplete: some data is left out"),
+    Reason.COMMAND_SKIPPED: _("Backup skipped"),
+}
+
 
 def phase(current: Phase) -> str:
     return _PHASES[current]
@@ -121,8 +127,8 @@ def phase(current: Phase) -> str:
 
 def outcome(run: Run) -> str:
     """A short phrase. A failure's cause is in `run.problem`."""
-    if run.problem and run.problem.reason is Reason.OUTPUT_FAILED:
-        return _("Backup incomplete: a command failed")
+    if run.problem and run.problem.reason in _OUTCOMES_BY_REASON:
+        return _OUTCOMES_BY_REASON[run.problem.reason]
     if run.problem and run.counts_as_backup:
         return _("Backed up, but a command failed")
     if run.kind is RunKind.BACKUP and run.outcome is Outcome.INCOMPLETE:

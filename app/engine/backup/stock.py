@@ -44,7 +44,7 @@ def back_up_with_borg_create(
     borg = BorgCreate(repository, left_out, *callbacks)
     # The real comment is known only afterwards. Until then the archive counts as incomplete.
     provisional = Comment(task.settings, walk.roots, complete=False).to_text()
-    paths = tops or [root.path for root in walk.roots]
+    paths = tops or sorted(walk.named)
     try:
         borg.create(task, name, provisional, paths, parent.lock_waiter(BACKUP_LOCK_SECONDS))
     except Exception:

@@ -68,7 +68,7 @@ class ExpectedDeletions:
 
     def _folder_is_newly_excluded(self, folder: bytes) -> bool:
         return (
-            folder in self._left_out
+            (folder in self._left_out and not self._catalog.item(self._new.id, folder))
             or bool(self._matcher.matching(folder, split(folder)[1], True))
             or self._had_a_marker(folder)
         )

@@ -13,7 +13,8 @@ _CACHE_SIGNATURE = b"Signature: 8a477f597d28d172789f06886806bc55"
 
 
 def resolve(scope: SourceScope) -> tuple[Root, ...]:
-    return tuple(Root(source, os.path.realpath(source)) for source in scope.selection.sources)
+    """One for each source. A wildcard's is its fixed folder, so a match that goes was deleted."""
+    return tuple(Root(top, os.path.realpath(top)) for top in scope.selection.tops)
 
 
 def peek(path: bytes, size: int, offset: int = 0, flags: int = os.O_NOFOLLOW) -> bytes:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from app.desktop.presets import matcher_for
 from app.domain.matching import Rule
-from app.domain.paths import is_within, prefix_of, split
-from app.domain.plan import Preset, Selection
+from app.domain.paths import is_within, parents, prefix_of, split
+from app.domain.plan import Preset
 from app.domain.survey import Amount, Survey
 from app.engine.runtime.parent import ParentConnection
 from app.engine.source import roots
-from app.engine.source.walk import SourceFolder, Walk
+from app.engine.source.walk import SourceFolder, Walk, is_elsewhere
 from app.jobs.tasks import MeasureSources
 
 _TOTAL, _TOO_LARGE, _OTHER_FILE_SYSTEM = "total", "too large", "other file system"
@@ -20,9 +20,19 @@ Cause = Rule | str
 
 
 def measure(task: MeasureSources, parent: ParentConnection) -> Survey:
-    """Walks without exclusions, and credits each file to every one that covers it."""
-    selection = task.scope.selection
-    walk = Walk(replace(task.scope, selection=Selection(selection.sources, presets=())))
+    """Walks without exclusions, and credits each file to every one that covers it.
+
+    Borg's rules stay in force, since they only have a meaning together.
+    """
+    everything = replace(
+        task.scope.selection,
+        excluded_paths=(),
+        patterns=(),
+        presets=(),
+        max_file_size=None,
+        one_file_system=False,
+    )
+    walk = Walk(replace(task.scope, selection=everything))
     tally = _Tally(task, walk)
     for folder in walk:
         parent.raise_if_stopped()
@@ -36,7 +46,8 @@ class _Tally:
         self._walk = walk
         self._presets = tuple(Preset) if task.all_presets else self._selection.presets
         self._matcher = matcher_for(self._selection, task.scope.folders, walk.roots, self._presets)
-        self._sources = {root.path for root in walk.roots}
+        self._sources = walk.named
+        self._parents: list[SourceFolder] = []
         self._causes_by_depth: list[frozenset[Cause]] = []
         self._left_out: set[bytes] = set()
         self._entries: Counter[object] = Counter()
@@ -80,7 +91,7 @@ class _Tally:
         selection = self._selection
         return Survey(
             total=amount(_TOTAL),
-            sources={source: amount(source) for source in selection.sources},
+            sources={source: amount(selection.top_of(source)) for source in selection.sources},
             excluded_paths={path: amount(Rule(path=path)) for path in selection.excluded_paths},
             patterns={pattern: amount(Rule(pattern=pattern)) for pattern in selection.patterns},
             presets={preset: amount(Rule(preset=preset)) for preset in self._presets},
@@ -90,15 +101,19 @@ class _Tally:
         )
 
     def _enter(self, folder: SourceFolder) -> frozenset[Cause]:
-        del self._causes_by_depth[folder.depth :]
+        del self._causes_by_depth[folder.depth :], self._parents[folder.depth :]
         causes: frozenset[Cause] = frozenset()
-        if folder.status and folder.path not in self._sources:
+        # An implied folder below a root is on the way to a wildcard's match.
+        is_inside = folder.status or any(r.path in parents(folder.path) for r in self._walk.roots)
+        if is_inside and folder.path not in self._sources:
             own: list[Cause] = [*self._matcher.matching(folder.path, split(folder.path)[1], True)]
             own += [Rule(preset=preset) for preset in roots.markers_in(folder.path, folder.names)]
-            own += [_OTHER_FILE_SYSTEM] if folder.mount.folder == folder.path else []
+            if folder.status and is_elsewhere(folder.status, self._parents[-1]):
+                own.append(_OTHER_FILE_SYSTEM)
             self._entries.update(own)
             causes = self._causes_by_depth[-1].union(own)
         self._causes_by_depth.append(causes)
+        self._parents.append(folder)
         if self._excludes(causes):
             self._left_out.add(folder.path)
         return causes

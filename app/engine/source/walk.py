@@ -14,19 +14,24 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import compress, takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from app.desktop.mount_table import MountEntry
 from app.desktop.presets import matcher_for
+from app.domain.backup import Root
 from app.domain.mount_names import MOUNT_KIND
 from app.domain.paths import is_within, outermost, parents, prefix_of, split
+from app.domain.plan import Selection
 from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
-from app.engine.source import roots
+from app.engine.source import roots, wildcards
 from app.engine.source.mounts import SourceMounts
 from app.engine.syscalls import Status
 from app.jobs.tasks import SourceScope
 from app.locations.on_disk import is_own_entry
+
+if TYPE_CHECKING:
+    from app.engine.source.borg_filter import BorgFilter
 
 MAX_PATH_BYTES = 4095
 """Neither Borg nor we could restore a longer path."""
@@ -37,6 +42,7 @@ _LONGEST_NAME = 1024  # On FUSE. Other file systems allow less.
 _AFTER_ALL_NAMES = b"\xff" * 256
 _VANISHED = (FileNotFoundError, NotADirectoryError)
 _NOT_MOUNTED = "Not mounted"
+_NO_MATCH = "Nothing matches"
 
 Identity = tuple[int, int]
 
@@ -82,6 +88,13 @@ def open_folder(path: bytes, expected: Identity | None, flags: int) -> tuple[int
     return descriptor, status
 
 
+def is_elsewhere(status: Status, parent: SourceFolder) -> bool:
+    """Whether it is a folder on another file system. Like Borg, this goes by the device number:
+    a bind mount of the same file system has the same one, and a btrfs subvolume has its own."""
+    is_folder = stat.S_ISDIR(status.st_mode)
+    return is_folder and parent.status is not None and status.st_dev != parent.status.st_dev
+
+
 def _names_in(descriptor: int) -> set[bytes]:
     """A set, since a folder that changes while it is listed can show a name twice."""
     names = syscalls.names_in(descriptor, MAX_FOLDER_ENTRIES)
@@ -104,9 +117,18 @@ def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
     yield _AFTER_ALL_NAMES, names[start:]
 
 
+def _borg_filter(selection: Selection, resolved: tuple[Root, ...]) -> "BorgFilter | None":
+    if not selection.borg_rules:
+        return None
+    from app.engine.source.borg_filter import BorgFilter  # Late, since it imports Borg.
+
+    return BorgFilter(selection, resolved)
+
+
 class Walk:
     def __init__(self, scope: SourceScope, on_left_out: Callable[[bytes], None] = lambda _: None):
-        self.roots = roots.resolve(scope)
+        resolved = roots.resolve(scope)
+        self.roots = tuple(dict.fromkeys(resolved))
         self.notes: list[FileNote] = []
         self.has_lost_something = False
         """Whether an entry vanished between being listed and being read."""
@@ -116,10 +138,18 @@ class Walk:
         self._max_size = sys.maxsize if largest is None else min(largest, sys.maxsize)
         self._on_left_out = on_left_out
         self._presets = frozenset(selection.presets)
-        self._sources = {root.path for root in self.roots}
         self._matcher = matcher_for(selection, scope.folders, self.roots, selection.presets)
         self._own_state = roots.identities(scope.folders.live_state)
-        self.mounts = SourceMounts(scope, self._sources, self._is_excluded_mount)
+        self._borg_filter = _borg_filter(selection, resolved)
+        by_source = dict(zip(selection.sources, resolved, strict=True))
+        wild = [source for source in by_source if source in selection.wildcards]
+        patterns = {source: by_source.pop(source) for source in wild}
+        self.named = {root.path for root in by_source.values()}
+        """The sources that the user chose one by one. No exclusion applies to them."""
+        self._unmatched: list[FileNote] = []
+        self._sources = self.named.union(*(self._expand(*each) for each in patterns.items()))
+        tops = {root.path for root in self.roots}
+        self.mounts = SourceMounts(scope, self._sources, tops, self._is_excluded_mount)
         self.table = table = self.mounts.table
         # A share may hang and has no stable inodes, so a repository there is known by its path.
         on_disks = (folder for folder in scope.repositories if table.holding(folder).is_local)
@@ -134,6 +164,7 @@ class Walk:
             self._mounts_in[split(path)[0]].add(split(path)[1])
 
     def __iter__(self) -> Iterator[SourceFolder]:
+        self.notes += self._unmatched
         self._note_absent()
         top = syscalls.lstat(b"/") if b"/" in self._sources else None
         return self._from(SourceFolder(b"/", 0, self.table.holding(b"/"), top), lambda _: False)
@@ -184,7 +215,7 @@ class Walk:
 
     def fail(self, path: bytes, error: OSError) -> None:
         """Notes an error. A file that vanished gets no note, but a source that vanished does."""
-        if path in self._sources:
+        if path in self.named:
             self._note_missing(path, error.strerror or "")
         elif isinstance(error, _VANISHED):
             self.has_lost_something = True
@@ -194,13 +225,32 @@ class Walk:
     def confirm_sources(self) -> None:
         """Call after the last read. A disk that went away meanwhile looked like deleted files."""
         self.mounts.absent |= self.mounts.gone_meanwhile()
-        for source in sorted(self._sources):
+        for source in sorted(self.named):
             try:
                 os.lstat(source)
             except OSError as error:
                 self.fail(source, error)
         self._note_absent()
         self.notes[:] = dict.fromkeys(self.notes)
+
+    def _expand(self, pattern: bytes, root: Root) -> list[bytes]:
+        def note_unread(folder: bytes, error: OSError) -> None:
+            self._unmatched.append(FileNote(NoteKind.SKIPPED, folder, error.strerror or ""))
+
+        def is_excluded(path: bytes, is_on_the_way: bool) -> bool:
+            if is_on_the_way:  # Borg starts at a match, so its rules never see these folders.
+                return bool(self._matcher.matching(path, split(path)[1], True))
+            return self._is_excluded(path, is_folder=False)
+
+        found, has_excluded = wildcards.expand(pattern, root, is_excluded, note_unread)
+        if not (found or has_excluded):
+            self._unmatched.append(FileNote(NoteKind.SOURCE_MISSING, pattern, _NO_MATCH))
+        return found
+
+    def _is_excluded(self, path: bytes, is_folder: bool = True) -> bool:
+        """Judges by the path alone, without touching it."""
+        is_ruled_out = self._borg_filter is not None and self._borg_filter.rules_out(path)
+        return is_ruled_out or bool(self._matcher.matching(path, split(path)[1], is_folder))
 
     def _note_absent(self) -> None:
         for mount in outermost(self.mounts.absent):
@@ -220,13 +270,13 @@ class Walk:
     def _is_excluded_mount(self, mount: bytes) -> bool:
         """Applies the exclusions directly: the walk may never meet a mount point that is gone."""
         for path in takewhile(lambda path: path not in self._sources, (mount, *parents(mount))):
-            folder, name = split(path)
-            if self._matcher.matching(path, name, True):
+            folder = split(path)[0]
+            if self._is_excluded(path):
                 return True
             marks = [n for n in roots.MARKERS if os.path.lexists(prefix_of(folder) + n)]
             if folder not in self._sources and self._is_marked(folder, marks):
                 return True
-        return self._selection.one_file_system
+        return False
 
     def _is_marked(self, folder: bytes, names: Container[bytes]) -> bool:
         return not self._presets.isdisjoint(roots.markers_in(folder, names))
@@ -252,7 +302,7 @@ class Walk:
             self._on_left_out(prefix_of(folder.path) + name)
         toward_sources = self._toward_sources.get(folder.path)
         names = sorted(toward_sources.union(listed) if toward_sources else listed)
-        if folder.path not in self._sources and (
+        if folder.path not in self.named and (
             (is_repository and not names) or self._is_marked(folder.path, listed)
         ):
             self._on_left_out(folder.path)
@@ -282,7 +332,8 @@ class Walk:
 
     def _needing_a_look(self, folder: SourceFolder, names: list[bytes]) -> set[bytes]:
         """The names that need a closer look: possible exclusions, sources, mounts, long paths."""
-        if not folder.status or len(folder.path) + 1 + _LONGEST_NAME > MAX_PATH_BYTES:
+        may_be_long = len(folder.path) + 1 + _LONGEST_NAME > MAX_PATH_BYTES
+        if not folder.status or may_be_long or self._borg_filter:
             return set(names)
         return self._matcher.suspects(folder.path, names).union(
             self._toward_sources.get(folder.path, ()), self._mounts_in.get(folder.path, ())
@@ -294,7 +345,7 @@ class Walk:
         """The entry's status, or None if it is not to be backed up."""
         is_source = path in self._sources
         may_match = status is None  # With a status, it passed the matcher's prefilter.
-        if path in self.table.entries and not is_source and self._leaves_out_mount(path, name):
+        if path in self.table.entries and not is_source and self._leaves_out_mount(folder, path):
             return None
         try:
             if len(path) > MAX_PATH_BYTES:
@@ -305,25 +356,31 @@ class Walk:
                 else syscalls.lstat(path)
             )
         except OSError as error:
-            if is_source or not self._matcher.matching(path, name, True):
+            if is_source or not self._is_excluded(path):
                 self.fail(path, error)
             self._on_left_out(path)
             return None
         mode = status.st_mode
         is_folder = stat.S_ISDIR(mode)
-        if not is_source and (
+        if path not in self.named and (
             (may_match and self._matcher.matching(path, name, is_folder))
             or (is_folder and (status.st_dev, status.st_ino) in self._own_state)
             or (status.st_size > self._max_size and stat.S_ISREG(mode))
+            or (self._borg_filter and self._borg_filter.leaves_out(path, is_folder))
         ):
+            self._on_left_out(path)
+            return None
+        if self._selection.one_file_system and not is_source and is_elsewhere(status, folder):
+            kind = self.table.entries.get(path, folder.mount).kind
+            self.notes.append(FileNote(NoteKind.MOUNT_LEFT_OUT, path, kind))
             self._on_left_out(path)
             return None
         return None if stat.S_ISSOCK(mode) else status
 
-    def _leaves_out_mount(self, path: bytes, name: bytes) -> bool:
-        is_left_out, note = self.mounts.is_left_out(path)
+    def _leaves_out_mount(self, folder: SourceFolder, path: bytes) -> bool:
+        is_left_out, note = self.mounts.is_left_out(path, folder.mount)
         if is_left_out:
             self._on_left_out(path)
-        if note and not self._matcher.matching(path, name, True):
+        if note and not self._is_excluded(path):
             self.notes.append(note)
         return is_left_out

@@ -2,7 +2,7 @@
 
 - Each destination's run has its own. Runs take turns, or one run's "after" would undo what
   another's "before" had prepared.
-- If "before" fails, nothing is backed up.
+- If "before" fails, nothing is backed up. Status 75 skips the run, and is no failure.
 - Once a run has reached "before", "after" always runs. If that fails, the backup stays good.
 - "On failure" runs last. A stopped run is no failure, and neither are skipped files, nor a
   scheduled run that has to wait.
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from app.desktop.shell import Shell
-from app.domain.commands import Purpose, Script, variables
+from app.domain.commands import Commands, Purpose, Script, variables
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.events import Phase, Progress
@@ -23,43 +23,52 @@ from app.jobs import locks
 from app.jobs.running_job import RunningJob
 from app.operations.shared.context import Context
 
+_SKIPS = "exit status 75"
+"""EX_TEMPFAIL, which borgmatic calls a soft failure."""
+_NO_FAILURES = (Reason.STOPPED, Reason.COMMAND_SKIPPED)
+
 
 class Hooks:
-    def __init__(self, context: Context, job: RunningJob, plan: Plan, destination: Destination):
-        self._context, self._job, self._plan = context, job, plan
-        self._commands = plan.settings.commands
-        self._variables = variables(plan.name, destination.address)
+    def __init__(self, context: Context, job: RunningJob):
+        self._context, self._job = context, job
+        self._commands = Commands()
+        self._variables: dict[str, str] = {}
         self._begun = False
+        self._printed_before: list[str] = []
 
     @contextlib.contextmanager
     def one_run_at_a_time(self) -> Iterator[None]:
         """Waits for the plan's other runs. If the block raises, this runs the "after" command."""
-        with locks.opened(self._context.folders.lock(f"commands-{self._plan.id}")) as lock:
-            takes_turns = self._commands.before or self._commands.after
+        plan = self._context.store.plans.get(self._job.activity.plan_id)
+        with locks.opened(self._context.folders.lock(f"commands-{plan.id}")) as lock:
+            takes_turns = plan.settings.commands.before or plan.settings.commands.after
             while takes_turns and not locks.try_lock(lock, True):
                 if self._job.activity.progress.phase is not Phase.QUEUED:
                     self._job.report(Progress(Phase.QUEUED))
                 self._job.sleep()
-            self._job.report(Progress(Phase.PREPARING))
             try:
                 yield
             except Exception:
                 self._run_after({"HAYPILE_OUTCOME": Outcome.FAILED}, True, [])
                 raise
 
-    def before(self) -> None:
+    def before(self, plan: Plan, destination: Destination) -> None:
+        """Call once the plan's commands are approved. A second call runs nothing."""
         self._job.raise_if_stopped()
-        self._begun = True
+        if self._begun:
+            return
+        self._begun, self._commands = True, plan.settings.commands
+        self._variables = variables(plan.name, destination.address)
         if self._commands.before:
             script = Script(Purpose.BEFORE, self._commands.before)
-            self._run(script, {}, self._job.raise_if_stopped, self._job.log.append)
+            self._run(script, {}, self._job.raise_if_stopped, self._printed_before.append)
             self._job.report(Progress(Phase.PREPARING))
 
     def after(self, details: RunDetails) -> RunDetails:
         """Adds the commands' output and any failure to the run, also in the history."""
         if not self._commands.scripts:
             return details
-        run, log = details.run, [details.log] if details.log else []
+        run, log = details.run, self._printed_before + ([details.log] if details.log else [])
         problem = self._run_after(_ending(run), _has_failed(run), log)
         self._begun = False
         run = replace(run, problem=run.problem or problem)
@@ -76,7 +85,7 @@ class Hooks:
                 if text and self._begun and not self._job.forced:
                     self._run(Script(purpose, text), ending, unless_forced, log.append)
             except HaypileError as error:
-                return None if error.reason is Reason.STOPPED else error.problem
+                return None if error.reason in _NO_FAILURES else error.problem
             return None
 
         problem = attempt(Purpose.AFTER, self._commands.after)
@@ -94,13 +103,18 @@ class Hooks:
         self._job.report(Progress(Phase.RUNNING_COMMAND))
         environment = self._variables | ending
         with Shell(script, self._commands.seconds, environment, while_waiting, log) as shell:
-            shell.finish()
+            try:
+                shell.finish()
+            except HaypileError as error:
+                if error.problem.detail.rpartition("\n")[2] == _SKIPS:
+                    raise HaypileError(Reason.COMMAND_SKIPPED) from None
+                raise
 
 
 def _has_failed(run: Run) -> bool:
     reason = run.problem.reason if run.problem else None
     waits = run.scheduled and reason is not None and reason.remedy is Remedy.WAIT
-    return not (run.counts_as_backup or waits or reason is Reason.STOPPED)
+    return not (run.counts_as_backup or waits or reason in _NO_FAILURES)
 
 
 def _ending(run: Run) -> dict[str, str]:

@@ -14,7 +14,7 @@ from app.domain.events import CatalogChanged, Job, JobKind
 from app.domain.origin import Origin
 from app.domain.paths import split
 from app.domain.plan import Plan
-from app.domain.run import BackupOptions, FileNote, NoteKind, RunDetails, RunKind
+from app.domain.run import BackupOptions, FileNote, NoteKind, Outcome, RunDetails, RunKind
 from app.jobs.running_job import RunningJob, problem_of
 from app.jobs.tasks import BackUp, BackupResult, RepoSpec
 from app.operations.backup.hooks import Hooks
@@ -53,44 +53,70 @@ class Backups(Operation):
         ]
 
     def _run(self, options: BackupOptions, job: RunningJob) -> RunDetails:
-        try:
-            self._imported.open_if_needed(job)
-        except HaypileError as error:
-            failure = RunResult(problem=error.problem)
-            return self._history.record(job, RunKind.BACKUP, lambda: failure)
-        with job.locked(exclusive=True):
-            # The settings may have changed while the job waited.
-            plan = self._context.store.plans.get(job.activity.plan_id)
-            plan.require_active()
-            destination = plan.at(job.activity.repository_id)
-            hooks = Hooks(self._context, job, plan, destination)
-
-            def back_up() -> RunResult:
-                self._approvals.require_approved(plan)
-                hooks.before()
-                return self._write_archive(job, plan, destination, options)
-
-            with hooks.one_run_at_a_time():
+        hooks = Hooks(self._context, job)
+        with hooks.one_run_at_a_time():
+            try:
+                self._open_if_imported(job, hooks)
+            except HaypileError as error:
+                failure = RunResult(problem=error.problem)
+                return hooks.after(self._history.record(job, RunKind.BACKUP, lambda: failure))
+            with job.locked(exclusive=True):
+                # The settings may have changed while the job waited.
+                plan = self._context.store.plans.get(job.activity.plan_id)
+                plan.require_active()
                 with holding_off_sleep():
-                    # A pending erasure comes first, or it would also erase a new file of that name.
-                    erase_problem = self._erasing.finish_pending(job)
-                    details = self._history.record(job, RunKind.BACKUP, back_up)
-                    run = details.run
-                    if run.counts_as_backup and _should_retry_erasure(erase_problem):
-                        self._erasing.finish_pending(job)
-                    # On a full destination, pruning drops the backups kept only for deleted files.
-                    may_prune = run.counts_as_backup or run.found_destination_full
-                    try:
-                        if may_prune or run.backup_name:
-                            self._mass_changes.detect(job, plan, destination, run.backup_name)
-                        if may_prune:
-                            self._pruning.apply_rule(job, plan, destination)
-                    except Exception as error:  # The backup itself stays good.
-                        self._pruning.record_failure(job, problem_of(error))
-                # After pruning, since the command may unmount the destination.
-                details = hooks.after(details)
-        self._parity.queue_after(job)
+                    details = self._back_up_and_prune(job, plan, hooks, options)
+                    # Like pruning, before the "after" command: it may unmount the destination.
+                    may_unmount = plan.settings.commands.after and details.run.backup_name
+                    has_parity = may_unmount and self._parity.update_within(job)
+                details = self._marked_if_uncovered(plan, hooks.after(details))
+        if not has_parity:
+            self._parity.queue_after(job)
         return details
+
+    def _open_if_imported(self, job: RunningJob, hooks: Hooks) -> None:
+        plan = self._context.store.plans.get(job.activity.plan_id)
+        destination = plan.at(job.activity.repository_id)
+        if destination.is_unopened and plan.settings.commands.before:  # It may mount it.
+            self._approvals.require_approved(plan)
+            hooks.before(plan, destination)
+        self._imported.open_if_needed(job)
+
+    def _back_up_and_prune(
+        self, job: RunningJob, plan: Plan, hooks: Hooks, options: BackupOptions
+    ) -> RunDetails:
+        destination = plan.at(job.activity.repository_id)
+
+        def back_up() -> RunResult:
+            self._approvals.require_approved(plan)
+            hooks.before(plan, destination)
+            return self._write_archive(job, plan, destination, options)
+
+        # A pending erasure comes first, or it would also erase a new file of that name.
+        erase_problem = self._erasing.finish_pending(job)
+        details = self._history.record(job, RunKind.BACKUP, back_up)
+        run = details.run
+        if run.counts_as_backup and _should_retry_erasure(erase_problem):
+            self._erasing.finish_pending(job)
+        # On a full destination, pruning drops the backups kept only for deleted files.
+        may_prune = run.counts_as_backup or run.found_destination_full
+        try:
+            if may_prune or run.backup_name:
+                self._mass_changes.detect(job, plan, destination, run.backup_name)
+            if may_prune:
+                self._pruning.apply_rule(job, plan, destination)
+        except Exception as error:  # The backup itself stays good.
+            self._pruning.record_failure(job, problem_of(error))
+        return details
+
+    def _marked_if_uncovered(self, plan: Plan, details: RunDetails) -> RunDetails:
+        """It still counts, and pruning loses nothing by that: no backup of ours had the data."""
+        run = details.run
+        if not (run.counts_as_backup and (problem := plan.settings.uncovered_problem)):
+            return details
+        run = replace(run, outcome=Outcome.INCOMPLETE, problem=run.problem or problem)
+        self._context.store.runs.finish(RunDetails(run, log=details.log))
+        return replace(details, run=run)
 
     def _write_archive(
         self, job: RunningJob, plan: Plan, destination: Destination, options: BackupOptions

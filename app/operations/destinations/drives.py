@@ -94,7 +94,7 @@ class Drives(Operation):
         reading = {
             plan.id
             for plan in plans
-            for source in plan.settings.selection.sources
+            for source in plan.settings.selection.tops
             if any(is_within(source, top) for top in tops)
         }
         activities = [job.activity for job in self._context.jobs.active()]

@@ -42,9 +42,8 @@ class Parity(Operation):
         self, plan_id: str, repository_id: str, thorough: bool = False, scheduled: bool = False
     ) -> Job[ParityState] | None:
         """Returns None if there is no parity to make or remove. Failures go into the state."""
-        if not (self._wanted(repository_id) or self.state(repository_id).percent):
+        if not self._falls_behind(repository_id):
             return None
-        self._state(repository_id).change(is_behind=True)
         work, jobs = partial(self._work, thorough=thorough), self._context.jobs
         return jobs.submit(
             JobKind.PARITY, plan_id, repository_id, work, scheduled, dedup_key="any plan"
@@ -61,6 +60,30 @@ class Parity(Operation):
                 self.start(activity.plan_id, activity.repository_id, thorough)
             elif self._wanted(activity.repository_id):
                 self._state(activity.repository_id).change(is_behind=True)
+
+    def update_within(self, job: RunningJob) -> bool:
+        """For a job that holds the repository, and after which it may be out of reach.
+
+        Returns False if that is left to `queue_after`, as when it gave way to other work.
+        """
+        repository_id, problem = job.activity.repository_id, None
+        try:
+            if not self._falls_behind(repository_id):
+                return True
+            self._update(job, False, Preemption(self._context.jobs, job))
+        except Exception as error:
+            problem = problem_of(error)
+        if problem and problem.reason is Reason.STOPPED:
+            return False
+        self._record(repository_id, problem)
+        return True
+
+    def _falls_behind(self, repository_id: str) -> bool:
+        """Notes that an update is owed, unless there is no parity to make or remove."""
+        has_parity = bool(self._wanted(repository_id) or self.state(repository_id).percent)
+        if has_parity:
+            self._state(repository_id).change(is_behind=True)
+        return has_parity
 
     def run_due(self) -> list[Job[ParityState]]:
         """Resumes interrupted updates, and applies a changed parity setting."""
@@ -102,6 +125,9 @@ class Parity(Operation):
             problem = problem_of(error)
         if problem == Problem(Reason.STOPPED) and job.interrupted:
             problem = None  # No back-off: resume at the next start.
+        return self._record(repository_id, problem)
+
+    def _record(self, repository_id: str, problem: Problem | None) -> ParityState:
         state = self._state(repository_id).change(tried=self._context.now(), problem=problem)
         self.outcomes[repository_id] = state
         return state

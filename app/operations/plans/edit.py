@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from app.desktop import database_passwords
 from app.desktop.mount_table import MountTable
 from app.domain.archive import new_plan_id
 from app.domain.destination import PasswordStorage
@@ -20,6 +21,7 @@ from app.jobs.queue import end_jobs
 from app.operations.destinations import inspection
 from app.operations.destinations.connect import Connector
 from app.operations.destinations.edit import Destinations
+from app.operations.plans.expected_mounts import expected_mounts
 from app.operations.shared.context import Context
 
 
@@ -73,7 +75,7 @@ class Plans:
                 self._context.now(),
                 settings,
                 destinations,
-                source_mounts=MountTable().relied_on_by_all(map(self._real_path, sources)),
+                source_mounts=expected_mounts(settings.selection, self._real_path),
             )
             self._store.add(plan)
             undo.pop_all()
@@ -91,10 +93,13 @@ class Plans:
                 raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=before.name)
             old, sources = before.settings.selection.sources, after.settings.selection.sources
             same_outputs = after.settings.commands.outputs == before.settings.commands.outputs
+            selection = after.settings.selection
+            if selection.one_file_system and not before.settings.selection.one_file_system:
+                after = replace(after, source_mounts=self._holding_sources(after))
             if sources == old and after.role is before.role and (sources or same_outputs):
                 return after
             self._check_sources(after.settings, new=[each for each in sources if each not in old])
-            real = {source: self._real_path(source) for source in sources}
+            real = {source: self._real_path(selection.top_of(source)) for source in sources}
             for source in sources:
                 if any(is_within(real[source], d.address) for d in after.destinations):
                     raise HaypileError(Reason.SOURCE_IN_DESTINATION, source)
@@ -102,10 +107,10 @@ class Plans:
             staying = [real[source] for source in sources if source in old]
             known = (
                 m
-                for m in before.source_mounts
+                for m in after.source_mounts
                 if any(is_within(s, m) or is_within(m, s) for s in staying)
             )
-            found = MountTable().relied_on_by_all(real.values())
+            found = expected_mounts(selection, self._real_path)
             return replace(after, source_mounts=tuple(sorted({*known, *found})))
 
         return self._context.update_plan(plan_id, checked)
@@ -132,14 +137,20 @@ class Plans:
         plan = self._store.get(plan_id)
         end_jobs(self._context.jobs.active(plan_id))
         self._store.remove(plan_id)
+        database_passwords.discard(self._context.folders, plan_id)
         for destination in plan.destinations:
             self._destinations.forget(plan_id, destination.repository_id)
         self._context.publish(PlansChanged())
 
+    def _holding_sources(self, plan: Plan) -> tuple[bytes, ...]:
+        """The expected mounts without those inside the sources."""
+        tops = list(map(self._real_path, plan.settings.selection.tops))
+        return tuple(m for m in plan.source_mounts if any(is_within(top, m) for top in tops))
+
     def _check_sources(self, settings: Settings, new: Sequence[bytes]) -> None:
         if not (settings.selection.sources or settings.commands.outputs):
             raise HaypileError(Reason.NO_SOURCES)
-        for source in new:
+        for source in map(settings.selection.top_of, new):
             if not self._context.shares.answers(source):
                 raise HaypileError(Reason.SOURCE_SILENT, source)
             if not os.path.exists(source):

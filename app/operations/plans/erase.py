@@ -201,7 +201,7 @@ class Erasing(Operation):
 
 def _without(plan: Plan, paths: Sequence[bytes]) -> Selection:
     selection = plan.settings.selection
-    roots = [Root(source, os.path.realpath(source)) for source in selection.sources]
+    roots = [Root(source, os.path.realpath(source)) for source in selection.tops]
     return without(selection, paths, roots)
 
 

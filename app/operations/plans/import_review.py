@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from app.desktop.mount_table import MountTable
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, ImportNote, Tool
 from app.domain.location import Server
 from app.domain.plan import Plan, Role
 from app.operations.destinations import inspection
+from app.operations.plans.expected_mounts import expected_mounts
 from app.operations.shared.access import RepositoryAccess
 
 _BORG = re.compile(r"borg(backup)?[-0-9.]*(\.exe|\.sh)?")
@@ -43,6 +43,8 @@ def review(
         source_mounts=_mounts(candidate),
     )
     candidate = replace(candidate, plan=plan, hints=tuple((k, v[1]) for k, v in found.items()))
+    if candidate.tool is Tool.HAYPILE:
+        notes += [ImportNote(Caveat.DATA_NOT_COVERED, each) for each in plan.settings.uncovered]
     return candidate.noting(*notes, *_notes(plan, existing))
 
 
@@ -67,7 +69,7 @@ def _mounts(candidate: ImportCandidate) -> tuple[bytes, ...]:
     if candidate.tool is Tool.HAYPILE:
         # A folder with files in it is no absent disk: this computer has other partitions.
         return tuple(m for m in plan.source_mounts if os.path.ismount(m) or not _has_files(m))
-    return MountTable().relied_on_by_all(map(os.path.realpath, plan.settings.selection.sources))
+    return expected_mounts(plan.settings.selection, os.path.realpath)
 
 
 def _has_files(folder: bytes) -> bool:
@@ -81,7 +83,7 @@ def _notes(plan: Plan, existing: Sequence[Plan]) -> Iterator[ImportNote]:
         if other.id == plan.id or _does_the_same(plan, other):
             yield ImportNote(Caveat.ALREADY_HERE, other.name)
     if plan.role is Role.ACTIVE:
-        for source in plan.settings.selection.sources:
+        for source in plan.settings.selection.tops:
             if not os.path.exists(source):
                 yield ImportNote(Caveat.SOURCE_MISSING, os.fsdecode(source))
     for program in filter(None, map(unusual_program, plan.destinations)):
@@ -98,9 +100,15 @@ def _does_the_same(plan: Plan, other: Plan) -> bool:
             for key in (d.repository_id, (d.address, d.drive and d.drive.uuid))
         }
 
+    def outputs(of: Plan) -> set[str]:
+        return {each.name for each in of.settings.commands.outputs}
+
     mine, theirs = plan.settings.selection, other.settings.selection
     return (
         plan.role is other.role
         and not identities(plan).isdisjoint(identities(other))
-        and (mine == theirs or (plan.name, mine.sources) == (other.name, theirs.sources))
+        and (
+            (mine == theirs and outputs(plan) == outputs(other))
+            or (plan.name, mine.sources) == (other.name, theirs.sources)
+        )
     )

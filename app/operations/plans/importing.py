@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from app.desktop import keyring
+from app.desktop import database_passwords, keyring
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import PlansChanged
@@ -16,7 +16,7 @@ from app.domain.importing import Caveat, ImportCandidate, ImportNote, Tool
 from app.domain.keys import KeyringState
 from app.domain.location import Server
 from app.domain.plan import Plan, unused_name
-from app.importers import haypile, reading, their_passwords
+from app.importers import haypile, key_files, reading, their_passwords
 from app.operations.plans.import_review import review, unusual_program
 from app.operations.shared.operation import Operation
 
@@ -116,6 +116,11 @@ class Imports(Operation):
             settings=replace(plan.settings, name=unused_name(plan.name, self._store.all())),
             destinations=tuple(destinations),
         )
+        folders = self._context.folders
+        key_files.copy_in(candidate, folders)
+        if candidate.database_passwords:
+            undo.callback(database_passwords.discard, folders, plan.id)
+            database_passwords.keep(folders, plan.id, candidate.database_passwords)
         with self._context.store.transaction():
             self._store.add(plan)
             if is_ours:

@@ -48,7 +48,7 @@ class Recovery:
         """What the user should know before this computer runs the plan."""
         plan = self._plans.get(plan_id)
         restores = self._context.store.runs.recent(plan.id, 1, kind=RunKind.RESTORE)
-        sources = plan.settings.selection.sources
+        sources = plan.settings.selection.tops
         warning_at = self._context.store.state.mass_change
         warnings = (warning_at(plan.id, each.repository_id).get() for each in plan.destinations)
         return Takeover(

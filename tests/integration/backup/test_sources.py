@@ -14,11 +14,12 @@ from app.domain.run import NoteKind, Outcome
 from app.engine.source.walk import MAX_PATH_BYTES
 from tests.support import generated, stock
 from tests.support.endless import Endless
-from tests.support.file_systems import small_disk
+from tests.support.file_systems import run, small_disk
 from tests.support.files import fill
 from tests.support.mirror import mirrored, unmount
 from tests.support.plans import notes_of
 from tests.support.privileges import needs_root, obey_permissions
+from tests.support.stock_listing import stock_listing
 from tests.support.trees import snapshot
 
 CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
@@ -194,6 +195,45 @@ def test_local_mounts_are_followed_and_others_listed_and_an_absent_one_is_missed
         driver.back_up(Outcome.INCOMPLETE)
 
     assert notes_of(driver.back_up(Outcome.INCOMPLETE)) == [(NoteKind.MOUNT_ABSENT, disk)]
+
+
+@needs_root
+def test_one_file_system_goes_by_the_device_as_borg_does(mounts, disk, driver, stock_borg):
+    disk(driver.source, "btrfs")
+    run("btrfs", "subvolume", "create", driver.source / "subvolume")
+    fill(driver.source, "top/file", "top/bound/hidden", "elsewhere/shown", "subvolume/a")
+    top = driver.source / "top"
+    run("btrfs", "subvolume", "snapshot", driver.source / "subvolume", top / "snapshot")
+    run("mount", "--bind", driver.source / "elsewhere", top / "bound")
+    with small_disk(top / "usb"):
+        fill(top, "usb/b")
+        driver.create(top, one_file_system=True)
+        theirs = stock_listing(["--one-file-system"], [top])
+        measured = driver.service.survey.measure(driver.plan.settings.selection).wait()
+        assert (measured.total.entries, measured.other_file_systems.entries) == (2, 4)
+
+    left_out = notes_of(driver.back_up(stock_borg=stock_borg))  # The disk is not missed.
+    assert left_out == [(NoteKind.MOUNT_LEFT_OUT, top / "snapshot")]
+    assert driver.stored(top) == ["bound", "bound/shown", "file", "usb"]
+    assert theirs == {top / "bound/shown", top / "file"}
+    run("umount", top / "bound")
+    assert (NoteKind.MOUNT_ABSENT, top / "bound") in notes_of(driver.back_up(Outcome.INCOMPLETE))
+
+
+@needs_root
+def test_a_disk_is_not_missed_once_the_plan_stays_on_one_file_system(driver):
+    with small_disk(driver.source / "usb"):
+        driver.create()
+    driver.select(one_file_system=True)
+    driver.back_up()
+
+
+def test_snapshots_of_snapper_and_timeshift_are_left_out_by_default(driver):
+    copies = ".snapshots/7/snapshot/a", "timeshift/snapshots/b/c", "timeshift-btrfs/snapshots/d/e"
+    fill(driver.source, *copies, ".snapshots/7/info.xml", "code/.snapshots/TestOne")
+    driver.create().back_up()
+    files = [path for path in driver.stored() if (driver.source / path).is_file()]
+    assert files == [".snapshots/7/info.xml", "code/.snapshots/TestOne"]
 
 
 def test_a_source_unmounted_during_a_backup_or_before_it_is_missing(driver):

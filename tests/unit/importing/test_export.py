@@ -6,6 +6,8 @@ from datetime import UTC, datetime, time
 
 import pytest
 
+from app.domain.archive import Comment
+from app.domain.borg_rules import BorgRoot
 from app.domain.commands import Commands, Output
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
@@ -14,6 +16,7 @@ from app.domain.location import DriveFolder, Server
 from app.domain.plan import Plan, Preset, Role, Selection, Settings
 from app.domain.schedule import Frequency, Retention, Schedule
 from tests.support.settings_files import save
+from ui.text.problems import describe
 
 WHEN = datetime(2025, 3, 1, 8, 30, 15, 123456, UTC)
 SERVER = Server("nas.invalid", "/./bórg", "me", 2222, b"/keys/\xff", "/opt/borg-1.4", 50_000, True)
@@ -22,7 +25,17 @@ EVERYTHING = Plan(
     WHEN,
     Settings(
         "Café <b>",
-        Selection((b"/data/\xff\n",), (b"/data/[x]",), ("*.é",), (Preset.GAMES,), 1000, True),
+        Selection(
+            (b"/data/\xff\n", b"/home/*"),
+            (b"/data/[x]",),
+            ("*.é",),
+            (Preset.GAMES,),
+            1000,
+            True,
+            wildcards=(b"/home/*",),
+            borg_rules=("+ sh:home/*/é", "- re:^home"),
+            borg_roots=(BorgRoot(b"/home/*", b"home"),),
+        ),
         Schedule(Frequency.WEEKLY, 5, time(3, 15), 4, 28, True, True),
         Retention(False, 1, 2, 3, 4, 5),
         compression="zstd,7",
@@ -32,6 +45,7 @@ EVERYTHING = Plan(
         commands=Commands("one\ntwo", "after", "failed", (Output("shop.sql", "dump"),), 60),
         checks=False,
         parity=7,
+        uncovered=("zfs",),
     ),
     (
         Destination(
@@ -89,6 +103,15 @@ def test_a_strange_program_for_the_server_needs_approval(service, tmp_path):
         service.plans.remove(EVERYTHING.id)
 
 
+CAUSES = {
+    "destinations 1 server host": Reason.ADDRESS_INVALID,
+    "settings name": Reason.NAME_INVALID,
+    "settings retention daily": Reason.RETENTION_INVALID,
+    "settings schedule hours": Reason.SCHEDULE_INVALID,
+    "settings selection borg_rules": Reason.PATTERN_MALFORMED,
+}
+
+
 @pytest.mark.parametrize(
     ("way", "value"),
     [
@@ -105,6 +128,7 @@ def test_a_strange_program_for_the_server_needs_approval(service, tmp_path):
         ("settings schedule hours", 10**30),
         ("settings selection sources", "/data"),
         ("settings selection patterns", ["\ud800"]),
+        ("settings selection borg_rules", ["R /etc"]),
         ("settings selection max_file_size", -1),
     ],
 )
@@ -117,4 +141,31 @@ def test_one_bad_value_refuses_the_whole_file(service, read, way, value):
     part[last] = value
     with pytest.raises(HaypileError) as raised:
         read(json.dumps(data))
-    assert raised.value.reason is Reason.IMPORT_DAMAGED
+    problem = raised.value.problem
+    assert problem.reason is CAUSES.get(way, Reason.IMPORT_DAMAGED)
+    assert "config.yaml" in describe(problem) + problem.detail
+    assert "fix." not in problem.detail
+
+
+def test_an_export_of_version_1_is_read_whole(service, read):
+    old = replace(EVERYTHING.settings, selection=Selection((b"/data/*",), presets=()), uncovered=())
+    data = json.loads(service.imports.export([replace(EVERYTHING, settings=old)]))
+    settings = data["plans"][0]["settings"]
+    del settings["uncovered"]
+    for key in ("wildcards", "borg_rules", "borg_roots"):
+        del settings["selection"][key]
+    assert read(json.dumps(data | {"haypile-export": 1}))[0].plan.settings == old
+
+
+def test_a_comment_is_of_version_1_only_if_that_can_hold_the_plan():
+    plain = Settings("p", Selection((b"/a/*",), presets=()))
+    newer = [
+        Settings("p", Selection((b"/a",))),
+        replace(plain, uncovered=("zfs",)),
+        replace(plain, selection=replace(plain.selection, wildcards=(b"/a/*",))),
+        replace(plain, selection=replace(plain.selection, borg_rules=("+ sh:a",))),
+    ]
+    for settings in (plain, *newer):
+        text = Comment(settings, (), True).to_text()
+        assert json.loads(text)["haypile"] == (1 if settings is plain else 2)
+        assert Comment.from_text(text).settings == settings

@@ -8,6 +8,7 @@ from contextlib import closing
 from datetime import time
 
 import pytest
+from borg.helpers import replace_placeholders
 
 from app.desktop.folders import Folders
 from app.domain.importing import Caveat, ImportNote
@@ -59,7 +60,7 @@ def test_vorta_on_a_server_with_presets_and_what_is_lost(read, home):
         "repo": {"url": "ssh://u1@backup.invalid:23/./borg", "extra_borg_arguments": arguments},
         "ssh_key": "id_backup",
         "exclude_patterns": None,
-        "exclude_if_present": "CACHEDIR.TAG\n.skip",
+        "exclude_if_present": "[x] CACHEDIR.TAG\n[x] .skip",
         "schedule_mode": "fixed",
         "schedule_fixed_hour": 0,
         "schedule_fixed_minute": 5,
@@ -83,6 +84,56 @@ def test_vorta_on_a_server_with_presets_and_what_is_lost(read, home):
         ImportNote(Caveat.COMMANDS),
         ImportNote(Caveat.OPTION, "--umask 027"),
     )
+
+
+@pytest.mark.parametrize(("version", "presets"), [(19, (Preset.NOBACKUP,)), (23, ())])
+def test_a_bare_marker_counts_only_for_a_vorta_that_used_it(read, tmp_path, version, presets):
+    profile = VORTA | {"exclude_if_present": ".nobackup", "ExclusionModel": []}
+    with closing(open_vorta_database(tmp_path / "settings.db", profile)) as database:
+        database.execute(f"CREATE TABLE schemaversion AS SELECT {version} AS version")
+    exported = profile | {"SchemaVersion": {"version": version}}
+    for content in (exported, (tmp_path / "settings.db").read_bytes()):
+        assert read(content)[0].plan.settings.selection.presets == presets
+
+
+@pytest.mark.parametrize(
+    ("more", "uncovered"),
+    [
+        ("zfs:\nbtrfs: {}\nlvm: {snapshot_size: 5G}", ("btrfs", "zfs", "lvm")),
+        ("hooks:\n  zfs:", ("zfs",)),
+        ("influxdb_databases: [{name: a}]", ("influxdb_databases",)),
+        ("patterns_from: [gone]", ("gone",)),
+        ("patterns: ['+ re:(']", ("+ re:(",)),
+        ("extra_borg_options: {create: --x secret, prune: -v}", ("extra_borg_options: create",)),
+        ('before_backup: ["dump\\u200b"]', ("commands",)),
+        ("read_special: false\nhealthchecks: {ping_url: x}", ()),
+    ],
+)
+def test_data_that_cannot_be_covered_stays_with_the_plan(read, more, uncovered):
+    assert read(BORGMATIC + more)[0].plan.settings.uncovered == uncovered
+
+
+def test_vortas_own_arguments_are_followed_or_stay_with_the_plan(read):
+    repo = VORTA["repo"] | {"create_backup_cmd": "-x --exclude-caches --pattern=+secret"}
+    settings = read(VORTA | {"repo": repo})[0].plan.settings
+    assert settings.selection.one_file_system
+    assert Preset.CACHEDIR_TAG in settings.selection.presets
+    assert settings.uncovered == ("borg create --pattern",)
+
+
+def test_placeholders_are_filled_in_as_by_borg(read):
+    path = "/b/{hostname}/{fqdn}/{reverse-fqdn}/{user}/{borgmajor}/{{user}}"
+    for content in (borgmatic_config("/a", f"'{path}'"), vorta_profile("/a", path)):
+        assert read(content)[0].plan.destinations[0].address.decode() == replace_placeholders(path)
+    (changing,) = read(borgmatic_config("/a", "'/b/{now:%Y}'"))
+    assert subjects(changing, Caveat.DESTINATION) == ["/b/{now:%Y}"]
+    (remote,) = read(borgmatic_config("/a", "nas.invalid:b", "remote_path: borg{borgmajor}"))
+    assert remote.plan.destinations[0].location.remote_borg == "borg1"
+
+
+def test_a_passphrase_in_a_credential_file_becomes_a_command_to_approve(read):
+    (found,) = read(BORGMATIC + "encryption_passphrase: '{credential file \"/a b\"}'")
+    assert found.to_approve == ((Caveat.PASSWORD_COMMAND, "cat '/a b'"),)
 
 
 def test_the_database_of_a_running_vorta_reads_like_its_exports_and_stays_as_it_is(read, home):
@@ -164,7 +215,8 @@ def test_borgmatic_with_sections_includes_constants_and_variables(read, tmp_path
     assert found.hints[0][1].password == "0123"
     assert settings.commands.before == "echo $TOKEN ${WHO}"
     assert settings.commands.after == 'if [ "$HAYPILE_OUTCOME" = succeeded ]; then\nreport\nfi'
-    assert subjects(found, Caveat.DATA_NOT_COVERED) == ["postgresql_databases"]
+    assert [each.name for each in settings.commands.outputs] == ["postgresql-shop.dump"]
+    assert settings.uncovered == ("relative",)
     assert subjects(found, Caveat.SOURCE) == ["relative"]
     assert subjects(found, Caveat.EXCLUSION_FILE) == ["gone"]
     assert subjects(found, Caveat.DESTINATION) == ["sftp://me@nas.invalid/b"]

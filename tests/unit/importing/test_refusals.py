@@ -31,7 +31,7 @@ FILES = {
     "no plans": ([], Reason.IMPORT_EMPTY),
     "cut YAML": (BORGMATIC[: BORGMATIC.index("iso")], Reason.IMPORT_DAMAGED),
     "a word for a number": (BORGMATIC + "keep_weekly: many", Reason.IMPORT_DAMAGED),
-    "Python's tags": (BORGMATIC + "a: !python/object:os.system x", Reason.IMPORT_DAMAGED),
+    "Python's tags": (BORGMATIC + "a: !python/object:os.system x", Reason.IMPORT_SYNTAX),
     "a list for a name": (vorta_profile("/a", "/b", name=["x"]), Reason.IMPORT_DAMAGED),
     "an unset variable": (borgmatic_config("${UNSET_X}/a", "/b"), Reason.IMPORT_VARIABLE),
     "itself included": (BORGMATIC + "<<: !include config.yaml", Reason.IMPORT_TOO_COMPLEX),
@@ -39,7 +39,7 @@ FILES = {
     "deep JSON": ("[" * 100_000, Reason.IMPORT_TOO_COMPLEX),
     "many plans": ([pika_backup("/a", "/b")] * 201, Reason.IMPORT_TOO_COMPLEX),
     "long YAML": (BORGMATIC + "#" * 600_000, Reason.FILE_TOO_LARGE),
-    "a newer export": ({"haypile-export": 2}, Reason.IMPORT_TOO_NEW),
+    "a newer export": ({"haypile-export": 3}, Reason.IMPORT_TOO_NEW),
 }
 
 
@@ -54,6 +54,35 @@ def refusal(read, *arguments):
 def test_it_is_refused_by_name(read, kind):
     content, reason = FILES[kind]
     assert refusal(read, content) is reason
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("\tkeep_weekly: 1", "a tab"),
+        ("  keep_weekly: 1", "indentation"),
+        ("encryption_passphrase: *secret", "starts with *"),
+        ("encryption_passphrase: @secret", "starts with @"),
+        ("encryption_passphrase: !secret", "starts with !"),
+        ("encryption_passphrase: secret: 1", "colon"),
+        ('encryption_passphrase: "\\ysecret"', "backslash"),
+        ("encryption_passphrase: secret\x07", "control character"),
+        ("secret", "without its colon"),
+    ],
+)
+def test_a_mistake_in_yaml_is_named_with_its_line_and_never_quoted(read, line, cause):
+    with pytest.raises(HaypileError) as raised:
+        read(f"{BORGMATIC}{line}\nkeep_monthly: 1\n")
+    problem = raised.value.problem
+    assert f"line {BORGMATIC.count(chr(10)) + 1}." in describe(problem)
+    assert cause in problem.detail
+    assert "secret" not in problem.detail
+
+
+def test_a_mistake_in_json_is_named_with_its_line(read):
+    with pytest.raises(HaypileError) as raised:
+        read('{"SourceFileModel": [],\n"name": oops}')
+    assert "mistake in line 2" in describe(raised.value.problem)
 
 
 def test_json_is_refused_wherever_it_is_cut(read):

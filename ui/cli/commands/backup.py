@@ -45,9 +45,10 @@ def command(
         return service.backups.start(service.plans.get(run.plan_id), options, run.repository_id)[0]
 
     ended = passwords.wait_for_runs(cli, jobs, restart)
-    runs_by_plan = ([one.run for one in ended if one.run.plan_id == plan.id] for plan in plans)
+    tried = [one.run for one in ended if not one.run.was_skipped]
+    runs_by_plan = ([run for run in tried if run.plan_id == plan.id] for plan in plans)
     code = after_backup.report_and_eject(cli, ended, as_json)
-    return max(code, *map(exits.of_plan, runs_by_plan))
+    return max(code, Exit.attention_if(len(tried) < len(ended)), *map(exits.of_plan, runs_by_plan))
 
 
 def _chosen_plans(cli: CliContext, name: str | None) -> list[Plan]:

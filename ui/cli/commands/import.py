@@ -7,7 +7,7 @@ import click
 from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
-from ui.cli import console, exits, passwords
+from ui.cli import advice, console, exits, passwords
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option
@@ -16,7 +16,13 @@ from ui.cli.settings_report import print_settings, settings_record
 from ui.text import formats, import_notes
 from ui.text.translate import _
 
-_NO_KEYRING = (Reason.KEYRING_ABSENT, Reason.KEYRING_LOCKED)
+_NO_KEYRING = (
+    Reason.KEYRING_ABSENT,
+    Reason.KEYRING_NOT_STARTED,
+    Reason.KEYRING_LOCKED,
+    Reason.KEYRING_REFUSED,
+    Reason.KEYRING_SILENT,
+)
 
 
 @click.command(
@@ -61,6 +67,8 @@ def command(
     for each in [] if dry_run else wanted:
         if cli.service.approvals.unapproved(each.plan):
             exits.explain(Problem(Reason.COMMANDS_UNAPPROVED, subject=each.plan.name))
+        for line in advice.about_uncovered(each.plan):
+            console.message(line)
     for line in import_notes.advice(wanted):
         console.message(line)
     if dry_run or not wanted:

@@ -43,6 +43,8 @@ def _print(status: PlanStatus, now: datetime) -> None:
     if change := status.mass_change:
         lines[:0] = advice.about_mass_change(status.plan, change, now)
     lines[:0] = advice.about_mounts(status.plan, status.mounts, now)
+    if status.cause is Cause.IMPORT_UNANSWERED:
+        lines[1:1] = advice.about_uncovered(status.plan)
     for line in lines:
         console.result(f"  {line}")
     for each in status.destinations:

@@ -189,12 +189,14 @@ class ImportDialog(Dialog):
 def _summary(candidate: ImportCandidate) -> list[str]:
     plan, settings = candidate.plan, candidate.plan.settings
     selection = settings.selection
-    sources = ", ".join(formats.first_few(selection.sources, _SOURCES_NAMED, formats.path))
+    names = [*map(formats.path, selection.sources)]
+    names += [formats.text(each.name) for each in settings.commands.outputs]
+    sources = ", ".join(formats.first_few(names, _SOURCES_NAMED, str))
     lines = [_("Backs up {folders}").format(folders=sources)] if sources else []
     lines += [_("To {place}").format(place=formats.path(d.address)) for d in plan.destinations]
     if plan.role is not Role.ACTIVE:
         return [*lines, _("Restore only")]
-    count = len(selection.patterns) + len(selection.excluded_paths) + len(selection.presets)
+    count = selection.exclusion_count + len(selection.presets)
     timing = (
         schedule.frequency(settings.schedule),
         ngettext("{count} exclusion", "{count} exclusions", count),

@@ -17,6 +17,7 @@ _BY_CAUSE = {
     Cause.CHECK_FAILED: ("shield-alert", Tone.WARNING),
     Cause.COMMAND_FAILED: ("shield-alert", Tone.WARNING),
     Cause.COMMANDS_UNAPPROVED: ("shield-alert", Tone.WARNING),
+    Cause.IMPORT_UNANSWERED: ("shield-alert", Tone.WARNING),
     Cause.FILLING_UP: ("shield-alert", Tone.WARNING),
     Cause.PRUNING_FAILED: ("shield-alert", Tone.WARNING),
 }

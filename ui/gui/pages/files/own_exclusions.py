@@ -21,7 +21,7 @@ from ui.gui.widgets.labels import heading, hint
 from ui.gui.widgets.layout import STRETCH, add_to, row
 from ui.gui.widgets.pickers import DropCard, pick_file, pick_files, pick_folder
 from ui.gui.widgets.table import Column, Table
-from ui.text import formats
+from ui.text import formats, import_notes
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -51,6 +51,7 @@ class OwnExclusionsCard(DropCard):
         self._survey: Survey | None = None
         self._first_source: bytes | None = None
         self._just_added = ""
+        self._just_imported: list[str] = []
         self.table = Table[Exclusion](
             _("Your own exclusions"),
             [
@@ -81,6 +82,7 @@ class OwnExclusionsCard(DropCard):
 
     def start_over(self) -> None:
         self._reading.cancel()
+        self._just_imported = []
         self._just_added = ""
         self.pattern.clear()
         self.message.say("")
@@ -96,6 +98,10 @@ class OwnExclusionsCard(DropCard):
         self._empty.setVisible(not rows)
         if survey and self._just_added in selection.patterns:
             self._report(Exclusion(self._just_added))
+        if survey and self._just_imported and set(self._just_imported) <= survey.patterns.keys():
+            if idle := [one for one in self._just_imported if not survey.patterns[one].entries]:
+                self.message.say(import_notes.idle_lines(idle), Tone.WARNING)
+            self._just_imported = []
 
     def _amount(self, exclusion: Exclusion) -> Amount | None:
         if self._survey is None:
@@ -171,6 +177,7 @@ class OwnExclusionsCard(DropCard):
             ngettext("Imported {count} pattern.", "Imported {count} patterns.", len(patterns)),
             Tone.MUTED,
         )
+        self._just_imported = patterns
         self._change(adding("patterns", patterns))
 
     def _offer_removal(self) -> None:

@@ -10,6 +10,7 @@ from app.domain.errors import Problem
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.pages.files.advanced import AdvancedCard
+from ui.gui.pages.files.borg_rules import BorgRulesCard
 from ui.gui.pages.files.changes import Change, adding, removing
 from ui.gui.pages.files.measurer import SourceMeasurer
 from ui.gui.pages.files.own_exclusions import OwnExclusionsCard
@@ -28,11 +29,13 @@ class FilesPage(ScrollingColumn):
         self._unsaved = 0
         self._measurer = SourceMeasurer(bridge, self, all_presets=True)
         self.sources = SourcesCard(keep_one=True)
+        self.rules = BorgRulesCard(self._change)
         self.presets = PresetsCard(self._change)
         self.own = OwnExclusionsCard(bridge, self._change)
         self.speed = SpeedCard(bridge, self._save)
         self.advanced = AdvancedCard(self._save)
-        add_to(self.body, self.sources, self.presets, self.own, self.speed, self.advanced, STRETCH)
+        add_to(self.body, self.sources, self.rules, self.presets, self.own)
+        add_to(self.body, self.speed, self.advanced, STRETCH)
         self.sources.added.connect(lambda paths: self._change(adding("sources", paths)))
         self.sources.removed.connect(lambda paths: self._change(removing("sources", paths)))
         self._measurer.changed.connect(self._show_sizes)
@@ -54,6 +57,7 @@ class FilesPage(ScrollingColumn):
     def _show(self) -> None:
         if self._plan and self.isVisible():
             self.presets.show_selection(self._plan.settings.selection)
+            self.rules.show_rules(self._plan.settings.selection.borg_rules)
             self.speed.show_plan(self._plan)
             self.advanced.show_settings(self._plan.settings)
             self._measurer.measure(self._plan.settings.selection, self._plan.id)

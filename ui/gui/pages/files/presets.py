@@ -30,6 +30,10 @@ _PRESETS = {
         _("Their disk images, with everything inside"),
     ),
     Preset.GAMES: (_("Game libraries"), _("Games that can be downloaded again")),
+    Preset.SNAPSHOTS: (
+        _("Snapshots of Snapper and Timeshift"),
+        _("Each is another copy of the whole file system"),
+    ),
     Preset.CACHEDIR_TAG: (
         _("Folders marked with CACHEDIR.TAG"),
         _("Programs put this file in their caches"),

@@ -1,7 +1,7 @@
 """The overview's messages about problems and pauses, each with the buttons that fix it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
@@ -21,6 +21,7 @@ from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import confirm
 from ui.text import formats, mounts
+from ui.text.import_notes import ACCEPT_UNCOVERED
 from ui.text.problems import describe
 from ui.text.status import explanation
 from ui.text.translate import _, ngettext
@@ -78,6 +79,8 @@ class Advice:
         messages += (one for each in status.destinations for one in self._problems_at(plan, each))
         if any(_awaits_approval(each) for each in status.destinations):
             messages.append(self._unapproved(plan))
+        if problem := plan.settings.uncovered_problem:
+            messages.append(self._uncovered(plan, problem))
         messages += (self._missing_mount(plan, each) for each in status.mounts)
         if status.last_backup and status.skipped_files:
             messages.append(self._skipped(status.last_backup))
@@ -131,6 +134,16 @@ class Advice:
         ask = partial(review_commands, self._page, self._bridge, plan.id)
         text = describe(Problem(Reason.COMMANDS_UNAPPROVED))
         return Message(text, Tone.WARNING, [(_("Review commands…"), ask)])
+
+    def _uncovered(self, plan: Plan, problem: Problem) -> Message:
+        edit = partial(self._service.plans.edit, plan.id, partial(replace, uncovered=()))
+        title = _("Count this plan’s backups as complete?")
+        text = _("Haypile then no longer reminds you of these settings: {settings}.")
+        text = text.format(settings=formats.text(problem.subject))
+        accept = partial(self._bridge.save, self._page, edit)
+        ask = partial(confirm, self._page, title, text, _("Confirm"), accept)
+        change = _("Change folders"), self._go_to.files
+        return Message(describe(problem), Tone.WARNING, [change, (ACCEPT_UNCOVERED, ask)])
 
     def _missing_mount(self, plan: Plan, mount: MissingMount) -> Message:
         plans, paths = self._service.plans, [mount.path]
