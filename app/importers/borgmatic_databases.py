@@ -15,7 +15,7 @@ from app.importers.dump_scripts import WRITERS, CannotDumpError, Dump
 from app.importers.fields import Fields
 
 _NOT_ABOUT_THE_DUMP = re.compile(r".*restore.*|analyze_options|password_transport|label")
-_LONGEST_NAME = 40
+_LONGEST_NAME = 64
 
 
 def carry_databases(draft: Draft, config: Fields, base: str, folders: Folders) -> None:
@@ -70,7 +70,8 @@ class _Database:
         return command
 
     def _unused_name(self, parts: tuple[str, ...], ending: str) -> str:
-        words = (re.sub(r"[^\w.-]", "_", part, flags=re.ASCII)[:_LONGEST_NAME] for part in parts)
+        plain = (re.sub(r"[^\w.-]", "_", part).encode() for part in parts)
+        words = (part[:_LONGEST_NAME].decode(errors="ignore") for part in plain)
         stem, taken = "-".join(filter(None, words)), {each.name for each in self._draft.outputs}
         names = (f"{stem}-{n}.{ending}" if n > 1 else f"{stem}.{ending}" for n in count(1))
         return next(name for name in names if name not in taken)

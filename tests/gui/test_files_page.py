@@ -37,7 +37,12 @@ def test_a_preset_shows_what_it_would_leave_out_and_is_saved(user, page, stored)
     user.click("Build output and downloaded packages")
     user.click("The trash")
     user.read("leaves out 7 kB")
-    assert set(stored().presets) == {Preset.CACHES, Preset.CACHEDIR_TAG, Preset.BUILD_OUTPUT}
+    assert set(stored().presets) == {
+        Preset.CACHES,
+        Preset.CACHEDIR_TAG,
+        Preset.SNAPSHOTS,
+        Preset.BUILD_OUTPUT,
+    }
 
 
 def test_a_pattern_says_what_it_matches(user, page, stored):

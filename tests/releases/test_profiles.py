@@ -27,14 +27,27 @@ def profile(request, tmp_path, monkeypatch):
         yield lambda name: json.loads((TOP / f"{name}.json").read_text())
 
 
+def assert_same(now, then):
+    """Except for keys that are newer than the release, which must be empty."""
+    if isinstance(then, dict):
+        assert not any(now[key] for key in now.keys() - then.keys())
+        for key, value in then.items():
+            assert_same(now[key], value)
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_same(*pair)
+    else:
+        assert now == then
+
+
 def names_in_clear():
     state = contents(TOP / "home/.cache") | contents(TOP / "home/.local")
     return [name for name, data in state.items() if b"PRIVATE-letter" in data]
 
 
 def test_it_opens_whole_and_goes_on(profile, haypile, tmp_path):
-    assert haypile("set", "Home", "--json").json == profile("settings")
-    assert haypile("export").json["plans"] == profile("export")["plans"]
+    assert_same(haypile("set", "Home", "--json").json, profile("settings"))
+    assert_same(haypile("export").json["plans"], profile("export")["plans"])
     (status,) = haypile("status", "--json", code=1).json
     assert status["mass_change"] == profile("status")[0]["mass_change"]
     listed = haypile("list", "Home", "--json").json
@@ -82,4 +95,4 @@ def test_its_parity_repairs_and_its_export_is_imported(profile, haypile, tmp_pat
     monkeypatch.setenv("HOME", str(tmp_path / "new"))
     haypile("import", TOP / "export.json", code=1)  # Its commands wait for approval.
     (plan,) = haypile("export").json["plans"]
-    assert plan["settings"] == profile("export")["plans"][0]["settings"]
+    assert_same(plan["settings"], profile("export")["plans"][0]["settings"])

@@ -79,12 +79,12 @@ def test_random_rules_take_the_files_that_borg_takes(top):
         rules = [random_rule(chance, start) for _ in range(chance.randint(1, 5))]
         selection = imported(top, sources, rules)
         ours, theirs = walked(selection), listed_by_borg(top, sources, rules)
-        if not selection.borg_rules:
-            # As our own exclusions, the rules yield to a source that they would leave out whole.
-            tops = [Path(os.fsdecode(each)) for each in selection.tops]
-            empty = [each for each in tops if not any(each in path.parents for path in theirs)]
-            ours = {path for path in ours if not any(each in path.parents for each in empty)}
-        assert ours == theirs, (seed, sources, rules)
+        assert theirs <= ours, (seed, sources, rules)
+        # We may still back up a source that the rules leave out whole.
+        reached = {folder for path in theirs for folder in path.parents}
+        unreached = {Path(os.fsdecode(each)) for each in selection.tops} - reached
+        more = [path for path in ours - theirs if unreached.isdisjoint(path.parents)]
+        assert not more, (seed, sources, rules)
 
 
 @pytest.mark.parametrize(

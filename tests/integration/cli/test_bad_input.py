@@ -56,7 +56,7 @@ def test_an_unknown_plan_is_named_safely(haypile, line):
         (["--every", "fortnight"], "not a valid schedule"),
         (["--time", "25:00"], "--time"),
         (["--keep-last", "0"], "--keep-last"),
-        (["--keep-last", "9" * 30], "rule for old backups"),
+        (["--keep-last", "9" * 30], "not in the range"),
         (["--keep-all", "--keep-last", "2"], "--keep-all"),
         (["--compression", "zstd,99"], "not a known compression"),
         (["--threads", "0"], "--threads"),

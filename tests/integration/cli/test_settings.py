@@ -24,7 +24,7 @@ def test_every_setting_can_be_changed_and_changed_back(change, files, tmp_path):
         "sources": [str(files), str(tmp_path)],
         "patterns": ["*.iso"],
         "excluded_paths": [str(files / "letters")],
-        "presets": ["caches", "trash", "games"],
+        "presets": ["caches", "trash", "snapshots", "games"],
         "max_file_size": 1_610_612_736,
         "one_file_system": True,
         "schedule": {
