@@ -167,6 +167,7 @@ class Reason(StrEnum):
     PRUNING_HELD = "act.pruning-held"
 
     REPOSITORY_DAMAGED = "repair.repository-damaged"
+    CONFIG_DAMAGED = "repair.config-damaged"
     DAMAGE_UNREPAIRED = "repair.damage-unrepaired"
     REPAIR_UNFINISHED = "repair.repair-unfinished"
     CATALOG_DAMAGED = "repair.catalog-damaged"

@@ -41,7 +41,10 @@ def as_paper(key: ExportedKey) -> list[str]:
 
 
 def read_key(data: bytes, path: bytes, repository_id: str) -> bytes:
-    """Parses either form, and returns the key, still encrypted. `path` is only for errors."""
+    """Parses either form, and returns the key, still encrypted. `path` is only for errors.
+
+    With an empty id, it takes the key of any repository.
+    """
     if data.startswith(b"%PDF"):
         raise HaypileError(Reason.NOT_A_KEY, path)
     if len(data) > MAX_KEY_FILE_BYTES:
@@ -53,7 +56,7 @@ def read_key(data: bytes, path: bytes, repository_id: str) -> bytes:
     if "\0" in text:
         raise HaypileError(Reason.FILE_ENCODING, path)
     if header := _FILE_HEADER.search(text):
-        if header[1] != repository_id:
+        if repository_id not in (header[1], ""):
             raise HaypileError(Reason.KEY_FOREIGN, path)
         try:
             return base64.b64decode("".join(text[header.end() :].split()), validate=True)
@@ -69,7 +72,7 @@ def _from_paper(lines: list[str], path: bytes, repository_id: str) -> bytes:
     head = next(filter(None, map(_PAPER_ID.fullmatch, lines)), None)
     if not head or not _checks("/".join(head.groups()[:3]).encode(), head[4]):
         raise HaypileError(Reason.KEY_MISTYPED, path, "id")
-    if not repository_id.startswith(head[2]):
+    if repository_id and not repository_id.startswith(head[2]):
         raise HaypileError(Reason.KEY_FOREIGN, path)
     parts = {int(found[1]): found for found in filter(None, map(_PAPER_LINE.fullmatch, lines))}
     key = b""

@@ -46,6 +46,7 @@ HANDLERS: dict[type, str] = {
     tasks.RunBorg: "repository.terminal:run_on_terminal",
     tasks.ExportKey: "repository.key_management:export_key",
     tasks.ImportKey: "repository.key_management:import_key",
+    tasks.RebuildConfig: "repository.config:rebuild_config",
     tasks.ChangePassword: "repository.key_management:change_password",
     tasks.DeriveLocalKey: "repository.key_management:derive_local_key",
     tasks.LoadPassword: "main:load_password",

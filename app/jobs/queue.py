@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 SECONDS_TO_STOP = 6.0
 """After that long, a stopped job's engine is killed. That costs no more than a checkpoint."""
-_SECONDS_TO_DIE = 4.0
+SECONDS_TO_DIE = 4.0
 _SECONDS_TO_QUIT = 30
 
 
@@ -65,7 +65,7 @@ class _Job(RunningJob, Generic[T]):
             if self.is_running_user_code:
                 continue
             self.kill_engine()
-            if not (self.ended.wait(_SECONDS_TO_DIE) or self.is_running_user_code):
+            if not (self.ended.wait(SECONDS_TO_DIE) or self.is_running_user_code):
                 # It hangs in the kernel. Its thread keeps the lock, and the queue, until it wakes.
                 self._end(None, Problem(Reason.STOPPED))
 

@@ -302,6 +302,14 @@ class ImportKey(RepositoryTask[ImportedKey]):
 
 
 @dataclass(frozen=True)
+class RebuildConfig(RepositoryTask[None]):
+    """For a folder whose `config` is damaged. The repository's id may be unknown."""
+
+    key: bytes = field(default=b"", repr=False)
+    passwords: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
 class ChangePassword(RepositoryTask[None]):
     """Also succeeds if the repository has the new password already."""
 

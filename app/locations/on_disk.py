@@ -1,10 +1,12 @@
 """What a repository's folder tells without a password, a lock or Borg."""
 
 import configparser
+import contextlib
 import os
 import re
 import struct
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,7 +22,7 @@ _ENTRY = struct.Struct("<4xIB32xB")
 _SMALLEST_ENTRY = 9
 _PUT, _NO_KEY = 0, 2
 _OWN_ENTRY = re.compile(
-    rb"README|data|parity|transactions|haypile-reserve|\.haypile-set-up|lock\.(exclusive|roster)"
+    rb"README|data|config\.damaged|parity|transactions|haypile-reserve|\.haypile-set-up|lock\.(exclusive|roster)"
     rb"|config\.old|(config|nonce|(index|hints|integrity)\.\d+)(-\w{8})?(\.tmp)?"
     rb"|lock\.exclusive\.\w+\.tmp"
 )
@@ -61,6 +63,15 @@ def repository_id(folder: bytes) -> str | None:
     return config["id"] if config else None
 
 
+def require_config(folder: bytes) -> None:
+    """For a folder that gave no id. Raises if it has Borg's data, and only lacks its `config`."""
+    with contextlib.suppress(OSError):
+        for segment in islice(Path(os.fsdecode(folder)).glob("data/[0-9]*/[0-9]*"), 3):
+            with segment.open("rb") as file:
+                if file.read(_SEGMENT_MAGIC_BYTES) == b"BORG_SEG":
+                    raise HaypileError(Reason.CONFIG_DAMAGED, folder)
+
+
 def identify(folder: bytes) -> Identity | None:
     """None if the folder is no repository. Raises for one that Borg 1 cannot use."""
     root = Path(os.fsdecode(folder))
@@ -68,6 +79,7 @@ def identify(folder: bytes) -> Identity | None:
     if config is None:
         if os.path.isfile(root / "config" / "id") and os.path.isfile(root / "config" / "version"):
             raise HaypileError(Reason.BORG2_REPOSITORY, folder)
+        require_config(folder)
         return None
     if config.get("version") != "1":
         raise HaypileError(Reason.BORG2_REPOSITORY, folder)

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from itertools import pairwise
 from pathlib import Path
 
 _MAGIC_BYTES = 8
@@ -22,10 +23,10 @@ def payloads(repository):
             at += size
 
 
-def counter_ranges(repository):
+def counter_ranges(*repositories):
     """The AES counters that each ciphertext used up. A copy made by compaction counts once."""
     ranges = []
-    for payload in {payload for _, _, payload in payloads(repository)}:
+    for payload in {payload for each in repositories for _, _, payload in payloads(each)}:
         first = int.from_bytes(payload[_COUNTER])
         ranges.append(range(first, first + (len(payload) - _COUNTER.stop + 15) // 16))
     return sorted(ranges, key=lambda used: used.start)
@@ -36,3 +37,10 @@ def damage_largest_chunk(repository):
     with segment.open("r+b") as file:
         file.seek(start + len(payload) // 2)
         file.write(bytes([payload[len(payload) // 2] ^ 0xFF]))
+
+
+def assert_no_counter_is_reused(*repositories):
+    """Also between copies of one repository."""
+    ranges = counter_ranges(*repositories)
+    assert ranges
+    assert all(one.stop <= other.start for one, other in pairwise(ranges))

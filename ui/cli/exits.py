@@ -11,41 +11,12 @@ from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.run import Outcome, Run
 from app.shortages import problem_of_exception, shortage_behind
 from ui.cli import console
+from ui.cli.hints import HINTS
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
 _MOST_BACKUPS_NAMED = 20
-_GIVE_PASSWORD = _("Run this in a terminal, or set BORG_PASSPHRASE or BORG_PASSCOMMAND.")
-_KEEP_ELSEWHERE = _("Use --password-in file or --password-in nowhere, or set BORG_PASSPHRASE.")
-_HINTS = {
-    Reason.PLAN_UNKNOWN: _("“haypile status” lists the plans."),
-    Reason.BACKUP_UNKNOWN: _(
-        "Give a name from “haypile list”, or a date or time such as “2025-03-31 14:00”."
-    ),
-    Reason.PLAN_ONLY_RESTORES: _("“haypile set PLAN --activate” takes a recovered plan over."),
-    Reason.COMMANDS_UNAPPROVED: _("“haypile approve PLAN” shows them, and asks."),
-    Reason.PRUNING_HELD: _("“haypile status PLAN” says what happened, and what you can do."),
-    Reason.PASSWORD_NEEDED: _GIVE_PASSWORD,
-    Reason.KEYRING_LOCKED: _GIVE_PASSWORD,
-    Reason.KEYRING_NOT_STARTED: _GIVE_PASSWORD,
-    Reason.KEYRING_REFUSED: _("Or use “haypile set PLAN --password-in file”, in a terminal."),
-    Reason.KEYRING_SILENT: _GIVE_PASSWORD,
-    Reason.KEYRING_ABSENT: _KEEP_ELSEWHERE,
-    Reason.KEY_MISSING: _("Use “haypile key import PLAN FILE”, or “connect PLACE --key FILE”."),
-    Reason.HOST_KEY_UNKNOWN: _("“haypile server test ADDRESS” asks; a script gives --fingerprint."),
-    Reason.HOST_KEY_CHANGED: _("If it is: haypile server test ADDRESS --fingerprint SHA256:…"),
-    Reason.SIGN_IN_REFUSED: _("“haypile server key ADDRESS” makes a key; --ssh-key chooses one."),
-    Reason.REMOTE_BORG_FAILED: _("--remote-borg gives its name."),
-    Reason.DESTINATION_ROLLED_BACK: _(
-        "“haypile accept-older-copy PLAN” says what it lacks, and asks."
-    ),
-    Reason.DESTINATION_LOCKED: _("“haypile borg PLAN break-lock” unlocks them."),
-    Reason.DESTINATION_FULL: _(
-        "“haypile set PLAN --keep-last N” and “haypile prune PLAN” free some."
-    ),
-    Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
-}
 
 
 class Exit(IntEnum):
@@ -98,7 +69,7 @@ def explain(problem: Problem) -> None:
         lines = lines[-3:]
     for line in lines:
         console.message("  " + formats.text(line))
-    if hint := _HINTS.get(problem.reason):
+    if hint := HINTS.get(problem.reason):
         console.message(hint)
 
 

@@ -35,8 +35,14 @@ PROBLEMS = {
         "{path} holds no key. Choose an exported key, or a text file with the key’s lines from "
         "a recovery sheet."
     ),
-    Reason.KEY_FOREIGN: _("The key in {path} belongs to other backups. Nothing was changed."),
-    Reason.KEY_DAMAGED: _("The key in {path} is incomplete or damaged. Nothing was changed."),
+    Reason.KEY_FOREIGN: _(
+        "The key in {path} belongs to other backups, so nothing was changed. Choose another "
+        "exported key or recovery sheet."
+    ),
+    Reason.KEY_DAMAGED: _(
+        "The key in {path} is incomplete or damaged, so nothing was changed. Choose another "
+        "exported key, or the recovery sheet."
+    ),
     Reason.KEY_MISTYPED: _(
         "The key’s line “{subject}” is missing or mistyped in {path}. Nothing was changed."
     ),

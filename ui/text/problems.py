@@ -62,8 +62,8 @@ _ABOUT_DESTINATIONS = {
     Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
     Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
     Reason.DESTINATION_DUPLICATE: _(
-        "{path} is already a destination of this plan, or a copy of one. "
-        "For a second set of backups, choose an empty folder."
+        "{path} is already a destination of this plan, or a copy of one. If the backups have "
+        "moved there, change their location instead. For a second set, choose an empty folder."
     ),
     Reason.DESTINATION_OTHER: _(
         "{path} holds other backups than this destination’s, so nothing was changed. "
@@ -113,8 +113,8 @@ _ABOUT_DESTINATIONS = {
         "Reading or writing failed on {place}. Check the cable; the drive itself may be failing."
     ),
     Reason.DESTINATION_REPLACED: _(
-        "The backups on {place} are not this plan’s, so nothing was changed. "
-        "Connect the right drive, or add this one as a new destination."
+        "The backups on {place} are not this plan’s, so nothing was changed. Connect the right "
+        "drive, or add this one as a new destination."
     ),
     Reason.DESTINATION_ROLLED_BACK: _(
         "The backups on {place} are an older copy, which lacks what was stored later. You can "
@@ -126,20 +126,30 @@ _ABOUT_DESTINATIONS = {
     Reason.PAR2_MISSING: _(
         "Parity needs the program par2. Install the package “par2”. Backups go on without it."
     ),
-    Reason.PAR2_FAILED: _("The program par2 failed to make parity on {place}."),
+    Reason.PAR2_FAILED: _(
+        "The program par2 failed to make parity on {place}. Backups go on, and the next one tries "
+        "again."
+    ),
     Reason.PARITY_TOO_NEW: _(
         "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
     ),
     Reason.REPAIR_APPEND_ONLY: _(
-        "The backups on {place} are append-only, which forbids the rest of the repair. "
-        "Switch that off, then repair again."
+        "The backups on {place} are append-only, which forbids the rest of the repair. Ask your "
+        "host to switch that off, or for a folder run “haypile borg PLAN config :: append_only "
+        "0”. Then repair again."
     ),
     Reason.REPAIR_UNSIGNED: _(
-        "The archive “{subject}” on {place} has no valid signature, so Borg’s repair would delete "
-        "it. If you trust it, sign it with “borg upgrade --archives-tam”, then repair again."
+        "The archive “{subject}” on {path} has no valid signature, so Borg’s repair would delete "
+        "it. If you trust it, run “haypile borg PLAN upgrade --archives-tam ::”, then repair "
+        "again."
     ),
     Reason.REPAIR_UNFINISHED: _(
         "A repair on {place} was not finished. Until it is, nothing is backed up or removed there."
+    ),
+    Reason.CONFIG_DAMAGED: _(
+        "The file “config” of the backups in {path} is damaged or missing. If they have parity or "
+        "no password, check and repair them. Otherwise import their key, from an exported key "
+        "file or a recovery sheet."
     ),
     Reason.DAMAGE_UNREPAIRED: _(
         "A check found damage on {place}. Until it is repaired, nothing is removed there, "
@@ -155,8 +165,8 @@ _ABOUT_RESTORING = {
     Reason.NO_BACKUPS: _("There are no backups yet."),
     Reason.BACKUP_UNKNOWN: _("No backup matches “{subject}”."),
     Reason.BACKUP_PROTECTED: _(
-        "That backup cannot be deleted. Haypile keeps the newest complete backup, "
-        "pinned ones, and those that others made."
+        "That backup cannot be deleted. Haypile keeps the newest complete backup, pinned ones, "
+        "and those that others made. Unpin it, or make a newer one."
     ),
     Reason.PATH_NOT_IN_BACKUP: _("{path} is not in this backup. Look in another, or search."),
     Reason.PATH_IN_NO_PLAN: _(
@@ -167,11 +177,12 @@ _ABOUT_RESTORING = {
         "At most {subject} items can be erased at once. Select fewer, or the folder that has them."
     ),
     Reason.ERASE_EVERYTHING: _(
-        "That is all that this plan backs up. To be rid of all its backups, "
-        "remove the plan and delete the destination’s folder."
+        "That is all that this plan backs up. To be rid of all its backups, remove the plan and "
+        "delete the destination’s folder, unless other plans or programs use that too."
     ),
     Reason.TARGET_UNUSABLE: _(
-        "Haypile cannot restore into {path}. Choose a folder that you may write to."
+        "Haypile cannot restore into {path}. Choose a folder that you may write to, outside the "
+        "backups and Haypile’s own folders."
     ),
     Reason.TARGET_FULL: _(
         "There is not enough space for the restored files. Free some, or restore elsewhere."
@@ -185,9 +196,10 @@ _ABOUT_RESTORING = {
     ),
     Reason.MOUNT_FAILED: _("The backups could not be opened as a folder. You can still restore."),
     Reason.UNMOUNT_FAILED: _(
-        "The backups in {path} could not be closed. Close the files that are open there first."
+        "The system refused to close the backups in {path}. Unmount that folder as administrator, "
+        "or log out."
     ),
-    Reason.OPEN_FAILED: _("No program could open {path}."),
+    Reason.OPEN_FAILED: _("No program could open {path}. Restore it, and open it from there."),
     Reason.CATALOG_DAMAGED: _(
         "The list of files was damaged. Haypile rebuilds it from the destination; "
         "the backups are not affected."

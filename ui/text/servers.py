@@ -31,7 +31,7 @@ PROBLEMS = {
     Reason.SERVER_UNREACHABLE: _(
         "Haypile cannot reach {place}. Check the network and the address; the server may be down."
     ),
-    Reason.CONNECTION_LOST: _("The connection to {place} was lost."),
+    Reason.CONNECTION_LOST: _("The connection to {place} was lost. Try again."),
     Reason.HOST_KEY_UNKNOWN: _(
         "This computer does not know the server of {path} yet. Its fingerprint is {subject}. "
         "Confirm it, if it is the one that your host publishes."
@@ -58,8 +58,8 @@ PROBLEMS = {
         "and that the key’s line in authorized_keys names exactly this folder."
     ),
     Reason.SERVER_LACKS_BACKUPS: _(
-        "The server answers, but there are no backups at {path}. "
-        "If they have moved, give the destination its new address."
+        "The server answers, but there are no backups at {path}. If they have moved, give the "
+        "destination its new address. If they are gone, add it again."
     ),
     Reason.SERVER_FAILING: _(
         "Reading or writing failed on {place}. Ask whoever runs the server to check its disk."

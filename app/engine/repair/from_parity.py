@@ -11,13 +11,15 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
 from app.engine.parity import par2
 from app.engine.parity.progress import SegmentProgress
+from app.engine.repository.config import rebuild_config
 from app.engine.repository.counter import repair_counter_file
 from app.engine.repository.failures import shows_damage
 from app.engine.repository.folder.repository import FolderRepository
 from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segments import COMMIT_SEGMENT, Segments, write_atomically
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import ParityRepairResult, RepairFromParity
+from app.jobs.tasks import ParityRepairResult, RebuildConfig, RepairFromParity
+from app.locations import on_disk
 from app.locations.config_damage import read_config
 from app.locations.parity_folder import ParityFolder, ParitySet, put_in_place, stamp_of
 
@@ -30,6 +32,9 @@ def repair_from_parity(task: RepairFromParity, parent: ParentConnection) -> Pari
     folder, progress = ParityFolder(task.repo.address), SegmentProgress(parent, Phase.USING_PARITY)
     folder.require_known_version()
     repaired: int = _repair_config(folder, task.repo.id)
+    if not on_disk.repository_id(task.repo.address):
+        rebuild_config(RebuildConfig(task.repo), parent)
+        repaired += 1
     unopened = FolderRepository(task.repo)
     with unopened.connect(parent.lock_waiter(), exclusive=True, as_found=True) as repository:
         segments = Segments(repository, progress.tick)

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from borg.archive import Archive, Statistics
 from borg.cache import SecurityManager
 from borg.constants import LIST_SCAN_LIMIT
-from borg.crypto.key import PlaintextKey
+from borg.crypto.key import PlaintextKey, RepoKeyNotFoundError
 from borg.helpers import IntegrityError, Manifest, ignore_invalid_archive_tam
 from borg.locking import LockTimeout
 from borg.repository import Repository as BorgRepository
@@ -30,6 +30,7 @@ from app.engine.repository.chunks import (
     UnreadableError,
 )
 from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.key_file import key_from_file
 from app.engine.repository.lock_owners import LockOwners
 from app.engine.repository.security import SecurityRecord
 from app.jobs.tasks import RepoSpec
@@ -233,6 +234,10 @@ class Repository(ABC):
         known_key = None if writing else getattr(self, "key", None)
         try:
             self.manifest, key = Manifest.load(self.borg, (operation,), key=known_key)
+        except RepoKeyNotFoundError:
+            if writing or not (key := key_from_file(self.borg, spec.password)):
+                raise
+            self.manifest, key = Manifest.load(self.borg, (operation,), key=key)
         except Exception:
             self._require_unchanged()
             raise

@@ -102,7 +102,8 @@ def problem_of_borg(error: Exception, spec: RepoSpec) -> Problem | None:
         if kind.__module__.startswith("borg") and (reason := BY_BORG_NAME.get(kind.__name__)):
             if reason is Reason.PASSWORD_WRONG and spec.password is None:
                 reason = Reason.PASSWORD_NEEDED
-            return Problem(reason, spec.address, detail=str(error))
+            # Borg's words blame variables that we never set.
+            return Problem(reason, spec.address, detail="" if reason.needs_password else str(error))
     return None
 
 

@@ -5,15 +5,14 @@ A key is tested in memory before anything is written, and Borg writes it by rena
 
 import base64
 import contextlib
+import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from borg.crypto.key import (
     KeyBlobStorage,
     KeyfileKey,
-    KeyfileNotFoundError,
     Passphrase,
     identify_key,
 )
@@ -24,6 +23,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.keys import ExportedKey, ImportedKey
 from app.engine.repository import local_key
 from app.engine.repository.base import Wait
+from app.engine.repository.key_file import key_text
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.locks import fail_if_busy
@@ -49,30 +49,33 @@ def _open_key(repo: RepoSpec) -> tuple[ExportedKey, Any]:
         stored, key = _stored_key(repository), KeyfileKey(repository)
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.address)
-        if _unlock(key, stored.encrypted, [repo.password or ""]) is None:
+        if unlock(key, stored.encrypted, [repo.password or ""]) is None:
             reason = Reason.PASSWORD_NEEDED if repo.password is None else Reason.PASSWORD_WRONG
             raise HaypileError(reason, repo.address)
         return stored, key
 
 
 def import_key(task: ImportKey, parent: ParentConnection) -> ImportedKey:
-    if not _is_well_formed(task.key):
+    if not is_well_formed(task.key):
         raise HaypileError(Reason.KEY_DAMAGED)
     with _connect(task.repo, parent.lock_waiter()) as repository:
         manifest = repository.get(Manifest.MANIFEST_ID)
         kind = identify_key(manifest)
         imported, present = kind(repository), kind(repository)
-        its_password = _unlock(imported, task.key, task.passwords)
+        its_password = unlock(imported, task.key, task.passwords)
         if its_password is None:
             raise HaypileError(Reason.KEY_PASSWORD_NEEDED)
         if not _belongs_to(imported, repository, manifest):
             raise HaypileError(Reason.KEY_FOREIGN)
         stored = _stored_key(repository)
-        in_use = _unlock(present, stored.encrypted, task.passwords) if stored else None
-        if in_use is not None and _secrets(present) == _secrets(imported):
+        in_use = unlock(present, stored.encrypted, task.passwords) if stored else None
+        is_in_place = stored and (stored.in_repository or kind.STORAGE == KeyBlobStorage.KEYFILE)
+        if in_use is not None and is_in_place and _secrets(present) == _secrets(imported):
             return ImportedKey(in_use, written=False)
         # An older export must not bring an older password back.
         password = its_password if task.repo.password is None else task.repo.password
+        if _is_read_only(task.repo) and kind.STORAGE == KeyBlobStorage.REPO:
+            imported.__class__ = KeyfileKey  # Only to save it. See `key_from_file`.
         _write(imported, task.repo, repository, password)
         return ImportedKey(password, written=True)
 
@@ -83,7 +86,7 @@ def change_password(task: ChangePassword, parent: ParentConnection) -> None:
     # Finishing a change that was cut short must not depend on a lock.
     with _connect(repo, None) as repository:
         stored = _stored_key(repository)
-        if stored and _unlock(key := KeyfileKey(repository), stored.encrypted, [task.new]):
+        if stored and unlock(key := KeyfileKey(repository), stored.encrypted, [task.new]):
             _refresh_copies(repo, key, task.new)
             return
     with _connect(repo, waiting, exclusive=True) as repository:
@@ -91,7 +94,7 @@ def change_password(task: ChangePassword, parent: ParentConnection) -> None:
         if not stored:
             raise HaypileError(Reason.KEY_MISSING, repo.address)
         key = identify_key(repository.get(Manifest.MANIFEST_ID))(repository)
-        if _unlock(key, stored.encrypted, (*task.old, "", task.new)) is None:
+        if unlock(key, stored.encrypted, (*task.old, "", task.new)) is None:
             reason = Reason.PASSWORD_WRONG if task.old else Reason.PASSWORD_NEEDED
             raise HaypileError(reason, repo.address)
         _write(key, repo, repository, task.new)
@@ -107,15 +110,14 @@ def _stored_key(repository: Any) -> ExportedKey | None:
     """The key from `config` or from a key file on this computer. None if missing or malformed."""
     try:
         inside = repository.load_key()
-        text = inside or Path(KeyfileKey(repository).find_key()).read_bytes().partition(b"\n")[2]
-        encrypted = base64.b64decode(text)
-    except (KeyfileNotFoundError, ValueError):
+        encrypted = base64.b64decode(inside or key_text(repository) or b"")
+    except ValueError:
         return None
-    is_usable = _is_well_formed(encrypted)
+    is_usable = is_well_formed(encrypted)
     return ExportedKey(repository.id.hex(), encrypted, bool(inside)) if is_usable else None
 
 
-def _is_well_formed(encrypted: bytes) -> bool:
+def is_well_formed(encrypted: bytes) -> bool:
     try:
         unpacker = get_limited_unpacker("key")
         unpacker.feed(encrypted)
@@ -129,7 +131,7 @@ def _is_well_formed(encrypted: bytes) -> bool:
         return False
 
 
-def _unlock(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
+def unlock(key: Any, encrypted: bytes, passwords: Iterable[str]) -> str | None:
     """Loads `key` from `encrypted`, and returns the password that worked, if any."""
     text = base64.b64encode(encrypted)
     tries = dict.fromkeys(passwords)
@@ -150,6 +152,10 @@ def _belongs_to(key: Any, repository: Any, manifest: bytes) -> bool:
     return True
 
 
+def _is_read_only(repo: RepoSpec) -> bool:
+    return not (repo.location.is_remote or os.access(repo.address, os.W_OK))
+
+
 def _write(key: Any, repo: RepoSpec, repository: Any, password: str) -> None:
     target = repository
     if key.STORAGE == KeyBlobStorage.KEYFILE:
@@ -162,5 +168,5 @@ def _write(key: Any, repo: RepoSpec, repository: Any, password: str) -> None:
 def _refresh_copies(repo: RepoSpec, key: Any, password: str) -> None:
     """Updates the key's copies in the parity and on this computer, which the old password opens."""
     local_key.remember(repo.folders, repo.id, password, key)
-    if repo.location.supports_parity:
+    if repo.location.supports_parity and not _is_read_only(repo):
         ParityFolder(repo.address).refresh_config()

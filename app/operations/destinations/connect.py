@@ -4,15 +4,29 @@ import contextlib
 import os
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Inspection
+from app.domain.location import Folder, Inspection
 from app.domain.settings import check_password
 from app.jobs.process import EngineProcess
-from app.jobs.tasks import ExamineRepository, RepositorySummary, RepoSpec
+from app.jobs.tasks import (
+    ExamineRepository,
+    ImportKey,
+    RebuildConfig,
+    RepositorySummary,
+    RepoSpec,
+    Task,
+)
 from app.operations.destinations import key_import, new_repository
 from app.operations.shared.context import Context
+
+T = TypeVar("T")
+
+
+def _run(task: Task[T]) -> T:
+    return EngineProcess(task).run()
 
 
 class Connector:
@@ -63,9 +77,17 @@ class Connector:
         repo = self._repo(inspection, None)
         password = self._passwords.find(repo.id) if typed is None else typed
         contents = key_import.contents_of(path)
-        key_import.import_key(
-            repo, path, contents, [password], lambda task: EngineProcess(task).run()
-        )
+        key_import.import_key(repo, path, contents, [password], _run, ImportKey)
+
+    def rebuild_config(self, folder: bytes, key_file: bytes | None, typed: str | None) -> None:
+        """For backups that no plan has, so that not even their id is known."""
+        repo = RepoSpec(Folder(folder), "", False, self._context.folders, None)
+        if not key_file:
+            _run(RebuildConfig(repo))
+            return
+        password = self._passwords.from_environment() if typed is None else typed
+        contents = key_import.contents_of(key_file)
+        key_import.import_key(repo, key_file, contents, [password], _run, RebuildConfig)
 
     def _repo(self, inspection: Inspection, password: str | None) -> RepoSpec:
         repository_id, folders = inspection.repository_id or "", self._context.folders
@@ -83,7 +105,7 @@ class Connector:
         password = None
         if inspection.encrypted:
             password = self._passwords.find(repository_id) if typed is None else typed
-        contents = EngineProcess(ExamineRepository(self._repo(inspection, password))).run()
+        contents = _run(ExamineRepository(self._repo(inspection, password)))
         if must_protect and not contents.protects_with_password:
             raise HaypileError(Reason.NOT_ENCRYPTED, inspection.address)
         if password:

@@ -1,11 +1,13 @@
 """Puts an exported key back where Borg looks for it."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.key_text import MAX_KEY_FILE_BYTES, read_key
-from app.domain.keys import ImportedKey
-from app.jobs.tasks import ImportKey, RepoSpec
+from app.jobs.tasks import RepoSpec, Task
+
+T = TypeVar("T")
 
 _ABOUT_THE_FILE = (Reason.KEY_DAMAGED, Reason.KEY_FOREIGN, Reason.KEY_PASSWORD_NEEDED)
 
@@ -24,11 +26,13 @@ def import_key(
     path: bytes,
     contents: bytes,
     passwords: Sequence[str | None],
-    run: Callable[[ImportKey], ImportedKey],
-) -> ImportedKey:
+    run: Callable[[Task[T]], T],
+    kind: Callable[[RepoSpec, bytes, tuple[str, ...]], Task[T]],
+) -> T:
+    """`kind` is ImportKey, or RebuildConfig."""
     key = read_key(contents, path, repo.id)
     try:
-        return run(ImportKey(repo, key, (*(each for each in passwords if each is not None), "")))
+        return run(kind(repo, key, (*(each for each in passwords if each is not None), "")))
     except HaypileError as error:
         if error.reason in _ABOUT_THE_FILE:
             raise HaypileError(error.reason, path) from None

@@ -16,7 +16,7 @@ from app.domain.plan import Plan
 from app.domain.settings import check_password
 from app.jobs.process import EngineProcess
 from app.jobs.running_job import RunningJob
-from app.jobs.tasks import ExportKey
+from app.jobs.tasks import ExportKey, ImportKey, RebuildConfig
 from app.operations.destinations import key_import
 from app.operations.shared.operation import Operation
 from app.operations.shared.pending_password import PendingPassword
@@ -65,6 +65,10 @@ class Keys(Operation):
 
         def work(job: RunningJob) -> ImportedKey:
             storage = destination.password_storage
+            if folder := job.unless_stopped(partial(self._lacking_config, destination)):
+                repo = self._access.spec_without_password(destination, folder)
+                tries = (self._passwords.get(destination), typed)
+                key_import.import_key(repo, path, contents, tries, job.run, RebuildConfig)
             repo = job.unless_stopped(partial(self._access.repo_with_current_password, destination))
             # A stored password has opened the repository before. The environment's may be a typo.
             stored = self._passwords.known_good(destination)
@@ -75,6 +79,7 @@ class Keys(Operation):
                     contents,
                     (stored, repo.password, typed),
                     job.run,
+                    ImportKey,
                 )
             if imported.password != repo.password or imported.written:
                 self._passwords.remember(repo.id, imported.password)
@@ -84,6 +89,15 @@ class Keys(Operation):
             return imported
 
         return self._context.jobs.submit(JobKind.OTHER, plan.id, destination.repository_id, work)
+
+    def _lacking_config(self, destination: Destination) -> bytes | None:
+        try:
+            self._access.reach(destination)
+        except HaypileError as error:
+            if error.reason is not Reason.CONFIG_DAMAGED:
+                raise
+            return error.problem.path
+        return None
 
     def change_password(self, plan: Plan, new: str) -> list[Job[PasswordChange]]:
         """One job for each destination that has a password."""

@@ -17,7 +17,7 @@ from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.domain.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
-from app.domain.run import RunKind, Totals
+from app.domain.run import NoteKind, RunKind, Totals
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import ProtectedPaths, RepoSpec, Restore, RestoreReport
 from app.operations.destinations.choice import distance
@@ -112,6 +112,9 @@ class Restores(Operation):
         if restored.problem and restored.problem.reason is not Reason.DESTINATION_ROLLED_BACK:
             raise HaypileError.of(restored.problem)
         for note in restored.notes:
+            if note.kind is NoteKind.DAMAGED:
+                address = plan.at(job.activity.repository_id).address
+                raise HaypileError(Reason.REPOSITORY_DAMAGED, address, detail=note.detail)
             if note.kind.is_shortfall:
                 raise HaypileError(Reason.OPEN_FAILED, path, detail=note.detail)
         copy = restored.paths[0]

@@ -120,6 +120,8 @@ class RepositoryAccess:
         if not self._context.shares.answers(folder):
             return None
         found = on_disk.repository_id(folder)
+        if not found and (on_drive or not drive):
+            on_disk.require_config(folder)
         if found and not destination.accepts(found) and (on_drive or not drive):
             raise HaypileError(Reason.DESTINATION_REPLACED, folder)
         return folder if found and destination.accepts(found) else None

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import sys
+from pathlib import Path
 
 from tests.support.files import noise, write
 from tests.support.plans import refused
@@ -9,6 +11,9 @@ from tests.support.told import is_told
 from tests.support.trees import snapshot
 
 PLAN = "docs"
+PROGRAM = str(Path(sys.executable).with_name("haypile"))
+WITHOUT_PRIVILEGES = ("setpriv", "--bounding-set=-all", "--inh-caps=-all", PROGRAM)
+"""File permissions bind this command, even for root."""
 
 
 class Scenario:
@@ -66,6 +71,9 @@ class Scenario:
         target = to or self.scratch / f"restored-{next(self._numbers)}"
         (run or self.run)("restore", plan, self.source, "--to", target, *options)
         self.compare(target / self.source.name, expected)
+
+    def names(self, plan=PLAN, code=0):
+        return [each["name"] for each in self.run("list", plan, "--json", code=code).json]
 
     def compare(self, restored, expected=None, metadata=True):
         assert snapshot(restored, metadata) == (expected or snapshot(self.source, metadata))

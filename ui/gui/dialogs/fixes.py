@@ -58,7 +58,7 @@ def fixes_for(
             return [(_("Try again"), retry), (_("Edit the server…"), find_again)]
         case reason if reason.needs_password:
             return [password]
-        case Reason.KEY_MISSING:
+        case Reason.KEY_MISSING | Reason.CONFIG_DAMAGED if _has_key(plan, repository_id):
             return [(_("Import key…"), partial(import_key, *arguments))]
         case Reason.KEYRING_LOCKED:
             return [password, (_("Unlock keyring"), ask_keyring)]
@@ -70,6 +70,10 @@ def fixes_for(
             return [(_("Take ownership"), partial(take_ownership, drives[0].uuid))]
     usual = [] if problem.reason.remedy is Remedy.FIX else [(_("Try again"), retry)]
     return _confirmed_fixes(*arguments, problem.reason) or usual
+
+
+def _has_key(plan: Plan, repository_id: str) -> bool:
+    return any(one.encrypted for one in plan.destinations if one.repository_id == repository_id)
 
 
 def _confirmed_fixes(
