@@ -10,6 +10,7 @@ from app.domain.importing import Caveat
 from app.domain.paths import to_text
 from app.importers.draft import Draft
 from app.importers.fields import Fields
+from app.importers.shell_lines import on_its_own
 
 _LEVELS = ("everything", "configuration", "repository", "action")
 """From the outermost to the innermost."""
@@ -24,9 +25,6 @@ _VARIABLES = {
     "output": "HAYPILE_PROBLEM",
 }
 _TOKEN = re.compile(r"""\\\{(\w+)\\\}|(?<!\$)\{(\w+)\}|\\[^']|['"]|\\'""")
-_NEEDS_ITS_OWN_SHELL = re.compile(
-    r"[;&|\n#<(]|\\$|^\s*(\w+=|[!.]\s|(cd|exit|exec|export|set|trap|umask|unset|eval)\b)"
-)
 
 
 class _Hook(NamedTuple):
@@ -41,7 +39,7 @@ def carry_hooks(draft: Draft, config: Fields, base: str, labels: list[str]) -> N
     texts |= {"repository_label": labels[0]} if len(labels) == 1 else {}
 
     def lines_of(fields: Fields, option: str) -> list[str]:
-        return [_on_its_own(_filled(line, texts)) for line in fields.texts(option)]
+        return [on_its_own(_filled(line, texts)) for line in fields.texts(option)]
 
     older = _OLDER_LEVELS.items()
     before = [_Hook(level, lines_of(config, f"before_{step}")) for step, level in older]
@@ -77,11 +75,6 @@ def _afterwards(after: list[_Hook], before: list[_Hook]) -> list[str]:
         is_guarded = condition and hook.lines
         lines += [f"if {condition}; then", *hook.lines, "fi"] if is_guarded else hook.lines
     return lines
-
-
-def _on_its_own(command: str) -> str:
-    """borgmatic gives each command a shell of its own, and only its last status counts."""
-    return f"sh -c {shlex.quote(command)}" if _NEEDS_ITS_OWN_SHELL.search(command) else command
 
 
 def _filled(command: str, texts: Mapping[str, str]) -> str:

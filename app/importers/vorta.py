@@ -1,6 +1,8 @@
 """A Vorta profile, in the shape of its export."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import time
@@ -14,11 +16,15 @@ from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields
 from app.importers.retention import carry_retention
+from app.importers.shell_lines import on_its_own
 from app.importers.ssh_options import with_borg_options
 from app.importers.vorta_presets import installed_presets
 
 _MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60, "weeks": 7 * 24 * 60}
 _LAST_SCHEMA_WITHOUT_TICKS = 20
+_BORGS_STATUS = (
+    "case $HAYPILE_OUTCOME in succeeded) ;; incomplete) returncode=1;; *) returncode=2;; esac"
+)
 _KEEP = {
     "hourly": ("prune_hour", 2),
     "daily": ("prune_day", 7),
@@ -50,7 +56,7 @@ def read(profile: Fields) -> ImportCandidate:
         counts = {period: profile.number(*field) for period, field in _KEEP.items()}
         carry_retention(draft, profile.text("prune_keep_within"), counts)
     draft.set_compression(profile.text("compression"))
-    draft.set_commands(profile.text("pre_backup_cmd"), profile.text("post_backup_cmd"))
+    draft.set_commands(_command(profile, "pre"), _command(profile, "post"))
     for network in profile.groups("WifiSettingModel"):
         if not network.flag("allowed", True):
             draft.note(Caveat.OPTION, f"Wi-Fi: {network.text('ssid')}")
@@ -79,6 +85,19 @@ def _destination(draft: Draft, profile: Fields) -> None:
     draft.add_destination(
         where, DestinationHint("", encrypted, profile.text("password") or None, keyring=item)
     )
+
+
+def _command(profile: Fields, when: str) -> str:
+    """With Vorta's variables, since a script that the command calls may read them too."""
+    if not (command := profile.text(f"{when}_backup_cmd").strip()):
+        return ""
+    plain = unicodedata.normalize("NFKD", profile.text("name")).encode("ascii", "ignore").decode()
+    slug = re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower())
+    names = f'repo_url="$HAYPILE_DESTINATION" profile_name="$HAYPILE_PLAN" profile_slug={slug}'
+    lines = [f"export {names} returncode=0"]
+    if when == "post":
+        lines.append(_BORGS_STATUS)
+    return "\n".join([*lines, on_its_own(command)])
 
 
 def _markers(profile: Fields) -> list[str]:

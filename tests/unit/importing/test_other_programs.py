@@ -76,7 +76,8 @@ def test_vorta_on_a_server_with_presets_and_what_is_lost(read, home):
     assert settings.selection.patterns == ("fm:*/.hay",)
     assert settings.selection.presets == (Preset.CACHEDIR_TAG,)
     assert (settings.schedule.frequency, settings.schedule.at) == (Frequency.DAILY, time(0, 5))
-    assert (settings.retention.enabled, settings.commands.before) == (False, "sync")
+    assert not settings.retention.enabled
+    assert settings.commands.before.endswith("\nsync")
     assert found.notes == (
         ImportNote(Caveat.PRESET, "unknown"),
         ImportNote(Caveat.MARKER, ".skip"),
@@ -119,6 +120,14 @@ def test_vortas_own_arguments_are_followed_or_stay_with_the_plan(read):
     assert settings.selection.one_file_system
     assert Preset.CACHEDIR_TAG in settings.selection.presets
     assert settings.uncovered == ("borg create --pattern",)
+
+
+def test_vortas_commands_get_its_variables(read):
+    command = "false; echo $repo_url $profile_name $profile_slug $returncode"
+    after = read(VORTA | {"post_backup_cmd": command})[0].plan.settings.commands.after
+    ours = {"HAYPILE_DESTINATION": "/b", "HAYPILE_PLAN": "P", "HAYPILE_OUTCOME": "failed"}
+    said = subprocess.check_output(["bash", "-e", "-c", after], env=os.environ | ours, text=True)
+    assert said == "/b P cafe 2\n"
 
 
 def test_placeholders_are_filled_in_as_by_borg(read):
