@@ -41,8 +41,8 @@ class Selection:
     presets: tuple[Preset, ...] = (
         Preset.CACHES,
         Preset.TRASH,
-        Preset.CACHEDIR_TAG,
         Preset.SNAPSHOTS,
+        Preset.CACHEDIR_TAG,
     )
     max_file_size: int | None = None
     one_file_system: bool = False

@@ -92,7 +92,7 @@ def _command(profile: Fields, when: str) -> str:
     if not (command := profile.text(f"{when}_backup_cmd").strip()):
         return ""
     plain = unicodedata.normalize("NFKD", profile.text("name")).encode("ascii", "ignore").decode()
-    slug = re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower())
+    slug = "-".join(re.findall(r"\w+", re.sub(r"[^\w\s-]", "", plain.lower())))
     names = f'repo_url="$HAYPILE_DESTINATION" profile_name="$HAYPILE_PLAN" profile_slug={slug}'
     lines = [f"export {names} returncode=0"]
     if when == "post":
