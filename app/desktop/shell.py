@@ -14,6 +14,7 @@ from typing import IO, Self, cast
 
 from app.domain.commands import Purpose, Script
 from app.domain.errors import HaypileError, Reason
+from app.shortages import shortage_behind
 
 # Without pipefail, `pg_dump | gzip` would pass a truncated dump off as a good one.
 _SHELL = ("bash", "-e", "-o", "pipefail", "-c")
@@ -79,6 +80,8 @@ class Shell:
                 )
                 self._guard(stack)
             except OSError as error:
+                if problem := shortage_behind(error):
+                    raise HaypileError.of(problem) from None
                 raise self._failure(Reason.COMMAND_FAILED, str(error)) from None
             self._stack = stack.pop_all()
         return self

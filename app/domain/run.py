@@ -38,6 +38,8 @@ class NoteKind(StrEnum):
     MOUNT_ABSENT = "mount-absent"
 
     NOT_RESTORED = "not-restored"
+    NAME_REFUSED = "name-refused"
+    """The target's file system does not allow the name."""
     DAMAGED = "damaged"
     NOT_IN_BACKUP = "not-in-backup"
     """Its detail names the last backup that holds the path, if there is one."""
@@ -89,6 +91,7 @@ class NoteKind(StrEnum):
             NoteKind.NEEDS_DISK,
             NoteKind.IN_USE,
             NoteKind.NOT_RESTORED,
+            NoteKind.NAME_REFUSED,
             NoteKind.DAMAGED,
             NoteKind.NOT_IN_BACKUP,
             NoteKind.UNSAFE_PATH,
@@ -164,6 +167,8 @@ class Totals:
     """Files and folders that a restore replaced, and moved to the trash."""
     mounts: int = 0
     """How many of a backup's shortfalls are mounts inside a source."""
+    free: int | None = None
+    """Bytes that the destination had left after a backup, if it told."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import stat
 from typing import BinaryIO, TypeVar
 
 from app.domain.errors import HaypileError, Reason
+from app.shortages import shortage_behind
 
 T = TypeVar("T")
 MAX_PLANS = 200
@@ -70,4 +71,6 @@ def bad_syntax(path: bytes, line: int, cause: str) -> HaypileError:
 
 
 def unreadable(path: bytes, error: Exception) -> HaypileError:
+    if problem := shortage_behind(error):
+        return HaypileError.of(problem)
     return HaypileError(Reason.FILE_UNREADABLE, path, detail=getattr(error, "strerror", "") or "")

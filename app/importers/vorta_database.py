@@ -10,6 +10,7 @@ from contextlib import closing
 from app.domain.errors import HaypileError, Reason
 from app.importers.fields import Fields
 from app.importers.files import damaged, open_regular, unreadable
+from app.shortages import NO_SPACE, temporary_folder
 
 MAGIC = b"SQLite format 3\0"
 MAX_BYTES = 200_000_000
@@ -58,6 +59,9 @@ def _read_copy(path: bytes) -> dict[str, list[_Row]]:
                 if _stamps(real) == before:
                     return _tables(copy, path)
     except OSError as error:
+        if error.errno in NO_SPACE:
+            full = os.fsencode(temporary_folder())
+            raise HaypileError(Reason.TEMPORARY_FOLDER_FULL, full, detail=str(error)) from None
         raise unreadable(path, error) from None
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise damaged(path, str(error)) from None

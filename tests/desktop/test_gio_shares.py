@@ -14,6 +14,7 @@ from app.domain.errors import Reason
 from app.domain.run import Outcome
 from app.locations import on_disk
 from tests.support import stock
+from tests.support.files import contents
 from tests.support.plans import PlanDriver
 from tests.support.privileges import needs_root
 from tests.support.settings_files import pika_backup, save
@@ -92,6 +93,6 @@ def test_pikas_share_is_mounted_when_a_backup_or_a_restore_needs_it(
     unmount()
     driver = PlanDriver.of(service, service.plans.get(plan.id))
     driver.restore(source / "letter", to=tmp_path / "restored")
-    assert [each.read_text() for each in (tmp_path / "restored").rglob("letter")] == ["Dear hay"]
+    assert contents(tmp_path / "restored") == contents(source)
     unmount()
     stock.borg(repository, "check", "--verify-data")

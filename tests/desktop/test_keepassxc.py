@@ -14,8 +14,9 @@ from app.domain.plan import Selection, Settings
 from app.domain.run import BackupOptions, Outcome
 from app.importers import their_passwords
 from app.service import Service
+from tests.support.files import contents
 from tests.support.keepassxc import KeePassXC
-from tests.support.plans import refused
+from tests.support.plans import PlanDriver, refused
 from tests.support.waiting import TIMEOUT, wait_for
 
 pytestmark = pytest.mark.slow
@@ -61,8 +62,9 @@ def results(service, plan):
 
 
 def test_unattended_work_says_what_to_allow_and_then_runs(
-    keepassxc, create, start_tray, clock, haypile
+    keepassxc, create, start_tray, clock, haypile, source, tmp_path
 ):
+    (source / "letter").write_text("Dear hay")
     keepassxc.start()
     clock.now = datetime.now(UTC)
     plan, other = create(), create("Other", PasswordStorage.FILE)
@@ -80,6 +82,8 @@ def test_unattended_work_says_what_to_allow_and_then_runs(
     keepassxc.start(confirms=False)
     one_round(tray)
     assert results(tray, plan)[0] is Outcome.SUCCEEDED
+    PlanDriver.of(tray, plan).restore(to=tmp_path / "restored")
+    assert contents(tmp_path / "restored/source") == contents(source)
 
     name = plan.destinations[0].repository_id
     assert keyring.load(name, may_prompt=False) == SECRET

@@ -23,6 +23,8 @@ from app.domain.schedule import Retention
 from app.domain.status import Health
 from app.service import Service
 from tests.support.desktop import ask_x
+from tests.support.files import contents
+from tests.support.plans import PlanDriver
 from tests.support.waiting import wait_for
 
 SECRET = "pïle of hay 🌾"
@@ -145,7 +147,10 @@ def test_a_keyring_that_hangs_holds_up_no_other_plan(
     finally:
         keyring.send_signal(signal.SIGCONT)
     assert (other.outcome, silent.problem.reason) == (Outcome.SUCCEEDED, Reason.KEYRING_SILENT)
+    (source / "letter").write_text("Dear hay")
     assert back_up(restarted, plan).outcome is Outcome.SUCCEEDED
+    PlanDriver.of(restarted, plan).restore(to=tmp_path / "restored")
+    assert contents(tmp_path / "restored/source") == contents(source)
 
 
 def test_an_entry_of_the_first_release_is_found_and_replaced(collection):

@@ -51,10 +51,16 @@ class DestinationChanges:
         if self.eject is not None:
             for each in added or chosen:
                 destinations.change(plan.id, each.repository_id, self._with_ejecting)
-        for each in unwanted:
-            destinations.remove(plan.id, each.repository_id)
-            text = _("The backups in {folder} stay there.")
-            console.message(text.format(folder=formats.path(each.address)))
+        now = cli.service.plans.get(plan.id)
+        for each in plan.destinations:
+            folder = formats.path(each.address)
+            if not now.has(each.repository_id):
+                console.message(
+                    _("It replaces the destination that was at {folder}.").format(folder=folder)
+                )
+            elif each in unwanted:
+                destinations.remove(plan.id, each.repository_id)
+                console.message(_("The backups in {folder} stay there.").format(folder=folder))
 
     def check(self, cli: CliContext, plan: Plan) -> tuple[list[Destination], list[Destination]]:
         """Changes nothing. Returns the destinations to remove, and those to change."""

@@ -16,7 +16,8 @@ from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
-_MOST_BACKUPS_NAMED = 20
+_MOST_LINES = 20
+_WITH_OUTPUT = (Reason.COMMAND_FAILED, Reason.COMMAND_TIMED_OUT)
 
 
 class Exit(IntEnum):
@@ -64,9 +65,9 @@ def explain(problem: Problem) -> None:
         return
     lines = problem.detail.strip().splitlines()
     if problem.reason is Reason.DESTINATION_ROLLED_BACK:  # The names of the backups that it lacks.
-        lines = formats.first_few(lines, _MOST_BACKUPS_NAMED, str)
+        lines = formats.first_few(lines, _MOST_LINES, str)
     else:
-        lines = lines[-3:]
+        lines = lines[-_MOST_LINES:] if problem.reason in _WITH_OUTPUT else lines[-3:]
     for line in lines:
         console.message("  " + formats.text(line))
     if hint := HINTS.get(problem.reason):

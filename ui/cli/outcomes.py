@@ -41,7 +41,7 @@ def _summary(plan: Plan, run: Run, outcome: str) -> str:
 
 
 def _achievement(run: Run) -> str:
-    if run.kind is RunKind.PRUNE and not run.totals.backups_removed:
+    if run.kind is RunKind.PRUNE and not run.totals.backups_removed and run.totals.added >= 0:
         return _("Nothing to remove")
     if run.kind is RunKind.CHECK:
         return " · ".join([runs.outcome(run), *checks.figures(run)])

@@ -27,7 +27,9 @@ PROBLEMS = {
         "{path} holds no settings of Vorta, Pika Backup, borgmatic or Haypile. "
         "Nothing was imported."
     ),
-    Reason.IMPORT_DAMAGED: _("{path} is cut short or damaged. Nothing was imported."),
+    Reason.IMPORT_DAMAGED: _(
+        "{path} is cut short or damaged, so nothing was imported. Export or save it again."
+    ),
     Reason.IMPORT_SYNTAX: _(
         "{path} has a mistake in line {subject}. Correct it, and import the file again."
     ),
@@ -47,10 +49,12 @@ PROBLEMS = {
     ),
     Reason.IMPORT_EMPTY: _("{path} holds no plan, so there is nothing to import."),
     Reason.IMPORT_PASSWORD_COMMAND: _(
-        "The password command gave no password. Nothing was imported."
+        "The password command gave no password, so nothing was imported. Check that it works by "
+        "itself, or import without running it."
     ),
     Reason.EXPORT_NOT_SAVED: _("Haypile cannot write {path}. Choose another name or folder."),
     Reason.DESTINATION_UNOPENED: _(
-        "Haypile has not opened {place} since the plan was imported. Make a backup there first."
+        "Haypile has not opened {place} since the plan was imported; the first backup does that. "
+        "To restore what is there already, connect to it as existing backups."
     ),
 }

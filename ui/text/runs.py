@@ -49,6 +49,7 @@ _NOTES = {
     NoteKind.LINK_NOT_MADE: _("Restored as a copy, not as a hard link"),
     NoteKind.NAMES_LOCKED: _("Notes on files, which show only with the backups’ password"),
     NoteKind.NOT_RESTORED: _("Could not be restored"),
+    NoteKind.NAME_REFUSED: _("That disk does not allow this name. Restore it to another"),
     NoteKind.DAMAGED: _("Damaged in the backup"),
     NoteKind.STILL_HELD: _("Still holds what was erased"),
     NoteKind.ZEROED: _("Partly zeros since a repair"),

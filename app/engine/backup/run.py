@@ -31,7 +31,7 @@ from app.engine.runtime.capacity import lower_priority, worker_count
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import BACKUP_LOCK_SECONDS, ParentConnection
 from app.engine.source.moves import moved_notes
-from app.jobs.tasks import BackUp, BackupResult
+from app.jobs.tasks import BackUp, BackupResult, LogLine
 
 MAX_FILES_AHEAD = 20_000
 MAX_PASSES = 3
@@ -42,8 +42,10 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
     if task.options.scheduled or task.settings.gentle:
         lower_priority()
     parent.send(Progress(Phase.PREPARING))
-    # With known damage, stock Borg is not used: it would refer to the damaged chunks.
-    is_stock = (task.options.stock_borg or task.settings.stock_borg) and not task.damaged
+    is_stock = task.options.stock_borg or task.settings.stock_borg
+    if is_stock and task.damaged:
+        parent.send(LogLine("Stock Borg is not used: it would refer to the damaged data."))
+        is_stock = False
     repository = repository_for(task.repo)
     with saying_how_much(task, repository, parent), repository.backing_up(is_stock):
         if is_stock:
@@ -167,6 +169,7 @@ class _Pass:
         )
         read, added = so_far.files_read, so_far.added + self._writer.added
         stored, timing = self._repository.size_of_all_archives(), self._stopwatch.timing()
-        totals = Totals(files, size, read, added, stored=stored, timing=timing)
+        free = self._repository.free_space()
+        totals = Totals(files, size, read, added, stored=stored, timing=timing, free=free)
         healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.healed)
         return BackupResult(self._name, totals, tuple(walk.notes), comment.mounts, healed)

@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 def back_up_with_borg_create(
     task: BackUp, repository: Repository, parent: ParentConnection
 ) -> BackupResult:
-    with repository.open(parent.lock_waiter(BACKUP_LOCK_SECONDS)):
+    # For writing, so that Borg finds its cache sound and up to date.
+    with repository.open(parent.lock_waiter(BACKUP_LOCK_SECONDS), writing=True):
         time, order = unused_time(task, repository), next_order(task, repository)
     name = archive_name(task.plan_id, time)
     meter = ProgressMeter(parent, Phase.BACKING_UP)
@@ -65,7 +66,9 @@ def back_up_with_borg_create(
         repository.commit()
         files, size = _index(task, repository, name) or (meter.files, meter.bytes)
         stored = repository.size_of_all_archives()
-    totals = Totals(files, size, borg.files_read, borg.added, stored=stored)
+    totals = Totals(
+        files, size, borg.files_read, borg.added, stored=stored, free=repository.free_space()
+    )
     return BackupResult(name, totals, tuple(walk.notes), comment.mounts)
 
 

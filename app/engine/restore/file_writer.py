@@ -1,7 +1,6 @@
 """Restores one entry that is no folder: under a temporary name first, then under its own."""
 
 import contextlib
-import errno
 import itertools
 import os
 import stat
@@ -22,6 +21,7 @@ from app.engine.restore.attributes import (
     set_attributes,
     set_final_flags,
 )
+from app.engine.restore.refusals import note_on
 from app.engine.restore.system import write_uncached
 from app.engine.restore.temporary import (
     paths_beside,
@@ -30,6 +30,7 @@ from app.engine.restore.temporary import (
     temporary_name,
 )
 from app.engine.runtime.workers import map_in_order
+from app.shortages import NO_SPACE
 
 THREADS_ABOVE = 16 << 20
 HOLES_FROM = 4096
@@ -107,8 +108,8 @@ class FileWriter:
                 None, False, (FileNote(NoteKind.DAMAGED, request.target, str(error)),)
             )
         except OSError as error:
-            note = FileNote(NoteKind.NOT_RESTORED, request.target, error.strerror or "")
-            return WriteResult(None, False, (note,), error.errno in (errno.ENOSPC, errno.EDQUOT))
+            notes = (note_on(request.target, error),)
+            return WriteResult(None, False, notes, error.errno in NO_SPACE)
         finally:
             if self._source.fetches_ahead:
                 self._source.drop(request.positions)

@@ -1,7 +1,6 @@
 """What a restore has achieved, and where it fell short."""
 
 import contextlib
-import errno
 import os
 import time
 from collections import Counter
@@ -13,8 +12,10 @@ from app.domain.errors import Problem, Reason
 from app.domain.paths import is_within, parents, rebased, split
 from app.domain.run import FileNote, NoteKind, Totals
 from app.engine.restore.file_writer import WriteResult
+from app.engine.restore.refusals import note_on
 from app.engine.restore.system import sync_entry, sync_file_system
 from app.jobs.tasks import Restore, RestoreReport
+from app.shortages import NO_SPACE
 
 MAX_NOTES_ON_ATTRIBUTES = 100
 FILES_SYNCED_SINGLY = 20
@@ -86,8 +87,8 @@ class RestoreLog:
             self._syncing = self._thread.submit(self._sync_file_systems, list(self.bases))
 
     def fail(self, path: bytes, error: OSError) -> None:
-        self.note(NoteKind.NOT_RESTORED, path, error.strerror or "")
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        self.notes.append(note_on(path, error))
+        if error.errno in NO_SPACE:
             self._note_full(path)
 
     def warn(self, problem: Problem) -> None:

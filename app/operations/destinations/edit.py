@@ -32,8 +32,6 @@ class Destinations:
         plan.require_active()
         found = inspection.inspect(address, plan.settings.selection.sources)
         plan.refuse_duplicate(found.repository_id, found.address)
-        if any(each.is_unopened and each.address == found.address for each in plan.destinations):
-            raise HaypileError(Reason.DESTINATION_DUPLICATE, found.address)
         return found
 
     def add(
@@ -44,7 +42,10 @@ class Destinations:
         storage: PasswordStorage | None = None,
         encrypt: bool | None = None,
     ) -> Destination:
-        """All or nothing. Options that are not given follow the plan's other destinations."""
+        """All or nothing. Options that are not given follow the plan's other destinations.
+
+        It replaces a destination of that address, whose backups are evidently not there.
+        """
         plan = self._store.get(plan_id)
         found = self.inspect(plan, address)
         encrypted = self._encrypted(plan)
@@ -65,6 +66,14 @@ class Destinations:
             added = replace(made, added=self._context.now())
             self._store.update(plan_id, partial(_with_one_more, added))
             undo.pop_all()
+        for old in plan.destinations:
+            # Drives that are used in turn share their address.
+            if (
+                not old.drive
+                and old.repository_id != added.repository_id
+                and old.location.is_same_place(added.location)
+            ):
+                self.remove(plan_id, old.repository_id)
         self._context.publish(PlansChanged())
         return added
 

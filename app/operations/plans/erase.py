@@ -61,6 +61,7 @@ class Erasing(Operation):
 
     def start(self, plan: Plan, paths: Sequence[bytes], exclude: bool) -> list[Job[EraseReport]]:
         """One job for each destination. Where it does not succeed, the erasure stays pending."""
+        self._context.folders.require_lasting()
         plan = self._context.store.plans.get(plan.id)
         chosen = _checked(plan, paths)
         if exclude:

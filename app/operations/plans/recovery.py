@@ -35,7 +35,13 @@ class Recovery:
         key_file: bytes | None = None,
     ) -> list[Plan]:
         """An exported key is needed only where the destination has none that works."""
-        found = inspection.inspect_existing(address)
+        try:
+            found = inspection.inspect_existing(address)
+        except HaypileError as error:
+            if error.reason is not Reason.CONFIG_DAMAGED:
+                raise
+            self._connector.rebuild_config(error.problem.path, key_file, password)
+            found = inspection.inspect_existing(address)
         if key_file:
             self._connector.import_key(found, key_file, password)
         destination, summary = self._connector.adopt(found, password, storage, must_protect=False)

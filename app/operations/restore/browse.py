@@ -31,7 +31,7 @@ class Browse(Operation):
         found = [
             (plan.role is Role.ACTIVE, stored == spellings[0], len(top), plan.id, stored)
             for plan in self._context.store.plans.all()
-            for top in map(os.path.realpath, plan.settings.selection.sources)
+            for top in map(os.path.realpath, plan.settings.selection.tops)
             for stored in spellings
             if is_within(stored, top)
         ]

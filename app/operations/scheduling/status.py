@@ -10,6 +10,7 @@ from app.domain.destination import Destination
 from app.domain.due import RUNS_NEEDED
 from app.domain.errors import Problem, Reason
 from app.domain.events import Activity, JobKind, Phase
+from app.domain.location import Space
 from app.domain.plan import Plan, Role
 from app.domain.run import NoteKind, Outcome, Run, RunKind
 from app.domain.status import DestinationStatus, Growth, PlanStatus
@@ -98,12 +99,21 @@ class Statuses:
             iter(self._runs.recent(plan.id, 1, destination.repository_id, RunKind.PRUNE)), None
         )
         pruned_since = pruned and (not entry.last_backup or pruned.id > entry.last_backup.id)
+        if destination.location.is_remote:
+            entry = replace(
+                entry, space=_as_told(entry.last_backup, pruned if pruned_since else None)
+            )
+        problem = self._with_missing_source(plan, entry) or _lost_backups(entry, availability)
+        pruning_problem = health.standing_problem([pruned]) if pruned and pruned_since else None
+        is_full = problem and problem.reason is Reason.DESTINATION_FULL
+        if is_full and pruning_problem and pruning_problem.reason is Reason.SERVER_FULL:
+            problem, pruning_problem = pruning_problem, None  # "Free space" would lead nowhere.
         return replace(
             entry,
             waiting=obstacle,
             stored=_stored(entry.last_backup, pruned if pruned_since else None),
-            problem=self._with_missing_source(plan, entry) or _lost_backups(entry, availability),
-            pruning_problem=health.standing_problem([pruned]) if pruned and pruned_since else None,
+            problem=problem,
+            pruning_problem=pruning_problem,
             filling_up=self._is_filling_up(plan, entry, pruned, now),
         )
 
@@ -144,6 +154,14 @@ class Statuses:
             ]
             self._changes[key] = stamp, changes
         return health.is_filling_up(entry.space, changes)
+
+
+def _as_told(backup: Run | None, pruned_since: Run | None) -> Space | None:
+    """A server tells only what is free, so the rest of its disk is taken to be our backups."""
+    if backup is None or backup.totals.free is None:
+        return None
+    freed = -pruned_since.totals.added if pruned_since else 0
+    return Space(backup.totals.free + freed, backup.totals.free + backup.totals.stored)
 
 
 def _stored(backup: Run | None, pruned_since: Run | None) -> int | None:

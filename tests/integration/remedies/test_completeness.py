@@ -25,6 +25,12 @@ NO_REMEDY = {
 }
 
 ELSEWHERE = {
+    Reason.KEYRING_REFUSED: "desktop/test_keepassxc.py"
+    "::test_unattended_work_says_what_to_allow_and_then_runs",
+    Reason.KEYRING_SILENT: "desktop/test_passwords.py"
+    "::test_a_keyring_that_hangs_holds_up_no_other_plan",
+    Reason.SHARE_MOUNT_FAILED: "desktop/test_gio_shares.py"
+    "::test_pikas_share_is_mounted_when_a_backup_or_a_restore_needs_it",
     Reason.DESTINATION_ABSENT: "desktop/with_udisks/test_backups.py"
     "::test_a_drive_pulled_in_mid_run_is_an_interruption_and_the_next_run_carries_on",
     Reason.SERVER_UNREACHABLE: "integration/servers/test_unattended.py"
@@ -38,28 +44,6 @@ ELSEWHERE = {
         "integration/repair/test_guided_repair.py"
         "::test_a_lost_segment_of_data_comes_back_from_the_source_even_after_a_kill",
     ),
-}
-
-PENDING = {
-    Reason.COMMAND_SKIPPED,
-    Reason.DESTINATION_CHANGED,
-    Reason.DESTINATION_FULL,
-    Reason.DESTINATION_ROLLED_BACK,
-    Reason.DESTINATION_UNREADABLE,
-    Reason.IMPORT_SYNTAX,
-    Reason.IMPORT_UNANSWERED,
-    Reason.KEYRING_REFUSED,
-    Reason.KEYRING_SILENT,
-    Reason.LOCAL_STATE_UNWRITABLE,
-    Reason.OUT_OF_DESCRIPTORS,
-    Reason.OUT_OF_MEMORY,
-    Reason.OUT_OF_PROCESSES,
-    Reason.PATTERN_FOR_BORG,
-    Reason.SERVER_FULL,
-    Reason.SETTINGS_DAMAGED,
-    Reason.SHARE_MOUNT_FAILED,
-    Reason.SYSTEM_ERROR,
-    Reason.TEMPORARY_FOLDER_FULL,
 }
 
 _COMPARES_FILES = re.compile(r"\b(snapshot|contents|assert_restores)\(")
@@ -103,7 +87,7 @@ def source_of(file, test):
 
 def test_every_reason_is_followed_or_has_no_remedy(claims):
     followed = {reason for reason, _, _ in claims}
-    assert set(Reason) - followed - NO_REMEDY.keys() - PENDING == set()
+    assert set(Reason) - followed - NO_REMEDY.keys() == set()
     assert followed & NO_REMEDY.keys() == set()
 
 

@@ -62,7 +62,7 @@ def test_another_drive_in_the_same_place_takes_over(scenario):
     shutil.rmtree(scenario.drive)
     stock.borg(scenario.drive, "init", "--encryption=repokey")
     scenario.meet(Reason.DESTINATION_REPLACED, "backup", PLAN)
-    scenario.run("set", PLAN, "--to", scenario.drive, "--remove-to", scenario.drive)
+    scenario.run("set", PLAN, "--to", scenario.drive)
     scenario.back_up_and_compare()
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from app.domain.errors import Reason
 from tests.integration.remedies.marks import follows
+from tests.integration.remedies.scenario import PLAN
 from tests.support import PASSWORD, stock
 from tests.support.settings_files import borgmatic_config, save
 
@@ -82,3 +83,28 @@ def test_an_export_is_saved_in_another_folder(scenario, service, docs, new_compu
     new_computer()
     scenario.run("import", tmp_path / "export")
     scenario.restore_and_compare()
+
+
+@follows(Reason.IMPORT_SYNTAX, Reason.IMPORT_UNANSWERED)
+def test_a_tab_is_removed_and_what_is_not_covered_is_confirmed(scenario, config):
+    scenario.meet(Reason.IMPORT_SYNTAX, "import", config("zfs:\n\tzfs_command: zfs"))
+    scenario.run("import", config("zfs:\n  zfs_command: zfs"), code=1)
+    scenario.meet(Reason.IMPORT_UNANSWERED, "backup", IMPORTED, code=1)
+    scenario.run("set", IMPORTED, "--accept-uncovered")
+    scenario.back_up_and_compare(plan=IMPORTED)
+
+
+@follows(Reason.COMMAND_SKIPPED)
+def test_a_skipped_backup_is_made_once_the_command_lets_it(scenario, tmp_path):
+    scenario.add("--before", f"test -e {tmp_path}/ready || exit 75")
+    scenario.meet(Reason.COMMAND_SKIPPED, "backup", PLAN, code=1)
+    (tmp_path / "ready").touch()
+    scenario.back_up_and_compare()
+
+
+@follows(Reason.PATTERN_FOR_BORG)
+def test_a_line_for_borg_is_written_as_a_pattern(scenario, tmp_path):
+    adding = (*scenario.adding(), "--exclude-from")
+    scenario.meet(Reason.PATTERN_FOR_BORG, *adding, save(tmp_path / "list", "! *.iso"))
+    scenario.run(*adding, save(tmp_path / "list", "*.iso"))
+    scenario.back_up_and_compare()

@@ -120,9 +120,9 @@ def test_what_sudo_borg_left_behind_is_replaced(scenario, home, as_process):
 @follows(Reason.LOCAL_STATE_CHANGED)
 @pytest.mark.usefixtures("docs")
 def test_a_cleaner_empties_the_cache_during_a_backup(scenario):
-    scenario.run("set", PLAN, "--output", "cleaned", "rm -r ~/.cache/borg; echo done")
+    scenario.run("set", PLAN, "--source-command", "cleaned=rm -r ~/.cache/borg; echo done")
     scenario.meet(Reason.LOCAL_STATE_CHANGED, "backup", PLAN)
-    scenario.run("set", PLAN, "--remove-output", "cleaned")
+    scenario.run("set", PLAN, "--remove-source-command", "cleaned")
     scenario.back_up_and_compare()
 
 

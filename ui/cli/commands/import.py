@@ -7,6 +7,7 @@ import click
 from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
+from app.domain.keys import KEYRING_REASONS
 from ui.cli import advice, console, exits, passwords
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
@@ -15,14 +16,6 @@ from ui.cli.records import Record
 from ui.cli.settings_report import print_settings, settings_record
 from ui.text import formats, import_notes
 from ui.text.translate import _
-
-_NO_KEYRING = (
-    Reason.KEYRING_ABSENT,
-    Reason.KEYRING_NOT_STARTED,
-    Reason.KEYRING_LOCKED,
-    Reason.KEYRING_REFUSED,
-    Reason.KEYRING_SILENT,
-)
 
 
 @click.command(
@@ -97,7 +90,7 @@ def _import(
     try:
         return take(wanted, storage or PasswordStorage.KEYRING, approved)
     except HaypileError as error:
-        if storage or error.reason not in _NO_KEYRING:
+        if storage or error.reason not in KEYRING_REASONS:
             raise
         if console.can_ask():
             return take(wanted, passwords.ask_for_other_storage(error.problem), approved)

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QLayout, QPlainTextEdit, QWidget
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem
 from app.domain.importing import Caveat, ImportCandidate
+from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.password import KEYRING_REASONS, choose_password_storage
+from ui.gui.dialogs.password import choose_password_storage
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialog import Dialog, show_problem

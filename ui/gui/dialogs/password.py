@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
-from app.domain.keys import KEYRING_REASONS as KEYRING_REASONS
+from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone

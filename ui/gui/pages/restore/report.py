@@ -21,7 +21,12 @@ from ui.text import formats, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
-_SHOWN_WITH_REASON = (NoteKind.IN_USE, NoteKind.NEEDS_DISK, NoteKind.INCONSISTENT)
+_SHOWN_WITH_REASON = (
+    NoteKind.IN_USE,
+    NoteKind.NEEDS_DISK,
+    NoteKind.INCONSISTENT,
+    NoteKind.NAME_REFUSED,
+)
 
 Actions = Sequence[tuple[str, Action]]
 
