@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import mmap
 import os
 import tempfile
 import traceback
@@ -34,6 +35,12 @@ _BY_WORDS = {
     "fork: Resource temporarily unavailable": Reason.OUT_OF_PROCESSES,
 }
 _DESCRIPTORS_TO_WORK = 4
+_BYTES_FOR_REPORTING = 8 << 20
+
+
+def memory_for_reporting() -> mmap.mmap:
+    """Hold it around work, so that there is memory left to say that memory ran out."""
+    return mmap.mmap(-1, _BYTES_FOR_REPORTING, mmap.MAP_PRIVATE)
 
 
 def problem_of_exception(error: BaseException) -> Problem:

@@ -60,8 +60,10 @@ class ItemSorter:
         if stat.S_ISDIR(mode):
             self._stored_folders.add(path)
             self._folders.add(path)
-        elif item.get(b"hardlink_master", b"source" not in item):
+        if not stat.S_ISDIR(mode) and item.get(b"hardlink_master", b"source" not in item):
             self._masters[path] = packed
+        else:
+            self._masters.pop(path, None)
         folder, name = split(path)
         self._pending[folder].append((name, packed, items.size_of(item), stat.S_ISDIR(mode)))
         self._count += 1
@@ -114,6 +116,8 @@ class ItemSorter:
             item[b"chunks_healthy"] = ()  # Marks the link as damaged: its master is missing.
             return
         master = items.unpack(self._masters[source])
+        if b"hardlink_master" not in master:  # Nor does it mark the master. The later entry wins.
+            self.add(master | {b"hardlink_master": True})
         item[b"source"] = master[b"path"]
         item |= {
             key: master[key] for key in (b"chunks", b"chunks_healthy", b"size") if key in master

@@ -24,9 +24,15 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
         present = repository.archive_names()
         names = sorted(set(task.names).intersection(present))
         names += _checkpoints(present, task)
-        unneeded = repository.delete_archives(names, parent.raise_if_stopped) if names else 0
-        for name in names:  # Now, so that the history has them even if compacting fails.
-            parent.send(LogLine(f"Deleted {name}"))
+        # A server wants 500 MB free for any commit, once ten segments could be compacted.
+        in_steps = task.is_short and task.repo.location.is_remote and not repository.is_append_only
+        if in_steps:
+            repository.compact(completely=True)
+        unneeded = 0
+        for batch in [[name] for name in names] if in_steps or not names else [names]:
+            unneeded += repository.delete_archives(batch, parent.raise_if_stopped, in_steps)
+            for name in batch:  # Now, so that the history has them even if compacting fails.
+                parent.send(LogLine(f"Deleted {name}"))
         with open_catalog(task.repo, task.plan_id) as catalog:
             reconcile(catalog, repository, task.plan_id)
         parent.send(CatalogChanged(task.repo.id))
@@ -34,7 +40,8 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
             return 0
         parent.send(Progress(Phase.COMPACTING))
         parent.raise_if_stopped()
-        repository.compact(completely=is_short or task.is_short)
+        if not in_steps:
+            repository.compact(completely=is_short or task.is_short)
     after = repository.stored_size()
     return unneeded if before is None or after is None else before - after
 

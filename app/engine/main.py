@@ -16,7 +16,7 @@ from typing import NoReturn
 from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import LogForwarder, ParentConnection
 from app.jobs import tasks
-from app.shortages import problem_of_exception, shortage_behind
+from app.shortages import memory_for_reporting, problem_of_exception, shortage_behind
 
 HANDLERS: dict[type, str] = {
     tasks.BackUp: "backup.run:back_up",
@@ -74,7 +74,8 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
     _spare_borg_needless_imports(task)
     _allow_many_files()
     try:
-        result = tasks.TaskResult(handler_for(type(task))(task, parent))
+        with memory_for_reporting():
+            result = tasks.TaskResult(handler_for(type(task))(task, parent))
     except Exception as error:
         result = tasks.TaskResult(problem=_problem_of(error, task))
     sys.stdout.flush()

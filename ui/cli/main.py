@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from app.domain.errors import HaypileError, Reason
+from app.shortages import memory_for_reporting
 from ui.cli import click_words, console, exits
 from ui.cli.context import CliContext
 from ui.cli.signals import STOP_SIGNALS, handling, left_undone
@@ -115,5 +116,5 @@ def execute(argv: list[str]) -> int:
 
 
 def _attempt(argv: list[str], cli: CliContext) -> Any:
-    with handling(STOP_SIGNALS, signal.default_int_handler), closing(cli):
+    with handling(STOP_SIGNALS, signal.default_int_handler), closing(cli), memory_for_reporting():
         return haypile.main(argv, prog_name="haypile", standalone_mode=False, obj=cli)

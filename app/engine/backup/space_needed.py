@@ -11,7 +11,7 @@ from app.engine.repository.base import Repository
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import BackUp, CompareWithDisk
 
-_AT_LEAST = 1_000_000
+_WITH_LISTS, _FOR_A_COMMIT = 1.02, 2_000_000
 
 
 @contextlib.contextmanager
@@ -27,8 +27,9 @@ def saying_how_much(
         # A refused commit knows exactly. A failed write knows nothing of the files still to come.
         if not (needed := problem.needed):
             with contextlib.suppress(HaypileError, OSError):
-                needed = _size_of_changes(task, parent) - (repository.free_space() or 0)
-        raise HaypileError.of(replace(problem, needed=max(needed, _AT_LEAST))) from None
+                size = int(_size_of_changes(task, parent) * _WITH_LISTS) + _FOR_A_COMMIT
+                needed = size - (repository.free_space() or 0)
+        raise HaypileError.of(replace(problem, needed=max(needed, _FOR_A_COMMIT))) from None
 
 
 def _size_of_changes(task: BackUp, parent: ParentConnection) -> int:

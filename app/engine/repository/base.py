@@ -381,13 +381,15 @@ class Repository(ABC):
         while self.borg.async_response(wait=True) is not None:
             pass
 
-    def commit(self) -> None:
+    def commit(self, compacts: bool = False) -> None:
         self.manifest.write()
-        self.borg.commit(compact=False)
+        self.borg.commit(compact=compacts, threshold=0)
         if self.cache:
             self.cache.commit()
 
-    def delete_archives(self, names: Iterable[str], before_each: Callable[[], None]) -> int:
+    def delete_archives(
+        self, names: Iterable[str], before_each: Callable[[], None], compacts: bool = False
+    ) -> int:
         """In one commit. Returns the size of the chunks that no archive needs any more."""
         self.manifest.check_repository_compatibility((Manifest.Operation.DELETE,))
         stats = Statistics()
@@ -396,7 +398,7 @@ class Repository(ABC):
             with ignore_invalid_archive_tam():  # See `parse_record`.
                 archive = Archive(self.borg, self.key, self.manifest, name, cache=self.cache)
             archive.delete(stats)
-        self.commit()
+        self.commit(compacts)
         return -int(stats.usize)
 
     def compact(self, completely: bool) -> int:

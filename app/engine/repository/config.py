@@ -12,6 +12,7 @@ from typing import Any
 
 from borg.constants import DEFAULT_MAX_SEGMENT_SIZE
 from borg.crypto.key import KeyBlobStorage, PlaintextKey, identify_key
+from borg.crypto.low_level import CryptoError
 from borg.helpers import Error, Manifest
 from borg.repository import LoggedIO
 
@@ -85,6 +86,6 @@ def _id_from_key(task: RebuildConfig, kind: Any, manifest: bytes) -> str:
     try:
         key.init_ciphers(manifest)
         key.unpack_and_verify_manifest(key.decrypt(None, manifest))
-    except Error:
+    except (Error, CryptoError):
         raise HaypileError(Reason.KEY_FOREIGN) from None
     return str(key.repository_id.hex())

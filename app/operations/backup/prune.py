@@ -209,6 +209,6 @@ def _was_cut_short(runs: Sequence[Run]) -> bool:
 
 
 def _is_tight_server(destination: Destination, backup: Run | None) -> bool:
-    """Borg there wants 500 MB free for any commit, once ten segments could be compacted."""
+    """It is compacted after every backup, or Borg there would soon refuse to delete."""
     free = backup.totals.free if backup else None
     return destination.location.is_remote and free is not None and free < _TIGHT_SERVER_BYTES

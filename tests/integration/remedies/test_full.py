@@ -9,6 +9,7 @@ import pytest
 
 from app.catalog import database
 from app.domain.errors import Reason
+from app.locations import on_disk
 from tests.faults.disks import BALLAST, fill
 from tests.integration.remedies.marks import follows
 from tests.integration.remedies.scenario import PLAN
@@ -138,7 +139,7 @@ def test_the_space_of_a_prune_that_was_killed_is_freed_next_time(scenario, drive
     (scenario.source / "film").unlink()
     scenario.run("backup", PLAN)
     scenario.run("set", PLAN, "--keep-last=1")
-    plan, before = service.plans.named(PLAN), free(drive)
+    plan = service.plans.named(PLAN)
     (index,) = scenario.drive.glob("index.*")
     with held_catalog(service, plan):  # The engine updates it between deleting and compacting.
         (job,) = service.pruning.start(plan)
@@ -147,9 +148,9 @@ def test_the_space_of_a_prune_that_was_killed_is_freed_next_time(scenario, drive
         job.stop()
         job.wait(TIMEOUT)
     assert len(scenario.names()) == 1
-    assert free(drive) < before + 10 * MB
+    assert sum(on_disk.segment_sizes(bytes(scenario.drive))) > 40 * MB
     scenario.run(then, PLAN)
-    assert free(drive) > before + 35 * MB
+    assert free(drive) > 90 * MB
     scenario.restore_and_compare()
 
 
@@ -182,7 +183,7 @@ def test_a_server_that_refuses_even_to_delete_says_what_to_do_there(scenario, se
     run("mount", "-oremount,size=400m", server)
     said = scenario.meet(Reason.DESTINATION_FULL, "backup", PLAN)
     assert "more is needed" in said.err
-    scenario.meet(Reason.SERVER_FULL, "prune", PLAN)
+    said = scenario.meet(Reason.SERVER_FULL, "prune", PLAN)
     command = re.search("“borg (.*?)”", said.err)[1].replace("FOLDER", "::")
     stock.borg(scenario.drive, *command.split())
     scenario.back_up_and_compare()

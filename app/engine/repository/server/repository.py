@@ -38,10 +38,11 @@ _ON_A_SERVER = {
 
 class ServerRepository(Repository):
     max_readers = 3  # Each has a connection of its own, and hosts allow about ten.
-    _is_backing_up = False
+    _will_compact = False
 
     def _connect(self, wait: Wait | None, exclusive: bool, as_found: bool) -> Connection:
-        return connect(self.spec, wait, exclusive, self._is_backing_up)
+        asks_for_space = exclusive and not (as_found or self._will_compact)
+        return connect(self.spec, wait, exclusive, asks_for_space)
 
     def _chunk_source(self) -> ChunkSource:
         return Fetcher(self.spec, self.borg)
@@ -86,12 +87,8 @@ class ServerRepository(Repository):
         return False
 
     @contextlib.contextmanager
-    def backing_up(self, is_stock: bool) -> Iterator[None]:
-        self._is_backing_up = True
-        yield
-
-    @contextlib.contextmanager
     def making_room(self) -> Iterator[bool]:
+        self._will_compact = True
         try:
             yield False
         except Exception as error:
