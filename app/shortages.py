@@ -50,8 +50,17 @@ def problem_of_exception(error: BaseException) -> Problem:
     if problem := shortage_behind(error):
         return problem
     if isinstance(error, OSError) and error.errno:
-        return Problem(Reason.SYSTEM_ERROR, detail=str(error))
+        return system_error(error)
+    try:  # Python and its extensions raise all sorts when an allocation fails.
+        mmap.mmap(-1, 4 * _BYTES_FOR_REPORTING, mmap.MAP_PRIVATE).close()
+    except OSError:
+        return Problem(Reason.OUT_OF_MEMORY, detail=repr(error))
     return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))
+
+
+def system_error(error: OSError) -> Problem:
+    """For one that we know nothing more about."""
+    return Problem(Reason.SYSTEM_ERROR, subject=error.strerror or "", detail=str(error))
 
 
 def shortage_behind(error: BaseException) -> Problem | None:

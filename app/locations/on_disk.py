@@ -14,6 +14,7 @@ from app.domain.errors import HaypileError, Reason
 from app.shortages import shortage_behind
 
 RESERVE = "haypile-reserve"
+STAGING = b".haypile-set-up"
 
 _MAX_CONFIG_BYTES = 100_000
 _SEGMENT_MAGIC_BYTES = 8
@@ -65,6 +66,8 @@ def repository_id(folder: bytes) -> str | None:
 
 def require_config(folder: bytes) -> None:
     """For a folder that gave no id. Raises if it has Borg's data, and only lacks its `config`."""
+    if os.path.exists(os.path.join(folder, STAGING)):  # A set-up was killed, and can be repeated.
+        return
     with contextlib.suppress(OSError):
         for segment in islice(Path(os.fsdecode(folder)).glob("data/[0-9]*/[0-9]*"), 3):
             with segment.open("rb") as file:

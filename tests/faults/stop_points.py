@@ -93,7 +93,8 @@ class StopPoint:
         if role not in self._roles or (self._within and not _is_inside(self._within)):
             return
         os.write(self._counter, role.encode())
-        if self._at is not None and os.fstat(self._counter).st_size > self._at:
+        # Read once: another thread may reach the stop point meanwhile.
+        if (at := self._at) is not None and os.fstat(self._counter).st_size > at:
             self._at = None
             # Of several processes, only one can rename it.
             with contextlib.suppress(FileNotFoundError), socket.socket(socket.AF_UNIX) as call:

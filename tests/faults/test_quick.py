@@ -16,6 +16,9 @@ CASES = [
     "erase:read-only:10",
     "repair:truncate-parity:12",
     "migration:flip-settings:14",
+    "backup:empty-borg-cache:15",
+    "restore:few-descriptors:16",
+    "server-backup:kill-server:17",
 ]
 
 

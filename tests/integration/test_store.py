@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
@@ -132,15 +133,16 @@ def test_settings_from_a_newer_version_are_refused_and_left_alone(store, path):
 
 
 @pytest.mark.parametrize("intact", [0, 4096], ids=["all of it", "after the first page"])
-def test_a_damaged_file_with_no_spare_is_named_and_left_alone(store, path, intact):
+def test_a_damaged_file_with_no_spare_is_named_and_moved_aside(store, path, intact):
     store.close()
     path.with_suffix(".spare").unlink()
     damaged = path.read_bytes()[:intact].ljust(path.stat().st_size, b"?")
     path.write_bytes(damaged)
-    with refused(Reason.SETTINGS_DAMAGED) as caught:
-        Store(path).plans.all()
-    assert caught.value.problem.path == bytes(path)
-    assert path.read_bytes() == damaged
+    with closing(Store(path)) as anew:
+        assert anew.plans.all() == []
+        assert anew.recovery.reason is Reason.SETTINGS_DAMAGED
+    assert anew.recovery.path == bytes(path.with_suffix(".damaged"))
+    assert path.with_suffix(".damaged").read_bytes() == damaged
 
 
 @pytest.mark.parametrize(

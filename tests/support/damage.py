@@ -1,10 +1,14 @@
 """Seeded ways to damage a repository. Each takes its folder and a `random.Random`."""
 
+import os
 import struct
+import time
 import zlib
 from pathlib import Path
 
 from borg.hashindex import NSIndex
+
+from tests.support import stock
 
 MANIFEST = bytes(32)
 _HEADER = struct.Struct("<IIB")
@@ -138,3 +142,21 @@ HARMS = {
         drop_from_the_index,
     )
 }
+
+
+def leave_lock(folder, hours_ago):
+    """As a computer does that dies during a backup."""
+    stock.borg(
+        folder,
+        "with-lock",
+        "::",
+        "cp",
+        "-a",
+        *(folder / "lock.exclusive", folder / "lock.roster"),
+        folder.parent,
+        BORG_HOST_ID="laptop@1",
+    )
+    for name in ("lock.exclusive", "lock.roster"):
+        (folder.parent / name).rename(folder / name)
+    for path in folder.rglob("*"):
+        os.utime(path, (time.time() - hours_ago * 3600,) * 2)

@@ -190,7 +190,7 @@ def test_the_age_shown_is_that_of_the_freshest_destination():
 
 def test_a_failure_shows_its_reason_and_the_next_try():
     detail = wording.detail(status_of(place(problem=FULL)), NOW)
-    assert "no space left" in detail
+    assert "not enough space" in detail
     assert "next try" in detail
 
 

@@ -234,7 +234,7 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
         "Haypile could not start another process or thread. Close other programs, or raise the "
         "limit on processes (“ulimit -u”) or on memory."
     ),
-    Reason.SYSTEM_ERROR: _("The system reported an error. The details say which."),
+    Reason.SYSTEM_ERROR: _("The system reported an error: {subject}. Correct that, and try again."),
     Reason.SETTINGS_TOO_NEW: _(
         "These settings were saved by a newer Haypile and have been left as they are. "
         "Update Haypile to use them."

@@ -9,7 +9,7 @@ from app.domain.errors import Problem, Reason
 from app.domain.paths import is_within
 from app.engine.repository.chunks import UnreadableError
 from app.jobs.tasks import RepoSpec
-from app.shortages import NO_PERMISSION, NO_SPACE, shortage_behind, temporary_shortage
+from app.shortages import NO_PERMISSION, NO_SPACE, shortage_behind, system_error, temporary_shortage
 
 BY_BORG_NAME = {
     "PassphraseWrong": Reason.PASSWORD_WRONG,
@@ -60,7 +60,6 @@ def shows_damage(code: int | None) -> bool:
 
 def problem_of_destination(error: OSError, address: bytes) -> Problem:
     """For an error from a file in a folder's repository."""
-    reason = Reason.SYSTEM_ERROR
     if error.errno in NO_PERMISSION:
         path = path_in(error)
         is_unreadable = os.path.exists(path) and not os.access(path, os.R_OK)
@@ -73,7 +72,9 @@ def problem_of_destination(error: OSError, address: bytes) -> Problem:
         reason = Reason.DESTINATION_FAILING
     elif error.errno in _MISSING and is_within(path_in(error), os.path.join(address, b"data")):
         reason = Reason.REPOSITORY_DAMAGED
-    return shortage_behind(error) or Problem(reason, address, detail=str(error))
+    else:
+        return shortage_behind(error) or system_error(error)
+    return Problem(reason, address, detail=str(error))
 
 
 def problem_of_computer(error: OSError, folders: Folders) -> Problem:
@@ -81,8 +82,7 @@ def problem_of_computer(error: OSError, folders: Folders) -> Problem:
     path = path_in(error)
     if any(is_within(path, os.path.dirname(each)) for each in folders.live_state):
         return state_unwritable(Path(os.fsdecode(path)), error).problem
-    unexplained = Problem(Reason.SYSTEM_ERROR, path, detail=str(error))
-    return (error.errno in NO_SPACE and full_on_computer(error, folders)) or unexplained
+    return (error.errno in NO_SPACE and full_on_computer(error, folders)) or system_error(error)
 
 
 def full_on_computer(error: OSError, folders: Folders) -> Problem | None:

@@ -4,7 +4,6 @@ So whenever set-up is killed, there is either no repository or one whose passwor
 """
 
 import contextlib
-import errno
 import fcntl
 import os
 import re
@@ -18,8 +17,9 @@ from app.domain.location import Folder, Inspection
 from app.domain.paths import parents
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import InitialiseRepository, RepoSpec, ReserveRepository
+from app.locations.on_disk import STAGING
+from app.shortages import NO_SPACE, shortage_behind
 
-STAGING = b".haypile-set-up"
 _MADE_BY_BORG = re.compile(rb"README|data|nonce|(index|hints|integrity)\.\d+")
 
 
@@ -56,12 +56,14 @@ def create(
         with _alone_in(folder):
             repository_id = _build(folder, InitialiseRepository(repo), keep_password)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if problem := shortage_behind(error):
+            raise HaypileError.of(problem) from None
+        full = error.errno in NO_SPACE
         reason = Reason.DESTINATION_FULL if full else Reason.DESTINATION_UNWRITABLE
         raise HaypileError(reason, folder, detail=str(error)) from None
     except HaypileError as error:
         if error.problem.path == staging:
-            raise HaypileError(error.reason, folder, detail=error.problem.detail) from None
+            raise HaypileError.of(replace(error.problem, path=folder)) from None
         raise
     undo.callback(_clear, folder)
     return repository_id

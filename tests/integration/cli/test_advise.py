@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from app.locations.on_disk import stored_bytes
+from app.locations.on_disk import segment_sizes
 from tests.support.files import write
 from tests.support.trees import snapshot
 
@@ -35,7 +35,7 @@ def test_the_sizes_are_within_a_tenth_of_real_backups(haypile, mixed, tmp_path):
         name, drive = row["name"], tmp_path / f"drive {row['name']}"
         haypile("add", name, "--source", mixed, "--to", drive, "--compression", row["compression"])
         haypile("backup", name)
-        assert row["size"] == pytest.approx(stored_bytes(bytes(drive)), rel=0.1), name
+        assert row["size"] == pytest.approx(sum(segment_sizes(bytes(drive))), rel=0.1), name
 
 
 def test_a_slow_line_calls_for_smaller(haypile, mixed, sshd):

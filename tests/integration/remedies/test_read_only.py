@@ -1,7 +1,6 @@
 """Backups that can be read but not written, locked or opened as they are."""
 
 import os
-import time
 
 import pytest
 
@@ -13,6 +12,7 @@ from tests.integration.remedies.hardware import read_only
 from tests.integration.remedies.marks import follows
 from tests.integration.remedies.scenario import PLAN, WITHOUT_PRIVILEGES
 from tests.support import stock
+from tests.support.damage import leave_lock
 from tests.support.file_systems import run, small_disk
 from tests.support.files import contents, noise, write
 from tests.support.keys import lose_key
@@ -59,24 +59,6 @@ def test_files_that_may_not_be_read_are_not_called_damaged(scenario, as_process,
     scenario.meet(Reason.DESTINATION_UNREADABLE, "restore", PLAN, "--to", tmp_path / "x", run=plain)
     run("chown", "-R", str(os.getuid()), scenario.drive)
     scenario.restore_and_compare(run=plain)
-
-
-def leave_lock(folder, hours_ago):
-    """As a computer does that dies during a backup."""
-    stock.borg(
-        folder,
-        "with-lock",
-        "::",
-        "cp",
-        "-a",
-        *(folder / "lock.exclusive", folder / "lock.roster"),
-        folder.parent,
-        BORG_HOST_ID="laptop@1",
-    )
-    for name in ("lock.exclusive", "lock.roster"):
-        (folder.parent / name).rename(folder / name)
-    for path in folder.rglob("*"):
-        os.utime(path, (time.time() - hours_ago * 3600,) * 2)
 
 
 @follows(Reason.DESTINATION_LOCKED)

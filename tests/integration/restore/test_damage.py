@@ -68,7 +68,7 @@ def test_a_file_zeroed_by_a_repair_never_gets_its_real_name(driver, source, targ
     entry = driver.view().entry(driver.view().at(None), bytes(source / "hit"))
     with refused(Reason.REPOSITORY_DAMAGED):
         driver.read(entry)
-    with refused(Reason.OPEN_FAILED):
+    with refused(Reason.REPOSITORY_DAMAGED):
         driver.service.restores.open_copy(driver.plan, driver.id, entry).wait()
 
 

@@ -117,8 +117,8 @@ class DestinationRow(QWidget):
         self._auto_eject.setChecked(destination.eject_after_backup)
 
     def _show_measure(self, status: DestinationStatus) -> None:
-        """A server, like a drive that is away, does not tell how much room it has."""
-        space, text = status.space, ""
+        """A server, like a drive that is away, does not tell how large it is."""
+        space, text = None if status.destination.location.is_remote else status.space, ""
         self._meter.setVisible(space is not None)
         if space:
             self._meter.set_fraction(1 - space.free / max(space.total, 1))
