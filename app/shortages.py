@@ -44,11 +44,11 @@ def memory_for_reporting() -> mmap.mmap:
 
 
 def problem_of_exception(error: BaseException) -> Problem:
-    """What is neither ours, nor a shortage, nor refused by the system is a bug."""
-    if isinstance(error, HaypileError):
-        return error.problem
+    """A shortage comes first, whatever the code that met it made of it. The unknown is a bug."""
     if problem := shortage_behind(error):
         return problem
+    if isinstance(error, HaypileError):
+        return error.problem
     if isinstance(error, OSError) and error.errno:
         return system_error(error)
     try:  # Python and its extensions raise all sorts when an allocation fails.
@@ -66,7 +66,8 @@ def system_error(error: OSError) -> Problem:
 def shortage_behind(error: BaseException) -> Problem | None:
     """Looks at the errors that led to this one too, since libraries wrap them."""
     for each in _chain(error):
-        if isinstance(each, HaypileError):
+        # The words in Borg's errors may be a server's.
+        if isinstance(each, HaypileError) or type(each).__module__.startswith("borg"):
             problem = None
         elif not isinstance(each, OSError) or each.errno is None:
             problem = shortage_in(f"{type(each).__name__}: {each}")

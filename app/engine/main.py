@@ -118,11 +118,11 @@ def load_password(task: tasks.LoadPassword, parent: ParentConnection) -> str | N
 
 def _problem_of(error: Exception, task: object) -> Problem:
     repo = task.repo if isinstance(task, tasks.RepositoryTask) else None
+    if problem := shortage_behind(error):
+        return problem
     if isinstance(error, HaypileError):
         is_busy = error.reason is Reason.DESTINATION_BUSY
         return replace(error.problem, path=repo.address) if repo and is_busy else error.problem
-    if problem := shortage_behind(error):
-        return problem
     if repo:
         from app.engine.repository.kinds import repository_for
 

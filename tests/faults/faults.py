@@ -34,6 +34,11 @@ class Fault:
         """Called once all processes have ended."""
 
 
+def _is_at_server(fault):
+    """After an interrupted commit, a server must write its index before it reads anything."""
+    return fault.computer.server is not None
+
+
 class KillCommand(Fault):
     def strike(self, front_end, stop_point):
         processes.kill(front_end.process_id)
@@ -75,6 +80,7 @@ class Fill(Fault):
 
 class FillDestination(Fill):
     causes = (Reason.DESTINATION_FULL, Reason.SERVER_FULL)
+    may_block_restore = property(_is_at_server)
     folder = property(lambda self: self.computer.drive.folder)
 
 
@@ -123,6 +129,7 @@ class UnplugAndKillAll(Unplug):
 
 class ReadOnly(Fault):
     causes = (Reason.DESTINATION_UNWRITABLE,)
+    may_block_restore = property(_is_at_server)
 
     def strike(self, front_end, stop_point):
         if not self.computer.drive.try_to_make_read_only():

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import click
 
-from app.domain.errors import HaypileError, Problem, Reason, Remedy
+from app.domain.errors import Problem, Reason, Remedy
 from app.domain.run import Outcome, Run
 from app.shortages import problem_of_exception, shortage_behind
 from ui.cli import console
@@ -77,8 +77,6 @@ def explain(problem: Problem) -> None:
 def report(error: BaseException) -> Exit:
     """Prints the error that ended the command."""
     match error:
-        case HaypileError():
-            explain(error.problem)
         case click.exceptions.NoArgsIsHelpError():
             console.message(error.format_message())
         case click.ClickException():

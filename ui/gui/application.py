@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.domain.errors import HaypileError
 from app.domain.notices import NoticeAction
+from app.shortages import problem_of_exception
 from ui.gui import restart
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
@@ -81,7 +82,9 @@ def run_window(background: bool, path: bytes) -> int:
         try:
             _start(stack, background, path)
         except HaypileError as error:
-            show_problem(None, error.problem).finished.connect(lambda: application.exit(2))
+            show_problem(None, problem_of_exception(error)).finished.connect(
+                lambda: application.exit(2)
+            )
             return application.exec()
     restart.start_again_if_requested()
     return 0

@@ -106,10 +106,9 @@ class Bridge(QObject):
         def run() -> None:
             try:
                 result = work()
-            except HaypileError as error:
-                self.post(partial(answer, on_failure, error.problem))
             except Exception as error:
-                if (problem := problem_of_exception(error)).reason is Reason.UNEXPECTED:
+                problem = problem_of_exception(error)
+                if problem.reason is Reason.UNEXPECTED and not isinstance(error, HaypileError):
                     log.exception("Unexpected failure in the background")
                 self.post(partial(answer, on_failure, problem))
             else:

@@ -10,8 +10,7 @@ from pathlib import Path
 import platformdirs
 from PySide6.QtCore import QObject, QSocketNotifier, Signal
 
-from app.domain.errors import HaypileError, Problem, Reason
-from app.shortages import shortage_behind
+from app.domain.errors import HaypileError, Reason
 
 _TOKEN = "XDG_ACTIVATION_TOKEN"
 _LONGEST_REQUEST = 8192
@@ -54,8 +53,9 @@ class SingleInstance(QObject):
             self._listen(address)
         except OSError as error:
             self.release()
-            problem = Problem(Reason.LOCAL_STATE_UNWRITABLE, bytes(place), detail=str(error))
-            raise HaypileError.of(shortage_behind(error) or problem) from error
+            raise HaypileError(
+                Reason.LOCAL_STATE_UNWRITABLE, bytes(place), "", str(error)
+            ) from error
         return True
 
     def stop_listening(self) -> None:

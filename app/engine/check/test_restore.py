@@ -12,7 +12,7 @@ from typing import cast
 from app.catalog import items
 from app.catalog.reader import CatalogReader, read
 from app.domain.backup import Backup
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Phase, Progress
 from app.domain.paths import prefix_of
 from app.domain.restore import Existing, Placement
@@ -21,6 +21,7 @@ from app.engine.restore.run import restore
 from app.engine.runtime.capacity import lower_priority
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import Restore, RunTestRestore, TestRestoreResult
+from app.shortages import shortage_in
 
 _MOST_FILES, _MOST_BYTES = 100, 50 * 10**6
 _CANDIDATES = 4 * _MOST_FILES
@@ -77,7 +78,8 @@ def _restore_and_compare(
         raise HaypileError.of(restored.problem)
     for note in restored.notes:
         if note.kind.is_shortfall and note.kind is not NoteKind.DAMAGED:
-            raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE, task.scratch, detail=note.detail)
+            unwritable = Problem(Reason.LOCAL_STATE_UNWRITABLE, task.scratch, detail=note.detail)
+            raise HaypileError.of(shortage_in(note.detail) or unwritable)
     damaged = {note.path for note in restored.notes if note.kind is NoteKind.DAMAGED}
     suspect_chunks = [sample[path] for path, copy in copies.items() if copy in damaged]
     verdicts = {

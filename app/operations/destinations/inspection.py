@@ -17,7 +17,6 @@ from app.jobs.tasks import FindRepository, RepoSpec
 from app.locations import on_disk
 from app.operations.destinations.new_repository import is_free
 from app.operations.shared.access import space_at
-from app.shortages import shortage_behind
 
 
 def inspect(chosen: Address, sources: Sequence[bytes] = (), for_writing: bool = True) -> Inspection:
@@ -58,8 +57,6 @@ def _inspect_folder(chosen: bytes, sources: Sequence[bytes], for_writing: bool) 
     try:
         folder, identity = _repository_folder(folder)
     except OSError as error:
-        if problem := shortage_behind(error):
-            raise HaypileError.of(problem) from None
         _raise_if_foreign_drive(folder)
         raise HaypileError(Reason.DESTINATION_UNREADABLE, chosen, detail=str(error)) from None
     # Borg reads these as placeholders and as the start of an archive's name.

@@ -18,7 +18,7 @@ from app.domain.paths import parents
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import InitialiseRepository, RepoSpec, ReserveRepository
 from app.locations.on_disk import STAGING
-from app.shortages import NO_SPACE, shortage_behind
+from app.shortages import NO_SPACE
 
 _MADE_BY_BORG = re.compile(rb"README|data|nonce|(index|hints|integrity)\.\d+")
 
@@ -56,8 +56,6 @@ def create(
         with _alone_in(folder):
             repository_id = _build(folder, InitialiseRepository(repo), keep_password)
     except OSError as error:
-        if problem := shortage_behind(error):
-            raise HaypileError.of(problem) from None
         full = error.errno in NO_SPACE
         reason = Reason.DESTINATION_FULL if full else Reason.DESTINATION_UNWRITABLE
         raise HaypileError(reason, folder, detail=str(error)) from None
