@@ -51,10 +51,9 @@ def problem_of_exception(error: BaseException) -> Problem:
         return error.problem
     if isinstance(error, OSError) and error.errno:
         return system_error(error)
-    try:  # Python and its extensions raise all sorts when an allocation fails.
-        mmap.mmap(-1, 4 * _BYTES_FOR_REPORTING, mmap.MAP_PRIVATE).close()
-    except OSError:
-        return Problem(Reason.OUT_OF_MEMORY, detail=repr(error))
+    # Python and its extensions raise all sorts when an allocation fails.
+    if problem := present_shortage(repr(error)):
+        return problem
     return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))
 
 
@@ -86,13 +85,14 @@ def shortage_in(text: str) -> Problem | None:
     return Problem(reason, detail=text) if reason else None
 
 
-def descriptor_shortage(detail: str) -> Problem | None:
-    """Tests the limit, for a library that does not say why it could not open a file."""
+def present_shortage(detail: str) -> Problem | None:
+    """Tests the limits on memory and descriptors, for an error that does not say what it lacked."""
     held: list[int] = []
     try:
+        mmap.mmap(-1, 4 * _BYTES_FOR_REPORTING, mmap.MAP_PRIVATE).close()
         held.extend(os.open("/", os.O_PATH) for _ in range(_DESCRIPTORS_TO_WORK))
-    except OSError:
-        return Problem(Reason.OUT_OF_DESCRIPTORS, detail=detail)
+    except OSError as error:
+        return Problem(_BY_ERRNO.get(error.errno, Reason.OUT_OF_MEMORY), detail=detail)
     finally:
         for descriptor in held:
             os.close(descriptor)

@@ -1,6 +1,7 @@
 """Where Haypile and Borg keep their state."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from platformdirs.unix import Unix
 
 from app.domain.errors import HaypileError, Problem, Reason
-from app.shortages import descriptor_shortage, shortage_behind, temporary_shortage, write_error
+from app.shortages import present_shortage, shortage_behind, temporary_shortage, write_error
 
 COPIES = "copies"
 """The subfolder of `memory` for files that were opened from a backup."""
@@ -134,12 +135,12 @@ def first_unwritable(folders: Iterable[Path]) -> Problem | None:
 def state_unwritable(path: Path, error: Exception) -> HaypileError:
     """SQLite's errors do not tell what was lacking, nor in which folder, so that is tested."""
     problem, detail = shortage_behind(error), str(error)
+    # A repository's id tells the user nothing, and is too long to be wrapped.
+    shown = re.split(rb"/[^/]*[0-9a-f]{64}", bytes(path))[0]
     if not problem and isinstance(error, FileNotFoundError):
-        problem = Problem(Reason.LOCAL_STATE_CHANGED, bytes(path), detail=detail)
+        problem = Problem(Reason.LOCAL_STATE_CHANGED, shown, detail=detail)
     if not (problem or isinstance(error, OSError)):
-        problem = descriptor_shortage(detail)
+        problem = present_shortage(detail)
         if not (problem or write_error(path.parent)):
             problem = temporary_shortage(detail)
-    return HaypileError.of(
-        problem or Problem(Reason.LOCAL_STATE_UNWRITABLE, bytes(path), "", detail)
-    )
+    return HaypileError.of(problem or Problem(Reason.LOCAL_STATE_UNWRITABLE, shown, "", detail))

@@ -100,7 +100,9 @@ class ParityFolder:
     def work_folder(self) -> Iterator[Path]:
         """A new, empty folder on the same disk. A par2 left by a crash may still use an old one."""
         shutil.rmtree(self._work, ignore_errors=True)
-        self._work.mkdir(parents=True, exist_ok=True)
+        # Never the repository's own folder, which would land on an unplugged drive's mount point.
+        for folder in (self._top, self.path, self._work):
+            folder.mkdir(exist_ok=True)
         try:
             yield Path(tempfile.mkdtemp(dir=self._work))
         finally:

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import tempfile
 
 import borg.logger
@@ -60,6 +61,7 @@ class Computer:
         self.reaper.end_all()
         self.drive.eject()
         self.drive.image.unlink()
+        shutil.rmtree(self.repository, ignore_errors=True)  # Left by a trial that failed.
         self.upgraded = False
         self._isolate()
         folders = (

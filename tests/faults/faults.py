@@ -19,6 +19,8 @@ class Fault:
     """The reasons that Haypile may give for it."""
     may_block_restore = False
     """Whether a restore may fail, for one of those reasons, until the fault is undone."""
+    lasts = True
+    """False if `undo` only waits for it to end."""
     before_start = None
 
     def __init__(self, computer, rng):
@@ -147,6 +149,7 @@ class ConcurrentUse(Fault):
     """The window and the command line back up, a mount is read, and stock Borg writes."""
 
     causes = (Reason.DESTINATION_BUSY,)
+    lasts = False
 
     def applies_at(self, is_server):
         return not is_server

@@ -57,8 +57,9 @@ class Trial:
         if not any(self._strike_at(self._rng.randrange(steps)) for _ in range(_TRIES)):
             raise AssertionError("the stop point was never reached")
         self._check_causes(self._ended, self._fault.causes)
-        self._restore_meanwhile()
-        self._fault.undo()
+        steps = (self._restore_meanwhile, self._fault.undo)
+        for step in steps if self._fault.lasts else reversed(steps):
+            step()
         self._counters.look_at(computer.repository)
         self.facts["code"] = self._ended.code
         invariants.check_wording(computer)
@@ -78,17 +79,17 @@ class Trial:
         """Before the fault is undone, a file comes back, or Haypile names the fault."""
         computer, fault, target = self._computer, self._fault, self._computer.scratch / "meanwhile"
         wanted = computer.source / "photos" / "1"
-        newest = max(computer.first_backups)
-        ended = computer.haypile(
-            "restore", PLAN, wanted, "--at", newest, "--to", target, codes=None
-        )
+        ended = computer.haypile("restore", PLAN, wanted, "--to", target, codes=None)
         self._check_causes(ended, fault.causes)
         self.facts["restored"] = (target / "1").exists()
         if self.facts["restored"]:
             assert (target / "1").read_bytes() == wanted.read_bytes(), "a restore is wrong"
         else:
             is_explained = reasons_in(ended.text) or "Damaged in the backup" in ended.text
-            assert fault.may_block_restore, f"no restore: {ended}"
+            is_damaged = self._operation.causes and reasons_in(ended.text) & {
+                *self._operation.causes
+            }
+            assert fault.may_block_restore or is_damaged, f"no restore: {ended}"
             assert is_explained, f"no restore, and no cause: {ended}"
 
     def _strike_at(self, step):

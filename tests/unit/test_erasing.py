@@ -2,6 +2,7 @@ from app.domain.backup import Root
 from app.domain.damage import Damage, Harm, HarmedFiles
 from app.domain.erase import PathMentions, unlisted, unnamed, without
 from app.domain.plan import Selection
+from ui.text import erasing
 
 
 def test_excluding_drops_erased_sources_and_names_the_rest_as_the_plan_does():
@@ -32,3 +33,7 @@ def test_the_history_and_a_damage_report_lose_only_what_was_erased():
         return Damage(files=tuple(HarmedFiles(Harm.ZEROED, ("x",), paths) for paths in groups))
 
     assert unlisted(damage((b"/a/b", b"/a/c"), (b"/a/b/d",)), [b"/a/b"]) == damage((b"/a/c",))
+
+
+def test_an_erasure_that_was_stopped_everywhere_has_no_remains_to_name():
+    assert erasing.remains([], {}) == []

@@ -65,7 +65,7 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
             text = _("If “{destination}” is append-only or keeps snapshots, the data stays there.")
             lines.append(text.format(destination=destination))
     found = [report.occurrences for report in reports]
-    occurrences = max(found, key=lambda each: each.related_count)
+    occurrences = max(found, key=lambda each: each.related_count, default=Occurrences())
     related = {file.path: file.relation for each in found for file in each.related}
     lines += [_RELATIONS[related[path]].format(path=formats.path(path)) for path in sorted(related)]
     if more := occurrences.related_count - len(occurrences.related):

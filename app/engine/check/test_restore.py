@@ -78,7 +78,9 @@ def _restore_and_compare(
         raise HaypileError.of(restored.problem)
     for note in restored.notes:
         if note.kind.is_shortfall and note.kind is not NoteKind.DAMAGED:
-            unwritable = Problem(Reason.LOCAL_STATE_UNWRITABLE, task.scratch, detail=note.detail)
+            unwritable = Problem(
+                Reason.LOCAL_STATE_UNWRITABLE, os.path.dirname(task.scratch), detail=note.detail
+            )
             raise HaypileError.of(shortage_in(note.detail) or unwritable)
     damaged = {note.path for note in restored.notes if note.kind is NoteKind.DAMAGED}
     suspect_chunks = [sample[path] for path, copy in copies.items() if copy in damaged]

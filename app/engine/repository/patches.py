@@ -3,6 +3,7 @@
 import _hashlib
 import contextlib
 import functools
+import getpass
 import hmac
 import os
 from pathlib import Path
@@ -88,6 +89,10 @@ def apply(password: str | None) -> None:
     # Borg's BORG_PASSPHRASE_FD can be read only once, and loses trailing line breaks.
     Passphrase.env_passphrase = classmethod(lambda cls, default=None: cls(password or ""))
     borg.logger.configured = True
+    try:
+        getpass.getuser()
+    except (KeyError, OSError):  # A user without a name, as in a container. Archives record one.
+        os.environ["BORG_USERNAME"] = str(os.getuid())
     os.umask(BORG_UMASK)
     # Borg need not ask these two questions: we compare the repository's id and key type ourselves.
     os.environ["BORG_RELOCATED_REPO_ACCESS_IS_OK"] = "yes"

@@ -88,10 +88,18 @@ class Restores(Operation):
             problem = restored.problem
             if problem and problem.reason is Reason.DESTINATION_ROLLED_BACK:
                 problem = self._naming_lacked(job, plan, problem)
+            elif not problem and any(note.kind is NoteKind.DAMAGED for note in restored.notes):
+                problem = self._unfinished_repair(plan.at(job.activity.repository_id))
             return RunResult(restored.totals, restored.notes, name, problem)
 
         details = self._history.record(job, RunKind.RESTORE, work)
         return RestoreResult(details, tuple(paths))
+
+    def _unfinished_repair(self, destination: Destination) -> Problem | None:
+        """Halfway through a repair, even sound data may not be found."""
+        if self._check_states.is_mid_repair(destination.repository_id):
+            return Problem(Reason.REPAIR_UNFINISHED, destination.address)
+        return None
 
     def _naming_lacked(self, job: RunningJob, plan: Plan, problem: Problem) -> Problem:
         lacked = self._catalogs.lacked_by_older_copy(plan, job.activity.repository_id)

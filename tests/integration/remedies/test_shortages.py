@@ -171,3 +171,13 @@ def test_one_stop_ends_a_job_that_hangs_in_the_kernel(service, tmp_path):
     with refused(Reason.STOPPED):
         job.wait(TIMEOUT)
     pipe.write_text("wake up")
+
+
+@needs_root
+@pytest.mark.usefixtures("docs")
+def test_a_user_without_a_name_backs_up(scenario, as_process, monkeypatch):
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    scenario.back_up_and_compare(
+        run=as_process(sys.executable, limits_module.__file__, "99", PROGRAM)
+    )

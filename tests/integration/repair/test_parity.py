@@ -1,10 +1,13 @@
 import os
 import shutil
 
+import pytest
+
 from app.domain.errors import Reason
 from app.domain.events import JobChanged, JobKind, Phase
 from app.domain.parity import ParityState
 from app.domain.run import Outcome
+from app.locations.parity_folder import ParityFolder
 from tests.support import damage, stock
 from tests.support.repairs import overwrite
 from tests.support.trees import snapshot
@@ -132,3 +135,9 @@ def test_old_parity_never_brings_back_an_earlier_state(driver, service, tmp_path
     assert set(driver.covered()) - set(before)
     assert driver.repair().from_parity == 0
     assert (driver.segments(), (driver.repository / "config").read_bytes()) == (before, config)
+
+
+def test_parity_makes_no_folder_where_an_unplugged_drive_was(tmp_path):
+    with pytest.raises(FileNotFoundError), ParityFolder(bytes(tmp_path / "backups")).work_folder():
+        pass
+    assert not (tmp_path / "backups").exists()
