@@ -35,6 +35,8 @@ _BY_WORDS = {
     "fork: Resource temporarily unavailable": Reason.OUT_OF_PROCESSES,
 }
 _DESCRIPTORS_TO_WORK = 4
+_KEEP_SIZE = 1
+"""Without it, FAT would write zeros."""
 _BYTES_FOR_REPORTING = 8 << 20
 
 
@@ -116,17 +118,17 @@ def write_error(folder: Path, size: int = ROOM_TO_WORK) -> OSError | None:
     existing = next(each for each in (folder, *folder.absolute().parents) if os.path.exists(each))
     try:
         with tempfile.TemporaryFile(dir=existing, buffering=0) as file:
-            if not allocate(file.fileno(), 0, size):
+            if not allocate(file.fileno(), 0, size, _KEEP_SIZE):
                 file.write(b"?")
     except OSError as error:
         return error if error.errno in (*NO_SPACE, *NO_PERMISSION, errno.EIO) else None
     return None
 
 
-def allocate(descriptor: int, offset: int, size: int) -> bool:
+def allocate(descriptor: int, offset: int, size: int, mode: int = 0) -> bool:
     """False if the file system cannot. `os.posix_fallocate` would then write to every block."""
     libc = ctypes.CDLL(None, use_errno=True)
-    if libc.fallocate64(descriptor, 0, ctypes.c_int64(offset), ctypes.c_int64(size)) == 0:
+    if libc.fallocate64(descriptor, mode, ctypes.c_int64(offset), ctypes.c_int64(size)) == 0:
         return True
     if (code := ctypes.get_errno()) in (errno.EOPNOTSUPP, errno.ENOSYS):
         return False

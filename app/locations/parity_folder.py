@@ -96,13 +96,17 @@ class ParityFolder:
     def size(self) -> int:
         return sum(self.file(each).stat().st_size for each in self.sets())
 
+    def create(self) -> None:
+        """Never the repository's folder, which would land on an unplugged drive's mount point."""
+        for folder in (self._top, self.path):
+            folder.mkdir(exist_ok=True)
+
     @contextlib.contextmanager
     def work_folder(self) -> Iterator[Path]:
         """A new, empty folder on the same disk. A par2 left by a crash may still use an old one."""
         shutil.rmtree(self._work, ignore_errors=True)
-        # Never the repository's own folder, which would land on an unplugged drive's mount point.
-        for folder in (self._top, self.path, self._work):
-            folder.mkdir(exist_ok=True)
+        self.create()
+        self._work.mkdir(exist_ok=True)
         try:
             yield Path(tempfile.mkdtemp(dir=self._work))
         finally:

@@ -40,6 +40,7 @@ class Database:
                 raise
             self.recovery = error.problem
             self._open()
+        self.damaged_copy = self._backup.damaged_copy
 
     def reading(self) -> contextlib.AbstractContextManager[sa.Connection]:
         outer = getattr(self._writer, "connection", None)

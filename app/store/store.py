@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from app.domain.errors import Problem
+from app.domain.errors import Problem, Reason
 from app.store.database import Database
 from app.store.plans import PlanStore
 from app.store.runs import RunStore
@@ -13,8 +13,12 @@ class Store:
     def __init__(self, path: Path, obstacle: Problem | None = None):
         """With an `obstacle` it is a scratch copy, and refuses changes that must last."""
         self._database = Database(path, obstacle)
-        self.recovery = self._database.recovery
         self.plans = PlanStore(self._database)
+        self.recovery = self._database.recovery
+        # Until the plans are back, or their backups would have stopped with a single message.
+        if not self.recovery and (damaged := self._database.damaged_copy).exists():
+            lost = Problem(Reason.SETTINGS_DAMAGED, bytes(damaged))
+            self.recovery = None if self.plans.all() else lost
         self.runs = RunStore(self._database)
         self.state = StateStore(self._database)
         self.transaction = self._database.writing

@@ -44,7 +44,7 @@ def update_parity(task: UpdateParity, parent: ParentConnection) -> ParityResult:
         )
         if damage.needs_repair:
             return ParityResult(folder.size(), task.proofread_to, damage)
-        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.create()
         folder.refresh_config()
         return _Update(task, folder, segments, progress).run()
 

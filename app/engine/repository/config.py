@@ -23,6 +23,7 @@ from app.engine.repository.folder.variants import Reading
 from app.engine.repository.key_management import is_well_formed, unlock
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import RebuildConfig
+from app.locations import on_disk
 from app.locations.config_damage import read_config
 from app.locations.parity_folder import ParityFolder
 
@@ -32,6 +33,8 @@ _SEGMENTS_PER_DIR = (1000, 10_000)
 
 def rebuild_config(task: RebuildConfig, parent: ParentConnection) -> None:
     """Raises CONFIG_DAMAGED unless the parity has a copy, the key is given, or there is no key."""
+    if on_disk.repository_id(task.repo.address):  # It was unreadable only for a moment.
+        return
     patches.apply(task.repo.password)
     folder, copy = (
         Path(os.fsdecode(task.repo.address)),

@@ -43,6 +43,7 @@ class Connector:
         undo: contextlib.ExitStack,
     ) -> Destination:
         """Creates or adopts the repository. `undo` removes a local one that was created here."""
+        self._context.folders.require_lasting()
         if inspection.repository_id:
             if not inspection.location.is_remote and not os.access(inspection.address, os.W_OK):
                 raise HaypileError(Reason.DESTINATION_UNWRITABLE, inspection.address)

@@ -61,7 +61,9 @@ def test_settings_without_a_spare_are_moved_aside_and_the_plan_comes_back(scenar
     data = Folders.from_environment().data
     (data / "settings.spare").unlink()
     (data / "settings.db").write_bytes(damaged := noise(20_000))
-    scenario.meet(Reason.SETTINGS_DAMAGED, "connect", scenario.drive, code=0)
+    for _ in range(2):
+        scenario.meet(Reason.SETTINGS_DAMAGED, "run-due")
+    scenario.run("connect", scenario.drive)
     assert (data / "settings.damaged").read_bytes() == damaged
     scenario.run("set", PLAN, "--activate")
     scenario.back_up_and_compare()

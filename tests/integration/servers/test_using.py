@@ -138,3 +138,11 @@ def test_connecting_again_leaves_a_running_plan_as_it_is(service, sshd, plan_on,
     before = service.plans.get(plan.id)
     assert service.recovery.connect(sshd.server(), None, PasswordStorage.NOWHERE) == [before]
     assert service.plans.get(plan.id) == before
+
+
+def test_an_account_that_allows_only_the_plain_command_takes_backups(sshd, plan_on, back_up):
+    sshd.add_program(
+        "strict", '[ "$*" = serve ] || { echo not allowed >&2; exit 1; }; exec borg serve'
+    )
+    run = back_up(plan_on(sshd.server(remote_borg="strict"))).run
+    assert (run.outcome, run.totals.free) == (Outcome.SUCCEEDED, None)

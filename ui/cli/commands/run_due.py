@@ -1,5 +1,6 @@
 import click
 
+from app.domain.errors import Reason
 from ui.cli import after_backup, exits
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
@@ -13,6 +14,9 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(cli: CliContext, as_json: bool) -> Exit:
+    recovery = cli.service.settings_recovery
+    if recovery and recovery.reason is Reason.SETTINGS_DAMAGED:
+        return Exit.FAILURE  # The plans are gone, which must not look like nothing being due.
     ended = wait_for_all(cli.service.scheduler.run_due())
     if not was_stopped():
         checks = wait_for_all(cli.service.scheduler.run_due_checks())

@@ -107,7 +107,10 @@ class FolderRepository(Repository):
     def has_changed(self) -> bool:
         if self._stamp_without_lock is None or self.is_gone():
             return False
-        return self._stamp() != self._stamp_without_lock
+        try:
+            return self._stamp() != self._stamp_without_lock
+        except FileNotFoundError:  # An index went while it was being looked at.
+            return True
 
     def _prepare_writing(self) -> None:
         repair_counter_file(self, _go_on)

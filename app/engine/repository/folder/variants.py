@@ -1,12 +1,12 @@
 """Borg's repository in two variants: one that never writes, and one that fits a small disk."""
 
 import contextlib
+import errno
 import os
 import shutil
 from collections.abc import Iterator
 from typing import Any
 
-from borg.helpers import Error
 from borg.repository import Repository as BorgRepository
 
 from app.domain.errors import HaypileError, Reason
@@ -43,10 +43,9 @@ class Writing(BorgRepository):  # type: ignore[misc]
         self.io.limit = min(self.max_segment_size, LARGEST_SEGMENT_BYTES, share)
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
-        """Whatever has failed, an unfinished transaction must not keep a full disk full."""
-        if self._active_txn and error and self._free() < self.io.limit:
-            with contextlib.suppress(OSError, Error, TypeError):  # TypeError: there is no commit.
-                self._rollback(cleanup=True)
+        """Borg removes an unfinished transaction from a full disk, but not from a full quota."""
+        if self._active_txn and getattr(error, "errno", None) == errno.EDQUOT:
+            self._rollback(cleanup=True)
         super().__exit__(kind, error, trace)
 
     def check_free_space(self) -> None:

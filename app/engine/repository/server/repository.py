@@ -10,7 +10,7 @@ from typing import Any
 from borg.helpers import Error, IntegrityError, Manifest
 from borg.remote import BORG_VERSION
 
-from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.location import Inspection
 from app.engine.repository import failures, patches
 from app.engine.repository.base import Repository, Wait, Write
@@ -41,8 +41,11 @@ class ServerRepository(Repository):
     _will_compact = False
 
     def _connect(self, wait: Wait | None, exclusive: bool, as_found: bool) -> Connection:
-        asks_for_space = exclusive and not (as_found or self._will_compact)
-        return connect(self.spec, wait, exclusive, asks_for_space)
+        if exclusive and not (as_found or self._will_compact):
+            # An account may allow the exact words "borg serve" alone, as a rule of sudo's can.
+            with ignoring(Reason.REMOTE_BORG_FAILED, Reason.SERVER_TALKS):
+                return connect(self.spec, wait, exclusive, asks_for_space=True)
+        return connect(self.spec, wait, exclusive)
 
     def _chunk_source(self) -> ChunkSource:
         return Fetcher(self.spec, self.borg)
