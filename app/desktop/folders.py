@@ -143,4 +143,6 @@ def state_unwritable(path: Path, error: Exception) -> HaypileError:
         problem = present_shortage(detail)
         if not (problem or write_error(path.parent)):
             problem = temporary_shortage(detail)
+            if not (problem or path.exists()):
+                problem = Problem(Reason.LOCAL_STATE_CHANGED, shown, detail=detail)
     return HaypileError.of(problem or Problem(Reason.LOCAL_STATE_UNWRITABLE, shown, "", detail))

@@ -30,7 +30,16 @@ def is_damage(error: BaseException, path: Path) -> bool:
         with path.open("rb") as file:
             return file.read(19)[18:] > b"\2"
     text = str(error).lower()
+    if text.startswith("no such table"):
+        return _has_no_tables(path)
     return type(error) is sqlite3.DatabaseError or text.startswith(_SIGNS_OF_DAMAGE)
+
+
+def _has_no_tables(path: Path) -> bool:
+    """As a file that was emptied while it was open. A newer version may merely have dropped one."""
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(path)) as again:
+        return not again.execute(_SCHEMA).fetchall()
+    return True
 
 
 def _kept_rows(connection: sqlite3.Connection) -> dict[str, list[tuple[object, ...]]]:

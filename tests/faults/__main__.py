@@ -1,4 +1,4 @@
-"""Runs faults, as root: python -m tests.faults --seeds 0-999 --log FILE."""
+"""Runs faults, as root: python -m tests.faults --seeds 0-1014 --log FILE."""
 
 import argparse
 import functools

@@ -17,6 +17,7 @@ CASES = [
     "repair:truncate-parity:12",
     "migration:flip-settings:14",
     "backup:empty-borg-cache:15",
+    "restore:delete-catalog:822",
     "restore:few-descriptors:16",
     "server-backup:kill-server:17",
 ]

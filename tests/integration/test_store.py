@@ -170,6 +170,15 @@ def test_damaged_settings_come_back_from_the_spare(store, path, spoil):
         assert (later.recovery, len(later.runs.recent(PLAN.id, 9))) == (None, 1)
 
 
+def test_settings_that_are_emptied_while_open_come_back(store, path):
+    store.close()
+    path.write_bytes(b"")
+
+    with refused(Reason.SETTINGS_RECOVERED):
+        store.plans.all()
+    assert store.plans.all() == [PLAN]
+
+
 @pytest.mark.parametrize("offset", range(16, 24))
 def test_a_flipped_bit_in_the_file_format_costs_one_try_at_most(store, path, offset):
     store.close()
