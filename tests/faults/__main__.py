@@ -4,6 +4,7 @@ import argparse
 import functools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -50,6 +51,8 @@ def _run(options, root):
     from tests.faults.computer import Computer
     from tests.faults.trial import Trial
 
+    # A shell starts background jobs with Ctrl-C ignored, and every child would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     processes.prepare()
     results = []
 

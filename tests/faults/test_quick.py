@@ -20,6 +20,8 @@ CASES = [
     "restore:delete-catalog:822",
     "restore:few-descriptors:16",
     "server-backup:kill-server:17",
+    "server-restore:unplug:452",
+    "server-lossy-repair:delete-index:181",
 ]
 
 

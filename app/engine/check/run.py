@@ -11,7 +11,7 @@ from app.engine.check.archive_scan import ArchiveScan
 from app.engine.check.budget import CheckBudget
 from app.engine.check.chunk_scan import ChunkScan, server_check_fails
 from app.engine.check.segment_scan import SegmentScan, check_ranges
-from app.engine.repository.damaged import DamagedRepository
+from app.engine.repository.damaged import DamagedRepository, UnlistableError
 from app.engine.repository.folder.repository import FolderRepository
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
@@ -33,7 +33,12 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
         else:  # Forked first, so that the workers do not inherit the open repository.
             pool = stack.enter_context(Pool(parent, worker_count(task.threads), check_ranges))
         stack.enter_context(repository.connect(wait, as_found=True))
-        damaged = DamagedRepository(repository, budget.tick)
+        try:
+            damaged = DamagedRepository(repository, budget.tick)
+        except UnlistableError:
+            return CheckReport(
+                task.known.joined(Damage(manifest=True, on_server=True)), None, False
+            )
         # With a damaged index, an older manifest may stand in for one that cannot be reached.
         if damaged.has_manifest and not (damaged.index and damaged.index.is_damaged):
             repository.require_newest()

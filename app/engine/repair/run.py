@@ -8,7 +8,7 @@ from app.domain.repair import DataLoss
 from app.engine.repair.chunk_finder import ChunkFinder, FoundChunks
 from app.engine.repair.missing_chunks import MissingChunks
 from app.engine.repository import borg_repair
-from app.engine.repository.damaged import DamagedRepository
+from app.engine.repository.damaged import DamagedRepository, UnlistableError
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
@@ -18,7 +18,10 @@ from app.jobs.tasks import RebuildRepository, RecoverChunks, RepairAssessment
 def recover_chunks(task: RecoverChunks, parent: ParentConnection) -> RepairAssessment:
     meter = ProgressMeter(parent, Phase.FINDING_COPIES)
     with repository_for(task.repo).connect(parent.lock_waiter(), True, as_found=True) as repository:
-        damaged = DamagedRepository(repository, meter.tick)
+        try:
+            damaged = DamagedRepository(repository, meter.tick)
+        except UnlistableError:
+            return RepairAssessment(DataLoss())  # `rebuild` mends the index, and then asks.
         damaged.prepare_repair(task.suspect_chunks)
         found = RepairAssessment(DataLoss(manifest=True))
         if damaged.has_manifest:

@@ -26,6 +26,10 @@ from app.engine.repository.primitives import new_id_table
 log = logging.getLogger(__name__)
 
 
+class UnlistableError(Exception):
+    """A server has lost its index, and damage keeps it from making a new one. Only a repair can."""
+
+
 class DamagedRepository:
     def __init__(self, repository: Repository, tick: Callable[[], None]):
         """`repository` must be connected `as_found`. It gets its key and manifest here."""
@@ -114,8 +118,14 @@ class DamagedRepository:
 
     def _list(self) -> Any:
         present = new_id_table()
-        for chunk_id in self.repository.chunk_ids():
-            present[chunk_id] = 0, 0
+        try:
+            for chunk_id in self.repository.chunk_ids():
+                present[chunk_id] = 0, 0
+        except Exception as error:
+            if not self.repository.is_damage(error):
+                raise
+            log.warning("The server cannot list what it holds: %s", error)
+            raise UnlistableError from None
         return present
 
     def _find_key(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from borg.helpers import Error
 from borg.remote import RemoteRepository
 
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.repository.chunks import (
     BYTES_UNDER_WAY,
     ChunkPosition,
@@ -24,6 +24,7 @@ from app.engine.repository.server.connection import (
     error_number,
     is_damage_there,
 )
+from app.engine.repository.server.failures import problem_of_server
 from app.jobs.locks import fail_if_busy
 from app.jobs.tasks import RepoSpec
 from app.shortages import NO_PERMISSION
@@ -91,9 +92,14 @@ class Fetcher(ChunkSource):
 
     def _connected(self, is_retry: bool) -> Connection:
         """A retry takes Borg's lock itself: the main process's connection probably broke too."""
-        self._connection = self._connection or connect(
-            self._repo, fail_if_busy if is_retry else None
-        )
+        try:
+            self._connection = self._connection or connect(
+                self._repo, fail_if_busy if is_retry else None
+            )
+        except (Error, RemoteRepository.RPCError) as error:
+            address = self._repo.address
+            failing = Problem(Reason.SERVER_FAILING, address, detail=error.get_message())
+            raise HaypileError.of(problem_of_server(error, address) or failing) from None
         return self._connection
 
     def _fetch(self, connection: Connection, chunk: Any, number: int) -> bytes:

@@ -1,7 +1,6 @@
 """A repository on a server, reached through ssh and `borg serve`."""
 
 import contextlib
-import errno
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,28 +11,19 @@ from borg.remote import BORG_VERSION
 
 from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.location import Inspection
-from app.engine.repository import failures, patches
+from app.engine.repository import patches
 from app.engine.repository.base import Repository, Wait, Write
 from app.engine.repository.chunks import ChunkSource
 from app.engine.repository.server import set_up, space
 from app.engine.repository.server.connection import (
     Connection,
     connect,
-    error_number,
     is_damage_there,
     server_of,
 )
+from app.engine.repository.server.failures import problem_of_server
 from app.engine.repository.server.fetcher import Fetcher
 from app.locations import ssh
-from app.shortages import NO_PERMISSION, NO_SPACE
-
-_ON_A_SERVER = {
-    "DoesNotExist": Reason.SERVER_LACKS_BACKUPS,
-    "InvalidRepository": Reason.SERVER_LACKS_BACKUPS,
-    "PathNotAllowed": Reason.SERVER_PATH_REFUSED,
-    "RPCServerOutdated": Reason.SERVER_FAILING,
-    "UnexpectedRPCDataFormatFromServer": Reason.SERVER_TALKS,
-}
 
 
 class ServerRepository(Repository):
@@ -104,24 +94,7 @@ class ServerRepository(Repository):
         return space.free()
 
     def explain(self, error: Exception) -> Problem | None:
-        kind, address = type(error).__name__, self.spec.address
-        if reason := _ON_A_SERVER.get(kind):
-            return Problem(reason, address, detail=str(error))
-        if kind in ("InsufficientFreeSpaceError", "StorageQuotaExceeded"):
-            needed = space.lacking(error)
-            return Problem(Reason.DESTINATION_FULL, address, detail=str(error), needed=needed)
-        if kind not in ("RPCError", "LockFailed"):
-            return super().explain(error)
-        text: str = error.get_message()  # type: ignore[attr-defined]
-        code = error_number(error)
-        reason = failures.BY_BORG_NAME.get(getattr(error, "exception_class", ""))
-        if code in NO_SPACE:
-            reason = Reason.DESTINATION_FULL
-        elif code in NO_PERMISSION:
-            reason = Reason.DESTINATION_UNWRITABLE
-        elif code == errno.ENOENT and "/data/" in text:
-            reason = Reason.REPOSITORY_DAMAGED
-        return Problem(reason or Reason.SERVER_FAILING, address, detail=text)
+        return problem_of_server(error, self.spec.address) or super().explain(error)
 
     def fetch_many(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes | None]:
         done = 0
