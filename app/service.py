@@ -44,6 +44,7 @@ from app.operations.shared.check_state import CheckStateStore
 from app.operations.shared.context import Context
 from app.operations.shared.history import History
 from app.operations.shared.scratch import Scratch, choose_folders, obstacle_in
+from app.shortages import guard_thread_starts
 
 if TYPE_CHECKING:
     from app.operations.destinations.servers import Servers
@@ -71,6 +72,7 @@ class Service:
         scratch: Scratch = Scratch.NEVER,
     ):
         """Only an interactive service lets the keyring open its dialog."""
+        guard_thread_starts()
         folders = choose_folders(Folders.from_environment(), scratch)
         self._context = context = Context(folders, clock, interactive)
         self.home_problem = folders.obstacle

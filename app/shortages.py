@@ -5,6 +5,7 @@ import errno
 import mmap
 import os
 import tempfile
+import threading
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,11 +39,26 @@ _DESCRIPTORS_TO_WORK = 4
 _KEEP_SIZE = 1
 """Without it, FAT would write zeros."""
 _BYTES_FOR_REPORTING = 8 << 20
+_BYTES_FOR_A_THREAD = 10 << 20
+_start_thread = threading.Thread.start
 
 
 def memory_for_reporting() -> mmap.mmap:
     """Hold it around work, so that there is memory left to say that memory ran out."""
     return mmap.mmap(-1, _BYTES_FOR_REPORTING, mmap.MAP_PRIVATE)
+
+
+def guard_thread_starts() -> None:
+    """Python waits for ever for a thread that gets its stack, and then no memory to begin with."""
+    threading.Thread.start = _start_with_room  # type: ignore[method-assign,assignment]
+
+
+def _start_with_room(thread: threading.Thread) -> None:
+    try:
+        mmap.mmap(-1, _BYTES_FOR_A_THREAD, mmap.MAP_PRIVATE).close()
+    except OSError:
+        raise RuntimeError("not enough memory for a thread") from None
+    _start_thread(thread)
 
 
 def problem_of_exception(error: BaseException) -> Problem:

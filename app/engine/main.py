@@ -16,7 +16,12 @@ from typing import NoReturn
 from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.runtime.parent import LogForwarder, ParentConnection
 from app.jobs import tasks
-from app.shortages import memory_for_reporting, problem_of_exception, shortage_behind
+from app.shortages import (
+    guard_thread_starts,
+    memory_for_reporting,
+    problem_of_exception,
+    shortage_behind,
+)
 
 HANDLERS: dict[type, str] = {
     tasks.BackUp: "backup.run:back_up",
@@ -73,6 +78,7 @@ def main(descriptor: int, expecting: str = "") -> NoReturn:
     _keep_freed_memory()
     _spare_borg_needless_imports(task)
     _allow_many_files()
+    guard_thread_starts()
     try:
         with memory_for_reporting():
             result = tasks.TaskResult(handler_for(type(task))(task, parent))

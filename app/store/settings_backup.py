@@ -29,6 +29,9 @@ def is_damage(error: BaseException, path: Path) -> bool:
         # SQLite also refuses to write if the header's "write version" is above 2.
         with path.open("rb") as file:
             return file.read(19)[18:] > b"\2"
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+        # Once it is emptied, a new connection waits in vain for those that still have it open.
+        return path.exists() and not path.stat().st_size
     text = str(error).lower()
     if text.startswith("no such table"):
         return _has_no_tables(path)

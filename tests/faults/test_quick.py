@@ -19,6 +19,7 @@ CASES = [
     "backup:empty-borg-cache:15",
     "restore:delete-catalog:822",
     "restore:few-descriptors:16",
+    "repair:little-memory:913",
     "server-backup:kill-server:17",
     "server-restore:unplug:452",
     "server-lossy-repair:delete-index:181",

@@ -52,8 +52,9 @@ def _on_remote_line(line: str) -> None:
 
 
 def error_number(error: Any) -> int | None:
-    """The server's system errors arrive as text."""
-    found = re.search(r"\[Errno (\d+)\]", error.get_message())
+    """The server's system errors arrive as text. One from cleaning up may hide the first."""
+    texts = f"{error.get_message()} {getattr(error, 'exception_full', '')}"
+    found = re.search(r"\[Errno (\d+)\]", texts)
     return int(found[1]) if found else None
 
 
