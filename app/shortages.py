@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import logging
 import mmap
 import os
 import tempfile
@@ -11,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from app.domain.errors import HaypileError, Problem, Reason
+
+log = logging.getLogger(__name__)
 
 NO_PERMISSION = (errno.EACCES, errno.EPERM, errno.EROFS)
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
@@ -75,6 +78,14 @@ def problem_of_exception(error: BaseException) -> Problem:
     return Problem(Reason.UNEXPECTED, detail="".join(traceback.format_exception(error)))
 
 
+def problem_of(error: Exception) -> Problem:
+    """Like `problem_of_exception`, where work in the background ends. A bug is logged."""
+    problem = problem_of_exception(error)
+    if problem.reason is Reason.UNEXPECTED and not isinstance(error, HaypileError):
+        log.error("Work in the background failed unexpectedly", exc_info=error)
+    return problem
+
+
 def system_error(error: OSError) -> Problem:
     """For one that we know nothing more about."""
     return Problem(Reason.SYSTEM_ERROR, subject=error.strerror or "", detail=str(error))
@@ -95,6 +106,12 @@ def shortage_behind(error: BaseException) -> Problem | None:
         if problem:
             return problem
     return None
+
+
+def raise_if_shortage(error: BaseException) -> None:
+    """Call before taking an error for damage, or for a file that is absent."""
+    if problem := shortage_behind(error):
+        raise HaypileError.of(problem) from None
 
 
 def shortage_in(text: str) -> Problem | None:

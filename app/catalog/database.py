@@ -17,7 +17,7 @@ import apsw
 
 from app.desktop.folders import private_folder, state_unwritable
 from app.domain.errors import HaypileError, Reason
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 VERSION = 1
 OPEN = 2**31 - 1
@@ -105,8 +105,7 @@ def typed_errors(path: Path) -> Iterator[None]:
     except _UNWRITABLE as error:
         raise state_unwritable(path, error) from None
     except FAILURES as error:
-        if problem := shortage_behind(error):
-            raise HaypileError.of(problem) from None
+        raise_if_shortage(error)
         raise damaged(path, str(error)) from None
 
 

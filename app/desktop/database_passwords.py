@@ -1,13 +1,11 @@
 """The passwords of imported databases. A command reads its own from a private file, so that it is
 in no plan, export, log or backup."""
 
-import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from app.desktop.folders import Folders, private_folder, state_unwritable
-from app.desktop.private_file import write_privately
+from app.desktop.folders import Folders, write_state
 
 
 def file_for(folders: Folders, plan_id: str, output_name: str) -> Path:
@@ -17,11 +15,7 @@ def file_for(folders: Folders, plan_id: str, output_name: str) -> Path:
 def keep(folders: Folders, plan_id: str, passwords: Iterable[tuple[str, str]]) -> None:
     for output_name, password in passwords:
         path = file_for(folders, plan_id, output_name)
-        private_folder(path.parent)
-        try:
-            write_privately(os.fsencode(path), password.encode(errors="surrogateescape"))
-        except OSError as error:
-            raise state_unwritable(path, error) from None
+        write_state(path, password.encode(errors="surrogateescape"))
 
 
 def discard(folders: Folders, plan_id: str) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
+from app.desktop.private_file import write_privately
 from app.domain.errors import HaypileError, Problem, Reason
 from app.shortages import present_shortage, shortage_behind, temporary_shortage, write_error
 
@@ -113,6 +114,15 @@ def private_folder(folder: Path) -> Path:
     except OSError as error:
         raise state_unwritable(folder, error) from None
     return folder
+
+
+def write_state(path: Path, data: bytes) -> None:
+    """Writes one of our own files atomically, and its folder, for the user alone."""
+    private_folder(path.parent)
+    try:
+        write_privately(os.fsencode(path), data)
+    except OSError as error:
+        raise state_unwritable(path, error) from None
 
 
 def folder_in_memory(folders: Folders, name: str) -> Path:

@@ -14,7 +14,7 @@ from typing import IO, Self, cast
 
 from app.domain.commands import Purpose, Script
 from app.domain.errors import HaypileError, Reason
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 # Without pipefail, `pg_dump | gzip` would pass a truncated dump off as a good one.
 _SHELL = ("bash", "-e", "-o", "pipefail", "-c")
@@ -80,8 +80,7 @@ class Shell:
                 )
                 self._guard(stack)
             except OSError as error:
-                if problem := shortage_behind(error):
-                    raise HaypileError.of(problem) from None
+                raise_if_shortage(error)
                 raise self._failure(Reason.COMMAND_FAILED, str(error)) from None
             self._stack = stack.pop_all()
         return self

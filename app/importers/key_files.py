@@ -5,8 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from app.desktop.folders import Folders, private_folder, state_unwritable
-from app.desktop.private_file import write_privately
+from app.desktop.folders import Folders, write_state
 from app.domain.errors import HaypileError
 from app.domain.importing import ImportCandidate, Tool
 from app.domain.key_text import MAX_KEY_FILE_BYTES
@@ -27,12 +26,7 @@ def copy_in(candidate: ImportCandidate, folders: Folders) -> None:
     for repository_id, key in _keys_in(places):
         if repository_id not in present and any(d.accepts(repository_id) for d in destinations):
             present[repository_id] = key
-            try:
-                write_privately(
-                    os.fsencode(private_folder(ours) / f"imported-{repository_id}"), key
-                )
-            except OSError as error:
-                raise state_unwritable(ours, error) from None
+            write_state(ours / f"imported-{repository_id}", key)
 
 
 def _keys_in(places: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:

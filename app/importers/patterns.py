@@ -21,8 +21,6 @@ from app.domain.matching import Matcher, Rule
 from app.domain.paths import to_path
 from app.domain.wildcards import has_wildcard
 
-__all__ = ["BorgRule", "Exclusions", "convert"]
-
 _OTHERWISE_IN_SHELL_STYLE = re.compile(r"\\|[^/]\*\*/|\*\*/?$|\[")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import time
 
 from app.desktop.folders import Folders
+from app.domain.borg_rules import BorgRule
 from app.domain.importing import Caveat, DestinationHint, ImportCandidate, Tool
 from app.domain.location import Address, DriveFolder
 from app.domain.paths import to_path, to_text
@@ -13,7 +14,6 @@ from app.domain.plan import Preset
 from app.domain.schedule import Frequency, Schedule
 from app.importers.draft import Draft
 from app.importers.fields import Fields, is_blank
-from app.importers.patterns import BorgRule
 from app.importers.retention import carry_retention
 from app.importers.ssh_options import with_borg_options
 

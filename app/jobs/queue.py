@@ -10,8 +10,9 @@ from typing import Any, Generic, TypeVar, cast
 from app.desktop.folders import Folders
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Activity, Event, Job, JobEnded, JobKind
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.jobs.tasks import Control
+from app.shortages import problem_of
 
 T = TypeVar("T")
 

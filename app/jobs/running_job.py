@@ -1,7 +1,6 @@
 """A job as its own work sees it: progress, the repository's lock, and tasks for the engine."""
 
 import contextlib
-import logging
 import threading
 import time
 from collections import deque
@@ -12,27 +11,16 @@ from typing import Any, TypeVar
 
 from app.desktop.folders import Folders
 from app.desktop.hanging import in_background
-from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.errors import HaypileError, Reason
 from app.domain.events import Activity, Event, JobChanged, Phase, Progress
 from app.jobs.locks import RepositoryLock
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import Control, LogLine, Task
-from app.shortages import problem_of_exception
-
-log = logging.getLogger(__name__)
 
 R = TypeVar("R")
 
 MAX_LOG_LINES = 2000
 POLL_SECONDS = 0.1
-
-
-def problem_of(error: Exception) -> Problem:
-    """A bug is logged here, at the job's boundary."""
-    problem = problem_of_exception(error)
-    if problem.reason is Reason.UNEXPECTED and not isinstance(error, HaypileError):
-        log.error("A job failed unexpectedly", exc_info=error)
-    return problem
 
 
 class RunningJob:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from app.domain.errors import HaypileError, Reason
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 RESERVE = "haypile-reserve"
 STAGING = b".haypile-set-up"
@@ -53,8 +53,7 @@ def _config(folder: bytes) -> configparser.SectionProxy | None:
     except PermissionError as error:
         raise HaypileError(Reason.DESTINATION_UNREADABLE, folder, detail=str(error)) from None
     except (OSError, ValueError, KeyError, configparser.Error) as error:
-        if problem := shortage_behind(error):
-            raise HaypileError.of(problem) from None
+        raise_if_shortage(error)
         return None
     return section if re.fullmatch("[0-9a-f]{64}", section.get("id", "")) else None
 

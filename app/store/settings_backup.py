@@ -13,8 +13,7 @@ import zlib
 from pathlib import Path
 
 from app.desktop.private_file import write_privately
-from app.domain.errors import HaypileError
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 _NO_CHECKSUM = 0
 _PAGES_CHECKED_AT_START = 2000
@@ -99,8 +98,7 @@ class SettingsBackup:
         try:
             return zlib.decompress(self._path.read_bytes())
         except (OSError, zlib.error) as error:
-            if problem := shortage_behind(error):
-                raise HaypileError.of(problem) from None
+            raise_if_shortage(error)
             return None
 
     def matches(self, connection: sqlite3.Connection) -> bool:

@@ -1,6 +1,5 @@
 """The one crossing between the service's threads and the GUI thread."""
 
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +10,9 @@ from PySide6.QtCore import QObject, Qt, Signal, Slot
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
-from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.errors import Problem, Reason
 from app.domain.events import Event, Job
-from app.shortages import problem_of_exception
+from app.shortages import problem_of, problem_of_exception
 from ui.gui.widgets.dialog import show_problem
 
 if TYPE_CHECKING:
@@ -23,8 +22,6 @@ T = TypeVar("T")
 Done = Callable[[T], object] | None
 Failed = Callable[[Problem], object] | None
 """With None, the problem is shown in a dialog."""
-
-log = logging.getLogger(__name__)
 
 
 class Bridge(QObject):
@@ -107,10 +104,7 @@ class Bridge(QObject):
             try:
                 result = work()
             except Exception as error:
-                problem = problem_of_exception(error)
-                if problem.reason is Reason.UNEXPECTED and not isinstance(error, HaypileError):
-                    log.exception("Unexpected failure in the background")
-                self.post(partial(answer, on_failure, problem))
+                self.post(partial(answer, on_failure, problem_of(error)))
             else:
                 self.post(partial(answer, done, result))
 

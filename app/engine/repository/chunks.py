@@ -9,10 +9,9 @@ import zstandard
 from borg.crypto.low_level import CryptoError
 from borg.helpers import Error, Manifest
 
-from app.domain.errors import HaypileError
 from app.engine.repository.compression import Decompression
 from app.engine.repository.key_copy import KeyCopy
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 BYTES_UNDER_WAY = 16 << 20
 """How far a remote source fetches ahead."""
@@ -47,8 +46,7 @@ class Decoder(threading.local):
             if chunk_id != Manifest.MANIFEST_ID:
                 self._key.assert_id(chunk_id, data)
         except (Error, CryptoError, zstandard.ZstdError, ValueError, IndexError) as error:
-            if problem := shortage_behind(error):
-                raise HaypileError.of(problem) from None
+            raise_if_shortage(error)
             raise UnreadableError(chunk_id, error) from None
         return data
 

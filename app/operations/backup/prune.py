@@ -15,12 +15,13 @@ from app.domain.plan import Plan, Role
 from app.domain.retention import Keep, RetentionInput, Verdict, judge, of_other_computers
 from app.domain.run import Outcome, Run, RunDetails, RunKind, Totals
 from app.domain.schedule import Retention
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.jobs.tasks import DeleteBackups
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.integrity.parity import Parity
 from app.operations.shared.history import RunResult
 from app.operations.shared.operation import Operation
+from app.shortages import problem_of
 
 _Prune = Callable[[RunningJob, Plan, Destination], RunDetails]
 

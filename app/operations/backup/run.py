@@ -15,7 +15,7 @@ from app.domain.origin import Origin
 from app.domain.paths import split
 from app.domain.plan import Plan
 from app.domain.run import BackupOptions, FileNote, NoteKind, Outcome, RunDetails, RunKind
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.jobs.tasks import BackUp, BackupResult, RepoSpec
 from app.operations.backup.hooks import Hooks
 from app.operations.backup.mass_changes import MassChanges
@@ -29,6 +29,7 @@ from app.operations.plans.erase import Erasing
 from app.operations.shared.context import Context
 from app.operations.shared.history import RunResult
 from app.operations.shared.operation import Operation
+from app.shortages import problem_of
 
 
 @dataclass

@@ -12,9 +12,10 @@ from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, damaged_list_notes
 from app.jobs.preemption import Preemption
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.operations.integrity.check_run import CheckRun
 from app.operations.shared.operation import Operation
+from app.shortages import problem_of
 
 _MAX_NOTES = 1000
 _NOTES = {

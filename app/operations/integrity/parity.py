@@ -12,10 +12,11 @@ from app.domain.events import Job, JobKind
 from app.domain.parity import ParityState
 from app.domain.plan import Role
 from app.jobs.preemption import Preemption
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.jobs.tasks import ParityResult, UpdateParity
 from app.operations.shared.availability import AvailabilityProbe
 from app.operations.shared.operation import Operation
+from app.shortages import problem_of
 
 RETRY_AFTER = timedelta(hours=1)
 

@@ -20,13 +20,14 @@ from app.domain.events import Job, JobKind, PlansChanged
 from app.domain.paths import outermost
 from app.domain.plan import Plan, Selection
 from app.domain.run import FileNote, NoteKind, RunKind, Totals
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.jobs.tasks import Erase
 from app.operations.integrity.parity import Parity
 from app.operations.plans.erase_locally import erase_locally
 from app.operations.shared.availability import AvailabilityProbe
 from app.operations.shared.history import RunResult
 from app.operations.shared.operation import Operation
+from app.shortages import problem_of
 
 RETRY_AFTER = timedelta(hours=1)
 

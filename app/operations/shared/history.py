@@ -17,8 +17,9 @@ from app.domain.run import (
     split_notes,
 )
 from app.jobs.locks import RepositoryLock
-from app.jobs.running_job import RunningJob, problem_of
+from app.jobs.running_job import RunningJob
 from app.operations.shared.context import Context
+from app.shortages import problem_of
 
 
 @dataclass(frozen=True)

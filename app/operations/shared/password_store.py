@@ -6,15 +6,14 @@ import time
 from collections.abc import Iterator
 
 from app.desktop import keyring
-from app.desktop.folders import Folders, private_folder, state_unwritable
+from app.desktop.folders import Folders, write_state
 from app.desktop.keyring import password_from_command
-from app.desktop.private_file import write_privately
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.location import Folder
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import LoadPassword
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 _SECONDS_BEFORE_ASKING_AGAIN = 20
 
@@ -128,7 +127,7 @@ class PasswordStore:
             keyring.save(repository_id, password, may_prompt and self._interactive)
             self._allowed[repository_id] = password
         if storage is PasswordStorage.FILE:
-            self._write(repository_id, password)
+            write_state(self._folder / repository_id, password.encode())
         else:
             (self._folder / repository_id).unlink(missing_ok=True)
         if storage is PasswordStorage.NOWHERE or self.is_overridden():
@@ -182,13 +181,5 @@ class PasswordStore:
         try:
             return (self._folder / repository_id).read_bytes().decode()
         except (OSError, ValueError) as error:
-            if problem := shortage_behind(error):
-                raise HaypileError.of(problem) from None
+            raise_if_shortage(error)
             return None
-
-    def _write(self, repository_id: str, password: str) -> None:
-        path = private_folder(self._folder) / repository_id
-        try:
-            write_privately(os.fsencode(path), password.encode())
-        except OSError as error:
-            raise state_unwritable(path, error) from None

@@ -35,7 +35,7 @@ def choose_folders(lasting: Folders, scratch: Scratch) -> Folders:
         obstacle = obstacle_in(lasting)
     if scratch is Scratch.ALWAYS:
         obstacle = obstacle or Problem(Reason.LOCAL_STATE_UNWRITABLE, bytes(lasting.cache))
-    if not obstacle and scratch is not Scratch.ALWAYS:
+    if not obstacle:
         _remove_copy(lasting)
     return _copy(lasting, obstacle) if obstacle and scratch is not Scratch.NEVER else lasting
 
