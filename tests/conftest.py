@@ -72,6 +72,15 @@ def _fork_servers():
         yield
 
 
+@pytest.fixture(scope="session")
+def qapp(qapp):
+    """As in the product. It lasts, because later tests inherit the garbage of a window's test."""
+    from ui.gui.garbage import collect_only_on_this_thread
+
+    collect_only_on_this_thread(qapp)
+    return qapp
+
+
 @pytest.fixture
 def real_start():
     """Starts the engine from scratch, for tests about processes, signals, start-up or syncing."""

@@ -18,6 +18,7 @@ from tests.support.commands import CommandResult
 from ui.cli.main import run
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import log_to_file
+from ui.gui.garbage import collect_only_on_this_thread
 from ui.gui.theme import Theme
 from ui.gui.window import MainWindow
 
@@ -75,6 +76,7 @@ class FrontEnd:
 
 def _window(work):
     application = QApplication(["haypile"])
+    collect_only_on_this_thread(application)
     theme = Theme(application)
     log_to_file()
     with closing(Service(interactive=False)) as service, closing(Bridge(service)) as bridge:

@@ -1,10 +1,12 @@
 import threading
+import weakref
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 from shiboken6 import delete
 
 from app.domain.errors import HaypileError, Reason
+from tests.support.waiting import TIMEOUT
 from ui.gui.bug_reports import BugReporter
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialog import ProblemDialog
@@ -79,3 +81,16 @@ def test_a_bug_in_the_window_is_logged_and_shown_once(user, bridge, caplog):
     assert "ZeroDivisionError" in dialog.problem.detail
     assert len(caplog.records) == 2
     caplog.clear()
+
+
+def test_a_qt_object_in_a_cycle_is_destroyed_on_the_gui_thread(qtbot):
+    timer, threads = QTimer(interval=1), []
+    timer.itself = timer
+    timer.start()
+    weakref.finalize(timer, lambda: threads.append(threading.get_ident()))
+    del timer
+    allocating = threading.Thread(target=lambda: [[] for _ in range(100_000)])
+    allocating.start()
+    allocating.join()
+    qtbot.waitUntil(lambda: bool(threads), timeout=TIMEOUT * 1000)
+    assert threads == [threading.get_ident()]

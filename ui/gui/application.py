@@ -18,6 +18,7 @@ from app.shortages import problem_of_exception
 from ui.gui import restart
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
+from ui.gui.garbage import collect_only_on_this_thread
 from ui.gui.single_instance import SingleInstance
 from ui.gui.theme import Theme, icon
 from ui.gui.widgets.dialog import confirm, show_problem
@@ -145,6 +146,7 @@ def _unhook_imports() -> None:
 
 def _make_application() -> QApplication:
     application = QApplication(["haypile"])
+    collect_only_on_this_thread(application)
     application.setApplicationName("haypile")
     application.setApplicationDisplayName("Haypile")
     application.setDesktopFileName("haypile")
