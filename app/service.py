@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 from app.catalog.view import BackupsView
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import Folders
+from app.domain.errors import HaypileError, Reason
 from app.domain.events import Job, JobKind
+from app.domain.location import Cloud
 from app.domain.plan import Plan
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import BreakForeignLock, RunBorg
@@ -47,6 +49,7 @@ from app.operations.shared.scratch import Scratch, choose_folders, obstacle_in
 from app.shortages import guard_thread_starts
 
 if TYPE_CHECKING:
+    from app.operations.destinations.clouds import Clouds
     from app.operations.destinations.servers import Servers
     from app.operations.integrity.checks import Checks
     from app.operations.integrity.repair import Repairs
@@ -148,6 +151,12 @@ class Service:
         return Servers(self._context)
 
     @cached_property
+    def clouds(self) -> "Clouds":
+        from app.operations.destinations.clouds import Clouds
+
+        return Clouds(self._context)
+
+    @cached_property
     def _agenda(self) -> "Agenda":
         from app.operations.scheduling.agenda import Agenda
 
@@ -195,6 +204,8 @@ class Service:
         """Borg's command line on our terminal, under Borg's locks alone. Returns its exit code."""
 
         def work(job: RunningJob) -> int:
+            if isinstance(location := plan.at(repository_id).location, Cloud):
+                raise HaypileError(Reason.CLOUD_WITHOUT_BORG, location.address)
             repo = self._access.spec_without_local_key(plan.at(repository_id))
             return job.run(RunBorg(repo, tuple(arguments)), in_foreground=True)
 

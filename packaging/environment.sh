@@ -10,7 +10,7 @@ product_packages=(
     libssl-dev libacl1-dev liblz4-dev libzstd-dev libxxhash-dev libfuse3-dev fuse3
     libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon0 fonts-dejavu-core
     libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0
-    libwayland-client0 libwayland-cursor0 xdg-utils par2 openssh-client
+    libwayland-client0 libwayland-cursor0 xdg-utils par2 openssh-client rclone
 )
 
 # PyInstaller needs Python as a library, which comes with its headers.

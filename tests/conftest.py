@@ -21,6 +21,7 @@ from app.service import Service
 from app.store.store import Store
 from tests.support import fast_start, stock
 from tests.support.clock import Clock
+from tests.support.clouds import WebDav
 from tests.support.commands import CommandResult
 from tests.support.desktop import Desktop
 from tests.support.file_systems import Disk, private_mounts
@@ -165,6 +166,12 @@ def sshd(tmp_path, home):
     with Sshd(tmp_path / "server") as sshd:
         sshd.introduce(home)
         yield sshd
+
+
+@pytest.fixture
+def webdav(tmp_path, home):
+    with WebDav(tmp_path / "webdav") as server:
+        yield server
 
 
 @pytest.fixture

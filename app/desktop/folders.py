@@ -94,6 +94,14 @@ class Folders:
     def mounts(self) -> Path:
         return (self.scratch if self.obstacle else self.runtime) / "backups"
 
+    def cloud_cache(self, repository_id: str) -> Path:
+        return self.cache / "cloud" / repository_id
+
+    @property
+    def trusted(self) -> Path:
+        """The certificates and SFTP host keys that the user has confirmed."""
+        return self.data / "trusted"
+
     def mount_claim(self, plan_id: str) -> Path:
         """A file with the id of the process that serves the mount. That process keeps it locked."""
         return self.state / "locks" / f"mount-{plan_id}"

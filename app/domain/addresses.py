@@ -1,21 +1,25 @@
-"""Parses an address as people type it and as hosts print it: a folder's path, or a server.
+"""Parses an address as people type it and as hosts print it: a folder, a server or a cloud.
 
 Every part of an address is held to a short list of characters, so that none can become an
 option of ssh, a placeholder of Borg, or a second command in a shell at either end.
 """
 
-import ipaddress
 import os
 import posixpath
 import re
 import string
 from dataclasses import replace
 
+from app.domain.address_parts import (
+    MAX_ADDRESS_LENGTH,
+    NAME,
+    checked_key_file,
+    checked_limit,
+    is_host,
+)
+from app.domain.cloud_addresses import check_cloud, is_cloud_address, parse_cloud
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address, Folder, Location, Server
-
-MAX_ADDRESS_LENGTH = 2000
-MIN_UPLOAD_LIMIT = 1000
+from app.domain.location import Address, Cloud, Folder, Location, Server
 
 _AROUND_A_PASTE = string.whitespace + "\ufeff\u200b\u00a0'\""
 _LOGIN = r"(?:(?P<user>[^@:/]*)@)?(?:\[(?P<ipv6>[^\]/]*)\]|(?P<host>[^:/]*))"
@@ -23,7 +27,6 @@ _URL = re.compile(rf"(?i:ssh)://{_LOGIN}(?::(?P<port>[0-9]{{1,9}}))?(?P<path>/.*
 _SHORT = re.compile(rf"{_LOGIN}:(?P<path>.*)")
 _PORT_IN_PATH = re.compile(r"(?P<port>[0-9]{1,5})(?::|(?=/))(?P<path>.+)")
 _MEANT_AS_ADDRESS = re.compile(r"(?!\.{0,2}/|~)[^/]*[:@]")
-_NAME = re.compile(r"\w[\w.+-]{0,252}", re.ASCII)
 _PROGRAM = re.compile(r"[\w/~.][\w/.+-]{0,500}", re.ASCII)
 _NOT_IN_PATH = re.compile(r"[{}\\]|::|:$")
 
@@ -35,6 +38,8 @@ def parse_address(text: str) -> Address:
         return os.fsencode(os.path.normpath(text.lstrip().removeprefix("file://")))
     if not address or "\0" in address:
         raise HaypileError(Reason.ADDRESS_INVALID, subject=address)
+    if is_cloud_address(address):
+        return parse_cloud(address)
     if not _MEANT_AS_ADDRESS.match(address):
         return os.fsencode(os.path.abspath(os.path.expanduser(text)))
     if len(address) > MAX_ADDRESS_LENGTH:
@@ -56,8 +61,8 @@ def parse_server(text: str) -> Server:
 def check_server(server: Server) -> Server:
     """Raises if the server is invalid. Returns it in its normal form, which is what is stored."""
     is_valid = (
-        (_NAME.fullmatch(server.host) or _is_ipv6(server.host))
-        and (server.user is None or _NAME.fullmatch(server.user))
+        is_host(server.host)
+        and (server.user is None or NAME.fullmatch(server.user))
         and (server.port is None or 0 < server.port < 1 << 16)
         and server.path.startswith("/")
         and server.path.strip("/")
@@ -71,24 +76,19 @@ def check_server(server: Server) -> Server:
     program = (server.remote_borg or "").strip() or None
     if program and not _PROGRAM.fullmatch(program):
         raise HaypileError(Reason.REMOTE_BORG_INVALID, subject=program[:MAX_ADDRESS_LENGTH])
-    limit = server.upload_limit or None
-    if limit and not MIN_UPLOAD_LIMIT <= limit < 1 << 50:
-        raise HaypileError(Reason.UPLOAD_LIMIT_INVALID)
-    key = server.key_file or None
-    # ssh would put a variable's value in the place of ${NAME}, and has no way to escape it.
-    if key and (not key.startswith(b"/") or re.search(rb"[\0-\x1f]|\$\{", key)):
-        raise HaypileError(Reason.SSH_KEY_UNUSABLE, key)
     return replace(
         server,
         path=_normal(server.path),
         remote_borg=program,
-        upload_limit=limit,
-        key_file=key and key.removesuffix(b".pub"),
+        upload_limit=checked_limit(server.upload_limit),
+        key_file=checked_key_file(server.key_file),
     )
 
 
 def check_location(location: Location) -> Location:
     """Validates a remote location that was typed, or read from a file or a repository."""
+    if isinstance(location, Cloud):
+        return check_cloud(location)
     return location if isinstance(location, Folder) else check_server(location)
 
 
@@ -122,10 +122,3 @@ def _rooted(path: str) -> str:
 def _normal(path: str) -> str:
     plain = posixpath.normpath("/" + path.lstrip("/"))
     return "/." + plain if (path + "/").startswith("/./") else plain
-
-
-def _is_ipv6(host: str) -> bool:
-    try:
-        return ipaddress.IPv6Address(host).scope_id is None
-    except ValueError:
-        return False

@@ -7,7 +7,8 @@ A *round* reads all the data over several checks, and should take four weeks. Ea
 share of what is left, based on the speed so far and on how rarely the destination is present.
 """
 
-from dataclasses import dataclass
+import calendar
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from app.domain.damage import Damage, Harm
@@ -68,6 +69,16 @@ class CheckState:
     seconds_spent: float = 0.0
     """In the current round."""
 
+    month: str = ""
+    downloaded: int = 0
+    """By the checks of that month, which is written as 2026-03."""
+
+    def downloaded_in(self, now: datetime) -> int:
+        return self.downloaded if self.month == f"{now:%Y-%m}" else 0
+
+    def having_downloaded(self, size: int, now: datetime) -> "CheckState":
+        return replace(self, month=f"{now:%Y-%m}", downloaded=self.downloaded_in(now) + size)
+
     @property
     def failure(self) -> Problem | None:
         """The problem, unless it is temporary, or a missing password, which backups report."""
@@ -111,6 +122,14 @@ def budget(state: CheckState, destination: Destination, now: datetime) -> float:
     gap = max(EVERY, abs(now - (state.checked or now)))
     checks_left = max(1, (state.round_began + ROUND - now) // gap + 1)
     return min(max(work / checks_left, SHORTEST.total_seconds()), longest.total_seconds())
+
+
+def allowance(state: CheckState, destination: Destination, now: datetime) -> int | None:
+    """How many bytes the next check may download: a day's share of what the month has left."""
+    if (monthly := destination.location.check_budget) is None:
+        return None
+    days_left = calendar.monthrange(now.year, now.month)[1] - now.day + 1
+    return max(0, monthly - state.downloaded_in(now)) // days_left
 
 
 def alarm_for(damage: Damage, earlier: DamageAlarm | None, now: datetime) -> DamageAlarm | None:

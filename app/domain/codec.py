@@ -5,9 +5,10 @@ from datetime import datetime, time
 from typing import Any, TypeVar
 
 import cattrs
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from app.domain.destination import Destination, PasswordStorage
-from app.domain.location import DriveFolder, Folder, Server
+from app.domain.location import Cloud, DriveFolder, Folder, Server
 
 T = TypeVar("T")
 
@@ -19,6 +20,16 @@ _converter.register_unstructure_hook(datetime, datetime.isoformat)
 _converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
 _converter.register_unstructure_hook(time, time.isoformat)
 _converter.register_structure_hook(time, lambda text, _: time.fromisoformat(text))
+
+_WITHOUT_SECRET = {"secret": cattrs.override(omit=True)}
+_converter.register_unstructure_hook(
+    Cloud,
+    make_dict_unstructure_fn(Cloud, _converter, **_WITHOUT_SECRET),  # type: ignore[arg-type]
+)
+_converter.register_structure_hook(
+    Cloud,
+    make_dict_structure_fn(Cloud, _converter, **_WITHOUT_SECRET),  # type: ignore[arg-type]
+)
 
 DECODING_ERRORS = (cattrs.BaseValidationError, ValueError, TypeError, AttributeError, KeyError)
 
@@ -50,15 +61,17 @@ class _StoredDestination:
     eject_after_backup: bool = False
     server: Server | None = None
     added: datetime | None = None
+    cloud: Cloud | None = None
 
 
 @_converter.register_unstructure_hook
 def _encode_destination(it: Destination) -> Any:
     on = it.drive
     drive = _StoredDrive(on.uuid, on.label, on.relative_path) if on else None
-    server = None if isinstance(it.location, Folder) else it.location
+    server = it.location if isinstance(it.location, Server) else None
+    cloud = it.location if isinstance(it.location, Cloud) else None
     head = it.repository_id, it.address, it.encrypted, it.password_storage
-    return encode(_StoredDestination(*head, drive, it.eject_after_backup, server, it.added))
+    return encode(_StoredDestination(*head, drive, it.eject_after_backup, server, it.added, cloud))
 
 
 @_converter.register_structure_hook
@@ -66,4 +79,4 @@ def _decode_destination(data: object, _: type) -> Destination:
     it = decode(data, _StoredDestination)
     folder = DriveFolder(it.folder, **vars(it.drive)) if it.drive else Folder(it.folder)
     rest = it.encrypted, it.password_home, it.eject_after_backup, it.added
-    return Destination(it.repository_id, it.server or folder, *rest)
+    return Destination(it.repository_id, it.server or it.cloud or folder, *rest)

@@ -6,15 +6,17 @@ from enum import StrEnum
 from app.domain.errors import Problem
 from app.domain.location import Inspection
 
+CERTIFICATE = "certificate"
+
 
 @dataclass(frozen=True)
 class HostKey:
     kind: str
-    """Such as ED25519."""
+    """Such as ED25519, or CERTIFICATE."""
     fingerprint: str
     """As ssh prints it: `SHA256:` and 43 characters."""
     line: str
-    """The entry for `known_hosts`."""
+    """The entry for `known_hosts`, or the certificate as PEM."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,19 @@ class ConnectionStep(StrEnum):
     IDENTIFY = "identify"
     SIGN_IN = "sign-in"
     START_BORG = "start-borg"
+    """Only on a server."""
     OPEN = "open"
+    WRITE = "write"
+    """Only in a cloud."""
+
+
+@dataclass(frozen=True)
+class RcloneRemote:
+    """A remote in the user's own configuration of rclone."""
+
+    name: str
+    kind: str
+    """rclone's word, such as drive or onedrive."""
 
 
 @dataclass(frozen=True)

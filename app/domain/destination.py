@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from app.domain.errors import HaypileError, Reason
 from app.domain.location import DriveFolder, Location
+
+MIN_SEGMENT_SIZE, MAX_SEGMENT_SIZE = 100_000, 4 * 10**9
 
 _REPOSITORY_ID = re.compile("[0-9a-f]{64}")
 _UNOPENED = "unopened-"
@@ -15,6 +18,11 @@ _PLACEHOLDER_ID = re.compile(_UNOPENED + "([0-9a-f]{32}){1,2}")
 
 def is_repository_id(text: str) -> bool:
     return _REPOSITORY_ID.fullmatch(text) is not None
+
+
+def check_segment_size(size: int | None) -> None:
+    if size is not None and not MIN_SEGMENT_SIZE <= size <= MAX_SEGMENT_SIZE:
+        raise HaypileError(Reason.SEGMENT_SIZE_INVALID)
 
 
 class PasswordStorage(StrEnum):

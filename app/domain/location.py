@@ -3,8 +3,10 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Self
+from urllib.parse import quote
 
 SUBFOLDER = b"Haypile"
 """Holds the repository, in a chosen folder that is not empty."""
@@ -19,6 +21,8 @@ class _Location(ABC):
     supports_parity = False
     """Parity needs the repository's files in a folder."""
     append_only = False
+    check_budget: int | None = None
+    """How many bytes its checks may download in a month. None is no limit."""
 
     @property
     @abstractmethod
@@ -121,7 +125,95 @@ class Server(_Location):
         return replace(self, path=posixpath.join(self.path, SUBFOLDER.decode()))
 
 
-Remote = Server
+class CloudKind(StrEnum):
+    """The values are stored."""
+
+    WEBDAV = "webdav"
+    S3 = "s3"
+    B2 = "b2"
+    SFTP = "sftp"
+    SMB = "smb"
+    RCLONE = "rclone"
+    """A remote in the user's own configuration of rclone."""
+
+
+DEFAULT_CHECK_BUDGET = 10 * 10**9
+
+
+@dataclass(frozen=True)
+class Cloud(_Location):
+    """Plain storage that is reached through rclone: a provider's, or a NAS's."""
+
+    kind: CloudKind
+    host: str
+    """For RCLONE, the remote's name. Empty for B2."""
+    path: str
+    """It begins with the bucket or the share, where there is one. Only for SFTP and RCLONE can it
+    begin with a slash, and it is otherwise below the account's home."""
+    user: str = ""
+    """For S3 and B2, the id of the key."""
+    port: int | None = None
+    plain_http: bool = False
+    region: str = ""
+    key_file: bytes | None = None
+    """An SSH key, with which SFTP needs no password."""
+    upload_limit: int | None = None
+    """Bytes a second."""
+    check_budget: int | None = DEFAULT_CHECK_BUDGET
+    secret: str | None = field(default=None, repr=False, compare=False)
+    """The account's password or key, while it is in use. It is never stored with the location."""
+
+    @property
+    def server(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{host}:{self.port}" if self.port else host
+
+    @property
+    def url(self) -> str:
+        if self.kind is CloudKind.RCLONE:
+            return f"rclone:{self.host}:{self.path}"
+        path = self.path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+        user = f"{quote(self.user, safe='')}@" if self.user and not self.has_buckets else ""
+        match self.kind:
+            case CloudKind.WEBDAV:
+                return f"{'http' if self.plain_http else 'https'}://{user}{self.server}/{path}"
+            case CloudKind.S3:
+                return f"{'s3+http' if self.plain_http else 's3'}://{self.server}/{path}"
+            case CloudKind.B2:
+                return f"b2://{path}"
+            case CloudKind.SFTP:
+                return f"sftp://{user}{self.server}{'' if path[:1] == '/' else '/~/'}{path}"
+        return f"smb://{user}{self.server}/{path}"
+
+    @property
+    def address(self) -> bytes:
+        return self.url.encode(errors="replace")
+
+    @property
+    def name(self) -> bytes:
+        return (self.path.partition("/")[0] if self.has_buckets else self.host).encode()
+
+    @property
+    def has_buckets(self) -> bool:
+        return self.kind in (CloudKind.S3, CloudKind.B2)
+
+    @property
+    def needs_secret(self) -> bool:
+        return self.kind is not CloudKind.RCLONE and not self.key_file
+
+    @property
+    def account(self) -> tuple[object, ...]:
+        """Everything that decides who is sent the secret."""
+        return self.kind.value, self.host.lower(), self.port, self.plain_http, self.user
+
+    def is_same_place(self, other: "Location") -> bool:
+        return isinstance(other, Cloud) and other.url == self.url
+
+    def subfolder(self) -> Self:
+        return replace(self, path=posixpath.join(self.path, SUBFOLDER.decode()))
+
+
+Remote = Server | Cloud
 """The union of the kinds that only the engine reaches. Each also has `subfolder`."""
 
 Location = Folder | DriveFolder | Remote
@@ -150,8 +242,10 @@ class Inspection:
     """Set if a repository exists there already."""
     encrypted: bool = False
     space: Space | None = None
-    """None for a server, since Borg does not report its free space."""
+    """None for a server, and for a cloud that does not tell."""
     shares_disk_with_sources: bool = False
+    writer: str = ""
+    """The id of the one computer that backs up to a cloud repository."""
 
     @property
     def address(self) -> bytes:

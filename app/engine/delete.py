@@ -3,6 +3,7 @@
 from app.domain.archive import is_checkpoint, series_of
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import CatalogChanged, Phase, Progress
+from app.domain.location import Server
 from app.engine.index import open_catalog, reconcile
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority
@@ -25,7 +26,11 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
         names = sorted(set(task.names).intersection(present))
         names += _checkpoints(present, task)
         # A server wants 500 MB free for any commit, once ten segments could be compacted.
-        in_steps = task.is_short and task.repo.location.is_remote and not repository.is_append_only
+        in_steps = (
+            task.is_short
+            and isinstance(task.repo.location, Server)
+            and not repository.is_append_only
+        )
         if in_steps:
             repository.compact(completely=True)
         unneeded = 0

@@ -45,6 +45,8 @@ HANDLERS: dict[type, str] = {
     tasks.FindRepository: "set_up:find",
     tasks.ReserveRepository: "set_up:reserve",
     tasks.InitialiseRepository: "set_up:initialise",
+    tasks.TryWriting: "repository.cloud.set_up:try_writing",
+    tasks.ListRemotes: "repository.cloud.remote:list_remotes",
     tasks.ExamineRepository: "set_up:examine",
     tasks.AcceptOlderCopy: "set_up:accept_older_copy",
     tasks.BreakForeignLock: "set_up:break_foreign_lock",

@@ -29,7 +29,7 @@ def reserve(task: ReserveRepository, parent: ParentConnection) -> Inspection:
 
 
 def initialise(task: InitialiseRepository, parent: ParentConnection) -> Inspection:
-    return repository_for(task.repo).initialise(parent.lock_waiter())
+    return repository_for(task.repo).initialise(parent.lock_waiter(), task.segment_size)
 
 
 def examine(task: ExamineRepository, parent: ParentConnection) -> RepositorySummary:

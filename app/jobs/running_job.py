@@ -103,7 +103,8 @@ class RunningJob:
             elif isinstance(message, Event):
                 self._announce(message)
             # Only once: if the engine is not reading, its socket would fill and block us.
-            if not has_given_way and (has_given_way := gives_way(message)):
+            if gives_way(message) and not has_given_way:
+                has_given_way = True
                 engine.send(Control.STOP)
 
         self.raise_if_stopped()

@@ -15,6 +15,7 @@ from app.desktop.folders import Folders
 from app.domain.advice import CompressionAdvice
 from app.domain.backup import Backup, Comparison
 from app.domain.checks import CheckPosition
+from app.domain.connection import RcloneRemote
 from app.domain.damage import Damage
 from app.domain.erase import Occurrences
 from app.domain.errors import HaypileError, Problem, Reason
@@ -67,6 +68,10 @@ class RepoSpec:
     password: str | None = field(repr=False)
     local_key: bytes | None = field(default=None, repr=False)
     """Encrypts the repository's local files. None if the repository's own key is unusable."""
+    computer: str = ""
+    """This computer's id, by which a cloud repository knows its writer."""
+    takes_over: bool = False
+    """Whether a backup may replace that writer."""
 
     @property
     def address(self) -> bytes:
@@ -327,8 +332,19 @@ class ReserveRepository(RepositoryTask[Inspection]):
     """Makes a remote repository without a key or contents, so that its id is known."""
 
 
+@dataclass(frozen=True)
 class InitialiseRepository(RepositoryTask[Inspection]):
     """Makes a repository in a folder, or gives a reserved one its key."""
+
+    segment_size: int | None = None
+
+
+class TryWriting(RepositoryTask[None]):
+    """Writes a small file at a cloud's address, reads it back, and removes it."""
+
+
+class ListRemotes(Task[tuple[RcloneRemote, ...]]):
+    """The remotes in the user's own configuration of rclone."""
 
 
 @dataclass(frozen=True)
@@ -351,6 +367,13 @@ class CheckProgress:
 
 
 @dataclass(frozen=True)
+class Downloaded:
+    """Sent by a check of a cloud: this many more bytes count against its budget."""
+
+    size: int
+
+
+@dataclass(frozen=True)
 class CheckReport:
     damage: Damage
     reached: CheckProgress | None
@@ -368,6 +391,8 @@ class Check(RepositoryTask[CheckReport]):
     seconds_used: float = 0.0
     threads: int | None = None
     scheduled: bool = False
+    allowance: int | None = None
+    """How many bytes it may download."""
 
 
 @dataclass(frozen=True)
@@ -386,6 +411,7 @@ class RunTestRestore(RepositoryTask[TestRestoreResult]):
     scratch: bytes
     include: tuple[bytes, ...] = ()
     scheduled: bool = False
+    allowance: int | None = None
 
 
 @dataclass(frozen=True)
@@ -447,3 +473,5 @@ class RebuildRepository(RepositoryTask[RepairAssessment]):
     suspect_chunks: tuple[str, ...]
     others: tuple[RepoSpec, ...]
     accepted: DataLoss
+    suspect_segments: tuple[int, ...] | None = None
+    """A cloud's repair downloads only these. With None, the index is in doubt, and it takes all."""

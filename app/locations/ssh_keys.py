@@ -87,12 +87,12 @@ def _line(server: Server, public: str, *options: str) -> str:
     """
     words = [server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg"), "serve", *options]
     for each in (server, server.subfolder()):
-        words += ["--restrict-to-repository", _for_shell(each.path)]
+        words += ["--restrict-to-repository", for_shell(each.path)]
     command = " ".join(words).replace('"', '\\"')
     return f'command="{command}",restrict {public}'
 
 
-def _for_shell(path: str) -> str:
+def for_shell(path: str) -> str:
     """The command runs in a shell, in the server's home folder."""
     first, _, rest = path[1:].partition("/")
     if not first.startswith("~") and first != ".":

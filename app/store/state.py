@@ -78,7 +78,7 @@ class StateStore:
     is left out of the checksum and the spare copy."""
 
     computer_id = _State("computer_id", (), str, "")
-    """Empty until this computer has started a backup."""
+    """Empty until this computer has started a backup, or used a cloud."""
     notice_choices = _State("notice_choices", (), NoticeChoices, NoticeChoices())
     notice_records = _State[_Records]("volatile_notice_records", (), _Records, ())
     autostart_chosen = _State("autostart_chosen", (), bool, False)
@@ -105,6 +105,8 @@ class StateStore:
     """Without the names of files: those are kept encrypted elsewhere."""
     unfinished_repair = _State("unfinished_repair", REPOSITORY, bool, False)
     parity = _State("volatile_parity_state", REPOSITORY, ParityState, ParityState())
+    takes_over = _State("takes_over", REPOSITORY, bool, False)
+    """Whether the next backup may take a cloud repository from the computer that writes to it."""
     names_in_clear = _State("names_in_clear", REPOSITORY, bool, False)
     """Whether version 0.1.0 may have left names of stored files in the settings."""
 
@@ -116,6 +118,7 @@ class StateStore:
         pending password stay, since they would matter if it were added again."""
         with self._db.writing():
             self.parity(repository_id).set(ParityState())
+            self.takes_over(repository_id).set(False)
             if not self.key(repository_id).get().pending:
                 self.key(repository_id).set(KeyState())
             if not self.check(repository_id).get().alarm:

@@ -3,6 +3,7 @@
 from app.domain.errors import Problem, Reason
 from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
 from ui.text import formats
+from ui.text.cloud_problems import PROBLEMS as _ABOUT_CLOUDS
 from ui.text.commands import PROBLEMS as _ABOUT_COMMANDS
 from ui.text.drive_problems import PROBLEMS as _ABOUT_DRIVES
 from ui.text.import_problems import PROBLEMS as _ABOUT_IMPORTING
@@ -259,6 +260,7 @@ _SENTENCES = {
     **_ABOUT_PLANS,
     **_ABOUT_DESTINATIONS,
     **_ABOUT_SERVERS,
+    **_ABOUT_CLOUDS,
     **_ABOUT_DRIVES,
     **_ABOUT_PASSWORDS,
     **_ABOUT_RESTORING,

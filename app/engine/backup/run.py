@@ -25,6 +25,7 @@ from app.engine.backup.space_needed import saying_how_much
 from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
 from app.engine.repository.archive_writer import ArchiveWriter
+from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
@@ -47,6 +48,9 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
         parent.send(LogLine("Stock Borg is not used: it would refer to the damaged data."))
         is_stock = False
     repository = repository_for(task.repo)
+    if is_stock and not repository.can_use_stock_borg:
+        parent.send(LogLine("Stock Borg is not used: it cannot reach this destination."))
+        is_stock = False
     with saying_how_much(task, repository, parent), repository.backing_up(is_stock):
         if is_stock:
             from app.engine.backup.stock import back_up_with_borg_create
@@ -55,7 +59,7 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
         so_far = _PassTotals()
         while True:
             with contextlib.ExitStack() as closing:
-                if result := _Pass(task, parent, closing).run(so_far):
+                if result := _Pass(task, repository, parent, closing).run(so_far):
                     return result
             # The next pass needs a later name than the checkpoint, and must not reread everything.
             options = replace(task.options, reread=False)
@@ -73,7 +77,13 @@ class _PassTotals:
 
 
 class _Pass:
-    def __init__(self, task: BackUp, parent: ParentConnection, closing: contextlib.ExitStack):
+    def __init__(
+        self,
+        task: BackUp,
+        repository: Repository,
+        parent: ParentConnection,
+        closing: contextlib.ExitStack,
+    ):
         self._task, self._parent, enter = task, parent, closing.enter_context
         workers = worker_count(task.settings.threads, task.settings.gentle)
         self._scanner = scanner = enter(Scanner(task, parent))
@@ -82,7 +92,8 @@ class _Pass:
         self._catalog = catalog = enter(CatalogUpdater(task, parent))
         # Last, so that no worker inherits the open repository or its key.
         wait = parent.lock_waiter(BACKUP_LOCK_SECONDS)
-        self._repository = repository = enter(repository_for(task.repo).open(wait, writing=True))
+        self._repository = enter(repository.open(wait, writing=True))
+        repository.report_waiting(self._while_uploading)
         catalog.open()
         self._time = unused_time(task, repository)
         self._name = archive_name(task.plan_id, self._time)
@@ -150,13 +161,21 @@ class _Pass:
         self._estimate.update(self._meter)
         self._meter.path = self._recorder.path
         self._meter.report()
-        self._parent.listen(self._pool.pause_flag.pause)
+        self._parent.listen(self._pause)
         overdue = time.monotonic() - self._last_checkpoint >= self._task.checkpoint_seconds
         if (overdue or self._parent.stopping) and self._meter.bytes > self._read_at_checkpoint:
             self._recorder.checkpoint()
             self._last_checkpoint, self._read_at_checkpoint = time.monotonic(), self._meter.bytes
         if self._parent.stopping:
             raise HaypileError(Reason.STOPPED)
+
+    def _while_uploading(self) -> None:
+        self._meter.report()
+        self._parent.listen(self._pause)
+
+    def _pause(self, paused: bool) -> None:
+        self._pool.pause_flag.pause(paused)
+        self._repository.pause(paused)
 
     def _commit(self, so_far: _PassTotals) -> BackupResult:
         self._catalog.close_folders_to_depth(0)

@@ -1,7 +1,8 @@
-"""A check's time budget, its progress, and how far it has come."""
+"""A check's budget of time and of download, its progress, and how far it has come."""
 
+import contextlib
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from app.domain.checks import CheckPosition
@@ -9,7 +10,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import Check, CheckProgress
+from app.jobs.tasks import Check, CheckProgress, Downloaded
 
 T = TypeVar("T")
 
@@ -24,10 +25,26 @@ class CheckBudget:
         self._began = self._last_sent = time.monotonic()
         self._reached: tuple[CheckPosition | None, float] | None = None
         self._first_share: float | None = None
-        self._size = 0
+        self._size = self._told = 0
+        self._downloaded: Callable[[], int] = lambda: 0
+        self.requested = 0
+        """The bytes of segments that were asked of a cloud, including those under way."""
         self.meter = ProgressMeter(parent, Phase.PREPARING)
         self.has_unreported_damage = False
         """Once set, no position is sent, so that a check after a crash finds the damage again."""
+
+    @contextlib.contextmanager
+    def counting(self, downloaded: Callable[[], int]) -> Iterator[None]:
+        self._downloaded = downloaded
+        try:
+            yield
+        finally:
+            self._tell_downloads()
+
+    def _tell_downloads(self) -> None:
+        if (more := self._downloaded() - self._told) > 0:
+            self._told += more
+            self._parent.send(Downloaded(more))
 
     def enter(self, phase: Phase) -> None:
         self.meter, self._first_share = ProgressMeter(self._parent, phase), None
@@ -40,6 +57,7 @@ class CheckBudget:
             if is_time and not self.has_unreported_damage and self._reached:
                 self._last_sent = time.monotonic()
                 self._parent.send(self.reached)
+                self._tell_downloads()
             self._parent.listen(lambda _: self._parent.request_stop())
             if self._parent.stopping:
                 raise HaypileError(Reason.STOPPED)
@@ -47,11 +65,11 @@ class CheckBudget:
     @property
     def is_over(self) -> bool:
         """Never true before the first step, so that every check makes progress."""
-        return self._reached is not None and self._share_of_time >= 1
+        return self._reached is not None and self._share_used >= 1
 
     def in_time(self, steps: Iterable[T]) -> Iterator[T]:
         for number, step in enumerate(steps):
-            if self._share_of_time >= 1 and (number or self._reached):
+            if self._share_used >= 1 and (number or self._reached):
                 return
             yield step
 
@@ -64,7 +82,7 @@ class CheckBudget:
             self._first_share = share
         if self._task.seconds is not None and share < 1:
             share = (share - self._first_share) / (1 - self._first_share)
-        self.meter.work = int(max(share, self._share_of_time) * _STEPS)
+        self.meter.work = int(max(share, self._share_used) * _STEPS)
 
     def reach(self, position: CheckPosition | None, share: float = _NEARLY_ALL) -> None:
         self._reached = position, min(share, _NEARLY_ALL)
@@ -75,8 +93,11 @@ class CheckBudget:
         return CheckProgress(*self._reached, seconds, self._size) if self._reached else None
 
     @property
-    def _share_of_time(self) -> float:
+    def _share_used(self) -> float:
         if self._task.seconds is None:
             return 0
         used = self._task.seconds_used + time.monotonic() - self._began
-        return used / self._task.seconds
+        share = used / self._task.seconds
+        if (allowance := self._task.allowance) is None:
+            return share
+        return max(share, max(self.requested, self._downloaded()) / max(allowance, 1))

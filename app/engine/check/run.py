@@ -7,12 +7,14 @@ from app.domain.checks import CheckPosition
 from app.domain.damage import Damage
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase
+from app.domain.location import Server
 from app.engine.check.archive_scan import ArchiveScan
 from app.engine.check.budget import CheckBudget
 from app.engine.check.chunk_scan import ChunkScan, server_check_fails
-from app.engine.check.segment_scan import SegmentScan, check_ranges
+from app.engine.check.range_sources import FromCloud, FromFiles, check_ranges
+from app.engine.check.segment_scan import SegmentScan
 from app.engine.repository.damaged import DamagedRepository, UnlistableError
-from app.engine.repository.folder.repository import FolderRepository
+from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import lower_priority, worker_count
 from app.engine.runtime.parent import ParentConnection
@@ -26,13 +28,15 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
     budget, wait = CheckBudget(task, parent), parent.lock_waiter()
     repository = repository_for(task.repo)
     with contextlib.ExitStack() as stack:
-        if not isinstance(repository, FolderRepository):
+        pool, failed = None, False
+        if isinstance(task.repo.location, Server):
             is_thorough = task.seconds is None and task.start == CheckPosition()
             is_asked = is_thorough or task.known.on_server
             failed = is_asked and server_check_fails(task, repository, budget, wait)
-        else:  # Forked first, so that the workers do not inherit the open repository.
+        elif not task.repo.location.is_remote:  # Forked before the repository is open.
             pool = stack.enter_context(Pool(parent, worker_count(task.threads), check_ranges))
         stack.enter_context(repository.connect(wait, as_found=True))
+        stack.enter_context(budget.counting(repository.downloaded))
         try:
             damaged = DamagedRepository(repository, budget.tick)
         except UnlistableError:
@@ -42,11 +46,15 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
         # With a damaged index, an older manifest may stand in for one that cannot be reached.
         if damaged.has_manifest and not (damaged.index and damaged.index.is_damaged):
             repository.require_newest()
-        scan = (
-            SegmentScan(damaged, damaged.index, pool, budget)
-            if damaged.index
-            else ChunkScan(damaged, budget, failed)
-        )
+        scan: SegmentScan | ChunkScan = ChunkScan(damaged, budget, failed)
+        if damaged.index:
+            key = KeyCopy.for_decrypting(repository.key) if damaged.has_key else None
+            source = (
+                FromFiles(pool, key, budget)
+                if pool
+                else FromCloud(repository.borg.reader, key, budget)
+            )
+            scan = SegmentScan(damaged, damaged.index, source, budget)
         return _CheckPass(task, budget, damaged, scan).run()
 
 

@@ -1,14 +1,13 @@
-"""Reads the stored data of a folder or drive, and compares it with the index."""
+"""Reads the stored data of a folder, a drive or a cloud, and compares it with the index."""
 
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from app.domain.checks import CheckPosition
 from app.domain.damage import Damage
 from app.engine.check.budget import CheckBudget
-from app.engine.repository.chunks import Decoder
+from app.engine.check.range_sources import RangeSource
 from app.engine.repository.damaged import DamagedRepository
 from app.engine.repository.folder import segment_ranges
 from app.engine.repository.folder.local_index import (
@@ -17,39 +16,27 @@ from app.engine.repository.folder.local_index import (
     has_damaged_counter,
 )
 from app.engine.repository.folder.segment_ranges import RangeResult, SegmentRange
-from app.engine.repository.key_copy import KeyCopy
-from app.engine.runtime.pool import Pool, PoolWorker
 
 log = logging.getLogger(__name__)
-
-
-_AHEAD_FOR_EACH_WORKER = 4
-
-
-def check_ranges(worker: PoolWorker[KeyCopy | None, SegmentRange, RangeResult]) -> None:
-    decoder = Decoder(worker.setup) if worker.setup else None
-    while True:
-        worker.reply(segment_ranges.read(worker.next_request(), decoder))
 
 
 @dataclass
 class SegmentScan:
     _damaged: DamagedRepository
     _index: LocalIndex
-    _pool: Pool[KeyCopy | None, SegmentRange, RangeResult]
+    _ranges_at: RangeSource
     _budget: CheckBudget
 
     def __post_init__(self) -> None:
         self._positions = self._index.positions
-        self._ranges = segment_ranges.cut(self._index)
+        self._ranges = segment_ranges.cut(
+            self._index, self._damaged.repository.borg.io.segment_size
+        )
         self._damaged_ranges: set[tuple[int, int]] = set()
         self._not_in_index: set[bytes] = set()
         self._read_already: set[int] = set()
-        self.segments: set[int] = set()
+        self.segments: set[int] = set(self._index.suspects)
         self.disagrees_with_index = False
-        self._pool.start(
-            KeyCopy.for_decrypting(self._damaged.repository.key) if self._damaged.has_key else None
-        )
 
     def damage(self) -> Damage:
         lost = self._index.lost_commit
@@ -67,11 +54,12 @@ class SegmentScan:
             self.disagrees_with_index = not agrees
         suspects = {
             *known.segments,
+            *self._index.suspects,
             *(self._positions[bad][0] for bad in self._damaged.bad if bad in self._positions),
             *(part.segment for part in self._ranges if part.is_cut_off),
         }
         wanted = (part for part in self._ranges if part.segment in suspects)
-        for part, result in self._read(wanted):
+        for part, result in self._ranges_at.read(wanted):
             self._judge(part, result)
         self._read_already = suspects
 
@@ -88,7 +76,7 @@ class SegmentScan:
         budget.meter.total_bytes = total = _size(self._ranges) or 1
         budget.meter.bytes = total - _size(ahead)
         left = len(ahead)
-        for part, result in self._read(budget.in_time(ahead)):
+        for part, result in self._ranges_at.read(budget.in_time(ahead)):
             self._judge(part, result)
             left -= 1
             budget.meter.bytes += part.end - part.start
@@ -107,18 +95,6 @@ class SegmentScan:
             for chunk_id, (segment, offset) in self._positions.iteritems():
                 if (segment, offset // segment_ranges.SPAN) in self._damaged_ranges:
                     yield chunk_id
-
-    def _read(self, wanted: Iterable[SegmentRange]) -> Iterator[tuple[SegmentRange, RangeResult]]:
-        pool, parts = self._pool, iter(wanted)
-        while True:
-            room = _AHEAD_FOR_EACH_WORKER * len(pool.workers) - len(pool.pending)
-            for part in islice(parts, room):
-                pool.submit(part)
-            if not pool.pending:
-                return
-            self._budget.tick()
-            asked, result = pool.next_reply(self._budget.tick)
-            yield asked.request, result
 
     def _judge(self, part: SegmentRange, result: RangeResult) -> None:
         if result.refusal:

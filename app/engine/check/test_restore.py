@@ -56,6 +56,7 @@ def run_test_restore(task: RunTestRestore, parent: ParentConnection) -> TestRest
             return TestRestoreResult()
         backup = catalog.timeline.backups[-1]
         room = shutil.disk_usage(os.fsdecode(task.scratch)).free // 2
+        room = room if task.allowance is None else min(room, task.allowance)
         sample = _pick_sample(catalog, backup, task.include, room)
     try:
         if not sample:

@@ -40,7 +40,7 @@ def rebuild(task: RebuildRepository, parent: ParentConnection) -> RepairAssessme
     borg_repair.follow_progress(on_progress)
     with repository_for(task.repo).connect(parent.lock_waiter(), True, as_found=True) as repository:
         meter.tick()
-        borg_repair.repair_segments(repository)
+        borg_repair.repair_segments(repository, task.suspect_segments, meter.tick)
         damaged = DamagedRepository(repository, meter.tick)
         damaged.prepare_repair(task.suspect_chunks)
         if task.accepted.manifest:

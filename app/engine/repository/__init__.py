@@ -1,7 +1,7 @@
 """The only importer of Borg.
 
 `base.py` has the one way to connect, read a chunk, iterate items, judge damage, delete
-and compact. `folder/` and `server/` implement it, and `kinds.py` picks between them. A
+and compact. `folder/`, `server/` and `cloud/` implement it, and `kinds.py` picks one. A
 `Repository` stays on one thread of the main process. Workers and other threads get a
 `ChunkReader` or a `KeyCopy`, neither of which can encrypt.
 """

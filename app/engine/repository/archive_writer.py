@@ -39,7 +39,8 @@ class _Compressor:
 class ArchiveWriter:
     def __init__(self, repository: Repository, name: str, task: BackUp, known_chunks: KnownChunks):
         self._known_chunks, self._address = known_chunks, task.repo.address
-        compression, damaged = task.settings.compression, map(bytes.fromhex, task.damaged)
+        compression, damaged = task.settings.compression, [*map(bytes.fromhex, task.damaged)]
+        damaged += repository.lost_chunks()
         self._compressor = repository.key.compressor = _Compressor(compression)
         self._encrypt = repository.key.encrypt
         self._repository = repository

@@ -29,6 +29,7 @@ from app.engine.repository.chunks import (
     Decoder,
     UnreadableError,
 )
+from app.engine.repository.folder.local_index import LocalIndex
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.key_file import key_from_file
 from app.engine.repository.lock_owners import LockOwners
@@ -69,6 +70,7 @@ class Repository(ABC):
 
     max_readers: int | None = None
     """How many workers may read from it at once."""
+    can_use_stock_borg = True
 
     def __init__(self, spec: RepoSpec):
         self.spec = spec
@@ -89,7 +91,7 @@ class Repository(ABC):
     def _chunk_source(self) -> ChunkSource: ...
 
     @abstractmethod
-    def initialise(self, wait: Wait) -> Inspection:
+    def initialise(self, wait: Wait, segment_size: int | None) -> Inspection:
         """What `borg init` does."""
 
     @abstractmethod
@@ -145,6 +147,35 @@ class Repository(ABC):
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
         """Overwrites a damaged chunk. False if Borg cannot do that without a repair."""
         return False
+
+    def lost_chunks(self) -> Iterable[bytes]:
+        """Those that are known to be lost without a check. A backup must store them again."""
+        return ()
+
+    def load_index(self, tick: Callable[[], None]) -> LocalIndex | None:
+        """For a check or a repair. None if the storage shows neither its index nor its segments."""
+        return None
+
+    def can_be_written_to(self, index: LocalIndex) -> bool:
+        """Whether a transaction would keep everything that a repair may still need."""
+        return True
+
+    def repair_segments(self, suspects: Iterable[int] | None, tick: Callable[[], None]) -> bool:
+        """Drops the entries that fail their checksum. False if there is no valid data."""
+        return bool(self.borg.check(repair=True))
+
+    def leap_after_others(self) -> None:  # noqa: B027 (optional)
+        """Moves the encryption counter far ahead after another writer, where no lock is sure."""
+
+    def report_waiting(self, report: Callable[[], None]) -> None:  # noqa: B027 (optional)
+        """Has `report` called now and then while a write waits for uploads. It must not write."""
+
+    def pause(self, paused: bool) -> None:  # noqa: B027 (optional)
+        """Pauses the transfers that go on in the background."""
+
+    def downloaded(self) -> int:
+        """The bytes since connecting, where they count against a budget."""
+        return 0
 
     def current_version(self) -> str:
         """Stored with the catalog, to tell if that is current. For remote storage, the time."""

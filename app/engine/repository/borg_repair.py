@@ -1,6 +1,7 @@
 """The steps of `borg check --repair`, one at a time, so that we can look between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from borg.archive import ArchiveChecker
@@ -23,11 +24,13 @@ def follow_progress(on_progress: Callable[[int, int], None]) -> None:
     ProgressIndicatorPercent.show = show
 
 
-def repair_segments(repository: Repository) -> None:
+def repair_segments(
+    repository: Repository, suspects: Iterable[int] | None, tick: Callable[[], None]
+) -> None:
     """Drops the entries that fail their checksum, and builds the index from the others."""
     address = repository.spec.address
     try:
-        is_done = repository.borg.check(repair=True)
+        is_done = repository.repair_segments(suspects, tick)
     except (ValueError, RemoteRepository.RPCError) as error:
         if "append-only" in getattr(error, "exception_full", str(error)):
             raise HaypileError(Reason.REPAIR_APPEND_ONLY, address) from None
@@ -38,7 +41,9 @@ def repair_segments(repository: Repository) -> None:
 
 def rebuild_manifest(repository: Repository) -> None:
     """Rebuilds the manifest in memory, from the archives that can be found."""
-    repository.manifest = _checker(repository).rebuild_manifest()
+    checker = _checker(repository)
+    checker.chunks = _InOrder(repository, len(checker.chunks))
+    repository.manifest = checker.rebuild_manifest()
 
 
 def repair_archives(damaged: DamagedRepository) -> None:
@@ -77,3 +82,18 @@ class _KeyRefusingUnsigned:
             return self._key.unpack_and_verify_archive(data, **options)
         except IntegrityError as error:
             raise HaypileError(Reason.REPAIR_UNSIGNED, self._address, detail=str(error)) from None
+
+
+@dataclass
+class _InOrder:
+    """Stands in for the checker's table of chunks, which would give them in random order."""
+
+    _repository: Repository
+    _count: int
+
+    def __len__(self) -> int:
+        return self._count
+
+    def iteritems(self) -> Iterator[tuple[bytes, None]]:
+        ids = self._repository.chunk_ids()
+        return ((chunk_id, None) for chunk_id in ids if chunk_id != Manifest.MANIFEST_ID)

@@ -13,9 +13,6 @@ from app.engine.repository.compression import Decompression
 from app.engine.repository.key_copy import KeyCopy
 from app.shortages import raise_if_shortage
 
-BYTES_UNDER_WAY = 16 << 20
-"""How far a remote source fetches ahead."""
-
 ChunkRef = tuple[bytes, int, int]
 """A chunk as an item lists it: its id, its size and its stored size."""
 ChunkPosition = Any
@@ -64,7 +61,8 @@ class ChunkSource(ABC):
     The process that made it must hold Borg's lock meanwhile, since compaction moves chunks.
     """
 
-    fetches_ahead = False
+    bytes_ahead = 0
+    """How much it is worth announcing with `expect`."""
 
     @abstractmethod
     def fetch(self, chunk: ChunkRef, position: ChunkPosition) -> bytes:

@@ -19,8 +19,6 @@ from app.domain.errors import HaypileError, Reason
 from app.engine.repository.base import Repository
 from app.engine.repository.chunks import UnreadableError
 from app.engine.repository.counter import secure_counter
-from app.engine.repository.folder.local_index import can_be_written_to
-from app.engine.repository.folder.repository import FolderRepository
 from app.engine.repository.primitives import new_id_table
 
 log = logging.getLogger(__name__)
@@ -34,9 +32,7 @@ class DamagedRepository:
     def __init__(self, repository: Repository, tick: Callable[[], None]):
         """`repository` must be connected `as_found`. It gets its key and manifest here."""
         self.repository, self._tick = repository, tick
-        self.index = (
-            repository.load_index(tick) if isinstance(repository, FolderRepository) else None
-        )
+        self.index = repository.load_index(tick)
         """None for a server, which shows neither its index nor its segments."""
         self.present = self.index.positions if self.index else self._list()
         """The ids that the index holds."""
@@ -96,11 +92,12 @@ class DamagedRepository:
         return self.index is not None and self.index.lost_commit is not None
 
     def can_write(self) -> bool:
-        return self.index is None or can_be_written_to(self.repository.borg, self.index)
+        return self.index is None or self.repository.can_be_written_to(self.index)
 
     def begin_writing(self) -> None:
         if not self._is_writing and isinstance(self.repository.key, AESKeyBase):
             secure_counter(self.repository, self._tick)
+            self.repository.leap_after_others()
         self._is_writing = True
 
     def store(self, chunk_id: bytes, data: bytes) -> None:

@@ -97,7 +97,9 @@ class FileWriter:
                 )
                 if looks_same or request.existing is Existing.SKIP:
                     return request
-        return request._replace(positions=self._source.expect(item.get(b"chunks", ()), []))
+        return request._replace(
+            positions=self._source.expect(item.get(b"chunks", ()), request.positions)
+        )
 
     def restore(self, request: WriteRequest, link_to: bytes | None = None) -> WriteResult:
         self._on_bytes(0)
@@ -111,7 +113,7 @@ class FileWriter:
             notes = (note_on(request.target, error),)
             return WriteResult(None, False, notes, error.errno in NO_SPACE)
         finally:
-            if self._source.fetches_ahead:
+            if self._source.bytes_ahead:
                 self._source.drop(request.positions)
 
     def _restore(

@@ -20,7 +20,7 @@ from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
-from app.jobs.tasks import Restore, RestoreReport
+from app.jobs.tasks import Downloaded, Restore, RestoreReport
 
 
 def restore(task: Restore, parent: ParentConnection) -> RestoreReport:
@@ -35,9 +35,9 @@ class _RestoreRun:
         self._log = RestoreLog(task)
         self._folders = FolderMaker(os.umask(0o077), self._log)
         self._repository = repository_for(task.repo)
-        workers = worker_count(task.threads)
-        workers = min(workers, self._repository.max_readers or workers)
-        self._pool = WritePool(parent, workers, self._meter, self._log, self._tick)
+        threads = worker_count(task.threads)
+        workers = min(threads, self._repository.max_readers or threads)
+        self._pool = WritePool(parent, workers, threads, self._meter, self._log, self._tick)
 
     def run(self) -> RestoreReport:
         repo, meter = self._task.repo, self._meter
@@ -55,6 +55,7 @@ class _RestoreRun:
                 if repository.is_older_copy():
                     self._log.warn(Problem(Reason.DESTINATION_ROLLED_BACK, repo.address))
                 has_result = True
+                self._parent.send(Downloaded(repository.downloaded()))
         except Exception:
             # If the drive is gone, releasing Borg's lock fails. The result is still valid.
             if not (has_result and self._repository.is_gone()):

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.paths import split
-from app.engine.repository.chunks import BYTES_UNDER_WAY
 from app.engine.restore.fast_path import FILES_AT_ONCE, FastPath
 from app.engine.restore.file_writer import (
     FileWriter,
@@ -29,7 +28,7 @@ from app.engine.runtime.pool import Pending, Pool, PoolWorker
 BATCH_WORK = 8 << 20
 WORK_FOR_A_FILE = 25_000
 BATCHES_FOR_EACH_WORKER = 2
-MOST_BATCHES_FROM_A_SERVER = 40
+BYTES_AHEAD_FOR_A_BATCH = 400 << 10
 
 Callback = Callable[[WriteResult], None]
 
@@ -58,7 +57,7 @@ def _serve(threads: int, worker: _Worker) -> None:
     os.umask(0)  # Each file is created with exactly its final mode.
     writer = FileWriter(worker.setup, threads, on_bytes)
     fast_path = FastPath(writer.chunks)
-    fetches_ahead = writer.chunks.source.fetches_ahead
+    fetches_ahead = bool(writer.chunks.source.bytes_ahead)
     problem = None
     for batch in _expecting(worker, writer) if fetches_ahead else iter(worker.next_request, None):
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
@@ -101,15 +100,16 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self,
         parent: ParentConnection,
         workers: int,
+        threads: int,
         meter: ProgressMeter,
         log: RestoreLog,
         tick: Callable[[], None],
     ):
-        super().__init__(parent, workers, partial(_serve, workers))
+        super().__init__(parent, workers, partial(_serve, threads))
         self._meter, self._log, self._tick = meter, log, tick
         self._batch = _Batch()
         self._sent: dict[Pending[list[PlainWriteRequest]], _Batch] = {}
-        self._fetches_ahead = False
+        self._bytes_ahead = 0
 
     def close(self) -> None:
         super().close()
@@ -119,7 +119,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._sent.clear()
 
     def start(self, setup: WriterSetup) -> None:
-        self._fetches_ahead = setup.chunks.source.fetches_ahead
+        self._bytes_ahead = setup.chunks.source.bytes_ahead
         super().start(setup)
 
     def ask(self, request: PlainWriteRequest, size: int, callback: Callback | None = None) -> None:
@@ -156,12 +156,11 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._sent[self.submit(batch.requests, batch.work, worker)] = batch
 
     def _has_room(self, worker: int) -> bool:
-        """With a server, more batches are allowed, up to a limit in bytes, to hide latency."""
+        """From afar, more batches are allowed, up to a limit in bytes, to hide latency."""
         batches = [self._sent[each] for each in self.pending_at(worker)]
         return len(batches) < BATCHES_FOR_EACH_WORKER or (
-            self._fetches_ahead
-            and len(batches) < MOST_BATCHES_FROM_A_SERVER
-            and sum(batch.size for batch in batches) < BYTES_UNDER_WAY
+            len(batches) < self._bytes_ahead // BYTES_AHEAD_FOR_A_BATCH
+            and sum(batch.size for batch in batches) < self._bytes_ahead
         )
 
     def _collect(self) -> None:

@@ -1,7 +1,6 @@
 """Backs up a plan. `_run` has the steps of a backup at one destination, in order."""
 
 import os
-import secrets
 import socket
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,6 +25,7 @@ from app.operations.destinations.imported import ImportedDestinations
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.erase import Erasing
+from app.operations.shared.computer import computer_id
 from app.operations.shared.context import Context
 from app.operations.shared.history import RunResult
 from app.operations.shared.operation import Operation
@@ -143,6 +143,8 @@ class Backups(Operation):
         result = run_reconnecting(job, task)
         with context.store.transaction():
             self._check_states.note_healed(repo.id, result.healed)
+            if repo.takes_over:
+                state.takes_over(repo.id).set(False)
             note_absent_mounts(context, plan.id, repo.id, result.notes)
             if options.scheduled:
                 rotation.set(task.rotation + 1)
@@ -176,8 +178,6 @@ def _failed_output(notes: tuple[FileNote, ...]) -> Problem | None:
 
 def _origin_of(context: Context, plan: Plan) -> Origin:
     """What each backup records about the computer that makes it."""
-    stored = context.store.state.computer_id()
-    # In one transaction, since a plan's first backups start together and must agree on the id.
-    computer = stored.get() or stored.update(lambda known: known or secrets.token_hex(8))
+    computer = computer_id(context.store)
     home = os.fsencode(context.folders.home)
     return Origin(computer, socket.gethostname(), home, os.path.realpath(home), plan.destinations)

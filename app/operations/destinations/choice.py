@@ -22,7 +22,9 @@ _SIDE_BY_SIDE = timedelta(seconds=1)
 
 
 def distance(destination: Destination) -> int:
-    """A disk is nearer than a share, and a share nearer than a server."""
+    """A disk is nearer than a share, and a share nearer than a server. Downloads may cost."""
+    if destination.location.check_budget is not None:
+        return 3
     return 2 if destination.location.is_remote else int(is_on_share(destination.address))
 
 
@@ -94,7 +96,8 @@ class DestinationChoice(Operation):
 
     def _answers(self, destination: Destination) -> bool:
         try:
-            found = inspection.inspect(as_user_input(destination.location), for_writing=False)
+            location = self._context.secrets.signed_in(destination.location, may_prompt=False)
+            found = inspection.inspect(as_user_input(location), for_writing=False)
         except HaypileError:
             return False
         return found.repository_id == destination.repository_id

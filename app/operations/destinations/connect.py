@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from app.domain.destination import Destination, PasswordStorage
+from app.domain.destination import Destination, PasswordStorage, check_segment_size
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Folder, Inspection
+from app.domain.location import Cloud, Folder, Inspection
 from app.domain.settings import check_password
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import (
@@ -20,7 +20,9 @@ from app.jobs.tasks import (
     Task,
 )
 from app.operations.destinations import key_import, new_repository
+from app.operations.shared.computer import computer_id
 from app.operations.shared.context import Context
+from app.operations.shared.secret_store import without_secret
 
 T = TypeVar("T")
 
@@ -41,14 +43,18 @@ class Connector:
         storage: PasswordStorage,
         encrypt: bool,
         undo: contextlib.ExitStack,
+        segment_size: int | None = None,
     ) -> Destination:
         """Creates or adopts the repository. `undo` removes a local one that was created here."""
         self._context.folders.require_lasting()
+        check_segment_size(segment_size)
+        if inspection.writer and inspection.writer != computer_id(self._context.store):
+            raise HaypileError(Reason.CLOUD_FOLDER_TAKEN, inspection.address)
         if inspection.repository_id:
             if not inspection.location.is_remote and not os.access(inspection.address, os.W_OK):
                 raise HaypileError(Reason.DESTINATION_UNWRITABLE, inspection.address)
             return self.adopt(inspection, password, storage, encrypt)[0]
-        secret = None
+        secret, chosen = None, storage
         if encrypt:
             storage = self._storage_for(password, storage)
             secret = self._passwords.from_environment() if password is None else password
@@ -64,11 +70,14 @@ class Connector:
 
         forget = contextlib.ExitStack()
         if inspection.location.is_remote:  # A remote one cannot be undone: its password stays.
-            made = new_repository.create_remote(inspection, secret, keep, self._context.folders)
-            return Destination(made.repository_id or "", made.location, encrypt, storage)
+            self._context.secrets.keep_login(inspection.location, chosen)
+            repo = replace(self._repo(inspection, secret), has_key=encrypt)
+            made = new_repository.create_remote(repo, keep, segment_size)
+            location = without_secret(made.location)
+            return Destination(made.repository_id or "", location, encrypt, storage)
         undo.enter_context(forget)  # The password goes only after the repository.
         repository_id = new_repository.create(
-            inspection.address, secret, keep, self._context.folders, undo
+            inspection.address, secret, keep, self._context.folders, undo, segment_size
         )
         return Destination(repository_id, inspection.location, encrypt, storage)
 
@@ -92,7 +101,9 @@ class Connector:
 
     def _repo(self, inspection: Inspection, password: str | None) -> RepoSpec:
         repository_id, folders = inspection.repository_id or "", self._context.folders
-        return RepoSpec(inspection.location, repository_id, inspection.encrypted, folders, password)
+        repo = RepoSpec(inspection.location, repository_id, inspection.encrypted, folders, password)
+        is_cloud = isinstance(inspection.location, Cloud)
+        return replace(repo, computer=computer_id(self._context.store)) if is_cloud else repo
 
     def adopt(
         self,
@@ -109,11 +120,14 @@ class Connector:
         contents = _run(ExamineRepository(self._repo(inspection, password)))
         if must_protect and not contents.protects_with_password:
             raise HaypileError(Reason.NOT_ENCRYPTED, inspection.address)
+        self._context.secrets.keep_login(inspection.location, storage)
         if password:
             storage = self._keep_password(repository_id, password, typed, storage)
         else:
             storage = PasswordStorage.NOWHERE  # An empty password is always tried anyway.
-        adopted = Destination(repository_id, inspection.location, inspection.encrypted, storage)
+        adopted = Destination(
+            repository_id, without_secret(inspection.location), inspection.encrypted, storage
+        )
         return adopted, contents
 
     def _keep_password(

@@ -1,6 +1,7 @@
 """Adding, moving, changing and removing a plan's destinations. No backup is ever deleted here."""
 
 import contextlib
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,12 +10,13 @@ from app.catalog import local_files
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import PlansChanged
-from app.domain.location import Address, Inspection
+from app.domain.location import Address, Cloud, Inspection, Location
 from app.domain.plan import Plan
 from app.jobs.queue import end_jobs
 from app.operations.destinations import inspection
 from app.operations.destinations.connect import Connector
 from app.operations.shared.context import Context
+from app.operations.shared.secret_store import login_name, without_secret
 
 Change = Callable[[Destination], Destination]
 
@@ -41,6 +43,7 @@ class Destinations:
         password: str | None = None,
         storage: PasswordStorage | None = None,
         encrypt: bool | None = None,
+        segment_size: int | None = None,
     ) -> Destination:
         """All or nothing. Options that are not given follow the plan's other destinations.
 
@@ -55,7 +58,12 @@ class Destinations:
         )
         with contextlib.ExitStack() as undo:
             prepare = partial(
-                self._connector.prepare, found, storage=storage, encrypt=encrypt, undo=undo
+                self._connector.prepare,
+                found,
+                storage=storage,
+                encrypt=encrypt,
+                undo=undo,
+                segment_size=segment_size,
             )
             try:
                 made = prepare(password)
@@ -86,12 +94,14 @@ class Destinations:
             raise HaypileError(Reason.DESTINATION_OTHER, found.address)
 
         def moved(old: Destination) -> Destination:
-            new = replace(old, location=found.location)
+            new = replace(old, location=without_secret(found.location))
             return new if new.drive else replace(new, eject_after_backup=False)
 
+        self._context.secrets.keep_login(found.location, known.password_storage)
         # A job at the old address would hold the lock, and afterwards store that address again.
         end_jobs(self._context.jobs.at(repository_id))
         self._store.change_destination(repository_id, moved)
+        self._forget_login(known.location)
         self._context.publish(PlansChanged())
         return self._store.get(plan_id).at(repository_id)
 
@@ -102,18 +112,29 @@ class Destinations:
 
     def remove(self, plan_id: str, repository_id: str) -> None:
         """Its backups stay, and so does their password, without which they would be lost."""
-        _without(repository_id, self._store.get(plan_id))
+        _without(repository_id, plan := self._store.get(plan_id))
+        unwanted = plan.at(repository_id)
         end_jobs(self._context.jobs.at(repository_id, plan_id))
         self._store.update(plan_id, partial(_without, repository_id))
-        self.forget(plan_id, repository_id)
+        self.forget(plan_id, unwanted)
         self._context.publish(PlansChanged())
 
-    def forget(self, plan_id: str, repository_id: str) -> None:
+    def forget(self, plan_id: str, removed: Destination) -> None:
         """Drops what this computer keeps for a destination that was removed."""
+        repository_id = removed.repository_id
         is_shared = bool(self._store.using(repository_id))
         local_files.forget(self._context.folders, repository_id, plan_id if is_shared else None)
         if not is_shared:
             self._context.store.state.forget_unused(repository_id)
+            shutil.rmtree(self._context.folders.cloud_cache(repository_id), ignore_errors=True)
+        self._forget_login(removed.location)
+
+    def _forget_login(self, location: Location) -> None:
+        """Unlike the backups' password, it opens more than the backups, and can be made anew."""
+        if isinstance(location, Cloud) and location.needs_secret:
+            others = (each.location for _, each in self._store.destinations())
+            if not any(isinstance(o, Cloud) and o.account == location.account for o in others):
+                self._context.secrets.discard(login_name(location))
 
     def _encrypted(self, plan: Plan) -> list[Destination]:
         """The encrypted destinations, the one with the latest backup first."""

@@ -51,7 +51,10 @@ class ImportedDestinations(Operation):
 
     def _inspect(self, destination: Destination) -> Inspection:
         if destination.location.is_remote:
-            found = inspection.inspect(as_user_input(destination.location), for_writing=False)
+            found = inspection.inspect(
+                as_user_input(self._context.secrets.signed_in(destination.location)),
+                for_writing=False,
+            )
         else:
             found = inspection.identify(self._access.reach(destination))
         if not found.repository_id:

@@ -45,6 +45,7 @@ def create(
     keep_password: Callable[[str], None],
     folders: Folders,
     undo: contextlib.ExitStack,
+    segment_size: int | None,
 ) -> str:
     """Returns the repository's id. `undo` removes the repository again."""
     staging = os.path.join(folder, STAGING)
@@ -54,7 +55,7 @@ def create(
             os.mkdir(missing, 0o700 if missing == folder else 0o777)
             undo.callback(_remove_if_empty, missing)
         with _alone_in(folder):
-            repository_id = _build(folder, InitialiseRepository(repo), keep_password)
+            repository_id = _build(folder, InitialiseRepository(repo, segment_size), keep_password)
     except OSError as error:
         full = error.errno in NO_SPACE
         reason = Reason.DESTINATION_FULL if full else Reason.DESTINATION_UNWRITABLE
@@ -68,20 +69,16 @@ def create(
 
 
 def create_remote(
-    inspection: Inspection,
-    password: str | None,
-    keep_password: Callable[[str], None],
-    folders: Folders,
+    repo: RepoSpec, keep_password: Callable[[str], None], segment_size: int | None
 ) -> Inspection:
     """Creates the repository, perhaps in a subfolder. It gets its key once the password is stored.
 
     There is no undo: Borg would remove the folder too, which may belong to the host.
     """
-    repo = RepoSpec(inspection.location, "", password is not None, folders, password)
     reserved = EngineProcess(ReserveRepository(repo)).run()
     repo = replace(repo, location=reserved.location, id=reserved.repository_id or "")
     keep_password(repo.id)
-    return EngineProcess(InitialiseRepository(repo)).run()
+    return EngineProcess(InitialiseRepository(repo, segment_size)).run()
 
 
 @contextlib.contextmanager

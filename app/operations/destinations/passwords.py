@@ -39,6 +39,8 @@ class Passwords(Operation):
         else:
             self._verify(destination, password)
         context.passwords.keep(repository_id, password, storage)
+        with contextlib.suppress(HaypileError):  # A cloud's login moves with the password.
+            context.secrets.keep_login(context.secrets.signed_in(destination.location), storage)
         moved = partial(replace, password_storage=storage)
         context.store.plans.change_destination(repository_id, moved)
         was_in_keyring = destination.password_storage is PasswordStorage.KEYRING

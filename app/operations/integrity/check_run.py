@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from app.catalog import database
 from app.desktop.folders import folder_in_memory
+from app.domain import checks
 from app.domain.archive import series_of
 from app.domain.checks import CheckPosition, CheckState
 from app.domain.damage import Damage, Harm, HarmedFiles
@@ -16,10 +17,20 @@ from app.domain.plan import Plan
 from app.domain.run import Totals
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
-from app.jobs.tasks import Check, CheckProgress, RepoSpec, RunTestRestore, TestRestoreResult
+from app.jobs.tasks import (
+    Check,
+    CheckProgress,
+    Downloaded,
+    RepoSpec,
+    RunTestRestore,
+    TestRestoreResult,
+)
 from app.operations.integrity.damaged_config import damaged_config
 from app.operations.shared.catalogs import CATALOG_FAULTS, series_for
 from app.operations.shared.operation import Operation
+
+_SHARE_FOR_DATA = 0.85
+"""Of a check's allowance of download. The rest is for the test restore."""
 
 
 @dataclass
@@ -33,8 +44,12 @@ class CheckRun(Operation):
         self._seconds_used = 0.0
         self._has_begun = False
         self.totals = Totals()
+        self._downloaded = 0
+        state, now = self._check_states.get(self._id), self._context.now()
+        self._allowance = checks.allowance(state, self._destination, now)
 
     def read_all(self, preemption: Preemption) -> None:
+        self._allowance = None  # The user has asked for it.
         if self._has_begun:
             self.read_on(None, preemption)
         else:
@@ -43,7 +58,8 @@ class CheckRun(Operation):
     def read_on(self, seconds: float | None, preemption: Preemption) -> None:
         state = self._check_states.get(self._id)
         is_finished = self._has_begun and not state.round_began
-        self._read(preemption, None if is_finished else state, seconds)
+        is_spent = self._left(_SHARE_FOR_DATA) == 0
+        self._read(preemption, None if is_finished or is_spent else state, seconds)
 
     def read_again(self, preemption: Preemption, suspects: Damage | None = None) -> None:
         """Rereads only the known damage, and the `suspects`."""
@@ -53,6 +69,8 @@ class CheckRun(Operation):
         damage = self._check_states.damage(self._id)
         if damage.index or damage.forbids_opening:
             return  # Borg would change the repository on opening it.
+        if self._left(1) == 0:
+            return
         suspects, failure = None, HaypileError(Reason.REPOSITORY_DAMAGED, self._destination.address)
         try:
             try:
@@ -74,6 +92,18 @@ class CheckRun(Operation):
             preemption.run(partial(self.read_again, suspects=suspects))
             if not self._check_states.damage(self._id).needs_repair:
                 raise failure
+
+    def _left(self, share: float) -> int | None:
+        """How many more bytes may be downloaded, of that share of this check's allowance."""
+        if self._allowance is None:
+            return None
+        return max(0, int(self._allowance * share) - self._downloaded)
+
+    def _count_download(self, message: object) -> None:
+        if isinstance(message, Downloaded) and message.size:
+            self._downloaded += message.size
+            now = self._context.now()
+            self._check_states.update(self._id, lambda it: it.having_downloaded(message.size, now))
 
     @cached_property
     def _repo(self) -> RepoSpec:
@@ -106,6 +136,7 @@ class CheckRun(Operation):
             return replace(state, round_began=began, seconds_spent=spent)
 
         def on_message(message: object) -> bool:
+            self._count_download(message)
             if isinstance(message, CheckProgress):
                 self._has_begun = True
                 self._seconds_used = seconds_before + message.seconds
@@ -115,7 +146,14 @@ class CheckRun(Operation):
 
         start, threads = resume_from.position if resume_from else None, self._plan.settings.threads
         task = Check(
-            self._repo, suspected, start, seconds, seconds_before, threads, self._job.scheduled
+            self._repo,
+            suspected,
+            start,
+            seconds,
+            seconds_before,
+            threads,
+            self._job.scheduled,
+            self._left(_SHARE_FOR_DATA),
         )
         found = self._job.run(task, on_message)
         # Damage is saved before the position: a crash in between only means reading data again.
@@ -147,10 +185,15 @@ class CheckRun(Operation):
         scratch = folder_in_memory(folders, f"test-restore-{self._id}")
         include = tuple(path for each in earlier for path in each.paths)
         task = RunTestRestore(
-            self._repo, series, os.fsencode(scratch), include, self._job.scheduled
+            self._repo, series, os.fsencode(scratch), include, self._job.scheduled, self._left(1)
         )
+
+        def on_message(message: object) -> bool:
+            self._count_download(message)
+            return preemption.is_wanted()
+
         try:
-            result = self._job.run(task, preemption.is_wanted)
+            result = self._job.run(task, on_message)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
         self.totals = replace(self.totals, files=result.restored, files_read=result.compared)

@@ -15,6 +15,7 @@ from app.domain.damage import Damage, Harm
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Job, JobKind
+from app.domain.location import Cloud
 from app.domain.plan import Plan
 from app.domain.repair import DataLoss, RepairResult
 from app.domain.run import FileNote, NoteKind, RunKind, Totals, damaged_list_notes
@@ -80,7 +81,9 @@ class _Repair(Operation):
     def run(self) -> RunResult:
         damage = self._use_parity(self._check_states.damage(self._id))
         # Borg's repair discards all damaged data, so first find all damage and try parity on it.
-        if self._needs_repair(damage) and not self._accepted:
+        # A cloud's repair touches only the damage that is known, and downloads may cost.
+        is_cloud = isinstance(self._destination.location, Cloud)
+        if self._needs_repair(damage) and not (self._accepted or is_cloud):
             known, damage = damage, self._recheck(full=True)
             if not set(damage.segments) <= set(known.segments):
                 damage = self._use_parity(damage)
@@ -123,7 +126,13 @@ class _Repair(Operation):
         self._check_states.set_mid_repair(self._id, True)
         try:
             assessment = self._job.run(
-                RebuildRepository(repo, damage.chunks, others, self._accepted)
+                RebuildRepository(
+                    repo,
+                    damage.chunks,
+                    others,
+                    self._accepted,
+                    None if damage.index else damage.segments,
+                )
             )
         except HaypileError as error:
             if error.reason is Reason.REPAIR_APPEND_ONLY:  # Borg refused before it began.

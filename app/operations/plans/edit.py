@@ -56,6 +56,7 @@ class Plans:
         password: str | None,
         storage: PasswordStorage,
         encrypt: bool = True,
+        segment_size: int | None = None,
     ) -> Plan:
         """All or nothing. With no password, the environment's or a stored one is used."""
         settings = check_settings(settings)
@@ -68,7 +69,8 @@ class Plans:
         chosen = _distinct([inspection.inspect(address, sources) for address in addresses])
         with contextlib.ExitStack() as undo:
             destinations = tuple(
-                self._connector.prepare(found, password, storage, encrypt, undo) for found in chosen
+                self._connector.prepare(found, password, storage, encrypt, undo, segment_size)
+                for found in chosen
             )
             plan = Plan(
                 new_plan_id(),
@@ -139,7 +141,7 @@ class Plans:
         self._store.remove(plan_id)
         database_passwords.discard(self._context.folders, plan_id)
         for destination in plan.destinations:
-            self._destinations.forget(plan_id, destination.repository_id)
+            self._destinations.forget(plan_id, destination)
         self._context.publish(PlansChanged())
 
     def _holding_sources(self, plan: Plan) -> tuple[bytes, ...]:

@@ -158,7 +158,7 @@ def with_destination(plan: Plan, destination: Destination) -> Plan:
 
 
 def _checked(destination: Destination) -> Destination | None:
-    """None if it is unsafe: the id becomes part of file names, and the address goes to ssh."""
+    """None if it is unsafe: the id goes into file names, and the address to ssh or rclone."""
     if not is_repository_id(destination.repository_id):
         return None
     if destination.location.is_remote:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address
+from app.domain.location import Address, Cloud
 from app.domain.origin import Origin, Takeover
 from app.domain.plan import Plan, Role
 from app.domain.run import RunKind
@@ -79,6 +79,10 @@ class Recovery:
                 current = with_destination(current, destination)
             return replace(current, role=Role.ACTIVE)
 
+        with self._context.store.transaction():
+            for each in (*plan.destinations, *kept):
+                if isinstance(each.location, Cloud):
+                    self._context.store.state.takes_over(each.repository_id).set(True)
         return self._plans.update(plan_id, change)
 
     def _added_again(self, plan: Plan, former: Destination) -> Destination:

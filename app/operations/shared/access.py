@@ -9,13 +9,14 @@ from app.desktop import drives
 from app.desktop.gvfs import GioShare
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Space
+from app.domain.location import Cloud, Space
 from app.domain.plan import Selection
 from app.jobs.locks import RepositoryLock
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import RepoSpec, SourceScope
 from app.locations import on_disk
 from app.operations.shared import pending_password
+from app.operations.shared.computer import computer_id
 from app.operations.shared.context import Context
 
 
@@ -80,13 +81,24 @@ class RepositoryAccess:
         """Like `spec_without_local_key`, but a pending change of password stays pending."""
         if destination.is_unopened:
             raise HaypileError(Reason.DESTINATION_UNOPENED, destination.address)
-        repo = self.spec_without_password(destination, self.reach(destination))
+        repo = self.spec_without_password(destination, self.reach(destination), may_prompt)
         return replace(repo, password=self._context.passwords.get(destination, may_prompt))
 
-    def spec_without_password(self, destination: Destination, address: bytes) -> RepoSpec:
-        """A RepoSpec for that address, without a password."""
-        location, folders = destination.location.found_at(address), self._context.folders
-        return RepoSpec(location, destination.repository_id, destination.encrypted, folders, None)
+    def spec_without_password(
+        self, destination: Destination, address: bytes, may_prompt: bool = True
+    ) -> RepoSpec:
+        """A RepoSpec for that address, with a cloud's login, but without the backups' password."""
+        context, repository_id = self._context, destination.repository_id
+        location = destination.location.found_at(address)
+        repo = RepoSpec(location, repository_id, destination.encrypted, context.folders, None)
+        if not isinstance(location, Cloud):
+            return repo
+        return replace(
+            repo,
+            location=context.secrets.signed_in(location, destination.password_storage, may_prompt),
+            computer=computer_id(context.store),
+            takes_over=context.store.state.takes_over(repository_id).get(),
+        )
 
     def spec_for_job(
         self, job: RunningJob, destination: Destination, may_prompt: bool = True

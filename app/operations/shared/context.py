@@ -11,6 +11,7 @@ from app.domain.plan import Plan
 from app.jobs.queue import Jobs
 from app.operations.shared.local_keys import LocalKeys
 from app.operations.shared.password_store import PasswordStore
+from app.operations.shared.secret_store import SecretStore
 from app.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ class Context:
         self.store = Store(folders.settings, folders.obstacle)
         self.jobs = Jobs(folders, self.publish)
         self.passwords = PasswordStore(folders, interactive)
+        self.secrets = SecretStore(self.passwords)
         self.local_keys = LocalKeys(folders, self.store, self.passwords)
         self.shares = Shares()
         self._listeners: list[Listener] = []

@@ -28,6 +28,8 @@ class LocalIndex:
     """The segment files up to the last commit. Later ones were left by an interrupted run."""
     is_damaged: bool
     lost_commit: int | None
+    suspects: frozenset[int] = frozenset()
+    """Segments that are known to be damaged without reading them."""
 
 
 def has_lost_commit(repository: Any) -> bool:

@@ -24,7 +24,12 @@ from app.engine.repository.commands import run_borg
 from app.engine.repository.counter import repair_counter_file
 from app.engine.repository.folder import direct_io, foreign_lock
 from app.engine.repository.folder.batch_put import put_all
-from app.engine.repository.folder.local_index import LocalIndex, has_lost_commit, load_index
+from app.engine.repository.folder.local_index import (
+    LocalIndex,
+    can_be_written_to,
+    has_lost_commit,
+    load_index,
+)
 from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segment_source import SegmentSource
 from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES, Reading, Writing
@@ -126,10 +131,13 @@ class FolderRepository(Repository):
         self.borg.index = index.positions
         return index
 
+    def can_be_written_to(self, index: LocalIndex) -> bool:
+        return can_be_written_to(self.borg, index)
+
     def _chunk_source(self) -> ChunkSource:
         return SegmentSource(self.borg.path, self.borg.segments_per_dir)
 
-    def initialise(self, wait: Wait) -> Inspection:
+    def initialise(self, wait: Wait, segment_size: int | None) -> Inspection:
         """Runs in the staging folder. Borg records the final path, to see no relocation."""
         spec = self.spec
         patches.apply(spec.password)
@@ -137,6 +145,9 @@ class FolderRepository(Repository):
         mode = "repokey" if spec.has_key else "none"
         run_borg("init", f"--encryption={mode}", "--", str(self.folder))
         with BorgRepository(str(self.folder), lock=False) as borg:
+            if segment_size:
+                borg.config.set("repository", "max_segment_size", str(segment_size))
+                borg.save_config(borg.path, borg.config)
             if spec.has_key:
                 _, key = Manifest.load(borg, Manifest.NO_OPERATION_CHECK)
                 local_key.remember(spec.folders, borg.id_str, spec.password, key)

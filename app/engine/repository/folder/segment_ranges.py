@@ -1,8 +1,10 @@
 """Cuts the segments into ranges that workers can check in parallel, and checks one range."""
 
+import io
 import os
 import struct
 from collections import defaultdict
+from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
 from borg.algorithms.checksums import crc32
@@ -42,7 +44,7 @@ class RangeResult(NamedTuple):
     """Why it could not be read, if that is no evidence of damage."""
 
 
-def cut(index: LocalIndex) -> list[SegmentRange]:
+def cut(index: LocalIndex, size_of: Callable[[int], int]) -> list[SegmentRange]:
     """In the order of the log. The cuts come from the index, so damage cannot hide an entry."""
     spans: dict[int, dict[int, list[int]]] = defaultdict(dict)
     for _, (segment, offset) in index.positions.iteritems():
@@ -52,7 +54,7 @@ def cut(index: LocalIndex) -> list[SegmentRange]:
     ranges = []
     for segment in sorted({*spans, *index.segments}):
         path = index.segments.get(segment, "")
-        size = os.path.getsize(path) if path else 0
+        size = size_of(segment) if path else 0
         here = sorted(spans[segment].items()) or [(0, [0, 0])]
         cuts = [0, *(first for _, (first, _) in here[1:])]
         for (span, (first, live)), start, end in zip(here, cuts, [*cuts[1:], size], strict=True):
@@ -70,12 +72,20 @@ def read(part: SegmentRange, decoder: Decoder | None) -> RangeResult:
             # Drop cached pages before, so the disk is checked, and after, to spare the cache.
             _advise(file, part, os.POSIX_FADV_DONTNEED)
             _advise(file, part, os.POSIX_FADV_SEQUENTIAL)
+            file.seek(part.start)
             fault = _read_entries(file, part, decoder, entries)
             _advise(file, part, os.POSIX_FADV_DONTNEED)
     except OSError as error:
         if not shows_damage(error.errno):
             return RangeResult(b"", refusal=error)
         fault = error.strerror or repr(error)
+    return RangeResult(bytes(entries), fault)
+
+
+def judge(data: bytes | memoryview, part: SegmentRange, decoder: Decoder | None) -> RangeResult:
+    """Like `read`, for a range that has been downloaded."""
+    entries = bytearray()
+    fault = _read_entries(io.BytesIO(data), part, decoder, entries)
     return RangeResult(bytes(entries), fault)
 
 
@@ -86,7 +96,7 @@ def _advise(file: BinaryIO, part: SegmentRange, advice: int) -> None:
 def _read_entries(
     file: BinaryIO, part: SegmentRange, decoder: Decoder | None, into: bytearray
 ) -> str:
-    offset = file.seek(part.start)
+    offset = part.start
     if not offset:
         if file.read(len(MAGIC)) != MAGIC:
             return "it does not begin as a segment"

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from typing import Any
 
+from borg.repository import LoggedIO
 from borg.repository import Repository as BorgRepository
 
 from app.domain.errors import HaypileError, Reason
@@ -17,6 +18,16 @@ LARGEST_SEGMENT_BYTES = 128 << 20
 _SEGMENTS_ON_A_DISK = 50
 _INDEX_COPIES_TO_ADD = 4
 _BYTES_FOR_THE_REST = 64 << 10
+
+
+class _WithinLimit(LoggedIO):  # type: ignore[misc]
+    """Borg's own ends a segment only once it is over the limit, by up to a chunk."""
+
+    def write_put(self, id: bytes, data: bytes, raise_full: bool = False) -> Any:
+        length = self.put_header_fmt.size + len(data) + len(self.COMMIT)
+        if self.offset and self.offset + length > self.limit:
+            self.get_write_fd(want_new=True, raise_full=raise_full)
+        return super().write_put(id, data, raise_full)
 
 
 class Reading(BorgRepository):  # type: ignore[misc]
@@ -41,6 +52,7 @@ class Writing(BorgRepository):  # type: ignore[misc]
         # Some shares report a size of 0.
         share = shutil.disk_usage(self.path).total // _SEGMENTS_ON_A_DISK or LARGEST_SEGMENT_BYTES
         self.io.limit = min(self.max_segment_size, LARGEST_SEGMENT_BYTES, share)
+        self.io.__class__ = _WithinLimit
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         """Borg removes an unfinished transaction from a full disk, but not from a full quota."""

@@ -13,7 +13,6 @@ from borg.remote import RemoteRepository
 
 from app.domain.errors import HaypileError, Problem, Reason
 from app.engine.repository.chunks import (
-    BYTES_UNDER_WAY,
     ChunkPosition,
     ChunkSource,
     UnreadableError,
@@ -40,7 +39,7 @@ class Fetcher(ChunkSource):
     A position is the number under which a chunk is expected, or None if it is not.
     """
 
-    fetches_ahead = True
+    bytes_ahead = 16 << 20
 
     def __init__(self, repo: RepoSpec, connection: Connection | None = None):
         self._repo = repo
@@ -107,8 +106,8 @@ class Fetcher(ChunkSource):
         if number not in self._requested:
             self._not_requested.pop(number, None)
             self._request(connection, number, chunk)
-        if self._not_requested and self._bytes_under_way < BYTES_UNDER_WAY * 3 // 4:
-            while self._not_requested and self._bytes_under_way < BYTES_UNDER_WAY:
+        if self._not_requested and self._bytes_under_way < self.bytes_ahead * 3 // 4:
+            while self._not_requested and self._bytes_under_way < self.bytes_ahead:
                 self._request(connection, *self._not_requested.popitem(last=False))
             connection.send_requests()
         return self._collect(connection, number)

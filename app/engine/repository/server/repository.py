@@ -14,6 +14,7 @@ from app.domain.location import Inspection
 from app.engine.repository import patches
 from app.engine.repository.base import Repository, Wait, Write
 from app.engine.repository.chunks import ChunkSource
+from app.engine.repository.creation import initialise
 from app.engine.repository.server import set_up, space
 from app.engine.repository.server.connection import (
     Connection,
@@ -50,10 +51,12 @@ class ServerRepository(Repository):
         with Connection(self.spec) as connection:
             return set_up.reserve(connection, server_of(self.spec))
 
-    def initialise(self, wait: Wait) -> Inspection:
+    def initialise(self, wait: Wait, segment_size: int | None) -> Inspection:
         patches.apply(self.spec.password)
+        if segment_size:
+            set_up.set_segment_size(self.spec, server_of(self.spec), segment_size)
         with connect(self.spec, wait, exclusive=True) as connection:
-            set_up.initialise(connection, self.spec)
+            initialise(connection, self.spec)
         return Inspection(self.spec.location, self.spec.id, self.spec.has_key)
 
     @contextlib.contextmanager

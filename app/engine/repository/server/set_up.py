@@ -2,20 +2,18 @@
 
 import contextlib
 import os
-from types import SimpleNamespace
 
-from borg.cache import Cache
-from borg.crypto.key import Passphrase, PlaintextKey, RepoKey, key_creator, tam_required_file
-from borg.helpers import Location, Manifest
+from borg.crypto.key import PlaintextKey
+from borg.helpers import Manifest
 from borg.locking import LockFailed, LockTimeout
 from borg.remote import PathNotAllowed
 from borg.repository import Repository
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import Inspection, Server
-from app.engine.repository import local_key
 from app.engine.repository.server.connection import Connection
 from app.jobs.tasks import RepoSpec
+from app.locations import ssh, ssh_keys
 
 _NO_REPOSITORY = (Repository.DoesNotExist, Repository.InvalidRepository)
 
@@ -68,25 +66,11 @@ def reserve(connection: Connection, server: Server) -> Inspection:
     raise HaypileError(Reason.DESTINATION_NOT_A_FOLDER, server.address)
 
 
-def initialise(connection: Connection, repo: RepoSpec) -> None:
-    """What `borg init` does once the repository exists."""
-    if len(connection):
-        raise HaypileError(Reason.DESTINATION_BUSY)
-    if connection.load_key():  # No key is ever overwritten.
-        key = RepoKey(connection)
-        if not key.load(connection, Passphrase(repo.password or "")):
-            raise HaypileError(Reason.PASSWORD_WRONG, repo.address)
-        key.init_ciphers()
-    else:
-        mode = "repokey" if repo.has_key else "none"
-        location = Location(os.fsdecode(repo.address))
-        key = key_creator(connection, SimpleNamespace(encryption=mode, location=location))
-    manifest = Manifest(key, connection)
-    manifest.write()
-    connection.commit(compact=False)
-    with Cache(connection, key, manifest, warn_if_unencrypted=False):
-        pass
-    if repo.has_key:
-        local_key.remember(repo.folders, repo.id, repo.password, key)
-    if key.tam_required:
-        open(tam_required_file(connection), "w").close()
+def set_segment_size(repo: RepoSpec, server: Server, size: int) -> None:
+    """Borg's protocol cannot, so this needs a key that may run more than `borg serve`."""
+    program = server.remote_borg or os.environ.get("BORG_REMOTE_PATH", "borg")
+    config = f"{program} config -- {ssh_keys.for_shell(server.path)} max_segment_size"
+    command = f"{config} {size} && {config}"
+    ran = ssh.run(*ssh.program(server, repo.folders), *ssh.target(server), command)
+    if ran.stdout.split()[-1:] != [str(size)]:
+        raise HaypileError(Reason.SEGMENT_SIZE_REFUSED, repo.address, detail=ran.stderr.strip())

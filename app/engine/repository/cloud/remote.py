@@ -1,0 +1,100 @@
+"""Starts rclone for a location, and tells it the remote. Its secret never reaches a file."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from app.desktop.folders import Folders
+from app.domain.cloud_addresses import check_cloud, region_of
+from app.domain.connection import RcloneRemote
+from app.domain.errors import HaypileError, Reason
+from app.domain.location import Cloud, CloudKind
+from app.engine.repository.cloud.failures import problem_of
+from app.engine.repository.cloud.rclone import Rclone, RcloneError
+from app.engine.repository.cloud.storage import Storage
+from app.engine.runtime.parent import ParentConnection
+from app.jobs.tasks import ListRemotes
+from app.locations import cloud_identity
+
+_OURS = "haypile"
+
+
+@contextlib.contextmanager
+def connected(cloud: Cloud, folders: Folders) -> Iterator[tuple[Rclone, Storage]]:
+    cloud = check_cloud(cloud)
+    if cloud.needs_secret and not cloud.secret:
+        raise HaypileError(Reason.LOGIN_NEEDED, cloud.address)
+    settings = {"BWLIMIT": f"{cloud.upload_limit}B:off"} if cloud.upload_limit else {}
+    trusted = str(path) if (path := cloud_identity.file_for(cloud, folders)).exists() else ""
+    if trusted and cloud.kind in (CloudKind.WEBDAV, CloudKind.S3):
+        settings["CA_CERT"] = trusted
+    with Rclone(cloud.kind is CloudKind.RCLONE, **settings) as rclone:
+        with _explained(rclone, cloud):
+            if cloud.kind is CloudKind.RCLONE:
+                name, kind = cloud.host, _kind_of(rclone, cloud.host)
+            else:
+                name, kind = _OURS, cloud.kind.value
+                flags = {"obscure": True, "nonInteractive": True}
+                options = _options(cloud, trusted)
+                rclone.client.call(
+                    "config/create", name=name, type=kind, parameters=options, opt=flags
+                )
+        if not kind:
+            raise HaypileError(Reason.RCLONE_REMOTE_UNKNOWN, cloud.address, name)
+        yield rclone, Storage(rclone.client, cloud, name, kind)
+
+
+def list_remotes(task: ListRemotes, parent: ParentConnection) -> tuple[RcloneRemote, ...]:
+    with Rclone(own_configuration=True) as rclone, _explained(rclone, None):
+        names = sorted(rclone.client.call("config/listremotes")["remotes"] or ())
+        return tuple(RcloneRemote(name, _kind_of(rclone, name)) for name in names)
+
+
+def _kind_of(rclone: Rclone, name: str) -> str:
+    """A remote may also be defined by variables alone."""
+    variable = f"RCLONE_CONFIG_{name.upper()}_TYPE"
+    return os.environ.get(variable) or rclone.client.call("config/get", name=name).get("type", "")
+
+
+@contextlib.contextmanager
+def _explained(rclone: Rclone, cloud: Cloud | None) -> Iterator[None]:
+    try:
+        yield
+    except RcloneError as error:
+        raise HaypileError.of(problem_of(rclone.last_words() or str(error), cloud)) from None
+
+
+def _options(cloud: Cloud, trusted: str) -> dict[str, Any]:
+    url = f"{'http' if cloud.plain_http else 'https'}://{cloud.server}"
+    login = {"user": cloud.user, "pass": cloud.secret or ""}
+    host = {"host": f"[{cloud.host}]" if ":" in cloud.host else cloud.host}
+    host |= {"port": str(cloud.port)} if cloud.port else {}
+    match cloud.kind:
+        case CloudKind.WEBDAV:
+            # As "nextcloud", it would give files our clock's time, and leases need the server's.
+            return {"url": url, "vendor": "other", **login}
+        case CloudKind.S3:
+            return {
+                "provider": "AWS" if cloud.host.endswith(".amazonaws.com") else "Other",
+                "endpoint": url,
+                "region": region_of(cloud),
+                "access_key_id": cloud.user,
+                "secret_access_key": cloud.secret,
+            }
+        case CloudKind.B2:
+            # Otherwise it only hides what we delete, and goes on charging for it.
+            return {"account": cloud.user, "key": cloud.secret, "hard_delete": "true"}
+        case CloudKind.SFTP:
+            key = {"user": cloud.user, "key_file": os.fsdecode(cloud.key_file or b"")}
+            return {
+                **host,
+                **(key if cloud.key_file else login),
+                "known_hosts_file": trusted or os.devnull,
+                "set_modtime": "false",
+                # It would run commands on the server to find and use a program for checksums.
+                "shell_type": "none",
+                "disable_hashcheck": "true",
+            }
+    domain, _, user = cloud.user.rpartition("\\")
+    return {**host, **login, "user": user, "domain": domain or "WORKGROUP"}

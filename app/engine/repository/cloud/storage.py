@@ -1,0 +1,252 @@
+"""The files of one folder in a cloud. Each call is repeated a few times before it fails."""
+
+import contextlib
+import os
+import posixpath
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from app.compat import memfd_create
+from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.location import Cloud, Space
+from app.engine.repository.cloud.failures import is_not_found, problem_of
+from app.engine.repository.cloud.listing import UNFINISHED, File, Listing
+from app.engine.repository.cloud.rclone import Client, RcloneEndedError, RcloneError
+
+T = TypeVar("T")
+
+_PAUSES_AT_FIRST, _PAUSES = (0.2, 1.0), (0.2, 1.0, 3.0, 8.0)
+_MAY_PASS = (
+    Reason.CONNECTION_LOST,
+    Reason.SERVER_UNREACHABLE,
+    Reason.CLOUD_BUSY,
+    Reason.CLOUD_FAILING,
+)
+_LOOKS_BEFORE_BELIEVING = 3
+_SLACK_BYTES = 1 << 20
+
+
+class ChangedFileError(Exception):
+    """A read has failed, and a fresh listing shows that the file is gone or has another size."""
+
+    def __init__(self, listing: Listing):
+        super().__init__()
+        self.listing = listing
+
+
+class Storage:
+    """Thread-safe, and can be sent to a worker."""
+
+    def __init__(self, client: Client, cloud: Cloud, remote: str, kind: str):
+        self._arguments = client, cloud, remote, kind
+        self.cloud, self._client, self._prefix = cloud, client, cloud.path.lstrip("/")
+        # Naming the folder in each call saves the request with which rclone would look at it.
+        root = ":/" if cloud.path.startswith("/") else ":"
+        self._remote = self._unconfirmed = remote + root
+        if kind == "s3":  # Each of these saves a request for each upload.
+            self._remote = f"{remote},no_check_bucket{root}"
+            self._unconfirmed = f"{remote},no_check_bucket,no_head{root}"
+        self._has_answered = False
+        self._folders: set[str] = set()
+        self._making_folder = threading.Lock()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Storage, self._arguments, {"_has_answered": True}
+
+    def at(self, cloud: Cloud) -> "Storage":
+        """Another folder of the same account."""
+        client, _, remote, kind = self._arguments
+        return Storage(client, cloud, remote, kind)
+
+    # Reading.
+
+    def list(self, folder: str = "", deep: bool = False) -> Listing | None:
+        """None if there is no such folder. Paths are relative to ours, whichever is listed."""
+        options = {"recurse": deep, "noMimeType": True}
+        call = partial(self._call, "list", self._path(folder), opt=options)
+
+        def attempt(_: bool) -> Any:
+            for _look in range(_LOOKS_BEFORE_BELIEVING):
+                try:
+                    return call()["list"]
+                except RcloneError as error:
+                    if not is_not_found(str(error)):
+                        raise
+            return None
+
+        try:
+            entries = self._retrying(attempt)
+        except HaypileError as error:
+            if error.reason is Reason.DESTINATION_UNWRITABLE:  # The account may not even look.
+                raise HaypileError.of(replace(error.problem, reason=Reason.LOGIN_REFUSED)) from None
+            raise
+        return None if entries is None else self._listing(entries)
+
+    def everything(self) -> Listing:
+        """Raises if the folder is gone, which is no damage to one of its files."""
+        if (listing := self.list(deep=True)) is None or not listing.files:
+            raise HaypileError(Reason.SERVER_LACKS_BACKUPS, self.cloud.address)
+        return listing
+
+    def read(self, name: str, start: int, end: int, size: int) -> bytes:
+        """`size` is the file's when it was listed. Raises ChangedFileError if that is outdated."""
+
+        def attempt(is_retry: bool) -> bytes:
+            if is_retry and (found := self._confirmed_change(name, size)):
+                raise ChangedFileError(found)
+            return self._client.get(self._remote, self._path(name), start, end)
+
+        return self._retrying(attempt) if start < end else b""
+
+    def pieces(self, name: str, size: int, length: int = 8 << 20) -> Iterator[bytes]:
+        return (self.read(name, at, min(at + length, size), size) for at in range(0, size, length))
+
+    def space(self) -> Space | None:
+        """Buckets have no size, and many servers do not tell."""
+        try:
+            told = self._client.call("operations/about", fs=self._remote + self._prefix)
+        except RcloneError:
+            return None
+        free = told.get("free", -1)
+        return Space(free, told.get("total") or free + told.get("used", 0)) if free >= 0 else None
+
+    def transferred(self) -> int:
+        """The bytes that rclone has moved for any process, or 0 if it has ended."""
+        try:
+            return int(self._client.call("core/stats")["bytes"])
+        except RcloneError:
+            return 0
+
+    # Writing.
+
+    def upload(
+        self, name: str, descriptor: int, replaces: bool = False, confirms: bool = True
+    ) -> None:
+        """Nobody sees half of it. rclone compares its size, and its hash if the store has one."""
+        size = os.fstat(descriptor).st_size
+        draft = name + UNFINISHED if size and self.features["Move"] else name
+
+        def attempt(is_retry: bool) -> None:
+            # Looking first costs a request. Not looking can make two files of one name.
+            looks = is_retry or (replaces and self.features["DuplicateFiles"])
+            settings = {"NoCheckDest": not looks}
+            remote = self._remote if confirms else self._unconfirmed
+            self._make_folder(posixpath.dirname(name))
+            # From a file, which rclone can read again. This way it needs no name.
+            source = f":local,copy_links:/proc/{os.getpid()}/fd"
+            self._transfer("copyfile", source, str(descriptor), remote, draft, settings)
+            if draft != name:
+                self._transfer("movefile", remote, self._path(draft), remote, name, settings)
+
+        try:
+            self._retrying(attempt)
+        except HaypileError as error:
+            # SFTP and some WebDAV servers say only that it failed.
+            is_vague = error.reason in (Reason.CLOUD_FAILING, Reason.CLOUD_BUSY)
+            if is_vague and (space := self.space()) and space.free < size + _SLACK_BYTES:
+                full = replace(error.problem, reason=Reason.DESTINATION_FULL)
+                raise HaypileError.of(full) from None
+            raise
+
+    def write(self, name: str, data: bytes, replaces: bool = False, confirms: bool = True) -> None:
+        with open(memfd_create("upload"), "wb", buffering=0) as file:
+            file.write(data)
+            self.upload(name, file.fileno(), replaces, confirms)
+
+    def delete(self, name: str) -> None:
+        """Returns once it is certainly gone."""
+
+        def attempt(is_retry: bool) -> None:
+            if is_retry:
+                listing = self.list(posixpath.dirname(name))
+                if not listing or name not in listing.files:
+                    return
+            self._call("deletefile", self._path(name))
+
+        self._retrying(attempt)
+
+    def remove_if_empty(self) -> None:
+        """Never a bucket or a share."""
+        is_top = self.features["BucketBased"] and "/" not in self._prefix
+        if self._prefix and not is_top:
+            with contextlib.suppress(RcloneError):
+                self._call("rmdir", self._prefix)
+
+    @cached_property
+    def features(self) -> dict[str, bool]:
+        answer = self._retrying(lambda _: self._client.call("operations/fsinfo", fs=self._remote))
+        return dict(answer["Features"])
+
+    def _make_folder(self, folder: str) -> None:
+        """One at a time: Google Drive would make two of one name."""
+        with self._making_folder:
+            if folder not in self._folders and self.features["CanHaveEmptyDirectories"]:
+                self._call("mkdir", self._path(folder))
+                self._folders.add(folder)
+
+    def _transfer(
+        self, method: str, source: str, path: str, remote: str, name: str, settings: object
+    ) -> None:
+        ends = {"srcFs": source, "srcRemote": path, "dstFs": remote, "dstRemote": self._path(name)}
+        # In a group of its own, each call would leave statistics behind.
+        self._client.call(f"operations/{method}", **ends, _config=settings, _group="uploads")
+
+    def _call(self, method: str, path: str, **arguments: Any) -> Any:
+        answer = self._client.call(
+            f"operations/{method}", fs=self._remote, remote=path, **arguments
+        )
+        self._has_answered = True
+        return answer
+
+    def _path(self, name: str) -> str:
+        return posixpath.join(self._prefix, name).rstrip("/")
+
+    def _listing(self, entries: Any) -> Listing:
+        skipped = len(self._prefix) + 1 if self._prefix else 0
+        named = [(entry["Path"][skipped:], entry) for entry in entries]
+        for name, count in Counter(name for name, _ in named).items():
+            if count > 1 and name.startswith(("data", "config", "nonce", "index.")):
+                raise HaypileError(Reason.CLOUD_TWINS, self.cloud.address, name)
+        files = {
+            name: File(entry["Size"], datetime.fromisoformat(entry["ModTime"] or "1970-01-01T00Z"))
+            for name, entry in named
+            if not entry["IsDir"]
+        }
+        folders = frozenset(name for name, entry in named if entry["IsDir"])
+        with self._making_folder:
+            self._folders |= {*folders, *([""] if files else [])}
+        return Listing(files, folders)
+
+    def _confirmed_change(self, name: str, size: int) -> Listing | None:
+        """rclone answers "not found" for any failure to open a file, so only a listing can tell."""
+        near = self.list(posixpath.dirname(name))
+        if near and name in near.files and near.files[name].size == size:
+            return None
+        whole = self.everything()
+        return None if name in whole.files and whole.files[name].size == size else whole
+
+    def _retrying(self, attempt: Callable[[bool], T]) -> T:
+        """`attempt` is told whether it is a repetition."""
+        pauses, is_retry = iter(_PAUSES if self._has_answered else _PAUSES_AT_FIRST), False
+        while True:
+            try:
+                return attempt(is_retry)
+            except RcloneError as error:
+                problem = self._problem_of(error)
+                may_pass = problem.reason in _MAY_PASS and not isinstance(error, RcloneEndedError)
+                if not may_pass or (pause := next(pauses, None)) is None:
+                    raise HaypileError.of(problem) from None
+            time.sleep(pause)
+            is_retry = True
+
+    def _problem_of(self, error: RcloneError) -> Problem:
+        problem = problem_of(str(error), self.cloud)
+        if problem.reason is Reason.SERVER_UNREACHABLE and self._has_answered:
+            return replace(problem, reason=Reason.CONNECTION_LOST)
+        return problem
