@@ -5,12 +5,10 @@ They stay on this computer: a location from a file or a repository can vouch for
 
 import base64
 import hashlib
-import os
 import ssl
 from pathlib import Path
 
-from app.desktop.folders import Folders, private_folder, state_unwritable
-from app.desktop.private_file import write_privately
+from app.desktop.folders import Folders, write_state
 from app.domain.connection import CERTIFICATE, HostKey
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import Cloud, CloudKind
@@ -42,12 +40,7 @@ def presented(cloud: Cloud) -> HostKey | None:
 
 def trust(cloud: Cloud, key: HostKey, folders: Folders) -> None:
     """Replaces whatever the server had before."""
-    path = file_for(cloud, folders)
-    private_folder(path.parent)
-    try:
-        write_privately(os.fsencode(path), f"{key.line}\n".encode())
-    except OSError as error:
-        raise state_unwritable(path, error) from None
+    write_state(file_for(cloud, folders), f"{key.line}\n".encode())
 
 
 def _certificate(cloud: Cloud) -> HostKey:

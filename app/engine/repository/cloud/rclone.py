@@ -19,7 +19,7 @@ from urllib.parse import quote
 
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.cloud.failures import problem_of
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 _PR_SET_PDEATHSIG = 1
 _USER = "haypile"
@@ -84,8 +84,7 @@ class Client:
             except ConnectionRefusedError:
                 raise RcloneEndedError("connection lost: rclone has ended") from None
             except (OSError, http.client.HTTPException) as error:
-                if problem := shortage_behind(error):
-                    raise HaypileError.of(problem) from None
+                raise_if_shortage(error)
                 raise RcloneError(f"connection broken: {error!r}") from None
         if answer.status < 300:
             return data

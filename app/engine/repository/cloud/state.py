@@ -22,7 +22,7 @@ from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.local_copy import Known, LocalCopy
 from app.engine.repository.cloud.ranges import RangeReader
 from app.engine.repository.cloud.storage import ChangedFileError, Storage
-from app.shortages import shortage_behind
+from app.shortages import raise_if_shortage
 
 log = logging.getLogger(__name__)
 
@@ -138,8 +138,7 @@ class StateLoader:
         try:
             yield
         except _DAMAGE as error:
-            if problem := shortage_behind(error):
-                raise HaypileError.of(problem) from None
+            raise_if_shortage(error)
             log.info("%s cannot be used: %r", name, error)
 
     def _open_local(self, name: str) -> IO[bytes]:
