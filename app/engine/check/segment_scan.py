@@ -11,11 +11,11 @@ from app.engine.check.range_sources import RangeSource
 from app.engine.repository.damaged import DamagedRepository
 from app.engine.repository.folder import segment_ranges
 from app.engine.repository.folder.local_index import (
-    LocalIndex,
     agrees_with_log,
     has_damaged_counter,
 )
 from app.engine.repository.folder.segment_ranges import RangeResult, SegmentRange
+from app.engine.repository.segment_index import SegmentIndex
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class SegmentScan:
     _damaged: DamagedRepository
-    _index: LocalIndex
+    _index: SegmentIndex
     _ranges_at: RangeSource
     _budget: CheckBudget
 

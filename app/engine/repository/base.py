@@ -29,11 +29,11 @@ from app.engine.repository.chunks import (
     Decoder,
     UnreadableError,
 )
-from app.engine.repository.folder.local_index import LocalIndex
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.key_file import key_from_file
 from app.engine.repository.lock_owners import LockOwners
 from app.engine.repository.security import SecurityRecord
+from app.engine.repository.segment_index import SegmentIndex
 from app.jobs.tasks import RepoSpec
 from app.shortages import shortage_behind
 
@@ -152,11 +152,11 @@ class Repository(ABC):
         """Those that are known to be lost without a check. A backup must store them again."""
         return ()
 
-    def load_index(self, tick: Callable[[], None]) -> LocalIndex | None:
+    def load_index(self, tick: Callable[[], None]) -> SegmentIndex | None:
         """For a check or a repair. None if the storage shows neither its index nor its segments."""
         return None
 
-    def can_be_written_to(self, index: LocalIndex) -> bool:
+    def can_be_written_to(self, index: SegmentIndex) -> bool:
         """Whether a transaction would keep everything that a repair may still need."""
         return True
 

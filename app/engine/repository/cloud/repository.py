@@ -26,7 +26,7 @@ from app.engine.repository.cloud.remote import connected
 from app.engine.repository.cloud.storage import Storage
 from app.engine.repository.creation import initialise
 from app.engine.repository.folder.batch_put import put_all
-from app.engine.repository.folder.local_index import LocalIndex
+from app.engine.repository.segment_index import SegmentIndex
 from app.jobs import locks
 from app.shortages import NO_SPACE
 
@@ -214,14 +214,14 @@ class CloudRepository(Repository):
             return ()
         return [chunk_id for chunk_id, at in self.borg.index.iteritems() if at[0] in lost]
 
-    def load_index(self, tick: Callable[[], None]) -> LocalIndex:
+    def load_index(self, tick: Callable[[], None]) -> SegmentIndex:
         borg = self.borg
         borg.load()
         names = {segment: borg.reader.name_of(segment) for segment in sorted(borg.segments)}
         suspects = frozenset(borg.lost_segments() | borg.damaged)
-        return LocalIndex(borg.index, names, False, None, suspects)
+        return SegmentIndex(borg.index, names, False, None, suspects)
 
-    def can_be_written_to(self, index: LocalIndex) -> bool:
+    def can_be_written_to(self, index: SegmentIndex) -> bool:
         return not self.borg.damaged
 
     def downloaded(self) -> int:

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +13,11 @@ from borg.helpers import Error, IntegrityError, msgpack
 from borg.repository import TAG_DELETE, TAG_PUT
 
 from app.engine.repository.failures import shows_damage
+from app.engine.repository.segment_index import SegmentIndex
 
 log = logging.getLogger(__name__)
 
 _DAMAGE = (Error, OSError, ValueError, KeyError, AttributeError, TypeError, msgpack.UnpackException)
-
-
-@dataclass(frozen=True)
-class LocalIndex:
-    positions: Any
-    """The segment and offset of each chunk."""
-    segments: dict[int, str]
-    """The segment files up to the last commit. Later ones were left by an interrupted run."""
-    is_damaged: bool
-    lost_commit: int | None
-    suspects: frozenset[int] = frozenset()
-    """Segments that are known to be damaged without reading them."""
 
 
 def has_lost_commit(repository: Any) -> bool:
@@ -39,7 +27,7 @@ def has_lost_commit(repository: Any) -> bool:
     return indexed is not None and (committed is None or committed < indexed)
 
 
-def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
+def load_index(repository: Any, tick: Callable[[], None]) -> SegmentIndex:
     indexed = repository.get_index_transaction_id()
     committed = repository.io.get_segments_transaction_id()
     files = dict(repository.io.segment_iterator())
@@ -55,10 +43,10 @@ def load_index(repository: Any, tick: Callable[[], None]) -> LocalIndex:
     for number in segments:
         if number > indexed:
             _replay(repository, number, positions, tick)
-    return LocalIndex(positions, segments, is_damaged, None if committed == last else last)
+    return SegmentIndex(positions, segments, is_damaged, None if committed == last else last)
 
 
-def agrees_with_log(repository: Any, index: LocalIndex, tick: Callable[[], None]) -> bool:
+def agrees_with_log(repository: Any, index: SegmentIndex, tick: Callable[[], None]) -> bool:
     logged = NSIndex()
     for number in index.segments:
         _replay(repository, number, logged, tick)
@@ -68,7 +56,7 @@ def agrees_with_log(repository: Any, index: LocalIndex, tick: Callable[[], None]
     )
 
 
-def can_be_written_to(repository: Any, index: LocalIndex) -> bool:
+def can_be_written_to(repository: Any, index: SegmentIndex) -> bool:
     """False where starting a transaction would make Borg drop its index or a commit."""
     last = max(index.segments, default=None)
     is_current = last == repository.get_index_transaction_id() and not index.is_damaged

@@ -25,7 +25,6 @@ from app.engine.repository.counter import repair_counter_file
 from app.engine.repository.folder import direct_io, foreign_lock
 from app.engine.repository.folder.batch_put import put_all
 from app.engine.repository.folder.local_index import (
-    LocalIndex,
     can_be_written_to,
     has_lost_commit,
     load_index,
@@ -33,6 +32,7 @@ from app.engine.repository.folder.local_index import (
 from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segment_source import SegmentSource
 from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES, Reading, Writing
+from app.engine.repository.segment_index import SegmentIndex
 from app.locations import on_disk
 from app.shortages import NO_PERMISSION, NO_SPACE, write_error
 
@@ -125,13 +125,13 @@ class FolderRepository(Repository):
 
         archiver.Repository = Writing
 
-    def load_index(self, tick: Callable[[], None]) -> LocalIndex:
+    def load_index(self, tick: Callable[[], None]) -> SegmentIndex:
         """Use instead of Borg's own loading, which would replace a damaged index on the disk."""
         index = load_index(self.borg, tick)
         self.borg.index = index.positions
         return index
 
-    def can_be_written_to(self, index: LocalIndex) -> bool:
+    def can_be_written_to(self, index: SegmentIndex) -> bool:
         return can_be_written_to(self.borg, index)
 
     def _chunk_source(self) -> ChunkSource:

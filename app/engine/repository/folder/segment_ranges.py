@@ -13,7 +13,7 @@ from borg.repository import MAGIC, TAG_COMMIT, TAG_DELETE, TAG_PUT
 
 from app.engine.repository.chunks import Decoder
 from app.engine.repository.failures import shows_damage
-from app.engine.repository.folder.local_index import LocalIndex
+from app.engine.repository.segment_index import SegmentIndex
 
 SPAN = 8 << 20
 ENTRY = struct.Struct("<32sIB")
@@ -44,7 +44,7 @@ class RangeResult(NamedTuple):
     """Why it could not be read, if that is no evidence of damage."""
 
 
-def cut(index: LocalIndex, size_of: Callable[[int], int]) -> list[SegmentRange]:
+def cut(index: SegmentIndex, size_of: Callable[[int], int]) -> list[SegmentRange]:
     """In the order of the log. The cuts come from the index, so damage cannot hide an entry."""
     spans: dict[int, dict[int, list[int]]] = defaultdict(dict)
     for _, (segment, offset) in index.positions.iteritems():
