@@ -49,6 +49,8 @@ class RcloneRemote:
     name: str
     kind: str
     """rclone's word, such as drive or onedrive."""
+    unverified_server: tuple[str, int | None] | None = None
+    """The host and port of an SFTP remote for which rclone by itself would take any host key."""
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ _RCLONE_PREFERS = (
 
 def file_for(cloud: Cloud, folders: Folders) -> Path:
     """It exists only once the user has confirmed something."""
-    ending = "known_hosts" if cloud.kind is CloudKind.SFTP else "pem"
+    ending = {CloudKind.SFTP: "known_hosts", CloudKind.RCLONE: "rclone"}.get(cloud.kind, "pem")
     return folders.trusted / f"{cloud.server.lower()}.{ending}"
 
 

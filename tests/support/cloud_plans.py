@@ -3,13 +3,16 @@
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
+from app.domain.run import Outcome
 from tests.support import stock
 from tests.support.plans import PlanDriver
 from tests.support.trees import snapshot
+from tests.support.waiting import TIMEOUT
 
 
 class CloudDriver(PlanDriver):
@@ -43,6 +46,26 @@ class CloudDriver(PlanDriver):
 
     def segments(self):
         return sorted(self.files.glob("data/*/*"), key=lambda path: int(path.name))
+
+    def check(self, full=True):
+        (job,) = self.service.checks.start(self.plan, self.id, full=full)
+        return job.wait(TIMEOUT)
+
+    def repair(self, accepted=None):
+        return self.service.repairs.start(self.plan, self.id, accepted).wait(TIMEOUT)
+
+    def failure(self):
+        """The reason why a backup fails."""
+        return self.back_up(Outcome.FAILED).run.problem.reason
+
+    def relocate(self, **changes):
+        """Changes the location's settings."""
+        self.service.destinations.change(
+            self.plan.id,
+            self.id,
+            lambda old: replace(old, location=replace(old.location, **changes)),
+        )
+        self.plan = self.service.plans.get(self.plan.id)
 
     def download(self):
         return self.server.download(self.repository)

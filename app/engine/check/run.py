@@ -46,6 +46,8 @@ def check(task: Check, parent: ParentConnection) -> CheckReport:
         # With a damaged index, an older manifest may stand in for one that cannot be reached.
         if damaged.has_manifest and not (damaged.index and damaged.index.is_damaged):
             repository.require_newest()
+        if task.start == CheckPosition():
+            repository.check_stored_index()
         scan: SegmentScan | ChunkScan = ChunkScan(damaged, budget, failed)
         if damaged.index:
             key = KeyCopy.for_decrypting(repository.key) if damaged.has_key else None

@@ -156,6 +156,9 @@ class Repository(ABC):
         """For a check or a repair. None if the storage shows neither its index nor its segments."""
         return None
 
+    def check_stored_index(self) -> None:  # noqa: B027 (optional)
+        """Called once in each round of checks, for storage whose index `load_index` may skip."""
+
     def can_be_written_to(self, index: SegmentIndex) -> bool:
         """Whether a transaction would keep everything that a repair may still need."""
         return True

@@ -7,7 +7,7 @@ from app.domain.cloud_addresses import check_cloud
 from app.domain.connection import ConnectionReport, ConnectionStep, HostKey, RcloneRemote
 from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.events import PlansChanged
-from app.domain.location import Cloud
+from app.domain.location import Cloud, CloudKind
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import ListRemotes, RepoSpec, TryWriting
 from app.locations import cloud_identity
@@ -86,7 +86,14 @@ class Clouds:
         key = None
         if problem.reason in _CAN_BE_TRUSTED:
             with ignoring(Reason.SERVER_UNREACHABLE):
-                key = cloud_identity.presented(cloud)
+                key = cloud_identity.presented(self._server_behind(cloud))
         if key:
             problem = replace(problem, subject=key.fingerprint)
         return ConnectionReport(None, _STEPS.get(problem.reason, ConnectionStep.OPEN), problem, key)
+
+    def _server_behind(self, cloud: Cloud) -> Cloud:
+        for remote in self.remotes() if cloud.kind is CloudKind.RCLONE else ():
+            if remote.name == cloud.host and remote.unverified_server:
+                host, port = remote.unverified_server
+                return Cloud(CloudKind.SFTP, host, cloud.path, port=port)
+        return cloud

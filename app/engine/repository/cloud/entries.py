@@ -84,7 +84,7 @@ class SegmentFile:
         self._at = offset
 
     def read(self, length: int) -> bytes:
-        start, end = self._at, min(self._at + length, self._reader.sizes[self._segment])
+        start, end = self._at, min(self._at + length, self._reader.sizes.get(self._segment, 0))
         if start < end and not self._start <= start <= end <= self._start + len(self._data):
             self._data = self._reader.download(self._segment, start, end + LARGEST_RANGE)
             self._start = start

@@ -26,35 +26,46 @@ def connected(cloud: Cloud, folders: Folders) -> Iterator[tuple[Rclone, Storage]
     if cloud.needs_secret and not cloud.secret:
         raise HaypileError(Reason.LOGIN_NEEDED, cloud.address)
     settings = {"BWLIMIT": f"{cloud.upload_limit}B:off"} if cloud.upload_limit else {}
-    trusted = str(path) if (path := cloud_identity.file_for(cloud, folders)).exists() else ""
+    trusted = str(path) if os.path.exists(path := cloud_identity.file_for(cloud, folders)) else ""
     if trusted and cloud.kind in (CloudKind.WEBDAV, CloudKind.S3):
         settings["CA_CERT"] = trusted
-    with Rclone(cloud.kind is CloudKind.RCLONE, **settings) as rclone:
+    with contextlib.ExitStack() as stack:
+        rclone = stack.enter_context(Rclone(cloud.kind is CloudKind.RCLONE, **settings))
         with _explained(rclone, cloud):
             if cloud.kind is CloudKind.RCLONE:
-                name, kind = cloud.host, _kind_of(rclone, cloud.host)
+                remote = _described(rclone, cloud.host)
             else:
-                name, kind = _OURS, cloud.kind.value
+                remote = RcloneRemote(_OURS, cloud.kind.value)
                 flags = {"obscure": True, "nonInteractive": True}
                 options = _options(cloud, trusted)
                 rclone.client.call(
-                    "config/create", name=name, type=kind, parameters=options, opt=flags
+                    "config/create", name=_OURS, type=remote.kind, parameters=options, opt=flags
                 )
-        if not kind:
-            raise HaypileError(Reason.RCLONE_REMOTE_UNKNOWN, cloud.address, name)
-        yield rclone, Storage(rclone.client, cloud, name, kind)
+        if remote.unverified_server:
+            stack.close()
+            settings["SFTP_KNOWN_HOSTS_FILE"] = trusted or os.devnull
+            rclone = stack.enter_context(Rclone(True, **settings))
+        if not remote.kind:
+            raise HaypileError(Reason.RCLONE_REMOTE_UNKNOWN, cloud.address, remote.name)
+        yield rclone, Storage(rclone.client, cloud, remote.name, remote.kind)
 
 
 def list_remotes(task: ListRemotes, parent: ParentConnection) -> tuple[RcloneRemote, ...]:
     with Rclone(own_configuration=True) as rclone, _explained(rclone, None):
         names = sorted(rclone.client.call("config/listremotes")["remotes"] or ())
-        return tuple(RcloneRemote(name, _kind_of(rclone, name)) for name in names)
+        return tuple(_described(rclone, name) for name in names)
 
 
-def _kind_of(rclone: Rclone, name: str) -> str:
-    """A remote may also be defined by variables alone."""
-    variable = f"RCLONE_CONFIG_{name.upper()}_TYPE"
-    return os.environ.get(variable) or rclone.client.call("config/get", name=name).get("type", "")
+def _described(rclone: Rclone, name: str) -> RcloneRemote:
+    stored = rclone.client.call("config/get", name=name)
+
+    def option(key: str) -> str:  # A remote may also be defined by variables alone.
+        return str(os.environ.get(f"RCLONE_CONFIG_{name}_{key}".upper()) or stored.get(key, ""))
+
+    kind, port = option("type"), option("port")
+    if kind != "sftp" or option("known_hosts_file") or option("ssh"):
+        return RcloneRemote(name, kind)
+    return RcloneRemote(name, kind, (option("host"), int(port) if port.isdecimal() else None))
 
 
 @contextlib.contextmanager

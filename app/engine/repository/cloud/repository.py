@@ -23,6 +23,7 @@ from app.engine.repository.cloud.lease import Lease, writers
 from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.local_copy import LocalCopy
 from app.engine.repository.cloud.remote import connected
+from app.engine.repository.cloud.state import StateLoader
 from app.engine.repository.cloud.storage import Storage
 from app.engine.repository.creation import initialise
 from app.engine.repository.folder.batch_put import put_all
@@ -220,6 +221,14 @@ class CloudRepository(Repository):
         names = {segment: borg.reader.name_of(segment) for segment in sorted(borg.segments)}
         suspects = frozenset(borg.lost_segments() | borg.damaged)
         return SegmentIndex(borg.index, names, False, None, suspects)
+
+    def check_stored_index(self) -> None:
+        """This computer uses its own copy, and would not notice. The next commit replaces it."""
+        borg = self.borg
+        loader = StateLoader(borg, borg.storage, borg.reader, borg.local, borg.listing)
+        if borg.known.index is not None and not loader.is_sound(borg.known.index):
+            borg.known.index = None
+            borg.local.keep_known(replace(borg.local.known(), index=None))
 
     def can_be_written_to(self, index: SegmentIndex) -> bool:
         return not self.borg.damaged

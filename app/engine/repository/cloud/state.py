@@ -68,6 +68,17 @@ class StateLoader:
         known.highest = max(known.highest, known.commit, *segments, -1)
         return known
 
+    def is_sound(self, commit: int) -> bool:
+        """Downloads a remote index and its hints, and compares their checksums."""
+        with self._unless_damaged(f"index.{commit}"):
+            sums = msgpack.unpack(self._open_remote(f"integrity.{commit}"))
+            with _checked(self._open_remote, f"hints.{commit}", sums[b"hints"]) as file:
+                file.read()
+            with _checked(self._open_remote, f"index.{commit}", sums[b"index"]) as file:
+                NSIndex.read(file)
+            return True
+        return False
+
     def _replay(self, known: Known, at_least: int) -> None:
         later = [number for number in self._listing.segments if number > known.commit]
         commits = (n for n in reversed(later) if n <= at_least or self._ends_in_commit(n))
