@@ -48,10 +48,11 @@ class Storage:
         self.cloud, self._client, self._prefix = cloud, client, cloud.path.lstrip("/")
         # Naming the folder in each call saves the request with which rclone would look at it.
         root = ":/" if cloud.path.startswith("/") else ":"
-        self._remote = self._unconfirmed = remote + root
-        if kind == "s3":  # Each of these saves a request for each upload.
+        self._remote = self._unconfirmed = self._for_deleting = remote + root
+        if kind == "s3":  # Each of these saves a request for each file.
             self._remote = f"{remote},no_check_bucket{root}"
             self._unconfirmed = f"{remote},no_check_bucket,no_head{root}"
+            self._for_deleting = f"{remote},no_check_bucket,no_head_object{root}"
         self._has_answered = False
         self._folders: set[str] = set()
         self._making_folder = threading.Lock()
@@ -167,7 +168,9 @@ class Storage:
                 listing = self.list(posixpath.dirname(name))
                 if not listing or name not in listing.files:
                     return
-            self._call("deletefile", self._path(name))
+            self._client.call(
+                "operations/deletefile", fs=self._for_deleting, remote=self._path(name)
+            )
 
         self._retrying(attempt)
 
