@@ -6,6 +6,7 @@ import contextlib
 import io
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,7 +18,9 @@ from borg.helpers import Error, Manifest
 from borg.repository import LoggedIO
 
 from app.domain.errors import HaypileError, Reason
+from app.domain.location import Cloud
 from app.engine.repository import patches
+from app.engine.repository.cloud import set_up
 from app.engine.repository.folder.segments import write_atomically
 from app.engine.repository.folder.variants import Reading
 from app.engine.repository.key_management import is_well_formed, unlock
@@ -33,9 +36,12 @@ _SEGMENTS_PER_DIR = (1000, 10_000)
 
 def rebuild_config(task: RebuildConfig, parent: ParentConnection) -> None:
     """Raises CONFIG_DAMAGED unless the parity has a copy, the key is given, or there is no key."""
+    patches.apply(task.repo.password)
+    if isinstance(task.repo.location, Cloud):
+        set_up.replace_lost_config(task.repo, task.repo.location, partial(_identity, task))
+        return
     if on_disk.repository_id(task.repo.address):  # It was unreadable only for a moment.
         return
-    patches.apply(task.repo.password)
     folder, copy = (
         Path(os.fsdecode(task.repo.address)),
         ParityFolder(task.repo.address).config_copy(),
@@ -49,23 +55,28 @@ def rebuild_config(task: RebuildConfig, parent: ParentConnection) -> None:
 
 def _made_up(folder: Path, task: RebuildConfig) -> bytes:
     per_dir, manifest = _find_manifest(folder)
-    kind, repository_id, more = identify_key(manifest), task.repo.id, {}
-    if task.key:
-        repository_id = _id_from_key(task, kind, manifest)
-        if kind.STORAGE == KeyBlobStorage.REPO:
-            more["key"] = base64.encodebytes(task.key).decode().strip()
-    elif kind is not PlaintextKey or task.repo.has_key:
-        raise HaypileError(Reason.CONFIG_DAMAGED, task.repo.address)
     config = configparser.ConfigParser(interpolation=None)
     config["repository"] = {
         "version": "1",
         "segments_per_dir": str(per_dir),
         "max_segment_size": str(DEFAULT_MAX_SEGMENT_SIZE),
-        "id": repository_id or os.urandom(32).hex(),
-        **more,
+        **_identity(task, manifest),
     }
     config.write(text := io.StringIO())
     return text.getvalue().encode()
+
+
+def _identity(task: RebuildConfig, manifest: bytes) -> dict[str, str]:
+    """The config's id, and its key if it had one."""
+    kind = identify_key(manifest)
+    if not task.key:
+        if kind is not PlaintextKey or task.repo.has_key:
+            raise HaypileError(Reason.CONFIG_DAMAGED, task.repo.address)
+        return {"id": task.repo.id or os.urandom(32).hex()}
+    found = {"id": _id_from_key(task, kind, manifest)}
+    if kind.STORAGE == KeyBlobStorage.REPO:
+        found["key"] = base64.encodebytes(task.key).decode().strip()
+    return found
 
 
 def _find_manifest(folder: Path) -> tuple[int, bytes]:

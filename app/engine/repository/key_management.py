@@ -21,6 +21,7 @@ from borg.item import EncryptedKey
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.keys import ExportedKey, ImportedKey
+from app.domain.location import Cloud
 from app.engine.repository import local_key
 from app.engine.repository.base import Wait
 from app.engine.repository.key_file import key_text
@@ -58,7 +59,8 @@ def _open_key(repo: RepoSpec) -> tuple[ExportedKey, Any]:
 def import_key(task: ImportKey, parent: ParentConnection) -> ImportedKey:
     if not is_well_formed(task.key):
         raise HaypileError(Reason.KEY_DAMAGED)
-    with _connect(task.repo, parent.lock_waiter()) as repository:
+    needs_lease = isinstance(task.repo.location, Cloud)
+    with _connect(task.repo, parent.lock_waiter(), needs_lease) as repository:
         manifest = repository.get(Manifest.MANIFEST_ID)
         kind = identify_key(manifest)
         imported, present = kind(repository), kind(repository)

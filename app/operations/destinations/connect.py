@@ -89,9 +89,12 @@ class Connector:
         contents = key_import.contents_of(path)
         key_import.import_key(repo, path, contents, [password], _run, ImportKey)
 
-    def rebuild_config(self, folder: bytes, key_file: bytes | None, typed: str | None) -> None:
+    def rebuild_config(
+        self, place: bytes | Cloud, key_file: bytes | None, typed: str | None
+    ) -> None:
         """For backups that no plan has, so that not even their id is known."""
-        repo = RepoSpec(Folder(folder), "", False, self._context.folders, None)
+        location = Folder(place) if isinstance(place, bytes) else place
+        repo = RepoSpec(location, "", False, self._context.folders, None)
         if not key_file:
             _run(RebuildConfig(repo))
             return

@@ -12,12 +12,13 @@ from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Job, JobKind, PlansChanged
 from app.domain.key_text import read_key
 from app.domain.keys import ExportedKey, ImportedKey, KeyState, PasswordChange
+from app.domain.location import Cloud, as_user_input
 from app.domain.plan import Plan
 from app.domain.settings import check_password
 from app.jobs.process import EngineProcess
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import ExportKey, ImportKey, RebuildConfig
-from app.operations.destinations import key_import
+from app.operations.destinations import inspection, key_import
 from app.operations.shared.operation import Operation
 from app.operations.shared.pending_password import PendingPassword
 
@@ -92,7 +93,10 @@ class Keys(Operation):
 
     def _lacking_config(self, destination: Destination) -> bytes | None:
         try:
-            self._access.reach(destination)
+            address = self._access.reach(destination)
+            if isinstance(destination.location, Cloud):
+                cloud = self._access.spec_without_password(destination, address).location
+                inspection.inspect(as_user_input(cloud))
         except HaypileError as error:
             if error.reason is not Reason.CONFIG_DAMAGED:
                 raise

@@ -40,7 +40,8 @@ class Recovery:
         except HaypileError as error:
             if error.reason is not Reason.CONFIG_DAMAGED:
                 raise
-            self._connector.rebuild_config(error.problem.path, key_file, password)
+            place = address if isinstance(address, Cloud) else error.problem.path
+            self._connector.rebuild_config(place, key_file, password)
             found = inspection.inspect_existing(address)
         if key_file:
             self._connector.import_key(found, key_file, password)

@@ -118,6 +118,43 @@ def test_a_damaged_config_comes_back_from_its_copy(cloud):
     cloud.assert_whole()
 
 
+def lose_config(cloud):
+    for name in ("config", "haypile-config"):
+        (cloud.files / name).unlink()
+
+
+def test_without_both_an_exported_key_brings_it_back(cloud, service, other_computer, tmp_path):
+    cloud.create().back_up()
+    cloud.download()
+    cloud.borg("key", "export", "::", key := tmp_path / "key")
+    lose_config(cloud)
+    assert cloud.failure() is Reason.CONFIG_DAMAGED
+    service.keys.import_key(cloud.plan, bytes(key)).wait(TIMEOUT)
+    cloud.back_up()
+
+    config = (cloud.files / "config").read_text()
+    (cloud.files / "config").write_text(config.partition("key = ")[0])
+    assert cloud.failure() is Reason.KEY_MISSING
+    service.keys.import_key(cloud.plan, bytes(key)).wait(TIMEOUT)
+    cloud.back_up()
+    cloud.assert_whole()
+
+    lose_config(cloud)
+    with other_computer() as new:
+        with refused(Reason.CONFIG_DAMAGED):
+            new.connect()
+        new.service.recovery.connect(new.server.place(), None, PasswordStorage.FILE, bytes(key))
+        new.connect().assert_restores_itself()
+
+
+def test_without_encryption_it_is_made_anew(cloud):
+    cloud.create(encrypt=False).back_up()
+    lose_config(cloud)
+    cloud.assert_restores_itself()
+    cloud.back_up()
+    cloud.assert_whole()
+
+
 def test_a_repository_that_stock_borg_made_is_taken_up(cloud, tmp_path):
     stock.borg(made := tmp_path / "made", "init", "--encryption=repokey-blake2")
     stock.borg(made, "create", "::theirs", cloud.source)

@@ -52,7 +52,8 @@ def problem_of(text: str, cloud: Cloud | None) -> Problem:
         text = text.replace(cloud.secret, "…") if cloud.secret else text
         # A folder may be called "Quota".
         for name in filter(None, (cloud.path, cloud.host)):
-            words = re.sub(rf"(?<![\w ]){re.escape(name)}(?![\w ])", "", words)
+            alone = rf"(?<![\w ]){re.escape(name)}(?![\w ])"
+            words = re.sub(rf"{alone}|\b{re.escape(name)}(?=/)", "", words)
     found = (reason for reason, sign in _REASONS.items() if re.search(sign, words, re.IGNORECASE))
     reason = next(found, Reason.CLOUD_BUSY if _OVERLOADED.search(words) else None)
     if not reason and (shortage := shortage_in(text.replace("too many open", "Too many open"))):

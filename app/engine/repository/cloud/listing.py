@@ -36,6 +36,12 @@ class Listing:
         return max((int(name.partition(".")[2]) for name in indexes), default=None)
 
     @property
+    def has_backups(self) -> bool:
+        """Whether it looks like a repository, even without a config."""
+        has_data = "data" in self.folders or bool(self.segments)
+        return has_data and (self.index is not None or "nonce" in self.files)
+
+    @property
     def index_files(self) -> list[str]:
         return list(filter(_INDEX_FILE.fullmatch, self.files))
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from borg.crypto.key import PlaintextKey
-from borg.helpers import Manifest
 
 from app.desktop.folders import state_unwritable
 from app.domain.errors import HaypileError, Problem, Reason
@@ -17,12 +16,13 @@ from app.engine.repository.base import Repository, Wait, Write
 from app.engine.repository.chunks import ChunkPosition, ChunkRef, ChunkSource
 from app.engine.repository.cloud import compaction, set_up
 from app.engine.repository.cloud.borg_repository import CloudBorg
-from app.engine.repository.cloud.config_file import Config, read_config
+from app.engine.repository.cloud.config_file import Config, new_config, read_config
 from app.engine.repository.cloud.entries import CloudSource
 from app.engine.repository.cloud.lease import Lease, writers
 from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.local_copy import LocalCopy
 from app.engine.repository.cloud.remote import connected
+from app.engine.repository.cloud.segment_log import SEGMENT_BYTES
 from app.engine.repository.cloud.state import StateLoader
 from app.engine.repository.cloud.storage import Storage
 from app.engine.repository.creation import initialise
@@ -53,12 +53,8 @@ class CloudRepository(Repository):
             listing = storage.list(deep=not exclusive)
             if listing is None:
                 set_up.require_parent(storage)
-            if not (
-                listing and (config := read_config(storage, listing, None if as_found else local))
-            ):
                 raise HaypileError(Reason.SERVER_LACKS_BACKUPS, self.spec.address)
-            if config.id != self.spec.id:
-                raise HaypileError(Reason.DESTINATION_REPLACED, self.spec.address)
+            config = self._config(storage, listing, None if as_found else local)
             if exclusive:
                 with self._writing(
                     storage, listing, local, wait or locks.fail_if_busy, as_found
@@ -85,15 +81,26 @@ class CloudRepository(Repository):
             borg = None
             try:
                 self._require_writer(listing)
-                config = read_config(storage, listing, None if as_found else local)
-                if not config or config.id != self.spec.id:
-                    raise HaypileError(Reason.DESTINATION_REPLACED, self.spec.address)
+                config = self._config(storage, listing, None if as_found else local)
                 borg = CloudBorg(storage, listing, config, local, as_found)
                 borg.hold(lease)
                 with contextlib.closing(borg), _freeing_when_full(borg):
                     yield borg
             finally:
                 lease.abandon() if borg and borg.io.is_sending else lease.release()
+
+    def _config(self, storage: Storage, listing: Listing, local: LocalCopy | None) -> Config:
+        if config := read_config(storage, listing, local):
+            if config.id != self.spec.id:
+                raise HaypileError(Reason.DESTINATION_REPLACED, self.spec.address)
+            return config
+        if not listing.has_backups:
+            raise HaypileError(Reason.SERVER_LACKS_BACKUPS, self.spec.address)
+        if self.spec.has_key:
+            raise HaypileError(Reason.CONFIG_DAMAGED, self.spec.address)
+        config = new_config(SEGMENT_BYTES)  # Only a key could not be made up.
+        config["repository"]["id"], config.needs_upload = self.spec.id, True
+        return config
 
     def _require_writer(self, listing: Listing) -> None:
         others = set(writers(listing)) - {self.spec.computer}
@@ -158,16 +165,13 @@ class CloudRepository(Repository):
 
     def _is_encrypted(self, storage: Storage, config: Config) -> bool:
         """For a key that is kept elsewhere. Any chunk begins with its type."""
-        local = LocalCopy(self.spec.folders.cloud_cache(config.id))
-        with contextlib.closing(
-            CloudBorg(storage, storage.everything(), config, local, True)
-        ) as borg:
-            try:
-                return bool(borg.get(Manifest.MANIFEST_ID)[0] != PlaintextKey.TYPE)
-            except Exception as error:
-                if not self.is_damage(error):
-                    raise
-                return "nonce" in borg.listing.files
+        try:
+            manifest = set_up.stored_manifest(storage, config, self.spec.folders)
+        except Exception as error:
+            if not self.is_damage(error):
+                raise
+            return "nonce" in storage.everything().files
+        return bool(manifest[0] != PlaintextKey.TYPE)
 
     def reserve(self) -> Inspection:
         with connected(self._cloud, self.spec.folders) as (_, storage):

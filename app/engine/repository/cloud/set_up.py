@@ -5,28 +5,34 @@ import os
 import posixpath
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from borg.helpers import Manifest
 from borg.repository import REPOSITORY_README
 
+from app.desktop.folders import Folders
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import Cloud
 from app.engine.repository.cloud import config_file
+from app.engine.repository.cloud.borg_repository import CloudBorg
 from app.engine.repository.cloud.config_file import Config
 from app.engine.repository.cloud.lease import Lease
 from app.engine.repository.cloud.listing import Listing
+from app.engine.repository.cloud.local_copy import LocalCopy
 from app.engine.repository.cloud.remote import connected
 from app.engine.repository.cloud.segment_log import SEGMENT_BYTES
 from app.engine.repository.cloud.storage import ChangedFileError, Storage
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.locks import fail_if_busy
-from app.jobs.tasks import TryWriting
+from app.jobs.tasks import RepoSpec, TryWriting
 
 _LEFT_BY_SET_UP = re.compile(r"README|haypile-(lease|trial|config).*|.*\.haypile-new")
 
 
-def find_folder(storage: Storage) -> tuple[Storage, Listing, Config | None]:
+def find_folder(
+    storage: Storage, damaged_ok: bool = False
+) -> tuple[Storage, Listing, Config | None]:
     """The chosen folder if it is a repository or is free to become one, else our subfolder."""
     for candidate in (storage, storage.at(storage.cloud.subfolder())):
         if (listing := candidate.list()) is None:
@@ -34,7 +40,9 @@ def find_folder(storage: Storage) -> tuple[Storage, Listing, Config | None]:
             return candidate, Listing(), None
         if config := config_file.read_config(candidate, listing, None):
             return candidate, listing, config
-        if "data" in listing.folders and (listing.index is not None or "nonce" in listing.files):
+        if listing.has_backups:
+            if damaged_ok:
+                return candidate, listing, None
             raise HaypileError(Reason.CONFIG_DAMAGED, candidate.cloud.address)
         # The top of an account gets a subfolder even when empty: people put other things there.
         if _is_free(listing) and candidate.cloud.path.strip("/"):
@@ -74,6 +82,24 @@ def reserve(storage: Storage, computer: str) -> Config:
         return config
     finally:
         lease.release()
+
+
+def replace_lost_config(
+    repo: RepoSpec, cloud: Cloud, identify: Callable[[bytes], dict[str, str]]
+) -> None:
+    """`identify` gets the stored manifest, and returns the id and the key."""
+    with connected(cloud, repo.folders) as (_, chosen):
+        storage, _, config = find_folder(chosen, damaged_ok=True)
+        if not config:
+            config = config_file.new_config(SEGMENT_BYTES)
+            config["repository"].update(identify(stored_manifest(storage, config, repo.folders)))
+            config_file.write_config(storage, config, None)
+
+
+def stored_manifest(storage: Storage, config: Config, folders: Folders) -> bytes:
+    local = LocalCopy(folders.cloud_cache(config.id))
+    with contextlib.closing(CloudBorg(storage, storage.everything(), config, local, True)) as borg:
+        return borg.get(Manifest.MANIFEST_ID)
 
 
 def try_writing(task: TryWriting, parent: ParentConnection) -> None:
