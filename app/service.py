@@ -20,6 +20,7 @@ from app.jobs.running_job import RunningJob
 from app.jobs.tasks import BreakForeignLock, RunBorg
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.prune import Pruning
+from app.operations.backup.reports import Reports
 from app.operations.backup.run import Backups
 from app.operations.destinations.choice import DestinationChoice
 from app.operations.destinations.connect import Connector
@@ -32,6 +33,7 @@ from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.edit import Plans
 from app.operations.plans.erase import Erasing
+from app.operations.plans.heartbeats import Heartbeats
 from app.operations.plans.recovered import RecoveredPlans
 from app.operations.plans.recovery import Recovery
 from app.operations.plans.survey import Surveys
@@ -99,7 +101,9 @@ class Service:
         self.destinations = Destinations(context, connector)
         self.destination_choice = DestinationChoice(*shared)
         self.passwords = Passwords(*shared, imported)
-        self.plans = Plans(context, connector, self.destinations)
+        self.heartbeats = Heartbeats(context)
+        self.reports = Reports(context, self.heartbeats, interactive)
+        self.plans = Plans(context, connector, self.destinations, self.heartbeats)
         self.approvals = Approvals(context)
         self.survey = Surveys(*shared)
         self.parity = Parity(*shared, availability)
@@ -114,6 +118,7 @@ class Service:
             self.mass_changes,
             self.pruning,
             self.parity,
+            self.reports,
         )
         self.browse = Browse(*shared)
         self.mounts = Mounts(*shared)
@@ -130,7 +135,7 @@ class Service:
     def imports(self) -> "Imports":
         from app.operations.plans.importing import Imports
 
-        return Imports(*self._shared, self._interactive)
+        return Imports(*self._shared, self.heartbeats, self._interactive)
 
     @cached_property
     def checks(self) -> "Checks":
@@ -166,7 +171,7 @@ class Service:
     def status(self) -> "Statuses":
         from app.operations.scheduling.status import Statuses
 
-        return Statuses(self._context, self._agenda, self.approvals)
+        return Statuses(self._context, self._agenda, self.approvals, self.heartbeats)
 
     @cached_property
     def scheduler(self) -> "Scheduler":
@@ -218,4 +223,5 @@ class Service:
                 getattr(self, watcher).stop()
         self.jobs.close()
         self.mounts.close()
+        self.reports.wait()
         self._context.store.close()

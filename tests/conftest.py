@@ -26,6 +26,7 @@ from tests.support.commands import CommandResult
 from tests.support.desktop import Desktop
 from tests.support.file_systems import Disk, private_mounts
 from tests.support.home import isolate
+from tests.support.monitor import Monitor
 from tests.support.plans import PlanDriver
 from tests.support.sshd import Sshd
 from tests.support.waiting import TIMEOUT
@@ -171,6 +172,13 @@ def sshd(tmp_path, home):
 @pytest.fixture
 def webdav(tmp_path, home):
     with WebDav(tmp_path / "webdav") as server:
+        yield server
+
+
+@pytest.fixture
+def monitor(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with Monitor() as server:
         yield server
 
 

@@ -89,6 +89,7 @@ class Reason(StrEnum):
     OUTPUT_NAME_TAKEN = "fix.output-name-taken"
     OUTPUT_WITHOUT_COMMAND = "fix.output-without-command"
     TOO_MANY_OUTPUTS = "fix.too-many-outputs"
+    HEARTBEAT_ADDRESS_INVALID = "fix.heartbeat-address-invalid"
     NO_BACKUPS = "fix.no-backups"
     BACKUP_UNKNOWN = "fix.backup-unknown"
     BACKUP_PROTECTED = "fix.backup-protected"
@@ -111,6 +112,7 @@ class Reason(StrEnum):
     METERED_NETWORK = "wait.metered-network"
     OFFLINE = "wait.offline"
     COMMAND_SKIPPED = "wait.command-skipped"
+    HEARTBEAT_UNREACHABLE = "wait.heartbeat-unreachable"
     STOPPED = "wait.stopped"
 
     PASSWORD_NEEDED = "act.password-needed"
@@ -181,6 +183,11 @@ class Reason(StrEnum):
     COMMAND_FAILED = "act.command-failed"
     COMMAND_TIMED_OUT = "act.command-timed-out"
     OUTPUT_FAILED = "act.output-failed"
+    HEARTBEAT_ADDRESS_NEEDED = "act.heartbeat-address-needed"
+    HEARTBEAT_UNAPPROVED = "act.heartbeat-unapproved"
+    HEARTBEAT_LOCKED = "act.heartbeat-locked"
+    HEARTBEAT_UNTRUSTED = "act.heartbeat-untrusted"
+    HEARTBEAT_REFUSED = "act.heartbeat-refused"
     IMPORT_UNANSWERED = "act.import-unanswered"
     PRUNING_HELD = "act.pruning-held"
 

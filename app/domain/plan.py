@@ -93,6 +93,8 @@ class Settings:
     uncovered: tuple[str, ...] = ()
     """Settings of the imported original whose data is not backed up. Until the user has accepted
     that, every backup is incomplete."""
+    heartbeat: bool = False
+    """Whether each run is reported to a monitor. Its address is a secret, and is kept apart."""
 
     @property
     def uncovered_problem(self) -> Problem | None:

@@ -6,6 +6,7 @@ from ui.text import formats
 from ui.text.cloud_problems import PROBLEMS as _ABOUT_CLOUDS
 from ui.text.commands import PROBLEMS as _ABOUT_COMMANDS
 from ui.text.drive_problems import PROBLEMS as _ABOUT_DRIVES
+from ui.text.heartbeat import PROBLEMS as _ABOUT_HEARTBEATS
 from ui.text.import_problems import PROBLEMS as _ABOUT_IMPORTING
 from ui.text.password_problems import PROBLEMS as _ABOUT_PASSWORDS
 from ui.text.servers import PROBLEMS as _ABOUT_SERVERS
@@ -262,6 +263,7 @@ _SENTENCES = {
     **_ABOUT_SERVERS,
     **_ABOUT_CLOUDS,
     **_ABOUT_DRIVES,
+    **_ABOUT_HEARTBEATS,
     **_ABOUT_PASSWORDS,
     **_ABOUT_RESTORING,
     **_ABOUT_THIS_COMPUTER,

@@ -21,6 +21,7 @@ from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.missing_mounts import note_absent_mounts
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reconnect import run_reconnecting
+from app.operations.backup.reports import Reports
 from app.operations.destinations.imported import ImportedDestinations
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
@@ -40,6 +41,7 @@ class Backups(Operation):
     _mass_changes: MassChanges
     _pruning: Pruning
     _parity: Parity
+    reports: Reports
 
     def start(
         self, plan: Plan, options: BackupOptions | None = None, repository_id: str | None = None
@@ -48,10 +50,11 @@ class Backups(Operation):
         plan.require_active()
         options = options or BackupOptions()
         submit = partial(self._context.jobs.submit, JobKind.BACKUP, plan.id, dedup_key=plan.id)
-        return [
-            submit(each.repository_id, partial(self._run, options), options.scheduled)
-            for each in plan.at_or_all(repository_id)
-        ]
+        with self.reports.as_one_run():
+            return [
+                submit(each.repository_id, partial(self._run, options), options.scheduled)
+                for each in plan.at_or_all(repository_id)
+            ]
 
     def _run(self, options: BackupOptions, job: RunningJob) -> RunDetails:
         hooks = Hooks(self._context, job)

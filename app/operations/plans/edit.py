@@ -22,6 +22,7 @@ from app.operations.destinations import inspection
 from app.operations.destinations.connect import Connector
 from app.operations.destinations.edit import Destinations
 from app.operations.plans.expected_mounts import expected_mounts
+from app.operations.plans.heartbeats import Heartbeats
 from app.operations.shared.context import Context
 
 
@@ -30,6 +31,7 @@ class Plans:
     _context: Context
     _connector: Connector
     _destinations: Destinations
+    _heartbeats: Heartbeats
 
     def __post_init__(self) -> None:
         self._store = self._context.store.plans
@@ -115,7 +117,11 @@ class Plans:
             found = expected_mounts(selection, self._real_path)
             return replace(after, source_mounts=tuple(sorted({*known, *found})))
 
-        return self._context.update_plan(plan_id, checked)
+        had_heartbeat = self._store.get(plan_id).settings.heartbeat
+        plan = self._context.update_plan(plan_id, checked)
+        if had_heartbeat and not plan.settings.heartbeat:
+            self._heartbeats.forget(plan_id)
+        return plan
 
     def forget_mounts(self, plan_id: str, mounts: Collection[bytes]) -> Plan:
         """Stops expecting these mounts. Whatever is in their folders now is backed up as it is."""
@@ -140,6 +146,8 @@ class Plans:
         end_jobs(self._context.jobs.active(plan_id))
         self._store.remove(plan_id)
         database_passwords.discard(self._context.folders, plan_id)
+        if plan.settings.heartbeat:
+            self._heartbeats.forget(plan_id)
         for destination in plan.destinations:
             self._destinations.forget(plan_id, destination)
         self._context.publish(PlansChanged())

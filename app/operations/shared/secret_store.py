@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason, ignoring
+from app.domain.keys import KEYRING_REASONS
 from app.domain.location import Cloud, Location
 from app.operations.shared.password_store import PasswordStore
 
@@ -29,6 +30,23 @@ class SecretStore:
             if not (storage is PasswordStorage.NOWHERE and error.reason is Reason.KEYRING_ABSENT):
                 raise
             self._in_memory[name] = secret
+
+    def keep_only_in(self, name: str, secret: str, storage: PasswordStorage) -> None:
+        """For a secret that has one owner, so that no copy is needed in the other place."""
+        self.keep(name, secret, storage)
+        if storage is PasswordStorage.FILE:
+            with ignoring(*KEYRING_REASONS):
+                self._passwords.remove_from_keyring(name, may_prompt=False)
+
+    def move(self, name: str, storage: PasswordStorage) -> None:
+        """Follows a password that has moved. The secret stays if the keyring will not have it."""
+        where = storage if storage is PasswordStorage.FILE else PasswordStorage.KEYRING
+        with ignoring(*KEYRING_REASONS):
+            if secret := self.get(name, PasswordStorage.KEYRING, may_prompt=True):
+                self.keep_only_in(name, secret, where)
+
+    def is_in_file(self, name: str) -> bool:
+        return self._passwords.stored(name, PasswordStorage.FILE) is not None
 
     def get(self, name: str, storage: PasswordStorage, may_prompt: bool) -> str | None:
         stored = self._passwords.stored
@@ -67,6 +85,10 @@ class SecretStore:
 def login_name(cloud: Cloud) -> str:
     """Named for the account, so that no crafted location gets a secret sent to another host."""
     return "login-" + hashlib.sha256(ascii(cloud.account).encode()).hexdigest()[:32]
+
+
+def heartbeat_name(plan_id: str) -> str:
+    return f"heartbeat-{plan_id}"
 
 
 def without_secret(location: L) -> L:

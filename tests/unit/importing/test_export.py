@@ -46,6 +46,7 @@ EVERYTHING = Plan(
         checks=False,
         parity=7,
         uncovered=("zfs",),
+        heartbeat=True,
     ),
     (
         Destination(
