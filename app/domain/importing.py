@@ -41,6 +41,8 @@ class Caveat(StrEnum):
     NO_SCHEDULE = "no-schedule"
     COMPRESSION = "compression"
     COMMANDS = "commands"
+    HEARTBEAT_ADDRESS = "heartbeat-address"
+    HEARTBEAT = "heartbeat"
     DUMP_FORMAT = "dump-format"
     OPTION = "option"
 
@@ -78,6 +80,8 @@ class ImportCandidate:
     """Pairs of an output's name and the password that its command reads."""
     key_places: tuple[bytes, ...] = ()
     """Key files, or folders of them, that the settings name."""
+    heartbeat: str = field(default="", repr=False)
+    """The heartbeat's address."""
 
     @property
     def importable(self) -> bool:

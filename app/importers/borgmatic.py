@@ -12,6 +12,7 @@ from app.domain.schedule import Frequency, Schedule
 from app.importers import borgmatic_config, borgmatic_credentials
 from app.importers.borgmatic_databases import carry_databases
 from app.importers.borgmatic_files import carry_selection
+from app.importers.borgmatic_heartbeat import carry_heartbeat
 from app.importers.borgmatic_hooks import carry_hooks
 from app.importers.borgmatic_yaml import Loader
 from app.importers.draft import Draft
@@ -54,6 +55,7 @@ def read(path: bytes, folders: Folders) -> ImportCandidate:
     draft.set_compression(config.text("compression"))
     carry_databases(draft, config, base, folders)
     carry_hooks(draft, config, base, labels)
+    carry_heartbeat(draft, config)
     draft.key_places = _key_places(config, base)
     for option in filter(config.mentions, _SNAPSHOTS):  # The bare name turns one on.
         config.raw(option)

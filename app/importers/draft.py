@@ -46,6 +46,8 @@ class Draft:
         self.plan_id = new_plan_id()
         self.database_passwords: dict[str, str] = {}
         self.key_places: list[bytes] = []
+        self.heartbeat: str | None = None
+        """Its address. Empty if the original has one that cannot be read."""
         self.rules: list[BorgRule] = []
         self.patterns: list[str] = []
         """Already in our own syntax."""
@@ -152,6 +154,7 @@ class Draft:
         name = self._name[:MAX_NAME_LENGTH] or self._tool.value
         settings = Settings(name, selection, self.schedule, self.retention, self._compression)
         settings = replace(settings, commands=self._commands, uncovered=tuple(self._uncovered))
+        settings = replace(settings, heartbeat=self.heartbeat is not None)
         plan = Plan(
             self.plan_id,
             datetime.fromtimestamp(0, UTC),
@@ -165,6 +168,7 @@ class Draft:
             hints=tuple((key, hint) for key, (_, hint) in self._destinations.items()),
             database_passwords=tuple(self.database_passwords.items()),
             key_places=tuple(self.key_places),
+            heartbeat=self.heartbeat or "",
         ).noting(*self._notes)
 
     def _selection(self) -> Selection:

@@ -51,6 +51,12 @@ _SENTENCES = {
     Caveat.NO_SCHEDULE: _("The file has no schedule that Haypile can read, so it backs up daily."),
     Caveat.COMPRESSION: _("Haypile chooses the compression, in place of {subjects}."),
     Caveat.COMMANDS: _("It has commands. No backup is made until you approve or remove them."),
+    Caveat.HEARTBEAT_ADDRESS: _(
+        "Its heartbeat’s address did not come along. It reports nothing until you enter it again."
+    ),
+    Caveat.HEARTBEAT: _(
+        "Its heartbeat reports to {subjects} once you approve it, and never sends a log."
+    ),
     Caveat.DUMP_FORMAT: _(
         "Each of these is one file, where borgmatic made a folder or several files: {subjects}."
     ),

@@ -45,6 +45,8 @@ def review(
     candidate = replace(candidate, plan=plan, hints=tuple((k, v[1]) for k, v in found.items()))
     if candidate.tool is Tool.HAYPILE:
         notes += [ImportNote(Caveat.DATA_NOT_COVERED, each) for each in plan.settings.uncovered]
+    if plan.settings.heartbeat and not candidate.heartbeat:
+        notes.append(ImportNote(Caveat.HEARTBEAT_ADDRESS))
     return candidate.noting(*notes, *_notes(plan, existing))
 
 

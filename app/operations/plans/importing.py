@@ -17,12 +17,14 @@ from app.domain.keys import KeyringState
 from app.domain.location import Server
 from app.domain.plan import Plan, unused_name
 from app.importers import haypile, key_files, reading, their_passwords
+from app.operations.plans.heartbeats import Heartbeats
 from app.operations.plans.import_review import review, unusual_program
 from app.operations.shared.operation import Operation
 
 
 @dataclass
 class Imports(Operation):
+    _heartbeats: Heartbeats
     _interactive: bool
 
     def __post_init__(self) -> None:
@@ -66,7 +68,7 @@ class Imports(Operation):
                 if candidate.plan.at(key).encrypted and not self._sharing(key):
                     password = fetch(hint)
                     passwords |= {} if password is None else {key: password}
-        if passwords:
+        if passwords or any(candidate.heartbeat for candidate in candidates):
             self._passwords.require(storage)
         with contextlib.ExitStack() as undo:
             taken = [self._add(each, passwords, storage, approved, undo) for each in candidates]
@@ -126,6 +128,11 @@ class Imports(Operation):
             if is_ours:
                 self._context.store.state.imported_at(plan.id).set(self._context.now())
         undo.callback(self._store.remove, plan.id)
+        if candidate.heartbeat:
+            undo.callback(self._heartbeats.forget, plan.id)
+            if not self._heartbeats.keep_imported(plan.id, candidate.heartbeat, storage):
+                notes = [note for note in notes if note.caveat is not Caveat.HEARTBEAT]
+                notes.append(ImportNote(Caveat.HEARTBEAT_ADDRESS))
         return ImportCandidate(candidate.tool, candidate.file, plan).noting(*notes)
 
     def _with_password(

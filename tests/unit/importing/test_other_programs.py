@@ -229,7 +229,8 @@ def test_borgmatic_with_sections_includes_constants_and_variables(read, tmp_path
     assert subjects(found, Caveat.SOURCE) == ["relative"]
     assert subjects(found, Caveat.EXCLUSION_FILE) == ["gone"]
     assert subjects(found, Caveat.DESTINATION) == ["sftp://me@nas.invalid/b"]
-    assert subjects(found, Caveat.OPTION) == ["ssh -o ProxyCommand=jump", "healthchecks"]
+    assert subjects(found, Caveat.OPTION) == ["ssh -o ProxyCommand=jump"]
+    assert subjects(found, Caveat.HEARTBEAT) == ["https://example.invalid"]
     assert "secret" not in repr(found)
     assert "0123" not in repr(found.hints[0][1])
 
