@@ -8,8 +8,10 @@ from typing import Any
 import click
 
 from app.domain.commands import Commands, Output, check_commands
+from app.domain.destination import PasswordStorage
 from app.domain.plan import Plan, Settings
 from app.domain.schedule import Retention
+from ui.cli import heartbeat
 from ui.cli.context import CliContext
 from ui.cli.parameters import Decorator, option_group
 from ui.cli.settings_options import OPTIONS, Option
@@ -43,6 +45,8 @@ class SettingsChanges:
         """The options on this command line, by name."""
         # The changes are applied twice, but a file of patterns may be a pipe that reads only once.
         self._value = cache(lambda option: option.convert(self.given[option.name]))
+        # Read first, so that a mistyped address changes nothing.
+        self._heartbeat = heartbeat.read_address() if self.given.get("heartbeat") else None
 
     def applied_to(self, settings: Settings) -> Settings:
         settings = replace(settings, retention=self._base_retention(settings.retention))
@@ -65,6 +69,15 @@ class SettingsChanges:
         typed = check_commands(Commands(**hooks, outputs=self.given.get("source_command", ())))
         if typed.scripts:
             cli.service.approvals.approve(plan.id, typed.scripts)
+
+    def apply_heartbeat(self, cli: CliContext, plan: Plan, storage: PasswordStorage | None) -> None:
+        """Call it after saving."""
+        if self._heartbeat:
+            heartbeat.save(cli, plan, self._heartbeat, storage)
+        if "test_heartbeat" in self.given:
+            heartbeat.test(cli, plan)
+        else:
+            heartbeat.explain_problems(cli, [plan])
 
     def listed_patterns(self) -> tuple[str, ...]:
         """Those from the files of --exclude-from."""

@@ -276,6 +276,17 @@ OPTIONS = (
         values.seconds,
     ),
     Option(
+        "--heartbeat/--no-heartbeat",
+        "heartbeat",
+        _(
+            "Report each run to a Healthchecks-style ping URL, "
+            "which is asked for, or read from standard input."
+        ),
+        label=_("Heartbeat"),
+        show=lambda on: _("On") if on else "",
+    ),
+    Option("--test-heartbeat", "", _("Send it a test, which does not count as a backup.")),
+    Option(
         "--accept-uncovered",
         "uncovered",
         _("Confirm that you have dealt with the data that an import could not cover."),

@@ -8,7 +8,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
 from app.domain.keys import KEYRING_REASONS
-from ui.cli import advice, console, exits, passwords
+from ui.cli import advice, console, exits, heartbeat, passwords
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option
@@ -60,6 +60,7 @@ def command(
     for each in [] if dry_run else wanted:
         if cli.service.approvals.unapproved(each.plan):
             exits.explain(Problem(Reason.COMMANDS_UNAPPROVED, subject=each.plan.name))
+        heartbeat.explain_problems(cli, [each.plan])
         for line in advice.about_uncovered(each.plan):
             console.message(line)
     for line in import_notes.advice(wanted):

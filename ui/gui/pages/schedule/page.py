@@ -8,10 +8,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
-from app.domain.events import CatalogChanged, DrivesChanged, Event, JobEnded
+from app.domain.events import CatalogChanged, DrivesChanged, Event, JobEnded, PlansChanged
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.pages.schedule.heartbeat import HeartbeatCard
 from ui.gui.pages.schedule.retention import RetentionCard
 from ui.gui.pages.schedule.timing import TimingCard
 from ui.gui.widgets.empty_state import EmptyState
@@ -36,6 +37,8 @@ class SchedulePage(QStackedWidget):
         self._cards.body.addWidget(self.retention, 1)
         self.checks = ChecksCard(bridge)
         self._cards.body.addWidget(self.checks)
+        self.heartbeat = HeartbeatCard(bridge)
+        self._cards.body.addWidget(self.heartbeat)
         self._restores_only = EmptyState(
             "archive-restore",
             _("This plan only restores"),
@@ -55,6 +58,7 @@ class SchedulePage(QStackedWidget):
         self.timing.set_plan(plan)
         self.retention.set_plan(plan)
         self.checks.set_plan(plan)
+        self.heartbeat.set_plan(plan)
         self._load()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -67,10 +71,16 @@ class SchedulePage(QStackedWidget):
     def _on_event(self, event: Event) -> None:
         if isinstance(event, CatalogChanged | JobEnded | DrivesChanged):
             self._load()
+        elif isinstance(event, PlansChanged):  # The heartbeat changes without the plan.
+            self._load_status()
 
     def _load(self) -> None:
         if self._plan and self._plan.role is Role.ACTIVE and self.isVisible():
             self.retention.reload()
+        self._load_status()
+
+    def _load_status(self) -> None:
+        if self._plan and self._plan.role is Role.ACTIVE and self.isVisible():
             ask = partial(self._bridge.service.status.of, self._plan.id)
             # Reporting a broken status is the overview's job, and the fields work without one.
             self._latest_status(ask, self._show_status, lambda problem: self.timing.next.clear())
@@ -79,6 +89,7 @@ class SchedulePage(QStackedWidget):
         self.timing.show_status(status, self._bridge.service.now())
         self.retention.show_status(status)
         self.checks.show_status(status, self._bridge.service.now())
+        self.heartbeat.show_status(status, self._bridge.service.now())
 
 
 class ChecksCard(Card):
