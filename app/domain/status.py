@@ -7,6 +7,7 @@ from enum import StrEnum
 from app.domain.checks import CheckState
 from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
+from app.domain.heartbeat import HeartbeatStatus
 from app.domain.keys import KeyState
 from app.domain.location import Space
 from app.domain.mass_change import MassChange
@@ -136,6 +137,8 @@ class PlanStatus:
     """Set only while the pause lasts."""
     fraction: float | None = None
     """The progress of the work, if this process is doing it."""
+    heartbeat: HeartbeatStatus | None = None
+    """It has no part in the plan's health: the files are as safe without it."""
 
     @property
     def health(self) -> Health:

@@ -17,6 +17,7 @@ from app.domain import codec
 from app.domain.checks import CheckState
 from app.domain.damage import Damage
 from app.domain.erase import PendingErase
+from app.domain.heartbeat import AddressState, Ping
 from app.domain.keys import KeyState
 from app.domain.mass_change import Baseline, MassChange
 from app.domain.notices import NoticeChoices, NoticeRecord
@@ -91,6 +92,9 @@ class StateStore:
     absent_mounts = _State[_AbsentMounts]("absent_mounts", PLAN, _AbsentMounts, ())
     """Each absent mount point, with the time of the last backup that had it."""
     mounted_repository = _State("volatile_mounted_repository", PLAN, str, "")
+    heartbeat_address = _State("heartbeat_address", PLAN, AddressState, AddressState.MISSING)
+    """Whether this computer has the address and may use it. The address itself is a secret."""
+    last_ping = _State[Ping | None]("volatile_last_ping", PLAN, Ping, None)
 
     rotation = _State("volatile_rotation", DESTINATION, int, 0)
     """Counts scheduled backups, each of which rereads another share of the files."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from app.domain.errors import HaypileError
 from app.domain.plan import Plan
 from app.domain.run import RunDetails
-from ui.cli import advice, console, exits, outcomes
+from ui.cli import advice, console, exits, heartbeat, outcomes
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.parity import wait_for_parity
@@ -30,6 +30,7 @@ def report_and_eject(cli: CliContext, backups: Sequence[RunDetails], as_json: bo
     for plan_id in {each.run.plan_id for each in made}:
         for line in advice.about_uncovered(plans[plan_id]):
             console.message(f"  {line}")
+    heartbeat.explain_problems(cli, (plan for plan in plans.values() if plan.id in tried))
     return max([Exit.attention_if(pruning), warned, parity, *ejected])
 
 

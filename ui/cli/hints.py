@@ -9,6 +9,7 @@ _REPAIR = _("“haypile verify PLAN --full --repair” checks and repairs them."
 _MOVED_OR_GONE = _(
     "Moved: haypile set PLAN --moved OLD NEW. Gone for good: haypile set PLAN --to PLACE"
 )
+_ENTER_HEARTBEAT = _("“haypile set PLAN --heartbeat” asks for it; --no-heartbeat removes it.")
 HINTS = {
     Reason.PASSWORD_WRONG: _(
         "Correct BORG_PASSPHRASE or BORG_PASSCOMMAND, or unset them and type it in a terminal."
@@ -36,6 +37,10 @@ HINTS = {
         "the backups, “haypile add” makes a plan beside them."
     ),
     Reason.COMMANDS_UNAPPROVED: _("“haypile approve PLAN” shows them, and asks."),
+    Reason.HEARTBEAT_UNAPPROVED: _("“haypile approve PLAN” shows where it reports, and asks."),
+    Reason.HEARTBEAT_ADDRESS_NEEDED: _ENTER_HEARTBEAT,
+    Reason.HEARTBEAT_REFUSED: _ENTER_HEARTBEAT,
+    Reason.HEARTBEAT_LOCKED: _("Or use “haypile set PLAN --heartbeat --password-in file”."),
     Reason.PRUNING_HELD: _("“haypile status PLAN” says what happened, and what you can do."),
     Reason.PASSWORD_NEEDED: _GIVE_PASSWORD,
     Reason.KEYRING_LOCKED: _GIVE_PASSWORD,

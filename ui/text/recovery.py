@@ -5,10 +5,11 @@ from datetime import datetime
 
 from app.domain.backup import Backup
 from app.domain.destination import Destination
+from app.domain.errors import Reason
 from app.domain.location import Server
 from app.domain.new_home import in_new_home
 from app.domain.origin import Origin, Takeover
-from ui.text import formats, runs
+from ui.text import formats, heartbeat, runs
 from ui.text.translate import _, ngettext
 
 _MAX_HOST_LENGTH = 64
@@ -57,6 +58,8 @@ def warnings(takeover: Takeover) -> Iterator[str]:
         ).format(path=formats.path(missing[0]))
     if takeover.has_commands:
         yield _("The plan has commands. No backup is made until you have read and approved them.")
+    if takeover.plan.settings.heartbeat:
+        yield heartbeat.PROBLEMS[Reason.HEARTBEAT_ADDRESS_NEEDED]
 
 
 def former_destination(destination: Destination) -> str:

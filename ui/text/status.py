@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from app.domain.errors import Problem, Reason
+from app.domain.heartbeat import HeartbeatStatus
 from app.domain.plan import Role
 from app.domain.run import RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
@@ -262,3 +263,12 @@ def _name(status: DestinationStatus | None) -> str:
 
 def _sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def heartbeat_line(status: HeartbeatStatus, now: datetime) -> str:
+    if status.problem:
+        return describe(status.problem)
+    if status.last_ping is None:
+        return _("The heartbeat reports each run, from the next backup on.")
+    text = _("The heartbeat reports each run. It last reached its monitor {when}.")
+    return text.format(when=formats.ago(status.last_ping.time, now))

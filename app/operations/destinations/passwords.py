@@ -13,6 +13,7 @@ from app.jobs.process import EngineProcess
 from app.jobs.tasks import ExamineRepository
 from app.operations.destinations.imported import ImportedDestinations
 from app.operations.shared.operation import Operation
+from app.operations.shared.secret_store import heartbeat_name
 
 
 @dataclass
@@ -41,6 +42,10 @@ class Passwords(Operation):
         context.passwords.keep(repository_id, password, storage)
         with contextlib.suppress(HaypileError):  # A cloud's login moves with the password.
             context.secrets.keep_login(context.secrets.signed_in(destination.location), storage)
+        if storage is not destination.password_storage:
+            for plan in context.store.plans.using(repository_id):
+                if plan.settings.heartbeat:
+                    context.secrets.move(heartbeat_name(plan.id), storage)
         moved = partial(replace, password_storage=storage)
         context.store.plans.change_destination(repository_id, moved)
         was_in_keyring = destination.password_storage is PasswordStorage.KEYRING

@@ -107,13 +107,14 @@ class Scheduler:
 
         It does not wait for the keyring: under cron none ever starts, so the run must fail visibly.
         """
-        return [
-            job
-            for plan, destination in self._destinations()
-            if self._is_due(plan, destination)
-            and self._obstacle(plan, destination) in (None, Reason.KEYRING_NOT_STARTED)
-            for job in self._claim_and_start(plan, destination)
-        ]
+        with self._backups.reports.as_one_run():
+            return [
+                job
+                for plan, destination in self._destinations()
+                if self._is_due(plan, destination)
+                and self._obstacle(plan, destination) in (None, Reason.KEYRING_NOT_STARTED)
+                for job in self._claim_and_start(plan, destination)
+            ]
 
     def run_due_checks(self) -> list[Job[CheckResult]]:
         return self._due_checks.start()
@@ -131,7 +132,8 @@ class Scheduler:
     def _run(self, ending: threading.Event) -> None:
         while True:
             try:
-                self._start_what_is_due()
+                with self._backups.reports.as_one_run():
+                    self._start_what_is_due()
             except Exception:
                 log.exception("The scheduler could not read the plans")
             self._sleep()

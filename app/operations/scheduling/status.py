@@ -16,6 +16,7 @@ from app.domain.run import NoteKind, Outcome, Run, RunKind
 from app.domain.status import DestinationStatus, Growth, PlanStatus
 from app.operations.backup.missing_mounts import missing_mounts
 from app.operations.plans.approvals import Approvals
+from app.operations.plans.heartbeats import Heartbeats
 from app.operations.scheduling.agenda import Agenda
 from app.operations.shared.availability import Availability
 from app.operations.shared.context import Context
@@ -29,6 +30,7 @@ class Statuses:
     _context: Context
     _agenda: Agenda
     _approvals: Approvals
+    _heartbeats: Heartbeats
 
     def __post_init__(self) -> None:
         self._runs, self._state = self._context.store.runs, self._context.store.state
@@ -69,7 +71,7 @@ class Statuses:
         entries = [
             replace(each, checking=each.destination.repository_id in checking) for each in entries
         ]
-        status = health.assess(plan, entries, now)
+        status = replace(health.assess(plan, entries, now), heartbeat=self._heartbeats.status(plan))
         activity = ours.get(status.subject.destination.repository_id) if status.subject else None
         return replace(status, fraction=activity.progress.fraction) if activity else status
 

@@ -56,6 +56,7 @@ def command(
     changes.approve_commands(cli, plan)
     print_settings(plan)
     urge_key_export(None, plan)
+    changes.apply_heartbeat(cli, plan, storage)
     note_missing_par2(cli, plan)
     warn_of_ineffective_options(cli, plan, changes)
     if plan.settings.schedule.frequency is not Frequency.NEVER:

@@ -8,7 +8,7 @@ from app.domain.backup import Backup
 from app.domain.destination import PasswordStorage
 from app.domain.location import Address
 from app.domain.plan import Plan, Role
-from ui.cli import advice, console, passwords
+from ui.cli import advice, console, heartbeat, passwords
 from ui.cli.catalog import FreshCatalog
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
@@ -55,6 +55,7 @@ def command(
         for plan, backups in found:
             _print(cli, plan, backups)
     advice.warn_of_mass_change(cli, plans)
+    heartbeat.explain_problems(cli, plans)
     return max(catalog.exit_code for catalog in catalogs)
 
 

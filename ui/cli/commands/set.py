@@ -75,6 +75,7 @@ def command(
             console.message(_("The other settings were saved."))
         raise
     before, plan = plan, plans.get(plan.id)
+    changes.apply_heartbeat(cli, plan, storage)
     if as_json:
         console.json_array([settings_record(plan)])
     else:

@@ -5,7 +5,7 @@ import click
 
 from app.domain.run import NoteKind, Run
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.cli import advice, console, outcomes, records
+from ui.cli import advice, console, heartbeat, outcomes, records
 from ui.cli.context import NO_PLANS, CliContext
 from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
@@ -54,6 +54,8 @@ def _print(status: PlanStatus, now: datetime) -> None:
         console.result(f"  {formats.path(each.destination.address)}: {' · '.join(facts)}")
         if note := key_note(each):
             console.result(f"    {note}")
+    if status.heartbeat:
+        console.result(f"  {words.heartbeat_line(status.heartbeat, now)}")
 
 
 def _name_missed_files(cli: CliContext, status: PlanStatus) -> None:
@@ -82,6 +84,7 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
         "next_backup": records.time(status.next_run),
         "overdue": status.overdue,
         "mass_change": records.mass_change(status.mass_change),
+        "heartbeat": heartbeat.record(status.heartbeat) if status.heartbeat else None,
         "skipped_files": status.skipped_files,
         "mounts": [
             {

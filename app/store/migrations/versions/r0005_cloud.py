@@ -1,4 +1,6 @@
-"""Adds `takes_over`. It also keeps older versions from taking a cloud's address for a folder."""
+"""Adds `takes_over` and the heartbeat's state. It also keeps older versions from taking a cloud's
+address for a folder.
+"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,3 +16,11 @@ def upgrade() -> None:
         sa.Column("value", sa.JSON, nullable=False),
         sqlite_with_rowid=False,
     )
+    for table in ("heartbeat_address", "volatile_last_ping"):
+        op.create_table(
+            table,
+            sa.Column("plan_id", sa.String, primary_key=True),
+            sa.Column("value", sa.JSON, nullable=False),
+            sa.ForeignKeyConstraint(["plan_id"], ["plan.id"], ondelete="CASCADE"),
+            sqlite_with_rowid=False,
+        )

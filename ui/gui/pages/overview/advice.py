@@ -14,6 +14,7 @@ from app.domain.run import NoteKind, Run, RunDetails
 from app.domain.status import Cause, DestinationStatus, MissingMount, PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for
+from ui.gui.dialogs.heartbeat import next_step
 from ui.gui.pages.files.changes import adding, excluding
 from ui.gui.pages.overview.messages import check_messages, key_messages, mass_change_messages
 from ui.gui.theme import Tone
@@ -81,6 +82,9 @@ class Advice:
             messages.append(self._unapproved(plan))
         if problem := plan.settings.uncovered_problem:
             messages.append(self._uncovered(plan, problem))
+        if status.heartbeat and (problem := status.heartbeat.problem):
+            step = next_step(self._page, self._bridge, plan, status.heartbeat)
+            messages.append(Message(describe(problem), Tone.WARNING, [step]))
         messages += (self._missing_mount(plan, each) for each in status.mounts)
         if status.last_backup and status.skipped_files:
             messages.append(self._skipped(status.last_backup))
