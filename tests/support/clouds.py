@@ -17,6 +17,8 @@ from tests.support.sshd import HOST, free_port
 from tests.support.waiting import wait_for
 
 USER, SECRET = "someone@example.org", "s3cret, 'quoted' & $odd"
+# So that a server sees what a test does to its files. With 0, a current rclone spins.
+_BRIEF_CACHE = "--dir-cache-time=10ms"
 
 
 def rclone(*arguments, **options):
@@ -106,8 +108,7 @@ class WebDav(CloudServer):
         digest = base64.b64encode(hashlib.sha1(self.secret.encode()).digest())
         passwords.write_text(f"{self.user}:{{SHA}}{digest.decode()}\n")
         tls = ["--cert", self.certificate, "--key", self.certificate] if self.certificate else []
-        # Without its cache of folders, it sees at once what a test does to its files.
-        where = ["--addr", f"{HOST}:{self.port}", "--dir-cache-time=0s", self.root]
+        where = ["--addr", f"{HOST}:{self.port}", _BRIEF_CACHE, self.root]
         return ["rclone", "serve", "webdav", "--htpasswd", passwords, *tls, *where]
 
     def options(self, port):
@@ -182,7 +183,7 @@ class Sftp(CloudServer):
 
     def command(self):
         login = ["--user", self.user, "--pass", self.secret, "--cache-dir", self.folder / "keys"]
-        where = ["--addr", f"{HOST}:{self.port}", "--dir-cache-time=0s", self.root]
+        where = ["--addr", f"{HOST}:{self.port}", _BRIEF_CACHE, self.root]
         return ["rclone", "serve", "sftp", "--authorized-keys=", *login, *where]
 
     def options(self, port):
