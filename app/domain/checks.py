@@ -132,6 +132,16 @@ def allowance(state: CheckState, destination: Destination, now: datetime) -> int
     return max(0, monthly - state.downloaded_in(now)) // days_left
 
 
+def ran_out_of_download(
+    before: CheckState, after: CheckState, destination: Destination, now: datetime
+) -> bool:
+    """Whether a check that began at `now` ended because of its allowance, and not of its time."""
+    if (allowed := allowance(before, destination, now)) is None:
+        return False
+    has_time_left = after.seconds_spent - before.seconds_spent < budget(before, destination, now)
+    return not allowed or (after.round_began is not None and has_time_left)
+
+
 def alarm_for(damage: Damage, earlier: DamageAlarm | None, now: datetime) -> DamageAlarm | None:
     """Files zeroed by a repair raise no alarm: the user agreed, and nothing more can be done."""
     since = earlier.since if earlier else now

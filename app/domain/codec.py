@@ -1,6 +1,6 @@
 """Converts values to JSON and back, for the settings, exports and archive comments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from typing import Any, TypeVar
 
@@ -8,7 +8,10 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from app.domain.destination import Destination, PasswordStorage
+from app.domain.destination_choices import check_choices
+from app.domain.errors import Reason, ignoring
 from app.domain.location import Cloud, DriveFolder, Folder, Server
+from app.domain.schedule import Schedule
 
 T = TypeVar("T")
 
@@ -62,6 +65,8 @@ class _StoredDestination:
     server: Server | None = None
     added: datetime | None = None
     cloud: Cloud | None = None
+    nickname: str = ""
+    schedule: Schedule | None = None
 
 
 @_converter.register_unstructure_hook
@@ -71,7 +76,8 @@ def _encode_destination(it: Destination) -> Any:
     server = it.location if isinstance(it.location, Server) else None
     cloud = it.location if isinstance(it.location, Cloud) else None
     head = it.repository_id, it.address, it.encrypted, it.password_storage
-    return encode(_StoredDestination(*head, drive, it.eject_after_backup, server, it.added, cloud))
+    stored = _StoredDestination(*head, drive, it.eject_after_backup, server, it.added, cloud)
+    return encode(replace(stored, nickname=it.nickname, schedule=it.schedule))
 
 
 @_converter.register_structure_hook
@@ -79,4 +85,8 @@ def _decode_destination(data: object, _: type) -> Destination:
     it = decode(data, _StoredDestination)
     folder = DriveFolder(it.folder, **vars(it.drive)) if it.drive else Folder(it.folder)
     rest = it.encrypted, it.password_home, it.eject_after_backup, it.added
-    return Destination(it.repository_id, it.server or it.cloud or folder, *rest)
+    plain = Destination(it.repository_id, it.server or it.cloud or folder, *rest)
+    # These may come from a repository, whose backups must open even so.
+    with ignoring(Reason.NICKNAME_INVALID, Reason.SCHEDULE_INVALID):
+        return check_choices(replace(plain, nickname=it.nickname, schedule=it.schedule))
+    return plain

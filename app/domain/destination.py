@@ -2,12 +2,14 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import DriveFolder, Location
+from app.domain.schedule import Schedule
 
 MIN_SEGMENT_SIZE, MAX_SEGMENT_SIZE = 100_000, 4 * 10**9
 
@@ -23,6 +25,10 @@ def is_repository_id(text: str) -> bool:
 def check_segment_size(size: int | None) -> None:
     if size is not None and not MIN_SEGMENT_SIZE <= size <= MAX_SEGMENT_SIZE:
         raise HaypileError(Reason.SEGMENT_SIZE_INVALID)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name.strip()).casefold()
 
 
 class PasswordStorage(StrEnum):
@@ -44,6 +50,10 @@ class Destination:
     eject_after_backup: bool = False
     added: datetime | None = None
     """When it joined the plan, if later than the plan was made."""
+    nickname: str = ""
+    """The name that the user gave it, if any."""
+    schedule: Schedule | None = None
+    """Its own, slower one. `due.schedule_at` says when that counts."""
 
     @classmethod
     def unopened(cls, location: Location, expected_id: str = "") -> "Destination":
@@ -70,7 +80,20 @@ class Destination:
 
     @property
     def name(self) -> bytes:
-        return self.location.name
+        return self.nickname.encode() or self.location.name
+
+    @property
+    def label(self) -> str:
+        """What a message calls it. Empty where its address says it best."""
+        return self.nickname or (self.drive.label if self.drive else "")
+
+    def is_called(self, name: str) -> bool:
+        """Whether the user gave it that name, however its case and accents are typed."""
+        return bool(self.nickname) and _folded(self.nickname) == _folded(name)
+
+    def with_choices_of(self, other: "Destination") -> "Destination":
+        """Takes the other's name and schedule."""
+        return replace(self, nickname=other.nickname, schedule=other.schedule)
 
     @property
     def drive(self) -> DriveFolder | None:

@@ -71,6 +71,21 @@ def interval(schedule: Schedule) -> timedelta | None:
     }.get(schedule.frequency)
 
 
+def is_no_faster(schedule: Schedule, than: Schedule) -> bool:
+    return (interval(schedule) or timedelta.max) >= (interval(than) or timedelta.max)
+
+
+def own_schedule(plan: Plan, destination: Destination) -> Schedule | None:
+    """The destination's schedule, unless it is faster than the plan's, and so has no effect."""
+    own = destination.schedule
+    return own if own and is_no_faster(own, plan.settings.schedule) else None
+
+
+def schedule_at(plan: Plan, destination: Destination) -> Schedule:
+    """When backups there are due. What they wait for is always in the plan's schedule."""
+    return own_schedule(plan, destination) or plan.settings.schedule
+
+
 def tomorrow_morning(now: datetime, zone: tzinfo | None = None) -> datetime:
     """When "pause until tomorrow" ends."""
     return _moment(now.astimezone(zone).date() + _DAY, _MORNING, zone)
@@ -105,12 +120,13 @@ def next_run(
     attempts: Sequence[Run],
     now: datetime,
     zone: tzinfo | None = None,
+    at: Destination | None = None,
 ) -> datetime | None:
     """When to back up next: `now` if a backup is due, and never earlier.
 
     `attempts` are the latest finished backup runs, newest first.
     """
-    schedule = plan.settings.schedule
+    schedule = schedule_at(plan, at) if at else plan.settings.schedule
     if plan.role is not Role.ACTIVE or schedule.frequency is Frequency.NEVER:
         return None
     due = _due(schedule, last_backup, attempts, now, zone)
@@ -179,7 +195,6 @@ def _moment(day: date, at: time, zone: tzinfo | None) -> datetime:
 def obstacle(
     schedule: Schedule, destination: Destination, conditions: StartConditions
 ) -> Problem | None:
-    drive = destination.drive
     obstacles = {
         Reason.OFFLINE: conditions.remote and conditions.offline,
         Reason.DESTINATION_ABSENT: not conditions.present,
@@ -190,4 +205,4 @@ def obstacle(
         Reason.KEYRING_NOT_STARTED: conditions.keyring_starting,
     }
     reason = next((reason for reason, applies in obstacles.items() if applies), None)
-    return Problem(reason, destination.address, drive.label if drive else "") if reason else None
+    return Problem(reason, destination.address, destination.label) if reason else None

@@ -37,6 +37,8 @@ class Reason(StrEnum):
     DESTINATION_DUPLICATE = "fix.destination-duplicate"
     DESTINATION_OTHER = "fix.destination-other"
     DESTINATION_LAST = "fix.destination-last"
+    NICKNAME_INVALID = "fix.nickname-invalid"
+    NICKNAME_TAKEN = "fix.nickname-taken"
     ADDRESS_INVALID = "fix.address-invalid"
     ADDRESS_PORT = "fix.address-port"
     REMOTE_BORG_INVALID = "fix.remote-borg-invalid"

@@ -7,9 +7,10 @@ The first of these that applies is the answer:
 2. The plan only restores. Such a plan is never overdue.
 3. The last attempt failed or lacked a source. A temporary problem is no failure.
 4. A backup is overdue. Only the age of the last one decides, never the reason: two days longer
-   than the schedule allows, and at least three. With no schedule it is 30 days. A destination
-   gets two weeks more while another one is up to date. Drives are used in turn, so one that is
-   away is never overdue while another drive is up to date.
+   than the destination's schedule allows, and at least three. With no schedule it is 30 days. A
+   destination gets two weeks more while another one is up to date by the schedules of both.
+   Drives with the same schedule are used in turn, so one that is away is never overdue while
+   another is up to date.
 5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
    Or a share inside a source is neither added nor excluded, or a disk inside one is overdue.
    Or an import lacks data that the original backed up, and the user has not answered.
@@ -21,7 +22,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from app.domain.due import interval, is_temporary_failure, pause_end
+from app.domain.destination import Destination
+from app.domain.due import interval, is_temporary_failure, pause_end, schedule_at
 from app.domain.errors import Problem, Reason
 from app.domain.location import Space
 from app.domain.plan import Plan, Role
@@ -77,7 +79,7 @@ def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
 def is_rotated_out(each: DestinationStatus, among: Sequence[DestinationStatus]) -> bool:
     """Whether this is an absent drive, while another drive in the rotation is up to date."""
     return _is_away(each) and any(
-        other.destination.drive
+        _take_turns(each.destination, other.destination)
         and other.last_backup
         and not other.overdue
         and (
@@ -85,6 +87,12 @@ def is_rotated_out(each: DestinationStatus, among: Sequence[DestinationStatus]) 
         )
         for other in among
     )
+
+
+def _take_turns(one: Destination, other: Destination) -> bool:
+    """An hourly drive cannot stand in for a monthly one that is kept elsewhere, or the reverse."""
+    paces = {each.schedule and interval(each.schedule) for each in (one, other)}
+    return bool(one.drive and other.drive) and len(paces) == 1
 
 
 def _is_away(each: DestinationStatus) -> bool:
@@ -118,34 +126,40 @@ def _mark_overdue(
 ) -> tuple[DestinationStatus, ...]:
     if plan.role is not Role.ACTIVE:
         return tuple(destinations)
-    regular = interval(plan.settings.schedule)
-    allowed = max(regular + _GRACE, _SHORTEST_ALLOWANCE) if regular else _ALLOWANCE_WITHOUT_SCHEDULE
+
+    def allowed(each: DestinationStatus) -> timedelta:
+        if regular := interval(schedule_at(plan, each.destination)):
+            return max(regular + _GRACE, _SHORTEST_ALLOWANCE)
+        return _ALLOWANCE_WITHOUT_SCHEDULE
 
     def age(each: DestinationStatus) -> timedelta:
         # A last backup dated far in the future is as suspect as a very old one.
         return abs(now - each.last_backup_or_added(plan))
 
-    recent = [
-        each.destination for each in destinations if each.last_backup and age(each) <= allowed
-    ]
-    limit = allowed + _GRACE_IF_ANOTHER_IS_RECENT if recent else allowed
-
     def is_overdue(each: DestinationStatus) -> bool:
-        off_duty = _is_away(each) and any(d.drive for d in recent)
+        recent = [
+            other.destination
+            for other in destinations
+            if other.last_backup and age(other) <= min(allowed(other), allowed(each))
+        ]
+        limit = allowed(each) + _GRACE_IF_ANOTHER_IS_RECENT if recent else allowed(each)
+        off_duty = _is_away(each) and any(_take_turns(each.destination, d) for d in recent)
         return age(each) > limit and not off_duty
 
-    def marked(mount: MissingMount) -> MissingMount:
-        return replace(mount, overdue=abs(now - (mount.absent_since or now)) > allowed)
+    def marked_mounts(each: DestinationStatus) -> tuple[MissingMount, ...]:
+        return tuple(
+            replace(mount, overdue=abs(now - (mount.absent_since or now)) > allowed(each))
+            for mount in each.mounts
+        )
 
     return tuple(
-        replace(each, overdue=is_overdue(each), mounts=tuple(map(marked, each.mounts)))
-        for each in destinations
+        replace(each, overdue=is_overdue(each), mounts=marked_mounts(each)) for each in destinations
     )
 
 
 def _next_run(destinations: Sequence[DestinationStatus]) -> datetime | None:
     """Ignores destinations that are waiting, unless all of them are."""
-    able = [each for each in destinations if not each.waiting] or destinations
+    able = [each for each in destinations if each.next_run and not each.waiting] or destinations
     return min((each.next_run for each in able if each.next_run), default=None)
 
 
@@ -207,8 +221,8 @@ def _left_out(status: PlanStatus, freshest_first: list[DestinationStatus]) -> Pl
 def _without_trouble(status: PlanStatus) -> PlanStatus:
     if status.paused_until:
         return replace(status, cause=Cause.PAUSED)
-    if status.destinations and all(each.waiting for each in status.destinations):
-        each = max(status.destinations, key=lambda each: each.present)
+    if blocked := status.blocked:
+        each = max(blocked, key=lambda each: each.present)
         return replace(status, cause=Cause.BLOCKED, subject=each, problem=each.waiting)
     if status.last_backup and any(each.checking for each in status.destinations):
         return replace(status, cause=Cause.CHECKING)

@@ -150,6 +150,12 @@ class PlanStatus:
         return any(each.overdue for each in self.destinations)
 
     @property
+    def blocked(self) -> tuple[DestinationStatus, ...]:
+        """The destinations that wait, unless the schedule reaches another one."""
+        goes_on = any(each.next_run and not each.waiting for each in self.destinations)
+        return () if goes_on else tuple(each for each in self.destinations if each.waiting)
+
+    @property
     def mass_change(self) -> MassChange | None:
         """The unanswered warning, preferably from a destination that is present."""
         ordered = sorted(self.destinations, key=lambda each: not each.present)

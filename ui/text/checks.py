@@ -4,6 +4,8 @@ from datetime import datetime
 
 from app.domain.checks import CheckState, DamageAlarm
 from app.domain.damage import Damage, Harm, HarmedBackup
+from app.domain.destination import Destination
+from app.domain.location import Cloud
 from app.domain.run import Run
 from ui.text import formats
 from ui.text.translate import _, ngettext
@@ -38,6 +40,20 @@ def coverage(check_state: CheckState, now: datetime) -> str:
             ago=formats.ago(check_state.all_read, now)
         )
     return ""
+
+
+def budget_used(destination: Destination, check_state: CheckState, now: datetime) -> str:
+    """Empty except for a cloud."""
+    if not isinstance(destination.location, Cloud):
+        return ""
+    budget = destination.location.check_budget
+    text = (
+        _("Checks downloaded {used} this month")
+        if budget is None
+        else _("Checks downloaded {used} of {budget} this month")
+    )
+    used = formats.size(check_state.downloaded_in(now))
+    return text.format(used=used, budget=formats.size(budget or 0))
 
 
 def alarm_sentence(alarm: DamageAlarm) -> str:

@@ -63,6 +63,12 @@ _ABOUT_DESTINATIONS = {
     Reason.DESTINATION_UNKNOWN: _("{path} is not one of this plan’s destinations."),
     Reason.DESTINATION_NOT_A_FOLDER: _("{path} is not a folder. Choose a folder for the backups."),
     Reason.DESTINATION_NAME: _("Borg cannot keep backups under the name {path}. Choose another."),
+    Reason.NICKNAME_INVALID: _(
+        "A destination’s name has at most {max_name} characters, and no control characters."
+    ),
+    Reason.NICKNAME_TAKEN: _(
+        "Another of this plan’s destinations is named “{subject}”. Choose another name."
+    ),
     Reason.DESTINATION_DUPLICATE: _(
         "{path} is already a destination of this plan, or a copy of one. If the backups have "
         "moved there, change their location instead. For a second set, choose an empty folder."

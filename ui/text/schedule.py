@@ -38,6 +38,12 @@ def frequency(schedule: Schedule) -> str:
     )
 
 
+def not_slower(of_plan: Schedule) -> str:
+    """For a destination's schedule that has no effect."""
+    text = _("A destination is never backed up more often than its plan: “{schedule}”.")
+    return text.format(schedule=frequency(of_plan))
+
+
 def rule(retention: Retention) -> str:
     """Such as "Keeps every backup of the last 24 hours and 14 daily backups"."""
     if not retention.enabled:

@@ -2,13 +2,14 @@
 
 from datetime import datetime
 
+from app.domain.due import own_schedule
 from app.domain.errors import Problem, Reason
 from app.domain.heartbeat import HeartbeatStatus
-from app.domain.plan import Role
+from app.domain.plan import Plan, Role
 from app.domain.run import RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
-from ui.text import formats, mass_change
-from ui.text.checks import alarm_sentence, short_state
+from ui.text import formats, mass_change, schedule
+from ui.text.checks import alarm_sentence, budget_used, short_state
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -149,6 +150,16 @@ def destination_line(status: DestinationStatus, now: datetime) -> str:
     return _SEPARATOR.join(parts)
 
 
+def destination_terms(plan: Plan, status: DestinationStatus, now: datetime) -> str:
+    """A destination's own schedule, and what its checks have downloaded. Often empty."""
+    own = own_schedule(plan, status.destination) if plan.role is Role.ACTIVE else None
+    parts = [schedule.frequency(own)] if own else []
+    if own and status.next_run and status.next_run > now:
+        parts.append(_("next: {when}").format(when=formats.moment(status.next_run, now)))
+    parts.append(budget_used(status.destination, status.check_state, now))
+    return _SEPARATOR.join(filter(None, parts))
+
+
 def next_backup(status: PlanStatus, now: datetime) -> str:
     """What the schedule does next, whatever else the plan's status is about."""
     if status.paused_until:
@@ -159,8 +170,8 @@ def next_backup(status: PlanStatus, now: datetime) -> str:
         return _("A backup is running")
     if status.next_run > now:
         return _("Next backup: {when}").format(when=formats.moment(status.next_run, now))
-    if status.destinations and all(each.waiting for each in status.destinations):
-        return _waiting(status.destinations[0].waiting, _name(status.destinations[0]))
+    if blocked := status.blocked:
+        return _waiting(blocked[0].waiting, _name(blocked[0]))
     return _("A backup is due")
 
 

@@ -3,15 +3,16 @@
 import contextlib
 import os
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from app.catalog.view import BackupsView
 from app.desktop.drives import is_plugged_in
 from app.desktop.shares import is_on_share
+from app.domain.addresses import parse_address
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import SUBFOLDER, Address, as_user_input
+from app.domain.location import SUBFOLDER, Address, Cloud, Location, Remote, as_user_input
 from app.domain.plan import Plan
 from app.domain.run import Run
 from app.operations.destinations import inspection
@@ -37,10 +38,29 @@ class DestinationChoice(Operation):
         """The destination at that address or, without one, the best one to restore from."""
         return self._at(plan, address) if address else self._best(plan)
 
+    def meant_by(self, plan: Plan, text: str) -> Destination:
+        """The destination that was given this name, or else the one at this address."""
+        if named := next((each for each in plan.destinations if each.is_called(text)), None):
+            return named
+        try:
+            return self._at(plan, parse_address(text))
+        except HaypileError as error:
+            is_a_name = not {"/", ":"} & set(text) and any(d.nickname for d in plan.destinations)
+            if is_a_name:  # Not the folder that it would be in the working directory.
+                raise HaypileError(Reason.DESTINATION_UNKNOWN, subject=text) from error
+            raise
+
+    def known_cloud(self, typed: Cloud) -> Cloud | None:
+        """The location of any plan's destination at that address, with all its settings."""
+        for _, each in self._context.store.plans.destinations():
+            if isinstance(each.location, Cloud) and _is_meant(each.location, typed):
+                return each.location
+        return None
+
     def _at(self, plan: Plan, address: Address) -> Destination:
         if not isinstance(address, bytes):
             for each in plan.destinations:
-                if any(map(each.location.is_same_place, (address, address.subfolder()))):
+                if _is_meant(each.location, address):
                     return each
             raise HaypileError(Reason.DESTINATION_UNKNOWN, address.address)
         folders = [each for each in plan.destinations if not each.location.is_remote]
@@ -107,6 +127,13 @@ class DestinationChoice(Operation):
             return self._access.find(destination)
         except HaypileError:
             return None
+
+
+def _is_meant(location: Location, typed: Remote) -> bool:
+    """The user may leave out our subfolder, and a cloud's login."""
+    if isinstance(typed, Cloud) and isinstance(location, Cloud) and not typed.user:
+        typed = replace(typed, user=location.user)
+    return any(map(location.is_same_place, (typed, typed.subfolder())))
 
 
 def _is_newer(one: Run | datetime | None, other: Run | datetime | None) -> bool:

@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from app.catalog import local_files
+from app.desktop import keyring
 from app.domain.destination import Destination, PasswordStorage
+from app.domain.destination_choices import check_choices
 from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import PlansChanged
+from app.domain.keys import KeyringState
 from app.domain.location import Address, Cloud, Inspection, Location
 from app.domain.plan import Plan
 from app.jobs.queue import end_jobs
@@ -47,7 +50,8 @@ class Destinations:
     ) -> Destination:
         """All or nothing. Options that are not given follow the plan's other destinations.
 
-        It replaces a destination of that address, whose backups are evidently not there.
+        It replaces a destination of that address, whose backups are evidently not there, and takes
+        its name and schedule.
         """
         plan = self._store.get(plan_id)
         found = self.inspect(plan, address)
@@ -72,21 +76,31 @@ class Destinations:
                     raise
                 made = self._with_password_of(encrypted, prepare, error)
             added = replace(made, added=self._context.now())
+            # Drives that are used in turn share their address.
+            replaced = [
+                old
+                for old in plan.destinations
+                if not old.drive and old.location.is_same_place(added.location)
+            ]
+            added = added.with_choices_of(replaced[0]) if replaced else added
             self._store.update(plan_id, partial(_with_one_more, added))
             undo.pop_all()
-        for old in plan.destinations:
-            # Drives that are used in turn share their address.
-            if (
-                not old.drive
-                and old.repository_id != added.repository_id
-                and old.location.is_same_place(added.location)
-            ):
-                self.remove(plan_id, old.repository_id)
+        for old in replaced:
+            self.remove(plan_id, old.repository_id)
         self._context.publish(PlansChanged())
         return added
 
-    def move(self, plan_id: str, repository_id: str, address: Address) -> Destination:
-        """Accepts the new address only if the same repository is there. Moves no file."""
+    def move(
+        self,
+        plan_id: str,
+        repository_id: str,
+        address: Address,
+        login_storage: PasswordStorage | None = None,
+    ) -> Destination:
+        """Accepts the new address only if the same repository is there. Moves no file.
+
+        A cloud's login is kept where the backups' password is, unless `login_storage` is given.
+        """
         plan = self._store.get(plan_id)
         known = plan.at(repository_id)
         found = inspection.inspect_existing(address, plan.settings.selection.sources)
@@ -97,7 +111,7 @@ class Destinations:
             new = replace(old, location=without_secret(found.location))
             return new if new.drive else replace(new, eject_after_backup=False)
 
-        self._context.secrets.keep_login(found.location, known.password_storage)
+        self._context.secrets.keep_login(found.location, login_storage or known.password_storage)
         # A job at the old address would hold the lock, and afterwards store that address again.
         end_jobs(self._context.jobs.at(repository_id))
         self._store.change_destination(repository_id, moved)
@@ -107,8 +121,37 @@ class Destinations:
 
     def change(self, plan_id: str, repository_id: str, change: Change) -> Destination:
         """For changes that keep the location, so that it need not be inspected."""
-        plan = self._context.update_plan(plan_id, lambda now: now.changing(repository_id, change))
-        return plan.at(repository_id)
+
+        def changed(plan: Plan) -> Plan:
+            old = plan.at(repository_id)
+            new = change(old)
+            others = (each for each in plan.destinations if each != old)
+            new = check_choices(new, others if new.nickname != old.nickname else ())
+            new = replace(new, location=without_secret(new.location))
+            return plan.changing(repository_id, lambda _: new)
+
+        return self._context.update_plan(plan_id, changed).at(repository_id)
+
+    def offer_login(self, secret: str) -> None:
+        """For a cloud whose login had nowhere to be stored, on a computer without a keyring.
+
+        With several accounts it does nothing, since one's secret must never go to another.
+        """
+        clouds = {
+            each.location.account: (each.location, each.password_storage)
+            for _, each in self._store.destinations()
+            if isinstance(each.location, Cloud) and each.location.needs_secret
+        }
+        if len(clouds) != 1:
+            return
+        ((cloud, storage),), secrets = clouds.values(), self._context.secrets
+        if storage is PasswordStorage.NOWHERE:
+            with contextlib.suppress(HaypileError):  # Whatever needs the login says why.
+                if not secrets.get(login_name(cloud), storage, may_prompt=False):
+                    secrets.keep_login(replace(cloud, secret=secret), storage)
+
+    def has_keyring(self) -> bool:
+        return keyring.state() is not KeyringState.ABSENT
 
     def remove(self, plan_id: str, repository_id: str) -> None:
         """Its backups stay, and so does their password, without which they would be lost."""

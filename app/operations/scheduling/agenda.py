@@ -44,7 +44,7 @@ class Agenda(Operation):
             destination,
             last_backup=last_backup,
             last_run=next(iter(attempts), None),
-            next_run=next_run(plan, last_backup, attempts, now),
+            next_run=next_run(plan, last_backup, attempts, now, at=destination),
             problem=standing_problem(attempts),
         )
 

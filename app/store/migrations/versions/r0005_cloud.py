@@ -1,5 +1,5 @@
 """Adds `takes_over` and the heartbeat's state. It also keeps older versions from taking a cloud's
-address for a folder.
+address for a folder, and from dropping a destination's name and schedule.
 """
 
 import sqlalchemy as sa

@@ -41,6 +41,7 @@ class DestinationMenu(QMenu):
             self.addAction(_("Recovery sheet and key…"), lambda: export_key(*arguments))
             self.addAction(_("Import key…"), lambda: import_key(*arguments))
         self.addSeparator()
+        self.addAction(_("Name and schedule…"), self._ask_for_name)
         edit = _("Edit…") if destination.location.is_remote else _("Change location…")
         self.addAction(edit, lambda: edit_destination(*arguments))
         self.addAction(_("Remove…"), self._ask_to_remove).setEnabled(len(plan.destinations) > 1)
@@ -51,6 +52,12 @@ class DestinationMenu(QMenu):
         explain = partial(offer_fix, owner, bridge, plan, repository_id, retry=retry)
         (job,) = bridge.service.backups.start(plan, repository_id=repository_id)
         bridge.watch(owner, job, lambda ended: ended.run.problem and explain(ended.run.problem))
+
+    def _ask_for_name(self) -> None:
+        from ui.gui.dialogs.name_and_schedule import NameAndScheduleDialog
+
+        repository_id = self._status.destination.repository_id
+        NameAndScheduleDialog(self._owner, self._bridge, self._plan, repository_id).open()
 
     def _ask_to_remove(self) -> None:
         plan, destination = self._plan, self._status.destination

@@ -20,7 +20,7 @@ from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, heading, plain_
 from ui.gui.widgets.layout import GAP, STRETCH, Card, add_to, clear, column, panel, row
 from ui.gui.widgets.progress import Meter
 from ui.text import formats
-from ui.text.status import destination_line
+from ui.text.status import destination_line, destination_terms
 from ui.text.translate import _
 
 
@@ -77,6 +77,7 @@ class DestinationRow(QWidget):
         self._icon = IconLabel("folder", side=_ICON_SIDE)
         self._name = ElidedLabel(bold=True)
         self._line = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self._terms = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self._meter = Meter(_("Space used"))
         self._free = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self._meter.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 20)
@@ -87,7 +88,7 @@ class DestinationRow(QWidget):
         self._menu = DestinationMenu(bridge, self, card)
         self._more = icon_button("ellipsis", "")
         self._more.setMenu(self._menu)
-        words = column(self._name, self._line, spacing=1)
+        words = column(self._name, self._line, self._terms, spacing=1)
         measure = column(STRETCH, self._meter, self._free, STRETCH, spacing=4)
         option = row(self._auto_eject, STRETCH)
         option.setContentsMargins(_ICON_SIDE + _SPACING, 0, 0, 0)
@@ -107,7 +108,9 @@ class DestinationRow(QWidget):
         self._more.setAccessibleName(_("More for {destination}").format(destination=name))
         self._more.setToolTip(plain_tooltip(self._more.accessibleName()))
         self._menu.set_status(plan, status)
-        line = destination_line(status, self._bridge.service.now())
+        now = self._bridge.service.now()
+        self._terms.say(destination_terms(plan, status, now))
+        line = destination_line(status, now)
         safe = self._just_ejected.isActive() and space is None and not status.working
         self._line.say(_("Safe to unplug") if safe else line)
         self._show_measure(status)
@@ -153,9 +156,11 @@ class DestinationRow(QWidget):
 
 
 def _title(destination: Destination, plan: Plan) -> str:
-    """A drive's label or a server's name, unless another destination has the same."""
+    """Its given name. Or a drive's label or a server's name, unless another has the same."""
     is_unique = sum(each.name == destination.name for each in plan.destinations) == 1
-    if is_unique and (destination.drive or destination.location.is_remote):
+    if destination.nickname or (
+        is_unique and (destination.drive or destination.location.is_remote)
+    ):
         return formats.name(destination.name)
     if destination.drive:
         # Twin drives mount at the same path, too.
