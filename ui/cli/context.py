@@ -1,22 +1,29 @@
 """What every command is given: the service, and lookups of plans and destinations."""
 
+import os
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from app.domain.destination import Destination
-from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console
 from ui.text import formats
+from ui.text.places import place_of
 from ui.text.problems import describe, only_restores
 from ui.text.translate import _
 
 if TYPE_CHECKING:
     from app.service import Service
 
+LOGIN_VARIABLE = "HAYPILE_LOGIN_SECRET"
 NO_PLANS = _("No plan backs anything up yet. Make one: haypile add PLAN --source DIR --to DIR")
+
+
+def secret_from_environment() -> str:
+    """A file that was read into the variable may have brought its BOM and line break."""
+    return os.environ.get(LOGIN_VARIABLE, "").strip("\ufeff\r\n")
 
 
 @dataclass
@@ -36,28 +43,32 @@ class CliContext:
             console.message(only_restores(service.home_problem))
         if service.settings_recovery:
             console.message(describe(service.settings_recovery))
+        if secret := secret_from_environment():
+            service.destinations.offer_login(secret)
         return service
 
     def plan(self, name: str) -> Plan:
         return self.service.plans.named(name)
 
-    def destination(self, plan: Plan, address: Address | None) -> Destination:
-        """The one at that address, or else the nearest that is connected."""
-        return self.service.destination_choice.pick(plan, address)
+    def destination(self, plan: Plan, place: str | None) -> Destination:
+        """The one with that name or address, or else the nearest that is connected."""
+        choice = self.service.destination_choice
+        return choice.meant_by(plan, place) if place else choice.pick(plan, None)
 
-    def repository_id(self, plan: Plan, address: Address | None) -> str | None:
-        """Without an address None, which the service takes as all destinations."""
-        return self.destination(plan, address).repository_id if address else None
+    def repository_id(self, plan: Plan, place: str | None) -> str | None:
+        """Without a place None, which the service takes as all destinations."""
+        return self.destination(plan, place).repository_id if place else None
 
-    def plan_at(self, name: str, address: Address | None) -> tuple[Plan, Destination]:
+    def plan_at(self, name: str, place: str | None) -> tuple[Plan, Destination]:
         plan = self.plan(name)
-        destination = self.destination(plan, address)
-        if address is None and (
+        destination = self.destination(plan, place)
+        if place is None and (
             newer := self.service.destination_choice.newer_elsewhere(plan, destination)
         ):
-            there = formats.name(plan.at(newer.repository_id).address)
+            other = plan.at(newer.repository_id)
+            there = formats.text(other.nickname) or formats.name(other.address)
             text = _("Using {place}. For a newer backup: --from {there}")
-            here = formats.path(destination.address)
+            here = place_of(destination)
             console.message(text.format(place=here, there=shlex.quote(there)))
         return plan, destination
 

@@ -11,7 +11,7 @@ from app.domain.errors import Problem, Reason, Remedy
 from app.domain.run import Outcome, Run
 from app.shortages import problem_of_exception, shortage_behind
 from ui.cli import console
-from ui.cli.hints import HINTS
+from ui.cli.hints import hint_for
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -70,7 +70,7 @@ def explain(problem: Problem) -> None:
         lines = lines[-_MOST_LINES:] if problem.reason in _WITH_OUTPUT else lines[-3:]
     for line in lines:
         console.message("  " + formats.text(line))
-    if hint := HINTS.get(problem.reason):
+    if hint := hint_for(problem):
         console.message(hint)
 
 

@@ -1,6 +1,6 @@
 """The command that takes the next step, for the reasons whose sentence cannot name it."""
 
-from app.domain.errors import Reason
+from app.domain.errors import Problem, Reason
 from ui.text.translate import _
 
 _GIVE_PASSWORD = _("Run this in a terminal, or set BORG_PASSPHRASE or BORG_PASSCOMMAND.")
@@ -10,6 +10,11 @@ _MOVED_OR_GONE = _(
     "Moved: haypile set PLAN --moved OLD NEW. Gone for good: haypile set PLAN --to PLACE"
 )
 _ENTER_HEARTBEAT = _("“haypile set PLAN --heartbeat” asks for it; --no-heartbeat removes it.")
+_CONFIRM_SERVER = _("“haypile server test ADDRESS” asks; a script gives --fingerprint.")
+_SIGN_IN = _(
+    "Type the secret in a terminal, or set HAYPILE_LOGIN_SECRET. For a plan’s destination: "
+    "haypile set PLAN --sign-in"
+)
 HINTS = {
     Reason.PASSWORD_WRONG: _(
         "Correct BORG_PASSPHRASE or BORG_PASSCOMMAND, or unset them and type it in a terminal."
@@ -49,9 +54,22 @@ HINTS = {
     Reason.KEYRING_SILENT: _GIVE_PASSWORD,
     Reason.KEYRING_ABSENT: _KEEP_ELSEWHERE,
     Reason.KEY_MISSING: _("Use “haypile key import PLAN FILE”, or “connect PLACE --key FILE”."),
-    Reason.HOST_KEY_UNKNOWN: _("“haypile server test ADDRESS” asks; a script gives --fingerprint."),
+    Reason.HOST_KEY_UNKNOWN: _CONFIRM_SERVER,
     Reason.HOST_KEY_CHANGED: _("If it is: haypile server test ADDRESS --fingerprint SHA256:…"),
     Reason.SIGN_IN_REFUSED: _("“haypile server key ADDRESS” makes a key; --ssh-key chooses one."),
+    Reason.CERTIFICATE_UNKNOWN: _CONFIRM_SERVER,
+    Reason.LOGIN_NEEDED: _SIGN_IN,
+    Reason.LOGIN_REFUSED: _SIGN_IN,
+    Reason.LOGIN_EXPIRED: _SIGN_IN,
+    Reason.CLOUD_TAKEN_OVER: _(
+        "To take them over: haypile set PLAN --activate. For another folder: haypile set PLAN "
+        "--to NEW --remove-to OLD"
+    ),
+    Reason.CLOUD_FOLDER_TAKEN: _(
+        "“haypile connect PLACE” opens them, and “haypile set PLAN --activate” takes them over."
+    ),
+    Reason.RCLONE_REMOTE_UNKNOWN: _("“rclone listremotes” lists the remotes."),
+    Reason.DESTINATION_UNKNOWN: _("“haypile status PLAN” lists them."),
     Reason.REMOTE_BORG_FAILED: _("--remote-borg gives its name."),
     Reason.DESTINATION_ROLLED_BACK: _(
         "“haypile accept-older-copy PLAN” says what it lacks, and asks."
@@ -62,3 +80,11 @@ HINTS = {
     ),
     Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
 }
+
+
+def hint_for(problem: Problem) -> str | None:
+    """rclone's own configuration has the login of its remotes, and says whom they trust."""
+    hint = HINTS.get(problem.reason)
+    if problem.path.startswith(b"rclone:") and hint in (_SIGN_IN, _CONFIRM_SERVER):
+        return _("“rclone config” changes the remote’s settings.")
+    return hint

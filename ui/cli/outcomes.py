@@ -7,6 +7,7 @@ from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
 from ui.cli.context import CliContext
 from ui.text import checks, formats, runs
+from ui.text.places import place_of
 from ui.text.translate import _, ngettext
 
 _MAX_MINOR_NOTES = 20
@@ -35,9 +36,9 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
 
 
 def _summary(plan: Plan, run: Run, outcome: str) -> str:
-    name, address = formats.text(plan.name), formats.path(plan.at(run.repository_id).address)
+    name, place = formats.text(plan.name), place_of(plan.at(run.repository_id))
     text = _("{plan} ({destination}): {outcome}")
-    return text.format(plan=name, destination=address, outcome=outcome)
+    return text.format(plan=name, destination=place, outcome=outcome)
 
 
 def _achievement(run: Run) -> str:

@@ -27,10 +27,15 @@ def absolute_path(text: str) -> bytes:
     return b"/" + os.path.abspath(os.path.expanduser(os.fsencode(text))).lstrip(b"/")
 
 
-def typed_address(text: str) -> Address:
+def typed_place(text: str) -> str:
+    """One of a plan's destinations. Only the plan can tell a name from an address."""
     if not text:
         raise click.BadParameter(_("The path is empty."))
-    return parse_address(text)
+    return text
+
+
+def typed_address(text: str) -> Address:
+    return parse_address(typed_place(text))
 
 
 def size_ceiling(text: str) -> int:
@@ -54,18 +59,19 @@ def _plan_names(context: click.Context, _parameter: click.Parameter, typed: str)
 
 
 address_option = partial(click.option, type=typed_address, metavar="PLACE")
+place_option = partial(click.option, type=typed_place, metavar="PLACE")
 plan_argument = click.argument("plan_name", metavar="PLAN", shell_complete=_plan_names)
 optional_plan_argument = click.argument(
     "plan_name", metavar="[PLAN]", required=False, shell_complete=_plan_names
 )
 json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
-from_option = address_option(
+from_option = place_option(
     "--from",
-    "address",
+    "place",
     help=_("The destination to use. The default is the nearest one that is there."),
 )
-only_option = address_option(
-    "--from", "--only", "address", help=_("Use only this destination of the plan.")
+only_option = place_option(
+    "--from", "--only", "place", help=_("Use only this destination of the plan.")
 )
 at_option = click.option(
     "--at",

@@ -13,9 +13,10 @@ from app.domain.erase import EraseReport
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Job
 from app.domain.keys import KEYRING_REASONS, PasswordChange
+from app.domain.location import Address
 from app.domain.plan import Plan
 from app.domain.run import Run, RunDetails
-from ui.cli import console
+from ui.cli import console, logins
 from ui.cli.context import CliContext
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait, wait_for_all
@@ -50,15 +51,36 @@ def is_scripted() -> bool:
     return bool({"BORG_PASSPHRASE", "BORG_PASSCOMMAND"} & os.environ.keys())
 
 
+def default_storage(addresses: Sequence[Address]) -> PasswordStorage:
+    """With Borg's variables no keyring is needed, so a cloud's login must not insist on one."""
+    needs_none = is_scripted() and any(map(logins.needs_secret, addresses))
+    return PasswordStorage.NOWHERE if needs_none else PasswordStorage.KEYRING
+
+
 def retrying(cli: CliContext, plan: Plan, destination: Destination, work: Callable[[], T]) -> T:
-    """Does the work. If the password is missing, asks for it and tries again."""
-    try:
-        return work()
-    except HaypileError as error:
-        if not can_ask_for(error.problem):
-            raise
-        supply(cli, plan, destination, error.problem)
-    return work()
+    """Does the work. If the login or the password is missing, asks for it and tries again."""
+    asked: set[bool] = set()
+    while True:
+        try:
+            return work()
+        except HaypileError as error:
+            if not _ask_once(cli, plan, destination, error.problem, asked):
+                raise
+
+
+def _ask_once(
+    cli: CliContext, plan: Plan, destination: Destination, problem: Problem, asked: set[bool]
+) -> bool:
+    """A cloud may lack both its login and its password. `asked` keeps either from repeating."""
+    is_login = logins.can_ask_for(problem)
+    if is_login in asked or not (is_login or can_ask_for(problem)):
+        return False
+    asked.add(is_login)
+    if is_login:
+        logins.supply(cli, plan, destination)
+    else:
+        supply(cli, plan, destination, problem)
+    return True
 
 
 def supply(cli: CliContext, plan: Plan, destination: Destination, problem: Problem) -> None:
@@ -77,9 +99,8 @@ def supply_missing(
     """Asks for the password wherever a job lacked it. Returns whether any did."""
     asked = False
     for result in results:
-        if result.problem and can_ask_for(result.problem):
-            supply(cli, plan, result.destination, result.problem)
-            asked = True
+        if result.problem:
+            asked |= _ask_once(cli, plan, result.destination, result.problem, set())
     return asked
 
 
@@ -141,12 +162,17 @@ def ask_for_other_storage(problem: Problem) -> PasswordStorage:
 def wait_for_runs(
     cli: CliContext, jobs: Sequence[Job[R]], restart: Callable[[Run], Job[R]]
 ) -> list[R]:
-    """Where a run lacked only the password, asks for it and restarts that run."""
-    results = wait_for_all(jobs)
-    for index, result in enumerate(results):
+    """Where a run lacked only the login or the password, asks for it and restarts that run."""
+
+    def completed(result: R, asked: set[bool]) -> R:
         run = result.run if isinstance(result, RunDetails) else result.details.run
-        if run.problem and can_ask_for(run.problem) and not was_stopped():
-            plan = cli.service.plans.get(run.plan_id)
-            supply(cli, plan, plan.at(run.repository_id), run.problem)
-            results[index] = wait(restart(run))
-    return results
+        if not run.problem or was_stopped():
+            return result
+        plan = cli.service.plans.get(run.plan_id)
+        if plan.has(run.repository_id) and _ask_once(
+            cli, plan, plan.at(run.repository_id), run.problem, asked
+        ):
+            return completed(wait(restart(run)), asked)
+        return result
+
+    return [completed(result, set()) for result in wait_for_all(jobs)]

@@ -6,7 +6,9 @@ from dataclasses import asdict
 from datetime import datetime
 
 from app.domain.backup import Backup, Change, Entry
+from app.domain.destination import Destination
 from app.domain.errors import Problem
+from app.domain.location import Cloud
 from app.domain.mass_change import MassChange
 from app.domain.run import FileNote, RunDetails
 from ui.text.problems import describe
@@ -25,6 +27,30 @@ def problem(failure: Problem | None) -> Record | None:
         return None
     words = {"reason": failure.reason, "message": describe(failure), "detail": failure.detail}
     return {**words, "needed": failure.needed} if failure.needed else dict(words)
+
+
+def destination(known: Destination, downloaded: int | None) -> Record:
+    """What `status` and the settings share. `downloaded` is by this month's checks, if known."""
+    own = known.schedule
+    record: Record = {
+        "path": os.fsdecode(known.address),
+        "name": known.nickname or None,
+        "schedule": own
+        and {
+            "frequency": own.frequency,
+            "hours": own.hours,
+            "at": f"{own.at:%H:%M}",
+            "weekday": own.weekday,
+            "day_of_month": own.day_of_month,
+        },
+    }
+    if isinstance(cloud := known.location, Cloud):
+        shown = ("kind", "host", "port", "path", "user", "region", "upload_limit", "check_budget")
+        record["cloud"] = {name: getattr(cloud, name) for name in shown} | {
+            "key_file": cloud.key_file and os.fsdecode(cloud.key_file),
+            "downloaded_this_month": downloaded,
+        }
+    return record
 
 
 def backup(stored: Backup) -> Record:

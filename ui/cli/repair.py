@@ -10,7 +10,8 @@ from ui.cli import console, exits
 from ui.cli.context import CliContext
 from ui.cli.signals import was_stopped
 from ui.cli.waiting import wait
-from ui.text import formats, repairs
+from ui.text import repairs
+from ui.text.places import place_of
 from ui.text.translate import _
 
 
@@ -32,7 +33,7 @@ def _print(destination: Destination, result: RepairResult) -> None:
     if result.problem:
         exits.explain(result.problem)
     else:
-        console.result(f"{formats.path(destination.address)}: {repairs.verdict(result)}")
+        console.result(f"{place_of(destination)}: {repairs.verdict(result)}")
     for line in (*repairs.steps(result), *repairs.given_up(result.given_up)):
         console.result(f"  {line}")
     if result.at_stake:

@@ -1,56 +1,110 @@
-"""The options that say how a server is reached, and the test of the connection."""
+"""The options that say how a server or a cloud is reached."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
 
 import click
 
 from app.domain.addresses import check_server
-from app.domain.connection import ConnectionReport
-from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address, Server
-from ui.cli import console
+from app.domain.cloud_addresses import check_cloud
+from app.domain.errors import HaypileError
+from app.domain.location import Address, Cloud, CloudKind, Server
+from ui.cli import console, logins
+from ui.cli.connections import connection_report
 from ui.cli.context import CliContext
 from ui.cli.parameters import absolute_path, option_group, size_ceiling
-from ui.text.problems import describe
 from ui.text.servers import failed_at
 from ui.text.translate import _
 
+A = TypeVar("A", bound=Address)
+
 _DEFAULT = "default"
+_NO_BUDGET = -1
+_ONLY_BORG = {"remote_borg", "append_only"}
 
 
 @dataclass(frozen=True)
 class ServerOptions:
-    """None leaves a setting as it is. An empty value, or 0, clears it."""
+    """None leaves a setting as it is. An empty value, or 0, clears it, but a budget can be 0."""
 
     key_file: bytes | None = None
     remote_borg: str | None = None
     upload_limit: int | None = None
+    check_budget: int | None = None
     append_only: bool | None = None
     fingerprint: str | None = None
 
-    def applied_to(self, server: Server) -> Server:
-        given = {name: value for name, value in vars(self).items() if value is not None}
+    def applied_to(self, address: A) -> A:
+        given = {name: value for name, value in self._given.items() if name in _options_of(address)}
         given.pop("fingerprint", None)
-        return check_server(replace(server, **given))
+        if given.get("check_budget") == _NO_BUDGET:
+            given["check_budget"] = None
+        changed: Any = address
+        if isinstance(address, Cloud):
+            changed = check_cloud(replace(address, **given))
+        elif isinstance(address, Server):
+            changed = check_server(replace(address, **given))
+        return changed  # type: ignore[no-any-return]
 
     def applied_to_all(self, addresses: Sequence[Address]) -> list[Address]:
-        if self != ServerOptions() and not any(isinstance(each, Server) for each in addresses):
-            raise click.UsageError(
-                _("One of these options is for a server, and no destination here is on one.")
-            )
-        return [self.applied_to(each) if isinstance(each, Server) else each for each in addresses]
+        """Each option goes to the addresses that it is for, and there must be one."""
+        for name in sorted(self._given.keys() - set().union(*map(_options_of, addresses))):
+            if all(isinstance(each, bytes) for each in addresses) and name != "check_budget":
+                text = _("One of these options is for a server, and no destination here is on one.")
+            else:
+                text = _("{option} is for another kind of destination.")
+            option = "--ssh-key" if name == "key_file" else "--" + name.replace("_", "-")
+            raise click.UsageError(text.format(option=option))
+        return list(map(self.applied_to, addresses))
 
-    def connect(self, cli: CliContext, addresses: Sequence[Address]) -> list[Address]:
-        """Applies the options, and raises unless every server is trusted and answers."""
+    def signed_in(
+        self, cli: CliContext, addresses: Sequence[Address], anew: bool = False
+    ) -> list[Address]:
+        """Applies the options, and gives each cloud its login."""
         changed = self.applied_to_all(addresses)
         for each in changed:
-            if isinstance(each, Server):
-                report = connection_report(cli, each, self.fingerprint)
+            if isinstance(each, Cloud):
+                logins.require_user(each)
+        return logins.signed_in(cli, changed, anew)
+
+    def connect(
+        self,
+        cli: CliContext,
+        addresses: Sequence[Address],
+        for_writing: bool = True,
+        anew: bool = False,
+    ) -> list[Address]:
+        """Like `signed_in`, and raises unless every server is trusted and answers."""
+        reached: list[Address] = []
+        for each in self.signed_in(cli, addresses, anew):
+            if not isinstance(each, bytes):
+                each, report = connection_report(cli, each, self.fingerprint, for_writing)
                 if report.failed and report.problem:
                     console.message(failed_at(report.failed))
                     raise HaypileError.of(report.problem)
-        return changed
+            reached.append(each)
+        return reached
+
+    @property
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def _options_of(address: Address) -> set[str]:
+    names = {each.name for each in fields(ServerOptions)}
+    if isinstance(address, Server):
+        return names - {"check_budget"}
+    if isinstance(address, bytes):
+        return set()
+    if address.kind is CloudKind.SFTP:
+        return names - _ONLY_BORG
+    has_certificate = address.kind in (CloudKind.WEBDAV, CloudKind.S3) and not address.plain_http
+    return {"upload_limit", "check_budget", *(["fingerprint"] if has_certificate else [])}
+
+
+def _budget(text: str) -> int:
+    return 0 if text == "0" else size_ceiling(text) or _NO_BUDGET
 
 
 server_options = option_group(
@@ -78,6 +132,12 @@ server_options = option_group(
             help=_("Send the server at most this much a second, such as 2MB."),
         ),
         click.option(
+            "--check-budget",
+            type=_budget,
+            metavar="SIZE|none",
+            help=_("How much a cloud’s checks may download in a month. The default is 10GB."),
+        ),
+        click.option(
             "--append-only/--no-append-only",
             default=None,
             help=_("The server keeps whatever this computer deletes."),
@@ -89,23 +149,3 @@ server_options = option_group(
         ),
     ],
 )
-
-
-def connection_report(cli: CliContext, server: Server, fingerprint: str | None) -> ConnectionReport:
-    """A new server can be confirmed on a terminal. A changed one needs --fingerprint."""
-    servers = cli.service.servers
-    report = servers.test(server)
-    if not (report.host_key and report.problem):
-        return report
-    if fingerprint:
-        given = fingerprint.strip().removeprefix("SHA256:").rstrip("=")
-        is_trusted = f"SHA256:{given}" == report.host_key.fingerprint
-        if not is_trusted:
-            console.message(_("The server’s fingerprint is not the one that you gave."))
-    elif is_trusted := report.problem.reason is Reason.HOST_KEY_UNKNOWN and console.can_ask():
-        console.message(describe(report.problem))
-        is_trusted = click.confirm(_("Trust this server?"), err=True, abort=True)
-    if not is_trusted:
-        return report
-    servers.trust(server, report.host_key)
-    return servers.test(server)

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from datetime import time
 from operator import attrgetter
@@ -10,24 +10,26 @@ from typing import Any
 
 from app.domain.commands import Commands
 from app.domain.destination import Destination, PasswordStorage
+from app.domain.due import own_schedule
 from app.domain.errors import HaypileError, Reason
 from app.domain.exclusions import check_pattern
-from app.domain.location import Server
+from app.domain.location import Cloud, Server
 from app.domain.paths import is_within
 from app.domain.plan import Plan, Role, Settings
-from app.domain.schedule import Frequency
-from ui.cli import console
+from app.domain.schedule import Frequency, Schedule
+from ui.cli import console, records
 from ui.cli.context import CliContext
 from ui.cli.records import Record
 from ui.cli.settings_changes import SettingsChanges
 from ui.cli.settings_options import OPTIONS, Option
 from ui.cli.waiting import wait
+from ui.text import checks, formats, import_notes, schedule
 from ui.text import commands as words
-from ui.text import formats, import_notes, schedule
 from ui.text.translate import _
 
 
-def print_settings(plan: Plan) -> None:
+def print_settings(plan: Plan, cli: CliContext | None = None) -> None:
+    """With `cli`, it also tells what a cloud's checks have downloaded."""
     settings, active = plan.settings, plan.role is Role.ACTIVE
     wildcards = settings.selection.wildcards
     labelled = [each for each in OPTIONS if each.label]
@@ -44,7 +46,7 @@ def print_settings(plan: Plan) -> None:
             (_("Wildcard source") if each in wildcards else _("Source"), formats.name(each))
             for each in settings.selection.sources
         ),
-        *(row for each in plan.destinations for row in _destination_rows(each)),
+        *(row for each in plan.destinations for row in _destination_rows(plan, each, cli)),
         *((_("Borg rule"), formats.text(rule)) for rule in settings.selection.borg_rules),
         *_option_rows(of_files, settings),
         (_("Schedule"), schedule.frequency(settings.schedule) if active else _("Restore only")),
@@ -72,17 +74,36 @@ def _command_rows(commands: Commands) -> list[tuple[str, str]]:
     return [*rows, (_("Time limit"), formats.duration(commands.seconds))] if rows else []
 
 
-def _destination_rows(destination: Destination) -> list[tuple[str, str]]:
-    options = ["--eject"] if destination.eject_after_backup else []
-    if isinstance(server := destination.location, Server):
+def _destination_rows(
+    plan: Plan, destination: Destination, cli: CliContext | None
+) -> Iterator[tuple[str, str]]:
+    name = formats.text(destination.nickname)
+    yield _("Destination"), ": ".join(filter(None, (name, _destination(destination))))
+    if own := destination.schedule:
+        text = "{schedule}" if own_schedule(plan, destination) else _("{schedule} (has no effect)")
+        yield "", text.format(schedule=schedule.frequency(own))
+    yield "", " ".join(_destination_options(destination))
+    if isinstance(cloud := destination.location, Cloud):
+        if cloud.has_buckets:  # Other logins show in the address.
+            yield "", _("Key {id}").format(id=formats.text(cloud.user))
+        if cli:
+            state = cli.service.checks.state(destination.repository_id)
+            yield "", checks.budget_used(destination, state, cli.service.now())
+
+
+def _destination_options(destination: Destination) -> Iterator[str]:
+    if destination.eject_after_backup:
+        yield "--eject"
+    if isinstance(remote := destination.location, Server | Cloud):
         values = {
-            "--ssh-key": formats.name(server.key_file or b""),
-            "--remote-borg": server.remote_borg,
-            "--upload-limit": server.upload_limit and f"{formats.size(server.upload_limit)}/s",
+            "--ssh-key": formats.name(remote.key_file or b""),
+            "--remote-borg": isinstance(remote, Server) and remote.remote_borg,
+            "--upload-limit": remote.upload_limit and f"{formats.size(remote.upload_limit)}/s",
+            "--check-budget": remote.check_budget is not None and formats.size(remote.check_budget),
         }
-        options += [f"{name} {value}" for name, value in values.items() if value]
-        options += ["--append-only"] if server.append_only else []
-    return [(_("Destination"), _destination(destination)), ("", " ".join(options))]
+        yield from (f"{name} {value}" for name, value in values.items() if value)
+        if remote.append_only:
+            yield "--append-only"
 
 
 def _destination(destination: Destination) -> str:
@@ -99,7 +120,7 @@ def _destination(destination: Destination) -> str:
     return text.format(folder=formats.name(destination.address))
 
 
-def settings_record(plan: Plan) -> Record:
+def settings_record(plan: Plan, cli: CliContext | None = None) -> Record:
     """Has a key for each setting that an option changes. The selection's fields are not nested."""
     values = _as_json(plan.settings) | _as_json(plan.settings.selection)
     paths = (each.setting for each in OPTIONS if each.setting and not each.removes)
@@ -111,7 +132,7 @@ def settings_record(plan: Plan) -> Record:
         "sources": values["sources"],
         "wildcards": values["wildcards"],
         "borg_rules": values["borg_rules"],
-        "destinations": list(map(_destination_record, plan.destinations)),
+        "destinations": [_destination_record(each, cli) for each in plan.destinations],
         **{key: values[key] for key in keys},
     }
 
@@ -129,9 +150,12 @@ def _as_json(value: Any) -> Any:
     return value
 
 
-def _destination_record(destination: Destination) -> Record:
-    record: Record = {
-        "path": os.fsdecode(destination.address),
+def _destination_record(destination: Destination, cli: CliContext | None) -> Record:
+    downloaded = None
+    if cli and isinstance(destination.location, Cloud):
+        state = cli.service.checks.state(destination.repository_id)
+        downloaded = state.downloaded_in(cli.service.now())
+    record = records.destination(destination, downloaded) | {
         "encrypted": destination.encrypted,
         "password_in": destination.password_storage,
     }
@@ -160,18 +184,23 @@ def urge_key_export(before: Plan | None, plan: Plan) -> None:
             console.message(text.format(plan=shlex.quote(name), place=shlex.quote(place)))
 
 
-def warn_of_ineffective_options(cli: CliContext, plan: Plan, changes: SettingsChanges) -> None:
-    """Warns of options that have no effect. They are saved anyway, as they may apply later."""
-    frequency = plan.settings.schedule.frequency
+def warn_of_idle_timing(timing: Schedule, given: Collection[str], prefix: str = "--") -> None:
+    frequency = timing.frequency
     by_calendar = frequency not in (Frequency.HOURS, Frequency.NEVER)
     for name, applies in (
         ("time", by_calendar),
         ("weekday", frequency is Frequency.WEEKLY),
         ("day_of_month", frequency is Frequency.MONTHLY),
     ):
-        if name in changes.given and not applies:
-            text = _("{option} has no effect on this schedule. See --every.")
-            console.message(text.format(option="--" + name.replace("_", "-")))
+        if name in given and not applies:
+            text = _("{option} has no effect on this schedule. See {every}.")
+            option = prefix + name.replace("_", "-")
+            console.message(text.format(option=option, every=prefix + "every"))
+
+
+def warn_of_ineffective_options(cli: CliContext, plan: Plan, changes: SettingsChanges) -> None:
+    """Warns of options that have no effect. They are saved anyway, as they may apply later."""
+    warn_of_idle_timing(plan.settings.schedule, changes.given)
     patterns = tuple(map(check_pattern, changes.given.get("exclude", ())))
     paths = changes.given.get("exclude_path", ())
     idle = [formats.name(path) for path in paths if _matches_nothing(path, plan)]

@@ -3,7 +3,6 @@ from functools import partial
 import click
 
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address
 from app.domain.older_copy import OlderCopy
 from app.domain.plan import Plan
 from ui.cli import console, exits, passwords
@@ -12,7 +11,8 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.waiting import wait
-from ui.text import erasing, formats, older_copy
+from ui.text import erasing, older_copy
+from ui.text.places import place_of
 from ui.text.translate import _
 
 
@@ -23,25 +23,23 @@ from ui.text.translate import _
 @only_option
 @click.pass_obj
 def command(
-    cli: CliContext, plan_name: str, yes: bool, erase_again: bool, address: Address | None
+    cli: CliContext, plan_name: str, yes: bool, erase_again: bool, place: str | None
 ) -> Exit:
     plan, copies = cli.plan(plan_name), cli.service.older_copies
     code, has_found = Exit.SUCCESS, False
-    for destination in plan.at_or_all(cli.repository_id(plan, address)):
+    for destination in plan.at_or_all(cli.repository_id(plan, place)):
         place = destination.repository_id
         try:
             copy = passwords.retrying(cli, plan, destination, partial(_examine, cli, plan, place))
         except HaypileError as error:
-            if len(plan.destinations) == 1 or address or error.reason is Reason.STOPPED:
+            if len(plan.destinations) == 1 or place or error.reason is Reason.STOPPED:
                 raise
             exits.explain(error.problem)
             code = max(code, Exit.ATTENTION)
             continue
         if copy:
             has_found = True
-            console.result(
-                _("{place} is an older copy.").format(place=formats.path(destination.address))
-            )
+            console.result(_("{place} is an older copy.").format(place=place_of(destination)))
             for line in older_copy.explanation(copy, cli.service.now()):
                 console.result(line)
             question = _("Accept it?")

@@ -1,7 +1,6 @@
 import click
 
 from app.domain.advice import BALANCED, CompressionAdvice
-from app.domain.location import Address
 from ui.cli import console
 from ui.cli.context import CliContext
 from ui.cli.parameters import from_option, json_option, plan_argument
@@ -17,9 +16,9 @@ _BAR = 24
 @from_option
 @json_option
 @click.pass_obj
-def command(cli: CliContext, plan_name: str, address: Address | None, as_json: bool) -> None:
+def command(cli: CliContext, plan_name: str, place: str | None, as_json: bool) -> None:
     plan, service = cli.plan(plan_name), cli.service
-    advice = wait(service.survey.advise(plan, cli.destination(plan, address)))
+    advice = wait(service.survey.advise(plan, cli.destination(plan, place)))
     if as_json:
         console.json_array(
             {

@@ -3,7 +3,6 @@ from functools import partial
 import click
 
 from app.domain.events import Job
-from app.domain.location import Address
 from app.domain.plan import Plan, Role
 from app.domain.run import BackupOptions, Run, RunDetails
 from ui.cli import after_backup, console, exits, listings, passwords, records
@@ -28,17 +27,17 @@ def command(
     dry_run: bool,
     reread: bool,
     stock_borg: bool,
-    address: Address | None,
+    place: str | None,
     as_json: bool,
 ) -> Exit:
-    if address and plan_name is None:
+    if place and plan_name is None:
         raise click.UsageError(_("Name the plan that this destination belongs to."))
     plans = _chosen_plans(cli, plan_name)
     if dry_run:
-        return _dry_run(cli, plans, address, as_json)
+        return _dry_run(cli, plans, place, as_json)
     service = cli.service
     options = BackupOptions(reread, stock_borg, shows_progress=console.shows_progress())
-    only = cli.repository_id(plans[0], address)
+    only = cli.repository_id(plans[0], place)
     jobs = [job for plan in plans for job in service.backups.start(plan, options, only)]
 
     def restart(run: Run) -> Job[RunDetails]:
@@ -59,11 +58,11 @@ def _chosen_plans(cli: CliContext, name: str | None) -> list[Plan]:
     raise click.ClickException(NO_PLANS)
 
 
-def _dry_run(cli: CliContext, plans: list[Plan], address: Address | None, as_json: bool) -> Exit:
+def _dry_run(cli: CliContext, plans: list[Plan], place: str | None, as_json: bool) -> Exit:
     found: list[records.Record] = []
     unread = False
     for plan in plans:
-        destination = cli.destination(plan, address)
+        destination = cli.destination(plan, place)
         compare = partial(cli.service.browse.dry_run, plan, destination.repository_id)
         comparison = passwords.retrying(cli, plan, destination, compare)
         unread |= listings.has_unread(comparison)

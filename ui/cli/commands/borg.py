@@ -2,7 +2,6 @@ import signal
 
 import click
 
-from app.domain.location import Address
 from ui.cli import passwords
 from ui.cli.context import CliContext
 from ui.cli.parameters import from_option, plan_argument
@@ -22,8 +21,8 @@ from ui.text.translate import _
 @plan_argument
 @click.argument("args", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.pass_obj
-def command(cli: CliContext, address: Address | None, plan_name: str, args: tuple[str, ...]) -> int:
-    plan, destination = cli.plan_at(plan_name, address)
+def command(cli: CliContext, place: str | None, plan_name: str, args: tuple[str, ...]) -> int:
+    plan, destination = cli.plan_at(plan_name, place)
     arguments = list(args[1:] if args[0] == "--" else args)
 
     def run() -> int:

@@ -8,7 +8,7 @@ from app.domain.backup import Backup
 from app.domain.destination import PasswordStorage
 from app.domain.location import Address
 from app.domain.plan import Plan, Role
-from ui.cli import advice, console, heartbeat, passwords
+from ui.cli import advice, console, heartbeat, logins, passwords
 from ui.cli.catalog import FreshCatalog
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
@@ -19,7 +19,7 @@ from ui.text import formats, recovery
 from ui.text.translate import _, ngettext
 
 
-@click.command("connect", help=_("Recover the plans in a folder or on a server."))
+@click.command("connect", help=_("Recover the plans in a folder, a server or a cloud."))
 @click.argument("address", metavar="PLACE", type=typed_address)
 @click.option(
     "--key",
@@ -40,14 +40,16 @@ def command(
     storage: PasswordStorage | None,
     as_json: bool,
 ) -> Exit:
-    (address,) = server.connect(cli, [address])
+    (address,) = server.connect(cli, [address], for_writing=False)
     shown = address if isinstance(address, bytes) else address.address
     plans = passwords.with_password(
         partial(cli.service.recovery.connect, address, key_file=exported_key),
-        storage or PasswordStorage.KEYRING,
+        storage or passwords.default_storage([address]),
         partial(passwords.ask_existing, shown),
     )
-    catalogs = [FreshCatalog(cli, plan, cli.destination(plan, address), True) for plan in plans]
+    pick = cli.service.destination_choice.pick
+    catalogs = [FreshCatalog(cli, plan, pick(plan, address), True) for plan in plans]
+    logins.note_unstored(cli, [catalogs[0].destination])
     found = [(plan, catalog.backups()) for plan, catalog in zip(plans, catalogs, strict=True)]
     if as_json:
         console.json_array(settings_record(plan) | {"backups": len(each)} for plan, each in found)

@@ -1,7 +1,6 @@
 import click
 
 from app.domain.backup import Comparison
-from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import FreshCatalog
@@ -25,10 +24,10 @@ def command(
     plan_name: str,
     old: str,
     new: str | None,
-    address: Address | None,
+    place: str | None,
     as_json: bool,
 ) -> Exit:
-    plan, destination = cli.plan_at(plan_name, address)
+    plan, destination = cli.plan_at(plan_name, place)
     service = cli.service
 
     def query(view: BackupsView) -> Comparison:

@@ -15,6 +15,7 @@ from ui.cli.parity import wait_for_parity
 from ui.cli.signals import left_undone, was_stopped
 from ui.cli.waiting import wait_for_all
 from ui.text import erasing, formats
+from ui.text.places import place_of
 from ui.text.translate import _
 
 
@@ -115,7 +116,7 @@ def _print(
         return
     say = console.result if to_results else console.message
     for report in reports:
-        say(f"{formats.path(report.destination.address)}: {describe_report(report)}")
+        say(f"{place_of(report.destination)}: {describe_report(report)}")
         if report.problem and report.problem.detail:
             exits.explain(report.problem)
     names = {plan.id: plan.name for plan in cli.service.plans.all()}

@@ -1,6 +1,5 @@
 import click
 
-from app.domain.location import Address
 from ui.cli import console, listings, records
 from ui.cli.catalog import FreshCatalog
 from ui.cli.context import CliContext
@@ -22,12 +21,12 @@ def command(
     plan_name: str,
     text: str,
     limit: int | None,
-    address: Address | None,
+    place: str | None,
     as_json: bool,
 ) -> Exit:
     if not text:
         raise click.UsageError(_("Give some text to search for."))
-    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, address))
+    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, place))
     entries = catalog.read(lambda view: view.search(text, limit))
     if as_json:
         console.json_array(map(records.entry, entries))

@@ -5,7 +5,6 @@ import click
 from app.domain.errors import HaypileError, Reason
 from app.domain.key_text import as_file
 from app.domain.keys import ImportedKey
-from app.domain.location import Address
 from ui.cli import console, passwords
 from ui.cli.context import CliContext
 from ui.cli.parameters import absolute_path, from_option, plan_argument
@@ -27,11 +26,11 @@ def command() -> None:
 @from_option
 @click.pass_obj
 def _export(
-    cli: CliContext, plan_name: str, file: str, as_sheet: bool, force: bool, address: Address | None
+    cli: CliContext, plan_name: str, file: str, as_sheet: bool, force: bool, place: str | None
 ) -> None:
     service = cli.service
-    plan, destination = cli.plan_at(plan_name, address)
-    if address is None and not destination.encrypted:
+    plan, destination = cli.plan_at(plan_name, place)
+    if place is None and not destination.encrypted:
         destination = next((each for each in plan.destinations if each.encrypted), destination)
     key = passwords.retrying(cli, plan, destination, partial(service.keys.read, destination))
     blocks = sheet.sheet(plan, destination, key, service.now())
@@ -45,7 +44,7 @@ def _export(
     saved = _("This is the key for {place}.").format(place=formats.path(destination.address))
     console.message(f"{saved} {keys.NEEDS_BOTH}")
     for other in plan.destinations:
-        if address is None and other.encrypted and other != destination:
+        if place is None and other.encrypted and other != destination:
             text = _("{place} has a key of its own. Choose it with --from.")
             console.message(text.format(place=formats.path(other.address)))
 
@@ -55,9 +54,9 @@ def _export(
 @click.argument("file", metavar="FILE", type=absolute_path)
 @from_option
 @click.pass_obj
-def _import(cli: CliContext, plan_name: str, file: bytes, address: Address | None) -> None:
+def _import(cli: CliContext, plan_name: str, file: bytes, place: str | None) -> None:
     plan = cli.plan(plan_name)
-    chosen = cli.repository_id(plan, address)
+    chosen = cli.repository_id(plan, place)
 
     def attempt(typed: str | None) -> ImportedKey:
         return wait(cli.service.keys.import_key(plan, file, typed, chosen))

@@ -2,7 +2,6 @@ import click
 
 from app.domain.backup import Backup
 from app.domain.errors import Problem, Reason
-from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console, exits, listings, records
 from ui.cli.catalog import FreshCatalog
@@ -18,8 +17,8 @@ from ui.text.translate import _
 @from_option
 @json_option
 @click.pass_obj
-def command(cli: CliContext, plan_name: str, address: Address | None, as_json: bool) -> Exit:
-    plan, destination = cli.plan_at(plan_name, address)
+def command(cli: CliContext, plan_name: str, place: str | None, as_json: bool) -> Exit:
+    plan, destination = cli.plan_at(plan_name, place)
     catalog = FreshCatalog(cli, plan, destination)
     backups = catalog.backups()
     if as_json:

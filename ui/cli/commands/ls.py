@@ -5,7 +5,6 @@ import click
 
 from app.domain.backup import Entry, ListingOptions
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import FreshCatalog
@@ -30,7 +29,7 @@ def command(
     path: bytes | None,
     when: str | None,
     deleted: bool,
-    address: Address | None,
+    place: str | None,
     as_json: bool,
 ) -> Exit:
     def query(view: BackupsView) -> Sequence[Entry]:
@@ -44,7 +43,7 @@ def command(
             raise HaypileError(Reason.PATH_NOT_IN_BACKUP, path)
         return entries
 
-    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, address))
+    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, place))
     entries = catalog.read(query)
     if as_json:
         console.json_array(map(records.entry, entries))

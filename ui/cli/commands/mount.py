@@ -3,7 +3,6 @@ from functools import partial
 
 import click
 
-from app.domain.location import Address
 from ui.cli import console, passwords
 from ui.cli.catalog import FreshCatalog
 from ui.cli.context import CliContext
@@ -18,10 +17,8 @@ from ui.text.translate import _
 @click.argument("mount_point", metavar="[DIR]", type=absolute_path, required=False)
 @from_option
 @click.pass_obj
-def command(
-    cli: CliContext, plan_name: str, mount_point: bytes | None, address: Address | None
-) -> Exit:
-    plan, destination = cli.plan_at(plan_name, address)
+def command(cli: CliContext, plan_name: str, mount_point: bytes | None, place: str | None) -> Exit:
+    plan, destination = cli.plan_at(plan_name, place)
     catalog = FreshCatalog(cli, plan, destination, needs_destination=True)
     catalog.backups()
     start = partial(cli.service.mounts.mount, plan, destination.repository_id, mount_point)

@@ -3,7 +3,6 @@ import os
 import click
 
 from app.domain.destination import Destination
-from app.domain.location import Address
 from app.domain.plan import Plan
 from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.catalog import FreshCatalog
@@ -12,6 +11,7 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.text import formats, schedule
+from ui.text.places import place_of
 from ui.text.translate import _
 
 
@@ -22,11 +22,11 @@ from ui.text.translate import _
 @json_option
 @click.pass_obj
 def command(
-    cli: CliContext, plan_name: str, dry_run: bool, address: Address | None, as_json: bool
+    cli: CliContext, plan_name: str, dry_run: bool, place: str | None, as_json: bool
 ) -> Exit:
     plan, service = cli.plan(plan_name), cli.service
     plan.require_active()
-    only = cli.repository_id(plan, address)
+    only = cli.repository_id(plan, place)
     if dry_run:
         return _preview(cli, plan, plan.at_or_all(only), as_json)
     jobs = service.pruning.start(plan, only)
@@ -55,7 +55,7 @@ def _preview(
             ]
             continue
         text = _("{destination}: what pruning would do. Nothing is removed.")
-        console.message(text.format(destination=formats.path(destination.address)))
+        console.message(text.format(destination=place_of(destination)))
         console.table(
             (
                 _("keep") if each.stays else _("remove"),

@@ -4,7 +4,6 @@ import click
 
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError
-from app.domain.location import Address
 from app.domain.plan import Plan
 from app.domain.restore import Existing, Pick, RestorePreview, RestoreRequest, RestoreResult
 from app.domain.run import NoteKind
@@ -54,7 +53,7 @@ def command(
     existing: str,
     here_anyway: bool,
     dry_run: bool,
-    address: Address | None,
+    place: str | None,
     as_json: bool,
 ) -> Exit:
     if in_place == (target is not None):
@@ -65,11 +64,9 @@ def command(
         chosen = tuple(Pick(backup, view.stored_path(backup, path)) for path in paths)
         return chosen or (Pick(backup),)
 
-    plan, destination = cli.plan_at(plan_name, address)
+    plan, destination = cli.plan_at(plan_name, place)
     catalog = FreshCatalog(cli, plan, destination, needs_destination=not dry_run)
-    request = RestoreRequest(
-        catalog.read(pick), target, Existing(existing), here_anyway, not address
-    )
+    request = RestoreRequest(catalog.read(pick), target, Existing(existing), here_anyway, not place)
     code = catalog.exit_code
     if when in (None, "latest"):
         code = max(code, advice.warn_of_restoring(cli, plan, request.picks[0].backup))

@@ -1,16 +1,19 @@
 import click
 
-from app.domain.addresses import parse_server
+from app.domain.addresses import parse_address, parse_server
+from app.domain.connection import ConnectionStep
 from app.domain.errors import HaypileError
+from app.domain.location import Cloud, Remote
 from ui.cli import console
+from ui.cli.connections import connection_report
 from ui.cli.context import CliContext
-from ui.cli.server_options import ServerOptions, connection_report, server_options
+from ui.cli.server_options import ServerOptions, server_options
 from ui.text import formats
 from ui.text.servers import APPEND_ONLY_MEANS, STEPS
 from ui.text.translate import _
 
 
-@click.group("server", help=_("Make an SSH key for a server, or test the connection."))
+@click.group("server", help=_("Make an SSH key for a server, or test a server or a cloud."))
 def command() -> None:
     pass
 
@@ -34,9 +37,13 @@ def _key(cli: CliContext, address: str, server: ServerOptions) -> None:
 @server_options
 @click.pass_obj
 def _test(cli: CliContext, address: str, server: ServerOptions) -> None:
-    chosen = server.applied_to(parse_server(address))
-    report = connection_report(cli, chosen, server.fingerprint)
+    (chosen,) = server.signed_in(cli, [_remote(cli, address)])
+    assert isinstance(chosen, Remote)
+    _chosen, report = connection_report(cli, chosen, server.fingerprint)
+    unused = ConnectionStep.START_BORG if isinstance(chosen, Cloud) else ConnectionStep.WRITE
     for step, name in STEPS.items():
+        if step is unused:
+            continue
         if step is report.failed and report.problem:
             console.result(_("{step}: failed").format(step=name))
             console.flush()
@@ -46,3 +53,11 @@ def _test(cli: CliContext, address: str, server: ServerOptions) -> None:
         console.result(_("There are backups here."))
     else:
         console.result(_("There are no backups here yet."))
+
+
+def _remote(cli: CliContext, text: str) -> Remote:
+    """Messages show a cloud's address without its key's id, so a known one supplies the rest."""
+    if not isinstance(typed := parse_address(text), Cloud):
+        return parse_server(text)
+    known = cli.service.destination_choice.known_cloud(typed)
+    return known if known and typed.user in ("", known.user) else typed

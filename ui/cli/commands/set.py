@@ -35,7 +35,10 @@ from ui.text.translate import _
 @click.option(
     "--activate",
     is_flag=True,
-    help=_("Take a recovered plan over: this computer then makes and removes its backups."),
+    help=_(
+        "Take over a recovered plan, or a cloud that another computer writes to: this computer "
+        "then makes and removes the backups."
+    ),
 )
 @passwords.storage_option
 @json_option
@@ -65,10 +68,12 @@ def command(
         plans.forget_mounts(plan.id, forget_mount)
     changes.approve_commands(cli, plan)
     try:
+        if destinations.sign_in:
+            destinations.sign_in_again(cli, plan, storage)
         if storage and not destinations.to:
             _move_passwords(cli, plan, storage)
         if activate:
-            cli.service.recovery.take_over(plan.id)
+            _take_over(cli, plan, destinations.only)
         destinations.apply(cli, plans.get(plan.id), storage)
     except Exception:
         if is_edited:
@@ -77,13 +82,20 @@ def command(
     before, plan = plan, plans.get(plan.id)
     changes.apply_heartbeat(cli, plan, storage)
     if as_json:
-        console.json_array([settings_record(plan)])
+        console.json_array([settings_record(plan, cli)])
     else:
-        print_settings(plan)
+        print_settings(plan, cli)
     urge_key_export(before, plan)
     if changes.given.get("parity"):
         note_missing_par2(cli, plan)
     warn_of_ineffective_options(cli, plan, changes)
+
+
+def _take_over(cli: CliContext, plan: Plan, only: str | None) -> None:
+    if only and plan.role is Role.ACTIVE:
+        cli.service.clouds.take_over(cli.destination(plan, only).repository_id)
+    else:
+        cli.service.recovery.take_over(plan.id)
 
 
 def _move_passwords(cli: CliContext, plan: Plan, storage: PasswordStorage) -> None:

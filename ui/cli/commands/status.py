@@ -51,8 +51,11 @@ def _print(status: PlanStatus, now: datetime) -> None:
         facts = [words.destination_line(each, now)]
         if each.space:
             facts.append(_("{size} free").format(size=formats.size(each.space.free)))
-        console.result(f"  {formats.path(each.destination.address)}: {' · '.join(facts)}")
-        if note := key_note(each):
+        place = formats.path(each.destination.address)
+        if name := formats.text(each.destination.nickname):
+            place = f"{name} ({place})"
+        console.result(f"  {place}: {' · '.join(facts)}")
+        for note in filter(None, (words.destination_terms(status.plan, each, now), key_note(each))):
             console.result(f"    {note}")
     if status.heartbeat:
         console.result(f"  {words.heartbeat_line(status.heartbeat, now)}")
@@ -95,13 +98,12 @@ def _record(status: PlanStatus, now: datetime) -> records.Record:
             for mount in status.mounts
         ],
         "sources": list(map(os.fsdecode, status.plan.settings.selection.sources)),
-        "destinations": list(map(_destination_record, status.destinations)),
+        "destinations": [_destination_record(each, now) for each in status.destinations],
     }
 
 
-def _destination_record(status: DestinationStatus) -> records.Record:
-    return {
-        "path": os.fsdecode(status.destination.address),
+def _destination_record(status: DestinationStatus, now: datetime) -> records.Record:
+    return records.destination(status.destination, status.check_state.downloaded_in(now)) | {
         "present": status.present,
         "password_pending": status.key.pending is not None,
         "checked": records.time(status.check_state.checked),
@@ -110,6 +112,8 @@ def _destination_record(status: DestinationStatus) -> records.Record:
         "damaged": status.check_state.alarm is not None,
         "free": status.space.free if status.space else None,
         "last_backup": _started(status.last_backup),
+        "next_backup": records.time(status.next_run),
+        "overdue": status.overdue,
         "problem": records.problem(status.problem or status.waiting),
     }
 

@@ -2,12 +2,12 @@ import contextlib
 import os
 import sys
 from dataclasses import replace
+from datetime import datetime
 
 import click
 
-from app.domain.checks import CheckResult
+from app.domain.checks import CheckResult, CheckState, ran_out_of_download
 from app.domain.damage import Damage, Harm
-from app.domain.location import Address
 from app.domain.plan import Plan
 from app.domain.run import Outcome
 from ui.cli import console, exits, listings, outcomes, passwords, records
@@ -37,26 +37,34 @@ def command(
     full: bool,
     repair: bool,
     yes: bool,
-    address: Address | None,
+    place: str | None,
     as_json: bool,
 ) -> Exit:
     if yes and not repair:
         raise click.UsageError(_("--yes goes with --repair."))
     plan, service = cli.plan(plan_name), cli.service
-    only = cli.repository_id(plan, address)
+    only = cli.repository_id(plan, place)
+    began = service.now()
+    before = {d.repository_id: service.checks.state(d.repository_id) for d in plan.destinations}
     jobs = service.checks.start(plan, only, full)
     ended = passwords.wait_for_runs(
         cli, jobs, lambda run: service.checks.start(plan, run.repository_id, full)[0]
     )
+    limited = [not full and _was_limited(plan, each, before, began) for each in ended]
     # With --json, the array is all that standard output gets.
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        for checked in ended:
+        for checked, is_limited in zip(ended, limited, strict=True):
             _print(cli, plan, checked, hint=not repair)
+            if is_limited:
+                _print_budget(cli, plan, checked)
         repaired = [_repair(cli, plan, checked, yes) if repair else None for checked in ended]
         parity = wait_for_parity(cli)
     pairs = list(zip(ended, repaired, strict=True))
     if as_json:
-        console.json_array(_record(plan, checked, after) for checked, after in pairs)
+        console.json_array(
+            _record(plan, *pair) | {"stopped_by_budget": is_limited}
+            for pair, is_limited in zip(pairs, limited, strict=True)
+        )
     return max(parity, _exit([after or checked for checked, after in pairs]))
 
 
@@ -80,6 +88,23 @@ def _print(cli: CliContext, plan: Plan, checked: CheckResult, hint: bool) -> Non
     )
     if hint and damage.needs_repair:
         console.message(_("“haypile verify PLAN --repair” repairs it."))
+
+
+def _was_limited(
+    plan: Plan, checked: CheckResult, before: dict[str, CheckState], began: datetime
+) -> bool:
+    run = checked.details.run
+    return run.outcome in _FINISHED and ran_out_of_download(
+        before[run.repository_id], checked.check_state, plan.at(run.repository_id), began
+    )
+
+
+def _print_budget(cli: CliContext, plan: Plan, checked: CheckResult) -> None:
+    destination = plan.at(checked.details.run.repository_id)
+    used = checks.budget_used(destination, checked.check_state, cli.service.now())
+    text = _("It stopped at today’s share of the download budget. {used}.")
+    console.result("  " + text.format(used=used))
+    console.message(_("--full reads everything. “haypile set PLAN --check-budget” allows more."))
 
 
 def _repair(cli: CliContext, plan: Plan, checked: CheckResult, yes: bool) -> CheckResult | None:

@@ -1,7 +1,6 @@
 import click
 
 from app.domain.backup import Entry
-from app.domain.location import Address
 from app.service import BackupsView
 from ui.cli import console, listings, records
 from ui.cli.catalog import FreshCatalog
@@ -18,13 +17,11 @@ from ui.text.translate import _
 @from_option
 @json_option
 @click.pass_obj
-def command(
-    cli: CliContext, plan_name: str, path: bytes, address: Address | None, as_json: bool
-) -> Exit:
+def command(cli: CliContext, plan_name: str, path: bytes, place: str | None, as_json: bool) -> Exit:
     def query(view: BackupsView) -> list[Entry]:
         return view.versions(view.stored_path(view.at(None), path))
 
-    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, address))
+    catalog = FreshCatalog(cli, *cli.plan_at(plan_name, place))
     entries = catalog.read(query)
     if not entries:
         text = _("No backup has {path}. “haypile find” searches by name.")
