@@ -55,7 +55,7 @@ def test_a_misplaced_port_is_noticed(typed):
         "ssh://host/x\ny",
         "ssh://host",
         "me@host",
-        "sftp://host/x",
+        "ftp://host/x",
         "host:" + "x" * 5000,
     ],
 )

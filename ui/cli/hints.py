@@ -83,8 +83,9 @@ HINTS = {
 
 
 def hint_for(problem: Problem) -> str | None:
-    """rclone's own configuration has the login of its remotes, and says whom they trust."""
+    """rclone's own configuration decides how its remotes sign in, and which certificates count."""
     hint = HINTS.get(problem.reason)
-    if problem.path.startswith(b"rclone:") and hint in (_SIGN_IN, _CONFIRM_SERVER):
+    is_theirs = hint == _SIGN_IN or problem.reason is Reason.CERTIFICATE_UNKNOWN
+    if is_theirs and problem.path.startswith(b"rclone:"):
         return _("“rclone config” changes the remote’s settings.")
     return hint

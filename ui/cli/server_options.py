@@ -99,8 +99,8 @@ def _options_of(address: Address) -> set[str]:
         return set()
     if address.kind is CloudKind.SFTP:
         return names - _ONLY_BORG
-    has_certificate = address.kind in (CloudKind.WEBDAV, CloudKind.S3) and not address.plain_http
-    return {"upload_limit", "check_budget", *(["fingerprint"] if has_certificate else [])}
+    has_none = address.plain_http or address.kind in (CloudKind.SMB, CloudKind.B2)
+    return {"upload_limit", "check_budget", *([] if has_none else ["fingerprint"])}
 
 
 def _budget(text: str) -> int:

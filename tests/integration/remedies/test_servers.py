@@ -33,7 +33,7 @@ def plan_on_server(scenario, sshd):
 )
 def test_a_server_is_typed_until_it_is_right(scenario, sshd):
     login = f"{sshd.user}@{HOST}:{sshd.port}"
-    scenario.meet(Reason.ADDRESS_INVALID, *scenario.adding(f"sftp://{login}/backups"))
+    scenario.meet(Reason.ADDRESS_INVALID, *scenario.adding(f"ftp://{login}/backups"))
     asked = scenario.meet(Reason.ADDRESS_PORT, *scenario.adding(f"{login}/./backups"))
     (meant,) = (word.rstrip("?") for word in asked.err.split() if word.startswith("ssh://"))
     adding = scenario.adding(meant)
