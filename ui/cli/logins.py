@@ -97,7 +97,8 @@ def supply(cli: CliContext, plan: Plan, destination: Destination) -> None:
 def note_unstored(cli: CliContext, destinations: Sequence[Destination]) -> None:
     """Without a keyring, a login that has no file is forgotten when this command ends."""
     text = _(
-        "No keyring keeps the login for {place}. Give it in {variable} each time, or store it: "
+        "No keyring keeps the login for {place}. Give it in {variable} each time, or keep it "
+        "and the backups’ password in unencrypted files: "
         "haypile set PLAN --sign-in --password-in file"
     )
     for each in destinations:

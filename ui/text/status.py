@@ -9,7 +9,7 @@ from app.domain.plan import Plan, Role
 from app.domain.run import RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.text import formats, mass_change, schedule
-from ui.text.checks import alarm_sentence, budget_used, short_state
+from ui.text.checks import alarm_sentence, short_state
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -150,14 +150,13 @@ def destination_line(status: DestinationStatus, now: datetime) -> str:
     return _SEPARATOR.join(parts)
 
 
-def destination_terms(plan: Plan, status: DestinationStatus, now: datetime) -> str:
-    """A destination's own schedule, and what its checks have downloaded. Often empty."""
+def schedule_line(plan: Plan, status: DestinationStatus, now: datetime) -> str:
+    """A destination's own schedule and its next backup. Empty if it follows the plan's."""
     own = own_schedule(plan, status.destination) if plan.role is Role.ACTIVE else None
     parts = [schedule.frequency(own)] if own else []
     if own and status.next_run and status.next_run > now:
         parts.append(_("next: {when}").format(when=formats.moment(status.next_run, now)))
-    parts.append(budget_used(status.destination, status.check_state, now))
-    return _SEPARATOR.join(filter(None, parts))
+    return _SEPARATOR.join(parts)
 
 
 def next_backup(status: PlanStatus, now: datetime) -> str:

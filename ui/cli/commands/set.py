@@ -71,7 +71,8 @@ def command(
         if destinations.sign_in:
             destinations.sign_in_again(cli, plan, storage)
         if storage and not destinations.to:
-            _move_passwords(cli, plan, storage)
+            only = cli.repository_id(plan, destinations.only) if destinations.sign_in else None
+            _move_passwords(cli, plan, only, storage)
         if activate:
             _take_over(cli, plan, destinations.only)
         destinations.apply(cli, plans.get(plan.id), storage)
@@ -98,8 +99,10 @@ def _take_over(cli: CliContext, plan: Plan, only: str | None) -> None:
         cli.service.recovery.take_over(plan.id)
 
 
-def _move_passwords(cli: CliContext, plan: Plan, storage: PasswordStorage) -> None:
-    for destination in plan.destinations:
+def _move_passwords(
+    cli: CliContext, plan: Plan, only: str | None, storage: PasswordStorage
+) -> None:
+    for destination in plan.at_or_all(only):
         if destination.encrypted:
             passwords.with_password(
                 partial(cli.service.passwords.supply, plan.id, destination.repository_id),

@@ -11,6 +11,7 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import json_option, optional_plan_argument
 from ui.text import formats
 from ui.text import status as words
+from ui.text.checks import budget_used
 from ui.text.keys import key_note
 from ui.text.translate import _
 
@@ -55,7 +56,9 @@ def _print(status: PlanStatus, now: datetime) -> None:
         if name := formats.text(each.destination.nickname):
             place = f"{name} ({place})"
         console.result(f"  {place}: {' · '.join(facts)}")
-        for note in filter(None, (words.destination_terms(status.plan, each, now), key_note(each))):
+        schedule = words.schedule_line(status.plan, each, now)
+        budget = budget_used(each.destination, each.check_state, now)
+        for note in filter(None, (schedule, budget, key_note(each))):
             console.result(f"    {note}")
     if status.heartbeat:
         console.result(f"  {words.heartbeat_line(status.heartbeat, now)}")

@@ -45,7 +45,7 @@ class NameAndScheduleDialog(Dialog):
         self.frequency = choice_field(_("How often"), list(_CHOICES.values()))
         self.hours = number_field(_("Hours between backups"), 1, MAX_HOURS, hours)
         self.weekday = choice_field(_("Day of the week"), [wording.weekday(n) for n in range(7)])
-        self.day = number_field(_("Day of the month"), 1, 31)
+        self.day = number_field(_("Day of the month"), 1, 31, lambda _day: _("on day {count}"))
         self.at = time_field(_("Preferred time"))
         self.message = hint()
         # The dialog keeps its height when a taller field appears.

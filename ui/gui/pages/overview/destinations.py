@@ -20,7 +20,8 @@ from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, heading, plain_
 from ui.gui.widgets.layout import GAP, STRETCH, Card, add_to, clear, column, panel, row
 from ui.gui.widgets.progress import Meter
 from ui.text import formats
-from ui.text.status import destination_line, destination_terms
+from ui.text.checks import budget_used
+from ui.text.status import destination_line, schedule_line
 from ui.text.translate import _
 
 
@@ -77,7 +78,8 @@ class DestinationRow(QWidget):
         self._icon = IconLabel("folder", side=_ICON_SIDE)
         self._name = ElidedLabel(bold=True)
         self._line = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
-        self._terms = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self._schedule = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        self._budget = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self._meter = Meter(_("Space used"))
         self._free = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self._meter.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 20)
@@ -88,7 +90,7 @@ class DestinationRow(QWidget):
         self._menu = DestinationMenu(bridge, self, card)
         self._more = icon_button("ellipsis", "")
         self._more.setMenu(self._menu)
-        words = column(self._name, self._line, self._terms, spacing=1)
+        words = column(self._name, self._line, self._schedule, self._budget, spacing=1)
         measure = column(STRETCH, self._meter, self._free, STRETCH, spacing=4)
         option = row(self._auto_eject, STRETCH)
         option.setContentsMargins(_ICON_SIDE + _SPACING, 0, 0, 0)
@@ -109,7 +111,8 @@ class DestinationRow(QWidget):
         self._more.setToolTip(plain_tooltip(self._more.accessibleName()))
         self._menu.set_status(plan, status)
         now = self._bridge.service.now()
-        self._terms.say(destination_terms(plan, status, now))
+        self._schedule.say(schedule_line(plan, status, now))
+        self._budget.say(budget_used(destination, status.check_state, now))
         line = destination_line(status, now)
         safe = self._just_ejected.isActive() and space is None and not status.working
         self._line.say(_("Safe to unplug") if safe else line)
