@@ -10,6 +10,7 @@ from typing import Any
 
 from app.program import own_command
 
+LOGIN_VARIABLE = "HAYPILE_LOGIN_SECRET"
 _FOR_SSH = ("BORG_RSH", "BORG_REMOTE_PATH")
 _ALWAYS_OURS = ("BORG_PASS", "BORG_REPO", "BORG_BASE_DIR", "BORG_CACHE_DIR", "BORG_SECURITY_DIR")
 
@@ -20,7 +21,7 @@ class Launch:
         _ensure_temporary_folder()
         self.socket, theirs = socket.socketpair()
         self.output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by EngineProcess.reap)
-        dropped = _ALWAYS_OURS if in_foreground else "BORG_"
+        dropped = (*(_ALWAYS_OURS if in_foreground else ["BORG_"]), LOGIN_VARIABLE)
         background: dict[str, Any] = {
             "stdin": subprocess.DEVNULL,
             "stdout": self.output,

@@ -14,8 +14,10 @@ from typing import IO, Self, cast
 
 from app.domain.commands import Purpose, Script
 from app.domain.errors import HaypileError, Reason
+from app.launch import LOGIN_VARIABLE
 from app.shortages import raise_if_shortage
 
+_NOT_PASSED_ON = ("BORG_", LOGIN_VARIABLE)
 # Without pipefail, `pg_dump | gzip` would pass a truncated dump off as a good one.
 _SHELL = ("bash", "-e", "-o", "pipefail", "-c")
 # Kills the command's process group when its input closes, which happens even if we crash.
@@ -65,7 +67,7 @@ class Shell:
     def __enter__(self) -> Self:
         self._log(f"[{self._script.name or self._script.purpose}] $ {self._script.text}")
         is_source = self._script.purpose is Purpose.OUTPUT
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("BORG_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_PASSED_ON)}
         home = os.path.expanduser("~")
         with contextlib.ExitStack() as stack:
             try:

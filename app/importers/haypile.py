@@ -70,7 +70,8 @@ def _misread(given: object, understood: object, name: str) -> Iterator[str]:
         for one, other in zip(given, understood, strict=True):
             yield from _misread(one, other, name)
     elif isinstance(given, str) and isinstance(understood, str):
-        yield from [name] if IN_NO_FILE_NAME.search(given) else []  # A time has many spellings.
+        is_dropped = given.strip() and not understood  # Not `!=`: a time has many spellings.
+        yield from [name] if is_dropped or IN_NO_FILE_NAME.search(given) else []
     elif given != understood:
         yield name
 

@@ -23,10 +23,16 @@ _ENTRY = struct.Struct("<4xIB32xB")
 _SMALLEST_ENTRY = 9
 _PUT, _NO_KEY = 0, 2
 _OWN_ENTRY = re.compile(
-    rb"README|data|config\.damaged|parity|transactions|haypile-reserve|\.haypile-set-up|lock\.(exclusive|roster)"
+    rb"README|data|config\.damaged|parity|transactions|haypile-reserve(\.\d+)?"
+    rb"|\.haypile-set-up|lock\.(exclusive|roster)"
     rb"|config\.old|(config|nonce|(index|hints|integrity)\.\d+)(-\w{8})?(\.tmp)?"
     rb"|lock\.exclusive\.\w+\.tmp"
 )
+
+
+def reserve_files(folder: Path) -> list[Path]:
+    """The reserve is split where the repository limits the size of its files."""
+    return [path for path in folder.glob(f"{RESERVE}*") if is_own_entry(os.fsencode(path.name))]
 
 
 def is_own_entry(name: bytes) -> bool:
@@ -61,6 +67,13 @@ def _config(folder: bytes) -> configparser.SectionProxy | None:
 def repository_id(folder: bytes) -> str | None:
     config = _config(folder)
     return config["id"] if config else None
+
+
+def segment_limit(folder: bytes) -> int | None:
+    """Its `max_segment_size`, if that is a plain number."""
+    config = _config(folder)
+    limit = config.get("max_segment_size", "") if config else ""
+    return int(limit) if limit.isdecimal() else None
 
 
 def require_config(folder: bytes) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from app.domain.destination import Destination
 from app.domain.plan import Plan
+from app.launch import LOGIN_VARIABLE
 from ui.cli import console
 from ui.text import formats
 from ui.text.places import place_of
@@ -17,7 +18,6 @@ from ui.text.translate import _
 if TYPE_CHECKING:
     from app.service import Service
 
-LOGIN_VARIABLE = "HAYPILE_LOGIN_SECRET"
 NO_PLANS = _("No plan backs anything up yet. Make one: haypile add PLAN --source DIR --to DIR")
 
 

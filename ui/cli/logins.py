@@ -10,8 +10,9 @@ from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.keys import KEYRING_REASONS
 from app.domain.location import Address, Cloud, CloudKind
 from app.domain.plan import Plan
+from app.launch import LOGIN_VARIABLE
 from ui.cli import console
-from ui.cli.context import LOGIN_VARIABLE, CliContext, secret_from_environment
+from ui.cli.context import CliContext, secret_from_environment
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _

@@ -41,7 +41,7 @@ class ImportedDestinations(Operation):
 
         def learn(plan: Plan) -> Plan:
             plan.refuse_duplicate(found.repository_id, found.address)
-            return plan.changing(given.repository_id, lambda _: opened)
+            return plan.changing(given.repository_id, opened.with_choices_of)
 
         self._store.update(plan.id, learn)
         job.learn_repository(opened.repository_id)

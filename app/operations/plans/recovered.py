@@ -73,6 +73,9 @@ class RecoveredPlans:
     ) -> Plan:
         """Adds the plan. If it exists already, only this destination is added or updated."""
         plans = self._store.all()
+        for former in comment.origin.destinations if comment else ():
+            if former.repository_id == destination.repository_id:
+                destination = destination.with_choices_of(former)
         if known := next((plan for plan in plans if plan.id == plan_id), None):
             if known.role is Role.ACTIVE and destination.location.is_remote:
                 return known  # Keeps its SSH key and limits.
@@ -152,7 +155,7 @@ def with_destination(plan: Plan, destination: Destination) -> Plan:
     if old := destinations.get(destination.repository_id):
         destination = replace(
             destination, eject_after_backup=old.eject_after_backup, added=old.added
-        )
+        ).with_choices_of(old)
     destinations[destination.repository_id] = destination
     return replace(plan, destinations=tuple(destinations.values()))
 

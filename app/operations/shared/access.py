@@ -53,9 +53,7 @@ class RepositoryAccess:
             share.mount()
             folder = self.find(destination)
         if not folder:
-            raise HaypileError(
-                Reason.DESTINATION_ABSENT, destination.address, drive.label if drive else ""
-            )
+            raise HaypileError(Reason.DESTINATION_ABSENT, destination.address, destination.label)
         return folder
 
     def space(self, destination: Destination) -> Space | None:

@@ -103,7 +103,7 @@ def _release_reserves(copy: Folders, full: bytes) -> None:
     with contextlib.closing(Store(copy.settings)) as store:
         folders = {d.address for _, d in store.plans.destinations() if not d.location.is_remote}
     for folder in filter(Shares().answers, folders):
-        reserve = Path(os.fsdecode(folder), on_disk.RESERVE)
         with contextlib.suppress(OSError):
-            if reserve.stat().st_dev == os.stat(full).st_dev:
-                reserve.unlink()
+            for reserve in on_disk.reserve_files(Path(os.fsdecode(folder))):
+                if reserve.stat().st_dev == os.stat(full).st_dev:
+                    reserve.unlink()

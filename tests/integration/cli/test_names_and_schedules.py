@@ -63,6 +63,7 @@ def test_an_older_export_opens_and_an_invalid_one_is_refused(haypile, chosen, tm
     (plain,) = plan["destinations"]
     daily, _name, _cloud = map(plain.pop, ("schedule", "nickname", "cloud"))
     haypile("remove", "docs")
+    assert "nickname" in importing(2, nickname="two\nlines")
     assert "schedule" in importing(2, schedule=daily | {"frequency": "weekly", "weekday": 9})
     importing(0)
     assert chosen() == [(None, None)]

@@ -22,10 +22,10 @@ def place(request, drive):
 
 
 def sizes(folder):
-    return sorted(path.stat().st_size for path in folder.glob("data/*/*"))
+    return sorted(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def test_no_segment_is_larger_but_for_a_piece_that_is(haypile, files, place, tmp_path):
+def test_no_file_is_larger_but_for_a_piece_that_is(haypile, files, place, tmp_path):
     address, folder, excess = place
     write(files, {f"photo{number}": noise(FILE, number) for number in range(20)})
     adding = ("add", "docs", "--source", files, "--to", address, "--keep-last=1")

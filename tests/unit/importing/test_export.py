@@ -56,6 +56,8 @@ EVERYTHING = Plan(
             PasswordStorage.FILE,
             eject_after_backup=True,
             added=WHEN,
+            nickname="Grenier é",
+            schedule=Schedule(Frequency.MONTHLY, 2, time(4, 30), 1, 15),
         ),
         Destination("b" * 64, SERVER, False, PasswordStorage.NOWHERE),
     ),

@@ -1,10 +1,12 @@
-"""A file that reserves space at the destination, because deleting backups needs free space."""
+"""Files that reserve space at the destination, because deleting backups needs free space."""
 
 import contextlib
 import os
 import shutil
 from pathlib import Path
 
+from app.domain.destination import MIN_SEGMENT_SIZE
+from app.domain.errors import HaypileError
 from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES
 from app.locations import on_disk
 from app.shortages import allocate
@@ -30,9 +32,9 @@ class SpaceReserve:
 
     def keep(self) -> None:
         """Creates, grows or shrinks the reserve. Errors are ignored: the backup matters more."""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, HaypileError):
             index = sum(path.stat().st_size for path in self._folder.glob("index.*"))
-            held = self._path.stat().st_size if self._path.exists() else 0
+            held = sum(path.stat().st_size for path in on_disk.reserve_files(self._folder))
             if held >= BASE_BYTES + _INDEX_COPIES * index + LARGEST_SEGMENT_BYTES:
                 return  # Spares a large repository the listing of its segments.
             segment = max(on_disk.segment_sizes(os.fsencode(self._folder)), default=0)
@@ -41,17 +43,32 @@ class SpaceReserve:
                 BASE_BYTES + _INDEX_COPIES * index + segment, int(disk.total * _MAX_SHARE_OF_DISK)
             )
             if held > 2 * wanted:
-                os.truncate(self._path, wanted)
+                self._resize(wanted)
             elif (more := min(wanted - held, disk.free // 2)) > 0:
-                self._grow(held, more)
+                self._resize(held + more)
 
     def release(self) -> None:
         with contextlib.suppress(OSError):
-            self._path.unlink()
+            for path in on_disk.reserve_files(self._folder):
+                path.unlink()
 
-    def _grow(self, held: int, more: int) -> None:
-        with self._path.open("ab", buffering=0) as file:
-            if not allocate(file.fileno(), held, more):
+    def _resize(self, total: int) -> None:
+        limit = on_disk.segment_limit(os.fsencode(self._folder)) or LARGEST_SEGMENT_BYTES
+        largest_file = max(limit, MIN_SEGMENT_SIZE)
+        sizes = {
+            self._path.with_suffix(f".{number}" if number else ""): min(largest_file, total - start)
+            for number, start in enumerate(range(0, total, largest_file))
+        }
+        for path in set(on_disk.reserve_files(self._folder)) - sizes.keys():
+            path.unlink()
+        for path, size in sizes.items():
+            self._resize_file(path, size)
+
+    def _resize_file(self, path: Path, size: int) -> None:
+        with path.open("ab", buffering=0) as file:
+            if (more := size - (held := file.tell())) < 0:
+                file.truncate(size)
+            elif more and not allocate(file.fileno(), held, more):
                 # Random, since a file system that compresses would not store zeros.
                 block = os.urandom(min(more, BASE_BYTES))
                 for _ in range(more // len(block)):
