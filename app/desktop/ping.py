@@ -7,6 +7,8 @@ import urllib.request
 from urllib.error import HTTPError
 from urllib.parse import unquote_to_bytes, urlsplit
 
+import truststore
+
 from app.desktop.hanging import in_background
 from app.domain.errors import HaypileError, Reason
 
@@ -37,7 +39,9 @@ def send(url: str, seconds: float) -> None:
 
 def _post(url: str, seconds: float) -> None:
     try:
-        opener = urllib.request.build_opener(_Redirects)
+        # The bundle's OpenSSL looks for certificates only where Debian keeps them.
+        tls = urllib.request.HTTPSHandler(context=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        opener = urllib.request.build_opener(_Redirects, tls)
         with opener.open(_request(url), timeout=seconds) as answer:
             status = _IGNORED.get(answer.read(_LONGEST_ANSWER).strip())
     except HTTPError as error:

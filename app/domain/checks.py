@@ -107,6 +107,8 @@ LONGEST_BEFORE_EJECT = timedelta(minutes=10)
 def is_due(plan: Plan, destination: Destination, state: CheckState, now: datetime) -> bool:
     if plan.role is not Role.ACTIVE or not plan.settings.checks or pause_end(plan, now):
         return False
+    if allowance(state, destination, now) == 0 and not state.alarm:
+        return False
     may_pass = state.problem is not None and state.problem.reason.remedy is Remedy.WAIT
     pause = SOON if may_pass or state.tried is None else EVERY
     # A clock that was set back must not hold up checks until it has caught up.

@@ -114,6 +114,7 @@ class Reason(StrEnum):
     METERED_NETWORK = "wait.metered-network"
     OFFLINE = "wait.offline"
     COMMAND_SKIPPED = "wait.command-skipped"
+    CHECK_BUDGET_SPENT = "wait.check-budget-spent"
     HEARTBEAT_UNREACHABLE = "wait.heartbeat-unreachable"
     STOPPED = "wait.stopped"
 
@@ -155,6 +156,7 @@ class Reason(StrEnum):
     LOGIN_EXPIRED = "act.login-expired"
     CLOUD_PLACE_MISSING = "act.cloud-place-missing"
     CLOUD_TAKEN_OVER = "act.cloud-taken-over"
+    CLOUD_FILE_TOO_LARGE = "act.cloud-file-too-large"
     CLOUD_TWINS = "act.cloud-twins"
     CLOUD_FAILING = "act.cloud-failing"
     DRIVE_NOT_YOURS = "act.drive-not-yours"

@@ -223,5 +223,6 @@ def test_damage_outside_the_checksum_costs_that_value_and_one_try(store, path):
 def test_a_destination_keeps_its_released_format(location, stored):
     usual = {"repository_id": A, "encrypted": True, "password_home": "keyring", "added": None}
     stored = usual | {"drive": None, "server": None, "eject_after_backup": False} | stored
-    assert codec.encode(Destination(A, location, True)) == stored
+    since = {"cloud": None, "nickname": "", "schedule": None}
+    assert codec.encode(Destination(A, location, True)) == stored | since
     assert codec.decode(stored, Destination) == Destination(A, location, True)

@@ -15,6 +15,7 @@ _SIGN_IN = _(
     "Type the secret in a terminal, or set HAYPILE_LOGIN_SECRET. For a plan’s destination: "
     "haypile set PLAN --sign-in"
 )
+MORE_BUDGET = _("--full reads everything. “haypile set PLAN --check-budget” allows more.")
 HINTS = {
     Reason.PASSWORD_WRONG: _(
         "Correct BORG_PASSPHRASE or BORG_PASSCOMMAND, or unset them and type it in a terminal."
@@ -68,6 +69,8 @@ HINTS = {
     Reason.CLOUD_FOLDER_TAKEN: _(
         "“haypile connect PLACE” opens them, and “haypile set PLAN --activate” takes them over."
     ),
+    Reason.CLOUD_FILE_TOO_LARGE: _("Or add a new folder there, with a smaller --segment-size."),
+    Reason.CHECK_BUDGET_SPENT: MORE_BUDGET,
     Reason.RCLONE_REMOTE_UNKNOWN: _("“rclone listremotes” lists the remotes."),
     Reason.DESTINATION_UNKNOWN: _("“haypile status PLAN” lists them."),
     Reason.REMOTE_BORG_FAILED: _("--remote-borg gives its name."),

@@ -56,6 +56,14 @@ PROBLEMS = {
         "Another computer now backs up to {path}, and only one may. Give this computer another "
         "folder or, if the other one has stopped, take the backups over."
     ),
+    Reason.CLOUD_FILE_TOO_LARGE: _(
+        "The server of {path} refuses files as large as those of the backups. Raise its limit on "
+        "uploads to 100 MB or more."
+    ),
+    Reason.CHECK_BUDGET_SPENT: _(
+        "Checks of {place} have used up this month’s download budget. Raise it, check all data "
+        "regardless, or wait for next month."
+    ),
     Reason.CLOUD_TWINS: _(
         "{path} has “{subject}” twice, so Haypile cannot tell which is right. Merge the two with "
         "“rclone dedupe”."

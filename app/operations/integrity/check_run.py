@@ -57,8 +57,10 @@ class CheckRun(Operation):
 
     def read_on(self, seconds: float | None, preemption: Preemption) -> None:
         state = self._check_states.get(self._id)
+        if self._allowance == 0 and not state.alarm:
+            raise HaypileError(Reason.CHECK_BUDGET_SPENT, self._destination.address)
         is_finished = self._has_begun and not state.round_began
-        is_spent = self._left(_SHARE_FOR_DATA) == 0
+        is_spent = self._left_for_data() == 0
         self._read(preemption, None if is_finished or is_spent else state, seconds)
 
     def read_again(self, preemption: Preemption, suspects: Damage | None = None) -> None:
@@ -69,7 +71,7 @@ class CheckRun(Operation):
         damage = self._check_states.damage(self._id)
         if damage.index or damage.forbids_opening:
             return  # Borg would change the repository on opening it.
-        if self._left(1) == 0:
+        if self._left_for_restore() == 0:
             return
         suspects, failure = None, HaypileError(Reason.REPOSITORY_DAMAGED, self._destination.address)
         try:
@@ -93,11 +95,17 @@ class CheckRun(Operation):
             if not self._check_states.damage(self._id).needs_repair:
                 raise failure
 
-    def _left(self, share: float) -> int | None:
-        """How many more bytes may be downloaded, of that share of this check's allowance."""
+    def _left_for_data(self) -> int | None:
+        """How many more bytes may be downloaded."""
         if self._allowance is None:
             return None
-        return max(0, int(self._allowance * share) - self._downloaded)
+        return max(0, int(self._allowance * _SHARE_FOR_DATA) - self._downloaded)
+
+    def _left_for_restore(self) -> int | None:
+        """It keeps its share, although the last range of data may have overshot."""
+        if self._allowance is None:
+            return None
+        return self._allowance - min(self._downloaded, int(self._allowance * _SHARE_FOR_DATA))
 
     def _count_download(self, message: object) -> None:
         if isinstance(message, Downloaded) and message.size:
@@ -153,7 +161,7 @@ class CheckRun(Operation):
             seconds_before,
             threads,
             self._job.scheduled,
-            self._left(_SHARE_FOR_DATA),
+            self._left_for_data(),
         )
         found = self._job.run(task, on_message)
         # Damage is saved before the position: a crash in between only means reading data again.
@@ -185,7 +193,12 @@ class CheckRun(Operation):
         scratch = folder_in_memory(folders, f"test-restore-{self._id}")
         include = tuple(path for each in earlier for path in each.paths)
         task = RunTestRestore(
-            self._repo, series, os.fsencode(scratch), include, self._job.scheduled, self._left(1)
+            self._repo,
+            series,
+            os.fsencode(scratch),
+            include,
+            self._job.scheduled,
+            self._left_for_restore(),
         )
 
         def on_message(message: object) -> bool:

@@ -106,6 +106,7 @@ def test_an_export_has_no_secret_and_its_cloud_waits_for_the_import(
 
 def test_a_check_says_that_the_budget_stopped_it(haypile, webdav, files):
     write(files, {f"photo{number}": noise(300_000, number) for number in range(20)})
+    write(files, {"small": b"fits into any share"})
     options = ("--segment-size=1MB", "--check-budget=1MB")
     haypile("add", "docs", "--source", files, "--to", webdav.introduce(), *options)
     haypile("backup", "docs")
@@ -113,15 +114,13 @@ def test_a_check_says_that_the_budget_stopped_it(haypile, webdav, files):
     assert stopped.json[0]["stopped_by_budget"]
     assert 0 < stopped.json[0]["share_read"] < 1
     assert "download budget" in stopped.err
+    assert stopped.json[0]["files_restored"]
     for command in ("set", "status"):
         cloud = haypile(command, "docs", "--json").json[0]["destinations"][0]["cloud"]
         assert cloud["check_budget"] == 10**6
         assert cloud["downloaded_this_month"] >= stopped.json[0]["bytes_read"] > 0
         assert "of 1 MB this month" in " ".join(haypile(command, "docs").out.split())
 
-    haypile("set", "docs", "--check-budget=0")
-    (spent,) = haypile("verify", "docs", "--json").json
-    assert (spent["stopped_by_budget"], spent["bytes_read"]) == (True, 0)
     haypile("set", "docs", "--check-budget=1TB")
     (whole,) = haypile("verify", "docs", "--json").json
     assert (whole["stopped_by_budget"], whole["share_read"]) == (False, 1)

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from app.domain import checks
 from app.domain.damage import Damage, Harm
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Reason
@@ -176,3 +177,8 @@ def test_checks_keep_to_the_months_budget_and_go_on_in_the_next(cloud, clock):
     state = cloud.check(full=True).check_state
     assert state.all_read
     assert state.downloaded > 21_000_000
+
+    clock.advance(days=2)
+    (destination,) = cloud.plan.destinations
+    assert not checks.is_due(cloud.plan, destination, state, clock.now)
+    assert checks.is_due(cloud.plan, destination, state, clock.now + timedelta(days=31))

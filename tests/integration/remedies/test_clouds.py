@@ -191,3 +191,22 @@ def test_a_server_that_runs_only_borg_serve_is_added_without_a_segment_size(scen
     scenario.run(*adding)
     stock.borg(sshd.home / "repository", "config", "::", "max_segment_size", "10000000")
     scenario.back_up_and_compare()
+
+
+@follows(Reason.CLOUD_FILE_TOO_LARGE, Reason.CHECK_BUDGET_SPENT)
+def test_limits_on_uploads_and_on_checks_are_raised(scenario, proxy):
+    def limited(exchange):
+        exchange.answer(413) if exchange.request.size > 2000 else exchange.pass_on()
+
+    proxy.decide = limited
+    scenario.meet(Reason.CLOUD_FILE_TOO_LARGE, "backup", PLAN)
+    proxy.decide = Exchange.pass_on
+    scenario.back_up_and_compare()
+
+    scenario.run("set", PLAN, "--check-budget=0")
+    proxy.requests.clear()
+    scenario.meet(Reason.CHECK_BUDGET_SPENT, "verify", PLAN)
+    assert proxy.requests == []
+    scenario.run("verify", PLAN, "--full")
+    scenario.run("set", PLAN, "--check-budget=1GB")
+    scenario.run("verify", PLAN)

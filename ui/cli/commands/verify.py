@@ -13,6 +13,7 @@ from app.domain.run import Outcome
 from ui.cli import console, exits, listings, outcomes, passwords, records
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
+from ui.cli.hints import MORE_BUDGET
 from ui.cli.parameters import json_option, only_option, plan_argument
 from ui.cli.parity import wait_for_parity
 from ui.cli.repair import repair_destination
@@ -104,7 +105,7 @@ def _print_budget(cli: CliContext, plan: Plan, checked: CheckResult) -> None:
     used = checks.budget_used(destination, checked.check_state, cli.service.now())
     text = _("It stopped at today’s share of the download budget. {used}.")
     console.result("  " + text.format(used=used))
-    console.message(_("--full reads everything. “haypile set PLAN --check-budget” allows more."))
+    console.message(MORE_BUDGET)
 
 
 def _repair(cli: CliContext, plan: Plan, checked: CheckResult, yes: bool) -> CheckResult | None:

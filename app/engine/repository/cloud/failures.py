@@ -17,6 +17,7 @@ _REASONS = {
     Reason.HOST_KEY_CHANGED: r"knownhosts: key (mismatch|is revoked)",
     Reason.SSH_KEY_UNUSABLE: r"private key file",
     Reason.CLOUD_BUSY: r"rate ?limit|slowdown|too.?many.?requests",
+    Reason.CLOUD_FILE_TOO_LARGE: r"(entity|payload|content|file).?too.?large",
     Reason.DESTINATION_FULL: r"insufficient.?(storage|space)|quota|storage.?cap|cap_exceeded"
     r"|no space left|disk (is|was) full|storagefull",
     Reason.LOGIN_EXPIRED: r"expired.?(auth.|access.)?token|token (has )?(been )?expired"
