@@ -30,7 +30,7 @@ def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, ss
     user.read("The connection works.")
 
     assert passed == [form.inspection]
-    assert form.inspection.location == form.server()
+    assert form.inspection.location == form.location()
     assert form.inspection.location.append_only
     assert not user.nameless_controls()
     user.type("Borg on the server", "borg-1.2")

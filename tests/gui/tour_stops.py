@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.domain.cloud_forms import Form
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
@@ -27,14 +28,20 @@ from app.service import Service
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
+from tests.support.clouds import WebDav, make_certificate
 from tests.support.repairs import overwrite
+from tests.support.sshd import HOST
 from ui.cli import samples
 from ui.gui.application import _make_application
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.fixes import edit_destination
+from ui.gui.dialogs.former_cloud import FormerCloudFlow
+from ui.gui.dialogs.steps.flow import FlowDialog
 from ui.gui.plan_view import Tab
 from ui.gui.theme import Theme
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import ElidedLabel
+from ui.text.cloud_forms import FORMS
 from ui.text.translate import _
 
 PASSWORD = "plough lantern river eight"
@@ -104,7 +111,8 @@ class Tour:
             closing(Bridge(self._service)) as bridge,
         ):
             self.user = User(bridge)
-            for leg in (self._set_up, self._pages, self._restore, self._dialogs, self._damage):
+            legs = (self._set_up, self._pages, self._restore, self._dialogs, self._damage)
+            for leg in (*legs, self._cloud):
                 leg()
         theme.deleteLater()
         return self._seen
@@ -150,6 +158,7 @@ class Tour:
         user.click(_("Advanced"))
         self._note("set-up-server")
         user.click(_("Back"))
+        self._cloud_forms()
         user.click(_("A folder"))
         user.pick(self._drive)
         user.click(_("Continue"))
@@ -159,6 +168,41 @@ class Tour:
         self._note("set-up-password")
         user.type(_("The same password again"), PASSWORD, enter=True)
         self._note_and_close("no-keyring")
+
+    def _cloud_forms(self):
+        user = self.user
+        user.click(_("Cloud storage or a NAS"))
+        for form, text in FORMS.items():
+            user.choose(_("Storage"), text.name)
+            self._note(f"cloud-{form.name.lower()}")
+        user.choose(_("Storage"), FORMS[Form.S3].name)
+        user.click(_("Advanced"))
+        self._note("cloud-advanced")
+        user.click(_("Back"))
+
+    def _cloud(self):
+        """A NAS with a certificate of its own, from the first meeting to a new computer."""
+        user, service, scratch = self.user, self._service, self._home.parent
+        self._plan = service.recovery.take_over(self._plan.id)
+        with WebDav(scratch / "nas", make_certificate(scratch / "nas.pem")) as nas:
+            user.click(_("Add destination"))
+            user.click(_("Cloud storage or a NAS"))
+            user.choose(_("Storage"), _("WebDAV"))
+            user.type(_("Address"), f"{HOST}:{nas.port}/Backups")
+            user.type(_("User name"), nas.user)
+            user.type(_("Password"), "wrong", enter=True)
+            user.control(_("Trust this server"))
+            self._note("cloud-certificate")
+            user.click(_("Trust this server"))
+            user.control(_("Details"))
+            self._note_and_close("cloud-refused")
+            added = service.destinations.add(self._plan.id, nas.place(plain_http=False))
+            plan = service.plans.get(self._plan.id)
+            edit_destination(user.window, user.bridge, plan, added.repository_id)
+            self._note_and_close("cloud-edit")
+            flow = FormerCloudFlow(user.bridge, added)
+            FlowDialog(user.window, _("Sign in"), flow).open()
+            self._note_and_close("cloud-former")
 
     def _make_backups(self):
         service, rng = self._service, random.Random(1)

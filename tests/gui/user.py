@@ -127,6 +127,13 @@ class User:
         if enter:
             QTest.keyClick(field, Qt.Key.Key_Return)
 
+    def choose(self, name, text):
+        """Picks the entry of a drop-down list that begins with the text."""
+        box = self.control(name, QComboBox)
+        self.wait(lambda: box.findText(text, Qt.MatchFlag.MatchStartsWith) >= 0)
+        box.setCurrentIndex(index := box.findText(text, Qt.MatchFlag.MatchStartsWith))
+        box.activated.emit(index)
+
     def key(self, key, modifier=PLAIN):
         QTest.keyClick(QApplication.focusWidget(), key, modifier)
 

@@ -1,6 +1,8 @@
 from app.domain.backup import Root
 from app.domain.damage import Damage, Harm, HarmedFiles
-from app.domain.erase import PathMentions, unlisted, unnamed, without
+from app.domain.destination import Destination
+from app.domain.erase import EraseReport, PathMentions, unlisted, unnamed, without
+from app.domain.location import Cloud, CloudKind
 from app.domain.plan import Selection
 from ui.text import erasing
 
@@ -37,3 +39,9 @@ def test_the_history_and_a_damage_report_lose_only_what_was_erased():
 
 def test_an_erasure_that_was_stopped_everywhere_has_no_remains_to_name():
     assert erasing.remains([], {}) == []
+
+
+def test_erasing_in_a_cloud_says_that_the_provider_may_keep_the_data():
+    destination = Destination("0" * 64, Cloud(CloudKind.B2, "", "bucket"), True)
+    (line,) = erasing.remains([EraseReport(destination)], {})
+    assert line.startswith("“bucket” may keep deleted data in versions, snapshots or a trash")

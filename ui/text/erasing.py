@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from app.domain.archive import series_of
 from app.domain.erase import EraseReport, Occurrences, Relation
 from app.domain.errors import Reason
+from app.domain.location import Cloud
 from ui.text import formats, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
@@ -61,7 +62,13 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
         destination = formats.name(report.destination.name)
         lines += _remains_at(destination, report.occurrences, plan_names)
         is_erased = not (report.problem or report.occurrences.append_only)
-        if report.destination.location.is_remote and is_erased:
+        if isinstance(report.destination.location, Cloud) and is_erased:
+            text = _(
+                "“{destination}” may keep deleted data in versions, snapshots or a trash, as "
+                "Backblaze B2, Google Drive, OneDrive and Nextcloud do. Delete it there too."
+            )
+            lines.append(text.format(destination=destination))
+        elif report.destination.location.is_remote and is_erased:
             text = _("If “{destination}” is append-only or keeps snapshots, the data stays there.")
             lines.append(text.format(destination=destination))
     found = [report.occurrences for report in reports]

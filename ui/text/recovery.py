@@ -1,18 +1,23 @@
 """Words for a new computer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from app.domain.backup import Backup
 from app.domain.destination import Destination
 from app.domain.errors import Reason
-from app.domain.location import Server
+from app.domain.location import Cloud, Server
 from app.domain.new_home import in_new_home
 from app.domain.origin import Origin, Takeover
 from ui.text import formats, heartbeat, runs
 from ui.text.translate import _, ngettext
 
 _MAX_HOST_LENGTH = 64
+
+ONE_WRITER = _(
+    "Only one computer backs up to a folder in the cloud. This one takes its place, and the "
+    "other computer’s backups there fail from then on. The backups that it made are kept."
+)
 
 
 def found(newest: Backup, origin: Origin, home: bytes, now: datetime) -> Iterator[str]:
@@ -30,11 +35,17 @@ def found(newest: Backup, origin: Origin, home: bytes, now: datetime) -> Iterato
         )
 
 
-def other_computer(origin: Origin, newest: Backup | None, now: datetime) -> str:
+def other_computer(
+    origin: Origin, newest: Backup | None, now: datetime, at: Sequence[Destination] = ()
+) -> str:
+    """`at` are the plan's destinations on this computer."""
     shared = _(
         "If that computer still runs the plan, both will back up, and neither removes the "
         "other’s backups."
     )
+    in_cloud = [isinstance(each.location, Cloud) for each in at]
+    if any(in_cloud):
+        shared = ONE_WRITER if all(in_cloud) else f"{shared} {ONE_WRITER}"
     if not (origin.host and newest):
         return _("Its backups may come from another computer.") + " " + shared
     last = _("Its last backup was made {when}, by “{host}”.").format(
@@ -68,6 +79,8 @@ def former_destination(destination: Destination) -> str:
     if isinstance(destination.location, Server) and destination.location.remote_borg:
         program = formats.text(destination.location.remote_borg)
         facts.append(_("starts {program} there").format(program=program))
+    if isinstance(destination.location, Cloud) and destination.location.plain_http:
+        facts.append(_("its login travels unencrypted"))
     if not destination.encrypted:
         facts.append(_("not encrypted"))
     return " · ".join(facts)

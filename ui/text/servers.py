@@ -2,6 +2,7 @@
 
 from app.domain.connection import ConnectionStep
 from app.domain.errors import Reason
+from app.domain.location import CloudKind, Remote, Server
 from ui.text.translate import _
 
 PROBLEMS = {
@@ -72,13 +73,27 @@ STEPS = {
     ConnectionStep.SIGN_IN: _("Sign in"),
     ConnectionStep.START_BORG: _("Start Borg there"),
     ConnectionStep.OPEN: _("Open the folder"),
+    ConnectionStep.WRITE: _("Write a file"),
 }
+_MAY_NOT_IDENTIFY = (CloudKind.SMB, CloudKind.RCLONE)
 
 APPEND_ONLY = _("Append-only: the server keeps whatever this computer deletes")
 APPEND_ONLY_MEANS = _(
     "Deleted backups can then be brought back until the server compacts. The backups’ own key is "
     "not protected in this way, so you must keep a copy of it."
 )
+
+
+def steps_for(location: Remote, for_writing: bool = False) -> list[ConnectionStep]:
+    """Those that a test of this location goes through."""
+    if isinstance(location, Server):
+        return [step for step in STEPS if step is not ConnectionStep.WRITE]
+    lacks = {
+        ConnectionStep.START_BORG: True,
+        ConnectionStep.IDENTIFY: location.plain_http or location.kind in _MAY_NOT_IDENTIFY,
+        ConnectionStep.WRITE: not for_writing,
+    }
+    return [step for step in STEPS if not lacks.get(step)]
 
 
 def failed_at(step: ConnectionStep) -> str:

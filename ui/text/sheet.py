@@ -1,20 +1,20 @@
 """The recovery sheet: where the backups are, their key, and how stock Borg restores them."""
 
-import os
-import shlex
 from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
+from app.domain.cloud_forms import form_of
 from app.domain.destination import Destination
 from app.domain.key_text import as_paper
 from app.domain.keys import ExportedKey
-from app.domain.location import Server
-from app.domain.plan import Plan, Role
-from ui.text import formats
+from app.domain.location import Cloud, CloudKind, Server
+from app.domain.plan import Plan
+from ui.text import formats, sheet_commands
+from ui.text.cloud_forms import FORMS
 from ui.text.translate import _
 
-_CHARACTERS_A_PIECE = 60
+_PASSWORD_LINE = "_" * 60
 
 
 class Style(Enum):
@@ -31,6 +31,7 @@ class Paragraph(NamedTuple):
 
 
 def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime) -> list[Paragraph]:
+    location = destination.location
     made = _("For the plan “{plan}”, as of {date}. Keep it away from the computer.")
     about_key = (
         _("The backups hold a copy of this key, so you need it only if Borg cannot find that.")
@@ -50,12 +51,13 @@ def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime)
         Paragraph(Style.TEXT, _where(destination)),
         Paragraph(Style.HEADING, _("Password")),
         Paragraph(Style.TEXT, _("Nothing opens without it. Write it here, or where you keep it:")),
-        Paragraph(Style.CODE, "\n" + "_" * _CHARACTERS_A_PIECE),
+        Paragraph(Style.CODE, "\n" + _PASSWORD_LINE),
         Paragraph(Style.HEADING, _("Restoring with Haypile")),
         Paragraph(Style.TEXT, _("Start Haypile, and choose “I already have a backup”.")),
         Paragraph(Style.HEADING, _("Restoring with Borg alone")),
+        *(_download(location) if isinstance(location, Cloud) else ()),
         Paragraph(Style.TEXT, _("With BorgBackup 1.2 or 1.4, this restores the newest backup:")),
-        Paragraph(Style.CODE, "\n".join(_commands(plan, destination))),
+        Paragraph(Style.CODE, "\n".join(sheet_commands.restoring(plan, destination))),
         Paragraph(Style.HEADING, _("The key")),
         Paragraph(Style.TEXT, f"{about_key} {typing}"),
         Paragraph(Style.CODE, "borg key import --paper ::"),
@@ -68,6 +70,8 @@ def as_text(blocks: list[Paragraph]) -> str:
 
 
 def _where(destination: Destination) -> str:
+    if isinstance(destination.location, Cloud):
+        return _in_cloud(destination.location)
     if isinstance(destination.location, Server):
         text = _("On the server {place}. To reach it you also need an SSH key that it accepts.")
     elif destination.drive:
@@ -82,28 +86,25 @@ def _where(destination: Destination) -> str:
     )
 
 
-def _commands(plan: Plan, destination: Destination) -> list[str]:
-    server = destination.location if isinstance(destination.location, Server) else None
-    ours = "" if plan.role is Role.FOREIGN else f" -a '{plan.id}-*'"
-    settings = [f"export BORG_REPO={_quoted(destination.address)}"]
-    if server and server.remote_borg:
-        settings.append(f"export BORG_REMOTE_PATH={_quoted(os.fsencode(server.remote_borg))}")
-    return [
-        *settings,
-        f"newest=$(borg list --short --last 1{ours})",
-        'mkdir restored && cd restored && borg extract --sparse "::$newest"',
-    ]
+def _in_cloud(cloud: Cloud) -> str:
+    if cloud.kind is CloudKind.RCLONE:
+        text = _("At {place}. On another computer, first set up that remote with “rclone config”.")
+    elif cloud.key_file:
+        text = _("Storage: {kind}, at {place}. You also need an SSH key that it accepts.")
+    else:
+        text = _(
+            "Storage: {kind}, at {place}. You also need the password or key of “{user}”, which "
+            "is not on this sheet."
+        )
+    kind, user = FORMS[form_of(cloud)].name, formats.text(cloud.user)
+    return text.format(place=formats.name(cloud.address), kind=kind, user=user)
 
 
-def _quoted(raw: bytes) -> str:
-    """Quotes for bash, in pieces that fit the page, and escapes what is ambiguous in print."""
-    pieces = (raw[at : at + _CHARACTERS_A_PIECE] for at in range(0, len(raw), _CHARACTERS_A_PIECE))
-    return "\\\n".join(map(_piece, pieces))
-
-
-def _piece(raw: bytes) -> str:
-    text = raw.decode("latin-1")
-    if text.isascii() and text.isprintable() and "  " not in text:
-        return shlex.quote(text)
-    plain = (c if "!" <= c <= "~" and c not in "\\'" else f"\\x{ord(c):02x}" for c in text)
-    return f"$'{''.join(plain)}'"
+def _download(cloud: Cloud) -> list[Paragraph]:
+    text = _("First download the backups with rclone, in bash. You need room for all of them.")
+    if cloud.kind is CloudKind.SFTP:
+        text += " " + _("Go on after the second line only if it shows the server’s fingerprint.")
+    elif cloud.kind in (CloudKind.WEBDAV, CloudKind.S3) and not cloud.plain_http:
+        text += " " + _("For a self-signed certificate, add “--ca-cert FILE” to the last line.")
+    commands = "\n".join(sheet_commands.downloading(cloud))
+    return [Paragraph(Style.TEXT, text), Paragraph(Style.CODE, commands)]

@@ -1,5 +1,6 @@
 """Setting up a cloud: testing the connection, trusting its server, and signing in again."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from app.domain.cloud_addresses import check_cloud
 from app.domain.connection import ConnectionReport, ConnectionStep, HostKey, RcloneRemote
 from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.events import PlansChanged
+from app.domain.keys import KEYRING_REASONS
 from app.domain.location import Cloud, CloudKind
 from app.jobs.process import EngineProcess
 from app.jobs.tasks import ListRemotes, RepoSpec, TryWriting
@@ -30,7 +32,9 @@ _STEPS = {
     Reason.LOGIN_NEEDED: ConnectionStep.SIGN_IN,
     Reason.LOGIN_REFUSED: ConnectionStep.SIGN_IN,
     Reason.LOGIN_EXPIRED: ConnectionStep.SIGN_IN,
+    **dict.fromkeys(KEYRING_REASONS, ConnectionStep.SIGN_IN),
 }
+_NO_TLS = re.compile("HTTP response to HTTPS|not look like a TLS handshake")
 _CAN_BE_TRUSTED = (Reason.CERTIFICATE_UNKNOWN, Reason.HOST_KEY_UNKNOWN, Reason.HOST_KEY_CHANGED)
 
 
@@ -89,7 +93,22 @@ class Clouds:
                 key = cloud_identity.presented(self._server_behind(cloud))
         if key:
             problem = replace(problem, subject=key.fingerprint)
-        return ConnectionReport(None, _STEPS.get(problem.reason, ConnectionStep.OPEN), problem, key)
+            if self._knew_server(cloud):
+                problem = replace(problem, reason=Reason.HOST_KEY_CHANGED)
+        step = _STEPS.get(problem.reason, ConnectionStep.OPEN)
+        if _NO_TLS.search(problem.detail):
+            step = ConnectionStep.IDENTIFY
+        return ConnectionReport(None, step, problem, key)
+
+    def _knew_server(self, cloud: Cloud) -> bool:
+        """Whether it had an identity here before, which the user or an authority vouched for."""
+        store = self._context.store
+        return cloud_identity.file_for(cloud, self._context.folders).exists() or any(
+            isinstance(each.location, Cloud)
+            and each.location.account == cloud.account
+            and store.runs.last_backup(plan.id, each.repository_id)
+            for plan, each in store.plans.destinations()
+        )
 
     def _server_behind(self, cloud: Cloud) -> Cloud:
         for remote in self.remotes() if cloud.kind is CloudKind.RCLONE else ():

@@ -11,6 +11,7 @@ from app.domain.archive import Comment, new_plan_id
 from app.domain.destination import Destination, is_repository_id
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import PlansChanged
+from app.domain.location import DEFAULT_CHECK_BUDGET, Cloud, Location
 from app.domain.new_home import is_normal_path, mounts_at, selection_at
 from app.domain.origin import Origin
 from app.domain.paths import is_within
@@ -73,9 +74,12 @@ class RecoveredPlans:
     ) -> Plan:
         """Adds the plan. If it exists already, only this destination is added or updated."""
         plans = self._store.all()
-        for former in comment.origin.destinations if comment else ():
-            if former.repository_id == destination.repository_id:
-                destination = destination.with_choices_of(former)
+        listed = map(_checked, comment.origin.destinations[:_MAX_DESTINATIONS] if comment else ())
+        former = tuple(filter(None, listed))
+        for each in former:
+            if each.repository_id == destination.repository_id:
+                location = with_limits(destination.location, each.location)
+                destination = replace(destination, location=location).with_choices_of(each)
         if known := next((plan for plan in plans if plan.id == plan_id), None):
             if known.role is Role.ACTIVE and destination.location.is_remote:
                 return known  # Keeps its SSH key and limits.
@@ -98,8 +102,7 @@ class RecoveredPlans:
             self._store.add(plan)
             self._adopt_warning(plan_id, comment, destination)
             if comment:
-                listed = map(_checked, comment.origin.destinations[:_MAX_DESTINATIONS])
-                origin = replace(comment.origin, destinations=tuple(filter(None, listed)))
+                origin = replace(comment.origin, destinations=former)
                 self._context.store.state.origin(plan_id).set(origin)
         return plan
 
@@ -158,6 +161,18 @@ def with_destination(plan: Plan, destination: Destination) -> Plan:
         ).with_choices_of(old)
     destinations[destination.repository_id] = destination
     return replace(plan, destinations=tuple(destinations.values()))
+
+
+def with_limits(location: Location, former: Location) -> Location:
+    """A cloud gets its former limits back, unless it was given some: downloads may cost money."""
+    if not (isinstance(location, Cloud) and isinstance(former, Cloud)):
+        return location
+    is_usual = location.check_budget in (None, DEFAULT_CHECK_BUDGET)
+    return replace(
+        location,
+        upload_limit=location.upload_limit or former.upload_limit,
+        check_budget=former.check_budget if is_usual else location.check_budget,
+    )
 
 
 def _checked(destination: Destination) -> Destination | None:

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
@@ -15,8 +16,9 @@ from app.operations.destinations import inspection
 from app.operations.destinations.connect import Connector
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.edit import Plans
-from app.operations.plans.recovered import RecoveredPlans, with_destination
+from app.operations.plans.recovered import RecoveredPlans, with_destination, with_limits
 from app.operations.shared.context import Context
+from app.operations.shared.secret_store import without_secret
 
 
 @dataclass
@@ -67,13 +69,24 @@ class Recovery:
             next(filter(None, warnings), None),
         )
 
-    def take_over(self, plan_id: str, also_to: Collection[str] = ()) -> Plan:
-        """Makes the plan active here. `also_to` has the ids of former destinations to keep."""
+    def take_over(
+        self,
+        plan_id: str,
+        also_to: Collection[str] = (),
+        reached: Mapping[str, Cloud] | None = None,
+    ) -> Plan:
+        """Makes the plan active here. `also_to` has the ids of former destinations to keep.
+
+        `reached` has, by id, the locations at which the user has signed in to some of them.
+        """
         plan = self._plans.get(plan_id)
         if plan.role is Role.FOREIGN:
             raise HaypileError(Reason.PLAN_ONLY_RESTORES, subject=plan.name)
-        former = self.origin(plan).destinations
-        kept = [self._added_again(plan, each) for each in former if each.repository_id in also_to]
+        kept = [
+            self._added_again(plan, each, (reached or {}).get(each.repository_id))
+            for each in self.origin(plan).destinations
+            if each.repository_id in also_to
+        ]
 
         def change(current: Plan) -> Plan:
             for destination in kept:
@@ -86,11 +99,25 @@ class Recovery:
                     self._context.store.state.takes_over(each.repository_id).set(True)
         return self._plans.update(plan_id, change)
 
-    def _added_again(self, plan: Plan, former: Destination) -> Destination:
+    def add_former(self, plan_id: str, repository_id: str, reached: Cloud) -> Plan:
+        """Takes over a cloud that was left out when the plan was taken over."""
+        plan = self._plans.get(plan_id)
+        plan.require_active()
+        for former in self.origin(plan).destinations:
+            if former.repository_id == repository_id:
+                added = self._added_again(plan, former, reached)
+                self._context.store.state.takes_over(repository_id).set(True)
+                return self._plans.update(plan_id, partial(with_destination, destination=added))
+        raise HaypileError(Reason.CLOUD_FOLDER_TAKEN, reached.address)
+
+    def _added_again(self, plan: Plan, former: Destination, reached: Cloud | None) -> Destination:
         """Assumes that it has the plan's password. If not, Haypile asks when it is first used."""
+        passwords, model = self._context.passwords, plan.destinations[0]
+        if reached:
+            self._context.secrets.keep_login(reached, model.password_storage)
+            former = replace(former, location=with_limits(without_secret(reached), former.location))
         for other in self._context.store.plans.using(former.repository_id):
             return replace(other.at(former.repository_id), added=self._context.now())
-        passwords, model = self._context.passwords, plan.destinations[0]
         password = passwords.known_good(model)
         former_id = former.repository_id
         if former.encrypted and password and passwords.find(former_id) in (None, password):

@@ -1,11 +1,13 @@
-"""Changes where a destination is, or how its server is reached."""
+"""Changes where a destination is, or how its server or cloud is reached."""
 
 from dataclasses import replace
 from functools import partial
 
-from app.domain.location import Address, Remote, Server
+from app.domain.errors import Reason
+from app.domain.location import Address, Cloud, Remote, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.cloud_reasons import IDENTITY_REASONS, LOGIN_REASONS
 from ui.gui.dialogs.steps.flow import ExportKeyAction, Flow
 from ui.gui.dialogs.steps.step import Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
@@ -17,8 +19,14 @@ from ui.text.translate import _
 
 class EditDestinationFlow(Flow):
     def __init__(
-        self, bridge: Bridge, export_key: ExportKeyAction, plan: Plan, repository_id: str
+        self,
+        bridge: Bridge,
+        export_key: ExportKeyAction,
+        plan: Plan,
+        repository_id: str,
+        reason: Reason | None = None,
     ) -> None:
+        """`reason` is the problem that the user has come to fix."""
         old = plan.at(repository_id)
         moved = link_button(_("These backups are now on a drive or in a folder"), self._ask_where)
         super().__init__(bridge, export_key, moved if old.location.is_remote else None)
@@ -26,8 +34,20 @@ class EditDestinationFlow(Flow):
         self._old = old
         if isinstance(old.location, Server):
             self._ask_server(Goal.MOVE, old.location)
+        elif isinstance(old.location, Cloud):
+            self._edit_cloud(old.location, reason)
         else:
             self._ask_where()
+
+    def _edit_cloud(self, cloud: Cloud, reason: Reason | None) -> None:
+        step = self._ask_cloud(Goal.MOVE, cloud)
+        if reason in LOGIN_REASONS:
+            step.heading = _("Sign in again")
+            step.form.ask_for_login()
+        if reason:
+            step.require_test()
+        if reason in IDENTITY_REASONS:
+            step.form.test()
 
     def _ask_where(self) -> None:
         self._go_to(self._add_step(WhereStep(self._bridge, Goal.MOVE)))
@@ -43,10 +63,11 @@ class EditDestinationFlow(Flow):
 
     def _save(self, address: Address) -> Plan:
         destinations, old = self._service.destinations, self._old
-        if isinstance(address, Remote) and address.is_same_place(old.location):
+        is_tested = isinstance(address, Cloud) and self._chosen.inspection is not None
+        if isinstance(address, Remote) and address.is_same_place(old.location) and not is_tested:
             change = partial(replace, location=address)
             destinations.change(self._plan_id, old.repository_id, change)
-        else:
+        else:  # It also stores a cloud's login.
             destinations.move(self._plan_id, old.repository_id, address)
         return self._service.plans.get(self._plan_id)
 

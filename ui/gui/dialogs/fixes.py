@@ -1,7 +1,7 @@
 """Buttons that fix a problem at a destination, and the dialogs that they open.
 
-Editing a destination may end in exporting its key, which may fail and offer fixes again. To avoid
-an import cycle, those two dialogs are passed the function that they need from here.
+Adding or editing a destination may end in exporting its key, which may fail and offer fixes again.
+To avoid an import cycle, those dialogs are passed the function that they need from here.
 """
 
 from functools import partial
@@ -10,12 +10,15 @@ from PySide6.QtWidgets import QWidget
 
 from app.domain.errors import Problem, Reason, Remedy
 from app.domain.keys import KEYRING_REASONS
+from app.domain.location import Cloud, CloudKind
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.cloud_reasons import IDENTITY_REASONS, LOGIN_REASONS, SETTINGS_REASONS
 from ui.gui.dialogs.password import PasswordDialog
 from ui.gui.restart import restart
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import confirm, show_problem
+from ui.text.recovery import ONE_WRITER
 from ui.text.translate import _
 
 _MAY_HAVE_MOVED = (
@@ -51,6 +54,8 @@ def fixes_for(
     def take_ownership(uuid: str) -> None:
         bridge.call(parent, lambda: service.drives.take_ownership(uuid), lambda _none: retry())
 
+    if for_cloud := _cloud_fixes(*arguments, problem.reason):
+        return for_cloud
     match problem.reason:
         case reason if reason in _MAY_HAVE_MOVED:
             return [(_("It has moved…"), find_again), (_("Try again"), retry)]
@@ -70,6 +75,46 @@ def fixes_for(
             return [(_("Take ownership"), partial(take_ownership, drives[0].uuid))]
     usual = [] if problem.reason.remedy is Remedy.FIX else [(_("Try again"), retry)]
     return _confirmed_fixes(*arguments, problem.reason) or usual
+
+
+def _cloud_fixes(
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, retry: Action, reason: Reason
+) -> list[tuple[str, Action]]:
+    cloud = plan.at(repository_id).location if plan.has(repository_id) else None
+    if not isinstance(cloud, Cloud):
+        return []
+    again = (_("Try again"), retry)
+    edit = partial(edit_destination, parent, bridge, plan, repository_id, retry, reason)
+    elsewhere = (
+        _("Choose another folder…"),
+        partial(_replace_cloud, parent, bridge, plan, repository_id),
+    )
+
+    def take_over() -> None:
+        work = partial(bridge.service.clouds.take_over, repository_id)
+        bridge.save(parent, work, lambda _none: retry())
+
+    if reason in (*LOGIN_REASONS, *IDENTITY_REASONS) and cloud.kind is CloudKind.RCLONE:
+        return [again]  # Only rclone's own configuration can sign in, or trust a server.
+    if reason in LOGIN_REASONS:
+        return [*([] if reason is Reason.LOGIN_NEEDED else [again]), (_("Sign in…"), edit)]
+    if reason in IDENTITY_REASONS:
+        return [again, (_("Check the fingerprint…"), edit)]
+    if reason in SETTINGS_REASONS:
+        return [again, (_("Edit the destination…"), edit)]
+    if reason is Reason.CLOUD_TAKEN_OVER:
+        title = _("Take these backups over?")
+        ask = partial(confirm, parent, title, ONE_WRITER, _("Take over"), take_over)
+        return [(_("Take over…"), ask), elsewhere]
+    return [elsewhere] if reason is Reason.CLOUD_FOLDER_TAKEN else []
+
+
+def _replace_cloud(parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str) -> None:
+    from ui.gui.dialogs.add_destination_flow import AddDestinationFlow
+    from ui.gui.dialogs.steps.flow import FlowDialog
+
+    flow = AddDestinationFlow(bridge, export_key, plan, replacing=plan.at(repository_id))
+    FlowDialog(parent, _("Add a destination"), flow).open()
 
 
 def _has_key(plan: Plan, repository_id: str) -> bool:
@@ -114,12 +159,17 @@ def offer_fix(
 
 
 def edit_destination(
-    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, done: Action | None = None
+    parent: QWidget,
+    bridge: Bridge,
+    plan: Plan,
+    repository_id: str,
+    done: Action | None = None,
+    reason: Reason | None = None,
 ) -> None:
     from ui.gui.dialogs.edit_destination import EditDestinationFlow
     from ui.gui.dialogs.steps.flow import FlowDialog
 
-    flow = EditDestinationFlow(bridge, export_key, plan, repository_id)
+    flow = EditDestinationFlow(bridge, export_key, plan, repository_id, reason)
     dialog = FlowDialog(parent, _("Edit a destination"), flow)
     if done:
         dialog.accepted.connect(done)

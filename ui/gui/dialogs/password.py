@@ -22,7 +22,11 @@ from ui.text.translate import _
 
 
 def choose_password_storage(
-    parent: QWidget, bridge: Bridge, reason: Reason, chosen: Callable[[PasswordStorage], object]
+    parent: QWidget,
+    bridge: Bridge,
+    reason: Reason,
+    chosen: Callable[[PasswordStorage], object],
+    with_login: bool = False,
 ) -> None:
     """Asks where to keep a password that the keyring cannot take."""
     title, again = {
@@ -42,6 +46,9 @@ def choose_password_storage(
     )
     nowhere = _("Or it can ask you each time it starts. Backups wait until you have answered.")
     add_to(dialog.body, Label(in_file, wrap=True), Label(nowhere, wrap=True))
+    if with_login:
+        login = _("The same goes for the storage’s login, which may open more than the backups.")
+        dialog.body.addWidget(Label(login, wrap=True))
 
     def use_keyring() -> None:
         unlock = bridge.service.passwords.unlock_keyring

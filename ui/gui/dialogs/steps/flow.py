@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.keys import KEYRING_REASONS
-from app.domain.location import Address, Server
+from app.domain.location import Address, Cloud, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge, Done
 from ui.gui.dialogs.password import choose_password_storage
@@ -24,6 +24,9 @@ from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import hint, title
 from ui.gui.widgets.layout import GAP, STRETCH, column, panel, row
 from ui.text.translate import _
+
+if TYPE_CHECKING:
+    from ui.gui.dialogs.steps.cloud import CloudStep
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Step)
@@ -98,9 +101,16 @@ class Flow(QWidget):
 
         self._go_to(self._add_step(ServerStep(self._bridge, goal, known)))
 
+    def _ask_cloud(self, goal: Goal, known: Cloud | None = None) -> "CloudStep":
+        from ui.gui.dialogs.steps.cloud import CloudStep
+
+        self._go_to(step := self._add_step(CloudStep(self._bridge, goal, known)))
+        return step
+
     def _add_step(self, step: S) -> S:
         if isinstance(step, WhereStep):
             step.server_wanted.connect(partial(self._ask_server, step.goal))
+            step.cloud_wanted.connect(partial(self._ask_cloud, step.goal))
         step.changed.connect(self._show)
         step.submitted.connect(partial(self._submit_if_current, step))
         self._steps.addWidget(step)
@@ -189,10 +199,15 @@ class Flow(QWidget):
     def _fail(self, retry: Callable[[PasswordStorage], None], problem: Problem) -> None:
         step, reason = self.step, problem.reason
         is_refused = reason.needs_password or reason is Reason.PASSWORD_COMMAND_FAILED
-        if isinstance(step, AddressStep) and (is_refused or reason in KEYRING_REASONS):
+        address, found = self._chosen.address, self._chosen.inspection
+        has_login = isinstance(address, Cloud) and address.needs_secret
+        # Backups without a password need the keyring only for a cloud's login.
+        is_plain = found is not None and found.repository_id and not found.encrypted
+        may_help = is_refused or (reason in KEYRING_REASONS and not is_plain)
+        if isinstance(step, AddressStep) and may_help:
             self._ask_password()
         elif reason in KEYRING_REASONS:
-            choose_password_storage(self, self._bridge, reason, retry)
+            choose_password_storage(self, self._bridge, reason, retry, has_login)
         elif isinstance(step, KnownPasswordStep) and is_refused:
             step.refuse()
         else:

@@ -1,4 +1,4 @@
-"""The first step: a drive that is plugged in, a folder, or the way on to a server."""
+"""The first step: a drive that is plugged in, a folder, or the way on to a cloud or server."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -25,6 +25,7 @@ from ui.text.translate import _
 
 class WhereStep(AddressStep):
     server_wanted = Signal()
+    cloud_wanted = Signal()
 
     def __init__(
         self,
@@ -55,10 +56,14 @@ class WhereStep(AddressStep):
         self._list = column(spacing=GAP)
         self._other = DestinationButton("folder", self._pick_folder)
         self._other.confirmed.connect(self.submitted)
+        cloud = DestinationButton("cloud", self.cloud_wanted.emit)
+        kinds = _("Nextcloud, WebDAV, S3, Backblaze B2, SFTP, a Windows share and more")
+        cloud.say(_("Cloud storage or a NAS"), kinds)
         server = DestinationButton("server", self.server_wanted.emit)
         server.say(_("A server"), _("Any machine with Borg that you reach over SSH"))
         self._no_drives = hint(_("To use an external drive, plug it in and it will appear here."))
-        add_to(self.body, self._list, self._other, server, self._no_drives, self.banners, STRETCH)
+        add_to(self.body, self._list, self._other, cloud, server)
+        add_to(self.body, self._no_drives, self.banners, STRETCH)
         self.setFocusProxy(self._other)
         self._show()
         bridge.service_event.connect(self._on_event)

@@ -59,7 +59,7 @@ class FilesPage(ScrollingColumn):
             self.presets.show_selection(self._plan.settings.selection)
             self.rules.show_rules(self._plan.settings.selection.borg_rules)
             self.speed.show_plan(self._plan)
-            self.advanced.show_settings(self._plan.settings)
+            self.advanced.show_plan(self._plan)
             self._measurer.measure(self._plan.settings.selection, self._plan.id)
             self._show_sizes()
 

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QApplication, QWidget
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
-from app.domain.location import Address, Inspection, Remote, Server
+from app.domain.location import Address, Inspection, Remote
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import export_key
-from ui.gui.dialogs.steps.flow import Flow
+from ui.gui.dialogs.steps.flow import Flow, S
 from ui.gui.dialogs.steps.password import KnownPasswordStep, PasswordStep, password_step_for
 from ui.gui.dialogs.steps.step import AddressStep, Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
@@ -39,7 +39,6 @@ class Wizard(Flow):
         self.what = self._add_step(WhatStep(bridge, taken_names))
         self._kept.append(self.what)
         self.where = WhereStep(bridge, Goal.NEW_PLAN, self._inspect)
-        self.where.back_up_anyway.connect(self._ask_what)
         self.what.measurer.changed.connect(lambda: self.where.set_needed(self.what.needed))
         self._go_to(self._add_step(self.where))
 
@@ -88,9 +87,10 @@ class Wizard(Flow):
     def _ask_for_backup(self) -> None:
         self._go_to(self._add_step(WhereStep(self._bridge, Goal.RESTORE)))
 
-    def _ask_server(self, goal: Goal, known: Server | None = None) -> None:
-        super()._ask_server(goal, known)
-        self._chosen.back_up_anyway.connect(self._ask_what)
+    def _add_step(self, step: S) -> S:
+        if isinstance(step, AddressStep):
+            step.back_up_anyway.connect(self._ask_what)
+        return super()._add_step(step)
 
     def _ask_what(self) -> None:
         self.what.set_address(self._chosen.address)

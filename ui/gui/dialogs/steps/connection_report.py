@@ -14,6 +14,7 @@ from ui.gui.widgets.buttons import Action, button, link_button
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import SMALL, IconLabel, Label
 from ui.gui.widgets.layout import STRETCH, clear, column, row
+from ui.text import formats
 from ui.text.problems import describe
 from ui.text.servers import STEPS, failed_at
 from ui.text.translate import _
@@ -38,35 +39,55 @@ class ConnectionPanel(QWidget):
             self._buttons.addWidget(button(name, action))
         self.show()
 
-    def show_report(self, report: ConnectionReport, actions: Sequence[tuple[str, Action]]) -> None:
+    def show_report(
+        self,
+        report: ConnectionReport,
+        steps: Sequence[ConnectionStep],
+        actions: Sequence[tuple[str, Action]],
+        advice: str = "",
+    ) -> None:
         if report.problem and report.failed:
-            self._show_failure(report.failed, report.problem, actions)
+            self._show_failure(report.failed, report.problem, actions, advice)
         else:
             self.say(_("The connection works."), Tone.GOOD)
         icon, tone = "circle-check", Tone.GOOD
-        for step, name in STEPS.items():
+        for step in (each for each in STEPS if each in steps or each is report.failed):
             if step is report.failed:
                 icon, tone = ("info", Tone.ACCENT) if _is_new(report.problem) else _FAILED
-            label = Label(name, Tone.MUTED if tone is Tone.MUTED else Tone.TEXT, scale=SMALL)
+            label = Label(STEPS[step], Tone.MUTED if tone is Tone.MUTED else Tone.TEXT, scale=SMALL)
             self._steps.addLayout(row(IconLabel(icon, tone, 14), label, STRETCH, spacing=4))
             if step is report.failed:
                 icon, tone = "ellipsis", Tone.MUTED
 
     def _show_failure(
-        self, step: ConnectionStep, problem: Problem, actions: Sequence[tuple[str, Action]]
+        self,
+        step: ConnectionStep,
+        problem: Problem,
+        actions: Sequence[tuple[str, Action]],
+        advice: str,
     ) -> None:
         if _is_new(problem):
-            self.say(describe(problem), Tone.ACCENT, actions)
+            self.say(_introduction(problem), Tone.ACCENT, actions)
             return
-        self.say(f"{failed_at(step)} {describe(problem)}", Tone.BAD, actions)
+        self.say(f"{failed_at(step)} {describe(problem)} {advice}".strip(), Tone.BAD, actions)
         if problem.detail:
             details = link_button(_("Details"), partial(show_problem, self, problem))
             self._buttons.insertWidget(0, details)
 
 
+_NEW = (Reason.HOST_KEY_UNKNOWN, Reason.CERTIFICATE_UNKNOWN)
 _FAILED = ("circle-x", Tone.BAD)
 
 
 def _is_new(problem: Problem | None) -> bool:
     """An unknown fingerprint is normal for a new server, so it is not shown as a failure."""
-    return problem is not None and problem.reason is Reason.HOST_KEY_UNKNOWN
+    return problem is not None and problem.reason in _NEW
+
+
+def _introduction(problem: Problem) -> str:
+    if problem.reason is not Reason.CERTIFICATE_UNKNOWN or not problem.subject:
+        return describe(problem)
+    return _(
+        "No authority vouches for this server’s certificate, as is usual for a NAS. Trust it only "
+        "if the server’s own settings show this fingerprint:\n{fingerprint}"
+    ).format(fingerprint=formats.text(problem.subject))

@@ -1,0 +1,88 @@
+"""The recovery sheet's commands, for bash. None holds a secret, or takes one as an argument."""
+
+import os
+import shlex
+
+from app.domain.cloud_addresses import region_of
+from app.domain.destination import Destination
+from app.domain.location import Cloud, CloudKind, Server
+from app.domain.plan import Plan, Role
+
+_CHARACTERS_A_PIECE = 60
+_DOWNLOAD = "backups"
+_HOST_KEYS = "host-keys"
+_SECRET_OPTIONS = {CloudKind.S3: "SECRET_ACCESS_KEY", CloudKind.B2: "KEY"}
+
+
+def restoring(plan: Plan, destination: Destination) -> list[str]:
+    """For a cloud, they follow those of `downloading`."""
+    location = destination.location
+    ours = "" if plan.role is Role.FOREIGN else f" -a '{plan.id}-*'"
+    place = f'"$PWD/{_DOWNLOAD}"' if isinstance(location, Cloud) else _quoted(location.address)
+    settings = [f"export BORG_REPO={place}"]
+    if isinstance(location, Server) and location.remote_borg:
+        settings.append(f"export BORG_REMOTE_PATH={_quoted(os.fsencode(location.remote_borg))}")
+    return [
+        *settings,
+        f"newest=$(borg list --short --last 1{ours})",
+        'mkdir restored && cd restored && borg extract --sparse "::$newest"',
+    ]
+
+
+def downloading(cloud: Cloud) -> list[str]:
+    if cloud.kind is CloudKind.RCLONE:
+        return [_copy(cloud.host, cloud)]
+    export, lines = f"export RCLONE_{cloud.kind.upper()}_", []
+    if cloud.kind is CloudKind.SFTP:
+        scan = f"ssh-keyscan -p {cloud.port or 22} {_quoted(cloud.host.encode())} > {_HOST_KEYS}"
+        lines += [scan, f"ssh-keygen -lf {_HOST_KEYS}"]
+    for name, value in _options(cloud).items():
+        if value:
+            lines.append(f"{export}{name}={_quoted(os.fsencode(value))}")
+    if cloud.needs_secret:
+        lines.append(f"IFS= read -rsp '{'Key' if cloud.has_buckets else 'Password'}: ' secret")
+        if cloud.has_buckets:
+            lines.append(f'{export}{_SECRET_OPTIONS[cloud.kind]}="$secret"')
+        else:
+            lines.append(f'{export}PASS=$(printf %s "$secret" | rclone obscure -)')
+    return [*lines, _copy(f":{cloud.kind}", cloud)]
+
+
+def _copy(remote: str, cloud: Cloud) -> str:
+    return f"rclone copy -P {_quoted(os.fsencode(f'{remote}:{cloud.path}'))} {_DOWNLOAD}"
+
+
+def _options(cloud: Cloud) -> dict[str, str]:
+    url = f"{'http' if cloud.plain_http else 'https'}://{cloud.server}"
+    host = {"HOST": cloud.server.removesuffix(f":{cloud.port}"), "PORT": str(cloud.port or "")}
+    match cloud.kind:
+        case CloudKind.WEBDAV:
+            return {"URL": url, "USER": cloud.user}
+        case CloudKind.S3:
+            return {
+                "PROVIDER": "AWS" if cloud.host.endswith(".amazonaws.com") else "Other",
+                "ENDPOINT": url,
+                "REGION": region_of(cloud),
+                "ACCESS_KEY_ID": cloud.user,
+            }
+        case CloudKind.B2:
+            return {"ACCOUNT": cloud.user}
+        case CloudKind.SFTP:
+            key = os.fsdecode(cloud.key_file or b"")
+            return {**host, "USER": cloud.user, "KEY_FILE": key, "KNOWN_HOSTS_FILE": _HOST_KEYS}
+    domain, _, user = cloud.user.rpartition("\\")
+    return {**host, "USER": user, "DOMAIN": domain}
+
+
+def _quoted(raw: bytes) -> str:
+    """Quotes for bash, in pieces that fit the page, and escapes what is ambiguous in print."""
+    pieces = (raw[at : at + _CHARACTERS_A_PIECE] for at in range(0, len(raw), _CHARACTERS_A_PIECE))
+    return "\\\n".join(map(_piece, pieces))
+
+
+def _piece(raw: bytes) -> str:
+    text = raw.decode("latin-1")
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return shlex.quote(text)
+    plain = (c if "!" <= c <= "~" and c not in "\\'" else f"\\x{ord(c):02x}" for c in text)
+    return f"$'{''.join(plain)}'"
