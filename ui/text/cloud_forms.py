@@ -64,7 +64,10 @@ FORMS = {
     ),
     Form.SFTP: FormText(
         _("SFTP"),
-        _("The server needs no Borg. A folder is in your home there, unless it begins with “/”."),
+        _(
+            "For a server or NAS without Borg. The folder is inside your home folder there, "
+            "unless it begins with a slash."
+        ),
         {Field.ADDRESS: Row(_("Server"), "nas.local:22"), Field.FOLDER: _FOLDER, **_LOGIN},
     ),
     Form.SMB: FormText(

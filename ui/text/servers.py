@@ -75,6 +75,7 @@ STEPS = {
     ConnectionStep.OPEN: _("Open the folder"),
     ConnectionStep.WRITE: _("Write a file"),
 }
+_BYTES_A_LINE = 16
 _MAY_NOT_IDENTIFY = (CloudKind.SMB, CloudKind.RCLONE)
 
 APPEND_ONLY = _("Append-only: the server keeps whatever this computer deletes")
@@ -94,6 +95,14 @@ def steps_for(location: Remote, for_writing: bool = False) -> list[ConnectionSte
         ConnectionStep.WRITE: not for_writing,
     }
     return [step for step in STEPS if not lacks.get(step)]
+
+
+def breakable(fingerprint: str) -> str:
+    """A certificate's is too long for a line, and gets a space in its middle."""
+    parts = fingerprint.split(":")
+    is_long = len(parts) > _BYTES_A_LINE + 1
+    first, rest = parts[: _BYTES_A_LINE + 1], parts[_BYTES_A_LINE + 1 :]
+    return f"{':'.join(first)}: {':'.join(rest)}" if is_long else fingerprint
 
 
 def failed_at(step: ConnectionStep) -> str:

@@ -39,7 +39,7 @@ class CloudForm(ConnectionForm[Cloud]):
         self.expects_login = bool(known)
         self._query_rclone = bridge.latest(self)
         self.fields = CloudFields(known)
-        self.options = CloudOptions(known, has_limits=goal is not Goal.RESTORE)
+        self.options = CloudOptions(known, goal is not Goal.RESTORE, self.fields.label_width)
         self._rclone, self._unencrypted = Banner(), Banner()
         parts = (self._rclone, self.fields, self._unencrypted, self.options, self.report)
         self.setLayout(column(*parts, spacing=GAP))

@@ -37,12 +37,12 @@ class CloudFields(QWidget):
         self._kind = choice_field(_("Storage"), [text.name for text in FORMS.values()])
         self._kind.setCurrentIndex(list(FORMS).index(self.form))
         self._help = hint()
+        self._help.setContentsMargins(0, 0, 0, 6)
         self._secret = PasswordField("")
         self.edits = {
             field: QLineEdit() for field in (Field.ADDRESS, Field.TOP, Field.FOLDER, Field.USER)
         } | {Field.SECRET: self._secret.edit}
         self._remote = choice_field(_("Remote"), [])
-        self._remote.setPlaceholderText(_("None is set up yet"))
         self._key_name = ElidedLabel(tone=Tone.MUTED)
         self._no_key = icon_button("x", _("Use a password"), partial(self._use_key, None))
         self._lay_out()
@@ -57,6 +57,12 @@ class CloudFields(QWidget):
     @property
     def entries(self) -> dict[Field, str]:
         return {field: self.edits[field].text() for field in FORMS[self.form].rows}
+
+    @property
+    def label_width(self) -> int:
+        """That of the longest, so that the fields stay in place when the kind changes."""
+        names = (each.label for text in FORMS.values() for each in text.rows.values())
+        return max(map(self.fontMetrics().horizontalAdvance, names))
 
     def lacking(self) -> Field | None:
         """The first empty field that is needed. The secret may be a stored one."""
@@ -80,6 +86,7 @@ class CloudFields(QWidget):
         if chosen:
             names.setdefault(chosen, chosen)
         self._remote.clear()
+        self._remote.setPlaceholderText(_("None is set up yet"))
         for name, text in names.items():
             self._remote.addItem(formats.text(text), name)
         self._remote.setCurrentIndex(max(self._remote.findData(chosen), 0))
@@ -107,9 +114,7 @@ class CloudFields(QWidget):
             grid.addWidget(widget, line, 1)
             if widget is self._kind:
                 grid.addWidget(self._help, line + 1, 1)
-        # As wide as the longest, so that the fields stay in place when the kind changes.
-        names = (each.label for text in FORMS.values() for each in text.rows.values())
-        grid.setColumnMinimumWidth(0, max(map(self.fontMetrics().horizontalAdvance, names)))
+        grid.setColumnMinimumWidth(0, self.label_width)
         self._kind.setMinimumWidth(1)
         self._remote.setMinimumWidth(1)
         tab_as_laid_out(grid)

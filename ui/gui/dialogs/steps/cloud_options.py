@@ -9,7 +9,7 @@ from ui.gui.dialogs.steps.connection import UploadLimit
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.fields import number_field, text_field
 from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import STRETCH, column, panel, row
+from ui.gui.widgets.layout import GAP, STRETCH, Part, column, panel, row
 from ui.text.translate import _
 
 _GB = 10**9
@@ -18,7 +18,7 @@ _GB = 10**9
 class CloudOptions(QWidget):
     changed = Signal()
 
-    def __init__(self, known: Cloud | None, has_limits: bool) -> None:
+    def __init__(self, known: Cloud | None, has_limits: bool, label_width: int) -> None:
         super().__init__()
         self._has_limits = has_limits
         self._is_budget_chosen = known is not None
@@ -35,13 +35,14 @@ class CloudOptions(QWidget):
         self._budget.setEnabled(self._has_budget.isChecked())
         self._first_budget = self._budget.value()
         why = _("Checks read the backups to find damage. Some providers charge for downloads.")
-        limits = panel(
-            column(
-                row(Label(_("Upload limit")), self.limit.field, STRETCH),
-                column(row(self._has_budget, self._budget, STRETCH), hint(why), spacing=2),
-            )
-        )
-        self._region_row = panel(row(Label(_("Region")), self.region))
+
+        def labelled(name: str, *parts: Part) -> QWidget:
+            (label := Label(name)).setMinimumWidth(label_width)
+            return panel(row(label, *parts, spacing=GAP))
+
+        budget_row = column(row(self._has_budget, self._budget, STRETCH), hint(why), spacing=4)
+        limits = panel(column(labelled(_("Upload limit"), self.limit.field, STRETCH), budget_row))
+        self._region_row = labelled(_("Region"), self.region)
         self._fields = panel(column(self._region_row, limits))
         self._reveal = link_button(_("Advanced"), self.unfold)
         self.setLayout(column(row(self._reveal, STRETCH), self._fields, spacing=0))

@@ -19,7 +19,7 @@ from ui.gui.widgets.fields import number_field
 from ui.gui.widgets.layout import STRETCH, add_to
 from ui.text import formats
 from ui.text.problems import describe
-from ui.text.servers import steps_for
+from ui.text.servers import breakable, steps_for
 from ui.text.translate import _
 
 R = TypeVar("R", bound=Remote)
@@ -114,7 +114,10 @@ class ConnectionForm(QWidget, Generic[R]):
         text = _(
             "Go on only if your host has told you that the server’s {kind} fingerprint is now "
             "{fingerprint}. Otherwise your backups could go to a stranger."
-        ).format(kind="TLS" if key.kind == CERTIFICATE else key.kind, fingerprint=key.fingerprint)
+        ).format(
+            kind="TLS" if key.kind == CERTIFICATE else key.kind,
+            fingerprint=breakable(key.fingerprint),
+        )
         confirm(self, _("Trust the new fingerprint?"), text, _("Trust"), partial(self.test, key))
 
 

@@ -1,6 +1,7 @@
 """How far a connection got, and what to do about the step that failed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -12,11 +13,11 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import Action, button, link_button
 from ui.gui.widgets.dialog import show_problem
-from ui.gui.widgets.labels import SMALL, IconLabel, Label
-from ui.gui.widgets.layout import STRETCH, clear, column, row
+from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel
+from ui.gui.widgets.layout import STRETCH, add_to, clear, column, row
 from ui.text import formats
 from ui.text.problems import describe
-from ui.text.servers import STEPS, failed_at
+from ui.text.servers import STEPS, breakable, failed_at
 from ui.text.translate import _
 
 
@@ -47,15 +48,19 @@ class ConnectionPanel(QWidget):
         advice: str = "",
     ) -> None:
         if report.problem and report.failed:
-            self._show_failure(report.failed, report.problem, actions, advice)
+            problem = report.problem
+            if report.host_key:
+                problem = replace(problem, subject=breakable(problem.subject))
+            self._show_failure(report.failed, problem, actions, advice)
         else:
             self.say(_("The connection works."), Tone.GOOD)
         icon, tone = "circle-check", Tone.GOOD
         for step in (each for each in STEPS if each in steps or each is report.failed):
             if step is report.failed:
                 icon, tone = ("info", Tone.ACCENT) if _is_new(report.problem) else _FAILED
-            label = Label(STEPS[step], Tone.MUTED if tone is Tone.MUTED else Tone.TEXT, scale=SMALL)
-            self._steps.addLayout(row(IconLabel(icon, tone, 14), label, STRETCH, spacing=4))
+            ink = Tone.MUTED if tone is Tone.MUTED else Tone.TEXT
+            label = ElidedLabel(STEPS[step], ink, scale=SMALL)
+            add_to(self._steps, IconLabel(icon, tone, 14), label, STRETCH)
             if step is report.failed:
                 icon, tone = "ellipsis", Tone.MUTED
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from app.domain.destination import Destination, PasswordStorage
@@ -84,6 +84,9 @@ class Flow(QWidget):
     @property
     def _chosen(self) -> AddressStep:
         return next(step for step in reversed(self._visited) if isinstance(step, AddressStep))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._focus()
 
     def _go_on(self, step: Step) -> None:
         """Goes on from a step that is complete."""

@@ -54,7 +54,7 @@ class Wizard(Flow):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.what.measurer.measure(self.what.settings.selection)
-        self._focus()
+        super().showEvent(event)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.what.measurer.stop()
