@@ -55,7 +55,11 @@ def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime)
         Paragraph(Style.HEADING, _("Restoring with Haypile")),
         Paragraph(Style.TEXT, _("Start Haypile, and choose “I already have a backup”.")),
         Paragraph(Style.HEADING, _("Restoring with Borg alone")),
-        *(_download(location) if isinstance(location, Cloud) else ()),
+        *(
+            _download(location, sheet_commands.folder_for(destination))
+            if isinstance(location, Cloud)
+            else ()
+        ),
         Paragraph(Style.TEXT, _("With BorgBackup 1.2 or 1.4, this restores the newest backup:")),
         Paragraph(Style.CODE, "\n".join(sheet_commands.restoring(plan, destination))),
         Paragraph(Style.HEADING, _("The key")),
@@ -100,11 +104,14 @@ def _in_cloud(cloud: Cloud) -> str:
     return text.format(place=formats.name(cloud.address), kind=kind, user=user)
 
 
-def _download(cloud: Cloud) -> list[Paragraph]:
+def _download(cloud: Cloud, into: str) -> list[Paragraph]:
     text = _("First download the backups with rclone, in bash. You need room for all of them.")
     if cloud.kind is CloudKind.SFTP:
         text += " " + _("Go on after the second line only if it shows the server’s fingerprint.")
     elif cloud.kind in (CloudKind.WEBDAV, CloudKind.S3) and not cloud.plain_http:
-        text += " " + _("For a self-signed certificate, add “--ca-cert FILE” to the last line.")
-    commands = "\n".join(sheet_commands.downloading(cloud))
+        text += " " + _(
+            "If its certificate is self-signed, save it as FILE and add "
+            "“--ca-cert FILE” to the last line."
+        )
+    commands = "\n".join(sheet_commands.downloading(cloud, into))
     return [Paragraph(Style.TEXT, text), Paragraph(Style.CODE, commands)]

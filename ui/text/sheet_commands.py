@@ -9,8 +9,7 @@ from app.domain.location import Cloud, CloudKind, Server
 from app.domain.plan import Plan, Role
 
 _CHARACTERS_A_PIECE = 60
-_DOWNLOAD = "backups"
-_HOST_KEYS = "host-keys"
+_HOST_KEYS = "download-host-keys"
 _SECRET_OPTIONS = {CloudKind.S3: "SECRET_ACCESS_KEY", CloudKind.B2: "KEY"}
 
 
@@ -18,7 +17,8 @@ def restoring(plan: Plan, destination: Destination) -> list[str]:
     """For a cloud, they follow those of `downloading`."""
     location = destination.location
     ours = "" if plan.role is Role.FOREIGN else f" -a '{plan.id}-*'"
-    place = f'"$PWD/{_DOWNLOAD}"' if isinstance(location, Cloud) else _quoted(location.address)
+    is_downloaded = isinstance(location, Cloud)
+    place = f'"$PWD/{folder_for(destination)}"' if is_downloaded else _quoted(location.address)
     settings = [f"export BORG_REPO={place}"]
     if isinstance(location, Server) and location.remote_borg:
         settings.append(f"export BORG_REMOTE_PATH={_quoted(os.fsencode(location.remote_borg))}")
@@ -29,9 +29,14 @@ def restoring(plan: Plan, destination: Destination) -> list[str]:
     ]
 
 
-def downloading(cloud: Cloud) -> list[str]:
+def folder_for(destination: Destination) -> str:
+    """Named for the repository, or a download could overwrite the files of another one."""
+    return f"download-{destination.repository_id[:8]}"
+
+
+def downloading(cloud: Cloud, into: str) -> list[str]:
     if cloud.kind is CloudKind.RCLONE:
-        return [_copy(cloud.host, cloud)]
+        return [_copy(cloud.host, cloud, into)]
     export, lines = f"export RCLONE_{cloud.kind.upper()}_", []
     if cloud.kind is CloudKind.SFTP:
         scan = f"ssh-keyscan -p {cloud.port or 22} {_quoted(cloud.host.encode())} > {_HOST_KEYS}"
@@ -40,16 +45,16 @@ def downloading(cloud: Cloud) -> list[str]:
         if value:
             lines.append(f"{export}{name}={_quoted(os.fsencode(value))}")
     if cloud.needs_secret:
-        lines.append(f"IFS= read -rsp '{'Key' if cloud.has_buckets else 'Password'}: ' secret")
+        lines.append("IFS= read -rsp 'Password or key of the storage: ' secret")
         if cloud.has_buckets:
             lines.append(f'{export}{_SECRET_OPTIONS[cloud.kind]}="$secret"')
         else:
             lines.append(f'{export}PASS=$(printf %s "$secret" | rclone obscure -)')
-    return [*lines, _copy(f":{cloud.kind}", cloud)]
+    return [*lines, _copy(f":{cloud.kind}", cloud, into)]
 
 
-def _copy(remote: str, cloud: Cloud) -> str:
-    return f"rclone copy -P {_quoted(os.fsencode(f'{remote}:{cloud.path}'))} {_DOWNLOAD}"
+def _copy(remote: str, cloud: Cloud, into: str) -> str:
+    return f"rclone copy -P {_quoted(os.fsencode(f'{remote}:{cloud.path}'))} {into}"
 
 
 def _options(cloud: Cloud) -> dict[str, str]:

@@ -61,7 +61,7 @@ def test_from_a_remote_of_the_users_own(haypile, cloud, webdav, tmp_path):
 def test_the_variables_for_b2_and_for_a_key_file_are_rclones_own():
     b2 = Cloud(CloudKind.B2, "", "bucket/b", "id", secret="hunter2")
     sftp = replace(b2, kind=CloudKind.SFTP, host="nas", port=23, key_file=b"/key")
-    lines = sheet_commands.downloading(b2) + sheet_commands.downloading(sftp)
+    lines = sheet_commands.downloading(b2, "x") + sheet_commands.downloading(sftp, "x")
     names = {line.split()[1].partition("=")[0] for line in lines if line.startswith("export")}
     flags = {"--" + name.removeprefix("RCLONE_").lower().replace("_", "-") for name in names}
     assert {"--b2-account", "--b2-key", "--sftp-key-file"} <= flags

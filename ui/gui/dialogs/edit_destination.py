@@ -29,7 +29,9 @@ class EditDestinationFlow(Flow):
         """`reason` is the problem that the user has come to fix."""
         old = plan.at(repository_id)
         moved = link_button(_("These backups are now on a drive or in a folder"), self._ask_where)
-        super().__init__(bridge, export_key, moved if old.location.is_remote else None)
+        self._is_in_place = reason in (*LOGIN_REASONS, *IDENTITY_REASONS)
+        may_move = old.location.is_remote and not self._is_in_place
+        super().__init__(bridge, export_key, moved if may_move else None)
         self._plan_id = plan.id
         self._old = old
         if isinstance(old.location, Server):
@@ -47,6 +49,7 @@ class EditDestinationFlow(Flow):
         if reason:
             step.require_test()
         if reason in IDENTITY_REASONS:
+            step.heading = _("Is this your server?")
             step.form.test()
 
     def _ask_where(self) -> None:
@@ -54,6 +57,8 @@ class EditDestinationFlow(Flow):
 
     def _caption(self) -> str:
         text = _("Haypile knows the backups from {place} by themselves, wherever they are moved.")
+        if self._is_in_place:
+            text = _("For the backups at {place}")
         return text.format(place=formats.path(self._old.address))
 
     def _go_on(self, step: Step) -> None:

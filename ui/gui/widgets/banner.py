@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QWidget
 
 from ui.gui.theme import Tone, restyle
 from ui.gui.widgets.buttons import Action, button
 from ui.gui.widgets.labels import IconLabel, Label
-from ui.gui.widgets.layout import clear, column, row
+from ui.gui.widgets.layout import add_to, clear, column, row
 
+_MOST_DIGITS_WIDE = 70
 _ICONS = {Tone.ACCENT: "info", Tone.GOOD: "circle-check"}
 
 
@@ -23,8 +25,10 @@ class Banner(QFrame):
         self._icon = IconLabel("info")
         self.label = Label(wrap=True)
         self._buttons = row()
+        self._shown: list[QPushButton] = []
         self._actions: dict[str, Action] = {}
-        layout = row(self._icon, self.label, self._buttons, spacing=12, grow=self.label)
+        self._content = row(self.label, self._buttons, spacing=12, grow=self.label)
+        layout = row(self._icon, self._content, spacing=12, grow=self._content)
         layout.setContentsMargins(16, 10, 16, 10)
         self.setLayout(layout)
         self.hide()
@@ -40,9 +44,19 @@ class Banner(QFrame):
         # Buttons that stay keep the keyboard's focus.
         if list(before) != list(self._actions):
             clear(self._buttons)
-            for name in self._actions:
-                self._buttons.addWidget(button(name, partial(self._act, name)))
+            self._shown = [button(name, partial(self._act, name)) for name in self._actions]
+            add_to(self._buttons, *self._shown)
+        self._arrange()
         self.show()
+
+    def _arrange(self) -> None:
+        """The buttons go below an address that is too long to have them beside it."""
+        widths = (each.sizeHint().width() for each in self._shown)
+        needed = self.label.minimumSizeHint().width() + sum(widths)
+        is_below = needed > self.fontMetrics().horizontalAdvance("0") * _MOST_DIGITS_WIDE
+        direction = QBoxLayout.Direction
+        self._content.setDirection(direction.TopToBottom if is_below else direction.LeftToRight)
+        self._content.setAlignment(self._buttons, Qt.AlignmentFlag.AlignRight)
 
     def _act(self, name: str) -> None:
         self._actions[name]()

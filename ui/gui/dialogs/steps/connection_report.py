@@ -27,6 +27,7 @@ class ConnectionPanel(QWidget):
         self._steps = row(spacing=4)
         self._banner = Banner()
         self._banner.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._banner.label.setMinimumWidth(1)  # No address may push the buttons out of sight.
         self._buttons = row()
         self.setLayout(column(self._steps, self._banner, self._buttons))
         self.hide()
@@ -93,6 +94,7 @@ def _introduction(problem: Problem) -> str:
     if problem.reason is not Reason.CERTIFICATE_UNKNOWN or not problem.subject:
         return describe(problem)
     return _(
-        "No authority vouches for this server’s certificate, as is usual for a NAS. Trust it only "
-        "if the server’s own settings show this fingerprint:\n{fingerprint}"
+        "No authority vouches for this certificate. That is usual for a NAS, but not for a "
+        "provider. Trust it only if your server’s own settings show this fingerprint:\n"
+        "{fingerprint}"
     ).format(fingerprint=formats.text(problem.subject))
