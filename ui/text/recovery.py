@@ -16,7 +16,7 @@ _MAX_HOST_LENGTH = 64
 
 ONE_WRITER = _(
     "Only one computer backs up to a folder in the cloud. This one takes its place, and the "
-    "other computer’s backups there fail from then on. The backups that it made are kept."
+    "other computer’s backups there fail from then on. Taking over removes no backup."
 )
 
 
@@ -38,7 +38,7 @@ def found(newest: Backup, origin: Origin, home: bytes, now: datetime) -> Iterato
 def other_computer(
     origin: Origin, newest: Backup | None, now: datetime, at: Sequence[Destination] = ()
 ) -> str:
-    """`at` are the plan's destinations on this computer."""
+    """`at` are the destinations that the plan may get on this computer."""
     shared = _(
         "If that computer still runs the plan, both will back up, and neither removes the "
         "other’s backups."

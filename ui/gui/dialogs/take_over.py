@@ -36,9 +36,8 @@ class TakeOverDialog(Dialog):
         )
         super().__init__(parent, title, text, width=520)
         self._bridge, self._takeover, self._owner = bridge, takeover, parent.window()
-        other = recovery.other_computer(
-            takeover.origin, newest, bridge.service.now(), takeover.plan.destinations
-        )
+        places = (*takeover.plan.destinations, *takeover.origin.destinations)
+        other = recovery.other_computer(takeover.origin, newest, bridge.service.now(), places)
         self.body.addWidget(Label(other, wrap=True))
         warnings = Banners()
         self.body.addWidget(warnings)

@@ -1,7 +1,6 @@
 """The step that asks for cloud storage or a NAS, and tests the connection."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import Signal
 
@@ -140,10 +139,14 @@ class CloudForm(ConnectionForm[Cloud]):
     def _fixes(self, problem: Problem) -> Fixes:
         if problem.reason is not Reason.CLOUD_FOLDER_TAKEN:
             return []
-        fixes: Fixes = [(_("Choose another folder"), partial(self.fields.focus, Field.FOLDER))]
+        fixes: Fixes = [(_("Choose another folder"), self._ask_for_folder)]
         if self.way_into_taken_folder:
             fixes.append((self.way_into_taken_folder, self._test_without_writing))
         return fixes
+
+    def _ask_for_folder(self) -> None:
+        self._edited()
+        self.fields.focus(Field.FOLDER)
 
     def _test_without_writing(self) -> None:
         self.tests_writing = False

@@ -77,7 +77,8 @@ class CloudFields(QWidget):
         edit = self.edits[field if field in shown else shown[0]]
         self.setFocusProxy(edit if field else self._kind)
         self.setFocus()
-        edit.selectAll()
+        if edit is not self.edits[Field.ADDRESS]:
+            edit.selectAll()
 
     def show_remotes(self, remotes: Sequence[RcloneRemote]) -> None:
         """One that was chosen stays chosen, even if it has gone from the configuration."""
