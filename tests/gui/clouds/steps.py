@@ -10,9 +10,9 @@ def open_form(user, kind):
     user.choose("Storage", kind)
 
 
-def sign_in_to_webdav(user, server, folder="Backups", scheme="http://", secret=None):
+def sign_in_to_webdav(user, server, scheme="http://", secret=None, port=None):
     open_form(user, "WebDAV")
-    user.type("Address", f"{scheme}{HOST}:{server.port}/{folder}")
+    user.type("Address", f"{scheme}{HOST}:{port or server.port}/Backups")
     user.type("User name", server.user)
     user.type("Password", secret or server.secret, enter=True)
 

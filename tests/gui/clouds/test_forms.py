@@ -1,14 +1,11 @@
 """Each form, from what is typed to a connection that works or to the cause of its failure."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
-
 import pytest
 
 from app.domain.location import DEFAULT_CHECK_BUDGET
 from tests.gui.clouds.steps import open_form, sign_in_to_webdav, text_in
 from tests.support.clouds import S3, Samba, Sftp, WebDav, make_certificate
+from tests.support.http_proxy import HttpProxy
 from tests.support.privileges import needs_root
 from tests.support.sshd import HOST, free_port
 
@@ -73,30 +70,16 @@ def test_a_missing_bucket_is_named(user, tmp_path):
         user.read(WHAT)
 
 
-class FullWebDav(BaseHTTPRequestHandler):
-    def answer(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b'<multistatus xmlns="DAV:"/>' if self.command == "PROPFIND" else b""
-        self.send_response({"PROPFIND": 207, "PUT": 507}.get(self.command, 201))
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+def test_a_server_that_is_down_or_full_says_so(user, webdav):
+    def refuse_uploads(exchange):
+        exchange.answer(507) if exchange.request.method == "PUT" else exchange.pass_on()
 
-    do_PROPFIND = do_MKCOL = do_PUT = do_DELETE = answer
-
-
-def test_a_server_that_is_down_or_full_says_so(user):
-    account = SimpleNamespace(port=free_port(), user="me", secret="secret")
     user.launch()
-    sign_in_to_webdav(user, account)
+    sign_in_to_webdav(user, webdav, port=free_port())
     user.read("The step “Reach the server” failed.")
-    with ThreadingHTTPServer((HOST, account.port), FullWebDav) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            user.click("Connect")
-            user.read("The step “Write a file” failed. There is not enough space")
-        finally:
-            server.shutdown()
+    with HttpProxy(webdav.port, decide=refuse_uploads) as proxy:
+        user.type("Address", f"http://{HOST}:{proxy.port}/Backups", enter=True)
+        user.read("The step “Write a file” failed. There is not enough space")
 
 
 def test_a_certificate_is_confirmed_and_another_one_is_a_warning(user, tmp_path):

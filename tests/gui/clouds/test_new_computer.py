@@ -14,7 +14,7 @@ from app.domain.plan import Role, Selection, Settings
 from app.service import Service
 from tests.gui.clouds.steps import sign_in_to_webdav, text_in
 from tests.gui.user import User
-from tests.support import PASSWORD
+from tests.support import PASSWORD, stock
 from tests.support.home import isolated_service
 from tests.support.sshd import HOST
 from tests.support.trees import snapshot
@@ -160,6 +160,21 @@ def test_set_up_offers_to_restore_from_another_computers_folder(lost, user, webd
     user.click("Open backup")
     user.click("Keep in a file")
     user.read("Restore everything…")
+
+
+def test_an_exported_key_brings_back_a_cloud_that_lost_its_config(lost, user, webdav, tmp_path):
+    stock.borg(webdav.root / "Backups", "key", "export", "::", key := str(tmp_path / "key"))
+    for config in webdav.root.glob("Backups/*config"):
+        config.unlink()
+    user.launch()
+    user.click("I already have a backup")
+    sign_in_to_webdav(user, webdav)
+    user.click("Choose the key file…")
+    user.pick(key)
+    user.type("Password", PASSWORD)
+    user.click("Import")
+    user.click("Keep in a file")
+    user.read("The newest backup was made")
 
 
 @contextlib.contextmanager

@@ -28,7 +28,7 @@ class EditDestinationFlow(Flow):
     ) -> None:
         """`reason` is the problem that the user has come to fix."""
         old = plan.at(repository_id)
-        moved = link_button(_("These backups are now on a drive or in a folder"), self._ask_where)
+        moved = link_button(_("They are somewhere else now"), self._ask_where)
         self._is_in_place = reason in (*LOGIN_REASONS, *IDENTITY_REASONS)
         may_move = old.location.is_remote and not self._is_in_place
         super().__init__(bridge, export_key, moved if may_move else None)

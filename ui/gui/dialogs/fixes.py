@@ -94,8 +94,8 @@ def _cloud_fixes(
         work = partial(bridge.service.clouds.take_over, repository_id)
         bridge.save(parent, work, lambda _none: retry())
 
-    if reason in (*LOGIN_REASONS, *IDENTITY_REASONS) and cloud.kind is CloudKind.RCLONE:
-        return [again]  # Only rclone's own configuration can sign in, or trust a server.
+    if reason in LOGIN_REASONS and cloud.kind is CloudKind.RCLONE:
+        return [again]  # Only rclone's own configuration can sign in.
     if reason in LOGIN_REASONS:
         return [*([] if reason is Reason.LOGIN_NEEDED else [again]), (_("Sign in…"), edit)]
     if reason in IDENTITY_REASONS:

@@ -9,7 +9,7 @@ from app.domain.cloud_forms import Field, Form, cloud_from
 from app.domain.connection import ConnectionReport, ConnectionStep, HostKey, RcloneRemote
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.keys import KEYRING_REASONS
-from app.domain.location import Cloud, CloudKind
+from app.domain.location import Cloud, CloudKind, Inspection
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.steps.cloud_fields import CloudFields
 from ui.gui.dialogs.steps.cloud_options import CloudOptions
@@ -68,8 +68,13 @@ class CloudForm(ConnectionForm[Cloud]):
         if trusting:
             self._clouds.trust(location, trusting)
         report = self._clouds.test(location, self.tests_writing)
-        if report.problem and report.problem.reason in _BEFORE_CONNECTING:
-            raise HaypileError.of(report.problem)
+        if problem := report.problem:
+            if problem.reason in _BEFORE_CONNECTING:
+                raise HaypileError.of(problem)
+            is_unknown = self._goal is Goal.RESTORE and not self._known
+            if problem.reason is Reason.CONFIG_DAMAGED and is_unknown:
+                # Opening the backups rebuilds it, from an exported key if need be.
+                return ConnectionReport(Inspection(self._clouds.signed_in(location)))
         if self._goal.finds_backups and report.inspection and not report.inspection.repository_id:
             problem = Problem(Reason.NOT_A_REPOSITORY, location.address)
             return ConnectionReport(None, ConnectionStep.OPEN, problem)

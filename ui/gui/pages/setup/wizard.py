@@ -145,7 +145,7 @@ class Wizard(Flow):
 
     def _not_connected(self, password: str | None, problem: Problem) -> None:
         address = self._chosen.address
-        if problem.reason is Reason.KEY_MISSING and address:
+        if problem.reason in (Reason.KEY_MISSING, Reason.CONFIG_DAMAGED) and address:
             from ui.gui.dialogs.key_import import connect_with_key
 
             connect_with_key(self, self._bridge, address, self._connected)
