@@ -173,7 +173,7 @@ class Cloud(_Location):
         if self.kind is CloudKind.RCLONE:
             return f"rclone:{self.host}:{self.path}"
         path = self.path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-        user = f"{quote(self.user, safe='')}@" if self.user and not self.has_buckets else ""
+        user = f"{quote(self.user, safe='@')}@" if self.user and not self.has_buckets else ""
         match self.kind:
             case CloudKind.WEBDAV:
                 return f"{'http' if self.plain_http else 'https'}://{user}{self.server}/{path}"

@@ -21,13 +21,13 @@ class SecretStore:
         self._in_memory: dict[str, str] = {}
 
     def keep(self, name: str, secret: str, storage: PasswordStorage) -> None:
-        """Where a password is not stored at all, the secret still goes to a keyring that exists."""
+        """Where a password is not stored at all, the secret still goes to a working keyring."""
         try:
             where = PasswordStorage.KEYRING if storage is PasswordStorage.NOWHERE else storage
             self._passwords.keep(name, secret, where)
             self._in_memory.pop(name, None)
         except HaypileError as error:
-            if not (storage is PasswordStorage.NOWHERE and error.reason is Reason.KEYRING_ABSENT):
+            if not (storage is PasswordStorage.NOWHERE and error.reason in KEYRING_REASONS):
                 raise
             self._in_memory[name] = secret
 

@@ -76,6 +76,6 @@ def _print(cli: CliContext, plan: Plan, backups: list[Backup]) -> None:
         _("It only restores. To back up from here too: haypile set {plan} --activate").format(
             plan=name
         ),
-        recovery.other_computer(origin, backups[-1], now),
+        recovery.other_computer(origin, backups[-1], now, plan.destinations),
     ):
         console.message("  " + line)

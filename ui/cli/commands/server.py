@@ -1,7 +1,6 @@
 import click
 
 from app.domain.addresses import parse_address, parse_server
-from app.domain.connection import ConnectionStep
 from app.domain.errors import HaypileError
 from app.domain.location import Cloud, Remote
 from ui.cli import console
@@ -9,7 +8,7 @@ from ui.cli.connections import connection_report
 from ui.cli.context import CliContext
 from ui.cli.server_options import ServerOptions, server_options
 from ui.text import formats
-from ui.text.servers import APPEND_ONLY_MEANS, STEPS
+from ui.text.servers import APPEND_ONLY_MEANS, STEPS, steps_for
 from ui.text.translate import _
 
 
@@ -40,10 +39,8 @@ def _test(cli: CliContext, address: str, server: ServerOptions) -> None:
     (chosen,) = server.signed_in(cli, [_remote(cli, address)])
     assert isinstance(chosen, Remote)
     _chosen, report = connection_report(cli, chosen, server.fingerprint)
-    unused = ConnectionStep.START_BORG if isinstance(chosen, Cloud) else ConnectionStep.WRITE
-    for step, name in STEPS.items():
-        if step is unused:
-            continue
+    for step in steps_for(chosen, for_writing=True):
+        name = STEPS[step]
         if step is report.failed and report.problem:
             console.result(_("{step}: failed").format(step=name))
             console.flush()

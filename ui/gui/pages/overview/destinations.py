@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.destination import Destination
 from app.domain.errors import Problem
+from app.domain.location import Cloud, DriveFolder, Folder, Server
 from app.domain.plan import Plan, Role
 from app.domain.status import DestinationStatus, PlanStatus
 from ui.gui.bridge import Bridge
@@ -63,6 +64,7 @@ class DestinationsCard(Card):
         check_now(self, self._bridge, self._status.plan, None)
 
 
+_ICONS = {Folder: "folder", DriveFolder: "usb", Server: "server", Cloud: "cloud"}
 _ICON_SIDE = 22
 _SPACING = 12
 # Ejecting switches a drive off, after which nothing tells when it is unplugged.
@@ -103,7 +105,7 @@ class DestinationRow(QWidget):
         drive = destination.drive
         self._plan_id, self._repository_id = plan.id, destination.repository_id
         self._drive_uuid = drive.uuid if drive else ""
-        icon = "server" if destination.location.is_remote else "usb" if drive else "folder"
+        icon = _ICONS[type(destination.location)]
         self._icon.set_icon(icon, Tone.TEXT if status.present else Tone.FAINT)
         name = _title(destination, plan)
         self._name.setText(name)
