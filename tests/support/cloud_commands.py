@@ -8,5 +8,5 @@ VARIABLE = "HAYPILE_LOGIN_SECRET"
 
 
 def url_of(server, path="Backups", scheme="http", host=HOST, port=None):
-    user = quote(server.user, safe="")
+    user = quote(server.user, safe="@")
     return f"{scheme}://{user}@{host}:{port or server.port}/{server.top}{path}"

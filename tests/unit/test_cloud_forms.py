@@ -42,7 +42,7 @@ def typed(form, address="", **others):
         (
             Form.WEBDAV,
             "<https://a%40b@wölkchen.example/x>",
-            "https://a%40b@xn--wlkchen-90a.example/x",
+            "https://a@b@xn--wlkchen-90a.example/x",
         ),
         (Form.WEBDAV, "fd00::1", "https://[fd00::1]/"),
         (Form.S3, "s3.example/bucket/a/b", "s3://s3.example/bucket/a/b"),

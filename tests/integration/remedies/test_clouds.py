@@ -92,7 +92,7 @@ def test_rclone_is_installed_and_given_its_remote(scenario, webdav, uninstalled,
     scenario.compare(into / scenario.source.relative_to("/"))
 
 
-@follows(Reason.CERTIFICATE_INVALID, Reason.CERTIFICATE_UNKNOWN)
+@follows(Reason.CERTIFICATE_INVALID, Reason.CERTIFICATE_UNKNOWN, Reason.HOST_KEY_CHANGED)
 def test_a_certificate_is_confirmed_under_its_name_and_when_renewed(scenario, secret, tmp_path):
     def renewed():
         """Returns the fingerprint as openssl prints it."""
@@ -115,7 +115,7 @@ def test_a_certificate_is_confirmed_under_its_name_and_when_renewed(scenario, se
         server.start()
         scenario.meet(Reason.CERTIFICATE_UNKNOWN, "backup", PLAN)
         testing = ("server", "test", re.sub("//.*@", "//", address), "--fingerprint")
-        scenario.meet(Reason.CERTIFICATE_UNKNOWN, *testing, first)
+        scenario.meet(Reason.HOST_KEY_CHANGED, *testing, first)
         scenario.run(*testing, second.partition("=")[2].replace(":", " ").lower())
         scenario.back_up_and_compare()
 
@@ -210,3 +210,4 @@ def test_limits_on_uploads_and_on_checks_are_raised(scenario, proxy):
     scenario.run("verify", PLAN, "--full")
     scenario.run("set", PLAN, "--check-budget=1GB")
     scenario.run("verify", PLAN)
+    scenario.restore_and_compare()
