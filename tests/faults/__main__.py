@@ -1,4 +1,4 @@
-"""Runs faults, as root: python -m tests.faults --seeds 0-1014 --log FILE."""
+"""Runs faults, as root: python -m tests.faults --seeds 0-1514 --log FILE."""
 
 import argparse
 import functools
@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 _INSIDE = "HAYPILE_FAULTS_IN"
+_FIRST_CLOUD_SEED = 1015
 
 
 def _options():
@@ -34,6 +35,7 @@ def _read(log):
 
 def _chosen(options):
     from tests.faults.cases import cases
+    from tests.faults.cloud.cases import cloud_cases
 
     for case in options.cases:
         operation, fault, seed = case.split(":")
@@ -41,13 +43,16 @@ def _chosen(options):
     if options.seeds:
         first, last = map(int, options.seeds.split("-"))
         passed = {seed for seed, facts in _read(options.log).items() if not facts["finding"]}
+        every = cases()[:_FIRST_CLOUD_SEED] + cloud_cases()
         for seed in sorted(set(range(first, last + 1)) - passed):
-            yield seed, *cases()[seed % len(cases())]
+            yield seed, *every[seed % len(every)]
 
 
 def _run(options, root):
     from tests.faults import processes
     from tests.faults.cases import ON_SERVER
+    from tests.faults.cloud.computers import SERVERS, Computers
+    from tests.faults.cloud.trial import CloudTrial
     from tests.faults.computer import Computer
     from tests.faults.trial import Trial
 
@@ -60,9 +65,14 @@ def _run(options, root):
     def computer_for(has_server):
         return Computer(root / ("with-server" if has_server else "with-drive"), has_server)
 
+    computers_with = functools.cache(lambda kind: Computers(root / kind, kind))
+
     for case in _chosen(options):
-        computer = computer_for(case[1].startswith(ON_SERVER))
-        trial, finding, start = Trial(computer, *case), None, time.monotonic()
+        if (kind := case[1].partition("-")[0]) in SERVERS:
+            trial = CloudTrial(computer := computers_with(kind), *case)
+        else:
+            trial = Trial(computer := computer_for(case[1].startswith(ON_SERVER)), *case)
+        finding, start = None, time.monotonic()
         try:
             trial.run()
         except Exception as error:

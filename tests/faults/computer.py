@@ -25,6 +25,23 @@ PRIVATE = "private-matters"
 _BACKUPS = 4
 
 
+def isolate(home, run, temporary):
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "BORG_", "LC_")) or name.endswith("DISPLAY"):
+            del os.environ[name]
+    os.environ.update(
+        HOME=str(home),
+        XDG_RUNTIME_DIR=str(run),
+        TMPDIR=str(temporary),
+        LANG="C.UTF-8",
+        LANGUAGE="en",
+        QT_QPA_PLATFORM="offscreen",
+        DBUS_SESSION_BUS_ADDRESS=f"unix:path={run}/no-bus",
+        DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={run}/no-bus",
+    )
+    tempfile.tempdir = None
+
+
 class Computer:
     def __init__(self, root, has_server=False):
         """With a server, the drive is the server's."""
@@ -89,20 +106,7 @@ class Computer:
         return [text[-3000:] for path in files if (text := path.read_text(errors="replace"))]
 
     def _isolate(self):
-        for name in list(os.environ):
-            if name.startswith(("XDG_", "BORG_", "LC_")) or name.endswith("DISPLAY"):
-                del os.environ[name]
-        os.environ.update(
-            HOME=str(self.home),
-            XDG_RUNTIME_DIR=str(self.root / "run"),
-            TMPDIR=str(self.temporary),
-            LANG="C.UTF-8",
-            LANGUAGE="en",
-            QT_QPA_PLATFORM="offscreen",
-            DBUS_SESSION_BUS_ADDRESS=f"unix:path={self.root}/no-bus",
-            DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={self.root}/no-bus",
-        )
-        tempfile.tempdir = None
+        isolate(self.home, self.root / "run", self.temporary)
 
     def _make_backups(self):
         rng = random.Random(0)

@@ -123,7 +123,10 @@ class Counters:
     def look_at(self, repository):
         for segment in repository.glob("data/*/*"):
             with contextlib.suppress(FileNotFoundError):
-                self._payloads.update(_sound_payloads(segment.read_bytes()))
+                self.note(segment.read_bytes())
+
+    def note(self, segment):
+        self._payloads.update(sound_payloads(segment))
 
     def check(self):
         ranges = sorted(
@@ -135,7 +138,7 @@ class Counters:
             assert first + count <= following, f"the counter {following} was used twice"
 
 
-def _sound_payloads(data):
+def sound_payloads(data):
     at = _MAGIC_BYTES
     while at + _HEADER.size <= len(data):
         crc, size, tag = _HEADER.unpack_from(data, at)
@@ -181,8 +184,12 @@ def check_nothing_is_left(computer):
 
 
 def check_wording(computer):
-    for path in computer.outputs.iterdir():
+    check_output(computer.outputs, computer.home)
+
+
+def check_output(outputs, home):
+    for path in outputs.iterdir():
         text = path.read_text(errors="replace")
         for sign in ("Traceback", "went wrong inside", "report.unexpected"):
-            bug = computer.home / ".local/state/haypile/last-bug.txt"
+            bug = home / ".local/state/haypile/last-bug.txt"
             assert sign not in text, f"a bug: {bug.read_text() if bug.exists() else text}"

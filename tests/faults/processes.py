@@ -147,16 +147,19 @@ class Reaper:
 
     def reap(self):
         """Returns whether any process is left."""
+        return self._collect() and (not DAEMONS or bool(descendants()))
+
+    def _collect(self):
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 self.codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             return False
-        return not DAEMONS or bool(descendants())
+        return True
 
     def wait_for(self, condition, failure):
         def reap_and_ask():
-            self.reap()
+            self._collect()
             return condition()
 
         wait_for(reap_and_ask, failure, interval=0.004)
@@ -169,9 +172,12 @@ class Reaper:
         self.wait_for(lambda: not self.reap(), "a process is left behind")
 
     def end_all(self):
+        self.kill_all()
+        self.codes.clear()
+
+    def kill_all(self):
         def kill_the_rest():
             kill(*(process.pid for process in descendants()))
             return not self.reap()
 
         self.wait_for(kill_the_rest, "a process cannot be killed")
-        self.codes.clear()
