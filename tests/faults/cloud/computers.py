@@ -178,7 +178,8 @@ class Computers:
         now = lease._now
         lease._now = lambda: now() + 3600 * self.slept.exists()
         if self.slept.exists():
-            lease.EXPIRY -= timedelta(hours=1)
+            is_dead = lease.Lease._is_dead
+            lease.Lease._is_dead = lambda *how: is_dead(*how[:-1], how[-1] + timedelta(hours=1))
 
     def _make_templates(self):
         rng = random.Random(0)

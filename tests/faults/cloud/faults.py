@@ -12,6 +12,7 @@ from functools import partial
 import psutil
 
 from app.domain.errors import Reason
+from app.engine.repository.cloud import rclone, storage
 from tests.faults import processes
 from tests.faults.cloud.computers import SECOND
 from tests.faults.cloud.remote import FOLDER
@@ -66,6 +67,9 @@ class Fault:
 
     def afterwards(self, exchange):
         exchange.pass_on()
+
+    def before_start(self):
+        """Runs in the front end, before it can start an engine."""
 
     def strike(self):
         """Called once it is reached."""
@@ -137,6 +141,11 @@ class BadRequest(Fault):
 
     def applies_to(self, operation):
         return operation.writes or self.suits is not _is_upload
+
+    def before_start(self):
+        if self._lasts:  # rclone waits longer after each failure, and none of them can help.
+            rclone._SETTINGS["LOW_LEVEL_RETRIES"] = "1"
+            storage._PAUSES = storage._PAUSES_AT_FIRST
 
     def hit(self, exchange):
         self._first = exchange.request

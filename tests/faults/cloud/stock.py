@@ -45,7 +45,7 @@ class StockBorg:
             write(self._folder / "copy", files)
             os.environ["BORG_PASSPHRASE"] = password
             code, said = self._run("check", *options)
-            if "passphrase supplied" not in said:
+            if "is incorrect" not in said:
                 backups = _BACKUP.findall(self._run("list", "--short")[1])
                 return Verdict(said if code else None, frozenset(backups), password)
         return Verdict("no password opens it", frozenset(), None)

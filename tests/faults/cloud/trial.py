@@ -74,7 +74,9 @@ class CloudTrial:
             fault.aim(kind, number)
         is_reached = stop_point.is_reached if stop_point else lambda: fault.is_reached
         front_end = computers.start(
-            operation.work, stop_point=stop_point, first=operation.before_start
+            operation.work,
+            stop_point=stop_point,
+            first=lambda: (operation.before_start(), fault.before_start()),
         )
         computers.reaper.wait_for(lambda: is_reached() or front_end.has_ended, "it hangs")
         if has_struck := is_reached():

@@ -1,7 +1,6 @@
 """A cloud repository as Borg's own code sees it. Borg keeps the index and the hints as ever."""
 
 import contextlib
-import random
 from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -11,6 +10,7 @@ from borg.repository import LoggedIO
 from borg.repository import Repository as BorgRepository
 
 from app.domain.errors import HaypileError, Reason
+from app.engine.repository.cloud import gaps
 from app.engine.repository.cloud.config_file import Config, write_config
 from app.engine.repository.cloud.entries import HEADER, stored_chunk, wanted_at
 from app.engine.repository.cloud.lease import Lease
@@ -23,8 +23,6 @@ from app.engine.repository.cloud.storage import ChangedFileError, Storage
 
 # An index is uploaded once replaying the segments after the last one would cost about as much.
 _REPLAYED_BYTES, _REPLAYED_SEGMENTS = 16 << 20, 48
-_GAP = (100, 600)
-"""How many numbers to skip where another writer's uploads may still arrive."""
 
 
 class CloudBorg(BorgRepository):  # type: ignore[misc]
@@ -46,7 +44,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         self.append_only = config.get("repository", "append_only", fallback="0") == "1"
         self.reader = RangeReader(storage, per_folder, dict(listing.segments), listing.index)
         self.io = SegmentLog(local.folder, limit, per_folder, storage, self.reader)
-        self.io.length_of = self._length_of
+        self.io.length_of, self.io.before_commit = self._length_of, self._clear_gap
         self.lease: Lease | None = None
         self.stored_sizes: dict[bytes, int] = {}
         """Of chunks that are about to be deleted."""
@@ -54,7 +52,8 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         """Whether what is read and written goes into the local copy. A check must see the real."""
         self.damaged: set[int] = set()
         self.is_index_due = False
-        self._index_files = listing.index_files
+        self._until_next_index = [*listing.index_files, *listing.starting_with(gaps.GAP)]
+        self._gap = range(0)
         self._expected: dict[bytes, Wanted] = {}
         self._loaded: Any = None
         self._is_unchanged = self._has_begun = False
@@ -79,6 +78,14 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
             loader.damaged,
             loader.is_unchanged,
         )
+        if self._follows_interruption():  # This computer's copy may be older than that run.
+            self.known.counter = None
+
+    def _follows_interruption(self) -> bool:
+        listing = self.listing
+        has_tail = any(segment > self.known.commit for segment in listing.segments)
+        is_told = bool(self.lease and self.lease.follows_crash) or listing.starting_with(gaps.GAP)
+        return bool(has_tail or is_told or listing.leftovers)
 
     @property
     def known(self) -> Known:
@@ -186,24 +193,38 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
             detail = f"segment {min(self.damaged)}"
             raise HaypileError(Reason.REPOSITORY_DAMAGED, self.storage.cloud.address, detail=detail)
         self._has_begun = True
-        is_clean = not (self.remove_uncommitted(self.listing) or self.lease.follows_crash)
+        if self._follows_interruption():
+            self.remove_uncommitted(self.listing)
         if self.config.needs_upload:
             write_config(self.storage, self.config, self.local)
         if strays := self.listing.segments.keys() - self.segments.keys():
             in_use = {position[0] for _, position in self.index.iteritems()}
             self.io.doomed |= {each for each in strays - in_use if each < known.commit}
-        self.io.segment = known.highest + 1
-        if known.commit >= 0 and not (is_clean and self._is_unchanged):
-            self.io.segment += random.randint(*_GAP)
-            self.is_index_due = True  # So that nothing in the gap is ever replayed.
+        self.io.segment = max(known.highest + 1, self._gap.stop)
+        self.is_index_due |= not self._is_unchanged
 
-    def remove_uncommitted(self, listing: Listing) -> bool:
-        """Returns whether there was anything. From the top, in case that is a commit after all."""
-        tail = [n for n in reversed(listing.segments) if n > self.known.commit]
-        for name in (*map(self.reader.name_of, tail), *listing.leftovers):
-            self.lease_held.require_recent()
+    def remove_uncommitted(self, listing: Listing) -> None:
+        """Leaves a gap in its place, so that none of its numbers is used again."""
+        self._gap = gaps.next_gap(listing, self.known.commit, self.known.highest)
+        self.is_index_due = True
+        for name in listing.leftovers:  # First, so that none of them can still become a segment.
             self.storage.delete(name)
-        return bool(tail or listing.leftovers)
+        try:
+            self.storage.write(name := gaps.name_of(self._gap), b"")
+        except HaypileError as error:
+            if error.reason is not Reason.DESTINATION_FULL:
+                raise
+            self._clear_gap()
+            self.storage.write(name, b"")
+        self._until_next_index.append(name)
+        self._clear_gap()
+
+    def _clear_gap(self) -> None:
+        """From the top, in case that is a commit which has only just arrived."""
+        if self.known.commit < self._gap.stop and self._gap:
+            for segment in reversed(self.storage.everything().segments):
+                if segment in self._gap:
+                    self.storage.delete(self.reader.name_of(segment))
 
     @property
     def lease_held(self) -> Lease:
@@ -233,7 +254,6 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
                     raise
                 return  # The commit stands without it, and the next one tries again.
         for segment in doomed:  # Ascending, so that no deletion goes before what it deletes.
-            self.lease_held.require_recent()
             self.storage.delete(self.reader.name_of(segment))
             self.io.doomed.remove(segment)
             self.reader.sizes.pop(segment, None)
@@ -252,7 +272,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         names = [f"{kind}.{known.commit}" for kind in ("integrity", "hints", "index")]
         lease.require_recent()
         lease.index = self.reader.index = known.commit
-        older, self._index_files = self._index_files, [*self._index_files, *names]
+        older, self._until_next_index = self._until_next_index, [*self._until_next_index, *names]
         for name in names:
             with (self.local.folder / name).open("rb") as file:
                 self.io.send(name, file)
@@ -262,7 +282,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
             lease.require_held()
         for name in sorted(older, key=lambda name: not name.startswith("index")):
             self.storage.delete(name)
-            self._index_files.remove(name)
+            self._until_next_index.remove(name)
 
     # The key and the encryption counter.
 
@@ -281,7 +301,6 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
 
     def commit_nonce_reservation(self, next_unreserved: int, start_nonce: object) -> None:
         self.prepare_txn()
-        self.lease_held.require_recent()
         self.storage.write("nonce", b"%016x" % next_unreserved, replaces=True, confirms=False)
         self.known.counter = next_unreserved
         saved = self.local.known()  # The rest of what is known may not be committed yet.

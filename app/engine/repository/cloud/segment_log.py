@@ -48,6 +48,7 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         """Compaction takes these for empty."""
         self.length_of: Callable[[int, bytes], int] = lambda segment, chunk_id: HEADER
         self.while_sending: Callable[[], None] = lambda: None
+        self.before_commit: Callable[[], None] = lambda: None
 
     @property
     def is_sending(self) -> bool:
@@ -125,8 +126,10 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         self.get_write_fd().write(self.COMMIT)
         self._await_uploads(lambda: False)
         self.lease.require_held()
+        self.before_commit()
         self.close_segment()
         self._await_uploads(lambda: False)
+        self.lease.require_recent()  # It is void if another computer took over while it was sent.
         self.known.commit = commit = int(self.segment) - 1
         return commit
 
@@ -165,7 +168,6 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         return spooled <= _SPOOL_BYTES and len(self._uploads) < _SPOOL_FILES
 
     def _upload(self, segment: int, file: IO[bytes]) -> None:
-        self.lease.require_recent()
         self._storage.upload(self._reader.name_of(segment), file.fileno())
 
     def _await_uploads(self, is_enough: Callable[[], bool]) -> None:

@@ -27,7 +27,7 @@ from app.engine.runtime.parent import ParentConnection
 from app.jobs.locks import fail_if_busy
 from app.jobs.tasks import RepoSpec, TryWriting
 
-_LEFT_BY_SET_UP = re.compile(r"README|haypile-(lease|trial|config).*|.*\.haypile-new")
+_LEFT_BY_SET_UP = re.compile(r"README|haypile-(lease|gap|trial|config).*|.*\.haypile-new")
 
 
 def find_folder(
@@ -76,9 +76,11 @@ def reserve(storage: Storage, computer: str) -> Config:
         config = config_file.read_config(storage, listing, None)
         if listing.segments or not (config or _is_free(listing)):
             raise HaypileError(Reason.DESTINATION_BUSY, storage.cloud.address)
-        if not config:
-            storage.write("README", REPOSITORY_README.encode(), replaces=True)
-            config_file.write_config(storage, config := config_file.new_config(SEGMENT_BYTES), None)
+        if not config:  # Only the copy: `config` itself is never uploaded without its key.
+            config = config_file.new_config(SEGMENT_BYTES)
+            storage.write(config_file.COPY, config.as_bytes(), replaces=True)
+        if "README" not in listing.files:  # Alone, it would look like a file of the user's.
+            storage.write("README", REPOSITORY_README.encode())
         return config
     finally:
         lease.release()

@@ -17,6 +17,7 @@ from borg.helpers import Error, IntegrityError, msgpack
 from borg.repository import TAG_COMMIT, FreeSpace, LoggedIO
 
 from app.domain.errors import HaypileError, Reason
+from app.engine.repository.cloud import gaps
 from app.engine.repository.cloud.entries import surviving
 from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.local_copy import Known, LocalCopy
@@ -80,7 +81,8 @@ class StateLoader:
         return False
 
     def _replay(self, known: Known, at_least: int) -> None:
-        later = [number for number in self._listing.segments if number > known.commit]
+        void = gaps.void_segments(self._listing)
+        later = [n for n in self._listing.segments if n > known.commit and n not in void]
         commits = (n for n in reversed(later) if n <= at_least or self._ends_in_commit(n))
         known.commit = max(next(commits, -1), at_least)
         for segment in later:

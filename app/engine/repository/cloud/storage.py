@@ -3,10 +3,11 @@
 import contextlib
 import os
 import posixpath
+import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -53,6 +54,11 @@ class Storage:
             self._remote = f"{remote},no_check_bucket{root}"
             self._unconfirmed = f"{remote},no_check_bucket,no_head{root}"
             self._for_deleting = f"{remote},no_check_bucket,no_head_object{root}"
+        self.before_change: Callable[[str], None] = lambda name: None
+        """Is given the file's name before each attempt to change it, and may raise."""
+        self.is_webdav, self.can_copy_over = kind == "webdav", kind in ("webdav", "s3")
+        self.overwrites = False
+        """For WebDAV, and only before the first request: see `_set_overwriting`."""
         self._has_answered = False
         self._folders: set[str] = set()
         self._making_folder = threading.Lock()
@@ -131,22 +137,32 @@ class Storage:
     ) -> None:
         """Nobody sees half of it. rclone compares its size, and its hash if the store has one."""
         size = os.fstat(descriptor).st_size
-        draft = name + UNFINISHED if size and self.features["Move"] else name
+        drafts: list[str] = []
+        remote = self._remote if confirms else self._unconfirmed
+        # From a file, which rclone can read again. This way it needs no name.
+        source = f":local,copy_links:/proc/{os.getpid()}/fd"
+        copy = partial(self._transfer, "copyfile", source, str(descriptor), remote)
+        # Looking first costs a request. Not looking can make two files of one name.
+        must_look = replaces and (self.features["DuplicateFiles"] or self.is_webdav)
 
-        def attempt(is_retry: bool) -> None:
-            # Looking first costs a request. Not looking can make two files of one name.
-            looks = is_retry or (replaces and self.features["DuplicateFiles"])
-            settings = {"NoCheckDest": not looks}
-            remote = self._remote if confirms else self._unconfirmed
+        def directly(is_retry: bool) -> None:
             self._make_folder(posixpath.dirname(name))
-            # From a file, which rclone can read again. This way it needs no name.
-            source = f":local,copy_links:/proc/{os.getpid()}/fd"
-            self._transfer("copyfile", source, str(descriptor), remote, draft, settings)
-            if draft != name:
-                self._transfer("movefile", remote, self._path(draft), remote, name, settings)
+            copy(name, {"NoCheckDest": not (is_retry or must_look)})
+
+        def by_renaming(_: bool) -> None:
+            present = self._remove_drafts(name, drafts)
+            if present and present.size == size and not replaces:
+                return  # Only the answer was lost. To write it again would first delete it.
+            self._make_folder(posixpath.dirname(name))
+            # Each attempt has a name of its own, or a broken one could arrive over a whole one.
+            drafts.append(draft := f"{name}.{secrets.token_hex(4)}{UNFINISHED}")
+            copy(draft, {"NoCheckDest": True, "LowLevelRetries": 1})
+            self.before_change(name)
+            settings = {"NoCheckDest": not (present or must_look)}
+            self._transfer("movefile", remote, self._path(draft), remote, name, settings)
 
         try:
-            self._retrying(attempt)
+            self._changing(name, by_renaming if size and self.features["Move"] else directly)
         except HaypileError as error:
             # SFTP and some WebDAV servers say only that it failed.
             is_vague = error.reason in (Reason.CLOUD_FAILING, Reason.CLOUD_BUSY)
@@ -164,15 +180,29 @@ class Storage:
         """Returns once it is certainly gone."""
 
         def attempt(is_retry: bool) -> None:
-            if is_retry:
-                listing = self.list(posixpath.dirname(name))
-                if not listing or name not in listing.files:
-                    return
+            if is_retry and name not in self._beside(name).files:
+                return
             self._client.call(
                 "operations/deletefile", fs=self._for_deleting, remote=self._path(name)
             )
 
-        self._retrying(attempt)
+        self._changing(name, attempt)
+
+    def copy_over(self, source: str, name: str, size: int) -> None:
+        """On the server, in one step. If it arrives twice or late, it brings nothing old back.
+
+        Raises ChangedFileError if `source` no longer has that size.
+        """
+        # If the two differed, rclone would delete the copy.
+        settings = {"NoCheckDest": True, "IgnoreSize": True, "IgnoreChecksum": True}
+
+        def attempt(is_retry: bool) -> None:
+            if is_retry and (found := self._confirmed_change(source, size)):
+                raise ChangedFileError(found)
+            remote = self._remote
+            self._transfer("copyfile", remote, self._path(source), remote, name, settings)
+
+        self._changing(name, attempt)
 
     def remove_if_empty(self) -> None:
         """Never a bucket or a share."""
@@ -192,6 +222,35 @@ class Storage:
             if folder not in self._folders and self.features["CanHaveEmptyDirectories"]:
                 self._call("mkdir", self._path(folder))
                 self._folders.add(folder)
+
+    def _remove_drafts(self, name: str, drafts: Sequence[str]) -> File | None:
+        """After a failed attempt. Returns the file, if it is there."""
+        files = self._beside(name).files if drafts else {}
+        for draft in files.keys() & drafts:
+            self.delete(draft)
+        return files.get(name)
+
+    def _beside(self, name: str) -> Listing:
+        """A listing that has the file if it exists. A folder that is not found proves nothing."""
+        listing = self.list(posixpath.dirname(name))
+        return self.everything() if listing is None else listing
+
+    def _changing(self, name: str, attempt: Callable[[bool], None]) -> None:
+        def if_allowed(is_retry: bool) -> None:
+            self.before_change(name)
+            attempt(is_retry)
+
+        try:
+            self._retrying(if_allowed)
+        except HaypileError:
+            self.before_change(name)  # It may know the real cause.
+            raise
+
+    def _set_overwriting(self) -> None:
+        """Some WebDAV servers answer a rename that arrives twice by deleting its target, if they
+        may overwrite. rclone's versions differ in that, and fix it when they first connect."""
+        header = {"Key": "Overwrite", "Value": "T" if self.overwrites else "F"}
+        self._client.call("options/set", main={"Headers": [header]})
 
     def _transfer(
         self, method: str, source: str, path: str, remote: str, name: str, settings: object
@@ -239,6 +298,8 @@ class Storage:
         pauses, is_retry = iter(_PAUSES if self._has_answered else _PAUSES_AT_FIRST), False
         while True:
             try:
+                if self.is_webdav and not self._has_answered:
+                    self._set_overwriting()
                 return attempt(is_retry)
             except RcloneError as error:
                 problem = self._problem_of(error)
