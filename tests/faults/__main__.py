@@ -24,7 +24,11 @@ def _options():
     parser.add_argument(
         "--log", type=Path, help="gets a line a fault; what passed is not run again"
     )
-    return parser.parse_args()
+    parser.add_argument("--jobs", type=int, default=1, help="how many run at once; needs --log")
+    options = parser.parse_args()
+    if options.jobs > 1 and not options.log:
+        parser.error("--jobs needs --log")
+    return options
 
 
 def _read(log):
@@ -49,6 +53,7 @@ def _chosen(options):
 
 
 def _run(options, root):
+    """The name of `root` is the number of this job."""
     from tests.faults import processes
     from tests.faults.cases import ON_SERVER
     from tests.faults.cloud.computers import SERVERS, Computers
@@ -68,6 +73,8 @@ def _run(options, root):
     computers_with = functools.cache(lambda kind: Computers(root / kind, kind))
 
     for case in _chosen(options):
+        if case[0] % options.jobs != int(root.name):
+            continue
         if (kind := case[1].partition("-")[0]) in SERVERS:
             trial = CloudTrial(computer := computers_with(kind), *case)
         else:
@@ -87,18 +94,29 @@ def _run(options, root):
         if options.log:
             with options.log.open("a") as log:
                 print(json.dumps(results[-1]), file=log)
-    return list(_read(options.log).values()) if options.log else results
+    return results
+
+
+def _start_job(root):
+    root.mkdir()
+    # When the namespace's first process ends, so do all its processes and mounts.
+    alone = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    again = [sys.executable, "-Xutf8", "-m", "tests.faults", *sys.argv[1:]]
+    return subprocess.Popen([*alone, *again], env=os.environ | {_INSIDE: str(root)})
 
 
 def main():
     options = _options()
-    if _INSIDE not in os.environ:
-        with tempfile.TemporaryDirectory(prefix="faults-") as root:
-            # When the namespace's first process ends, so do all its processes and mounts.
-            alone = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-            again = [sys.executable, "-Xutf8", "-m", "tests.faults", *sys.argv[1:]]
-            return subprocess.run([*alone, *again], env=os.environ | {_INSIDE: root}).returncode
-    results = _run(options, Path(os.environ[_INSIDE]))
+    if _INSIDE in os.environ:
+        results = _run(options, Path(os.environ[_INSIDE]))
+        return 0 if options.log else _summarise(results)
+    with tempfile.TemporaryDirectory(prefix="faults-") as root:
+        jobs = [_start_job(Path(root, str(number))) for number in range(options.jobs)]
+        code = max(abs(job.wait()) for job in jobs)
+    return max(code, _summarise(_read(options.log).values())) if options.log else code
+
+
+def _summarise(results):
     for key in ("operation", "fault", "recovery"):
         print(dict(sorted(Counter(each.get(key, "none") for each in results).items())))
     findings = sum(bool(each["finding"]) for each in results)

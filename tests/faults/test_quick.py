@@ -23,6 +23,10 @@ CASES = [
     "server-backup:kill-server:17",
     "server-restore:unplug:452",
     "server-lossy-repair:delete-index:181",
+    "webdav-prune:kill-all:18",
+    "webdav-backup:rival-during-sleep:19",
+    "s3-checkpoints:kill-late-in-next-run:20",
+    "s3-repair:lasting-404:21",
 ]
 
 

@@ -22,6 +22,13 @@ def _prepared(computers, name):
     return operation
 
 
+def _weight(kind):
+    """Most can go wrong where the segments or the config change."""
+    method, name = kind
+    is_vital = name.startswith("/data") or "config" in name
+    return 5 if is_vital and method in ("PUT", "MOVE", "COPY", "DELETE") else 1
+
+
 @functools.cache
 def _rehearsal(computers, name):
     """The requests and the number of steps that it takes without a fault."""
@@ -69,7 +76,8 @@ class CloudTrial:
         else:
             # By kind, since most requests only look at a file.
             kinds = [kind_of(each) for each in requests if fault.suits(each)]
-            kind = self.rng.choice(sorted(set(kinds)))
+            choices = sorted(set(kinds))
+            (kind,) = self.rng.choices(choices, list(map(_weight, choices)))
             self.facts["request"] = [*kind, number := self.rng.randrange(kinds.count(kind))]
             fault.aim(kind, number)
         is_reached = stop_point.is_reached if stop_point else lambda: fault.is_reached
