@@ -110,7 +110,10 @@ class TakeOver(Operation):
 
 
 class Prune(Operation):
+    """Without the local copy an index is due, and only then does compacting drop deletions."""
+
     def prepare(self):
+        shutil.rmtree(self.computers.home() / ".cache/haypile/cloud")
         self.removable_backups = {min(self.computers.first_backups)}
 
     def work(self, user):
