@@ -350,13 +350,25 @@ class Rival(Meanwhile):
 class RivalDuringSleep(Rival):
     """This computer sleeps for an hour with a request under way, and its lease expires."""
 
+    _is_awake = False
+
     def happen(self):
         sleeping = processes.descendants()
         _signal(sleeping, signal.SIGSTOP)
         self.computers.slept.touch()
         rival = self._start_rival()
         self.computers.reaper.wait_for(lambda: rival.has_ended, "the rival hangs")
+        self._is_awake = True
         _signal(sleeping, signal.SIGCONT)
+
+    def afterwards(self, exchange):
+        """Other uploads may have been under way too. The one that was held must not be repeated."""
+        if self._is_awake and exchange.request.path != self._request.path:
+            self.remote.note_late(exchange.request)
+        exchange.pass_on()
+
+    def undo(self):
+        self._is_awake = False
 
     def release(self, exchange):
         if self.rng.random() < 0.5:  # Otherwise the connection has not lasted.

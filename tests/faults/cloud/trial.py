@@ -4,8 +4,9 @@ import functools
 import random
 
 from app.domain.damage import Damage
+from app.domain.errors import Reason
 from tests.faults import invariants
-from tests.faults.cloud.computers import User
+from tests.faults.cloud.computers import EMPTY, User
 from tests.faults.cloud.faults import FAULTS, kind_of
 from tests.faults.cloud.history import History
 from tests.faults.cloud.operations import OPERATIONS
@@ -121,14 +122,20 @@ class CloudTrial:
                 self.operation.finish(user)
             user.back_up()
 
-        self._run(work)
+        first = self.computers.report_of(self.computers.start(work))
+        self.computers.reaper.wait_for_all()
+        # A set-up gives way when the commit of the one before it arrives.
+        is_met = self.operation.template == EMPTY and self.computers.remote.late_segments
+        if is_met and [each.reason for each in first.problems] == [Reason.DESTINATION_BUSY]:
+            first = self.computers.run(work)
+        self._require_success(first)
         self._history.note_success()
         if self._fault.settle():
-            self._run(User.back_up)
+            self._require_success(self.computers.run(User.back_up))
         self.operation.check_success()
         self.facts["recovery"] = "overcome" if self._report.has_succeeded else "next run"
 
-    def _run(self, work):
-        report = self.computers.run(work)
+    def _require_success(self, report):
+        assert report.has_succeeded, f"the next run fails: {report.problems}"
         self._history.note_backups(report.backups)
         assert report.damage == Damage(), f"damage is left: {report.damage}"

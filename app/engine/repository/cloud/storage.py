@@ -30,6 +30,8 @@ _MAY_PASS = (
     Reason.CLOUD_FAILING,
 )
 _LOOKS_BEFORE_BELIEVING = 3
+_ONCE = {"LowLevelRetries": 1}
+"""rclone would repeat an upload without asking `before_change`, and under the same name."""
 _SLACK_BYTES = 1 << 20
 
 
@@ -147,7 +149,7 @@ class Storage:
 
         def directly(is_retry: bool) -> None:
             self._make_folder(posixpath.dirname(name))
-            copy(name, {"NoCheckDest": not (is_retry or must_look)})
+            copy(name, {"NoCheckDest": not (is_retry or must_look), **_ONCE})
 
         def by_renaming(_: bool) -> None:
             present = self._remove_drafts(name, drafts)
@@ -156,7 +158,7 @@ class Storage:
             self._make_folder(posixpath.dirname(name))
             # Each attempt has a name of its own, or a broken one could arrive over a whole one.
             drafts.append(draft := f"{name}.{secrets.token_hex(4)}{UNFINISHED}")
-            copy(draft, {"NoCheckDest": True, "LowLevelRetries": 1})
+            copy(draft, {"NoCheckDest": True, **_ONCE})
             self.before_change(name)
             settings = {"NoCheckDest": not (present or must_look)}
             self._transfer("movefile", remote, self._path(draft), remote, name, settings)
