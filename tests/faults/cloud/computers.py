@@ -18,7 +18,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError
 from app.domain.plan import Selection, Settings
 from app.domain.run import BackupOptions, Outcome
-from app.engine.repository.cloud import lease, storage
+from app.engine.repository.cloud import gaps, lease, storage
 from app.operations.backup import reconnect
 from app.service import Service
 from tests.faults import disks, processes
@@ -83,6 +83,9 @@ class User:
         if (details := job.wait()).run.outcome is Outcome.SUCCEEDED:
             self.report.backups.append(details.run.backup_name)
         self.require_success(details)
+
+    def delete(self, name):
+        self.require_success(self.service.pruning.delete(self.plan, self.id, [name]).wait())
 
     def erase(self):
         paths = [bytes(self.computers.source / PRIVATE)]
@@ -195,12 +198,18 @@ class Computers:
         # Without the first backup, some segments are half unused, and one is worth compacting for.
         old = {"film": 1_100_000, **{f"mixed/{n}-old": 60_000 for n in range(2)}}
         kept = {f"mixed/{n}-kept": 28_000 for n in range(2)}
-        add(old | kept | {f"{PRIVATE}/diary": DIARY_BYTES, "photo": PHOTO_BYTES})
-        add({f"notes/{n}": 100 * n for n in range(20)})
+        add({"draft": 90_000})
         self._keep(EMPTY)
         self.run(User.add)
         self._keep(CREATED)
+        (draft,) = self.run(User.back_up).backups
+        (self.source / "draft").unlink()
+        add(old | kept | {f"{PRIVATE}/diary": DIARY_BYTES, "photo": PHOTO_BYTES})
+        add({f"notes/{n}": 100 * n for n in range(20)})
         back_up()
+        # With a gap comes an index. Compacting drops only the deletions that an index knows of.
+        self.remote.reset(self.remote.download() | {gaps.DUE: b""})
+        self.run(lambda user: user.delete(draft))
         for name in old:
             (self.source / name).unlink()
         back_up()

@@ -110,15 +110,11 @@ class TakeOver(Operation):
 
 
 class Prune(Operation):
-    """Without the local copy an index is due, and only then does compacting drop deletions."""
-
     def prepare(self):
-        shutil.rmtree(self.computers.home() / ".cache/haypile/cloud")
         self.removable_backups = {min(self.computers.first_backups)}
 
     def work(self, user):
-        job = user.service.pruning.delete(user.plan, user.id, [*self.removable_backups])
-        user.require_success(job.wait())
+        user.delete(*self.removable_backups)
 
     def finish(self, user):
         user.service.browse.refresh(user.plan, user.id).wait()
