@@ -10,7 +10,7 @@ from borg.repository import LoggedIO
 
 from app.desktop.folders import Folders
 from app.domain.errors import Reason
-from app.engine.repository.cloud import lease, storage
+from app.engine.repository.cloud import gaps, lease, storage
 from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.remote import connected
 from app.jobs.locks import fail_if_busy
@@ -140,6 +140,23 @@ def test_a_commit_that_arrives_after_its_segments_were_removed_is_void(cloud, re
     cloud.assert_whole()
     assert_nothing_is_reused(remote)
     assert not [name for name in remote.download() if name.startswith("haypile-gap")]
+
+
+@on_s3
+def test_a_void_commit_counts_for_nothing_although_it_was_seen(cloud, remote):
+    create(cloud, remote)
+    with refusing(remote, is_commit) as commits:
+        cloud.failure()
+    remote.send(commits[0])
+    cloud.refresh()
+    assert len(cloud.names()) == 1
+    # What another computer leaves, if its listing was made before that commit arrived.
+    files = remote.download() | {gaps.name_of(range(1, 200)): b""}
+    del files["data/0/1"]
+    remote.reset(files)
+    cloud.back_up()
+    assert len(cloud.names()) == 1
+    cloud.assert_whole()
 
 
 def test_numbers_are_not_used_again_after_the_storage_was_full(cloud, remote):

@@ -51,6 +51,7 @@ class StateLoader:
         has_commit = (
             known.commit in segments and segments[known.commit] == known.sizes[known.commit]
         )
+        has_commit &= known.commit not in gaps.void_segments(self._listing)
         is_usable = has_commit and (remote or 0) <= known.commit and not from_log
         if not (is_usable and self._read(known.commit, self._open_local)):
             known = Known(highest=before.highest)
