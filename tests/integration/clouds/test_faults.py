@@ -199,6 +199,12 @@ def test_a_false_404_is_not_taken_for_a_deletion(remote, connect):
         connect().delete("data/0/1")
 
 
+def test_a_listing_that_breaks_off_shows_no_twins(remote, connect):
+    remote.reset({"config": b"x", "nonce": b"y", "index.1": b"z"})
+    remote.fate = lambda exchange: exchange.pass_on(0.9 if len(remote.requests) == 1 else 1)
+    assert connect().list().files.keys() == {"config", "nonce", "index.1"}
+
+
 @pytest.fixture
 def sleep(remote, monkeypatch):
     """Lets an hour pass."""

@@ -83,11 +83,15 @@ class Storage:
         def attempt(_: bool) -> Any:
             for _look in range(_LOOKS_BEFORE_BELIEVING):
                 try:
-                    return call()["list"]
+                    entries = call()["list"]
                 except RcloneError as error:
                     if not is_not_found(str(error)):
                         raise
-            return None
+                    entries = None
+                # After an answer that broke off, rclone lists the same files twice.
+                if entries is not None and len({each["Path"] for each in entries}) == len(entries):
+                    break
+            return entries
 
         try:
             entries = self._retrying(attempt)
