@@ -22,6 +22,8 @@ def restoring(plan: Plan, destination: Destination) -> list[str]:
     settings = [f"export BORG_REPO={place}"]
     if isinstance(location, Server) and location.remote_borg:
         settings.append(f"export BORG_REMOTE_PATH={_quoted(os.fsencode(location.remote_borg))}")
+    if is_downloaded:  # SFTP and SMB cannot replace it in one step.
+        settings.append('[ -e "$BORG_REPO/config" ] || cp "$BORG_REPO"/{haypile-,}config')
     return [
         *settings,
         f"newest=$(borg list --short --last 1{ours})",

@@ -86,6 +86,7 @@ def test_a_damaged_index_or_counter_does_not_stay(cloud, name, is_known_here):
 
 
 def test_a_damaged_chunk_costs_one_file_and_is_given_up_only_when_accepted(cloud, tmp_path):
+    (cloud.source / "photo.jpg").unlink()  # So that the largest chunk is the film's.
     cloud.create().back_up()
     film = bytes(cloud.source / "film.mp4")
     damage_largest_chunk(cloud.files)
@@ -137,6 +138,7 @@ def test_a_lost_list_of_backups_is_rebuilt_after_asking(cloud):
 
 @pytest.mark.parametrize("damaged", ["cloud", "folder"])
 def test_lost_data_comes_from_another_destination(cloud, service, tmp_path, damaged):
+    (cloud.source / "photo.jpg").unlink()
     cloud.create()
     folder = tmp_path / "drive"
     drive = service.destinations.add(cloud.plan.id, bytes(folder), None, PasswordStorage.FILE)
