@@ -138,6 +138,12 @@ class Bench:
         self.measure(f"{name}, one small file", tool, tool.restore_one, edits / "7")
         shutil.rmtree(edits)
 
+    def narrow(self, name, source):
+        """With uploads slower than the backup, the spool is full."""
+        tool = self.tool(CloudHaypile, source)
+        tool.run(tool.program, "set", "bench", "--upload-limit", "40MB")
+        self.measure(f"{name}, first, at 40 MB/s", tool, tool.back_up, "first")
+
     def growth(self, count):
         """The same 20 MB, in few files or in many."""
         source, size = self.scratch / f"{count} files", 20_000_000 // count
@@ -175,6 +181,7 @@ def main():
             for name, source in sources.items():
                 for number in range(options.rounds):
                     bench.workload(name, source, kinds[::-1] if number % 2 else kinds)
+                bench.narrow(name, source)
             for kind in kinds:
                 bench.hours(*next(iter(sources.items())), kind)
             for count in (1000, 100_000):

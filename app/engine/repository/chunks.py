@@ -63,6 +63,8 @@ class ChunkSource(ABC):
 
     bytes_ahead = 0
     """How much it is worth announcing with `expect`."""
+    bytes_in_a_run = 0
+    """How much of neighbouring files one worker should get, or two would fetch the same."""
 
     @abstractmethod
     def fetch(self, chunk: ChunkRef, position: ChunkPosition) -> bytes:

@@ -109,7 +109,8 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._meter, self._log, self._tick = meter, log, tick
         self._batch = _Batch()
         self._sent: dict[Pending[list[PlainWriteRequest]], _Batch] = {}
-        self._bytes_ahead = 0
+        self._bytes_ahead = self._bytes_in_a_run = 0
+        self._last_worker = self._run_length = 0
 
     def close(self) -> None:
         super().close()
@@ -120,6 +121,7 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
 
     def start(self, setup: WriterSetup) -> None:
         self._bytes_ahead = setup.chunks.source.bytes_ahead
+        self._bytes_in_a_run = setup.chunks.source.bytes_in_a_run
         super().start(setup)
 
     def ask(self, request: PlainWriteRequest, size: int, callback: Callback | None = None) -> None:
@@ -147,13 +149,22 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
                 self._collect()
 
     def _send(self) -> None:
-        while not (free := list(filter(self._has_room, range(len(self.workers))))):
-            self._collect()
-            self._tick()
-        worker = min(free, key=lambda each: (len(self.pending_at(each)), self.load_of(each)))
+        worker = self._next_worker()
         batch, self._batch = self._batch, _Batch()
         batch.size = sum(batch.sizes)
         self._sent[self.submit(batch.requests, batch.work, worker)] = batch
+
+    def _next_worker(self) -> int:
+        """Waits for one with room. Where neighbours are fetched together, each gets a long run."""
+        is_in_run = 0 < self._run_length < self._bytes_in_a_run
+        candidates = [self._last_worker] if is_in_run else range(len(self.workers))
+        while not (free := list(filter(self._has_room, candidates))):
+            self._collect()
+            self._tick()
+        self._last_worker = min(free, key=lambda it: (len(self.pending_at(it)), self.load_of(it)))
+        length = max(sum(self._batch.sizes), BYTES_AHEAD_FOR_A_BATCH)
+        self._run_length = length + (self._run_length if is_in_run else 0)
+        return self._last_worker
 
     def _has_room(self, worker: int) -> bool:
         """From afar, more batches are allowed, up to a limit in bytes, to hide latency."""

@@ -34,7 +34,7 @@ from app.shortages import NO_SPACE
 
 class CloudRepository(Repository):
     borg: CloudBorg
-    max_readers = 1  # Two would download the same ranges.
+    max_readers = 2  # Each holds its own downloads in memory.
     can_use_stock_borg = False
     _is_backing_up = False
 
