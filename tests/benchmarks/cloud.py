@@ -27,6 +27,7 @@ from tests.support.http_proxy import HttpProxy
 from tests.support.sshd import HOST
 
 DELAY, HOURS = 0.05, 60
+READ_ALL = "sh", "-c", 'tar -c -C "$1" . | cat >/dev/null', "sh"
 
 
 class Minio(S3):
@@ -50,6 +51,13 @@ class CloudHaypile(Haypile):
 
     def restore_one(self, path):
         return self.run(self.program, "restore", "bench", path, "--to", self.target / "one")
+
+    def read_mounted(self, folder):
+        top = self.run(self.program, "mount", "bench").output.decode().strip()
+        try:
+            return self.run(*READ_ALL, f"{top}/latest{folder}")
+        finally:
+            self.run(self.program, "unmount", "bench")
 
     def prune_all_but_last(self):
         self.run(self.program, "set", "bench", "--keep-last", "1")
@@ -88,7 +96,7 @@ def nameless_bytes(home):
 
 def kept_bytes(home):
     """Without the catalog and the files cache, which every destination has."""
-    usage = subprocess.check_output(["du", "-sB1", "--exclude=catalogs", home])
+    usage = subprocess.check_output(["du", "-sB1", "--exclude=catalog", home])
     return int(usage.split()[0])
 
 
@@ -139,10 +147,12 @@ class Bench:
         shutil.rmtree(edits)
 
     def narrow(self, name, source):
-        """With uploads slower than the backup, the spool is full."""
+        """With uploads slower than the backup, the spool is full. Then the mount is read."""
         tool = self.tool(CloudHaypile, source)
         tool.run(tool.program, "set", "bench", "--upload-limit", "40MB")
         self.measure(f"{name}, first, at 40 MB/s", tool, tool.back_up, "first")
+        folder = source / "include" if name == "home" else source
+        self.measure(f"{name}, reading {folder.name} in the mount", tool, tool.read_mounted, folder)
 
     def growth(self, count):
         """The same 20 MB, in few files or in many."""
