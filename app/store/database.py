@@ -28,6 +28,9 @@ class Database:
         self.recovery: Problem | None = None
         """Set if the database was damaged, and has been restored from its copy or begun anew."""
         self._writer = threading.local()
+        self._recovering = threading.Lock()
+        self._last_recovery: Problem | None = None
+        """Threads that meet the same damage recover once, and all say the same."""
         self._is_set_aside = False
         private_folder(path.parent)
         self._engine = sa.create_engine(
@@ -125,14 +128,21 @@ class Database:
 
     @contextlib.contextmanager
     def _typed_errors(self) -> Iterator[None]:
+        earlier = self._last_recovery
         try:
             yield
-        except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged text.
-            raise self._recover(str(error)) from None
-        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+        except (UnicodeDecodeError, sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            if settings_backup.is_damage(cause, self._path):
-                raise self._recover(str(cause)) from None
+            with self._recovering:
+                # SQLite's complaint may quote damaged text, which then cannot be decoded.
+                is_undecodable = isinstance(cause, UnicodeDecodeError)
+                if self._last_recovery is earlier and (
+                    is_undecodable or settings_backup.is_damage(cause, self._path)
+                ):
+                    self._last_recovery = self._recover(str(cause)).problem
+                    self._engine.dispose()  # Some may have connected to the damaged file meanwhile.
+                if self._last_recovery and self._last_recovery is not earlier:
+                    raise HaypileError.of(self._last_recovery) from None
             if isinstance(cause, sqlite3.OperationalError):
                 raise state_unwritable(self._path, cause) from None
             raise

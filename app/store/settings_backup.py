@@ -134,8 +134,13 @@ class SettingsBackup:
             Path(f"{self._original}{ending}").unlink(missing_ok=True)
 
     def _overwrite_with(self, copy: sqlite3.Connection) -> None:
-        with contextlib.closing(sqlite3.connect(self._original)) as original:
-            copy.backup(original)
+        def give_up_if_stuck(status: int, *_: int) -> None:
+            """Python would wait for ever for those that had it open when it was emptied."""
+            if status == sqlite3.SQLITE_BUSY and not self._original.stat().st_size:
+                raise sqlite3.DatabaseError("the file is empty, and locked")
+
+        with contextlib.closing(sqlite3.connect(self._original, timeout=1)) as original:
+            copy.backup(original, progress=give_up_if_stuck)
             original.execute("PRAGMA journal_mode = WAL")
 
     def save(self, connection: sqlite3.Connection) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import sqlite3
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -197,6 +198,15 @@ def test_what_every_backup_changes_leaves_the_spare_copy_alone(store, path):
     assert path.with_suffix(".spare").stat().st_ino == spare
     store.state.mass_change(P, A).set(None)
     assert path.with_suffix(".spare").stat().st_ino != spare
+
+
+def test_settings_that_are_emptied_come_back_while_another_has_them_open(store, path):
+    with contextlib.closing(sqlite3.connect(path)) as other:
+        other.execute("SELECT * FROM plan").fetchall()
+        os.truncate(path, 0)
+        assert settings_backup.SettingsBackup(path).restore()
+    with contextlib.closing(Store(path)) as again:
+        assert again.state.unfinished_repair(A).get()
 
 
 def test_damage_outside_the_checksum_costs_that_value_and_one_try(store, path):
