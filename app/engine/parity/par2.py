@@ -34,11 +34,15 @@ def require_program() -> str:
 
 def create(repository: Path, segment: Path, percent: int, work: Path, report: Report) -> Path:
     """Returns the one recovery file. It repeats the set's description, so needs no index file."""
-    block = block_bytes(stamp_of(segment)[0], percent)
+    stamp = stamp_of(segment)
+    block = block_bytes(stamp[0], percent)
     amount = (f"-s{block}", f"-c{RECOVERY_BLOCKS}", "-n1")
     failure = _run("create", repository, [*amount, "--", work / "set.par2", segment], report)
     made = list(work.glob("set.vol*.par2"))
     if failure or len(made) != 1 or made[0].stat().st_size < block * RECOVERY_BLOCKS:
+        if not stamp[0] or stamp_of(segment) != stamp:  # It was sound when it was read just now.
+            detail = f"segment {segment.name} has changed"
+            raise HaypileError(Reason.REPOSITORY_DAMAGED, os.fsencode(repository), detail=detail)
         is_full = shutil.disk_usage(work).free < block * RECOVERY_BLOCKS + _SLACK_BYTES
         reason = Reason.DESTINATION_FULL if is_full else Reason.PAR2_FAILED
         raise HaypileError(reason, os.fsencode(repository), detail=failure)
