@@ -86,7 +86,7 @@ class PlanDriver:
     # Backing up
 
     def start_backup(self, **options):
-        options = BackupOptions(settling_seconds=SETTLING_SECONDS, **options)
+        options = BackupOptions(**{"settling_seconds": SETTLING_SECONDS} | options)
         (job,) = self.service.backups.start(self.plan, options)
         return job
 

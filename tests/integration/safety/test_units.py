@@ -224,7 +224,9 @@ def test_a_git_store_is_sound_though_it_is_committed_to_and_repacked_meanwhile(d
     worker = threading.Thread(target=work)
     worker.start()
     try:
-        names = [driver.back_up(reread=True).run.backup_name for _ in range(3)]
+        # With the tests' short settling time, a lock that Git holds for 30 ms would seem stale.
+        options = {"reread": True, "settling_seconds": 60}
+        names = [driver.back_up(**options).run.backup_name for _ in range(3)]
     finally:
         done.set()
         worker.join()
