@@ -5,6 +5,7 @@ which runs a command, and no part of it can add an option or name another kind o
 """
 
 import contextlib
+import os
 import posixpath
 import re
 from dataclasses import replace
@@ -80,6 +81,30 @@ def region_of(cloud: Cloud) -> str:
     """Most providers have it in their host's name, as in s3.eu-central-1.example.com."""
     named = _REGION_IN_HOST.search(cloud.host)
     return cloud.region or (named[1] if named else "")
+
+
+def rclone_options(cloud: Cloud) -> dict[str, str]:
+    """The server and the account as rclone names them, without the secret. Not for RCLONE."""
+    url = f"{'http' if cloud.plain_http else 'https'}://{cloud.server}"
+    host = {"host": f"[{cloud.host}]" if ":" in cloud.host else cloud.host}
+    host |= {"port": str(cloud.port)} if cloud.port else {}
+    match cloud.kind:
+        case CloudKind.WEBDAV:
+            return {"url": url, "user": cloud.user}
+        case CloudKind.S3:
+            return {
+                "provider": "AWS" if cloud.host.endswith(".amazonaws.com") else "Other",
+                "endpoint": url,
+                "region": region_of(cloud),
+                "access_key_id": cloud.user,
+            }
+        case CloudKind.B2:
+            return {"account": cloud.user}
+        case CloudKind.SFTP:
+            key = {"key_file": os.fsdecode(cloud.key_file)} if cloud.key_file else {}
+            return {**host, "user": cloud.user, **key}
+    domain, _, user = cloud.user.rpartition("\\")
+    return {**host, "user": user, "domain": domain}
 
 
 def _parsed(text: str) -> Cloud:

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from app.domain.cloud_addresses import region_of
+from app.domain.cloud_addresses import rclone_options
 from app.domain.destination import Destination
 from app.domain.location import Cloud, CloudKind, Server
 from app.domain.plan import Plan, Role
@@ -40,12 +40,14 @@ def downloading(cloud: Cloud, into: str) -> list[str]:
     if cloud.kind is CloudKind.RCLONE:
         return [_copy(cloud.host, cloud, into)]
     export, lines = f"export RCLONE_{cloud.kind.upper()}_", []
+    options = rclone_options(cloud)
     if cloud.kind is CloudKind.SFTP:
+        options["known_hosts_file"] = _HOST_KEYS
         scan = f"ssh-keyscan -p {cloud.port or 22} {_quoted(cloud.host.encode())} > {_HOST_KEYS}"
         lines += [scan, f"ssh-keygen -lf {_HOST_KEYS}"]
-    for name, value in _options(cloud).items():
+    for name, value in options.items():
         if value:
-            lines.append(f"{export}{name}={_quoted(os.fsencode(value))}")
+            lines.append(f"{export}{name.upper()}={_quoted(os.fsencode(value))}")
     if cloud.needs_secret:
         lines.append("IFS= read -rsp 'Password or key of the storage: ' secret")
         if cloud.has_buckets:
@@ -57,28 +59,6 @@ def downloading(cloud: Cloud, into: str) -> list[str]:
 
 def _copy(remote: str, cloud: Cloud, into: str) -> str:
     return f"rclone copy -P {_quoted(os.fsencode(f'{remote}:{cloud.path}'))} {into}"
-
-
-def _options(cloud: Cloud) -> dict[str, str]:
-    url = f"{'http' if cloud.plain_http else 'https'}://{cloud.server}"
-    host = {"HOST": cloud.server.removesuffix(f":{cloud.port}"), "PORT": str(cloud.port or "")}
-    match cloud.kind:
-        case CloudKind.WEBDAV:
-            return {"URL": url, "USER": cloud.user}
-        case CloudKind.S3:
-            return {
-                "PROVIDER": "AWS" if cloud.host.endswith(".amazonaws.com") else "Other",
-                "ENDPOINT": url,
-                "REGION": region_of(cloud),
-                "ACCESS_KEY_ID": cloud.user,
-            }
-        case CloudKind.B2:
-            return {"ACCOUNT": cloud.user}
-        case CloudKind.SFTP:
-            key = os.fsdecode(cloud.key_file or b"")
-            return {**host, "USER": cloud.user, "KEY_FILE": key, "KNOWN_HOSTS_FILE": _HOST_KEYS}
-    domain, _, user = cloud.user.rpartition("\\")
-    return {**host, "USER": user, "DOMAIN": domain}
 
 
 def _quoted(raw: bytes) -> str:

@@ -3,10 +3,9 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any
 
 from app.desktop.folders import Folders
-from app.domain.cloud_addresses import check_cloud, region_of
+from app.domain.cloud_addresses import check_cloud, rclone_options
 from app.domain.connection import RcloneRemote
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import Cloud, CloudKind
@@ -76,36 +75,25 @@ def _explained(rclone: Rclone, cloud: Cloud | None) -> Iterator[None]:
         raise HaypileError.of(problem_of(rclone.last_words() or str(error), cloud)) from None
 
 
-def _options(cloud: Cloud, trusted: str) -> dict[str, Any]:
-    url = f"{'http' if cloud.plain_http else 'https'}://{cloud.server}"
-    login = {"user": cloud.user, "pass": cloud.secret or ""}
-    host = {"host": f"[{cloud.host}]" if ":" in cloud.host else cloud.host}
-    host |= {"port": str(cloud.port)} if cloud.port else {}
+def _options(cloud: Cloud, trusted: str) -> dict[str, str]:
+    account, secret = rclone_options(cloud), cloud.secret or ""
     match cloud.kind:
         case CloudKind.WEBDAV:
             # As "nextcloud", it would give files our clock's time, and leases need the server's.
-            return {"url": url, "vendor": "other", **login}
+            return {**account, "vendor": "other", "pass": secret}
         case CloudKind.S3:
-            return {
-                "provider": "AWS" if cloud.host.endswith(".amazonaws.com") else "Other",
-                "endpoint": url,
-                "region": region_of(cloud),
-                "access_key_id": cloud.user,
-                "secret_access_key": cloud.secret,
-            }
+            return {**account, "secret_access_key": secret}
         case CloudKind.B2:
             # Otherwise it only hides what we delete, and goes on charging for it.
-            return {"account": cloud.user, "key": cloud.secret, "hard_delete": "true"}
+            return {**account, "key": secret, "hard_delete": "true"}
         case CloudKind.SFTP:
-            key = {"user": cloud.user, "key_file": os.fsdecode(cloud.key_file or b"")}
             return {
-                **host,
-                **(key if cloud.key_file else login),
+                **account,
+                **({} if cloud.key_file else {"pass": secret}),
                 "known_hosts_file": trusted or os.devnull,
                 "set_modtime": "false",
                 # It would run commands on the server to find and use a program for checksums.
                 "shell_type": "none",
                 "disable_hashcheck": "true",
             }
-    domain, _, user = cloud.user.rpartition("\\")
-    return {**host, **login, "user": user, "domain": domain or "WORKGROUP"}
+    return {**account, "pass": secret, "domain": account["domain"] or "WORKGROUP"}
