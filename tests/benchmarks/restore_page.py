@@ -136,7 +136,7 @@ def browse(user, watch, big_folder):
     def key(*arguments):
         return lambda: user.key(*arguments)
 
-    user.click("Folders")
+    user.open_page("Folders")
     for folder, name in (("Tree", "Open a folder"), ("Big", f"Open a folder of {big_folder:,}")):
         user.select(folder)
         watch.time_list(name, 0.2, key(keys.Key_Return))
@@ -168,9 +168,9 @@ def browse(user, watch, big_folder):
         ("one letter", "t"),
     ):
         watch.time_list(f"Search for {name}", 0.5, lambda t=text: user.browser.search.setText(t))
-    watch.time_list("List recently deleted files", 0.5, lambda: user.click("Recently deleted"))
-    watch.time_list("Show what takes the space", 0.5, lambda: user.click("What takes the space?"))
-    watch.time_list("Compare with the backup before", 0.5, lambda: user.click("Compare"))
+    watch.time_list("List recently deleted files", 0.5, lambda: user.open_page("Recently deleted"))
+    watch.time_list("Show what takes the space", 0.5, lambda: user.open_page("Storage"))
+    watch.time_list("Compare with the backup before", 0.5, lambda: user.open_page("Changes"))
     other = user.browser.pane.other
     other.setFocus()
     watch.time_list("Compare the last backup with the first", 0.5, key(keys.Key_End))
@@ -214,7 +214,7 @@ def measure(work, big_folder, rounds):
             user.wait(lambda: window.view.isVisible() and window.isActiveWindow())
             user.settle()
             watch = Stopwatch(user)
-            go_there = partial(user.open_tab, "Restore")
+            go_there = partial(user.open_page, "Folders")
             watch.time("Show the page at first", None, go_there, lambda: loaded_cells(user.table))
             for _round in range(rounds):
                 browse(user, watch, big_folder)

@@ -30,7 +30,7 @@ def test_checking_in_the_window(user, service, plan, source, back_up):
     assert not user.nameless_controls()
     user.click("Close")
 
-    user.open_tab("Schedule")
+    user.open_page("Schedule")
     user.read("All the data has been read")
     user.click("Check the backups every day, and make a test restore")
     user.wait(lambda: not service.plans.get(plan.id).settings.checks)

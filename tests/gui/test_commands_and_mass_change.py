@@ -65,7 +65,7 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     user.window = shell.window
     user.read("200 removed")
 
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.read("200 files have disappeared")
     user.click("Restore from before")
     page = user.window.view.page
@@ -77,12 +77,12 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     user.click("Restore")
     user.wait(lambda: (source / "letters/199").exists() and not service.jobs.active())
 
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.click("Show changes")
     user.read("200 removed")
     assert isinstance(page.browser.pane, ComparePane)
 
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.click("That was me")
     user.click("Go on")
     user.read("Your files are backed up")

@@ -51,7 +51,7 @@ def test_a_destination_is_added_missed_found_again_and_removed(user, service, pl
     user.wait(lambda: service.status.of(plan.id).destinations[0].last_backup)
     user.wait(lambda: not service.jobs.active())
 
-    user.open_tab("Restore")
+    user.open_page("Folders")
     user.wait(lambda: window.view.page.selection.backups)
     window.view.page.selection.choose_destination(
         service.plans.get(plan.id).destinations[1].repository_id
@@ -60,13 +60,13 @@ def test_a_destination_is_added_missed_found_again_and_removed(user, service, pl
     user.click("Read from there")
     assert window.view.page.selection.destination.address == bytes(moved)
 
-    user.open_tab("Overview")
+    user.open_page("Overview")
     choose(user, spare, "Remove…")
     user.click("Remove destination")
     user.wait(lambda: not user.sees(str(spare)))
     assert [each.address for each in service.plans.get(plan.id).destinations] == [bytes(moved)]
     assert len(stock.borg(spare, "list", "--short").split()) == 2
-    user.open_tab("History")
+    user.open_page("History")
     user.settle()
 
 

@@ -20,7 +20,7 @@ def page(user, plan, source):
     (source / "node_modules").mkdir()
     (source / "node_modules" / "a.js").write_bytes(bytes(7000))
     user.launch()
-    return user.open_tab("Files to back up")
+    return user.open_page("Files to back up")
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ def test_looking_scrolling_and_switching_plans_write_nothing(user, page, service
             turn = (QPoint(), QPoint(0, -120), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase, False)
             QApplication.sendEvent(field, QWheelEvent(QPointF(5, 5), QPointF(5, 5), *turn))
     assert user.control("Threads", QAbstractSpinBox).value() == 3
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.settle()
     assert service.plans.all() == before
     assert not any(isinstance(event, PlansChanged) for event in events)

@@ -7,7 +7,7 @@ from tests.support.traces import holding
 
 def test_a_heartbeat_is_set_tested_changed_and_removed(user, plan, monitor, home):
     window = user.launch()
-    user.open_tab("Schedule")
+    user.open_page("Schedule")
     user.click("Set up heartbeat…")
     assert not user.nameless_controls()
     user.type("Ping URL", CHECK, enter=True)
@@ -21,7 +21,7 @@ def test_a_heartbeat_is_set_tested_changed_and_removed(user, plan, monitor, home
     assert monitor.take() == ["log"]
 
     monitor.answer_with(404)
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.click("Back up now")
     user.read("did not accept the heartbeat (HTTP 404)")
     assert monitor.take() == ["start", "success"]
@@ -32,7 +32,7 @@ def test_a_heartbeat_is_set_tested_changed_and_removed(user, plan, monitor, home
     user.type("Ping URL", monitor.address + "?new=1", enter=True)
     user.wait(lambda: user.front is window and not user.sees("did not accept"))
 
-    user.open_tab("Schedule")
+    user.open_page("Schedule")
     user.click("Change heartbeat…")
     user.click("Send a test")
     user.read("The test arrived")

@@ -54,7 +54,7 @@ def test_rules_are_shown_and_uncovered_data_waits_for_an_answer(user, service, s
     user.wait(lambda: not service.plans.get(taken.plan.id).settings.uncovered)
     user.wait(lambda: not user.sees("Some data of the imported plan"))
 
-    user.open_tab("Files to back up")
+    user.open_page("Files to back up")
     user.read("1 byte in 1 file")
     assert not user.nameless_controls()
     user.click("Remove these rules…")

@@ -11,7 +11,7 @@ from tests.support import PASSWORD
 from tests.support.desktop import HAYPILE
 from tests.support.endless import make_endless
 from ui.gui.application import WindowController
-from ui.gui.plan_view import Tab
+from ui.gui.navigation import Page
 from ui.text import formats
 
 
@@ -24,16 +24,16 @@ def haypile(*arguments, status=0):
 
 def test_a_backup_by_hand_shows_in_the_status_the_chart_and_the_history(user, plan):
     window = user.launch()
-    user.open_tab("History")
+    user.open_page("History")
     user.read("Nothing has happened yet")
-    overview = user.open_tab("Overview")
+    overview = user.open_page("Overview")
     user.read("Your files are not backed up yet")
     user.click("Back up now")
     user.read("Your files are backed up")
     user.read("Today: ")
     QTest.keyClick(overview.growth.bars, Qt.Key_Return)
-    assert window.view.tabs.currentIndex() == Tab.RESTORE
-    history = user.open_tab("History")
+    assert window.view.current == Page.STORAGE
+    history = user.open_page("History")
     user.wait(lambda: [row[0] for row in cells(history.runs)] == ["Backed up"])
 
 
@@ -50,7 +50,7 @@ def test_a_backup_is_paused_and_stopped_and_quitting_asks_first(
     user.click("Pause")
     user.read("Paused")
     assert service.jobs.active()[0].activity.paused
-    user.click("Quit")
+    user.choose_from_help_menu("Quit")
     user.read("Haypile is still working")
     user.click("Cancel")
     user.click("Resume")
@@ -89,7 +89,7 @@ def test_skipped_files_are_listed_and_excluded(user, service, plan, source):
     user.wait(lambda: [formats.path(bytes(locked[0])), "Excluded from now on"] in cells(notes))
     assert service.plans.get(plan.id).settings.selection.excluded_paths == (bytes(locked[0]),)
 
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.click("Exclude…")
     user.click("Exclude and back up")
     user.read("Your files are backed up")

@@ -14,11 +14,11 @@ def test_one_click_repairs_one_percent_from_parity(user, driver, tmp_path):
         driver.write(f"photo {number}", 1_000_000)
     expected = snapshot(driver.source)
     user.launch()
-    user.open_tab("Files to back up")
+    user.open_page("Files to back up")
     user.click("Advanced")
     user.read("Takes 5% more space on folders and drives: about 200")
     user.click("Add parity, to repair damage on the disk")
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.click("Back up now")
     user.read("Your files are backed up")
     user.wait(

@@ -8,7 +8,7 @@ from app.domain.plan import Role
 from app.domain.schedule import Frequency
 from tests.support import PASSWORD
 from tests.support.trees import snapshot
-from ui.gui.plan_view import Tab
+from ui.gui.navigation import Page
 from ui.gui.theme import Tone
 from ui.gui.widgets.password_strength import strength
 
@@ -80,7 +80,7 @@ def test_from_first_launch_to_a_restored_file(
     assert plan.destinations[0].password_storage is PasswordStorage.KEYRING
     user.wait((home / ".config/autostart/haypile.desktop").exists)
 
-    user.open_tab("Restore")
+    user.open_page("Folders")
     user.type("Search all backups", "<B>YOU")
     user.click_row("to <b>you [1].txt")
     user.click("Restore to…")
@@ -135,7 +135,7 @@ def test_a_place_that_holds_backups_offers_to_restore(user, service, plan, back_
     user.type("Password", PASSWORD, enter=True)
     user.click("Ask each time")
     user.wait(lambda: window.wizard is None)
-    assert window.view.tabs.currentIndex() == Tab.OVERVIEW
+    assert window.view.current == Page.OVERVIEW
     assert [one.role for one in service.plans.all()] == [Role.RECOVERED]
 
     user.read("makes and removes no backups")
@@ -158,7 +158,7 @@ def test_a_folder_without_backups_cannot_be_restored_from(user, service, disk):
 
 def test_a_second_plan_needs_its_own_name_and_can_be_abandoned(user, service, plan, disk):
     window = user.launch()
-    user.click("New plan")
+    user.choose_from_plan_menu("New plan")
     choose(user, disk)
     user.click("Continue")
     user.type("Name of the plan", plan.name)

@@ -13,7 +13,7 @@ def test_the_advice_is_taken_and_the_history_says_where_the_time_went(
     write(source, {"notes": b"the same old words " * 50_000})
     service.plans.edit(plan.id, lambda settings: replace(settings, compression="none"))
     user.launch()
-    user.open_tab("Files to back up")
+    user.open_page("Files to back up")
     user.click("Compare on my files…")
     user.read("Smaller (zstd-10)")
     user.click(next(words for words in user.words() if words.startswith("Use “")))
@@ -23,7 +23,7 @@ def test_the_advice_is_taken_and_the_history_says_where_the_time_went(
     plan = service.plans.get(plan.id)
     assert plan.settings.gentle
     assert back_up(plan).run.totals.added < 10_000
-    user.open_tab("History")
+    user.open_page("History")
     user.read("Scanning ")
     assert user.sees("set the pace") or user.sees("took longest")
 
@@ -44,7 +44,7 @@ def test_a_file_managers_action_leads_to_the_files_versions(user, plan, source, 
 
 def test_the_about_box_has_the_versions_and_copies_them(user, plan):
     user.launch()
-    user.click("About")
+    user.choose_from_help_menu("About")
     user.read("1.4.5")
     user.click("Copy details")
     assert "Borg: 1.4.5" in QApplication.clipboard().text()

@@ -41,7 +41,7 @@ def test_an_older_copy_restores_and_is_accepted_with_its_erasure_repeated(
     assert "older copy" in user.report()
     assert (source / "letter").read_bytes() == b"first"
 
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.click("Back up now")
     user.click("Accept it…")
     user.read("It lacks 1 later backup")

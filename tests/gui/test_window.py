@@ -11,6 +11,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
+from ui.gui.navigation import LINKS
 
 
 @pytest.fixture
@@ -20,9 +21,8 @@ def other(service, plan, source):
     return service.plans.create(settings, [folder], PASSWORD, PasswordStorage.NOWHERE)
 
 
-def names_in(window):
-    plans = window.sidebar.plans
-    return [plans.item(row).text() for row in range(plans.count())]
+def name_in(window):
+    return window.sidebar.plan_button.name.text()
 
 
 def test_a_plan_is_renamed_but_not_to_a_name_in_use(user, service, plan, other):
@@ -32,7 +32,7 @@ def test_a_plan_is_renamed_but_not_to_a_name_in_use(user, service, plan, other):
     user.type("Name of the plan", "Other", enter=True)
     user.read("There is already a plan named “Other”")
     user.type("Name of the plan", "<b>R&D", enter=True)
-    user.wait(lambda: "<b>R&D" in names_in(window))
+    user.wait(lambda: name_in(window) == "<b>R&D")
     assert service.plans.get(plan.id).name == "<b>R&D"
 
 
@@ -66,17 +66,18 @@ def test_what_another_process_changed_shows_when_the_window_comes_forward(user, 
     command_line.plans.edit(plan.id, partial(replace, name="Renamed"))
     command_line.close()
     window.present()
-    user.wait(lambda: names_in(window) == ["Renamed"])
+    user.wait(lambda: name_in(window) == "Renamed")
 
 
 def test_every_page_is_named_fits_and_opens_from_the_keyboard(user, plan, back_up):
     back_up(plan)
     window = user.launch()
     user.wait(window.isActiveWindow)
-    for number in range(window.view.tabs.count()):
-        QTest.keyClick(window, str(number + 1), Qt.AltModifier)
+    for link in LINKS.values():
+        QTest.keySequence(window, link.keys)
         user.settle()
-        assert window.view.tabs.currentIndex() == number
+        assert window.view.current is link.page
+        assert window.sidebar.pages.currentItem().text() == link.title
         assert user.nameless_controls() == []
         assert {label.textFormat() for label in user.visible(QLabel)} == {Qt.PlainText}
         assert window.size().toTuple() == (900, 580)

@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QScrollArea,
-    QTabBar,
     QWidget,
 )
 
@@ -37,7 +36,8 @@ from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import edit_destination
 from ui.gui.dialogs.former_cloud import FormerCloudFlow
 from ui.gui.dialogs.steps.flow import FlowDialog
-from ui.gui.plan_view import Tab
+from ui.gui.navigation import Page
+from ui.gui.page_list import PageList
 from ui.gui.theme import Theme
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import ElidedLabel
@@ -58,8 +58,8 @@ def _texts(widget):
         yield widget.placeholderText()
     elif isinstance(widget, QComboBox):
         yield from map(widget.itemText, range(widget.count()))
-    elif isinstance(widget, QTabBar):
-        yield from map(widget.tabText, range(widget.count()))
+    elif isinstance(widget, PageList):
+        yield from (widget.item(number).text() for number in range(widget.count()))
     yield from (action.text() for action in widget.actions())
 
 
@@ -69,7 +69,7 @@ def _is_cut_off(widget):
     if isinstance(widget, QLabel) and widget.wordWrap():
         return widget.heightForWidth(widget.width()) > widget.height() + 1
     has_text = isinstance(widget, QLabel | QAbstractButton) and widget.text()
-    if (has_text and not isinstance(widget, ElidedLabel)) or isinstance(widget, QTabBar):
+    if has_text and not isinstance(widget, ElidedLabel):
         return widget.sizeHint().width() > widget.width() + 1
     return False
 
@@ -243,16 +243,16 @@ class Tour:
         self._make_backups()
         view = self._launch().view
         self._note("overview")
-        for tab in (Tab.HISTORY, Tab.SCHEDULE, Tab.FILES):
-            view.show_tab(tab)
-            self._note(tab.name.lower())
-            if tab is Tab.FILES:
+        for page in (Page.HISTORY, Page.SCHEDULE, Page.FILES):
+            view.show_page(page)
+            self._note(page.name.lower())
+            if page is Page.FILES:
                 self.user.click(_("Advanced"))
-            if tab is not Tab.HISTORY:
-                self._note(f"{tab.name.lower()}-end")
+            if page is not Page.HISTORY:
+                self._note(f"{page.name.lower()}-end")
                 for area in self.user.visible(QScrollArea):
                     area.verticalScrollBar().setValue(area.verticalScrollBar().maximum())
-                self._note(f"{tab.name.lower()}-end")
+                self._note(f"{page.name.lower()}-end")
         self.user.click(_("Compare on my files…"))
         self._note_and_close("advisor")
 
@@ -265,11 +265,11 @@ class Tour:
         self._note_and_close("erase")
         for name, mode in (
             ("deleted", _("Recently deleted")),
-            ("compare", _("Compare")),
-            ("space", _("What takes the space?")),
+            ("compare", _("Changes")),
+            ("space", _("Storage")),
             ("folders", _("Folders")),
         ):
-            user.click(mode)
+            user.open_page(mode)
             self._note(f"restore-{name}")
         user.window.show_file(bytes(self._home / "Documents"))
         user.click(_("Restore folder…"))
@@ -283,7 +283,7 @@ class Tour:
 
     def _dialogs(self):
         user = self.user
-        user.window.view.show_tab(Tab.OVERVIEW)
+        user.window.view.show_page(Page.OVERVIEW)
         for name, text in (
             ("commands", _("Commands…")),
             ("key", _("Recovery sheet and key…")),
@@ -293,13 +293,11 @@ class Tour:
         ):
             user.choose_from_plan_menu(text)
             self._note_and_close(name)
-        for name, text in (
-            ("preferences", _("Preferences")),
-            ("about", _("About")),
-            ("add-destination", _("Add destination")),
-        ):
-            user.click(text)
+        for name, text in (("preferences", _("Preferences")), ("about", _("About"))):
+            user.choose_from_help_menu(text)
             self._note_and_close(name)
+        user.click(_("Add destination"))
+        self._note_and_close("add-destination")
         show_problem(user.window, Problem(Reason.UNEXPECTED, detail="ValueError"))
         self._note_and_close("problem")
 

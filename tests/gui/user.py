@@ -151,23 +151,34 @@ class User:
         dialog.accept()
         self.wait(lambda: not isinstance(self.front, QFileDialog))
 
-    def open_tab(self, name):
-        tabs = self.window.view.tabs
-        number = next(n for n in range(tabs.count()) if tabs.tabText(n) == name)
-        self.wait(tabs.isVisible)
-        self.click_widget(tabs, tabs.tabRect(number).center())
+    def open_page(self, name):
+        pages = self.window.sidebar.pages
+        (item,) = (one for one in pages.items_by_page.values() if one.text() == name)
+        self.wait(pages.isVisible)
+        self.click_widget(pages.viewport(), pages.visualItemRect(item).center())
         return self.window.view.page
 
+    def offered_by(self, menu):
+        menu.aboutToShow.emit()
+        return {one.text(): one for one in menu.actions() if one.text()}
+
+    def choose_from(self, menu, text):
+        """Two clicks: one opens the menu."""
+        self.wait(lambda: text in self.offered_by(menu))
+        self.clicks += 2
+        self.offered_by(menu)[text].trigger()
+
     def open_plan(self, name):
-        plans = self.window.sidebar.plans
-        self.wait(lambda: plans.findItems(name, Qt.MatchFlag.MatchExactly))
-        (item,) = plans.findItems(name, Qt.MatchFlag.MatchExactly)
-        middle = plans.visualItemRect(item).center()
-        QTest.mouseClick(plans.viewport(), LEFT, pos=middle)
+        sidebar = self.window.sidebar
+        self.wait(sidebar.isVisible)
+        if sidebar.plan_button.name.text() != name:
+            self.choose_from(sidebar.plan_menu, name.replace("&", "&&"))
 
     def choose_from_plan_menu(self, text):
-        (action,) = (one for one in self.window.view.menu.actions() if one.text() == text)
-        action.trigger()
+        self.choose_from(self.window.sidebar.plan_menu, text)
+
+    def choose_from_help_menu(self, text):
+        self.choose_from(self.window.sidebar.more_menu, text)
 
     def nameless_controls(self):
         """What a screen reader could not announce."""
@@ -201,7 +212,7 @@ class User:
 
     def open_restore_page(self):
         self.wait(lambda: self.window.view.isVisible() and self.window.isActiveWindow())
-        self.open_tab("Restore")
+        self.open_page("Folders")
         self.wait(lambda: self.page.selection.loaded and self.browser.search.hasFocus())
         self.settle()
 

@@ -16,6 +16,7 @@ class Tone(Enum):
     GOOD = auto()
     WARNING = auto()
     BAD = auto()
+    BAD_FILL = auto()
     WINDOW = auto()
     SIDEBAR = auto()
     CARD = auto()
@@ -54,6 +55,8 @@ def colour(tone: Tone) -> QColor:
             return _readable(accent, on=window, towards=text)
         case Tone.ACCENT_FILL:
             return _readable(accent, on=_WHITE, towards=QColor("black"))
+        case Tone.BAD_FILL:
+            return _readable(QColor(_SIGNALS[Tone.BAD]), on=_WHITE, towards=QColor("black"))
         case Tone.WINDOW:
             return mix(window, card, 0.45)
         case Tone.HOVER:

@@ -28,9 +28,8 @@ class PlanMenu(QMenu):
         self._owner = parent
         self.setAccessibleName(_("More for this plan"))
 
-    def set_plan(self, plan: Plan) -> None:
+    def add_actions_for(self, plan: Plan) -> None:
         now = self._bridge.service.now
-        self.clear()
         if plan.role is Role.ACTIVE and plan.settings.schedule.frequency is not Frequency.NEVER:
             pause = partial(self._pause, plan)
             if plan.paused_until and plan.paused_until > now():

@@ -1,22 +1,19 @@
-"""One plan's tabs. A page is imported and built when it is first shown."""
+"""One plan's pages. Each is imported and built when it is first shown."""
 
 from datetime import date
-from enum import IntEnum
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QStackedWidget
 
 from app.domain.backup import Located
 from app.domain.mass_change import MassChange
-from app.domain.plan import Plan, Role
+from app.domain.plan import Plan
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.plan_menu import PlanMenu
-from ui.gui.widgets.buttons import icon_button
-from ui.gui.widgets.layout import GAP, STRETCH, column, divider, row
-from ui.text.translate import _
+from ui.gui.navigation import LINKS, Page
 
 if TYPE_CHECKING:
     from ui.gui.pages.files.page import FilesPage
@@ -25,81 +22,68 @@ if TYPE_CHECKING:
     from ui.gui.pages.restore.page import RestorePage
     from ui.gui.pages.schedule.page import SchedulePage
 
-    Page = OverviewPage | RestorePage | FilesPage | SchedulePage | HistoryPage
+    PageWidget = OverviewPage | RestorePage | FilesPage | SchedulePage | HistoryPage
+
+_RESTORE_PAGES = (Page.FOLDERS, Page.DELETED, Page.CHANGES, Page.STORAGE)
+"""They share one widget, and with it the backup in view and a restore that is running."""
 
 
-class Tab(IntEnum):
-    OVERVIEW = 0
-    RESTORE = 1
-    FILES = 2
-    SCHEDULE = 3
-    HISTORY = 4
+class PlanView(QStackedWidget):
+    page_changed = Signal(object)
 
-
-_SETTINGS = (Tab.FILES, Tab.SCHEDULE)
-
-
-class PlanView(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
         self._plan: Plan | None = None
         self._status: PlanStatus | None = None
-        self._pages: dict[Tab, Page] = {}
-        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
-        self.tabs.setAccessibleName(_("Pages"))
-        for name in (
-            _("Overview"),
-            _("Restore"),
-            _("Files to back up"),
-            _("Schedule"),
-            _("History"),
-        ):
-            number = self.tabs.addTab(name)
-            keys = QShortcut(QKeySequence(f"Alt+{number + 1}"), self)
-            keys.activated.connect(partial(self._jump, Tab(number)))
-        self.menu = PlanMenu(bridge, self)
-        more = icon_button("ellipsis", _("More for this plan"))
-        more.setMenu(self.menu)
-        self._stack = QStackedWidget()
-        header = column(row(self.tabs, STRETCH, more), divider(), spacing=0)
-        self.setLayout(column(header, self._stack, spacing=GAP))
-        self.tabs.currentChanged.connect(self._show_current)
+        self._widgets: dict[Page, PageWidget] = {}
+        self.current = Page.OVERVIEW
+        for link in LINKS.values():
+            keys = QShortcut(QKeySequence(link.keys), self)
+            keys.activated.connect(partial(self.show_page, link.page))
 
     @property
-    def page(self) -> "Page":
-        return self._pages[Tab(self.tabs.currentIndex())]
+    def page(self) -> "PageWidget":
+        return cast("PageWidget", self.currentWidget())
 
-    def set_plan(self, plan: Plan, tab: Tab | None = None) -> None:
+    def set_plan(self, plan: Plan, page: Page | None = None) -> None:
+        is_other = self._plan is None or plan.id != self._plan.id
+        if is_other:
+            self._status = None
         if plan != self._plan:
-            if self._plan is None or plan.id != self._plan.id:
-                self._status = None
             self._plan = plan
-            self.menu.set_plan(plan)
-            for page in self._pages.values():
-                page.set_plan(plan)
-        if tab is None and plan.role is Role.FOREIGN and self.tabs.currentIndex() in _SETTINGS:
-            tab = Tab.OVERVIEW
-        self.show_tab(Tab(self.tabs.currentIndex()) if tab is None else tab)
-        for settings in _SETTINGS:
-            self.tabs.setTabVisible(settings, plan.role is not Role.FOREIGN)
+            for widget in self._widgets.values():
+                widget.set_plan(plan)
+        if not self.current.is_offered_for(plan):
+            self.current = Page.OVERVIEW
+        if page or is_other:
+            self.show_page(page or self.current)
 
     def set_status(self, status: PlanStatus) -> None:
         self._status = status
-        for tab in (Tab.OVERVIEW, Tab.HISTORY):
-            if page := self._pages.get(tab):
-                cast("OverviewPage | HistoryPage", page).set_status(status)
+        for page in (Page.OVERVIEW, Page.HISTORY):
+            if widget := self._widgets.get(page):
+                cast("OverviewPage | HistoryPage", widget).set_status(status)
 
     def show_progress(self) -> None:
-        if overview := self._pages.get(Tab.OVERVIEW):
+        if overview := self._widgets.get(Page.OVERVIEW):
             cast("OverviewPage", overview).status.refresh()
 
-    def show_tab(self, tab: Tab) -> None:
-        self.tabs.setCurrentIndex(tab)
-        self._show_current()
+    def show_page(self, page: Page) -> None:
+        if self._plan is None or not page.is_offered_for(self._plan):
+            return
+        widget = self._widget_of(page, self._plan)
+        left, focused = self.currentWidget(), self.window().focusWidget()
+        if left and focused and left is not widget and left.isAncestorOf(focused):
+            # Qt would hand the focus to the new page's first field, which a stray key then changes.
+            self.setFocus()
+        if page in _RESTORE_PAGES:
+            cast("RestorePage", widget).show_page(page)
+        self.setCurrentWidget(widget)
+        self._mark(page)
 
     def show_run(self, run_id: int) -> None:
-        self.show_tab(Tab.HISTORY)
+        self.show_page(Page.HISTORY)
         cast("HistoryPage", self.page).show_run(run_id)
 
     def show_added(self, repository_id: str, day: date) -> None:
@@ -116,58 +100,58 @@ class PlanView(QWidget):
 
     def _restore_page(self) -> "RestorePage":
         """Switches to it first."""
-        self.show_tab(Tab.RESTORE)
+        self.show_page(Page.FOLDERS)
         return cast("RestorePage", self.page)
 
-    def _jump(self, tab: Tab) -> None:
-        if self.tabs.isTabVisible(tab):
-            self.show_tab(tab)
+    def _mark(self, page: Page) -> None:
+        self.current = page
+        self.page_changed.emit(page)
 
-    def _show_current(self) -> None:
-        if self._plan is None:
-            return
-        tab = Tab(self.tabs.currentIndex())
-        if tab not in self._pages:
-            self._pages[tab] = self._build(tab)
-            self._pages[tab].set_plan(self._plan)
-            self._stack.addWidget(self._pages[tab])
+    def _follow_restore_page(self, page: Page) -> None:
+        if self.current in _RESTORE_PAGES:
+            self._mark(page)
+
+    def _widget_of(self, page: Page, plan: Plan) -> "PageWidget":
+        key = Page.FOLDERS if page in _RESTORE_PAGES else page
+        if key not in self._widgets:
+            widget = self._widgets[key] = self._build(key)
+            widget.set_plan(plan)
+            self.addWidget(widget)
             if self._status:
                 self.set_status(self._status)
-        left, focused = self._stack.currentWidget(), self.window().focusWidget()
-        if left and focused and left is not self._pages[tab] and left.isAncestorOf(focused):
-            # Qt would hand the focus to the new page's first field, which a stray key then changes.
-            self._stack.setFocus()
-        self._stack.setCurrentWidget(self._pages[tab])
+        return self._widgets[key]
 
-    def _build(self, tab: Tab) -> "Page":
-        match tab:
-            case Tab.OVERVIEW:
+    def _build(self, page: Page) -> "PageWidget":
+        match page:
+            case Page.OVERVIEW:
                 from ui.gui.pages.overview.advice import Navigation
                 from ui.gui.pages.overview.page import OverviewPage
 
                 navigation = Navigation(
-                    restore=partial(self.show_tab, Tab.RESTORE),
-                    files=partial(self.show_tab, Tab.FILES),
-                    free_space=partial(self.show_tab, Tab.SCHEDULE),
+                    restore=partial(self.show_page, Page.FOLDERS),
+                    files=partial(self.show_page, Page.FILES),
+                    free_space=partial(self.show_page, Page.SCHEDULE),
                     run=self.show_run,
                     added=self.show_added,
                     changes=self.show_changes,
                     before=self.show_before,
                 )
                 return OverviewPage(self._bridge, navigation)
-            case Tab.RESTORE:
-                from ui.gui.pages.restore.page import RestorePage
-
-                return RestorePage(self._bridge)
-            case Tab.FILES:
+            case Page.FILES:
                 from ui.gui.pages.files.page import FilesPage
 
                 return FilesPage(self._bridge)
-            case Tab.SCHEDULE:
+            case Page.SCHEDULE:
                 from ui.gui.pages.schedule.page import SchedulePage
 
                 return SchedulePage(self._bridge)
-            case Tab.HISTORY:
+            case Page.HISTORY:
                 from ui.gui.pages.history.page import HistoryPage
 
                 return HistoryPage(self._bridge)
+            case _:
+                from ui.gui.pages.restore.page import RestorePage
+
+                restore_page = RestorePage(self._bridge)
+                restore_page.browser.page_changed.connect(self._follow_restore_page)
+                return restore_page

@@ -1,118 +1,94 @@
-"""The sidebar: the plans with their statuses, above the application's own actions."""
+"""The sidebar: the plan with its status, its pages, and the application's own actions."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 
-from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QFontMetrics, QPainter
-from PySide6.QtWidgets import (
-    QFrame,
-    QListWidget,
-    QListWidgetItem,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-)
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QMenu
 
 from app.domain.plan import Plan
 from app.domain.status import PlanStatus
-from ui.gui.colours import mix
-from ui.gui.theme import Tone, colour, icon
+from ui.gui.bridge import Bridge
+from ui.gui.page_list import PageList
+from ui.gui.plan_menu import PlanMenu
+from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import Action, Button
 from ui.gui.widgets.health import health_icon
-from ui.gui.widgets.labels import SMALL, plain_tooltip
-from ui.gui.widgets.layout import column
-from ui.gui.widgets.table import Index
+from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, without_mnemonics
+from ui.gui.widgets.layout import column, row
 from ui.text import formats
 from ui.text.status import short
 from ui.text.translate import _
 
-_PLAN_ID = Qt.ItemDataRole.UserRole
-_STATUS = Qt.ItemDataRole.AccessibleDescriptionRole
-
 
 class Sidebar(QFrame):
-    chosen = Signal(str)
+    plan_chosen = Signal(str)
 
-    def __init__(
-        self, new_plan: Action, preferences: Action, about: Action, quit_haypile: Action
-    ) -> None:
+    def __init__(self, bridge: Bridge, new_plan: Action, more: Sequence[tuple[str, Action]]):
         super().__init__()
         self.setProperty("variant", "sidebar")
         self.setFixedWidth(max(200, self.fontMetrics().horizontalAdvance("0") * 24))
-        self.plans = QListWidget()
-        self.plans.setAccessibleName(_("Plans"))
-        self.plans.setItemDelegate(_PlanDelegate(self.plans))
-        self.plans.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.plans.currentItemChanged.connect(self._choose)
-        layout = column(self.plans, spacing=0)
-        for icon_name, text, action in (
-            ("plus", _("New plan"), new_plan),
-            ("settings", _("Preferences"), preferences),
-            ("info", _("About"), about),
-            ("power", _("Quit"), quit_haypile),
-        ):
-            # Qt has no setting for the gap between icon and text, hence the space.
-            entry = Button(f" {text}", action, "flat")
-            entry.setIcon(icon(icon_name))
-            layout.addWidget(entry)
+        self._new_plan = new_plan
+        self._plans: Sequence[Plan] = ()
+        self._statuses: Mapping[str, PlanStatus] = {}
+        self._current = ""
+        self.plan_menu = PlanMenu(bridge, self)
+        self.plan_menu.aboutToShow.connect(self._fill_plan_menu)
+        self.plan_button = _PlanButton()
+        self.plan_button.setMenu(self.plan_menu)
+        self.pages = PageList()
+        self.more_menu = QMenu(self)
+        for text, action in more:
+            self.more_menu.addAction(text, action)
+        # Qt has no setting for the gap between icon and text, hence the space.
+        more_button = Button(" " + _("Help and more"), variant="flat")
+        more_button.setIcon(icon("circle-question-mark", Tone.MUTED))
+        more_button.setMenu(self.more_menu)
+        layout = column(self.plan_button, self.pages, more_button, grow=self.pages)
         layout.setContentsMargins(8, 10, 8, 10)
         self.setLayout(layout)
 
     def show_plans(
         self, plans: Sequence[Plan], statuses: Mapping[str, PlanStatus], current: str, now: datetime
     ) -> None:
-        with QSignalBlocker(self.plans):
-            while self.plans.count() > len(plans):
-                self.plans.takeItem(len(plans))
-            for number, plan in enumerate(plans):
-                item = self.plans.item(number) or QListWidgetItem(self.plans)
-                status = statuses.get(plan.id)
-                words = short(status, now) if status else ""
-                item.setText(formats.text(plan.name))
-                item.setIcon(icon(*health_icon(status)))
-                item.setData(_PLAN_ID, plan.id)
-                item.setData(_STATUS, words)
-                item.setToolTip(plain_tooltip(f"{plan.name}\n{words}"))
-                if plan.id == current and self.plans.currentRow() != number:
-                    self.plans.setCurrentRow(number)
+        self._plans, self._statuses, self._current = plans, statuses, current
+        for plan in plans:
+            if plan.id == current:
+                self.plan_button.show_plan(plan, statuses.get(current), now)
+                self.pages.set_plan(plan)
 
-    def _choose(self, item: QListWidgetItem | None) -> None:
-        if item:
-            self.chosen.emit(item.data(_PLAN_ID))
+    def _fill_plan_menu(self) -> None:
+        menu = self.plan_menu
+        menu.clear()
+        for plan in self._plans:
+            if plan.id != self._current:
+                picture = icon(*health_icon(self._statuses.get(plan.id)))
+                name = without_mnemonics(formats.text(plan.name))
+                menu.addAction(picture, name, partial(self.plan_chosen.emit, plan.id))
+        menu.addAction(icon("plus"), _("New plan"), self._new_plan)
+        menu.addSeparator()
+        for plan in self._plans:
+            if plan.id == self._current:
+                menu.add_actions_for(plan)
 
 
-class _PlanDelegate(QStyledItemDelegate):
-    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(0, option.fontMetrics.height() * 2 + 20)
+class _PlanButton(Button):
+    def __init__(self) -> None:
+        super().__init__("", variant="choice")
+        self.setAccessibleName(_("Plan"))
+        self._health = IconLabel("clock", Tone.FAINT)
+        self.name = ElidedLabel(bold=True)
+        self._status = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+        words = column(self.name, self._status, spacing=0)
+        layout = row(self._health, words, IconLabel("chevrons-up-down", Tone.MUTED, 14), grow=words)
+        layout.setContentsMargins(9, 8, 8, 8)
+        self.setLayout(layout)
+        self.setMinimumHeight(layout.sizeHint().height())
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        area = option.rect.adjusted(1, 1, -1, -3)
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if option.state & QStyle.StateFlag.State_Selected:
-            by_keyboard = (
-                QStyle.StateFlag.State_HasFocus | QStyle.StateFlag.State_KeyboardFocusChange
-            )
-            fill = mix(colour(Tone.SIDEBAR), colour(Tone.TEXT), 0.08)
-            painter.setPen(colour(Tone.ACCENT) if by_keyboard in option.state else fill)
-            painter.setBrush(fill)
-            painter.drawRoundedRect(area, 6, 6)
-        picture = QRect(area.left() + 8, area.center().y() - 8, 18, 18)
-        index.data(Qt.ItemDataRole.DecorationRole).paint(painter, picture)
-        name_font, status_font = QFont(option.font), QFont(option.font)
-        name_font.setBold(True)
-        status_font.setPointSizeF(option.font.pointSizeF() * SMALL)
-        line = QRect(
-            area.left() + 34, area.top() + 8, area.width() - 38, option.fontMetrics.height()
-        )
-        for text, font, tone in (
-            (index.data(), name_font, Tone.TEXT),
-            (index.data(_STATUS) or "", status_font, Tone.MUTED),
-        ):
-            painter.setFont(font)
-            painter.setPen(colour(tone))
-            shown = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, line.width())
-            painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, shown)
-            line.translate(0, line.height())
-        painter.restore()
+    def show_plan(self, plan: Plan, status: PlanStatus | None, now: datetime) -> None:
+        words = short(status, now) if status else ""
+        self._health.set_icon(*health_icon(status))
+        self.name.setText(formats.text(plan.name))
+        self._status.setText(words)
+        self.setAccessibleDescription(f"{self.name.text()}, {words}")

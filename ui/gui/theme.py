@@ -81,6 +81,7 @@ def _render(name: str, ink: str, side: int) -> QPixmap:
 def _style_sheet() -> str:
     colours = {tone.name.lower(): colour(tone) for tone in Tone}
     colours["accent_hover"] = colours["accent_fill"].darker(115)
+    colours["bad_hover"] = colours["bad_fill"].darker(115)
     colours["accent_ring"] = mix(colours["accent_fill"], colours["text"], 0.6)
     colours["sidebar_selected"] = mix(colours["sidebar"], colours["text"], 0.1)
     for name in ("accent", "good", "warning", "bad"):

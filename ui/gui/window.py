@@ -1,4 +1,4 @@
-"""The main window: the plans beside one plan's pages, or set-up in their place."""
+"""The main window: the sidebar beside a plan's page, or set-up in their place."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,8 +16,9 @@ from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.actions import confirm_mass_change
 from ui.gui.mount_bar import MountBar
+from ui.gui.navigation import Page
 from ui.gui.plan_feed import PlanFeed
-from ui.gui.plan_view import PlanView, Tab
+from ui.gui.plan_view import PlanView
 from ui.gui.restart import restart
 from ui.gui.sidebar import Sidebar
 from ui.gui.theme import Tone
@@ -38,13 +39,16 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._bridge = bridge
         self._plan_id = ""
-        self._first_tab: Tab | None = None
+        self._first_page: Page | None = None
         self._first_file: Located | None = None
         self.wizard: Wizard | None = None
         self.feed = PlanFeed(bridge, self)
-        self.sidebar = Sidebar(
-            self.new_plan, self._open_preferences, self._open_about, self.quit_requested.emit
+        more = (
+            (_("Preferences"), self._open_preferences),
+            (_("About"), self._open_about),
+            (_("Quit"), self.quit_requested.emit),
         )
+        self.sidebar = Sidebar(bridge, self.new_plan, more)
         self.view = PlanView(bridge)
         self.mounts = MountBar(bridge, self.feed)
 
@@ -53,7 +57,7 @@ class MainWindow(QMainWindow):
             self.home_banner.say(only_restores(problem), Tone.BAD, [(_("Try again"), restart)])
 
         content = column(self.home_banner, self.view, self.mounts, grow=self.view)
-        content.setContentsMargins(20, 8, 20, 16)
+        content.setContentsMargins(20, 14, 20, 16)
         self._plans = panel(row(self.sidebar, content, spacing=0, grow=content))
         self._screens = QStackedWidget()
         self._screens.addWidget(QWidget())
@@ -61,7 +65,9 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._screens)
         self.resize(900, 580)
 
-        self.sidebar.chosen.connect(self.show_plan)
+        self.sidebar.plan_chosen.connect(self.show_plan)
+        self.sidebar.pages.chosen.connect(self.view.show_page)
+        self.view.page_changed.connect(self.sidebar.pages.mark)
         self.feed.plans_changed.connect(self._show_plans)
         self.feed.statuses_changed.connect(self._show_statuses)
         self.feed.progressed.connect(self._fill_sidebar)
@@ -82,10 +88,10 @@ class MainWindow(QMainWindow):
         self.raise_()
         self.activateWindow()
 
-    def show_plan(self, plan_id: str, tab: Tab | None = None) -> None:
+    def show_plan(self, plan_id: str, page: Page | None = None) -> None:
         """Works also for a new plan that the window has not loaded yet."""
         self._plan_id = plan_id
-        self._first_tab = tab
+        self._first_page = page
         if plan_id in self.feed.plans:
             self._show_plans()
         else:
@@ -94,14 +100,14 @@ class MainWindow(QMainWindow):
     def show_file(self, path: bytes) -> None:
         def show(found: Located) -> None:
             self._first_file = found
-            self.show_plan(found.plan_id, Tab.RESTORE)
+            self.show_plan(found.plan_id, Page.FOLDERS)
 
         self._bridge.call(self, partial(self._bridge.service.browse.locate, path), show)
 
     def follow_notice(self, plan_id: str, action: NoticeAction) -> None:
         """Opens what a notification's button promised."""
-        tabs = {NoticeAction.SHOW_FILES: Tab.HISTORY, NoticeAction.FREE_SPACE: Tab.SCHEDULE}
-        self.show_plan(plan_id, tabs.get(action, Tab.OVERVIEW))
+        pages = {NoticeAction.SHOW_FILES: Page.HISTORY, NoticeAction.FREE_SPACE: Page.SCHEDULE}
+        self.show_plan(plan_id, pages.get(action, Page.OVERVIEW))
         that_was_me = partial(confirm_mass_change, self, self._bridge, plan_id)
         answers: dict[NoticeAction, Callable[[MassChange], None]] = {
             NoticeAction.SHOW_CHANGES: self.view.show_changes,
@@ -154,14 +160,14 @@ class MainWindow(QMainWindow):
             self._drop_wizard()
         if self._plan_id not in plans:
             self._plan_id = next(iter(plans))
-        self.view.set_plan(plans[self._plan_id], self._first_tab)
+        self.view.set_plan(plans[self._plan_id], self._first_page)
         if self._first_file:
             self.view.show_file(self._first_file)
-        self._first_tab = self._first_file = None
+        self._first_page = self._first_file = None
         self._show_statuses()
         if self.wizard is None and self._screens.currentWidget() is not self._plans:
             self._screens.setCurrentWidget(self._plans)
-            self.sidebar.plans.setFocus()
+            self.sidebar.pages.setFocus()
 
     def _show_statuses(self) -> None:
         self._fill_sidebar()
@@ -175,7 +181,7 @@ class MainWindow(QMainWindow):
     def _finish_set_up(self, plan: Plan) -> None:
         self.feed.plans[plan.id] = plan
         self._plan_id = plan.id
-        self._first_tab = Tab.RESTORE if plan.role is Role.FOREIGN else Tab.OVERVIEW
+        self._first_page = Page.FOLDERS if plan.role is Role.FOREIGN else Page.OVERVIEW
         self._leave_set_up()
         self.feed.reload()
 

@@ -50,7 +50,7 @@ def test_nextcloud_takes_the_address_that_the_browser_shows(user, service, webda
 
     assert start_backing_up(user, service).check_budget == DEFAULT_CHECK_BUDGET
     assert (files / "My own" / "config").exists()
-    user.open_tab("Files to back up")
+    user.open_page("Files to back up")
     user.click("Advanced")
     user.read("Threads")
     assert not user.sees("parity")

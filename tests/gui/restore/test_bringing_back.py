@@ -42,10 +42,10 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     assert report == f"Restored as “{beside.name}”, beside today’s copy."
 
     user.close_report()
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.clicks = 0
     user.open_restore_page()
-    user.click("Recently deleted")
+    user.open_page("Recently deleted")
     user.select("letter.txt")
     shown = user.table.rows_model.display(user.table.currentIndex().row())
     assert shown.below.endswith("Far/Away")

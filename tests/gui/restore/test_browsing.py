@@ -114,7 +114,7 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     user.wait(versions.preview.text.isVisible)
     assert versions.preview.text.toPlainText() == "one\n<b>two</b>\nthree"
 
-    user.click("Compare")
+    user.open_page("Changes")
     compare = user.browser.pane
     user.wait(lambda: loaded_cells(user.table) == ["new.txt", "notes.txt", "removed.txt"])
     assert loaded_cells(user.table, 1) == ["Added", "Changed", "Removed"]
@@ -140,7 +140,7 @@ def test_what_took_the_space_can_be_excluded(service, source, plan, back_up, use
     back_up(plan)
 
     user.launch_on_restore_page()
-    user.click("What takes the space?")
+    user.open_page("Storage")
     user.wait(lambda: loaded_cells(user.table, 2) == ["90 kB", "40 kB"])
     today = service.now().astimezone().date()
     user.window.view.show_added(plan.destinations[0].repository_id, today)
@@ -180,10 +180,6 @@ def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
     assert [name for name in names if name != "Preview"] == [
         "Search all backups",
         "Open in file manager",
-        "Folders",
-        "Recently deleted",
-        "Compare",
-        "What takes the space?",
         "Timeline of backups",
         "Show deleted",
         "Files in the backup",

@@ -41,7 +41,7 @@ def test_a_file_is_erased_from_its_menu_and_an_absent_drive_catches_up(
 
     user.wait(lambda: loaded_cells(user.table) == ["copy"])
     assert service.plans.get(plan.id).settings.selection.excluded_paths == (bytes(diary),)
-    user.open_tab("Overview")
+    user.open_page("Overview")
     user.wait(lambda: says(user.window, "still to be erased from “drive”"))
     os.rename(tmp_path / "away", drive)
     user.click("Erase now")

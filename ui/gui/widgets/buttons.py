@@ -44,6 +44,10 @@ def primary_button(text: str, action: Action | None = None) -> Button:
     return Button(text, action, "primary")
 
 
+def destructive_button(text: str, action: Action | None = None) -> Button:
+    return Button(text, action, "destructive")
+
+
 def link_button(text: str, action: Action | None = None) -> Button:
     link = Button(text, action, "link")
     link.setCursor(Qt.CursorShape.PointingHandCursor)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.paths import split
+from ui.gui.navigation import Page
 from ui.gui.pages.restore.chosen_files import ChosenFiles
 from ui.gui.pages.restore.compare import ComparePane
 from ui.gui.pages.restore.folders import FolderPane
@@ -21,7 +22,6 @@ from ui.gui.pages.restore.space import SpacePane
 from ui.gui.pages.restore.timeline import TimelineBar
 from ui.gui.pages.restore.versions import VersionsCard
 from ui.gui.theme import Tone, icon
-from ui.gui.widgets.buttons import Button
 from ui.gui.widgets.fields import text_field
 from ui.gui.widgets.layout import column, row
 from ui.text.translate import _
@@ -30,18 +30,19 @@ AnyPane = FolderPane | SearchPane | DeletedPane | ComparePane | SpacePane
 P = TypeVar("P", bound=AnyPane)
 
 _MAX_SEARCH_LENGTH = 500
-_MODES: dict[type[AnyPane], str] = {
-    FolderPane: _("Folders"),
-    DeletedPane: _("Recently deleted"),
-    ComparePane: _("Compare"),
-    SpacePane: _("What takes the space?"),
+_PANES: dict[Page, type[AnyPane]] = {
+    Page.FOLDERS: FolderPane,
+    Page.DELETED: DeletedPane,
+    Page.CHANGES: ComparePane,
+    Page.STORAGE: SpacePane,
 }
 
 
 class Browser(QWidget):
-    """The page lays out `search` and `modes`. `menu` is added to every pane's context menu."""
+    """The page lays out `search`. `menu` is added to every pane's context menu."""
 
     files_chosen = Signal(object)
+    page_changed = Signal(object)
 
     def __init__(self, selection: BackupSelection, menu: list[QAction], parent: QWidget):
         super().__init__(parent)
@@ -51,13 +52,6 @@ class Browser(QWidget):
         self.search.setMaxLength(_MAX_SEARCH_LENGTH)
         self.search.addAction(icon("search", Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setClearButtonEnabled(True)
-        self._buttons = {
-            kind: Button(title, partial(self.switch_to, kind), "mode")
-            for kind, title in _MODES.items()
-        }
-        for button in self._buttons.values():
-            button.setCheckable(True)
-        self.modes = row(*self._buttons.values(), spacing=2)
         self.timeline_bar = TimelineBar(selection)
         self._cards = row(spacing=10)
         self.setLayout(column(self.timeline_bar, self._cards, spacing=6, grow=self._cards))
@@ -101,12 +95,19 @@ class Browser(QWidget):
                 pane.table.opened.connect(self._open)
         return cast(P, self.panes[kind])
 
-    def switch_to(self, kind: type[AnyPane]) -> None:
-        self._mode = kind
-        if self.search.text():
-            self.search.clear()
-        else:
-            self._show(kind)
+    def show_page(self, page: Page) -> None:
+        if self.pane is not self.panes.get(_PANES[page]):
+            self._mode = _PANES[page]
+            if self.search.text():
+                self.search.clear()
+            else:
+                self._show(self._mode)
+            self.page_changed.emit(page)
+
+    def switch_to(self, page: Page) -> None:
+        """Also takes the focus there."""
+        self.show_page(page)
+        self.reload()
         self.pane.table.setFocus()
 
     def show_path(self, path: bytes, is_folder: bool) -> None:
@@ -114,7 +115,7 @@ class Browser(QWidget):
         self._selection.go_to(len(self._selection.backups) - 1)
         self.folders.clear()
         self.folders.open(*([path] if is_folder else [split(path)[0], path]))
-        self.switch_to(FolderPane)
+        self.switch_to(Page.FOLDERS)
 
     def reload(self) -> None:
         if self._selection.backup is None:
@@ -147,17 +148,14 @@ class Browser(QWidget):
             pane.start_over()
             if isinstance(pane, FolderPane | SpacePane):
                 pane.folder = None
-        self._mode = FolderPane
         self.search.clear()
-        self._show(FolderPane)
+        self._show(self._mode)
 
     def _show(self, kind: type[AnyPane]) -> None:
         if isinstance(self.pane, ComparePane):
             self.pane.side.hide()
         self.pane = pane = self.pane_of(kind)
         self._lists.setCurrentWidget(pane)
-        for mode, button in self._buttons.items():
-            button.setChecked(mode is kind)
         self.timeline_bar.setVisible(kind not in (SearchPane, DeletedPane))
         self.versions.setVisible(kind not in (ComparePane, SpacePane))
         if isinstance(pane, ComparePane):
@@ -201,5 +199,5 @@ class Browser(QWidget):
     def _show_in_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
         self.folders.clear()
         self.folders.open(folder, *selected)
-        self.switch_to(FolderPane)
+        self.switch_to(Page.FOLDERS)
         self._selection.go_to_backup(backup)

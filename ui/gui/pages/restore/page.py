@@ -4,7 +4,7 @@ from datetime import date
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QTabBar, QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.domain.backup import Located
 from app.domain.errors import Reason
@@ -12,6 +12,8 @@ from app.domain.events import JobKind
 from app.domain.plan import Plan, Role
 from app.domain.restore import Existing
 from ui.gui.bridge import Bridge
+from ui.gui.navigation import Page
+from ui.gui.page_list import PageList
 from ui.gui.pages.restore.actions import EraseAction, MountButton
 from ui.gui.pages.restore.browser import Browser
 from ui.gui.pages.restore.chosen_files import ChosenFiles
@@ -21,14 +23,13 @@ from ui.gui.pages.restore.destination import (
     DestinationMessages,
     NewerBackupBanner,
 )
-from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.footer import Footer
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.restoring import RestoreRunner
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.widgets.empty_state import EmptyState
-from ui.gui.widgets.layout import STRETCH, column, panel, row, tab_as_laid_out
+from ui.gui.widgets.layout import column, panel, row, tab_as_laid_out
 from ui.text.translate import _
 
 
@@ -45,8 +46,7 @@ class RestorePage(QWidget):
         self.empty = EmptyState("archive-restore")
         self.restoring = RestoreRunner(selection)
         search = self.browser.search
-        modes = row(self.browser.modes, STRETCH, self.destination)
-        tools = panel(column(row(search, self.mount_button, grow=search), modes, spacing=6))
+        tools = panel(row(search, self.destination, self.mount_button, grow=search))
         newer_backup_banner = NewerBackupBanner(selection)
         parts = (tools, newer_backup_banner, self.messages, self.browser, self.empty)
         self._layout = layout = column(
@@ -61,15 +61,20 @@ class RestorePage(QWidget):
     def set_plan(self, plan: Plan) -> None:
         self.selection.set_plan(plan)
 
+    def show_page(self, page: Page) -> None:
+        self.browser.show_page(page)
+        if self.isVisible():
+            self._take_focus()
+
     def show_added(self, repository_id: str, day: date) -> None:
         """What the backups of that day added."""
         self.selection.go_to_day(repository_id, day)
-        self.browser.switch_to(SpacePane)
+        self.browser.switch_to(Page.STORAGE)
         self.browser.pane_of(SpacePane).show_added()
 
     def show_backup(self, repository_id: str, name: str) -> None:
         self.selection.go_to_named(repository_id, name)
-        self.browser.switch_to(FolderPane)
+        self.browser.switch_to(Page.FOLDERS)
 
     def show_file(self, found: Located) -> None:
         self.browser.show_path(found.path, found.is_folder)
@@ -79,15 +84,12 @@ class RestorePage(QWidget):
     def show_changes(self, repository_id: str, old: str, new: str) -> None:
         self.selection.go_to_named(repository_id, new)
         self.browser.pane_of(ComparePane).wanted = old
-        self.browser.switch_to(ComparePane)
+        self.browser.switch_to(Page.CHANGES)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
             self.selection.activate()
-            # Leave the focus on the tab bar while the user moves along it with the arrow keys.
-            on_tabs = isinstance(self.window().focusWidget(), QTabBar)
-            if not on_tabs or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-                QTimer.singleShot(0, self, self._set_initial_focus)
+            self._take_focus()
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
@@ -127,6 +129,12 @@ class RestorePage(QWidget):
     def _on_files_chosen(self, choice: ChosenFiles) -> None:
         self.selection.keeps_position = self.isVisible() and choice.has_selected_rows
         self.footer.show_choice(choice)
+
+    def _take_focus(self) -> None:
+        # It stays in the sidebar while the user moves along that with the arrow keys.
+        in_sidebar = isinstance(self.window().focusWidget(), PageList)
+        if not in_sidebar or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            QTimer.singleShot(0, self, self._set_initial_focus)
 
     def _set_initial_focus(self) -> None:
         if isinstance(self.browser.pane, SpacePane):
