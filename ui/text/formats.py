@@ -110,6 +110,16 @@ def path(raw: bytes) -> str:
     return name(rebased(raw, home, b"~") if home != b"/" and is_within(raw, home) else raw)
 
 
+def place(folder: bytes) -> str:
+    """A folder as people name it: by the way from the home folder, or else by its path."""
+    home = os.path.expanduser(b"~")
+    if home == b"/" or not is_within(folder, home):
+        return name(folder)
+    if folder == home:
+        return _("Home folder")
+    return " › ".join(map(name, folder[len(home) + 1 :].split(b"/")))
+
+
 def first_few(items: Sequence[T], most: int, show: Callable[[T], str]) -> list[str]:
     """At most that many items, followed by the number of the others."""
     shown, more = list(map(show, items[:most])), len(items) - most
