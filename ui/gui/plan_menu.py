@@ -78,7 +78,7 @@ class PlanMenu(QMenu):
         remove = partial(self._bridge.service.plans.remove, plan.id)
         title = _("Remove “{plan}”?").format(plan=formats.text(plan.name))
         action = partial(self._bridge.call, self._owner, remove)
-        confirm(self._owner, title, text, _("Remove plan"), action)
+        confirm(self._owner, title, text, _("Remove plan"), action, destructive=True)
 
 
 class RenameDialog(Dialog):

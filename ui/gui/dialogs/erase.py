@@ -64,8 +64,7 @@ class EraseDialog(Dialog):
         self.body.addLayout(column(self.exclude, self._note, spacing=2))
         self.stop = self.add_button(_("Stop"), self._stop)
         self.cancel = self.add_button(_("Cancel"), self.reject)
-        self.submit = self.add_button(_("Erase"), self._erase, primary=True)
-        self.submit.setDefault(False)
+        self.submit = self.add_button(_("Erase"), self._erase, destructive=True)
         self.stop.hide()
         self.cancel.setFocus()
 

@@ -140,7 +140,15 @@ def _confirmed_fixes(
             return [(_("Accept it…"), accept_older_copy)]
         case Reason.DESTINATION_LOCKED:
             text = _("If that computer is still writing there, this can damage the backups.")
-            ask = partial(confirm, parent, _("Unlock the backups?"), text, _("Unlock"), unlock)
+            ask = partial(
+                confirm,
+                parent,
+                _("Unlock the backups?"),
+                text,
+                _("Unlock"),
+                unlock,
+                destructive=True,
+            )
             return [(_("Try again"), retry), (_("Unlock…"), ask)]
         case Reason.LOCAL_STATE_UNWRITABLE if not bridge.service.home_problem:
             return [(_("Try again"), retry), (_("Only restore"), partial(restart, in_scratch=True))]

@@ -84,7 +84,9 @@ class PreferencesDialog(Dialog):
             "Your backups stay as they are. Haypile makes the list again when you next back "
             "up or restore, which takes longer that once and needs the destination."
         )
-        confirm(self, _("Forget the list of files?"), text, _("Forget"), self._forget)
+        confirm(
+            self, _("Forget the list of files?"), text, _("Forget"), self._forget, destructive=True
+        )
 
     def _forget(self) -> None:
         self.forgotten.setText("")

@@ -46,7 +46,9 @@ class RepairDialog(Dialog):
         add_to(self.body, self.progress, *self._parts)
         self._fixes = row()
         self.buttons.addLayout(self._fixes)
-        self.give_up = self.add_button(_("Give up this data"), lambda: self._start(self._at_stake))
+        self.give_up = self.add_button(
+            _("Give up this data"), lambda: self._start(self._at_stake), destructive=True
+        )
         self.leave = self.add_button(_("Close"), self.reject, primary=True)
         bridge.service_event.connect(self.progress.on_event)
         self._start()

@@ -7,7 +7,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QLayout, QWidget
 
 from app.domain.errors import Problem
-from ui.gui.widgets.buttons import Action, Button, button, link_button, primary_button
+from ui.gui.widgets.buttons import (
+    Action,
+    Button,
+    button,
+    destructive_button,
+    link_button,
+    primary_button,
+)
 from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import Label
 from ui.gui.widgets.layout import GAP, STRETCH, column, row
@@ -35,15 +42,23 @@ class Dialog(QDialog):
         # With no parent, only this connection keeps Python from collecting it while it is open.
         self.finished.connect(lambda: self)
 
-    def add_button(self, text: str, action: Action, primary: bool = False) -> Button:
-        added = (primary_button if primary else button)(text, action)
+    def add_button(
+        self, text: str, action: Action, primary: bool = False, *, destructive: bool = False
+    ) -> Button:
+        """Enter presses the `primary` one. A `destructive` one is red."""
+        make = destructive_button if destructive else primary_button if primary else button
+        added = make(text, action)
         self.buttons.addWidget(added)
         added.setDefault(primary)
         return added
 
-    def add_answer(self, text: str, action: Action, primary: bool = False) -> Button:
+    def add_answer(
+        self, text: str, action: Action, primary: bool = False, *, destructive: bool = False
+    ) -> Button:
         """A button that closes the dialog, then acts."""
-        return self.add_button(text, partial(self._answer, action), primary)
+        return self.add_button(
+            text, partial(self._answer, action), primary, destructive=destructive
+        )
 
     def add_copy_button(self, problem: Problem | None) -> None:
         def copy() -> None:
@@ -86,10 +101,18 @@ def show_problem(
     return dialog
 
 
-def confirm(parent: QWidget | None, title: str, text: str, verb: str, action: Action) -> None:
+def confirm(
+    parent: QWidget | None,
+    title: str,
+    text: str,
+    verb: str,
+    action: Action,
+    *,
+    destructive: bool = False,
+) -> None:
     """Ask before something that is hard to undo. Enter and Escape both decline."""
     dialog = Dialog(parent, title, text)
     cancel = dialog.add_button(_("Cancel"), dialog.reject)
-    dialog.add_answer(verb, action, primary=True)
+    dialog.add_answer(verb, action, primary=not destructive, destructive=destructive)
     cancel.setFocus()
     dialog.open()

@@ -38,4 +38,4 @@ class BorgRulesCard(Card):
     def _ask_to_remove(self) -> None:
         text = _("What they leave out is then backed up too.")
         title, change = _("Remove the imported rules?"), selecting(borg_rules=())
-        confirm(self, title, text, _("Remove"), lambda: self._change(change))
+        confirm(self, title, text, _("Remove"), lambda: self._change(change), destructive=True)

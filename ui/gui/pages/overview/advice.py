@@ -165,7 +165,9 @@ class Advice:
                 "others. Restore what you still need first."
             )
             title = _("Forget this folder’s disk?")
-            ask = partial(confirm, self._page, title, text, _("Forget it"), forget)
+            ask = partial(
+                confirm, self._page, title, text, _("Forget it"), forget, destructive=True
+            )
             actions.append((mounts.FORGET, ask))
             actions.append((_("It is back"), partial(self._back_up, plan.id, None)))
         else:

@@ -71,4 +71,4 @@ class DestinationMenu(QMenu):
         title = _("Remove “{destination}”?").format(destination=formats.name(destination.name))
         text = text.format(plan=formats.text(plan.name), place=formats.path(destination.address))
         action = partial(self._bridge.call, self._owner, remove)
-        confirm(self._owner, title, text, _("Remove destination"), action)
+        confirm(self._owner, title, text, _("Remove destination"), action, destructive=True)
