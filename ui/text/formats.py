@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 from typing import TypeVar
 
@@ -87,6 +87,11 @@ def day(when: datetime, now: datetime) -> str:
 
 def moment(when: datetime, now: datetime) -> str:
     return _("{day} {time}").format(day=day(when, now), time=clock(when))
+
+
+def period(first: date, last: date) -> str:
+    """Without repeating a month or year that the two share."""
+    return dates.format_interval(first, last, "yMMMd", locale=user_locale("LC_TIME"))
 
 
 def text(untrusted: str) -> str:

@@ -1,12 +1,10 @@
-"""How an entry is shown: its kind of file, and the columns and text of its row."""
+"""How an entry is shown: its icon, and the columns and text of its row."""
 
-import mimetypes
-import os
 import stat
 from datetime import UTC, datetime, timedelta
-from enum import Enum
 
 from app.domain.backup import Entry, Presence
+from app.domain.file_kinds import FileKind, kind_of
 from app.domain.paths import split
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay
 from ui.text import formats
@@ -14,27 +12,22 @@ from ui.text.translate import _
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_NAME = 44
-
-
-class FileKind(Enum):
-    """The values name icons."""
-
-    FOLDER = "folder"
-    LINK = "file-symlink"
-    SPECIAL = "file-cog"
-    PICTURE = "file-image"
-    SOUND = "file-music"
-    VIDEO = "file-play"
-    TEXT = "file-text"
-    OTHER = "file"
-
-
-_BY_MEDIA_TYPE = {
-    "image": FileKind.PICTURE,
-    "audio": FileKind.SOUND,
-    "video": FileKind.VIDEO,
-    "text": FileKind.TEXT,
+_ICONS = {
+    FileKind.FOLDER: "folder",
+    FileKind.DOCUMENT: "file-text",
+    FileKind.PICTURE: "file-image",
+    FileKind.VIDEO: "file-play",
+    FileKind.SOUND: "file-music",
+    FileKind.ARCHIVE: "file-archive",
+    FileKind.CODE: "file-code",
+    FileKind.LINK: "file-symlink",
+    FileKind.SPECIAL: "file-cog",
+    FileKind.OTHER: "file",
 }
+
+
+def icon_of(path: bytes, mode: int = stat.S_IFREG) -> str:
+    return _ICONS[kind_of(path, mode)]
 
 
 def size_column() -> ColumnSpec:
@@ -53,7 +46,7 @@ def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> Row
     size = "" if kind in (FileKind.LINK, FileKind.SPECIAL) else formats.size(entry.size)
     return RowDisplay(
         (formats.name(name), size, _state(entry, now)),
-        icon=kind.value,
+        icon=_ICONS[kind],
         below=formats.path(folder) if with_folder else "",
         faded=entry.presence is not Presence.PRESENT,
     )
@@ -84,15 +77,3 @@ def _deleted(when: datetime, now: datetime) -> str:
     days_ago = (now.astimezone().date() - when.astimezone().date()).days
     nearby = {0: _("Deleted today"), 1: _("Deleted yesterday")}
     return nearby.get(days_ago) or _("Deleted {day}").format(day=formats.day(when, now))
-
-
-def kind_of(path: bytes, mode: int = stat.S_IFREG) -> FileKind:
-    if stat.S_ISDIR(mode):
-        return FileKind.FOLDER
-    if stat.S_ISLNK(mode):
-        return FileKind.LINK
-    if not stat.S_ISREG(mode):
-        return FileKind.SPECIAL
-    suffix = os.fsdecode(os.path.splitext(path)[1]).lower()
-    media_type = mimetypes.types_map.get(suffix) or mimetypes.common_types.get(suffix, "")
-    return _BY_MEDIA_TYPE.get(media_type.partition("/")[0], FileKind.OTHER)

@@ -10,9 +10,9 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from app.domain.backup import Entry
 from app.domain.errors import Problem, Reason
 from app.domain.events import Job, JobKind
+from app.domain.file_kinds import FileKind, kind_of
 from ui.gui.pages.restore import decoding, line_diff
 from ui.gui.pages.restore.decoding import Content, NoPreview
-from ui.gui.pages.restore.entries import FileKind, kind_of
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.viewer import Viewer
 from ui.text import formats

@@ -11,7 +11,7 @@ from app.domain.plan import Plan, Role
 from app.service import BackupsView
 from ui.gui.pages.files.changes import adding, removing
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
-from ui.gui.pages.restore.entries import FileKind, kind_of, size_column
+from ui.gui.pages.restore.entries import icon_of, size_column
 from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
 from ui.gui.pages.restore.selection import BackupSelection
@@ -80,7 +80,7 @@ class SpacePane(Pane[Usage]):
         name = formats.name(split(item.path)[1])
         return RowDisplay(
             (name, formats.percent(share), formats.size(item.size), action),
-            icon=(FileKind.FOLDER if item.is_folder else kind_of(item.path)).value,
+            icon="folder" if item.is_folder else icon_of(item.path),
             faded=within_excluded or path in excluded,
             share=share,
             link=bool(path) and not within_excluded,
