@@ -20,6 +20,8 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from tests.benchmarks.photos import write_photos
+
 CHANGING = 0.01
 FILES_PER_FOLDER = 100
 WORDS = ("report", "Résumé", "photo", "invoice", "notes", "draft", "song", "budget")
@@ -59,6 +61,7 @@ def prepare(work, sizes):
 
     source, service = work / "source", Service()
     if not service.plans.all():
+        write_photos(source / "Pictures", sizes["photos"])
         for number in range(sizes["files"]):
             path = path_of(source, number, sizes["big_folder"])
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +70,7 @@ def prepare(work, sizes):
         selection = Selection(sources=(os.fsencode(source),))
         settings = Settings("Home", selection, Schedule(Frequency.NEVER), Retention(enabled=False))
         service.plans.create(
-            settings, [os.fsencode(work / "backups")], None, PasswordStorage.NOWHERE
+            settings, [os.fsencode(work / "backups")], "benchmark", PasswordStorage.FILE
         )
     (plan,) = service.plans.all()
     repository_id = plan.destinations[0].repository_id
@@ -252,6 +255,7 @@ def report(watch, memory):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--files", type=int, default=200_000)
+    parser.add_argument("--photos", type=int, default=20_000, help="how many of the files")
     parser.add_argument("--big-folder", type=int, help="files in one folder (default: half)")
     parser.add_argument("--backups", type=int, default=100)
     parser.add_argument("--rounds", type=int, default=5)
@@ -261,9 +265,15 @@ def main():
     big_folder = options.big_folder or options.files // 2
     if options.prepared:
         return measure(options.work, big_folder, options.rounds)
-    if not 10 <= big_folder <= options.files - 500 or options.backups < 2 or options.rounds < 1:
+    texts = options.files - options.photos
+    if not 10 <= big_folder <= texts - 500 or options.backups < 2 or options.rounds < 1:
         parser.error("it needs 2 backups, 10 files in the big folder and 500 outside it")
-    sizes = {"files": options.files, "big_folder": big_folder, "backups": options.backups}
+    sizes = {
+        "files": texts,
+        "photos": options.photos,
+        "big_folder": big_folder,
+        "backups": options.backups,
+    }
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.work or Path(scratch)).absolute()
         work.mkdir(parents=True, exist_ok=True)
