@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from app.catalog.view import BackupsView
+from app.decoder.pool import Decoders
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import Folders
 from app.domain.errors import HaypileError, Reason
@@ -88,6 +89,7 @@ class Service:
         self.subscribe = context.subscribe
         self.jobs = context.jobs
         self.file_manager = FileManager()
+        self.decoders = Decoders()
 
         self._access = access = RepositoryAccess(context)
         self._catalogs = catalogs = Catalogs(context, access)
@@ -222,6 +224,7 @@ class Service:
             if watcher in vars(self):
                 getattr(self, watcher).stop()
         self.jobs.close()
+        self.decoders.close()
         self.mounts.close()
         self.reports.wait()
         self._context.store.close()

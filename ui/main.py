@@ -1,4 +1,4 @@
-"""Picks the window, the command line or the engine, and imports only that."""
+"""Picks the window, the command line, the engine or the decoder, and imports only that."""
 
 import gc
 import os
@@ -22,6 +22,10 @@ def main() -> int:
             from app.engine.main import main as run_engine
 
             run_engine(int(descriptor), expecting)
+        case ["--decoder", descriptor] if descriptor.isdigit():
+            from app.decoder.main import main as run_decoder
+
+            run_decoder(int(descriptor))
         case [] if "_HAYPILE_COMPLETE" not in os.environ:
             return _open_window()
         case ["--background"]:
