@@ -38,6 +38,8 @@ from ui.gui.dialogs.former_cloud import FormerCloudFlow
 from ui.gui.dialogs.steps.flow import FlowDialog
 from ui.gui.navigation import Page
 from ui.gui.page_list import PageList
+from ui.gui.pages.setup.wizard import Wizard
+from ui.gui.plan_view import PlanView
 from ui.gui.theme import Theme
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import ElidedLabel
@@ -66,6 +68,8 @@ def _texts(widget):
 def _is_cut_off(widget):
     if isinstance(widget, QScrollArea):
         return widget.widget().minimumSizeHint().width() > widget.viewport().width()
+    if isinstance(widget, PlanView | Wizard):
+        return widget.minimumSizeHint().expandedTo(widget.size()) != widget.size()
     if isinstance(widget, QLabel) and widget.wordWrap():
         return widget.heightForWidth(widget.width()) > widget.height() + 1
     has_text = isinstance(widget, QLabel | QAbstractButton) and widget.text()
@@ -122,7 +126,7 @@ class Tour:
             self.user.window.hide()
         window = self.user.launch()
         if self._options.maximised:
-            window.showMaximized()
+            window.resize(1900, 1050)  # The off-screen platform's screen is small.
         return window
 
     def _note(self, name):

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from tests.support.waiting import wait_for
+from ui.gui.sizes import SMALLEST_WINDOW
 from ui.gui.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
@@ -43,10 +44,13 @@ class User:
         self.bridge, self.window = bridge, window
         self.clicks = 0
 
-    def launch(self):
+    def launch(self, size=SMALLEST_WINDOW):
+        """With None for the size, the window chooses."""
         self.window = MainWindow(self.bridge)
         self.window.present()
         self.wait(lambda: self.window.feed.loaded)
+        if size:
+            self.window.resize(size)
         return self.window
 
     def wait(self, condition):

@@ -65,7 +65,8 @@ class Bridge(QObject):
         self, owner: QObject, work: Callable[[], T], done: Done[T] = None, failed: Failed = None
     ) -> None:
         """Like `call`, but one at a time and in order, and finished before Haypile quits."""
-        self._writer.submit(self._task(owner, work, done, failed))
+        if not self._closed:
+            self._writer.submit(self._task(owner, work, done, failed))
 
     def watch(
         self, owner: QObject, job: Job[T], done: Done[T] = None, failed: Failed = None

@@ -28,7 +28,8 @@ class Sidebar(QFrame):
     def __init__(self, bridge: Bridge, new_plan: Action, more: Sequence[tuple[str, Action]]):
         super().__init__()
         self.setProperty("variant", "sidebar")
-        self.setFixedWidth(max(200, self.fontMetrics().horizontalAdvance("0") * 24))
+        self.usual_width = max(200, self.fontMetrics().horizontalAdvance("0") * 24)
+        self.setMaximumWidth(2 * self.usual_width)
         self._new_plan = new_plan
         self._plans: Sequence[Plan] = ()
         self._statuses: Mapping[str, PlanStatus] = {}

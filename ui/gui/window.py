@@ -21,15 +21,19 @@ from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView
 from ui.gui.restart import restart
 from ui.gui.sidebar import Sidebar
+from ui.gui.sizes import SMALLEST_WINDOW, Sizes
+from ui.gui.splitter import Splitter
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.dialog import show_problem
-from ui.gui.widgets.layout import column, panel, row
+from ui.gui.widgets.layout import column, panel
 from ui.text.problems import only_restores
 from ui.text.translate import _
 
 if TYPE_CHECKING:
     from ui.gui.pages.setup.wizard import Wizard
+
+_LEAST_PAGE_WIDTH = 680
 
 
 class MainWindow(QMainWindow):
@@ -41,6 +45,7 @@ class MainWindow(QMainWindow):
         self._plan_id = ""
         self._first_page: Page | None = None
         self._first_file: Located | None = None
+        self._sizes = Sizes.of(bridge)
         self.wizard: Wizard | None = None
         self.feed = PlanFeed(bridge, self)
         more = (
@@ -56,14 +61,17 @@ class MainWindow(QMainWindow):
         if problem := bridge.service.home_problem:
             self.home_banner.say(only_restores(problem), Tone.BAD, [(_("Try again"), restart)])
 
-        content = column(self.home_banner, self.view, self.mounts, grow=self.view)
-        content.setContentsMargins(20, 14, 20, 16)
-        self._plans = panel(row(self.sidebar, content, spacing=0, grow=content))
+        content = panel(column(self.home_banner, self.view, self.mounts, grow=self.view))
+        content.setContentsMargins(14, 14, 20, 16)
+        self._plans = Splitter(bridge, "window", gap=6)
+        self._plans.add("sidebar", self.sidebar, self.sidebar.usual_width, least=150)
+        self._plans.add("page", content, 900, least=_LEAST_PAGE_WIDTH)
+        self._plans.set_growing(content)
         self._screens = QStackedWidget()
         self._screens.addWidget(QWidget())
         self._screens.addWidget(self._plans)
         self.setCentralWidget(self._screens)
-        self.resize(900, 580)
+        self.setMinimumSize(SMALLEST_WINDOW)
 
         self.sidebar.plan_chosen.connect(self.show_plan)
         self.sidebar.pages.chosen.connect(self.view.show_page)
@@ -83,6 +91,12 @@ class MainWindow(QMainWindow):
             QShortcut(QKeySequence(keys), self).activated.connect(action)
 
     def present(self) -> None:
+        """The first time, it shows once its size has been read, so that it does not jump."""
+        if not self._sizes.is_loaded:
+            self._sizes.loaded.connect(self.present)
+            return
+        if not self.testAttribute(Qt.WidgetAttribute.WA_WState_Created):
+            self._sizes.apply_to(self)
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
@@ -140,6 +154,7 @@ class MainWindow(QMainWindow):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.feed.stop()
+        self._sizes.note(self)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() is QEvent.Type.ActivationChange and self.isActiveWindow():

@@ -1,6 +1,7 @@
 """Choices that hold for Haypile as a whole."""
 
 from app.desktop.autostart import Autostart
+from app.desktop.window_sizes import Sizes, read_sizes, write_sizes
 from app.domain.notices import NoticeChoices
 from app.operations.shared.context import Context
 from app.program import own_program
@@ -10,12 +11,19 @@ class Preferences:
     def __init__(self, context: Context):
         self._state = context.store.state
         self._autostart = Autostart(own_program())
+        self._sizes_file = context.folders.state / "window.json"
 
     def notices(self) -> NoticeChoices:
         return self._state.notice_choices().get()
 
     def set_notices(self, choices: NoticeChoices) -> None:
         self._state.notice_choices().set(choices)
+
+    def sizes(self) -> Sizes:
+        return read_sizes(self._sizes_file)
+
+    def set_sizes(self, sizes: Sizes) -> None:
+        write_sizes(self._sizes_file, sizes)
 
     def starts_at_login(self) -> bool:
         return self._autostart.is_enabled()

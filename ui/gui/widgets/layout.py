@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLayout,
     QScrollArea,
+    QSplitter,
     QVBoxLayout,
     QWidget,
 )
@@ -85,11 +86,20 @@ def tab_as_laid_out(layout: QLayout) -> None:
 
 def _controls(layout: QLayout) -> Iterator[QWidget]:
     for item in filter(None, map(layout.itemAt, range(layout.count()))):
-        widget = item.widget()
-        if widget and widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
-            yield widget
-        elif inner := widget.layout() if widget else item.layout():
+        if widget := item.widget():
+            yield from _controls_of(widget)
+        elif inner := item.layout():
             yield from _controls(inner)
+
+
+def _controls_of(widget: QWidget) -> Iterator[QWidget]:
+    if widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
+        yield widget
+    elif isinstance(widget, QSplitter):
+        for pane in filter(None, map(widget.widget, range(widget.count()))):
+            yield from _controls_of(pane)
+    elif inner := widget.layout():
+        yield from _controls(inner)
 
 
 def divider() -> QFrame:

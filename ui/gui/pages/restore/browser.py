@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from app.domain.backup import Backup, Entry
 from app.domain.paths import split
@@ -21,9 +21,10 @@ from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.space import SpacePane
 from ui.gui.pages.restore.timeline import TimelineBar
 from ui.gui.pages.restore.versions import VersionsCard
+from ui.gui.splitter import Splitter
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.fields import text_field
-from ui.gui.widgets.layout import column, row
+from ui.gui.widgets.layout import column
 from ui.text.translate import _
 
 AnyPane = FolderPane | SearchPane | DeletedPane | ComparePane | SpacePane
@@ -53,12 +54,12 @@ class Browser(QWidget):
         self.search.addAction(icon("search", Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setClearButtonEnabled(True)
         self.timeline_bar = TimelineBar(selection)
-        self._cards = row(spacing=10)
+        self._cards = Splitter(selection.bridge, "restore")
         self.setLayout(column(self.timeline_bar, self._cards, spacing=6, grow=self._cards))
         self._lists = QStackedWidget()
         self.versions = VersionsCard(selection)
-        self._add_card(self._lists, 13)
-        self._add_card(self.versions, 7)
+        self._cards.add("list", self._lists, 650, least=320)
+        self._cards.add("versions", self.versions, 350)
         self.panes: dict[type, AnyPane] = {}
         self.folders = self.pane_of(FolderPane)
         self.pane: AnyPane = self.folders
@@ -90,7 +91,7 @@ class Browser(QWidget):
             pane.table.insertActions(pane.table.actions()[0], self._menu)
             if isinstance(pane, ComparePane):
                 pane.side.hide()
-                self._add_card(pane.side, 10)
+                self._cards.add("changes", pane.side, 500)
             elif not isinstance(pane, SpacePane):
                 pane.table.opened.connect(self._open)
         return cast(P, self.panes[kind])
@@ -137,11 +138,6 @@ class Browser(QWidget):
         self.pane.table.setFocus()
         self.pane.select_first()
         return True
-
-    def _add_card(self, card: QWidget, share: int) -> None:
-        # Sized by its share alone, so that a long name does not move the edge between two cards.
-        card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
-        self._cards.addWidget(card, share)
 
     def _start_over(self) -> None:
         for pane in self.panes.values():
