@@ -115,4 +115,5 @@ def _version_for(settings: Settings) -> int:
     """The lowest that will do. A reader of version 1 skips the fields that it does not know."""
     selection = settings.selection
     is_newer = selection.wildcards or selection.borg_rules or settings.uncovered
-    return 2 if is_newer or Preset.SNAPSHOTS in selection.presets else 1
+    has_snapshots = Preset.SNAPSHOTS in selection.presets
+    return 2 if is_newer or has_snapshots or settings.retention.yearly else 1

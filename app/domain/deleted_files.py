@@ -27,8 +27,7 @@ _FOLDERS_REMEMBERED = 4096
 
 
 def keeps_deleted_files(retention: Retention) -> bool:
-    tiers = (retention.within_hours, retention.daily, retention.weekly, retention.monthly)
-    return retention.enabled and any(tiers)
+    return retention.enabled and sum(retention.counts) > retention.last
 
 
 def is_full(space: Space) -> bool:

@@ -10,7 +10,7 @@ from app.domain.borg_rules import BorgRoot
 from app.domain.commands import Commands
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.schedule import Retention, Schedule
+from app.domain.schedule import DEFAULT_RETENTION, Retention, Schedule
 from app.domain.wildcards import fixed_folder
 
 MAX_NAME_LENGTH = 100
@@ -80,7 +80,7 @@ class Settings:
     name: str
     selection: Selection = field(default_factory=Selection)
     schedule: Schedule = field(default_factory=Schedule)
-    retention: Retention = field(default_factory=Retention)
+    retention: Retention = DEFAULT_RETENTION
     compression: str = "auto"
     threads: int | None = None
     gentle: bool = False

@@ -30,6 +30,7 @@ class Keep(StrEnum):
     DAILY = "daily"
     WEEKLY = "weekly"
     MONTHLY = "monthly"
+    YEARLY = "yearly"
     OLDEST = "oldest"
     LAST_GOOD_COPY = "last-good-copy"
     DELETED_FILE = "deleted-file"
@@ -76,12 +77,10 @@ class RetentionInput:
 
 
 def check_retention(retention: Retention) -> None:
-    tiers = retention.daily, retention.weekly, retention.monthly
-    counts = retention.within_hours, retention.last, *tiers
-    for value in counts:
+    for value in retention.counts:
         if not 0 <= value <= MAX_COUNT:
             raise HaypileError(Reason.RETENTION_INVALID, subject=str(value))
-    if retention.enabled and not any(counts):
+    if retention.enabled and not any(retention.counts):
         raise HaypileError(Reason.RETENTION_INVALID, subject="0")
 
 
@@ -170,6 +169,7 @@ def _by_rule(newest_first: Sequence[Backup], retention: Retention, zone: tzinfo 
         (Keep.DAILY, retention.daily, days),
         (Keep.WEEKLY, retention.weekly, [day.isocalendar()[:2] for day in days]),
         (Keep.MONTHLY, retention.monthly, [date(day.year, day.month, 1) for day in days]),
+        (Keep.YEARLY, retention.yearly, [day.year for day in days]),
     ]
     for reason, quota, periods in steps:
         candidates = [

@@ -34,6 +34,15 @@ class Retention:
     daily: int = 14
     weekly: int = 8
     monthly: int = 24
+    yearly: int = 0
+    """A stored rule that lacks it keeps none."""
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return self.within_hours, self.last, self.daily, self.weekly, self.monthly, self.yearly
+
+
+DEFAULT_RETENTION = Retention(yearly=10)
 
 
 @dataclass(frozen=True)

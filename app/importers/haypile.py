@@ -18,7 +18,7 @@ from app.domain.settings import check_settings
 from app.importers.fields import IN_NO_FILE_NAME
 from app.importers.files import damaged, limited
 
-VERSION = 2
+VERSION = 3
 _KEY = "haypile-export"
 
 
@@ -36,7 +36,7 @@ def read(data: object, path: bytes) -> list[ImportCandidate]:
     version, entries = data[_KEY], data.get("plans")
     if isinstance(version, int) and version > VERSION:
         raise HaypileError(Reason.IMPORT_TOO_NEW, path)
-    if version not in (1, VERSION) or not isinstance(entries, list):
+    if version not in (1, 2, VERSION) or not isinstance(entries, list):
         raise damaged(path, "no version, or no list of plans")
     plans = [_plan(entry, path) for entry in limited(entries, path)]
     if len({plan.id for plan in plans}) < len(plans):

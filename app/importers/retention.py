@@ -18,7 +18,7 @@ PERIODS = {
     "13weekly": ("weekly", 13),
     "monthly": ("monthly", 1),
     "3monthly": ("monthly", 3),
-    "yearly": ("monthly", 12),
+    "yearly": ("yearly", 1),
 }
 """For each of Borg's periods: our period that replaces it, and how many of ours make one."""
 
@@ -30,7 +30,7 @@ def carry_retention(draft: Draft, within: str, counts: Mapping[str, int]) -> Non
     if hours > MAX_COUNT:
         draft.note(Caveat.KEEPS_EVERYTHING, within)
         return
-    ours = dict.fromkeys(("last", "daily", "weekly", "monthly"), 0)
+    ours = dict.fromkeys(("last", "daily", "weekly", "monthly", "yearly"), 0)
     for period, count in counts.items():
         step, factor = PERIODS[period]
         ours[step] = min(MAX_COUNT, ours[step] + (MAX_COUNT if count < 0 else count * factor))

@@ -126,7 +126,7 @@ def test_a_rule_that_keeps_nothing_cannot_be_saved(plan, show):
     assert not card.save.isEnabled()
     assert "at least one" in card.effect.text()
     card.discard.click()
-    assert card.rule.retention == Retention()
+    assert card.rule.retention == Retention(yearly=10)
 
 
 def test_previewing_pinning_saving_and_deleting(service, plan, back_up, show, settle):
@@ -144,7 +144,7 @@ def test_previewing_pinning_saving_and_deleting(service, plan, back_up, show, se
     assert listed(page)[1:] == ["One of the last few", "To be removed", "Pinned"]
     assert card.effect.text() == "1 of 4 backups would be removed."
     assert "until 2 more backups" in card.survival.text()
-    assert service.plans.get(plan.id).settings.retention == Retention()
+    assert service.plans.get(plan.id).settings.retention == Retention(yearly=10)
     assert (panel.pin.text(), panel.delete.isEnabled()) == ("Unpin", False)
 
     card.save.click()

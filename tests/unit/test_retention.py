@@ -44,11 +44,11 @@ def test_the_default_rule_keeps_a_day_then_days_weeks_and_months():
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_days_weeks_and_months_agree_with_borg(seed):
+def test_days_weeks_months_and_years_agree_with_borg(seed):
     dice = random.Random(seed)
-    ages = dice.sample(range(dice.choice([300, 3000, 30_000])), dice.randint(1, 150))
+    ages = dice.sample(range(dice.choice([300, 3000, 30_000, 200_000])), dice.randint(1, 150))
     backups = [make_backup(NOW - age * HOUR) for age in ages]
-    counts = {name: dice.randint(1, 12) for name in ("daily", "weekly", "monthly")}
+    counts = {name: dice.randint(1, 12) for name in ("daily", "weekly", "monthly", "yearly")}
     archives = [SimpleNamespace(id=backup.name, ts=backup.time) for backup in backups]
     kept_by_borg = {}
     for name, places in counts.items():
@@ -162,13 +162,13 @@ def test_a_rule_that_keeps_nothing_or_makes_no_sense_is_refused(retention):
 @pytest.mark.parametrize(
     ("retention", "schedule", "expected"),
     [
-        (Retention(), Schedule(), "about 2 years, if you had it for 1 month or longer"),
-        (Retention(), Schedule(), "at least 1 day"),
+        (Retention(), Schedule(), "You can go back about 2 years."),
         (
-            replace(NOTHING, daily=4),
-            Schedule(Frequency.WEEKLY),
-            "4 weeks, if you had it for 1 week",
+            Retention(yearly=10),
+            Schedule(),
+            "about 12 years. Deleted documents stay for at least 30",
         ),
+        (replace(NOTHING, daily=4), Schedule(Frequency.WEEKLY), "about 4 weeks."),
         (replace(NOTHING, last=3), Schedule(), "until 3 more backups"),
         (replace(NOTHING, within_hours=48), Schedule(Frequency.NEVER), "about 2 days."),
         (Retention(last=100_000, monthly=100_000), Schedule(hours=8784), "years"),

@@ -10,7 +10,7 @@ import click
 from app.domain.commands import Commands, Output, check_commands
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Plan, Settings
-from app.domain.schedule import Retention
+from app.domain.schedule import DEFAULT_RETENTION, Retention
 from ui.cli import heartbeat
 from ui.cli.context import CliContext
 from ui.cli.parameters import Decorator, option_group
@@ -92,7 +92,7 @@ class SettingsChanges:
         if "keep_all" in self.given:
             return replace(old, enabled=False)
         if "keep_default" in self.given:
-            return Retention()
+            return DEFAULT_RETENTION
         if "keep_last" in self.given:
             return _KEEP_NOTHING
         return replace(old, enabled=True) if self._keep_options() else old

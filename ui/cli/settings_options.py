@@ -215,6 +215,7 @@ OPTIONS = (
     _keep("--keep-daily", "daily", _("Keep N daily backups.")),
     _keep("--keep-weekly", "weekly", _("Keep N weekly backups.")),
     _keep("--keep-monthly", "monthly", _("Keep N monthly backups.")),
+    _keep("--keep-yearly", "yearly", _("Keep N yearly backups.")),
     Option("--keep-default", "", _("Go back to the default rule.")),
     Option("--keep-all", "", _("Never remove old backups.")),
     Option(

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from babel import dates, lists
 
+from app.domain.deleted_files import KEPT_FOR
 from app.domain.due import interval
 from app.domain.retention import Keep, Verdict
 from app.domain.run import Totals
@@ -13,6 +14,7 @@ from ui.text import formats
 from ui.text.translate import _, ngettext, text_locale, user_locale
 
 _DAY, _WEEK, _MONTH = timedelta(days=1), timedelta(days=7), timedelta(days=365 / 12)
+_YEAR = timedelta(days=365)
 _CENTURY = timedelta(days=36_500)
 
 
@@ -50,19 +52,21 @@ def rule(retention: Retention) -> str:
         return _("Keeps every backup")
     hours, last = retention.within_hours, retention.last
     daily, weekly, monthly = retention.daily, retention.weekly, retention.monthly
+    yearly = retention.yearly
     parts = [
         (hours, ngettext("the last {count} hour", "the last {count} hours", hours)),
         (last, ngettext("the last {count} backup", "the last {count} backups", last)),
         (daily, ngettext("{count} daily backup", "{count} daily backups", daily)),
         (weekly, ngettext("{count} weekly backup", "{count} weekly backups", weekly)),
         (monthly, ngettext("{count} monthly backup", "{count} monthly backups", monthly)),
+        (yearly, ngettext("{count} yearly backup", "{count} yearly backups", yearly)),
     ]
     worded = [text for number, text in parts if number]
     return _("Keeps {list}").format(list=lists.format_list(worded, locale=text_locale()))
 
 
 def survival(retention: Retention, schedule: Schedule) -> str:
-    """How long a deleted file can still be restored."""
+    """How far back the rule reaches, and how long a deleted file can still be restored."""
     if not retention.enabled:
         return _("A deleted file can be restored for as long as you keep its backups.")
     step = interval(schedule) or timedelta()
@@ -73,6 +77,7 @@ def survival(retention: Retention, schedule: Schedule) -> str:
             (retention.daily, _DAY),
             (retention.weekly, _WEEK),
             (retention.monthly, _MONTH),
+            (retention.yearly, _YEAR),
         )
         if kept
     ]
@@ -83,20 +88,9 @@ def survival(retention: Retention, schedule: Schedule) -> str:
             retention.last,
         )
     total = sum((_times(kept, period) for kept, period in periods), dense)
-    if not periods:
-        return _("A deleted file can be restored for about {time}.").format(time=_span(total))
-    text = (
-        _(
-            "A deleted file can be restored for about {time}, if you had it for {period} or "
-            "longer. Any file that was backed up can be restored for at least {brief}."
-        )
-        if dense
-        else _(
-            "A deleted file can be restored for about {time}, if you had it for {period} or "
-            "longer. One that you had only briefly may be gone after the next backup."
-        )
-    )
-    return text.format(time=_span(total), period=_span(periods[-1][1]), brief=_span(dense))
+    text = _("You can go back about {time}. Deleted documents stay for at least {days}.")
+    days = ngettext("{count} day", "{count} days", KEPT_FOR.days)
+    return text.format(time=_span(total), days=days)
 
 
 def verdict(decision: Verdict) -> str:
@@ -113,6 +107,7 @@ def verdict(decision: Verdict) -> str:
         Keep.DAILY: _("Last of its day"),
         Keep.WEEKLY: _("Last of its week"),
         Keep.MONTHLY: _("Last of its month"),
+        Keep.YEARLY: _("Last of its year"),
         Keep.OLDEST: _("Oldest backup"),
         Keep.LAST_GOOD_COPY: _("Last sound copy of a file"),
         Keep.DELETED_FILE: _("Last copy of a deleted file"),

@@ -38,7 +38,7 @@ SETTINGS = {
     Reason.PARITY_INVALID: (["--parity", "101"], ["--parity", "0"]),
     Reason.SCHEDULE_INVALID: (["--every", "fortnight"], ["--every", "3h"]),
     Reason.RETENTION_INVALID: (
-        ["--keep-hours=0", "--keep-daily=0", "--keep-weekly=0", "--keep-monthly=0"],
+        [f"--keep-{part}=0" for part in ("hours", "daily", "weekly", "monthly", "yearly")],
         ["--keep-last=1"],
     ),
     Reason.COMMAND_INVALID: (["--before", "true\u200b"], ["--before", "true"]),

@@ -37,7 +37,7 @@ EVERYTHING = Plan(
             borg_roots=(BorgRoot(b"/home/*", b"home"),),
         ),
         Schedule(Frequency.WEEKLY, 5, time(3, 15), 4, 28, True, True),
-        Retention(False, 1, 2, 3, 4, 5),
+        Retention(False, 1, 2, 3, 4, 5, 6),
         compression="zstd,7",
         threads=3,
         gentle=True,
@@ -160,9 +160,21 @@ def test_an_export_of_version_1_is_read_whole(service, read):
     assert read(json.dumps(data | {"haypile-export": 1}))[0].plan.settings == old
 
 
+def test_a_rule_that_was_stored_without_years_keeps_none(service, read):
+    old = replace(EVERYTHING.settings, retention=Retention())
+    export = json.loads(service.imports.export([replace(EVERYTHING, settings=old)]))
+    comment = json.loads(Comment(old, (), True).to_text())
+    for stored in (export["plans"][0], comment):
+        del stored["settings"]["retention"]["yearly"]
+    assert read(json.dumps(export | {"haypile-export": 2}))[0].plan.settings == old
+    assert Comment.from_text(json.dumps(comment)).settings == old
+    assert (old.retention.yearly, Settings("New").retention.yearly) == (0, 10)
+
+
 def test_a_comment_is_of_version_1_only_if_that_can_hold_the_plan():
-    plain = Settings("p", Selection((b"/a/*",), presets=()))
+    plain = Settings("p", Selection((b"/a/*",), presets=()), retention=Retention())
     newer = [
+        replace(plain, retention=Retention(yearly=1)),
         Settings("p", Selection((b"/a",))),
         replace(plain, uncovered=("zfs",)),
         replace(plain, selection=replace(plain.selection, wildcards=(b"/a/*",))),

@@ -175,8 +175,8 @@ def test_pika(read, home):
     assert settings.schedule == Schedule(
         Frequency.DAILY, at=time(17, 30), needs_mains=True, needs_unmetered=True
     )
-    assert settings.retention == Retention(True, 1, 6, 7, 4, 15)
-    assert found.notes == (ImportNote(Caveat.RETENTION, "6 hourly, 1 yearly"),)
+    assert settings.retention == Retention(True, 1, 6, 7, 4, 3, 1)
+    assert found.notes == (ImportNote(Caveat.RETENTION, "6 hourly"),)
     assert (destination.address, destination.drive) == (
         b"/media/usb/borg",
         DriveFolder(b"/media/usb/borg", "inner", "USB", b"borg"),

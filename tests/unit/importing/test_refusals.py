@@ -39,7 +39,7 @@ FILES = {
     "deep JSON": ("[" * 100_000, Reason.IMPORT_TOO_COMPLEX),
     "many plans": ([pika_backup("/a", "/b")] * 201, Reason.IMPORT_TOO_COMPLEX),
     "long YAML": (BORGMATIC + "#" * 600_000, Reason.FILE_TOO_LARGE),
-    "a newer export": ({"haypile-export": 3}, Reason.IMPORT_TOO_NEW),
+    "a newer export": ({"haypile-export": 4}, Reason.IMPORT_TOO_NEW),
 }
 
 

@@ -20,6 +20,7 @@ _STEPS: dict[str, tuple[str, Unit]] = {
     "daily": (_("One a day for"), lambda n: ngettext("{count} day", "{count} days", n)),
     "weekly": (_("One a week for"), lambda n: ngettext("{count} week", "{count} weeks", n)),
     "monthly": (_("One a month for"), lambda n: ngettext("{count} month", "{count} months", n)),
+    "yearly": (_("One a year for"), lambda n: ngettext("{count} year", "{count} years", n)),
 }
 
 
