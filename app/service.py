@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from app.operations.integrity.repair import Repairs
     from app.operations.plans.importing import Imports
     from app.operations.plans.older_copies import OlderCopies
+    from app.operations.restore.thumbnails import Thumbnails
     from app.operations.scheduling.agenda import Agenda
     from app.operations.scheduling.notifier import Notifier
     from app.operations.scheduling.scheduler import Scheduler
@@ -150,6 +151,12 @@ class Service:
         from app.operations.integrity.repair import Repairs
 
         return Repairs(*self._shared, self.checks, self.parity)
+
+    @cached_property
+    def thumbnails(self) -> "Thumbnails":
+        from app.operations.restore.thumbnails import Thumbnails
+
+        return Thumbnails(*self._shared)
 
     @cached_property
     def servers(self) -> "Servers":

@@ -34,6 +34,10 @@ class LocalFiles:
     def names(self) -> DatabaseFile:
         return self._file(self.folders.names, ".db")
 
+    @property
+    def thumbnails(self) -> Path:
+        return self.folders.catalogs / f"{self.repository_id}.thumbnails"
+
     def files_cache(self, plan_id: str) -> DatabaseFile:
         return self._file(self.folders.catalogs, f"-{plan_id}.seen")
 

@@ -144,6 +144,14 @@ class CatalogReader:
         ).fetchone()
         return self._entry(path, [*row, rank], rank) if row else None
 
+    def content(self, backup_id: str, path: bytes) -> int | None:
+        """A number that is equal for equal contents."""
+        folder, name = split(path)
+        query = f"SELECT content FROM version WHERE {_IN_FOLDER} AND name = :name AND {_HELD}"
+        values = self._where(backup_id, folder) | {"name": name}
+        content: int | None = self.db.execute(query, values).get
+        return content
+
     def versions(self, path: bytes) -> list[Entry]:
         """Newest first. Only the newest can be marked as deleted: the others were replaced."""
         folder, name = split(path)

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from app.catalog import changes, search
+from app.catalog import changes, photos, search
 from app.catalog.database import DatabaseFile
 from app.catalog.reader import CatalogReader, read
 from app.domain.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
@@ -91,6 +91,10 @@ class BackupsView:
     def recently_deleted(self, limit: int = 500) -> list[Entry]:
         with self.reading() as reader:
             return search.recently_deleted(reader, limit)
+
+    def photos(self) -> list[Entry]:
+        with self.reading() as reader:
+            return photos.photos(reader)
 
     def compare(self, old: Backup, new: Backup, limit: int | None = None) -> Comparison:
         with self.reading() as reader:

@@ -30,6 +30,7 @@ HANDLERS: dict[type, str] = {
     tasks.RecordMassChange: "mass_change.record:record_mass_change",
     tasks.Restore: "restore.run:restore",
     tasks.ReadFile: "restore.read_file:read_file",
+    tasks.MakeThumbnails: "restore.thumbnails:make_thumbnails",
     tasks.ServeMount: "mount.run:serve",
     tasks.IndexArchives: "index:index",
     tasks.Check: "check.run:check",

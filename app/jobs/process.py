@@ -11,7 +11,7 @@ from typing import Generic, TypeVar, cast
 
 from app import launch
 from app.domain.errors import HaypileError, Reason
-from app.jobs.tasks import Control, Task, TaskResult
+from app.jobs.tasks import Task, TaskResult
 from app.shortages import shortage_in
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class EngineProcess(Generic[T]):
         self._connection = Connection(launched.socket.detach())
         self.send(task)
 
-    def send(self, message: Task[T] | Control) -> None:
+    def send(self, message: object) -> None:
         with self._guard, contextlib.suppress(OSError):
             self._connection.send(message)
 

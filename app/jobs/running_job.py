@@ -89,6 +89,7 @@ class RunningJob:
         task: Task[R],
         gives_way: Callable[[object], bool] = lambda _: False,
         in_foreground: bool = False,
+        listen: Callable[[object], None] = lambda _: None,
     ) -> R:
         """Runs a task in the engine. It is stopped once `gives_way` is true for a message."""
 
@@ -102,6 +103,8 @@ class RunningJob:
                 self.log.append(message.text.encode(errors="backslashreplace").decode())
             elif isinstance(message, Event):
                 self._announce(message)
+            else:
+                listen(message)
             # Only once: if the engine is not reading, its socket would fill and block us.
             if gives_way(message) and not has_given_way:
                 has_given_way = True
@@ -121,6 +124,11 @@ class RunningJob:
             raise
         finally:
             self._engine = None
+
+    def answer(self, answer: object) -> None:
+        """To the question that the engine has just sent."""
+        if engine := self._engine:
+            engine.send(answer)
 
     @property
     def is_running_user_code(self) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
+from app.catalog.thumbnails import ThumbnailCache
 from app.desktop.folders import Folders
 from app.domain.advice import CompressionAdvice
 from app.domain.backup import Backup, Comparison
@@ -219,6 +220,27 @@ class ReadFile(RepositoryTask[bytes]):
     backup_id: str
     path: bytes
     limit: int
+
+
+StoredFile = tuple[str, bytes]
+"""A backup's id and a path."""
+
+
+@dataclass(frozen=True)
+class MakeThumbnails(RepositoryTask[None]):
+    """The engine keeps asking with `ThumbnailsMade`, until the answer is None."""
+
+    series: str
+    cache: ThumbnailCache
+
+
+@dataclass(frozen=True)
+class ThumbnailsMade:
+    """Answered with at most `room` more StoredFiles."""
+
+    jpegs: dict[StoredFile, bytes | None]
+    room: int
+    is_idle: bool
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
+from tests.gui import tour_photos
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
@@ -107,6 +108,8 @@ class Tour:
             application.setPalette(palette)
         theme = Theme(application)
         samples.create(self._home)
+        size = (2400, 1800) if self._options.pictures else (160, 120)
+        tour_photos.create(self._home, self._clock.now, size)
         self._drive.mkdir()
         with (
             fast_start.ForkServers("engine") as servers,
@@ -230,6 +233,8 @@ class Tour:
             self._clock.advance(days=1)
             if day == self._options.days - 1:
                 samples.change(self._home)
+                for name in tour_photos.DELETED:
+                    (self._home / name).unlink()
             take = self._home / f"Recordings/Take {day + 1}.raw"
             take.write_bytes(rng.randbytes(rng.randrange(300_000, 4_000_000)))
             self._date_new_files()
@@ -275,6 +280,7 @@ class Tour:
         ):
             user.open_page(mode)
             self._note(f"restore-{name}")
+        tour_photos.visit(user, self._home, self._note)
         user.window.show_file(bytes(self._home / "Documents"))
         user.click(_("Restore folder…"))
         self._note_and_close("restore-confirmation")
@@ -307,7 +313,8 @@ class Tour:
 
     def _damage(self):
         user = self.user
-        overwrite(max(self._drive.glob("data/*/*"), key=os.path.getsize), 5_000_000, 10)
+        segment = max(self._drive.glob("data/*/*"), key=os.path.getsize)
+        overwrite(segment, segment.stat().st_size - 8_000_000, 10)
         (self._home / "Recordings/Rain.raw").unlink()
         self._service.checks.start(self._plan, full=True)[0].wait()
         user.control(_("Repair"))

@@ -229,6 +229,15 @@ class User:
         self.key(Qt.Key.Key_Return)
         self.wait(lambda: self.browser.pane.breadcrumb.current.text() == name)
 
+    def thumbnails(self):
+        """Of the tiles in view. None for those that have none."""
+        pane = self.browser.pane
+        entries = map(pane.rows.loaded_item, pane.table.rows_in_view())
+        return [entry and pane.thumbnails.image(entry) for entry in entries]
+
+    def see_thumbnails(self):
+        self.wait(lambda: self.thumbnails() and all(self.thumbnails()))
+
     def selected(self):
         model = self.table.rows_model
         return [model.display(row).cells[0] for span in self.table.spans() for row in span]

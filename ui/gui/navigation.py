@@ -10,6 +10,7 @@ from ui.text.translate import _
 class Page(Enum):
     OVERVIEW = auto()
     FOLDERS = auto()
+    PHOTOS = auto()
     DELETED = auto()
     CHANGES = auto()
     FILES = auto()
@@ -34,6 +35,7 @@ SECTIONS = {
     "": (Link(Page.OVERVIEW, _("Overview"), "layout-dashboard", "Alt+1"),),
     _("Restore"): (
         Link(Page.FOLDERS, _("Folders"), "folder", "Alt+2"),
+        Link(Page.PHOTOS, _("Photos"), "images", "Alt+6"),
         Link(Page.DELETED, _("Recently deleted"), "trash-2", "Alt+7"),
         Link(Page.CHANGES, _("Changes"), "git-compare-arrows", "Alt+8"),
     ),

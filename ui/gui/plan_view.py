@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
     PageWidget = OverviewPage | RestorePage | FilesPage | SchedulePage | HistoryPage
 
-_RESTORE_PAGES = (Page.FOLDERS, Page.DELETED, Page.CHANGES, Page.STORAGE)
+_RESTORE_PAGES = (Page.FOLDERS, Page.PHOTOS, Page.DELETED, Page.CHANGES, Page.STORAGE)
 """They share one widget, and with it the backup in view and a restore that is running."""
 
 

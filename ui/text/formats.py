@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import TypeVar
 
@@ -83,6 +83,12 @@ def day(when: datetime, now: datetime) -> str:
         return word
     skeleton = "MMMd" if local.year == today.year else "yMMMd"
     return dates.format_skeleton(skeleton, local, locale=user_locale("LC_TIME"))
+
+
+def month(of: date) -> str:
+    return dates.format_skeleton(
+        "yMMMM", datetime.combine(of, time()), locale=user_locale("LC_TIME")
+    )
 
 
 def moment(when: datetime, now: datetime) -> str:

@@ -33,6 +33,15 @@ class ParentConnection:
             with self._sending, contextlib.suppress(OSError):
                 self._connection.send(message)
 
+    def ask(self, question: object) -> object:
+        """Waits for the parent's answer. Raises if it is told to stop instead."""
+        self.send(question)
+        with contextlib.suppress(EOFError, OSError):
+            while (answer := self._connection.recv()) is not Control.STOP:
+                if not isinstance(answer, Control):
+                    return answer
+        raise HaypileError(Reason.STOPPED)
+
     def finish(self, finished: TaskResult) -> None:
         if not self._finished:
             self._finished = True

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
+from app.catalog import database
+from app.catalog.local_files import LocalFiles
 from app.desktop.sleep import holding_off_sleep
 from app.domain.backup import Root
 from app.domain.destination import Destination
@@ -76,6 +78,8 @@ class Erasing(Operation):
             for each in plan.destinations:
                 pending = self._pending(plan.id, each.repository_id)
                 pending.update(lambda old: PendingErase((*old.paths, *chosen)))
+        for each in plan.destinations:  # Now, since a destination may stay away for months.
+            database.discard(LocalFiles(self._context.folders, each.repository_id).thumbnails)
         self._context.publish(PlansChanged())
         return [self.resume(plan, each.repository_id) for each in plan.destinations]
 

@@ -1,4 +1,4 @@
-"""Removes erased paths from this computer: catalog, files cache, copies, history and logs."""
+"""Removes erased paths from this computer: catalog, caches, copies, history and logs."""
 
 import contextlib
 import shutil
@@ -33,6 +33,7 @@ def erase_locally(
     repository_id = files.repository_id
     try:
         database.discard(files.catalog.path)
+        database.discard(files.thumbnails)
         erase_from_files_cache(files.files_cache(plan_id), paths)
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(folders.memory / COPIES)

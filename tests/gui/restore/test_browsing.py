@@ -182,6 +182,7 @@ def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
         "Open in file manager",
         "Timeline of backups",
         "Show deleted",
+        "Show as a grid",
         "Files in the backup",
         "Versions",
         "Open a copy",

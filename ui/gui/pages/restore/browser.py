@@ -15,6 +15,7 @@ from ui.gui.pages.restore.chosen_files import ChosenFiles
 from ui.gui.pages.restore.compare import ComparePane
 from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.pane import Pane
+from ui.gui.pages.restore.photos import PhotosPane
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.search import DeletedPane, SearchPane
 from ui.gui.pages.restore.selection import BackupSelection
@@ -27,12 +28,13 @@ from ui.gui.widgets.fields import text_field
 from ui.gui.widgets.layout import column
 from ui.text.translate import _
 
-AnyPane = FolderPane | SearchPane | DeletedPane | ComparePane | SpacePane
+AnyPane = FolderPane | PhotosPane | SearchPane | DeletedPane | ComparePane | SpacePane
 P = TypeVar("P", bound=AnyPane)
 
 _MAX_SEARCH_LENGTH = 500
 _PANES: dict[Page, type[AnyPane]] = {
     Page.FOLDERS: FolderPane,
+    Page.PHOTOS: PhotosPane,
     Page.DELETED: DeletedPane,
     Page.CHANGES: ComparePane,
     Page.STORAGE: SpacePane,
@@ -55,7 +57,8 @@ class Browser(QWidget):
         self.search.setClearButtonEnabled(True)
         self.timeline_bar = TimelineBar(selection)
         self._cards = Splitter(selection.bridge, "restore")
-        self.setLayout(column(self.timeline_bar, self._cards, spacing=6, grow=self._cards))
+        self._layout = column(self.timeline_bar, self._cards, spacing=8, grow=self._cards)
+        self.setLayout(self._layout)
         self._lists = QStackedWidget()
         self.versions = VersionsCard(selection)
         self._cards.add("list", self._lists, 650, least=320)
@@ -89,6 +92,8 @@ class Browser(QWidget):
             pane.revealed.connect(self._reveal)
             pane.table.typed.connect(self._type_into_search)
             pane.table.insertActions(pane.table.actions()[0], self._menu)
+            if isinstance(pane, PhotosPane):
+                self._layout.insertWidget(0, pane.filters)
             if isinstance(pane, ComparePane):
                 pane.side.hide()
                 self._cards.add("changes", pane.side, 500)
@@ -152,7 +157,9 @@ class Browser(QWidget):
             self.pane.side.hide()
         self.pane = pane = self.pane_of(kind)
         self._lists.setCurrentWidget(pane)
-        self.timeline_bar.setVisible(kind not in (SearchPane, DeletedPane))
+        self.timeline_bar.setVisible(kind not in (SearchPane, DeletedPane, PhotosPane))
+        if isinstance(photos := self.panes.get(PhotosPane), PhotosPane):
+            photos.filters.setVisible(pane is photos)
         self.versions.setVisible(kind not in (ComparePane, SpacePane))
         if isinstance(pane, ComparePane):
             pane.side.show()

@@ -49,6 +49,7 @@ def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> Row
         icon=_ICONS[kind],
         below=formats.path(folder) if with_folder else "",
         faded=entry.presence is not Presence.PRESENT,
+        badge="trash-2" if entry.presence is Presence.DELETED else "",
     )
 
 

@@ -13,9 +13,13 @@ from app.service import BackupsView
 from ui.gui.pages.restore.breadcrumb import Breadcrumb
 from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
 from ui.gui.pages.restore.entries import entry_columns, entry_display
-from ui.gui.pages.restore.pane import Pane, shortcut
+from ui.gui.pages.restore.grid_pane import GridPane
+from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.rows import PAGE, RowDisplay, Rows
 from ui.gui.pages.restore.selection import BackupSelection
+from ui.gui.theme import Tone, icon
+from ui.gui.widgets.buttons import icon_button
+from ui.gui.widgets.labels import plain_tooltip
 from ui.gui.widgets.layout import row
 from ui.text.translate import _
 
@@ -31,7 +35,7 @@ class _Opened:
     rows: Rows[Entry]
 
 
-class FolderPane(Pane[Entry]):
+class FolderPane(GridPane):
     def __init__(self, selection: BackupSelection):
         columns = entry_columns(_("Modified"), selection.bridge.service.now())
         super().__init__(selection, _("Files in the backup"), "folder-open", columns)
@@ -42,7 +46,10 @@ class FolderPane(Pane[Entry]):
         self.breadcrumb = Breadcrumb()
         self.show_deleted = QCheckBox(_("Show deleted"))
         self.show_deleted.setChecked(self._options.show_deleted)
-        self.body.insertLayout(0, row(self.breadcrumb, self.show_deleted, grow=self.breadcrumb))
+        self.view_button = icon_button("layout-grid", _("Show as a grid"), self._toggle_grid)
+        top = row(self.breadcrumb, self.show_deleted, self.view_button, grow=self.breadcrumb)
+        self.body.insertLayout(0, top)
+        shortcut(self, _("Grid or list"), ["Ctrl+G"], self._toggle_grid)
         self.breadcrumb.opened.connect(self._open_above)
         self.show_deleted.toggled.connect(self._set_show_deleted)
         header = self.table.horizontalHeader()
@@ -103,6 +110,13 @@ class FolderPane(Pane[Entry]):
         came_from = self._opened.path if self._opened else folder
         self.open(folder, *([came_from] if split(came_from)[0] == folder else []))
         self.table.setFocus(Qt.FocusReason.OtherFocusReason)
+
+    def _toggle_grid(self) -> None:
+        self.table.set_grid(is_grid := not self.table.is_grid)
+        name = _("Show as a list") if is_grid else _("Show as a grid")
+        self.view_button.setIcon(icon("list" if is_grid else "layout-grid", Tone.MUTED))
+        self.view_button.setAccessibleName(name)
+        self.view_button.setToolTip(plain_tooltip(name))
 
     def _set_show_deleted(self, shown: bool) -> None:
         self._options = replace(self._options, show_deleted=shown)

@@ -59,7 +59,7 @@ class Pane(Card, Generic[T]):
         self.setAccessibleName(name)
         self.body.setContentsMargins(8, 8, 8, 6)
         self.body.setSpacing(2)
-        self.table: RowsTable[T] = RowsTable(name, columns, self.display, lines)
+        self.table = self.make_table(name, columns, lines)
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.empty = EmptyState(icon_name)
         self.empty.hide()
@@ -83,6 +83,9 @@ class Pane(Card, Generic[T]):
     @property
     def rows(self) -> Rows[T]:
         return self.table.rows_model.rows
+
+    def make_table(self, name: str, columns: Sequence[ColumnSpec], lines: int) -> RowsTable[T]:
+        return RowsTable(name, columns, self.display, lines)
 
     def display(self, item: T) -> RowDisplay:
         raise NotImplementedError
@@ -157,7 +160,7 @@ class Pane(Card, Generic[T]):
 
     def pages_in_view(self) -> list[int]:
         """The pages around the scroll position, which are worth loading first."""
-        top = self.table.verticalScrollBar().value()
+        top = self.table.rows_in_view().start
         return sorted({max(0, top - PAGE // 2) // PAGE, top // PAGE, (top + PAGE // 2) // PAGE})
 
     def _find_among_loaded(self, paths: Paths) -> None:

@@ -33,6 +33,8 @@ class RowDisplay:
     below: str = ""
     """A second, quiet line in the first cell."""
     faded: bool = False
+    badge: str = ""
+    """An icon in the corner of its tile."""
     share: float | None = None
     """Drawn as a bar in the second cell."""
     link: bool = False

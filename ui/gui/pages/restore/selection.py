@@ -39,6 +39,8 @@ class BackupSelection(QObject):
     """The backups, or the one in view, are no longer the same."""
     state_changed = Signal()
     """The plan's settings, the problem or the indexing changed."""
+    refreshed = Signal()
+    """The destination was just reached."""
 
     def __init__(self, bridge: Bridge, parent: QObject):
         super().__init__(parent)
@@ -207,6 +209,8 @@ class BackupSelection(QObject):
         self.refreshing = False
         if problem and problem.reason is not Reason.STOPPED:
             self.fail(problem)
+        elif not problem:
+            self.refreshed.emit()
         self._read_backups()
 
     def _read_backups(self) -> None:

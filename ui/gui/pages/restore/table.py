@@ -84,18 +84,24 @@ class RowsTable(QTableView, Generic[T]):
         index = self.currentIndex()
         return self.rows_model.rows.loaded_item(index.row()) if index.isValid() else None
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def rows_in_view(self) -> range:
+        first, last = self.rowAt(0), self.rowAt(self.viewport().height())
+        return range(max(first, 0), last + 1 if last >= 0 else self.rows_model.rows.total)
+
+    def paint_rows(self, event: QPaintEvent) -> None:
         self._cells.update_colours()
         super().paintEvent(event)
-        rows = self.rows_model.rows
-        first, last = self.rowAt(0), self.rowAt(self.viewport().height())
-        shown = range(first // PAGE, (last if last >= 0 else rows.total - 1) // PAGE + 1)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.paint_rows(event)
+        rows, in_view = self.rows_model.rows, self.rows_in_view()
+        shown = range(in_view.start // PAGE, (in_view.stop - 1) // PAGE + 1)
         if rows.total and (missing := [page for page in shown if page not in rows.loaded]):
             self.pages_needed.emit(missing)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
-            display = self.rows_model.display(self.rowAt(event.y()))
+            display = self.rows_model.display(self.indexAt(event.pos()).row())
             text = f"{display.cells[0]}\n{display.below}".strip("\n") if display else ""
             QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
             return True

@@ -1,0 +1,59 @@
+"""The pictures of all backups."""
+
+import stat
+
+from app.catalog.reader import IS_HIDDEN, CatalogReader
+from app.catalog.timeline import NOWHERE
+from app.domain.backup import Entry
+from app.domain.file_kinds import SUFFIXES, FileKind
+from app.domain.paths import is_within, prefix_of
+
+_DRAWINGS = {b"svg", b"ico", b"xbm", b"xpm"}
+_SUFFIXES = sorted(SUFFIXES[FileKind.PICTURE] - _DRAWINGS)
+
+
+def photos(reader: CatalogReader) -> list[Entry]:
+    """The last version of each, newest first. Programs keep their icons in hidden folders, so
+    those are left out, unless a source itself is or lies in one."""
+    timeline, now = reader.timeline, reader.timeline.last_rank
+    roots = {root.path for backup in timeline.backups for root in backup.roots}
+    rows = reader.db.execute(
+        "SELECT folder, name, mode, size, mtime, first, last FROM version"
+        f" WHERE series = ? AND ({_has_suffix()}) AND size > 0 AND NOT {IS_HIDDEN}"
+        f" AND mode & {0o170000} = {stat.S_IFREG}",
+        [timeline.series],
+    ).fetchall()
+    prefixes = {
+        number: prefix_of(path)
+        for number in {row[0] for row in rows}
+        if not _is_hidden(
+            path := reader.db.execute("SELECT path FROM folder WHERE id = ?", [number]).get, roots
+        )
+    }
+    newest: dict[bytes, tuple[int, int, int, int]] = {}
+    for folder, name, mode, size, mtime, first, last in rows:
+        if folder in prefixes:
+            path, seen = prefixes[folder] + name, timeline.newest_in(first, last, now)
+            if seen > newest.get(path, (NOWHERE,))[0]:
+                newest[path] = seen, mode, size, mtime
+    backups, presence = timeline.backups, timeline.presence_of
+    found = [
+        Entry(path, mode, size, mtime, backups[seen], *presence(path, seen, now))
+        for path, (seen, mode, size, mtime) in newest.items()
+    ]
+    return sorted(found, key=lambda entry: entry.mtime_ns, reverse=True)
+
+
+def _has_suffix() -> str:
+    by_length: dict[int, list[str]] = {}
+    for suffix in _SUFFIXES:
+        by_length.setdefault(len(suffix) + 1, []).append(f"x'2e{suffix.hex()}'")
+    return " OR ".join(
+        f"substr(coalesce(folded, name), -{length}) IN ({','.join(endings)})"
+        for length, endings in by_length.items()
+    )
+
+
+def _is_hidden(folder: bytes, roots: set[bytes]) -> bool:
+    top = max((root for root in roots if is_within(folder, root)), key=len, default=b"/")
+    return b"/." in folder[len(top.rstrip(b"/")) :]
