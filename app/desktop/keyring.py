@@ -4,9 +4,12 @@ Every call has a time limit, and none opens a dialog without `may_prompt`.
 """
 
 import contextlib
+import math
 import re
 import shlex
 import subprocess
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -24,6 +27,30 @@ _SECONDS_FOR_A_COMMAND = 120
 _PLACEHOLDER = re.compile(r"\{.*\}")
 
 
+class _UnlockDialog:
+    """Whoever needs the keyring while the dialog is open gets the same answer."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.answered = -math.inf
+
+    def ask(self) -> None:
+        import secretstorage
+
+        asked = time.monotonic()
+        with self._lock:
+            if self.answered > asked:
+                return
+            try:
+                with _connected(True, when_refused=Reason.KEYRING_LOCKED) as connection:
+                    secretstorage.get_default_collection(connection).unlock()
+            finally:
+                self.answered = time.monotonic()
+
+
+_unlock_dialog = _UnlockDialog()
+
+
 def state() -> KeyringState:
     try:
         return KeyringState.LOCKED if secret_service.default_is_locked() else KeyringState.READY
@@ -36,12 +63,14 @@ def unlock(may_prompt: bool) -> None:
     if not secret_service.default_is_locked():
         return
     if may_prompt:
-        import secretstorage
-
-        with _connected(may_prompt, when_refused=Reason.KEYRING_LOCKED) as connection:
-            secretstorage.get_default_collection(connection).unlock()
+        _unlock_dialog.ask()
     if not may_prompt or secret_service.default_is_locked():
         raise HaypileError(Reason.KEYRING_LOCKED)
+
+
+def was_declined_since(moment: float) -> bool:
+    """Whether the user has declined to unlock it since that `time.monotonic()`."""
+    return _unlock_dialog.answered > moment and state() is KeyringState.LOCKED
 
 
 def has(name: str) -> bool:

@@ -212,6 +212,36 @@ class Reason(StrEnum):
         """Whether typing the right password would help."""
         return self in (Reason.PASSWORD_NEEDED, Reason.PASSWORD_WRONG)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether it lies in the plan or this computer, and so is the same at every destination."""
+        return self in _SHARED
+
+
+_SHARED = {
+    Reason.SOURCE_MISSING,
+    Reason.IMPORT_UNANSWERED,
+    Reason.COMMANDS_UNAPPROVED,
+    Reason.COMMAND_FAILED,
+    Reason.COMMAND_SKIPPED,
+    Reason.COMMAND_TIMED_OUT,
+    Reason.OUTPUT_FAILED,
+    Reason.PASSWORD_COMMAND_FAILED,
+    Reason.KEYRING_ABSENT,
+    Reason.KEYRING_LOCKED,
+    Reason.KEYRING_NOT_STARTED,
+    Reason.KEYRING_REFUSED,
+    Reason.KEYRING_SILENT,
+    Reason.SSH_MISSING,
+    Reason.RCLONE_MISSING,
+    Reason.RCLONE_MISCONFIGURED,
+    Reason.LOCAL_STATE_UNWRITABLE,
+    Reason.TEMPORARY_FOLDER_FULL,
+    Reason.OUT_OF_MEMORY,
+    Reason.OUT_OF_DESCRIPTORS,
+    Reason.OUT_OF_PROCESSES,
+}
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -14,16 +14,18 @@ The first of these that applies is the answer:
 5. Pruning, a check or a command failed, a destination is filling up, or files were skipped.
    Or a share inside a source is neither added nor excluded, or a disk inside one is overdue.
    Or an import lacks data that the original backed up, and the user has not answered.
-6. The plan is paused, waits at every destination, or has not run yet. None is a warning.
+6. The plan is paused, its latest backup was interrupted, it waits at every destination, or it has
+   not run yet. None is a warning.
 7. The files are safe.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 from app.domain.destination import Destination
-from app.domain.due import interval, is_temporary_failure, pause_end, schedule_at
+from app.domain.due import ended, interval, is_temporary_failure, pause_end, schedule_at
 from app.domain.errors import Problem, Reason
 from app.domain.location import Space
 from app.domain.plan import Plan, Role
@@ -56,17 +58,30 @@ _FAILURES = {
 def standing_problem(attempts: Sequence[Run]) -> Problem | None:
     """The problem that the user has to fix, if any, given the finished runs, newest first.
 
-    A run that was stopped or interrupted does not show that an earlier problem is gone.
+    A run that ended early shows that an earlier failure is over only if it had begun.
     """
+    got_further = False
     for run in attempts:
         if run.outcome is Outcome.CANCELLED or is_temporary_failure(run):
+            got_further |= run.had_begun
             continue
         if run.outcome is Outcome.FAILED:
-            return run.problem or Problem(Reason.UNEXPECTED)
+            return None if got_further else run.problem or Problem(Reason.UNEXPECTED)
         if run.problem and run.problem.reason is Reason.OUTPUT_FAILED:
             return run.problem
         return Problem(Reason.SOURCE_MISSING) if run.missing_sources else None
     return None
+
+
+def unfinished_backup(attempts: Sequence[Run]) -> Run | None:
+    """The latest that was cut short since the last backup, given the finished runs, newest first.
+
+    One that the user stopped counts only after a failure, which must not turn into "all is well".
+    """
+    since = list(takewhile(lambda run: not run.counts_as_backup, attempts))
+    if standing_problem(attempts) or all(run.outcome is Outcome.CANCELLED for run in since):
+        return None
+    return next((run for run in since if run.had_begun or run.outcome is Outcome.INTERRUPTED), None)
 
 
 def is_filling_up(space: Space, changes: Sequence[int]) -> bool:
@@ -221,6 +236,11 @@ def _left_out(status: PlanStatus, freshest_first: list[DestinationStatus]) -> Pl
 def _without_trouble(status: PlanStatus) -> PlanStatus:
     if status.paused_until:
         return replace(status, cause=Cause.PAUSED)
+    # It is old news once another destination has had a later backup.
+    latest = status.last_backup
+    for each in status.destinations:
+        if (run := each.unfinished) and not (latest and latest.started > ended(run)):
+            return replace(status, cause=Cause.INTERRUPTED, subject=each, problem=run.problem)
     if blocked := status.blocked:
         each = max(blocked, key=lambda each: each.present)
         return replace(status, cause=Cause.BLOCKED, subject=each, problem=each.waiting)

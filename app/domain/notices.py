@@ -5,6 +5,7 @@
 - A trouble that ends and returns is shown at most once a day.
 - An overdue backup first gets a little time to catch up, if nothing blocks it.
 - If the user started a backup, its failure is always shown.
+- A cause that is the same at every destination of a plan is shown once.
 - With drives that are used in turn, the user is not asked to plug in the absent one.
 """
 
@@ -24,6 +25,7 @@ from app.domain.status import DestinationStatus, MissingMount, PlanStatus
 
 class NoticeKind(StrEnum):
     FAILED = "failed"
+    INTERRUPTED = "interrupted"
     SOURCE_MISSING = "source-missing"
     FILES_SKIPPED = "files-skipped"
     MOUNT_LACKED = "mount-lacked"
@@ -63,6 +65,15 @@ class Notice:
     """The files skipped, the days without a backup, or the bytes left."""
     change: MassChange | None = None
     mount: MissingMount | None = None
+    done: tuple[Destination, ...] = ()
+    """The plan's other destinations that are up to date."""
+
+    @property
+    def is_about_plan(self) -> bool:
+        """Whether it would be the same at the plan's other destinations."""
+        if self.kind in (NoticeKind.FAILED, NoticeKind.SOURCE_MISSING, NoticeKind.COMMAND_FAILED):
+            return self.problem is not None and self.problem.reason.is_shared
+        return self.kind is NoticeKind.FILES_SKIPPED
 
 
 @dataclass(frozen=True)
@@ -103,6 +114,7 @@ QUIET = timedelta(days=1)
 TIME_TO_CATCH_UP = timedelta(minutes=30)
 REMINDERS = {
     NoticeKind.FAILED: timedelta(days=7),
+    NoticeKind.INTERRUPTED: timedelta(days=7),
     NoticeKind.SOURCE_MISSING: timedelta(days=7),
     NoticeKind.FILES_SKIPPED: timedelta(days=30),
     NoticeKind.MOUNT_LACKED: timedelta(days=30),
@@ -136,7 +148,8 @@ class Trouble:
         # Plans that share a destination get one notice about its space, absence or damage.
         shared = notice.kind in (NoticeKind.FILLING_UP, NoticeKind.PLUG_IN, NoticeKind.DAMAGED)
         plan_id = "" if shared else notice.plan.id
-        return f"{plan_id}/{notice.destination.repository_id}/{notice.kind}/{cause}"
+        place = "" if notice.is_about_plan else notice.destination.repository_id
+        return f"{plan_id}/{place}/{notice.kind}/{cause}"
 
 
 @dataclass(frozen=True)
@@ -160,7 +173,7 @@ def troubles(
             continue
         for entry in status.destinations:
             asked = entry.last_run is not None and entry.last_run.id in asked_for
-            here = (*_of_runs(plan, entry, asked), *_of_destination(plan, entry, now))
+            here = (*_of_runs(status, entry, asked), *_of_destination(plan, entry, now))
             for trouble in (*here, *_of_mass_change(status, entry), *_of_mounts(status, entry)):
                 kind = trouble.notice.kind
                 is_unneeded = kind is NoticeKind.PLUG_IN and is_rotated_out(
@@ -223,20 +236,26 @@ def _quiet_after(record: NoticeRecord) -> timedelta:
     return REMINDERS[record.kind] if record.kind is NoticeKind.FILLING_UP else QUIET
 
 
-def _of_runs(plan: Plan, entry: DestinationStatus, asked: bool) -> Iterator[Trouble]:
-    destination, run, problem = entry.destination, entry.last_run, entry.problem
+def _of_runs(status: PlanStatus, entry: DestinationStatus, asked: bool) -> Iterator[Trouble]:
+    plan, destination, run, problem = status.plan, entry.destination, entry.last_run, entry.problem
     if failure := entry.command_problem:
         notice = Notice(NoticeKind.COMMAND_FAILED, plan, destination, failure)
         yield Trouble(notice, asked_for=asked)
     elif asked and run and run.outcome is not Outcome.CANCELLED:
-        problem = problem or run.problem
+        is_solved = run is entry.unfinished and run.outcome is Outcome.FAILED and not run.had_begun
+        problem = problem or (None if is_solved else run.problem)
     if problem:
         kind = NoticeKind.FAILED
         if run and run.missing_sources and problem.reason is Reason.SOURCE_MISSING:
             kind = NoticeKind.SOURCE_MISSING
+        elif run and run.lost_its_destination and problem is run.problem:
+            kind = NoticeKind.INTERRUPTED
         elif problem.reason is Reason.DESTINATION_ABSENT and destination.drive:
             kind = NoticeKind.PLUG_IN
-        yield Trouble(Notice(kind, plan, destination, problem), asked_for=asked)
+        done = tuple(
+            each.destination for each in status.up_to_date if each is not entry and not each.working
+        )
+        yield Trouble(Notice(kind, plan, destination, problem, done=done), asked_for=asked)
     if entry.last_backup and (skipped := entry.last_backup.skipped):
         yield Trouble(Notice(NoticeKind.FILES_SKIPPED, plan, destination, amount=skipped))
     if entry.pruning_problem:

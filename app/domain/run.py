@@ -169,6 +169,8 @@ class Totals:
     """How many of a backup's shortfalls are mounts inside a source."""
     free: int | None = None
     """Bytes that the destination had left after a backup, if it told."""
+    begun: bool = False
+    """Whether a backup that ended early had opened the destination, and was reading files."""
 
 
 @dataclass(frozen=True)
@@ -194,6 +196,16 @@ class Run:
     @property
     def found_destination_full(self) -> bool:
         return self.problem is not None and self.problem.reason is Reason.DESTINATION_FULL
+
+    @property
+    def lost_its_destination(self) -> bool:
+        """Whether its drive or folder went away while it ran."""
+        is_absent = self.problem is not None and self.problem.reason is Reason.DESTINATION_ABSENT
+        return is_absent and self.outcome is Outcome.INTERRUPTED
+
+    @property
+    def had_begun(self) -> bool:
+        return self.totals.begun or self.lost_its_destination
 
     @property
     def was_skipped(self) -> bool:

@@ -12,7 +12,7 @@ from app.domain.keys import KeyState
 from app.domain.location import Space
 from app.domain.mass_change import MassChange
 from app.domain.plan import Plan
-from app.domain.run import Run, RunKind
+from app.domain.run import Outcome, Run, RunKind
 
 
 class Health(StrEnum):
@@ -37,6 +37,7 @@ class Cause(StrEnum):
 
     NO_BACKUP_YET = "waiting.no-backup-yet"
     PAUSED = "waiting.paused"
+    INTERRUPTED = "waiting.interrupted"
     BLOCKED = "waiting.blocked"
     RECOVERED = "waiting.recovered"
 
@@ -96,6 +97,8 @@ class DestinationStatus:
     """What a backup that is due waits for."""
     problem: Problem | None = None
     """Why the last attempt gave no backup, when waiting will not help."""
+    unfinished: Run | None = None
+    """An attempt since the last backup that did not finish, and has left nothing to fix."""
     pruning_problem: Problem | None = None
     overdue: bool = False
     filling_up: bool = False
@@ -113,6 +116,14 @@ class DestinationStatus:
         problem = run.problem if run and run.counts_as_backup else None
         about_commands = (Reason.COMMAND_FAILED, Reason.COMMAND_TIMED_OUT)
         return problem if problem and problem.reason in about_commands else None
+
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether it has a backup, and none has been missed since."""
+        run = self.last_run
+        missed = run and not (run.counts_as_backup or run.outcome is Outcome.CANCELLED)
+        is_behind = missed or self.unfinished or self.problem or self.waiting or self.overdue
+        return self.last_backup is not None and not is_behind
 
     def last_backup_or_added(self, plan: Plan) -> datetime:
         """The time of its last backup or, with none, when it joined the plan."""
@@ -148,6 +159,10 @@ class PlanStatus:
     def overdue(self) -> bool:
         """Independent of `cause`, so it stays true while a backup is catching up."""
         return any(each.overdue for each in self.destinations)
+
+    @property
+    def up_to_date(self) -> tuple[DestinationStatus, ...]:
+        return tuple(each for each in self.destinations if each.is_up_to_date)
 
     @property
     def blocked(self) -> tuple[DestinationStatus, ...]:

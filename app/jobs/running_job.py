@@ -26,6 +26,7 @@ POLL_SECONDS = 0.1
 class RunningJob:
     def __init__(self, folders: Folders, activity: Activity, announce: Callable[[Event], None]):
         self.activity = activity
+        self.created = time.monotonic()
         self.scheduled = False
         """The scheduler started it, so nobody is there to answer a dialog."""
         self.log: deque[str] = deque(maxlen=MAX_LOG_LINES)

@@ -44,6 +44,10 @@ EXAMPLES = {
     Cause.NO_BACKUP_YET: (status_of(place(None)), "not backed up yet"),
     Cause.PAUSED: (status_of(place(), paused_until=NOW + HOUR), "paused until"),
     Cause.BLOCKED: (status_of(place(DAY, waiting=ABSENT)), "Waiting for “Disk”"),
+    Cause.INTERRUPTED: (
+        status_of(place(unfinished=make_run(NOW, Outcome.INTERRUPTED))),
+        "The last backup to Disk did not finish",
+    ),
     Cause.FAILED: (status_of(place(problem=FULL)), "backup to Disk failed"),
     Cause.SOURCE_MISSING: (
         status_of(place(problem=Problem(Reason.SOURCE_MISSING, b"/photos"))),

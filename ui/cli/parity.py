@@ -14,7 +14,7 @@ def wait_for_parity(cli: CliContext) -> Exit:
     parity = cli.service.parity
     wait_for_all(parity.under_way())
     failures = {
-        each.repository_id: repairs.parity_failure(each.name, state)
+        each.repository_id: repairs.parity_failure(each, state)
         for plan in cli.service.plans.all()
         for each in plan.destinations
         if (state := parity.outcomes.get(each.repository_id)) and state.failure

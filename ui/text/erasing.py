@@ -52,7 +52,9 @@ def _postponed(report: EraseReport) -> str:
     assert report.problem
     if report.problem.reason is Reason.DESTINATION_ABSENT:
         return _("Not connected. Haypile erases it there when the destination is back.")
-    return _("{problem} Erasing stays pending there.").format(problem=describe(report.problem))
+    return _("{problem} Erasing stays pending there.").format(
+        problem=describe(report.problem, report.destination)
+    )
 
 
 def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> list[str]:

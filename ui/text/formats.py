@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import TypeVar
 
-from babel import Locale, dates, numbers, units
+from babel import Locale, dates, lists, numbers, units
 
 from app.domain.paths import is_within, rebased
 from ui.text.translate import _, ngettext, text_locale, user_locale
@@ -135,3 +135,8 @@ def first_few(items: Sequence[T], most: int, show: Callable[[T], str]) -> list[s
     """At most that many items, followed by the number of the others."""
     shown, more = list(map(show, items[:most])), len(items) - most
     return [*shown, ngettext("and {count} more", "and {count} more", more)] if more > 0 else shown
+
+
+def listed(items: Sequence[str]) -> str:
+    """As part of a sentence: "a, b and c"."""
+    return lists.format_list(items, locale=text_locale())

@@ -19,7 +19,10 @@ def password_change(change: PasswordChange) -> str:
     if change.problem is None:
         sentences = [_("“{destination}” has the new password.").format(destination=name)]
     else:
-        sentences = [pending(change.destination.name, change.will_follow), describe(change.problem)]
+        sentences = [
+            pending(change.destination.name, change.will_follow),
+            describe(change.problem, change.destination),
+        ]
     if change.shared_with:
         plans = ", ".join(map(formats.text, change.shared_with))
         sentences.append(_("These plans share its password: {plans}").format(plans=plans))

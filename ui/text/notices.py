@@ -3,6 +3,7 @@
 from app.domain.errors import Reason
 from app.domain.notices import Notice, NoticeAction, NoticeKind, NoticeText
 from ui.text import formats, mass_change
+from ui.text.places import quoted_names_of
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -17,7 +18,12 @@ def notice_text(notice: Notice) -> NoticeText:
         names["path"] = formats.path(notice.mount.path)
     if notice.change:
         names["losses"] = mass_change.headline(notice.change.losses)
-    body = _advice(notice).format(**names) or (describe(notice.problem) if notice.problem else "")
+    body = _advice(notice).format(**names)
+    if not body and notice.problem:
+        body = describe(notice.problem, notice.destination)
+    if notice.done:
+        elsewhere = _("Your files are backed up on {destinations}.")
+        body += " " + elsewhere.format(destinations=quoted_names_of(notice.done))
     actions = ((NoticeAction.OPEN, _("Open Haypile")), *_buttons(notice))
     return NoticeText(_title(notice).format(**names), body, actions)
 
@@ -28,8 +34,11 @@ def _title(notice: Notice) -> str:
         return _("The backup of “{plan}” was skipped")
     if reason is Reason.IMPORT_UNANSWERED:
         return _("The backup of “{plan}” is incomplete")
+    if reason and len(notice.plan.destinations) > 1 and not notice.is_about_plan:
+        return _("The backup of “{plan}” to “{destination}” failed")
     return {
         NoticeKind.FAILED: _("The backup of “{plan}” failed"),
+        NoticeKind.INTERRUPTED: _("“{destination}” was disconnected during the backup"),
         NoticeKind.SOURCE_MISSING: _("A folder is missing from the backup of “{plan}”"),
         NoticeKind.FILES_SKIPPED: _("The backup of “{plan}” is incomplete"),
         NoticeKind.MOUNT_LACKED: _("The backup of “{plan}” is incomplete"),
@@ -56,8 +65,9 @@ def _advice(notice: Notice) -> str:
     if notice.kind is NoticeKind.OVERDUE and notice.problem is None:
         return _("Files that changed since then are not protected.")
     if notice.kind is NoticeKind.PLUG_IN and notice.problem:
-        return _("“{plan}” cannot be backed up without it.")
+        return _("“{plan}” was not backed up to it, because it is not connected.")
     return {
+        NoticeKind.INTERRUPTED: _("Connect it again to finish backing up “{plan}”."),
         NoticeKind.SOURCE_MISSING: _("Older backups are kept until it is back or removed."),
         NoticeKind.FILES_SKIPPED: ngettext(
             "{count} file could not be read. Everything else is backed up.",

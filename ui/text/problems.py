@@ -1,5 +1,6 @@
 """Every reason for failure in a sentence or two: the cause, then the next step."""
 
+from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
 from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
 from ui.text import formats
@@ -9,6 +10,7 @@ from ui.text.drive_problems import PROBLEMS as _ABOUT_DRIVES
 from ui.text.heartbeat import PROBLEMS as _ABOUT_HEARTBEATS
 from ui.text.import_problems import PROBLEMS as _ABOUT_IMPORTING
 from ui.text.password_problems import PROBLEMS as _ABOUT_PASSWORDS
+from ui.text.places import quoted_names_of
 from ui.text.servers import PROBLEMS as _ABOUT_SERVERS
 from ui.text.translate import _
 
@@ -276,13 +278,32 @@ _SENTENCES = {
 }
 
 
-def describe(problem: Problem) -> str:
-    """Without the problem's detail, which each front end shows in its own way."""
+# Their remedy is applied to the folder or the address itself, so the name is not enough.
+_NEEDING_THE_ADDRESS = (
+    Reason.DESTINATION_UNREADABLE,
+    Reason.DESTINATION_UNWRITABLE,
+    Reason.NOT_A_REPOSITORY,
+    Reason.SERVER_LACKS_BACKUPS,
+    Reason.SERVER_PATH_REFUSED,
+    Reason.CLOUD_WITHOUT_BORG,
+)
+
+
+def describe(problem: Problem, *at: Destination) -> str:
+    """Without the problem's detail, which each front end shows in its own way.
+
+    `at` are the destinations where it arose. They are called by their names.
+    """
     path, subject = formats.path(problem.path), formats.text(problem.subject)
+    name = quoted_names_of(at)
+    if name and path and problem.reason in _NEEDING_THE_ADDRESS:
+        name = f"{name} ({path})"
+    if any(problem.path == each.address for each in at):
+        path = name
     text = _SENTENCES[problem.reason].format(
         path=path or subject,
         subject=subject or path,
-        place=subject or path or _("the destination"),
+        place=name or subject or path or _("the destination"),
         max_name=formats.count(MAX_NAME_LENGTH),
         max_threads=formats.count(MAX_THREADS),
         max_exclusions=formats.count(MAX_EXCLUSIONS),

@@ -2,6 +2,7 @@
 
 from itertools import compress
 
+from app.domain.destination import Destination
 from app.domain.parity import ParityState
 from app.domain.repair import DataLoss, RepairResult
 from ui.text import formats
@@ -26,15 +27,15 @@ def parity_progress(name: bytes, fraction: float | None) -> str:
     return text.format(destination=formats.name(name), share=formats.percent(fraction or 0))
 
 
-def parity_failure(name: bytes, state: ParityState) -> str:
+def parity_failure(destination: Destination, state: ParityState) -> str:
     text = _("The parity on {destination} is not up to date.")
-    reason = [describe(state.problem)] if state.problem else []
-    return " ".join([text.format(destination=formats.name(name)), *reason])
+    reason = [describe(state.problem, destination)] if state.problem else []
+    return " ".join([text.format(destination=formats.name(destination.name)), *reason])
 
 
-def verdict(result: RepairResult) -> str:
+def verdict(result: RepairResult, *at: Destination) -> str:
     if result.problem:
-        return describe(result.problem)
+        return describe(result.problem, *at)
     if result.at_stake:
         return _("Some of the damage cannot be repaired without loss.")
     if result.given_up:

@@ -6,10 +6,11 @@ from app.domain.due import own_schedule
 from app.domain.errors import Problem, Reason
 from app.domain.heartbeat import HeartbeatStatus
 from app.domain.plan import Plan, Role
-from app.domain.run import RunKind
+from app.domain.run import Outcome, RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.text import formats, mass_change, schedule
 from ui.text.checks import alarm_sentence, short_state
+from ui.text.places import names_of, quoted_names_of
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -19,7 +20,12 @@ _SEPARATOR = " · "
 def headline(status: PlanStatus, now: datetime) -> str:
     """The one sentence that answers "are my files safe?"."""
     name = _name(status.subject)
+    done = names_of(each.destination for each in status.up_to_date)
     match status.cause:
+        case Cause.BACKED_UP | Cause.CHECKING if done and status.up_to_date != status.destinations:
+            return _("Your files are backed up on {destinations}").format(destinations=done)
+        case Cause.INTERRUPTED | Cause.FAILED:
+            return _unfinished(status, done)
         case Cause.BLOCKED:
             return _waiting(status.problem, name)
         case Cause.DAMAGED if not any(
@@ -53,7 +59,6 @@ def headline(status: PlanStatus, now: datetime) -> str:
         Cause.ERASING: _("Erasing from the backups on {destination}"),
         Cause.NO_BACKUP_YET: _("Your files are not backed up yet"),
         Cause.RECOVERED: _("Your backups are ready to restore"),
-        Cause.FAILED: _("The last backup to {destination} failed"),
         Cause.COMMANDS_UNAPPROVED: _("Commands are waiting for your approval"),
         Cause.IMPORT_UNANSWERED: _("Some data of the imported plan is not backed up"),
         Cause.OUTPUT_FAILED: _("A command’s output is missing from the last backup"),
@@ -64,6 +69,34 @@ def headline(status: PlanStatus, now: datetime) -> str:
         Cause.PRUNING_FAILED: _("Old backups could not be removed from {destination}"),
         Cause.FILLING_UP: _("{destination} is filling up"),
     }[status.cause].format(destination=name)
+
+
+def _unfinished(status: PlanStatus, done: str) -> str:
+    """Names every destination that is affected, and those that are not."""
+    has_failed = status.cause is Cause.FAILED
+    affected = [
+        each.destination
+        for each in status.destinations
+        if (each.problem if has_failed else each.unfinished)
+    ]
+    if done:
+        text = _("Backed up to {done}, but not to {destination}")
+    elif has_failed:
+        text = _("The last backup to {destination} failed")
+    else:
+        text = _("The last backup to {destination} did not finish")
+    return text.format(done=done, destination=names_of(affected))
+
+
+def interruption(status: DestinationStatus) -> str:
+    """Why its backup did not finish, unless that cause has gone."""
+    run, destination = status.unfinished, status.destination
+    if run and run.lost_its_destination and not status.present:
+        text = _("{destination} was disconnected during the backup. Connect it again to finish.")
+        return text.format(destination=quoted_names_of([destination]))
+    if run and run.had_begun and run.outcome is Outcome.FAILED and run.problem:
+        return describe(run.problem, destination)
+    return ""
 
 
 def detail(status: PlanStatus, now: datetime) -> str:
@@ -93,6 +126,8 @@ def explanation(status: PlanStatus) -> str:
         return _("Only {size} is left. Keep fewer backups or delete some to free space.").format(
             size=formats.size(status.subject.space.free)
         )
+    if status.cause is Cause.INTERRUPTED and status.subject:
+        return interruption(status.subject)
     if status.health is Health.ATTENTION and status.problem:
         return describe(status.problem)
     return ""
@@ -118,6 +153,7 @@ def short(status: PlanStatus, now: datetime) -> str:
         Cause.REPAIRING: _("Repairing"),
         Cause.NO_BACKUP_YET: _("No backup yet"),
         Cause.PAUSED: _("Paused"),
+        Cause.INTERRUPTED: _("Backup not finished"),
         Cause.CHECKING: _("Checking backups"),
         Cause.DAMAGED: _("Damage found"),
         Cause.CHECK_FAILED: _("Check failed"),
@@ -193,6 +229,8 @@ def _destination_state(status: DestinationStatus) -> str:
         }.get(status.problem.reason, _("The last backup failed"))
     if status.waiting:
         return _waiting(status.waiting, _name(status))
+    if status.unfinished:
+        return _("The last backup did not finish")
     if status.overdue:
         return _("Backup overdue")
     return _("Filling up") if status.filling_up else ""

@@ -54,6 +54,19 @@ class Passwords(Operation):
                 context.passwords.remove_from_keyring(repository_id, may_prompt=True)
         context.publish(PlansChanged())
 
+    def supply_wherever_lacking(
+        self, plan_id: str, repository_id: str, password: str, storage: PasswordStorage
+    ) -> None:
+        """Like `supply`. The plan's other destinations that lack one get it too, if it fits."""
+        plan = self._context.store.plans.get(plan_id)
+        usual = plan.at(repository_id).password_storage
+        self.supply(plan_id, repository_id, password, storage)
+        for other in plan.destinations:
+            is_alike = other.repository_id != repository_id and other.password_storage is usual
+            if is_alike and self._context.passwords.known_good(other) is None:
+                with contextlib.suppress(HaypileError):
+                    self.supply(plan_id, other.repository_id, password, storage)
+
     def _verify(self, destination: Destination, password: str) -> None:
         """Tests it on the repository or, while that is absent, on the encrypted catalog."""
         folders, repository_id = self._context.folders, destination.repository_id

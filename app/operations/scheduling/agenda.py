@@ -1,6 +1,6 @@
 """What is due and what it waits for. The scheduler and the status both use this, so they agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from app.desktop.conditions import Conditions, read_conditions
@@ -8,13 +8,15 @@ from app.desktop.shares import is_on_share
 from app.domain.destination import Destination
 from app.domain.due import RUNS_NEEDED, next_run, obstacle
 from app.domain.errors import Problem, Reason
-from app.domain.health import standing_problem
+from app.domain.health import standing_problem, unfinished_backup
 from app.domain.plan import Plan
 from app.domain.run import Outcome, Run, RunKind
 from app.domain.schedule import StartConditions
 from app.domain.status import DestinationStatus
 from app.operations.shared.availability import Availability, AvailabilityProbe
 from app.operations.shared.operation import Operation
+
+_LACKING_A_PASSWORD = (Reason.KEYRING_LOCKED, Reason.PASSWORD_NEEDED)
 
 
 def _is_on_network(destination: Destination) -> bool:
@@ -34,19 +36,24 @@ class Agenda(Operation):
         return self._context.store.runs.unfinished()
 
     def entry(self, plan: Plan, destination: Destination, now: datetime) -> DestinationStatus:
-        """The part of a destination's status that follows from the history alone."""
+        """The part of a destination's status that follows from the history and the passwords."""
         runs, repository_id = self._context.store.runs, destination.repository_id
         recent = runs.recent(plan.id, RUNS_NEEDED, repository_id, RunKind.BACKUP)
         attempts = [run for run in recent if run.outcome is not Outcome.RUNNING]
         last_backup = next((run for run in attempts if run.counts_as_backup), None)
         last_backup = last_backup or runs.last_backup(plan.id, repository_id)
-        return DestinationStatus(
+        entry = DestinationStatus(
             destination,
             last_backup=last_backup,
             last_run=next(iter(attempts), None),
             next_run=next_run(plan, last_backup, attempts, now, at=destination),
             problem=standing_problem(attempts),
+            unfinished=unfinished_backup(attempts),
         )
+        lacked_password = entry.problem and entry.problem.reason in _LACKING_A_PASSWORD
+        if lacked_password and self._context.passwords.is_at_hand(destination):
+            return replace(entry, problem=None, unfinished=entry.last_run)
+        return entry
 
     def look(
         self, plan: Plan, destination: Destination, is_due: bool

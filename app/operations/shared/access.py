@@ -5,7 +5,7 @@ import os
 import shutil
 from dataclasses import replace
 
-from app.desktop import drives
+from app.desktop import drives, keyring
 from app.desktop.gvfs import GioShare
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
@@ -102,7 +102,13 @@ class RepositoryAccess:
         self, job: RunningJob, destination: Destination, may_prompt: bool = True
     ) -> RepoSpec:
         """Like `repo`, but the job can be stopped while it waits for the keyring or a hung disk."""
-        return job.unless_stopped(lambda: self.repo(destination, may_prompt and not job.scheduled))
+
+        def spec() -> RepoSpec:
+            # An answer also holds for the jobs that were waiting for their turn.
+            is_unwanted = job.scheduled or keyring.was_declined_since(job.created)
+            return self.repo(destination, may_prompt and not is_unwanted)
+
+        return job.unless_stopped(spec)
 
     def scope(
         self, selection: Selection, source_mounts: tuple[bytes, ...] = (), is_encrypted: bool = True

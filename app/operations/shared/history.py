@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.events import JobKind
+from app.domain.events import JobKind, Phase
 from app.domain.run import (
     FileNote,
     NoteKind,
@@ -20,6 +20,8 @@ from app.jobs.locks import RepositoryLock
 from app.jobs.running_job import RunningJob
 from app.operations.shared.context import Context
 from app.shortages import problem_of
+
+_BEGUN = (Phase.BACKING_UP, Phase.RECONNECTING)
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ class History:
             try:
                 result = work()
             except Exception as error:
-                result = RunResult(problem=problem_of(error))
+                begun = job.activity.progress.phase in _BEGUN
+                result = RunResult(Totals(begun=begun), problem=problem_of(error))
             outcome = _outcome(result, job)
             run = replace(
                 run,

@@ -73,6 +73,16 @@ class PasswordStore:
             return None if is_allowed else error.reason
         return None
 
+    def is_at_hand(self, destination: Destination) -> bool:
+        """Whether `get` would give a password unasked. It reads none, and runs nothing."""
+        name, storage = destination.repository_id, destination.password_storage
+        if name in self._typed:
+            return True
+        if storage is PasswordStorage.KEYRING and time.monotonic() >= self._silent_until:
+            with contextlib.suppress(HaypileError):
+                return keyring.has(name)
+        return False
+
     def stored(self, name: str, storage: PasswordStorage, may_prompt: bool = False) -> str | None:
         """The stored password, ignoring the environment."""
         if storage is PasswordStorage.FILE:

@@ -94,7 +94,7 @@ class ChangePasswordDialog(Dialog):
             self.text.say(keys.OLD_EXPORTS)
 
     def _fail(self, repository_id: str, problem: Problem) -> None:
-        self._say(repository_id, Message(describe(problem), Tone.BAD))
+        self._say(repository_id, Message(describe(problem, self._plan.at(repository_id)), Tone.BAD))
 
     def _say(self, repository_id: str, message: Message) -> None:
         self._results[repository_id] = message

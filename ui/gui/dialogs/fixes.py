@@ -163,7 +163,7 @@ def offer_fix(
         PasswordDialog(parent, bridge, plan, repository_id, retry).open()
     elif problem.reason is not Reason.STOPPED:
         fixes = fixes_for(parent, bridge, plan, repository_id, problem, retry)
-        show_problem(parent, problem, fixes)
+        show_problem(parent, problem, fixes, plan.at_or_none(repository_id))
 
 
 def edit_destination(

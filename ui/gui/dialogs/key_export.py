@@ -88,7 +88,11 @@ class KeyExportDialog(Dialog):
         self._export_buttons[-1].setFocus()
 
     def _cannot_read(self, problem: Problem) -> None:
-        self.banner.say(describe(problem), Tone.BAD, self._fixes_for(problem, self._read)[-1:])
+        self.banner.say(
+            describe(problem, self._destination),
+            Tone.BAD,
+            self._fixes_for(problem, self._read)[-1:],
+        )
 
     def _blocks(self, key: ExportedKey) -> list[Paragraph]:
         return sheet(self._plan, self._destination, key, self._bridge.service.now())

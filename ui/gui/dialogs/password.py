@@ -73,8 +73,10 @@ class PasswordDialog(Dialog):
             parent, _("Password needed"), text.format(destination=formats.name(destination.name))
         )
         self._bridge = bridge
-        self._supply = partial(bridge.service.passwords.supply, plan.id, repository_id)
-        self._done = done
+        self._supply = partial(
+            bridge.service.passwords.supply_wherever_lacking, plan.id, repository_id
+        )
+        self._destination, self._done = destination, done
         self._usual_storage = destination.password_storage
         self.field = PasswordField(_("Password"))
         self.remember = QCheckBox(_("Remember it, so that backups run unattended"))
@@ -106,6 +108,7 @@ class PasswordDialog(Dialog):
             choose_password_storage(self, self._bridge, problem.reason, self._check)
             return
         wrong = problem.reason is Reason.PASSWORD_WRONG
-        self.message.say(_("That is not the password.") if wrong else describe(problem), Tone.BAD)
+        text = _("That is not the password.") if wrong else describe(problem, self._destination)
+        self.message.say(text, Tone.BAD)
         self.field.edit.selectAll()
         self.field.setFocus()

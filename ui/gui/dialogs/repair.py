@@ -69,7 +69,10 @@ class RepairDialog(Dialog):
         self._at_stake = result.at_stake
         self.progress.hide()
         is_whole = result.is_sound and not (result.given_up or result.zeroed)
-        self.verdict.say(repairs.verdict(result), Tone.GOOD if is_whole else Tone.WARNING)
+        self.verdict.say(
+            repairs.verdict(result, self._plan.at(self._id)),
+            Tone.GOOD if is_whole else Tone.WARNING,
+        )
         self.steps.say("\n".join([*repairs.steps(result), *repairs.given_up(result.given_up)]))
         self._stakes_title.setVisible(bool(result.at_stake))
         self.stakes.say("\n".join(repairs.at_stake(result)) if result.at_stake else "")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QWidget
 
 from ui.gui.theme import Tone, restyle
@@ -12,7 +13,8 @@ from ui.gui.widgets.buttons import Action, button
 from ui.gui.widgets.labels import IconLabel, Label
 from ui.gui.widgets.layout import add_to, clear, column, row
 
-_MOST_DIGITS_WIDE = 70
+_FEWEST_DIGITS_WIDE = 36
+_MARGIN, _SPACING = 16, 12
 _ICONS = {Tone.ACCENT: "info", Tone.GOOD: "circle-check"}
 
 
@@ -27,9 +29,9 @@ class Banner(QFrame):
         self._buttons = row()
         self._shown: list[QPushButton] = []
         self._actions: dict[str, Action] = {}
-        self._content = row(self.label, self._buttons, spacing=12, grow=self.label)
-        layout = row(self._icon, self._content, spacing=12, grow=self._content)
-        layout.setContentsMargins(16, 10, 16, 10)
+        self._content = row(self.label, self._buttons, spacing=_SPACING, grow=self.label)
+        layout = row(self._icon, self._content, spacing=_SPACING, grow=self._content)
+        layout.setContentsMargins(_MARGIN, 10, _MARGIN, 10)
         self.setLayout(layout)
         self.hide()
 
@@ -49,11 +51,27 @@ class Banner(QFrame):
         self._arrange()
         self.show()
 
+    def minimumSizeHint(self) -> QSize:
+        """As with the buttons below the text, where they go when there is no room beside it."""
+        narrowest = max(self.label.minimumSizeHint().width(), self._buttons_width())
+        return QSize(narrowest + self._frame_width(), super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _buttons_width(self) -> int:
+        return sum(each.sizeHint().width() + self._buttons.spacing() for each in self._shown)
+
+    def _frame_width(self) -> int:
+        return self._icon.width() + 2 * (_MARGIN + _SPACING)
+
     def _arrange(self) -> None:
-        """The buttons go below an address that is too long to have them beside it."""
-        widths = (each.sizeHint().width() for each in self._shown)
-        needed = self.label.minimumSizeHint().width() + sum(widths)
-        is_below = needed > self.fontMetrics().horizontalAdvance("0") * _MOST_DIGITS_WIDE
+        """The buttons go below a text that would be cut off or squeezed beside them."""
+        metrics, digit = self.fontMetrics(), self.fontMetrics().horizontalAdvance("0")
+        on_one_line = metrics.horizontalAdvance(self.label.text())
+        readable = min(on_one_line, digit * _FEWEST_DIGITS_WIDE)
+        needed = max(self.label.minimumSizeHint().width(), readable) + self._buttons_width()
+        is_below = bool(self._shown) and needed > self.width() - self._frame_width()
         direction = QBoxLayout.Direction
         self._content.setDirection(direction.TopToBottom if is_below else direction.LeftToRight)
         self._content.setAlignment(self._buttons, Qt.AlignmentFlag.AlignRight)

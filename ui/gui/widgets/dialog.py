@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QLayout, QWidget
 
+from app.domain.destination import Destination
 from app.domain.errors import Problem
 from ui.gui.widgets.buttons import (
     Action,
@@ -76,9 +77,13 @@ class Dialog(QDialog):
 
 class ProblemDialog(Dialog):
     def __init__(
-        self, parent: QWidget | None, problem: Problem, actions: Sequence[tuple[str, Action]]
+        self,
+        parent: QWidget | None,
+        problem: Problem,
+        actions: Sequence[tuple[str, Action]],
+        at: Sequence[Destination] = (),
     ) -> None:
-        super().__init__(parent, _("That did not work"), describe(problem))
+        super().__init__(parent, _("That did not work"), describe(problem, *at))
         self.problem = problem
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         if problem.detail:
@@ -94,9 +99,13 @@ class ProblemDialog(Dialog):
 
 
 def show_problem(
-    parent: QWidget | None, problem: Problem, actions: Sequence[tuple[str, Action]] = ()
+    parent: QWidget | None,
+    problem: Problem,
+    actions: Sequence[tuple[str, Action]] = (),
+    at: Sequence[Destination] = (),
 ) -> ProblemDialog:
-    dialog = ProblemDialog(parent, problem, actions)
+    """`at` has the destination where it arose, if any."""
+    dialog = ProblemDialog(parent, problem, actions, at)
     dialog.open()
     return dialog
 

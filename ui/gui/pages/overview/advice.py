@@ -1,12 +1,13 @@
 """The overview's messages about problems and pauses, each with the buttons that fix it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
 from app.domain.mass_change import MassChange
 from app.domain.plan import Plan, Role
@@ -24,7 +25,7 @@ from ui.gui.widgets.dialog import confirm
 from ui.text import formats, mounts
 from ui.text.import_notes import ACCEPT_UNCOVERED
 from ui.text.problems import describe
-from ui.text.status import explanation
+from ui.text.status import explanation, interruption
 from ui.text.translate import _, ngettext
 
 _PATHS_NAMED = 5
@@ -48,13 +49,21 @@ def _awaits_approval(status: DestinationStatus) -> bool:
     return status.problem is not None and status.problem.reason is Reason.COMMANDS_UNAPPROVED
 
 
+def _obstacle(status: DestinationStatus) -> Problem | None:
+    """What keeps backups from it, if the user can do something about that."""
+    if status.working or _awaits_approval(status):
+        return None
+    awaits_keyring = status.waiting and status.waiting.reason is Reason.KEYRING_NOT_STARTED
+    return status.problem or (status.waiting if awaits_keyring else None)
+
+
 class Advice:
     def __init__(
         self,
         page: QWidget,
         bridge: Bridge,
         go_to: Navigation,
-        back_up: Callable[[str, str | None], None],
+        back_up: Callable[[str, Sequence[str] | None], None],
     ) -> None:
         self._page = page
         self._bridge = bridge
@@ -77,7 +86,9 @@ class Advice:
         )
         if plan.role is Role.RECOVERED:
             return messages  # The recovery guide says what else to do.
-        messages += (one for each in status.destinations for one in self._problems_at(plan, each))
+        messages += self._failures(status)
+        messages += (one for each in status.destinations for one in self._warnings_at(status, each))
+        messages = list({message.text: message for message in messages}.values())
         if any(_awaits_approval(each) for each in status.destinations):
             messages.append(self._unapproved(plan))
         if problem := plan.settings.uncovered_problem:
@@ -96,21 +107,32 @@ class Advice:
             messages.append(Message(text, Tone.ACCENT, [(_("Resume backups"), resume)]))
         return messages
 
-    def _problems_at(self, plan: Plan, status: DestinationStatus) -> Iterator[Message]:
+    def _failures(self, status: PlanStatus) -> Iterator[Message]:
+        """One for each cause, however many destinations it holds up."""
+        by_cause: dict[object, tuple[Problem, list[DestinationStatus]]] = {}
+        for each in status.destinations:
+            if problem := _obstacle(each):
+                is_shared = problem.reason.is_shared or problem.reason is Reason.PASSWORD_NEEDED
+                cause = problem.reason if is_shared else each.destination
+                by_cause.setdefault(cause, (problem, []))[1].append(each)
+        for problem, affected in by_cause.values():
+            first, places = affected[0], [each.destination for each in affected]
+            actions = self._fixes(status.plan, places, problem)
+            if first.problem and first.last_run:
+                actions.insert(0, (_("Details"), partial(self._go_to.run, first.last_run.id)))
+            tone = Tone.BAD if first.problem else Tone.ACCENT
+            yield Message(describe(problem, *places), tone, actions)
+
+    def _warnings_at(self, whole: PlanStatus, status: DestinationStatus) -> Iterator[Message]:
+        plan = whole.plan
         if status.working or _awaits_approval(status):
             return
         if status.command_problem and status.last_run:
             details = (_("Details"), partial(self._go_to.run, status.last_run.id))
             yield Message(describe(status.command_problem), Tone.WARNING, [details])
-        if status.problem:
-            actions = self._fixes(plan, status, status.problem)
-            if status.last_run:
-                actions.insert(0, (_("Details"), partial(self._go_to.run, status.last_run.id)))
-            yield Message(describe(status.problem), Tone.BAD, actions)
-        elif status.waiting and status.waiting.reason is Reason.KEYRING_NOT_STARTED:
-            actions = self._fixes(plan, status, status.waiting)
-            yield Message(describe(status.waiting), Tone.ACCENT, actions)
-        elif status.filling_up and status.space:
+        if whole.cause is Cause.INTERRUPTED and (text := interruption(status)):
+            yield Message(text, Tone.ACCENT)
+        if status.filling_up and status.space and not status.problem:
             text = _("Only {size} is left on “{destination}”.").format(
                 size=formats.size(status.space.free),
                 destination=formats.name(status.destination.name),
@@ -120,16 +142,17 @@ class Advice:
             text = _("Old backups could not be removed. {cause}")
             retry = partial(self._service.pruning.start, plan, status.destination.repository_id)
             again = (_("Try again"), partial(self._bridge.call, self._page, retry))
-            yield Message(text.format(cause=describe(status.pruning_problem)), actions=[again])
+            cause = describe(status.pruning_problem, status.destination)
+            yield Message(text.format(cause=cause), actions=[again])
 
     def _fixes(
-        self, plan: Plan, status: DestinationStatus, problem: Problem
+        self, plan: Plan, places: list[Destination], problem: Problem
     ) -> list[tuple[str, Action]]:
         if problem.reason is Reason.DESTINATION_FULL:
             return [(_("Free space"), self._go_to.free_space)]
-        repository_id = status.destination.repository_id
-        retry = partial(self._back_up, plan.id, repository_id)
-        fixes = fixes_for(self._page, self._bridge, plan, repository_id, problem, retry)
+        ids = [each.repository_id for each in places]
+        retry = partial(self._back_up, plan.id, ids)
+        fixes = fixes_for(self._page, self._bridge, plan, ids[0], problem, retry)
         return fixes or [(_("Change folders"), self._go_to.files)]
 
     def _unapproved(self, plan: Plan) -> Message:

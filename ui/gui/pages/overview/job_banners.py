@@ -80,4 +80,4 @@ class ParityBanners(_JobBanners):
             elif (state := parity.state(each.repository_id)).failure:
                 start = partial(parity.start, plan.id, each.repository_id)
                 retry = (_("Try again"), partial(self._bridge.call, self, start))
-                yield Message(repairs.parity_failure(each.name, state), Tone.WARNING, [retry])
+                yield Message(repairs.parity_failure(each, state), Tone.WARNING, [retry])

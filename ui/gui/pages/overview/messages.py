@@ -49,7 +49,9 @@ def check_messages(page: QWidget, bridge: Bridge, status: PlanStatus) -> Iterato
             buttons.append(start_repair if alarm.needs_repair else (_("Check again"), again))
             message = Message(checks.alarm_sentence(alarm), Tone.BAD, buttons)
         elif failure and not each.checking:
-            text = _("The last check failed. {cause}").format(cause=describe(failure))
+            text = _("The last check failed. {cause}").format(
+                cause=describe(failure, each.destination)
+            )
             message = Message(text, Tone.WARNING, fixes_for(*arguments, failure, again))
         else:
             continue

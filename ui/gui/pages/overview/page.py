@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 
-from app.domain.errors import Remedy
 from app.domain.plan import Plan, Role
-from app.domain.run import Run, RunDetails
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.fixes import offer_fix
 from ui.gui.pages.overview.advice import Advice, Navigation
+from ui.gui.pages.overview.backing_up import back_up
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
 from ui.gui.pages.overview.job_banners import ParityBanners, PendingErasures
@@ -30,7 +28,7 @@ class OverviewPage(ScrollingColumn):
         self._plan: Plan | None = None
         self._status: PlanStatus | None = None
         self._query_growth = bridge.latest(self)
-        self._advice = Advice(self, bridge, navigation, self._back_up)
+        self._advice = Advice(self, bridge, navigation, partial(back_up, self, bridge))
         self.status = StatusCard(bridge, self._back_up_now, navigation.restore)
         self.banners = Banners()
         self.erasures = PendingErasures(bridge)
@@ -86,28 +84,4 @@ class OverviewPage(ScrollingColumn):
 
     def _back_up_now(self) -> None:
         if self._plan:
-            self._back_up(self._plan.id, None)
-
-    def _back_up(self, plan_id: str, repository_id: str | None) -> None:
-        service = self._bridge.service
-
-        def start(plan: Plan) -> None:
-            jobs = service.backups.start(plan, repository_id=repository_id)
-            waiting: list[Run] = []
-            for job in jobs:
-                self._bridge.watch(self, job, partial(self._ended, plan, waiting, len(jobs)))
-
-        # Queued behind pending saves, since the user may have just changed a setting.
-        self._bridge.save(self, partial(service.plans.get, plan_id), start)
-
-    def _ended(self, plan: Plan, waiting: list[Run], started: int, details: RunDetails) -> None:
-        """Failures get a banner. A dialog opens only for a password, or if none could start."""
-        problem, repository_id = details.run.problem, details.run.repository_id
-        if problem and problem.reason.remedy is Remedy.WAIT:
-            waiting.append(details.run)
-        none_started = len(waiting) == started
-        if problem and (problem.reason.needs_password or none_started):
-            retry = partial(
-                self._back_up, plan.id, None if started > 1 and none_started else repository_id
-            )
-            offer_fix(self, self._bridge, plan, repository_id, problem, retry)
+            back_up(self, self._bridge, self._plan.id, None)

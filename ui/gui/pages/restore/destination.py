@@ -15,7 +15,6 @@ from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, plain_tooltip
 from ui.gui.widgets.layout import column, row
 from ui.gui.widgets.progress import Meter
 from ui.text import formats
-from ui.text.problems import describe
 from ui.text.translate import _
 
 _WIDEST_NAME = 190
@@ -100,12 +99,12 @@ class DestinationMessages(QWidget):
             and problem.reason.remedy is Remedy.WAIT
             and problem.reason is not Reason.KEYRING_NOT_STARTED
         ):
-            quiet = describe(problem)
+            quiet = selection.describe(problem)
         elif problem:
             actions = selection.fixes(self, problem, selection.refresh)
             if problem.detail and len(actions) < 2:
                 actions.insert(0, (_("Details"), partial(show_problem, self, problem)))
-            self.banner.say(describe(problem), Tone.WARNING, actions)
+            self.banner.say(selection.describe(problem), Tone.WARNING, actions)
         self.waiting.say(quiet)
         fraction = selection.indexing.fraction or 0 if selection.indexing else 0
         reading = _("Reading the lists of files, newest first: {percent}")

@@ -27,6 +27,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.widgets.buttons import Action
 from ui.text import formats
+from ui.text.problems import describe
 
 _MAX_REBUILDS = 2
 
@@ -88,6 +89,10 @@ class BackupSelection(QObject):
 
     def running(self, kind: JobKind) -> list[Job[object]]:
         return jobs_at(self.bridge, self.repository_id, kind)
+
+    def describe(self, problem: Problem) -> str:
+        """It calls the destination by its name."""
+        return describe(problem, *self.plan.at_or_none(self.repository_id))
 
     def fixes(self, parent: QWidget, problem: Problem, retry: Action) -> list[tuple[str, Action]]:
         return fixes_for(parent, self.bridge, self.plan, self.repository_id, problem, retry)
