@@ -1,4 +1,4 @@
-"""How quickly the restore page answers, measured through the real window.
+"""How quickly the pages answer with many files and backups, measured through the real window.
 
     python -m tests.benchmarks.restore_page --work DIR
 
@@ -20,7 +20,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.photos import write_photos
+from tests.benchmarks.photos import look_at_photos, memory, write_photos
 
 CHANGING = 0.01
 FILES_PER_FOLDER = 100
@@ -94,39 +94,60 @@ class Stopwatch:
         from PySide6.QtCore import Qt, QTimer
 
         self.user = user
-        self.times = defaultdict(list)
-        self.freezes = defaultdict(float)
-        self._step, self._ticked = None, time.perf_counter()
+        self.figures = []
+        self._freeze, self._ticked = 0, time.perf_counter()
         self._timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
 
     def _tick(self):
         before, self._ticked = self._ticked, time.perf_counter()
-        self.freezes[self._step] = max(self.freezes[self._step], self._ticked - before)
+        self._freeze = max(self._freeze, self._ticked - before)
 
-    def time(self, name, target, act, done):
+    def note(self, name, target, unit, value, freeze=0):
+        self.figures.append((name, target, unit, value, freeze))
+
+    def start(self, act):
+        self._started = self._ticked = time.perf_counter()
+        self._freeze = 0
+        act()
+
+    def lap(self, name, target, done):
+        """The time since `start`."""
         from tests.gui.user import handle_events
         from tests.support.waiting import wait_for
 
-        self._step = name
-        started = self._ticked = time.perf_counter()
-        act()
         wait_for(done, pause=handle_events, interval=0.004)
         self.user.window.repaint()
-        self.times[name, target].append(time.perf_counter() - started)
+        seconds = time.perf_counter() - self._started
         self.user.settle()
         handle_events(0.02)
+        self.note(name, target, "s", seconds, self._freeze)
 
-    def time_list(self, name, target, act):
+    def time(self, name, target, act, done):
+        self.start(act)
+        self.lap(name, target, done)
+
+    def time_list(self, name, target, act, may_be_empty=False):
         """Until the list in view has been answered anew."""
         before = [pane.rows for pane in self.user.browser.panes.values()]
 
         def answered():
             pane = self.user.browser.pane
-            return pane.rows.total and all(pane.rows is not rows for rows in before)
+            is_new = all(pane.rows is not rows for rows in before)
+            return is_new and (pane.rows.total or may_be_empty)
 
         self.time(name, target, act, answered)
+
+
+def open_each_page(user, watch):
+    from ui.gui.navigation import LINKS
+
+    for link in LINKS.values():
+        go_there = partial(user.open_page, link.title)
+        watch.time(
+            f"Open {link.title} for the first time", None, go_there, lambda: user.bridge.idle
+        )
 
 
 def browse(user, watch, big_folder):
@@ -197,17 +218,33 @@ def restore(user, watch, work):
     wanted.unlink()
 
 
-def measure(work, big_folder, rounds):
-    """Within the whole application, as its launcher starts it."""
-    import psutil
+def use_restore_page(user, watch, options):
+    from tests.gui.user import loaded_cells
+
+    go_there = partial(user.open_page, "Folders")
+    watch.time("Show Folders at first", None, go_there, lambda: loaded_cells(user.table))
+    for _round in range(options.rounds):
+        browse(user, watch, options.big_folder)
+        restore(user, watch, options.work)
+    watch.note("Memory after browsing", 160, "MiB", memory())
+
+
+VISITS = {
+    "photos": lambda user, watch, options: look_at_photos(user, watch, options.work, False),
+    "scrolling": lambda user, watch, options: look_at_photos(user, watch, options.work, True),
+    "pages": lambda user, watch, _options: open_each_page(user, watch),
+    "browsing": use_restore_page,
+}
+
+
+def measure(options):
+    """One visit, within the whole application as its launcher starts it. Prints the figures."""
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    from tests.gui.user import User, loaded_cells
+    from tests.gui.user import User
     from ui.gui.application import run_window
     from ui.gui.window import MainWindow
-
-    outcome = []
 
     def use(window):
         try:
@@ -215,40 +252,34 @@ def measure(work, big_folder, rounds):
             window.show()
             window.activateWindow()
             user.wait(lambda: window.view.isVisible() and window.isActiveWindow())
+            window.resize(*options.size)
             user.settle()
-            watch = Stopwatch(user)
-            go_there = partial(user.open_page, "Folders")
-            watch.time("Show the page at first", None, go_there, lambda: loaded_cells(user.table))
-            for _round in range(rounds):
-                browse(user, watch, big_folder)
-                restore(user, watch, work)
-            outcome.append(report(watch, psutil.Process().memory_info().rss / 2**20))
+            VISITS[options.visit](user, watch := Stopwatch(user), options)
+            print(json.dumps(watch.figures))
         except Exception:
             traceback.print_exc()
         QApplication.exit()
 
     MainWindow.present = lambda window: QTimer.singleShot(0, partial(use, window))
-    run_window(False, b"")
-    return outcome[0] if outcome else 2
+    return run_window(False, b"")
 
 
-def report(watch, memory):
-    rows = [
-        (name, statistics.median(times), max(times), watch.freezes[name], target, "s")
-        for (name, target), times in watch.times.items()
-    ]
-    freeze = max(watch.freezes.values())
-    rows.append(("Longest freeze of the window", freeze, freeze, None, 0.1, "s"))
-    rows.append(("Its memory afterwards", memory, memory, None, 160, "MiB"))
+def report(figures):
+    values, freezes = defaultdict(list), defaultdict(float)
+    for name, target, unit, value, freeze in figures:
+        values[name, target, unit].append(value)
+        freezes[name] = max(freezes[name], freeze)
+    values["Longest freeze of the window", 0.1, "s"].append(max(freezes.values()))
     print("| Work | Median | Worst | Longest freeze | Target |\n|---|---|---|---|---|")
     missed = False
-    for name, median, worst, frozen, target, unit in rows:
+    for (name, target, unit), found in values.items():
+        median, digits = statistics.median(found), 3 if unit == "s" else 0
         over = target is not None and median > target
         missed |= over
-        digits = 3 if unit == "s" else 0
-        figures = [f"{one:.{digits}f} {unit}" if one else "" for one in (median, worst, frozen)]
+        row = (median, max(found), freezes[name])
+        cells = [f"{one:.{digits}f} {unit}" if one else "" for one in row]
         goal = f"{target} {unit}{' MISSED' * over}" if target else ""
-        print(f"| {name} | {' | '.join(figures)} | {goal} |")
+        print(f"| {name} | {' | '.join(cells)} | {goal} |")
     return int(missed)
 
 
@@ -260,11 +291,13 @@ def main():
     parser.add_argument("--backups", type=int, default=100)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--work", type=Path, help="keep the data here, and reuse it")
-    parser.add_argument("--prepared", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--size", type=int, nargs=2, default=(1100, 700), help="of the window")
+    parser.add_argument("--only", choices=VISITS)
+    parser.add_argument("--visit", choices=VISITS, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    big_folder = options.big_folder or options.files // 2
-    if options.prepared:
-        return measure(options.work, big_folder, options.rounds)
+    options.big_folder = big_folder = options.big_folder or options.files // 2
+    if options.visit:
+        return measure(options)
     texts = options.files - options.photos
     if not 10 <= big_folder <= texts - 500 or options.backups < 2 or options.rounds < 1:
         parser.error("it needs 2 backups, 10 files in the big folder and 500 outside it")
@@ -289,8 +322,13 @@ def main():
             f"\n{options.files:,} files, {options.backups} backups, {options.rounds} rounds\n",
             flush=True,
         )
-        command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--work", work, "--prepared"]
-        return subprocess.run(command, check=False).returncode
+        command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--work", work, "--visit"]
+        visits = ["photos"] * (options.rounds - 1) + ["scrolling", "pages", "browsing"]
+        outputs = (
+            subprocess.check_output([*command, one])
+            for one in ([options.only] if options.only else visits)
+        )
+        return report([figure for output in outputs for figure in json.loads(output)])
 
 
 if __name__ == "__main__":
