@@ -41,6 +41,7 @@ from app.operations.plans.survey import Surveys
 from app.operations.restore.browse import Browse
 from app.operations.restore.mounts import Mounts
 from app.operations.restore.run import Restores
+from app.operations.restore.whereabouts import Whereabouts
 from app.operations.scheduling.preferences import Preferences
 from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.availability import AvailabilityProbe
@@ -64,7 +65,7 @@ if TYPE_CHECKING:
     from app.operations.scheduling.scheduler import Scheduler
     from app.operations.scheduling.status import Statuses
 
-__all__ = ["BackupsView", "Scratch", "Service"]
+__all__ = ["BackupsView", "Scratch", "Service", "Whereabouts"]
 
 
 def _utc_now() -> datetime:

@@ -2,16 +2,26 @@
 
 import stat
 from collections import Counter
+from collections.abc import Callable, Iterable
 
 from app.catalog.reader import IN_NEW, IN_OLD, IS_FOLDER, IS_HIDDEN, CatalogReader
 from app.domain.backup import Backup, Change, ChangeKind, Comparison, ListingOptions, SortKey, Usage
-from app.domain.paths import is_within_any, prefix_of
+from app.domain.paths import is_within_any, prefix_of, split
+
+Explanation = tuple[bytes, ChangeKind, bytes | None]
+"""A path that went, whether it was moved or excluded, and where it was moved to."""
+Explain = Callable[[list[bytes]], Iterable[Explanation]]
+_AT_PATH = (
+    "folder = (SELECT id FROM folder WHERE series = :series AND path = :folder) AND name = :name"
+)
 
 
-def compare(reader: CatalogReader, old: Backup, new: Backup, limit: int | None) -> Comparison:
+def compare(
+    reader: CatalogReader, old: Backup, new: Backup, limit: int | None, explain: Explain
+) -> Comparison:
     """A file changed when its contents or permissions did; a touch alone is no change."""
     reader.db.execute(
-        "CREATE TEMP TABLE change AS SELECT folder, name, old_size, new_size,"
+        "CREATE TEMP TABLE change AS SELECT folder, name, old_size, new_size, NULL AS moved_to,"
         f" iif(old_size IS NULL, '{ChangeKind.ADDED}',"
         f" iif(new_size IS NULL, '{ChangeKind.REMOVED}', '{ChangeKind.CHANGED}')) AS kind FROM ("
         f" SELECT folder, name, max(iif({IN_OLD}, size, NULL)) AS old_size,"
@@ -23,17 +33,19 @@ def compare(reader: CatalogReader, old: Backup, new: Backup, limit: int | None) 
     )
     _mark_unread(reader, ChangeKind.ADDED, set(old.gaps))
     _mark_unread(reader, ChangeKind.REMOVED, set(new.gaps))
+    _mark_explained(reader, explain)
     counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
     for kind, count, size in reader.db.execute(
         "SELECT kind, count(*), sum(coalesce(new_size, old_size)) FROM change GROUP BY kind"
     ):
         counts[ChangeKind(kind)], sizes[ChangeKind(kind)] = count, size
     rows = reader.db.execute(
-        "SELECT kind, path, name, old_size, new_size FROM change JOIN folder ON id = change.folder"
+        "SELECT kind, path, name, old_size, new_size, moved_to"
+        " FROM change JOIN folder ON id = change.folder"
         f" ORDER BY instr(path, x'2f2e') OR {IS_HIDDEN}, path, name LIMIT ?",  # Hidden ones last.
         [-1 if limit is None else limit],
     )
-    changes = (Change(ChangeKind(k), prefix_of(p) + name, a, b) for k, p, name, a, b in rows)
+    changes = (Change(ChangeKind(k), prefix_of(p) + name, *rest) for k, p, name, *rest in rows)
     return Comparison(tuple(changes), counts, sizes)
 
 
@@ -48,6 +60,31 @@ def _mark_unread(reader: CatalogReader, kind: ChangeKind, gaps: set[bytes]) -> N
             " AND in_gap((SELECT path FROM folder WHERE id = change.folder), name)",
             (ChangeKind.UNREAD, kind),
         )
+
+
+def _mark_explained(reader: CatalogReader, explain: Explain) -> None:
+    """A move takes the place of two rows: one removed, and one added."""
+    rows = reader.db.execute(
+        "SELECT path, name FROM change JOIN folder ON id = change.folder WHERE kind = ?",
+        [ChangeKind.REMOVED],
+    )
+    gone = [prefix_of(folder) + name for folder, name in rows]
+    if not gone or not (explained := list(explain(gone))):
+        return
+
+    def at(path: bytes) -> dict[str, object]:
+        folder, name = split(path)
+        return {"series": reader.timeline.series, "folder": folder, "name": name}
+
+    reader.db.execute("CREATE INDEX temp.change_path ON change (folder, name)")
+    reader.db.executemany(
+        f"UPDATE change SET kind = :kind, moved_to = :target WHERE {_AT_PATH}",
+        (at(path) | {"kind": kind, "target": target} for path, kind, target in explained),
+    )
+    reader.db.executemany(
+        f"DELETE FROM change WHERE {_AT_PATH} AND old_size IS NULL",
+        (at(target) for _, _, target in explained if target),
+    )
 
 
 def usage(reader: CatalogReader, backup: Backup, folder: bytes, limit: int) -> list[Usage]:

@@ -87,7 +87,7 @@ class CatalogReader:
             values,
         )
         prefix, found = prefix_of(folder), reversed(page.fetchall()) if backwards else page
-        return (self._entry(prefix + name, rest, rank) for name, *rest in found), total
+        return (self.entry_of(prefix + name, rest, rank) for name, *rest in found), total
 
     def all_paths(self) -> Iterator[bytes]:
         """Of files and folders, in any backup."""
@@ -133,7 +133,7 @@ class CatalogReader:
     def entry(self, backup_id: str, path: bytes) -> Entry | None:
         rank = self.timeline.rank(backup_id)
         if path == b"/":
-            return self._entry(
+            return self.entry_of(
                 path, [stat.S_IFDIR | 0o755, self.timeline.backups[rank].size, 0, rank], rank
             )
         folder, name = split(path)
@@ -142,7 +142,7 @@ class CatalogReader:
             f" WHERE {_IN_FOLDER} AND name = :name AND {_HELD}",
             self._where(backup_id, folder) | {"name": name},
         ).fetchone()
-        return self._entry(path, [*row, rank], rank) if row else None
+        return self.entry_of(path, [*row, rank], rank) if row else None
 
     def content(self, backup_id: str, path: bytes) -> int | None:
         """A number that is equal for equal contents."""
@@ -162,7 +162,28 @@ class CatalogReader:
             " ORDER BY seen DESC",
             {"series": self.timeline.series, "folder": folder, "name": name, "now": now},
         )
-        return [self._entry(path, row, row[3] if older else now) for older, row in enumerate(rows)]
+        return [
+            self.entry_of(path, row, row[3] if older else now) for older, row in enumerate(rows)
+        ]
+
+    def last_entry(self, path: bytes, now: int, condition: str = "1") -> Entry | None:
+        """The path's last version up to the backup of that rank."""
+        folder, name = split(path)
+        row = self.db.execute(
+            "SELECT mode, size, mtime, max(newest_in(first, last, :now)) FROM version"
+            f" WHERE {_IN_FOLDER} AND name = :name AND {condition}",
+            {"series": self.timeline.series, "folder": folder, "name": name, "now": now},
+        ).get
+        return None if row[3] in (None, NOWHERE) else self.entry_of(path, row, now)
+
+    def folder_times(self, backup_id: str) -> dict[bytes, int]:
+        """The modification time of each folder."""
+        rows = self.db.execute(
+            "SELECT (SELECT path FROM folder WHERE id = folder), name, mtime FROM version"
+            f" WHERE series = :series AND {IS_FOLDER} AND {_HELD}",
+            self._where(backup_id, b"/"),
+        )
+        return {b"/": 0} | {prefix_of(folder) + name: mtime for folder, name, mtime in rows}
 
     def children(self, backup_id: str, folder: bytes) -> list[Row]:
         query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}"
@@ -222,7 +243,8 @@ class CatalogReader:
         timeline = self.timeline
         return {"series": timeline.series, "folder": folder, "seq": timeline.seq(backup_id)}
 
-    def _entry(self, path: bytes, row: list[int], now: int) -> Entry:
+    def entry_of(self, path: bytes, row: list[int], now: int) -> Entry:
+        """`row` has the mode, size and time, and the rank of the last backup that holds it."""
         mode, size, mtime, seen = row
         presence, deleted = self.timeline.presence_of(path, seen, now)
         return Entry(path, mode, size, mtime, self.timeline.backups[seen], presence, deleted)

@@ -76,7 +76,12 @@ class Timeline:
         """Whether a path last seen at one rank is present, deleted or unread at rank `now`."""
         if last_seen == now:
             return Presence.PRESENT, None
-        for backup in self.backups[last_seen + 1 : now + 1]:
-            if backup.covers(path):
-                return Presence.DELETED, backup.time
-        return Presence.UNREAD, None
+        without = self.first_without(path, last_seen, now)
+        return (Presence.DELETED, without.time) if without else (Presence.UNREAD, None)
+
+    def first_without(self, path: bytes, last_seen: int, now: int) -> Backup | None:
+        """The first later backup that would hold the path, had it still existed."""
+        for rank in range(last_seen + 1, now + 1):
+            if self.backups[rank].covers(path):
+                return self.backups[rank]
+        return None

@@ -10,10 +10,11 @@ from datetime import datetime
 from app.catalog import changes, photos, search
 from app.catalog.database import DatabaseFile
 from app.catalog.reader import CatalogReader, read
-from app.domain.backup import Backup, Comparison, Entry, Listing, ListingOptions, Usage
+from app.domain.backup import Backup, Entry, Listing, ListingOptions, Usage
 from app.domain.errors import HaypileError, Reason
 from app.domain.new_home import in_new_home
-from app.domain.paths import is_within, rebased, split
+from app.domain.paths import is_within, outermost, rebased, split
+from app.domain.search import NO_FILTER, SearchFilter
 
 
 class BackupsView:
@@ -52,6 +53,20 @@ class BackupsView:
             folder = split(folder)[0]
         return folder
 
+    def sources(self, backup: Backup, with_earlier: bool = False) -> list[Entry]:
+        """The outermost sources. `with_earlier` adds those that only earlier backups hold."""
+        with self.reading() as reader:
+            now = reader.timeline.rank(backup.id)
+            own = outermost(root.path for root in backup.roots)
+            earlier = outermost(
+                root.path
+                for each in (reader.timeline.backups[:now] if with_earlier else ())
+                for root in each.roots
+                if not any(is_within(root.path, top) or is_within(top, root.path) for top in own)
+            )
+            found = filter(None, (reader.last_entry(path, now) for path in own + earlier))
+            return [entry for entry in found if with_earlier or entry.backup.id == backup.id]
+
     def stored_path(self, backup: Backup, path: bytes) -> bytes:
         """Translates today's path to the stored one. They differ if the source is a symbolic link,
         or if the backup comes from another home folder.
@@ -84,21 +99,15 @@ class BackupsView:
         with self.reading() as reader:
             return reader.versions(path)
 
-    def search(self, text: str, limit: int | None = 500) -> list[Entry]:
+    def search(
+        self, text: str, limit: int | None = 500, only: SearchFilter = NO_FILTER
+    ) -> list[Entry]:
         with self.reading() as reader:
-            return search.search(reader, text, limit)
-
-    def recently_deleted(self, limit: int = 500) -> list[Entry]:
-        with self.reading() as reader:
-            return search.recently_deleted(reader, limit)
+            return search.search(reader, text, only, limit)
 
     def photos(self) -> list[Entry]:
         with self.reading() as reader:
             return photos.photos(reader)
-
-    def compare(self, old: Backup, new: Backup, limit: int | None = None) -> Comparison:
-        with self.reading() as reader:
-            return changes.compare(reader, old, new, limit)
 
     def usage(
         self, backup: Backup, folder: bytes, added_only: bool = False, limit: int = 200

@@ -1,5 +1,7 @@
 """A stored backup, and what browsing it shows. Every path is absolute."""
 
+import stat
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -58,6 +60,12 @@ class Backup:
         """A sort key that puts a destination's backups in the order in which they were made."""
         return self.order or microseconds(self.time), self.time, self.name
 
+    def only_leads_to_sources(self, folder: bytes) -> bool:
+        """Whether it lies above a source, as /home does, and was not backed up itself."""
+        tops = [root.path for root in self.roots]
+        is_above = any(is_within(top, folder) for top in tops)
+        return is_above and not any(is_within(folder, top) for top in tops)
+
     def covers(self, path: bytes) -> bool:
         """Whether the path would be in this backup, had it existed."""
         return any(is_within(path, root.path) for root in self.roots) and not any(
@@ -70,6 +78,10 @@ class Presence(StrEnum):
     DELETED = "deleted"
     UNREAD = "unread"
     """Not in this backup because it was skipped, or its source was absent."""
+    MOVED = "moved"
+    EXCLUDED = "excluded"
+    BACK = "back"
+    """Deleted, but on the disk again, and in no backup since."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +95,13 @@ class Entry:
     """A backup that holds this version: the one to restore it from."""
     presence: Presence = Presence.PRESENT
     deleted: datetime | None = None
-    """The time of the first backup without it."""
+    """The time of the first backup without it. None if it was deleted since the last backup."""
+    moved_to: bytes | None = None
+
+    @property
+    def has_date(self) -> bool:
+        """A folder that only leads to a source was not backed up itself, and has none."""
+        return bool(self.mtime_ns) or not stat.S_ISDIR(self.mode)
 
 
 class SortKey(StrEnum):
@@ -112,6 +130,8 @@ class ChangeKind(StrEnum):
     ADDED = "added"
     CHANGED = "changed"
     REMOVED = "removed"
+    MOVED = "moved"
+    EXCLUDED = "excluded"
     UNREAD = "unread"
     """One of the two sides could not read the path, so it is unknown whether it changed."""
 
@@ -122,6 +142,7 @@ class Change:
     path: bytes
     old_size: int | None
     new_size: int | None
+    moved_to: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -130,6 +151,18 @@ class Comparison:
     """Folders are left out, and the list ends at the limit that was asked for."""
     counts: dict[ChangeKind, int]
     sizes: dict[ChangeKind, int]
+
+    @staticmethod
+    def of(changes: Iterable[Change], limit: int | None) -> "Comparison":
+        counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
+        kept: list[Change] = []
+        for change in changes:
+            counts[change.kind] += 1
+            size = change.old_size if change.new_size is None else change.new_size
+            sizes[change.kind] += size or 0
+            if limit is None or len(kept) < limit:
+                kept.append(change)
+        return Comparison(tuple(sorted(kept, key=lambda change: change.path)), counts, sizes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,16 @@
 
 import os
 import shutil
+import time
 from dataclasses import replace
+from datetime import date
 from itertools import product
 
+from app.catalog.moves import KnownMoves
 from app.domain.backup import ChangeKind, ListingOptions, Presence, SortKey
+from app.domain.file_kinds import FileKind
+from app.domain.period import Period
+from app.domain.search import SearchFilter
 
 WITH_DELETED = ListingOptions(show_deleted=True)
 
@@ -24,7 +30,11 @@ def view_of(service, plan):
     return service.browse.view(plan, plan.destinations[0].repository_id)
 
 
-def every_answer(view, top):
+def whereabouts_of(service, plan):
+    return service.browse.whereabouts(plan, plan.destinations[0].repository_id)
+
+
+def every_answer(view, whereabouts, top):
     backups = view.backups()
     folders = [top, top + b"/Docs", top + b"/Old"]
     return (
@@ -35,11 +45,11 @@ def every_answer(view, top):
                 *(view.listing(b, f, WITH_DELETED).entries for b, f in product(backups, folders)),
                 view.versions(top + b"/Docs/notes"),
                 view.search("o"),
-                view.recently_deleted(),
+                whereabouts.recently_deleted(),
             )
             for one in found
         ],
-        [view.compare(old, new) for old, new in product(backups, backups)],
+        [whereabouts.compare(old, new) for old, new in product(backups, backups)],
         [view.usage(*question) for question in product(backups, folders, (False, True))],
     )
 
@@ -57,7 +67,7 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
     write(source, {"Docs/notes": "one", "Docs/late": "x"})
     shutil.rmtree(source / "Old")
     back_up(plan)
-    view = view_of(service, plan)
+    view, whereabouts = view_of(service, plan), whereabouts_of(service, plan)
     first, second, third = view.backups()
 
     def docs(backup, options=WITH_DELETED):
@@ -88,38 +98,40 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
     versions = view.versions(top + b"/Docs/notes")
     assert [(one.size, one.backup) for one in versions] == [(3, third), (10, second)]
     assert len(view.versions(top + b"/Docs/touched")) == 1
-    assert names(view.recently_deleted()) == ["Old", "lost", "gone", "moved", ".lock"]
+    assert names(whereabouts.recently_deleted()) == ["Old", "lost", "gone", ".lock"]
 
-    changes = view.compare(first, second)
+    changes = whereabouts.compare(first, second)
     assert {(one.kind, one.path[len(top) :]) for one in changes.changes} == {
-        (ChangeKind.ADDED, b"/moved"),
         (ChangeKind.ADDED, b"/Docs/Zebra"),
         (ChangeKind.CHANGED, b"/Docs/notes"),
         (ChangeKind.REMOVED, b"/Docs/gone"),
-        (ChangeKind.REMOVED, b"/Old/moved"),
+        (ChangeKind.MOVED, b"/Old/moved"),
     }
-    assert changes.sizes[ChangeKind.REMOVED] == 905
-    cut = view.compare(first, second, limit=1)
+    assert (changes.sizes[ChangeKind.REMOVED], changes.sizes[ChangeKind.MOVED]) == (5, 900)
+    cut = whereabouts.compare(first, second, limit=1)
     assert (len(cut.changes), cut.counts) == (1, changes.counts)
 
     assert [one.size for one in view.usage(second, top)] == [900, 70, 54]
     (added,) = view.usage(second, top, added_only=True)
     assert (added.path, added.is_folder, added.size) == (top + b"/Docs", True, 50)
 
-    written = every_answer(view, top)
+    written = every_answer(view, whereabouts, top)
     service.browse.forget()
+    whereabouts = replace(whereabouts, _known_moves=KnownMoves())
     assert view.backups() == []
     service.browse.refresh(plan, plan.destinations[0].repository_id).wait()
-    assert every_answer(view, top) == written
+    assert every_answer(view, whereabouts, top) == written
 
 
-def test_search_ignores_case_and_accents_and_knows_no_wildcard(service, source, plan, back_up):
+def test_search_ignores_case_and_accents_and_takes_odd_characters_as_text(
+    service, source, plan, back_up
+):
     odd = ["100%", "a_b", "it's", 'say "hi"', "back\\slash", "star*", "Résumé 2024", "ÜBER"]
     write(source, dict.fromkeys([*odd, "axb", ".dot", "Tax/return", "Gift/return"], ""))
     back_up(plan)
     view = view_of(service, plan)
 
-    texts = ["%", "_", "'", '"', "\\", "*", "2024 RESUME", "uber"]
+    texts = ["%", "_", "'", '"', "\\", "ar*", "2024 RESUME", "uber"]
     assert [names(view.search(text)) for text in texts] == [[name] for name in odd]
     assert [one.path for one in view.search("tax/ret")] == [os.fsencode(source / "Tax/return")]
     assert len(view.search("return")) == 2
@@ -127,6 +139,61 @@ def test_search_ignores_case_and_accents_and_knows_no_wildcard(service, source, 
     in_order = names(view.listing(view.at(None), os.fsencode(source)).entries)
     assert (in_order[:3], in_order[-2:]) == (["Gift", "Tax", "100%"], ["ÜBER", ".dot"])
     assert view.search("") == view.search(source.parent.name) == []
+
+
+def test_only_a_star_is_special_in_a_search_and_it_loses_no_name(service, source, plan, back_up):
+    files = ["a.jpg", "Café.JPG", "a.jpg.bak", "2*3.jpg~", "my photo 1.png", "a?b", "a[1]", "aba"]
+    write(source, dict.fromkeys([*files, "Trip/sea.jpg", "a" * 250, "x\udcff.jpg"], ""))
+    back_up(plan)
+    view = view_of(service, plan)
+
+    pictures = {"a.jpg", "Café.JPG", "sea.jpg", "x\udcff.jpg"}
+    for text, expected in {
+        "*.jpg": pictures,
+        " *.JPG ": pictures,
+        "cafe *.jpg": {"Café.JPG"},
+        "CAFE*": {"Café.JPG"},
+        "*3.j": {"2*3.jpg~"},
+        "my photo*": {"my photo 1.png"},
+        "*jpg*bak": {"a.jpg.bak"},
+        "*bak*jpg*": set(),
+        "ab*ba": set(),
+        "a?*": {"a?b"},
+        "*[1]": {"a[1]"},
+        "trip/*": {"sea.jpg"},
+        "tr*p/s*": {"sea.jpg"},
+        "\N{FULLWIDTH ASTERISK}": {"2*3.jpg~"},
+        "*a" * 200 + "*b*": set(),
+        "*a" * 200 + "*": {"a" * 250},
+    }.items():
+        assert set(names(view.search(text))) == expected, text
+    assert names(view.search("*", limit=1)) == ["2*3.jpg~"]
+
+
+def test_search_filters_by_kind_and_finds_the_version_of_a_period(service, source, plan, back_up):
+    def dated(name, content, *moment):
+        write(source, {name: content})
+        os.utime(source / name, (time.mktime((*moment, 0, 0, -1)),) * 2)
+
+    write(source, {"a.HEIC": "", "a.pdf/inside": "", "a/.png": ""})
+    dated("a.odt", "march", 2020, 3, 31, 23, 59, 59)
+    back_up(plan)
+    dated("a.odt", "in april", 2020, 4, 1, 0, 0, 0)
+    back_up(plan)
+    view = view_of(service, plan)
+
+    def found(kind=None, *days):
+        entries = view.search("*", only=SearchFilter(kind, Period(*days)))
+        judged = whereabouts_of(service, plan).of(entries)
+        assert {one.presence for one in judged} <= {Presence.PRESENT}
+        return [(name, one.size) for name, one in zip(names(judged), judged, strict=True)]
+
+    assert found(FileKind.PICTURE) == [("a.HEIC", 0)]
+    assert found(FileKind.DOCUMENT) == [("a.odt", 8)]
+    assert [name for name, _ in found(FileKind.FOLDER)] == ["a", "a.pdf", "source"]
+    assert found(None, date.min, date(2020, 3, 31)) == [("a.odt", 5)]
+    assert found(FileKind.DOCUMENT, date(2020, 4, 1), date.max) == [("a.odt", 8)]
+    assert found(FileKind.PICTURE, None, date(2020, 4, 1)) == []
 
 
 def test_files_of_a_missing_source_are_unread_and_not_deleted(
@@ -140,11 +207,11 @@ def test_files_of_a_missing_source_are_unread_and_not_deleted(
     back_up(plan)
     shutil.rmtree(disk)
     back_up(plan)
-    view = view_of(service, plan)
+    view, whereabouts = view_of(service, plan), whereabouts_of(service, plan)
     whole, partial = view.backups()
 
     assert (whole.complete, partial.complete) == (True, False)
     (photo,) = view.listing(partial, os.fsencode(disk), WITH_DELETED).entries
     assert (photo.presence, photo.deleted, photo.backup) == (Presence.UNREAD, None, whole)
-    assert view.recently_deleted() == []
-    assert [one.kind for one in view.compare(whole, partial).changes] == [ChangeKind.UNREAD]
+    assert whereabouts.recently_deleted() == []
+    assert [one.kind for one in whereabouts.compare(whole, partial).changes] == [ChangeKind.UNREAD]

@@ -9,7 +9,7 @@ from app.domain.backup import Backup
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.plan import Plan
-from app.service import BackupsView
+from app.service import BackupsView, Whereabouts
 from ui.cli import console, exits, passwords
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
@@ -31,6 +31,10 @@ class FreshCatalog:
 
     def backups(self) -> list[Backup]:
         return self.read(BackupsView.backups)
+
+    def whereabouts(self) -> Whereabouts:
+        """To be asked within `read`."""
+        return self.cli.service.browse.whereabouts(self.plan, self.destination.repository_id)
 
     def read(self, query: Callable[[BackupsView], T]) -> T:
         try:

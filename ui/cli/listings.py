@@ -13,7 +13,16 @@ _CHANGES = {
     ChangeKind.ADDED: _("added"),
     ChangeKind.CHANGED: _("changed"),
     ChangeKind.REMOVED: _("removed"),
+    ChangeKind.MOVED: _("moved"),
+    ChangeKind.EXCLUDED: _("excluded"),
     ChangeKind.UNREAD: _("unread"),
+}
+_ABSENCES = {
+    Presence.DELETED: _("deleted since the last backup"),
+    Presence.UNREAD: _("unread"),
+    Presence.MOVED: _("moved"),
+    Presence.EXCLUDED: _("excluded"),
+    Presence.BACK: _("back again"),
 }
 
 
@@ -23,8 +32,8 @@ def timestamp(moment: datetime) -> str:
 
 
 def modified(entry: Entry) -> str:
-    if stat.S_ISDIR(entry.mode) and not entry.mtime_ns:
-        return ""  # A folder above the sources, which no backup holds.
+    if not entry.has_date:
+        return ""
     return timestamp(datetime.fromtimestamp(entry.mtime_ns // 10**9, UTC))
 
 
@@ -34,20 +43,26 @@ def print_entries(entries: Sequence[Entry]) -> None:
 
 
 def _absence(entry: Entry) -> str:
-    if entry.presence is Presence.UNREAD:
-        return _("unread")
     if entry.deleted:
         return _("deleted by {time}").format(time=timestamp(entry.deleted))
-    return _("deleted") if entry.presence is Presence.DELETED else ""
+    return _ABSENCES.get(entry.presence, "")
 
 
 def _path(entry: Entry) -> str:
     shown = formats.name(entry.path)
-    return shown.removesuffix("/") + "/" if stat.S_ISDIR(entry.mode) else shown
+    shown = shown.removesuffix("/") + "/" if stat.S_ISDIR(entry.mode) else shown
+    return shown + _target(entry.moved_to)
+
+
+def _target(moved_to: bytes | None) -> str:
+    return f" -> {formats.name(moved_to)}" if moved_to else ""
 
 
 def print_comparison(comparison: Comparison) -> None:
-    rows = ((_CHANGES[one.kind], _sizes(one), formats.name(one.path)) for one in comparison.changes)
+    rows = (
+        (_CHANGES[one.kind], _sizes(one), formats.name(one.path) + _target(one.moved_to))
+        for one in comparison.changes
+    )
     console.table(rows, right_aligned=[1])
     totals = [
         _("{files} {changed} ({size})").format(
@@ -63,7 +78,7 @@ def print_comparison(comparison: Comparison) -> None:
 
 def _sizes(change: Change) -> str:
     known = [size for size in (change.old_size, change.new_size) if size is not None]
-    return " -> ".join(map(formats.size, known))
+    return " -> ".join(map(formats.size, known[-1:] if change.moved_to else known))
 
 
 def has_unread(comparison: Comparison) -> bool:

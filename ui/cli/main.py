@@ -35,6 +35,7 @@ COMMANDS = (
     "list",
     "ls",
     "find",
+    "deleted",
     "versions",
     "diff",
     "restore",
@@ -52,7 +53,7 @@ COMMANDS = (
 )
 _ONLY_READING = {
     *("status", "list", "ls", "find", "versions", "diff", "restore", "mount", "unmount"),
-    *("connect", "key", "export"),
+    *("deleted", "connect", "key", "export"),
 }
 """These work with the home folder full or read-only."""
 

@@ -64,6 +64,9 @@ plan_argument = click.argument("plan_name", metavar="PLAN", shell_complete=_plan
 optional_plan_argument = click.argument(
     "plan_name", metavar="[PLAN]", required=False, shell_complete=_plan_names
 )
+limit_option = click.option(
+    "--limit", type=click.IntRange(1, 10**9), metavar="N", help=_("Stop after N files.")
+)
 json_option = click.option("--json", "as_json", is_flag=True, help=_("Print one JSON array."))
 from_option = place_option(
     "--from",

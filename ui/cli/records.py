@@ -70,11 +70,12 @@ def entry(found: Entry) -> Record:
         "type": _TYPES.get(stat.S_IFMT(found.mode), "special"),
         "size": found.size,
         "mode": stat.S_IMODE(found.mode),
-        "mtime_ns": found.mtime_ns,
+        "mtime_ns": found.mtime_ns if found.has_date else None,
         "backup": found.backup.name,
         "time": time(found.backup.time),
         "presence": found.presence,
         "deleted": time(found.deleted),
+        "moved_to": found.moved_to and os.fsdecode(found.moved_to),
     }
 
 
@@ -84,6 +85,7 @@ def change(changed: Change) -> Record:
         "change": changed.kind,
         "old_size": changed.old_size,
         "new_size": changed.new_size,
+        "moved_to": changed.moved_to and os.fsdecode(changed.moved_to),
     }
 
 

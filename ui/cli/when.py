@@ -28,7 +28,7 @@ def backup_at(view: BackupsView, when: str | None, now: datetime) -> Backup:
 
 def last_moment_of(text: str, today: date) -> datetime:
     """A day, minute or second includes its end, so a time copied from a list finds its backup."""
-    text = {"today": str(today), "yesterday": str(today - timedelta(days=1))}.get(text, text)
+    text = _spelled_out(text, today)
     if alone := _TIME_ALONE.fullmatch(text):
         text = f"{today} {alone[1].zfill(2)}{alone[2]}"
     moment = datetime.fromisoformat(text) + _precision(text) - _TICK
@@ -36,6 +36,14 @@ def last_moment_of(text: str, today: date) -> datetime:
         return moment
     # When daylight saving time repeats an hour, take the later one.
     return moment.replace(fold=1).astimezone()
+
+
+def day_named(text: str, today: date) -> date:
+    return date.fromisoformat(_spelled_out(text.strip().lower(), today))
+
+
+def _spelled_out(text: str, today: date) -> str:
+    return {"today": str(today), "yesterday": str(today - timedelta(days=1))}.get(text, text)
 
 
 def _precision(text: str) -> timedelta:

@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from app.desktop.markers import peek
 from app.domain.paths import prefix_of
 from app.engine.repository.primitives import ONE_CHUNK_UP_TO
 from app.engine.runtime.parent import ParentConnection
-from app.engine.source.roots import peek
 from app.engine.source.walk import Walk
 from app.jobs.tasks import SourceScope
 

@@ -43,7 +43,7 @@ class Tree:
                 return list(self._top(reader).items())
             prefix = prefix_of(folder.path)
             return [
-                (name, _sized(reader, Node(folder.backup_id, prefix + name, mode, size, mtime)))
+                (name, _completed(reader, Node(folder.backup_id, prefix + name, mode, size, mtime)))
                 for name, mode, size, mtime in reader.children(folder.backup_id, folder.path)
             ]
 
@@ -58,7 +58,7 @@ class Tree:
             if entry is None:
                 return None
             node = Node(folder.backup_id, entry.path, entry.mode, entry.size, entry.mtime_ns)
-            return _sized(reader, node)
+            return _completed(reader, node)
 
     def item(self, node: Node) -> items.Item:
         if not node.backup_id:
@@ -91,8 +91,12 @@ def _item(reader: CatalogReader, node: Node) -> items.Item:
     return items.unpack(found[3]) if found else {}
 
 
-def _sized(reader: CatalogReader, node: Node) -> Node:
-    """Sets a symbolic link's size to the length of its target, as programs expect."""
+def _completed(reader: CatalogReader, node: Node) -> Node:
+    """A link's size is its target's length, as programs expect. A folder that only leads to a
+    source has no time of its own, and takes the backup's."""
+    if stat.S_ISDIR(node.mode) and not node.mtime_ns:
+        backup = reader.timeline.backups[reader.timeline.rank(node.backup_id)]
+        return node._replace(mtime_ns=int(backup.time.timestamp()) * 10**9)
     if stat.S_ISLNK(node.mode):
         return node._replace(size=len(_item(reader, node)[b"source"]))
     return node

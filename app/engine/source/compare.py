@@ -17,16 +17,8 @@ _Gone = tuple[bytes, int]
 
 
 def compare_with_disk(task: CompareWithDisk, parent: ParentConnection) -> Comparison:
-    counts, sizes = dict.fromkeys(ChangeKind, 0), dict.fromkeys(ChangeKind, 0)
-    kept: list[Change] = []
     with read(task.catalog, task.series) as reader:
-        for change in _changes(Walk(task.scope), reader, task.backup_id, parent):
-            counts[change.kind] += 1
-            size = change.old_size if change.new_size is None else change.new_size
-            sizes[change.kind] += size or 0
-            if task.limit is None or len(kept) < task.limit:
-                kept.append(change)
-    return Comparison(tuple(sorted(kept, key=lambda change: change.path)), counts, sizes)
+        return Comparison.of(_changes(Walk(task.scope), reader, task.backup_id, parent), task.limit)
 
 
 def _changes(

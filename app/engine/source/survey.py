@@ -4,13 +4,13 @@ import stat
 from collections import Counter
 from dataclasses import replace
 
+from app.desktop.markers import markers_in
 from app.desktop.presets import matcher_for
 from app.domain.matching import Rule
 from app.domain.paths import is_within, parents, prefix_of, split
 from app.domain.plan import Preset
 from app.domain.survey import Amount, Survey
 from app.engine.runtime.parent import ParentConnection
-from app.engine.source import roots
 from app.engine.source.walk import SourceFolder, Walk, is_elsewhere
 from app.jobs.tasks import MeasureSources
 
@@ -107,7 +107,7 @@ class _Tally:
         is_inside = folder.status or any(r.path in parents(folder.path) for r in self._walk.roots)
         if is_inside and folder.path not in self._sources:
             own: list[Cause] = [*self._matcher.matching(folder.path, split(folder.path)[1], True)]
-            own += [Rule(preset=preset) for preset in roots.markers_in(folder.path, folder.names)]
+            own += [Rule(preset=preset) for preset in markers_in(folder.path, folder.names)]
             if folder.status and is_elsewhere(folder.status, self._parents[-1]):
                 own.append(_OTHER_FILE_SYSTEM)
             self._entries.update(own)

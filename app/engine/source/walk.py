@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from itertools import compress, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
+from app.desktop.markers import MARKERS, markers_in
 from app.desktop.mount_table import MountEntry
 from app.desktop.presets import matcher_for
 from app.domain.backup import Root
@@ -273,13 +274,13 @@ class Walk:
             folder = split(path)[0]
             if self._is_excluded(path):
                 return True
-            marks = [n for n in roots.MARKERS if os.path.lexists(prefix_of(folder) + n)]
+            marks = [n for n in MARKERS if os.path.lexists(prefix_of(folder) + n)]
             if folder not in self._sources and self._is_marked(folder, marks):
                 return True
         return False
 
     def _is_marked(self, folder: bytes, names: Container[bytes]) -> bool:
-        return not self._presets.isdisjoint(roots.markers_in(folder, names))
+        return not self._presets.isdisjoint(markers_in(folder, names))
 
     def _list(self, folder: SourceFolder, expected: Status) -> None:
         """Opens and lists the folder. If it is unreadable or excluded, it becomes implied."""

@@ -3,12 +3,14 @@
 import os
 import shutil
 import stat
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
+from app.catalog.moves import KnownMoves
 from app.catalog.view import BackupsView
 from app.desktop.folders import COPIES
-from app.domain.backup import Backup, Comparison, Entry, Located
+from app.desktop.hanging import TIMEOUT_SECONDS, HangGuard
+from app.domain.backup import Backup, ChangeKind, Comparison, Entry, Located
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import CatalogChanged, Job, JobKind
 from app.domain.paths import is_within
@@ -16,13 +18,32 @@ from app.domain.plan import Plan, Role, Selection
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import CompareWithDisk, ReadFile
+from app.operations.restore.whereabouts import Whereabouts
 from app.operations.shared.catalogs import CatalogRebuilder, series_for
 from app.operations.shared.operation import Operation
 
 
+@dataclass
 class Browse(Operation):
+    def __post_init__(self) -> None:
+        self._known_moves, self._disk_guard = KnownMoves(), HangGuard()
+
     def view(self, plan: Plan, repository_id: str) -> BackupsView:
         return self._catalogs.view(plan, repository_id)
+
+    def whereabouts(
+        self, plan: Plan, repository_id: str, seconds: float = TIMEOUT_SECONDS
+    ) -> Whereabouts:
+        """Tells what was deleted, moved or excluded. It waits that long for each disk. Blocks."""
+        return Whereabouts(
+            self.view(plan, repository_id),
+            plan,
+            self._context.folders,
+            self._context.store.state.computer_id().get() or "",
+            self._known_moves,
+            self._disk_guard,
+            seconds,
+        )
 
     def locate(self, path: bytes) -> Located:
         """Finds the plan that backs up a file or folder, and the path that it is stored under."""
@@ -80,7 +101,10 @@ class Browse(Operation):
             scope = self._access.scope(selection, plan.source_mounts)
             backup_id = backup.id if backup else None
             catalog = self._catalogs.local_files(plan.at(repository_id)).catalog
-            return job.run(CompareWithDisk(scope, catalog, series_for(plan), backup_id, limit))
+            found = job.run(CompareWithDisk(scope, catalog, series_for(plan), backup_id, None))
+            if not backup or not found.counts[ChangeKind.REMOVED]:
+                return replace(found, changes=found.changes[:limit])
+            return self.whereabouts(plan, repository_id).explain(backup, found.changes, limit)
 
         return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
 

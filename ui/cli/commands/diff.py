@@ -34,7 +34,7 @@ def command(
         before = backup_at(view, old, service.now())
         if new is None:
             return wait(service.browse.compare_with_disk(plan, destination.repository_id, before))
-        return view.compare(before, backup_at(view, new, service.now()))
+        return catalog.whereabouts().compare(before, backup_at(view, new, service.now()))
 
     catalog = FreshCatalog(cli, plan, destination)
     comparison = catalog.read(query)

@@ -38,10 +38,14 @@ def command(
         entry = view.entry(backup, stored)
         if entry and not stat.S_ISDIR(entry.mode):
             return [entry]
-        entries = view.listing(backup, stored, ListingOptions(show_deleted=deleted)).entries
+        entries: Sequence[Entry]
+        if path or not backup.only_leads_to_sources(stored):
+            entries = view.listing(backup, stored, ListingOptions(show_deleted=deleted)).entries
+        else:
+            entries = view.sources(backup, with_earlier=deleted)
         if path and not entry and not entries:
             raise HaypileError(Reason.PATH_NOT_IN_BACKUP, path)
-        return entries
+        return catalog.whereabouts().of(entries, backup) if deleted else entries
 
     catalog = FreshCatalog(cli, *cli.plan_at(plan_name, place))
     entries = catalog.read(query)

@@ -19,7 +19,8 @@ from ui.text.translate import _
 @click.pass_obj
 def command(cli: CliContext, plan_name: str, path: bytes, place: str | None, as_json: bool) -> Exit:
     def query(view: BackupsView) -> list[Entry]:
-        return view.versions(view.stored_path(view.at(None), path))
+        versions = view.versions(view.stored_path(view.at(None), path))
+        return catalog.whereabouts().of(versions[:1]) + versions[1:]
 
     catalog = FreshCatalog(cli, *cli.plan_at(plan_name, place))
     entries = catalog.read(query)

@@ -1,12 +1,13 @@
 """The folder in view, with a button for each folder above it."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
-from app.domain.paths import is_within, parents, split
+from app.domain.paths import is_within, split
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import icon_button, link_button
 from ui.gui.widgets.labels import ElidedLabel, Label, plain_tooltip, without_mnemonics
@@ -32,6 +33,7 @@ class Breadcrumb(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._top = self._folder = b"/"
+        self._sources: Sequence[bytes] = ()
         self._shown: list[bytes] = []
         self.up = icon_button("arrow-up", _("Folder above (Backspace)"), self.go_up)
         self.current = ElidedLabel(bold=True)
@@ -40,7 +42,8 @@ class Breadcrumb(QWidget):
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         self.setLayout(layout)
 
-    def show_folder(self, top: bytes, folder: bytes) -> None:
+    def show_folder(self, top: bytes, folder: bytes, sources: Sequence[bytes] = ()) -> None:
+        self._sources = sources
         self._top, self._folder = top if is_within(folder, top) else b"/", folder
         self.current.setText(folder_name(folder))
         self.up.setEnabled(folder != self._top)
@@ -48,7 +51,18 @@ class Breadcrumb(QWidget):
 
     def go_up(self) -> None:
         if self._folder != self._top:
-            self.opened.emit(split(self._folder)[0])
+            self.opened.emit(self.above(self._folder))
+
+    def above(self, folder: bytes) -> bytes:
+        """From a source the way leads straight to the top, which lists the sources."""
+        is_source = folder in self._sources and is_within(folder, self._top)
+        return self._top if is_source else split(folder)[0]
+
+    def _way_up(self) -> Iterator[bytes]:
+        folder = self._folder
+        while folder != self._top:
+            folder = self.above(folder)
+            yield folder
 
     def minimumSizeHint(self) -> QSize:
         return QSize(80, self.up.sizeHint().height())
@@ -62,9 +76,9 @@ class Breadcrumb(QWidget):
     def _fit(self) -> None:
         room = self.width() - self.up.sizeHint().width() - self.current.sizeHint().width() - 8
         fitting: list[bytes] = []
-        for folder in parents(self._folder):
+        for folder in self._way_up():
             room -= self.fontMetrics().horizontalAdvance(self._short(folder)) + _SEPARATOR
-            if room < 0 or not is_within(folder, self._top):
+            if room < 0:
                 break
             fitting.insert(0, folder)
         if fitting == self._shown:

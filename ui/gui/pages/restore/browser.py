@@ -51,7 +51,9 @@ class Browser(QWidget):
         super().__init__(parent)
         self._selection = selection
         self._menu = menu
-        self.search = text_field(_("Search all backups"), example=_("Search all backups"))
+        self.search = text_field(
+            _("Search all backups"), example=_("Search all backups, by name or as *.pdf")
+        )
         self.search.setMaxLength(_MAX_SEARCH_LENGTH)
         self.search.addAction(icon("search", Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setClearButtonEnabled(True)
@@ -92,7 +94,8 @@ class Browser(QWidget):
             pane.revealed.connect(self._reveal)
             pane.table.typed.connect(self._type_into_search)
             pane.table.insertActions(pane.table.actions()[0], self._menu)
-            if isinstance(pane, PhotosPane):
+            if isinstance(pane, PhotosPane | SearchPane):
+                pane.filters.hide()
                 self._layout.insertWidget(0, pane.filters)
             if isinstance(pane, ComparePane):
                 pane.side.hide()
@@ -158,8 +161,9 @@ class Browser(QWidget):
         self.pane = pane = self.pane_of(kind)
         self._lists.setCurrentWidget(pane)
         self.timeline_bar.setVisible(kind not in (SearchPane, DeletedPane, PhotosPane))
-        if isinstance(photos := self.panes.get(PhotosPane), PhotosPane):
-            photos.filters.setVisible(pane is photos)
+        for other in self.panes.values():
+            if isinstance(other, PhotosPane | SearchPane):
+                other.filters.setVisible(other is pane)
         self.versions.setVisible(kind not in (ComparePane, SpacePane))
         if isinstance(pane, ComparePane):
             pane.side.show()
@@ -174,6 +178,8 @@ class Browser(QWidget):
             self.reload()
         else:
             results.clear()
+            if not text.strip():
+                results.reset_filters()
             self._show(SearchPane if text.strip() else self._mode)
 
     def _type_into_search(self, text: str) -> None:

@@ -10,8 +10,9 @@ from app.domain.errors import Problem
 from app.domain.events import Job
 from app.domain.paths import split
 from app.service import BackupsView
-from ui.gui.pages.restore.entries import size_column
-from ui.gui.pages.restore.pane import Pane, shortcut
+from ui.gui.pages.restore.disk_pane import DiskPane
+from ui.gui.pages.restore.entries import place_line, size_column
+from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
 from ui.gui.pages.restore.selection import BackupSelection
@@ -27,11 +28,13 @@ _KINDS = {
     ChangeKind.ADDED: ("file-plus", _("Added"), _("{count} added ({size})")),
     ChangeKind.CHANGED: ("file-pen", _("Changed"), _("{count} changed ({size})")),
     ChangeKind.REMOVED: ("file-minus", _("Removed"), _("{count} removed ({size})")),
+    ChangeKind.MOVED: ("file-output", _("Moved"), _("{count} moved ({size})")),
+    ChangeKind.EXCLUDED: ("eye-off", _("Excluded"), _("{count} excluded ({size})")),
     ChangeKind.UNREAD: ("file-question-mark", _("Not read"), _("{count} not read ({size})")),
 }
 
 
-class ComparePane(Pane[Change]):
+class ComparePane(DiskPane[Change]):
     def __init__(self, selection: BackupSelection):
         longest = max((label for _icon, label, _total in _KINDS.values()), key=len)
         columns = [ColumnSpec(_("Name")), ColumnSpec(_("Change"), longest), size_column()]
@@ -59,10 +62,10 @@ class ComparePane(Pane[Change]):
         shortcut(self.table, _("Go to its folder"), ["Alt+Up"], self.reveal_selected)
 
     def display(self, item: Change) -> RowDisplay:
-        folder, name = split(item.path)
+        name, below = split(item.path)[1], place_line(item.path, item.moved_to)
         icon_name, label, _total = _KINDS[item.kind]
         size = formats.size((item.old_size if item.new_size is None else item.new_size) or 0)
-        return RowDisplay((formats.name(name), label, size), icon_name, formats.path(folder))
+        return RowDisplay((formats.name(name), label, size), icon_name, below)
 
     def load(self, backup: Backup) -> None:
         selection = self.selection
@@ -89,8 +92,11 @@ class ComparePane(Pane[Change]):
             )
             return
         old, new = sorted((other, backup), key=lambda one: one.time)
-        work = partial(selection.view.compare, old, new, MAX_CHANGES)
-        self.query(work, partial(self._show, selection.view, old, new), selection.fail)
+        show = partial(self._show, selection.view, old, new)
+        self.ask(
+            lambda whereabouts: whereabouts.compare(old, new, MAX_CHANGES),
+            lambda found, _disks: show(found),
+        )
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():

@@ -1,6 +1,7 @@
 """How an entry is shown: its icon, and the columns and text of its row."""
 
 import stat
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from app.domain.backup import Entry, Presence
@@ -24,6 +25,15 @@ _ICONS = {
     FileKind.SPECIAL: "file-cog",
     FileKind.OTHER: "file",
 }
+_ABSENCES = {
+    Presence.DELETED: (_("Deleted recently"), _("Deleted")),
+    Presence.UNREAD: (_("Skipped in this backup"), _("Skipped")),
+    Presence.MOVED: (_("Moved"), _("Moved")),
+    Presence.EXCLUDED: (_("Excluded"), _("Excluded")),
+    Presence.BACK: (_("Back again"), _("Back again")),
+}
+_BADGES = {Presence.DELETED: "trash-2", Presence.MOVED: "file-output", Presence.EXCLUDED: "eye-off"}
+_Format = Callable[[datetime, datetime], str]
 
 
 def icon_of(path: bytes, mode: int = stat.S_IFREG) -> str:
@@ -37,20 +47,40 @@ def size_column() -> ColumnSpec:
 
 def entry_columns(last_title: str, now: datetime) -> list[ColumnSpec]:
     long_ago = now.replace(year=now.year - 1, month=12, day=28)
-    return [ColumnSpec(_("Name")), size_column(), ColumnSpec(last_title, _deleted(long_ago, now))]
+    full = (formats.moment(long_ago, now), _deleted(long_ago, now), _ABSENCES[Presence.DELETED][0])
+    brief = (formats.day(long_ago, now), *(brief for _full, brief in _ABSENCES.values()))
+    last = ColumnSpec(last_title, max(full, key=len), brief=max(brief, key=len))
+    return [ColumnSpec(_("Name")), size_column(), last]
 
 
 def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> RowDisplay:
-    folder, name = split(entry.path)
-    kind = kind_of(entry.path, entry.mode)
+    name, kind = split(entry.path)[1], kind_of(entry.path, entry.mode)
     size = "" if kind in (FileKind.LINK, FileKind.SPECIAL) else formats.size(entry.size)
+    state, brief = _state(entry, now)
+    note = f"→ {move_target(entry.path, entry.moved_to)}" if entry.moved_to else ""
     return RowDisplay(
-        (formats.name(name), size, _state(entry, now)),
+        (formats.name(name), size, state),
         icon=_ICONS[kind],
-        below=formats.path(folder) if with_folder else "",
-        faded=entry.presence is not Presence.PRESENT,
-        badge="trash-2" if entry.presence is Presence.DELETED else "",
+        below=place_line(entry.path, entry.moved_to) if with_folder else "",
+        note="" if with_folder else note,
+        brief=brief,
+        faded=entry.presence not in (Presence.PRESENT, Presence.BACK),
+        badge=_BADGES.get(entry.presence, ""),
     )
+
+
+def place_line(path: bytes, moved_to: bytes | None) -> str:
+    """The path's folder, and where it went from there."""
+    folder = formats.place(split(path)[0])
+    return f"{folder} → {move_target(path, moved_to)}" if moved_to else folder
+
+
+def move_target(path: bytes, moved_to: bytes) -> str:
+    """Only what differs: the new name, the new folder, or both."""
+    (folder, name), (new_folder, new_name) = split(path), split(moved_to)
+    if folder == new_folder:
+        return formats.name(new_name)
+    return formats.place(new_folder if name == new_name else moved_to)
 
 
 def short_name(path: bytes) -> str:
@@ -59,19 +89,27 @@ def short_name(path: bytes) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
-def modified(entry: Entry, now: datetime) -> str:
+def modified(entry: Entry, now: datetime, show: _Format = formats.moment) -> str:
+    if not entry.has_date:
+        return ""
     try:
-        return formats.moment(_EPOCH + timedelta(microseconds=entry.mtime_ns // 1000), now)
+        return show(_EPOCH + timedelta(microseconds=entry.mtime_ns // 1000), now)
     except OverflowError:
         return _("Unknown date")
 
 
-def _state(entry: Entry, now: datetime) -> str:
-    if entry.presence is Presence.UNREAD:
-        return _("Skipped in this backup")
-    if entry.presence is Presence.DELETED:
-        return _deleted(entry.deleted, now) if entry.deleted else _("Deleted")
-    return modified(entry, now)
+def _state(entry: Entry, now: datetime) -> tuple[str, str]:
+    """In full, and briefly."""
+    if entry.presence is Presence.PRESENT:
+        return modified(entry, now), _day_or_time(entry, now)
+    full, brief = _ABSENCES[entry.presence]
+    return _deleted(entry.deleted, now) if entry.deleted else full, brief
+
+
+def _day_or_time(entry: Entry, now: datetime) -> str:
+    day = modified(entry, now, formats.day)
+    is_today = day == formats.day(now, now)
+    return modified(entry, now, lambda when, _now: formats.clock(when)) if is_today else day
 
 
 def _deleted(when: datetime, now: datetime) -> str:

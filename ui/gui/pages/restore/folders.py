@@ -1,16 +1,17 @@
 """The pane that browses the folders of the backup in view."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
 from app.domain.backup import Backup, Entry, ListingOptions, SortKey
 from app.domain.paths import split
-from app.service import BackupsView
-from ui.gui.pages.restore.breadcrumb import Breadcrumb
+from app.service import BackupsView, Whereabouts
+from ui.gui.pages.restore.breadcrumb import Breadcrumb, folder_name
 from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
 from ui.gui.pages.restore.entries import entry_columns, entry_display
 from ui.gui.pages.restore.grid_pane import GridPane
@@ -21,9 +22,15 @@ from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import icon_button
 from ui.gui.widgets.labels import plain_tooltip
 from ui.gui.widgets.layout import row
+from ui.text import formats
 from ui.text.translate import _
 
 _SORT_KEYS = (SortKey.NAME, SortKey.SIZE, SortKey.MODIFIED)
+_SOURCE_ORDER: dict[SortKey, Callable[[Entry], Any]] = {
+    SortKey.NAME: lambda one: (formats.path(one.path) != "~", folder_name(one.path).casefold()),
+    SortKey.SIZE: lambda one: one.size,
+    SortKey.MODIFIED: lambda one: one.mtime_ns,
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class _Opened:
     entry: Entry | None
     """None where this backup lacks the folder."""
     rows: Rows[Entry]
+    sources: tuple[bytes, ...]
+    lists_sources: bool
 
 
 class FolderPane(GridPane):
@@ -76,12 +85,18 @@ class FolderPane(GridPane):
         self.reload()
 
     def display(self, item: Entry) -> RowDisplay:
-        return entry_display(item, self.selection.bridge.service.now())
+        shown = entry_display(item, self.selection.bridge.service.now())
+        if not (self._opened and self._opened.lists_sources):
+            return shown
+        above = split(item.path)[0]
+        is_plain = above == self._opened.top or formats.path(item.path) == "~"
+        note = shown.note or ("" if is_plain else formats.place(above))
+        return replace(shown, cells=(folder_name(item.path), *shown.cells[1:]), note=note)
 
     def load(self, backup: Backup) -> None:
         view, pages = self.selection.view, self.pages_in_view()
         work = partial(_read, view, backup, self.folder, self._options, pages)
-        self.query(work, self._show, self.selection.fail)
+        self.ask(work, lambda opened, _disks: self._show(opened))
 
     def clear(self) -> None:
         self._opened = None
@@ -96,7 +111,7 @@ class FolderPane(GridPane):
 
     def _show(self, opened: _Opened) -> None:
         self._opened = opened
-        self.breadcrumb.show_folder(opened.top, opened.path)
+        self.breadcrumb.show_folder(opened.top, opened.path, opened.sources)
         if opened.entry:
             self.empty.say(_("This folder is empty"), _("It held nothing at this backup."))
         else:
@@ -108,7 +123,8 @@ class FolderPane(GridPane):
 
     def _open_above(self, folder: bytes) -> None:
         came_from = self._opened.path if self._opened else folder
-        self.open(folder, *([came_from] if split(came_from)[0] == folder else []))
+        is_next = self.breadcrumb.above(came_from) == folder
+        self.open(folder, *([came_from] if is_next else []))
         self.table.setFocus(Qt.FocusReason.OtherFocusReason)
 
     def _toggle_grid(self) -> None:
@@ -133,14 +149,26 @@ def _read(
     folder: bytes | None,
     options: ListingOptions,
     pages: list[int],
+    whereabouts: Whereabouts,
 ) -> _Opened:
     top = view.top(backup)
     path = folder or top
+    sources = view.sources(backup, with_earlier=options.show_deleted)
+    paths = tuple(source.path for source in sources)
 
-    def fetch(offset: int, limit: int) -> Iterator[Entry]:
-        return view.entries(backup, path, replace(options, offset=offset, limit=limit))
+    def judged(entries: Iterable[Entry]) -> list[Entry]:
+        return whereabouts.of(entries, backup) if options.show_deleted else list(entries)
 
+    def fetch(offset: int, limit: int) -> Iterable[Entry]:
+        entries = view.entries(backup, path, replace(options, offset=offset, limit=limit))
+        # More than a page is asked for only to be restored or added up, never to be shown.
+        return judged(entries) if limit <= PAGE else entries
+
+    if backup.only_leads_to_sources(path):
+        top = top if backup.only_leads_to_sources(top) else b"/"
+        sources.sort(key=_SOURCE_ORDER[options.sort], reverse=options.descending)
+        return _Opened(top, top, view.entry(backup, top), Rows.of(judged(sources)), paths, True)
     near = replace(options, offset=pages[0] * PAGE, limit=len(pages) * PAGE)
     listing = view.listing(backup, path, near)
-    rows = Rows.paged(listing.total, pages[0], listing.entries, fetch)
-    return _Opened(top, path, view.entry(backup, path), rows)
+    rows = Rows.paged(listing.total, pages[0], judged(listing.entries), fetch)
+    return _Opened(top, path, view.entry(backup, path), rows, paths, False)

@@ -6,8 +6,8 @@ from app.domain.backup import Entry
 from app.domain.errors import Reason
 from app.domain.events import JobKind
 from ui.gui.pages.restore.destination import StatusLine
+from ui.gui.pages.restore.disk_pane import DiskPane
 from ui.gui.pages.restore.grid import GridTable
-from ui.gui.pages.restore.pane import Pane
 from ui.gui.pages.restore.rows import ColumnSpec
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.thumbnails import ThumbnailLoader
@@ -16,7 +16,7 @@ from ui.text.problems import describe
 from ui.text.translate import _
 
 
-class GridPane(Pane[Entry]):
+class GridPane(DiskPane[Entry]):
     table: GridTable
     has_captions = True
 

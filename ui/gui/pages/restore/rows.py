@@ -22,6 +22,8 @@ class ColumnSpec:
     sample: str = ""
     """Text as wide as the column needs to be. Without it, the column shares the spare width."""
     numeric: bool = False
+    brief: str = ""
+    """Takes the place of `sample` where the names would otherwise lack room."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class RowDisplay:
     icon: str = ""
     below: str = ""
     """A second, quiet line in the first cell."""
+    note: str = ""
+    """Quiet text after the name, in the room that it leaves."""
+    brief: str = ""
+    """For the last cell, where its text does not fit."""
     faded: bool = False
     badge: str = ""
     """An icon in the corner of its tile."""
@@ -136,7 +142,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             return None
         if role == Role.AccessibleTextRole and index.column() == 0:
             return ", ".join(
-                text for text in (display.cells[0], display.below, *display.cells[1:]) if text
+                filter(None, (display.cells[0], display.below, *display.cells[1:], display.note))
             )
         return display.cells[index.column()]
 

@@ -13,7 +13,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QHelpEvent, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFont, QHelpEvent, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QHeaderView,
@@ -32,6 +32,8 @@ from ui.gui.widgets.table import Index
 T = TypeVar("T")
 _PADDING = 6
 _ICON = 16
+_ROOM_FOR_NAMES = 44
+"""In characters."""
 _TONES = (Tone.TEXT, Tone.MUTED, Tone.ACCENT, Tone.ACCENT_FILL, Tone.SELECTED, Tone.BORDER)
 _Move = QAbstractItemView.CursorAction
 _Flag = QItemSelectionModel.SelectionFlag
@@ -99,10 +101,16 @@ class RowsTable(QTableView, Generic[T]):
         if rows.total and (missing := [page for page in shown if page not in rows.loaded]):
             self.pages_needed.emit(missing)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._size_columns()
+        super().resizeEvent(event)
+
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
             display = self.rows_model.display(self.indexAt(event.pos()).row())
-            text = f"{display.cells[0]}\n{display.below}".strip("\n") if display else ""
+            lines = (display.cells[0], display.below, display.note) if display else ()
+            more = display.cells[-1] if display and display.brief else ""
+            text = "\n".join(filter(None, (*lines, more)))
             QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
             return True
         return super().viewportEvent(event)
@@ -151,14 +159,26 @@ class RowsTable(QTableView, Generic[T]):
         top.sectionEntered.disconnect()
         for number, column in enumerate(columns):
             if column.sample:
-                widths = map(metrics.horizontalAdvance, (column.sample, column.title))
                 top.setSectionResizeMode(number, QHeaderView.ResizeMode.Fixed)
-                top.resizeSection(number, max(widths) + 2 * _PADDING + 6)
             else:
                 top.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
         side.hide()
         side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         side.setDefaultSectionSize(metrics.height() * lines + 11)
+        self._size_columns()
+
+    def _size_columns(self) -> None:
+        metrics = self.fontMetrics()
+        fixed = {at: column for at, column in enumerate(self.rows_model.columns) if column.sample}
+
+        def width(*texts: str) -> int:
+            return max(map(metrics.horizontalAdvance, texts)) + 2 * _PADDING + 6
+
+        spare = self.width() - sum(width(one.sample, one.title) for one in fixed.values())
+        is_tight = spare < _ROOM_FOR_NAMES * metrics.horizontalAdvance("x")
+        for at, column in fixed.items():
+            sample = (is_tight and column.brief) or column.sample
+            self.horizontalHeader().resizeSection(at, width(sample, column.title))
 
 
 def merged(spans: Iterable[range]) -> list[range]:
@@ -201,9 +221,11 @@ class CellPainter(QStyledItemDelegate):
         else:
             is_link = display.link and column == len(display.cells) - 1
             tone = Tone.ACCENT if is_link else Tone.MUTED
-            self._write(
-                painter, area, display.cells[column], tone, self._model.columns[column].numeric
-            )
+            text, spec = display.cells[column], self._model.columns[column]
+            if spec.brief and display.brief:
+                needed = max(map(painter.fontMetrics().horizontalAdvance, (text, spec.sample)))
+                text = text if needed <= area.width() else display.brief
+            self._write(painter, area, text, tone, spec.numeric)
 
     def _paint_name(
         self, painter: QPainter, area: QRect, display: RowDisplay, selected: bool
@@ -215,6 +237,9 @@ class CellPainter(QStyledItemDelegate):
         tone = Tone.MUTED if display.faded and not selected else Tone.TEXT
         if not display.below:
             self._write(painter, area, display.cells[0], tone)
+            taken = painter.fontMetrics().horizontalAdvance(display.cells[0]) + 2 * _PADDING
+            if display.note and area.width() - taken > 4 * _ICON:
+                self._write(painter, area.adjusted(taken, 0, 0, 0), display.note, Tone.MUTED)
             return
         half = area.height() // 2
         self._write(painter, area.adjusted(0, 3, 0, -half + 1), display.cells[0], tone)
