@@ -1,8 +1,7 @@
 """The pictures of all backups."""
 
-import stat
-
 from app.catalog.reader import IS_HIDDEN, CatalogReader
+from app.catalog.search import is_file_of
 from app.catalog.timeline import NOWHERE
 from app.domain.backup import Entry
 from app.domain.file_kinds import SUFFIXES, FileKind
@@ -19,8 +18,7 @@ def photos(reader: CatalogReader) -> list[Entry]:
     roots = {root.path for backup in timeline.backups for root in backup.roots}
     rows = reader.db.execute(
         "SELECT folder, name, mode, size, mtime, first, last FROM version"
-        f" WHERE series = ? AND ({_has_suffix()}) AND size > 0 AND NOT {IS_HIDDEN}"
-        f" AND mode & {0o170000} = {stat.S_IFREG}",
+        f" WHERE series = ? AND {is_file_of(_SUFFIXES)} AND size > 0 AND NOT {IS_HIDDEN}",
         [timeline.series],
     ).fetchall()
     prefixes = {
@@ -42,16 +40,6 @@ def photos(reader: CatalogReader) -> list[Entry]:
         for path, (seen, mode, size, mtime) in newest.items()
     ]
     return sorted(found, key=lambda entry: entry.mtime_ns, reverse=True)
-
-
-def _has_suffix() -> str:
-    by_length: dict[int, list[str]] = {}
-    for suffix in _SUFFIXES:
-        by_length.setdefault(len(suffix) + 1, []).append(f"x'2e{suffix.hex()}'")
-    return " OR ".join(
-        f"substr(coalesce(folded, name), -{length}) IN ({','.join(endings)})"
-        for length, endings in by_length.items()
-    )
 
 
 def _is_hidden(folder: bytes, roots: set[bytes]) -> bool:

@@ -1,7 +1,7 @@
 """Finding paths across all backups of a series."""
 
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -111,17 +111,22 @@ def _passes(only: SearchFilter) -> str:
     if only.kind is FileKind.FOLDER:
         tests.append(IS_FOLDER)
     elif only.kind:
-        endings = sorted((b"." + suffix for suffix in SUFFIXES[only.kind]), key=len)
-        by_length = (
-            f"substr({_NAME}, -{length}) IN ({','.join(map(_blob, some))})"
-            f" AND length({_NAME}) > {length}"
-            for length, some in groupby(endings, len)
-        )
-        tests.append(f"mode & {0o170000} = {stat.S_IFREG} AND ({' OR '.join(by_length)})")
+        tests.append(is_file_of(SUFFIXES[only.kind]))
     if only.modified != ANY_TIME:
         times = only.modified.nanoseconds()
         tests.insert(0, f"mtime >= {times.start} AND mtime < {times.stop}")
     return " AND ".join(tests) or _ANY
+
+
+def is_file_of(suffixes: Iterable[bytes]) -> str:
+    """The condition for a regular file with one of these suffixes."""
+    endings = sorted((b"." + suffix for suffix in suffixes), key=len)
+    by_length = (
+        f"substr({_NAME}, -{length}) IN ({','.join(map(_blob, some))})"
+        f" AND length({_NAME}) > {length}"
+        for length, some in groupby(endings, len)
+    )
+    return f"({' OR '.join(by_length)}) AND mode & {0o170000} = {stat.S_IFREG}"
 
 
 def absent(reader: CatalogReader) -> tuple[set[int], Callable[[bool], Iterator[Entry]]]:

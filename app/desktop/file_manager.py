@@ -6,6 +6,7 @@ import threading
 from urllib.parse import quote_from_bytes
 
 from app.domain.errors import HaypileError, Reason
+from app.domain.paths import parents
 
 _SECONDS_TO_FAIL = 1.5
 _SECONDS_TO_START = 10
@@ -33,6 +34,13 @@ class FileManager:
         except subprocess.TimeoutExpired:
             # On some desktops xdg-open lives as long as the program that it started.
             threading.Thread(target=opener.wait, daemon=True).start()
+
+    def show_or_nearest(self, path: bytes) -> None:
+        """If the path is gone, opens the nearest folder above it that is still there."""
+        if os.path.lexists(path):
+            self.show(path)
+        else:
+            self.open(next(filter(os.path.isdir, parents(path))))
 
     def show(self, path: bytes) -> None:
         """Open the path's folder, with the path selected where the file manager can."""

@@ -7,13 +7,14 @@ import signal
 import subprocess
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import private_folder
 from app.desktop.mount_table import MountTable
-from app.domain.backup import Backup, Mount
+from app.domain.backup import Backup, Entry, Mount
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import MountsChanged
 from app.domain.mount_names import MOUNT_KIND, mount_source
@@ -98,6 +99,19 @@ class Mounts(Operation):
         except OSError as error:
             raise HaypileError(Reason.MOUNT_FAILED, top, detail=error.strerror or "") from None
         return os.path.normpath(os.path.join(top, name) + path)
+
+    def paths_once_mounted(
+        self, plan: Plan, repository_id: str, entries: Iterable[Entry]
+    ) -> list[bytes]:
+        """Where `mount` will show these entries. Raises if the drive or the password is missing,
+        which a mount that is already there would tell only when it is read."""
+        self._access.repo(plan.at(repository_id))
+        mount = self._find(plan.id)
+        if mount and self._context.store.state.mounted_repository(plan.id).get() == repository_id:
+            top = mount.folder
+        else:
+            top = os.path.realpath(self._default_folder(plan))
+        return [b"%b/%b%b" % (top, one.backup.id.encode(), one.path) for one in entries]
 
     def unmount(self, plan_id: str) -> None:
         """Works even while a program has a file open in the mount."""

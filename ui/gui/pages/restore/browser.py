@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 from app.domain.backup import Backup, Entry
 from app.domain.paths import split
 from ui.gui.navigation import Page
-from ui.gui.pages.restore.chosen_files import ChosenFiles
+from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
 from ui.gui.pages.restore.compare import ComparePane
+from ui.gui.pages.restore.dragging import DragOut
 from ui.gui.pages.restore.folders import FolderPane
 from ui.gui.pages.restore.pane import Pane
 from ui.gui.pages.restore.photos import PhotosPane
@@ -42,15 +43,18 @@ _PANES: dict[Page, type[AnyPane]] = {
 
 
 class Browser(QWidget):
-    """The page lays out `search`. `menu` is added to every pane's context menu."""
+    """The page lays out `search`. `menu` goes before and after each pane's own actions."""
 
     files_chosen = Signal(object)
     page_changed = Signal(object)
 
-    def __init__(self, selection: BackupSelection, menu: list[QAction], parent: QWidget):
+    def __init__(
+        self, selection: BackupSelection, menu: tuple[list[QAction], list[QAction]], parent: QWidget
+    ):
         super().__init__(parent)
         self._selection = selection
         self._menu = menu
+        self._dragging = DragOut(selection, self)
         self.search = text_field(
             _("Search all backups"), example=_("Search all backups, by name or as *.pdf")
         )
@@ -72,6 +76,9 @@ class Browser(QWidget):
         """Where clearing the search returns to."""
         self.versions.files_chosen.connect(self.files_chosen)
         self.versions.table.typed.connect(self._type_into_search)
+        self.versions.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.versions.table.addActions(menu[0])
+        self._dragging.allow(self.versions.table, self._chosen_version)
         self.search.textChanged.connect(self._search)
         self.search.installEventFilter(self)
         selection.moved.connect(self.reload)
@@ -93,7 +100,9 @@ class Browser(QWidget):
             pane.files_chosen.connect(partial(self._on_files_chosen, pane))
             pane.revealed.connect(self._reveal)
             pane.table.typed.connect(self._type_into_search)
-            pane.table.insertActions(pane.table.actions()[0], self._menu)
+            pane.table.insertActions(pane.table.actions()[0], self._menu[0])
+            pane.table.addActions(self._menu[1])
+            self._dragging.allow(pane.table, pane.choice)
             if isinstance(pane, PhotosPane | SearchPane):
                 pane.filters.hide()
                 self._layout.insertWidget(0, pane.filters)
@@ -101,7 +110,7 @@ class Browser(QWidget):
                 pane.side.hide()
                 self._cards.add("changes", pane.side, 500)
             elif not isinstance(pane, SpacePane):
-                pane.table.opened.connect(self._open)
+                pane.table.opened.connect(self.open_entry)
         return cast(P, self.panes[kind])
 
     def show_page(self, page: Page) -> None:
@@ -132,6 +141,13 @@ class Browser(QWidget):
                 pane.clear()
         elif self.isVisible():
             self.pane.reload()
+
+    def look_again(self) -> None:
+        """After files on the disk may have come or gone."""
+        if isinstance(self.pane, DeletedPane):
+            self.pane.look_again()
+        elif isinstance(self.pane, FolderPane | SearchPane):
+            self.reload()
 
     def showEvent(self, event: QEvent) -> None:
         if not event.spontaneous():
@@ -194,7 +210,11 @@ class Browser(QWidget):
             self.versions.show_choice(choice)
         self.files_chosen.emit(choice)
 
-    def _open(self, entry: Entry) -> None:
+    def _chosen_version(self) -> ChosenFiles:
+        version = self.versions.table.current()
+        return ChosenFiles.of(version) if version else NOTHING
+
+    def open_entry(self, entry: Entry) -> None:
         if not stat.S_ISDIR(entry.mode):
             self.versions.open_copy(entry)
         elif self.pane is self.folders:

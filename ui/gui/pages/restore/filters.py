@@ -5,7 +5,8 @@ from datetime import date, datetime
 from functools import partial
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QDate, QLocale, Qt, Signal
+from PySide6.QtCore import QDate, QLocale, QRect, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QDateEdit, QMenu, QWidget
 
 from app.domain.period import ANY_TIME, Period
@@ -19,6 +20,7 @@ from ui.text.translate import _, user_locale
 
 T = TypeVar("T")
 _WIDEST_TEXT = 220
+_ARROW = 14
 
 
 class Chip(Button):
@@ -35,15 +37,21 @@ class DropDownChip(Button):
     def __init__(self, name: str, action: Action) -> None:
         super().__init__("", action, "chip")
         self.setAccessibleName(name)
-        self.setIcon(icon("chevron-down", Tone.MUTED))
-        self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # Puts the icon after the text.
+        self.setProperty("arrow", True)
 
     def say(self, text: str, is_active: bool = False) -> None:
         shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, _WIDEST_TEXT)
-        # The mark keeps the text itself from being laid out right to left.
-        self.setText(f"\N{LEFT-TO-RIGHT MARK}{without_mnemonics(shown)}\N{LEFT-TO-RIGHT MARK}")
+        self.setText(without_mnemonics(shown))
         self.setAccessibleDescription(text)
         restyle(self, "active", is_active)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            area = QRect(
+                self.width() - _ARROW - 9, (self.height() - _ARROW) // 2 + 1, _ARROW, _ARROW
+            )
+            icon("chevron-down", Tone.MUTED).paint(painter, area)
 
 
 class MenuChip(DropDownChip, Generic[T]):
@@ -78,7 +86,6 @@ class MenuChip(DropDownChip, Generic[T]):
     def _open(self) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
         self.fill(menu)
         menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
 

@@ -23,6 +23,7 @@ from ui.gui.pages.restore.destination import (
     DestinationMessages,
     NewerBackupBanner,
 )
+from ui.gui.pages.restore.file_actions import FileActions
 from ui.gui.pages.restore.footer import Footer
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.restoring import RestoreRunner
@@ -39,6 +40,7 @@ class RestorePage(QWidget):
         self.selection = selection = BackupSelection(bridge, self)
         self.footer = Footer(selection)
         self.erase = EraseAction(self, selection)
+        self.file_actions = FileActions(self, selection)
         self.browser = Browser(selection, self._menu(), self)
         self.destination = DestinationChooser(selection)
         self.messages = DestinationMessages(selection)
@@ -104,6 +106,8 @@ class RestorePage(QWidget):
         footer, restoring, browser = self.footer, self.restoring, self.browser
         browser.files_chosen.connect(self._on_files_chosen)
         browser.files_chosen.connect(self.erase.set_choice)
+        browser.files_chosen.connect(self.file_actions.set_choice)
+        self.file_actions.opened.connect(browser.open_entry)
         footer.restore.connect(lambda: restoring.in_place(footer.choice))
         footer.replace.connect(lambda: restoring.in_place(footer.choice, Existing.REPLACE))
         footer.restore_elsewhere.connect(lambda: restoring.elsewhere(footer.choice))
@@ -115,16 +119,21 @@ class RestorePage(QWidget):
         shortcut(self, _("Clear the search"), ["Escape"], browser.search.clear)
         shortcut(self, _("Older backup"), ["Alt+Left"], lambda: browser.timeline_bar.step(-1))
         shortcut(self, _("Newer backup"), ["Alt+Right"], lambda: browser.timeline_bar.step(1))
+        shortcut(self, _("Go to a date"), ["Ctrl+D"], browser.timeline_bar.pick_date)
 
-    def _menu(self) -> list[QAction]:
-        separator = QAction(self)
-        separator.setSeparator(True)
+    def _menu(self) -> tuple[list[QAction], list[QAction]]:
+        first, second = QAction(self), QAction(self)
+        for separator in (first, second):
+            separator.setSeparator(True)
+        files = self.file_actions
         return [
+            files.open,
             shortcut(self, _("Restore"), ["Ctrl+R"], self.footer.restore_button.click),
             shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], self.footer.elsewhere_button.click),
-            self.erase,
-            separator,
-        ]
+            first,
+            files.show,
+            files.copy_path,
+        ], [second, self.erase]
 
     def _on_files_chosen(self, choice: ChosenFiles) -> None:
         self.selection.keeps_position = self.isVisible() and choice.has_selected_rows
@@ -160,6 +169,7 @@ class RestorePage(QWidget):
     def _restore_ended(self) -> None:
         self.browser.preview.resume()
         self.footer.show_choice(self.footer.choice)
+        self.browser.look_again()
         self._show_state()
 
     def _show_state(self) -> None:

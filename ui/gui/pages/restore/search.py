@@ -121,10 +121,10 @@ class DeletedPane(_FlatPane):
     def event(self, event: QEvent) -> bool:
         # Files are deleted in other windows, so coming back to this one is the time to look.
         if event.type() == QEvent.Type.WindowActivate and self.isVisible():
-            self._look_again()
+            self.look_again()
         return super().event(event)
 
-    def _look_again(self) -> None:
+    def look_again(self) -> None:
         def show(found: list[Entry], disks: Disks) -> None:
             if self._loading or (found, disks) != self._shown:
                 self._show(found, disks)

@@ -8,6 +8,8 @@ from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QSlider, QToolTip, QWidget
 
 from app.domain.backup import Backup
+from ui.gui.pages.restore.date_picker import DatePicker
+from ui.gui.pages.restore.filters import DropDownChip
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.buttons import icon_button
@@ -128,11 +130,11 @@ class TimelineBar(QWidget):
         self.newer = icon_button(
             "chevron-right", _("Newer backup (Alt+Right)"), lambda: self.step(1)
         )
-        self.moment = Label(bold=True)
+        self.moment = DropDownChip(_("Go to a date"), self.pick_date)
+        self.moment.setToolTip(plain_tooltip(_("Go to a date (Ctrl+D)")))
         self.position_label = Label(tone=Tone.MUTED, scale=SMALL)
-        for label in (self.moment, self.position_label):
-            label.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        words = column(self.moment, self.position_label, spacing=0)
+        self.position_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        words = column(self.moment, self.position_label, spacing=1)
         layout = row(self.older, self.timeline, self.newer, words, spacing=4, grow=self.timeline)
         for arrow in (self.older, self.newer):
             layout.setAlignment(arrow, Qt.AlignmentFlag.AlignTop)
@@ -143,13 +145,21 @@ class TimelineBar(QWidget):
     def step(self, by: int) -> None:
         self._selection.go_to(self._selection.position + by)
 
+    def pick_date(self) -> None:
+        selection = self._selection
+        if selection.backup and self.isVisible():
+            now = selection.bridge.service.now()
+            picker = DatePicker(self, selection.backups, selection.backup, now)
+            picker.picked.connect(selection.go_to_backup)
+            picker.open_below(self.moment)
+
     def _show(self) -> None:
         selection = self._selection
         if (backup := selection.backup) is None:
             return
         now = selection.bridge.service.now()
         self.timeline.show_backups(selection.backups, selection.position, now)
-        self.moment.setText(formats.moment(backup.time, now))
+        self.moment.say(formats.moment(backup.time, now))
         self.timeline.setAccessibleDescription(self.moment.text())
         text = _("Backup {number} of {count}") if backup.complete else _("Incomplete backup")
         self.position_label.say(
@@ -161,6 +171,6 @@ class TimelineBar(QWidget):
         )
         # Wide enough for any date, or the timeline would shift under the mouse that drags it.
         widest = formats.moment(now.replace(year=now.year - 1, month=12, day=28), now)
-        self.moment.setMinimumWidth(self.moment.fontMetrics().horizontalAdvance(widest) + 8)
+        self.moment.setMinimumWidth(self.moment.fontMetrics().horizontalAdvance(widest) + 44)
         self.older.setEnabled(selection.position > 0)
         self.newer.setEnabled(selection.position < len(selection.backups) - 1)
