@@ -11,7 +11,7 @@ from app.domain.events import Job
 from app.domain.paths import split
 from app.service import BackupsView
 from ui.gui.pages.restore.disk_pane import DiskPane
-from ui.gui.pages.restore.entries import place_line, size_column
+from ui.gui.pages.restore.entries import move_note, place_line, size_column
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay, Rows
@@ -65,7 +65,8 @@ class ComparePane(DiskPane[Change]):
         name, below = split(item.path)[1], place_line(item.path, item.moved_to)
         icon_name, label, _total = _KINDS[item.kind]
         size = formats.size((item.old_size if item.new_size is None else item.new_size) or 0)
-        return RowDisplay((formats.name(name), label, size), icon_name, below)
+        note = move_note(item.path, item.moved_to, with_folder=True)
+        return RowDisplay((formats.name(name), label, size), icon_name, below, note=note)
 
     def load(self, backup: Backup) -> None:
         selection = self.selection

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import groupby
 
-from PySide6.QtCore import QDate, QLocale, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QDate, QEvent, QLocale, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter, QTextCharFormat
 from PySide6.QtWidgets import QCalendarWidget, QFrame, QListWidget, QListWidgetItem, QWidget
 
@@ -111,6 +111,13 @@ class DatePicker(QFrame):
         self.move(max(corner.x() - self.width(), button.screen().geometry().x()), corner.y() + 4)
         self.show()
         self.calendar.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        # Otherwise the page's shortcuts would take keys such as Escape from the popup.
+        if event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().event(event)
 
     def _show_day(self) -> None:
         day = self.calendar.day

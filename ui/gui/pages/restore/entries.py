@@ -57,12 +57,11 @@ def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> Row
     name, kind = split(entry.path)[1], kind_of(entry.path, entry.mode)
     size = "" if kind in (FileKind.LINK, FileKind.SPECIAL) else formats.size(entry.size)
     state, brief = _state(entry, now)
-    note = f"→ {move_target(entry.path, entry.moved_to)}" if entry.moved_to else ""
     return RowDisplay(
         (formats.name(name), size, state),
         icon=_ICONS[kind],
         below=place_line(entry.path, entry.moved_to) if with_folder else "",
-        note="" if with_folder else note,
+        note=move_note(entry.path, entry.moved_to, with_folder),
         brief=brief,
         faded=entry.presence not in (Presence.PRESENT, Presence.BACK),
         badge=_BADGES.get(entry.presence, ""),
@@ -70,17 +69,21 @@ def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> Row
 
 
 def place_line(path: bytes, moved_to: bytes | None) -> str:
-    """The path's folder, and where it went from there."""
-    folder = formats.place(split(path)[0])
-    return f"{folder} → {move_target(path, moved_to)}" if moved_to else folder
+    """The path's folder or, if it was moved, where to. A name that stayed is not repeated."""
+    if not moved_to:
+        return formats.place(split(path)[0])
+    folder, name = split(moved_to)
+    return f"→ {formats.place(folder if name == split(path)[1] else moved_to)}"
 
 
-def move_target(path: bytes, moved_to: bytes) -> str:
-    """Only what differs: the new name, the new folder, or both."""
-    (folder, name), (new_folder, new_name) = split(path), split(moved_to)
-    if folder == new_folder:
-        return formats.name(new_name)
-    return formats.place(new_folder if name == new_name else moved_to)
+def move_note(path: bytes, moved_to: bytes | None, with_folder: bool) -> str:
+    """Beside a name in its folder, where it went. Where `place_line` says that, where it was."""
+    if not moved_to:
+        return ""
+    folder, (new_folder, new_name) = split(path)[0], split(moved_to)
+    if with_folder:
+        return _("It was in {folder}").format(folder=formats.place(folder))
+    return f"→ {formats.name(new_name)}" if folder == new_folder else place_line(path, moved_to)
 
 
 def short_name(path: bytes) -> str:

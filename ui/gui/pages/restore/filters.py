@@ -6,7 +6,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QDate, QLocale, QRect, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QActionGroup, QPainter, QPaintEvent
 from PySide6.QtWidgets import QDateEdit, QMenu, QWidget
 
 from app.domain.period import ANY_TIME, Period
@@ -78,8 +78,10 @@ class MenuChip(DropDownChip, Generic[T]):
         self.choose(*self.choices[0])
 
     def fill(self, menu: QMenu) -> None:
+        group = QActionGroup(menu)
         for text, value in self.choices:
             action = menu.addAction(without_mnemonics(text), partial(self.choose, text, value))
+            action.setActionGroup(group)
             action.setCheckable(True)
             action.setChecked(value == self.value)
 

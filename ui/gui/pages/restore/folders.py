@@ -65,6 +65,7 @@ class FolderPane(GridPane):
         header.setSectionsClickable(True)
         header.sectionClicked.connect(self.sort_by)
         shortcut(self, _("Folder above"), ["Backspace", "Alt+Up"], self.breadcrumb.go_up)
+        shortcut(self.table, "", [], lambda: None).setSeparator(True)
         titles = (_("Sort by name"), _("Sort by size"), _("Sort by date"))
         for number, title in enumerate(titles):
             shortcut(self.table, title, [], partial(self.sort_by, number))
