@@ -79,7 +79,7 @@ def qapp(qapp):
     """As in the product. It lasts, because later tests inherit the garbage of a window's test."""
     from ui.gui.garbage import collect_only_on_this_thread
 
-    collect_only_on_this_thread(qapp)
+    collect_only_on_this_thread()
     return qapp
 
 

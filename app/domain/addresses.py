@@ -25,6 +25,8 @@ _AROUND_A_PASTE = string.whitespace + "\ufeff\u200b\u00a0'\""
 _LOGIN = r"(?:(?P<user>[^@:/]*)@)?(?:\[(?P<ipv6>[^\]/]*)\]|(?P<host>[^:/]*))"
 _URL = re.compile(rf"(?i:ssh)://{_LOGIN}(?::(?P<port>[0-9]{{1,9}}))?(?P<path>/.*)")
 _SHORT = re.compile(rf"{_LOGIN}:(?P<path>.*)")
+_LOGIN_AND_PORT = re.compile(rf"(?i:ssh://)?{_LOGIN}(?::(?P<port>[0-9]+))?/?")
+_BARE_IPV6 = re.compile(r"[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,}")
 _PORT_IN_PATH = re.compile(r"(?P<port>[0-9]{1,5})(?::|(?=/))(?P<path>.+)")
 _MEANT_AS_ADDRESS = re.compile(r"(?!\.{0,2}/|~)[^/]*[:@]")
 _PROGRAM = re.compile(r"[\w/~.][\w/.+-]{0,500}", re.ASCII)
@@ -56,6 +58,28 @@ def parse_server(text: str) -> Server:
     if isinstance(address := parse_address(text), Server):
         return address
     raise HaypileError(Reason.ADDRESS_INVALID, subject=text.strip()[:MAX_ADDRESS_LENGTH])
+
+
+def server_from_fields(host: str, port: str, user: str, folder: str) -> Server:
+    """What `host` says of the user, the port or the folder counts, so it may be a whole address."""
+    host, port, user, folder = (each.strip(_AROUND_A_PASTE) for each in (host, port, user, folder))
+    if _BARE_IPV6.fullmatch(host):
+        host = f"[{host}]"
+    if not (login := _LOGIN_AND_PORT.fullmatch(host)):
+        return parse_server(host)
+    user, port = login["user"] or user, login["port"] or port
+    name = f"[{login['ipv6']}]" if login["ipv6"] else login["host"]
+    typed = f"ssh://{user and user + '@'}{name}{port and ':' + port}{folder and _rooted(folder)}"
+    if "/" in user + port or not (match := _URL.fullmatch(typed)):
+        raise HaypileError(Reason.ADDRESS_INVALID, subject=typed[:MAX_ADDRESS_LENGTH])
+    return _of(match, match["path"], match["port"])
+
+
+def server_fields(server: Server) -> tuple[str, str, str, str]:
+    """The reverse of `server_from_fields`."""
+    short = server.path.removeprefix("/./" if server.path.startswith("/./") else "/")
+    folder = short if _rooted(short) == server.path else server.path
+    return server.host, str(server.port or ""), server.user or "", folder
 
 
 def check_server(server: Server) -> Server:

@@ -77,6 +77,7 @@ def test_the_icon_and_menu_follow_a_plan_and_a_notification_tries_again(
 
     tray.choose("Back up now")
     icons.add(shows("backed up"))
+    assert "Restore files…" in tray.menu()
     assert dunst.shown() == []
 
     settings = os.path.join(by_hand.destinations[0].address, b"config")

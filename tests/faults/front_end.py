@@ -76,7 +76,7 @@ class FrontEnd:
 
 def _window(work):
     application = QApplication(["haypile"])
-    collect_only_on_this_thread(application)
+    collect_only_on_this_thread()
     theme = Theme(application)
     log_to_file()
     with closing(Service(interactive=False)) as service, closing(Bridge(service)) as bridge:

@@ -15,11 +15,11 @@ def test_checking_in_the_window(user, service, plan, source, back_up):
     newer = back_up(plan).run.backup_name
     user.launch()
     user.read("Not checked yet")
-    user.click("Check now")
+    user.check_destination()
     user.read("Test restore passed")
 
     segments.damage_largest_chunk(plan.destinations[0].address)
-    user.click("Check now")
+    user.check_destination()
     user.read("Backups on repository are damaged")
     user.read("1 file is damaged, in 1 backup.")
     user.click("Show files")

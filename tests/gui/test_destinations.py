@@ -87,7 +87,8 @@ def test_backups_with_another_password_can_be_joined(user, plan, tmp_path):
 
 def test_a_plan_on_an_append_only_server_is_set_up_and_edited(user, service, home, sshd):
     user.launch()
-    user.click("A server")
+    user.click("A NAS or another computer")
+    user.click("A server with Borg")
     user.type("Address", sshd.address("old"))
     user.click("Advanced")
     user.click(APPEND_ONLY)

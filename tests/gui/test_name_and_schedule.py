@@ -7,6 +7,7 @@ from tests.gui.test_destinations import choose
 def test_a_destination_is_named_and_slowed_down(user, service, plan, webdav, tmp_path):
     service.destinations.add(plan.id, webdav.place(check_budget=5 * 10**9))
     user.launch()
+    user.open_page("Destinations")
     user.read("this month")
     choose(user, tmp_path / "repository", "Name and schedule…")
     user.type("Name", "Shelf", enter=True)

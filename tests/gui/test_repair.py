@@ -29,7 +29,7 @@ def test_one_click_repairs_one_percent_from_parity(user, driver, tmp_path):
     for offset in (0, 1_234_567, 2_500_000, 3_900_000):
         overwrite(driver.largest(), offset, sum(map(len, before.values())) // 400)
     driver.source.rename(tmp_path / "away")
-    user.click("Check now")
+    user.check_destination()
     user.click("Repair")
     user.read("The backups are repaired. Nothing was lost.")
     assert not user.nameless_controls()

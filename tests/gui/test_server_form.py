@@ -1,6 +1,9 @@
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QComboBox
 
+from app.domain.cloud_forms import Form
 from ui.gui.dialogs.steps.server import ServerForm
+from ui.text.cloud_forms import FORMS
 
 
 def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, sshd, home):
@@ -36,3 +39,29 @@ def test_the_form_leads_from_an_address_to_a_working_connection(user, bridge, ss
     user.type("Borg on the server", "borg-1.2")
     assert form.inspection is None
     assert not user.sees("The connection works.")
+
+
+def test_the_fields_reach_a_server_and_its_fingerprint_can_be_trusted_under_advanced(
+    user, plan, sshd, home
+):
+    sshd.introduce(home, known=False)
+    user.launch()
+    user.click("Add destination")
+    user.click("A NAS or another computer")
+    user.click("A server with Borg")
+    user.type("Address", " 127.0.0.1 ")
+    user.type("Port", str(sshd.port))
+    user.type("User name", sshd.user)
+    user.click("Advanced")
+    user.click("Connect")
+    trust = user.control("Trust this server")
+    user.wait(lambda: trust.visibleRegion().boundingRect() == trust.rect())
+    user.click_widget(trust)
+    user.wait((sshd.home / "backups/config").exists)
+
+
+def test_a_nas_leads_to_the_form_for_its_kind(user):
+    user.launch()
+    user.click("A NAS or another computer")
+    user.click("A Windows share")
+    assert user.control("Storage", QComboBox).currentText() == FORMS[Form.SMB].name

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QLineEdit
 
 from app.domain.destination import PasswordStorage
@@ -80,6 +81,14 @@ def test_from_first_launch_to_a_restored_file(
     assert plan.destinations[0].password_storage is PasswordStorage.KEYRING
     user.wait((home / ".config/autostart/haypile.desktop").exists)
 
+    user.click("Save or print…")
+    user.click("Save PDF…")
+    user.pick(tmp_path / "sheet.pdf")
+    user.read("Saved as")
+    user.click("Close")
+    user.wait(lambda: not user.sees("Last step: your recovery sheet"))
+    assert (tmp_path / "sheet.pdf").read_bytes().startswith(b"%PDF")
+
     user.open_page("Folders")
     user.type("Search all backups", "<B>YOU")
     user.click_row("to <b>you [1].txt")
@@ -89,6 +98,22 @@ def test_from_first_launch_to_a_restored_file(
     user.click("Restore")
     user.read("Show in folder")
     assert snapshot(target) == snapshot(home / "Letters")
+
+
+def test_parity_is_an_advanced_choice_beside_the_files(keyring, user, service, disk):
+    user.launch()
+    user.read("Welcome to Haypile")
+    choose(user, disk)
+    user.click("Continue")
+    user.click("Advanced")
+    user.click_widget(user.window.wizard.what.parity.wanted, QPoint(8, 8))
+    user.click("Continue")
+    assert not user.sees("parity")
+    type_new_password(user)
+    user.click("Start backing up")
+    user.click("Later")
+    assert not user.sees("recovery sheet")
+    assert service.plans.all()[0].settings.parity == 5
 
 
 def test_passwords_that_differ_go_no_further(user, disk):

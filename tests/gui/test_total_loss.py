@@ -17,7 +17,8 @@ PASSWORD = "plough lantern river eight"
 
 def sign_in(user, sshd):
     """As someone who has never used ssh on this computer."""
-    user.click("A server")
+    user.click("A NAS or another computer")
+    user.click("A server with Borg")
     user.type("Address", sshd.address())
     user.click("Make a key…")
     line = user.control("The line for the server", QPlainTextEdit).toPlainText()

@@ -3,7 +3,8 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
@@ -11,6 +12,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
+from tests.support.endless import make_endless
 from ui.gui.navigation import LINKS
 
 
@@ -47,6 +49,67 @@ def test_removing_the_last_plan_keeps_its_backups_and_returns_to_set_up(user, se
     user.read("Where should your backups go?")
     assert service.plans.all() == []
     assert b"config" in os.listdir(plan.destinations[0].address)
+
+
+def test_another_plans_problem_shows_and_the_keyboard_leads_there(
+    user, service, plan, other, source, back_up
+):
+    for number in range(6):
+        settings = Settings(f"More {number}", Selection((bytes(source),)))
+        last = service.plans.create(
+            settings, [plan.destinations[0].address], PASSWORD, PasswordStorage.NOWHERE
+        )
+    source.rmdir()
+    back_up(last)
+    window = user.launch()
+    user.wait(window.isActiveWindow)
+    assert name_in(window) == plan.name
+    user.read("A folder is missing")
+    assert not user.sees("More 4")
+    assert window.sidebar.pages.verticalScrollBar().maximum() == 0
+    user.click("Switch to “More 5”")
+    assert name_in(window) == "More 5"
+    QTest.keySequence(window, "Ctrl+PgDown")
+    assert name_in(window) == plan.name
+    QTest.keySequence(window, "Ctrl+PgUp")
+    assert name_in(window) == "More 5"
+
+
+def test_a_running_backup_shows_on_every_page_and_stops_at_its_destination(user, plan, source):
+    make_endless(source / "endless")
+    window = user.launch()
+    user.open_page("Destinations")
+    user.click("Back up here now")
+    user.wait(lambda: user.named("Progress", within=window.sidebar))
+    user.click("Pause")
+    user.click("Resume")
+    user.click("Stop")
+    user.wait(lambda: not user.named("Progress"))
+
+
+def test_a_right_click_opens_the_menu_of_a_plan_or_a_destination(qapp, user, plan, other):
+    user.launch()
+    user.open_page("Destinations")
+    for name, entry in (
+        ("Plan", "New plan"),
+        ("Switch to “Other”", "Rename…"),
+        ("Last backup", "Change location…"),
+    ):
+        target = user.control(name)
+        place = target.rect().center()
+        reason = QContextMenuEvent.Reason.Mouse
+        qapp.sendEvent(target, QContextMenuEvent(reason, place, target.mapToGlobal(place)))
+        menu = qapp.activePopupWidget()
+        assert entry in [action.text() for action in menu.actions()]
+        menu.close()
+
+
+def test_text_keeps_to_a_column_in_a_wide_window_while_files_take_the_room(user, plan):
+    window = user.launch(size=QSize(1900, 1050))
+    user.open_page("History")
+    user.wait(lambda: 800 < window.view.width() < 1200)
+    user.open_page("Folders")
+    user.wait(lambda: window.view.width() > 1600)
 
 
 def test_the_schedule_is_paused_and_resumed_without_a_tray(user, service, plan):

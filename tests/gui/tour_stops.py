@@ -4,6 +4,7 @@ import os
 import random
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QPalette
@@ -24,7 +25,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.gui import tour_photos
+from tests.gui import tour_photos, tour_window
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
@@ -119,7 +120,7 @@ class Tour:
         ):
             self.user = User(bridge)
             legs = (self._set_up, self._pages, self._restore, self._dialogs, self._damage)
-            for leg in (*legs, self._cloud):
+            for leg in (*legs, self._cloud, partial(tour_window.walk, self)):
                 leg()
         theme.deleteLater()
         return self._seen
@@ -161,14 +162,18 @@ class Tour:
         user = self.user
         self._launch()
         self._note("set-up")
-        user.click(_("A server"))
+        user.click(_("A NAS or another computer"))
+        self._note("set-up-nas")
+        user.click(_("A server with Borg"))
         user.click(_("Advanced"))
         self._note("set-up-server")
+        user.click(_("Back"))
         user.click(_("Back"))
         self._cloud_forms()
         user.click(_("A folder"))
         user.pick(self._drive)
         user.click(_("Continue"))
+        user.click(_("Advanced"))
         self._note("set-up-what")
         user.click(_("Continue"))
         user.type(_("Password"), PASSWORD)
@@ -178,7 +183,7 @@ class Tour:
 
     def _cloud_forms(self):
         user = self.user
-        user.click(_("Cloud storage or a NAS"))
+        user.click(_("Cloud storage"))
         for form, text in FORMS.items():
             user.choose(_("Storage"), text.name)
             self._note(f"cloud-{form.name.lower()}")
@@ -193,7 +198,7 @@ class Tour:
         self._plan = service.recovery.take_over(self._plan.id)
         with WebDav(scratch / "nas", make_certificate(scratch / "nas.pem")) as nas:
             user.click(_("Add destination"))
-            user.click(_("Cloud storage or a NAS"))
+            user.click(_("Cloud storage"))
             user.choose(_("Storage"), _("WebDAV"))
             user.type(_("Address"), f"{HOST}:{nas.port}/Backups")
             user.type(_("User name"), nas.user)

@@ -164,7 +164,7 @@ class User:
 
     def offered_by(self, menu):
         menu.aboutToShow.emit()
-        return {one.text(): one for one in menu.actions() if one.text()}
+        return {one.text().partition("\t")[0]: one for one in menu.actions() if one.text()}
 
     def choose_from(self, menu, text):
         """Two clicks: one opens the menu."""
@@ -180,6 +180,14 @@ class User:
 
     def choose_from_plan_menu(self, text):
         self.choose_from(self.window.sidebar.plan_menu, text)
+
+    def check_destination(self, kind="Quick check"):
+        """Ends on the overview, which reports the result."""
+        self.open_page("Destinations")
+        self.click("Check…")
+        self.click(kind)
+        self.click("Check")
+        self.open_page("Overview")
 
     def choose_from_help_menu(self, text):
         self.choose_from(self.window.sidebar.more_menu, text)

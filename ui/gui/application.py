@@ -19,6 +19,7 @@ from ui.gui import restart
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
 from ui.gui.garbage import collect_only_on_this_thread
+from ui.gui.navigation import Page
 from ui.gui.single_instance import SingleInstance
 from ui.gui.theme import Theme, icon
 from ui.gui.widgets.dialog import confirm, show_problem
@@ -39,14 +40,14 @@ class WindowController(QObject):
         self._bridge = bridge
         self.window: MainWindow | None = None
 
-    def open(self, plan_id: str = "") -> None:
+    def open(self, plan_id: str = "", page: Page | None = None) -> None:
         if self.window is None:
             from ui.gui.window import MainWindow
 
             self.window = MainWindow(self._bridge)
             self.window.quit_requested.connect(self.quit)
         if plan_id:
-            self.window.show_plan(plan_id)
+            self.window.show_plan(plan_id, page)
         self.window.present()
 
     def open_at(self, path: bytes) -> None:
@@ -120,6 +121,7 @@ def _start(stack: ExitStack, background: bool, path: bytes) -> None:
         show_problem(controller.window, service.settings_recovery)
     tray = Tray(bridge)
     tray.open_requested.connect(controller.open)
+    tray.restore_requested.connect(lambda plan_id: controller.open(plan_id, Page.FOLDERS))
     tray.notice_followed.connect(controller.follow_notice)
     tray.quit_requested.connect(controller.quit)
     service.notifier.start(notice_text, tray.act)
@@ -146,7 +148,7 @@ def _unhook_imports() -> None:
 
 def _make_application() -> QApplication:
     application = QApplication(["haypile"])
-    collect_only_on_this_thread(application)
+    collect_only_on_this_thread()
     application.setApplicationName("haypile")
     application.setApplicationDisplayName("Haypile")
     application.setDesktopFileName("haypile")

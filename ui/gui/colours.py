@@ -29,6 +29,7 @@ class Tone(Enum):
 _READABLE_CONTRAST = 4.5
 _WHITE = QColor("white")
 _SIGNALS = {Tone.GOOD: "#2e9e5b", Tone.WARNING: "#d98a0b", Tone.BAD: "#e0443e"}
+_BLUE = "#2f74e0"
 _TEXT_SHARE_ON_CARD = {Tone.FAINT: 0.42, Tone.BORDER: 0.13, Tone.CONTROL_BORDER: 0.25}
 
 
@@ -64,6 +65,11 @@ def colour(tone: Tone) -> QColor:
         case Tone.SELECTED:
             return mix(card, accent, 0.2)
     return {Tone.TEXT: text, Tone.CARD: card, Tone.SIDEBAR: window, Tone.ON_ACCENT: _WHITE}[tone]
+
+
+def badge_colour(tone: Tone) -> QColor:
+    """For the tray, whose background does not follow the palette."""
+    return QColor(_SIGNALS.get(tone, _BLUE))
 
 
 def mix(base: QColor, other: QColor, share: float) -> QColor:

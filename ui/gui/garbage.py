@@ -1,22 +1,30 @@
 """Collects Python's reference cycles on the GUI thread, and on no other."""
 
 import gc
+import time
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QAbstractEventDispatcher
 
-_MILLISECONDS_BETWEEN_LOOKS = 2000
+_SECONDS_BETWEEN_LOOKS = 2
 
 
-def collect_only_on_this_thread(application: QObject) -> None:
+def collect_only_on_this_thread() -> None:
     """Left to itself, Python collects on whichever thread happens to allocate.
 
     A Qt object that is destroyed on a job's thread leaves its timers running, and the next one
-    to fire crashes the process.
+    to fire crashes the process. There is no timer here, which would wake an idle tray: it looks
+    when the event loop has been woken anyway, and is about to sleep again.
     """
+    next_look = 0.0
+
+    def look() -> None:
+        nonlocal next_look
+        if time.monotonic() >= next_look:
+            next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            _collect_if_due()
+
     gc.disable()
-    timer = QTimer(application, interval=_MILLISECONDS_BETWEEN_LOOKS)
-    timer.timeout.connect(_collect_if_due)
-    timer.start()
+    QAbstractEventDispatcher.instance().aboutToBlock.connect(look)
 
 
 def _collect_if_due() -> None:

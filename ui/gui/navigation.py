@@ -14,6 +14,7 @@ class Page(Enum):
     DELETED = auto()
     CHANGES = auto()
     FILES = auto()
+    DESTINATIONS = auto()
     SCHEDULE = auto()
     STORAGE = auto()
     HISTORY = auto()
@@ -41,9 +42,27 @@ SECTIONS = {
     ),
     _("Plan"): (
         Link(Page.FILES, _("Files to back up"), "list-checks", "Alt+3"),
+        Link(Page.DESTINATIONS, _("Destinations"), "hard-drive", "Alt+9"),
         Link(Page.SCHEDULE, _("Schedule"), "calendar-clock", "Alt+4"),
         Link(Page.STORAGE, _("Storage"), "chart-pie", "Alt+0"),
         Link(Page.HISTORY, _("History"), "history", "Alt+5"),
     ),
 }
 LINKS = {link.page: link for links in SECTIONS.values() for link in links}
+
+TEXT_PAGES = (Page.OVERVIEW, Page.FILES, Page.DESTINATIONS, Page.SCHEDULE, Page.HISTORY)
+"""They keep to a reading width, while lists of files take all the room."""
+
+_TOPICS = {
+    Page.OVERVIEW: "user/window.md",
+    Page.FILES: "user/exclusions.md",
+    Page.DESTINATIONS: "user/destinations.md",
+    Page.SCHEDULE: "user/schedule.md",
+    Page.STORAGE: "user/schedule.md",
+    Page.HISTORY: "user/troubleshooting.md",
+}
+
+
+def topic_for(page: Page) -> str:
+    """Where the manual opens."""
+    return _TOPICS.get(page, "user/restore.md")

@@ -1,4 +1,4 @@
-"""The sidebar's list of a plan's pages."""
+"""A sidebar's list of links, and the one for a plan's pages."""
 
 from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QFont, QPainter
@@ -22,26 +22,46 @@ _ICON = Qt.ItemDataRole.UserRole + 1
 _State = QStyle.StateFlag
 
 
-class PageList(QListWidget):
+class LinkList(QListWidget):
     chosen = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.setAccessibleName(_("Pages"))
+        self.setAccessibleName(name)
         self.setItemDelegate(_Delegate(self))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setMouseTracking(True)
-        self.items_by_page: dict[Page, QListWidgetItem] = {}
-        for heading, links in SECTIONS.items():
-            if heading:
-                QListWidgetItem(heading, self).setFlags(Qt.ItemFlag.NoItemFlags)
-            for link in links:
-                item = self.items_by_page[link.page] = QListWidgetItem(link.title, self)
-                item.setData(_PAGE, link.page)
-                item.setData(_ICON, link.icon)
         self.currentItemChanged.connect(self._choose)
         # A click on the page that shows leads back to it from a search.
         self.itemClicked.connect(self._choose)
+
+    def add(self, title: str, page: object = None, icon_name: str = "") -> QListWidgetItem:
+        """Without a page, it is a heading."""
+        item = QListWidgetItem(title, self)
+        item.setData(_PAGE, page)
+        item.setData(_ICON, icon_name)
+        if not page:
+            item.setFlags(Qt.ItemFlag.NoItemFlags)
+        return item
+
+    def _choose(self, item: QListWidgetItem | None) -> None:
+        if item and item.data(_PAGE):
+            self.chosen.emit(item.data(_PAGE))
+
+
+class PageList(LinkList):
+    def __init__(self) -> None:
+        super().__init__(_("Pages"))
+        self.items_by_page: dict[Page, QListWidgetItem] = {}
+        for heading, links in SECTIONS.items():
+            if heading:
+                self.add(heading)
+            for link in links:
+                self.items_by_page[link.page] = self.add(link.title, link.page, link.icon)
+
+    def full_height(self) -> int:
+        return sum(map(self.sizeHintForRow, range(self.count())))
 
     def set_plan(self, plan: Plan) -> None:
         with QSignalBlocker(self):
@@ -51,10 +71,6 @@ class PageList(QListWidget):
     def mark(self, page: Page) -> None:
         with QSignalBlocker(self):
             self.setCurrentItem(self.items_by_page[page])
-
-    def _choose(self, item: QListWidgetItem | None) -> None:
-        if item and item.data(_PAGE):
-            self.chosen.emit(item.data(_PAGE))
 
 
 class _Delegate(QStyledItemDelegate):
@@ -87,12 +103,13 @@ def _paint_link(painter: QPainter, option: QStyleOptionViewItem, index: Index) -
         painter.setPen(colour(Tone.ACCENT) if by_keyboard in option.state else fill)
         painter.setBrush(fill)
         painter.drawRoundedRect(area, 6, 6)
-    picture = icon(index.data(_ICON), Tone.ACCENT if is_current else Tone.MUTED)
-    picture.paint(painter, QRect(area.left() + 9, area.center().y() - 7, 16, 16))
+    if icon_name := index.data(_ICON):
+        picture = icon(icon_name, Tone.ACCENT if is_current else Tone.MUTED)
+        picture.paint(painter, QRect(area.left() + 9, area.center().y() - 7, 16, 16))
     font = QFont(option.font)
     font.setBold(is_current)
     painter.setFont(font)
     painter.setPen(colour(Tone.TEXT))
-    line = area.adjusted(34, 0, -4, 0)
+    line = area.adjusted(34 if icon_name else 9, 0, -4, 0)
     text = painter.fontMetrics().elidedText(index.data(), Qt.TextElideMode.ElideRight, line.width())
     painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, text)

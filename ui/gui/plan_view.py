@@ -16,13 +16,16 @@ from ui.gui.bridge import Bridge
 from ui.gui.navigation import LINKS, Page
 
 if TYPE_CHECKING:
+    from ui.gui.pages.destinations.page import DestinationsPage
     from ui.gui.pages.files.page import FilesPage
     from ui.gui.pages.history.page import HistoryPage
     from ui.gui.pages.overview.page import OverviewPage
     from ui.gui.pages.restore.page import RestorePage
     from ui.gui.pages.schedule.page import SchedulePage
 
-    PageWidget = OverviewPage | RestorePage | FilesPage | SchedulePage | HistoryPage
+    PageWidget = (
+        OverviewPage | RestorePage | FilesPage | DestinationsPage | SchedulePage | HistoryPage
+    )
 
 _RESTORE_PAGES = (Page.FOLDERS, Page.PHOTOS, Page.DELETED, Page.CHANGES, Page.STORAGE)
 """They share one widget, and with it the backup in view and a restore that is running."""
@@ -61,13 +64,19 @@ class PlanView(QStackedWidget):
 
     def set_status(self, status: PlanStatus) -> None:
         self._status = status
-        for page in (Page.OVERVIEW, Page.HISTORY):
+        for page in (Page.OVERVIEW, Page.DESTINATIONS, Page.HISTORY):
             if widget := self._widgets.get(page):
-                cast("OverviewPage | HistoryPage", widget).set_status(status)
+                cast("OverviewPage | DestinationsPage | HistoryPage", widget).set_status(status)
 
     def show_progress(self) -> None:
         if overview := self._widgets.get(Page.OVERVIEW):
             cast("OverviewPage", overview).status.refresh()
+        if destinations := self._widgets.get(Page.DESTINATIONS):
+            cast("DestinationsPage", destinations).show_progress()
+
+    def offer_recovery_sheet(self) -> None:
+        self.show_page(Page.OVERVIEW)
+        cast("OverviewPage", self.page).offer_recovery_sheet()
 
     def show_page(self, page: Page) -> None:
         if self._plan is None or not page.is_offered_for(self._plan):
@@ -141,6 +150,10 @@ class PlanView(QStackedWidget):
                 from ui.gui.pages.files.page import FilesPage
 
                 return FilesPage(self._bridge)
+            case Page.DESTINATIONS:
+                from ui.gui.pages.destinations.page import DestinationsPage
+
+                return DestinationsPage(self._bridge, partial(self.show_page, Page.OVERVIEW))
             case Page.SCHEDULE:
                 from ui.gui.pages.schedule.page import SchedulePage
 

@@ -1,6 +1,7 @@
 """The icon in the system tray. Haypile works the same where there is no tray to show it."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
@@ -20,17 +21,21 @@ from app.domain.events import (
 from app.domain.notices import Notice, NoticeAction
 from app.domain.status import Health, PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.tray_menu import TrayMenu, health_icon
+from ui.gui.theme import Tone, icon
+from ui.gui.tray_icon import Badge, tray_icon
+from ui.gui.tray_menu import TrayMenu
+from ui.gui.widgets.health import urgency
 from ui.text.translate import _
 
 _TRAY_TIMEOUT_MS = 1000
 _REFRESH_MS = 60_000
-_MOST_URGENT_FIRST = (Health.ATTENTION, Health.WORKING, Health.WAITING, Health.SAFE)
+_NO_PLAN = Badge(Health.WAITING, Tone.WARNING)
 
 
 class Tray(QObject):
     open_requested = Signal(str)
     """With a plan's id, or an empty one to keep the plan that is shown."""
+    restore_requested = Signal(str)
     notice_followed = Signal(str, object)
     """A plan's id, and the NoticeAction that the window is to lead to."""
     quit_requested = Signal()
@@ -41,7 +46,7 @@ class Tray(QObject):
         self._query = bridge.latest(self)
         self._statuses: list[PlanStatus] = []
         self._phases: dict[int, Phase] = {}
-        self._health = Health.WAITING
+        self._badge = _NO_PLAN
         self._status_notifier = False
         self._icon: QSystemTrayIcon | None = None
         self._menu: TrayMenu | None = None
@@ -81,8 +86,10 @@ class Tray(QObject):
         self._remove_icon()
         self._menu = TrayMenu(self._bridge, self._status_notifier)
         self._menu.open_requested.connect(self.open_requested)
+        self._menu.restore_requested.connect(self.restore_requested)
         self._menu.quit_requested.connect(self.quit_requested)
         self._menu.back_up_requested.connect(self._back_up)
+        self._menu.eject_requested.connect(self._eject)
         self._menu.aboutToShow.connect(self._refresh)
         self._menu.show_plans(self._statuses)
         self._icon = QSystemTrayIcon(self)
@@ -109,6 +116,15 @@ class Tray(QObject):
             self,
             lambda: service.backups.start(service.plans.get(plan_id), repository_id=repository_id),
         )
+
+    def _eject(self, uuid: str) -> None:
+        self._bridge.call(self, partial(self._bridge.service.drives.eject, uuid), self._say_ejected)
+
+    def _say_ejected(self, _nothing: None) -> None:
+        if self._icon:
+            self._icon.showMessage(
+                _("Safe to unplug"), _("The drive was ejected."), icon("haypile")
+            )
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -148,22 +164,22 @@ class Tray(QObject):
         self._statuses = statuses
         if self._menu:
             self._menu.show_plans(statuses)
-        present = {status.health for status in statuses}
-        self._set_health(next((h for h in _MOST_URGENT_FIRST if h in present), Health.WAITING))
+        most_urgent = max(statuses, key=urgency, default=None)
+        self._set_badge(Badge.of(most_urgent) if most_urgent else _NO_PLAN)
 
     def _show_unknown(self, _problem: Problem) -> None:
         """No dialog, which would come back every minute. The window says what is wrong."""
-        self._set_health(Health.ATTENTION)
+        self._set_badge(Badge(Health.ATTENTION, Tone.BAD))
 
-    def _set_health(self, health: Health) -> None:
-        if health is not self._health:
-            self._health = health
+    def _set_badge(self, badge: Badge) -> None:
+        if badge != self._badge:
+            self._badge = badge
             self._draw()
 
     def _draw(self) -> None:
         if self._icon is None:
             return
-        self._icon.setIcon(health_icon(self._health))
+        self._icon.setIcon(tray_icon(self._badge))
         # No names here: some trays read a tooltip as markup.
         self._icon.setToolTip(
             {
@@ -171,5 +187,5 @@ class Tray(QObject):
                 Health.WORKING: _("Haypile is working"),
                 Health.WAITING: _("Haypile is waiting"),
                 Health.ATTENTION: _("Haypile needs your attention"),
-            }[self._health]
+            }[self._badge.health]
         )

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtCore import QEvent, QMargins, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QHideEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from shiboken6 import isValid
 
 from app.domain.backup import Located
 from app.domain.mass_change import MassChange
@@ -16,21 +17,24 @@ from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.actions import confirm_mass_change
 from ui.gui.mount_bar import MountBar
-from ui.gui.navigation import Page
+from ui.gui.navigation import TEXT_PAGES, Page, topic_for
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView
 from ui.gui.restart import restart
 from ui.gui.sidebar import Sidebar
 from ui.gui.sizes import SMALLEST_WINDOW, Sizes
 from ui.gui.splitter import Splitter
-from ui.gui.theme import Tone
+from ui.gui.theme import Tone, icon
 from ui.gui.widgets.banner import Banner
+from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import show_problem
-from ui.gui.widgets.layout import column, panel
+from ui.gui.widgets.layout import column
+from ui.gui.widgets.reading_width import ReadingWidth
 from ui.text.problems import only_restores
 from ui.text.translate import _
 
 if TYPE_CHECKING:
+    from ui.gui.help.manual import ManualWindow
     from ui.gui.pages.setup.wizard import Wizard
 
 _LEAST_PAGE_WIDTH = 680
@@ -48,12 +52,18 @@ class MainWindow(QMainWindow):
         self._sizes = Sizes.of(bridge)
         self.wizard: Wizard | None = None
         self.feed = PlanFeed(bridge, self)
+        self.manual: ManualWindow | None = None
+        new_plan = self._action(_("New plan"), "Ctrl+N", self.new_plan)
+        new_plan.setIcon(icon("plus"))
         more = (
-            (_("Preferences"), self._open_preferences),
-            (_("About"), self._open_about),
-            (_("Quit"), self.quit_requested.emit),
+            self._action(_("Manual"), "Shift+F1", self.open_manual),
+            self._action(_("Keyboard shortcuts"), "Ctrl+?", self._open_shortcuts),
+            None,
+            self._action(_("Preferences"), "Ctrl+,", self._open_preferences),
+            self._action(_("About"), "F1", self._open_about),
+            self._action(_("Quit"), "Ctrl+Q", self.quit_requested.emit),
         )
-        self.sidebar = Sidebar(bridge, self.new_plan, more)
+        self.sidebar = Sidebar(bridge, new_plan, more)
         self.view = PlanView(bridge)
         self.mounts = MountBar(bridge, self.feed)
 
@@ -61,8 +71,8 @@ class MainWindow(QMainWindow):
         if problem := bridge.service.home_problem:
             self.home_banner.say(only_restores(problem), Tone.BAD, [(_("Try again"), restart)])
 
-        content = panel(column(self.home_banner, self.view, self.mounts, grow=self.view))
-        content.setContentsMargins(14, 14, 20, 16)
+        parts = column(self.home_banner, self.view, self.mounts, grow=self.view)
+        content = ReadingWidth(parts, QMargins(14, 14, 20, 16))
         self._plans = Splitter(bridge, "window", gap=6)
         self._plans.add("sidebar", self.sidebar, self.sidebar.usual_width, least=150)
         self._plans.add("page", content, 900, least=_LEAST_PAGE_WIDTH)
@@ -81,14 +91,10 @@ class MainWindow(QMainWindow):
         self.feed.progressed.connect(self._fill_sidebar)
         self.feed.progressed.connect(self.view.show_progress)
         self.feed.failed.connect(partial(show_problem, self))
-        for keys, action in (
-            ("Ctrl+N", self.new_plan),
-            ("Ctrl+,", self._open_preferences),
-            ("F1", self._open_about),
-            ("Ctrl+W", self.close),
-            ("Ctrl+Q", self.quit_requested.emit),
-        ):
-            QShortcut(QKeySequence(keys), self).activated.connect(action)
+        self.view.page_changed.connect(lambda page: content.set_bounded(page in TEXT_PAGES))
+        self._action(_("Next plan"), "Ctrl+PgDown", partial(self.sidebar.step, 1))
+        self._action(_("Previous plan"), "Ctrl+PgUp", partial(self.sidebar.step, -1))
+        self._action(_("Close the window"), "Ctrl+W", self.close)
 
     def present(self) -> None:
         """The first time, it shows once its size has been read, so that it does not jump."""
@@ -97,10 +103,7 @@ class MainWindow(QMainWindow):
             return
         if not self.testAttribute(Qt.WidgetAttribute.WA_WState_Created):
             self._sizes.apply_to(self)
-        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
-        self.show()
-        self.raise_()
-        self.activateWindow()
+        _bring_forward(self)
 
     def show_plan(self, plan_id: str, page: Page | None = None) -> None:
         """Works also for a new plan that the window has not loaded yet."""
@@ -149,6 +152,14 @@ class MainWindow(QMainWindow):
             self._screens.addWidget(self.wizard)
             self._screens.setCurrentWidget(self.wizard)
 
+    def open_manual(self) -> None:
+        from ui.gui.help.manual import ManualWindow
+
+        if not (self.manual and isValid(self.manual)):
+            self.manual = ManualWindow(self._bridge, self)
+        self.manual.reader.open("user/set-up.md" if self.wizard else topic_for(self.view.current))
+        _bring_forward(self.manual)
+
     def showEvent(self, event: QShowEvent) -> None:
         self.feed.start()
 
@@ -165,6 +176,13 @@ class MainWindow(QMainWindow):
         # With no plan there is no reason to stay in the background.
         if self.wizard and not self.wizard.busy and not self.feed.plans:
             self.quit_requested.emit()
+
+    def _action(self, text: str, keys: str, chosen: Action) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(keys))
+        action.triggered.connect(lambda: chosen())
+        self.addAction(action)
+        return action
 
     def _show_plans(self) -> None:
         plans = self.feed.plans
@@ -190,14 +208,16 @@ class MainWindow(QMainWindow):
             self.view.set_status(status)
 
     def _fill_sidebar(self) -> None:
-        plans, now = list(self.feed.plans.values()), self._bridge.service.now()
-        self.sidebar.show_plans(plans, self.feed.statuses, self._plan_id, now)
+        self.sidebar.show_plans(self.feed.plans, self.feed.statuses, self._plan_id)
 
     def _finish_set_up(self, plan: Plan) -> None:
         self.feed.plans[plan.id] = plan
         self._plan_id = plan.id
         self._first_page = Page.FOLDERS if plan.role is Role.FOREIGN else Page.OVERVIEW
+        is_new = self.wizard is not None and self.wizard.has_made_plan
         self._leave_set_up()
+        if is_new:
+            self.view.offer_recovery_sheet()
         self.feed.reload()
 
     def _leave_set_up(self) -> None:
@@ -216,7 +236,19 @@ class MainWindow(QMainWindow):
 
         PreferencesDialog(self._bridge, self).open()
 
+    def _open_shortcuts(self) -> None:
+        from ui.gui.help.shortcuts import ShortcutsDialog
+
+        ShortcutsDialog(self).open()
+
     def _open_about(self) -> None:
         from ui.gui.dialogs.about import AboutDialog
 
-        AboutDialog(self._bridge, self).open()
+        AboutDialog(self._bridge, self, self.open_manual).open()
+
+
+def _bring_forward(window: QWidget) -> None:
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+    window.show()
+    window.raise_()
+    window.activateWindow()

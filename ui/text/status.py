@@ -175,7 +175,7 @@ def short(status: PlanStatus, now: datetime) -> str:
 def destination_line(status: DestinationStatus, now: datetime) -> str:
     """What goes under a destination's name: its last backup, and what it is doing or lacks."""
     parts = [formats.moment(status.last_backup.started, now)] if status.last_backup else []
-    if state := _destination_state(status):
+    if state := destination_state(status):
         parts.append(state)
     if status.checking and not status.working:
         parts.append(_("Checking"))
@@ -210,7 +210,7 @@ def next_backup(status: PlanStatus, now: datetime) -> str:
     return _("A backup is due")
 
 
-def _destination_state(status: DestinationStatus) -> str:
+def destination_state(status: DestinationStatus) -> str:
     if status.working:
         return {
             RunKind.BACKUP: _("Backing up"),

@@ -34,6 +34,7 @@ def test_three_clicks_lead_to_a_backup_on_the_drive(
     user.read("Your files are backed up")
     assert user.clicks == 3
 
+    user.open_page("Destinations")
     user.click("Eject after each backup")
     user.click("Eject")
     user.read("Safe to unplug")

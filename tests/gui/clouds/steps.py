@@ -6,7 +6,7 @@ from tests.support.sshd import HOST
 
 
 def open_form(user, kind):
-    user.click("Cloud storage or a NAS")
+    user.click("Cloud storage")
     user.choose("Storage", kind)
 
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 
 from ui.gui.bridge import Bridge
 from ui.gui.theme import Tone
-from ui.gui.widgets.buttons import link_button
+from ui.gui.widgets.buttons import Action, link_button
 from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import ElidedLabel, IconLabel, Label, hint
 from ui.gui.widgets.layout import row
@@ -16,7 +16,7 @@ from ui.text.translate import _
 
 
 class AboutDialog(Dialog):
-    def __init__(self, bridge: Bridge, parent: QWidget) -> None:
+    def __init__(self, bridge: Bridge, parent: QWidget, open_manual: Action) -> None:
         text = _("Backups for the Linux desktop, in plain Borg repositories.")
         super().__init__(parent, _("About Haypile"), text)
         self._versions = QFormLayout(verticalSpacing=2)
@@ -32,6 +32,7 @@ class AboutDialog(Dialog):
             0, link_button(_("Show the log"), lambda: bridge.call(self, show))
         )
         self.add_copy_button(None)
+        self.add_answer(_("Manual"), open_manual)
         self.add_button(_("Close"), self.accept, primary=True).setFocus()
         bridge.call(self, bug_report.versions, self._show)
 

@@ -56,7 +56,7 @@ class EditDestinationFlow(Flow):
         self._go_to(self._add_step(WhereStep(self._bridge, Goal.MOVE)))
 
     def _caption(self) -> str:
-        text = _("Haypile knows the backups from {place} by themselves, wherever they are moved.")
+        text = _("They were at {place}. Choose where you moved them; nothing is copied.")
         if self._is_in_place:
             text = _("For the backups at {place}")
         return text.format(place=formats.path(self._old.address))

@@ -64,6 +64,10 @@ class CloudFields(QWidget):
         names = (each.label for text in FORMS.values() for each in text.rows.values())
         return max(map(self.fontMetrics().horizontalAdvance, names))
 
+    def choose(self, form: Form) -> None:
+        self._kind.setCurrentIndex(list(FORMS).index(form))
+        self.focus(Field.ADDRESS)
+
     def lacking(self) -> Field | None:
         """The first empty field that is needed. The secret may be a stored one."""
         needed = (Field.ADDRESS, Field.TOP, Field.USER)

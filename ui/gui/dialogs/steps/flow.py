@@ -15,11 +15,12 @@ from app.domain.location import Address, Cloud, Server
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge, Done
 from ui.gui.dialogs.password import choose_password_storage
+from ui.gui.dialogs.steps.nas import NasStep
 from ui.gui.dialogs.steps.password import KnownPasswordStep, password_step_for
 from ui.gui.dialogs.steps.step import AddressStep, Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
 from ui.gui.theme import Tone
-from ui.gui.widgets.buttons import Button, button, primary_button
+from ui.gui.widgets.buttons import button, primary_button
 from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import hint, title
 from ui.gui.widgets.layout import GAP, STRETCH, column, panel, row
@@ -34,8 +35,8 @@ ExportKeyAction = Callable[..., None]
 """It is `fixes.export_key`, which cannot be imported here without a cycle."""
 
 _WIDTH_IN_DIGITS = 70
-_MOST_LINES_HIGH = 42
-_DIALOG_LINES_HIGH = 32
+_MOST_LINES_HIGH = 40
+_DIALOG_LINES_HIGH = 38
 
 
 class Flow(QWidget):
@@ -47,10 +48,10 @@ class Flow(QWidget):
         self,
         bridge: Bridge,
         export_key: ExportKeyAction,
-        side_button: Button | None = None,
+        other_ways: QWidget | None = None,
         can_cancel: bool = True,
     ):
-        """`side_button` is an alternative to the first step, shown left of the other buttons."""
+        """`other_ways` are alternatives to the first step, shown left of the buttons."""
         super().__init__()
         self._bridge = bridge
         self._service = bridge.service
@@ -64,11 +65,13 @@ class Flow(QWidget):
         self.heading = title()
         self.message = hint()
         self._steps = QStackedWidget()
-        self._side_button = side_button or QWidget()
+        self._other_ways = other_ways or QWidget()
         self._back = button("", self._go_back)
         self._next = primary_button("", self._submit)
-        self._footer = column(self.message, row(self._side_button, STRETCH, self._back, self._next))
-        parts = (self._caption_label, self.heading, self._steps, self._footer)
+        self._titles = panel(column(self._caption_label, self.heading, spacing=GAP))
+        self._header = column(self._titles)
+        footer = column(self.message, row(self._other_ways, STRETCH, self._back, self._next))
+        parts = (self._header, self._steps, footer)
         sheet = panel(column(*parts, spacing=GAP, grow=self._steps))
         sheet.setFixedWidth(max(540, self.fontMetrics().horizontalAdvance("0") * _WIDTH_IN_DIGITS))
         sheet.setMaximumHeight(self.fontMetrics().height() * _MOST_LINES_HIGH)
@@ -104,6 +107,12 @@ class Flow(QWidget):
 
         self._go_to(self._add_step(ServerStep(self._bridge, goal, known)))
 
+    def _ask_nas(self, goal: Goal) -> None:
+        step = NasStep()
+        step.server_wanted.connect(partial(self._ask_server, goal))
+        step.form_wanted.connect(lambda form: self._ask_cloud(goal).form.fields.choose(form))
+        self._go_to(self._add_step(step))
+
     def _ask_cloud(self, goal: Goal, known: Cloud | None = None) -> "CloudStep":
         from ui.gui.dialogs.steps.cloud import CloudStep
 
@@ -112,7 +121,7 @@ class Flow(QWidget):
 
     def _add_step(self, step: S) -> S:
         if isinstance(step, WhereStep):
-            step.server_wanted.connect(partial(self._ask_server, step.goal))
+            step.nas_wanted.connect(partial(self._ask_nas, step.goal))
             step.cloud_wanted.connect(partial(self._ask_cloud, step.goal))
         step.changed.connect(self._show)
         step.submitted.connect(partial(self._submit_if_current, step))
@@ -155,10 +164,11 @@ class Flow(QWidget):
         self._back.setText(_("Cancel") if first else _("Back"))
         self._back.setVisible(self._can_cancel or not first)
         self._next.setText(self.step.button_text)
+        self._next.setVisible(bool(self.step.button_text))
         self._next.setEnabled(self.step.ready and not self.busy)
-        for part in (self._steps, self._side_button, self._back):
+        for part in (self._steps, self._other_ways, self._back):
             part.setEnabled(not self.busy)
-        self._side_button.setVisible(first)
+        self._other_ways.setVisible(first)
         self._caption_label.setText(self._caption())
 
     def _submit_if_current(self, step: Step) -> None:
@@ -231,7 +241,8 @@ class FlowDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
         self.setLayout(column(flow))
-        self.resize(self.sizeHint().width(), self.fontMetrics().height() * _DIALOG_LINES_HIGH)
+        height = min(self.fontMetrics().height() * _DIALOG_LINES_HIGH, parent.window().height())
+        self.resize(self.sizeHint().width(), height)
         flow.cancelled.connect(self.reject)
         flow.finished.connect(self.accept)
 

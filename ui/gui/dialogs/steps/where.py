@@ -1,4 +1,4 @@
-"""The first step: a drive that is plugged in, a folder, or the way on to a cloud or server."""
+"""The first step: a drive that is plugged in, a folder, or the way on to a cloud or a NAS."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -16,15 +16,17 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
 from ui.gui.widgets.buttons import Action, Button
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, hint
-from ui.gui.widgets.layout import GAP, STRETCH, add_to, clear, column, row, tab_as_laid_out
+from ui.gui.widgets.layout import STRETCH, add_to, clear, column, row, tab_as_laid_out
 from ui.gui.widgets.pickers import pick_folder
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
 
+_SPACING = 8
+
 
 class WhereStep(AddressStep):
-    server_wanted = Signal()
+    nas_wanted = Signal()
     cloud_wanted = Signal()
 
     def __init__(
@@ -53,18 +55,20 @@ class WhereStep(AddressStep):
             Goal.RESTORE: _("Where is your backup?"),
             Goal.MOVE: _("Where are these backups now?"),
         }[goal]
-        self._list = column(spacing=GAP)
+        self._list = column(spacing=_SPACING)
         self._other = DestinationButton("folder", self._pick_folder)
         self._other.confirmed.connect(self.submitted)
         cloud = DestinationButton("cloud", self.cloud_wanted.emit)
-        kinds = _("Nextcloud, WebDAV, S3, Backblaze B2, SFTP, a Windows share and more")
-        cloud.say(_("Cloud storage or a NAS"), kinds)
-        server = DestinationButton("server", self.server_wanted.emit)
-        server.say(_("A server"), _("Any machine with Borg that you reach over SSH"))
+        cloud.say(_("Cloud storage"), _("Nextcloud, S3, Backblaze B2 and others"))
+        nas = DestinationButton("server", self.nas_wanted.emit)
+        nas.say(_("A NAS or another computer"), _("A Windows share, SFTP, or a server with Borg"))
         self._no_drives = hint(_("To use an external drive, plug it in and it will appear here."))
-        add_to(self.body, self._list, self._other, cloud, server)
+        add_to(self.body, self._list, cloud, nas, self._other)
         add_to(self.body, self._no_drives, self.banners, STRETCH)
-        self.setFocusProxy(self._other)
+        self.body.setSpacing(_SPACING)
+        self.setFocusProxy(cloud)
+        tab_as_laid_out(self.body)
+        self.verticalScrollBar().rangeChanged.connect(self._reveal_banners)
         self._show()
         bridge.service_event.connect(self._on_event)
         self._query_drives(self._service.drives.list, self._on_drives)
@@ -75,6 +79,10 @@ class WhereStep(AddressStep):
 
     def inspect_then_submit(self) -> None:
         self._inspect_chosen(then_submit=True)
+
+    def _reveal_banners(self) -> None:
+        if self.banners.isVisible():
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, DrivesChanged):
@@ -119,6 +127,7 @@ class WhereStep(AddressStep):
 
     def _choose(self, chosen: str | bytes) -> None:
         self._chosen, self.touched = chosen, True
+        (self._drive_buttons[chosen] if isinstance(chosen, str) else self._other).setFocus()
         self._inspect_chosen()
 
     def _forget(self) -> None:
@@ -198,7 +207,7 @@ class DestinationButton(Button):
         self._mark = IconLabel("chevron-right", Tone.MUTED)
         words = column(self.name, self.facts, spacing=1)
         self._row = row(IconLabel(icon_name, side=24), words, self._mark, spacing=14, grow=words)
-        self._row.setContentsMargins(16, 12, 16, 12)
+        self._row.setContentsMargins(16, 11, 16, 11)
         self.setLayout(self._row)
         self.toggled.connect(self._show_mark)
 

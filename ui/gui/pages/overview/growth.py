@@ -19,7 +19,7 @@ from ui.text.translate import _
 
 # A day stands out when it added this many times the usual amount.
 _UNUSUAL = 3
-_TALLEST = 220
+_TALLEST = 340
 
 
 class BarChart(QWidget):

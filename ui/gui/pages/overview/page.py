@@ -13,6 +13,7 @@ from ui.gui.pages.overview.backing_up import back_up
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
 from ui.gui.pages.overview.job_banners import ParityBanners, PendingErasures
+from ui.gui.pages.overview.sheet_offer import SheetOffer
 from ui.gui.pages.overview.status_card import StatusCard
 from ui.gui.widgets.banner import Banners
 from ui.gui.widgets.layout import ScrollingColumn, add_to, tab_as_laid_out
@@ -31,13 +32,15 @@ class OverviewPage(ScrollingColumn):
         self._advice = Advice(self, bridge, navigation, partial(back_up, self, bridge))
         self.status = StatusCard(bridge, self._back_up_now, navigation.restore)
         self.banners = Banners()
+        self._sheet = SheetOffer(bridge)
         self.erasures = PendingErasures(bridge)
         self.parity = ParityBanners(bridge)
         self._browse = navigation.restore
         self._guides: RecoveryGuides | None = None
         self.destinations = DestinationsCard(bridge)
         self.growth = GrowthCard(navigation.added)
-        add_to(self.body, self.status, self.banners, self.erasures, self.parity, self.destinations)
+        add_to(self.body, self.status, self.banners, self._sheet)
+        add_to(self.body, self.erasures, self.parity, self.destinations)
         self.body.addWidget(self.growth, 100)
         self.body.addStretch(1)
 
@@ -46,6 +49,7 @@ class OverviewPage(ScrollingColumn):
             self._status = None
             self._query_growth.cancel()
             self.banners.say([])
+            self._sheet.hide()
             self.destinations.hide()
             self.growth.hide()
         self._plan = plan
@@ -65,6 +69,10 @@ class OverviewPage(ScrollingColumn):
         if self.isVisible():
             self._show_status(status)
 
+    def offer_recovery_sheet(self) -> None:
+        if self._plan:
+            self._sheet.offer(self._plan)
+
     def showEvent(self, event: QShowEvent) -> None:
         if self._status:
             self._show_status(self._status)
@@ -73,6 +81,7 @@ class OverviewPage(ScrollingColumn):
         service = self._bridge.service
         self.status.set_status(status)
         self.banners.say(self._advice.messages(status))
+        self._sheet.set_status(status)
         self.destinations.set_status(status)
         self.destinations.show()
         tab_as_laid_out(self.body)

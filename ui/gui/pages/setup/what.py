@@ -8,7 +8,7 @@ from itertools import chain, count
 from PySide6.QtWidgets import QLineEdit
 
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.location import Address, Inspection
+from app.domain.location import Address, Inspection, Remote
 from app.domain.plan import MAX_NAME_LENGTH, Selection, Settings
 from app.domain.settings import check_settings
 from ui.gui.bridge import Bridge
@@ -18,8 +18,10 @@ from ui.gui.pages.files.measurer import SourceMeasurer
 from ui.gui.pages.files.sources import SourcesCard, is_home
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Message
+from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.labels import Label, hint
 from ui.gui.widgets.layout import STRETCH, add_to, row
+from ui.gui.widgets.parity_choice import ParityChoice
 from ui.text import formats
 from ui.text.problems import describe
 from ui.text.translate import _
@@ -40,10 +42,13 @@ class WhatStep(Step):
         self.card = SourcesCard(keep_one=False)
         self.name = QLineEdit(maxLength=MAX_NAME_LENGTH)
         self.name.setAccessibleName(_("Name of the plan"))
-        left_out = _("Caches and the trash are left out. You can leave out more after set-up.")
+        left_out = _("Caches and the trash are excluded. You can exclude more after set-up.")
         self.card.body.addWidget(hint(left_out))
         add_to(self.body, self.card, row(Label(_("Name of the plan")), self.name, spacing=12))
-        add_to(self.body, self.banners, STRETCH)
+        self.parity = ParityChoice()
+        self.parity.hide()
+        self._advanced = link_button(_("Advanced"), self._reveal_advanced)
+        add_to(self.body, self.banners, row(self._advanced, STRETCH), self.parity, STRETCH)
         self.card.added.connect(self._add)
         self.card.removed.connect(self._remove)
         self.name.textEdited.connect(self._show)
@@ -53,7 +58,8 @@ class WhatStep(Step):
 
     @property
     def settings(self) -> Settings:
-        return Settings(self.name.text().strip(), Selection(self.sources))
+        name, parity = self.name.text().strip(), self.parity.percent
+        return Settings(name, Selection(self.sources), parity=parity)
 
     @property
     def needed(self) -> int | None:
@@ -62,7 +68,18 @@ class WhatStep(Step):
     def set_address(self, address: Address | None) -> None:
         """Only a folder can hold a source, or share its disk."""
         self._folder = address if isinstance(address, bytes) else b""
+        if isinstance(address, Remote) and not address.supports_parity:
+            self.parity.percent = 0
+            self.parity.hide()
+            self._advanced.hide()
+        else:
+            self._advanced.setVisible(self.parity.isHidden())
         self._inspect()
+
+    def _reveal_advanced(self) -> None:
+        self.parity.show()
+        self.parity.wanted.setFocus()
+        self._advanced.hide()
 
     def _add(self, paths: Sequence[bytes]) -> None:
         self._set_sources(tuple(dict.fromkeys((*self.sources, *paths))))
@@ -104,6 +121,7 @@ class WhatStep(Step):
 
     def _show(self) -> None:
         self.card.show_sources(self.sources, self.measurer.survey, self.measurer.total)
+        self.parity.set_size(self.needed)
         problem = self._inspection_problem or self._name_problem()
         if problem:
             self.banners.say([Message(describe(problem), Tone.BAD)])

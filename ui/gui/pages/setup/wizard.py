@@ -1,7 +1,6 @@
 """Set-up: where, what, password. Nothing is written before its last button."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.importing import Caveat, ImportCandidate
-from app.domain.location import Address, Inspection, Remote
+from app.domain.location import Address, Inspection
 from app.domain.plan import Plan, Role
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import export_key
@@ -20,22 +19,24 @@ from ui.gui.dialogs.steps.password import KnownPasswordStep, PasswordStep, passw
 from ui.gui.dialogs.steps.step import AddressStep, Goal, Step
 from ui.gui.dialogs.steps.where import WhereStep
 from ui.gui.pages.setup.what import WhatStep
+from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
-from ui.gui.widgets.labels import Label, hint
-from ui.gui.widgets.layout import STRETCH, row
-from ui.gui.widgets.parity_choice import ParityChoice
+from ui.gui.widgets.labels import IconLabel, Label, hint
+from ui.gui.widgets.layout import STRETCH, column, panel, row
 from ui.text.translate import _
 
 
 class Wizard(Flow):
     def __init__(self, bridge: Bridge, taken_names: Collection[str]) -> None:
+        offer = ImportOffer(bridge)
         existing = link_button(_("I already have a backup"), self._ask_for_backup)
-        super().__init__(bridge, export_key, existing, can_cancel=bool(taken_names))
-        self._margins.setContentsMargins(20, 32, 20, 24)
-        self._parity: ParityChoice | None = None
-        self._offer = ImportOffer(bridge)
-        self._offer.imported.connect(lambda plans: self.finished.emit(plans[0]))
-        self._footer.insertWidget(0, self._offer)
+        other_ways = panel(column(row(existing, STRETCH), offer, spacing=2))
+        super().__init__(bridge, export_key, other_ways, can_cancel=bool(taken_names))
+        self._margins.setContentsMargins(20, 20, 20, 20)
+        self.has_made_plan = False
+        self._welcome = _welcome()
+        self._header.insertWidget(0, self._welcome)
+        offer.imported.connect(lambda plans: self.finished.emit(plans[0]))
         self.what = self._add_step(WhatStep(bridge, taken_names))
         self._kept.append(self.what)
         self.where = WhereStep(bridge, Goal.NEW_PLAN, self._inspect)
@@ -65,11 +66,13 @@ class Wizard(Flow):
     def _caption(self) -> str:
         if self._restoring:
             return _("Restore from a backup")
-        number = 1 + sum(not isinstance(step, AddressStep) for step in self._visited)
+        number = 1 + sum(isinstance(step, WhatStep | PasswordStep) for step in self._visited)
         return _("Step {number} of 3").format(number=number)
 
     def _show_step(self) -> None:
-        self._offer.setVisible(self.step is self.where)
+        welcomes = self.step is self.where and not self._can_cancel
+        self._welcome.setVisible(welcomes)
+        self._titles.setVisible(not welcomes)
         super()._show_step()
 
     def _go_on(self, step: Step) -> None:
@@ -98,12 +101,6 @@ class Wizard(Flow):
 
     def _ask_last(self) -> None:
         step = password_step_for(self._chosen.inspection)
-        self._parity = None
-        address = self._chosen.address
-        if not isinstance(address, Remote) or address.supports_parity:
-            self._parity = ParityChoice()
-            self._parity.set_size(self.what.needed)
-            step.more.addWidget(self._parity)
         what_follows = _(
             "The first backup starts now. After that Haypile backs up every hour, thins out old "
             "backups, and starts when you log in."
@@ -116,7 +113,7 @@ class Wizard(Flow):
 
     def _create(self, password: str | None, storage: PasswordStorage) -> None:
         service = self._service
-        settings = replace(self.what.settings, parity=self._parity.percent if self._parity else 0)
+        settings = self.what.settings
 
         def create(address: Address) -> Plan:
             plan = service.plans.create(
@@ -129,6 +126,7 @@ class Wizard(Flow):
         self._run(_("Preparing the destination…"), create, self._created, failed)
 
     def _created(self, plan: Plan) -> None:
+        self.has_made_plan = True
         self._bridge.save(self.window(), self._service.preferences.enable_start_at_login)
         self._finish(plan, protect=plan.destinations[0])
 
@@ -153,6 +151,15 @@ class Wizard(Flow):
             self._fail(partial(self._connect, password), problem)
 
 
+def _welcome() -> QWidget:
+    greeting = Label(_("Welcome to Haypile"), bold=True, scale=1.7)
+    question = Label(_("Where should your backups go?"), Tone.MUTED, scale=1.1)
+    parts = (IconLabel("haypile", side=60), greeting, question)
+    lines = column(*(row(STRETCH, part, STRETCH) for part in parts), spacing=6)
+    lines.setContentsMargins(0, 4, 0, 8)
+    return panel(lines)
+
+
 class ImportOffer(QWidget):
     imported = Signal(object)
     """With the list of new plans."""
@@ -160,9 +167,10 @@ class ImportOffer(QWidget):
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
-        self._found = Label()
+        self._found = Label(tone=Tone.MUTED)
         self._found.hide()
-        self.setLayout(row(self._found, link_button(_("Import settings…"), self._open), STRETCH))
+        link = link_button(_("Import from Vorta, Pika or borgmatic"), self._open)
+        self.setLayout(column(row(link, STRETCH), self._found, spacing=2))
         bridge.call(self, lambda: bridge.service.imports.find(), self._announce)
 
     def _announce(self, found: tuple[list[ImportCandidate], list[Problem]]) -> None:

@@ -5,13 +5,20 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from app.domain.plan import Plan, Role
-from app.domain.status import DestinationStatus
+from app.domain.status import DestinationStatus, PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.actions import check_now
 from ui.gui.dialogs.fixes import edit_destination, export_key, import_key, offer_fix
+from ui.gui.pages.destinations.check import ask_to_check
 from ui.gui.widgets.dialog import confirm
 from ui.text import formats
 from ui.text.translate import _
+
+
+def add_destination(page: QWidget, bridge: Bridge, status: PlanStatus) -> None:
+    from ui.gui.dialogs import add_destination as dialog
+
+    last = status.last_backup
+    dialog.add_destination(page, bridge, status.plan, last.totals.size if last else None)
 
 
 class DestinationMenu(QMenu):
@@ -27,18 +34,25 @@ class DestinationMenu(QMenu):
     def set_status(self, plan: Plan, status: DestinationStatus) -> None:
         self._plan, self._status = plan, status
 
+    def back_up(self) -> None:
+        self._back_up(self._plan, self._status.destination.repository_id)
+
+    def check(self) -> None:
+        ask_to_check(self._owner, self._bridge, self._plan, self._status)
+
+    def export_key(self) -> None:
+        export_key(self._owner, self._bridge, self._plan, self._status.destination.repository_id)
+
     def _fill(self) -> None:
         plan, destination = self._plan, self._status.destination
         arguments = (self._owner, self._bridge, plan, destination.repository_id)
         self.clear()
         if plan.role is Role.ACTIVE:
-            back_up = partial(self._back_up, plan, destination.repository_id)
-            self.addAction(_("Back up here now"), back_up).setEnabled(not self._status.working)
-        self.addAction(_("Check now"), lambda: check_now(*arguments))
-        self.addAction(_("Check all data"), lambda: check_now(*arguments, full=True))
+            self.addAction(_("Back up here now"), self.back_up).setEnabled(not self._status.working)
+        self.addAction(_("Check…"), self.check)
         self.addSeparator()
         if destination.encrypted:
-            self.addAction(_("Recovery sheet and key…"), lambda: export_key(*arguments))
+            self.addAction(_("Recovery sheet and key…"), self.export_key)
             self.addAction(_("Import key…"), lambda: import_key(*arguments))
         self.addSeparator()
         self.addAction(_("Name and schedule…"), self._ask_for_name)
