@@ -19,11 +19,14 @@ class PhotoFilter:
     period: Period = ANY_TIME
 
     def apply(self, photos: Sequence[Entry]) -> list[Entry]:
+        """A moved photo is listed once: at its new place, if a backup holds it there."""
         prefix, times = prefix_of(self.folder), self.period.nanoseconds()
+        paths = {photo.path for photo in photos}
         return [
             photo
             for photo in photos
             if (photo.presence is Presence.DELETED or not self.deleted_only)
+            and photo.moved_to not in paths
             and photo.path.startswith(prefix)
             and (photo.mtime_ns in times or self.period == ANY_TIME)
         ]

@@ -37,12 +37,17 @@ def open_photos(user):
     return user.browser.pane
 
 
-def test_a_deleted_photo_of_unknown_name_is_back_in_four_clicks(user, plan, back_up, album):
+@pytest.mark.parametrize("backed_up_since", [True, False])
+def test_a_deleted_photo_of_unknown_name_is_back_in_four_clicks(
+    user, plan, back_up, album, backed_up_since
+):
     back_up(plan)
     lost, contents = album[4], album[4].read_bytes()
+    album[0].rename(album[0].with_name("renamed.jpg"))
     lost.unlink()
-    back_up(plan)
-    open_photos(user)
+    if backed_up_since:
+        back_up(plan)
+    assert open_photos(user).rows.total == len(album)
     user.click("Deleted only")
     user.wait(lambda: loaded_cells(user.table) == [lost.name])
     user.see_thumbnails()

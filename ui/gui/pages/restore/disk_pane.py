@@ -8,6 +8,7 @@ from typing import TypeVar
 from app.service import Whereabouts
 from ui.gui.bridge import LatestCall
 from ui.gui.pages.restore.pane import Pane, T
+from ui.text.translate import _
 
 R = TypeVar("R")
 QUICK_SECONDS = 0.2
@@ -18,6 +19,12 @@ class Disks(Enum):
     ANSWERED = auto()
     AWAITED = auto()
     SILENT = auto()
+
+
+UNANSWERED = {
+    Disks.AWAITED: _("Still looking for what was deleted since the last backup…"),
+    Disks.SILENT: _("A disk does not answer, so its latest deletions are not listed."),
+}
 
 
 class DiskPane(Pane[T]):

@@ -3,9 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-from app.domain.backup import Backup, Entry
+from PySide6.QtCore import QEvent
+
+from app.domain.backup import Backup, Entry, Presence
 from app.domain.paths import split
 from app.domain.photos import PhotoFilter, main_folders, months
+from app.service import Whereabouts
+from ui.gui.pages.restore.disk_pane import UNANSWERED, Disks
 from ui.gui.pages.restore.entries import entry_columns, entry_display
 from ui.gui.pages.restore.filters import Chip, MenuChip, PeriodChip
 from ui.gui.pages.restore.grid_pane import GridPane
@@ -34,6 +38,7 @@ class PhotosPane(GridPane):
     def __init__(self, selection: BackupSelection):
         now = selection.bridge.service.now
         super().__init__(selection, _("Photos"), "images", entry_columns(_("Modified"), now()))
+        self._shown: list[Entry] = []
         self.table.set_grid(True)
         self.everything, self.deleted_only = Chip(_("All")), Chip(_("Deleted only"))
         self.folder = MenuChip(_("Folder"), [(_("Any folder"), b"/")])
@@ -57,7 +62,32 @@ class PhotosPane(GridPane):
     def load(self, backup: Backup) -> None:
         wanted = PhotoFilter(self.deleted_only.isChecked(), self.folder.value, self.period.value)
         view = self.selection.view
-        self.query(lambda: _narrowed(view.photos(), wanted), self._show, self.selection.fail)
+
+        def all_judged(whereabouts: Whereabouts) -> _Narrowed:
+            return _narrowed(whereabouts.of(view.photos()), wanted)
+
+        def absent_judged(whereabouts: Whereabouts) -> _Narrowed:
+            photos = view.photos()
+            absent = whereabouts.of(one for one in photos if one.presence is not Presence.PRESENT)
+            judged = {one.path: one for one in absent}
+            return _narrowed([judged.get(one.path, one) for one in photos], wanted)
+
+        def show_and_go_on(found: _Narrowed, disks: Disks) -> None:
+            self._show(found, disks)
+            self.ask(all_judged, self._show_if_other)
+
+        # Looking for every photo on the disk takes longer than listing them, and adds only badges.
+        if wanted.deleted_only:
+            self.ask(all_judged, self._show)
+        else:
+            self.ask(absent_judged, show_and_go_on)
+
+    def event(self, event: QEvent) -> bool:
+        # Photos are deleted in other windows, so coming back to this one is the time to look.
+        is_back = event.type() == QEvent.Type.WindowActivate
+        if is_back and self.isVisible() and self.deleted_only.isChecked():
+            self.reload()
+        return super().event(event)
 
     def _narrow(self) -> None:
         self.start_over()
@@ -72,17 +102,23 @@ class PhotosPane(GridPane):
         self.folder.reset()
         self.period.reset()
 
-    def _show(self, found: _Narrowed) -> None:
+    def _show(self, found: _Narrowed, disks: Disks) -> None:
         offered = [(formats.place(folder), folder) for folder in found.folders]
         self.folder.choices = [self.folder.choices[0], *offered]
-        self._explain_if_empty(found.wanted)
-        self.table.sections = found.sections
+        self._explain_if_empty(found.wanted, disks)
+        self.table.sections, self._shown = found.sections, found.photos
         self.show_rows(Rows.of(found.photos), lambda photo: photo)
 
-    def _explain_if_empty(self, wanted: PhotoFilter) -> None:
+    def _show_if_other(self, found: _Narrowed, disks: Disks) -> None:
+        if found.photos != self._shown:
+            self._show(found, disks)
+
+    def _explain_if_empty(self, wanted: PhotoFilter, disks: Disks) -> None:
         show_all = (_("Show all photos"), self._show_all)
         if wanted == PhotoFilter():
             self.empty.say(_("No photos yet"), _("Photos from all backups appear here, by month."))
+        elif wanted.deleted_only and disks is not Disks.ANSWERED:
+            self.empty.say(_("None so far"), UNANSWERED[disks], show_all)
         elif wanted == PhotoFilter(deleted_only=True):
             self.empty.say(_("No photo has been deleted"), "", show_all)
         else:

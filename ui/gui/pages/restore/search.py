@@ -9,7 +9,7 @@ from app.domain.backup import Backup, Entry
 from app.domain.file_kinds import FileKind
 from app.domain.search import NO_FILTER, SEARCHABLE_KINDS, SearchFilter
 from app.service import Whereabouts
-from ui.gui.pages.restore.disk_pane import DiskPane, Disks
+from ui.gui.pages.restore.disk_pane import UNANSWERED, DiskPane, Disks
 from ui.gui.pages.restore.entries import entry_columns, entry_display
 from ui.gui.pages.restore.filters import MenuChip, PeriodChip
 from ui.gui.pages.restore.pane import shortcut
@@ -139,11 +139,7 @@ class DeletedPane(_FlatPane):
         else:
             summary = _("From any folder, newest first; hidden files last")
         self.summary.setText(summary.format(count=formats.count(MAX_FOUND)))
-        notes = {
-            Disks.AWAITED: _("Still looking for what was deleted since the last backup…"),
-            Disks.SILENT: _("A disk does not answer, so its latest deletions are not listed."),
-        }
-        self.note.say(notes.get(disks, ""))
+        self.note.say(UNANSWERED.get(disks, ""))
         self._list(found)
         self.empty.setVisible(not found and disks is Disks.ANSWERED)
 
