@@ -5,7 +5,7 @@ The settings are read without a password, so they must not name what is in a bac
 
 import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from app.catalog import database
@@ -20,6 +20,7 @@ T = TypeVar("T")
 SCHEMA = "CREATE TABLE record (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);"
 RUNS_KEPT = 200
 _DAMAGE = "damage"
+_PICKS = " picks"
 
 Notes = tuple[FileNote, ...]
 
@@ -33,6 +34,22 @@ class PrivateNames:
 
     def keep_notes(self, run: Run, notes: Notes) -> None:
         self._set(_key_of(run), notes)
+
+    def picks(self, runs: Iterable[Run]) -> dict[int, Notes]:
+        """By the id of each restore whose picks are still kept."""
+        ids = {_key_of(run) + _PICKS: run.id for run in runs}
+        with database.reading(self._file, SCHEMA) as connection:
+            query = "SELECT key, value FROM record WHERE key LIKE ?"
+            rows = connection.execute(query, ["%" + _PICKS]).fetchall()
+        return {
+            ids[str(key)]: codec.decode(json.loads(str(text)), Notes)
+            for key, text in rows
+            if key in ids
+        }
+
+    def keep_picks(self, run: Run, picks: Notes) -> None:
+        """Under a run's key, so that they are erased and dropped like its notes."""
+        self._set(_key_of(run) + _PICKS, picks)
 
     def harmed_files(self) -> tuple[HarmedFiles, ...]:
         return self._get(_DAMAGE, tuple[HarmedFiles, ...]) or ()

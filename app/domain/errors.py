@@ -1,5 +1,7 @@
 """Typed reasons for everything that can go wrong. The front ends turn them into text."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -253,6 +255,11 @@ class Problem:
     """The system's or Borg's own words, untranslated."""
     needed: int = 0
     """How many more bytes of space it would take, if that is known."""
+
+
+def is_denial(detail: str) -> bool:
+    """Whether these words of the system say that this account lacks the permission."""
+    return detail == os.strerror(errno.EACCES)
 
 
 class HaypileError(Exception):

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from app.domain.errors import Problem, Reason
+from app.domain.errors import Problem, Reason, is_denial
+
+MOST_PICKS_NAMED = 100
+"""Of a restore with more, the history keeps only one more than these."""
 
 
 class RunKind(StrEnum):
@@ -37,6 +40,8 @@ class NoteKind(StrEnum):
     """A share or a vault inside a source, which the user has neither added nor excluded."""
     MOUNT_ABSENT = "mount-absent"
 
+    PICKED = "picked"
+    """What a restore was asked for. It is stored apart from the run's other notes."""
     NOT_RESTORED = "not-restored"
     NAME_REFUSED = "name-refused"
     """The target's file system does not allow the name."""
@@ -103,6 +108,12 @@ class FileNote:
     kind: NoteKind
     path: bytes
     detail: str = ""
+
+    @property
+    def is_unreadable(self) -> bool:
+        """Whether it is about something that is there, and could not be read."""
+        is_denied = self.kind is NoteKind.SOURCE_MISSING and is_denial(self.detail)
+        return is_denied or self.kind is NoteKind.SKIPPED
 
 
 _NAMING_NO_STORED_FILE = {
@@ -227,6 +238,13 @@ class RunDetails:
     run: Run
     notes: tuple[FileNote, ...] = ()
     log: str = ""
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    run: Run
+    paths: tuple[bytes, ...] = ()
+    """What a restore was asked for, or the first thing that a backup lacks."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,16 @@
 """How much a selection takes in and leaves out, measured on today's disk."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from app.domain.plan import Preset
 from app.domain.run import FileNote
+
+
+class PathKind(Enum):
+    FILE = auto()
+    FOLDER = auto()
+    ABSENT = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,3 +31,8 @@ class Survey:
     too_large: Amount = Amount()
     other_file_systems: Amount = Amount()
     notes: tuple[FileNote, ...] = ()
+    excluded_kinds: dict[bytes, PathKind] = field(default_factory=dict)
+
+    @property
+    def unreadable(self) -> list[FileNote]:
+        return [note for note in self.notes if note.is_unreadable]

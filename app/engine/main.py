@@ -41,6 +41,7 @@ HANDLERS: dict[type, str] = {
     tasks.RebuildRepository: "repair.run:rebuild",
     tasks.Erase: "erase.run:erase",
     tasks.MeasureSources: "source.survey:measure",
+    tasks.FindUnreadable: "source.unreadable:find_unreadable",
     tasks.CompareWithDisk: "source.compare:compare_with_disk",
     tasks.AdviseCompression: "advisor.run:advise",
     tasks.FindRepository: "set_up:find",

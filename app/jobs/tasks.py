@@ -283,6 +283,11 @@ class MeasureSources(Task[Survey]):
 
 
 @dataclass(frozen=True)
+class FindUnreadable(Task[list[FileNote]]):
+    scope: SourceScope
+
+
+@dataclass(frozen=True)
 class AdviseCompression(Task[CompressionAdvice]):
     scope: SourceScope
     repo: RepoSpec | None

@@ -93,6 +93,15 @@ class RunStore:
             )
             return RunDetails(_from_row(row), tuple(notes), row.log)
 
+    def first_shortfalls(self, plan_id: str) -> dict[int, bytes]:
+        """For each run that still has its notes, the first path that it fell short of."""
+        ours = _note.run_id.in_(sa.select(_run.id).where(_run.plan_id == plan_id))
+        is_shortfall = _note.kind.in_([kind for kind in NoteKind if kind.is_shortfall])
+        firsts = sa.select(sa.func.min(_note.id)).where(ours & is_shortfall).group_by(_note.run_id)
+        query = sa.select(_note.run_id, _note.path).where(_note.id.in_(firsts))
+        with self._database.reading_unchecked() as connection:
+            return {row.run_id: row.path for row in connection.execute(query)}
+
     def redact(
         self, plan_id: str, path: Callable[[bytes], bytes], text: Callable[[str], str]
     ) -> None:

@@ -8,6 +8,7 @@ from tests.support.traces import holding
 def test_a_heartbeat_is_set_tested_changed_and_removed(user, plan, monitor, home):
     window = user.launch()
     user.open_page("Schedule")
+    user.click("Advanced")
     user.click("Set up heartbeat…")
     assert not user.nameless_controls()
     user.type("Ping URL", CHECK, enter=True)

@@ -60,7 +60,7 @@ def test_rules_are_shown_and_uncovered_data_waits_for_an_answer(user, service, s
     user.click("Remove these rules…")
     user.click("Remove")
     user.wait(lambda: not service.plans.get(taken.plan.id).settings.selection.borg_rules)
-    user.click("Import a list…")
+    user.choose_from(user.page.own.add_menu, "A list of patterns…")
     save(tmp_path / "list", "file\nhome/*/.cache\n")
     user.pick(tmp_path / "list")
     user.read("match nothing at present: “home/*/.cache”. If the list was written for Borg")

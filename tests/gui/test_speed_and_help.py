@@ -14,6 +14,8 @@ def test_the_advice_is_taken_and_the_history_says_where_the_time_went(
     service.plans.edit(plan.id, lambda settings: replace(settings, compression="none"))
     user.launch()
     user.open_page("Files to back up")
+    user.click("Advanced")
+    user.read("950 kB")
     user.click("Compare on my files…")
     user.read("Smaller (zstd-10)")
     user.click(next(words for words in user.words() if words.startswith("Use “")))
@@ -23,9 +25,9 @@ def test_the_advice_is_taken_and_the_history_says_where_the_time_went(
     plan = service.plans.get(plan.id)
     assert plan.settings.gentle
     assert back_up(plan).run.totals.added < 10_000
-    user.open_page("History")
-    user.read("Scanning ")
-    assert user.sees("set the pace") or user.sees("took longest")
+    history = user.open_page("History")
+    user.click("Log")
+    assert "Writing to the destination: " in history.details.log.toPlainText()
 
 
 def test_a_file_managers_action_leads_to_the_files_versions(user, plan, source, back_up, tmp_path):

@@ -260,15 +260,16 @@ class Tour:
         for page in (Page.HISTORY, Page.SCHEDULE, Page.FILES):
             view.show_page(page)
             self._note(page.name.lower())
-            if page is Page.FILES:
-                self.user.click(_("Advanced"))
             if page is not Page.HISTORY:
+                self.user.click(_("Advanced"))
                 self._note(f"{page.name.lower()}-end")
                 for area in self.user.visible(QScrollArea):
                     area.verticalScrollBar().setValue(area.verticalScrollBar().maximum())
                 self._note(f"{page.name.lower()}-end")
         self.user.click(_("Compare on my files…"))
         self._note_and_close("advisor")
+        self.user.choose_from(view.page.own.add_menu, _("A pattern…"))
+        self._note_and_close("pattern")
 
     def _restore(self):
         user = self.user

@@ -1,6 +1,7 @@
 """Using the window as a person does: by what can be seen and what it says."""
 
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -171,6 +172,14 @@ class User:
         self.wait(lambda: text in self.offered_by(menu))
         self.clicks += 2
         self.offered_by(menu)[text].trigger()
+
+    def choose_from_context_menu(self, widget, text):
+        target = widget.viewport() if isinstance(widget, QAbstractItemView) else widget
+        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(5, 5), QPoint(5, 5))
+        QApplication.sendEvent(target, event)
+        menu = self.wait(QApplication.activePopupWidget)
+        self.choose_from(menu, text)
+        menu.close()
 
     def open_plan(self, name):
         sidebar = self.window.sidebar

@@ -11,7 +11,7 @@ from typing import Any
 from app.domain.commands import Commands
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.due import own_schedule
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.exclusions import check_pattern
 from app.domain.location import Cloud, Server
 from app.domain.paths import is_within
@@ -23,7 +23,7 @@ from ui.cli.records import Record
 from ui.cli.settings_changes import SettingsChanges
 from ui.cli.settings_options import OPTIONS, Option
 from ui.cli.waiting import wait
-from ui.text import checks, formats, import_notes, schedule
+from ui.text import checks, formats, import_notes, schedule, unreadable
 from ui.text import commands as words
 from ui.text.translate import _
 
@@ -211,6 +211,14 @@ def warn_of_ineffective_options(cli: CliContext, plan: Plan, changes: SettingsCh
         console.message(text.format(exclusion=formats.text(exclusion)))
     if lines := [each for each in unmatched if each in listed]:
         console.message(import_notes.idle_lines(lines, len(lines)))
+
+
+def warn_of_unreadable(cli: CliContext, plan: Plan, changes: SettingsChanges) -> None:
+    """Ctrl-C skips the look."""
+    if changes.given.get("source"):
+        with ignoring(Reason.STOPPED):
+            if text := unreadable.warning(wait(cli.service.survey.find_unreadable(plan))):
+                console.message(text)
 
 
 def _matches_nothing(path: bytes, plan: Plan) -> bool:

@@ -14,6 +14,7 @@ from app.domain.plan import Plan
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.navigation import LINKS, Page
+from ui.gui.widgets.fields import finish_typing
 
 if TYPE_CHECKING:
     from ui.gui.pages.destinations.page import DestinationsPage
@@ -52,6 +53,7 @@ class PlanView(QStackedWidget):
     def set_plan(self, plan: Plan, page: Page | None = None) -> None:
         is_other = self._plan is None or plan.id != self._plan.id
         if is_other:
+            finish_typing(self.window())  # While the page still saves to the plan that it shows.
             self._status = None
         if plan != self._plan:
             self._plan = plan
@@ -105,7 +107,10 @@ class PlanView(QStackedWidget):
         self._restore_page().show_changes(change.repository_id, change.good, change.changed)
 
     def show_before(self, change: MassChange) -> None:
-        self._restore_page().show_backup(change.repository_id, change.good)
+        self.show_backup(change.repository_id, change.good)
+
+    def show_backup(self, repository_id: str, name: str) -> None:
+        self._restore_page().show_backup(repository_id, name)
 
     def _restore_page(self) -> "RestorePage":
         """Switches to it first."""
@@ -161,7 +166,9 @@ class PlanView(QStackedWidget):
             case Page.HISTORY:
                 from ui.gui.pages.history.page import HistoryPage
 
-                return HistoryPage(self._bridge)
+                history = HistoryPage(self._bridge)
+                history.backup_chosen.connect(self.show_backup)
+                return history
             case _:
                 from ui.gui.pages.restore.page import RestorePage
 

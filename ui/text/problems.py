@@ -1,9 +1,9 @@
 """Every reason for failure in a sentence or two: the cause, then the next step."""
 
 from app.domain.destination import Destination
-from app.domain.errors import Problem, Reason
+from app.domain.errors import Problem, Reason, is_denial
 from app.domain.plan import MAX_EXCLUSIONS, MAX_NAME_LENGTH, MAX_THREADS
-from ui.text import formats
+from ui.text import formats, unreadable
 from ui.text.cloud_problems import PROBLEMS as _ABOUT_CLOUDS
 from ui.text.commands import PROBLEMS as _ABOUT_COMMANDS
 from ui.text.drive_problems import PROBLEMS as _ABOUT_DRIVES
@@ -294,6 +294,8 @@ def describe(problem: Problem, *at: Destination) -> str:
 
     `at` are the destinations where it arose. They are called by their names.
     """
+    if problem.reason is Reason.SOURCE_MISSING and is_denial(problem.detail):
+        return unreadable.source(problem.path)
     path, subject = formats.path(problem.path), formats.text(problem.subject)
     name = quoted_names_of(at)
     if name and path and problem.reason in _NEEDING_THE_ADDRESS:

@@ -48,6 +48,7 @@ _NOTES = {
     NoteKind.MADE_PRIVATE: _("Closed to other users, as it was in the backup"),
     NoteKind.LINK_NOT_MADE: _("Restored as a copy, not as a hard link"),
     NoteKind.NAMES_LOCKED: _("Notes on files, which show only with the backups’ password"),
+    NoteKind.PICKED: _("Chosen to be restored"),
     NoteKind.NOT_RESTORED: _("Could not be restored"),
     NoteKind.NAME_REFUSED: _("That disk does not allow this name. Restore it to another"),
     NoteKind.DAMAGED: _("Damaged in the backup"),
@@ -124,6 +125,11 @@ _OUTCOMES_BY_REASON = {
 
 def phase(current: Phase) -> str:
     return _PHASES[current]
+
+
+def brief_outcome(run: Run) -> str:
+    """For a narrow column."""
+    return _("Backup skipped") if run.was_skipped else _OUTCOMES[run.kind][run.outcome]
 
 
 def outcome(run: Run) -> str:

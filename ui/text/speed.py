@@ -7,11 +7,12 @@ from ui.text.translate import _
 
 PLAIN_CHOICES = {FASTER: _("Faster"), BALANCED: _("Balanced"), SMALLER: _("Smaller")}
 _LIMITS = {
-    Bottleneck.SCANNING: _("Looking for changed files took longest."),
-    Bottleneck.SOURCE: _("The disk that holds your files set the pace."),
-    Bottleneck.PROCESSOR: _("The processor set the pace."),
-    Bottleneck.DESTINATION: _("The destination set the pace."),
+    Bottleneck.SCANNING: _("Most of the time was spent looking for changed files."),
+    Bottleneck.SOURCE: _("The speed was limited by the disk that holds your files."),
+    Bottleneck.PROCESSOR: _("The speed was limited by this computer’s processor."),
+    Bottleneck.DESTINATION: _("The speed was limited by the destination."),
 }
+_SECONDS_WORTH_EXPLAINING = 30
 
 
 def method(compression: str) -> str:
@@ -49,7 +50,7 @@ def basis(advice: CompressionAdvice) -> str:
     else:
         text = _(
             "Estimated from a sample of {files} ({size}). The destination could not be measured, "
-            "so the times leave it out."
+            "so the times do not allow for it."
         )
     return text.format(
         files=runs.files(advice.files),
@@ -58,10 +59,18 @@ def basis(advice: CompressionAdvice) -> str:
     )
 
 
-def where_the_time_went(timing: Timing) -> str:
-    shares = _("Scanning {scanning}, reading {reading}, writing {writing}.").format(
-        scanning=formats.stopwatch(timing.scanning),
-        reading=formats.stopwatch(timing.reading),
-        writing=formats.stopwatch(timing.writing),
+def why_it_took_long(timing: Timing) -> str:
+    """Empty for a backup that was quick."""
+    seconds = timing.scanning + timing.reading + timing.writing
+    return _LIMITS[timing.limit] if seconds >= _SECONDS_WORTH_EXPLAINING else ""
+
+
+def where_the_time_went(timing: Timing) -> list[str]:
+    """Lines for the log."""
+    steps = (
+        (_("Looking for changed files: {time}"), timing.scanning),
+        (_("Reading and compressing them: {time}"), timing.reading),
+        (_("Writing to the destination: {time}"), timing.writing),
     )
-    return f"{shares} {_LIMITS[timing.limit]}"
+    lines = [text.format(time=formats.stopwatch(seconds)) for text, seconds in steps]
+    return [*lines, _LIMITS[timing.limit]]

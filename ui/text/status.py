@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from app.domain.due import own_schedule
-from app.domain.errors import Problem, Reason
+from app.domain.errors import Problem, Reason, is_denial
 from app.domain.heartbeat import HeartbeatStatus
 from app.domain.plan import Plan, Role
 from app.domain.run import Outcome, RunKind
@@ -117,11 +117,12 @@ def explanation(status: PlanStatus) -> str:
         return _("Another program made them. Haypile never changes them.")
     if status.cause is Cause.RECOVERED:
         return _("This computer makes and removes no backups until you take the plan over.")
-    if status.cause is Cause.SOURCE_MISSING and status.problem:
+    problem = status.problem
+    if status.cause is Cause.SOURCE_MISSING and problem and not is_denial(problem.detail):
         return _(
             "{path} was not there. Connect its drive, or take it out of the plan. "
             "Until then, no old backup is removed."
-        ).format(path=formats.path(status.problem.path))
+        ).format(path=formats.path(problem.path))
     if status.cause is Cause.FILLING_UP and status.subject and status.subject.space:
         return _("Only {size} is left. Keep fewer backups or delete some to free space.").format(
             size=formats.size(status.subject.space.free)

@@ -1,5 +1,6 @@
 """Measures what a selection takes in, and what each of its exclusions leaves out."""
 
+import os
 import stat
 from collections import Counter
 from dataclasses import replace
@@ -9,8 +10,9 @@ from app.desktop.presets import matcher_for
 from app.domain.matching import Rule
 from app.domain.paths import is_within, parents, prefix_of, split
 from app.domain.plan import Preset
-from app.domain.survey import Amount, Survey
+from app.domain.survey import Amount, PathKind, Survey
 from app.engine.runtime.parent import ParentConnection
+from app.engine.source.unreadable import DENIED, is_denied
 from app.engine.source.walk import SourceFolder, Walk, is_elsewhere
 from app.jobs.tasks import MeasureSources
 
@@ -68,6 +70,9 @@ class _Tally:
                 own: list[Cause] = [*self._matcher.matching(path, name, False)]
                 own += [_TOO_LARGE] if max_size is not None and size > max_size else []
                 group = (inherited.union(own) if own else inherited, folder.path)
+            if not self._excludes(group[0]) and is_denied(folder, name, status):
+                self._walk.fail(path, DENIED)
+                continue
             entries[group] += 1
             sizes[group] += size
         for group, count in entries.items():
@@ -88,6 +93,9 @@ class _Tally:
             own = frozenset[Cause](self._matcher.matching(path, name, True))
             return path in self._sources or not (folder in self._left_out or self._excludes(own))
 
+        # The walk did not enter these, yet an exclusion that names one has its effect.
+        for note in self._walk.notes:
+            self._entries.update(self._matcher.matching(note.path, split(note.path)[1], True))
         selection = self._selection
         return Survey(
             total=amount(_TOTAL),
@@ -98,7 +106,18 @@ class _Tally:
             too_large=amount(_TOO_LARGE),
             other_file_systems=amount(_OTHER_FILE_SYSTEM),
             notes=tuple(note for note in self._walk.notes if is_wanted(note.path)),
+            excluded_kinds={path: self._kind_of(path) for path in selection.excluded_paths},
         )
+
+    def _kind_of(self, path: bytes) -> PathKind:
+        if not self._walk.table.holding(path).is_local:  # A look could hang.
+            return PathKind.FOLDER
+        try:
+            return PathKind.FOLDER if stat.S_ISDIR(os.lstat(path).st_mode) else PathKind.FILE
+        except PermissionError:
+            return PathKind.FILE
+        except OSError:
+            return PathKind.ABSENT
 
     def _enter(self, folder: SourceFolder) -> frozenset[Cause]:
         del self._causes_by_depth[folder.depth :], self._parents[folder.depth :]

@@ -163,8 +163,11 @@ class Plans:
         for source in map(settings.selection.top_of, new):
             if not self._context.shares.answers(source):
                 raise HaypileError(Reason.SOURCE_SILENT, source)
-            if not os.path.exists(source):
-                raise HaypileError(Reason.SOURCE_MISSING, source)
+            try:
+                os.stat(source)
+            except OSError as error:
+                detail = error.strerror if isinstance(error, PermissionError) else ""
+                raise HaypileError(Reason.SOURCE_MISSING, source, detail=detail or "") from None
             if MountTable().holding(os.path.realpath(source)).kind == MOUNT_KIND:
                 raise HaypileError(Reason.SOURCE_IS_BACKUP, source)
 

@@ -5,9 +5,10 @@ from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan, Selection
+from app.domain.run import FileNote
 from app.domain.survey import Survey
 from app.jobs.running_job import RunningJob
-from app.jobs.tasks import AdviseCompression, MeasureSources
+from app.jobs.tasks import AdviseCompression, FindUnreadable, MeasureSources
 from app.operations.shared.operation import Operation
 
 
@@ -20,6 +21,15 @@ class Surveys(Operation):
             return job.run(MeasureSources(self._access.scope(selection, mounts), all_presets))
 
         return self._context.jobs.submit(JobKind.OTHER, plan_id, "", work)
+
+    def find_unreadable(self, plan: Plan) -> Job[list[FileNote]]:
+        """`measure` tells the same, but is slower: it also enters what is excluded."""
+
+        def work(job: RunningJob) -> list[FileNote]:
+            scope = self._access.scope(plan.settings.selection, plan.source_mounts)
+            return job.run(FindUnreadable(scope))
+
+        return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
 
     def advise(self, plan: Plan, destination: Destination) -> Job[CompressionAdvice]:
         access, settings = self._access, plan.settings

@@ -93,6 +93,7 @@ class Restores(Operation):
             return RunResult(restored.totals, restored.notes, name, problem)
 
         details = self._history.record(job, RunKind.RESTORE, work)
+        self._history.keep_picks(details.run, (pick.path for pick in request.picks if pick.path))
         return RestoreResult(details, tuple(paths))
 
     def _unfinished_repair(self, destination: Destination) -> Problem | None:

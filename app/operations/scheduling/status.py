@@ -127,7 +127,7 @@ class Statuses:
 
     def _with_missing_source(self, plan: Plan, entry: DestinationStatus) -> Problem | None:
         """Adds the missing source's path to the problem, from the notes of the run."""
-        if entry.problem != Problem(Reason.SOURCE_MISSING):
+        if entry.problem is None or entry.problem != Problem(Reason.SOURCE_MISSING):
             return entry.problem
         runs = self._runs.recent(
             plan.id, RUNS_NEEDED, entry.destination.repository_id, RunKind.BACKUP
@@ -135,8 +135,8 @@ class Statuses:
         notes = (
             note for run in runs if run.missing_sources for note in self._runs.details(run.id).notes
         )
-        path = next((note.path for note in notes if note.kind is NoteKind.SOURCE_MISSING), b"")
-        return Problem(Reason.SOURCE_MISSING, path)
+        note = next((note for note in notes if note.kind is NoteKind.SOURCE_MISSING), None)
+        return replace(entry.problem, path=note.path, detail=note.detail) if note else entry.problem
 
     def _is_filling_up(
         self, plan: Plan, entry: DestinationStatus, pruned: Run | None, now: datetime

@@ -1,13 +1,16 @@
 """Records runs, and marks those whose process died as interrupted."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import JobKind, Phase
 from app.domain.run import (
+    MOST_PICKS_NAMED,
     FileNote,
+    HistoryEntry,
     NoteKind,
     Outcome,
     Run,
@@ -42,6 +45,28 @@ class History:
         """Newest first."""
         self.mark_dead_runs()
         return self._runs.recent(plan_id, limit)
+
+    def entries(self, plan_id: str, limit: int) -> list[HistoryEntry]:
+        """Newest first. Without the password, a restore's entry names no files."""
+        runs = self.runs(plan_id, limit)
+        named = {run: (path,) for run, path in self._runs.first_shortfalls(plan_id).items()}
+        restores = [run for run in runs if run.kind is RunKind.RESTORE]
+        picked: dict[int, tuple[FileNote, ...]] = {}
+        for repository_id in {run.repository_id for run in restores}:
+            with contextlib.suppress(HaypileError):
+                picked |= self._context.local_keys.names(repository_id).picks(restores)
+        return [
+            HistoryEntry(run, tuple(pick.path for pick in picked.get(run.id, ())))
+            if run.kind is RunKind.RESTORE
+            else HistoryEntry(run, named.get(run.id, ()))
+            for run in runs
+        ]
+
+    def keep_picks(self, run: Run, paths: Iterable[bytes]) -> None:
+        kept = islice(paths, MOST_PICKS_NAMED + 1)
+        if picks := tuple(FileNote(NoteKind.PICKED, path) for path in kept):
+            with contextlib.suppress(HaypileError):
+                self._context.local_keys.names(run.repository_id).keep_picks(run, picks)
 
     def details(self, run_id: int, unlocks: bool = True) -> RunDetails:
         """Notes that name stored files need the password. Without it, one note counts them."""

@@ -21,7 +21,12 @@ from ui.cli.parameters import address_option, plan_argument
 from ui.cli.parity import note_missing_par2
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.settings_changes import SettingsChanges, settings_options
-from ui.cli.settings_report import print_settings, urge_key_export, warn_of_ineffective_options
+from ui.cli.settings_report import (
+    print_settings,
+    urge_key_export,
+    warn_of_ineffective_options,
+    warn_of_unreadable,
+)
 from ui.text import formats
 from ui.text.translate import _
 
@@ -73,6 +78,7 @@ def command(
     changes.apply_heartbeat(cli, plan, storage)
     note_missing_par2(cli, plan)
     warn_of_ineffective_options(cli, plan, changes)
+    warn_of_unreadable(cli, plan, changes)
     if plan.settings.schedule.frequency is not Frequency.NEVER:
         console.message(_("The schedule needs Haypile running, or “haypile run-due” in a timer."))
     text = _("The plan is ready. To back up now: haypile backup {plan}")

@@ -16,6 +16,7 @@ from ui.cli.settings_report import (
     settings_record,
     urge_key_export,
     warn_of_ineffective_options,
+    warn_of_unreadable,
 )
 from ui.text import formats
 from ui.text.translate import _
@@ -90,6 +91,7 @@ def command(
     if changes.given.get("parity"):
         note_missing_par2(cli, plan)
     warn_of_ineffective_options(cli, plan, changes)
+    warn_of_unreadable(cli, plan, changes)
 
 
 def _take_over(cli: CliContext, plan: Plan, only: str | None) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QPushButton
+from PySide6.QtWidgets import QPushButton
 
 from ui.gui.theme import Tone, icon
+from ui.gui.widgets.fields import finish_typing
 from ui.gui.widgets.labels import plain_tooltip
 
 Action = Callable[[], object]
@@ -30,8 +31,7 @@ class Button(QPushButton):
 
     def _act(self) -> None:
         # A click leaves the focus where it is, so a number that is being typed has not counted yet.
-        if isinstance(field := self.window().focusWidget(), QAbstractSpinBox):
-            field.interpretText()
+        finish_typing(self.window())
         if self._action:
             self._action()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, QTime
 from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
@@ -30,6 +30,25 @@ class _WheelGuard(QObject):
         return True
 
 
+class _NumberField(QSpinBox):
+    def setValue(self, value: int) -> None:
+        """Unlike Qt's, it leaves what is being typed alone if the value is the same."""
+        if value != self.value():
+            super().setValue(value)
+
+
+class _TimeField(QTimeEdit):
+    def setTime(self, time: QTime) -> None:
+        if time != self.time():
+            super().setTime(time)
+
+
+def finish_typing(window: QWidget) -> None:
+    """Makes a number count that is still being typed, as Enter would."""
+    if isinstance(field := window.focusWidget(), QAbstractSpinBox):
+        field.interpretText()
+
+
 def _prepare(field: QWidget, name: str) -> None:
     field.setAccessibleName(name)
     field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -39,7 +58,7 @@ def _prepare(field: QWidget, name: str) -> None:
 
 
 def number_field(name: str, lowest: int, highest: int, unit: Unit | None = None) -> QSpinBox:
-    field = QSpinBox()
+    field = _NumberField()
     field.setRange(lowest, highest)
     _prepare(field, name)
     if unit:
@@ -62,7 +81,7 @@ def hours(number: int) -> str:
 
 
 def time_field(name: str) -> QTimeEdit:
-    field = QTimeEdit()
+    field = _TimeField()
     field.setWrapping(True)
     _prepare(field, name)
     return field

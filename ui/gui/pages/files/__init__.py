@@ -1,1 +1,1 @@
-"""The tab "Files to back up". Start at `page`, which saves what its cards change."""
+"""The page "Files to back up". Start at `page`, which saves what its cards change."""

@@ -1,4 +1,4 @@
-"""Changes to a plan's selection. Each is applied to the stored plan, so none undoes another."""
+"""Changes to a plan's selection, as functions of its settings."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace

@@ -6,17 +6,20 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QKeySequence, QShortcut
+from PySide6.QtWidgets import QMenu
 
-from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.exclusions import MAX_EXCLUDE_FILE_BYTES, check_pattern, parse_exclude_file
+from app.domain.errors import Problem
+from app.domain.exclusions import MAX_EXCLUDE_FILE_BYTES, parse_exclude_file
 from app.domain.plan import Selection
-from app.domain.survey import Amount, Survey
+from app.domain.survey import Amount, PathKind, Survey
 from ui.gui.bridge import Bridge
 from ui.gui.pages.files.changes import Change, adding, excluding, removing
-from ui.gui.pages.files.presets import leaves_out
+from ui.gui.pages.files.pattern_dialog import PatternDialog
+from ui.gui.pages.files.presets import size_of
+from ui.gui.path_menu import about_path
 from ui.gui.theme import Tone, icon
 from ui.gui.widgets.buttons import button, link_button
-from ui.gui.widgets.fields import text_field
+from ui.gui.widgets.context_menu import Entries, copy_lines, offer_menu
 from ui.gui.widgets.labels import heading, hint
 from ui.gui.widgets.layout import STRETCH, add_to, row
 from ui.gui.widgets.pickers import DropCard, pick_file, pick_files, pick_folder
@@ -37,10 +40,6 @@ class Exclusion:
     def text(self) -> str:
         return formats.path(self.what) if isinstance(self.what, bytes) else formats.text(self.what)
 
-    @property
-    def icon(self) -> QIcon:
-        return icon("folder" if isinstance(self.what, bytes) else "asterisk", Tone.MUTED)
-
 
 class OwnExclusionsCard(DropCard):
     def __init__(self, bridge: Bridge, change: Callable[[Change], None]) -> None:
@@ -49,32 +48,35 @@ class OwnExclusionsCard(DropCard):
         self._change = change
         self._reading = bridge.latest(self)
         self._survey: Survey | None = None
+        self._kinds: dict[bytes, PathKind] = {}
+        """They outlast a survey, so that the icons do not flicker while the next is made."""
         self._first_source: bytes | None = None
         self._just_added = ""
         self._just_imported: list[str] = []
         self.table = Table[Exclusion](
             _("Your own exclusions"),
             [
-                Column("", lambda one: one.text, stretch=True, icon=lambda one: one.icon),
+                Column("", lambda one: one.text, stretch=True, icon=self._icon),
                 Column("", self._effect, numeric=True, tone=self._tone),
             ],
             many=True,
         )
         self.table.setHeaderHidden(True)
-        self._empty = hint(_("Nothing yet. Pick a folder or files, or type a pattern."))
-        example = _("A pattern, such as *.iso or Videos/**/raw")
-        self.pattern = text_field(_("Pattern to leave out"), example=example)
+        self._empty = hint(_("None yet. Add one, or drop a file or folder here."))
         self.message = hint()
         self._remove = link_button(_("Remove selected"), self._remove_selected)
-        pickers = button(_("Folder…"), self._pick_folder), button(_("Files…"), self._pick_files)
-        header = row(heading(_("Also leave out")), STRETCH, *pickers)
-        typing = row(self.pattern, button(_("Add pattern"), self._add_pattern))
-        footer = row(link_button(_("Import a list…"), self._pick_list), STRETCH, self._remove)
-        add_to(self.body, header, self.table, self._empty, typing, self.message, footer)
+        self.add_menu = QMenu(self)
+        self.add_menu.addAction(_("A folder…"), self._pick_folder)
+        self.add_menu.addAction(_("Files…"), self._pick_files)
+        self.add_menu.addAction(_("A pattern…"), lambda: self._ask_for_pattern())
+        self.add_menu.addAction(_("A list of patterns…"), self._pick_list)
+        add = button(_("Exclude…"))
+        add.setMenu(self.add_menu)
+        header = row(heading(_("Your own exclusions")), STRETCH, self._remove, add, spacing=12)
+        add_to(self.body, header, self.table, self._empty, self.message)
         self.message.hide()
         self._remove.hide()
-        self.pattern.textEdited.connect(self._checked_pattern)
-        self.pattern.returnPressed.connect(self._add_pattern)
+        offer_menu(self.table, self._menu)
         self.table.selection_changed.connect(self._offer_removal)
         self.dropped.connect(self._exclude)
         delete = QShortcut(QKeySequence.StandardKey.Delete, self.table, self._remove_selected)
@@ -84,11 +86,12 @@ class OwnExclusionsCard(DropCard):
         self._reading.cancel()
         self._just_imported = []
         self._just_added = ""
-        self.pattern.clear()
         self.message.say("")
 
     def show_exclusions(self, selection: Selection, survey: Survey | None) -> None:
         self._survey = survey
+        if survey:
+            self._kinds = survey.excluded_kinds
         self._first_source = next(iter(selection.sources), None)
         rows = [Exclusion(what) for what in selection.excluded_paths]
         rows += [Exclusion(what) for what in selection.patterns]
@@ -110,14 +113,26 @@ class OwnExclusionsCard(DropCard):
             return self._survey.excluded_paths.get(exclusion.what, Amount())
         return self._survey.patterns.get(exclusion.what, Amount())
 
+    def _kind(self, exclusion: Exclusion) -> PathKind | None:
+        what = exclusion.what
+        return self._kinds.get(what) if isinstance(what, bytes) else None
+
+    def _icon(self, exclusion: Exclusion) -> QIcon:
+        if isinstance(exclusion.what, str):
+            return icon("asterisk", Tone.MUTED)
+        return icon("folder" if self._kind(exclusion) is PathKind.FOLDER else "file", Tone.MUTED)
+
     def _matches_nothing(self, exclusion: Exclusion) -> bool:
+        """Only a pattern can be misspelt. A path was picked, by the user or by Haypile."""
         amount = self._amount(exclusion)
-        return amount is not None and not amount.entries
+        return isinstance(exclusion.what, str) and amount is not None and not amount.entries
 
     def _effect(self, exclusion: Exclusion) -> str:
         if self._matches_nothing(exclusion):
             return _("matches nothing")
-        return leaves_out(self._amount(exclusion))
+        if self._kind(exclusion) is PathKind.ABSENT:
+            return _("not there now")
+        return size_of(self._amount(exclusion))
 
     def _tone(self, exclusion: Exclusion) -> Tone:
         return Tone.WARNING if self._matches_nothing(exclusion) else Tone.MUTED
@@ -130,23 +145,25 @@ class OwnExclusionsCard(DropCard):
             text.format(pattern=added.text) if self._matches_nothing(added) else "", Tone.WARNING
         )
 
-    def _checked_pattern(self) -> str | None:
-        self._just_added = ""
-        self.message.say("")
-        try:
-            return check_pattern(self.pattern.text())
-        except HaypileError as error:
-            if error.reason is not Reason.PATTERN_EMPTY:
-                self._show_problem(error.problem)
-            return None
+    def _menu(self) -> Entries:
+        chosen = [one.what for one in self.table.selected()]
+        remove = (_("Remove"), self._remove_selected)
+        match chosen:
+            case [bytes(path)]:
+                return [*about_path(self, self._bridge, path), remove]
+            case [str(pattern)]:
+                edit = (_("Edit…"), partial(self._ask_for_pattern, pattern))
+                return [edit, (_("Copy"), partial(copy_lines, chosen)), remove]
+        return [(_("Copy"), partial(copy_lines, chosen)), remove] if chosen else []
 
-    def _add_pattern(self) -> None:
-        self.pattern.setFocus()
-        if pattern := self._checked_pattern():
-            self.pattern.clear()
-            self._just_added = pattern
-            self.message.say(_("Looking for what it matches…"), Tone.MUTED)
-            self._change(adding("patterns", [pattern]))
+    def _ask_for_pattern(self, replaced: str = "") -> None:
+        PatternDialog(self, partial(self._add_pattern, replaced), replaced).open()
+
+    def _add_pattern(self, replaced: str, pattern: str) -> None:
+        remove, add = removing("patterns", [replaced]), adding("patterns", [pattern])
+        self._just_added = pattern
+        self.message.say("")
+        self._change(lambda settings: add(remove(settings)))
 
     def _show_problem(self, problem: Problem) -> None:
         self.message.say(describe(problem), Tone.BAD)
@@ -155,13 +172,13 @@ class OwnExclusionsCard(DropCard):
         self._change(excluding(paths))
 
     def _pick_folder(self) -> None:
-        title = _("Choose a folder to leave out")
+        title = _("Choose a folder to exclude")
         pick_folder(
             self, title, lambda path: self._exclude([path]), self._first_source, hidden=True
         )
 
     def _pick_files(self) -> None:
-        pick_files(self, _("Choose files to leave out"), self._exclude, self._first_source)
+        pick_files(self, _("Choose files to exclude"), self._exclude, self._first_source)
 
     def _pick_list(self) -> None:
         pick_file(self, _("Choose a file with one pattern on each line"), self._import)

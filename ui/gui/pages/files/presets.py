@@ -1,6 +1,6 @@
-"""Ready-made exclusions, each with what it leaves out or would."""
+"""Ready-made exclusions, each with the size of what it matches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
@@ -11,15 +11,15 @@ from app.domain.survey import Amount, Survey
 from ui.gui.pages.files.changes import Change, adding, removing, selecting
 from ui.gui.theme import Tone
 from ui.gui.widgets.fields import number_field
-from ui.gui.widgets.labels import Label, plain_tooltip
-from ui.gui.widgets.layout import STRETCH, Card, row
+from ui.gui.widgets.labels import SMALL, ElidedLabel, Label
+from ui.gui.widgets.layout import Card, row
 from ui.text import formats
 from ui.text.translate import _
 
 _MEGABYTE = 1_000_000
-_USUAL_CEILING = 1000 * _MEGABYTE
+_USUAL_MEGABYTES = 1000
 _PRESETS = {
-    Preset.CACHES: (_("Caches"), _("~/.cache, which programs fill again by themselves")),
+    Preset.CACHES: (_("Caches"), _("Programs fill them again by themselves")),
     Preset.TRASH: (_("The trash"), _("What you have deleted, on any drive")),
     Preset.BUILD_OUTPUT: (
         _("Build output and downloaded packages"),
@@ -32,7 +32,7 @@ _PRESETS = {
     Preset.GAMES: (_("Game libraries"), _("Games that can be downloaded again")),
     Preset.SNAPSHOTS: (
         _("Snapshots of Snapper and Timeshift"),
-        _("Each is another copy of the whole file system"),
+        _("Each is a copy of the whole system"),
     ),
     Preset.CACHEDIR_TAG: (
         _("Folders marked with CACHEDIR.TAG"),
@@ -40,25 +40,52 @@ _PRESETS = {
     ),
     Preset.NOBACKUP: (
         _("Folders marked with .nobackup"),
-        _("Put a file of this name in a folder to leave the folder out"),
+        _("Put a file of this name in any folder"),
     ),
 }
+_FOR_EXPERTS = (Preset.SNAPSHOTS, Preset.CACHEDIR_TAG, Preset.NOBACKUP)
 
 
-class PresetsCard(Card):
-    def __init__(self, change: Callable[[Change], None]) -> None:
-        super().__init__(_("Leave out"))
+class _Presets(Card):
+    def __init__(
+        self, title: str, presets: Iterable[Preset], change: Callable[[Change], None]
+    ) -> None:
+        super().__init__(title)
         self._change = change
-        self.body.setSpacing(8)
         self.boxes: dict[Preset, QCheckBox] = {}
         self._sizes: dict[Preset, Label] = {}
-        for preset, (name, explanation) in _PRESETS.items():
+        for preset in presets:
+            name, explanation = _PRESETS[preset]
             box = self.boxes[preset] = QCheckBox(name)
-            box.setToolTip(plain_tooltip(explanation))
             box.setAccessibleDescription(explanation)
             box.clicked.connect(partial(self._switch, preset))
-            self._sizes[preset] = self._add_row(box)
+            self._sizes[preset] = self._add_row(box, explanation=explanation)
 
+    def show_selection(self, selection: Selection) -> None:
+        for preset, box in self.boxes.items():
+            box.setChecked(preset in selection.presets)
+
+    def show_sizes(self, selection: Selection, survey: Survey | None) -> None:
+        for preset, label in self._sizes.items():
+            label.setText(size_of(survey.presets.get(preset, Amount()) if survey else None))
+
+    def _add_row(self, *controls: QWidget, explanation: str = "") -> Label:
+        size, about = Label(tone=Tone.MUTED), ElidedLabel(explanation, Tone.MUTED, scale=SMALL)
+        self.body.addLayout(row(*controls, about, size, grow=about))
+        return size
+
+    def _switch(self, preset: Preset) -> None:
+        self._change((adding if self.boxes[preset].isChecked() else removing)("presets", [preset]))
+
+
+class PresetsCard(_Presets):
+    def __init__(self, change: Callable[[Change], None]) -> None:
+        super().__init__(_("Exclude"), (one for one in _PRESETS if one not in _FOR_EXPERTS), change)
+
+
+class ExpertPresetsCard(_Presets):
+    def __init__(self, change: Callable[[Change], None]) -> None:
+        super().__init__(_("More exclusions"), _FOR_EXPERTS, change)
         self._one_file_system = QCheckBox(_("Other disks mounted inside these folders"))
         self._one_file_system.clicked.connect(self._save_one_file_system)
         self._other_disks = self._add_row(self._one_file_system)
@@ -66,35 +93,26 @@ class PresetsCard(Card):
         self._limited = QCheckBox(_("Files larger than"))
         self._ceiling = number_field(_("Largest file to back up, in megabytes"), 1, 10_000_000)
         self._ceiling.setSingleStep(100)
+        self._ceiling.setValue(_USUAL_MEGABYTES)
         self._limited.clicked.connect(self._save_ceiling)
         self._ceiling.valueChanged.connect(self._save_ceiling)
         self._too_large = self._add_row(self._limited, self._ceiling, Label(_("MB")))
 
     def show_selection(self, selection: Selection) -> None:
-        for preset, box in self.boxes.items():
-            box.setChecked(preset in selection.presets)
+        super().show_selection(selection)
         self._one_file_system.setChecked(selection.one_file_system)
         self._limited.setChecked(selection.max_file_size is not None)
         self._ceiling.setEnabled(selection.max_file_size is not None)
-        with QSignalBlocker(self._ceiling):
-            self._ceiling.setValue(round((selection.max_file_size or _USUAL_CEILING) / _MEGABYTE))
+        if selection.max_file_size:
+            with QSignalBlocker(self._ceiling):
+                self._ceiling.setValue(round(selection.max_file_size / _MEGABYTE))
 
     def show_sizes(self, selection: Selection, survey: Survey | None) -> None:
-        for preset, label in self._sizes.items():
-            amount = survey.presets.get(preset, Amount()) if survey else None
-            label.setText(leaves_out(amount, in_force=preset in selection.presets))
-        too_large = leaves_out(survey.too_large if survey else None)
+        super().show_sizes(selection, survey)
+        too_large = size_of(survey.too_large if survey else None)
         self._too_large.say(too_large if selection.max_file_size else "")
-        other_disks = leaves_out(survey.other_file_systems if survey else None)
+        other_disks = size_of(survey.other_file_systems if survey else None)
         self._other_disks.say(other_disks if selection.one_file_system else "")
-
-    def _add_row(self, *controls: QWidget) -> Label:
-        size = Label(tone=Tone.MUTED)
-        self.body.addLayout(row(*controls, STRETCH, size))
-        return size
-
-    def _switch(self, preset: Preset) -> None:
-        self._change((adding if self.boxes[preset].isChecked() else removing)("presets", [preset]))
 
     def _save_one_file_system(self) -> None:
         self._change(selecting(one_file_system=self._one_file_system.isChecked()))
@@ -104,10 +122,8 @@ class PresetsCard(Card):
         self._change(selecting(max_file_size=ceiling))
 
 
-def leaves_out(amount: Amount | None, in_force: bool = True) -> str:
+def size_of(amount: Amount | None) -> str:
+    """Empty where there is nothing to weigh, or it could not be read."""
     if amount is None:
         return "…"
-    if not amount.entries:
-        return _("none found")
-    text = _("leaves out {size}") if in_force else _("would leave out {size}")
-    return text.format(size=formats.size(amount.size))
+    return formats.size(amount.size) if amount.size else ""

@@ -1,1 +1,1 @@
-"""The tab "History": past runs, with their files and logs. Start at `page`."""
+"""The page "History": past runs, with their files and logs. Start at `page`."""

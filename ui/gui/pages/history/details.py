@@ -2,17 +2,21 @@
 
 from functools import partial
 
+from app.domain.destination import Destination
 from app.domain.plan import Plan, Role
-from app.domain.run import FileNote, NoteKind, Run, RunDetails, RunKind
+from app.domain.run import FileNote, HistoryEntry, NoteKind, Run, RunDetails, RunKind
 from ui.gui.bridge import Bridge
 from ui.gui.pages.files.changes import excluding
+from ui.gui.path_menu import about_path
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
+from ui.gui.widgets.context_menu import Entries, copy_lines, offer_menu
 from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import Label, heading, hint
 from ui.gui.widgets.layout import Card, add_to, column, row
 from ui.gui.widgets.table import Column, Table
 from ui.text import checks, formats, runs, speed
+from ui.text.places import names_of
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -57,6 +61,7 @@ class RunDetailsCard(Card):
         add_to(self.body, self._problem, self.notes, self.log)
         self.log.setFixedHeight(self.fontMetrics().height() * _LOG_LINES)
         self.notes.selection_changed.connect(self._arrange)
+        offer_menu(self.notes, self._menu)
         self.hide()
 
     def set_plan(self, plan: Plan) -> None:
@@ -65,45 +70,49 @@ class RunDetailsCard(Card):
         self.notes.viewport().update()
         self._arrange()
 
-    def show_run(self, run: Run | None) -> None:
-        if run is None:
+    def show_entry(self, entry: HistoryEntry | None) -> None:
+        if entry is None:
             self._query.cancel()
             self.hide()
         else:
-            self._query(partial(self._bridge.service.history.details, run.id), self._show)
+            load = partial(self._bridge.service.history.details, entry.run.id)
+            self._query(load, partial(self._show, entry))
 
-    def _show(self, details: RunDetails) -> None:
+    def show_log(self) -> None:
+        self._show_log.setChecked(True)
+        self._arrange()
+
+    def copy(self) -> None:
+        words = [label.text() for label in (self._title, self._facts, self._problem)]
+        notes = [f"{formats.path(note.path)}: {runs.note(note)}" for note in self.notes.values]
+        copy_lines(list(filter(None, (*words, *notes, self.log.toPlainText()))))
+
+    def _show(self, entry: HistoryEntry, details: RunDetails) -> None:
         run = details.run
+        at = self._plan.at_or_none(run.repository_id) if self._plan else ()
         self._title.setText(runs.outcome(run))
-        self._facts.setText(" · ".join(self._facts_of(run)))
+        self._facts.setText(" · ".join(filter(None, (names_of(at), *_facts_of(run)))))
         timing = run.totals.timing
-        self._timing.say(speed.where_the_time_went(timing) if timing else "")
-        self._problem.say(describe(run.problem) if run.problem else "")
-        self.notes.show_values(sorted(details.notes, key=lambda note: not note.kind.is_shortfall))
+        self._timing.say(speed.why_it_took_long(timing) if timing else "")
+        self._problem.say(_problem_of(run, at))
+        notes = sorted(details.notes, key=lambda note: not note.kind.is_shortfall)
+        if run.kind is RunKind.RESTORE:
+            notes += (FileNote(NoteKind.PICKED, path) for path in entry.paths)
+        self.notes.show_values(notes)
         self.notes.fit_height(_NOTE_ROWS)
         detail = run.problem.detail if run.problem else ""
-        self.log.setPlainText(
-            "\n".join(filter(None, ("" if detail in details.log else detail, details.log)))
-        )
+        lines = ["" if detail in details.log else detail, details.log]
+        lines += speed.where_the_time_went(timing) if timing else []
+        self.log.setPlainText("\n".join(filter(None, lines)))
         self._arrange()
         self.show()
 
-    def _facts_of(self, run: Run) -> list[str]:
-        destinations = self._plan.destinations if self._plan else ()
-        facts = [formats.name(d.name) for d in destinations if d.repository_id == run.repository_id]
-        if run.kind is RunKind.PRUNE:
-            removed = run.totals.backups_removed
-            facts.append(ngettext("{count} backup removed", "{count} backups removed", removed))
-        elif run.kind is RunKind.CHECK:
-            facts += checks.figures(run)
-        elif run.totals.files:
-            facts += [runs.files(run.totals.files), formats.size(run.totals.size)]
-        if run.finished:
-            took = formats.duration((run.finished - run.started).total_seconds())
-            facts.append(_("took {duration}").format(duration=took))
-        if run.scheduled:
-            facts.append(_("on schedule"))
-        return facts
+    def _menu(self) -> Entries:
+        paths = [note.path for note in self.notes.selected() if note.path.startswith(b"/")]
+        exclude = [(_("Exclude"), self._exclude_files)] if self._paths_to_exclude() else []
+        if len(paths) == 1:
+            return [*about_path(self, self._bridge, paths[0]), *exclude]
+        return [(_("Copy paths"), partial(copy_lines, paths)), *exclude] if paths else []
 
     def _note(self, note: FileNote) -> str:
         if note.kind in _EXCLUDABLE and note.path in self._excluded:
@@ -131,3 +140,26 @@ class RunDetailsCard(Card):
         if self._plan:
             change = excluding(self._paths_to_exclude())
             self._bridge.save(self, partial(self._bridge.service.plans.edit, self._plan.id, change))
+
+
+def _problem_of(run: Run, at: tuple[Destination, ...]) -> str:
+    if run.lost_its_destination:
+        return _("The destination was disconnected while it was in use.")
+    return describe(run.problem, *at) if run.problem else ""
+
+
+def _facts_of(run: Run) -> list[str]:
+    facts = []
+    if run.kind is RunKind.PRUNE:
+        removed = run.totals.backups_removed
+        facts.append(ngettext("{count} backup removed", "{count} backups removed", removed))
+    elif run.kind is RunKind.CHECK:
+        facts += checks.figures(run)
+    elif run.totals.files:
+        facts += [runs.files(run.totals.files), formats.size(run.totals.size)]
+    if run.finished:
+        took = formats.duration((run.finished - run.started).total_seconds())
+        facts.append(_("took {duration}").format(duration=took))
+    if run.scheduled:
+        facts.append(_("on schedule"))
+    return facts

@@ -1,6 +1,5 @@
 """The Schedule page: when a plan runs, and which of its backups stay."""
 
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -12,12 +11,15 @@ from app.domain.events import CatalogChanged, DrivesChanged, Event, JobEnded, Pl
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.pages.files.changes import SaveSettings
 from ui.gui.pages.schedule.heartbeat import HeartbeatCard
 from ui.gui.pages.schedule.retention import RetentionCard
 from ui.gui.pages.schedule.timing import TimingCard
+from ui.gui.plan_editor import PlanEditor
+from ui.gui.widgets.advanced import Advanced
 from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.labels import hint
-from ui.gui.widgets.layout import Card, ScrollingColumn, add_to
+from ui.gui.widgets.layout import STRETCH, Card, ScrollingColumn, add_to
 from ui.text import checks, formats
 from ui.text.translate import _
 
@@ -30,15 +32,18 @@ class SchedulePage(QStackedWidget):
         self._bridge = bridge
         self._latest_status = bridge.latest(self)
         self._plan: Plan | None = None
-        self.timing = TimingCard(bridge)
+        self._editor = PlanEditor(bridge, self)
+        self._editor.changed.connect(self._show_settings)
+        self.timing = TimingCard(bridge, self._editor)
         self.retention = RetentionCard(bridge)
         self._cards = ScrollingColumn()
         self._cards.body.addWidget(self.timing)
         self._cards.body.addWidget(self.retention, 1)
-        self.checks = ChecksCard(bridge)
+        self.checks = ChecksCard(self._editor.save)
         self._cards.body.addWidget(self.checks)
         self.heartbeat = HeartbeatCard(bridge)
-        self._cards.body.addWidget(self.heartbeat)
+        self.advanced = Advanced(self.heartbeat)
+        add_to(self._cards.body, self.advanced, STRETCH)
         self._restores_only = EmptyState(
             "archive-restore",
             _("This plan only restores"),
@@ -55,11 +60,17 @@ class SchedulePage(QStackedWidget):
         self._plan = plan
         self._latest_status.cancel()
         self.setCurrentWidget(self._cards if plan.role is Role.ACTIVE else self._restores_only)
-        self.timing.set_plan(plan)
+        self._editor.set_plan(plan)
         self.retention.set_plan(plan)
-        self.checks.set_plan(plan)
+        if plan.settings.heartbeat:
+            self.advanced.unfold()
         self.heartbeat.set_plan(plan)
         self._load()
+
+    def _show_settings(self) -> None:
+        if plan := self._editor.plan:
+            self.timing.show_plan(plan)
+            self.checks.show_plan(plan)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._clock.start()
@@ -93,16 +104,15 @@ class SchedulePage(QStackedWidget):
 
 
 class ChecksCard(Card):
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, save: SaveSettings) -> None:
         super().__init__(_("Checks"))
-        self._bridge = bridge
         self._plan_id = ""
         self.enabled = QCheckBox(_("Check the backups every day, and make a test restore"))
-        self.enabled.clicked.connect(self._save)
+        self.enabled.clicked.connect(lambda: save(checks=self.enabled.isChecked()))
         self.state = hint()
         add_to(self.body, self.enabled, self.state)
 
-    def set_plan(self, plan: Plan) -> None:
+    def show_plan(self, plan: Plan) -> None:
         if plan.id != self._plan_id:
             self.state.say("")
         self._plan_id = plan.id
@@ -117,7 +127,3 @@ class ChecksCard(Card):
             if (coverage := checks.coverage(each.check_state, now))
         ]
         self.state.say("\n".join(lines) or _("Together they read all the data in about a month."))
-
-    def _save(self, wanted: bool) -> None:
-        edit = self._bridge.service.plans.edit
-        self._bridge.save(self, partial(edit, self._plan_id, partial(replace, checks=wanted)))

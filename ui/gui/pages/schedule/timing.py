@@ -10,14 +10,13 @@ from PySide6.QtCore import QTime
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.due import MAX_HOURS, tomorrow_morning
-from app.domain.errors import Problem
 from app.domain.plan import Plan, Settings
 from app.domain.schedule import Frequency, Schedule
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.plan_editor import PlanEditor
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
-from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.fields import choice_field, hours, number_field, time_field
 from ui.gui.widgets.labels import ElidedLabel, Label, heading
 from ui.gui.widgets.layout import STRETCH, Card, add_to, panel, row
@@ -38,14 +37,14 @@ _CHOICES = [
 
 
 class TimingCard(Card):
-    def __init__(self, bridge: Bridge) -> None:
+    def __init__(self, bridge: Bridge, editor: PlanEditor) -> None:
         super().__init__()
         self.setAccessibleName(_("When to back up"))
         self._bridge = bridge
+        self._editor = editor
         self._plan_id = ""
         self._shown = Schedule()
         self._filling = False
-        self._unsaved = 0
 
         self.frequency = choice_field(_("How often"), [text for _kind, text in _CHOICES])
         self.hours = number_field(_("Hours between backups"), 2, MAX_HOURS, hours)
@@ -88,14 +87,12 @@ class TimingCard(Card):
         self.mains.toggled.connect(lambda value: self._change(needs_mains=value))
         self.unmetered.toggled.connect(lambda value: self._change(needs_unmetered=value))
 
-    def set_plan(self, plan: Plan) -> None:
+    def show_plan(self, plan: Plan) -> None:
         switched, self._plan_id = plan.id != self._plan_id, plan.id
         if switched:
             self.next.clear()
             self._offer_pause(can_pause=False, paused=False)
-        # While changes are being saved, the plan is older than what the fields show.
-        if switched or (not self._unsaved and plan.settings.schedule != self._shown):
-            self._fill(plan.settings.schedule)
+        self._fill(plan.settings.schedule)
         uses_network = any(each.location.may_use_network for each in plan.destinations)
         self.unmetered.setVisible(uses_network)
 
@@ -143,22 +140,8 @@ class TimingCard(Card):
         def change(settings: Settings) -> Settings:
             return replace(settings, schedule=replace(settings.schedule, **fields))
 
-        before = self._shown
-        self._fill(replace(before, **fields))
-        self._unsaved += 1
-        save = partial(self._bridge.service.plans.edit, self._plan_id, change)
-        self._bridge.save(self, save, self._saved, partial(self._failed, self._plan_id, before))
-
-    def _saved(self, plan: Plan) -> None:
-        self._unsaved -= 1
-        if plan.id == self._plan_id:
-            self.set_plan(plan)
-
-    def _failed(self, plan_id: str, before: Schedule, problem: Problem) -> None:
-        self._unsaved -= 1
-        if plan_id == self._plan_id:
-            self._fill(before)
-        show_problem(self, problem)
+        self._fill(replace(self._shown, **fields))
+        self._editor.change(change)
 
     def _pause(self, until: Callable[[datetime], datetime | None]) -> None:
         service = self._bridge.service

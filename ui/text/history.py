@@ -1,0 +1,26 @@
+"""The cells of a row in the history."""
+
+from app.domain.paths import split
+from app.domain.run import MOST_PICKS_NAMED, HistoryEntry, RunKind
+from ui.text import formats, runs
+from ui.text.translate import _, ngettext
+
+
+def files(entry: HistoryEntry) -> str:
+    """By name where the run was about certain files, or else their number."""
+    run, paths = entry.run, entry.paths
+    if not paths or len(paths) > MOST_PICKS_NAMED:
+        counts = run.kind in (RunKind.BACKUP, RunKind.RESTORE) and run.totals.files
+        return runs.files(run.totals.files) if counts else ""
+    name = formats.name(split(paths[0])[1] or paths[0])
+    more = (len(paths) if run.kind is RunKind.RESTORE else run.shortfalls) - 1
+    if more:
+        name = ngettext("{name} and {count} more", "{name} and {count} more", more).format(
+            name=name
+        )
+    return name if run.kind is RunKind.RESTORE else _("without {files}").format(files=name)
+
+
+def added(entry: HistoryEntry) -> str:
+    size = 0 if entry.run.kind is RunKind.RESTORE else entry.run.totals.added
+    return formats.size(size) if size else ""
