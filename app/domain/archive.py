@@ -9,6 +9,7 @@ from typing import Any
 
 from app.domain import codec
 from app.domain.backup import Backup, Root
+from app.domain.coverage import Coverage, Omissions
 from app.domain.mass_change import MassChange
 from app.domain.origin import Origin
 from app.domain.paths import at_most
@@ -59,6 +60,7 @@ class Comment:
     unsettled: tuple[bytes, ...] = ()
     warning: MassChange | None = None
     """A mass-change warning that the user had not answered yet."""
+    left_out: Omissions | None = None
 
     @classmethod
     def of_run(
@@ -96,7 +98,14 @@ class Comment:
             absent=self.absent,
             inconsistent=self.inconsistent,
             unsettled=self.unsettled,
+            coverage=self._coverage(),
         )
+
+    def _coverage(self) -> bytes:
+        selection = self.settings.selection
+        if self.left_out is None or not {r.source for r in self.roots} >= set(selection.tops):
+            return b""
+        return Coverage(selection, self.origin.home, self.left_out).pack()
 
     def to_text(self) -> str:
         return json.dumps({"haypile": _version_for(self.settings), **codec.encode(self)})

@@ -2,7 +2,7 @@
 
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
@@ -54,6 +54,8 @@ class Backup:
     """The gaps that are databases or atomic folders: stored, but not in a consistent state."""
     unsettled: tuple[bytes, ...] = ()
     """Other files that changed while they were read."""
+    coverage: bytes = field(default=b"", repr=False)
+    """A packed `Coverage`, since it can be large and is rarely needed. Empty if it is unknown."""
 
     @property
     def made(self) -> tuple[int, datetime, str]:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from app.catalog.reader import read
 from app.domain.archive import Comment, archive_name
 from app.domain.backup import microseconds
+from app.domain.coverage import Omissions
 from app.domain.errors import HaypileError
 from app.engine.repository.base import Repository
 from app.engine.source.walk import Walk
@@ -32,6 +33,7 @@ def unused_time(task: BackUp, repository: Repository) -> datetime:
 
 
 def comment_for(task: BackUp, walk: Walk, order: int, added: int) -> Comment:
+    folders = task.scope.folders
     return Comment.of_run(
         task.settings,
         walk.roots,
@@ -42,4 +44,5 @@ def comment_for(task: BackUp, walk: Walk, order: int, added: int) -> Comment:
         order=order,
         mounts=walk.mounts.to_expect(),
         warning=task.warning,
+        left_out=Omissions.of(walk.left_out, bytes(folders.cache_home), bytes(folders.data_home)),
     )

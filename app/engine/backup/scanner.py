@@ -72,8 +72,7 @@ def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
                 unanswered -= 1
             steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
     channel.send(_Steps.of(steps))
-    notes, entered = walk.result
-    channel.send((notes.copy(), entered.copy()))  # Copies: another thread pickles them later.
+    channel.send(tuple(each.copy() for each in walk.result))  # Another thread pickles them later.
     while True:
         channel.send(planned.moves.find())
         while channel.receive() != _LOOK_AGAIN:

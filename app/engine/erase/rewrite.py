@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from app.catalog import items
 from app.domain import codec
 from app.domain.archive import Comment
+from app.domain.coverage import checksum_of
 from app.domain.erase import is_erased
 from app.engine.erase.archives import ItemReader, PathsToErase, master_of, path_of
 from app.engine.repository.archive_editor import ArchiveEditor
@@ -27,7 +29,7 @@ class Rewrite:
 
     def run(self, reader: ItemReader | None, compress: bool) -> bool:
         """Returns whether anything changed. Without a `reader`, only the comment is rewritten."""
-        comment = _without(self._comment, self._paths)
+        comment = _without(self._comment, self._paths, loses_items=reader is not None)
         if not reader and comment == self._comment:
             return False
         if reader:
@@ -68,7 +70,7 @@ class Rewrite:
             item[b"source"] = self._new_masters[master]
 
 
-def _without(text: str, paths: Sequence[bytes]) -> str:
+def _without(text: str, paths: Sequence[bytes], loses_items: bool) -> str:
     """Removes the paths from a comment, but not from its settings: recovery needs those."""
     comment = Comment.from_text(text)
     if comment is None:
@@ -79,4 +81,7 @@ def _without(text: str, paths: Sequence[bytes]) -> str:
         listed = getattr(comment, key)
         if len(rest := [path for path in listed if not is_erased(path, paths)]) < len(listed):
             changes[key] = codec.encode(rest)
+    if comment.left_out and (changes or loses_items):  # Or they would pass for added since.
+        checksums = tuple(sorted({*comment.left_out.checksums, *map(checksum_of, paths)}))
+        changes["left_out"] = codec.encode(replace(comment.left_out, checksums=checksums))
     return json.dumps(json.loads(text) | changes) if changes else text

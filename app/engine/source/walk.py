@@ -20,6 +20,7 @@ from app.desktop.markers import MARKERS, markers_in
 from app.desktop.mount_table import MountEntry
 from app.desktop.presets import matcher_for
 from app.domain.backup import Root
+from app.domain.coverage import MAX_LEFT_OUT
 from app.domain.mount_names import MOUNT_KIND
 from app.domain.paths import is_within, outermost, parents, prefix_of, split
 from app.domain.plan import Selection
@@ -57,7 +58,7 @@ class Batch(NamedTuple):
     statuses: list[Status]
 
 
-WalkResult = tuple[list[FileNote], set[bytes]]
+WalkResult = tuple[list[FileNote], set[bytes], set[bytes]]
 
 
 @dataclass(slots=True)
@@ -118,7 +119,7 @@ def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
     yield _AFTER_ALL_NAMES, names[start:]
 
 
-def _borg_filter(selection: Selection, resolved: tuple[Root, ...]) -> "BorgFilter | None":
+def borg_filter_for(selection: Selection, resolved: tuple[Root, ...]) -> "BorgFilter | None":
     if not selection.borg_rules:
         return None
     from app.engine.source.borg_filter import BorgFilter  # Late, since it imports Borg.
@@ -133,6 +134,8 @@ class Walk:
         self.notes: list[FileNote] = []
         self.has_lost_something = False
         """Whether an entry vanished between being listed and being read."""
+        self.left_out: set[bytes] = set()
+        """What was left out for another reason than its name. It ends just past the limit."""
         self._scope = scope
         self._selection = selection = scope.selection
         largest = selection.max_file_size
@@ -141,7 +144,7 @@ class Walk:
         self._presets = frozenset(selection.presets)
         self._matcher = matcher_for(selection, scope.folders, self.roots, selection.presets)
         self._own_state = roots.identities(scope.folders.live_state)
-        self._borg_filter = _borg_filter(selection, resolved)
+        self._borg_filter = borg_filter_for(selection, resolved)
         by_source = dict(zip(selection.sources, resolved, strict=True))
         wild = [source for source in by_source if source in selection.wildcards]
         patterns = {source: by_source.pop(source) for source in wild}
@@ -203,11 +206,11 @@ class Walk:
 
     @property
     def result(self) -> WalkResult:
-        return self.notes, self.mounts.entered
+        return self.notes, self.mounts.entered, self.left_out
 
     def adopt(self, result: WalkResult) -> None:
         """Takes the result of a copy of this walk that ran in another process."""
-        notes, self.mounts.entered = result
+        notes, self.mounts.entered, self.left_out = result
         for note in notes:
             if note.kind is NoteKind.SOURCE_MISSING:
                 self._note_missing(note.path, note.detail)
@@ -300,13 +303,13 @@ class Walk:
         )
         for name in list(filter(is_own_entry, listed)) if is_repository else ():
             listed.remove(name)
-            self._on_left_out(prefix_of(folder.path) + name)
+            self._leave_out(prefix_of(folder.path) + name)
         toward_sources = self._toward_sources.get(folder.path)
         names = sorted(toward_sources.union(listed) if toward_sources else listed)
         if folder.path not in self.named and (
             (is_repository and not names) or self._is_marked(folder.path, listed)
         ):
-            self._on_left_out(folder.path)
+            self._leave_out(folder.path)
         else:
             folder.status, folder.names = status, names
 
@@ -365,23 +368,32 @@ class Walk:
         is_folder = stat.S_ISDIR(mode)
         if path not in self.named and (
             (may_match and self._matcher.matching(path, name, is_folder))
-            or (is_folder and (status.st_dev, status.st_ino) in self._own_state)
-            or (status.st_size > self._max_size and stat.S_ISREG(mode))
             or (self._borg_filter and self._borg_filter.leaves_out(path, is_folder))
         ):
             self._on_left_out(path)
             return None
+        if path not in self.named and (
+            (is_folder and (status.st_dev, status.st_ino) in self._own_state)
+            or (status.st_size > self._max_size and stat.S_ISREG(mode))
+        ):
+            self._leave_out(path)
+            return None
         if self._selection.one_file_system and not is_source and is_elsewhere(status, folder):
             kind = self.table.entries.get(path, folder.mount).kind
             self.notes.append(FileNote(NoteKind.MOUNT_LEFT_OUT, path, kind))
-            self._on_left_out(path)
+            self._leave_out(path)
             return None
         return None if stat.S_ISSOCK(mode) else status
+
+    def _leave_out(self, path: bytes) -> None:
+        if len(self.left_out) <= MAX_LEFT_OUT:
+            self.left_out.add(path)
+        self._on_left_out(path)
 
     def _leaves_out_mount(self, folder: SourceFolder, path: bytes) -> bool:
         is_left_out, note = self.mounts.is_left_out(path, folder.mount)
         if is_left_out:
-            self._on_left_out(path)
+            self._leave_out(path)
         if note and not self._is_excluded(path):
             self.notes.append(note)
         return is_left_out
