@@ -41,6 +41,7 @@ from app.operations.plans.survey import Surveys
 from app.operations.restore.browse import Browse
 from app.operations.restore.mounts import Mounts
 from app.operations.restore.run import Restores
+from app.operations.restore.undo import Undoing
 from app.operations.restore.whereabouts import Whereabouts
 from app.operations.scheduling.preferences import Preferences
 from app.operations.shared.access import RepositoryAccess
@@ -126,7 +127,8 @@ class Service:
         )
         self.browse = Browse(*shared)
         self.mounts = Mounts(*shared)
-        self.restores = Restores(*shared, self.plans, self.mounts)
+        self.undoing = Undoing(*shared)
+        self.restores = Restores(*shared, self.plans, self.mounts, self.undoing)
         self.drives = Drives(*shared, self.mounts.current)
         self.keys = Keys(*shared)
         recovered = RecoveredPlans(context)

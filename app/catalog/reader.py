@@ -1,6 +1,7 @@
 """Reads folders, versions and items from the catalog, within one transaction."""
 
 import contextlib
+import os
 import stat
 import zlib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import apsw
 
 from app.catalog import database
 from app.catalog.database import DatabaseFile
+from app.catalog.items import as_listed
 from app.catalog.timeline import NOWHERE, Timeline
 from app.domain import units
 from app.domain.backup import Backup, Entry, Listing, ListingOptions, SortKey
@@ -184,6 +186,18 @@ class CatalogReader:
             self._where(backup_id, b"/"),
         )
         return {b"/": 0} | {prefix_of(folder) + name: mtime for folder, name, mtime in rows}
+
+    def content_like(self, path: bytes, current: os.stat_result) -> int | None:
+        """The content key of a version with this file's size and time, if any backup has one."""
+        folder, name = split(path)
+        size = current.st_size if stat.S_ISREG(current.st_mode) else 0
+        values = {"series": self.timeline.series, "folder": folder, "name": name, "size": size}
+        found: int | None = self.db.execute(
+            f"SELECT content FROM version WHERE {_IN_FOLDER} AND name = :name AND size = :size"
+            f" AND mtime = :mtime AND NOT {IS_FOLDER} LIMIT 1",
+            values | {"mtime": as_listed(current.st_mtime_ns)},
+        ).get
+        return found
 
     def children(self, backup_id: str, folder: bytes) -> list[Row]:
         query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}"

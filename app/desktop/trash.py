@@ -49,6 +49,18 @@ class Trash:
                 yield top + b".Trash-%d" % uid, top
 
 
+def forget(trashed: bytes) -> None:
+    """Removes the `.trashinfo` of a file that has left the trash."""
+    files, name = split(trashed)
+    if not os.path.lexists(trashed):
+        with contextlib.suppress(OSError):
+            os.unlink(_info(split(files)[0], name))
+
+
+def _info(trash: bytes, name: bytes) -> bytes:
+    return b"%b/info/%b.trashinfo" % (trash, name)
+
+
 def _prepare(trash: bytes, path: bytes, is_shared: bool) -> None:
     os.makedirs(split(trash)[0], 0o700, exist_ok=True)
     with contextlib.suppress(FileExistsError):
@@ -82,7 +94,7 @@ def _claim(trash: bytes, name: bytes, origin: bytes) -> bytes:
     """Reserves the name by creating its `.trashinfo` file, and returns that file's path."""
     if os.path.lexists(b"%b/files/%b" % (trash, name)):
         raise FileExistsError
-    info = b"%b/info/%b.trashinfo" % (trash, name)
+    info = _info(trash, name)
     with open(os.open(info, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as record:
         now = time.strftime("%Y-%m-%dT%H:%M:%S")
         record.write(f"[Trash Info]\nPath={quote(origin)}\nDeletionDate={now}\n")

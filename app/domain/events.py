@@ -42,6 +42,7 @@ class Phase(StrEnum):
     INDEXING = "indexing"
     BACKING_UP = "backing-up"
     RESTORING = "restoring"
+    UNDOING = "undoing"
     PRUNING = "pruning"
     SEARCHING = "searching"
     ERASING = "erasing"

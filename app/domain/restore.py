@@ -1,10 +1,14 @@
 """What to bring back, where to, and how it went."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from app.domain.backup import Backup
 from app.domain.run import FileNote, RunDetails
+
+MAX_NAMED = 500
 
 
 class Existing(StrEnum):
@@ -32,6 +36,10 @@ class RestoreRequest:
     """Also writes into mount points whose disk or vault is not there."""
     from_nearest: bool = False
     """Take unchanged files from a faster destination, where there is one."""
+    exactly: bool = False
+    """With REPLACE: also moves what was added since the backup to the trash."""
+    replaces_defaults: bool = False
+    """Replaces the files that a new account starts with, whatever `existing` says."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,71 @@ class Placement:
     """Paths below it that this backup has no sound copy of, as (older backup's id, path)."""
 
 
+class Group(StrEnum):
+    """What a restore means for a file. Each file is in one group."""
+
+    BACK = "comes-back"
+    OLDER = "goes-back"
+    """The current file differs."""
+    ADDED = "added-since"
+    LEFT = "left-alone"
+    """Not in the backup, which may have excluded or missed it. A folder counts as one."""
+    SAME = "same"
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    """A file, or a unit, that a summary names."""
+
+    group: Group
+    placement: Placement
+    path: bytes
+    is_unsaved: bool = False
+    """Whether no backup has the current file as it is."""
+    time: datetime | None = None
+    """When it was deleted, for a file that comes back, or else modified."""
+    files: int = 1
+
+
+@dataclass
+class Summary:
+    """It counts all files, and names the first of each group except the same."""
+
+    counts: dict[Placement, Counter[Group]] = field(default_factory=dict)
+    unsaved: Counter[Group] = field(default_factory=Counter)
+    _named: dict[tuple[Group, bool], list[NamedFile]] = field(default_factory=dict)
+
+    def count(self, placement: Placement, group: Group, files: int = 1) -> None:
+        self.counts.setdefault(placement, Counter())[group] += files
+
+    def add(self, file: NamedFile) -> None:
+        self.count(file.placement, file.group, file.files)
+        self.unsaved[file.group] += file.is_unsaved
+        if self.has_room(file.group, file.is_unsaved):
+            self._named.setdefault((file.group, file.is_unsaved), []).append(file)
+
+    def has_room(self, group: Group, is_unsaved: bool = False) -> bool:
+        return len(self._named.get((group, is_unsaved), ())) < MAX_NAMED
+
+    def include(self, other: "Summary") -> None:
+        """For a summary of other groups."""
+        for placement, counts in other.counts.items():
+            self.counts.setdefault(placement, Counter()).update(counts)
+        self.unsaved.update(other.unsaved)
+        self._named.update(other._named)
+
+    def totals(self) -> Counter[Group]:
+        totals = Counter[Group]()
+        for counts in self.counts.values():
+            totals.update(counts)
+        return totals
+
+    def named(self, group: Group) -> list[NamedFile]:
+        """Those that are in no backup come first."""
+        found = (*self._named.get((group, True), ()), *self._named.get((group, False), ()))
+        return sorted(found, key=lambda file: (not file.is_unsaved, file.path))[:MAX_NAMED]
+
+
 @dataclass(frozen=True)
 class RestorePreview:
     """Judged by size and modification time. The restore itself compares contents."""
@@ -52,25 +125,41 @@ class RestorePreview:
     placements: tuple[Placement, ...]
     files: int
     size: int
-    unchanged: int
-    different: int
-    newer: int
-    """Of the different files, those that are newer on disk."""
+    summary: Summary
     space_needed: int
     space_free: int
     missing: tuple[FileNote, ...]
     absent_mounts: tuple[bytes, ...] = ()
     """Mount points with nothing mounted, which the restore would write into and so skips."""
     remarks: tuple[FileNote, ...] = ()
+    unwritable: tuple[bytes, ...] = ()
+    """The outermost folders that need writing, and that this account cannot write to."""
+    defaults: tuple[bytes, ...] = ()
+    """The files that differ, and are still as a new account has them."""
+    busy_keyring: bool = False
+    """Whether a keyring that is in use differs. It is never replaced."""
 
     @property
     def fits(self) -> bool:
         return self.space_needed <= self.space_free
 
     def needs_a_look(self, request: RestoreRequest) -> bool:
-        """Whether to show the preview: a mount is absent, or a pick grew to an atomic folder."""
+        """Whether to show the preview: something is in the way, or a pick grew to a unit."""
         is_wider = not {each.path for each in self.placements} <= {p.path for p in request.picks}
-        return bool(is_wider or self.absent_mounts)
+        return bool(is_wider or self.absent_mounts or self.unwritable)
+
+
+@dataclass(frozen=True)
+class Undoable:
+    """The last restore that changed anything."""
+
+    number: int
+    plan_id: str
+    repository_id: str
+    time: datetime
+    targets: tuple[bytes, ...] = field(default=(), compare=False)
+    """The first few. Empty while the password is not at hand."""
+    picks: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -78,3 +167,4 @@ class RestoreResult:
     details: RunDetails
     paths: tuple[bytes, ...]
     """Where the picked files and folders are now."""
+    undoable: Undoable | None = None

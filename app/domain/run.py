@@ -14,6 +14,7 @@ MOST_PICKS_NAMED = 100
 class RunKind(StrEnum):
     BACKUP = "backup"
     RESTORE = "restore"
+    UNDO = "undo"
     PRUNE = "prune"
     ERASE = "erase"
     CHECK = "check"
@@ -68,6 +69,21 @@ class NoteKind(StrEnum):
     """A hard link came back as a copy."""
     OWNER_NOT_SET = "owner-not-set"
     ATTRIBUTES_NOT_SET = "attributes-not-set"
+    MAYBE_EXCLUDED = "maybe-excluded"
+    """Not in the backup, but not known to have been added since, so it stays."""
+    HOLDS_EXCLUDED = "holds-excluded"
+    """An atomic folder that is not replaced. The restored copy is beside it."""
+    LEFT_OPEN = "left-open"
+    """Not moved, because a program is using it."""
+    NOT_TRASHED = "not-trashed"
+
+    CHANGED_SINCE = "changed-since"
+    """Changed or added after the restore, so undoing leaves it."""
+    NOT_PUT_BACK = "not-put-back"
+    """What the restore moved away stays there, since its place was changed afterwards."""
+    GONE_FROM_TRASH = "gone-from-trash"
+    DISK_ABSENT = "disk-absent"
+    NOT_UNDONE = "not-undone"
 
     STILL_HELD = "still-held"
     """Erased data remains. Its path is a file's path, an archive's name, or the destination."""
@@ -100,6 +116,15 @@ class NoteKind(StrEnum):
             NoteKind.DAMAGED,
             NoteKind.NOT_IN_BACKUP,
             NoteKind.UNSAFE_PATH,
+            NoteKind.MAYBE_EXCLUDED,
+            NoteKind.HOLDS_EXCLUDED,
+            NoteKind.LEFT_OPEN,
+            NoteKind.NOT_TRASHED,
+            NoteKind.CHANGED_SINCE,
+            NoteKind.NOT_PUT_BACK,
+            NoteKind.GONE_FROM_TRASH,
+            NoteKind.DISK_ABSENT,
+            NoteKind.NOT_UNDONE,
         }
 
 
@@ -167,7 +192,8 @@ class Totals:
     files: int = 0
     size: int = 0
     files_read: int = 0
-    """For a restore, the files written. For a check, those compared with their source."""
+    """For a restore, the files written. For an undo, the items put back. For a check, the files
+    compared with their source."""
     added: int = 0
     """Bytes by which the destination grew. Negative after pruning."""
     backups_removed: int = 0
@@ -182,6 +208,10 @@ class Totals:
     """Bytes that the destination had left after a backup, if it told."""
     begun: bool = False
     """Whether a backup that ended early had opened the destination, and was reading files."""
+    unchanged: int = 0
+    """Files that a restore found in place already."""
+    removed: int = 0
+    """Files that went to the trash: for a restore those added since, for an undo the restored."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ HANDLERS: dict[type, str] = {
     tasks.CountLosses: "mass_change.run:count_losses",
     tasks.RecordMassChange: "mass_change.record:record_mass_change",
     tasks.Restore: "restore.run:restore",
+    tasks.FindAdded: "restore.added:find_added",
+    tasks.UndoRestore: "restore.undo:undo",
     tasks.ReadFile: "restore.read_file:read_file",
     tasks.MakeThumbnails: "restore.thumbnails:make_thumbnails",
     tasks.ServeMount: "mount.run:serve",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
 from app.catalog.thumbnails import ThumbnailCache
+from app.catalog.undo_record import UndoRecord
 from app.desktop.folders import Folders
 from app.domain.advice import CompressionAdvice
 from app.domain.backup import Backup, Comparison
@@ -27,7 +28,7 @@ from app.domain.origin import Origin
 from app.domain.paths import is_within, parents, split
 from app.domain.plan import Selection, Settings
 from app.domain.repair import DataLoss
-from app.domain.restore import Existing, Placement
+from app.domain.restore import Existing, Placement, Summary
 from app.domain.run import BackupOptions, FileNote, Totals
 from app.domain.survey import Survey
 from app.locations.on_disk import is_own_entry
@@ -212,6 +213,28 @@ class Restore(RepositoryTask[RestoreReport]):
     nearer: RepoSpec | None = None
     """A faster repository. Files that are unchanged in its latest backup are read from there."""
     keeps_units_whole: bool = True
+    exactly: bool = False
+    replacing: frozenset[bytes] = frozenset()
+    """Files that are replaced, whatever `existing` says."""
+    record: UndoRecord | None = None
+
+
+@dataclass(frozen=True)
+class FindAdded(Task[Summary]):
+    """What was added since the backups. It needs no destination."""
+
+    catalog: DatabaseFile
+    series: str
+    placements: tuple[Placement, ...]
+    target: bytes | None
+    folders: Folders
+    protected: ProtectedPaths
+
+
+@dataclass(frozen=True)
+class UndoRestore(Task[RestoreReport | None]):
+    record: UndoRecord
+    folders: Folders
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,8 @@ def test_a_database_and_a_project_come_back_sound_here_and_on_a_new_computer(
 
     page = user.open_page("Folders")
     user.click("Restore folder…")
-    user.click("Re&place it, and move today’s copy to the trash")
-    user.click("Replace")
+    user.click("Re&place my current files")
+    user.click("Restore")
     user.read("replaced items are in the trash")
     assert page.restoring.job is None
     assert first <= (then := visits(places)) < last

@@ -73,7 +73,7 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     user.click_row("letters")
     user.wait(page.footer.restore_button.isEnabled)
     page.footer.restore_button.click()
-    user.read("This restores 200 files")
+    user.read("200 files")
     user.click("Restore")
     user.wait(lambda: (source / "letters/199").exists() and not service.jobs.active())
 

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import pytest
 
+from app.desktop import new_account
 from app.domain.destination import PasswordStorage
 from app.domain.plan import Role, Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
+from tests.support.files import write
 from tests.support.trees import snapshot
+
+KEYRING = ".local/share/keyrings/login.keyring"
 
 
 @pytest.fixture
@@ -19,12 +23,13 @@ def lost(sshd, tmp_path, monkeypatch):
     (old / "Documents").mkdir(parents=True)
     (old / "Documents" / "Café.txt").write_text("menu")
     (old / "notes").symlink_to("Documents/Café.txt")
-    (old / ".bashrc").write_text("alias ll='ls -l'")
+    write(old, {".bashrc": b"alias ll='ls -l'", ".profile": b"old", KEYRING: b"old passwords"})
+    other = write(tmp_path / "other", {"hosts": b""})
     sshd.introduce(old)
     with monkeypatch.context() as patch:
         patch.setenv("HOME", str(old))
         service = Service(interactive=False)
-        settings = Settings("Home", Selection((bytes(old),)), compression="lz4")
+        settings = Settings("Home", Selection((bytes(old), bytes(other))), compression="lz4")
         places = [bytes(drive), sshd.server()]
         plan = service.plans.create(settings, places, None, PasswordStorage.FILE)
         assert all(job.wait().run.counts_as_backup for job in service.backups.start(plan))
@@ -32,14 +37,19 @@ def lost(sshd, tmp_path, monkeypatch):
     files = {name: each for name, each in snapshot(old).items() if not name.startswith(b".")}
     shutil.rmtree(old)
     shutil.rmtree(drive)
+    (other / "hosts").unlink()
     monkeypatch.delenv("BORG_PASSPHRASE")
     return plan, files
 
 
-def test_everything_comes_back_under_another_home_folder(lost, user, service, sshd, home):
+def test_everything_comes_back_under_another_home_folder(
+    lost, user, service, sshd, home, tmp_path, monkeypatch
+):
     plan, files = lost
     sshd.introduce(home)
-    (home / ".bashrc").write_text("the distribution's")
+    skeleton = {".bashrc": b"the distribution's", ".profile": b"the distribution's"}
+    monkeypatch.setattr(new_account, "SKELETON", write(tmp_path / "skel", skeleton))
+    write(home, skeleton | {".profile": b"edited already", KEYRING: b"empty"})
     user.launch()
     user.click("I already have a backup")
     user.click("A NAS or another computer")
@@ -55,13 +65,19 @@ def test_everything_comes_back_under_another_home_folder(lost, user, service, ss
     user.click("Not now")
 
     user.click("Restore everything…")
-    user.read("Into your home folder")
+    user.read("Each goes back to its folder.")
+    user.click(str(tmp_path / "other"))
+    user.read("Goes back to your home folder.")
+    user.read(".bashrc, login.keyring")
     user.click("Restore")
     user.read("Restored ")
 
     assert files.items() <= snapshot(home).items()
-    assert (home / ".bashrc").read_text() == "the distribution's"
-    assert (home / ".bashrc (restored)").read_text() == "alias ll='ls -l'"
+    assert (home / ".bashrc").read_text() == "alias ll='ls -l'"
+    assert (home / KEYRING).read_text() == "old passwords"
+    assert (home / ".profile").read_text() == "edited already"
+    assert (home / ".profile (restored)").read_text() == "old"
+    assert not (tmp_path / "other/hosts").exists()
     assert service.plans.get(plan.id).role is Role.RECOVERED
     assert service.scheduler.run_due() == []
 
@@ -72,7 +88,9 @@ def test_everything_comes_back_under_another_home_folder(lost, user, service, ss
     user.click("Take over")
     user.read("Back up now")
     back = service.plans.get(plan.id)
-    assert back.settings == replace(plan.settings, selection=Selection((bytes(home),)))
+    assert back.settings == replace(
+        plan.settings, selection=Selection((bytes(home), bytes(tmp_path / "other")))
+    )
     assert [each.address for each in back.destinations[::-1]] == [
         each.address for each in plan.destinations
     ]

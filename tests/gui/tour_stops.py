@@ -25,7 +25,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.gui import tour_photos, tour_window
+from tests.gui import tour_photos, tour_restoring, tour_window
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
@@ -111,6 +111,7 @@ class Tour:
         samples.create(self._home)
         size = (2400, 1800) if self._options.pictures else (160, 120)
         tour_photos.create(self._home, self._clock.now, size)
+        tour_restoring.create(self._home)
         self._drive.mkdir()
         with (
             fast_start.ForkServers("engine") as servers,
@@ -287,9 +288,7 @@ class Tour:
             user.open_page(mode)
             self._note(f"restore-{name}")
         tour_photos.visit(user, self._home, self._note)
-        user.window.show_file(bytes(self._home / "Documents"))
-        user.click(_("Restore folder…"))
-        self._note_and_close("restore-confirmation")
+        tour_restoring.visit(user, self._home, self._note)
         user.type(_("Search all backups"), "budget", enter=True)
         user.click_row("Budget.csv")
         self._note("restore-search")

@@ -135,11 +135,11 @@ class PlanDriver:
     def read(self, entry, limit=1000):
         return self.service.browse.read(self.plan, self.id, entry, limit).wait(TIMEOUT)
 
-    def request(self, *paths, to, backup=None, existing=Existing.KEEP_BOTH):
+    def request(self, *paths, to, backup=None, existing=Existing.KEEP_BOTH, **options):
         """`to=None` is in place. With no paths, everything is picked."""
         backup = backup or self.view().at(None)
         picks = tuple(Pick(backup, os.fsencode(path)) for path in paths) or (Pick(backup),)
-        return RestoreRequest(picks, to and os.fsencode(to), existing)
+        return RestoreRequest(picks, to and os.fsencode(to), existing, **options)
 
     def preview(self, *paths, **options):
         return self.service.restores.preview(self.plan, self.id, self.request(*paths, **options))
@@ -149,6 +149,12 @@ class PlanDriver:
 
     def restore(self, *paths, outcome=Outcome.SUCCEEDED, **options):
         result = self.start_restore(*paths, **options).wait(TIMEOUT)
+        assert result.details.run.outcome is outcome, result
+        return result
+
+    def undo(self, outcome=Outcome.SUCCEEDED):
+        undoing = self.service.undoing
+        result = undoing.start(undoing.last()).wait(TIMEOUT)
         assert result.details.run.outcome is outcome, result
         return result
 

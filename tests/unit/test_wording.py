@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from app.domain.errors import Problem, Reason
 from app.domain.events import Phase, Progress
-from app.domain.restore import Existing, RestorePreview
+from app.domain.restore import RestorePreview, Summary
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunKind
-from ui.text import formats, problems, runs
+from ui.text import formats, problems, restoring, runs
 
 NOW = datetime(2026, 12, 25, 15, 0, tzinfo=UTC)
 
@@ -98,12 +98,10 @@ def test_progress_shows_only_what_is_known():
     assert runs.progress_line(busy) == "1 GB of 2 GB · 1,200 files · 8 MB/s · about 2 minutes left"
 
 
-def test_a_preview_warns_of_replacing_and_of_space():
-    preview = RestorePreview((), 3, 5000, 0, 2, 1, 5000, 1000, ())
-    assert runs.preview_sentences(preview, Existing.REPLACE) == [
-        "This restores 3 files (5 kB).",
-        "2 files differ from today’s copies, which go to the trash.",
-        "1 file on this computer is newer than its backup.",
+def test_a_preview_warns_of_folders_that_cannot_be_written_and_of_space():
+    preview = RestorePreview((), 3, 5000, Summary(), 5000, 1000, (), unwritable=(b"/etc",))
+    assert restoring.warnings(preview) == [
+        "This account cannot write to /etc. Restore those files to another folder.",
         "It does not fit: it needs 5 kB, and only 1 kB is free.",
     ]
 

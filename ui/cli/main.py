@@ -39,6 +39,7 @@ COMMANDS = (
     "versions",
     "diff",
     "restore",
+    "undo",
     "mount",
     "unmount",
     "erase",

@@ -6,7 +6,7 @@ from app.domain.plan import Plan
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
 from ui.cli.context import CliContext
-from ui.text import checks, formats, runs
+from ui.text import checks, formats, restoring, runs
 from ui.text.places import place_of
 from ui.text.translate import _, ngettext
 
@@ -24,8 +24,8 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
             console.message(_summary(plan, run, runs.outcome(run)))
         elif not as_json:
             console.result(_summary(plan, run, _achievement(run)))
-        if run.totals.trashed:
-            console.message(runs.trashed(run.totals.trashed))
+        for sentence in restoring.trashed(run):
+            console.message(sentence)
         if run.problem and run.outcome is not Outcome.CANCELLED:
             exits.explain(run.problem)
     if as_json:
@@ -46,6 +46,8 @@ def _achievement(run: Run) -> str:
         return _("Nothing to remove")
     if run.kind is RunKind.CHECK:
         return " · ".join([runs.outcome(run), *checks.figures(run)])
+    if run.kind in (RunKind.RESTORE, RunKind.UNDO):
+        return " · ".join([runs.outcome(run), *restoring.figures(run)])
     return f"{runs.outcome(run)} · {_figures(run)}"
 
 
@@ -55,14 +57,9 @@ def _figures(run: Run) -> str:
         return ngettext(
             "{count} backup, {size} freed", "{count} backups, {size} freed", totals.backups_removed
         ).format(size=formats.size(-totals.added))
-    if run.kind is RunKind.RESTORE:
-        text = _("{files}, {size} · {written} written")
-    else:
-        text = _("{files}, {size} · {added} added")
-    return text.format(
+    return _("{files}, {size} · {added} added").format(
         files=runs.files(totals.files),
         size=formats.size(totals.size),
-        written=formats.count(totals.files_read),
         added=formats.size(totals.added),
     )
 

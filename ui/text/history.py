@@ -10,8 +10,8 @@ def files(entry: HistoryEntry) -> str:
     """By name where the run was about certain files, or else their number."""
     run, paths = entry.run, entry.paths
     if not paths or len(paths) > MOST_PICKS_NAMED:
-        counts = run.kind in (RunKind.BACKUP, RunKind.RESTORE) and run.totals.files
-        return runs.files(run.totals.files) if counts else ""
+        counts = {RunKind.BACKUP: run.totals.files, RunKind.RESTORE: run.totals.files_read}
+        return runs.files(counts[run.kind]) if counts.get(run.kind) else ""
     name = formats.name(split(paths[0])[1] or paths[0])
     more = (len(paths) if run.kind is RunKind.RESTORE else run.shortfalls) - 1
     if more:

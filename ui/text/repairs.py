@@ -106,7 +106,7 @@ def given_up(loss: DataLoss) -> list[str]:
         lines.append(_("The list of backups was built again from those that could be found."))
     if loss.commit:
         lines.append(_("The last change there was undone."))
-    return [*lines, _("The next backup stores today’s files again.")] if loss else []
+    return [*lines, _("The next backup stores your current files again.")] if loss else []
 
 
 def _counted(loss: DataLoss, *sentences: str) -> list[str]:

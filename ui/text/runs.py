@@ -1,14 +1,11 @@
-"""How work is going, what it will do, and how it ended."""
+"""How work is going, and how it ended."""
 
 from app.domain.commands import is_output
 from app.domain.errors import Reason
 from app.domain.events import Phase, Progress
-from app.domain.restore import Existing, RestorePreview
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunKind
-from ui.text import formats, mounts
+from ui.text import formats
 from ui.text.translate import _, ngettext
-
-_REMARKS_SHOWN = 3
 
 _PHASES = {
     Phase.QUEUED: _("Waiting for its turn"),
@@ -19,6 +16,7 @@ _PHASES = {
     Phase.INDEXING: _("Reading the list of files"),
     Phase.BACKING_UP: _("Backing up"),
     Phase.RESTORING: _("Restoring"),
+    Phase.UNDOING: _("Undoing the restore"),
     Phase.PRUNING: _("Removing old backups"),
     Phase.SEARCHING: _("Looking through the backups"),
     Phase.ERASING: _("Erasing"),
@@ -58,11 +56,20 @@ _NOTES = {
     NoteKind.LIST_DAMAGED: _("This backup’s list of files is damaged"),
     NoteKind.NOT_IN_BACKUP: _("Not in this backup"),
     NoteKind.UNSAFE_PATH: _("Not restored, because it leads outside the chosen folder"),
-    NoteKind.KEPT_BOTH: _("Restored under this name, beside today’s copy"),
+    NoteKind.KEPT_BOTH: _("Restored under this name, beside the current file"),
     NoteKind.EXISTING_SKIPPED: _("Skipped, because a different file has its name"),
     NoteKind.PROTECTED: _("Left alone, because Haypile or Borg is using it"),
     NoteKind.OWNER_NOT_SET: _("Restored, but its owner could not be set"),
     NoteKind.ATTRIBUTES_NOT_SET: _("Restored, but some of its attributes could not be set"),
+    NoteKind.MAYBE_EXCLUDED: _("Left in place, since the backup may have excluded or missed it"),
+    NoteKind.HOLDS_EXCLUDED: _("Not replaced, since it may hold files that the backup left out"),
+    NoteKind.LEFT_OPEN: _("Left in place, because a program is using it"),
+    NoteKind.NOT_TRASHED: _("Left in place, because it could not be moved to the trash"),
+    NoteKind.CHANGED_SINCE: _("Left in place, because it changed after the restore"),
+    NoteKind.NOT_PUT_BACK: _("Changed after the restore, so the earlier file was not put back"),
+    NoteKind.GONE_FROM_TRASH: _("The earlier file is no longer in the trash"),
+    NoteKind.DISK_ABSENT: _("The disk that belongs here is not mounted"),
+    NoteKind.NOT_UNDONE: _("Could not be put back as it was"),
 }
 
 _OUTCOMES = {
@@ -81,6 +88,14 @@ _OUTCOMES = {
         Outcome.CANCELLED: _("Restore stopped"),
         Outcome.INTERRUPTED: _("Restore interrupted"),
         Outcome.FAILED: _("Restore failed"),
+    },
+    RunKind.UNDO: {
+        Outcome.RUNNING: _("Undoing a restore"),
+        Outcome.SUCCEEDED: _("Restore undone"),
+        Outcome.INCOMPLETE: _("Restore undone in part"),
+        Outcome.CANCELLED: _("Undoing stopped"),
+        Outcome.INTERRUPTED: _("Undoing interrupted"),
+        Outcome.FAILED: _("Undoing failed"),
     },
     RunKind.CHECK: {
         Outcome.RUNNING: _("Checking"),
@@ -196,78 +211,3 @@ def progress_line(progress: Progress) -> str:
     if progress.seconds_left is not None:
         parts.append(formats.time_left(progress.seconds_left))
     return " · ".join(parts)
-
-
-def preview_sentences(preview: RestorePreview, existing: Existing) -> list[str]:
-    """What a restore would bring back, what happens to today's copies, and whether it fits."""
-    sentences = [
-        _("This restores {files} ({size}).").format(
-            files=files(preview.files), size=formats.size(preview.size)
-        )
-    ]
-    if preview.absent_mounts and not preview.placements:
-        sentences.clear()
-    if count := preview.unchanged:
-        sentences.append(
-            ngettext(
-                "{count} file is already there, unchanged, and is left alone.",
-                "{count} files are already there, unchanged, and are left alone.",
-                count,
-            )
-        )
-    if preview.different:
-        sentences.append(_different(preview.different, existing))
-    if count := preview.newer:
-        sentences.append(
-            ngettext(
-                "{count} file on this computer is newer than its backup.",
-                "{count} files on this computer are newer than their backup.",
-                count,
-            )
-        )
-    if count := len(preview.missing):
-        sentences.append(
-            ngettext(
-                "{count} item is not in this backup.",
-                "{count} items are not in this backup.",
-                count,
-            )
-        )
-    sentences += [
-        _("{path}: {remark}.").format(path=formats.path(each.path), remark=_NOTES[each.kind])
-        for each in preview.remarks[:_REMARKS_SHOWN]
-    ]
-    sentences += map(mounts.needed, preview.absent_mounts)
-    if not preview.fits:
-        sentences.append(
-            _("It does not fit: it needs {needed}, and only {free} is free.").format(
-                needed=formats.size(preview.space_needed), free=formats.size(preview.space_free)
-            )
-        )
-    return sentences
-
-
-def trashed(number: int) -> str:
-    return ngettext(
-        "{count} replaced item is in the trash.", "{count} replaced items are in the trash.", number
-    )
-
-
-def _different(number: int, existing: Existing) -> str:
-    if existing is Existing.REPLACE:
-        return ngettext(
-            "{count} file differs from today’s copy, which goes to the trash.",
-            "{count} files differ from today’s copies, which go to the trash.",
-            number,
-        )
-    if existing is Existing.SKIP:
-        return ngettext(
-            "{count} file differs from today’s copy and will be skipped.",
-            "{count} files differ from today’s copies and will be skipped.",
-            number,
-        )
-    return ngettext(
-        "{count} file differs from today’s copy, and both will be kept.",
-        "{count} files differ from today’s copies, and both will be kept.",
-        number,
-    )

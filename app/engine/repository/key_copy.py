@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-from borg.crypto.key import AESKeyBase, AuthenticatedKeyBase
+from borg.crypto.key import AESKeyBase, AuthenticatedKeyBase, identify_key
 
 from app.engine.repository.patches import new_cipher
 
@@ -21,6 +21,15 @@ class KeyCopy:
     @classmethod
     def for_decrypting(cls, key: Any) -> "KeyCopy":
         return cls._of(key, "id_key", "enc_key", "enc_hmac_key")
+
+    @classmethod
+    def from_stored(cls, type_byte: int, id_key: bytes | None) -> "KeyCopy":
+        return cls(identify_key(bytes([type_byte])), {"id_key": id_key})
+
+    @property
+    def stored(self) -> tuple[int, bytes | None]:
+        """Enough to compute chunk ids, and nothing else."""
+        return self.kind.TYPE, self.secrets["id_key"]  # type: ignore[attr-defined]
 
     @classmethod
     def _of(cls, key: Any, *names: str) -> "KeyCopy":

@@ -4,4 +4,7 @@ The main process walks the catalog, makes the folders and looks up where each ch
 (`tree.py`). The write pool's workers fetch, decrypt and write the files (`write_pool.py`,
 `file_writer.py`, `fast_path.py`). The main process writes hard links and databases itself, and
 sets the folders' attributes.
+
+`added.py` finds what "exactly as it was" moves to the trash. `journal.py` records each step, and
+`undo.py` takes them back.
 """

@@ -94,7 +94,7 @@ def drop_acls(file: bytes | int, is_folder: bool) -> None:
                 raise
 
 
-def has_attributes(item: items.Item, path: bytes, today: os.stat_result) -> bool:
+def has_attributes(item: items.Item, path: bytes, current: os.stat_result) -> bool:
     """True only if setting the item's attributes would certainly change nothing."""
     owner = _owner(item.get(b"user"), item[b"uid"], item.get(b"group"), item[b"gid"])
     with contextlib.suppress(OSError):
@@ -102,7 +102,12 @@ def has_attributes(item: items.Item, path: bytes, today: os.stat_result) -> bool
             return False
     stored = item[b"mode"], *owner, items.time_of(item)
     is_plain = item.keys().isdisjoint((b"xattrs", b"acl_access"))
-    return is_plain and stored == (today.st_mode, today.st_uid, today.st_gid, today.st_mtime_ns)
+    return is_plain and stored == (
+        current.st_mode,
+        current.st_uid,
+        current.st_gid,
+        current.st_mtime_ns,
+    )
 
 
 def has_own_ids(file: plain.File) -> bool:

@@ -10,12 +10,15 @@ import stat
 from collections.abc import Iterable
 
 from app.catalog import items
+from app.catalog.undo_record import Swapped
+from app.desktop.database_files import has_database_signs
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
 from app.domain import units
 from app.domain.restore import Existing
 from app.domain.run import NoteKind
 from app.engine.repository.chunks import UnreadableError
+from app.engine.restore.contents import content_of
 from app.engine.restore.file_writer import status_of
 from app.engine.restore.files import FileRestorer, StoredEntry
 from app.engine.restore.log import RestoreLog
@@ -36,24 +39,17 @@ def possible_databases(names: Iterable[bytes]) -> set[bytes]:
     return found | {_RESTORED.sub(b"", name) for name in found}
 
 
-def looks_like_database(path: bytes) -> bool:
-    """Whether today's file is a database, or has a log beside it."""
-    has_log = any(os.path.lexists(path + ending) for ending in units.COMPANIONS)
-    return has_log or _head(path) == units.DATABASE_START
-
-
 class DatabaseRestorer:
     def __init__(self, files: FileRestorer, log: RestoreLog, trash: Trash, open_files: OpenFiles):
         self._files, self._log = files, log
         self._trash, self._open_files = trash, open_files
 
     def is_database(self, members: Members, target: bytes) -> bool:
-        """Judges by the first bytes, stored or today's. An unreadable file counts as a database."""
+        """Judges by the first bytes, stored or current. An unreadable file counts as a database."""
         if not all(stat.S_ISREG(items.unpack(m.packed)[b"mode"]) for m in members.values()):
             return False
         try:
-            heads = [_head(target + ending) for ending in _CONTENTS]
-            return any(head.startswith(units.DATABASE_SIGNS) for head in heads) or any(
+            return has_database_signs(target) or any(
                 self._files.head(member).startswith(units.DATABASE_SIGNS)
                 for member in members.values()
             )
@@ -78,11 +74,13 @@ class DatabaseRestorer:
         others = paths_beside(target, b"restored", is_folder=False)
         beside = next(other for other in others if self._can_complete(members, other))
         is_whole = self._complete(members, beside)
-        today = status_of(target)
-        may_replace = is_whole and b"" in members and not (today and stat.S_ISDIR(today.st_mode))
+        current = status_of(target)
+        may_replace = (
+            is_whole and b"" in members and not (current and stat.S_ISDIR(current.st_mode))
+        )
         if existing is Existing.REPLACE and may_replace:
             if not self._is_in_use(target):
-                self._replace(target, beside)
+                self._replace(members, target, beside)
                 return target
             self._log.note(NoteKind.IN_USE, target)
         self._log.note(NoteKind.KEPT_BOTH, beside)
@@ -90,7 +88,7 @@ class DatabaseRestorer:
 
     def _can_complete(self, members: Members, path: bytes) -> bool:
         """Whether every file of the database that exists at `path` is identical to the backup's."""
-        present = {ending: today for ending in _CONTENTS if (today := status_of(path + ending))}
+        present = {ending: current for ending in _CONTENTS if (current := status_of(path + ending))}
         if not present.keys() <= members.keys():
             return False
         lacking = members.keys() - present.keys() - {units.WAL_INDEX}
@@ -99,8 +97,8 @@ class DatabaseRestorer:
             return False
         is_same = self._files.writer.is_same
         return all(
-            is_same(items.unpack(members[ending].packed), path + ending, today)
-            for ending, today in present.items()
+            is_same(items.unpack(members[ending].packed), path + ending, current)
+            for ending, current in present.items()
         )
 
     def _complete(self, members: Members, path: bytes) -> bool:
@@ -109,6 +107,7 @@ class DatabaseRestorer:
         for ending in filter(members.__contains__, ENDINGS):
             if os.path.lexists(path + ending) or (ending == units.WAL_INDEX and not is_new):
                 self._files.count_as_done(members[ending].size)
+                self._log.unchanged += 1
             else:
                 written = self._files.write_now(members[ending], path + ending)
                 is_whole &= written.path == path + ending or ending == units.WAL_INDEX
@@ -117,19 +116,14 @@ class DatabaseRestorer:
     def _is_in_use(self, path: bytes) -> bool:
         return self._open_files.any_within(*(path + ending for ending in ENDINGS))
 
-    def _replace(self, target: bytes, beside: bytes) -> None:
+    def _replace(self, members: Members, target: bytes, beside: bytes) -> None:
         """Swaps the files in such an order that no database ever lies beside another's log."""
         present = [ending for ending in reversed(ENDINGS) if os.path.lexists(target + ending)]
-        self._log.note_replaced(set_aside(target, self._trash, present))
+        journal = self._files.writer.journal
+        files = {ending: content_of(items.unpack(each.packed)) for ending, each in members.items()}
+        journal.append(Swapped(beside, target, files))
+        self._log.note_replaced(set_aside(target, self._trash, journal, present))
         for ending in ENDINGS:
             with contextlib.suppress(FileNotFoundError):
                 os.rename(beside + ending, target + ending)
                 self._log.rename(beside + ending, target + ending)
-
-
-def _head(path: bytes) -> bytes:
-    with contextlib.suppress(OSError):
-        if stat.S_ISREG(os.lstat(path).st_mode):
-            with open(path, "rb") as file:
-                return file.read(len(units.DATABASE_START))
-    return b""

@@ -2,26 +2,29 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Sequence
 
 from app.catalog import plain
+from app.catalog.undo_record import Content, Wrote
 from app.engine import syscalls
 from app.engine.repository.chunks import ChunkReader, UnreadableError
 from app.engine.repository.primitives import zeros
 from app.engine.restore.attributes import OWN_IDS, has_own_ids
 from app.engine.restore.file_writer import HOLES_FROM, UNCACHED_FROM, PlainWriteRequest
+from app.engine.restore.journal import Journal
 from app.engine.restore.temporary import temporary_name
 
 # Several are fetched and then written, which keeps each stage's code in the processor's cache.
 FILES_AT_ONCE, _BYTES_AT_ONCE = 64, 256 << 10
 
-_Fetched = tuple[bytes, bytes | memoryview, int, int]
-"""Name, contents, mode and time."""
+_Fetched = tuple[bytes, bytes | memoryview, int, int, Content]
+"""Name, data, mode, time, and what the undo record says of it."""
 
 
 class FastPath:
-    def __init__(self, chunks: ChunkReader):
-        self._read = chunks.read
+    def __init__(self, chunks: ChunkReader, journal: Journal):
+        self._read, self._journal = chunks.read, journal
         self._temporary_name = temporary_name()
         self._folder = b""
         self._descriptor: int | None = None
@@ -33,9 +36,10 @@ class FastPath:
         with contextlib.suppress(UnreadableError, OSError):
             self._fetch(requests, fetched)
         folder, temporary, (uid, gid) = self._descriptor, self._temporary_name, OWN_IDS
-        if folder is not None:
+        if folder is not None and fetched:
+            self._journal.append(Wrote(self._folder, [(each[0], each[4]) for each in fetched]))
             # Nobody else can enter the folder until the restore has ended.
-            for done, (name, data, mode, time) in enumerate(fetched):
+            for done, (name, data, mode, time, _) in enumerate(fetched):
                 if not syscalls.write_new(folder, temporary, name, data, mode, uid, gid, time):
                     self._leave()
                     return done
@@ -60,7 +64,7 @@ class FastPath:
                 data = self._read(chunk, positions[0])
             if len(data) >= HOLES_FROM and zeros.startswith(data):
                 return
-            fetched.append((name, data, file.mode, file.mtime))
+            fetched.append((name, data, file.mode, file.mtime, (stat.S_IFREG, file.chunks)))
             size += len(data)
 
     def _enter(self, folder: bytes) -> None:

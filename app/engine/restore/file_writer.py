@@ -6,9 +6,11 @@ import os
 import stat
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 from app.catalog import items
+from app.catalog.undo_record import UndoRecord
 from app.desktop.trash import Trash
 from app.domain.paths import split
 from app.domain.restore import Existing
@@ -21,6 +23,8 @@ from app.engine.restore.attributes import (
     set_attributes,
     set_final_flags,
 )
+from app.engine.restore.contents import content_of, has_content
+from app.engine.restore.journal import Journal
 from app.engine.restore.refusals import note_on
 from app.engine.restore.system import write_uncached
 from app.engine.restore.temporary import (
@@ -68,6 +72,7 @@ class WriterSetup(NamedTuple):
     chunks: ChunkReader
     nearer: ChunkReader | None
     trash: Trash
+    record: UndoRecord | None = None
 
 
 class FileWriter:
@@ -75,6 +80,7 @@ class FileWriter:
         """`on_bytes` is called with each chunk's size, and may raise to stop."""
         self.chunks, self._source, self._trash = setup.chunks, setup.chunks.source, setup.trash
         self._id_hash = setup.chunks.key.build().id_hash
+        self.journal = Journal(setup.record)
         self._threads = threads
         self._executor = ThreadPoolExecutor(threads)
         self._on_bytes = on_bytes
@@ -90,8 +96,8 @@ class FileWriter:
             return request
         item = items.unpack(request.packed)
         with contextlib.suppress(OSError):
-            if request.existing and (today := status_of(request.target)):
-                looks_same = (today.st_size, today.st_mtime_ns) == (
+            if request.existing and (current := status_of(request.target)):
+                looks_same = (current.st_size, current.st_mtime_ns) == (
                     items.size_of(item),
                     item.get(b"mtime"),
                 )
@@ -124,19 +130,21 @@ class FileWriter:
         if is_damaged and not item.get(b"chunks"):
             raise ValueError("a hard link to a file that the backup lacks")
         replacing, kept = False, None
-        if request.existing and not is_damaged and (today := status_of(target)):
+        if request.existing and not is_damaged and (current := status_of(target)):
             # A folder is never replaced by a file.
-            replacing = request.existing is Existing.REPLACE and not stat.S_ISDIR(today.st_mode)
-            if settled := self._without_writing(item, request, today, replacing):
+            replacing = request.existing is Existing.REPLACE and not stat.S_ISDIR(current.st_mode)
+            if settled := self._without_writing(item, request, current, replacing):
                 return settled
         temporary = target[: target.rfind(b"/") + 1] + self._temporary_name
+        announce = partial(self.journal.writing, item=item)
         try:
             failure = self._make(item, request, temporary, link_to, durable=replacing)
             if replacing:
-                final, kept = target, set_aside(target, self._trash, keeps_name=True)
+                final, kept = target, set_aside(target, self._trash, self.journal, keeps_name=True)
+                announce(target)
                 os.rename(temporary, target)
             else:
-                final = rename_to_free_name(temporary, target, is_damaged)
+                final = rename_to_free_name(temporary, target, is_damaged, announce)
         except BaseException:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
@@ -153,11 +161,14 @@ class FileWriter:
         return WriteResult(final, True, tuple(notes), trashed=replacing and not kept)
 
     def _without_writing(
-        self, item: items.Item, request: WriteRequest, today: os.stat_result, replacing: bool
+        self, item: items.Item, request: WriteRequest, current: os.stat_result, replacing: bool
     ) -> WriteResult | None:
-        if self.is_same(item, request.target, today):
-            is_outdated = replacing and not has_attributes(item, request.target, today)
-            failure = set_attributes(item, request.target, None) if is_outdated else None
+        if self.is_same(item, request.target, current):
+            failure = None
+            if replacing and not has_attributes(item, request.target, current):
+                self.journal.touching(request.target)
+                failure = set_attributes(item, request.target, None)
+                self.journal.settle()
             notes = (FileNote(failure[0], request.target, failure[1]),) if failure else ()
             return WriteResult(request.target, False, notes)
         if request.existing is Existing.SKIP:
@@ -258,33 +269,17 @@ class FileWriter:
             self._on_bytes(size)
         return is_hole
 
-    def is_same(self, item: items.Item, path: bytes, today: os.stat_result) -> bool:
-        """Compares by chunk ids, so that nothing has to be fetched."""
-        mode = item[b"mode"]
-        if stat.S_IFMT(mode) != stat.S_IFMT(today.st_mode):
-            return False
-        if stat.S_ISLNK(mode):
-            return bool(os.readlink(path) == item[b"source"])
-        if not stat.S_ISREG(mode):
-            return bool(today.st_rdev == item.get(b"rdev", 0))
-        if today.st_size != items.size_of(item):
-            return False
-        try:
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                for chunk in item.get(b"chunks", ()):
-                    self._on_bytes(0)
-                    if self._id_hash(file.read(chunk[1])) != chunk[0]:
-                        return False
-        except OSError:
-            return False
-        return True
+    def is_same(self, item: items.Item, path: bytes, current: os.stat_result) -> bool:
+        return has_content(
+            path, current, content_of(item), self._id_hash, lambda: self._on_bytes(0)
+        )
 
     def _earlier_copy(self, item: items.Item, target: bytes) -> bytes | None:
         """Finds an identical "(restored)" copy, so that restoring twice makes no second one."""
         for path in paths_beside(target, b"restored", is_folder=False):
-            if not (today := status_of(path)):
+            if not (current := status_of(path)):
                 break
-            if self.is_same(item, path, today):
+            if self.is_same(item, path, current):
                 return path
         return None
 

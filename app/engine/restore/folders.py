@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from app.catalog import items
+from app.catalog.undo_record import MadeFolder
 from app.domain.paths import is_within, prefix_of, split
 from app.domain.restore import Existing
 from app.domain.run import NoteKind
 from app.engine.restore.attributes import drop_acls, set_attributes, set_final_flags
+from app.engine.restore.journal import Journal
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, remove_leftovers
 
@@ -25,9 +27,9 @@ class TargetFolder(NamedTuple):
 
 
 class FolderMaker:
-    def __init__(self, umask: int, log: RestoreLog):
+    def __init__(self, umask: int, log: RestoreLog, journal: Journal):
         self._default_mode = 0o777 & ~umask
-        self._log = log
+        self._log, self._journal = log, journal
         self._unfinished: dict[bytes, bytes | None] = {}
         self._new: set[bytes] = set()
         self._times: list[tuple[bytes, tuple[int, int]]] = []
@@ -75,6 +77,8 @@ class FolderMaker:
 
     def grant_access(self, path: bytes, stored_mode: int = 0o777) -> None:
         """Gives us access to a folder that we own, and removes access that the backup denied."""
+        if path not in self._new:
+            self._journal.touching(path)
         with contextlib.suppress(OSError):
             status = os.lstat(path)
             mode = private = stat.S_IMODE(status.st_mode)
@@ -123,6 +127,8 @@ class FolderMaker:
         self, path: bytes, packed: bytes | None, existing: Existing, is_restored_itself: bool = True
     ) -> TargetFolder | None:
         try:
+            if not os.access(path, os.F_OK, follow_symlinks=False):
+                self._journal.append(MadeFolder(path))
             os.mkdir(path, _UNFINISHED)
         except FileExistsError:
             status = os.lstat(path)

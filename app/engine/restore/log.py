@@ -37,7 +37,7 @@ class RestoreLog:
         """The folders below which everything is written."""
         self.unwritten: set[bytes] = set()
         """Folders into which nothing has been written yet. `count` removes them from the set."""
-        self._written = self._trashed = 0
+        self._written = self._trashed = self.unchanged = self.removed = 0
         self._first_written: list[bytes] = []
         self._problem: Problem | None = None
         self._thread = ThreadPoolExecutor(1)
@@ -57,6 +57,8 @@ class RestoreLog:
     def receive(self, target: bytes, written: WriteResult) -> None:
         if written.is_new and written.path:
             self.count([written.path])
+        elif written.path:
+            self.unchanged += 1
         self.notes += written.notes
         self._trashed += written.trashed
         if written.is_full:
@@ -70,7 +72,7 @@ class RestoreLog:
             self._trashed += 1
 
     def rename(self, old: bytes, new: bytes) -> None:
-        """Updates the paths after a restored copy has replaced today's."""
+        """Updates the paths after a restored copy has replaced the current one."""
 
         def now(path: bytes) -> bytes:
             return rebased(path, old, new) if is_within(path, old) else path
@@ -111,6 +113,7 @@ class RestoreLog:
     def close(self, files: int, size: int) -> RestoreReport:
         self._sync()
         totals = Totals(files, size, self._written, trashed=self._trashed)
+        totals = replace(totals, unchanged=self.unchanged, removed=self.removed)
         return RestoreReport(totals, self._limited_notes(), tuple(self.paths), self._problem)
 
     def _note_full(self, path: bytes) -> None:

@@ -2,17 +2,23 @@
 
 import contextlib
 import os
+import time
 
 from app.catalog.reader import CatalogReader, read
+from app.catalog.undo_record import Began
+from app.desktop.mount_table import MountTable
 from app.desktop.trash import Trash
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.events import Phase, Progress
+from app.domain.paths import is_within_any, split
 from app.domain.run import NoteKind
 from app.engine.repository.base import Repository
+from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.restore.file_writer import FileWriter, WriterSetup
 from app.engine.restore.files import FileRestorer
 from app.engine.restore.folders import FolderMaker
+from app.engine.restore.journal import Journal
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.nearer_destination import NearerDestination, open_nearer
 from app.engine.restore.tree import TreeWalk
@@ -21,6 +27,8 @@ from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import Downloaded, Restore, RestoreReport
+
+_TARGETS_RECORDED = 20
 
 
 def restore(task: Restore, parent: ParentConnection) -> RestoreReport:
@@ -33,7 +41,8 @@ class _RestoreRun:
         self._task, self._parent = task, parent
         self._meter = ProgressMeter(parent, Phase.RESTORING)
         self._log = RestoreLog(task)
-        self._folders = FolderMaker(os.umask(0o077), self._log)
+        self._journal = Journal(task.record)
+        self._folders = FolderMaker(os.umask(0o077), self._log, self._journal)
         self._repository = repository_for(task.repo)
         threads = worker_count(task.threads)
         workers = min(threads, self._repository.max_readers or threads)
@@ -61,7 +70,9 @@ class _RestoreRun:
             if not (has_result and self._repository.is_gone()):
                 raise
         self._parent.send(Progress(Phase.FINISHING, 1.0, meter.files, meter.bytes))
-        return self._log.close(meter.files, meter.bytes)
+        report = self._log.close(meter.files, meter.bytes)
+        self._journal.sync()
+        return report
 
     def _prepare(self, catalog: CatalogReader, repository: Repository) -> None:
         placements = self._task.placements
@@ -76,7 +87,9 @@ class _RestoreRun:
     ) -> None:
         task, log = self._task, self._log
         trash = Trash(os.fsencode(task.repo.folders.data_home))
-        setup = WriterSetup(repository.chunk_reader(), nearer.chunks if nearer else None, trash)
+        chunks = repository.chunk_reader()
+        self._begin_record(chunks.key)
+        setup = WriterSetup(chunks, nearer.chunks if nearer else None, trash, task.record)
         self._pool.start(setup)
         writer = FileWriter(setup, 1, lambda _: self._tick())
         files = FileRestorer(repository, nearer, self._pool, writer, log, self._meter)
@@ -92,6 +105,17 @@ class _RestoreRun:
         finally:
             self._pool.close()  # First: removing temporary files changes folders' times.
             self._folders.finish()
+            self._journal.settle()
+
+    def _begin_record(self, key: KeyCopy) -> None:
+        targets, table = [each.target for each in self._task.placements], MountTable()
+        folders = {os.path.realpath(folder) for folder in {split(each)[0] for each in targets}}
+        mounts = {table.holding(folder).folder for folder in folders}
+        tops = set(targets)
+        mounts.update(each for each in table.relied_on_by(b"/") if is_within_any(each, tops))
+        first = targets[:_TARGETS_RECORDED]
+        began = Began(time.time_ns(), first, len(targets), sorted(mounts - {b"/"}), key.stored)
+        self._journal.append(began, is_change=False)
 
     def _tick(self) -> None:
         if self._meter.is_due():

@@ -24,6 +24,19 @@ def rename_unless_taken(old: bytes, new: bytes) -> bool:
     return True
 
 
+def move_to_free_name(old: bytes, new: bytes) -> None:
+    """Also moves a read-only folder of our own, whose `..` may not be rewritten as it is."""
+    mode = os.lstat(old).st_mode
+    with contextlib.ExitStack() as closing:
+        if stat.S_ISDIR(mode) and not mode & stat.S_IWUSR:
+            folder = os.open(old, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            closing.callback(os.close, folder)
+            os.chmod(folder, stat.S_IMODE(mode) | stat.S_IWUSR)
+            closing.callback(os.chmod, folder, stat.S_IMODE(mode))
+        if not rename_unless_taken(old, new):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
+
+
 def write_uncached(descriptor: int, data: bytes | memoryview, offset: int) -> int:
     """Writes, starts write-back at once, and drops the pages that have reached the disk."""
     try:

@@ -1,13 +1,15 @@
 """The name that a file has until it is whole, and how it gets its real one."""
 
 import contextlib
+import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from app.desktop.trash import Trash
+from app.desktop.trash import Move, Trash
 from app.domain.paths import prefix_of, split
 from app.domain.placement import names_beside
-from app.engine.restore.system import rename_unless_taken
+from app.engine.restore.journal import Journal
+from app.engine.restore.system import move_to_free_name, rename_unless_taken
 
 _PREFIX = b".haypile-restoring-"
 
@@ -30,12 +32,17 @@ def is_temporary(name: bytes) -> bool:
     return name.startswith(_PREFIX)
 
 
-def rename_to_free_name(temporary: bytes, target: bytes, is_damaged: bool) -> bytes:
+def rename_to_free_name(
+    temporary: bytes, target: bytes, is_damaged: bool, announce: Callable[[bytes], None]
+) -> bytes:
     """Renames to `target` or, if that is taken or the file damaged, beside it. Returns the path."""
-    if not is_damaged and rename_unless_taken(temporary, target):
-        return target
     others = paths_beside(target, b"damaged" if is_damaged else b"restored", is_folder=False)
-    return next(path for path in others if rename_unless_taken(temporary, path))
+    for path in others if is_damaged else itertools.chain([target], others):
+        if not os.access(path, os.F_OK, follow_symlinks=False):
+            announce(path)
+            if rename_unless_taken(temporary, path):
+                break
+    return path
 
 
 def paths_beside(path: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:
@@ -44,22 +51,31 @@ def paths_beside(path: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:
 
 
 def set_aside(
-    path: bytes, trash: Trash, endings: Sequence[bytes] = (b"",), keeps_name: bool = False
+    path: bytes,
+    trash: Trash,
+    journal: Journal,
+    endings: Sequence[bytes] = (b"",),
+    keeps_name: bool = False,
 ) -> bytes | None:
     """Moves a file to the trash. With no trash, renames it beside itself and returns the new path.
 
     `endings` name several files that move together. With `keeps_name`, it is hard-linked instead of
     moved where possible, so that its name is never missing.
     """
-    if trash.put(path, endings, _link_or_move if keeps_name else os.rename):
+    move = _link_or_move if keeps_name else move_to_free_name
+    if trash.put(path, endings, journal.moving(path, True, move)):
         return None
-    for other in paths_beside(path, b"replaced", os.path.isdir(path)):
-        is_free = not any(os.path.lexists(other + ending) for ending in endings)
-        if is_free and rename_unless_taken(path + endings[0], other + endings[0]):
-            for ending in endings[1:]:
-                os.rename(path + ending, other + ending)
-            break
-    return other
+    return rename_beside(path, b"replaced", endings, journal.moving(path, False, move_to_free_name))
+
+
+def rename_beside(
+    path: bytes, label: bytes, endings: Sequence[bytes], move: Move = move_to_free_name
+) -> bytes:
+    others = paths_beside(path, label, os.path.isdir(path))
+    free = next(p for p in others if not any(os.path.lexists(p + ending) for ending in endings))
+    for ending in endings:
+        move(path + ending, free + ending)
+    return free
 
 
 def _link_or_move(old: bytes, new: bytes) -> None:

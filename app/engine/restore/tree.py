@@ -8,25 +8,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from app.catalog.reader import CatalogReader
+from app.desktop import keyring_files
+from app.desktop.database_files import looks_like_database
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
 from app.domain import units
 from app.domain.paths import is_within, parents, prefix_of, rebased, split
 from app.domain.placement import chosen_folder
 from app.domain.restore import Existing, Placement
-from app.domain.run import NoteKind
+from app.domain.run import FileNote, NoteKind
+from app.engine.restore.added import AddedFinder
 from app.engine.restore.atomic_folders import AtomicFolderRestorer
 from app.engine.restore.databases import (
     ENDINGS,
     DatabaseRestorer,
     Members,
-    looks_like_database,
     possible_databases,
 )
 from app.engine.restore.files import FileRestorer, StoredEntry
 from app.engine.restore.folders import FolderMaker, TargetFolder
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.name_collisions import NameCollisions, is_taken_by
+from app.engine.restore.system import move_to_free_name
 from app.engine.restore.temporary import remove_leftovers
 from app.jobs.tasks import Restore
 
@@ -62,15 +65,43 @@ class TreeWalk:
         """Paths in the current pick that come from an older backup instead."""
         self._parents_of_older: dict[bytes, TargetFolder | None] = {}
         """The folders above the paths from older backups, by their stored paths."""
+        self._keyrings = keyring_files.in_use(self._task.repo.folders)
+        self._irreplaceable: set[bytes] = set()
+        """Atomic folders that hold what the backup left out."""
 
     def run(self) -> None:
         # All parents first, so that none can be a symbolic link that this restore makes.
         starts = [(each, self._make_parent(each)) for each in self._task.placements]
+        if self._task.exactly:
+            self._trash_added([placement for placement, parent in starts if parent])
         for placement, parent in starts:
             if parent:
                 self._restore_placement(placement, parent)
         self._files.finish()
         self._atomic_folders.finish()
+        if self._task.existing is Existing.REPLACE:
+            beside = {split(n.path)[0] for n in self._log.notes if n.kind is NoteKind.KEPT_BOTH}
+            for folder in sorted(self._keyrings & beside):
+                self._log.note(NoteKind.IN_USE, folder)
+
+    def _trash_added(self, placements: list[Placement]) -> None:
+        """Before anything is written, since an added file may have a name that is needed."""
+        task, log, journal = self._task, self._log, self._files.writer.journal
+        finder = AddedFinder(
+            self._catalog, task.repo.folders, task.protected, task.target, self._tick
+        )
+        for added in [finder.find(each) for each in placements]:
+            self._irreplaceable.update(added.with_excluded)
+            log.notes += [FileNote(NoteKind.MAYBE_EXCLUDED, path) for path in added.doubtful]
+            log.notes += [FileNote(NoteKind.LEFT_OPEN, path) for path in added.in_use]
+            for part in added.parts:
+                self._tick()
+                self._folders.grant_access(split(part.path)[0])
+                move = journal.moving(part.path, True, move_to_free_name)
+                if part.is_as_judged() and self._trash.put(part.path, part.endings, move):
+                    log.removed += len(part.files)
+                else:
+                    log.note(NoteKind.NOT_TRASHED, part.path)
 
     def _make_parent(self, placement: Placement) -> TargetFolder | None:
         timeline = self._catalog.timeline
@@ -152,7 +183,7 @@ class TreeWalk:
             return None
         members = self._members(backup_id, source, there) if self._task.keeps_units_whole else {}
         if not members:
-            self._files.ask(stored, target, parent.existing, is_pick, similar)
+            self._files.ask(stored, target, self._for_file(target, parent), is_pick, similar)
             return None
         self._picked_databases.add((backup_id, source))
         return self._databases.restore(members, there, self._existing(backup_id, source, parent))
@@ -174,13 +205,18 @@ class TreeWalk:
                 if is_guarded and self._is_left_alone(target):
                     continue
                 if not stat.S_ISDIR(mode):
-                    self._files.ask(
-                        stored, target, folder.existing, False, collisions.earlier(name)
-                    )
+                    existing = folder.existing and self._for_file(target, folder)
+                    self._files.ask(stored, target, existing, False, collisions.earlier(name))
                 elif made := self._make_folder(stored, folder, name, collisions.earlier(name)):
                     subfolders.append((stored.path, made))
             pending += reversed(subfolders)
             self._tick()
+
+    def _for_file(self, target: bytes, folder: TargetFolder) -> Existing | None:
+        """A keyring's program would overwrite the restored file, so that is put beside it."""
+        if folder.existing is Existing.REPLACE and folder.path in self._keyrings:
+            return Existing.KEEP_BOTH
+        return Existing.REPLACE if target in self._task.replacing else folder.existing
 
     def _is_left_alone(self, target: bytes) -> bool:
         if is_protected := self._task.protected.has(target):
@@ -196,6 +232,9 @@ class TreeWalk:
         may_mix = parent.existing and not self._task.protected.lies_in(target)
         if may_mix and self._atomic_folders.would_mix(stored, target):
             existing = self._existing(stored.backup_id, stored.path, parent)
+            if target in self._irreplaceable:
+                self._log.note(NoteKind.HOLDS_EXCLUDED, target)
+                existing = Existing.KEEP_BOTH
             return self._atomic_folders.make_beside(stored, target, existing)
         return self._folders.make(parent, name, stored.packed)
 
@@ -240,6 +279,6 @@ class TreeWalk:
         )
 
     def _existing(self, backup_id: str, path: bytes, parent: TargetFolder) -> Existing:
-        """What to do if the path exists. An inconsistent unit never replaces today's."""
+        """What to do if the path exists. An inconsistent unit never replaces the current one."""
         is_unsafe = parent.existing is Existing.REPLACE and (backup_id, path) in self._inconsistent
         return Existing.KEEP_BOTH if is_unsafe or not parent.existing else parent.existing

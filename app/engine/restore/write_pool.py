@@ -56,7 +56,7 @@ def _serve(threads: int, worker: _Worker) -> None:
 
     os.umask(0)  # Each file is created with exactly its final mode.
     writer = FileWriter(worker.setup, threads, on_bytes)
-    fast_path = FastPath(writer.chunks)
+    fast_path = FastPath(writer.chunks, writer.journal)
     fetches_ahead = bool(writer.chunks.source.bytes_ahead)
     problem = None
     for batch in _expecting(worker, writer) if fetches_ahead else iter(worker.next_request, None):

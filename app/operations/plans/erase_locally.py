@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from app.catalog import database
+from app.catalog import database, undo_record
 from app.catalog.files_cache import erase_from_files_cache
 from app.catalog.local_files import LocalFiles
 from app.catalog.private_names import PrivateNames
@@ -34,6 +34,8 @@ def erase_locally(
     try:
         database.discard(files.catalog.path)
         database.discard(files.thumbnails)
+        for record in undo_record.records(folders):  # Another destination's may name them too.
+            record.path.unlink(missing_ok=True)
         erase_from_files_cache(files.files_cache(plan_id), paths)
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(folders.memory / COPIES)

@@ -57,6 +57,9 @@ class Recovery:
         """What the user should know before this computer runs the plan."""
         plan = self._plans.get(plan_id)
         restores = self._context.store.runs.recent(plan.id, 1, kind=RunKind.RESTORE)
+        undos = self._context.store.runs.recent(plan.id, 1, kind=RunKind.UNDO)
+        if restores and undos and undos[0].id > restores[0].id:
+            restores = []
         sources = plan.settings.selection.tops
         warning_at = self._context.store.state.mass_change
         warnings = (warning_at(plan.id, each.repository_id).get() for each in plan.destinations)

@@ -1,16 +1,13 @@
 """Predicts what a restore will do, from the catalog and the disk."""
 
 import os
-import stat
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Set
 
-from app.catalog.items import as_listed
 from app.catalog.reader import CatalogReader
-from app.domain.paths import parents, prefix_of
-from app.domain.placement import chosen_folder
-from app.domain.restore import Existing, Placement, RestorePreview, RestoreRequest
+from app.domain.paths import outermost, parents, split
+from app.domain.restore import Existing, RestorePreview, RestoreRequest
 from app.domain.run import NoteKind
+from app.operations.restore.comparison import Comparison
 from app.operations.restore.layout import lay_out
 from app.operations.shared.access import space_at
 
@@ -18,63 +15,52 @@ _BLOCK = 4096
 
 
 def preview_restore(
-    reader: CatalogReader, request: RestoreRequest, known_mounts: Collection[bytes]
+    reader: CatalogReader,
+    request: RestoreRequest,
+    known_mounts: Collection[bytes],
+    defaults: Set[bytes],
+    busy_keyrings: Set[bytes],
 ) -> RestorePreview:
+    """The summary lacks what was added since, which only the engine can tell."""
     placements, notes, unmounted = lay_out(reader, request, known_mounts)
     notes = [note for note in notes if note.kind is not NoteKind.NEEDS_DISK]
-    counts: Counter[str] = Counter()
+    found = Comparison(reader, request)
     for placement in placements:
-        for part in ((placement.backup_id, placement.path), *placement.older):
-            files, size = reader.amount(*part)
-            counts.update(files=files, size=size, needed=size + files * _BLOCK // 2)
-        for mode, size, mtime, today in _in_the_way(reader, placement, request.target):
-            modified = as_listed(today.st_mtime_ns)
-            same = stat.S_IFMT(mode) == stat.S_IFMT(today.st_mode) and modified == mtime
-            same = same and (today.st_size == size or not stat.S_ISREG(mode))
-            counts["unchanged" if same else "different"] += 1
-            counts["newer"] += not same and modified > mtime
-            if same or request.existing is Existing.SKIP:
-                counts["needed"] -= size + _BLOCK // 2
+        found.add(placement)
+    written = [found.lacking, *([] if request.existing is Existing.SKIP else [found.differing])]
     first = request.target or (placements[0].target if placements else b"/")
-    disk = next(folder for folder in (first, *parents(first)) if os.path.isdir(folder))
     return RestorePreview(
         tuple(placements),
-        files=counts["files"],
-        size=counts["size"],
-        unchanged=counts["unchanged"],
-        different=counts["different"],
-        newer=counts["newer"],
-        space_needed=max(0, counts["needed"]),
-        space_free=space_at(disk).free,
+        files=found.summary.totals().total(),
+        size=found.size,
+        summary=found.summary,
+        space_needed=sum(each.size + each.files * _BLOCK // 2 for each in written),
+        space_free=space_at(_nearest_folder(first)).free,
         missing=tuple(note for note in notes if note.kind.is_shortfall),
         absent_mounts=tuple(unmounted),
         remarks=tuple(note for note in notes if not note.kind.is_shortfall),
+        unwritable=_unwritable({split(path)[0] for each in written for path in each.paths}),
+        defaults=tuple(sorted(defaults & found.differing.paths)),
+        busy_keyring=any(split(path)[0] in busy_keyrings for path in found.differing.paths),
     )
 
 
-def _in_the_way(
-    reader: CatalogReader, placement: Placement, folder: bytes | None
-) -> Iterator[tuple[int, int, int, os.stat_result]]:
-    """For each stored entry whose name is taken: its mode, size and time, and today's status."""
-    top = reader.entry(placement.backup_id, placement.path)
-    if top is None:
-        return
-    chosen = placement.base or chosen_folder(placement.target, folder, top.backup)
-    for parent in parents(placement.target):
-        if len(parent) > len(chosen) and os.path.islink(parent):
-            yield stat.S_IFDIR, top.size, top.mtime_ns, os.lstat(parent)
-            return
-    pending = [(placement.path, placement.target, top.mode, top.size, top.mtime_ns)]
-    while pending:
-        path, target, mode, size, mtime = pending.pop()
-        try:
-            today = os.lstat(target)
-        except OSError:
-            continue
-        if not (stat.S_ISDIR(mode) and stat.S_ISDIR(today.st_mode)):
-            yield mode, size, mtime, today
-        else:
-            pending += [
-                (prefix_of(path) + name, prefix_of(target) + name, mode, size, mtime)
-                for name, mode, size, mtime in reader.children(placement.backup_id, path)
-            ]
+def _nearest_folder(path: bytes) -> bytes:
+    return next(folder for folder in (path, *parents(path)) if os.path.isdir(folder))
+
+
+def _unwritable(folders: Set[bytes]) -> tuple[bytes, ...]:
+    existing = set(map(_nearest_folder, folders))
+    return tuple(outermost(folder for folder in existing if not _can_write(folder)))
+
+
+def _can_write(folder: bytes) -> bool:
+    """A restore opens a read-only folder of our own for as long as it needs to."""
+    if os.access(folder, os.W_OK | os.X_OK):
+        return True
+    try:
+        return (
+            os.stat(folder).st_uid == os.geteuid() and not os.statvfs(folder).f_flag & os.ST_RDONLY
+        )
+    except OSError:
+        return False

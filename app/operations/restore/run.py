@@ -6,25 +6,29 @@ import shutil
 import stat
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from app.catalog.undo_record import UndoRecord
+from app.desktop import keyring_files, new_account
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import COPIES, folder_in_memory, state_unwritable
 from app.domain.backup import Backup, Entry
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, ignoring
 from app.domain.events import Job, JobKind
-from app.domain.plan import Plan
+from app.domain.plan import Plan, Role
 from app.domain.restore import Pick, RestorePreview, RestoreRequest, RestoreResult
 from app.domain.run import NoteKind, RunKind, Totals
 from app.jobs.running_job import RunningJob
-from app.jobs.tasks import ProtectedPaths, RepoSpec, Restore, RestoreReport
+from app.jobs.tasks import FindAdded, ProtectedPaths, RepoSpec, Restore, RestoreReport
 from app.operations.destinations.choice import distance
 from app.operations.plans.edit import Plans
 from app.operations.restore import layout
 from app.operations.restore.mounts import Mounts
 from app.operations.restore.preview import preview_restore
+from app.operations.restore.undo import Undoing
 from app.operations.shared.catalogs import CATALOG_FAULTS, CatalogRebuilder, series_for
 from app.operations.shared.history import RunResult
 from app.operations.shared.operation import Operation
@@ -36,12 +40,26 @@ SECONDS_TO_KEEP_COPIES = 24 * 3600
 class Restores(Operation):
     _plans: Plans
     _mounts: Mounts
+    _undoing: Undoing
 
     def preview(self, plan: Plan, repository_id: str, request: RestoreRequest) -> RestorePreview:
         if request.target:
             layout.check_target(request.target, self._protected())
+        folders = self._context.folders
+        surroundings = self._known_mounts(plan), self._defaults(plan), keyring_files.in_use(folders)
         with self._catalogs.view(plan, repository_id).reading() as reader:
-            return preview_restore(reader, request, self._known_mounts(plan))
+            preview = preview_restore(reader, request, *surroundings)
+        # Starting the engine takes a moment, which plain files have no need for.
+        if among := tuple(
+            p for p in preview.placements if request.exactly or os.path.isdir(p.target)
+        ):
+            catalog = self._catalogs.local_files(plan.at(repository_id)).catalog
+            task = FindAdded(
+                catalog, series_for(plan), among, request.target, folders, self._protected()
+            )
+            job = self._context.jobs.submit(JobKind.OTHER, plan.id, "", lambda job: job.run(task))
+            preview.summary.include(job.wait())
+        return preview
 
     def start(self, plan: Plan, repository_id: str, request: RestoreRequest) -> Job[RestoreResult]:
         backups = [pick.backup for pick in request.picks]
@@ -77,12 +95,17 @@ class Restores(Operation):
 
     def _recorded(self, job: RunningJob, plan: Plan, request: RestoreRequest) -> RestoreResult:
         paths: list[bytes] = []
+        records: list[UndoRecord] = []
+
+        def begin_record(repo: RepoSpec) -> UndoRecord | None:
+            records.extend(filter(None, [record := self._undoing.begin(plan.id, repo)]))
+            return record
 
         def work() -> RunResult:
             protected = self._protected()
             if request.target:
                 layout.check_target(request.target, protected)
-            restored = self._restore(job, plan, request, protected)
+            restored = self._restore(job, plan, request, protected, begin_record)
             paths.extend(restored.paths)
             name = os.fsencode(request.picks[0].backup.name).decode(errors="backslashreplace")
             problem = restored.problem
@@ -94,7 +117,8 @@ class Restores(Operation):
 
         details = self._history.record(job, RunKind.RESTORE, work)
         self._history.keep_picks(details.run, (pick.path for pick in request.picks if pick.path))
-        return RestoreResult(details, tuple(paths))
+        undoable = self._undoing.end(records[0]) if records else None
+        return RestoreResult(details, tuple(paths), undoable)
 
     def _unfinished_repair(self, destination: Destination) -> Problem | None:
         """Halfway through a repair, even sound data may not be found."""
@@ -133,7 +157,12 @@ class Restores(Operation):
         return copy
 
     def _restore(
-        self, job: RunningJob, plan: Plan, request: RestoreRequest, protected: ProtectedPaths
+        self,
+        job: RunningJob,
+        plan: Plan,
+        request: RestoreRequest,
+        protected: ProtectedPaths,
+        begin_record: Callable[[RepoSpec], UndoRecord | None] = lambda _: None,
     ) -> RestoreReport:
         destination = plan.at(job.activity.repository_id)
         with self._catalogs.view(plan, destination.repository_id).reading() as reader:
@@ -142,8 +171,9 @@ class Restores(Operation):
             )
         if not placements:
             return RestoreReport(Totals(), tuple(missing), (), None)
+        repo = self._access.spec_for_job(job, destination)
         task = Restore(
-            self._access.spec_for_job(job, destination),
+            repo,
             series_for(plan),
             tuple(placements),
             request.target,
@@ -152,12 +182,18 @@ class Restores(Operation):
             plan.settings.threads,
             () if request.without_disk else tuple(unmounted),
             self._nearer(job, plan, destination) if request.from_nearest else None,
+            exactly=request.exactly,
+            replacing=self._defaults(plan) if request.replaces_defaults else frozenset(),
+            record=begin_record(repo),
         )
         restored = job.run(task)
         if request.without_disk and unmounted and not (request.target or restored.problem):
             with ignoring(Reason.LOCAL_STATE_UNWRITABLE):
                 self._plans.forget_mounts(plan.id, unmounted)
         return replace(restored, notes=(*missing, *restored.notes))
+
+    def _defaults(self, plan: Plan) -> frozenset[bytes]:
+        return new_account.default_files(self._context.folders, plan.role is Role.RECOVERED)
 
     def _known_mounts(self, plan: Plan) -> tuple[bytes, ...]:
         return self._context.store.plans.get(plan.id).source_mounts

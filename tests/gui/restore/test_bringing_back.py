@@ -12,7 +12,6 @@ from tests.support.files import write_file
 from tests.support.trees import snapshot
 from ui.gui.pages.restore.confirmation import RestoreDialog
 from ui.gui.pages.restore.report import NotesDialog
-from ui.text import formats
 
 
 def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan, back_up, user):
@@ -29,17 +28,17 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     versions, footer = user.browser.versions, user.page.footer
     user.wait(lambda: loaded_cells(versions.table, 1) == ["16 bytes", "11 bytes"])
     user.click_cell(versions.table, 1)
-    user.wait(lambda: "Today’s copy stays" in footer.outcome.text())
+    user.wait(lambda: "The current file stays" in footer.outcome.text())
     back_up(plan)
     user.wait(lambda: len(user.page.selection.backups) == 3)
     user.settle()
-    assert footer.where.text().endswith("Documents/Money")
+    assert footer.outcome.text().endswith("Documents/Money. The current file stays beside it.")
     user.click_widget(footer.restore_button)
     report = user.report()
     assert user.clicks == 4
     (beside,) = set(budget.parent.iterdir()) - {budget}
     assert (budget.read_bytes(), beside.read_bytes()) == (b"the second draft", b"first draft")
-    assert report == f"Restored as “{beside.name}”, beside today’s copy."
+    assert report == f"Restored as “{beside.name}”, beside the current file."
 
     user.close_report()
     user.open_page("Overview")
@@ -92,7 +91,7 @@ def test_odd_names_are_shown_found_and_restored_exactly(source, plan, back_up, u
     assert user.browser.folders.breadcrumb.current.text() == "R&D <i>"
     user.key(Qt.Key.Key_A, CTRL)
     user.key(Qt.Key.Key_R, CTRL)
-    assert user.report() == "Restored 7 files."
+    assert user.report() == "Restored 7 files. 1 was the same."
     after = snapshot(folder)
     assert {os.fsencode(path.name): path.read_bytes() for path in folder.iterdir()} == {
         name: name for name in searches
@@ -117,9 +116,8 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     user.pick(target)
     asked = user.dialog(RestoreDialog)
     user.wait(asked.submit.isEnabled)
-    assert "2 files (50 kB)" in asked.facts.text()
-    assert "It fits" in asked.facts.text()
-    assert asked.targets.itemAt(0).widget().text() == formats.path(os.fsencode(target / "Work"))
+    assert user.sees("2 files come back")
+    assert asked.text.text().endswith(f"50 kB\nGoes to {target}.")
     assert not list(target.iterdir())
     user.click_widget(asked.submit)
     assert user.report() == "Restored 2 files."
@@ -133,8 +131,8 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     user.click("Replace…")
     asked = user.dialog(RestoreDialog)
     user.wait(asked.submit.isEnabled)
-    assert "goes to the trash" in asked.facts.text()
-    assert "newer than its backup" in asked.facts.text()
+    assert user.control("Re&place my current files").isChecked()
+    assert user.sees("your edits are in no backup yet")
     assert asked.focusWidget() is asked.cancel
     assert notes.read_bytes() == b"today's newer work"
     user.click_widget(asked.submit)
@@ -156,7 +154,7 @@ def test_a_damaged_file_is_named_and_the_rest_comes_back(source, plan, back_up, 
     user.select("Album")
     user.click_widget(user.page.footer.restore_button)
     user.click("Restore", user.dialog(RestoreDialog))
-    assert user.report() == "Restored 1 file. “harmed.bin” was not restored."
+    assert user.report() == "Restored 1 file. “harmed.bin”: Damaged in the backup."
     assert (sound.read_bytes(), harmed.exists()) == (b"fine", False)
     user.click("Show files")
     listed = user.dialog(NotesDialog).table.rows_model.display(0)

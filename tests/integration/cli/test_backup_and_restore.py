@@ -58,7 +58,7 @@ def test_an_older_version_and_a_deleted_file_are_found_and_restored(haypile, doc
     assert snapshot(tmp_path / "all" / "files") == original
 
 
-def test_todays_copy_is_replaced_only_when_asked(haypile, docs, files):
+def test_the_current_file_is_replaced_only_when_asked(haypile, docs, files):
     letter = files / "letters" / "dear.txt"
     haypile("backup")
     letter.write_text("today's work")
@@ -67,7 +67,7 @@ def test_todays_copy_is_replaced_only_when_asked(haypile, docs, files):
         return sorted(path.read_text() for path in letter.parent.iterdir())
 
     said = haypile("restore", "docs", letter, "--in-place", "--existing", "replace", "--dry-run")
-    assert "which goes to the trash" in said.out
+    assert "Current files that differ go to the trash" in said.out
     haypile("restore", "docs", letter, "--in-place", "--existing", "skip")
     assert texts() == ["today's work"]
     haypile("restore", "docs", letter, "--in-place")

@@ -1,10 +1,10 @@
-"""What happens to today's files, and whether the preview said so."""
+"""What happens to current files, and whether the preview said so."""
 
 import os
 
 import pytest
 
-from app.domain.restore import Existing
+from app.domain.restore import Existing, Group
 from app.domain.run import NoteKind
 from tests.support.files import contents, write
 from tests.support.plans import PlanDriver, noted
@@ -90,12 +90,13 @@ def test_replacing_gives_up_files_but_no_folder_and_nothing_behind_a_link(driver
 
 def test_skipping_writes_what_is_missing_as_the_preview_said(driver, today, target):
     preview = driver.preview(to=target, existing=Existing.SKIP)
+    counts = preview.summary.totals()
 
     result = driver.restore(to=target, existing=Existing.SKIP)
 
     assert contents(today) == TODAY | LOST
-    assert len(noted(result, NoteKind.EXISTING_SKIPPED)) == preview.different == 6
-    assert (preview.files, preview.unchanged, preview.newer) == (len(STORED), 1, 6)
+    assert len(noted(result, NoteKind.EXISTING_SKIPPED)) == counts[Group.OLDER] == 6
+    assert (preview.files, counts[Group.SAME], counts[Group.BACK]) == (len(STORED), 1, 1)
 
 
 def test_equal_size_and_time_do_not_pass_for_equal_contents(driver, scratch, target):
@@ -118,6 +119,6 @@ def test_the_preview_writes_nothing_and_counts_what_then_arrives(driver, target)
     assert (preview.files, preview.size) == (totals.files, totals.size)
     assert preview.size == sum(map(len, STORED.values())) <= preview.space_needed
     assert tuple(placement.target for placement in preview.placements) == result.paths
-    assert (preview.different, preview.fits) == (0, True)
+    assert (preview.summary.totals(), preview.fits) == ({Group.BACK: len(STORED)}, True)
     again = driver.preview(to=target)
-    assert (again.unchanged, again.space_needed) == (len(STORED), 0)
+    assert (again.summary.totals(), again.space_needed) == ({Group.SAME: len(STORED)}, 0)

@@ -9,7 +9,7 @@ import pytest
 
 from app.domain.errors import Reason
 from app.domain.plan import Selection
-from app.domain.restore import Existing, Pick, RestoreRequest
+from app.domain.restore import Existing, Group, Pick, RestoreRequest
 from app.domain.run import NoteKind, Outcome
 from tests.support.files import contents, write
 from tests.support.plans import PlanDriver, noted, refused
@@ -88,7 +88,7 @@ def test_in_place_a_parent_that_became_a_link_is_not_followed(driver, scratch, t
         driver.restore(deep / "other", deep / "er", to=None, existing=Existing.REPLACE)
         assert contents(tmp_path / "outside") == {"other": b"precious"}
         assert contents(beside) == {"other": b"other", "er/file": b"b"}
-        assert preview.different == 2
+        assert preview.summary.totals()[Group.OLDER] == 2
     finally:
         shutil.rmtree(beside, ignore_errors=True)
         deep.unlink()
@@ -194,6 +194,6 @@ def test_1100_nested_folders(service, source, tmp_path, target):
         driver.add_backup()
         driver.restore(to=target)
         assert snapshot(target / "source") == snapshot(source)
-        assert driver.preview(to=target).unchanged == 1
+        assert driver.preview(to=target).summary.totals() == {Group.SAME: 1}
     finally:
         subprocess.run(["rm", "-rf", source, target], check=True)  # Too deep for pytest's clean-up.

@@ -12,7 +12,7 @@ from ui.cli.when import backup_at
 from ui.text.translate import _
 
 
-@click.command("diff", help=_("Compare two backups, or one with today's files."))
+@click.command("diff", help=_("Compare two backups, or one with your current files."))
 @plan_argument
 @click.argument("old", metavar="WHEN")
 @click.argument("new", metavar="[WHEN]", required=False)

@@ -55,7 +55,7 @@ class EraseDialog(Dialog):
         self.exclude = QCheckBox(_("&Leave it out of future backups"))
         self.exclude.setChecked(True)
         self._note = hint(
-            _("Today’s copy is not touched. The plan’s list of exclusions keeps the name.")
+            _("The current file is not touched. The plan’s list of exclusions keeps the name.")
         )
         self.body.addWidget(where)
         self.body.addLayout(self.destinations)

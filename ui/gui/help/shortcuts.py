@@ -49,6 +49,7 @@ SHORTCUTS = {
         _one(_("Copy the path"), "Ctrl+C"),
         _one(_("Restore"), "Ctrl+R"),
         _one(_("Restore to…"), "Ctrl+Shift+R"),
+        _one(_("Undo the last restore"), "Ctrl+Z"),
         _one(_("Exclude"), "Ctrl+E"),
         _one(_("Remove"), "Del"),
         _one(_("More actions"), "Menu"),

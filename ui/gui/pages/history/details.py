@@ -15,7 +15,7 @@ from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import Label, heading, hint
 from ui.gui.widgets.layout import Card, add_to, column, row
 from ui.gui.widgets.table import Column, Table
-from ui.text import checks, formats, runs, speed
+from ui.text import checks, formats, restoring, runs, speed
 from ui.text.places import names_of
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
@@ -155,6 +155,8 @@ def _facts_of(run: Run) -> list[str]:
         facts.append(ngettext("{count} backup removed", "{count} backups removed", removed))
     elif run.kind is RunKind.CHECK:
         facts += checks.figures(run)
+    elif run.kind in (RunKind.RESTORE, RunKind.UNDO):
+        facts += restoring.figures(run)
     elif run.totals.files:
         facts += [runs.files(run.totals.files), formats.size(run.totals.size)]
     if run.finished:

@@ -68,7 +68,7 @@ class RecoveryGuide(QWidget):
         self.selection = BackupSelection(bridge, self)
         self.selection.set_plan(plan)
         # The status card shows the progress, so only the restore's report is laid out here.
-        self._restoring = RestoreRunner(self.selection)
+        self._restoring = RestoreRunner(self.selection, self)
         self._restoring.setParent(self)
         self._restoring.hide()
         self.facts = Label(wrap=True)

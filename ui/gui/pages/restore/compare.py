@@ -76,7 +76,7 @@ class ComparePane(DiskPane[Change]):
             self.other.setCurrentIndex(self.other.findData(wanted[0]))
             self.wanted = ""
         if self.other.currentData() == _DISK:
-            self._say(_("Comparing…"), _("Looking through today’s files."))
+            self._say(_("Comparing…"), _("Looking through your current files."))
             job = self._disk_job = selection.bridge.service.browse.compare_with_disk(
                 selection.plan, selection.repository_id, backup, MAX_CHANGES
             )
@@ -110,7 +110,7 @@ class ComparePane(DiskPane[Change]):
         chosen, now = self.other.currentData(), self.selection.bridge.service.now()
         self.other.clear()
         self.other.addItem(_("The backup before"), _BEFORE)
-        self.other.addItem(_("Today’s files on this computer"), _DISK)
+        self.other.addItem(_("Current files on this computer"), _DISK)
         for backup in reversed(backups):
             self.other.addItem(formats.moment(backup.time, now), backup.id)
         usual = 0 if len(backups) > 1 else 1

@@ -1,5 +1,6 @@
 """The selection, what restoring it would do, and the buttons that do it."""
 
+import os
 import stat
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,8 +12,9 @@ from PySide6.QtWidgets import QWidget
 from app.domain.backup import Entry
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
+from app.domain.placement import in_place
 from app.domain.plan import Plan
-from app.domain.restore import Existing, RestorePreview, RestoreRequest
+from app.domain.restore import Group, RestorePreview, RestoreRequest
 from ui.gui.pages.restore.breadcrumb import folder_name
 from ui.gui.pages.restore.chosen_files import FEW_FILES, NOTHING, ChosenFiles
 from ui.gui.pages.restore.entries import modified
@@ -21,7 +23,7 @@ from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button, link_button, primary_button
 from ui.gui.widgets.labels import SMALL, ElidedLabel
 from ui.gui.widgets.layout import column, row
-from ui.text import formats, mounts, runs
+from ui.text import formats, restoring
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -29,7 +31,6 @@ from ui.text.translate import _, ngettext
 @dataclass(frozen=True)
 class _Text:
     what: str
-    where: str = ""
     outcome: str = ""
     is_warning: bool = False
     replaceable: bool = False
@@ -49,12 +50,11 @@ class Footer(QWidget):
         self._query = selection.bridge.latest(self)
         self.choice = NOTHING
         self.what = ElidedLabel(bold=True)
-        self.where = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.outcome = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.replace_button = link_button(_("Replace…"), self.replace.emit)
         self.elsewhere_button = button(_("Restore to…"), self.restore_elsewhere.emit)
         self.restore_button = primary_button(_("Restore"), self.restore.emit)
-        words = column(self.what, self.where, self.outcome, spacing=0)
+        words = column(self.what, self.outcome, spacing=2)
         buttons = (self.replace_button, self.elsewhere_button, self.restore_button)
         self.setLayout(row(words, *buttons, grow=words))
         self.show_choice(NOTHING)
@@ -79,11 +79,10 @@ class Footer(QWidget):
 
     def _say(self, words: _Text) -> None:
         self.what.setText(words.what)
-        self.where.setText(words.where)
         self.outcome.setText(words.outcome)
         self.outcome.set_tone(Tone.WARNING if words.is_warning else Tone.MUTED)
         self.replace_button.setVisible(words.replaceable)
-        lines = (words.what, words.where, words.outcome)
+        lines = (words.what, words.outcome)
         self.restore_button.setAccessibleDescription("\n".join(lines))
         self._enable(words.restorable)
 
@@ -93,35 +92,36 @@ class Footer(QWidget):
 
     def _describe(self, plan: Plan, repository_id: str, choice: ChosenFiles) -> _Text:
         service = self._selection.bridge.service
-        first, count, size, folders = None, 0, 0, set()
+        first, count, size, targets = None, 0, 0, dict[bytes, bytes]()
         for entry in choice.entries():
             if choice is not self.choice:
                 break
             first, count, size = first or entry, count + 1, size + entry.size
-            folders.add(split(entry.path)[0])
+            if len(targets) < 2 and (folder := split(entry.path)[0]) not in targets:
+                targets[folder] = in_place(
+                    entry.backup, entry.path, os.path.expanduser(b"~")
+                ).target
         if first is None:
             return _Text(_("Not in this backup"), _("So it cannot be restored."), restorable=False)
         what = _what(first, count, size, service.now())
         if choice.whole_folder:
             return _Text(what, _("Select files, or restore the whole folder."))
-        where = (
-            _("Goes back to {folder}") if len(folders) == 1 else _("Each goes back to its folder")
-        )
-        where = where.format(folder=formats.path(min(folders)))
+        where = restoring.destination(list(targets.values()))
         if not choice.is_few_files():
-            return _Text(what, where, _("You will see what it changes before it starts."))
+            return _Text(what, where + " " + _("You will see what changes first."))
         try:
             request = RestoreRequest(choice.picks(), target=None)
             preview = service.restores.preview(plan, repository_id, request)
         except HaypileError as error:
             if error.reason is Reason.CATALOG_DAMAGED:
                 raise
-            return _Text(what, where, describe(error.problem), is_warning=True)
-        if preview.absent_mounts:
-            return _Text(what, where, mounts.needed(preview.absent_mounts[0]), is_warning=True)
+            return _Text(what, describe(error.problem), is_warning=True)
+        if warnings := restoring.warnings(preview):
+            return _Text(what, warnings[-1], is_warning=True)
         if preview.needs_a_look(request):
-            return _Text(what, where, _("It comes with the files that belong to it."))
-        return _Text(what, where, _outcome(preview), not preview.fits, bool(preview.different))
+            return _Text(what, where + " " + _("It comes with the files that belong to it."))
+        differs = bool(preview.summary.totals()[Group.OLDER])
+        return _Text(what, f"{where} {_outcome(preview)}", replaceable=differs)
 
 
 def _what(first: Entry, count: int, size: int, now: datetime) -> str:
@@ -136,18 +136,13 @@ def _what(first: Entry, count: int, size: int, now: datetime) -> str:
 
 
 def _outcome(preview: RestorePreview) -> str:
-    if not preview.fits:
-        return runs.preview_sentences(preview, Existing.KEEP_BOTH)[-1]
-    if preview.different:
+    totals = preview.summary.totals()
+    if totals[Group.OLDER]:
         return ngettext(
-            "Today’s copy stays, and this one is put beside it.",
-            "Today’s copies stay, and these are put beside them.",
-            preview.different,
+            "The current file stays beside it.",
+            "The current files stay beside them.",
+            totals[Group.OLDER],
         )
-    if preview.unchanged == preview.files:
-        return ngettext(
-            "Today’s copy is the same, so it is left alone.",
-            "Today’s copies are the same, so they are left alone.",
-            preview.files,
-        )
-    return _("Nothing is replaced. {free} is free.").format(free=formats.size(preview.space_free))
+    if not totals[Group.BACK]:
+        return ngettext("It is there already.", "They are there already.", preview.files)
+    return _("Nothing is replaced.")

@@ -39,6 +39,7 @@ class RestorePage(QWidget):
         super().__init__()
         self.selection = selection = BackupSelection(bridge, self)
         self.footer = Footer(selection)
+        self.restoring = RestoreRunner(selection, self)
         self.erase = EraseAction(self, selection)
         self.file_actions = FileActions(self, selection)
         self.browser = Browser(selection, self._menu(), self)
@@ -46,7 +47,6 @@ class RestorePage(QWidget):
         self.messages = DestinationMessages(selection)
         self.mount_button = MountButton(selection)
         self.empty = EmptyState("archive-restore")
-        self.restoring = RestoreRunner(selection)
         search = self.browser.search
         tools = panel(row(search, self.destination, self.mount_button, grow=search))
         newer_backup_banner = NewerBackupBanner(selection)
@@ -62,6 +62,8 @@ class RestorePage(QWidget):
 
     def set_plan(self, plan: Plan) -> None:
         self.selection.set_plan(plan)
+        if self.isVisible() and not self.restoring.job:
+            self.restoring.undo_offer.refresh()
 
     def show_page(self, page: Page) -> None:
         self.browser.show_page(page)
@@ -111,6 +113,7 @@ class RestorePage(QWidget):
         footer.restore.connect(lambda: restoring.in_place(footer.choice))
         footer.replace.connect(lambda: restoring.in_place(footer.choice, Existing.REPLACE))
         footer.restore_elsewhere.connect(lambda: restoring.elsewhere(footer.choice))
+        restoring.undo_offer.take_key_from(browser.search)
         restoring.started.connect(self._restore_started)
         restoring.ended.connect(self._restore_ended)
         self.selection.state_changed.connect(self._show_state)
@@ -130,6 +133,7 @@ class RestorePage(QWidget):
             files.open,
             shortcut(self, _("Restore"), ["Ctrl+R"], self.footer.restore_button.click),
             shortcut(self, _("Restore to…"), ["Ctrl+Shift+R"], self.footer.elsewhere_button.click),
+            self.restoring.undo_offer.action,
             first,
             files.show,
             files.copy_path,

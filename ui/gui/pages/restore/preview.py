@@ -54,7 +54,7 @@ class Preview(Viewer):
             self._request([entry], entry.size, decoding.picture)
 
     def show_changes(self, old: Entry, new: Entry | None) -> None:
-        """With no `new`, against today's copy."""
+        """With no `new`, against the current file."""
         stored = [old, new] if new else [old]
         limit = line_diff.MAX_BYTES + 1
         read_disk = partial(self._selection.bridge.service.browse.read_disk, old.path, limit)

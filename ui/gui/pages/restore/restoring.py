@@ -1,6 +1,7 @@
-"""One restore, from the click to "Show in folder"."""
+"""One restore, from the click to "Show in folder" or "Undo"."""
 
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
-from app.domain.restore import Existing, RestoreRequest, RestoreResult
+from app.domain.restore import Existing, RestoreRequest, RestoreResult, Undoable
 from app.domain.run import Outcome
 from ui.gui.dialogs.fixes import fixes_for, offer_fix
 from ui.gui.pages.restore.chosen_files import ChosenFiles
@@ -16,6 +17,9 @@ from ui.gui.pages.restore.confirmation import RestoreDialog
 from ui.gui.pages.restore.entries import short_name
 from ui.gui.pages.restore.report import ResultBanner
 from ui.gui.pages.restore.selection import BackupSelection, jobs_at
+from ui.gui.pages.restore.undoing import UndoOffer
+from ui.gui.theme import Tone
+from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import ElidedLabel
 from ui.gui.widgets.layout import column
@@ -27,18 +31,25 @@ Source = tuple[Plan, str]
 """A plan and a repository's id. They are copied, as the user may switch plans during a restore."""
 
 
+class _Attempt(NamedTuple):
+    source: Source
+    retry: Action
+    is_undo: bool = False
+
+
 class RestoreRunner(QWidget):
     """Starts a restore and shows its progress. Its `report` says how it ended."""
 
     started = Signal()
     ended = Signal()
 
-    def __init__(self, selection: BackupSelection):
+    def __init__(self, selection: BackupSelection, page: QWidget):
         super().__init__()
         self._selection, self._bridge = selection, selection.bridge
         self._query = selection.bridge.latest(self)
-        self.job: Job[RestoreResult] | None = None
+        self.job: Job[RestoreResult | None] | None = None
         self.report = ResultBanner(selection.bridge)
+        self.undo_offer = UndoOffer(page, selection, self.report, self.undo)
         self.headline = ElidedLabel(bold=True)
         self.progress = ProgressRow()
         self.setLayout(column(self.headline, self.progress, spacing=4))
@@ -111,38 +122,57 @@ class RestoreRunner(QWidget):
         dialog.open()
 
     def _start(self, source: Source, request: RestoreRequest) -> None:
-        if self.job:
-            return
+        if not self.job:
+            job = self._bridge.service.restores.start(*source, request)
+            retry = partial(self._ask_about_backup, source, request)
+            self._follow(job, _headline(request), _Attempt(source, retry))
+
+    def undo(self, last: Undoable) -> None:
+        if not self.job:
+            source = self._selection.plan, last.repository_id
+            attempt = _Attempt(source, partial(self.undo, last), is_undo=True)
+            self._follow(
+                self._bridge.service.undoing.start(last), _("Undoing the restore"), attempt
+            )
+
+    def _follow(self, job: Job[RestoreResult | None], headline: str, attempt: _Attempt) -> None:
         self.report.hide()
-        self.job = self._bridge.service.restores.start(*source, request)
+        self.undo_offer.withdraw()
+        self.job = job
         self.started.emit()
-        self.progress.follow(self.job)
-        self.headline.setText(_headline(request))
+        self.progress.follow(job)
+        self.headline.setText(headline)
         # Stop appears where Restore was, and must not catch the rest of a double click.
         self.progress.setEnabled(False)
         delay = QApplication.doubleClickInterval()
         QTimer.singleShot(delay, self, lambda: self.progress.setEnabled(True))
-        finish, fail = partial(self._finish, source, request), partial(self._fail, source, request)
-        self._bridge.watch(self, self.job, finish, fail)
+        self._bridge.watch(self, job, partial(self._finish, attempt), partial(self._fail, attempt))
 
-    def _finish(self, source: Source, request: RestoreRequest, result: RestoreResult) -> None:
-        run = result.details.run
-        if run.problem and run.outcome is Outcome.FAILED and not run.totals.files_read:
-            self._fail(source, request, run.problem)
+    def _finish(self, attempt: _Attempt, result: RestoreResult | None) -> None:
+        if result is None:
+            self._end()
+            self.report.say(_("That restore can no longer be undone."), Tone.ACCENT)
             return
-        self._end()
-        retry = partial(self._ask_about_backup, source, request)
+        run, last = result.details.run, result.undoable
+        if run.problem and run.outcome is Outcome.FAILED and not (run.totals.files_read or last):
+            self._fail(attempt, run.problem)
+            return
+        self._end(last)
         problem = None if run.outcome is Outcome.CANCELLED else run.problem
-        then = self.report.hide if run.outcome is Outcome.SUCCEEDED else retry
-        fixes = fixes_for(self, self._bridge, *source, problem, then) if problem else []
-        self.report.show_result(result, fixes[-1:])
+        then = self.report.hide if run.outcome is Outcome.SUCCEEDED else attempt.retry
+        fixes = fixes_for(self, self._bridge, *attempt.source, problem, then) if problem else []
+        verb = _("Undo the rest") if attempt.is_undo else _("Undo")
+        self.report.show_result(
+            result, fixes[-1:], [(verb, partial(self.undo, last))] if last else []
+        )
 
-    def _fail(self, source: Source, request: RestoreRequest, problem: Problem) -> None:
+    def _fail(self, attempt: _Attempt, problem: Problem) -> None:
         self._end()
+        source = attempt.source
 
         def retry() -> None:
             self._selection.refresh()
-            self._ask_about_backup(source, request)
+            attempt.retry()
 
         if problem.reason.needs_password:
             offer_fix(self, self._bridge, *source, problem, retry)
@@ -150,10 +180,11 @@ class RestoreRunner(QWidget):
             self._selection.fail(problem)
         stopped = problem.reason is Reason.STOPPED
         fixes = [] if stopped else fixes_for(self, self._bridge, *source, problem, retry)
-        self.report.show_failure(problem, fixes[-1:])
+        self.report.show_failure(problem, fixes[-1:], attempt.is_undo)
 
-    def _end(self) -> None:
+    def _end(self, last: Undoable | None = None) -> None:
         self.job = None
+        self.undo_offer.offer(last)
         self.ended.emit()
 
 

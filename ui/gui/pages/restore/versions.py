@@ -139,7 +139,7 @@ class VersionsCard(Card):
         self.open_button.setVisible(is_file)
         self.changes_button.setVisible(is_file)
         self.changes_button.setText(_("Preview") if self._comparing else _("What changed?"))
-        about = _("The lines in which today’s copy differs from this version")
+        about = _("The lines in which the current file differs from this version")
         self.changes_button.setAccessibleDescription("" if self._comparing else about)
         if self._comparing:
             self.preview.show_changes(entry, None)

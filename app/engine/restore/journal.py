@@ -1,0 +1,76 @@
+"""Records each step of a restore before it is taken, for undoing it."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Callable
+
+from app.catalog import items
+from app.catalog.undo_record import (
+    Appender,
+    Attributes,
+    Found,
+    Identity,
+    Left,
+    SetAside,
+    UndoRecord,
+    Wrote,
+)
+from app.desktop.birth_time import birth_time
+from app.domain.paths import split
+from app.engine.restore.contents import content_of
+
+
+class Journal(Appender):
+    def __init__(self, record: UndoRecord | None):
+        super().__init__(record)
+        self._found: dict[bytes, Attributes] = {}
+
+    def writing(self, path: bytes, item: items.Item) -> None:
+        folder, name = split(path)
+        self.append(Wrote(folder, [(name, content_of(item))]))
+
+    def moving(
+        self, unit: bytes, is_to_trash: bool, move: Callable[[bytes, bytes], object]
+    ) -> Callable[[bytes, bytes], None]:
+        """Returns a `move` that records what it sets aside."""
+
+        def recorded(path: bytes, aside: bytes) -> None:
+            self.append(SetAside(unit, path, aside, is_to_trash, identity_of(path)))
+            move(path, aside)
+
+        return recorded
+
+    def touching(self, path: bytes) -> None:
+        """Call before anything changes the attributes, such as writing into a folder."""
+        if self.is_recording and path not in self._found and (found := attributes_of(path)):
+            self._found[path] = found
+            self.append(Found(path, found), is_change=False)
+
+    def settle(self) -> None:
+        """Records how the paths that were touched are left."""
+        left = {path: now for path in self._found if (now := attributes_of(path))}
+        if left:
+            self.append(Left(left), is_change=left != self._found)
+        self._found = {}
+
+
+def identity_of(path: bytes) -> Identity:
+    status = os.lstat(path)
+    modified = items.as_listed(status.st_mtime_ns)
+    return Identity(
+        status.st_ino, birth_time(path), stat.S_IFMT(status.st_mode), status.st_size, modified
+    )
+
+
+def attributes_of(path: bytes) -> Attributes | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    extended = {}
+    with contextlib.suppress(OSError):
+        for name in os.listxattr(path, follow_symlinks=False):
+            extended[os.fsencode(name)] = os.getxattr(path, name, follow_symlinks=False)
+    owner, modified = (status.st_uid, status.st_gid), items.as_listed(status.st_mtime_ns)
+    return Attributes(status.st_ino, status.st_mode, owner, modified, extended)

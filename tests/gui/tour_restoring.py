@@ -1,0 +1,44 @@
+"""The tour's folder that is put back as it was, and that is undone."""
+
+import shutil
+
+from PySide6.QtWidgets import QAbstractButton
+
+from tests.support.files import write
+from ui.text.translate import _
+
+_CHAPTERS = [f"chapter {number}.odt" for number in range(1, 8)]
+_FIGURES = [f"figures/{name}.png" for name in ("map", "rainfall", "soil samples", "yield")]
+
+
+def create(home):
+    write(home / "Documents/Thesis", {name: name.encode() * 4000 for name in _CHAPTERS + _FIGURES})
+
+
+def visit(user, home, note):
+    thesis = home / "Documents/Thesis"
+    shutil.rmtree(thesis / "figures")
+    write(thesis, {"chapter 2.odt": b"Rewritten", "notes.txt": b"Ask about the map"})
+    user.window.show_file(bytes(thesis))
+    user.wait(lambda: user.page.footer.what.text().startswith("Thesis"))
+    user.click(_("Restore folder…"))
+    user.control(_("&Exactly as it was"))
+    note("restore-confirmation")
+    user.click(_("Show all"))
+    user.control(_("Close"))
+    note("restore-names")
+    user.front.reject()
+    user.click(_("More choices"))
+    user.click(_("&Exactly as it was"))
+    note("restore-choices")
+    user.click(_("Restore"))
+    user.control(_("Undo"), QAbstractButton)
+    note("restored-exactly")
+    user.close_report()
+    user.page.restoring.undo_offer.action.trigger()
+    user.read(_("Undo the last restore?"))
+    note("undo")
+    user.click(_("Undo"))
+    user.report()
+    note("undone")
+    user.close_report()
