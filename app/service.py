@@ -22,7 +22,9 @@ from app.jobs.tasks import BreakForeignLock, RunBorg
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reports import Reports
+from app.operations.backup.rule_drafts import RuleDrafts
 from app.operations.backup.run import Backups
+from app.operations.backup.storage import Storage
 from app.operations.destinations.choice import DestinationChoice
 from app.operations.destinations.connect import Connector
 from app.operations.destinations.drives import Drives
@@ -115,6 +117,8 @@ class Service:
         self.erasing = Erasing(*shared, availability, self.parity)
         self.mass_changes = MassChanges(*shared)
         self.pruning = Pruning(*shared, self.mass_changes, self.parity)
+        self.rule_drafts = RuleDrafts(context, self.pruning)
+        self.storage = Storage(*shared, availability, self.pruning)
         self.backups = Backups(
             *shared,
             imported,
@@ -122,6 +126,7 @@ class Service:
             self.erasing,
             self.mass_changes,
             self.pruning,
+            self.storage,
             self.parity,
             self.reports,
         )

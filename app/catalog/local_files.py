@@ -41,6 +41,9 @@ class LocalFiles:
     def files_cache(self, plan_id: str) -> DatabaseFile:
         return self._file(self.folders.catalogs, f"-{plan_id}.seen")
 
+    def sizes(self, plan_id: str) -> DatabaseFile:
+        return self._file(self.folders.catalogs, f"-{plan_id}.sizes")
+
     def plans_with_files_cache(self) -> list[str]:
         """Returns the ids of those plans."""
         found = self.folders.catalogs.glob(self.files_cache("*").path.name)

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Protocol, TypeVar
 
 from app.domain.errors import Problem
-from app.domain.run import RunKind
+from app.domain.run import Run, RunKind
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -127,6 +127,13 @@ class PlansChanged(Event):
 @dataclass(frozen=True)
 class CatalogChanged(Event):
     repository_id: str
+
+
+@dataclass(frozen=True)
+class RoomMade(Event):
+    """A backup that did not fit has had old ones removed, without asking."""
+
+    run: Run
 
 
 @dataclass(frozen=True)

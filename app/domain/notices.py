@@ -19,7 +19,7 @@ from app.domain.errors import Problem, Reason
 from app.domain.health import is_rotated_out
 from app.domain.mass_change import MassChange
 from app.domain.plan import Plan, Role
-from app.domain.run import Outcome
+from app.domain.run import Outcome, Run
 from app.domain.status import DestinationStatus, MissingMount, PlanStatus
 
 
@@ -36,6 +36,7 @@ class NoticeKind(StrEnum):
     COMMAND_FAILED = "command-failed"
     OVERDUE = "overdue"
     FILLING_UP = "filling-up"
+    ROOM_MADE = "room-made"
     PLUG_IN = "plug-in"
     READY_TO_EJECT = "ready-to-eject"
     SAFE_TO_UNPLUG = "safe-to-unplug"
@@ -65,6 +66,7 @@ class Notice:
     """The files skipped, the days without a backup, or the bytes left."""
     change: MassChange | None = None
     mount: MissingMount | None = None
+    removal: Run | None = None
     done: tuple[Destination, ...] = ()
     """The plan's other destinations that are up to date."""
 

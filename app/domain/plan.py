@@ -95,6 +95,8 @@ class Settings:
     that, every backup is incomplete."""
     heartbeat: bool = False
     """Whether each run is reported to a monitor. Its address is a secret, and is kept apart."""
+    frees_room: bool = False
+    """Whether old backups are removed, whatever the rule says, when a backup does not fit."""
 
     @property
     def uncovered_problem(self) -> Problem | None:

@@ -39,6 +39,17 @@ class Keep(StrEnum):
     EVERYTHING = "everything"
 
 
+GUARDS = (
+    Keep.PINNED,
+    Keep.OTHER_COMPUTER,
+    Keep.NEWEST,
+    Keep.JUST_MADE,
+    Keep.LAST_GOOD_COPY,
+    Keep.SOURCE_MISSING,
+)
+"""The reasons that hold even when a destination is full."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     backup: Backup
@@ -53,6 +64,15 @@ class Verdict:
     def protected(self) -> bool:
         """Whether even deleting it by hand is refused."""
         return not {Keep.PINNED, Keep.NEWEST}.isdisjoint(self.reasons)
+
+
+@dataclass(frozen=True)
+class RuleDraft:
+    """A rule that the user typed, and has yet to confirm."""
+
+    saved: Retention
+    """The rule that it is to replace."""
+    typed: Retention
 
 
 MAX_COUNT = 100_000
@@ -82,6 +102,12 @@ def check_retention(retention: Retention) -> None:
             raise HaypileError(Reason.RETENTION_INVALID, subject=str(value))
     if retention.enabled and not any(retention.counts):
         raise HaypileError(Reason.RETENTION_INVALID, subject="0")
+
+
+def keeps_as_much(new: Retention, old: Retention) -> bool:
+    """Whether no part of the rule became smaller."""
+    pairs = zip(new.counts, old.counts, strict=True)
+    return not new.enabled or (old.enabled and all(now >= before for now, before in pairs))
 
 
 def judge(

@@ -212,6 +212,8 @@ class Totals:
     """Files that a restore found in place already."""
     removed: int = 0
     """Files that went to the trash: for a restore those added since, for an undo the restored."""
+    reach: datetime | None = None
+    """Set if backups were removed to make room: the time of the oldest one that stayed."""
 
 
 @dataclass(frozen=True)

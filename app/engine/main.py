@@ -26,6 +26,8 @@ from app.shortages import (
 HANDLERS: dict[type, str] = {
     tasks.BackUp: "backup.run:back_up",
     tasks.DeleteBackups: "delete:delete_backups",
+    tasks.MeasureBackups: "storage.holdings:measure",
+    tasks.EstimateBackup: "storage.need:estimate",
     tasks.CountLosses: "mass_change.run:count_losses",
     tasks.RecordMassChange: "mass_change.record:record_mass_change",
     tasks.Restore: "restore.run:restore",

@@ -30,6 +30,7 @@ from app.domain.plan import Selection, Settings
 from app.domain.repair import DataLoss
 from app.domain.restore import Existing, Placement, Summary
 from app.domain.run import BackupOptions, FileNote, Totals
+from app.domain.storage import Holdings, Need
 from app.domain.survey import Survey
 from app.locations.on_disk import is_own_entry
 
@@ -278,6 +279,27 @@ class DeleteBackups(RepositoryTask[int]):
     """Whether the destination is known to be short of space. All that can be is then freed."""
     drops_checkpoints: bool = False
     """Also those that would have saved the next backup work."""
+
+
+@dataclass(frozen=True)
+class MeasureBackups(RepositoryTask[Holdings | None]):
+    """Its result is None without backups, or if Borg's reference counts cannot be had."""
+
+    series: str
+    may_write: bool
+    """Whether it may open the repository for writing, to renew those counts."""
+
+
+@dataclass(frozen=True)
+class EstimateBackup(RepositoryTask[Need | None]):
+    scope: SourceScope
+    plan_id: str
+    compression: str
+    may_write: bool
+    room: int | None
+    """The changes are read if they may take more than this."""
+    known: Need | None
+    """Saves reading them again, if they are about the same."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from app.domain.errors import HaypileError, Problem, Reason
 from app.store import settings_backup
 
 # Listed here so that a current database never costs the import of Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
 _SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 

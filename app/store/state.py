@@ -23,6 +23,7 @@ from app.domain.mass_change import Baseline, MassChange
 from app.domain.notices import NoticeChoices, NoticeRecord
 from app.domain.origin import Origin
 from app.domain.parity import ParityState
+from app.domain.retention import RuleDraft
 from app.store.database import Database
 from app.store.tables import DESTINATION, PLAN, REPOSITORY, state_table
 
@@ -91,6 +92,7 @@ class StateStore:
     """The computer that a recovered plan came from."""
     absent_mounts = _State[_AbsentMounts]("absent_mounts", PLAN, _AbsentMounts, ())
     """Each absent mount point, with the time of the last backup that had it."""
+    rule_draft = _State[RuleDraft | None]("volatile_rule_draft", PLAN, RuleDraft, None)
     mounted_repository = _State("volatile_mounted_repository", PLAN, str, "")
     heartbeat_address = _State("heartbeat_address", PLAN, AddressState, AddressState.MISSING)
     """Whether this computer has the address and may use it. The address itself is a secret."""

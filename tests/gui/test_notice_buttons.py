@@ -8,7 +8,7 @@ from ui.gui.tray import Tray
 
 @pytest.mark.parametrize(
     ("action", "page"),
-    [(NoticeAction.FREE_SPACE, Page.SCHEDULE), (NoticeAction.SHOW_FILES, Page.HISTORY)],
+    [(NoticeAction.FREE_SPACE, Page.STORAGE), (NoticeAction.SHOW_FILES, Page.HISTORY)],
 )
 def test_a_notifications_button_opens_the_page_that_it_promises(user, bridge, plan, action, page):
     shell, tray = WindowController(bridge), Tray(bridge)

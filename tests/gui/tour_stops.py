@@ -25,7 +25,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.gui import tour_photos, tour_restoring, tour_window
+from tests.gui import tour_photos, tour_restoring, tour_storage, tour_window
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
@@ -271,6 +271,7 @@ class Tour:
         self._note_and_close("advisor")
         self.user.choose_from(view.page.own.add_menu, _("A pattern…"))
         self._note_and_close("pattern")
+        tour_storage.visit(self.user, self._note, self._note_and_close)
 
     def _restore(self):
         user = self.user
@@ -282,7 +283,6 @@ class Tour:
         for name, mode in (
             ("deleted", _("Recently deleted")),
             ("compare", _("Changes")),
-            ("space", _("Storage")),
             ("folders", _("Folders")),
         ):
             user.open_page(mode)

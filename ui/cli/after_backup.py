@@ -18,7 +18,10 @@ def report_and_eject(cli: CliContext, backups: Sequence[RunDetails], as_json: bo
     plans = {plan.id: plan for plan in cli.service.plans.all()}
     made = [details for details in backups if details.run.counts_as_backup]
     pruning = [failed for details in made for failed in outcomes.failed_pruning(cli, details)]
-    outcomes.print_runs([(plans[each.run.plan_id], each) for each in [*backups, *pruning]], as_json)
+    given = {details.run.id for details in backups}
+    room = [each for details in backups for each in outcomes.room_made_for(cli, details)]
+    ended = [*(each for each in room if each.run.id not in given), *backups, *pruning]
+    outcomes.print_runs([(plans[each.run.plan_id], each) for each in ended], as_json)
     parity = wait_for_parity(cli)
     ejected = [_eject(cli, plans[each.run.plan_id], each.run.repository_id) for each in made]
     tried = {each.run.plan_id for each in backups}

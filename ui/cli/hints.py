@@ -78,9 +78,7 @@ HINTS = {
         "“haypile accept-older-copy PLAN” says what it lacks, and asks."
     ),
     Reason.DESTINATION_LOCKED: _("“haypile borg PLAN break-lock” unlocks them."),
-    Reason.DESTINATION_FULL: _(
-        "“haypile set PLAN --keep-last N” and “haypile prune PLAN” free some."
-    ),
+    Reason.DESTINATION_FULL: _("“haypile free-space PLAN” removes old backups to make room."),
     Reason.NOT_ENCRYPTED: _("--no-encryption uses them as they are."),
 }
 

@@ -6,7 +6,7 @@ from app.domain.plan import Plan
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind
 from ui.cli import console, exits, records
 from ui.cli.context import CliContext
-from ui.text import checks, formats, restoring, runs
+from ui.text import checks, formats, restoring, runs, storage
 from ui.text.places import place_of
 from ui.text.translate import _, ngettext
 
@@ -26,6 +26,8 @@ def print_runs(ended: Sequence[tuple[Plan, RunDetails]], as_json: bool) -> None:
             console.result(_summary(plan, run, _achievement(run)))
         for sentence in restoring.trashed(run):
             console.message(sentence)
+        if run.totals.reach:
+            console.message(storage.reach(run.totals.reach, run.started))
         if run.problem and run.outcome is not Outcome.CANCELLED:
             exits.explain(run.problem)
     if as_json:
@@ -79,6 +81,18 @@ def print_notes(notes: Iterable[FileNote]) -> None:
                     reason=runs.note(FileNote(kind, b"")),
                 )
             )
+
+
+def room_made_for(cli: CliContext, backup: RunDetails) -> list[RunDetails]:
+    """The removal with which this backup made room for itself, if it did."""
+    history, run = cli.service.history, backup.run
+    if run.kind is not RunKind.BACKUP:
+        return []
+    there = (
+        r for r in history.runs(run.plan_id, _RECENT_RUNS) if r.repository_id == run.repository_id
+    )
+    before = next((each for each in there if each.id < run.id), None)
+    return [history.details(before.id)] if before and before.totals.reach else []
 
 
 def failed_pruning(cli: CliContext, backup: RunDetails) -> list[RunDetails]:

@@ -111,6 +111,7 @@ def run(details: RunDetails, plan_name: str, destination: bytes) -> Record:
         "removed": ended.totals.removed,
         "added": ended.totals.added,
         "backups_removed": ended.totals.backups_removed,
+        "reaches_back_to": time(ended.totals.reach),
         "timing": ended.totals.timing and asdict(ended.totals.timing),
         "problem": problem(ended.problem),
         "notes": [note(each) for each in details.notes],

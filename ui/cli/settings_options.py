@@ -219,6 +219,11 @@ OPTIONS = (
     Option("--keep-default", "", _("Go back to the default rule.")),
     Option("--keep-all", "", _("Never remove old backups.")),
     Option(
+        "--free-space/--no-free-space",
+        "frees_room",
+        _("Remove the oldest backups when the next one does not fit."),
+    ),
+    Option(
         "--compression",
         "compression",
         _("auto, none, lz4 or zstd,N."),

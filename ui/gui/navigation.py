@@ -58,7 +58,7 @@ _TOPICS = {
     Page.FILES: "user/exclusions.md",
     Page.DESTINATIONS: "user/destinations.md",
     Page.SCHEDULE: "user/schedule.md",
-    Page.STORAGE: "user/schedule.md",
+    Page.STORAGE: "user/storage.md",
     Page.HISTORY: "user/troubleshooting.md",
 }
 

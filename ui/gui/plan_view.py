@@ -23,12 +23,19 @@ if TYPE_CHECKING:
     from ui.gui.pages.overview.page import OverviewPage
     from ui.gui.pages.restore.page import RestorePage
     from ui.gui.pages.schedule.page import SchedulePage
+    from ui.gui.pages.storage.page import StoragePage
 
     PageWidget = (
-        OverviewPage | RestorePage | FilesPage | DestinationsPage | SchedulePage | HistoryPage
+        OverviewPage
+        | RestorePage
+        | FilesPage
+        | DestinationsPage
+        | SchedulePage
+        | StoragePage
+        | HistoryPage
     )
 
-_RESTORE_PAGES = (Page.FOLDERS, Page.PHOTOS, Page.DELETED, Page.CHANGES, Page.STORAGE)
+_RESTORE_PAGES = (Page.FOLDERS, Page.PHOTOS, Page.DELETED, Page.CHANGES)
 """They share one widget, and with it the backup in view and a restore that is running."""
 
 
@@ -98,7 +105,12 @@ class PlanView(QStackedWidget):
         cast("HistoryPage", self.page).show_run(run_id)
 
     def show_added(self, repository_id: str, day: date) -> None:
-        self._restore_page().show_added(repository_id, day)
+        self.show_page(Page.STORAGE)
+        cast("StoragePage", self.page).show_added(repository_id, day)
+
+    def show_storage(self, repository_id: str) -> None:
+        self.show_page(Page.STORAGE)
+        cast("StoragePage", self.page).feed.choose(repository_id)
 
     def show_file(self, found: Located) -> None:
         self._restore_page().show_file(found)
@@ -144,7 +156,7 @@ class PlanView(QStackedWidget):
                 navigation = Navigation(
                     restore=partial(self.show_page, Page.FOLDERS),
                     files=partial(self.show_page, Page.FILES),
-                    free_space=partial(self.show_page, Page.SCHEDULE),
+                    free_space=self.show_storage,
                     run=self.show_run,
                     added=self.show_added,
                     changes=self.show_changes,
@@ -163,6 +175,10 @@ class PlanView(QStackedWidget):
                 from ui.gui.pages.schedule.page import SchedulePage
 
                 return SchedulePage(self._bridge)
+            case Page.STORAGE:
+                from ui.gui.pages.storage.page import StoragePage
+
+                return StoragePage(self._bridge)
             case Page.HISTORY:
                 from ui.gui.pages.history.page import HistoryPage
 

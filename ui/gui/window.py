@@ -123,7 +123,7 @@ class MainWindow(QMainWindow):
 
     def follow_notice(self, plan_id: str, action: NoticeAction) -> None:
         """Opens what a notification's button promised."""
-        pages = {NoticeAction.SHOW_FILES: Page.HISTORY, NoticeAction.FREE_SPACE: Page.SCHEDULE}
+        pages = {NoticeAction.SHOW_FILES: Page.HISTORY, NoticeAction.FREE_SPACE: Page.STORAGE}
         self.show_plan(plan_id, pages.get(action, Page.OVERVIEW))
         that_was_me = partial(confirm_mass_change, self, self._bridge, plan_id)
         answers: dict[NoticeAction, Callable[[MassChange], None]] = {

@@ -2,7 +2,7 @@
 
 from app.domain.errors import Reason
 from app.domain.notices import Notice, NoticeAction, NoticeKind, NoticeText
-from ui.text import formats, mass_change
+from ui.text import formats, mass_change, storage
 from ui.text.places import quoted_names_of
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
@@ -53,6 +53,7 @@ def _title(notice: Notice) -> str:
         NoticeKind.DAMAGED: _("Backups on “{destination}” are damaged"),
         NoticeKind.CHECK_FAILED: _("The backups on “{destination}” could not be checked"),
         NoticeKind.FILLING_UP: _("“{destination}” is filling up"),
+        NoticeKind.ROOM_MADE: _("Old backups made room on “{destination}”"),
         NoticeKind.PLUG_IN: _("Plug in “{destination}”"),
         NoticeKind.READY_TO_EJECT: _("“{plan}” is backed up"),
         NoticeKind.SAFE_TO_UNPLUG: _("“{destination}” is safe to unplug"),
@@ -62,6 +63,8 @@ def _title(notice: Notice) -> str:
 
 def _advice(notice: Notice) -> str:
     """Empty where the problem's own description says it best."""
+    if notice.removal:
+        return storage.room_made(notice.removal)
     if notice.kind is NoticeKind.OVERDUE and notice.problem is None:
         return _("Files that changed since then are not protected.")
     if notice.kind is NoticeKind.PLUG_IN and notice.problem:
@@ -91,6 +94,8 @@ def _buttons(notice: Notice) -> tuple[tuple[NoticeAction, str], ...]:
     if reason and reason.needs_password:
         return ((NoticeAction.ENTER_PASSWORD, _("Enter password")),)
     match notice.kind:
+        case NoticeKind.ROOM_MADE:
+            return ((NoticeAction.FREE_SPACE, _("Show storage")),)
         case NoticeKind.MASS_CHANGE:
             return (
                 (NoticeAction.SHOW_CHANGES, mass_change.SHOW_CHANGES),

@@ -176,7 +176,7 @@ _ABOUT_RESTORING = {
     Reason.BACKUP_UNKNOWN: _("No backup matches “{subject}”."),
     Reason.BACKUP_PROTECTED: _(
         "That backup cannot be deleted. Haypile keeps the newest complete backup, pinned ones, "
-        "and those that others made. Unpin it, or make a newer one."
+        "a file’s last sound copy, and those that others made."
     ),
     Reason.PATH_NOT_IN_BACKUP: _("{path} is not in this backup. Look in another, or search."),
     Reason.PATH_IN_NO_PLAN: _(

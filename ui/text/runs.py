@@ -151,6 +151,8 @@ def outcome(run: Run) -> str:
     """A short phrase. A failure's cause is in `run.problem`."""
     if run.problem and run.problem.reason in _OUTCOMES_BY_REASON:
         return _OUTCOMES_BY_REASON[run.problem.reason]
+    if run.totals.reach:
+        return _("Removed old backups to make room")
     if run.problem and run.counts_as_backup:
         return _("Backed up, but a command failed")
     if run.kind is RunKind.BACKUP and run.outcome is Outcome.INCOMPLETE:

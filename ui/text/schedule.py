@@ -1,7 +1,6 @@
 """A schedule, a retention rule and its verdicts in words."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from babel import dates, lists
 
@@ -100,69 +99,27 @@ def verdict(decision: Verdict) -> str:
     return {
         Keep.PINNED: _("Pinned"),
         Keep.OTHER_COMPUTER: _("Made by another computer"),
-        Keep.NEWEST: _("Newest complete backup"),
+        Keep.NEWEST: _("Newest"),
         Keep.JUST_MADE: _("Made last"),
         Keep.RECENT: _("Recent"),
         Keep.LAST: _("One of the last few"),
-        Keep.DAILY: _("Last of its day"),
-        Keep.WEEKLY: _("Last of its week"),
-        Keep.MONTHLY: _("Last of its month"),
-        Keep.YEARLY: _("Last of its year"),
-        Keep.OLDEST: _("Oldest backup"),
+        Keep.DAILY: _("Daily"),
+        Keep.WEEKLY: _("Weekly"),
+        Keep.MONTHLY: _("Monthly"),
+        Keep.YEARLY: _("Yearly"),
+        Keep.OLDEST: _("Oldest"),
         Keep.LAST_GOOD_COPY: _("Last sound copy of a file"),
-        Keep.DELETED_FILE: _("Last copy of a deleted file"),
+        Keep.DELETED_FILE: _("Has a deleted file"),
         Keep.SOURCE_MISSING: _("Held while a folder is missing"),
         Keep.MASS_CHANGE: _("Held since many files changed"),
         Keep.EVERYTHING: _("Every backup is kept"),
     }[decision.reasons[0]]
 
 
-def effect(total: int, going: int, saved: bool) -> str:
-    """What a rule means for the backups that there are."""
-    if not going:
-        return (
-            ngettext("{count} backup, and it stays.", "{count} backups, and all stay.", total)
-            if total
-            else ""
-        )
-    text = (
-        ngettext(
-            "{count} of {total} backups is no longer needed.",
-            "{count} of {total} backups are no longer needed.",
-            going,
-        )
-        if saved
-        else ngettext(
-            "{count} of {total} backups would be removed.",
-            "{count} of {total} backups would be removed.",
-            going,
-        )
-    )
-    return text.format(total=formats.count(total))
-
-
-def deletion(verdicts: Sequence[Verdict], destination: str, now: datetime) -> tuple[str, str]:
-    """The question and the warning before deleting by hand."""
-    number = len(verdicts)
-    question = (
-        _("Delete the backup “{when}”?")
-        if number == 1
-        else ngettext("Delete {count} backup?", "Delete {count} backups?", number)
-    ).format(when=formats.moment(verdicts[0].backup.time, now))
-    warning = _(
-        "Files and versions that no other backup holds will be gone from {destination} for good."
-    ).format(destination=destination)
-    if any(Keep.LAST_GOOD_COPY in each.reasons for each in verdicts):
-        warning += "\n\n" + _("That includes the last copy of a file that was skipped lately.")
-    if any(Keep.DELETED_FILE in each.reasons for each in verdicts):
-        warning += "\n\n" + _("That includes the last copy of a file that was deleted lately.")
-    return question, warning
-
-
 def freed(totals: Totals) -> str:
     return ngettext(
-        "Deleted {count} backup and freed {size}.",
-        "Deleted {count} backups and freed {size}.",
+        "Removed {count} backup and freed {size}.",
+        "Removed {count} backups and freed {size}.",
         totals.backups_removed,
     ).format(size=formats.size(max(-totals.added, 0)))
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 from app.catalog.reader import read
 from app.domain.backup import ChangeKind
 from app.domain.errors import HaypileError, Reason
+from app.domain.storage import ROOM_FOR_A_COMMIT
 from app.engine.repository.base import Repository
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import BackUp, CompareWithDisk
 
-_WITH_LISTS, _FOR_A_COMMIT = 1.02, 2_000_000
+_WITH_LISTS = 1.02
 
 
 @contextlib.contextmanager
@@ -27,9 +28,9 @@ def saying_how_much(
         # A refused commit knows exactly. A failed write knows nothing of the files still to come.
         if not (needed := problem.needed):
             with contextlib.suppress(HaypileError, OSError):
-                size = int(_size_of_changes(task, parent) * _WITH_LISTS) + _FOR_A_COMMIT
+                size = int(_size_of_changes(task, parent) * _WITH_LISTS) + ROOM_FOR_A_COMMIT
                 needed = size - (repository.free_space() or 0)
-        raise HaypileError.of(replace(problem, needed=max(needed, _FOR_A_COMMIT))) from None
+        raise HaypileError.of(replace(problem, needed=max(needed, ROOM_FOR_A_COMMIT))) from None
 
 
 def _size_of_changes(task: BackUp, parent: ParentConnection) -> int:

@@ -17,7 +17,8 @@ from borg.repository import Repository as BorgRepository
 
 from app.catalog.items import Item
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.location import Inspection
+from app.domain.location import Inspection, Space
+from app.domain.storage import ROOM_FOR_A_COMMIT
 from app.engine.repository import failures, local_key, patches
 from app.engine.repository.archives import ArchiveInfo, Record, parse_record, unpack_items
 from app.engine.repository.cache import open_cache
@@ -191,6 +192,14 @@ class Repository(ABC):
     def free_space(self) -> int | None:
         """In bytes, if the storage has told."""
         return None
+
+    def told_space(self) -> Space | None:
+        """For storage that tells it when asked, and only then."""
+        return None
+
+    def room_to_commit(self, new_chunks: int) -> int:
+        """The bytes that must be free besides a backup's own, for it to succeed."""
+        return ROOM_FOR_A_COMMIT
 
     @property
     def is_append_only(self) -> bool:

@@ -1,7 +1,7 @@
 """Compares a backup with today's disk, by type, permissions, size and modification time."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from app.catalog.items import as_listed
 from app.catalog.reader import CatalogReader, Row, read
@@ -18,16 +18,17 @@ _Gone = tuple[bytes, int]
 
 def compare_with_disk(task: CompareWithDisk, parent: ParentConnection) -> Comparison:
     with read(task.catalog, task.series) as reader:
-        return Comparison.of(_changes(Walk(task.scope), reader, task.backup_id, parent), task.limit)
+        changes = changes_on_disk(Walk(task.scope), reader, task.backup_id, parent.raise_if_stopped)
+        return Comparison.of(changes, task.limit)
 
 
-def _changes(
-    walk: Walk, reader: CatalogReader, backup_id: str | None, parent: ParentConnection
+def changes_on_disk(
+    walk: Walk, reader: CatalogReader, backup_id: str | None, tick: Callable[[], None]
 ) -> Iterator[Change]:
     gone_files: list[_Gone] = []
     unvisited: set[bytes] = set()
     for folder in walk:
-        parent.raise_if_stopped()
+        tick()
         unvisited.discard(folder.path)
         prefix = prefix_of(folder.path)
         rows = reader.children(backup_id, folder.path) if backup_id else []

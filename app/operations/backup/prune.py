@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 
 from app.catalog.deletions import Deletions
@@ -12,9 +13,9 @@ from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy, ignoring
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan, Role
-from app.domain.retention import Keep, RetentionInput, Verdict, judge, of_other_computers
+from app.domain.retention import GUARDS, Keep, RetentionInput, Verdict, judge, of_other_computers
 from app.domain.run import Outcome, Run, RunDetails, RunKind, Totals
-from app.domain.schedule import Retention
+from app.domain.schedule import DEFAULT_RETENTION, Retention
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import DeleteBackups
 from app.operations.backup.mass_changes import MassChanges
@@ -43,25 +44,10 @@ class Pruning(Operation):
         plan = self._context.store.plans.get(plan.id)
         if plan.role is not Role.ACTIVE:
             retention = Retention(enabled=False)
-        view = self._catalogs.view(plan, repository_id)
-        runs = self._context.store.runs.recent(
-            plan.id, _RUNS_FOR_ORDER, repository_id, RunKind.BACKUP
-        )
-        backups, now = view.backups(), self._context.now()
-        state = self._context.store.state
-        computer = state.computer_id().get()
-        since = max(state.imported_at(plan.id).get() or plan.created, plan.created)
-        candidates = RetentionInput(
-            backups,
-            holds=lambda backup, path: view.entry(backup, path) is not None,
-            pinned=plan.pinned,
-            made_lately=[run.backup_name for run in runs if run.backup_name],
-            of_others=of_other_computers(backups, computer, since, now),
-        )
         retention = retention or plan.settings.retention
-        verdicts = judge(candidates, retention, now)
+        candidates, verdicts = self._judge(plan, repository_id, retention)
         if keeps_deleted_files(retention) and not all(each.stays for each in verdicts):
-            verdicts = self._with_deleted_files(plan, repository_id, candidates, verdicts, runs)
+            verdicts = self._with_deleted_files(plan, repository_id, candidates, verdicts)
         if self._mass_changes.standing(plan):
             return [
                 each if each.stays else replace(each, reasons=_HELD_FOR_MASS_CHANGE)
@@ -69,22 +55,43 @@ class Pruning(Operation):
             ]
         return verdicts
 
+    def guards(self, plan: Plan, repository_id: str) -> dict[str, tuple[Keep, ...]]:
+        """For each backup, the reasons to keep it that do not give way to a lack of room."""
+        rule = plan.settings.retention
+        # A rule that keeps everything would not look for last sound copies.
+        _, verdicts = self._judge(plan, repository_id, rule if rule.enabled else DEFAULT_RETENTION)
+        return {v.backup.name: tuple(r for r in v.reasons if r in GUARDS) for v in verdicts}
+
+    def hold(self, plan: Plan, destination: Destination) -> Reason | None:
+        """What keeps Haypile from removing any backup there."""
+        try:
+            plan.require_active()
+            self._check_states.require_undamaged(destination)
+        except HaypileError as error:
+            return error.reason
+        return Reason.PRUNING_HELD if self._mass_changes.standing(plan) else None
+
+    def kept_by(self, plan: Plan, repository_id: str, retention: Retention) -> set[str]:
+        """The backups that a rule keeps for more than the time being."""
+        _, verdicts = self._judge(plan, repository_id, retention)
+        return {each.backup.name for each in verdicts if set(each.reasons) - {Keep.SOURCE_MISSING}}
+
     def start(self, plan: Plan, repository_id: str | None = None) -> list[Job[RunDetails]]:
         """Apply the rule at one destination, or at all."""
         plan.require_active()
-        return [self._submit(plan, each, self.apply_rule) for each in plan.at_or_all(repository_id)]
+        return [self.submit(plan, each, self.apply_rule) for each in plan.at_or_all(repository_id)]
 
     def delete(self, plan: Plan, repository_id: str, names: Sequence[str]) -> Job[RunDetails]:
         """Deletes all or none. A pinned backup and the newest complete one are refused."""
         plan.require_active()
-        return self._submit(plan, plan.at(repository_id), partial(self._delete_chosen, names))
+        return self.submit(plan, plan.at(repository_id), partial(self.delete_chosen, names=names))
 
     def delete_unneeded(
         self, plan: Plan, repository_id: str, names: Sequence[str]
     ) -> Job[RunDetails]:
         """Deletes those of the backups that the saved rule does not keep when the job runs."""
         plan.require_active()
-        return self._submit(plan, plan.at(repository_id), partial(self.apply_rule, among=names))
+        return self.submit(plan, plan.at(repository_id), partial(self.apply_rule, among=names))
 
     def pin(self, plan_id: str, name: str, pinned: bool) -> None:
         def change(plan: Plan) -> Plan:
@@ -108,14 +115,109 @@ class Pruning(Operation):
             raise HaypileError(Reason.PRUNING_HELD)
         unneeded = (verdict.backup.name for verdict in verdicts if not verdict.stays)
         names = [name for name in unneeded if among is None or name in among]
-        return self._delete(job, plan, destination, names)
+        return self.remove(job, plan, destination, names)
 
     def record_failure(self, job: RunningJob, problem: Problem) -> RunDetails:
         """Records it in the history, unless pruning was refused, blocked or only had to wait."""
         if problem.reason.remedy in (Remedy.FIX, Remedy.WAIT) or problem.reason in _BLOCKING_ERRORS:
             outcome = Outcome.CANCELLED if problem.reason is Reason.STOPPED else Outcome.FAILED
-            return self._unrecorded(job, outcome, problem)
+            return self.unrecorded(job, outcome, problem)
         return self._history.record(job, RunKind.PRUNE, lambda: RunResult(problem=problem))
+
+    def submit(
+        self,
+        plan: Plan,
+        destination: Destination,
+        prune: _Prune,
+        then: Callable[[], object] | None = None,
+    ) -> Job[RunDetails]:
+        """`then` follows a success. What it queues comes before parity, which would take room."""
+
+        def work(job: RunningJob) -> RunDetails:
+            with job.locked(exclusive=True):
+                try:
+                    self._mass_changes.detect(job, plan, destination)
+                    details = prune(job, plan, destination)
+                except Exception as error:
+                    details = self.record_failure(job, problem_of(error))
+            if then and details.run.outcome is Outcome.SUCCEEDED:
+                then()
+            self._parity.queue_after(job)
+            return details
+
+        return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
+
+    def delete_chosen(
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        names: Sequence[str],
+        needs_room: bool = False,
+    ) -> RunDetails:
+        """Call under the lock."""
+        verdicts = self._verdicts(plan, destination)
+        for name in names:
+            if name not in verdicts:
+                raise HaypileError(Reason.BACKUP_UNKNOWN, subject=name)
+            if verdicts[name].protected:
+                raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
+        return self.remove(job, plan, destination, sorted(set(names)), needs_room)
+
+    def remove(
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        names: list[str],
+        needs_room: bool = False,
+        reach: datetime | None = None,
+    ) -> RunDetails:
+        """Call under the lock, with backups that were just found free to go."""
+        runs = self._context.store.runs.recent(plan.id, _RUNS_FOR_ORDER, destination.repository_id)
+        last = next((run for run in runs if run.kind is RunKind.BACKUP), None)
+        is_full = bool(last and last.found_destination_full)
+        is_short = needs_room or is_full or _is_tight_server(destination, last)
+
+        def delete() -> RunResult:
+            repo = self._access.spec_for_job(job, destination)
+            task = DeleteBackups(repo, plan.id, tuple(names), job.scheduled, is_short, is_full)
+            return RunResult(Totals(added=-job.run(task), backups_removed=len(names), reach=reach))
+
+        if names:
+            self._check_states.require_undamaged(destination)
+            return self._history.record(job, RunKind.PRUNE, delete)
+        with ignoring(Reason.DAMAGE_UNREPAIRED, Reason.REPAIR_UNFINISHED):
+            self._check_states.require_undamaged(destination)
+            if needs_room or is_full or _was_cut_short(runs):
+                return self._history.record(job, RunKind.PRUNE, delete)
+            if is_short:
+                delete()  # It follows every backup, and would fill the history.
+        return self.unrecorded(job, Outcome.SUCCEEDED)
+
+    def unrecorded(
+        self, job: RunningJob, outcome: Outcome, problem: Problem | None = None
+    ) -> RunDetails:
+        now, where = self._context.now(), (job.activity.plan_id, job.activity.repository_id)
+        return RunDetails(Run(0, *where, RunKind.PRUNE, now, now, outcome, problem=problem))
+
+    def _judge(
+        self, plan: Plan, repository_id: str, retention: Retention
+    ) -> tuple[RetentionInput, list[Verdict]]:
+        store, now = self._context.store, self._context.now()
+        runs = store.runs.recent(plan.id, _RUNS_FOR_ORDER, repository_id, RunKind.BACKUP)
+        since = max(store.state.imported_at(plan.id).get() or plan.created, plan.created)
+        computer = store.state.computer_id().get()
+        with self._catalogs.view(plan, repository_id).reading() as reader:
+            backups = reader.timeline.backups
+            candidates = RetentionInput(
+                backups,
+                holds=lambda backup, path: reader.entry(backup.id, path) is not None,
+                pinned=plan.pinned,
+                made_lately=[run.backup_name for run in runs if run.backup_name],
+                of_others=of_other_computers(backups, computer, since, now),
+            )
+            return candidates, judge(candidates, retention, now)
 
     def _with_deleted_files(
         self,
@@ -123,12 +225,12 @@ class Pruning(Operation):
         repository_id: str,
         candidates: RetentionInput,
         verdicts: list[Verdict],
-        runs: list[Run],
     ) -> list[Verdict]:
+        runs = self._context.store.runs.recent(plan.id, 1, repository_id, RunKind.BACKUP)
         space = None
         with contextlib.suppress(HaypileError):
             space = self._access.space(plan.at(repository_id))
-        if any(run.found_destination_full for run in runs[:1]) or (space and is_full(space)):
+        if any(run.found_destination_full for run in runs) or (space and is_full(space)):
             return verdicts
         own = [backup for backup in candidates.backups if backup.name not in candidates.of_others]
         documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
@@ -143,64 +245,10 @@ class Pruning(Operation):
         views = (self._catalogs.view(plan, each.repository_id) for each in plan.destinations)
         return {backup.name for view in views for backup in view.backups()}
 
-    def _submit(self, plan: Plan, destination: Destination, prune: _Prune) -> Job[RunDetails]:
-        def work(job: RunningJob) -> RunDetails:
-            with job.locked(exclusive=True):
-                try:
-                    self._mass_changes.detect(job, plan, destination)
-                    details = prune(job, plan, destination)
-                except Exception as error:
-                    details = self.record_failure(job, problem_of(error))
-            self._parity.queue_after(job)
-            return details
-
-        return self._context.jobs.submit(JobKind.PRUNE, plan.id, destination.repository_id, work)
-
     def _verdicts(self, plan: Plan, destination: Destination) -> dict[str, Verdict]:
         """Decided at the last moment: pins, rule and role may change while a job is queued."""
         self._context.store.plans.get(plan.id).require_active()
         return {each.backup.name: each for each in self.preview(plan, destination.repository_id)}
-
-    def _delete_chosen(
-        self, names: Sequence[str], job: RunningJob, plan: Plan, destination: Destination
-    ) -> RunDetails:
-        verdicts = self._verdicts(plan, destination)
-        for name in names:
-            if name not in verdicts:
-                raise HaypileError(Reason.BACKUP_UNKNOWN, subject=name)
-            if verdicts[name].protected:
-                raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
-        return self._delete(job, plan, destination, sorted(set(names)))
-
-    def _delete(
-        self, job: RunningJob, plan: Plan, destination: Destination, names: list[str]
-    ) -> RunDetails:
-        runs = self._context.store.runs.recent(plan.id, _RUNS_FOR_ORDER, destination.repository_id)
-        last = next((run for run in runs if run.kind is RunKind.BACKUP), None)
-        is_full = bool(last and last.found_destination_full)
-        is_short = is_full or _is_tight_server(destination, last)
-
-        def delete() -> RunResult:
-            repo = self._access.spec_for_job(job, destination)
-            task = DeleteBackups(repo, plan.id, tuple(names), job.scheduled, is_short, is_full)
-            return RunResult(Totals(added=-job.run(task), backups_removed=len(names)))
-
-        if names:
-            self._check_states.require_undamaged(destination)
-            return self._history.record(job, RunKind.PRUNE, delete)
-        with ignoring(Reason.DAMAGE_UNREPAIRED, Reason.REPAIR_UNFINISHED):
-            self._check_states.require_undamaged(destination)
-            if is_full or _was_cut_short(runs):
-                return self._history.record(job, RunKind.PRUNE, delete)
-            if is_short:
-                delete()  # It follows every backup, and would fill the history.
-        return self._unrecorded(job, Outcome.SUCCEEDED)
-
-    def _unrecorded(
-        self, job: RunningJob, outcome: Outcome, problem: Problem | None = None
-    ) -> RunDetails:
-        now, where = self._context.now(), (job.activity.plan_id, job.activity.repository_id)
-        return RunDetails(Run(0, *where, RunKind.PRUNE, now, now, outcome, problem=problem))
 
 
 def _was_cut_short(runs: Sequence[Run]) -> bool:

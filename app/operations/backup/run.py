@@ -22,6 +22,7 @@ from app.operations.backup.missing_mounts import note_absent_mounts
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reconnect import run_reconnecting
 from app.operations.backup.reports import Reports
+from app.operations.backup.storage import Storage
 from app.operations.destinations.imported import ImportedDestinations
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
@@ -40,6 +41,7 @@ class Backups(Operation):
     _erasing: Erasing
     _mass_changes: MassChanges
     _pruning: Pruning
+    _storage: Storage
     _parity: Parity
     reports: Reports
 
@@ -70,6 +72,8 @@ class Backups(Operation):
                 plan.require_active()
                 with holding_off_sleep():
                     details = self._back_up_and_prune(job, plan, hooks, options)
+                    if details.run.found_destination_full and self._made_room(job, plan):
+                        details = self._back_up_and_prune(job, plan, hooks, options)
                     # Like pruning, before the "after" command: it may unmount the destination.
                     may_unmount = plan.settings.commands.after and details.run.backup_name
                     has_parity = may_unmount and self._parity.update_within(job)
@@ -112,6 +116,15 @@ class Backups(Operation):
         except Exception as error:  # The backup itself stays good.
             self._pruning.record_failure(job, problem_of(error))
         return details
+
+    def _made_room(self, job: RunningJob, plan: Plan) -> bool:
+        if not plan.settings.frees_room:
+            return False
+        try:
+            return self._storage.make_room_within(job, plan, plan.at(job.activity.repository_id))
+        except Exception as error:
+            self._pruning.record_failure(job, problem_of(error))
+            return False
 
     def _marked_if_uncovered(self, plan: Plan, details: RunDetails) -> RunDetails:
         """It still counts, and pruning loses nothing by that: no backup of ours had the data."""

@@ -20,6 +20,7 @@ from app.domain.events import (
     JobKind,
     MountsChanged,
     PlansChanged,
+    RoomMade,
     TrayHostChanged,
 )
 from app.domain.notices import Notice, NoticeAction, NoticeKind, NoticeText
@@ -39,6 +40,7 @@ OnAction = Callable[[Notice, NoticeAction], None]
 _LOOK_SECONDS = 300.0
 _LOOK_SECONDS_BEFORE_EJECT = 10.0
 _ICONS = {
+    NoticeKind.ROOM_MADE: "dialog-information",
     NoticeKind.PLUG_IN: "drive-removable-media",
     NoticeKind.READY_TO_EJECT: "drive-removable-media",
     NoticeKind.SAFE_TO_UNPLUG: "media-eject",
@@ -104,7 +106,7 @@ class _NotifierThread:
         self._thread.start()
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, JobEnded | PlansChanged | DrivesChanged | MountsChanged):
+        if isinstance(event, JobEnded | PlansChanged | DrivesChanged | MountsChanged | RoomMade):
             self._events.put(event)
 
     def end(self) -> None:
@@ -120,6 +122,7 @@ class _NotifierThread:
         while (events := self._wait_for_events()) is not None:
             try:
                 runs = [run for event in events if (run := _backup_run(event))]
+                self._tell_of_room_made(events)
                 self._eject_drives(events, runs)
                 self._show_troubles([run for run in runs if not run.scheduled])
             except Exception:
@@ -135,6 +138,13 @@ class _NotifierThread:
         while not self._events.empty():
             events.append(self._events.get())
         return None if None in events else [event for event in events if event]
+
+    def _tell_of_room_made(self, events: list[Event]) -> None:
+        """Whatever the preferences say: backups are gone, and nobody was asked."""
+        for run in (event.run for event in events if isinstance(event, RoomMade)):
+            plan = self._context.store.plans.get(run.plan_id)
+            notice = Notice(NoticeKind.ROOM_MADE, plan, plan.at(run.repository_id), removal=run)
+            self._show(f"{plan.id}/{run.repository_id}/{notice.kind}", notice)
 
     def _eject_drives(self, events: list[Event], runs: list[Run]) -> None:
         plans = {plan.id: plan for plan in self._context.store.plans.all()}

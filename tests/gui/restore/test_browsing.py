@@ -1,5 +1,4 @@
 import os
-from datetime import date
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QImage
@@ -130,36 +129,6 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     user.key(Qt.Key.Key_Down)
     user.wait(lambda: loaded_cells(user.table) == ["notes.txt"])
     user.wait(lambda: lines.isVisible() and lines.toPlainText() == "Line 2\n  2\n  three\n+ four")
-
-
-def test_what_took_the_space_can_be_excluded(service, source, plan, back_up, user):
-    write_file(source / "Old/large.bin", b"o" * 90_000)
-    back_up(plan)
-    junk = write_file(source / "Videos/[raw]/clip.mov", os.urandom(40_000)).parent
-    write_file(source / "Videos/keep.txt", b"keep")
-    back_up(plan)
-
-    user.launch_on_restore_page()
-    user.open_page("Storage")
-    user.wait(lambda: loaded_cells(user.table, 2) == ["90 kB", "40 kB"])
-    today = service.now().astimezone().date()
-    user.window.view.show_added(plan.destinations[0].repository_id, today)
-    user.wait(lambda: loaded_cells(user.table) == ["Videos"])
-    user.enter("Videos")
-    assert loaded_cells(user.table) == ["[raw]", "keep.txt"]
-
-    def excluded():
-        return service.plans.get(plan.id).settings.selection.excluded_paths
-
-    user.click_cell(user.table, 0, 3)
-    user.click_cell(user.table, 1, 3)
-    user.wait(lambda: loaded_cells(user.table, 3) == ["Excluded · Undo"] * 2)
-    user.key(Qt.Key.Key_E, CTRL)
-    user.wait(lambda: loaded_cells(user.table, 3) == ["Excluded · Undo", "Exclude"])
-    assert excluded() == (os.fsencode(junk),)
-
-    user.window.view.show_added(plan.destinations[0].repository_id, date(2001, 1, 1))
-    user.wait(lambda: loaded_cells(user.table) == ["Old"])
 
 
 def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(

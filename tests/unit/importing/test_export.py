@@ -47,6 +47,7 @@ EVERYTHING = Plan(
         parity=7,
         uncovered=("zfs",),
         heartbeat=True,
+        frees_room=True,
     ),
     (
         Destination(

@@ -10,7 +10,7 @@ from borg.crypto.key import PlaintextKey
 
 from app.desktop.folders import state_unwritable
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.location import Cloud, Inspection
+from app.domain.location import Cloud, Inspection, Space
 from app.engine.repository import failures, patches
 from app.engine.repository.base import Repository, Wait, Write
 from app.engine.repository.chunks import ChunkPosition, ChunkRef, ChunkSource
@@ -239,6 +239,9 @@ class CloudRepository(Repository):
 
     def downloaded(self) -> int:
         return self.borg.storage.transferred()
+
+    def told_space(self) -> Space | None:
+        return self.borg.storage.space()
 
     # Changing.
 

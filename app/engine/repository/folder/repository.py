@@ -31,7 +31,12 @@ from app.engine.repository.folder.local_index import (
 )
 from app.engine.repository.folder.reserve import SpaceReserve
 from app.engine.repository.folder.segment_source import SegmentSource
-from app.engine.repository.folder.variants import LARGEST_SEGMENT_BYTES, Reading, Writing
+from app.engine.repository.folder.variants import (
+    LARGEST_SEGMENT_BYTES,
+    Reading,
+    Writing,
+    room_to_add,
+)
 from app.engine.repository.segment_index import SegmentIndex
 from app.locations import on_disk
 from app.shortages import NO_PERMISSION, NO_SPACE, write_error
@@ -213,6 +218,10 @@ class FolderRepository(Repository):
 
     def stored_size(self) -> int:
         return sum(on_disk.segment_sizes(self.spec.address))
+
+    def room_to_commit(self, new_chunks: int) -> int:
+        """Also what the reserve lacks, since it is filled up before the backup starts."""
+        return room_to_add(self.borg, new_chunks) + SpaceReserve(self.folder).shortfall()
 
     @property
     def is_append_only(self) -> bool:

@@ -33,24 +33,30 @@ class SpaceReserve:
     def keep(self) -> None:
         """Creates, grows or shrinks the reserve. Errors are ignored: the backup matters more."""
         with contextlib.suppress(OSError, HaypileError):
-            index = sum(path.stat().st_size for path in self._folder.glob("index.*"))
-            held = sum(path.stat().st_size for path in on_disk.reserve_files(self._folder))
-            if held >= BASE_BYTES + _INDEX_COPIES * index + LARGEST_SEGMENT_BYTES:
-                return  # Spares a large repository the listing of its segments.
-            segment = max(on_disk.segment_sizes(os.fsencode(self._folder)), default=0)
-            disk = shutil.disk_usage(self._folder)
-            wanted = min(
-                BASE_BYTES + _INDEX_COPIES * index + segment, int(disk.total * _MAX_SHARE_OF_DISK)
-            )
+            held, wanted = self._held_and_wanted()
             if held > 2 * wanted:
                 self._resize(wanted)
-            elif (more := min(wanted - held, disk.free // 2)) > 0:
+            elif (more := min(wanted - held, shutil.disk_usage(self._folder).free // 2)) > 0:
                 self._resize(held + more)
+
+    def shortfall(self) -> int:
+        held, wanted = self._held_and_wanted()
+        return max(wanted - held, 0)
 
     def release(self) -> None:
         with contextlib.suppress(OSError):
             for path in on_disk.reserve_files(self._folder):
                 path.unlink()
+
+    def _held_and_wanted(self) -> tuple[int, int]:
+        index = sum(path.stat().st_size for path in self._folder.glob("index.*"))
+        held = sum(path.stat().st_size for path in on_disk.reserve_files(self._folder))
+        besides_a_segment = BASE_BYTES + _INDEX_COPIES * index
+        if held >= besides_a_segment + LARGEST_SEGMENT_BYTES:
+            return held, held  # Spares a large repository the listing of its segments.
+        segment = max(on_disk.segment_sizes(os.fsencode(self._folder)), default=0)
+        most = int(shutil.disk_usage(self._folder).total * _MAX_SHARE_OF_DISK)
+        return held, min(besides_a_segment + segment, most)
 
     def _resize(self, total: int) -> None:
         limit = on_disk.segment_limit(os.fsencode(self._folder)) or LARGEST_SEGMENT_BYTES

@@ -18,6 +18,18 @@ LARGEST_SEGMENT_BYTES = 128 << 20
 _SEGMENTS_ON_A_DISK = 50
 _INDEX_COPIES_TO_ADD = 4
 _BYTES_FOR_THE_REST = 64 << 10
+_INDEX_BYTES_PER_CHUNK = 54
+"""In an index that is as full as Borg lets it get. It then doubles."""
+
+
+def room_to_add(borg: Any, new_chunks: int) -> int:
+    """The free space that `Writing.check_free_space` will ask of a backup with that many."""
+    index = borg.index.size()
+    if (fullest := (len(borg.index) + new_chunks) * _INDEX_BYTES_PER_CHUNK) > index:
+        index = 2 * fullest
+    return int(
+        (_INDEX_COPIES_TO_ADD + 1) * (index + _BYTES_FOR_THE_REST) + borg.additional_free_space
+    )
 
 
 class _WithinLimit(LoggedIO):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from ui.gui.widgets.fields import text_view
 from ui.gui.widgets.labels import Label, heading, hint
 from ui.gui.widgets.layout import Card, add_to, column, row
 from ui.gui.widgets.table import Column, Table
-from ui.text import checks, formats, restoring, runs, speed
+from ui.text import checks, formats, restoring, runs, speed, storage
 from ui.text.places import names_of
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
@@ -153,6 +153,8 @@ def _facts_of(run: Run) -> list[str]:
     if run.kind is RunKind.PRUNE:
         removed = run.totals.backups_removed
         facts.append(ngettext("{count} backup removed", "{count} backups removed", removed))
+        if run.totals.reach:
+            facts.append(storage.reach(run.totals.reach, run.started))
     elif run.kind is RunKind.CHECK:
         facts += checks.figures(run)
     elif run.kind in (RunKind.RESTORE, RunKind.UNDO):

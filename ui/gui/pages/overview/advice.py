@@ -38,7 +38,7 @@ class Navigation:
 
     restore: Action
     files: Action
-    free_space: Action
+    free_space: Callable[[str], object]
     run: Callable[[int], object]
     added: Callable[[str, date], object]
     changes: Callable[[MassChange], object]
@@ -137,7 +137,8 @@ class Advice:
                 size=formats.size(status.space.free),
                 destination=formats.name(status.destination.name),
             )
-            yield Message(text, Tone.WARNING, [(_("Free space"), self._go_to.free_space)])
+            free_space = partial(self._go_to.free_space, status.destination.repository_id)
+            yield Message(text, Tone.WARNING, [(_("Free space"), free_space)])
         if status.pruning_problem:
             text = _("Old backups could not be removed. {cause}")
             retry = partial(self._service.pruning.start, plan, status.destination.repository_id)
@@ -149,7 +150,7 @@ class Advice:
         self, plan: Plan, places: list[Destination], problem: Problem
     ) -> list[tuple[str, Action]]:
         if problem.reason is Reason.DESTINATION_FULL:
-            return [(_("Free space"), self._go_to.free_space)]
+            return [(_("Free space"), partial(self._go_to.free_space, places[0].repository_id))]
         ids = [each.repository_id for each in places]
         retry = partial(self._back_up, plan.id, ids)
         fixes = fixes_for(self._page, self._bridge, plan, ids[0], problem, retry)

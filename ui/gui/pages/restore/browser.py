@@ -20,7 +20,6 @@ from ui.gui.pages.restore.photos import PhotosPane
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.search import DeletedPane, SearchPane
 from ui.gui.pages.restore.selection import BackupSelection
-from ui.gui.pages.restore.space import SpacePane
 from ui.gui.pages.restore.timeline import TimelineBar
 from ui.gui.pages.restore.versions import VersionsCard
 from ui.gui.splitter import Splitter
@@ -29,7 +28,7 @@ from ui.gui.widgets.fields import text_field
 from ui.gui.widgets.layout import column
 from ui.text.translate import _
 
-AnyPane = FolderPane | PhotosPane | SearchPane | DeletedPane | ComparePane | SpacePane
+AnyPane = FolderPane | PhotosPane | SearchPane | DeletedPane | ComparePane
 P = TypeVar("P", bound=AnyPane)
 
 _MAX_SEARCH_LENGTH = 500
@@ -38,7 +37,6 @@ _PANES: dict[Page, type[AnyPane]] = {
     Page.PHOTOS: PhotosPane,
     Page.DELETED: DeletedPane,
     Page.CHANGES: ComparePane,
-    Page.STORAGE: SpacePane,
 }
 
 
@@ -109,7 +107,7 @@ class Browser(QWidget):
             if isinstance(pane, ComparePane):
                 pane.side.hide()
                 self._cards.add("changes", pane.side, 500)
-            elif not isinstance(pane, SpacePane):
+            else:
                 pane.table.opened.connect(self.open_entry)
         return cast(P, self.panes[kind])
 
@@ -166,7 +164,7 @@ class Browser(QWidget):
     def _start_over(self) -> None:
         for pane in self.panes.values():
             pane.start_over()
-            if isinstance(pane, FolderPane | SpacePane):
+            if isinstance(pane, FolderPane):
                 pane.folder = None
         self.search.clear()
         self._show(self._mode)
@@ -180,7 +178,7 @@ class Browser(QWidget):
         for other in self.panes.values():
             if isinstance(other, PhotosPane | SearchPane):
                 other.filters.setVisible(other is pane)
-        self.versions.setVisible(kind not in (ComparePane, SpacePane))
+        self.versions.setVisible(kind is not ComparePane)
         if isinstance(pane, ComparePane):
             pane.side.show()
         self._on_files_chosen(pane, pane.choice())

@@ -1,7 +1,5 @@
 """Lays out the parts of the restore page, and connects them."""
 
-from datetime import date
-
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QWidget
@@ -28,7 +26,6 @@ from ui.gui.pages.restore.footer import Footer
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.restoring import RestoreRunner
 from ui.gui.pages.restore.selection import BackupSelection
-from ui.gui.pages.restore.space import SpacePane
 from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.layout import column, panel, row, tab_as_laid_out
 from ui.text.translate import _
@@ -69,12 +66,6 @@ class RestorePage(QWidget):
         self.browser.show_page(page)
         if self.isVisible():
             self._take_focus()
-
-    def show_added(self, repository_id: str, day: date) -> None:
-        """What the backups of that day added."""
-        self.selection.go_to_day(repository_id, day)
-        self.browser.switch_to(Page.STORAGE)
-        self.browser.pane_of(SpacePane).show_added()
 
     def show_backup(self, repository_id: str, name: str) -> None:
         self.selection.go_to_named(repository_id, name)
@@ -147,22 +138,14 @@ class RestorePage(QWidget):
         # It stays in the sidebar while the user moves along that with the arrow keys.
         in_sidebar = isinstance(self.window().focusWidget(), PageList)
         if not in_sidebar or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-            QTimer.singleShot(0, self, self._set_initial_focus)
-
-    def _set_initial_focus(self) -> None:
-        if isinstance(self.browser.pane, SpacePane):
-            self.browser.pane.table.setFocus()
-        else:
-            self._focus_search()
+            QTimer.singleShot(0, self, self._focus_search)
 
     def _focus_search(self) -> None:
         self.browser.search.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def _open_in_file_manager(self) -> None:
-        pane = self.browser.pane
-        folder = pane.folder if isinstance(pane, SpacePane) else self.browser.folders.folder
         if self.selection.backup:
-            self.mount_button.open(self.selection.backup, folder)
+            self.mount_button.open(self.selection.backup, self.browser.folders.folder)
 
     def _restore_started(self) -> None:
         self.browser.preview.suspend()

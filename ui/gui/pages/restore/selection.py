@@ -1,7 +1,6 @@
 """The backups that the page reads: whose, at which destination, and which one is in view."""
 
 from collections.abc import Callable
-from datetime import date
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -158,10 +157,6 @@ class BackupSelection(QObject):
     def go_to_backup(self, backup: Backup) -> None:
         self.go_to(next((at for at, one in enumerate(self.backups) if one.id == backup.id), -1))
 
-    def go_to_day(self, repository_id: str, day: date) -> None:
-        """Goes to the backup that added most on that day."""
-        self._go_to_best(repository_id, partial(_score_for_day, day=day))
-
     def go_to_named(self, repository_id: str, name: str) -> None:
         self._go_to_best(repository_id, lambda one: (one.name == name, 0))
         self._wanted_name = name
@@ -271,11 +266,3 @@ def jobs_at(bridge: Bridge, repository_id: str, kind: JobKind) -> list[Job[objec
     """The running and queued jobs of that kind at a destination, whatever their plan."""
     jobs = bridge.service.jobs.active()
     return [j for j in jobs if (j.activity.kind, j.activity.repository_id) == (kind, repository_id)]
-
-
-def _score_for_day(backup: Backup, day: date) -> tuple[int, float]:
-    made = backup.time.astimezone().date()
-    if made == day:
-        return 2, backup.added or 0
-    # That day's backups were pruned, so what they added shows in the next one.
-    return (1, -backup.time.timestamp()) if made > day else (0, backup.time.timestamp())

@@ -1,1 +1,1 @@
-"""The tab "Schedule": timing, retention and checks. Start at `page`."""
+"""The page "Schedule": timing, checks and the heartbeat. Start at `page`."""

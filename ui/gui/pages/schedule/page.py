@@ -1,4 +1,4 @@
-"""The Schedule page: when a plan runs, and which of its backups stay."""
+"""The Schedule page: when a plan runs and is checked."""
 
 from datetime import datetime
 from functools import partial
@@ -7,13 +7,12 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QStackedWidget
 
-from app.domain.events import CatalogChanged, DrivesChanged, Event, JobEnded, PlansChanged
+from app.domain.events import DrivesChanged, Event, JobEnded, PlansChanged
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.pages.files.changes import SaveSettings
 from ui.gui.pages.schedule.heartbeat import HeartbeatCard
-from ui.gui.pages.schedule.retention import RetentionCard
 from ui.gui.pages.schedule.timing import TimingCard
 from ui.gui.plan_editor import PlanEditor
 from ui.gui.widgets.advanced import Advanced
@@ -35,10 +34,8 @@ class SchedulePage(QStackedWidget):
         self._editor = PlanEditor(bridge, self)
         self._editor.changed.connect(self._show_settings)
         self.timing = TimingCard(bridge, self._editor)
-        self.retention = RetentionCard(bridge)
         self._cards = ScrollingColumn()
         self._cards.body.addWidget(self.timing)
-        self._cards.body.addWidget(self.retention, 1)
         self.checks = ChecksCard(self._editor.save)
         self._cards.body.addWidget(self.checks)
         self.heartbeat = HeartbeatCard(bridge)
@@ -61,7 +58,6 @@ class SchedulePage(QStackedWidget):
         self._latest_status.cancel()
         self.setCurrentWidget(self._cards if plan.role is Role.ACTIVE else self._restores_only)
         self._editor.set_plan(plan)
-        self.retention.set_plan(plan)
         if plan.settings.heartbeat:
             self.advanced.unfold()
         self.heartbeat.set_plan(plan)
@@ -80,17 +76,11 @@ class SchedulePage(QStackedWidget):
         self._clock.stop()
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, CatalogChanged | JobEnded | DrivesChanged):
+        # PlansChanged too, since the heartbeat changes without the plan.
+        if isinstance(event, JobEnded | DrivesChanged | PlansChanged):
             self._load()
-        elif isinstance(event, PlansChanged):  # The heartbeat changes without the plan.
-            self._load_status()
 
     def _load(self) -> None:
-        if self._plan and self._plan.role is Role.ACTIVE and self.isVisible():
-            self.retention.reload()
-        self._load_status()
-
-    def _load_status(self) -> None:
         if self._plan and self._plan.role is Role.ACTIVE and self.isVisible():
             ask = partial(self._bridge.service.status.of, self._plan.id)
             # Reporting a broken status is the overview's job, and the fields work without one.
@@ -98,7 +88,6 @@ class SchedulePage(QStackedWidget):
 
     def _show_status(self, status: PlanStatus) -> None:
         self.timing.show_status(status, self._bridge.service.now())
-        self.retention.show_status(status)
         self.checks.show_status(status, self._bridge.service.now())
         self.heartbeat.show_status(status, self._bridge.service.now())
 

@@ -1,15 +1,14 @@
-"""The fields of a retention rule. They hold a draft, and save nothing."""
+"""The fields of a retention rule. They save nothing themselves."""
 
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from app.domain.retention import MAX_COUNT
-from app.domain.schedule import Retention
+from app.domain.schedule import DEFAULT_RETENTION, Retention
 from ui.gui.widgets.fields import Unit, choice_field, hours, number_field
 from ui.gui.widgets.labels import Label
-from ui.gui.widgets.layout import column
 from ui.text.translate import _, ngettext
 
 _THIN_OUT, _LAST_FEW, _EVERYTHING = range(3)
@@ -25,43 +24,54 @@ _STEPS: dict[str, tuple[str, Unit]] = {
 
 
 class RuleForm(QWidget):
-    edited = Signal()
+    """Its owner lays out `kind`."""
+
+    edited = Signal(bool)
+    """With whether the user has finished. Half a number may be left behind at any moment."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.retention = Retention()
-        self._given = self.retention
+        self.retention = DEFAULT_RETENTION
+        self.is_typing = False
+        self._of_kind: dict[int, Retention] = {}
+        """What each kind of rule last said, for when the user goes back to it."""
         self._filling = False
         self.kind = choice_field(
             _("Which backups to keep"),
-            [_("Keep fewer as they age"), _("Keep only the latest"), _("Keep every backup")],
+            [_("Fewer as they age"), _("Only the latest"), _("Every backup")],
         )
         self.fields = {
             name: number_field(text, 0, MAX_COUNT, unit) for name, (text, unit) in _STEPS.items()
         }
         self._labels = {name: Label(text) for name, (text, _unit) in _STEPS.items()}
-        grid = QGridLayout()
-        grid.setSpacing(6)
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(4)
         grid.setColumnStretch(0, 1)
         for line, (name, field) in enumerate(self.fields.items()):
             self._labels[name].setBuddy(field)
             grid.addWidget(self._labels[name], line, 0)
             grid.addWidget(field, line, 1)
-            # Nothing is saved here, so the preview may follow each key.
-            field.setKeyboardTracking(True)
+            field.setProperty("variant", "low")
+            field.setKeyboardTracking(True)  # Or quitting would lose what was typed.
+            for text in field.findChildren(QLineEdit):
+                text.textEdited.connect(self._begin_typing)
             field.valueChanged.connect(self._read_fields)
-        self.setLayout(column(self.kind, grid))
-        # The same width whichever fields are shown, so that the list beside them stays put.
-        self.setMinimumWidth(self.sizeHint().width() + self.fontMetrics().height())
+            field.editingFinished.connect(self._end_typing)
         self.kind.currentIndexChanged.connect(self._choose_kind)
 
-    def set_retention(self, retention: Retention) -> None:
-        self._given = retention
-        self._fill(retention)
+    def start_over(self, retention: Retention) -> None:
+        self._of_kind.clear()
+        self.is_typing = False
+        self._fill(retention, _kind_of(retention))
 
-    def _fill(self, retention: Retention) -> None:
-        self.retention, self._filling = retention, True
-        kind = _kind_of(retention)
+    def set_retention(self, retention: Retention) -> None:
+        if retention != self.retention:
+            self._fill(retention, _kind_of(retention))
+
+    def _fill(self, retention: Retention, kind: int) -> None:
+        self.retention = self._of_kind[kind] = retention
+        self._filling = True
         self.kind.setCurrentIndex(kind)
         for name, field in self.fields.items():
             field.setValue(getattr(retention, name))
@@ -75,16 +85,27 @@ class RuleForm(QWidget):
     def _choose_kind(self, kind: int) -> None:
         if self._filling:
             return
-        given = replace(self._given, enabled=kind != _EVERYTHING)
-        suggested = _SUGGESTED_LAST if kind == _LAST_FEW else Retention()
-        self._fill(given if _kind_of(given) == kind else suggested)
-        self.edited.emit()
+        rule = replace(self.retention, enabled=kind != _EVERYTHING)
+        if _kind_of(rule) != kind:
+            rule = _SUGGESTED_LAST if kind == _LAST_FEW else DEFAULT_RETENTION
+        self._fill(rule if kind == _EVERYTHING else self._of_kind.get(kind, rule), kind)
+        self.edited.emit(True)
+
+    def _begin_typing(self) -> None:
+        self.is_typing = True
 
     def _read_fields(self) -> None:
         if not self._filling:
             counts = {name: field.value() for name, field in self.fields.items()}
             self.retention = Retention(self.retention.enabled, **counts)
-            self.edited.emit()
+            self._of_kind[self.kind.currentIndex()] = self.retention
+            self.edited.emit(not self.is_typing)
+
+    def _end_typing(self) -> None:
+        """A field also loses the focus when another window comes up, or this one closes."""
+        if self.is_typing:
+            self.is_typing = False
+            self.edited.emit(self.isActiveWindow() and self.isVisible())
 
 
 def _kind_of(retention: Retention) -> int:

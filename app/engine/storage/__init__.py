@@ -1,0 +1,1 @@
+"""Sizes: `holdings` measures what the backups take, and `need` what the next one will."""

@@ -1,0 +1,308 @@
+"""What fills a destination, what the next backup needs there, and making that much room."""
+
+import contextlib
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+
+from app.catalog import sizes
+from app.domain.destination import Destination
+from app.domain.errors import HaypileError, Problem, Reason, ignoring
+from app.domain.events import Job, JobKind, RoomMade
+from app.domain.location import Space
+from app.domain.plan import Plan, Role
+from app.domain.retention import Keep, Verdict
+from app.domain.run import Outcome, Run, RunDetails, RunKind
+from app.domain.schedule import Retention
+from app.domain.storage import Measurement, Need, StorageReport, lacking
+from app.jobs.preemption import Preemption
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import EstimateBackup, MeasureBackups
+from app.operations.backup.prune import Pruning
+from app.operations.shared.availability import AvailabilityProbe
+from app.operations.shared.catalogs import series_for
+from app.operations.shared.operation import Operation
+from app.shortages import write_error
+
+_GivesWay = Callable[..., bool]
+_Step = Callable[[RunningJob, Plan, Destination, _GivesWay], None]
+
+_RECENT_RUNS = 200
+_ESTIMATE_LASTS = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    need: Need
+    basis: object
+    """The settings and the last attempt at a backup, which it depends on."""
+    time: datetime
+    trusts_free_space: bool
+
+
+@dataclass
+class Storage(Operation):
+    _availability: AvailabilityProbe
+    _pruning: Pruning
+
+    def __post_init__(self) -> None:
+        self._estimates: dict[tuple[str, str], _Estimate] = {}
+        self._measurements: dict[tuple[str, str], Measurement] = {}
+
+    def report(
+        self, plan: Plan, repository_id: str, retention: Retention | None = None
+    ) -> StorageReport:
+        """What is known, without opening the repository. `measure` and `estimate` add to it.
+
+        `retention` previews another rule, and changes only the verdicts.
+        """
+        plan = self._context.store.plans.get(plan.id)
+        destination = plan.at(repository_id)
+        guards = self._pruning.guards(plan, repository_id)
+        verdicts = self._pruning.preview(plan, repository_id, retention)
+        measurement, availability = (
+            self._measured(plan, destination),
+            self._availability.look(destination),
+        )
+        last, freed = self._last_try(plan, repository_id)
+        made = self._context.store.runs.last_backup(plan.id, repository_id)
+        names = {verdict.backup.name for verdict in verdicts}
+        report = StorageReport(
+            destination,
+            tuple(_with_guards(each, guards.get(each.backup.name, ())) for each in verdicts),
+            frozenset(name for name in names if guards.get(name, True)),
+            self._pruning.hold(plan, destination),
+            availability.present,
+            availability.space or self._told_space(made, measurement),
+            measurement,
+            measurement is not None and names == set(measurement.holdings.names),
+            self._parity_share(repository_id, measurement),
+            last is not None and last.found_destination_full,
+            made.totals.stored if made else None,
+        )
+        if not (estimate := self._estimated(plan, repository_id)):
+            return report
+        refused = None
+        if last and last.problem and report.was_full and not estimate.trusts_free_space:
+            refused = last.problem.needed
+        wanted = replace(report, need=estimate.need).wanted
+        free = report.space.free if report.space else None
+        if estimate.need.is_exact:
+            short = lacking(wanted, free, refused, freed)
+            return replace(report, need=estimate.need, lacking=short)
+        # An upper bound can show that the backup fits, but must not get backups removed.
+        may_not_fit = report.was_full or (free is not None and wanted > free)
+        return report if may_not_fit else replace(report, need=estimate.need)
+
+    def measure(self, plan: Plan, repository_id: str) -> Job[None]:
+        """Finds out what each backup holds. Other jobs go ahead meanwhile."""
+        return self._submit(plan, repository_id, self._measure_if_changed)
+
+    def estimate(self, plan: Plan, repository_id: str) -> Job[None]:
+        """Finds out what the next backup needs. Other jobs go ahead meanwhile."""
+        plan.require_active()
+        return self._submit(plan, repository_id, self._estimate)
+
+    def remove(
+        self,
+        plan: Plan,
+        shown: StorageReport,
+        names: Sequence[str],
+        by_hand: bool,
+        back_up: Callable[[], object],
+    ) -> Job[RunDetails]:
+        """Removes backups that the user confirmed, and calls `back_up` if that made the room.
+
+        Those chosen `by_hand` all go. Of those that Haypile proposed, only such as still have to
+        and may go do, and none if they are not enough any more.
+        """
+        plan.require_active()
+        destination = plan.at(shown.destination.repository_id)
+        if by_hand:
+            then = back_up if shown.is_enough(names) else None
+            work = partial(self._remove_chosen, shown, names)
+            return self._pruning.submit(plan, destination, work, then)
+        if not shown.lacking:
+            return self._pruning.delete_unneeded(plan, destination.repository_id, names)
+        return self._pruning.submit(
+            plan, destination, partial(self._make_room, among=names), back_up
+        )
+
+    def make_room_within(self, job: RunningJob, plan: Plan, destination: Destination) -> bool:
+        """For a backup that did not fit, and still holds the lock. Returns whether it fits now."""
+        run = self._make_room(job, plan, destination).run
+        if run.totals.backups_removed:
+            self._context.publish(RoomMade(run))
+        return run.outcome is Outcome.SUCCEEDED
+
+    def _remove_chosen(
+        self,
+        shown: StorageReport,
+        names: Sequence[str],
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+    ) -> RunDetails:
+        """A guarded backup goes only if the user was warned of that."""
+        plan = self._context.store.plans.get(plan.id)
+        guards = self._pruning.guards(plan, destination.repository_id)
+        for name in names:
+            if guards.get(name) and name not in shown.guarded:
+                raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
+        return self._pruning.delete_chosen(job, plan, destination, names, shown.lacking > 0)
+
+    def _make_room(
+        self,
+        job: RunningJob,
+        plan: Plan,
+        destination: Destination,
+        among: Collection[str] | None = None,
+    ) -> RunDetails:
+        """Decides under the lock, and after the slow steps: a pin may come at any moment."""
+        self._measure(job, plan, destination, _never)
+        self._estimate(job, plan, destination, _never)
+        plan = self._context.store.plans.get(plan.id)
+        plan.require_active()
+        report = self.report(plan, destination.repository_id)
+        if not report.lacking:
+            return self._pruning.unrecorded(job, Outcome.SUCCEEDED)
+        if report.hold:
+            raise HaypileError(report.hold, destination.address)
+        if among is None and not plan.settings.frees_room:
+            among = ()
+        names = report.to_remove(among)
+        if names is None:
+            if guarded := report.guarded.intersection(among or ()):
+                raise HaypileError(Reason.BACKUP_PROTECTED, subject=min(guarded))
+            problem = Problem(Reason.DESTINATION_FULL, destination.address, needed=report.lacking)
+            return self._pruning.unrecorded(job, Outcome.FAILED, problem)
+        oldest = report.oldest_without(names)
+        return self._pruning.remove(
+            job,
+            plan,
+            destination,
+            names,
+            needs_room=True,
+            reach=oldest.time if oldest and names else None,
+        )
+
+    def _submit(self, plan: Plan, repository_id: str, step: _Step) -> Job[None]:
+        jobs = self._context.jobs
+
+        def work(job: RunningJob) -> None:
+            def attempt(preemption: Preemption) -> None:
+                now = self._context.store.plans.get(plan.id)
+                destination = now.at(repository_id)
+                with job.locked(exclusive=True):
+                    step(job, now, destination, preemption.is_wanted)
+
+            Preemption(jobs, job).run(attempt, locked=False)
+
+        return jobs.submit(JobKind.READ, plan.id, repository_id, work, dedup_key=(plan.id, step))
+
+    def _measure_if_changed(
+        self, job: RunningJob, plan: Plan, destination: Destination, gives_way: _GivesWay
+    ) -> None:
+        self._catalogs.refresh(job, plan, destination, gives_way)
+        known = self._measured(plan, destination)
+        if not (known and known.stamp and known.stamp == self._stamp(plan, destination)):
+            self._measure(job, plan, destination, gives_way)
+
+    def _measure(
+        self, job: RunningJob, plan: Plan, destination: Destination, gives_way: _GivesWay
+    ) -> None:
+        repo = self._access.spec_for_job(job, destination, may_prompt=False)
+        task = MeasureBackups(repo, series_for(plan), self._may_write(plan, destination))
+        if holdings := job.run(task, gives_way):
+            measurement = Measurement(holdings, self._context.now(), self._stamp(plan, destination))
+            self._measurements[plan.id, repo.id] = measurement
+            with ignoring(Reason.LOCAL_STATE_UNWRITABLE):
+                sizes.save(repo.local.sizes(plan.id), measurement)
+
+    def _measured(self, plan: Plan, destination: Destination) -> Measurement | None:
+        known = self._measurements.get((plan.id, destination.repository_id))
+        return known or sizes.load(self._catalogs.local_files(destination).sizes(plan.id))
+
+    def _stamp(self, plan: Plan, destination: Destination) -> str | None:
+        with self._catalogs.view(plan, destination.repository_id).reading() as reader:
+            return reader.timeline.stamp
+
+    def _estimate(
+        self, job: RunningJob, plan: Plan, destination: Destination, gives_way: _GivesWay
+    ) -> None:
+        repo = self._access.spec_for_job(job, destination, may_prompt=False)
+        report, known = self.report(plan, repo.id), self._estimated(plan, repo.id)
+        room = int(report.space.free / (1 + report.parity)) if report.space else None
+        task = EstimateBackup(
+            repo,
+            self._access.scope(plan.settings.selection, plan.source_mounts, destination.encrypted),
+            plan.id,
+            plan.settings.compression,
+            self._may_write(plan, destination),
+            0 if report.was_full else room,
+            known.need if known else None,
+        )
+        if need := job.run(task, gives_way):
+            is_trusted = not report.was_full or not (
+                destination.location.is_remote
+                or write_error(Path(os.fsdecode(repo.address)), need.size + need.spare)
+            )
+            estimate = _Estimate(need, self._basis(plan, repo.id), self._context.now(), is_trusted)
+            self._estimates[plan.id, repo.id] = estimate
+
+    def _estimated(self, plan: Plan, repository_id: str) -> _Estimate | None:
+        known = self._estimates.get((plan.id, repository_id))
+        if known is None or abs(self._context.now() - known.time) > _ESTIMATE_LASTS:
+            return None
+        return known if known.basis == self._basis(plan, repository_id) else None
+
+    def _basis(self, plan: Plan, repository_id: str) -> object:
+        last, _ = self._last_try(plan, repository_id)
+        return plan.settings.selection, plan.settings.compression, last and last.id
+
+    def _may_write(self, plan: Plan, destination: Destination) -> bool:
+        with contextlib.suppress(HaypileError):
+            self._check_states.require_undamaged(destination)
+            return plan.role is Role.ACTIVE
+        return False
+
+    def _last_try(self, plan: Plan, repository_id: str) -> tuple[Run | None, int]:
+        """The last backup that was made or did not fit, and the bytes that were freed since."""
+        runs = self._context.store.runs.recent(plan.id, _RECENT_RUNS, repository_id)
+
+        def is_later(run: Run) -> bool:
+            is_try = run.counts_as_backup or run.found_destination_full
+            return not (run.kind is RunKind.BACKUP and is_try)
+
+        later = list(takewhile(is_later, runs))
+        freed = -sum(run.totals.added for run in later if run.kind is RunKind.PRUNE)
+        return next(iter(runs[len(later) :]), None), max(freed, 0)
+
+    def _told_space(self, last: Run | None, measurement: Measurement | None) -> Space | None:
+        """A server, or a drive that is away, told only what was free after its last backup."""
+        if measurement and measurement.holdings.space:
+            return measurement.holdings.space
+        if last is None or last.totals.free is None:
+            return None
+        where = last.repository_id, RunKind.PRUNE
+        runs = self._context.store.runs.recent(last.plan_id, _RECENT_RUNS, *where)
+        freed = -sum(run.totals.added for run in runs if run.id > last.id)
+        return Space(last.totals.free + max(freed, 0), 0)
+
+    def _parity_share(self, repository_id: str, measurement: Measurement | None) -> float:
+        state = self._context.store.state.parity(repository_id).get()
+        total = measurement.holdings.total if measurement else 0
+        return min(state.percent / 100, state.size / total) if total else 0.0
+
+
+def _never(_message: object = None) -> bool:
+    return False
+
+
+def _with_guards(verdict: Verdict, guards: tuple[Keep, ...]) -> Verdict:
+    """Those come first, since they are why it cannot go."""
+    return replace(verdict, reasons=tuple(dict.fromkeys(guards + verdict.reasons)))
