@@ -1,13 +1,12 @@
 """Finding paths across all backups of a series."""
 
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
 from app.catalog.items import fold
 from app.catalog.reader import IS_FOLDER, CatalogReader
-from app.catalog.timeline import NOWHERE
 from app.domain.backup import Entry, Presence
 from app.domain.file_kinds import SUFFIXES, FileKind
 from app.domain.paths import outermost, parents, prefix_of, to_path
@@ -30,14 +29,14 @@ def search(reader: CatalogReader, text: str, only: SearchFilter, limit: int | No
     folder, _, name = fold(to_path(text).replace(b"*", _STAR)).rstrip(b"/").rpartition(b"/")
     if not name or "\0" in text:
         return []
-    words = name.split()[:MAX_WORDS] or [name]
+    words = list(dict.fromkeys(name.split()[:MAX_WORDS])) or [name]
     reader.db.create_scalar_function("fold", fold, 1, deterministic=True)
     reader.db.create_scalar_function("matches", _matches, 2, deterministic=True)
     literally = " AND ".join(_holds(_NAME, word) for word in words)
     by_name = literally
     if _STAR in name:
         by_name = " AND ".join(f"({_holds(_NAME, word)} OR {_fits(word)})" for word in words)
-        by_name += f" OR {_fits(name.strip())}" if len(words) > 1 else ""
+        by_name += f" OR {_fits(name.strip())}" if name.strip() != words[0] else ""
     passes = _passes(only)
     conditions = f"{passes} AND {_lies_in(folder)}" if folder else passes
     # Folders such as /home that only lead to a source are left out of the results.
@@ -127,28 +126,3 @@ def is_file_of(suffixes: Iterable[bytes]) -> str:
         for length, some in groupby(endings, len)
     )
     return f"({' OR '.join(by_length)}) AND mode & {0o170000} = {stat.S_IFREG}"
-
-
-def absent(reader: CatalogReader) -> tuple[set[int], Callable[[bool], Iterator[Entry]]]:
-    """The paths that the last backup lacks, those that went last first.
-
-    Returns the ranks of the backups that last held any, and a function that lists either the
-    hidden paths or the others.
-    """
-    timeline = reader.timeline
-    rows = reader.db.execute(
-        "SELECT path, v.name, mode, size, mtime, max(newest_in(first, last, :now)) AS seen FROM ("
-        " SELECT folder, name FROM version WHERE series = :series GROUP BY folder, name"
-        " HAVING NOT max(:seq BETWEEN first AND last)) AS gone"
-        " JOIN version AS v ON v.series = :series AND v.folder = gone.folder AND v.name = gone.name"
-        " JOIN folder ON folder.id = v.folder"
-        f" GROUP BY v.folder, v.name HAVING seen != {NOWHERE} ORDER BY seen DESC, path, v.name",
-        {"series": timeline.series, "seq": timeline.seqs[-1], "now": timeline.last_rank},
-    ).fetchall()
-
-    def entries(hidden: bool) -> Iterator[Entry]:
-        for folder, name, *row in rows:
-            if (b"/." in (path := prefix_of(folder) + name)) == hidden:
-                yield reader.entry_of(path, row, timeline.last_rank)
-
-    return {row[-1] for row in rows}, entries

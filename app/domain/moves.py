@@ -7,6 +7,7 @@ path counts as deleted.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from app.domain.paths import parents, prefix_of, rebased, split
@@ -32,6 +33,7 @@ class Moves:
     def __init__(self, targets: Mapping[bytes, bytes | None]):
         """`targets` has every path that went, with None for those that were deleted."""
         self._targets: dict[bytes, bytes | None] = {}
+        self._target_of_folder = lru_cache(16)(self._follow_parents)
         for path, target in targets.items():
             folder, name = split(path)
             above = targets.get(folder)
@@ -42,7 +44,12 @@ class Moves:
         """Only for a path that went."""
         if path in self._targets or not self._targets:
             return self._targets.get(path)
-        folder = next((above for above in parents(path) if above in self._targets), None)
+        folder, name = split(path)
+        target = self._target_of_folder(folder)
+        return target and prefix_of(target) + name
+
+    def _follow_parents(self, path: bytes) -> bytes | None:
+        folder = next((one for one in (path, *parents(path)) if one in self._targets), None)
         target = folder and self._targets[folder]
         return rebased(path, folder, target) if folder and target else None
 
