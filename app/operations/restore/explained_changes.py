@@ -15,12 +15,13 @@ def between_backups(judge: Judge, old: Backup, gone: list[bytes]) -> Iterator[ch
     moves = judge.known_moves.between(judge.reader, [step])[step]
     targets = {path: moves.target_of(path) for path in gone}
     yield from ((path, ChangeKind.MOVED, to) for path, to in targets.items() if to)
-    # Only a path that no later backup holds can owe its absence to today's exclusions.
+    states = judge.states(rest := [path for path, target in targets.items() if not target])
     lasts = [
         last
-        for path, target in targets.items()
-        if not target
+        for path in rest
+        if judge.is_excluded(path, False, states.get(path))
         and (last := judge.last_entry(path))
+        # Only a path that no later backup holds can owe its absence to today's exclusions.
         and judge.timeline.rank(last.backup.id) < judge.now
     ]
     for one in judge.of_last(lasts):

@@ -150,6 +150,7 @@ def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
         "Search all backups",
         "Open in file manager",
         "Timeline of backups",
+        "Go to a date",
         "Show deleted",
         "Show as a grid",
         "Files in the backup",
