@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from functools import cache
 
+from app.domain.coverage import checksum_of
 from app.domain.matching import Matcher
 from app.domain.paths import parents, split
 
 
 class LeftOut:
-    def __init__(self, sources: Iterable[bytes], matcher: Matcher):
+    def __init__(self, sources: Iterable[bytes], matcher: Matcher, checksums: Iterable[int] = ()):
+        """`checksums` are those of a backup's `Omissions`."""
+        self._checksums = set(checksums)
         self._sources = set(sources)
         self._toward_sources = self._sources.union(*map(parents, self._sources))
         self._matcher = matcher
@@ -18,10 +21,13 @@ class LeftOut:
         """The outermost path that is left out and holds this one, or is this one."""
         if path in self._toward_sources:
             return None
-        folder, name = split(path)
-        if above := self._top_for_contents(folder):
+        if above := self._top_for_contents(split(path)[0]):
             return path if above in self._toward_sources else above
-        return path if self._matcher.matching(path, name, is_folder) else None
+        return path if self._matches(path, is_folder) else None
+
+    def _matches(self, path: bytes, is_folder: bool) -> bool:
+        is_omitted = bool(self._checksums) and checksum_of(path) in self._checksums
+        return is_omitted or bool(self._matcher.matching(path, split(path)[1], is_folder))
 
     def _find_top_for_contents(self, folder: bytes) -> bytes | None:
         matched = outside = None
@@ -30,6 +36,6 @@ class LeftOut:
                 return matched
             if path not in self._toward_sources:
                 outside = path
-            if self._matcher.matching(path, split(path)[1], True):
+            if self._matches(path, True):
                 matched = path
         return outside or folder

@@ -8,7 +8,8 @@ from ui.text.translate import _
 def visit(user, note, note_and_close):
     user.open_page(_("Folders"))
     user.click(_("Go to a date"))
-    note("date-picker", picker := user.wait(QApplication.activePopupWidget))
+    picker = user.wait(QApplication.activePopupWidget)
+    note("date-picker")
     picker.close()
     user.type(_("Search all backups"), "*.jpg")
     user.click(_("Time"))

@@ -25,7 +25,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.gui import tour_photos, tour_restoring, tour_storage, tour_window
+from tests.gui import tour_finding, tour_photos, tour_restoring, tour_storage, tour_window
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
@@ -141,7 +141,7 @@ class Tour:
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         if self._options.pictures:
             self.user.wait(lambda: not self.user.sees(_("Loading…")))
-        front = self.user.front
+        front = QApplication.activePopupWidget() or self.user.front
         widgets = [front, *self.user.visible(QWidget)]
         self._seen[name] = {
             "size": [front.width(), front.height()],
@@ -287,6 +287,7 @@ class Tour:
         ):
             user.open_page(mode)
             self._note(f"restore-{name}")
+        tour_finding.visit(user, self._note, self._note_and_close)
         tour_photos.visit(user, self._home, self._note)
         tour_restoring.visit(user, self._home, self._note)
         user.type(_("Search all backups"), "budget", enter=True)

@@ -136,6 +136,13 @@ def test_each_way_of_excluding_is_called_that_and_hides_no_earlier_deletion(driv
     for found in (with_disk, whereabouts(driver).compare(old, new)):
         assert (found.counts[ChangeKind.EXCLUDED], found.counts[ChangeKind.REMOVED]) == (4, 1)
 
+    source.rename(source.with_name("away"))
+    assert deleted(driver) == ["Videos/lost"]
+    source.with_name("away").rename(source)
+    driver.change(selection=Selection((bytes(source),), presets=()))
+    driver.add_backup()
+    assert whereabouts(driver).compare(old, new) == found
+
 
 def test_the_latest_deletion_is_first_and_a_restored_file_leaves_the_list(driver, source):
     fill(source, "A/old", "B/new", "C/newest", ".hidden", *(f"Many/{n:02}" for n in range(30)))

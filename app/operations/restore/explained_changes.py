@@ -16,13 +16,12 @@ def between_backups(judge: Judge, old: Backup, gone: list[bytes]) -> Iterator[ch
     targets = {path: moves.target_of(path) for path in gone}
     yield from ((path, ChangeKind.MOVED, to) for path, to in targets.items() if to)
     states = judge.states(rest := [path for path, target in targets.items() if not target])
+    then = judge.exclusions.of(judge.at)
     lasts = [
         last
         for path in rest
-        if judge.is_excluded(path, False, states.get(path))
-        and (last := judge.last_entry(path))
-        # Only a path that no later backup holds can owe its absence to today's exclusions.
-        and judge.timeline.rank(last.backup.id) < judge.now
+        if ((then and then.top(path, False)) or judge.is_excluded(path, False, states.get(path)))
+        and (last := judge.reader.last_entry(path, judge.now))
     ]
     for one in judge.of_last(lasts):
         if one.presence is Presence.EXCLUDED:

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property
 
-from app.catalog.moves import KnownMoves, Step
+from app.catalog.moves import KnownMoves
 from app.catalog.reader import CatalogReader
-from app.domain.backup import Entry, Presence
-from app.domain.left_out import LeftOut
-from app.domain.plan import Selection
+from app.domain.backup import Backup, Entry, Presence
+from app.operations.restore.exclusions import Exclusions
 from app.operations.restore.since_backup import SinceBackup, since_backup
 from app.operations.restore.source_disks import OnDisk, SourceDisks
 
@@ -21,16 +20,15 @@ class Judge:
         self,
         reader: CatalogReader,
         now: int,
-        selection: Selection,
-        left_out: LeftOut,
+        exclusions: Exclusions,
         disks: SourceDisks | None,
         known_moves: KnownMoves,
     ):
         self.reader = reader
         self.timeline, self.now = reader.timeline, now
         self.at, self.newest = self.timeline.backups[now], self.timeline.backups[-1]
-        self._left_out, self.disks, self.known_moves = left_out, disks, known_moves
-        self._has_other_rules = bool(selection.borg_rules or selection.one_file_system)
+        self.exclusions, self.disks, self.known_moves = exclusions, disks, known_moves
+        self._left_out = exclusions.today
         self.last_entry = cache(lambda path: reader.last_entry(path, self.timeline.last_rank))
 
     def of(self, entries: list[Entry]) -> list[Entry]:
@@ -76,13 +74,8 @@ class Judge:
         return last is not None and last.backup.id == entry.backup.id
 
     def _excluded_at_once(self, absent: list[Entry]) -> dict[bytes, Entry]:
-        """What left the backups together with its excluded folder. What left before was deleted."""
-        tops = [
-            (one, top)
-            for one in absent
-            if (top := self._left_out.top(one.path, stat.S_ISDIR(one.mode)))
-            and self._left_with(top, one)
-        ]
+        """What left the backups by being excluded, unless all that was excluded is gone too."""
+        tops = [(one, top) for one in absent if (top := self._excluded_top(one))]
         states = self.states({top for _, top in tops})
         return {
             one.path: _marked(one, Presence.EXCLUDED)
@@ -90,8 +83,18 @@ class Judge:
             if states.get(top) is not OnDisk.GONE
         }
 
+    def _excluded_top(self, entry: Entry) -> bytes | None:
+        is_folder, without = stat.S_ISDIR(entry.mode), self._first_without(entry)
+        if without and (then := self.exclusions.of(without)):
+            return then.top(entry.path, is_folder)
+        # By today's rules, what left before its excluded folder did was deleted.
+        top = self._left_out.top(entry.path, is_folder)
+        return top if top and self._left_with(top, entry) else None
+
     def _moved(self, absent: list[Entry]) -> dict[bytes, Entry]:
-        steps = [(one, step) for one in absent if (step := self._step_that_lost(one))]
+        steps = [
+            (one, (one.backup.id, new.id)) for one in absent if (new := self._first_without(one))
+        ]
         moves = self.known_moves.between(self.reader, {step for _, step in steps})
         return {
             one.path: _marked(one, Presence.MOVED, target)
@@ -99,10 +102,9 @@ class Judge:
             if (target := moves[step].target_of(one.path))
         }
 
-    def _step_that_lost(self, entry: Entry) -> Step | None:
+    def _first_without(self, entry: Entry) -> Backup | None:
         timeline = self.timeline
-        without = timeline.first_without(entry.path, timeline.rank(entry.backup.id), self.now)
-        return (entry.backup.id, without.id) if without else None
+        return timeline.first_without(entry.path, timeline.rank(entry.backup.id), self.now)
 
     def states(self, paths: Iterable[bytes]) -> dict[bytes, OnDisk]:
         return self.disks.states(paths) if self.disks else {}
@@ -126,7 +128,7 @@ class Judge:
         """Of a path that a backup lacks. Borg's rules and other disks show only by that effect."""
         return (
             state is OnDisk.LEFT_OUT
-            or (state is OnDisk.UNTOUCHED and self._has_other_rules)
+            or (state is OnDisk.UNTOUCHED and self.exclusions.go_by_more_than_paths)
             or self._left_out.top(path, is_folder) is not None
         )
 

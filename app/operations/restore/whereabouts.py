@@ -15,13 +15,10 @@ from app.catalog.moves import KnownMoves
 from app.catalog.view import BackupsView
 from app.desktop.folders import Folders
 from app.desktop.hanging import HangGuard
-from app.desktop.presets import matcher_for
-from app.domain.backup import Backup, Change, Comparison, Entry, Root
-from app.domain.commands import OUTPUT_FOLDER
-from app.domain.left_out import LeftOut
-from app.domain.paths import is_within
+from app.domain.backup import Backup, Change, Comparison, Entry
 from app.domain.plan import Plan, Role
 from app.operations.restore import explained_changes
+from app.operations.restore.exclusions import Exclusions
 from app.operations.restore.judge import Judge
 from app.operations.restore.recently_deleted import recently_deleted
 from app.operations.restore.source_disks import SourceDisks
@@ -81,25 +78,11 @@ class Whereabouts:
                 yield None
                 return
             now = reader.timeline.rank((at or backups[-1]).id)
-            left_out, disks = self._left_out(backups), None
+            exclusions = Exclusions(self._plan, backups, self._folders, self._computer)
+            disks = None
             if self._plan.role is Role.ACTIVE and backups[-1].computer == self._computer:
-                disks = SourceDisks(self._plan, backups[-1], left_out, self._guard, self._seconds)
-            selection = self._plan.settings.selection
-            yield Judge(reader, now, selection, left_out, disks, self._known_moves)
+                disks = SourceDisks(
+                    self._plan, backups[-1], exclusions.today, self._guard, self._seconds
+                )
+            yield Judge(reader, now, exclusions, disks, self._known_moves)
             self.is_complete &= not (disks and disks.late)
-
-    def _left_out(self, backups: list[Backup]) -> LeftOut:
-        """Takes the sources' real paths from the backups, since resolving them could hang."""
-        selection = self._plan.settings.selection
-        tops = selection.tops
-        roots = {Root(top, top) for top in tops} | {
-            root
-            for backup in backups
-            for root in backup.roots
-            if root.source in tops
-            or backup.computer != self._computer
-            or is_within(root.path, OUTPUT_FOLDER)
-        }
-        presets = () if self._plan.role is Role.FOREIGN else selection.presets
-        matcher = matcher_for(selection, self._folders, list(roots), presets)
-        return LeftOut((root.path for root in roots), matcher)

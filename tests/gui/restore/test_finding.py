@@ -153,7 +153,7 @@ def test_folders_start_at_the_sources_and_skip_what_only_leads_to_them(
     user.enter("etc")
     user.key(Key.Key_Backspace)
     user.wait(lambda: user.selected() == ["etc"])
-    assert set(haypile("ls", "Home", "--json").paths) == {str(home), str(settings)}
+    assert set(haypile("ls", "Home", "--json").paths) == {bytes(home), bytes(settings)}
     (above,) = haypile("ls", "Home", str(tmp_path / "far"), "--json").json
     assert above["mtime_ns"] is None
 
