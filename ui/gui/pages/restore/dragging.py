@@ -6,10 +6,9 @@ there. So nothing is decrypted to a disk but at the target, and the size does no
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 from urllib.parse import quote_from_bytes
 
-from PySide6.QtCore import QByteArray, QEvent, QMimeData, QObject, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QCursor, QDrag, QGuiApplication, QIcon, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QToolTip, QWidget
 
@@ -25,7 +24,6 @@ from ui.gui.theme import icon
 from ui.gui.widgets.labels import plain_tooltip, without_mnemonics
 from ui.text.translate import _, ngettext
 
-URI_LIST = "text/uri-list"
 _LEFT = Qt.MouseButton.LeftButton
 _MILLISECONDS_TO_HOLD = 5000
 
@@ -37,6 +35,8 @@ class DragOut(QObject):
         self._lists: dict[QObject, tuple[QAbstractItemView, Callable[[], ChosenFiles]]] = {}
         self._pressed_at: QPoint | None = None
         self._drag: _Drag | None = None
+        self._has_begun = False
+        """Whether this press of the button has begun a drag. Escape must not begin another."""
 
     def allow(self, view: QAbstractItemView, choice: Callable[[], ChosenFiles]) -> None:
         """`choice` tells what is selected in the view."""
@@ -51,23 +51,20 @@ class DragOut(QObject):
             if self._pressed_at is None or not event.buttons() & _LEFT:
                 return False
             is_far = (point - self._pressed_at).manhattanLength() > QApplication.startDragDistance()
-            if is_far and not self._is_dragging() and choice().has_selected_rows:
+            if is_far and not self._has_begun and choice().has_selected_rows:
                 self._begin(view, choice())
             return True  # The view would select the rows that the mouse passes.
-        was_dragging = self._is_dragging()
+        was_dragging, self._has_begun = self._has_begun, False
         if self._drag:
             self._drag.is_held = False
         is_press = event.type() == QEvent.Type.MouseButtonPress and event.button() == _LEFT
         self._pressed_at = point if is_press and view.indexAt(point).isValid() else None
         return was_dragging and event.type() == QEvent.Type.MouseButtonRelease
 
-    def _is_dragging(self) -> bool:
-        return self._drag is not None and self._drag.is_held
-
     def _begin(self, view: QAbstractItemView, choice: ChosenFiles) -> None:
         if self._drag:
             self._drag.is_latest = False
-        self._drag = _Drag(self._selection, view)
+        self._drag, self._has_begun = _Drag(self._selection, view), True
         self._drag.prepare(choice)
 
 
@@ -117,8 +114,9 @@ class _Drag:
         if not self.is_held:
             self._ask_again()
             return
-        drag = QDrag(self._view)
-        drag.setMimeData(_Addresses(uris))
+        drag, addresses = QDrag(self._view), QMimeData()
+        addresses.setData("text/uri-list", uris)
+        drag.setMimeData(addresses)
         drag.setPixmap(_badge(entries))
         drag.setHotSpot(QPoint(-14, -14))
         self._hold = hold = None if self._is_mounted else _DropHold(drag)
@@ -147,7 +145,7 @@ class _Drag:
         QToolTip.showText(point, plain_tooltip(text))
 
     def _fail(self, problem: Problem) -> None:
-        self._has_failed, self.is_held = True, self.is_held and not self._hold
+        self._has_failed = True
         self._view.viewport().unsetCursor()
         if self._hold:
             QDrag.cancel()
@@ -192,20 +190,6 @@ class _DropHold(QObject):
         if not self._is_over:
             self.has_expired = True
             QDrag.cancel()
-
-
-class _Addresses(QMimeData):
-    """Hands the list on as it is. Qt would parse each address, and there may be 100,000."""
-
-    def __init__(self, uris: bytes):
-        super().__init__()
-        self._uris = QByteArray(uris)
-
-    def formats(self) -> list[str]:
-        return [URI_LIST]
-
-    def retrieveData(self, mime_type: str, _preferred: object) -> Any:
-        return self._uris if mime_type == URI_LIST else None
 
 
 def _badge(entries: list[Entry]) -> QPixmap:
