@@ -40,7 +40,8 @@ analysis = Analysis(
         "borg.platform.syncfilerange",
     ],
     datas=[
-        *collect_data_files("resources", excludes=["**/*.po"]),
+        *collect_data_files("resources", excludes=["**/*.po", "manual"]),
+        (str(root / "docs"), "resources/manual"),
         *collect_data_files("app.store.migrations", include_py_files=True),
         *collect_data_files("borg", includes=["paperkey.html"]),
         *(each for name in ("haypile", "borgbackup", "PySide6-Essentials") for each in copy_metadata(name)),

@@ -15,6 +15,10 @@ They are unchanged shared libraries in _internal/PySide6 and _internal/shiboken6
 replace. Their source, and the terms of the code that they contain (ICU among it), are at
 https://download.qt.io and https://doc.qt.io/qt-6/licenses-used-in-qt.html.
 """
+_HEIF = """libheif and libde265 are used under the GNU Lesser General Public License, version 3.
+They are unchanged shared libraries in _internal/pi_heif.libs, which you may replace. The list of
+bundled licences beside this file says where their source is.
+"""
 
 
 def _of_python_packages(sources: set[Path], folder: Path) -> None:
@@ -23,11 +27,13 @@ def _of_python_packages(sources: set[Path], folder: Path) -> None:
         if package.name in ("haypile", "pyinstaller") or not sources.isdisjoint(files):
             own = folder / f"{package.name}-{package.version}"
             own.mkdir(parents=True)
-            texts = [f for f in files if ".dist-info/" in str(f) and _LICENCE.search(f.name)]
+            texts = [f for f in files if _LICENCE.search(str(f).partition(".dist-info/")[2])]
             for number, text in enumerate(texts):
                 shutil.copy(text, own / f"{number}-{text.name}")
             if package.name.lower().startswith(("pyside6", "shiboken6")):
                 (own / "README").write_text(_QT)
+            elif package.name.lower().replace("-", "_") == "pi_heif":
+                (own / "README").write_text(_HEIF)
             elif not texts:
                 raise SystemExit(f"{package.name} has no licence file")
 

@@ -1,4 +1,5 @@
 import os
+import weakref
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +14,7 @@ from app.domain.plan import Selection, Settings
 from app.service import Service
 from tests.support import PASSWORD
 from tests.support.endless import make_endless
+from ui.gui.application import WindowController
 from ui.gui.navigation import LINKS
 
 
@@ -110,6 +112,26 @@ def test_text_keeps_to_a_column_in_a_wide_window_while_files_take_the_room(user,
     user.wait(lambda: 800 < window.view.width() < 1200)
     user.open_page("Folders")
     user.wait(lambda: window.view.width() > 1600)
+
+
+def test_a_closed_window_is_dropped_and_opens_again_at_its_plan(user, bridge, plan, other, back_up):
+    back_up(other)
+    controller = WindowController(bridge)
+    controller.dropping.setInterval(10)
+    controller.open(other.id)
+    user.window = controller.window
+    for link in LINKS.values():
+        user.open_page(link.title)
+        user.settle()
+    pages = [weakref.ref(user.window.view.widget(n)) for n in range(user.window.view.count())]
+    user.window.close()
+    user.window = None
+    user.wait(lambda: not any(page() for page in pages))
+    back_up(other)
+    controller.open()
+    user.window = controller.window
+    user.read("Your files are backed up")
+    assert name_in(user.window) == "Other"
 
 
 def test_the_schedule_is_paused_and_resumed_without_a_tray(user, service, plan):

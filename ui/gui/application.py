@@ -10,15 +10,18 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLibraryInfo, QLocale, QObject, QSocketNotifier, QTimer, QTranslator
+from PySide6.QtGui import QPixmapCache
 from PySide6.QtWidgets import QApplication
+from shiboken6 import delete
 
 from app.domain.errors import HaypileError
+from app.domain.events import JobKind
 from app.domain.notices import NoticeAction
 from app.shortages import problem_of_exception
 from ui.gui import restart
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
-from ui.gui.garbage import collect_only_on_this_thread
+from ui.gui.garbage import collect_only_on_this_thread, give_memory_back
 from ui.gui.navigation import Page
 from ui.gui.single_instance import SingleInstance
 from ui.gui.theme import Theme, icon
@@ -30,22 +33,29 @@ if TYPE_CHECKING:
 
 # Each call from Qt into Python may wait this long for the GIL, and a repaint makes hundreds.
 _SWITCH_INTERVAL = 0.0005
+_MILLISECONDS_TO_KEEP_A_CLOSED_WINDOW = 60_000
 
 
 class WindowController(QObject):
-    """Builds the window on demand, and is the one way to quit."""
+    """Builds the window on demand, drops it a while after it is closed, and is the one way to quit."""
 
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
+        self._last_plan_id = ""
         self.window: MainWindow | None = None
+        self.dropping = QTimer(self, interval=_MILLISECONDS_TO_KEEP_A_CLOSED_WINDOW)
+        self.dropping.timeout.connect(self._drop_window)
 
     def open(self, plan_id: str = "", page: Page | None = None) -> None:
+        self.dropping.stop()
         if self.window is None:
             from ui.gui.window import MainWindow
 
             self.window = MainWindow(self._bridge)
             self.window.quit_requested.connect(self.quit)
+            self.window.closed.connect(self._plan_to_drop)
+            plan_id = plan_id or self._last_plan_id
         if plan_id:
             self.window.show_plan(plan_id, page)
         self.window.present()
@@ -71,6 +81,22 @@ class WindowController(QObject):
         )
         parent = self.window if self.window and self.window.isVisible() else None
         confirm(parent, _("Haypile is still working"), text, _("Stop and quit"), QApplication.exit)
+
+    def _plan_to_drop(self) -> None:
+        """A restore reports in the window, which therefore stays until that has been seen."""
+        jobs = self._bridge.service.jobs.active()
+        if not any(job.activity.kind is JobKind.RESTORE for job in jobs):
+            self.dropping.start()
+
+    def _drop_window(self) -> None:
+        if self.window and self._bridge.idle and not self.window.is_in_use:
+            self.dropping.stop()
+            self._last_plan_id = self.window.plan_id
+            delete(self.window)
+            self.window = None
+            QPixmapCache.clear()
+            # Qt lets go of the window's connections in its next round.
+            QTimer.singleShot(0, give_memory_back)
 
 
 def run_window(background: bool, path: bytes) -> int:

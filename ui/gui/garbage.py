@@ -1,5 +1,6 @@
 """Collects Python's reference cycles on the GUI thread, and on no other."""
 
+import ctypes
 import gc
 import time
 
@@ -25,6 +26,12 @@ def collect_only_on_this_thread() -> None:
 
     gc.disable()
     QAbstractEventDispatcher.instance().aboutToBlock.connect(look)
+
+
+def give_memory_back() -> None:
+    """After much has been dropped. The C library would keep what is freed, for later use."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def _collect_if_due() -> None:

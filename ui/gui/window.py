@@ -42,11 +42,12 @@ _LEAST_PAGE_WIDTH = 680
 
 class MainWindow(QMainWindow):
     quit_requested = Signal()
+    closed = Signal()
 
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()
         self._bridge = bridge
-        self._plan_id = ""
+        self.plan_id = ""
         self._first_page: Page | None = None
         self._first_file: Located | None = None
         self._sizes = Sizes.of(bridge)
@@ -96,6 +97,12 @@ class MainWindow(QMainWindow):
         self._action(_("Previous plan"), "Ctrl+PgUp", partial(self.sidebar.step, -1))
         self._action(_("Close the window"), "Ctrl+W", self.close)
 
+    @property
+    def is_in_use(self) -> bool:
+        """Whether it or a window of its own shows, or set-up is half done."""
+        shows = any(each.isVisible() for each in (self, *self.findChildren(QWidget)))
+        return shows or self.wizard is not None
+
     def present(self) -> None:
         """The first time, it shows once its size has been read, so that it does not jump."""
         if not self._sizes.is_loaded:
@@ -107,7 +114,7 @@ class MainWindow(QMainWindow):
 
     def show_plan(self, plan_id: str, page: Page | None = None) -> None:
         """Works also for a new plan that the window has not loaded yet."""
-        self._plan_id = plan_id
+        self.plan_id = plan_id
         self._first_page = page
         if plan_id in self.feed.plans:
             self._show_plans()
@@ -176,6 +183,7 @@ class MainWindow(QMainWindow):
         # With no plan there is no reason to stay in the background.
         if self.wizard and not self.wizard.busy and not self.feed.plans:
             self.quit_requested.emit()
+        self.closed.emit()
 
     def _action(self, text: str, keys: str, chosen: Action) -> QAction:
         action = QAction(text, self)
@@ -191,9 +199,9 @@ class MainWindow(QMainWindow):
             return
         if self.wizard and self.wizard.is_unasked_and_untouched:
             self._drop_wizard()
-        if self._plan_id not in plans:
-            self._plan_id = next(iter(plans))
-        self.view.set_plan(plans[self._plan_id], self._first_page)
+        if self.plan_id not in plans:
+            self.plan_id = next(iter(plans))
+        self.view.set_plan(plans[self.plan_id], self._first_page)
         if self._first_file:
             self.view.show_file(self._first_file)
         self._first_page = self._first_file = None
@@ -204,15 +212,15 @@ class MainWindow(QMainWindow):
 
     def _show_statuses(self) -> None:
         self._fill_sidebar()
-        if status := self.feed.statuses.get(self._plan_id):
+        if status := self.feed.statuses.get(self.plan_id):
             self.view.set_status(status)
 
     def _fill_sidebar(self) -> None:
-        self.sidebar.show_plans(self.feed.plans, self.feed.statuses, self._plan_id)
+        self.sidebar.show_plans(self.feed.plans, self.feed.statuses, self.plan_id)
 
     def _finish_set_up(self, plan: Plan) -> None:
         self.feed.plans[plan.id] = plan
-        self._plan_id = plan.id
+        self.plan_id = plan.id
         self._first_page = Page.FOLDERS if plan.role is Role.FOREIGN else Page.OVERVIEW
         is_new = self.wizard is not None and self.wizard.has_made_plan
         self._leave_set_up()
