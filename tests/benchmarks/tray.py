@@ -15,7 +15,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.events import JobEnded, JobKind
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.support.desktop import Desktop
+from tests.support.desktop import Desktop, ask_x, windows_of
 from tests.support.desktop_drives import INSIDE, UsbPorts, in_namespace
 from tests.support.desktop_notifications import Dunst
 from tests.support.desktop_trays import StatusNotifierTray
@@ -55,17 +55,43 @@ def processor_seconds(process):
     return time.clock_gettime((~process.pid << 3) | 2)
 
 
+def wake_ups(process):
+    return psutil.Process(process.pid).num_ctx_switches().voluntary
+
+
+def print_memory(moment, process):
+    """Resident memory counts all of each library, however many programs share it."""
+    memory = psutil.Process(process.pid).memory_info()
+    print(f"{moment}: {memory.rss / MIB:.1f} MiB resident, of which ", end="")
+    print(f"{(memory.rss - memory.shared) / MIB:.1f} MiB are its own data and the rest libraries")
+
+
 def measure_idle(desktop, tray, seconds):
     haypile = desktop.start_haypile("--background")
     wait_for(lambda: "backed up" in tray.tooltip())
     time.sleep(5)
-    before = processor_seconds(haypile)
+    before, woken = processor_seconds(haypile), wake_ups(haypile)
     time.sleep(seconds)
     share = (processor_seconds(haypile) - before) / seconds
-    memory = psutil.Process(haypile.pid).memory_full_info()
-    print(f"Idle after a backup: {memory.rss / MIB:.1f} MiB resident (target 90), ", end="")
-    print(f"{memory.uss / MIB:.1f} MiB unshared; {share:.3%} of a core (target 0.1%)")
+    print(f"Idle: {share:.3%} of a core (target 0.1%); ", end="")
+    print(f"the main thread woke {wake_ups(haypile) - woken} times in {seconds} s")
+    print_memory("Idle after a backup (target 90)", haypile)
+    measure_after_window(desktop, tray, haypile)
     desktop.end(haypile)
+
+
+def measure_after_window(desktop, tray, haypile):
+    desktop.start_window_manager()
+    tray.choose("Open Haypile")
+    (window,) = wait_for(lambda: windows_of(haypile))
+    ask_x("xdotool", "windowactivate", "--sync", str(window))
+    for page in range(10):
+        ask_x("xdotool", "key", f"alt+{page}")
+        time.sleep(1)
+    print_memory("With every page opened", haypile)
+    ask_x("xdotool", "key", "ctrl+w")
+    time.sleep(65)
+    print_memory("A minute after closing the window", haypile)
 
 
 def measure_runs(desktop, runs):

@@ -11,7 +11,7 @@ from ui.gui.help.shortcuts import SHORTCUTS
 from ui.gui.navigation import Page, topic_for
 
 LISTED = [shortcut for section in SHORTCUTS.values() for shortcut in section]
-HANDLED_BY_THE_LISTS = {"Enter", "Ctrl+A", "Menu"}
+HANDLED_BY_THE_LISTS = {"Ctrl+A", "Menu"}
 
 
 def test_the_list_has_the_shortcuts_that_the_window_has(user, plan, back_up):
@@ -23,7 +23,9 @@ def test_the_list_has_the_shortcuts_that_the_window_has(user, plan, back_up):
     real = [keys for one in window.findChildren(QAction) for keys in one.shortcuts()]
     real += [one.key() for one in window.findChildren(QShortcut)]
     listed = {keys for shortcut in LISTED for keys in shortcut.keys}
-    assert {keys.toString() for keys in real} | HANDLED_BY_THE_LISTS == listed
+    assert {
+        keys.toString().replace("Return", "Enter") for keys in real
+    } | HANDLED_BY_THE_LISTS == listed
     user.wait(window.isActiveWindow)
     QTest.keySequence(window, QKeySequence("Ctrl+?"))
     user.read("Previous plan")

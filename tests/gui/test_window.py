@@ -106,6 +106,17 @@ def test_a_right_click_opens_the_menu_of_a_plan_or_a_destination(qapp, user, pla
         menu.close()
 
 
+def test_a_menus_button_does_not_stay_highlighted(user, plan):
+    user.launch()
+    more = user.control("Help and more")
+    plain = more.grab().toImage()
+    QTest.mouseMove(user.window.windowHandle(), more.mapTo(user.window, more.rect().center()))
+    user.wait(lambda: more.grab().toImage() != plain)
+    more.menu().popup(more.mapToGlobal(more.rect().center()))
+    more.menu().close()
+    assert more.grab().toImage() == plain
+
+
 def test_text_keeps_to_a_column_in_a_wide_window_while_files_take_the_room(user, plan):
     window = user.launch(size=QSize(1900, 1050))
     user.open_page("History")

@@ -37,7 +37,7 @@ _MILLISECONDS_TO_KEEP_A_CLOSED_WINDOW = 60_000
 
 
 class WindowController(QObject):
-    """Builds the window on demand, drops it a while after it is closed, and is the one way to quit."""
+    """Builds the window on demand, drops it once it is closed, and is the one way to quit."""
 
     def __init__(self, bridge: Bridge) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from app.domain.run import BackupOptions, RunKind
 from app.domain.schedule import Retention
 from app.service import Service
 from tests.support.desktop import windows_of
-from tests.support.desktop_trays import XEmbedTray
+from tests.support.desktop_trays import StatusNotifierTray, XEmbedTray
 from tests.support.stock import borg
 from tests.support.trees import snapshot
 from tests.support.waiting import wait_for
@@ -59,6 +59,22 @@ def test_with_only_the_tray_running_a_drive_is_backed_up_pruned_and_ejected(
     assert restored(plan) == snapshot(source)
     assert list(first_path.iterdir()) == []
     first_path.rmdir()
+
+
+def test_the_trays_menu_ejects_a_drive_and_opens_the_window(
+    desktop, dunst, service, stick, plan_on
+):
+    back_up_on_schedule(service, plan_on(stick))
+    desktop.start_window_manager()
+    tray = StatusNotifierTray(desktop)
+    haypile = desktop.start_haypile("--background")
+    wait_for(lambda: any(line.startswith("Next backup: ") for line in tray.menu()))
+    tray.choose("Eject “STICK”")
+    dunst.wait_for("Safe to unplug")
+    assert stick.mounted_at() is None
+    wait_for(lambda: "Eject “STICK”" not in tray.menu())
+    tray.choose("Restore files…")
+    wait_for(lambda: windows_of(haypile))
 
 
 def test_a_visiting_drive_offers_eject_once_and_the_button_ejects_it(

@@ -12,6 +12,8 @@ from ui.gui.widgets.labels import SMALL, Label, heading
 from ui.gui.widgets.layout import STRETCH, column, row
 from ui.text.translate import _
 
+_COLUMNS = 3
+
 
 class Shortcut(NamedTuple):
     keys: tuple[str, ...]
@@ -43,6 +45,7 @@ SHORTCUTS = {
         _one(_("Newer backup"), "Alt+Right"),
         _one(_("Go to a date"), "Ctrl+D"),
         _one(_("Open"), "Enter"),
+        _one(_("Large view"), "Space"),
         _one(_("Folder above"), "Backspace", "Alt+Up"),
         _one(_("Grid or list"), "Ctrl+G"),
         _one(_("Select all"), "Ctrl+A"),
@@ -50,9 +53,13 @@ SHORTCUTS = {
         _one(_("Restore"), "Ctrl+R"),
         _one(_("Restore to…"), "Ctrl+Shift+R"),
         _one(_("Undo the last restore"), "Ctrl+Z"),
-        _one(_("Exclude"), "Ctrl+E"),
-        _one(_("Remove"), "Del"),
         _one(_("More actions"), "Menu"),
+    ],
+    _("In Storage"): [
+        _one(_("Tick or untick"), "Space"),
+        _one(_("Pin"), "Ctrl+P"),
+        _one(_("Remove"), "Del"),
+        _one(_("Exclude"), "Ctrl+E"),
     ],
 }
 
@@ -60,7 +67,8 @@ SHORTCUTS = {
 class ShortcutsDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, _("Keyboard shortcuts"))
-        columns = [_section(title, shortcuts) for title, shortcuts in SHORTCUTS.items()]
+        sections = [_section(title, shortcuts) for title, shortcuts in SHORTCUTS.items()]
+        columns = [column(*sections[n::_COLUMNS], STRETCH, spacing=16) for n in range(_COLUMNS)]
         self.body.addLayout(row(*columns, spacing=24))
         self.add_button(_("Close"), self.accept, primary=True).setFocus()
 
@@ -72,7 +80,7 @@ def _section(title: str, shortcuts: list[Shortcut]) -> QVBoxLayout:
     for line, shortcut in enumerate(shortcuts):
         grid.addWidget(Label(shortcut.action), line, 0)
         grid.addLayout(row(STRETCH, _key_cap(shortcut.keys[0])), line, 1)
-    return column(heading(title), grid, STRETCH)
+    return column(heading(title), grid)
 
 
 def _key_cap(keys: str) -> Label:

@@ -7,11 +7,22 @@ from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.pages.destinations.card import DestinationCard
+from ui.gui.pages.destinations.header import ICON_SIDE
 from ui.gui.pages.destinations.menu import add_destination
 from ui.gui.pages.destinations.rows import DestinationRows
+from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, primary_button
-from ui.gui.widgets.labels import hint, title
-from ui.gui.widgets.layout import STRETCH, ScrollingColumn, add_to, row, tab_as_laid_out
+from ui.gui.widgets.labels import IconLabel, heading, hint, title
+from ui.gui.widgets.layout import (
+    GAP,
+    STRETCH,
+    Card,
+    ScrollingColumn,
+    add_to,
+    column,
+    row,
+    tab_as_laid_out,
+)
 from ui.text.translate import _
 
 
@@ -22,11 +33,9 @@ class DestinationsPage(ScrollingColumn):
         self._status: PlanStatus | None = None
         self._add = primary_button(_("Add destination"), self._add_one)
         self._cards = DestinationRows(lambda: DestinationCard(bridge, self, show_overview))
-        self._advice = hint(
-            _("A second destination in another place keeps your files safe from fire and theft.")
-        )
-        heading = title(_("Destinations"))
-        add_to(self.body, row(heading, self._add, grow=heading), self._cards, self._advice, STRETCH)
+        self._advice = _room_for_another()
+        name = title(_("Destinations"))
+        add_to(self.body, row(name, self._add, grow=name), self._cards, self._advice, STRETCH)
         self._show()
         bridge.service_event.connect(self._on_event)
 
@@ -65,3 +74,13 @@ class DestinationsPage(ScrollingColumn):
     def _add_one(self) -> None:
         if self._status:
             add_destination(self, self._bridge, self._status)
+
+
+def _room_for_another() -> Card:
+    card = Card()
+    card.setProperty("variant", "vacant")
+    why = _("A cloud, or a drive that you keep elsewhere, survives a fire or a theft.")
+    words = column(heading(_("Two are safer than one")), hint(why), spacing=1)
+    picture = IconLabel("cloud", Tone.MUTED, ICON_SIDE)
+    card.body.addLayout(row(picture, words, spacing=GAP, grow=words))
+    return card
