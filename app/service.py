@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from app.catalog.view import BackupsView
+from app.decoder.client import Decoder
 from app.decoder.pool import Decoders
 from app.desktop.file_manager import FileManager
 from app.desktop.folders import Folders
@@ -68,7 +69,7 @@ if TYPE_CHECKING:
     from app.operations.scheduling.scheduler import Scheduler
     from app.operations.scheduling.status import Statuses
 
-__all__ = ["BackupsView", "Scratch", "Service", "Whereabouts"]
+__all__ = ["BackupsView", "Decoder", "Scratch", "Service", "Whereabouts"]
 
 
 def _utc_now() -> datetime:

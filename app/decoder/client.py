@@ -1,5 +1,6 @@
 """Asking a decoder. A file may have taken it over, so nothing in its answers is trusted."""
 
+import json
 import struct
 import threading
 from collections.abc import Callable
@@ -9,11 +10,25 @@ from typing import Any, TypeVar
 
 from app.decoder.messages import LONGEST_THUMBNAIL, Fields
 from app.decoder.process import DecoderProcess
-from app.domain.decoded import MAX_BYTES, MAX_SECONDS, Picture, Refusal, Thumbnail, UndecodableError
+from app.domain.decoded import (
+    MAX_BYTES,
+    MAX_LINE,
+    MAX_ROWS,
+    MAX_SECONDS,
+    Differences,
+    Line,
+    Picture,
+    Refusal,
+    Row,
+    Text,
+    Thumbnail,
+    UndecodableError,
+)
 
 T = TypeVar("T")
 
 _MAX_NUMBER = 1 << 30
+_MAX_DIFFERENCES = 8_000_000
 _JPEG_HEADERS = 1_000
 _JPEG_FRAME, _JPEG_BEFORE_FRAME = 0xFFC0, (0xFFE0, 0xFFDB)
 
@@ -38,15 +53,32 @@ class Decoder:
         """Reduced to fit the box, and never enlarged."""
         return self._ask({"want": "picture", "box": box}, data, 3 * box[0] * box[1], _picture)
 
+    def page(self, pdf: bytes, number: int, box: tuple[int, int]) -> Picture:
+        """Fitted to the box. Pages count from 0, and a number past the end gives the last."""
+        request = {"want": "page", "number": number, "box": box}
+        return self._ask(request, pdf, 3 * box[0] * box[1], _picture)
+
+    def text(self, data: bytes, limit: int) -> Text:
+        """The first characters of a text file or an office document."""
+        return self._ask({"want": "text", "limit": limit}, data, 4 * limit, _text)
+
+    def differences(self, old: bytes, new: bytes) -> Differences:
+        """Between two text files or two office documents."""
+        request = {"want": "differences", "split": len(old)}
+        return self._ask(request, old + new, _MAX_DIFFERENCES, _differences)
+
     def start(self) -> int:
         """Lets the process load its code while the first file is being read. Returns its id."""
         with self._turn:
             return self._running().pid
 
-    def close(self) -> None:
-        """Ends the process. From another thread, that fails the request which is under way."""
+    def abort(self) -> None:
+        """From any thread, and without waiting: fails the request that is under way."""
         if process := self._process:
             process.kill()
+
+    def close(self) -> None:
+        self.abort()
         with self._turn:
             self._end()
 
@@ -104,6 +136,35 @@ def _picture(fields: Fields, rgb: bytes) -> Picture:
     )
 
 
+def _text(fields: Fields, body: bytes) -> Text:
+    text = body.decode()
+    if max(map(len, text.split("\n"))) > MAX_LINE:
+        raise ValueError("A line is too long")
+    return Text(text, bool(fields["cut_short"]), bool(fields["garbled"]))
+
+
+def _differences(fields: Fields, body: bytes) -> Differences:
+    listed = json.loads(body)
+    if len(listed) > MAX_ROWS:
+        raise ValueError("Too many rows")
+    rows = (
+        Row(_line(old), _line(new), bool(is_changed), _number(skipped, lowest=0))
+        for old, new, is_changed, skipped in listed
+    )
+    return Differences(tuple(rows), bool(fields["cut_short"]))
+
+
+def _line(listed: Any) -> Line | None:
+    if listed is None:
+        return None
+    number, parts = listed
+    line = Line(_number(number, lowest=0), tuple(parts))
+    line.text.encode()  # Fails for anything but valid text.
+    if max(len(line.text), len(parts)) > MAX_LINE:
+        raise ValueError("A line is too long")
+    return line
+
+
 def _jpeg_size(jpeg: bytes) -> tuple[int, int]:
     """Accepts only the plain kind of JPEG that the decoder writes."""
     at = 2
@@ -115,8 +176,8 @@ def _jpeg_size(jpeg: bytes) -> tuple[int, int]:
     return _number(width), _number(height)
 
 
-def _number(value: Any) -> int:
-    if type(value) is not int or not 0 < value < _MAX_NUMBER:
+def _number(value: Any, lowest: int = 1) -> int:
+    if type(value) is not int or not lowest <= value < _MAX_NUMBER:
         raise ValueError("Not a size")
     return value
 

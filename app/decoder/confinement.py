@@ -5,6 +5,7 @@ import ctypes
 import fcntl
 import os
 import resource
+import select
 import signal
 import struct
 import sys
@@ -50,3 +51,5 @@ def _die_with_parent() -> None:
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([0], [], [], 0)[0]:
+        os._exit(0)

@@ -6,7 +6,7 @@ import socket
 from io import BufferedReader
 from typing import NoReturn
 
-from app.decoder import pictures
+from app.decoder import pictures, texts
 from app.decoder.confinement import confine
 from app.decoder.messages import LENGTHS, Fields, head
 from app.domain.decoded import Refusal, UndecodableError
@@ -47,4 +47,12 @@ def _decode(request: Fields, data: bytes) -> tuple[Fields, bytes]:
             return pictures.thumbnail(data, side)
         case {"want": "picture", "box": [width, height]}:
             return pictures.picture(data, width, height)
+        case {"want": "page", "number": number, "box": [width, height]}:
+            from app.decoder import pdf
+
+            return pdf.page(data, number, width, height)
+        case {"want": "text", "limit": limit}:
+            return texts.text(data, limit)
+        case {"want": "differences", "split": split}:
+            return texts.differences(data[:split], data[split:])
     raise UndecodableError(Refusal.UNKNOWN_FORMAT)

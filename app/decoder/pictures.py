@@ -87,7 +87,7 @@ def _open(data: bytes) -> Image.Image:
     try:
         image = Image.open(BytesIO(data), formats=formats)
     except UnidentifiedImageError:
-        is_known = data.startswith(_SIGNATURES)
+        is_known = data.startswith(_SIGNATURES) or data[4:8] == b"ftyp"
         raise UndecodableError(Refusal.DAMAGED if is_known else Refusal.UNKNOWN_FORMAT) from None
     if image.width * image.height > MAX_MEGAPIXELS * 1_000_000:
         raise UndecodableError(Refusal.TOO_MANY_PIXELS)

@@ -8,8 +8,12 @@ MAX_BYTES = 500_000_000
 MAX_MEGAPIXELS = 250
 MAX_SECONDS = 30
 MAX_MEMORY = 2 << 30
-MAX_CHARACTERS = 4_000_000
-"""Of a document's text. What follows is left out."""
+MAX_COMPARED = 10_000_000
+"""The bytes of a text file, or the characters of a document."""
+MAX_ROWS = 2_000
+"""Of a comparison. What follows is left out."""
+MAX_LINE = 5_000
+"""Longer lines are broken or shortened, because laying them out takes too long."""
 MAX_UNPACKED = 300_000_000
 """The bytes of XML in an office document."""
 
@@ -59,5 +63,36 @@ class Picture:
 
 @dataclass(frozen=True)
 class Text:
-    lines: tuple[str, ...]
+    text: str
+    is_cut_short: bool = False
+    is_garbled: bool = False
+    """It is not Unicode throughout, so some characters show as �."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    """From 1. It is 0 in an office document, which has no fixed lines."""
+    parts: tuple[str, ...]
+    """In turn, words that the other side has too, and words that it lacks."""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.parts)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Two lines that belong beside each other, or a gap."""
+
+    old: Line | None
+    new: Line | None
+    is_changed: bool = False
+    skipped: int = 0
+    """In a gap, the number of unchanged lines that it stands for."""
+
+
+@dataclass(frozen=True)
+class Differences:
+    rows: tuple[Row, ...]
     is_cut_short: bool = False

@@ -25,7 +25,14 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import Problem, Reason
 from app.domain.plan import Selection, Settings
 from app.service import Service
-from tests.gui import tour_finding, tour_photos, tour_restoring, tour_storage, tour_window
+from tests.gui import (
+    tour_finding,
+    tour_large_view,
+    tour_photos,
+    tour_restoring,
+    tour_storage,
+    tour_window,
+)
 from tests.gui.user import User
 from tests.support import fast_start
 from tests.support.clock import Clock
@@ -109,6 +116,7 @@ class Tour:
             application.setPalette(palette)
         theme = Theme(application)
         samples.create(self._home)
+        tour_large_view.create(self._home)
         size = (2400, 1800) if self._options.pictures else (160, 120)
         tour_photos.create(self._home, self._clock.now, size)
         tour_restoring.create(self._home)
@@ -239,6 +247,7 @@ class Tour:
             self._clock.advance(days=1)
             if day == self._options.days - 1:
                 samples.change(self._home)
+                tour_large_view.change(self._home)
                 for name in tour_photos.DELETED:
                     (self._home / name).unlink()
             take = self._home / f"Recordings/Take {day + 1}.raw"
@@ -289,6 +298,7 @@ class Tour:
             self._note(f"restore-{name}")
         tour_finding.visit(user, self._note, self._note_and_close)
         tour_photos.visit(user, self._home, self._note)
+        tour_large_view.visit(user, self._home, self._note)
         tour_restoring.visit(user, self._home, self._note)
         user.type(_("Search all backups"), "budget", enter=True)
         user.click_row("Budget.csv")

@@ -282,6 +282,10 @@ def loaded_cells(table, column=0):
     return [look.cells[column] for look in looks if look]
 
 
+def changed_lines(view):
+    return [f"{cell.sign} {cell.text}" for row in view.cells for cell in row if cell.sign]
+
+
 def cells(table):
     """The texts of a table, row by row."""
     model = table.model()

@@ -91,6 +91,10 @@ def month(of: date) -> str:
     )
 
 
+def full_date(when: datetime) -> str:
+    return dates.format_date(when.astimezone(), "medium", locale=user_locale("LC_TIME"))
+
+
 def moment(when: datetime, now: datetime) -> str:
     return _("{day} {time}").format(day=day(when, now), time=clock(when))
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tests.gui.user import ALT, CTRL, SHIFT, loaded_cells
+from tests.gui.user import ALT, CTRL, SHIFT, changed_lines, loaded_cells
 from tests.support.files import write_file
 from ui.gui.pages.restore.rows import PAGE
 
@@ -88,8 +88,6 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     picture = QImage(40, 30, QImage.Format.Format_RGB32)
     picture.fill(0x00FF00)
     assert picture.save(str(source / "green.png"))
-    with (source / "huge.png").open("wb") as huge:
-        huge.truncate(25_000_001)
     back_up(plan)
     notes.write_bytes(b"one\n2\nthree\n")
     removed.unlink()
@@ -99,15 +97,11 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
 
     user.launch_on_restore_page()
     versions = user.browser.versions
-    user.select("huge.png")
-    user.wait(
-        lambda: versions.preview.message.text() == "No preview: the picture is larger than 25 MB."
-    )
     user.select("green.png")
     user.wait(versions.preview.picture.isVisible)
     assert versions.preview.picture.image.pixelColor(3, 3).name() == "#00ff00"
     user.select("notes.txt")
-    user.wait(lambda: versions.count.text() == "2 versions")
+    user.wait(lambda: versions.table.rows_model.rows.total == 2)
     assert versions.table.spans() == [range(1)]
     user.click_cell(versions.table, 1)
     user.wait(versions.preview.text.isVisible)
@@ -121,14 +115,14 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
         "1 added (5 bytes) · 1 changed (12 bytes) · 1 removed (3 bytes)" in compare.summary.text()
     )
     user.select("notes.txt")
-    lines = compare.side.preview.text
+    lines = compare.side.preview.diff
     user.wait(lines.isVisible)
-    assert lines.toPlainText() == "Line 1\n  one\n− <b>two</b>\n+ 2\n  three"
+    assert changed_lines(lines) == ["− <b>two</b>", "+ 2"]
 
     compare.other.setFocus()
     user.key(Qt.Key.Key_Down)
     user.wait(lambda: loaded_cells(user.table) == ["notes.txt"])
-    user.wait(lambda: lines.isVisible() and lines.toPlainText() == "Line 2\n  2\n  three\n+ four")
+    user.wait(lambda: lines.isVisible() and changed_lines(lines) == ["+ four"])
 
 
 def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(

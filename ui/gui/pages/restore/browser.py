@@ -12,10 +12,12 @@ from app.domain.backup import Backup, Entry
 from app.domain.paths import split
 from ui.gui.navigation import Page
 from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
+from ui.gui.pages.restore.chosen_version import Against, ChosenVersion
 from ui.gui.pages.restore.compare import ComparePane
 from ui.gui.pages.restore.dragging import DragOut
 from ui.gui.pages.restore.folders import FolderPane
-from ui.gui.pages.restore.pane import Pane
+from ui.gui.pages.restore.large_view import LargeView
+from ui.gui.pages.restore.pane import Pane, shortcut
 from ui.gui.pages.restore.photos import PhotosPane
 from ui.gui.pages.restore.preview import Preview
 from ui.gui.pages.restore.search import DeletedPane, SearchPane
@@ -45,6 +47,7 @@ class Browser(QWidget):
 
     files_chosen = Signal(object)
     page_changed = Signal(object)
+    restore_wanted = Signal()
 
     def __init__(
         self, selection: BackupSelection, menu: tuple[list[QAction], list[QAction]], parent: QWidget
@@ -64,7 +67,8 @@ class Browser(QWidget):
         self._layout = column(self.timeline_bar, self._cards, spacing=8, grow=self._cards)
         self.setLayout(self._layout)
         self._lists = QStackedWidget()
-        self.versions = VersionsCard(selection)
+        self.chosen = ChosenVersion(selection, self)
+        self.versions = VersionsCard(self.chosen)
         self._cards.add("list", self._lists, 650, least=320)
         self._cards.add("versions", self.versions, 350)
         self.panes: dict[type, AnyPane] = {}
@@ -72,11 +76,15 @@ class Browser(QWidget):
         self.pane: AnyPane = self.folders
         self._mode: type[AnyPane] = FolderPane
         """Where clearing the search returns to."""
-        self.versions.files_chosen.connect(self.files_chosen)
+        self.chosen.picked.connect(self.files_chosen)
+        self.versions.large_view_wanted.connect(self.enlarge)
+        self.versions.changes_wanted.connect(partial(self.enlarge, Against()))
+        self._offer_large_view(self.versions.table)
         self.versions.table.typed.connect(self._type_into_search)
         self.versions.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.versions.table.addActions(menu[0])
-        self._dragging.allow(self.versions.table, self._chosen_version)
+        for part in (self.versions.table, self.versions.preview):
+            self._dragging.allow(part, self._chosen_version)
         self.search.textChanged.connect(self._search)
         self.search.installEventFilter(self)
         selection.moved.connect(self.reload)
@@ -98,6 +106,7 @@ class Browser(QWidget):
             pane.files_chosen.connect(partial(self._on_files_chosen, pane))
             pane.revealed.connect(self._reveal)
             pane.table.typed.connect(self._type_into_search)
+            self._offer_large_view(pane.table)
             pane.table.insertActions(pane.table.actions()[0], self._menu[0])
             pane.table.addActions(self._menu[1])
             self._dragging.allow(pane.table, pane.choice)
@@ -106,7 +115,7 @@ class Browser(QWidget):
                 self._layout.insertWidget(0, pane.filters)
             if isinstance(pane, ComparePane):
                 pane.side.hide()
-                self._cards.add("changes", pane.side, 500)
+                self._cards.add("changes", pane.side, 800)
             else:
                 pane.table.opened.connect(self.open_entry)
         return cast(P, self.panes[kind])
@@ -132,6 +141,20 @@ class Browser(QWidget):
         self.folders.clear()
         self.folders.open(*([path] if is_folder else [split(path)[0], path]))
         self.switch_to(Page.FOLDERS)
+
+    def enlarge(self, against: Against | None = None) -> None:
+        """Opens the large view at the current row."""
+        if not self.pane.rows.total:
+            return
+        self.pane.step(0)
+        small = self.preview
+        small.set_covered(True)
+        view = LargeView(self, self.chosen, self.pane, against)
+        view.restore_wanted.connect(self.restore_wanted)
+        view.finished.connect(lambda: small.set_covered(False))
+        view.open()
+        if small.entry:
+            view.preview.offer_stand_in(small.entry, small.picture.image)
 
     def reload(self) -> None:
         if self._selection.backup is None:
@@ -160,6 +183,9 @@ class Browser(QWidget):
         self.pane.table.setFocus()
         self.pane.select_first()
         return True
+
+    def _offer_large_view(self, table: QWidget) -> None:
+        shortcut(table, _("Large view"), ["Space"], self.enlarge).setAutoRepeat(False)
 
     def _start_over(self) -> None:
         for pane in self.panes.values():
@@ -204,13 +230,11 @@ class Browser(QWidget):
     def _on_files_chosen(self, pane: Pane[Any], choice: ChosenFiles) -> None:
         if pane is not self.pane:
             return
-        if not self.versions.isHidden():
-            self.versions.show_choice(choice)
+        self.chosen.follow(choice)
         self.files_chosen.emit(choice)
 
     def _chosen_version(self) -> ChosenFiles:
-        version = self.versions.table.current()
-        return ChosenFiles.of(version) if version else NOTHING
+        return ChosenFiles.of(self.chosen.entry) if self.chosen.entry else NOTHING
 
     def open_entry(self, entry: Entry) -> None:
         if not stat.S_ISDIR(entry.mode):

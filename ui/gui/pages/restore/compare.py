@@ -10,6 +10,7 @@ from app.domain.errors import Problem
 from app.domain.events import Job
 from app.domain.paths import split
 from app.service import BackupsView
+from ui.gui.pages.restore.chosen_version import Against
 from ui.gui.pages.restore.disk_pane import DiskPane
 from ui.gui.pages.restore.entries import move_note, place_line, size_column
 from ui.gui.pages.restore.pane import shortcut
@@ -35,6 +36,8 @@ _KINDS = {
 
 
 class ComparePane(DiskPane[Change]):
+    compares = True
+
     def __init__(self, selection: BackupSelection):
         longest = max((label for _icon, label, _total in _KINDS.values()), key=len)
         columns = [ColumnSpec(_("Name")), ColumnSpec(_("Change"), longest), size_column()]
@@ -98,6 +101,11 @@ class ComparePane(DiskPane[Change]):
             lambda whereabouts: whereabouts.compare(old, new, MAX_CHANGES),
             lambda found, _disks: show(found),
         )
+
+    def against(self) -> Against | None:
+        change = self.table.current()
+        is_changed = change and change.kind is ChangeKind.CHANGED
+        return Against(self._pair[1]) if is_changed and self._pair else None
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
@@ -176,21 +184,25 @@ class ChangedFileCard(Card):
         self._query = selection.bridge.latest(self)
         self.name = ElidedLabel(bold=True)
         self.sizes = hint()
-        self.preview = Preview(selection, _("Changed lines"))
+        self.preview = Preview(selection, _("What changed"))
         self.body.setContentsMargins(10, 10, 10, 10)
         self.body.setSpacing(4)
         add_to(self.body, self.name, self.sizes)
         self.body.addWidget(self.preview, 1)
+        self.keys = hint()
+        self.body.addWidget(self.keys)
 
     def show_nothing(self) -> None:
         self._query.cancel()
         self.name.say("")
         self.sizes.say("")
-        self.preview.say(_("Select one file to see its changed lines."))
+        self.keys.say("")
+        self.preview.say(_("Select one file to see what changed in it."))
 
     def show_change(self, change: Change, old: Backup, new: Backup | None) -> None:
         view = self._selection.view
         self.name.say(formats.name(split(change.path)[1]))
+        self.keys.say(_("Space for a large view"))
         self.sizes.say(
             _("From {old} to {new}").format(
                 old=formats.size(change.old_size), new=formats.size(change.new_size)

@@ -32,16 +32,17 @@ class DragOut(QObject):
     def __init__(self, selection: BackupSelection, parent: QWidget):
         super().__init__(parent)
         self._selection = selection
-        self._lists: dict[QObject, tuple[QAbstractItemView, Callable[[], ChosenFiles]]] = {}
+        self._lists: dict[QObject, tuple[QWidget, Callable[[], ChosenFiles]]] = {}
         self._pressed_at: QPoint | None = None
         self._drag: _Drag | None = None
         self._has_begun = False
         """Whether this press of the button has begun a drag. Escape must not begin another."""
 
-    def allow(self, view: QAbstractItemView, choice: Callable[[], ChosenFiles]) -> None:
-        """`choice` tells what is selected in the view."""
-        self._lists[view.viewport()] = view, choice
-        view.viewport().installEventFilter(self)
+    def allow(self, view: QWidget, choice: Callable[[], ChosenFiles]) -> None:
+        """`choice` tells what is selected in the view, which is a list or a preview."""
+        surface = view.viewport() if isinstance(view, QAbstractItemView) else view
+        self._lists[surface] = view, choice
+        surface.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QMouseEvent):
@@ -58,10 +59,11 @@ class DragOut(QObject):
         if self._drag:
             self._drag.is_held = False
         is_press = event.type() == QEvent.Type.MouseButtonPress and event.button() == _LEFT
-        self._pressed_at = point if is_press and view.indexAt(point).isValid() else None
+        is_on_file = not isinstance(view, QAbstractItemView) or view.indexAt(point).isValid()
+        self._pressed_at = point if is_press and is_on_file else None
         return was_dragging and event.type() == QEvent.Type.MouseButtonRelease
 
-    def _begin(self, view: QAbstractItemView, choice: ChosenFiles) -> None:
+    def _begin(self, view: QWidget, choice: ChosenFiles) -> None:
         if self._drag:
             self._drag.is_latest = False
         self._drag, self._has_begun = _Drag(self._selection, view), True
@@ -71,7 +73,7 @@ class DragOut(QObject):
 class _Drag:
     """Mounting takes about as long as a quick drag, so both go on at once where that is safe."""
 
-    def __init__(self, selection: BackupSelection, view: QAbstractItemView):
+    def __init__(self, selection: BackupSelection, view: QWidget):
         self._selection, self._view, self._bridge = selection, view, selection.bridge
         self._mounts = selection.bridge.service.mounts
         self._source = selection.plan, selection.repository_id
@@ -100,12 +102,12 @@ class _Drag:
         if QGuiApplication.platformName() == "xcb":
             self._run(entries, uris)
         else:  # On Wayland the drop is not ours to delay, so the drag has to wait.
-            self._view.viewport().setCursor(Qt.CursorShape.BusyCursor)
+            self._view.setCursor(Qt.CursorShape.BusyCursor)
             self._when_mounted = partial(self._run, entries, uris)
 
     def _mounted(self) -> None:
         self._is_mounted = True
-        self._view.viewport().unsetCursor()
+        self._view.unsetCursor()
         if self._hold:
             self._hold.let_go()
         self._when_mounted()
@@ -146,7 +148,7 @@ class _Drag:
 
     def _fail(self, problem: Problem) -> None:
         self._has_failed = True
-        self._view.viewport().unsetCursor()
+        self._view.unsetCursor()
         if self._hold:
             QDrag.cancel()
         if self.is_latest:

@@ -56,7 +56,7 @@ def entry_columns(last_title: str, now: datetime) -> list[ColumnSpec]:
 def entry_display(entry: Entry, now: datetime, with_folder: bool = False) -> RowDisplay:
     name, kind = split(entry.path)[1], kind_of(entry.path, entry.mode)
     size = "" if kind in (FileKind.LINK, FileKind.SPECIAL) else formats.size(entry.size)
-    state, brief = _state(entry, now)
+    state, brief = states(entry, now)
     return RowDisplay(
         (formats.name(name), size, state),
         icon=_ICONS[kind],
@@ -101,7 +101,7 @@ def modified(entry: Entry, now: datetime, show: _Format = formats.moment) -> str
         return _("Unknown date")
 
 
-def _state(entry: Entry, now: datetime) -> tuple[str, str]:
+def states(entry: Entry, now: datetime) -> tuple[str, str]:
     """In full, and briefly."""
     if entry.presence is Presence.PRESENT:
         return modified(entry, now), _day_or_time(entry, now)

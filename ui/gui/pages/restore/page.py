@@ -101,6 +101,7 @@ class RestorePage(QWidget):
         browser.files_chosen.connect(self.erase.set_choice)
         browser.files_chosen.connect(self.file_actions.set_choice)
         self.file_actions.opened.connect(browser.open_entry)
+        browser.restore_wanted.connect(footer.restore_button.click)
         footer.restore.connect(lambda: restoring.in_place(footer.choice))
         footer.replace.connect(lambda: restoring.in_place(footer.choice, Existing.REPLACE))
         footer.restore_elsewhere.connect(lambda: restoring.elsewhere(footer.choice))

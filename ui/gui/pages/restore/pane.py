@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from app.domain.backup import Backup, Entry
 from app.domain.errors import Problem
 from ui.gui.pages.restore.chosen_files import ChosenFiles
+from ui.gui.pages.restore.chosen_version import Against
 from ui.gui.pages.restore.rows import PAGE, ColumnSpec, RowDisplay, Rows
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.table import RowsTable, merged
@@ -45,6 +46,7 @@ class Pane(Card, Generic[T]):
     """With the ChosenFiles, whenever the selected rows or their entries change."""
     revealed = Signal(object)
     """With an Entry to be shown among the folders."""
+    compares = False
 
     def __init__(
         self,
@@ -113,7 +115,29 @@ class Pane(Card, Generic[T]):
         self.table.scrollToTop()
 
     def choice(self) -> ChosenFiles:
-        rows, spans, entry_of = self.rows, self.table.spans(), self._entry_of
+        return self._files_in(self.table.spans())
+
+    def place(self) -> tuple[int, int]:
+        """This and the next three are the large view's `FileList`."""
+        return max(self.table.currentIndex().row(), 0), self.rows.total
+
+    def step(self, by: int) -> None:
+        if spans := self._spans_beside(by):
+            self.table.select_spans(spans)
+            self.table.scrollTo(self.table.currentIndex())
+
+    def beside(self, by: int) -> ChosenFiles:
+        return self._files_in(self._spans_beside(by))
+
+    def against(self) -> Against | None:
+        return None
+
+    def _spans_beside(self, by: int) -> list[range]:
+        at = self.place()[0] + by
+        return [range(at, at + 1)] if 0 <= at < self.rows.total else []
+
+    def _files_in(self, spans: list[range]) -> ChosenFiles:
+        rows, entry_of = self.rows, self._entry_of
 
         def entries() -> Iterator[Entry]:
             return (entry for item in rows.read(spans) if (entry := entry_of(item)))

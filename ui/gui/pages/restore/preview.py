@@ -1,126 +1,312 @@
 """Fetching what a viewer shows. Only the newest request counts."""
 
-import stat
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtCore import QElapsedTimer, QEvent, QObject, QPointF, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QImage, QResizeEvent, QShowEvent
 
 from app.domain.backup import Entry
 from app.domain.errors import Problem, Reason
-from app.domain.events import Job, JobKind
-from app.domain.file_kinds import FileKind, kind_of
-from ui.gui.pages.restore import decoding, line_diff
-from ui.gui.pages.restore.decoding import Content, NoPreview
+from app.domain.events import JobKind
+from ui.gui.pages.restore.contents import Contents, Read
+from ui.gui.pages.restore.decoding import (
+    MAX_CHARACTERS,
+    Content,
+    Decoding,
+    Format,
+    NoPreview,
+    Pictures,
+    Request,
+)
+from ui.gui.pages.restore.entries import modified
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.viewer import Viewer
 from ui.text import formats
-from ui.text.problems import describe
 from ui.text.translate import _
 
-_DELAY_MS = 200
-"""Each read starts Borg, so rows that the arrow keys only pass over are not read."""
+_DELAY_MS = 150
+"""Each read starts an engine, so rows that the arrow keys only pass over are not read."""
+_PATIENCE_MS = 400
+"""For a decoder whose result is no longer wanted. Starting another takes time too."""
+_SMALL_CHARACTERS = 16_000
+MAX_UNASKED, MAX_UNASKED_REMOTE = 100_000_000, 25_000_000
+"""The bytes that merely selecting a file may read."""
+MAX_AHEAD = 40_000_000
+_KEPT_PICTURES = 3
+_ZOOM, _MAX_ZOOMED_SIDE = 2.5, 4096
+_TOP, _MIDDLE = QPointF(0.5, 0), QPointF(0.5, 0.5)
+
+
+class _Fetcher(QObject):
+    """Reads and decodes one request at a time. A file that hangs does not hold up the next."""
+
+    def __init__(self, selection: BackupSelection, parent: QObject):
+        super().__init__(parent)
+        self._service, self._contents = selection.bridge.service, Contents.of(selection)
+        self._query = selection.bridge.latest(self)
+        self._decoding: Decoding | None = None
+        self.request: Request | None = None
+
+    def fetch(
+        self,
+        request: Request,
+        done: Callable[[Request, Content], None],
+        failed: Callable[[Problem], None],
+    ) -> None:
+        self._drop()
+        jobs = self._contents.want(self, request.reads)
+        self.request, self._decoding = request, Decoding(self._service, request, jobs)
+        self._query(self._decoding.run, partial(done, request), failed)
+
+    def stop(self, kept: Sequence[Read] = ()) -> None:
+        """What has been read of `kept` stays in memory, for another page or size."""
+        self._drop()
+        self._query.cancel()
+        self._contents.want(self, [read for read in kept if self._contents.has(read)])
+
+    def _drop(self) -> None:
+        if decoding := self._decoding:
+            QTimer.singleShot(_PATIENCE_MS, lambda: decoding.abort())
+        self.request = self._decoding = None
 
 
 class Preview(Viewer):
-    def __init__(self, selection: BackupSelection, name: str):
-        super().__init__(name)
-        self._selection = selection
-        self._query = selection.bridge.latest(self)
-        self._jobs: list[Job[bytes]] = []
-        self._requested: object = None
-        self._unfinished: Callable[[], None] | None = None
+    changed = Signal()
+    """Other content is shown."""
+    stand_in_wanted = Signal(object)
+    """With the Entry whose picture is not there yet. `offer_stand_in` is the answer."""
+
+    def __init__(self, selection: BackupSelection, name: str, is_large: bool = False):
+        super().__init__(name, is_large)
+        self._selection, self._contents = selection, Contents.of(selection)
+        self._fetcher, self._fetcher_ahead = _Fetcher(selection, self), _Fetcher(selection, self)
+        self._wanted: Request | None = None
+        """Without its box, which follows the size of this widget."""
+        self._ahead: Request | None = None
+        self._shown: Request | None = None
+        self._ready: dict[Request, Content] = {}
+        self._is_suspended = self._is_covered = False
+        self._since_request = QElapsedTimer()
         self._delay = QTimer(self, singleShot=True, interval=_DELAY_MS)
-        self._delay.timeout.connect(self._begin)
+        self._delay.timeout.connect(self._load)
+        selection.refreshed.connect(self.resume)
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._wanted.entry if self._wanted else None
+
+    @property
+    def pages(self) -> int:
+        return self.content.pages if isinstance(self.content, Pictures) else 1
+
+    @property
+    def page(self) -> int:
+        return min(self._wanted.page, self.pages - 1) if self._wanted else 0
 
     def say(self, text: str) -> None:
-        self.suspend()
-        self._requested = self._unfinished = None
-        self.show_content(NoPreview(text))
+        self._stop()
+        self._wanted = self._shown = self._ahead = None
+        self._present(NoPreview(text))
 
     def show_file(self, entry: Entry) -> None:
-        kind = kind_of(entry.path, entry.mode)
-        if not stat.S_ISREG(entry.mode) or kind in (FileKind.SOUND, FileKind.VIDEO):
-            self.say(_("No preview for this kind of file."))
-        elif not entry.size:
-            self.say(_("This file is empty."))
-        elif kind is not FileKind.PICTURE:
-            self._request([entry], decoding.TEXT_BYTES, decoding.text)
-        elif entry.size > decoding.MAX_PICTURE_BYTES:
-            too_large = _("No preview: the picture is larger than {size}.")
-            self.say(too_large.format(size=formats.size(decoding.MAX_PICTURE_BYTES)))
-        else:
-            self._request([entry], entry.size, decoding.picture)
+        self._want(self._request_for(entry))
 
     def show_changes(self, old: Entry, new: Entry | None) -> None:
         """With no `new`, against the current file."""
-        stored = [old, new] if new else [old]
-        limit = line_diff.MAX_BYTES + 1
-        read_disk = partial(self._selection.bridge.service.browse.read_disk, old.path, limit)
-        if not all(stat.S_ISREG(entry.mode) for entry in stored):
-            self.say(_("Changed lines are shown for text files only."))
-        elif any(entry.size >= limit for entry in stored):
-            self.say(decoding.too_large_to_compare().reason)
-        elif new:
-            self._request(stored, limit, decoding.differences)
-        else:
-            self._request(stored, limit, lambda data: decoding.differences(data, read_disk()))
+        self._want(Request(old, is_comparison=True, newer=new))
+
+    def turn_page(self, by: int) -> None:
+        if self._wanted and (page := min(max(self.page + by, 0), self.pages - 1)) != self.page:
+            self._wanted = replace(self._wanted, page=page)
+            self.move_pictures(_TOP)
+            self._load()
+            self.changed.emit()
+
+    def set_zoomed(self, is_zoomed: bool) -> None:
+        if self._wanted and isinstance(self.content, Pictures):
+            self.set_zoom(_ZOOM if is_zoomed else 1)
+            self.move_pictures(_TOP if self._wanted.format is Format.PDF else _MIDDLE)
+            self._load()
+            self.changed.emit()
+
+    def prepare(self, entry: Entry) -> None:
+        """Reads the file that is likely to be shown next, unless that could cost money."""
+        request = self._request_for(entry)
+        is_cheap = not (self._is_remote or request.obstacle()) and _bytes_of(request) <= MAX_AHEAD
+        self._ahead = request if is_cheap else None
+        self._load_ahead()
+
+    def offer_stand_in(self, entry: Entry, image: QImage) -> None:
+        """Shows a rough picture of the file while it loads, or while it cannot be read."""
+        wanted = self._wanted
+        if wanted and wanted.entry == entry and not (wanted.is_comparison or self._shown):
+            self.show_stand_in(image)
 
     def suspend(self) -> None:
         """Stops reading, which frees the destination, until `resume` or the next request."""
-        self._delay.stop()
-        self._query.cancel()
-        for job in self._jobs:
-            job.stop()
-        self._jobs = []
+        self._is_suspended = True
+        self._stop()
 
     def resume(self) -> None:
-        if self._unfinished and self.isVisible() and not self._jobs:
+        self._is_suspended = False
+        self._delay.start()
+
+    def set_covered(self, is_covered: bool) -> None:
+        """Nothing is loaded while the large view hides it."""
+        self._is_covered = is_covered
+        if not is_covered:
+            self._load()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.DevicePixelRatioChange:
             self._delay.start()
+        return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._delay.start()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.suspend()
+        self._stop()
+        self._ready.clear()
+        if not event.spontaneous():
+            self._shown = None  # The current file may change meanwhile.
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.resume()
+        self._is_suspended = False
+        QTimer.singleShot(0, self, self._load)  # Once it has its size.
 
-    def _request(
-        self, entries: Sequence[Entry], limit: int, decode: Callable[..., Content]
-    ) -> None:
-        if (entries, limit) == self._requested:
+    @property
+    def _is_remote(self) -> bool:
+        destination = self._selection.destination
+        return destination is None or destination.location.is_remote
+
+    @property
+    def _is_active(self) -> bool:
+        return self.isVisible() and not (self._is_suspended or self._is_covered)
+
+    def _request_for(self, entry: Entry) -> Request:
+        return Request(entry, characters=MAX_CHARACTERS if self._is_large else _SMALL_CHARACTERS)
+
+    def _sized(self, request: Request, zoom: float = 1) -> Request:
+        if request.format not in (Format.PICTURE, Format.PDF):
+            return request
+        width, height = self.room(2 if request.is_comparison else 1)
+        zoom = max(1, min(zoom, _MAX_ZOOMED_SIDE / max(width, height)))
+        return replace(request, box=(round(width * zoom), round(height * zoom)))
+
+    def _want(self, request: Request) -> None:
+        before = self._wanted
+        if before and request == replace(before, page=0):
             return
-        self.say(_("Loading…"))
-        self._requested = (entries, limit)
-        self._unfinished = partial(self._read, entries, limit, decode)
-        self.resume()
+        if obstacle := request.obstacle() or self._needs_asking(request):
+            self.say(obstacle.reason)
+            return
+        if before and before.entry.path == request.entry.path:
+            request = replace(request, page=self.page)
+        else:
+            self.set_zoom(1)
+        is_hurried = self._since_request.isValid() and self._since_request.elapsed() < _DELAY_MS
+        self._since_request.start()
+        self._wanted, self._shown, self._ahead, self._is_suspended = request, None, None, False
+        self._present(NoPreview(_("Loading…")))
+        if all(map(self._contents.has, request.reads)) or not (is_hurried or self._is_remote):
+            self._load()
+        else:
+            self._stop()
+            self._delay.start()
+        if not (self._shown or request.is_comparison):
+            self.stand_in_wanted.emit(request.entry)
 
-    def _begin(self) -> None:
-        if self._unfinished:
-            self._unfinished()
+    def _needs_asking(self, request: Request) -> NoPreview | None:
+        size, most = _bytes_of(request), MAX_UNASKED_REMOTE if self._is_remote else MAX_UNASKED
+        if self._is_large or size <= most:
+            return None
+        return NoPreview(_("Press Space to read its {size}.").format(size=formats.size(size)))
 
-    def _read(self, entries: Sequence[Entry], limit: int, decode: Callable[..., Content]) -> None:
-        selection, service = self._selection, self._selection.bridge.service
-        waits = selection.running(JobKind.BACKUP)
-        waiting = _("This is shown once the running backup has ended.")
-        self.show_content(NoPreview(waiting if waits else _("Loading…")))
-        jobs = self._jobs = [
-            service.browse.read(selection.plan, selection.repository_id, entry, limit)
-            for entry in entries
-        ]
-        self._query(lambda: decode(*(job.wait() for job in jobs)), self._on_loaded, self._failed)
+    def _stop(self) -> None:
+        self._delay.stop()
+        self._fetcher.stop()
+        self._fetcher_ahead.stop()
 
-    def _on_loaded(self, content: Content) -> None:
-        self._jobs, self._unfinished = [], None
-        self.show_content(content)
+    def _load(self) -> None:
+        if not (self._wanted and self._is_active):
+            self._stop()
+            return
+        request = self._sized(self._wanted, self.zoom)
+        if request == self._fetcher.request:
+            return
+        if request in (self._shown, self._fetcher_ahead.request, *self._ready):
+            self._fetcher.stop(kept=request.reads)
+            if request != self._shown and request in self._ready:
+                self._on_loaded(request, self._ready[request])
+            return
+        if not self._shown:
+            waits = self._selection.running(JobKind.BACKUP)
+            waiting = _("This is shown once the running backup has ended.")
+            self.show_notice(waiting if waits else _("Loading…"))
+        self._fetcher.fetch(request, self._on_loaded, self._failed)
+        self._fetcher_ahead.stop()
+
+    def _load_ahead(self) -> None:
+        if self._ahead and self._shown and self._is_active:
+            request, self._ahead = self._sized(self._ahead), None
+            if request not in self._ready:
+                self._fetcher_ahead.fetch(request, self._on_loaded_ahead, self._end_ahead)
+
+    def _on_loaded_ahead(self, request: Request, content: Content) -> None:
+        self._keep(request, content)
+        self._end_ahead()
+
+    def _end_ahead(self, _problem: Problem | None = None) -> None:
+        """The user may have stepped there meanwhile. If it failed, trying again says why."""
+        self._fetcher_ahead.request = None
+        self._load()
+
+    def _keep(self, request: Request, content: Content) -> None:
+        if not (request.is_comparison or isinstance(content, NoPreview)):
+            self._ready.pop(request, None)
+            self._ready[request] = content
+            if len(self._ready) > _KEPT_PICTURES:
+                del self._ready[next(iter(self._ready))]
+
+    def _on_loaded(self, request: Request, content: Content) -> None:
+        self._shown = request
+        if self.zoom == 1:
+            self._keep(request, content)
+        self._present(content, request)
+        self._load_ahead()
+
+    def _present(self, content: Content, request: Request | None = None) -> None:
+        if request is None:
+            self.show_content(content)
+        else:
+            self.show_content(content, self._titles_of(request), request.is_prose)
+        self.changed.emit()
+
+    def _titles_of(self, request: Request) -> tuple[str, str]:
+        now = self._selection.bridge.service.now()
+        older = _("Older · {moment}").format(moment=modified(request.entry, now))
+        if request.newer is None:
+            return older, _("Current file")
+        return older, _("Newer · {moment}").format(moment=modified(request.newer, now))
 
     def _failed(self, problem: Problem) -> None:
         selection = self._selection
         self.suspend()
+        self._shown = None
         if problem.reason in (Reason.CATALOG_DAMAGED, Reason.BACKUP_UNKNOWN):
             self.say("")
             selection.fail(problem)
             return
         absent = _("Connect “{destination}” to look inside.").format(destination=selection.name)
-        text = absent if problem.reason is Reason.DESTINATION_ABSENT else describe(problem)
-        self.show_content(NoPreview(text), selection.fixes(self, problem, self.resume)[-1:])
+        is_absent = problem.reason is Reason.DESTINATION_ABSENT
+        text = absent if is_absent else selection.describe(problem)
+        self.show_notice(text, selection.fixes(self, problem, self.resume)[-1:])
+        self.changed.emit()
+
+
+def _bytes_of(request: Request) -> int:
+    return sum(size for _entry, size in request.reads)

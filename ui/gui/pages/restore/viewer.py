@@ -1,104 +1,182 @@
-"""Showing a picture, a text, changed lines, or the reason why there is none."""
+"""Showing pictures, a text, changed lines, or the reason why there is none."""
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent, QSyntaxHighlighter, QTextDocument
-from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QFont, QImage, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QStackedWidget, QWidget
 
-from ui.gui.pages.restore.decoding import ChangedLines, Content, NoPreview, shortened
-from ui.gui.pages.restore.line_diff import Line, LineKind
-from ui.gui.theme import Tone, colour
+from app.domain.decoded import Differences, Text
+from ui.gui.pages.restore.decoding import Content, NoPreview, Pictures
+from ui.gui.pages.restore.diff_view import ADDED, REMOVED, DiffView
+from ui.gui.pages.restore.picture_view import PictureView
+from ui.gui.pages.restore.text_view import TextView
+from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import Action, link_button
-from ui.gui.widgets.fields import fixed_font, text_view
-from ui.gui.widgets.labels import hint
+from ui.gui.widgets.fields import fixed_font
+from ui.gui.widgets.labels import SMALL, ElidedLabel, hint
 from ui.gui.widgets.layout import STRETCH, clear, column, panel, row
-from ui.text import formats
 from ui.text.translate import _
 
-
-class Picture(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.image = QImage()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        size = self.image.size()
-        if size.boundedTo(self.size()) != size:
-            size.scale(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
-        area = QRect(self.rect().topLeft(), size)
-        area.moveCenter(self.rect().center())
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(area, self.image)
+_GAP, _CAPTION_GAP = 10, 4
+_CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
-class _DiffHighlighter(QSyntaxHighlighter):
-    """Colours a line by its sign, so that the meaning never rests on colour alone."""
-
-    def __init__(self, document: QTextDocument):
-        super().__init__(document)
-        self.active = False
-
-    def highlightBlock(self, text: str) -> None:
-        if self.active and not text.startswith(LineKind.SAME.value):
-            signs = {LineKind.ADDED.value: Tone.GOOD, LineKind.REMOVED.value: Tone.BAD}
-            tone = signs.get(text[:1], Tone.MUTED)
-            self.setFormat(0, self.currentBlock().length(), self._colours[tone])
-
-    def start(self, active: bool) -> None:
-        self.active = active
-        self._colours = {tone: colour(tone) for tone in (Tone.GOOD, Tone.BAD, Tone.MUTED)}
+def _caption() -> ElidedLabel:
+    caption = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
+    caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    caption.setAlignment(_CENTRE)
+    return caption
 
 
-class Viewer(QStackedWidget):
-    def __init__(self, name: str):
+class Viewer(QWidget):
+    def __init__(self, name: str, is_large: bool = False):
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMinimumHeight(60)
-        self.picture = Picture()
-        self.text = text_view(name)
-        self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        font = fixed_font()
-        font.setPointSizeF(self.fontInfo().pointSizeF() * 0.9)
-        self.text.setFont(font)
-        self.text.setTabStopDistance(self.text.fontMetrics().horizontalAdvance("    "))
-        self._highlighter = _DiffHighlighter(self.text.document())
-        self.message = hint()
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._is_large = is_large
+        self._titles = ("", "")
+        self.zoom = 1.0
+        self.content: Content = NoPreview("")
+        self.picture, self.newer_picture, self.stand_in = (PictureView() for _one in range(3))
+        self.text, self.diff = TextView(name), DiffView(name)
+        self.message, self.note = hint(), hint()
+        for label in (self.message, self.note):
+            label.setAlignment(_CENTRE)
         self._fixes = column(spacing=0)
-        fixes = row(STRETCH, self._fixes, STRETCH)
-        self._notice = panel(column(STRETCH, self.message, fixes, STRETCH, spacing=2))
-        for part in (self._notice, self.picture, self.text):
-            part.setAccessibleName(name)
-            self.addWidget(part)
+        self._picture_captions = (_caption(), _caption())
+        self._diff_captions = (_caption(), _caption())
+        self._stack = QStackedWidget()
+        self._lay_out(name)
+        self.setLayout(column(self._stack, self.note, spacing=4, grow=self._stack))
+        self.diff.arranged.connect(self._title_differences)
+        self.show_content(self.content)
 
-    def show_content(self, content: Content, fixes: Sequence[tuple[str, Action]] = ()) -> None:
-        self.picture.image = content if isinstance(content, QImage) else QImage()
-        self._highlighter.start(isinstance(content, ChangedLines))
+    def room(self, pictures: int) -> tuple[int, int]:
+        """For each of one or two pictures, in the screen's own pixels."""
+        width, height = self._stack.width(), self._stack.height()
+        if pictures == 2:
+            if self._is_wide():
+                width = (width - _GAP) // 2
+            else:
+                height = (height - _GAP) // 2
+            height -= self._picture_captions[0].sizeHint().height() + _CAPTION_GAP
+        ratio = self.devicePixelRatioF()
+        return max(int(width * ratio), 16), max(int(height * ratio), 16)
+
+    def set_zoom(self, zoom: float) -> None:
+        self.zoom = zoom
+        for view in (self.picture, self.newer_picture):
+            view.set_zoom(zoom)
+
+    def move_pictures(self, position: QPointF) -> None:
+        """Both, so that they show the same part."""
+        for view in (self.picture, self.newer_picture):
+            view.set_position(position)
+
+    def show_content(
+        self, content: Content, titles: tuple[str, str] = ("", ""), is_prose: bool = False
+    ) -> None:
+        """`titles` name the two sides of a comparison."""
+        self.content, self._titles = content, titles
+        sides = content.sides if isinstance(content, Pictures) else ()
+        for at, view in enumerate((self.picture, self.newer_picture)):
+            view.show_picture(sides[at] if at < len(sides) else None)
+        if isinstance(content, Text | Differences):
+            self._set_font(is_prose)
+        self.text.show_text(
+            content.text if isinstance(content, Text) else "", 14 if is_prose else 4
+        )
+        self.diff.show_rows(content.rows if isinstance(content, Differences) else ())
+        self.message.say(content.reason if isinstance(content, NoPreview) else "")
+        self.note.say(self._remark(content))
+        self.show_stand_in(QImage())
         clear(self._fixes)
-        if isinstance(content, NoPreview):
-            self.message.setText(content.reason)
-            for fix in fixes:
-                self._fixes.addWidget(link_button(*fix))
-            self.setCurrentWidget(self._notice)
-        elif isinstance(content, QImage):
-            self.picture.update()
-            self.setCurrentWidget(self.picture)
-        else:
-            self.text.setPlainText(content if isinstance(content, str) else _as_text(content))
-            self.setCurrentWidget(self.text)
+        if isinstance(content, Pictures):
+            self._title_pictures(content)
+        pages = {NoPreview: self._notice, Pictures: self._pictures, Differences: self._differences}
+        self._stack.setCurrentWidget(pages.get(type(content), self._text))
 
+    def show_notice(self, text: str, fixes: Sequence[tuple[str, Action]] = ()) -> None:
+        """Like a NoPreview, but a stand-in stays."""
+        stand_in = self.stand_in.image
+        self.show_content(NoPreview(text))
+        self.show_stand_in(stand_in)
+        for fix in fixes:
+            self._fixes.addWidget(link_button(*fix))
 
-def _as_text(changes: ChangedLines) -> str:
-    lines = [_line(line) for line in changes.lines]
-    if changes.cut_short:
-        more = _("Only the first {count} lines are shown.")
-        lines.append(more.format(count=formats.count(len(lines))))
-    return "\n".join(lines)
+    def show_stand_in(self, image: QImage) -> None:
+        """A rough picture above the notice, until the next content."""
+        self.stand_in.show_image(image)
+        self.stand_in.setVisible(not image.isNull())
+        self.message.setVisible(image.isNull() or self.message.text() != _("Loading…"))
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        direction = QBoxLayout.Direction
+        self._pair.setDirection(direction.LeftToRight if self._is_wide() else direction.TopToBottom)
+        self._set_text_width()
 
-def _line(line: Line) -> str:
-    if line.kind is LineKind.LINE_NUMBER:
-        return _("Line {number}").format(number=line.text)
-    return f"{line.kind.value} {shortened(line.text)}"
+    def _is_wide(self) -> bool:
+        return self.width() >= self.height()
+
+    def _lay_out(self, name: str) -> None:
+        notice = column(STRETCH, self.stand_in, self.message, spacing=0)
+        notice.setStretchFactor(self.stand_in, 10_000)
+        notice.addLayout(row(STRETCH, self._fixes, STRETCH))
+        notice.addStretch(1)
+        views = (self.picture, self.newer_picture)
+        older, self._newer = (
+            panel(column(caption, view, spacing=_CAPTION_GAP, grow=view))
+            for caption, view in zip(self._picture_captions, views, strict=True)
+        )
+        self._pair = row(spacing=_GAP)
+        for side in (older, self._newer):
+            self._pair.addWidget(side, 1)
+        captions = row(*self._diff_captions)
+        self._notice, self._pictures = panel(notice), panel(self._pair)
+        self._differences = panel(column(captions, self.diff, spacing=_CAPTION_GAP, grow=self.diff))
+        self._text = panel(row(self.text))
+        for part in (self._notice, self._pictures, self._text, self._differences):
+            self._stack.addWidget(part)
+        for view in views:
+            view.setAccessibleName(name)
+            view.moved.connect(self.move_pictures)
+        self.text.document().setDocumentMargin(18 if self._is_large else 6)
+
+    def _set_font(self, is_prose: bool) -> None:
+        font = QFont(self.font()) if is_prose else fixed_font()
+        scale = (1.1 if is_prose else 1.0) if self._is_large else SMALL
+        font.setPointSizeF(self.fontInfo().pointSizeF() * scale)
+        for view in (self.text, self.diff):
+            view.setFont(font)
+        self._set_text_width()
+
+    def _set_text_width(self) -> None:
+        """Lines across a whole screen are hard to read."""
+        self.text.setMaximumWidth(self.text.fontMetrics().horizontalAdvance("n") * 115)
+
+    def _title_pictures(self, pictures: Pictures) -> None:
+        is_pair = len(pictures.sides) == 2
+        self._newer.setVisible(is_pair)
+        for caption, title, side in zip(
+            self._picture_captions, self._titles, pictures.sides, strict=False
+        ):
+            lacking = _("{version} has no such page").format(version=title)
+            caption.setText(title if side else lacking)
+            caption.setVisible(is_pair)
+
+    def _title_differences(self) -> None:
+        signs = ("", "") if self.diff.is_side_by_side else (f"{REMOVED} ", f"{ADDED} ")
+        for caption, sign, title in zip(self._diff_captions, signs, self._titles, strict=True):
+            caption.setText(sign + title)
+
+    def _remark(self, content: Content) -> str:
+        if isinstance(content, Differences) and content.is_cut_short:
+            return _("Only the first changes are shown.")
+        if isinstance(content, Pictures) and any(one and one.is_cut_short for one in content.sides):
+            return _("The file ends too early, so part of the picture may be missing.")
+        if isinstance(content, Text) and self._is_large and content.is_cut_short:
+            return _("Only the beginning is shown. Open a copy to see it all.")
+        if isinstance(content, Text) and content.is_garbled:
+            return _("Some characters are not in Unicode, and show as �.")
+        return ""
