@@ -41,6 +41,7 @@ COMMANDS = (
     "deleted",
     "versions",
     "diff",
+    "show",
     "restore",
     "undo",
     "mount",
@@ -57,7 +58,7 @@ COMMANDS = (
 )
 _ONLY_READING = {
     *("status", "list", "ls", "find", "versions", "diff", "restore", "mount", "unmount"),
-    *("deleted", "connect", "key", "export"),
+    *("deleted", "show", "connect", "key", "export"),
 }
 """These work with the home folder full or read-only."""
 

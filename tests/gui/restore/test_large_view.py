@@ -80,6 +80,11 @@ def test_space_enlarges_and_the_arrows_move_on_through_the_list(source, plan, ba
     user.key(Key.Key_Right)
     user.wait(lambda: colour(preview.picture) == GREEN)
     assert reads.count("b.png") == 1
+    user.key(Key.Key_Plus)
+    user.wait(lambda: preview.picture.image.width() > 1.5 * preview.width())
+    user.key(Key.Key_Down)
+    assert (view.place.text(), preview.picture.position.y() > 0.5) == ("3 of 6", True)
+    user.click("Zoom out")
     view.resize(600, 500)
     user.wait(lambda: preview.picture.image.width() == preview.width() < 600)
 

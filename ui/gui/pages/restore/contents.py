@@ -4,16 +4,13 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, QTimer
 
-from app.domain.backup import Entry
 from app.domain.errors import HaypileError
 from app.domain.events import Event, Job, JobEnded, JobKind
+from app.domain.viewing import Read
 from ui.gui.pages.restore.selection import BackupSelection
 
 MAX_SPARE_BYTES = 30_000_000
 _KEPT_MS = 30_000
-
-Read = tuple[Entry, int]
-"""A file, and how many of its bytes."""
 
 
 class Contents(QObject):

@@ -20,7 +20,8 @@ from app.domain.decoded import Line, Row
 from ui.gui.colours import mix
 from ui.gui.theme import Tone, colour
 from ui.gui.widgets.table import ROOT, Index
-from ui.text.translate import _, ngettext
+from ui.text import previews
+from ui.text.translate import _
 
 REMOVED, ADDED = "−", "+"
 _TONES = {REMOVED: Tone.BAD, ADDED: Tone.GOOD}
@@ -39,7 +40,7 @@ class Cell:
     @property
     def text(self) -> str:
         if self.skipped:
-            return ngettext("{count} unchanged line", "{count} unchanged lines", self.skipped)
+            return previews.unchanged_lines(self.skipped)
         return self.line.text if self.line else ""
 
 

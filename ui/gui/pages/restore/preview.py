@@ -10,20 +10,13 @@ from PySide6.QtGui import QHideEvent, QImage, QResizeEvent, QShowEvent
 from app.domain.backup import Entry
 from app.domain.errors import Problem, Reason
 from app.domain.events import JobKind
-from ui.gui.pages.restore.contents import Contents, Read
-from ui.gui.pages.restore.decoding import (
-    MAX_CHARACTERS,
-    Content,
-    Decoding,
-    Format,
-    NoPreview,
-    Pictures,
-    Request,
-)
+from app.domain.viewing import MAX_CHARACTERS, Format, Read, Request
+from ui.gui.pages.restore.contents import Contents
+from ui.gui.pages.restore.decoding import Content, Decoding, NoPreview, Pictures
 from ui.gui.pages.restore.entries import modified
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.viewer import Viewer
-from ui.text import formats
+from ui.text import formats, previews
 from ui.text.translate import _
 
 _DELAY_MS = 150
@@ -134,8 +127,8 @@ class Preview(Viewer):
     def prepare(self, entry: Entry) -> None:
         """Reads the file that is likely to be shown next, unless that could cost money."""
         request = self._request_for(entry)
-        is_cheap = not (self._is_remote or request.obstacle()) and _bytes_of(request) <= MAX_AHEAD
-        self._ahead = request if is_cheap else None
+        is_costly = self._is_remote or _bytes_of(request) > MAX_AHEAD
+        self._ahead = None if is_costly or previews.obstacle(request) else request
         self._load_ahead()
 
     def offer_stand_in(self, entry: Entry, image: QImage) -> None:
@@ -201,8 +194,8 @@ class Preview(Viewer):
         before = self._wanted
         if before and request == replace(before, page=0):
             return
-        if obstacle := request.obstacle() or self._needs_asking(request):
-            self.say(obstacle.reason)
+        if obstacle := previews.obstacle(request) or self._needs_asking(request):
+            self.say(obstacle)
             return
         if before and before.entry.path == request.entry.path:
             request = replace(request, page=self.page)
@@ -220,11 +213,11 @@ class Preview(Viewer):
         if not (self._shown or request.is_comparison):
             self.stand_in_wanted.emit(request.entry)
 
-    def _needs_asking(self, request: Request) -> NoPreview | None:
+    def _needs_asking(self, request: Request) -> str:
         size, most = _bytes_of(request), MAX_UNASKED_REMOTE if self._is_remote else MAX_UNASKED
         if self._is_large or size <= most:
-            return None
-        return NoPreview(_("Press Space to read its {size}.").format(size=formats.size(size)))
+            return ""
+        return _("Press Space to load it ({size}).").format(size=formats.size(size))
 
     def _stop(self) -> None:
         self._delay.stop()

@@ -24,6 +24,7 @@ from ui.gui.widgets.layout import STRETCH, Card, column, divider, panel, row
 from ui.text import formats
 from ui.text.translate import _
 
+_CELL_PADDING = 12
 _HEIGHT_FOR_EACH_VERSION = 150
 """The table gets a row for so many pixels of the card's height. The preview has the rest."""
 
@@ -62,6 +63,7 @@ class VersionsCard(Card):
         self.body.setContentsMargins(12, 12, 12, 10)
         self.body.addWidget(self._stack)
         self.table.selectionModel().selectionChanged.connect(self._picked)
+        self.table.horizontalHeader().sectionResized.connect(lambda: self.table.rows_model.redraw())
         self.table.opened.connect(self.open_copy)
         self.preview.changed.connect(self._show_history)
         self.preview.installEventFilter(self)
@@ -100,7 +102,13 @@ class VersionsCard(Card):
 
     def _display(self, version: Entry) -> RowDisplay:
         now = self._selection.bridge.service.now()
-        return RowDisplay((modified(version, now), formats.size(version.size)))
+        day, moment = modified(version, now, formats.day), modified(version, now)
+        at = self._listed.index(version)
+        days = [modified(one, now, formats.day) for one in self._listed[max(at - 1, 0) : at + 2]]
+        room = self.table.columnWidth(0) - _CELL_PADDING
+        # In a narrow card, the time goes first, unless it is all that tells two versions apart.
+        is_brief = self.fontMetrics().horizontalAdvance(moment) > room and days.count(day) == 1
+        return RowDisplay((day if is_brief else moment, formats.size(version.size)))
 
     def _show(self) -> None:
         entry, found, position = self._chosen.entry, self._chosen.found, self._chosen.position

@@ -16,6 +16,7 @@ from ui.gui.widgets.buttons import Action, link_button
 from ui.gui.widgets.fields import fixed_font
 from ui.gui.widgets.labels import SMALL, ElidedLabel, hint
 from ui.gui.widgets.layout import STRETCH, clear, column, panel, row
+from ui.text import previews
 from ui.text.translate import _
 
 _GAP, _CAPTION_GAP = 10, 4
@@ -171,12 +172,8 @@ class Viewer(QWidget):
             caption.setText(sign + title)
 
     def _remark(self, content: Content) -> str:
-        if isinstance(content, Differences) and content.is_cut_short:
-            return _("Only the first changes are shown.")
-        if isinstance(content, Pictures) and any(one and one.is_cut_short for one in content.sides):
-            return _("The file ends too early, so part of the picture may be missing.")
-        if isinstance(content, Text) and self._is_large and content.is_cut_short:
-            return _("Only the beginning is shown. Open a copy to see it all.")
-        if isinstance(content, Text) and content.is_garbled:
-            return _("Some characters are not in Unicode, and show as �.")
-        return ""
+        if isinstance(content, Pictures):
+            return max((previews.remark(one) for one in content.sides if one), default="")
+        # A small preview is expected to end early.
+        is_glimpse = isinstance(content, Text) and content.is_cut_short and not self._is_large
+        return "" if is_glimpse or isinstance(content, NoPreview) else previews.remark(content)
