@@ -127,7 +127,7 @@ def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, 
 
     with share(far, source / "unwanted"):
         user.click("Back up now")
-        user.click("Leave it out")
+        user.click("Exclude it")
         user.wait(is_complete)
     with share(far, source / "wanted"):
         user.click("Back up now")
@@ -139,7 +139,7 @@ def test_each_answer_about_a_mount_is_a_button(user, service, source, tmp_path, 
         user.read(f"Nothing is mounted at {source}/Photos")
         user.open_page("Folders")
         user.click("Restore folder…")
-        user.read("Connect its disk or open its vault first")
+        user.read("Connect its disk, or unlock it, first")
         user.click("Restore here anyway")
         user.read("Restored ")
     assert contents(source / "Photos") == {"one": b"1"}

@@ -31,6 +31,6 @@ def test_checking_in_the_window(user, service, plan, source, back_up):
     user.click("Close")
 
     user.open_page("Schedule")
-    user.read("All the data has been read")
+    user.read("All the data has been checked")
     user.click("Check the backups every day, and make a test restore")
     user.wait(lambda: not service.plans.get(plan.id).settings.checks)

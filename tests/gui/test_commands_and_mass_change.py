@@ -84,7 +84,7 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
 
     user.open_page("Overview")
     user.click("That was me")
-    user.click("Go on")
+    user.click("Continue")
     user.read("Your files are backed up")
     assert not service.plans.get(plan.id).pinned
 

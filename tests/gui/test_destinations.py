@@ -44,7 +44,7 @@ def test_a_destination_is_added_missed_found_again_and_removed(user, service, pl
     user.click("It has moved…")
     point_at(user, spare)
     user.click("Save")
-    user.read("holds other backups")
+    user.read("are not this destination’s")
     user.click("Close")
     point_at(user, moved, formats.path(bytes(spare)))
     user.click("Save")

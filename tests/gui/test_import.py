@@ -19,7 +19,7 @@ def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monk
     assert not user.nameless_controls()
     user.click("Old && <b>")
     user.click("Import")
-    user.read("The password did not come along")
+    user.read("The password was not imported")
     user.click("Continue")
     (plan,) = service.plans.all()
     assert plan.name == "Données"

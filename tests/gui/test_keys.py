@@ -98,7 +98,7 @@ def test_the_password_is_changed_and_a_lost_key_put_back(
     window = user.launch()
     export_key(window, bridge, plan, plan.destinations[0].repository_id, insist=True)
     user.click("Close")
-    user.read("Go on without a copy of the key?")
+    user.read("Continue without a copy of the key?")
     user.click("Cancel")
     user.click("Save key file…")
     user.pick(key)

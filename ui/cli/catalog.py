@@ -66,7 +66,7 @@ class FreshCatalog:
         if self.needs_destination and problem.reason.remedy is not Remedy.REPAIR:
             raise HaypileError.of(problem)
         exits.explain(problem)
-        console.message(_("Going by the list of files that is saved on this computer."))
+        console.message(_("Using the list of files that is saved on this computer."))
         self.exit_code = Exit.attention_if(problem.reason.remedy is not Remedy.WAIT)
         return view
 

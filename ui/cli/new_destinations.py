@@ -22,7 +22,9 @@ def _segment_size(text: str) -> int | None:
 
 
 no_encryption_option = click.option(
-    "--no-encryption", is_flag=True, help=_("Anyone with the drive can read the files.")
+    "--no-encryption",
+    is_flag=True,
+    help=_("Do not encrypt. Anyone with the drive can then read the files."),
 )
 segment_size_option = click.option(
     "--segment-size",

@@ -37,7 +37,7 @@ def _print(destination: Destination, result: RepairResult) -> None:
     for line in (*repairs.steps(result), *repairs.given_up(result.given_up)):
         console.result(f"  {line}")
     if result.at_stake:
-        console.result(_("If the repair goes on:"))
+        console.result(_("If the repair continues:"))
         for line in repairs.at_stake(result):
             console.result(f"  {line}")
         console.table((f"  {extent}", name) for name, extent in repairs.loss_rows(result.at_stake))
@@ -45,7 +45,7 @@ def _print(destination: Destination, result: RepairResult) -> None:
 
 def _confirm() -> bool:
     if not console.can_ask():
-        console.message(_("Nothing was given up. Add --yes to go on."))
+        console.message(_("Nothing was given up. Add --yes to continue."))
         return False
     console.flush()
     return click.confirm(_("Give this up? It cannot be undone."), err=True)

@@ -74,7 +74,7 @@ OPTIONS = (
     Option(
         "--exclude",
         "selection.patterns",
-        _("Leave out what matches, such as '*.iso'."),
+        _("Exclude what matches, such as '*.iso'."),
         "PATTERN",
         repeats=True,
         convert=lambda patterns: tuple(map(check_pattern, patterns)),
@@ -93,7 +93,7 @@ OPTIONS = (
     Option(
         "--exclude-path",
         "selection.excluded_paths",
-        _("Leave out exactly this path."),
+        _("Exclude exactly this path."),
         "PATH",
         absolute_path,
         repeats=True,
@@ -103,7 +103,7 @@ OPTIONS = (
     Option(
         "--preset",
         "selection.presets",
-        _("Leave out a kind of files: {names}.").format(names=", ".join(Preset)),
+        _("Exclude a kind of file: {names}.").format(names=", ".join(Preset)),
         "NAME",
         _PRESETS,
         repeats=True,
@@ -114,7 +114,7 @@ OPTIONS = (
     Option(
         "--no-preset",
         "selection.presets",
-        _("Back up that kind of files after all."),
+        _("Stop excluding this kind of file."),
         "NAME",
         _PRESETS,
         repeats=True,
@@ -124,7 +124,7 @@ OPTIONS = (
     Option(
         "--max-file-size",
         "selection.max_file_size",
-        _("Leave out larger files, such as over 2GB."),
+        _("Exclude files over this size, such as 2GB."),
         "SIZE|none",
         size_ceiling,
         convert=lambda size: size or None,
@@ -150,7 +150,7 @@ OPTIONS = (
     Option(
         "--remove-exclude",
         "selection",
-        _("Drop this exclusion."),
+        _("Remove this exclusion."),
         "PATTERN|PATH",
         repeats=True,
         only_in_set=True,
@@ -160,7 +160,7 @@ OPTIONS = (
     Option(
         "--clear-excludes",
         "selection",
-        _("Drop all patterns, paths and imported rules."),
+        _("Remove all patterns, paths and imported rules."),
         only_in_set=True,
         merge=lambda old, _on: replace(old, patterns=(), excluded_paths=(), borg_rules=()),
         removes=True,
@@ -198,12 +198,12 @@ OPTIONS = (
     Option(
         "--wait-for-mains/--no-wait-for-mains",
         "schedule.needs_mains",
-        _("Hold scheduled backups on battery."),
+        _("Make scheduled backups wait for mains power."),
     ),
     Option(
         "--wait-for-unmetered/--no-wait-for-unmetered",
         "schedule.needs_unmetered",
-        _("Hold scheduled backups on a metered network."),
+        _("Make scheduled backups wait for an unmetered network."),
     ),
     _keep(
         "--keep-last",
@@ -273,7 +273,13 @@ OPTIONS = (
         values.output,
         repeats=True,
     ),
-    Option("--remove-source-command", "", _("Stop doing that."), "NAME", repeats=True),
+    Option(
+        "--remove-source-command",
+        "",
+        _("Stop backing up the output with this name."),
+        "NAME",
+        repeats=True,
+    ),
     Option(
         "--command-timeout",
         "commands.seconds",

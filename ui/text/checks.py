@@ -27,16 +27,20 @@ def short_state(check_state: CheckState, now: datetime) -> str:
 def figures(run: Run) -> list[str]:
     parts = [_("{size} read").format(size=formats.size(run.totals.size))] if run.totals.size else []
     if tried := run.totals.files:
-        parts.append(ngettext("{count} file test-restored", "{count} files test-restored", tried))
+        parts.append(
+            ngettext("{count} file restored as a test", "{count} files restored as a test", tried)
+        )
     return parts
 
 
 def coverage(check_state: CheckState, now: datetime) -> str:
     share = formats.percent(check_state.share_read)
     if check_state.round_began:
-        return _("{share} of the data is read, and the next check carries on.").format(share=share)
+        return _(
+            "{share} of the data has been checked. The next check continues from there."
+        ).format(share=share)
     if check_state.all_read:
-        return _("All the data has been read, the last of it {ago}.").format(
+        return _("All the data has been checked, most recently {ago}.").format(
             ago=formats.ago(check_state.all_read, now)
         )
     return ""
@@ -65,7 +69,7 @@ def alarm_sentence(alarm: DamageAlarm) -> str:
             "The next backup reads every file again.",
             alarm.files,
         )
-    held = _("No old backup is removed before the repair.")
+    held = _("No old backup is removed until this is repaired.")
     return f"{_extent(alarm.files, alarm.backups) or _('A check found damage.')} {held}"
 
 
@@ -107,7 +111,7 @@ def damage_sentence(damage: Damage) -> str:
 def harm(kind: Harm) -> str:
     return {
         Harm.DAMAGED: _("Damaged"),
-        Harm.ZEROED: _("Partly zeros"),
+        Harm.ZEROED: _("Partly replaced by zeros"),
         Harm.DIFFERENT: _("Differs from the original"),
     }[kind]
 

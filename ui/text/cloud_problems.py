@@ -33,8 +33,8 @@ PROBLEMS = {
         "Haypile needs the variable RCLONE_PASSWORD_COMMAND."
     ),
     Reason.CERTIFICATE_UNKNOWN: _(
-        "Nobody that this computer trusts vouches for the certificate of {path}, so Haypile sent "
-        "it nothing. Test the connection, and confirm the fingerprint if it is your server’s."
+        "This computer does not trust the certificate of {path}, so Haypile sent it nothing. Test "
+        "the connection, and confirm the fingerprint if it is your server’s."
     ),
     Reason.CERTIFICATE_INVALID: _(
         "The certificate of {path} has expired or is for another name, so Haypile sent it "
@@ -61,8 +61,8 @@ PROBLEMS = {
         "uploads to 100 MB or more."
     ),
     Reason.CHECK_BUDGET_SPENT: _(
-        "Checks of {place} have used up this month’s download budget. Raise it, check all data "
-        "regardless, or wait for next month."
+        "Checks of {place} have used up this month’s download budget. Raise it, run a full check "
+        "anyway, or wait for next month."
     ),
     Reason.CLOUD_TWINS: _(
         "{path} has “{subject}” twice, so Haypile cannot tell which is right. Merge the two with "

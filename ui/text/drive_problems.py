@@ -5,8 +5,8 @@ from ui.text.translate import _
 
 PROBLEMS = {
     Reason.DRIVE_NOT_YOURS: _(
-        "You may not write to {place}, because it belongs to another user. "
-        "Take ownership of it, or choose another drive."
+        "You are not allowed to write to {place}, because it belongs to another user. Take "
+        "ownership of it, or choose another drive."
     ),
     Reason.DRIVE_MOUNT_FAILED: _(
         "Haypile could not open {place}. Plug it in again, or open it in the file manager."

@@ -23,16 +23,22 @@ def preview_line(report: EraseReport) -> str:
     occurrences = report.occurrences
     if report.problem:
         return _postponed(report)
+    if occurrences.backups and occurrences.files <= 1:
+        return ngettext(
+            "It is in {count} backup.", "It is in {count} backups.", occurrences.backups
+        )
     if occurrences.backups:
         text = ngettext(
-            "{count} backup holds it: {files}, {size}.",
-            "{count} backups hold it: up to {files}, {size}.",
+            "It is in {count} backup, with {files} ({size}).",
+            "It is in {count} backups, with up to {files} ({size}) in each.",
             occurrences.backups,
         )
         return text.format(files=runs.files(occurrences.files), size=formats.size(occurrences.size))
     if occurrences.checkpoints:
-        return _("Only an unfinished backup holds it.")
-    return _("No backup holds it. Erasing only clears what removed backups left behind.")
+        return _("It is only in an unfinished backup.")
+    return _(
+        "It is in no backup. You can still erase, to wipe any traces of it from the destination."
+    )
 
 
 def result_line(report: EraseReport) -> str:
@@ -45,14 +51,16 @@ def result_line(report: EraseReport) -> str:
         return ngettext(
             "Erased from {count} backup.", "Erased from {count} backups.", occurrences.backups
         )
-    return _("Erased from an unfinished backup.") if occurrences.found else _("No backup held it.")
+    return (
+        _("Erased from an unfinished backup.") if occurrences.found else _("It was in no backup.")
+    )
 
 
 def _postponed(report: EraseReport) -> str:
     assert report.problem
     if report.problem.reason is Reason.DESTINATION_ABSENT:
         return _("Not connected. Haypile erases it there when the destination is back.")
-    return _("{problem} Erasing stays pending there.").format(
+    return _("{problem} Haypile will erase it there as soon as it can.").format(
         problem=describe(report.problem, report.destination)
     )
 
@@ -83,7 +91,7 @@ def remains(reports: Sequence[EraseReport], plan_names: Mapping[str, str]) -> li
         )
         lines.append(text)
     if any(each.in_settings for each in found):
-        lines.append(_("The plan’s settings, which are stored with each backup, have its name."))
+        lines.append(_("Its name is in the plan’s settings, which are stored with each backup."))
     return lines
 
 
@@ -93,8 +101,8 @@ def _remains_at(
     lines = []
     if occurrences.append_only:
         text = _(
-            "“{destination}” is append-only, so the data stays there until its owner runs "
-            "“borg compact --threshold 0” with that lifted."
+            "“{destination}” is append-only, so the data stays there until its owner runs “borg "
+            "compact --threshold 0” with append-only switched off."
         )
         lines.append(text.format(destination=destination))
     for plan_id, count in Counter(map(series_of, occurrences.other_archives)).items():
@@ -108,7 +116,7 @@ def _remains_at(
             lines.append(text.format(plan=plan, destination=destination))
     foreign = [name for name in occurrences.other_archives if series_of(name) not in plan_names]
     for text, names in (
-        (_("“{name}” on “{destination}” holds it, and is no backup of this plan."), foreign),
+        (_("“{name}” on “{destination}” holds it, and is not a backup of this plan."), foreign),
         (
             _("“{name}” on “{destination}” cannot be read, and may hold it."),
             occurrences.unread_archives,

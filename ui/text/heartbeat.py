@@ -31,6 +31,6 @@ PROBLEMS = {
         "The monitor did not accept the heartbeat ({subject}). Copy its ping URL again."
     ),
 }
-ABOUT = _("Tell a monitor such as Healthchecks of each run, so that you hear when backups stop.")
+ABOUT = _("Report each backup to a monitor such as Healthchecks, which alerts you if backups stop.")
 WHAT_IS_SENT = _("It is told when a backup starts, succeeds or fails, and nothing else.")
 TEST_ARRIVED = _("The test arrived. The monitor lists it, and does not count it as a backup.")

@@ -19,25 +19,25 @@ _SENTENCES = {
         "Haypile cannot follow these settings, so backups are incomplete until you confirm that: "
         "{subjects}."
     ),
-    Caveat.SOURCE: _("These will not be backed up, as they are no full paths: {subjects}."),
+    Caveat.SOURCE: _("These will not be backed up, because they are not full paths: {subjects}."),
     Caveat.SOURCE_MISSING: _(
         "Backups are incomplete until these exist, or are removed from the plan: {subjects}."
     ),
-    Caveat.DESTINATION: _("These destinations are left out: {subjects}."),
+    Caveat.DESTINATION: _("These destinations are not imported: {subjects}."),
     Caveat.DESTINATION_ABSENT: _(
         "No backups were found here just now, so the plan waits for them: {subjects}."
     ),
-    Caveat.PASSWORD: _("The password did not come along. You will be asked for it: {subjects}."),
+    Caveat.PASSWORD: _("The password was not imported. You will be asked for it: {subjects}."),
     Caveat.PASSWORD_NOT_KEPT: _(
         "The password is not stored. You will be asked for it: {subjects}."
     ),
     Caveat.PASSWORD_COMMAND: _("Its password command was not approved, and so was not run."),
     Caveat.REMOTE_PROGRAM: _(
-        "The server would run this in place of Borg, so it is left out unless you approve it: "
+        "The server would run this in place of Borg, so it is not imported unless you approve it: "
         "{subjects}."
     ),
-    Caveat.COMMAND: _("All commands are left out, as this one is not valid: {subjects}."),
-    Caveat.EXCLUSION: _("These exclusions are left out, so more is backed up: {subjects}."),
+    Caveat.COMMAND: _("No command is imported, because this one is not valid: {subjects}."),
+    Caveat.EXCLUSION: _("These exclusions are not imported, so more is backed up: {subjects}."),
     Caveat.EXCLUSION_FILE: _(
         "These lists of exclusions could not be read, so more is backed up: {subjects}."
     ),
@@ -52,7 +52,7 @@ _SENTENCES = {
     Caveat.COMPRESSION: _("Haypile chooses the compression, in place of {subjects}."),
     Caveat.COMMANDS: _("It has commands. No backup is made until you approve or remove them."),
     Caveat.HEARTBEAT_ADDRESS: _(
-        "Its heartbeat’s address did not come along. It reports nothing until you enter it again."
+        "Its heartbeat’s address was not imported. It reports nothing until you enter it again."
     ),
     Caveat.HEARTBEAT: _(
         "Its heartbeat reports to {subjects} once you approve it, and never sends a log."
@@ -60,7 +60,7 @@ _SENTENCES = {
     Caveat.DUMP_FORMAT: _(
         "Each of these is one file, where borgmatic made a folder or several files: {subjects}."
     ),
-    Caveat.OPTION: _("These settings are left out: {subjects}."),
+    Caveat.OPTION: _("These settings are not imported: {subjects}."),
 }
 
 
@@ -93,7 +93,8 @@ def idle_lines(patterns: list[str], most_named: int = _NAMED) -> str:
 def advice(candidates: list[ImportCandidate]) -> list[str]:
     tools = dict.fromkeys(each.tool for each in candidates if each.plan.role is Role.ACTIVE)
     ours = _(
-        "An exported plan goes on with its backups. Make sure that no other computer still runs it."
+        "An exported plan continues its existing backups. Make sure that no other computer still "
+        "runs it."
     )
     theirs = _(
         "The backups that {tool} made stay, and Haypile never removes them. Turn off the schedule "

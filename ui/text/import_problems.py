@@ -10,12 +10,12 @@ PROBLEMS = {
         "Give the pattern alone, without a leading dash or quotes."
     ),
     Reason.PATTERN_INCLUDES: _(
-        "“{subject}” includes files, but only exclusions belong here. "
-        "Add the folder as a source instead."
+        "“{subject}” includes files, but only exclusions belong here. Add it to the folders to "
+        "back up instead."
     ),
     Reason.PATTERN_FOR_BORG: _(
         "“{subject}” is a line for Borg’s --patterns-from. There “!” excludes, so give what "
-        "follows it alone. Leave out lines that start with R or P."
+        "follows it alone. Remove the lines that start with R or P."
     ),
     Reason.PATTERN_MALFORMED: _(
         "“{subject}” is not a valid pattern. Patterns look like *.iso or Videos/**/raw."

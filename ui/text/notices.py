@@ -71,17 +71,21 @@ def _advice(notice: Notice) -> str:
         return _("“{plan}” was not backed up to it, because it is not connected.")
     return {
         NoticeKind.INTERRUPTED: _("Connect it again to finish backing up “{plan}”."),
-        NoticeKind.SOURCE_MISSING: _("Older backups are kept until it is back or removed."),
+        NoticeKind.SOURCE_MISSING: _(
+            "No old backup is removed until the folder is back, or is taken out of the plan."
+        ),
         NoticeKind.FILES_SKIPPED: ngettext(
             "{count} file could not be read. Everything else is backed up.",
             "{count} files could not be read. Everything else is backed up.",
             notice.amount,
         ),
-        NoticeKind.MOUNT_LACKED: _("{path} is not backed up. Open Haypile to decide about it."),
+        NoticeKind.MOUNT_LACKED: _("{path} is not backed up. Open Haypile to choose what to do."),
         NoticeKind.DAMAGED: _("Open Haypile to see which files are affected, and to repair them."),
         NoticeKind.MASS_CHANGE: _("Your backup from before the change is kept until you answer."),
         NoticeKind.FILLING_UP: _("Only {size} is left. Keep fewer backups or delete some."),
-        NoticeKind.PLUG_IN: _("A backup of “{plan}” is due. It starts once the drive is there."),
+        NoticeKind.PLUG_IN: _(
+            "A backup of “{plan}” is due. It starts when the drive is plugged in."
+        ),
         NoticeKind.READY_TO_EJECT: _("Eject “{destination}” before you unplug it."),
         NoticeKind.SAFE_TO_UNPLUG: _("“{plan}” is backed up."),
     }.get(notice.kind, "")

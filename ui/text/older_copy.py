@@ -30,8 +30,8 @@ def explanation(copy: OlderCopy, now: datetime) -> list[str]:
 
 def caution() -> str:
     return _(
-        "Accept it if you put it there yourself, or know why it went back. If the newer copy "
-        "still exists, never back up to that one again."
+        "Accept it if you put it there yourself, or know why it is older. If the newer copy still "
+        "exists, never back up to that one again."
     )
 
 

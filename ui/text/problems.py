@@ -29,22 +29,24 @@ _ABOUT_PLANS = _ABOUT_COMMANDS | {
         "To use them, add that place to the plan as a destination."
     ),
     Reason.PLAN_ONLY_RESTORES: _(
-        "This plan is only for restoring, so it neither makes nor deletes backups."
+        "This plan is only for restoring, so it neither makes nor removes backups."
     ),
     Reason.NO_SOURCES: _("There is nothing to back up. Choose at least one folder."),
     Reason.SOURCE_MISSING: _("{path} does not exist. Check the name, or connect its drive."),
     Reason.SOURCE_SILENT: _(
         "{path} is on a network share that does not answer. Add it when it does."
     ),
-    Reason.SOURCE_IS_BACKUP: _("{path} shows backups. Choose the folder with your own files."),
+    Reason.SOURCE_IS_BACKUP: _(
+        "{path} is a view of your backups. Choose the folder with your own files."
+    ),
     Reason.SOURCE_IN_DESTINATION: _(
         "{path} lies inside the destination, and backups cannot hold themselves. "
         "Choose another folder."
     ),
     Reason.FILE_UNREADABLE: _("{path} could not be read. Check its name and permissions."),
     Reason.FILE_ENCODING: _(
-        "{path} is in an encoding such as UTF-16 or Latin-1, or is no text. "
-        "Save it as UTF-8 and try again."
+        "{path} is in an encoding such as UTF-16 or Latin-1, or is not text. Save it as UTF-8 and "
+        "try again."
     ),
     Reason.FILE_TOO_LARGE: _("{path} is too large to read. Check that it is the right file."),
     Reason.COMPRESSION_INVALID: _(
@@ -76,8 +78,8 @@ _ABOUT_DESTINATIONS = {
         "moved there, change their location instead. For a second set, choose an empty folder."
     ),
     Reason.DESTINATION_OTHER: _(
-        "{path} holds other backups than this destination’s, so nothing was changed. "
-        "To back up there, add it as a new destination."
+        "{path} holds backups that are not this destination’s, so nothing was changed. To back up "
+        "there, add it as a new destination."
     ),
     Reason.DESTINATION_LAST: _(
         "{path} is the plan’s only destination. Add another one first, or remove the plan."
@@ -114,7 +116,8 @@ _ABOUT_DESTINATIONS = {
         "If it is no longer using those backups, unlock them."
     ),
     Reason.DESTINATION_UNREADABLE: _(
-        "Haypile may not read {place}. Make yourself its owner, or change its permissions."
+        "Haypile is not allowed to read {place}. Make yourself its owner, or change its "
+        "permissions."
     ),
     Reason.DESTINATION_UNWRITABLE: _(
         "Haypile cannot write to {place}. Check its permissions, and that it is not read-only."
@@ -131,7 +134,7 @@ _ABOUT_DESTINATIONS = {
         "restore from it, but nothing is backed up there until you accept it."
     ),
     Reason.PARITY_INVALID: _(
-        "“{subject}” is no amount of parity. Give a whole percentage up to 100, or 0 for none."
+        "“{subject}” is not an amount of parity. Give a whole percentage up to 100, or 0 for none."
     ),
     Reason.PAR2_MISSING: _(
         "Parity needs the program par2. Install the package “par2”. Backups go on without it."
@@ -144,9 +147,9 @@ _ABOUT_DESTINATIONS = {
         "The parity on {place} was made by a newer Haypile. Update Haypile to use it."
     ),
     Reason.REPAIR_APPEND_ONLY: _(
-        "The backups on {place} are append-only, which forbids the rest of the repair. Ask your "
-        "host to switch that off, or for a folder run “haypile borg PLAN config :: append_only "
-        "0”. Then repair again."
+        "The backups on {place} are append-only, which forbids the rest of the repair. Ask whoever "
+        "runs the server to switch that off, or for a folder run “haypile borg PLAN config :: "
+        "append_only 0”. Then repair again."
     ),
     Reason.REPAIR_UNSIGNED: _(
         "The archive “{subject}” on {path} has no valid signature, so Borg’s repair would delete "
@@ -187,7 +190,7 @@ _ABOUT_RESTORING = {
         "At most {subject} items can be erased at once. Select fewer, or the folder that has them."
     ),
     Reason.ERASE_EVERYTHING: _(
-        "That is all that this plan backs up. To be rid of all its backups, remove the plan and "
+        "That is all that this plan backs up. To get rid of all its backups, remove the plan and "
         "delete the destination’s folder, unless other plans or programs use that too."
     ),
     Reason.TARGET_UNUSABLE: _(
@@ -218,7 +221,7 @@ _ABOUT_RESTORING = {
 
 _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
     Reason.ON_BATTERY: _("Waiting for mains power."),
-    Reason.METERED_NETWORK: _("Waiting for a network that is not metered."),
+    Reason.METERED_NETWORK: _("Waiting for an unmetered network."),
     Reason.OFFLINE: _("Waiting for a network."),
     Reason.STOPPED: _("Stopped before it was finished."),
     Reason.LOCAL_STATE_UNWRITABLE: _(
@@ -237,7 +240,7 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
         "This computer ran out of memory. Close other programs, or give the plan fewer threads."
     ),
     Reason.OUT_OF_DESCRIPTORS: _(
-        "Haypile may not open any more files at once. Close other programs, or raise the limit "
+        "Haypile cannot open any more files at once. Close other programs, or raise the limit "
         "(“ulimit -n”)."
     ),
     Reason.OUT_OF_PROCESSES: _(
@@ -255,7 +258,7 @@ _ABOUT_THIS_COMPUTER = _ABOUT_IMPORTING | {
     ),
     Reason.SETTINGS_RECOVERED: _(
         "Haypile’s settings were damaged or missing, and have been brought back from their spare "
-        "copy. Your plans and backups are whole, but the history starts anew."
+        "copy. Your plans and backups are intact, but the history is lost."
     ),
     Reason.ENGINE_DIED: _(
         "The work ended abruptly, perhaps for lack of memory. Earlier backups are safe; try again."

@@ -56,10 +56,7 @@ def other_computer(
 
 def warnings(takeover: Takeover) -> Iterator[str]:
     if not takeover.is_restored:
-        yield _(
-            "No restore has finished here yet. Until one has, the newest backup would show this "
-            "computer without your files."
-        )
+        yield _("No restore has finished here yet, so a backup made now would lack your old files.")
     if missing := takeover.missing_sources:
         yield ngettext(
             "{path} is not here. Restore it, or take it out of the plan.",

@@ -27,7 +27,7 @@ _PHASES = {
     Phase.ADDING_PARITY: _("Adding parity"),
     Phase.USING_PARITY: _("Repairing from parity"),
     Phase.FINDING_COPIES: _("Looking for other copies of the lost data"),
-    Phase.REBUILDING: _("Clearing the damage away"),
+    Phase.REBUILDING: _("Removing damaged data"),
     Phase.FINISHING: _("Finishing"),
 }
 
@@ -35,8 +35,8 @@ _NOTES = {
     NoteKind.SKIPPED: _("Could not be read"),
     NoteKind.SOURCE_MISSING: _("Missing, so it was not backed up"),
     NoteKind.CHANGED_WHILE_READ: _("Kept changing while it was read"),
-    NoteKind.MOUNT_LEFT_OUT: _("Another file system, left out"),
-    NoteKind.INCONSISTENT: _("Never held still, so this copy of it may be unusable"),
+    NoteKind.MOUNT_LEFT_OUT: _("Excluded, because it is on another disk"),
+    NoteKind.INCONSISTENT: _("Kept changing, so this copy of it may be unusable"),
     NoteKind.MOUNT_UNDECIDED: _("Not backed up until you add or exclude it"),
     NoteKind.MOUNT_ABSENT: _("Not mounted, so it was not backed up"),
     NoteKind.FROM_OLDER_BACKUP: _("Taken from an earlier backup"),
@@ -45,13 +45,13 @@ _NOTES = {
     NoteKind.REPLACED_KEPT: _("The replaced copy, kept under this name since there is no trash"),
     NoteKind.MADE_PRIVATE: _("Closed to other users, as it was in the backup"),
     NoteKind.LINK_NOT_MADE: _("Restored as a copy, not as a hard link"),
-    NoteKind.NAMES_LOCKED: _("Notes on files, which show only with the backups’ password"),
+    NoteKind.NAMES_LOCKED: _("More files, whose names are shown only with the password"),
     NoteKind.PICKED: _("Chosen to be restored"),
     NoteKind.NOT_RESTORED: _("Could not be restored"),
     NoteKind.NAME_REFUSED: _("That disk does not allow this name. Restore it to another"),
     NoteKind.DAMAGED: _("Damaged in the backup"),
     NoteKind.STILL_HELD: _("Still holds what was erased"),
-    NoteKind.ZEROED: _("Partly zeros since a repair"),
+    NoteKind.ZEROED: _("A repair replaced its lost parts with zeros"),
     NoteKind.DIFFERENT: _("Its test restore differs from the original"),
     NoteKind.LIST_DAMAGED: _("This backup’s list of files is damaged"),
     NoteKind.NOT_IN_BACKUP: _("Not in this backup"),
@@ -133,7 +133,7 @@ _OUTCOMES = {
 
 _OUTCOMES_BY_REASON = {
     Reason.OUTPUT_FAILED: _("Backup incomplete: a command failed"),
-    Reason.IMPORT_UNANSWERED: _("Backup incomplete: some data is left out"),
+    Reason.IMPORT_UNANSWERED: _("Backup incomplete: some data is not backed up"),
     Reason.COMMAND_SKIPPED: _("Backup skipped"),
 }
 
@@ -186,7 +186,7 @@ def note(file_note: FileNote) -> str:
     if file_note.kind is NoteKind.NOT_IN_BACKUP:
         return _("Not in this backup; its last copy is in {backup}").format(backup=detail)
     if file_note.kind is NoteKind.CHANGED_WHILE_READ:
-        text = _("Kept changing while it was backed up; its last quiet copy is in {backup}")
+        text = _("Kept changing while it was backed up; its last sound copy is in {backup}")
         return text.format(backup=detail)
     return _("{reason}: {detail}").format(reason=reason, detail=detail)
 

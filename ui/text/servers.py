@@ -35,12 +35,12 @@ PROBLEMS = {
     Reason.CONNECTION_LOST: _("The connection to {place} was lost. Try again."),
     Reason.HOST_KEY_UNKNOWN: _(
         "This computer does not know the server of {path} yet. Its fingerprint is {subject}. "
-        "Confirm it, if it is the one that your host publishes."
+        "Confirm it only if whoever runs the server gives the same one."
     ),
     Reason.HOST_KEY_CHANGED: _(
-        "The server of {path} has a different fingerprint than before, so Haypile sent it "
-        "nothing. Either it was reinstalled, or someone is posing as it. "
-        "Ask your host whether {subject} is right."
+        "The server of {path} has a different fingerprint than before, so Haypile sent it nothing. "
+        "Either it was reinstalled, or someone is posing as it. Ask whoever runs it whether "
+        "{subject} is right."
     ),
     Reason.SIGN_IN_REFUSED: _(
         "{subject} did not accept this computer’s SSH key. Check the user name, and that the key "

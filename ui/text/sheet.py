@@ -50,7 +50,10 @@ def sheet(plan: Plan, destination: Destination, key: ExportedKey, now: datetime)
         Paragraph(Style.HEADING, _("Where the backups are")),
         Paragraph(Style.TEXT, _where(destination)),
         Paragraph(Style.HEADING, _("Password")),
-        Paragraph(Style.TEXT, _("Nothing opens without it. Write it here, or where you keep it:")),
+        Paragraph(
+            Style.TEXT,
+            _("The backups cannot be opened without it. Write it here, or note where you keep it:"),
+        ),
         Paragraph(Style.CODE, "\n" + _PASSWORD_LINE),
         Paragraph(Style.HEADING, _("Restoring with Haypile")),
         Paragraph(Style.TEXT, _("Start Haypile, and choose “I already have a backup”.")),
@@ -107,7 +110,7 @@ def _in_cloud(cloud: Cloud) -> str:
 def _download(cloud: Cloud, into: str) -> list[Paragraph]:
     text = _("First download the backups with rclone, in bash. You need room for all of them.")
     if cloud.kind is CloudKind.SFTP:
-        text += " " + _("Go on after the second line only if it shows the server’s fingerprint.")
+        text += " " + _("Continue after the second line only if it shows the server’s fingerprint.")
     elif cloud.kind in (CloudKind.WEBDAV, CloudKind.S3) and not cloud.plain_http:
         text += " " + _(
             "If its certificate is self-signed, save it as FILE and add "

@@ -161,14 +161,14 @@ def short(status: PlanStatus, now: datetime) -> str:
         Cause.MASS_CHANGE: _("Many files changed"),
         Cause.FAILED: _("Backup failed"),
         Cause.COMMANDS_UNAPPROVED: _("Approval needed"),
-        Cause.IMPORT_UNANSWERED: _("Some data is left out"),
+        Cause.IMPORT_UNANSWERED: _("Some data is not backed up"),
         Cause.OUTPUT_FAILED: _("A command failed"),
         Cause.COMMAND_FAILED: _("A command failed"),
         Cause.SOURCE_MISSING: _("A folder is missing"),
-        Cause.MOUNT_UNDECIDED: _("A folder is left out"),
+        Cause.MOUNT_UNDECIDED: _("A folder is not backed up"),
         Cause.MOUNT_ABSENT: _("A folder is missing"),
         Cause.OVERDUE: _("Backup overdue"),
-        Cause.PRUNING_FAILED: _("Clean-up failed"),
+        Cause.PRUNING_FAILED: _("Old backups not removed"),
         Cause.FILLING_UP: _("Running out of space"),
     }[status.cause]
 

@@ -86,7 +86,7 @@ def test_a_changed_host_key_is_trusted_only_after_a_warning(user, service, sourc
         server.start()
         back_up_in_vain(user, cloud)
         user.click("Check the fingerprint…")
-        user.read("someone is posing as it. Ask your host whether SHA256:")
+        user.read("someone is posing as it. Ask whoever runs it whether SHA256:")
         user.click("It was reinstalled…")
         user.read("could go to a stranger")
         user.click("Trust")

@@ -75,7 +75,7 @@ def test_the_address_its_login_and_the_password_bring_everything_back(
         sign_in_to_webdav(user, webdav)
         user.read("Enter the backup’s password")
         user.type("Password", PASSWORD, enter=True)
-        user.read("The same goes for the storage’s login")
+        user.read("The same applies to the storage’s login")
         user.click("Keep in a file")
         user.click("Restore everything…")
         user.click("Restore")

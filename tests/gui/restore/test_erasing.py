@@ -32,7 +32,7 @@ def test_a_file_is_erased_from_its_menu_and_an_absent_drive_catches_up(
     user.wait(user.page.erase.isEnabled)
     user.page.erase.trigger()
     dialog = user.dialog(EraseDialog)
-    user.wait(lambda: says(dialog, "1 backup holds it"))
+    user.wait(lambda: says(dialog, "It is in 1 backup."))
     assert says(dialog, "Not connected")
     assert "copy has the same contents" in dialog.remains.toPlainText()
     user.click("Erase", dialog)

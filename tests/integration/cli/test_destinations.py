@@ -47,7 +47,9 @@ def test_a_destination_is_added_read_moved_and_removed(
     assert not drive.exists()
     assert restored() == snapshot(files)
 
-    assert "other backups" in haypile("set", "docs", "--moved", drive, spare, code=2).err
+    assert (
+        "are not this destination’s" in haypile("set", "docs", "--moved", drive, spare, code=2).err
+    )
     assert "no backups in" in haypile("set", "docs", "--moved", drive, files, code=2).err
     assert places(haypile, "--moved", drive, moved) == [str(moved), str(spare)]
     assert restored() == snapshot(files) != old

@@ -7,13 +7,13 @@ def test_erase_previews_asks_and_says_what_remains(haypile, terminal, docs, file
     haypile("backup")
 
     unasked = haypile("erase", "docs", letter, code=2)
-    assert "1 backup holds it" in unasked.err
+    assert "It is in 1 backup." in unasked.err
     assert "Add --yes" in unasked.err
     assert haypile("find", "docs", "dear", "--json").paths == [bytes(letter)]
 
     screen = terminal("erase", "docs", letter)
     screen.answer("cannot be undone", "y")
-    screen.answer("Leave it out of future backups", "")
+    screen.answer("Exclude it from future backups", "")
     said = screen.finish(code=1).partition("Erased from 1 backup.")[2]
     assert "copy.txt has the same contents" in said
 

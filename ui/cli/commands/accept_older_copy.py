@@ -16,7 +16,9 @@ from ui.text.places import place_of
 from ui.text.translate import _
 
 
-@click.command("accept-older-copy", help=_("Go on backing up to a destination that has gone back."))
+@click.command(
+    "accept-older-copy", help=_("Resume backups to a destination that is an older copy.")
+)
 @plan_argument
 @click.option("--yes", is_flag=True, help=_("Accept it without asking."))
 @click.option("--erase-again", is_flag=True, help=_("Also repeat the erasures that it lacks."))

@@ -23,9 +23,9 @@ from ui.text.translate import _
 @plan_argument
 @click.argument("path", type=absolute_path)
 @click.option("--yes", is_flag=True, help=_("Do not ask."))
-@click.option("--exclude", is_flag=True, help=_("Also leave it out of future backups."))
+@click.option("--exclude", is_flag=True, help=_("Also exclude it from future backups."))
 @click.option("--dry-run", is_flag=True, help=_("Only show what would be erased, and what stays."))
-@click.option("--cancel", is_flag=True, help=_("Give up erasing it where that is still pending."))
+@click.option("--cancel", is_flag=True, help=_("Cancel erasing it where that is still pending."))
 @json_option
 @click.pass_obj
 def command(
@@ -41,7 +41,7 @@ def command(
     plan, service = cli.plan(plan_name), cli.service.erasing
     if cancel:
         if yes or exclude or dry_run:
-            raise click.UsageError(_("--cancel goes with no other option."))
+            raise click.UsageError(_("--cancel cannot be combined with other options."))
         return _cancel(cli, plan, path)
     if dry_run or not yes:
         reports = _reports(cli, plan, lambda: service.preview(plan, [path]))
@@ -89,7 +89,7 @@ def _confirm(plan: Plan, path: bytes, offers_exclusion: bool) -> bool:
     if not click.confirm(question, err=True):
         raise click.ClickException(_("Nothing was erased."))
     return offers_exclusion and click.confirm(
-        _("Leave it out of future backups too?"), default=True, err=True
+        _("Exclude it from future backups too?"), default=True, err=True
     )
 
 

@@ -21,8 +21,8 @@ from ui.text.translate import _
 @click.command(
     "import",
     help=_(
-        "Take over plans from Vorta, Pika Backup, borgmatic or an export. "
-        "Without FILE, list what is in their usual places."
+        "Import plans from Vorta, Pika Backup, borgmatic or an export. Without FILE, list what is "
+        "in their usual places."
     ),
 )
 @click.argument("file", metavar="[FILE]", type=absolute_path, required=False)

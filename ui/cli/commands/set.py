@@ -31,7 +31,7 @@ from ui.text.translate import _
     type=absolute_path,
     metavar="DIR",
     multiple=True,
-    help=_("Stop missing the disk or share that was mounted there."),
+    help=_("Stop waiting for the disk or share that was mounted there."),
 )
 @click.option(
     "--activate",

@@ -42,7 +42,7 @@ def command(
     as_json: bool,
 ) -> Exit:
     if yes and not repair:
-        raise click.UsageError(_("--yes goes with --repair."))
+        raise click.UsageError(_("--yes needs --repair."))
     plan, service = cli.plan(plan_name), cli.service
     only = cli.repository_id(plan, place)
     began = service.now()

@@ -87,5 +87,5 @@ def confirm_mass_change(page: QWidget, bridge: Bridge, plan_id: str) -> None:
         mass_changes = bridge.service.mass_changes
         mass_changes.record_answer(plan_id, mass_changes.acknowledge(plan_id))
 
-    title = _("Go on removing old backups?")
-    confirm(page, title, text, _("Go on"), partial(bridge.save, page, acknowledge))
+    title = _("Continue removing old backups?")
+    confirm(page, title, text, _("Continue"), partial(bridge.save, page, acknowledge))

@@ -52,7 +52,7 @@ class EraseDialog(Dialog):
         self._remains_title = heading(_("What remains"))
         self.remains = text_view(_("What remains"))
         self.remains.setFixedHeight(_REMAINS_HEIGHT)
-        self.exclude = QCheckBox(_("&Leave it out of future backups"))
+        self.exclude = QCheckBox(_("&Exclude it from future backups"))
         self.exclude.setChecked(True)
         self._note = hint(
             _("The current file is not touched. The plan’s list of exclusions keeps the name.")

@@ -151,7 +151,7 @@ def _confirmed_fixes(
             )
             return [(_("Try again"), retry), (_("Unlock…"), ask)]
         case Reason.LOCAL_STATE_UNWRITABLE if not bridge.service.home_problem:
-            return [(_("Try again"), retry), (_("Only restore"), partial(restart, in_scratch=True))]
+            return [(_("Try again"), retry), (_("Restore only"), partial(restart, in_scratch=True))]
     return []
 
 

@@ -26,7 +26,7 @@ class FormerCloudFlow(Flow):
         step.form.ask_for_login()
 
     def _caption(self) -> str:
-        return _("This address was read from the backup. Go on only if it is yours.")
+        return _("This address was read from the backup. Continue only if it is yours.")
 
     def _go_on(self, step: Step) -> None:
         found = self._chosen.inspection

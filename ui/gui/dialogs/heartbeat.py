@@ -69,7 +69,10 @@ def _remove(parent: QWidget, bridge: Bridge, plan: Plan) -> None:
 
 class HeartbeatDialog(Dialog):
     def __init__(self, parent: QWidget, bridge: Bridge, plan: Plan, has_address: bool) -> None:
-        text = _("Make a check at your monitor, such as Healthchecks, and paste its ping URL here.")
+        text = _(
+            "Create a check in a monitoring service such as Healthchecks, and paste its ping URL "
+            "here."
+        )
         super().__init__(parent, _("Heartbeat"), f"{text} {words.WHAT_IS_SENT}", width=560)
         self._bridge, self._plan_id, self._has_address = bridge, plan.id, has_address
         self._heartbeats = bridge.service.heartbeats

@@ -56,16 +56,16 @@ class _OutputRow(QWidget):
 class CommandsDialog(Dialog):
     def __init__(self, parent: QWidget, bridge: Bridge, plan: Plan) -> None:
         text = _("They run as you, in bash. What they print is kept in the history.")
-        super().__init__(parent, _("Commands around a backup"), text, width=600)
+        super().__init__(parent, _("Commands before and after a backup"), text, width=600)
         self._bridge, self._plan_id = bridge, plan.id
         self._shown = shown = plan.settings.commands
         form = QFormLayout()
         self._before = _add_field(form, Purpose.BEFORE, shown.before)
         self._after = _add_field(form, Purpose.AFTER, shown.after)
         self._on_failure = _add_field(form, Purpose.ON_FAILURE, shown.on_failure)
-        self._limit = number_field(_("Time limit of each"), 1, MAX_SECONDS // 60, _minutes)
+        self._limit = number_field(_("Time limit for each"), 1, MAX_SECONDS // 60, _minutes)
         self._limit.setValue(_in_minutes(shown.seconds))
-        form.addRow(_("Time limit of each"), row(self._limit, STRETCH))
+        form.addRow(_("Time limit for each"), row(self._limit, STRETCH))
         self._rows: list[_OutputRow] = []
         self._outputs = ScrollingColumn()
         self._outputs.body.setSpacing(6)

@@ -39,8 +39,8 @@ class KeyExportDialog(Dialog):
     ) -> None:
         self._destination = plan.at(repository_id)
         text = _(
-            "One page says where the backups on “{destination}” are, holds their key, and shows "
-            "how to restore them even without Haypile."
+            "The recovery sheet says where the backups on “{destination}” are, holds their key, "
+            "and shows how to restore them even without Haypile."
         ).format(destination=formats.name(self._destination.name))
         super().__init__(parent, _("Recovery sheet and key"), text, width=500)
         self._bridge, self._plan = bridge, plan
@@ -71,7 +71,7 @@ class KeyExportDialog(Dialog):
             super().reject()
             return
         text = _("Haypile reminds you until you have saved or printed it.")
-        confirm(self, _("Go on without a copy of the key?"), text, _("Later"), super().reject)
+        confirm(self, _("Continue without a copy of the key?"), text, _("Later"), super().reject)
 
     def _read(self) -> None:
         for each in self._export_buttons:

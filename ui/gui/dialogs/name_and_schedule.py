@@ -91,7 +91,10 @@ class NameAndScheduleDialog(Dialog):
         if own and not is_no_faster(own, of_plan):
             self.message.say(wording.not_slower(of_plan), Tone.WARNING)
         else:
-            text = _("The plan’s schedule is “{schedule}”. “Back up now” always goes everywhere.")
+            text = _(
+                "The plan’s schedule is “{schedule}”. “Back up now” always includes this "
+                "destination."
+            )
             self.message.say(text.format(schedule=wording.frequency(of_plan)), Tone.MUTED)
 
     def _save(self) -> None:

@@ -37,7 +37,7 @@ class OlderCopyDialog(Dialog):
         done: Action,
     ) -> None:
         name = formats.name(plan.at(repository_id).name)
-        title = _("Go on with the older copy on {destination}?").format(destination=name)
+        title = _("Continue with the older copy on “{destination}”?").format(destination=name)
         text = "\n".join(older_copy.explanation(copy, bridge.service.now()))
         super().__init__(parent, title, text, width=480)
         self._erase = QCheckBox(_("Erase that again"))

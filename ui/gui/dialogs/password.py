@@ -47,7 +47,10 @@ def choose_password_storage(
     nowhere = _("Or it can ask you each time it starts. Backups wait until you have answered.")
     add_to(dialog.body, Label(in_file, wrap=True), Label(nowhere, wrap=True))
     if with_login:
-        login = _("The same goes for the storage’s login, which may open more than the backups.")
+        login = _(
+            "The same applies to the storage’s login, which may give access to more than the "
+            "backups."
+        )
         dialog.body.addWidget(Label(login, wrap=True))
 
     def use_keyring() -> None:

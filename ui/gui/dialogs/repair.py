@@ -36,7 +36,7 @@ class RepairDialog(Dialog):
         self.progress = ProgressRow()
         self.verdict = Label(bold=True, wrap=True)
         self.steps = Label(wrap=True)
-        self._stakes_title = heading(_("If the repair goes on"))
+        self._stakes_title = heading(_("If the repair continues"))
         self.stakes = Label(wrap=True)
         self.lost: Table[tuple[str, str]] = Table(
             _("What is lost"),

@@ -19,7 +19,7 @@ class BorgRulesCard(Card):
         super().__init__(_("Imported rules"))
         self._change = change
         explanation = _(
-            "As in Borg, the first rule that matches decides: + backs up, and - or ! leaves out. "
+            "As in Borg, the first rule that matches decides: + backs up, and - or ! excludes. "
             "They do not apply to a folder that you add."
         )
         self.listing = text_view(_("Imported rules"), "", monospace=True)
@@ -36,6 +36,6 @@ class BorgRulesCard(Card):
             self.listing.setFixedHeight(self.listing.fontMetrics().lineSpacing() * lines + 28)
 
     def _ask_to_remove(self) -> None:
-        text = _("What they leave out is then backed up too.")
+        text = _("What they exclude is then backed up too.")
         title, change = _("Remove the imported rules?"), selecting(borg_rules=())
         confirm(self, title, text, _("Remove"), lambda: self._change(change), destructive=True)

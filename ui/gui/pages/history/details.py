@@ -165,5 +165,5 @@ def _facts_of(run: Run) -> list[str]:
         took = formats.duration((run.finished - run.started).total_seconds())
         facts.append(_("took {duration}").format(duration=took))
     if run.scheduled:
-        facts.append(_("on schedule"))
+        facts.append(_("started by the schedule"))
     return facts

@@ -101,7 +101,7 @@ class Advice:
             messages.append(self._skipped(status.last_backup))
         if status.paused_until:
             when = formats.moment(status.paused_until, self._service.now())
-            text = _("No backup starts by itself until {when}.").format(when=when)
+            text = _("Scheduled backups are paused until {when}.").format(when=when)
             unpause = partial(self._service.scheduler.pause, plan.id, None)
             resume = partial(self._bridge.save, self._page, unpause)
             messages.append(Message(text, Tone.ACCENT, [(_("Resume backups"), resume)]))
@@ -185,12 +185,12 @@ class Advice:
         if mount.absent_since:
             forget = then_back_up(partial(plans.forget_mounts, plan.id, paths))
             text = _(
-                "Haypile then no longer waits for it, and its backups are removed in time like any "
-                "others. Restore what you still need first."
+                "The backups that hold it are then removed in time, like any others. Restore what "
+                "you still need first."
             )
-            title = _("Forget this folder’s disk?")
+            title = _("Stop waiting for this folder’s disk?")
             ask = partial(
-                confirm, self._page, title, text, _("Forget it"), forget, destructive=True
+                confirm, self._page, title, text, _("Stop waiting"), forget, destructive=True
             )
             actions.append((mounts.FORGET, ask))
             actions.append((_("It is back"), partial(self._back_up, plan.id, None)))
@@ -215,7 +215,7 @@ class Advice:
         plan_id = details.run.plan_id
         paths = [note.path for note in details.notes if note.kind in _UNREAD]
         edit = partial(self._service.plans.edit, plan_id, excluding(paths))
-        title = _("Leave these out of all future backups?")
+        title = _("Exclude these from all future backups?")
         text = "\n".join(formats.first_few(paths, _PATHS_NAMED, formats.path))
         exclude = self._save_then_back_up(plan_id, edit)
         confirm(self._page, title, text, _("Exclude and back up"), exclude)

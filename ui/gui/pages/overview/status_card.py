@@ -67,7 +67,7 @@ class StatusCard(Card):
             self.progress.follow(job, self._backups_beside(job))
         else:
             self._icon.set_icon(*health_icon(status))
-            self.headline.setText(headline(status, now) if status else _("Checking…"))
+            self.headline.setText(headline(status, now) if status else _("Loading…"))
         self.facts.say(facts(status, now) if status and not job else "")
         self.progress.setVisible(job is not None)
         active = self._plan.role is Role.ACTIVE

@@ -115,4 +115,7 @@ class ChecksCard(Card):
             for each in status.destinations
             if (coverage := checks.coverage(each.check_state, now))
         ]
-        self.state.say("\n".join(lines) or _("Together they read all the data in about a month."))
+        self.state.say(
+            "\n".join(lines)
+            or _("Each check reads a part of the data, so that all of it is read in about a month.")
+        )
