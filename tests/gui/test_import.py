@@ -15,7 +15,7 @@ def test_set_up_offers_what_it_finds(user, service, source, home, tmp_path, monk
     user.launch()
     user.read("Found on this computer: Pika Backup")
     user.click("Import from Vorta, Pika or borgmatic")
-    user.read("in place of these: “6 hourly, 1 yearly”")
+    user.read("in place of these: “6 hourly”")
     assert not user.nameless_controls()
     user.click("Old && <b>")
     user.click("Import")

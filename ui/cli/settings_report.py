@@ -1,5 +1,6 @@
 """Shows a plan's settings, and warns of those that will have no effect."""
 
+import contextlib
 import os
 import shlex
 from collections.abc import Collection, Iterable, Iterator
@@ -11,7 +12,7 @@ from typing import Any
 from app.domain.commands import Commands
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.due import own_schedule
-from app.domain.errors import HaypileError, Reason, ignoring
+from app.domain.errors import HaypileError, Reason
 from app.domain.exclusions import check_pattern
 from app.domain.location import Cloud, Server
 from app.domain.paths import is_within
@@ -213,11 +214,12 @@ def warn_of_ineffective_options(cli: CliContext, plan: Plan, changes: SettingsCh
         console.message(import_notes.idle_lines(lines, len(lines)))
 
 
-def warn_of_unreadable(cli: CliContext, plan: Plan, changes: SettingsChanges) -> None:
-    """Ctrl-C skips the look."""
-    if changes.given.get("source"):
-        with ignoring(Reason.STOPPED):
-            if text := unreadable.warning(wait(cli.service.survey.find_unreadable(plan))):
+def warn_of_unreadable(cli: CliContext, before: Plan | None, plan: Plan) -> None:
+    """Looks only at new sources, which are known to answer. Ctrl-C skips the look."""
+    old = before.settings.selection.sources if before else ()
+    if new := tuple(each for each in plan.settings.selection.sources if each not in old):
+        with contextlib.suppress(HaypileError):  # The plan is saved, and its backup will tell.
+            if text := unreadable.warning(wait(cli.service.survey.find_unreadable(plan, new))):
                 console.message(text)
 
 

@@ -1,5 +1,7 @@
 """Measuring what a selection would back up, and what compression would make of it."""
 
+from dataclasses import replace
+
 from app.domain.advice import CompressionAdvice
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
@@ -22,12 +24,12 @@ class Surveys(Operation):
 
         return self._context.jobs.submit(JobKind.OTHER, plan_id, "", work)
 
-    def find_unreadable(self, plan: Plan) -> Job[list[FileNote]]:
+    def find_unreadable(self, plan: Plan, sources: tuple[bytes, ...]) -> Job[list[FileNote]]:
         """`measure` tells the same, but is slower: it also enters what is excluded."""
 
         def work(job: RunningJob) -> list[FileNote]:
-            scope = self._access.scope(plan.settings.selection, plan.source_mounts)
-            return job.run(FindUnreadable(scope))
+            selection = replace(plan.settings.selection, sources=sources)
+            return job.run(FindUnreadable(self._access.scope(selection)))
 
         return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
 

@@ -12,7 +12,7 @@ def test_adding_a_folder_warns_of_what_cannot_be_read(haypile, files, drive, tmp
 
     closed = write(tmp_path / "root", {"file": b"x"})
     closed.chmod(0)
-    said = haypile("set", "docs", "--source", closed, "--exclude", "*.iso").err
+    said = haypile("set", "docs", "--source", closed).err
     assert f"Your account cannot read {closed}. Change its permissions" in said
     assert "disk.iso" not in said
     haypile("backup", code=1)

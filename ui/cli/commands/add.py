@@ -78,7 +78,7 @@ def command(
     changes.apply_heartbeat(cli, plan, storage)
     note_missing_par2(cli, plan)
     warn_of_ineffective_options(cli, plan, changes)
-    warn_of_unreadable(cli, plan, changes)
+    warn_of_unreadable(cli, None, plan)
     if plan.settings.schedule.frequency is not Frequency.NEVER:
         console.message(_("The schedule needs Haypile running, or “haypile run-due” in a timer."))
     text = _("The plan is ready. To back up now: haypile backup {plan}")

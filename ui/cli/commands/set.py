@@ -91,7 +91,7 @@ def command(
     if changes.given.get("parity"):
         note_missing_par2(cli, plan)
     warn_of_ineffective_options(cli, plan, changes)
-    warn_of_unreadable(cli, plan, changes)
+    warn_of_unreadable(cli, before, plan)
 
 
 def _take_over(cli: CliContext, plan: Plan, only: str | None) -> None:
