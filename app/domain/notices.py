@@ -175,7 +175,7 @@ def troubles(
             continue
         for entry in status.destinations:
             asked = entry.last_run is not None and entry.last_run.id in asked_for
-            here = (*_of_runs(status, entry, asked), *_of_destination(plan, entry, now))
+            here = (*_of_runs(status, entry, asked), *_of_destination(status, entry, now))
             for trouble in (*here, *_of_mass_change(status, entry), *_of_mounts(status, entry)):
                 kind = trouble.notice.kind
                 is_unneeded = kind is NoticeKind.PLUG_IN and is_rotated_out(
@@ -279,8 +279,10 @@ def _of_mounts(status: PlanStatus, entry: DestinationStatus) -> Iterator[Trouble
             )
 
 
-def _of_destination(plan: Plan, entry: DestinationStatus, now: datetime) -> Iterator[Trouble]:
-    destination = entry.destination
+def _of_destination(
+    status: PlanStatus, entry: DestinationStatus, now: datetime
+) -> Iterator[Trouble]:
+    plan, destination = status.plan, entry.destination
     age = abs(now - entry.last_backup_or_added(plan))
     obstacle = entry.waiting or entry.problem
     if entry.overdue:
@@ -290,7 +292,7 @@ def _of_destination(plan: Plan, entry: DestinationStatus, now: datetime) -> Iter
         yield Trouble(Notice(NoticeKind.PLUG_IN, plan, destination))
     if entry.check_state.alarm:
         yield Trouble(Notice(NoticeKind.DAMAGED, plan, destination))
-    elif entry.check_state.failure:
+    elif entry in status.failed_checks:
         yield Trouble(Notice(NoticeKind.CHECK_FAILED, plan, destination, entry.check_state.failure))
     if entry.filling_up and entry.space:
         yield Trouble(Notice(NoticeKind.FILLING_UP, plan, destination, amount=entry.space.free))

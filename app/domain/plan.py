@@ -141,10 +141,6 @@ class Plan:
     def at_or_all(self, repository_id: str | None) -> tuple[Destination, ...]:
         return (self.at(repository_id),) if repository_id else self.destinations
 
-    def at_or_none(self, repository_id: str) -> tuple[Destination, ...]:
-        """Empty if it has left the plan."""
-        return tuple(each for each in self.destinations if each.repository_id == repository_id)
-
     def at(self, repository_id: str) -> Destination:
         for destination in self.destinations:
             if destination.repository_id == repository_id:

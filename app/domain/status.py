@@ -125,6 +125,11 @@ class DestinationStatus:
         is_behind = missed or self.unfinished or self.problem or self.waiting or self.overdue
         return self.last_backup is not None and not is_behind
 
+    def cause_of(self, problem: Problem) -> tuple[Reason, str]:
+        """Equal for problems, here or at another destination, that one remedy ends."""
+        is_shared = problem.reason.is_shared or problem.reason is Reason.PASSWORD_NEEDED
+        return problem.reason, "" if is_shared else self.destination.repository_id
+
     def last_backup_or_added(self, plan: Plan) -> datetime:
         """The time of its last backup or, with none, when it joined the plan."""
         if self.last_backup:
@@ -163,6 +168,17 @@ class PlanStatus:
     @property
     def up_to_date(self) -> tuple[DestinationStatus, ...]:
         return tuple(each for each in self.destinations if each.is_up_to_date)
+
+    @property
+    def failed_checks(self) -> tuple[DestinationStatus, ...]:
+        """One for each cause, and none for a cause that is told as a backup's failure."""
+        told = {each.cause_of(each.problem) for each in self.destinations if each.problem}
+        failed = {
+            each.cause_of(failure): each
+            for each in reversed(self.destinations)
+            if (failure := each.check_state.failure)
+        }
+        return tuple(each for cause, each in failed.items() if cause not in told)
 
     @property
     def blocked(self) -> tuple[DestinationStatus, ...]:

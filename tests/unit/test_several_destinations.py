@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from app.domain import notices
+from app.domain.checks import CheckState
 from app.domain.errors import Problem, Reason
 from app.domain.health import assess, standing_problem, unfinished_backup
-from app.domain.location import DriveFolder, Server
+from app.domain.location import DriveFolder, Folder, Server
 from app.domain.run import Outcome, Totals
 from app.domain.status import Cause, DestinationStatus
 from tests.support.timeline import DISK, HOUR, MINUTE, SPARE, berlin, make_plan, make_run
@@ -112,3 +113,17 @@ def test_a_destination_is_called_by_its_name():
     assert "example.com" not in describe(Problem(Reason.DESTINATION_FULL, office.address), office)
     # Another path stays what it is.
     assert describe(Problem(Reason.SOURCE_MISSING, b"/photos"), office).startswith("/photos ")
+
+
+def test_two_destinations_of_one_name_are_told_apart():
+    twin = replace(SPARE, location=Folder(b"/mnt/Disk"))
+    both = [after(DISK, failed(Reason.DESTINATION_FULL)), after(twin, DONE)]
+    status = assess(replace(PLAN, destinations=(DISK, twin)), both, NOW)
+    assert wording.headline(status, NOW) == "Backed up to /mnt/Disk, but not to /backups/Disk"
+
+
+@pytest.mark.parametrize("attempt", [DONE, failed(Reason.OUT_OF_MEMORY)])
+def test_checks_that_fail_for_the_same_cause_add_no_notice(attempt):
+    checked = CheckState(problem=Problem(Reason.OUT_OF_MEMORY))
+    both = [replace(after(each, attempt), check_state=checked) for each in PLAN.destinations]
+    assert len(told(assess(PLAN, both, NOW))) == 1

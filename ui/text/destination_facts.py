@@ -7,6 +7,7 @@ from app.domain.location import Space
 from app.domain.plan import Plan, Role
 from app.domain.status import DestinationStatus
 from ui.text import checks, formats
+from ui.text.places import distinct_name
 from ui.text.problems import describe
 from ui.text.status import destination_state, schedule_line
 from ui.text.translate import _
@@ -19,10 +20,7 @@ def title(destination: Destination, plan: Plan) -> str:
         is_unique and (destination.drive or destination.location.is_remote)
     ):
         return formats.name(destination.name)
-    if destination.drive:
-        # Twin drives mount at the same path, too.
-        return f"{formats.name(destination.name)} ({formats.text(destination.drive.uuid[:9])})"
-    return formats.path(destination.address)
+    return distinct_name(destination)
 
 
 def own_space(status: DestinationStatus) -> Space | None:

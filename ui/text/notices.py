@@ -3,7 +3,7 @@
 from app.domain.errors import Reason
 from app.domain.notices import Notice, NoticeAction, NoticeKind, NoticeText
 from ui.text import formats, mass_change, storage
-from ui.text.places import quoted_names_of
+from ui.text.places import quoted_names_of, told_apart
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -21,9 +21,9 @@ def notice_text(notice: Notice) -> NoticeText:
     body = _advice(notice).format(**names)
     if not body and notice.problem:
         body = describe(notice.problem, notice.destination)
-    if notice.done:
+    if done := told_apart(notice.plan, *(each.repository_id for each in notice.done)):
         elsewhere = _("Your files are backed up on {destinations}.")
-        body += " " + elsewhere.format(destinations=quoted_names_of(notice.done))
+        body += " " + elsewhere.format(destinations=quoted_names_of(done))
     actions = ((NoticeAction.OPEN, _("Open Haypile")), *_buttons(notice))
     return NoticeText(_title(notice).format(**names), body, actions)
 

@@ -301,7 +301,7 @@ def describe(problem: Problem, *at: Destination) -> str:
         return unreadable.source(problem.path)
     path, subject = formats.path(problem.path), formats.text(problem.subject)
     name = quoted_names_of(at)
-    if name and path and problem.reason in _NEEDING_THE_ADDRESS:
+    if name and path not in name and problem.reason in _NEEDING_THE_ADDRESS:
         name = f"{name} ({path})"
     if any(problem.path == each.address for each in at):
         path = name

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from datetime import datetime
 
+from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
 from app.domain.paths import is_within, prefix_of, split
 from app.domain.restore import (
@@ -186,7 +187,7 @@ def last_restore(last: Undoable, now: datetime) -> str:
     return _("Last restore: {moment}").format(moment=when)
 
 
-def result(ended: RestoreResult) -> str:
+def result(ended: RestoreResult, *at: Destination) -> str:
     run, notes = ended.details.run, ended.details.notes
     if run.kind is RunKind.UNDO:
         return " ".join(_undone(run, notes))
@@ -196,7 +197,7 @@ def result(ended: RestoreResult) -> str:
         sentences.append(_("The rest was not restored."))
     elif run.outcome is not Outcome.CANCELLED:
         sentences += _shortfalls(notes)
-    return " ".join([*sentences, describe(problem)] if problem else sentences)
+    return " ".join([*sentences, describe(problem, *at)] if problem else sentences)
 
 
 def _restored(ended: RestoreResult) -> list[str]:

@@ -62,7 +62,7 @@ _NOTES = {
     NoteKind.OWNER_NOT_SET: _("Restored, but its owner could not be set"),
     NoteKind.ATTRIBUTES_NOT_SET: _("Restored, but some of its attributes could not be set"),
     NoteKind.MAYBE_EXCLUDED: _("Left in place, since the backup may have excluded or missed it"),
-    NoteKind.HOLDS_EXCLUDED: _("Not replaced, since it may hold files that the backup left out"),
+    NoteKind.HOLDS_EXCLUDED: _("Not replaced, since it may hold files that the backup excluded"),
     NoteKind.LEFT_OPEN: _("Left in place, because a program is using it"),
     NoteKind.NOT_TRASHED: _("Left in place, because it could not be moved to the trash"),
     NoteKind.CHANGED_SINCE: _("Left in place, because it changed after the restore"),

@@ -1,5 +1,6 @@
 """A plan's status in words, for the overview, the sidebar, the tray and the command line."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from app.domain.due import own_schedule
@@ -10,7 +11,7 @@ from app.domain.run import Outcome, RunKind
 from app.domain.status import Cause, DestinationStatus, Health, PlanStatus
 from ui.text import formats, mass_change, schedule
 from ui.text.checks import alarm_sentence, short_state
-from ui.text.places import names_of, quoted_names_of
+from ui.text.places import names_of, quoted_names_of, told_apart
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -20,7 +21,7 @@ _SEPARATOR = " · "
 def headline(status: PlanStatus, now: datetime) -> str:
     """The one sentence that answers "are my files safe?"."""
     name = _name(status.subject)
-    done = names_of(each.destination for each in status.up_to_date)
+    done = _names(status.plan, status.up_to_date)
     match status.cause:
         case Cause.BACKED_UP | Cause.CHECKING if done and status.up_to_date != status.destinations:
             return _("Your files are backed up on {destinations}").format(destinations=done)
@@ -75,9 +76,7 @@ def _unfinished(status: PlanStatus, done: str) -> str:
     """Names every destination that is affected, and those that are not."""
     has_failed = status.cause is Cause.FAILED
     affected = [
-        each.destination
-        for each in status.destinations
-        if (each.problem if has_failed else each.unfinished)
+        each for each in status.destinations if (each.problem if has_failed else each.unfinished)
     ]
     if done:
         text = _("Backed up to {done}, but not to {destination}")
@@ -85,17 +84,17 @@ def _unfinished(status: PlanStatus, done: str) -> str:
         text = _("The last backup to {destination} failed")
     else:
         text = _("The last backup to {destination} did not finish")
-    return text.format(done=done, destination=names_of(affected))
+    return text.format(done=done, destination=_names(status.plan, affected))
 
 
-def interruption(status: DestinationStatus) -> str:
+def interruption(plan: Plan, status: DestinationStatus) -> str:
     """Why its backup did not finish, unless that cause has gone."""
-    run, destination = status.unfinished, status.destination
+    run, at = status.unfinished, told_apart(plan, status.destination.repository_id)
     if run and run.lost_its_destination and not status.present:
         text = _("{destination} was disconnected during the backup. Connect it again to finish.")
-        return text.format(destination=quoted_names_of([destination]))
+        return text.format(destination=quoted_names_of(at))
     if run and run.had_begun and run.outcome is Outcome.FAILED and run.problem:
-        return describe(run.problem, destination)
+        return describe(run.problem, *at)
     return ""
 
 
@@ -128,7 +127,7 @@ def explanation(status: PlanStatus) -> str:
             size=formats.size(status.subject.space.free)
         )
     if status.cause is Cause.INTERRUPTED and status.subject:
-        return interruption(status.subject)
+        return interruption(status.plan, status.subject)
     if status.health is Health.ATTENTION and status.problem:
         return describe(status.problem)
     return ""
@@ -304,6 +303,10 @@ def _overdue(status: PlanStatus, now: datetime) -> str:
             days,
         )
     return text.format(destination=_name(status.subject))
+
+
+def _names(plan: Plan, statuses: Iterable[DestinationStatus]) -> str:
+    return names_of(told_apart(plan, *(each.destination.repository_id for each in statuses)))
 
 
 def _name(status: DestinationStatus | None) -> str:

@@ -100,7 +100,7 @@ def no_way_out(report: StorageReport) -> str:
     """Why removing backups does not make the room that is lacking, and what does."""
     if report.hold:
         destination = report.destination
-        return describe(Problem(report.hold, destination.address, destination.label))
+        return describe(Problem(report.hold, destination.address), destination)
     if report.measurement and report.measurement.holdings.is_append_only:
         why = _("This destination is append-only, so removing backups frees no space.")
     elif report.removable:

@@ -50,10 +50,14 @@ class Agenda(Operation):
             problem=standing_problem(attempts),
             unfinished=unfinished_backup(attempts),
         )
-        lacked_password = entry.problem and entry.problem.reason in _LACKING_A_PASSWORD
-        if lacked_password and self._context.passwords.is_at_hand(destination):
+        if self.has_gone(entry.problem, destination):
             return replace(entry, problem=None, unfinished=entry.last_run)
         return entry
+
+    def has_gone(self, problem: Problem | None, destination: Destination) -> bool:
+        """Whether a run failed only for want of a password that is at hand now."""
+        lacked_password = problem is not None and problem.reason in _LACKING_A_PASSWORD
+        return lacked_password and self._context.passwords.is_at_hand(destination)
 
     def look(
         self, plan: Plan, destination: Destination, is_due: bool

@@ -110,6 +110,10 @@ class Statuses:
         is_full = problem and problem.reason is Reason.DESTINATION_FULL
         if is_full and pruning_problem and pruning_problem.reason is Reason.SERVER_FULL:
             problem, pruning_problem = pruning_problem, None  # "Free space" would lead nowhere.
+        got_further = pruned and entry.unfinished and entry.unfinished.id > pruned.id
+        is_told = problem and pruning_problem and problem.reason is pruning_problem.reason
+        if got_further or is_told or self._agenda.has_gone(pruning_problem, destination):
+            pruning_problem = None
         return replace(
             entry,
             waiting=obstacle,

@@ -12,6 +12,7 @@ from app.domain.status import Cause
 from tests.support.desktop import HAYPILE
 from tests.support.endless import Endless
 from tests.support.trees import snapshot
+from ui.text.status import explanation
 
 
 @pytest.mark.parametrize("file_system", ["ext4", "exfat"])
@@ -62,6 +63,11 @@ def test_a_drive_pulled_in_mid_run_is_an_interruption_and_the_next_run_carries_o
 ):
     endless = Endless(source / "endless")
     plan = plan_on(stick)
+    ballast = stick.mount() / "ballast"
+    subprocess.run(["dd", "if=/dev/zero", f"of={ballast}", "bs=1M"], capture_output=True)
+    assert back_up(plan).run.found_destination_full
+    assert service.status.of(plan.id).destinations[0].pruning_problem is None  # The same cause.
+    ballast.unlink()
     os.sync()
 
     (job,) = service.backups.start(plan)
@@ -71,7 +77,9 @@ def test_a_drive_pulled_in_mid_run_is_an_interruption_and_the_next_run_carries_o
     run = job.wait().run
     stick.unplug()
     assert (run.outcome, run.problem.reason) == (Outcome.INTERRUPTED, Reason.DESTINATION_ABSENT)
-    assert service.status.of(plan.id).cause is Cause.BLOCKED
+    status = service.status.of(plan.id)
+    assert status.cause is Cause.INTERRUPTED
+    assert "was disconnected during the backup" in explanation(status)
 
     stick.plug_in()
     assert back_up(plan).run.outcome is Outcome.SUCCEEDED

@@ -18,6 +18,7 @@ from ui.gui.dialogs.password import PasswordDialog
 from ui.gui.restart import restart
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import confirm, show_problem
+from ui.text.places import told_apart
 from ui.text.recovery import ONE_WRITER
 from ui.text.translate import _
 
@@ -163,7 +164,7 @@ def offer_fix(
         PasswordDialog(parent, bridge, plan, repository_id, retry).open()
     elif problem.reason is not Reason.STOPPED:
         fixes = fixes_for(parent, bridge, plan, repository_id, problem, retry)
-        show_problem(parent, problem, fixes, plan.at_or_none(repository_id))
+        show_problem(parent, problem, fixes, told_apart(plan, repository_id))
 
 
 def edit_destination(

@@ -50,7 +50,7 @@ def _review(parent: QWidget, bridge: Bridge, plan: Plan) -> None:
         where.setReadOnly(True)
         add_to(dialog.body, row(Label(_("Reports to")), where), hint(words.WHAT_IS_SENT))
         not_now = dialog.add_button(_("Not now"), dialog.reject)
-        dialog.add_answer(_("Remove"), partial(_remove, parent, bridge, plan))
+        dialog.add_answer(_("Remove"), partial(_remove, parent, bridge, plan), destructive=True)
         approve = partial(heartbeats.approve, plan.id)
         dialog.add_answer(_("Approve"), partial(bridge.save, parent, approve))
         not_now.setFocus()
@@ -88,7 +88,9 @@ class HeartbeatDialog(Dialog):
             title = _("Remove the heartbeat?")
             text = _("Pause or delete the check at your monitor too, or it will raise the alarm.")
             remove = partial(self._answer, partial(_remove, parent, bridge, plan))
-            ask = partial(confirm, self, title, text, _("Remove heartbeat"), remove)
+            ask = partial(
+                confirm, self, title, text, _("Remove heartbeat"), remove, destructive=True
+            )
             self.buttons.insertWidget(0, button(_("Remove…"), ask))
         self.add_button(_("Cancel"), self.reject)
         self._submit = self.add_button(_("Save"), self._save, primary=True)

@@ -16,7 +16,7 @@ from ui.gui.widgets.labels import Label, heading, hint
 from ui.gui.widgets.layout import Card, add_to, column, row
 from ui.gui.widgets.table import Column, Table
 from ui.text import checks, formats, restoring, runs, speed, storage
-from ui.text.places import names_of
+from ui.text.places import names_of, told_apart
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -89,7 +89,7 @@ class RunDetailsCard(Card):
 
     def _show(self, entry: HistoryEntry, details: RunDetails) -> None:
         run = details.run
-        at = self._plan.at_or_none(run.repository_id) if self._plan else ()
+        at = told_apart(self._plan, run.repository_id) if self._plan else ()
         self._title.setText(runs.outcome(run))
         self._facts.setText(" · ".join(filter(None, (names_of(at), *_facts_of(run)))))
         timing = run.totals.timing

@@ -18,7 +18,7 @@ from ui.gui.widgets.empty_state import EmptyState
 from ui.gui.widgets.layout import GAP, Card, column, panel
 from ui.gui.widgets.table import Column, Table
 from ui.text import formats, history, runs
-from ui.text.places import names_of
+from ui.text.places import names_of, told_apart
 from ui.text.translate import _
 
 _RUNS_SHOWN = 2000
@@ -124,7 +124,7 @@ class HistoryPage(QWidget):
         self.details.show_entry(self._chosen())
 
     def _destination(self, entry: HistoryEntry) -> str:
-        return names_of(self._plan.at_or_none(entry.run.repository_id) if self._plan else ())
+        return names_of(told_apart(self._plan, entry.run.repository_id) if self._plan else ())
 
     def _menu(self) -> Entries:
         if not (self._plan and (entry := self._chosen())):

@@ -24,6 +24,7 @@ from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import confirm
 from ui.text import formats, mounts
 from ui.text.import_notes import ACCEPT_UNCOVERED
+from ui.text.places import told_apart
 from ui.text.problems import describe
 from ui.text.status import explanation, interruption
 from ui.text.translate import _, ngettext
@@ -112,11 +113,10 @@ class Advice:
         by_cause: dict[object, tuple[Problem, list[DestinationStatus]]] = {}
         for each in status.destinations:
             if problem := _obstacle(each):
-                is_shared = problem.reason.is_shared or problem.reason is Reason.PASSWORD_NEEDED
-                cause = problem.reason if is_shared else each.destination
-                by_cause.setdefault(cause, (problem, []))[1].append(each)
+                by_cause.setdefault(each.cause_of(problem), (problem, []))[1].append(each)
         for problem, affected in by_cause.values():
-            first, places = affected[0], [each.destination for each in affected]
+            first = affected[0]
+            places = told_apart(status.plan, *(one.destination.repository_id for one in affected))
             actions = self._fixes(status.plan, places, problem)
             if first.problem and first.last_run:
                 actions.insert(0, (_("Details"), partial(self._go_to.run, first.last_run.id)))
@@ -130,7 +130,7 @@ class Advice:
         if status.command_problem and status.last_run:
             details = (_("Details"), partial(self._go_to.run, status.last_run.id))
             yield Message(describe(status.command_problem), Tone.WARNING, [details])
-        if whole.cause is Cause.INTERRUPTED and (text := interruption(status)):
+        if whole.cause is Cause.INTERRUPTED and (text := interruption(plan, status)):
             yield Message(text, Tone.ACCENT)
         if status.filling_up and status.space and not status.problem:
             text = _("Only {size} is left on “{destination}”.").format(
@@ -147,7 +147,7 @@ class Advice:
             yield Message(text.format(cause=cause), actions=[again])
 
     def _fixes(
-        self, plan: Plan, places: list[Destination], problem: Problem
+        self, plan: Plan, places: Sequence[Destination], problem: Problem
     ) -> list[tuple[str, Action]]:
         if problem.reason is Reason.DESTINATION_FULL:
             return [(_("Free space"), partial(self._go_to.free_space, places[0].repository_id))]

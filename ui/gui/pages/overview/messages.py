@@ -48,7 +48,7 @@ def check_messages(page: QWidget, bridge: Bridge, status: PlanStatus) -> Iterato
             buttons = [(_("Show files"), partial(actions.show_damage, *arguments))]
             buttons.append(start_repair if alarm.needs_repair else (_("Check again"), again))
             message = Message(checks.alarm_sentence(alarm), Tone.BAD, buttons)
-        elif failure and not each.checking:
+        elif failure and each in status.failed_checks and not each.checking:
             text = _("The last check failed. {cause}").format(
                 cause=describe(failure, each.destination)
             )

@@ -25,7 +25,6 @@ from ui.gui.widgets.buttons import Action, button, link_button, primary_button
 from ui.gui.widgets.labels import Label, heading, hint
 from ui.gui.widgets.layout import GAP, STRETCH, Card, add_to, column, row
 from ui.text import formats, recovery
-from ui.text.problems import describe
 from ui.text.translate import _
 
 
@@ -151,7 +150,7 @@ class RecoveryGuide(QWidget):
             self._problem_banner.hide()
             return
         fixes = selection.fixes(self, selection.problem, selection.refresh)
-        self._problem_banner.say(describe(selection.problem), Tone.WARNING, fixes[-1:])
+        self._problem_banner.say(selection.describe(selection.problem), Tone.WARNING, fixes[-1:])
 
     def _restore_everything(self) -> None:
         self._restoring.in_place(_Everything(0, tuple, backups=self._trusted_backups()))

@@ -21,6 +21,7 @@ from ui.gui.widgets.labels import Label, hint
 from ui.gui.widgets.layout import add_to, column, panel
 from ui.gui.widgets.pickers import pick_folder
 from ui.text import formats, mounts, restoring
+from ui.text.places import told_apart
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
@@ -40,7 +41,7 @@ class RestoreDialog(Dialog):
         self._now = bridge.service.now
         super().__init__(parent, _title(request), _origin(request, self._now()), _WIDTH)
         self.text.set_tone(Tone.MUTED)
-        self.request = request
+        self.request, self._at = request, told_apart(*source)
         self._preview = partial(bridge.service.restores.preview, *source)
         self._query = bridge.latest(self)
         self.sources = SourceChoices(request.picks, self._choose_sources)
@@ -126,7 +127,7 @@ class RestoreDialog(Dialog):
             self.submit.setFocus()
 
     def _refuse(self, problem: Problem) -> None:
-        self._say_only(describe(problem), Tone.BAD)
+        self._say_only(describe(problem, *self._at), Tone.BAD)
 
     def _say_only(self, text: str, tone: Tone) -> None:
         for each in (self.summary, self.remarks, self._defaults):

@@ -12,7 +12,6 @@ from ui.gui.pages.restore.rows import ColumnSpec
 from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.pages.restore.thumbnails import ThumbnailLoader
 from ui.gui.widgets.buttons import link_button
-from ui.text.problems import describe
 from ui.text.translate import _
 
 
@@ -39,7 +38,7 @@ class GridPane(DiskPane[Entry]):
         if problem and problem.reason is Reason.DESTINATION_ABSENT:
             text = _("Connect “{destination}” to see more.").format(destination=selection.name)
         elif problem:
-            text = describe(problem)
+            text = selection.describe(problem)
         elif selection.running(JobKind.BACKUP):
             text = _("More thumbnails follow when the running backup has ended.")
         self._again.setVisible(problem is not None)

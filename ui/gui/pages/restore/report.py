@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QWidget
 
+from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
 from app.domain.restore import RestoreResult
 from app.domain.run import FileNote, NoteKind, Outcome
@@ -48,7 +49,9 @@ class ResultBanner(Banner):
         super().say(text, tone, actions)
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, text))
 
-    def show_result(self, result: RestoreResult, fixes: Actions, undo: Actions) -> None:
+    def show_result(
+        self, result: RestoreResult, fixes: Actions, undo: Actions, *at: Destination
+    ) -> None:
         run, notes = result.details.run, result.details.notes
         actions = list(fixes)
         if [note.kind for note in notes] not in ([], [NoteKind.KEPT_BOTH]):
@@ -58,9 +61,11 @@ class ResultBanner(Banner):
             actions.append((_("Show in folder"), partial(self._bridge.call, self, show)))
         actions += undo
         whole = run.outcome is Outcome.SUCCEEDED and not run.problem
-        self.say(restoring.result(result), Tone.GOOD if whole else Tone.WARNING, actions)
+        self.say(restoring.result(result, *at), Tone.GOOD if whole else Tone.WARNING, actions)
 
-    def show_failure(self, problem: Problem, fixes: Actions, is_undo: bool = False) -> None:
+    def show_failure(
+        self, problem: Problem, fixes: Actions, *at: Destination, is_undo: bool = False
+    ) -> None:
         if problem.reason is Reason.STOPPED:
             stopped = (
                 _("Undoing stopped") if is_undo else _("The restore was stopped before it began.")
@@ -73,7 +78,7 @@ class ResultBanner(Banner):
             if is_undo
             else _("Nothing was restored. {cause}")
         )
-        self.say(text.format(cause=describe(problem)), Tone.BAD, [*details, *fixes])
+        self.say(text.format(cause=describe(problem, *at)), Tone.BAD, [*details, *fixes])
 
 
 def _display(note: FileNote) -> RowDisplay:

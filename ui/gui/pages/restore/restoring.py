@@ -25,6 +25,7 @@ from ui.gui.widgets.labels import ElidedLabel
 from ui.gui.widgets.layout import column
 from ui.gui.widgets.pickers import pick_folder
 from ui.gui.widgets.progress import ProgressRow
+from ui.text.places import told_apart
 from ui.text.translate import _, ngettext
 
 Source = tuple[Plan, str]
@@ -94,7 +95,7 @@ class RestoreRunner(QWidget):
         def failed(problem: Problem) -> None:
             self.window().unsetCursor()
             self._selection.fail(problem)
-            self.report.show_failure(problem, [])
+            self.report.show_failure(problem, [], *told_apart(*source))
 
         self.window().setCursor(Qt.CursorShape.BusyCursor)
         self._query(build_request, proceed, failed)
@@ -162,9 +163,8 @@ class RestoreRunner(QWidget):
         then = self.report.hide if run.outcome is Outcome.SUCCEEDED else attempt.retry
         fixes = fixes_for(self, self._bridge, *attempt.source, problem, then) if problem else []
         verb = _("Undo the rest") if attempt.is_undo else _("Undo")
-        self.report.show_result(
-            result, fixes[-1:], [(verb, partial(self.undo, last))] if last else []
-        )
+        undo = [(verb, partial(self.undo, last))] if last else []
+        self.report.show_result(result, fixes[-1:], undo, *told_apart(*attempt.source))
 
     def _fail(self, attempt: _Attempt, problem: Problem) -> None:
         self._end()
@@ -180,7 +180,7 @@ class RestoreRunner(QWidget):
             self._selection.fail(problem)
         stopped = problem.reason is Reason.STOPPED
         fixes = [] if stopped else fixes_for(self, self._bridge, *source, problem, retry)
-        self.report.show_failure(problem, fixes[-1:], attempt.is_undo)
+        self.report.show_failure(problem, fixes[-1:], *told_apart(*source), is_undo=attempt.is_undo)
 
     def _end(self, last: Undoable | None = None) -> None:
         self.job = None

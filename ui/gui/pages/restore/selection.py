@@ -26,6 +26,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.widgets.buttons import Action
 from ui.text import formats
+from ui.text.places import told_apart
 from ui.text.problems import describe
 
 _MAX_REBUILDS = 2
@@ -91,7 +92,7 @@ class BackupSelection(QObject):
 
     def describe(self, problem: Problem) -> str:
         """It calls the destination by its name."""
-        return describe(problem, *self.plan.at_or_none(self.repository_id))
+        return describe(problem, *told_apart(self.plan, self.repository_id))
 
     def fixes(self, parent: QWidget, problem: Problem, retry: Action) -> list[tuple[str, Action]]:
         return fixes_for(parent, self.bridge, self.plan, self.repository_id, problem, retry)

@@ -18,8 +18,8 @@ from ui.gui.plan_editor import PlanEditor
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import link_button
 from ui.gui.widgets.fields import choice_field, hours, number_field, time_field
-from ui.gui.widgets.labels import ElidedLabel, Label, heading
-from ui.gui.widgets.layout import STRETCH, Card, add_to, panel, row
+from ui.gui.widgets.labels import ElidedLabel, Label
+from ui.gui.widgets.layout import STRETCH, Card, add_to, column, divider, panel, row
 from ui.text import schedule as wording
 from ui.text.status import next_backup
 from ui.text.translate import _
@@ -38,8 +38,7 @@ _CHOICES = [
 
 class TimingCard(Card):
     def __init__(self, bridge: Bridge, editor: PlanEditor) -> None:
-        super().__init__()
-        self.setAccessibleName(_("When to back up"))
+        super().__init__(_("When to back up"))
         self._bridge = bridge
         self._editor = editor
         self._plan_id = ""
@@ -59,7 +58,7 @@ class TimingCard(Card):
         self.pause_day = link_button(
             _("Pause until tomorrow"), partial(self._pause, tomorrow_morning)
         )
-        self.resume = link_button(_("Resume now"), partial(self._pause, lambda now: None))
+        self.resume = link_button(_("Resume backups"), partial(self._pause, lambda now: None))
 
         self._extras = {
             field: _labelled(text, field)
@@ -73,11 +72,15 @@ class TimingCard(Card):
         for choice in (self.frequency, self.weekday):
             # The card keeps its height when a taller field appears.
             choice.setMinimumHeight(self.at.sizeHint().height())
-        self._conditions = panel(row(self.mains, self.unmetered, STRETCH, spacing=24))
+        self._conditions = panel(column(self.mains, self.unmetered, spacing=10))
         pauses = row(self.pause_hour, self.pause_day, self.resume, spacing=12)
-        self.body.addWidget(heading(_("When to back up")))
         self.body.addLayout(row(self.frequency, *self._extras.values(), STRETCH, spacing=16))
-        add_to(self.body, self._conditions, row(self.next, pauses, spacing=16, grow=self.next))
+        add_to(
+            self.body,
+            self._conditions,
+            divider(),
+            row(self.next, pauses, spacing=16, grow=self.next),
+        )
 
         self.frequency.currentIndexChanged.connect(self._choose_frequency)
         self.hours.valueChanged.connect(lambda value: self._change(hours=value))

@@ -27,6 +27,7 @@ from ui.gui.widgets.labels import title
 from ui.gui.widgets.layout import ScrollingColumn, add_to, column, row
 from ui.text import formats, schedule
 from ui.text import storage as wording
+from ui.text.places import told_apart
 from ui.text.problems import describe
 from ui.text.translate import _
 
@@ -134,7 +135,7 @@ class StoragePage(QWidget):
         if problem and not is_quiet:
             where = feed.plan, feed.repository_id
             fixes = fixes_for(self, self._bridge, *where, problem, feed.renew)
-            self.banner.say(describe(problem), actions=fixes)
+            self.banner.say(describe(problem, *told_apart(*where)), actions=fixes)
         else:
             self.banner.hide()
 

@@ -105,7 +105,7 @@ class SummaryCard(Card):
         sentences = [wording.reach(oldest.time, now) if oldest else ""]
         if problem and problem.reason.remedy is Remedy.WAIT:
             is_said = problem.reason is Reason.DESTINATION_ABSENT and not report.is_present
-            sentences.append("" if is_said else describe(problem))
+            sentences.append("" if is_said else describe(problem, report.destination))
         if not (self._feed.measuring or self._feed.work):
             sentences.append(_as_known(report, problem is not None, now))
         return " ".join(filter(None, sentences))
