@@ -66,6 +66,7 @@ class LargeView(QDialog):
     ):
         super().__init__(parent.window())
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
         self._chosen, self._files, self._bridge = chosen, files, chosen.selection.bridge
         self._looking_ahead, self._finding_other = (self._bridge.latest(self) for _one in range(2))
         self._path, self._direction, self._wheel = b"", 1, 0
@@ -157,6 +158,7 @@ class LargeView(QDialog):
 
     def _connect(self) -> None:
         self._chosen.changed.connect(self._show)
+        self.finished.connect(self._let_go)
         self.preview.changed.connect(self._show_facts)
         self.version.activated.connect(self._chosen.pick)
         self.other.activated.connect(self._compare)
@@ -167,6 +169,11 @@ class LargeView(QDialog):
         shortcut(self, _("Zoom out"), ["-", "Ctrl+-"], self.zoom_out.click)
         shortcut(self, _("Older version"), ["Alt+Left"], partial(self._step_version, 1))
         shortcut(self, _("Newer version"), ["Alt+Right"], partial(self._step_version, -1))
+
+    def _let_go(self) -> None:
+        """Python may keep this object for long, and its pictures are large."""
+        self._chosen.changed.disconnect(self._show)
+        self.preview.say("")
 
     def _step_version(self, by: int) -> None:
         if (position := self._chosen.position) is not None:
