@@ -107,6 +107,13 @@ def test_space_enlarges_and_the_arrows_move_on_through_the_list(source, plan, ba
     close(user)
     assert user.selected() == ["e.txt"]
 
+    user.wait(user.browser.preview.text.isVisible)
+    for elsewhere in (user.browser.search, user.browser.preview.text):
+        elsewhere.setFocus()
+        user.key(Key.Key_Space)
+        user.wait(user.dialog(LargeView).preview.hasFocus)
+        close(user)
+
     enlarge(user, "a.png")
     user.key(Key.Key_Left)
     user.read("A folder")

@@ -80,6 +80,7 @@ class Browser(QWidget):
         self.versions.large_view_wanted.connect(self.enlarge)
         self.versions.changes_wanted.connect(partial(self.enlarge, Against()))
         self._offer_large_view(self.versions.table)
+        self._offer_large_view(self.versions.preview)
         self.versions.table.typed.connect(self._type_into_search)
         self.versions.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.versions.table.addActions(menu[0])
@@ -114,6 +115,7 @@ class Browser(QWidget):
                 pane.filters.hide()
                 self._layout.insertWidget(0, pane.filters)
             if isinstance(pane, ComparePane):
+                self._offer_large_view(pane.side)
                 pane.side.hide()
                 self._cards.add("changes", pane.side, 800)
             else:
@@ -147,6 +149,7 @@ class Browser(QWidget):
         if not self.pane.rows.total:
             return
         self.pane.step(0)
+        self.pane.table.setFocus()
         small = self.preview
         small.set_covered(True)
         view = LargeView(self, self.chosen, self.pane, against)
@@ -175,17 +178,20 @@ class Browser(QWidget):
             self.reload()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Down and Enter lead from the search box to the list."""
+        """Down and Enter lead from the search box to the list, and a leading space enlarges."""
         if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
             return False
+        if event.key() == Qt.Key.Key_Space and not self.search.text() and self.chosen.entry:
+            self.enlarge()
+            return True
         if event.key() not in (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             return False
         self.pane.table.setFocus()
         self.pane.select_first()
         return True
 
-    def _offer_large_view(self, table: QWidget) -> None:
-        shortcut(table, _("Large view"), ["Space"], self.enlarge).setAutoRepeat(False)
+    def _offer_large_view(self, owner: QWidget) -> None:
+        shortcut(owner, _("Large view"), ["Space"], self.enlarge).setAutoRepeat(False)
 
     def _start_over(self) -> None:
         for pane in self.panes.values():
