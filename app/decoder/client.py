@@ -58,13 +58,14 @@ class Decoder:
         request = {"want": "page", "number": number, "box": box}
         return self._ask(request, pdf, 3 * box[0] * box[1], _picture)
 
-    def text(self, data: bytes, limit: int) -> Text:
+    def text(self, data: bytes, limit: int, is_office: bool = False) -> Text:
         """The first characters of a text file or an office document."""
-        return self._ask({"want": "text", "limit": limit}, data, 4 * limit, _text)
+        request = {"want": "text", "limit": limit, "office": is_office}
+        return self._ask(request, data, 4 * limit, _text)
 
-    def differences(self, old: bytes, new: bytes) -> Differences:
+    def differences(self, old: bytes, new: bytes, is_office: bool = False) -> Differences:
         """Between two text files or two office documents."""
-        request = {"want": "differences", "split": len(old)}
+        request = {"want": "differences", "split": len(old), "office": is_office}
         return self._ask(request, old + new, _MAX_DIFFERENCES, _differences)
 
     def start(self) -> int:

@@ -51,8 +51,8 @@ def _decode(request: Fields, data: bytes) -> tuple[Fields, bytes]:
             from app.decoder import pdf
 
             return pdf.page(data, number, width, height)
-        case {"want": "text", "limit": limit}:
-            return texts.text(data, limit)
-        case {"want": "differences", "split": split}:
-            return texts.differences(data[:split], data[split:])
+        case {"want": "text", "limit": limit, "office": is_office}:
+            return texts.text(data, limit, is_office)
+        case {"want": "differences", "split": split, "office": is_office}:
+            return texts.differences(data[:split], data[split:], is_office)
     raise UndecodableError(Refusal.UNKNOWN_FORMAT)

@@ -28,10 +28,11 @@ class DecoderProcess:
                 start_new_session=True,
             )
         self.pid = self._process.pid
+        self._is_killed = False
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        return not self._is_killed and self._process.poll() is None
 
     def exchange(
         self, request: Fields, data: bytes, max_body: int, seconds: float
@@ -48,6 +49,7 @@ class DecoderProcess:
 
     def kill(self) -> None:
         """From any thread. An exchange that is under way fails."""
+        self._is_killed = True
         self._process.kill()
 
     def close(self) -> None:

@@ -9,8 +9,6 @@ from app.decoder import line_diff
 from app.decoder.messages import Fields
 from app.domain.decoded import MAX_COMPARED, MAX_LINE, MAX_ROWS, Line, Refusal, UndecodableError
 
-_ZIP, _OLE = b"PK\3\4", b"\xd0\xcf\x11\xe0"
-_ENCRYPTED_OFFICE = "EncryptedPackage".encode("utf-16-le")
 _LINE_END = re.compile("\r\n?|\n")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _CHARACTERS_PER_LINE = 20
@@ -18,9 +16,9 @@ _CHARACTERS_PER_LINE = 20
 _MAX_SHOWN_CHARACTERS = 600_000
 
 
-def text(data: bytes, limit: int) -> tuple[Fields, bytes]:
+def text(data: bytes, limit: int, is_office: bool) -> tuple[Fields, bytes]:
     kept, room, is_cut_short = [], limit, False
-    for line in _broken(_lines(data)):
+    for line in _broken(_lines(data, is_office)):
         room -= max(len(line) + 1, _CHARACTERS_PER_LINE)
         if is_cut_short := room < 0:
             break
@@ -30,8 +28,7 @@ def text(data: bytes, limit: int) -> tuple[Fields, bytes]:
     return fields, _printable(found).encode()
 
 
-def differences(old: bytes, new: bytes) -> tuple[Fields, bytes]:
-    is_office = old.startswith(_ZIP) or new.startswith(_ZIP)
+def differences(old: bytes, new: bytes, is_office: bool) -> tuple[Fields, bytes]:
     rows = line_diff.rows(_all_lines(old, is_office), _all_lines(new, is_office))
     listed, room = [], _MAX_SHOWN_CHARACTERS
     for row in islice(rows, MAX_ROWS):
@@ -44,13 +41,11 @@ def differences(old: bytes, new: bytes) -> tuple[Fields, bytes]:
     return {"cut_short": is_cut_short}, json.dumps(listed, ensure_ascii=False).encode()
 
 
-def _lines(data: bytes) -> Iterable[str]:
-    if data.startswith(_ZIP):
+def _lines(data: bytes, is_office: bool) -> Iterable[str]:
+    if is_office and data:
         from app.decoder.office.lines import lines
 
         return lines(data)
-    if data.startswith(_OLE) and _ENCRYPTED_OFFICE in data:
-        raise UndecodableError(Refusal.PASSWORD)
     # Despite its home, it knows nothing of JSON: it tells UTF-8, 16 and 32 apart.
     decoded = data.decode(json.detect_encoding(data), "replace")
     if "\0" in decoded:
@@ -61,7 +56,7 @@ def _lines(data: bytes) -> Iterable[str]:
 
 def _all_lines(data: bytes, is_office: bool) -> list[str]:
     found, room = [], MAX_COMPARED + 1
-    for line in _lines(data):
+    for line in _lines(data, is_office):
         if (room := room - len(line) - 1) < 0:
             raise UndecodableError(Refusal.TOO_LARGE)
         if line or not is_office:

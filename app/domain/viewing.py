@@ -54,8 +54,12 @@ class Request:
         return _BY_SUFFIX.get(suffix_of(entry.path), usual)
 
     @property
+    def is_office(self) -> bool:
+        return self.format is Format.OFFICE
+
+    @property
     def is_prose(self) -> bool:
-        return self.format is Format.OFFICE or suffix_of(self.entry.path) in _PROSE
+        return self.is_office or suffix_of(self.entry.path) in _PROSE
 
     @property
     def stored(self) -> tuple[Entry, ...]:

@@ -6,9 +6,9 @@ from ui.gui.pages.restore.decoding import NoPreview
 from ui.gui.pages.restore.large_view import LargeView
 from ui.text.translate import _
 
-_CHAPTER, _LEASE = "Documents/Thesis/chapter 2.odt", "Documents/Lease.pdf"
+_REPORT, _LEASE = "Documents/Field report.odt", "Documents/Lease.pdf"
 _PARAGRAPHS = (
-    "2. Methods",
+    "Methods",
     "We counted the haypiles of pikas on three scree slopes, from June until the first snow. "
     "Each slope was walked once a week, in the early morning, when the animals are most active.",
     "A pile was weighed only after its owner had left it, and was put back as it was found.",
@@ -27,7 +27,7 @@ _TERMS = (
 
 
 def _write(home, paragraphs, rent):
-    write_file(home / _CHAPTER, documents.odt(*paragraphs))
+    write_file(home / _REPORT, documents.odt(*paragraphs))
     headings = (f"Lease, at {rent} a month", "Repairs", "Signatures")
     write_file(home / _LEASE, documents.pdf(*((one, _TERMS, (38, 110, 165)) for one in headings)))
 
@@ -59,7 +59,7 @@ def visit(user, home, note):
     view = open_large("Pictures/Camera/IMG_4150.jpg")
     look("large-photo", view.preview)
     view.reject()
-    for kind, name in (("pdf", _LEASE), ("document", _CHAPTER)):
+    for kind, name in (("pdf", _LEASE), ("document", _REPORT)):
         view = open_large(name)
         look(f"large-{kind}", view.preview)
         view.other.activated.emit(view.other.count() - 1)
@@ -67,5 +67,5 @@ def visit(user, home, note):
         view.reject()
     look("restore-document", user.browser.preview)
     user.open_page(_("Changes"))
-    user.select("chapter 2.odt")
+    user.select("Field report.odt")
     look("restore-compare-document", user.browser.preview)

@@ -28,7 +28,7 @@ def too_large(request: Request) -> str:
 def no_differences(request: Request, old: bytes, new: bytes) -> str:
     if old == new:
         return _("The contents are the same.")
-    if request.format is Format.OFFICE:
+    if request.is_office:
         return _("The text is the same. Something else changed, such as its formatting.")
     return _("Only the line endings, the encoding, or bytes that are not text changed.")
 

@@ -7,6 +7,7 @@ from app.decoder.office.package import Package
 from app.decoder.office.paragraphs import paragraphs
 from app.domain.decoded import Refusal, UndecodableError
 
+_OLE, _ENCRYPTED = b"\xd0\xcf\x11\xe0", "EncryptedPackage".encode("utf-16-le")
 _MANIFEST, _CONTENT = "META-INF/manifest.xml", "content.xml"
 _WORD = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
 _PRESENTATION = "ppt/presentation.xml"
@@ -21,6 +22,8 @@ _UNSEEN_IN_MICROSOFT = ("pPr", "Fallback", "del", "moveFrom")
 
 
 def lines(data: bytes) -> Iterator[str]:
+    if data.startswith(_OLE):  # Microsoft's older container, which also holds what it encrypts.
+        raise UndecodableError(Refusal.PASSWORD if _ENCRYPTED in data else Refusal.UNKNOWN_FORMAT)
     package = Package(data)
     if _MANIFEST in package.names and any(package.elements(_MANIFEST, "encryption-data")):
         raise UndecodableError(Refusal.PASSWORD)

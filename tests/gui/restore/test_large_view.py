@@ -1,6 +1,7 @@
 import io
 import os
 import signal
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,7 @@ from app.domain.location import Folder
 from tests.gui.user import ALT, CTRL, changed_lines, handle_events
 from tests.support import documents
 from tests.support.files import write_file
+from tests.support.photos import photo, write_photo
 from ui.gui.pages.restore import preview as previews
 from ui.gui.pages.restore.large_view import LargeView
 
@@ -125,12 +127,12 @@ def test_versions_are_compared_and_one_is_restored(source, plan, back_up, user):
     first = documents.odt("Dear all", "The tap drips.")
     for day, data in enumerate((first, documents.odt("Dear all", "The tap runs.")), 1):
         letter = write_file(source / "letter.odt", data)
-        photo = write_file(source / "photo.png", png((RED, GREEN)[day - 1], (40, 30)))
-        for one in (letter, photo):
+        picture = write_file(source / "photo.png", png((RED, GREEN)[day - 1], (40, 30)))
+        for one in (letter, picture):
             os.utime(one, (day * 86_400, day * 86_400))
         back_up(plan)
     letter.write_bytes(documents.odt("Dear all", "The tap is mended."))
-    photo.unlink()
+    picture.unlink()
 
     user.launch_on_restore_page()
     user.select("letter.odt")
@@ -171,6 +173,14 @@ def test_a_change_opens_with_both_sides(source, plan, back_up, user):
     small = user.browser.preview.diff
     user.wait(lambda: changed_lines(small) == ["− two", "+ 2"])
     assert not small.is_side_by_side
+    older = user.page.footer.choice.picks()
+    enlarge(user, "a.txt")
+    user.choose("Version", user.dialog(LargeView).version.itemText(0))
+    assert user.page.footer.choice.picks() != older
+    close(user)
+    user.settle()
+    assert user.page.footer.choice.picks() == older
+
     preview = enlarge(user, "a.txt").preview
     user.wait(lambda: changed_lines(preview.diff) == ["− two", "+ 2"])
     user.key(Key.Key_Down)
@@ -250,3 +260,16 @@ def test_the_card_tells_of_a_photo_and_keeps_a_stand_in_while_the_drive_is_away(
     user.select("other.png")
     user.read("to look inside")
     assert (colour(card.preview.stand_in), card.history.text()) == (BLUE, "")
+
+
+def test_the_large_view_moves_through_the_photos_grid(source, plan, back_up, user):
+    for day in (1, 2):
+        write_photo(source / f"{day}.jpg", photo(day), datetime(2020, 8, day, tzinfo=UTC))
+    back_up(plan)
+    user.launch_on_restore_page()
+    user.open_page("Photos")
+    view = enlarge(user, "2.jpg")
+    user.key(Key.Key_Right)
+    user.wait(lambda: view.name.text() == "1.jpg" and colour(view.preview.picture))
+    close(user)
+    assert user.selected() == ["1.jpg"]

@@ -7,7 +7,7 @@ from app.decoder import line_diff
 from app.domain.decoded import MAX_LINE, MAX_ROWS, Refusal, Text
 from tests.support import documents
 
-LIMIT = 100_000
+LIMIT, OFFICE = 100_000, True
 CLEAN = "Grüße\n\tand 😀\n"
 
 
@@ -30,6 +30,11 @@ def test_text_as_users_save_it_reads_like_clean_text(decoder, encoding, ending):
 def test_an_old_encoding_is_pointed_out_and_control_characters_are_replaced(decoder):
     assert decoder.text("Grüße".encode("cp1252"), LIMIT) == Text("Gr��e", is_garbled=True)
     assert decoder.text(b"a\x1b[2J", LIMIT) == Text("a�[2J")
+
+
+@pytest.mark.parametrize("data", [b"\x7fELF\2\1\1\0\0\0", documents.zipped({"a": "e-book"})[:50]])
+def test_the_beginning_of_a_binary_file_is_not_called_damaged(decoder, refusal, data):
+    assert refusal(decoder.text, data, LIMIT) is Refusal.UNKNOWN_FORMAT
 
 
 def test_long_text_is_broken_and_cut(decoder):
@@ -95,7 +100,7 @@ def test_long_text_is_broken_and_cut(decoder):
     ids=["odt", "ods", "odp", "docx", "pptx", "xlsx"],
 )
 def test_the_text_of_office_documents(decoder, data, text):
-    assert decoder.text(data, LIMIT) == Text(text)
+    assert decoder.text(data, LIMIT, OFFICE) == Text(text)
 
 
 def test_bombs_and_documents_that_read_other_files_are_refused(decoder, refusal, tmp_path):
@@ -109,20 +114,19 @@ def test_bombs_and_documents_that_read_other_files_are_refused(decoder, refusal,
         documents.open_document(" " * 20_000_000),
         documents.open_document("<a>" * 10_000 + "</a>" * 10_000),
     ]
-    assert [refusal(decoder.text, one, LIMIT) for one in bombs] == [Refusal.TOO_LARGE] * 4
+    assert [refusal(decoder.text, one, LIMIT, OFFICE) for one in bombs] == [Refusal.TOO_LARGE] * 4
     repeated = documents.open_document(
         '<table:table-row table:number-rows-repeated="999999999"><table:table-cell '
         'table:number-columns-repeated="999999999"><text:p>Again and again</text:p>'
         "</table:table-cell></table:table-row>"
     )
-    assert decoder.text(repeated, LIMIT).is_cut_short
-    assert refusal(decoder.differences, repeated, documents.odt("a")) is Refusal.TOO_LARGE
+    assert decoder.text(repeated, LIMIT, OFFICE).is_cut_short
+    assert refusal(decoder.differences, repeated, documents.odt("a"), OFFICE) is Refusal.TOO_LARGE
 
 
 @pytest.mark.parametrize(
     ("data", "why"),
     [
-        (b"\x7fELF\2\1\1\0\0\0", Refusal.UNKNOWN_FORMAT),
         (documents.zipped({"a.txt": "a"}), Refusal.UNKNOWN_FORMAT),
         (documents.zipped({"content.xml": "<a/>"}, zipfile.ZIP_BZIP2), Refusal.UNKNOWN_FORMAT),
         (documents.odt("words")[:-30], Refusal.DAMAGED),
@@ -130,17 +134,17 @@ def test_bombs_and_documents_that_read_other_files_are_refused(decoder, refusal,
         (documents.zipped({"META-INF/manifest.xml": "<m:encryption-data/>"}), Refusal.PASSWORD),
         (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), Refusal.PASSWORD),
     ],
-    ids=["binary", "zip", "bzip2", "truncated", "bad xml", "locked odt", "locked docx"],
+    ids=["zip", "bzip2", "truncated", "bad xml", "locked odt", "locked docx"],
 )
 def test_what_has_no_text_says_why(decoder, refusal, data, why):
-    assert refusal(decoder.text, data, LIMIT) is why
+    assert refusal(decoder.text, data, LIMIT, OFFICE) is why
 
 
 def test_an_edited_paragraph_stays_beside_its_former_self_with_its_words_marked(decoder):
     same = [f"Same {number}" for number in range(6)]
     old = documents.odt(*same, "The tap in the kitchen drips slowly.", "Yours")
     new = documents.odt(*same, "Urgent!", "The tap in the bath runs fast.", "Yours")
-    assert sides(decoder.differences(old, new).rows) == [
+    assert sides(decoder.differences(old, new, OFFICE).rows) == [
         4,
         ("Same 4", "Same 4"),
         ("Same 5", "Same 5"),

@@ -80,7 +80,7 @@ def command(
 
 
 def _print_text(decoder: Decoder, request: Request, files: list[bytes], as_json: bool) -> str:
-    text = decoder.text(files[0], request.characters)
+    text = decoder.text(files[0], request.characters, request.is_office)
     if as_json:
         console.json_array([{"text": text.text, "cut_short": text.is_cut_short}])
     else:
@@ -89,7 +89,7 @@ def _print_text(decoder: Decoder, request: Request, files: list[bytes], as_json:
 
 
 def _print_changes(decoder: Decoder, request: Request, files: list[bytes], as_json: bool) -> str:
-    found = decoder.differences(*files)
+    found = decoder.differences(files[0], files[1], request.is_office)
     if as_json:
         console.json_array(_record(row, found) for row in found.rows)
     elif found.rows:

@@ -155,6 +155,8 @@ class Browser(QWidget):
         view = LargeView(self, self.chosen, self.pane, against)
         view.restore_wanted.connect(self.restore_wanted)
         view.finished.connect(lambda: small.set_covered(False))
+        if self.pane.compares:  # Its card does not show which version was picked.
+            view.rejected.connect(self._forget_version)
         view.open()
         if small.entry:
             view.preview.offer_stand_in(small.entry, small.picture.image)
@@ -213,7 +215,7 @@ class Browser(QWidget):
         self.versions.setVisible(kind is not ComparePane)
         if isinstance(pane, ComparePane):
             pane.side.show()
-        self._on_files_chosen(pane, pane.choice())
+        self._forget_version()
         self.reload()
 
     def _search(self, text: str) -> None:
@@ -238,6 +240,10 @@ class Browser(QWidget):
             return
         self.chosen.follow(choice)
         self.files_chosen.emit(choice)
+
+    def _forget_version(self) -> None:
+        self.chosen.follow(NOTHING)
+        self._on_files_chosen(self.pane, self.pane.choice())
 
     def _chosen_version(self) -> ChosenFiles:
         return ChosenFiles.of(self.chosen.entry) if self.chosen.entry else NOTHING

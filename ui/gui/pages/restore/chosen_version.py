@@ -64,6 +64,8 @@ class ChosenVersion(QObject):
         self.found = Found()
         self.entry: Entry | None = None
         """None unless one file is selected."""
+        self.is_pending = False
+        """The selection has moved on, and `changed` is about to follow."""
         self._picked_at: Backup | None = None
         """The backup in view when the user picked the version that is shown."""
 
@@ -73,6 +75,7 @@ class ChosenVersion(QObject):
 
     def follow(self, choice: ChosenFiles) -> None:
         if choice.count == 1 and not choice.whole_folder:
+            self.is_pending = True
             self._query(partial(find, self.selection.view, choice), self._take, self.selection.fail)
         else:
             self._query.cancel()
@@ -86,7 +89,7 @@ class ChosenVersion(QObject):
 
     def _take(self, found: Found) -> None:
         listed, before = found.listed, self.entry
-        self.found = found
+        self.found, self.is_pending = found, False
         if listed is None or stat.S_ISDIR(listed.mode):
             self.entry = self._picked_at = None
             self.changed.emit()

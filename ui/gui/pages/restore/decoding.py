@@ -80,7 +80,7 @@ def _decode(decoder: "Decoder", request: Request, files: list[bytes]) -> Content
         number = min(request.page, most - 1)
         return Pictures(tuple(one if number < one.pages else None for one in pages), most)
     if not request.is_comparison:
-        text = decoder.text(files[0], request.characters)
+        text = decoder.text(files[0], request.characters, request.is_office)
         return text if text.text.strip() else NoPreview(_("This file holds no text."))
-    differences = decoder.differences(*files)
+    differences = decoder.differences(files[0], files[1], request.is_office)
     return differences if differences.rows else NoPreview(previews.no_differences(request, *files))

@@ -36,7 +36,6 @@ _TURNS: dict[int, tuple[int, _Scroll]] = {
 }
 _WHEEL_NOTCH = 120
 _PIXELS_PER_KEY = 80
-_MARGIN = 24
 
 
 class FileList(Protocol):
@@ -90,9 +89,10 @@ class LargeView(QDialog):
         self.restore_button = primary_button(_("Restore"), self._restore)
         self._lay_out()
         self._connect()
-        self.resize(parent.window().size().shrunkBy(self.contentsMargins() + _MARGIN))
+        self.setGeometry(parent.window().geometry())
         self.preview.setFocus()
-        self._show()
+        if not chosen.is_pending:
+            self._show()
 
     def step(self, by: int) -> None:
         self._direction = by
@@ -192,6 +192,9 @@ class LargeView(QDialog):
 
     def _show(self) -> None:
         listed, (at, total) = self._chosen.found.listed, self._files.place()
+        if not total:
+            self.reject()
+            return
         self.place.setText(
             _("{number} of {count}").format(
                 number=formats.count(at + 1), count=formats.count(total)
@@ -293,6 +296,7 @@ def _choice(name: str) -> QComboBox:
     box = QComboBox()
     box.setAccessibleName(name)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+    box.setMinimumWidth(120)
     # After a click, the arrow keys are still to move through the files.
     box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return box

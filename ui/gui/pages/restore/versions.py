@@ -4,11 +4,12 @@ import stat
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Signal
-from PySide6.QtWidgets import QAbstractItemView, QStackedWidget
+from PySide6.QtWidgets import QAbstractItemView, QSizePolicy, QStackedWidget
 
 from app.domain.backup import Entry
 from app.domain.errors import Problem
 from app.domain.paths import split
+from app.domain.viewing import Format, Request
 from ui.gui.dialogs.fixes import offer_fix
 from ui.gui.pages.restore import file_facts
 from ui.gui.pages.restore.chosen_version import ChosenVersion
@@ -24,6 +25,7 @@ from ui.gui.widgets.layout import STRETCH, Card, column, divider, panel, row
 from ui.text import formats
 from ui.text.translate import _
 
+_PHOTO_SHAPE = 0.75
 _CELL_PADDING = 12
 _HEIGHT_FOR_EACH_VERSION = 150
 """The table gets a row for so many pixels of the card's height. The preview has the rest."""
@@ -56,7 +58,10 @@ class VersionsCard(Card):
         links = row(self.open_button, STRETCH, self.changes_button, spacing=0)
         keys = hint(_("Space for a large view · drag it anywhere"))
         parts = (self.preview, facts, divider(), title, self.table, links, keys)
-        self._file = panel(column(*parts, spacing=5, grow=self.preview))
+        layout = column(*parts, spacing=6, grow=self.table)
+        layout.setStretchFactor(self.preview, 1_000)
+        self.table.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._file = panel(layout)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._file)
@@ -93,8 +98,16 @@ class VersionsCard(Card):
         return False
 
     def resizeEvent(self, event: QEvent) -> None:
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """A text takes all that it can get. A photo would only float in it."""
         rows = max(2, self.height() // _HEIGHT_FOR_EACH_VERSION)
-        self.table.setFixedHeight(rows * self.table.verticalHeader().defaultSectionSize())
+        self.table.setMinimumHeight(rows * self.table.verticalHeader().defaultSectionSize())
+        entry = self._chosen.entry
+        is_photo = entry and Request(entry).format is Format.PICTURE
+        most = round(self.width() * _PHOTO_SHAPE) if is_photo else self.height()
+        self.preview.setMaximumHeight(max(most, self.preview.minimumHeight()))
 
     def _set_opening(self, opening: bool) -> None:
         self.open_button.setEnabled(not opening)
@@ -127,6 +140,7 @@ class VersionsCard(Card):
         for link in (self.open_button, self.changes_button):
             link.setVisible(stat.S_ISREG(entry.mode))
         self._stack.setCurrentWidget(self._file)
+        self._share_height()
         self.preview.show_file(entry)
         self._show_history()
 
