@@ -22,9 +22,6 @@ class Period:
     def year(year: int) -> "Period":
         return Period(date(year, 1, 1), date(year, 12, 31))
 
-    def __contains__(self, day: date) -> bool:
-        return (self.first or date.min) <= day <= (self.last or date.max)
-
     def nanoseconds(self) -> range:
         """The file times that lie in it, as far as 64 bits hold them."""
         start = _midnight_ns(self.first, 0) if self.first else -_LIMIT_NS
