@@ -25,7 +25,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from app.domain.destination import Destination
-from app.domain.due import ended, interval, is_temporary_failure, pause_end, schedule_at
+from app.domain.due import interval, is_temporary_failure, pause_end, schedule_at
 from app.domain.errors import Problem, Reason
 from app.domain.location import Space
 from app.domain.plan import Plan, Role
@@ -236,11 +236,8 @@ def _left_out(status: PlanStatus, freshest_first: list[DestinationStatus]) -> Pl
 def _without_trouble(status: PlanStatus) -> PlanStatus:
     if status.paused_until:
         return replace(status, cause=Cause.PAUSED)
-    # It is old news once another destination has had a later backup.
-    latest = status.last_backup
-    for each in status.destinations:
-        if (run := each.unfinished) and not (latest and latest.started > ended(run)):
-            return replace(status, cause=Cause.INTERRUPTED, subject=each, problem=run.problem)
+    if (each := next(iter(status.interrupted), None)) and (run := each.unfinished):
+        return replace(status, cause=Cause.INTERRUPTED, subject=each, problem=run.problem)
     if blocked := status.blocked:
         each = max(blocked, key=lambda each: each.present)
         return replace(status, cause=Cause.BLOCKED, subject=each, problem=each.waiting)

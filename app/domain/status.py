@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from app.domain.checks import CheckState
 from app.domain.destination import Destination
+from app.domain.due import ended
 from app.domain.errors import Problem, Reason
 from app.domain.heartbeat import HeartbeatStatus
 from app.domain.keys import KeyState
@@ -168,6 +169,16 @@ class PlanStatus:
     @property
     def up_to_date(self) -> tuple[DestinationStatus, ...]:
         return tuple(each for each in self.destinations if each.is_up_to_date)
+
+    @property
+    def interrupted(self) -> tuple[DestinationStatus, ...]:
+        """An unfinished backup is old news once another destination has had a later one."""
+        latest = self.last_backup
+        return tuple(
+            each
+            for each in self.destinations
+            if each.unfinished and not (latest and latest.started > ended(each.unfinished))
+        )
 
     @property
     def failed_checks(self) -> tuple[DestinationStatus, ...]:

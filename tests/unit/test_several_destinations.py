@@ -74,19 +74,19 @@ def test_one_was_interrupted_and_the_other_is_done():
     assert told(status) == [
         (
             "“Stick” was disconnected during the backup",
-            "Connect it again to finish backing up “Home”. Your files are backed up on “Spare”.",
+            "Connect it again to finish backing up “Home”. Your files are backed up to “Spare”.",
         )
     ]
     later = assess(PLAN, [pulled, after(SPARE, make_run(NOW + HOUR))], NOW + HOUR)
-    assert wording.headline(later, NOW) == "Your files are backed up on Spare"
+    assert wording.headline(later, NOW) == "Your files are backed up to Spare"
 
 
 @pytest.mark.parametrize(
     ("attempts", "headline"),
     [
         ([DONE], "Your files are backed up"),
-        ([], "Your files are backed up on Spare"),
-        ([failed(Reason.SERVER_UNREACHABLE), EARLIER], "Your files are backed up on Spare"),
+        ([], "Your files are backed up to Spare"),
+        ([failed(Reason.SERVER_UNREACHABLE), EARLIER], "Your files are backed up to Spare"),
         ([failed(Reason.DESTINATION_FULL), EARLIER], "Backed up to Spare, but not to Stick"),
     ],
 )
@@ -127,3 +127,15 @@ def test_checks_that_fail_for_the_same_cause_add_no_notice(attempt):
     checked = CheckState(problem=Problem(Reason.OUT_OF_MEMORY))
     both = [replace(after(each, attempt), check_state=checked) for each in PLAN.destinations]
     assert len(told(assess(PLAN, both, NOW))) == 1
+
+
+@pytest.mark.parametrize(
+    ("attempts", "headline"),
+    [
+        ([PULLED, EARLIER], "Backed up to Spare, but not to Stick"),
+        ([], "Backed up to Spare, except for 2 files"),
+    ],
+)
+def test_skipped_files_hide_no_destination_that_is_behind(attempts, headline):
+    both = [after(STICK, *attempts), after(SPARE, replace(DONE, shortfalls=2))]
+    assert wording.headline(assess(PLAN, both, NOW), NOW) == headline

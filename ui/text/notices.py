@@ -22,7 +22,7 @@ def notice_text(notice: Notice) -> NoticeText:
     if not body and notice.problem:
         body = describe(notice.problem, notice.destination)
     if done := told_apart(notice.plan, *(each.repository_id for each in notice.done)):
-        elsewhere = _("Your files are backed up on {destinations}.")
+        elsewhere = _("Your files are backed up to {destinations}.")
         body += " " + elsewhere.format(destinations=quoted_names_of(done))
     actions = ((NoticeAction.OPEN, _("Open Haypile")), *_buttons(notice))
     return NoticeText(_title(notice).format(**names), body, actions)

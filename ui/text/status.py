@@ -16,15 +16,25 @@ from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
 _SEPARATOR = " · "
+_BACKED_UP_WITH_A_FLAW = (Cause.FILES_SKIPPED, Cause.COMMAND_FAILED, Cause.MOUNT_UNDECIDED)
 
 
 def headline(status: PlanStatus, now: datetime) -> str:
     """The one sentence that answers "are my files safe?"."""
     name = _name(status.subject)
     done = _names(status.plan, status.up_to_date)
+    is_partly_done = bool(done) and status.up_to_date != status.destinations
     match status.cause:
-        case Cause.BACKED_UP | Cause.CHECKING if done and status.up_to_date != status.destinations:
-            return _("Your files are backed up on {destinations}").format(destinations=done)
+        case cause if cause in _BACKED_UP_WITH_A_FLAW and status.interrupted:
+            return _unfinished(status, done)
+        case Cause.FILES_SKIPPED if is_partly_done:
+            return ngettext(
+                "Backed up to {destinations}, except for {count} file",
+                "Backed up to {destinations}, except for {count} files",
+                status.skipped_files,
+            ).format(destinations=done)
+        case Cause.BACKED_UP | Cause.CHECKING if is_partly_done:
+            return _("Your files are backed up to {destinations}").format(destinations=done)
         case Cause.INTERRUPTED | Cause.FAILED:
             return _unfinished(status, done)
         case Cause.BLOCKED:

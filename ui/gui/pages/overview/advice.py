@@ -130,7 +130,7 @@ class Advice:
         if status.command_problem and status.last_run:
             details = (_("Details"), partial(self._go_to.run, status.last_run.id))
             yield Message(describe(status.command_problem), Tone.WARNING, [details])
-        if whole.cause is Cause.INTERRUPTED and (text := interruption(plan, status)):
+        if status in whole.interrupted and (text := interruption(plan, status)):
             yield Message(text, Tone.ACCENT)
         if status.filling_up and status.space and not status.problem:
             text = _("Only {size} is left on “{destination}”.").format(
