@@ -2,13 +2,11 @@ import io
 import os
 import signal
 from datetime import UTC, datetime
-from pathlib import Path
 
 import psutil
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage
 
 from app.domain import decoded
 from app.domain.location import Folder
@@ -237,9 +235,7 @@ def test_a_decoder_that_hangs_holds_up_neither_the_window_nor_the_next_file(
     assert not psutil.pid_exists(pid)
 
 
-def test_the_card_tells_of_a_photo_and_keeps_a_stand_in_while_the_drive_is_away(
-    source, plan, back_up, user, tmp_path
-):
+def test_the_card_tells_of_a_photo(source, plan, back_up, user):
     exif = Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = "2020:08:14 11:40:00"
     Image.new("RGB", (40, 30)).save(source / "gone.jpg", exif=exif)
@@ -252,14 +248,8 @@ def test_the_card_tells_of_a_photo_and_keeps_a_stand_in_while_the_drive_is_away(
     card = user.browser.versions
     user.select("gone.jpg")
     user.wait(lambda: card.history.text().startswith("Taken 14 Aug 2020 · Deleted"))
-
-    Path(os.fsdecode(plan.destinations[0].address)).rename(tmp_path / "unplugged")
-    rough = QImage(4, 4, QImage.Format.Format_RGB32)
-    rough.fill(0x0000FF)
-    card.preview.stand_in_wanted.connect(lambda entry: card.preview.offer_stand_in(entry, rough))
     user.select("other.png")
-    user.read("to look inside")
-    assert (colour(card.preview.stand_in), card.history.text()) == (BLUE, "")
+    user.wait(lambda: not card.history.text())
 
 
 def test_the_large_view_moves_through_the_photos_grid(source, plan, back_up, user):

@@ -172,7 +172,7 @@ class Browser(QWidget):
         """After files on the disk may have come or gone."""
         if isinstance(self.pane, DeletedPane):
             self.pane.look_again()
-        elif isinstance(self.pane, FolderPane | SearchPane):
+        elif isinstance(self.pane, FolderPane | PhotosPane | SearchPane):
             self.reload()
 
     def showEvent(self, event: QEvent) -> None:

@@ -68,13 +68,12 @@ class _Fetcher(QObject):
 class Preview(Viewer):
     changed = Signal()
     """Other content is shown."""
-    stand_in_wanted = Signal(object)
-    """With the Entry whose picture is not there yet. `offer_stand_in` is the answer."""
 
     def __init__(self, selection: BackupSelection, name: str, is_large: bool = False):
         super().__init__(name, is_large)
         self._selection, self._contents = selection, Contents.of(selection)
         self._fetcher, self._fetcher_ahead = _Fetcher(selection, self), _Fetcher(selection, self)
+        self._thumbnail_query = selection.bridge.latest(self)
         self._wanted: Request | None = None
         """Without its box, which follows the size of this widget."""
         self._ahead: Request | None = None
@@ -210,8 +209,18 @@ class Preview(Viewer):
         else:
             self._stop()
             self._delay.start()
-        if not (self._shown or request.is_comparison):
-            self.stand_in_wanted.emit(request.entry)
+        if request.format is Format.PICTURE and not (self._shown or request.is_comparison):
+            self._show_thumbnail(request.entry)
+
+    def _show_thumbnail(self, entry: Entry) -> None:
+        source = (self._selection.plan, self._selection.repository_id)
+        cached = partial(self._selection.bridge.service.thumbnails.cached, *source, [entry])
+
+        def show(jpegs: list[bytes | None]) -> None:
+            if jpegs[0]:
+                self.offer_stand_in(entry, QImage.fromData(jpegs[0]))
+
+        self._thumbnail_query(cached, show, lambda _problem: None)  # Loading the file reports it.
 
     def _needs_asking(self, request: Request) -> str:
         size, most = _bytes_of(request), MAX_UNASKED_REMOTE if self._is_remote else MAX_UNASKED
