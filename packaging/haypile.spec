@@ -25,7 +25,7 @@ UNUSED = [
     *("cython", "Cython", "pyximport"),
     *("tkinter", "readline", "curses", "borg.testsuite.archiver", "sqlalchemy.testing"),
     *("PySide6.QtNetwork", "PySide6.QtOpenGL", "PySide6.QtQml", "PySide6.QtTest"),
-    "zstandard._cffi",
+    *("zstandard._cffi", "PIL.ImageTk", "PIL._imagingtk", "PIL._imagingft"),
 ]
 
 analysis = Analysis(

@@ -15,7 +15,7 @@ from app.service import Service
 from tests.support import PASSWORD
 from tests.support.endless import make_endless
 from ui.gui.application import WindowController
-from ui.gui.navigation import LINKS
+from ui.gui.navigation import LINKS, Page
 
 
 @pytest.fixture
@@ -117,9 +117,11 @@ def test_a_menus_button_does_not_stay_highlighted(user, plan):
     assert more.grab().toImage() == plain
 
 
-def test_text_keeps_to_a_column_in_a_wide_window_while_files_take_the_room(user, plan):
+def test_text_keeps_to_a_column_in_a_wide_window_while_files_take_the_room(user, plan, back_up):
+    back_up(plan)
     window = user.launch(size=QSize(1900, 1050))
-    user.open_page("History")
+    user.click("Show all")
+    assert window.view.current is Page.HISTORY
     user.wait(lambda: 800 < window.view.width() < 1200)
     user.open_page("Folders")
     user.wait(lambda: window.view.width() > 1600)

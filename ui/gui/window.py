@@ -17,7 +17,7 @@ from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.actions import confirm_mass_change
 from ui.gui.mount_bar import MountBar
-from ui.gui.navigation import TEXT_PAGES, Page, topic_for
+from ui.gui.navigation import LINKS, TEXT_PAGES, Page, topic_for
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView
 from ui.gui.restart import restart
@@ -28,6 +28,7 @@ from ui.gui.theme import Tone, icon
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import Action
 from ui.gui.widgets.dialog import show_problem
+from ui.gui.widgets.labels import title
 from ui.gui.widgets.layout import column
 from ui.gui.widgets.reading_width import ReadingWidth
 from ui.text.problems import only_restores
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from ui.gui.pages.setup.wizard import Wizard
 
 _LEAST_PAGE_WIDTH = 680
+_PAGES_WITHOUT_HEADING = (Page.FILES, Page.SCHEDULE, Page.HISTORY)
 
 
 class MainWindow(QMainWindow):
@@ -72,8 +74,11 @@ class MainWindow(QMainWindow):
         if problem := bridge.service.home_problem:
             self.home_banner.say(only_restores(problem), Tone.BAD, [(_("Try again"), restart)])
 
-        parts = column(self.home_banner, self.view, self.mounts, grow=self.view)
-        content = ReadingWidth(parts, QMargins(14, 14, 20, 16))
+        self._title = title()
+        self._title.setContentsMargins(0, 4, 0, 6)
+        self._title.hide()
+        parts = column(self.home_banner, self._title, self.view, self.mounts, grow=self.view)
+        self._content = content = ReadingWidth(parts, QMargins(14, 14, 20, 16))
         self._plans = Splitter(bridge, "window", gap=6)
         self._plans.add("sidebar", self.sidebar, self.sidebar.usual_width, least=150)
         self._plans.add("page", content, 900, least=_LEAST_PAGE_WIDTH)
@@ -86,13 +91,12 @@ class MainWindow(QMainWindow):
 
         self.sidebar.plan_chosen.connect(self.show_plan)
         self.sidebar.pages.chosen.connect(self.view.show_page)
-        self.view.page_changed.connect(self.sidebar.pages.mark)
+        self.view.page_changed.connect(self._show_page)
         self.feed.plans_changed.connect(self._show_plans)
         self.feed.statuses_changed.connect(self._show_statuses)
         self.feed.progressed.connect(self._fill_sidebar)
         self.feed.progressed.connect(self.view.show_progress)
         self.feed.failed.connect(partial(show_problem, self))
-        self.view.page_changed.connect(lambda page: content.set_bounded(page in TEXT_PAGES))
         self._action(_("Next plan"), "Ctrl+PgDown", partial(self.sidebar.step, 1))
         self._action(_("Previous plan"), "Ctrl+PgUp", partial(self.sidebar.step, -1))
         self._action(_("Close the window"), "Ctrl+W", self.close)
@@ -209,6 +213,11 @@ class MainWindow(QMainWindow):
         if self.wizard is None and self._screens.currentWidget() is not self._plans:
             self._screens.setCurrentWidget(self._plans)
             self.sidebar.pages.setFocus()
+
+    def _show_page(self, page: Page) -> None:
+        self.sidebar.pages.mark(page)
+        self._content.set_bounded(page in TEXT_PAGES)
+        self._title.say(LINKS[page].title if page in _PAGES_WITHOUT_HEADING else "")
 
     def _show_statuses(self) -> None:
         self._fill_sidebar()

@@ -26,4 +26,4 @@ class ReadingWidth(QWidget):
     def _fit(self) -> None:
         most = self.fontMetrics().horizontalAdvance("0") * _MOST_DIGITS_WIDE
         side = max(self.width() - most, 0) // 2 if self._is_bounded else 0
-        self.setContentsMargins(self._margins + QMargins(side, 0, side, 0))
+        self.setContentsMargins(self._margins + QMargins(side, min(side // 8, 32), side, 0))

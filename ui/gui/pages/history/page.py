@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app.domain.events import Event, JobEnded
 from app.domain.plan import Plan
-from app.domain.run import HistoryEntry, Outcome
+from app.domain.run import HistoryEntry, Outcome, Run
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
 from ui.gui.pages.history.details import RunDetailsCard
@@ -138,10 +138,13 @@ class HistoryPage(QWidget):
         return offered
 
 
-def _icon(entry: HistoryEntry) -> QIcon:
-    run = entry.run
+def outcome_icon(run: Run) -> tuple[str, Tone]:
     has_a_flaw = run.outcome is Outcome.SUCCEEDED and run.problem
-    return icon(*_ICONS[Outcome.INCOMPLETE if has_a_flaw else run.outcome])
+    return _ICONS[Outcome.INCOMPLETE if has_a_flaw else run.outcome]
+
+
+def _icon(entry: HistoryEntry) -> QIcon:
+    return icon(*outcome_icon(entry.run))
 
 
 def _muted(_entry: HistoryEntry) -> Tone:

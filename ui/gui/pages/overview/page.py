@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
@@ -13,6 +13,7 @@ from ui.gui.pages.overview.backing_up import back_up
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
 from ui.gui.pages.overview.job_banners import ParityBanners, PendingErasures
+from ui.gui.pages.overview.recent import RUNS_SHOWN, RecentCard
 from ui.gui.pages.overview.sheet_offer import SheetOffer
 from ui.gui.pages.overview.status_card import StatusCard
 from ui.gui.widgets.banner import Banners
@@ -20,6 +21,8 @@ from ui.gui.widgets.layout import ScrollingColumn, add_to, tab_as_laid_out
 
 if TYPE_CHECKING:
     from ui.gui.pages.overview.recovery_guide import RecoveryGuides
+
+_LINES_HIGH_FOR_HISTORY = 56
 
 
 class OverviewPage(ScrollingColumn):
@@ -39,9 +42,13 @@ class OverviewPage(ScrollingColumn):
         self._guides: RecoveryGuides | None = None
         self.destinations = DestinationsCard(bridge)
         self.growth = GrowthCard(navigation.added)
+        self._query_recent = bridge.latest(self)
+        self._recent = RecentCard(navigation.run)
+        self._is_tall = False
         add_to(self.body, self.status, self.banners, self._sheet)
         add_to(self.body, self.erasures, self.parity, self.destinations)
         self.body.addWidget(self.growth, 100)
+        self.body.addWidget(self._recent)
         self.body.addStretch(1)
 
     def set_plan(self, plan: Plan) -> None:
@@ -52,6 +59,7 @@ class OverviewPage(ScrollingColumn):
             self._sheet.hide()
             self.destinations.hide()
             self.growth.hide()
+            self._show_recent()
         self._plan = plan
         self.status.set_plan(plan)
         if plan.role is Role.RECOVERED and self._guides is None:
@@ -77,6 +85,24 @@ class OverviewPage(ScrollingColumn):
         if self._status:
             self._show_status(self._status)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        is_tall = self.height() >= self.fontMetrics().height() * _LINES_HIGH_FOR_HISTORY
+        if is_tall != self._is_tall:
+            self._is_tall = is_tall
+            self._show_recent()
+
+    def _show_recent(self) -> None:
+        service = self._bridge.service
+        if self._status and self._is_tall:
+            self._query_recent(
+                partial(service.history.entries, self._status.plan.id, RUNS_SHOWN),
+                lambda entries: self._recent.show_entries(entries, service.now()),
+            )
+        else:
+            self._query_recent.cancel()
+            self._recent.hide()
+
     def _show_status(self, status: PlanStatus) -> None:
         service = self._bridge.service
         self.status.set_status(status)
@@ -84,6 +110,7 @@ class OverviewPage(ScrollingColumn):
         self._sheet.set_status(status)
         self.destinations.set_status(status)
         self.destinations.show()
+        self._show_recent()
         tab_as_laid_out(self.body)
         if status.plan.role is Role.ACTIVE:
             self._query_growth(
