@@ -4,15 +4,19 @@ import os
 import subprocess
 import sys
 import sysconfig
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.support import PASSWORD, stock
-from tests.support.desktop import Desktop, windows_of
+from app.decoder import process
+from app.decoder.client import Decoder
+from tests.support import PASSWORD, documents, stock
+from tests.support.desktop import Desktop, ask_x, windows_of
 from tests.support.files import write
+from tests.support.photos import photo
 from tests.support.trees import snapshot
-from tests.support.waiting import wait_for
+from tests.support.waiting import TIMEOUT, wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,6 +33,23 @@ def build(target, dist):
     run(ROOT / "packaging/build", target, DIST=str(dist))
     (made,) = dist.iterdir()
     return made
+
+
+def decode_with(haypile, monkeypatch):
+    monkeypatch.setattr(process, "own_command", lambda: [haypile])
+    heic = (ROOT / "tests/integration/decoder/turned.heic").read_bytes()
+    pdf = documents.pdf(("Page", "Words", (255, 0, 0)))
+    with closing(Decoder(seconds=TIMEOUT)) as decoder:
+        assert decoder.picture(photo(1), (320, 320)).size == (320, 240)
+        assert decoder.picture(heic, (500, 500)).size == (64, 128)
+        assert decoder.page(pdf, 0, (900, 842)).rgb[:3] == b"\xff\0\0"
+        assert decoder.text(documents.odt("Dear you"), 100, is_office=True).text == "Dear you"
+
+
+def open_manual(haypile):
+    """Its title names the page once that has been read."""
+    ask_x("xdotool", "windowactivate", "--sync", str(windows_of(haypile)[0]), "key", "shift+F1")
+    wait_for(lambda: ask_x("xdotool", "search", "--name", " Manual"))
 
 
 @pytest.fixture
@@ -53,12 +74,16 @@ def use(source, tmp_path, monkeypatch):
         seen_by_commands = (tmp_path / "environment").read_text()
         assert not any(text in seen_by_commands for text in ("_PYI", "_internal", PASSWORD))
 
+        decode_with(haypile, monkeypatch)
+
         desktop = Desktop(monkeypatch.setenv)
         try:
             desktop.start_screen()
             desktop.start_window_manager()
             window = desktop.start(haypile, "--show", source / "letter", cwd="/")
             wait_for(lambda: windows_of(window) or window.poll() is not None)
+            assert window.poll() is None, desktop.output(window)
+            open_manual(window)
             desktop.end(window)
             assert (window.returncode, desktop.output(window)) == (0, "")
         finally:
@@ -99,3 +124,5 @@ def test_the_bundle(tmp_path, use):
     assert run("bash", "-c", complete) == "home\n"
     licensed = " ".join(os.listdir(share / "doc/haypile/licences")).lower()
     assert all(name in licensed for name in ("borgbackup", "pyside6", "libssl", "libpython"))
+    assert all(name in licensed for name in ("pillow", "pi_heif", "pypdfium2"))
+    assert list(share.glob("doc/haypile/licences/pypdfium2-*/*-pdfium.txt"))

@@ -65,6 +65,7 @@ class ManualWindow(QWidget):
             for topic, item in self._topics:
                 if topic.page and topic.page == self.reader.page:
                     self.list.setCurrentItem(item)
+                    self.setWindowTitle(_("{topic} – Manual").format(topic=topic.title))
 
     def _filter(self) -> None:
         words = self._search.text().casefold().split()

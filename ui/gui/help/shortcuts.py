@@ -52,7 +52,7 @@ SHORTCUTS = {
         _one(_("Copy the path"), "Ctrl+C"),
         _one(_("Restore"), "Ctrl+R"),
         _one(_("Restore to…"), "Ctrl+Shift+R"),
-        _one(_("Undo the last restore"), "Ctrl+Z"),
+        _one(_("Undo"), "Ctrl+Z"),
         _one(_("More actions"), "Menu"),
     ],
     _("In Storage"): [
