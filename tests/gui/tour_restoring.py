@@ -8,7 +8,7 @@ from tests.support.files import write
 from ui.text.translate import _
 
 _CHAPTERS = [f"chapter {number}.odt" for number in range(1, 8)]
-_FIGURES = [f"figures/{name}.png" for name in ("map", "rainfall", "soil samples", "yield")]
+_FIGURES = [f"data/{name}.csv" for name in ("map", "rainfall", "soil samples", "yield")]
 
 
 def create(home):
