@@ -17,6 +17,7 @@ NO_SENTENCE = re.compile(
     r"|[\d.,]+ ?(kB|MB|GB|sec|secs|min)|\d+ [A-Z][a-z]{2,3}( \d+)?|[A-Z][a-z]+day|zstd-\d+.*"
     r"|Haypile|Borg|Qt|Python|Linux|.*Linux.*|user@host:backups|borg|\W*|[\d\W]+"
     r"|\S*(example\.com|nas\.local)\S*|127\.0\.0\.1.*"
+    r"|.+\.(jpg|png|pdf|odt)|(Documents|Pictures)( › \w+)? · [\d.]+ kB|Pictures|Camera|Thesis"
 )
 
 

@@ -1,10 +1,15 @@
 """The tour's folder that is put back as it was, and that is undone."""
 
+import io
 import shutil
+from datetime import UTC, datetime, timedelta
 
+from PIL import Image
 from PySide6.QtWidgets import QAbstractButton
 
+from tests.support import documents
 from tests.support.files import write
+from tests.support.photos import photo, write_photo
 from ui.text.translate import _
 
 _CHAPTERS = [f"chapter {number}.odt" for number in range(1, 8)]
@@ -12,7 +17,11 @@ _FIGURES = [f"data/{name}.csv" for name in ("map", "rainfall", "soil samples", "
 
 
 def create(home):
-    write(home / "Documents/Thesis", {name: name.encode() * 4000 for name in _CHAPTERS + _FIGURES})
+    thesis = home / "Documents/Thesis"
+    write(thesis, {name: documents.odt(name.removesuffix(".odt").title()) for name in _CHAPTERS})
+    for number, name in enumerate(_FIGURES):  # Photos lists them, so they must be pictures.
+        Image.open(io.BytesIO(photo(number, (160, 120)))).save(figure := io.BytesIO(), "PNG")
+        write_photo(thesis / name, figure.getvalue(), datetime.now(UTC) - timedelta(days=400))
 
 
 def visit(user, home, note):
@@ -20,7 +29,7 @@ def visit(user, home, note):
     shutil.rmtree(thesis / "figures")
     write(thesis, {"chapter 2.odt": b"Rewritten", "notes.txt": b"Ask about the map"})
     user.window.show_file(bytes(thesis))
-    user.wait(lambda: user.page.footer.what.text().startswith("Thesis"))
+    user.wait(lambda: "Thesis" in user.page.footer.what.text())
     user.click(_("Restore folder…"))
     user.control(_("&Exactly as it was"))
     note("restore-confirmation")
