@@ -13,20 +13,20 @@ from tests.support.photos import photo, write_photo
 from ui.text.translate import _
 
 _CHAPTERS = [f"chapter {number}.odt" for number in range(1, 8)]
-_FIGURES = [f"data/{name}.csv" for name in ("map", "rainfall", "soil samples", "yield")]
+_TABLES = [f"data/{name}.csv" for name in ("map", "rainfall", "soil samples", "yield")]
 
 
 def create(home):
     thesis = home / "Documents/Thesis"
     write(thesis, {name: documents.odt(name.removesuffix(".odt").title()) for name in _CHAPTERS})
-    for number, name in enumerate(_FIGURES):  # Photos lists them, so they must be pictures.
+    for number, name in enumerate(_TABLES):  # Photos lists them, so they must be pictures.
         Image.open(io.BytesIO(photo(number, (160, 120)))).save(figure := io.BytesIO(), "PNG")
         write_photo(thesis / name, figure.getvalue(), datetime.now(UTC) - timedelta(days=400))
 
 
 def visit(user, home, note):
     thesis = home / "Documents/Thesis"
-    shutil.rmtree(thesis / "figures")
+    shutil.rmtree(thesis / "data")
     write(thesis, {"chapter 2.odt": b"Rewritten", "notes.txt": b"Ask about the map"})
     user.window.show_file(bytes(thesis))
     user.wait(lambda: "Thesis" in user.page.footer.what.text())
