@@ -21,7 +21,7 @@ _ALL_BUT_READING = 0b1_1111_1111_0011
 def confine() -> None:
     _die_with_parent()
     sys.dont_write_bytecode = True
-    # When memory runs out, the kernel is to end this process, and not one with the user's work.
+    # When memory runs out, the kernel should end this process, and not one with the user's work.
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
     _lower(resource.RLIMIT_DATA, MAX_MEMORY)

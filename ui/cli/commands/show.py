@@ -57,10 +57,10 @@ def command(
 
     catalog = FreshCatalog(cli, plan, destination)
     request = catalog.read(query)
-    if request.format in (Format.PICTURE, Format.PDF):
+    if request.format not in (Format.TEXT, Format.OFFICE):
         raise click.ClickException(previews.refusal(Refusal.UNKNOWN_FORMAT))
-    if request.entry.size and (obstacle := previews.obstacle(request)):
-        raise click.ClickException(obstacle)
+    if any(request.exceeds(one.size) for one in request.stored):
+        raise click.ClickException(previews.too_large(request))
     files = [
         wait(service.browse.read(plan, destination.repository_id, *one)) for one in request.reads
     ]

@@ -297,6 +297,6 @@ def _choice(name: str) -> QComboBox:
     box.setAccessibleName(name)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     box.setMinimumWidth(120)
-    # After a click, the arrow keys are still to move through the files.
+    # After a click, the arrow keys should still move through the files.
     box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return box
