@@ -205,8 +205,16 @@ class StorageReport:
         if self.measurement is None:
             return None
         held = self.measurement.holdings
-        older = held.older
-        sizes = held.total - older - held.others, older + held.unused, held.others
+        # Until it is measured again, allow for the backups that came and went.
+        backups, measured, older = (
+            [each.backup for each in self.verdicts],
+            set(held.names),
+            held.older,
+        )
+        gone = held.frees(measured - {backup.name for backup in backups} - {held.newest})
+        came = sum(backup.added or 0 for backup in backups if backup.name not in measured)
+        newest = held.total - older - held.others + came
+        sizes = newest, older - gone + held.unused, held.others
         newest, older, others = map(self.with_parity, sizes)
         if self.space is None:
             return Parts(newest, older, others, None, None)

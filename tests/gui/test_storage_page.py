@@ -172,7 +172,7 @@ def test_half_a_number_is_kept_and_prunes_nothing(user, driver, source, clock):
     type_into(page.retention.rule.fields["monthly"], "0\r")
     user.read("at least one")
     type_into(page.retention.rule.fields["monthly"], "2\r")
-    user.click("Use this rule")
+    user.click("Use it")
     user.click("Remove 2 backups…")
     user.click("Remove")
     user.read("Removed 2 backups")

@@ -21,7 +21,7 @@ def visit(user, note, note_and_close):
     user.click(_("Reset ticks"))
     user.choose(_("Which backups to keep"), _("Only the latest"))
     page.retention.rule.fields["last"].setValue(1)
-    user.control(_("Use this rule"))
+    user.control(_("Use it"))
     note("storage-rule")
     user.click(_("Undo"))
     user.choose(_("Which backups to keep"), _("Fewer as they age"))

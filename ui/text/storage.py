@@ -14,6 +14,7 @@ from ui.text.problems import describe
 from ui.text.translate import _, ngettext, text_locale
 
 _BY_MONTH_AFTER = timedelta(days=180)
+_APPEND_ONLY = _("This destination is append-only, so removing backups frees no space.")
 _WARNINGS = {
     Keep.LAST_GOOD_COPY: _("That includes the last sound copy of a file that was skipped lately."),
     Keep.DELETED_FILE: _("That includes the last copy of a file that was deleted lately."),
@@ -40,9 +41,9 @@ def headline(report: StorageReport) -> str:
 
 def effect(report: StorageReport, names: Collection[str], now: datetime) -> str:
     """What removing these backups frees, and how far back the others reach."""
-    size, count = report.frees(names), len(names)
+    size = report.frees(names)
     if report.measurement and report.measurement.holdings.is_append_only:
-        frees = _("This destination is append-only, so removing backups frees no space.")
+        frees = _APPEND_ONLY
     elif size is None:
         frees = ""
     elif not names:
@@ -52,7 +53,7 @@ def effect(report: StorageReport, names: Collection[str], now: datetime) -> str:
     else:
         frees = _frees(report, names).format(size=formats.size(size))
     sentences = [frees]
-    if count and size is not None and size < report.lacking:
+    if size is not None and size < report.lacking:
         sentences.append(_("That is not enough."))
     return " ".join(filter(None, [*sentences, _reach_without(report, names, now)]))
 
@@ -102,7 +103,7 @@ def no_way_out(report: StorageReport) -> str:
         destination = report.destination
         return describe(Problem(report.hold, destination.address), destination)
     if report.measurement and report.measurement.holdings.is_append_only:
-        why = _("This destination is append-only, so removing backups frees no space.")
+        why = _APPEND_ONLY
     elif report.removable:
         why = _("Removing every backup that may go would free only {size}.")
     else:
@@ -117,17 +118,13 @@ def question(report: StorageReport, names: Collection[str], now: datetime) -> tu
     times = sorted(each.backup.time for each in going)
     title = ngettext("Remove {count} backup?", "Remove {count} backups?", len(going))
     if len(going) == 1:
-        which = _("It is the backup “{first}” on “{destination}”.")
+        when = formats.moment(times[0], now)
     else:
-        which = _("They were made between “{first}” and “{last}”, and are on “{destination}”.")
-    which = which.format(
-        first=formats.moment(times[0], now),
-        last=formats.moment(times[-1], now),
-        destination=formats.name(report.destination.name),
-    )
+        when = formats.period(times[0].astimezone().date(), times[-1].astimezone().date())
+    which = f"{formats.name(report.destination.name)} · {when}"
     loss = _("Files and versions that no other backup holds will be gone for good.")
     warnings = [text for why, text in _WARNINGS.items() if any(why in v.reasons for v in going)]
-    paragraphs = [effect(report, names, now), " ".join([which, loss]), *warnings]
+    paragraphs = [which, effect(report, names, now), " ".join([loss, *warnings])]
     return title, "\n\n".join(paragraphs)
 
 

@@ -3,7 +3,7 @@
 from datetime import date
 from functools import partial
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
@@ -56,8 +56,8 @@ class StoragePage(QWidget):
         side.body.setSpacing(10)
         add_to(side.body, self.usage, self.retention, grow=self.usage)
         panes = Splitter(bridge, "storage")
-        panes.add("backups", self.backups, 375, least=300)
-        panes.add("side", side, 305, least=290)
+        panes.add("backups", self.backups, 380, least=300)
+        panes.add("side", side, 300, least=290)
         heading = title(_("Storage"))
         top = row(heading, self.destination, grow=heading)
         self.setLayout(column(top, self.banner, self.summary, panes, spacing=10, grow=panes))
@@ -65,6 +65,7 @@ class StoragePage(QWidget):
         self.destination.activated.connect(lambda: feed.choose(self.destination.currentData()))
         self.backups.ticks_changed.connect(self._show_summary)
         self.backups.list.selectionModel().selectionChanged.connect(self._show_usage)
+        self.retention.asking.connect(self._reveal_question)
         feed.switched.connect(partial(self._tell, ""))
         feed.changed.connect(self._show_state)
 
@@ -98,8 +99,11 @@ class StoragePage(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_wide, direction = self.width() > _SIDE_BY_SIDE_ABOVE, QBoxLayout.Direction
         self._side.body.setDirection(direction.LeftToRight if is_wide else direction.TopToBottom)
-        top = Qt.AlignmentFlag.AlignTop if is_wide else Qt.AlignmentFlag(0)
-        self._side.body.setAlignment(self.retention, top)
+        self._side.body.setStretchFactor(self.retention, int(is_wide))
+
+    def _reveal_question(self) -> None:
+        """Once it has been laid out. In a low window it lies below the edge."""
+        QTimer.singleShot(50, self, partial(self._side.ensureWidgetVisible, self.retention.confirm))
 
     def _show_state(self) -> None:
         is_active = self.feed.plan.role is Role.ACTIVE

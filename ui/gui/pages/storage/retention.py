@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
 from app.domain.errors import HaypileError, Problem
@@ -22,6 +23,9 @@ from ui.text.translate import _, ngettext
 
 
 class RetentionCard(Card):
+    asking = Signal()
+    """A draft has begun to wait for the user."""
+
     def __init__(self, feed: StorageFeed) -> None:
         super().__init__()
         self.setAccessibleName(_("Which backups to keep"))
@@ -32,13 +36,14 @@ class RetentionCard(Card):
         self._is_draft = False
         self.rule = RuleForm()
         self.effect = hint()
-        self.confirm = button(_("Use this rule"), self._confirm)
+        self.confirm = button(_("Use it"), self._confirm)
         self.undo = button(_("Undo"), self._undo)
         self._answers = panel(row(self.confirm, self.undo, STRETCH))
+        self._answers.hide()
         self.body.setContentsMargins(16, 10, 16, 12)
         self.body.setSpacing(6)
         top = row(heading(_("Keep")), STRETCH, self.rule.kind)
-        add_to(self.body, top, self.rule, self.effect, self._answers)
+        add_to(self.body, top, self.rule, self.effect, self._answers, STRETCH)
         self.rule.edited.connect(self._save)
 
     def show_state(self) -> None:
@@ -93,6 +98,8 @@ class RetentionCard(Card):
 
     def _describe(self) -> None:
         rule, is_asking = self.rule.retention, self._is_draft and not self.rule.is_typing
+        if is_asking and self._answers.isHidden():
+            self.asking.emit()
         self._answers.setVisible(is_asking)
         try:
             check_retention(rule)

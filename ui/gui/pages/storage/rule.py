@@ -12,6 +12,7 @@ from ui.gui.widgets.labels import Label
 from ui.text.translate import _, ngettext
 
 _THIN_OUT, _LAST_FEW, _EVERYTHING = range(3)
+_ARROWS_AND_PADDING = 38
 _SUGGESTED_LAST = Retention(within_hours=0, last=10, daily=0, weekly=0, monthly=0)
 _STEPS: dict[str, tuple[str, Unit]] = {
     "within_hours": (_("Every backup for"), hours),
@@ -40,6 +41,7 @@ class RuleForm(QWidget):
             _("Which backups to keep"),
             [_("Fewer as they age"), _("Only the latest"), _("Every backup")],
         )
+        self.kind.setMinimumWidth(100)
         self.fields = {
             name: number_field(text, 0, MAX_COUNT, unit) for name, (text, unit) in _STEPS.items()
         }
@@ -48,11 +50,14 @@ class RuleForm(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(4)
         grid.setColumnStretch(0, 1)
+        texts = (unit(120) for _text, unit in _STEPS.values())
+        field_width = max(map(self.fontMetrics().horizontalAdvance, texts)) + _ARROWS_AND_PADDING
         for line, (name, field) in enumerate(self.fields.items()):
             self._labels[name].setBuddy(field)
             grid.addWidget(self._labels[name], line, 0)
             grid.addWidget(field, line, 1)
             field.setProperty("variant", "low")
+            field.setFixedWidth(field_width)  # Qt would make room for six digits.
             field.setKeyboardTracking(True)  # Or quitting would lose what was typed.
             for text in field.findChildren(QLineEdit):
                 text.textEdited.connect(self._begin_typing)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter
-from PySide6.QtWidgets import QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
 
 from app.domain.backup import Backup, Usage
 from app.domain.paths import is_within, parents, rebased, split
@@ -90,7 +90,8 @@ class UsageCard(Card):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.table)
         self._stack.addWidget(self.nothing)
-        self._stack.setMinimumHeight(self.fontMetrics().height() * 5)
+        self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._stack.setMinimumHeight(self.fontMetrics().height() * 6 + 6)
         self.note = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.scope = link_button("", lambda: self.show_added(not self._added_only))
         self.title.setContentsMargins(6, 4, 6, 2)

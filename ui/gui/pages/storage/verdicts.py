@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from enum import IntEnum
 
+from babel import dates
 from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTreeView
 
 from app.domain.retention import Keep, Verdict
@@ -14,10 +16,10 @@ from ui.gui.widgets.labels import plain_tooltip
 from ui.gui.widgets.table import ROOT, Index, selected_rows
 from ui.text import formats
 from ui.text import schedule as wording
-from ui.text.translate import _
+from ui.text.translate import _, text_locale
 
 _Role = Qt.ItemDataRole
-_WITH_THE_TIME = timedelta(days=7)
+_PADDING = 18
 
 
 class _Section(IntEnum):
@@ -35,6 +37,7 @@ class VerdictModel(QAbstractTableModel):
         self.alone: dict[str, int] = {}
         self.ticks: Collection[str] | None = None
         """None where no backup can be removed."""
+        self.size_title = _("Only in this one")
         self._now = datetime.now(UTC)
         self._on_day: Counter[date] = Counter()
 
@@ -52,9 +55,9 @@ class VerdictModel(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
         if role == _Role.DisplayRole:
-            return (_("Backup"), _("Why it stays"), _("Only in this one"))[section]
+            return (_("Backup"), _("Why it stays"), self.size_title)[section]
         if role == _Role.ToolTipRole and section == _Section.SIZE:
-            return _("Backups share most of their data, so several free more than their sum.")
+            return _("What only this backup holds. Removing several can free more than their sum.")
         return _alignment(section) if role == _Role.TextAlignmentRole else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -98,7 +101,11 @@ class VerdictModel(QAbstractTableModel):
         if section == _Section.SIZE:
             size = self.alone.get(verdict.backup.name)
             return "" if size is None else formats.size(size)
-        if self._now - time < _WITH_THE_TIME or self._on_day[time.astimezone().date()] > 1:
+        age = (self._now.astimezone().date() - time.astimezone().date()).days
+        if 1 < age < 7:
+            weekday = dates.format_date(time.astimezone(), "EEE", locale=text_locale())
+            return _("{day} {time}").format(day=weekday, time=formats.clock(time))
+        if age <= 1 or self._on_day[time.astimezone().date()] > 1:
             return formats.moment(time, self._now)
         return formats.day(time, self._now)
 
@@ -144,8 +151,24 @@ class VerdictList(QTreeView):
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
         self.resizeColumnToContents(_Section.TIME)
-        self.setColumnWidth(_Section.TIME, self.columnWidth(_Section.TIME) + 8)
-        self.setColumnWidth(_Section.SIZE, self.header().sectionSizeHint(_Section.SIZE))
+        self._fit_sizes()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_sizes()
+
+    def _fit_sizes(self) -> None:
+        """In a narrow list, their title gives way to the reasons."""
+        width = self.fontMetrics().horizontalAdvance
+        room = self.viewport().width() - self.columnWidth(_Section.TIME)
+        title = _("Only in this one")
+        if room < width(title + _("Has a deleted file")) + 2 * _PADDING:
+            title = _("Its own")
+        self.rows.size_title = title
+        self.setColumnWidth(
+            _Section.SIZE, max(width(title), width(formats.size(88.8e6))) + _PADDING
+        )
+        self.header().viewport().update()
 
     def select(self, name: str) -> None:
         flags = QItemSelectionModel.SelectionFlag
