@@ -112,7 +112,7 @@ class Stopwatch:
         self._freeze = 0
         act()
 
-    def lap(self, name, target, done):
+    def lap(self, name, target, done, settles=True):
         """The time since `start`."""
         from tests.gui.user import handle_events
         from tests.support.waiting import wait_for
@@ -120,8 +120,9 @@ class Stopwatch:
         wait_for(done, pause=handle_events, interval=0.004)
         self.user.window.repaint()
         seconds = time.perf_counter() - self._started
-        self.user.settle()
-        handle_events(0.02)
+        if settles:
+            self.user.settle()
+            handle_events(0.02)
         self.note(name, target, "s", seconds, self._freeze)
 
     def time(self, name, target, act, done):
@@ -193,7 +194,6 @@ def browse(user, watch, big_folder):
     ):
         watch.time_list(f"Search for {name}", 0.5, lambda t=text: user.browser.search.setText(t))
     watch.time_list("List recently deleted files", 0.5, lambda: user.open_page("Recently deleted"))
-    watch.time_list("Show what takes the space", 0.5, lambda: user.open_page("Storage"))
     watch.time_list("Compare with the backup before", 0.5, lambda: user.open_page("Changes"))
     other = user.browser.pane.other
     other.setFocus()
@@ -229,10 +229,43 @@ def use_restore_page(user, watch, options):
     watch.note("Memory after browsing", 160, "MiB", memory())
 
 
+def look_at_storage(user, watch, options):
+    """First with nothing measured, and then again."""
+    from PySide6.QtCore import Qt
+
+    for sizes in (options.work / "home").rglob("*.sizes*"):
+        sizes.unlink()
+
+    def figures():
+        return user.page.feed.figures
+
+    for which in ("at first", "again"):
+        watch.start(partial(user.open_page, "Storage"))
+        watch.lap(
+            f"Storage lists the backups {which}", 1, lambda: user.page.usage.table.values, False
+        )
+        watch.lap(f"Storage shows their sizes {which}", 1, lambda: figures().alone, False)
+        watch.lap(
+            f"Storage shows the next backup's need {which}", None, lambda: figures().report.need
+        )
+        user.open_page("Overview")
+    user.open_page("Storage")
+    user.settle()
+    user.page.backups.list.selectAll()
+    user.page.backups.list.setFocus()
+    watch.time(
+        "Tick every backup",
+        0.1,
+        lambda: user.key(Qt.Key.Key_Space),
+        lambda: user.page.backups.ticked,
+    )
+
+
 VISITS = {
     "photos": lambda user, watch, options: look_at_photos(user, watch, options.work, False),
     "scrolling": lambda user, watch, options: look_at_photos(user, watch, options.work, True),
     "pages": lambda user, watch, _options: open_each_page(user, watch),
+    "storage": look_at_storage,
     "browsing": use_restore_page,
 }
 
@@ -323,7 +356,7 @@ def main():
             flush=True,
         )
         command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--work", work, "--visit"]
-        visits = ["photos"] * (options.rounds - 1) + ["scrolling", "pages", "browsing"]
+        visits = ["photos"] * (options.rounds - 1) + ["scrolling", "pages", "storage", "browsing"]
         outputs = (
             subprocess.check_output([*command, one])
             for one in ([options.only] if options.only else visits)

@@ -150,7 +150,7 @@ class VerdictList(QTreeView):
         self.selectionModel().select(selection, flags.Select)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
-        self.resizeColumnToContents(_Section.TIME)
+        self.setColumnWidth(_Section.TIME, self.sizeHintForColumn(_Section.TIME) + 6)
         self._fit_sizes()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
