@@ -23,6 +23,7 @@ from app.jobs.tasks import BreakForeignLock, RunBorg
 from app.operations.backup.mass_changes import MassChanges
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reports import Reports
+from app.operations.backup.room import Room
 from app.operations.backup.rule_drafts import RuleDrafts
 from app.operations.backup.run import Backups
 from app.operations.backup.storage import Storage
@@ -120,6 +121,7 @@ class Service:
         self.pruning = Pruning(*shared, self.mass_changes, self.parity)
         self.rule_drafts = RuleDrafts(context, self.pruning)
         self.storage = Storage(*shared, availability, self.pruning)
+        self.room = Room(context, self.storage, self.pruning)
         self.backups = Backups(
             *shared,
             imported,
@@ -127,7 +129,7 @@ class Service:
             self.erasing,
             self.mass_changes,
             self.pruning,
-            self.storage,
+            self.room,
             self.parity,
             self.reports,
         )

@@ -30,7 +30,7 @@ def headline(report: StorageReport) -> str:
     size = report.lacking or report.with_parity(report.need.size)
     if report.lacking:
         text = _("The next backup needs {size} more room on “{destination}”")
-    elif report.space is None:
+    elif report.space is None or report.space.free < report.wanted:
         text = _("The next backup needs up to {size} on “{destination}”")
     elif report.need.is_exact:
         text = _("The next backup fits: it needs about {size}")

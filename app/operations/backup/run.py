@@ -22,7 +22,7 @@ from app.operations.backup.missing_mounts import note_absent_mounts
 from app.operations.backup.prune import Pruning
 from app.operations.backup.reconnect import run_reconnecting
 from app.operations.backup.reports import Reports
-from app.operations.backup.storage import Storage
+from app.operations.backup.room import Room
 from app.operations.destinations.imported import ImportedDestinations
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
@@ -41,7 +41,7 @@ class Backups(Operation):
     _erasing: Erasing
     _mass_changes: MassChanges
     _pruning: Pruning
-    _storage: Storage
+    _room: Room
     _parity: Parity
     reports: Reports
 
@@ -121,7 +121,7 @@ class Backups(Operation):
         if not plan.settings.frees_room:
             return False
         try:
-            return self._storage.make_room_within(job, plan, plan.at(job.activity.repository_id))
+            return self._room.make_within(job, plan, plan.at(job.activity.repository_id))
         except Exception as error:
             self._pruning.record_failure(job, problem_of(error))
             return False

@@ -1,22 +1,21 @@
-"""What fills a destination, what the next backup needs there, and making that much room."""
+"""What fills a destination, and what the next backup needs there. `room` acts on it."""
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from app.catalog import sizes
 from app.domain.destination import Destination
-from app.domain.errors import HaypileError, Problem, Reason, ignoring
-from app.domain.events import Job, JobKind, RoomMade
+from app.domain.errors import HaypileError, Reason, ignoring
+from app.domain.events import Job, JobKind
 from app.domain.location import Space
 from app.domain.plan import Plan, Role
 from app.domain.retention import Keep, Verdict
-from app.domain.run import Outcome, Run, RunDetails, RunKind
+from app.domain.run import Run, RunKind
 from app.domain.schedule import Retention
 from app.domain.storage import Measurement, Need, StorageReport, lacking
 from app.jobs.preemption import Preemption
@@ -64,10 +63,8 @@ class Storage(Operation):
         destination = plan.at(repository_id)
         guards = self._pruning.guards(plan, repository_id)
         verdicts = self._pruning.preview(plan, repository_id, retention)
-        measurement, availability = (
-            self._measured(plan, destination),
-            self._availability.look(destination),
-        )
+        measurement = self._measured(plan, destination)
+        availability = self._availability.look(destination)
         last, freed = self._last_try(plan, repository_id)
         made = self._context.store.runs.last_backup(plan.id, repository_id)
         names = {verdict.backup.name for verdict in verdicts}
@@ -92,7 +89,9 @@ class Storage(Operation):
         wanted = replace(report, need=estimate.need).wanted
         free = report.space.free if report.space else None
         if estimate.need.is_exact:
-            short = lacking(wanted, free, refused, freed)
+            # What a server told with its last backup may be long out of date.
+            is_sure = report.was_full or (report.space and report.space.total)
+            short = lacking(wanted, free, refused, freed) if is_sure else 0
             return replace(report, need=estimate.need, lacking=short)
         # An upper bound can show that the backup fits, but must not get backups removed.
         may_not_fit = report.was_full or (free is not None and wanted > free)
@@ -107,88 +106,11 @@ class Storage(Operation):
         plan.require_active()
         return self._submit(plan, repository_id, self._estimate)
 
-    def remove(
-        self,
-        plan: Plan,
-        shown: StorageReport,
-        names: Sequence[str],
-        by_hand: bool,
-        back_up: Callable[[], object],
-    ) -> Job[RunDetails]:
-        """Removes backups that the user confirmed, and calls `back_up` if that made the room.
-
-        Those chosen `by_hand` all go. Of those that Haypile proposed, only such as still have to
-        and may go do, and none if they are not enough any more.
-        """
-        plan.require_active()
-        destination = plan.at(shown.destination.repository_id)
-        if by_hand:
-            then = back_up if shown.is_enough(names) else None
-            work = partial(self._remove_chosen, shown, names)
-            return self._pruning.submit(plan, destination, work, then)
-        if not shown.lacking:
-            return self._pruning.delete_unneeded(plan, destination.repository_id, names)
-        return self._pruning.submit(
-            plan, destination, partial(self._make_room, among=names), back_up
-        )
-
-    def make_room_within(self, job: RunningJob, plan: Plan, destination: Destination) -> bool:
-        """For a backup that did not fit, and still holds the lock. Returns whether it fits now."""
-        run = self._make_room(job, plan, destination).run
-        if run.totals.backups_removed:
-            self._context.publish(RoomMade(run))
-        return run.outcome is Outcome.SUCCEEDED
-
-    def _remove_chosen(
-        self,
-        shown: StorageReport,
-        names: Sequence[str],
-        job: RunningJob,
-        plan: Plan,
-        destination: Destination,
-    ) -> RunDetails:
-        """A guarded backup goes only if the user was warned of that."""
-        plan = self._context.store.plans.get(plan.id)
-        guards = self._pruning.guards(plan, destination.repository_id)
-        for name in names:
-            if guards.get(name) and name not in shown.guarded:
-                raise HaypileError(Reason.BACKUP_PROTECTED, subject=name)
-        return self._pruning.delete_chosen(job, plan, destination, names, shown.lacking > 0)
-
-    def _make_room(
-        self,
-        job: RunningJob,
-        plan: Plan,
-        destination: Destination,
-        among: Collection[str] | None = None,
-    ) -> RunDetails:
-        """Decides under the lock, and after the slow steps: a pin may come at any moment."""
+    def report_within(self, job: RunningJob, plan: Plan, destination: Destination) -> StorageReport:
+        """For a job that holds the lock. The verdicts come last: a pin may come at any moment."""
         self._measure(job, plan, destination, _never)
         self._estimate(job, plan, destination, _never)
-        plan = self._context.store.plans.get(plan.id)
-        plan.require_active()
-        report = self.report(plan, destination.repository_id)
-        if not report.lacking:
-            return self._pruning.unrecorded(job, Outcome.SUCCEEDED)
-        if report.hold:
-            raise HaypileError(report.hold, destination.address)
-        if among is None and not plan.settings.frees_room:
-            among = ()
-        names = report.to_remove(among)
-        if names is None:
-            if guarded := report.guarded.intersection(among or ()):
-                raise HaypileError(Reason.BACKUP_PROTECTED, subject=min(guarded))
-            problem = Problem(Reason.DESTINATION_FULL, destination.address, needed=report.lacking)
-            return self._pruning.unrecorded(job, Outcome.FAILED, problem)
-        oldest = report.oldest_without(names)
-        return self._pruning.remove(
-            job,
-            plan,
-            destination,
-            names,
-            needs_room=True,
-            reach=oldest.time if oldest and names else None,
-        )
+        return self.report(plan, destination.repository_id)
 
     def _submit(self, plan: Plan, repository_id: str, step: _Step) -> Job[None]:
         jobs = self._context.jobs

@@ -38,7 +38,7 @@ def confirm(driver, report, names):
     def back_up():
         started.append(driver.start_backup())
 
-    job = driver.service.storage.remove(driver.plan, report, names, False, back_up)
+    job = driver.service.room.remove(driver.plan, report, names, False, back_up)
     return job.wait(TIMEOUT).run, started
 
 
@@ -98,7 +98,7 @@ def test_by_itself_it_spares_a_last_sound_copy_and_says_what_went(
     write(source, {"film": noise(8 * MB, 50)})
     driver.back_up(Outcome.INCOMPLETE)
     *old, with_disk, newest = driver.names()
-    ticked = service.storage.remove(driver.plan, earlier, [with_disk], True, driver.start_backup)
+    ticked = service.room.remove(driver.plan, earlier, [with_disk], True, driver.start_backup)
     assert ticked.wait(TIMEOUT).run.problem.reason is Reason.BACKUP_PROTECTED
     overfill(driver, drive, 20)
     assert driver.names() == [*old, with_disk, newest], "it is off by default"

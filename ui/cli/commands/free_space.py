@@ -89,5 +89,5 @@ def _remove_and_back_up(
         options = BackupOptions(shows_progress=console.shows_progress())
         backups.extend(service.backups.start(plan, options, repository_id))
 
-    removal = wait(service.storage.remove(plan, report, names, by_hand, back_up))
+    removal = wait(service.room.remove(plan, report, names, by_hand, back_up))
     return [removal, *map(wait, backups)]

@@ -41,10 +41,6 @@ class RowDisplay:
     faded: bool = False
     badge: str = ""
     """An icon in the corner of its tile."""
-    share: float | None = None
-    """Drawn as a bar in the second cell."""
-    link: bool = False
-    """Whether the last cell is an action."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from PySide6.QtCore import (
     QItemSelectionModel,
     QModelIndex,
     QRect,
-    QRectF,
     Qt,
     Signal,
 )
@@ -43,7 +42,6 @@ class RowsTable(QTableView, Generic[T]):
     """Not a tree view, which asks its model about every row before it shows the first."""
 
     opened = Signal(object)
-    link_clicked = Signal()
     typed = Signal(str)
     pages_needed = Signal(object)
 
@@ -65,8 +63,7 @@ class RowsTable(QTableView, Generic[T]):
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self._lay_out(columns, lines)
-        self.clicked.connect(self._click)
-        self.doubleClicked.connect(self._double_click)
+        self.doubleClicked.connect(self._open)
 
     def spans(self) -> list[range]:
         """The selected rows, in order."""
@@ -133,18 +130,6 @@ class RowsTable(QTableView, Generic[T]):
             last = self.rows_model.rows.total - 1
             return self.rows_model.index(0 if action is _Move.MoveHome else last, 0)
         return super().moveCursor(action, modifiers)
-
-    def _is_link(self, index: QModelIndex) -> bool:
-        display = self.rows_model.display(index.row())
-        return display is not None and display.link and index.column() == len(display.cells) - 1
-
-    def _click(self, index: QModelIndex) -> None:
-        if self._is_link(index):
-            self.link_clicked.emit()
-
-    def _double_click(self, index: QModelIndex) -> None:
-        if not self._is_link(index):
-            self._open(index)
 
     def _open(self, index: QModelIndex) -> None:
         if index.isValid() and (item := self.rows_model.rows.loaded_item(index.row())) is not None:
@@ -216,16 +201,12 @@ class CellPainter(QStyledItemDelegate):
         painter.setFont(option.font)
         if column == 0:
             self._paint_name(painter, area, display, selected)
-        elif column == 1 and display.share is not None:
-            self._paint_bar(painter, area, display.share)
         else:
-            is_link = display.link and column == len(display.cells) - 1
-            tone = Tone.ACCENT if is_link else Tone.MUTED
             text, spec = display.cells[column], self._model.columns[column]
             if spec.brief and display.brief:
                 needed = max(map(painter.fontMetrics().horizontalAdvance, (text, spec.sample)))
                 text = text if needed <= area.width() else display.brief
-            self._write(painter, area, text, tone, spec.numeric)
+            self._write(painter, area, text, Tone.MUTED, spec.numeric)
 
     def _paint_name(
         self, painter: QPainter, area: QRect, display: RowDisplay, selected: bool
@@ -247,15 +228,6 @@ class CellPainter(QStyledItemDelegate):
         small.setPointSizeF(painter.fontInfo().pointSizeF() * SMALL)
         painter.setFont(small)
         self._write(painter, area.adjusted(0, half, 0, -3), display.below, Tone.MUTED)
-
-    def _paint_bar(self, painter: QPainter, area: QRect, share: float) -> None:
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        for tone, width in ((Tone.BORDER, area.width()), (Tone.ACCENT_FILL, area.width() * share)):
-            painter.setBrush(self._colours[tone])
-            painter.drawRoundedRect(QRectF(area.x(), area.center().y() - 2, width, 6), 3, 3)
-        painter.restore()
 
     def _write(
         self, painter: QPainter, area: QRect, text: str, tone: Tone, numeric: bool = False

@@ -187,7 +187,7 @@ class StoragePage(QWidget):
 
         self._outcome = ""
         self.backups.reset_ticks()
-        start = partial(service.storage.remove, plan, report, names, by_hand, back_up)
+        start = partial(service.room.remove, plan, report, names, by_hand, back_up)
         self._bridge.call(self, lambda: start().wait(), done, failed)
 
     def _back_up(self) -> None:
