@@ -167,6 +167,11 @@ class StorageReport:
         """The free space that the next backup takes to succeed."""
         return self.with_parity(self.need.size) + self.need.spare if self.need else 0
 
+    @property
+    def is_lack_certain(self) -> bool:
+        """A server or a quota does not tell what is free now, so less may be lacking, or none."""
+        return bool(self.space and self.space.total and self.space.free < self.wanted)
+
     def is_enough(self, names: Collection[str]) -> bool:
         """Whether room is lacking, and removing these makes it."""
         return 0 < self.lacking <= (self.frees(names) or 0)

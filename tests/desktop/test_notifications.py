@@ -11,6 +11,9 @@ from app.domain.notices import NoticeAction, NoticeKind, NoticeText
 from app.domain.run import BackupOptions
 from app.service import Service
 from tests.support.desktop_notifications import Dunst
+from tests.support.file_systems import small_disk
+from tests.support.full_drive import overfill, with_films
+from tests.support.privileges import needs_root
 from tests.support.waiting import wait_for
 from ui.text.notices import notice_text
 
@@ -61,6 +64,20 @@ def test_a_trouble_is_told_once_across_runs_and_restarts_and_withdrawn_when_over
         assert len(dunst.shown()) == 2
     finally:
         restarted.close()
+
+
+@needs_root
+def test_backups_that_went_by_themselves_are_told_of(
+    dunst, service, source, clock, mounts, tmp_path
+):
+    drive = mounts(small_disk(tmp_path / "disk", "100m"))
+    films = with_films(service, source, drive, clock)
+    overfill(films, drive, 4)
+    films.change(frees_room=True)
+    service.notifier.start(notice_text, print)
+    films.back_up(scheduled=True)
+    told = dunst.wait_for("Old backups made room")
+    assert told.body.startswith("1 old backup was removed, which freed 8 MB. Your backups reach")
 
 
 def test_an_overdue_backup_is_told_when_the_bus_and_its_server_start_after_us(

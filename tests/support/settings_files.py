@@ -25,7 +25,7 @@ def vorta_profile(source, url, **changes):
         "prune_day": 10,
         "prune_week": 3,
         "prune_month": 5,
-        "prune_year": 0,
+        "prune_year": 4,
         "prune_keep_within": "2d",
         "pre_backup_cmd": "",
         "post_backup_cmd": None,

@@ -28,8 +28,10 @@ def headline(report: StorageReport) -> str:
     """For a report that knows what the next backup needs."""
     assert report.need
     size = report.lacking or report.with_parity(report.need.size)
-    if report.lacking:
+    if report.lacking and report.is_lack_certain:
         text = _("The next backup needs {size} more room on “{destination}”")
+    elif report.lacking:
+        text = _("The next backup needs up to {size} more room on “{destination}”")
     elif report.space is None or report.space.free < report.wanted:
         text = _("The next backup needs up to {size} on “{destination}”")
     elif report.need.is_exact:

@@ -48,7 +48,7 @@ def test_vorta(read):
         presets=(Preset.NOBACKUP,),
     )
     assert settings.schedule == Schedule(Frequency.HOURS, 48, needs_unmetered=True)
-    assert settings.retention == Retention(True, 48, 0, 10, 3, 5)
+    assert settings.retention == Retention(True, 48, 0, 10, 3, 5, 4)
     assert [each.address for each in found.plan.destinations] == [b"/media/usb/borg"]
 
 
@@ -205,7 +205,7 @@ def test_borgmatic_with_sections_includes_constants_and_variables(read, tmp_path
         storage:
           encryption_passphrase: 0123
           ssh_command: ssh -i /keys/id -p 2222 -o ProxyCommand=jump
-        retention: {keep_daily: 5, keep_within: 1w}
+        retention: {keep_daily: 5, keep_within: 1w, keep_yearly: 7}
         hooks:
           before_backup: ["echo $TOKEN ${WHO}"]
           after_backup: [report]
@@ -217,7 +217,7 @@ def test_borgmatic_with_sections_includes_constants_and_variables(read, tmp_path
     assert settings.selection == Selection(
         (b"/srv/sam",), (), ("fm:*.bak",), (Preset.CACHEDIR_TAG,), one_file_system=True
     )
-    assert settings.retention == Retention(True, 168, 0, 5, 2, 0)
+    assert settings.retention == Retention(True, 168, 0, 5, 2, 0, 7)
     assert [each.location for each in found.plan.destinations] == [
         Server("nas.invalid", "/./borg", "me", 2222, b"/keys/id")
     ]

@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from app.domain.backup import Backup
-from app.domain.errors import Problem, Reason, Remedy
+from app.domain.errors import Reason, Remedy
 from app.domain.plan import Plan, Role
 from app.domain.run import RunDetails
 from app.domain.storage import StorageReport
@@ -31,6 +31,7 @@ from ui.text.places import told_apart
 from ui.text.problems import describe
 from ui.text.translate import _
 
+_OUTDATED = (Reason.DESTINATION_FULL, Reason.BACKUP_PROTECTED)
 _WIDEST_NAME = 260
 _SIDE_BY_SIDE_ABOVE = 1400
 
@@ -173,15 +174,14 @@ class StoragePage(QWidget):
         back_up = partial(service.backups.start, plan, None, repository_id)
         retry = partial(self._remove, plan, report, names, by_hand)
 
-        def failed(problem: Problem) -> None:
-            if problem.reason in (Reason.DESTINATION_FULL, Reason.BACKUP_PROTECTED):
-                self._tell(_("Nothing was removed, because things have changed meanwhile."))
-            else:
-                offer_fix(self, self._bridge, plan, repository_id, problem, retry)
+        failed = partial(offer_fix, self, self._bridge, plan, repository_id, retry=retry)
 
         def done(details: RunDetails) -> None:
-            if details.run.problem:
-                failed(details.run.problem)
+            problem, was_tried = details.run.problem, bool(details.run.id)
+            if problem and problem.reason in _OUTDATED and not was_tried:
+                self._tell(_("Nothing was removed, because things have changed meanwhile."))
+            elif problem:
+                failed(problem)
             elif (plan.id, repository_id) == (self.feed.plan.id, self.feed.repository_id):
                 self._tell(schedule.freed(details.run.totals))
 

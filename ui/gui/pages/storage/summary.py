@@ -121,6 +121,4 @@ def _as_known(report: StorageReport, is_unread: bool, now: datetime) -> str:
 
 
 def _may_fit_by_now(report: StorageReport) -> bool:
-    """A server or a quota does not tell when other files have made way."""
-    is_unsure = not (report.space and report.space.total and report.space.free < report.wanted)
-    return report.was_full and report.need is not None and (not report.lacking or is_unsure)
+    return report.was_full and report.need is not None and not report.is_lack_certain
