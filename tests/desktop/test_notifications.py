@@ -72,12 +72,12 @@ def test_backups_that_went_by_themselves_are_told_of(
 ):
     drive = mounts(small_disk(tmp_path / "disk", "100m"))
     films = with_films(service, source, drive, clock)
-    overfill(films, drive, 4)
+    overfill(films, drive, 12)
     films.change(frees_room=True)
     service.notifier.start(notice_text, print)
     films.back_up(scheduled=True)
     told = dunst.wait_for("Old backups made room")
-    assert told.body.startswith("1 old backup was removed, which freed 8 MB. Your backups reach")
+    assert told.body.startswith("2 old backups were removed, which freed 16 MB. Your backups")
 
 
 def test_an_overdue_backup_is_told_when_the_bus_and_its_server_start_after_us(

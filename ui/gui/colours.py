@@ -1,6 +1,7 @@
 """Colours by role, all derived from the system's palette so that any theme works."""
 
 from enum import Enum, auto
+from functools import lru_cache
 
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 
@@ -35,6 +36,12 @@ _TEXT_SHARE_ON_CARD = {Tone.FAINT: 0.42, Tone.BORDER: 0.13, Tone.CONTROL_BORDER:
 
 def colour(tone: Tone) -> QColor:
     """Do not cache the result: the palette can change while Haypile runs."""
+    return QColor(_colour_in(QGuiApplication.palette().cacheKey(), tone))
+
+
+@lru_cache(maxsize=64)
+def _colour_in(_palette_key: int, tone: Tone) -> QColor:
+    """Lists ask for every cell, and finding a readable colour takes many steps."""
     palette = QGuiApplication.palette()
     text, card, window, accent = (
         palette.color(QPalette.ColorGroup.Active, role)

@@ -69,6 +69,7 @@ class UsageCard(Card):
         self._backup: Backup | None = None
         self._folder: bytes | None = None
         self._added_only = False
+        self._shown_excluded: tuple[bytes, ...] = ()
         self._measured: _Measured | None = None
         self.title = heading()
         self.breadcrumb = Breadcrumb()
@@ -117,8 +118,9 @@ class UsageCard(Card):
         if backup != self._backup:
             self._backup = backup
             self._load()
-        else:
-            self.table.show_values(self.table.values)  # The exclusions may have changed.
+        elif self._excluded != self._shown_excluded:
+            self.table.show_values(self.table.values)
+        self._shown_excluded = self._excluded
 
     def show_added(self, added_only: bool) -> None:
         self._added_only = added_only
