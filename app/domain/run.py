@@ -8,7 +8,7 @@ from enum import StrEnum
 from app.domain.errors import Problem, Reason, is_denial
 
 MOST_PICKS_NAMED = 100
-"""Of a restore with more, the history keeps only one more than these."""
+"""A restore of more has no names in the history. One extra pick is stored, to tell that."""
 
 
 class RunKind(StrEnum):

@@ -8,6 +8,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.plan import Role
 from app.domain.schedule import Frequency
 from tests.support import PASSWORD
+from tests.support.privileges import obey_permissions
 from tests.support.trees import snapshot
 from ui.gui.navigation import Page
 from ui.gui.theme import Tone
@@ -49,6 +50,15 @@ def reach_the_password(user, disk):
 def type_new_password(user):
     user.type("Password", NEW_PASSWORD)
     user.type("The same password again", NEW_PASSWORD)
+
+
+def test_set_up_warns_of_what_cannot_be_read(user, home, disk, tmp_path, monkeypatch):
+    obey_permissions(monkeypatch, tmp_path)
+    (home / "locked").touch(mode=0)
+    user.launch()
+    choose(user, disk)
+    user.click("Continue")
+    user.read("Your account cannot read ~/locked, so backups will skip it.")
 
 
 @pytest.mark.quick

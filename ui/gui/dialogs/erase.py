@@ -55,7 +55,7 @@ class EraseDialog(Dialog):
         self.exclude = QCheckBox(_("&Exclude it from future backups"))
         self.exclude.setChecked(True)
         self._note = hint(
-            _("The current file is not touched. The plan’s list of exclusions keeps the name.")
+            _("The current file is not deleted. Its name stays visible in the plan’s exclusions.")
         )
         self.body.addWidget(where)
         self.body.addLayout(self.destinations)

@@ -4,7 +4,15 @@ from functools import partial
 
 from app.domain.destination import Destination
 from app.domain.plan import Plan, Role
-from app.domain.run import FileNote, HistoryEntry, NoteKind, Run, RunDetails, RunKind
+from app.domain.run import (
+    MOST_PICKS_NAMED,
+    FileNote,
+    HistoryEntry,
+    NoteKind,
+    Run,
+    RunDetails,
+    RunKind,
+)
 from ui.gui.bridge import Bridge
 from ui.gui.pages.files.changes import excluding
 from ui.gui.path_menu import about_path
@@ -96,7 +104,7 @@ class RunDetailsCard(Card):
         self._timing.say(speed.why_it_took_long(timing) if timing else "")
         self._problem.say(_problem_of(run, at))
         notes = sorted(details.notes, key=lambda note: not note.kind.is_shortfall)
-        if run.kind is RunKind.RESTORE:
+        if run.kind is RunKind.RESTORE and len(entry.paths) <= MOST_PICKS_NAMED:
             notes += (FileNote(NoteKind.PICKED, path) for path in entry.paths)
         self.notes.show_values(notes)
         self.notes.fit_height(_NOTE_ROWS)
