@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 from app.domain.plan import Plan, Role
 from app.domain.status import DestinationStatus, PlanStatus
 from ui.gui.bridge import Bridge
-from ui.gui.dialogs.fixes import edit_destination, export_key, import_key, offer_fix
+from ui.gui.dialogs.backing_up import back_up
+from ui.gui.dialogs.fixes import edit_destination, export_key, import_key
 from ui.gui.pages.destinations.check import ask_to_check
 from ui.gui.widgets.dialog import confirm
 from ui.text import formats
@@ -35,7 +36,7 @@ class DestinationMenu(QMenu):
         self._plan, self._status = plan, status
 
     def back_up(self) -> None:
-        self._back_up(self._plan, self._status.destination.repository_id)
+        back_up(self._owner, self._bridge, self._plan.id, [self._status.destination.repository_id])
 
     def check(self) -> None:
         ask_to_check(self._owner, self._bridge, self._plan, self._status)
@@ -59,13 +60,6 @@ class DestinationMenu(QMenu):
         edit = _("Edit…") if destination.location.is_remote else _("Change location…")
         self.addAction(edit, lambda: edit_destination(*arguments))
         self.addAction(_("Remove…"), self._ask_to_remove).setEnabled(len(plan.destinations) > 1)
-
-    def _back_up(self, plan: Plan, repository_id: str) -> None:
-        bridge, owner = self._bridge, self._owner
-        retry = partial(self._back_up, plan, repository_id)
-        explain = partial(offer_fix, owner, bridge, plan, repository_id, retry=retry)
-        (job,) = bridge.service.backups.start(plan, repository_id=repository_id)
-        bridge.watch(owner, job, lambda ended: ended.run.problem and explain(ended.run.problem))
 
     def _ask_for_name(self) -> None:
         from ui.gui.dialogs.name_and_schedule import NameAndScheduleDialog

@@ -8,8 +8,8 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from app.domain.plan import Plan, Role
 from app.domain.status import PlanStatus
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.backing_up import back_up
 from ui.gui.pages.overview.advice import Advice, Navigation
-from ui.gui.pages.overview.backing_up import back_up
 from ui.gui.pages.overview.destinations import DestinationsCard
 from ui.gui.pages.overview.growth import GrowthCard
 from ui.gui.pages.overview.job_banners import ParityBanners, PendingErasures
