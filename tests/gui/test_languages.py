@@ -11,12 +11,13 @@ import pytest
 
 from tests.gui.tour import MARK
 
-# The tour's own files, figures, dates, and the names of programs.
+# The tour's own files, figures, dates, and the names of programs and keys.
 NO_SENTENCE = re.compile(
     r"[~/]\S*.*|\S+\.(txt|csv|iso|raw)|Letter to .*|.*\bHome\b.*|Backup drive|Documents|Recordings"
     r"|[\d.,]+ ?(kB|MB|GB|sec|secs|min)|\d+ [A-Z][a-z]{2,3}( \d+)?|[A-Z][a-z]+day|zstd-\d+.*"
-    r"|Haypile|Borg|Qt|Python|Linux|.*Linux.*|user@host:backups|borg|\W*|[\d\W]+"
-    r"|\S*(example\.com|nas\.local)\S*|127\.0\.0\.1.*"
+    r"|Haypile|Borg|Qt|Python|Linux|.*Linux.*|borg|\W*|[\d\W]+"
+    r"|\S*(example\.com|nas\.local)\S*|\S*127\.0\.0\.1.*|\d+ minutes ago|[A-Z][a-z]+ \d{4}"
+    r"|((Ctrl|Alt|Shift)\+)+\S+|Backspace|Del|Enter|Esc|F1|Menu|Space"
     r"|.+\.(jpg|png|pdf|odt)|(Documents|Pictures)( › \w+)? · [\d.]+ kB|Pictures|Camera|Thesis"
 )
 
