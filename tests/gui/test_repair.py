@@ -17,7 +17,7 @@ def test_one_click_repairs_one_percent_from_parity(user, driver, tmp_path):
     user.open_page("Files to back up")
     user.click("Advanced")
     user.read("Takes 5% more space on folders and drives: about 200")
-    user.click("Add parity, to repair damage on the disk")
+    user.click("Store extra data to repair disk damage (parity)")
     user.open_page("Overview")
     user.click("Back up now")
     user.read("Your files are backed up")

@@ -19,7 +19,7 @@ class ParityChoice(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._size: int | None = None
-        self.wanted = QCheckBox(_("Add parity, to repair damage on the disk"))
+        self.wanted = QCheckBox(_("Store extra data to repair disk damage (parity)"))
         self.amount = number_field(_("Amount of parity"), 1, MAX_PARITY, lambda _n: _("{count}%"))
         self.amount.setValue(USUAL_PERCENT)
         self.cost = hint()
