@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
-from app.domain.paths import is_within
+from app.domain.paths import is_within, rebased
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -67,6 +67,14 @@ class Backup:
         tops = [root.path for root in self.roots]
         is_above = any(is_within(top, folder) for top in tops)
         return is_above and not any(is_within(folder, top) for top in tops)
+
+    def as_excluded(self, path: bytes) -> bytes | None:
+        """A stored path as the plan would name it. None for a source, and for what holds one."""
+        holding = [root for root in self.roots if is_within(path, root.path)]
+        if not holding or any(is_within(root.path, path) for root in self.roots):
+            return None
+        root = max(holding, key=lambda root: len(root.path))
+        return rebased(path, root.path, root.source)
 
     def covers(self, path: bytes) -> bool:
         """Whether the path would be in this backup, had it existed."""

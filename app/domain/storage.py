@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 
-from app.domain.backup import Backup
+from app.domain.backup import Backup, Usage
 from app.domain.destination import Destination
 from app.domain.errors import Reason
 from app.domain.location import Space
@@ -108,6 +108,8 @@ class Need:
     """What must be free besides, for Borg to commit and for the reserve."""
     is_exact: bool
     """The changes are read only if they may not fit. Otherwise `size` is `at_most`."""
+    largest: Usage | None = None
+    """A new or changed file that makes up much of it."""
 
 
 def lacking(wanted: int, free: int | None, refused: int | None, freed_since: int) -> int:

@@ -64,13 +64,16 @@ def test_a_full_drive_takes_its_next_backup_after_three_clicks(
     assert kept == names[2:]
     films.assert_restores()
 
-    (drive / "other files").rename(drive / "more files")
     write(source, {"huge": noise(40_000_000)})
     user.open_page("Overview")
     user.open_page("Storage")
     user.read("Removing every backup that may go would free only 16 MB.")
     user.control("Add a destination…")
     assert not user.page.summary.remove.isVisible()
+    user.read("huge, with 40 MB")
+    user.click("Exclude that file")
+    user.read("The next backup fits")
+    assert films.names() == [*kept, films.newest]
 
 
 def test_ticking_pinning_and_removing_by_hand(user, driver, source):

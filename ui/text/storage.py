@@ -95,6 +95,8 @@ def reach(oldest: datetime, now: datetime) -> str:
 
 
 def _date(when: datetime, now: datetime) -> str:
+    if now - when < timedelta(days=1):
+        return formats.moment(when, now)
     skeleton = "yMMMM" if now - when > _BY_MONTH_AFTER else "MMMMd"
     return dates.format_skeleton(skeleton, when.astimezone(), locale=text_locale())
 
@@ -111,7 +113,13 @@ def no_way_out(report: StorageReport) -> str:
     else:
         why = _("No backup may be removed.")
     advice = _("Exclude large files, delete other files there, or use a larger destination.")
-    return f"{why.format(size=formats.size(report.frees(report.removable) or 0))} {advice}"
+    sentences = [why.format(size=formats.size(report.frees(report.removable) or 0)), advice]
+    if largest := report.need.largest if report.need else None:
+        text = _("The largest new file is {path}, with {size}.")
+        sentences.append(
+            text.format(path=formats.path(largest.path), size=formats.size(largest.size))
+        )
+    return " ".join(sentences)
 
 
 def question(report: StorageReport, names: Collection[str], now: datetime) -> tuple[str, str]:

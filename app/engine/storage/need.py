@@ -13,7 +13,7 @@ from typing import Any
 
 from app.catalog import items
 from app.catalog.reader import CatalogReader, read
-from app.domain.backup import Backup, Change, ChangeKind
+from app.domain.backup import Backup, Change, ChangeKind, Usage
 from app.domain.commands import OUTPUT_FOLDER
 from app.domain.events import Phase
 from app.domain.storage import Need
@@ -36,6 +36,7 @@ _ITEM_BYTES = 150
 """What a file adds to the list of files, compressed."""
 _CHUNK_OVERHEAD = 100
 _USUAL_CHUNK_BYTES = 2 << 20
+_MUCH = 0.25
 _SAME_WITHIN = 0.01
 
 
@@ -65,10 +66,13 @@ class _Estimating:
 
     def need(self) -> Need:
         changes = files = size = 0
+        largest = Usage(b"", False, 0)
         for change in self._changes():
             changes += 1
             files += change.new_size is not None
             size += change.new_size or 0
+            if (change.new_size or 0) > largest.size:
+                largest = Usage(change.path, False, change.new_size or 0)
         chunks = files + size // _USUAL_CHUNK_BYTES
         besides = self._new_lists(changes) + files * _ITEM_BYTES + self._outputs()
         at_most = int((size + chunks * _CHUNK_OVERHEAD) * _MARGIN) + besides
@@ -82,7 +86,10 @@ class _Estimating:
         self._meter.total_work = size
         stored = list(self._new_chunks())
         spare = self._repository.room_to_commit(len(stored))
-        return Need(int(sum(stored) * _MARGIN) + besides, at_most, spare, is_exact=True)
+        exact = int(sum(stored) * _MARGIN) + besides
+        # A larger one may be a file that is stored already, or compresses well.
+        stands_out = exact * _MUCH <= largest.size <= exact
+        return Need(exact, at_most, spare, True, largest if stands_out else None)
 
     def _changes(self) -> Iterator[Change]:
         last = self._last.id if self._last else None

@@ -151,6 +151,7 @@ class StoragePage(QWidget):
         """Of the selected backup, or else of the newest."""
         verdicts = self.backups.list.chosen() or self.backups.list.rows.verdicts
         self.usage.show_backup(verdicts[0].backup if verdicts else None)
+        self.usage.setVisible(bool(verdicts) or not (self.feed.figures or self.feed.problem))
 
     def _tell(self, outcome: str) -> None:
         self._outcome = outcome

@@ -45,7 +45,7 @@ class RuleForm(QWidget):
         self.fields = {
             name: number_field(text, 0, MAX_COUNT, unit) for name, (text, unit) in _STEPS.items()
         }
-        self._labels = {name: Label(text) for name, (text, _unit) in _STEPS.items()}
+        self._labels = {name: Label(text, wrap=True) for name, (text, _unit) in _STEPS.items()}
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(4)

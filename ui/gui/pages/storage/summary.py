@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from functools import partial
 
 from PySide6.QtCore import Qt
 
@@ -9,6 +10,7 @@ from app.domain.errors import Reason, Remedy
 from app.domain.events import JobKind
 from app.domain.plan import Role
 from app.domain.storage import StorageReport
+from ui.gui.pages.files.changes import adding
 from ui.gui.pages.storage.bar import PartsBar
 from ui.gui.pages.storage.feed import StorageFeed
 from ui.gui.theme import Tone
@@ -33,11 +35,12 @@ class SummaryCard(Card):
         self.tidy = primary_button(_("Free space"), remove)
         self.back_up = button(_("Back up now"), back_up)
         self.add = button(_("Add a destination…"), add)
+        self.exclude = button(_("Exclude that file"), self._exclude)
         self.bar = PartsBar()
         self.progress = ProgressRow()
         feed.bridge.service_event.connect(self.progress.on_event)
         words = column(self.headline, self.detail, spacing=3)
-        buttons = row(self.back_up, self.add, self.tidy, self.remove)
+        buttons = column(self.remove, self.tidy, self.exclude, self.add, self.back_up, spacing=6)
         top = row(words, buttons, spacing=16, grow=words)
         top.setAlignment(buttons, Qt.AlignmentFlag.AlignTop)
         add_to(self.body, top, self.progress, self.bar)
@@ -52,19 +55,36 @@ class SummaryCard(Card):
         lacks = bool(report and report.lacking)
         self.headline.setText(self._headline(report))
         detail = self._detail(report, ticked, proposal, now) if report else ""
-        self.detail.setText(" ".join(filter(None, (outcome, detail))))
+        self.detail.say(" ".join(filter(None, (outcome, detail))))
         self.remove.setText(
             ngettext("Remove {count} backup…", "Remove {count} backups…", len(ticked))
         )
         self.remove.setVisible(can_act and bool(ticked))
         self.tidy.setVisible(can_act and lacks and proposal == [] and not ticked)
-        self.add.setVisible(can_act and lacks and proposal is None and not ticked)
+        is_stuck = can_act and lacks and proposal is None and not ticked
+        self.add.setVisible(is_stuck)
+        self.exclude.setVisible(is_stuck and self._largest() is not None)
         self.back_up.setVisible(can_act and bool(report and _may_fit_by_now(report)))
         self.bar.show_parts(feed.figures.parts if feed.figures else None)
-        self.bar.setVisible(bool(feed.figures and feed.figures.parts) or not feed.problem)
+        is_awaited = not feed.problem and (
+            report is None or bool(report.verdicts and feed.measuring)
+        )
+        self.bar.setVisible(bool(feed.figures and feed.figures.parts) or is_awaited)
         self.progress.setVisible(feed.work is not None)
         if feed.work:
             self.progress.follow(feed.work)
+
+    def _largest(self) -> bytes | None:
+        """The new file that takes much of the room, as the plan would name it."""
+        report = self._feed.figures.report if self._feed.figures else None
+        if report and report.verdicts and report.need and report.need.largest and not report.hold:
+            return report.verdicts[-1].backup.as_excluded(report.need.largest.path)
+        return None
+
+    def _exclude(self) -> None:
+        if path := self._largest():
+            bridge, change = self._feed.bridge, adding("excluded_paths", [path])
+            bridge.save(self, partial(bridge.service.plans.edit, self._feed.plan.id, change))
 
     def _headline(self, report: StorageReport | None) -> str:
         feed = self._feed

@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
 
 from app.domain.backup import Backup, Usage
-from app.domain.paths import is_within, parents, rebased, split
+from app.domain.paths import parents, split
 from app.domain.plan import Role
 from app.service import BackupsView
 from ui.gui.colours import mix
@@ -184,17 +184,9 @@ class UsageCard(Card):
         return path is not None and any(above in self._excluded for above in parents(path))
 
     def _excludable(self, item: Usage) -> bytes | None:
-        """The path as the plan would name it. A source is removed under Files to back up."""
         if self._measured is None or self._feed.plan.role is Role.FOREIGN:
             return None
-        roots = self._measured.backup.roots
-        if any(is_within(root.path, item.path) for root in roots):
-            return None
-        holding = [root for root in roots if is_within(item.path, root.path)]
-        if not holding:
-            return None
-        root = max(holding, key=lambda root: len(root.path))
-        return rebased(item.path, root.path, root.source)
+        return self._measured.backup.as_excluded(item.path)
 
     def _on_click(self, index: Index) -> None:
         if index.column() == _ACTION:
