@@ -13,7 +13,7 @@ from tests.support.photos import photo, write_photo
 from ui.text.translate import _
 
 _CHAPTERS = [f"chapter {number}.odt" for number in range(1, 8)]
-_TABLES = [f"data/{name}.csv" for name in ("map", "rainfall", "soil samples", "yield")]
+_TABLES = [f"data/{name}.csv" for name in ("map", "rainfall", "soil", "sun", "wind", "yield")]
 
 
 def create(home):
@@ -28,6 +28,7 @@ def visit(user, home, note):
     thesis = home / "Documents/Thesis"
     shutil.rmtree(thesis / "data")
     write(thesis, {"chapter 2.odt": b"Rewritten", "notes.txt": b"Ask about the map"})
+    user.open_page(_("Folders"))
     user.window.show_file(bytes(thesis))
     user.wait(lambda: "Thesis" in user.page.footer.what.text())
     user.click(_("Restore folder…"))

@@ -68,7 +68,7 @@ class _Undo:
         try:
             for folder in filter(self._is_reachable, (*steps.found, *steps.folders)):
                 remove_leftovers(folder)
-            for unit, moves in steps.set_aside.items():
+            for unit, moves in reversed(steps.set_aside.items()):
                 self._meter.work += 1
                 self._meter.tick()
                 with self._noting_errors(unit):

@@ -49,11 +49,12 @@ class Undoing(Operation):
 
     def end(self, record: UndoRecord) -> Undoable | None:
         """A restore that changed nothing leaves the one before it to be undone."""
-        if not record.has_changes():
+        has_changes, was_dropped = record.has_changes(), not record.path.exists()
+        if has_changes or was_dropped:
+            self._discard_before(record)
+        else:
             record.discard()
-            return None
-        self._discard_before(record)
-        return _undoable(record)
+        return _undoable(record) if has_changes else None
 
     def _undo(self, job: RunningJob, record: UndoRecord) -> RunResult:
         report = job.run(UndoRestore(record, self._context.folders))
@@ -88,7 +89,7 @@ class Undoing(Operation):
         destination = self._context.store.plans.get(record.plan_id).at(record.repository_id)
         key = self._catalogs.local_files(destination).key
         if destination.encrypted and not key:  # The local key was forgotten with the catalog.
-            key = self._access.repo(destination).local_key
+            key = self._access.repo(destination, may_prompt=False).local_key
         return replace(record, local_key=key)
 
 

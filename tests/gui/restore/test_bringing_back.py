@@ -117,7 +117,7 @@ def test_a_folder_goes_elsewhere_and_replacing_is_asked_first(
     asked = user.dialog(RestoreDialog)
     user.wait(asked.submit.isEnabled)
     assert user.sees("2 files come back")
-    assert asked.text.text().endswith(f"50 kB\nGoes to {target}.")
+    assert asked.text.text().endswith(f"50 kB · Goes to {target}.")
     assert not list(target.iterdir())
     user.click_widget(asked.submit)
     assert user.report() == "Restored 2 files."

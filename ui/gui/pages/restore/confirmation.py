@@ -26,7 +26,7 @@ from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
 _WIDTH = 540
-_NAMES, _NAMES_IF_CROWDED = 6, 2
+_NAMES, _NAMES_IF_CROWDED = 7, 3
 
 
 class RestoreDialog(Dialog):
@@ -56,11 +56,13 @@ class RestoreDialog(Dialog):
         self._defaults = panel(column(self.defaults, self._default_names, spacing=0))
         add_to(self.body, self.sources, self.summary, self.facts, self.remarks)
         add_to(self.body, self.ways, self._defaults)
-        self.body.setSpacing(12)
+        self.body.setSpacing(14)
+        self.body.setContentsMargins(0, 4, 0, 6)
         for each in (self.summary, self.remarks, self.ways, self._defaults):
             each.hide()
         self.buttons.insertWidget(0, link_button(_("Another folder…"), self._pick_target))
-        self.buttons.insertWidget(1, self.ways.more)
+        self.buttons.insertSpacing(1, 8)
+        self.buttons.insertWidget(2, self.ways.more)
         self.cancel = self.add_button(_("Cancel"), self.reject)
         self.anyway = self.add_answer(
             mounts.HERE_ANYWAY, lambda: confirmed(replace(self._chosen(), without_disk=True))
@@ -104,8 +106,7 @@ class RestoreDialog(Dialog):
         request, totals, now = self.request, preview.summary.totals(), self._now()
         targets = [each.target for each in preview.placements]
         where = [restoring.destination(targets, request.target)] if targets else []
-        origin = f"{_origin(request, now)} · {formats.size(preview.size)}"
-        self.text.setText("\n".join([origin, *where]))
+        self.text.setText(" · ".join([_origin(request, now), formats.size(preview.size), *where]))
         warnings, remarks = restoring.warnings(preview), restoring.remarks(preview)
         self.facts.say("\n".join(warnings), Tone.WARNING)
         self.remarks.say("\n".join(remarks))

@@ -50,7 +50,7 @@ class RestoreRunner(QWidget):
         self._query = selection.bridge.latest(self)
         self.job: Job[RestoreResult | None] | None = None
         self.report = ResultBanner(selection.bridge)
-        self.undo_offer = UndoOffer(page, selection, self.report, self.undo)
+        self.undo_offer = UndoOffer(page, selection, self.report, self._undo)
         self.headline = ElidedLabel(bold=True)
         self.progress = ProgressRow()
         self.setLayout(column(self.headline, self.progress, spacing=4))
@@ -128,10 +128,10 @@ class RestoreRunner(QWidget):
             retry = partial(self._ask_about_backup, source, request)
             self._follow(job, _headline(request), _Attempt(source, retry))
 
-    def undo(self, last: Undoable) -> None:
+    def _undo(self, plan: Plan, last: Undoable) -> None:
         if not self.job:
-            source = self._selection.plan, last.repository_id
-            attempt = _Attempt(source, partial(self.undo, last), is_undo=True)
+            retry = partial(self._undo, plan, last)
+            attempt = _Attempt((plan, last.repository_id), retry, is_undo=True)
             self._follow(
                 self._bridge.service.undoing.start(last), _("Undoing the restore"), attempt
             )
@@ -163,7 +163,7 @@ class RestoreRunner(QWidget):
         then = self.report.hide if run.outcome is Outcome.SUCCEEDED else attempt.retry
         fixes = fixes_for(self, self._bridge, *attempt.source, problem, then) if problem else []
         verb = _("Undo the rest") if attempt.is_undo else _("Undo")
-        undo = [(verb, partial(self.undo, last))] if last else []
+        undo = [(verb, partial(self._undo, attempt.source[0], last))] if last else []
         self.report.show_result(result, fixes[-1:], undo, *told_apart(*attempt.source))
 
     def _fail(self, attempt: _Attempt, problem: Problem) -> None:

@@ -30,7 +30,7 @@ _INDENT = 20
 class SummaryView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._column = column(spacing=10)
+        self._column = column(spacing=14)
         self.setLayout(self._column)
 
     def show_summary(self, summary: Summary, existing: Existing, now: datetime, names: int) -> None:
@@ -38,9 +38,10 @@ class SummaryView(QWidget):
         clear(self._column)
         totals = summary.totals()
         groups = [group for group in restoring.LISTED if totals[group]]
+        sizes = [len(summary.named(group)) for group in groups]
+        most = next((n for n in range(names, 1, -1) if sum(min(n, s) for s in sizes) <= names), 1)
         for group in groups:
             title = restoring.heading(group, totals[group], existing)
-            most = max(1, names // len(groups))
             self._column.addLayout(self._group(summary, group, title, now, most))
         if same := totals[Group.SAME]:
             text = restoring.heading(Group.SAME, same, existing)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from app.domain.plan import Plan
 from app.domain.restore import Undoable
 from ui.gui.pages.restore.pane import shortcut
 from ui.gui.pages.restore.report import ResultBanner
@@ -26,7 +27,7 @@ class UndoOffer(QObject):
         page: QWidget,
         selection: BackupSelection,
         report: ResultBanner,
-        undo: Callable[[Undoable], object],
+        undo: Callable[[Plan, Undoable], object],
     ):
         super().__init__(page)
         self._page, self._selection, self._report, self._undo = page, selection, report, undo
@@ -76,7 +77,7 @@ class UndoOffer(QObject):
         is_news = self._last and self._last != self._told and self._report.isHidden()
         if last and is_news and now - last.time < _REMINDS_FOR:
             self._told = last
-            actions = [(_("Undo…"), partial(self._ask, last))]
+            actions = [(_("Undo…"), partial(self._ask, self._selection.plan, last))]
             self._report.say(restoring.last_restore(last, now), Tone.ACCENT, actions)
 
     def _is_on_result(self) -> bool:
@@ -85,12 +86,18 @@ class UndoOffer(QObject):
 
     def _trigger(self) -> None:
         if self._last:
-            (self._undo if self._is_on_result() else self._ask)(self._last)
+            (self._undo if self._is_on_result() else self._ask)(self._selection.plan, self._last)
 
-    def _ask(self, last: Undoable) -> None:
+    def _ask(self, plan: Plan, last: Undoable) -> None:
         what = _(
             "What it brought goes to the trash, and what it replaced comes back. "
             "Files that you changed since stay as they are."
         )
         text = f"{restoring.last_restore(last, self._service.now())}\n\n{what}"
-        confirm(self._page, _("Undo the last restore?"), text, _("Undo"), partial(self._undo, last))
+        confirm(
+            self._page,
+            _("Undo the last restore?"),
+            text,
+            _("Undo"),
+            partial(self._undo, plan, last),
+        )
