@@ -85,10 +85,12 @@ class Summary:
 
     counts: dict[Placement, Counter[Group]] = field(default_factory=dict)
     unsaved: Counter[Group] = field(default_factory=Counter)
+    _totals: Counter[Group] = field(default_factory=Counter)
     _named: dict[tuple[Group, bool], list[NamedFile]] = field(default_factory=dict)
 
     def count(self, placement: Placement, group: Group, files: int = 1) -> None:
         self.counts.setdefault(placement, Counter())[group] += files
+        self._totals[group] += files
 
     def add(self, file: NamedFile) -> None:
         self.count(file.placement, file.group, file.files)
@@ -103,14 +105,12 @@ class Summary:
         """For a summary of other groups."""
         for placement, counts in other.counts.items():
             self.counts.setdefault(placement, Counter()).update(counts)
+        self._totals.update(other._totals)
         self.unsaved.update(other.unsaved)
         self._named.update(other._named)
 
     def totals(self) -> Counter[Group]:
-        totals = Counter[Group]()
-        for counts in self.counts.values():
-            totals.update(counts)
-        return totals
+        return +self._totals
 
     def named(self, group: Group) -> list[NamedFile]:
         """Those that are in no backup come first."""

@@ -15,8 +15,8 @@ from app.engine.restore import system
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import TaskResult
-from tests.support.waiting import wait_for
 
+_PR_SET_CHILD_SUBREAPER = 36
 _CHANGES = {"os.rename", "os.link", "os.mkdir", "os.rmdir", "os.remove", "os.chmod", "os.utime"}
 
 
@@ -43,9 +43,14 @@ def killed_at(monkeypatch, kind, step):
             raise HaypileError(Reason.ENGINE_DIED) from None
         finally:
             os.waitpid(engine, 0)
-            wait_for(lambda: _is_gone(engine))
+            with contextlib.suppress(ChildProcessError):
+                while True:
+                    os.waitpid(-engine, 0)
 
-    with monkeypatch.context() as patch:
+    with monkeypatch.context() as patch, contextlib.ExitStack() as closing:
+        # The workers' temporary files count as leftovers only once somebody has waited for them.
+        system._libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        closing.callback(system._libc.prctl, _PR_SET_CHILD_SUBREAPER, 0)
         patch.setattr(RunningJob, "run", run)
         yield kills
 
@@ -70,11 +75,3 @@ def _serve(task, connection, step):
         parent.finish(TaskResult(handler_for(type(task))(task, parent)))
     finally:
         os._exit(0)
-
-
-def _is_gone(group):
-    try:
-        os.killpg(group, 0)
-    except ProcessLookupError:
-        return True
-    return False

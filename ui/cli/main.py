@@ -58,7 +58,7 @@ COMMANDS = (
 )
 _ONLY_READING = {
     *("status", "list", "ls", "find", "versions", "diff", "restore", "mount", "unmount"),
-    *("deleted", "show", "connect", "key", "export"),
+    *("deleted", "show", "undo", "connect", "key", "export"),
 }
 """These work with the home folder full or read-only."""
 

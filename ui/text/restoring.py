@@ -132,13 +132,15 @@ def remarks(preview: RestorePreview) -> list[str]:
     return said
 
 
-def consequence(existing: Existing, exactly: bool) -> str:
+def consequence(existing: Existing, exactly: bool, replaces_defaults: bool) -> str:
     if exactly:
         return _("Newer and added files go to the trash. You can undo this.")
     if existing is Existing.REPLACE:
         return _("Current files that differ go to the trash. You can undo this.")
     if existing is Existing.SKIP:
         return _("Current files stay, and their older versions are not restored.")
+    if replaces_defaults:
+        return _("Nothing else that you have now is changed.")
     return _("Nothing that you have now is changed.")
 
 
@@ -265,6 +267,9 @@ def _first_of(notes: Sequence[FileNote]) -> list[str]:
         )
     if more and any(note.kind is not first.kind for note in notes):
         return [_("See the notes on {names}.").format(names=name)]
+    if first.kind is NoteKind.NOT_RESTORED and first.detail:
+        text = _("Could not restore {names}: {cause}.")
+        return [text.format(names=name, cause=formats.text(first.detail))]
     return [_said(name, first)]
 
 

@@ -13,12 +13,11 @@ from app.desktop.folders import Folders
 from app.desktop.mount_table import MountTable
 from app.domain import units
 from app.domain.backup import microseconds
-from app.domain.coverage import Coverage
 from app.domain.paths import is_within, is_within_any, prefix_of, rebased, split
 from app.domain.placement import chosen_folder
 from app.domain.restore import Group, NamedFile, Placement, Summary
 from app.engine.restore.movable import Part, Sorter
-from app.engine.restore.rules import RulesThen
+from app.engine.restore.rules import RulesThen, rules_of
 from app.engine.restore.temporary import is_temporary
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import FindAdded, ProtectedPaths
@@ -55,10 +54,7 @@ class AddedFinder:
         catalog, self._added = self._catalog, Added()
         self._backup = backup = catalog.timeline.backups[catalog.timeline.rank(placement.backup_id)]
         if backup.id not in self._rules:
-            coverage = Coverage.unpack(backup.coverage)
-            self._rules[backup.id] = (
-                RulesThen(backup, coverage, self._folders) if coverage else None
-            )
+            self._rules[backup.id] = rules_of(backup, self._folders)
         base = placement.base or chosen_folder(placement.target, self._chosen, backup)
         self._top = placement.path
         self._target = target = rebased(placement.target, base, os.path.realpath(base))
@@ -95,12 +91,13 @@ class AddedFinder:
 
     def _look_into(self, folder: bytes, packed: bytes, pending: list[tuple[bytes, bytes]]) -> None:
         source = self.as_stored(folder)
-        if source in self._backup.mounts and folder not in self._mounts and not self._chosen:
-            return  # Its disk is absent.
         try:
             current = {entry.name: entry for entry in os.scandir(folder)}
         except OSError:
             self._added.doubtful.append(folder)
+            return
+        if source in self._backup.mounts and folder not in self._mounts and not self._chosen:
+            self._added.doubtful += [folder] if current else []  # Its disk is absent.
             return
         stored = {row[0]: row for row in self._catalog.items(self._backup.id, source)}
         if units.atomic_folder_kind(current) or units.atomic_folder_kind(stored):

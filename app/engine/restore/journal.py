@@ -3,7 +3,9 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Sequence
+
+import cryptography.hazmat.primitives.ciphers.aead  # noqa: F401  Once, before workers are forked.
 
 from app.catalog import items
 from app.catalog.undo_record import (
@@ -17,6 +19,7 @@ from app.catalog.undo_record import (
     Wrote,
 )
 from app.desktop.birth_time import birth_time
+from app.desktop.trash import Move
 from app.domain.paths import split
 from app.engine.restore.contents import content_of
 
@@ -30,13 +33,13 @@ class Journal(Appender):
         folder, name = split(path)
         self.append(Wrote(folder, [(name, content_of(item))]))
 
-    def moving(
-        self, unit: bytes, is_to_trash: bool, move: Callable[[bytes, bytes], object]
-    ) -> Callable[[bytes, bytes], None]:
-        """Returns a `move` that records what it sets aside."""
+    def moving(self, unit: bytes, endings: Sequence[bytes], is_to_trash: bool, move: Move) -> Move:
+        """Returns a `move` that records all of the unit's files before it moves the first."""
 
         def recorded(path: bytes, aside: bytes) -> None:
-            self.append(SetAside(unit, path, aside, is_to_trash, identity_of(path)))
+            for ending in endings if path == unit + endings[0] else ():
+                file, other = unit + ending, aside.removesuffix(endings[0]) + ending
+                self.append(SetAside(unit, file, other, is_to_trash, identity_of(file)))
             move(path, aside)
 
         return recorded

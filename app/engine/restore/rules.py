@@ -1,6 +1,8 @@
 """Applies the exclusions that a backup was made with to the files that are here now."""
 
+import contextlib
 import os
+import re
 import stat
 from collections.abc import Container
 from dataclasses import replace
@@ -49,6 +51,14 @@ class RulesThen:
     def mark(self, folder: bytes, names: Container[bytes]) -> bool:
         """Whether one of the names is a marker file that excludes the folder."""
         return not set(self._selection.presets).isdisjoint(markers_in(folder, names))
+
+
+def rules_of(backup: Backup, folders: Folders) -> RulesThen | None:
+    """None if they are unknown. They come from an archive, and so may be malformed."""
+    with contextlib.suppress(re.error, ValueError, OverflowError, RecursionError):
+        if coverage := Coverage.unpack(backup.coverage):
+            return RulesThen(backup, coverage, folders)
+    return None
 
 
 def _path(raw: bytes) -> Path:

@@ -63,9 +63,11 @@ def set_aside(
     moved where possible, so that its name is never missing.
     """
     move = _link_or_move if keeps_name else move_to_free_name
-    if trash.put(path, endings, journal.moving(path, True, move)):
+    if trash.put(path, endings, journal.moving(path, endings, True, move)):
         return None
-    return rename_beside(path, b"replaced", endings, journal.moving(path, False, move_to_free_name))
+    return rename_beside(
+        path, b"replaced", endings, journal.moving(path, endings, False, move_to_free_name)
+    )
 
 
 def rename_beside(

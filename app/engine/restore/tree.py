@@ -97,7 +97,7 @@ class TreeWalk:
             for part in added.parts:
                 self._tick()
                 self._folders.grant_access(split(part.path)[0])
-                move = journal.moving(part.path, True, move_to_free_name)
+                move = journal.moving(part.path, part.endings, True, move_to_free_name)
                 if part.is_as_judged() and self._trash.put(part.path, part.endings, move):
                     log.removed += len(part.files)
                 else:

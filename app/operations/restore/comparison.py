@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
@@ -40,8 +40,9 @@ class Amount:
 
 
 class Comparison:
-    def __init__(self, reader: CatalogReader, request: RestoreRequest):
-        self._reader, self._request = reader, request
+    def __init__(self, reader: CatalogReader, request: RestoreRequest, defaults: Set[bytes]):
+        """`defaults` are the files that the account came with, which hold nobody's edits."""
+        self._reader, self._request, self._defaults = reader, request, defaults
         self.summary = Summary()
         self.lacking, self.differing = Amount(), Amount()
         self.size = 0
@@ -176,7 +177,7 @@ class Comparison:
         files = files or self._files_in(stored)
         self.differing.add(stored.target, files, stored.size)
         self.size += stored.size
-        is_unsaved = any(
+        is_unsaved = stored.target not in self._defaults and any(
             not stat.S_ISDIR(current.st_mode) and self._reader.content_like(path, current) is None
             for path, current in changed
         )

@@ -24,7 +24,7 @@ def preview_restore(
     """The summary lacks what was added since, which only the engine can tell."""
     placements, notes, unmounted = lay_out(reader, request, known_mounts)
     notes = [note for note in notes if note.kind is not NoteKind.NEEDS_DISK]
-    found = Comparison(reader, request)
+    found = Comparison(reader, request, defaults)
     for placement in placements:
         found.add(placement)
     written = [found.lacking, *([] if request.existing is Existing.SKIP else [found.differing])]

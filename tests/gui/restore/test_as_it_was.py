@@ -73,6 +73,24 @@ def test_undoing_is_offered_after_a_restart_and_names_what_it_leaves(service, so
     assert contents(thesis) == {"chapter 1.odt": b"edited"}
 
 
+def test_ctrl_z_undoes_typing_before_it_undoes_a_restore(source, plan, back_up, user):
+    lost = write(source, {"lost.txt": b"1"}) / "lost.txt"
+    back_up(plan)
+    lost.unlink()
+    user.launch_on_restore_page()
+    user.search("lost")
+    user.select("lost.txt")
+    user.click_widget(user.page.footer.restore_button)
+    user.report()
+    user.search("typo")
+    user.key(Qt.Key.Key_Z, CTRL)
+    assert user.browser.search.text() != "typo"
+    assert user.page.restoring.job is None
+    user.click("Undo")
+    user.read("The restore was undone.")
+    assert not lost.exists()
+
+
 def test_a_long_list_of_names_opens_by_itself(source, plan, back_up, user):
     write(source / "Album", {f"{n}.jpg": b"" for n in range(10, 30)})
     back_up(plan)

@@ -1,7 +1,6 @@
 """After random edits, each kind of restore does what its summary said, and is undone whole."""
 
 import contextlib
-import os
 import random
 import shutil
 import sqlite3
@@ -17,6 +16,8 @@ from tests.support.plans import PlanDriver
 from tests.support.trees import snapshot
 from tests.support.waiting import TIMEOUT
 
+STEPS_BETWEEN_KILLS = 11
+"""Set it to 1 to try every step, which takes some minutes."""
 WAYS = {
     "keep both": {},
     "skip": {"existing": Existing.SKIP},
@@ -107,7 +108,7 @@ def whole(scratch):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_edits_survive_a_restore_and_its_undo(driver, scratch, seed, way):
     edit_at_random(tree := reset(scratch), random.Random(f"{seed} {way}"))
     before = whole(scratch)
@@ -136,7 +137,7 @@ def edit_in_every_way(tree):
 
 
 def steps(first):
-    return range(first, 1000, int(os.environ.get("STRIDE", 11)))
+    return range(first, 1000, STEPS_BETWEEN_KILLS)
 
 
 def test_a_restore_that_is_killed_at_any_step_is_undone(driver, scratch, monkeypatch):

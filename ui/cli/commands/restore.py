@@ -157,9 +157,8 @@ def _lines(preview: RestorePreview, request: RestoreRequest, now: datetime) -> I
     if preview.defaults and request.existing is not Existing.REPLACE:
         text = _("--replace-defaults replaces the files that this account came with: {names}")
         yield text.format(names=restoring.names(preview.defaults, _MOST_NAMES))
-    is_overruled = request.replaces_defaults and request.existing is Existing.KEEP_BOTH
-    if (totals[Group.OLDER] or totals[Group.ADDED]) and not is_overruled:
-        yield restoring.consequence(request.existing, request.exactly)
+    if totals[Group.OLDER] or totals[Group.ADDED]:
+        yield restoring.consequence(request.existing, request.exactly, request.replaces_defaults)
     yield from (*restoring.remarks(preview), *restoring.warnings(preview))
 
 

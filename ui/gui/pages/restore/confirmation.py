@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.domain.errors import Problem
@@ -51,11 +52,12 @@ class RestoreDialog(Dialog):
         self.ways = WayChoices(request.existing, self._choose_way)
         self.defaults = QCheckBox(_("Replace the files that this &new account came with"))
         self.defaults.setChecked(source[0].role is Role.RECOVERED)
+        self.defaults.toggled.connect(self._explain)
         self._default_names = hint()
         self._default_names.setIndent(self.ways.indent)
         self._defaults = panel(column(self.defaults, self._default_names, spacing=0))
         add_to(self.body, self.sources, self.summary, self.facts, self.remarks)
-        add_to(self.body, self.ways, self._defaults)
+        add_to(self.body, self._defaults, self.ways)
         self.body.setSpacing(14)
         self.body.setContentsMargins(0, 4, 0, 6)
         for each in (self.summary, self.remarks, self.ways, self._defaults):
@@ -72,14 +74,26 @@ class RestoreDialog(Dialog):
         self.cancel.setFocus()
         self._check()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The summary arrives late, and must not push the buttons off the screen."""
+        super().resizeEvent(event)
+        if parent := self.parentWidget():
+            frame = self.frameGeometry()
+            frame.moveCenter(parent.frameGeometry().center())
+            self.move(frame.x(), max(frame.y(), self.screen().availableGeometry().top()))
+
     def _chosen(self) -> RestoreRequest:
         """Only what the dialog has named is replaced."""
         is_wanted = self.defaults.isChecked() and not self._defaults.isHidden()
         return replace(self.request, replaces_defaults=is_wanted)
 
+    def _explain(self) -> None:
+        self.ways.explain(self._chosen().replaces_defaults)
+
     def _choose_way(self, existing: Existing, exactly: bool) -> None:
         self.request = replace(self.request, existing=existing, exactly=exactly)
-        self._check()
+        # The same files are concerned, so Restore need not wait for the summary again.
+        self._query(partial(self._preview, self.request), self._show, self._refuse)
 
     def _choose_sources(self, picks: tuple[Pick, ...]) -> None:
         self.request = replace(self.request, picks=picks)
@@ -112,6 +126,7 @@ class RestoreDialog(Dialog):
         self.remarks.say("\n".join(remarks))
         has_defaults = bool(preview.defaults) and request.existing is not Existing.REPLACE
         self._defaults.setVisible(has_defaults)
+        self._explain()
         self._default_names.setText(restoring.names(preview.defaults, most=6))
         is_crowded = has_defaults or warnings or remarks or self.sources.isVisibleTo(self)
         names = _NAMES_IF_CROWDED if is_crowded else _NAMES
@@ -133,6 +148,7 @@ class RestoreDialog(Dialog):
     def _say_only(self, text: str, tone: Tone) -> None:
         for each in (self.summary, self.remarks, self._defaults):
             each.hide()
+        self.submit.setEnabled(False)
         self.facts.say(text, tone)
 
 

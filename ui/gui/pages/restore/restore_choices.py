@@ -45,7 +45,11 @@ class WayChoices(QWidget):
         self._group = QButtonGroup(self)
         self._options = {way: QRadioButton(text) for way, text in _WAYS.items()}
         self._options[existing, False].setChecked(True)
-        self._panels = {way: self._explained(way, option) for way, option in self._options.items()}
+        self._hints = {way: hint() for way in _WAYS}
+        self._panels = {
+            w: panel(column(self._options[w], self._hints[w], spacing=0)) for w in _WAYS
+        }
+        self._useful = {_BESIDE}
         for way, option in self._options.items():
             self._group.addButton(option)
             option.toggled.connect(partial(_if_checked, partial(chosen, *way)))
@@ -67,11 +71,11 @@ class WayChoices(QWidget):
         next(each for each in self._options.values() if each.isChecked()).setFocus()
         self.offer(_REPLACE in self._useful, _EXACTLY in self._useful)
 
-    def _explained(self, way: Way, option: QRadioButton) -> QWidget:
-        explanation = hint(restoring.consequence(*way))
-        explanation.setIndent(self.indent)
-        option.setAccessibleDescription(explanation.text())
-        return panel(column(option, explanation, spacing=0))
+    def explain(self, replaces_defaults: bool) -> None:
+        for way, label in self._hints.items():
+            label.setIndent(self.indent)
+            label.setText(restoring.consequence(*way, replaces_defaults))
+            self._options[way].setAccessibleDescription(label.text())
 
 
 class SourceChoices(ScrollingColumn):

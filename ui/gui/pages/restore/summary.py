@@ -62,7 +62,7 @@ class SummaryView(QWidget):
             top.addWidget(more)
         if summary.unsaved[group] > most:
             unsaved = restoring.unsaved(summary.unsaved[group])
-            lines.addWidget(Label(unsaved, Tone.WARNING, scale=SMALL))
+            lines.addWidget(Label(unsaved, _TONES[group], scale=SMALL))
         return column(top, _indented(lines), spacing=3)
 
     def _show_all(self, title: str, named: list[NamedFile], total: int, now: datetime) -> None:

@@ -41,17 +41,16 @@ class UndoOffer(QObject):
         page.installEventFilter(self)
 
     def take_key_from(self, field: QLineEdit) -> None:
-        """A field keeps Ctrl+Z for itself, even while it is empty."""
+        """The field keeps Ctrl+Z only if something was typed in it since the last restore."""
         field.installEventFilter(self)
+        field.textChanged.connect(lambda: setattr(self, "_has_typed", True))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if watched is self._page and event.type() == QEvent.Type.Show:
-            self.refresh()
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            is_ours = isinstance(watched, QLineEdit) and (
-                not watched.text() or self._is_on_result()
-            )
-            return is_ours and event.matches(QKeySequence.StandardKey.Undo)
+        if watched is self._page:
+            if event.type() == QEvent.Type.Show:
+                self.refresh()
+        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            return not self._has_typed and event.matches(QKeySequence.StandardKey.Undo)
         return False
 
     def offer(self, last: Undoable | None) -> None:
@@ -64,6 +63,7 @@ class UndoOffer(QObject):
     def withdraw(self) -> None:
         self._query.cancel()
         self._last = self._on_result = None
+        self._has_typed = False
         self.action.setEnabled(False)
 
     def refresh(self) -> None:
