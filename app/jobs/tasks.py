@@ -89,7 +89,7 @@ class RepoSpec:
 
 @dataclass(frozen=True)
 class SourceScope:
-    """What decides which of today's files belong in a backup."""
+    """What decides which current files belong in a backup."""
 
     selection: Selection
     folders: Folders

@@ -1,4 +1,4 @@
-"""Looks for the content of lost chunks in today's files and in other repositories.
+"""Looks for the content of lost chunks in the current files and in other repositories.
 
 A chunk's id is a keyed hash of its content, so whatever matches is right, wherever it came from.
 """
