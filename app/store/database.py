@@ -6,19 +6,16 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import cast
-
-import sqlalchemy as sa
 
 from app.desktop.folders import private_folder, state_unwritable
 from app.domain.codec import DECODING_ERRORS
 from app.domain.errors import HaypileError, Problem, Reason
-from app.store import settings_backup
+from app.store import connections, settings_backup
 
 # Listed here so that a current database never costs the import of Alembic.
 REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
-_SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 
 class Database:
@@ -33,9 +30,8 @@ class Database:
         """Threads that meet the same damage recover once, and all say the same."""
         self._is_set_aside = False
         private_folder(path.parent)
-        self._engine = sa.create_engine(
-            "sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1
-        )
+        self._connect = partial(connections.connect, path)
+        self._connections = connections.Connections(path)
         try:
             self._open()
         except HaypileError as error:
@@ -45,12 +41,17 @@ class Database:
             self._open()
         self.damaged_copy = self._backup.damaged_copy
 
-    def reading(self) -> contextlib.AbstractContextManager[sa.Connection]:
-        outer = getattr(self._writer, "connection", None)
-        return contextlib.nullcontext(outer) if outer else self._transaction("BEGIN")
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        if outer := getattr(self._writer, "connection", None):
+            yield outer
+            return
+        with self._connection() as connection:
+            connection.execute("BEGIN")
+            yield connection
 
     @contextlib.contextmanager
-    def reading_unchecked(self) -> Iterator[sa.Connection]:
+    def reading_unchecked(self) -> Iterator[sqlite3.Connection]:
         """For tables outside the checksum, where damage shows only as a value that won't decode."""
         with self.reading() as connection:
             try:
@@ -59,23 +60,17 @@ class Database:
                 raise sqlite3.DatabaseError(repr(error)) from None
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
+    def writing(self) -> Iterator[sqlite3.Connection]:
         """Whatever this thread reads or writes inside the block joins its transaction."""
         if outer := getattr(self._writer, "connection", None):
             yield outer
             return
-        # IMMEDIATE waits for the lock. A reader that upgrades later would fail at once instead.
-        with self._transaction("BEGIN IMMEDIATE") as connection:
-            raw = _raw(connection)
-            settings_backup.require_checksum(raw)
-            self._known_revision(raw)  # A newer Haypile may have migrated it meanwhile.
+        with self._connection() as connection, self._changing(connection):
             self._writer.connection = connection
             try:
                 yield connection
             finally:
                 self._writer.connection = None
-            if settings_backup.update_checksum(raw):
-                self._backup.save(raw)
 
     def require_lasting(self) -> None:
         if self._obstacle:
@@ -92,47 +87,44 @@ class Database:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._connections.close()
 
     def _open(self) -> None:
         with self.reading() as connection:
-            raw = _raw(connection)
-            settings_backup.require_checksum(raw)
-            settings_backup.require_sound_structure(raw)
-            revision = self._known_revision(raw)
-            lacks_backup = revision and not self._backup.matches(raw)
+            settings_backup.require_checksum(connection)
+            settings_backup.require_sound_structure(connection)
+            revision = self._known_revision(connection)
+            lacks_backup = revision and not self._backup.matches(connection)
         if revision != REVISIONS[-1]:
             self._migrate()
         elif lacks_backup:
             with contextlib.suppress(HaypileError), self.writing() as connection:
-                self._backup.save(_raw(connection))
-
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self._path,
-            timeout=_SECONDS_TO_WAIT_FOR_A_WRITER,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        connection.execute("PRAGMA foreign_keys = ON")
-        return connection
+                self._backup.save(connection)
 
     @contextlib.contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _connection(self) -> Iterator[sqlite3.Connection]:
         if self._is_set_aside:
             self._is_set_aside = False
             self._migrate()
-        with self._typed_errors(), self._engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+        with self._typed_errors(), self._connections.borrow() as connection:
             yield connection
+
+    @contextlib.contextmanager
+    def _changing(self, connection: sqlite3.Connection) -> Iterator[None]:
+        # IMMEDIATE waits for the lock. A reader that upgrades later would fail at once instead.
+        connection.execute("BEGIN IMMEDIATE")
+        settings_backup.require_checksum(connection)
+        self._known_revision(connection)  # A newer Haypile may have migrated it meanwhile.
+        yield
+        if settings_backup.update_checksum(connection):
+            self._backup.save(connection)
 
     @contextlib.contextmanager
     def _typed_errors(self) -> Iterator[None]:
         earlier = self._last_recovery
         try:
             yield
-        except (UnicodeDecodeError, sa.exc.DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
+        except (UnicodeDecodeError, sqlite3.Error) as cause:
             with self._recovering:
                 # SQLite's complaint may quote damaged text, which then cannot be decoded.
                 is_undecodable = isinstance(cause, UnicodeDecodeError)
@@ -140,7 +132,7 @@ class Database:
                     is_undecodable or settings_backup.is_damage(cause, self._path)
                 ):
                     self._last_recovery = self._recover(str(cause)).problem
-                    self._engine.dispose()  # Some may have connected to the damaged file meanwhile.
+                    self._connections.close()  # Some may have opened the damaged file meanwhile.
                 if self._last_recovery and self._last_recovery is not earlier:
                     raise HaypileError.of(self._last_recovery) from None
             if isinstance(cause, sqlite3.OperationalError):
@@ -148,7 +140,7 @@ class Database:
             raise
 
     def _recover(self, detail: str) -> HaypileError:
-        self._engine.dispose()
+        self._connections.close()
         try:
             if not (is_back := self._backup.restore()):
                 self._backup.set_original_aside()
@@ -168,8 +160,7 @@ class Database:
         return str(revision)
 
     def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
+        from app.store.migrations.upgrade import upgrade
 
         with self._path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -184,12 +175,5 @@ class Database:
                     copy = sqlite3.connect(self._path.with_suffix(f".{revision}.db"))
                     with contextlib.closing(copy):
                         original.backup(copy)
-            # One transaction: a migration that is killed leaves the database as it was.
-            with self.writing() as connection:
-                config = Config(attributes={"connection": connection})
-                config.set_main_option("script_location", "app.store:migrations")
-                command.upgrade(config, "head")
-
-
-def _raw(connection: sa.Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)
+            with self._typed_errors():
+                upgrade(self._connect, self._changing)

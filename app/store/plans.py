@@ -1,16 +1,12 @@
 """Plans and their destinations."""
 
+import sqlite3
 from collections.abc import Callable
-from typing import Any
 
-import sqlalchemy as sa
-from sqlalchemy.dialects import sqlite
-
-from app.domain import codec
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
 from app.domain.plan import Plan, Role, Settings
-from app.store import tables
+from app.store.columns import from_json, from_time, insert, select, to_json, to_time, update
 from app.store.database import Database
 
 
@@ -20,8 +16,8 @@ class PlanStore:
 
     def all(self) -> list[Plan]:
         with self._database.reading() as connection:
-            rows = connection.execute(tables.plan.select().order_by(tables.plan.c.created))
-            return [_plan(connection, row) for row in rows.all()]
+            rows = select(connection, "SELECT * FROM plan ORDER BY created")
+            return [_plan(connection, row) for row in rows]
 
     def get(self, plan_id: str) -> Plan:
         with self._database.reading() as connection:
@@ -44,7 +40,8 @@ class PlanStore:
     def add(self, plan: Plan) -> None:
         with self._database.writing() as connection:
             self._require_lasting(plan)
-            _write(connection, tables.plan.insert(), plan)
+            insert(connection, "plan", _row(connection, plan))
+            _write_destinations(connection, plan)
 
     def update(self, plan_id: str, change: Callable[[Plan], Plan]) -> Plan:
         with self._database.writing() as connection:
@@ -52,13 +49,14 @@ class PlanStore:
             after = change(before)
             if after != before:
                 self._require_lasting(before, after)
-                _write(connection, tables.plan.update().where(tables.plan.c.id == plan_id), after)
+                update(connection, "plan", plan_id, _row(connection, after))
+                _write_destinations(connection, after)
             return after
 
     def remove(self, plan_id: str) -> None:
         with self._database.writing() as connection:
             self._database.require_lasting()
-            connection.execute(tables.plan.delete().where(tables.plan.c.id == plan_id))
+            connection.execute("DELETE FROM plan WHERE id = ?", [plan_id])
 
     def _require_lasting(self, *versions: Plan) -> None:
         """A plan that only restores may live in a scratch copy of the settings."""
@@ -66,53 +64,54 @@ class PlanStore:
             self._database.require_lasting()
 
 
-def _get(connection: sa.Connection, plan_id: str) -> Plan:
-    row = connection.execute(tables.plan.select().where(tables.plan.c.id == plan_id)).first()
-    if row is None:
-        raise HaypileError(Reason.PLAN_UNKNOWN, subject=plan_id)
-    return _plan(connection, row)
+def _get(connection: sqlite3.Connection, plan_id: str) -> Plan:
+    for row in select(connection, "SELECT * FROM plan WHERE id = ?", plan_id):
+        return _plan(connection, row)
+    raise HaypileError(Reason.PLAN_UNKNOWN, subject=plan_id)
 
 
-def _plan(connection: sa.Connection, row: Any) -> Plan:
-    columns = tables.destination.c
-    destinations = connection.scalars(
-        sa.select(columns.description).where(columns.plan_id == row.id).order_by(columns.position)
-    )
+def _plan(connection: sqlite3.Connection, row: sqlite3.Row) -> Plan:
+    query = "SELECT description FROM destination WHERE plan_id = ? ORDER BY position"
+    destinations = select(connection, query, row["id"])
     return Plan(
-        id=row.id,
-        created=row.created,
-        settings=codec.decode(row.settings, Settings),
-        destinations=tuple(codec.decode(data, Destination) for data in destinations),
-        role=Role(row.role),
-        paused_until=row.paused_until,
-        pinned=tuple(row.pinned),
-        source_mounts=codec.decode(row.source_mounts, tuple[bytes, ...]),
+        id=row["id"],
+        created=from_time(row["created"]),
+        settings=from_json(row["settings"], Settings),
+        destinations=tuple(from_json(stored, Destination) for (stored,) in destinations),
+        role=Role(row["role"]),
+        paused_until=row["paused_until"] and from_time(row["paused_until"]),
+        pinned=from_json(row["pinned"], tuple[str, ...]),
+        source_mounts=from_json(row["source_mounts"], tuple[bytes, ...]),
     )
 
 
-def _write(connection: sa.Connection, statement: sa.Insert | sa.Update, plan: Plan) -> None:
-    namesakes = (tables.plan.c.name == plan.name) & (tables.plan.c.id != plan.id)
-    if connection.execute(tables.plan.select().where(namesakes)).first():
+def _row(connection: sqlite3.Connection, plan: Plan) -> dict[str, object]:
+    if select(connection, "SELECT 1 FROM plan WHERE name = ? AND id != ?", plan.name, plan.id):
         raise HaypileError(Reason.NAME_TAKEN, subject=plan.name)
-    connection.execute(
-        statement.values(
-            id=plan.id,
-            name=plan.name,
-            created=plan.created,
-            role=plan.role,
-            settings=codec.encode(plan.settings),
-            paused_until=plan.paused_until,
-            pinned=plan.pinned,
-            source_mounts=codec.encode(plan.source_mounts),
-        )
+    return {
+        "id": plan.id,
+        "name": plan.name,
+        "created": to_time(plan.created),
+        "role": plan.role,
+        "settings": to_json(plan.settings),
+        "paused_until": to_time(plan.paused_until),
+        "pinned": to_json(plan.pinned),
+        "source_mounts": to_json(plan.source_mounts),
+    }
+
+
+def _write_destinations(connection: sqlite3.Connection, plan: Plan) -> None:
+    """Those that remain are updated in place, since deleting one also deletes its state."""
+    ids = [each.repository_id for each in plan.destinations]
+    marks = ", ".join("?" * len(ids))
+    query = f"DELETE FROM destination WHERE plan_id = ? AND repository_id NOT IN ({marks})"
+    connection.execute(query, [plan.id, *ids])
+    connection.executemany(
+        "INSERT INTO destination (plan_id, repository_id, position, description)"
+        " VALUES (?, ?, ?, ?) ON CONFLICT (plan_id, repository_id)"
+        " DO UPDATE SET position = excluded.position, description = excluded.description",
+        [
+            (plan.id, one.repository_id, at, to_json(one))
+            for at, one in enumerate(plan.destinations)
+        ],
     )
-    # Remaining destinations are updated in place, since deleting one also deletes its state.
-    columns, ids = tables.destination.c, [each.repository_id for each in plan.destinations]
-    removed = (columns.plan_id == plan.id) & columns.repository_id.not_in(ids)
-    connection.execute(tables.destination.delete().where(removed))
-    for position, destination in enumerate(plan.destinations):
-        values = {"position": position, "description": codec.encode(destination)}
-        insert = sqlite.insert(tables.destination).on_conflict_do_update(set_=values)
-        connection.execute(
-            insert.values(plan_id=plan.id, repository_id=destination.repository_id, **values)
-        )

@@ -1,28 +1,23 @@
 """The history. Runs are ordered by id, since the clock may have been changed between them."""
 
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields, replace
 
-import sqlalchemy as sa
-
-from app.domain import codec
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
-from app.store import tables
+from app.store.columns import from_json, from_time, insert, select, to_json, to_time, update
 from app.store.database import Database
 
 RUNS_KEPT = 2000
 RUNS_KEPT_WITH_FILES = 100
 
-_run = tables.run.c
-_note = tables.run_note.c
-_summary = sa.select(*(column for column in _run if column is not _run.log))
-_counts_as_backup = (
-    (_run.kind == RunKind.BACKUP)
-    & _run.outcome.in_([Outcome.SUCCEEDED, Outcome.INCOMPLETE])
-    & (_run.missing_sources == 0)
+_SUMMARY = ", ".join(field.name for field in fields(Run))
+_COUNTS_AS_BACKUP = (
+    f"kind = '{RunKind.BACKUP}' AND missing_sources = 0"
+    f" AND outcome IN ('{Outcome.SUCCEEDED}', '{Outcome.INCOMPLETE}')"
 )
+_SHORTFALLS = ", ".join(f"'{kind}'" for kind in NoteKind if kind.is_shortfall)
 
 
 class RunStore:
@@ -32,37 +27,34 @@ class RunStore:
     def add(self, run: Run) -> Run:
         """Returns the run with its new id."""
         with self._database.writing() as connection:
-            if not connection.execute(tables.plan.select().filter_by(id=run.plan_id)).first():
+            if not select(connection, "SELECT 1 FROM plan WHERE id = ?", run.plan_id):
                 raise HaypileError(Reason.PLAN_UNKNOWN, subject=run.plan_id)
-            insert = tables.run.insert().values(**_values(run), log="")
-            return replace(run, id=connection.execute(insert).lastrowid)
+            return replace(run, id=insert(connection, "run", _row(run, log="")))
 
     def finish(self, details: RunDetails) -> None:
         run = details.run
         with self._database.writing() as connection:
-            update = tables.run.update().where(_run.id == run.id)
-            if not connection.execute(update.values(**_values(run), log=details.log)).rowcount:
+            if not update(connection, "run", run.id, _row(run, details.log)):
                 return  # The plan was removed meanwhile.
             _insert_notes(connection, run.id, details.notes)
             _trim(connection, run.plan_id)
 
     def replace_notes(self, run_id: int, notes: Sequence[FileNote]) -> None:
         with self._database.writing() as connection:
-            connection.execute(tables.run_note.delete().where(_note.run_id == run_id))
+            connection.execute("DELETE FROM run_note WHERE run_id = ?", [run_id])
             _insert_notes(connection, run_id, notes)
 
     def with_notes(self, repository_id: str) -> Iterator[RunDetails]:
-        noted = (_run.repository_id == repository_id) & _run.id.in_(sa.select(_note.run_id))
-        return (self.details(run.id) for run in reversed(self._select(_summary.where(noted))))
+        noted = "repository_id = ? AND id IN (SELECT run_id FROM run_note)"
+        return (self.details(run.id) for run in reversed(self._select(noted, repository_id)))
 
     def mark_interrupted(self, run_id: int) -> None:
-        unfinished = (_run.id == run_id) & (_run.outcome == Outcome.RUNNING)
         with self._database.writing() as connection:
-            update = tables.run.update().where(unfinished)
-            connection.execute(update.values(outcome=Outcome.INTERRUPTED))
+            query = "UPDATE run SET outcome = ? WHERE id = ? AND outcome = ?"
+            connection.execute(query, (Outcome.INTERRUPTED, run_id, Outcome.RUNNING))
 
     def unfinished(self) -> list[Run]:
-        return self._select(_summary.where(_run.outcome == Outcome.RUNNING))
+        return self._select("outcome = ?", Outcome.RUNNING)
 
     def recent(
         self,
@@ -71,114 +63,120 @@ class RunStore:
         repository_id: str | None = None,
         kind: RunKind | None = None,
     ) -> list[Run]:
-        query = _summary.where(_run.plan_id == plan_id).limit(limit)
-        if repository_id:
-            query = query.where(_run.repository_id == repository_id)
-        if kind:
-            query = query.where(_run.kind == kind)
-        return self._select(query)
+        narrowing = {"repository_id": repository_id, "kind": kind}
+        wanted = {"plan_id": plan_id} | {name: one for name, one in narrowing.items() if one}
+        condition = " AND ".join(f"{name} = ?" for name in wanted)
+        return self._select(condition, *wanted.values(), limit=limit)
 
     def last_backup(self, plan_id: str, repository_id: str) -> Run | None:
-        here = (_run.plan_id == plan_id) & (_run.repository_id == repository_id)
-        return next(iter(self._select(_summary.where(here & _counts_as_backup).limit(1))), None)
+        condition = f"plan_id = ? AND repository_id = ? AND {_COUNTS_AS_BACKUP}"
+        return next(iter(self._select(condition, plan_id, repository_id, limit=1)), None)
 
     def details(self, run_id: int) -> RunDetails:
         with self._database.reading_unchecked() as connection:
-            row = connection.execute(tables.run.select().where(_run.id == run_id)).first()
-            if row is None:
-                raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(run_id))
-            query = tables.run_note.select().where(_note.run_id == run_id).order_by(_note.id)
-            notes = (
-                FileNote(NoteKind(n.kind), n.path, n.detail) for n in connection.execute(query)
-            )
-            return RunDetails(_from_row(row), tuple(notes), row.log)
+            for row in select(connection, "SELECT * FROM run WHERE id = ?", run_id):
+                return RunDetails(_run(row), tuple(_notes(connection, run_id).values()), row["log"])
+        raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(run_id))
 
     def first_shortfalls(self, plan_id: str) -> dict[int, bytes]:
         """For each run that still has its notes, the first path that it fell short of."""
-        ours = _note.run_id.in_(sa.select(_run.id).where(_run.plan_id == plan_id))
-        is_shortfall = _note.kind.in_([kind for kind in NoteKind if kind.is_shortfall])
-        firsts = sa.select(sa.func.min(_note.id)).where(ours & is_shortfall).group_by(_note.run_id)
-        query = sa.select(_note.run_id, _note.path).where(_note.id.in_(firsts))
+        query = (
+            "SELECT run_id, path FROM run_note WHERE id IN (SELECT min(id) FROM run_note"
+            f" WHERE run_id IN (SELECT id FROM run WHERE plan_id = ?) AND kind IN ({_SHORTFALLS})"
+            " GROUP BY run_id)"
+        )
         with self._database.reading_unchecked() as connection:
-            return {row.run_id: row.path for row in connection.execute(query)}
+            return dict(connection.execute(query, [plan_id]).fetchall())
 
     def redact(
         self, plan_id: str, path: Callable[[bytes], bytes], text: Callable[[str], str]
     ) -> None:
         """Rewrites every path and every text in the plan's history with these functions."""
-        ours = _run.plan_id == plan_id
         with self._database.writing() as connection:
-            for run_id in connection.scalars(sa.select(_run.id).where(ours)).all():
+            for (run_id,) in select(connection, "SELECT id FROM run WHERE plan_id = ?", plan_id):
                 _redact_run(connection, run_id, path, text)
-                query = tables.run_note.select().where(_note.run_id == run_id)
-                for note in connection.execute(query).all():
-                    new = {"path": path(note.path), "detail": text(note.detail)}
-                    if new != {"path": note.path, "detail": note.detail}:
-                        connection.execute(tables.run_note.update().filter_by(id=note.id), new)
+                for note_id, old in _notes(connection, run_id).items():
+                    if (new := FileNote(old.kind, path(old.path), text(old.detail))) != old:
+                        changed = {"path": new.path, "detail": to_json(new.detail)}
+                        update(connection, "run_note", note_id, changed)
 
-    def _select(self, query: Any) -> list[Run]:
+    def _select(self, condition: str, *values: object, limit: int = -1) -> list[Run]:
+        query = f"SELECT {_SUMMARY} FROM run WHERE {condition} ORDER BY id DESC LIMIT ?"
         with self._database.reading_unchecked() as connection:
-            return [_from_row(row) for row in connection.execute(query.order_by(_run.id.desc()))]
+            return list(map(_run, select(connection, query, *values, limit)))
 
 
-def _insert_notes(connection: sa.Connection, run_id: int, notes: Sequence[FileNote]) -> None:
-    rows = [{"run_id": run_id, "kind": n.kind, "path": n.path, "detail": n.detail} for n in notes]
-    if rows:
-        connection.execute(tables.run_note.insert(), rows)
+def _notes(connection: sqlite3.Connection, run_id: int) -> dict[int, FileNote]:
+    query = "SELECT id, kind, path, detail FROM run_note WHERE run_id = ? ORDER BY id"
+    return {
+        note_id: FileNote(NoteKind(kind), path, from_json(detail, str))
+        for note_id, kind, path, detail in select(connection, query, run_id)
+    }
 
 
-def _values(run: Run) -> dict[str, object]:
-    values = {**vars(run), "totals": codec.encode(run.totals), "problem": codec.encode(run.problem)}
-    del values["id"]
-    return values
+def _insert_notes(connection: sqlite3.Connection, run_id: int, notes: Sequence[FileNote]) -> None:
+    connection.executemany(
+        "INSERT INTO run_note (run_id, kind, path, detail) VALUES (?, ?, ?, ?)",
+        ((run_id, note.kind, note.path, to_json(note.detail)) for note in notes),
+    )
 
 
-def _from_row(row: Any) -> Run:
+def _row(run: Run, log: str) -> dict[str, object]:
+    row = vars(run) | {
+        "started": to_time(run.started),
+        "finished": to_time(run.finished),
+        "totals": to_json(run.totals),
+        "problem": run.problem and to_json(run.problem),
+        "log": log,
+    }
+    del row["id"]
+    return row
+
+
+def _run(row: sqlite3.Row) -> Run:
     return Run(
-        id=row.id,
-        plan_id=row.plan_id,
-        repository_id=row.repository_id,
-        kind=RunKind(row.kind),
-        started=row.started,
-        finished=row.finished,
-        outcome=Outcome(row.outcome),
-        scheduled=row.scheduled,
-        backup_name=row.backup_name,
-        totals=codec.decode(row.totals, Totals),
-        shortfalls=row.shortfalls,
-        missing_sources=row.missing_sources,
-        problem=codec.decode(row.problem, Problem) if row.problem else None,
+        id=row["id"],
+        plan_id=row["plan_id"],
+        repository_id=row["repository_id"],
+        kind=RunKind(row["kind"]),
+        started=from_time(row["started"]),
+        finished=row["finished"] and from_time(row["finished"]),
+        outcome=Outcome(row["outcome"]),
+        scheduled=bool(row["scheduled"]),
+        backup_name=row["backup_name"],
+        totals=from_json(row["totals"], Totals),
+        shortfalls=row["shortfalls"],
+        missing_sources=row["missing_sources"],
+        problem=row["problem"] and from_json(row["problem"], Problem),
     )
 
 
-def _trim(connection: sa.Connection, plan_id: str) -> None:
+def _trim(connection: sqlite3.Connection, plan_id: str) -> None:
     """Drops old runs and notes, but never those of a destination's last backup."""
-    ours = _run.plan_id == plan_id
-    last_backups = sa.select(sa.func.max(_run.id)).where(ours & _counts_as_backup)
     older = (
-        sa.select(_run.id)
-        .where(ours & _run.id.not_in(last_backups.group_by(_run.repository_id)))
-        .order_by(_run.id.desc())
+        "SELECT id FROM run WHERE plan_id = :plan AND id NOT IN (SELECT max(id) FROM run"
+        f" WHERE plan_id = :plan AND {_COUNTS_AS_BACKUP} GROUP BY repository_id)"
+        " ORDER BY id DESC LIMIT -1 OFFSET :kept"
     )
-    connection.execute(
-        tables.run_note.delete().where(_note.run_id.in_(older.offset(RUNS_KEPT_WITH_FILES)))
-    )
-    connection.execute(tables.run.delete().where(_run.id.in_(older.offset(RUNS_KEPT))))
+    for rows, kept in (
+        ("run_note WHERE run_id", RUNS_KEPT_WITH_FILES),
+        ("run WHERE id", RUNS_KEPT),
+    ):
+        connection.execute(f"DELETE FROM {rows} IN ({older})", {"plan": plan_id, "kept": kept})
 
 
 def _redact_run(
-    connection: sa.Connection,
+    connection: sqlite3.Connection,
     run_id: int,
     path: Callable[[bytes], bytes],
     text: Callable[[str], str],
 ) -> None:
-    run = connection.execute(sa.select(_run.log, _run.problem).where(_run.id == run_id)).one()
-    new = {"log": text(run.log), "problem": None}
-    if run.problem:
-        old = codec.decode(run.problem, Problem)
-        problem = replace(
-            old, path=path(old.path), subject=text(old.subject), detail=text(old.detail)
+    (row,) = select(connection, "SELECT log, problem FROM run WHERE id = ?", run_id)
+    new: dict[str, object] = {"log": text(row["log"]), "problem": None}
+    if row["problem"]:
+        old = from_json(row["problem"], Problem)
+        new["problem"] = to_json(
+            replace(old, path=path(old.path), subject=text(old.subject), detail=text(old.detail))
         )
-        new["problem"] = codec.encode(problem)
-    if new != {"log": run.log, "problem": run.problem}:
-        connection.execute(tables.run.update().filter_by(id=run_id), new)
+    if new != dict(row):
+        update(connection, "run", run_id, new)

@@ -5,15 +5,13 @@ destinations: see `forget_unused`.
 """
 
 import contextlib
+import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-import sqlalchemy as sa
-
-from app.domain import codec
 from app.domain.checks import CheckState
 from app.domain.damage import Damage
 from app.domain.erase import PendingErase
@@ -24,10 +22,13 @@ from app.domain.notices import NoticeChoices, NoticeRecord
 from app.domain.origin import Origin
 from app.domain.parity import ParityState
 from app.domain.retention import RuleDraft
+from app.store.columns import from_json, insert, select, to_json
 from app.store.database import Database
-from app.store.tables import DESTINATION, PLAN, REPOSITORY, state_table
 
 T = TypeVar("T")
+
+PLAN, DESTINATION, REPOSITORY = ("plan_id",), ("plan_id", "repository_id"), ("repository_id",)
+"""The key columns of each kind of owner."""
 
 _AbsentMounts = tuple[tuple[bytes, datetime], ...]
 _Digests = tuple[str, ...]
@@ -37,22 +38,23 @@ _Records = tuple[NoticeRecord, ...]
 class Value(Generic[T]):
     """One row. The default value is stored as no row."""
 
-    def __init__(self, database: Database, table: sa.Table, kind: Any, default: T, *owner: str):
-        self._database, self._table, self._kind, self._default = database, table, kind, default
-        self._owner = dict(zip(table.primary_key.columns.keys(), owner, strict=True))
+    def __init__(self, database: Database, state: "_State[T]", *owner: str):
+        self._database, self._state, self._ids = database, state, owner
+        self._owner: dict[str, object] = dict(zip(state.keys, owner, strict=True))
+        self._row = f"{state.table} WHERE 1" + "".join(f" AND {key} = ?" for key in state.keys)
 
     def get(self) -> T:
         with self._database.reading_unchecked() as connection:
-            row = connection.execute(self._table.select().filter_by(**self._owner)).first()
-            return self._default if row is None else codec.decode(row.value, self._kind)
+            rows = select(connection, f"SELECT value FROM {self._row}", *self._ids)
+            value: T = from_json(rows[0][0], self._state.kind) if rows else self._state.default
+            return value
 
     def set(self, value: T) -> None:
         with self._database.writing() as connection:
-            connection.execute(self._table.delete().filter_by(**self._owner))
-            if value != self._default:
-                with contextlib.suppress(sa.exc.IntegrityError):  # Its owner was just removed.
-                    insert = self._table.insert().values(value=codec.encode(value), **self._owner)
-                    connection.execute(insert)
+            connection.execute(f"DELETE FROM {self._row}", self._ids)
+            if value != self._state.default:
+                with contextlib.suppress(sqlite3.IntegrityError):  # Its owner was just removed.
+                    insert(connection, self._state.table, self._owner | {"value": to_json(value)})
 
     def update(self, change: Callable[[T], T]) -> T:
         """Reads, changes and stores the value in one transaction."""
@@ -69,10 +71,10 @@ class _State(Generic[T]):
     """Declares a table. Calling the attribute with the owner's ids gives that owner's Value."""
 
     def __init__(self, table: str, keys: tuple[str, ...], kind: Any, default: T):
-        self._declared = state_table(table, keys), kind, default
+        self.table, self.keys, self.kind, self.default = table, keys, kind, default
 
     def __get__(self, store: "StateStore", _: type) -> Callable[..., Value[T]]:
-        return partial(Value, store._db, *self._declared)
+        return partial(Value, store._db, self)
 
 
 class StateStore:

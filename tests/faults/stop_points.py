@@ -11,8 +11,9 @@ import socket
 import sys
 
 import apsw
-import sqlalchemy as sa
 from borg.repository import LoggedIO
+
+from app.store import connections
 
 FRONT_END, CHILD, WORKER = "f", "c", "w"
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.truncate", "os.link", "os.utime"}
@@ -59,7 +60,7 @@ class StopPoint:
         self._counter = os.open(self._steps, os.O_WRONLY | os.O_APPEND)
         sys.addaudithook(self._on_audit_event)
         apsw.connection_hooks.append(lambda _: self._step())
-        sa.event.listen(sa.Engine, "before_cursor_execute", self._statement)
+        connections.connect = self._traced(connections.connect)
         for owner, name in (
             (LoggedIO, "write_put"),
             (LoggedIO, "write_delete"),
@@ -75,8 +76,16 @@ class StopPoint:
 
         return counted
 
-    def _statement(self, connection, cursor, statement, *_):
-        if not statement.startswith(("SELECT", "BEGIN", "PRAGMA")):
+    def _traced(self, connect):
+        def traced(path):
+            connection = connect(path)
+            connection.set_trace_callback(self._statement)
+            return connection
+
+        return traced
+
+    def _statement(self, statement):
+        if statement.lstrip().startswith(("INSERT", "UPDATE", "DELETE", "CREATE", "ALTER", "DROP")):
             self._step()
 
     def _on_audit_event(self, event, arguments):

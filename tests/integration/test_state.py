@@ -25,7 +25,8 @@ from app.domain.notices import NoticeChoices, NoticeKind, NoticeRecord, NoticeSt
 from app.domain.origin import Origin
 from app.domain.parity import ParityState
 from app.domain.plan import Plan, Settings
-from app.store import settings_backup, tables
+from app.store import settings_backup
+from app.store.state import StateStore, _State
 from app.store.store import Store
 
 WHEN, TIME = datetime(2026, 3, 1, tzinfo=UTC), "2026-03-01T00:00:00+00:00"
@@ -102,13 +103,14 @@ def store(path):
         command.upgrade(config, "0002")
         plan = codec.encode(PLAN) | {"name": PLAN.name, "created": WHEN}
         destinations = plan.pop("destinations")
-        connection.execute(tables.plan.insert(), plan)
+        (schema := sa.MetaData()).reflect(connection)
+        connection.execute(schema.tables["plan"].insert(), plan)
         for position, each in enumerate(destinations):
             ids = {"plan_id": P, "repository_id": each["repository_id"]}
             connection.execute(
-                tables.destination.insert().values(
-                    ids | {"position": position, "description": each}
-                )
+                schema.tables["destination"]
+                .insert()
+                .values(ids | {"position": position, "description": each})
             )
         for key, value in ({key: value for key, value, *_ in MOVED} | OF_REMOVED_PLANS).items():
             insert = "INSERT INTO preference VALUES (?, ?)"
@@ -122,7 +124,7 @@ def store(path):
 def rows(path):
     """How many each table of state has, of those that have any."""
     with contextlib.closing(sqlite3.connect(path)) as connection:
-        names = [name for name, table in tables.metadata.tables.items() if "value" in table.c]
+        names = [one.table for one in vars(StateStore).values() if isinstance(one, _State)]
         counts = {n: connection.execute(f"SELECT count(*) FROM {n}").fetchone()[0] for n in names}
     return {name: count for name, count in counts.items() if count}
 

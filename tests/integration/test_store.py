@@ -12,8 +12,6 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from app.domain.destination import Destination, PasswordStorage
@@ -21,7 +19,7 @@ from app.domain.errors import Problem, Reason, ignoring
 from app.domain.location import DriveFolder, Folder
 from app.domain.plan import Plan, Role, Selection, Settings
 from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
-from app.store import migrations, runs, settings_backup, tables
+from app.store import migrations, runs, settings_backup, state
 from app.store.database import REVISIONS
 from app.store.store import Store
 from tests.support.plans import refused
@@ -95,8 +93,19 @@ def record(store, outcome, repository="a" * 64, **more):
 
 def test_the_migrations_give_the_tables_that_the_code_uses(store, path):
     engine = sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool)
-    with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    (schema := sa.MetaData()).reflect(engine)
+    owners = {state.PLAN: "plan", state.DESTINATION: "destination"}
+    declared = [one for one in vars(state.StateStore).values() if isinstance(one, state._State)]
+    assert {one.table for one in declared} == {
+        n for n, t in schema.tables.items() if "value" in t.c
+    }
+    for one in declared:
+        table = schema.tables[one.table]
+        assert tuple(table.primary_key.columns.keys()) == one.keys
+        goes_with = [
+            (key.referred_table.name, key.ondelete) for key in table.foreign_key_constraints
+        ]
+        assert goes_with == ([(owners[one.keys], "CASCADE")] if one.keys in owners else [])
     newest_first = [each.revision for each in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
     assert tuple(reversed(newest_first)) == REVISIONS
 

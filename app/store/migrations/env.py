@@ -1,4 +1,4 @@
-"""Alembic's entry point. `database.py` hands over a connection that is in a transaction."""
+"""Alembic's entry point. `upgrade.py` hands over a connection that is in a transaction."""
 
 from alembic import context
 

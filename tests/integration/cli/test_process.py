@@ -74,10 +74,11 @@ def test_a_command_loads_no_more_than_it_needs(program, docs):
         ended = program(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
         return {line.rpartition("|")[2].strip() for line in ended.err.splitlines()}
 
-    assert not loaded("--version") & {"sqlalchemy", "app.service"}
+    assert "app.service" not in loaded("--version")
+    loaded("status")  # Migrates.
     backing_up = loaded("backup")
     assert "app.service" in backing_up
-    assert not backing_up & {"PySide6", "rich", "borg", "ui.cli.settings_options"}
+    assert not backing_up & {"PySide6", "rich", "borg", "sqlalchemy", "ui.cli.settings_options"}
 
 
 def test_a_terminal_is_asked_for_passwords(terminal, haypile, files, drive, monkeypatch):
