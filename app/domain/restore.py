@@ -138,6 +138,8 @@ class RestorePreview:
     """The files that differ, and are still as a new account has them."""
     busy_keyring: bool = False
     """Whether a keyring that is in use differs. It is never replaced."""
+    can_replace: bool = False
+    """Whether a current file differs, even if the stored one was put beside it earlier."""
 
     @property
     def fits(self) -> bool:

@@ -46,6 +46,7 @@ class Comparison:
         self.summary = Summary()
         self.lacking, self.differing = Amount(), Amount()
         self.size = 0
+        self.has_earlier_copies = False
 
     def add(self, placement: Placement) -> None:
         self._placement = placement
@@ -165,7 +166,9 @@ class Comparison:
             return False
         others = (prefix_of(folder) + each for each in names_beside(name, b"restored", False))
         copies = iter(lambda: _status_of(next(others)), None)
-        return any(self._is_same(stored, copy) for copy in copies)
+        is_there = any(self._is_same(stored, copy) for copy in copies)
+        self.has_earlier_copies |= is_there
+        return is_there
 
     def _files_in(self, stored: _Stored) -> int:
         is_folder = stat.S_ISDIR(stored.mode)

@@ -41,6 +41,7 @@ def preview_restore(
         remarks=tuple(note for note in notes if not note.kind.is_shortfall),
         unwritable=_unwritable({split(path)[0] for each in written for path in each.paths}),
         defaults=tuple(sorted(defaults & found.differing.paths)),
+        can_replace=bool(found.differing.paths) or found.has_earlier_copies,
         busy_keyring=any(split(path)[0] in busy_keyrings for path in found.differing.paths),
     )
 

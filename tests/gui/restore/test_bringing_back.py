@@ -39,6 +39,8 @@ def test_an_older_version_and_a_deleted_file_each_take_four_clicks(source, plan,
     (beside,) = set(budget.parent.iterdir()) - {budget}
     assert (budget.read_bytes(), beside.read_bytes()) == (b"the second draft", b"first draft")
     assert report == f"Restored as “{beside.name}”, beside the current file."
+    user.read("It is beside the current file already.")
+    assert footer.replace_button.isVisible()
 
     user.close_report()
     user.open_page("Overview")

@@ -8,6 +8,7 @@ import sqlite3
 import pytest
 
 from app.catalog import undo_record
+from app.domain.events import Phase
 from app.domain.restore import Existing
 from app.domain.run import NoteKind, Outcome, RunKind
 from tests.support.file_systems import run
@@ -15,7 +16,7 @@ from tests.support.files import contents, write
 from tests.support.plans import noted
 from tests.support.privileges import needs_root, obey_permissions
 from tests.support.trees import snapshot
-from tests.support.waiting import TIMEOUT
+from tests.support.waiting import TIMEOUT, wait_for
 
 EXACTLY = {"to": None, "existing": Existing.REPLACE, "exactly": True}
 STORED = {"replaced": b"old", "gone/a": b"aaa", "gone/b": b"bbb"}
@@ -124,6 +125,18 @@ def test_the_record_names_no_file_and_goes_with_an_erasure_or_with_time(
     clock.advance(days=31)
     assert driver.service.undoing.last() is None
     assert undo_record.records(driver.folders) == []
+
+
+@pytest.mark.usefixtures("real_start")
+def test_a_stopped_undo_can_be_run_again(driver, source, restored):
+    job = driver.service.undoing.start(restored.undoable)
+    job.pause()
+    wait_for(lambda: job.activity.progress.phase is Phase.UNDOING)
+    job.stop()
+    stopped = job.wait(TIMEOUT)
+    assert (stopped.details.run.outcome, stopped.undoable) == (Outcome.CANCELLED, restored.undoable)
+    driver.undo()
+    assert contents(source) == {"replaced": b"current", "added": b"new"}
 
 
 def test_a_torn_entry_costs_only_itself(driver, source, restored):

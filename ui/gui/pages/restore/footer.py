@@ -120,8 +120,7 @@ class Footer(QWidget):
             return _Text(what, warnings[-1], is_warning=True)
         if preview.needs_a_look(request):
             return _Text(what, where + " " + _("It comes with the files that belong to it."))
-        differs = bool(preview.summary.totals()[Group.OLDER])
-        return _Text(what, f"{where} {_outcome(preview)}", replaceable=differs)
+        return _Text(what, f"{where} {_outcome(preview)}", replaceable=preview.can_replace)
 
 
 def _what(first: Entry, count: int, size: int, now: datetime) -> str:
@@ -142,6 +141,12 @@ def _outcome(preview: RestorePreview) -> str:
             "The current file stays beside it.",
             "The current files stay beside them.",
             totals[Group.OLDER],
+        )
+    if preview.can_replace and not totals[Group.BACK]:
+        return ngettext(
+            "It is beside the current file already.",
+            "They are beside the current files already.",
+            preview.files,
         )
     if not totals[Group.BACK]:
         return ngettext("It is there already.", "They are there already.", preview.files)
