@@ -207,7 +207,7 @@ def restore(user, watch, work):
     wanted.unlink(missing_ok=True)
     user.search("lost letter")
     user.select(WANTED)
-    user.wait(lambda: footer.outcome.text().startswith("Nothing is replaced"))
+    user.wait(lambda: footer.outcome.text().endswith("Nothing is replaced."))
     # The preview has just begun to load, as it has when someone clicks on without waiting.
     user.wait(user.bridge.service.jobs.active)
     watch.time(
