@@ -27,26 +27,16 @@ from app.operations.backup.room import Room
 from app.operations.backup.rule_drafts import RuleDrafts
 from app.operations.backup.run import Backups
 from app.operations.backup.storage import Storage
-from app.operations.destinations.choice import DestinationChoice
 from app.operations.destinations.connect import Connector
 from app.operations.destinations.drives import Drives
 from app.operations.destinations.edit import Destinations
 from app.operations.destinations.imported import ImportedDestinations
-from app.operations.destinations.keys import Keys
-from app.operations.destinations.passwords import Passwords
 from app.operations.integrity.parity import Parity
 from app.operations.plans.approvals import Approvals
 from app.operations.plans.edit import Plans
 from app.operations.plans.erase import Erasing
 from app.operations.plans.heartbeats import Heartbeats
-from app.operations.plans.recovered import RecoveredPlans
-from app.operations.plans.recovery import Recovery
-from app.operations.plans.survey import Surveys
-from app.operations.restore.browse import Browse
 from app.operations.restore.mounts import Mounts
-from app.operations.restore.run import Restores
-from app.operations.restore.undo import Undoing
-from app.operations.restore.whereabouts import Whereabouts
 from app.operations.scheduling.preferences import Preferences
 from app.operations.shared.access import RepositoryAccess
 from app.operations.shared.availability import AvailabilityProbe
@@ -58,13 +48,22 @@ from app.operations.shared.scratch import Scratch, choose_folders, obstacle_in
 from app.shortages import guard_thread_starts
 
 if TYPE_CHECKING:
+    from app.operations.destinations.choice import DestinationChoice
     from app.operations.destinations.clouds import Clouds
+    from app.operations.destinations.keys import Keys
+    from app.operations.destinations.passwords import Passwords
     from app.operations.destinations.servers import Servers
     from app.operations.integrity.checks import Checks
     from app.operations.integrity.repair import Repairs
     from app.operations.plans.importing import Imports
     from app.operations.plans.older_copies import OlderCopies
+    from app.operations.plans.recovery import Recovery
+    from app.operations.plans.survey import Surveys
+    from app.operations.restore.browse import Browse
+    from app.operations.restore.run import Restores
     from app.operations.restore.thumbnails import Thumbnails
+    from app.operations.restore.undo import Undoing
+    from app.operations.restore.whereabouts import Whereabouts
     from app.operations.scheduling.agenda import Agenda
     from app.operations.scheduling.notifier import Notifier
     from app.operations.scheduling.scheduler import Scheduler
@@ -102,19 +101,16 @@ class Service:
         self._catalogs = catalogs = Catalogs(context, access)
         check_states = CheckStateStore(context)
         self._availability = availability = AvailabilityProbe(access)
-        connector = Connector(context)
+        self._connector = connector = Connector(context)
         self.history = History(context)
         self._shared = shared = context, access, catalogs, self.history, check_states
-        imported = ImportedDestinations(*shared, connector)
+        self._imported = imported = ImportedDestinations(*shared, connector)
 
         self.destinations = Destinations(context, connector)
-        self.destination_choice = DestinationChoice(*shared)
-        self.passwords = Passwords(*shared, imported)
         self.heartbeats = Heartbeats(context)
         self.reports = Reports(context, self.heartbeats, interactive)
         self.plans = Plans(context, connector, self.destinations, self.heartbeats)
         self.approvals = Approvals(context)
-        self.survey = Surveys(*shared)
         self.parity = Parity(*shared, availability)
         self.erasing = Erasing(*shared, availability, self.parity)
         self.mass_changes = MassChanges(*shared)
@@ -133,17 +129,61 @@ class Service:
             self.parity,
             self.reports,
         )
-        self.browse = Browse(*shared)
         self.mounts = Mounts(*shared)
-        self.undoing = Undoing(*shared)
-        self.restores = Restores(*shared, self.plans, self.mounts, self.undoing)
         self.drives = Drives(*shared, self.mounts.current)
-        self.keys = Keys(*shared)
-        recovered = RecoveredPlans(context)
-        self.recovery = Recovery(context, self.plans, connector, recovered, self.approvals)
         self.preferences = Preferences(context)
 
-    # These are imported and built on first use, so that most commands start sooner.
+    # These are imported and built on first use, which saves start-up time and memory.
+
+    @cached_property
+    def browse(self) -> "Browse":
+        from app.operations.restore.browse import Browse
+
+        return Browse(*self._shared)
+
+    @cached_property
+    def undoing(self) -> "Undoing":
+        from app.operations.restore.undo import Undoing
+
+        return Undoing(*self._shared)
+
+    @cached_property
+    def restores(self) -> "Restores":
+        from app.operations.restore.run import Restores
+
+        return Restores(*self._shared, self.plans, self.mounts, self.undoing)
+
+    @cached_property
+    def destination_choice(self) -> "DestinationChoice":
+        from app.operations.destinations.choice import DestinationChoice
+
+        return DestinationChoice(*self._shared)
+
+    @cached_property
+    def survey(self) -> "Surveys":
+        from app.operations.plans.survey import Surveys
+
+        return Surveys(*self._shared)
+
+    @cached_property
+    def passwords(self) -> "Passwords":
+        from app.operations.destinations.passwords import Passwords
+
+        return Passwords(*self._shared, self._imported)
+
+    @cached_property
+    def keys(self) -> "Keys":
+        from app.operations.destinations.keys import Keys
+
+        return Keys(*self._shared)
+
+    @cached_property
+    def recovery(self) -> "Recovery":
+        from app.operations.plans.recovered import RecoveredPlans
+        from app.operations.plans.recovery import Recovery
+
+        recovered = RecoveredPlans(self._context)
+        return Recovery(self._context, self.plans, self._connector, recovered, self.approvals)
 
     @cached_property
     def imports(self) -> "Imports":

@@ -275,7 +275,7 @@ def measure(options):
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    from tests.gui.user import User
+    from tests.gui.user import User, handle_events
     from ui.gui.application import run_window
     from ui.gui.window import MainWindow
 
@@ -287,6 +287,7 @@ def measure(options):
             user.wait(lambda: window.view.isVisible() and window.isActiveWindow())
             window.resize(*options.size)
             user.settle()
+            handle_events(0.5)  # No user clicks sooner.
             VISITS[options.visit](user, watch := Stopwatch(user), options)
             print(json.dumps(watch.figures))
         except Exception:
@@ -324,7 +325,7 @@ def main():
     parser.add_argument("--backups", type=int, default=100)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--work", type=Path, help="keep the data here, and reuse it")
-    parser.add_argument("--size", type=int, nargs=2, default=(1100, 700), help="of the window")
+    parser.add_argument("--size", type=int, nargs=2, default=(1100, 720), help="of the window")
     parser.add_argument("--only", choices=VISITS)
     parser.add_argument("--visit", choices=VISITS, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -3,18 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from app.domain.backup import Backup
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.plan import Plan
-from app.service import BackupsView, Whereabouts
+from app.service import BackupsView
 from ui.cli import console, exits, passwords
 from ui.cli.context import CliContext
 from ui.cli.exits import Exit
 from ui.cli.waiting import wait_unless_busy
 from ui.text.translate import _
+
+if TYPE_CHECKING:
+    from app.service import Whereabouts
 
 T = TypeVar("T")
 
@@ -32,7 +35,7 @@ class FreshCatalog:
     def backups(self) -> list[Backup]:
         return self.read(BackupsView.backups)
 
-    def whereabouts(self) -> Whereabouts:
+    def whereabouts(self) -> "Whereabouts":
         """To be asked within `read`."""
         return self.cli.service.browse.whereabouts(self.plan, self.destination.repository_id)
 

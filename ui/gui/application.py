@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 from shiboken6 import delete
 
 from app.domain.errors import HaypileError
-from app.domain.events import JobKind
+from app.domain.events import Event, JobEnded, JobKind
 from app.domain.notices import NoticeAction
 from app.shortages import problem_of_exception
 from ui.gui import restart
@@ -46,6 +46,7 @@ class WindowController(QObject):
         self.window: MainWindow | None = None
         self.dropping = QTimer(self, interval=_MILLISECONDS_TO_KEEP_A_CLOSED_WINDOW)
         self.dropping.timeout.connect(self._drop_window)
+        bridge.service_event.connect(self._tidy_up)
 
     def open(self, plan_id: str = "", page: Page | None = None) -> None:
         self.dropping.stop()
@@ -81,6 +82,10 @@ class WindowController(QObject):
         )
         parent = self.window if self.window and self.window.isVisible() else None
         confirm(parent, _("Haypile is still working"), text, _("Stop and quit"), QApplication.exit)
+
+    def _tidy_up(self, event: Event) -> None:
+        if isinstance(event, JobEnded) and not (self.window or self._bridge.service.jobs.active()):
+            give_memory_back()
 
     def _plan_to_drop(self) -> None:
         """A restore reports in the window, which therefore stays until that has been seen."""

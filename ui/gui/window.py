@@ -20,6 +20,7 @@ from ui.gui.mount_bar import MountBar
 from ui.gui.navigation import LINKS, TEXT_PAGES, Page, topic_for
 from ui.gui.plan_feed import PlanFeed
 from ui.gui.plan_view import PlanView
+from ui.gui.preloading import preload_pages
 from ui.gui.restart import restart
 from ui.gui.sidebar import Sidebar
 from ui.gui.sizes import SMALLEST_WINDOW, Sizes
@@ -213,6 +214,7 @@ class MainWindow(QMainWindow):
         if self.wizard is None and self._screens.currentWidget() is not self._plans:
             self._screens.setCurrentWidget(self._plans)
             self.sidebar.pages.setFocus()
+            preload_pages(self)
 
     def _show_page(self, page: Page) -> None:
         self.sidebar.pages.mark(page)

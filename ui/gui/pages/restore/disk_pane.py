@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from app.service import Whereabouts
 from ui.gui.bridge import LatestCall
 from ui.gui.pages.restore.pane import Pane, T
 from ui.text.translate import _
+
+if TYPE_CHECKING:
+    from app.service import Whereabouts
 
 R = TypeVar("R")
 QUICK_SECONDS = 0.2
@@ -28,7 +30,7 @@ UNANSWERED = {
 
 
 class DiskPane(Pane[T]):
-    def ask(self, work: Callable[[Whereabouts], R], show: Callable[[R, Disks], object]) -> None:
+    def ask(self, work: Callable[["Whereabouts"], R], show: Callable[[R, Disks], object]) -> None:
         """Shows what is known at once. If a disk was slow, it shows the full answer later."""
         selection = self.selection
         whereabouts = partial(

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox
 
 from app.domain.backup import Backup, Entry, ListingOptions, SortKey
 from app.domain.paths import split
-from app.service import BackupsView, Whereabouts
+from app.service import BackupsView
 from ui.gui.pages.restore.breadcrumb import Breadcrumb, folder_name
 from ui.gui.pages.restore.chosen_files import NOTHING, ChosenFiles
 from ui.gui.pages.restore.entries import entry_columns, entry_display
@@ -24,6 +24,9 @@ from ui.gui.widgets.labels import plain_tooltip
 from ui.gui.widgets.layout import row
 from ui.text import formats
 from ui.text.translate import _
+
+if TYPE_CHECKING:
+    from app.service import Whereabouts
 
 _SORT_KEYS = (SortKey.NAME, SortKey.SIZE, SortKey.MODIFIED)
 _SOURCE_ORDER: dict[SortKey, Callable[[Entry], Any]] = {
@@ -150,7 +153,7 @@ def _read(
     folder: bytes | None,
     options: ListingOptions,
     pages: list[int],
-    whereabouts: Whereabouts,
+    whereabouts: "Whereabouts",
 ) -> _Opened:
     top = view.top(backup)
     path = folder or top

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent
 
 from app.domain.backup import Backup, Entry, Presence
 from app.domain.paths import split
 from app.domain.photos import PhotoFilter, main_folders, months
-from app.service import Whereabouts
 from ui.gui.pages.restore.disk_pane import UNANSWERED, Disks
 from ui.gui.pages.restore.entries import entry_columns, entry_display
 from ui.gui.pages.restore.filters import Chip, MenuChip, PeriodChip
@@ -20,6 +20,9 @@ from ui.gui.pages.restore.tile_layout import Section
 from ui.gui.widgets.layout import STRETCH, panel, row
 from ui.text import formats
 from ui.text.translate import _, ngettext
+
+if TYPE_CHECKING:
+    from app.service import Whereabouts
 
 _FOLDERS_OFFERED = 15
 
@@ -63,10 +66,10 @@ class PhotosPane(GridPane):
         wanted = PhotoFilter(self.deleted_only.isChecked(), self.folder.value, self.period.value)
         view = self.selection.view
 
-        def all_judged(whereabouts: Whereabouts) -> _Narrowed:
+        def all_judged(whereabouts: "Whereabouts") -> _Narrowed:
             return _narrowed(whereabouts.of(view.photos()), wanted)
 
-        def absent_judged(whereabouts: Whereabouts) -> _Narrowed:
+        def absent_judged(whereabouts: "Whereabouts") -> _Narrowed:
             photos = view.photos()
             absent = whereabouts.of(one for one in photos if one.presence is not Presence.PRESENT)
             judged = {one.path: one for one in absent}

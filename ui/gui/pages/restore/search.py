@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent
 
 from app.domain.backup import Backup, Entry
 from app.domain.file_kinds import FileKind
 from app.domain.search import NO_FILTER, SEARCHABLE_KINDS, SearchFilter
-from app.service import Whereabouts
 from ui.gui.pages.restore.disk_pane import UNANSWERED, DiskPane, Disks
 from ui.gui.pages.restore.entries import entry_columns, entry_display
 from ui.gui.pages.restore.filters import MenuChip, PeriodChip
@@ -19,6 +19,9 @@ from ui.gui.widgets.labels import ElidedLabel, hint
 from ui.gui.widgets.layout import STRETCH, panel, row
 from ui.text import formats
 from ui.text.translate import _, ngettext
+
+if TYPE_CHECKING:
+    from app.service import Whereabouts
 
 MAX_FOUND = 1_000
 _KINDS = {
@@ -144,5 +147,5 @@ class DeletedPane(_FlatPane):
         self.empty.setVisible(not found and disks is Disks.ANSWERED)
 
 
-def _deleted(whereabouts: Whereabouts) -> list[Entry]:
+def _deleted(whereabouts: "Whereabouts") -> list[Entry]:
     return whereabouts.recently_deleted(MAX_FOUND + 1)
