@@ -5,7 +5,7 @@ Backups share their data, so removing several frees more than the sum of what ea
 
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import accumulate
 
@@ -13,7 +13,7 @@ from app.domain.backup import Backup, Usage
 from app.domain.destination import Destination
 from app.domain.errors import Reason
 from app.domain.location import Space
-from app.domain.retention import Verdict
+from app.domain.retention import Keep, Verdict
 
 ROOM_FOR_A_COMMIT = 2_000_000
 """Also the least that a backup is said to lack when it finds its destination full."""
@@ -75,6 +75,11 @@ class Holdings:
                 freed = rest
         return going
 
+    def without(self, part: "Holdings") -> "Holdings":
+        """`part` must have been measured with the same backups."""
+        less = dict(part.groups)
+        return replace(self, groups=tuple((s, size - less.get(s, 0)) for s, size in self.groups))
+
     def _only_in(self, names: Collection[str]) -> int:
         return sum(size for _, size in self._groups_only_in(names))
 
@@ -110,6 +115,10 @@ class Need:
     """The changes are read only if they may not fit. Otherwise `size` is `at_most`."""
     largest: Usage | None = None
     """A new or changed file that makes up much of it."""
+    reused: Holdings | None = None
+    """What it finds stored in older backups, and would have to store again without them."""
+    doubt: Keep | None = None
+    """What it would find wrong with the sources: a mass change, or that one is missing."""
 
 
 def lacking(wanted: int, free: int | None, refused: int | None, freed_since: int) -> int:
@@ -162,7 +171,7 @@ class StorageReport:
     @property
     def removable(self) -> list[str]:
         names = (verdict.backup.name for verdict in self.verdicts)
-        return [] if self.hold else [name for name in names if name not in self.guarded]
+        return [] if self.hold or self.doubt else [n for n in names if n not in self.guarded]
 
     @property
     def wanted(self) -> int:
@@ -170,9 +179,29 @@ class StorageReport:
         return self.with_parity(self.need.size) + self.need.spare if self.need else 0
 
     @property
+    def is_lack_told(self) -> bool:
+        """Otherwise, as under a quota, `lacking` is only the most that may be lacking."""
+        return self.space is not None and self.space.free < self.wanted
+
+    @property
     def is_lack_certain(self) -> bool:
-        """A server or a quota does not tell what is free now, so less may be lacking, or none."""
-        return bool(self.space and self.space.total and self.space.free < self.wanted)
+        """A server does not tell what is free now, so less may be lacking, or none."""
+        return self.is_lack_told and bool(self.space and self.space.total)
+
+    @property
+    def _holdings(self) -> Holdings | None:
+        """Where room is lacking, nothing is gained by freeing what the next backup stores again."""
+        if not (self.measurement and self.is_current):
+            return None
+        holdings, reused = self.measurement.holdings, self.need and self.need.reused
+        if not (self.lacking and reused):
+            return holdings
+        return holdings.without(reused) if reused.names == holdings.names else None
+
+    @property
+    def doubt(self) -> Keep | None:
+        """Why every backup is held, though the one that would say so does not fit."""
+        return self.need.doubt if self.need and self.lacking else None
 
     def is_enough(self, names: Collection[str]) -> bool:
         """Whether room is lacking, and removing these makes it."""
@@ -188,18 +217,16 @@ class StorageReport:
 
     def frees(self, names: Collection[str]) -> int | None:
         """Where room is lacking, everything is compacted, which also frees what is unused."""
-        if not (self.measurement and self.is_current):
+        if not (holdings := self._holdings):
             return None
-        holdings = self.measurement.holdings
         return self.with_parity(holdings.frees(names) + (holdings.unused if self.lacking else 0))
 
     def to_remove(self, among: Collection[str] | None = None) -> list[str] | None:
         """The backups whose removal makes the room that is lacking. None if none do."""
         if not self.lacking:
             return []
-        if self.hold or not (self.measurement and self.is_current):
+        if self.hold or not (holdings := self._holdings):
             return None
-        holdings = self.measurement.holdings
         names = [name for name in self.removable if among is None or name in among]
         return holdings.fewest_for(round(self.lacking / (1 + self.parity)) - holdings.unused, names)
 

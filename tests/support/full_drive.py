@@ -26,10 +26,14 @@ def with_films(service, source, disk, clock, **settings):
     return driver
 
 
+def fill(disk, leaving=0):
+    with (disk / "other files").open("ab") as file:
+        os.posix_fallocate(file.fileno(), file.tell(), shutil.disk_usage(disk).free - leaving)
+
+
 def overfill(driver, disk, megabytes, leaving=0):
     """Other files take the rest of the disk, and a backup of a new film fails."""
-    with (disk / "other files").open("wb") as file:
-        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(disk).free - leaving)
+    fill(disk, leaving)
     write(driver.source, {"new film": noise(megabytes * MB, 99)})
     assert driver.back_up(Outcome.FAILED).run.found_destination_full
 

@@ -38,7 +38,7 @@ def measured(
 
 def record(report: StorageReport, names: list[str] | None) -> records.Record:
     """`names` are the backups whose removal it describes."""
-    parts, alone = report.parts(), report.alone()
+    parts, alone, removable = report.parts(), report.alone(), set(report.removable)
     oldest = report.oldest_without(names or ())
     return {
         "destination": os.fsdecode(report.destination.address),
@@ -46,7 +46,7 @@ def record(report: StorageReport, names: list[str] | None) -> records.Record:
         "parts": parts and asdict(parts),
         "next_backup": report.need and report.with_parity(report.need.size),
         "lacking": report.need and report.lacking,
-        "held_by": report.hold,
+        "held_by": report.hold or report.doubt,
         "removal": None
         if names is None
         else {
@@ -58,7 +58,7 @@ def record(report: StorageReport, names: list[str] | None) -> records.Record:
             records.backup(each.backup)
             | {
                 "reasons": each.reasons,
-                "may_go": each.backup.name not in report.guarded and not report.hold,
+                "may_go": each.backup.name in removable,
                 "only_in_this": alone.get(each.backup.name),
             }
             for each in report.verdicts

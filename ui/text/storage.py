@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from babel import dates
 
-from app.domain.errors import Problem
+from app.domain.errors import Problem, Reason
 from app.domain.retention import Keep
 from app.domain.run import Run
 from app.domain.storage import Parts, StorageReport
@@ -21,6 +21,15 @@ _WARNINGS = {
     Keep.OTHER_COMPUTER: _("That includes a backup of another computer."),
     Keep.SOURCE_MISSING: _("A folder is missing from the newest backup, and may be only in these."),
     Keep.MASS_CHANGE: _("Many files changed lately, and these may hold them as they were."),
+}
+_DOUBTS = {
+    Keep.MASS_CHANGE: _(
+        "Many of your files look encrypted since the last backup, as after ransomware. "
+        "Check them before you remove any backup."
+    ),
+    Keep.SOURCE_MISSING: _(
+        "A folder of this plan is missing. Connect its drive before you remove any backup."
+    ),
 }
 
 
@@ -106,6 +115,8 @@ def no_way_out(report: StorageReport) -> str:
     if report.hold:
         destination = report.destination
         return describe(Problem(report.hold, destination.address), destination)
+    if report.doubt:
+        return _DOUBTS[report.doubt]
     if report.measurement and report.measurement.holdings.is_append_only:
         why = _APPEND_ONLY
     elif report.removable:
@@ -133,7 +144,11 @@ def question(report: StorageReport, names: Collection[str], now: datetime) -> tu
         when = formats.period(times[0].astimezone().date(), times[-1].astimezone().date())
     which = f"{formats.name(report.destination.name)} · {when}"
     loss = _("Files and versions that no other backup holds will be gone for good.")
-    warnings = [text for why, text in _WARNINGS.items() if any(why in v.reasons for v in going)]
+    reasons = {why for each in going for why in each.reasons}
+    if report.hold is Reason.PRUNING_HELD:
+        reasons.add(Keep.MASS_CHANGE)
+    warnings = [text for why, text in _WARNINGS.items() if why in reasons]
+    warnings += [_DOUBTS[report.doubt]] if report.doubt else []
     paragraphs = [which, effect(report, names, now), " ".join([loss, *warnings])]
     return title, "\n\n".join(paragraphs)
 

@@ -1,1 +1,4 @@
-"""Sizes: `holdings` measures what the backups take, and `need` what the next one will."""
+"""Sizes: `holdings` measures what the backups take, and `need` what the next one will.
+
+`scrambling` tells `need` whether ransomware may be why.
+"""

@@ -8,7 +8,7 @@ backup shares with the one before it, which are most, need not be looked at.
 import functools
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from app.catalog import items, plain
@@ -41,6 +41,17 @@ def measure(task: MeasureBackups, parent: ParentConnection) -> Holdings | None:
         return _Measuring(repository, counts, reader, tick).holdings()
 
 
+def held_by_older(
+    chunk_ids: Container[bytes],
+    repository: Repository,
+    counts: Any,
+    reader: CatalogReader,
+    tick: Callable[[], None],
+) -> Holdings | None:
+    """Those of the chunks that removing backups could free. None if there are none."""
+    return _Measuring(repository, counts, reader, tick).holdings_among(chunk_ids)
+
+
 def lists_of(repository: Repository, backup_ids: Sequence[str]) -> Iterator[list[bytes]]:
     """For each backup, the chunks of its record and of its list of files."""
     ids = list(map(bytes.fromhex, backup_ids))
@@ -70,7 +81,7 @@ class _Measuring:
     def holdings(self) -> Holdings:
         repository, counts = self._repository, self._counts
         lists = list(lists_of(repository, [backup.id for backup in self._backups]))
-        groups = self._groups(lists)
+        groups = self._groups(self._references(lists))
         total = int(counts.summarize()[3]) + len(counts) * ENTRY_HEADER_BYTES
         others = 0
         if len(repository.archive_names()) > len(self._backups):
@@ -88,11 +99,17 @@ class _Measuring:
             repository.told_space(),
         )
 
-    def _groups(self, lists: list[list[bytes]]) -> dict[Spans, int]:
+    def holdings_among(self, chunk_ids: Container[bytes]) -> Holdings | None:
+        found = self._groups(each for each in self._references([]) if each[1] in chunk_ids)
+        groups = tuple(each for each in found.items() if not self._has_newest(each[0]))
+        names, total = tuple(each.name for each in self._backups), sum(size for _, size in groups)
+        return Holdings(names, names[self._newest], groups, total) if groups else None
+
+    def _groups(self, references: Iterable[tuple[_Span, bytes]]) -> dict[Spans, int]:
         look_up = self._counts.get
         by_span: defaultdict[_Span, int] = defaultdict(int)
         shared: defaultdict[bytes, list[_Span]] = defaultdict(list)
-        for span, chunk_id in self._references(lists):
+        for span, chunk_id in references:
             if entry := look_up(chunk_id):
                 if entry[0] == span[1] - span[0]:
                     by_span[span] += entry[2] + ENTRY_HEADER_BYTES

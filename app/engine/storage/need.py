@@ -16,6 +16,8 @@ from app.catalog.reader import CatalogReader, read
 from app.domain.backup import Backup, Change, ChangeKind, Usage
 from app.domain.commands import OUTPUT_FOLDER
 from app.domain.events import Phase
+from app.domain.retention import Keep
+from app.domain.run import NoteKind
 from app.domain.storage import Need
 from app.engine.repository.base import Repository
 from app.engine.repository.compression import Compression
@@ -28,7 +30,8 @@ from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 from app.engine.source.compare import changes_on_disk
 from app.engine.source.walk import Walk
-from app.engine.storage.holdings import lists_of
+from app.engine.storage.holdings import held_by_older, lists_of
+from app.engine.storage.scrambling import Scrambling
 from app.jobs.tasks import EstimateBackup
 
 _MARGIN = 1.02
@@ -63,40 +66,56 @@ class _Estimating:
     def __post_init__(self) -> None:
         self._last: Backup | None = next(reversed(self._reader.timeline.backups), None)
         self._meter = ProgressMeter(self._parent, Phase.PREPARING)
+        self._chunker = Chunker(self._repository.key.chunk_seed)
+        self._reused = new_id_table()
 
     def need(self) -> Need:
-        changes = files = size = 0
-        largest = Usage(b"", False, 0)
-        for change in self._changes():
-            changes += 1
+        count = files = size = 0
+        for change in self._changes(Walk(self._task.scope)):
+            count += 1
             files += change.new_size is not None
             size += change.new_size or 0
-            if (change.new_size or 0) > largest.size:
-                largest = Usage(change.path, False, change.new_size or 0)
         chunks = files + size // _USUAL_CHUNK_BYTES
-        besides = self._new_lists(changes) + files * _ITEM_BYTES + self._outputs()
+        besides = self._new_lists(count) + files * _ITEM_BYTES + self._outputs()
         at_most = int((size + chunks * _CHUNK_OVERHEAD) * _MARGIN) + besides
         need = Need(at_most, at_most, self._repository.room_to_commit(chunks), is_exact=False)
         room, known = self._task.room, self._task.known
         if room is None or at_most + need.spare <= room:
             return need
+        changes = list(self._changes(walk := Walk(self._task.scope)))
+        doubt = self._doubt(walk, changes)
         if known and known.is_exact and abs(at_most - known.at_most) < at_most * _SAME_WITHIN:
             size = known.size + max(at_most - known.at_most, 0)
-            return replace(known, size=size, at_most=max(at_most, known.at_most))
+            return replace(known, size=size, at_most=max(at_most, known.at_most), doubt=doubt)
         self._meter.total_work = size
-        stored = list(self._new_chunks())
+        stored = list(self._new_chunks(changes))
         spare = self._repository.room_to_commit(len(stored))
         exact = int(sum(stored) * _MARGIN) + besides
-        # A larger one may be a file that is stored already, or compresses well.
-        stands_out = exact * _MUCH <= largest.size <= exact
-        return Need(exact, at_most, spare, True, largest if stands_out else None)
+        reused = None
+        if self._last and len(self._reused):
+            reused = held_by_older(
+                self._reused, self._repository, self._counts, self._reader, self._meter.tick
+            )
+        return Need(exact, at_most, spare, True, _standing_out(changes, exact), reused, doubt)
 
-    def _changes(self) -> Iterator[Change]:
+    def _changes(self, walk: Walk) -> Iterator[Change]:
         last = self._last.id if self._last else None
-        walk = Walk(self._task.scope)
         for change in changes_on_disk(walk, self._reader, last, self._meter.tick):
             if change.kind is not ChangeKind.UNREAD:
                 yield change
+
+    def _doubt(self, walk: Walk, changes: list[Change]) -> Keep | None:
+        if any(note.kind is NoteKind.SOURCE_MISSING for note in walk.notes):
+            return Keep.SOURCE_MISSING
+        if self._last is None:
+            return None
+        scrambling = Scrambling(self._repository, self._reader, self._last, self._new_beginning)
+        return Keep.MASS_CHANGE if scrambling.is_in(changes) else None
+
+    def _new_beginning(self, path: bytes) -> bytes:
+        self._meter.tick()
+        data = next(_chunks_of(path, self._chunker), b"")
+        return b"" if self._repository.key.id_hash(data) in self._counts else data
 
     def _new_lists(self, changes: int) -> int:
         """Each change renews a chunk of the list of files, and every backup its first."""
@@ -111,19 +130,27 @@ class _Estimating:
         rows = self._reader.items(self._last.id, OUTPUT_FOLDER) if self._last else ()
         return sum(chunk[2] for row in rows for chunk in items.chunks_of(row[3]))
 
-    def _new_chunks(self) -> Iterator[int]:
+    def _new_chunks(self, changes: list[Change]) -> Iterator[int]:
         """The stored size of each chunk that the repository lacks."""
         key, seen = self._repository.key, new_id_table()
-        chunker, compression = Chunker(key.chunk_seed), Compression(self._task.compression)
+        compression = Compression(self._task.compression)
         overhead = KeyCopy.for_hashing(key).overhead + ENTRY_HEADER_BYTES
-        for change in self._changes():
-            for data in _chunks_of(change.path, chunker) if change.new_size else ():
+        for change in changes:
+            for data in _chunks_of(change.path, self._chunker) if change.new_size else ():
                 self._meter.work += len(data)
                 self._meter.tick()
                 chunk_id = key.id_hash(data)
-                if chunk_id not in self._counts and chunk_id not in seen:
+                if chunk_id in self._counts:
+                    self._reused[chunk_id] = 0, 0
+                elif chunk_id not in seen:
                     seen[chunk_id] = 0, 0
                     yield sum(map(len, compression.compress(data))) + overhead
+
+
+def _standing_out(changes: list[Change], need: int) -> Usage | None:
+    """A file larger than the need may be stored already, or compress well."""
+    size, path = max(((each.new_size or 0, each.path) for each in changes), default=(0, b""))
+    return Usage(path, False, size) if need * _MUCH <= size <= need else None
 
 
 def _chunks_of(path: bytes, chunker: Chunker) -> Iterator[bytes]:

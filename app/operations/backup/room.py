@@ -60,8 +60,10 @@ class Room:
         plan: Plan,
         destination: Destination,
     ) -> RunDetails:
-        """A guarded backup goes only if the user was warned of that."""
+        """A guarded or held backup goes only if the user was warned of that."""
         plan = self._context.store.plans.get(plan.id)
+        if (hold := self._pruning.hold(plan, destination)) and hold is not shown.hold:
+            raise HaypileError(hold, destination.address)
         guards = self._pruning.guards(plan, destination.repository_id)
         for name in names:
             if guards.get(name) and name not in shown.guarded:
@@ -84,7 +86,7 @@ class Room:
             return self._pruning.unrecorded(job, Outcome.SUCCEEDED)
         if report.hold:
             raise HaypileError(report.hold, destination.address)
-        if among is None and not plan.settings.frees_room:
+        if among is None and not self._may_go_unasked(plan, report):
             among = ()
         names = report.to_remove(among)
         if names is None:
@@ -101,3 +103,7 @@ class Room:
             needs_room=True,
             reach=oldest.time if oldest and names else None,
         )
+
+    def _may_go_unasked(self, plan: Plan, report: StorageReport) -> bool:
+        is_called_for = report.is_lack_told and not self._storage.has_lost_room(plan, report)
+        return plan.settings.frees_room and is_called_for

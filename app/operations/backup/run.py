@@ -121,7 +121,9 @@ class Backups(Operation):
         if not plan.settings.frees_room:
             return False
         try:
-            return self._room.make_within(job, plan, plan.at(job.activity.repository_id))
+            destination = plan.at(job.activity.repository_id)
+            self._mass_changes.detect(job, plan, destination)  # Again: it may have failed.
+            return self._room.make_within(job, plan, destination)
         except Exception as error:
             self._pruning.record_failure(job, problem_of(error))
             return False

@@ -31,6 +31,7 @@ _GivesWay = Callable[..., bool]
 _Step = Callable[[RunningJob, Plan, Destination, _GivesWay], None]
 
 _RECENT_RUNS = 200
+_MONTH, _RUNS_IN_A_MONTH = timedelta(days=30), 3000
 _ESTIMATE_LASTS = timedelta(hours=1)
 
 
@@ -38,7 +39,7 @@ _ESTIMATE_LASTS = timedelta(hours=1)
 class _Estimate:
     need: Need
     basis: object
-    """The settings and the last attempt at a backup, which it depends on."""
+    """The settings, the last attempt at a backup and the backups there, which it depends on."""
     time: datetime
     trusts_free_space: bool
 
@@ -112,6 +113,17 @@ class Storage(Operation):
         self._estimate(job, plan, destination, _never)
         return self.report(plan, destination.repository_id)
 
+    def has_lost_room(self, plan: Plan, report: StorageReport) -> bool:
+        """Whether room was made lately, and other files took it. They might take all there is."""
+        where = plan.id, _RUNS_IN_A_MONTH, report.destination.repository_id
+        runs, since = self._context.store.runs.recent(*where), self._context.now() - _MONTH
+        made_room = [run.id for run in runs if run.totals.reach and run.started > since]
+        if not (made_room and report.measurement):
+            return False
+        sizes = (run.totals.stored for run in runs if run.id < made_room[-1])
+        before = next(filter(None, sizes), 0)
+        return before - report.measurement.holdings.total > report.wanted
+
     def _submit(self, plan: Plan, repository_id: str, step: _Step) -> Job[None]:
         jobs = self._context.jobs
 
@@ -184,7 +196,8 @@ class Storage(Operation):
 
     def _basis(self, plan: Plan, repository_id: str) -> object:
         last, _ = self._last_try(plan, repository_id)
-        return plan.settings.selection, plan.settings.compression, last and last.id
+        backups = [each.id for each in self._catalogs.view(plan, repository_id).backups()]
+        return plan.settings.selection, plan.settings.compression, last and last.id, backups
 
     def _may_write(self, plan: Plan, destination: Destination) -> bool:
         with contextlib.suppress(HaypileError):

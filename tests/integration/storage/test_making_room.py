@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import pytest
 
+from app.domain.destination import PasswordStorage
 from app.domain.errors import Reason
 from app.domain.events import RoomMade
+from app.domain.plan import Selection, Settings
 from app.domain.retention import Keep
 from app.domain.run import Outcome
 from tests.support import file_systems
 from tests.support.file_systems import small_disk
 from tests.support.files import noise, write
-from tests.support.full_drive import MB, measured, overfill, with_films
+from tests.support.full_drive import KEEP_ALL, MB, fill, measured, overfill, with_films
 from tests.support.plans import PlanDriver
 from tests.support.privileges import needs_root
 from tests.support.waiting import TIMEOUT
@@ -184,3 +186,111 @@ def test_the_command_line_does_all_of_it(films, drive, haypile, source):
     assert films.names()[-1] == backup["backup"]
     films.newest = backup["backup"]
     films.assert_restores()
+
+
+def with_letters(service, source, drive):
+    """Three backups of 200 letters. Each of the first two has a film of 8 MB to itself."""
+    driver = PlanDriver(service, drive / "backups").create(source, frees_room=True)
+    write(source, {f"{n}.txt": b"Letter %d\n" % n * 2000 for n in range(200)})
+    for number in range(3):
+        write(source, {"film": noise(8 * MB, number)})
+        driver.back_up()
+    fill(drive)
+    return driver
+
+
+def test_ransomware_does_not_get_the_good_backups_removed(service, source, drive):
+    driver = with_letters(service, source, drive)
+    names = driver.names()
+    for renamed in ("{}.txt", "{}.txt.locked", "x{}"):
+        for path in set(source.iterdir()) - {source / "film"}:
+            path.unlink()
+        write(source, {renamed.format(n): noise(20_000, n) for n in range(200)})
+        assert driver.back_up(Outcome.FAILED).run.found_destination_full
+        assert driver.names() == names
+    report = measured(driver)
+    assert (report.doubt, report.to_remove()) == (Keep.MASS_CHANGE, None)
+    assert "ransomware" in wording.no_way_out(report)
+    assert "ransomware" in wording.question(report, names[:1], service.now())[1]
+
+    # As many files that were edited are no cause for doubt.
+    for path in set(source.iterdir()) - {source / "film"}:
+        path.unlink()
+    write(source, {f"{n}.txt": noise(20_000, n).hex().encode() for n in range(200)})
+    made = driver.back_up().run
+    assert driver.names() == [*names[1:], made.backup_name]
+
+
+def test_a_mass_change_after_the_question_stops_a_removal_by_hand(service, source, drive):
+    driver = with_letters(service, source, drive)
+    (drive / "other files").unlink()
+    shown = measured(driver)
+    write(source, {f"{n}.txt": noise(400, n) for n in range(200)})
+    driver.back_up()
+    names = driver.names()
+
+    def remove(shown):
+        job = service.room.remove(driver.plan, shown, names[:1], True, driver.start_backup)
+        return job.wait(TIMEOUT).run.problem
+
+    assert (remove(shown).reason, driver.names()) == (Reason.PRUNING_HELD, names)
+    shown = measured(driver)
+    assert "Many files changed" in wording.question(shown, names[:1], service.now())[1]
+    assert (remove(shown), driver.names()) == (None, names[1:])
+
+
+def test_nothing_goes_while_a_source_is_missing_that_no_backup_has_missed(films, drive, tmp_path):
+    second = tmp_path / "second"
+    write(second, {"thesis": b"the only copy"})
+    films.change(selection=Selection((bytes(films.source), bytes(second))), frees_room=True)
+    films.back_up()
+    names = films.names()
+    shutil.rmtree(second)
+    overfill(films, drive, 4)
+    assert (films.names(), measured(films).doubt) == (names, Keep.SOURCE_MISSING)
+
+
+def test_other_files_do_not_get_one_backup_after_another_removed(films, drive, source):
+    names = films.names()
+    films.change(frees_room=True)
+    fill(drive)
+    write(source, {"note": noise(MB // 2, 1)})
+    made = films.back_up().run.backup_name
+    assert films.names() == [*names[1:], made]
+
+    fill(drive)
+    write(source, {"note": noise(MB // 2, 2)})
+    assert films.back_up(Outcome.FAILED).run.found_destination_full
+    assert films.names() == [*names[1:], made]
+    assert measured(films).to_remove() == names[1:2], "the user may still choose to"
+
+
+def test_a_backup_is_not_removed_for_room_that_its_own_files_take_again(films, drive, source):
+    names = films.names()
+    write(source, {"restored film": noise(8 * MB, 0)})
+    overfill(films, drive, 4)
+    report = measured(films)
+    assert report.to_remove() == names[1:2]
+    _, (backup,) = confirm(films, report, names[1:2])
+    films.finish(backup)
+    films.assert_restores()
+
+
+def test_room_is_not_made_unasked_on_a_guess(service, source, sshd):
+    selection = Selection((bytes(source),))
+    settings = Settings("Home", selection, retention=KEEP_ALL, frees_room=True)
+    plan = service.plans.create(settings, [sshd.server()], None, PasswordStorage.NOWHERE)
+    driver = PlanDriver.of(service, plan, source)
+    for number in range(4):
+        write(source, {"film": noise(8 * MB, number)})
+        driver.back_up()
+    names, config = driver.names(), sshd.home / "repository" / "config"
+    config.write_text(config.read_text().replace("storage_quota = 0", "storage_quota = 33000000"))
+    write(source, {"film": noise(20 * MB, 9)})
+    assert driver.back_up(Outcome.FAILED).run.found_destination_full
+    assert driver.names() == names
+
+    report = measured(driver)
+    assert report.to_remove() == names[:3]
+    _, (backup,) = confirm(driver, report, names[:3])
+    driver.finish(backup)

@@ -22,7 +22,8 @@ def problem_of_server(error: Exception, address: bytes) -> Problem | None:
     if reason := _ON_A_SERVER.get(kind):
         return Problem(reason, address, detail=str(error))
     if kind in ("InsufficientFreeSpaceError", "StorageQuotaExceeded"):
-        needed = space.lacking(error)
+        # A quota refuses the first chunk that exceeds it, however many are still to come.
+        needed = 0 if kind == "StorageQuotaExceeded" else space.lacking(error)
         return Problem(Reason.DESTINATION_FULL, address, detail=str(error), needed=needed)
     if kind not in ("RPCError", "LockFailed"):
         return None

@@ -32,7 +32,7 @@ def free() -> int | None:
 
 
 def lacking(error: Any) -> int:
-    """From Borg's refusal for lack of space or of quota, each of which has two sizes."""
+    """From Borg's refusal to commit, which has the sizes required and free."""
     one, other = map(_size, error.args)
     return abs(one - other)
 

@@ -77,7 +77,9 @@ class SummaryCard(Card):
     def _largest(self) -> bytes | None:
         """The new file that takes much of the room, as the plan would name it."""
         report = self._feed.figures.report if self._feed.figures else None
-        if report and report.verdicts and report.need and report.need.largest and not report.hold:
+        if report is None or report.hold or report.doubt:
+            return None
+        if report.verdicts and report.need and report.need.largest:
             return report.verdicts[-1].backup.as_excluded(report.need.largest.path)
         return None
 
