@@ -63,7 +63,7 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
     shell = WindowController(bridge)
     shell.follow_notice(plan.id, NoticeAction.SHOW_CHANGES)
     user.window = shell.window
-    user.read("200 removed")
+    user.read("200 deleted")
 
     user.open_page("Overview")
     user.read("200 files have disappeared")
@@ -79,7 +79,7 @@ def test_a_mass_change_is_looked_at_undone_and_answered(
 
     user.open_page("Overview")
     user.click("Show changes")
-    user.read("200 removed")
+    user.read("200 deleted")
     assert isinstance(page.browser.pane, ComparePane)
 
     user.open_page("Overview")

@@ -1,6 +1,6 @@
 """Visits every screen with sample files, in a scratch home. Prints what each says, as JSON.
 
-python -m tests.gui.tour [--pictures DIR] [--dark] [--maximised] [--days N] [--marked]
+python -m tests.gui.tour [--pictures DIR] [--dark] [--size W H] [--days N] [--marked]
 """
 
 import argparse
@@ -36,7 +36,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pictures", type=Path)
     parser.add_argument("--days", type=int, default=2)
-    for switch in ("--dark", "--maximised", "--marked"):
+    parser.add_argument("--size", type=int, nargs=2, default=(900, 580))
+    for switch in ("--dark", "--marked"):
         parser.add_argument(switch, action="store_true")
     options = parser.parse_args()
     if options.marked:

@@ -12,7 +12,7 @@ def visit(user, note, note_and_close):
     note("date-picker")
     picker.close()
     user.type(_("Search all backups"), "*.jpg")
-    user.click(_("Time"))
+    user.click(_("Period"))
     user.choose_from(menu := user.wait(QApplication.activePopupWidget), _("Choose dates…"))
     menu.close()
     note_and_close("choose-dates")

@@ -5,9 +5,9 @@ from datetime import timedelta
 from tests.support.photos import photo, write_photo
 from ui.text.translate import _
 
-_TRIPS = {"Pictures/Camera": (20, 7), "Pictures/Norway": (140, 9), "Pictures/Alps": (230, 8)}
+_TRIPS = {"Pictures/Camera": (20, 10), "Pictures/Norway": (140, 13), "Pictures/Alps": (230, 8)}
 """How many days ago each was, and its number of photos."""
-DELETED = ("Pictures/Camera/IMG_4147.jpg", "Pictures/Norway/IMG_4141.jpg")
+DELETED = ("Pictures/Camera/IMG_4147.jpg", "Pictures/Norway/IMG_4139.jpg")
 
 
 def create(home, now, size):

@@ -138,8 +138,7 @@ class Tour:
         if self.user.window:
             self.user.window.hide()
         window = self.user.launch()
-        if self._options.maximised:
-            window.resize(1900, 1050)  # The off-screen platform's screen is small.
+        window.resize(*self._options.size)
         return window
 
     def _note(self, name):

@@ -70,7 +70,8 @@ class User:
         return [one for one in parent.findChildren(kind) if one.isVisible()] if parent else []
 
     def words(self):
-        return [one.text() for one in self.visible(QLabel) + self.visible(QAbstractButton)]
+        shown = self.visible(QLabel) + self.visible(QAbstractButton)
+        return [one.text().replace("\N{NO-BREAK SPACE}", " ") for one in shown]
 
     def sees(self, text):
         return any(text in words for words in self.words())

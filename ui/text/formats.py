@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import TypeVar
@@ -133,6 +133,11 @@ def place(folder: bytes) -> str:
     if folder == home:
         return _("Home folder")
     return " › ".join(map(name, folder[len(home) + 1 :].split(b"/")))
+
+
+def phrases(parts: Iterable[str]) -> str:
+    """Joined by dots, and so that a line breaks only between two of them."""
+    return "\N{NO-BREAK SPACE}· ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
 
 
 def first_few(items: Sequence[T], most: int, show: Callable[[T], str]) -> list[str]:

@@ -110,10 +110,8 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     user.open_page("Changes")
     compare = user.browser.pane
     user.wait(lambda: loaded_cells(user.table) == ["new.txt", "notes.txt", "removed.txt"])
-    assert loaded_cells(user.table, 1) == ["Added", "Changed", "Removed"]
-    assert (
-        "1 added (5 bytes) · 1 changed (12 bytes) · 1 removed (3 bytes)" in compare.summary.text()
-    )
+    assert loaded_cells(user.table, 1) == ["Added", "Changed", "Deleted"]
+    user.read("1 added (5 bytes) · 1 changed (12 bytes) · 1 deleted (3 bytes)")
     user.select("notes.txt")
     lines = compare.side.preview.diff
     user.wait(lines.isVisible)

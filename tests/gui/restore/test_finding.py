@@ -38,9 +38,9 @@ def test_a_pattern_is_narrowed_by_kind_and_by_dates(source, plan, back_up, user)
     assert user.search("trip*") == ["trip.jpg", "trip.pdf", "trip 2019.heic"]
     choose_from_chip(user, "Kind", "Pictures")
     user.wait(lambda: loaded_cells(user.table) == ["trip.jpg", "trip 2019.heic"])
-    choose_from_chip(user, "Time", "Last 7 days")
+    choose_from_chip(user, "Period", "Last 7 days")
     user.wait(lambda: loaded_cells(user.table) == ["trip.jpg"])
-    choose_from_chip(user, "Time", "Choose dates…")
+    choose_from_chip(user, "Period", "Choose dates…")
     dialog = user.dialog(PeriodDialog)
     dialog.first.setDate(QDate(2019, 12, 31))
     dialog.last.setDate(QDate(2019, 1, 1))
@@ -111,7 +111,7 @@ def test_a_deleted_file_is_first_until_it_is_restored_and_the_others_say_what_ha
     name = user.table.fontMetrics().horizontalAdvance("Letter to the landlord.txt")
     assert user.table.columnWidth(0) > name + 40
     user.open_page("Changes")
-    user.wait(lambda: loaded_cells(user.table, 1) == ["Removed", "Moved", "Excluded"])
+    user.wait(lambda: loaded_cells(user.table, 1) == ["Deleted", "Moved", "Excluded"])
 
     user.open_page("Recently deleted")
     user.wait(lambda: loaded_cells(user.table) == ["photo.jpg", "earlier"])

@@ -135,3 +135,7 @@ class ScrollingColumn(QScrollArea):
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().rangeChanged.connect(self._keep_off_the_bar)
+
+    def _keep_off_the_bar(self, _least: int, most: int) -> None:
+        self.setViewportMargins(0, 0, 4 if most else 0, 0)

@@ -19,7 +19,7 @@ from ui.text.translate import _
 
 # A day stands out when it added this many times the usual amount.
 _UNUSUAL = 3
-_TALLEST = 340
+_TALLEST = 220
 
 
 class BarChart(QWidget):
@@ -48,7 +48,10 @@ class BarChart(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self.sizes:
             return
-        tallest, step = max(*self.sizes, 1), self.width() / len(self.sizes)
+        *_smaller, second, largest = sorted([0, *self.sizes])
+        # A first backup is so large that it would flatten all other days, so its bar is cut off.
+        tallest = min(largest, second * 2 or largest) or 1
+        step = self.width() / len(self.sizes)
         usual = median([size for size in self.sizes if size] or [0])
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -63,7 +66,7 @@ class BarChart(QWidget):
                     painter.fillRect(
                         QRectF(day * step, 0, step, self.height()), colour(Tone.SELECTED)
                     )
-                height = max(3, self.height() * size / tallest)
+                height = max(3, self.height() * min(size / tallest, 1))
                 bar = QRectF((day + 0.1) * step, self.height() - height, step * 0.8, height)
                 painter.setBrush(ink)
                 painter.drawRoundedRect(bar, 2, 2)

@@ -22,7 +22,7 @@ from ui.gui.widgets.layout import ScrollingColumn, add_to, tab_as_laid_out
 if TYPE_CHECKING:
     from ui.gui.pages.overview.recovery_guide import RecoveryGuides
 
-_LINES_HIGH_FOR_HISTORY = 56
+_LINES_HIGH_FOR_HISTORY = 46
 
 
 class OverviewPage(ScrollingColumn):

@@ -12,7 +12,7 @@ from ui.gui.widgets.layout import GAP, STRETCH, Card, add_to, clear, column, row
 from ui.text import formats, history, runs
 from ui.text.translate import _
 
-RUNS_SHOWN = 6
+RUNS_SHOWN = 5
 
 
 class RecentCard(Card):

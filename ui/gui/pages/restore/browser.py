@@ -117,7 +117,7 @@ class Browser(QWidget):
             if isinstance(pane, ComparePane):
                 self._offer_large_view(pane.side)
                 pane.side.hide()
-                self._cards.add("changes", pane.side, 800)
+                self._cards.add("changes", pane.side, 650)
             else:
                 pane.table.opened.connect(self.open_entry)
         return cast(P, self.panes[kind])

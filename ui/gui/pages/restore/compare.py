@@ -28,7 +28,7 @@ _BEFORE, _DISK = "before", "disk"
 _KINDS = {
     ChangeKind.ADDED: ("file-plus", _("Added"), _("{count} added ({size})")),
     ChangeKind.CHANGED: ("file-pen", _("Changed"), _("{count} changed ({size})")),
-    ChangeKind.REMOVED: ("file-minus", _("Removed"), _("{count} removed ({size})")),
+    ChangeKind.REMOVED: ("file-minus", _("Deleted"), _("{count} deleted ({size})")),
     ChangeKind.MOVED: ("file-output", _("Moved"), _("{count} moved ({size})")),
     ChangeKind.EXCLUDED: ("eye-off", _("Excluded"), _("{count} excluded ({size})")),
     ChangeKind.UNREAD: ("file-question-mark", _("Not read"), _("{count} not read ({size})")),
@@ -39,7 +39,7 @@ class ComparePane(DiskPane[Change]):
     compares = True
 
     def __init__(self, selection: BackupSelection):
-        longest = max((label for _icon, label, _total in _KINDS.values()), key=len)
+        longest = max((_("Added"), _("Changed"), _("Deleted"), _("Moved")), key=len)
         columns = [ColumnSpec(_("Name")), ColumnSpec(_("Change"), longest), size_column()]
         super().__init__(selection, _("Changes"), "git-compare-arrows", columns, lines=2)
         self.side = ChangedFileCard(selection)
@@ -148,7 +148,7 @@ class ComparePane(DiskPane[Change]):
             span.format(
                 old=formats.moment(old.time, now), new=new and formats.moment(new.time, now)
             ),
-            " · ".join(
+            formats.phrases(
                 total.format(count=formats.count(count), size=formats.size(found.sizes[kind]))
                 for kind, (_icon, _word, total) in _KINDS.items()
                 if (count := found.counts.get(kind))

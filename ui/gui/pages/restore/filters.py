@@ -94,7 +94,7 @@ class MenuChip(DropDownChip, Generic[T]):
 
 class PeriodChip(MenuChip[Period]):
     def __init__(self, now: Callable[[], datetime]) -> None:
-        super().__init__(_("Time"), _presets(now().astimezone().date()))
+        super().__init__(_("Period"), _presets(now().astimezone().date()))
         self._now = now
 
     def fill(self, menu: QMenu) -> None:

@@ -56,7 +56,7 @@ class VersionsCard(Card):
         facts = column(self.name, self.place, self.history, spacing=1)
         title = Label(_("Versions"), Tone.MUTED, bold=True, scale=SMALL)
         links = row(self.open_button, STRETCH, self.changes_button, spacing=0)
-        keys = hint(_("Space for a large view · drag it anywhere"))
+        keys = hint(formats.phrases((_("Space for a large view"), _("drag it anywhere"))))
         parts = (self.preview, facts, divider(), title, self.table, links, keys)
         layout = column(*parts, spacing=6, grow=self.table)
         layout.setStretchFactor(self.preview, 1_000)

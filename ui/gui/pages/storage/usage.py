@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QIcon, QPainter
+from PySide6.QtGui import QIcon, QPainter, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
 
 from app.domain.backup import Backup, Usage
@@ -26,7 +26,8 @@ from ui.text import formats
 from ui.text.translate import _
 
 MAX_ROWS = 200
-_ACTION = 2
+_SIZE, _ACTION = 1, 2
+_DIGITS_WIDE_FOR_SIZES = 46
 
 
 @dataclass(frozen=True)
@@ -38,26 +39,36 @@ class _Measured:
 
 
 class _WithBar(QStyledItemDelegate):
-    """Draws each row's share of the largest below its name."""
+    """Below each name, draws its share of the largest, and its size if that has no column."""
 
     def __init__(self, table: Table[Usage]) -> None:
         super().__init__(table)
         self._table = table
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return super().sizeHint(option, index) + QSize(0, 4)
+        below = option.fontMetrics.height() - 5 if self._table.isColumnHidden(_SIZE) else 4
+        return super().sizeHint(option, index) + QSize(0, below)
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        if self._table.isColumnHidden(_SIZE):
+            option.displayAlignment = Qt.AlignmentFlag.AlignTop
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
-        values, cell = self._table.values, self._table.visualRect(index)
-        width = (cell.width() - 32) * values[index.row()].size / (values[0].size or 1)
+        values, cell = self._table.values, QRectF(self._table.visualRect(index))
+        size, line = values[index.row()].size, cell.adjusted(28, cell.height() - 7, -4, 0)
         painter.save()
+        if self._table.isColumnHidden(_SIZE):
+            line.setTop(cell.bottom() - option.fontMetrics.height() - 2)
+            painter.setPen(colour(Tone.MUTED))
+            painter.drawText(line, Qt.AlignmentFlag.AlignVCenter, formats.size(size))
+            line.adjust(painter.fontMetrics().horizontalAdvance(formats.size(88.8e6)) + 8, 0, 0, 0)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(mix(colour(Tone.CARD), colour(Tone.ACCENT_FILL), 0.55))
-        painter.drawRoundedRect(
-            QRectF(cell.x() + 28, cell.bottom() - 4, max(width, 3), 3), 1.5, 1.5
-        )
+        if width := round(line.width() * size / (values[0].size or 1)):
+            painter.drawRoundedRect(QRectF(line.x(), line.center().y() - 1.5, width, 3), 1.5, 1.5)
         painter.restore()
 
 
@@ -92,7 +103,7 @@ class UsageCard(Card):
         self._stack.addWidget(self.table)
         self._stack.addWidget(self.nothing)
         self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._stack.setMinimumHeight(self.fontMetrics().height() * 6 + 6)
+        self._stack.setMinimumHeight(self.fontMetrics().height() * 6 + 22)
         self.note = ElidedLabel(tone=Tone.MUTED, scale=SMALL)
         self.scope = link_button("", lambda: self.show_added(not self._added_only))
         self.title.setContentsMargins(6, 4, 6, 2)
@@ -125,6 +136,15 @@ class UsageCard(Card):
     def show_added(self, added_only: bool) -> None:
         self._added_only = added_only
         self._open(None)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = (
+            self.width() < self.fontMetrics().horizontalAdvance("0") * _DIGITS_WIDE_FOR_SIZES
+        )
+        if is_narrow != self.table.isColumnHidden(_SIZE):
+            self.table.setColumnHidden(_SIZE, is_narrow)
+            self.table.doItemsLayout()
+            self.table.show_values(self.table.values)
 
     def _open(self, folder: bytes | None) -> None:
         self._folder = folder
