@@ -4,7 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox
 
+from tests.gui.user import cells
 from tests.support.files import write
+from ui.gui.window import MainWindow
 
 
 def test_the_advice_is_taken_and_the_history_says_where_the_time_went(
@@ -35,10 +37,18 @@ def test_a_file_managers_action_leads_to_the_files_versions(user, plan, source, 
         write(source, {"letters/a & b.txt": text, "letters/other": b""})
         back_up(plan)
     (tmp_path / "shortcut").symlink_to(source)
-    window = user.launch()
-
+    # As at a first launch, the file is asked for before the window has loaded anything.
+    window = user.window = MainWindow(user.bridge)
     window.show_file(bytes(tmp_path / "shortcut/letters/a & b.txt"))
-    user.read("2 versions")
+    user.settle()
+    window.present()
+    user.wait(lambda: user.sees("a & b.txt") and len(cells(user.browser.versions.table)) == 2)
+    assert window.focusWidget() is user.table
+
+    user.open_page("Overview")
+    window.show_file(bytes(source / "letters/other"))
+    user.read("other · ")
+    assert window.focusWidget() is user.table
 
     window.show_file(bytes(tmp_path / "elsewhere"))
     user.read("No plan backs up")

@@ -54,6 +54,9 @@ class RestorePage(QWidget):
         layout.setStretchFactor(self.browser, 1)
         layout.setStretchFactor(self.empty, 1)
         self.setLayout(layout)
+        self._starts_in_list = False
+        self._focusing = QTimer(self, singleShot=True, interval=0)
+        self._focusing.timeout.connect(self._give_first_focus)
         self._connect()
         self._show_state()
 
@@ -73,8 +76,9 @@ class RestorePage(QWidget):
 
     def show_file(self, found: Located) -> None:
         self.browser.show_path(found.path, found.is_folder)
-        # Deferred, because showing the page gives the focus to the search box.
-        QTimer.singleShot(0, self, self.browser.folders.table.setFocus)
+        self._starts_in_list = True
+        if self.isVisible():
+            self._take_focus()
 
     def show_changes(self, repository_id: str, old: str, new: str) -> None:
         self.selection.go_to_named(repository_id, new)
@@ -138,8 +142,16 @@ class RestorePage(QWidget):
     def _take_focus(self) -> None:
         # It stays in the sidebar while the user moves along that with the arrow keys.
         in_sidebar = isinstance(self.window().focusWidget(), PageList)
-        if not in_sidebar or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-            QTimer.singleShot(0, self, self._focus_search)
+        is_clicked = QApplication.mouseButtons() != Qt.MouseButton.NoButton
+        if self._starts_in_list or is_clicked or not in_sidebar:
+            self._focusing.start()
+
+    def _give_first_focus(self) -> None:
+        if self._starts_in_list:
+            self._starts_in_list = False
+            self.browser.folders.table.setFocus()
+        else:
+            self._focus_search()
 
     def _focus_search(self) -> None:
         self.browser.search.setFocus(Qt.FocusReason.ShortcutFocusReason)
