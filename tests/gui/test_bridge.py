@@ -51,6 +51,20 @@ def test_writes_keep_their_order_and_finish_before_closing(bridge):
     assert written == list(range(50))
 
 
+def test_a_failure_that_nobody_handles_calls_the_destination_by_its_name(user, bridge, plan):
+    destination, owner = plan.destinations[0], QWidget()
+
+    def refuse():
+        raise HaypileError(Reason.PASSWORD_WRONG, destination.address)
+
+    bridge.call(owner, refuse)
+    bridge.latest(owner)(refuse)
+    user.settle()
+    said = [dialog.text.text() for dialog in problem_dialogs()]
+    delete(owner)
+    assert said == ["The password for “repository” is wrong."] * 2
+
+
 def test_a_failure_that_nobody_handles_is_shown(user, bridge):
     def refuse():
         raise HaypileError(Reason.NAME_TAKEN, subject="<b>Home")

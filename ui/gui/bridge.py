@@ -1,7 +1,7 @@
 """The one crossing between the service's threads and the GUI thread."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,10 +10,12 @@ from PySide6.QtCore import QObject, Qt, Signal, Slot
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
+from app.domain.destination import Destination
 from app.domain.errors import Problem, Reason
 from app.domain.events import Event, Job
 from app.shortages import problem_of, problem_of_exception
 from ui.gui.widgets.dialog import show_problem
+from ui.text.places import told_apart
 
 if TYPE_CHECKING:
     from app.service import Service
@@ -76,6 +78,19 @@ class Bridge(QObject):
     def latest(self, owner: QObject) -> "LatestCall":
         return LatestCall(self, owner)
 
+    def show_problem(self, owner: QObject, problem: Problem) -> None:
+        """In a dialog. A destination whose address it has is called by its name."""
+
+        def concerned() -> tuple[Destination, ...]:
+            for plan in self.service.plans.all():
+                for each in plan.destinations:
+                    if each.address == problem.path:
+                        return told_apart(plan, each.repository_id)
+            return ()
+
+        show = partial(_show, owner, problem)
+        self.call(owner, concerned, show, lambda _unreadable: show())
+
     def close(self) -> None:
         """Waits for the saves, and calls nothing back from now on."""
         self._unsubscribe()
@@ -94,7 +109,7 @@ class Bridge(QObject):
         self, owner: QObject, work: Callable[[], T], done: Done[T], failed: Failed
     ) -> Callable[[], None]:
         self._unanswered += 1
-        on_failure = failed or partial(_show, owner)
+        on_failure = failed or partial(self.show_problem, owner)
 
         def answer(callback: Done[Any], value: object) -> None:
             self._unanswered -= 1
@@ -124,12 +139,13 @@ class LatestCall:
 
     def __call__(self, work: Callable[[], T], done: Done[T] = None, failed: Failed = None) -> None:
         self._generation += 1
+        failed = failed or partial(self._bridge.show_problem, self._owner)
         self._waiting = partial(
             self._bridge.call,
             self._owner,
             work,
             partial(self._answer, self._generation, done),
-            partial(self._answer, self._generation, failed or partial(_show, self._owner)),
+            partial(self._answer, self._generation, failed),
         )
         self._start_waiting()
 
@@ -149,6 +165,6 @@ class LatestCall:
             callback(value)
 
 
-def _show(owner: QObject, problem: Problem) -> None:
+def _show(owner: QObject, problem: Problem, at: Sequence[Destination] = ()) -> None:
     if problem.reason is not Reason.STOPPED:
-        show_problem(owner if isinstance(owner, QWidget) else None, problem)
+        show_problem(owner if isinstance(owner, QWidget) else None, problem, at=at)

@@ -12,7 +12,7 @@ from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button, link_button
-from ui.gui.widgets.dialog import Dialog, show_problem
+from ui.gui.widgets.dialog import Dialog
 from ui.gui.widgets.labels import Label, heading
 from ui.gui.widgets.layout import add_to, clear, row
 from ui.gui.widgets.progress import ProgressRow
@@ -88,6 +88,7 @@ class RepairDialog(Dialog):
 
     def _offer_fixes(self, problem: Problem) -> None:
         if problem.detail and problem.reason is not Reason.STOPPED:
-            self._fixes.addWidget(link_button(_("Details"), partial(show_problem, self, problem)))
+            details = partial(self._bridge.show_problem, self, problem)
+            self._fixes.addWidget(link_button(_("Details"), details))
         for fix in fixes_for(self, self._bridge, self._plan, self._id, problem, self._start):
             self._fixes.addWidget(button(*fix))

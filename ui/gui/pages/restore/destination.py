@@ -10,7 +10,6 @@ from ui.gui.pages.restore.selection import BackupSelection
 from ui.gui.theme import Tone
 from ui.gui.widgets.banner import Banner
 from ui.gui.widgets.buttons import link_button
-from ui.gui.widgets.dialog import show_problem
 from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, plain_tooltip
 from ui.gui.widgets.layout import column, row
 from ui.gui.widgets.progress import Meter
@@ -103,7 +102,8 @@ class DestinationMessages(QWidget):
         elif problem:
             actions = selection.fixes(self, problem, selection.refresh)
             if problem.detail and len(actions) < 2:
-                actions.insert(0, (_("Details"), partial(show_problem, self, problem)))
+                details = partial(selection.bridge.show_problem, self, problem)
+                actions.insert(0, (_("Details"), details))
             self.banner.say(selection.describe(problem), Tone.WARNING, actions)
         self.waiting.say(quiet)
         fraction = selection.indexing.fraction or 0 if selection.indexing else 0

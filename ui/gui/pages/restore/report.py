@@ -72,7 +72,8 @@ class ResultBanner(Banner):
             )
             self.say(stopped, Tone.ACCENT)
             return
-        details = [(_("Details"), partial(show_problem, self, problem))] if problem.detail else []
+        show = partial(show_problem, self, problem, at=at)
+        details = [(_("Details"), show)] if problem.detail else []
         text = (
             _("The restore was not undone. {cause}")
             if is_undo
