@@ -16,6 +16,8 @@ class KeyState:
     """The password has changed since, and that export still opens with the old one."""
     pending: PasswordStorage | None = None
     """Where a new password is kept until the repository has been changed to it."""
+    password_given: datetime | None = None
+    """When the user last gave the right password, which settles the runs that had a wrong one."""
 
 
 @dataclass(frozen=True)

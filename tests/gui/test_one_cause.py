@@ -98,6 +98,29 @@ def test_a_banner_goes_when_the_password_is_given_elsewhere(create, restarted):
     assert not restarted.sees("needs the password")
 
 
+def test_a_password_is_called_wrong_only_until_the_right_one_is_given(
+    create, restarted, monkeypatch
+):
+    plan, service = create(PasswordStorage.FILE), restarted.bridge.service
+    first = plan.destinations[0].repository_id
+
+    def back_up_with_a_typo():
+        with monkeypatch.context() as patch, closing(Service()) as other:
+            patch.setenv("BORG_PASSPHRASE", "a typo")
+            other.backups.start(plan, repository_id=first)[0].wait()
+
+    back_up_with_a_typo()
+    restarted.launch()
+    restarted.read("The password for “Stick” is wrong.")
+    service.passwords.supply(plan.id, first, PASSWORD, PasswordStorage.FILE)
+    restarted.wait(lambda: not restarted.sees("is wrong"))
+    with closing(Service()) as other:
+        assert other.status.of(plan.id).destinations[0].problem is None
+
+    back_up_with_a_typo()
+    assert service.status.of(plan.id).destinations[0].problem.reason is Reason.PASSWORD_WRONG
+
+
 @pytest.mark.parametrize("width", [460, 660, 1200])
 def test_a_banner_with_many_buttons_fits_its_page(user, width):
     page, banner = ScrollingColumn(), Banner()

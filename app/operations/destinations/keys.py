@@ -86,6 +86,7 @@ class Keys(Operation):
                 self._passwords.remember(repo.id, imported.password)
                 with contextlib.suppress(HaypileError):  # With no keyring, Haypile asks later.
                     self._passwords.keep(repo.id, imported.password, storage)
+                self._context.store.state.key(repo.id).change(password_given=self._context.now())
             self._context.publish(PlansChanged())
             return imported
 

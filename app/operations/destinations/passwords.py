@@ -40,6 +40,7 @@ class Passwords(Operation):
         else:
             self._verify(destination, password)
         context.passwords.keep(repository_id, password, storage)
+        context.store.state.key(repository_id).change(password_given=context.now())
         with contextlib.suppress(HaypileError):  # A cloud's login moves with the password.
             context.secrets.keep_login(context.secrets.signed_in(destination.location), storage)
         if storage is not destination.password_storage:

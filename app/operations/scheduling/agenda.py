@@ -50,13 +50,17 @@ class Agenda(Operation):
             problem=standing_problem(attempts),
             unfinished=unfinished_backup(attempts),
         )
-        if self.has_gone(entry.problem, destination):
+        failed = next((run for run in attempts if run.outcome is Outcome.FAILED), None)
+        if entry.problem and failed and self.has_gone(entry.problem, failed, destination):
             return replace(entry, problem=None, unfinished=entry.last_run)
         return entry
 
-    def has_gone(self, problem: Problem | None, destination: Destination) -> bool:
-        """Whether a run failed only for want of a password that is at hand now."""
-        lacked_password = problem is not None and problem.reason in _LACKING_A_PASSWORD
+    def has_gone(self, problem: Problem, run: Run, destination: Destination) -> bool:
+        """Whether the run failed only for want of a password that is at hand now."""
+        if problem.reason is Reason.PASSWORD_WRONG:
+            given = self._context.store.state.key(destination.repository_id).get().password_given
+            return given is not None and run.started < given <= self._context.now()
+        lacked_password = problem.reason in _LACKING_A_PASSWORD
         return lacked_password and self._context.passwords.is_at_hand(destination)
 
     def look(

@@ -112,7 +112,12 @@ class Statuses:
             problem, pruning_problem = pruning_problem, None  # "Free space" would lead nowhere.
         got_further = pruned and entry.unfinished and entry.unfinished.id > pruned.id
         is_told = problem and pruning_problem and problem.reason is pruning_problem.reason
-        if got_further or is_told or self._agenda.has_gone(pruning_problem, destination):
+        has_gone = (
+            pruned
+            and pruning_problem
+            and self._agenda.has_gone(pruning_problem, pruned, destination)
+        )
+        if got_further or is_told or has_gone:
             pruning_problem = None
         return replace(
             entry,
