@@ -14,7 +14,8 @@ from app.domain.paths import is_within
 from app.operations.shared.access import space_at
 from app.operations.shared.operation import Operation
 
-_SECONDS_FOR_A_CHECK_TO_STOP = 10
+_SECONDS_FOR_A_JOB_TO_STOP = 10
+_ONLY_READING = (JobKind.CHECK, JobKind.READ, JobKind.INDEX)
 
 
 @dataclass
@@ -30,25 +31,30 @@ class Drives(Operation):
     def eject(self, uuid: str, interactive: bool = True) -> None:
         """Once this returns, the drive is safe to unplug."""
         if interactive:
-            self.stop_checks(uuid)
+            self.stop_reading(uuid)
         affected = drives.sharing_hardware(uuid)
         if self._is_in_use(affected):
             raise HaypileError(Reason.DESTINATION_BUSY, subject=self._label(uuid))
         if not drives.eject(uuid, interactive):
             raise HaypileError(Reason.DESTINATION_ABSENT, subject=self._label(uuid))
 
-    def stop_checks(self, uuid: str) -> None:
-        """Stops the checks on a drive that the user wants to eject. They resume later."""
+    def stop_reading(self, uuid: str) -> None:
+        """Stops checks, previews and the like on a drive that the user wants to eject."""
         uuids = {drive.uuid for drive in drives.sharing_hardware(uuid)}
         destinations = (each for _, each in self._context.store.plans.destinations())
         held = {
             each.repository_id for each in destinations if each.drive and each.drive.uuid in uuids
         }
-        for job in self._context.jobs.active():
-            if job.activity.kind is JobKind.CHECK and job.activity.repository_id in held:
-                job.stop()
-                with suppress(HaypileError, TimeoutError):
-                    job.wait(_SECONDS_FOR_A_CHECK_TO_STOP)
+        reading = [
+            job
+            for job in self._context.jobs.active()
+            if job.activity.kind in _ONLY_READING and job.activity.repository_id in held
+        ]
+        for job in reading:
+            job.stop()
+        for job in reading:
+            with suppress(HaypileError, TimeoutError):
+                job.wait(_SECONDS_FOR_A_JOB_TO_STOP)
 
     def eject_if_asked(self, destination: Destination) -> bool:
         """Call after a backup. Returns whether the drive was ejected. One in use is left alone."""

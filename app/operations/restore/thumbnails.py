@@ -6,7 +6,7 @@ from itertools import islice
 
 from app.catalog.thumbnails import ThumbnailCache
 from app.domain.backup import Entry
-from app.domain.errors import Reason, ignoring
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Job, JobKind
 from app.domain.plan import Plan
 from app.jobs.preemption import Preemption
@@ -43,7 +43,11 @@ class Thumbnails(Operation):
         jobs = self._context.jobs
 
         def work(job: RunningJob) -> None:
-            repo = self._access.spec_for_job(job, plan.at(repository_id), may_prompt=False)
+            destination = plan.at(repository_id)
+            # Scrolling must not mount a drive again that was just called safe to unplug.
+            if destination.drive and not job.unless_stopped(lambda: self._access.find(destination)):
+                raise HaypileError(Reason.DESTINATION_ABSENT, destination.address)
+            repo = self._access.spec_for_job(job, destination, may_prompt=False)
             task = MakeThumbnails(repo, series_for(plan), ThumbnailCache(repo.local))
             with job.locked(exclusive=False):
                 job.run(task, listen=_Feed(job, Preemption(jobs, job), wanted, made).listen)

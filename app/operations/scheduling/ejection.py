@@ -19,7 +19,7 @@ class DriveEjection:
 
     def __init__(self, drives: Drives):
         self._drives = drives
-        self.stop_checks = drives.stop_checks
+        self.stop_reading = drives.stop_reading
         self._to_eject: dict[str, Notice] = {}
         self._seen_away: set[str] = set()
         self._announced: set[str] = set()

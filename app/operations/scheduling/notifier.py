@@ -153,7 +153,7 @@ class _NotifierThread:
             self._withdraw_untrue_drive_notices()
         for event in events:
             if isinstance(event, _EjectChosen):
-                self._ejection.stop_checks(event.uuid)
+                self._ejection.stop_reading(event.uuid)
                 self._ejection.request(event.uuid, event.notice, by_user=True)
         for run in runs:
             if run.counts_as_backup and run.plan_id in plans:

@@ -1,8 +1,12 @@
-"""Set-up and the overview with a drive that the real udisksd manages."""
+"""The window with a drive that the real udisksd manages."""
 
 import pytest
+from PySide6.QtWidgets import QScrollBar
 
+from app.domain.events import JobKind
 from tests.gui.conftest import bridge, theme, user
+from tests.support.photos import photo, write_photo
+from tests.support.waiting import TIMEOUT
 from ui.gui.dialogs.steps.where import WhereStep
 
 __all__ = ["bridge", "theme", "user"]
@@ -66,3 +70,27 @@ def test_no_other_drive_stands_in_for_one_that_is_unplugged(session_bus, usb, us
     user.read("The drive was unplugged")
     assert service.plans.all() == []
     stop_announcing()
+
+
+def test_thumbnails_give_way_to_eject_and_do_not_mount_the_drive_again(
+    stick, plan_on, source, user, service, monkeypatch
+):
+    monkeypatch.setattr("app.operations.restore.thumbnails._SECONDS_TO_LINGER", TIMEOUT)
+    picture = photo(1, (64, 48))
+    for number in range(100):
+        write_photo(source / f"{number}.jpg", picture + bytes([number]), service.now())
+    service.backups.start(plan_on(stick))[0].wait()
+    user.launch()
+    user.open_page("Photos")
+    user.see_thumbnails()
+    assert JobKind.READ in [job.activity.kind for job in service.jobs.active()]
+
+    service.drives.eject(stick.uuid)
+    user.wait(lambda: user.browser.pane.thumbnails.problem)
+    user.browser.pane.thumbnails.clear()
+    user.table.verticalScrollBar().triggerAction(QScrollBar.SliderAction.SliderToMaximum)
+    user.read("Connect “STICK” to see more.")
+    assert stick.mounted_at() is None
+
+    user.click("Try again")
+    user.see_thumbnails()

@@ -24,7 +24,7 @@ class GridPane(DiskPane[Entry]):
     ):
         super().__init__(selection, name, icon_name, columns)
         self.thumbnails = ThumbnailLoader.of(selection)
-        self._again = link_button(_("Try again"), self.thumbnails.try_again)
+        self._again = link_button(_("Try again"), selection.refresh)
         self.note = StatusLine("clock", self._again)
         self.body.addWidget(self.note)
         self.thumbnails.state_changed.connect(self._explain_gaps)
