@@ -20,6 +20,7 @@ import msgpack
 
 from app.desktop.folders import Folders
 from app.domain.backup import EPOCH, microseconds
+from app.shortages import NO_SPACE
 
 KEPT_FOR = timedelta(days=30)
 MAX_BYTES = 256 << 20
@@ -98,7 +99,7 @@ class Left(NamedTuple):
 
 
 class Resetting(NamedTuple):
-    """The attributes that undoing will set. It changes them itself, so it decides only once."""
+    """The attributes that undoing will set. Another attempt needs the folders' times from it."""
 
     attributes: dict[bytes, Attributes]
 
@@ -156,6 +157,11 @@ class UndoRecord:
 
         return AESGCM(hmac.digest(self.local_key or b"", self.path.name.encode(), "sha256"))
 
+    def shares_disk_with(self, path: bytes) -> bool:
+        with contextlib.suppress(OSError):
+            return os.stat(os.path.dirname(path)).st_dev == self.folder.stat().st_dev
+        return False
+
     def discard(self) -> None:
         with contextlib.suppress(OSError):
             self.path.unlink()
@@ -166,7 +172,7 @@ class UndoRecord:
 
 
 class Appender:
-    """One for each process. If the record cannot be written it is dropped: the restore goes on."""
+    """One for each process."""
 
     def __init__(self, record: UndoRecord | None):
         self._record = record
@@ -177,6 +183,10 @@ class Appender:
         return self._record is not None
 
     def append(self, step: Step, is_change: bool = True) -> None:
+        """Raises if the step must not be taken, since it fills the disk that the record is on.
+
+        A record that cannot be written for another reason is dropped, and the restore goes on.
+        """
         if not self._record or (self._size > MAX_BYTES and type(step) in (Wrote, MadeFolder)):
             return
         try:
@@ -188,7 +198,12 @@ class Appender:
             while entry:  # After a short write, the next one tells why.
                 entry = entry[os.write(descriptor, entry) :]
             self._size = os.lseek(descriptor, 0, os.SEEK_CUR)
-        except OSError:
+        except OSError as error:
+            if isinstance(step, Found | Left | Resetting | PutBack):
+                return  # No file depends on these.
+            is_full = error.errno in NO_SPACE
+            if is_full and not isinstance(step, Began) and self._record.shares_disk_with(step[0]):
+                raise
             self._record.discard()
             self._record = None
 

@@ -95,7 +95,12 @@ def _claim(trash: bytes, name: bytes, origin: bytes) -> bytes:
     if os.path.lexists(b"%b/files/%b" % (trash, name)):
         raise FileExistsError
     info = _info(trash, name)
-    with open(os.open(info, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as record:
-        now = time.strftime("%Y-%m-%dT%H:%M:%S")
-        record.write(f"[Trash Info]\nPath={quote(origin)}\nDeletionDate={now}\n")
+    descriptor = os.open(info, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with open(descriptor, "w") as record:
+            now = time.strftime("%Y-%m-%dT%H:%M:%S")
+            record.write(f"[Trash Info]\nPath={quote(origin)}\nDeletionDate={now}\n")
+    except OSError:
+        os.unlink(info)  # The disk is full.
+        raise
     return info

@@ -37,7 +37,11 @@ class FastPath:
             self._fetch(requests, fetched)
         folder, temporary, (uid, gid) = self._descriptor, self._temporary_name, OWN_IDS
         if folder is not None and fetched:
-            self._journal.append(Wrote(self._folder, [(each[0], each[4]) for each in fetched]))
+            try:
+                self._journal.append(Wrote(self._folder, [(each[0], each[4]) for each in fetched]))
+            except OSError:
+                self._leave()
+                return 0
             # Nobody else can enter the folder until the restore has ended.
             for done, (name, data, mode, time, _) in enumerate(fetched):
                 if not syscalls.write_new(folder, temporary, name, data, mode, uid, gid, time):

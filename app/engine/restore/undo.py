@@ -209,7 +209,7 @@ class _Undo:
         elif self._trash.put(part.path, part.endings, move_to_free_name):
             self._removed += files
         elif makes_room:
-            self._note(NoteKind.KEPT_BOTH, rename_beside(part.path, b"restored", part.endings))
+            self._note(NoteKind.NOT_TRASHED, rename_beside(part.path, b"restored", part.endings))
         else:
             self._note(NoteKind.NOT_TRASHED, part.path)
 

@@ -14,7 +14,12 @@ from app.jobs.tasks import RepoSpec, UndoRestore
 from app.operations.shared.history import RunResult
 from app.operations.shared.operation import Operation
 
-_WORTH_ANOTHER_TRY = {NoteKind.LEFT_OPEN, NoteKind.DISK_ABSENT, NoteKind.NOT_UNDONE}
+_WORTH_ANOTHER_TRY = {
+    NoteKind.LEFT_OPEN,
+    NoteKind.DISK_ABSENT,
+    NoteKind.NOT_TRASHED,
+    NoteKind.NOT_UNDONE,
+}
 
 
 class Undoing(Operation):
