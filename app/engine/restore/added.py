@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from app.catalog import items
@@ -103,6 +103,7 @@ class AddedFinder:
         if units.atomic_folder_kind(current) or units.atomic_folder_kind(stored):
             self._check_atomic(folder)
             return
+        current = _by_stored_names(folder, current, stored)
         names = [name for name in current if name not in stored]
         rules = self._rules[self._backup.id]
         if items.is_implied(items.unpack(packed)):  # It only leads to a source, and was not listed.
@@ -178,6 +179,16 @@ class AddedFinder:
         return rebased(path, self._target, self._top)
 
 
+def _by_stored_names(
+    folder: bytes, current: dict[bytes, os.DirEntry[bytes]], stored: Collection[bytes]
+) -> dict[bytes, os.DirEntry[bytes]]:
+    """On a disk that ignores case, a stored name still leads to a file whose case was changed."""
+    unlisted = (name for name in stored if name not in current)
+    found = {items.fold(n): n for n in unlisted if os.path.lexists(prefix_of(folder) + n)}
+    renamed = {name: found.get(items.fold(name), name) for name in current if name not in stored}
+    return {renamed.get(name, name): entry for name, entry in current.items()}
+
+
 def _is_folder(entry: os.DirEntry[bytes]) -> bool:
     return entry.is_dir(follow_symlinks=False)
 
@@ -191,8 +202,7 @@ def find_added(task: FindAdded, parent: ParentConnection) -> Summary:
             added = finder.find(placement)
             for part in added.parts:
                 for path, status in part.files:
-                    stored = finder.as_stored(path)
-                    is_unsaved = catalog.content_like(stored, status) is None
+                    is_unsaved = catalog.is_unsaved(finder.as_stored(path), status)
                     summary.add(NamedFile(Group.ADDED, placement, path, is_unsaved))
             for path in (*added.doubtful, *added.in_use):
                 summary.add(NamedFile(Group.LEFT, placement, path))

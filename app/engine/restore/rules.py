@@ -55,7 +55,7 @@ class RulesThen:
 
 def rules_of(backup: Backup, folders: Folders) -> RulesThen | None:
     """None if they are unknown. They come from an archive, and so may be malformed."""
-    with contextlib.suppress(re.error, ValueError, OverflowError, RecursionError):
+    with contextlib.suppress(re.error, KeyError, ValueError, OverflowError, RecursionError):
         if coverage := Coverage.unpack(backup.coverage):
             return RulesThen(backup, coverage, folders)
     return None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from app.catalog.reader import CatalogReader
 from app.desktop import keyring_files
 from app.desktop.database_files import looks_like_database
+from app.desktop.mount_table import MountTable
 from app.desktop.open_files import OpenFiles
 from app.desktop.trash import Trash
 from app.domain import units
@@ -66,6 +67,7 @@ class TreeWalk:
         self._parents_of_older: dict[bytes, TargetFolder | None] = {}
         """The folders above the paths from older backups, by their stored paths."""
         self._keyrings = keyring_files.in_use(self._task.repo.folders)
+        self._mounts = MountTable().entries
         self._irreplaceable: set[bytes] = set()
         """Atomic folders that hold what the backup left out."""
 
@@ -100,7 +102,7 @@ class TreeWalk:
                 move = journal.moving(part.path, part.endings, True, move_to_free_name)
                 if part.is_as_judged() and self._trash.put(part.path, part.endings, move):
                     log.removed += len(part.files)
-                else:
+                elif os.path.lexists(part.path):
                     log.note(NoteKind.NOT_TRASHED, part.path)
 
     def _make_parent(self, placement: Placement) -> TargetFolder | None:
@@ -232,11 +234,15 @@ class TreeWalk:
         may_mix = parent.existing and not self._task.protected.lies_in(target)
         if may_mix and self._atomic_folders.would_mix(stored, target):
             existing = self._existing(stored.backup_id, stored.path, parent)
-            if target in self._irreplaceable:
+            if existing is Existing.REPLACE and self._is_irreplaceable(target):
                 self._log.note(NoteKind.HOLDS_EXCLUDED, target)
                 existing = Existing.KEEP_BOTH
             return self._atomic_folders.make_beside(stored, target, existing)
         return self._folders.make(parent, name, stored.packed)
+
+    def _is_irreplaceable(self, folder: bytes) -> bool:
+        """A disk that is mounted inside would go to the trash with it, and be emptied there."""
+        return folder in self._irreplaceable or any(is_within(m, folder) for m in self._mounts)
 
     def _restore_databases(self, backup_id: str, path: bytes, folder: TargetFolder) -> set[bytes]:
         """Restores the databases of a folder that existed already. Returns their files' names."""

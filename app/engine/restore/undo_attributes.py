@@ -14,20 +14,23 @@ from app.engine.restore.undo_steps import Steps
 class AttributeResetter:
     def __init__(self, steps: Steps, journal: Journal, is_reachable: Callable[[bytes], bool]):
         self._steps, self._journal, self._is_reachable = steps, journal, is_reachable
+        self._wanted: dict[bytes, Attributes] = {}
         self._opened: dict[bytes, os.stat_result] = {}
 
     def decide(self) -> None:
         """Call before anything is moved, since that changes folders' times."""
-        steps, wanted = self._steps, {}
+        steps, wanted = self._steps, self._wanted
         for path, found in steps.found.items():
-            is_unchanged_file = found == steps.left.get(path) and not stat.S_ISDIR(found.mode)
-            if not (is_unchanged_file or path in steps.resetting or path in steps.folders):
-                now = self._current(path) or steps.left.get(path, found)
-                left = steps.left.get(path, now)  # A killed restore has not recorded it.
-                fields = (f if n == e else n for f, e, n in zip(found, left, now, strict=True))
-                wanted[path] = Attributes._make(fields)._replace(inode=found.inode)
+            is_folder = stat.S_ISDIR(found.mode)
+            is_unchanged_file = found == steps.left.get(path) and not is_folder
+            if is_unchanged_file or path in steps.folders or not (now := self._current(path)):
+                continue
+            left = steps.left.get(path, now)  # A killed restore has not recorded it.
+            fields = (f if n == e else n for f, e, n in zip(found, left, now, strict=True))
+            wanted[path] = Attributes._make(fields)._replace(inode=found.inode)
+            if is_folder and (earlier := steps.resetting.get(path)):
+                wanted[path] = wanted[path]._replace(modified=earlier.modified)
         self._journal.append(Resetting(wanted), is_change=False)
-        steps.resetting.update(wanted)
 
     def open(self, folder: bytes) -> None:
         """Lets us write into a read-only folder that we own, until `finish`."""
@@ -42,7 +45,7 @@ class AttributeResetter:
             with contextlib.suppress(OSError):
                 if os.path.samestat(os.lstat(folder), status):
                     os.chmod(folder, stat.S_IMODE(status.st_mode))
-        for path, wanted in sorted(self._steps.resetting.items(), reverse=True) if is_done else ():
+        for path, wanted in sorted(self._wanted.items(), reverse=True) if is_done else ():
             now = self._current(path)
             if now and now != wanted and _is_same_entry(now, wanted):
                 try:

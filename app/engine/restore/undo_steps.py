@@ -37,7 +37,7 @@ class Steps:
                 self.folders.add(path)
             case recorded.Wrote(folder, files):
                 self.files.update((prefix_of(folder) + name, content) for name, content in files)
-            case SetAside(unit):
+            case SetAside(unit, path) if path not in self.files:  # Picks may overlap.
                 self.set_aside[unit].append(step)
             case Swapped(_, target):
                 self.swaps[target] = step
