@@ -11,7 +11,7 @@ import apsw
 
 from app.catalog import database
 from app.catalog.database import DatabaseFile
-from app.catalog.items import as_listed
+from app.catalog.items import Item, as_listed, has_times_of, unpack
 from app.catalog.timeline import NOWHERE, Timeline
 from app.domain import units
 from app.domain.backup import Backup, Entry, Listing, ListingOptions, SortKey
@@ -187,17 +187,22 @@ class CatalogReader:
         )
         return {b"/": 0} | {prefix_of(folder) + name: mtime for folder, name, mtime in rows}
 
-    def content_like(self, path: bytes, current: os.stat_result) -> int | None:
-        """The content key of a version with this file's size and time, if any backup has one."""
+    def items_like(self, path: bytes, current: os.stat_result) -> list[Item]:
+        """Of the versions, in any backup, that have this file's size and modification time."""
         folder, name = split(path)
         size = current.st_size if stat.S_ISREG(current.st_mode) else 0
         values = {"series": self.timeline.series, "folder": folder, "name": name, "size": size}
-        found: int | None = self.db.execute(
-            f"SELECT content FROM version WHERE {_IN_FOLDER} AND name = :name AND size = :size"
-            f" AND mtime = :mtime AND NOT {IS_FOLDER} LIMIT 1",
+        rows = self._items(
+            f"name = :name AND size = :size AND mtime = :mtime AND NOT {IS_FOLDER}",
             values | {"mtime": as_listed(current.st_mtime_ns)},
-        ).get
-        return found
+        )
+        return [unpack(row[3]) for row in rows]
+
+    def is_unsaved(self, path: bytes, current: os.stat_result) -> bool | None:
+        """Whether no backup has the file as it is. None if only its contents could tell."""
+        if not (alike := self.items_like(path, current)):
+            return True
+        return False if any(has_times_of(item, current) for item in alike) else None
 
     def children(self, backup_id: str, folder: bytes) -> list[Row]:
         query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}"
@@ -231,17 +236,17 @@ class CatalogReader:
         return int(files.get)
 
     def items(self, backup_id: str, folder: bytes) -> Iterator[ItemRow]:
-        return self._items("", self._where(backup_id, folder))
+        return self._items(_HELD, self._where(backup_id, folder))
 
     def item(self, backup_id: str, path: bytes) -> ItemRow | None:
         folder, name = split(path)
         values = self._where(backup_id, folder) | {"name": name}
-        return next(self._items("AND name = :name", values), None)
+        return next(self._items(f"{_HELD} AND name = :name", values), None)
 
     def _items(self, condition: str, values: dict[str, Any]) -> Iterator[ItemRow]:
         for name, mode, size, crc, packed in self.db.execute(
             "SELECT name, mode, size, crc, packed FROM version LEFT JOIN item ON item.id = item"
-            f" WHERE {_IN_FOLDER} AND {_HELD} {condition}",
+            f" WHERE {_IN_FOLDER} AND {condition}",
             values,
         ):
             if type(packed) is not bytes or zlib.crc32(packed, zlib.crc32(name)) != crc:

@@ -62,6 +62,8 @@ class Group(StrEnum):
     ADDED = "added-since"
     LEFT = "left-alone"
     """Not in the backup, which may have excluded or missed it. A folder counts as one."""
+    UNSURE = "looks-the-same"
+    """Its size and modification time are the stored ones, but something was done to it since."""
     SAME = "same"
 
 
@@ -72,8 +74,8 @@ class NamedFile:
     group: Group
     placement: Placement
     path: bytes
-    is_unsaved: bool = False
-    """Whether no backup has the current file as it is."""
+    is_unsaved: bool | None = False
+    """Whether no backup has the current file as it is. None if that is not known."""
     time: datetime | None = None
     """When it was deleted, for a file that comes back, or else modified."""
     files: int = 1
@@ -94,9 +96,10 @@ class Summary:
 
     def add(self, file: NamedFile) -> None:
         self.count(file.placement, file.group, file.files)
-        self.unsaved[file.group] += file.is_unsaved
-        if self.has_room(file.group, file.is_unsaved):
-            self._named.setdefault((file.group, file.is_unsaved), []).append(file)
+        is_unsaved = bool(file.is_unsaved)
+        self.unsaved[file.group] += is_unsaved
+        if self.has_room(file.group, is_unsaved):
+            self._named.setdefault((file.group, is_unsaved), []).append(file)
 
     def has_room(self, group: Group, is_unsaved: bool = False) -> bool:
         return len(self._named.get((group, is_unsaved), ())) < MAX_NAMED
@@ -120,7 +123,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class RestorePreview:
-    """Judged by size and modification time. The restore itself compares contents."""
+    """Judged by size and times. The restore itself compares contents."""
 
     placements: tuple[Placement, ...]
     files: int
@@ -139,7 +142,7 @@ class RestorePreview:
     busy_keyring: bool = False
     """Whether a keyring that is in use differs. It is never replaced."""
     can_replace: bool = False
-    """Whether a current file differs, even if the stored one was put beside it earlier."""
+    """Whether a current file may differ, even if the stored one was put beside it earlier."""
 
     @property
     def fits(self) -> bool:

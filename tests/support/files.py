@@ -31,6 +31,13 @@ def noise(size, seed=0):
     return random.Random(seed).randbytes(size)
 
 
+def edit_unnoticeably(path, data):
+    """Puts the modification time back, as tag editors and encrypted containers do."""
+    before = path.stat()
+    path.write_bytes(data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def contents(folder):
     """The bytes of every regular file below the folder, by relative path."""
     files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())

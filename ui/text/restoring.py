@@ -20,7 +20,7 @@ from ui.text import formats, mounts, runs
 from ui.text.problems import describe
 from ui.text.translate import _, ngettext
 
-LISTED = (Group.BACK, Group.OLDER, Group.ADDED, Group.LEFT)
+LISTED = (Group.BACK, Group.OLDER, Group.ADDED, Group.LEFT, Group.UNSURE)
 _REMARKS_SHOWN = 3
 
 
@@ -48,6 +48,12 @@ def heading(group: Group, count: int, existing: Existing) -> str:
                 "{count} items stay, as the backup may have left them out",
                 count,
             )
+        case Group.UNSURE:
+            return ngettext(
+                "{count} file looks the same, but may differ",
+                "{count} files look the same, but may differ",
+                count,
+            )
         case Group.SAME:
             return ngettext("{count} file is the same", "{count} files are the same", count)
 
@@ -66,6 +72,8 @@ def remark_on(file: NamedFile, now: datetime) -> str:
         parts.append(_("your edits are in no backup yet"))
     elif file.is_unsaved:
         parts.append(_("in no backup yet"))
+    elif file.is_unsaved is None:
+        parts.append(_("perhaps in no backup yet"))
     elif file.time:
         text = _("deleted: {day}") if file.group is Group.BACK else _("changed: {day}")
         parts.append(text.format(day=formats.day(file.time, now)))
@@ -192,7 +200,7 @@ def last_restore(last: Undoable, now: datetime) -> str:
 def result(ended: RestoreResult, *at: Destination) -> str:
     run, notes = ended.details.run, ended.details.notes
     if run.kind is RunKind.UNDO:
-        return " ".join(_undone(run, notes))
+        return " ".join(_undone(run, notes, *at))
     problem = run.problem if run.outcome is not Outcome.CANCELLED else None
     sentences = [*_restored(ended), *trashed(run)]
     if problem and not _is_older_copy(problem):
@@ -243,9 +251,9 @@ def _shortfalls(notes: Sequence[FileNote]) -> list[str]:
     return _first_of(lost or short)
 
 
-def _undone(run: Run, notes: Sequence[FileNote]) -> list[str]:
+def _undone(run: Run, notes: Sequence[FileNote], *at: Destination) -> list[str]:
     if run.problem:
-        cause = [] if run.problem.reason is Reason.STOPPED else [describe(run.problem)]
+        cause = [] if run.problem.reason is Reason.STOPPED else [describe(run.problem, *at)]
         return [_("The restore was undone only in part."), *cause]
     if left := [note for note in notes if note.kind.is_shortfall]:
         return [_("The restore was undone only in part."), *_first_of(left)]

@@ -1,4 +1,4 @@
-"""Sorts the files of a restore by what is in their place now, judging by size and time."""
+"""Sorts the files of a restore by what is in their place now, judging by size and times."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ class _Stored(NamedTuple):
     target: bytes
     mode: int
     size: int
-    mtime: int
+    packed: bytes
 
 
 @dataclass
@@ -49,16 +49,17 @@ class Comparison:
         self.has_earlier_copies = False
 
     def add(self, placement: Placement) -> None:
-        self._placement = placement
+        self._placement, timeline = placement, self._reader.timeline
         self._from_older = {path for _, path in placement.older}
         self._databases: set[bytes] = set()
         for backup_id, path in ((placement.backup_id, placement.path), *placement.older):
-            entry = self._reader.entry(backup_id, path)
-            if entry is None or (path in self._from_older and backup_id == placement.backup_id):
+            found = self._reader.item(backup_id, path)
+            if found is None or (path in self._from_older and backup_id == placement.backup_id):
                 continue
             target = rebased(path, placement.path, placement.target)
-            top = _Stored(backup_id, path, target, entry.mode, entry.size, entry.mtime_ns)
-            chosen = placement.base or chosen_folder(target, self._request.target, entry.backup)
+            top = _Stored(backup_id, path, target, *found[1:])
+            backup = timeline.backups[timeline.rank(backup_id)]
+            chosen = placement.base or chosen_folder(target, self._request.target, backup)
             links = (p for p in parents(target) if len(p) > len(chosen) and os.path.islink(p))
             if link := next(links, None):
                 self._differs(top, [(path, os.lstat(link))])
@@ -73,11 +74,19 @@ class Comparison:
                 self._lacks(stored)
             elif stat.S_ISDIR(stored.mode) and stat.S_ISDIR(current.st_mode):
                 pending += self._inside(stored)
-            elif self._is_same(stored, current) or self._was_restored_beside(stored):
-                self.summary.count(self._placement, Group.SAME)
-                self.size += stored.size
             else:
-                self._differs(stored, [(stored.path, current)])
+                self._compare(stored, current)
+
+    def _compare(self, stored: _Stored, current: os.stat_result) -> None:
+        group = self._group_of(stored, current)
+        if group is Group.OLDER and not self._was_restored_beside(stored):
+            self._differs(stored, [(stored.path, current)])
+            return
+        self.size += stored.size
+        if group is Group.UNSURE:
+            self.summary.add(NamedFile(group, self._placement, stored.target))
+        else:
+            self.summary.count(self._placement, Group.SAME)
 
     def _inside(self, folder: _Stored) -> list[_Stored]:
         """The entries that are compared one by one. A unit that differs is restored whole."""
@@ -104,15 +113,15 @@ class Comparison:
         if stat.S_ISDIR(member.mode) or not (logs or member.path != path or self._logs(member)):
             return False
         members = {
-            ending: _Stored(member.backup_id, e.path, target + ending, e.mode, e.size, e.mtime_ns)
+            ending: _Stored(member.backup_id, path + ending, target + ending, *found[1:])
             for ending in (b"", *units.COMPANIONS)
-            if (e := self._reader.entry(member.backup_id, path + ending))
+            if (found := self._reader.item(member.backup_id, path + ending))
         }
         changed = [
             (path + ending, current)
             for ending in (b"", *logs)
             if (current := _status_of(target + ending))
-            and not (ending in members and self._is_same(members[ending], current))
+            and not (ending in members and self._may_be_same(members[ending], current))
         ]
         if not (changed and has_database_signs(target)):
             return False
@@ -136,28 +145,34 @@ class Comparison:
                     continue
                 if stat.S_ISDIR(current.st_mode):
                     pending.append(folder._replace(path=path, target=target))
-                elif target not in stored or not self._is_same(stored[target], current):
+                elif target not in stored or not self._may_be_same(stored[target], current):
                     yield path, current
 
     def _children(self, folder: _Stored) -> list[_Stored]:
         source, prefix = prefix_of(folder.path), prefix_of(folder.target)
         return [
-            _Stored(folder.backup_id, source + name, prefix + name, *rest)
-            for name, *rest in self._reader.children(folder.backup_id, folder.path)
+            _Stored(folder.backup_id, source + name, prefix + name, mode, size, packed)
+            for name, mode, size, packed in self._reader.items(folder.backup_id, folder.path)
             if source + name not in self._from_older
         ]
 
-    def _is_same(self, stored: _Stored, current: os.stat_result) -> bool:
-        """A file that was only touched is known to be the same, if a later backup has it."""
+    def _group_of(self, stored: _Stored, current: os.stat_result) -> Group:
+        """Some programs put the modification time back, so only an equal ctime is proof."""
         if stat.S_IFMT(stored.mode) != stat.S_IFMT(current.st_mode):
-            return False
+            return Group.OLDER
         if stat.S_ISREG(stored.mode) and stored.size != current.st_size:
-            return False
-        if stored.mtime == items.as_listed(current.st_mtime_ns):
-            return True
-        content = self._reader.content_like(stored.path, current)
-        found = content is not None and self._reader.item(stored.backup_id, stored.path)
-        return bool(found and items.summarise(found[3])[2] == content)
+            return Group.OLDER
+        item = items.unpack(stored.packed)
+        if items.has_times_of(item, current) or (stat.S_ISREG(stored.mode) and not stored.size):
+            return Group.SAME
+        # Another backup may have the file as it is now.
+        content, alike = items.content_key(item), self._reader.items_like(stored.path, current)
+        if exact := next((each for each in alike if items.has_times_of(each, current)), None):
+            return Group.SAME if items.content_key(exact) == content else Group.OLDER
+        return Group.UNSURE if content in map(items.content_key, alike) else Group.OLDER
+
+    def _may_be_same(self, stored: _Stored, current: os.stat_result) -> bool:
+        return self._group_of(stored, current) is not Group.OLDER
 
     def _was_restored_beside(self, stored: _Stored) -> bool:
         """Keeping both makes no second copy."""
@@ -166,7 +181,7 @@ class Comparison:
             return False
         others = (prefix_of(folder) + each for each in names_beside(name, b"restored", False))
         copies = iter(lambda: _status_of(next(others)), None)
-        is_there = any(self._is_same(stored, copy) for copy in copies)
+        is_there = any(self._may_be_same(stored, copy) for copy in copies)
         self.has_earlier_copies |= is_there
         return is_there
 
@@ -180,14 +195,16 @@ class Comparison:
         files = files or self._files_in(stored)
         self.differing.add(stored.target, files, stored.size)
         self.size += stored.size
-        is_unsaved = stored.target not in self._defaults and any(
-            not stat.S_ISDIR(current.st_mode) and self._reader.content_like(path, current) is None
-            for path, current in changed
-        )
+        is_unsaved = stored.target not in self._defaults and self._has_unsaved(changed)
         newest = items.as_listed(max(current.st_mtime_ns for _, current in changed))
         modified = EPOCH + timedelta(microseconds=newest // 1000)
         named = NamedFile(Group.OLDER, self._placement, stored.target, is_unsaved, modified, files)
         self.summary.add(named)
+
+    def _has_unsaved(self, changed: Sequence[tuple[bytes, os.stat_result]]) -> bool | None:
+        files = (each for each in changed if not stat.S_ISDIR(each[1].st_mode))
+        answers = {self._reader.is_unsaved(*each) for each in files}
+        return True in answers or (None if None in answers else False)
 
     def _lacks(self, top: _Stored) -> None:
         files = self._files_in(top)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Set
 
 from app.catalog.reader import CatalogReader
 from app.domain.paths import outermost, parents, split
-from app.domain.restore import Existing, RestorePreview, RestoreRequest
+from app.domain.restore import Existing, Group, RestorePreview, RestoreRequest
 from app.domain.run import NoteKind
 from app.operations.restore.comparison import Comparison
 from app.operations.restore.layout import lay_out
@@ -28,10 +28,11 @@ def preview_restore(
     for placement in placements:
         found.add(placement)
     written = [found.lacking, *([] if request.existing is Existing.SKIP else [found.differing])]
+    totals = found.summary.totals()
     first = request.target or (placements[0].target if placements else b"/")
     return RestorePreview(
         tuple(placements),
-        files=found.summary.totals().total(),
+        files=totals.total(),
         size=found.size,
         summary=found.summary,
         space_needed=sum(each.size + each.files * _BLOCK // 2 for each in written),
@@ -41,7 +42,7 @@ def preview_restore(
         remarks=tuple(note for note in notes if not note.kind.is_shortfall),
         unwritable=_unwritable({split(path)[0] for each in written for path in each.paths}),
         defaults=tuple(sorted(defaults & found.differing.paths)),
-        can_replace=bool(found.differing.paths) or found.has_earlier_copies,
+        can_replace=bool(found.differing.paths or found.has_earlier_copies or totals[Group.UNSURE]),
         busy_keyring=any(split(path)[0] in busy_keyrings for path in found.differing.paths),
     )
 

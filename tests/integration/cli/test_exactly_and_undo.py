@@ -24,7 +24,7 @@ def test_a_dry_run_the_restore_and_its_undo_agree(driver, source, haypile):
         "Newer and added files go to the trash. You can undo this.",
     ]
     (said,) = haypile("restore", "Home", "--exactly", "--dry-run", "--json").json
-    assert list(said["counts"].values()) == [1, 1, 1, 0, 1]
+    assert list(said["counts"].values()) == [1, 1, 1, 0, 0, 1]
     assert [(each["path"], each["group"], each["in_no_backup"]) for each in said["named"]] == [
         (str(source / "gone"), "comes-back", False),
         (str(source / "edited"), "goes-back", True),

@@ -12,7 +12,7 @@ from app.domain.borg_rules import BorgRoot
 from app.domain.plan import Preset
 from app.domain.restore import MAX_NAMED, Existing, Group
 from app.domain.run import NoteKind, Outcome
-from tests.support.files import contents, write
+from tests.support.files import contents, edit_unnoticeably, write
 from tests.support.plans import PlanDriver, let_settle, noted
 from tests.support.privileges import needs_root, obey_permissions
 from tests.support.trees import snapshot
@@ -50,6 +50,26 @@ def test_the_summary_names_each_file_once_and_those_that_are_in_no_backup(driver
     assert preview.summary.totals()[Group.SAME] == 2
     totals = driver.restore(backup=first, **EXACTLY).details.run.totals
     assert (totals.files_read, totals.unchanged, totals.trashed, totals.removed) == (3, 2, 2, 2)
+
+
+def test_a_file_whose_time_was_put_back_is_not_called_the_same_or_saved(driver, source):
+    write(source, dict.fromkeys(["same", "saved", "edited", "grown"], b"1"))
+    let_settle()
+    first = driver.create().add_backup()
+    edit_unnoticeably(source / "saved", b"2")
+    write(source, {"grown": b"22", "new": b"2"})
+    let_settle()
+    driver.add_backup()
+    for name, data in {"edited": b"3", "grown": b"33", "new": b"3"}.items():
+        edit_unnoticeably(source / name, data)
+
+    preview = driver.preview(to=None, backup=first)
+
+    assert preview.summary.totals()[Group.SAME] == 1
+    assert named(preview, Group.UNSURE).keys() == {"edited"}
+    assert named(preview, Group.OLDER) == {"saved": False, "grown": None}
+    assert named(preview, Group.ADDED) == {"new": None}
+    assert driver.preview(source / "edited", to=None).can_replace
 
 
 def test_a_large_summary_counts_everything_and_names_the_first(driver, source):
@@ -208,6 +228,30 @@ def test_other_file_systems_stay(driver, source, disk, mounts):
 
 
 @needs_root
+@pytest.mark.parametrize("exactly", [False, True])
+def test_a_disk_never_goes_to_the_trash_inside_an_atomic_folder(driver, source, disk, exactly):
+    store = {"HEAD": b"1", "objects/1": b"1", "refs/main": b"1", "lfs/a": b"1"}
+    driver.create(write(source / ".git", store)).add_backup()
+    disk(source / ".git/lfs")
+    before = contents(write(source / ".git", {"lfs/b": b"2"}))
+    result = driver.restore(outcome=Outcome.INCOMPLETE, **EXACTLY | {"exactly": exactly})
+    assert contents(source / ".git") == before
+    assert noted(result, NoteKind.HOLDS_EXCLUDED) == [bytes(source / ".git")]
+
+
+@needs_root
+def test_a_change_of_case_adds_nothing_on_a_disk_that_ignores_case(driver, source, disk):
+    disk(source, "exfat")
+    top = write(source / "top", {"a": b"1", "Photos/b": b"1", "Photos/private": b"1"})
+    driver.create(top, excluded_paths=(bytes(top / "Photos/private"),)).add_backup()
+    for old, new in (("a", "A"), ("Photos", "photos")):
+        (top / old).rename(top / "between").rename(top / new)
+    before = contents(top)
+    driver.restore(**EXACTLY)
+    assert contents(top) == before
+
+
+@needs_root
 def test_without_a_trash_nothing_is_destroyed_by_it_or_by_undoing_it(driver, source, disk):
     disk(source)
     (source / ".Trash-0").touch()
@@ -221,7 +265,7 @@ def test_without_a_trash_nothing_is_destroyed_by_it_or_by_undoing_it(driver, sou
     common = {"new": b"new", "gone": b"only copy"}
     assert contents(source / "d") == common | {"a": b"old", "a (replaced)": b"edited"}
     assert noted(driver.undo(Outcome.INCOMPLETE), NoteKind.NOT_TRASHED) == [
-        bytes(source / "d/gone")
+        bytes(source / "d" / name) for name in ("a (restored)", "gone")
     ]
     assert contents(source / "d") == common | {"a": b"edited", "a (restored)": b"old"}
 

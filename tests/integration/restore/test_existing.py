@@ -96,7 +96,7 @@ def test_skipping_writes_what_is_missing_as_the_preview_said(driver, today, targ
 
     assert contents(today) == TODAY | LOST
     assert len(noted(result, NoteKind.EXISTING_SKIPPED)) == counts[Group.OLDER] == 6
-    assert (preview.files, counts[Group.SAME], counts[Group.BACK]) == (len(STORED), 1, 1)
+    assert (preview.files, counts[Group.UNSURE], counts[Group.BACK]) == (len(STORED), 1, 1)
 
 
 def test_equal_size_and_time_do_not_pass_for_equal_contents(driver, scratch, target):
@@ -121,4 +121,4 @@ def test_the_preview_writes_nothing_and_counts_what_then_arrives(driver, target)
     assert tuple(placement.target for placement in preview.placements) == result.paths
     assert (preview.summary.totals(), preview.fits) == ({Group.BACK: len(STORED)}, True)
     again = driver.preview(to=target)
-    assert (again.summary.totals(), again.space_needed) == ({Group.SAME: len(STORED)}, 0)
+    assert (again.summary.totals(), again.space_needed) == ({Group.UNSURE: len(STORED)}, 0)

@@ -194,6 +194,6 @@ def test_1100_nested_folders(service, source, tmp_path, target):
         driver.add_backup()
         driver.restore(to=target)
         assert snapshot(target / "source") == snapshot(source)
-        assert driver.preview(to=target).summary.totals() == {Group.SAME: 1}
+        assert driver.preview(to=target).summary.totals() == {Group.UNSURE: 1}
     finally:
         subprocess.run(["rm", "-rf", source, target], check=True)  # Too deep for pytest's clean-up.

@@ -118,7 +118,7 @@ def test_random_edits_survive_a_restore_and_its_undo(driver, scratch, seed, way)
 
     totals = result.details.run.totals
     assert totals.files_read == counts[Group.BACK] + counts[Group.OLDER] * (way != "skip")
-    assert totals.unchanged == counts[Group.SAME]
+    assert totals.unchanged == counts[Group.SAME] + counts[Group.UNSURE]
     if way == "exactly":
         assert snapshot(tree) == snapshot(scratch / "original")
         assert totals.removed == counts[Group.ADDED]

@@ -4,19 +4,23 @@ import contextlib
 import os
 import shutil
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
 from app.catalog import undo_record
+from app.domain.errors import Problem, Reason
 from app.domain.events import Phase
-from app.domain.restore import Existing
+from app.domain.restore import Existing, Pick, RestoreRequest
 from app.domain.run import NoteKind, Outcome, RunKind
-from tests.support.file_systems import run
-from tests.support.files import contents, write
+from tests.support.file_systems import run, small_disk
+from tests.support.files import contents, edit_unnoticeably, write
 from tests.support.plans import noted
 from tests.support.privileges import needs_root, obey_permissions
 from tests.support.trees import snapshot
 from tests.support.waiting import TIMEOUT, wait_for
+from ui.text import restoring
+from ui.text.places import quoted_names_of
 
 EXACTLY = {"to": None, "existing": Existing.REPLACE, "exactly": True}
 STORED = {"replaced": b"old", "gone/a": b"aaa", "gone/b": b"bbb"}
@@ -34,12 +38,6 @@ def restored(driver, source):
 @pytest.fixture
 def trash(home):
     return home / ".local/share/Trash"
-
-
-def edit_unnoticeably(path, data):
-    before = path.stat()
-    path.write_bytes(data)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def test_it_needs_no_destination_keeps_what_it_takes_away_and_works_once(
@@ -204,3 +202,67 @@ def test_it_waits_for_a_disk_that_is_away(driver, source, target, disk, tmp_path
     run("mount", "--move", away, target)
     driver.undo()
     assert contents(target / "source") == {"replaced": b"current"}
+
+
+def test_another_attempt_keeps_the_permissions_and_times_that_were_set_in_between(driver, source):
+    with contextlib.closing(sqlite3.connect(source / "data.db")) as database:
+        database.executescript("CREATE TABLE t (n)")
+    driver.create(write(source, {"a": b"1"})).add_backup()
+    (source / "data.db").unlink()
+    os.utime(source / "a", (1e9, 1e9))
+    driver.restore(**EXACTLY)
+    with (source / "data.db").open():
+        assert noted(driver.undo(Outcome.INCOMPLETE), NoteKind.LEFT_OPEN)
+    write(source, {"a": b"edited"}).chmod(0o700)
+    edited = (source / "a").stat().st_mtime_ns
+
+    driver.undo()
+
+    assert contents(source) == {"a": b"edited"}
+    assert ((source / "a").stat().st_mtime_ns, source.stat().st_mode & 0o777) == (edited, 0o700)
+
+
+def test_picks_from_two_backups_may_overlap(driver, source):
+    first = driver.create(write(source, {"d/a": b"1"})).add_backup()
+    write(source, {"d/a": b"22"})
+    picks = Pick(first, bytes(source)), Pick(driver.add_backup(), bytes(source / "d"))
+    (source / "d/a").rename(source / "d/new")
+    request = RestoreRequest(picks, None, Existing.REPLACE, exactly=True)
+    result = driver.service.restores.start(driver.plan, driver.id, request).wait(TIMEOUT)
+    assert result.details.notes == ()
+    driver.undo()
+    assert contents(source) == {"d/new": b"22"}
+
+
+def test_a_problem_calls_the_destination_by_its_name(driver, restored):
+    result, destination = driver.undo(), driver.plan.at(driver.id)
+    problem = Problem(Reason.DESTINATION_ABSENT, destination.address)
+    run = replace(result.details.run, problem=problem)
+    said = restoring.result(replace(result, details=replace(result.details, run=run)), destination)
+    assert quoted_names_of([destination]) in said
+
+
+@needs_root
+@pytest.mark.usefixtures("mounts")
+def test_a_restore_that_fills_the_disk_of_its_record_can_be_undone(driver, tmp_path):
+    with small_disk(tmp_path / "disk", "1m") as disk:
+        empty = {f"z/{n:0200}": b"" for n in range(200)}  # They take room only in the record.
+        top = write(disk / "top", {"a": b"old"} | empty)
+        driver.create(top).add_backup()
+        names = driver.folders.names
+        names.mkdir(exist_ok=True)
+        names.symlink_to(shutil.move(names, disk))
+        shutil.rmtree(top / "z")
+        before = contents(write(top, {"a": b"edited", "new": b"new"}))
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - 5 * 4096))
+
+        result = driver.start_restore(**EXACTLY).wait(TIMEOUT)
+
+        assert result.details.run.problem.reason is Reason.TARGET_FULL
+        assert noted(driver.undo(Outcome.INCOMPLETE), NoteKind.NOT_TRASHED)
+        assert before.items() <= contents(top).items()
+        (disk / "filler").unlink()
+        driver.undo()
+        assert contents(top).keys() - {"a (restored)"} == before.keys()
+        trash = disk / ".Trash-0"
+        assert len(os.listdir(trash / "info")) == len(os.listdir(trash / "files"))

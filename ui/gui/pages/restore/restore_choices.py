@@ -56,7 +56,7 @@ class WayChoices(QWidget):
         self.setLayout(column(divider(), *self._panels.values(), spacing=8))
 
     def offer(self, has_older: bool, has_added: bool) -> None:
-        """Files of equal size and time may still differ, so a way that was chosen stays shown."""
+        """A way that was chosen stays shown."""
         self._useful = {_BESIDE, *([_EXACTLY] * has_added), *([_REPLACE, _SKIP] * has_older)}
         first = {_BESIDE, _EXACTLY if has_added else _REPLACE}
         chosen = {way for way, option in self._options.items() if option.isChecked()}

@@ -23,6 +23,7 @@ _TONES = {
     Group.OLDER: Tone.WARNING,
     Group.ADDED: Tone.MUTED,
     Group.LEFT: Tone.FAINT,
+    Group.UNSURE: Tone.FAINT,
 }
 _INDENT = 20
 
