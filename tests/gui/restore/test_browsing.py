@@ -123,6 +123,19 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     user.wait(lambda: lines.isVisible() and changed_lines(lines) == ["+ four"])
 
 
+def test_tab_from_the_sidebar_enters_each_page_at_the_search_box(source, plan, back_up, user):
+    write_file(source / "a.txt", b"text")
+    back_up(plan)
+    user.launch_on_restore_page()
+    for page in ("Folders", "Photos", "Recently deleted", "Changes"):
+        user.open_page(page)
+        user.settle()
+        user.window.sidebar.pages.setFocus()
+        while not user.page.isAncestorOf(QApplication.focusWidget()):
+            user.key(Qt.Key.Key_Tab)
+        assert QApplication.focusWidget() is user.browser.search, page
+
+
 def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
     source, plan, back_up, user
 ):
@@ -146,6 +159,7 @@ def test_tab_reaches_every_control_in_reading_order_and_each_has_a_name(
         "Show deleted",
         "Show as a grid",
         "Files in the backup",
+        "Width of the panes",
         "Versions",
         "Open a copy",
         "What changed?",

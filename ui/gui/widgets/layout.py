@@ -96,8 +96,9 @@ def _controls_of(widget: QWidget) -> Iterator[QWidget]:
     if widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
         yield widget
     elif isinstance(widget, QSplitter):
-        for pane in filter(None, map(widget.widget, range(widget.count()))):
-            yield from _controls_of(pane)
+        for index in range(widget.count()):
+            for part in filter(None, (widget.handle(index), widget.widget(index))):
+                yield from _controls_of(part)
     elif inner := widget.layout():
         yield from _controls(inner)
 

@@ -67,6 +67,7 @@ class RestorePage(QWidget):
 
     def show_page(self, page: Page) -> None:
         self.browser.show_page(page)
+        tab_as_laid_out(self._layout)  # For a Tab that comes from the sidebar.
         if self.isVisible():
             self._take_focus()
 
