@@ -1,8 +1,10 @@
+import io
 import os
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from PySide6.QtCore import Qt
 
 from app.domain.period import Period
@@ -127,3 +129,16 @@ def test_with_the_drive_unplugged_cached_thumbnails_show(user, plan, back_up, al
     user.click("Look again")
     user.see_thumbnails()
     assert pane.note.isHidden()
+
+
+def test_each_backup_has_its_own_thumbnail_where_size_and_time_stayed(user, plan, back_up, source):
+    for colour in ("red", "blue"):
+        Image.new("RGB", (40, 30), colour).save(saved := io.BytesIO(), "BMP")
+        write_photo(source / "plain.bmp", saved.getvalue(), JUNE)
+        back_up(plan)
+    user.launch_on_restore_page()
+    user.key(Key.Key_G, CTRL)
+    user.see_thumbnails()
+    assert user.thumbnails()[0].pixelColor(5, 5).blue() > 200
+    user.key(Key.Key_Left, ALT)
+    user.wait(lambda: user.thumbnails()[0].pixelColor(5, 5).red() > 200)

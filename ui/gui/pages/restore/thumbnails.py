@@ -3,19 +3,33 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QImage
 
 from app.domain.backup import Entry
-from app.domain.errors import Problem
+from app.domain.errors import Problem, Reason
 from app.domain.events import Event, Job, JobEnded, JobKind
 from app.domain.file_kinds import FileKind, kind_of
 from app.domain.plan import Plan
 from ui.gui.pages.restore.selection import BackupSelection
 
 _MAX_BYTES = 40_000_000
-_Key = tuple[bytes, int, int]
+_OUTDATED = (Reason.BACKUP_UNKNOWN, Reason.CATALOG_DAMAGED)
+
+
+class _Key(NamedTuple):
+    looks: tuple[bytes, int, int]
+    """Path, size and time. If these stay the same, the picture nearly always does."""
+    backup_id: str
+
+
+class _Kept(NamedTuple):
+    image: QImage
+    height: int
+    """As it was asked for."""
+    backup_id: str
 
 
 class ThumbnailLoader(QObject):
@@ -26,12 +40,12 @@ class ThumbnailLoader(QObject):
         super().__init__(selection)
         self._selection, self._bridge = selection, selection.bridge
         self._query = selection.bridge.latest(self)
-        self._images: OrderedDict[_Key, tuple[QImage, int]] = OrderedDict()
-        """Least recently shown first, each with the height that it was asked for."""
+        self._images: OrderedDict[object, _Kept] = OrderedDict()
+        """By looks, and least recently shown first."""
         self._bytes = self._height = 0
         self._unreadable: set[_Key] = set()
         self._uncached: set[_Key] = set()
-        self._wanted: set[_Key] = set()
+        self._wanted: set[object] = set()
         self._missing: list[Entry] = []
         self._to_make: Sequence[Entry] = ()
         """Read on the job's thread, so it is replaced and never changed."""
@@ -55,10 +69,11 @@ class ThumbnailLoader(QObject):
         return bool(self._to_make)
 
     def image(self, entry: Entry) -> QImage | None:
-        if (key := _key(entry)) not in self._images:
+        """Another backup's picture stands in until this one's is known, so nothing flickers."""
+        if (looks := _key(entry).looks) not in self._images:
             return None
-        self._images.move_to_end(key)
-        return self._images[key][0]
+        self._images.move_to_end(looks)
+        return self._images[looks].image
 
     def want(self, now: Sequence[Entry], soon: Sequence[Entry], height: int) -> None:
         """Replaces what was wanted before. Nothing is read ahead where downloads may cost."""
@@ -66,7 +81,7 @@ class ThumbnailLoader(QObject):
             return
         self._height = height or self._height
         entries = now if destination.location.is_remote else [*now, *soon]
-        self._wanted, self._missing = set(map(_key, entries)), list(entries)
+        self._wanted, self._missing = {_key(entry).looks for entry in entries}, list(entries)
         self._proceed()
 
     def try_again(self) -> None:
@@ -88,8 +103,8 @@ class ThumbnailLoader(QObject):
 
     def _lacks(self, entry: Entry) -> bool:
         key = _key(entry)
-        if key in self._images:
-            return self._images[key][1] < self._height
+        if (kept := self._images.get(key.looks)) and kept.backup_id == key.backup_id:
+            return kept.height < self._height
         return key not in self._unreadable and kind_of(entry.path, entry.mode) is FileKind.PICTURE
 
     def _proceed(self) -> None:
@@ -137,24 +152,30 @@ class ThumbnailLoader(QObject):
         if image:
             self._keep(key, image, height)
         else:
+            self._drop(key.looks)
             self._unreadable.add(key)
         self._proceed()
         self.arrived.emit()
 
     def _keep(self, key: _Key, image: QImage, height: int) -> None:
-        if replaced := self._images.pop(key, None):
-            self._bytes -= replaced[0].sizeInBytes()
-        self._images[key] = image, height
+        self._drop(key.looks)
+        self._images[key.looks] = _Kept(image, height, key.backup_id)
         self._bytes += image.sizeInBytes()
         # Those in view stay whatever they take, or loading one would drop another for ever.
-        while self._bytes > _MAX_BYTES and next(iter(self._images)) not in self._wanted:
-            self._bytes -= self._images.popitem(last=False)[1][0].sizeInBytes()
+        while self._bytes > _MAX_BYTES and (oldest := next(iter(self._images))) not in self._wanted:
+            self._drop(oldest)
+
+    def _drop(self, looks: object) -> None:
+        if kept := self._images.pop(looks, None):
+            self._bytes -= kept.image.sizeInBytes()
 
     def _follow_selection(self) -> None:
         source = self._selection.plan.id + self._selection.repository_id
         if source != self._source:
             self._source = source
             self.clear()
+        if self.problem and self.problem.reason in _OUTDATED:
+            self.problem = None
         self._query.cancel()
         self._is_looking, self._missing, self._to_make = False, [], ()
 
@@ -170,7 +191,7 @@ class ThumbnailLoader(QObject):
 
 
 def _key(entry: Entry) -> _Key:
-    return entry.path, entry.size, entry.mtime_ns
+    return _Key((entry.path, entry.size, entry.mtime_ns), entry.backup.id)
 
 
 def _scaled(jpeg: bytes | None, height: int) -> QImage | None:
