@@ -21,7 +21,7 @@ from app.shortages import problem_of_exception
 from ui.gui import restart
 from ui.gui.bridge import Bridge
 from ui.gui.bug_reports import BugReporter, log_to_file
-from ui.gui.garbage import collect_only_on_this_thread, give_memory_back
+from ui.gui.garbage import collect_only_on_this_thread, give_memory_back, share_one_heap
 from ui.gui.navigation import Page
 from ui.gui.single_instance import SingleInstance
 from ui.gui.theme import Theme, icon
@@ -107,6 +107,7 @@ class WindowController(QObject):
 def run_window(background: bool, path: bytes) -> int:
     """With a `path`, it opens on that file's earlier versions."""
     _unhook_imports()
+    share_one_heap()
     sys.setswitchinterval(_SWITCH_INTERVAL)
     application = _make_application()
     with ExitStack() as stack:

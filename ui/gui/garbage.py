@@ -1,4 +1,4 @@
-"""Collects Python's reference cycles on the GUI thread, and on no other."""
+"""Collects Python's reference cycles on the GUI thread alone, and keeps the heap small."""
 
 import ctypes
 import gc
@@ -7,6 +7,7 @@ import time
 from PySide6.QtCore import QAbstractEventDispatcher
 
 _SECONDS_BETWEEN_LOOKS = 2
+_M_ARENA_MAX = -8
 
 
 def collect_only_on_this_thread() -> None:
@@ -26,6 +27,11 @@ def collect_only_on_this_thread() -> None:
 
     gc.disable()
     QAbstractEventDispatcher.instance().aboutToBlock.connect(look)
+
+
+def share_one_heap() -> None:
+    """The C library would give each thread its own, and keep the freed memory of all of them."""
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def give_memory_back() -> None:

@@ -61,7 +61,8 @@ class FolderPane(GridPane):
         self.view_button = icon_button("layout-grid", _("Show as a grid"), self._toggle_grid)
         top = row(self.breadcrumb, self.show_deleted, self.view_button, grow=self.breadcrumb)
         self.body.insertLayout(0, top)
-        shortcut(self, _("Grid or list"), ["Ctrl+G"], self._toggle_grid)
+        toggle = shortcut(self, _("Grid or list"), ["Ctrl+G"], self._toggle_grid)
+        toggle.setShortcutContext(Qt.ShortcutContext.WindowShortcut)  # From the search box too.
         self.breadcrumb.opened.connect(self._open_above)
         self.show_deleted.toggled.connect(self._set_show_deleted)
         header = self.table.horizontalHeader()
