@@ -3,6 +3,7 @@ import subprocess
 
 from app.program import own_command
 from tests.support.files import contents, write
+from tests.support.plans import let_settle
 from tests.support.privileges import needs_root
 from tests.support.trees import snapshot
 
@@ -41,6 +42,19 @@ def test_a_dry_run_the_restore_and_its_undo_agree(driver, source, haypile):
     assert "Restore undone · 2 items put back" in haypile("undo").out
     assert snapshot(source) == current
     assert haypile("undo", "--json", code=1).json == []
+
+
+def test_added_files_are_not_said_to_go_where_they_stay(driver, source, haypile):
+    driver.create(write(source, {"edited": b"1", "dropped": b"1"}))
+    let_settle()
+    driver.add_backup()
+    driver.borg("recreate", "--exclude", "*/dropped")
+    write(source, {"edited": b"22"})
+    assert haypile("restore", "Home", "--exactly", "--dry-run").out.splitlines()[-3:] == [
+        "1 item stays, as the backup may have left it out",
+        "  dropped",
+        "Current files that differ go to the trash. You can undo this.",
+    ]
 
 
 @needs_root

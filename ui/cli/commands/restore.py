@@ -158,7 +158,8 @@ def _lines(preview: RestorePreview, request: RestoreRequest, now: datetime) -> I
         text = _("--replace-defaults replaces the files that this account came with: {names}")
         yield text.format(names=restoring.names(preview.defaults, _MOST_NAMES))
     if totals[Group.OLDER] or totals[Group.ADDED] or totals[Group.UNSURE]:
-        yield restoring.consequence(request.existing, request.exactly, request.replaces_defaults)
+        moves_added = request.exactly and bool(totals[Group.ADDED])
+        yield restoring.consequence(request.existing, moves_added, request.replaces_defaults)
     yield from (*restoring.remarks(preview), *restoring.warnings(preview))
 
 

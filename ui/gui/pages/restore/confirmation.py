@@ -132,7 +132,7 @@ class RestoreDialog(Dialog):
         names = _NAMES_IF_CROWDED if is_crowded else _NAMES
         self.summary.show_summary(preview.summary, request.existing, now, names)
         self.summary.setVisible(bool(totals.total()))
-        self.ways.offer(preview.can_replace, bool(totals[Group.ADDED] + totals[Group.LEFT]))
+        self.ways.offer(preview.can_replace, bool(totals[Group.ADDED]))
         self.submit.setEnabled(
             preview.fits and bool(preview.placements or not preview.absent_mounts)
         )

@@ -22,8 +22,8 @@ _TONES = {
     Group.BACK: Tone.GOOD,
     Group.OLDER: Tone.WARNING,
     Group.ADDED: Tone.MUTED,
-    Group.LEFT: Tone.FAINT,
-    Group.UNSURE: Tone.FAINT,
+    Group.LEFT: Tone.MUTED,
+    Group.UNSURE: Tone.MUTED,
 }
 _INDENT = 20
 
