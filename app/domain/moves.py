@@ -25,6 +25,8 @@ class Sighting(NamedTuple):
     is_folder: bool
     key: Hashable | None
     """What a move preserves. None for folders and empty files, which are all alike."""
+    files: int = 1
+    """How many of its folder's files it stands for."""
 
 
 class Moves:
@@ -100,7 +102,7 @@ class _Pairing:
                 for old, new in _likeliest_pairs(olds, news):
                     if self._confirms(old, new):
                         self._pair(old, new)
-                        self._votes[split(old)[0], split(new)[0]] += 1
+                        self._votes[split(old)[0], split(new)[0]] += self._gone[old].files
         return len(self._unclaimed) < before
 
     def follow_folders(self) -> None:
@@ -117,11 +119,10 @@ class _Pairing:
 
     def _moved_folders(self) -> Iterator[tuple[bytes, bytes]]:
         files: Counter[bytes] = Counter()
-        direct = Counter(
-            split(one.path)[0]
-            for one in self._gone.values()
-            if one.key is not None and one.path not in self._undecided
-        )
+        direct: Counter[bytes] = Counter()
+        for one in self._gone.values():
+            if one.key is not None and one.path not in self._undecided:
+                direct[split(one.path)[0]] += one.files
         for folder, count in direct.items():
             files.update(dict.fromkeys((folder, *parents(folder)), count))
         votes: Counter[tuple[bytes, bytes]] = Counter()

@@ -224,3 +224,35 @@ def test_the_command_lists_the_same_and_passes_over_an_unreadable_folder(driver,
     assert haypile("find", "Home", "*.jpg", "--until", "2020-01-01", "--json").json == []
     assert "2026-03-31" in haypile("find", "Home", "a", "--since", "March", code=2).text
     assert f"old.jpg -> {source}/new.jpg" in haypile("diff", "Home", "latest").text
+
+
+def test_an_intact_folder_is_followed_without_a_look_at_each_file(driver, source, monkeypatch):
+    write(source, {f"Trips/Rome/{n}.jpg": b"Rome %d" % n for n in range(50)})
+    write(source, {"Trips/Rome/empty": b"", "Trips/Rome/Day 1/a": b"a", "Trips/lost": b"lost"})
+    write(source, {"Trips/Oslo/b": b"b", "Trips/Oslo/c": b"cc", "Trips/Riga/d": b"ddd"})
+    write(source, {"Trips/Riga/e": b"eeee", ".dtrash/old": b"old"})
+    driver.create(source).back_up()
+    (source / "Trips").rename(source / "Travel")
+    (source / "Travel/lost").unlink()
+    (source / "Travel/Rome/Day 1/a").unlink()
+    (source / "Travel/Riga").rename(source / ".dtrash/Riga")
+    (source / "Travel/Riga").mkdir()
+    # The same names and time, but other files.
+    oslo = source / "Travel/Oslo"
+    before = oslo.stat()
+    shutil.rmtree(oslo)
+    write(source, {"Bergen/b": b"other", "Bergen/c": b"files"})
+    os.utime(source / "Bergen", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    looked_at, lstat = [], os.lstat
+    monkeypatch.setattr(os, "lstat", lambda path, **k: looked_at.append(path) or lstat(path, **k))
+    lost = ("lost", "Rome/Day 1/a", "Oslo", "Oslo/b", "Oslo/c", "Riga/d", "Riga/e")
+    assert set(deleted(driver)) == {f"Trips/{name}" for name in lost}
+    assert sum(os.fsencode(path).endswith(b".jpg") for path in looked_at) == 1
+
+    with driver.service.browse.view(driver.plan, driver.id).reading() as reader:
+        files = [
+            reader.last_entry(bytes(source / "Trips/Rome" / name), 0) for name in ("7.jpg", "empty")
+        ]
+    moved = [relative(driver, one.moved_to) for one in whereabouts(driver).of(files)]
+    assert moved == ["Travel/Rome/7.jpg", "Travel/Rome/empty"]

@@ -15,8 +15,7 @@ _AT_ONCE = 1000
 
 
 def recently_deleted(judge: Judge) -> Iterator[Entry]:
-    since = judge.since.gone.values() if judge.disks else ()
-    lately = [one for one in since if not judge.since.target_of(one.path)]
+    lately = judge.since.not_moved() if judge.disks else ()
     earlier = absent_and_not_moved(judge.reader, judge.known_moves)
     candidates = heapq.merge(sorted(lately, key=_is_hidden), earlier, key=_is_hidden)
     inside_deleted: Counter[str] = Counter()

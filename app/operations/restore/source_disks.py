@@ -42,6 +42,27 @@ class Contents(NamedTuple):
     """None if the folder is gone."""
 
 
+Listing = tuple[int, frozenset[bytes]]
+"""A folder's modification time, and the names in it."""
+
+
+class Sample(NamedTuple):
+    """A file of a folder that is gone, which stands for all `files` there."""
+
+    folder: bytes
+    name: bytes
+    key: tuple[int, int]
+    files: int
+    folders: list[bytes]
+
+    def sighted_in(self, folder: bytes) -> Sighting:
+        return Sighting(prefix_of(folder) + self.name, False, self.folder, self.files)
+
+    def is_in(self, folder: bytes) -> bool:
+        status = os.lstat(prefix_of(folder) + self.name)
+        return move_key(status.st_mode, status.st_size, status.st_mtime_ns) == self.key
+
+
 def move_key(mode: int, size: int, mtime_ns: int) -> tuple[int, int] | None:
     return (size, mtime_ns) if size and stat.S_ISREG(mode) else None
 
@@ -75,9 +96,10 @@ class SourceDisks:
         found = self._ask(inside, lambda folder: self._contents_if_changed(folder, times[folder]))
         return {folder: contents for folder, contents in found.items() if contents}
 
-    def below(self, tops: Iterable[bytes]) -> list[Sighting]:
+    def below(self, tops: Iterable[bytes], samples: Mapping[Listing, Sample]) -> list[Sighting]:
         """All that the next backup would take at and below these paths, each on its own disk."""
-        return [one for found in self._ask(tops, self._walk).values() for one in found]
+        walked = self._ask(tops, partial(self._walk, samples))
+        return [one for found in walked.values() for one in found]
 
     def older_than_backup(self, paths: Iterable[bytes]) -> set[bytes]:
         born = self._ask(paths, birth_time)
@@ -145,7 +167,7 @@ class SourceDisks:
         names = os.listdir(folder) if stat.S_ISDIR(status.st_mode) else ()
         return Contents(set(names), status.st_mtime_ns)
 
-    def _walk(self, top: bytes) -> list[Sighting]:
+    def _walk(self, samples: Mapping[Listing, Sample], top: bytes) -> list[Sighting]:
         found, pending = [], [top]
         while pending:
             path = pending.pop()
@@ -157,9 +179,12 @@ class SourceDisks:
                 if not (self._left_out.top(path, is_folder) or self._is_left_out(path, status)):
                     key = move_key(status.st_mode, status.st_size, status.st_mtime_ns)
                     found.append(Sighting(path, is_folder, key))
-                    pending += (
-                        (prefix_of(path) + name for name in os.listdir(path)) if is_folder else ()
-                    )
+                    names = os.listdir(path) if is_folder else []
+                    sample = samples.get((status.st_mtime_ns, frozenset(names))) if names else None
+                    if sample and sample.is_in(path):
+                        found.append(sample.sighted_in(path))
+                        names = sample.folders
+                    pending += (prefix_of(path) + name for name in names)
         return found
 
     def _is_left_out(self, path: bytes, status: os.stat_result) -> bool:
