@@ -205,7 +205,7 @@ def test_ransomware_does_not_get_the_good_backups_removed(service, source, drive
     for renamed in ("{}.txt", "{}.txt.locked", "x{}"):
         for path in set(source.iterdir()) - {source / "film"}:
             path.unlink()
-        write(source, {renamed.format(n): noise(20_000, n) for n in range(200)})
+        write(source, {renamed.format(n): noise(60_000, n) for n in range(200)})
         assert driver.back_up(Outcome.FAILED).run.found_destination_full
         assert driver.names() == names
     report = measured(driver)
@@ -216,9 +216,9 @@ def test_ransomware_does_not_get_the_good_backups_removed(service, source, drive
     # As many files that were edited are no cause for doubt.
     for path in set(source.iterdir()) - {source / "film"}:
         path.unlink()
-    write(source, {f"{n}.txt": noise(20_000, n).hex().encode() for n in range(200)})
+    write(source, {f"{n}.txt": noise(60_000, n).hex().encode() for n in range(200)})
     made = driver.back_up().run
-    assert driver.names() == [*names[1:], made.backup_name]
+    assert driver.names() == [names[2], made.backup_name]
 
 
 def test_a_mass_change_after_the_question_stops_a_removal_by_hand(service, source, drive):
