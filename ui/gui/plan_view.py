@@ -51,7 +51,7 @@ class PlanView(QStackedWidget):
         self.current = Page.OVERVIEW
         for link in LINKS.values():
             keys = QShortcut(QKeySequence(link.keys), self)
-            keys.activated.connect(partial(self.show_page, link.page))
+            keys.activated.connect(partial(self._jump_to, link.page))
 
     @property
     def page(self) -> "PageWidget":
@@ -123,6 +123,11 @@ class PlanView(QStackedWidget):
 
     def show_backup(self, repository_id: str, name: str) -> None:
         self._restore_page().show_backup(repository_id, name)
+
+    def _jump_to(self, page: Page) -> None:
+        if page in _RESTORE_PAGES:
+            self.setFocus()  # Out of the sidebar, which would keep it and the keys that follow.
+        self.show_page(page)
 
     def _restore_page(self) -> "RestorePage":
         """Switches to it first."""

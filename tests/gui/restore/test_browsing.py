@@ -123,6 +123,19 @@ def test_previews_show_each_version_and_comparing_shows_its_lines(source, plan, 
     user.wait(lambda: lines.isVisible() and changed_lines(lines) == ["+ four"])
 
 
+def test_keys_lead_from_the_sidebar_to_the_search_box(source, plan, back_up, user):
+    write_file(source / "a.txt", b"text")
+    back_up(plan)
+    sidebar = user.launch().sidebar.pages
+    user.wait(sidebar.hasFocus)
+    user.key(Qt.Key.Key_2, Qt.KeyboardModifier.AltModifier)
+    user.wait(user.browser.search.hasFocus)
+
+    sidebar.setFocus()
+    user.key(Qt.Key.Key_F, CTRL)
+    assert user.browser.search.hasFocus()
+
+
 def test_tab_from_the_sidebar_enters_each_page_at_the_search_box(source, plan, back_up, user):
     write_file(source / "a.txt", b"text")
     back_up(plan)
