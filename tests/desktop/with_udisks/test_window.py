@@ -86,7 +86,7 @@ def test_thumbnails_give_way_to_eject_and_do_not_mount_the_drive_again(
     assert JobKind.READ in [job.activity.kind for job in service.jobs.active()]
 
     service.drives.eject(stick.uuid)
-    user.wait(lambda: user.browser.pane.thumbnails.problem)
+    user.read("Connect “STICK” to see more.")
     user.browser.pane.thumbnails.clear()
     user.table.verticalScrollBar().triggerAction(QScrollBar.SliderAction.SliderToMaximum)
     user.read("Connect “STICK” to see more.")

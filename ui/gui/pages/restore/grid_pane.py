@@ -35,7 +35,8 @@ class GridPane(DiskPane[Entry]):
 
     def _explain_gaps(self) -> None:
         selection, problem, text = self.selection, self.thumbnails.problem, ""
-        if problem and problem.reason is Reason.DESTINATION_ABSENT:
+        # Only ejecting the drive stops thumbnails that are still wanted.
+        if problem and problem.reason in (Reason.DESTINATION_ABSENT, Reason.STOPPED):
             text = _("Connect “{destination}” to see more.").format(destination=selection.name)
         elif problem:
             text = selection.describe(problem)
