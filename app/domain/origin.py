@@ -37,4 +37,6 @@ class Takeover:
     def is_restored(self) -> bool:
         ended_well = (Outcome.SUCCEEDED, Outcome.INCOMPLETE)
         run = self.last_restore
-        return run is not None and run.outcome in ended_well and not run.problem
+        if run is None or (run.shortfalls and not run.totals.files_read):
+            return False
+        return run.outcome in ended_well and not run.problem

@@ -9,11 +9,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from app.domain.destination import PasswordStorage
-from app.domain.plan import Role
+from app.domain.plan import Role, Selection, Settings
 from app.domain.schedule import DEFAULT_RETENTION, Frequency
 from tests.gui.user import CTRL, cells
 from tests.support.file_systems import small_disk
-from tests.support.files import noise, write
+from tests.support.files import noise, write, write_file
 from tests.support.full_drive import overfill, with_films
 from tests.support.privileges import needs_root
 from ui.gui.navigation import Page
@@ -135,6 +135,23 @@ def test_what_took_the_space_can_be_excluded(service, source, plan, back_up, use
 
     user.window.view.show_added(plan.destinations[0].repository_id, date(2001, 1, 1))
     user.wait(lambda: column(table, 0) == ["Old"])
+
+
+def test_with_several_sources_what_takes_the_space_is_one_list(
+    service, home, tmp_path, back_up, user
+):
+    write(home / "Work", {"Videos/clip.mov": noise(40_000)})
+    write(tmp_path / "etc", {"large/a": noise(90_000)})
+    single = write_file(tmp_path / "single.txt", b"text")
+    sources = tuple(map(bytes, (home / "Work", tmp_path / "etc", single)))
+    settings, places = Settings("Home", Selection(sources)), [bytes(tmp_path / "drive")]
+    plan = service.plans.create(settings, places, None, PasswordStorage.NOWHERE, False)
+    back_up(plan)
+    table = open_storage(user).usage.table
+    user.wait(lambda: column(table, 0) == [f"{tmp_path}/etc/large", "Work › Videos", single.name])
+    user.click_cell(table, 1, 2)
+    excluded = (bytes(home / "Work/Videos"),)
+    user.wait(lambda: service.plans.get(plan.id).settings.selection.excluded_paths == excluded)
 
 
 def test_a_rule_is_saved_as_it_is_typed_and_outlasts_other_changes(user, service, plan):

@@ -74,7 +74,7 @@ class User:
         return [one.text().replace("\N{NO-BREAK SPACE}", " ") for one in shown]
 
     def sees(self, text):
-        return any(text in words for words in self.words())
+        return any(text.replace("\N{NO-BREAK SPACE}", " ") in words for words in self.words())
 
     def read(self, text):
         self.wait(lambda: self.sees(text))

@@ -2,6 +2,7 @@
 
 import base64
 import subprocess
+import time
 import uuid
 
 from jeepney import DBusAddress
@@ -12,6 +13,7 @@ from tests.support.desktop import ask_x, call, has_owner
 from tests.support.waiting import wait_for
 
 _NAME = "org.freedesktop.secrets"
+_SECONDS_BEFORE_PRESSING_AGAIN = 10
 _GROUP = uuid.UUID(int=1)
 _DATABASE = f"""<KeePassFile><Meta><CustomData><Item><Key>FDO_SECRETS_EXPOSED_GROUP</Key>
 <Value>{{{_GROUP}}}</Value></Item></CustomData></Meta><Root><Group>
@@ -71,5 +73,12 @@ class KeePassXC:
 
     def answer(self, key):
         dialog = wait_for(self.dialogs)[0]
-        ask_x("xdotool", "windowactivate", "--sync", dialog, "key", key)
-        wait_for(lambda: dialog not in self.dialogs())
+
+        def is_answered():
+            # A dialog that has only just appeared can lose the key.
+            ask_x("xdotool", "windowactivate", "--sync", dialog, "key", key)
+            again = time.monotonic() + _SECONDS_BEFORE_PRESSING_AGAIN
+            wait_for(lambda: dialog not in self.dialogs() or time.monotonic() > again)
+            return dialog not in self.dialogs()
+
+        wait_for(is_answered)

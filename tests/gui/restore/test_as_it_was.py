@@ -1,7 +1,9 @@
 import shutil
+from dataclasses import replace
 
 from PySide6.QtCore import Qt
 
+from app.domain.destination import PasswordStorage
 from tests.gui.user import CTRL, loaded_cells
 from tests.support.files import contents, write
 from tests.support.plans import PlanDriver
@@ -64,6 +66,12 @@ def test_undoing_is_offered_after_a_restart_and_names_what_it_leaves(service, so
     write(thesis, {"chapter 1.odt": b"edited"})
 
     user.launch_on_restore_page()
+    user.read("Last restore: “Thesis”")
+    other = replace(plan.settings, name="Other")
+    service.plans.create(other, [plan.destinations[0].address], None, PasswordStorage.NOWHERE)
+    user.open_plan("Other")
+    user.wait(lambda: not user.sees("Last restore"))
+    user.open_plan(plan.name)
     user.read("Last restore: “Thesis”")
     user.key(Qt.Key.Key_Z, CTRL)
     user.read("Undo the last restore?")

@@ -35,10 +35,12 @@ class UndoOffer(QObject):
         self._query = selection.bridge.latest(self)
         self._last: Undoable | None = None
         self._told: Undoable | None = None
+        self._reminder = ""
         self._on_result: Undoable | None = None
         self.action = shortcut(page, _("Undo the last restore"), ["Ctrl+Z"], self._trigger)
         self.withdraw()
         page.installEventFilter(self)
+        selection.plan_switched.connect(self._follow_plan)
 
     def take_key_from(self, field: QLineEdit) -> None:
         """The field keeps Ctrl+Z only if something was typed in it since the last restore."""
@@ -70,6 +72,13 @@ class UndoOffer(QObject):
         undoing = self._service.undoing
         self._query(lambda: (last := undoing.last()) and undoing.described(last), self._on_found)
 
+    def _follow_plan(self) -> None:
+        if self._reminder and self._report.label.text() == self._reminder:
+            self._report.hide()
+            self._told = None
+        self.action.setEnabled(False)
+        self.refresh()
+
     def _on_found(self, last: Undoable | None) -> None:
         self._last = last if last and last.plan_id == self._selection.plan.id else None
         self.action.setEnabled(self._last is not None)
@@ -78,7 +87,8 @@ class UndoOffer(QObject):
         if last and is_news and now - last.time < _REMINDS_FOR:
             self._told = last
             actions = [(_("Undo…"), partial(self._ask, self._selection.plan, last))]
-            self._report.say(restoring.last_restore(last, now), Tone.ACCENT, actions)
+            self._reminder = restoring.last_restore(last, now)
+            self._report.say(self._reminder, Tone.ACCENT, actions)
 
     def _is_on_result(self) -> bool:
         is_current = self._last is not None and self._last == self._on_result

@@ -1,7 +1,9 @@
 """What takes the space in a backup, or in what it added, with a way to exclude it."""
 
+import stat
 from dataclasses import dataclass
 from functools import partial
+from heapq import nlargest
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QResizeEvent
@@ -85,7 +87,7 @@ class UsageCard(Card):
         self.title = heading()
         self.breadcrumb = Breadcrumb()
         columns = [
-            Column(_("Name"), _name, stretch=True, icon=_icon, tone=self._tone),
+            Column(_("Name"), self._name, stretch=True, icon=_icon, tone=self._tone),
             Column[Usage](
                 _("Size"),
                 lambda it: formats.size(it.size),
@@ -177,10 +179,16 @@ class UsageCard(Card):
         )
         self.note.clear()
         if measured:
-            self.breadcrumb.show_folder(measured.top, measured.folder)
+            sources = [root.path for root in measured.backup.roots]
+            self.breadcrumb.show_folder(measured.top, measured.folder, sources)
             self.note.setText(formats.moment(measured.backup.time, self._feed.bridge.service.now()))
             if self.table.hasFocus() and measured.usage and not self.table.selected():
                 self.table.select(0)
+
+    def _name(self, item: Usage) -> str:
+        folder, name = split(item.path)
+        is_in_view = self._measured and folder == self._measured.folder
+        return formats.name(name) if is_in_view else formats.place(item.path)
 
     def _action(self, item: Usage) -> str:
         if not (path := self._excludable(item)):
@@ -229,10 +237,6 @@ class UsageCard(Card):
                 bridge.save(self, partial(bridge.service.plans.edit, self._feed.plan.id, change))
 
 
-def _name(item: Usage) -> str:
-    return formats.name(split(item.path)[1])
-
-
 def _icon(item: Usage) -> QIcon:
     return icon("folder", Tone.ACCENT) if item.is_folder else icon(icon_of(item.path), Tone.MUTED)
 
@@ -241,6 +245,14 @@ def _measure(
     view: BackupsView, backup: Backup, folder: bytes | None, added_only: bool
 ) -> _Measured:
     top = view.top(backup)
-    return _Measured(
-        backup, top, folder or top, view.usage(backup, folder or top, added_only, MAX_ROWS)
-    )
+    if not backup.only_leads_to_sources(folder := folder or top):
+        return _Measured(backup, top, folder, view.usage(backup, folder, added_only, MAX_ROWS))
+    # A source itself cannot be excluded, so what is in all of them is listed together.
+    found: list[Usage] = []
+    for source in view.sources(backup):
+        if stat.S_ISDIR(source.mode):
+            found += view.usage(backup, source.path, added_only, MAX_ROWS)
+        else:
+            beside = view.usage(backup, split(source.path)[0], added_only, MAX_ROWS)
+            found += (one for one in beside if one.path == source.path)
+    return _Measured(backup, top, top, nlargest(MAX_ROWS, found, key=lambda one: one.size))
