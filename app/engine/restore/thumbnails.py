@@ -8,12 +8,12 @@ from concurrent import futures
 from typing import cast
 
 from app.catalog import items
-from app.catalog.reader import read
+from app.catalog.reader import CatalogReader, read
 from app.decoder.pool import Decoders
 from app.domain.decoded import UndecodableError
 from app.domain.errors import HaypileError
 from app.engine.repository.base import Repository
-from app.engine.repository.chunks import ChunkReader, ChunkRef, UnreadableError
+from app.engine.repository.chunks import ChunkRef, UnreadableError
 from app.engine.repository.kinds import repository_for
 from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.parent import ParentConnection
@@ -35,7 +35,8 @@ def make_thumbnails(task: MakeThumbnails, parent: ParentConnection) -> None:
             for _ in range(count):
                 borrowed.enter_context(decoders.borrow()).start()
         repository = stack.enter_context(repository_for(task.repo).open(parent.lock_waiter()))
-        pictures = _Pictures(task, repository, repository.chunk_reader())
+        catalog = stack.enter_context(read(task.repo.local.catalog, task.series))
+        pictures = _Pictures(catalog, repository)
         under_way: dict[futures.Future[bytes | None], tuple[StoredFile, int]] = {}
         jpegs: dict[StoredFile, bytes | None] = {}
         while True:
@@ -59,22 +60,22 @@ def _thumbnail(decoders: Decoders, data: bytes) -> bytes | None:
 
 
 class _Pictures:
-    def __init__(self, task: MakeThumbnails, repository: Repository, reader: ChunkReader):
-        self._task, self._repository, self._reader = task, repository, reader
+    def __init__(self, catalog: CatalogReader, repository: Repository):
+        self._catalog, self._repository = catalog, repository
+        self._reader = repository.chunk_reader()
 
     def read(self, files: list[StoredFile]) -> Iterator[tuple[StoredFile, int, bytes]]:
         """Each file with its content key and its bytes, which are empty if they cannot be had."""
-        if not files:
-            return
-        with read(self._task.repo.local.catalog, self._task.series) as catalog:
-            rows = [catalog.item(*file) for file in files]
         expected = []
-        for file, row in zip(files, rows, strict=True):
+        for file in files:
+            row = self._catalog.item(*file)
             item = items.unpack(row[3]) if row else {}
             chunks = item.get(b"chunks")
             if not chunks or b"chunks_healthy" in item or items.size_of(item) > MAX_FILE_BYTES:
                 yield file, 0, b""
-            elif self._task.repo.location.is_remote and (data := self._at_hand(file[1], chunks)):
+            elif self._repository.spec.location.is_remote and (
+                data := self._at_hand(file[1], chunks)
+            ):
                 yield file, items.content_key(item), data
             else:
                 positions = self._reader.source.expect(chunks, self._repository.locate(chunks))

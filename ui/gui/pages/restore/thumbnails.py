@@ -12,10 +12,10 @@ from app.domain.backup import Entry
 from app.domain.errors import Problem, Reason
 from app.domain.events import Event, Job, JobEnded, JobKind
 from app.domain.file_kinds import FileKind, kind_of
-from app.domain.plan import Plan
 from ui.gui.pages.restore.selection import BackupSelection
 
 _MAX_BYTES = 40_000_000
+_DECODED_AT_ONCE = 24
 _OUTDATED = (Reason.BACKUP_UNKNOWN, Reason.CATALOG_DAMAGED)
 
 
@@ -113,27 +113,21 @@ class ThumbnailLoader(QObject):
         self._to_make = [entry for entry in self._missing if _key(entry) in self._uncached]
         unknown = [entry for entry in self._missing if _key(entry) not in self._uncached]
         if unknown and not self._is_looking:
-            self._is_looking = True
-            look = partial(self._look_in_cache, *source, unknown, self._height)
-            self._query(look, partial(self._found, unknown, self._height), self._not_found)
+            self._is_looking, some = True, unknown[:_DECODED_AT_ONCE]
+            look = partial(self._bridge.service.thumbnails.cached, *source, some)
+            self._query(look, partial(self._found, some), self._not_found)
         if self._to_make and not (self._job or self.problem):
             make = self._bridge.service.thumbnails.make
-            self._job = make(*source, lambda: self._to_make, self._decode)
+            self._job = make(*source, lambda: self._to_make, self._post)
         self.state_changed.emit()
 
-    def _look_in_cache(
-        self, plan: Plan, repository_id: str, entries: list[Entry], height: int
-    ) -> list[QImage | None]:
-        jpegs = self._bridge.service.thumbnails.cached(plan, repository_id, entries)
-        return [_scaled(jpeg, height) for jpeg in jpegs]
-
-    def _found(self, entries: list[Entry], height: int, images: list[QImage | None]) -> None:
+    def _found(self, entries: list[Entry], jpegs: list[bytes | None]) -> None:
         self._is_looking = False
-        for entry, image in zip(entries, images, strict=True):
-            if image:
-                self._keep(_key(entry), image, height)
+        for key, jpeg in zip(map(_key, entries), jpegs, strict=True):
+            if jpeg:
+                self._keep(key, jpeg)
             else:
-                self._uncached.add(_key(entry))
+                self._uncached.add(key)
         self._proceed()
         self.arrived.emit()
 
@@ -141,25 +135,22 @@ class ThumbnailLoader(QObject):
         """The list fails in the same way, and says so. `_is_looking` stays set until it moves."""
         self._selection.fail(problem)
 
-    def _decode(self, entry: Entry, jpeg: bytes | None) -> None:
-        height = self._height
-        self._bridge.post(partial(self._made, _key(entry), _scaled(jpeg, height), height))
+    def _post(self, entry: Entry, jpeg: bytes | None) -> None:
+        self._bridge.post(partial(self._made, _key(entry), jpeg))
 
-    def _made(self, key: _Key, image: QImage | None, height: int) -> None:
-        if key not in self._uncached:  # Cleared meanwhile.
-            return
-        self._uncached.remove(key)
-        if image:
-            self._keep(key, image, height)
-        else:
-            self._drop(key.looks)
-            self._unreadable.add(key)
-        self._proceed()
-        self.arrived.emit()
+    def _made(self, key: _Key, jpeg: bytes | None) -> None:
+        if key in self._uncached:  # Unless all was cleared meanwhile.
+            self._uncached.remove(key)
+            self._keep(key, jpeg)
+            self._proceed()
+            self.arrived.emit()
 
-    def _keep(self, key: _Key, image: QImage, height: int) -> None:
+    def _keep(self, key: _Key, jpeg: bytes | None) -> None:
         self._drop(key.looks)
-        self._images[key.looks] = _Kept(image, height, key.backup_id)
+        if not (image := _scaled(jpeg, self._height)):
+            self._unreadable.add(key)
+            return
+        self._images[key.looks] = _Kept(image, self._height, key.backup_id)
         self._bytes += image.sizeInBytes()
         # Those in view stay whatever they take, or loading one would drop another for ever.
         while self._bytes > _MAX_BYTES and (oldest := next(iter(self._images))) not in self._wanted:
@@ -195,7 +186,11 @@ def _key(entry: Entry) -> _Key:
 
 
 def _scaled(jpeg: bytes | None, height: int) -> QImage | None:
-    """To cover a tile of that height. The JPEG is our decoder's, not a file from a backup."""
+    """To cover a tile of that height. The JPEG is our decoder's, not a file from a backup.
+
+    Only for the GUI thread. On another, Qt's reader waits for a lock while it holds the GIL, and
+    the GUI thread can hold that lock while it waits for the GIL.
+    """
     image = QImage.fromData(jpeg or b"")
     if image.isNull():
         return None
