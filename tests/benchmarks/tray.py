@@ -111,8 +111,10 @@ def hurry(runs):
     class Hurried(Service):
         hours = 1
 
-        def __init__(self):
-            super().__init__(clock=lambda: datetime.now(UTC) + timedelta(hours=self.hours))
+        def __init__(self, **options):
+            super().__init__(
+                clock=lambda: datetime.now(UTC) + timedelta(hours=self.hours), **options
+            )
             self.subscribe(self.jump)
 
         def jump(self, event):
