@@ -144,7 +144,13 @@ def phase(current: Phase) -> str:
 
 def brief_outcome(run: Run) -> str:
     """For a narrow column."""
-    return _("Backup skipped") if run.was_skipped else _OUTCOMES[run.kind][run.outcome]
+    return _("Backup skipped") if run.was_skipped else _usual_outcome(run)
+
+
+def _usual_outcome(run: Run) -> str:
+    if (run.kind, run.outcome, run.totals.backups_removed) == (RunKind.PRUNE, Outcome.SUCCEEDED, 0):
+        return _("Freed unused space")
+    return _OUTCOMES[run.kind][run.outcome]
 
 
 def outcome(run: Run) -> str:
@@ -173,7 +179,7 @@ def outcome(run: Run) -> str:
             "Backed up, except for {count} mounted folders",
             run.totals.mounts,
         )
-    return _OUTCOMES[run.kind][run.outcome]
+    return _usual_outcome(run)
 
 
 def note(file_note: FileNote) -> str:
