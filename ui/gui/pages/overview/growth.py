@@ -49,7 +49,7 @@ class BarChart(QWidget):
         if not self.sizes:
             return
         *_smaller, second, largest = sorted([0, *self.sizes])
-        # A first backup is so large that it would flatten all other days, so its bar is cut off.
+        # A first backup is so large that it would flatten all other days, so its bar has a break.
         tallest = min(largest, second * 2 or largest) or 1
         step = self.width() / len(self.sizes)
         usual = median([size for size in self.sizes if size] or [0])
@@ -70,6 +70,8 @@ class BarChart(QWidget):
                 bar = QRectF((day + 0.1) * step, self.height() - height, step * 0.8, height)
                 painter.setBrush(ink)
                 painter.drawRoundedRect(bar, 2, 2)
+                if size > tallest:
+                    painter.fillRect(QRectF(bar.x() - 1, 10, bar.width() + 2, 4), colour(Tone.CARD))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         day = self._day_at(event)
