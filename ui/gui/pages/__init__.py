@@ -1,1 +1,1 @@
-"""A package for each tab of a plan, which starts at its `page`, and `setup` for a new plan."""
+"""A package for each page of a plan, which starts at its `page`, and `setup` for a new plan."""

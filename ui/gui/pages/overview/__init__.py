@@ -1,1 +1,1 @@
-"""The tab "Overview": whether the files are safe, and what to do if not. Start at `page`."""
+"""The overview: whether the files are safe, and what to do if not. Start at `page`."""
