@@ -103,7 +103,8 @@ def test_a_qt_object_in_a_cycle_is_destroyed_on_the_gui_thread(qtbot):
     timer.start()
     weakref.finalize(timer, lambda: threads.append(threading.get_ident()))
     del timer
-    allocating = threading.Thread(target=lambda: [[] for _ in range(100_000)])
+    kept = []  # Only objects that stay alive make a collection due.
+    allocating = threading.Thread(target=lambda: kept.extend([] for _ in range(100_000)))
     allocating.start()
     allocating.join()
     qtbot.waitUntil(lambda: bool(threads), timeout=TIMEOUT * 1000)
