@@ -5,7 +5,7 @@ from app.catalog.search import is_file_of
 from app.catalog.timeline import NOWHERE
 from app.domain.backup import Entry
 from app.domain.file_kinds import SUFFIXES, FileKind
-from app.domain.paths import is_within, prefix_of
+from app.domain.paths import innermost_holding, prefix_of
 
 _DRAWINGS = {b"svg", b"ico", b"xbm", b"xpm"}
 _SUFFIXES = sorted(SUFFIXES[FileKind.PICTURE] - _DRAWINGS)
@@ -28,20 +28,16 @@ def photos(reader: CatalogReader) -> list[Entry]:
             path := reader.db.execute("SELECT path FROM folder WHERE id = ?", [number]).get, roots
         )
     }
-    newest: dict[bytes, tuple[int, int, int, int]] = {}
+    newest: dict[bytes, list[int]] = {}
     for folder, name, mode, size, mtime, first, last in rows:
         if folder in prefixes:
             path, seen = prefixes[folder] + name, timeline.newest_in(first, last, now)
-            if seen > newest.get(path, (NOWHERE,))[0]:
-                newest[path] = seen, mode, size, mtime
-    backups, presence = timeline.backups, timeline.presence_of
-    found = [
-        Entry(path, mode, size, mtime, backups[seen], *presence(path, seen, now))
-        for path, (seen, mode, size, mtime) in newest.items()
-    ]
+            if seen > newest.get(path, [NOWHERE])[-1]:
+                newest[path] = [mode, size, mtime, seen]
+    found = (reader.entry_of(path, row, now) for path, row in newest.items())
     return sorted(found, key=lambda entry: entry.mtime_ns, reverse=True)
 
 
 def _is_hidden(folder: bytes, roots: set[bytes]) -> bool:
-    top = max((root for root in roots if is_within(folder, root)), key=len, default=b"/")
+    top = innermost_holding(folder, roots)
     return b"/." in folder[len(top.rstrip(b"/")) :]
