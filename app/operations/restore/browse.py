@@ -39,7 +39,7 @@ class Browse(Operation):
             self.view(plan, repository_id),
             plan,
             self._context.folders,
-            self._context.store.state.computer_id().get() or "",
+            self._context.store.state.computer_id().get(),
             self._known_moves,
             self._disk_guard,
             seconds,

@@ -95,10 +95,11 @@ class Restores(Operation):
 
     def _recorded(self, job: RunningJob, plan: Plan, request: RestoreRequest) -> RestoreResult:
         paths: list[bytes] = []
-        records: list[UndoRecord] = []
+        record: UndoRecord | None = None
 
         def begin_record(repo: RepoSpec) -> UndoRecord | None:
-            records.extend(filter(None, [record := self._undoing.begin(plan.id, repo)]))
+            nonlocal record
+            record = self._undoing.begin(plan.id, repo)
             return record
 
         def work() -> RunResult:
@@ -117,7 +118,7 @@ class Restores(Operation):
 
         details = self._history.record(job, RunKind.RESTORE, work)
         self._history.keep_picks(details.run, (pick.path for pick in request.picks if pick.path))
-        undoable = self._undoing.end(records[0]) if records else None
+        undoable = self._undoing.end(record) if record else None
         return RestoreResult(details, tuple(paths), undoable)
 
     def _unfinished_repair(self, destination: Destination) -> Problem | None:
