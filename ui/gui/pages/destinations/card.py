@@ -68,9 +68,8 @@ class DestinationCard(Card):
         self.show_progress()
 
     def show_progress(self) -> None:
-        jobs = self._bridge.service.jobs.active(self._plan_id)
-        here = (job for job in jobs if job.activity.repository_id == self._repository_id)
-        job = next((job for job in here if job.activity.kind.is_run), None)
+        jobs = self._bridge.service.jobs.at(self._repository_id, self._plan_id)
+        job = next((job for job in jobs if job.activity.kind.is_run), None)
         self._progress.setVisible(job is not None)
         if job:
             self._progress.follow(job)
