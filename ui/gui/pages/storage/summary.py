@@ -10,7 +10,7 @@ from app.domain.errors import Reason, Remedy
 from app.domain.events import JobKind
 from app.domain.plan import Role
 from app.domain.storage import StorageReport
-from ui.gui.pages.files.changes import adding
+from ui.gui.pages.files.changes import excluding
 from ui.gui.pages.storage.bar import PartsBar
 from ui.gui.pages.storage.feed import StorageFeed
 from ui.gui.theme import Tone
@@ -85,7 +85,7 @@ class SummaryCard(Card):
 
     def _exclude(self) -> None:
         if path := self._largest():
-            bridge, change = self._feed.bridge, adding("excluded_paths", [path])
+            bridge, change = self._feed.bridge, excluding([path])
             bridge.save(self, partial(bridge.service.plans.edit, self._feed.plan.id, change))
 
     def _headline(self, report: StorageReport | None) -> str:
