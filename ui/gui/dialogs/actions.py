@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QWidget
 
 from app.domain.checks import CheckResult
 from app.domain.damage import Damage
-from app.domain.errors import Reason
 from app.domain.plan import Plan
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import offer_fix
@@ -16,26 +15,18 @@ from ui.text.translate import _
 
 
 def check_now(
-    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str | None, full: bool = False
+    parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str, full: bool = False
 ) -> None:
-    """Without a repository, checks all destinations. An absent one fails only if all are."""
-    absent: list[CheckResult] = []
-
     def ended(checked: CheckResult) -> None:
         run = checked.details.run
-        if run.problem and run.problem.reason is Reason.DESTINATION_ABSENT:
-            absent.append(checked)
-            if len(absent) < len(jobs):
-                return
         if run.problem:
             retry = partial(check_now, parent, bridge, plan, run.repository_id, full)
             offer_fix(parent, bridge, plan, run.repository_id, run.problem, retry)
         elif not checked.check_state.alarm and checked.damage != Damage():
             show_damage(parent, bridge, plan, run.repository_id)  # No banner shows minor findings.
 
-    jobs = bridge.service.checks.start(plan, repository_id, full)
-    for job in jobs:
-        bridge.watch(parent, job, ended)
+    (job,) = bridge.service.checks.start(plan, repository_id, full)
+    bridge.watch(parent, job, ended)
 
 
 def show_damage(parent: QWidget, bridge: Bridge, plan: Plan, repository_id: str) -> None:
