@@ -1,9 +1,11 @@
 """The choice of the destination to read, and the messages about its state."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from app.domain.destination import Destination
 from app.domain.errors import Reason, Remedy
 from app.domain.run import Run
 from ui.gui.pages.restore.selection import BackupSelection
@@ -34,6 +36,15 @@ class StatusLine(QWidget):
         self.setVisible(bool(text))
 
 
+def destination_choices(destinations: Sequence[Destination]) -> Iterator[tuple[str, str]]:
+    """Each one's name, or its address if another has that name too, and its repository's id."""
+    names = [one.name for one in destinations]
+    for one in destinations:
+        is_unique = names.count(one.name) == 1
+        name = formats.name(one.name) if is_unique else formats.path(one.address)
+        yield name, one.repository_id
+
+
 class DestinationChooser(QWidget):
     def __init__(self, selection: BackupSelection):
         super().__init__()
@@ -55,11 +66,8 @@ class DestinationChooser(QWidget):
         if destinations != self._offered:
             self._offered = destinations
             self.several.clear()
-            names = [one.name for one in destinations]
-            for one in destinations:
-                is_unique = names.count(one.name) == 1
-                name = formats.name(one.name) if is_unique else formats.path(one.address)
-                self.several.addItem(text.format(destination=name), one.repository_id)
+            for name, repository_id in destination_choices(destinations):
+                self.several.addItem(text.format(destination=name), repository_id)
         self.several.setCurrentIndex(self.several.findData(selection.repository_id))
         self.several.setVisible(len(destinations) > 1)
         self.only.say(self.several.currentText() if len(destinations) == 1 else "")

@@ -14,6 +14,7 @@ from app.domain.run import RunDetails
 from app.domain.storage import StorageReport
 from ui.gui.bridge import Bridge
 from ui.gui.dialogs.fixes import fixes_for, offer_fix
+from ui.gui.pages.restore.destination import destination_choices
 from ui.gui.pages.storage.backups import BackupsCard
 from ui.gui.pages.storage.feed import StorageFeed
 from ui.gui.pages.storage.retention import FreesRoomChoice, RetentionCard
@@ -25,7 +26,7 @@ from ui.gui.widgets.dialog import confirm
 from ui.gui.widgets.fields import choice_field
 from ui.gui.widgets.labels import title
 from ui.gui.widgets.layout import ScrollingColumn, add_to, column, row
-from ui.text import formats, schedule
+from ui.text import schedule
 from ui.text import storage as wording
 from ui.text.places import told_apart
 from ui.text.problems import describe
@@ -126,11 +127,8 @@ class StoragePage(QWidget):
         if destinations != self._offered:
             self._offered = destinations
             self.destination.clear()
-            names = [one.name for one in destinations]
-            for one in destinations:
-                is_unique = names.count(one.name) == 1
-                name = formats.name(one.name) if is_unique else formats.path(one.address)
-                self.destination.addItem(name, one.repository_id)
+            for name, repository_id in destination_choices(destinations):
+                self.destination.addItem(name, repository_id)
             self.destination.setVisible(len(destinations) > 1)
         self.destination.setCurrentIndex(self.destination.findData(self.feed.repository_id))
 
