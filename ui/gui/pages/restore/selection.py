@@ -62,8 +62,7 @@ class BackupSelection(QObject):
         """Set while files are selected: a new backup must not change what would be restored."""
         self._is_active = False
         self._at_newest = True
-        self._wanted: Callable[[Backup], tuple[int, float]] | None = None
-        self._wanted_name = ""
+        self._wanted_name: str | None = None
         self._rebuilds = 0
         self._reading = bridge.latest(self)
         self._choosing = bridge.latest(self)
@@ -101,8 +100,7 @@ class BackupSelection(QObject):
         switched = plan.id != self._plan_id
         self.plan, self._plan_id = plan, plan.id
         if switched:
-            self._at_newest, self.keeps_position, self._wanted = True, False, None
-            self._wanted_name = ""
+            self._at_newest, self.keeps_position, self._wanted_name = True, False, None
         if switched or (self.repository_id and self.destination is None):
             self.choose_destination("")
         if switched:
@@ -159,17 +157,13 @@ class BackupSelection(QObject):
         self.go_to(next((at for at, one in enumerate(self.backups) if one.id == backup.id), -1))
 
     def go_to_named(self, repository_id: str, name: str) -> None:
-        self._go_to_best(repository_id, lambda one: (one.name == name, 0))
-        self._wanted_name = name
-        if self._is_active:
-            self.refresh()
-
-    def _go_to_best(self, repository_id: str, score: Callable[[Backup], tuple[int, float]]) -> None:
-        self._wanted, self._wanted_name, self.is_chosen = score, "", True
+        self._wanted_name, self.is_chosen = name, True
         if repository_id != self.repository_id:
             self.choose_destination(repository_id)
         elif self._is_active:
             self._read_backups()
+        if self._is_active:
+            self.refresh()
 
     def refresh(self) -> None:
         if self.refreshing or not self.repository_id:
@@ -234,10 +228,10 @@ class BackupSelection(QObject):
         def best(score: Callable[[Backup], tuple[int, float]]) -> int:
             return max(range(len(backups)), key=lambda at: (score(backups[at]), at))
 
-        wanted, self._wanted, self._wanted_name = self._wanted, None, ""
-        if wanted:
+        wanted, self._wanted_name = self._wanted_name, None
+        if wanted is not None:
             self._at_newest = False
-            return best(wanted)
+            return best(lambda one: (one.name == wanted, 0))
         before = self.backup
         if before is None or (self._at_newest and not self.keeps_position):
             return len(backups) - 1
