@@ -33,7 +33,7 @@ _PADDING = 6
 _ICON = 16
 _ROOM_FOR_NAMES = 44
 """In characters."""
-_TONES = (Tone.TEXT, Tone.MUTED, Tone.ACCENT, Tone.ACCENT_FILL, Tone.SELECTED, Tone.BORDER)
+_TONES = (Tone.TEXT, Tone.MUTED, Tone.ACCENT, Tone.SELECTED)
 _Move = QAbstractItemView.CursorAction
 _Flag = QItemSelectionModel.SelectionFlag
 
