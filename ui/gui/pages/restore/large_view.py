@@ -259,18 +259,19 @@ class LargeView(QDialog):
         self.other.clear()
         self.other.addItems([_("Compare with…"), _("Compare with the current file")])
         self.other.setCurrentIndex(int(self._against == Against()))
-        found = self._chosen.found
+        found, shown_at = self._chosen.found, self._chosen.position
+        other_at = found.position_of(self._other) if self._other else None
         for at, version in enumerate(found.versions):
             when = modified(version, now)
             self.version.addItem(f"{when} · {formats.size(version.size)}")
-            if at == self._chosen.position:
+            if at == shown_at:
                 continue
             self.other.addItem(_("Compare with {moment}").format(moment=when), at)
-            if self._other and at == found.position_of(self._other):
+            if at == other_at:
                 self.other.setCurrentIndex(self.other.count() - 1)
         if self._against:
             self.other.setItemText(0, _("Do not compare"))
-        self.version.setCurrentIndex(self._chosen.position or 0)
+        self.version.setCurrentIndex(shown_at or 0)
 
     def _show_facts(self) -> None:
         listed, preview, facts = self._chosen.found.listed, self.preview, []
