@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from babel import dates, lists
+from babel import dates
 
 from app.domain.deleted_files import KEPT_FOR
 from app.domain.due import interval
@@ -61,7 +61,7 @@ def rule(retention: Retention) -> str:
         (yearly, ngettext("{count} yearly backup", "{count} yearly backups", yearly)),
     ]
     worded = [text for number, text in parts if number]
-    return _("Keeps {list}").format(list=lists.format_list(worded, locale=text_locale()))
+    return _("Keeps {list}").format(list=formats.listed(worded))
 
 
 def survival(retention: Retention, schedule: Schedule) -> str:
