@@ -146,6 +146,13 @@ def first_few(items: Sequence[T], most: int, show: Callable[[T], str]) -> list[s
     return [*shown, ngettext("and {count} more", "and {count} more", more)] if more > 0 else shown
 
 
+def and_more(first: str, more: int) -> str:
+    """One name, followed by the number of the others if there are any."""
+    if not more:
+        return first
+    return ngettext("{name} and {count} more", "{name} and {count} more", more).format(name=first)
+
+
 def listed(items: Sequence[str]) -> str:
     """As part of a sentence: "a, b and c"."""
     return lists.format_list(items, locale=text_locale())

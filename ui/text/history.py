@@ -3,7 +3,7 @@
 from app.domain.paths import split
 from app.domain.run import MOST_PICKS_NAMED, HistoryEntry, RunKind
 from ui.text import formats, runs
-from ui.text.translate import _, ngettext
+from ui.text.translate import _
 
 
 def files(entry: HistoryEntry) -> str:
@@ -14,10 +14,7 @@ def files(entry: HistoryEntry) -> str:
         return runs.files(counts[run.kind]) if counts.get(run.kind) else ""
     name = formats.name(split(paths[0])[1] or paths[0])
     more = (len(paths) if run.kind is RunKind.RESTORE else run.shortfalls) - 1
-    if more:
-        name = ngettext("{name} and {count} more", "{name} and {count} more", more).format(
-            name=name
-        )
+    name = formats.and_more(name, more)
     return name if run.kind is RunKind.RESTORE else _("without {files}").format(files=name)
 
 

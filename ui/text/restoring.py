@@ -268,11 +268,8 @@ def _first_of(notes: Sequence[FileNote]) -> list[str]:
         return []
     # A damaged file's detail is for experts.
     first = FileNote(NoteKind.DAMAGED, b"") if notes[0].kind is NoteKind.DAMAGED else notes[0]
-    name = _("“{name}”").format(name=_name(notes[0].path))
-    if more := len(notes) - 1:
-        name = ngettext("{name} and {count} more", "{name} and {count} more", more).format(
-            name=name
-        )
+    more = len(notes) - 1
+    name = formats.and_more(_("“{name}”").format(name=_name(notes[0].path)), more)
     if more and any(note.kind is not first.kind for note in notes):
         return [_("See the notes on {names}.").format(names=name)]
     if first.kind is NoteKind.NOT_RESTORED and first.detail:
