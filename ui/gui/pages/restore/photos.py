@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent
@@ -64,13 +65,13 @@ class PhotosPane(GridPane):
 
     def load(self, backup: Backup) -> None:
         wanted = PhotoFilter(self.deleted_only.isChecked(), self.folder.value, self.period.value)
-        view = self.selection.view
+        listed = cache(self.selection.view.photos)
 
         def all_judged(whereabouts: "Whereabouts") -> _Narrowed:
-            return _narrowed(whereabouts.of(view.photos()), wanted)
+            return _narrowed(whereabouts.of(listed()), wanted)
 
         def absent_judged(whereabouts: "Whereabouts") -> _Narrowed:
-            photos = view.photos()
+            photos = listed()
             absent = whereabouts.of(one for one in photos if one.presence is not Presence.PRESENT)
             judged = {one.path: one for one in absent}
             return _narrowed([judged.get(one.path, one) for one in photos], wanted)
