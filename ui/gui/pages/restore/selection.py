@@ -259,5 +259,4 @@ class BackupSelection(QObject):
 
 def jobs_at(bridge: Bridge, repository_id: str, kind: JobKind) -> list[Job[object]]:
     """The running and queued jobs of that kind at a destination, whatever their plan."""
-    jobs = bridge.service.jobs.active()
-    return [j for j in jobs if (j.activity.kind, j.activity.repository_id) == (kind, repository_id)]
+    return [job for job in bridge.service.jobs.at(repository_id) if job.activity.kind is kind]
