@@ -15,6 +15,10 @@ def microseconds(time: datetime) -> int:
     return (time - EPOCH) // timedelta(microseconds=1)
 
 
+def from_nanoseconds(time_ns: int) -> datetime:
+    return EPOCH + timedelta(microseconds=time_ns // 1000)
+
+
 @dataclass(frozen=True)
 class Root:
     source: bytes

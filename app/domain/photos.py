@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from itertools import islice
 
-from app.domain.backup import EPOCH, Entry, Presence
+from app.domain.backup import Entry, Presence, from_nanoseconds
 from app.domain.paths import parents, prefix_of, split
 from app.domain.period import ANY_TIME, Period
 
@@ -36,7 +36,7 @@ def months(photos: Sequence[Entry]) -> Iterator[tuple[date, range]]:
     """The first day of each month, in local time, and the positions of its photos."""
     start = 0
     while start < len(photos):
-        moment = EPOCH + timedelta(microseconds=photos[start].mtime_ns // 1000)
+        moment = from_nanoseconds(photos[start].mtime_ns)
         month = moment.astimezone().date().replace(day=1)
         began = Period(month).nanoseconds().start
         stop = bisect_right(photos, -began, start + 1, key=lambda photo: -photo.mtime_ns)

@@ -5,14 +5,13 @@ import os
 import stat
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import NamedTuple
 
 from app.catalog import items
 from app.catalog.reader import CatalogReader
 from app.desktop.database_files import has_database_signs
 from app.domain import units
-from app.domain.backup import EPOCH
+from app.domain.backup import from_nanoseconds
 from app.domain.paths import parents, prefix_of, rebased, split
 from app.domain.placement import chosen_folder, names_beside
 from app.domain.restore import Existing, Group, NamedFile, Placement, RestoreRequest, Summary
@@ -197,7 +196,7 @@ class Comparison:
         self.size += stored.size
         is_unsaved = stored.target not in self._defaults and self._has_unsaved(changed)
         newest = items.as_listed(max(current.st_mtime_ns for _, current in changed))
-        modified = EPOCH + timedelta(microseconds=newest // 1000)
+        modified = from_nanoseconds(newest)
         named = NamedFile(Group.OLDER, self._placement, stored.target, is_unsaved, modified, files)
         self.summary.add(named)
 

@@ -2,16 +2,15 @@
 
 import stat
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
-from app.domain.backup import Entry, Presence
+from app.domain.backup import Entry, Presence, from_nanoseconds
 from app.domain.file_kinds import FileKind, kind_of
 from app.domain.paths import split
 from ui.gui.pages.restore.rows import ColumnSpec, RowDisplay
 from ui.text import formats
 from ui.text.translate import _
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONGEST_NAME = 44
 _ICONS = {
     FileKind.FOLDER: "folder",
@@ -96,7 +95,7 @@ def modified(entry: Entry, now: datetime, show: _Format = formats.moment) -> str
     if not entry.has_date:
         return ""
     try:
-        return show(_EPOCH + timedelta(microseconds=entry.mtime_ns // 1000), now)
+        return show(from_nanoseconds(entry.mtime_ns), now)
     except OverflowError:
         return _("Unknown date")
 
