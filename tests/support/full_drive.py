@@ -19,6 +19,7 @@ def with_films(service, source, disk, clock, **settings):
     driver = PlanDriver(service, disk / "backups")
     driver.scratch = source.parent
     driver.create(source, **{"retention": KEEP_ALL} | settings)
+    driver.with_fixed_chunks()  # Or the reserve, and so the room left by a removal, would vary.
     for month in range(5):
         write(source, {"film": noise(8 * MB, month)})
         driver.back_up()

@@ -11,6 +11,7 @@ import borg.logger
 import msgpack
 import pytest
 from borg.archive import Archive
+from borg.crypto.key import Passphrase
 from borg.hashindex import ChunkIndex
 from borg.helpers import Manifest
 from borg.repository import Repository
@@ -76,6 +77,15 @@ class PlanDriver:
         driver = cls.of(service, plan)
         driver.refresh()
         return driver
+
+    def with_fixed_chunks(self):
+        """Call before any backup. Each key cuts files elsewhere, which sizes the segments."""
+        borg.logger.configured = True
+        with Repository(str(self.repository), exclusive=True) as repository:
+            _, key = Manifest.load(repository, Manifest.NO_OPERATION_CHECK)
+            key.chunk_seed = 1
+            key.save(key.target, Passphrase(PASSWORD))
+        return self
 
     def change(self, **settings):
         self.plan = self.service.plans.edit(self.plan.id, lambda old: replace(old, **settings))

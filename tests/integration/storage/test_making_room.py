@@ -125,7 +125,9 @@ def test_by_itself_it_spares_a_last_sound_copy_and_says_what_went(
 
 @pytest.mark.parametrize("reason", [Reason.PRUNING_HELD, Reason.REPAIR_UNFINISHED])
 def test_what_holds_pruning_holds_this_too(service, source, drive, reason):
-    driver = PlanDriver(service, drive / "backups").create(source, frees_room=True)
+    driver = (
+        PlanDriver(service, drive / "backups").create(source, frees_room=True).with_fixed_chunks()
+    )
     write(source, {f"{n}.txt": b"Letter %d\n" % n * 40 for n in range(200)})
     for number in range(2):
         write(source, {"film": noise(8 * MB, number)})
@@ -190,7 +192,9 @@ def test_the_command_line_does_all_of_it(films, drive, haypile, source):
 
 def with_letters(service, source, drive):
     """Three backups of 200 letters. Each of the first two has a film of 8 MB to itself."""
-    driver = PlanDriver(service, drive / "backups").create(source, frees_room=True)
+    driver = (
+        PlanDriver(service, drive / "backups").create(source, frees_room=True).with_fixed_chunks()
+    )
     write(source, {f"{n}.txt": b"Letter %d\n" % n * 2000 for n in range(200)})
     for number in range(3):
         write(source, {"film": noise(8 * MB, number)})
