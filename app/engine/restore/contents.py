@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable
+from typing import BinaryIO
 
 from app.catalog import items
 from app.catalog.undo_record import Content
@@ -13,6 +14,11 @@ def content_of(item: items.Item) -> Content:
     if kind == stat.S_IFREG:
         return kind, item.get(b"chunks", ())
     return kind, item[b"source"] if kind == stat.S_IFLNK else item.get(b"rdev", 0)
+
+
+def open_current(path: bytes) -> BinaryIO:
+    """Neither follows a link nor waits on a pipe that has taken the file's place meanwhile."""
+    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
 
 def has_content(
@@ -30,7 +36,7 @@ def has_content(
     if current.st_size != sum(chunk[1] for chunk in stored):
         return False
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with open_current(path) as file:
             for chunk in stored:
                 tick()
                 if id_hash(file.read(chunk[1])) != chunk[0]:

@@ -15,6 +15,7 @@ from app.domain.errors import HaypileError
 from app.engine.repository.base import Repository
 from app.engine.repository.chunks import ChunkRef, UnreadableError
 from app.engine.repository.kinds import repository_for
+from app.engine.restore.contents import open_current
 from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import MakeThumbnails, StoredFile, ThumbnailsMade
@@ -93,7 +94,7 @@ class _Pictures:
         with contextlib.suppress(OSError):
             status = os.lstat(path)
             if stat.S_ISREG(status.st_mode) and status.st_size == sum(one[1] for one in chunks):
-                with open(path, "rb") as file:
+                with open_current(path) as file:
                     parts = [file.read(chunk[1]) for chunk in chunks]
                 if list(map(self._repository.key.id_hash, parts)) == [one[0] for one in chunks]:
                     return b"".join(parts)
