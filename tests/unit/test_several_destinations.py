@@ -14,6 +14,7 @@ from app.domain.status import Cause, DestinationStatus
 from tests.support.timeline import DISK, HOUR, MINUTE, SPARE, berlin, make_plan, make_run
 from ui.text import status as wording
 from ui.text.notices import notice_text
+from ui.text.places import choices_of
 from ui.text.problems import describe
 
 NOW = berlin("2025-06-10 12:00")
@@ -120,6 +121,14 @@ def test_two_destinations_of_one_name_are_told_apart():
     both = [after(DISK, failed(Reason.DESTINATION_FULL)), after(twin, DONE)]
     status = assess(replace(PLAN, destinations=(DISK, twin)), both, NOW)
     assert wording.headline(status, NOW) == "Backed up to /mnt/Disk, but not to /backups/Disk"
+
+
+def test_twin_drives_at_one_path_are_two_choices():
+    twin = replace(SPARE, location=replace(STICK.location, uuid="5678"))
+    assert choices_of(replace(PLAN, destinations=(STICK, twin))) == [
+        ("Stick (1234)", STICK.repository_id),
+        ("Stick (5678)", twin.repository_id),
+    ]
 
 
 @pytest.mark.parametrize("attempt", [DONE, failed(Reason.OUT_OF_MEMORY)])

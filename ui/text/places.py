@@ -34,6 +34,12 @@ def told_apart(plan: Plan, *repository_ids: str) -> tuple[Destination, ...]:
     )
 
 
+def choices_of(plan: Plan) -> list[tuple[str, str]]:
+    """For a list to choose from: each destination's own name, and its repository's id."""
+    everywhere = told_apart(plan, *(each.repository_id for each in plan.destinations))
+    return [(formats.name(each.name), each.repository_id) for each in everywhere]
+
+
 def names_of(destinations: Iterable[Destination]) -> str:
     """For a heading: "SanDisk and NAS"."""
     return formats.listed([formats.name(each.name) for each in destinations])

@@ -1,11 +1,9 @@
 """The choice of the destination to read, and the messages about its state."""
 
-from collections.abc import Iterator, Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from app.domain.destination import Destination
 from app.domain.errors import Reason, Remedy
 from app.domain.run import Run
 from ui.gui.pages.restore.selection import BackupSelection
@@ -16,6 +14,7 @@ from ui.gui.widgets.labels import SMALL, ElidedLabel, IconLabel, plain_tooltip
 from ui.gui.widgets.layout import column, row
 from ui.gui.widgets.progress import Meter
 from ui.text import formats
+from ui.text.places import choices_of
 from ui.text.translate import _
 
 _WIDEST_NAME = 190
@@ -34,15 +33,6 @@ class StatusLine(QWidget):
     def say(self, text: str) -> None:
         self.label.setText(text)
         self.setVisible(bool(text))
-
-
-def destination_choices(destinations: Sequence[Destination]) -> Iterator[tuple[str, str]]:
-    """Each one's name, or its address if another has that name too, and its repository's id."""
-    names = [one.name for one in destinations]
-    for one in destinations:
-        is_unique = names.count(one.name) == 1
-        name = formats.name(one.name) if is_unique else formats.path(one.address)
-        yield name, one.repository_id
 
 
 class DestinationChooser(QWidget):
@@ -66,7 +56,7 @@ class DestinationChooser(QWidget):
         if destinations != self._offered:
             self._offered = destinations
             self.several.clear()
-            for name, repository_id in destination_choices(destinations):
+            for name, repository_id in choices_of(selection.plan):
                 self.several.addItem(text.format(destination=name), repository_id)
         self.several.setCurrentIndex(self.several.findData(selection.repository_id))
         self.several.setVisible(len(destinations) > 1)

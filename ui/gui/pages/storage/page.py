@@ -13,8 +13,8 @@ from app.domain.plan import Plan, Role
 from app.domain.run import RunDetails
 from app.domain.storage import StorageReport
 from ui.gui.bridge import Bridge
+from ui.gui.dialogs.backing_up import back_up
 from ui.gui.dialogs.fixes import fixes_for, offer_fix
-from ui.gui.pages.restore.destination import destination_choices
 from ui.gui.pages.storage.backups import BackupsCard
 from ui.gui.pages.storage.feed import StorageFeed
 from ui.gui.pages.storage.retention import FreesRoomChoice, RetentionCard
@@ -28,7 +28,7 @@ from ui.gui.widgets.labels import title
 from ui.gui.widgets.layout import ScrollingColumn, add_to, column, row
 from ui.text import schedule
 from ui.text import storage as wording
-from ui.text.places import told_apart
+from ui.text.places import choices_of, told_apart
 from ui.text.problems import describe
 from ui.text.translate import _
 
@@ -127,7 +127,7 @@ class StoragePage(QWidget):
         if destinations != self._offered:
             self._offered = destinations
             self.destination.clear()
-            for name, repository_id in destination_choices(destinations):
+            for name, repository_id in choices_of(self.feed.plan):
                 self.destination.addItem(name, repository_id)
             self.destination.setVisible(len(destinations) > 1)
         self.destination.setCurrentIndex(self.destination.findData(self.feed.repository_id))
@@ -190,8 +190,7 @@ class StoragePage(QWidget):
         self._bridge.call(self, lambda: start().wait(), done, failed)
 
     def _back_up(self) -> None:
-        start = self._bridge.service.backups.start
-        self._bridge.call(self, partial(start, self.feed.plan, None, self.feed.repository_id))
+        back_up(self, self._bridge, self.feed.plan.id, [self.feed.repository_id])
 
     def _add_destination(self) -> None:
         from ui.gui.dialogs.add_destination import add_destination
