@@ -29,6 +29,7 @@ from app.engine.repository.compression import UNCOMPRESSED, Compression
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.primitives import ONE_CHUNK_UP_TO, Chunker
 from app.engine.runtime.workers import map_in_order
+from app.engine.source.opening import OPEN_FLAGS
 from app.engine.source.walk import Identity, SourceFolder, open_folder
 from app.engine.syscalls import Status
 from app.jobs.tasks import BackUp
@@ -38,7 +39,6 @@ ATTEMPTS = 3
 ONE_ATTEMPT_ABOVE = 64 << 20
 SMALL_FILES_UP_TO, SMALL_FILES_AT_ONCE = 1 << 20, 64
 _CHUNKS_AHEAD = 3  # So a chunk that is slow to compress does not hold up the chunker.
-OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
 class FolderToRead(NamedTuple):

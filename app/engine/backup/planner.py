@@ -15,10 +15,11 @@ from app.catalog.files_cache import UNTRUSTED, Block, FilesCacheReader, has_stam
 from app.domain import units
 from app.domain.paths import prefix_of
 from app.engine.backup import steps
-from app.engine.backup.file_reader import OPEN_FLAGS, FolderToRead
+from app.engine.backup.file_reader import FolderToRead
 from app.engine.backup.metadata import describe
 from app.engine.backup.steps import LinkKey, Step, link_key
 from app.engine.source.moves import Moves
+from app.engine.source.opening import OPEN_FLAGS
 from app.engine.source.walk import Batch, SourceFolder, Walk
 from app.engine.syscalls import Status
 from app.jobs.tasks import BackUp

@@ -9,7 +9,7 @@ from app.domain.paths import is_within, prefix_of
 from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
 from app.engine.backup.databases import has_signs
-from app.engine.backup.file_reader import OPEN_FLAGS
+from app.engine.source.opening import OPEN_FLAGS
 from app.engine.source.walk import SourceFolder, Walk
 
 

@@ -3,10 +3,10 @@
 import os
 import stat
 from collections.abc import Callable
-from typing import BinaryIO
 
 from app.catalog import items
 from app.catalog.undo_record import Content
+from app.engine.source.opening import open_current
 
 
 def content_of(item: items.Item) -> Content:
@@ -14,11 +14,6 @@ def content_of(item: items.Item) -> Content:
     if kind == stat.S_IFREG:
         return kind, item.get(b"chunks", ())
     return kind, item[b"source"] if kind == stat.S_IFLNK else item.get(b"rdev", 0)
-
-
-def open_current(path: bytes) -> BinaryIO:
-    """Neither follows a link nor waits on a pipe that has taken the file's place meanwhile."""
-    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
 
 def has_content(

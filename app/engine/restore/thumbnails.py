@@ -15,9 +15,9 @@ from app.domain.errors import HaypileError
 from app.engine.repository.base import Repository
 from app.engine.repository.chunks import ChunkRef, UnreadableError
 from app.engine.repository.kinds import repository_for
-from app.engine.restore.contents import open_current
 from app.engine.runtime.capacity import worker_count
 from app.engine.runtime.parent import ParentConnection
+from app.engine.source.opening import open_current
 from app.jobs.tasks import MakeThumbnails, StoredFile, ThumbnailsMade
 
 SIDE = 300

@@ -29,6 +29,7 @@ from app.engine.runtime.capacity import lower_priority
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 from app.engine.source.compare import changes_on_disk
+from app.engine.source.opening import open_current
 from app.engine.source.walk import Walk
 from app.engine.storage.holdings import held_by_older, lists_of
 from app.engine.storage.scrambling import Scrambling
@@ -155,11 +156,7 @@ def _standing_out(changes: list[Change], need: int) -> Usage | None:
 
 def _chunks_of(path: bytes, chunker: Chunker) -> Iterator[bytes]:
     """A file that cannot be read takes no room: the backup will skip it."""
-
-    def opener(name: str, flags: int) -> int:
-        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
-
-    with contextlib.suppress(OSError), open(path, "rb", opener=opener) as file:
+    with contextlib.suppress(OSError), open_current(path) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             return
