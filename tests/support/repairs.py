@@ -71,6 +71,8 @@ def overwrite(path, offset, size):
     """Damages the file as a failing disk would, without changing its modification time."""
     before = path.stat()
     with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(random.Random(offset).randbytes(size))
+        noise = random.Random(offset).randbytes(size)
+        if os.pread(file.fileno(), size, offset) == noise:  # One byte can match by chance.
+            noise = bytes(byte ^ 0xFF for byte in noise)
+        os.pwrite(file.fileno(), noise, offset)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
