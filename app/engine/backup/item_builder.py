@@ -35,7 +35,7 @@ class ItemBuilder:
 
     def small(self, small: SmallFiles) -> Block:
         block = small.block
-        stored_sizes = self._writer.store_all(block, small.payloads)
+        stored_sizes = self._writer.chunks.store_all(block, small.payloads)
         if stored_sizes != block.stored_sizes:
             with_a_chunk = (at for at, size in enumerate(block.sizes) if size)
             for chunk, at in enumerate(with_a_chunk):
@@ -53,8 +53,8 @@ class ItemBuilder:
         for result in results:
             if isinstance(result, Chunk):
                 chunk_id, size, payload = result
-                self.chunks.append(chunk := self._writer.store(chunk_id, size, payload))
-                as_assumed = as_assumed and chunk[2] == len(payload) + self._writer.overhead
+                self.chunks.append(chunk := self._writer.chunks.store(chunk_id, size, payload))
+                as_assumed = as_assumed and chunk[2] == len(payload) + self._writer.chunks.overhead
                 self._count_read(size)
                 self._tick()
             elif isinstance(result, ReadFinished):

@@ -123,7 +123,7 @@ class _Pass:
         if moved and so_far.count < MAX_PASSES:
             self._recorder.checkpoint()
             so_far.added += self._writer.added
-            so_far.healed |= self._writer.healed
+            so_far.healed |= self._writer.chunks.healed
             return None
         self._walk.notes += moved_notes(moved)
         outputs.list_in(self._catalog)
@@ -190,5 +190,5 @@ class _Pass:
         stored, timing = self._repository.size_of_all_archives(), self._stopwatch.timing()
         free = self._repository.free_space()
         totals = Totals(files, size, read, added, stored=stored, timing=timing, free=free)
-        healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.healed)
+        healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.chunks.healed)
         return BackupResult(self._name, totals, tuple(walk.notes), comment.mounts, healed)
