@@ -1,13 +1,14 @@
 """Forecasts of a backup's size and time under each compression, and which one to recommend."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from app.domain.values import frozen
 
 FASTER, BALANCED, SMALLER = "lz4", "auto", "zstd,10"
 COMPARED = ("none", FASTER, "zstd,1", BALANCED, SMALLER)
 
 
-@dataclass(frozen=True)
+@frozen
 class Forecast:
     """For a full backup into an empty destination."""
 
@@ -16,7 +17,7 @@ class Forecast:
     seconds: float
 
 
-@dataclass(frozen=True)
+@frozen
 class CompressionAdvice:
     files: int
     size: int

@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ from app.domain.origin import Origin
 from app.domain.paths import at_most
 from app.domain.plan import Preset, Settings
 from app.domain.run import FileNote, NoteKind
+from app.domain.values import frozen
 
 COMMENT_VERSIONS = (1, 2)
 MAX_GAPS = 1000
@@ -42,7 +43,7 @@ def series_of(name: str) -> str:
     return ours[1] if ours else FOREIGN_SERIES
 
 
-@dataclass(frozen=True)
+@frozen
 class Comment:
     """Its field names are stored. `Backup` explains those that the two share."""
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from app.domain.paths import is_within, rebased
+from app.domain.values import frozen
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -19,7 +20,7 @@ def from_nanoseconds(time_ns: int) -> datetime:
     return EPOCH + timedelta(microseconds=time_ns // 1000)
 
 
-@dataclass(frozen=True)
+@frozen
 class Root:
     source: bytes
     """The source's path as the plan names it."""
@@ -27,7 +28,7 @@ class Root:
     """The path that the archive stores, with symbolic links resolved."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Backup:
     id: str
     name: str
@@ -124,7 +125,7 @@ class SortKey(StrEnum):
     MODIFIED = "modified"
 
 
-@dataclass(frozen=True)
+@frozen
 class ListingOptions:
     show_deleted: bool = False
     sort: SortKey = SortKey.NAME
@@ -134,7 +135,7 @@ class ListingOptions:
     limit: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     entries: tuple[Entry, ...]
     total: int
@@ -159,7 +160,7 @@ class Change:
     moved_to: bytes | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     changes: tuple[Change, ...]
     """Folders are left out, and the list ends at the limit that was asked for."""
@@ -186,13 +187,13 @@ class Usage:
     size: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Mount:
     plan_id: str
     folder: bytes
 
 
-@dataclass(frozen=True)
+@frozen
 class Located:
     plan_id: str
     path: bytes

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from app.domain.errors import HaypileError, Reason
+from app.domain.values import frozen
 
 BORG_STYLES = ("fm", "sh", "re", "pp", "pf")
 MAX_PATTERN_LENGTH = 4096
@@ -15,7 +15,7 @@ _LOOKS_AHEAD = re.compile(r"\$|\\[ZzbB]|\(\?[=!]")
 _MAY_SPAN_NAMES = {"fm": r"[*?\[]", "sh": r"\*\*|\[", "pp": r"\0", "pf": r"\0", "re": ""}
 
 
-@dataclass(frozen=True)
+@frozen
 class BorgRoot:
     """A source that the rules were written for. They leave a source that is added later alone."""
 
@@ -24,7 +24,7 @@ class BorgRoot:
     """The path that Borg was given, and so tried its rules on. It may be relative."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BorgRule:
     action: str
     """`+` includes, `-` excludes, and `!` excludes without looking inside, as `--exclude` does."""

@@ -18,6 +18,7 @@ from app.domain.errors import Problem, Reason, Remedy
 from app.domain.keys import KEYRING_REASONS
 from app.domain.plan import Plan, Role
 from app.domain.run import RunDetails
+from app.domain.values import frozen
 
 _NO_PASSWORD = (Reason.PASSWORD_COMMAND_FAILED, *KEYRING_REASONS)
 
@@ -37,7 +38,7 @@ class CheckPosition:
     """An offset in the segment. On a server and among archives, 1 once `major` has been read."""
 
 
-@dataclass(frozen=True)
+@frozen
 class DamageAlarm:
     """A summary of damage that needs the user's attention."""
 
@@ -48,7 +49,7 @@ class DamageAlarm:
     """False if a test restore differed, and nothing else is wrong."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckState:
     checked: datetime | None = None
     """When a check last ran to its end, or to the end of its time."""
@@ -87,7 +88,7 @@ class CheckState:
         return None if reason.needs_password or reason in _NO_PASSWORD else self.problem
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckResult:
     """A finished check, with the damage and the state that are known after it."""
 

@@ -1,6 +1,6 @@
 """Converts values to JSON and back, for the settings, exports and archive comments."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, time
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from app.domain.destination_choices import check_choices
 from app.domain.errors import Reason, ignoring
 from app.domain.location import Cloud, DriveFolder, Folder, Server
 from app.domain.schedule import Schedule
+from app.domain.values import frozen
 
 T = TypeVar("T")
 
@@ -45,14 +46,14 @@ def decode(data: object, kind: type[T]) -> T:
     return _converter.structure(data, kind)
 
 
-@dataclass(frozen=True)
+@frozen
 class _StoredDrive:
     uuid: str
     label: str
     relative_path: bytes
 
 
-@dataclass(frozen=True)
+@frozen
 class _StoredDestination:
     """A destination in the format that 0.1.0 stored, with a field for each kind of location."""
 

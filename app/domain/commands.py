@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
 from enum import StrEnum
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import is_within
+from app.domain.values import frozen
 
 OUTPUT_FOLDER = b"/haypile-output"
 """The folder in a backup that holds the commands' output. It exists on no disk."""
@@ -25,7 +25,7 @@ class Purpose(StrEnum):
     ON_FAILURE = "on-failure"
 
 
-@dataclass(frozen=True)
+@frozen
 class Output:
     """What a command prints, backed up as a file."""
 
@@ -37,7 +37,7 @@ class Output:
         return OUTPUT_FOLDER + b"/" + self.name.encode()
 
 
-@dataclass(frozen=True)
+@frozen
 class Script:
     """One command, as it is shown and approved."""
 
@@ -51,7 +51,7 @@ class Script:
         return hashlib.sha256(ascii((self.purpose.value, self.text)).encode()).hexdigest()
 
 
-@dataclass(frozen=True)
+@frozen
 class Commands:
     """Each command is a bash script of one or more lines. An empty string means none."""
 

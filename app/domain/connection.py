@@ -1,15 +1,15 @@
 """Values for setting up a server: its host key, our SSH key, and the connection test's report."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 from app.domain.errors import Problem
 from app.domain.location import Inspection
+from app.domain.values import frozen
 
 CERTIFICATE = "certificate"
 
 
-@dataclass(frozen=True)
+@frozen
 class HostKey:
     kind: str
     """Such as ED25519, or CERTIFICATE."""
@@ -19,7 +19,7 @@ class HostKey:
     """The entry for `known_hosts`, or the certificate as PEM."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ClientKey:
     file: bytes
     public: str
@@ -42,7 +42,7 @@ class ConnectionStep(StrEnum):
     """Only in a cloud."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RcloneRemote:
     """A remote in the user's own configuration of rclone."""
 
@@ -53,7 +53,7 @@ class RcloneRemote:
     """The host and port of an SFTP remote for which rclone by itself would take any host key."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ConnectionReport:
     inspection: Inspection | None = None
     """Set when every step passed."""

@@ -3,10 +3,10 @@
 import json
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from app.domain import codec
 from app.domain.plan import Selection
+from app.domain.values import frozen
 
 MAX_LEFT_OUT = 1000
 
@@ -16,7 +16,7 @@ def checksum_of(path: bytes) -> int:
     return zlib.crc32(path)
 
 
-@dataclass(frozen=True)
+@frozen
 class Omissions:
     """What a backup's settings do not tell. It is stored in the archive's comment."""
 
@@ -34,7 +34,7 @@ class Omissions:
         return cls(tuple(sorted(map(checksum_of, paths))), cache_home, data_home)
 
 
-@dataclass(frozen=True)
+@frozen
 class Coverage:
     selection: Selection
     home: bytes

@@ -1,8 +1,10 @@
 """What a check found wrong in a repository, and the files and backups that it affects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
+
+from app.domain.values import frozen
 
 MAX_LISTED_FILES = 100_000
 
@@ -18,7 +20,7 @@ class Harm(StrEnum):
     """Its test restore differs from the source, which shows no sign of a change."""
 
 
-@dataclass(frozen=True)
+@frozen
 class HarmedBackup:
     name: str
     time: datetime
@@ -30,7 +32,7 @@ class HarmedBackup:
     """Its signature (TAM) is missing or wrong. It restores, but Borg's repair would delete it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class HarmedFiles:
     """Files that are harmed in the same way, in the same backups."""
 
@@ -39,7 +41,7 @@ class HarmedFiles:
     paths: tuple[bytes, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Damage:
     segments: tuple[int, ...] = ()
     """Segment files that are damaged, cut short or missing. Never known on a server."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 
+from app.domain.values import frozen
+
 MAX_BYTES = 500_000_000
 MAX_MEGAPIXELS = 250
 MAX_SECONDS = 30
@@ -36,7 +38,7 @@ class UndecodableError(Exception):
         self.why = why
 
 
-@dataclass(frozen=True)
+@frozen
 class Thumbnail:
     jpeg: bytes
     width: int
@@ -46,7 +48,7 @@ class Thumbnail:
     """What the camera's clock showed, in this computer's time zone."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Picture:
     """A picture or a page, at the size to show it in."""
 
@@ -61,7 +63,7 @@ class Picture:
     pages: int = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Text:
     text: str
     is_cut_short: bool = False
@@ -92,7 +94,7 @@ class Row:
     """In a gap, the number of unchanged lines that it stands for."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Differences:
     rows: tuple[Row, ...]
     is_cut_short: bool = False

@@ -3,13 +3,14 @@
 import hashlib
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 
 from app.domain.errors import HaypileError, Reason
 from app.domain.location import DriveFolder, Location
 from app.domain.schedule import Schedule
+from app.domain.values import frozen
 
 MIN_SEGMENT_SIZE, MAX_SEGMENT_SIZE = 100_000, 4 * 10**9
 
@@ -39,7 +40,7 @@ class PasswordStorage(StrEnum):
     """Kept only in memory, until Haypile quits."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Destination:
     repository_id: str
     """Names its lock, its job queue and its local files. See `unopened` for the one exception."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -13,6 +13,7 @@ from app.domain.errors import Problem
 from app.domain.new_home import in_new_home
 from app.domain.paths import is_within, outermost, prefix_of, rebased, split
 from app.domain.plan import Selection
+from app.domain.values import frozen
 
 MAX_PATHS = 200
 
@@ -25,13 +26,13 @@ class Relation(StrEnum):
     PART = "part"
 
 
-@dataclass(frozen=True)
+@frozen
 class RelatedFile:
     path: bytes
     relation: Relation
 
 
-@dataclass(frozen=True)
+@frozen
 class Occurrences:
     """Where the paths to erase occur in one repository."""
 
@@ -61,7 +62,7 @@ class Occurrences:
         return bool(self.related or self.other_archives or self.unread_archives or self.append_only)
 
 
-@dataclass(frozen=True)
+@frozen
 class EraseReport:
     """A preview or a result. If there is a problem, the occurrences are unknown."""
 
@@ -70,7 +71,7 @@ class EraseReport:
     problem: Problem | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class PendingErase:
     """Recorded before the work starts, and removed once nothing is left to do."""
 

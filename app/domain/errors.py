@@ -4,8 +4,9 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import StrEnum
+
+from app.domain.values import frozen
 
 
 class Remedy(StrEnum):
@@ -245,7 +246,7 @@ _SHARED = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     reason: Reason
     path: bytes = b""

@@ -1,11 +1,11 @@
 """Jobs as the front ends see them, and the immutable events that both front ends listen to."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol, TypeVar
 
 from app.domain.errors import Problem
 from app.domain.run import Run, RunKind
+from app.domain.values import frozen
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -57,7 +57,7 @@ class Phase(StrEnum):
     FINISHING = "finishing"
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     phase: Phase
     fraction: float | None = None
@@ -69,7 +69,7 @@ class Progress:
     path: bytes = b""
 
 
-@dataclass(frozen=True)
+@frozen
 class Activity:
     """A snapshot of a job's state."""
 
@@ -106,12 +106,12 @@ class Event:
     """The base of everything that listeners receive."""
 
 
-@dataclass(frozen=True)
+@frozen
 class JobChanged(Event):
     activity: Activity
 
 
-@dataclass(frozen=True)
+@frozen
 class JobEnded(Event):
     activity: Activity
     result: object = None
@@ -119,29 +119,29 @@ class JobEnded(Event):
     """Set when there is no result. A run that failed is a result, and carries its own problem."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PlansChanged(Event):
     """A plan was added, changed or removed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CatalogChanged(Event):
     repository_id: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RoomMade(Event):
     """A backup that did not fit has had old ones removed, without asking."""
 
     run: Run
 
 
-@dataclass(frozen=True)
+@frozen
 class MountsChanged(Event):
     """Backups were mounted or unmounted."""
 
 
-@dataclass(frozen=True)
+@frozen
 class DrivesChanged(Event):
     """A drive was plugged in, unplugged, mounted or unmounted."""
 
@@ -149,7 +149,7 @@ class DrivesChanged(Event):
     """False if a drive was only mounted or unmounted. Listeners must not mount it again then."""
 
 
-@dataclass(frozen=True)
+@frozen
 class TrayHostChanged(Event):
     """The desktop's tray may have started or ended."""
 

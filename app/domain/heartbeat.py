@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from urllib.parse import urlsplit
 
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.run import Run
+from app.domain.values import frozen
 
 MAX_ADDRESS_LENGTH = 2000
 
@@ -32,14 +32,14 @@ class AddressState(StrEnum):
     READY = "ready"
 
 
-@dataclass(frozen=True)
+@frozen
 class Ping:
     time: datetime
     problem: Problem | None = None
     """Why it did not arrive."""
 
 
-@dataclass(frozen=True)
+@frozen
 class HeartbeatStatus:
     address: AddressState
     last_ping: Ping | None = None

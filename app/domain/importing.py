@@ -1,9 +1,10 @@
 """Plans as read from a settings file, with notes on what could not be imported."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 
 from app.domain.plan import Plan
+from app.domain.values import frozen
 
 
 class Tool(StrEnum):
@@ -47,14 +48,14 @@ class Caveat(StrEnum):
     OPTION = "option"
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportNote:
     caveat: Caveat
     subject: str = ""
     """The setting concerned, as the other program wrote it. Never a password."""
 
 
-@dataclass(frozen=True)
+@frozen
 class DestinationHint:
     """What the other program knows about a destination. Haypile never stores a hint."""
 
@@ -66,7 +67,7 @@ class DestinationHint:
     """The attributes of its item in the Secret Service."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportCandidate:
     """One plan of a settings file."""
 

@@ -1,14 +1,15 @@
 """Values about keys and passwords: exports, imports, password changes and the keyring."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import Problem, Reason
+from app.domain.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyState:
     exported: datetime | None = None
     """When a key file was last saved, or a recovery sheet made."""
@@ -20,7 +21,7 @@ class KeyState:
     """When the user last gave the right password, which settles the runs that had a wrong one."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ExportedKey:
     repository_id: str
     encrypted: bytes = field(repr=False)
@@ -29,7 +30,7 @@ class ExportedKey:
     """False in Borg's keyfile mode, where the key is stored only on this computer."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportedKey:
     password: str = field(repr=False)
     """The password that opens the repository now."""
@@ -37,7 +38,7 @@ class ImportedKey:
     """False if the existing key was sound, so that nothing was written."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PasswordChange:
     destination: Destination
     problem: Problem | None

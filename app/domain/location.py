@@ -3,10 +3,12 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 from typing import Self
 from urllib.parse import quote
+
+from app.domain.values import frozen
 
 SUBFOLDER = b"Haypile"
 """Holds the repository, in a chosen folder that is not empty."""
@@ -40,7 +42,7 @@ class _Location(ABC):
         return other == self
 
 
-@dataclass(frozen=True)
+@frozen
 class Folder(_Location):
     """A folder on a built-in disk or a mounted share."""
 
@@ -63,7 +65,7 @@ class Folder(_Location):
         return replace(self, path=address)
 
 
-@dataclass(frozen=True)
+@frozen
 class DriveFolder(Folder):
     """A folder on an external drive, found by UUID. `path` is where the folder was last seen."""
 
@@ -84,7 +86,7 @@ class DriveFolder(Folder):
         return other.found_at(self.path) == self
 
 
-@dataclass(frozen=True)
+@frozen
 class Server(_Location):
     """A repository that is reached over SSH, with Borg at the other end."""
 
@@ -140,7 +142,7 @@ class CloudKind(StrEnum):
 DEFAULT_CHECK_BUDGET = 10 * 10**9
 
 
-@dataclass(frozen=True)
+@frozen
 class Cloud(_Location):
     """Plain storage that is reached through rclone: a provider's, or a NAS's."""
 
@@ -226,13 +228,13 @@ def as_user_input(location: Location) -> Address:
     return location.path if isinstance(location, Folder) else location
 
 
-@dataclass(frozen=True)
+@frozen
 class Space:
     free: int
     total: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Inspection:
     """What is found at an address, before it becomes a destination."""
 
@@ -252,7 +254,7 @@ class Inspection:
         return self.location.address
 
 
-@dataclass(frozen=True)
+@frozen
 class Drive:
     """One file system of an external drive that is plugged in."""
 

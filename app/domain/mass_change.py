@@ -9,11 +9,12 @@ tenths were deleted or half scrambled.
 import codecs
 import re
 import zlib
-from dataclasses import dataclass
 from datetime import datetime
 
+from app.domain.values import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Losses:
     deleted: int = 0
     """Includes files that were emptied, or overwritten with the same contents as many others."""
@@ -33,14 +34,14 @@ class Losses:
         return self.deleted + self.scrambled
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceLosses:
     losses: Losses
     files: int
     """How many files the source had before."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Baseline:
     """The backup that the next one is compared with. Without a name, when watching began."""
 
@@ -50,7 +51,7 @@ class Baseline:
     """Losses that the user accepted at another destination, and this one has not met yet."""
 
 
-@dataclass(frozen=True)
+@frozen
 class MassChange:
     """A warning at one destination. It stands until the user answers it."""
 

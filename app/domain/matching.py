@@ -6,17 +6,17 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from app.domain.backup import Root
 from app.domain.exclusions import split_style
 from app.domain.paths import is_within, rebased, split, to_path, to_text
 from app.domain.plan import Preset
+from app.domain.values import frozen
 
 Test = Callable[[str], object]
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """One exclusion: exactly one field is set."""
 
@@ -25,7 +25,7 @@ class Rule:
     preset: Preset | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class _Glob:
     rule: Rule
     parts: Sequence[Test | None]

@@ -10,7 +10,7 @@
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -21,6 +21,7 @@ from app.domain.mass_change import MassChange
 from app.domain.plan import Plan, Role
 from app.domain.run import Outcome, Run
 from app.domain.status import DestinationStatus, MissingMount, PlanStatus
+from app.domain.values import frozen
 
 
 class NoticeKind(StrEnum):
@@ -56,7 +57,7 @@ class NoticeAction(StrEnum):
     THAT_WAS_ME = "that-was-me"
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     kind: NoticeKind
     plan: Plan
@@ -78,7 +79,7 @@ class Notice:
         return self.kind is NoticeKind.FILES_SKIPPED
 
 
-@dataclass(frozen=True)
+@frozen
 class NoticeText:
     """Plain text, never markup."""
 
@@ -93,7 +94,7 @@ class NoticeStage(StrEnum):
     OVER = "over"
 
 
-@dataclass(frozen=True)
+@frozen
 class NoticeRecord:
     """What is remembered about one trouble, so that it is not shown again and again."""
 
@@ -104,7 +105,7 @@ class NoticeRecord:
     """When it was last shown, or else when it was first held back."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NoticeChoices:
     problems: bool = True
     """Failed, incomplete and overdue backups, and destinations that fill up."""
@@ -131,7 +132,7 @@ REMINDERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Trouble:
     notice: Notice
     may_pass: bool = False
@@ -154,7 +155,7 @@ class Trouble:
         return f"{plan_id}/{place}/{notice.kind}/{cause}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     tell: tuple[Trouble, ...]
     records: tuple[NoticeRecord, ...]

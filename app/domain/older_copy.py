@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
+
+from app.domain.values import frozen
 
 _DIGEST_BYTES = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class OlderCopy:
     newest: datetime | None
     """The time of the plan's last backup in it."""
@@ -18,7 +19,7 @@ class OlderCopy:
     """The paths that were erased later, and that it still holds."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Erasure:
     """Recognises the erased paths in an older copy, without naming them."""
 

@@ -1,14 +1,13 @@
 """Which computer made a backup, and what to know before another computer takes its plan over."""
 
-from dataclasses import dataclass
-
 from app.domain.destination import Destination
 from app.domain.mass_change import MassChange
 from app.domain.plan import Plan
 from app.domain.run import Outcome, Run
+from app.domain.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """Stored in each archive's comment. Untrusted when it is read back from a repository."""
 
@@ -22,7 +21,7 @@ class Origin:
     destinations: tuple[Destination, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Takeover:
     plan: Plan
     origin: Origin

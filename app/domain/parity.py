@@ -1,16 +1,16 @@
 """The state of a repository's parity, and how much parity a segment gets."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 
 from app.domain.errors import HaypileError, Problem, Reason, Remedy
 from app.domain.plan import MAX_PARITY
+from app.domain.values import frozen
 
 USUAL_PERCENT = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class ParityState:
     percent: int = 0
     """The percentage that this computer last requested for the repository."""

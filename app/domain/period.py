@@ -1,12 +1,13 @@
 """A period of whole days, in local time."""
 
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+
+from app.domain.values import frozen
 
 _LIMIT_NS = 2**63 - 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Period:
     """Both days belong to it. None leaves that end open."""
 

@@ -3,16 +3,16 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
 from app.domain.backup import Entry, Presence, from_nanoseconds
 from app.domain.paths import parents, prefix_of, split
 from app.domain.period import ANY_TIME, Period
+from app.domain.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class PhotoFilter:
     deleted_only: bool = False
     folder: bytes = b"/"

@@ -1,7 +1,7 @@
 """A plan: what is backed up, where to, and how."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from enum import StrEnum
 from itertools import count
@@ -11,6 +11,7 @@ from app.domain.commands import Commands
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.schedule import DEFAULT_RETENTION, Retention, Schedule
+from app.domain.values import frozen
 from app.domain.wildcards import fixed_folder
 
 MAX_NAME_LENGTH = 100
@@ -30,7 +31,7 @@ class Preset(StrEnum):
     SNAPSHOTS = "snapshots"
 
 
-@dataclass(frozen=True)
+@frozen
 class Selection:
     """Which files a plan backs up. Every path is absolute."""
 
@@ -73,7 +74,7 @@ class Role(StrEnum):
     """Shows the archives that other tools wrote, and neither prunes nor erases them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     """The part of a plan that is stored with each of its backups. It holds no secret."""
 
@@ -104,7 +105,7 @@ class Settings:
         return Problem(Reason.IMPORT_UNANSWERED, subject=subject) if subject else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     id: str
     created: datetime

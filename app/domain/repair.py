@@ -1,18 +1,17 @@
 """What a repair achieved, and what data would be lost if it went on."""
 
-from dataclasses import dataclass
-
 from app.domain.errors import Problem
+from app.domain.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class LostFile:
     path: bytes
     backups: int
     """How many backups hold the damaged file."""
 
 
-@dataclass(frozen=True)
+@frozen
 class DataLoss:
     """Data that cannot be recovered, and that Borg's own repair would discard."""
 
@@ -40,7 +39,7 @@ class DataLoss:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class RepairResult:
     from_parity: int = 0
     """How many of the repository's files were repaired from parity."""

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from app.domain.backup import Backup
 from app.domain.run import FileNote, RunDetails
+from app.domain.values import frozen
 
 MAX_NAMED = 500
 
@@ -19,14 +20,14 @@ class Existing(StrEnum):
     SKIP = "skip"
 
 
-@dataclass(frozen=True)
+@frozen
 class Pick:
     backup: Backup
     path: bytes | None = None
     """None picks every source of the backup."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RestoreRequest:
     picks: tuple[Pick, ...]
     target: bytes | None
@@ -42,7 +43,7 @@ class RestoreRequest:
     """Replaces the files that a new account starts with, whatever `existing` says."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Placement:
     backup_id: str
     path: bytes
@@ -67,7 +68,7 @@ class Group(StrEnum):
     SAME = "same"
 
 
-@dataclass(frozen=True)
+@frozen
 class NamedFile:
     """A file, or a unit, that a summary names."""
 
@@ -121,7 +122,7 @@ class Summary:
         return sorted(found, key=lambda file: (not file.is_unsaved, file.path))[:MAX_NAMED]
 
 
-@dataclass(frozen=True)
+@frozen
 class RestorePreview:
     """Judged by size and times. The restore itself compares contents."""
 
@@ -154,7 +155,7 @@ class RestorePreview:
         return bool(is_wider or self.absent_mounts or self.unwritable)
 
 
-@dataclass(frozen=True)
+@frozen
 class Undoable:
     """The last restore that changed anything."""
 
@@ -167,7 +168,7 @@ class Undoable:
     picks: int = field(default=0, compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class RestoreResult:
     details: RunDetails
     paths: tuple[bytes, ...]

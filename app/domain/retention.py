@@ -7,7 +7,7 @@ then its last backup stays, and so does its last complete one.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from enum import StrEnum
 
@@ -16,6 +16,7 @@ from app.domain.due import lies_in_future
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import is_within_any
 from app.domain.schedule import Retention
+from app.domain.values import frozen
 
 
 class Keep(StrEnum):
@@ -50,7 +51,7 @@ GUARDS = (
 """The reasons that hold even when a destination is full."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     backup: Backup
     reasons: tuple[Keep, ...]
@@ -66,7 +67,7 @@ class Verdict:
         return not {Keep.PINNED, Keep.NEWEST}.isdisjoint(self.reasons)
 
 
-@dataclass(frozen=True)
+@frozen
 class RuleDraft:
     """A rule that the user typed, and has yet to confirm."""
 
@@ -82,7 +83,7 @@ _LATELY = {Keep.NEWEST, Keep.JUST_MADE, Keep.RECENT, Keep.LAST, Keep.DAILY}
 _Kept = Iterator[tuple[Backup, Keep]]
 
 
-@dataclass(frozen=True)
+@frozen
 class RetentionInput:
     """One plan's backups at one destination."""
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from app.domain.errors import Problem, Reason, is_denial
+from app.domain.values import frozen
 
 MOST_PICKS_NAMED = 100
 """A restore of more has no names in the history. One extra pick is stored, to tell that."""
@@ -175,7 +176,7 @@ class Bottleneck(StrEnum):
     DESTINATION = "destination"
 
 
-@dataclass(frozen=True)
+@frozen
 class Timing:
     """Seconds that add up to the backup's own time, without pauses and waiting for a lock."""
 
@@ -187,7 +188,7 @@ class Timing:
     """The main process's share of all processor time, which more cores cannot spread."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Totals:
     files: int = 0
     size: int = 0
@@ -216,7 +217,7 @@ class Totals:
     """Set if backups were removed to make room: the time of the oldest one that stayed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     id: int
     plan_id: str
@@ -265,21 +266,21 @@ class Run:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class RunDetails:
     run: Run
     notes: tuple[FileNote, ...] = ()
     log: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class HistoryEntry:
     run: Run
     paths: tuple[bytes, ...] = ()
     """What a restore was asked for, or the first thing that a backup lacks."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BackupOptions:
     reread: bool = False
     stock_borg: bool = False

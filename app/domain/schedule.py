@@ -1,8 +1,9 @@
 """A plan's schedule and retention settings, and the conditions for starting a backup."""
 
-from dataclasses import dataclass
 from datetime import time
 from enum import StrEnum
+
+from app.domain.values import frozen
 
 
 class Frequency(StrEnum):
@@ -13,7 +14,7 @@ class Frequency(StrEnum):
     MONTHLY = "monthly"
 
 
-@dataclass(frozen=True)
+@frozen
 class Schedule:
     frequency: Frequency = Frequency.HOURS
     hours: int = 1
@@ -26,7 +27,7 @@ class Schedule:
     needs_unmetered: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Retention:
     enabled: bool = True
     within_hours: int = 24
@@ -45,7 +46,7 @@ class Retention:
 DEFAULT_RETENTION = Retention(yearly=10)
 
 
-@dataclass(frozen=True)
+@frozen
 class StartConditions:
     """What decides whether a backup that is due can start."""
 

@@ -1,9 +1,8 @@
 """What a search asks for."""
 
-from dataclasses import dataclass
-
 from app.domain.file_kinds import FileKind
 from app.domain.period import ANY_TIME, Period
+from app.domain.values import frozen
 
 SEARCHABLE_KINDS = (
     FileKind.DOCUMENT,
@@ -16,7 +15,7 @@ SEARCHABLE_KINDS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchFilter:
     kind: FileKind | None = None
     modified: Period = ANY_TIME

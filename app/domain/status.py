@@ -1,6 +1,6 @@
 """The answer to "are my files safe?", for a plan and for each of its destinations."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, datetime
 from enum import StrEnum
 
@@ -14,6 +14,7 @@ from app.domain.location import Space
 from app.domain.mass_change import MassChange
 from app.domain.plan import Plan
 from app.domain.run import Outcome, Run, RunKind
+from app.domain.values import frozen
 
 
 class Health(StrEnum):
@@ -63,7 +64,7 @@ class Cause(StrEnum):
         return Health(self.value.partition(".")[0])
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingMount:
     """A mount inside a source that the last backup lacks."""
 
@@ -78,7 +79,7 @@ class MissingMount:
         return self.overdue or self.absent_since is None
 
 
-@dataclass(frozen=True)
+@frozen
 class DestinationStatus:
     destination: Destination
     present: bool = False
@@ -138,7 +139,7 @@ class DestinationStatus:
         return self.destination.added or plan.created
 
 
-@dataclass(frozen=True)
+@frozen
 class PlanStatus:
     plan: Plan
     cause: Cause
@@ -217,7 +218,7 @@ class PlanStatus:
         return self.last_backup.skipped if self.last_backup else 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Growth:
     repository_id: str
     days: tuple[tuple[date, int], ...]

@@ -5,7 +5,7 @@ Backups share their data, so removing several frees more than the sum of what ea
 
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 
@@ -14,6 +14,7 @@ from app.domain.destination import Destination
 from app.domain.errors import Reason
 from app.domain.location import Space
 from app.domain.retention import Keep, Verdict
+from app.domain.values import frozen
 
 ROOM_FOR_A_COMMIT = 2_000_000
 """Also the least that a backup is said to lack when it finds its destination full."""
@@ -22,7 +23,7 @@ Spans = tuple[tuple[int, int], ...]
 """Backups by their places in `Holdings.names`: from each first place up to, but not, the second."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Holdings:
     """Which backups hold which stored bytes. What the newest shares with any other is left out,
     and so is what other plans and programs hold too: removing backups never frees that."""
@@ -94,7 +95,7 @@ class Holdings:
         return [0, *accumulate(int(name in names) for name in self.names)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Measurement:
     holdings: Holdings
     time: datetime
@@ -102,7 +103,7 @@ class Measurement:
     """The catalog's, which tells whether the repository has changed since."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Need:
     """The room that the next backup takes."""
 
@@ -131,7 +132,7 @@ def lacking(wanted: int, free: int | None, refused: int | None, freed_since: int
     return max((min(refused, wanted) if refused > ROOM_FOR_A_COMMIT else wanted) - freed_since, 0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Parts:
     """What fills a destination, in bytes. The last two are None where it does not tell."""
 
@@ -142,7 +143,7 @@ class Parts:
     free: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class StorageReport:
     """One plan's backups at one destination."""
 

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from app.domain.plan import Preset
 from app.domain.run import FileNote
+from app.domain.values import frozen
 
 
 class PathKind(Enum):
@@ -20,7 +21,7 @@ class Amount:
     size: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     total: Amount = Amount()
     sources: dict[bytes, Amount] = field(default_factory=dict)

@@ -1,12 +1,12 @@
 """What to show of a file, and how much of it must be read for that."""
 
 import stat
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from app.domain import decoded
 from app.domain.backup import Entry
 from app.domain.file_kinds import FileKind, kind_of, suffix_of
+from app.domain.values import frozen
 
 Read = tuple[Entry, int]
 """A file, and how many of its bytes."""
@@ -34,7 +34,7 @@ _MAY_BE_TEXT = (FileKind.DOCUMENT, FileKind.CODE, FileKind.OTHER)
 _PROSE = (b"txt", b"md", b"markdown")
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     entry: Entry
     is_comparison: bool = False

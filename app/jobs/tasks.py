@@ -4,7 +4,7 @@
 request to stop, since waiting with the lock would hold up backups.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -32,6 +32,7 @@ from app.domain.restore import Existing, Placement, Summary
 from app.domain.run import BackupOptions, FileNote, Totals
 from app.domain.storage import Holdings, Need
 from app.domain.survey import Survey
+from app.domain.values import frozen
 from app.locations.on_disk import is_own_entry
 
 if TYPE_CHECKING:  # Most tasks never need the libraries that it imports.
@@ -48,18 +49,18 @@ class Control(Enum):
     STOP = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class LogLine:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskResult:
     result: object = None
     problem: Problem | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RepoSpec:
     """What the engine needs to open a repository."""
 
@@ -87,7 +88,7 @@ class RepoSpec:
         return LocalFiles.of(self.folders, self.id, self.local_key)
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceScope:
     """What decides which current files belong in a backup."""
 
@@ -103,12 +104,12 @@ class Task(Generic[T_co]):
     """A request to the engine. The type parameter is the type of its result."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RepositoryTask(Task[T_co]):
     repo: RepoSpec
 
 
-@dataclass(frozen=True)
+@frozen
 class LoadPassword(Task[str | None]):
     """Reads a password from the keyring, without opening the keyring's dialog."""
 
@@ -119,7 +120,7 @@ class DeriveLocalKey(RepositoryTask[bytes]):
     """The key of the catalog and the other local files."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RepositorySummary:
     protects_with_password: bool
     plans: "dict[str, Comment | None]"
@@ -140,7 +141,7 @@ class BreakForeignLock(RepositoryTask[None]):
     """Removes a lock that another computer seems to have abandoned."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BackupResult:
     name: str
     totals: Totals
@@ -150,7 +151,7 @@ class BackupResult:
     """The damaged chunks that this backup stored again."""
 
 
-@dataclass(frozen=True)
+@frozen
 class BackUp(RepositoryTask[BackupResult]):
     scope: SourceScope
     plan_id: str
@@ -167,14 +168,14 @@ class BackUp(RepositoryTask[BackupResult]):
     """In hex: chunks that must be stored again before anything relies on them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class IndexArchives(RepositoryTask[None]):
     """Sends CatalogChanged after each archive, and may be stopped between any two."""
 
     series: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RestoreReport:
     totals: Totals
     notes: tuple[FileNote, ...]
@@ -182,7 +183,7 @@ class RestoreReport:
     problem: Problem | None
 
 
-@dataclass(frozen=True)
+@frozen
 class ProtectedPaths:
     """What no restore may write to. Symbolic links are resolved."""
 
@@ -201,7 +202,7 @@ class ProtectedPaths:
         return any(is_within(each, folder) for each in self.folders | self.repositories)
 
 
-@dataclass(frozen=True)
+@frozen
 class Restore(RepositoryTask[RestoreReport]):
     series: str
     placements: tuple[Placement, ...]
@@ -220,7 +221,7 @@ class Restore(RepositoryTask[RestoreReport]):
     record: UndoRecord | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class FindAdded(Task[Summary]):
     """What was added since the backups. It needs no destination."""
 
@@ -232,13 +233,13 @@ class FindAdded(Task[Summary]):
     protected: ProtectedPaths
 
 
-@dataclass(frozen=True)
+@frozen
 class UndoRestore(Task[RestoreReport | None]):
     record: UndoRecord
     folders: Folders
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadFile(RepositoryTask[bytes]):
     series: str
     backup_id: str
@@ -250,7 +251,7 @@ StoredFile = tuple[str, bytes]
 """A backup's id and a path."""
 
 
-@dataclass(frozen=True)
+@frozen
 class MakeThumbnails(RepositoryTask[None]):
     """The engine keeps asking with `ThumbnailsMade`, until the answer is None."""
 
@@ -258,7 +259,7 @@ class MakeThumbnails(RepositoryTask[None]):
     cache: ThumbnailCache
 
 
-@dataclass(frozen=True)
+@frozen
 class ThumbnailsMade:
     """Answered with at most `room` more StoredFiles."""
 
@@ -267,7 +268,7 @@ class ThumbnailsMade:
     is_idle: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class DeleteBackups(RepositoryTask[int]):
     """Its result is the number of bytes freed."""
 
@@ -281,7 +282,7 @@ class DeleteBackups(RepositoryTask[int]):
     """Also those that would have saved the next backup work."""
 
 
-@dataclass(frozen=True)
+@frozen
 class MeasureBackups(RepositoryTask[Holdings | None]):
     """Its result is None without backups, or if Borg's reference counts cannot be had."""
 
@@ -290,7 +291,7 @@ class MeasureBackups(RepositoryTask[Holdings | None]):
     """Whether it may open the repository for writing, to renew those counts."""
 
 
-@dataclass(frozen=True)
+@frozen
 class EstimateBackup(RepositoryTask[Need | None]):
     scope: SourceScope
     plan_id: str
@@ -302,7 +303,7 @@ class EstimateBackup(RepositoryTask[Need | None]):
     """Saves reading them again, if they are about the same."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CountLosses(RepositoryTask[list[SourceLosses]]):
     scope: SourceScope
     plan_id: str
@@ -311,7 +312,7 @@ class CountLosses(RepositoryTask[list[SourceLosses]]):
     keeps_deleted_files: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class RecordMassChange(RepositoryTask[None]):
     """Writes a mass-change warning into a backup's comment, or removes it."""
 
@@ -321,18 +322,18 @@ class RecordMassChange(RepositoryTask[None]):
     pinned: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class MeasureSources(Task[Survey]):
     scope: SourceScope
     all_presets: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class FindUnreadable(Task[list[FileNote]]):
     scope: SourceScope
 
 
-@dataclass(frozen=True)
+@frozen
 class AdviseCompression(Task[CompressionAdvice]):
     scope: SourceScope
     repo: RepoSpec | None
@@ -341,7 +342,7 @@ class AdviseCompression(Task[CompressionAdvice]):
     gentle: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class CompareWithDisk(Task[Comparison]):
     scope: SourceScope
     catalog: DatabaseFile
@@ -350,7 +351,7 @@ class CompareWithDisk(Task[Comparison]):
     limit: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class ServeMount(RepositoryTask[None]):
     """Sends its result once the backups are mounted, and keeps running until they are unmounted."""
 
@@ -360,7 +361,7 @@ class ServeMount(RepositoryTask[None]):
     detached: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class RunBorg(RepositoryTask[int]):
     arguments: tuple[str, ...]
 
@@ -369,7 +370,7 @@ class ExportKey(RepositoryTask[ExportedKey]):
     """Takes no lock, so it need not wait for a backup."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ImportKey(RepositoryTask[ImportedKey]):
     """The key is written under the repository's password or, if there is none, under its own."""
 
@@ -378,7 +379,7 @@ class ImportKey(RepositoryTask[ImportedKey]):
     """The passwords to try on the key."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RebuildConfig(RepositoryTask[None]):
     """For a folder whose `config` is damaged. The repository's id may be unknown."""
 
@@ -386,7 +387,7 @@ class RebuildConfig(RepositoryTask[None]):
     passwords: tuple[str, ...] = field(default=(), repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangePassword(RepositoryTask[None]):
     """Also succeeds if the repository has the new password already."""
 
@@ -404,7 +405,7 @@ class ReserveRepository(RepositoryTask[Inspection]):
     """Makes a remote repository without a key or contents, so that its id is known."""
 
 
-@dataclass(frozen=True)
+@frozen
 class InitialiseRepository(RepositoryTask[Inspection]):
     """Makes a repository in a folder, or gives a reserved one its key."""
 
@@ -419,7 +420,7 @@ class ListRemotes(Task[tuple[RcloneRemote, ...]]):
     """The remotes in the user's own configuration of rclone."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Erase(RepositoryTask[Occurrences]):
     plan_id: str
     paths: tuple[bytes, ...]
@@ -427,7 +428,7 @@ class Erase(RepositoryTask[Occurrences]):
     preview: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckProgress:
     """Also sent during the check, so that little work is lost if the drive is unplugged."""
 
@@ -438,21 +439,21 @@ class CheckProgress:
     size: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Downloaded:
     """Sent by a check of a cloud: this many more bytes count against its budget."""
 
     size: int
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckReport:
     damage: Damage
     reached: CheckProgress | None
     was_stopped: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Check(RepositoryTask[CheckReport]):
     """Rereads the known damage, and then continues the round from `start`."""
 
@@ -467,7 +468,7 @@ class Check(RepositoryTask[CheckReport]):
     """How many bytes it may download."""
 
 
-@dataclass(frozen=True)
+@frozen
 class TestRestoreResult:
     backup_name: str = ""
     restored: int = 0
@@ -477,7 +478,7 @@ class TestRestoreResult:
     """The chunks of each file that could not be restored because of damage."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RunTestRestore(RepositoryTask[TestRestoreResult]):
     series: str
     scratch: bytes
@@ -486,7 +487,7 @@ class RunTestRestore(RepositoryTask[TestRestoreResult]):
     allowance: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ParityResult:
     size: int = 0
     proofread_to: int = -1
@@ -494,7 +495,7 @@ class ParityResult:
     """Damaged segments get no new parity. With any other damage, no parity is written at all."""
 
 
-@dataclass(frozen=True)
+@frozen
 class UpdateParity(RepositoryTask[ParityResult]):
     percent: int
     """0 removes the parity."""
@@ -503,21 +504,21 @@ class UpdateParity(RepositoryTask[ParityResult]):
     """Verify all of the existing parity, not just the next part."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ParityRepairResult:
     files: int = 0
     lacks_par2: bool = False
     """A damaged segment has parity, but par2 is not installed."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RepairFromParity(RepositoryTask[ParityRepairResult]):
     """Also repairs what needs no parity: the encryption counter, and a lost commit."""
 
     segments: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RepairAssessment:
     loss: DataLoss
     from_source: int = 0
@@ -530,7 +531,7 @@ class RepairAssessment:
     rebuilt: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class RecoverChunks(RepositoryTask[RepairAssessment]):
     """Stores lost chunks again, from the source and from `others`. It removes nothing."""
 
@@ -538,7 +539,7 @@ class RecoverChunks(RepositoryTask[RepairAssessment]):
     others: tuple[RepoSpec, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RebuildRepository(RepositoryTask[RepairAssessment]):
     """Runs Borg's own repair, but stops before discarding anything that is not `accepted`."""
 
