@@ -1,19 +1,28 @@
-"""Which exclusions match a path. `exclusions.py` has the syntax."""
+"""Which exclusions match a path. `exclusions.py` has the syntax.
 
-import fnmatch
-import itertools
+Globs form a tree with one step for each name. A folder is at some *places* in that tree, which
+follow from its parent's, so a name meets only the globs that can end in its folder.
+"""
+
+import hashlib
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Generic, TypeVar
 
 from app.domain.backup import Root
 from app.domain.exclusions import split_style
-from app.domain.paths import is_within, rebased, split, to_path, to_text
+from app.domain.paths import is_within, prefix_of, rebased, split, to_path, to_text
+from app.domain.pattern_index import Pattern, PatternIndex, Regex, ShellPattern
 from app.domain.plan import Preset
 from app.domain.values import frozen
 
-Test = Callable[[str], object]
+T = TypeVar("T")
+
+_SPECIAL = re.compile(r"[*?\[\\]")
+_FOLDERS_REMEMBERED = 10_000
 
 
 @frozen
@@ -25,37 +34,71 @@ class Rule:
     preset: Preset | None = None
 
 
-@frozen
-class _Glob:
-    rule: Rule
-    parts: Sequence[Test | None]
-    """One test for each name. None stands for `**`."""
-    at_disk_root: bool
-    at_sources: bool
-    folders_only: bool
-
-    def matches(self, names: Sequence[str]) -> bool:
-        # Sets of positions instead of backtracking, so that many `**` stay cheap.
-        reached = {0}
-        for part in self.parts:
-            if part is None:
-                reached = set(range(min(reached), len(names) + 1))
-            else:
-                reached = {at + 1 for at in reached if at < len(names) and part(names[at])}
-            if not reached:
-                return False
-        return len(names) in reached
+_Ending = tuple[Rule, bool]
+"""A glob's rule, and whether it matches folders only."""
 
 
-def _name_regex(part: str) -> str:
-    literal = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], part)
-    return fnmatch.translate(literal)
+class _Names(Generic[T]):
+    """A value for each name, which may have wildcards."""
+
+    def __init__(self, new: Callable[[], T]):
+        self._new = new
+        self._literal: dict[bytes, T] = {}
+        self._wild = PatternIndex[T]()
+
+    def at(self, name: str) -> T:
+        if not _SPECIAL.search(name):
+            return self._literal.setdefault(to_path(name), self._new())
+        shell = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], name)
+        return self._wild.values.setdefault(ShellPattern(shell), self._new())
+
+    def find(self, name: bytes) -> list[T]:
+        found = self._wild.find(to_text(name)) if self._wild.values else []
+        return [self._literal[name], *found] if name in self._literal else found
+
+    def matched(self, names: list[bytes]) -> set[bytes]:
+        found = self._literal.keys() & names if self._literal else set()
+        if self._wild.values:
+            found.update(self._wild.matched("", names))
+        return found
 
 
-def _required_text(part: str) -> str:
-    """A substring that every matching name contains."""
-    before_escapes = re.split(r"[\[\\]", part)[0]
-    return max(re.split(r"[*?]", before_escapes), key=len)
+class _Place:
+    def __init__(self, spans_folders: bool = False):
+        self.spans_folders = spans_folders
+        self.folders = _Names(_Place)
+        self.endings = _Names[list[_Ending]](list)
+        self.any_depth: _Place | None = None
+        """Where `**` leads."""
+
+    def add(self, names: Sequence[str], ending: _Ending) -> None:
+        place = self
+        for name in names[:-1]:
+            if name != "**":
+                place = place.folders.at(name)
+            elif not place.spans_folders:
+                place.any_depth = place.any_depth or _Place(spans_folders=True)
+                place = place.any_depth
+        place.endings.at(names[-1]).append(ending)
+
+
+def _entered(places: Iterable[_Place]) -> list[_Place]:
+    """Adds what `**` leads to, since it may stand for no folder at all."""
+    return [each for place in places for each in (place, place.any_depth) if each]
+
+
+def _below(places: Iterable[_Place], name: bytes) -> list[_Place]:
+    below = []
+    for place in places:
+        if place.spans_folders:
+            below.append(place)
+        if found := place.folders.find(name):
+            below += _entered(found)
+    return list(dict.fromkeys(below))
+
+
+def _endings(places: Iterable[_Place], name: bytes) -> list[_Ending]:
+    return [ending for place in places for some in place.endings.find(name) for ending in some]
 
 
 class Matcher:
@@ -68,64 +111,87 @@ class Matcher:
     ):
         """`variables` gives the paths that `~`, `$HOME` and the like may stand for."""
         self._roots = roots
+        self._links = [root for root in roots if root.source != root.path]
         self._variables = variables
-        self._paths: dict[bytes, list[Rule]] = defaultdict(list)
+        self._resolved: list[object] = [*roots]
+        self._paths: dict[bytes, list[_Ending]] = defaultdict(list)
         self._names_in: dict[bytes, set[bytes]] = defaultdict(set)
-        self._by_name: dict[bytes, list[_Glob]] = defaultdict(list)
-        self._by_wildcard: dict[str, list[_Glob]] = defaultdict(list)
-        self._whole_path: list[tuple[Rule, Test]] = []
-        self._required: set[str] = set()
+        self._disk_root, self._sources = _Place(), _Place()
+        self._whole_path = PatternIndex[list[Rule]]()
         for path in paths:
             self._add_path(Rule(path=path), path)
         for rule, pattern in rules:
             self._add(rule, *split_style(pattern))
-        self._any_required = re.compile("|".join(map(re.escape, self._required))).search
-        self._any_wildcard = re.compile("|".join(self._by_wildcard)).match
-        self._wildcards = [(re.compile(r).match, globs) for r, globs in self._by_wildcard.items()]
+        self._starts = {root.path: _entered([self._sources]) for root in roots}
+        self._starts.setdefault(b"/", []).extend(_entered([self._disk_root]))
+        for root in self._links:
+            self._add_link(root)
+        self._places: dict[bytes, list[_Place]] = {}
+
+    @cached_property
+    def signature(self) -> bytes:
+        """Equal for matchers with the same roots and resolved patterns, in any order."""
+        return hashlib.sha256("\n".join(sorted(set(map(ascii, self._resolved)))).encode()).digest()
 
     def suspects(self, folder: bytes, names: list[bytes]) -> set[bytes]:
         """A fast prefilter: includes every name for which `matching` would find a rule."""
-        if self._whole_path:
-            return set(names)
-        found = self._by_name.keys() & names
-        found.update(self._names_in.get(folder, ()))
-        if self._wildcards and self._any_required(joined := to_text(b"/".join(names))):
-            found.update(itertools.compress(names, map(self._any_wildcard, joined.split("/"))))
+        found = set(self._names_in.get(folder, ()))
+        for place in self._places_of(folder):
+            found |= place.endings.matched(names)
+        if self._whole_path.values:
+            for spelling in self._spellings(folder):
+                found.update(self._whole_path.matched(to_text(prefix_of(spelling)[1:]), names))
         return found
 
     def matching(self, path: bytes, name: bytes, is_folder: bool) -> list[Rule]:
         """The rules that match this exact path. The caller checks its parent folders."""
-        found = list(self._paths[path]) if path in self._paths else []
-        globs = self._by_name.get(name, ())
-        if self._wildcards and self._any_wildcard(text := to_text(name)):
-            globs = [*globs, *(g for test, some in self._wildcards if test(text) for g in some)]
-        for glob in globs:
-            if (is_folder or not glob.folders_only) and any(
-                glob.matches(to_text(spelling).split("/")[1:])
-                for spelling in self._spellings(path, glob.at_disk_root, glob.at_sources)
-            ):
-                found.append(glob.rule)
-        for rule, test in self._whole_path:
-            if any(test(to_text(spelling[1:])) for spelling in self._spellings(path, True, False)):
-                found.append(rule)
-        return found
+        endings = [*self._paths.get(path, ()), *_endings(self._places_of(split(path)[0]), name)]
+        found = [rule for rule, folders_only in endings if is_folder or not folders_only]
+        if self._whole_path.values:
+            for spelling in self._spellings(path):
+                for rules in self._whole_path.find(to_text(spelling[1:])):
+                    found += rules
+        return list(dict.fromkeys(found))
 
-    def _spellings(self, path: bytes, absolute: bool, relative: bool) -> Iterator[bytes]:
-        if absolute:
-            yield path
-        for root in self._roots:
+    def _places_of(self, folder: bytes) -> list[_Place]:
+        unknown = []
+        while (places := self._places.get(folder)) is None and folder != b"/":
+            unknown.append(folder)
+            folder = split(folder)[0]
+        if places is None:
+            places = self._starts[b"/"]
+        if len(self._places) > _FOLDERS_REMEMBERED:
+            self._places.clear()
+        for each in reversed(unknown):
+            places = _below(places, split(each)[1]) + self._starts.get(each, [])
+            self._places[each] = places
+        return places
+
+    def _spellings(self, path: bytes) -> Iterator[bytes]:
+        yield path
+        for root in self._links:
             if is_within(path, root.path):
-                if absolute and root.source != root.path:
-                    yield rebased(path, root.path, root.source)
-                if relative:
-                    yield rebased(path, root.path, b"/")
+                yield rebased(path, root.path, root.source)
+
+    def _add_link(self, root: Root) -> None:
+        """Absolute globs also match a source under the name that the plan has for it."""
+        above = places = _entered([self._disk_root])
+        for name in filter(None, root.source.split(b"/")):
+            above, places = places, _below(places, name)
+        self._starts[root.path] += places
+        folder, name = split(root.path)
+        as_named = _endings(above, split(root.source)[1])
+        self._paths[root.path] += [each for each in _endings(above, name) if each in as_named]
+        if self._paths[root.path] or self._whole_path.values:
+            self._names_in[folder].add(name)
 
     def _add_path(self, rule: Rule, path: bytes) -> None:
+        self._resolved.append(path)
         spellings = {
-            rebased(path, r.source, r.path) for r in self._roots if is_within(path, r.source)
+            rebased(path, r.source, r.path) for r in self._links if is_within(path, r.source)
         }
         for spelling in spellings | {path}:
-            self._paths[spelling].append(rule)
+            self._paths[spelling].append((rule, False))
             self._names_in[split(spelling)[0]].add(split(spelling)[1])
 
     def _add(self, rule: Rule, style: str, body: str) -> None:
@@ -133,20 +199,23 @@ class Matcher:
             path = posixpath.normpath("/" + body.lstrip("/"))
             self._add_path(rule, to_path(path))
         elif style == "re":
-            self._whole_path.append((rule, re.compile(body).search))
+            self._add_whole_path(rule, Regex(body))
         elif style == "fm":
-            shell = body.lstrip("/") + "*" * body.endswith("/")
-            self._whole_path.append((rule, re.compile(fnmatch.translate(shell)).match))
+            self._add_whole_path(rule, ShellPattern(body.lstrip("/") + "*" * body.endswith("/")))
         elif style == "sh":
             self._add_glob(rule, body + "*" * body.endswith("/"), True, False)
         else:
             self._add_plain(rule, body)
 
+    def _add_whole_path(self, rule: Rule, pattern: Pattern) -> None:
+        self._resolved.append(pattern)
+        self._whole_path.values.setdefault(pattern, []).append(rule)
+
     def _add_plain(self, rule: Rule, pattern: str) -> None:
         head, slash, rest = pattern.partition("/")
         if head in self._variables:
             for folder in self._variables[head]:
-                literal = re.sub(r"[*?\[\\]", r"\\\g<0>", to_text(folder))
+                literal = _SPECIAL.sub(r"\\\g<0>", to_text(folder))
                 self._add_glob(rule, literal + slash + rest, True, False)
         elif head in ("", "."):
             self._add_glob(rule, rest, not head, True)
@@ -160,10 +229,9 @@ class Matcher:
             return
         if names[-1] == "**":
             names[-1] = "*"
-        parts = [None if name == "**" else re.compile(_name_regex(name)).match for name in names]
-        glob = _Glob(rule, parts, at_disk_root, at_sources, pattern.endswith("/"))
-        if re.search(r"[*?\[\\]", names[-1]):
-            self._by_wildcard[_name_regex(names[-1])].append(glob)
-            self._required.add(_required_text(names[-1]))
-        else:
-            self._by_name[to_path(names[-1])].append(glob)
+        folders_only = pattern.endswith("/")
+        self._resolved.append((names, at_disk_root, at_sources, folders_only))
+        if at_disk_root:
+            self._disk_root.add(names, (rule, folders_only))
+        if at_sources:
+            self._sources.add(names, (rule, folders_only))

@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from hypothesis import given
@@ -11,10 +12,13 @@ HOME = Root(b"/home/me", b"/home/me")
 LINKED_HOME = Root(b"/home/me", b"/var/home/me")
 
 
+def matcher_of(patterns, paths=(), root=HOME, home=b"/home/me"):
+    return Matcher([(Rule(pattern=each), each) for each in patterns], paths, [root], {"~": [home]})
+
+
 def matching(path, patterns=(), paths=(), root=HOME, home=b"/home/me"):
     """A path that ends with a slash is a folder."""
-    rules = [(Rule(pattern=pattern), pattern) for pattern in patterns]
-    matcher = Matcher(rules, paths, [root], {"~": [home]})
+    matcher = matcher_of(patterns, paths, root, home)
     raw = os.fsencode(path.rstrip("/"))
     return matcher.matching(raw, os.path.basename(raw), path.endswith("/"))
 
@@ -94,6 +98,69 @@ def test_many_wildcards_do_not_multiply_the_work():
     st.lists(st.text("ab*[]\\é", min_size=1, max_size=3).map(os.fsencode), max_size=30),
 )
 def test_every_name_that_matches_is_a_suspect(patterns, names):
-    matcher = Matcher([(Rule(pattern=each), each) for each in patterns], (), [HOME], {})
+    matcher = matcher_of(patterns)
     matched = {name for name in names if matcher.matching(b"/home/me/" + name, name, True)}
     assert matched <= matcher.suspects(b"/home/me", names)
+
+
+@pytest.mark.parametrize(
+    ("shape", "matched"),
+    [
+        ("dir{}/*", "dir77/file"),
+        ("dir{}/file", "dir77/file"),
+        ("dir{}/**/*.txt", "dir77/a/b.txt"),
+        ("*-{}/file", "a-77/file"),
+        ("*.{}x", "a.77x"),
+        ("file*-{}.bak", "file-77.bak"),
+        ("~/dir{}/*.txt", "dir77/a.txt"),
+        ("sh:**/dir{}/*", "dir77/file"),
+        ("fm:*/dir{}/*", "dir77/a/file"),
+        (r"re:/dir{}/.*\.txt$", "dir77/a.txt"),
+        (r"re:(?i)\.{}x$", "a.77X"),
+    ],
+)
+def test_of_many_patterns_only_the_likely_ones_are_tried(shape, matched, monkeypatch):
+    matcher = matcher_of([shape.format(number) for number in range(1000)])
+    compiled, compile_ = [], re.compile
+    monkeypatch.setattr(re, "compile", lambda text: compiled.append(text) or compile_(text))
+    path = os.fsencode(f"/home/me/{matched}")
+    folder, name = os.path.split(path)
+
+    assert matcher.suspects(b"/home/me/other", [b"file", b"file.bak", b"a.txt"]) == set()
+    assert name in matcher.suspects(folder, [name])
+    assert matcher.matching(path, name, False) == [Rule(pattern=shape.format(77))]
+    assert len(compiled) < 10
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([*"aAiIıİsſß.$", "a?", "|b", "(b)", r"\."]), min_size=1).map(
+            "".join
+        ),
+        max_size=4,
+    ),
+    st.sampled_from(["", "(?i)"]),
+    st.text("aAbiIıİsSſß.", min_size=1, max_size=5),
+)
+def test_a_regular_expression_matches_whatever_others_there_are(expressions, flag, name):
+    found = matching(f"/{name}", [f"re:{flag}{each}" for each in expressions])
+
+    expected = {f"re:{flag}{each}" for each in expressions if re.search(flag + each, name)}
+    assert {rule.pattern for rule in found} == expected
+
+
+def test_the_signature_follows_what_the_patterns_resolve_to():
+    usual = matcher_of(["~/x", "*.o"]).signature
+    others = [
+        matcher_of(["~/x"]),
+        matcher_of(["~/x", "*.o/"]),
+        matcher_of(["~/x", "./*.o"]),
+        matcher_of(["~/x", "*.o", "re:a"]),
+        matcher_of(["~/x", "*.o", "fm:a"]),
+        matcher_of(["~/x", "*.o"], paths=[b"/a"]),
+        matcher_of(["~/x", "*.o"], root=LINKED_HOME),
+        matcher_of(["~/x", "*.o"], home=b"/home/you"),
+    ]
+
+    assert matcher_of(["*.o", "sh:/home/me/x", "*.o"]).signature == usual
+    assert len({usual, *(each.signature for each in others)}) == 1 + len(others)
