@@ -2,7 +2,7 @@
 
 import contextlib
 
-from app.catalog import database, files_cache, private_names
+from app.catalog import database, files_cache, private_names, schema
 from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
 
@@ -17,18 +17,18 @@ def exist(files: LocalFiles) -> bool:
 
 def convert(old: LocalFiles, new: LocalFiles) -> None:
     """Deletes the old files, even those that cannot be converted: such files are rebuilt later."""
-    _move(old.catalog, new.catalog, database.SCHEMA)
+    _move(old.catalog, new.catalog, schema.SCHEMA)
     _move(old.names, new.names, private_names.SCHEMA)
     for plan_id in old.plans_with_files_cache():
         _move(old.files_cache(plan_id), new.files_cache(plan_id), files_cache.SCHEMA)
 
 
-def _move(old: DatabaseFile, new: DatabaseFile, schema: str) -> None:
+def _move(old: DatabaseFile, new: DatabaseFile, tables: database.Schema) -> None:
     with contextlib.suppress(*database.FAILURES):
-        if database.is_current(old) and not new.path.exists():
+        if database.is_current(old, tables) and not new.path.exists():
             with (
                 contextlib.closing(database.connect(old)) as source,
-                database.creating(new, schema) as target,
+                database.creating(new, tables) as target,
             ):
                 query = "SELECT name FROM sqlite_schema WHERE type = 'table'"
                 for (table,) in target.execute(query).fetchall():

@@ -1,17 +1,13 @@
-"""The catalog's schema, and how the catalog and the other local files are opened and encrypted.
-
-A `version` row is one state of one path, alive from the backup numbered `first` to the one
-numbered `last`, so an unchanged file costs no write. Backups are numbered in the order in which
-they were indexed, which need not be that of their times.
-"""
+"""How the catalog and the other local files are created, opened, upgraded and encrypted."""
 
 import contextlib
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import apsw
 
@@ -19,61 +15,6 @@ from app.desktop.folders import private_folder, state_unwritable
 from app.domain.errors import HaypileError, Reason
 from app.shortages import raise_if_shortage
 
-VERSION = 1
-OPEN = 2**31 - 1
-"""The value of `last` for a version that is still in the backup that was indexed last."""
-
-REMOVED = """
-CREATE TABLE IF NOT EXISTS removed (  -- the last of each day, to tell when files were deleted
-    series INTEGER NOT NULL,
-    day TEXT NOT NULL,
-    seq INTEGER NOT NULL,
-    record BLOB NOT NULL,
-    UNIQUE (series, day)
-);
-"""
-"""Remembers removed backups. The table is created when it is first needed."""
-SCHEMA = f"""
-CREATE TABLE series (
-    id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL UNIQUE,
-    next_seq INTEGER NOT NULL DEFAULT 1,
-    stamp TEXT  -- the state of the repository with which this series agrees
-);
-CREATE TABLE backup (
-    id TEXT PRIMARY KEY,
-    series INTEGER NOT NULL,
-    seq INTEGER NOT NULL,
-    record BLOB NOT NULL
-);
-CREATE TABLE folder (
-    id INTEGER PRIMARY KEY,
-    series INTEGER NOT NULL,
-    path BLOB NOT NULL,
-    digest BLOB,  -- of its open versions; NULL when it has none
-    UNIQUE (series, path)
-);
-CREATE TABLE version (
-    series INTEGER NOT NULL,
-    folder INTEGER NOT NULL,
-    name BLOB NOT NULL,
-    first INTEGER NOT NULL,
-    last INTEGER NOT NULL,
-    mode INTEGER NOT NULL,
-    size INTEGER NOT NULL,
-    mtime INTEGER NOT NULL,
-    content INTEGER NOT NULL,  -- equal for equal contents
-    item INTEGER NOT NULL,
-    folded BLOB,  -- the name as it is searched, where that differs
-    PRIMARY KEY (series, folder, name, first)
-) WITHOUT ROWID;
-CREATE INDEX ended ON version (series, last) WHERE last < {OPEN};
-CREATE TABLE item (
-    id INTEGER PRIMARY KEY,
-    crc INTEGER NOT NULL,
-    packed BLOB NOT NULL  -- Borg's item, with hard links resolved to chunks
-);
-"""
 FAILURES = (apsw.Error, UnicodeDecodeError)
 """SQLite's error message quotes a damaged schema, and so may not be valid UTF-8."""
 _MILLISECONDS_TO_WAIT = 30_000
@@ -85,6 +26,13 @@ class DatabaseFile:
     path: Path
     key: bytes | None = field(default=None, repr=False)
     """None where it is not encrypted."""
+
+
+class Schema(NamedTuple):
+    script: str
+    version: int = 1
+    upgrade: Callable[[apsw.Connection], None] | None = None
+    """Converts a file of the version before."""
 
 
 def discard(path: Path) -> None:
@@ -129,11 +77,11 @@ def run_script(connection: apsw.Connection, script: str) -> None:
     connection.execute(script).fetchall()
 
 
-def open_for_writing(file: DatabaseFile, schema: str = SCHEMA) -> apsw.Connection:
+def open_for_writing(file: DatabaseFile, schema: Schema) -> apsw.Connection:
     """Recreates the file if it is of another version, or is no database at all."""
     private_folder(file.path.parent)
     with typed_errors(file.path):
-        if not is_current(file):
+        if not is_current(file, schema):
             with creating(file, schema):
                 pass
         connection = connect(file)
@@ -142,21 +90,34 @@ def open_for_writing(file: DatabaseFile, schema: str = SCHEMA) -> apsw.Connectio
         return connection
 
 
-def is_current(file: DatabaseFile) -> bool:
-    """Whether it exists, opens with its key, and is of this version."""
+def is_current(file: DatabaseFile, schema: Schema) -> bool:
+    """Whether it exists, opens with its key, and is of this version or could be upgraded to it."""
     if not file.path.exists():
         return False
     try:
         with contextlib.closing(connect(file)) as connection:
-            return bool(connection.pragma("user_version") == VERSION)
+            return bring_up_to_date(connection, schema)
     except _UNWRITABLE:
         raise
     except FAILURES:
         return False
 
 
+def bring_up_to_date(connection: apsw.Connection, schema: Schema) -> bool:
+    """False if the file is of a version that cannot be upgraded."""
+    if schema.upgrade and connection.pragma("user_version") == schema.version - 1:
+        connection.execute("BEGIN IMMEDIATE")
+        if connection.pragma("user_version") < schema.version:  # Or another process was quicker.
+            schema.upgrade(connection)
+            connection.pragma("user_version", schema.version)
+        connection.execute("COMMIT")
+        with contextlib.suppress(*_UNWRITABLE):
+            run_script(connection, "PRAGMA temp_store = MEMORY; VACUUM")
+    return bool(connection.pragma("user_version") == schema.version)
+
+
 @contextlib.contextmanager
-def creating(file: DatabaseFile, schema: str) -> Iterator[apsw.Connection]:
+def creating(file: DatabaseFile, schema: Schema) -> Iterator[apsw.Connection]:
     """Builds the file under a temporary name, so that no reader finds it without its tables."""
     draft = replace(
         file, path=file.path.with_name(f"{file.path.name}.{threading.get_native_id()}.new")
@@ -168,7 +129,7 @@ def creating(file: DatabaseFile, schema: str) -> Iterator[apsw.Connection]:
     try:
         with contextlib.closing(connect(draft, create=True)) as connection:
             run_script(connection, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF")
-            run_script(connection, f"BEGIN; {schema} PRAGMA user_version = {VERSION}")
+            run_script(connection, f"BEGIN; {schema.script} PRAGMA user_version = {schema.version}")
             yield connection
             run_script(connection, "COMMIT; PRAGMA journal_mode = WAL")
         discard(file.path)
@@ -187,15 +148,15 @@ def scratch(schema: str, folder: Path) -> apsw.Connection:
 
 
 @contextlib.contextmanager
-def reading(file: DatabaseFile, schema: str = SCHEMA) -> Iterator[apsw.Connection]:
+def reading(file: DatabaseFile, schema: Schema) -> Iterator[apsw.Connection]:
     """One short transaction. A file that does not exist reads as an empty one."""
     exists = file.path.exists()
     with typed_errors(file.path):
         connection = connect(file) if exists else apsw.Connection(":memory:")
         with contextlib.closing(connection):
             if not exists:
-                run_script(connection, schema)
-            elif connection.pragma("user_version") != VERSION:
+                run_script(connection, schema.script)
+            elif not bring_up_to_date(connection, schema):
                 raise damaged(file.path, "written by another version")
             connection.execute("BEGIN")
             yield connection

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, CatalogReader
+from app.catalog.schema import OPEN
 from app.domain.backup import Backup
 from app.domain.deleted_files import protection_expired
 from app.domain.paths import prefix_of

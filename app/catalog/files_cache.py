@@ -16,20 +16,23 @@ from typing import Any, NamedTuple
 import apsw
 import msgpack
 
-from app.catalog import database
+from app.catalog import compressed, database
 from app.catalog.database import DatabaseFile
 from app.domain.errors import HaypileError
 from app.domain.paths import parents, split
 
-SCHEMA = """
+_SEEN = """
 CREATE TABLE seen (
     folder BLOB NOT NULL,
     last BLOB NOT NULL,  -- the end of its range of names, which starts after the row before
     crc INTEGER NOT NULL,
-    block BLOB NOT NULL,
+    block BLOB NOT NULL,  -- compressed
     UNIQUE (folder, last)
 );
 """
+_OUTLINE = "CREATE TABLE outline (packed BLOB NOT NULL);"
+_OWN = b""
+"""In place of `last`, for the row that holds the folder's own item."""
 UNTRUSTED = b""
 """The stamp of a file that has to be read again. It equals no real stamp."""
 
@@ -76,22 +79,39 @@ def has_stamps(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
     return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
 
 
-def forget_clamped_times(file: DatabaseFile) -> None:
-    """Version 0.1.0 clamped times to the years 1970 to 2038, so such files must be read again."""
+def _row(folder: bytes, last: bytes, data: bytes) -> tuple[bytes, bytes, int, bytes]:
+    block = compressed.compress(data)
+    return folder, last, zlib.crc32(block, zlib.crc32(folder)), block
+
+
+def _data_in(folder: bytes, crc: int, block: bytes) -> bytes:
+    """The CRC keeps a flipped bit here from ever reaching a backup. A damaged row has no data."""
+    return compressed.decompress(block) if zlib.crc32(block, zlib.crc32(folder)) == crc else b""
+
+
+def _compress_rows(db: Any) -> None:
+    """Upgrades version 1. That clamped times to 1970 to 2038, so such files must be read again."""
     marks = [b"\xa5mtime" + msgpack.packb(time) for time in (0, (2**31 - 1 - 48 * 3600) * 10**9)]
-    with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
-        db.execute("DELETE FROM seen WHERE instr(block, ?) OR instr(block, ?)", marks)
+    db.execute(f"ALTER TABLE seen RENAME TO old; {_SEEN} {_OUTLINE}")
+    query = "SELECT * FROM old WHERE NOT (instr(block, ?) OR instr(block, ?))"
+    for folder, last, crc, data in db.execute(query, marks):
+        if type(folder) is type(data) is bytes and zlib.crc32(data, zlib.crc32(folder)) == crc:
+            db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", _row(folder, last, data))
+    db.execute("DROP TABLE old")
+
+
+SCHEMA = database.Schema(_SEEN + _OUTLINE, version=2, upgrade=_compress_rows)
 
 
 class FilesCacheReader:
     """Reads the cache as it was when the backup began. Unreadable rows count as cache misses."""
 
     def __init__(self, file: DatabaseFile):
-        self._db: apsw.Connection | None = None
+        self._db: Any = None
         with contextlib.suppress(*database.FAILURES):
             db = database.connect(file)
+            is_current = database.bring_up_to_date(db, SCHEMA)
             db.execute("BEGIN")
-            is_current = db.pragma("user_version") == database.VERSION
             if is_current and db.execute("SELECT 1 FROM seen LIMIT 1").get:
                 self._db = db
 
@@ -107,9 +127,7 @@ class FilesCacheReader:
             query = "SELECT last, crc, block FROM seen WHERE folder = ? AND last > ? ORDER BY last"
             try:
                 for end, crc, block in self._db.execute(query, (folder, after)):
-                    # The CRC keeps a flipped bit here from ever reaching a backup.
-                    is_sound = zlib.crc32(block, zlib.crc32(folder)) == crc
-                    found.append(block if is_sound else b"")
+                    found.append(_data_in(folder, crc, block))
                     if end > last:
                         found.append(b"")  # Makes the caller write a row for just this range.
                     if end >= last:
@@ -117,6 +135,23 @@ class FilesCacheReader:
             except (*database.FAILURES, TypeError):
                 found.append(b"")  # Makes the caller write this range again.
         return found
+
+    def items(self, folder: bytes) -> bytes:
+        """The folder's own item and then those of its files, as far as they can be read."""
+        query = "SELECT last, crc, block FROM seen WHERE folder = ? ORDER BY last"
+        found: list[bytes] = []
+        with contextlib.suppress(*database.FAILURES, TypeError):
+            for last, crc, block in self._db.execute(query, [folder]) if self._db else ():
+                data = _data_in(folder, crc, block)
+                found += [data] if last == _OWN else Block.unpack(data).packed
+        return b"".join(found)
+
+    def outline(self) -> Any:
+        """What was last passed to `put_outline`, or None."""
+        with contextlib.suppress(*database.FAILURES):
+            if self._db and (stored := self._db.execute("SELECT packed FROM outline").get):
+                return compressed.unpack(stored)
+        return None
 
 
 def _begin(file: DatabaseFile) -> apsw.Connection | None:
@@ -137,9 +172,21 @@ class FilesCacheWriter:
         query = "DELETE FROM seen WHERE folder = ? AND last > ? AND last <= ?"
         self._execute(query, [(folder, after, last)])
         if block.names:
-            data = msgpack.packb(block)
-            crc = zlib.crc32(data, zlib.crc32(folder))
-            self._execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [(folder, last, crc, data)])
+            row = _row(folder, last, msgpack.packb(block))
+            self._execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [row])
+
+    def put_own_item(self, folder: bytes, packed: bytes) -> None:
+        self._execute(
+            "INSERT INTO seen VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET crc = excluded.crc, block = excluded.block"
+            " WHERE (crc, block) != (excluded.crc, excluded.block)",
+            [_row(folder, _OWN, packed)],
+        )
+
+    def put_outline(self, outline: object) -> None:
+        self._execute(
+            "DELETE FROM outline; INSERT INTO outline VALUES (?)", [(compressed.pack(outline),)]
+        )
 
     def forget_unvisited(self, visited: set[bytes], keeping: Iterable[bytes]) -> None:
         """Drops folders that are gone. Those within `keeping` were only unreadable, and stay."""
@@ -174,10 +221,16 @@ class FilesCacheWriter:
 def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:
     """Removes whole blocks, so neighbouring files are read again. On failure, deletes the cache."""
     with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
-        for path in paths:  # This build of SQLite overwrites what it deletes.
-            # An item holds its own path, and a hard link also its master's, without the slash.
-            query = "DELETE FROM seen WHERE folder = ? OR instr(block, ?)"
-            db.execute(query, (split(path)[0], path[1:]))
+        # An item holds its own path, and a hard link also its master's, without the slash.
+        def names_one(*block: Any) -> bool:
+            data = compressed.decompress(*block)
+            return any(path[1:] in data for path in paths)
+
+        database.bring_up_to_date(db, SCHEMA)
+        db.create_scalar_function("names_one", names_one, 1)
+        # This build of SQLite overwrites what it deletes.
+        db.execute("DELETE FROM outline; DELETE FROM seen WHERE names_one(block)")
+        db.executemany("DELETE FROM seen WHERE folder = ?", [split(path)[:1] for path in paths])
         is_blocked, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
         if not is_blocked:
             return

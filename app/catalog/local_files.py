@@ -10,7 +10,7 @@ from app.catalog.database import DatabaseFile
 from app.desktop.folders import Folders, private_folder
 
 ENCRYPTED = ".encrypted"
-_KEY_SCHEMA = "CREATE TABLE secret (key BLOB NOT NULL);"
+_KEY_SCHEMA = database.Schema("CREATE TABLE secret (key BLOB NOT NULL);")
 _ITERATIONS = 100_000  # As for Borg's own key, so the password is no easier to guess here.
 
 

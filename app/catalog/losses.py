@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.catalog.database import OPEN
 from app.catalog.reader import IN_NEW, IN_OLD, IS_FOLDER, CatalogReader
+from app.catalog.schema import OPEN
 from app.domain.backup import Backup
 from app.domain.mass_change import FEWEST_ALIKE, max_files_for_losses, min_unusual_losses
 from app.domain.paths import innermost_holding

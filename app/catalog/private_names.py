@@ -17,7 +17,7 @@ from app.domain.run import FileNote, Run
 
 T = TypeVar("T")
 
-SCHEMA = "CREATE TABLE record (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);"
+SCHEMA = database.Schema("CREATE TABLE record (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);")
 RUNS_KEPT = 200
 _DAMAGE = "damage"
 _PICKS = " picks"

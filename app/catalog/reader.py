@@ -3,7 +3,6 @@
 import contextlib
 import os
 import stat
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,9 @@ import apsw
 
 from app.catalog import database
 from app.catalog.database import DatabaseFile
+from app.catalog.item_store import ItemStore
 from app.catalog.items import Item, as_listed, has_times_of, unpack
+from app.catalog.schema import SCHEMA
 from app.catalog.timeline import NOWHERE, Timeline
 from app.domain import units
 from app.domain.backup import Backup, Entry, Listing, ListingOptions, SortKey
@@ -48,6 +49,7 @@ class CatalogReader:
         self.db: Any = connection
         """Untyped, since only each query knows what its columns hold."""
         self.timeline = Timeline(connection, series_key)
+        self.item_store = ItemStore(connection)
         connection.create_scalar_function(
             "newest_in", self.timeline.newest_in, 3, deterministic=True
         )
@@ -244,14 +246,9 @@ class CatalogReader:
         return next(self._items(f"{_HELD} AND name = :name", values), None)
 
     def _items(self, condition: str, values: dict[str, Any]) -> Iterator[ItemRow]:
-        for name, mode, size, crc, packed in self.db.execute(
-            "SELECT name, mode, size, crc, packed FROM version LEFT JOIN item ON item.id = item"
-            f" WHERE {_IN_FOLDER} AND {condition}",
-            values,
-        ):
-            if type(packed) is not bytes or zlib.crc32(packed, zlib.crc32(name)) != crc:
-                raise apsw.CorruptError("an item fails its checksum")
-            yield name, mode, size, packed
+        query = f"SELECT name, mode, size, item FROM version WHERE {_IN_FOLDER} AND {condition}"
+        for name, mode, size, number in self.db.execute(query, values):
+            yield name, mode, size, self.item_store.get(number, name)
 
     def between(self, old: Backup, new: Backup) -> dict[str, Any]:
         """The parameters of a query that uses IN_OLD and IN_NEW."""
@@ -271,5 +268,5 @@ class CatalogReader:
 
 @contextlib.contextmanager
 def read(file: DatabaseFile, series_key: str) -> Iterator[CatalogReader]:
-    with database.reading(file) as connection:
+    with database.reading(file, SCHEMA) as connection:
         yield CatalogReader(connection, series_key)

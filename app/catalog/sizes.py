@@ -8,7 +8,7 @@ from app.domain import codec
 from app.domain.errors import Reason, ignoring
 from app.domain.storage import Measurement
 
-_SCHEMA = "CREATE TABLE measurement (value TEXT NOT NULL);"
+_SCHEMA = database.Schema("CREATE TABLE measurement (value TEXT NOT NULL);")
 
 
 def load(file: DatabaseFile) -> Measurement | None:

@@ -9,7 +9,9 @@ from app.catalog.database import DatabaseFile
 from app.catalog.local_files import LocalFiles
 
 MAX_BYTES = 300_000_000
-_SCHEMA = "CREATE TABLE thumbnail (content INTEGER NOT NULL UNIQUE, jpeg BLOB NOT NULL);"
+_SCHEMA = database.Schema(
+    "CREATE TABLE thumbnail (content INTEGER NOT NULL UNIQUE, jpeg BLOB NOT NULL);"
+)
 _DROPPED_AT_ONCE = 50
 _THROWAWAY_KEY = os.urandom(32)
 

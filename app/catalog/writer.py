@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,9 @@ from typing import Any
 import apsw
 
 from app.catalog import database, items, plain
-from app.catalog.database import OPEN, DatabaseFile
+from app.catalog.database import DatabaseFile
+from app.catalog.item_store import ItemStore
+from app.catalog.schema import OPEN, REMOVED, SCHEMA
 from app.catalog.timeline import Timeline, pack_backup
 from app.domain.backup import Backup
 
@@ -18,23 +19,16 @@ FolderEntry = tuple[bytes, bytes, int]
 """A name, its packed item, and its size with everything below it."""
 
 _REMOVED_DAYS_KEPT = 100
-_ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2000, 100
+_ROWS_AT_ONCE, _ROWS_IN_A_STATEMENT = 2048, 128
 
 
-class FolderDigest:
-    """A hash of a folder's path and all its entries, so no two folders share one."""
-
-    def __init__(self, path: bytes):
-        self._hash = hashlib.sha256(path + b"\0")
-
-    def add(self, files: list[FolderEntry]) -> None:
-        for start in range(0, len(files), _ROWS_AT_ONCE):
-            self._hash.update(b"".join([file[1] for file in files[start : start + _ROWS_AT_ONCE]]))
-
-    def finish(self, folders: list[FolderEntry]) -> bytes:
-        for _, packed, size in folders:
-            self._hash.update(b"%b%d" % (packed, size))
-        return self._hash.digest()
+def _digest(files: list[FolderEntry], folders: list[FolderEntry], kept: list[bytes]) -> bytes:
+    summing = hashlib.sha256(b"/".join(kept) + b"\0")
+    for start in range(0, len(files), _ROWS_AT_ONCE):
+        summing.update(b"".join([file[1] for file in files[start : start + _ROWS_AT_ONCE]]))
+    for _, packed, size in folders:
+        summing.update(b"%b%d" % (packed, size))
+    return summing.digest()
 
 
 class SeriesWriter:
@@ -43,11 +37,12 @@ class SeriesWriter:
     def __init__(self, file: DatabaseFile, series_key: str):
         self._path = file.path
         self._key = series_key
-        self._db: Any = database.open_for_writing(file)
+        self._db: Any = database.open_for_writing(file, SCHEMA)
         with database.typed_errors(file.path):
             self._db.execute("INSERT OR IGNORE INTO series (key) VALUES (?)", [series_key])
             self._series = self._value("SELECT id FROM series WHERE key = ?", series_key)
-        self._seq = self._last_item = 0
+        self._seq = 0
+        self._items = ItemStore(self._db)
         self._visited: set[bytes] = set()
         self._new: list[FolderEntry] = []
         self._folders_of_new: list[int] = []
@@ -63,8 +58,8 @@ class SeriesWriter:
         with database.typed_errors(self._path):
             self._db.execute("BEGIN IMMEDIATE")
             self._seq = self._value("SELECT next_seq FROM series WHERE id = ?", self._series)
-            self._last_item = self._value("SELECT coalesce(max(id), 0) FROM item")
         self._visited.clear()
+        self._items = ItemStore(self._db)
 
     def abandon(self) -> None:
         if self._db.in_transaction:
@@ -72,20 +67,29 @@ class SeriesWriter:
         self._new.clear()
         self._folders_of_new.clear()
 
-    def digests(self) -> set[bytes]:
-        """The digests of the folders in the backup that was indexed last."""
+    def last_indexed(self) -> str | None:
+        """The id of the backup that was indexed last, unless that has been removed."""
         with database.typed_errors(self._path):
-            return {digest for _, digest in self._open_folders()}
+            query = "SELECT id FROM backup WHERE series = ? AND seq = ?"
+            found: str | None = self._db.execute(query, (self._series, self._seq - 1)).get
+            return found
 
-    def keep(self, digests: Iterable[bytes]) -> None:
-        """Marks folders from `digests()` as unchanged, in place of calling `put_folder`."""
-        self._visited.update(digests)
+    def keep(self, folders: Iterable[bytes]) -> None:
+        """In place of `put_folder`, for folders that are as in the `last_indexed` backup."""
+        self._visited.update(folders)
 
-    def put_folder(self, path: bytes, files: list[FolderEntry], folders: list[FolderEntry]) -> None:
-        """Call once for each folder of the backup, including the root and implied folders."""
-        summing = FolderDigest(path)
-        summing.add(files)
-        digest = summing.finish(folders)
+    def put_folder(
+        self,
+        path: bytes,
+        files: list[FolderEntry],
+        folders: list[FolderEntry],
+        kept: Iterable[bytes] = (),
+    ) -> None:
+        """Call once for each folder of the backup, including the root and implied folders.
+
+        `kept` names further subfolders: those that are passed to `keep`.
+        """
+        digest = _digest(files, folders, kept := list(kept))
         with database.typed_errors(self._path):
             query = "SELECT id, digest FROM folder WHERE series = ? AND path = ?"
             folder, known = self._db.execute(query, (self._series, path)).fetchone() or (None, None)
@@ -96,15 +100,17 @@ class SeriesWriter:
                 )
                 folder = self._db.last_insert_rowid()
                 children = files + folders
-                self._insert(
-                    folder, self._close_stale(folder, children) if known is not None else children
-                )
-        self._visited.add(digest)
+                if known is not None:
+                    children = self._close_stale(folder, children, set(kept))
+                self._insert(folder, children)
+        self._visited.add(path)
 
     def publish(self, backup: Backup) -> None:
         with database.typed_errors(self._path):
             self._flush()
-            gone = [row[:1] for row in self._open_folders() if row[1] not in self._visited]
+            query = "SELECT id, path FROM folder WHERE series = ? AND digest IS NOT NULL"
+            rows = self._db.execute(query, [self._series])
+            gone = [(folder,) for folder, path in rows if path not in self._visited]
             self._db.executemany(
                 f"UPDATE version SET last = {self._seq - 1}"
                 f" WHERE series = {self._series} AND folder = ? AND last = {OPEN}",
@@ -128,6 +134,8 @@ class SeriesWriter:
         with database.typed_errors(self._path):
             self._db.execute("BEGIN IMMEDIATE")
             self._remember(backup_ids)
+            rows = self._db.execute("SELECT id, seq FROM backup WHERE series = ?", [self._series])
+            lowest = min((seq for backup_id, seq in rows if backup_id in backup_ids), default=0)
             self._db.executemany("DELETE FROM backup WHERE id = ?", [(i,) for i in backup_ids])
             self._db.execute("CREATE TEMP TABLE kept (seq INTEGER PRIMARY KEY)")
             self._db.execute(
@@ -135,11 +143,12 @@ class SeriesWriter:
             )
             self._db.execute(
                 "CREATE TEMP TABLE orphan AS SELECT folder, name, first, last, item FROM version"
-                f" WHERE series = {self._series}"
+                f" {self._where_orphans_may_be(lowest)}"
                 " AND NOT EXISTS (SELECT 1 FROM kept WHERE seq BETWEEN first AND last)"
             )
+            numbers = self._db.execute("SELECT item FROM orphan ORDER BY item")
+            ItemStore(self._db).remove(number for (number,) in numbers)
             for statement in (
-                "DELETE FROM item WHERE id IN (SELECT item FROM orphan)",
                 f"DELETE FROM version WHERE series = {self._series}"
                 " AND (folder, name, first) IN (SELECT folder, name, first FROM orphan)",
                 f"UPDATE folder SET digest = x'' WHERE id IN"
@@ -166,7 +175,7 @@ class SeriesWriter:
             self._db.execute("UPDATE series SET stamp = ? WHERE id = ?", (stamp, self._series))
 
     def _remember(self, backup_ids: Collection[str]) -> None:
-        database.run_script(self._db, database.REMOVED)
+        database.run_script(self._db, REMOVED)
         timeline = Timeline(self._db, self._key)
         for seq, backup in zip(timeline.seqs, timeline.backups, strict=True):
             if backup.id in backup_ids:
@@ -179,22 +188,28 @@ class SeriesWriter:
             (self._series, _REMOVED_DAYS_KEPT),
         )
 
-    def _open_folders(self) -> Iterable[tuple[int, bytes]]:
-        query = "SELECT id, digest FROM folder WHERE series = ? AND digest IS NOT NULL"
-        return list(self._db.execute(query, [self._series]))
+    def _where_orphans_may_be(self, lowest_removed: int) -> str:
+        """While the backup that was indexed last is there, only ended versions need a look."""
+        query = "SELECT next_seq - 1 IN kept FROM series WHERE id = ?"
+        where = f"WHERE series = {self._series} AND last >= {lowest_removed}"
+        if self._value(query, self._series):
+            return f"INDEXED BY ended {where} AND last < {OPEN}"
+        return where
 
-    def _close_stale(self, folder: int, children: list[FolderEntry]) -> list[FolderEntry]:
+    def _close_stale(
+        self, folder: int, children: list[FolderEntry], kept: set[bytes]
+    ) -> list[FolderEntry]:
         """End the versions that this backup no longer holds, and return the new ones."""
         fresh = {child[0]: child for child in children}
-        stale = []
-        for name, first, size, packed in self._db.execute(
-            "SELECT name, first, size, packed FROM version JOIN item ON item.id = item"
+        stale, item = [], self._items.get
+        for name, first, size, number in self._db.execute(
+            "SELECT name, first, size, item FROM version"
             f" WHERE series = ? AND folder = ? AND last = {OPEN}",
             (self._series, folder),
         ):
-            if fresh.get(name) == (name, packed, size):
+            if name in fresh and fresh[name] == (name, item(number, name), size):
                 del fresh[name]
-            else:
+            elif name not in kept:
                 stale.append((self._seq - 1, self._series, folder, name, first))
         self._db.executemany(
             "UPDATE version SET last = ?"
@@ -216,15 +231,12 @@ class SeriesWriter:
         if not self._new:
             return
         names, packed, sizes = zip(*self._new, strict=True)
-        ids = range(self._last_item + 1, self._last_item + 1 + len(names))
-        crcs = map(zlib.crc32, packed, map(zlib.crc32, names))
-        self._insert_rows("item", "(?, ?, ?)", ids, crcs, packed)
+        ids = self._items.add(names, packed)
         modes, times, contents = plain.summarise_all(packed, items.summarise)
         folded = [None if (bare := items.fold(name)) == name else bare for name in names]
         row = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)"
         columns = names, modes, sizes, times, contents, ids, folded
         self._insert_rows("version", row, self._folders_of_new, *columns)
-        self._last_item = ids[-1]
         self._new.clear()
         self._folders_of_new.clear()
 

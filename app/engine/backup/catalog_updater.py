@@ -1,7 +1,7 @@
 """Passes a backup's items on to the catalog and the files cache, a folder at a time.
 
 A worker writes them, which spares the main process nearly half its work. If it dies, its
-transactions are undone and the backup goes on. A folder that the catalog has already is not sent.
+transactions are undone and the backup goes on.
 """
 
 import contextlib
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from app.catalog.files_cache import Block
-from app.catalog.writer import FolderDigest, FolderEntry
+from app.catalog.writer import FolderEntry
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
@@ -32,11 +32,9 @@ _FILES_TO_FLUSH, _MAX_UNANSWERED = 2000, 4
 class _OpenFolder:
     path: bytes
     packed: bytes
-    digest: FolderDigest
     files: list[FolderEntry] = field(default_factory=list)
     folders: list[FolderEntry] = field(default_factory=list)
     size: int = 0
-    has_early_files: bool = False
 
 
 class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
@@ -46,8 +44,6 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._outbox: list[Message] = []
         self._files_in_outbox = self._unanswered = 0
         self._is_running = self._has_failed = False
-        self._known: frozenset[bytes] = frozenset()
-        self._unchanged: list[bytes] = []
         self._open: list[_OpenFolder] = []
         self.files = self.size = 0
 
@@ -60,12 +56,12 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
 
     def open(self) -> None:
         self._is_running = True
-        self._known = self._flush(0).known_digests
+        self._flush(0)
 
     def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
         """Opens a folder, and returns the list to which its files are to be appended."""
         self.close_folders_to_depth(depth)
-        self._open.append(_OpenFolder(path, packed, FolderDigest(path)))
+        self._open.append(_OpenFolder(path, packed))
         return self._open[-1].files
 
     def send_partial_folder(self) -> None:
@@ -76,7 +72,6 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             files = folder.files.copy()
             self._send(catalog_worker.AddEarlyFiles(folder.path, files), len(files))
             folder.files.clear()
-            folder.has_early_files = True
 
     def close_folders_to_depth(self, depth: int) -> None:
         while len(self._open) > depth:
@@ -87,15 +82,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             if self._open:
                 self._open[-1].folders.append((split(path)[1], folder.packed, folder.size))
                 self._open[-1].size += folder.size
-            digest = folder.digest.finish(folders)
-            if digest not in self._known:
-                self._send(
-                    catalog_worker.PutFolder(path, files, folders), len(files) + len(folders)
-                )
-                continue
-            self._unchanged.append(digest)
-            if folder.has_early_files:
-                self._send(catalog_worker.DropEarlyFiles(path))
+            self._send(catalog_worker.PutFolder(path, files, folders), len(files) + len(folders))
 
     def cache_files(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
         self._send(catalog_worker.CacheFiles(folder, after, last, block), len(block.names))
@@ -110,7 +97,7 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
 
     def publish(self, backup: Backup, repository: Repository) -> None:
         """Call once Borg has committed."""
-        self._send(catalog_worker.Publish(backup, self._unchanged))
+        self._send(catalog_worker.Publish(backup))
         self._flush(0)
         try:
             if not self._has_failed:
@@ -152,6 +139,5 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._has_failed = True
 
     def _count(self, folder: _OpenFolder) -> None:
-        folder.digest.add(folder.files)
         self.files += len(folder.files)
         folder.size += sum([child[2] for child in folder.files])

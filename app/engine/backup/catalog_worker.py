@@ -15,16 +15,10 @@ from app.jobs.tasks import BackUp
 
 
 class AddEarlyFiles(NamedTuple):
-    """Part of a huge folder, ahead of its PutFolder or DropEarlyFiles."""
+    """Part of a huge folder, ahead of its PutFolder."""
 
     folder: bytes
     files: list[FolderEntry]
-
-
-class DropEarlyFiles(NamedTuple):
-    """The folder turned out to be unchanged."""
-
-    folder: bytes
 
 
 class PutFolder(NamedTuple):
@@ -51,8 +45,6 @@ class ForgetUnvisited(NamedTuple):
 
 class Publish(NamedTuple):
     backup: Backup
-    unchanged: list[bytes]
-    """The digests of the unchanged folders, for which no PutFolder was sent."""
 
 
 class Close(NamedTuple):
@@ -60,30 +52,21 @@ class Close(NamedTuple):
 
 
 Message = (
-    AddEarlyFiles
-    | DropEarlyFiles
-    | PutFolder
-    | CacheFiles
-    | CommitFilesCache
-    | ForgetUnvisited
-    | Publish
-    | Close
+    AddEarlyFiles | PutFolder | CacheFiles | CommitFilesCache | ForgetUnvisited | Publish | Close
 )
 
 
 class Reply(NamedTuple):
     failure: str | None
     """Why the catalog could not be written."""
-    known_digests: frozenset[bytes] = frozenset()
-    """Only in the first reply: the digests of the last backup's folders."""
 
 
 def serve(task: BackUp, channel: Channel) -> None:
     """Replies to each list of messages. The first is empty, and opens the files."""
     channel.receive()
     writer = _Writer(task)
-    known_digests = writer.open_catalog()
-    channel.send(Reply(writer.failure, known_digests))
+    writer.open_catalog()
+    channel.send(Reply(writer.failure))
     while True:
         for message in channel.receive():
             with writer.or_give_up():
@@ -101,19 +84,15 @@ class _Writer:
         self._early_files: dict[bytes, list[FolderEntry]] = defaultdict(list)
         self.failure: str | None = None
 
-    def open_catalog(self) -> frozenset[bytes]:
+    def open_catalog(self) -> None:
         with self.or_give_up():
             self._catalog = SeriesWriter(self._task.repo.local.catalog, self._task.plan_id)
             self._catalog.begin()
-            return frozenset(self._catalog.digests())
-        return frozenset()
 
     def handle(self, message: Message) -> None:
         match message:
             case AddEarlyFiles(folder, files) if self._catalog:
                 self._early_files[folder] += files
-            case DropEarlyFiles(folder):
-                self._early_files.pop(folder, None)
             case PutFolder(folder, files, subfolders) if self._catalog:
                 files = self._early_files.pop(folder, []) + files
                 self._catalog.put_folder(folder, files, subfolders)
@@ -137,12 +116,11 @@ class _Writer:
             self.failure = str(error)
             self._close_catalog()
 
-    def _publish(self, backup: Backup, unchanged: list[bytes]) -> None:
+    def _publish(self, backup: Backup) -> None:
         """Commits the files cache and the catalog in parallel."""
         with ThreadPoolExecutor(1) as thread:
             cached = thread.submit(self._files_cache.commit)
             if self._catalog:
-                self._catalog.keep(unchanged)
                 self._catalog.publish(backup)
             cached.result()
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from app.catalog import items, plain
-from app.catalog.database import OPEN
 from app.catalog.reader import IS_FOLDER, CatalogReader, read
+from app.catalog.schema import OPEN
 from app.domain.events import Phase
 from app.domain.storage import Holdings, Spans
 from app.engine.repository.archives import ARCHIVE_DAMAGE, parse_record
@@ -143,14 +143,14 @@ class _Measuring:
         return sum(entry[2] + ENTRY_HEADER_BYTES for entry in entries)
 
     def _files(self, condition: str) -> Iterator[tuple[int, int, Sequence[ChunkRef]]]:
-        """In the order in which their items are stored, so that each page is read once."""
+        """In the order in which their items are stored, so that each block is read once."""
         rows = self._reader.db.execute(
-            "WITH found AS MATERIALIZED (SELECT item, first, last FROM version WHERE series = ?"
-            f" AND size AND NOT {IS_FOLDER} AND ({condition}) ORDER BY item LIMIT -1)"
-            " SELECT first, last, packed FROM found CROSS JOIN item ON item.id = found.item",
+            "SELECT first, last, item, name FROM version WHERE series = ?"
+            f" AND size AND NOT {IS_FOLDER} AND ({condition}) ORDER BY item",
             [self._reader.timeline.series],
         )
-        for number, (first, last, packed) in enumerate(rows):
+        for number, (first, last, *which) in enumerate(rows):
+            packed = self._reader.item_store.get(*which)
             if not number % _ROWS_BETWEEN_TICKS:
                 self._tick()
             if file := plain.read(packed):

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import replace
 
-from app.catalog import conversion, database, files_cache, local_files
+from app.catalog import conversion, database, local_files, schema
 from app.catalog.local_files import LocalFiles
 from app.catalog.private_names import PrivateNames
 from app.desktop.folders import Folders
@@ -84,7 +84,7 @@ class LocalKeys:
             return self._unlock(repository_id, password, key)
         interim = self._interim(repository_id, password)
         with contextlib.suppress(*database.FAILURES):
-            if database.is_current(interim.catalog):
+            if database.is_current(interim.catalog, schema.SCHEMA):
                 self._open[repository_id] = password, interim
                 return interim
         return None
@@ -127,8 +127,6 @@ class LocalKeys:
         ):
             return
         with self._upgrade_lock():
-            for plan_id in unencrypted.plans_with_files_cache():
-                files_cache.forget_clamped_times(unencrypted.files_cache(plan_id))
             conversion.convert(unencrypted, files)
             self._move_names(files)
             for folder in [self._folders.cache / "copies", *self._folders.cache.glob("test-*")]:

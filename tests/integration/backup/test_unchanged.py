@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from borg.crypto.key import PlaintextKey
 
-from app.catalog import database
+from app.catalog import compressed, database
 from app.catalog.files_cache import UNTRUSTED
 from app.domain.run import BackupOptions, NoteKind
 from app.engine.backup import file_reader
@@ -202,9 +202,10 @@ def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(driver):
     driver.back_up()
     connection = database.connect(driver.local.files_cache(driver.plan.id))
     folder = os.fsencode(driver.source)
-    (block,) = connection.execute("SELECT block FROM seen WHERE folder = ?", [folder]).fetchone()
-    wrong = block.replace(b"source/one", b"source/onf")
-    connection.execute("UPDATE seen SET block = ? WHERE folder = ?", [wrong, folder])
+    where = "WHERE folder = ? AND last != x''"
+    block = connection.execute(f"SELECT block FROM seen {where}", [folder]).get
+    wrong = compressed.compress(compressed.decompress(block).replace(b"source/one", b"source/onf"))
+    connection.execute(f"UPDATE seen SET block = ? {where}", [wrong, folder])
     connection.close()
 
     assert driver.back_up().run.totals.files_read == 1

@@ -50,7 +50,10 @@ HARMS = {
     "lost": lambda catalog: catalog.path.unlink(),
     "garbage": lambda catalog: catalog.path.write_bytes(b"garbage" * 1000),
     "another version": lambda catalog: change(catalog, "PRAGMA user_version = 99"),
-    "wrong items": lambda catalog: change(catalog, "UPDATE item SET crc = crc + 1"),
+    "wrong items": lambda catalog: change(catalog, "UPDATE version SET item = item + 1"),
+    "garbled items": lambda catalog: change(
+        catalog, "UPDATE block SET items = substr(items, 1, 99)"
+    ),
 }
 
 
