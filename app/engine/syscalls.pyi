@@ -68,19 +68,3 @@ def read_small(
     together, and they are dropped from it again. `extras_of` gets the name and the open file, and
     is asked only if there may be flags or extended attributes.
     """
-
-def write_new(
-    folder: int,
-    temporary: bytes,
-    name: bytes,
-    data: bytes | memoryview,
-    mode: int,
-    uid: int,
-    gid: int,
-    modified: int,
-) -> bool:
-    """Writes a file under the temporary name, and renames it unless the name is taken.
-
-    False, with nothing left behind, if a step fails or the file is not created with that mode
-    and owner, as below a default ACL or a set-group-ID folder.
-    """

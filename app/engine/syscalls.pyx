@@ -11,11 +11,11 @@ from cpython.bytes cimport PyBytes_AsString, PyBytes_FromString, PyBytes_FromStr
 from libc.errno cimport EINTR, EPERM, errno
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, strcmp
-from posix.fcntl cimport AT_SYMLINK_NOFOLLOW, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY
-from posix.stat cimport S_ISREG, fstat as c_fstat, fstatat, futimens, struct_stat
+from posix.fcntl cimport AT_SYMLINK_NOFOLLOW, O_RDONLY
+from posix.stat cimport S_ISREG, fstat as c_fstat, fstatat, struct_stat
 from posix.time cimport timespec
 from posix.uio cimport iovec
-from posix.unistd cimport close, write
+from posix.unistd cimport close
 
 cdef extern from "<fcntl.h>" nogil:
     enum: O_CLOEXEC, O_NOATIME, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK
@@ -30,13 +30,6 @@ cdef extern from "<dirent.h>" nogil:
         unsigned short d_reclen
         char d_name[256]
     ssize_t getdents64(int, void *, size_t)
-
-cdef extern from "<stdio.h>" nogil:
-    enum: RENAME_NOREPLACE
-    int renameat2(int, const char *, int, const char *, unsigned int)
-
-cdef extern from "<unistd.h>" nogil:
-    int unlinkat(int, const char *, int)
 
 cdef extern from "<sys/stat.h>" nogil:
     enum: STATX_BTIME
@@ -301,37 +294,3 @@ cdef inline bint _is_usual(timespec time) noexcept:
 
 cdef inline bint _differ(timespec one, timespec other) noexcept:
     return one.tv_sec != other.tv_sec or one.tv_nsec != other.tv_nsec
-
-
-def write_new(
-    int folder,
-    bytes temporary not None,
-    bytes name not None,
-    const unsigned char[::1] data not None,
-    unsigned int mode,
-    unsigned int uid,
-    unsigned int gid,
-    long long modified,
-):
-    cdef struct_stat made
-    cdef timespec times[2]
-    cdef bint is_whole
-    cdef Py_ssize_t size = data.shape[0]
-    if modified < 0 or not S_ISREG(mode) or b"\0" in name or b"/" in name:
-        return False
-    cdef int file = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0o777)
-    if file < 0:
-        return False
-    times[0].tv_sec, times[0].tv_nsec = modified // BILLION, modified % BILLION
-    times[1] = times[0]
-    is_whole = (
-        not c_fstat(file, &made)
-        and made.st_mode == mode and made.st_uid == uid and made.st_gid == gid
-        and (size == 0 or write(file, &data[0], size) == size)
-        and not futimens(file, times)
-    )
-    if not close(file) and is_whole:
-        if not renameat2(folder, temporary, folder, name, RENAME_NOREPLACE):
-            return True
-    unlinkat(folder, temporary, 0)
-    return False

@@ -11,7 +11,6 @@ import warnings
 from app.catalog.undo_record import Appender
 from app.domain.errors import HaypileError, Reason
 from app.engine.main import handler_for
-from app.engine.restore import system
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import TaskResult
@@ -49,8 +48,8 @@ def killed_at(monkeypatch, kind, step):
 
     with monkeypatch.context() as patch, contextlib.ExitStack() as closing:
         # The workers' temporary files count as leftovers only once somebody has waited for them.
-        system._libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)
-        closing.callback(system._libc.prctl, _PR_SET_CHILD_SUBREAPER, 0)
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        closing.callback(ctypes.CDLL(None).prctl, _PR_SET_CHILD_SUBREAPER, 0)
         patch.setattr(RunningJob, "run", run)
         yield kills
 
@@ -70,7 +69,6 @@ def _serve(task, connection, step):
 
         sys.addaudithook(lambda event, _: event in _CHANGES and count())
         Appender.append = counted(Appender.append)
-        system._libc.renameat2 = counted(system._libc.renameat2)
         parent = ParentConnection(connection)
         parent.finish(TaskResult(handler_for(type(task))(task, parent)))
     finally:

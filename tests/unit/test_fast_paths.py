@@ -2,7 +2,6 @@
 
 import errno
 import hmac
-import os
 import random
 import resource
 import signal
@@ -14,11 +13,9 @@ from borg.repository import Repository
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.compat import memfd_create
 from app.engine.repository import patches
 from app.engine.repository.folder.batch_put import put_all
 from app.engine.repository.folder.direct_io import BUFFER_BYTES, SegmentFile
-from app.engine.restore.system import write_uncached
 
 
 @given(st.binary(max_size=100), st.lists(st.binary(), min_size=1, max_size=3))
@@ -96,12 +93,3 @@ def test_a_write_that_fails_on_the_thread_fails_the_segment(tmp_path):
         file.write(bytes(BUFFER_BYTES))
     file.close()
     assert (tmp_path / "0").stat().st_size == BUFFER_BYTES // 2
-
-
-@pytest.mark.parametrize("in_memory", [False, True])
-def test_writing_past_the_cache_works_where_the_kernel_cannot(tmp_path, in_memory):
-    data = random.Random(0).randbytes(300_000)
-    file = memfd_create("") if in_memory else os.open(tmp_path / "f", os.O_RDWR | os.O_CREAT)
-    assert write_uncached(file, memoryview(data), 7) == len(data)
-    assert os.pread(file, 400_000, 0) == bytes(7) + data
-    os.close(file)

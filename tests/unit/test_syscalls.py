@@ -1,7 +1,6 @@
 """The compiled calls, beside Python's own."""
 
 import os
-import stat
 
 import pytest
 from hypothesis import given
@@ -128,21 +127,3 @@ def test_a_run_of_files_ends_where_one_changes_or_the_room_does(source, folder, 
     assert contents(names, extras_of=lambda *_: os.utime(source / "4", (1, 1))) == whole[:4]
     assert contents(names, extras_of=lambda *_: os.stat(source / "absent")) == whole[:4]
     assert os.listdir("/proc/self/fd") == open_before
-
-
-def test_a_new_file_is_whole_or_absent_and_replaces_nothing(source, folder):
-    def write(name, data=b"new", mode=stat.S_IFREG | 0o600, owner=OWNER):
-        return syscalls.write_new(folder, b"temporary", name, data, mode, *owner, 10**18 + 1)
-
-    assert write(b"file", memoryview(b"..first")[2:])
-    assert write(b"empty", b"")
-    assert not write(b"file")
-    assert not write(b"other", owner=(OWNER[0] + 1, OWNER[1]))
-    assert not write(b"other", mode=stat.S_IFIFO | 0o600)
-    assert not write(b"../outside")
-    assert not write(b"cut\0short")
-    assert {path.name: path.read_bytes() for path in source.iterdir()} == {
-        "file": b"first",
-        "empty": b"",
-    }
-    assert (source / "file").stat().st_mtime_ns == 10**18 + 1

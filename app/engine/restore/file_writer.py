@@ -1,22 +1,19 @@
 """Restores one entry that is no folder: under a temporary name first, then under its own."""
 
 import contextlib
-import itertools
 import os
 import stat
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from app.catalog import items
 from app.catalog.undo_record import UndoRecord
 from app.desktop.trash import Trash
-from app.domain.paths import split
+from app.domain.paths import prefix_of, split
 from app.domain.restore import Existing
 from app.domain.run import FileNote, NoteKind
 from app.engine.repository.chunks import ChunkPosition, ChunkReader, UnreadableError
-from app.engine.repository.primitives import zeros
 from app.engine.restore.attributes import (
     AttributeFailure,
     has_attributes,
@@ -24,38 +21,36 @@ from app.engine.restore.attributes import (
     set_final_flags,
 )
 from app.engine.restore.contents import content_of, has_content
+from app.engine.restore.filler import Filler
 from app.engine.restore.journal import Journal
 from app.engine.restore.refusals import note_on
-from app.engine.restore.system import write_uncached
+from app.engine.restore.system import NewFile, rename_unless_taken
 from app.engine.restore.temporary import (
     paths_beside,
     rename_to_free_name,
     set_aside,
     temporary_name,
 )
-from app.engine.runtime.workers import map_in_order
 from app.shortages import NO_SPACE
 
-THREADS_ABOVE = 16 << 20
-HOLES_FROM = 4096
-UNCACHED_FROM = 128 << 10
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-
+_A_FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 
 Chunks = tuple[Any, list[ChunkPosition]]
 
 
 class WriteRequest(NamedTuple):
+    """For one entry of a folder."""
+
+    name: bytes
     packed: bytes
     positions: list[ChunkPosition]
-    target: bytes
     existing: Existing | None
-    """None in a folder that this restore made, where no file is expected to exist."""
+    """None in a folder that this restore made: the name is free, and nobody else can enter."""
     nearer: Chunks | None = None
     """The chunks of what is probably the same file, in a nearer repository."""
 
 
-PlainWriteRequest = tuple[bytes, list[ChunkPosition], bytes, Existing | None, Chunks | None]
+PlainWriteRequest = tuple[bytes, bytes, list[ChunkPosition], Existing | None, Chunks | None]
 """A WriteRequest as a plain tuple, which is faster to make and to pickle."""
 
 
@@ -81,107 +76,143 @@ class FileWriter:
         self.chunks, self._source, self._trash = setup.chunks, setup.chunks.source, setup.trash
         self._id_hash = setup.chunks.key.build().id_hash
         self.journal = Journal(setup.record)
-        self._threads = threads
-        self._executor = ThreadPoolExecutor(threads)
         self._on_bytes = on_bytes
-        self._temporary_name = temporary_name()
-        self._zero_chunks: set[bytes] = set()
-        self._nearer = setup.nearer and FileWriter(
-            WriterSetup(setup.nearer, None, setup.trash), threads, lambda _: on_bytes(0)
-        )
+        self._temporary = temporary_name()
+        self._filler = Filler(setup.chunks, threads, on_bytes)
+        self._nearer = setup.nearer and Filler(setup.nearer, threads, lambda _: on_bytes(0))
 
-    def expect(self, request: WriteRequest) -> WriteRequest:
+    def expect(self, folder: bytes, request: PlainWriteRequest) -> PlainWriteRequest:
         """Requests the file's chunks from a server early, unless it will probably be skipped."""
-        if request.nearer:
+        name, packed, positions, existing, nearer = request
+        if nearer:
             return request
-        item = items.unpack(request.packed)
+        item = items.unpack(packed)
         with contextlib.suppress(OSError):
-            if request.existing and (current := status_of(request.target)):
+            if existing and (current := status_of(prefix_of(folder) + name)):
                 looks_same = (current.st_size, current.st_mtime_ns) == (
                     items.size_of(item),
                     item.get(b"mtime"),
                 )
-                if looks_same or request.existing is Existing.SKIP:
+                if looks_same or existing is Existing.SKIP:
                     return request
-        return request._replace(
-            positions=self._source.expect(item.get(b"chunks", ()), request.positions)
-        )
+        return name, packed, self._source.expect(item.get(b"chunks", ()), positions), existing, None
 
-    def restore(self, request: WriteRequest, link_to: bytes | None = None) -> WriteResult:
+    def restore(
+        self, folder: bytes, requests: Sequence[PlainWriteRequest], link_to: bytes | None = None
+    ) -> Iterator[WriteResult | None]:
+        """Yields each one's result, or None if it was written as asked and there is no note."""
         self._on_bytes(0)
+        entries = [(request, items.unpack(request[1])) for request in requests]
+        prefix, descriptor, is_recorded = prefix_of(folder), None, False
+        with contextlib.suppress(OSError):  # Then each file tries for itself, and tells why not.
+            self.journal.writing(folder, [(each[0], item) for each, item in entries if not each[3]])
+            is_recorded = True
         try:
-            return self._restore(items.unpack(request.packed), request, link_to)
-        except (UnreadableError, ValueError, OverflowError) as error:  # Or a malformed item.
-            return WriteResult(
-                None, False, (FileNote(NoteKind.DAMAGED, request.target, str(error)),)
-            )
-        except OSError as error:
-            notes = (note_on(request.target, error),)
-            return WriteResult(None, False, notes, error.errno in NO_SPACE)
+            for request, item in entries:
+                try:
+                    if descriptor is None:
+                        descriptor = os.open(folder, _A_FOLDER)
+                    yield self._restore(descriptor, prefix, request, item, link_to, is_recorded)
+                except (
+                    UnreadableError,
+                    ValueError,
+                    OverflowError,
+                ) as error:  # Or a bad item.
+                    note = FileNote(NoteKind.DAMAGED, prefix + request[0], str(error))
+                    yield WriteResult(None, False, (note,))
+                except OSError as error:
+                    note = note_on(prefix + request[0], error)
+                    yield WriteResult(None, False, (note,), error.errno in NO_SPACE)
+                if self._source.bytes_ahead:
+                    self._source.drop(request[2])
         finally:
-            if self._source.bytes_ahead:
-                self._source.drop(request.positions)
+            if descriptor is not None:
+                os.close(descriptor)
 
     def _restore(
-        self, item: items.Item, request: WriteRequest, link_to: bytes | None
-    ) -> WriteResult:
-        target = request.target
+        self,
+        folder: int,
+        prefix: bytes,
+        request: PlainWriteRequest,
+        item: items.Item,
+        link_to: bytes | None,
+        is_recorded: bool,
+    ) -> WriteResult | None:
+        name, _, _, existing, _ = request
+        target = final = prefix + name
+        temporary = prefix + self._temporary
         is_damaged = b"chunks_healthy" in item
         if is_damaged and not item.get(b"chunks"):
             raise ValueError("a hard link to a file that the backup lacks")
         replacing, kept = False, None
-        if request.existing and not is_damaged and (current := status_of(target)):
+        if existing and not is_damaged and (current := status_of(target)):
             # A folder is never replaced by a file.
-            replacing = request.existing is Existing.REPLACE and not stat.S_ISDIR(current.st_mode)
-            if settled := self._without_writing(item, request, current, replacing):
+            replacing = existing is Existing.REPLACE and not stat.S_ISDIR(current.st_mode)
+            if settled := self._without_writing(item, target, existing, current, replacing):
                 return settled
-        temporary = target[: target.rfind(b"/") + 1] + self._temporary_name
-        announce = partial(self.journal.writing, item=item)
         try:
-            failure = self._make(item, request, temporary, link_to, durable=replacing)
+            failure = self._make(folder, temporary, request, item, link_to, durable=replacing)
             if replacing:
-                final, kept = target, set_aside(target, self._trash, self.journal, keeps_name=True)
-                announce(target)
+                kept = set_aside(target, self._trash, self.journal, keeps_name=True)
+                self._record(item, target)
                 os.rename(temporary, target)
-            else:
-                final = rename_to_free_name(temporary, target, is_damaged, announce)
+            elif (
+                existing
+                or is_damaged
+                or not (is_recorded and rename_unless_taken(self._temporary, name, folder))
+            ):
+                record = partial(self._record, item)
+                final = rename_to_free_name(temporary, target, is_damaged, record)
         except BaseException:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
             raise
         if b"bsdflags" in item:
             failure = set_final_flags(item, final) or failure
-        notes = [FileNote(failure[0], final, failure[1])] if failure else []
         if is_damaged:
             detail = f"a repair put zeros in it; the rest is in {os.fsdecode(split(final)[1])}"
             return WriteResult(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
+        notes = [FileNote(failure[0], final, failure[1])] if failure else []
         if final != target:
             notes.append(FileNote(NoteKind.KEPT_BOTH, final))
-        notes += [FileNote(NoteKind.REPLACED_KEPT, kept)] if kept else []
-        return WriteResult(final, True, tuple(notes), trashed=replacing and not kept)
+        if kept:
+            notes.append(FileNote(NoteKind.REPLACED_KEPT, kept))
+        if notes or replacing:
+            return WriteResult(final, True, tuple(notes), trashed=replacing and not kept)
+        return None
+
+    def _record(self, item: items.Item, path: bytes) -> None:
+        folder, name = split(path)
+        self.journal.writing(folder, [(name, item)])
 
     def _without_writing(
-        self, item: items.Item, request: WriteRequest, current: os.stat_result, replacing: bool
+        self,
+        item: items.Item,
+        target: bytes,
+        existing: Existing,
+        current: os.stat_result,
+        replacing: bool,
     ) -> WriteResult | None:
-        if self.is_same(item, request.target, current):
+        if self.is_same(item, target, current):
             failure = None
-            if replacing and not has_attributes(item, request.target, current):
-                self.journal.touching(request.target)
-                failure = set_attributes(item, request.target, None)
+            if replacing and not has_attributes(item, target, current):
+                self.journal.touching(target)
+                failure = set_attributes(item, target)
                 self.journal.settle()
-            notes = (FileNote(failure[0], request.target, failure[1]),) if failure else ()
-            return WriteResult(request.target, False, notes)
-        if request.existing is Existing.SKIP:
-            return WriteResult(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, request.target),))
-        if not replacing and (copy := self._earlier_copy(item, request.target)):
+            notes = (FileNote(failure[0], target, failure[1]),) if failure else ()
+            return WriteResult(target, False, notes)
+        if existing is Existing.SKIP:
+            return WriteResult(None, False, (FileNote(NoteKind.EXISTING_SKIPPED, target),))
+        if not replacing and (copy := self._earlier_copy(item, target)):
             return WriteResult(copy, False, (FileNote(NoteKind.KEPT_BOTH, copy),))
         return None
 
     def _make(
         self,
-        item: items.Item,
-        request: WriteRequest,
+        folder: int,
         path: bytes,
+        request: PlainWriteRequest,
+        item: items.Item,
         link_to: bytes | None,
         durable: bool,
     ) -> AttributeFailure | None:
@@ -189,7 +220,7 @@ class FileWriter:
             try:
                 os.link(link_to, path, follow_symlinks=False)
             except OSError as error:
-                self._make(item, request, path, None, durable)
+                self._make(folder, path, request, item, None, durable)
                 return NoteKind.LINK_NOT_MADE, error.strerror or ""
             return None
         mode = item[b"mode"]
@@ -198,76 +229,32 @@ class FileWriter:
         elif not stat.S_ISREG(mode):
             os.mknod(path, stat.S_IFMT(mode) | 0o600, item.get(b"rdev", 0))
         else:
-            descriptor = os.open(path, _NEW_FILE, 0o600)
+            _, _, positions, existing, nearer = request
+            # Where nobody else can enter, starting with its own permissions saves setting them.
+            file = NewFile(folder, self._temporary, 0o600 if existing else 0o600 | mode & 0o777)
             try:
-                if not self._wrote_from_nearer(descriptor, path, item, request):
-                    self._write(descriptor, item.get(b"chunks", ()), request.positions)
-                failure = set_attributes(item, path, descriptor)
+                if not (nearer and self._filled_from_nearer(file, path, item, nearer)):
+                    self._filler.fill(file, item.get(b"chunks", ()), positions)
+                failure = set_attributes(item, path, file, may_have_acls=bool(existing))
                 if durable:
-                    os.fsync(descriptor)
+                    os.fsync(file.descriptor)
                 return failure
             finally:
-                os.close(descriptor)
-        return set_attributes(item, path, None)
+                file.close()
+        return set_attributes(item, path)
 
-    def _wrote_from_nearer(
-        self, descriptor: int, path: bytes, item: items.Item, request: WriteRequest
+    def _filled_from_nearer(
+        self, file: NewFile, path: bytes, item: items.Item, nearer: Chunks
     ) -> bool:
         """Tries the nearer repository. The result counts only if every chunk's id matches."""
-        if not (self._nearer and request.nearer):
-            return False
+        assert self._nearer
         with contextlib.suppress(UnreadableError):
-            self._nearer._write(descriptor, *request.nearer)
-            if self.is_same(item, path, os.fstat(descriptor)):
+            self._nearer.fill(file, *nearer)
+            if self.is_same(item, path, os.fstat(file.descriptor)):
                 self._on_bytes(items.size_of(item))
                 return True
-        os.ftruncate(descriptor, 0)
+        file.resize(0)
         return False
-
-    def _write_chunk(
-        self, descriptor: int, chunk: Any, position: ChunkPosition, offset: int
-    ) -> bool:
-        """Returns whether the chunk was all zeros, and was left as a hole."""
-        if chunk[0] not in self._zero_chunks:
-            data = self.chunks.read(chunk, position)
-            if chunk[1] < HOLES_FROM or not zeros.startswith(data):
-                write = write_uncached if chunk[1] >= UNCACHED_FROM else os.pwrite
-                written = write(descriptor, data, offset)
-                while written < chunk[1]:
-                    written += write(descriptor, data[written:], offset + written)
-                return False
-            self._zero_chunks.add(chunk[0])
-        self._source.drop([position])
-        return True
-
-    def _write(self, descriptor: int, chunks: Any, positions: list[ChunkPosition]) -> None:
-        if len(chunks) == 1:  # Most files.
-            if self._write_chunk(descriptor, chunks[0], positions[0], 0):
-                os.ftruncate(descriptor, chunks[0][1])
-            self._on_bytes(chunks[0][1])
-            return
-
-        def write(part: tuple[Any, ChunkPosition, int]) -> tuple[int, bool]:
-            return part[0][1], self._write_chunk(descriptor, *part)
-
-        offsets = [0, *itertools.accumulate([chunk[1] for chunk in chunks])]
-        parts = zip(chunks, positions, offsets, strict=False)
-        is_hole = False
-        if offsets[-1] > THREADS_ABOVE and self._threads > 1:
-            writes = map_in_order(self._executor, write, parts, 4 * self._threads)
-            with contextlib.closing(writes) as done:
-                is_hole = self._count(done)
-        else:
-            is_hole = self._count(map(write, parts))
-        if is_hole:
-            os.ftruncate(descriptor, offsets[-1])
-
-    def _count(self, done: Iterable[tuple[int, bool]]) -> bool:
-        """Returns whether the file ends in a hole."""
-        is_hole = False
-        for size, is_hole in done:  # noqa: B007
-            self._on_bytes(size)
-        return is_hole
 
     def is_same(self, item: items.Item, path: bytes, current: os.stat_result) -> bool:
         return has_content(

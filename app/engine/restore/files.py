@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from app.catalog import items, plain
+from app.catalog import items
+from app.domain.paths import prefix_of, split
 from app.domain.restore import Existing
 from app.engine.repository.base import Repository
 from app.engine.restore.attributes import set_final_flags
-from app.engine.restore.file_writer import FileWriter, WriteRequest, WriteResult
+from app.engine.restore.file_writer import FileWriter, PlainWriteRequest, WriteRequest, WriteResult
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.name_collisions import is_taken_by
 from app.engine.restore.nearer_destination import NearerDestination
@@ -28,6 +29,7 @@ class StoredEntry(NamedTuple):
 
 class _Deferred(NamedTuple):
     group: _Group | None
+    folder: bytes
     request: WriteRequest
     is_pick: bool
     similar: bytes | None
@@ -52,34 +54,35 @@ class FileRestorer:
     def ask(
         self,
         file: StoredEntry,
-        target: bytes,
+        folder: bytes,
+        name: bytes,
         existing: Existing | None,
         is_pick: bool = False,
         similar: bytes | None = None,
     ) -> None:
         """`similar` is an earlier name in the folder that the file system may treat as equal."""
-        is_simple = not (is_pick or similar or self._nearer)
-        if is_simple and (simple := plain.read(file.packed)) and not simple.has_links:
-            positions = self._repository.locate(simple.chunks)
-            self._pool.ask((file.packed, positions, target, existing, None), file.size)
-            return
         item = items.unpack(file.packed)
         master = items.link_group(item)
         group = (file.backup_id, master, items.content_key(item)) if master else None
         if group and b"bsdflags" in item:  # Some flags forbid links, so flags are set last.
             self._flags[group] = {b"bsdflags": item.pop(b"bsdflags")}
             file = file._replace(packed=items.pack(item))
-        request = self._request(file, item, target, existing)
+        request = self._request(file, item, name, existing)
         if similar or group in self._masters:
-            self._deferred.append(_Deferred(group, request, is_pick, similar))
+            self._deferred.append(
+                _Deferred(group, folder, WriteRequest(*request), is_pick, similar)
+            )
             return
         if group:
             self._masters[group] = None
-        self._pool.ask(request, file.size, partial(self._receive, group, is_pick))
+        callback = partial(self._receive, group, is_pick) if group or is_pick else None
+        self._pool.ask(folder, request, file.size, callback)
 
     def write_now(self, file: StoredEntry, target: bytes) -> WriteResult:
-        """Writes the file in the main process, under a free name, and logs the result."""
-        return self._write(self._request(file, items.unpack(file.packed), target, None), None)
+        """Writes the file in the main process, replacing nothing, and logs the result."""
+        folder, name = split(target)
+        request = self._request(file, items.unpack(file.packed), name, Existing.KEEP_BOTH)
+        return self._write(folder, WriteRequest(*request), None)
 
     def head(self, file: StoredEntry) -> bytes:
         """Returns the file's first chunk. Raises if that is damaged."""
@@ -89,10 +92,11 @@ class FileRestorer:
 
     def finish(self) -> None:
         self._pool.finish()
-        for group, request, is_pick, similar in self._deferred:
-            if similar and request.existing and is_taken_by(similar, request.target):
+        for group, folder, request, is_pick, similar in self._deferred:
+            target = prefix_of(folder) + request.name
+            if similar and request.existing and is_taken_by(similar, target):
                 request = request._replace(existing=Existing.KEEP_BOTH)
-            written = self._write(request, self._masters.get(group) if group else None)
+            written = self._write(folder, request, self._masters.get(group) if group else None)
             self._receive(group, is_pick, written)
         for group, flags in self._flags.items():
             if (path := self._masters.get(group)) and (failure := set_final_flags(flags, path)):
@@ -104,15 +108,17 @@ class FileRestorer:
         self._meter.work += size + WORK_FOR_A_FILE
 
     def _request(
-        self, file: StoredEntry, item: items.Item, target: bytes, existing: Existing | None
-    ) -> WriteRequest:
+        self, file: StoredEntry, item: items.Item, name: bytes, existing: Existing | None
+    ) -> PlainWriteRequest:
         positions = self._repository.locate(item.get(b"chunks", ()))
         nearer = self._nearer.chunks_for(file.path, item) if self._nearer else None
-        return WriteRequest(file.packed, positions, target, existing, nearer)
+        return name, file.packed, positions, existing, nearer
 
-    def _write(self, request: WriteRequest, link_to: bytes | None) -> WriteResult:
-        written = self.writer.restore(request, link_to)
-        self._log.receive(request.target, written)
+    def _write(self, folder: bytes, request: WriteRequest, link_to: bytes | None) -> WriteResult:
+        target = prefix_of(folder) + request.name
+        (result,) = self.writer.restore(folder, [request], link_to)
+        written = result or WriteResult(target, True)
+        self._log.receive(target, written)
         self.count_as_done(items.size_of(items.unpack(request.packed)))
         return written
 

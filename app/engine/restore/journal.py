@@ -20,7 +20,6 @@ from app.catalog.undo_record import (
 )
 from app.desktop.birth_time import birth_time
 from app.desktop.trash import Move
-from app.domain.paths import split
 from app.engine.restore.contents import content_of
 
 
@@ -29,9 +28,9 @@ class Journal(Appender):
         super().__init__(record)
         self._found: dict[bytes, Attributes] = {}
 
-    def writing(self, path: bytes, item: items.Item) -> None:
-        folder, name = split(path)
-        self.append(Wrote(folder, [(name, content_of(item))]))
+    def writing(self, folder: bytes, files: Sequence[tuple[bytes, items.Item]]) -> None:
+        if files:
+            self.append(Wrote(folder, [(name, content_of(item)) for name, item in files]))
 
     def moving(self, unit: bytes, endings: Sequence[bytes], is_to_trash: bool, move: Move) -> Move:
         """Returns a `move` that records all of the unit's files before it moves the first."""

@@ -1,15 +1,17 @@
 """The name that a file has until it is whole, and how it gets its real one."""
 
 import contextlib
+import errno
 import itertools
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 
 from app.desktop.trash import Move, Trash
 from app.domain.paths import prefix_of, split
 from app.domain.placement import names_beside
 from app.engine.restore.journal import Journal
-from app.engine.restore.system import move_to_free_name, rename_unless_taken
+from app.engine.restore.system import rename_unless_taken
 
 _PREFIX = b".haypile-restoring-"
 
@@ -43,6 +45,19 @@ def rename_to_free_name(
             if rename_unless_taken(temporary, path):
                 break
     return path
+
+
+def move_to_free_name(old: bytes, new: bytes) -> None:
+    """Also moves a read-only folder of our own, whose `..` may not be rewritten as it is."""
+    mode = os.lstat(old).st_mode
+    with contextlib.ExitStack() as closing:
+        if stat.S_ISDIR(mode) and not mode & stat.S_IWUSR:
+            folder = os.open(old, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            closing.callback(os.close, folder)
+            os.chmod(folder, stat.S_IMODE(mode) | stat.S_IWUSR)
+            closing.callback(os.chmod, folder, stat.S_IMODE(mode))
+        if not rename_unless_taken(old, new):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
 
 
 def paths_beside(path: bytes, label: bytes, is_folder: bool) -> Iterator[bytes]:

@@ -30,8 +30,7 @@ from app.engine.restore.files import FileRestorer, StoredEntry
 from app.engine.restore.folders import FolderMaker, TargetFolder
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.name_collisions import NameCollisions, is_taken_by
-from app.engine.restore.system import move_to_free_name
-from app.engine.restore.temporary import remove_leftovers
+from app.engine.restore.temporary import move_to_free_name, remove_leftovers
 from app.jobs.tasks import Restore
 
 
@@ -185,7 +184,9 @@ class TreeWalk:
             return None
         members = self._members(backup_id, source, there) if self._task.keeps_units_whole else {}
         if not members:
-            self._files.ask(stored, target, self._for_file(target, parent), is_pick, similar)
+            # Even in a new folder, another pick may have the same name.
+            existing = self._for_file(target, parent) or Existing.KEEP_BOTH
+            self._files.ask(stored, parent.path, name, existing, is_pick, similar)
             return None
         self._picked_databases.add((backup_id, source))
         return self._databases.restore(members, there, self._existing(backup_id, source, parent))
@@ -208,7 +209,8 @@ class TreeWalk:
                     continue
                 if not stat.S_ISDIR(mode):
                     existing = folder.existing and self._for_file(target, folder)
-                    self._files.ask(stored, target, existing, False, collisions.earlier(name))
+                    similar = collisions.earlier(name)
+                    self._files.ask(stored, folder.path, name, existing, False, similar)
                 elif made := self._make_folder(stored, folder, name, collisions.earlier(name)):
                     subfolders.append((stored.path, made))
             pending += reversed(subfolders)

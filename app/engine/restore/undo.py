@@ -28,8 +28,13 @@ from app.engine.restore.contents import has_content
 from app.engine.restore.databases import ENDINGS
 from app.engine.restore.journal import Journal, identity_of
 from app.engine.restore.movable import Part, Sorter
-from app.engine.restore.system import move_to_free_name, sync_entry
-from app.engine.restore.temporary import is_temporary, remove_leftovers, rename_beside
+from app.engine.restore.syncing import sync_entry
+from app.engine.restore.temporary import (
+    is_temporary,
+    move_to_free_name,
+    remove_leftovers,
+    rename_beside,
+)
 from app.engine.restore.undo_attributes import AttributeResetter
 from app.engine.restore.undo_steps import Steps
 from app.engine.runtime.meter import ProgressMeter

@@ -10,12 +10,10 @@ from functools import partial
 from typing import NamedTuple
 
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.paths import split
-from app.engine.restore.fast_path import FILES_AT_ONCE, FastPath
+from app.domain.paths import prefix_of
 from app.engine.restore.file_writer import (
     FileWriter,
     PlainWriteRequest,
-    WriteRequest,
     WriteResult,
     WriterSetup,
 )
@@ -31,6 +29,8 @@ BATCHES_FOR_EACH_WORKER = 2
 BYTES_AHEAD_FOR_A_BATCH = 400 << 10
 
 Callback = Callable[[WriteResult], None]
+_Requests = list[tuple[bytes, list[PlainWriteRequest]]]
+"""Folders, each with some of its entries."""
 
 
 class _Reply(NamedTuple):
@@ -40,7 +40,7 @@ class _Reply(NamedTuple):
     problem: Problem | None = None
 
 
-_Worker = PoolWorker[WriterSetup, list[PlainWriteRequest], _Reply]
+_Worker = PoolWorker[WriterSetup, _Requests, _Reply]
 
 
 def _serve(threads: int, worker: _Worker) -> None:
@@ -54,48 +54,47 @@ def _serve(threads: int, worker: _Worker) -> None:
             worker.reply(_Reply(None, unreported), is_last=False)
             unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
 
-    os.umask(0)  # Each file is created with exactly its final mode.
+    os.umask(0)  # Or few files would be created with their final permissions.
     writer = FileWriter(worker.setup, threads, on_bytes)
-    fast_path = FastPath(writer.chunks, writer.journal)
     fetches_ahead = bool(writer.chunks.source.bytes_ahead)
     problem = None
     for batch in _expecting(worker, writer) if fetches_ahead else iter(worker.next_request, None):
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
         results: list[WriteResult | None] = []
         try:
-            while not problem and (at := len(results)) < len(batch):
-                worker.pause_flag.wait_or_stop()
-                if done := fast_path.write(batch[at : at + FILES_AT_ONCE]):
-                    results += [None] * done
-                else:
-                    result = writer.restore(request := WriteRequest(*batch[at]))
-                    results.append(None if result == WriteResult(request.target, True) else result)
+            for folder, requests in () if problem else batch:
+                for result in writer.restore(folder, requests):
+                    results.append(result)
         except HaypileError as error:  # Stopped or failed, report what was done.
             if error.reason is not Reason.STOPPED:
                 problem = error.problem
         worker.reply(_Reply(results, problem=problem))
 
 
-def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[list[WriteRequest]]:
+def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[_Requests]:
     """Takes all queued batches, so that their chunks are requested from the server at once."""
-    ahead: deque[list[WriteRequest]] = deque()
+    ahead: deque[_Requests] = deque()
     while True:
         with contextlib.suppress(queue.Empty):
             while True:
                 batch = worker.next_request(block=not ahead)
-                ahead.append([writer.expect(WriteRequest(*plain)) for plain in batch])
+                ahead.append([(at, [writer.expect(at, r) for r in each]) for at, each in batch])
         yield ahead.popleft()
 
 
 class _Batch:
     def __init__(self) -> None:
-        self.requests: list[PlainWriteRequest] = []
+        self.requests: _Requests = []
         self.sizes: list[int] = []
         self.callbacks: dict[int, Callback] = {}
         self.work = self.size = self.reported = 0
 
+    def targets(self) -> list[bytes]:
+        prefixed = ((prefix_of(folder), requests) for folder, requests in self.requests)
+        return [prefix + request[0] for prefix, requests in prefixed for request in requests]
 
-class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
+
+class WritePool(Pool[WriterSetup, _Requests, _Reply]):
     def __init__(
         self,
         parent: ParentConnection,
@@ -108,14 +107,13 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         super().__init__(parent, workers, partial(_serve, threads))
         self._meter, self._log, self._tick = meter, log, tick
         self._batch = _Batch()
-        self._sent: dict[Pending[list[PlainWriteRequest]], _Batch] = {}
+        self._sent: dict[Pending[_Requests], _Batch] = {}
         self._bytes_ahead = self._bytes_in_a_run = 0
         self._last_worker = self._run_length = 0
 
     def close(self) -> None:
         super().close()
-        unfinished = (WriteRequest(*each) for b in self._sent.values() for each in b.requests)
-        for folder in {split(request.target)[0] for request in unfinished}:
+        for folder in {folder for batch in self._sent.values() for folder, _ in batch.requests}:
             remove_leftovers(folder)
         self._sent.clear()
 
@@ -124,12 +122,16 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         self._bytes_in_a_run = setup.chunks.source.bytes_in_a_run
         super().start(setup)
 
-    def ask(self, request: PlainWriteRequest, size: int, callback: Callback | None = None) -> None:
+    def ask(
+        self, folder: bytes, request: PlainWriteRequest, size: int, callback: Callback | None = None
+    ) -> None:
         """Queues a file. Its result goes to the log, and to `callback`."""
         batch = self._batch
         if callback:
-            batch.callbacks[len(batch.requests)] = callback
-        batch.requests.append(request)
+            batch.callbacks[len(batch.sizes)] = callback
+        if not batch.requests or batch.requests[-1][0] != folder:
+            batch.requests.append((folder, []))
+        batch.requests[-1][1].append(request)
         batch.sizes.append(size)
         batch.work += size + WORK_FOR_A_FILE
         if batch.work >= BATCH_WORK:
@@ -178,14 +180,14 @@ class WritePool(Pool[WriterSetup, list[PlainWriteRequest], _Reply]):
         for pending, reply in self.ready_replies(SECONDS_BETWEEN_REPORTS):
             if reply.results is None:
                 self._sent[pending].reported += reply.bytes_written
-                self._advance(reply.bytes_written, 0, WriteRequest(*pending.request[-1]).target)
+                self._advance(reply.bytes_written, 0, self._sent[pending].targets()[-1])
             else:
                 self._take_in(self._sent.pop(pending), reply.results)
             if reply.problem:
                 raise HaypileError.of(reply.problem)
 
     def _take_in(self, batch: _Batch, results: list[WriteResult | None]) -> None:
-        targets = [request[2] for request in batch.requests[: len(results)]]
+        targets = batch.targets()[: len(results)]
         self._log.count([t for t, written in zip(targets, results, strict=True) if not written])
         for at, written in enumerate(results):
             if written:
