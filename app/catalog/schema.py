@@ -5,7 +5,9 @@ numbered `last`, so an unchanged file costs no write. Backups are numbered in th
 they were indexed, which need not be that of their times.
 """
 
-from app.catalog import item_store
+import apsw
+
+from app.catalog import item_store, records
 from app.catalog.database import Schema
 
 OPEN = 2**31 - 1
@@ -57,4 +59,11 @@ CREATE TABLE version (
 ) WITHOUT ROWID;
 CREATE INDEX ended ON version (series, last) WHERE last < {OPEN};
 """
-SCHEMA = Schema(_TABLES + item_store.TABLE, version=2, upgrade=item_store.fill_from_rows)
+
+
+def _upgrade(connection: apsw.Connection) -> None:
+    item_store.fill_from_rows(connection)
+    records.move_to_parts(connection)
+
+
+SCHEMA = Schema(_TABLES + item_store.TABLE + records.TABLE, version=2, upgrade=_upgrade)

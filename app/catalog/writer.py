@@ -8,11 +8,11 @@ from typing import Any
 
 import apsw
 
-from app.catalog import database, items, plain
+from app.catalog import database, items, plain, records
 from app.catalog.database import DatabaseFile
 from app.catalog.item_store import ItemStore
 from app.catalog.schema import OPEN, REMOVED, SCHEMA
-from app.catalog.timeline import Timeline, pack_backup
+from app.catalog.timeline import Timeline
 from app.domain.backup import Backup
 
 FolderEntry = tuple[bytes, bytes, int]
@@ -119,7 +119,7 @@ class SeriesWriter:
             self._db.executemany("UPDATE folder SET digest = NULL WHERE id = ?", gone)
             self._db.execute(
                 "INSERT INTO backup VALUES (?, ?, ?, ?)",
-                (backup.id, self._series, self._seq, pack_backup(backup)),
+                (backup.id, self._series, self._seq, records.pack(self._db, backup)),
             )
             self._db.execute(
                 "UPDATE series SET next_seq = ?, stamp = NULL WHERE id = ?",
@@ -137,6 +137,7 @@ class SeriesWriter:
             rows = self._db.execute("SELECT id, seq FROM backup WHERE series = ?", [self._series])
             lowest = min((seq for backup_id, seq in rows if backup_id in backup_ids), default=0)
             self._db.executemany("DELETE FROM backup WHERE id = ?", [(i,) for i in backup_ids])
+            records.drop_unused_parts(self._db)
             self._db.execute("CREATE TEMP TABLE kept (seq INTEGER PRIMARY KEY)")
             self._db.execute(
                 f"INSERT INTO kept SELECT seq FROM backup WHERE series = {self._series}"
@@ -167,7 +168,7 @@ class SeriesWriter:
         with database.typed_errors(self._path):
             for backup in Timeline(self._db, self._key).backups:
                 if backup.id == old:
-                    values = new, pack_backup(replace(backup, id=new)), old
+                    values = new, records.pack(self._db, replace(backup, id=new)), old
                     self._db.execute("UPDATE backup SET id = ?, record = ? WHERE id = ?", values)
 
     def mark_current(self, stamp: str) -> None:
@@ -179,7 +180,7 @@ class SeriesWriter:
         timeline = Timeline(self._db, self._key)
         for seq, backup in zip(timeline.seqs, timeline.backups, strict=True):
             if backup.id in backup_ids:
-                record = pack_backup(replace(backup, unsettled=(), refused=()))
+                record = records.pack(self._db, replace(backup, unsettled=(), refused=()))
                 values = self._series, f"{backup.time:%F}", seq, record
                 self._db.execute("INSERT OR REPLACE INTO removed VALUES (?, ?, ?, ?)", values)
         self._db.execute(

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 
-from app.domain.paths import is_within, rebased
+from app.domain.paths import is_within, is_within_any, rebased
 from app.domain.values import frozen
 
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -83,9 +84,12 @@ class Backup:
 
     def covers(self, path: bytes) -> bool:
         """Whether the path would be in this backup, had it existed."""
-        return any(is_within(path, root.path) for root in self.roots) and not any(
-            is_within(path, gap) for gap in self.gaps
-        )
+        is_in_source = any(is_within(path, root.path) for root in self.roots)
+        return is_in_source and not (self.gaps and is_within_any(path, self._gap_set))
+
+    @cached_property
+    def _gap_set(self) -> frozenset[bytes]:
+        return frozenset(self.gaps)
 
 
 class Presence(StrEnum):

@@ -104,29 +104,32 @@ class NoteKind(StrEnum):
     @property
     def is_shortfall(self) -> bool:
         """Whether the run did less than was asked."""
-        return self in {
-            NoteKind.SKIPPED,
-            NoteKind.SOURCE_MISSING,
-            NoteKind.INCONSISTENT,
-            NoteKind.MOUNT_UNDECIDED,
-            NoteKind.MOUNT_ABSENT,
-            NoteKind.NEEDS_DISK,
-            NoteKind.IN_USE,
-            NoteKind.NOT_RESTORED,
-            NoteKind.NAME_REFUSED,
-            NoteKind.DAMAGED,
-            NoteKind.NOT_IN_BACKUP,
-            NoteKind.UNSAFE_PATH,
-            NoteKind.MAYBE_EXCLUDED,
-            NoteKind.HOLDS_EXCLUDED,
-            NoteKind.LEFT_OPEN,
-            NoteKind.NOT_TRASHED,
-            NoteKind.CHANGED_SINCE,
-            NoteKind.NOT_PUT_BACK,
-            NoteKind.GONE_FROM_TRASH,
-            NoteKind.DISK_ABSENT,
-            NoteKind.NOT_UNDONE,
-        }
+        return self in _SHORTFALLS
+
+
+_SHORTFALLS = {
+    NoteKind.SKIPPED,
+    NoteKind.SOURCE_MISSING,
+    NoteKind.INCONSISTENT,
+    NoteKind.MOUNT_UNDECIDED,
+    NoteKind.MOUNT_ABSENT,
+    NoteKind.NEEDS_DISK,
+    NoteKind.IN_USE,
+    NoteKind.NOT_RESTORED,
+    NoteKind.NAME_REFUSED,
+    NoteKind.DAMAGED,
+    NoteKind.NOT_IN_BACKUP,
+    NoteKind.UNSAFE_PATH,
+    NoteKind.MAYBE_EXCLUDED,
+    NoteKind.HOLDS_EXCLUDED,
+    NoteKind.LEFT_OPEN,
+    NoteKind.NOT_TRASHED,
+    NoteKind.CHANGED_SINCE,
+    NoteKind.NOT_PUT_BACK,
+    NoteKind.GONE_FROM_TRASH,
+    NoteKind.DISK_ABSENT,
+    NoteKind.NOT_UNDONE,
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from app.domain.errors import HaypileError, Problem, Reason
 from app.store import connections, settings_backup
 
 # Listed here so that a current database never costs the import of Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
 
 
 class Database:
@@ -177,3 +177,8 @@ class Database:
                         original.backup(copy)
             with self._typed_errors():
                 upgrade(self._connect, self._changing)
+            with (
+                contextlib.suppress(sqlite3.Error),
+                contextlib.closing(self._connect()) as migrated,
+            ):
+                migrated.execute("VACUUM")  # Gives back the space of dropped tables.

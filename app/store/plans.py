@@ -6,6 +6,7 @@ from collections.abc import Callable
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Reason
 from app.domain.plan import Plan, Role, Settings
+from app.store import notes
 from app.store.columns import from_json, from_time, insert, select, to_json, to_time, update
 from app.store.database import Database
 
@@ -57,6 +58,7 @@ class PlanStore:
         with self._database.writing() as connection:
             self._database.require_lasting()
             connection.execute("DELETE FROM plan WHERE id = ?", [plan_id])
+            notes.drop_unused(connection)
 
     def _require_lasting(self, *versions: Plan) -> None:
         """A plan that only restores may live in a scratch copy of the settings."""

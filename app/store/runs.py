@@ -1,11 +1,13 @@
 """The history. Runs are ordered by id, since the clock may have been changed between them."""
 
+import functools
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
 
 from app.domain.errors import HaypileError, Problem, Reason
-from app.domain.run import FileNote, NoteKind, Outcome, Run, RunDetails, RunKind, Totals
+from app.domain.run import FileNote, Outcome, Run, RunDetails, RunKind, Totals
+from app.store import notes
 from app.store.columns import from_json, from_time, insert, select, to_json, to_time, update
 from app.store.database import Database
 
@@ -17,7 +19,6 @@ _COUNTS_AS_BACKUP = (
     f"kind = '{RunKind.BACKUP}' AND missing_sources = 0"
     f" AND outcome IN ('{Outcome.SUCCEEDED}', '{Outcome.INCOMPLETE}')"
 )
-_SHORTFALLS = ", ".join(f"'{kind}'" for kind in NoteKind if kind.is_shortfall)
 
 
 class RunStore:
@@ -36,13 +37,14 @@ class RunStore:
         with self._database.writing() as connection:
             if not update(connection, "run", run.id, _row(run, details.log)):
                 return  # The plan was removed meanwhile.
-            _insert_notes(connection, run.id, details.notes)
+            notes.write(connection, run.id, details.notes)
             _trim(connection, run.plan_id)
+            notes.drop_unused(connection)
 
-    def replace_notes(self, run_id: int, notes: Sequence[FileNote]) -> None:
+    def replace_notes(self, run_id: int, new: Sequence[FileNote]) -> None:
         with self._database.writing() as connection:
-            connection.execute("DELETE FROM run_note WHERE run_id = ?", [run_id])
-            _insert_notes(connection, run_id, notes)
+            notes.write(connection, run_id, new)
+            notes.drop_unused(connection)
 
     def with_notes(self, repository_id: str) -> Iterator[RunDetails]:
         noted = "repository_id = ? AND id IN (SELECT run_id FROM run_note)"
@@ -75,50 +77,35 @@ class RunStore:
     def details(self, run_id: int) -> RunDetails:
         with self._database.reading_unchecked() as connection:
             for row in select(connection, "SELECT * FROM run WHERE id = ?", run_id):
-                return RunDetails(_run(row), tuple(_notes(connection, run_id).values()), row["log"])
+                return RunDetails(_run(row), notes.read(connection, run_id), row["log"])
         raise HaypileError(Reason.BACKUP_UNKNOWN, subject=str(run_id))
 
     def first_shortfalls(self, plan_id: str) -> dict[int, bytes]:
         """For each run that still has its notes, the first path that it fell short of."""
-        query = (
-            "SELECT run_id, path FROM run_note WHERE id IN (SELECT min(id) FROM run_note"
-            f" WHERE run_id IN (SELECT id FROM run WHERE plan_id = ?) AND kind IN ({_SHORTFALLS})"
-            " GROUP BY run_id)"
-        )
         with self._database.reading_unchecked() as connection:
-            return dict(connection.execute(query, [plan_id]).fetchall())
+            return notes.first_shortfalls(connection, plan_id)
 
     def redact(
         self, plan_id: str, path: Callable[[bytes], bytes], text: Callable[[str], str]
     ) -> None:
         """Rewrites every path and every text in the plan's history with these functions."""
+
+        @functools.cache
+        def redacted(note: FileNote) -> FileNote:
+            return FileNote(note.kind, path(note.path), text(note.detail))
+
         with self._database.writing() as connection:
             for (run_id,) in select(connection, "SELECT id FROM run WHERE plan_id = ?", plan_id):
                 _redact_run(connection, run_id, path, text)
-                for note_id, old in _notes(connection, run_id).items():
-                    if (new := FileNote(old.kind, path(old.path), text(old.detail))) != old:
-                        changed = {"path": new.path, "detail": to_json(new.detail)}
-                        update(connection, "run_note", note_id, changed)
+                old = notes.read(connection, run_id)
+                if (new := tuple(map(redacted, old))) != old:
+                    notes.write(connection, run_id, new)
+            notes.drop_unused(connection)
 
     def _select(self, condition: str, *values: object, limit: int = -1) -> list[Run]:
         query = f"SELECT {_SUMMARY} FROM run WHERE {condition} ORDER BY id DESC LIMIT ?"
         with self._database.reading_unchecked() as connection:
             return list(map(_run, select(connection, query, *values, limit)))
-
-
-def _notes(connection: sqlite3.Connection, run_id: int) -> dict[int, FileNote]:
-    query = "SELECT id, kind, path, detail FROM run_note WHERE run_id = ? ORDER BY id"
-    return {
-        note_id: FileNote(NoteKind(kind), path, from_json(detail, str))
-        for note_id, kind, path, detail in select(connection, query, run_id)
-    }
-
-
-def _insert_notes(connection: sqlite3.Connection, run_id: int, notes: Sequence[FileNote]) -> None:
-    connection.executemany(
-        "INSERT INTO run_note (run_id, kind, path, detail) VALUES (?, ?, ?, ?)",
-        ((run_id, note.kind, note.path, to_json(note.detail)) for note in notes),
-    )
 
 
 def _row(run: Run, log: str) -> dict[str, object]:

@@ -12,8 +12,11 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 from alembic.script import ScriptDirectory
 
+from app.domain import note_blocks
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import Problem, Reason, ignoring
 from app.domain.location import DriveFolder, Folder
@@ -40,6 +43,7 @@ PLAN = Plan(
     ("pinned",),
     (b"/mnt/\xfe",),
 )
+NOTES = (FileNote(NoteKind.SKIPPED, b"/\xff", "caf\udce9"),)
 MIGRATIONS = Path(migrations.__file__).parent
 
 NEXT_REVISION = f"""
@@ -83,9 +87,8 @@ def store(path):
         yield store
 
 
-def record(store, outcome, repository="a" * 64, **more):
+def record(store, outcome, repository="a" * 64, notes=NOTES, **more):
     run = store.runs.add(Run(0, PLAN.id, repository, RunKind.BACKUP, NOW, None, Outcome.RUNNING))
-    notes = (FileNote(NoteKind.SKIPPED, b"/\xff", "caf\udce9"),)
     details = RunDetails(replace(run, finished=NOW, outcome=outcome, **more), notes, "log")
     store.runs.finish(details)
     return details
@@ -249,6 +252,69 @@ def test_several_processes_may_be_the_first_to_start(path):
 def test_several_processes_lose_none_of_each_others_changes(store, path):
     write_at_once(path, "abc")
     assert store.plans.get(PLAN.id).pinned == PLAN.pinned + ("x",) * 60
+
+
+def skipping(*numbers):
+    return tuple(FileNote(NoteKind.SKIPPED, b"/%x/\xff" % n**5, "Denied") for n in numbers)
+
+
+def stored_blocks(path):
+    with closing(sqlite3.connect(path)) as connection:
+        rows = connection.execute("SELECT notes FROM volatile_note_block").fetchall()
+    return [block for (block,) in rows]
+
+
+def test_runs_that_skip_much_the_same_files_store_them_once(store, path):
+    first = record(store, Outcome.INCOMPLETE, notes=skipping(*range(10_000)))
+    alone = sum(map(len, stored_blocks(path)))
+
+    later = [
+        record(store, Outcome.INCOMPLETE, notes=skipping(*range(n, 10_000))) for n in (1, 2, 3)
+    ]
+
+    assert sum(map(len, stored_blocks(path))) < 1.3 * alone
+    assert [store.runs.details(each.run.id) for each in (first, *later)] == [first, *later]
+    assert store.runs.first_shortfalls(PLAN.id) == {
+        each.run.id: each.notes[0].path for each in (first, *later)
+    }
+    store.plans.remove(PLAN.id)
+    assert not stored_blocks(path)
+
+
+def test_a_redacted_name_stays_in_no_block(store, path):
+    secret, other = skipping(1, 2)
+    for _ in range(2):
+        record(store, Outcome.INCOMPLETE, notes=(secret, other))
+
+    store.runs.redact(PLAN.id, lambda name: b"" if name == secret.path else name, str)
+
+    (block,) = stored_blocks(path)
+    assert note_blocks.unpack(block) == [replace(secret, path=b""), other]
+
+
+def test_the_notes_of_revision_0006_are_kept(path):
+    path.parent.mkdir(exist_ok=True)
+    engine = sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(config, "0006")
+        execute = connection.exec_driver_sql
+        execute("INSERT INTO plan VALUES ('p', 'p', '2026-01-01', '', '{}', NULL, '[]', '[]')")
+        for run_id, kind in enumerate(["skipped", "skippee", "skipped"]):
+            execute(
+                "INSERT INTO run VALUES (?, 'p', 'r', 'backup', '2026-01-01', NULL, 'incomplete',"
+                " 0, NULL, '{}', 2, 0, NULL, '')",
+                (run_id,),
+            )
+            rows = [(run_id, kind, note.path) for note in skipping(2, 1)]
+            execute("""INSERT INTO run_note VALUES (NULL, ?, ?, ?, '"Denied"')""", rows)
+
+    with closing(Store(path)) as store:
+        kept = [store.runs.details(run_id).notes for run_id in range(3)]
+
+    assert kept == [skipping(2, 1), (), skipping(2, 1)]
+    assert len(stored_blocks(path)) == 1
 
 
 def test_trimming_the_history_keeps_each_destinations_last_backup_whole(store, monkeypatch):
