@@ -3,24 +3,27 @@
 import hashlib
 import stat
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgpack
-
-from app.catalog import plain
 
 Item = dict[bytes, Any]
 
 _STROKES = str.maketrans("øłđħı", "oldhi")
 _LATEST_TIME = 2**63 - 1
-_packer = msgpack.Packer(use_bin_type=False)  # Shared, since making one costs more than using it.
+
+pack_in_order: Callable[[Item], bytes] = msgpack.Packer(use_bin_type=False).pack
+"""Like `pack`, for an item whose keys are in order already."""
 
 
 def pack(item: Item) -> bytes:
     """Byte for byte as Borg packs it, so that equal items compare and deduplicate as equal."""
-    packed: bytes = _packer.pack({key: item[key] for key in sorted(item)})
-    return packed
+    return pack_in_order(in_order(item))
+
+
+def in_order(item: Item) -> Item:
+    return {key: item[key] for key in sorted(item)}
 
 
 def unpack(packed: bytes) -> Item:
@@ -80,14 +83,12 @@ def content_key(item: Item) -> int:
 def summarise(packed: bytes) -> tuple[int, int, int]:
     """Returns the item's mode, modification time and content key."""
     item = unpack(packed)
-    mode = item[b"mode"]
-    content = stat.S_IFDIR if stat.S_ISDIR(mode) else content_key(item)
-    return mode, as_listed(time_of(item)), content
+    return item[b"mode"], as_listed(time_of(item)), content_key(item)
 
 
 def chunks_of(packed: bytes) -> Sequence[tuple[bytes, int, int]]:
-    file = plain.read(packed)
-    return file.chunks if file else unpack(packed).get(b"chunks", ())
+    chunks: Sequence[tuple[bytes, int, int]] = unpack(packed).get(b"chunks", ())
+    return chunks
 
 
 def link_group(item: Item) -> bytes | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import apsw
 
-from app.catalog import database, items, plain, records
+from app.catalog import database, items, records
 from app.catalog.database import DatabaseFile
 from app.catalog.item_store import ItemStore
 from app.catalog.schema import OPEN, REMOVED, SCHEMA
@@ -233,7 +233,7 @@ class SeriesWriter:
             return
         names, packed, sizes = zip(*self._new, strict=True)
         ids = self._items.add(names, packed)
-        modes, times, contents = plain.summarise_all(packed, items.summarise)
+        modes, times, contents = zip(*map(items.summarise, packed), strict=True)
         folded = [None if (bare := items.fold(name)) == name else bare for name in names]
         row = f"({self._series}, ?, ?, {self._seq}, {OPEN}, ?, ?, ?, ?, ?, ?)"
         columns = names, modes, sizes, times, contents, ids, folded

@@ -1,7 +1,4 @@
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-_T = TypeVar("_T")
 
 class Status:
     """Like `os.stat_result`, at a tenth of the cost."""
@@ -51,20 +48,5 @@ def lstat_all(
 def stamps(statuses: Iterable[Status], context_of: Callable[[int, int], int]) -> list[bytes]:
     """Inode, size, links, mtime and ctime, with a number that stands for the owner and group."""
 
-def read_small(
-    folder: int,
-    names: Iterable[bytes],
-    largest: int,
-    room: int,
-    unwanted: bytes,
-    before_disk: Callable[[], None],
-    extras_of: Callable[[bytes, Status, int], _T],
-) -> list[tuple[Status, bytes, _T | None]]:
-    """Reads whole files. Stops at the first that is no regular file, is too large or unreadable,
-    changes, is dated before 1970 or after 2255, or begins with `unwanted`.
-    All together are at most `room` bytes, however they have grown since they were listed.
-
-    The disk is asked for all that are not in the page cache at once, so they may all be open
-    together, and they are dropped from it again. `extras_of` gets the name and the open file, and
-    is asked only if there may be flags or extended attributes.
-    """
+def has_changed(descriptor: int, before: Status) -> bool:
+    """Whether the file's size, mtime or ctime is another now."""

@@ -1,29 +1,22 @@
 # cython: language_level=3, auto_pickle=False
 """The system calls that are made for every file. From Python, each costs twice what it does.
 
-It knows nothing of Borg. Whatever is not the common case is left to its callers.
-`syscalls.pyi` says what each function does.
+It knows nothing of Borg. `syscalls.pyi` says what each function does.
 """
 
 import os
 
-from cpython.bytes cimport PyBytes_AsString, PyBytes_FromString, PyBytes_FromStringAndSize
-from libc.errno cimport EINTR, EPERM, errno
+from cpython.bytes cimport PyBytes_FromString, PyBytes_FromStringAndSize
+from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp, strcmp
-from posix.fcntl cimport AT_SYMLINK_NOFOLLOW, O_RDONLY
+from libc.string cimport strcmp
+from posix.fcntl cimport AT_SYMLINK_NOFOLLOW
 from posix.stat cimport S_ISREG, fstat as c_fstat, fstatat, struct_stat
 from posix.time cimport timespec
-from posix.uio cimport iovec
-from posix.unistd cimport close
 
 cdef extern from "<fcntl.h>" nogil:
-    enum: O_CLOEXEC, O_NOATIME, O_NOCTTY, O_NOFOLLOW, O_NONBLOCK
-    enum: POSIX_FADV_DONTNEED, POSIX_FADV_WILLNEED
     enum: SYNC_FILE_RANGE_WAIT_BEFORE, SYNC_FILE_RANGE_WRITE
     int sync_file_range(int, long long, long long, unsigned int)
-    int openat(int, const char *, int, ...)
-    int posix_fadvise(int, long long, long long, int)
 
 cdef extern from "<dirent.h>" nogil:
     struct dirent64:
@@ -41,22 +34,7 @@ cdef extern from "<sys/stat.h>" nogil:
         statx_timestamp stx_btime
     int statx(int, const char *, int, unsigned int, statx_result *)
 
-cdef extern from "<sys/uio.h>" nogil:
-    enum: RWF_NOWAIT
-    ssize_t preadv2(int, const iovec *, int, long long, int)
-
-cdef extern from "<sys/xattr.h>" nogil:
-    ssize_t flistxattr(int, char *, size_t)
-
-cdef extern from "<sys/ioctl.h>" nogil:
-    int ioctl(int, unsigned long, ...)
-
-cdef extern from "<linux/fs.h>":
-    enum: FS_APPEND_FL, FS_COMPR_FL, FS_IMMUTABLE_FL, FS_NODUMP_FL
-    unsigned long FS_IOC_GETFLAGS
-
 cdef enum:
-    READING = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC
     BILLION = 1000000000
 
 
@@ -190,106 +168,13 @@ def stamps(statuses, context_of):
     return made
 
 
-cdef class _SmallFile:
-    cdef int descriptor
-    cdef Status status
-    cdef bytes data
-    cdef object extras
-    cdef ssize_t count
-
-    def __cinit__(self):
-        self.descriptor = -1
-
-    def __dealloc__(self):
-        self.close()
-
-    cdef void close(self) noexcept:
-        if self.descriptor >= 0:
-            close(self.descriptor)
-        self.descriptor = -1
-
-    cdef bint open(self, int folder, bytes name, Py_ssize_t largest, extras_of) except -1:
-        cdef unsigned int flags[2]
-        self.descriptor = openat(folder, name, READING | O_NOATIME)
-        if self.descriptor < 0 and errno == EPERM:  # Only its owner may keep its access time still.
-            self.descriptor = openat(folder, name, READING)
-        self.status = Status.__new__(Status)
-        if self.descriptor < 0 or c_fstat(self.descriptor, &self.status.raw):
-            return False
-        if not S_ISREG(self.status.raw.st_mode) or not 0 <= self.status.raw.st_size <= largest:
-            return False
-        if not (_is_usual(self.status.raw.st_mtim) and _is_usual(self.status.raw.st_ctim)):
-            return False
-        expose_mapped_writes(self.descriptor)
-        flags[0] = 0
-        ioctl(self.descriptor, FS_IOC_GETFLAGS, flags)
-        flags[0] &= FS_APPEND_FL | FS_COMPR_FL | FS_IMMUTABLE_FL | FS_NODUMP_FL
-        if flags[0] or flistxattr(self.descriptor, NULL, 0):
-            try:
-                self.extras = extras_of(name, self.status, self.descriptor)
-            except OSError:
-                return False
-        self.data = PyBytes_FromStringAndSize(NULL, self.status.raw.st_size)
-        return True
-
-    cdef bint read(self, int flags) noexcept:
-        cdef iovec parts[2]
-        cdef char beyond  # Shows a file that is longer than it says.
-        parts[0].iov_base, parts[0].iov_len = PyBytes_AsString(self.data), self.status.raw.st_size
-        parts[1].iov_base, parts[1].iov_len = &beyond, 1
-        if flags & RWF_NOWAIT:
-            self.count = preadv2(self.descriptor, parts, 2, 0, flags)
-        else:
-            with nogil:
-                self.count = preadv2(self.descriptor, parts, 2, 0, flags)
-                posix_fadvise(self.descriptor, 0, 0, POSIX_FADV_DONTNEED)
-        return self.count == self.status.raw.st_size
-
-    cdef bint starts_with(self, bytes start) noexcept:
-        cdef Py_ssize_t size = len(start)
-        return self.count >= size and not memcmp(<char *>self.data, <char *>start, size)
-
-    cdef bint end_unchanged(self) noexcept:
-        cdef struct_stat after
-        cdef struct_stat *before = &self.status.raw
-        cdef bint failed = c_fstat(self.descriptor, &after)
-        self.close()
-        return not (
-            failed
-            or after.st_size != before.st_size
-            or _differ(after.st_mtim, before.st_mtim)
-            or _differ(after.st_ctim, before.st_ctim)
-        )
-
-
-def read_small(
-    int folder, names, Py_ssize_t largest, Py_ssize_t room, bytes unwanted not None,
-    before_disk, extras_of,
-):
-    cdef _SmallFile file
-    cdef list begun = [], whole = []
-    for name in names:
-        file = _SmallFile.__new__(_SmallFile)
-        if not file.open(folder, name, min(largest, room), extras_of):
-            break
-        room -= file.status.raw.st_size
-        if not file.read(RWF_NOWAIT):  # Not cached, or the file system will not tell.
-            before_disk()
-            posix_fadvise(file.descriptor, 0, 0, POSIX_FADV_WILLNEED)
-        elif not file.end_unchanged() or file.starts_with(unwanted):
-            break
-        begun.append(file)
-    for file in begun:
-        if file.descriptor >= 0 and not (file.read(0) and file.end_unchanged()):
-            break
-        if file.starts_with(unwanted):
-            break
-        whole.append((file.status, file.data, file.extras))
-    return whole
-
-
-cdef inline bint _is_usual(timespec time) noexcept:
-    return 0 <= time.tv_sec < 9 * <long long>BILLION
+def has_changed(int descriptor, Status before not None):
+    cdef Status after = fstat(descriptor)
+    return (
+        after.raw.st_size != before.raw.st_size
+        or _differ(after.raw.st_mtim, before.raw.st_mtim)
+        or _differ(after.raw.st_ctim, before.raw.st_ctim)
+    )
 
 
 cdef inline bint _differ(timespec one, timespec other) noexcept:

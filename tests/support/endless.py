@@ -2,7 +2,7 @@
 
 import os
 
-from app.engine.backup.large_files import HOLE
+from app.engine.backup.contents import HOLE
 from tests.support.files import MIB, noise
 from tests.support.waiting import wait_for
 

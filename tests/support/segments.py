@@ -23,13 +23,16 @@ def payloads(repository):
             at += size
 
 
+def counters_of(payload):
+    """The AES counters that a ciphertext used up."""
+    first = int.from_bytes(payload[_COUNTER])
+    return range(first, first + (len(payload) - _COUNTER.stop + 15) // 16)
+
+
 def counter_ranges(*repositories):
-    """The AES counters that each ciphertext used up. A copy made by compaction counts once."""
-    ranges = []
-    for payload in {payload for each in repositories for _, _, payload in payloads(each)}:
-        first = int.from_bytes(payload[_COUNTER])
-        ranges.append(range(first, first + (len(payload) - _COUNTER.stop + 15) // 16))
-    return sorted(ranges, key=lambda used: used.start)
+    """Those of every ciphertext. A copy made by compaction counts once."""
+    distinct = {payload for each in repositories for _, _, payload in payloads(each)}
+    return sorted(map(counters_of, distinct), key=lambda used: used.start)
 
 
 def damage_largest_chunk(repository):

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.engine.repository import patches
+from app.engine.repository.entries import write_entry
 from app.engine.repository.folder.batch_put import put_all
 from app.engine.repository.folder.direct_io import BUFFER_BYTES, SegmentFile
 
@@ -25,6 +26,13 @@ def test_a_key_that_is_set_up_once_gives_the_same_mac(key, messages):
         assert low_level.hmac_sha256(key, message) == hmac.digest(key, message, "sha256")
 
 
+def put_together(repository, chunk_ids, stored):
+    memory, end = memoryview(bytearray(100_000)), 0
+    for chunk_id, data in zip(chunk_ids, stored, strict=True):
+        end = write_entry(memory, end, chunk_id, len(data), data)
+    put_all(repository, chunk_ids, list(map(len, stored)), memory[:end])
+
+
 def put_each(repository, chunk_ids, stored):
     for chunk_id, data in zip(chunk_ids, stored, strict=True):
         repository.put(chunk_id, data)
@@ -34,7 +42,7 @@ def put_each(repository, chunk_ids, stored):
 def test_putting_many_leaves_the_very_files_that_putting_each_does(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(borg.logger, "configured", True)
     left = []
-    for put in (put_each, put_all):
+    for put in (put_each, put_together):
         rng, folder, ids = random.Random(seed), tmp_path / put.__name__, []
         with Repository(str(folder), create=True, exclusive=True) as repository:
             repository.io.limit = 20_000
@@ -61,7 +69,7 @@ def test_putting_many_keeps_to_a_quota(tmp_path, monkeypatch):
         Repository(str(tmp_path / "r"), create=True, exclusive=True, storage_quota=500) as full,
         pytest.raises(Repository.StorageQuotaExceeded),
     ):
-        put_all(full, ids, [bytes(100)] * len(ids))
+        put_together(full, ids, [bytes(100)] * len(ids))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -46,7 +46,7 @@ class _Trials:
         self.blocks += 1
         for name in COMPARED if tries_all else COMPARED[:-1]:
             began = time.process_time()
-            stored = share * sum(map(len, self._compressions[name].compress(data))) / len(data)
+            stored = share * len(self._compressions[name].compress(data)) / len(data)
             self._note(name, stored, (time.process_time() - began) / len(data) if share else 0)
             if tries_all and name == BALANCED:
                 self._balanced_beside_smaller += stored

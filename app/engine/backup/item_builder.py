@@ -1,27 +1,47 @@
 """Stores the chunks that the workers have read, and finishes the items that refer to them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import mmap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from app.catalog import items
 from app.catalog.files_cache import Block
 from app.domain.paths import prefix_of
 from app.domain.run import FileNote
-from app.engine.backup.file_reader import CompressedChunk, FileReader, FolderToRead, ReadFinished
-from app.engine.backup.read_pool import Chunk, Result
-from app.engine.backup.small_files import SmallFiles
+from app.engine.backup.collector import SLOT_BYTES, Collector
+from app.engine.backup.file_reader import FileReader, FolderToRead
+from app.engine.backup.read_pool import Results
+from app.engine.backup.results import ReadFinished, Result
 from app.engine.repository.archive_writer import ArchiveWriter
 from app.engine.repository.chunks import ChunkRef
+from app.engine.repository.entries import Chunks
+from app.engine.repository.sealer import Sealer
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.source.walk import Walk
 
 
+class Built(NamedTuple):
+    block: Block
+    """Empty after an error."""
+    names_done: int
+    """How many of the names that were asked for this accounts for."""
+    is_database: bool = False
+
+
+class _StoringError(Exception):
+    """Carries the repository's `OSError` past the reader, which would blame it on the file."""
+
+    def __init__(self, error: OSError):
+        self.error = error
+
+
 @dataclass
 class ItemBuilder:
-    """`_reader` is for the rare file that the main process has to read itself."""
+    """`_sealer` is for the rare file that the main process has to read itself."""
 
     _writer: ArchiveWriter
-    _reader: FileReader
+    _sealer: Sealer
     _walk: Walk
     _meter: ProgressMeter
     _tick: Callable[[], None]
@@ -29,68 +49,95 @@ class ItemBuilder:
     def __post_init__(self) -> None:
         self.path = b""
         """The path of the file that is being read."""
-        self.chunks: list[ChunkRef] = []
-        """That file's chunks so far."""
         self.files_read = 0
+        self._slot = memoryview(mmap.mmap(-1, SLOT_BYTES))
+        self._collector = Collector(self._slot, self._take_own)
+        self._reader = FileReader(self._sealer, self._collector)
+        self._clear()
 
-    def small(self, small: SmallFiles) -> Block:
-        block = small.block
-        stored_sizes = self._writer.chunks.store_all(block, small.payloads)
-        if stored_sizes != block.stored_sizes:
-            with_a_chunk = (at for at, size in enumerate(block.sizes) if size)
-            for chunk, at in enumerate(with_a_chunk):
-                if stored_sizes[chunk] != block.stored_sizes[chunk]:
-                    reference = (block.chunk_ids[chunk], block.sizes[at], stored_sizes[chunk])
-                    block.packed[at] = with_chunks(block.packed[at], [reference])
-            block.stored_sizes[:] = stored_sizes
-        self._count_read(sum(block.sizes))
-        self.files_read += len(block.names)
-        return block
+    @property
+    def chunks(self) -> list[ChunkRef]:
+        """That file's chunks so far."""
+        return list(zip(self._ids, self._sizes, self._stored_sizes, strict=True))
 
-    def file(self, path: bytes, results: Iterable[Result]) -> tuple[Block, bool]:
-        """Returns the file's block, which is empty after an error, and whether it is a database."""
-        self.path, as_assumed = path, True
-        for result in results:
-            if isinstance(result, Chunk):
-                chunk_id, size, payload = result
-                self.chunks.append(chunk := self._writer.chunks.store(chunk_id, size, payload))
-                as_assumed = as_assumed and chunk[2] == len(payload) + self._writer.chunks.overhead
-                self._count_read(size)
-                self._tick()
-            elif isinstance(result, ReadFinished):
-                return self._finish(result, as_assumed), result.is_database
-            else:
-                self._writer.release(chunk[0] for chunk in self.chunks)
-                self.chunks, as_assumed = [], True
-                if isinstance(result, OSError):
-                    self._walk.fail(path, result)
-                    break
-        return Block.empty(), False
+    def take(self, path: bytes, results: Results, is_wanted: bool = True) -> Built:
+        """Builds the file at `path`, and any that the pool finished together with it.
+
+        What goes wrong with a file that is not wanted is not reported.
+        """
+        self.path = path
+        while not (built := self._take(*next(results), is_wanted)):
+            pass
+        return built
 
     def read(self, folder: FolderToRead, name: bytes) -> tuple[Block, bool]:
-        return self.file(prefix_of(folder.path) + name, self._results_of(folder, name))
+        """Returns the file's block, which is empty after an error, and whether it is a database."""
+        self.path = prefix_of(folder.path) + name
+        try:
+            self._reader.read(folder, [name], [0])
+            self._collector.send(is_last=True)
+        except _StoringError as failure:
+            raise failure.error from failure.error.__cause__
+        assert self._own
+        return self._own.block, self._own.is_database
 
-    def _finish(self, read: ReadFinished, as_assumed: bool) -> Block:
-        block, start = Block.empty(), 0
-        for name, packed, stamp, count in read.files:
-            chunks = self.chunks[start : (start := start + count)]
-            block.add(name, stamp, packed if as_assumed else with_chunks(packed, chunks), chunks)
-        if read.doubt:
-            self._walk.notes.append(FileNote(read.doubt, self.path))
-        self.files_read += len(read.files)
-        self.chunks = []
+    def _take_own(self, results: list[Result], _is_last: bool) -> memoryview:
+        try:
+            for result in results:
+                self._own = self._take(result, self._slot, is_wanted=True)
+        except OSError as error:
+            raise _StoringError(error) from None
+        return self._slot
+
+    def _take(self, result: Result, slot: memoryview, is_wanted: bool) -> Built | None:
+        if isinstance(result, Chunks):
+            if self._ids:  # They are all of one file, as a checkpoint needs them to be.
+                self._tick()
+            self._store(result, slot)
+            return None
+        if isinstance(result, ReadFinished):
+            if result.doubt and is_wanted:
+                self._walk.notes.append(FileNote(result.doubt, self.path))
+            names_done = 1 if result.is_database else len(result.names)
+            self.files_read += len(result.names) - (not is_wanted)
+            return Built(self._finish(result), names_done, result.is_database)
+        self._writer.release(self._ids)
+        self._clear()
+        if not isinstance(result, OSError):
+            return None
+        if is_wanted:
+            self._walk.fail(self.path, result)
+        return Built(Block.empty(), 1)
+
+    def _store(self, chunks: Chunks, slot: memoryview) -> None:
+        self._stored_sizes += self._writer.chunks.store(chunks, slot)
+        self._assumed_sizes += chunks.stored_sizes
+        self._ids += chunks.ids
+        self._sizes += chunks.sizes
+        self._meter.bytes += (size := sum(chunks.sizes))
+        self._meter.work += size
+
+    def _finish(self, read: ReadFinished) -> Block:
+        if self._stored_sizes != self._assumed_sizes:
+            self._correct_stored_sizes(read)
+        block = Block(*read[:4], self._ids, self._stored_sizes)
+        self._clear()
         return block
 
-    def _results_of(self, folder: FolderToRead, name: bytes) -> Iterator[Result]:
-        for result in self._reader.read(folder, name):
-            if isinstance(result, CompressedChunk):
-                yield Chunk(result.id, result.size, result.header + result.body)
-            else:
-                yield result
+    def _correct_stored_sizes(self, read: ReadFinished) -> None:
+        chunks, end = self.chunks, 0
+        for at, size in enumerate(read.sizes):
+            start = end
+            while size:
+                size, end = size - self._sizes[end], end + 1
+            if self._stored_sizes[start:end] != self._assumed_sizes[start:end]:
+                read.packed[at] = with_chunks(read.packed[at], chunks[start:end])
 
-    def _count_read(self, size: int) -> None:
-        self._meter.bytes += size
-        self._meter.work += size
+    def _clear(self) -> None:
+        self._ids: list[bytes] = []
+        self._sizes: list[int] = []
+        self._stored_sizes: list[int] = []
+        self._assumed_sizes: list[int] = []
 
 
 def with_chunks(packed: bytes, chunks: Sequence[ChunkRef]) -> bytes:

@@ -36,16 +36,12 @@ def unread_item(
 ) -> bytes | None:
     """The packed item for an entry without contents, or for a file whose `chunks` are known."""
     try:
-        item = describe(path, status, descriptor)
+        item = describe(path, status, descriptor, chunks)
     except OSError as error:
         if chunks is None:  # A file is read instead, and that reports the error.
             walk.fail(path, error)
         return None
-    if not (stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode)):
-        item[b"hardlink_master"] = status.st_nlink > 1
-    if chunks is not None:
-        item |= {b"chunks": chunks, b"size": status.st_size}
-    return items.pack(item)
+    return items.pack_in_order(item)
 
 
 class Planner:

@@ -1,45 +1,34 @@
 """Spreads reading over worker processes, and hands back the results in the order asked for.
 
 File data never goes through a pipe. Each worker has a few slots of shared memory, fills them in
-turn, and waits when the main process has not emptied the next one yet.
+turn, and waits when the main process has not emptied the next one yet. Each request brings the
+counters that its chunks may be encrypted with.
 """
 
 import itertools
 import mmap
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from app.catalog.files_cache import Block
-from app.engine.backup.file_reader import CompressedChunk, FileReader, FolderToRead, ReadEvent
-from app.engine.backup.large_files import DiskReadLock
-from app.engine.backup.small_files import SmallFiles
+from app.engine.backup.collector import SLOT_BYTES, Collector
+from app.engine.backup.file_reader import FileReader, FolderToRead
+from app.engine.backup.results import Result
+from app.engine.repository import nonce
+from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.known_chunks import BYTES_TO_COMPRESS_FOR_ONE_ENTRY, KnownChunks
-from app.engine.repository.primitives import MAX_CHUNK_BYTES
+from app.engine.repository.sealer import Sealer
 from app.engine.runtime.parent import ParentConnection
 from app.engine.runtime.pool import Pool, PoolWorker
-from app.engine.runtime.workers import PauseFlag
 
 BATCH_BYTES = 4 << 20
 BYTES_FOR_A_FILE = 8000
 BATCHES_FOR_EACH_WORKER = 4
 SLOTS = 4
-SLOT_IS_FULL_AT = 3 << 20
-SLOT_BYTES = SLOT_IS_FULL_AT + MAX_CHUNK_BYTES + 4096
-# A limit on input bytes keeps progress and checkpoints going when data compresses very well.
-_MAX_INPUT_BYTES_IN_A_SLOT = 64 << 20
 
-
-class Chunk(NamedTuple):
-    id: bytes
-    size: int
-    payload: bytes | memoryview
-    """The compressed data."""
-
-
-Result = SmallFiles | Chunk | ReadEvent
-"""A result's bytes are valid only until the next result is taken."""
+Results = Iterator[tuple[Result, memoryview]]
+"""Each with the slot that holds its chunks, which is valid only until the next is taken."""
 
 
 class _Setup(NamedTuple):
@@ -53,95 +42,87 @@ class _Files(NamedTuple):
     sizes: list[int]
 
 
-class _SmallFilesInSlot(NamedTuple):
-    block: Block
-    where: slice
-
-
-class _ChunkInSlot(NamedTuple):
-    id: bytes
-    size: int
-    where: slice
-
-
-_Slot = list[_SmallFilesInSlot | _ChunkInSlot | ReadEvent]
-"""The reply for one slot."""
+class _Request(NamedTuple):
+    files: list[_Files]
+    counters: range
 
 
 class _Slots:
-    """One worker's shared memory."""
+    """One worker's shared memory. Each process has its own place in the cycle."""
 
     def __init__(self) -> None:
-        self.memory = memoryview(mmap.mmap(-1, SLOTS * SLOT_BYTES))
-        self.free = os.eventfd(SLOTS, os.EFD_SEMAPHORE)
+        self._cycle = itertools.cycle([memoryview(mmap.mmap(-1, SLOT_BYTES)) for _ in range(SLOTS)])
+        self._free = os.eventfd(SLOTS, os.EFD_SEMAPHORE)
 
-    def fill(
-        self,
-        slot: int,
-        results: Iterator[SmallFiles | CompressedChunk | ReadEvent],
-        pause_flag: PauseFlag,
-    ) -> tuple[_Slot, bool]:
-        """Returns the slot's contents, and whether the results have ended."""
-        contents: _Slot = []
-        start = at = slot * SLOT_BYTES
-        bytes_read = 0
-        for result in results:
-            pause_flag.wait_or_stop()
-            begin = at
-            if isinstance(result, SmallFiles):
-                at = self._copy(start, at, result.payloads)
-                contents.append(_SmallFilesInSlot(result.block, slice(begin, at)))
-                bytes_read += sum(result.block.sizes)
-            elif isinstance(result, CompressedChunk):
-                at = self._copy(start, self._copy(start, at, result.header), result.body)
-                contents.append(_ChunkInSlot(result.id, result.size, slice(begin, at)))
-                bytes_read += result.size
-            else:
-                contents.append(result)
-            if at - start >= SLOT_IS_FULL_AT or bytes_read >= _MAX_INPUT_BYTES_IN_A_SLOT:
-                return contents, False
-        return contents, True
+    def next_free(self) -> memoryview:
+        os.eventfd_read(self._free)
+        return next(self._cycle)
 
-    def _copy(self, slot_start: int, at: int, data: bytes | memoryview) -> int:
-        end = at + len(data)
-        if end > slot_start + SLOT_BYTES:
-            raise ValueError("a chunk is larger than the chunker allows")
-        self.memory[at:end] = data
-        return end
+    def next_filled(self) -> memoryview:
+        return next(self._cycle)
+
+    def free_oldest(self) -> None:
+        os.eventfd_write(self._free, 1)
 
 
-class ReadPool(Pool[_Setup, list[_Files], _Slot]):
+class _DiskReadLock:
+    """Keeps a spinning disk from seeking between workers. Each holds it for a few megabytes."""
+
+    def __init__(self) -> None:
+        self._token = os.eventfd(1, os.EFD_SEMAPHORE)
+        self._is_mine = False
+
+    def acquire(self) -> None:
+        if not self._is_mine:
+            os.eventfd_read(self._token)
+            self._is_mine = True
+
+    def release(self) -> None:
+        if self._is_mine:
+            self._is_mine = False
+            os.eventfd_write(self._token, 1)
+
+
+class ReadPool(Pool[_Setup, _Request, list[Result]]):
     def __init__(self, parent: ParentConnection, size: int):
-        self.known_chunks, self._disk_lock = KnownChunks(), DiskReadLock()
+        self.known_chunks, self._disk_lock = KnownChunks(), _DiskReadLock()
         self._slots = [_Slots() for _ in range(size)]
         self._batch: list[_Files] = []
         self._batch_bytes = 0
         super().__init__(parent, size, self._serve)
 
-    def _serve(self, worker: PoolWorker[_Setup, list[_Files], _Slot]) -> None:
-        reader = FileReader(*worker.setup, len(self._slots), self.known_chunks, self._disk_lock)
-        slots, numbers = self._slots[worker.number], itertools.cycle(range(SLOTS))
-        while True:
-            results = (each for files in worker.next_request() for each in reader.read_all(*files))
-            is_last = False
-            while not is_last:
-                os.eventfd_read(slots.free)
-                try:
-                    contents, is_last = slots.fill(next(numbers), results, worker.pause_flag)
-                finally:
-                    self._disk_lock.release()
-                worker.reply(contents, is_last)
+    def _serve(self, worker: PoolWorker[_Setup, _Request, list[Result]]) -> None:
+        slots, go_on = self._slots[worker.number], worker.pause_flag.wait_or_stop
+
+        def exchange(results: list[Result], is_last: bool) -> memoryview:
+            self._disk_lock.release()
+            worker.reply(results, is_last)
+            go_on()
+            return slots.next_free()
+
+        sealer = Sealer(*worker.setup, self.known_chunks)
+        collector = Collector(slots.next_free(), exchange)
+        reader = FileReader(sealer, collector, len(self._slots), self._disk_lock.acquire, go_on)
+        try:
+            while True:
+                request = worker.next_request()
+                sealer.allow(request.counters)
+                for files in request.files:
+                    reader.read(*files)
+                collector.send(is_last=True)
+        finally:
+            self._disk_lock.release()
 
     @property
     def is_full(self) -> bool:
         return len(self.pending) >= BATCHES_FOR_EACH_WORKER * len(self._slots)
 
-    def prepare(self, key: KeyCopy, compression: str, chunks: Any) -> None:
-        """`chunks` is Borg's index of what the repository holds."""
-        self._chunks = chunks
-        self.known_chunks.make_room(len(chunks))
-        self._bytes_until_hints = len(chunks) * BYTES_TO_COMPRESS_FOR_ONE_ENTRY
-        self.start(_Setup(key, compression))
+    def prepare(self, repository: Repository, compression: str) -> None:
+        """From now on, only the thread that owns the repository may ask for files."""
+        self._key, self._chunks = repository.key, repository.cache.chunks
+        self.known_chunks.make_room(len(self._chunks))
+        self._bytes_until_hints = len(self._chunks) * BYTES_TO_COMPRESS_FOR_ONE_ENTRY
+        self.start(_Setup(KeyCopy.for_sealing(self._key), compression))
 
     def ask(self, folder: FolderToRead, names: list[bytes], sizes: list[int]) -> None:
         if self._bytes_until_hints > 0:
@@ -160,21 +141,15 @@ class ReadPool(Pool[_Setup, list[_Files], _Slot]):
 
     def flush(self) -> None:
         if self._batch:
-            self.submit(self._batch, self._batch_bytes)
+            counters = nonce.reserve(self._key, self._batch_bytes)
+            self.submit(_Request(self._batch, counters), self._batch_bytes)
             self._batch, self._batch_bytes = [], 0
 
-    def results(self, while_waiting: Callable[[], None]) -> Iterator[Result]:
-        """Yields, in the order asked, groups of small files, or a file's chunks and end event."""
+    def results(self, while_waiting: Callable[[], None]) -> Results:
         while True:
             if not self.pending:
                 self.flush()
-            request, contents = self.next_reply(while_waiting)
+            request, results = self.next_reply(while_waiting)
             slots = self._slots[request.worker]
-            for each in contents:
-                if isinstance(each, _SmallFilesInSlot):
-                    yield SmallFiles(each.block, slots.memory[each.where])
-                elif isinstance(each, _ChunkInSlot):
-                    yield Chunk(each.id, each.size, slots.memory[each.where])
-                else:
-                    yield each
-            os.eventfd_write(slots.free, 1)
+            yield from zip(results, itertools.repeat(slots.next_filled()))
+            slots.free_oldest()

@@ -1,8 +1,6 @@
 """Carries out the planner's steps in order: into the archive, the catalog and the files cache."""
 
-import itertools
 import stat
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -16,10 +14,9 @@ from app.engine.backup import steps
 from app.engine.backup.atomic_folders import BackupContext, PendingAtomicFolder, PendingItem
 from app.engine.backup.catalog_updater import CatalogUpdater
 from app.engine.backup.estimate import WORK_TO_KEEP_A_FILE, WORK_TO_READ_A_FILE
-from app.engine.backup.file_reader import FolderToRead, ReadFinished
+from app.engine.backup.file_reader import FolderToRead
 from app.engine.backup.item_builder import with_chunks
-from app.engine.backup.read_pool import Result
-from app.engine.backup.small_files import SmallFiles
+from app.engine.backup.read_pool import Results
 from app.engine.backup.steps import LinkKey, Step, link_key
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.syscalls import Status
@@ -28,7 +25,7 @@ from app.engine.syscalls import Status
 @dataclass
 class Recorder:
     _context: BackupContext
-    _results: Iterator[Result]
+    _results: Results
     _catalog: CatalogUpdater
     _meter: ProgressMeter
 
@@ -121,17 +118,10 @@ class Recorder:
     def _record_read(self, names: list[bytes]) -> None:
         done = 0
         while done < len(names):
-            self._name, self._has_read, count = names[done], True, 1
-            result = next(self._results)
-            results = itertools.chain([result], self._results)
-            if type(result) is SmallFiles:
-                count = len(result.block.names)
-                block = self._without_logs(self._builder.small(result))
-                self._add(block, len(block.names))
-            elif self._name in self._logs:
-                next(each for each in results if isinstance(each, ReadFinished | OSError))
-            else:
-                self._add_read(*self._builder.file(self.path, results))
+            self._name, self._has_read = names[done], True
+            is_wanted = self._name not in self._logs
+            block, count, is_database = self._builder.take(self.path, self._results, is_wanted)
+            self._add_read(self._without_logs(block), is_database)
             done += count
             self._meter.files += count
             self._meter.work += count * WORK_TO_READ_A_FILE

@@ -15,7 +15,6 @@ from app.engine.backup.atomic_folders import BackupContext
 from app.engine.backup.catalog_updater import CatalogUpdater
 from app.engine.backup.comment import comment_for, next_order, unused_time
 from app.engine.backup.estimate import Estimate
-from app.engine.backup.file_reader import FileReader
 from app.engine.backup.item_builder import ItemBuilder
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
@@ -28,6 +27,7 @@ from app.engine.repository.archive_writer import ArchiveWriter
 from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
+from app.engine.repository.sealer import Sealer
 from app.engine.runtime.capacity import lower_priority, worker_count
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import BACKUP_LOCK_SECONDS, ParentConnection
@@ -102,10 +102,9 @@ class _Pass:
         self._meter = ProgressMeter(parent, Phase.BACKING_UP)
         self._order = next_order(task, repository)
         self._writer = ArchiveWriter(repository, self._name, task, pool.known_chunks)
-        key, compression = KeyCopy.for_hashing(repository.key), task.settings.compression
-        pool.prepare(key, compression, repository.cache.chunks)
-        reader = FileReader(key, compression, threads=1)
-        self._builder = ItemBuilder(self._writer, reader, self._walk, self._meter, self._tick)
+        pool.prepare(repository, task.settings.compression)
+        sealer = Sealer(KeyCopy.for_hashing(repository.key), task.settings.compression)
+        self._builder = ItemBuilder(self._writer, sealer, self._walk, self._meter, self._tick)
         context = BackupContext(self._walk, self._builder, self._writer, {}, task, self._tick)
         self._recorder = Recorder(context, pool.results(self._tick), catalog, self._meter)
         self._last_checkpoint = time.monotonic()

@@ -30,6 +30,7 @@ from app.engine.repository.chunks import (
     Decoder,
     UnreadableError,
 )
+from app.engine.repository.entries import HEADER_BYTES
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.key_file import key_from_file
 from app.engine.repository.lock_owners import LockOwners
@@ -140,9 +141,12 @@ class Repository(ABC):
     def fetch_many(self, chunk_ids: Sequence[bytes]) -> Iterator[bytes | None]:
         return map(self.fetch, chunk_ids)
 
-    def put_many(self, chunk_ids: list[bytes], stored: list[bytes]) -> None:
-        for chunk_id, data in zip(chunk_ids, stored, strict=True):
-            self.borg.put(chunk_id, data, wait=False)
+    def put_many(self, chunk_ids: list[bytes], sizes: list[int], entries: memoryview) -> None:
+        """Takes sealed entries as `entries.pyx` lays them out, with their stored sizes."""
+        end = 0
+        for chunk_id, size in zip(chunk_ids, sizes, strict=True):
+            end += HEADER_BYTES + size
+            self.borg.put(chunk_id, bytes(entries[end - size : end]), wait=False)
             self.borg.async_response(wait=False)
 
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:

@@ -1,31 +1,31 @@
 """Puts the chunks of a new archive into the repository, and heals damaged ones on the way."""
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from app.catalog.files_cache import Block
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.base import Repository
 from app.engine.repository.chunks import ChunkRef
 from app.engine.repository.compression import Compression
+from app.engine.repository.entries import HEADER_BYTES, Chunks, seal_entry, write_entry
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.known_chunks import MIN_HINTED_BYTES, KnownChunks
 from app.jobs.tasks import BackUp
 
-_COMPRESSED: Any = object()
+
+class _Compressed(NamedTuple):
+    payload: memoryview
 
 
 class _Compressor:
-    """Borg's key compresses what it encrypts. For `_COMPRESSED`, this returns `finished`."""
+    """Borg's key compresses what it encrypts. This lets through what is `_Compressed` already."""
 
     def __init__(self, setting: str):
-        self.compression = Compression(setting)
-        self.finished: bytes | memoryview = b""
+        self._compression = Compression(setting)
 
-    def compress(self, chunk: Any) -> bytes | memoryview:
-        if chunk is _COMPRESSED:
-            return self.finished
-        return b"".join(self.compression.compress(bytes(chunk)))
+    def compress(self, chunk: Any) -> bytes:
+        if isinstance(chunk, _Compressed):
+            return bytes(chunk.payload)
+        return self._compression.compress(chunk)
 
 
 class ChunkStore:
@@ -43,15 +43,16 @@ class ChunkStore:
         self.damaged = {chunk_id for chunk_id in damaged if chunk_id in self._cache.chunks}
         """Chunks that must be stored again before anything new refers to them."""
         self.healed: set[bytes] = set()
-        self.overhead = KeyCopy.for_hashing(repository.key).overhead
-
-    def store(self, chunk_id: bytes, size: int, payload: bytes | memoryview) -> ChunkRef:
-        return chunk_id, size, self._store([(chunk_id, size, len(payload))], payload)[0]
+        self._overhead = KeyCopy.for_hashing(repository.key).overhead
 
     def store_data(self, data: bytes) -> ChunkRef:
         """Like `store`, but hashes and compresses the data first."""
-        payload = b"".join(self._compressor.compression.compress(data))
-        return self.store(self._id_hash(data), len(data), payload)
+        chunk_id, payload = self._id_hash(data), self._compressor.compress(data)
+        stored_size = len(payload) + self._overhead
+        memory = memoryview(bytearray(HEADER_BYTES + stored_size))
+        write_entry(memory, 0, chunk_id, stored_size, payload)
+        (stored_size,) = self.store(Chunks([chunk_id], [len(data)], [stored_size], 0), memory)
+        return chunk_id, len(data), stored_size
 
     def store_metadata(self, data: bytes) -> ChunkRef:
         """Like `store_data`, but does not count among the archive's files."""
@@ -62,44 +63,47 @@ class ChunkStore:
         self._repository.borg.async_response(wait=False)
         return chunk
 
-    def store_all(self, block: Block, payloads: bytes | memoryview) -> list[int]:
-        """For files of at most one chunk. Returns how large each chunk is in the repository."""
-        lengths = [stored_size - self.overhead for stored_size in block.stored_sizes]
-        chunks = zip(block.chunk_ids, filter(None, block.sizes), lengths, strict=True)
-        return self._store(chunks, payloads)
+    def store(self, chunks: Chunks, memory: memoryview) -> list[int]:
+        """Returns how large each chunk is in the repository, which may have had it already.
 
-    def _store(
-        self, chunks: Iterable[tuple[bytes, int, int]], payloads: bytes | memoryview
-    ) -> list[int]:
-        """What `Cache.add_chunk` does, at half its cost for a small chunk."""
-        known, stats, compressor = self.counts(), self._stats, self._compressor
-        stored_sizes, start = [], 0
-        new_ids, new_data = [], []
-        for chunk_id, size, length in chunks:
+        It does what `Cache.add_chunk` does, but writes each run of new chunks as it lies in memory.
+        """
+        known, seal = self.counts(), self._seal
+        ids, sizes, lengths, at = chunks
+        stored_sizes, first, start = lengths.copy(), 0, at
+
+        def put_up_to(last: int, end: int) -> None:
+            if last > first:
+                self._repository.put_many(ids[first:last], lengths[first:last], memory[start:end])
+                self._stats.usize += sum(lengths[first:last])
+
+        for number, chunk_id in enumerate(ids):
+            size, length = sizes[number], lengths[number]
+            end = at + HEADER_BYTES + length
             if chunk_id in known:
-                _, known_size, stored_size = known.incref(chunk_id)
+                put_up_to(number, at)
+                first, start = number + 1, end
+                _, known_size, stored_sizes[number] = known.incref(chunk_id)
                 if known_size != size:
                     raise ValueError(f"chunk {chunk_id.hex()} is known with another size")
                 if chunk_id in self.damaged:
-                    compressor.finished = payloads[start : start + length]
-                    self._heal(chunk_id, self._encrypt(_COMPRESSED))
+                    seal_entry(memory, at, chunk_id, length, seal)
+                    self._heal(chunk_id, bytes(memory[at + HEADER_BYTES : end]))
             else:
-                compressor.finished = payloads[start : start + length]
-                data = self._encrypt(_COMPRESSED)
-                new_ids.append(chunk_id)
-                new_data.append(data)
-                stored_size = len(data)
+                seal_entry(memory, at, chunk_id, length, seal)
                 # Counted before it is put. Any failure from here on ends the run uncommitted.
-                known.add(chunk_id, 1, size, stored_size)
+                known.add(chunk_id, 1, size, length)
                 if size >= MIN_HINTED_BYTES:
                     self._known_chunks.add(chunk_id)
-            stats.osize += size
-            stored_sizes.append(stored_size)
-            start += length
-        self._repository.put_many(new_ids, new_data)
-        stats.usize += sum(map(len, new_data))
-        stats.csize += sum(stored_sizes)
+            at = end
+        put_up_to(len(ids), at)
+        self._stats.osize += sum(sizes)
+        self._stats.csize += sum(stored_sizes)
         return stored_sizes
+
+    def _seal(self, payload: memoryview) -> bytes:
+        stored: bytes = self._encrypt(_Compressed(payload))
+        return stored
 
     def _heal(self, chunk_id: bytes, stored: bytes) -> None:
         """Stores a damaged chunk again under the same id, which also repairs older backups."""

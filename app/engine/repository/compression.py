@@ -40,20 +40,19 @@ class Compression(threading.local):
             )
         self._sampler = zstandard.ZstdCompressor(level=1)
 
-    def compress(self, data: bytes) -> tuple[bytes, bytes]:
-        """Returns the header and the body separately, to avoid copying the body."""
+    def compress(self, data: bytes | memoryview) -> bytes:
+        size = len(data)
         if self._kind == "lz4":
             with _borgs_buffer:
-                return b"", Compressor("lz4").compress(data)
+                return bytes(Compressor("lz4").compress(bytes(data)))
         if self._kind == "none" or (
-            len(data) > _SAMPLED_ABOVE and self._kind == "auto" and not self._may_shrink(data)
+            size > _SAMPLED_ABOVE and self._kind == "auto" and not self._may_shrink(data)
         ):
-            return UNCOMPRESSED, data
-        zstd = self._zstd_for_small if len(data) <= _SMALL_UP_TO else self._zstd
-        compressed = zstd.compress(data)
-        return (_ZSTD, compressed) if len(compressed) < len(data) else (UNCOMPRESSED, data)
+            return UNCOMPRESSED + data
+        compressed = (self._zstd_for_small if size <= _SMALL_UP_TO else self._zstd).compress(data)
+        return _ZSTD + compressed if len(compressed) < size else UNCOMPRESSED + data
 
-    def _may_shrink(self, data: bytes) -> bool:
+    def _may_shrink(self, data: bytes | memoryview) -> bool:
         step = len(data) // _SAMPLES
         sample = b"".join(data[at * step : at * step + _SAMPLE_BYTES] for at in range(_SAMPLES))
         return len(self._sampler.compress(sample)) < len(sample) * _WORTHWHILE

@@ -1,4 +1,7 @@
-"""Copies of the key for other processes and threads. A copy can never encrypt."""
+"""Copies of the key for other processes and threads.
+
+A built copy can never encrypt. Only a `Sealer` can, with counters that the writer gave it.
+"""
 
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -17,6 +20,10 @@ class KeyCopy:
     @classmethod
     def for_hashing(cls, key: Any) -> "KeyCopy":
         return cls._of(key, "id_key", "chunk_seed")
+
+    @classmethod
+    def for_sealing(cls, key: Any) -> "KeyCopy":
+        return cls._of(key, "id_key", "chunk_seed", "enc_key", "enc_hmac_key")
 
     @classmethod
     def for_decrypting(cls, key: Any) -> "KeyCopy":
@@ -38,15 +45,15 @@ class KeyCopy:
     @property
     def overhead(self) -> int:
         """How many bytes storing adds to a compressed chunk."""
-        return int(AESKeyBase.PAYLOAD_OVERHEAD if self._encrypts else 1)
+        return int(AESKeyBase.PAYLOAD_OVERHEAD if self.encrypts else 1)
 
     @property
-    def _encrypts(self) -> bool:
+    def encrypts(self) -> bool:
         return issubclass(self.kind, AESKeyBase) and not issubclass(self.kind, AuthenticatedKeyBase)
 
     def build(self) -> Any:
         key = self.kind(None)
         vars(key).update(self.secrets)
-        if self._encrypts and "enc_key" in self.secrets:
+        if self.encrypts and "enc_key" in self.secrets:
             key.cipher = SimpleNamespace(decrypt=new_cipher(key).decrypt)
         return key

@@ -18,6 +18,22 @@ log = logging.getLogger(__name__)
 SHORTEST_LEAP = 1 << 48
 """More than lost runs can have used, and 1/65,536 of all there is."""
 _LONGEST_LEAP_SHARE = 1024
+BYTES_FOR_A_COUNTER = 16
+_MOST_RESERVED_AT_ONCE = 1 << 32
+"""So that huge files that are mostly holes cannot use up what a leap allows for."""
+
+
+def reserve(key: Any, size: int) -> range:
+    """Counters for someone else to encrypt up to `size` bytes with. Empty if the key needs none.
+
+    Borg has recorded them as used, and the key's own counter, and so the manifest's, is above them.
+    """
+    if not hasattr(key, "nonce_manager"):
+        return range(0)
+    count = min(size // BYTES_FOR_A_COUNTER, _MOST_RESERVED_AT_ONCE)
+    first = key.nonce_manager.ensure_reservation(key.cipher.next_iv(), count)
+    key.cipher.set_iv(first + count)
+    return range(first, first + count)
 
 
 def leap_from(highest: int) -> int:

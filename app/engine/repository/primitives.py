@@ -22,9 +22,16 @@ class Chunker:
 
     def cut(self, stream: object) -> Iterator[bytes | int]:
         """Yields chunks. An int means that many zeros, so `bytes()` turns either into the data."""
+        return map(copied, self.cut_in_place(stream))
+
+    def cut_in_place(self, stream: object) -> Iterator[memoryview | int]:
+        """Like `cut`, but each chunk is valid only until the next is taken."""
         for chunk in self._chunker.chunkify(stream):
-            # Borg reuses its buffer, so each chunk is copied before the next is taken.
-            yield chunk.meta["size"] if chunk.data is None else bytes(chunk.data)
+            yield chunk.meta["size"] if chunk.data is None else chunk.data
+
+
+def copied(chunk: bytes | memoryview | int) -> bytes | int:
+    return chunk if isinstance(chunk, int) else bytes(chunk)
 
 
 def new_id_table() -> Any:

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
-from app.catalog import items, plain
+from app.catalog import items
 from app.catalog.reader import IS_FOLDER, CatalogReader, read
 from app.catalog.schema import OPEN
 from app.domain.events import Phase
@@ -153,9 +153,7 @@ class _Measuring:
             packed = self._reader.item_store.get(*which)
             if not number % _ROWS_BETWEEN_TICKS:
                 self._tick()
-            if file := plain.read(packed):
-                yield first, last, file.chunks
-            elif b"source" not in (item := items.unpack(packed)):  # Only a link's master counts.
+            if b"source" not in (item := items.unpack(packed)):  # Only a link's master counts.
                 yield first, last, item.get(b"chunks", ())
 
     def _span_between(self, first: int, last: int) -> _Span:

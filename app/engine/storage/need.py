@@ -145,7 +145,7 @@ class _Estimating:
                     self._reused[chunk_id] = 0, 0
                 elif chunk_id not in seen:
                     seen[chunk_id] = 0, 0
-                    yield sum(map(len, compression.compress(data))) + overhead
+                    yield len(compression.compress(data)) + overhead
 
 
 def _standing_out(changes: list[Change], need: int) -> Usage | None:

@@ -2,17 +2,23 @@
 
 import itertools
 import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from borg.crypto.key import RepoKey
+from borg.crypto.key import Blake2RepoKey, RepoKey
 
-from app.domain.errors import Reason
+from app.domain.errors import HaypileError, Reason
+from app.domain.events import Progress
 from app.domain.run import Outcome
 from app.engine.repository.key_copy import KeyCopy
+from app.engine.repository.sealer import Sealer
+from app.jobs.process import EngineProcess
 from app.service import Service
 from tests.support import PASSWORD, segments
-from tests.support.endless import Endless
+from tests.support.endless import ENDLESS_HEAD, Endless
 from tests.support.files import MIB, fill, noise
 from tests.support.processes import engine_process
 
@@ -41,6 +47,77 @@ def test_no_counter_is_used_twice_by_backups_checkpoints_or_borgs_own_commands(d
 
 
 @pytest.mark.usefixtures("real_start")
+def test_no_counter_is_used_twice_by_several_workers_whatever_befalls_them(driver):
+    def add_files(seed):
+        (driver.source / str(seed)).mkdir()
+        for number, size in enumerate([*range(1, 1200), 18 * MIB]):
+            (driver.source / f"{seed}/{number}").write_bytes(noise(size, f"{seed} {number}"))
+
+    def kill_in_the_endless_file(message):
+        if isinstance(message, Progress) and message.bytes_done > 4 * ENDLESS_HEAD:
+            child.kill()
+
+    driver.create(threads=3)
+    endless = Endless(driver.source / "endless")
+    for seed, seconds in enumerate([0, 3600]):  # With checkpoints, and with nothing committed.
+        add_files(seed)
+        child = EngineProcess(driver.task(checkpoint_seconds=seconds))
+        with pytest.raises(HaypileError):
+            child.run(kill_in_the_endless_file)
+        shutil.copytree(driver.repository, driver.scratch / f"killed {seed}")
+    endless.path.unlink()
+    driver.back_up()
+
+    segments.assert_no_counter_is_reused(driver.repository, *driver.scratch.glob("killed *"))
+    assert_manifest_has_the_highest_counter(driver)
+    driver.assert_sound()
+    driver.assert_restores()
+
+
+def test_what_outgrows_its_counters_is_encrypted_by_the_writer(driver):
+    """Files in /proc are listed as empty, and this one holds far more than is allowed for that."""
+    secret = noise(50_000).hex().encode()
+    with subprocess.Popen(["sh", "-c", "read _", secret], stdin=subprocess.PIPE) as process:
+        driver.create(f"/proc/{process.pid}/cmdline", compression="none")
+        driver.back_up()
+
+    assert secret in driver.borg("extract", "--stdout", f"::{driver.newest}")
+    assert not any(secret[:32] in data for *_, data in segments.payloads(driver.repository))
+    segments.assert_no_counter_is_reused(driver.repository)
+    assert_manifest_has_the_highest_counter(driver)
+
+
+def assert_manifest_has_the_highest_counter(driver):
+    """Borg goes on from there if both of its `nonce` files are lost."""
+    *_, (_, _, manifest) = sorted(
+        segments.payloads(driver.repository), key=lambda found: (int(found[0].name), found[1])
+    )
+    highest = segments.counter_ranges(driver.repository)[-1]
+    assert segments.counters_of(manifest) == highest
+    assert highest.stop <= int((driver.repository / "nonce").read_text(), 16)
+
+
+@pytest.mark.parametrize("kind", [RepoKey, Blake2RepoKey])
+def test_a_sealer_keeps_to_its_counters_on_any_number_of_threads(kind):
+    key = kind(None)
+    key.init_from_random_data()
+    sealer, opener = Sealer(KeyCopy.for_sealing(key), "none"), KeyCopy.for_decrypting(key).build()
+    chunks, allowed = [noise(size) for size in range(3000, 3400)], range(1000, 41_000)
+    assert sealer.seal(b"before any are allowed")[3] == b"\0\0before any are allowed"
+    sealer.allow(allowed)
+
+    with ThreadPoolExecutor(4) as threads:
+        sealed = [each for each in threads.map(sealer.seal, chunks) if len(each[3]) == each[2]]
+
+    assert 150 < len(sealed) < len(chunks)
+    assert all(opener.decrypt(chunk_id, stored) in chunks for chunk_id, *_, stored in sealed)
+    used = [counter for *_, stored in sealed for counter in segments.counters_of(stored)]
+    assert sorted(used) == list(allowed[: len(used)])
+    with pytest.raises(ValueError, match="may have been used"):
+        sealer.allow(range(allowed.stop - 1, 50_000))
+
+
+@pytest.mark.usefixtures("real_start")
 def test_workers_hold_neither_repository_nor_cache_and_no_process_shows_the_password(driver):
     endless = Endless(driver.source / "endless")
     driver.create()
@@ -63,16 +140,17 @@ def test_workers_hold_neither_repository_nor_cache_and_no_process_shows_the_pass
     assert PASSWORD not in repr(driver.task())
 
 
-def test_a_workers_key_hashes_but_cannot_encrypt():
+def test_a_copy_of_the_key_hashes_but_cannot_encrypt():
     key = RepoKey(None)
     key.init_from_random_data()
 
-    copy = KeyCopy.for_hashing(key)
+    for_hashing = KeyCopy.for_hashing(key)
 
-    assert copy.build().id_hash(b"data") == key.id_hash(b"data")
-    assert not {key.enc_key, key.enc_hmac_key} & set(copy.secrets.values())
-    with pytest.raises(AttributeError):
-        copy.build().encrypt(b"data")
+    assert not {key.enc_key, key.enc_hmac_key} & set(for_hashing.secrets.values())
+    for copy in (for_hashing, KeyCopy.for_sealing(key)):
+        assert copy.build().id_hash(b"data") == key.id_hash(b"data")
+        with pytest.raises(AttributeError):
+            copy.build().encrypt(b"data")
 
 
 def test_a_wrong_or_absent_password_is_named_and_nothing_is_written(driver, monkeypatch):

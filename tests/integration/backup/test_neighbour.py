@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from app.engine.backup.large_files import HOLE
+from app.engine.backup.contents import HOLE
 from app.engine.repository.known_chunks import KnownChunks
 from tests.support.endless import Endless
 from tests.support.files import MIB, noise

@@ -130,7 +130,7 @@ def test_threads_never_share_a_compressors_buffer(setting):
     compression = Compression(setting)
 
     def survives(chunk):
-        return Decompression().decompress(b"".join(compression.compress(chunk))) == chunk
+        return Decompression().decompress(compression.compress(chunk)) == chunk
 
     with ThreadPoolExecutor(8) as threads:
         assert all(threads.map(survives, chunks))

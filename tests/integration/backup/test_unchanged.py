@@ -6,19 +6,17 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from borg.crypto.key import PlaintextKey
 
 from app.catalog import compressed, database
 from app.catalog.files_cache import UNTRUSTED
-from app.domain.run import BackupOptions, NoteKind
-from app.engine.backup import file_reader
-from app.engine.backup.file_reader import FileReader, FolderToRead, ReadRestarted
-from app.engine.backup.stamps import SAMPLED_ABOVE, Stamper
-from app.engine.repository.key_copy import KeyCopy
+from app.domain.run import NoteKind
+from app.engine.backup import reading
+from app.engine.backup.stamps import SAMPLED_ABOVE
 from tests.support import segments
 from tests.support.files import MIB, fill, noise, watching_opens
 from tests.support.mirror import mirrored
 from tests.support.plans import let_settle
+from tests.support.reading import read_files
 
 SECOND = 10**9
 
@@ -53,43 +51,26 @@ def test_only_changed_files_are_opened(driver):
     driver.assert_sound()
 
 
-def reading(path, monkeypatch, seconds_later):
-    now = path.stat().st_ctime_ns + int(seconds_later * SECOND)
-    monkeypatch.setattr(file_reader, "time", SimpleNamespace(time_ns=lambda: now))
-    settling = int(BackupOptions().settling_seconds * SECOND)
-    stamper = Stamper(b"disk", has_change_times=True, settling_ns=settling)
-    place = FolderToRead(os.fsencode(path.parent), None, stamper)
-    reader = FileReader(KeyCopy.for_hashing(PlaintextKey(None)), "none", threads=1)
-    return reader.read(place, os.fsencode(path.name))
+def read_later(path, monkeypatch, seconds, *meanwhile):
+    now = path.stat().st_ctime_ns + int(seconds * SECOND)
+    monkeypatch.setattr(reading, "time", SimpleNamespace(time_ns=lambda: now))
+    return read_files(path.parent, [path.name], *meanwhile)[0]
 
 
 @pytest.mark.parametrize(("age", "trusted"), [(-60, False), (0, False), (1.9, False), (2.1, True)])
 def test_a_change_time_near_the_read_or_after_it_is_distrusted(source, monkeypatch, age, trusted):
     fill(source, "file")
 
-    *_, ending = reading(source / "file", monkeypatch, age)
-
-    assert (ending.files[0].stamp != UNTRUSTED) == trusted
-
-
-def test_a_file_that_changed_once_while_read_is_read_again(source, monkeypatch):
-    fill(source, "file")
-    results = reading(source / "file", monkeypatch, 3600)
-    next(results)
-    (source / "file").write_text("the second version")
-
-    again, piece, ending = results
-
-    assert (type(again), piece.body, ending.doubt) == (ReadRestarted, b"the second version", None)
+    assert (read_later(source / "file", monkeypatch, age).stamp != UNTRUSTED) == trusted
 
 
 def test_a_file_that_keeps_changing_is_not_remembered(source, monkeypatch):
     fill(source, "file")
-    for number, result in enumerate(reading(source / "file", monkeypatch, 3600)):
-        os.utime(source / "file", (0, number))
-        ending = result
+    path, times = source / "file", iter(range(100))
 
-    assert (ending.doubt, ending.files[0].stamp) == (NoteKind.CHANGED_WHILE_READ, UNTRUSTED)
+    file = read_later(path, monkeypatch, 3600, lambda: os.utime(path, (0, next(times))))
+
+    assert (file.doubt, file.stamp) == (NoteKind.CHANGED_WHILE_READ, UNTRUSTED)
 
 
 def test_without_change_times_large_files_are_sampled_until_the_file_system_is_another(driver):

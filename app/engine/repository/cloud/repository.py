@@ -245,9 +245,9 @@ class CloudRepository(Repository):
 
     # Changing.
 
-    def put_many(self, chunk_ids: list[bytes], stored: list[bytes]) -> None:
+    def put_many(self, chunk_ids: list[bytes], sizes: list[int], entries: memoryview) -> None:
         self.borg.keeps_chunks = False  # These are contents.
-        put_all(self.borg, chunk_ids, stored)
+        put_all(self.borg, chunk_ids, sizes, entries)
         self.borg.keeps_chunks = True
 
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:

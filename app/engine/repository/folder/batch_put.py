@@ -1,49 +1,46 @@
-"""Puts many small chunks into a repository with one write.
+"""Puts many finished entries into a repository with one write.
 
 The segments, the index and the counts end up exactly as after calling Borg's `put` for each chunk,
-which costs three times as much. Unusual cases fall back on `put`.
+which would copy it and compute its CRC again. `put` still begins each transaction and segment.
 """
 
-import struct
 from typing import Any
 
-from borg.algorithms.checksums import crc32
-from borg.constants import MAX_DATA_SIZE
-from borg.repository import TAG_PUT, LoggedIO
-
-_OVERHEAD = LoggedIO.put_header_fmt.size
-_pack_crc, _pack_header = LoggedIO.crc_fmt.pack, struct.Struct("<IB32s").pack
+from app.engine.repository.entries import HEADER_BYTES
 
 
-def put_all(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> None:
+def put_all(
+    repository: Any, chunk_ids: list[bytes], stored_sizes: list[int], entries: memoryview
+) -> None:
     """The ids must be distinct, and none may be the manifest's."""
-    for at, (chunk_id, data) in enumerate(zip(chunk_ids, stored, strict=True)):
-        repository.put(chunk_id, data)
-        # By now Borg has begun its transaction, and opened a segment.
-        if not at and _append(repository, chunk_ids[1:], stored[1:]):
-            return
+    done = 0
+    while done < len(chunk_ids):
+        count, length = _append(repository, chunk_ids[done:], stored_sizes[done:], entries)
+        if not count:
+            count, length = 1, HEADER_BYTES + stored_sizes[done]
+            # A copy, since Borg continues a CRC wrongly over data at some odd addresses.
+            repository.put(chunk_ids[done], bytes(entries[HEADER_BYTES:length]))
+        done, entries = done + count, entries[length:]
 
 
-def _append(repository: Any, chunk_ids: list[bytes], stored: list[bytes]) -> bool:
-    if not chunk_ids or repository.storage_quota:
-        return False
+def _append(
+    repository: Any, chunk_ids: list[bytes], stored_sizes: list[int], entries: memoryview
+) -> tuple[int, int]:
+    """Writes as many as need no more than that. Returns how many, and their length."""
     io, index = repository.io, repository.index
-    total = sum(map(len, stored)) + len(stored) * _OVERHEAD
-    if total > min(io.limit - io.offset, MAX_DATA_SIZE) or any(map(index.__contains__, chunk_ids)):
-        return False
-    parts: list[bytes] = []
-    positions = []
-    segment, offset = io.segment, io.offset
-    for chunk_id, data in zip(chunk_ids, stored, strict=True):
-        size = len(data) + _OVERHEAD
-        header = _pack_header(size, TAG_PUT, chunk_id)
-        parts += _pack_crc(crc32(data, crc32(header)) & 0xFFFFFFFF), header, data
-        positions.append((segment, offset))
-        offset += size
-    io.get_write_fd(no_new=True).write(b"".join(parts))
+    if not (repository._active_txn and io.offset) or repository.storage_quota:
+        return 0, 0
+    segment, offset, limit = io.segment, io.offset, io.limit - len(io.COMMIT)
+    before = len(index)
+    # Indexed before they are written. A failed write ends the transaction uncommitted.
+    for chunk_id, stored_size in zip(chunk_ids, stored_sizes, strict=True):
+        end = offset + HEADER_BYTES + stored_size
+        if end > limit or chunk_id in index:
+            break
+        index[chunk_id], offset = (segment, offset), end
+    count, length = len(index) - before, offset - io.offset
+    io.get_write_fd(no_new=True).write(entries[:length])
     io.offset = offset
-    repository.storage_quota_use += total
-    repository.segments[segment] += len(positions)
-    for chunk_id, position in zip(chunk_ids, positions, strict=True):
-        index[chunk_id] = position
-    return True
+    repository.storage_quota_use += length
+    repository.segments[segment] += count
+    return count, length

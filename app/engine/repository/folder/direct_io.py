@@ -34,7 +34,7 @@ class SegmentFile(SyncFile):  # type: ignore[misc]
         self._thread = ThreadPoolExecutor(1)
         self._last_write: Future[None] | None = None
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         start, end = self._filled, self._filled + len(data)
         if end < BUFFER_BYTES:
             self._filling[start:end] = data

@@ -200,8 +200,8 @@ class FolderRepository(Repository):
         find = self.borg.index.get  # Loading the manifest has opened the index.
         return [find(chunk[0]) for chunk in chunks]
 
-    def put_many(self, chunk_ids: list[bytes], stored: list[bytes]) -> None:
-        put_all(self.borg, chunk_ids, stored)
+    def put_many(self, chunk_ids: list[bytes], sizes: list[int], entries: memoryview) -> None:
+        put_all(self.borg, chunk_ids, sizes, entries)
 
     def replace_damaged(self, chunk_id: bytes, stored: bytes) -> bool:
         try:
