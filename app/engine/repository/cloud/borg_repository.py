@@ -12,7 +12,7 @@ from borg.repository import Repository as BorgRepository
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.cloud import gaps
 from app.engine.repository.cloud.config_file import Config, write_config
-from app.engine.repository.cloud.entries import HEADER, stored_chunk, wanted_at
+from app.engine.repository.cloud.entries import HEADER, EntryStarts, stored_chunk, wanted_at
 from app.engine.repository.cloud.lease import Lease
 from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.local_copy import Known, LocalCopy
@@ -23,6 +23,8 @@ from app.engine.repository.cloud.storage import ChangedFileError, Storage
 
 # An index is uploaded once replaying the segments after the last one would cost about as much.
 _REPLAYED_BYTES, _REPLAYED_SEGMENTS = 16 << 20, 48
+_ENTRIES_FOR_A_DOWNLOAD = 10_000
+"""Going through so many of the index takes about as long as one download of a guessed length."""
 
 
 class CloudBorg(BorgRepository):  # type: ignore[misc]
@@ -55,6 +57,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         self._until_next_index = [*listing.index_files, *listing.starting_with(gaps.GAP)]
         self._gap = range(0)
         self._expected: dict[bytes, Wanted] = {}
+        self._starts: EntryStarts | None = None
         self._loaded: Any = None
         self._is_unchanged = self._has_begun = False
 
@@ -153,6 +156,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
                 is_cached = self.keeps_chunks and self.local.has_chunk(_cached_name(chunk_id, at))
                 if not is_cached:
                     wanted[chunk_id] = wanted_at(at)
+        self._shorten(list(wanted.values()))
         self._expected |= wanted
         self.reader.expect(wanted.values())
         try:
@@ -161,6 +165,13 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
             for chunk_id, each in wanted.items():
                 self._expected.pop(chunk_id, None)
                 self.reader.drop(each)
+
+    def _shorten(self, wanted: list[Wanted]) -> None:
+        if not self._starts and (len(wanted) - 1) * _ENTRIES_FOR_A_DOWNLOAD > len(self.index):
+            self._starts = EntryStarts(self.index)
+        if self._starts:
+            for each in wanted:
+                self._starts.shorten(each)
 
     # Writing.
 

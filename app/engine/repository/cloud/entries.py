@@ -1,7 +1,11 @@
 """Reads the entries of a cloud's segments: one chunk at a time, or a whole segment."""
 
 import re
+from array import array
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from borg.algorithms.checksums import crc32
 from borg.constants import MAX_OBJECT_SIZE
@@ -25,6 +29,22 @@ Entry = tuple[int, bytes | None, int, int]
 def wanted_at(position: tuple[int, int], stored_size: int = 0) -> Wanted:
     segment, offset = position
     return Wanted(segment, offset, offset + HEADER + (stored_size or _USUAL_LENGTH))
+
+
+class EntryStarts:
+    """Where the index has entries. Each ends before the next, which bounds a small download."""
+
+    def __init__(self, index: Any):
+        self._offsets: dict[int, array[int]] = defaultdict(lambda: array("I"))
+        for _, (segment, offset) in index.iteritems():
+            self._offsets[segment].append(offset)
+        for segment, offsets in self._offsets.items():
+            self._offsets[segment] = array("I", sorted(offsets))
+
+    def shorten(self, wanted: Wanted) -> None:
+        offsets = self._offsets[wanted.segment]
+        if (following := bisect_right(offsets, wanted.start)) < len(offsets):
+            wanted.end = min(wanted.end, offsets[following])
 
 
 def stored_chunk(reader: RangeReader, chunk_id: bytes, wanted: Wanted) -> bytes:

@@ -14,6 +14,7 @@ VERSION = 1
 MAX_CACHED_BYTES = 120 << 20
 _TRIM_AFTER = 8 << 20
 _CHECKSUM_BYTES = 4
+_BLOCK_BYTES = 4096
 
 
 @dataclass
@@ -70,7 +71,7 @@ class LocalCopy:
 
     def keep_chunk(self, name: str, stored: bytes) -> None:
         _write(self._chunks / name, stored, name.encode())
-        self._added += len(stored)
+        self._added += len(stored) + _BLOCK_BYTES
         if self._added > _TRIM_AFTER:
             self.trim()
 
@@ -82,15 +83,25 @@ class LocalCopy:
         shutil.rmtree(self._chunks, ignore_errors=True)
 
     def trim(self) -> None:
-        """Removes the chunks that were used longest ago."""
-        if not self._added:
-            return
-        self._added, total = 0, 0
+        """Looks at the chunks only if they may take too much, since there are thousands."""
+        if self._added:
+            most = int(_read(self.folder / "size") or MAX_CACHED_BYTES) + self._added
+            most = self._remove_oldest() if most > MAX_CACHED_BYTES else most
+            _write(self.folder / "size", b"%d" % most)
+            self._added = 0
+
+    def _remove_oldest(self) -> int:
+        """Leaves some room, and returns the bytes that remain."""
+        total = kept = 0
         with contextlib.suppress(OSError):
             for entry in sorted(os.scandir(self._chunks), key=lambda each: -each.stat().st_mtime):
                 total += entry.stat().st_blocks * 512
-                if total > MAX_CACHED_BYTES:
+                if total > MAX_CACHED_BYTES - _TRIM_AFTER:
                     os.unlink(entry)
+                else:
+                    kept = total
+            return kept
+        return MAX_CACHED_BYTES
 
 
 def _checksum(data: bytes, stamp: bytes) -> bytes:
