@@ -1,152 +1,134 @@
-"""Groups an archive's items by folder. Other tools write them in any order, or even twice."""
+"""Writes archives into the catalog by folder. Other tools store items in any order, or twice.
 
-import marshal
-import stat
+Only the folders that differ from the archive before are read from the spool and written.
+"""
+
 from collections import defaultdict
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from app.catalog import database, items
-from app.catalog.writer import FolderEntry
+from app.catalog import items
+from app.catalog.hard_links import resolve_links
+from app.catalog.spool import Batch, Entry, Spool
+from app.catalog.writer import SeriesWriter
 from app.domain.backup import Root
 from app.domain.paths import at_most, is_within, parents, prefix_of, split
 
 MAX_ROOTS = 100
 MAX_REFUSED = 100
-_ITEMS_IN_MEMORY = 20_000
-
-_SPOOL = "CREATE TABLE spool (folder BLOB, entries BLOB); CREATE INDEX by_folder ON spool (folder);"
-
-_Entry = tuple[bytes, bytes, int, bool]
 
 
-def _normalised(stored: bytes) -> bytes:
-    path = b"/" + stored
-    if b"/." in path or b"//" in path or path.endswith(b"/"):
-        return b"/" + b"/".join(name for name in path.split(b"/") if name not in (b"", b"."))
-    return path
+class _Listing(NamedTuple):
+    """What a folder holds."""
+
+    rows: Sequence[int] = ()
+    linked: dict[bytes, Entry] | None = None
+    subfolders: Sequence[bytes] = ()
+    """The paths of those that have an item of their own."""
+    files: int = 0
 
 
 class ItemSorter:
-    def __init__(self, folder: Path) -> None:
-        """Pass the catalog's folder: the temporary one may be small."""
-        self._spool = database.scratch(_SPOOL, folder)
-        self._pending: dict[bytes, list[_Entry]] = defaultdict(list)
-        self._count = 0
-        self._folders = {b"/"}
-        self._stored_folders: set[bytes] = set()
-        self._masters: dict[bytes, bytes] = {}
-        self._links: dict[bytes, bytes] = {}
-        self._tops: list[bytes] = []
+    """`files`, `size`, `roots` and `refused` tell of the archive that was written last."""
+
+    def __init__(self, spool: Spool, writer: SeriesWriter) -> None:
+        self._spool, self._writer = spool, writer
+        self._backup_id = ""
+        self._listings: dict[bytes, _Listing] = {}
+        self._folders: set[bytes] = set()
+        self._implied: set[bytes] = set()
+        self._sizes: dict[bytes, int] = {}
         self._refused: list[bytes] = []
-        self.files = 0
+        self.files = self.size = 0
 
-    def close(self) -> None:
-        self._spool.close()
-
-    def add(self, item: items.Item) -> None:
-        if b"part" in item:
-            return
-        path = _normalised(item[b"path"])
-        if b"\0" in path or (b"/.." in path and b".." in path.split(b"/")):
-            self._refused.append(path)
-            return
-        if path == b"/":
-            return
-        mode = item[b"mode"]
-        if b"source" in item and b"chunks" not in item and not stat.S_ISLNK(mode):
-            self._resolve_link(item, path)
-        packed = items.pack(item)
-        if stat.S_ISDIR(mode):
-            self._stored_folders.add(path)
-            self._folders.add(path)
-        if not stat.S_ISDIR(mode) and item.get(b"hardlink_master", b"source" not in item):
-            self._masters[path] = packed
-        else:
-            self._masters.pop(path, None)
-        folder, name = split(path)
-        self._pending[folder].append((name, packed, items.size_of(item), stat.S_ISDIR(mode)))
-        self._count += 1
-        if self._count % _ITEMS_IN_MEMORY == 0:
-            self._spill()
-
-    def write_folders(
-        self, put_folder: Callable[[bytes, list[FolderEntry], list[FolderEntry]], None]
-    ) -> int:
-        """Calls `put_folder` for each folder, subfolders first. Returns the total size."""
-        self._spill()
-        for folder in list(self._folders):
-            for parent in parents(folder):
-                if parent in self._folders:
-                    break
-                self._folders.add(parent)
-        self._drop_folders_that_are_files()
-        sizes: dict[bytes, dict[bytes, int]] = defaultdict(dict)
-        size = 0
-        for folder in sorted(self._folders, reverse=True):
-            entries, prefix = self._entries(folder), prefix_of(folder)
-            files = [entry[:3] for entry in entries.values() if not entry[3]]
-            folders = [
-                (
-                    name,
-                    entries[name][1] if name in entries else items.implied_folder(prefix + name),
-                    size,
-                )
-                for name, size in sorted(sizes.pop(folder, {}).items())
-            ]
-            put_folder(folder, files, folders)
-            self.files += len(files)
-            size = sum(child[2] for child in files + folders)
-            if folder not in self._stored_folders:
-                self._tops += [prefix + name for name in entries]
-            sizes[split(folder)[0]][split(folder)[1]] = size
-        return size
+    def write(self, backup_id: str, batches: Sequence[Batch]) -> None:
+        """Call between the writer's `begin` and `publish`."""
+        if self._writer.last_indexed() != self._backup_id:
+            self._listings, self._folders = {}, set()
+        self._backup_id, before = backup_id, self._folders
+        self._refused = [path for batch in batches for path in batch.refused]
+        changed = self._update_listings(batches)
+        self._find_folders()
+        changed |= self._folders ^ before
+        _add_parents(changed)
+        implied_in = defaultdict(list)
+        for folder in self._implied - {b"/"}:
+            implied_in[split(folder)[0]].append(folder)
+        for folder in sorted(changed & self._folders, reverse=True):  # Subfolders first.
+            self._write_folder(folder, implied_in[folder])
+        self._writer.keep(self._folders - changed)
+        self.files = sum(it.files for path, it in self._listings.items() if path in self._folders)
+        self.size = self._sizes[b"/"]
 
     def roots(self) -> tuple[Root, ...]:
-        return tuple(Root(path, path) for path in at_most(MAX_ROOTS, self._tops))
+        tops = [prefix_of(each) + name for each in self._implied for name in self._entries(each)]
+        return tuple(Root(path, path) for path in at_most(MAX_ROOTS, tops))
 
     def refused(self) -> tuple[bytes, ...]:
         return tuple(dict.fromkeys(self._refused))[:MAX_REFUSED]
 
-    def _resolve_link(self, item: items.Item, path: bytes) -> None:
-        """A tar file may spell the master's name differently, or name another link."""
-        source = _normalised(item[b"source"])
-        self._links[path] = source = self._links.get(source, source)
-        if source not in self._masters:
-            item[b"chunks_healthy"] = ()  # Marks the link as damaged: its master is missing.
-            return
-        master = items.unpack(self._masters[source])
-        if b"hardlink_master" not in master:  # Nor does it mark the master. The later entry wins.
-            self.add(master | {b"hardlink_master": True})
-        item[b"source"] = master[b"path"]
-        item |= {
-            key: master[key] for key in (b"chunks", b"chunks_healthy", b"size") if key in master
-        }
+    def _update_listings(self, batches: Sequence[Batch]) -> set[bytes]:
+        """Returns the folders whose listings have changed or gone."""
+        rows = defaultdict(list)
+        for batch in batches:
+            for folder, row in batch.rows.items():
+                rows[folder].append(row)
+        linked, listings = resolve_links(self._spool, batches), self._listings
+        changed = listings.keys() - rows.keys()
+        for folder in changed:
+            del listings[folder]
+        for folder, numbers in rows.items():
+            old = listings.get(folder)
+            if not old or old.rows != numbers or old.linked != linked.get(folder):
+                changed.add(folder)
+                listings[folder] = new = _Listing(numbers, linked.get(folder))
+                entries, prefix = self._entries(folder), prefix_of(folder)
+                below = [prefix + entry[0] for entry in entries.values() if entry[3]]
+                listings[folder] = new._replace(subfolders=below, files=len(entries) - len(below))
+        return changed
+
+    def _find_folders(self) -> None:
+        stored = {path for listing in self._listings.values() for path in listing.subfolders}
+        self._implied = self._listings.keys() - stored | {b"/"}
+        _add_parents(self._implied)
+        self._implied -= stored
+        self._folders = stored | self._implied
+        self._drop_folders_that_are_files()
+        self._implied &= self._folders
 
     def _drop_folders_that_are_files(self) -> None:
         """Refuses items below a non-folder: through a symbolic link they could land anywhere."""
-        by_parent: dict[bytes, list[bytes]] = defaultdict(list)
-        for folder in self._folders - {b"/"}:
-            by_parent[split(folder)[0]].append(folder)
-        for parent, subfolders in by_parent.items():
-            entries = self._entries(parent)
-            for folder in subfolders:
-                entry = entries.get(split(folder)[1])
-                if entry and not entry[3]:
-                    below = {other for other in self._folders if is_within(other, folder)}
-                    self._refused += [
-                        prefix_of(f) + n for f in sorted(below) for n in self._entries(f)
-                    ]
-                    self._folders -= below
+        by_parent = defaultdict(list)
+        for parent, name in map(split, sorted(self._implied - {b"/"})):
+            by_parent[parent].append(name)
+        for parent, names in by_parent.items():
+            for name in filter(self._entries(parent).__contains__, names):
+                below = {it for it in self._folders if is_within(it, prefix_of(parent) + name)}
+                self._refused += [
+                    prefix_of(it) + each for it in sorted(below) for each in self._entries(it)
+                ]
+                self._folders -= below
 
-    def _entries(self, folder: bytes) -> dict[bytes, _Entry]:
-        """Where a name comes twice the later wins, as it does in `borg extract`."""
-        query = "SELECT entries FROM spool WHERE folder = ? ORDER BY rowid"
-        rows = self._spool.execute(query, [folder])
-        return dict(sorted({e[0]: e for (blob,) in rows for e in marshal.loads(blob)}.items()))
+    def _write_folder(self, folder: bytes, implied: list[bytes]) -> None:
+        entries, prefix = self._entries(folder), prefix_of(folder)
+        files = [entry[:3] for entry in entries.values() if not entry[3]]
+        folders = [
+            (*entry[:2], self._sizes[prefix + entry[0]]) for entry in entries.values() if entry[3]
+        ]
+        folders += [(split(it)[1], items.implied_folder(it), self._sizes[it]) for it in implied]
+        self._writer.put_folder(folder, files, sorted(folders))
+        self._sizes[folder] = sum(child[2] for child in files + folders)
 
-    def _spill(self) -> None:
-        rows = ((folder, marshal.dumps(entries)) for folder, entries in self._pending.items())
-        self._spool.executemany("INSERT INTO spool VALUES (?, ?)", rows)
-        self._folders.update(self._pending)
-        self._pending.clear()
+    def _entries(self, folder: bytes) -> dict[bytes, Entry]:
+        """Sorted. Where a name comes twice the later wins, as it does in `borg extract`."""
+        listing = self._listings.get(folder, _Listing())
+        entries = {entry[0]: entry for entry in self._spool.entries(listing.rows)}
+        return dict(sorted((entries | (listing.linked or {})).items()))
+
+
+def _add_parents(folders: set[bytes]) -> None:
+    for folder in list(folders):
+        for parent in parents(folder):
+            if parent in folders:
+                break
+            folders.add(parent)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from app.catalog import database
 from app.catalog.sorter import ItemSorter
+from app.catalog.spool import Batch, Spool
 from app.catalog.writer import SeriesWriter
 from app.domain.archive import FOREIGN_SERIES, Comment, is_checkpoint, series_of
 from app.domain.backup import Backup, microseconds
@@ -16,7 +17,9 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import CatalogChanged, Phase, Progress
 from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo, parse_record
 from app.engine.repository.base import Repository
+from app.engine.repository.item_streams import ItemStreams, UnfinishedItemError
 from app.engine.repository.kinds import repository_for
+from app.engine.repository.read_ahead import ReadAhead
 from app.engine.runtime.meter import SECONDS_BETWEEN_REPORTS
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import IndexArchives, RepoSpec
@@ -73,10 +76,12 @@ def index(task: IndexArchives, parent: ParentConnection) -> None:
 def _index_missing(repository: Repository, series: str, parent: ParentConnection) -> None:
     """An archive that cannot be read holds up no other, and is reported at the end."""
     repo, next_report = repository.spec, 0.0
-    with open_catalog(repo, series) as writer:
-        missing = _grouped_by_name(
-            last_made_first(repository, reconcile(writer, repository, series))
-        )
+    with open_catalog(repo, series) as writer, contextlib.ExitStack() as stack:
+        if not (missing := reconcile(writer, repository, series)):
+            return
+        missing = _grouped_by_name(last_made_first(repository, missing))
+        indexer = stack.enter_context(Indexer(writer, repository))
+        indexer.records.expect(info.id for info in missing)
         total = len(archives_of(repository, series))
         unreadable = None
         for done, info in enumerate(missing, start=total - len(missing)):
@@ -89,7 +94,7 @@ def _index_missing(repository: Repository, series: str, parent: ParentConnection
                     parent.raise_if_stopped()
 
             try:
-                index_archive(writer, repository, info, report)
+                indexer.add(info, report)
             except ARCHIVE_DAMAGE as error:
                 repository.require_present()
                 log.warning("Archive %r cannot be read: %s", info.name, error)
@@ -112,23 +117,42 @@ def _grouped_by_name(newest_first: list[ArchiveInfo]) -> list[ArchiveInfo]:
     return [info for family in families.values() for info in family]
 
 
-def index_archive(
-    writer: SeriesWriter, repository: Repository, info: ArchiveInfo, report: Callable[[float], None]
-) -> Backup:
-    record = repository.record(info)
-    path = repository.spec.local.catalog.path
-    with database.typed_errors(path), contextlib.closing(ItemSorter(path.parent)) as sorter:
-        for item in repository.items(record, report):
-            sorter.add(item)
-        writer.begin()
-        size = sorter.write_folders(writer.put_folder)
-        identity = (info.id.hex(), info.name, info.ts, sorter.files, size)
-        if comment := Comment.from_text(record.comment):
-            backup = comment.describe(*identity)
-        else:
-            # Without our comment, one of our own archives is not known to be complete.
-            is_foreign = series_of(info.name) == FOREIGN_SERIES
-            backup = Backup(*identity, added=None, roots=sorter.roots(), complete=is_foreign)
-        backup = replace(backup, refused=sorter.refused())
-    writer.publish(backup)
-    return backup
+class Indexer(contextlib.ExitStack):
+    """Adds archives to the catalog. Each costs only what sets it apart from the one before."""
+
+    def __init__(self, writer: SeriesWriter, repository: Repository):
+        super().__init__()
+        self._writer, self._path = writer, repository.spec.local.catalog.path
+        self.records = ReadAhead(repository)
+        with database.typed_errors(self._path):
+            self._spool = self.enter_context(contextlib.closing(Spool(self._path.parent)))
+        self._streams = ItemStreams(repository, self._spool.add)
+        self._sorter = ItemSorter(self._spool, writer)
+
+    def add(self, info: ArchiveInfo, report: Callable[[float], None] = lambda _: None) -> Backup:
+        record, sorter = parse_record(self.records.read(info.id)), self._sorter
+        with database.typed_errors(self._path):
+            batches = self._spooled(record.item_chunks, report)
+            self._writer.begin()
+            sorter.write(info.id.hex(), batches)
+            identity = (info.id.hex(), info.name, info.ts, sorter.files, sorter.size)
+            if comment := Comment.from_text(record.comment):
+                backup = comment.describe(*identity)
+            else:
+                # Without our comment, one of our own archives is not known to be complete.
+                is_foreign = series_of(info.name) == FOREIGN_SERIES
+                backup = Backup(*identity, added=None, roots=sorter.roots(), complete=is_foreign)
+            backup = replace(backup, refused=sorter.refused())
+        self._writer.publish(backup)
+        return backup
+
+    def _spooled(self, chunk_ids: list[bytes], report: Callable[[float], None]) -> list[Batch]:
+        """Only this archive's items stay in the spool, so that it does not grow with each."""
+        batches: list[Batch] = []
+        with contextlib.suppress(UnfinishedItemError):  # All other items can still be restored.
+            for batch in self._streams.summaries(chunk_ids, report):
+                batches.append(batch)
+        kept = set(batches)
+        self._streams.forget(lambda batch: batch not in kept)
+        self._spool.keep_only(kept)
+        return batches

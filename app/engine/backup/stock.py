@@ -14,7 +14,7 @@ from app.engine.backup.comment import comment_for, next_order, unused_time
 from app.engine.backup.estimate import WORK_TO_READ_A_FILE
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.unit_watch import UnitWatch
-from app.engine.index import index_archive, open_catalog, reconcile
+from app.engine.index import Indexer, open_catalog, reconcile
 from app.engine.repository.archive_editor import ArchiveEditor
 from app.engine.repository.base import Repository
 from app.engine.repository.borg_create import BorgCreate
@@ -104,8 +104,11 @@ def _survey(
 def _index(task: BackUp, repository: Repository, name: str) -> tuple[int, int] | None:
     """Returns the number of files and the size, or None. A catalog error never fails a backup."""
     try:
-        with open_catalog(task.repo, task.plan_id) as catalog:
-            backup = index_archive(catalog, repository, repository.archive(name), lambda _: None)
+        with (
+            open_catalog(task.repo, task.plan_id) as catalog,
+            Indexer(catalog, repository) as indexer,
+        ):
+            backup = indexer.add(repository.archive(name))
             reconcile(catalog, repository, task.plan_id)
     except (HaypileError, OSError, UnreadableError) as error:
         log.warning("The list of files will be rebuilt: %s", error)

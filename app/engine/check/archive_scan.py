@@ -9,9 +9,11 @@ from app.domain.archive import is_checkpoint
 from app.domain.checks import CheckPosition
 from app.domain.damage import MAX_LISTED_FILES, Damage, Harm, HarmedBackup, HarmedFiles
 from app.engine.check.budget import CheckBudget
-from app.engine.check.item_streams import ItemStreams
+from app.engine.check.harmed_files import HarmFinder
 from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo, parse_record
+from app.engine.repository.chunks import UnreadableError
 from app.engine.repository.damaged import DamagedRepository
+from app.engine.repository.read_ahead import ReadAhead
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +21,9 @@ log = logging.getLogger(__name__)
 class ArchiveScan:
     def __init__(self, damaged: DamagedRepository, budget: CheckBudget):
         self._damaged, self._budget = damaged, budget
-        self._streams = ItemStreams(damaged, budget.tick)
+        self._finder = HarmFinder(damaged, budget.tick)
         self._archives = damaged.repository.archives()
+        self._records = ReadAhead(damaged.repository, (info.id for info in self._archives))
         self._visited: set[int] = set()
         self._backups: dict[int, HarmedBackup] = {}
         self._archive_masks: dict[tuple[bytes, Harm], int] = defaultdict(int)
@@ -62,7 +65,7 @@ class ArchiveScan:
         knows_all = len(self._visited) == len(self._archives) and not damage.needs_repair
         knows_all &= not any(backup.unreadable for _, backup in backups)
         # Minus one for the manifest, which no archive refers to.
-        orphans = len(self._damaged.present) - 1 - len(self._streams.needed) if knows_all else 0
+        orphans = len(self._damaged.present) - 1 - len(self._finder.needed) if knows_all else 0
         return replace(
             damage,
             orphans=orphans,
@@ -79,17 +82,19 @@ class ArchiveScan:
         is_backup = not is_checkpoint(info.name)
         files, unreadable, unsigned = 0, False, False
         try:
-            item_chunks = parse_record(record := self._damaged.read(info.id)).item_chunks
+            item_chunks = parse_record(record := self._records.read(info.id)).item_chunks
             if unsigned := not self._damaged.repository.is_signed(record):
                 log.warning("Archive %r lacks a valid signature", info.name)
-            self._streams.need([info.id, *item_chunks])
-            for harmed in self._streams.harmed_files(item_chunks):
+            self._finder.need([info.id, *item_chunks])
+            for harmed in self._finder.harmed_files(item_chunks):
                 files += 1
                 if is_backup:
                     self._note_harmed_file(harmed.path, harmed.harm, number)
         except ARCHIVE_DAMAGE as error:
             log.warning("Archive %r cannot be read: %s", info.name, error)
             unreadable = True
+            if isinstance(error, UnreadableError):
+                self._damaged.bad.add(error.chunk_id)
         if is_backup and (files or unreadable or unsigned):
             self._backups[number] = HarmedBackup(info.name, info.ts, files, unreadable, unsigned)
         self._budget.has_unreported_damage |= bool(self._backups or self._damaged.bad)

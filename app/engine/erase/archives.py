@@ -1,16 +1,23 @@
-"""Reads archives item by item, and tells which items are to be erased."""
+"""Goes through archives, and tells which items are to be erased."""
 
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from app.catalog.items import Item
 from app.domain.events import Phase
 from app.domain.paths import prefix_of
+from app.engine.repository.archives import Record, parse_record
 from app.engine.repository.base import Repository
+from app.engine.repository.item_streams import ItemStreams, Progress
+from app.engine.repository.read_ahead import ReadAhead
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 
+T = TypeVar("T")
+
+_WORK_OF_A_PASS = 1000
 _PART = re.compile(rb"\.borg_part_\d+\Z")
 
 
@@ -36,21 +43,29 @@ def master_of(item: Item) -> bytes | None:
     return item[b"source"] if b"source" in item and not stat.S_ISLNK(item[b"mode"]) else None
 
 
-class ItemReader:
+class ArchiveReader:
     """Reports progress over a known number of passes through archives, and can be stopped."""
 
     def __init__(self, repository: Repository, parent: ParentConnection, phase: Phase, passes: int):
         self._repository = repository
+        self._records = ReadAhead(repository)
         self._meter = ProgressMeter(parent, phase)
-        self._meter.total_work = passes * 1000
+        self._meter.total_work = passes * _WORK_OF_A_PASS
+        self._done = -1
 
-    def items(self, name: str) -> Iterator[Item]:
-        meter, start = self._meter, self._meter.work
+    def expect(self, names: Iterable[str]) -> None:
+        self._records.expect(self._repository.archive(name).id for name in names)
 
-        def on_progress(share: float) -> None:
-            meter.work = start + int(share * 1000)
-            meter.tick()
+    def record(self, name: str) -> Record:
+        return parse_record(self._records.read(self._repository.archive(name).id))
 
-        repository = self._repository
-        yield from repository.items(repository.record(repository.archive(name)), on_progress)
-        meter.work = start + 1000
+    def next_pass(self) -> Progress:
+        self._done += 1
+        return self._show
+
+    def summaries(self, name: str, streams: ItemStreams[T]) -> Iterator[T]:
+        return streams.summaries(self.record(name).item_chunks, self.next_pass())
+
+    def _show(self, share: float) -> None:
+        self._meter.work = max(self._meter.work, int((self._done + share) * _WORK_OF_A_PASS))
+        self._meter.tick()

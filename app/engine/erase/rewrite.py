@@ -1,17 +1,21 @@
 """Writes an archive again without some paths. Its name, its times and all else stay."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from app.catalog import items
 from app.domain import codec
 from app.domain.archive import Comment
 from app.domain.coverage import checksum_of
 from app.domain.erase import is_erased
-from app.engine.erase.archives import ItemReader, PathsToErase, master_of, path_of
+from app.engine.erase.archives import PathsToErase, master_of, path_of
+from app.engine.erase.search import Matches
 from app.engine.repository.archive_editor import ArchiveEditor
+from app.engine.repository.archives import Record
 from app.engine.repository.base import Repository
+from app.engine.repository.item_streams import ItemStreams, Progress
 
 _CONTENTS = (b"chunks", b"chunks_healthy", b"size")
 
@@ -19,36 +23,45 @@ _CONTENTS = (b"chunks", b"chunks_healthy", b"size")
 class Rewrite:
     """Nothing changes until the caller commits."""
 
-    def __init__(self, repository: Repository, name: str, paths: Sequence[bytes]):
-        self._name, self._paths = name, paths
-        self._comment = repository.record(repository.archive(name)).comment
-        self._editor = ArchiveEditor(repository, name)
+    def __init__(self, repository: Repository, name: str, record: Record, paths: Sequence[bytes]):
+        self._repository, self._name, self._record = repository, name, record
+        self._paths, self._erased = paths, PathsToErase(paths)
         self._orphans: dict[bytes, items.Item] = {}
         """Erased masters of hard links, whose contents a remaining link may still need."""
         self._new_masters: dict[bytes, bytes] = {}
 
-    def run(self, reader: ItemReader | None, compress: bool) -> bool:
-        """Returns whether anything changed. Without a `reader`, only the comment is rewritten."""
-        comment = _without(self._comment, self._paths, loses_items=reader is not None)
-        if not reader and comment == self._comment:
-            return False
-        if reader:
-            self._editor.set_items(self._remaining(reader), compress)
-            for item in self._orphans.values():
-                self._editor.release(item)
-        self._editor.set_comment(comment)
-        self._editor.save()
-        return True
+    @cached_property
+    def _editor(self) -> ArchiveEditor:
+        return ArchiveEditor(self._repository, self._name)
 
-    def _remaining(self, reader: ItemReader) -> Iterator[items.Item]:
-        erased = PathsToErase(self._paths)
-        for item in reader.items(self._name):
-            if erased.has(path_of(item)):
+    def of_comment(self) -> bool:
+        """For an archive that has none of the paths. Returns whether anything changed."""
+        comment = _without(self._record.comment, self._paths, loses_items=False)
+        if has_changed := comment != self._record.comment:
+            self._editor.set_comment(comment)
+            self._editor.save()
+        return has_changed
+
+    def of_items(
+        self, streams: ItemStreams[Matches | None], progress: Progress, compress: bool
+    ) -> None:
+        parts = streams.rewritten(self._record.item_chunks, bool, self._remaining, progress)
+        self._editor.set_items(parts, compress)
+        for item in self._orphans.values():
+            self._editor.release(item)
+        self._editor.set_comment(_without(self._record.comment, self._paths, loses_items=True))
+        self._editor.save()
+
+    def _remaining(self, found: list[items.Item]) -> bytes:
+        packed = []
+        for item in found:
+            if self._erased.has(path_of(item)):
                 self._drop(item)
                 continue
             if master := master_of(item):
                 self._relink(item, master)
-            yield item
+            packed.append(items.pack(item))
+        return b"".join(packed)
 
     def _drop(self, item: items.Item) -> None:
         self._editor.remove(item)

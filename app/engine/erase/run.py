@@ -3,7 +3,7 @@
 from app.domain.erase import Occurrences
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import Phase, Progress
-from app.engine.erase.archives import ItemReader
+from app.engine.erase.archives import ArchiveReader
 from app.engine.erase.rewrite import Rewrite
 from app.engine.erase.search import Search
 from app.engine.repository.kinds import repository_for
@@ -20,13 +20,15 @@ def erase(task: Erase, parent: ParentConnection) -> Occurrences:
     with repository.making_room(), repository.open(parent.lock_waiter(), writing=True):
         search = Search(task, repository, parent)
         occurrences = search.run()
-        reader = ItemReader(repository, parent, Phase.ERASING, len(search.holding))
-        has_changed = False
+        reader = ArchiveReader(repository, parent, Phase.ERASING, len(search.holding))
+        reader.expect(search.own)
+        has_changed = bool(search.holding)
         for name in search.own:
-            rewrite = Rewrite(repository, name, occurrences.stored_paths)
-            has_changed |= rewrite.run(
-                reader if name in search.holding else None, task.compression != "none"
-            )
+            rewrite = Rewrite(repository, name, reader.record(name), occurrences.stored_paths)
+            if name in search.holding:
+                rewrite.of_items(search.streams, reader.next_pass(), task.compression != "none")
+            else:
+                has_changed |= rewrite.of_comment()
         parent.raise_if_stopped()
         parent.send(Progress(Phase.COMPACTING))
         if has_changed:

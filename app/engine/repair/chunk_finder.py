@@ -11,13 +11,15 @@ import stat
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, BinaryIO
 
+from app.catalog.items import Item
 from app.domain.errors import HaypileError, Reason
 from app.engine.repair.missing_chunks import ChunkUse
 from app.engine.repository.base import Repository
 from app.engine.repository.chunks import UnreadableError
+from app.engine.repository.item_streams import ItemStreams, UnfinishedItemError
 from app.engine.repository.kinds import repository_for
 from app.engine.repository.primitives import Chunker
 from app.engine.runtime.parent import ParentConnection
@@ -80,17 +82,21 @@ class ChunkFinder:
 
     def _in_archives(self, repository: Repository) -> FoundChunks:
         read = functools.lru_cache(2)(repository.read)
-        tried = set()
+        streams, tried = ItemStreams(repository, self._versions_among), set()
         for info in reversed(repository.archives()):
-            with contextlib.suppress(UnreadableError):
-                for item in repository.items(repository.record(info)):
-                    self._tick()
-                    path, chunks = item[b"path"], item.get(b"chunks")
-                    if chunks and path in self._by_path and (path, hash(chunks)) not in tried:
-                        tried.add((path, hash(chunks)))
-                        yield from self._in_version(path, chunks, read)
+            with contextlib.suppress(UnreadableError, UnfinishedItemError):
+                ids = repository.record(info).item_chunks
+                for version in chain.from_iterable(streams.summaries(ids, lambda _: self._tick())):
+                    if version not in tried:
+                        tried.add(version)
+                        yield from self._in_version(*version, read)
                         if not self._wanted:
                             return
+
+    def _versions_among(self, found: list[Item]) -> list[tuple[bytes, Sequence[Any]]]:
+        """The path and chunks of each file that may hold what is wanted."""
+        wanted = (item for item in found if item[b"path"] in self._by_path)
+        return [(item[b"path"], item[b"chunks"]) for item in wanted if item.get(b"chunks")]
 
     def _in_version(
         self, path: bytes, chunks: Sequence[Any], read: Callable[[bytes], bytes | memoryview]

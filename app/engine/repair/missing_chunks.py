@@ -1,9 +1,10 @@
 """Finds the lost chunks that archives need, and where in which files they belong."""
 
+import contextlib
 import stat
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from app.catalog.items import Item
@@ -13,6 +14,8 @@ from app.domain.repair import DataLoss, LostFile
 from app.engine.repository.archives import Record, parse_record
 from app.engine.repository.chunks import UnreadableError
 from app.engine.repository.damaged import DamagedRepository
+from app.engine.repository.item_streams import ItemStreams, UnfinishedItemError
+from app.engine.repository.read_ahead import ReadAhead
 
 _MAX_USES_OF_A_CHUNK = 16
 
@@ -24,6 +27,14 @@ class ChunkUse(NamedTuple):
     size: int
 
 
+class _Suspect(NamedTuple):
+    """A file that has lost chunks, or a hard link, whose master may have."""
+
+    path: bytes
+    lost: frozenset[bytes] = frozenset()
+    master: bytes | None = None
+
+
 class MissingChunks:
     def __init__(self, damaged: DamagedRepository, tick: Callable[[], None]):
         self._repository, self._has, self._tick = damaged.repository, damaged.has, tick
@@ -33,6 +44,7 @@ class MissingChunks:
         """The missing chunks that no earlier repair has replaced with zeros."""
         self.can_heal = False
         self.unsigned: list[str] = []
+        self._streams = ItemStreams(self._repository, self._suspects_among)
         self._lost_records: set[bytes] = set()
         self._partial: list[str] = []
         self._whole: list[str] = []
@@ -40,10 +52,12 @@ class MissingChunks:
 
     def survey(self) -> None:
         """Reads the archives newest first, since their paths are the likeliest to exist today."""
-        for info in reversed(self._repository.archives()):
+        archives = self._repository.archives()[::-1]
+        records = ReadAhead(self._repository, (info.id for info in archives))
+        for info in archives:
             names = self._whole
             try:
-                record = parse_record(data := self._repository.read(info.id))
+                record = parse_record(data := records.read(info.id))
                 if not self._repository.is_signed(data):
                     self.unsigned.append(info.name)
                 names = self._partial
@@ -71,16 +85,24 @@ class MissingChunks:
 
     def _visit(self, record: Record, is_backup: bool) -> None:
         harmed: dict[bytes, frozenset[bytes]] = {}
+        suspects = self._streams.summaries(record.item_chunks, lambda _: self._tick())
         try:
-            for item in self._repository.items(record):
-                self._tick()
-                if b"chunks" in item:
-                    if (lost := self._lost_in(item)) and b"part" not in item:
-                        harmed[item[b"path"]] = lost
-                elif item.get(b"source") in harmed and stat.S_ISREG(item[b"mode"]):
-                    harmed[item[b"path"]] = harmed[item[b"source"]]
+            with contextlib.suppress(UnfinishedItemError):  # It has no file to lose.
+                for path, lost, master in chain.from_iterable(suspects):
+                    if lost := harmed.get(master, lost) if master else lost:
+                        harmed[path] = lost
         finally:
             self._backup_counts.update(harmed.items() if is_backup else ())
+
+    def _suspects_among(self, found: list[Item]) -> list[_Suspect]:
+        suspects = []
+        for item in found:
+            if b"chunks" in item:
+                if (lost := self._lost_in(item)) and b"part" not in item:
+                    suspects.append(_Suspect(item[b"path"], lost))
+            elif b"source" in item and stat.S_ISREG(item[b"mode"]):
+                suspects.append(_Suspect(item[b"path"], master=item[b"source"]))
+        return suspects
 
     def _lost_in(self, item: Item) -> frozenset[bytes]:
         lost, offset, now = [], 0, item[b"chunks"]

@@ -1,15 +1,19 @@
 """Writes an archive again with changes. Nothing is final until the repository is committed."""
 
 import stat
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from borg.archive import Archive, CacheChunkBuffer, Statistics
+from borg.archive import Archive, Statistics
 from borg.compress import CompressionSpec
 from borg.helpers import ignore_invalid_archive_tam
 
 from app.catalog import items
 from app.engine.repository.base import Repository
+from app.engine.repository.item_streams import Kept
+
+_LARGEST_PIECE = 512 << 10
 
 
 class ArchiveEditor:
@@ -27,18 +31,22 @@ class ArchiveEditor:
     def set_time(self, time: datetime) -> None:
         self._metadata.time = f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}"
 
-    def set_items(self, new: Iterable[items.Item], compress: bool) -> None:
+    def set_items(self, parts: Iterable[Kept | bytes | memoryview], compress: bool) -> None:
         """Remaining items keep their references. Pass the others to `remove` and `release`."""
-        key = self._repository.key
-        key.compressor = CompressionSpec("zstd,3" if compress else "none").compressor
-        stream = CacheChunkBuffer(self._repository.cache, key, self._uncounted)
-        for item in new:
-            stream.buffer.write(items.pack(item))
-            if stream.is_full():
-                stream.flush()
-        stream.flush(flush=True)
-        self._obsolete += self._metadata.items
-        self._metadata.items = list(stream.chunks)
+        self._repository.key.compressor = CompressionSpec(
+            "zstd,3" if compress else "none"
+        ).compressor
+        chunk_ids: list[bytes] = []
+        dropped = Counter(self._metadata.items)
+        for part in parts:
+            if isinstance(part, Kept):
+                chunk_ids += part.chunk_ids
+                dropped.subtract(part.chunk_ids)
+            else:
+                starts = range(0, len(part), _LARGEST_PIECE)
+                chunk_ids += [self._add(bytes(part[at : at + _LARGEST_PIECE])) for at in starts]
+        self._obsolete += dropped.elements()
+        self._metadata.items = chunk_ids
 
     def remove(self, item: items.Item) -> None:
         """Subtracts the item from the statistics that `borg info` shows."""
@@ -60,13 +68,18 @@ class ArchiveEditor:
             if key in metadata:
                 setattr(metadata, key, max(0, getattr(metadata, key) + change))
         data = repository.key.pack_and_authenticate_metadata(metadata.as_dict(), context=b"archive")
-        archive_id: bytes = repository.key.id_hash(data)
-        repository.cache.add_chunk(archive_id, data, self._uncounted, wait=False)
+        archive_id = self._add(data)
         repository.manifest.archives[self._name] = (archive_id, metadata.time)
         for chunk_id in self._obsolete:
             self._decref(chunk_id, self._uncounted)
         repository.finish_writes()
         return archive_id
+
+    def _add(self, data: bytes) -> bytes:
+        chunk_id: bytes = self._repository.key.id_hash(data)
+        self._repository.cache.add_chunk(chunk_id, data, self._uncounted, wait=False)
+        self._repository.borg.async_response(wait=False)
+        return chunk_id
 
     def _decref(self, chunk_id: bytes, figures: object, part: bool = False) -> None:
         self._repository.cache.chunk_decref(chunk_id, figures, wait=False, part=part)
