@@ -117,7 +117,7 @@ prepare() {
     built="$root $interpreter $requirement
 $(<"$root/packaging/constraints.txt")
 $(<"$root/pyproject.toml")
-$(cat "$root"/resources/locale/*/LC_MESSAGES/*.po "$root"/app/{*,*/*}/*.pyx | cksum)"
+$(cat "$root"/resources/locale/*/LC_MESSAGES/*.po "$root"/app/{*,*/*}/*.p{xd,yx} | cksum)"
     wanted="${packages[*]} $built"
     is_current && return
     (

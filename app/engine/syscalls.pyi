@@ -31,9 +31,6 @@ def fstat(descriptor: int) -> Status: ...
 def birth_time(path: bytes) -> int | None:
     """In nanoseconds. None where the file system does not tell."""
 
-def expose_mapped_writes(descriptor: int) -> None:
-    """Has the kernel write the file out. Only then does a write through `mmap` move its times."""
-
 def names_in(folder: int, most: int) -> set[bytes]:
     """The names in a freshly opened folder. Stops soon after it has more than `most`."""
 
@@ -47,6 +44,3 @@ def lstat_all(
 
 def stamps(statuses: Iterable[Status], context_of: Callable[[int, int], int]) -> list[bytes]:
     """Inode, size, links, mtime and ctime, with a number that stands for the owner and group."""
-
-def has_changed(descriptor: int, before: Status) -> bool:
-    """Whether the file's size, mtime or ctime is another now."""

@@ -14,10 +14,6 @@ from posix.fcntl cimport AT_SYMLINK_NOFOLLOW
 from posix.stat cimport S_ISREG, fstat as c_fstat, fstatat, struct_stat
 from posix.time cimport timespec
 
-cdef extern from "<fcntl.h>" nogil:
-    enum: SYNC_FILE_RANGE_WAIT_BEFORE, SYNC_FILE_RANGE_WRITE
-    int sync_file_range(int, long long, long long, unsigned int)
-
 cdef extern from "<dirent.h>" nogil:
     struct dirent64:
         unsigned short d_reclen
@@ -39,8 +35,6 @@ cdef enum:
 
 
 cdef class Status:
-    cdef struct_stat raw
-
     @property
     def st_mode(self): return self.raw.st_mode
     @property
@@ -60,12 +54,12 @@ cdef class Status:
     @property
     def st_blocks(self): return self.raw.st_blocks
     @property
-    def st_mtime_ns(self): return _nanoseconds(self.raw.st_mtim)
+    def st_mtime_ns(self): return nanoseconds(self.raw.st_mtim)
     @property
-    def st_ctime_ns(self): return _nanoseconds(self.raw.st_ctim)
+    def st_ctime_ns(self): return nanoseconds(self.raw.st_ctim)
 
 
-cdef object _nanoseconds(timespec time):
+cdef object nanoseconds(timespec time):
     if -9 * <long long>BILLION < time.tv_sec < 9 * <long long>BILLION:
         return <long long>time.tv_sec * BILLION + time.tv_nsec
     return <object>time.tv_sec * <object>BILLION + <object>time.tv_nsec
@@ -92,7 +86,7 @@ def lstat(bytes name not None, int folder=-100):
     return status
 
 
-def fstat(int descriptor):
+cpdef Status fstat(int descriptor):
     cdef Status status = Status.__new__(Status)
     while c_fstat(descriptor, &status.raw):
         if errno != EINTR:
@@ -106,11 +100,6 @@ def birth_time(bytes path not None):
         _fail()
     if found.stx_mask & STATX_BTIME and found.stx_btime.tv_sec:
         return <object>found.stx_btime.tv_sec * <object>BILLION + found.stx_btime.tv_nsec
-
-
-cpdef void expose_mapped_writes(int descriptor) noexcept:
-    with nogil:
-        sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE)
 
 
 def names_in(int folder, Py_ssize_t most):
@@ -166,16 +155,3 @@ def stamps(statuses, context_of):
         words[6] = <uint64_t>status.raw.st_mtim.tv_nsec << 32 | <uint64_t>status.raw.st_ctim.tv_nsec
         made.append(PyBytes_FromStringAndSize(<char *>words, sizeof(words)))
     return made
-
-
-def has_changed(int descriptor, Status before not None):
-    cdef Status after = fstat(descriptor)
-    return (
-        after.raw.st_size != before.raw.st_size
-        or _differ(after.raw.st_mtim, before.raw.st_mtim)
-        or _differ(after.raw.st_ctim, before.raw.st_ctim)
-    )
-
-
-cdef inline bint _differ(timespec one, timespec other) noexcept:
-    return one.tv_sec != other.tv_sec or one.tv_nsec != other.tv_nsec

@@ -2,14 +2,13 @@
 """Reads a file without disturbing the page cache, and skips large holes.
 
 Pages that were cached stay cached, and those that we bring in are dropped again, so a backup evicts
-nothing else. `contents.pyi` says what each method does.
+nothing else.
 """
 
 import errno as errors
 import mmap
 import os
 
-cimport cython
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from libc.errno cimport EINTR, errno
 from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, mmap as c_mmap, munmap
@@ -34,35 +33,34 @@ cdef long long _HOLE = HOLE, _ONE_CHUNK = ONE_CHUNK_UP_TO, _PAGE = mmap.PAGESIZE
 cdef long long _READ_BYTES = 1 << 20, _WINDOW = 1 << 30
 
 
-@cython.final
 cdef class Contents:
-    cdef int _descriptor
-    cdef long long _size, _at, _window, _window_end, _dropped
-    cdef bint _has_holes, _is_longer, _ended
-    cdef bytes _cached  # For each page of the window, zero if it was not in the page cache.
-    cdef bytes _ahead  # Read, and not yet taken.
-    cdef object _before_disk
-
-    def __init__(self, int descriptor, status, before_disk):
-        self._descriptor, self._size, self._before_disk = descriptor, status.st_size, before_disk
+    cdef int begin(self, int descriptor, Status status, before_disk) except -1:
+        """Reads a small file if it is cached, or else asks the disk for it without waiting."""
+        self._descriptor, self._before_disk = descriptor, before_disk
+        self._size = status.raw.st_size
         self._cached = self._ahead = b""
         if self._size > _ONE_CHUNK:
-            self._has_holes = status.st_blocks * 512 + _HOLE <= self._size
-            self._note_cached_pages()
-            return
+            self._has_holes = status.raw.st_blocks * 512 + _HOLE <= self._size
+            return self._note_cached_pages()
         # Where one read takes it all, trying that tells what is cached at no cost.
         self._window_end = _WINDOW
         self._ahead = self._read(_READ_BYTES, RWF_NOWAIT)
         if not self._ended:
             self._ahead, self._at, self._cached = b"", 0, bytes(self._size // _PAGE + 1)
-            before_disk()
+            if before_disk:
+                before_disk()
             _advise(descriptor, 0, self._size, POSIX_FADV_WILLNEED)
+        return 0
 
-    def starts_with(self, bytes start not None):
-        return self._head().startswith(start)
+    cdef bytes head(self):
+        """The first bytes. Ask before `chunks`."""
+        if not self._at:
+            self._ahead = self._next(_READ_BYTES)
+        return self._ahead
 
-    def chunks(self, chunker):
-        cdef bytes head = self._head()
+    cdef object chunks(self, chunker):
+        """Up to the file's true end, whatever its status said, as `cut_in_place` gives them."""
+        cdef bytes head = self.head()
         if self._ended and len(head) <= _ONE_CHUNK:
             return (head,) if head else ()
         return self._cut(chunker)
@@ -76,17 +74,14 @@ cdef class Contents:
                 yield from chunker.cut_in_place(self)
 
     def read(self, Py_ssize_t wanted):
+        """For the chunker."""
         cdef bytes data = self._ahead or self._next(wanted)
         self._ahead = data[wanted:]
         return data[:wanted] if self._ahead else data
 
-    def forget(self):
-        self._drop_behind(self._window_end)
-
-    cdef bytes _head(self):
-        if not self._at:
-            self._ahead = self._next(_READ_BYTES)
-        return self._ahead
+    cdef int forget(self) except -1:
+        """Drops the pages that were not in the page cache before we read them."""
+        return self._drop_behind(self._window_end)
 
     cdef bytes _next(self, long long wanted):
         """No bytes at a hole and at the end."""
@@ -96,7 +91,7 @@ cdef class Contents:
             if self._at >= self._window_end:
                 self._note_cached_pages()
             page = (self._at - self._window) // _PAGE
-            if page < len(self._cached) and not self._cached[page]:
+            if self._before_disk and page < len(self._cached) and not self._cached[page]:
                 self._before_disk()
             data = self._read(min(wanted, _READ_BYTES - self._at % _READ_BYTES), 0)
         if self._at - self._dropped >= 2 * _HOLE:

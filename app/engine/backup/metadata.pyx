@@ -10,6 +10,8 @@ import os
 from libc.errno cimport EINTR, ENOSYS, EOPNOTSUPP, EPERM, errno
 from posix.stat cimport S_ISBLK, S_ISCHR, S_ISDIR, S_ISLNK
 
+from app.engine.syscalls cimport nanoseconds
+
 from app.catalog.items import in_order, packed_time
 from app.engine.repository.primitives import platform, xattr
 
@@ -26,20 +28,22 @@ def owner_names(uid, gid):
     return user and os.fsencode(user), group and os.fsencode(group)
 
 
-def describe(bytes path not None, status, descriptor, chunks=None):
-    cdef unsigned int mode = status.st_mode
-    uid, gid = status.st_uid, status.st_gid
+cpdef dict describe(bytes path, Status status, descriptor, chunks=None):
+    if path is None or status is None:
+        raise TypeError("a file needs a path and a status")
+    cdef unsigned int mode = status.raw.st_mode
+    cdef object uid = status.raw.st_uid, gid = status.raw.st_gid
     user, group = owner_names(uid, gid)
     cdef dict item = {
         b"chunks": chunks,
-        b"ctime": packed_time(status.st_ctime_ns),
+        b"ctime": packed_time(nanoseconds(status.raw.st_ctim)),
         b"gid": gid,
         b"group": group,
-        b"hardlink_master": status.st_nlink > 1,
+        b"hardlink_master": status.raw.st_nlink > 1,
         b"mode": mode,
-        b"mtime": packed_time(status.st_mtime_ns),
+        b"mtime": packed_time(nanoseconds(status.raw.st_mtim)),
         b"path": path[1:] or b".",
-        b"size": status.st_size,
+        b"size": status.raw.st_size,
         b"uid": uid,
         b"user": user,
     }
@@ -65,7 +69,10 @@ cdef bint _has_attributes(const char *path, int descriptor) except -1:
     cdef int code = EINTR
     while code == EINTR:
         with nogil:
-            length = llistxattr(path, NULL, 0) if descriptor < 0 else flistxattr(descriptor, NULL, 0)
+            if descriptor < 0:
+                length = llistxattr(path, NULL, 0)
+            else:
+                length = flistxattr(descriptor, NULL, 0)
             code = errno if length < 0 else 0
     if code and code not in (EOPNOTSUPP, EPERM, ENOSYS):
         raise OSError(code, os.strerror(code))
