@@ -116,7 +116,7 @@ class SegmentFile:
 class CloudSource(ChunkSource):
     """A position is a segment and an offset, a Wanted once it is expected, or None."""
 
-    bytes_ahead, bytes_in_a_run = 2 * BYTES_AHEAD, 3 * BYTES_AHEAD // 2
+    bytes_ahead, bytes_in_a_run = 2 * BYTES_AHEAD, BYTES_AHEAD
 
     def __init__(self, reader: RangeReader):
         self._reader = reader

@@ -13,9 +13,12 @@ from dataclasses import dataclass
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.cloud.storage import ChangedFileError, Storage
 
-BYTES_AHEAD = 40 << 20
-LARGEST_RANGE = 8 << 20
-_BYTES_KEPT, _RANGES_KEPT = 72 << 20, 1000
+BYTES_AHEAD = 64 << 20
+LARGEST_RANGE = 12_100_000
+"""Below the size from which the engine's memory is mapped afresh each time."""
+_STEP = 20 << 20
+"""Requests wait for this much room, so that there is much to merge."""
+_BYTES_KEPT, _RANGES_KEPT = 76 << 20, 1000
 _GAP = 256 << 10
 """Downloading this much in vain is about as dear as another request."""
 _NEAR, _GROWTH = 1 << 20, 4
@@ -76,11 +79,9 @@ class RangeReader:
     def take(self, wanted: Wanted) -> memoryview:
         """It is short where the segment is, and empty if that is certainly gone."""
         with self._guard:
-            # In large steps, so that there is much to merge.
-            is_low = (
-                self._bytes_ahead < BYTES_AHEAD // 2 and len(self._announced) > self._reads_ahead
-            )
-            if is_low or not wanted.within:
+            has_room = self._bytes_ahead <= BYTES_AHEAD - _STEP
+            is_due = has_room and len(self._announced) > self._reads_ahead // 4
+            if is_due or not wanted.within:
                 self._request(wanted)
             within = wanted.within
         assert within is not None
