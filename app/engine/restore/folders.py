@@ -111,7 +111,7 @@ class FolderMaker:
             with contextlib.suppress(OSError):
                 os.chmod(path, self._default_mode)
             return
-        failure = set_attributes(item, path)
+        failure = set_attributes(item, path, may_have_acls=path not in self._new)
         if b"bsdflags" in item:
             failure = set_final_flags(item, path) or failure
         if failure:
