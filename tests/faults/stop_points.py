@@ -13,6 +13,7 @@ import sys
 import apsw
 from borg.repository import LoggedIO
 
+from app.engine.repository.server.fetcher import Fetcher
 from app.store import connections
 
 FRONT_END, CHILD, WORKER = "f", "c", "w"
@@ -58,6 +59,7 @@ class StopPoint:
         self._listener.close()
         self._role, self._owner = role, os.getpid()
         self._counter = os.open(self._steps, os.O_WRONLY | os.O_APPEND)
+        Fetcher.bytes_worth_a_worker = 0  # So that workers take steps, as in a large restore.
         sys.addaudithook(self._on_audit_event)
         apsw.connection_hooks.append(lambda _: self._step())
         connections.connect = self._traced(connections.connect)

@@ -17,7 +17,7 @@ class Relay:
         self.port = self._listener.getsockname()[1]
         self._lines = []
         self.moved = {"up": 0, "down": 0}
-        self.faults = 0
+        self.faults = self.connections = 0
         self._fault = None
         _start(self._accept)
 
@@ -46,6 +46,7 @@ class Relay:
                     client.close()
                     continue
                 self._lines.append(line)
+                self.connections += 1
                 for way, source, sink in (("up", *line.ends), ("down", *line.ends[::-1])):
                     source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     under_way = queue.Queue(1000)

@@ -65,6 +65,10 @@ class ChunkSource(ABC):
     """How much it is worth announcing with `expect`."""
     bytes_in_a_run = 0
     """How much of neighbouring files one worker should get, or two would fetch the same."""
+    bytes_worth_a_worker = 0
+    """Less is fetched before a worker could even begin."""
+    reconnects = False
+    """Whether to replace a lost connection, which takes seconds. A worker's copy always does."""
 
     @abstractmethod
     def fetch(self, chunk: ChunkRef, position: ChunkPosition) -> bytes:

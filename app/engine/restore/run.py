@@ -90,8 +90,12 @@ class _RestoreRun:
         chunks = repository.chunk_reader()
         self._begin_record(chunks.key)
         setup = WriterSetup(chunks, nearer.chunks if nearer else None, trash, task.record)
-        self._pool.start(setup)
         writer = FileWriter(setup, 1, lambda _: self._tick())
+        if (self._meter.total_work or 0) < chunks.source.bytes_worth_a_worker:
+            chunks.source.reconnects = True
+            self._pool.start_without_workers(writer)
+        else:
+            self._pool.start(setup)
         files = FileRestorer(repository, nearer, self._pool, writer, log, self._meter)
         try:
             TreeWalk(task, catalog, self._folders, files, log, trash, self._tick).run()
@@ -106,6 +110,7 @@ class _RestoreRun:
             self._pool.close()  # First: removing temporary files changes folders' times.
             self._folders.finish()
             self._journal.settle()
+            chunks.source.close()
 
     def _begin_record(self, key: KeyCopy) -> None:
         targets, table = [each.target for each in self._task.placements], MountTable()

@@ -62,13 +62,22 @@ def _serve(threads: int, worker: _Worker) -> None:
         unreported, next_report = 0, time.monotonic() + SECONDS_BETWEEN_REPORTS
         results: list[WriteResult | None] = []
         try:
-            for folder, requests in () if problem else batch:
-                for result in writer.restore(folder, requests):
-                    results.append(result)
+            if not problem:
+                _write(writer, batch, results)
         except HaypileError as error:  # Stopped or failed, report what was done.
             if error.reason is not Reason.STOPPED:
                 problem = error.problem
         worker.reply(_Reply(results, problem=problem))
+
+
+def _write(writer: FileWriter, batch: _Requests, results: list[WriteResult | None]) -> None:
+    """If it raises, `results` tells how far it came."""
+    for folder, requests in batch:
+        results += writer.restore(folder, requests)
+
+
+def _expected(writer: FileWriter, batch: _Requests) -> _Requests:
+    return [(folder, [writer.expect(folder, each) for each in its]) for folder, its in batch]
 
 
 def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[_Requests]:
@@ -77,8 +86,7 @@ def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[_Requests]:
     while True:
         with contextlib.suppress(queue.Empty):
             while True:
-                batch = worker.next_request(block=not ahead)
-                ahead.append([(at, [writer.expect(at, r) for r in each]) for at, each in batch])
+                ahead.append(_expected(writer, worker.next_request(block=not ahead)))
         yield ahead.popleft()
 
 
@@ -110,6 +118,7 @@ class WritePool(Pool[WriterSetup, _Requests, _Reply]):
         self._sent: dict[Pending[_Requests], _Batch] = {}
         self._bytes_ahead = self._bytes_in_a_run = 0
         self._last_worker = self._run_length = 0
+        self._instead: FileWriter | None = None
 
     def close(self) -> None:
         super().close()
@@ -121,6 +130,10 @@ class WritePool(Pool[WriterSetup, _Requests, _Reply]):
         self._bytes_ahead = setup.chunks.source.bytes_ahead
         self._bytes_in_a_run = setup.chunks.source.bytes_in_a_run
         super().start(setup)
+
+    def start_without_workers(self, writer: FileWriter) -> None:
+        """Instead of `start`. The main process then writes each batch itself."""
+        self._instead = writer
 
     def ask(
         self, folder: bytes, request: PlainWriteRequest, size: int, callback: Callback | None = None
@@ -151,6 +164,14 @@ class WritePool(Pool[WriterSetup, _Requests, _Reply]):
                 self._collect()
 
     def _send(self) -> None:
+        if writer := self._instead:
+            batch, self._batch = self._batch, _Batch()
+            results: list[WriteResult | None] = []
+            try:
+                _write(writer, _expected(writer, batch.requests), results)
+            finally:
+                self._take_in(batch, results)
+            return
         worker = self._next_worker()
         batch, self._batch = self._batch, _Batch()
         batch.size = sum(batch.sizes)

@@ -24,7 +24,7 @@ def test_round_trips_do_not_grow_with_the_number_of_files(
     trips = {}
     with Relay(sshd.port, delay=0.05) as relay:
         plan = plan_on(sshd.server(port=relay.port))
-        for count in (400, 4000):  # Either keeps two workers busy.
+        for count in (1000, 4000):  # Either keeps two workers busy.
             for number in range(count):
                 (source / str(number)).write_text(f"{number} of {count}")
             relay.take_round_trips()
@@ -33,10 +33,10 @@ def test_round_trips_do_not_grow_with_the_number_of_files(
             assert restore(plan, tmp_path / str(count)).run.outcome is Outcome.SUCCEEDED
             trips["restore", count] = relay.take_round_trips()
     assert snapshot(tmp_path / "4000/source") == snapshot(source)
-    # Waiting for each file would take 3,600 more. A steady stream also looks like a trip every
+    # Waiting for each file would take 3,000 more. A steady stream also looks like a trip every
     # 50 ms, so the exact figure is the benchmark's.
     for step in ("backup", "restore"):
-        assert 0 < trips[step, 4000] <= trips[step, 400] + 200, trips
+        assert 0 < trips[step, 4000] <= trips[step, 1000] + 200, trips
 
 
 @pytest.mark.parametrize("freeze", [False, True], ids=["dropped", "frozen"])
@@ -66,6 +66,25 @@ def test_a_lost_connection_is_taken_up_from_the_last_checkpoint(
         assert relay.faults == (1 if freeze else 2)
     assert snapshot(tmp_path / "back/source") == snapshot(source)
     stock.borg(sshd.home / "repository", "check")
+
+
+@pytest.mark.parametrize(("files", "has_workers"), [(1, False), (700, True)])
+def test_a_restore_connects_again_for_workers_only_if_it_is_large_and_after_a_loss(
+    sshd, source, plan_on, back_up, restore, tmp_path, files, has_workers
+):
+    noise, size = random.Random(1), 2_100_000
+    for number in range(files):
+        (source / str(number)).write_bytes(noise.randbytes(size // files))
+    with Relay(sshd.port) as relay:
+        back_up(plan := plan_on(sshd.server(port=relay.port)))
+        before = relay.connections
+        restore(plan, tmp_path / "calm")
+        assert (relay.connections - before > 1) is has_workers
+        halfway = relay.moved["down"] + size / 2
+        relay.fail_when(lambda: relay.moved["down"] > halfway)
+        assert restore(plan, tmp_path / "back").run.outcome is Outcome.SUCCEEDED
+        assert relay.faults == 1
+    assert snapshot(tmp_path / "back/source") == snapshot(source)
 
 
 def test_a_backup_waits_for_another_computer_and_keeps_to_its_limit(

@@ -40,11 +40,12 @@ class Fetcher(ChunkSource):
     """
 
     bytes_ahead = 16 << 20
+    bytes_worth_a_worker = 16 << 20
 
     def __init__(self, repo: RepoSpec, connection: Connection | None = None):
         self._repo = repo
-        self._connection = connection
-        self._is_borrowed = connection is not None
+        self._connection = self._borrowed = connection
+        self.reconnects = connection is None
         self._guard = threading.Lock()
         self._numbers = itertools.count()
         self._announced: deque[tuple[int, Any]] = deque()
@@ -64,7 +65,7 @@ class Fetcher(ChunkSource):
     def fetch(self, chunk: Any, position: ChunkPosition) -> bytes:
         number = self.expect([chunk], [])[0] if position is None else position
         with self._guard:
-            pauses = iter(() if self._is_borrowed else _PAUSES_BEFORE_RECONNECTING)
+            pauses = iter(_PAUSES_BEFORE_RECONNECTING if self.reconnects else ())
             is_retry = False
             while True:
                 try:
@@ -86,7 +87,7 @@ class Fetcher(ChunkSource):
                         self._collect(self._connection, number)
 
     def close(self) -> None:
-        if self._connection and not self._is_borrowed:
+        if self._connection and self._connection is not self._borrowed:
             self._connection.close()
 
     def _connected(self, is_retry: bool) -> Connection:
