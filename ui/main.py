@@ -8,6 +8,21 @@ import warnings
 from app.compat import follow_legacy_locale
 from app.program import restore_environment
 
+_FIRST_NEEDED = {
+    "backup": "backup.run",
+    "restore": "restore.run",
+    "show": "restore.read_file",
+    "undo": "restore.undo",
+    "verify": "check.run",
+    "erase": "erase.run",
+    "storage": "storage.holdings",
+    "free-space": "storage.holdings",
+    "connect": "set_up",
+    "key": "repository.key_management",
+    "passwd": "repository.key_management",
+}
+"""The commands that always use the engine, and the module that it loads while they start."""
+
 
 def main() -> int:
     follow_legacy_locale()
@@ -32,10 +47,10 @@ def main() -> int:
             return _open_window(background=True)
         case ["--show", path, *_] if path:  # A file manager passes all that is selected.
             return _open_window(path=os.path.abspath(os.fsencode(path)))
-        case ["backup" | "restore" | "verify" as command, *_]:
+        case [command, *_] if command in _FIRST_NEEDED:
             from app.launch import launch_early
 
-            launch_early("check" if command == "verify" else command)
+            launch_early(_FIRST_NEEDED[command])
     # Garbage collection during imports would take a fifth of a short command's time.
     gc.set_threshold(1_000_000)
     from ui.cli.main import run

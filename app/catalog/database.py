@@ -5,7 +5,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import apsw
 
 from app.desktop.folders import private_folder, state_unwritable
 from app.domain.errors import HaypileError, Reason
+from app.domain.values import frozen
 from app.shortages import raise_if_shortage
 
 FAILURES = (apsw.Error, UnicodeDecodeError)
@@ -21,7 +22,7 @@ _MILLISECONDS_TO_WAIT = 30_000
 _UNWRITABLE = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError)
 
 
-@dataclass(frozen=True)
+@frozen
 class DatabaseFile:
     path: Path
     key: bytes | None = field(default=None, repr=False)

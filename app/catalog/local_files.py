@@ -2,19 +2,20 @@
 
 import contextlib
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from app.catalog import database
 from app.catalog.database import DatabaseFile
 from app.desktop.folders import Folders, private_folder
+from app.domain.values import frozen
 
 ENCRYPTED = ".encrypted"
 _KEY_SCHEMA = database.Schema("CREATE TABLE secret (key BLOB NOT NULL);")
 _ITERATIONS = 100_000  # As for Borg's own key, so the password is no easier to guess here.
 
 
-@dataclass(frozen=True)
+@frozen
 class LocalFiles:
     folders: Folders
     repository_id: str

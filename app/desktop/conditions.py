@@ -1,13 +1,13 @@
 """Power and network, from UPower and NetworkManager. Without them, no backup has to wait."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jeepney import DBusAddress, MatchRule, Message
 
 from app.desktop.bus import Bus, BusError
 from app.desktop.listener import Listener, member_of, owner_changes
 from app.desktop.sleep import LOGIND
+from app.domain.values import frozen
 
 UPOWER = DBusAddress("/org/freedesktop/UPower", "org.freedesktop.UPower", "org.freedesktop.UPower")
 NETWORK_MANAGER = DBusAddress(
@@ -22,7 +22,7 @@ _METERED = (1, 3)
 _OFFLINE = (10, 20, 30, 40)
 
 
-@dataclass(frozen=True)
+@frozen
 class Conditions:
     on_battery: bool = False
     metered: bool = False

@@ -4,13 +4,14 @@ import os
 import re
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
 from app.desktop.private_file import write_privately
 from app.domain.errors import HaypileError, Problem, Reason
+from app.domain.values import frozen
 from app.shortages import present_shortage, shortage_behind, temporary_shortage, write_error
 
 COPIES = "copies"
@@ -18,7 +19,7 @@ COPIES = "copies"
 SCRATCH = "scratch"
 
 
-@dataclass(frozen=True)
+@frozen
 class Folders:
     home: Path
     data_home: Path

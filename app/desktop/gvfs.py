@@ -9,11 +9,11 @@ import re
 import socket
 import subprocess
 import time
-from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from app.desktop.mount_table import MountTable
 from app.domain.errors import HaypileError, Reason
+from app.domain.values import frozen
 
 _PATH = re.compile(rb"(/.*?/\.?gvfs)/(smb-share|sftp):([^/]+)")
 _PORTS = {"smb": 445, "sftp": 22}
@@ -22,7 +22,7 @@ _SECONDS_TO_CONNECT = 3
 _SECONDS_TO_APPEAR = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class GioShare:
     folder: bytes
     """Where its top appears."""

@@ -5,13 +5,13 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from jeepney import DBusAddress, MatchRule, Message
 
 from app.desktop.bus import BusError, BusTimeoutError
 from app.desktop.listener import Listener, member_of, owner_changes
 from app.domain.notices import NoticeAction, NoticeText
+from app.domain.values import frozen
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _HINTS = {"desktop-entry": ("s", "haypile")}
 _SERVERS_OWN_TIMEOUT = -1
 
 
-@dataclass(frozen=True)
+@frozen
 class _Shown:
     id: int
     chosen: Callable[[NoticeAction], None]

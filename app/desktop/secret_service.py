@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from jeepney import DBusAddress, message_bus
 
 from app.desktop.bus import Bus, BusError, BusTimeoutError
 from app.domain.errors import HaypileError, Reason
+from app.domain.values import frozen
 
 NO_OBJECT = "/"
 SECONDS_TO_ANSWER = 8.0
@@ -17,7 +17,7 @@ _NAME = "org.freedesktop.secrets"
 _ROOT = "/org/freedesktop/secrets"
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     path: str
     needs_consent: bool

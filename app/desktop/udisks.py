@@ -1,12 +1,12 @@
 """Interprets UDisks2's objects: file systems, and the hardware that each is on."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from jeepney import DBusAddress
 
 from app.desktop.bus import Bus
 from app.domain.location import Drive
+from app.domain.values import frozen
 
 SERVICE = "org.freedesktop.UDisks2"
 ROOT = "/org/freedesktop/UDisks2"
@@ -26,7 +26,7 @@ def without_nul(paths: list[bytes]) -> list[bytes]:
     return [path.rstrip(b"\0") for path in paths]
 
 
-@dataclass(frozen=True)
+@frozen
 class Volume:
     """A block device that holds a file system."""
 

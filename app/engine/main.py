@@ -71,9 +71,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def main(descriptor: int, expecting: str = "") -> NoReturn:
-    """`expecting` names the package to load while the parent is still starting."""
-    if expecting in ("backup", "restore", "check"):
-        import_module(f"app.engine.{expecting}.run")
+    """`expecting` names the module to load while the parent is still starting."""
+    if any(handler.startswith(f"{expecting}:") for handler in HANDLERS.values()):
+        import_module(f"app.engine.{expecting}")
     inherited = socket.socket(fileno=descriptor)
     if not socket.recv_fds(inherited, 1, 1)[0]:  # Also receives the lock, which stays open.
         os._exit(0)

@@ -5,12 +5,12 @@ import contextlib
 import os
 import re
 import struct
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from app.domain.errors import HaypileError, Reason
+from app.domain.values import frozen
 from app.shortages import raise_if_shortage
 
 RESERVE = "haypile-reserve"
@@ -40,7 +40,7 @@ def is_own_entry(name: bytes) -> bool:
     return _OWN_ENTRY.fullmatch(name) is not None
 
 
-@dataclass(frozen=True)
+@frozen
 class Identity:
     id: str
     has_key: bool

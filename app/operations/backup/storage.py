@@ -18,6 +18,7 @@ from app.domain.retention import Keep, Verdict
 from app.domain.run import Run, RunKind
 from app.domain.schedule import Retention
 from app.domain.storage import Measurement, Need, StorageReport, lacking
+from app.domain.values import frozen
 from app.jobs.preemption import Preemption
 from app.jobs.running_job import RunningJob
 from app.jobs.tasks import EstimateBackup, MeasureBackups
@@ -35,7 +36,7 @@ _MONTH, _RUNS_IN_A_MONTH = timedelta(days=30), 3000
 _ESTIMATE_LASTS = timedelta(hours=1)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Estimate:
     need: Need
     basis: object

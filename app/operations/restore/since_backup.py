@@ -6,19 +6,19 @@ Where a folder turns up elsewhere with the same time and names, one of its files
 import stat
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from app.catalog.reader import CatalogReader, Row
 from app.domain.backup import Backup, Entry
 from app.domain.moves import NO_MOVES, Moves, Sighting, find_moves
 from app.domain.paths import parents, prefix_of, split
+from app.domain.values import frozen
 from app.operations.restore.source_disks import Listing, Sample, SourceDisks, move_key
 
 _Gone = dict[bytes, dict[bytes, Row]]
 """By folder and name."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SinceBackup:
     _backup: Backup
     _gone: _Gone

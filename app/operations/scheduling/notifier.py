@@ -25,6 +25,7 @@ from app.domain.events import (
 )
 from app.domain.notices import Notice, NoticeAction, NoticeKind, NoticeText
 from app.domain.run import Run, RunDetails
+from app.domain.values import frozen
 from app.operations.destinations.drives import Drives
 from app.operations.scheduling.ejection import DriveEjection
 from app.operations.scheduling.preferences import Preferences
@@ -47,7 +48,7 @@ _ICONS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class _EjectChosen(Event):
     uuid: str
     notice: Notice

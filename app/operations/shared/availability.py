@@ -1,17 +1,16 @@
 """Whether a destination is present. Probing mounts nothing, and gives up on one that hangs."""
 
-from dataclasses import dataclass
-
 from app.desktop.drives import is_plugged_in, mount_point
 from app.desktop.gvfs import GioShare
 from app.desktop.hanging import HangGuard
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError
 from app.domain.location import Space
+from app.domain.values import frozen
 from app.operations.shared.access import RepositoryAccess
 
 
-@dataclass(frozen=True)
+@frozen
 class Availability:
     present: bool = False
     space: Space | None = None

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice
 
 from app.domain.errors import HaypileError, Problem, Reason
@@ -19,6 +19,7 @@ from app.domain.run import (
     Totals,
     split_notes,
 )
+from app.domain.values import frozen
 from app.jobs.locks import RepositoryLock
 from app.jobs.running_job import RunningJob
 from app.operations.shared.context import Context
@@ -27,7 +28,7 @@ from app.shortages import problem_of
 _BEGUN = (Phase.BACKING_UP, Phase.RECONNECTING)
 
 
-@dataclass(frozen=True)
+@frozen
 class RunResult:
     totals: Totals = field(default_factory=Totals)
     notes: tuple[FileNote, ...] = ()
