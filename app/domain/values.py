@@ -6,6 +6,7 @@ These classes share their methods instead. Values that are made by the million s
 """
 
 from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
+from operator import attrgetter
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ def frozen(cls: type[T]) -> type[T]:
     factories = {
         each.name: each.default_factory for each in described if each.default_factory is not MISSING
     }
-    compared = [each.name for each in described if each.compare]
+    key = attrgetter("__class__", *(each.name for each in described if each.compare))
     shown = [each.name for each in described if each.repr]
 
     def initialise(self: T, /, *args: Any, **named: Any) -> None:
@@ -30,9 +31,6 @@ def frozen(cls: type[T]) -> type[T]:
         if len(given) != len(args) + len(named) or values.keys() != names:
             raise TypeError(f"{cls.__qualname__} takes {', '.join(names)}")
         vars(self).update({name: values[name] for name in names})
-
-    def key(self: T) -> tuple[Any, ...]:
-        return tuple([getattr(self, name) for name in compared])
 
     def equals(self: T, other: T) -> Any:
         return key(self) == key(other) if type(other) is type(self) else NotImplemented

@@ -35,7 +35,8 @@ def behaviour(kind, args, named):
     except TypeError:
         return "refused"
     changed = [replace(value, **{name: 1}) for name in asdict(value)]
-    return list(vars(value).items()), repr(value), hash(value), [value == each for each in changed]
+    are_alike = [(value == each, hash(value) == hash(each)) for each in changed]
+    return list(vars(value).items()), repr(value), are_alike
 
 
 @given(ARGUMENTS)
