@@ -5,7 +5,8 @@ python -m tests.benchmarks.commands --work DIR [--files 3000] [--backups 4] [--c
 
 Each program gets a copy of the same repository, and begins as a new computer would. The server is
 sshd and the cloud is WebDAV, both on loopback. A figure is from one run of the whole command.
-`advise` is left out, since it samples for a fixed time.
+`free-space` removes half of the backups, and `prune` one. `advise` is left out, since it samples
+for a fixed time.
 """
 
 import argparse
@@ -70,8 +71,9 @@ def prepare(folder, size):
 def commands(original, place):
     """By the name of its row: our arguments, and those with which Borg does the same."""
     listed = original.run(original.program, "list", "bench", "--json").output
-    first, *_, last = (backup["name"] for backup in json.loads(listed))
-    plan_id, source = first.partition("-")[0], original.source
+    names, source = [backup["name"] for backup in json.loads(listed)], original.source
+    first, *more = older_half = names[: len(names) // 2]
+    last = names[-1]
     file, other = source / file_name(0), source / file_name(1)
     stored, newest = file.relative_to("/"), f"::{last}"
     return {
@@ -89,8 +91,8 @@ def commands(original, place):
         "undo": (["undo"],),
         "mount": (["mount", "bench"],),
         "unmount": (["unmount", "bench"],),
-        "backup, reading all": (["backup", "bench"], ["create", f"::{plan_id}-a", source]),
-        "backup": (["backup", "bench"], ["create", f"::{plan_id}-b", source]),
+        "backup, reading all": (["backup", "bench"], ["create", "::own-1", source]),
+        "backup": (["backup", "bench"], ["create", "::own-2", source]),
         "backup --dry-run": (["backup", "bench", "--dry-run"], ["create", "-n", "::c", source]),
         "status": (["status", "bench"],),
         "run-due": (["run-due"],),
@@ -104,14 +106,14 @@ def commands(original, place):
             ["compact", "--threshold=0"],
         ),
         "free-space": (
-            ["free-space", "bench", first, "--yes"],
-            ["delete", f"::{first}"],
+            ["free-space", "bench", *older_half, "--yes"],
+            ["delete", f"::{first}", *more],
             ["compact"],
         ),
-        "set --keep-last": (["set", "bench", "--keep-last", "2"],),
+        "set --keep-last": (["set", "bench", "--keep-last", "1"],),
         "prune": (
             ["prune", "bench"],
-            ["prune", "--keep-last=2", f"--glob-archives={plan_id}-*"],
+            ["prune", "--keep-last=1", "--glob-archives=own-*"],
             ["compact"],
         ),
         "pin": (["pin", "bench", "latest"],),
