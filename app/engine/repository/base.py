@@ -172,6 +172,9 @@ class Repository(ABC):
         """Drops the entries that fail their checksum. False if there is no valid data."""
         return bool(self.borg.check(repair=True))
 
+    def keep_lists_of_files(self) -> None:  # noqa: B027 (optional)
+        """Lets a repair that has verified them read them from this computer, if that is cheaper."""
+
     def leap_after_others(self) -> None:  # noqa: B027 (optional)
         """Moves the encryption counter far ahead after another writer, where no lock is sure."""
 

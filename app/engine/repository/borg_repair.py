@@ -51,6 +51,7 @@ def repair_archives(damaged: DamagedRepository) -> None:
     damaged.begin_writing()
     for chunk_id in damaged.bad:
         damaged.repository.borg.delete(chunk_id)
+    damaged.repository.keep_lists_of_files()  # Borg reads them again for each archive.
     checker = _checker(damaged.repository)
     checker.manifest = damaged.repository.manifest
     checker.rebuild_refcounts(sort_by="ts")

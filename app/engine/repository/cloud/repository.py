@@ -256,6 +256,9 @@ class CloudRepository(Repository):
         self.borg.keeps_chunks = keeps
         return True
 
+    def keep_lists_of_files(self) -> None:
+        self.borg.keeps_chunks = True
+
     def report_waiting(self, report: Callable[[], None]) -> None:
         self.borg.io.while_sending = report
 
