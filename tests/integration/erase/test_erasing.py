@@ -200,3 +200,22 @@ def test_stop_gives_up_an_erasure_that_waits_and_a_move_does_not(service, plan, 
     service.plans.remove(plan.id)
     service._context.store.plans.add(plan)
     assert service.erasing.pending(plan.id) == {}
+
+
+def test_long_lists_that_borg_has_cut_within_items_keep_all_other_files(driver):
+    write(driver.source, {f"{n // 100}/{noise(100, n).hex()}": b"" for n in range(2500)})
+    secret = write(driver.source, {"12/secret": VERSIONS[0]}) / "12/secret"
+    os.link(secret, driver.source / "9/other name")
+    driver.create()
+    older = driver.back_up(stock_borg=True).run.backup_name
+    write(driver.source, {"3/new": b"new"})
+    driver.back_up(stock_borg=True)
+    before = [item[b"path"] for item in driver.items(older)]
+
+    erase(driver, secret)
+
+    before.remove(bytes(secret)[1:])
+    assert [item[b"path"] for item in driver.items(older)] == before
+    assert (driver.extract() / "9/other name").read_bytes() == VERSIONS[0]
+    assert [backup.files for backup in driver.view().backups()] == [2501, 2502]
+    driver.assert_sound()
