@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from app.desktop.folders import Folders
@@ -11,6 +10,7 @@ from app.domain.backup import Root
 from app.domain.deleted_files import Documents
 from app.domain.matching import Matcher, Rule
 from app.domain.plan import Preset, Selection
+from resources import RESOURCES
 
 
 def matcher_for(
@@ -19,7 +19,7 @@ def matcher_for(
     def spellings(folder: Path) -> list[bytes]:
         return sorted({os.fsencode(folder), os.fsencode(folder.resolve())})
 
-    known = tomllib.loads((files("resources") / "presets/exclusions.toml").read_text("utf-8"))
+    known = tomllib.loads((RESOURCES / "presets/exclusions.toml").read_text("utf-8"))
     rules = [(Rule(pattern=pattern), pattern) for pattern in selection.patterns]
     rules += [(Rule(preset=preset), line) for preset in presets for line in known.get(preset, ())]
     variables = {

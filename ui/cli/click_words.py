@@ -1,13 +1,13 @@
 """Translations of Click's own messages, for which Click ships none."""
 
 import gettext
-from importlib.resources import files
 
+from resources import RESOURCES
 from ui.text.translate import _, ngettext
 
 
 def use_our_translations() -> None:
-    gettext.bindtextdomain("haypile", str(files("resources") / "locale"))
+    gettext.bindtextdomain("haypile", RESOURCES / "locale")
     gettext.textdomain("haypile")
 
 

@@ -1,7 +1,6 @@
 """The look of every screen: a style sheet and icons that follow the system's palette."""
 
 from functools import cache, lru_cache
-from importlib.resources import files
 from string import Template
 
 from PySide6.QtCore import QEvent, QRect, QSize, Qt, QTimer
@@ -9,11 +8,12 @@ from PySide6.QtGui import QIcon, QIconEngine, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication, QWidget
 
+from resources import RESOURCES
 from ui.gui.colours import Tone, colour, mix
 
 __all__ = ["Theme", "Tone", "colour", "icon", "restyle"]
 
-_ICONS = files("resources") / "icons"
+_ICONS = RESOURCES / "icons"
 
 
 class Theme(QWidget):
@@ -87,5 +87,5 @@ def _style_sheet() -> str:
     for name in ("accent", "good", "warning", "bad"):
         colours[f"{name}_wash"] = mix(colours["card"], colours[name], 0.1)
         colours[f"{name}_edge"] = mix(colours["card"], colours[name], 0.35)
-    template = Template((files("resources") / "style.qss").read_text("utf-8"))
+    template = Template((RESOURCES / "style.qss").read_text("utf-8"))
     return template.substitute({name: one.name() for name, one in colours.items()}, icons=_ICONS)

@@ -3,14 +3,15 @@
 import gettext
 import os
 from functools import cache
-from importlib.resources import files
 
 from babel import Locale, UnknownLocaleError, numbers
+
+from resources import RESOURCES
 
 # For the C locale and unknown ones: English, with grouped digits and a 24-hour clock.
 _PLAIN_LOCALE = Locale("en", "GB")
 
-_catalog = gettext.translation("haypile", str(files("resources") / "locale"), fallback=True)
+_catalog = gettext.translation("haypile", RESOURCES / "locale", fallback=True)
 _plural_form = _catalog.ngettext
 
 _ = _catalog.gettext

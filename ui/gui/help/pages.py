@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import pairwise
-from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-ROOT = Path(str(files("resources") / "manual"))
+from resources import RESOURCES
+
+ROOT = RESOURCES / "manual"
 CONTENTS = "README.md"
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
