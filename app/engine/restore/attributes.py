@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import ParamSpec
 
 from app.catalog import items
-from app.domain.run import NoteKind
+from app.domain.run import FileNote, NoteKind
 from app.engine.repository.primitives import platform
 from app.engine.restore.system import NewFile
 
@@ -123,5 +123,10 @@ def has_attributes(item: items.Item, path: bytes, current: os.stat_result) -> bo
     )
 
 
-def set_final_flags(item: items.Item, path: bytes) -> AttributeFailure | None:
-    return _attempt(platform.set_flags, path, item[b"bsdflags"])
+def finish_attributes(
+    item: items.Item, path: bytes, failure: AttributeFailure | None = None
+) -> tuple[FileNote, ...]:
+    """Sets the flags, once the file has its final name. Returns the note on any failure."""
+    if b"bsdflags" in item:
+        failure = _attempt(platform.set_flags, path, item[b"bsdflags"]) or failure
+    return (FileNote(failure[0], path, failure[1]),) if failure else ()

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,22 +16,22 @@ from app.domain.run import FileNote, NoteKind
 from app.engine.repository.chunks import ChunkPosition, ChunkReader, UnreadableError
 from app.engine.restore.attributes import (
     AttributeFailure,
+    finish_attributes,
     has_attributes,
     set_attributes,
-    set_final_flags,
 )
 from app.engine.restore.contents import content_of, has_content
 from app.engine.restore.filler import Filler
 from app.engine.restore.journal import Journal
-from app.engine.restore.refusals import note_on
+from app.engine.restore.replacer import Replacement, Replacer
+from app.engine.restore.results import WriteResult, damaged, failed
 from app.engine.restore.system import NewFile, rename_unless_taken
 from app.engine.restore.temporary import (
+    discard,
     paths_beside,
     rename_to_free_name,
-    set_aside,
     temporary_name,
 )
-from app.shortages import NO_SPACE
 
 _A_FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -52,15 +52,8 @@ class WriteRequest(NamedTuple):
 
 PlainWriteRequest = tuple[bytes, bytes, list[ChunkPosition], Existing | None, Chunks | None]
 """A WriteRequest as a plain tuple, which is faster to make and to pickle."""
-
-
-class WriteResult(NamedTuple):
-    path: bytes | None
-    """Where the contents are now, if anywhere."""
-    is_new: bool
-    notes: tuple[FileNote, ...] = ()
-    is_full: bool = False
-    trashed: int = 0
+Requests = list[tuple[bytes, list[PlainWriteRequest]]]
+"""Folders, each with some of its entries."""
 
 
 class WriterSetup(NamedTuple):
@@ -73,9 +66,10 @@ class WriterSetup(NamedTuple):
 class FileWriter:
     def __init__(self, setup: WriterSetup, threads: int, on_bytes: Callable[[int], None]):
         """`on_bytes` is called with each chunk's size, and may raise to stop."""
-        self.chunks, self._source, self._trash = setup.chunks, setup.chunks.source, setup.trash
+        self.chunks, self._source = setup.chunks, setup.chunks.source
         self._id_hash = setup.chunks.key.build().id_hash
         self.journal = Journal(setup.record)
+        self._replacer = Replacer(setup.trash, self.journal)
         self._on_bytes = on_bytes
         self._temporary = temporary_name()
         self._filler = Filler(setup.chunks, threads, on_bytes)
@@ -98,36 +92,58 @@ class FileWriter:
         return name, packed, self._source.expect(item.get(b"chunks", ()), positions), existing, None
 
     def restore(
-        self, folder: bytes, requests: Sequence[PlainWriteRequest], link_to: bytes | None = None
-    ) -> Iterator[WriteResult | None]:
-        """Yields each one's result, or None if it was written as asked and there is no note."""
-        self._on_bytes(0)
+        self, batch: Requests, results: list[WriteResult | None], link_to: bytes | None = None
+    ) -> None:
+        """Appends each one's result, so that `results` tells how far it came if it raises.
+
+        A result is None if the file was written as asked, and there is no note.
+        """
+        try:
+            for folder, requests in batch:
+                self._on_bytes(0)
+                if not requests[0][3]:  # A new folder could take the room that the trash needs.
+                    self._finish_replacing(results)
+                self._restore_in(folder, requests, results, link_to)
+        finally:
+            self._finish_replacing(results)
+
+    def _restore_in(
+        self,
+        folder: bytes,
+        requests: list[PlainWriteRequest],
+        results: list[WriteResult | None],
+        link_to: bytes | None,
+    ) -> None:
         entries = [(request, items.unpack(request[1])) for request in requests]
-        prefix, descriptor, is_recorded = prefix_of(folder), None, False
+        prefix, replacer, descriptor, is_recorded = prefix_of(folder), self._replacer, None, False
         with contextlib.suppress(OSError):  # Then each file tries for itself, and tells why not.
             self.journal.writing(folder, [(each[0], item) for each, item in entries if not each[3]])
             is_recorded = True
         try:
             for request, item in entries:
+                if replacer.waiting and replacer.must_finish_before(prefix + request[0]):
+                    self._finish_replacing(results)
                 try:
                     if descriptor is None:
                         descriptor = os.open(folder, _A_FOLDER)
-                    yield self._restore(descriptor, prefix, request, item, link_to, is_recorded)
-                except (
-                    UnreadableError,
-                    ValueError,
-                    OverflowError,
-                ) as error:  # Or a bad item.
-                    note = FileNote(NoteKind.DAMAGED, prefix + request[0], str(error))
-                    yield WriteResult(None, False, (note,))
+                    done = self._restore(descriptor, prefix, request, item, link_to, is_recorded)
+                except (UnreadableError, ValueError, OverflowError) as error:  # Or a bad item.
+                    done = damaged(prefix + request[0], error)
                 except OSError as error:
-                    note = note_on(prefix + request[0], error)
-                    yield WriteResult(None, False, (note,), error.errno in NO_SPACE)
+                    done = failed(prefix + request[0], error)
+                if isinstance(done, Replacement):
+                    replacer.add(len(results), done)
+                    done = WriteResult(None, False)
+                results.append(done)
                 if self._source.bytes_ahead:
                     self._source.drop(request[2])
         finally:
             if descriptor is not None:
                 os.close(descriptor)
+
+    def _finish_replacing(self, results: list[WriteResult | None]) -> None:
+        for number, result in self._replacer.finish():
+            results[number] = result
 
     def _restore(
         self,
@@ -137,53 +153,37 @@ class FileWriter:
         item: items.Item,
         link_to: bytes | None,
         is_recorded: bool,
-    ) -> WriteResult | None:
+    ) -> WriteResult | Replacement | None:
         name, _, _, existing, _ = request
         target = final = prefix + name
-        temporary = prefix + self._temporary
-        is_damaged = b"chunks_healthy" in item
+        is_damaged, replacing = b"chunks_healthy" in item, False
         if is_damaged and not item.get(b"chunks"):
             raise ValueError("a hard link to a file that the backup lacks")
-        replacing, kept = False, None
         if existing and not is_damaged and (current := status_of(target)):
             # A folder is never replaced by a file.
             replacing = existing is Existing.REPLACE and not stat.S_ISDIR(current.st_mode)
             if settled := self._without_writing(item, target, existing, current, replacing):
                 return settled
+        temporary = self._replacer.next_name() if replacing else self._temporary
+        path = prefix + temporary
         try:
-            failure = self._make(folder, temporary, request, item, link_to, durable=replacing)
+            failure = self._make(folder, temporary, path, request, item, link_to, replacing)
             if replacing:
-                kept = set_aside(target, self._trash, self.journal, keeps_name=True)
-                self._record(item, target)
-                os.rename(temporary, target)
-            elif (
-                existing
-                or is_damaged
-                or not (is_recorded and rename_unless_taken(self._temporary, name, folder))
-            ):
-                record = partial(self._record, item)
-                final = rename_to_free_name(temporary, target, is_damaged, record)
+                return Replacement(path, target, item, failure)
+            is_ready = is_recorded and not (existing or is_damaged)
+            if not (is_ready and rename_unless_taken(temporary, name, folder)):
+                record = partial(self.journal.writing_at, item=item)
+                final = rename_to_free_name(path, target, is_damaged, record)
         except BaseException:
-            with contextlib.suppress(OSError):
-                os.unlink(temporary)
+            discard(path)
             raise
-        if b"bsdflags" in item:
-            failure = set_final_flags(item, final) or failure
+        notes = finish_attributes(item, final, failure)
         if is_damaged:
-            detail = f"a repair put zeros in it; the rest is in {os.fsdecode(split(final)[1])}"
-            return WriteResult(None, False, (FileNote(NoteKind.DAMAGED, target, detail),))
-        notes = [FileNote(failure[0], final, failure[1])] if failure else []
+            kept = os.fsdecode(split(final)[1])
+            return damaged(target, f"a repair put zeros in it; the rest is in {kept}")
         if final != target:
-            notes.append(FileNote(NoteKind.KEPT_BOTH, final))
-        if kept:
-            notes.append(FileNote(NoteKind.REPLACED_KEPT, kept))
-        if notes or replacing:
-            return WriteResult(final, True, tuple(notes), trashed=replacing and not kept)
-        return None
-
-    def _record(self, item: items.Item, path: bytes) -> None:
-        folder, name = split(path)
-        self.journal.writing(folder, [(name, item)])
+            notes += (FileNote(NoteKind.KEPT_BOTH, final),)
+        return WriteResult(final, True, notes) if notes else None
 
     def _without_writing(
         self,
@@ -210,6 +210,7 @@ class FileWriter:
     def _make(
         self,
         folder: int,
+        name: bytes,
         path: bytes,
         request: PlainWriteRequest,
         item: items.Item,
@@ -220,7 +221,7 @@ class FileWriter:
             try:
                 os.link(link_to, path, follow_symlinks=False)
             except OSError as error:
-                self._make(folder, path, request, item, None, durable)
+                self._make(folder, name, path, request, item, None, durable)
                 return NoteKind.LINK_NOT_MADE, error.strerror or ""
             return None
         mode = item[b"mode"]
@@ -231,13 +232,13 @@ class FileWriter:
         else:
             _, _, positions, existing, nearer = request
             # Where nobody else can enter, starting with its own permissions saves setting them.
-            file = NewFile(folder, self._temporary, 0o600 if existing else 0o600 | mode & 0o777)
+            file = NewFile(folder, name, 0o600 if existing else 0o600 | mode & 0o777)
             try:
                 if not (nearer and self._filled_from_nearer(file, path, item, nearer)):
                     self._filler.fill(file, item.get(b"chunks", ()), positions)
                 failure = set_attributes(item, path, file, may_have_acls=bool(existing))
                 if durable:
-                    os.fsync(file.descriptor)
+                    self._replacer.start_syncing(path, file.descriptor)
                 return failure
             finally:
                 file.close()

@@ -8,11 +8,12 @@ from app.catalog import items
 from app.domain.paths import prefix_of, split
 from app.domain.restore import Existing
 from app.engine.repository.base import Repository
-from app.engine.restore.attributes import set_final_flags
-from app.engine.restore.file_writer import FileWriter, PlainWriteRequest, WriteRequest, WriteResult
+from app.engine.restore.attributes import finish_attributes
+from app.engine.restore.file_writer import FileWriter, PlainWriteRequest, WriteRequest
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.name_collisions import is_taken_by
 from app.engine.restore.nearer_destination import NearerDestination
+from app.engine.restore.results import WriteResult
 from app.engine.restore.write_pool import WORK_FOR_A_FILE, WritePool
 from app.engine.runtime.meter import ProgressMeter
 
@@ -99,8 +100,8 @@ class FileRestorer:
             written = self._write(folder, request, self._masters.get(group) if group else None)
             self._receive(group, is_pick, written)
         for group, flags in self._flags.items():
-            if (path := self._masters.get(group)) and (failure := set_final_flags(flags, path)):
-                self._log.note(failure[0], path, failure[1])
+            if path := self._masters.get(group):
+                self._log.notes += finish_attributes(flags, path)
 
     def count_as_done(self, size: int) -> None:
         self._meter.files += 1
@@ -116,8 +117,9 @@ class FileRestorer:
 
     def _write(self, folder: bytes, request: WriteRequest, link_to: bytes | None) -> WriteResult:
         target = prefix_of(folder) + request.name
-        (result,) = self.writer.restore(folder, [request], link_to)
-        written = result or WriteResult(target, True)
+        results: list[WriteResult | None] = []
+        self.writer.restore([(folder, [request])], results, link_to)
+        written = results[0] or WriteResult(target, True)
         self._log.receive(target, written)
         self.count_as_done(items.size_of(items.unpack(request.packed)))
         return written

@@ -11,7 +11,7 @@ from app.catalog.undo_record import MadeFolder
 from app.domain.paths import is_within, prefix_of, split
 from app.domain.restore import Existing
 from app.domain.run import NoteKind
-from app.engine.restore.attributes import drop_acls, set_attributes, set_final_flags
+from app.engine.restore.attributes import drop_acls, finish_attributes, set_attributes
 from app.engine.restore.journal import Journal
 from app.engine.restore.log import RestoreLog
 from app.engine.restore.temporary import paths_beside, remove_leftovers
@@ -112,10 +112,7 @@ class FolderMaker:
                 os.chmod(path, self._default_mode)
             return
         failure = set_attributes(item, path, may_have_acls=path not in self._new)
-        if b"bsdflags" in item:
-            failure = set_final_flags(item, path) or failure
-        if failure:
-            self._log.note(failure[0], path, failure[1])
+        self._log.notes += finish_attributes(item, path, failure)
 
     def _reset_mode(self, path: bytes, mode: int, private: int) -> None:
         with contextlib.suppress(OSError):

@@ -20,6 +20,7 @@ from app.catalog.undo_record import (
 )
 from app.desktop.birth_time import birth_time
 from app.desktop.trash import Move
+from app.domain.paths import split
 from app.engine.restore.contents import content_of
 
 
@@ -31,6 +32,10 @@ class Journal(Appender):
     def writing(self, folder: bytes, files: Sequence[tuple[bytes, items.Item]]) -> None:
         if files:
             self.append(Wrote(folder, [(name, content_of(item)) for name, item in files]))
+
+    def writing_at(self, path: bytes, item: items.Item) -> None:
+        folder, name = split(path)
+        self.writing(folder, [(name, item)])
 
     def moving(self, unit: bytes, endings: Sequence[bytes], is_to_trash: bool, move: Move) -> Move:
         """Returns a `move` that records all of the unit's files before it moves the first."""

@@ -11,8 +11,7 @@ from dataclasses import replace
 from app.domain.errors import Problem, Reason
 from app.domain.paths import is_within, parents, rebased, split
 from app.domain.run import FileNote, NoteKind, Totals
-from app.engine.restore.file_writer import WriteResult
-from app.engine.restore.refusals import note_on
+from app.engine.restore.results import WriteResult, note_on
 from app.engine.restore.syncing import sync_entry, sync_file_system
 from app.jobs.tasks import Restore, RestoreReport
 from app.shortages import NO_SPACE

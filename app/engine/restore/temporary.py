@@ -4,6 +4,7 @@ import contextlib
 import errno
 import itertools
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 
@@ -14,19 +15,24 @@ from app.engine.restore.journal import Journal
 from app.engine.restore.system import rename_unless_taken
 
 _PREFIX = b".haypile-restoring-"
+_TEMPORARY = re.compile(re.escape(_PREFIX) + rb"(\d+)(-\d+)?")
 
 
-def temporary_name() -> bytes:
-    """The process id makes it unique, since a process writes one file at a time."""
-    return b"%b%d" % (_PREFIX, os.getpid())
+def temporary_name(number: int = 0) -> bytes:
+    """With the process id, to be unique. A process numbers the files that it has at one time."""
+    return b"%b%d" % (_PREFIX, os.getpid()) + (b"-%d" % number if number else b"")
+
+
+def discard(temporary: bytes) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(temporary)
 
 
 def remove_leftovers(folder: bytes) -> None:
     """Removes the temporary files that killed processes left in the folder."""
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
-            process = name.removeprefix(_PREFIX)
-            if process != name and process.isdigit() and not os.path.exists(b"/proc/" + process):
+            if (found := _TEMPORARY.fullmatch(name)) and not os.path.exists(b"/proc/" + found[1]):
                 os.unlink(prefix_of(folder) + name)
 
 

@@ -14,10 +14,11 @@ from app.domain.paths import prefix_of
 from app.engine.restore.file_writer import (
     FileWriter,
     PlainWriteRequest,
-    WriteResult,
+    Requests,
     WriterSetup,
 )
 from app.engine.restore.log import RestoreLog
+from app.engine.restore.results import WriteResult
 from app.engine.restore.temporary import remove_leftovers
 from app.engine.runtime.meter import SECONDS_BETWEEN_REPORTS, ProgressMeter
 from app.engine.runtime.parent import ParentConnection
@@ -29,8 +30,6 @@ BATCHES_FOR_EACH_WORKER = 2
 BYTES_AHEAD_FOR_A_BATCH = 400 << 10
 
 Callback = Callable[[WriteResult], None]
-_Requests = list[tuple[bytes, list[PlainWriteRequest]]]
-"""Folders, each with some of its entries."""
 
 
 class _Reply(NamedTuple):
@@ -40,7 +39,7 @@ class _Reply(NamedTuple):
     problem: Problem | None = None
 
 
-_Worker = PoolWorker[WriterSetup, _Requests, _Reply]
+_Worker = PoolWorker[WriterSetup, Requests, _Reply]
 
 
 def _serve(threads: int, worker: _Worker) -> None:
@@ -63,26 +62,20 @@ def _serve(threads: int, worker: _Worker) -> None:
         results: list[WriteResult | None] = []
         try:
             if not problem:
-                _write(writer, batch, results)
+                writer.restore(batch, results)
         except HaypileError as error:  # Stopped or failed, report what was done.
             if error.reason is not Reason.STOPPED:
                 problem = error.problem
         worker.reply(_Reply(results, problem=problem))
 
 
-def _write(writer: FileWriter, batch: _Requests, results: list[WriteResult | None]) -> None:
-    """If it raises, `results` tells how far it came."""
-    for folder, requests in batch:
-        results += writer.restore(folder, requests)
-
-
-def _expected(writer: FileWriter, batch: _Requests) -> _Requests:
+def _expected(writer: FileWriter, batch: Requests) -> Requests:
     return [(folder, [writer.expect(folder, each) for each in its]) for folder, its in batch]
 
 
-def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[_Requests]:
+def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[Requests]:
     """Takes all queued batches, so that their chunks are requested from the server at once."""
-    ahead: deque[_Requests] = deque()
+    ahead: deque[Requests] = deque()
     while True:
         with contextlib.suppress(queue.Empty):
             while True:
@@ -92,7 +85,7 @@ def _expecting(worker: _Worker, writer: FileWriter) -> Iterator[_Requests]:
 
 class _Batch:
     def __init__(self) -> None:
-        self.requests: _Requests = []
+        self.requests: Requests = []
         self.sizes: list[int] = []
         self.callbacks: dict[int, Callback] = {}
         self.work = self.size = self.reported = 0
@@ -102,7 +95,7 @@ class _Batch:
         return [prefix + request[0] for prefix, requests in prefixed for request in requests]
 
 
-class WritePool(Pool[WriterSetup, _Requests, _Reply]):
+class WritePool(Pool[WriterSetup, Requests, _Reply]):
     def __init__(
         self,
         parent: ParentConnection,
@@ -115,7 +108,7 @@ class WritePool(Pool[WriterSetup, _Requests, _Reply]):
         super().__init__(parent, workers, partial(_serve, threads))
         self._meter, self._log, self._tick = meter, log, tick
         self._batch = _Batch()
-        self._sent: dict[Pending[_Requests], _Batch] = {}
+        self._sent: dict[Pending[Requests], _Batch] = {}
         self._bytes_ahead = self._bytes_in_a_run = 0
         self._last_worker = self._run_length = 0
         self._instead: FileWriter | None = None
@@ -168,7 +161,7 @@ class WritePool(Pool[WriterSetup, _Requests, _Reply]):
             batch, self._batch = self._batch, _Batch()
             results: list[WriteResult | None] = []
             try:
-                _write(writer, _expected(writer, batch.requests), results)
+                writer.restore(_expected(writer, batch.requests), results)
             finally:
                 self._take_in(batch, results)
             return

@@ -95,8 +95,9 @@ def test_after_a_killed_engine_the_next_restore_cleans_up_and_finishes(driver, p
     dead = subprocess.Popen(["true"])
     dead.wait()
     live = {f"tree/.haypile-restoring-{os.getpid()}": b"being written"}
-    write(target, {f"tree/.haypile-restoring-{dead.pid}": b"half", **live})
-    left = [path.name.rpartition("-")[2] for path in target.glob("tree/.haypile-*")]
+    halves = {f"tree/.haypile-restoring-{dead.pid}{number}": b"half" for number in ("", "-7")}
+    write(target, halves | live)
+    left = [path.name.split("-")[2] for path in target.glob("tree/.haypile-*")]
     wait_for(lambda: sum(psutil.pid_exists(int(number)) for number in left) == 1)
 
     driver.restore(to=target)

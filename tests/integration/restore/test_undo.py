@@ -266,3 +266,17 @@ def test_a_restore_that_fills_the_disk_of_its_record_can_be_undone(driver, tmp_p
         assert contents(top).keys() - {"a (restored)"} == before.keys()
         trash = disk / ".Trash-0"
         assert len(os.listdir(trash / "info")) == len(os.listdir(trash / "files"))
+
+
+def test_many_replaced_files_each_get_their_own_contents_and_come_back(driver, source):
+    names = [f"{number % 3}/{number}" for number in range(150)]
+    stored, current = ({name: tag + name.encode() for name in names} for tag in (b"old", b"newer"))
+    driver.create(write(source, stored)).add_backup()
+    write(source, current)
+
+    run = driver.restore(to=None, existing=Existing.REPLACE).details.run
+
+    assert contents(source) == stored
+    assert run.totals.trashed == len(names)
+    driver.undo()
+    assert contents(source) == current
