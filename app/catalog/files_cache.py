@@ -10,7 +10,7 @@ nothing changed costs one row and a few comparisons of whole lists.
 
 import contextlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import apsw
@@ -138,16 +138,23 @@ class FilesCacheReader:
 
     def items(self, folder: bytes) -> bytes:
         """The folder's own item and then those of its files, as far as they can be read."""
-        query = "SELECT last, crc, block FROM seen WHERE folder = ? ORDER BY last"
         found: list[bytes] = []
-        with contextlib.suppress(*database.FAILURES, TypeError):
-            for last, crc, block in self._db.execute(query, [folder]) if self._db else ():
-                data = _data_in(folder, crc, block)
-                found += [data] if last == _OWN else Block.unpack(data).packed
+        for last, data in self._rows(folder):
+            found += [data] if last == _OWN else Block.unpack(data).packed
         return b"".join(found)
 
+    def names(self, folder: bytes) -> set[bytes]:
+        blocks = (Block.unpack(data) for last, data in self._rows(folder) if last != _OWN)
+        return {name for block in blocks for name in block.names}
+
+    def _rows(self, folder: bytes) -> Iterator[tuple[bytes, bytes]]:
+        query = "SELECT last, crc, block FROM seen WHERE folder = ? ORDER BY last"
+        with contextlib.suppress(*database.FAILURES, TypeError):
+            for last, crc, block in self._db.execute(query, [folder]) if self._db else ():
+                yield last, _data_in(folder, crc, block)
+
     def outline(self) -> Any:
-        """What was last passed to `put_outline`, or None."""
+        """The last that was committed, or None."""
         with contextlib.suppress(*database.FAILURES):
             if self._db and (stored := self._db.execute("SELECT packed FROM outline").get):
                 return compressed.unpack(stored)
@@ -183,11 +190,6 @@ class FilesCacheWriter:
             [_row(folder, _OWN, packed)],
         )
 
-    def put_outline(self, outline: object) -> None:
-        self._execute(
-            "DELETE FROM outline; INSERT INTO outline VALUES (?)", [(compressed.pack(outline),)]
-        )
-
     def forget_unvisited(self, visited: set[bytes], keeping: Iterable[bytes]) -> None:
         """Drops folders that are gone. Those within `keeping` were only unreadable, and stay."""
         kept = set(keeping)
@@ -199,7 +201,10 @@ class FilesCacheWriter:
         ]
         self._execute("DELETE FROM seen WHERE folder = ?", gone)
 
-    def commit(self) -> None:
+    def commit(self, outline: object = None) -> None:
+        if outline:
+            query = "DELETE FROM outline; INSERT INTO outline VALUES (?)"
+            self._execute(query, [(compressed.pack(outline),)])
         self._execute("COMMIT; BEGIN", [()])
 
     def close(self) -> None:
@@ -216,6 +221,12 @@ class FilesCacheWriter:
                 database.discard(self._file.path)
             self._db = _begin(self._file)
             return []
+
+
+def forget_outline(file: DatabaseFile) -> None:
+    """Makes the next backup look at every folder's rows, and write those that are wrong."""
+    with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
+        db.execute("DELETE FROM outline")
 
 
 def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""One engine process, running one task."""
+"""One engine process, running one task, or a backup and its pruning."""
 
 import contextlib
 import os
@@ -26,6 +26,8 @@ class EngineProcess(Generic[T]):
         self._process, self._stderr = launched.process, launched.output
         self._guard = threading.Lock()
         self.in_foreground = in_foreground
+        self.is_waiting = False
+        """After its result, it wants another task, or None."""
         with contextlib.suppress(OSError):  # An engine that died is reported by `result`.
             socket.send_fds(launched.socket, [b"!"], [] if lock is None else [lock])
         self._connection = Connection(launched.socket.detach())
@@ -41,17 +43,20 @@ class EngineProcess(Generic[T]):
                 (os.kill if self.in_foreground else os.killpg)(self._process.pid, signal.SIGKILL)
 
     def run(self, on_message: Callable[[object], None] = lambda _: None) -> T:
-        """Wait for the result, and leave no process behind."""
+        """Waits for the result, and leaves no process behind unless it `is_waiting`."""
+        self.is_waiting = False
         try:
             return self.result(on_message)
         finally:
-            self.reap()
+            if not self.is_waiting:
+                self.reap()
 
     def result(self, on_message: Callable[[object], None] = lambda _: None) -> T:
         while not isinstance(message := self._receive(), TaskResult):
             on_message(message)
         if message.problem:
             raise HaypileError.of(message.problem)
+        self.is_waiting = message.waits
         return cast(T, message.result)
 
     def wait(self) -> None:

@@ -15,7 +15,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.events import Activity, Event, JobChanged, Phase, Progress
 from app.jobs.locks import RepositoryLock
 from app.jobs.process import EngineProcess
-from app.jobs.tasks import Control, LogLine, Task
+from app.jobs.tasks import Control, DeleteBackups, LogLine, Task
 
 R = TypeVar("R")
 
@@ -38,6 +38,7 @@ class RunningJob:
         self._announce = announce
         self._guard = threading.RLock()
         self._engine: EngineProcess[Any] | None = None
+        self._waiting: EngineProcess[Any] | None = None
         self._lock: int | None = None
 
     def report(self, progress: Progress) -> None:
@@ -81,7 +82,11 @@ class RunningJob:
         try:
             with lock.held(exclusive, wait) as self._lock:
                 self.report(Progress(Phase.PREPARING))
-                yield
+                try:
+                    yield
+                finally:
+                    with contextlib.suppress(HaypileError):
+                        self.dismiss_engine()
         finally:
             self._lock = None
 
@@ -93,7 +98,29 @@ class RunningJob:
         listen: Callable[[object], None] = lambda _: None,
     ) -> R:
         """Runs a task in the engine. It is stopped once `gives_way` is true for a message."""
+        self.raise_if_stopped()
+        if self._waiting and isinstance(task, DeleteBackups) and not task.is_short:
+            engine, self._waiting = self._waiting, None
+            engine.send(task)
+        else:
+            self.dismiss_engine()
+            engine = EngineProcess(task, self._lock, in_foreground)
+        result: R = self._follow(engine, gives_way, listen)
+        return result
 
+    def dismiss_engine(self) -> None:
+        """Lets an engine that waits after a backup close the repository."""
+        if engine := self._waiting:
+            self._waiting = None
+            engine.send(None)
+            self._follow(engine, lambda _: False, lambda _: None)
+
+    def _follow(
+        self,
+        engine: EngineProcess[Any],
+        gives_way: Callable[[object], bool],
+        listen: Callable[[object], None],
+    ) -> Any:
         has_given_way = False
 
         def on_message(message: object) -> None:
@@ -111,8 +138,6 @@ class RunningJob:
                 has_given_way = True
                 engine.send(Control.STOP)
 
-        self.raise_if_stopped()
-        engine = EngineProcess(task, self._lock, in_foreground)
         with self._guard:
             self._engine = engine
             if self.activity.stopping or self.activity.paused:
@@ -124,7 +149,7 @@ class RunningJob:
                 self.raise_if_stopped()
             raise
         finally:
-            self._engine = None
+            self._engine, self._waiting = None, engine if engine.is_waiting else None
 
     def answer(self, answer: object) -> None:
         """To the question that the engine has just sent."""
@@ -139,7 +164,7 @@ class RunningJob:
         return self.activity.progress.phase is Phase.RUNNING_COMMAND
 
     def kill_engine(self) -> None:
-        if engine := self._engine:
+        if engine := self._engine or self._waiting:
             engine.kill()
 
     def _command(self, command: Control, **changes: bool) -> None:

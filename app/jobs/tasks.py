@@ -58,6 +58,8 @@ class LogLine:
 class TaskResult:
     result: object = None
     problem: Problem | None = None
+    waits: bool = False
+    """Whether the engine waits for one more task, or for None, and then sends another result."""
 
 
 @frozen
@@ -166,6 +168,8 @@ class BackUp(RepositoryTask[BackupResult]):
     warning: MassChange | None = None
     damaged: tuple[str, ...] = ()
     """In hex: chunks that must be stored again before anything relies on them."""
+    may_wait: bool = False
+    """Whether the engine may keep the repository open, to take a DeleteBackups next."""
 
 
 @frozen

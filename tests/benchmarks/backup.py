@@ -1,9 +1,10 @@
-"""Every workload, beside stock Borg and those of restic, bupstash and Kopia that are on the PATH.
+"""Every workload, beside stock Borg and those of restic, bupstash, Kopia and Vykar on the PATH.
 
 python -m tests.benchmarks.backup --work DIR [--rounds 3] [--chart FILE.svg] [WORKLOAD...]
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -12,81 +13,96 @@ from collections import defaultdict
 from pathlib import Path
 
 from tests.benchmarks import report, workloads
-from tests.benchmarks.tools import Borg, BorgZstd, Bupstash, Haypile, Kopia, Restic
+from tests.benchmarks.tools import Borg, Bupstash, Haypile, Kopia, Restic, Vykar
 
 STEPS = {
-    "home": ("first", "again", "edited", "restore"),
-    "tar": ("first", "restore"),
+    "home": ("first", "again", "hourly", "restore"),
+    "million": ("first", "again", "hourly"),
+    "tiny": ("first", "restore"),
     "media": ("first", "restore"),
-    "tiny": ("first", "again", "restore"),
+    "tar": ("first", "restore"),
     "image": ("first", "edited", "restore"),
     "cold": ("first",),
 }
+HOURS_IN_A_ROUND = 3
 
 
 class Results:
     def __init__(self):
         self.costs = defaultdict(lambda: defaultdict(list))
-        """By workload and step, then by tool: one for each round."""
-        self.floors = defaultdict(list)
-        self.stored = defaultdict(dict)
+        """By workload and step, then by tool: one for each run."""
+        self.megabytes = defaultdict(lambda: defaultdict(list))
+        """Likewise, by workload and what was measured."""
+
+    def note(self, name, what, tool, size):
+        self.megabytes[name, what][type(tool)].append(size / 1e6)
+
+
+def hourly(name, source, tools, results):
+    for tool in tools:
+        tool.keep_two()
+    for _ in range(HOURS_IN_A_ROUND):
+        edited = workloads.edit_small_files(source)
+        for tool in tools:
+            subprocess.run(["cat", *edited], stdout=subprocess.DEVNULL, check=True)
+            cost = tool.hourly()
+            results.costs[name, "hourly"][type(tool)].append(cost)
+            results.note(name, "written in an hour", tool, cost.written_bytes)
+            if isinstance(tool, Haypile):
+                results.note(name, "added in an hour", tool, json.loads(cost.output)[0]["added"])
+    for tool in tools:
+        results.note(name, "on this computer", tool, tool.state_bytes())
+        assert not isinstance(tool, Haypile) or tool.backups() == 2
 
 
 def one_round(name, source, tools, results):
-    def prepare():
-        if name == "cold":
-            workloads.chill()
-        else:  # Twice, since a machine may drop pages again during a slow first pass.
-            workloads.warm(source)
-            workloads.warm(source)
-
-    prepare()
-    results.floors[name].append(workloads.warm(source))
     for tool in tools:
         tool.create()
     for step in STEPS[name]:
+        if step == "hourly":
+            hourly(name, source, tools, results)
+            continue
         if step == "edited":
-            workloads.edit(source)
+            workloads.edit_image(source)
         for tool in tools:
-            if step in ("first", "edited"):
-                prepare()
+            if name == "cold":
+                workloads.chill()
+            elif step in ("first", "edited"):
+                workloads.warm(source)
             cost = tool.restore() if step == "restore" else tool.back_up(step)
             results.costs[name, step][type(tool)].append(cost)
             if step == "first":
-                results.stored[name][type(tool)] = tool.stored_bytes()
+                results.note(name, "stored", tool, tool.stored_bytes())
             if step == "restore":
                 compare = ["diff", "-rq", "--no-dereference", source, tool.restored]
                 subprocess.run(compare, check=True)
+                workloads.hollow_out(tool.target)
 
 
 def measure(name, kinds, work, rounds, results):
     source = workloads.build("home" if name == "cold" else name, work)
     scratch = Path(tempfile.mkdtemp(dir=work))
-    if name == "home":
-        zstd = BorgZstd(scratch / "zstd", source)
-        zstd.create()
-        zstd.back_up("first")
-        results.stored[name][BorgZstd] = zstd.stored_bytes()
     for number in range(rounds):
         order = kinds[::-1] if number % 2 else kinds
         tools = [kind(scratch / f"{kind.__name__}-{number}", source) for kind in order]
         one_round(name, source, tools, results)
-        if name in ("tar", "media", "image"):
-            for tool in tools:
-                shutil.rmtree(tool.target.parent)
-    return scratch  # Many files are deleted last: ext4 creates files slowly after a mass deletion.
+        for tool in tools:
+            shutil.rmtree(tool.repository)
+    return scratch
 
 
 def main():
     everything = [name for name in STEPS if name != "cold" or os.geteuid() == 0]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=everything)
-    parser.add_argument("--work", type=Path, required=True, help="needs about 60 GB")
+    parser.add_argument("--work", type=Path, required=True, help="needs about 25 GB")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path)
     parser.add_argument("--without", nargs="*", default=[], metavar="TOOL")
     options = parser.parse_args()
-    peers = [kind for kind in (Restic, Bupstash, Kopia) if kind.program not in options.without]
+    peers = [
+        kind for kind in (Restic, Bupstash, Kopia, Vykar) if kind.program not in options.without
+    ]
     kinds = [Haypile, Borg, *(kind for kind in peers if kind.is_installed())]
     results, scratches = Results(), []
     try:

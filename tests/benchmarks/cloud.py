@@ -43,12 +43,6 @@ class CloudHaypile(Haypile):
         self.environment |= {f"RCLONE_CONFIG_S_{k.upper()}": v for k, v in options.items()}
         self.place = f"rclone:s:{server.top}{folder}"
 
-    def keep_two(self):
-        self.run(self.program, "set", "bench", "--keep-last", "2")
-
-    def hourly(self):
-        return self.back_up("")
-
     def restore_one(self, path):
         return self.run(self.program, "restore", "bench", path, "--to", self.target / "one")
 
@@ -71,9 +65,6 @@ class CloudRestic(Restic):
             "AWS_ACCESS_KEY_ID": server.user,
             "AWS_SECRET_ACCESS_KEY": server.secret,
         }
-
-    def keep_two(self):
-        pass
 
     def hourly(self):
         both = 'restic backup --quiet "$1" && restic forget --quiet --keep-last 2 --prune'

@@ -2,21 +2,23 @@
 
 from statistics import median
 
-from tests.benchmarks.tools import Borg, BorgZstd, Haypile
+from tests.benchmarks.tools import Haypile
 
 TARGETS = {
-    ("home", "first"): 0.45,
-    ("home", "again"): 0.25,
-    ("home", "restore"): 0.35,
-    ("tar", "first"): 0.95,
-    ("tar", "restore"): 0.90,
+    ("home", "first"): 0.6,
+    ("home", "hourly"): 0.6,
+    ("home", "restore"): 0.7,
+    ("million", "first"): 0.6,
+    ("million", "hourly"): 0.5,
+    ("tiny", "first"): 1.0,
+    ("tiny", "restore"): 1.0,
     ("media", "first"): 0.75,
     ("media", "restore"): 0.75,
-    ("tiny", "first"): 0.24,
-    ("tiny", "again"): 0.14,
-    ("tiny", "restore"): 0.28,
+    ("tar", "first"): 0.65,
+    ("tar", "restore"): 0.55,
 }
-_COLOURS = ("#2a78d6", "#8a8f98", "#e08a2e", "#3a9e6f", "#a266c9")
+"""Our time over the fastest peer's."""
+_COLOURS = ("#2a78d6", "#8a8f98", "#e08a2e", "#3a9e6f", "#a266c9", "#c9526b")
 
 
 def table(header, rows):
@@ -33,29 +35,30 @@ def _complete(results, kinds):
 
 
 def tables(results, kinds, targets=TARGETS):
+    """Haypile is the first of `kinds`."""
     names = [kind.name for kind in kinds]
     wall, effort, sizes = [], [], []
     for row, costs in _complete(results, kinds).items():
         seconds = [_middle(costs[kind]) for kind in kinds]
-        ratio, target = _middle(costs[Haypile]) / _middle(costs[Borg]), targets.get(row)
-        cells = [f"**{each:.1f}**" if each == min(seconds) else f"{each:.1f}" for each in seconds]
-        floor = f"{median(results.floors[row[0]]):.1f}" if row[1] == "first" else ""
+        ratio, target = seconds[0] / min(seconds[1:]), targets.get(row)
+        cells = [f"**{each:.2f}**" if each == min(seconds) else f"{each:.2f}" for each in seconds]
         verdict = f"{target:.2f}{' (missed)' if ratio > target else ''}" if target else ""
-        wall.append([", ".join(row), *cells, floor, f"{ratio:.2f}", verdict])
+        wall.append([", ".join(row), *cells, f"{ratio:.2f}", verdict])
         cells = [
             f"{_middle(each, 'cpu_seconds'):.1f} / {max(c.peak_bytes for c in each) / 1e6:.0f}"
             for each in map(costs.get, kinds)
         ]
         share = row[1] == "first" and median(map(Haypile.writer_share, costs[Haypile]))
         effort.append([", ".join(row), *cells, f"{share:.0%}" if share else ""])
-    for name, stored in results.stored.items():
-        cells = [f"{stored[k] / 1e6:.0f}" if k in stored else "" for k in (*kinds, BorgZstd)]
-        sizes.append([name, *cells])
+    for row, found in results.megabytes.items():
+        middles = (median(found[kind]) if kind in found else None for kind in kinds)
+        cells = ["" if each is None else f"{each:.{1 if each < 10 else 0}f}" for each in middles]
+        sizes.append([", ".join(row), *cells])
     return "\n".join(
         [
-            table(["Wall seconds", *names, "Reading alone", "Ours over Borg's", "Target"], wall),
+            table(["Wall seconds", *names, "Ours over the fastest peer's", "Target"], wall),
             table(["CPU seconds / peak MB", *names, "Our writer's share of CPU"], effort),
-            table(["MB stored", *names, BorgZstd.name], sizes),
+            table(["MB", *names], sizes),
         ]
     )
 
@@ -65,8 +68,8 @@ def chart(results, kinds):
     rows = _complete(results, kinds)
     group = 12 * len(kinds) + 14
     parts = [
-        f'<rect x="{130 + 110 * at}" y="12" width="10" height="10" fill="{_COLOURS[at]}"/>'
-        f'<text x="{145 + 110 * at}" y="21">{kind.name}</text>'
+        f'<rect x="{130 + 90 * at}" y="12" width="10" height="10" fill="{_COLOURS[at]}"/>'
+        f'<text x="{145 + 90 * at}" y="21">{kind.name}</text>'
         for at, kind in enumerate(kinds)
     ]
     for number, (row, costs) in enumerate(rows.items()):

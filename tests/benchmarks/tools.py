@@ -27,6 +27,8 @@ class Cost:
     peak_bytes: int
     """The highest sampled sum of PSS over the process and all below it."""
     output: bytes = b""
+    written_bytes: int = 0
+    """To any file, as the kernel counts it."""
 
 
 def _memory(process):
@@ -38,9 +40,13 @@ def _memory(process):
     return total
 
 
-def _cpu_of_children():
+def _usage_of_children():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return usage.ru_utime + usage.ru_stime, usage.ru_oublock * 512
+
+
+def _bytes_in(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 class Tool:
@@ -66,6 +72,8 @@ class Tool:
             "BORG_PASSPHRASE": "benchmark",
             "RESTIC_PASSWORD": "benchmark",
             "KOPIA_PASSWORD": "benchmark",
+            "VYKAR_PASSPHRASE": "benchmark",
+            "VYKAR_CONFIG": str(folder / "vykar.yaml"),
             "KOPIA_CHECK_FOR_UPDATES": "false",
             "RESTIC_REPOSITORY": str(self.repository),
             "BUPSTASH_REPOSITORY": str(self.repository),
@@ -75,11 +83,11 @@ class Tool:
             "DBUS_SYSTEM_BUS_ADDRESS": nowhere,
         }
 
-    def run(self, *command):
-        """The whole command, start-up included."""
+    def run(self, *command, synced=False):
+        """The whole command, start-up included. If `synced`, until its files are on the disk."""
         os.sync()
         done, samples = threading.Event(), [0]
-        cpu, start = _cpu_of_children(), time.monotonic()
+        (cpu_before, written_before), start = _usage_of_children(), time.monotonic()
         process = psutil.Popen(
             command,
             env=self.environment,
@@ -95,15 +103,31 @@ class Tool:
         sampler = threading.Thread(target=sample)
         sampler.start()
         output, errors = process.communicate()
+        if synced:
+            os.sync()
         seconds = time.monotonic() - start
         done.set()
         sampler.join()
         if process.returncode:
             raise SystemExit(f"{command} failed:\n{(output + errors).decode(errors='replace')}")
-        return Cost(seconds, _cpu_of_children() - cpu, max(samples), output)
+        cpu, written = _usage_of_children()
+        return Cost(seconds, cpu - cpu_before, max(samples), output, written - written_before)
+
+    def restore(self):
+        return self.run(*self.restore_command(), synced=True)
+
+    def keep_two(self):
+        """Only Haypile removes backups in an hourly run."""
+
+    def hourly(self):
+        return self.back_up(f"hourly-{time.time_ns()}")
 
     def stored_bytes(self):
-        return sum(path.stat().st_size for path in self.repository.rglob("*") if path.is_file())
+        return _bytes_in(self.repository)
+
+    def state_bytes(self):
+        """What it keeps on this computer."""
+        return _bytes_in(Path(self.environment["HOME"]))
 
 
 class Haypile(Tool):
@@ -118,12 +142,22 @@ class Haypile(Tool):
     def back_up(self, name):
         return self.run(self.program, "backup", "bench", "--json")
 
-    def restore(self):
-        return self.run(self.program, "restore", "bench", "--to", self.target)
+    def restore_command(self):
+        return [self.program, "restore", "bench", "--to", self.target]
 
     @property
     def restored(self):
         return self.target / self.source.name
+
+    def keep_two(self):
+        self.run(self.program, "set", "bench", "--keep-last", "2")
+
+    def backups(self):
+        return int(self.run(BIN / "borg", "list", "--short").output.count(b"\n"))
+
+    def state_bytes(self):
+        """Without Borg's cache."""
+        return super().state_bytes() - _bytes_in(Path(self.environment["HOME"], ".cache/borg"))
 
     @staticmethod
     def writer_share(cost):
@@ -142,16 +176,12 @@ class Borg(Tool):
         compression = f"--compression={self.compression}"
         return self.run(self.program, "create", compression, self.newest, self.source)
 
-    def restore(self):
-        return self.run(self.program, "extract", "--sparse", self.newest)
+    def restore_command(self):
+        return [self.program, "extract", "--sparse", self.newest]
 
     @property
     def restored(self):
         return self.target / self.source.relative_to("/")
-
-
-class BorgZstd(Borg):
-    name, compression = "Borg zstd,3", "zstd,3"
 
 
 class Restic(Tool):
@@ -163,8 +193,8 @@ class Restic(Tool):
     def back_up(self, name):
         return self.run("restic", "backup", "--quiet", self.source)
 
-    def restore(self):
-        return self.run("restic", "restore", "latest", "--sparse", "--quiet", "--target", ".")
+    def restore_command(self):
+        return ["restic", "restore", "latest", "--sparse", "--quiet", "--target", "."]
 
     restored = Borg.restored
 
@@ -180,9 +210,9 @@ class Bupstash(Tool):
         self.newest = f"name={name}"
         return self.run("bupstash", "put", "--quiet", "--xattrs", self.newest, self.source)
 
-    def restore(self):
+    def restore_command(self):
         options = ["--quiet", "--ownership", "--xattrs", "--into", self.target]
-        return self.run("bupstash", "restore", *options, self.newest)
+        return ["bupstash", "restore", *options, self.newest]
 
     @property
     def restored(self):
@@ -202,7 +232,28 @@ class Kopia(Tool):
         self.newest = json.loads(cost.output)["id"]
         return cost
 
-    def restore(self):
-        return self.run("kopia", "restore", "--write-sparse-files", self.newest, self.target)
+    def restore_command(self):
+        return ["kopia", "restore", "--write-sparse-files", self.newest, self.target]
+
+    restored = Bupstash.restored
+
+
+class Vykar(Tool):
+    name, program = "Vykar", "vykar"
+
+    def create(self):
+        settings = {
+            "repositories": [{"url": str(self.repository)}],
+            "sources": [str(self.source)],
+            "compression": {"algorithm": "zstd"},
+        }
+        Path(self.environment["VYKAR_CONFIG"]).write_text(json.dumps(settings))
+        self.run("vykar", "init")
+
+    def back_up(self, name):
+        return self.run("vykar", "backup")
+
+    def restore_command(self):
+        return ["vykar", "restore", "latest", self.target]
 
     restored = Bupstash.restored

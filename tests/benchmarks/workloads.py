@@ -5,7 +5,7 @@ import random
 import shutil
 import subprocess
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 
@@ -56,6 +56,7 @@ BUILDERS = {
     "media": _media,
     "tiny": _tiny,
     "image": _image,
+    "million": partial(_tiny, folders=20_000),
     "millions": partial(_tiny, folders=40_000),
     "flat": partial(_tiny, folders=1, files=1_000_000),
     "huge": _huge,
@@ -74,21 +75,38 @@ def build(name, work):
     return folder
 
 
-def edit(folder):
-    """Overwrites a few bytes in 1% of the files, or 100 scattered pages of a disk image."""
+def edit_image(folder):
+    """Overwrites 100 scattered pages."""
     noise = random.Random()
-    if (image := folder / "disk.img").exists():
-        offsets = [
-            noise.randrange(16) * (256 << 20) + noise.randrange(32 << 20) for _ in range(100)
-        ]
-        edits = [(image, offset, 4096) for offset in offsets]
-    else:
-        files = [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
-        edits = [(path, 0, 16) for path in noise.sample(files, len(files) // 100)]
-    for path, offset, size in edits:
-        with open(path, "r+b") as file:
-            os.pwrite(file.fileno(), noise.randbytes(size), offset)
+    with open(folder / "disk.img", "r+b") as file:
+        for _ in range(100):
+            offset = noise.randrange(16) * (256 << 20) + noise.randrange(32 << 20)
+            os.pwrite(file.fileno(), noise.randbytes(4096), offset)
     _let_settle()
+
+
+def edit_small_files(folder):
+    """Overwrites a few bytes in 200 files of under 64 kB, and returns those."""
+    noise = random.Random()
+    chosen = noise.sample(_small_files(folder), 200)
+    for path in chosen:
+        with open(path, "r+b") as file:
+            file.write(noise.randbytes(8).hex().encode())
+    _let_settle()
+    return chosen
+
+
+@cache
+def _small_files(folder):
+    find = ["find", folder, "-type", "f", "-size", "-64k", "-size", "+15c", "-print0"]
+    return subprocess.check_output(find).split(b"\0")[:-1]
+
+
+def hollow_out(folder):
+    """Frees its space. The files stay, since ext4 creates files slowly after a mass deletion."""
+    subprocess.run(
+        ["find", folder, "-type", "f", "-exec", "truncate", "-s0", "{}", "+"], check=True
+    )
 
 
 def warm(folder):

@@ -1,5 +1,6 @@
 """Reads a repository's segment files directly, without Borg."""
 
+import contextlib
 import os
 import struct
 from itertools import pairwise
@@ -47,3 +48,19 @@ def assert_no_counter_is_reused(*repositories):
     ranges = counter_ranges(*repositories)
     assert ranges
     assert all(one.stop <= other.start for one, other in pairwise(ranges))
+
+
+@contextlib.contextmanager
+def damaged(repository, chunk_id):
+    """Flips a bit of the chunk for the time being."""
+
+    def flip():
+        for path in repository.glob("data/*/*"):
+            data = bytearray(path.read_bytes())
+            if (at := data.find(chunk_id)) >= 0:
+                data[at + len(chunk_id) + 50] ^= 1
+                path.write_bytes(data)
+
+    flip()
+    yield
+    flip()

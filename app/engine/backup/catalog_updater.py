@@ -9,6 +9,7 @@ import logging
 from dataclasses import dataclass, field
 from functools import partial
 
+from app.catalog import items
 from app.catalog.files_cache import Block
 from app.catalog.writer import FolderEntry
 from app.domain.backup import Backup
@@ -16,6 +17,7 @@ from app.domain.errors import HaypileError, Reason
 from app.domain.paths import split
 from app.engine.backup import catalog_worker
 from app.engine.backup.catalog_worker import Message, Reply
+from app.engine.backup.outline import Outline
 from app.engine.index import open_catalog, reconcile
 from app.engine.repository.base import Repository
 from app.engine.runtime.parent import ParentConnection
@@ -34,6 +36,7 @@ class _OpenFolder:
     packed: bytes
     files: list[FolderEntry] = field(default_factory=list)
     folders: list[FolderEntry] = field(default_factory=list)
+    kept: list[bytes] = field(default_factory=list)
     size: int = 0
 
 
@@ -54,15 +57,27 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         finally:
             self.worker.close()
 
-    def open(self) -> None:
+    def open(self) -> str | None:
+        """Returns the id of the backup that the catalog indexed last, if it still has that."""
         self._is_running = True
-        self._flush(0)
+        return self._flush(0).last_indexed
 
-    def enter(self, path: bytes, depth: int, packed: bytes) -> list[FolderEntry]:
+    def enter(self, path: bytes, depth: int, packed: bytes | None) -> list[FolderEntry]:
         """Opens a folder, and returns the list to which its files are to be appended."""
         self.close_folders_to_depth(depth)
-        self._open.append(_OpenFolder(path, packed))
+        self._open.append(_OpenFolder(path, packed or items.implied_folder(path)))
+        self._send(catalog_worker.CacheFolder(path, packed or b""))
         return self._open[-1].files
+
+    def keep(
+        self, depth: int, names: list[bytes], paths: list[bytes], files: int, size: int
+    ) -> None:
+        """For subfolders that are as in the backup indexed last. `paths` has all below too."""
+        self.close_folders_to_depth(depth)
+        self._open[-1].kept += names
+        self._open[-1].size += size
+        self.files += files
+        self._send(catalog_worker.KeepFolders(paths))
 
     def send_partial_folder(self) -> None:
         """Sends a huge folder in parts, so it is neither one huge message nor in memory twice."""
@@ -82,7 +97,10 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             if self._open:
                 self._open[-1].folders.append((split(path)[1], folder.packed, folder.size))
                 self._open[-1].size += folder.size
-            self._send(catalog_worker.PutFolder(path, files, folders), len(files) + len(folders))
+            self._send(
+                catalog_worker.PutFolder(path, files, folders, folder.kept),
+                len(files) + len(folders),
+            )
 
     def cache_files(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
         self._send(catalog_worker.CacheFiles(folder, after, last, block), len(block.names))
@@ -91,13 +109,16 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._send(catalog_worker.CommitFilesCache())
         self._flush(0)
 
-    def forget_unvisited(self, visited: set[bytes], keeping: tuple[bytes, ...]) -> None:
-        self._send(catalog_worker.ForgetUnvisited(visited, keeping))
+    def forget_unvisited(self, keeping: tuple[bytes, ...]) -> None:
+        self._send(catalog_worker.ForgetUnvisited(keeping))
         self._flush(_MAX_UNANSWERED)  # The worker does this while Borg commits.
 
-    def publish(self, backup: Backup, repository: Repository) -> None:
-        """Call once Borg has committed."""
-        self._send(catalog_worker.Publish(backup))
+    def publish(self, backup: Backup, outline: Outline) -> None:
+        """Call once Borg has committed, and then `reconcile`."""
+        self._send(catalog_worker.Publish(backup, outline))
+        self._flush(_MAX_UNANSWERED)
+
+    def reconcile(self, repository: Repository) -> None:
         self._flush(0)
         try:
             if not self._has_failed:

@@ -10,6 +10,7 @@ from app.catalog.files_cache import Block, FilesCacheWriter
 from app.catalog.writer import FolderEntry, SeriesWriter
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError
+from app.engine.backup.outline import Outline
 from app.engine.runtime.workers import Channel
 from app.jobs.tasks import BackUp
 
@@ -25,6 +26,16 @@ class PutFolder(NamedTuple):
     folder: bytes
     files: list[FolderEntry]
     subfolders: list[FolderEntry]
+    kept: list[bytes]
+
+
+class KeepFolders(NamedTuple):
+    folders: list[bytes]
+
+
+class CacheFolder(NamedTuple):
+    folder: bytes
+    packed: bytes
 
 
 class CacheFiles(NamedTuple):
@@ -39,12 +50,12 @@ class CommitFilesCache(NamedTuple):
 
 
 class ForgetUnvisited(NamedTuple):
-    visited: set[bytes]
     keeping: tuple[bytes, ...]
 
 
 class Publish(NamedTuple):
     backup: Backup
+    outline: Outline
 
 
 class Close(NamedTuple):
@@ -52,21 +63,31 @@ class Close(NamedTuple):
 
 
 Message = (
-    AddEarlyFiles | PutFolder | CacheFiles | CommitFilesCache | ForgetUnvisited | Publish | Close
+    AddEarlyFiles
+    | PutFolder
+    | KeepFolders
+    | CacheFolder
+    | CacheFiles
+    | CommitFilesCache
+    | ForgetUnvisited
+    | Publish
+    | Close
 )
 
 
 class Reply(NamedTuple):
     failure: str | None
     """Why the catalog could not be written."""
+    last_indexed: str | None = None
+    """Only in the first reply."""
 
 
 def serve(task: BackUp, channel: Channel) -> None:
     """Replies to each list of messages. The first is empty, and opens the files."""
     channel.receive()
     writer = _Writer(task)
-    writer.open_catalog()
-    channel.send(Reply(writer.failure))
+    last_indexed = writer.open_catalog()
+    channel.send(Reply(writer.failure, last_indexed))
     while True:
         for message in channel.receive():
             with writer.or_give_up():
@@ -82,26 +103,34 @@ class _Writer:
         self._files_cache = FilesCacheWriter(task.repo.local.files_cache(task.plan_id))
         self._catalog: SeriesWriter | None = None
         self._early_files: dict[bytes, list[FolderEntry]] = defaultdict(list)
+        self._visited: set[bytes] = set()
         self.failure: str | None = None
 
-    def open_catalog(self) -> None:
+    def open_catalog(self) -> str | None:
         with self.or_give_up():
             self._catalog = SeriesWriter(self._task.repo.local.catalog, self._task.plan_id)
             self._catalog.begin()
+            return self._catalog.last_indexed()
+        return None
 
     def handle(self, message: Message) -> None:
         match message:
             case AddEarlyFiles(folder, files) if self._catalog:
                 self._early_files[folder] += files
-            case PutFolder(folder, files, subfolders) if self._catalog:
+            case PutFolder(folder, files, subfolders, kept) if self._catalog:
                 files = self._early_files.pop(folder, []) + files
-                self._catalog.put_folder(folder, files, subfolders)
+                self._catalog.put_folder(folder, files, subfolders, kept)
+            case KeepFolders(folders):
+                self._visited.update(folders)
+            case CacheFolder(folder, packed):
+                self._visited.add(folder)
+                self._files_cache.put_own_item(folder, packed)
             case CacheFiles():
                 self._files_cache.put(*message)
             case CommitFilesCache():
                 self._files_cache.commit()
             case ForgetUnvisited():
-                self._files_cache.forget_unvisited(*message)
+                self._files_cache.forget_unvisited(self._visited, *message)
             case Publish():
                 self._publish(*message)
             case Close():
@@ -116,11 +145,12 @@ class _Writer:
             self.failure = str(error)
             self._close_catalog()
 
-    def _publish(self, backup: Backup) -> None:
+    def _publish(self, backup: Backup, outline: Outline) -> None:
         """Commits the files cache and the catalog in parallel."""
         with ThreadPoolExecutor(1) as thread:
-            cached = thread.submit(self._files_cache.commit)
+            cached = thread.submit(self._files_cache.commit, outline)
             if self._catalog:
+                self._catalog.keep(self._visited)
                 self._catalog.publish(backup)
             cached.result()
 

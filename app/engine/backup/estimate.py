@@ -24,6 +24,8 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
         self._worker = Worker(parent, lambda channel: _count(task, channel)) if is_wanted else None
         self._begun = time.monotonic()
         self._counting = self._counted = False
+        self.last_backup: str | None = None
+        """The one whose unchanged folders are repeated. They count as no work."""
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -41,23 +43,27 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
                 is_slow = time.monotonic() - self._begun > _COUNT_AFTER_SECONDS
                 if is_slow or meter.bytes > _COUNT_AFTER_BYTES:
                     self._counting = True
-                    self._worker.send(None)
+                    self._worker.send(self.last_backup)
             elif not self._counted and self._worker.connection.poll():
                 self._counted = True
                 meter.total_bytes, meter.total_work = self._worker.receive()
 
 
 class _CountingPlanner(planner.Planner):
-    """Skips building items, which is most of a planner's work."""
+    """Skips items and fingerprints, which are most of a planner's work."""
 
     def _item(self, *_: object, **__: object) -> bytes:
         return b"not needed"
 
+    def _fingerprint(self, *_: object) -> bytes:
+        return b""
+
 
 def _count(task: BackUp, channel: Channel) -> None:
-    channel.receive()
-    size = work = 0
-    for step in _CountingPlanner(task, Walk(task.scope)).steps():
+    last_backup, size, work = channel.receive(), 0, 0
+    counting = _CountingPlanner(task, Walk(task.scope))
+    counting.unchanged.rely_on(last_backup)
+    for step in counting.steps():
         if isinstance(step, Read):
             size += sum(step.sizes)
             work += len(step.sizes) * WORK_TO_READ_A_FILE

@@ -4,7 +4,6 @@ import contextlib
 import os
 import stat
 import time
-import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from operator import attrgetter
@@ -14,21 +13,19 @@ from app.catalog import items
 from app.catalog.files_cache import UNTRUSTED, Block, FilesCacheReader, has_stamps
 from app.domain import units
 from app.domain.paths import prefix_of
-from app.engine.backup import steps
+from app.engine.backup import rereading, steps
 from app.engine.backup.file_reader import FolderToRead
 from app.engine.backup.metadata import describe
 from app.engine.backup.steps import LinkKey, Step, link_key
+from app.engine.backup.unchanged_folders import UnchangedFolders
 from app.engine.source.moves import Moves
 from app.engine.source.opening import OPEN_FLAGS
 from app.engine.source.walk import Batch, SourceFolder, Walk
 from app.engine.syscalls import Status
 from app.jobs.tasks import BackUp
 
-# A failing disk changes files and leaves every timestamp alone. Each scheduled run rereads one
-# of this many shares of the files, so an hourly plan reads everything in about three weeks.
-REREAD_SHARES = 500
-
 _links_of, _mode_of = attrgetter("st_nlink"), attrgetter("st_mode")
+_owner_of = attrgetter("st_uid", "st_gid")
 
 
 def unread_item(
@@ -47,38 +44,72 @@ def unread_item(
 class Planner:
     def __init__(self, task: BackUp, walk: Walk):
         self._task, self._walk = task, walk
-        self.moves = Moves(walk)
+        self._moves = Moves(walk)
+        self.unchanged = UnchangedFolders(task, walk)
         self._files_cache = FilesCacheReader(task.repo.local.files_cache(task.plan_id))
-        self._reread_all = task.options.reread
-        self._share = task.rotation % REREAD_SHARES if task.options.scheduled else None
+        self._reread_all, self._share = task.options.reread, rereading.share_of(task)
         self._masters: set[LinkKey] = set()
+        self._atomic: _HeldSteps | None = None
+        self._skipped: list[steps.SameFolders] = []
+        self._depth_of_skipped = 0
 
     def steps(self) -> Iterator[Step]:
-        atomic: _HeldSteps | None = None
         with contextlib.closing(self._files_cache):
-            for folder in self._walk:
-                self.moves.remember(folder)
-                if atomic and folder.depth <= atomic.depth:
-                    yield from atomic.close()
-                    atomic = None
-                if (
-                    not atomic
-                    and folder.status
-                    and (kind := units.atomic_folder_kind(folder.names))
-                ):
-                    atomic = _HeldSteps(folder, kind, self._task.options.settling_seconds)
+            for folder in self._walk.without(self._skips):
+                self._moves.remember(folder)
+                yield from self._steps_before(folder.depth)
+                kind = folder.status and units.atomic_folder_kind(folder.names)
+                if kind and not self._atomic:
+                    self._atomic = _HeldSteps(folder, kind, self._task.options.settling_seconds)
                 planned = self._steps_in(folder)
-                yield from atomic.pass_on(folder, planned) if atomic else planned
-        yield from atomic.close() if atomic else ()
+                yield from self._atomic.pass_on(folder, planned) if self._atomic else planned
+        yield from self._steps_before(depth=0)
+
+    def moved(self) -> list[bytes]:
+        """The paths that were missed because they moved."""
+        return self._moves.find(self.unchanged.changed_since())
+
+    def _skips(self, folder: SourceFolder) -> bool:
+        """An atomic folder is skipped whole or not at all."""
+        if self._atomic and folder.depth > self._atomic.depth:
+            return False
+        if not (places := self.unchanged.skip(folder)):
+            return False
+        names = [folder.path.rpartition(b"/")[2]]
+        is_sibling = self._skipped and folder.depth == self._depth_of_skipped
+        if is_sibling and self._skipped[-1].places.stop == places.start:
+            before = self._skipped.pop()
+            before.names.extend(names)
+            places, names = range(before.places.start, places.stop), before.names
+        self._skipped.append(steps.SameFolders(places, names))
+        self._depth_of_skipped = folder.depth
+        return True
+
+    def _steps_before(self, depth: int) -> Iterator[Step]:
+        if self._atomic and (depth <= self._atomic.depth or self._skipped):
+            yield from self._atomic.close()
+            self._atomic = None
+        yield from self._skipped
+        self._skipped = []
 
     def _steps_in(self, listed: SourceFolder) -> Iterator[Step]:
         folder, status = FolderToRead.of(listed, self._task), listed.status
+        fingerprint = self._fingerprint(listed)
         packed = self._item(listed.path, status, listed.descriptor) if status else None
-        yield steps.EnterFolder(folder, listed.depth, packed)
-        after = b""
+        yield steps.EnterFolder(folder, listed.depth, packed, len(listed.names))
+        after, all_shares, owners = b"", set[int](), {_owner_of(status)} if status else set()
         for batch in listed.batches:
-            yield from self._steps_for(folder, listed.names, after, batch)
+            shares = rereading.shares_in(folder.path, batch)
+            due = self._due_for_rereading(batch.names, shares)
+            yield from self._steps_for(folder, listed.names, after, batch, due)
             after = batch.last
+            all_shares.update(shares)
+            owners.update(map(_owner_of, batch.statuses))
+        if fingerprint and packed:
+            self.unchanged.note(folder.path, fingerprint, all_shares, owners)
+
+    def _fingerprint(self, folder: SourceFolder) -> bytes:
+        return self.unchanged.fingerprint(folder)
 
     def _item(
         self, path: bytes, status: Status, descriptor: int | None = None, chunks: Any = None
@@ -86,14 +117,18 @@ class Planner:
         return unread_item(self._walk, path, status, descriptor, chunks)
 
     def _steps_for(
-        self, folder: FolderToRead, folder_names: list[bytes], after: bytes, batch: Batch
+        self,
+        folder: FolderToRead,
+        folder_names: list[bytes],
+        after: bytes,
+        batch: Batch,
+        due: set[bytes],
     ) -> Iterator[Step]:
         names, statuses = batch.names, batch.statuses
         old = self._files_cache.blocks(folder.path, after, batch.last)
         if not (names or old):
             return
         stamps = _stamps(folder, batch) if old else [UNTRUSTED] * len(names)
-        due = self._due_for_rereading(folder, names)
         if folder.with_logs and old:
             due |= {units.database_of(name, units.LOGS) for name in due}
             due |= _with_changed_logs(
@@ -178,11 +213,10 @@ class Planner:
         stamp = stamper.stamps([status])[0] if is_trusted else UNTRUSTED
         return merger.ready(name, stamp, packed, (), is_regular=False) if packed else []
 
-    def _due_for_rereading(self, folder: FolderToRead, names: list[bytes]) -> set[bytes]:
+    def _due_for_rereading(self, names: list[bytes], shares: list[int]) -> set[bytes]:
         if self._share is None or self._reread_all:
             return set(names if self._reread_all else ())
-        seed, share = zlib.crc32(folder.path), self._share
-        return {name for name in names if zlib.crc32(name, seed) % REREAD_SHARES == share}
+        return {name for name, share in zip(names, shares, strict=True) if share == self._share}
 
 
 def _stamps(folder: FolderToRead, batch: Batch) -> list[bytes]:

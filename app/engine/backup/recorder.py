@@ -16,6 +16,8 @@ from app.engine.backup.catalog_updater import CatalogUpdater
 from app.engine.backup.estimate import WORK_TO_KEEP_A_FILE, WORK_TO_READ_A_FILE
 from app.engine.backup.file_reader import FolderToRead
 from app.engine.backup.item_builder import with_chunks
+from app.engine.backup.item_stream import ItemStream
+from app.engine.backup.outline import Folders
 from app.engine.backup.read_pool import Results
 from app.engine.backup.steps import LinkKey, Step, link_key
 from app.engine.runtime.meter import ProgressMeter
@@ -26,7 +28,9 @@ from app.engine.syscalls import Status
 class Recorder:
     _context: BackupContext
     _results: Results
+    _stream: ItemStream
     _catalog: CatalogUpdater
+    _last: Folders
     _meter: ProgressMeter
 
     def __post_init__(self) -> None:
@@ -40,7 +44,6 @@ class Recorder:
         self._logs: set[bytes] = set()
         """Log names of this folder's databases. A log is only ever stored with its database."""
         self._atomic: PendingAtomicFolder | None = None
-        self.visited: set[bytes] = set()
 
     @property
     def path(self) -> bytes:
@@ -53,6 +56,8 @@ class Recorder:
         match step:
             case steps.EnterFolder():
                 self._enter(*step)
+            case steps.SameFolders():
+                self._repeat(*step)
             case steps.Unchanged():
                 self._record_without_reading(Block.unpack(step.stored), step.regular_files)
             case steps.EndRange():
@@ -75,19 +80,24 @@ class Recorder:
         self._writer.checkpoint([*pending, (self._builder.path, self._builder.chunks)])
         if self._block.names:
             self._cache_block(self._after, max(self._block.names))
+            self._has_read = True
         self._catalog.commit_files_cache()
 
-    def _enter(self, folder: FolderToRead, depth: int, packed: bytes | None) -> None:
+    def _enter(self, folder: FolderToRead, depth: int, packed: bytes | None, entries: int) -> None:
         self._folder, self._folder_path, self._name, self._after = folder, folder.path, b"", b""
         self._logs.clear()
-        if self._atomic:
-            return
-        self.visited.add(folder.path)
-        self._files = self._catalog.enter(
-            folder.path, depth, packed or items.implied_folder(folder.path)
+        if not self._atomic:
+            self._files = self._catalog.enter(folder.path, depth, packed)
+            self._stream.enter(folder.path, depth, packed, entries)
+
+    def _repeat(self, places: range, names: list[bytes]) -> None:
+        last, same = self._last, slice(places.start, places.stop)
+        files = sum(last.files[same])
+        self._meter.files += files
+        self._catalog.keep(
+            last.depths[places.start], names, last.paths[same], files, sum(last.sizes[same])
         )
-        if packed:
-            self._writer.add_items(packed, files=0)
+        self._stream.repeat(places)
 
     def _end_range(self, after: bytes, last: bytes, is_outdated: bool) -> None:
         if is_outdated or self._has_read:
@@ -104,6 +114,7 @@ class Recorder:
         if self._logs.isdisjoint(block.names) and self._writer.refer_to_all(block):
             self._add(block, regular)
             return
+        self._has_read = True
         for name, stamp, packed in zip(*block[:3], strict=True):
             if name in self._logs:
                 continue
@@ -156,7 +167,7 @@ class Recorder:
         if self._atomic:
             self._atomic.add(self._folder_path, block)
         elif block.names:
-            self._writer.add_items(b"".join(block.packed), regular)
+            self._stream.add(block, regular)
             self._files += zip(block.names, block.packed, block.sizes, strict=True)
             self._block.extend(block)
             self._name = block.names[-1]
@@ -190,14 +201,14 @@ class Recorder:
         self._files.append((name, items.pack(item), item.get(b"size", 0)))
         item.pop(b"chunks", None)
         item.pop(b"size", None)
-        self._writer.add_items(items.pack(item), files=0)
+        self._stream.add_link(items.pack(item))
 
     def _close_atomic_folder(self) -> None:
         atomic = cast(PendingAtomicFolder, self._atomic)
         folders = atomic.settle()
         self._atomic = None
         for folder, depth, packed, batches in folders:
-            self._enter(folder, depth, packed)
+            self._enter(folder, depth, packed, sum(len(batch.names) for batch in batches))
             for batch in batches:
                 for name, status in zip(batch.names, batch.statuses, strict=True):
                     self._add_pending(atomic.files[folder.path], name, status)

@@ -8,14 +8,18 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from app.domain.archive import archive_name
-from app.domain.errors import HaypileError, Reason
+from app.domain.errors import HaypileError, Reason, ignoring
 from app.domain.events import Phase, Progress
+from app.domain.paths import split
 from app.domain.run import Totals
 from app.engine.backup.atomic_folders import BackupContext
 from app.engine.backup.catalog_updater import CatalogUpdater
 from app.engine.backup.comment import comment_for, next_order, unused_time
 from app.engine.backup.estimate import Estimate
 from app.engine.backup.item_builder import ItemBuilder
+from app.engine.backup.item_stream import ItemStream
+from app.engine.backup.last_backup import LastBackup
+from app.engine.backup.outline import Outline
 from app.engine.backup.outputs import Outputs
 from app.engine.backup.read_pool import ReadPool
 from app.engine.backup.recorder import Recorder
@@ -23,8 +27,9 @@ from app.engine.backup.scanner import Scanner
 from app.engine.backup.space_needed import saying_how_much
 from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
+from app.engine.pruning import Pruner
 from app.engine.repository.archive_writer import ArchiveWriter
-from app.engine.repository.base import Repository
+from app.engine.repository.base import WORTH_COMPACTING, Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.repository.sealer import Sealer
@@ -32,13 +37,15 @@ from app.engine.runtime.capacity import lower_priority, worker_count
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import BACKUP_LOCK_SECONDS, ParentConnection
 from app.engine.source.moves import moved_notes
-from app.jobs.tasks import BackUp, BackupResult, LogLine
+from app.jobs.tasks import BackUp, BackupResult, DeleteBackups, LogLine, TaskResult
 
 MAX_FILES_AHEAD = 20_000
 MAX_PASSES = 3
+MOST_ADDED_TO_WAIT = 1 << 30
 
 
-def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
+def back_up(task: BackUp, parent: ParentConnection) -> BackupResult | int:
+    """If it has sent its result already and waited, it returns the bytes that pruning freed."""
     sys.argv = ["haypile", "backup", task.settings.name]  # Borg stores it in the archive.
     if task.options.scheduled or task.settings.gentle:
         lower_priority()
@@ -59,8 +66,9 @@ def back_up(task: BackUp, parent: ParentConnection) -> BackupResult:
         so_far = _PassTotals()
         while True:
             with contextlib.ExitStack() as closing:
-                if result := _Pass(task, repository, parent, closing).run(so_far):
-                    return result
+                this_pass = _Pass(task, repository, parent, closing)
+                if this_pass.run(so_far):
+                    return this_pass.commit(so_far)
             # The next pass needs a later name than the checkpoint, and must not reread everything.
             options = replace(task.options, reread=False)
             task = replace(task, time=task.time + timedelta(microseconds=1), options=options)
@@ -89,12 +97,17 @@ class _Pass:
         self._scanner = scanner = enter(Scanner(task, parent))
         self._pool = pool = enter(ReadPool(parent, workers))
         self._estimate = enter(Estimate(task, parent))
+        self._last = last = enter(LastBackup(task, repository))
         self._catalog = catalog = enter(CatalogUpdater(task, parent))
         # Last, so that no worker inherits the open repository or its key.
         wait = parent.lock_waiter(BACKUP_LOCK_SECONDS)
         self._repository = enter(repository.open(wait, writing=True))
         repository.report_waiting(self._while_uploading)
-        catalog.open()
+        last_indexed = catalog.open()
+        if not (task.options.reread or task.damaged or repository.lost_chunks()):
+            last.load(last_indexed)
+        scanner.rely_on(last.id)
+        self._estimate.last_backup = last.id
         self._time = unused_time(task, repository)
         self._name = archive_name(task.plan_id, self._time)
         self._walk = scanner.walk
@@ -106,16 +119,19 @@ class _Pass:
         sealer = Sealer(KeyCopy.for_hashing(repository.key), task.settings.compression)
         self._builder = ItemBuilder(self._writer, sealer, self._walk, self._meter, self._tick)
         context = BackupContext(self._walk, self._builder, self._writer, {}, task, self._tick)
-        self._recorder = Recorder(context, pool.results(self._tick), catalog, self._meter)
+        self._stream = stream = ItemStream(self._writer, last)
+        results = pool.results(self._tick)
+        self._recorder = Recorder(context, results, stream, catalog, last.folders, self._meter)
         self._last_checkpoint = time.monotonic()
         self._read_at_checkpoint = 0
 
-    def run(self, so_far: _PassTotals) -> BackupResult | None:
+    def run(self, so_far: _PassTotals) -> bool:
+        """False if it has ended in a checkpoint, and another pass must follow."""
         outputs = Outputs(self._task, self._parent, self._meter, self._walk.notes)
         outputs.store(self._writer, self._repository.key.chunk_seed)
         self._record_everything()
         self._estimate.close()  # It has the files cache open too.
-        self._writer.flush()  # Meanwhile the scanner looks for moves.
+        self._last.close_files_cache()
         moved = self._scanner.moved(self._tick)
         so_far.count += 1
         so_far.files_read += self._builder.files_read
@@ -123,12 +139,12 @@ class _Pass:
             self._recorder.checkpoint()
             so_far.added += self._writer.added
             so_far.healed |= self._writer.chunks.healed
-            return None
+            return False
         self._walk.notes += moved_notes(moved)
         outputs.list_in(self._catalog)
         self._walk.confirm_sources()
         self._parent.send(Progress(Phase.FINISHING, 1.0, self._meter.files, self._meter.bytes))
-        return self._commit(so_far)
+        return True
 
     def _record_everything(self) -> None:
         """Requests each read as soon as it is planned, and records steps once the pool is full."""
@@ -176,14 +192,43 @@ class _Pass:
         self._pool.pause_flag.pause(paused)
         self._repository.pause(paused)
 
-    def _commit(self, so_far: _PassTotals) -> BackupResult:
+    def commit(self, so_far: _PassTotals) -> BackupResult | int:
+        """Pruning can follow at little cost, since Borg's index and cache are written only once."""
+        task, repository = self._task, self._repository
+        with repository.holding_indexes():
+            result = self._save(so_far)
+            # Or a crash while waiting would make Borg read all that was added again.
+            waits = task.may_wait and self._writer.added <= MOST_ADDED_TO_WAIT
+            waits = waits and repository.has_room_to_spare()
+            pruner = self._prune_if_asked(result) if waits else None
+        self._catalog.reconcile(repository)
+        if waits:
+            return pruner.freed() if pruner else 0
+        return result
+
+    def _prune_if_asked(self, result: BackupResult) -> Pruner | None:
+        self._catalog.reconcile(self._repository)
+        task = None
+        with ignoring(Reason.STOPPED):
+            task = self._parent.ask(TaskResult(result, waits=True))
+        if not isinstance(task, DeleteBackups):
+            return None
+        pruner = Pruner(task, self._repository, self._parent)
+        pruner.remove(pruner.names(), None if self._repository.is_append_only else WORTH_COMPACTING)
+        return pruner
+
+    def _save(self, so_far: _PassTotals) -> BackupResult:
         self._catalog.close_folders_to_depth(0)
         walk, files, size = self._walk, self._catalog.files, self._catalog.size
+        findings = self._scanner.findings
+        noted = (path for note in walk.notes for path in (note.path, split(note.path)[0]))
+        folders = self._stream.finish(findings, walk.irregular.union(noted))
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
-        self._catalog.forget_unvisited(self._recorder.visited, comment.gaps)
+        self._catalog.forget_unvisited(comment.gaps)
         archive_id = self._writer.finish(comment.to_text(), self._time)
         self._catalog.publish(
-            comment.describe(archive_id, self._name, self._time, files, size), self._repository
+            comment.describe(archive_id, self._name, self._time, files, size),
+            Outline(archive_id, folders, findings.surroundings),
         )
         read, added = so_far.files_read, so_far.added + self._writer.added
         stored, timing = self._repository.size_of_all_archives(), self._stopwatch.timing()

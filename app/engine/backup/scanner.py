@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from app.engine.backup.planner import Planner
 from app.engine.backup.steps import EnterFolder, Read, Ready, Step, Unchanged
+from app.engine.backup.unchanged_folders import Findings
 from app.engine.runtime.parent import ParentConnection
 from app.engine.runtime.workers import Channel, Worker
 from app.engine.source.walk import Walk
@@ -35,6 +36,9 @@ class _Steps(NamedTuple):
 
 
 class Scanner(contextlib.AbstractContextManager["Scanner"]):
+    findings: Findings
+    """Set after the last step."""
+
     def __init__(self, task: BackUp, parent: ParentConnection):
         self.walk = Walk(task.scope)
         """The main process's copy. It gets the worker's notes after the last step."""
@@ -43,11 +47,16 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
     def __exit__(self, *_: object) -> None:
         self.worker.close()
 
+    def rely_on(self, backup_id: str | None) -> None:
+        """Names the backup whose unchanged folders may be repeated. Call before `steps`."""
+        self.worker.send(backup_id)
+
     def steps(self, while_waiting: Callable[[], None]) -> Iterator[Step]:
         while isinstance(message := self.worker.wait(while_waiting), _Steps):
             self.worker.send(None)
             yield from message.unpack()
-        self.walk.adopt(message)
+        result, self.findings = message
+        self.walk.adopt(result)
 
     def moved(self, while_waiting: Callable[[], None]) -> list[bytes]:
         """Call after the last read. Returns the paths that were missed because they moved."""
@@ -62,6 +71,7 @@ def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
     steps: list[Step] = []
     weight, unanswered, due = 0, 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
     planned = Planner(task, walk)
+    planned.unchanged.rely_on(channel.receive())
     for step in planned.steps():
         steps.append(step)
         weight += _weight(step)
@@ -72,9 +82,10 @@ def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
                 unanswered -= 1
             steps, weight, due = [], 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
     channel.send(_Steps.of(steps))
-    channel.send(tuple(each.copy() for each in walk.result))  # Another thread pickles them later.
+    result = tuple(each.copy() for each in walk.result)  # Another thread pickles them later.
+    channel.send((result, planned.unchanged.findings()))
     while True:
-        channel.send(planned.moves.find())
+        channel.send(planned.moved())
         while channel.receive() != _LOOK_AGAIN:
             pass
 

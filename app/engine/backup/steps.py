@@ -20,6 +20,15 @@ class EnterFolder(NamedTuple):
     depth: int
     packed: bytes | None
     """The folder's item. None for a folder that only leads to a source."""
+    entries: int
+
+
+class SameFolders(NamedTuple):
+    """Neighbouring subfolders that are, with all below them, as in the last backup."""
+
+    places: range
+    """In that backup's outline."""
+    names: list[bytes]
 
 
 class Unchanged(NamedTuple):
@@ -78,6 +87,7 @@ class CloseAtomicFolder(NamedTuple):
 
 Step = (
     EnterFolder
+    | SameFolders
     | Unchanged
     | Ready
     | Read

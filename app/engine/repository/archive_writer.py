@@ -1,7 +1,7 @@
 """Writes a new archive, and counts every reference to a chunk."""
 
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 
 from borg.archive import Archive
@@ -42,8 +42,33 @@ class ArchiveWriter:
     def store_data(self, data: bytes) -> ChunkRef:
         return self.chunks.store_data(data)
 
+    @property
+    def pieces(self) -> list[bytes]:
+        """The ids of the item stream's chunks so far."""
+        pieces: list[bytes] = self._stream.chunks
+        return pieces
+
     def add_file(self, item: items.Item) -> None:
-        self.add_items(items.pack(item), files=1)
+        self.add_items(items.pack(item))
+        self.count_files(1)
+
+    def count_files(self, files: int, size: int = 0, stored_size: int = 0) -> None:
+        """For `borg info`. Storing a chunk and referring to it count its sizes by themselves."""
+        self._stats.nfiles += files
+        self._stats.update(size, stored_size, False)
+
+    def add_and_refer(self, packed: bytes) -> None:
+        """For items of an archive that is still there."""
+        self._cache.count_references(packed)
+        self.add_items(packed)
+
+    def repeat(self, pieces: list[bytes], read: Callable[[], bytes]) -> None:
+        """For pieces of an archive that is still there. `read` gives their items, which are whole.
+
+        Call `cut` first.
+        """
+        self._cache.count_later(pieces, read)
+        self._stream.chunks += pieces
 
     def refer_to_all(self, block: Block) -> bool:
         """Adds a reference to each chunk. False, adding none, if any differs from its item."""
@@ -71,8 +96,7 @@ class ArchiveWriter:
         for chunk_id in chunk_ids:
             self._cache.chunk_decref(chunk_id, self._stats)
 
-    def add_items(self, packed: bytes, files: int) -> None:
-        self._stats.nfiles += files
+    def add_items(self, packed: bytes) -> None:
         self._unflushed += self._stream.buffer.write(packed)
         if self._unflushed > self._stream.BUFFER_SIZE:
             self._stream.flush()
@@ -83,7 +107,7 @@ class ArchiveWriter:
 
         That item is in the checkpoint alone, and its references pass on to the finished file.
         """
-        self._stream.flush(flush=True)
+        self.cut()
         lasting = len(self._stream.chunks)
         for path, chunks in unfinished:
             if chunks:
@@ -98,8 +122,10 @@ class ArchiveWriter:
         self._archive.save(comment=comment, timestamp=time.astimezone(UTC).replace(tzinfo=None))
         return str(self._archive.fpr)
 
-    def flush(self) -> None:
+    def cut(self) -> None:
+        """Ends a piece of the item stream. Borg's chunker cuts a long one further."""
         self._stream.flush(flush=True)
+        self._unflushed = 0
 
 
 def _part_item(path: bytes, chunks: Sequence[ChunkRef]) -> bytes:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
-from borg.archive import Archive, Statistics
 from borg.cache import SecurityManager
 from borg.constants import LIST_SCAN_LIMIT
 from borg.crypto.key import PlaintextKey, RepoKeyNotFoundError
-from borg.helpers import IntegrityError, Manifest, ignore_invalid_archive_tam
+from borg.helpers import IntegrityError, Manifest
 from borg.locking import LockTimeout
 from borg.repository import Repository as BorgRepository
 
@@ -46,6 +45,8 @@ Wait = Callable[[], None]
 Write = Callable[[bytes], None]
 
 LOCK_WAIT_SECONDS = 1
+WORTH_COMPACTING = 0.1
+ROOMY_ABOVE = 2 << 30
 
 
 def when_unlocked(attempt: Callable[[], T], wait: Wait) -> T:
@@ -207,6 +208,10 @@ class Repository(ABC):
     def room_to_commit(self, new_chunks: int) -> int:
         """The bytes that must be free besides a backup's own, for it to succeed."""
         return ROOM_FOR_A_COMMIT
+
+    def has_room_to_spare(self) -> bool:
+        """Whether deleting can do without `making_room`."""
+        return (free := self.free_space()) is None or free > ROOMY_ABOVE
 
     @property
     def is_append_only(self) -> bool:
@@ -431,25 +436,31 @@ class Repository(ABC):
         while self.borg.async_response(wait=True) is not None:
             pass
 
-    def commit(self, compacts: bool = False) -> None:
+    def commit(self, compacts_above: float | None = None) -> None:
+        """Also rewrites the segments of which more than that share is unused, if one is given."""
+        if self.cache:
+            self.cache.begin_txn()  # It must name the new manifest, even with the same counts.
         self.manifest.write()
-        self.borg.commit(compact=compacts, threshold=0)
+        self.borg.commit(compact=compacts_above is not None, threshold=compacts_above or 0)
         if self.cache:
             self.cache.commit()
 
-    def delete_archives(
-        self, names: Iterable[str], before_each: Callable[[], None], compacts: bool = False
-    ) -> int:
-        """In one commit. Returns the size of the chunks that no archive needs any more."""
-        self.manifest.check_repository_compatibility((Manifest.Operation.DELETE,))
-        stats = Statistics()
-        for name in names:
-            before_each()
-            with ignore_invalid_archive_tam():  # See `parse_record`.
-                archive = Archive(self.borg, self.key, self.manifest, name, cache=self.cache)
-            archive.delete(stats)
-        self.commit(compacts)
-        return -int(stats.usize)
+    @contextlib.contextmanager
+    def holding_indexes(self) -> Iterator[None]:
+        """Commits within it are final, but Borg's index and cache are written once, at its end.
+
+        After a crash, Borg brings both up to date by itself.
+        """
+        self.cache.is_held = True
+        try:
+            with self._holding_index():
+                yield
+        finally:
+            self.cache.is_held = False
+            self.cache.write_if_committed()
+
+    def _holding_index(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
 
     def compact(self, completely: bool) -> int:
         """Unless `completely`, rewrites only the segments of which a tenth is unused.
@@ -458,5 +469,5 @@ class Repository(ABC):
         """
         # Borg compacts only as part of a commit, which must hold something.
         self.borg.put(Manifest.MANIFEST_ID, self.borg.get(Manifest.MANIFEST_ID))
-        self.borg.commit(compact=True, threshold=0 if completely else 0.1)
+        self.borg.commit(compact=True, threshold=0 if completely else WORTH_COMPACTING)
         return 0

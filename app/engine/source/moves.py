@@ -2,13 +2,17 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from app.domain.paths import outermost, prefix_of, split
 from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
 from app.engine.source.walk import SourceFolder, Walk
 from app.engine.syscalls import Status
+
+Listing = tuple[bytes, int, set[bytes]]
+"""A folder, its depth, and the names that it had."""
 
 
 class Moves:
@@ -22,19 +26,23 @@ class Moves:
             names = b"/".join(folder.names)
             self._listings.append((folder.path, folder.depth, _times(folder.status), names))
 
-    def find(self) -> list[bytes]:
-        """Entries that appeared after their folder was listed, but are older than the walk."""
+    def find(self, also: Iterable[Listing] = ()) -> list[bytes]:
+        """Entries that appeared after their folder was listed, but are older than the walk.
+
+        `also` has the folders that the walk skipped and that have changed since.
+        """
         found: list[bytes] = []
         noted = len(self._walk.notes)
-        for path, depth, times, names in self._listings:
-            try:
-                if _times(syscalls.lstat(path)) == times:
-                    continue
-            except OSError:
-                continue
-            found += self._arrivals(path, depth, set(names.split(b"/")))
+        for listing in chain(self._changed(), also):
+            found += self._arrivals(*listing)
         del self._walk.notes[noted:]
         return outermost(found)
+
+    def _changed(self) -> Iterator[Listing]:
+        for path, depth, times, names in self._listings:
+            with contextlib.suppress(OSError):
+                if _times(syscalls.lstat(path)) != times:
+                    yield path, depth, set(names.split(b"/"))
 
     def _arrivals(self, top: bytes, depth: int, known: set[bytes]) -> Iterator[bytes]:
         def was_listed(path: bytes) -> bool:

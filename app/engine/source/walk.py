@@ -6,6 +6,7 @@ once, and one inside an excluded folder is still met.
 """
 
 import errno
+import hashlib
 import os
 import stat
 import sys
@@ -58,7 +59,7 @@ class Batch(NamedTuple):
     statuses: list[Status]
 
 
-WalkResult = tuple[list[FileNote], set[bytes], set[bytes]]
+WalkResult = tuple[list[FileNote], set[bytes], set[bytes], set[bytes]]
 
 
 @dataclass(slots=True)
@@ -78,6 +79,9 @@ class SourceFolder:
     def files(self) -> Iterator[tuple[bytes, Status]]:
         for batch in self.batches:
             yield from zip(batch.names, batch.statuses, strict=True)
+
+
+Skips = Callable[[SourceFolder], bool]
 
 
 def open_folder(path: bytes, expected: Identity | None, flags: int) -> tuple[int, Status]:
@@ -136,6 +140,8 @@ class Walk:
         """Whether an entry vanished between being listed and being read."""
         self.left_out: set[bytes] = set()
         """What was left out for another reason than its name. It ends just past the limit."""
+        self.irregular: set[bytes] = set()
+        """Folders in which an entry failed, or was left out for another reason than its name."""
         self._scope = scope
         self._selection = selection = scope.selection
         largest = selection.max_file_size
@@ -168,10 +174,25 @@ class Walk:
             self._mounts_in[split(path)[0]].add(split(path)[1])
 
     def __iter__(self) -> Iterator[SourceFolder]:
+        return self.without(lambda _: False)
+
+    def without(self, skips: Skips) -> Iterator[SourceFolder]:
+        """The pass. It leaves out each folder that it `skips`, and all below that."""
         self.notes += self._unmatched
         self._note_absent()
         top = syscalls.lstat(b"/") if b"/" in self._sources else None
-        return self._from(SourceFolder(b"/", 0, self.table.holding(b"/"), top), lambda _: False)
+        return self._from(SourceFolder(b"/", 0, self.table.holding(b"/"), top), skips)
+
+    @property
+    def rules(self) -> bytes:
+        """While this and the mounts stay the same, an unchanged folder gives the same entries."""
+        selection, scope = self._selection, self._scope
+        sets = self._sources, self.named, self._own_state, self._repositories, scope.repositories
+        rules = selection, scope.is_encrypted, self.roots, [sorted(each) for each in sets]
+        return hashlib.sha256(self._matcher.signature + ascii(rules).encode()).digest()
+
+    def holds_a_mount(self, folder: bytes) -> bool:
+        return folder in self._mounts_in
 
     def below(
         self, path: bytes, depth: int, skips: Callable[[bytes], bool]
@@ -182,12 +203,15 @@ class Walk:
         except OSError as error:
             self.fail(path, error)
             return iter(())
-        return self._from(SourceFolder(path, depth, self.table.holding(path), status), skips)
+        top = SourceFolder(path, depth, self.table.holding(path), status)
+        return self._from(top, lambda folder: skips(folder.path))
 
-    def _from(self, top: SourceFolder, skips: Callable[[bytes], bool]) -> Iterator[SourceFolder]:
+    def _from(self, top: SourceFolder, skips: Skips) -> Iterator[SourceFolder]:
         pending = [top]
         while pending:
             folder = pending.pop()
+            if folder is not top and skips(folder):
+                continue
             try:
                 if folder.status:
                     self._list(folder, folder.status)
@@ -199,18 +223,19 @@ class Walk:
                     folder.batches = self._batches(folder, subfolders)
                     yield folder
                     deque(folder.batches, maxlen=0)
-                    pending += [each for each in reversed(subfolders) if not skips(each.path)]
+                    pending += reversed(subfolders)
             finally:
                 if folder.descriptor is not None:
                     os.close(folder.descriptor)
 
     @property
     def result(self) -> WalkResult:
-        return self.notes, self.mounts.entered, self.left_out
+        return self.notes, self.mounts.entered, self.left_out, self.irregular
 
     def adopt(self, result: WalkResult) -> None:
         """Takes the result of a copy of this walk that ran in another process."""
-        notes, self.mounts.entered, self.left_out = result
+        notes, self.mounts.entered, self.left_out, irregular = result
+        self.irregular |= irregular
         for note in notes:
             if note.kind is NoteKind.SOURCE_MISSING:
                 self._note_missing(note.path, note.detail)
@@ -219,6 +244,7 @@ class Walk:
 
     def fail(self, path: bytes, error: OSError) -> None:
         """Notes an error. A file that vanished gets no note, but a source that vanished does."""
+        self.irregular.add(split(path)[0])
         if path in self.named:
             self._note_missing(path, error.strerror or "")
         elif isinstance(error, _VANISHED):
@@ -368,7 +394,7 @@ class Walk:
         is_folder = stat.S_ISDIR(mode)
         if path not in self.named and (
             (may_match and self._matcher.matching(path, name, is_folder))
-            or (self._borg_filter and self._borg_filter.leaves_out(path, is_folder))
+            or self._is_left_out_by_borg_rules(folder, path, is_folder)
         ):
             self._on_left_out(path)
             return None
@@ -385,7 +411,17 @@ class Walk:
             return None
         return None if stat.S_ISSOCK(mode) else status
 
+    def _is_left_out_by_borg_rules(
+        self, folder: SourceFolder, path: bytes, is_folder: bool
+    ) -> bool:
+        if not (self._borg_filter and self._borg_filter.leaves_out(path, is_folder)):
+            return False
+        if is_folder and not self._borg_filter.rules_out(path):  # Its contents have decided.
+            self.irregular.add(folder.path)
+        return True
+
     def _leave_out(self, path: bytes) -> None:
+        self.irregular.add(split(path)[0])
         if len(self.left_out) <= MAX_LEFT_OUT:
             self.left_out.add(path)
         self._on_left_out(path)

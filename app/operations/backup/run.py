@@ -113,6 +113,7 @@ class Backups(Operation):
                 self._mass_changes.detect(job, plan, destination, run.backup_name)
             if may_prune:
                 self._pruning.apply_rule(job, plan, destination)
+            job.dismiss_engine()
         except Exception as error:  # The backup itself stays good.
             self._pruning.record_failure(job, problem_of(error))
         return details
@@ -157,6 +158,7 @@ class Backups(Operation):
             origin=_origin_of(context, plan),
             warning=state.mass_change(plan.id, repo.id).get(),
             damaged=state.damage(repo.id).get().chunks,
+            may_wait=plan.settings.retention.enabled,
         )
         result = run_reconnecting(job, task)
         with context.store.transaction():

@@ -3,14 +3,16 @@
 import mmap
 import os
 import time
+from array import array
 from types import SimpleNamespace
 
 import pytest
 
 from app.catalog import compressed, database
-from app.catalog.files_cache import UNTRUSTED
+from app.catalog.files_cache import UNTRUSTED, FilesCacheReader
 from app.domain.run import NoteKind
 from app.engine.backup import reading
+from app.engine.backup.outline import Outline
 from app.engine.backup.stamps import SAMPLED_ABOVE
 from tests.support import segments
 from tests.support.files import MIB, fill, noise, watching_opens
@@ -102,24 +104,31 @@ def test_without_change_times_large_files_are_sampled_until_the_file_system_is_a
 
 
 def test_scheduled_runs_take_turns_at_rereading_and_reread_takes_all(driver):
-    # More than the planner may run ahead, with dozens in each share.
-    for number in range(10_500):
-        (driver.source / str(number)).touch()
+    # More than the planner may run ahead, in dozens of shares.
+    names = {str(number) for number in range(10_500)}
+    for name in names:
+        (driver.source / name).touch()
     (driver.source / "mapped").write_bytes(bytes(4096))
     driver.create(encrypt=False)
     with (driver.source / "mapped").open("r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
         memory[:5] = b"first"
         let_settle()
         driver.back_up()
+        outline = Outline.load(FilesCacheReader(driver.local.files_cache(driver.plan.id)))
+        first, second, *_ = sorted(array("H", outline.folders.shares[-1]))
+        rotation = driver.service._context.store.state.rotation(driver.plan.id, driver.id)
+        rotation.set(first)
         with watching_opens(driver.source) as one_share:
             driver.back_up(scheduled=True)
+        assert rotation.get() == first + 1
+        rotation.set(second)
         with watching_opens(driver.source) as next_share:
             driver.back_up(scheduled=True)
         memory[:5] = b"later"  # The page is dirty already, so no time moves.
         totals = driver.back_up(reread=True).run.totals
 
-    assert 0 < len(one_share) < 100
-    assert 0 < len(next_share) < 100
+    assert 0 < len(one_share) < len(names) / 2
+    assert 0 < len(next_share) < len(names) / 2
     assert one_share.isdisjoint(next_share)
     assert totals.files_read == totals.files == 10_501
     mapped = os.fsencode(driver.source / "mapped")[1:]

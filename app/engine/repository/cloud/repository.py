@@ -269,6 +269,11 @@ class CloudRepository(Repository):
     def is_append_only(self) -> bool:
         return bool(self.borg.append_only)
 
+    def commit(self, compacts_above: float | None = None) -> None:
+        super().commit()
+        if compacts_above is not None:
+            self.compact(completely=not compacts_above)
+
     def compact(self, completely: bool) -> int:
         if not self.is_append_only:
             compaction.compact(self.borg, completely)

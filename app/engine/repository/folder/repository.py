@@ -41,7 +41,6 @@ from app.engine.repository.segment_index import SegmentIndex
 from app.locations import on_disk
 from app.shortages import NO_PERMISSION, NO_SPACE, write_error
 
-ROOMY_ABOVE = 2 << 30
 _ROOM_FOR_A_SPEED_TEST = 512 << 20
 
 
@@ -237,13 +236,17 @@ class FolderRepository(Repository):
         yield
         reserve.keep()
 
+    def has_room_to_spare(self) -> bool:
+        """A quota does not show in the free space."""
+        return super().has_room_to_spare() and not write_error(self.folder, LARGEST_SEGMENT_BYTES)
+
+    def _holding_index(self) -> contextlib.AbstractContextManager[None]:
+        return self.borg.holding_index()  # type: ignore[no-any-return]
+
     @contextlib.contextmanager
     def making_room(self) -> Iterator[bool]:
         self._is_making_room = True
-        # A quota does not show in the free space.
-        is_short = self.free_space() <= ROOMY_ABOVE or bool(
-            write_error(self.folder, LARGEST_SEGMENT_BYTES)
-        )
+        is_short = not self.has_room_to_spare()
         with contextlib.ExitStack() as afterwards:
             if is_short and not self.is_gone():
                 reserve = SpaceReserve(self.folder)

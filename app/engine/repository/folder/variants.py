@@ -58,6 +58,9 @@ class Writing(BorgRepository):  # type: ignore[misc]
     is_making_room = False
     lacks_to_compact = 0
     """How many more bytes the last compaction would have needed to finish."""
+    _is_holding = _is_committing = False
+    _held_at: int | None = None
+    """The segment after the last commit whose index is not written yet."""
 
     def open(self, *arguments: Any, **options: Any) -> None:
         super().open(*arguments, **options)
@@ -71,6 +74,36 @@ class Writing(BorgRepository):  # type: ignore[misc]
         if self._active_txn and getattr(error, "errno", None) == errno.EDQUOT:
             self._rollback(cleanup=True)
         super().__exit__(kind, error, trace)
+
+    @contextlib.contextmanager
+    def holding_index(self) -> Iterator[None]:
+        """Commits within it are like those that Borg makes in the middle of a compaction."""
+        self._is_holding, self._held_at = True, None
+        try:
+            yield
+        finally:
+            self._is_holding = False
+            is_committed = (self.io.segment, self.io.offset) == (self._held_at, 0)
+            if is_committed and self.index is not None:
+                self.write_index()
+                self.rollback()
+
+    def commit(self, **options: Any) -> None:
+        self._is_committing = True
+        try:
+            super().commit(**options)
+        finally:
+            self._is_committing = False
+
+    def write_index(self) -> None:
+        if self._is_holding and self._is_committing:
+            self._held_at = self.io.segment
+        else:
+            super().write_index()
+
+    def rollback(self) -> None:
+        if self.transaction_doomed or not (self._is_holding and self._is_committing):
+            super().rollback()
 
     def check_free_space(self) -> None:
         """A commit that adds must leave room for one that deletes."""
