@@ -53,7 +53,9 @@ def packed_time(time_ns: int) -> int | bytes:
 
 def as_listed(time_ns: int) -> int:
     """Clamps a time to the catalog's range, the years 1678 to 2262. The item has the true time."""
-    return max(-_LATEST_TIME, min(time_ns, _LATEST_TIME))
+    if abs(time_ns) <= _LATEST_TIME:
+        return time_ns
+    return _LATEST_TIME if time_ns > 0 else -_LATEST_TIME
 
 
 def size_of(item: Item) -> int:

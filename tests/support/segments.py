@@ -16,9 +16,9 @@ def payloads(repository):
     """File, offset and bytes of everything ever stored that is not compacted away yet."""
     for segment in Path(os.fsdecode(repository)).glob("data/*/*"):
         data, at = segment.read_bytes(), _MAGIC_BYTES
-        while at < len(data):
+        while at + _HEADER.size <= len(data):  # A kill may have cut the last entry short.
             _, size, tag = _HEADER.unpack_from(data, at)
-            if tag == _PUT:
+            if tag == _PUT and at + size <= len(data):
                 start = at + _HEADER.size + _ID_BYTES
                 yield segment, start, data[start : at + size]
             at += size

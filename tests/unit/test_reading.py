@@ -4,11 +4,18 @@ import errno
 import os
 import resource
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from borg.crypto.key import PlaintextKey
 
 from app.domain.run import NoteKind
+from app.engine.backup.file_reader import FolderToRead
+from app.engine.backup.item_builder import ItemBuilder
+from app.engine.backup.stamps import Stamper
+from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.primitives import ONE_CHUNK_UP_TO
+from app.engine.repository.sealer import Sealer
 from tests.support.files import MIB, noise
 from tests.support.reading import read_files
 
@@ -112,3 +119,17 @@ def test_few_descriptors_are_enough(source):
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
     assert [file.data.decode() for file in files] == names
+
+
+def test_a_destination_that_fails_during_a_read_is_not_blamed_on_the_file(source):
+    def store_on_a_full_disk(_chunks, slot):
+        with open("/dev/full", "wb", buffering=0) as full:
+            full.write(slot)
+
+    (source / "file").write_bytes(noise(20 * MIB))
+    writer = SimpleNamespace(chunks=SimpleNamespace(store=store_on_a_full_disk))
+    sealer = Sealer(KeyCopy.for_hashing(PlaintextKey(None)), "none")
+    builder = ItemBuilder(writer, sealer, None, None, None)
+
+    with pytest.raises(OSError, match=str(errno.ENOSPC)):
+        builder.read(FolderToRead(bytes(source), None, Stamper(b"disk", True)), b"file")

@@ -1,10 +1,12 @@
 """Counters are never reused, and neither the key nor the password goes where it is not needed."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,10 +19,13 @@ from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.sealer import Sealer
 from app.jobs.process import EngineProcess
 from app.service import Service
-from tests.support import PASSWORD, segments
+from tests.support import PASSWORD, segments, stock
+from tests.support.cloud_plans import CloudDriver
 from tests.support.endless import ENDLESS_HEAD, Endless
 from tests.support.files import MIB, fill, noise
 from tests.support.processes import engine_process
+from tests.support.trees import snapshot
+from tests.support.waiting import wait_for
 
 
 def test_no_counter_is_used_twice_by_backups_checkpoints_or_borgs_own_commands(driver):
@@ -74,8 +79,37 @@ def test_no_counter_is_used_twice_by_several_workers_whatever_befalls_them(drive
     driver.assert_restores()
 
 
+@pytest.mark.parametrize("kind", ["ssh", "cloud"])
+@pytest.mark.usefixtures("real_start")
+def test_no_counter_is_used_twice_far_away_either(service, source, tmp_path, request, kind):
+    if kind == "ssh":
+        sshd = request.getfixturevalue("sshd")
+        stored, place = sshd.home / "backups", replace(sshd.server(), path="/./backups")
+        driver = CloudDriver(service, None, source, tmp_path).create(place)
+    else:
+        driver = CloudDriver(service, request.getfixturevalue("webdav"), source, tmp_path)
+        stored = driver.create(segment_size=MIB).files
+    for number in range(1, 1200):
+        (source / str(number)).write_bytes(noise(number * 8, number))
+    endless = Endless(source / "endless")
+
+    job = driver.start_backup()
+    endless.wait_for(job)
+    wait_for(lambda: sum(1 for _ in segments.payloads(stored)) > 500)
+    engine_process().kill()
+    driver.finish(job, Outcome.FAILED)
+    with contextlib.suppress(shutil.Error):  # The server may still be tidying up.
+        shutil.copytree(stored, tmp_path / "killed")
+    endless.path.unlink()
+    driver.back_up()
+
+    segments.assert_no_counter_is_reused(stored, tmp_path / "killed")
+    restored = stock.extract(stored, driver.newest, tmp_path / "out", source)
+    assert snapshot(restored) == snapshot(source)
+
+
 def test_what_outgrows_its_counters_is_encrypted_by_the_writer(driver):
-    """Files in /proc are listed as empty, and this one holds far more than is allowed for that."""
+    """Files in /proc are listed as empty, so this one is like a file that has grown since."""
     secret = noise(50_000).hex().encode()
     with subprocess.Popen(["sh", "-c", "read _", secret], stdin=subprocess.PIPE) as process:
         driver.create(f"/proc/{process.pid}/cmdline", compression="none")
