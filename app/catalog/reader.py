@@ -26,6 +26,7 @@ _IN_FOLDER = (
 IS_HIDDEN = "(name >= x'2e' AND name < x'2f')"
 IN_OLD, IN_NEW = "(:old BETWEEN first AND last)", "(:new BETWEEN first AND last)"
 _HELD = ":seq BETWEEN first AND last"
+_HELD_AFTER = f"{_HELD} AND name > :after ORDER BY name"
 _ORDER = {SortKey.NAME: "coalesce(folded, name)", SortKey.SIZE: "size", SortKey.MODIFIED: "mtime"}
 _MARKS = ",".join({f"x'{mark.hex()}'" for kind in units.ATOMIC_FOLDERS for mark in kind.marks})
 
@@ -206,9 +207,12 @@ class CatalogReader:
             return True
         return False if any(has_times_of(item, current) for item in alike) else None
 
-    def children(self, backup_id: str, folder: bytes) -> list[Row]:
-        query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD}"
-        return list(self.db.execute(query, self._where(backup_id, folder)))
+    def children(
+        self, backup_id: str, folder: bytes, after: bytes = b"", limit: int = -1
+    ) -> list[Row]:
+        query = f"SELECT name, mode, size, mtime FROM version WHERE {_IN_FOLDER} AND {_HELD_AFTER}"
+        values = self._where(backup_id, folder) | {"after": after, "limit": limit}
+        return list(self.db.execute(f"{query} LIMIT :limit", values))
 
     def is_atomic_folder(self, backup_id: str, folder: bytes) -> bool:
         """Whether the folder is a Git repository or the like."""
@@ -237,8 +241,8 @@ class CatalogReader:
         )
         return int(files.get)
 
-    def items(self, backup_id: str, folder: bytes) -> Iterator[ItemRow]:
-        return self._items(_HELD, self._where(backup_id, folder))
+    def items(self, backup_id: str, folder: bytes, after: bytes = b"") -> Iterator[ItemRow]:
+        return self._items(_HELD_AFTER, self._where(backup_id, folder) | {"after": after})
 
     def item(self, backup_id: str, path: bytes) -> ItemRow | None:
         folder, name = split(path)

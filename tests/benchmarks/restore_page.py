@@ -270,7 +270,7 @@ VISITS = {
 }
 
 
-def measure(options):
+def measure(options, visit):
     """One visit, within the whole application as its launcher starts it. Prints the figures."""
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
@@ -288,7 +288,7 @@ def measure(options):
             window.resize(*options.size)
             user.settle()
             handle_events(0.5)  # No user clicks sooner.
-            VISITS[options.visit](user, watch := Stopwatch(user), options)
+            visit(user, watch := Stopwatch(user), options)
             print(json.dumps(watch.figures))
         except Exception:
             traceback.print_exc()
@@ -307,7 +307,7 @@ def report(figures):
     print("| Work | Median | Worst | Longest freeze | Target |\n|---|---|---|---|---|")
     missed = False
     for (name, target, unit), found in values.items():
-        median, digits = statistics.median(found), 3 if unit == "s" else 0
+        median, digits = statistics.median(found), 3 if unit.endswith("s") else 0
         over = target is not None and median > target
         missed |= over
         row = (median, max(found), freezes[name])
@@ -331,7 +331,7 @@ def main():
     options = parser.parse_args()
     options.big_folder = big_folder = options.big_folder or options.files // 2
     if options.visit:
-        return measure(options)
+        return measure(options, VISITS[options.visit])
     texts = options.files - options.photos
     if not 10 <= big_folder <= texts - 500 or options.backups < 2 or options.rounds < 1:
         parser.error("it needs 2 backups, 10 files in the big folder and 500 outside it")

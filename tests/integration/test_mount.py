@@ -124,7 +124,13 @@ def test_attributes_ranges_and_read_only(service, plan, source, back_up):
     back_up(plan)
     shown = within(mounted(service, plan), "latest", source)
 
-    assert sorted(os.listdir(shown)) == sorted(os.listdir(source))
+    with os.scandir(shown) as begun:
+        first = next(begun).name
+        assert sorted(os.listdir(shown)) == sorted(os.listdir(source))
+        assert sorted([first, *(each.name for each in begun)]) == sorted(os.listdir(source))
+    descriptor = os.open(shown, os.O_RDONLY)  # Each listing rewinds it.
+    assert os.listdir(descriptor) == os.listdir(descriptor) == os.listdir(shown)
+    os.close(descriptor)
     for name in ("file", "link"):
         ours, original = (shown / name).lstat(), (source / name).lstat()
         for field in ("st_mode", "st_size", "st_mtime_ns"):
@@ -137,6 +143,20 @@ def test_attributes_ranges_and_read_only(service, plan, source, back_up):
     with pytest.raises(OSError, match="Read-only"):
         (shown / "file").write_text("no")
     assert not (shown / "absent").exists()
+
+
+def test_a_listing_that_pruning_cuts_short_fails(service, plan, source, back_up):
+    for number in range(3000):
+        (source / f"many {number}").touch()
+    name = back_up(plan).run.backup_name
+    top = mounted(service, plan)
+    with os.scandir(within(top, "latest", source)) as begun:
+        next(begun)
+        back_up(plan)
+        service.pruning.delete(plan, plan.destinations[0].repository_id, [name]).wait()
+        assert len(os.listdir(top)) == 2
+        with pytest.raises(OSError, match="Input/output"):
+            list(begun)
 
 
 def test_a_backup_wins_over_a_reader_that_never_rests(service, plan, source, back_up):
@@ -183,7 +203,9 @@ def test_names_show_while_a_backup_writes_and_reads_wait_only_so_long(
 
 def test_a_damaged_chunk_costs_only_its_own_file(service, plan, source, back_up):
     (source / "hit").write_bytes(random.Random(5).randbytes(400_000))
-    (source / "spared").write_text("fine")
+    spared = [f"{before} {number}" for before in ("fine", "spared") for number in range(40)]
+    for name in spared:
+        (source / name).write_text(name)
     back_up(plan)
     segments = Path(os.fsdecode(plan.destinations[0].address)).glob("data/*/*")
     with max(segments, key=lambda path: path.stat().st_size).open("r+b") as segment:
@@ -191,9 +213,9 @@ def test_a_damaged_chunk_costs_only_its_own_file(service, plan, source, back_up)
         segment.write(b"rot" * 4)
     shown = within(mounted(service, plan), "latest", source)
 
+    assert [(shown / name).read_text() for name in sorted(spared)] == sorted(spared)
     with pytest.raises(OSError, match="Input/output"):
         (shown / "hit").read_bytes()
-    assert (shown / "spared").read_text() == "fine"
 
 
 @pytest.mark.usefixtures("real_start")

@@ -1,29 +1,41 @@
-"""Serves ranges of stored files, fetching ahead on other cores while one is read in order."""
+"""Serves ranges of stored files, from chunks that other threads fetch."""
 
 import bisect
 import itertools
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
 
 import trio
 
-from app.engine.mount.lease import RepositoryLease
+from app.engine.mount.lease import Data, RepositoryLease
+from app.engine.mount.read_ahead import ReadAhead, weight
+from app.engine.repository.chunks import ChunkRef
 from app.engine.runtime.capacity import worker_count
 
-MAX_CACHED_BYTES = 64 << 20
-MAX_CACHED_CHUNKS = 256
-MAX_CHUNKS_AHEAD = 4
+_BYTES_BEHIND = 20 << 20
+_BYTES_AHEAD, _BYTES_AHEAD_IF_REMOTE = 12 << 20, 40 << 20
+_THREADS_IF_REMOTE = 6
 
-Data = bytes | memoryview
+_Fetching = Future[Data | None]
+"""Gives None if the chunk was to be read ahead, and was not."""
 
 
 class OpenFile:
-    def __init__(self, chunks: Sequence[Any]):
-        self.chunks = chunks
+    def __init__(
+        self,
+        chunks: Sequence[ChunkRef],
+        folder: Hashable,
+        in_later_files: Callable[[], Iterator[ChunkRef]],
+    ):
+        self.chunks, self.folder, self._in_later_files = chunks, folder, in_later_files
         self.starts = [0, *itertools.accumulate(chunk[1] for chunk in chunks)]
-        self.last_chunk = 0
+        self.last_chunk = -1
+
+    def following(self) -> Iterator[ChunkRef]:
+        """The chunks from the one that is being read on."""
+        yield from map(self.chunks.__getitem__, range(self.last_chunk, len(self.chunks)))
+        yield from self._in_later_files()
 
 
 class ChunkCache:
@@ -31,25 +43,25 @@ class ChunkCache:
 
     def __init__(self, lease: RepositoryLease):
         self._lease = lease
-        # With a server, each waiting thread adds a request, and those are sent together.
-        threads = 1 + MAX_CHUNKS_AHEAD if lease.is_remote else worker_count(None)
+        threads = _THREADS_IF_REMOTE if lease.is_remote else worker_count(None)
+        self._most_ahead = _BYTES_AHEAD_IF_REMOTE if lease.is_remote else _BYTES_AHEAD
         self._executor = ThreadPoolExecutor(threads)
-        self._cache: OrderedDict[bytes, tuple[int, Future[Data]]] = OrderedDict()
-        self._cached_bytes = 0
+        self._cache: OrderedDict[bytes, tuple[int, _Fetching]] = OrderedDict()
+        self.forget()
 
     async def read(self, file: OpenFile, offset: int, size: int) -> bytes:
         end = min(offset + size, file.starts[-1])
+        self._read_ahead.count(max(end - offset, 0))
         parts = []
         while offset < end:
             index = bisect.bisect_right(file.starts, offset) - 1
-            wanted = self._fetch(file.chunks[index])
-            if index == file.last_chunk + 1:
-                for chunk in file.chunks[index + 1 : index + 1 + MAX_CHUNKS_AHEAD]:
-                    self._fetch(chunk)
-            file.last_chunk = index
-            if not wanted.done():
-                await trio.to_thread.run_sync(wanted.result, abandon_on_cancel=True)
-            data = wanted.result()
+            chunk = file.chunks[index]
+            # The kernel's own requests for one reader may come slightly out of order.
+            if not 0 <= file.last_chunk - index <= 1:
+                file.last_chunk = index
+                self._read_ahead.reach(file.folder, chunk, file.following)
+            while (data := await _outcome(self._fetch(chunk))) is None:
+                pass
             start = file.starts[index]
             parts.append(memoryview(data)[offset - start : end - start])
             offset = file.starts[index + 1]
@@ -59,13 +71,43 @@ class ChunkCache:
         """Empties the cache, so that an idle mount keeps neither memory nor decrypted data."""
         self._cache.clear()
         self._cached_bytes = 0
+        self._read_ahead = ReadAhead(self._fetch_ahead, self._most_ahead)
 
-    def _fetch(self, chunk: Any) -> Future[Data]:
-        size, future = self._cache.pop(chunk[0], (0, None))
-        if future is None or (future.done() and future.exception()):
-            future = self._executor.submit(self._lease.read, chunk)
-        self._cache[chunk[0]] = chunk[1], future
-        self._cached_bytes += chunk[1] - size
-        while self._cached_bytes > MAX_CACHED_BYTES or len(self._cache) > MAX_CACHED_CHUNKS:
+    def _fetch(self, chunk: ChunkRef) -> _Fetching:
+        return self._cached(chunk) or self._keep(
+            chunk, self._executor.submit(self._lease.read, chunk)
+        )
+
+    def _fetch_ahead(self, chunks: Sequence[ChunkRef]) -> None:
+        batch = [(each, self._keep(each, Future())) for each in chunks if not self._cached(each)]
+
+        def fetch() -> None:
+            found = self._lease.read_ahead([chunk for chunk, _ in batch])
+            for (_, future), data in itertools.zip_longest(batch, found):
+                future.set_result(data)
+
+        if batch:
+            self._executor.submit(fetch)
+
+    def _cached(self, chunk: ChunkRef) -> _Fetching | None:
+        if chunk[0] not in self._cache:
+            return None
+        self._cache.move_to_end(chunk[0])
+        future = self._cache[chunk[0]][1]
+        has_failed = future.done() and (future.exception() or future.result() is None)
+        return None if has_failed else future
+
+    def _keep(self, chunk: ChunkRef, future: _Fetching) -> _Fetching:
+        self._cached_bytes += 0 if chunk[0] in self._cache else weight(chunk)
+        self._cache[chunk[0]] = weight(chunk), future
+        while self._cached_bytes > self._most_ahead + _BYTES_BEHIND:
             self._cached_bytes -= self._cache.popitem(last=False)[1][0]
         return future
+
+
+async def _outcome(future: _Fetching) -> Data | None:
+    if not future.done():
+        done, loop = trio.Event(), trio.lowlevel.current_trio_token()
+        future.add_done_callback(lambda _: loop.run_sync_soon(done.set))
+        await done.wait()
+    return future.result()

@@ -5,15 +5,17 @@ import errno
 import itertools
 import os
 import stat
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import pyfuse3
 from pyfuse3 import EntryAttributes, FileHandleT, FileNameT, FUSEError, InodeT, RequestContext
 
 from app.domain.errors import HaypileError, Reason
+from app.domain.paths import split
 from app.engine.mount.chunk_cache import ChunkCache, OpenFile
-from app.engine.mount.tree import TOP, Node, Tree
+from app.engine.mount.inodes import Inodes
+from app.engine.mount.tree import Node, Tree
 
 _BLOCK = 512
 _PREFERRED_READ = 1 << 20
@@ -23,14 +25,38 @@ _NOT_FOR_COPIES = stat.S_ISUID | stat.S_ISGID
 
 
 @contextlib.contextmanager
-def _as_fuse_error() -> Iterator[None]:
+def _as_fuse_error(if_pruned: int = errno.ENOENT) -> Iterator[None]:
     try:
         yield
     except FUSEError:
         raise
     except Exception as error:
         is_pruned = isinstance(error, HaypileError) and error.reason is Reason.BACKUP_UNKNOWN
-        raise FUSEError(errno.ENOENT if is_pruned else errno.EIO) from error
+        raise FUSEError(if_pruned if is_pruned else errno.EIO) from error
+
+
+_Entries = Iterator[tuple[bytes, Node]]
+
+
+class _OpenFolder:
+    """Keeps only the entries from the last request on, some of which the kernel asks for again."""
+
+    def __init__(self, list_all: Callable[[], _Entries]):
+        self._list_all = list_all
+        self._start = 0
+        self._rest: _Entries | None = None
+
+    def entries_from(self, start: int) -> _Entries:
+        if self._rest is None or start < self._start:
+            self._start, self._rest = 0, self._list_all()
+        try:
+            for _ in itertools.islice(self._rest, start - self._start):
+                pass
+            self._start, (self._rest, entries) = start, itertools.tee(self._rest)
+            yield from entries
+        except Exception:
+            self._rest = None
+            raise
 
 
 class BackupsFileSystem(pyfuse3.Operations):
@@ -41,52 +67,49 @@ class BackupsFileSystem(pyfuse3.Operations):
         self._tree = tree
         self._contents = contents
         self._owner = os.getuid(), os.getgid()
-        self._numbers = itertools.count(pyfuse3.ROOT_INODE + 1)
-        self._nodes: dict[int, Node] = {pyfuse3.ROOT_INODE: TOP}
-        self._inodes: dict[Node, int] = {}
-        self._lookups: Counter[int] = Counter()
-        self._folders: dict[int, list[tuple[bytes, Node]]] = {}
+        self._inodes = Inodes()
+        self._handles = itertools.count(1)
+        self._folders: dict[int, _OpenFolder] = {}
         self._files: dict[int, OpenFile] = {}
 
     async def lookup(
         self, parent_inode: InodeT, name: FileNameT, ctx: RequestContext
     ) -> EntryAttributes:
         with _as_fuse_error():
-            node = self._tree.child(self._nodes[parent_inode], name)
+            node = self._tree.child(self._inodes.node(parent_inode), name)
         if node is None:
             raise FUSEError(errno.ENOENT)
-        inode = self._inodes.get(node) or next(self._numbers)
-        self._remember(inode, node)
-        return self._attributes(inode, node)
+        return self._attributes(self._inodes.look_up(node), node)
 
     async def forget(self, inode_list: Sequence[tuple[InodeT, int]]) -> None:
         for inode, count in inode_list:
-            self._lookups[inode] -= count
-            if self._lookups[inode] <= 0 and inode != pyfuse3.ROOT_INODE:
-                del self._lookups[inode], self._inodes[self._nodes.pop(inode)]
+            self._inodes.forget(inode, count)
 
     async def getattr(self, inode: InodeT, ctx: RequestContext) -> EntryAttributes:
-        return self._attributes(inode, self._nodes[inode])
+        return self._attributes(inode, self._inodes.node(inode))
 
     async def readlink(self, inode: InodeT, ctx: RequestContext) -> FileNameT:
         with _as_fuse_error():
-            return FileNameT(self._tree.item(self._nodes[inode])[b"source"])
+            return FileNameT(self._tree.item(self._inodes.node(inode))[b"source"])
 
     async def opendir(self, inode: InodeT, ctx: RequestContext) -> FileHandleT:
-        handle = next(self._numbers)
+        handle = next(self._handles)
         with _as_fuse_error():
-            self._folders[handle] = self._tree.children(self._nodes[inode])
+            folder = _OpenFolder(partial(self._tree.children, self._inodes.node(inode)))
+            next(folder.entries_from(0), None)
+        self._folders[handle] = folder
         return FileHandleT(handle)
 
     async def readdir(self, fh: FileHandleT, start_id: int, token: pyfuse3.ReaddirToken) -> None:
-        children = self._folders[fh]
-        for index in range(start_id, len(children)):
-            name, node = children[index]
-            inode = self._inodes.get(node) or next(self._numbers)
-            attributes = self._attributes(inode, node)
-            if not pyfuse3.readdir_reply(token, FileNameT(name), attributes, index + 1):
-                return
-            self._remember(inode, node)
+        # Programs take ENOENT for the end of a listing, and would miss that it is cut short.
+        with _as_fuse_error(if_pruned=errno.EIO):
+            entries = self._folders[fh].entries_from(start_id)
+            for next_id, (name, node) in enumerate(entries, start_id + 1):
+                inode = self._inodes.look_up(node)
+                attributes = self._attributes(inode, node)
+                if not pyfuse3.readdir_reply(token, FileNameT(name), attributes, next_id):
+                    self._inodes.forget(inode, 1)
+                    return
 
     async def releasedir(self, fh: FileHandleT) -> None:
         del self._folders[fh]
@@ -95,11 +118,12 @@ class BackupsFileSystem(pyfuse3.Operations):
         self, inode: InodeT, flags: pyfuse3.FlagT, ctx: RequestContext
     ) -> pyfuse3.FileInfo:
         with _as_fuse_error():
-            item = self._tree.item(self._nodes[inode])
+            item = self._tree.item(node := self._inodes.node(inode))
         if not item or b"chunks_healthy" in item:  # A repair put zeros in it.
             raise FUSEError(errno.EIO)
-        handle = next(self._numbers)
-        self._files[handle] = OpenFile(item.get(b"chunks", ()))
+        handle, folder = next(self._handles), (node.backup_id, split(node.path)[0])
+        later = partial(self._tree.chunks_after, node)
+        self._files[handle] = OpenFile(item.get(b"chunks", ()), folder, later)
         return pyfuse3.FileInfo(FileHandleT(handle), keep_cache=True)
 
     async def read(self, fh: FileHandleT, off: int, size: int) -> bytes:
@@ -114,11 +138,6 @@ class BackupsFileSystem(pyfuse3.Operations):
         figures.f_bsize = figures.f_frsize = _BLOCK
         figures.f_namemax = 255
         return figures
-
-    def _remember(self, inode: int, node: Node) -> None:
-        self._nodes[inode] = node
-        self._inodes[node] = inode
-        self._lookups[inode] += 1
 
     def _attributes(self, inode: int, node: Node) -> EntryAttributes:
         backup_id, path, mode, size, mtime = node

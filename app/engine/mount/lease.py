@@ -3,11 +3,11 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 from app.domain.errors import HaypileError, Reason, ignoring
-from app.engine.repository.chunks import ChunkReader
+from app.engine.repository.chunks import ChunkReader, ChunkRef
 from app.engine.repository.kinds import repository_for
 from app.jobs.locks import RepositoryLock
 from app.jobs.tasks import RepoSpec
@@ -17,6 +17,8 @@ IDLE_SECONDS_ON_A_SERVER = 10.0
 SECONDS_TO_WAIT_FOR_A_BACKUP = 20.0
 # The kernel repeats a failed read at once, and should not have to wait all over again.
 _SECONDS_TO_STAY_FAILED = 1.0
+
+Data = bytes | memoryview
 
 
 class RepositoryLease:
@@ -38,11 +40,23 @@ class RepositoryLease:
             self._acquire(deadline=0)
         self.release()
 
-    def read(self, chunk: Any) -> bytes | memoryview:
+    def read(self, chunk: ChunkRef) -> Data:
         with ignoring(Reason.CONNECTION_LOST):
             return self._read(chunk)
         self.release(only_if_lost=True)
         return self._read(chunk)
+
+    def read_ahead(self, chunks: Sequence[ChunkRef]) -> Iterator[Data]:
+        """Ends early at any obstacle, and never opens the repository. `read` then deals with it."""
+        with contextlib.suppress(Exception), self._using(may_open=False) as reader:
+            positions = deque(reader.source.expect(chunks, self._repository.locate(chunks)))
+            try:
+                for chunk in chunks:
+                    if self._is_releasing:
+                        return
+                    yield reader.read(chunk, positions.popleft())
+            finally:
+                reader.source.drop(list(positions))
 
     def is_due(self) -> bool:
         """Whether it is time to release the repository."""
@@ -66,15 +80,17 @@ class RepositoryLease:
             self._is_releasing = False
             self._changed.notify_all()
 
-    def _read(self, chunk: Any) -> bytes | memoryview:
+    def _read(self, chunk: ChunkRef) -> Data:
         with self._using() as reader:
             return reader.read(chunk, self._repository.locate([chunk])[0])
 
     @contextlib.contextmanager
-    def _using(self) -> Iterator[ChunkReader]:
+    def _using(self, may_open: bool = True) -> Iterator[ChunkReader]:
         now = time.monotonic()
         with self._changed:
             self._changed.wait_for(lambda: not self._is_releasing)
+            if not (self._open or may_open):
+                raise HaypileError(Reason.DESTINATION_BUSY)
             may_wait = now - self._gave_up > _SECONDS_TO_STAY_FAILED
             opened = self._open or self._acquire(now + SECONDS_TO_WAIT_FOR_A_BACKUP * may_wait)
             self._users += 1

@@ -26,7 +26,8 @@ def serve(task: ServeMount, parent: ParentConnection) -> None:
     lease = RepositoryLease(task.repo)
     lease.try_password()
     contents = ChunkCache(lease)
-    file_system = BackupsFileSystem(Tree(task.repo.local.catalog, task.series), contents)
+    tree = Tree(task.repo.local.catalog, task.series)
+    file_system = BackupsFileSystem(tree, contents)
     # Without allow_other, the kernel keeps everybody but the owner out, root included.
     options = {
         *("ro", "nosuid", "nodev", "noatime"),
@@ -42,9 +43,10 @@ def serve(task: ServeMount, parent: ParentConnection) -> None:
         parent.finish(TaskResult())
         logging.disable()  # The parent no longer reads the log.
         try:
-            trio.run(_serve, task, parent, lease, contents)
+            trio.run(_serve, task, parent, tree, lease, contents)
         finally:
             pyfuse3.close()
+            tree.let_go()
             lease.release()
 
 
@@ -59,11 +61,16 @@ def _take(claim: int, folder: bytes) -> None:
 
 
 async def _serve(
-    task: ServeMount, parent: ParentConnection, lease: RepositoryLease, contents: ChunkCache
+    task: ServeMount,
+    parent: ParentConnection,
+    tree: Tree,
+    lease: RepositoryLease,
+    contents: ChunkCache,
 ) -> None:
     async def release_when_idle() -> None:
         while not parent.stopping:
             await trio.sleep(_SECONDS_BETWEEN_LOOKS)
+            tree.let_go()
             if lease.is_due():
                 await trio.to_thread.run_sync(lease.release)
                 contents.forget()
