@@ -137,6 +137,7 @@ def use_the_window(user, watch, options):
     for link in LINKS.values():
         go_there = partial(user.open_page, link.title)
         watch.time(f"Open {link.title} again", None, go_there, lambda: user.bridge.idle)
+    user.open_page("Folders")
     browse(user, watch, 100_000 * options.scale)
     watch.note("Memory", None, "MiB", memory())
 

@@ -146,8 +146,8 @@ def test_attributes_ranges_and_read_only(service, plan, source, back_up):
 
 
 def test_a_listing_that_pruning_cuts_short_fails(service, plan, source, back_up):
-    for number in range(3000):
-        (source / f"many {number}").touch()
+    for number in range(6000):  # More than the C library reads at once.
+        (source / f"{number:0250}").touch()
     name = back_up(plan).run.backup_name
     top = mounted(service, plan)
     with os.scandir(within(top, "latest", source)) as begun:

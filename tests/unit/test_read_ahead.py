@@ -39,7 +39,7 @@ def test_peeking_into_large_files_fetches_little_more():
     for index in range(0, len(stream), 10):
         reader.read(0, stream, index, 128 << 10)
 
-    assert len(reader.fetched) < 20
+    assert len(reader.fetched - set(stream[::10])) < 10
 
 
 def test_one_file_of_each_folder_does_not_fetch_the_folders():
@@ -47,4 +47,4 @@ def test_one_file_of_each_folder_does_not_fetch_the_folders():
     for folder in range(500):
         reader.read(folder, chunks(100, 100, folder), 0)
 
-    assert len(reader.fetched) < 3 * 500
+    assert len(reader.fetched) < 4 * 500

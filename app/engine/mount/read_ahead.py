@@ -67,7 +67,7 @@ class ReadAhead:
     def reach(
         self, folder: Hashable, chunk: ChunkRef, following: Callable[[], Iterator[ChunkRef]]
     ) -> None:
-        """Notes that a reader has come to this chunk, and fetches on. `following` begins with it."""
+        """A reader has come to this chunk, with which `following` begins."""
         stream = self._streams.pop(folder, None)
         wasted = stream.skip_to(chunk) if stream else None
         is_new = wasted is None
