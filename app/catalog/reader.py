@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apsw
@@ -32,6 +32,8 @@ _MARKS = ",".join({f"x'{mark.hex()}'" for kind in units.ATOMIC_FOLDERS for mark 
 
 Row = tuple[bytes, int, int, int]
 """Name, mode, size and modification time."""
+ListedRow = tuple[bytes, int, int, int, int]
+"""The same, and the rank of the last backup that holds it."""
 ItemRow = tuple[bytes, int, int, bytes]
 """Name, mode, size and packed item."""
 
@@ -56,15 +58,29 @@ class CatalogReader:
         )
 
     def listing(self, backup_id: str, folder: bytes, options: ListingOptions) -> Listing:
-        found, total = self.entries(backup_id, folder, options)
-        entries = tuple(found)
+        rows, total = self.sorted_rows(backup_id, folder, options)
+        entries = tuple(self.entries_of(backup_id, folder, rows))
         if not options.offset and len(entries) != options.limit:
             return Listing(entries, len(entries))
         return Listing(entries, self._count(backup_id, folder) if total is None else total)
 
-    def entries(
+    def entries(self, backup_id: str, folder: bytes, options: ListingOptions) -> Iterator[Entry]:
+        return self.entries_of(backup_id, folder, self.sorted_rows(backup_id, folder, options)[0])
+
+    def entries_of(
+        self, backup_id: str, folder: bytes, rows: Iterable[ListedRow]
+    ) -> Iterator[Entry]:
+        rank, prefix = self.timeline.rank(backup_id), prefix_of(folder)
+        backup = self.timeline.backups[rank]
+        for name, mode, size, mtime, seen in rows:
+            if seen == rank:
+                yield Entry(prefix + name, mode, size, mtime, backup)
+            else:
+                yield self.entry_of(prefix + name, [mode, size, mtime, seen], rank)
+
+    def sorted_rows(
         self, backup_id: str, folder: bytes, options: ListingOptions
-    ) -> tuple[Iterator[Entry], int | None]:
+    ) -> tuple[Iterator[ListedRow], int | None]:
         """Also returns the folder's number of entries, if that was counted anyway."""
         rank = self.timeline.rank(backup_id)
         columns = "name, folded, mode, size, mtime"
@@ -91,8 +107,7 @@ class CatalogReader:
             f" ORDER BY {order} LIMIT :limit OFFSET :offset",
             values,
         )
-        prefix, found = prefix_of(folder), reversed(page.fetchall()) if backwards else page
-        return (self.entry_of(prefix + name, rest, rank) for name, *rest in found), total
+        return reversed(page.fetchall()) if backwards else page, total
 
     def all_paths(self) -> Iterator[bytes]:
         """Of files and folders, in any backup."""

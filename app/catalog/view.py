@@ -9,6 +9,7 @@ from datetime import datetime
 
 from app.catalog import changes, photos, search
 from app.catalog.database import DatabaseFile
+from app.catalog.pages import Pages
 from app.catalog.reader import CatalogReader, read
 from app.domain.backup import Backup, Entry, Listing, ListingOptions, Usage
 from app.domain.errors import HaypileError, Reason
@@ -93,7 +94,10 @@ class BackupsView:
     def entries(self, backup: Backup, folder: bytes, options: ListingOptions) -> Iterator[Entry]:
         """Streams a listing. The transaction stays open until the iterator ends."""
         with self.reading() as reader:
-            yield from reader.entries(backup.id, folder, options)[0]
+            yield from reader.entries(backup.id, folder, options)
+
+    def pages(self, backup: Backup, folder: bytes, options: ListingOptions) -> Pages:
+        return Pages(self.reading, backup.id, folder, options)
 
     def versions(self, path: bytes) -> list[Entry]:
         with self.reading() as reader:

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from app.desktop.folders import Folders
@@ -16,19 +17,29 @@ from resources import RESOURCES
 def matcher_for(
     selection: Selection, folders: Folders, roots: Sequence[Root], presets: Iterable[Preset]
 ) -> Matcher:
-    def spellings(folder: Path) -> list[bytes]:
-        return sorted({os.fsencode(folder), os.fsencode(folder.resolve())})
+    def spellings(folder: Path) -> tuple[bytes, ...]:
+        return tuple(sorted({os.fsencode(folder), os.fsencode(folder.resolve())}))
 
-    known = tomllib.loads((RESOURCES / "presets/exclusions.toml").read_text("utf-8"))
-    rules = [(Rule(pattern=pattern), pattern) for pattern in selection.patterns]
-    rules += [(Rule(preset=preset), line) for preset in presets for line in known.get(preset, ())]
     variables = {
         "~": spellings(folders.home),
         "$HOME": spellings(folders.home),
         "$XDG_CACHE_HOME": spellings(folders.cache_home),
         "$XDG_DATA_HOME": spellings(folders.data_home),
     }
-    return Matcher(rules, selection.excluded_paths, roots, variables)
+    return _compiled(selection, tuple(roots), tuple(presets), tuple(variables.items()))
+
+
+@lru_cache(maxsize=4)  # Each list in the window asks for the same few.
+def _compiled(
+    selection: Selection,
+    roots: tuple[Root, ...],
+    presets: tuple[Preset, ...],
+    variables: tuple[tuple[str, tuple[bytes, ...]], ...],
+) -> Matcher:
+    known = tomllib.loads((RESOURCES / "presets/exclusions.toml").read_text("utf-8"))
+    rules = [(Rule(pattern=pattern), pattern) for pattern in selection.patterns]
+    rules += [(Rule(preset=preset), line) for preset in presets for line in known.get(preset, ())]
+    return Matcher(rules, selection.excluded_paths, roots, dict(variables))
 
 
 def documents_of(selection: Selection, folders: Folders, roots: Sequence[Root]) -> Documents:

@@ -184,6 +184,17 @@ class Comparison:
         return Comparison(tuple(sorted(kept, key=lambda change: change.path)), counts, sizes)
 
 
+@frozen
+class DiskChanges:
+    """From a backup to the disk, before it is known which removed files were moved or excluded."""
+
+    listed: Comparison
+    """Its limit is raised by one for each removed file, since a move takes up two changes."""
+    removed: dict[bytes, int]
+    added: dict[bytes, int]
+    """The size of every such file. The added ones are given only if any was removed."""
+
+
 @dataclass(frozen=True, slots=True)
 class Usage:
     path: bytes

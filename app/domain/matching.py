@@ -42,15 +42,14 @@ class _Names(Generic[T]):
     """A value for each name, which may have wildcards."""
 
     def __init__(self, new: Callable[[], T]):
-        self._new = new
-        self._literal: dict[bytes, T] = {}
-        self._wild = PatternIndex[T]()
+        self._literal: dict[bytes, T] = defaultdict(new)
+        self._wild = PatternIndex(new)
 
     def at(self, name: str) -> T:
         if not _SPECIAL.search(name):
-            return self._literal.setdefault(to_path(name), self._new())
+            return self._literal[to_path(name)]
         shell = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], name)
-        return self._wild.values.setdefault(ShellPattern(shell), self._new())
+        return self._wild.values[ShellPattern(shell)]
 
     def find(self, name: bytes) -> list[T]:
         found = self._wild.find(to_text(name)) if self._wild.values else []
@@ -67,7 +66,7 @@ class _Place:
     def __init__(self, spans_folders: bool = False):
         self.spans_folders = spans_folders
         self.folders = _Names(_Place)
-        self.endings = _Names[list[_Ending]](list)
+        self.endings: _Names[list[_Ending]] = _Names(list)
         self.any_depth: _Place | None = None
         """Where `**` leads."""
 
@@ -117,7 +116,7 @@ class Matcher:
         self._paths: dict[bytes, list[_Ending]] = defaultdict(list)
         self._names_in: dict[bytes, set[bytes]] = defaultdict(set)
         self._disk_root, self._sources = _Place(), _Place()
-        self._whole_path = PatternIndex[list[Rule]]()
+        self._whole_path: PatternIndex[list[Rule]] = PatternIndex(list)
         for path in paths:
             self._add_path(Rule(path=path), path)
         for rule, pattern in rules:
@@ -209,7 +208,7 @@ class Matcher:
 
     def _add_whole_path(self, rule: Rule, pattern: Pattern) -> None:
         self._resolved.append(pattern)
-        self._whole_path.values.setdefault(pattern, []).append(rule)
+        self._whole_path.values[pattern].append(rule)
 
     def _add_plain(self, rule: Rule, pattern: str) -> None:
         head, slash, rest = pattern.partition("/")

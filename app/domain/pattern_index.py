@@ -56,20 +56,23 @@ class PatternIndex(Generic[T]):
     Only the patterns whose key is in a text are compiled and tried on it.
     """
 
-    def __init__(self) -> None:
-        self.values: dict[Pattern, T] = {}
+    def __init__(self, new: Callable[[], T]):
+        self.values: dict[Pattern, T] = defaultdict(new)
         """Must be complete before the first search."""
 
     def find(self, text: str) -> list[T]:
-        keys = dict.fromkeys(self._keys.findall(text.casefold()))
-        by_key = self._by_key
-        likely = dict.fromkeys(itertools.chain(by_key.get("", ()), *map(self._within, keys)))
-        return [self.values[pattern] for pattern in likely if pattern.test(text)]
+        folded, likely, start = text.casefold(), self._by_key.get("", []), 0
+        while key := self._next_key(folded, start):
+            likely, start = likely + self._within(key[0]), key.start() + 1
+        if not likely:
+            return []
+        return [self.values[pattern] for pattern in dict.fromkeys(likely) if pattern.test(text)]
 
     def matched(self, prefix: str, names: Sequence[bytes]) -> list[bytes]:
         """The names that match once the prefix is put before them."""
         joined = to_text(b"/".join(names))
-        has_key, folded, start = self._any_key.search, joined.casefold(), prefix.casefold()
+        folded, start = joined.casefold(), prefix.casefold()
+        has_key: Callable[[str], object] = bool if "" in self._by_key else self._next_key
         if not prefix and not has_key(folded):
             return []
         likely = map(has_key, map(start.__add__, folded.split("/")))
@@ -94,17 +97,9 @@ class PatternIndex(Generic[T]):
         return dict(by_key)
 
     @cached_property
-    def _any_key(self) -> re.Pattern[str]:
-        return re.compile("") if "" in self._by_key else re.compile(self._expression)
-
-    @cached_property
-    def _keys(self) -> re.Pattern[str]:
-        return re.compile(f"(?=({self._expression}))")
-
-    @cached_property
-    def _expression(self) -> str:
+    def _next_key(self) -> Callable[..., re.Match[str] | None]:
         keys = sorted(filter(None, self._by_key))
-        return _longest_of(keys) if keys else "(?!)"
+        return re.compile(_longest_of(keys) if keys else "(?!)").search
 
 
 def _longest_of(texts: list[str]) -> str:

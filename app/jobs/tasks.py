@@ -15,7 +15,7 @@ from app.catalog.thumbnails import ThumbnailCache
 from app.catalog.undo_record import UndoRecord
 from app.desktop.folders import Folders
 from app.domain.advice import CompressionAdvice
-from app.domain.backup import Backup, Comparison
+from app.domain.backup import Backup, DiskChanges
 from app.domain.checks import CheckPosition
 from app.domain.connection import RcloneRemote
 from app.domain.damage import Damage
@@ -347,7 +347,7 @@ class AdviseCompression(Task[CompressionAdvice]):
 
 
 @frozen
-class CompareWithDisk(Task[Comparison]):
+class CompareWithDisk(Task[DiskChanges]):
     scope: SourceScope
     catalog: DatabaseFile
     series: str

@@ -1,5 +1,6 @@
 """Plans and their destinations."""
 
+import functools
 import sqlite3
 from collections.abc import Callable
 
@@ -72,13 +73,19 @@ def _get(connection: sqlite3.Connection, plan_id: str) -> Plan:
     raise HaypileError(Reason.PLAN_UNKNOWN, subject=plan_id)
 
 
+@functools.lru_cache(maxsize=64)  # Thousands of exclusions take a while to decode.
+def _settings(stored: str) -> Settings:
+    settings: Settings = from_json(stored, Settings)
+    return settings
+
+
 def _plan(connection: sqlite3.Connection, row: sqlite3.Row) -> Plan:
     query = "SELECT description FROM destination WHERE plan_id = ? ORDER BY position"
     destinations = select(connection, query, row["id"])
     return Plan(
         id=row["id"],
         created=from_time(row["created"]),
-        settings=from_json(row["settings"], Settings),
+        settings=_settings(row["settings"]),
         destinations=tuple(from_json(stored, Destination) for (stored,) in destinations),
         role=Role(row["role"]),
         paused_until=row["paused_until"] and from_time(row["paused_until"]),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import date
 from itertools import product
 
+from app.catalog import pages
 from app.catalog.moves import KnownMoves
 from app.domain.backup import ChangeKind, ListingOptions, Presence, SortKey
 from app.domain.file_kinds import FileKind
@@ -54,7 +55,11 @@ def every_answer(view, whereabouts, top):
     )
 
 
-def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, source, plan, back_up):
+def test_three_backups_read_the_same_when_written_and_when_rebuilt(
+    service, source, plan, back_up, monkeypatch
+):
+    monkeypatch.setattr(pages, "NEAR_AN_END", 0)
+    monkeypatch.setattr(pages, "_ROWS_IN_A_BLOCK", 2)
     top = os.fsencode(source)
     write(source, {"Docs/notes": "one", "Docs/touched": "same", "Docs/gone": "12345"})
     write(source, {"Old/moved": "m" * 900, "Old/lost": "l" * 70, "Old/.lock": ""})
@@ -94,6 +99,10 @@ def test_three_backups_read_the_same_when_written_and_when_rebuilt(service, sour
             for at in range(len(whole) + 2):
                 page = view.listing(third, folder, replace(options, offset=at, limit=2))
                 assert (page.entries, page.total) == (whole[at : at + 2], len(whole))
+            paged = view.pages(third, folder, options)
+            assert paged.listing(0, 1).total == len(whole)
+            for at in range(len(whole) + 1):
+                assert tuple(paged.entries(at, 2)) == whole[at : at + 2]
 
     versions = view.versions(top + b"/Docs/notes")
     assert [(one.size, one.backup) for one in versions] == [(3, third), (10, second)]

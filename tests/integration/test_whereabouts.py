@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from app.domain.backup import ChangeKind, Presence
+from app.domain.backup import ChangeKind, Comparison, Presence
 from app.domain.plan import Preset, Selection
 from app.domain.run import Outcome
 from tests.support.files import fill, write
@@ -45,6 +45,10 @@ def assert_before_and_after_a_backup(driver, expected):
     really = {path for path, fate in expected.items() if fate is Presence.DELETED}
     assert (absences(driver), set(deleted(driver))) == (expected, really)
     with_disk = driver.service.browse.compare_with_disk(driver.plan, driver.id, first).wait()
+    cut = driver.service.browse.compare_with_disk(driver.plan, driver.id, first, 1).wait()
+    assert (cut.counts, cut.sizes) == (with_disk.counts, with_disk.sizes)
+    assert with_disk == Comparison.of(with_disk.changes, None)
+    assert len(set(cut.changes) & set(with_disk.changes)) == min(1, len(with_disk.changes))
     second = driver.add_backup()
     assert (absences(driver), set(deleted(driver))) == (expected, really)
     between = whereabouts(driver).compare(first, second)

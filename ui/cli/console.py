@@ -9,8 +9,12 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TextIO
+from itertools import islice, repeat, zip_longest
+from typing import TextIO, TypeVar
 
+T = TypeVar("T")
+
+_ROWS_AT_ONCE = 10_000
 _PLAIN_TYPOGRAPHY = str.maketrans(
     dict(zip("“”‘’–—·\xa0\u202f", "\"\"''---  ", strict=True)) | {"…": "..."}
 )
@@ -55,22 +59,37 @@ def flush() -> None:
 
 
 def table(rows: Iterable[Sequence[str]], right_aligned: Sequence[int] = ()) -> None:
-    """The last column is never padded or cut, so a file's name belongs there."""
-    lines = list(rows)
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    with _writing(sys.stdout):
-        for *cells, last in lines:
-            padded = [
-                cell.rjust(widths[index]) if index in right_aligned else cell.ljust(widths[index])
-                for index, cell in enumerate(cells)
-                if widths[index]
-            ]
-            print("  ".join([*padded, last]) if last else "  ".join(padded).rstrip())
+    """The last column is never padded or cut, so a file's name belongs there.
+
+    A very long table is printed in parts, and its columns widen where they must.
+    """
+    widths: list[int] = []
+    for lines in _in_parts(rows):
+        *columns, lasts = zip(*lines, strict=True)
+        needed = (max(map(len, column)) for column in columns)
+        widths = [max(pair) for pair in zip_longest(needed, widths, fillvalue=0)]
+        padded = [
+            map(str.rjust if index in right_aligned else str.ljust, column, repeat(widths[index]))
+            for index, column in enumerate(columns)
+            if widths[index]
+        ]
+        whole = zip(map("  ".join, zip(*padded, lasts, strict=True)), lasts, strict=True)
+        result("\n".join([line if last else line.rstrip() for line, last in whole]))
 
 
 def json_array(objects: Iterable[Mapping[str, object]]) -> None:
     """Pure ASCII, with an object on each line."""
-    result("[" + ",\n ".join(map(json.dumps, objects)) + "]")
+    parts = (",\n ".join(map(json.dumps, part)) for part in _in_parts(objects))
+    text = "[" + next(parts, "")
+    for part in parts:
+        result(text + ",")
+        text = " " + part
+    result(text + "]")
+
+
+def _in_parts(values: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(values)
+    return iter(lambda: list(islice(rest, _ROWS_AT_ONCE)), [])
 
 
 @contextmanager

@@ -1,14 +1,18 @@
 """Files and changes as columns of text."""
 
 import stat
-from collections.abc import Sequence
-from datetime import UTC, datetime
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
 
 from app.domain.backup import Change, ChangeKind, Comparison, Entry, Presence
 from ui.cli import console
 from ui.text import formats, runs
 from ui.text.translate import _
 
+_TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
+_SIZES_REMEMBERED = 10_000
 _CHANGES = {
     ChangeKind.ADDED: _("added"),
     ChangeKind.CHANGED: _("changed"),
@@ -28,17 +32,18 @@ _ABSENCES = {
 
 def timestamp(moment: datetime) -> str:
     """Local time, in the form that WHEN takes."""
-    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    return moment.astimezone().strftime(_TIME_FORMAT)
 
 
 def modified(entry: Entry) -> str:
     if not entry.has_date:
         return ""
-    return timestamp(datetime.fromtimestamp(entry.mtime_ns // 10**9, UTC))
+    return time.strftime(_TIME_FORMAT, time.localtime(entry.mtime_ns // 10**9))
 
 
-def print_entries(entries: Sequence[Entry]) -> None:
-    rows = ((modified(one), formats.size(one.size), _absence(one), _path(one)) for one in entries)
+def print_entries(entries: Iterable[Entry]) -> None:
+    size = lru_cache(_SIZES_REMEMBERED)(formats.size)
+    rows = ((modified(one), size(one.size), _absence(one), _path(one)) for one in entries)
     console.table(rows, right_aligned=[1])
 
 

@@ -42,5 +42,5 @@ def _size_of_changes(task: BackUp, parent: ParentConnection) -> int:
         last = next((backup.id for backup in reversed(reader.timeline.backups)), None)
     sizes = compare_with_disk(
         CompareWithDisk(task.scope, catalog, task.plan_id, last, 0), parent
-    ).sizes
+    ).listed.sizes
     return sizes[ChangeKind.ADDED] + sizes[ChangeKind.CHANGED]

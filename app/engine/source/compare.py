@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from app.catalog.items import as_listed
 from app.catalog.reader import CatalogReader, Row, read
-from app.domain.backup import Change, ChangeKind, Comparison
+from app.domain.backup import Change, ChangeKind, Comparison, DiskChanges
 from app.domain.commands import OUTPUT_FOLDER
 from app.domain.paths import parents, prefix_of
 from app.engine.runtime.parent import ParentConnection
@@ -16,10 +16,15 @@ from app.jobs.tasks import CompareWithDisk
 _Gone = tuple[bytes, int]
 
 
-def compare_with_disk(task: CompareWithDisk, parent: ParentConnection) -> Comparison:
+def compare_with_disk(task: CompareWithDisk, parent: ParentConnection) -> DiskChanges:
     with read(task.catalog, task.series) as reader:
-        changes = changes_on_disk(Walk(task.scope), reader, task.backup_id, parent.raise_if_stopped)
-        return Comparison.of(changes, task.limit)
+        walk = Walk(task.scope)
+        changes = list(changes_on_disk(walk, reader, task.backup_id, parent.raise_if_stopped))
+    removed = {c.path: c.old_size or 0 for c in changes if c.kind is ChangeKind.REMOVED}
+    added = (c for c in changes if removed and c.kind is ChangeKind.ADDED)
+    limit = None if task.limit is None else task.limit + len(removed)
+    listed = Comparison.of(changes, limit)
+    return DiskChanges(listed, removed, {c.path: c.new_size or 0 for c in added})
 
 
 def changes_on_disk(
@@ -32,16 +37,22 @@ def changes_on_disk(
         unvisited.discard(folder.path)
         prefix = prefix_of(folder.path)
         rows = reader.children(backup_id, folder.path) if backup_id else []
-        unvisited.update(prefix + row[0] for row in rows if stat.S_ISDIR(row[1]))
-        stored = {row[0]: row for row in rows if not stat.S_ISDIR(row[1])}
+        stored = {row[0]: row for row in rows}
         for name, status in folder.files:
-            size = status.st_size if stat.S_ISREG(status.st_mode) else 0
             row = stored.pop(name, None)
-            if row is None:
+            if row == (name, status.st_mode, status.st_size, status.st_mtime_ns):
+                continue
+            size = status.st_size if stat.S_ISREG(status.st_mode) else 0
+            if row is None or stat.S_ISDIR(row[1]):
+                unvisited.update([prefix + name] if row else ())
                 yield Change(ChangeKind.ADDED, prefix + name, None, size)
             elif _differs(row, status, size):
                 yield Change(ChangeKind.CHANGED, prefix + name, row[2], size)
-        gone_files += [(prefix + row[0], row[2]) for row in stored.values()]
+        for name, mode, size, _ in stored.values():
+            if stat.S_ISDIR(mode):
+                unvisited.add(prefix + name)
+            else:
+                gone_files.append((prefix + name, size))
     unvisited.discard(OUTPUT_FOLDER)  # Only running the commands would tell.
     unread = {note.path for note in walk.notes if note.kind.is_shortfall}
     below = _files_below(reader, backup_id, sorted(unvisited)) if backup_id else ()

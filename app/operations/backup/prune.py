@@ -41,7 +41,20 @@ class Pruning(Operation):
         self, plan: Plan, repository_id: str, retention: Retention | None = None
     ) -> list[Verdict]:
         """A verdict on each backup, oldest first, by the plan's rule or the given one."""
+        return self._preview(self._context.store.plans.get(plan.id), repository_id, retention)
+
+    def preview_and_guards(
+        self, plan: Plan, repository_id: str, retention: Retention | None
+    ) -> tuple[list[Verdict], dict[str, tuple[Keep, ...]]]:
         plan = self._context.store.plans.get(plan.id)
+        verdicts, rule = self._preview(plan, repository_id, retention), plan.settings.retention
+        if plan.role is Role.ACTIVE and rule.enabled and retention in (None, rule):
+            return verdicts, _guards_in(verdicts)
+        return verdicts, self.guards(plan, repository_id)
+
+    def _preview(
+        self, plan: Plan, repository_id: str, retention: Retention | None
+    ) -> list[Verdict]:
         if plan.role is not Role.ACTIVE:
             retention = Retention(enabled=False)
         retention = retention or plan.settings.retention
@@ -60,7 +73,7 @@ class Pruning(Operation):
         rule = plan.settings.retention
         # A rule that keeps everything would not look for last sound copies.
         _, verdicts = self._judge(plan, repository_id, rule if rule.enabled else DEFAULT_RETENTION)
-        return {v.backup.name: tuple(r for r in v.reasons if r in GUARDS) for v in verdicts}
+        return _guards_in(verdicts)
 
     def hold(self, plan: Plan, destination: Destination) -> Reason | None:
         """What keeps Haypile from removing any backup there."""
@@ -249,6 +262,10 @@ class Pruning(Operation):
         """Decided at the last moment: pins, rule and role may change while a job is queued."""
         self._context.store.plans.get(plan.id).require_active()
         return {each.backup.name: each for each in self.preview(plan, destination.repository_id)}
+
+
+def _guards_in(verdicts: list[Verdict]) -> dict[str, tuple[Keep, ...]]:
+    return {v.backup.name: tuple(r for r in v.reasons if r in GUARDS) for v in verdicts}
 
 
 def _was_cut_short(runs: Sequence[Run]) -> bool:

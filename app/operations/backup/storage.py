@@ -63,8 +63,7 @@ class Storage(Operation):
         """
         plan = self._context.store.plans.get(plan.id)
         destination = plan.at(repository_id)
-        guards = self._pruning.guards(plan, repository_id)
-        verdicts = self._pruning.preview(plan, repository_id, retention)
+        verdicts, guards = self._pruning.preview_and_guards(plan, repository_id, retention)
         measurement = self._measured(plan, destination)
         availability = self._availability.look(destination)
         last, freed = self._last_try(plan, repository_id)

@@ -10,7 +10,7 @@ from app.catalog.moves import KnownMoves
 from app.catalog.view import BackupsView
 from app.desktop.folders import COPIES
 from app.desktop.hanging import TIMEOUT_SECONDS, HangGuard
-from app.domain.backup import Backup, ChangeKind, Comparison, Entry, Located
+from app.domain.backup import Backup, Comparison, Entry, Located
 from app.domain.errors import HaypileError, Reason
 from app.domain.events import CatalogChanged, Job, JobKind
 from app.domain.paths import is_within
@@ -101,10 +101,10 @@ class Browse(Operation):
             scope = self._access.scope(selection, plan.source_mounts)
             backup_id = backup.id if backup else None
             catalog = self._catalogs.local_files(plan.at(repository_id)).catalog
-            found = job.run(CompareWithDisk(scope, catalog, series_for(plan), backup_id, None))
-            if not backup or not found.counts[ChangeKind.REMOVED]:
-                return replace(found, changes=found.changes[:limit])
-            return self.whereabouts(plan, repository_id).explain(backup, found.changes, limit)
+            found = job.run(CompareWithDisk(scope, catalog, series_for(plan), backup_id, limit))
+            if not backup or not found.removed:
+                return found.listed
+            return self.whereabouts(plan, repository_id).explain(backup, found, limit)
 
         return self._context.jobs.submit(JobKind.OTHER, plan.id, "", work)
 

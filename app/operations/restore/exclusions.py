@@ -19,7 +19,6 @@ class Exclusions:
 
     def __init__(self, plan: Plan, backups: Sequence[Backup], folders: Folders, computer: str):
         self._folders = folders
-        self._matcher = cache(self._compile)
         self._recorded = cache(self._unpack)
         selection = plan.settings.selection
         if plan.role is Role.FOREIGN:
@@ -46,5 +45,5 @@ class Exclusions:
         matcher = self._matcher(coverage.selection, roots)
         return LeftOut((root.path for root in roots), matcher, coverage.left_out.checksums)
 
-    def _compile(self, selection: Selection, roots: tuple[Root, ...]) -> Matcher:
+    def _matcher(self, selection: Selection, roots: tuple[Root, ...]) -> Matcher:
         return matcher_for(selection, self._folders, roots, selection.presets)

@@ -5,7 +5,7 @@ made on this computer.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,13 +15,15 @@ from app.catalog.moves import KnownMoves
 from app.catalog.view import BackupsView
 from app.desktop.folders import Folders
 from app.desktop.hanging import HangGuard
-from app.domain.backup import Backup, Change, Comparison, Entry
+from app.domain.backup import Backup, Comparison, DiskChanges, Entry
 from app.domain.plan import Plan, Role
 from app.operations.restore import explained_changes
 from app.operations.restore.exclusions import Exclusions
 from app.operations.restore.judge import Judge
 from app.operations.restore.recently_deleted import recently_deleted
 from app.operations.restore.source_disks import SourceDisks
+
+_ENTRIES_AT_ONCE = 10_000
 
 
 @dataclass
@@ -44,6 +46,13 @@ class Whereabouts:
         with self._judge(at) as judge:
             return judge.of(list(entries)) if judge else list(entries)
 
+    def each_of(self, entries: Iterator[Entry], at: Backup) -> Iterator[Entry]:
+        """Like `of`, for more entries than should be in memory together."""
+        with self._judge(at) as judge:
+            assert judge
+            while some := list(islice(entries, _ENTRIES_AT_ONCE)):
+                yield from judge.of(some)
+
     def recently_deleted(self, limit: int | None = None) -> list[Entry]:
         """Newest first, but hidden paths last: programs delete files there all day.
 
@@ -63,11 +72,11 @@ class Whereabouts:
                 partial(explained_changes.between_backups, judge, old),
             )
 
-    def explain(self, old: Backup, with_disk: Sequence[Change], limit: int | None) -> Comparison:
-        """Marks what was moved or excluded, among all changes from a backup to the disk."""
+    def explain(self, old: Backup, found: DiskChanges, limit: int | None) -> Comparison:
+        """Marks what was moved or excluded, among the changes from a backup to the disk."""
         with self._judge(old) as judge:
             assert judge
-            return Comparison.of(explained_changes.with_disk(judge, old, with_disk), limit)
+            return explained_changes.with_disk(judge, old, found, limit)
 
     @contextlib.contextmanager
     def _judge(self, at: Backup | None) -> Iterator[Judge | None]:

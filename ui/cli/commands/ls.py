@@ -1,5 +1,6 @@
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import click
 
@@ -32,20 +33,24 @@ def command(
     place: str | None,
     as_json: bool,
 ) -> Exit:
-    def query(view: BackupsView) -> Sequence[Entry]:
+    def query(view: BackupsView) -> Iterable[Entry]:
         backup = backup_at(view, when, cli.service.now())
         stored = view.stored_path(backup, path) if path else view.top(backup)
         entry = view.entry(backup, stored)
         if entry and not stat.S_ISDIR(entry.mode):
             return [entry]
-        entries: Sequence[Entry]
+        entries: Iterator[Entry]
         if path or not backup.only_leads_to_sources(stored):
-            entries = view.listing(backup, stored, ListingOptions(show_deleted=deleted)).entries
+            entries = view.entries(backup, stored, ListingOptions(show_deleted=deleted))
         else:
-            entries = view.sources(backup, with_earlier=deleted)
-        if path and not entry and not entries:
+            entries = iter(view.sources(backup, with_earlier=deleted))
+        if deleted:
+            entries = catalog.whereabouts().each_of(entries, backup)
+        # Sorting reads every row, so a damaged catalog shows here, before anything is printed.
+        first = list(islice(entries, 1))
+        if path and not entry and not first:
             raise HaypileError(Reason.PATH_NOT_IN_BACKUP, path)
-        return catalog.whereabouts().of(entries, backup) if deleted else entries
+        return chain(first, entries)
 
     catalog = FreshCatalog(cli, *cli.plan_at(plan_name, place))
     entries = catalog.read(query)

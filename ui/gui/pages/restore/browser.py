@@ -133,15 +133,16 @@ class Browser(QWidget):
 
     def switch_to(self, page: Page) -> None:
         """Also takes the focus there."""
-        self.show_page(page)
-        self.reload()
+        if self.pane is self.panes.get(_PANES[page]):
+            self.reload()
+        else:
+            self.show_page(page)
         self.pane.table.setFocus()
 
     def show_path(self, path: bytes, is_folder: bool) -> None:
         """A folder's contents, or a file selected among its neighbours, in the newest backup."""
         self._selection.go_to(len(self._selection.backups) - 1)
-        self.folders.clear()
-        self.folders.open(*([path] if is_folder else [split(path)[0], path]))
+        self.folders.turn_to(*([path] if is_folder else [split(path)[0], path]))
         self.switch_to(Page.FOLDERS)
 
     def enlarge(self, against: Against | None = None) -> None:
@@ -260,7 +261,6 @@ class Browser(QWidget):
         self._show_in_folders(entry.backup, split(entry.path)[0], entry.path)
 
     def _show_in_folders(self, backup: Backup, folder: bytes, *selected: bytes) -> None:
-        self.folders.clear()
-        self.folders.open(folder, *selected)
+        self.folders.turn_to(folder, *selected)
         self.switch_to(Page.FOLDERS)
         self._selection.go_to_backup(backup)

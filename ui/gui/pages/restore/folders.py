@@ -80,6 +80,12 @@ class FolderPane(GridPane):
         self.start_over(*selected)
         self.reload()
 
+    def turn_to(self, folder: bytes, *selected: bytes) -> None:
+        """Shows nothing until the next reload, which opens that folder."""
+        self.clear()
+        self.folder = folder
+        self.start_over(*selected)
+
     def sort_by(self, column: int) -> None:
         """Sorting by the same column again reverses the order. Sizes and dates start descending."""
         key, before = _SORT_KEYS[column], self._options
@@ -165,7 +171,7 @@ def _read(
         return whereabouts.of(entries, backup) if options.show_deleted else list(entries)
 
     def fetch(offset: int, limit: int) -> Iterable[Entry]:
-        entries = view.entries(backup, path, replace(options, offset=offset, limit=limit))
+        entries = listed.entries(offset, limit)
         # More than a page is asked for only to be restored or added up, never to be shown.
         return judged(entries) if limit <= PAGE else entries
 
@@ -173,7 +179,7 @@ def _read(
         top = top if backup.only_leads_to_sources(top) else b"/"
         sources.sort(key=_SOURCE_ORDER[options.sort], reverse=options.descending)
         return _Opened(top, top, view.entry(backup, top), Rows.of(judged(sources)), paths, True)
-    near = replace(options, offset=pages[0] * PAGE, limit=len(pages) * PAGE)
-    listing = view.listing(backup, path, near)
-    rows = Rows.paged(listing.total, pages[0], judged(listing.entries), fetch)
+    listed = view.pages(backup, path, options)
+    near = listed.listing(pages[0] * PAGE, len(pages) * PAGE)
+    rows = Rows.paged(near.total, pages[0], judged(near.entries), fetch)
     return _Opened(top, path, view.entry(backup, path), rows, paths, False)
