@@ -22,7 +22,7 @@ _SLOWEST_TRIES_ONE_IN = 5
 # A chunk's headers, its entry in the index, and the file's compressed item.
 _BYTES_FOR_A_FILE = 170
 # Borg's other costs, as multiples of two that are measured here: hashing, and walking.
-_CHUNKING, _ENCRYPTING, _HANDLING_A_FILE, _MAIN_PROCESS_SHARE = 1.75, 2.5, 8, 0.35
+_CHUNKING, _ENCRYPTING, _HANDLING_A_FILE, _MAIN_PROCESS_SHARE = 1.75, 2.5, 8, 0.2
 _HASHING = "hashing"
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _forecast(
     reading = sample.size * (hashing + trials.seconds_a_byte(name))
     chunking = sample.size_of_large_files * hashing * _CHUNKING
     all_cores = (handling + reading + chunking + encrypting) / workers
-    main_process = handling * _MAIN_PROCESS_SHARE + encrypting
+    main_process = (handling + encrypting) * _MAIN_PROCESS_SHARE
     return Forecast(name, round(size), max(all_cores, main_process, size / speed if speed else 0))
 
 

@@ -1,6 +1,6 @@
-"""Tells the workers which chunks the repository holds, so that they need not compress them.
+"""Tells the workers which chunks the repository holds, so that they need not seal them.
 
-It is only a hint. Such a chunk is still sent, uncompressed, and the main process decides.
+It is only a hint. Such a chunk is still sent as it was read, and the main process decides.
 """
 
 import mmap
