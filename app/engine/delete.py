@@ -16,18 +16,17 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
     repository = repository_for(task.repo)
     pruner = Pruner(task, repository, parent)
     with repository.making_room() as is_short, repository.open(parent.lock_waiter(), writing=True):
-        with repository.holding_indexes():
-            names, can_compact = pruner.names(), not repository.is_append_only
-            # A server wants 500 MB free for any commit, once ten segments could be compacted.
-            if task.is_short and isinstance(task.repo.location, Server) and can_compact:
-                repository.compact(completely=True)
-                for batch in [[name] for name in names] or [names]:
-                    pruner.remove(batch, compacts_above=0)
-            else:
-                pruner.remove(names)
-                if can_compact:
-                    parent.send(Progress(Phase.COMPACTING))
-                    parent.raise_if_stopped()
-                    repository.compact(completely=is_short or task.is_short)
-        pruner.update_catalog()
+        names, can_compact = pruner.names(), not repository.is_append_only
+        # A server wants 500 MB free for any commit, once ten segments could be compacted.
+        if task.is_short and isinstance(task.repo.location, Server) and can_compact:
+            repository.compact(completely=True)
+            for batch in [[name] for name in names] or [names]:
+                pruner.remove(batch, compacts_above=0)
+        else:
+            pruner.remove(names)
+            if can_compact:
+                parent.send(Progress(Phase.COMPACTING))
+                parent.raise_if_stopped()
+                repository.compact(completely=is_short or task.is_short)
+        pruner.update_catalog()  # It notes which index it matches.
         return pruner.freed()

@@ -44,7 +44,6 @@ class Pruner:
         self._parent.send(CatalogChanged(self._task.repo.id))
 
     def update_catalog(self) -> None:
-        """Call again once the index is written, since the catalog notes which one it matches."""
         with open_catalog(self._task.repo, self._task.plan_id) as catalog:
             reconcile(catalog, self._repository, self._task.plan_id)
 
