@@ -10,7 +10,7 @@ import zstandard
 
 class _Codecs(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self.compress = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 

@@ -11,12 +11,13 @@ nothing changed costs one row and a few comparisons of whole lists.
 import contextlib
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import apsw
 import msgpack
 
-from app.catalog import compressed, database
+from app.catalog import compressed, database, items
 from app.catalog.database import DatabaseFile
 from app.domain.errors import HaypileError
 from app.domain.paths import parents, split
@@ -33,6 +34,7 @@ CREATE TABLE seen (
 _OUTLINE = "CREATE TABLE outline (packed BLOB NOT NULL);"
 _OWN = b""
 """In place of `last`, for the row that holds the folder's own item."""
+AFTER_ALL_NAMES = b"\xff" * 256
 UNTRUSTED = b""
 """The stamp of a file that has to be read again. It equals no real stamp."""
 
@@ -55,6 +57,9 @@ class Block(NamedTuple):
     def unpack(cls, stored: bytes) -> "Block":
         return cls(*msgpack.unpackb(stored)) if stored else cls.empty()
 
+    def pack(self) -> bytes:
+        return msgpack.packb(self) if self.names else b""
+
     def add(
         self, name: bytes, stamp: bytes, packed: bytes, chunks: Sequence[tuple[bytes, int, int]]
     ) -> "Block":
@@ -73,10 +78,27 @@ class Block(NamedTuple):
         for ours, theirs in zip(self, other, strict=True):
             ours += theirs  # type: ignore[operator]
 
+    def chunk_starts(self) -> list[int]:
+        """Where each file's chunks begin in the last two columns, and where they all end."""
+        counts: Iterable[int] = map(bool, self.sizes)
+        if len(self.sizes) - self.sizes.count(0) != len(self.chunk_ids):
+            counts = (len(items.chunks_of(packed)) for packed in self.packed)
+        return [0, *accumulate(counts)]
+
+    def part(self, files: slice, chunks: slice) -> "Block":
+        return Block._make(
+            [*(each[files] for each in self[:4]), *(each[chunks] for each in self[4:])]
+        )
+
 
 def has_stamps(stored: bytes, names: list[bytes], stamps: list[bytes]) -> bool:
     """Whether a stored block has exactly these names and stamps, without unpacking it."""
     return stored.startswith(msgpack.packb((names, stamps))[1:], 1)
+
+
+def _key(last: bytes) -> bytes:
+    """Sorts as the names do. Most ranges end after all names, so that is short."""
+    return b"z" if last == AFTER_ALL_NAMES else b"n" + last
 
 
 def _row(folder: bytes, last: bytes, data: bytes) -> tuple[bytes, bytes, int, bytes]:
@@ -95,8 +117,10 @@ def _compress_rows(db: Any) -> None:
     db.execute(f"ALTER TABLE seen RENAME TO old; {_SEEN} {_OUTLINE}")
     query = "SELECT * FROM old WHERE NOT (instr(block, ?) OR instr(block, ?))"
     for folder, last, crc, data in db.execute(query, marks):
-        if type(folder) is type(data) is bytes and zlib.crc32(data, zlib.crc32(folder)) == crc:
-            db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", _row(folder, last, data))
+        if {*map(type, (folder, last, data))} == {bytes} and zlib.crc32(
+            data, zlib.crc32(folder)
+        ) == crc:
+            db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", _row(folder, _key(last), data))
     db.execute("DROP TABLE old")
 
 
@@ -126,11 +150,11 @@ class FilesCacheReader:
         if self._db:
             query = "SELECT last, crc, block FROM seen WHERE folder = ? AND last > ? ORDER BY last"
             try:
-                for end, crc, block in self._db.execute(query, (folder, after)):
+                for end, crc, block in self._db.execute(query, (folder, _key(after))):
                     found.append(_data_in(folder, crc, block))
-                    if end > last:
+                    if end > _key(last):
                         found.append(b"")  # Makes the caller write a row for just this range.
-                    if end >= last:
+                    if end >= _key(last):
                         break
             except (*database.FAILURES, TypeError):
                 found.append(b"")  # Makes the caller write this range again.
@@ -175,11 +199,11 @@ class FilesCacheWriter:
         self._file = file
         self._db = _begin(file)
 
-    def put(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
+    def put(self, folder: bytes, after: bytes, last: bytes, packed_block: bytes) -> None:
         query = "DELETE FROM seen WHERE folder = ? AND last > ? AND last <= ?"
-        self._execute(query, [(folder, after, last)])
-        if block.names:
-            row = _row(folder, last, msgpack.packb(block))
+        self._execute(query, [(folder, _key(after), _key(last))])
+        if packed_block:
+            row = _row(folder, _key(last), packed_block)
             self._execute("INSERT INTO seen VALUES (?, ?, ?, ?)", [row])
 
     def put_own_item(self, folder: bytes, packed: bytes) -> None:

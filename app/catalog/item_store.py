@@ -13,8 +13,8 @@ import apsw
 from app.catalog import compressed
 
 TABLE = "CREATE TABLE block (id INTEGER PRIMARY KEY, items BLOB NOT NULL);"
-SLOTS = 64
-_BLOCKS_REMEMBERED = 32
+SLOTS = 32
+_BLOCKS_REMEMBERED = 64
 
 _Block = tuple[list[int], list[bytes]]
 """Each item's checksum, which includes its name, and the items. An unused slot has no bytes."""

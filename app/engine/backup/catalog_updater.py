@@ -1,4 +1,4 @@
-"""Passes a backup's items on to the catalog and the files cache, a folder at a time.
+"""Passes a backup's items on to the catalog and the files cache, in the order of the walk.
 
 A worker writes them, which spares the main process nearly half its work. If it dies, its
 transactions are undone and the backup goes on.
@@ -6,18 +6,15 @@ transactions are undone and the backup goes on.
 
 import contextlib
 import logging
-from dataclasses import dataclass, field
 from functools import partial
 
-from app.catalog import items
 from app.catalog.files_cache import Block
 from app.catalog.writer import FolderEntry
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError, Reason
-from app.domain.paths import split
 from app.engine.backup import catalog_worker
 from app.engine.backup.catalog_worker import Message, Reply
-from app.engine.backup.outline import Outline
+from app.engine.backup.outline import Folders, Outline
 from app.engine.index import open_catalog, reconcile
 from app.engine.repository.base import Repository
 from app.engine.runtime.parent import ParentConnection
@@ -26,18 +23,7 @@ from app.jobs.tasks import BackUp
 
 log = logging.getLogger(__name__)
 
-MOST_FILES_HELD = 10_000
 _FILES_TO_FLUSH, _MAX_UNANSWERED = 2000, 4
-
-
-@dataclass(slots=True)
-class _OpenFolder:
-    path: bytes
-    packed: bytes
-    files: list[FolderEntry] = field(default_factory=list)
-    folders: list[FolderEntry] = field(default_factory=list)
-    kept: list[bytes] = field(default_factory=list)
-    size: int = 0
 
 
 class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
@@ -47,7 +33,6 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._outbox: list[Message] = []
         self._files_in_outbox = self._unanswered = 0
         self._is_running = self._has_failed = False
-        self._open: list[_OpenFolder] = []
         self.files = self.size = 0
 
     def __exit__(self, *_: object) -> None:
@@ -62,55 +47,38 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         self._is_running = True
         return self._flush(0).last_indexed
 
-    def enter(self, path: bytes, depth: int, packed: bytes | None) -> list[FolderEntry]:
-        """Opens a folder, and returns the list to which its files are to be appended."""
-        self.close_folders_to_depth(depth)
-        self._open.append(_OpenFolder(path, packed or items.implied_folder(path)))
-        self._send(catalog_worker.CacheFolder(path, packed or b""))
-        return self._open[-1].files
+    def enter(self, path: bytes, depth: int, packed: bytes | None) -> None:
+        self._send(catalog_worker.Enter(path, depth, packed))
 
-    def keep(
-        self, depth: int, names: list[bytes], paths: list[bytes], files: int, size: int
-    ) -> None:
-        """For subfolders that are as in the backup indexed last. `paths` has all below too."""
-        self.close_folders_to_depth(depth)
-        self._open[-1].kept += names
-        self._open[-1].size += size
-        self.files += files
-        self._send(catalog_worker.KeepFolders(paths))
+    def keep(self, last: Folders, places: range, names: list[bytes]) -> None:
+        """For subfolders that are, with all below them, as in the backup indexed last."""
+        same = slice(places.start, places.stop)
+        self.files += sum(last.files[same])
+        self.size += (size := sum(last.sizes[same]))
+        self._send(catalog_worker.Keep(last.depths[places.start], names, last.paths[same], size))
 
-    def send_partial_folder(self) -> None:
-        """Sends a huge folder in parts, so it is neither one huge message nor in memory twice."""
-        folder = self._open[-1]
-        if len(folder.files) > MOST_FILES_HELD:
-            self._count(folder)
-            files = folder.files.copy()
-            self._send(catalog_worker.AddEarlyFiles(folder.path, files), len(files))
-            folder.files.clear()
+    def add(self, block: Block, cached_as: tuple[bytes, bytes] | None) -> None:
+        """`cached_as` is the range of names that the block is to replace in the files cache."""
+        self.files += len(block.names)
+        self.size += sum(block.sizes)
+        if block.names or cached_as:
+            self._send(catalog_worker.AddBlock(block.pack(), cached_as), len(block.names))
 
-    def close_folders_to_depth(self, depth: int) -> None:
-        while len(self._open) > depth:
-            folder = self._open.pop()
-            path, files, folders = folder.path, folder.files, folder.folders
-            self._count(folder)
-            self.size = folder.size
-            if self._open:
-                self._open[-1].folders.append((split(path)[1], folder.packed, folder.size))
-                self._open[-1].size += folder.size
-            self._send(
-                catalog_worker.PutFolder(path, files, folders, folder.kept),
-                len(files) + len(folders),
-            )
+    def add_uncached(self, file: FolderEntry) -> None:
+        self.files += 1
+        self.size += file[2]
+        self._send(catalog_worker.AddFile(file))
 
-    def cache_files(self, folder: bytes, after: bytes, last: bytes, block: Block) -> None:
-        self._send(catalog_worker.CacheFiles(folder, after, last, block), len(block.names))
+    def cache(self, block: Block, cached_as: tuple[bytes, bytes]) -> None:
+        """For a checkpoint, before the block is complete."""
+        self._send(catalog_worker.CacheBlock(block.pack(), cached_as))
 
     def commit_files_cache(self) -> None:
         self._send(catalog_worker.CommitFilesCache())
         self._flush(0)
 
-    def forget_unvisited(self, keeping: tuple[bytes, ...]) -> None:
-        self._send(catalog_worker.ForgetUnvisited(keeping))
+    def finish(self, unread: tuple[bytes, ...]) -> None:
+        self._send(catalog_worker.Finish(unread))
         self._flush(_MAX_UNANSWERED)  # The worker does this while Borg commits.
 
     def publish(self, backup: Backup, outline: Outline) -> None:
@@ -158,7 +126,3 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
         if not self._has_failed:
             log.warning("The list of files will be rebuilt: %s", why)
         self._has_failed = True
-
-    def _count(self, folder: _OpenFolder) -> None:
-        self.files += len(folder.files)
-        folder.size += sum([child[2] for child in folder.files])

@@ -1,56 +1,57 @@
 """The worker that writes the catalog and the files cache during a backup, and its messages."""
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from app.catalog import items
 from app.catalog.files_cache import Block, FilesCacheWriter
 from app.catalog.writer import FolderEntry, SeriesWriter
 from app.domain.backup import Backup
 from app.domain.errors import HaypileError
+from app.domain.paths import split
 from app.engine.backup.outline import Outline
 from app.engine.runtime.workers import Channel
 from app.jobs.tasks import BackUp
 
 
-class AddEarlyFiles(NamedTuple):
-    """Part of a huge folder, ahead of its PutFolder."""
-
+class Enter(NamedTuple):
     folder: bytes
-    files: list[FolderEntry]
+    depth: int
+    packed: bytes | None
 
 
-class PutFolder(NamedTuple):
-    folder: bytes
-    files: list[FolderEntry]
-    subfolders: list[FolderEntry]
-    kept: list[bytes]
-
-
-class KeepFolders(NamedTuple):
+class Keep(NamedTuple):
+    depth: int
+    names: list[bytes]
     folders: list[bytes]
+    """Those of these names, and all below them."""
+    size: int
 
 
-class CacheFolder(NamedTuple):
-    folder: bytes
+class AddBlock(NamedTuple):
     packed: bytes
+    cached_as: tuple[bytes, bytes] | None
 
 
-class CacheFiles(NamedTuple):
-    folder: bytes
-    after: bytes
-    last: bytes
-    block: Block
+class AddFile(NamedTuple):
+    file: FolderEntry
+
+
+class CacheBlock(NamedTuple):
+    packed: bytes
+    cached_as: tuple[bytes, bytes]
 
 
 class CommitFilesCache(NamedTuple):
     pass
 
 
-class ForgetUnvisited(NamedTuple):
-    keeping: tuple[bytes, ...]
+class Finish(NamedTuple):
+    unread: tuple[bytes, ...]
+    """Paths that stay in the files cache, although the backup lacks them."""
 
 
 class Publish(NamedTuple):
@@ -63,15 +64,7 @@ class Close(NamedTuple):
 
 
 Message = (
-    AddEarlyFiles
-    | PutFolder
-    | KeepFolders
-    | CacheFolder
-    | CacheFiles
-    | CommitFilesCache
-    | ForgetUnvisited
-    | Publish
-    | Close
+    Enter | Keep | AddBlock | AddFile | CacheBlock | CommitFilesCache | Finish | Publish | Close
 )
 
 
@@ -95,6 +88,16 @@ def serve(task: BackUp, channel: Channel) -> None:
         channel.send(Reply(writer.failure))
 
 
+@dataclass(slots=True)
+class _OpenFolder:
+    path: bytes
+    packed: bytes
+    files: list[FolderEntry] = field(default_factory=list)
+    folders: list[FolderEntry] = field(default_factory=list)
+    kept: list[bytes] = field(default_factory=list)
+    size: int = 0
+
+
 class _Writer:
     """A catalog that cannot be written never fails a backup: it is indexed again later."""
 
@@ -102,7 +105,7 @@ class _Writer:
         self._task = task
         self._files_cache = FilesCacheWriter(task.repo.local.files_cache(task.plan_id))
         self._catalog: SeriesWriter | None = None
-        self._early_files: dict[bytes, list[FolderEntry]] = defaultdict(list)
+        self._open: list[_OpenFolder] = []
         self._visited: set[bytes] = set()
         self.failure: str | None = None
 
@@ -115,22 +118,21 @@ class _Writer:
 
     def handle(self, message: Message) -> None:
         match message:
-            case AddEarlyFiles(folder, files) if self._catalog:
-                self._early_files[folder] += files
-            case PutFolder(folder, files, subfolders, kept) if self._catalog:
-                files = self._early_files.pop(folder, []) + files
-                self._catalog.put_folder(folder, files, subfolders, kept)
-            case KeepFolders(folders):
-                self._visited.update(folders)
-            case CacheFolder(folder, packed):
-                self._visited.add(folder)
-                self._files_cache.put_own_item(folder, packed)
-            case CacheFiles():
-                self._files_cache.put(*message)
+            case Enter():
+                self._enter(*message)
+            case AddBlock():
+                self._add(*message)
+            case Keep():
+                self._keep(*message)
+            case AddFile(file):
+                self._open[-1].files.append(file)
+            case CacheBlock(packed, cached_as):
+                self._files_cache.put(self._open[-1].path, *cached_as, packed)
             case CommitFilesCache():
                 self._files_cache.commit()
-            case ForgetUnvisited():
-                self._files_cache.forget_unvisited(self._visited, *message)
+            case Finish(unread):
+                self._close_folders_to_depth(0)
+                self._files_cache.forget_unvisited(self._visited, unread)
             case Publish():
                 self._publish(*message)
             case Close():
@@ -144,6 +146,35 @@ class _Writer:
         except (HaypileError, OSError) as error:
             self.failure = str(error)
             self._close_catalog()
+
+    def _enter(self, path: bytes, depth: int, packed: bytes | None) -> None:
+        self._close_folders_to_depth(depth)
+        self._open.append(_OpenFolder(path, packed or items.implied_folder(path)))
+        self._visited.add(path)
+        self._files_cache.put_own_item(path, packed or b"")
+
+    def _keep(self, depth: int, names: list[bytes], folders: list[bytes], size: int) -> None:
+        self._close_folders_to_depth(depth)
+        self._open[-1].kept += names
+        self._open[-1].size += size
+        self._visited.update(folders)
+
+    def _add(self, packed: bytes, cached_as: tuple[bytes, bytes] | None) -> None:
+        folder, block = self._open[-1], Block.unpack(packed)
+        folder.files += zip(block.names, block.packed, block.sizes, strict=True)
+        if cached_as:
+            self._files_cache.put(folder.path, *cached_as, packed)
+
+    def _close_folders_to_depth(self, depth: int) -> None:
+        while len(self._open) > depth:
+            folder = self._open.pop()
+            if self._open:
+                size = folder.size + sum([file[2] for file in folder.files])
+                self._open[-1].folders.append((split(folder.path)[1], folder.packed, size))
+                self._open[-1].size += size
+            if self._catalog:
+                with self.or_give_up():
+                    self._catalog.put_folder(folder.path, folder.files, folder.folders, folder.kept)
 
     def _publish(self, backup: Backup, outline: Outline) -> None:
         """Commits the files cache and the catalog in parallel."""

@@ -40,7 +40,9 @@ class Outputs:
     def list_in(self, catalog: CatalogUpdater) -> None:
         """Adds the outputs to the catalog. Call after the walk, while the root is still open."""
         if self.stored:
-            catalog.enter(OUTPUT_FOLDER, 1, None).extend(self.stored)
+            catalog.enter(OUTPUT_FOLDER, 1, None)
+        for file in self.stored:
+            catalog.add_uncached(file)
 
     def store(self, writer: _Writer, chunk_seed: int) -> None:
         for output in sorted(self._task.settings.commands.outputs, key=lambda each: each.path):

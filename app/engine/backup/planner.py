@@ -5,7 +5,8 @@ import os
 import stat
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
@@ -135,7 +136,7 @@ class Planner:
                 folder, folder_names, dict(zip(names, stamps, strict=True)), old
             )
         has_links = max(map(_links_of, statuses), default=1) > 1
-        regular = sum(map(stat.S_ISREG, map(_mode_of, statuses)))
+        regular = _count_regular(statuses)
         is_as_before = (
             len(old) == 1 and bool(names) and not due and has_stamps(old[0], names, stamps)
         )
@@ -144,24 +145,54 @@ class Planner:
         elif not old and regular == len(names) and not has_links:
             yield steps.Read(names, [status.st_size for status in statuses])
         else:
-            known = {
-                name: (stamp, packed)
-                for block in map(Block.unpack, reversed(old))
-                for name, stamp, packed in zip(*block[:3], strict=True)
-                if stamp and name not in due
-            }
-            yield from self._file_by_file(folder, batch, stamps, known)
+            yield from self._in_runs(folder, batch, stamps, old, due)
         yield steps.EndRange(after, batch.last, not is_as_before)
 
-    def _file_by_file(
+    def _in_runs(
         self,
         folder: FolderToRead,
         batch: Batch,
         stamps: list[bytes],
-        known: dict[bytes, tuple[bytes, bytes]],
+        old: list[bytes],
+        due: set[bytes],
     ) -> Iterator[Step]:
+        """Takes each run of files that need no look at all from the old blocks in one piece."""
+        before = Block.empty()
+        for block in reversed(old):
+            before.extend(Block.unpack(block))
+        places = {name: at for at, name in enumerate(before.names) if name not in due}
+        unchanged = [
+            at
+            if stamp and (at := places.get(name)) is not None and before.stamps[at] == stamp
+            else None
+            for name, stamp in zip(batch.names, stamps, strict=True)
+        ]
+        has_change_times, chunk_starts = folder.stamper.has_change_times, before.chunk_starts()
+        shifts = (
+            at - now if at is not None and has_change_times and status.st_nlink == 1 else None
+            for now, (at, status) in enumerate(zip(unchanged, batch.statuses, strict=True))
+        )
+        stop = 0
+        for shift, run in groupby(shifts):
+            start, stop = stop, stop + len(list(run))
+            statuses = batch.statuses[start:stop]
+            if shift is None:
+                known = [None if at is None else before.packed[at] for at in unchanged[start:stop]]
+                files = zip(
+                    batch.names[start:stop], statuses, stamps[start:stop], known, strict=True
+                )
+                yield from self._file_by_file(folder, files)
+            else:
+                files_before = slice(start + shift, stop + shift)
+                chunks = slice(chunk_starts[start + shift], chunk_starts[stop + shift])
+                yield steps.Ready(before.part(files_before, chunks), _count_regular(statuses))
+
+    def _file_by_file(
+        self, folder: FolderToRead, files: Iterable[tuple[bytes, Status, bytes, bytes | None]]
+    ) -> Iterator[Step]:
+        """Each has a name, a status, a stamp and, if it is unchanged, its item."""
         merger = _StepMerger()
-        for name, status, stamp in zip(batch.names, batch.statuses, stamps, strict=True):
+        for name, status, stamp, known in files:
             path, is_regular = prefix_of(folder.path) + name, stat.S_ISREG(status.st_mode)
             key = link_key(status)
             if key and key in self._masters:
@@ -169,12 +200,10 @@ class Planner:
                 if is_regular or (packed := self._item(path, status)):
                     yield steps.Link(name, key, None if is_regular else packed)
                 continue
-            record = known.get(name)
-            packed = record[1] if record and record[0] == stamp else None
             if is_regular:
-                yield from self._regular_file(merger, folder, name, status, stamp, packed)
+                yield from self._regular_file(merger, folder, name, status, stamp, known)
             else:
-                yield from self._special_file(merger, folder, name, status, packed)
+                yield from self._special_file(merger, folder, name, status, known)
             if key:
                 self._masters.add(key)
                 yield from merger.close()
@@ -217,6 +246,10 @@ class Planner:
         if self._share is None or self._reread_all:
             return set(names if self._reread_all else ())
         return {name for name, share in zip(names, shares, strict=True) if share == self._share}
+
+
+def _count_regular(statuses: list[Status]) -> int:
+    return sum(map(stat.S_ISREG, map(_mode_of, statuses)))
 
 
 def _stamps(folder: FolderToRead, batch: Batch) -> list[bytes]:

@@ -6,7 +6,6 @@ from typing import cast
 
 from app.catalog import items
 from app.catalog.files_cache import UNTRUSTED, Block
-from app.catalog.writer import FolderEntry
 from app.domain import units
 from app.domain.paths import prefix_of
 from app.domain.run import FileNote, NoteKind
@@ -36,11 +35,10 @@ class Recorder:
     def __post_init__(self) -> None:
         self._masters, self._writer = self._context.masters, self._context.writer
         self._builder, self._tick = self._context.builder, self._context.tick
-        self._files: list[FolderEntry] = []
         self._block = Block.empty()
         """The files-cache entries for the names after `_after`, not written yet."""
         self._folder_path = self._name = self._after = b""
-        self._has_read = False
+        self._is_cache_outdated = False
         self._logs: set[bytes] = set()
         """Log names of this folder's databases. A log is only ever stored with its database."""
         self._atomic: PendingAtomicFolder | None = None
@@ -79,34 +77,26 @@ class Recorder:
         pending = self._atomic.unfinished_files() if self._atomic else ()
         self._writer.checkpoint([*pending, (self._builder.path, self._builder.chunks)])
         if self._block.names:
-            self._cache_block(self._after, max(self._block.names))
-            self._has_read = True
+            self._catalog.cache(self._block, (self._after, max(self._block.names)))
+            self._is_cache_outdated = True
         self._catalog.commit_files_cache()
 
     def _enter(self, folder: FolderToRead, depth: int, packed: bytes | None, entries: int) -> None:
         self._folder, self._folder_path, self._name, self._after = folder, folder.path, b"", b""
         self._logs.clear()
         if not self._atomic:
-            self._files = self._catalog.enter(folder.path, depth, packed)
+            self._catalog.enter(folder.path, depth, packed)
             self._stream.enter(folder.path, depth, packed, entries)
 
     def _repeat(self, places: range, names: list[bytes]) -> None:
-        last, same = self._last, slice(places.start, places.stop)
-        files = sum(last.files[same])
-        self._meter.files += files
-        self._catalog.keep(
-            last.depths[places.start], names, last.paths[same], files, sum(last.sizes[same])
-        )
+        self._meter.files += sum(self._last.files[places.start : places.stop])
+        self._catalog.keep(self._last, places, names)
         self._stream.repeat(places)
 
     def _end_range(self, after: bytes, last: bytes, is_outdated: bool) -> None:
-        if is_outdated or self._has_read:
-            self._cache_block(after, last)
-        self._block, self._after, self._has_read = Block.empty(), last, False
-        self._catalog.send_partial_folder()
-
-    def _cache_block(self, after: bytes, last: bytes) -> None:
-        self._catalog.cache_files(self._folder_path, after, last, self._block)
+        is_outdated |= self._is_cache_outdated
+        self._catalog.add(self._block, (after, last) if is_outdated else None)
+        self._block, self._after, self._is_cache_outdated = Block.empty(), last, False
 
     def _record_without_reading(self, block: Block, regular: int) -> None:
         self._meter.files += len(block.names)
@@ -114,7 +104,7 @@ class Recorder:
         if self._logs.isdisjoint(block.names) and self._writer.refer_to_all(block):
             self._add(block, regular)
             return
-        self._has_read = True
+        self._is_cache_outdated = True
         for name, stamp, packed in zip(*block[:3], strict=True):
             if name in self._logs:
                 continue
@@ -129,7 +119,7 @@ class Recorder:
     def _record_read(self, names: list[bytes]) -> None:
         done = 0
         while done < len(names):
-            self._name, self._has_read = names[done], True
+            self._name, self._is_cache_outdated = names[done], True
             is_wanted = self._name not in self._logs
             block, count, is_database = self._builder.take(self.path, self._results, is_wanted)
             self._add_read(self._without_logs(block), is_database)
@@ -139,7 +129,7 @@ class Recorder:
             self._tick()
 
     def _read_in_main_process(self, name: bytes, stamp: bytes = UNTRUSTED) -> None:
-        self._name, self._has_read = name, True
+        self._name, self._is_cache_outdated = name, True
         block, is_database = self._builder.read(self._folder, name)
         owner = units.database_of(name, units.LOGS)
         if owner != name and stamp and block.stamps != [stamp]:  # Its database was not read again.
@@ -168,13 +158,15 @@ class Recorder:
             self._atomic.add(self._folder_path, block)
         elif block.names:
             self._stream.add(block, regular)
-            self._files += zip(block.names, block.packed, block.sizes, strict=True)
             self._block.extend(block)
             self._name = block.names[-1]
 
     def _note_master(self, name: bytes, key: LinkKey) -> None:
         """Only a stored file may become a master: a link without one restores as nothing."""
-        for added, packed, _ in self._files[-1 - len(units.LOGS) :]:
+        latest = slice(-1 - len(units.LOGS), None)
+        for added, packed in zip(
+            self._block.names[latest], self._block.packed[latest], strict=True
+        ):
             item = items.unpack(packed) if added == name else {}
             # A file that changed after it was listed may no longer be the one with other names.
             if item.get(b"hardlink_master") and items.time_of(item, b"ctime") == key[-1]:
@@ -198,7 +190,7 @@ class Recorder:
         item = items.unpack(self._masters[key])
         del item[b"hardlink_master"]
         item |= {b"source": item[b"path"], b"path": (prefix_of(self._folder_path) + name)[1:]}
-        self._files.append((name, items.pack(item), item.get(b"size", 0)))
+        self._catalog.add_uncached((name, items.pack(item), item.get(b"size", 0)))
         item.pop(b"chunks", None)
         item.pop(b"size", None)
         self._stream.add_link(items.pack(item))

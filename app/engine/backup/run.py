@@ -218,13 +218,12 @@ class _Pass:
         return pruner
 
     def _save(self, so_far: _PassTotals) -> BackupResult:
-        self._catalog.close_folders_to_depth(0)
         walk, files, size = self._walk, self._catalog.files, self._catalog.size
         findings = self._scanner.findings
         noted = (path for note in walk.notes for path in (note.path, split(note.path)[0]))
         folders = self._stream.finish(findings, walk.irregular.union(noted))
         comment = comment_for(self._task, walk, self._order, so_far.added + self._writer.added)
-        self._catalog.forget_unvisited(comment.gaps)
+        self._catalog.finish(comment.gaps)
         archive_id = self._writer.finish(comment.to_text(), self._time)
         self._catalog.publish(
             comment.describe(archive_id, self._name, self._time, files, size),

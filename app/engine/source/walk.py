@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from itertools import compress, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
+from app.catalog.files_cache import AFTER_ALL_NAMES
 from app.desktop.markers import MARKERS, markers_in
 from app.desktop.mount_table import MountEntry
 from app.desktop.presets import matcher_for
@@ -42,7 +43,6 @@ MAX_FOLDER_ENTRIES = 2_000_000
 """A folder's items are in memory together, at about 800 bytes each."""
 _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH = 512, 64, 4096
 _LONGEST_NAME = 1024  # On FUSE. Other file systems allow less.
-_AFTER_ALL_NAMES = b"\xff" * 256
 _VANISHED = (FileNotFoundError, NotADirectoryError)
 _NOT_MOUNTED = "Not mounted"
 _NO_MATCH = "Nothing matches"
@@ -120,7 +120,7 @@ def _ranges(names: list[bytes]) -> Iterator[tuple[bytes, list[bytes]]]:
             ):
                 yield name, names[start:end]
                 start = end
-    yield _AFTER_ALL_NAMES, names[start:]
+    yield AFTER_ALL_NAMES, names[start:]
 
 
 def borg_filter_for(selection: Selection, resolved: tuple[Root, ...]) -> "BorgFilter | None":

@@ -1,4 +1,4 @@
-"""The catalog is written by a process of its own, which hears only of what has changed."""
+"""The catalog is written by a process of its own."""
 
 import os
 import shutil
@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from app.domain.backup import ListingOptions
-from app.engine.backup.catalog_updater import MOST_FILES_HELD
 from tests.support.endless import Endless
 from tests.support.files import fill
 from tests.support.processes import engine_process
@@ -18,7 +17,7 @@ def listed(driver, backup, folder):
 
 
 def test_a_huge_folder_is_listed_whole_whether_or_not_it_changed(driver):
-    names = [f"huge/{number}" for number in range(2 * MOST_FILES_HELD + 3000)]
+    names = [f"huge/{number}" for number in range(10_000)]
     (driver.source / "huge").mkdir()
     for name in names:
         os.mknod(driver.source / name)
