@@ -9,7 +9,7 @@ from app.engine.repository.primitives import zeros
 from app.engine.restore.system import NewFile
 from app.engine.runtime.workers import map_in_order
 
-THREADS_ABOVE_CHUNKS = 8
+THREADS_ABOVE = 16 << 20
 HOLES_FROM = 4096
 
 
@@ -23,7 +23,7 @@ class Filler:
         self, file: NewFile, chunks: Sequence[ChunkRef], positions: list[ChunkPosition]
     ) -> None:
         parts = zip(chunks, positions, strict=True)
-        if len(chunks) > THREADS_ABOVE_CHUNKS and self._threads > 1:
+        if len(chunks) > 1 and self._threads > 1 and sum(c[1] for c in chunks) > THREADS_ABOVE:
             # Only one thread writes, since the kernel locks the file for each write.
             read = map_in_order(self._executor, self._read, parts, self._threads + 1)
             with contextlib.closing(read):

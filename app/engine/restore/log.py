@@ -80,10 +80,11 @@ class RestoreLog:
         self._first_written[:] = map(now, self._first_written)
         self.notes[:] = (replace(note, path=now(note.path)) for note in self.notes)
 
-    def start_syncing(self) -> None:
+    def start_syncing(self, at_once: bool = False) -> None:
         """Syncs in the background now and then, so that the final sync has little left to do."""
-        is_due = time.monotonic() > self._next_sync and (not self._syncing or self._syncing.done())
-        if is_due and self._written > FILES_SYNCED_SINGLY:
+        is_due = at_once or time.monotonic() > self._next_sync
+        is_idle = not self._syncing or self._syncing.done()
+        if is_due and is_idle and self._written > FILES_SYNCED_SINGLY:
             self._next_sync = time.monotonic() + _SECONDS_BETWEEN_SYNCS
             self._syncing = self._thread.submit(self._sync_file_systems, list(self.bases))
 

@@ -99,6 +99,7 @@ class _RestoreRun:
         files = FileRestorer(repository, nearer, self._pool, writer, log, self._meter)
         try:
             TreeWalk(task, catalog, self._folders, files, log, trash, self._tick).run()
+            log.start_syncing(at_once=True)  # While the folders get their attributes.
             if any(note.kind is NoteKind.DAMAGED for note in self._log.notes):
                 self._repository.require_present()
         except BaseException as error:
