@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from app.domain.run import NoteKind, Outcome
+from tests.support.file_systems import run
 from tests.support.files import contents, write
 from tests.support.plans import PlanDriver, noted
 from tests.support.privileges import needs_root
@@ -111,3 +112,18 @@ def test_an_owner_that_cannot_be_set_is_a_note_and_lends_out_no_rights(
 
     assert noted(result, NoteKind.OWNER_NOT_SET) == [bytes(target / "tool")]
     assert stat.S_IMODE((target / "tool").stat().st_mode) == 0o555
+
+
+@needs_root
+@pytest.mark.parametrize("exists", [False, True])
+def test_nothing_is_inherited_from_the_target(driver, tree, target, exists):
+    target.mkdir(exist_ok=True)
+    os.chown(target, 0, 4321)
+    target.chmod(0o2775)
+    run("setfacl", "-d", "-m", "u:1234:rwx", target)
+    if exists:
+        (target / "tree").mkdir()
+
+    driver.restore(to=target)
+
+    assert snapshot(target / "tree") == snapshot(tree)
