@@ -1,6 +1,6 @@
 """Every command at a usual size and ten times that, on a folder, a server and a cloud, beside Borg.
 
-python -m tests.benchmarks.commands --work DIR [--files 3000] [--backups 4] [--cpu]
+python -m tests.benchmarks.commands --work DIR [--files 2000] [--backups 4] [--cpu]
     [--places folder server cloud] [--sizes usual files backups plans]
 
 Each program gets a copy of the same repository, and begins as a new computer would. The server is
@@ -184,7 +184,7 @@ def measure(place, folder, original, figure):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--files", type=int, default=3000)
+    parser.add_argument("--files", type=int, default=2000)
     parser.add_argument("--backups", type=int, default=4)
     parser.add_argument("--places", nargs="+", choices=PLACES, default=PLACES)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
