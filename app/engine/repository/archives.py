@@ -1,12 +1,10 @@
 """An archive is a record, which names the chunks that hold its stream of items."""
 
-from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 import msgpack
 
-from app.catalog.items import Item
 from app.engine.repository.chunks import UnreadableError
 
 MALFORMED = (
@@ -47,10 +45,3 @@ def parse_record(data: bytes | memoryview) -> Record:
 
 def item_unpacker() -> Any:
     return msgpack.Unpacker(raw=True, use_list=False, strict_map_key=False, max_buffer_size=0)
-
-
-def unpack_items(chunks: Iterable[bytes | memoryview]) -> Iterator[Item]:
-    unpacker = item_unpacker()
-    for data in chunks:
-        unpacker.feed(data)
-        yield from unpacker

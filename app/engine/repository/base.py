@@ -14,12 +14,11 @@ from borg.helpers import IntegrityError, Manifest
 from borg.locking import LockTimeout
 from borg.repository import Repository as BorgRepository
 
-from app.catalog.items import Item
 from app.domain.errors import HaypileError, Problem, Reason
 from app.domain.location import Inspection, Space
 from app.domain.storage import ROOM_FOR_A_COMMIT
 from app.engine.repository import failures, local_key, patches
-from app.engine.repository.archives import ArchiveInfo, Record, parse_record, unpack_items
+from app.engine.repository.archives import ArchiveInfo, Record, parse_record
 from app.engine.repository.cache import open_cache
 from app.engine.repository.chunks import (
     ChunkPosition,
@@ -412,18 +411,6 @@ class Repository(ABC):
         except IntegrityError:
             return False
         return True
-
-    def items(
-        self, record: Record, on_progress: Callable[[float], None] = lambda _: None
-    ) -> Iterator[Item]:
-        """Raises one of ARCHIVE_DAMAGE at the place where the archive is damaged."""
-
-        def chunks() -> Iterator[bytes | memoryview]:
-            for done, data in enumerate(self.read_many(record.item_chunks)):
-                on_progress(done / len(record.item_chunks))
-                yield data
-
-        return unpack_items(chunks())
 
     def size_of_all_archives(self) -> int:
         """Compressed and deduplicated. The repository must be open for writing."""
