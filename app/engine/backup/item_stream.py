@@ -87,6 +87,7 @@ class ItemStream:
 
     def finish(self, findings: Findings, irregular: Iterable[bytes]) -> Folders:
         self._end_span()
+        self._writer.store_pieces()  # Now, so that they count among what the backup has added.
         folders, untrusted = self._folders, self._untrusted.union(irregular)
         for at, path in enumerate(folders.paths):
             if path in untrusted:

@@ -17,6 +17,8 @@ from app.jobs.tasks import BackUp
 UnfinishedFile = tuple[bytes, Sequence[ChunkRef]]
 """A path, and chunks of it that belong to no item yet."""
 
+_BYTES_HELD = 4 << 20
+
 
 class ArchiveWriter:
     def __init__(self, repository: Repository, name: str, task: BackUp, known_chunks: KnownChunks):
@@ -33,7 +35,9 @@ class ArchiveWriter:
         self._unflushed = 0
         self._stats = self._archive.stats
         self.chunks = ChunkStore(repository, self._archive, task, known_chunks)
-        self._stream.write_chunk = lambda data: self.chunks.store_metadata(data)[0]
+        self._stream.write_chunk, self._id_hash = self._hold, repository.key.id_hash
+        self._held: list[tuple[bytes, bytes]] = []
+        self._held_bytes = 0
 
     @property
     def added(self) -> int:
@@ -112,6 +116,7 @@ class ArchiveWriter:
         for path, chunks in unfinished:
             if chunks:
                 self._stream.buffer.write(_part_item(path, chunks))
+        self.store_pieces()
         self._archive.write_checkpoint()
         for chunk_id in self._stream.chunks[lasting:]:
             self._cache.chunk_decref(chunk_id, self._archive.meta_stats)
@@ -119,6 +124,7 @@ class ArchiveWriter:
 
     def finish(self, comment: str, time: datetime) -> str:
         """Commits, and returns the archive's id."""
+        self.store_pieces()
         self._archive.save(comment=comment, timestamp=time.astimezone(UTC).replace(tzinfo=None))
         return str(self._archive.fpr)
 
@@ -126,6 +132,25 @@ class ArchiveWriter:
         """Ends a piece of the item stream. Borg's chunker cuts a long one further."""
         self._stream.flush(flush=True)
         self._unflushed = 0
+
+    def store_pieces(self) -> None:
+        """Ends the piece, and stores all that are held back."""
+        self.cut()
+        self._store_held()
+
+    def _hold(self, piece: bytes) -> bytes:
+        """Pieces are stored side by side: among contents, each would cost a cloud a request."""
+        piece_id: bytes = self._id_hash(piece)
+        self._held.append((piece_id, piece))
+        self._held_bytes += len(piece)
+        if self._held_bytes > _BYTES_HELD:
+            self._store_held()
+        return piece_id
+
+    def _store_held(self) -> None:
+        held, self._held, self._held_bytes = self._held, [], 0
+        for piece_id, piece in held:
+            self.chunks.store_metadata(piece_id, piece)
 
 
 def _part_item(path: bytes, chunks: Sequence[ChunkRef]) -> bytes:

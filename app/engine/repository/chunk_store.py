@@ -54,14 +54,12 @@ class ChunkStore:
         (stored_size,) = self.store(Chunks([chunk_id], [len(data)], [stored_size], 0), memory)
         return chunk_id, len(data), stored_size
 
-    def store_metadata(self, data: bytes) -> ChunkRef:
+    def store_metadata(self, chunk_id: bytes, data: bytes) -> None:
         """Like `store_data`, but does not count among the archive's files."""
-        chunk_id = self._id_hash(data)
         if chunk_id in self.damaged:
             self._heal(chunk_id, self._encrypt(data))
-        chunk: ChunkRef = tuple(self._cache.add_chunk(chunk_id, data, self._meta_stats, wait=False))
+        self._cache.add_chunk(chunk_id, data, self._meta_stats, wait=False)
         self._repository.borg.async_response(wait=False)
-        return chunk
 
     def store(self, chunks: Chunks, memory: memoryview) -> list[int]:
         """Returns how large each chunk is in the repository, which may have had it already.

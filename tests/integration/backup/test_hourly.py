@@ -16,7 +16,7 @@ from app.engine.backup.outline import Outline, ids_in
 from app.engine.backup.planner import Planner
 from app.engine.backup.steps import EnterFolder
 from app.engine.source.walk import Walk
-from tests.support import segments
+from tests.support import damage, segments
 from tests.support.endless import Endless
 from tests.support.files import edit_unnoticeably, fill, watching_opens, write
 from tests.support.plans import KEEP_ONE, SETTLING_SECONDS, let_settle
@@ -309,4 +309,28 @@ def test_an_old_backup_that_cannot_be_read_stays_and_harms_neither_the_new_one_n
     assert (pruned.kind, pruned.problem.reason) == (RunKind.PRUNE, Reason.REPOSITORY_DAMAGED)
     assert driver.archives()[::2] == [first.backup_name, third.backup_name]
     assert snapshot(driver.extract()) == expected
+    driver.assert_sound()
+
+
+def test_the_pieces_lie_side_by_side_so_that_a_cloud_gives_them_in_few_requests(driver):
+    grow(driver.source, random.Random(1))
+    driver.create()
+    back_up(driver)
+    pieces = set(ids_in(b"".join(outline_of(driver).folders.pieces)))
+    places = [
+        at for at, chunk_id in enumerate(damage.places(driver.repository)) if chunk_id in pieces
+    ]
+    assert len(pieces) == places[-1] - places[0] + 1 > 3
+
+
+def test_a_backup_after_an_erasure_repeats_no_piece_that_has_gone(driver):
+    grow(driver.source, random.Random(1))
+    secret = write(driver.source, {"folder 0/secret": b"secret"}) / "folder 0/secret"
+    driver.create(retention=KEEP_TWO)
+    back_up(driver)
+    back_up(driver)
+    driver.service.erasing.start(driver.plan, [bytes(secret)], False)[0].wait()
+    driver.assert_sound()
+    back_up(driver)
+    driver.assert_restores()
     driver.assert_sound()
