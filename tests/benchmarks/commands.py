@@ -1,6 +1,6 @@
 """Every command at a usual size and ten times that, on a folder, a server and a cloud, beside Borg.
 
-python -m tests.benchmarks.commands --work DIR [--files 2000] [--backups 4] [--cpu]
+python -m tests.benchmarks.commands --work DIR [--files 1500] [--backups 3] [--cpu]
     [--places folder server cloud] [--sizes usual files backups plans]
 
 Each program gets a copy of the same repository, and begins as a new computer would. The server is
@@ -42,6 +42,10 @@ class Size:
     plans: int = 1
 
 
+def grow(usual, grown):
+    return usual if grown == "usual" else replace(usual, **{grown: 10 * getattr(usual, grown)})
+
+
 def file_name(number):
     folder = number // FILES_IN_A_FOLDER
     return f"{folder // 10}/{folder}/file {number}.txt"
@@ -62,7 +66,7 @@ def prepare(folder, size):
         edit(source, size, turn)
         tool.back_up("")
     for name in map(str, range(1, size.plans)):
-        tool.run(tool.program, "add", name, "--source", source / "0", "--to", tool.place)
+        tool.run(tool.program, "add", name, "--source", source / "0/1", "--to", tool.place)
         tool.run(tool.program, "backup", name)
     edit(source, size, size.backups)
     return tool
@@ -181,11 +185,18 @@ def measure(place, folder, original, figure):
             yield name, cell
 
 
+def table(place, columns):
+    title = "cloud: seconds (requests)" if place == "cloud" else f"{place}: ours / Borg"
+    names = next(iter(columns.values()))
+    rows = [[name, *(column[name] for column in columns.values())] for name in names]
+    return report.table([title, *columns], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--files", type=int, default=2000)
-    parser.add_argument("--backups", type=int, default=4)
+    parser.add_argument("--files", type=int, default=1500)
+    parser.add_argument("--backups", type=int, default=3)
     parser.add_argument("--places", nargs="+", choices=PLACES, default=PLACES)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--cpu", action="store_true", help="CPU seconds, for a busy machine")
@@ -194,21 +205,21 @@ def main():
         Size(options.files, options.backups),
         "cpu_seconds" if options.cpu else "seconds",
     )
-    tables, headers = defaultdict(lambda: defaultdict(list)), defaultdict(list)
-    for grown in options.sizes:
-        size = usual if grown == "usual" else replace(usual, **{grown: 10 * getattr(usual, grown)})
-        heading = "Usual" if grown == "usual" else f"{getattr(size, grown):,} {grown}"
-        with tempfile.TemporaryDirectory(dir=options.work.resolve()) as scratch:
-            original = prepare(Path(scratch), size)
-            # Plans weigh on this computer alone, so one place shows their cost.
-            for place in options.places[: 1 if grown == "plans" else None]:
-                headers[place].append(heading)
-                for name, cell in measure(place, Path(scratch, place), original, figure):
-                    tables[place][name].append(cell)
-    print(f"Usual is {usual.files:,} files, {usual.backups} backups and one plan.\n")
-    for place, rows in tables.items():
-        title = "cloud: seconds (requests)" if place == "cloud" else f"{place}: ours / Borg"
-        print(report.table([title, *headers[place]], [[name, *row] for name, row in rows.items()]))
+    columns = defaultdict(dict)
+    try:
+        for grown in options.sizes:
+            size = grow(usual, grown)
+            heading = "Usual" if grown == "usual" else f"{getattr(size, grown):,} {grown}"
+            with tempfile.TemporaryDirectory(dir=options.work.resolve()) as scratch:
+                original = prepare(Path(scratch), size)
+                # Plans weigh on this computer alone, so one place shows their cost.
+                for place in options.places[: 1 if grown == "plans" else None]:
+                    cells = measure(place, Path(scratch, place), original, figure)
+                    columns[place][heading] = dict(cells)
+    finally:  # What was measured is worth having, even if the run is cut short.
+        print(f"Usual is {usual.files:,} files, {usual.backups} backups and one plan.\n")
+        for place, measured in columns.items():
+            print(table(place, measured))
 
 
 if __name__ == "__main__":
