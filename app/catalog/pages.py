@@ -29,6 +29,7 @@ class Pages:
         self._options = options
         self._total = 0
         self._blocks: list[bytes] = []
+        self._seqs: list[int] = []
         self._sorting = threading.Lock()
 
     def listing(self, offset: int, limit: int) -> Listing:
@@ -53,8 +54,9 @@ class Pages:
 
     def _sorted(self, reader: CatalogReader) -> list[bytes]:
         with self._sorting:
-            if not self._blocks:
+            if self._seqs != reader.timeline.seqs:  # The rows name backups by their rank.
                 rows, _ = reader.sorted_rows(self._backup_id, self._folder, self._options)
                 blocks = iter(lambda: list(islice(rows, _ROWS_IN_A_BLOCK)), [])
                 self._blocks = list(map(compressed.pack, blocks))
-        return self._blocks
+                self._seqs = reader.timeline.seqs
+            return self._blocks

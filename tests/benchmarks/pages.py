@@ -124,9 +124,15 @@ def list_the_large_folder(work):
         name = " ".join(["haypile ls", *options])
         yield from [(name, None, "s", cost.seconds, 0), (name, None, "CPU s", cost.cpu_seconds, 0)]
         yield name, None, "MB", cost.peak_bytes / 1e6, 0
-    with ours(tool, tool.target, "Plan 00") as (backup, server):
+    (folder := tool.target / "mounted").mkdir()
+    with ours(tool, folder, "Plan 00") as (backup, server):
+        inside = (work / "source/Tree/0000").relative_to("/")
+        cost = tool.run("ls", "-l", *(each / inside for each in folder.iterdir()))
+        yield "ls of a small folder of every backup in the mount", None, "s", cost.seconds, 0
+        before = sum(server.cpu_times()[:2])
         cost = tool.run("ls", "-U", backup / big.relative_to("/"))
         yield "ls in the mount", None, "s", cost.seconds, 0
+        yield "ls in the mount", None, "CPU s", sum(server.cpu_times()[:2]) - before, 0
         yield "ls in the mount", None, "MB", server.memory_info().rss / 1e6, 0
 
 

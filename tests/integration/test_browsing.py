@@ -224,3 +224,23 @@ def test_files_of_a_missing_source_are_unread_and_not_deleted(
     assert (photo.presence, photo.deleted, photo.backup) == (Presence.UNREAD, None, whole)
     assert whereabouts.recently_deleted() == []
     assert [one.kind for one in whereabouts.compare(whole, partial).changes] == [ChangeKind.UNREAD]
+
+
+def test_pages_name_the_right_backups_after_one_is_deleted(
+    service, source, plan, back_up, monkeypatch
+):
+    monkeypatch.setattr(pages, "NEAR_AN_END", 0)
+    back_up(plan)
+    write(source, dict.fromkeys("abcd", "text"))
+    back_up(plan)
+    (source / "b").unlink()
+    back_up(plan)
+    view = view_of(service, plan)
+    first, second, third = view.backups()
+    paged = view.pages(third, os.fsencode(source), WITH_DELETED)
+    paged.listing(0, 1)
+    assert [one.backup for one in paged.entries(1, 2)] == [second, third]
+
+    service.pruning.delete(plan, plan.destinations[0].repository_id, [first.name]).wait()
+
+    assert [one.backup for one in paged.entries(1, 2)] == [second, third]
