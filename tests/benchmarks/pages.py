@@ -3,8 +3,8 @@
     python -m tests.benchmarks.pages --work DIR [--scale 10]
 
 At scale 1 there are 3 plans. The first has 100 backups of 100,000 files in one folder and 20,000
-in small ones, 1,000 exclusions, and 200 runs that each skipped 5,000 files. Its catalog and its
-history are written directly, and its destination is unplugged while the window is timed.
+in small ones, 1,000 exclusions, and 200 runs, the last ten of which skipped 5,000 files. Its
+catalog and history are written directly, and its destination is unplugged while pages are timed.
 `restore_page` times what needs real backups. DIR is kept, and used again.
 """
 
@@ -137,6 +137,8 @@ def list_the_large_folder(work):
 
 
 def use_the_window(user, watch, options):
+    from PySide6.QtCore import Qt
+
     from ui.gui.navigation import LINKS
 
     open_each_page(user, watch)
@@ -145,6 +147,14 @@ def use_the_window(user, watch, options):
         watch.time(f"Open {link.title} again", None, go_there, lambda: user.bridge.idle)
     user.open_page("Folders")
     browse(user, watch, 100_000 * options.scale)
+    user.open_page("Folders")
+    user.select("Big")
+    watch.time_list("Open the large folder", None, partial(user.key, Qt.Key.Key_Return))
+    model = user.table.rows_model
+    for name, row in (("Scroll to its middle", 50_000), ("Scroll on from there", 70_000)):
+        index = model.index(row * options.scale, 0)
+        scroll, shown = partial(user.table.scrollTo, index), partial(model.display, index.row())
+        watch.time(name, None, scroll, shown)
     watch.note("Memory", None, "MiB", memory())
 
 
