@@ -100,10 +100,9 @@ def main():
     parser.add_argument("--chart", type=Path)
     parser.add_argument("--without", nargs="*", default=[], metavar="TOOL")
     options = parser.parse_args()
-    peers = [
-        kind for kind in (Restic, Bupstash, Kopia, Vykar) if kind.program not in options.without
-    ]
-    kinds = [Haypile, Borg, *(kind for kind in peers if kind.is_installed())]
+    peers = (Borg, Restic, Bupstash, Kopia, Vykar)
+    wanted = (kind for kind in peers if kind.__name__.lower() not in options.without)
+    kinds = [Haypile, *(kind for kind in wanted if kind.is_installed())]
     results, scratches = Results(), []
     try:
         for name in options.workloads:

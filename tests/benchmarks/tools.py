@@ -123,7 +123,9 @@ class Tool:
         return self.back_up(f"hourly-{time.time_ns()}")
 
     def stored_bytes(self):
-        return _bytes_in(self.repository)
+        """Without Haypile's reserve, which is empty space."""
+        reserve = sum(path.stat().st_size for path in self.repository.glob("haypile-reserve*"))
+        return _bytes_in(self.repository) - reserve
 
     def state_bytes(self):
         """What it keeps on this computer."""

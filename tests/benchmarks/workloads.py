@@ -64,7 +64,7 @@ BUILDERS = {
 
 
 def build(name, work):
-    folder = Path(work, "sources", name)
+    folder = Path(work, "sources", name).resolve()
     if not folder.exists():
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
