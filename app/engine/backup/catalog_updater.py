@@ -92,6 +92,8 @@ class CatalogUpdater(contextlib.AbstractContextManager["CatalogUpdater"]):
             if not self._has_failed:
                 with open_catalog(self._task.repo, self._task.plan_id) as catalog:
                     reconcile(catalog, repository, self._task.plan_id)
+            self._send(catalog_worker.Close())  # That takes a while, so it begins now.
+            self._flush(_MAX_UNANSWERED)
         except (HaypileError, OSError) as error:
             self._fail(error)
 

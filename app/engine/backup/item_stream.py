@@ -12,9 +12,10 @@ from itertools import compress
 
 from app.catalog.files_cache import UNTRUSTED, Block
 from app.engine.backup.last_backup import DIGEST_BYTES, LastBackup
-from app.engine.backup.outline import Folders, ids_in
+from app.engine.backup.outline import Folders
 from app.engine.backup.unchanged_folders import Findings
 from app.engine.repository.archive_writer import ArchiveWriter
+from app.engine.repository.chunks import ids_in
 
 _FOLDERS_IN_A_PIECE, _FILES_IN_A_PIECE = 8, 64
 _ALONE_FROM, _SPLIT_FROM = 32, 128

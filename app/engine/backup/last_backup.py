@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 
 from app.catalog.files_cache import FilesCacheReader, forget_outline
-from app.engine.backup.outline import Folders, Outline, ids_in
+from app.engine.backup.outline import Folders, Outline
 from app.engine.repository.base import Repository
+from app.engine.repository.chunks import ids_in
 from app.jobs.tasks import BackUp
 
 DIGEST_BYTES = 16

@@ -4,8 +4,6 @@ from typing import Any, NamedTuple
 
 from app.catalog.files_cache import FilesCacheReader
 
-ID_BYTES = 32
-
 
 class Folders(NamedTuple):
     """A backup's folders in the order of the walk, in columns. Each counts without its subfolders.
@@ -78,7 +76,3 @@ class Outline(NamedTuple):
         if stored := files_cache.outline():
             return cls(stored[0], Folders(*stored[1]), Surroundings(*stored[2]))
         return None
-
-
-def ids_in(pieces: bytes) -> list[bytes]:
-    return [pieces[at : at + ID_BYTES] for at in range(0, len(pieces), ID_BYTES)]

@@ -231,6 +231,8 @@ class _Pass:
         )
         read, added = so_far.files_read, so_far.added + self._writer.added
         stored, timing = self._repository.size_of_all_archives(), self._stopwatch.timing()
+        for worker in (self._scanner.worker, *self._pool.workers):
+            worker.kill()
         free = self._repository.free_space()
         totals = Totals(files, size, read, added, stored=stored, timing=timing, free=free)
         healed = tuple(chunk_id.hex() for chunk_id in so_far.healed | self._writer.chunks.healed)

@@ -11,19 +11,18 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from app.catalog.files_cache import FilesCacheReader
 from app.desktop.mount_table import MountEntry
 from app.domain.paths import split
-from app.engine import syscalls
 from app.engine.backup import rereading
 from app.engine.backup.metadata import owner_names
 from app.engine.backup.outline import Folders, Outline, Surroundings
 from app.engine.backup.stamps import Stamper, stamper_on
 from app.engine.runtime.capacity import worker_count
-from app.engine.source.fingerprints import fingerprints
+from app.engine.source.fingerprints import fingerprints, outdated
 from app.engine.source.moves import Listing
 from app.engine.source.walk import SourceFolder, Walk
 from app.engine.syscalls import Status
@@ -61,6 +60,7 @@ class UnchangedFolders:
         self._differs = bytearray(not each for each in old.fingerprints)
         if self._last:
             self._rule_out(self._last)
+        self._taken = [b""] * len(old.paths)
         self._stops = _stops_of_batches(old.files)
         self._comparing: list[Future[None]] = [
             self._threads.submit(self._compare, *batch) for batch in pairwise([0, *self._stops])
@@ -97,7 +97,9 @@ class UnchangedFolders:
             return b""
         if not self._stamper(folder.mount).has_change_times:
             return b""
-        (found,) = fingerprints([folder.path], self._settled())
+        at = self._places.get(folder.path)
+        if at is None or not (found := self._taken[at]):
+            (found,) = fingerprints([folder.path], self._settled())
         return found if found and _is_of(found, folder.status) else b""
 
     def note(
@@ -115,15 +117,10 @@ class UnchangedFolders:
 
     def changed_since(self) -> Iterator[Listing]:
         """The skipped folders that have gained or lost an entry by now."""
-        old = self._old
-        for same in self._skipped:
-            for at in same:
-                try:
-                    if _is_of(old.fingerprints[at], syscalls.lstat(old.paths[at])):
-                        continue
-                except OSError:
-                    continue
-                yield old.paths[at], old.depths[at], self._names_in(at)
+        old, places = self._old, list(chain.from_iterable(self._skipped))
+        paths, known = ([each[at] for at in places] for each in (old.paths, old.fingerprints))
+        for at in map(places.__getitem__, outdated(paths, known)):
+            yield old.paths[at], old.depths[at], self._names_in(at)
 
     def _usable_outline(self) -> Outline | None:
         if self._task.options.reread:
@@ -154,6 +151,7 @@ class UnchangedFolders:
         now = fingerprints([old.paths[at] for at in places], self._settled())
         for at, fingerprint in zip(places, now, strict=True):
             differs[at] = fingerprint != old.fingerprints[at]
+            self._taken[at] = fingerprint
 
     def _any_differs(self, folders: range) -> bool:
         start = folders.start

@@ -19,6 +19,13 @@ ChunkPosition = Any
 """Tells a ChunkSource where to find a chunk. What it is depends on the kind of repository."""
 
 
+_ID_BYTES = 32
+
+
+def ids_in(joined: bytes) -> list[bytes]:
+    return [joined[at : at + _ID_BYTES] for at in range(0, len(joined), _ID_BYTES)]
+
+
 class UnreadableError(Exception):
     """A chunk is damaged or missing. Only the files or the archive that need it are affected."""
 

@@ -130,9 +130,13 @@ class Worker:
         failed = ctypes.CDLL(None).clock_getcpuclockid(self._process_id, ctypes.byref(clock))
         return 0.0 if failed else time.clock_gettime(clock.value)
 
-    def close(self) -> None:
+    def kill(self) -> None:
+        """Ahead of `close`, which then need not wait while its memory is freed."""
         with contextlib.suppress(ProcessLookupError):
             os.kill(self._process_id, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
         os.waitpid(self._process_id, 0)
         self.connection.close()
 

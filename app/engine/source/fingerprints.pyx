@@ -5,7 +5,7 @@ from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset, strcmp, strlen
 from posix.fcntl cimport AT_SYMLINK_NOFOLLOW, O_RDONLY
-from posix.stat cimport S_ISDIR, S_ISLNK, fstat, fstatat, struct_stat
+from posix.stat cimport S_ISDIR, S_ISLNK, fstat, fstatat, lstat, struct_stat
 from posix.unistd cimport close
 
 cdef extern from "<fcntl.h>" nogil:
@@ -43,6 +43,10 @@ cdef struct Fingerprint:
     uint64_t low, high
 
 
+cdef inline int64_t _changed(struct_stat *status) noexcept nogil:
+    return <uint64_t>status.st_ctim.tv_sec * BILLION + status.st_ctim.tv_nsec
+
+
 cdef bint _add(Fingerprint *sum, const char *name, struct_stat *of, int64_t settled) noexcept nogil:
     """Adding makes the order of the entries irrelevant. `of` is NULL for a subfolder."""
     cdef Entry entry
@@ -53,7 +57,7 @@ cdef bint _add(Fingerprint *sum, const char *name, struct_stat *of, int64_t sett
     if of:
         if not 0 <= of.st_ctim.tv_sec <= settled // BILLION:
             return False
-        if <int64_t>of.st_ctim.tv_sec * BILLION + of.st_ctim.tv_nsec >= settled:
+        if _changed(of) >= settled:
             return False
         if of.st_nlink > 1 and not (S_ISDIR(of.st_mode) or S_ISLNK(of.st_mode)):
             return False
@@ -77,8 +81,7 @@ cdef bint _sum_up(Fingerprint *sum, int folder, int64_t settled) noexcept nogil:
     sum.low = sum.high = 0
     if fstat(folder, &status) or not _add(sum, "", &status, settled):
         return False
-    sum.inode = status.st_ino
-    sum.changed = <int64_t>status.st_ctim.tv_sec * BILLION + status.st_ctim.tv_nsec
+    sum.inode, sum.changed = status.st_ino, _changed(&status)
     while True:
         filled, at = getdents64(folder, buffer, sizeof(buffer)), 0
         if filled <= 0:
@@ -118,4 +121,18 @@ def fingerprints(list paths not None, int64_t settled):
         found.append(
             PyBytes_FromStringAndSize(<char *>(sums + at), sizeof(Fingerprint) if names[at] else 0)
         )
+    return found
+
+
+def outdated(list paths not None, list known not None):
+    cdef Fingerprint sum
+    cdef struct_stat now
+    cdef bytes path, fingerprint
+    cdef list found = []
+    for at, (path, fingerprint) in enumerate(zip(paths, known, strict=True)):
+        if len(fingerprint) != sizeof(sum):
+            raise ValueError("not a fingerprint")
+        memcpy(&sum, <char *>fingerprint, sizeof(sum))
+        if not lstat(path, &now) and (now.st_ino != sum.inode or _changed(&now) != sum.changed):
+            found.append(at)
     return found

@@ -12,9 +12,10 @@ from app.catalog import database
 from app.catalog.files_cache import FilesCacheReader
 from app.domain.errors import Reason
 from app.domain.run import Outcome, RunKind
-from app.engine.backup.outline import Outline, ids_in
+from app.engine.backup.outline import Outline
 from app.engine.backup.planner import Planner
 from app.engine.backup.steps import EnterFolder
+from app.engine.repository.chunks import ids_in
 from app.engine.source.walk import Walk
 from tests.support import damage, segments
 from tests.support.endless import Endless

@@ -123,6 +123,8 @@ def test_what_sudo_borg_left_behind_is_replaced(scenario, home, as_process):
 @pytest.mark.usefixtures("docs")
 def test_a_cleaner_empties_the_cache_during_a_backup(scenario):
     scenario.run("set", PLAN, "--source-command", "cleaned=rm -r ~/.cache/borg; echo done")
+    scenario.back_up_and_compare()  # Where pruning follows, the backup is final by then.
+    scenario.run("set", PLAN, "--keep-all")
     scenario.meet(Reason.LOCAL_STATE_CHANGED, "backup", PLAN)
     scenario.run("set", PLAN, "--remove-source-command", "cleaned")
     scenario.back_up_and_compare()

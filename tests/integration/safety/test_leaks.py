@@ -109,7 +109,7 @@ def test_the_cache_does_not_grow_while_nothing_changes(driver, source, home):
     for _ in range(5):
         driver.back_up(scheduled=True)
         sizes.append(sum(map(len, contents(home / ".cache/haypile").values())))
-    assert sizes[-1] < sizes[1] * 1.05
+    assert sizes[-1] - sizes[1] <= 6 * 16384 < sizes[1] / 5  # A few pages come and go.
 
 
 def test_empty_folders_that_come_and_go_leave_nothing_in_the_catalog(service, source, tmp_path):
