@@ -34,6 +34,7 @@ class Schema(NamedTuple):
     version: int = 1
     upgrade: Callable[[apsw.Connection], None] | None = None
     """Converts a file of the version before."""
+    page_bytes: int = 16384
 
 
 def discard(path: Path) -> None:
@@ -129,7 +130,9 @@ def creating(file: DatabaseFile, schema: Schema) -> Iterator[apsw.Connection]:
     discard(draft.path)
     try:
         with contextlib.closing(connect(draft, create=True)) as connection:
-            run_script(connection, "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF")
+            run_script(
+                connection, f"PRAGMA page_size = {schema.page_bytes}; PRAGMA journal_mode = OFF"
+            )
             run_script(connection, f"BEGIN; {schema.script} PRAGMA user_version = {schema.version}")
             yield connection
             run_script(connection, "COMMIT; PRAGMA journal_mode = WAL")

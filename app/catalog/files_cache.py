@@ -124,7 +124,8 @@ def _compress_rows(db: Any) -> None:
     db.execute("DROP TABLE old")
 
 
-SCHEMA = database.Schema(_SEEN + _OUTLINE, version=2, upgrade=_compress_rows)
+# Its rows take a few kilobytes, and would leave much of a smaller page empty.
+SCHEMA = database.Schema(_SEEN + _OUTLINE, version=2, upgrade=_compress_rows, page_bytes=32768)
 
 
 class FilesCacheReader:

@@ -42,5 +42,6 @@ def lstat_all(
     The status is None where that failed, and for the `untouched` names.
     """
 
+def stamp(status: Status, context: int) -> bytes: ...
 def stamps(statuses: Iterable[Status], context_of: Callable[[int, int], int]) -> list[bytes]:
     """Inode, size, links, mtime and ctime, with a number that stands for the owner and group."""

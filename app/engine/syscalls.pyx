@@ -138,20 +138,25 @@ def lstat_all(int folder, list names not None, set untouched not None, long long
     return statuses, odd
 
 
+cpdef bytes stamp(Status status, uint64_t context):
+    if status is None:
+        raise TypeError("a status is missing")
+    cdef uint64_t words[7]
+    words[0] = context
+    words[1], words[2], words[3] = status.raw.st_ino, status.raw.st_size, status.raw.st_nlink
+    words[4], words[5] = status.raw.st_mtim.tv_sec, status.raw.st_ctim.tv_sec
+    words[6] = <uint64_t>status.raw.st_mtim.tv_nsec << 32 | <uint64_t>status.raw.st_ctim.tv_nsec
+    return PyBytes_FromStringAndSize(<char *>words, sizeof(words))
+
+
 def stamps(statuses, context_of):
     cdef Status status
-    cdef uint64_t words[7]
     cdef long long uid = -1, gid = -1
+    cdef uint64_t context = 0
     cdef list made = []
-    for each in statuses:
-        status = <Status?>each
-        if status is None:
-            raise TypeError("a status is missing")
-        if status.raw.st_uid != uid or status.raw.st_gid != gid:
+    for status in statuses:
+        if status is not None and (status.raw.st_uid != uid or status.raw.st_gid != gid):
             uid, gid = status.raw.st_uid, status.raw.st_gid
-            words[0] = context_of(uid, gid)
-        words[1], words[2], words[3] = status.raw.st_ino, status.raw.st_size, status.raw.st_nlink
-        words[4], words[5] = status.raw.st_mtim.tv_sec, status.raw.st_ctim.tv_sec
-        words[6] = <uint64_t>status.raw.st_mtim.tv_nsec << 32 | <uint64_t>status.raw.st_ctim.tv_nsec
-        made.append(PyBytes_FromStringAndSize(<char *>words, sizeof(words)))
+            context = context_of(uid, gid)
+        made.append(stamp(status, context))
     return made

@@ -110,11 +110,10 @@ def hollow_out(folder):
 
 
 def warm(folder):
-    """Into the page cache, and how long that took. Borg evicts what it reads."""
-    began = time.monotonic()
-    find = ["find", folder, "-type", "f", "-exec", "cat", "{}", "+"]
-    subprocess.run(find, stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - began
+    """Into the page cache. Twice, since a machine may drop pages again during a slow first pass."""
+    script = 'find "$1" -type f -print0 | xargs -0 -P8 -n2000 cat'
+    for _ in range(2):
+        subprocess.run(["sh", "-c", script, "sh", folder], stdout=subprocess.DEVNULL, check=True)
 
 
 def chill():

@@ -41,8 +41,10 @@ class Stamper(NamedTuple):
 
     def stamp(self, status: Status, descriptor: int) -> bytes:
         """A sampled stamp expires weekly, at each file's own time, to force a full read."""
+        if self.has_change_times:
+            return syscalls.stamp(status, _context(self.file_system, status.st_uid, status.st_gid))
         if not self.needs_samples(status):
-            return self.stamps([status])[0]
+            return UNTRUSTED
         size = status.st_size
         digest = hashlib.sha256(b"%b %d %d" % (self.file_system, size, status.st_mtime_ns))
         for start in (0, _SAMPLE_BYTES, size // 2, size - _SAMPLE_BYTES):

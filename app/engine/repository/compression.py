@@ -16,6 +16,7 @@ _SAMPLES, _SAMPLE_BYTES = 8, 4096
 _SAMPLED_ABOVE = 256 * 1024
 _WORTHWHILE = 0.97
 _SMALL_UP_TO = 512 * 1024
+_TINY_BELOW = 128  # Real files of this size shrink by two bytes on average.
 _borgs_buffer = threading.Lock()
 
 
@@ -32,7 +33,7 @@ def _tuned(table_bits: int, shortest_match: int) -> zstandard.ZstdCompressor:
 
 
 class Compression(threading.local):
-    """`auto` is zstd 3, unless samples show that a large chunk will not shrink."""
+    """`auto` is zstd 3, unless a chunk is tiny, or large and its samples do not shrink."""
 
     def __init__(self, setting: str):
         self._kind, _, level = setting.partition(",")
@@ -50,7 +51,8 @@ class Compression(threading.local):
             with _borgs_buffer:
                 return bytes(Compressor("lz4").compress(bytes(data)))
         if self._kind == "none" or (
-            size > _SAMPLED_ABOVE and self._kind == "auto" and not self._may_shrink(data)
+            self._kind == "auto"
+            and (size < _TINY_BELOW or (size > _SAMPLED_ABOVE and not self._may_shrink(data)))
         ):
             return UNCOMPRESSED + data
         compressed = (self._zstd_for_small if size <= _SMALL_UP_TO else self._zstd).compress(data)
