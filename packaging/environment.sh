@@ -4,7 +4,7 @@ venv=$root/.venv
 # The distribution's own Python, whose headers match the packages below.
 python=/usr/bin/python3
 
-# Borg, pyfuse3 and one module of ours are compiled here; the rest is for Qt, mounts and opening files.
+# Borg, pyfuse3 and some modules of ours are compiled here; the rest is for Qt, mounts and opening files.
 product_packages=(
     python3-venv python3-dev gcc libc6-dev pkg-config
     libssl-dev libacl1-dev liblz4-dev libzstd-dev libxxhash-dev libfuse3-dev fuse3
