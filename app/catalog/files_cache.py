@@ -187,12 +187,12 @@ class FilesCacheReader:
 
 
 def _begin(file: DatabaseFile) -> apsw.Connection | None:
-    try:
-        connection = database.open_for_writing(file, SCHEMA)
-    except (HaypileError, OSError):
-        return None
-    connection.execute("BEGIN")
-    return connection
+    for _ in range(2):  # A file that turns out to be damaged is deleted by the first attempt.
+        with contextlib.suppress(HaypileError, OSError):
+            connection = database.open_for_writing(file, SCHEMA)
+            connection.execute("BEGIN")
+            return connection
+    return None
 
 
 class FilesCacheWriter:
