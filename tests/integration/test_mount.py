@@ -12,6 +12,7 @@ import threading
 from datetime import datetime
 from pathlib import Path
 
+import psutil
 import pytest
 
 from app.desktop.folders import Folders
@@ -216,6 +217,26 @@ def test_a_damaged_chunk_costs_only_its_own_file(service, plan, source, back_up)
     assert [(shown / name).read_text() for name in sorted(spared)] == sorted(spared)
     with pytest.raises(OSError, match="Input/output"):
         (shown / "hit").read_bytes()
+
+
+@pytest.mark.usefixtures("real_start")
+def test_with_no_memory_for_a_thread_reads_fail_and_none_hangs(service, plan, source, back_up):
+    for name in "abc":
+        (source / name).write_text(name)
+    back_up(plan)
+    shown = within(mounted(service, plan, detached=True), "latest", source)
+    assert sorted(os.listdir(shown)) == ["a", "b", "c"]
+    mount = psutil.Process(int(Folders.from_environment().mount_claim(plan.id).read_text()))
+    usual = mount.rlimit(psutil.RLIMIT_AS)
+
+    mount.rlimit(psutil.RLIMIT_AS, (mount.memory_info().vms + (6 << 20), usual[1]))
+    reader = subprocess.Popen(["cat", *"abcabc"], cwd=shown, stderr=subprocess.DEVNULL)
+    try:
+        assert wait_for(reader.poll) == 1
+    finally:
+        mount.rlimit(psutil.RLIMIT_AS, usual)
+
+    assert [(shown / name).read_text() for name in "abc"] == ["a", "b", "c"]
 
 
 @pytest.mark.usefixtures("real_start")

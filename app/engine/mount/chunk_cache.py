@@ -79,15 +79,18 @@ class ChunkCache:
         )
 
     def _fetch_ahead(self, chunks: Sequence[ChunkRef]) -> None:
-        batch = [(each, self._keep(each, Future())) for each in chunks if not self._cached(each)]
+        batch: dict[ChunkRef, _Fetching] = {c: Future() for c in chunks if not self._cached(c)}
 
         def fetch() -> None:
-            found = self._lease.read_ahead([chunk for chunk, _ in batch])
-            for (_, future), data in itertools.zip_longest(batch, found):
+            found = self._lease.read_ahead(list(batch))
+            for future, data in itertools.zip_longest(batch.values(), found):
                 future.set_result(data)
 
         if batch:
             self._executor.submit(fetch)
+        # Only now: if no thread could be started, a read would wait for these for ever.
+        for chunk, future in batch.items():
+            self._keep(chunk, future)
 
     def _cached(self, chunk: ChunkRef) -> _Fetching | None:
         if chunk[0] not in self._cache:
