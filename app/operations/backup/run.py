@@ -109,11 +109,13 @@ class Backups(Operation):
         # On a full destination, pruning drops the backups kept only for deleted files.
         may_prune = run.counts_as_backup or run.found_destination_full
         try:
-            if may_prune or run.backup_name:
-                self._mass_changes.detect(job, plan, destination, run.backup_name)
-            if may_prune:
-                self._pruning.apply_rule(job, plan, destination)
-            job.dismiss_engine()
+            try:
+                if may_prune or run.backup_name:
+                    self._mass_changes.detect(job, plan, destination, run.backup_name)
+                if may_prune:
+                    self._pruning.apply_rule(job, plan, destination)
+            finally:
+                job.dismiss_engine()  # The "after" command may unmount or copy the destination.
         except Exception as error:  # The backup itself stays good.
             self._pruning.record_failure(job, problem_of(error))
         return details
