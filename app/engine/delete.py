@@ -1,6 +1,5 @@
 """Deletes backups by name and frees their space, even when the destination is full."""
 
-from app.domain.events import Phase, Progress
 from app.domain.location import Server
 from app.engine.pruning import Pruner
 from app.engine.repository.kinds import repository_for
@@ -21,12 +20,9 @@ def delete_backups(task: DeleteBackups, parent: ParentConnection) -> int:
         if task.is_short and isinstance(task.repo.location, Server) and can_compact:
             repository.compact(completely=True)
             for batch in [[name] for name in names] or [names]:
-                pruner.remove(batch, compacts_above=0)
+                pruner.remove(batch, compacts=True)
         else:
             pruner.remove(names)
-            if can_compact:
-                parent.send(Progress(Phase.COMPACTING))
-                parent.raise_if_stopped()
-                repository.compact(completely=is_short or task.is_short)
+            pruner.compact(completely=is_short or task.is_short)
         pruner.update_catalog()  # It notes which index it matches.
         return pruner.freed()

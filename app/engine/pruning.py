@@ -32,16 +32,22 @@ class Pruner:
         )
         return sorted(set(task.names).intersection(ours).union(checkpoints))
 
-    def remove(self, names: list[str], compacts_above: float | None = None) -> None:
+    def remove(self, names: list[str], compacts: bool = False) -> None:
         """In one commit."""
         self._parent.raise_if_stopped()
         tick = ProgressMeter(self._parent, Phase.PRUNING).tick
         self._unneeded += Removal(self._repository, names, tick).apply()
-        self._repository.commit(compacts_above)
+        self._repository.commit(compacts)
         for name in names:  # Now, so that the history has them even if compacting fails.
             self._parent.send(LogLine(f"Deleted {name}"))
         self.update_catalog()
         self._parent.send(CatalogChanged(self._task.repo.id))
+
+    def compact(self, completely: bool) -> None:
+        if not self._repository.is_append_only:
+            self._parent.send(Progress(Phase.COMPACTING))
+            self._parent.raise_if_stopped()
+            self._repository.compact(completely)
 
     def update_catalog(self) -> None:
         with open_catalog(self._task.repo, self._task.plan_id) as catalog:

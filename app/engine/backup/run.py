@@ -29,7 +29,7 @@ from app.engine.backup.steps import EnterFolder, Read, Step, files_kept_by
 from app.engine.backup.stopwatch import Stopwatch
 from app.engine.pruning import Pruner
 from app.engine.repository.archive_writer import ArchiveWriter
-from app.engine.repository.base import WORTH_COMPACTING, Repository
+from app.engine.repository.base import Repository
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.repository.sealer import Sealer
@@ -214,7 +214,9 @@ class _Pass:
         if not isinstance(task, DeleteBackups):
             return None
         pruner = Pruner(task, self._repository, self._parent)
-        pruner.remove(pruner.names(), None if self._repository.is_append_only else WORTH_COMPACTING)
+        self._repository.report_waiting(lambda: None)  # It would report a backup's progress.
+        pruner.remove(pruner.names())
+        pruner.compact(completely=False)
         return pruner
 
     def _save(self, so_far: _PassTotals) -> BackupResult:

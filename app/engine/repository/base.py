@@ -44,7 +44,7 @@ Wait = Callable[[], None]
 Write = Callable[[bytes], None]
 
 LOCK_WAIT_SECONDS = 1
-WORTH_COMPACTING = 0.1
+_WORTH_COMPACTING = 0.1
 ROOMY_ABOVE = 2 << 30
 
 
@@ -423,12 +423,12 @@ class Repository(ABC):
         while self.borg.async_response(wait=True) is not None:
             pass
 
-    def commit(self, compacts_above: float | None = None) -> None:
-        """Also rewrites the segments of which more than that share is unused, if one is given."""
+    def commit(self, compacts: bool = False) -> None:
+        """If it `compacts`, it does so completely."""
         if self.cache:
             self.cache.begin_txn()  # It must name the new manifest, even with the same counts.
         self.manifest.write()
-        self.borg.commit(compact=compacts_above is not None, threshold=compacts_above or 0)
+        self.borg.commit(compact=compacts, threshold=0)
         if self.cache:
             self.cache.commit()
 
@@ -456,5 +456,5 @@ class Repository(ABC):
         """
         # Borg compacts only as part of a commit, which must hold something.
         self.borg.put(Manifest.MANIFEST_ID, self.borg.get(Manifest.MANIFEST_ID))
-        self.borg.commit(compact=True, threshold=0 if completely else WORTH_COMPACTING)
+        self.borg.commit(compact=True, threshold=0 if completely else _WORTH_COMPACTING)
         return 0

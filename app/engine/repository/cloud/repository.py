@@ -269,10 +269,10 @@ class CloudRepository(Repository):
     def is_append_only(self) -> bool:
         return bool(self.borg.append_only)
 
-    def commit(self, compacts_above: float | None = None) -> None:
+    def commit(self, compacts: bool = False) -> None:
         super().commit()
-        if compacts_above is not None:
-            self.compact(completely=not compacts_above)
+        if compacts:
+            self.compact(completely=True)
 
     def compact(self, completely: bool) -> int:
         if not self.is_append_only:
