@@ -60,7 +60,7 @@ class Writing(BorgRepository):  # type: ignore[misc]
     """How many more bytes the last compaction would have needed to finish."""
     _is_holding = _is_committing = False
     _held_at: int | None = None
-    """The segment after the last commit whose index is not written yet."""
+    """The segment after the last commit, while the index in memory is that commit's."""
 
     def open(self, *arguments: Any, **options: Any) -> None:
         super().open(*arguments, **options)
@@ -94,6 +94,10 @@ class Writing(BorgRepository):  # type: ignore[misc]
             super().commit(**options)
         finally:
             self._is_committing = False
+
+    def _delete(self, *entry: Any) -> None:
+        self._held_at = None  # Borg changes the index first, and the write may fail.
+        super()._delete(*entry)
 
     def write_index(self) -> None:
         if self._is_holding and self._is_committing:
