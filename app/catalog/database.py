@@ -108,13 +108,19 @@ def is_current(file: DatabaseFile, schema: Schema) -> bool:
 def bring_up_to_date(connection: apsw.Connection, schema: Schema) -> bool:
     """False if the file is of a version that cannot be upgraded."""
     if schema.upgrade and connection.pragma("user_version") == schema.version - 1:
-        connection.execute("BEGIN IMMEDIATE")
-        if connection.pragma("user_version") < schema.version:  # Or another process was quicker.
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except apsw.BusyError:
+            if connection.pragma("user_version") == schema.version:
+                return True  # Another process was quicker, and has gone on to write.
+            raise
+        if is_due := connection.pragma("user_version") < schema.version:
             schema.upgrade(connection)
             connection.pragma("user_version", schema.version)
         connection.execute("COMMIT")
-        with contextlib.suppress(*_UNWRITABLE):
-            run_script(connection, "PRAGMA temp_store = MEMORY; VACUUM")
+        if is_due:
+            with contextlib.suppress(*_UNWRITABLE):
+                run_script(connection, "PRAGMA temp_store = MEMORY; VACUUM")
     return bool(connection.pragma("user_version") == schema.version)
 
 
