@@ -20,7 +20,7 @@ import msgpack
 from app.catalog import compressed, database, items
 from app.catalog.database import DatabaseFile
 from app.domain.errors import HaypileError
-from app.domain.paths import parents, split
+from app.domain.paths import is_within, parents, split
 
 _SEEN = """
 CREATE TABLE seen (
@@ -227,9 +227,10 @@ class FilesCacheWriter:
         self._execute("DELETE FROM seen WHERE folder = ?", gone)
 
     def commit(self, outline: object = None) -> None:
+        """The old outline goes in any case: files that were reread may differ from its backup."""
+        self._execute("DELETE FROM outline", [()])
         if outline:
-            query = "DELETE FROM outline; INSERT INTO outline VALUES (?)"
-            self._execute(query, [(compressed.pack(outline),)])
+            self._execute("INSERT INTO outline VALUES (?)", [(compressed.pack(outline),)])
         self._execute("COMMIT; BEGIN", [()])
 
     def close(self) -> None:
@@ -258,14 +259,15 @@ def erase_from_files_cache(file: DatabaseFile, paths: Sequence[bytes]) -> None:
     """Removes whole blocks, so neighbouring files are read again. On failure, deletes the cache."""
     with contextlib.suppress(*database.FAILURES), contextlib.closing(database.connect(file)) as db:
         # An item holds its own path, and a hard link also its master's, without the slash.
-        def names_one(*block: Any) -> bool:
-            data = compressed.decompress(*block)
-            return any(path[1:] in data for path in paths)
+        def names_one(*row: Any) -> bool:
+            folder, data = row[0], compressed.decompress(row[1])
+            return any(path[1:] in data or is_within(folder, path) for path in paths)
 
         database.bring_up_to_date(db, SCHEMA)
-        db.create_scalar_function("names_one", names_one, 1)
+        db.create_scalar_function("names_one", names_one, 2)
         # This build of SQLite overwrites what it deletes.
-        db.execute("DELETE FROM outline; DELETE FROM seen WHERE names_one(block)")
+        db.execute("DELETE FROM outline")
+        db.execute("DELETE FROM seen WHERE names_one(CAST(folder AS BLOB), block)")
         db.executemany("DELETE FROM seen WHERE folder = ?", [split(path)[:1] for path in paths])
         is_blocked, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
         if not is_blocked:

@@ -69,7 +69,7 @@ cdef class Reader:
     def read(self, folder, list names not None, list sizes not None):
         cdef Py_ssize_t done = 0
         try:
-            self.folder_fd, _ = open_folder(folder.path, folder.identity, os.O_PATH)
+            self.folder_fd, status = open_folder(folder.path, folder.identity, os.O_PATH)
         except OSError as error:
             for _ in names:
                 self.collector.fail(error)
@@ -77,6 +77,9 @@ cdef class Reader:
         try:
             self.folder, self._prefix = folder, prefix_of(folder.path)
             self._stamp, self._has_settled = folder.stamper.stamp, folder.stamper.has_settled
+            is_replaced = folder.identity not in (None, (status.st_dev, status.st_ino))
+            if is_replaced and folder.stamper.has_change_times:
+                self._has_settled = _never  # The listed folder's fingerprint does not cover these.
             self._before_disk = self._before_spinning_disk if folder.is_rotational else None
             while done < len(names):
                 if self._between_files:
@@ -176,6 +179,10 @@ cdef class Reader:
         file = self.begin(name, before, descriptor, -1 if source == descriptor else source)
         self.finish(file, is_first)
         return file
+
+
+def _never(*_):
+    return False
 
 
 cdef Py_ssize_t _how_many(list sizes, Py_ssize_t start) except -1:

@@ -20,6 +20,7 @@ from app.engine.backup.outline import Folders
 from app.engine.backup.read_pool import Results
 from app.engine.backup.steps import LinkKey, Step, link_key
 from app.engine.runtime.meter import ProgressMeter
+from app.engine.source.walk import Identity
 from app.engine.syscalls import Status
 
 
@@ -42,6 +43,8 @@ class Recorder:
         self._logs: set[bytes] = set()
         """Log names of this folder's databases. A log is only ever stored with its database."""
         self._atomic: PendingAtomicFolder | None = None
+        self._planned: dict[bytes, Identity | None] = {}
+        """The atomic folder's folders, as they were when their fingerprints were taken."""
 
     @property
     def path(self) -> bytes:
@@ -84,7 +87,9 @@ class Recorder:
     def _enter(self, folder: FolderToRead, depth: int, packed: bytes | None, entries: int) -> None:
         self._folder, self._folder_path, self._name, self._after = folder, folder.path, b"", b""
         self._logs.clear()
-        if not self._atomic:
+        if self._atomic:
+            self._planned[folder.path] = folder.identity
+        else:
             self._catalog.enter(folder.path, depth, packed)
             self._stream.enter(folder.path, depth, packed, entries)
 
@@ -198,8 +203,10 @@ class Recorder:
     def _close_atomic_folder(self) -> None:
         atomic = cast(PendingAtomicFolder, self._atomic)
         folders = atomic.settle()
-        self._atomic = None
+        self._atomic, planned, self._planned = None, self._planned, {}
         for folder, depth, packed, batches in folders:
+            if folder.identity != planned.get(folder.path):
+                self._context.walk.irregular.add(folder.path)
             self._enter(folder, depth, packed, sum(len(batch.names) for batch in batches))
             for batch in batches:
                 for name, status in zip(batch.names, batch.statuses, strict=True):

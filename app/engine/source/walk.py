@@ -141,7 +141,7 @@ class Walk:
         self.left_out: set[bytes] = set()
         """What was left out for another reason than its name. It ends just past the limit."""
         self.irregular: set[bytes] = set()
-        """Folders in which an entry failed, or was left out for another reason than its name."""
+        """Folders that must not be repeated: an entry failed, or more than its name left it out."""
         self._scope = scope
         self._selection = selection = scope.selection
         largest = selection.max_file_size
@@ -162,8 +162,10 @@ class Walk:
         self.mounts = SourceMounts(scope, self._sources, tops, self._is_excluded_mount)
         self.table = table = self.mounts.table
         # A share may hang and has no stable inodes, so a repository there is known by its path.
-        on_disks = (folder for folder in scope.repositories if table.holding(folder).is_local)
+        on_disks = [folder for folder in scope.repositories if table.holding(folder).is_local]
         self._repositories = roots.identities(on_disks)
+        # Unlike identities, these stay when a folder is made, or a disk gets another device number.
+        self._own_paths = set(map(os.path.realpath, (*scope.folders.live_state, *on_disks)))
         self._missing: set[bytes] = set()
         self._toward_sources: dict[bytes, set[bytes]] = defaultdict(set)
         for source in self._sources:
@@ -187,7 +189,7 @@ class Walk:
     def rules(self) -> bytes:
         """While this and the mounts stay the same, an unchanged folder gives the same entries."""
         selection, scope = self._selection, self._scope
-        sets = self._sources, self.named, self._own_state, self._repositories, scope.repositories
+        sets = self._sources, self.named, self._own_paths, scope.repositories
         rules = selection, scope.is_encrypted, self.roots, [sorted(each) for each in sets]
         return hashlib.sha256(self._matcher.signature + ascii(rules).encode()).digest()
 

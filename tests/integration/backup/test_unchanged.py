@@ -198,8 +198,9 @@ def test_a_wrong_bit_in_what_was_seen_never_reaches_a_backup(driver):
     connection.execute(f"UPDATE seen SET block = ? {where}", [wrong, folder])
     connection.close()
 
-    assert driver.back_up().run.totals.files_read == 1
-    assert driver.stored() == ["one", "other", "other/two"]
+    for files_read in (0, 1):  # The first repeats the folder, and the second writes the row again.
+        assert driver.back_up().run.totals.files_read == files_read
+        assert driver.stored() == ["one", "other", "other/two"]
 
     (seen := driver.local.files_cache(driver.plan.id).path).unlink()
     seen.mkdir()  # So that it cannot be written at all.
