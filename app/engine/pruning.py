@@ -44,7 +44,7 @@ class Pruner:
         self._parent.send(CatalogChanged(self._task.repo.id))
 
     def compact(self, completely: bool) -> None:
-        if not self._repository.is_append_only:
+        if self._task.compacts and not self._repository.is_append_only:
             self._parent.send(Progress(Phase.COMPACTING))
             self._parent.raise_if_stopped()
             self._repository.compact(completely)

@@ -284,6 +284,7 @@ class DeleteBackups(RepositoryTask[int]):
     """Whether the destination is known to be short of space. All that can be is then freed."""
     drops_checkpoints: bool = False
     """Also those that would have saved the next backup work."""
+    compacts: bool = True
 
 
 @frozen

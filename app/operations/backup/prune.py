@@ -12,6 +12,7 @@ from app.domain.deleted_files import is_full, keeps_deleted_files
 from app.domain.destination import Destination
 from app.domain.errors import HaypileError, Problem, Reason, Remedy, ignoring
 from app.domain.events import Job, JobKind
+from app.domain.location import Server
 from app.domain.plan import Plan, Role
 from app.domain.retention import GUARDS, Keep, RetentionInput, Verdict, judge, of_other_computers
 from app.domain.run import Outcome, Run, RunDetails, RunKind, Totals
@@ -195,7 +196,15 @@ class Pruning(Operation):
         def delete() -> RunResult:
             repo = self._access.spec_for_job(job, destination)
             task = DeleteBackups(repo, plan.id, tuple(names), job.scheduled, is_short, is_full)
-            return RunResult(Totals(added=-job.run(task), backups_removed=len(names), reach=reach))
+            # A backup's connection to a server asks for a log, which compacting would flood.
+            is_server = isinstance(destination.location, Server)
+            in_two_steps = is_server and job.activity.kind is JobKind.BACKUP and not is_short
+            freed = job.run(replace(task, compacts=not in_two_steps))
+            if in_two_steps and (
+                not names or _is_worth_compacting(freed, runs, self._context.now())
+            ):
+                job.run(replace(task, names=()))
+            return RunResult(Totals(added=-freed, backups_removed=len(names), reach=reach))
 
         if names:
             self._check_states.require_undamaged(destination)
@@ -272,6 +281,14 @@ def _was_cut_short(runs: Sequence[Run]) -> bool:
     """Whether the last pruning may have deleted backups, and not freed their space."""
     last = next((run for run in runs if run.kind is RunKind.PRUNE), None)
     return last is not None and last.outcome is not Outcome.SUCCEEDED
+
+
+def _is_worth_compacting(freed: int, runs: Sequence[Run], now: datetime) -> bool:
+    """After a hundredth of the backups' size has come free, and with each day's first pruning."""
+    stored = next((run.totals.stored for run in runs if run.totals.stored), 0)
+    last = next((run for run in runs if run.kind is RunKind.PRUNE), None)
+    is_first_today = not last or last.started.date() != now.astimezone(last.started.tzinfo).date()
+    return freed > 0 and (freed * 100 >= stored or is_first_today or _was_cut_short(runs))
 
 
 def _is_tight_server(destination: Destination, backup: Run | None) -> bool:

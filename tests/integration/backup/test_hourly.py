@@ -10,7 +10,9 @@ from dataclasses import replace
 
 from app.catalog import database
 from app.catalog.files_cache import FilesCacheReader
+from app.domain.destination import PasswordStorage
 from app.domain.errors import Reason
+from app.domain.plan import Selection, Settings
 from app.domain.run import Outcome, RunKind
 from app.engine.backup.outline import Outline
 from app.engine.backup.planner import Planner
@@ -19,8 +21,8 @@ from app.engine.repository.chunks import ids_in
 from app.engine.source.walk import Walk
 from tests.support import damage, segments
 from tests.support.endless import Endless
-from tests.support.files import edit_unnoticeably, fill, watching_opens, write
-from tests.support.plans import KEEP_ONE, SETTLING_SECONDS, let_settle
+from tests.support.files import MIB, edit_unnoticeably, fill, noise, watching_opens, write
+from tests.support.plans import KEEP_ONE, SETTLING_SECONDS, PlanDriver, let_settle
 from tests.support.trees import snapshot
 
 KEEP_TWO = replace(KEEP_ONE, last=2)
@@ -333,5 +335,32 @@ def test_a_backup_after_an_erasure_repeats_no_piece_that_has_gone(driver):
     driver.service.erasing.start(driver.plan, [bytes(secret)], False)[0].wait()
     driver.assert_sound()
     back_up(driver)
+    driver.assert_restores()
+    driver.assert_sound()
+
+
+def test_a_server_is_compacted_when_that_frees_enough_and_once_a_day(service, source, sshd, clock):
+    settings = Settings("Home", Selection((bytes(source),)), retention=KEEP_ONE)
+    plan = service.plans.create(settings, [sshd.server()], None, PasswordStorage.NOWHERE)
+    driver, folder = PlanDriver.of(service, plan, source), sshd.home / "repository"
+    write(source, {"stays": noise(4 * MIB), "large": b"", "small": b""})
+    back_up(driver)
+
+    def leaves_behind(name, size):
+        """Whether the space of a file's old contents is still taken after its last backup went."""
+        (source / name).write_bytes(noise(size, seed=len(driver.service.history.runs(plan.id))))
+        back_up(driver)
+        before = set(folder.glob("data/*/*"))
+        (source / name).write_bytes(b"other")
+        back_up(driver)
+        return before <= set(folder.glob("data/*/*"))
+
+    assert leaves_behind("small", 1000)
+    assert not leaves_behind("large", MIB)
+    before = set(folder.glob("data/*/*"))
+    clock.advance(days=1)
+    back_up(driver)
+    assert not before <= set(folder.glob("data/*/*"))
+    driver.repository, driver.scratch = folder, source.parent
     driver.assert_restores()
     driver.assert_sound()
