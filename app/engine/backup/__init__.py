@@ -1,7 +1,7 @@
 """Writes one archive. Start with `run.py`.
 
-- The scanner, a worker, walks the sources and plans steps (`scanner.py`, `planner.py`). It skips
-  what has not changed since the last backup (`unchanged_folders.py`, `outline.py`).
+- The scanner, a worker, walks the sources and plans steps (`planner.py`, `file_planner.py`). It
+  skips what has not changed since the last backup (`unchanged_folders.py`, `outline.py`).
 - The read pool's workers read, chunk, hash, compress and encrypt files (`read_pool.py`,
   `file_reader.py`).
 - The main process takes their results in the order of the walk, and stores them

@@ -17,9 +17,9 @@ from app.catalog.files_cache import UNTRUSTED, Block
 from app.domain.paths import is_within, prefix_of
 from app.domain.run import FileNote, NoteKind
 from app.domain.units import AtomicFolderKind
+from app.engine.backup.file_planner import unread_item
 from app.engine.backup.file_reader import FolderToRead
 from app.engine.backup.item_builder import ItemBuilder
-from app.engine.backup.planner import unread_item
 from app.engine.backup.steps import LinkKey, link_key
 from app.engine.repository.archive_writer import ArchiveWriter, UnfinishedFile
 from app.engine.source.walk import Batch, SourceFolder, Walk

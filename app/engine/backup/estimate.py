@@ -49,19 +49,9 @@ class Estimate(contextlib.AbstractContextManager["Estimate"]):
                 meter.total_bytes, meter.total_work = self._worker.receive()
 
 
-class _CountingPlanner(planner.Planner):
-    """Skips items and fingerprints, which are most of a planner's work."""
-
-    def _item(self, *_: object, **__: object) -> bytes:
-        return b"not needed"
-
-    def _fingerprint(self, *_: object) -> bytes:
-        return b""
-
-
 def _count(task: BackUp, channel: Channel) -> None:
     last_backup, size, work = channel.receive(), 0, 0
-    counting = _CountingPlanner(task, Walk(task.scope))
+    counting = planner.Planner(task, Walk(task.scope), only_counts=True)
     counting.unchanged.rely_on(last_backup)
     for step in counting.steps():
         if isinstance(step, Read):

@@ -175,6 +175,7 @@ class _Pass:
             return
         self._estimate.update(self._meter)
         self._meter.path = self._recorder.path
+        self._meter.files_at_least = self._scanner.files_compared
         self._meter.report()
         self._parent.listen(self._pause)
         overdue = time.monotonic() - self._last_checkpoint >= self._task.checkpoint_seconds

@@ -1,8 +1,10 @@
 """Runs the walk and the planner in a worker, a little ahead of the main process."""
 
 import contextlib
+import mmap
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from app.engine.backup.planner import Planner
@@ -42,10 +44,19 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
     def __init__(self, task: BackUp, parent: ParentConnection):
         self.walk = Walk(task.scope)
         """The main process's copy. It gets the worker's notes after the last step."""
-        self.worker = Worker(parent, lambda channel: _scan(task, self.walk, channel))
+        self._compared = memoryview(mmap.mmap(-1, 8)).cast("Q")
+        self.worker = Worker(parent, partial(_scan, task, self.walk, self._add_compared))
 
     def __exit__(self, *_: object) -> None:
         self.worker.close()
+
+    @property
+    def files_compared(self) -> int:
+        """Unchanged ones so far. Their steps come only once a whole tree is known to be so."""
+        return self._compared[0]
+
+    def _add_compared(self, files: int) -> None:
+        self._compared[0] += files
 
     def rely_on(self, backup_id: str | None) -> None:
         """Names the backup whose unchanged folders may be repeated. Call before `steps`."""
@@ -67,10 +78,10 @@ class Scanner(contextlib.AbstractContextManager["Scanner"]):
         return moved
 
 
-def _scan(task: BackUp, walk: Walk, channel: Channel) -> None:
+def _scan(task: BackUp, walk: Walk, on_compared: Callable[[int], None], channel: Channel) -> None:
     steps: list[Step] = []
     weight, unanswered, due = 0, 0, time.monotonic() + _SECONDS_BETWEEN_MESSAGES
-    planned = Planner(task, walk)
+    planned = Planner(task, walk, on_compared)
     planned.unchanged.rely_on(channel.receive())
     for step in planned.steps():
         steps.append(step)

@@ -9,7 +9,7 @@ import contextlib
 import struct
 import time
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
@@ -41,9 +41,9 @@ class Findings(NamedTuple):
 
 
 class UnchangedFolders:
-    def __init__(self, task: BackUp, walk: Walk):
-        """Starts the threads, which may work while the repository is being opened."""
-        self._task, self._walk = task, walk
+    def __init__(self, task: BackUp, walk: Walk, on_compared: Callable[[int], None]):
+        """Starts the threads, which tell `on_compared` of each number of files that they pass."""
+        self._task, self._walk, self._on_compared = task, walk, on_compared
         self._file = task.repo.local.files_cache(task.plan_id)
         self._found: dict[bytes, tuple[bytes, bytes]] = {}
         self._owners: set[tuple[int, int]] = set()
@@ -152,6 +152,7 @@ class UnchangedFolders:
         for at, fingerprint in zip(places, now, strict=True):
             differs[at] = fingerprint != old.fingerprints[at]
             self._taken[at] = fingerprint
+        self._on_compared(sum([old.files[at] for at in places if not differs[at]]))
 
     def _any_differs(self, folders: range) -> bool:
         start = folders.start

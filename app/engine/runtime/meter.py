@@ -20,6 +20,8 @@ class ProgressMeter:
         self._next = 0.0
         self._samples: deque[tuple[float, int, int]] = deque()
         self.files = self.bytes = self.work = 0
+        self.files_at_least = 0
+        """Shown while `files` is behind it."""
         self.total_bytes: int | None = None
         self.total_work: int | None = None
         self.path = b""
@@ -52,6 +54,7 @@ class ProgressMeter:
             if self.total_work and self.work > work_then:
                 left = max(0, self.total_work - self.work) * (now - began) / (self.work - work_then)
         total = None if self.total_bytes is None else max(self.total_bytes, self.bytes)
+        files = max(self.files, self.files_at_least)
         self._parent.send(
-            Progress(self._phase, fraction, self.files, self.bytes, total, speed, left, self.path)
+            Progress(self._phase, fraction, files, self.bytes, total, speed, left, self.path)
         )
