@@ -38,3 +38,32 @@ def test_they_are_few_and_do_not_grow_with_the_number_of_files(service, source, 
         assert count(cloud.back_up) <= 25
         assert len(cloud.names()) == 1
         cloud.assert_whole()
+
+
+def test_a_backup_and_its_pruning_leave_a_local_index_that_is_current(
+    service, webdav, files, tmp_path
+):
+    with HttpProxy(webdav.port) as proxy:
+        cloud = CloudDriver(service, webdav, files, tmp_path)
+        cloud.create(webdav.place(port=proxy.port), retention=KEEP_ONE).back_up()
+        for text in (b"edited", b"edited again"):
+            write(files, {"notes/7.txt": text})
+            proxy.requests.clear()
+            cloud.back_up()
+            assert not [each for each in proxy.requests if str(each).startswith("GET /Backups/d")]
+            (index,) = cloud.folders.cloud_cache(cloud.id).glob("index.*")
+            assert index.name == f"index.{cloud.segments()[-1].name}"
+        assert len(cloud.names()) == 1
+        cloud.assert_whole()
+
+
+def test_a_check_downloads_a_small_backup_once(service, webdav, files, tmp_path):
+    with HttpProxy(webdav.port) as proxy:
+        cloud = CloudDriver(service, webdav, files, tmp_path).create(webdav.place(port=proxy.port))
+        for turn in range(3):
+            write(files, {"notes/7.txt": noise(100, turn)})
+            cloud.back_up()
+        proxy.requests.clear()
+        cloud.check()
+        download = f"GET /Backups/data/0/{cloud.segments()[-2].name}"
+        assert list(map(str, proxy.requests)).count(download) == 1

@@ -60,6 +60,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         self._starts: EntryStarts | None = None
         self._loaded: Any = None
         self._is_unchanged = self._has_begun = False
+        self._is_holding = self._is_save_due = False
 
     def close(self) -> None:
         self.io.close()
@@ -105,6 +106,18 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         self.write_index()
         self.index = self._loaded
         self.local.keep_known(self.known)
+        self._is_save_due = False
+
+    @contextlib.contextmanager
+    def holding_index(self) -> Iterator[None]:
+        """Saves the local copy once, at its end. After a failure, the next run replays the rest."""
+        self._is_holding = True
+        try:
+            yield
+        finally:
+            self._is_holding = False
+        if self._is_save_due and (self.io.segment, self.io.offset) == (self.known.commit + 1, 0):
+            self.save()
 
     def lost_segments(self) -> set[int]:
         """Those that the listing shows to be missing or cut short."""
@@ -181,6 +194,7 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
             self.local.keep_chunk(_cached_name(id, self.index[id]), data)
 
     def _delete(self, id: bytes, segment: int, offset: int) -> None:
+        self._is_save_due = False  # Borg has changed the index, and the write may fail.
         name = _cached_name(id, (segment, offset))
         if id == Manifest.MANIFEST_ID and (stored := self.local.chunk(name)):
             self.stored_sizes[id] = len(stored)
@@ -254,18 +268,24 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
         """Follows each commit: saves the index, uploads it if it is due, and deletes segments."""
         known, doomed = self.known, sorted(self.io.doomed)
         known.sizes = {segment: known.sizes.get(segment, 0) for segment in self.segments}
+        unordered = known.without_deletions & self.io.doomed
         known.without_deletions &= self.segments.keys()
+        self._is_unchanged, is_due = True, doomed or self._is_replay_dear()
+        if self._is_holding and not is_due:
+            self._is_save_due = True
+            return
         self.save()
-        self._is_unchanged = True
-        if doomed or self._is_replay_dear():
+        if is_due:
             try:
                 self._upload_index()
             except HaypileError as error:
                 if doomed or error.reason is Reason.STOPPED:
                     raise
                 return  # The commit stands without it, and the next one tries again.
+        self.storage.delete_all(map(self.reader.name_of, unordered))
         for segment in doomed:  # Ascending, so that no deletion goes before what it deletes.
-            self.storage.delete(self.reader.name_of(segment))
+            if segment not in unordered:
+                self.storage.delete(self.reader.name_of(segment))
             self.io.doomed.remove(segment)
             self.reader.sizes.pop(segment, None)
 

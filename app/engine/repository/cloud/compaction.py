@@ -76,6 +76,7 @@ def _compact(borg: CloudBorg, batch: set[int]) -> None:
     borg.compact = FreeSpace({segment: borg.known.sizes[segment] for segment in batch})
     borg.io.unread = {n for n in batch & borg.known.without_deletions if not borg.segments[n]}
     _unshadow(borg, borg.io.unread)
+    borg.io.expect(sorted(batch - borg.io.unread))
     borg.compact_segments(0)
     for segment, unused in others.items():
         borg.compact[segment] += unused

@@ -95,10 +95,10 @@ def _is_put(data: memoryview, chunk_id: bytes) -> bool:
 class SegmentFile:
     """As much of a file as Borg needs to go through a segment."""
 
-    def __init__(self, reader: RangeReader, segment: int):
+    def __init__(self, reader: RangeReader, segment: int, beginning: bytes):
         self._reader, self._segment = reader, segment
         self._at = self._start = 0
-        self._data = b""
+        self._data = beginning
 
     def seek(self, offset: int) -> None:
         self._at = offset

@@ -25,7 +25,7 @@ class Known:
     sizes: dict[int, int] = field(default_factory=dict)
     """Of each segment, when it was written or first seen."""
     without_deletions: set[int] = field(default_factory=set)
-    """Segments that need not be read before they are removed, once none of them is in use."""
+    """Segments that can be removed unread and in any order, once nothing in them is in use."""
     index: int | None = None
     """The remote index that is known to be sound."""
     highest: int = -1

@@ -122,6 +122,9 @@ class RangeReader:
                     raise HaypileError(Reason.DESTINATION_CHANGED, address) from None
                 self.sizes[segment] = change.listing.segments.get(segment, 0)
 
+    def start_download(self, segment: int, start: int, end: int) -> Future[bytes]:
+        return self._executor.submit(self.download, segment, start, end)
+
     def _request(self, needed: Wanted) -> None:
         """Requests what is needed now, and as much of what is announced as there is room for."""
         room, window = BYTES_AHEAD - self._bytes_ahead, [] if needed.within else [needed]
@@ -134,6 +137,9 @@ class RangeReader:
         while True:
             lacking = [each for each in window if not self._covering(each)]
             merged = _merged(lacking)
+            for new, readers in merged:  # A small backup's record and lists share a segment.
+                if not readers[0].is_exact and 0 < self.sizes.get(new.segment, 0) <= _GAP:
+                    new.start, new.end = 0, max(new.end, self.sizes[new.segment])
             if (size := sum(each.size for each, _ in merged)) <= room or len(window) < 2:
                 break
             self._announced.extendleft(reversed(window[len(window) // 2 :]))
@@ -150,8 +156,9 @@ class RangeReader:
         self._make_room()
 
     def _covering(self, wanted: Wanted) -> _Range | None:
+        end = min(wanted.end, self.sizes.get(wanted.segment) or wanted.end)  # It may be a guess.
         for each in self._by_segment.get(wanted.segment, ()):
-            if each.start <= wanted.start and wanted.end <= each.end:
+            if each.start <= wanted.start and end <= each.end:
                 return each
         return None
 
@@ -173,7 +180,7 @@ class RangeReader:
         return 0
 
     def _start(self, new: _Range) -> None:
-        new.data = self._executor.submit(self.download, new.segment, new.start, new.end)
+        new.data = self.start_download(new.segment, new.start, new.end)
         self._ranges[new] = None
         self._by_segment.setdefault(new.segment, []).append(new)
         self._bytes_kept += new.size

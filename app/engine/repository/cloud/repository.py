@@ -274,6 +274,9 @@ class CloudRepository(Repository):
         if compacts:
             self.compact(completely=True)
 
+    def _holding_index(self) -> contextlib.AbstractContextManager[None]:
+        return self.borg.holding_index()
+
     def compact(self, completely: bool) -> int:
         if not self.is_append_only:
             compaction.compact(self.borg, completely)

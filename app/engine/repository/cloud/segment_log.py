@@ -5,13 +5,13 @@ import contextlib
 import os
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from pathlib import Path
 from typing import IO, Any
 
-from borg.helpers import IntegrityError
-from borg.repository import MAGIC, LoggedIO
+from borg.helpers import IntegrityError, Manifest
+from borg.repository import MAGIC, TAG_DELETE, LoggedIO
 
 from app.engine.repository.cloud.entries import HEADER, SegmentFile, stored_chunk, wanted_at
 from app.engine.repository.cloud.lease import Lease
@@ -22,6 +22,8 @@ from app.engine.repository.cloud.storage import Storage
 SEGMENT_BYTES = 64 * 10**6
 _UPLOADS_AT_ONCE, _SPOOL_BYTES, _SPOOL_FILES = 4, 4 * SEGMENT_BYTES, 16
 _SECONDS_BETWEEN_REPORTS = 0.25
+_SEGMENTS_AHEAD, _LARGEST_AHEAD = 6, 4 << 20
+"""A larger segment takes longer to download than to ask for."""
 
 
 class SegmentLog(LoggedIO):  # type: ignore[misc]
@@ -40,6 +42,8 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         self._spooled: dict[int, IO[bytes]] = {}
         self._uploads: deque[tuple[int, futures.Future[None]]] = deque()
         self._reading: tuple[int, SegmentFile] | None = None
+        self._expected: deque[int] = deque()
+        self._downloads: dict[int, futures.Future[bytes]] = {}
         self._write_fd: IO[bytes] | None = None
         self._has_deletions = False
         self.doomed: set[int] = set()
@@ -77,18 +81,34 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
     def get_segments_transaction_id(self) -> int:
         return self.known.commit
 
+    def expect(self, segments: Iterable[int]) -> None:
+        """They are about to be gone through in this order. Small ones are downloaded ahead."""
+        self._expected = deque(n for n in segments if 0 < self.segment_size(n) <= _LARGEST_AHEAD)
+        self._downloads.clear()
+
     def get_fd(self, segment: int) -> SegmentFile:
         if not self._reading or self._reading[0] != segment:
-            self._reading = segment, SegmentFile(self._reader, segment)
+            while self._expected and len(self._downloads) < _SEGMENTS_AHEAD:
+                coming = self._expected.popleft()
+                self._downloads[coming] = self._reader.start_download(coming, 0, _LARGEST_AHEAD)
+            download = self._downloads.pop(segment, None)
+            beginning = download.result() if download else b""
+            self._reading = segment, SegmentFile(self._reader, segment, beginning)
         return self._reading[1]
 
     def iter_objects(self, segment: int, **options: Any) -> Iterator[Any]:
         """Always verifies the checksums, since the bytes are downloaded anyway."""
+        if segment in self.unread:
+            return
+        has_deletions = False
         try:
-            if segment not in self.unread:
-                yield from super().iter_objects(segment, **options | {"read_data": True})
+            for entry in super().iter_objects(segment, **options | {"read_data": True}):
+                has_deletions |= entry[0] == TAG_DELETE and _stays_deleted(entry[1])
+                yield entry
         finally:
             self._reading = None
+        if not has_deletions:
+            self.known.without_deletions.add(segment)
 
     def read(self, segment: int, offset: int, id: bytes, read_data: bool) -> int:
         """Borg asks only for the length of what it deletes, which must not cost a request."""
@@ -119,7 +139,7 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
     def write_delete(self, id: bytes, raise_full: bool = False) -> Any:
         self._make_room(HEADER)
         written = super().write_delete(id)
-        self._has_deletions = True
+        self._has_deletions |= _stays_deleted(id)
         return written
 
     def write_commit(self, intermediate: bool = False) -> int:
@@ -182,3 +202,8 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
                 return
             elif not futures.wait([upload], _SECONDS_BETWEEN_REPORTS).done:
                 self.while_sending()
+
+
+def _stays_deleted(chunk_id: bytes) -> bool:
+    """Each commit deletes the manifest, but a later one overrides the old anyway."""
+    return bool(chunk_id != Manifest.MANIFEST_ID)

@@ -86,9 +86,10 @@ class StateLoader:
         later = [n for n in self._listing.segments if n > known.commit and n not in void]
         commits = (n for n in reversed(later) if n <= at_least or self._ends_in_commit(n))
         known.commit = max(next(commits, -1), at_least)
-        for segment in later:
-            if segment <= known.commit:
-                self._borg._update_index(segment, self._entries(segment))
+        committed = [segment for segment in later if segment <= known.commit]
+        self._borg.io.expect(committed)
+        for segment in committed:
+            self._borg._update_index(segment, self._entries(segment))
         if known.commit >= 0:
             self._borg.segments.setdefault(known.commit, 0)
 

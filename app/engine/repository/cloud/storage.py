@@ -7,7 +7,8 @@ import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -33,6 +34,7 @@ _LOOKS_BEFORE_BELIEVING = 3
 _ONCE = {"LowLevelRetries": 1}
 """rclone would repeat an upload without asking `before_change`, and under the same name."""
 _SLACK_BYTES = 1 << 20
+_DELETIONS_AT_ONCE = 4
 
 
 class ChangedFileError(Exception):
@@ -193,6 +195,11 @@ class Storage:
             )
 
         self._changing(name, attempt)
+
+    def delete_all(self, names: Iterable[str]) -> None:
+        """In any order. After a failure, it waits for those that are under way."""
+        with ThreadPoolExecutor(_DELETIONS_AT_ONCE) as executor:
+            list(executor.map(self.delete, names))
 
     def copy_over(self, source: str, name: str, size: int) -> None:
         """On the server, in one step. If it arrives twice or late, it brings nothing old back.
