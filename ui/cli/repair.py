@@ -16,17 +16,17 @@ from ui.text.translate import _
 
 
 def repair_destination(
-    cli: CliContext, plan: Plan, destination: Destination, yes: bool
+    cli: CliContext, plan: Plan, destination: Destination, yes: bool, just_checked: bool
 ) -> RepairResult:
-    accepted = DataLoss()
+    accepted, repository_id = DataLoss(), destination.repository_id
     while True:
-        result = wait(cli.service.repairs.start(plan, destination.repository_id, accepted))
+        result = wait(cli.service.repairs.start(plan, repository_id, accepted, just_checked))
         if result.problem == Problem(Reason.STOPPED):
             raise HaypileError(Reason.STOPPED)
         _print(destination, result)
         if not (result.at_stake and not was_stopped() and (yes or _confirm())):
             return result
-        accepted = result.at_stake
+        accepted, just_checked = result.at_stake, yes  # An answer may have taken hours.
 
 
 def _print(destination: Destination, result: RepairResult) -> None:

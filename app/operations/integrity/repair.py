@@ -7,7 +7,6 @@ what the user has seen and accepted. Each step may be cut off and run again.
 
 import contextlib
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from app.desktop.sleep import holding_off_sleep
@@ -42,9 +41,16 @@ class Repairs(Operation):
     _parity: Parity
 
     def start(
-        self, plan: Plan, repository_id: str, accepted: DataLoss | None = None
+        self,
+        plan: Plan,
+        repository_id: str,
+        accepted: DataLoss | None = None,
+        just_checked: bool = False,
     ) -> Job[RepairResult]:
-        """`accepted` is the `at_stake` of an earlier result. A failure is part of the result."""
+        """`accepted` is the `at_stake` of an earlier result. A failure is part of the result.
+
+        `just_checked` says that a full check, or that earlier repair, has ended this moment.
+        """
 
         def work(job: RunningJob) -> RepairResult:
             repair = _Repair(
@@ -54,6 +60,7 @@ class Repairs(Operation):
                 plan,
                 plan.at(repository_id),
                 accepted or DataLoss(),
+                just_checked,
             )
             with holding_off_sleep():
                 details = self._history.record(job, RunKind.REPAIR, repair.run)
@@ -71,22 +78,29 @@ class _Repair(Operation):
     _plan: Plan
     _destination: Destination
     _accepted: DataLoss
+    _just_checked: bool
 
     def __post_init__(self) -> None:
         self._id = self._destination.repository_id
-        self._recheck = partial(self._checks.recheck, self._job, self._plan, self._destination)
+        self._is_damage_current = self._just_checked
         self._lacks_par2 = False
         self.result = RepairResult()
 
     def run(self) -> RunResult:
-        damage = self._use_parity(self._check_states.damage(self._id))
+        damage, location = self._check_states.damage(self._id), self._destination.location
+        if location.supports_parity:
+            damage = self._use_parity(damage)
+        elif not self._needs_repair(damage):
+            damage = self._current_damage()
         # Borg's repair discards all damaged data, so first find all damage and try parity on it.
         # A cloud's repair touches only the damage that is known, and downloads may cost.
-        is_cloud = isinstance(self._destination.location, Cloud)
-        if self._needs_repair(damage) and not (self._accepted or is_cloud):
+        knows_all = self._accepted or (self._just_checked and not self.result.from_parity)
+        if self._needs_repair(damage) and not (knows_all or isinstance(location, Cloud)):
             known, damage = damage, self._recheck(full=True)
-            if not set(damage.segments) <= set(known.segments):
+            if location.supports_parity and not set(damage.segments) <= set(known.segments):
                 damage = self._use_parity(damage)
+        else:
+            damage = self._current_damage()
         if self._needs_repair(damage) or damage.paths(Harm.ZEROED):
             damage = self._recover_and_rebuild(damage)
         is_sound = not self._needs_repair(damage)
@@ -100,23 +114,32 @@ class _Repair(Operation):
     def _needs_repair(self, damage: Damage) -> bool:
         return damage.needs_repair or self._check_states.is_mid_repair(self._id)
 
+    def _recheck(self, full: bool = False) -> Damage:
+        self._is_damage_current = True
+        return self._checks.recheck(self._job, self._plan, self._destination, full)
+
+    def _current_damage(self) -> Damage:
+        """Checks only after a change, since a server then reads all that it holds."""
+        return self._check_states.damage(self._id) if self._is_damage_current else self._recheck()
+
     def _use_parity(self, damage: Damage) -> Damage:
         destination = self._destination
-        if destination.location.supports_parity:
-            folder = self._job.unless_stopped(
-                lambda: damaged_config(destination) or self._access.reach(destination)
-            )
-            repo = self._access.spec_without_password(destination, folder)
-            repaired = self._job.run(RepairFromParity(repo, damage.segments))
-            self._lacks_par2 = repaired.lacks_par2
-            self._note(from_parity=self.result.from_parity + repaired.files)
-        return self._recheck()
+        folder = self._job.unless_stopped(
+            lambda: damaged_config(destination) or self._access.reach(destination)
+        )
+        repo = self._access.spec_without_password(destination, folder)
+        repaired = self._job.run(RepairFromParity(repo, damage.segments))
+        self._lacks_par2 = repaired.lacks_par2
+        self._note(from_parity=self.result.from_parity + repaired.files)
+        return self._recheck() if repaired.files else self._current_damage()
 
     def _recover_and_rebuild(self, damage: Damage) -> Damage:
         repo, others = self._access.spec_for_job(self._job, self._destination), self._others()
         assessment = self._count_recovered(
             self._job.run(RecoverChunks(repo, damage.chunks, others))
         )
+        if assessment.from_source or assessment.from_others:
+            self._is_damage_current = False
         if not (self._needs_repair(damage) or assessment.can_heal):
             return damage
         if not assessment.loss.is_within(self._accepted):
@@ -124,6 +147,7 @@ class _Repair(Operation):
         self._require_signed(assessment)
         was_unfinished = self._check_states.is_mid_repair(self._id)
         self._check_states.set_mid_repair(self._id, True)
+        self._is_damage_current = False
         try:
             assessment = self._job.run(
                 RebuildRepository(
@@ -148,7 +172,7 @@ class _Repair(Operation):
         return self._recheck()
 
     def _stop_for_consent(self, loss: DataLoss) -> Damage:
-        damage = self._recheck()
+        damage = self._current_damage()
         if self._lacks_par2:  # Discard nothing that parity might still recover.
             raise HaypileError(Reason.PAR2_MISSING)
         self._note(at_stake=replace(loss, commit=loss.commit or self._accepted.commit))

@@ -4,6 +4,8 @@ from datetime import timedelta
 import pytest
 
 from app.domain import checks
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import Check
 from tests.support import segments
 
 
@@ -50,3 +52,25 @@ def test_a_repair_that_gives_data_up_is_no_success(haypile, docs, files, drive):
     (after,) = haypile("verify", "docs", "--full", "--repair", "--yes", "--json", code=1).json
     assert after["outcome"] == "incomplete"
     assert [each["harm"] for each in after["damage"]["files"]] == ["zeroed"]
+
+
+@pytest.mark.parametrize(("options", "wanted"), [(["--full"], "FP"), ([], "PPFP")])
+def test_a_repair_reads_all_data_once_and_checks_again_only_after_a_change(
+    haypile, docs, files, drive, monkeypatch, options, wanted
+):
+    """F is a full check, and P a partial one."""
+    (files / "gone").write_bytes(os.urandom(50_000))
+    haypile("backup")
+    (files / "gone").unlink()
+    segments.damage_largest_chunk(drive)
+    made, run = [], RunningJob.run
+
+    def noting(job, task, *more, **named):
+        if isinstance(task, Check):
+            made.append("F" if task.start and task.seconds is None else "P")
+        return run(job, task, *more, **named)
+
+    monkeypatch.setattr(RunningJob, "run", noting)
+    (after,) = haypile("verify", "docs", *options, "--repair", "--yes", "--json", code=1).json
+    assert not after["damage"]["needs_repair"]
+    assert "".join(made) == wanted

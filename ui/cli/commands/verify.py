@@ -58,7 +58,11 @@ def command(
             _print(cli, plan, checked, hint=not repair)
             if is_limited:
                 _print_budget(cli, plan, checked)
-        repaired = [_repair(cli, plan, checked, yes) if repair else None for checked in ended]
+        # With several destinations, the others' checks and repairs come in between.
+        just_checked = full and len(ended) == 1
+        repaired = [
+            _repair(cli, plan, checked, yes, just_checked) if repair else None for checked in ended
+        ]
         parity = wait_for_parity(cli)
     pairs = list(zip(ended, repaired, strict=True))
     if as_json:
@@ -108,13 +112,15 @@ def _print_budget(cli: CliContext, plan: Plan, checked: CheckResult) -> None:
     console.message(MORE_BUDGET)
 
 
-def _repair(cli: CliContext, plan: Plan, checked: CheckResult, yes: bool) -> CheckResult | None:
+def _repair(
+    cli: CliContext, plan: Plan, checked: CheckResult, yes: bool, just_checked: bool
+) -> CheckResult | None:
     """The result after the repair, or None if there was nothing to repair."""
     run, alarm = checked.details.run, checked.check_state.alarm
     is_needed = (alarm and alarm.needs_repair) or checked.damage.paths(Harm.ZEROED)
     if run.outcome not in _FINISHED or not is_needed or was_stopped():
         return None
-    result = repair_destination(cli, plan, plan.at(run.repository_id), yes)
+    result = repair_destination(cli, plan, plan.at(run.repository_id), yes, just_checked)
     service = cli.service.checks
     check_state = service.state(run.repository_id)
     outcome = Outcome.INCOMPLETE if check_state.alarm or result.given_up else Outcome.SUCCEEDED
