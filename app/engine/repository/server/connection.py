@@ -37,6 +37,8 @@ _BULK_BYTES = 256 << 10
 _PIPE_BYTES = 1 << 20
 _LOG_BYTES = 200_000
 _MAY_TAKE_HOURS = ("commit", "check")
+_CHUNK_NOT_IN_INDEX = '"message": "ID: '
+"""A server's check logs this for each chunk of a damaged segment, which would bury the cause."""
 _ENDED = (remote.ConnectionClosed, remote.ConnectionBrokenWithHint)
 
 _ssh_output: deque[str] = deque(maxlen=20)
@@ -47,7 +49,7 @@ def _on_remote_line(line: str) -> None:
     """Borg's log comes as JSON. The rest is from ssh or the server's shell."""
     if not line.startswith('{"'):
         _ssh_output.append(line)
-    elif not space.read(line):
+    elif not (_CHUNK_NOT_IN_INDEX in line or space.read(line)):
         _handle_remote_line(line)
 
 
