@@ -33,14 +33,14 @@ def archives_of(repository: Repository, series: str) -> list[ArchiveInfo]:
     return [a for a in archives if series_of(a.name) == series and not is_checkpoint(a.name)]
 
 
-def last_made_first(repository: Repository, archives: list[ArchiveInfo]) -> list[ArchiveInfo]:
+def last_made_first(records: ReadAhead, archives: list[ArchiveInfo]) -> list[ArchiveInfo]:
     """Sorts by the order number in the comments, since dates may come from a wrong clock."""
     orders = {info.id: microseconds(info.ts) for info in archives}
     if len(archives) > 1 and series_of(archives[0].name) != FOREIGN_SERIES:
-        ids = list(orders)
-        for archive_id, stored in zip(ids, repository.fetch_many(ids), strict=True):
+        records.expect(orders)
+        for archive_id in orders:
             with contextlib.suppress(*ARCHIVE_DAMAGE):
-                comment = parse_record(repository.decoder.decode(archive_id, stored)).comment
+                comment = parse_record(records.read(archive_id)).comment
                 orders[archive_id] = int(json.loads(comment)["order"]) or orders[archive_id]
     return sorted(archives, key=lambda info: orders[info.id], reverse=True)
 
@@ -65,22 +65,31 @@ def index(task: IndexArchives, parent: ParentConnection) -> None:
     parent.send(Progress(Phase.INDEXING))
     with repository_for(task.repo).open(parent.lock_waiter()) as repository:
         try:
-            _index_missing(repository, task.series, parent)
+            _index_all(repository, task.series, parent)
         except HaypileError as error:
             if error.reason is not Reason.CATALOG_DAMAGED:
                 raise
-            _index_missing(repository, task.series, parent)  # The damaged catalog was deleted.
+            _index_all(repository, task.series, parent)  # The damaged catalog was deleted.
         repository.require_newest()
 
 
-def _index_missing(repository: Repository, series: str, parent: ParentConnection) -> None:
+def _index_all(repository: Repository, series: tuple[str, ...], parent: ParentConnection) -> None:
     """An archive that cannot be read holds up no other, and is reported at the end."""
+    errors = [_index_missing(repository, each, parent) for each in series]
+    if error := next(filter(None, errors), None):
+        raise error
+
+
+def _index_missing(
+    repository: Repository, series: str, parent: ParentConnection
+) -> HaypileError | None:
+    """Returns the error of an archive that cannot be read."""
     repo, next_report = repository.spec, 0.0
     with open_catalog(repo, series) as writer, contextlib.ExitStack() as stack:
         if not (missing := reconcile(writer, repository, series)):
-            return
-        missing = _grouped_by_name(last_made_first(repository, missing))
+            return None
         indexer = stack.enter_context(Indexer(writer, repository))
+        missing = _grouped_by_name(last_made_first(indexer.records, missing))
         indexer.records.expect(info.id for info in missing)
         total = len(archives_of(repository, series))
         unreadable = None
@@ -103,9 +112,9 @@ def _index_missing(repository: Repository, series: str, parent: ParentConnection
                     Reason.REPOSITORY_DAMAGED, repo.address, detail=f"{info.name}: {error}"
                 )
             parent.send(CatalogChanged(repo.id))
-        if unreadable:
-            raise unreadable
-        reconcile(writer, repository, series)
+        if not unreadable:
+            reconcile(writer, repository, series)
+        return unreadable
 
 
 def _grouped_by_name(newest_first: list[ArchiveInfo]) -> list[ArchiveInfo]:
@@ -123,7 +132,7 @@ class Indexer(contextlib.ExitStack):
     def __init__(self, writer: SeriesWriter, repository: Repository):
         super().__init__()
         self._writer, self._path = writer, repository.spec.local.catalog.path
-        self.records = ReadAhead(repository)
+        self.records = ReadAhead(repository, keeps=True)
         with database.typed_errors(self._path):
             self._spool = self.enter_context(contextlib.closing(Spool(self._path.parent)))
         self._streams = ItemStreams(repository, self._spool.add)

@@ -5,9 +5,10 @@ import contextlib
 from app.domain.archive import FOREIGN_SERIES, Comment, series_of
 from app.domain.location import Inspection
 from app.engine.index import archives_of, last_made_first
-from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo
+from app.engine.repository.archives import ARCHIVE_DAMAGE, ArchiveInfo, parse_record
 from app.engine.repository.base import Repository
 from app.engine.repository.kinds import repository_for
+from app.engine.repository.read_ahead import ReadAhead
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import (
     AcceptOlderCopy,
@@ -37,7 +38,7 @@ def examine(task: ExamineRepository, parent: ParentConnection) -> RepositorySumm
     with repository_for(task.repo).open(parent.lock_waiter()) as repository:
         ours = set(map(series_of, repository.archive_names())) - {FOREIGN_SERIES}
         plans = {
-            series: _newest_comment(repository, last_made_first(repository, archives))
+            series: _newest_comment(repository, archives)
             for series in sorted(ours)
             if (archives := archives_of(repository, series))
         }
@@ -58,8 +59,9 @@ def break_foreign_lock(task: BreakForeignLock, parent: ParentConnection) -> None
 
 def _newest_comment(repository: Repository, archives: list[ArchiveInfo]) -> Comment | None:
     """The newest readable comment. One damaged archive must not prevent recovering the plan."""
-    for info in archives:
+    records = ReadAhead(repository, keeps=True)
+    for info in last_made_first(records, archives):
         with contextlib.suppress(*ARCHIVE_DAMAGE):
-            if comment := Comment.from_text(repository.record(info).comment):
+            if comment := Comment.from_text(parse_record(records.read(info.id)).comment):
                 return comment
     return None

@@ -176,7 +176,7 @@ class BackUp(RepositoryTask[BackupResult]):
 class IndexArchives(RepositoryTask[None]):
     """Sends CatalogChanged after each archive, and may be stopped between any two."""
 
-    series: str
+    series: tuple[str, ...]
 
 
 @frozen

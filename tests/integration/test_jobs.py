@@ -16,7 +16,7 @@ def test_a_child_that_is_to_give_way_is_told_once(service, plan, back_up, home, 
     for catalog in home.glob(".cache/haypile/catalog/*.db"):
         catalog.unlink()
     monkeypatch.setattr(EngineProcess, "send", lambda *both: (sent.append(both[1]), send(*both)))
-    task = IndexArchives(service._access.repo(plan.destinations[0]), plan.id)
+    task = IndexArchives(service._access.repo(plan.destinations[0]), (plan.id,))
 
     def work(job):
         with contextlib.suppress(HaypileError):

@@ -9,7 +9,7 @@ import click
 from app.domain.addresses import check_server
 from app.domain.cloud_addresses import check_cloud
 from app.domain.errors import HaypileError
-from app.domain.location import Address, Cloud, CloudKind, Server
+from app.domain.location import Address, Cloud, CloudKind, Inspection, Server
 from ui.cli import console, logins
 from ui.cli.connections import connection_report
 from ui.cli.context import CliContext
@@ -76,14 +76,22 @@ class ServerOptions:
         anew: bool = False,
     ) -> list[Address]:
         """Like `signed_in`, and raises unless every server is trusted and answers."""
-        reached: list[Address] = []
+        return [each for each, _found in self.inspected(cli, addresses, for_writing, anew)]
+
+    def inspected(
+        self, cli: CliContext, addresses: Sequence[Address], for_writing: bool, anew: bool = False
+    ) -> list[tuple[Address, Inspection | None]]:
+        """Like `connect`, with what was found at each remote address."""
+        reached: list[tuple[Address, Inspection | None]] = []
         for each in self.signed_in(cli, addresses, anew):
+            found = None
             if not isinstance(each, bytes):
                 each, report = connection_report(cli, each, self.fingerprint, for_writing)
                 if report.failed and report.problem:
                     console.message(failed_at(report.failed))
                     raise HaypileError.of(report.problem)
-            reached.append(each)
+                found = report.inspection
+            reached.append((each, found))
         return reached
 
     @property

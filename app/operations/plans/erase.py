@@ -163,7 +163,7 @@ class Erasing(Operation):
 
             run = self._history.record(job, RunKind.ERASE, work, automatic).run
             if not run.problem:
-                self._rebuild_catalogs(job, repository_id)
+                self._rebuild_catalogs(job, plan, destination)
             return replace(report, problem=run.problem)
 
     def _erase(
@@ -195,11 +195,12 @@ class Erasing(Operation):
         repo = self._access.spec_for_job(job, destination, may_prompt)
         return Erase(repo, plan.id, paths, plan.settings.compression)
 
-    def _rebuild_catalogs(self, job: RunningJob, repository_id: str) -> None:
+    def _rebuild_catalogs(self, job: RunningJob, plan: Plan, destination: Destination) -> None:
         """Rebuilds the catalogs, so that every plan can be browsed once the drive is unplugged."""
-        for plan in self._context.store.plans.using(repository_id):
-            with contextlib.suppress(HaypileError):  # Browsing retries, and reports errors.
-                self._catalogs.refresh(job, plan, plan.at(repository_id))
+        sharing = self._context.store.plans.using(destination.repository_id)
+        others = [each for each in sharing if each.id != plan.id]
+        with contextlib.suppress(HaypileError):  # Browsing retries, and reports errors.
+            self._catalogs.refresh(job, plan, destination, others=others)
 
     def _note_attempt(self, plan_id: str, repository_id: str) -> None:
         self._pending(plan_id, repository_id).change(tried=self._context.now())

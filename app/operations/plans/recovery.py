@@ -8,7 +8,7 @@ from functools import partial
 
 from app.domain.destination import Destination, PasswordStorage
 from app.domain.errors import HaypileError, Reason
-from app.domain.location import Address, Cloud
+from app.domain.location import Address, Cloud, Inspection
 from app.domain.origin import Origin, Takeover
 from app.domain.plan import Plan, Role
 from app.domain.run import RunKind
@@ -35,10 +35,15 @@ class Recovery:
         password: str | None,
         storage: PasswordStorage,
         key_file: bytes | None = None,
+        found: Inspection | None = None,
     ) -> list[Plan]:
-        """An exported key is needed only where the destination has none that works."""
+        """An exported key is needed only where the destination has none that works.
+
+        `found` is from a test of the connection, and spares another one.
+        """
         try:
-            found = inspection.inspect_existing(address)
+            if not (found and found.repository_id):
+                found = inspection.inspect_existing(address)
         except HaypileError as error:
             if error.reason is not Reason.CONFIG_DAMAGED:
                 raise

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -61,15 +62,17 @@ class Browse(Operation):
         *_, plan_id, stored = max(found)
         return Located(plan_id, stored, os.path.isdir(stored) and not os.path.islink(stored))
 
-    def refresh(self, plan: Plan, repository_id: str) -> Job[None]:
+    def refresh(self, plan: Plan, repository_id: str, others: Sequence[Plan] = ()) -> Job[None]:
         """Bring the catalog up to date, newest backup first. Other jobs go ahead meanwhile."""
         jobs = self._context.jobs
 
         def work(job: RunningJob) -> None:
-            refresh = partial(self._catalogs.refresh, job, plan, plan.at(repository_id))
+            destination = plan.at(repository_id)
+            refresh = partial(self._catalogs.refresh, job, plan, destination, others=others)
             Preemption(jobs, job).run(lambda preemption: refresh(preemption.is_wanted), False)
 
-        return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, dedup_key=plan.id)
+        plan_ids = tuple(each.id for each in (plan, *others))
+        return jobs.submit(JobKind.INDEX, plan.id, repository_id, work, dedup_key=plan_ids)
 
     def forget(self) -> None:
         """Deletes all catalogs and files caches, and the copies of files that were opened."""

@@ -56,11 +56,17 @@ class Catalogs:
         plan: Plan,
         destination: Destination,
         gives_way: Callable[[], bool] = lambda: False,
+        others: Sequence[Plan] = (),
     ) -> None:
-        """Indexes new archives. Once `gives_way` is true, it stops after the current archive."""
-        if self._is_current(job, plan, destination):
+        """Indexes new archives. Once `gives_way` is true, it stops after the current archive.
+
+        `others` are further plans at that destination, which are indexed in the same session.
+        """
+        plans = (plan, *others)
+        if all(self._is_current(job, each, destination) for each in plans):
             return
-        task = IndexArchives(self._access.spec_for_job(job, destination), series_for(plan))
+        series = tuple(map(series_for, plans))
+        task = IndexArchives(self._access.spec_for_job(job, destination), series)
         try:
             with job.locked(exclusive=True):
                 job.run(task, lambda message: isinstance(message, CatalogChanged) and gives_way())

@@ -10,6 +10,8 @@ import pytest
 
 from app.domain.archive import archive_name
 from app.domain.destination import PasswordStorage
+from app.jobs.running_job import RunningJob
+from app.jobs.tasks import IndexArchives
 from tests.support import PASSWORD, stock
 from tests.support.trees import snapshot
 
@@ -62,6 +64,21 @@ def test_two_computers_run_one_plan_and_prune_only_their_own(
     haypile("backup")
     assert len(names(haypile)) == 2
     assert names(haypile) & (old | {ours}) == {ours}
+
+
+def test_all_plans_at_a_destination_are_indexed_at_once(
+    haypile, files, drive, tmp_path, move_to, monkeypatch
+):
+    for name in ("a", "b", "c"):
+        haypile("add", name, "--source", files, "--to", drive)
+        haypile("backup", name)
+    haypile("backup", "b")
+    move_to(tmp_path / "another user")
+    tasks, run = [], RunningJob.run
+    monkeypatch.setattr(RunningJob, "run", lambda *a: (tasks.append(type(a[1])), run(*a))[1])
+    found = haypile("connect", drive, "--json").json
+    assert {each["name"]: each["backups"] for each in found} == {"a": 1, "b": 2, "c": 1}
+    assert tasks == [IndexArchives]
 
 
 def test_what_a_repository_says_is_not_trusted(service, plan, back_up, source, tmp_path, haypile):

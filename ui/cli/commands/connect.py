@@ -6,6 +6,7 @@ import click
 
 from app.domain.backup import Backup
 from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
 from app.domain.location import Address
 from app.domain.plan import Plan, Role
 from ui.cli import advice, console, heartbeat, logins, passwords
@@ -15,6 +16,7 @@ from ui.cli.exits import Exit
 from ui.cli.parameters import absolute_path, json_option, typed_address
 from ui.cli.server_options import ServerOptions, server_options
 from ui.cli.settings_report import settings_record
+from ui.cli.waiting import wait_unless_busy
 from ui.text import formats, recovery
 from ui.text.translate import _, ngettext
 
@@ -40,17 +42,17 @@ def command(
     storage: PasswordStorage | None,
     as_json: bool,
 ) -> Exit:
-    (address,) = server.connect(cli, [address], for_writing=False)
+    ((address, inspection),) = server.inspected(cli, [address], for_writing=False)
     shown = address if isinstance(address, bytes) else address.address
     plans = passwords.with_password(
-        partial(cli.service.recovery.connect, address, key_file=exported_key),
+        partial(cli.service.recovery.connect, address, key_file=exported_key, found=inspection),
         storage or passwords.default_storage([address]),
         partial(passwords.ask_existing, shown),
     )
     pick = cli.service.destination_choice.pick
     catalogs = [FreshCatalog(cli, plan, pick(plan, address), True) for plan in plans]
     logins.note_unstored(cli, [catalogs[0].destination])
-    found = [(plan, catalog.backups()) for plan, catalog in zip(plans, catalogs, strict=True)]
+    found = list(zip(plans, _backups(cli, catalogs), strict=True))
     if as_json:
         console.json_array(settings_record(plan) | {"backups": len(each)} for plan, each in found)
     else:
@@ -59,6 +61,20 @@ def command(
     advice.warn_of_mass_change(cli, plans)
     heartbeat.explain_problems(cli, plans)
     return max(catalog.exit_code for catalog in catalogs)
+
+
+def _backups(cli: CliContext, catalogs: list[FreshCatalog]) -> list[list[Backup]]:
+    """One session serves all plans. After a problem each is tried alone, which explains it."""
+    browse, repository_id = cli.service.browse, catalogs[0].destination.repository_id
+    first, *others = plans = [catalog.plan for catalog in catalogs]
+    if others:
+        try:
+            wait_unless_busy(browse.refresh(first, repository_id, others))
+            return [browse.view(plan, repository_id).backups() for plan in plans]
+        except HaypileError as error:
+            if error.reason is Reason.STOPPED:
+                raise
+    return [catalog.backups() for catalog in catalogs]
 
 
 def _print(cli: CliContext, plan: Plan, backups: list[Backup]) -> None:
