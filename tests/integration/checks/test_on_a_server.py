@@ -33,7 +33,10 @@ def test_a_server_is_checked_bit_by_bit_and_its_damage_named(service, sshd, sour
     assert not first.check_state.all_read
 
     segments.damage_largest_chunk(folder)
-    found = check(full=True).damage
+    checked = check(full=True)
+    assert "checksum mismatch" in checked.details.log
+    assert "committed index: (" not in checked.details.log  # A line for each chunk.
+    found = checked.damage
     assert found.on_server
     assert found.paths(Harm.DAMAGED) == [bytes(source / "cat")]
     assert [each.name for each in found.backups] == [backup.name]
