@@ -77,6 +77,14 @@ def assert_catalog_lists_the_source(driver):
     assert (backup.files, backup.size) == (files, sum(sizes.values()))
 
 
+def link_anew(top, file, new):
+    """Folders with hard links are never repeated, so there is only one such file at a time."""
+    os.link(file, new)
+    for other in [path for path in top.rglob("*") if path.lstat().st_nlink > 1 and path.is_file()]:
+        if other not in (file, new):
+            other.unlink()
+
+
 def edit(top, rng, new_name):
     folders = sorted(path for path in top.rglob("*") if path.is_dir() and not path.is_symlink())
     files = sorted(path for path in top.rglob("*") if path.is_file() and not path.is_symlink())
@@ -88,7 +96,7 @@ def edit(top, rng, new_name):
             lambda: file.chmod(rng.choice([0o600, 0o640])),
             lambda: file.rename(new),
             lambda: file.unlink(),
-            lambda: os.link(file, new),
+            lambda: link_anew(top, file, new),
             lambda: new.symlink_to("nowhere"),
             lambda: write(new, {"file": b"%d" % rng.randrange(600)}),
             lambda: os.setxattr(folder, "user.tag", new_name.encode()),
