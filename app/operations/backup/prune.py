@@ -254,7 +254,9 @@ class Pruning(Operation):
             space = self._access.space(plan.at(repository_id))
         if any(run.found_destination_full for run in runs) or (space and is_full(space)):
             return verdicts
-        own = [backup for backup in candidates.backups if backup.name not in candidates.of_others]
+        # With the last backup of a computer that is gone: it may be the one to show a deletion.
+        computers = {b.computer for b in candidates.backups if b.name not in candidates.of_others}
+        own = [backup for backup in candidates.backups if backup.computer in computers]
         documents = documents_of(plan.settings.selection, self._context.folders, own[-1].roots)
         with self._catalogs.view(plan, repository_id).reading() as reader:
             deletions = Deletions(reader, own, self._context.now(), documents.is_document)

@@ -70,6 +70,25 @@ def test_a_deleted_document_stays_30_days_and_nothing_else_does(service, source,
     assert friday.name not in driver.names()
 
 
+def test_a_wrong_clock_does_not_end_the_30_days_of_a_document_deleted_on_the_old_computer(
+    driver, source, tmp_path, clock, new_computer
+):
+    driver.create(retention=DAILY)
+    write(source, {"report": b"work", "other": b"x"})
+    holding = driver.add_backup()
+    (source / "report").unlink()
+    driver.add_backup()
+    there = new_computer()
+    there.plan = there.service.recovery.take_over(there.plan.id)
+    there.select(sources=(bytes(write(tmp_path / "elsewhere", {"other": b"x"})),))
+    there.add_backup()
+
+    clock.advance(days=400)
+    there.add_backup()
+
+    assert reasons(there)[holding.name] is Keep.DELETED_FILE
+
+
 def test_an_older_copy_of_a_deleted_document_does_not_shorten_its_30_days(driver, source, clock):
     driver.create(retention=DAILY)
     write(source, {"report": b"work", "other": b"x"})
