@@ -47,7 +47,6 @@ class UnchangedFolders:
         self._file = task.repo.local.files_cache(task.plan_id)
         self._found: dict[bytes, tuple[bytes, bytes]] = {}
         self._owners: set[tuple[int, int]] = set()
-        self._file_systems: dict[bytes, bytes] = {}
         self._stampers: dict[MountEntry, Stamper] = {}
         self._skipped: list[range] = []
         self._mounts = list(walk.table.entries.values())

@@ -269,11 +269,6 @@ class CloudRepository(Repository):
     def is_append_only(self) -> bool:
         return bool(self.borg.append_only)
 
-    def commit(self, compacts: bool = False) -> None:
-        super().commit()
-        if compacts:
-            self.compact(completely=True)
-
     def _holding_index(self) -> contextlib.AbstractContextManager[None]:
         return self.borg.holding_index()
 
