@@ -101,14 +101,18 @@ def _key(last: bytes) -> bytes:
     return b"z" if last == AFTER_ALL_NAMES else b"n" + last
 
 
+def _crc(folder: bytes, block: bytes) -> int:
+    return zlib.crc32(block, zlib.crc32(folder))
+
+
 def _row(folder: bytes, last: bytes, data: bytes) -> tuple[bytes, bytes, int, bytes]:
     block = compressed.compress(data)
-    return folder, last, zlib.crc32(block, zlib.crc32(folder)), block
+    return folder, last, _crc(folder, block), block
 
 
 def _data_in(folder: bytes, crc: int, block: bytes) -> bytes:
     """The CRC keeps a flipped bit here from ever reaching a backup. A damaged row has no data."""
-    return compressed.decompress(block) if zlib.crc32(block, zlib.crc32(folder)) == crc else b""
+    return compressed.decompress(block) if _crc(folder, block) == crc else b""
 
 
 def _compress_rows(db: Any) -> None:
@@ -117,9 +121,7 @@ def _compress_rows(db: Any) -> None:
     db.execute(f"ALTER TABLE seen RENAME TO old; {_SEEN} {_OUTLINE}")
     query = "SELECT * FROM old WHERE NOT (instr(block, ?) OR instr(block, ?))"
     for folder, last, crc, data in db.execute(query, marks):
-        if {*map(type, (folder, last, data))} == {bytes} and zlib.crc32(
-            data, zlib.crc32(folder)
-        ) == crc:
+        if {*map(type, (folder, last, data))} == {bytes} and _crc(folder, data) == crc:
             db.execute("INSERT INTO seen VALUES (?, ?, ?, ?)", _row(folder, _key(last), data))
     db.execute("DROP TABLE old")
 

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from app.catalog.files_cache import FilesCacheReader
 from app.domain import units
+from app.domain.paths import split
 from app.engine.backup import rereading, steps
 from app.engine.backup.file_planner import FilePlanner, unread_item
 from app.engine.backup.file_reader import FolderToRead
@@ -64,7 +65,7 @@ class Planner:
             return False
         if not (places := self.unchanged.skip(folder)):
             return False
-        names = [folder.path.rpartition(b"/")[2]]
+        names = [split(folder.path)[1]]
         is_sibling = self._skipped and folder.depth == self._depth_of_skipped
         if is_sibling and self._skipped[-1].places.stop == places.start:
             before = self._skipped.pop()

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 HEADER_BYTES: int
+"""What a segment adds to each chunk."""
 
 class Chunks(NamedTuple):
     """Entries that follow each other. Each takes a header and its stored size."""

@@ -10,9 +10,6 @@ from borg.hashindex import ChunkIndex
 
 from app.engine.repository.base import Repository, Wait
 
-ENTRY_HEADER_BYTES = 41
-"""What a segment adds to each chunk."""
-
 
 @contextlib.contextmanager
 def open_with_counts(repository: Repository, wait: Wait, may_write: bool) -> Iterator[Any]:

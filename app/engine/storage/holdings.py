@@ -19,8 +19,9 @@ from app.domain.storage import Holdings, Spans
 from app.engine.repository.archives import ARCHIVE_DAMAGE, parse_record
 from app.engine.repository.base import Repository
 from app.engine.repository.chunks import ChunkRef
+from app.engine.repository.entries import HEADER_BYTES
 from app.engine.repository.kinds import repository_for
-from app.engine.repository.reference_counts import ENTRY_HEADER_BYTES, open_with_counts
+from app.engine.repository.reference_counts import open_with_counts
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
 from app.jobs.tasks import MeasureBackups
@@ -82,7 +83,7 @@ class _Measuring:
         repository, counts = self._repository, self._counts
         lists = list(lists_of(repository, [backup.id for backup in self._backups]))
         groups = self._groups(self._references(lists))
-        total = int(counts.summarize()[3]) + len(counts) * ENTRY_HEADER_BYTES
+        total = int(counts.summarize()[3]) + len(counts) * HEADER_BYTES
         others = 0
         if len(repository.archive_names()) > len(self._backups):
             older = sum(size for spans, size in groups.items() if not self._has_newest(spans))
@@ -112,14 +113,14 @@ class _Measuring:
         for span, chunk_id in references:
             if entry := look_up(chunk_id):
                 if entry[0] == span[1] - span[0]:
-                    by_span[span] += entry[2] + ENTRY_HEADER_BYTES
+                    by_span[span] += entry[2] + HEADER_BYTES
                 else:
                     shared[chunk_id].append(span)
         groups: Counter[Spans] = Counter({(span,): size for span, size in by_span.items()})
         for chunk_id, spans in shared.items():
             count, _, size = look_up(chunk_id)
             if count == sum(end - start for start, end in spans):
-                groups[_merged(spans)] += size + ENTRY_HEADER_BYTES
+                groups[_merged(spans)] += size + HEADER_BYTES
         only_newest = ((self._newest, self._newest + 1),)
         return {
             s: size for s, size in groups.items() if s == only_newest or not self._has_newest(s)
@@ -140,7 +141,7 @@ class _Measuring:
         files = self._files(f"{self._seqs[self._newest]} BETWEEN first AND last")
         chunk_ids = {chunk[0] for _, _, chunks in files for chunk in chunks}.union(its_list)
         entries = filter(None, map(self._counts.get, chunk_ids))
-        return sum(entry[2] + ENTRY_HEADER_BYTES for entry in entries)
+        return sum(entry[2] + HEADER_BYTES for entry in entries)
 
     def _files(self, condition: str) -> Iterator[tuple[int, int, Sequence[ChunkRef]]]:
         """In the order in which their items are stored, so that each block is read once."""

@@ -21,10 +21,11 @@ from app.domain.run import NoteKind
 from app.domain.storage import Need
 from app.engine.repository.base import Repository
 from app.engine.repository.compression import Compression
+from app.engine.repository.entries import HEADER_BYTES
 from app.engine.repository.key_copy import KeyCopy
 from app.engine.repository.kinds import repository_for
 from app.engine.repository.primitives import ONE_CHUNK_UP_TO, Chunker, new_id_table
-from app.engine.repository.reference_counts import ENTRY_HEADER_BYTES, open_with_counts
+from app.engine.repository.reference_counts import open_with_counts
 from app.engine.runtime.capacity import lower_priority
 from app.engine.runtime.meter import ProgressMeter
 from app.engine.runtime.parent import ParentConnection
@@ -135,7 +136,7 @@ class _Estimating:
         """The stored size of each chunk that the repository lacks."""
         key, seen = self._repository.key, new_id_table()
         compression = Compression(self._task.compression)
-        overhead = KeyCopy.for_hashing(key).overhead + ENTRY_HEADER_BYTES
+        overhead = KeyCopy.for_hashing(key).overhead + HEADER_BYTES
         for change in changes:
             for data in _chunks_of(change.path, self._chunker) if change.new_size else ():
                 self._meter.work += len(data)
