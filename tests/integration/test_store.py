@@ -312,6 +312,8 @@ def test_the_notes_of_revision_0006_are_kept(path):
 
     with closing(Store(path)) as store:
         kept = [store.runs.details(run_id).notes for run_id in range(3)]
+        first = skipping(2)[0].path
+        assert store.runs.first_shortfalls("p") == {0: first, 2: first}
 
     assert kept == [skipping(2, 1), (), skipping(2, 1)]
     assert len(stored_blocks(path)) == 1
