@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from app.domain.destination import PasswordStorage
+from app.domain.errors import HaypileError, Reason
 from app.domain.plan import Role, Selection, Settings
 from app.domain.schedule import DEFAULT_RETENTION, Frequency
 from tests.gui.user import CTRL, cells
@@ -168,6 +169,20 @@ def test_a_rule_is_saved_as_it_is_typed_and_outlasts_other_changes(user, service
     settings = service.plans.get(plan.id).settings
     assert settings.retention == replace(DEFAULT_RETENTION, monthly=120, yearly=25)
     assert settings.schedule.frequency is Frequency.WEEKLY
+
+
+def test_removing_without_asking_shows_as_it_is_saved(user, service, plan, monkeypatch):
+    choice = open_storage(user).frees_room
+    user.click(choice.text())
+    user.wait(lambda: service.plans.get(plan.id).settings.frees_room and user.bridge.idle)
+
+    def refuse(*_):
+        raise HaypileError(Reason.LOCAL_STATE_UNWRITABLE)
+
+    monkeypatch.setattr(service.plans, "edit", refuse)
+    user.click(choice.text())
+    user.dialog()
+    assert choice.isChecked()
 
 
 def test_half_a_number_is_kept_and_prunes_nothing(user, driver, source, clock):

@@ -49,7 +49,7 @@ class StoragePage(QWidget):
         self.destination.setMaximumWidth(_WIDEST_NAME)
         self.banner = Banner()
         self.summary = SummaryCard(feed, self._ask, self._back_up, self._add_destination)
-        self.frees_room = FreesRoomChoice(feed)
+        self.frees_room = FreesRoomChoice(bridge)
         self.summary.body.addWidget(self.frees_room)
         self.backups = BackupsCard(feed, self._ask)
         self.usage = UsageCard(feed)
@@ -73,7 +73,7 @@ class StoragePage(QWidget):
 
     def set_plan(self, plan: Plan) -> None:
         self.feed.set_plan(plan)
-        self.frees_room.setChecked(plan.settings.frees_room)
+        self.frees_room.editor.set_plan(plan)
         self._show_state()
 
     def show_added(self, repository_id: str, day: date) -> None:

@@ -1,7 +1,6 @@
 """Which backups to keep. It saves as one types, but a rule that removes more waits for a click."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -10,8 +9,10 @@ from PySide6.QtWidgets import QCheckBox
 from app.domain.errors import HaypileError, Problem
 from app.domain.retention import check_retention
 from app.domain.schedule import Retention
+from ui.gui.bridge import Bridge
 from ui.gui.pages.storage.feed import StorageFeed
 from ui.gui.pages.storage.rule import RuleForm
+from ui.gui.plan_editor import PlanEditor
 from ui.gui.theme import Tone
 from ui.gui.widgets.buttons import button
 from ui.gui.widgets.dialog import show_problem
@@ -126,16 +127,17 @@ class RetentionCard(Card):
 
 
 class FreesRoomChoice(QCheckBox):
-    def __init__(self, feed: StorageFeed) -> None:
+    def __init__(self, bridge: Bridge) -> None:
         super().__init__(_("When a backup does not fit, remove the oldest without asking"))
-        self._feed = feed
+        self.editor = PlanEditor(bridge, self)
         spared = _(
             "Pinned backups, the newest one, a file’s last sound copy and a lost computer’s last "
             "backup always stay."
         )
         self.setToolTip(plain_tooltip(spared))
-        self.clicked.connect(self._save)
+        self.clicked.connect(lambda: self.editor.save(frees_room=self.isChecked()))
+        self.editor.changed.connect(self._show_saved)
 
-    def _save(self, wanted: bool) -> None:
-        bridge, change = self._feed.bridge, partial(replace, frees_room=wanted)
-        bridge.save(self, partial(bridge.service.plans.edit, self._feed.plan.id, change))
+    def _show_saved(self) -> None:
+        if plan := self.editor.plan:
+            self.setChecked(plan.settings.frees_room)
