@@ -13,6 +13,7 @@ from app.domain.backup import ChangeKind, ListingOptions, Presence, SortKey
 from app.domain.file_kinds import FileKind
 from app.domain.period import Period
 from app.domain.search import SearchFilter
+from tests.support.plans import delete_backups
 
 WITH_DELETED = ListingOptions(show_deleted=True)
 
@@ -241,6 +242,6 @@ def test_pages_name_the_right_backups_after_one_is_deleted(
     paged.listing(0, 1)
     assert [one.backup for one in paged.entries(1, 2)] == [second, third]
 
-    service.pruning.delete(plan, plan.destinations[0].repository_id, [first.name]).wait()
+    delete_backups(service, plan, plan.destinations[0].repository_id, [first.name]).wait()
 
     assert [one.backup for one in paged.entries(1, 2)] == [second, third]

@@ -22,7 +22,7 @@ from app.domain.run import Outcome
 from app.jobs.locks import RepositoryLock
 from app.service import Service
 from tests.support.clock import Clock
-from tests.support.plans import PlanDriver, refused
+from tests.support.plans import PlanDriver, delete_backups, refused
 from tests.support.trees import snapshot
 from tests.support.waiting import wait_for
 
@@ -78,7 +78,7 @@ def test_a_mount_left_open_serves_exact_files_across_backups_and_pruning(
     ]
     doomed = within(top, folders[1], source) / "changing"
     with doomed.open("rb") as still_open:
-        pruned = service.pruning.delete(plan, repository_id, [names[1]]).wait()
+        pruned = delete_backups(service, plan, repository_id, [names[1]]).wait()
         assert pruned.run.outcome is Outcome.SUCCEEDED
         os.posix_fadvise(still_open.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         with pytest.raises(OSError, match="Input/output"):
@@ -105,7 +105,7 @@ def test_backups_of_the_same_second_keep_their_folders_when_one_is_deleted(home,
         paths = [shown(first), shown(second)]
         assert [path.read_text() for path in paths] == ["first", "second"]
 
-        service.pruning.delete(driver.plan, driver.id, [first.name]).wait()
+        delete_backups(service, driver.plan, driver.id, [first.name]).wait()
         third = back_up("third")
         wait_for(lambda: not paths[0].exists())
         assert shown(second) == paths[1]
@@ -154,7 +154,7 @@ def test_a_listing_that_pruning_cuts_short_fails(service, plan, source, back_up)
     with os.scandir(within(top, "latest", source)) as begun:
         next(begun)
         back_up(plan)
-        service.pruning.delete(plan, plan.destinations[0].repository_id, [name]).wait()
+        delete_backups(service, plan, plan.destinations[0].repository_id, [name]).wait()
         assert len(os.listdir(top)) == 2
         with pytest.raises(OSError, match="Input/output"):
             list(begun)

@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 import borg.logger
@@ -230,6 +231,12 @@ def _reference_counts(cache):
 
 def _folder_of(plan):
     return Path(os.fsdecode(plan.destinations[0].address))
+
+
+def delete_backups(service, plan, repository_id, names):
+    """As when they are ticked on the Storage page, but without measuring first."""
+    work = partial(service.pruning.delete_chosen, names=names)
+    return service.pruning.submit(plan, plan.at(repository_id), work)
 
 
 def let_settle(seconds=SETTLING_SECONDS):

@@ -95,11 +95,6 @@ class Pruning(Operation):
         plan.require_active()
         return [self.submit(plan, each, self.apply_rule) for each in plan.at_or_all(repository_id)]
 
-    def delete(self, plan: Plan, repository_id: str, names: Sequence[str]) -> Job[RunDetails]:
-        """Deletes all or none. A pinned backup and the newest complete one are refused."""
-        plan.require_active()
-        return self.submit(plan, plan.at(repository_id), partial(self.delete_chosen, names=names))
-
     def delete_unneeded(
         self, plan: Plan, repository_id: str, names: Sequence[str]
     ) -> Job[RunDetails]:

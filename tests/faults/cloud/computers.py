@@ -28,7 +28,7 @@ from tests.faults.front_end import FrontEnd
 from tests.faults.processes import Reaper
 from tests.support.clouds import S3, WebDav
 from tests.support.files import write
-from tests.support.plans import SETTLING_SECONDS, let_settle
+from tests.support.plans import SETTLING_SECONDS, delete_backups, let_settle
 from tests.support.trees import snapshot
 
 SERVERS = {"webdav": WebDav, "s3": S3}
@@ -85,7 +85,7 @@ class User:
         self.require_success(details)
 
     def delete(self, name):
-        self.require_success(self.service.pruning.delete(self.plan, self.id, [name]).wait())
+        self.require_success(delete_backups(self.service, self.plan, self.id, [name]).wait())
 
     def erase(self):
         paths = [bytes(self.computers.source / PRIVATE)]

@@ -14,7 +14,7 @@ from app.domain.run import Outcome
 from app.engine.repository.compression import Compression, Decompression
 from tests.support import generated, segments, stock
 from tests.support.files import MIB, noise
-from tests.support.plans import let_settle
+from tests.support.plans import delete_backups, let_settle
 from tests.support.trees import snapshot
 
 KEY_MODES = [
@@ -57,7 +57,7 @@ def test_generated_trees_survive_edits_and_the_deletion_of_older_backups(driver,
         driver.service.run_borg(driver.plan, driver.id, ["delete", f"::{first.backup_name}"]) == 0
     )
     third = driver.back_up().run
-    driver.service.pruning.delete(driver.plan, driver.id, [second.backup_name]).wait()
+    delete_backups(driver.service, driver.plan, driver.id, [second.backup_name]).wait()
 
     assert driver.archives() == [third.backup_name]
     assert third.totals.files_read < third.totals.files

@@ -12,6 +12,7 @@ from tests.support.clouds import Sftp
 from tests.support.file_systems import small_disk
 from tests.support.files import noise, write
 from tests.support.http_proxy import HttpProxy
+from tests.support.plans import delete_backups
 from tests.support.privileges import needs_root
 from tests.support.waiting import TIMEOUT
 
@@ -33,7 +34,7 @@ def fill_and_free(cloud):
     write(cloud.source, {f"new/{number}": noise(400_000, 200 + number) for number in range(12)})
     assert cloud.failure() is Reason.DESTINATION_FULL
     assert used(cloud.files) < before + 50_000, "the failed backup still takes up room"
-    deleted = cloud.service.pruning.delete(cloud.plan, cloud.id, [first]).wait(TIMEOUT)
+    deleted = delete_backups(cloud.service, cloud.plan, cloud.id, [first]).wait(TIMEOUT)
     assert deleted.run.outcome is Outcome.SUCCEEDED
     cloud.back_up()
     cloud.assert_whole()

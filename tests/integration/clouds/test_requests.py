@@ -6,7 +6,7 @@ from tests.support.cloud_plans import CloudDriver
 from tests.support.clouds import S3
 from tests.support.files import noise, write
 from tests.support.http_proxy import HttpProxy
-from tests.support.plans import KEEP_ONE
+from tests.support.plans import KEEP_ONE, delete_backups
 from tests.support.waiting import TIMEOUT
 
 
@@ -18,7 +18,7 @@ def test_they_are_few_and_do_not_grow_with_the_number_of_files(service, source, 
         return len(proxy.requests)
 
     def prune(name):
-        service.pruning.delete(cloud.plan, cloud.id, [name]).wait(TIMEOUT)
+        delete_backups(service, cloud.plan, cloud.id, [name]).wait(TIMEOUT)
         assert name not in cloud.names()
 
     with S3(tmp_path / "server") as server, HttpProxy(server.port) as proxy:

@@ -9,7 +9,7 @@ from app.domain.errors import Reason
 from tests.integration.remedies.marks import follows
 from tests.integration.remedies.scenario import PLAN
 from tests.support.files import fill
-from tests.support.plans import PlanDriver
+from tests.support.plans import PlanDriver, delete_backups
 
 
 @follows(Reason.BACKUP_PROTECTED)
@@ -18,7 +18,7 @@ def test_the_newest_backup_can_be_deleted_once_there_is_a_newer(scenario, servic
     (name,) = driver.names()
 
     def delete():
-        return service.pruning.delete(docs, driver.id, [name]).wait().run
+        return delete_backups(service, docs, driver.id, [name]).wait().run
 
     scenario.meet_problem(Reason.BACKUP_PROTECTED, delete().problem)
     scenario.work()

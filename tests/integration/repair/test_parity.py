@@ -9,6 +9,7 @@ from app.domain.parity import ParityState
 from app.domain.run import Outcome
 from app.locations.parity_folder import ParityFolder
 from tests.support import damage, stock
+from tests.support.plans import delete_backups
 from tests.support.repairs import overwrite
 from tests.support.trees import snapshot
 
@@ -31,7 +32,7 @@ def test_parity_follows_backups_and_pruning_and_spares_what_it_has(driver, servi
     rotten = max(driver.parity.sets(), key=lambda each: each.size < 10**6 and each.size)
     whole = driver.parity.file(rotten).read_bytes()
     overwrite(driver.parity.file(rotten), 100, 10)
-    service.pruning.delete(driver.plan, driver.id, [first.backup_name]).wait()
+    delete_backups(service, driver.plan, driver.id, [first.backup_name]).wait()
     driver.wait_for_parity()
     assert driver.covered() == list(driver.segments())
     assert not any(path.exists() for path in made)
@@ -125,7 +126,7 @@ def test_old_parity_never_brings_back_an_earlier_state(driver, service, tmp_path
     (driver.source / "removed").unlink()
     driver.back_up_everywhere()
     shutil.copytree(driver.parity.path, tmp_path / "old")
-    service.pruning.delete(driver.plan, driver.id, [first.backup_name]).wait()
+    delete_backups(service, driver.plan, driver.id, [first.backup_name]).wait()
     driver.wait_for_parity()
     stock.borg(driver.repository, "config", str(driver.repository), "max_segment_size", "1000000")
     before, config = driver.segments(), (driver.repository / "config").read_bytes()

@@ -15,7 +15,7 @@ from app.domain.schedule import Retention
 from tests.support import stock
 from tests.support.damage import places, segment_file, spoil_chunk
 from tests.support.files import contents, noise, write
-from tests.support.plans import PlanDriver, first_chunk, let_settle
+from tests.support.plans import PlanDriver, delete_backups, first_chunk, let_settle
 
 pytestmark = pytest.mark.usefixtures("clock")
 
@@ -121,7 +121,7 @@ def test_the_lost_computers_last_backup_stays_until_it_is_deleted(
     clock.advance(days=200)
     driver.add_backup()
     assert reasons(driver)[last.name] is Keep.OTHER_COMPUTER
-    driver.service.pruning.delete(driver.plan, driver.id, [last.name]).wait()
+    delete_backups(driver.service, driver.plan, driver.id, [last.name]).wait()
     assert last.name not in driver.names()
 
 

@@ -15,6 +15,7 @@ from app.domain.run import Outcome, RunKind
 from app.domain.schedule import Retention
 from app.domain.status import Cause
 from tests.support.file_systems import small_disk
+from tests.support.plans import delete_backups
 from tests.support.privileges import needs_root
 from tests.support.stock import borg, extract
 from tests.support.trees import snapshot
@@ -87,7 +88,7 @@ def test_plans_that_share_a_repository_prune_only_their_own(
     works = {backup_name(work), backup_name(work)}
     homes = [backup_name(home), backup_name(home)]
     for name in (by_hand, min(works)):
-        run = service.pruning.delete(home, id_of(home), [name]).wait().run
+        run = delete_backups(service, home, id_of(home), [name]).wait().run
         assert run.problem.reason is Reason.BACKUP_UNKNOWN
     assert stored(home) == {by_hand, *works, homes[-1]}
 
@@ -125,9 +126,9 @@ def test_pins_previews_and_deleting_by_hand(service, plan, edit, backup_name):
     verdicts = service.pruning.preview(plan, id_of(plan), last(1))
     assert [verdict.reasons[:1] for verdict in verdicts] == [(Keep.PINNED,), (), (), (Keep.NEWEST,)]
     for protected in (names[0], names[-1]):
-        run = service.pruning.delete(plan, id_of(plan), [names[1], protected]).wait().run
+        run = delete_backups(service, plan, id_of(plan), [names[1], protected]).wait().run
         assert run.problem.reason is Reason.BACKUP_PROTECTED
-    for job in (service.pruning.delete(plan, id_of(plan), []), *service.pruning.start(plan)):
+    for job in (delete_backups(service, plan, id_of(plan), []), *service.pruning.start(plan)):
         assert job.wait().run.totals.backups_removed == 0
     assert (stored(plan), prunings(service, plan)) == (set(names), [])
 
@@ -152,7 +153,7 @@ def test_a_plan_that_only_restores_deletes_nothing(service, plan, role):
     plan = replace(plan, role=role)
     for act in (
         service.pruning.start,
-        lambda plan: service.pruning.delete(plan, id_of(plan), ["x"]),
+        lambda plan: service.pruning.delete_unneeded(plan, id_of(plan), ["x"]),
     ):
         with pytest.raises(HaypileError) as raised:
             act(plan)
@@ -191,7 +192,7 @@ def test_old_backups_can_be_deleted_from_a_completely_full_destination(
     assert service.status.of(plan.id).cause is Cause.FILLING_UP
     assert back_up(plan).run.problem.reason is Reason.DESTINATION_FULL
 
-    assert service.pruning.delete(plan, id_of(plan), [old]).wait().run.problem is None
+    assert delete_backups(service, plan, id_of(plan), [old]).wait().run.problem is None
     assert stored(plan) == {new}
     assert shutil.disk_usage(drive).free > 7_000_000
     assert back_up(plan).run.outcome is Outcome.SUCCEEDED

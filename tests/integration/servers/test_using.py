@@ -14,6 +14,7 @@ from app.domain.destination import PasswordStorage
 from app.domain.errors import HaypileError, Reason
 from app.domain.run import BackupOptions, NoteKind, Outcome
 from tests.support import segments, stock
+from tests.support.plans import delete_backups
 from tests.support.trees import snapshot
 
 
@@ -48,7 +49,7 @@ def test_a_plan_lives_on_a_server(
     service.mounts.unmount(plan.id)
 
     before = sum(len(payload) for _, _, payload in segments.payloads(folder))
-    pruned = service.pruning.delete(plan, place, [first.backup_name]).wait().run
+    pruned = delete_backups(service, plan, place, [first.backup_name]).wait().run
     freed = before - sum(len(payload) for _, _, payload in segments.payloads(folder))
     assert pruned.outcome is Outcome.SUCCEEDED
     assert -pruned.totals.added == pytest.approx(3_000_000, rel=0.01) == freed

@@ -15,7 +15,7 @@ from tests.support import file_systems
 from tests.support.file_systems import small_disk
 from tests.support.files import noise, write
 from tests.support.full_drive import KEEP_ALL, MB, fill, measured, overfill, with_films
-from tests.support.plans import PlanDriver
+from tests.support.plans import PlanDriver, delete_backups
 from tests.support.privileges import needs_root
 from tests.support.waiting import TIMEOUT
 from ui.text import storage as wording
@@ -94,7 +94,7 @@ def test_by_itself_it_spares_a_last_sound_copy_and_says_what_went(
     inner = mounts(small_disk(source / "second disk"))
     write(inner, {"thesis": b"the only copy"})
     driver = with_films(service, source, drive, clock)
-    driver.service.pruning.delete(driver.plan, driver.id, driver.names()[2:4]).wait(TIMEOUT)
+    delete_backups(driver.service, driver.plan, driver.id, driver.names()[2:4]).wait(TIMEOUT)
     earlier = replace(measured(driver), guarded=frozenset())  # It warned of nothing.
     file_systems.run("umount", inner)
     write(source, {"film": noise(8 * MB, 50)})
