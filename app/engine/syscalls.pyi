@@ -28,9 +28,6 @@ class Status:
 
 def lstat(name: bytes, folder: int = ...) -> Status: ...
 def fstat(descriptor: int) -> Status: ...
-def birth_time(path: bytes) -> int | None:
-    """In nanoseconds. None where the file system does not tell."""
-
 def names_in(folder: int, most: int) -> set[bytes]:
     """The names in a freshly opened folder. Stops soon after it has more than `most`."""
 

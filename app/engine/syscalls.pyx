@@ -4,9 +4,8 @@
 It knows nothing of Borg. `syscalls.pyi` says what each function does.
 """
 
-import os
-
 from cpython.bytes cimport PyBytes_FromString, PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_SetFromErrno
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint64_t
 from libc.string cimport strcmp
@@ -19,16 +18,6 @@ cdef extern from "<dirent.h>" nogil:
         unsigned short d_reclen
         char d_name[256]
     ssize_t getdents64(int, void *, size_t)
-
-cdef extern from "<sys/stat.h>" nogil:
-    enum: STATX_BTIME
-    struct statx_timestamp:
-        long long tv_sec
-        unsigned int tv_nsec
-    struct statx_result "statx":
-        unsigned int stx_mask
-        statx_timestamp stx_btime
-    int statx(int, const char *, int, unsigned int, statx_result *)
 
 cdef enum:
     BILLION = 1000000000
@@ -65,11 +54,6 @@ cdef object nanoseconds(timespec time):
     return <object>time.tv_sec * <object>BILLION + <object>time.tv_nsec
 
 
-cdef int _fail() except -1:
-    code = errno
-    raise OSError(code, os.strerror(code))
-
-
 cdef int _lstat(int folder, const char *name, struct_stat *into) noexcept nogil:
     while fstatat(folder, name, into, AT_SYMLINK_NOFOLLOW):
         if errno != EINTR:
@@ -82,7 +66,7 @@ def lstat(bytes name not None, int folder=-100):
     if b"\0" in name:
         raise ValueError("embedded null byte")
     if _lstat(folder, name, &status.raw):
-        _fail()
+        PyErr_SetFromErrno(OSError)
     return status
 
 
@@ -90,16 +74,8 @@ cpdef Status fstat(int descriptor):
     cdef Status status = Status.__new__(Status)
     while c_fstat(descriptor, &status.raw):
         if errno != EINTR:
-            _fail()
+            PyErr_SetFromErrno(OSError)
     return status
-
-
-def birth_time(bytes path not None):
-    cdef statx_result found
-    if statx(-100, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &found):
-        _fail()
-    if found.stx_mask & STATX_BTIME and found.stx_btime.tv_sec:
-        return <object>found.stx_btime.tv_sec * <object>BILLION + found.stx_btime.tv_nsec
 
 
 def names_in(int folder, Py_ssize_t most):
@@ -113,7 +89,7 @@ def names_in(int folder, Py_ssize_t most):
         if filled == 0:
             break
         if filled < 0 and errno != EINTR:
-            _fail()
+            PyErr_SetFromErrno(OSError)
         at = 0
         while at < filled:
             entry = <dirent64 *>(<char *>buffer + at)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
@@ -36,14 +35,13 @@ class FolderToRead(NamedTuple):
     def of(cls, folder: SourceFolder, task: BackUp) -> "FolderToRead":
         status = folder.status
         identity = (status.st_dev, status.st_ino) if status else None
-        traits = _traits_of(folder.mount, task.time, task.options.settling_seconds)
+        traits = stamper_on(folder.mount, task), *_traits_of(folder.mount)
         return cls._make((folder.path, identity, *traits, units.with_logs(folder.names)))
 
 
 @cache
-def _traits_of(mount: MountEntry, now: datetime, settling: float) -> tuple[Stamper, bool, bool]:
-    stamper = stamper_on(mount, int(now.timestamp()), settling)
-    return stamper, is_rotational(mount), mount.kind in snapshots.CAN_CLONE
+def _traits_of(mount: MountEntry) -> tuple[bool, bool]:
+    return is_rotational(mount), mount.kind in snapshots.CAN_CLONE
 
 
 class FileReader(Reader):

@@ -68,8 +68,8 @@ class ItemStream:
     def repeat(self, places: range) -> None:
         """Takes folders from the last backup: whole spans by their ids, and the rest as items."""
         old, start, stop = self._last.folders, places.start, places.stop
-        first = start if old.pieces[start] else min(old.span_from(start), stop)
-        last = max(old.span_to(stop), first) if stop < len(old.paths) else stop
+        first = start if old.pieces[start] else min(old.end_of_span(start), stop)
+        last = max(old.start_of_span(stop), first) if stop < len(old.paths) else stop
         self._copy(start, first)
         if first < last:
             self._end_span()

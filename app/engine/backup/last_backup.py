@@ -44,7 +44,7 @@ class LastBackup(contextlib.AbstractContextManager["LastBackup"]):
         if digests == folders.digests[start:stop]:
             return b"".join(parts)
         self._is_cache_wrong = True
-        first = folders.span_to(start)
+        first = folders.start_of_span(start)
         span = b"".join(self._repository.read_many(ids_in(folders.pieces[first])))
         return span[sum(folders.lengths[first:start]) : sum(folders.lengths[first:stop])]
 

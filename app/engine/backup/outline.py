@@ -35,14 +35,12 @@ class Folders(NamedTuple):
         for ours, theirs in zip(self, other, strict=True):
             ours += theirs[start:stop]  # type: ignore[index]
 
-    def span_from(self, start: int) -> int:
-        """Where the span ends that holds the folder."""
+    def end_of_span(self, folder: int) -> int:
         pieces = self.pieces
-        return next((at for at in range(start + 1, len(pieces)) if pieces[at]), len(pieces))
+        return next((at for at in range(folder + 1, len(pieces)) if pieces[at]), len(pieces))
 
-    def span_to(self, at: int) -> int:
-        """Where the span starts that holds the folder."""
-        return next((start for start in range(at, 0, -1) if self.pieces[start]), 0)
+    def start_of_span(self, folder: int) -> int:
+        return next((at for at in range(folder, 0, -1) if self.pieces[at]), 0)
 
     def ends(self) -> list[int]:
         """For each folder, the first that is not below it."""

@@ -5,6 +5,7 @@ import hashlib
 import os
 import zlib
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from app.catalog.files_cache import UNTRUSTED
@@ -12,6 +13,7 @@ from app.desktop.mount_table import MountEntry, MountTable, file_system_identity
 from app.engine import syscalls
 from app.engine.backup.metadata import owner_names
 from app.engine.syscalls import Status
+from app.jobs.tasks import BackUp
 
 SAMPLED_ABOVE = 512 << 10
 _SAMPLE_BYTES = 32 << 10
@@ -59,9 +61,15 @@ class Stamper(NamedTuple):
         return status.st_mtime_ns < read_at_ns - 2 * self.settling_ns  # FAT rounds to two seconds.
 
 
-def stamper_on(mount: MountEntry, now: int, settling_seconds: float) -> Stamper:
+def stamper_on(mount: MountEntry, task: BackUp) -> Stamper:
+    return _stamper(mount, task.time, task.options.settling_seconds)
+
+
+@functools.cache
+def _stamper(mount: MountEntry, now: datetime, settling_seconds: float) -> Stamper:
     try:
         identity = file_system_identity(mount)
     except OSError:
         identity = os.urandom(16)  # Matches no cached stamp, so all files are read.
-    return Stamper(identity, MountTable().has_change_times(mount), now, int(settling_seconds * 1e9))
+    has_change_times = MountTable().has_change_times(mount)
+    return Stamper(identity, has_change_times, int(now.timestamp()), int(settling_seconds * 1e9))

@@ -47,7 +47,7 @@ class UnchangedFolders:
         self._file = task.repo.local.files_cache(task.plan_id)
         self._found: dict[bytes, tuple[bytes, bytes]] = {}
         self._owners: set[tuple[int, int]] = set()
-        self._stampers: dict[MountEntry, Stamper] = {}
+        self._file_systems: dict[bytes, bytes] = {}
         self._skipped: list[range] = []
         self._mounts = list(walk.table.entries.values())
         self._threads = ThreadPoolExecutor(
@@ -109,9 +109,8 @@ class UnchangedFolders:
 
     def findings(self) -> Findings:
         owners = [[*ids, *owner_names(*ids)] for ids in self._owners]
-        file_systems = {mount.folder: each.file_system for mount, each in self._stampers.items()}
         return Findings(
-            self._found, Surroundings(self._walk.rules, self._mounts, file_systems, owners)
+            self._found, Surroundings(self._walk.rules, self._mounts, self._file_systems, owners)
         )
 
     def changed_since(self) -> Iterator[Listing]:
@@ -175,9 +174,9 @@ class UnchangedFolders:
         return names
 
     def _stamper(self, mount: MountEntry) -> Stamper:
-        if mount not in self._stampers:
-            self._stampers[mount] = stamper_on(mount, 0, 0)
-        return self._stampers[mount]
+        stamper = stamper_on(mount, self._task)
+        self._file_systems[mount.folder] = stamper.file_system
+        return stamper
 
     def _settled(self) -> int:
         return time.time_ns() - int(self._task.options.settling_seconds * 1e9)

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import trio
 
 from app.engine.mount.lease import Data, RepositoryLease
-from app.engine.mount.read_ahead import ReadAhead, weight
+from app.engine.mount.prefetcher import Prefetcher, weight
 from app.engine.repository.chunks import ChunkRef
 from app.engine.runtime.capacity import worker_count
 
@@ -51,7 +51,7 @@ class ChunkCache:
 
     async def read(self, file: OpenFile, offset: int, size: int) -> bytes:
         end = min(offset + size, file.starts[-1])
-        self._read_ahead.count(max(end - offset, 0))
+        self._prefetcher.count(max(end - offset, 0))
         parts = []
         while offset < end:
             index = bisect.bisect_right(file.starts, offset) - 1
@@ -59,7 +59,7 @@ class ChunkCache:
             # The kernel's own requests for one reader may come slightly out of order.
             if not 0 <= file.last_chunk - index <= 1:
                 file.last_chunk = index
-                self._read_ahead.reach(file.folder, chunk, file.following)
+                self._prefetcher.reach(file.folder, chunk, file.following)
             while (data := await _outcome(self._fetch(chunk))) is None:
                 pass
             start = file.starts[index]
@@ -71,7 +71,7 @@ class ChunkCache:
         """Empties the cache, so that an idle mount keeps neither memory nor decrypted data."""
         self._cache.clear()
         self._cached_bytes = 0
-        self._read_ahead = ReadAhead(self._fetch_ahead, self._most_ahead)
+        self._prefetcher = Prefetcher(self._fetch_ahead, self._most_ahead)
 
     def _fetch(self, chunk: ChunkRef) -> _Fetching:
         return self._cached(chunk) or self._keep(

@@ -8,6 +8,7 @@ import os
 from sys import audit
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_SetFromErrno
 from libc.errno cimport EEXIST, EINTR, EINVAL, ENOSYS, EOPNOTSUPP, errno
 from libc.string cimport strlen
 from posix.fcntl cimport O_CREAT, O_EXCL, O_WRONLY
@@ -34,11 +35,6 @@ cdef enum:
     CREATING = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC
     DONT_CACHE = 0x80  # RWF_DONTCACHE, which older headers lack.
     UNCACHED_FROM = 128 << 10
-
-
-cdef int _fail() except -1:
-    code = errno
-    raise OSError(code, os.strerror(code))
 
 
 cdef const char *_whole(bytes name) except NULL:
@@ -71,9 +67,9 @@ cdef class NewFile:
         while self.descriptor < 0:
             self.descriptor = openat(folder, text, CREATING, permissions)
             if self.descriptor < 0 and errno != EINTR:
-                _fail()
+                PyErr_SetFromErrno(OSError)
         if fstat(self.descriptor, &self.made):
-            _fail()
+            PyErr_SetFromErrno(OSError)
 
     def __dealloc__(self):
         if self.descriptor >= 0:
@@ -105,7 +101,7 @@ cdef class NewFile:
                     done += written
                     self.size += written
                 elif errno != EINTR:
-                    _fail()
+                    PyErr_SetFromErrno(OSError)
         finally:
             PyBuffer_Release(&view)
 
@@ -120,7 +116,7 @@ cdef class NewFile:
         cdef int descriptor = self.descriptor
         self.descriptor = -1
         if close(descriptor) and errno != EINTR:
-            _fail()
+            PyErr_SetFromErrno(OSError)
 
 
 def rename_unless_taken(bytes old not None, bytes new not None, int folder=AT_FDCWD):
@@ -137,7 +133,7 @@ def rename_unless_taken(bytes old not None, bytes new not None, int folder=AT_FD
             os.rename(old, new, src_dir_fd=folder, dst_dir_fd=folder)
             break
         if errno != EINTR:
-            _fail()
+            PyErr_SetFromErrno(OSError)
     return True
 
 
@@ -146,4 +142,4 @@ def syncfs(int descriptor):
     with nogil:
         failed = c_syncfs(descriptor)
     if failed:
-        _fail()
+        PyErr_SetFromErrno(OSError)

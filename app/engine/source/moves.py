@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from app.desktop.birth_time import birth_time
 from app.domain.paths import outermost, prefix_of, split
 from app.domain.run import FileNote, NoteKind
 from app.engine import syscalls
@@ -59,9 +60,7 @@ class Moves:
                     yield path
 
     def _is_old(self, path: bytes, status: Status) -> bool:
-        with contextlib.suppress(OSError):
-            return (syscalls.birth_time(path) or status.st_mtime_ns) < self._began
-        return False
+        return (birth_time(path) or status.st_mtime_ns) < self._began
 
 
 def moved_notes(paths: list[bytes]) -> list[FileNote]:

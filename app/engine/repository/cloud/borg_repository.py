@@ -12,7 +12,7 @@ from borg.repository import Repository as BorgRepository
 from app.domain.errors import HaypileError, Reason
 from app.engine.repository.cloud import gaps
 from app.engine.repository.cloud.config_file import Config, write_config
-from app.engine.repository.cloud.entries import HEADER, EntryStarts, stored_chunk, wanted_at
+from app.engine.repository.cloud.entries import EntryStarts, stored_chunk, wanted_at
 from app.engine.repository.cloud.lease import Lease
 from app.engine.repository.cloud.listing import Listing
 from app.engine.repository.cloud.local_copy import Known, LocalCopy
@@ -20,6 +20,7 @@ from app.engine.repository.cloud.ranges import RangeReader, Wanted
 from app.engine.repository.cloud.segment_log import SegmentLog
 from app.engine.repository.cloud.state import StateLoader
 from app.engine.repository.cloud.storage import ChangedFileError, Storage
+from app.engine.repository.entries import HEADER_BYTES
 
 # An index is uploaded once replaying the segments after the last one would cost about as much.
 _REPLAYED_BYTES, _REPLAYED_SEGMENTS = 16 << 20, 48
@@ -204,9 +205,9 @@ class CloudBorg(BorgRepository):  # type: ignore[misc]
     def _length_of(self, segment: int, chunk_id: bytes) -> int:
         """It only says what compacting would free, so where it is unknown, an average will do."""
         if stored_size := self.stored_sizes.pop(chunk_id, 0):
-            return HEADER + stored_size
+            return HEADER_BYTES + stored_size
         unfreed = self.io.segment_size(segment) - self.compact.get(segment, 0)
-        return max(HEADER, int(unfreed) // (max(self.segments.get(segment, 0), 0) + 1))
+        return max(HEADER_BYTES, int(unfreed) // (max(self.segments.get(segment, 0), 0) + 1))
 
     def prepare_txn(self, transaction_id: object = None, do_cleanup: bool = True) -> None:
         """The first time, it clears away what an interrupted writer has left."""

@@ -9,7 +9,7 @@ from borg.helpers import IntegrityError
 from borg.repository import TAG_COMMIT, FreeSpace
 
 from app.engine.repository.cloud.borg_repository import CloudBorg
-from app.engine.repository.cloud.entries import HEADER
+from app.engine.repository.entries import HEADER_BYTES
 
 _WASTE = 0.5
 """Compacting downloads and uploads what stays, so it waits until half of a segment is unused."""
@@ -43,7 +43,7 @@ def _waste(borg: CloudBorg) -> dict[int, tuple[int, int]]:
 
 
 def _all_with_waste(borg: CloudBorg) -> list[int]:
-    return [segment for segment, (unused, _) in _waste(borg).items() if unused >= HEADER]
+    return [segment for segment, (unused, _) in _waste(borg).items() if unused >= HEADER_BYTES]
 
 
 def _worthwhile(borg: CloudBorg) -> list[int]:

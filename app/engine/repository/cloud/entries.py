@@ -14,8 +14,8 @@ from borg.repository import TAG_COMMIT, TAG_PUT, LoggedIO
 
 from app.engine.repository.chunks import ChunkPosition, ChunkRef, ChunkSource, UnreadableError
 from app.engine.repository.cloud.ranges import BYTES_AHEAD, LARGEST_RANGE, RangeReader, Wanted
+from app.engine.repository.entries import HEADER_BYTES
 
-HEADER: int = LoggedIO.put_header_fmt.size
 _SHORT_HEADER: int = LoggedIO.header_fmt.size
 _USUAL_LENGTH = 256 << 10
 """Enough for most chunks of a list of files. The index does not tell a length."""
@@ -28,7 +28,7 @@ Entry = tuple[int, bytes | None, int, int]
 
 def wanted_at(position: tuple[int, int], stored_size: int = 0) -> Wanted:
     segment, offset = position
-    return Wanted(segment, offset, offset + HEADER + (stored_size or _USUAL_LENGTH))
+    return Wanted(segment, offset, offset + HEADER_BYTES + (stored_size or _USUAL_LENGTH))
 
 
 class EntryStarts:
@@ -53,11 +53,11 @@ def stored_chunk(reader: RangeReader, chunk_id: bytes, wanted: Wanted) -> bytes:
     if len(data) < (size := _size_in(data)):
         data = reader.read(segment, start, start + size)
     if not _is_put(data, chunk_id):
-        data = memoryview(reader.download(segment, start, start + HEADER))
+        data = memoryview(reader.download(segment, start, start + HEADER_BYTES))
         data = memoryview(reader.download(segment, start, start + _size_in(data)))
         if not _is_put(data, chunk_id):
             raise IntegrityError(f"the entry in segment {segment} at {start} is damaged or missing")
-    return bytes(data[HEADER : _size_in(data)])
+    return bytes(data[HEADER_BYTES : _size_in(data)])
 
 
 def surviving(data: bytes) -> Iterator[Entry]:
@@ -69,7 +69,7 @@ def surviving(data: bytes) -> Iterator[Entry]:
             tag = data[at + _SHORT_HEADER - 1]
             yield (
                 tag,
-                None if tag == TAG_COMMIT else data[at + _SHORT_HEADER : at + HEADER],
+                None if tag == TAG_COMMIT else data[at + _SHORT_HEADER : at + HEADER_BYTES],
                 at,
                 size,
             )
@@ -88,8 +88,8 @@ def _size_if_sound(data: memoryview) -> int:
 
 
 def _is_put(data: memoryview, chunk_id: bytes) -> bool:
-    is_its = data[_SHORT_HEADER:HEADER] == chunk_id and data[_SHORT_HEADER - 1] == TAG_PUT
-    return is_its and _size_if_sound(data) >= HEADER
+    is_its = data[_SHORT_HEADER:HEADER_BYTES] == chunk_id and data[_SHORT_HEADER - 1] == TAG_PUT
+    return is_its and _size_if_sound(data) >= HEADER_BYTES
 
 
 class SegmentFile:

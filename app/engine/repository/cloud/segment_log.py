@@ -13,11 +13,12 @@ from typing import IO, Any
 from borg.helpers import IntegrityError, Manifest
 from borg.repository import MAGIC, TAG_DELETE, LoggedIO
 
-from app.engine.repository.cloud.entries import HEADER, SegmentFile, stored_chunk, wanted_at
+from app.engine.repository.cloud.entries import SegmentFile, stored_chunk, wanted_at
 from app.engine.repository.cloud.lease import Lease
 from app.engine.repository.cloud.local_copy import Known
 from app.engine.repository.cloud.ranges import RangeReader
 from app.engine.repository.cloud.storage import Storage
+from app.engine.repository.entries import HEADER_BYTES
 
 SEGMENT_BYTES = 64 * 10**6
 _UPLOADS_AT_ONCE, _SPOOL_BYTES, _SPOOL_FILES = 4, 4 * SEGMENT_BYTES, 16
@@ -50,7 +51,7 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         """Segments that are to be removed once an index without them has been uploaded."""
         self.unread: set[int] = set()
         """Compaction takes these for empty."""
-        self.length_of: Callable[[int, bytes], int] = lambda segment, chunk_id: HEADER
+        self.length_of: Callable[[int, bytes], int] = lambda segment, chunk_id: HEADER_BYTES
         self.while_sending: Callable[[], None] = lambda: None
         self.before_commit: Callable[[], None] = lambda: None
 
@@ -118,10 +119,12 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         if not (file := self._spooled.get(segment)):
             return stored_chunk(self._reader, id, wanted_at((segment, offset)))
         file.flush()
-        _, size, _, found = self.put_header_fmt.unpack(os.pread(file.fileno(), HEADER, offset))
+        _, size, _, found = self.put_header_fmt.unpack(
+            os.pread(file.fileno(), HEADER_BYTES, offset)
+        )
         if found != id:
             raise IntegrityError(f"segment {segment} has another entry at {offset}")
-        return os.pread(file.fileno(), size - HEADER, offset + HEADER)
+        return os.pread(file.fileno(), size - HEADER_BYTES, offset + HEADER_BYTES)
 
     # Writing.
 
@@ -133,11 +136,11 @@ class SegmentLog(LoggedIO):  # type: ignore[misc]
         return self._write_fd
 
     def write_put(self, id: bytes, data: bytes, raise_full: bool = False) -> Any:
-        self._make_room(HEADER + len(data))
+        self._make_room(HEADER_BYTES + len(data))
         return super().write_put(id, data)
 
     def write_delete(self, id: bytes, raise_full: bool = False) -> Any:
-        self._make_room(HEADER)
+        self._make_room(HEADER_BYTES)
         written = super().write_delete(id)
         self._has_deletions |= _stays_deleted(id)
         return written

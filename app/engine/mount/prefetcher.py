@@ -51,7 +51,7 @@ class _Stream:
         return batch
 
 
-class ReadAhead:
+class Prefetcher:
     def __init__(self, fetch: Callable[[Sequence[ChunkRef]], None], most_bytes: int):
         self._fetch, self._most = fetch, most_bytes
         self._streams: OrderedDict[Hashable, _Stream] = OrderedDict()

@@ -1,6 +1,6 @@
 """What the mount fetches before it is asked for."""
 
-from app.engine.mount.read_ahead import ReadAhead, weight
+from app.engine.mount.prefetcher import Prefetcher, weight
 
 MOST = 8 << 20
 
@@ -12,7 +12,7 @@ def chunks(count, size, folder=0):
 class Reader:
     def __init__(self):
         self.batches, self.fetched, self.misses = [], set(), 0
-        self._ahead = ReadAhead(self._fetch, MOST)
+        self._ahead = Prefetcher(self._fetch, MOST)
 
     def _fetch(self, batch):
         self.batches.append(batch)
