@@ -7,7 +7,7 @@ from typing import cast
 from app.catalog import items
 from app.catalog.files_cache import UNTRUSTED, Block
 from app.domain import units
-from app.domain.paths import prefix_of
+from app.domain.paths import prefix_of, split
 from app.domain.run import FileNote, NoteKind
 from app.engine.backup import steps
 from app.engine.backup.atomic_folders import BackupContext, PendingAtomicFolder, PendingItem
@@ -204,6 +204,8 @@ class Recorder:
         atomic = cast(PendingAtomicFolder, self._atomic)
         folders = atomic.settle()
         self._atomic, planned, self._planned = None, self._planned, {}
+        for path in planned.keys() - {listed.folder.path for listed in folders}:
+            self._context.walk.irregular.add(split(path)[0])  # It may only have been out of reach.
         for folder, depth, packed, batches in folders:
             if folder.identity != planned.get(folder.path):
                 self._context.walk.irregular.add(folder.path)

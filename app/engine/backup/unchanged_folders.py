@@ -91,7 +91,7 @@ class UnchangedFolders:
         return same
 
     def fingerprint(self, folder: SourceFolder) -> bytes:
-        """For a folder that is walked. Call before looking at its files."""
+        """For a folder that is walked. Call as soon as it is listed."""
         if not folder.status or self._walk.holds_a_mount(folder.path):
             return b""
         if not self._stamper(folder.mount).has_change_times:

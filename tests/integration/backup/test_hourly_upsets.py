@@ -3,22 +3,28 @@
 import mmap
 import os
 import shutil
+import time
+from collections import deque
+from dataclasses import replace
 
 import pytest
 
 from app.domain.commands import Commands
 from app.domain.errors import Reason
 from app.domain.run import RunKind
+from app.engine.backup.planner import Planner
+from app.engine.backup.steps import CloseAtomicFolder, EndRange, EnterFolder
 from app.engine.repository.folder.variants import Writing
 from app.engine.source.walk import Walk
 from app.jobs.tasks import SourceScope
 from tests.support import damage, traces
-from tests.support.endless import Endless
-from tests.support.file_systems import small_disk
+from tests.support.endless import ENDLESS_HEAD, Endless
+from tests.support.file_systems import run, small_disk
 from tests.support.files import fill, noise, write
-from tests.support.plans import KEEP_ONE, first_chunk, let_settle
+from tests.support.plans import KEEP_ONE, SETTLING_SECONDS, first_chunk, let_settle
 from tests.support.privileges import needs_root
 from tests.support.repairs import RepairDriver
+from tests.support.waiting import wait_for
 
 
 def test_the_folders_that_the_first_backup_makes_for_itself_change_no_rule(driver):
@@ -73,6 +79,66 @@ def test_files_read_from_a_disk_that_covered_their_folder_are_not_repeated(drive
     driver.back_up()
 
     driver.assert_restores()
+
+
+def test_a_git_repository_that_was_away_while_its_objects_were_read_is_not_repeated_without_them(
+    driver, tmp_path
+):
+    project = driver.source / "project"
+    fill(project, ".git/HEAD", ".git/objects/aa/one", ".git/refs/main")
+    last = project / ".git/worktrees/objects"  # It counts as objects, and no other folder follows.
+    fill(last, "HEAD", "refs/main")
+    first = Endless(last / "first")
+    driver.create(encrypt=False, threads=1)
+    let_settle()
+    job = driver.start_backup()
+    first.wait_for(job)
+    second = Endless(last / "second")  # Only the last look at the objects finds it.
+    first.cut()
+    wait_for(lambda: job.activity.progress.path.endswith(b"objects/refs/main"))
+    beyond_the_first = job.activity.progress.bytes_done + 2 * ENDLESS_HEAD
+    wait_for(lambda: job.activity.progress.bytes_done > beyond_the_first)
+    away = project.rename(tmp_path / "away")
+    os.truncate(away / second.path.relative_to(project), 0)
+    driver.finish(job)
+    away.rename(project)
+
+    driver.back_up()
+
+    assert "project/.git/objects/aa/one" in driver.stored()
+    driver.assert_restores()
+
+
+@needs_root
+@pytest.mark.usefixtures("mounts")
+def test_a_folder_that_had_just_changed_when_it_was_listed_is_not_repeated(driver):
+    """Its time does not move if it gains a file within the same tick of the clock."""
+    run("mount", "-t", "ramfs", "none", driver.source)  # It has coarse times on every kernel.
+    try:
+        task = driver.create(encrypt=False).task()
+        task = replace(task, options=replace(task.options, settling_seconds=SETTLING_SECONDS))
+        fill(driver.source, "a/HEAD", "a/objects/one", "a/refs/main", "b/file")
+        busy, is_same_tick = driver.source / "b", False
+        while not is_same_tick:
+            planner = Planner(task, Walk(task.scope))
+            steps = planner.steps()
+            next(step for step in steps if enters(step, driver.source / "a/refs"))
+            next(step for step in steps if isinstance(step, EndRange))
+            (busy / f"listed {time.time_ns()}").touch()
+            listed_at = busy.stat().st_ctime_ns
+            assert isinstance(next(steps), CloseAtomicFolder)  # The next folder is listed by now.
+            (busy / f"missed {time.time_ns()}").touch()
+            is_same_tick = busy.stat().st_ctime_ns == listed_at
+            let_settle()  # The scanner waits like this whenever it is ahead of the reading.
+            deque(steps, maxlen=0)
+
+        assert bytes(busy) not in planner.unchanged.findings().folders
+    finally:
+        run("umount", "--lazy", driver.source)
+
+
+def enters(step, folder):
+    return isinstance(step, EnterFolder) and step.folder.path == bytes(folder)
 
 
 def test_the_destination_is_closed_before_the_command_after_a_backup_whose_pruning_is_held(driver):
