@@ -46,14 +46,12 @@ class Planner:
     def steps(self) -> Iterator[Step]:
         with contextlib.closing(self._files_cache):
             for folder in self._walk.without(self._skips):
-                # Before any step: one may wait so long that a folder listed too fresh has settled.
-                fingerprint = b"" if self._only_counts else self.unchanged.fingerprint(folder)
                 self._moves.remember(folder)
                 yield from self._steps_before(folder.depth)
                 kind = folder.status and units.atomic_folder_kind(folder.names)
                 if kind and not self._atomic:
                     self._atomic = _HeldSteps(folder, kind, self._task.options.settling_seconds)
-                planned = self._steps_in(folder, fingerprint)
+                planned = self._steps_in(folder)
                 yield from self._atomic.pass_on(folder, planned) if self._atomic else planned
         yield from self._steps_before(depth=0)
 
@@ -84,8 +82,9 @@ class Planner:
         yield from self._skipped
         self._skipped = []
 
-    def _steps_in(self, listed: SourceFolder, fingerprint: bytes) -> Iterator[Step]:
+    def _steps_in(self, listed: SourceFolder) -> Iterator[Step]:
         folder, status = FolderToRead.of(listed, self._task), listed.status
+        fingerprint = b"" if self._only_counts else self.unchanged.fingerprint(listed)
         packed = self._item(listed.path, status, listed.descriptor) if status else None
         yield steps.EnterFolder(folder, listed.depth, packed, len(listed.names))
         after, all_shares, owners = b"", set[int](), {_owner_of(status)} if status else set()

@@ -44,6 +44,7 @@ class UnchangedFolders:
     def __init__(self, task: BackUp, walk: Walk, on_compared: Callable[[int], None]):
         """Starts the threads, which tell `on_compared` of each number of files that they pass."""
         self._task, self._walk, self._on_compared = task, walk, on_compared
+        self._began = time.time_ns()
         self._file = task.repo.local.files_cache(task.plan_id)
         self._found: dict[bytes, tuple[bytes, bytes]] = {}
         self._owners: set[tuple[int, int]] = set()
@@ -91,7 +92,7 @@ class UnchangedFolders:
         return same
 
     def fingerprint(self, folder: SourceFolder) -> bytes:
-        """For a folder that is walked. Call as soon as it is listed."""
+        """For a folder that is walked. Call before looking at its files."""
         if not folder.status or self._walk.holds_a_mount(folder.path):
             return b""
         if not self._stamper(folder.mount).has_change_times:
@@ -179,7 +180,8 @@ class UnchangedFolders:
         return stamper
 
     def _settled(self) -> int:
-        return time.time_ns() - int(self._task.options.settling_seconds * 1e9)
+        """Counted from before the first listing: a folder may settle after it was listed."""
+        return min(self._began, time.time_ns()) - int(self._task.options.settling_seconds * 1e9)
 
 
 def _is_of(fingerprint: bytes, status: Status) -> bool:
