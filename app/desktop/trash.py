@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote
 
 from app.desktop.mount_table import MountTable
-from app.domain.paths import prefix_of, split
+from app.domain.paths import parents, prefix_of, split
 
 _LONGEST_NAME = 200
 
@@ -62,9 +62,10 @@ def _info(trash: bytes, name: bytes) -> bytes:
 
 
 def _prepare(trash: bytes, path: bytes, is_shared: bool) -> None:
-    os.makedirs(split(trash)[0], 0o700, exist_ok=True)
-    with contextlib.suppress(FileExistsError):
-        os.mkdir(trash, 0o700)
+    # `makedirs` would leave the parents' mode to the umask, which a restore's workers clear.
+    for folder in reversed([trash, *parents(trash)]):
+        if not os.path.lexists(folder):
+            os.makedirs(folder, 0o700, exist_ok=True)
     # A file system without owners shows the same owner for everything.
     status = os.stat(trash, follow_symlinks=not is_shared)
     owners = os.geteuid(), os.lstat(path).st_uid
