@@ -6,7 +6,7 @@ file was deleted.
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -38,7 +38,8 @@ def protection_expired(as_made: Sequence[Backup], now: datetime) -> list[bool]:
     """For each backup, whether protection has expired for the files that it was the first to lack.
 
     A wrong clock must not end it early. So a backup that is dated too early or in the future
-    takes the date of the next, and a leap forward counts once backups on three days confirm it.
+    takes the date of the next, and a leap forward counts only if the last three days with backups
+    all lie beyond it.
     """
     times: list[datetime | None] = []
     trusted: list[datetime] = []
@@ -47,16 +48,26 @@ def protection_expired(as_made: Sequence[Backup], now: datetime) -> list[bool]:
         is_plausible = is_late and not lies_in_future(backup.time, now)
         times.append(backup.time if is_plausible else None)
         trusted += [backup.time] if is_plausible else []
-    today, days = trusted[-1] if trusted else now, set()
-    for earlier, later in reversed(list(pairwise(trusted))):
-        days.add(later.date())
-        if len(days) < _DAYS_TO_TRUST_A_LEAP and later - earlier >= KEPT_FOR:
-            today = earlier
+    confirmed = min(_on_the_last_days(as_made, now), default=now)
+    doubtful = (
+        earlier
+        for earlier, later in pairwise(trusted)
+        if confirmed - earlier < KEPT_FOR <= later - earlier
+    )
+    today = next(doubtful, trusted[-1] if trusted else now)
     over, following = [], today
     for time in reversed(times):
         following = time or following
         over.append(today - following > KEPT_FOR)
     return over[::-1]
+
+
+def _on_the_last_days(as_made: Sequence[Backup], now: datetime) -> Iterator[datetime]:
+    days = set()
+    for backup in reversed(as_made):
+        if len(days) < _DAYS_TO_TRUST_A_LEAP and not lies_in_future(backup.time, now):
+            days.add(backup.time.date())
+            yield backup.time
 
 
 class Documents:
