@@ -237,6 +237,7 @@ def test_with_no_memory_for_a_thread_reads_fail_and_none_hangs(service, plan, so
         mount.rlimit(psutil.RLIMIT_AS, usual)
 
     assert [(shown / name).read_text() for name in "abc"] == ["a", "b", "c"]
+    service.mounts.unmount(plan.id)
 
 
 @pytest.mark.usefixtures("real_start")
