@@ -25,6 +25,7 @@ STEPS = {
     "cold": ("first",),
 }
 HOURS_IN_A_ROUND = 3
+ONE_ROUND_ONLY = ("million",)  # Its round takes as long as those of all the others.
 
 
 class Results:
@@ -82,7 +83,7 @@ def one_round(name, source, tools, results):
 def measure(name, kinds, work, rounds, results):
     source = workloads.build("home" if name == "cold" else name, work)
     scratch = Path(tempfile.mkdtemp(dir=work))
-    for number in range(rounds):
+    for number in range(1 if name in ONE_ROUND_ONLY else rounds):
         order = kinds[::-1] if number % 2 else kinds
         tools = [kind(scratch / f"{kind.__name__}-{number}", source) for kind in order]
         one_round(name, source, tools, results)
