@@ -3,6 +3,7 @@
 import functools
 import os
 import random
+import re
 import shutil
 from collections import Counter
 
@@ -123,7 +124,7 @@ class Trial:
             operation.removable_backups = set(
                 sorted(computer.first_backups.keys() | invariants.reported_backups(computer))[:-2]
             )
-        self._lost_files, self._lost_backups = set(), set(operation.removable_backups)
+        self._lost_files, self._lost_backups = set(), self._known_to_be_gone()
         self.facts["recovery"] = "alone"
         if self._fault.damages == "settings":
             self._open_the_damaged_settings()
@@ -143,6 +144,12 @@ class Trial:
         (run,) = computer.haypile("backup", "--json").json
         self._newest = run["backup"]
 
+    def _known_to_be_gone(self):
+        """A repair without parity may have met the fault's damage itself, and named the loss."""
+        may_lose = self._operation.loses_data and self._fault.damages == "segment"
+        named = re.findall(r"The whole backup +(\S+)", self._ended.text) if may_lose else ()
+        return {*self._operation.removable_backups, *named}
+
     def _open_the_damaged_settings(self):
         """Damage in the history shows only when it is read, and fails that one command."""
         for arguments in (["status"], ["set", PLAN]):
@@ -160,7 +167,7 @@ class Trial:
             self.facts["recovery"] = "repaired"
             arguments = ("verify", PLAN, "--repair", "--yes", "--full", "--json")
             ended = computer.haypile(*arguments, codes=(0, 1))
-            self._lost_files, self._lost_backups = set(), set(self._operation.removable_backups)
+            self._lost_files, self._lost_backups = set(), self._known_to_be_gone()
             self._record_losses(ended.json[0]["damage"])
             if not self._operation.loses_data or damage["backups"]:
                 self._lost_backups |= {b["name"] for b in damage["backups"] if b["unreadable"]}
