@@ -128,8 +128,7 @@ class _Measuring:
 
     def _references(self, lists: list[list[bytes]]) -> Iterator[tuple[_Span, bytes]]:
         """Each counts once for every backup in its span."""
-        for place, chunk_ids in enumerate(lists):
-            yield from (((place, place + 1), chunk_id) for chunk_id in chunk_ids)
+        yield from _in_spans(lists)
         before, newest, after = [0, *self._seqs, OPEN + 1][self._newest : self._newest + 3]
         unshared = f"last < {newest} OR first > {newest} OR (first > {before} AND last < {after})"
         for first, last, chunks in self._files(unshared):
@@ -162,6 +161,19 @@ class _Measuring:
 
     def _has_newest(self, spans: Spans) -> bool:
         return any(start <= self._newest < end for start, end in spans)
+
+
+def _in_spans(lists: list[list[bytes]]) -> Iterator[tuple[_Span, bytes]]:
+    """Each chunk once for a run of lists that have it: they share most of their many pieces."""
+    since: dict[bytes, int] = {}
+    for place, chunk_ids in enumerate([*lists, []]):
+        present = set(chunk_ids)
+        for chunk_id in since.keys() - present:
+            yield (since.pop(chunk_id), place), chunk_id
+        since |= dict.fromkeys(present.difference(since), place)
+        if len(present) < len(chunk_ids):
+            for repeated in (Counter(chunk_ids) - Counter(present)).elements():
+                yield (place, place + 1), repeated
 
 
 def _merged(spans: Iterable[_Span]) -> Spans:
