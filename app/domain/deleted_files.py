@@ -7,7 +7,7 @@ file was deleted.
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 from app.domain.backup import Backup, Root
@@ -63,7 +63,7 @@ def protection_expired(as_made: Sequence[Backup], now: datetime) -> list[bool]:
 
 
 def _on_the_last_days(as_made: Sequence[Backup], now: datetime) -> Iterator[datetime]:
-    days = set()
+    days: set[date] = set()
     for backup in reversed(as_made):
         if len(days) < _DAYS_TO_TRUST_A_LEAP and not lies_in_future(backup.time, now):
             days.add(backup.time.date())
