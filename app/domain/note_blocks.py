@@ -32,10 +32,6 @@ def pack(block: Sequence[FileNote]) -> tuple[str, bytes]:
     return hashlib.sha256(text).hexdigest()[:32], zlib.compress(text, 1)
 
 
-def first_shortfall(block: Sequence[FileNote]) -> bytes | None:
-    return next((note.path for note in block if note.kind.is_shortfall), None)
-
-
 def unpack(stored: bytes) -> list[FileNote]:
     """Raises one of `codec.DECODING_ERRORS` if it is damaged."""
     try:

@@ -21,7 +21,7 @@ def write(connection: sqlite3.Connection, run_id: int, notes: Iterable[FileNote]
     connection.execute("DELETE FROM run_note WHERE run_id = ?", [run_id])
     for block in note_blocks.cut(notes):
         key, stored = note_blocks.pack(block)
-        shortfall = note_blocks.first_shortfall(block)
+        shortfall = next((note.path for note in block if note.kind.is_shortfall), None)
         connection.execute(
             "INSERT OR IGNORE INTO volatile_note_block VALUES (?, ?, ?)", (key, shortfall, stored)
         )

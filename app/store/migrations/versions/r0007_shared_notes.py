@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from app.domain import note_blocks
 from app.domain.codec import DECODING_ERRORS
 from app.domain.run import FileNote, NoteKind
+from app.store import notes
 from app.store.columns import from_json
 
 revision = "0007"
@@ -41,16 +41,5 @@ def upgrade() -> None:
         rows = connection.execute(query, [run_id]).fetchall()
         with contextlib.suppress(*DECODING_ERRORS):  # Damaged notes must not cost the settings.
             old = [FileNote(NoteKind(k), path, text(detail)) for k, path, detail in rows]
-            _insert(connection, run_id, old)
+            notes.write(connection, run_id, old)
     op.drop_table("old_note")
-
-
-def _insert(connection: Any, run_id: int, notes: list[FileNote]) -> None:
-    """Not by `store/notes.py`, which follows the newest revision's tables."""
-    for block in note_blocks.cut(notes):
-        key, stored = note_blocks.pack(block)
-        shortfall = note_blocks.first_shortfall(block)
-        connection.execute(
-            "INSERT OR IGNORE INTO volatile_note_block VALUES (?, ?, ?)", (key, shortfall, stored)
-        )
-        connection.execute("INSERT INTO run_note (run_id, block) VALUES (?, ?)", (run_id, key))
